@@ -1,0 +1,45 @@
+//! Units, records and the stored run. Internal to `goodput`: no API here is stable.
+//!
+//! This crate knows how a run is written down and read back. It judges nothing.
+
+mod manifest;
+mod read;
+mod record;
+mod slo;
+mod task;
+mod units;
+mod write;
+
+pub use manifest::{
+    Api, Arrival, Calibration, Client, Load, Manifest, Pattern, Server, Stamps, StopRule, Target, Warmup,
+    Workload,
+};
+pub use read::{Closing, StoredRun};
+pub use record::{
+    Count, CountSource, Ending, Fault, FaultKind, Outcome, Phase, Record, Stop, StopReason, UpperBound,
+};
+pub use slo::{Metric, Slo};
+pub use task::{Attempt, Task};
+pub use units::{InputTokens, Nanos, OutputTokens};
+pub use write::{LedgerWriter, RunFolder};
+
+use std::path::PathBuf;
+
+/// The version of the manifest and the ledger that this build writes.
+pub const FORMAT: u32 = 1;
+pub const MANIFEST_FILE: &str = "manifest.json";
+pub const LEDGER_FILE: &str = "ledger.jsonl";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} already holds a run, and a run is never overwritten. Choose another --out", .0.display())]
+    Exists(PathBuf),
+    #[error("cannot write {}: {cause}. Choose an --out that is writable and has free space", path.display())]
+    Write { path: PathBuf, cause: std::io::Error },
+    #[error("cannot read {}: {cause}. Give the folder that `goodput run --out` wrote", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("{}, line {line}: {problem}. Restore the file as the run wrote it", path.display())]
+    Damaged { path: PathBuf, line: usize, problem: String },
+    #[error("{} has format {found}, and this goodput reads up to format {FORMAT}. Upgrade goodput", path.display())]
+    Newer { path: PathBuf, found: u32 },
+}

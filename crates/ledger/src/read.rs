@@ -1,0 +1,274 @@
+//! Reading a stored run back, one task at a time, so that memory follows the tasks in flight.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::{
+    Attempt, Ending, Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, Task,
+};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// What is known of a run once all its tasks have been read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Closing {
+    /// Absent if the run was killed, or is still going.
+    pub stop: Option<Stop>,
+    /// The number of a last line that was only partly written.
+    pub torn_line: Option<usize>,
+    pub clock_steps: u32,
+}
+
+pub struct StoredRun {
+    pub manifest: Manifest,
+    /// The end of warm-up, if the run got that far.
+    pub start: Option<Nanos>,
+    pub closing: Closing,
+    lines: Lines,
+    open: HashMap<String, OpenTask>,
+    seen: HashSet<Box<str>>,
+    whole: VecDeque<Task>,
+    attempts: u64,
+}
+
+struct OpenTask {
+    task: Task,
+    attempt_running: bool,
+}
+
+impl StoredRun {
+    /// Takes the run's folder, or its ledger or manifest.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let is_file = fs::metadata(path).map_err(|cause| Error::Read { path: path.into(), cause })?.is_file();
+        let folder = if is_file { path.parent().unwrap_or(path) } else { path };
+        let ledger =
+            if is_file && !path.ends_with(MANIFEST_FILE) { path.into() } else { folder.join(LEDGER_FILE) };
+        let mut run = Self {
+            manifest: read_manifest(&folder.join(MANIFEST_FILE))?,
+            start: None,
+            closing: Closing::default(),
+            lines: Lines::open(ledger)?,
+            open: HashMap::new(),
+            seen: HashSet::new(),
+            whole: VecDeque::new(),
+            attempts: 0,
+        };
+        run.check_header()?;
+        while run.start.is_none() && run.advance()? {}
+        Ok(run)
+    }
+
+    /// Tasks come in the order that they ended, and those with no end come last.
+    pub fn next_task(&mut self) -> Result<Option<Task>, Error> {
+        while self.whole.is_empty() && self.advance()? {}
+        if self.whole.is_empty() {
+            let mut unfinished: Vec<_> = self.open.drain().map(|(_, open)| open.task).collect();
+            unfinished.sort_by(|a, b| (a.due, &a.id).cmp(&(b.due, &b.id)));
+            self.whole = unfinished.into();
+        }
+        Ok(self.whole.pop_front())
+    }
+
+    fn check_header(&mut self) -> Result<(), Error> {
+        match self.lines.next_record()? {
+            Some(Record::Header { format, .. }) if format > FORMAT => {
+                Err(Error::Newer { path: self.lines.path.clone(), found: format })
+            }
+            Some(Record::Header { run, .. }) if run != self.manifest.run_id => {
+                Err(self.lines.damaged(format!(
+                    "this is the ledger of run {run:?}, and the manifest beside it is of run {:?}",
+                    self.manifest.run_id
+                )))
+            }
+            Some(Record::Header { .. }) | None => Ok(()),
+            Some(_) => Err(self.lines.damaged("a ledger begins with its header record".into())),
+        }
+    }
+
+    /// Takes in one more record. False at the end of the file.
+    fn advance(&mut self) -> Result<bool, Error> {
+        let Some(record) = self.lines.next_record()? else {
+            self.closing.torn_line = self.lines.torn;
+            return Ok(false);
+        };
+        self.apply(record).map(|()| true).map_err(|problem| self.lines.damaged(problem))
+    }
+
+    fn apply(&mut self, record: Record) -> Result<(), String> {
+        if self.closing.stop.is_some() {
+            return Err("a record follows the one that stops the run".into());
+        }
+        match record {
+            Record::Header { .. } => return Err("a second header; one ledger holds one run".into()),
+            Record::Start { at_ns } => {
+                if self.start.replace(at_ns).is_some() {
+                    return Err("a second start record".into());
+                }
+            }
+            Record::Due { task: id, phase, due_ns, target_input_tokens, target_output_tokens } => {
+                if !self.seen.insert(id.as_str().into()) {
+                    return Err(format!("task {id:?} falls due twice"));
+                }
+                if phase != crate::Phase::Warmup && self.start.is_none() {
+                    return Err(format!("task {id:?} is measured, and no start record comes before it"));
+                }
+                let task = Task {
+                    id: id.clone(),
+                    phase,
+                    due: due_ns,
+                    target_input: target_input_tokens,
+                    target_output: target_output_tokens,
+                    ..Task::default()
+                };
+                self.open.insert(id, OpenTask { task, attempt_running: false });
+            }
+            Record::Begin { task, attempt, ready_ns, begun_ns, .. } => {
+                self.open_task(&task)?.begin(attempt, ready_ns, begun_ns)?;
+                self.attempts += 1;
+            }
+            Record::End { task, attempt, retry, ending } => {
+                self.open_task(&task)?.end(attempt, *ending)?;
+                if !retry {
+                    self.close(&task);
+                }
+            }
+            Record::Cancel { task, at_ns } => {
+                self.open_task(&task)?.task.cancelled_at = Some(at_ns);
+                self.close(&task);
+            }
+            Record::ClockStep { .. } => self.closing.clock_steps += 1,
+            Record::Stop(stop) => {
+                let (tasks, attempts) = (self.seen.len() as u64, self.attempts);
+                if (stop.tasks, stop.attempts) != (tasks, attempts) {
+                    return Err(format!(
+                        "the run wrote {} tasks and {} attempts, and the file has {tasks} and {attempts}",
+                        stop.tasks, stop.attempts
+                    ));
+                }
+                self.closing.stop = Some(stop);
+            }
+        }
+        Ok(())
+    }
+
+    fn open_task(&mut self, id: &str) -> Result<&mut OpenTask, String> {
+        self.open.get_mut(id).ok_or_else(|| format!("task {id:?} has not fallen due, or has already ended"))
+    }
+
+    fn close(&mut self, id: &str) {
+        self.whole.extend(self.open.remove(id).map(|open| open.task));
+    }
+}
+
+impl OpenTask {
+    fn begin(&mut self, number: u32, ready: Nanos, begun: Nanos) -> Result<(), String> {
+        let task = &mut self.task;
+        if self.attempt_running || number as usize != task.attempts.len() + 1 {
+            return Err(format!("attempt {number} of task {:?} begins out of turn", task.id));
+        }
+        if begun < task.due {
+            return Err(format!("task {:?} begins before it is due", task.id));
+        }
+        task.attempts.push(Attempt { ready, begun, ending: Ending::default() });
+        self.attempt_running = true;
+        Ok(())
+    }
+
+    fn end(&mut self, number: u32, ending: Ending) -> Result<(), String> {
+        let Task { id, attempts, .. } = &mut self.task;
+        let is_running = self.attempt_running && number as usize == attempts.len();
+        let Some(attempt) = attempts.last_mut().filter(|_| is_running) else {
+            return Err(format!("attempt {number} of task {id:?} ends without having begun"));
+        };
+        if let Some(problem) = ending.contradiction(attempt.begun) {
+            return Err(format!("attempt {number} of task {id:?}: {problem}"));
+        }
+        attempt.ending = ending;
+        self.attempt_running = false;
+        Ok(())
+    }
+}
+
+struct Lines {
+    path: PathBuf,
+    file: BufReader<File>,
+    buffer: Vec<u8>,
+    number: usize,
+    torn: Option<usize>,
+}
+
+impl Lines {
+    fn open(path: PathBuf) -> Result<Self, Error> {
+        let file = File::open(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+        Ok(Self {
+            path,
+            file: BufReader::with_capacity(1 << 16, file),
+            buffer: Vec::new(),
+            number: 0,
+            torn: None,
+        })
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record>, Error> {
+        // A ledger that is still being written may grow past its torn line; what follows is half a record.
+        while self.torn.is_none() {
+            self.buffer.clear();
+            let read = self.file.read_until(b'\n', &mut self.buffer);
+            if read.map_err(|cause| Error::Read { path: self.path.clone(), cause })? == 0 {
+                break;
+            }
+            self.number += 1;
+            let line = self.buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.buffer).trim_ascii();
+            if line.is_empty() {
+                continue;
+            }
+            match serde_json::from_slice(line) {
+                Ok(record) => return Ok(Some(record)),
+                Err(error) if self.is_torn(&error) => self.torn = Some(self.number),
+                Err(error) => {
+                    return Err(self.damaged(format!("not a ledger record ({})", without_place(&error))));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// A last line that breaks off, whether or not an editor has since added the newline.
+    fn is_torn(&mut self, error: &serde_json::Error) -> bool {
+        let is_last = !self.buffer.ends_with(b"\n") || self.file.fill_buf().is_ok_and(|rest| rest.is_empty());
+        is_last && self.number > 1 && (error.is_eof() || !self.buffer.ends_with(b"\n"))
+    }
+
+    fn damaged(&self, problem: String) -> Error {
+        Error::Damaged { path: self.path.clone(), line: self.number, problem }
+    }
+}
+
+fn read_manifest(path: &Path) -> Result<Manifest, Error> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let bytes = fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+    let damaged = |error: serde_json::Error| Error::Damaged {
+        path: path.into(),
+        line: error.line(),
+        problem: format!("not a run's manifest ({})", without_place(&error)),
+    };
+    let Versioned { format } = serde_json::from_slice(bytes).map_err(damaged)?;
+    if format > FORMAT {
+        return Err(Error::Newer { path: path.into(), found: format });
+    }
+    serde_json::from_slice(bytes).map_err(damaged)
+}
+
+/// serde counts lines within the text that it was given, which would contradict ours.
+fn without_place(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message).to_owned()
+}

@@ -1,0 +1,231 @@
+//! The lines of `ledger.jsonl`. Every instant is in nanoseconds from the run's origin.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InputTokens, Nanos, OutputTokens};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Record {
+    Header {
+        format: u32,
+        run: String,
+    },
+    /// Warm-up is over. Windows are counted from here.
+    Start {
+        at_ns: Nanos,
+    },
+    Due {
+        task: String,
+        phase: Phase,
+        due_ns: Nanos,
+        target_input_tokens: Option<InputTokens>,
+        target_output_tokens: Option<OutputTokens>,
+    },
+    Begin {
+        task: String,
+        attempt: u32,
+        request_id: String,
+        /// When the attempt was free to go: due, with a slot, and past its back-off.
+        ready_ns: Nanos,
+        begun_ns: Nanos,
+    },
+    End {
+        task: String,
+        attempt: u32,
+        /// Another attempt of this task is planned.
+        #[serde(default, skip_serializing_if = "is_default")]
+        retry: bool,
+        #[serde(flatten)]
+        ending: Box<Ending>,
+    },
+    /// The run stopped while the task waited for a slot or for its retry.
+    Cancel {
+        task: String,
+        at_ns: Nanos,
+    },
+    /// The wall clock jumped against the monotonic one.
+    ClockStep {
+        at_ns: Nanos,
+        by_ns: Nanos,
+    },
+    Stop(Stop),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Warmup,
+    #[default]
+    Measured,
+    Cooldown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Failed,
+    TimedOut,
+    Cancelled,
+    /// It began, and the log has no end.
+    #[default]
+    Unfinished,
+}
+
+/// The last record of a run that was not killed. Its totals reveal lost lines.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub at_ns: Nanos,
+    pub reason: StopReason,
+    pub tasks: u64,
+    pub attempts: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Complete,
+    /// By a signal.
+    Interrupted,
+    /// The server turned the first tasks away in a manner that more load would not change.
+    Refused,
+    /// The load generator itself could not go on.
+    ClientError,
+}
+
+/// All that is known of an attempt that has ended. What is unknown is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Fault>,
+    pub http_status: Option<u16>,
+    pub finish_reason: Option<String>,
+    /// How long the attempt waited for a connection to open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub connect_ns: Nanos,
+    /// The request was written again, because the server had closed the idle connection unread.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resent: bool,
+    pub sent_ns: Option<Nanos>,
+    pub first_token_ns: Option<Nanos>,
+    /// The first token that is not reasoning.
+    pub first_answer_ns: Option<Nanos>,
+    pub last_token_ns: Option<Nanos>,
+    pub ended_ns: Option<Nanos>,
+    pub input: Option<Count<InputTokens>>,
+    pub output: Option<Count<OutputTokens>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_tokens: Option<InputTokens>,
+    /// Part of `output`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<OutputTokens>,
+    /// Reads that brought a token event.
+    #[serde(default)]
+    pub reads: u32,
+    /// Reads that brought more than one.
+    #[serde(default)]
+    pub coalesced_reads: u32,
+    /// The client could not keep up, and read this stream in batches.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gaps_given_up: bool,
+    /// The time of each token event, in order. Unknown for a reply that was not streamed.
+    pub token_times_ns: Option<Vec<Nanos>>,
+    /// Those of `token_times_ns` that are not exact, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upper_bounds: Vec<UpperBound>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+impl Ending {
+    /// The earliest that the token event at `index` can have arrived, if its time is only an upper bound.
+    pub fn earliest(&self, index: usize) -> Option<Nanos> {
+        let after = self.upper_bounds.partition_point(|bound| bound.from as usize <= index);
+        let bound = self.upper_bounds[..after].last()?;
+        (index - (bound.from as usize) < bound.count as usize).then_some(bound.earliest_ns)
+    }
+
+    /// What no run of ours writes, and would give wrong figures if it were believed.
+    pub(crate) fn contradiction(&self, begun: Nanos) -> Option<&'static str> {
+        let times = self.token_times_ns.as_deref().unwrap_or_default();
+        let order = [Some(begun), self.sent_ns, self.first_token_ns, self.last_token_ns, self.ended_ns];
+        if !order.iter().flatten().is_sorted() || !times.is_sorted() {
+            Some("its times are out of order")
+        } else if !times.is_empty()
+            && (times.first() != self.first_token_ns.as_ref() || times.last() != self.last_token_ns.as_ref())
+        {
+            Some("its first or last token time differs from token_times_ns")
+        } else {
+            None
+        }
+    }
+}
+
+/// Token events `from..from + count` arrived between `earliest_ns` and their recorded time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UpperBound {
+    pub from: u32,
+    pub count: u32,
+    pub earliest_ns: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count<T> {
+    pub tokens: T,
+    pub source: CountSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CountSource {
+    /// The server's own count.
+    Usage,
+    /// A tokenizer over the whole text.
+    Tokenizer,
+    /// One token an event, which is an estimate.
+    Events,
+}
+
+/// Why an attempt did not complete.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// No connection could be opened.
+    Connect,
+    Tls,
+    /// The connection closed before a reply began.
+    NoReply,
+    /// A status other than 2xx.
+    Http,
+    /// An error event, or an aborting finish reason, under a 2xx status.
+    StreamError,
+    /// The reply ended without a finish reason.
+    Truncated,
+    /// The reply does not follow the protocol.
+    Malformed,
+    Timeout,
+    /// The run stopped first.
+    Stopped,
+    /// The load generator ran out of descriptors, ports or memory.
+    Client,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

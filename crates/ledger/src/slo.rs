@@ -1,0 +1,127 @@
+//! The latency promise, as the user writes it and a manifest stores it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Nanos;
+
+/// A latency that one task has, and that a promise can limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Metric {
+    Ttft,
+    Answer,
+    Tpot,
+    Stall,
+    E2e,
+}
+
+impl Metric {
+    pub const ALL: [Self; 5] = [Self::Ttft, Self::Answer, Self::Tpot, Self::Stall, Self::E2e];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Ttft => "ttft",
+            Self::Answer => "answer",
+            Self::Tpot => "tpot",
+            Self::Stall => "stall",
+            Self::E2e => "e2e",
+        }
+    }
+}
+
+/// Limits that one and the same task must all meet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Slo(BTreeMap<Metric, Nanos>);
+
+impl Slo {
+    pub fn limits(&self) -> impl Iterator<Item = (Metric, Nanos)> {
+        self.0.iter().map(|(&metric, &limit)| (metric, limit))
+    }
+}
+
+/// MLPerf's server limits for an 8B model.
+impl Default for Slo {
+    fn default() -> Self {
+        Self(BTreeMap::from([(Metric::Ttft, Nanos::from_secs(2)), (Metric::Tpot, Nanos::from_millis(100))]))
+    }
+}
+
+impl FromStr for Slo {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut limits = BTreeMap::new();
+        for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            let (key, limit) = part
+                .split_once('=')
+                .ok_or_else(|| format!("`{part}` is not a limit; write one like ttft=1s"))?;
+            let key = key.trim().to_ascii_lowercase();
+            let metric = Metric::ALL.into_iter().find(|metric| metric.key() == key).ok_or_else(|| {
+                let hint = if key == "itl" { " (tpot limits the mean gap, stall the longest)" } else { "" };
+                format!("`{key}` is not an SLO key; use ttft, answer, tpot, stall or e2e{hint}")
+            })?;
+            let limit: Nanos = limit.parse()?;
+            if limit == Nanos::ZERO {
+                return Err(format!("no task can meet a {key} limit of zero; give a longer one"));
+            }
+            if limits.insert(metric, limit).is_some() {
+                return Err(format!("`{key}` has two limits; keep one"));
+            }
+        }
+        if limits.is_empty() {
+            return Err("an SLO needs a limit, as in ttft=1s,e2e=12s".into());
+        }
+        Ok(Self(limits))
+    }
+}
+
+impl fmt::Display for Slo {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let parts: Vec<_> =
+            self.limits().map(|(metric, limit)| format!("{}={limit}", metric.key())).collect();
+        out.write_str(&parts.join(","))
+    }
+}
+
+impl TryFrom<String> for Slo {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Slo> for String {
+    fn from(slo: Slo) -> Self {
+        slo.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_promise_has_one_spelling() {
+        let slo: Slo = " E2E = 12s, ttft=1000ms,".parse().unwrap();
+        assert_eq!(slo.to_string(), "ttft=1s,e2e=12s");
+    }
+
+    #[test]
+    fn bad_promises_name_the_fix() {
+        for (text, advice) in [
+            ("ttft", "ttft=1s"),
+            ("ttft=1", "unit"),
+            ("itl=5ms", "stall"),
+            ("ttft=1s,ttft=2s", "two limits"),
+            ("e2e=0s", "zero"),
+            ("", "needs a limit"),
+        ] {
+            assert!(text.parse::<Slo>().unwrap_err().contains(advice), "{text}");
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A task with all its attempts: what the audit reads, wherever it came from.
+
+use crate::{Ending, InputTokens, Nanos, Outcome, OutputTokens, Phase};
+
+/// One thing a customer asked for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Task {
+    pub id: String,
+    pub phase: Phase,
+    pub due: Nanos,
+    pub target_input: Option<InputTokens>,
+    pub target_output: Option<OutputTokens>,
+    pub attempts: Vec<Attempt>,
+    /// When the run stopped, if the task was waiting for a slot or a retry then.
+    pub cancelled_at: Option<Nanos>,
+}
+
+/// One request for a task. With no end on record, `ending` is the default: unfinished, and all unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attempt {
+    pub ready: Nanos,
+    pub begun: Nanos,
+    pub ending: Ending,
+}
+
+impl Attempt {
+    /// How late the client wrote the request, leaving out the wait for a connection.
+    pub fn send_lag(&self) -> Option<Nanos> {
+        self.ending.sent_ns.map(|sent| (sent - self.ready - self.ending.connect_ns).max(Nanos::ZERO))
+    }
+}
+
+impl Task {
+    pub fn completing_attempt(&self) -> Option<&Attempt> {
+        self.attempts.iter().find(|attempt| attempt.ending.outcome == Outcome::Completed)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self.completing_attempt().or(self.attempts.last()) {
+            Some(attempt) => attempt.ending.outcome,
+            None if self.cancelled_at.is_some() => Outcome::Cancelled,
+            None => Outcome::Unfinished,
+        }
+    }
+
+    /// The latest instant on record for this task.
+    pub fn last_seen(&self) -> Nanos {
+        let instants = self.attempts.iter().flat_map(|attempt| {
+            let ending = &attempt.ending;
+            [Some(attempt.begun), ending.first_token_ns, ending.last_token_ns, ending.ended_ns]
+        });
+        instants.chain([self.cancelled_at]).flatten().fold(self.due, Nanos::max)
+    }
+}

@@ -1,0 +1,91 @@
+//! Creating a run's folder, and appending to its ledger.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, StopReason};
+
+/// A folder that this process has claimed for a new run.
+#[derive(Debug)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    /// Lets a command refuse before it has done any work. [`Self::create`] is what makes the claim.
+    pub fn check_free(path: &Path) -> Result<(), Error> {
+        if path.is_file() {
+            return Err(Error::Write {
+                path: path.into(),
+                cause: io::Error::other("it is a file, not a folder"),
+            });
+        }
+        if [MANIFEST_FILE, LEDGER_FILE].iter().any(|name| path.join(name).symlink_metadata().is_ok()) {
+            return Err(Error::Exists(path.into()));
+        }
+        Ok(())
+    }
+
+    pub fn create(path: &Path, manifest: &Manifest) -> Result<(Self, LedgerWriter), Error> {
+        Self::check_free(path)?;
+        fs::create_dir_all(path).map_err(|cause| Error::Write { path: path.into(), cause })?;
+        let ledger_path = path.join(LEDGER_FILE);
+        let file = File::create_new(&ledger_path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
+            _ => Error::Write { path: ledger_path.clone(), cause },
+        })?;
+        let folder = Self(path.into());
+        folder.save_manifest(manifest)?;
+        let file = BufWriter::with_capacity(1 << 16, file);
+        let mut ledger = LedgerWriter { path: ledger_path, file, tasks: 0, attempts: 0 };
+        ledger.append(&Record::Header { format: FORMAT, run: manifest.run_id.clone() })?;
+        ledger.flush()?;
+        Ok((folder, ledger))
+    }
+
+    pub fn save_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        let json = serde_json::to_string_pretty(manifest).expect("a manifest has only string keys");
+        self.save(MANIFEST_FILE, &(json + "\n"))
+    }
+
+    /// Writes a whole file or none of it, whenever the process is killed.
+    pub fn save(&self, name: &str, contents: &str) -> Result<(), Error> {
+        let (draft, path) = (self.0.join(format!(".{name}.partial")), self.0.join(name));
+        fs::write(&draft, contents)
+            .and_then(|()| fs::rename(&draft, &path))
+            .map_err(|cause| Error::Write { path, cause })
+    }
+}
+
+#[derive(Debug)]
+pub struct LedgerWriter {
+    path: PathBuf,
+    file: BufWriter<File>,
+    tasks: u64,
+    attempts: u64,
+}
+
+impl LedgerWriter {
+    pub fn append(&mut self, record: &Record) -> Result<(), Error> {
+        self.tasks += u64::from(matches!(record, Record::Due { .. }));
+        self.attempts += u64::from(matches!(record, Record::Begin { .. }));
+        serde_json::to_writer(&mut self.file, record)
+            .map_err(io::Error::from)
+            .and_then(|()| self.file.write_all(b"\n"))
+            .map_err(|cause| self.error(cause))
+    }
+
+    /// After this, the records survive the death of the process.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.file.flush().map_err(|cause| self.error(cause))
+    }
+
+    pub fn close(mut self, at_ns: Nanos, reason: StopReason) -> Result<(), Error> {
+        self.append(&Record::Stop(Stop { at_ns, reason, tasks: self.tasks, attempts: self.attempts }))?;
+        self.flush()?;
+        self.file.get_ref().sync_data().map_err(|cause| self.error(cause))
+    }
+
+    fn error(&self, cause: io::Error) -> Error {
+        Error::Write { path: self.path.clone(), cause }
+    }
+}
