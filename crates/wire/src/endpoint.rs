@@ -1,0 +1,144 @@
+//! Where requests go, from a URL in any of the forms that people paste.
+
+use ledger::Api;
+use url::{Host, Url};
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    url: Url,
+    /// The path that the routes hang from, with no trailing slash.
+    base: String,
+    /// The API whose whole route the URL gave.
+    pub named_api: Option<Api>,
+}
+
+impl Endpoint {
+    /// The error never repeats the URL, which may hold a key.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
+        let url = Url::parse(&whole)
+            .map_err(|error| format!("--url is not a URL ({error}); write one like http://localhost:8000"))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(format!("--url has the scheme {}; use http:// or https://", url.scheme()));
+        }
+        let path = url.path().trim_end_matches('/');
+        let routed = [Api::Chat, Api::Completions]
+            .into_iter()
+            .find_map(|api| path.strip_suffix(route(api)).map(|base| (base, api)));
+        let base = match routed {
+            Some((base, _)) => base.to_owned(),
+            None if has_version(path) => path.strip_suffix("/models").unwrap_or(path).to_owned(),
+            None => format!("{path}/v1"),
+        };
+        Ok(Self { named_api: routed.map(|(_, api)| api), base, url })
+    }
+
+    pub fn is_tls(&self) -> bool {
+        self.url.scheme() == "https"
+    }
+
+    /// A name or an address, without brackets.
+    pub fn host(&self) -> String {
+        match self.url.host() {
+            Some(Host::Ipv6(address)) => address.to_string(),
+            host => host.map(|host| host.to_string()).unwrap_or_default(),
+        }
+    }
+
+    pub fn port(&self) -> u16 {
+        self.url.port().unwrap_or(if self.is_tls() { 443 } else { 80 })
+    }
+
+    /// The value of the `Host` header.
+    pub fn authority(&self) -> &str {
+        &self.url[url::Position::BeforeHost..url::Position::AfterPort]
+    }
+
+    pub fn generation_path(&self, api: Api) -> String {
+        format!("{}{}", self.base, route(api))
+    }
+
+    pub fn models_path(&self) -> String {
+        format!("{}/models", self.base)
+    }
+
+    /// A route that servers keep beside `/v1`, such as `/version`.
+    pub fn root_path(&self, route: &str) -> String {
+        format!("{}{route}", self.base.strip_suffix("/v1").unwrap_or(&self.base))
+    }
+
+    /// The URL of a path, fit to be shown and stored: it has no credentials and no query.
+    pub fn display(&self, path: &str) -> String {
+        format!("{}://{}{path}", self.url.scheme(), self.authority())
+    }
+
+    pub(crate) fn with_query(&self, path: &str) -> String {
+        self.url.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))
+    }
+
+    pub(crate) fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
+        self.url.query_pairs().into_owned()
+    }
+
+    /// The user name and password, if the URL has either.
+    pub(crate) fn credentials(&self) -> Option<(String, String)> {
+        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (user, password) = (self.url.username(), self.url.password().unwrap_or_default());
+        (!user.is_empty() || !password.is_empty()).then(|| (decode(user), decode(password)))
+    }
+}
+
+fn route(api: Api) -> &'static str {
+    match api {
+        Api::Chat => "/chat/completions",
+        Api::Completions => "/completions",
+    }
+}
+
+/// True for `/v1`, and for bases such as `/api/v3` and `/v1beta/openai`.
+fn has_version(path: &str) -> bool {
+    path.split('/').filter_map(|segment| segment.strip_prefix('v')).any(|rest| {
+        let stage = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        stage.len() < rest.len()
+            && (stage.is_empty() || stage.starts_with("alpha") || stage.starts_with("beta"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chat_url(text: &str) -> String {
+        let endpoint = Endpoint::parse(text).unwrap();
+        endpoint.display(&endpoint.generation_path(Api::Chat))
+    }
+
+    #[test]
+    fn every_usual_form_finds_the_route() {
+        for suffix in ["", "/", "/v1", "/v1/", "/v1/models", "/v1/chat/completions", "/v1/completions/"] {
+            assert_eq!(
+                chat_url(&format!("http://host:8000{suffix}")),
+                "http://host:8000/v1/chat/completions"
+            );
+        }
+        assert_eq!(chat_url("localhost:8000"), "http://localhost:8000/v1/chat/completions");
+        assert_eq!(chat_url("https://host/team/llm"), "https://host/team/llm/v1/chat/completions");
+        assert_eq!(chat_url("https://host/v1beta/openai/"), "https://host/v1beta/openai/chat/completions");
+        assert_eq!(chat_url("https://host/d/x/chat/completions"), "https://host/d/x/chat/completions");
+        assert_eq!(chat_url("http://[::1]:80/vllm"), "http://[::1]/vllm/v1/chat/completions");
+    }
+
+    #[test]
+    fn a_whole_route_names_its_api() {
+        assert_eq!(Endpoint::parse("h/v1/completions").unwrap().named_api, Some(Api::Completions));
+        assert_eq!(Endpoint::parse("h/v1/chat/completions").unwrap().named_api, Some(Api::Chat));
+        assert_eq!(Endpoint::parse("h/v1").unwrap().named_api, None);
+    }
+
+    #[test]
+    fn what_is_shown_has_no_credentials() {
+        assert_eq!(chat_url("https://me:hunter2@host/v1?key=abc"), "https://host/v1/chat/completions");
+        assert!(!Endpoint::parse("http://me:hunter2@:x").unwrap_err().contains("hunter2"));
+    }
+}

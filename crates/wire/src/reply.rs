@@ -1,0 +1,256 @@
+//! One reply to a generation request: what each read brought, and how it ended.
+
+use ledger::{Fault, FaultKind};
+
+use crate::openai::Chunk;
+use crate::sse::{Event, Framer, LONGEST_EVENT};
+use crate::{Head, Part, ResponseParser, Usage, error_message};
+
+const LONGEST_ERROR_BODY: usize = 64 * 1024;
+
+/// What one read brought.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Read {
+    /// Events with text, reasoning or a tool call.
+    pub token_events: u32,
+    /// One of them was not reasoning.
+    pub answered: bool,
+    /// Something came after the last of them, so the read's time may not be that event's.
+    pub trailed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    #[default]
+    Open,
+    /// A finish reason has come. The usage may still follow.
+    Finished,
+    /// `[DONE]` or an error has come. Only the end of the body is left.
+    Closing,
+    /// Nothing more will be read.
+    Ended,
+}
+
+/// Generated text as it came, still JSON-escaped, so that keeping it costs only a copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RawText(String);
+
+impl RawText {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(String::with_capacity(bytes))
+    }
+
+    /// A stream that broke inside a surrogate pair stays escaped.
+    pub fn unescape(self) -> String {
+        serde_json::from_str(&format!("\"{}\"", self.0)).unwrap_or(self.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub head: Option<Head>,
+    pub finish_reason: Option<String>,
+    pub usage: Usage,
+    /// An error that the reply itself showed.
+    pub fault: Option<Fault>,
+    pub text: Option<RawText>,
+    /// Every `data:` event, `[DONE]` too.
+    pub events: u32,
+    pub token_events: u32,
+    pub saw_done: bool,
+    /// It came as one JSON body with some text in it, so no token has a time.
+    pub unstreamed_text: bool,
+    /// The connection is fit for another request.
+    pub reusable: bool,
+}
+
+impl Reply {
+    /// Why this reply is no completion, given that nothing more will come of it.
+    pub fn verdict(&self) -> Option<Fault> {
+        match (&self.fault, &self.head, &self.finish_reason) {
+            (Some(fault), ..) => Some(fault.clone()),
+            (None, None, _) => Some(Fault::new(FaultKind::NoReply, "the connection closed before any reply")),
+            (None, Some(_), None) => {
+                Some(Fault::new(FaultKind::Truncated, "the stream ended with no finish reason"))
+            }
+            (None, Some(_), Some(_)) => None,
+        }
+    }
+
+    fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
+        self.fault.get_or_insert_with(|| Fault::new(kind, message));
+    }
+
+    /// `may_be_cut` is for the last bytes of a body, where half an event is a truncation and no protocol error.
+    fn take_event(&mut self, event: Event, may_be_cut: bool, read: &mut Read) {
+        self.events = self.events.saturating_add(1);
+        read.trailed = true;
+        if event.data == b"[DONE]" {
+            self.saw_done = true;
+            return;
+        }
+        if event.is_error {
+            return self.fail(FaultKind::StreamError, error_message(event.data));
+        }
+        let json = String::from_utf8_lossy(event.data);
+        let chunk = match Chunk::parse(&json) {
+            Ok(chunk) if chunk.is_error => {
+                return self.fail(FaultKind::StreamError, error_message(event.data));
+            }
+            Ok(chunk) => chunk,
+            Err(_) if may_be_cut => return,
+            Err(_) => {
+                return self.fail(FaultKind::Malformed, format!("not an OpenAI-style JSON reply: {json}"));
+            }
+        };
+        if chunk.has_answer() || !chunk.reasoning.is_empty() {
+            self.token_events = self.token_events.saturating_add(1);
+            *read = Read {
+                token_events: read.token_events + 1,
+                answered: read.answered | chunk.has_answer(),
+                trailed: false,
+            };
+            if let Some(RawText(text)) = &mut self.text {
+                text.extend([chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments]);
+            }
+        }
+        if let Some(usage) = chunk.usage {
+            self.usage = usage;
+        }
+        if !chunk.finish_reason.is_empty() {
+            self.finish_reason = Some(chunk.finish_reason.to_owned());
+        }
+        if matches!(chunk.finish_reason, "abort" | "error" | "cancelled") {
+            self.fail(
+                FaultKind::StreamError,
+                format!("the server gave up: finish reason {}", chunk.finish_reason),
+            );
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Body {
+    /// Content types lie, so the first byte that is not white space decides.
+    #[default]
+    Undecided,
+    Events,
+    Whole,
+    Error,
+}
+
+#[derive(Default)]
+pub struct ReplyDecoder {
+    http: ResponseParser,
+    framer: Framer,
+    body: Body,
+    held: Vec<u8>,
+    ended: bool,
+    reply: Reply,
+}
+
+impl ReplyDecoder {
+    /// The text is kept only if there is somewhere to put it.
+    pub fn new(text: Option<RawText>) -> Self {
+        Self { reply: Reply { text, ..Reply::default() }, ..Self::default() }
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Read {
+        let mut read = Read::default();
+        while !self.ended {
+            let step = match self.http.next(&mut bytes) {
+                Ok(None) => break,
+                Ok(Some(Part::Head(head))) => {
+                    self.body = if head.is_success() { Body::Undecided } else { Body::Error };
+                    self.reply.head = Some(head);
+                    Ok(())
+                }
+                Ok(Some(Part::Body(body))) => self.take_body(body, &mut read),
+                Ok(Some(Part::End)) => {
+                    self.reply.reusable = bytes.is_empty() && self.head().is_some_and(|head| head.keep_alive);
+                    self.end_body(true, &mut read);
+                    Ok(())
+                }
+                Err(problem) => Err(problem),
+            };
+            if let Err(problem) = step {
+                self.reply.fail(FaultKind::Malformed, problem);
+                self.ended = true;
+            }
+        }
+        read.trailed |= self.framer.is_mid_event();
+        read
+    }
+
+    /// No more bytes will be fed: the connection closed, or the client stopped waiting.
+    pub fn close(&mut self) -> Read {
+        let mut read = Read::default();
+        if !self.ended {
+            self.end_body(false, &mut read);
+        }
+        read
+    }
+
+    pub fn progress(&self) -> Progress {
+        if self.ended {
+            Progress::Ended
+        } else if self.reply.saw_done || self.reply.fault.is_some() {
+            Progress::Closing
+        } else if self.reply.finish_reason.is_some() {
+            Progress::Finished
+        } else {
+            Progress::Open
+        }
+    }
+
+    pub fn head(&self) -> Option<&Head> {
+        self.reply.head.as_ref()
+    }
+
+    pub fn into_reply(self) -> Reply {
+        self.reply
+    }
+
+    fn take_body(&mut self, mut bytes: &[u8], read: &mut Read) -> Result<(), String> {
+        if self.body == Body::Undecided {
+            bytes = bytes.trim_ascii_start();
+            self.body = match bytes.first() {
+                None => Body::Undecided,
+                Some(b'{' | b'[' | b'<') => Body::Whole,
+                Some(_) => Body::Events,
+            };
+        }
+        match self.body {
+            Body::Undecided => {}
+            Body::Events => {
+                self.framer.feed(bytes, &mut |event| self.reply.take_event(event, false, read))?
+            }
+            Body::Whole if self.held.len() > LONGEST_EVENT => {
+                return Err(format!("the reply is longer than {LONGEST_EVENT} bytes"));
+            }
+            Body::Error if self.held.len() > LONGEST_ERROR_BODY => self.end_body(false, read),
+            Body::Whole | Body::Error => self.held.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn end_body(&mut self, is_whole: bool, read: &mut Read) {
+        self.ended = true;
+        let reply = &mut self.reply;
+        match self.body {
+            Body::Undecided => {}
+            Body::Events => self.framer.finish(&mut |event| reply.take_event(event, true, read)),
+            Body::Whole => {
+                let may_be_cut = !is_whole && !self.http.ends_at_close();
+                reply.take_event(
+                    Event { data: &self.held, is_error: false },
+                    may_be_cut,
+                    &mut Read::default(),
+                );
+                reply.unstreamed_text = reply.token_events > 0;
+                (reply.events, reply.token_events) = (0, 0);
+            }
+            Body::Error => reply.fail(FaultKind::Http, error_message(&self.held)),
+        }
+    }
+}
