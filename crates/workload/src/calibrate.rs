@@ -1,0 +1,101 @@
+//! Finding the prompt length at which the server counts the number of tokens that was asked for.
+//!
+//! The server's count includes its chat template and comes from its own tokenizer, so it is close to
+//! a straight line in our length. Two probes find the line, and a third confirms it.
+
+use ledger::{Calibration, InputTokens};
+
+/// More tokens than any chat template adds. A larger surplus means that words take several tokens each.
+const LARGEST_TEMPLATE: f64 = 100.0;
+
+pub struct Calibrator {
+    target: u32,
+    /// Our length and the server's count.
+    probes: Vec<(u32, u32)>,
+}
+
+impl Calibrator {
+    pub const MOST_PROBES: u64 = 3;
+
+    pub fn new(target: InputTokens) -> Self {
+        Self { target: target.0, probes: Vec::new() }
+    }
+
+    /// The length to try next, while there is something to learn.
+    pub fn next_length(&self) -> Option<u32> {
+        // The first probe is short, lest the template push it past the server's context.
+        let Some(Calibration { length, server_tokens }) = self.best() else {
+            return self.probes.is_empty().then_some(self.bounded(f64::from(self.target) * 0.5));
+        };
+        server_tokens.is_none().then_some(length)
+    }
+
+    pub fn observe(&mut self, length: u32, counted: InputTokens) {
+        self.probes.push((length, counted.0));
+    }
+
+    /// The best length so far. There is none if the server's count does not follow the length.
+    pub fn best(&self) -> Option<Calibration> {
+        let target = f64::from(self.target);
+        let &(last_length, last_count) = self.probes.last()?;
+        let (length, count) = (f64::from(last_length), f64::from(last_count));
+        let slope = match self.probes[0] {
+            _ if last_count == self.target && self.probes.len() > 1 => 1.0,
+            (first, counted) if first != last_length => {
+                (count - f64::from(counted)) / (length - f64::from(first))
+            }
+            _ if (0.0..=LARGEST_TEMPLATE).contains(&(count - length)) => 1.0,
+            _ => count / length,
+        };
+        if slope < 0.1 {
+            return None;
+        }
+        let length = self.bounded(length + (target - count) / slope);
+        let probed = self.probes.iter().rev().find(|probe| probe.0 == length);
+        Some(Calibration { length, server_tokens: probed.map(|probe| InputTokens(probe.1)) })
+    }
+
+    /// Long enough to be unique, and never so long that a wild count makes a wild prompt.
+    fn bounded(&self, length: f64) -> u32 {
+        (length.round() as u32)
+            .clamp(crate::prompts::UNIQUE_WORDS.min(self.target), self.target.saturating_mul(4))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The length found for a server that counts as given, and the number of probes that it took.
+    fn calibrate(target: u32, count: impl Fn(u32) -> u32) -> (Option<u32>, u64) {
+        let (mut calibrator, mut probes) = (Calibrator::new(InputTokens(target)), 0);
+        while let Some(length) = calibrator.next_length().filter(|_| probes < Calibrator::MOST_PROBES) {
+            calibrator.observe(length, InputTokens(count(length)));
+            probes += 1;
+        }
+        (calibrator.best().map(|best| best.length), probes)
+    }
+
+    #[test]
+    fn a_chat_template_is_subtracted() {
+        assert_eq!(calibrate(512, |words| words + 30), (Some(482), 2));
+    }
+
+    #[test]
+    fn a_server_that_counts_differently_is_matched() {
+        assert_eq!(calibrate(600, |words| words * 6 / 10).0, Some(1000));
+        assert_eq!(calibrate(4000, |words| words * 3 / 2 + 40).0, Some(2640));
+        assert_eq!(calibrate(120, |words| words * 3 / 2 + 9).0, Some(74));
+    }
+
+    #[test]
+    fn a_count_that_ignores_the_prompt_calibrates_nothing() {
+        assert_eq!(calibrate(512, |_| 128), (None, 2));
+        assert_eq!(calibrate(512, |_| 0), (None, 1));
+    }
+
+    #[test]
+    fn a_target_below_the_template_gives_the_shortest_prompt() {
+        assert_eq!(calibrate(16, |words| words + 30), (Some(3), 2));
+    }
+}

@@ -1,0 +1,25 @@
+//! What to send and when. Internal to `goodput`: no API here is stable.
+//!
+//! Everything follows from a seed and a salt, so a run can be sent again exactly.
+//! This crate knows no protocol and talks to no server under test.
+
+mod arrivals;
+mod calibrate;
+mod hub;
+mod prompts;
+mod tokenizer;
+
+pub use arrivals::Arrivals;
+pub use calibrate::Calibrator;
+pub use prompts::Prompts;
+pub use tokenizer::{Tokenizer, TokenizerError};
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use sha2::{Digest, Sha256};
+
+/// A random stream of its own for each purpose, the same on every platform and in every release.
+pub fn seeded(seed: u64, purpose: &str) -> ChaCha8Rng {
+    let digest = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(purpose).finalize();
+    ChaCha8Rng::from_seed(digest.into())
+}

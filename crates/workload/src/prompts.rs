@@ -1,0 +1,156 @@
+//! Synthetic prompts: common English words, which nearly every tokenizer takes as one token each.
+
+use std::sync::Arc;
+
+use ledger::InputTokens;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::{Tokenizer, seeded};
+
+const WORDS: &str = include_str!("words.txt");
+
+/// The opening words that spell a prompt's number, so that no two prompts of a run begin alike.
+pub(crate) const UNIQUE_WORDS: u32 = 3;
+
+/// With fewer one-token words than this, prompts are cut to length by tokenizing each.
+const SMALLEST_VOCABULARY: usize = 200;
+
+/// Each stage of a run numbers its prompts in a lane of its own, so that the measured prompts do not
+/// depend on how many were spent on warm-up.
+const LANES: u64 = 3;
+
+#[derive(Clone)]
+pub struct Prompts {
+    salt: String,
+    seed: u64,
+    /// In an order of this run's own.
+    words: Arc<[&'static str]>,
+    lengths: Lengths,
+}
+
+#[derive(Clone)]
+enum Lengths {
+    Words,
+    /// Each word was checked to be one token.
+    WordsThatAreTokens,
+    Tokenized(Arc<Tokenizer>),
+}
+
+impl Prompts {
+    pub fn new(salt: &str, seed: u64, tokenizer: Option<&Arc<Tokenizer>>) -> Self {
+        let mut words: Vec<_> = WORDS.split_ascii_whitespace().collect();
+        words.shuffle(&mut seeded(seed, &format!("words {salt}")));
+        let (mut words, lengths) =
+            match tokenizer.map(|tokenizer| (tokenizer, one_token_words(tokenizer, &words))) {
+                None => (words, Lengths::Words),
+                Some((_, Some(checked))) => (checked, Lengths::WordsThatAreTokens),
+                Some((tokenizer, None)) => (words, Lengths::Tokenized(tokenizer.clone())),
+            };
+        // Otherwise one lane would open with only a share of the words.
+        if (words.len() as u64).is_multiple_of(LANES) {
+            words.pop();
+        }
+        Self { salt: salt.into(), seed, words: words.into(), lengths }
+    }
+
+    /// The prompt, and its tokens if there is a tokenizer. `lane` is below 3.
+    pub fn make(&self, lane: u64, index: u64, length: u32) -> (String, Option<InputTokens>) {
+        let text = self.text(index * LANES + lane, length);
+        match &self.lengths {
+            Lengths::Words => (text, None),
+            Lengths::WordsThatAreTokens => (text, Some(InputTokens(length))),
+            Lengths::Tokenized(tokenizer) => {
+                let (text, tokens) = tokenizer.cut(text, length);
+                (text, tokens.map(InputTokens))
+            }
+        }
+    }
+
+    fn text(&self, number: u64, length: u32) -> String {
+        let base = self.words.len() as u64;
+        let mut random = seeded(self.seed, &format!("prompt {number} {}", self.salt));
+        let mut text = String::with_capacity(length as usize * 6);
+        let (mut digits, mut word) = (number, 0);
+        for position in 0..length {
+            word = if position < UNIQUE_WORDS {
+                // Each digit is shifted by the word before it, so that leading zeros do not show as one word.
+                let digit = digits % base;
+                digits /= base;
+                (digit + word * 7 + u64::from(position)) % base
+            } else {
+                random.random_range(0..base)
+            };
+            text.push_str(if position == 0 { "" } else { " " });
+            text.push_str(self.words[word as usize]);
+        }
+        text
+    }
+}
+
+/// The words that are one token wherever they stand, if there are enough and they stay so in a row.
+fn one_token_words(tokenizer: &Tokenizer, words: &[&'static str]) -> Option<Vec<&'static str>> {
+    let is_one_token = |word: &&str| tokenizer.count(&format!("{word} {word}")) == Some(2);
+    let kept: Vec<_> = words.iter().copied().filter(is_one_token).collect();
+    (kept.len() >= SMALLEST_VOCABULARY && tokenizer.count(&kept.join(" ")) == Some(kept.len() as u32))
+        .then_some(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::tokenizer::tests::{letters, whole_words};
+
+    fn opening(prompts: &Prompts, lane: u64, index: u64, words: usize) -> String {
+        prompts.make(lane, index, 8).0.split(' ').take(words).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn no_word_is_listed_twice() {
+        let words: Vec<_> = WORDS.split_ascii_whitespace().collect();
+        assert!(words.is_sorted_by(|a, b| a < b));
+    }
+
+    #[test]
+    fn prompts_of_one_run_part_within_two_words() {
+        let prompts = Prompts::new("run", 0, None);
+        let every = (0..LANES).flat_map(|lane| (0..5000).map(move |index| (lane, index)));
+        assert_eq!(
+            every.map(|(lane, index)| opening(&prompts, lane, index, 2)).collect::<HashSet<_>>().len(),
+            15_000
+        );
+        assert_eq!((0..500).map(|index| opening(&prompts, 0, index, 1)).collect::<HashSet<_>>().len(), 500);
+    }
+
+    #[test]
+    fn two_runs_share_no_opening() {
+        let openings = |salt| {
+            let prompts = Prompts::new(salt, 0, None);
+            (0..1000).map(|index| opening(&prompts, 0, index, 3)).collect::<HashSet<_>>()
+        };
+        assert!(openings("a").is_disjoint(&openings("b")));
+    }
+
+    /// A change here would stop stored runs from being replayed.
+    #[test]
+    fn the_salt_and_the_seed_pin_the_prompts() {
+        assert_eq!(Prompts::new("a", 0, None).make(0, 5, 6).0, "flat book network detail always history");
+        assert_ne!(Prompts::new("a", 1, None).make(0, 5, 6).0, Prompts::new("a", 0, None).make(0, 5, 6).0);
+    }
+
+    #[test]
+    fn a_tokenizer_makes_lengths_exact() {
+        let short_words: Vec<_> = WORDS.split_ascii_whitespace().filter(|word| word.len() < 5).collect();
+        let by_word = Prompts::new("a", 0, Some(&Arc::new(whole_words(&short_words))));
+        let by_letter = Prompts::new("a", 0, Some(&Arc::new(letters())));
+        for length in [1, 7, 300] {
+            let (text, tokens) = by_word.make(0, 1, length);
+            assert!(text.split(' ').all(|word| short_words.contains(&word)), "{text}");
+            assert_eq!((text.split(' ').count() as u32, tokens), (length, Some(InputTokens(length))));
+            let (text, tokens) = by_letter.make(0, 1, length);
+            assert_eq!((text.replace(' ', "").len() as u32, tokens), (length, Some(InputTokens(length))));
+        }
+    }
+}

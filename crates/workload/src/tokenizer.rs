@@ -1,0 +1,108 @@
+//! A Hugging Face tokenizer, from a file or the hub.
+
+use std::path::{Path, PathBuf};
+
+use crate::hub;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TokenizerError {
+    #[error(
+        "--tokenizer {0}: no such file, and not a hub name like openai-community/gpt2. Give a tokenizer.json"
+    )]
+    NotFound(String),
+    #[error("--tokenizer: {} is not a tokenizer.json ({cause}). Give that file of the model's", path.display())]
+    Unreadable { path: PathBuf, cause: String },
+    #[error(
+        "--tokenizer {name}: {cause}. Give the path of a tokenizer.json, or leave the flag out: a run needs none"
+    )]
+    Download { name: String, cause: String },
+}
+
+pub struct Tokenizer(tokenizers::Tokenizer);
+
+impl Tokenizer {
+    /// Takes a `tokenizer.json`, a folder that holds one, or a name on the hub.
+    pub fn load(source: &str) -> Result<Self, TokenizerError> {
+        let local = Path::new(source);
+        let path = if local.is_dir() {
+            local.join(hub::FILE)
+        } else if local.exists() {
+            local.to_owned()
+        } else if hub::is_name(source) {
+            hub::fetch(source).map_err(|cause| TokenizerError::Download { name: source.into(), cause })?
+        } else {
+            return Err(TokenizerError::NotFound(source.into()));
+        };
+        let json = std::fs::read(&path).map_err(Into::into);
+        json.and_then(|json| Self::from_json(&json))
+            .map_err(|cause| TokenizerError::Unreadable { path, cause: cause.to_string() })
+    }
+
+    fn from_json(json: &[u8]) -> tokenizers::Result<Self> {
+        let mut inner =
+            tokenizers::Tokenizer::from_bytes(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))?;
+        // Some files ask for these, and either would falsify a count.
+        inner.with_padding(None).with_truncation(None)?;
+        Ok(Self(inner))
+    }
+
+    /// Adds no start or end token. Unknown if the tokenizer cannot take the text.
+    pub fn count(&self, text: &str) -> Option<u32> {
+        u32::try_from(self.0.encode_fast(text, false).ok()?.len()).ok()
+    }
+
+    /// Shortens ASCII text to `tokens`, or as near below as the tokenizer allows, and counts what is left.
+    pub(crate) fn cut(&self, mut text: String, tokens: u32) -> (String, Option<u32>) {
+        // A cut can change how the last word splits, so it is checked again.
+        loop {
+            let Ok(encoding) = self.0.encode(text.as_str(), false) else { return (text, None) };
+            let ends = encoding.get_offsets();
+            if ends.len() <= tokens as usize || text.len() <= 1 {
+                return (text, Some(ends.len() as u32));
+            }
+            let end = ends[..tokens as usize].last().map_or(1, |offsets| offsets.1);
+            text.truncate(end.clamp(1, text.len() - 1));
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use serde_json::{Map, json};
+
+    use super::*;
+
+    /// Takes the given words whole and any other letter by letter. The file asks for padding and truncation.
+    pub fn whole_words(words: &[&str]) -> Tokenizer {
+        let letters = ('a'..='z').flat_map(|letter| [letter.to_string(), format!("##{letter}")]);
+        let pieces = letters.chain(words.iter().map(|word| word.to_string())).chain(["?".into()]);
+        let vocab: Map<_, _> = pieces.zip(0..).map(|(piece, id)| (piece, json!(id))).collect();
+        let file = json!({
+            "truncation": {"max_length": 4, "strategy": "LongestFirst", "stride": 0},
+            "padding": {"strategy": {"Fixed": 4}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "a"},
+            "pre_tokenizer": {"type": "WhitespaceSplit"},
+            "model": {"type": "WordPiece", "vocab": vocab, "unk_token": "?",
+                      "continuing_subword_prefix": "##", "max_input_chars_per_word": 99},
+        });
+        Tokenizer::from_json(file.to_string().as_bytes()).unwrap()
+    }
+
+    pub fn letters() -> Tokenizer {
+        whole_words(&[])
+    }
+
+    #[test]
+    fn a_count_is_neither_padded_nor_truncated() {
+        assert_eq!((letters().count("a"), letters().count("abc defg")), (Some(1), Some(7)));
+    }
+
+    #[test]
+    fn a_missing_or_wrong_file_is_named() {
+        let error = |source| Tokenizer::load(source).err().unwrap().to_string();
+        assert!(error("./nowhere/tokenizer.json").contains("no such file"));
+        assert!(
+            error(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"))
+                .contains("Cargo.toml is not a tokenizer")
+        );
+    }
+}
