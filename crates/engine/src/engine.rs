@@ -1,0 +1,201 @@
+//! Starts the threads of each stage, and closes the ledger after the last.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use ledger::{Ending, LedgerWriter, Nanos, Pattern, Record, StopReason};
+use wire::Secrets;
+use workload::Tokenizer;
+
+use crate::clock::Clock;
+use crate::feeder::Feeder;
+use crate::pacer::Pacer;
+use crate::recorder::{Entry, Recorder};
+use crate::refusal::Opening;
+use crate::stage::{Shared, Watcher, lock};
+use crate::worker::Worker;
+use crate::{Peer, Progress, Receiving, RetryPolicy, Stage, platform};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Time for the workers' threads to start before the first task is due.
+const HEAD_START: Nanos = Nanos::from_millis(10);
+
+pub struct Settings {
+    pub peer: Peer,
+    pub workers: usize,
+    pub receiving: Receiving,
+    pub retry: RetryPolicy,
+    pub tokenizer: Option<Arc<Tokenizer>>,
+    pub save_text: bool,
+    pub secrets: Secrets,
+    /// Set by a signal handler.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Settings {
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+}
+
+/// Why a run stopped early.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    Interrupted,
+    /// The first tasks were all turned away, the last of them like this. Its message is not redacted.
+    Refused(Box<Ending>),
+    /// The cause and the fix.
+    Client(String),
+}
+
+pub struct Engine {
+    settings: Arc<Settings>,
+    clock: Clock,
+    workers: Vec<Worker>,
+    opening: Opening,
+    entries: Sender<Entry>,
+    recorder: JoinHandle<Result<LedgerWriter, ledger::Error>>,
+    progress: Arc<Mutex<Progress>>,
+}
+
+impl Engine {
+    /// The run's origin is now.
+    pub fn start(settings: Settings, ledger: LedgerWriter) -> std::io::Result<Self> {
+        let (settings, clock, progress) = (Arc::new(settings), Clock::start(), Arc::default());
+        let (entries, inbox) = mpsc::channel();
+        let recorder = Recorder {
+            ledger,
+            tokenizer: settings.tokenizer.clone(),
+            save_text: settings.save_text,
+            secrets: settings.secrets.clone(),
+            progress: Arc::clone(&progress),
+        };
+        let recorder = thread::Builder::new().name("recorder".into()).spawn(move || recorder.run(&inbox))?;
+        let workers =
+            (0..settings.workers).map(|id| Worker::new(id, settings.clone(), clock, entries.clone()));
+        let workers = workers.collect::<Result<_, _>>()?;
+        Ok(Self { settings, clock, workers, opening: Opening::default(), entries, recorder, progress })
+    }
+
+    /// Runs a stage to its end. `show` is called a few times a second, on this thread.
+    pub fn run(&mut self, stage: &Stage, show: &mut dyn FnMut(Progress)) -> Result<(), Halt> {
+        let mut opening = std::mem::take(&mut self.opening);
+        let result = self.drive(stage, Watcher::Opening(&mut opening), show);
+        self.opening = opening;
+        result
+    }
+
+    /// Runs a stage of one task, and returns its last attempt, whose message is not redacted.
+    pub fn probe(&mut self, stage: &Stage, show: &mut dyn FnMut(Progress)) -> Result<Ending, Halt> {
+        let mut ending = None;
+        self.drive(stage, Watcher::Probe(&mut ending), show)?;
+        Ok(ending.unwrap_or_default())
+    }
+
+    pub fn finish(self, reason: StopReason) -> Result<(), ledger::Error> {
+        let now = self.clock.now();
+        drop((self.workers, self.entries));
+        self.recorder.thread().unpark();
+        self.recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.close(now, reason)
+    }
+
+    fn drive(&mut self, stage: &Stage, watcher: Watcher, show: &mut dyn FnMut(Progress)) -> Result<(), Halt> {
+        let feeder = Feeder::new(stage.make, stage.course.most_tasks(), depth(stage.pattern));
+        while !self.settings.is_interrupted() && feeder.make_one() {}
+        thread::scope(|scope| {
+            let opening: Vec<_> =
+                self.workers.iter_mut().map(|worker| scope.spawn(|| worker.open_ahead(stage))).collect();
+            opening
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+
+        let begin = self.clock.now() + HEAD_START;
+        let shared = Shared {
+            stage,
+            pacer: Mutex::new(Pacer::new(stage.pattern, stage.course, stage.seed, self.workers.len(), begin)),
+            feeder: &feeder,
+            feeder_thread: OnceLock::new(),
+            watcher: Mutex::new(watcher),
+            over: AtomicBool::new(false),
+            halt: OnceLock::new(),
+        };
+        let control = thread::current();
+        thread::scope(|scope| {
+            let feeding = scope.spawn(|| feed(&EndOnExit(&shared, &control)));
+            shared.feeder_thread.get_or_init(|| feeding.thread().clone());
+            for worker in &mut self.workers {
+                scope.spawn(|| worker.run(EndOnExit(&shared, &control).0));
+            }
+            while !shared.is_over() {
+                thread::park_timeout(TICK);
+                if self.recorder.is_finished() {
+                    shared.halt(Halt::Client("the ledger cannot be written".into()));
+                }
+                let progress = *lock(&self.progress);
+                show(Progress { now: self.clock.now(), ..progress });
+            }
+            feeding.thread().unpark();
+        });
+
+        let now = self.clock.now();
+        for ticket in lock(&shared.pacer).take_waiting() {
+            let _ = self.entries.send((Record::Cancel { task: stage.task_id(ticket), at_ns: now }, None));
+        }
+        shared.halt.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+impl From<std::io::Error> for Halt {
+    fn from(error: std::io::Error) -> Self {
+        Self::Client(exhaustion(&error))
+    }
+}
+
+/// The cause and the fix, for an error of the client's own.
+pub fn exhaustion(error: &std::io::Error) -> String {
+    format!(
+        "this machine, not the server, ran out of resources ({error}). \
+         Raise its limit on open files (ulimit -n), or lower the load, as with --max-in-flight"
+    )
+}
+
+impl Halt {
+    pub fn reason(&self) -> StopReason {
+        match self {
+            Self::Interrupted => StopReason::Interrupted,
+            Self::Refused(_) => StopReason::Refused,
+            Self::Client(_) => StopReason::ClientError,
+        }
+    }
+}
+
+/// However a thread leaves, by a panic too, the others must not wait for it.
+struct EndOnExit<'a>(&'a Shared<'a>, &'a thread::Thread);
+
+impl Drop for EndOnExit<'_> {
+    fn drop(&mut self) {
+        self.0.end();
+        self.1.unpark();
+    }
+}
+
+fn feed(EndOnExit(shared, _): &EndOnExit) {
+    platform::become_helper();
+    while !shared.is_over() {
+        if !shared.feeder.make_one() {
+            thread::park_timeout(Duration::from_millis(20));
+        }
+    }
+}
+
+/// Enough requests for a whole wave of a closed loop, or half a second of an open one.
+fn depth(pattern: Pattern) -> usize {
+    256 + match pattern {
+        Pattern::Closed { concurrency } => concurrency as usize,
+        Pattern::Open { rate, .. } => (rate * 0.5) as usize,
+    }
+}

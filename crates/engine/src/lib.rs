@@ -1,0 +1,36 @@
+//! Sockets, TLS, timestamps and pacing. Internal to `goodput`: no API here is stable.
+//!
+//! The engine sends what it is given, when it is due, and writes down what happened. It judges nothing.
+//!
+//! Only the workers are timed. A feeder thread makes requests ahead of need, and a recorder thread
+//! tokenizes and writes the ledger. Decisions live in modules that take the time as an argument
+//! (`pacer`, `retry`, `gear`, `timeline`), so that they are tested without waiting.
+
+mod clock;
+mod engine;
+mod feeder;
+mod flight;
+mod gear;
+mod link;
+mod pacer;
+mod peer;
+mod platform;
+mod poller;
+mod pool;
+mod recorder;
+mod refusal;
+mod retry;
+mod stage;
+mod timeline;
+mod tls;
+mod worker;
+
+pub use engine::{Engine, Halt, Settings, exhaustion};
+pub use feeder::Prepared;
+pub use pacer::Course;
+pub use peer::{Fetched, Peer};
+pub use platform::{Receiving, raise_descriptor_limit};
+pub use recorder::Progress;
+pub use refusal::is_refusal;
+pub use retry::RetryPolicy;
+pub use stage::Stage;

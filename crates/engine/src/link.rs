@@ -1,0 +1,142 @@
+//! One non-blocking connection. TLS is driven by hand, so the kernel's stamps are read beneath it.
+
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::os::fd::AsFd;
+
+use ledger::{Nanos, Stamps};
+use mio::net::TcpStream;
+use rustls::ClientConnection;
+
+use crate::{Peer, platform};
+
+/// A worker's space for reads, shared by all its links.
+pub(crate) struct Buffers {
+    raw: Box<[u8]>,
+    plain: Vec<u8>,
+}
+
+impl Default for Buffers {
+    fn default() -> Self {
+        Self { raw: vec![0; 256 * 1024].into(), plain: Vec::new() }
+    }
+}
+
+pub(crate) struct Received<'a> {
+    pub bytes: &'a [u8],
+    pub stamp: Option<Nanos>,
+    /// The socket may hold more.
+    pub filled: bool,
+    /// Nothing follows these bytes.
+    pub closed: bool,
+}
+
+pub(crate) struct Link {
+    pub socket: TcpStream,
+    tls: Option<Box<ClientConnection>>,
+    connected: bool,
+    /// Of a plain request. TLS keeps its own queue.
+    unsent: usize,
+}
+
+impl Link {
+    pub fn dial(peer: &Peer, stamps: Stamps) -> io::Result<Self> {
+        let socket = TcpStream::connect(peer.address)?;
+        // Some systems refuse options on a connection that has already failed, which `advance` then reports.
+        let _ = socket.set_nodelay(true);
+        if stamps == Stamps::Kernel {
+            platform::ask_for_stamps(socket.as_fd())?;
+        }
+        let tls = peer.tls.as_ref().map(|tls| tls.session().map(Box::new)).transpose()?;
+        Ok(Self { socket, tls, connected: false, unsent: 0 })
+    }
+
+    /// Carries the opening forward. True once a request can be written.
+    pub fn advance(&mut self, buffers: &mut Buffers) -> io::Result<bool> {
+        if !self.connected {
+            if let Some(error) = self.socket.take_error()? {
+                return Err(error);
+            }
+            self.connected = self.socket.peer_addr().is_ok();
+        }
+        while self.connected && self.is_handshaking() {
+            self.flush(&[])?;
+            match self.receive(buffers)? {
+                Some(Received { closed: true, .. }) => return Err(ErrorKind::ConnectionAborted.into()),
+                Some(_) => self.flush(&[])?,
+                None => break,
+            }
+        }
+        Ok(self.connected && !self.is_handshaking())
+    }
+
+    /// Does all that comes before the first write, so that the send time can be read just before it.
+    pub fn stage(&mut self, request: &[u8]) -> io::Result<()> {
+        match &mut self.tls {
+            Some(tls) => tls.writer().write_all(request)?,
+            None => self.unsent = request.len(),
+        }
+        Ok(())
+    }
+
+    /// Writes as much of the staged request as the socket takes.
+    pub fn flush(&mut self, request: &[u8]) -> io::Result<()> {
+        while self.has_unsent() {
+            let written = match &mut self.tls {
+                Some(tls) => tls.write_tls(&mut self.socket),
+                None => self
+                    .socket
+                    .write(&request[request.len() - self.unsent..])
+                    .inspect(|sent| self.unsent -= sent),
+            };
+            match written {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.tls.as_ref().map_or(self.unsent > 0, |tls| tls.wants_write())
+    }
+
+    /// One read. `None` if the socket is empty.
+    pub fn receive<'a>(&mut self, buffers: &'a mut Buffers) -> io::Result<Option<Received<'a>>> {
+        let Buffers { raw, plain } = buffers;
+        let (length, stamp) = match platform::receive(self.socket.as_fd(), raw) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            other => other?,
+        };
+        let mut received =
+            Received { bytes: &raw[..length], stamp, filled: length == raw.len(), closed: length == 0 };
+        if let Some(tls) = &mut self.tls {
+            plain.clear();
+            received.closed |= decrypt(tls, received.bytes, plain)?;
+            received.bytes = plain;
+        }
+        Ok(Some(received))
+    }
+
+    fn is_handshaking(&self) -> bool {
+        self.tls.as_ref().is_some_and(|tls| tls.is_handshaking())
+    }
+}
+
+/// True if the peer has closed the session.
+fn decrypt(tls: &mut ClientConnection, mut records: &[u8], plain: &mut Vec<u8>) -> io::Result<bool> {
+    while !records.is_empty() {
+        tls.read_tls(&mut records)?;
+        let state = tls.process_new_packets().map_err(io::Error::other)?;
+        let mut reader = tls.reader();
+        while let Ok(piece @ [_, ..]) = reader.fill_buf() {
+            let length = piece.len();
+            plain.extend_from_slice(piece);
+            reader.consume(length);
+        }
+        if state.peer_has_closed() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,232 @@
+//! Which tasks fall due when, which may go, and when a stage is over. It reads no clock.
+
+use std::collections::VecDeque;
+
+use ledger::{Nanos, Pattern, Phase, Warmup};
+use workload::Arrivals;
+
+/// How a stage begins and ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Course {
+    /// Warm-up alone, followed to its end.
+    Warmup(Warmup),
+    /// This many measured tasks, followed to their end.
+    Count(u64),
+    /// Warm-up flows into a window, and load goes on until the window's tasks have ended.
+    Window { warmup: Warmup, length: Nanos, cooldown: Option<Nanos> },
+}
+
+impl Course {
+    pub(crate) fn most_tasks(self) -> u64 {
+        match self {
+            Self::Warmup(Warmup::Requests(tasks)) | Self::Count(tasks) => tasks,
+            _ => u64::MAX,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Ticket {
+    pub index: u64,
+    pub phase: Phase,
+    pub due: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Action {
+    /// Warm-up ended at this time.
+    Start(Nanos),
+    Due(Ticket),
+    /// The task has had a slot since this time. The worker that is told so sends it.
+    Go(Ticket, Nanos),
+}
+
+enum Source {
+    /// The slots that each worker has yet to fill for the first time.
+    Closed(Vec<u64>),
+    /// The next arrivals, one for each worker in turn.
+    Open(Box<Arrivals>, VecDeque<Nanos>),
+}
+
+pub(crate) struct Pacer {
+    course: Course,
+    begin: Nanos,
+    source: Source,
+    issued: u64,
+    start: Option<Nanos>,
+    free_slots: u64,
+    waiting: VecDeque<Ticket>,
+    /// Tasks that have not ended, cool-down apart.
+    followed: u64,
+}
+
+impl Pacer {
+    pub fn new(pattern: Pattern, course: Course, seed: u64, workers: usize, begin: Nanos) -> Self {
+        let source = match pattern {
+            Pattern::Closed { concurrency } => Source::Closed(
+                (0..workers).map(|worker| share(concurrency.into(), worker, workers)).collect(),
+            ),
+            Pattern::Open { rate, arrival, .. } => {
+                let mut arrivals = Arrivals::new(rate, arrival, seed);
+                let upcoming = arrivals.by_ref().take(workers).map(|offset| begin + offset).collect();
+                Source::Open(Box::new(arrivals), upcoming)
+            }
+        };
+        let free_slots = pattern.slots().map_or(u64::MAX, u64::from);
+        Self {
+            course,
+            begin,
+            source,
+            issued: 0,
+            start: None,
+            free_slots,
+            waiting: VecDeque::new(),
+            followed: 0,
+        }
+    }
+
+    /// When this worker should next call [`Self::advance`].
+    pub fn wake_at(&self, worker: usize, now: Nanos) -> Nanos {
+        let arrival = match &self.source {
+            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some((self.issued, self.begin)),
+            Source::Open(_, upcoming) => {
+                let workers = upcoming.len() as u64;
+                let ahead = (worker as u64 + workers - self.issued % workers) % workers;
+                Some((self.issued + ahead, upcoming[ahead as usize]))
+            }
+        };
+        let arrival = arrival.filter(|&(index, due)| self.has_task(index, due)).map(|(_, due)| due);
+        let edges = [self.timed_start(), self.window_end(), self.cooldown_end()];
+        edges.into_iter().flatten().filter(|&edge| edge > now).chain(arrival).min().unwrap_or(Nanos::MAX)
+    }
+
+    /// Issues every task that is due by `now`, including those of a worker that is late.
+    pub fn advance(&mut self, worker: usize, now: Nanos, actions: &mut Vec<Action>) {
+        while let Some(due) =
+            self.next_due(worker).filter(|&due| due <= now && self.has_task(self.issued, due))
+        {
+            match &mut self.source {
+                Source::Closed(unfilled) => unfilled[worker] -= 1,
+                Source::Open(arrivals, upcoming) => {
+                    upcoming.pop_front();
+                    upcoming.extend(arrivals.next().map(|offset| self.begin + offset));
+                }
+            }
+            self.issue(due, actions);
+        }
+        self.start_if_time(now, actions);
+    }
+
+    /// A task has ended, and its slot came free at `at`.
+    pub fn finish(&mut self, ticket: Ticket, at: Nanos, actions: &mut Vec<Action>) {
+        self.followed -= u64::from(ticket.phase != Phase::Cooldown);
+        if let Some(next) = self.waiting.pop_front() {
+            return actions.push(Action::Go(next, at.max(next.due)));
+        }
+        self.free_slots += 1;
+        if matches!(self.source, Source::Closed(_)) && self.has_task(self.issued, at) && !self.is_over(at) {
+            self.issue(at, actions);
+        }
+    }
+
+    pub fn is_over(&self, now: Nanos) -> bool {
+        let next_due = match &self.source {
+            Source::Closed(unfilled) if unfilled.iter().any(|&slots| slots > 0) => self.begin,
+            Source::Closed(_) => now,
+            Source::Open(_, upcoming) => upcoming[0],
+        };
+        match self.course {
+            Course::Window { .. } => self.window_end().is_some_and(|end| {
+                let is_cut_short = self.cooldown_end().is_some_and(|limit| now >= limit);
+                now >= end && next_due >= end && (self.followed == 0 || is_cut_short)
+            }),
+            _ => self.followed == 0 && !self.has_task(self.issued, next_due),
+        }
+    }
+
+    /// The tasks that never got a slot.
+    pub fn take_waiting(&mut self) -> VecDeque<Ticket> {
+        std::mem::take(&mut self.waiting)
+    }
+
+    fn next_due(&self, worker: usize) -> Option<Nanos> {
+        match &self.source {
+            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some(self.begin),
+            Source::Open(_, upcoming) => upcoming.front().copied(),
+        }
+    }
+
+    fn has_task(&self, index: u64, due: Nanos) -> bool {
+        match self.course {
+            Course::Warmup(Warmup::Duration(length)) => due < self.begin + length,
+            course => index < course.most_tasks(),
+        }
+    }
+
+    fn issue(&mut self, mut due: Nanos, actions: &mut Vec<Action>) {
+        self.start_if_time(due, actions);
+        if let Some(warmup_tasks) = self.counted_warmup().filter(|&tasks| self.issued >= tasks) {
+            if self.issued == warmup_tasks {
+                self.start = Some(due);
+                actions.push(Action::Start(due));
+            }
+            // Streams that end together are not read in the order of their ends.
+            due = due.max(self.start.unwrap_or(due));
+        }
+        let phase = match self.start {
+            Some(_) if self.window_end().is_some_and(|end| due >= end) => Phase::Cooldown,
+            Some(start) if due >= start => Phase::Measured,
+            _ => Phase::Warmup,
+        };
+        let ticket = Ticket { index: self.issued, phase, due };
+        self.issued += 1;
+        self.followed += u64::from(phase != Phase::Cooldown);
+        actions.push(Action::Due(ticket));
+        if self.free_slots > 0 {
+            self.free_slots -= 1;
+            actions.push(Action::Go(ticket, due));
+        } else {
+            self.waiting.push_back(ticket);
+        }
+    }
+
+    fn start_if_time(&mut self, now: Nanos, actions: &mut Vec<Action>) {
+        if let Some(start) = self.timed_start().filter(|&start| self.start.is_none() && now >= start) {
+            self.start = Some(start);
+            actions.push(Action::Start(start));
+        }
+    }
+
+    fn counted_warmup(&self) -> Option<u64> {
+        match self.course {
+            Course::Count(_) => Some(0),
+            Course::Window { warmup: Warmup::Requests(tasks), .. } => Some(tasks),
+            _ => None,
+        }
+    }
+
+    fn timed_start(&self) -> Option<Nanos> {
+        match self.course {
+            Course::Window { warmup: Warmup::Duration(length), .. } => Some(self.begin + length),
+            _ => None,
+        }
+    }
+
+    fn window_end(&self) -> Option<Nanos> {
+        let Course::Window { length, .. } = self.course else { return None };
+        Some(self.start? + length)
+    }
+
+    fn cooldown_end(&self) -> Option<Nanos> {
+        let Course::Window { cooldown, .. } = self.course else { return None };
+        Some(self.window_end()? + cooldown?)
+    }
+}
+
+/// One worker's part of a total.
+pub(crate) fn share(total: u64, worker: usize, workers: usize) -> u64 {
+    (total + (workers - 1 - worker) as u64) / workers as u64
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,144 @@
+use std::collections::BTreeMap;
+
+use ledger::Arrival;
+
+use super::*;
+
+const fn ms(millis: i64) -> Nanos {
+    Nanos::from_millis(millis)
+}
+
+fn open(rate: f64, max_in_flight: Option<u32>) -> Pattern {
+    Pattern::Open { rate, arrival: Arrival::Constant, max_in_flight }
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Played {
+    start: Option<Nanos>,
+    over_at: Nanos,
+    /// By number: the ticket, when it was sent, and when it ended.
+    tasks: Vec<(Ticket, Option<Nanos>, Option<Nanos>)>,
+}
+
+impl Played {
+    fn latencies(&self, phase: Phase) -> Vec<Option<Nanos>> {
+        let of_phase = self.tasks.iter().filter(|task| task.0.phase == phase);
+        of_phase.map(|&(ticket, _, ended)| ended.map(|ended| ended - ticket.due)).collect()
+    }
+}
+
+/// Plays a stage on virtual time. `ends_at` is the server: it takes a task's number and its send time.
+fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, Nanos) -> Nanos) -> Played {
+    let mut pacer = Pacer::new(pattern, course, 0, workers, Nanos::ZERO);
+    let (mut played, mut running, mut now) = (Played::default(), BTreeMap::new(), Nanos::ZERO);
+    let mut wakes = vec![Nanos::ZERO; workers];
+    while !pacer.is_over(now) {
+        let mut actions = Vec::new();
+        let (wake, mut worker) = wakes.iter().copied().zip(0..).min().unwrap();
+        if let Some(next) =
+            running.first_entry().filter(|next| matches!(next.key(), &(end, _) if end <= wake))
+        {
+            let ticket: Ticket;
+            ((now, _), (ticket, worker)) = next.remove_entry();
+            played.tasks[ticket.index as usize].2 = Some(now);
+            pacer.finish(ticket, now, &mut actions);
+        } else {
+            assert_ne!(wake, Nanos::MAX, "the stage would never end");
+            now = wake;
+            pacer.advance(worker, now, &mut actions);
+        }
+        wakes[worker] = pacer.wake_at(worker, now);
+        for action in actions {
+            match action {
+                Action::Start(at) => assert_eq!(played.start.replace(at), None),
+                Action::Due(ticket) => played.tasks.push((ticket, None, None)),
+                Action::Go(ticket, ready) => {
+                    assert_eq!(ready, now, "a task is sent as soon as it may be");
+                    played.tasks[ticket.index as usize].1 = Some(now);
+                    running.insert((ends_at(ticket.index, now), ticket.index), (ticket, worker));
+                }
+            }
+        }
+    }
+    Played { over_at: now, ..played }
+}
+
+/// Task n is due at 100n ms and ends at 500(n + 1) ms.
+#[test]
+fn the_wait_for_a_slot_counts() {
+    let played = play(open(10.0, Some(1)), Course::Count(8), 1, |_, sent| sent + ms(500));
+    let total: i64 = played.latencies(Phase::Measured).iter().map(|latency| latency.unwrap().0).sum();
+    assert_eq!(Nanos(total / 8), ms(1900));
+}
+
+/// Ten tasks end before the stall. Four slots of 400 ms only just carry the rate, so the backlog stays.
+#[test]
+fn a_stalled_server_is_charged_for_every_task_that_fell_due_meanwhile() {
+    let ends_at = |index, sent: Nanos| if index < 10 { sent } else { sent.max(ms(4000)) } + ms(400);
+    let played = play(open(10.0, Some(4)), Course::Count(60), 2, ends_at);
+    let latencies = played.latencies(Phase::Measured);
+    assert_eq!(
+        (latencies.len(), latencies.iter().filter(|latency| latency.unwrap() <= ms(1000)).count()),
+        (60, 10)
+    );
+}
+
+#[test]
+fn tasks_that_outlast_the_window_are_followed_under_load() {
+    let course = Course::Window { warmup: Warmup::Duration(ms(1000)), length: ms(2000), cooldown: None };
+    let played =
+        play(open(10.0, None), course, 1, |index, sent| sent + ms(if index % 4 == 0 { 5000 } else { 10 }));
+    let measured = played.latencies(Phase::Measured);
+    assert_eq!((played.start, measured.len()), (Some(ms(1000)), 20));
+    assert_eq!(measured.iter().filter(|&&latency| latency == Some(ms(5000))).count(), 5);
+    assert_eq!(played.over_at, ms(2800 + 5000));
+    assert_eq!((played.latencies(Phase::Warmup).len(), played.latencies(Phase::Cooldown).len()), (10, 48));
+}
+
+#[test]
+fn a_cool_down_limit_ends_the_wait() {
+    let course = Course::Window { warmup: Warmup::NONE, length: ms(1000), cooldown: Some(ms(250)) };
+    let played = play(Pattern::Closed { concurrency: 2 }, course, 2, |_, sent| sent + ms(60_000));
+    assert_eq!((played.over_at, played.latencies(Phase::Measured)), (ms(1250), vec![None, None]));
+}
+
+#[test]
+fn a_window_with_no_task_in_it_still_lasts_its_length() {
+    let course = Course::Window { warmup: Warmup::Duration(ms(100)), length: ms(500), cooldown: None };
+    let played = play(open(0.1, None), course, 1, |_, sent| sent + ms(1));
+    assert_eq!((played.start, played.over_at, played.tasks.len()), (Some(ms(100)), ms(600), 1));
+}
+
+#[test]
+fn in_a_closed_loop_a_task_is_due_when_its_slot_comes_free() {
+    let course = Course::Window { warmup: Warmup::Requests(3), length: ms(250), cooldown: None };
+    let played = play(Pattern::Closed { concurrency: 3 }, course, 2, |_, sent| sent + ms(100));
+    let dues: Vec<_> =
+        played.tasks.iter().filter(|task| task.0.phase == Phase::Measured).map(|task| task.0.due).collect();
+    assert_eq!(
+        (played.start, dues),
+        (Some(ms(100)), [100, 100, 100, 200, 200, 200, 300, 300, 300].map(ms).into())
+    );
+}
+
+#[test]
+fn warm_up_alone_drains_and_starts_nothing() {
+    for (warmup, tasks) in
+        [(Warmup::Requests(1), 1), (Warmup::Requests(7), 7), (Warmup::Duration(ms(250)), 12)]
+    {
+        let played =
+            play(Pattern::Closed { concurrency: 4 }, Course::Warmup(warmup), 3, |_, sent| sent + ms(100));
+        assert_eq!((played.start, played.latencies(Phase::Warmup)), (None, vec![Some(ms(100)); tasks]));
+    }
+}
+
+#[test]
+fn the_number_of_workers_changes_no_schedule() {
+    let pattern = Pattern::Open { rate: 50.0, arrival: Arrival::Poisson, max_in_flight: Some(5) };
+    let play = |workers| {
+        play(pattern, Course::Count(500), workers, |index, sent| sent + ms(40 + index as i64 % 7 * 20))
+    };
+    let alone = play(1);
+    assert!(alone.tasks.iter().any(|&(ticket, sent, _)| sent > Some(ticket.due)), "the cap must bite");
+    assert_eq!((&play(2), &play(7)), (&alone, &alone));
+}

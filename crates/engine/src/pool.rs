@@ -1,0 +1,134 @@
+//! One worker's connections: which are spare, which lane each is in, and when each needs attention.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use ledger::{Nanos, Stamps};
+use slab::Slab;
+
+use crate::Peer;
+use crate::flight::Flight;
+use crate::link::Link;
+use crate::poller::{Lane, Poller};
+
+/// Under the 5 s after which uvicorn, Node and llama.cpp close an idle connection themselves.
+const LONGEST_IDLE: Nanos = Nanos::from_secs(4);
+
+pub(crate) struct Connection {
+    pub link: Link,
+    pub flight: Option<Box<Flight>>,
+    pub dialled_at: Nanos,
+    /// How long it took to open, once it has.
+    pub opened_in: Option<Nanos>,
+    /// It has carried a whole exchange.
+    pub reused: bool,
+    /// The socket was empty at this time.
+    pub drained_at: Nanos,
+    pub lane: Lane,
+    deadline: Nanos,
+    serial: u64,
+}
+
+pub(crate) struct Pool {
+    pub poller: Poller,
+    pub connections: Slab<Connection>,
+    /// Open ones first, and the oldest of those. A server with a thread for each connection, such as
+    /// llama.cpp, gives its threads to the oldest, so a younger one may not be listened to at all.
+    spares: BTreeSet<(bool, u64, usize)>,
+    deadlines: BTreeSet<(Nanos, usize)>,
+    streaming: usize,
+    dialled: u64,
+}
+
+impl Pool {
+    pub fn new() -> io::Result<Self> {
+        let (spares, deadlines) = (BTreeSet::new(), BTreeSet::new());
+        Ok(Self {
+            poller: Poller::new()?,
+            connections: Slab::new(),
+            spares,
+            deadlines,
+            streaming: 0,
+            dialled: 0,
+        })
+    }
+
+    pub fn spares(&self) -> usize {
+        self.spares.len()
+    }
+
+    pub fn opening_spares(&self) -> usize {
+        self.spares.range((true, 0, 0)..).count()
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.connections.len() - self.spares.len()
+    }
+
+    pub fn streaming(&self) -> usize {
+        self.streaming
+    }
+
+    /// Starts a connection, which is not a spare until it is parked.
+    pub fn dial(&mut self, peer: &Peer, stamps: Stamps, now: Nanos) -> io::Result<usize> {
+        let mut link = Link::dial(peer, stamps)?;
+        self.poller.add(&mut link.socket, self.connections.vacant_key(), Lane::Urgent)?;
+        self.dialled += 1;
+        Ok(self.connections.insert(Connection {
+            link,
+            flight: None,
+            dialled_at: now,
+            opened_in: None,
+            reused: false,
+            drained_at: now,
+            lane: Lane::Urgent,
+            deadline: Nanos::MAX,
+            serial: self.dialled,
+        }))
+    }
+
+    pub fn take_spare(&mut self) -> Option<usize> {
+        self.spares.pop_first().map(|(_, _, key)| key)
+    }
+
+    /// Makes a connection a spare, or files a spare anew once it has opened.
+    pub fn park(&mut self, key: usize, now: Nanos) -> io::Result<()> {
+        let Connection { serial, opened_in, .. } = self.connections[key];
+        self.spares.remove(&(true, serial, key));
+        self.spares.insert((opened_in.is_none(), serial, key));
+        self.set_deadline(key, now + LONGEST_IDLE);
+        self.move_to(key, Lane::Urgent)
+    }
+
+    pub fn close(&mut self, key: usize) {
+        let Connection { serial, opened_in, deadline, lane, .. } = self.connections.remove(key);
+        self.spares.remove(&(opened_in.is_none(), serial, key));
+        self.deadlines.remove(&(deadline, key));
+        self.streaming -= usize::from(lane == Lane::Streaming);
+    }
+
+    pub fn move_to(&mut self, key: usize, lane: Lane) -> io::Result<()> {
+        let connection = &mut self.connections[key];
+        if connection.lane == lane {
+            return Ok(());
+        }
+        self.poller.remove(&mut connection.link.socket, connection.lane)?;
+        self.poller.add(&mut connection.link.socket, key, lane)?;
+        connection.lane = lane;
+        self.streaming = if lane == Lane::Streaming { self.streaming + 1 } else { self.streaming - 1 };
+        Ok(())
+    }
+
+    pub fn set_deadline(&mut self, key: usize, deadline: Nanos) {
+        let old = std::mem::replace(&mut self.connections[key].deadline, deadline);
+        if old != deadline {
+            self.deadlines.remove(&(old, key));
+            self.deadlines.insert((deadline, key));
+        }
+    }
+
+    /// The connection whose deadline comes first.
+    pub fn next_deadline(&self) -> Option<(Nanos, usize)> {
+        self.deadlines.first().copied()
+    }
+}

@@ -1,0 +1,126 @@
+//! TLS with the system's certificates, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+
+use std::io;
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore};
+
+#[derive(Clone)]
+pub(crate) struct Tls {
+    config: Arc<ClientConfig>,
+    name: ServerName<'static>,
+}
+
+impl Tls {
+    pub fn new(host: &str) -> Result<Self, String> {
+        let name = ServerName::try_from(host.to_owned())
+            .map_err(|_| format!("`{host}` is no name for TLS; check --url"))?;
+        let found = rustls_native_certs::load_native_certs();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(found.certs.iter().cloned());
+        #[allow(
+            deprecated,
+            reason = "the other provider needs a long C build; ring lacks only post-quantum key exchange"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+            .build()
+            .map_err(|_| {
+            let cause = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
+            format!("found no trusted certificate{cause}. Set SSL_CERT_FILE to a PEM file that holds one")
+        })?;
+        let mut config = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Verifier { chains, trusted: found.certs }))
+            .with_no_client_auth();
+        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        Ok(Self { config: Arc::new(config), name })
+    }
+
+    pub fn session(&self) -> io::Result<ClientConnection> {
+        let mut session =
+            ClientConnection::new(self.config.clone(), self.name.clone()).map_err(io::Error::other)?;
+        session.set_buffer_limit(None);
+        Ok(session)
+    }
+}
+
+/// The cause and the fix, if the error is one of TLS.
+pub(crate) fn explain(error: &io::Error) -> Option<String> {
+    use CertificateError::{Expired, ExpiredContext, NotValidForName, NotValidForNameContext};
+    let error: &Error = error.get_ref()?.downcast_ref()?;
+    Some(match error {
+        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            format!("{error}. Put a name that the certificate lists in --url")
+        }
+        Error::InvalidCertificate(Expired | ExpiredContext { .. }) => {
+            format!("{error}. Renew the server's certificate")
+        }
+        Error::InvalidCertificate(cause) => format!(
+            "the server's certificate is not trusted ({cause}). Set SSL_CERT_FILE to a PEM file with its issuer's"
+        ),
+        Error::InvalidMessage(_) => "the server does not speak TLS. Use http:// in --url".into(),
+        _ => format!("TLS failed ({error}). Check the server's TLS settings"),
+    })
+}
+
+/// The usual checks, but a certificate that is itself in the trust store may also be an authority.
+/// `openssl req -x509` makes such certificates, and curl and Python accept them.
+#[derive(Debug)]
+struct Verifier {
+    chains: Arc<WebPkiServerVerifier>,
+    trusted: Vec<CertificateDer<'static>>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match self.chains.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+            // The dates are checked before this error is raised, and the name after it.
+            Err(Error::InvalidCertificate(CertificateError::Other(cause)))
+                if matches!(cause.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)) =>
+            {
+                if !self.trusted.contains(certificate) {
+                    return Err(CertificateError::UnknownIssuer.into());
+                }
+                verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
+                Ok(ServerCertVerified::assertion())
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.chains.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<rustls::SignatureScheme> {
+        self.chains.supported_verify_schemes()
+    }
+}

@@ -1,0 +1,328 @@
+//! A worker's dealings with connections: opening, writing, reading, and what each way of closing means.
+//!
+//! An `io::Error` returned from here is the client's own, and halts the run. The server's are ledger values.
+
+use std::io;
+use std::os::fd::AsFd;
+
+use ledger::{Fault, FaultKind, Nanos, Stamps};
+use wire::Progress;
+
+use super::Worker;
+use crate::flight::Flight;
+use crate::gear::Gear;
+use crate::link::Received;
+use crate::poller::{Lane, Ready};
+use crate::stage::Shared;
+use crate::{platform, tls};
+
+const REST_AFTER_LOST_SPARE: Nanos = Nanos::from_millis(100);
+/// A close that crossed our request is seen within this, and two round trips.
+const CROSSING: Nanos = Nanos::from_millis(250);
+/// The reset that shows a request to be unread follows the close within this, and two round trips.
+const RESET_FOLLOWS: Nanos = Nanos::from_millis(25);
+
+impl Worker {
+    pub(super) fn dial_spare(&mut self, now: Nanos) -> io::Result<()> {
+        match self.pool.dial(&self.settings.peer, self.settings.receiving.stamps(), now) {
+            Ok(key) => self.pool.park(key, now)?,
+            Err(_) => self.dial_after = now + REST_AFTER_LOST_SPARE,
+        }
+        Ok(())
+    }
+
+    /// Puts an attempt on the given spare, or else on a new connection.
+    pub(super) fn board(
+        &mut self,
+        mut flight: Box<Flight>,
+        spare: Option<usize>,
+        shared: &Shared,
+    ) -> io::Result<()> {
+        let (peer, stamps) = (&self.settings.peer, self.settings.receiving.stamps());
+        let key = match spare.map_or_else(|| self.pool.dial(peer, stamps, self.clock.now()), Ok) {
+            Ok(key) => key,
+            Err(error) => {
+                let now = self.clock.now();
+                self.conclude(flight.land(now, Some(opening_fault(&error))), now, shared);
+                return if platform::is_exhaustion(&error) { Err(error) } else { Ok(()) };
+            }
+        };
+        let (connection, deadline) = (&mut self.pool.connections[key], flight.deadline());
+        let is_open = connection.opened_in.is_some();
+        flight.on_idle_connection = is_open;
+        connection.flight = Some(flight);
+        let sent = if is_open { self.send(key) } else { Ok(()) };
+        self.pool.set_deadline(key, deadline);
+        sent.or_else(|error| self.on_write_error(key, error, shared))
+    }
+
+    fn send(&mut self, key: usize) -> io::Result<()> {
+        let connection = &mut self.pool.connections[key];
+        let Some(flight) = &mut connection.flight else { return Ok(()) };
+        let request = flight.job.prepared.request.bytes();
+        connection.link.stage(request)?;
+        let sent = self.clock.now();
+        let written = connection.link.flush(request);
+        platform::acknowledge_at_once(connection.link.socket.as_fd());
+        flight.sent = Some(sent);
+        flight.make_room(self.settings.tokenizer.is_some() || self.settings.save_text);
+        written
+    }
+
+    /// The socket was empty at `now`, if this call finds it so.
+    pub(super) fn serve(
+        &mut self,
+        Ready { key, hung_up }: Ready,
+        now: Nanos,
+        shared: &Shared,
+    ) -> io::Result<()> {
+        // The connection may have closed since it was listed. Serving a new one in its place does no harm.
+        let Some(connection) = self.pool.connections.get_mut(key) else { return Ok(()) };
+        let Some(flight) = &mut connection.flight else { return self.serve_spare(key) };
+        if flight.closed_at.is_some() {
+            return self.look_for_reset(key, false, shared);
+        }
+        let written = if connection.opened_in.is_some() {
+            connection.link.flush(flight.job.prepared.request.bytes())
+        } else {
+            match connection.link.advance(&mut self.buffers) {
+                Ok(false) => return Ok(()),
+                Ok(true) => {
+                    let now = self.clock.now();
+                    self.opening_time = now - connection.dialled_at;
+                    connection.opened_in = Some(self.opening_time);
+                    flight.connect = now - flight.begun;
+                    self.send(key)
+                }
+                Err(error) => return self.land(key, self.clock.now(), Some(opening_fault(&error)), shared),
+            }
+        };
+        match written {
+            Ok(()) => self.read(key, hung_up, now, shared),
+            Err(error) => self.on_write_error(key, error, shared),
+        }
+    }
+
+    /// A spare has opened, or the server has closed it, which is no one's failure.
+    pub(super) fn serve_spare(&mut self, key: usize) -> io::Result<()> {
+        let Some(connection) = self.pool.connections.get_mut(key) else { return Ok(()) };
+        let now = self.clock.now();
+        if connection.opened_in.is_none() {
+            match connection.link.advance(&mut self.buffers) {
+                Ok(false) => return Ok(()),
+                Ok(true) => {
+                    self.opening_time = now - connection.dialled_at;
+                    connection.opened_in = Some(self.opening_time);
+                    self.pool.park(key, now)?;
+                }
+                Err(_) => {
+                    self.lose_spare(key, now);
+                    return Ok(());
+                }
+            }
+        }
+        loop {
+            match self.pool.connections[key].link.receive(&mut self.buffers) {
+                Ok(None) => return Ok(()),
+                // TLS has messages of its own.
+                Ok(Some(Received { bytes: [], closed: false, .. })) => {}
+                _ => break,
+            }
+        }
+        self.lose_spare(key, now);
+        Ok(())
+    }
+
+    fn lose_spare(&mut self, key: usize, now: Nanos) {
+        if !self.pool.connections[key].reused {
+            self.dial_after = now + REST_AFTER_LOST_SPARE;
+        }
+        self.pool.close(key);
+    }
+
+    fn read(&mut self, key: usize, hung_up: bool, began: Nanos, shared: &Shared) -> io::Result<()> {
+        let connection = &mut self.pool.connections[key];
+        let Some(flight) = &mut connection.flight else { return Ok(()) };
+        let earliest = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
+        let (was_spent, progress, events) =
+            (flight.spends_connection(), flight.progress(), flight.token_events());
+        // `Some` once the connection has closed, with the error if it broke.
+        let closed = loop {
+            let received = match connection.link.receive(&mut self.buffers) {
+                Ok(Some(received)) => received,
+                Ok(None) => break None,
+                Err(error) => break Some(Some(error)),
+            };
+            if !received.bytes.is_empty() {
+                let read = flight
+                    .feed(received.bytes, self.converter.arrival(received.stamp, earliest, self.clock.now()));
+                self.gearbox.effort.token_events += u64::from(read.token_events);
+                self.gearbox.effort.reads += u64::from(read.token_events > 0);
+            }
+            if received.closed {
+                break Some(None);
+            }
+            if !hung_up && !received.filled {
+                break None;
+            }
+        };
+        connection.drained_at = began;
+        self.spent_connections += usize::from(flight.spends_connection() && !was_spent);
+        let new_events = flight.token_events() - events;
+        let is_shed = connection.lane == Lane::Streaming && matches!(self.gearbox.gear, Gear::Shedding(_));
+        flight.gaps_given_up |= is_shed && new_events > 1;
+
+        if flight.progress() == Progress::Ended {
+            let at = flight.heard_at.unwrap_or(began);
+            self.land(key, at, None, shared)?;
+            return if closed.is_some() { self.serve_spare(key) } else { Ok(()) };
+        }
+        if let Some(error) = closed {
+            return self.on_close(key, error, shared);
+        }
+        // Where the end frees a slot, or has no stamp, it must be read as promptly as a first token.
+        let end_is_urgent =
+            shared.stage.pattern.slots().is_some() || self.settings.receiving.stamps() == Stamps::Read;
+        let is_near_end =
+            flight.token_events() + 2 * new_events >= flight.job.prepared.target_output.0 as usize;
+        let lane = match connection.lane {
+            _ if flight.progress() > Progress::Open || end_is_urgent && is_near_end => Lane::Urgent,
+            Lane::Urgent if events == 0 && new_events > 0 && !connection.link.has_unsent() => Lane::Streaming,
+            lane => lane,
+        };
+        if flight.progress() != progress {
+            let deadline = flight.deadline();
+            self.pool.set_deadline(key, deadline);
+        }
+        self.pool.move_to(key, lane)
+    }
+
+    /// A server may refuse a request, and close, before it has all been written. Its reply says more.
+    fn on_write_error(&mut self, key: usize, error: io::Error, shared: &Shared) -> io::Result<()> {
+        let connection = &mut self.pool.connections[key];
+        let mut unread = [0];
+        if connection.link.socket.peek(&mut unread).is_ok_and(|length| length > 0) {
+            return self.read(key, true, self.clock.now(), shared);
+        }
+        self.on_close(key, Some(error), shared)
+    }
+
+    /// The connection has closed under an attempt.
+    ///
+    /// A server that closes an idle connection as our request crosses it has not failed, and the request
+    /// is written again. One that read the request and then closed has. Only the first answers our bytes
+    /// with a reset, so a clean close waits a moment to see whether one follows.
+    fn on_close(&mut self, key: usize, error: Option<io::Error>, shared: &Shared) -> io::Result<()> {
+        let now = self.clock.now();
+        let connection = &mut self.pool.connections[key];
+        let Some(flight) = &mut connection.flight else { return Ok(()) };
+        let round_trips = connection.opened_in.unwrap_or_default().scaled(2.0);
+        let is_prompt = now - flight.sent.unwrap_or(now) <= CROSSING + round_trips;
+        let may_have_crossed = flight.on_idle_connection && flight.heard_at.is_none() && is_prompt;
+        match error {
+            None if may_have_crossed => {
+                flight.closed_at = Some(now);
+                self.pool.set_deadline(key, now + RESET_FOLLOWS + round_trips);
+                self.look_for_reset(key, false, shared)
+            }
+            Some(error)
+                if may_have_crossed && (connection.reused || error.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                self.resend(key, shared)
+            }
+            None => self.land(key, now, None, shared),
+            Some(error) => {
+                let kind = if flight.heard_at.is_some() { FaultKind::Truncated } else { FaultKind::NoReply };
+                self.land(key, now, Some(Fault::new(kind, format!("the connection broke: {error}"))), shared)
+            }
+        }
+    }
+
+    fn look_for_reset(&mut self, key: usize, is_last_look: bool, shared: &Shared) -> io::Result<()> {
+        if self.pool.connections[key].link.socket.take_error()?.is_some() {
+            self.resend(key, shared)
+        } else if is_last_look {
+            self.land(key, self.clock.now(), None, shared)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// On a new connection, so it happens at most once an attempt.
+    fn resend(&mut self, key: usize, shared: &Shared) -> io::Result<()> {
+        let flight = self.pool.connections[key].flight.take();
+        self.pool.close(key);
+        let Some(mut flight) = flight else { return Ok(()) };
+        (flight.resent, flight.sent, flight.closed_at) = (true, None, None);
+        if shared.is_over() {
+            let now = self.clock.now();
+            self.conclude(
+                flight.land(now, Some(Fault::new(FaultKind::Stopped, "the run stopped"))),
+                now,
+                shared,
+            );
+            return Ok(());
+        }
+        self.board(flight, None, shared)
+    }
+
+    pub(super) fn expire_connections(&mut self, shared: &Shared) -> io::Result<()> {
+        let now = self.clock.now();
+        while let Some((_, key)) = self.pool.next_deadline().filter(|&(deadline, _)| deadline <= now) {
+            if self.pool.connections[key].flight.is_none() {
+                self.pool.close(key);
+            } else {
+                let fault = Fault::new(FaultKind::Timeout, format!("no end within {}", shared.stage.timeout));
+                self.abandon(key, fault, now, shared)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops waiting for an attempt whose deadline is no later than `limit`, once what has arrived is read.
+    pub(super) fn abandon(
+        &mut self,
+        key: usize,
+        cause: Fault,
+        limit: Nanos,
+        shared: &Shared,
+    ) -> io::Result<()> {
+        let connection = &self.pool.connections[key];
+        if connection.flight.as_ref().is_some_and(|flight| flight.closed_at.is_some()) {
+            return self.look_for_reset(key, true, shared);
+        }
+        if connection.opened_in.is_some() {
+            self.read(key, true, self.clock.now(), shared)?;
+        }
+        match self.pool.connections.get(key).and_then(|connection| connection.flight.as_ref()) {
+            Some(flight) if flight.deadline() <= limit => {
+                self.land(key, self.clock.now(), Some(cause), shared)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn land(&mut self, key: usize, at: Nanos, cause: Option<Fault>, shared: &Shared) -> io::Result<()> {
+        let connection = &mut self.pool.connections[key];
+        let Some(flight) = connection.flight.take() else { return Ok(()) };
+        self.spent_connections -= usize::from(flight.spends_connection());
+        let ended = flight.closed_at.unwrap_or(at);
+        let landed = flight.land(ended, cause);
+        let is_reusable = landed.reusable && !connection.link.has_unsent();
+        connection.reused = true;
+        self.conclude(landed, at, shared);
+        if is_reusable {
+            return self.pool.park(key, at);
+        }
+        self.pool.close(key);
+        Ok(())
+    }
+}
+
+fn opening_fault(error: &io::Error) -> Fault {
+    match tls::explain(error) {
+        Some(explained) => Fault::new(FaultKind::Tls, explained),
+        None if platform::is_exhaustion(error) => Fault::new(FaultKind::Client, error.to_string()),
+        None => Fault::new(FaultKind::Connect, error.to_string()),
+    }
+}
