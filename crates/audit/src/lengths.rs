@@ -1,0 +1,128 @@
+//! The lengths of completed tasks, beside what was asked for.
+
+use std::collections::BTreeMap;
+
+use ledger::{Count, CountSource, Ending, Task};
+use serde::Serialize;
+
+use crate::samples::interpolate;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LengthReport {
+    pub input: Lengths,
+    pub output: Lengths,
+    /// Of the input tokens whose server reported its cache.
+    pub cached_share: Option<f64>,
+    /// Of the output tokens whose server listed reasoning apart.
+    pub reasoning_share: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Lengths {
+    /// The mean of what was asked for.
+    pub target: Option<f64>,
+    pub mean: Option<f64>,
+    pub min: Option<f64>,
+    pub p50: Option<f64>,
+    pub p99: Option<f64>,
+    pub max: Option<f64>,
+    pub below_target: u64,
+    pub above_target: u64,
+    /// How many counts came from each source.
+    pub sources: BTreeMap<CountSource, u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct LengthTally {
+    input: Side,
+    output: Side,
+    cached: Ratio,
+    reasoning: Ratio,
+}
+
+impl LengthTally {
+    pub fn add(&mut self, task: &Task, ending: &Ending) {
+        let input = ending.input.map(|Count { tokens, source }| (tokens.0, source));
+        let output = ending.output.map(|Count { tokens, source }| (tokens.0, source));
+        self.input.add(input, task.target_input.map(|target| target.0));
+        self.output.add(output, task.target_output.map(|target| target.0));
+        self.cached.add(ending.cached_tokens.map(|tokens| tokens.0), input.map(|(tokens, _)| tokens));
+        self.reasoning.add(ending.reasoning_tokens.map(|tokens| tokens.0), output.map(|(tokens, _)| tokens));
+    }
+
+    pub fn report(self) -> LengthReport {
+        LengthReport {
+            input: self.input.report(),
+            output: self.output.report(),
+            cached_share: self.cached.value(),
+            reasoning_share: self.reasoning.value(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Side {
+    /// How many tasks had each length.
+    counts: BTreeMap<u32, u64>,
+    mean: Ratio,
+    target: Ratio,
+    below_target: u64,
+    above_target: u64,
+    sources: BTreeMap<CountSource, u64>,
+}
+
+impl Side {
+    fn add(&mut self, count: Option<(u32, CountSource)>, target: Option<u32>) {
+        self.target.add(target, Some(1));
+        let Some((tokens, source)) = count else { return };
+        *self.counts.entry(tokens).or_default() += 1;
+        *self.sources.entry(source).or_default() += 1;
+        self.mean.add(Some(tokens), Some(1));
+        self.below_target += u64::from(target.is_some_and(|target| tokens < target));
+        self.above_target += u64::from(target.is_some_and(|target| tokens > target));
+    }
+
+    fn report(self) -> Lengths {
+        let ranked = |rank: usize| {
+            let mut passed = 0;
+            let found = self.counts.iter().find(|&(_, &tasks)| {
+                passed += tasks;
+                passed > rank as u64
+            });
+            found.map(|(&length, _)| f64::from(length))
+        };
+        let [min, p50, p99, max] =
+            [0, 50, 99, 100].map(|percent| interpolate(self.mean.whole, percent, ranked));
+        let Self { below_target, above_target, sources, .. } = self;
+        Lengths {
+            target: self.target.value(),
+            mean: self.mean.value(),
+            min,
+            p50,
+            p99,
+            max,
+            below_target,
+            above_target,
+            sources,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Ratio {
+    part: u64,
+    whole: u64,
+}
+
+impl Ratio {
+    fn add(&mut self, part: Option<u32>, whole: Option<u32>) {
+        if let Some((part, whole)) = part.zip(whole) {
+            self.part += u64::from(part);
+            self.whole += u64::from(whole);
+        }
+    }
+
+    fn value(&self) -> Option<f64> {
+        (self.whole > 0).then(|| self.part as f64 / self.whole as f64)
+    }
+}

@@ -1,0 +1,126 @@
+//! Exact percentiles of durations, interpolated linearly as numpy does.
+
+use ledger::Nanos;
+use serde::Serialize;
+
+/// In milliseconds. A figure that rests on a task that never completed is null.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Distribution {
+    pub count: u64,
+    pub mean: Option<f64>,
+    pub p50: Option<f64>,
+    pub p90: Option<f64>,
+    pub p95: Option<f64>,
+    pub p99: Option<f64>,
+    pub max: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Views {
+    /// The survivors alone.
+    pub completed: Distribution,
+    /// Every task, with those that have no value ranked last.
+    pub entered: Distribution,
+    /// How many of the values are only upper bounds.
+    pub upper_bounds: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Samples {
+    /// There is a gap for each token, and nearly all are under the 4.3 s that 32 bits hold.
+    short: Vec<u32>,
+    long: Vec<i64>,
+    sum: i128,
+    /// Tasks that did not complete, or whose value is unknown.
+    pub missing: u64,
+    pub upper_bounds: u64,
+}
+
+impl Samples {
+    pub fn push(&mut self, value: Nanos) {
+        let value = value.0.max(0);
+        self.sum += i128::from(value);
+        match u32::try_from(value) {
+            Ok(short) => self.short.push(short),
+            Err(_) => self.long.push(value),
+        }
+    }
+
+    pub fn views(mut self) -> Views {
+        self.short.sort_unstable();
+        self.long.sort_unstable();
+        Views {
+            completed: self.describe(0),
+            entered: self.describe(self.missing),
+            upper_bounds: self.upper_bounds,
+        }
+    }
+
+    pub fn distribution(self) -> Distribution {
+        self.views().completed
+    }
+
+    fn describe(&self, missing: u64) -> Distribution {
+        let count = (self.short.len() + self.long.len()) as u64 + missing;
+        let percentile = |percent| interpolate(count, percent, |rank| self.ranked(rank)).map(|ns| ns / 1e6);
+        Distribution {
+            count,
+            mean: (count > 0 && missing == 0).then(|| self.sum as f64 / count as f64 / 1e6),
+            p50: percentile(50),
+            p90: percentile(90),
+            p95: percentile(95),
+            p99: percentile(99),
+            max: percentile(100),
+        }
+    }
+
+    fn ranked(&self, rank: usize) -> Option<f64> {
+        match rank.checked_sub(self.short.len()) {
+            None => Some(f64::from(self.short[rank])),
+            Some(rank) => self.long.get(rank).map(|&value| value as f64),
+        }
+    }
+}
+
+/// The position is worked out in integers, so that rounding never reaches for the next rank.
+pub(crate) fn interpolate(count: u64, percent: u64, ranked: impl Fn(usize) -> Option<f64>) -> Option<f64> {
+    let position = count.checked_sub(1)? * percent;
+    let (rank, hundredths) = ((position / 100) as usize, position % 100);
+    let low = ranked(rank)?;
+    Some(if hundredths == 0 { low } else { low + (ranked(rank + 1)? - low) * hundredths as f64 / 100.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn views(millis: &[i64], missing: u64) -> Views {
+        let mut samples = Samples { missing, ..Samples::default() };
+        millis.iter().for_each(|&value| samples.push(Nanos::from_millis(value)));
+        samples.views()
+    }
+
+    /// The positions are 2, 3.6, 3.8 and 3.96 in 10, 20, 40, 1000, 9000.
+    #[test]
+    fn percentiles_interpolate_between_ranks() {
+        let Distribution { count, mean, p50, p90, p95, p99, max } =
+            views(&[9000, 20, 10, 1000, 40], 0).completed;
+        assert_eq!(
+            (count, [mean, p50, p90, p95, p99, max]),
+            (5, [2014.0, 40.0, 5800.0, 7400.0, 8680.0, 9000.0].map(Some))
+        );
+    }
+
+    #[test]
+    fn a_percentile_that_touches_a_lost_task_is_null() {
+        let Views { completed, entered, .. } = views(&[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], 1);
+        assert_eq!((completed.count, completed.max), (10, Some(10.0)));
+        assert_eq!((entered.count, entered.p50, entered.p90), (11, Some(6.0), Some(10.0)));
+        assert_eq!([entered.p95, entered.max, entered.mean], [None; 3]);
+    }
+
+    #[test]
+    fn no_samples_give_no_figures() {
+        assert_eq!(views(&[], 0).completed, Distribution::default());
+    }
+}

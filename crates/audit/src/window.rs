@@ -1,0 +1,118 @@
+//! The stretch of a run that the figures are about.
+
+use std::str::FromStr;
+
+use ledger::{Attempt, Nanos, Phase, Task};
+use serde::Serialize;
+
+/// `[start, end)`, counted from the end of warm-up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl FromStr for Interval {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (start, end) = text.split_once("..").ok_or("a window has a start and an end, as in 10s..70s")?;
+        let start = if matches!(start.trim(), "" | "0") { Nanos::ZERO } else { start.parse()? };
+        let end = if end.trim().is_empty() {
+            Err("a window needs its end, as in 10s..70s".into())
+        } else {
+            end.parse()
+        }?;
+        if start < end { Ok(Self { start, end }) } else { Err("a window must end after it starts".into()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Design {
+    /// From the first task due to the last end.
+    Span,
+    Fixed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct WindowReport {
+    pub design: Design,
+    pub seconds: f64,
+    /// From the end of warm-up.
+    pub start_s: f64,
+    /// Tasks that fell due earlier and were still going, and their tokens inside the window.
+    pub carried_in: Carried,
+    /// Tasks that entered and outlasted the window, and their tokens after it.
+    pub carried_out: Carried,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Carried {
+    pub tasks: u64,
+    pub tokens: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    Entered,
+    CarriedIn,
+    Outside,
+}
+
+/// On the ledger's own clock.
+#[derive(Clone, Copy)]
+pub(crate) enum Window {
+    Span,
+    Fixed { start: Nanos, end: Nanos },
+}
+
+impl Window {
+    pub fn place(self, task: &Task) -> Place {
+        match self {
+            Self::Span if task.phase == Phase::Measured => Place::Entered,
+            Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => Place::CarriedIn,
+            Self::Fixed { start, end } if task.phase != Phase::Warmup && (start..end).contains(&task.due) => {
+                Place::Entered
+            }
+            _ => Place::Outside,
+        }
+    }
+
+    pub fn holds(self, time: Nanos) -> bool {
+        match self {
+            Self::Span => true,
+            Self::Fixed { start, end } => (start..end).contains(&time),
+        }
+    }
+
+    pub fn is_over_by(self, time: Nanos) -> bool {
+        matches!(self, Self::Fixed { end, .. } if time >= end)
+    }
+
+    /// Of an attempt's tokens, those delivered inside the window and those after it.
+    pub fn split(self, attempt: &Attempt, tokens: u64) -> (u64, u64) {
+        let Self::Fixed { start, end } = self else { return (tokens, 0) };
+        let by_end = delivered_before(attempt, tokens, end);
+        (by_end - delivered_before(attempt, tokens, start), tokens - by_end)
+    }
+}
+
+/// Tokens are spread evenly over their events, or where those are unknown, from the first token to the last.
+fn delivered_before(attempt: &Attempt, tokens: u64, edge: Nanos) -> u64 {
+    let ending = &attempt.ending;
+    if let Some(times @ [_, ..]) = ending.token_times_ns.as_deref() {
+        let (events, before) = (times.len() as u64, times.partition_point(|&time| time < edge) as u64);
+        return (tokens * before + events / 2) / events;
+    }
+    let last = ending.last_token_ns.or(ending.ended_ns).or(ending.first_token_ns).unwrap_or(attempt.begun);
+    let first = ending.first_token_ns.unwrap_or(last);
+    if edge > last {
+        tokens
+    } else if edge <= first || tokens == 0 {
+        0
+    } else {
+        let passed = (edge - first).0 as u128 * u128::from(tokens - 1);
+        (passed.div_ceil((last - first).0 as u128) as u64).max(1)
+    }
+}

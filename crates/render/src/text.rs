@@ -1,0 +1,20 @@
+//! Text from a server or a file stays text.
+
+/// Spells out control characters and direction overrides, which could otherwise rewrite the screen.
+pub fn printable(text: &str) -> String {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn control_sequences_are_spelled_out() {
+        assert_eq!(super::printable("吞吐 \"a\"\x1b[2J\n\u{202e}"), r#"吞吐 "a"\u{1b}[2J\n\u{202e}"#);
+    }
+}
