@@ -1,0 +1,57 @@
+//! The command line: one file a command. It joins the other crates together, and computes no figure.
+
+mod config;
+mod demo;
+mod exit;
+mod output;
+mod report;
+mod run;
+mod serve;
+mod values;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::exit::Failure;
+
+/// How much of an LLM server's output arrives within a latency promise
+#[derive(Parser)]
+#[command(name = "goodput", version, max_term_width = 110)]
+#[command(after_help = "Start with:\n  goodput demo\n  goodput run --url http://localhost:8000")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// A TOML file of flags, such as `rate = 4`. Flags given here win
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Run(Box<run::Args>),
+    Report(report::Args),
+    Serve(serve::Args),
+}
+
+fn main() -> ExitCode {
+    match execute() {
+        Ok(code) => code,
+        Err(failure) => {
+            output::note(&format!("error: {}", failure.message));
+            failure.code
+        }
+    }
+}
+
+fn execute() -> Result<ExitCode, Failure> {
+    let arguments = config::expand(&Cli::command(), std::env::args_os().collect())?;
+    match Cli::parse_from(arguments).command {
+        Command::Demo(args) => demo::execute(args),
+        Command::Run(args) => run::execute(&args),
+        Command::Report(args) => report::execute(args),
+        Command::Serve(args) => serve::execute(args),
+    }
+}

@@ -1,0 +1,161 @@
+//! The routes.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::rc::Rc;
+
+use http_body_util::{BodyExt, Either, Full, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use hyper::{Method, Request, StatusCode};
+use ledger::{InputTokens, OutputTokens};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::{Value, json};
+
+use crate::faults::Fault;
+use crate::scheduler::Scheduler;
+use crate::stream::Answer;
+use crate::{Config, OWNER};
+
+const LARGEST_REQUEST: usize = 64 << 20;
+const DEFAULT_OUTPUT_TOKENS: u64 = 16;
+/// Like a real chat template, this makes the server's count differ from the prompt's own.
+const TEMPLATE_TOKENS_A_MESSAGE: usize = 8;
+
+type Response = hyper::Response<Either<Full<Bytes>, Answer>>;
+type Refusal = (StatusCode, String);
+
+pub(crate) struct Api {
+    config: Config,
+    pub scheduler: Rc<Scheduler>,
+    random: RefCell<ChaCha8Rng>,
+}
+
+impl Api {
+    pub fn new(config: Config) -> Self {
+        let random = RefCell::new(ChaCha8Rng::seed_from_u64(config.seed));
+        Self { scheduler: Scheduler::new(config.profile), random, config }
+    }
+
+    pub async fn answer(self: Rc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let result = match (request.method(), request.uri().path()) {
+            (&Method::GET, "/health") => Ok(reply(&json!({"status": "ok"}))),
+            (&Method::GET, "/v1/models") => Ok(reply(&self.models())),
+            (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
+            (&Method::POST, "/v1/completions") => self.generate(request, false).await,
+            (method, path) => Err((StatusCode::NOT_FOUND, format!("there is no route {method} {path}"))),
+        };
+        Ok(result.unwrap_or_else(|(status, message)| {
+            let mut response = reply(&json!({"error": {"message": message, "code": status.as_u16()}}));
+            *response.status_mut() = status;
+            if status == StatusCode::TOO_MANY_REQUESTS {
+                response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+            }
+            response
+        }))
+    }
+
+    fn models(&self) -> Value {
+        let Config { model, profile, context_tokens, .. } = &self.config;
+        json!({"object": "list", "data": [{
+            "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
+            "meta": {
+                "slots": profile.slots,
+                "max_queue": profile.max_queue,
+                "step_ms": profile.step.millis(),
+                "prefill_per_token_ms": profile.prefill_per_token.millis(),
+                "decode_per_sequence_ms": profile.decode_per_sequence.millis(),
+                "faults": self.config.faults.to_string(),
+            },
+        }]})
+    }
+
+    async fn generate(&self, request: Request<Incoming>, is_chat: bool) -> Result<Response, Refusal> {
+        let bad = |message: String| (StatusCode::BAD_REQUEST, message);
+        let body = Limited::new(request.into_body(), LARGEST_REQUEST).collect().await;
+        let body = body.map_err(|error| bad(format!("the body cannot be read: {error}")))?.to_bytes();
+        let body: Value =
+            serde_json::from_slice(&body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
+        let model = &self.config.model;
+        if body["model"].as_str().is_some_and(|asked| asked != model) {
+            return Err((
+                StatusCode::NOT_FOUND,
+                format!("there is no model {}; this server has {model}", body["model"]),
+            ));
+        }
+        let (input_tokens, output_tokens) = self.lengths(&body, is_chat).map_err(bad)?;
+        let fault = self.config.faults.pick(self.random.borrow_mut().random());
+        let is_stream = body["stream"] == true;
+        match fault {
+            Some(Fault::Reject) => {
+                return Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into()));
+            }
+            Some(fault) if fault == Fault::Error || !is_stream => {
+                return Err((StatusCode::INTERNAL_SERVER_ERROR, "a simulated fault".into()));
+            }
+            _ => {}
+        }
+        let seat = (self.scheduler.submit(InputTokens(input_tokens), OutputTokens(output_tokens)))
+            .map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()))?;
+        let with_usage = body["stream_options"]["include_usage"] == true;
+        let model = model.clone();
+        let answer = Answer {
+            seat,
+            model,
+            is_chat,
+            with_usage,
+            input_tokens,
+            output_tokens,
+            fault,
+            sent: 0,
+            ended: false,
+        };
+        Ok(if is_stream {
+            respond("text/event-stream", Either::Right(answer))
+        } else {
+            reply(&answer.whole().await)
+        })
+    }
+
+    /// A word is a token. An answer runs to its limit, or to the end of the context.
+    fn lengths(&self, body: &Value, is_chat: bool) -> Result<(u32, u32), String> {
+        let input = if is_chat {
+            let messages = body["messages"].as_array().ok_or("`messages` must be a list")?;
+            messages.iter().map(|message| TEMPLATE_TOKENS_A_MESSAGE + words(&message["content"])).sum()
+        } else {
+            words(body.get("prompt").ok_or("`prompt` is missing")?)
+        };
+        let context = self.config.context_tokens;
+        let input = u32::try_from(input).ok().filter(|&input| input < context);
+        let input =
+            input.ok_or_else(|| format!("the prompt does not fit the context of {context} tokens"))?;
+        let limit = ["max_completion_tokens", "max_tokens"]
+            .into_iter()
+            .map(|name| &body[name])
+            .find(|limit| !limit.is_null());
+        let limit = limit.map_or(Some(DEFAULT_OUTPUT_TOKENS), Value::as_u64).filter(|&limit| limit > 0);
+        Ok((input, limit.ok_or("`max_tokens` must be 1 or more")?.min((context - input).into()) as u32))
+    }
+}
+
+/// Of a text, a list of parts, or a list of token ids.
+fn words(content: &Value) -> usize {
+    match content {
+        Value::String(text) => text.split_whitespace().count(),
+        Value::Array(parts) => parts.iter().map(words).sum(),
+        Value::Object(part) => part.get("text").map_or(0, words),
+        Value::Number(_) => 1,
+        _ => 0,
+    }
+}
+
+fn reply(json: &Value) -> Response {
+    respond("application/json", Either::Left(Full::from(json.to_string())))
+}
+
+fn respond(content_type: &'static str, body: Either<Full<Bytes>, Answer>) -> Response {
+    let mut response = Response::new(body);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

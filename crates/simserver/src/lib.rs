@@ -1,0 +1,89 @@
+//! One simulated replica, served in real time. Internal to `goodput`: no API here is stable.
+//!
+//! It runs on hyper and shares no code with the client's parsers, so each is a check on the other.
+
+mod api;
+mod faults;
+mod scheduler;
+mod stream;
+
+pub use faults::Faults;
+
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::sync::oneshot;
+use tokio::task::{LocalSet, spawn_local};
+
+/// The `owned_by` of its model, by which a run knows that its figures are simulated.
+pub const OWNER: &str = "goodput-simulator";
+
+pub struct Config {
+    pub model: String,
+    pub profile: fleet::Profile,
+    pub context_tokens: u32,
+    pub faults: Faults,
+    pub seed: u64,
+}
+
+/// Serves on a thread of its own until it is dropped.
+pub struct Server {
+    pub address: SocketAddr,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Server {
+    pub fn start(address: SocketAddr, config: Config) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = runtime.block_on(async { listen(address) })?;
+        let address = listener.local_addr()?;
+        let (stop, stopped) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("simserver".into()).spawn(move || {
+            LocalSet::new().block_on(&runtime, async {
+                spawn_local(accept(listener, config));
+                let _ = stopped.await;
+            });
+        })?;
+        Ok(Self { address, running: Some((stop, thread)) })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+/// With a listen queue long enough for a whole closed loop to connect at once.
+fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
+    let socket =
+        if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(16 * 1024)
+}
+
+async fn accept(listener: tokio::net::TcpListener, config: Config) {
+    let api = Rc::new(api::Api::new(config));
+    spawn_local(api.scheduler.clone().run());
+    loop {
+        let Ok((socket, _)) = listener.accept().await else {
+            // Out of descriptors, most likely. Some will come free.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let _ = socket.set_nodelay(true);
+        let api = api.clone();
+        let service = service_fn(move |request| api.clone().answer(request));
+        spawn_local(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+    }
+}
