@@ -10,8 +10,8 @@ const REVIEW_EVERY: Nanos = Nanos::from_millis(100);
 const STRAINED: f64 = 0.75;
 const RELAXED: f64 = 0.3;
 /// A batch is read within this share of the usual gap between a stream's tokens.
-const SHARE_OF_GAP: f64 = 0.2;
-const LONGEST_BATCH: Nanos = Nanos::from_millis(2);
+const SHARE_OF_GAP: f64 = 0.4;
+const LONGEST_BATCH: Nanos = Nanos::from_millis(4);
 /// With fewer streams, a batch would seldom hold two reads.
 const FEWEST_STREAMS: usize = 32;
 const SHORTEST_SHED: Nanos = Nanos::from_millis(25);
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn many_streams_are_batched_only_where_the_kernel_stamps_them() {
         let gear = |stamps, streams| drive(&mut Gearbox::new(stamps, Nanos::ZERO), 5, streams, 0.2, 1);
-        assert_eq!(gear(Stamps::Kernel, 256), Gear::Batched(Nanos::from_millis(2)));
+        assert_eq!(gear(Stamps::Kernel, 256), Gear::Batched(Nanos::from_millis(4)));
         assert_eq!(gear(Stamps::Kernel, 4), Gear::Eager);
         assert_eq!(gear(Stamps::Read, 256), Gear::Eager);
     }

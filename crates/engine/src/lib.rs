@@ -4,8 +4,9 @@
 //!
 //! Only the workers are timed. A feeder thread makes requests ahead of need, and a recorder thread
 //! tokenizes and writes the ledger. Decisions live in modules that take the time as an argument
-//! (`pacer`, `retry`, `gear`, `timeline`), so that they are tested without waiting.
+//! (`pacer`, `retry`, `gear`, `acks`, `timeline`), so that they are tested without waiting.
 
+mod acks;
 mod clock;
 mod engine;
 mod feeder;

@@ -9,7 +9,7 @@ use ledger::{Nanos, Stamps};
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-pub(crate) use system::{acknowledge_at_once, ask_for_stamps, become_helper, become_worker, receive};
+pub(crate) use system::{ask_for_stamps, become_helper, become_worker, delay_acks, receive};
 
 /// Raises the soft limit on open files as far as it will go, and returns it.
 pub fn raise_descriptor_limit() -> u64 {
@@ -99,11 +99,9 @@ mod system {
         Ok((message.bytes, stamp))
     }
 
-    /// After a write, Linux holds acknowledgements back for 40 ms, and a server that uses Nagle's
-    /// algorithm would hold its first token back as long.
     #[expect(unsafe_code, reason = "nix has no TCP_QUICKACK")]
-    pub fn acknowledge_at_once(socket: BorrowedFd) {
-        let (on, size): (libc::c_int, _) = (1, size_of::<libc::c_int>() as libc::socklen_t);
+    pub fn delay_acks(socket: BorrowedFd, delay: bool) {
+        let (on, size) = (libc::c_int::from(!delay), size_of::<libc::c_int>() as libc::socklen_t);
         // SAFETY: the descriptor is open, and the pointer is to an int that outlives the call.
         unsafe {
             libc::setsockopt(
@@ -116,16 +114,31 @@ mod system {
         };
     }
 
-    /// By default a timer may fire 50 µs late. If this fails, the send lag on record shows it.
+    /// By default a timer may fire 50 µs late, and a thread that wakes may wait out another's time slice.
+    /// Since Linux 6.12, one that asks for a shorter slice goes first.
     pub fn become_worker() {
         let _ = nix::sys::prctl::set_timerslack(1);
+        schedule(libc::SCHED_OTHER, Nanos::from_micros(100));
     }
 
     /// A batch thread gets its fair share of a core, and never pushes a worker off it on waking.
-    #[expect(unsafe_code, reason = "nix has no sched_setscheduler")]
     pub fn become_helper() {
-        // SAFETY: all zeros is a valid `sched_param`, and it outlives the call. Id 0 is this thread.
-        unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
+        schedule(libc::SCHED_BATCH, Nanos::ZERO);
+    }
+
+    /// A policy that the user chose, as with `chrt`, stays. If a call fails, the send lag on record shows it.
+    #[expect(unsafe_code, reason = "nix has no sched_setattr")]
+    fn schedule(policy: libc::c_int, slice: Nanos) {
+        // SAFETY: all zeros is a valid `sched_attr`, and the kernel is given its true size. Id 0 is this thread.
+        unsafe {
+            let mut attributes: libc::sched_attr = std::mem::zeroed();
+            let size = size_of::<libc::sched_attr>();
+            let found = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0);
+            if found == 0 && attributes.sched_policy == libc::SCHED_OTHER as u32 {
+                (attributes.sched_policy, attributes.sched_runtime) = (policy as u32, slice.0 as u64);
+                libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+            }
+        }
     }
 }
 
@@ -144,7 +157,7 @@ mod system {
         Ok((nix::unistd::read(socket, buffer)?, None))
     }
 
-    pub fn acknowledge_at_once(_: BorrowedFd) {}
+    pub fn delay_acks(_: BorrowedFd, _: bool) {}
 
     pub fn become_worker() {}
 

@@ -16,7 +16,8 @@ const LONGEST_IDLE: Nanos = Nanos::from_secs(4);
 
 pub(crate) struct Connection {
     pub link: Link,
-    pub flight: Option<Box<Flight>>,
+    /// Not boxed: following a pointer would cost a cache miss for every token.
+    pub flight: Option<Flight>,
     pub dialled_at: Nanos,
     /// How long it took to open, once it has.
     pub opened_in: Option<Nanos>,

@@ -13,7 +13,7 @@ use crate::stage::lock;
 
 /// Records reach the file this often, so a killed run loses little. Looking at intervals, and not
 /// waiting on the channel, spares the workers a wake-up call for each record.
-const ROUND: Duration = Duration::from_millis(20);
+const ROUND: Duration = Duration::from_millis(30);
 
 pub(crate) type Entry = (Record, Option<RawText>);
 

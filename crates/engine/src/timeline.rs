@@ -7,7 +7,7 @@ use crate::clock::Arrival;
 
 /// A lone token that was read this soon after it can have arrived counts as exact, even where the
 /// read's time is not its own: that of the closing events sent with it, or of the clock.
-const RESOLUTION: Nanos = Nanos::from_millis(5);
+const RESOLUTION: Nanos = Nanos::from_millis(10);
 
 #[derive(Default)]
 pub(crate) struct Timeline {

@@ -10,6 +10,7 @@ use std::sync::mpsc::Sender;
 
 use ledger::{Nanos, Pattern, Record};
 
+use crate::acks::Acks;
 use crate::clock::{Clock, StampConverter};
 use crate::flight::Job;
 use crate::gear::{Gear, Gearbox};
@@ -48,6 +49,7 @@ pub(crate) struct Worker {
     pool: Pool,
     buffers: Buffers,
     gearbox: Gearbox,
+    acks: Acks,
     /// When the pacer next has something for this worker.
     wake_at: Nanos,
     /// Tasks that have a slot, and since when.
@@ -68,6 +70,7 @@ impl Worker {
         Ok(Self {
             id,
             gearbox: Gearbox::new(settings.receiving.stamps(), clock.now()),
+            acks: Acks::default(),
             settings,
             clock,
             converter: StampConverter::default(),
@@ -168,7 +171,8 @@ impl Worker {
             // The feeder is behind, and has been woken.
             (false, _) => Nanos::from_micros(100),
             (true, 0) => LONGEST_IDLE_SLEEP,
-            (true, _) => LONGEST_SLEEP,
+            (true, _) if self.gearbox.gear == Gear::Eager => LONGEST_SLEEP,
+            (true, _) => LONGEST_SLEEP.scaled(2.0),
         };
         let deadline = self.pool.next_deadline().map_or(Nanos::MAX, |(deadline, _)| deadline);
         (now + longest).min(self.next_send()).min(deadline)

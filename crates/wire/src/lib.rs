@@ -8,6 +8,7 @@ mod openai;
 mod reply;
 mod request;
 mod secrets;
+mod shape;
 mod sse;
 
 pub use endpoint::Endpoint;

@@ -1,8 +1,11 @@
 //! One reply to a generation request: what each read brought, and how it ended.
 
+use std::borrow::Cow;
+
 use ledger::{Fault, FaultKind};
 
 use crate::openai::Chunk;
+use crate::shape::Shape;
 use crate::sse::{Event, Framer, LONGEST_EVENT};
 use crate::{Head, Part, ResponseParser, Usage, error_message};
 
@@ -81,8 +84,17 @@ impl Reply {
         self.fault.get_or_insert_with(|| Fault::new(kind, message));
     }
 
+    fn take_token(&mut self, texts: &[&str], is_answer: bool, read: &mut Read) {
+        self.token_events = self.token_events.saturating_add(1);
+        *read =
+            Read { token_events: read.token_events + 1, answered: read.answered | is_answer, trailed: false };
+        if let Some(RawText(text)) = &mut self.text {
+            text.extend(texts.iter().copied());
+        }
+    }
+
     /// `may_be_cut` is for the last bytes of a body, where half an event is a truncation and no protocol error.
-    fn take_event(&mut self, event: Event, may_be_cut: bool, read: &mut Read) {
+    fn take_event(&mut self, event: Event, may_be_cut: bool, shape: &mut Shape, read: &mut Read) {
         self.events = self.events.saturating_add(1);
         read.trailed = true;
         if event.data == b"[DONE]" {
@@ -92,7 +104,12 @@ impl Reply {
         if event.is_error {
             return self.fail(FaultKind::StreamError, error_message(event.data));
         }
-        let json = String::from_utf8_lossy(event.data);
+        if let Some(text) = shape.text_of(event.data) {
+            return self.take_token(&[text], shape.is_answer, read);
+        }
+        // The strict check is several times faster than the lossy one.
+        let json =
+            str::from_utf8(event.data).map_or_else(|_| String::from_utf8_lossy(event.data), Cow::Borrowed);
         let chunk = match Chunk::parse(&json) {
             Ok(chunk) if chunk.is_error => {
                 return self.fail(FaultKind::StreamError, error_message(event.data));
@@ -103,15 +120,12 @@ impl Reply {
                 return self.fail(FaultKind::Malformed, format!("not an OpenAI-style JSON reply: {json}"));
             }
         };
-        if chunk.has_answer() || !chunk.reasoning.is_empty() {
-            self.token_events = self.token_events.saturating_add(1);
-            *read = Read {
-                token_events: read.token_events + 1,
-                answered: read.answered | chunk.has_answer(),
-                trailed: false,
-            };
-            if let Some(RawText(text)) = &mut self.text {
-                text.extend([chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments]);
+        let texts = [chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments];
+        let mut present = texts.into_iter().filter(|text| !text.is_empty());
+        if let Some(text) = present.next() {
+            self.take_token(&texts, chunk.has_answer(), read);
+            if present.next().is_none() && chunk.usage.is_none() && chunk.finish_reason.is_empty() {
+                shape.learn(&json, text, chunk.has_answer());
             }
         }
         if let Some(usage) = chunk.usage {
@@ -143,6 +157,7 @@ enum Body {
 pub struct ReplyDecoder {
     http: ResponseParser,
     framer: Framer,
+    shape: Shape,
     body: Body,
     held: Vec<u8>,
     ended: bool,
@@ -222,9 +237,9 @@ impl ReplyDecoder {
         }
         match self.body {
             Body::Undecided => {}
-            Body::Events => {
-                self.framer.feed(bytes, &mut |event| self.reply.take_event(event, false, read))?
-            }
+            Body::Events => self
+                .framer
+                .feed(bytes, &mut |event| self.reply.take_event(event, false, &mut self.shape, read))?,
             Body::Whole if self.held.len() > LONGEST_EVENT => {
                 return Err(format!("the reply is longer than {LONGEST_EVENT} bytes"));
             }
@@ -239,12 +254,15 @@ impl ReplyDecoder {
         let reply = &mut self.reply;
         match self.body {
             Body::Undecided => {}
-            Body::Events => self.framer.finish(&mut |event| reply.take_event(event, true, read)),
+            Body::Events => {
+                self.framer.finish(&mut |event| reply.take_event(event, true, &mut self.shape, read))
+            }
             Body::Whole => {
                 let may_be_cut = !is_whole && !self.http.ends_at_close();
                 reply.take_event(
                     Event { data: &self.held, is_error: false },
                     may_be_cut,
+                    &mut self.shape,
                     &mut Read::default(),
                 );
                 reply.unstreamed_text = reply.token_events > 0;

@@ -31,6 +31,15 @@ impl Framer {
                 self.line.extend_from_slice(bytes);
                 break;
             };
+            // The usual event is one line in one read, and needs no copy.
+            if let (Some(data), Some(rest)) =
+                (bytes[..end].strip_prefix(b"data:"), bytes[end..].strip_prefix(b"\n\n"))
+                && !self.is_mid_event()
+            {
+                emit(data, &mut self.is_error, on_event);
+                bytes = rest;
+                continue;
+            }
             self.after_cr = bytes[end] == b'\r';
             self.end_line(&bytes[..end], on_event);
             bytes = &bytes[end + 1..];
@@ -60,12 +69,8 @@ impl Framer {
         };
         let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line);
         if line.is_empty() {
-            let data = self.data.trim_ascii();
-            if !data.is_empty() {
-                on_event(Event { data, is_error: self.is_error });
-            }
+            emit(&self.data, &mut self.is_error, on_event);
             self.data.clear();
-            self.is_error = false;
         } else if let Some(data) = line.strip_prefix(b"data:").or_else(|| line.strip_prefix(b"error:")) {
             self.is_error |= line[0] == b'e';
             self.data.extend_from_slice(data);
@@ -74,5 +79,12 @@ impl Framer {
             self.is_error = name.trim_ascii() == b"error";
         }
         self.line.clear();
+    }
+}
+
+fn emit(data: &[u8], is_error: &mut bool, on_event: &mut impl FnMut(Event)) {
+    let event = Event { data: data.trim_ascii(), is_error: std::mem::take(is_error) };
+    if !event.data.is_empty() {
+        on_event(event);
     }
 }

@@ -2,7 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use tokenizers::models::bpe::BPE;
+use tokenizers::{
+    DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, TokenizerImpl,
+};
+
 use crate::hub;
+
+type BpeTokenizer =
+    TokenizerImpl<BPE, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TokenizerError {
@@ -39,8 +47,11 @@ impl Tokenizer {
     }
 
     fn from_json(json: &[u8]) -> tokenizers::Result<Self> {
-        let mut inner =
-            tokenizers::Tokenizer::from_bytes(json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json))?;
+        let json = json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json);
+        // Nearly every language model's is BPE, which loads in a third of the time when it is named.
+        let mut inner = BpeTokenizer::from_bytes(json)
+            .map(Into::into)
+            .or_else(|_| tokenizers::Tokenizer::from_bytes(json))?;
         // Some files ask for these, and either would falsify a count.
         inner.with_padding(None).with_truncation(None)?;
         Ok(Self(inner))

@@ -34,7 +34,7 @@ impl Worker {
     /// Puts an attempt on the given spare, or else on a new connection.
     pub(super) fn board(
         &mut self,
-        mut flight: Box<Flight>,
+        mut flight: Flight,
         spare: Option<usize>,
         shared: &Shared,
     ) -> io::Result<()> {
@@ -63,7 +63,8 @@ impl Worker {
         connection.link.stage(request)?;
         let sent = self.clock.now();
         let written = connection.link.flush(request);
-        platform::acknowledge_at_once(connection.link.socket.as_fd());
+        // After a write Linux delays them, and a server that uses Nagle's algorithm would delay its first token.
+        platform::delay_acks(connection.link.socket.as_fd(), false);
         flight.sent = Some(sent);
         flight.make_room(self.settings.tokenizer.is_some() || self.settings.save_text);
         written
@@ -146,6 +147,7 @@ impl Worker {
         let earliest = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
         let (was_spent, progress, events) =
             (flight.spends_connection(), flight.progress(), flight.token_events());
+        let heard_at = flight.heard_at;
         // `Some` once the connection has closed, with the error if it broke.
         let closed = loop {
             let received = match connection.link.receive(&mut self.buffers) {
@@ -171,6 +173,12 @@ impl Worker {
         let new_events = flight.token_events() - events;
         let is_shed = connection.lane == Lane::Streaming && matches!(self.gearbox.gear, Gear::Shedding(_));
         flight.gaps_given_up |= is_shed && new_events > 1;
+        if let Some((now, before)) = flight.heard_at.zip(heard_at).filter(|_| new_events > 0) {
+            self.acks.observe(key, now - before);
+        }
+        if events == 0 && new_events > 0 && self.gearbox.gear != Gear::Eager && self.acks.admit(key) {
+            platform::delay_acks(connection.link.socket.as_fd(), true);
+        }
 
         if flight.progress() == Progress::Ended {
             let at = flight.heard_at.unwrap_or(began);
@@ -180,9 +188,10 @@ impl Worker {
         if let Some(error) = closed {
             return self.on_close(key, error, shared);
         }
-        // Where the end frees a slot, or has no stamp, it must be read as promptly as a first token.
-        let end_is_urgent =
-            shared.stage.pattern.slots().is_some() || self.settings.receiving.stamps() == Stamps::Read;
+        // An end that frees a slot, has no stamp, or would hide in a long batch is read as promptly as a first token.
+        let end_is_urgent = is_shed
+            || shared.stage.pattern.slots().is_some()
+            || self.settings.receiving.stamps() == Stamps::Read;
         let is_near_end =
             flight.token_events() + 2 * new_events >= flight.job.prepared.target_output.0 as usize;
         let lane = match connection.lane {
@@ -305,6 +314,7 @@ impl Worker {
     fn land(&mut self, key: usize, at: Nanos, cause: Option<Fault>, shared: &Shared) -> io::Result<()> {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = connection.flight.take() else { return Ok(()) };
+        self.acks.stream_ended(key);
         self.spent_connections -= usize::from(flight.spends_connection());
         let ended = flight.closed_at.unwrap_or(at);
         let landed = flight.land(ended, cause);

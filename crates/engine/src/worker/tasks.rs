@@ -88,7 +88,7 @@ impl Worker {
             begun_ns,
         });
         let spare = self.pool.take_spare();
-        self.board(Box::new(Flight::new(job, begun_ns, shared.stage.timeout)), spare, shared)
+        self.board(Flight::new(job, begun_ns, shared.stage.timeout), spare, shared)
     }
 
     /// Records an attempt's end, then retries its task or frees its slot. `at` is when the client knew.

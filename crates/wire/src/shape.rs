@@ -1,0 +1,48 @@
+//! Most events of a stream differ from the one before only in their text. Comparing is cheaper than parsing.
+
+/// An event that held one text and nothing else of note, with that text cut out.
+#[derive(Default)]
+pub(crate) struct Shape {
+    around: Vec<u8>,
+    cut_at: usize,
+    pub is_answer: bool,
+}
+
+impl Shape {
+    /// `text` is a slice of `event`: what one JSON string holds between its quotes.
+    pub fn learn(&mut self, event: &str, text: &str, is_answer: bool) {
+        self.cut_at = text.as_ptr().addr() - event.as_ptr().addr();
+        self.is_answer = is_answer;
+        self.around.clear();
+        self.around.extend_from_slice(&event.as_bytes()[..self.cut_at]);
+        self.around.extend_from_slice(&event.as_bytes()[self.cut_at + text.len()..]);
+    }
+
+    /// The event's text, if it has this shape. Text with an escape in it is left to the parser.
+    pub fn text_of<'a>(&self, event: &'a [u8]) -> Option<&'a str> {
+        let (before, after) = self.around.split_at(self.cut_at);
+        let text = event.strip_prefix(before)?.strip_suffix(after)?;
+        let is_plain = text.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\');
+        str::from_utf8(text).ok().filter(|text| is_plain && !text.is_empty() && !before.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_event_that_differs_in_its_text_alone_has_the_shape() {
+        let (mut shape, event) = (Shape::default(), r#"{"text":"ab","end":null}"#);
+        assert_eq!(shape.text_of(b"[DONE]"), None);
+        shape.learn(event, &event[9..11], true);
+        assert_eq!(shape.text_of(r#"{"text":"吞吐","end":null}"#.as_bytes()), Some("吞吐"));
+        for other in [
+            r#"{"text":"","end":null}"#,
+            r#"{"text":"a","end":"x"}"#,
+            r#"{"text":"a","error":"x","end":null}"#,
+        ] {
+            assert_eq!(shape.text_of(other.as_bytes()), None, "{other}");
+        }
+    }
+}
