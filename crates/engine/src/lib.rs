@@ -30,7 +30,7 @@ pub use engine::{Engine, Halt, Settings, exhaustion};
 pub use feeder::Prepared;
 pub use pacer::Course;
 pub use peer::{Fetched, Peer};
-pub use platform::{Receiving, raise_descriptor_limit};
+pub use platform::{Receiving, reserve_descriptors};
 pub use recorder::Progress;
 pub use refusal::is_refusal;
 pub use retry::RetryPolicy;

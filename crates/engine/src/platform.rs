@@ -7,12 +7,24 @@ use std::time::Duration;
 
 use ledger::{Nanos, Stamps};
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 pub(crate) use system::{ask_for_stamps, become_helper, become_worker, delay_acks, receive};
 
-/// Raises the soft limit on open files as far as it will go, and returns it.
-pub fn raise_descriptor_limit() -> u64 {
+/// Makes room for as many open files as the system allows, and returns how many that is.
+pub fn reserve_descriptors() -> u64 {
+    let limit = raise_descriptor_limit();
+    // Each time Linux doubles the table of descriptors, the thread that needed one stands still for
+    // 10 ms or more. Opening a high one gets that over with.
+    let highest = limit.min(1 << 17).saturating_sub(1) as i32;
+    if let Ok(descriptor) = fcntl(io::stderr(), FcntlArg::F_DUPFD_CLOEXEC(highest)) {
+        let _ = nix::unistd::close(descriptor);
+    }
+    limit
+}
+
+fn raise_descriptor_limit() -> u64 {
     let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return u64::MAX };
     // macOS reports an unlimited hard limit, and refuses a soft one above a ceiling of its own.
     let candidates =

@@ -78,7 +78,7 @@ pub fn start(args: Args) -> Result<Server, Failure> {
         faults,
         seed,
     } = args;
-    engine::raise_descriptor_limit();
+    engine::reserve_descriptors();
     let profile = Profile { slots, max_queue, step, prefill_per_token, decode_per_sequence };
     let address = SocketAddr::new(host, port);
     Server::start(

@@ -265,7 +265,7 @@ fn lengths(
 }
 
 fn check_descriptors(pattern: Pattern) -> Result<(), String> {
-    let limit = engine::raise_descriptor_limit();
+    let limit = engine::reserve_descriptors();
     match pattern {
         Pattern::Closed { concurrency } if u64::from(concurrency) + SPARE_DESCRIPTORS > limit => {
             Err(format!(
