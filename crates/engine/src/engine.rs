@@ -1,6 +1,6 @@
 //! Starts the threads of each stage, and closes the ledger after the last.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
@@ -59,6 +59,7 @@ pub struct Engine {
     entries: Sender<Entry>,
     recorder: JoinHandle<Result<LedgerWriter, ledger::Error>>,
     progress: Arc<Mutex<Progress>>,
+    token_events: AtomicU64,
 }
 
 impl Engine {
@@ -77,7 +78,16 @@ impl Engine {
         let workers =
             (0..settings.workers).map(|id| Worker::new(id, settings.clone(), clock, entries.clone()));
         let workers = workers.collect::<Result<_, _>>()?;
-        Ok(Self { settings, clock, workers, opening: Opening::default(), entries, recorder, progress })
+        Ok(Self {
+            settings,
+            clock,
+            workers,
+            opening: Opening::default(),
+            entries,
+            recorder,
+            progress,
+            token_events: AtomicU64::new(0),
+        })
     }
 
     /// Runs a stage to its end. `show` is called a few times a second, on this thread.
@@ -120,6 +130,7 @@ impl Engine {
             feeder: &feeder,
             feeder_thread: OnceLock::new(),
             watcher: Mutex::new(watcher),
+            token_events: &self.token_events,
             over: AtomicBool::new(false),
             halt: OnceLock::new(),
         };
@@ -136,7 +147,8 @@ impl Engine {
                     shared.halt(Halt::Client("the ledger cannot be written".into()));
                 }
                 let progress = *lock(&self.progress);
-                show(Progress { now: self.clock.now(), ..progress });
+                let token_events = self.token_events.load(Ordering::Relaxed);
+                show(Progress { now: self.clock.now(), token_events, ..progress });
             }
             feeding.thread().unpark();
         });

@@ -61,13 +61,14 @@ impl Gearbox {
         }
     }
 
-    pub fn review(&mut self, now: Nanos, streams: usize) {
+    /// Returns the effort that it looked at, if a review was due.
+    pub fn review(&mut self, now: Nanos, streams: usize) -> Option<Effort> {
         let period = now - self.since;
         if period < REVIEW_EVERY {
-            return;
+            return None;
         }
         self.since = now;
-        let Effort { waited, token_events, reads } = std::mem::take(&mut self.effort);
+        let effort @ Effort { waited, token_events, reads } = std::mem::take(&mut self.effort);
         let busy = 1.0 - waited.secs() / period.secs();
         let rate = token_events as f64 / period.secs();
         self.strained_reviews = if busy > STRAINED { self.strained_reviews + 1 } else { 0 };
@@ -97,6 +98,7 @@ impl Gearbox {
             _ if can_batch => batched(),
             _ => Gear::Eager,
         };
+        Some(effort)
     }
 }
 

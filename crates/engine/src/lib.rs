@@ -21,6 +21,7 @@ mod pool;
 mod recorder;
 mod refusal;
 mod retry;
+mod reuse;
 mod stage;
 mod timeline;
 mod tls;

@@ -28,8 +28,7 @@ pub struct Progress {
     pub due: u64,
     pub completed: u64,
     pub not_completed: u64,
-    /// Of attempts that have ended.
-    pub output_tokens: u64,
+    pub token_events: u64,
 }
 
 pub(crate) struct Recorder {
@@ -106,7 +105,6 @@ fn tally(progress: &mut Progress, record: &Record) {
             progress.measured_due += u64::from(*phase == Phase::Measured);
         }
         Record::End { retry, ending, .. } => {
-            progress.output_tokens += ending.output.map_or(0, |count| u64::from(count.tokens.0));
             progress.completed += u64::from(ending.outcome == Outcome::Completed);
             progress.not_completed += u64::from(ending.outcome != Outcome::Completed && !retry);
         }

@@ -1,6 +1,6 @@
 //! One stretch of load, and the little that its workers share. They meet once a task, never once a token.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::Thread;
 
@@ -43,6 +43,8 @@ pub(crate) struct Shared<'a> {
     pub feeder: &'a Feeder<'a>,
     pub feeder_thread: OnceLock<Thread>,
     pub watcher: Mutex<Watcher<'a>>,
+    /// For the progress display.
+    pub token_events: &'a AtomicU64,
     pub over: AtomicBool,
     pub halt: OnceLock<Halt>,
 }

@@ -6,6 +6,7 @@ mod tasks;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::Sender;
 
 use ledger::{Nanos, Pattern, Record};
@@ -19,6 +20,7 @@ use crate::pacer::{Action, Ticket, share};
 use crate::poller::{Lane, Ready};
 use crate::pool::Pool;
 use crate::recorder::Entry;
+use crate::reuse::Reuse;
 use crate::stage::Shared;
 use crate::{Halt, Settings, Stage, platform};
 
@@ -55,8 +57,7 @@ pub(crate) struct Worker {
     /// Tasks that have a slot, and since when.
     cleared: VecDeque<(Ticket, Nanos)>,
     paused: BTreeMap<(Nanos, u64), Pause>,
-    /// Replies in progress after which the server will close the connection.
-    spent_connections: usize,
+    reuse: Reuse,
     /// How long the latest connection took to open.
     opening_time: Nanos,
     /// No spare is opened before this, so that a dead server is not hammered.
@@ -80,7 +81,7 @@ impl Worker {
             wake_at: Nanos::ZERO,
             cleared: VecDeque::new(),
             paused: BTreeMap::new(),
-            spent_connections: 0,
+            reuse: Reuse::default(),
             opening_time: Nanos::ZERO,
             dial_after: Nanos::ZERO,
             actions: Vec::new(),
@@ -162,7 +163,9 @@ impl Worker {
                 swept_at = woke_at;
                 self.serve_lane(Lane::Streaming, shared)?;
             }
-            self.gearbox.review(woke_at, self.pool.streaming());
+            if let Some(effort) = self.gearbox.review(woke_at, self.pool.streaming()) {
+                shared.token_events.fetch_add(effort.token_events, Ordering::Relaxed);
+            }
         }
     }
 
@@ -235,7 +238,7 @@ impl Worker {
                 (arrivals.min(256) + 2).min(room)
             }
         };
-        for_arrivals + self.spent_connections + self.paused.len()
+        for_arrivals + self.reuse.to_replace(self.pool.in_use()) + self.paused.len()
     }
 
     /// If the recorder has stopped, the control thread is about to end the stage.

@@ -15,19 +15,19 @@ pub struct Calibrator {
 }
 
 impl Calibrator {
-    pub const MOST_PROBES: u64 = 3;
+    pub const PROBES: u64 = 3;
 
     pub fn new(target: InputTokens) -> Self {
         Self { target: target.0, probes: Vec::new() }
     }
 
-    /// The length to try next, while there is something to learn.
-    pub fn next_length(&self) -> Option<u32> {
-        // The first probe is short, lest the template push it past the server's context.
-        let Some(Calibration { length, server_tokens }) = self.best() else {
-            return self.probes.is_empty().then_some(self.bounded(f64::from(self.target) * 0.5));
-        };
-        server_tokens.is_none().then_some(length)
+    pub fn next_length(&self) -> u32 {
+        match self.best() {
+            Some(best) => best.length,
+            // The first probe is short, lest the template push it past the server's context.
+            None if self.probes.is_empty() => self.bounded(f64::from(self.target) * 0.5),
+            None => self.target,
+        }
     }
 
     pub fn observe(&mut self, length: u32, counted: InputTokens) {
@@ -40,7 +40,6 @@ impl Calibrator {
         let &(last_length, last_count) = self.probes.last()?;
         let (length, count) = (f64::from(last_length), f64::from(last_count));
         let slope = match self.probes[0] {
-            _ if last_count == self.target && self.probes.len() > 1 => 1.0,
             (first, counted) if first != last_length => {
                 (count - f64::from(counted)) / (length - f64::from(first))
             }
@@ -66,36 +65,36 @@ impl Calibrator {
 mod tests {
     use super::*;
 
-    /// The length found for a server that counts as given, and the number of probes that it took.
-    fn calibrate(target: u32, count: impl Fn(u32) -> u32) -> (Option<u32>, u64) {
-        let (mut calibrator, mut probes) = (Calibrator::new(InputTokens(target)), 0);
-        while let Some(length) = calibrator.next_length().filter(|_| probes < Calibrator::MOST_PROBES) {
+    /// The length found for a server that counts as given.
+    fn calibrate(target: u32, count: impl Fn(u32) -> u32) -> Option<u32> {
+        let mut calibrator = Calibrator::new(InputTokens(target));
+        for _ in 0..Calibrator::PROBES {
+            let length = calibrator.next_length();
             calibrator.observe(length, InputTokens(count(length)));
-            probes += 1;
         }
-        (calibrator.best().map(|best| best.length), probes)
+        calibrator.best().map(|best| best.length)
     }
 
     #[test]
     fn a_chat_template_is_subtracted() {
-        assert_eq!(calibrate(512, |words| words + 30), (Some(482), 2));
+        assert_eq!(calibrate(512, |words| words + 30), Some(482));
     }
 
     #[test]
     fn a_server_that_counts_differently_is_matched() {
-        assert_eq!(calibrate(600, |words| words * 6 / 10).0, Some(1000));
-        assert_eq!(calibrate(4000, |words| words * 3 / 2 + 40).0, Some(2640));
-        assert_eq!(calibrate(120, |words| words * 3 / 2 + 9).0, Some(74));
+        assert_eq!(calibrate(600, |words| words * 6 / 10), Some(1000));
+        assert_eq!(calibrate(4000, |words| words * 3 / 2 + 40), Some(2640));
+        assert_eq!(calibrate(120, |words| words * 3 / 2 + 9), Some(74));
     }
 
     #[test]
     fn a_count_that_ignores_the_prompt_calibrates_nothing() {
-        assert_eq!(calibrate(512, |_| 128), (None, 2));
-        assert_eq!(calibrate(512, |_| 0), (None, 1));
+        assert_eq!(calibrate(512, |_| 128), None);
+        assert_eq!(calibrate(512, |_| 0), None);
     }
 
     #[test]
     fn a_target_below_the_template_gives_the_shortest_prompt() {
-        assert_eq!(calibrate(16, |words| words + 30), (Some(3), 2));
+        assert_eq!(calibrate(16, |words| words + 30), Some(3));
     }
 }

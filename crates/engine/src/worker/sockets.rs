@@ -135,8 +135,11 @@ impl Worker {
     }
 
     fn lose_spare(&mut self, key: usize, now: Nanos) {
-        if !self.pool.connections[key].reused {
+        let connection = &self.pool.connections[key];
+        if !connection.reused {
             self.dial_after = now + REST_AFTER_LOST_SPARE;
+        } else if now - connection.drained_at <= CROSSING {
+            self.reuse.closed_after_reply();
         }
         self.pool.close(key);
     }
@@ -169,7 +172,7 @@ impl Worker {
             }
         };
         connection.drained_at = began;
-        self.spent_connections += usize::from(flight.spends_connection() && !was_spent);
+        self.reuse.announced += usize::from(flight.spends_connection() && !was_spent);
         let new_events = flight.token_events() - events;
         let is_shed = connection.lane == Lane::Streaming && matches!(self.gearbox.gear, Gear::Shedding(_));
         flight.gaps_given_up |= is_shed && new_events > 1;
@@ -259,6 +262,9 @@ impl Worker {
 
     /// On a new connection, so it happens at most once an attempt.
     fn resend(&mut self, key: usize, shared: &Shared) -> io::Result<()> {
+        if self.pool.connections[key].reused {
+            self.reuse.closed_after_reply();
+        }
         let flight = self.pool.connections[key].flight.take();
         self.pool.close(key);
         let Some(mut flight) = flight else { return Ok(()) };
@@ -315,11 +321,13 @@ impl Worker {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = connection.flight.take() else { return Ok(()) };
         self.acks.stream_ended(key);
-        self.spent_connections -= usize::from(flight.spends_connection());
+        self.reuse.announced -= usize::from(flight.spends_connection());
         let ended = flight.closed_at.unwrap_or(at);
         let landed = flight.land(ended, cause);
-        let is_reusable = landed.reusable && !connection.link.has_unsent();
-        connection.reused = true;
+        if std::mem::replace(&mut connection.reused, true) && landed.reusable {
+            self.reuse.carried_another_reply();
+        }
+        let is_reusable = landed.reusable && !connection.link.has_unsent() && !self.reuse.is_futile();
         self.conclude(landed, at, shared);
         if is_reusable {
             return self.pool.park(key, at);

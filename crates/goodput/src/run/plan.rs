@@ -166,7 +166,7 @@ fn load(args: &LoadArgs, defaults: &mut Defaults) -> Result<Load, String> {
     let warmup = args.warmup.unwrap_or_else(|| {
         // The probes that calibrate, then enough to bring the server to the load.
         let mut after_probes =
-            |tasks: u64| Warmup::Requests(defaults.or("--warmup", None, Calibrator::MOST_PROBES + tasks));
+            |tasks: u64| Warmup::Requests(defaults.or("--warmup", None, Calibrator::PROBES + tasks));
         match (pattern, stop) {
             (Pattern::Closed { concurrency }, StopRule::Requests(tasks)) => {
                 after_probes(tasks.min(concurrency.into()))

@@ -53,8 +53,9 @@ impl Display {
     }
 
     pub fn show(&mut self, progress: Progress) {
-        let Progress { now, start, measured_due, due, completed, not_completed, output_tokens } = progress;
+        let Progress { now, start, measured_due, due, completed, not_completed, token_events } = progress;
         let (phase, done) = match (start, self.stop) {
+            (None, _) if due == 0 => return,
             (None, _) => ("Warming up", 0.0),
             (Some(start), StopRule::Duration(length)) if now >= start + length => ("Cool-down", 1.0),
             (Some(start), StopRule::Duration(length)) => ("Measuring", (now - start).secs() / length.secs()),
@@ -64,7 +65,7 @@ impl Display {
             ),
         };
         let counts = format!(
-            "{:.0}s: {completed} completed, {not_completed} failed, {} in flight, {output_tokens} tokens",
+            "{:.0}s: {completed} completed, {not_completed} failed, {} in flight, {token_events} token events",
             now.secs(),
             due - completed - not_completed
         );
@@ -74,7 +75,8 @@ impl Display {
             self.bar.set_message(counts);
         } else if phase != self.written.1 || now - self.written.0 >= PLAIN_EVERY {
             self.written = (now, phase);
-            output::note(&format!("{phase:12}{:.0}% after {counts}", done * 100.0));
+            let share = if phase == "Measuring" { format!("{:.0}% ", done * 100.0) } else { String::new() };
+            output::note(&format!("{phase:12}{share}at {counts}"));
         }
     }
 }

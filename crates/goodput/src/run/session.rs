@@ -92,8 +92,9 @@ impl<'a> Session<'a> {
     /// Sends a few tasks one by one, to learn how the server counts and what it accepts. Returns how many.
     fn calibrate(&mut self, budget: u64, folder: &RunFolder) -> Result<u64, Halt> {
         let mut calibrator = Calibrator::new(self.manifest.workload.input_tokens);
-        let (mut sent, mut left, mut refusals) = (0, budget.min(Calibrator::MOST_PROBES), 0);
-        while let Some(length) = calibrator.next_length().filter(|_| left > 0) {
+        let (mut sent, mut left, mut refusals) = (0, budget.min(Calibrator::PROBES), 0);
+        while left > 0 {
+            let length = calibrator.next_length();
             let ending = self.probe(sent, length)?;
             sent += 1;
             if let Some(change) = self.requests.body.give_way(&ending) {
@@ -105,8 +106,8 @@ impl<'a> Session<'a> {
             match ending.input.filter(|count| count.source == CountSource::Usage) {
                 _ if refusals == 2 => return Err(Halt::Refused(Box::new(ending))),
                 Some(count) => calibrator.observe(length, count.tokens),
-                None if ending.outcome == Outcome::Failed => {}
-                None => break,
+                None if ending.outcome == Outcome::TimedOut => break,
+                None => {}
             }
         }
         self.manifest.workload.calibration = calibrator.best();
