@@ -149,6 +149,9 @@ impl StoredRun {
                         stop.tasks, stop.attempts
                     ));
                 }
+                if let Some(id) = self.open.keys().min() {
+                    return Err(format!("the run stops, and the end of task {id:?} is missing"));
+                }
                 self.closing.stop = Some(stop);
             }
         }

@@ -1,0 +1,47 @@
+use serde_json::json;
+
+use crate::mock::Mock;
+use crate::{Place, assert_mentions};
+
+#[test]
+fn a_file_holds_any_flag_and_the_command_line_wins() {
+    let (mock, place) = (Mock::healthy(), Place::new());
+    let file = format!(
+        "\u{feff}url = '{}'\r\nslo = {{ ttft = '9s', e2e = '1m' }}\r\nport = 1\r\nrate = 5\r\narrival = 'constant'\r\n\
+         [run]\nduration = '10m'\nwarmup = 0\ninput_tokens = 9\nout = 'out'\nsave-text = true\n\
+         extra-body = {{ temperature = 0.5 }}\nheader = ['X-A: 1']\nset = {{ precision = 'fp8', devices = 2 }}\n",
+        mock.url
+    );
+    place.write("goodput.toml", file);
+    let report = place
+        .json("run --config goodput.toml --concurrency 2 --requests 3 --set precision=bf16 --input-tokens 5");
+    let (manifest, request) = (&report["manifest"], &mock.seen()[0]);
+    assert_eq!(
+        (&manifest["load"]["pattern"]["concurrency"], &manifest["slo"]),
+        (&json!(2), &json!("ttft=9s,e2e=60s"))
+    );
+    assert_eq!([&manifest["declared"]["precision"], &manifest["declared"]["devices"]], ["bf16", "2"]);
+    assert_eq!(
+        (request.words(), &request.body["temperature"], &*request.headers["x-a"]),
+        (5, &json!(0.5), "1")
+    );
+    assert_eq!(place.json("--config goodput.toml report out")["slo"]["source"], "report");
+}
+
+#[test]
+fn a_mistake_in_the_file_names_the_file_the_place_and_the_fix() {
+    let place = Place::new();
+    for (file, phrases) in [
+        ("rat = 4", ["`rat`", "run --help"]),
+        ("[serve]\nrate = 4", ["`serve.rate`", "serve --help"]),
+        ("duration = 60", ["duration:", "60s"]),
+        ("api = 'grpc'", ["api:", "chat, completions"]),
+        ("json = 'yes'", ["json:", "true or false"]),
+        ("rate = 4\nheader = Bearer-SECRET", ["line 2", "Write TOML"]),
+    ] {
+        place.write("bad.toml", file);
+        let error = place.error("run --config bad.toml", 2);
+        assert_mentions(&error, &["bad.toml", phrases[0], phrases[1]]);
+        assert!(!error.contains("SECRET"));
+    }
+}

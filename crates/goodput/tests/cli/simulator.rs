@@ -1,0 +1,67 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::json;
+
+use crate::{Place, assert_mentions, bridge, findings};
+
+struct Served(Child, String);
+
+impl Served {
+    fn start(place: &Place, flags: &str) -> Self {
+        let mut command = place.command(&format!("serve --port 0 --step 1ms {flags}"));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self(child, url)
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn a_run_against_the_simulator_is_never_called_measured() {
+    for api in ["chat", "completions"] {
+        let place = Place::new();
+        let served = Served::start(&place, "--slots 2");
+        let report = place.run(
+            &served.1,
+            &format!("--api {api} --concurrency 4 --requests 12 --warmup 3 --input-tokens 50"),
+        );
+        assert_eq!(report["tokens"], json!({"input": 600, "generated": 240, "good": 240}));
+        assert!(
+            report["figures"].as_object().unwrap().values().all(|figure| figure["evidence"] == "simulated")
+        );
+        assert!(findings(&report).contains(&"simulated"));
+        assert!(!String::from_utf8(place.output("report out").stdout).unwrap().contains("measured"));
+    }
+}
+
+#[test]
+fn each_simulated_fault_is_seen_as_what_it_is() {
+    for (fault, kind, tokens) in [
+        ("reject", "http", 0),
+        ("error", "http", 0),
+        ("truncate", "truncated", 20),
+        ("stream-error", "stream_error", 20),
+        ("disconnect", "truncated", 20),
+        ("hang", "timeout", 20),
+    ] {
+        let place = Place::new();
+        let served = Served::start(&place, &format!("--faults {fault}=100%"));
+        let report = place.run(&served.1, "--requests 2 --input-tokens 10 --timeout 3s");
+        assert_eq!((bridge(&report)[1], &report["reasons"][0]["kind"]), (0, &json!(kind)), "{fault}");
+        assert_eq!(report["tokens"]["generated"], tokens, "{fault}");
+    }
+}
+
+#[test]
+fn a_port_that_is_taken_is_named() {
+    let place = Place::new();
+    let served = Served::start(&place, "");
+    let port = served.1.rsplit(':').next().unwrap();
+    assert_mentions(&place.error(&format!("serve --port {port}"), 2), &[port, "another --port"]);
+}
