@@ -1,0 +1,70 @@
+//! How each client is started, and where it leaves its figures.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::Value;
+
+use crate::race::{Options, percentile};
+use crate::witness::TOKENS;
+
+pub enum Client {
+    Floor,
+    Goodput,
+    VllmBench(PathBuf),
+}
+
+impl Client {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Floor => "floor",
+            Self::Goodput => "goodput",
+            Self::VllmBench(_) => "vllm-bench",
+        }
+    }
+
+    /// The program and its arguments. It runs in an empty folder.
+    pub fn command(&self, server: SocketAddr, options: &Options) -> io::Result<(PathBuf, Vec<String>)> {
+        let (rate, requests) = (options.rate, options.requests());
+        let (program, arguments) = match self {
+            Self::Floor => (
+                std::env::current_exe()?,
+                format!("--rate {rate} --seconds {} floor {server}", options.seconds),
+            ),
+            Self::Goodput => (
+                env!("CARGO_BIN_EXE_goodput").into(),
+                format!(
+                    "run --url http://{server} --model witness --rate {rate} --arrival constant --requests {requests} \
+                     --warmup 0 --input-tokens 128 --output-tokens {TOKENS} --out ."
+                ),
+            ),
+            Self::VllmBench(program) => (
+                program.canonicalize()?,
+                format!(
+                    "--backend openai-chat --base-url http://{server} --model witness --request-rate {rate} \
+                     --burstiness 1000000 --num-prompts {requests} --random-input-len 128 --random-output-len {TOKENS} \
+                     --disable-tqdm --save-result --save-detailed --result-dir . --result-filename report.json"
+                ),
+            ),
+        };
+        let tokenizer = options.tokenizer.iter().filter(|_| !matches!(self, Self::Floor));
+        let tokenizer = tokenizer.flat_map(|name| ["--tokenizer".into(), name.clone()]);
+        Ok((program, arguments.split_whitespace().map(str::to_owned).chain(tokenizer).collect()))
+    }
+
+    /// The TTFT p99 that it reports in milliseconds, and the share of its reads that held several tokens.
+    pub fn figures(&self, folder: &Path) -> io::Result<(f64, Option<f64>)> {
+        let report: Value = serde_json::from_slice(&fs::read(folder.join("report.json"))?)?;
+        let ttft = match self {
+            Self::Goodput => report["latency_ms"]["ttft_from_send"]["completed"]["p99"].as_f64(),
+            _ => report["ttfts"]
+                .as_array()
+                .map(|all| percentile(all.iter().filter_map(Value::as_f64), 0.99) * 1e3),
+        };
+        Ok((
+            ttft.ok_or_else(|| io::Error::other("the report has no TTFT"))?,
+            report["client"]["coalesced_share"].as_f64(),
+        ))
+    }
+}

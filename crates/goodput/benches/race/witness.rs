@@ -1,0 +1,154 @@
+//! A streaming server that does the same for every request, and notes when it really did.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use mio::net::{TcpListener, TcpStream};
+use mio::{Events, Interest, Poll, Token};
+
+use crate::sockets::{now, receive, stamp_and_hurry, wait, watch};
+
+pub const TOKENS: u32 = 256;
+const FIRST_TOKEN: Duration = Duration::from_millis(100);
+const GAP: Duration = Duration::from_millis(10);
+const DOOR: Token = Token(usize::MAX);
+
+/// One request that was answered in full.
+#[derive(Clone, Copy, Default)]
+pub struct Truth {
+    pub arrived: Duration,
+    pub first_token: Duration,
+}
+
+struct Client {
+    socket: TcpStream,
+    request: Vec<u8>,
+    truth: Truth,
+    sent: u32,
+}
+
+pub fn serve(mut door: TcpListener, stop: &AtomicBool) -> io::Result<Vec<Truth>> {
+    stamp_and_hurry(&door)?;
+    let (mut poll, mut events, mut buffer) = (Poll::new()?, Events::with_capacity(256), vec![0; 1 << 16]);
+    poll.registry().register(&mut door, DOOR, Interest::READABLE)?;
+    let (mut clients, mut due, mut truths) = (Vec::<Option<Client>>::new(), BinaryHeap::new(), Vec::new());
+    let chunks = Chunks::new();
+    while !stop.load(Ordering::Relaxed) {
+        // A bounded turn, so that requests are still read when the tokens are behind.
+        for _ in 0..256 {
+            let Some(&Reverse((at, key))) = due.peek().filter(|Reverse((at, _))| *at <= now()) else { break };
+            due.pop();
+            let Some(client): &mut Option<Client> = &mut clients[key] else { continue };
+            client.sent += 1;
+            let leaving = now();
+            if client.socket.write_all(chunks.for_token(client.sent)).is_err() {
+                continue;
+            }
+            match client.sent {
+                1 => {
+                    client.truth.first_token = leaving;
+                    due.push(Reverse((leaving + GAP, key)));
+                }
+                TOKENS => truths.push(client.truth),
+                _ => due.push(Reverse((at + GAP, key))),
+            }
+        }
+        wait(&mut poll, &mut events, due.peek().map_or(Duration::MAX, |Reverse((at, _))| *at))?;
+        for event in &events {
+            if event.token() == DOOR {
+                while let Ok((mut socket, _)) = door.accept() {
+                    watch(&poll, &mut socket, clients.len())?;
+                    clients.push(Some(Client {
+                        socket,
+                        request: Vec::new(),
+                        truth: Truth::default(),
+                        sent: 0,
+                    }));
+                }
+            } else if let Some(client) = &mut clients[event.token().0] {
+                match client.listen(&mut buffer) {
+                    Ok(true) => due.push(Reverse((client.truth.arrived + FIRST_TOKEN, event.token().0))),
+                    Ok(false) => {}
+                    Err(_) => clients[event.token().0] = None,
+                }
+            }
+        }
+    }
+    Ok(truths)
+}
+
+impl Client {
+    /// True when a whole generation request has come.
+    fn listen(&mut self, buffer: &mut [u8]) -> io::Result<bool> {
+        let (bytes, stamp) = receive(&self.socket, buffer)?;
+        if bytes.is_empty() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if self.request.is_empty() {
+            self.truth.arrived = stamp;
+        }
+        self.request.extend_from_slice(bytes);
+        let text = String::from_utf8_lossy(&self.request).to_ascii_lowercase();
+        let Some((head, body)) = text.split_once("\r\n\r\n") else { return Ok(false) };
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+        if body.len() < length.unwrap_or(0) {
+            return Ok(false);
+        }
+        let generates = head.starts_with("post /v1/chat/completions");
+        let (status, json) = match head.starts_with("get /v1/models") || head.starts_with("get /health") {
+            true => ("200 OK", r#"{"object":"list","data":[{"id":"witness"}]}"#),
+            false => ("404 Not Found", "{}"),
+        };
+        let reply = match generates {
+            true => {
+                "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+                    .into()
+            }
+            false => format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{json}", json.len()),
+        };
+        self.request.clear();
+        self.sent = 0;
+        self.socket.write_all(reply.as_bytes()).map(|()| generates)
+    }
+}
+
+/// Every write, made beforehand. The events are as long as vLLM's.
+struct Chunks {
+    words: Vec<String>,
+    last: String,
+}
+
+impl Chunks {
+    fn new() -> Self {
+        let chunk = |data: &str| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + "data: \n\n".len());
+        let event = |rest: &str| {
+            let envelope =
+                r#""id":"chatcmpl-5f0c1d2e3a4b5c6d7e8f9a0b1c2d3e4f","object":"chat.completion.chunk""#;
+            chunk(&format!(r#"{{{envelope},"created":1800000000,"model":"witness",{rest}}}"#))
+        };
+        let token = |word: &str, finish: &str| {
+            event(&format!(
+                r#""choices":[{{"index":0,"delta":{{"content":" {word}"}},"logprobs":null,"finish_reason":{finish}}}]"#
+            ))
+        };
+        let usage =
+            event(&format!(r#""choices":[],"usage":{{"prompt_tokens":128,"completion_tokens":{TOKENS}}}"#));
+        Self {
+            words: ["one", "more", "word", "of", "a", "long", "answer"]
+                .map(|word| token(word, "null"))
+                .into(),
+            last: token("end", r#""length""#) + &usage + &chunk("[DONE]") + "0\r\n\r\n",
+        }
+    }
+
+    fn for_token(&self, number: u32) -> &[u8] {
+        if number == TOKENS {
+            self.last.as_bytes()
+        } else {
+            self.words[number as usize % self.words.len()].as_bytes()
+        }
+    }
+}
