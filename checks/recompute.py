@@ -1,0 +1,79 @@
+"""Holds a run's report to figures recomputed from its ledger, by code that goodput does not share.
+
+It covers a run that was not killed, under limits on ttft, tpot and e2e.
+
+usage: recompute.py RUN_FOLDER
+"""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Json = dict[str, Any]
+
+
+def expect(what: str, found: float, wanted: float) -> None:
+    if not math.isclose(found, wanted, rel_tol=1e-9):
+        sys.exit(f"FAILED {what}: {found}, and it should be {wanted}")
+    print(f"ok     {what}: {found}")
+
+
+def records(folder: Path, kind: str) -> list[Json]:
+    lines = (folder / "ledger.jsonl").read_text(encoding="utf-8").splitlines()
+    return [record for record in map(json.loads, lines) if record["type"] == kind]
+
+
+def nanoseconds(duration: str) -> float:
+    number = duration.rstrip("ms")
+    return float(number) * {"ms": 1e6, "s": 1e9, "m": 60e9}[duration.removeprefix(number)]
+
+
+def latencies(end: Json, due: int) -> dict[str, float]:
+    times = end["token_times_ns"]
+    first_bound = (bound["earliest_ns"] for bound in end.get("upper_bounds", []) if bound["from"] == 0)
+    tpot = (times[-1] - next(first_bound, times[0])) / max(end["output"]["tokens"] - 1, 1)
+    return {"ttft": times[0] - due, "tpot": tpot, "e2e": times[-1] - due}
+
+
+def check(folder: Path) -> None:
+    report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
+    limits = dict(limit.split("=") for limit in report["slo"]["limits"].split(","))
+    due = {record["task"]: record["due_ns"] for record in records(folder, "due")}
+    entered = {record["task"] for record in records(folder, "due") if record["phase"] == "measured"}
+    ends = records(folder, "end")
+    answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"]]
+    timed = {end["task"]: latencies(end, due[end["task"]]) for end in answered}
+    good = {task for task in timed if all(timed[task][key] <= nanoseconds(limits[key]) for key in limits)}
+
+    start = records(folder, "start")[0]["at_ns"]
+    if length := report["manifest"]["load"]["stop"].get("duration_ns"):
+        stop = start + length
+    else:
+        length = max(end["ended_ns"] for end in ends) - start
+        stop = math.inf
+
+    def inside(end: Json) -> int:
+        times = end["token_times_ns"]
+        if not times:
+            return 0
+        before = [
+            end["output"]["tokens"] * sum(t < edge for t in times) / len(times) for edge in (start, stop)
+        ]
+        return int(before[1] + 0.5) - int(before[0] + 0.5)
+
+    figures = {name: figure["value"] for name, figure in report["figures"].items()}
+    good_tokens = sum(inside(end) for end in answered if end["task"] in good)
+    ttfts = [timed[task]["ttft"] / 1e6 for task in entered & timed.keys()]
+    expect("tasks entered", report["tasks"]["entered"], len(entered))
+    expect("attainment", figures["attainment"], len(good & entered) / len(entered))
+    expect("goodput", figures["goodput_tokens_per_s"], good_tokens / length * 1e9)
+    expect("throughput", figures["output_tokens_per_s"], sum(map(inside, ends)) / length * 1e9)
+    expect("ttft p95", report["latency_ms"]["ttft"]["completed"]["p95"], float(np.percentile(ttfts, 95)))
+
+
+if __name__ == "__main__":
+    check(Path(sys.argv[1]))
