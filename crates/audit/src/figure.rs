@@ -11,7 +11,11 @@ pub enum Evidence {
     Measured,
     /// From a sample or a stand-in count.
     Estimated,
+    /// From someone's summary.
+    Reported,
     Simulated,
+    /// It rests on a number that the user chose.
+    Assumed,
     Unknown,
 }
 
@@ -35,6 +39,22 @@ impl Figure {
             }
             None => Self::UNKNOWN,
         }
+    }
+
+    pub(crate) fn new(value: Option<f64>, evidence: Evidence) -> Self {
+        Self::ratio(value, Some(1.0), evidence)
+    }
+
+    /// Times a factor that has evidence of its own.
+    pub(crate) fn times(self, factor: f64, evidence: Evidence) -> Self {
+        let scaled =
+            |value: Option<f64>| Self::new(value.map(|value| value * factor), self.evidence.max(evidence));
+        scaled(self.value).up_to(scaled(self.at_most))
+    }
+
+    /// Something spent for each unit of this figure. The value is the dearer end of any range.
+    pub(crate) fn price(self, spent: f64, evidence: Evidence) -> Self {
+        Self::ratio(Some(spent), self.value, self.evidence.max(evidence))
     }
 
     /// Adds an upper bound, if it says more than the value does.

@@ -1,23 +1,18 @@
 //! Doubts about a measurement. Each says what is doubtful, and what to do about it.
 
-use ledger::{Closing, Ending, Nanos, Pattern, Stamps, StopReason};
-use serde::Serialize;
+use ledger::{Closing, Ending, Metric, Nanos, Outcome, Quantity, Stamps, Stat, StopReason, Task};
+use words::{Finding, clauses, finding, list, percent, phrase, sentences, signed_percent};
 
-use crate::tally::is_estimate;
+use crate::tally::{Bridge, is_estimate};
 use crate::{Design, Lengths, Worksheet};
-
-/// The code is public and stays. The message may be reworded.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub code: &'static str,
-    pub message: String,
-}
 
 /// What the findings need to know, beyond the worksheet.
 #[derive(Default)]
 pub(crate) struct Signs {
+    pub has_warmup: bool,
     /// Tasks that fell due at the very start.
-    pub opening_wave: u64,
+    opening_wave: u64,
+    completed_again: u64,
     pub idle_share: Option<f64>,
     /// Attempts with no count of output tokens.
     pub uncounted: u64,
@@ -31,334 +26,235 @@ pub(crate) struct Signs {
 }
 
 impl Signs {
-    pub fn add(&mut self, ending: &Ending) {
+    pub fn add_task(&mut self, task: &Task, since_start: Nanos) {
+        // Another tool's first requests leave one after another.
+        self.opening_wave += u64::from(since_start < Nanos::from_millis(20));
+        let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
+        self.completed_again += u64::from(completions.count() > 1);
+    }
+
+    pub fn add_reply(&mut self, ending: &Ending) {
         self.estimated += u64::from(is_estimate(ending));
         self.unstreamed += u64::from(ending.token_times_ns.is_none());
-        let (Some(times @ [first, .., last] | times @ [first @ last]), Some(count)) =
-            (ending.token_times_ns.as_deref(), ending.output)
+        let (Some(first), Some(last), Some(count)) =
+            (ending.first_token_ns, ending.last_token_ns.or(ending.ended_ns), ending.output)
         else {
             return;
         };
-        let (tokens, decoding) = (count.tokens.0 as usize, *last - *first);
+        let (tokens, decoding) = (count.tokens.0 as usize, last - first);
         // No model makes 20,000 tokens a second for one user.
         self.bursts += u64::from(tokens >= 4 && decoding < Nanos::from_micros(50 * tokens as i64));
-        let tail = ending.ended_ns.unwrap_or(*last) - *last;
-        self.silent_tails +=
-            u64::from(tokens > times.len() + 1 && tail > Nanos::from_millis(50).max(decoding.scaled(0.2)));
-    }
-}
-
-#[derive(Default)]
-struct Findings(Vec<Finding>);
-
-impl Findings {
-    fn add(&mut self, code: &'static str, message: String) {
-        self.0.push(Finding { code, message });
+        let tail = ending.ended_ns.unwrap_or(last) - last;
+        let has_unseen = ending.token_times_ns.as_ref().is_some_and(|times| tokens > times.len() + 1);
+        self.silent_tails += u64::from(has_unseen && tail > Nanos::from_millis(50).max(decoding.scaled(0.2)));
     }
 }
 
 /// The gravest come first.
-pub(crate) fn find(sheet: &Worksheet, closing: &Closing, signs: &Signs) -> Vec<Finding> {
-    let mut found = Findings::default();
-    about_the_run(sheet, closing, &mut found);
-    about_the_client(sheet, closing, signs, &mut found);
-    about_the_window(sheet, signs, &mut found);
-    about_the_replies(sheet, signs, &mut found);
-    about_the_lengths(sheet, &mut found);
-    found.0
+pub(crate) fn find(sheet: &Worksheet, closing: &Closing, bridge: &Bridge, signs: &Signs) -> Vec<Finding> {
+    let mut search = Search { sheet, closing, bridge, signs, found: Vec::new() };
+    search.the_run();
+    search.the_log();
+    if sheet.holds().records {
+        search.the_verdicts();
+        search.the_client();
+        search.the_window();
+        search.the_replies();
+        search.the_lengths();
+    }
+    search.found
 }
 
-fn about_the_run(sheet: &Worksheet, closing: &Closing, found: &mut Findings) {
-    if sheet.manifest.server.simulated {
-        let message = "The server is simulated, so these figures say nothing of any real model or hardware. \
-                       To measure one: goodput run --url URL";
-        found.add("simulated", message.into());
-    }
-    let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
-        Some(StopReason::Complete) => None,
-        Some(StopReason::Interrupted) => Some("was interrupted"),
-        Some(StopReason::Refused) => Some("stopped because the server refused its first requests"),
-        Some(StopReason::ClientError) => Some("stopped because the load generator could not go on"),
-        None => Some("was killed, or is still going"),
-    };
-    if let Some(cause) = cause {
-        let cut_off = count(sheet.tasks.cancelled + sheet.tasks.unfinished, "task");
-        found.add(
-            "interrupted",
-            format!(
-                "The run {cause}. What it cut off ({cut_off}) counts as missed. Run it again to its end."
-            ),
-        );
-    } else if sheet.tasks.cancelled > 0 {
-        let cut_off = count(sheet.tasks.cancelled, "task");
-        found.add(
-            "cut_off",
-            format!(
-                "{cut_off} had not ended when the load stopped, and count as missed. \
-                 Lengthen --cooldown, or keep --window within the run's own."
-            ),
-        );
-    }
-    if let Some(line) = closing.torn_line {
-        found
-            .add("torn_ledger", format!("Line {line} of the ledger, its last, breaks off and was left out."));
-    }
-    if sheet.tasks.entered == 0 {
-        found.add("no_tasks", "No task fell due in the window. Lengthen it, or raise the load.".into());
-    }
+struct Search<'a> {
+    sheet: &'a Worksheet,
+    closing: &'a Closing,
+    bridge: &'a Bridge,
+    signs: &'a Signs,
+    found: Vec<Finding>,
 }
 
-fn about_the_client(sheet: &Worksheet, closing: &Closing, signs: &Signs, found: &mut Findings) {
-    let client = &sheet.client;
-    if client.limited {
-        let causes = [
-            (client.doubtful_misses > 0).then(|| {
-                let tasks = count(client.doubtful_misses, "task");
-                format!("{tasks} missed by less than the client's own delay in sending or reading")
-            }),
-            (client.own_failures > 0).then(|| {
-                format!(
-                    "{} failed for want of descriptors, ports or memory",
-                    count(client.own_failures, "attempt")
-                )
-            }),
-            signs.idle_share.map(|share| format!("slots stood empty for {} of the time", percent(share))),
-        ];
-        let causes = causes.into_iter().flatten().collect::<Vec<_>>().join("; ");
-        found.add(
-            "client_limited",
-            format!("The run is client-limited: {causes}. The server may be better than shown. Give the load generator idle cores, or less load."),
-        );
+impl Search<'_> {
+    fn add_if(&mut self, is_so: bool, finding: impl FnOnce() -> Finding) {
+        self.found.extend(is_so.then(finding));
     }
-    if let Some(lag) = client.send_lag_ms.p99.filter(|&lag| lag > 20.0) {
-        found.add(
-            "send_lag",
-            format!("Requests left up to {lag:.0} ms late (p99). That counts in the latencies, and made arrivals burstier than planned. Give the load generator idle cores."),
-        );
-    }
-    if client.gaps_given_up > 0 {
-        found.add(
-            "gaps_given_up",
-            format!(
-                "The client could not read every token as it came, and gave up the single gaps of {}: itl and stall are upper bounds. \
-                 First tokens and stream ends are exact. More cores (--workers) keep every gap.",
-                count(client.gaps_given_up, "attempt")
-            ),
-        );
-    } else if let Some(share) = client.coalesced_share.filter(|&share| share > 0.05) {
-        found.add(
-            "coalesced_reads",
-            format!(
-                "{} of reads held several token events, so the gaps around those are upper bounds. \
-                 The server, or a proxy before it, sends events together, or the client lacked a free core.",
-                percent(share)
-            ),
-        );
-    }
-    if closing.clock_steps > 0 {
-        found.add(
-            "clock_step",
-            format!(
-                "The wall clock jumped ({}). Tokens that arrived just then are timed by their read, slightly late. No time is off by the jump.",
-                count(closing.clock_steps.into(), "step")
-            ),
-        );
-    }
-    if sheet.manifest.client.timestamps == Stamps::Read {
-        let message = "Tokens are timed when they are read, without kernel receive timestamps, so a busy client makes them late. Linux has exact ones.";
-        found.add("read_timestamps", message.into());
-    }
-    if client.resent > 0 {
-        found.add(
-            "stale_connections",
-            format!(
-                "{} met a kept-alive connection that the server had closed, and went again on a new one. \
-                 The delay counts, and no failure does. A longer keep-alive on the server avoids it.",
-                count(client.resent, "request")
-            ),
-        );
-    }
-    if let Some(longest) = client.slot_wait_ms.max {
-        found.add(
-            "slot_wait",
-            format!(
-                "{} waited for a slot under --max-in-flight, for up to {longest:.0} ms. \
-                 The wait counts in ttft and e2e; ttft_from_send leaves it out.",
-                count(client.slot_wait_ms.count, "task")
-            ),
-        );
-    }
-}
 
-fn about_the_window(sheet: &Worksheet, signs: &Signs, found: &mut Findings) {
-    let (window, load) = (&sheet.window, &sheet.manifest.load);
-    if window.design == Design::Fixed && window.start_s + window.seconds > signs.run_seconds + 1e-6 {
-        found.add(
-            "window_beyond_run",
-            format!(
-                "The run ended {:.1} s after warm-up, before the window does, so the rates are spread over idle time. Shorten --window.",
-                signs.run_seconds
-            ),
-        );
-    }
-    let (carried_in, carried_out) = (window.carried_in.tokens, window.carried_out.tokens);
-    if carried_in.abs_diff(carried_out) * 10 > sheet.tokens.generated.unwrap_or(u64::MAX) {
-        found.add(
-            "unsteady_window",
-            format!(
-                "The window was not steady: {carried_in} tokens were carried in and {carried_out} out. \
-                 Lengthen --warmup and --duration; if more still goes out than in, the server is falling behind."
-            ),
-        );
-    }
-    if matches!(load.pattern, Pattern::Closed { .. })
-        && signs.opening_wave > 1
-        && signs.opening_wave * 2 >= sheet.tasks.entered
-    {
-        found.add(
-            "opening_wave",
-            format!(
-                "{} of {} were the opening wave, which hits an idle server all at once, so the run is not steady. \
-                 Send several times as many tasks as --concurrency.",
-                signs.opening_wave,
-                count(sheet.tasks.entered, "task")
-            ),
-        );
-    }
-}
-
-fn about_the_replies(sheet: &Worksheet, signs: &Signs, found: &mut Findings) {
-    let is_common = |tasks: u64| tasks * 20 > sheet.tasks.completed;
-    let tasks = &sheet.tasks;
-    if tasks.unjudged > 0 {
-        found.add(
-            "unjudged_tasks",
-            format!(
-                "{} lack what a limit needs, and are counted neither good nor missed. An SLO of e2e alone can be judged.",
-                count(tasks.unjudged, "completed task")
-            ),
-        );
-    }
-    if signs.unstreamed > 0 {
-        found.add(
-            "not_streamed",
-            format!(
-                "{} came as one body and not as a stream, so their TTFT and TPOT are unknown. Turn streaming on in the server and any proxy.",
-                count(signs.unstreamed, "answer")
-            ),
-        );
-    }
-    if is_common(signs.bursts) {
-        found.add(
-            "burst_replies",
-            format!(
-                "{} arrived in one burst, so TTFT is the whole wait and TPOT means nothing. Look for a proxy that buffers, and judge by e2e.",
-                count(signs.bursts, "answer")
-            ),
-        );
-    }
-    if is_common(signs.silent_tails) {
-        found.add(
-            "hidden_tokens",
-            format!(
-                "{} went on well after the last visible token, and counted tokens that showed no text, so TPOT and e2e look better than they are. \
-                 Forced lengths can cause this: compare with --force-length never.",
-                count(signs.silent_tails, "answer")
-            ),
-        );
-    }
-    let empty = sheet.misses.incomplete - (tasks.entered - tasks.completed);
-    if empty > 0 {
-        let tasks = count(empty, "task");
-        found.add(
-            "empty_output",
-            format!(
-                "{tasks} completed with no output, and count as missed. Check the model's stop settings."
-            ),
-        );
-    }
-    if signs.estimated > 0 {
-        found.add(
-            "estimated_tokens",
-            format!(
-                "The server gave no token count for {}, so each event is taken as one token, which may be too few. Give --tokenizer to count the text.",
-                count(signs.estimated, "answer")
-            ),
-        );
-    }
-    if signs.uncounted > 0 {
-        found.add(
-            "uncounted_tokens",
-            format!(
-                "The output of {} is unknown, so the token totals are lower bounds.",
-                count(signs.uncounted, "attempt")
-            ),
-        );
-    }
-}
-
-fn about_the_lengths(sheet: &Worksheet, found: &mut Findings) {
-    let (lengths, manifest) = (&sheet.lengths, &sheet.manifest);
-    if let Some((mean, target)) = off_target(&lengths.output, 0.01) {
-        let (code, tasks, advice) = if mean < target {
-            let advice = match manifest.target.body.get("ignore_eos") {
-                Some(_) => "The server ignored ignore_eos, or ran out of context",
-                None => "--force-length always asks the server for the full length",
-            };
-            ("short_output", lengths.output.below_target, advice)
-        } else {
-            ("long_output", lengths.output.above_target, "The server ignored the limit")
+    fn the_run(&mut self) {
+        let (Self { closing, bridge, .. }, Some(manifest)) = (&*self, &self.sheet.manifest) else { return };
+        let (closing, cancelled) = (*closing, bridge.ended(Outcome::Cancelled));
+        let open = cancelled + bridge.ended(Outcome::Unfinished);
+        self.add_if(manifest.server.simulated, finding::simulated);
+        let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
+            Some(StopReason::Complete) => None,
+            Some(StopReason::Interrupted) => Some(phrase::was_interrupted()),
+            Some(StopReason::Refused) => Some(phrase::was_refused()),
+            Some(StopReason::ClientError) => Some(phrase::client_gave_out()),
+            None => Some(phrase::was_killed()),
         };
-        found.add(
-            code,
-            format!(
-                "Output averaged {mean:.1} tokens against a target of {target:.0} ({} missed it). The figures are for that length. {advice}.",
-                count(tasks, "task")
-            ),
-        );
+        match cause {
+            Some(cause) => self.found.push(finding::interrupted(cause, words::tasks(open))),
+            None => self.add_if(cancelled > 0, || finding::cut_off(words::tasks(cancelled))),
+        }
+        self.found.extend(closing.torn_line.map(finding::torn_ledger));
     }
-    if let Some((mean, target)) = off_target(&lengths.input, 0.02) {
-        found.add(
-            "input_off_target",
-            format!(
-                "Prompts averaged {mean:.1} tokens against a target of {target:.0} ({:+.1}%). The figures are for that length. \
-                 A warm-up of 3 requests or more calibrates them, down to the size of the chat template.",
-                (mean / target - 1.0) * 100.0
-            ),
-        );
+
+    fn the_log(&mut self) {
+        let sheet = self.sheet;
+        let Some(log) = &sheet.log else { return };
+        self.add_if(log.holds.records && !log.holds.failures, finding::survivors_only);
+        self.found.extend(log.findings.iter().cloned());
+        self.add_if(log.holds.records && !(log.holds.start_times && log.holds.end_times), || {
+            finding::no_timeline(match sheet.window.seconds {
+                Some(_) => phrase::rates_on_reported(),
+                None => phrase::rates_unknown(),
+            })
+        });
+        let is_headline = |figure| !matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
+        let differing = sheet.tool_figures.iter().filter(|it| is_headline(it.figure) && it.differs_by(0.01));
+        let differing = list(differing.map(|figure| figure.figure.to_string()));
+        self.add_if(!differing.is_empty(), || finding::tool_differs(&differing));
     }
-    if manifest.workload.calibration.is_none() {
-        let cause = if manifest.load.warmup.is_none() {
-            "there was no warm-up, so the server may also have been cold. Give --warmup"
-        } else {
-            "warm-up got no count that follows the prompt. --tokenizer makes the text's own length exact"
-        };
-        found.add(
-            "uncalibrated_lengths",
-            format!("Prompt lengths were not calibrated against the server's count: {cause}."),
-        );
+
+    fn the_verdicts(&mut self) {
+        let (sheet, bridge) = (self.sheet, self.bridge);
+        self.add_if(bridge.entered == 0, finding::no_tasks);
+        self.add_if(bridge.unjudged > 0, || {
+            let unknown = Metric::ALL.into_iter().filter(|&metric| bridge.unknown_limit[metric as usize] > 0);
+            let limits = Some(list(unknown.map(Metric::key))).filter(|limits| !limits.is_empty());
+            let verdicts =
+                (bridge.ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(bridge.ungraded)));
+            let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
+            finding::unjudged_tasks(words::completed_tasks(bridge.unjudged), lack)
+        });
+
+        let answered = (bridge.entered - bridge.incomplete) as f64;
+        let most_good = (bridge.good + bridge.unjudged) as f64 / bridge.entered as f64;
+        let worst_limit = 1.0 - bridge.over_limit.into_iter().max().unwrap_or(0) as f64 / answered;
+        let levels = sheet.require.iter().map(|require| require.attainment).chain([0.99, 0.95, 0.9]);
+        let misleading = levels
+            .filter(|&level| worst_limit >= level - 1e-12 && most_good < level - 1e-12)
+            .reduce(f64::max);
+        if let Some(level) = misleading.filter(|_| bridge.unknown_limit == [0; 5]) {
+            let percentile = ((level * 1e6).round() / 1e4).to_string();
+            self.found.push(finding::percentiles_pass(percentile, percent(most_good)));
+        }
+        self.add_if((1..100).contains(&bridge.entered), || {
+            finding::few_samples(words::tasks(bridge.entered))
+        });
     }
-    if let Some(share) = lengths.cached_share.filter(|&share| share > 0.25) {
-        found.add(
-            "cache_hits",
-            format!(
-                "{} of input tokens came from the server's prefix cache, which shortens TTFT. \
-                 The cause is a repeated --run-id, retries, or a chat template that is large beside the prompt.",
-                percent(share)
-            ),
-        );
+
+    fn the_client(&mut self) {
+        let (Some(client), Some(manifest)) = (&self.sheet.client, &self.sheet.manifest) else { return };
+        let (idle_share, steps) = (self.signs.idle_share, self.closing.clock_steps);
+        self.add_if(client.limited, || {
+            finding::client_limited(clauses([
+                (client.doubtful_misses > 0)
+                    .then(|| phrase::doubtful_misses(words::tasks(client.doubtful_misses))),
+                (client.own_failures > 0).then(|| phrase::own_failures(words::attempts(client.own_failures))),
+                idle_share.map(|share| phrase::idle_slots(percent(share))),
+            ]))
+        });
+        self.found.extend(client.send_lag_ms.p99.filter(|&lag| lag > 20.0).map(finding::send_lag));
+        if client.gaps_given_up > 0 {
+            self.found.push(finding::gaps_given_up(words::attempts(client.gaps_given_up)));
+        } else if let Some(share) = client.coalesced_share.filter(|&share| share > 0.05) {
+            self.found.push(finding::coalesced_reads(percent(share)));
+        }
+        self.add_if(steps > 0, || finding::clock_step(words::steps(steps.into())));
+        self.add_if(manifest.client.timestamps == Stamps::Read, finding::read_timestamps);
+        self.add_if(client.resent > 0, || finding::stale_connections(words::requests(client.resent)));
+        let waits = client.slot_wait_ms;
+        self.found.extend(waits.max.map(|longest| finding::slot_wait(words::tasks(waits.count), longest)));
+    }
+
+    fn the_window(&mut self) {
+        let (Worksheet { window, flow, tokens, detail, log, .. }, signs) = (self.sheet, self.signs);
+        let (entered, is_fixed) = (self.bridge.entered, window.design == Design::Fixed);
+        // A log's last end says only roughly when its run stopped.
+        let reach = signs.run_seconds * if log.is_some() { 1.05 } else { 1.0 };
+        self.add_if(is_fixed && window.start_s + window.seconds.unwrap_or(0.0) > reach + 1e-6, || {
+            finding::window_beyond_run(signs.run_seconds)
+        });
+        self.add_if(flow.backlog_grows == Some(true), || {
+            finding::growing_backlog(flow.backlog_from, flow.backlog_to)
+        });
+        let (carried_in, carried_out) = (window.carried_in.tokens, window.carried_out.tokens);
+        self.add_if(carried_in.abs_diff(carried_out) * 10 > tokens.generated.unwrap_or(u64::MAX), || {
+            finding::unsteady_window(carried_in, carried_out)
+        });
+        let wave = signs.opening_wave.min(detail.concurrency.unwrap_or(0).into());
+        self.add_if(self.sheet.holds().start_times && wave > 1 && wave * 2 >= entered, || {
+            finding::opening_wave(wave, words::tasks(entered))
+        });
+
+        let is_off = |found: f64, expected: f64| (found - expected).abs() > 0.2 * expected;
+        let held =
+            if flow.in_flight.is_some() { flow.in_flight_while_loading } else { flow.in_flight_by_little };
+        if let Some((held, stated)) = held.zip(detail.concurrency)
+            && entered >= 4 * u64::from(stated)
+            && is_off(held, stated.into())
+        {
+            self.found.push(finding::littles_law(held, phrase::stated_concurrency(stated)));
+        } else if let Some((implied, seen)) = flow.in_flight_by_little.zip(flow.in_flight) {
+            self.add_if(is_off(implied, seen), || {
+                finding::littles_law(implied, phrase::seen_in_flight(seen))
+            });
+        }
+    }
+
+    fn the_replies(&mut self) {
+        let (bridge, signs) = (self.bridge, self.signs);
+        let completed = bridge.ended(Outcome::Completed);
+        let is_common = |tasks: u64| tasks * 20 > completed;
+        let empty = bridge.incomplete - (bridge.entered - completed);
+        self.add_if(self.sheet.log.is_none() && signs.unstreamed > 0, || {
+            finding::not_streamed(words::answers(signs.unstreamed))
+        });
+        self.add_if(is_common(signs.bursts), || finding::burst_replies(words::answers(signs.bursts)));
+        self.add_if(is_common(signs.silent_tails), || {
+            finding::hidden_tokens(words::answers(signs.silent_tails))
+        });
+        self.add_if(empty > 0, || finding::empty_output(words::tasks(empty)));
+        self.add_if(signs.completed_again > 0, || {
+            finding::repeated_success(words::tasks(signs.completed_again))
+        });
+        self.add_if(signs.estimated > 0, || finding::estimated_tokens(words::answers(signs.estimated)));
+        self.add_if(signs.uncounted > 0, || finding::uncounted_tokens(words::attempts(signs.uncounted)));
+    }
+
+    fn the_lengths(&mut self) {
+        let Worksheet { lengths, manifest, .. } = self.sheet;
+        match off_target(&lengths.output, 0.01) {
+            Some((mean, target)) if mean < target => {
+                let advice =
+                    match manifest.as_ref().map(|manifest| manifest.target.body.contains_key("ignore_eos")) {
+                        Some(true) => phrase::ignored_eos(),
+                        Some(false) => phrase::force_length(),
+                        None => phrase::ends_sooner(),
+                    };
+                let tasks = words::tasks(lengths.output.below_target);
+                self.found.push(finding::short_output(mean, target.round() as u64, tasks, advice));
+            }
+            Some((mean, target)) => {
+                let tasks = words::tasks(lengths.output.above_target);
+                self.found.push(finding::long_output(mean, target.round() as u64, tasks));
+            }
+            None => {}
+        }
+        if let Some((mean, target)) = off_target(&lengths.input, 0.02) {
+            let change = signed_percent(mean / target - 1.0);
+            self.found.push(finding::input_off_target(mean, target.round() as u64, change));
+        }
+        if let Some(manifest) = manifest.as_ref().filter(|manifest| manifest.workload.calibration.is_none()) {
+            let cause =
+                if manifest.load.warmup.is_none() { phrase::no_warmup() } else { phrase::no_prompt_count() };
+            self.found.push(finding::uncalibrated_lengths(cause));
+        }
+        let cached = lengths.cached_share.filter(|&share| share > 0.25);
+        self.found.extend(cached.map(|share| finding::cache_hits(percent(share))));
     }
 }
 
 /// The mean and the target, if they differ by more than the given share.
 fn off_target(lengths: &Lengths, tolerance: f64) -> Option<(f64, f64)> {
     lengths.mean.zip(lengths.target).filter(|(mean, target)| (mean - target).abs() > target * tolerance)
-}
-
-fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
 }

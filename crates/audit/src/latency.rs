@@ -1,6 +1,6 @@
 //! The latencies of one completed task, and whether they keep the promise.
 
-use ledger::{Ending, Metric, Nanos, Slo, Task};
+use ledger::{Ending, Grade, Metric, Nanos, Slo, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Latency {
@@ -22,11 +22,16 @@ pub(crate) enum Latency {
 pub(crate) struct Timing<'a> {
     due: Nanos,
     ending: &'a Ending,
+    knows_answers: bool,
 }
 
 impl<'a> Timing<'a> {
-    pub fn of(task: &'a Task) -> Option<Self> {
-        task.completing_attempt().map(|attempt| Self { due: task.due, ending: &attempt.ending })
+    fn of(task: &'a Task, knows_answers: bool) -> Option<Self> {
+        task.completing_attempt().map(|attempt| Self {
+            due: task.due,
+            ending: &attempt.ending,
+            knows_answers,
+        })
     }
 
     pub fn has_output(self) -> bool {
@@ -39,6 +44,7 @@ impl<'a> Timing<'a> {
         match metric {
             _ if !self.has_output() => Latency::Never,
             Metric::Ttft => self.since(self.due, first_token_ns, 0),
+            Metric::Answer if !self.knows_answers => Latency::Unknown,
             Metric::Answer if first_answer_ns.is_none() && !self.times().is_empty() => Latency::Never,
             Metric::Answer => {
                 let index = self.times().partition_point(|&time| Some(time) < first_answer_ns);
@@ -112,46 +118,73 @@ impl<'a> Timing<'a> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Verdict {
-    Good,
-    /// It did not complete, or completed with no output.
-    Incomplete,
-    Late {
-        limits: Vec<Metric>,
-        /// But for the client's own delay and doubt, it might have met them all.
-        doubtful: bool,
-    },
-    /// It missed no limit that can be judged, and some cannot.
-    Unknown,
+/// What makes a task good.
+pub(crate) struct Rules {
+    pub slo: Slo,
+    pub has_quality_gate: bool,
+    /// The records tell reasoning from the answer.
+    pub knows_answers: bool,
 }
 
-pub(crate) fn judge(task: &Task, slo: &Slo) -> Verdict {
-    let Some(timing) = Timing::of(task).filter(|timing| timing.has_output()) else {
-        return Verdict::Incomplete;
-    };
-    let send_lag =
-        task.attempts.iter().filter_map(|attempt| attempt.send_lag()).fold(Nanos::ZERO, |a, b| a + b);
-    let (mut limits, mut doubtful, mut unknown) = (Vec::new(), true, false);
-    for (metric, limit) in slo.limits() {
-        match timing.latency(metric) {
-            Latency::Known { value, least } if value > limit => {
-                let ours =
-                    if matches!(metric, Metric::Tpot | Metric::Stall) { Nanos::ZERO } else { send_lag };
-                limits.push(metric);
-                doubtful &= least - ours <= limit;
-            }
-            Latency::Never => {
-                limits.push(metric);
-                doubtful = false;
-            }
-            Latency::Unknown => unknown = true,
-            Latency::Known { .. } | Latency::Undefined => {}
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Verdict {
+    /// It did not complete, or completed with no output.
+    pub incomplete: bool,
+    /// These two are in the order of [`Metric::ALL`].
+    pub over_limit: [bool; 5],
+    pub unknown_limit: [bool; 5],
+    pub poor_quality: bool,
+    pub ungraded: bool,
+    /// But for the client's own delay and doubt, it might not have missed.
+    pub doubtful: bool,
+}
+
+impl Verdict {
+    pub fn is_late(self) -> bool {
+        self.over_limit.contains(&true)
+    }
+
+    /// Unknown if it missed nothing that can be judged, and something cannot.
+    pub fn is_good(self) -> Option<bool> {
+        if self.incomplete || self.poor_quality || self.is_late() {
+            Some(false)
+        } else {
+            (!self.ungraded && !self.unknown_limit.contains(&true)).then_some(true)
         }
     }
-    match (limits.is_empty(), unknown) {
-        (false, _) => Verdict::Late { limits, doubtful },
-        (true, true) => Verdict::Unknown,
-        (true, false) => Verdict::Good,
+}
+
+impl Rules {
+    pub fn timing<'a>(&self, task: &'a Task) -> Option<Timing<'a>> {
+        Timing::of(task, self.knows_answers)
+    }
+
+    pub fn judge(&self, task: &Task) -> Verdict {
+        let Some(timing) = self.timing(task).filter(|timing| timing.has_output()) else {
+            return Verdict { incomplete: true, ..Verdict::default() };
+        };
+        let mut verdict = Verdict {
+            poor_quality: task.grade == Some(Grade::Fail),
+            ungraded: self.has_quality_gate && task.grade.is_none(),
+            ..Verdict::default()
+        };
+        let send_lag =
+            || task.attempts.iter().filter_map(|each| each.send_lag()).fold(Nanos::ZERO, |a, b| a + b);
+        let mut is_sure = verdict.poor_quality;
+        for (metric, limit) in self.slo.limits() {
+            match timing.latency(metric) {
+                Latency::Known { value, least } if value > limit => {
+                    let ours =
+                        if matches!(metric, Metric::Tpot | Metric::Stall) { Nanos::ZERO } else { send_lag() };
+                    verdict.over_limit[metric as usize] = true;
+                    is_sure |= least - ours > limit;
+                }
+                Latency::Never => (verdict.over_limit[metric as usize], is_sure) = (true, true),
+                Latency::Unknown => verdict.unknown_limit[metric as usize] = true,
+                Latency::Known { .. } | Latency::Undefined => {}
+            }
+        }
+        verdict.doubtful = verdict.is_late() && !is_sure;
+        verdict
     }
 }

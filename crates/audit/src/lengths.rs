@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use ledger::{Count, CountSource, Ending, Task};
 use serde::Serialize;
 
-use crate::samples::interpolate;
+use crate::histogram::Histogram;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct LengthReport {
     pub input: Lengths,
     pub output: Lengths,
@@ -17,19 +17,23 @@ pub struct LengthReport {
     pub reasoning_share: Option<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Lengths {
     /// The mean of what was asked for.
     pub target: Option<f64>,
     pub mean: Option<f64>,
     pub min: Option<f64>,
+    pub p10: Option<f64>,
     pub p50: Option<f64>,
+    pub p90: Option<f64>,
     pub p99: Option<f64>,
     pub max: Option<f64>,
     pub below_target: u64,
     pub above_target: u64,
     /// How many counts came from each source.
     pub sources: BTreeMap<CountSource, u64>,
+    #[serde(skip)]
+    pub histogram: Histogram,
 }
 
 #[derive(Default)]
@@ -62,9 +66,7 @@ impl LengthTally {
 
 #[derive(Default)]
 struct Side {
-    /// How many tasks had each length.
-    counts: BTreeMap<u32, u64>,
-    mean: Ratio,
+    histogram: Histogram,
     target: Ratio,
     below_target: u64,
     above_target: u64,
@@ -75,36 +77,18 @@ impl Side {
     fn add(&mut self, count: Option<(u32, CountSource)>, target: Option<u32>) {
         self.target.add(target, Some(1));
         let Some((tokens, source)) = count else { return };
-        *self.counts.entry(tokens).or_default() += 1;
+        self.histogram.add(tokens);
         *self.sources.entry(source).or_default() += 1;
-        self.mean.add(Some(tokens), Some(1));
         self.below_target += u64::from(target.is_some_and(|target| tokens < target));
         self.above_target += u64::from(target.is_some_and(|target| tokens > target));
     }
 
     fn report(self) -> Lengths {
-        let ranked = |rank: usize| {
-            let mut passed = 0;
-            let found = self.counts.iter().find(|&(_, &tasks)| {
-                passed += tasks;
-                passed > rank as u64
-            });
-            found.map(|(&length, _)| f64::from(length))
-        };
-        let [min, p50, p99, max] =
-            [0, 50, 99, 100].map(|percent| interpolate(self.mean.whole, percent, ranked));
-        let Self { below_target, above_target, sources, .. } = self;
-        Lengths {
-            target: self.target.value(),
-            mean: self.mean.value(),
-            min,
-            p50,
-            p99,
-            max,
-            below_target,
-            above_target,
-            sources,
-        }
+        let Self { histogram, below_target, above_target, sources, target } = self;
+        let [min, p10, p50, p90, p99, max] =
+            [0, 10, 50, 90, 99, 100].map(|percent| histogram.percentile(percent));
+        let (target, mean) = (target.value(), histogram.mean());
+        Lengths { target, mean, min, p10, p50, p90, p99, max, below_target, above_target, sources, histogram }
     }
 }
 

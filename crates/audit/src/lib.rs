@@ -1,26 +1,51 @@
 //! Every figure, computed once from tasks. Internal to `goodput`: no API here is stable.
 //!
-//! This crate does no I/O and knows nothing of where a task came from, or how a figure is shown.
+//! This crate does no I/O and knows nothing of how a task was read, or how a figure is shown.
 
+mod batches;
+mod checklist;
+mod claim;
 mod client;
+mod compare;
+mod energy;
+mod explain;
 mod figure;
 mod findings;
+mod flow;
+mod histogram;
 mod latency;
 mod lengths;
+mod provenance;
+mod require;
 mod row;
 mod samples;
+mod scenario;
+mod statistics;
+mod summary;
 mod tally;
 mod tokens;
 mod window;
 mod worksheet;
 
+pub use batches::{BatchFigures, BatchGroup, BatchRow, BatchSheet, Formulas, calculate};
+pub use checklist::{Check, Item, Status};
+pub use claim::{ClaimCheck, ClaimVerdict};
 pub use client::ClientReport;
+pub use compare::{Change, Comparison, Difference, Gate, Outcome as ComparisonVerdict, Side, Terms, compare};
+pub use energy::{Energy, Meter};
+pub use explain::Cause;
 pub use figure::{Evidence, Figure};
-pub use findings::Finding;
+pub use flow::Flow;
+pub use histogram::Histogram;
 pub use lengths::{LengthReport, Lengths};
+pub use provenance::{FileDigest, Mismatch, Provenance, mismatches};
+pub use require::{RequireVerdict, Requirement};
 pub use samples::{Distribution, Views};
-pub use tally::{Audit, Question};
+pub use scenario::{Cost, Demand, MeasuredFleet, Plan, Rent, Scenario, Sensitivity};
+pub use summary::ToolFigure;
+pub use tally::{Audit, Question, Subject};
 pub use window::{Design, Interval, WindowReport};
 pub use worksheet::{
-    Figures, Latencies, Misses, Promise, Reason, RunSummary, SloSource, State, Tasks, Tokens, Worksheet,
+    Figures, Latencies, Misses, Promise, Reason, RunSummary, Scope, SloSource, State, Tasks, Tokens,
+    Worksheet,
 };

@@ -1,6 +1,6 @@
 //! Exact percentiles of durations, interpolated linearly as numpy does.
 
-use ledger::Nanos;
+use ledger::{Nanos, Stat};
 use serde::Serialize;
 
 /// In milliseconds. A figure that rests on a task that never completed is null.
@@ -13,6 +13,20 @@ pub struct Distribution {
     pub p95: Option<f64>,
     pub p99: Option<f64>,
     pub max: Option<f64>,
+}
+
+impl Distribution {
+    pub fn get(mut self, stat: Stat) -> Option<f64> {
+        *self.slot(stat)
+    }
+
+    pub(crate) fn slot(&mut self, stat: Stat) -> &mut Option<f64> {
+        let Self { mean, p50, p90, p95, p99, max, .. } = self;
+        [mean, p50, p90, p95, p99, max]
+            .into_iter()
+            .nth(stat as usize)
+            .expect("there is one for each statistic")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

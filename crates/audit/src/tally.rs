@@ -1,52 +1,75 @@
 //! The audit itself: tasks go in one at a time, and a worksheet comes out.
 
 mod counts;
+mod delivery;
+
+use std::collections::BTreeMap;
 
 use ledger::{
-    Closing, CountSource, Ending, Manifest, Metric, Nanos, Pattern, Slo, StopReason, StopRule, Task,
+    Closing, Configuration, CountSource, Ending, Holds, Log, Manifest, Metric, Nanos, Pattern, Slo,
+    StopReason, StopRule, Task,
 };
+use words::{Finding, finding};
 
-use self::counts::{Bridge, LatencyTally};
+pub(crate) use self::counts::Bridge;
+use self::counts::LatencyTally;
+use self::delivery::Delivery;
 use crate::client::ClientTally;
 use crate::findings::{self, Signs};
-use crate::latency::{Timing, Verdict, judge};
+use crate::flow::{self, Point};
+use crate::histogram::Histogram;
+use crate::latency::Rules;
 use crate::lengths::LengthTally;
-use crate::tokens::{Output, TokenSum};
-use crate::window::{Carried, Place, Window};
+use crate::tokens::Output;
+use crate::window::{Place, Window};
+use crate::worksheet::Detail;
 use crate::{
-    Design, Evidence, Figure, Figures, Interval, Promise, RunSummary, SloSource, State, Tokens, WindowReport,
-    Worksheet,
+    Design, Evidence, Figure, Figures, Interval, Promise, RunSummary, Scope, SloSource, State, Tokens,
+    WindowReport, Worksheet, checklist, require, row, summary,
 };
+
+/// Where the tasks come from.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// `start` is the end of warm-up, if the run got that far.
+    Run { manifest: Box<Manifest>, start: Option<Nanos> },
+    /// Its times count from its first measured task.
+    Log(Box<Log>),
+}
 
 /// What a reader may ask anew of a finished run.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
     pub slo: Option<Slo>,
     pub window: Option<Interval>,
+    /// The attainment to be shown.
+    pub require: Option<f64>,
+    pub declared: BTreeMap<String, String>,
+    /// Verdicts from an outside evaluator are joined to the tasks.
+    pub is_graded: bool,
 }
 
 pub struct Audit {
-    manifest: Manifest,
-    promise: Promise,
+    manifest: Option<Manifest>,
+    log: Option<Log>,
+    question: Question,
+    holds: Holds,
+    rules: Rules,
+    slo_source: SloSource,
     /// The end of warm-up.
     origin: Nanos,
     window: Window,
-    /// The window is the run's own, so it ends early if the run did.
-    is_own_window: bool,
     /// The first due time and the last end of the tasks that entered.
     span: Option<(Nanos, Nanos)>,
     last_seen: Nanos,
     ledger_tasks: u64,
     ledger_attempts: u64,
-    carried_in: Carried,
-    carried_out: Carried,
-    input: TokenSum,
-    /// Inside the window, of any task.
-    delivered: Output,
-    /// Of the tasks that entered, at any time.
-    of_entered: Output,
     /// A verdict on TPOT rests on a count of events.
     judged_on_estimate: bool,
+    entered: Vec<Point>,
+    carried_in: Vec<Point>,
+    prompts: Histogram,
+    delivery: Delivery,
     bridge: Bridge,
     latencies: LatencyTally,
     lengths: LengthTally,
@@ -54,39 +77,59 @@ pub struct Audit {
     signs: Signs,
 }
 
-impl Audit {
-    /// `start` is the end of warm-up, if the run got that far.
-    pub fn new(manifest: Manifest, start: Option<Nanos>, question: Question) -> Self {
-        let (limits, source) = match (question.slo, &manifest.slo) {
-            (Some(slo), _) => (slo, SloSource::Report),
+impl Subject {
+    /// The limits that apply, and why.
+    pub fn slo(&self, given: Option<&Slo>) -> (Slo, SloSource) {
+        let own = match self {
+            Self::Run { manifest, .. } => &manifest.slo,
+            Self::Log(log) => &log.slo,
+        };
+        match (given, own) {
+            (Some(slo), _) => (slo.clone(), SloSource::Report),
             (None, Some(slo)) => (slo.clone(), SloSource::Run),
             (None, None) => (Slo::default(), SloSource::Default),
+        }
+    }
+}
+
+impl Audit {
+    pub fn new(subject: Subject, question: Question) -> Self {
+        let (slo, slo_source) = subject.slo(question.slo.as_ref());
+        let (manifest, log, origin) = match subject {
+            Subject::Run { manifest, start } => (Some(*manifest), None, start.unwrap_or(Nanos::MAX)),
+            Subject::Log(log) => (None, Some(*log), Nanos::ZERO),
         };
-        let own_window = match manifest.load.stop {
-            StopRule::Duration(end) => Some(Interval { start: Nanos::ZERO, end }),
-            StopRule::Requests(_) => None,
+        let holds = log.as_ref().map_or(Holds::LEDGER, |log| log.holds);
+        let own_window = match manifest.as_ref().map(|manifest| manifest.load.stop) {
+            Some(StopRule::Duration(end)) => Some(Interval { start: Nanos::ZERO, end }),
+            _ => None,
         };
-        let origin = start.unwrap_or(Nanos::MAX);
-        let window = (question.window.or(own_window)).map_or(Window::Span, |Interval { start, end }| {
-            Window::Fixed { start: origin + start, end: origin + end }
-        });
+        let window = match question.window.or(own_window) {
+            Some(Interval { start, end }) if holds.start_times => {
+                Window::Fixed { start: origin + start, end: origin + end }
+            }
+            _ => Window::Span,
+        };
+        let has_quality_gate = holds.verdicts || question.is_graded;
         Self {
             manifest,
-            bridge: Bridge::new(&limits),
-            promise: Promise { limits, source, scope: "latency only" },
+            log,
+            question,
+            holds,
+            rules: Rules { slo, has_quality_gate, knows_answers: holds.answer_times },
+            slo_source,
             origin,
             window,
-            is_own_window: question.window.is_none(),
             span: None,
             last_seen: Nanos::ZERO,
             ledger_tasks: 0,
             ledger_attempts: 0,
-            carried_in: Carried::default(),
-            carried_out: Carried::default(),
-            input: TokenSum::default(),
-            delivered: Output::default(),
-            of_entered: Output::default(),
             judged_on_estimate: false,
+            entered: Vec::new(),
+            carried_in: Vec::new(),
+            prompts: Histogram::default(),
+            delivery: Delivery::default(),
+            bridge: Bridge::default(),
             latencies: LatencyTally::default(),
             lengths: LengthTally::default(),
             client: ClientTally::default(),
@@ -99,147 +142,214 @@ impl Audit {
         self.last_seen = self.last_seen.max(last_seen);
         self.ledger_tasks += 1;
         self.ledger_attempts += task.attempts.len() as u64;
+        self.signs.has_warmup |= task.phase == ledger::Phase::Warmup;
         let place = self.window.place(task);
         if place == Place::Outside {
             return;
         }
-        let verdict = judge(task, &self.promise.limits);
-        self.add_tokens(task, &verdict, place);
+        let verdict = self.rules.judge(task);
+        self.delivery.add(task, verdict.is_good(), place, self.window);
+        let point = Point::new(task, verdict, last_seen);
         if place == Place::CarriedIn {
-            self.carried_in.tasks += 1;
-            return;
+            return self.carried_in.push(point);
         }
-        self.carried_out.tasks += u64::from(self.window.is_over_by(last_seen));
+        self.entered.push(point);
         let (first_due, last_end) = self.span.unwrap_or((task.due, last_seen));
         self.span = Some((first_due.min(task.due), last_end.max(last_seen)));
-        self.bridge.add(task, &verdict);
-        self.latencies.add(Timing::of(task));
-        self.client.add(task);
-        self.client.doubtful_misses += u64::from(matches!(verdict, Verdict::Late { doubtful: true, .. }));
-        self.signs.opening_wave += u64::from(task.due == self.origin);
+        self.bridge.add(task, verdict);
+        self.latencies.add(self.rules.timing(task));
+        if self.manifest.is_some() {
+            self.client.add(task);
+            self.client.doubtful_misses += u64::from(verdict.doubtful);
+        }
+        self.signs.add_task(task, task.due - self.origin);
+        if let Some(prompt) = task.attempts.iter().rev().find_map(|attempt| attempt.ending.input) {
+            self.prompts.add(prompt.tokens.0);
+        }
         if let Some(attempt) = task.completing_attempt() {
             self.lengths.add(task, &attempt.ending);
-            self.signs.add(&attempt.ending);
+            self.signs.add_reply(&attempt.ending);
             self.judged_on_estimate |= is_estimate(&attempt.ending)
-                && self.promise.limits.limits().any(|(metric, _)| metric == Metric::Tpot);
-        }
-    }
-
-    fn add_tokens(&mut self, task: &Task, verdict: &Verdict, place: Place) {
-        let completing = task.completing_attempt();
-        for attempt in &task.attempts {
-            let ending = &attempt.ending;
-            let completes = completing.is_some_and(|completing| std::ptr::eq(completing, attempt));
-            let is_good = (!completes || *verdict != Verdict::Unknown)
-                .then_some(completes && *verdict == Verdict::Good);
-            // A prompt has been read by the time that its first token comes.
-            if self.window.holds(ending.first_token_ns.or(ending.ended_ns).unwrap_or(attempt.begun)) {
-                match ending.input {
-                    Some(count) => self.input.add(count.tokens.0.into(), count.source),
-                    None if completes => self.input.add_unknown(None),
-                    None => {}
-                }
-            }
-            let of_entered = self.of_entered.sums(is_good).filter(|_| place == Place::Entered);
-            let Some(count) = ending.output else {
-                let limit = task.target_output.map(|target| target.0.into());
-                let delivered =
-                    self.delivered.sums(is_good).filter(|_| !self.window.is_over_by(attempt.begun));
-                delivered.chain(of_entered).for_each(|sum| sum.add_unknown(limit));
-                continue;
-            };
-            let (inside, after) = self.window.split(attempt, count.tokens.0.into());
-            of_entered.for_each(|sum| sum.add(count.tokens.0.into(), count.source));
-            self.delivered.sums(is_good).for_each(|sum| sum.add(inside, count.source));
-            match place {
-                Place::CarriedIn => self.carried_in.tokens += inside,
-                _ => self.carried_out.tokens += after,
-            }
+                && self.rules.slo.limits().any(|(metric, _)| metric == Metric::Tpot);
         }
     }
 
     pub fn finish(mut self, closing: &Closing) -> Worksheet {
         let stopped_at = closing.stop.as_ref().map_or(self.last_seen, |stop| stop.at_ns);
-        let is_complete = closing.stop.as_ref().is_some_and(|stop| stop.reason == StopReason::Complete);
-        let window = self.window_report(stopped_at);
-        let is_closed_loop = matches!(self.manifest.load.pattern, Pattern::Closed { .. });
-        self.signs.idle_share = self.client.idle_share(is_closed_loop);
-        self.signs.uncounted = self.delivered.generated.uncounted;
+        let state = match closing.stop.as_ref().map(|stop| stop.reason) {
+            _ if self.log.is_some() => State::Imported,
+            Some(StopReason::Complete) => State::Complete,
+            _ => State::Interrupted,
+        };
+        let pattern = (self.manifest.as_ref().map(|manifest| manifest.load.pattern))
+            .or(self.log.as_ref().and_then(|log| log.pattern));
+        let (configuration, redeclared) = self.configuration();
+        let concurrency = match pattern {
+            Some(Pattern::Closed { concurrency }) => Some(concurrency),
+            _ => configuration.get("concurrency").and_then(|count| count.parse().ok()),
+        };
+        self.signs.idle_share = self.client.idle_share(concurrency.is_some());
+        self.signs.uncounted = self.delivery.inside.generated.uncounted;
         self.signs.run_seconds = (stopped_at - self.origin).secs().max(0.0);
+        self.entered.sort_by(|a, b| a.due.total_cmp(&b.due));
 
-        let latency_ms = std::mem::take(&mut self.latencies).report();
-        let figures = self.figures(window.seconds, latency_ms.tpot.completed.p50);
-        let tasks = self.bridge.tasks();
-        let mut worksheet = Worksheet {
+        let (start, end) = self.edges(stopped_at);
+        let (window, window_evidence) = self.window_report(start, end);
+        let flow = if self.holds.start_times && self.holds.end_times {
+            flow::describe(&self.entered, &self.carried_in, start.secs(), end.secs())
+        } else {
+            flow::without_timeline(&self.entered, window.seconds)
+        };
+        let latency_ms = std::mem::take(&mut self.latencies).report(self.evidence());
+        let figures = self.figures(window.seconds, window_evidence, latency_ms.tpot.completed.p50);
+        let epoch = match &self.manifest {
+            Some(manifest) => manifest.epoch(),
+            None => self.log.as_ref().and_then(|log| log.epoch),
+        };
+        let id = self
+            .manifest
+            .as_ref()
+            .map(|manifest| &manifest.run_id)
+            .or(self.log.as_ref().map(|log| &log.run_id));
+        let scope = if self.rules.has_quality_gate { Scope::LatencyAndQuality } else { Scope::Latency };
+        let Output { generated, good, .. } = self.delivery.inside;
+        let mut sheet = Worksheet {
             format: 1,
             run: RunSummary {
-                id: self.manifest.run_id.clone(),
-                row: crate::row::digest(&self.manifest, &self.promise.limits),
-                state: if is_complete { State::Complete } else { State::Interrupted },
-                tasks: self.ledger_tasks,
-                attempts: self.ledger_attempts,
+                id: id.cloned().unwrap_or_default(),
+                row: String::new(),
+                state,
+                tasks: Some(self.ledger_tasks),
+                attempts: Some(self.ledger_attempts),
             },
-            slo: self.promise,
             window,
-            tasks,
-            attempts: self.bridge.attempts,
+            tasks: self.bridge.tasks(),
+            attempts: Some(self.bridge.attempts),
             reasons: self.bridge.reasons(),
-            misses: self.bridge.misses,
+            misses: self.bridge.misses(&self.rules.slo),
+            slo: Promise { limits: self.rules.slo, source: self.slo_source, scope },
             tokens: Tokens {
-                input: self.input.least(),
-                generated: self.delivered.generated.least(),
-                good: tasks.good.and(self.delivered.good.least()),
+                input: self.delivery.input.least(),
+                generated: generated.least(),
+                good: self.bridge.known_good().and(good.least()),
             },
             figures,
+            require: None,
+            claims: Vec::new(),
+            scenario: None,
+            cost: None,
+            energy: None,
             latency_ms,
             lengths: self.lengths.report(),
-            client: self.client.report(is_closed_loop),
+            flow,
+            client: self.manifest.is_some().then(|| self.client.report(concurrency.is_some())),
+            tool_figures: Vec::new(),
+            checklist: Vec::new(),
             findings: Vec::new(),
+            configuration,
+            log: self.log,
             manifest: self.manifest,
+            provenance: None,
+            detail: Detail {
+                points: self.entered,
+                prompts: self.prompts,
+                good_input: self.delivery.good_input.least(),
+                epoch: epoch.map(|epoch| epoch + start),
+                concurrency,
+            },
         };
-        worksheet.findings = findings::find(&worksheet, closing, &self.signs);
-        worksheet
+        summary::apply(&mut sheet);
+        sheet.run.row = row::digest(&sheet.configuration, &sheet.slo.limits, &sheet.lengths);
+        sheet.require = self.question.require.map(|required| require::judge(&sheet, required));
+        sheet.findings = findings::find(&sheet, closing, &self.bridge, &self.signs);
+        sheet.findings.extend(redeclared);
+        sheet.checklist = checklist::draw_up(&sheet, &self.bridge, &self.signs);
+        sheet
     }
 
-    fn window_report(&self, stopped_at: Nanos) -> WindowReport {
-        let (design, (start, end)) = match self.window {
-            Window::Span => (Design::Span, self.span.unwrap_or((self.origin, self.origin))),
-            Window::Fixed { start, end } if self.is_own_window => {
-                (Design::Fixed, (start, end.min(stopped_at).max(start)))
-            }
-            Window::Fixed { start, end } => (Design::Fixed, (start, end)),
+    /// The record's own fields, with those that the reader declares.
+    fn configuration(&self) -> (Configuration, Vec<Finding>) {
+        let mut configuration = match (&self.manifest, &self.log) {
+            (Some(manifest), _) => manifest.configuration(),
+            (_, log) => log.as_ref().map(|log| log.configuration.clone()).unwrap_or_default(),
         };
-        let Self { carried_in, carried_out, .. } = *self;
-        WindowReport {
-            design,
-            seconds: (end - start).secs(),
-            start_s: (start - self.origin).secs(),
-            carried_in,
-            carried_out,
+        let mut redeclared = Vec::new();
+        for (field, declared) in &self.question.declared {
+            if let Some(recorded) = configuration.get(field).filter(|old| !old.eq_ignore_ascii_case(declared))
+            {
+                redeclared.push(finding::redeclared(field, recorded, declared));
+            }
+            configuration.set(field, Some(declared));
+        }
+        // A gate's name proves no check.
+        let named = configuration.get("quality_gate").unwrap_or(checklist::UNNAMED_GATE).to_owned();
+        configuration.set("quality_gate", Some(if self.rules.has_quality_gate { &named } else { "none" }));
+        (configuration, redeclared)
+    }
+
+    fn edges(&self, stopped_at: Nanos) -> (Nanos, Nanos) {
+        match self.window {
+            Window::Span => self.span.unwrap_or((self.origin, self.origin)),
+            // The run's own window ends early if the run did.
+            Window::Fixed { start, end } if self.question.window.is_none() => {
+                (start, end.min(stopped_at).max(start))
+            }
+            Window::Fixed { start, end } => (start, end),
         }
     }
 
-    fn figures(&self, seconds: f64, median_tpot_ms: Option<f64>) -> Figures {
-        let base = if self.manifest.server.simulated { Evidence::Simulated } else { Evidence::Measured };
-        let judged = if self.judged_on_estimate { base.max(Evidence::Estimated) } else { base };
-        let counted = if self.signs.estimated > 0 { base.max(Evidence::Estimated) } else { base };
-        let tasks = self.bridge.tasks();
-        let good_tasks_per = |whole: f64| {
-            let per = |good: Option<u64>| Figure::ratio(good.map(|good| good as f64), Some(whole), judged);
-            per(tasks.good).up_to(per(tasks.good.map(|good| good + tasks.unjudged)))
+    fn window_report(&self, start: Nanos, end: Nanos) -> (WindowReport, Evidence) {
+        let design = if matches!(self.window, Window::Span) { Design::Span } else { Design::Fixed };
+        let length = Some((end - start).secs());
+        let (seconds, evidence) = match design {
+            _ if self.holds.start_times && self.holds.end_times => (length, Evidence::Measured),
+            Design::Fixed => (length, Evidence::Estimated),
+            Design::Span => {
+                let reported = self.log.as_ref().and_then(|log| log.reported.get(&ledger::Quantity::Seconds));
+                let given = self.question.window.map(|window| (window.end - window.start).secs());
+                (given.or(reported.map(|reported| reported.value)), Evidence::Reported)
+            }
         };
-        let if_judged = |figure| if tasks.good.is_some() { figure } else { Figure::UNKNOWN };
-        let Output { generated, good, maybe_good } = self.delivered;
-        let most_good = Figure::ratio(maybe_good.most().map(|tokens| tokens as f64), Some(seconds), judged);
+        let Delivery { carried_in, carried_out, .. } = self.delivery;
+        (
+            WindowReport { design, seconds, start_s: (start - self.origin).secs(), carried_in, carried_out },
+            evidence,
+        )
+    }
+
+    fn evidence(&self) -> Evidence {
+        let is_simulated = self.manifest.as_ref().is_some_and(|manifest| manifest.server.simulated);
+        if is_simulated { Evidence::Simulated } else { Evidence::Measured }
+    }
+
+    fn figures(&self, seconds: Option<f64>, window: Evidence, median_tpot_ms: Option<f64>) -> Figures {
+        let base = self.evidence();
+        let estimated_if = |is_so: bool| if is_so { base.max(Evidence::Estimated) } else { base };
+        let judged = estimated_if(self.judged_on_estimate);
+        // Survivors are a sample of the tasks that entered.
+        let entered = estimated_if(!self.holds.failures);
+        let Bridge { unjudged, entered: tasks, .. } = self.bridge;
+        let known_good = self.bridge.known_good();
+        let good_tasks_per = |whole: Option<f64>, evidence| {
+            let per = |good: Option<u64>| Figure::ratio(good.map(|good| good as f64), whole, evidence);
+            per(known_good).up_to(per(known_good.map(|good| good + unjudged)))
+        };
+        let if_judged = |figure| if known_good.is_some() { figure } else { Figure::UNKNOWN };
+        let Output { generated, good, maybe_good } = self.delivery.inside;
+        let most_good = Figure::ratio(maybe_good.most().map(|tokens| tokens as f64), seconds, judged);
         Figures {
-            attainment: good_tasks_per(tasks.entered as f64),
-            good_output_share: if_judged(self.of_entered.good_share(judged)),
-            goodput_tokens_per_s: if_judged(good.per_second(seconds, judged).up_to(most_good)),
-            output_tokens_per_s: generated.per_second(seconds, base),
-            input_tokens_per_s: self.input.per_second(seconds, base),
-            user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot_ms, counted),
-            good_tasks_per_s: good_tasks_per(seconds),
-            entered_tasks_per_s: Figure::ratio(Some(tasks.entered as f64), Some(seconds), base),
+            attainment: good_tasks_per(Some(tasks as f64), judged.max(entered)),
+            good_output_share: if_judged(self.delivery.of_entered.good_share(judged.max(entered))),
+            goodput_tokens_per_s: if_judged(good.per_second(seconds, judged.max(window)).up_to(most_good)),
+            output_tokens_per_s: generated.per_second(seconds, base.max(window)),
+            input_tokens_per_s: self.delivery.input.per_second(seconds, base.max(window)),
+            user_tokens_per_s: Figure::ratio(
+                Some(1000.0),
+                median_tpot_ms,
+                estimated_if(self.signs.estimated > 0),
+            ),
+            good_tasks_per_s: good_tasks_per(seconds, judged.max(window)),
+            entered_tasks_per_s: Figure::ratio(Some(tasks as f64), seconds, entered.max(window)),
         }
     }
 }

@@ -44,9 +44,9 @@ impl TokenSum {
         if self.estimated { Evidence::Estimated } else { Evidence::Measured }
     }
 
-    pub fn per_second(&self, seconds: f64, evidence: Evidence) -> Figure {
+    pub fn per_second(&self, seconds: Option<f64>, evidence: Evidence) -> Figure {
         let rate = |tokens: Option<u64>| {
-            Figure::ratio(tokens.map(|tokens| tokens as f64), Some(seconds), evidence.max(self.evidence()))
+            Figure::ratio(tokens.map(|tokens| tokens as f64), seconds, evidence.max(self.evidence()))
         };
         rate(self.least()).up_to(rate(self.most()))
     }

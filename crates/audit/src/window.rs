@@ -38,7 +38,8 @@ pub enum Design {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct WindowReport {
     pub design: Design,
-    pub seconds: f64,
+    /// Unknown for a log with no times and no stated duration.
+    pub seconds: Option<f64>,
     /// From the end of warm-up.
     pub start_s: f64,
     /// Tasks that fell due earlier and were still going, and their tokens inside the window.

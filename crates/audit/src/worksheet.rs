@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{FaultKind, Manifest, Metric, Outcome, Slo};
+use ledger::{Configuration, FaultKind, Holds, Log, Manifest, Metric, Nanos, Outcome, Slo};
 use serde::Serialize;
+use words::Finding;
 
-use crate::{ClientReport, Figure, Finding, LengthReport, Views, WindowReport};
+use crate::flow::Point;
+use crate::histogram::Histogram;
+use crate::{
+    Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, LengthReport, Provenance,
+    Requirement, Scenario, ToolFigure, Views, WindowReport,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Worksheet {
@@ -15,17 +21,60 @@ pub struct Worksheet {
     pub window: WindowReport,
     pub tasks: Tasks,
     /// Of the tasks that entered.
-    pub attempts: u64,
+    pub attempts: Option<u64>,
     pub misses: Misses,
     /// Why attempts of the tasks that entered did not complete.
     pub reasons: Vec<Reason>,
     pub tokens: Tokens,
     pub figures: Figures,
+    pub require: Option<Requirement>,
+    pub claims: Vec<ClaimCheck>,
+    pub scenario: Option<Scenario>,
+    pub cost: Option<Cost>,
+    pub energy: Option<Energy>,
     pub latency_ms: Latencies,
     pub lengths: LengthReport,
-    pub client: ClientReport,
+    pub flow: Flow,
+    /// Only a run of ours has this, and `manifest`.
+    pub client: Option<ClientReport>,
+    pub tool_figures: Vec<ToolFigure>,
+    pub checklist: Vec<Check>,
     pub findings: Vec<Finding>,
-    pub manifest: Manifest,
+    pub configuration: Configuration,
+    pub log: Option<Log>,
+    pub manifest: Option<Manifest>,
+    pub provenance: Option<Provenance>,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
+}
+
+/// What later questions need, and no reader does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Detail {
+    /// The tasks that entered, in the order that they fell due.
+    pub points: Vec<Point>,
+    /// The prompts of those tasks, completed or not.
+    pub prompts: Histogram,
+    /// The input tokens of good tasks, in the window.
+    pub good_input: Option<u64>,
+    /// The window's start, from the Unix epoch.
+    pub epoch: Option<Nanos>,
+    pub concurrency: Option<u32>,
+}
+
+impl Worksheet {
+    pub fn holds(&self) -> Holds {
+        self.log.as_ref().map_or(Holds::LEDGER, |log| log.holds)
+    }
+
+    pub fn has_finding(&self, code: &str) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
+    }
+
+    /// How many replicas the run was measured on: one, unless it is declared.
+    pub(crate) fn replicas(&self) -> u32 {
+        self.configuration.get("replicas").and_then(|count| count.parse().ok()).unwrap_or(1)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,8 +83,8 @@ pub struct RunSummary {
     pub row: String,
     pub state: State,
     /// All that the ledger holds, warm-up and cool-down too.
-    pub tasks: u64,
-    pub attempts: u64,
+    pub tasks: Option<u64>,
+    pub attempts: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,14 +92,23 @@ pub struct RunSummary {
 pub enum State {
     Complete,
     Interrupted,
+    Imported,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Promise {
     pub limits: Slo,
     pub source: SloSource,
-    /// What "good" covers.
-    pub scope: &'static str,
+    pub scope: Scope,
+}
+
+/// What "good" covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Scope {
+    #[serde(rename = "latency only")]
+    Latency,
+    #[serde(rename = "latency and quality")]
+    LatencyAndQuality,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,29 +123,29 @@ pub enum SloSource {
 /// The bridge: `entered` is the sum of the five outcomes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tasks {
-    pub entered: u64,
-    pub completed: u64,
-    pub failed: u64,
-    pub timed_out: u64,
-    pub cancelled: u64,
-    pub unfinished: u64,
+    pub entered: Option<u64>,
+    pub completed: Option<u64>,
+    pub failed: Option<u64>,
+    pub timed_out: Option<u64>,
+    pub cancelled: Option<u64>,
+    pub unfinished: Option<u64>,
     /// Unknown if no completed task can be judged.
     pub good: Option<u64>,
     /// Completed, and neither good nor a miss on this evidence.
-    pub unjudged: u64,
+    pub unjudged: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Misses {
     /// Completed, and over a limit.
-    pub latency: u64,
+    pub latency: Option<u64>,
     /// Failed a quality check. With no check, none does.
-    pub quality: u64,
+    pub quality: Option<u64>,
     /// Not completed, or completed with no output.
-    pub incomplete: u64,
-    pub any: u64,
+    pub incomplete: Option<u64>,
+    pub any: Option<u64>,
     /// A task that misses two limits is under both.
-    pub by_limit: BTreeMap<Metric, u64>,
+    pub by_limit: BTreeMap<Metric, Option<u64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -127,6 +185,7 @@ pub struct Figures {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Latencies {
+    pub evidence: Evidence,
     pub ttft: Views,
     pub ttft_from_send: Views,
     pub answer: Views,
@@ -134,4 +193,20 @@ pub struct Latencies {
     pub itl: Views,
     pub stall: Views,
     pub e2e: Views,
+}
+
+impl Latencies {
+    pub fn of(mut self, metric: Metric) -> Views {
+        *self.slot(metric)
+    }
+
+    pub(crate) fn slot(&mut self, metric: Metric) -> &mut Views {
+        match metric {
+            Metric::Ttft => &mut self.ttft,
+            Metric::Answer => &mut self.answer,
+            Metric::Tpot => &mut self.tpot,
+            Metric::Stall => &mut self.stall,
+            Metric::E2e => &mut self.e2e,
+        }
+    }
 }

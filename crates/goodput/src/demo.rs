@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::{Command, FromArgMatches};
 
 use crate::exit::Failure;
+use crate::output::Format;
 use crate::{output, run, serve};
 
 const SERVE: &str = "--port 0 --faults truncate=3%";
@@ -20,12 +21,11 @@ pub struct Args {
     /// The folder for the ledger and the reports [default: a new one in goodput-runs]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub fn execute(Args { out, json }: Args) -> Result<ExitCode, Failure> {
+pub fn execute(Args { out, format }: Args) -> Result<ExitCode, Failure> {
     let server = serve::start(parse(SERVE))?;
     let flags = format!("--url http://{} {RUN}", server.address);
     output::note("Measuring a simulated server for about 30 s, as these commands would:");
@@ -33,7 +33,7 @@ pub fn execute(Args { out, json }: Args) -> Result<ExitCode, Failure> {
     output::note(&format!("  goodput run {flags}"));
     output::note("");
     let mut args: run::Args = parse(&flags);
-    (args.record.out, args.record.json) = (out, json);
+    (args.record.out, args.record.format) = (out, format);
     run::execute(&args)
 }
 

@@ -32,6 +32,17 @@ impl From<ledger::Error> for Failure {
     }
 }
 
+impl From<import::Error> for Failure {
+    fn from(error: import::Error) -> Self {
+        Self::usage(error)
+    }
+}
+
+/// 1 where what was asked for is not shown to hold.
+pub fn shown(holds: bool) -> ExitCode {
+    ExitCode::from(u8::from(!holds))
+}
+
 /// A flag that Ctrl-C or a `kill` sets. A second Ctrl-C ends the process at once.
 pub fn interrupt_flag() -> Arc<AtomicBool> {
     let interrupt = Arc::default();

@@ -1,13 +1,18 @@
 //! The command line: one file a command. It joins the other crates together, and computes no figure.
 
+mod calc;
+mod compare;
 mod config;
+mod declared;
 mod demo;
 mod exit;
 mod output;
 mod report;
 mod run;
 mod serve;
+mod sheet;
 mod values;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,7 +37,10 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Run(Box<run::Args>),
-    Report(report::Args),
+    Report(Box<report::Args>),
+    Compare(Box<compare::Args>),
+    Verify(verify::Args),
+    Calc(calc::Args),
     Serve(serve::Args),
 }
 
@@ -51,7 +59,10 @@ fn execute() -> Result<ExitCode, Failure> {
     match Cli::parse_from(arguments).command {
         Command::Demo(args) => demo::execute(args),
         Command::Run(args) => run::execute(&args),
-        Command::Report(args) => report::execute(args),
+        Command::Report(args) => report::execute(*args),
+        Command::Compare(args) => compare::execute(*args),
+        Command::Verify(args) => verify::execute(args),
+        Command::Calc(args) => calc::execute(args),
         Command::Serve(args) => serve::execute(args),
     }
 }

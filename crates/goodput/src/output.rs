@@ -2,7 +2,45 @@
 
 use std::io::{self, Write};
 
+use clap::ValueEnum;
+use render::Document;
+use serde::Serialize;
+use words::Language;
+
 use crate::exit::Failure;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// The language of the report. JSON is always in English
+    #[arg(long, default_value = "en")]
+    lang: Lang,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Lang {
+    En,
+    Zh,
+}
+
+impl Format {
+    pub fn language(self) -> Language {
+        match self.lang {
+            Lang::En => Language::English,
+            Lang::Zh => Language::Chinese,
+        }
+    }
+
+    pub fn print<T: Serialize>(self, figures: &T, lay_out: fn(&T) -> Document) -> Result<(), Failure> {
+        result(&if self.json { json(figures) } else { lay_out(figures).terminal(self.language()) })
+    }
+}
+
+pub fn json(figures: &impl Serialize) -> String {
+    serde_json::to_string_pretty(figures).expect("a report has only string keys") + "\n"
+}
 
 /// A reader that has gone away, as `head` does, is no error.
 pub fn result(text: &str) -> Result<(), Failure> {

@@ -3,44 +3,30 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use audit::{Audit, Interval, Question, Worksheet};
-use ledger::{Slo, StoredRun};
+use audit::RequireVerdict;
 
-use crate::exit::Failure;
-use crate::output;
+use crate::exit::{self, Failure};
+use crate::output::Format;
+use crate::sheet::{self, Given, Parameters};
 
-/// Recompute a run's figures from its ledger, for any promise or window
+/// Audit a run, or anyone's log, for any promise or window
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  goodput report runs/first --slo ttft=1s,e2e=12s --window 10s..70s")]
+#[command(allow_negative_numbers = true)]
+#[command(after_help = "Examples:
+  goodput report runs/first --slo ttft=1s,e2e=12s --window 10s..70s
+  goodput report vendor.csv --slo ttft=1s,e2e=12s --require 99% --claim output_tokens_per_s=900
+  goodput report result.json --replicas 8 --derate 0.7 --rent 2.50/h --json > worksheet.json")]
 pub struct Args {
-    /// A run's folder
+    /// A run's folder, a table of requests (CSV, TSV, JSON Lines, xlsx, Parquet), or another tool's result
     path: PathBuf,
-    /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default: the run's own]
-    #[arg(long, value_name = "KEY=TIME,...")]
-    slo: Option<Slo>,
-    /// The stretch to report on, counted from the end of warm-up [default: the run's own]
-    #[arg(long, value_name = "START..END", allow_hyphen_values = true)]
-    window: Option<Interval>,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    parameters: Given<Parameters>,
 }
 
-pub fn execute(Args { path, slo, window, json }: Args) -> Result<ExitCode, Failure> {
-    let worksheet = audit_run(&path, Question { slo, window })?;
-    output::result(&if json { to_json(&worksheet) } else { render::terminal(&worksheet) })?;
-    Ok(ExitCode::SUCCESS)
-}
-
-pub fn audit_run(path: &Path, question: Question) -> Result<Worksheet, ledger::Error> {
-    let mut run = StoredRun::open(path)?;
-    let mut audit = Audit::new(run.manifest.clone(), run.start, question);
-    while let Some(task) = run.next_task()? {
-        audit.add(&task);
-    }
-    Ok(audit.finish(&run.closing))
-}
-
-pub fn to_json(worksheet: &Worksheet) -> String {
-    serde_json::to_string_pretty(worksheet).expect("a worksheet has only string keys") + "\n"
+pub fn execute(Args { path, format, parameters }: Args) -> Result<ExitCode, Failure> {
+    let sheet = sheet::compute(&path, &parameters, &Path::to_path_buf)?;
+    format.print(&sheet, render::worksheet)?;
+    Ok(exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)))
 }

@@ -12,14 +12,13 @@ pub use args::Args;
 
 use std::process::ExitCode;
 
-use audit::Question;
 use engine::{Engine, Halt};
 use ledger::{RunFolder, StopReason};
 
 use self::plan::Plan;
 use self::session::Session;
 use crate::exit::{Failure, INTERRUPTED, interrupt_flag};
-use crate::{output, report};
+use crate::{output, sheet};
 
 pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let Plan { mut manifest, out, server, prompts, body, mut settings, defaults } = Plan::new(args)?;
@@ -37,10 +36,9 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     engine.finish(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
 
     // The report is read from the file, as anyone else's would be.
-    let worksheet = report::audit_run(&out, Question::default())?;
-    let (json, text) = (report::to_json(&worksheet), render::terminal(&worksheet));
-    folder.save("report.json", &json)?;
-    folder.save("report.txt", &text)?;
+    let (worksheet, format) = (sheet::of(&out)?, args.record.format);
+    folder.save("report.json", &output::json(&worksheet))?;
+    folder.save("report.txt", &render::worksheet(&worksheet).terminal(format.language()))?;
     let code = match halt {
         None => ExitCode::SUCCESS,
         Some(Halt::Interrupted) => ExitCode::from(INTERRUPTED),
@@ -52,7 +50,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
         }
     };
     output::note("");
-    output::result(if args.record.json { &json } else { &text })?;
+    format.print(&worksheet, render::worksheet)?;
     output::note("");
     output::note(&format!(
         "Saved in {0}. For another promise: goodput report {0} --slo ttft=1s,e2e=12s",

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use audit::{Demand, Rent};
 use ledger::{Nanos, Warmup};
 
 pub fn whole<const LEAST: u32, const MOST: u32>(text: &str) -> Result<u32, String> {
@@ -39,6 +40,86 @@ pub fn run_id(text: &str) -> Result<String, String> {
     (is_plain && (1..=48).contains(&text.len()))
         .then(|| text.to_owned())
         .ok_or_else(|| "use 1 to 48 letters, digits, dots, dashes and underscores".into())
+}
+
+/// `5%` or `0.05`.
+pub fn share(text: &str) -> Result<f64, String> {
+    let share = match text.trim().strip_suffix('%') {
+        // Moving the point in the text gives the same number as typing it so.
+        Some(percent) => within(&format!("{}e-2", percent.trim()), 0.0..=1.0),
+        None => within(text.trim(), 0.0..=1.0),
+    };
+    share.ok_or_else(|| "give a share with its % sign, or from 0 to 1, as in 95% or 0.95".into())
+}
+
+pub fn required_share(text: &str) -> Result<f64, String> {
+    Some(share(text)?).filter(|&share| share > 0.0 && share < 1.0).ok_or_else(|| {
+        "give a share above 0 and below 100%, as in 99.9%; no sample can show that all tasks are good".into()
+    })
+}
+
+pub fn derating(text: &str) -> Result<f64, String> {
+    Some(share(text)?)
+        .filter(|&share| share > 0.0)
+        .ok_or_else(|| "give a share above 0, as in 0.7 or 70%".into())
+}
+
+pub fn demand(text: &str) -> Result<Demand, String> {
+    match amount(text).filter(|(rate, _)| *rate > 0.0) {
+        Some((rate, "" | "/s" | "tokens/s" | "tok/s")) => Ok(Demand::GoodTokensPerS(rate)),
+        Some((rate, "tasks/s" | "requests/s" | "req/s")) => Ok(Demand::GoodTasksPerS(rate)),
+        _ => Err("give good output tokens or tasks a second, as in 5000 or 40tasks/s".into()),
+    }
+}
+
+pub fn rent(text: &str) -> Result<Rent, String> {
+    const ADVICE: &str =
+        "give a price and its period (s, min, h, day, month or year), as in 2.50/h or '$1800/month'";
+    let (price, period) = text.rsplit_once('/').ok_or(ADVICE)?;
+    let hours = match period.trim() {
+        "s" => 1.0 / 3600.0,
+        "min" => 1.0 / 60.0,
+        "h" | "hr" | "hour" => 1.0,
+        "d" | "day" => 24.0,
+        "mo" | "month" => 730.0,
+        "y" | "yr" | "year" => 8760.0,
+        _ => return Err(ADVICE.into()),
+    };
+    let number = price.trim_start_matches(|c: char| !c.is_ascii_digit() && !"-.".contains(c));
+    let (amount, after) = amount(number)
+        .filter(|(amount, after)| *amount > 0.0 && !after.contains(|c: char| c.is_ascii_digit()))
+        .ok_or(ADVICE)?;
+    let currency =
+        [price[..price.len() - number.len()].trim(), after].into_iter().find(|name| !name.is_empty());
+    Ok(Rent { per_hour: amount / hours, currency: currency.map(str::to_owned) })
+}
+
+/// In joules.
+pub fn energy(text: &str) -> Result<f64, String> {
+    let (amount, unit) = amount(text)
+        .filter(|(amount, _)| *amount > 0.0)
+        .ok_or("give an amount with its unit, as in 1.2kWh")?;
+    let units =
+        [("J", 1.0), ("kJ", 1e3), ("MJ", 1e6), ("Wh", 3.6e3), ("kWh", 3.6e6), ("kwh", 3.6e6), ("wh", 3.6e3)];
+    match units.into_iter().find(|(name, _)| *name == unit) {
+        Some((_, joules)) => Ok(amount * joules),
+        None if ["", "w", "kw", "watts"].contains(&&*unit.to_lowercase()) => {
+            Err(import::Reader::RATED.into())
+        }
+        None => Err("use J, kJ, MJ, Wh or kWh, as in 1.2kWh".into()),
+    }
+}
+
+pub fn pair(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').map(|(left, right)| (left.trim().to_owned(), right.trim().to_owned()));
+    pair.filter(|(left, right)| !left.is_empty() && !right.is_empty())
+        .ok_or_else(|| "write a pair, as in ttft_ms=first".into())
+}
+
+/// A number, and the text after it.
+fn amount(text: &str) -> Option<(f64, &str)> {
+    let unit = text.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    Some((within(text.trim().strip_suffix(unit)?, 0.0..=1e15)?, unit.trim()))
 }
 
 fn within(text: &str, range: RangeInclusive<f64>) -> Option<f64> {

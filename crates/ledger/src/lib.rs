@@ -2,7 +2,11 @@
 //!
 //! This crate knows how a run is written down and read back. It judges nothing.
 
+mod configuration;
+mod inputs;
+mod log;
 mod manifest;
+mod quantity;
 mod read;
 mod record;
 mod slo;
@@ -10,16 +14,20 @@ mod task;
 mod units;
 mod write;
 
+pub use configuration::Configuration;
+pub use inputs::{Batch, Power};
+pub use log::{Holds, Log, Reported};
 pub use manifest::{
     Api, Arrival, Calibration, Client, Load, Manifest, Pattern, Server, Stamps, StopRule, Target, Warmup,
     Workload,
 };
+pub use quantity::{Quantity, Stat};
 pub use read::{Closing, StoredRun};
 pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Outcome, Phase, Record, Stop, StopReason, UpperBound,
 };
 pub use slo::{Metric, Slo};
-pub use task::{Attempt, Task};
+pub use task::{Attempt, Grade, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};
 pub use write::{LedgerWriter, RunFolder};
 

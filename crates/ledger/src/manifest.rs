@@ -26,6 +26,11 @@ pub struct Manifest {
 impl Manifest {
     /// What a reader needs to know and no server reliably tells.
     pub const DECLARABLE: [&str; 5] = ["checkpoint", "precision", "hardware", "devices", "topology"];
+
+    /// The ledger's origin, from the Unix epoch.
+    pub fn epoch(&self) -> Option<Nanos> {
+        i64::try_from(self.started_at.parse::<jiff::Timestamp>().ok()?.as_nanosecond()).ok().map(Nanos)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

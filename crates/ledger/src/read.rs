@@ -62,6 +62,17 @@ impl StoredRun {
         Ok(run)
     }
 
+    /// The file begins as a ledger does, whatever it is called.
+    pub fn is_ledger(path: &Path) -> bool {
+        let first = || Lines::open(path.into()).ok()?.next_record().ok()?;
+        path.is_file() && matches!(first(), Some(Record::Header { .. }))
+    }
+
+    /// The manifest and the ledger.
+    pub fn files(&self) -> [PathBuf; 2] {
+        [self.lines.path.with_file_name(MANIFEST_FILE), self.lines.path.clone()]
+    }
+
     /// Tasks come in the order that they ended, and those with no end come last.
     pub fn next_task(&mut self) -> Result<Option<Task>, Error> {
         while self.whole.is_empty() && self.advance()? {}

@@ -150,7 +150,7 @@ impl Ending {
     }
 
     /// What no run of ours writes, and would give wrong figures if it were believed.
-    pub(crate) fn contradiction(&self, begun: Nanos) -> Option<&'static str> {
+    pub fn contradiction(&self, begun: Nanos) -> Option<&'static str> {
         let times = self.token_times_ns.as_deref().unwrap_or_default();
         let order = [Some(begun), self.sent_ns, self.first_token_ns, self.last_token_ns, self.ended_ns];
         if !order.iter().flatten().is_sorted() || !times.is_sorted() {
@@ -186,6 +186,8 @@ pub enum CountSource {
     Usage,
     /// A tokenizer over the whole text.
     Tokenizer,
+    /// Someone else's log, which does not say who counted.
+    Log,
     /// One token an event, which is an estimate.
     Events,
 }
@@ -224,6 +226,8 @@ pub enum FaultKind {
     Stopped,
     /// The load generator ran out of descriptors, ports or memory.
     Client,
+    /// Someone else's log gives a message and no more.
+    Other,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

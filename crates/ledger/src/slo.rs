@@ -39,6 +39,16 @@ impl Metric {
 pub struct Slo(BTreeMap<Metric, Nanos>);
 
 impl Slo {
+    /// `None` without a limit above zero.
+    pub fn new(limits: impl IntoIterator<Item = (Metric, Nanos)>) -> Option<Self> {
+        let limits: BTreeMap<_, _> = limits.into_iter().filter(|&(_, limit)| limit > Nanos::ZERO).collect();
+        (!limits.is_empty()).then_some(Self(limits))
+    }
+
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self(self.limits().map(|(metric, limit)| (metric, limit.scaled(factor))).collect())
+    }
+
     pub fn limits(&self) -> impl Iterator<Item = (Metric, Nanos)> {
         self.0.iter().map(|(&metric, &limit)| (metric, limit))
     }

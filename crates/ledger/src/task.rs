@@ -13,6 +13,14 @@ pub struct Task {
     pub attempts: Vec<Attempt>,
     /// When the run stopped, if the task was waiting for a slot or a retry then.
     pub cancelled_at: Option<Nanos>,
+    /// The quality check's verdict on the attempt that completed.
+    pub grade: Option<Grade>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grade {
+    Pass,
+    Fail,
 }
 
 /// One request for a task. With no end on record, `ending` is the default: unfinished, and all unknown.

@@ -1,47 +1,44 @@
 //! A run's settings in words, the same before it starts and in its report.
 
-use ledger::{Arrival, Load, Manifest, Pattern, Slo, StopRule, Warmup};
+use audit::{Promise, Scope};
+use ledger::{Arrival, Load, Manifest, Pattern, StopRule, Warmup};
+use words::{Text, all_of, label, tasks};
 
-use crate::printable;
-
-pub fn promise(slo: &Slo) -> String {
-    let limits: Vec<_> = slo.limits().map(|(metric, limit)| format!("{} ≤ {limit}", metric.key())).collect();
-    limits.join(" and ")
+pub(crate) fn promise(promise: &Promise) -> Text {
+    let limits =
+        promise.limits.limits().map(|(metric, limit)| Text::plain(format!("{} ≤ {limit}", metric.key())));
+    all_of(limits.chain((promise.scope == Scope::LatencyAndQuality).then(label::passes_quality)))
 }
 
-pub fn server(manifest: &Manifest) -> String {
-    let Manifest { target, server, .. } = manifest;
-    let software: Vec<_> =
-        [&server.software, &server.version].into_iter().flatten().map(String::as_str).collect();
-    let software = if software.is_empty() { "unknown software".into() } else { software.join(" ") };
-    printable(&format!("{} on {software}, {}", target.model, target.url))
+pub fn server(manifest: &Manifest) -> Text {
+    let software = manifest.configuration().get("server").map_or_else(label::unknown_software, Text::plain);
+    label::served(&manifest.target.model, software, &manifest.target.url)
 }
 
-pub fn load(load: &Load) -> String {
-    let pattern = match load.pattern {
-        Pattern::Closed { concurrency } => format!("{concurrency} at a time"),
-        Pattern::Open { rate, arrival, max_in_flight } => {
-            let arrival = match arrival {
-                Arrival::Poisson => "Poisson".into(),
-                Arrival::Constant => "constant".into(),
-                Arrival::Gamma { shape } => format!("gamma, shape {shape}"),
-            };
-            let cap = max_in_flight.map(|cap| format!(", at most {cap} in flight")).unwrap_or_default();
-            format!("{rate} tasks/s ({arrival}){cap}")
-        }
-    };
+pub fn load(load: &Load) -> Text {
     let stop = match load.stop {
-        StopRule::Requests(tasks) => tasks_in_words(tasks),
-        StopRule::Duration(length) => length.to_string(),
+        StopRule::Requests(count) => tasks(count),
+        StopRule::Duration(length) => Text::plain(length.to_string()),
     };
     let warmup = match load.warmup {
-        warmup if warmup.is_none() => "no warm-up".into(),
-        Warmup::Requests(tasks) => format!("a warm-up of {}", tasks_in_words(tasks)),
-        Warmup::Duration(length) => format!("a warm-up of {length}"),
+        warmup if warmup.is_none() => label::no_warmup(),
+        Warmup::Requests(count) => label::a_warmup(tasks(count)),
+        Warmup::Duration(length) => label::a_warmup(length.to_string()),
     };
-    format!("{pattern} for {stop}, after {warmup}; timeout {}, retries {}", load.timeout_ns, load.retries)
+    label::load_is(pattern(load.pattern), stop, warmup, load.timeout_ns.to_string(), load.retries)
 }
 
-pub(crate) fn tasks_in_words(tasks: u64) -> String {
-    format!("{} task{}", crate::numbers::whole(tasks), if tasks == 1 { "" } else { "s" })
+fn pattern(pattern: Pattern) -> Text {
+    match pattern {
+        Pattern::Closed { concurrency } => label::closed_loop(concurrency),
+        Pattern::Open { rate, arrival, max_in_flight } => {
+            let arrival = match arrival {
+                Arrival::Poisson => label::poisson(),
+                Arrival::Constant => label::constant(),
+                Arrival::Gamma { shape } => label::gamma(shape.to_string()),
+            };
+            let open = label::open_loop(rate.to_string(), arrival);
+            max_in_flight.map_or(open.clone(), |cap| label::capped(open, cap))
+        }
+    }
 }

@@ -1,12 +1,19 @@
 //! Reports for people. Internal to `goodput`: no API here is stable.
 //!
-//! This crate formats the figures of a worksheet, and computes none.
+//! This crate lays out the figures of a worksheet, and computes none. Its words come from the catalogue.
 
+mod batches;
+mod comparison;
 mod describe;
-mod numbers;
+mod document;
+mod figures;
 mod terminal;
 mod text;
+mod worksheet;
 
+pub use batches::batches;
+pub use comparison::comparison;
 pub use describe::{load, server};
-pub use terminal::terminal;
+pub use document::Document;
 pub use text::printable;
+pub use worksheet::worksheet;

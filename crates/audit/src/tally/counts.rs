@@ -6,43 +6,48 @@ use ledger::{Ending, FaultKind, Metric, Outcome, Slo, Task};
 
 use crate::latency::{Latency, Timing, Verdict};
 use crate::samples::Samples;
-use crate::{Latencies, Misses, Reason, Tasks};
+use crate::{Evidence, Latencies, Misses, Reason, Tasks};
 
-pub(super) struct Bridge {
-    tasks: Tasks,
-    good: u64,
+#[derive(Default)]
+pub(crate) struct Bridge {
+    pub entered: u64,
+    /// In the order of [`Outcome`].
+    outcomes: [u64; 5],
+    pub good: u64,
+    pub unjudged: u64,
+    /// Of the unjudged, those with no quality verdict, and those that lack what each limit needs.
+    pub ungraded: u64,
+    pub unknown_limit: [u64; 5],
     pub attempts: u64,
-    pub misses: Misses,
+    late: u64,
+    poor_quality: u64,
+    pub incomplete: u64,
+    pub over_limit: [u64; 5],
     reasons: BTreeMap<(Outcome, Option<FaultKind>, Option<u16>), Reason>,
 }
 
 impl Bridge {
-    pub fn new(slo: &Slo) -> Self {
-        let misses =
-            Misses { by_limit: slo.limits().map(|(metric, _)| (metric, 0)).collect(), ..Misses::default() };
-        Self { tasks: Tasks::default(), good: 0, attempts: 0, misses, reasons: BTreeMap::new() }
-    }
-
-    pub fn add(&mut self, task: &Task, verdict: &Verdict) {
-        let (tasks, outcome) = (&mut self.tasks, task.outcome());
-        tasks.entered += 1;
-        *match outcome {
-            Outcome::Completed => &mut tasks.completed,
-            Outcome::Failed => &mut tasks.failed,
-            Outcome::TimedOut => &mut tasks.timed_out,
-            Outcome::Cancelled => &mut tasks.cancelled,
-            Outcome::Unfinished => &mut tasks.unfinished,
-        } += 1;
-        match verdict {
-            Verdict::Good => self.good += 1,
-            Verdict::Unknown => tasks.unjudged += 1,
-            Verdict::Incomplete => self.misses.incomplete += 1,
-            Verdict::Late { limits, .. } => {
-                self.misses.latency += 1;
-                limits.iter().for_each(|&metric| *self.misses.by_limit.entry(metric).or_default() += 1);
+    pub fn add(&mut self, task: &Task, verdict: Verdict) {
+        let outcome = task.outcome();
+        let count_each = |counts: &mut [u64; 5], flags: [bool; 5]| {
+            counts.iter_mut().zip(flags).for_each(|(count, flag)| *count += u64::from(flag));
+        };
+        self.entered += 1;
+        self.outcomes[outcome as usize] += 1;
+        match verdict.is_good() {
+            Some(true) => self.good += 1,
+            Some(false) => {
+                self.incomplete += u64::from(verdict.incomplete);
+                self.late += u64::from(verdict.is_late());
+                self.poor_quality += u64::from(verdict.poor_quality);
+                count_each(&mut self.over_limit, verdict.over_limit);
+            }
+            None => {
+                self.unjudged += 1;
+                self.ungraded += u64::from(verdict.ungraded);
+                count_each(&mut self.unknown_limit, verdict.unknown_limit);
             }
         }
-        self.misses.any += u64::from(!matches!(verdict, Verdict::Good | Verdict::Unknown));
 
         self.attempts += task.attempts.len() as u64;
         for attempt in task.attempts.iter().filter(|attempt| attempt.ending.outcome != Outcome::Completed) {
@@ -64,9 +69,34 @@ impl Bridge {
         })
     }
 
+    pub fn ended(&self, outcome: Outcome) -> u64 {
+        self.outcomes[outcome as usize]
+    }
+
+    /// Unknown if no task is known to be good, and some may be.
+    pub fn known_good(&self) -> Option<u64> {
+        (self.good > 0 || self.unjudged == 0).then_some(self.good)
+    }
+
     pub fn tasks(&self) -> Tasks {
-        let is_unknown = self.good == 0 && self.tasks.unjudged > 0;
-        Tasks { good: (!is_unknown).then_some(self.good), ..self.tasks }
+        let [completed, failed, timed_out, cancelled, unfinished] = self.outcomes.map(Some);
+        let (entered, good, unjudged) = (Some(self.entered), self.known_good(), Some(self.unjudged));
+        Tasks { entered, completed, failed, timed_out, cancelled, unfinished, good, unjudged }
+    }
+
+    pub fn misses(&self, slo: &Slo) -> Misses {
+        // None was seen to miss, and none could have been.
+        let known = |count: u64, unknown: u64| (count > 0 || unknown == 0).then_some(count);
+        let by_limit = slo.limits().map(|(metric, _)| {
+            (metric, known(self.over_limit[metric as usize], self.unknown_limit[metric as usize]))
+        });
+        Misses {
+            latency: known(self.late, self.unknown_limit.iter().sum()),
+            quality: known(self.poor_quality, self.ungraded),
+            incomplete: Some(self.incomplete),
+            any: known(self.entered - self.good - self.unjudged, self.unjudged),
+            by_limit: by_limit.collect(),
+        }
     }
 
     pub fn reasons(&self) -> Vec<Reason> {
@@ -97,9 +127,10 @@ impl LatencyTally {
         }
     }
 
-    pub fn report(self) -> Latencies {
+    pub fn report(self, evidence: Evidence) -> Latencies {
         let [ttft, answer, tpot, stall, e2e] = self.metrics.map(Samples::views);
         Latencies {
+            evidence,
             ttft,
             ttft_from_send: self.ttft_from_send.views(),
             answer,

@@ -1,7 +1,7 @@
 use goodput_audit::{Audit, Evidence, Figure, Question, State};
 use ledger::{Attempt, Closing, Metric, Nanos, Outcome, OutputTokens, Phase, StopRule, Task, UpperBound};
 
-use crate::{attempt, audit, audit_of, changed, completed, manifest, ms, task, usage};
+use crate::{attempt, audit, audit_of, changed, completed, manifest, ms, subject, task, usage};
 
 /// 930 × 200 / 500 = 372, and 1000 × 200 / 500 = 400.
 #[test]
@@ -30,7 +30,7 @@ fn goodput_is_the_good_tasks_tokens_over_the_window() {
     );
     assert_eq!(
         (sheet.misses.any, sheet.misses.by_limit[&Metric::Ttft], sheet.misses.by_limit[&Metric::E2e]),
-        (70, 50, 40)
+        (Some(70), Some(50), Some(40))
     );
 }
 
@@ -41,7 +41,7 @@ fn attainment_and_the_good_share_of_output_differ_when_lengths_do() {
         [sheet.figures.attainment.value, sheet.figures.good_output_share.value],
         [Some(0.5), Some(0.25)]
     );
-    assert_eq!((sheet.window.seconds, sheet.figures.goodput_tokens_per_s.value), (4.0, Some(0.25)));
+    assert_eq!((sheet.window.seconds, sheet.figures.goodput_tokens_per_s.value), (Some(4.0), Some(0.25)));
 }
 
 #[test]
@@ -80,7 +80,10 @@ fn reasoning_that_never_reaches_an_answer_misses_an_answer_limit() {
 fn a_task_that_completes_with_no_output_is_not_good() {
     let invisible = changed(completed(0, &[]), |ending| ending.output = usage(5));
     let sheet = audit(&[completed(0, &[]), invisible], "e2e=1m");
-    assert_eq!((sheet.tasks.completed, sheet.tasks.good, sheet.misses.incomplete), (2, Some(0), 2));
+    assert_eq!(
+        (sheet.tasks.completed, sheet.tasks.good, sheet.misses.incomplete),
+        (Some(2), Some(0), Some(2))
+    );
 }
 
 #[test]
@@ -94,7 +97,7 @@ fn latencies_run_from_the_due_time_through_earlier_attempts() {
         [sheet.latency_ms.ttft.completed.p50, sheet.latency_ms.ttft_from_send.completed.p50],
         [Some(750.0), Some(50.0)]
     );
-    assert_eq!((sheet.attempts, sheet.tokens.generated, sheet.tokens.good), (2, Some(5), Some(3)));
+    assert_eq!((sheet.attempts, sheet.tokens.generated, sheet.tokens.good), (Some(2), Some(5), Some(3)));
 }
 
 #[test]
@@ -110,7 +113,7 @@ fn tokens_that_cross_an_edge_are_split_by_their_times() {
     let mut timed = manifest();
     timed.load.stop = StopRule::Duration(ms(1000));
     let sheet = audit_of(timed, &tasks, "ttft=1s", "");
-    assert_eq!((sheet.tasks.entered, sheet.tokens.generated, sheet.tokens.good), (1, Some(5), Some(4)));
+    assert_eq!((sheet.tasks.entered, sheet.tokens.generated, sheet.tokens.good), (Some(1), Some(5), Some(4)));
     let (carried_in, out) = (sheet.window.carried_in, sheet.window.carried_out);
     assert_eq!([carried_in.tasks, carried_in.tokens, out.tasks, out.tokens], [2, 3, 1, 2]);
     assert_eq!(sheet.latency_ms.ttft.entered.max, Some(400.0), "warm-up enters no latency");
@@ -155,12 +158,15 @@ fn a_task_that_cannot_be_judged_widens_the_figure_into_bounds() {
 fn a_killed_timed_run_has_a_shorter_window_and_unknown_tokens_count_against_it() {
     let mut timed = manifest();
     timed.load.stop = StopRule::Duration(Nanos::from_secs(60));
-    let mut audit = Audit::new(timed, Some(Nanos::ZERO), Question::default());
+    let mut audit = Audit::new(subject(timed), Question::default());
     audit.add(&completed(0, &[100, 200]));
     let open = Attempt { ready: ms(2000), begun: ms(2000), ..Attempt::default() };
     audit.add(&Task { target_output: Some(OutputTokens(6)), ..task(2000, vec![open]) });
     let sheet = audit.finish(&Closing::default());
-    assert_eq!((sheet.run.state, sheet.window.seconds, sheet.tasks.unfinished), (State::Interrupted, 2.0, 1));
+    assert_eq!(
+        (sheet.run.state, sheet.window.seconds, sheet.tasks.unfinished),
+        (State::Interrupted, Some(2.0), Some(1))
+    );
     let (output, share) = (sheet.figures.output_tokens_per_s, sheet.figures.good_output_share);
     assert_eq!([output.value, output.at_most, share.value, share.at_most], [1.0, 4.0, 0.25, 1.0].map(Some));
 }
@@ -183,7 +189,7 @@ fn an_upper_bound_never_flatters_and_a_miss_that_rests_on_one_is_the_clients() {
         ("stall=50ms,e2e=299ms", 0, false),
     ] {
         let sheet = audit(&tasks, slo);
-        assert_eq!((sheet.tasks.good, sheet.client.limited), (Some(good), limited), "{slo}");
+        assert_eq!((sheet.tasks.good, sheet.client.unwrap().limited), (Some(good), limited), "{slo}");
     }
 }
 
@@ -191,7 +197,10 @@ fn an_upper_bound_never_flatters_and_a_miss_that_rests_on_one_is_the_clients() {
 fn a_miss_within_the_send_lag_is_the_clients_and_one_within_the_connect_time_is_not() {
     let late = changed(completed(0, &[1200]), |ending| ending.sent_ns = Some(ms(300)));
     let slow_connect = changed(late.clone(), |ending| ending.connect_ns = ms(300));
-    assert_eq!([late, slow_connect].map(|task| audit(&[task], "ttft=1s").client.limited), [true, false]);
+    assert_eq!(
+        [late, slow_connect].map(|task| audit(&[task], "ttft=1s").client.unwrap().limited),
+        [true, false]
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod definitions;
 mod findings;
 mod properties;
 
-use goodput_audit::{Audit, Question, Worksheet};
+use goodput_audit::{Audit, Question, Subject, Worksheet};
 use ledger::{
     Attempt, Closing, Count, CountSource, Ending, Manifest, Nanos, Outcome, OutputTokens, Stop, StopReason,
     Task,
@@ -52,11 +52,17 @@ fn changed(mut task: Task, change: impl FnOnce(&mut Ending)) -> Task {
     task
 }
 
+fn subject(manifest: Manifest) -> Subject {
+    Subject::Run { manifest: Box::new(manifest), start: Some(Nanos::ZERO) }
+}
+
 /// An empty `window` is the run's own.
 fn audit_of(manifest: Manifest, tasks: &[Task], slo: &str, window: &str) -> Worksheet {
     let window = (!window.is_empty()).then(|| window.parse().unwrap());
-    let mut audit =
-        Audit::new(manifest, Some(Nanos::ZERO), Question { slo: Some(slo.parse().unwrap()), window });
+    let mut audit = Audit::new(
+        subject(manifest),
+        Question { slo: Some(slo.parse().unwrap()), window, ..Question::default() },
+    );
     tasks.iter().for_each(|task| audit.add(task));
     let stop = Stop { at_ns: Nanos::from_secs(1000), reason: StopReason::Complete, tasks: 0, attempts: 0 };
     audit.finish(&Closing { stop: Some(stop), ..Closing::default() })
@@ -64,8 +70,4 @@ fn audit_of(manifest: Manifest, tasks: &[Task], slo: &str, window: &str) -> Work
 
 fn audit(tasks: &[Task], slo: &str) -> Worksheet {
     audit_of(manifest(), tasks, slo, "")
-}
-
-fn has_finding(sheet: &Worksheet, code: &str) -> bool {
-    sheet.findings.iter().any(|finding| finding.code == code)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use ledger::{Nanos, Slo, Warmup};
 
+use crate::output::Format;
 use crate::values::{self, whole};
 
 /// Load a server, write a ledger of every request, and report its goodput
@@ -132,9 +133,8 @@ pub struct RecordArgs {
     /// Store the prompts and the answers in the ledger
     #[arg(long)]
     pub save_text: bool,
-    /// Print the report as JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(clap::Args)]

@@ -1,6 +1,5 @@
 //! From flags to one checked plan. Every mistake that needs no server is found before one is contacted.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,14 +10,13 @@ use ledger::{
     Target, Warmup, Workload,
 };
 use serde_json::Value;
-use wire::Secrets;
 use workload::{Calibrator, Prompts, Tokenizer};
 
 use super::args::{self, Args, LoadArgs, Timestamps, WorkloadArgs};
 use super::body::{self, Body};
 use super::discover::{Access, Discovered};
 use crate::exit::Failure;
-use crate::output;
+use crate::{declared, output};
 
 /// Descriptors that are not connections of attempts.
 const SPARE_DESCRIPTORS: u64 = 32;
@@ -54,7 +52,9 @@ impl Plan {
         let load = load(&args.load, &mut defaults).map_err(Failure::usage)?;
         let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
         server.headers.secrets.add_fields(&Value::Object(extra.clone()));
-        let declared = declared(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
+        let given = declared::parse(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
+        let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
+        let declared = unknown.chain(given.into_iter().map(|(key, value)| (key, Some(value)))).collect();
         let run_id =
             args.workload.run_id.clone().unwrap_or_else(|| format!("{:012x}", rand::random::<u64>() >> 16));
         let out = args.record.out.clone().unwrap_or_else(|| {
@@ -211,27 +211,6 @@ fn pattern(args: &LoadArgs, defaults: &mut Defaults) -> Result<Pattern, String> 
         _ => Arrival::Poisson,
     };
     Ok(Pattern::Open { rate, arrival, max_in_flight: args.max_in_flight })
-}
-
-fn declared(pairs: &[String], secrets: &mut Secrets) -> Result<BTreeMap<String, Option<String>>, String> {
-    let mut declared: BTreeMap<_, _> =
-        Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None)).collect();
-    for (position, pair) in (1..).zip(pairs) {
-        let split = pair.split_once('=').map(|(key, value)| (key.trim().to_lowercase(), value.trim()));
-        let (key, value) =
-            (split.filter(|(key, value)| !key.is_empty() && !value.is_empty())).ok_or_else(|| {
-                format!("--set number {position} needs a key and a value, as in --set precision=fp8")
-            })?;
-        let is_device_count = matches!(&*key.replace('-', "_"), "devices" | "device_count" | "gpus");
-        if is_device_count && !value.parse::<u32>().is_ok_and(|count| count > 0) {
-            return Err(format!(
-                "--set {key} is a count, as in --set devices=8; name the kind with --set hardware=H100"
-            ));
-        }
-        secrets.add_declared(&key, value);
-        declared.insert(if is_device_count { "devices".into() } else { key }, Some(secrets.redact(value)));
-    }
-    Ok(declared)
 }
 
 fn lengths(

@@ -24,8 +24,8 @@ pub fn announce(manifest: &Manifest, server: &Access, Defaults(defaults): &Defau
         " at most"
     };
     let (input, output) = (manifest.workload.input_tokens.0, manifest.workload.output_tokens.0);
-    line("Server", &(render::server(manifest) + &key));
-    line("Load", &render::load(&manifest.load));
+    line("Server", &format!("{}{key}", render::server(manifest)));
+    line("Load", &render::load(&manifest.load).to_string());
     line("Tasks", &format!("{input} tokens in, {output} out{forced}"));
     let slo = manifest.slo.is_none().then(|| format!("--slo {}", ledger::Slo::default()));
     let defaults: Vec<_> = defaults.iter().cloned().chain(slo).collect();

@@ -2,6 +2,7 @@
 //!
 //! Nothing here asserts that something is fast. Where time matters, the server waits far longer than any noise.
 
+mod audits;
 mod config;
 mod connections;
 mod faults;

@@ -138,6 +138,6 @@ fn the_manifest_has_what_the_server_and_the_user_say_and_the_defaults_fit_the_co
 #[test]
 fn a_report_on_what_is_no_run_names_the_path() {
     let place = Place::new();
-    assert_mentions(&place.error("report nowhere", 2), &["nowhere", "goodput run --out"]);
+    assert_mentions(&place.error("report nowhere", 2), &["nowhere", "Check the path"]);
     assert_mentions(&place.error("report . --window 5s..2s", 2), &["end after it starts"]);
 }

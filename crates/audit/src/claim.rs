@@ -1,0 +1,148 @@
+//! A sales figure held against the records. The two stand side by side, and are never averaged.
+
+use std::collections::BTreeMap;
+
+use ledger::{Quantity, Stat};
+use serde::Serialize;
+use words::phrase;
+
+use crate::explain::{Cause, Context};
+use crate::{Evidence, Figure, Worksheet};
+
+/// A claim may be rounded by this much. A share may not: 99% is not 98.1%.
+const ROUNDING: f64 = 0.01;
+const SHARE_ROUNDING: f64 = 0.0005;
+/// How near a mistake must come to the claim to be its likely cause.
+const LIKELY: f64 = 0.03;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ClaimCheck {
+    pub figure: Quantity,
+    pub claimed: f64,
+    /// What the records give. A percentile is over the tasks that entered, and is null if it lands on a lost one.
+    pub found: Figure,
+    pub verdict: ClaimVerdict,
+    /// The likely causes of a contradiction, or why it cannot be checked.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimVerdict {
+    Supported,
+    Contradicted,
+    NotCheckable,
+}
+
+impl Worksheet {
+    /// `other_runs` are further logs of the claimant's, from which a number may have been taken.
+    pub fn hold(&mut self, claim: &BTreeMap<Quantity, f64>, other_runs: &[Worksheet]) {
+        let stated = |quantity| claim.get(&quantity).copied();
+        let context =
+            Context { seconds: stated(Quantity::Seconds), concurrency: stated(Quantity::Concurrency) };
+        let mut checks: Vec<_> =
+            claim.iter().map(|(&figure, &claimed)| self.check(figure, claimed)).collect();
+        let is_result = |check: &ClaimCheck| !check.figure.is_count() && better(check.figure).is_some();
+        let supports_some =
+            checks.iter().any(|check| is_result(check) && check.verdict == ClaimVerdict::Supported);
+        for check in checks.iter_mut().filter(|check| check.verdict == ClaimVerdict::Contradicted) {
+            let (figure, claimed) = (check.figure, check.claimed);
+            let source =
+                other_runs.iter().find(|run| run.check(figure, claimed).verdict == ClaimVerdict::Supported);
+            check
+                .causes
+                .extend(source.map(|run| Cause::new("different_runs", phrase::another_run(&run.run.id))));
+            if check.causes.is_empty() {
+                check.causes =
+                    self.explain(figure, claimed, context, if figure.is_share() { 0.005 } else { LIKELY });
+            }
+            if check.causes.is_empty() {
+                let may_be_mixed = supports_some && is_result(check);
+                let mixed = may_be_mixed.then(|| Cause::new("different_runs", phrase::perhaps_another_run()));
+                let cause = self.looser_cause(check).or(mixed);
+                check.causes.push(cause.unwrap_or_else(|| Cause::new("unknown", phrase::no_cause_found())));
+            }
+        }
+        self.claims = checks;
+    }
+
+    fn check(&self, figure: Quantity, claimed: f64) -> ClaimCheck {
+        let of_completed = self.figure(figure);
+        let found = match figure {
+            Quantity::Latency(metric, Some(stat)) if stat != Stat::Mean && self.holds().records => {
+                Figure::new(self.latency_ms.of(metric).entered.get(stat), of_completed.evidence)
+            }
+            _ => of_completed,
+        };
+        let allows = |ours: f64| {
+            let slack = match figure {
+                _ if figure.is_share() => SHARE_ROUNDING,
+                Quantity::Concurrency => 0.2 * claimed,
+                Quantity::Seconds => 0.05 * claimed,
+                _ => ROUNDING * claimed,
+            };
+            better(figure).map_or((ours - claimed).abs(), |sign| (claimed - ours) * sign) <= slack
+        };
+        let unchecked = |code, message| (ClaimVerdict::NotCheckable, Some(Cause::new(code, message)));
+        let needs_failures = figure.is_share() || matches!(figure, Quantity::Entered | Quantity::Failed);
+        let has_lost = self.tasks.completed < self.tasks.entered;
+        let (verdict, cause) = match (found.value, of_completed.value) {
+            (_, None) => match figure {
+                Quantity::Latency(metric, None) if self.latency_ms.of(metric).completed.p50.is_some() => {
+                    let view = self.latency_ms.of(metric).completed;
+                    unchecked("no_percentile", phrase::no_percentile(view.p50, view.p99))
+                }
+                _ => unchecked("not_in_log", phrase::no_such_figure()),
+            },
+            (_, Some(ours)) if !allows(ours) && !of_completed.at_most.is_some_and(allows) => {
+                (ClaimVerdict::Contradicted, None)
+            }
+            (_, Some(ours)) if !allows(ours) => unchecked("only_bounded", phrase::only_bounded()),
+            _ if !self.holds().records
+                || figure == Quantity::Seconds && found.evidence == Evidence::Reported =>
+            {
+                unchecked("only_reported", phrase::only_reported())
+            }
+            (Some(ours), _) if allows(ours) && needs_failures && !self.holds().failures => {
+                unchecked("survivors_only", phrase::only_survivors())
+            }
+            (Some(ours), _) if allows(ours) => (ClaimVerdict::Supported, None),
+            _ if has_lost => (
+                ClaimVerdict::Contradicted,
+                Some(Cause::new("failures_left_out", phrase::failures_left_out())),
+            ),
+            _ => unchecked("only_bounded", phrase::only_bounded()),
+        };
+        ClaimCheck { figure, claimed, found, verdict, causes: cause.into_iter().collect() }
+    }
+
+    /// What would account for the claim without reproducing it exactly.
+    fn looser_cause(&self, check: &ClaimCheck) -> Option<Cause> {
+        let ClaimCheck { figure, claimed, found, .. } = *check;
+        if let Quantity::Latency(metric, _) = figure {
+            let view = self.latency_ms.of(metric).completed;
+            let holding = Stat::ALL
+                .into_iter()
+                .filter_map(|stat| Some((stat, view.get(stat).filter(|&ms| ms <= claimed)?)));
+            let (stat, _) = holding.max_by(|a, b| a.1.total_cmp(&b.1))?;
+            return Some(Cause::new("another_percentile", phrase::another_percentile(stat.key())));
+        }
+        let ratio =
+            claimed / found.value.filter(|_| matches!(figure, Quantity::Goodput | Quantity::OutputRate))?;
+        if (2.0..=1024.0).contains(&ratio.round()) && (ratio - ratio.round()).abs() < 0.02 {
+            return Some(Cause::new("times_concurrency", phrase::whole_multiple(ratio.round() as u64)));
+        }
+        let peak = self.flow.peak_output_tokens_per_s.filter(|&peak| claimed <= peak * (1.0 + LIKELY))?;
+        Some(Cause::new("another_duration", phrase::best_stretch(peak, self.flow.peak_seconds)))
+    }
+}
+
+/// 1 where more is better, -1 where less is, and `None` for a condition of the test.
+fn better(figure: Quantity) -> Option<f64> {
+    match figure {
+        Quantity::Latency(..) | Quantity::Failed => Some(-1.0),
+        Quantity::Seconds | Quantity::Concurrency => None,
+        _ if figure.is_count() => None,
+        _ => Some(1.0),
+    }
+}

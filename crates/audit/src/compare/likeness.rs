@@ -1,0 +1,142 @@
+//! Whether two rows are alike in everything but what is meant to vary.
+
+use std::collections::BTreeSet;
+
+use ledger::Configuration;
+use serde::Serialize;
+use words::{Finding, Text, finding, list, phrase};
+
+use super::{Terms, share_a_gate};
+use crate::checklist::UNNAMED_GATE;
+use crate::{Histogram, Lengths, Worksheet};
+
+/// Lengths that would have to move by more than this share of their mean are another workload.
+const MOST_MOVED: f64 = 0.05;
+
+/// Names that `--vary` takes for several fields, or that bring another field with them.
+const COVERS: [(&str, &[&str]); 9] = [
+    ("workload", &["input", "output", "dataset", "tokenizer"]),
+    ("lengths", &["input", "output"]),
+    ("concurrency", &["arrivals"]),
+    ("rate", &["arrivals"]),
+    ("load", &["arrivals", "concurrency"]),
+    ("model", &["checkpoint", "server_details", "tokenizer"]),
+    ("checkpoint", &["server_details"]),
+    ("precision", &["server_details"]),
+    ("server", &["server_details"]),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    pub field: String,
+    pub a: String,
+    pub b: String,
+    /// `--vary` names it.
+    pub varied: bool,
+}
+
+impl Terms {
+    fn varies(&self, field: &str) -> bool {
+        self.vary.iter().map(|name| Configuration::field(name)).any(|name| {
+            name == field || COVERS.iter().any(|(cover, fields)| *cover == name && fields.contains(&field))
+        })
+    }
+}
+
+fn fields<'a>(a: &'a Worksheet, b: &'a Worksheet) -> BTreeSet<&'a str> {
+    a.configuration.fields().chain(b.configuration.fields()).map(|(field, _)| field).collect()
+}
+
+pub(super) fn check_names(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<(), String> {
+    let mut known = fields(a, b);
+    known.extend(COVERS.map(|(name, _)| name).into_iter().chain(["slo", "input", "output", "replicas"]));
+    match terms.vary.iter().find(|name| !known.contains(&*Configuration::field(name))) {
+        Some(name) => Err(format!("--vary {name}: neither row has such a field. They have {}", list(known))),
+        None => Ok(()),
+    }
+}
+
+/// The fields that are known on both sides, and differ.
+pub(super) fn differences(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Difference> {
+    let declared = fields(a, b).into_iter().filter_map(|field| {
+        let (ours, theirs) = (a.configuration.get(field)?, b.configuration.get(field)?);
+        // A gate with no name may be the one that the other side names.
+        let may_be_same =
+            field == "quality_gate" && [ours, theirs].contains(&UNNAMED_GATE) && a.slo.scope == b.slo.scope;
+        (!may_be_same).then(|| (field, ours.to_owned(), theirs.to_owned()))
+    });
+    let all = declared.chain([("slo", a.slo.limits.to_string(), b.slo.limits.to_string())]);
+    let differing = all.filter(|(_, a, b)| !a.trim().eq_ignore_ascii_case(b.trim()));
+    differing
+        .map(|(field, a, b)| Difference { field: field.to_owned(), a, b, varied: terms.varies(field) })
+        .collect()
+}
+
+pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Finding> {
+    let [input, output] = unlike_lengths(a, b);
+    let is_named = |field: &str| field == "input" && input.is_some() || field == "output" && output.is_some();
+    let unvaried = differences(a, b, terms).into_iter().filter(|it| !it.varied && !is_named(&it.field));
+    let mut found: Vec<_> = unvaried
+        .map(|Difference { field, a, b, .. }| match &*field {
+            "slo" => finding::unlike_slo(a, b),
+            "quality_gate" => finding::unlike_quality_gate(a, b),
+            _ => finding::unlike_configuration(field, a, b),
+        })
+        .collect();
+    // Under one gate and one limit, a shorter answer that passes has done the same job.
+    let is_same_job = share_a_gate(a, b) && a.lengths.output.target == b.lengths.output.target;
+    found.extend(input.filter(|_| !terms.varies("input")).map(|[a, b]| finding::unlike_input(a, b)));
+    found.extend(
+        output.filter(|_| !terms.varies("output") && !is_same_job).map(|[a, b]| finding::unlike_output(a, b)),
+    );
+    found
+}
+
+/// Each side's input lengths in words if they are unlike, and then the same for the output.
+fn unlike_lengths(a: &Worksheet, b: &Worksheet) -> [Option<[Text; 2]>; 2] {
+    let unlike = |[x, y]: [(&Histogram, &Lengths); 2]| {
+        let is_unlike = match x.0.distance(y.0) {
+            Some(distance) => distance.beyond_chance && distance.moved > MOST_MOVED,
+            None => x.1.mean.zip(y.1.mean).is_some_and(|(x, y)| (x - y).abs() > 2.0 * MOST_MOVED * x.max(y)),
+        };
+        is_unlike.then(|| {
+            [x, y].map(|(histogram, lengths)| match histogram.mean() {
+                Some(mean) => {
+                    let [p10, p50, p90] = [10, 50, 90]
+                        .map(|at| histogram.percentile(at).map(|length| length.round().to_string()));
+                    phrase::spread(p10, p50, p90, mean)
+                }
+                None => phrase::mean_only(lengths.mean),
+            })
+        })
+    };
+    [
+        unlike([a, b].map(|sheet| (&sheet.detail.prompts, &sheet.lengths.input))),
+        unlike([a, b].map(|sheet| (&sheet.lengths.output.histogram, &sheet.lengths.output))),
+    ]
+}
+
+/// The user let the work or the promise itself differ.
+pub(super) fn varied_promise(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Option<Finding> {
+    let [input, output] = unlike_lengths(a, b);
+    let lengths = [input.and(Some("input")), output.and(Some("output"))].into_iter().flatten();
+    let declared = differences(a, b, terms);
+    let declared =
+        ["slo", "quality_gate"].into_iter().filter(|field| declared.iter().any(|it| it.field == *field));
+    let varied = list(lengths.chain(declared).filter(|field| terms.varies(field)));
+    (!varied.is_empty()).then(|| finding::varied_promise(varied))
+}
+
+pub(super) fn unknowns(a: &Worksheet, b: &Worksheet) -> impl Iterator<Item = Finding> {
+    let is_unknown =
+        |sheet: &Worksheet, field| sheet.configuration.get(field).is_none_or(|value| value == UNNAMED_GATE);
+    let unknown = list(fields(a, b).into_iter().filter(|field| is_unknown(a, field) || is_unknown(b, field)));
+    let lacks_lengths =
+        [a, b].iter().any(|sheet| sheet.lengths.input.p50.is_none() || sheet.lengths.output.p50.is_none());
+    [
+        (!unknown.is_empty()).then(|| finding::unknown_fields(unknown)),
+        lacks_lengths.then(finding::unknown_lengths),
+    ]
+    .into_iter()
+    .flatten()
+}

@@ -1,0 +1,122 @@
+//! Energy for each good token, from a meter over the window and from nothing else.
+
+use ledger::{Nanos, Power};
+use serde::Serialize;
+
+use crate::{Evidence, Figure, Worksheet};
+
+const JOULES_IN_A_KWH: f64 = 3.6e6;
+
+pub enum Meter {
+    /// A reading for the whole window.
+    Joules(f64),
+    Power(Power),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Energy {
+    /// What the meter covers, in the user's words.
+    pub boundary: String,
+    pub joules: Figure,
+    pub mean_watts: Figure,
+    pub joules_per_good_token: Figure,
+    pub kwh_per_million_good_tokens: Figure,
+}
+
+impl Worksheet {
+    pub fn meter(&mut self, meter: &Meter, boundary: String) -> Result<(), String> {
+        let joules = match meter {
+            Meter::Joules(joules) => Figure::new(Some(*joules), Evidence::Reported),
+            Meter::Power(power) => Figure::new(Some(self.integrate(power)?), Evidence::Measured),
+        };
+        let mean_watts = Figure::ratio(joules.value, self.window.seconds, joules.evidence);
+        let per_token = match mean_watts.value {
+            Some(watts) => self.figures.goodput_tokens_per_s.price(watts, joules.evidence),
+            None => Figure::ratio(joules.value, self.tokens.good.map(|good| good as f64), joules.evidence),
+        };
+        self.energy = Some(Energy {
+            boundary,
+            joules,
+            mean_watts,
+            joules_per_good_token: per_token,
+            kwh_per_million_good_tokens: per_token.times(1e6 / JOULES_IN_A_KWH, Evidence::Measured),
+        });
+        Ok(())
+    }
+
+    fn integrate(&self, power: &Power) -> Result<f64, String> {
+        let seconds = (self.window.seconds.filter(|_| self.holds().start_times))
+            .ok_or("the log has no start times, so a power log cannot be laid over it. Give the window's metered total as --energy")?;
+        let start = match (power.is_wall_clock, self.detail.epoch) {
+            (false, _) => Nanos::from_secs_f64(self.window.start_s),
+            (true, Some(epoch)) => epoch,
+            (true, None) => {
+                return Err("the power log is on a wall clock and the requests are not. Give its times in seconds from the first submit".into());
+            }
+        };
+        let mut joules = 0.0;
+        for (device, samples) in &power.devices {
+            let samples: Vec<_> =
+                samples.iter().map(|&(time, watts)| ((time - start).secs(), watts)).collect();
+            let named = if device.is_empty() { String::new() } else { format!(" of device {device}") };
+            joules += area(&samples, seconds).map_err(|problem| format!("the power log{named} {problem}"))?;
+        }
+        Ok(joules)
+    }
+}
+
+/// Under the samples from 0 to `end`, by trapezoids. The first and last each hold for up to one usual interval.
+fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
+    let [(first, first_watts), .., (last, last_watts)] = *samples else {
+        return Err(
+            "has one sample, which is a rating and no measurement. Log the power through the window".into()
+        );
+    };
+    let mut gaps: Vec<_> = samples.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
+    gaps.sort_by(f64::total_cmp);
+    let usual = gaps[gaps.len() / 2].min(end / 10.0);
+    if first > usual || last < end - usual {
+        return Err(format!(
+            "runs from {first:.0} s to {last:.0} s, and the window from 0 s to {end:.0} s. \
+             Narrow --window, or give --utc-offset if its times are local"
+        ));
+    }
+    let mut joules = first.max(0.0) * first_watts + (end - last).max(0.0) * last_watts;
+    for pair in samples.windows(2) {
+        let [(from, from_watts), (to, to_watts)] = [pair[0], pair[1]];
+        let (left, right) = (from.max(0.0), to.min(end));
+        if right - left > (10.0 * gaps[gaps.len() / 2]).max(end / 20.0) {
+            return Err(format!(
+                "has no sample between {from:.0} s and {to:.0} s of the window. Narrow --window"
+            ));
+        }
+        if right > left {
+            joules += (right - left)
+                * (from_watts + (to_watts - from_watts) * ((left + right) / 2.0 - from) / (to - from));
+        }
+    }
+    Ok(joules)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::area;
+
+    /// From 0 s to 10 s the power climbs from 200 W to 300 W, and then stays for 10 s.
+    #[test]
+    fn only_the_window_is_summed() {
+        assert_eq!(area(&[(-10.0, 100.0), (10.0, 300.0), (30.0, 300.0)], 20.0), Ok(5500.0));
+    }
+
+    #[test]
+    fn a_log_that_leaves_part_of_the_window_out_is_refused() {
+        let every_second = |seconds: &mut dyn Iterator<Item = u32>| {
+            seconds.map(|at| (f64::from(at), 100.0)).collect::<Vec<_>>()
+        };
+        assert!(area(&every_second(&mut (0..50)), 100.0).unwrap_err().contains("0 s to 49 s"));
+        assert!(
+            area(&every_second(&mut (0..20).chain(60..101)), 100.0).unwrap_err().contains("19 s and 60 s")
+        );
+        assert_eq!(area(&every_second(&mut (1..100)), 100.0), Ok(10_000.0));
+    }
+}

@@ -1,0 +1,167 @@
+//! Tasks in flight and tokens delivered, through the window.
+
+use ledger::{Nanos, Outcome, Task};
+use serde::Serialize;
+
+use crate::latency::Verdict;
+use crate::statistics::trend;
+
+const TREND_BINS: usize = 10;
+const FEWEST_FOR_A_TREND: usize = 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Flow {
+    /// The mean over the window.
+    pub in_flight: Option<f64>,
+    /// Arrivals a second × the mean time in the system, which Little's law says is the same.
+    pub in_flight_by_little: Option<f64>,
+    /// The mean from the first arrival to the last, which leaves out the drain.
+    pub in_flight_while_loading: Option<f64>,
+    /// The ends of the trend of tasks in flight.
+    pub backlog_from: Option<f64>,
+    pub backlog_to: Option<f64>,
+    pub backlog_grows: Option<bool>,
+    /// The most output in a stretch of `peak_seconds`, with each task's tokens spread evenly.
+    pub peak_output_tokens_per_s: Option<f64>,
+    pub peak_seconds: Option<f64>,
+}
+
+/// One task in brief. Times are in seconds, and `due` is on the ledger's clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Point {
+    pub due: f64,
+    /// Negative where it is unknown.
+    ttft: f32,
+    /// To the last that is known of it.
+    pub stay: f32,
+    /// Of its completing attempt, else of its last.
+    pub tokens: u32,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Good,
+    Missed,
+    /// It missed, perhaps by the client's fault.
+    Doubtful,
+    Unjudged,
+    /// It ended without completing.
+    Lost,
+    Unfinished,
+}
+
+impl Point {
+    pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos) -> Self {
+        let ending = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
+        let first_token = ending.and_then(|ending| ending.first_token_ns);
+        Self {
+            due: task.due.secs(),
+            ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
+            stay: (last_seen - task.due).secs() as f32,
+            tokens: ending.and_then(|ending| ending.output).map_or(0, |count| count.tokens.0),
+            fate: match (task.outcome(), verdict.is_good()) {
+                (Outcome::Completed, Some(true)) => Fate::Good,
+                (Outcome::Completed, None) => Fate::Unjudged,
+                (Outcome::Completed, _) if verdict.doubtful => Fate::Doubtful,
+                (Outcome::Completed, _) => Fate::Missed,
+                (Outcome::Unfinished, _) => Fate::Unfinished,
+                _ => Fate::Lost,
+            },
+        }
+    }
+
+    pub fn completed(&self) -> bool {
+        !matches!(self.fate, Fate::Lost | Fate::Unfinished)
+    }
+
+    pub fn ttft(&self) -> Option<f64> {
+        (self.ttft >= 0.0).then_some(self.ttft.into())
+    }
+
+    /// A task with no end is in flight for as long as anyone looks.
+    fn end(&self, horizon: f64) -> f64 {
+        let seen = self.due + f64::from(self.stay);
+        if self.fate == Fate::Unfinished { seen.max(horizon) } else { seen }
+    }
+}
+
+/// Of a log that knows how long each task took, and not when.
+pub(crate) fn without_timeline(entered: &[Point], seconds: Option<f64>) -> Flow {
+    let stays: f64 = entered.iter().map(|point| f64::from(point.stay)).sum();
+    let in_flight_by_little =
+        seconds.filter(|&seconds| seconds > 0.0 && stays > 0.0).map(|seconds| stays / seconds);
+    Flow { in_flight_by_little, ..Flow::default() }
+}
+
+/// `entered` is in the order of falling due.
+pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end: f64) -> Flow {
+    let (Some(first), Some(last), true) = (entered.first(), entered.last(), end > start) else {
+        return Flow::default();
+    };
+    let all = || entered.iter().chain(carried_in);
+    let in_flight = |from: f64, to: f64, bins: usize| {
+        bin_means(all().map(|point| (point.due, point.end(end), 1.0)), from, to, bins)
+    };
+    let stays: f64 = entered.iter().map(|point| point.end(end) - point.due).sum();
+    let peak_bins = ((end - start) as usize).clamp(1, 3600);
+    let output = all().map(|point| {
+        let last = point.due + f64::from(point.stay);
+        let first = point.ttft().map_or(point.due, |ttft| point.due + ttft).min(last - 1e-3);
+        (first, last, f64::from(point.tokens) / (last - first))
+    });
+    let mut flow = Flow {
+        in_flight: in_flight(start, end, 1).pop(),
+        in_flight_by_little: Some(stays / (end - start)),
+        peak_output_tokens_per_s: bin_means(output, start, end, peak_bins).into_iter().reduce(f64::max),
+        peak_seconds: Some((end - start) / peak_bins as f64),
+        ..Flow::default()
+    };
+    let loading = last.due - first.due;
+    if loading < (end - start) / 10.0 {
+        return flow;
+    }
+    flow.in_flight_while_loading = in_flight(first.due, last.due, 1).pop();
+    if entered.len() >= FEWEST_FOR_A_TREND {
+        // An idle server fills for as long as its first tasks stay, which is no backlog.
+        let early = &entered[..(entered.len() / 10).min(100)];
+        let filling = early.iter().map(|point| f64::from(point.stay)).sum::<f64>() / early.len() as f64;
+        let filling = if carried_in.is_empty() { filling.min(loading / 2.0) } else { 0.0 };
+        let line = trend(&in_flight(first.due + filling, last.due, TREND_BINS));
+        // Tasks in flight wander by about their square root, slowly enough to pass for a trend.
+        let wander = (3.0 * ((line.first + line.last) / 2.0).sqrt()).max(2.0);
+        flow.backlog_grows = Some(line.last - line.first > wander.max(4.0 * line.error));
+        (flow.backlog_from, flow.backlog_to) = (Some(line.first.max(0.0)), Some(line.last.max(0.0)));
+    }
+    flow
+}
+
+/// The mean, in each of `bins` equal parts of `from..to`, of heights that each last from a start to an end.
+fn bin_means(spans: impl Iterator<Item = (f64, f64, f64)>, from: f64, to: f64, bins: usize) -> Vec<f64> {
+    let per_second = bins as f64 / (to - from);
+    // A change of height counts for the rest of its own bin, and in full for every later one.
+    let (mut within, mut after) = (vec![0.0; bins + 1], vec![0.0; bins + 1]);
+    for (start, end, height) in spans {
+        for (time, change) in [(start, height), (end, -height)] {
+            let place = ((time - from) * per_second).clamp(0.0, bins as f64);
+            let bin = place as usize;
+            within[bin] += change * ((bin + 1) as f64 - place);
+            after[bin] += change;
+        }
+    }
+    let means = (0..bins).scan(0.0, |height, bin| {
+        let mean = *height + within[bin];
+        *height += after[bin];
+        Some(mean)
+    });
+    means.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_span_counts_in_each_bin_for_the_time_that_it_covers() {
+        let spans = [(-5.0, 1.0, 1.0), (1.0, 5.0, 10.0), (5.5, 99.0, 100.0)];
+        assert_eq!(super::bin_means(spans.into_iter(), 0.0, 6.0, 3), [5.5, 10.0, 30.0]);
+    }
+}

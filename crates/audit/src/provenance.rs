@@ -1,0 +1,69 @@
+//! What a worksheet was computed from, and whether a recomputed one says the same.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub tool: String,
+    pub version: String,
+    /// The run or log, as it was named.
+    pub path: String,
+    /// Every flag that bears on a figure, as it was given.
+    pub parameters: BTreeMap<String, Vec<String>>,
+    pub files: Vec<FileDigest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDigest {
+    pub path: String,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Mismatch {
+    /// A path into the JSON, such as `figures.attainment.value`.
+    pub key: String,
+    pub stated: Value,
+    pub recomputed: Value,
+}
+
+/// Another version may reword its messages and add keys or findings, so only its figures are held to ours.
+pub fn mismatches(stated: &Value, recomputed: &Value, is_same_version: bool) -> Vec<Mismatch> {
+    let mut found = Vec::new();
+    walk(String::new(), stated, recomputed, is_same_version, &mut found);
+    found
+}
+
+fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found: &mut Vec<Mismatch>) {
+    const PROSE: [&str; 8] =
+        ["findings", "checklist", "causes", "assumptions", "reason", "note", "difference", "row"];
+    match (stated, recomputed) {
+        (Value::Object(stated), Value::Object(recomputed)) => {
+            let added = recomputed.keys().filter(|name| is_strict && !stated.contains_key(*name));
+            for name in stated.keys().chain(added) {
+                if key.is_empty() && name == "provenance" || !is_strict && PROSE.contains(&name.as_str()) {
+                    continue;
+                }
+                let inner = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+                let [stated, recomputed] =
+                    [stated, recomputed].map(|side| side.get(name).unwrap_or(&Value::Null));
+                walk(inner, stated, recomputed, is_strict, found);
+            }
+        }
+        (Value::Array(stated), Value::Array(recomputed)) if stated.len() == recomputed.len() => {
+            for (index, (stated, recomputed)) in stated.iter().zip(recomputed).enumerate() {
+                walk(format!("{key}[{index}]"), stated, recomputed, is_strict, found);
+            }
+        }
+        // The last digits of a logarithm differ between platforms.
+        _ if stated
+            .as_f64()
+            .zip(recomputed.as_f64())
+            .is_some_and(|(a, b)| (a - b).abs() <= 1e-11 * a.abs()) => {}
+        _ if stated == recomputed => {}
+        _ => found.push(Mismatch { key, stated: stated.clone(), recomputed: recomputed.clone() }),
+    }
+}

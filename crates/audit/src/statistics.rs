@@ -1,0 +1,102 @@
+//! Intervals for samples that are not independent. Queues make neighbouring tasks alike, so the noise is
+//! judged from batches of consecutive tasks.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::function::beta::beta_reg;
+
+/// The normal distribution's 95th percentile.
+const Z: f64 = 1.644_853_626_951_472;
+
+/// Between 2 and 30 runs of consecutive items, of nearly one size.
+pub(crate) fn batches<T>(items: &[T]) -> impl ExactSizeIterator<Item = &[T]> {
+    let count = items.len().isqrt().clamp(2, 30).min(items.len());
+    (0..count).map(move |batch| &items[batch * items.len() / count..(batch + 1) * items.len() / count])
+}
+
+/// The variance of Σpart / Σwhole, from each batch's part and whole.
+pub(crate) fn ratio_variance(batches: &[(f64, f64)]) -> Option<f64> {
+    let (part, whole) = batches.iter().fold((0.0, 0.0), |sum, batch| (sum.0 + batch.0, sum.1 + batch.1));
+    let count = batches.len() as f64;
+    let squares: f64 = batches.iter().map(|batch| (batch.0 - part / whole * batch.1).powi(2)).sum();
+    (count > 1.0 && whole > 0.0).then(|| squares * count / (count - 1.0) / whole.powi(2))
+}
+
+/// How many standard errors a two-sided 95% interval reaches, given this many batches.
+pub(crate) fn reach(batches: usize) -> f64 {
+    StudentsT::new(0.0, 1.0, batches.max(2) as f64 - 1.0).expect("the freedom is positive").inverse_cdf(0.975)
+}
+
+/// Clopper and Pearson's one-sided 95% lower bound on a share seen in `trials`, which need not be whole.
+pub(crate) fn lower_bound(share: f64, trials: f64) -> f64 {
+    let (hits, misses) = (share * trials, (1.0 - share) * trials);
+    if hits <= 0.0 {
+        return 0.0;
+    }
+    if hits.min(misses) > 2000.0 {
+        // The beta function's series needs too many terms here, and Wilson's bound agrees to six places.
+        let share = share - 0.5 / trials;
+        let spread = Z * (share * (1.0 - share) / trials + (Z / trials / 2.0).powi(2)).sqrt();
+        return (share + Z * Z / trials / 2.0 - spread) / (1.0 + Z * Z / trials);
+    }
+    let (mut low, mut high) = (0.0, share);
+    for _ in 0..50 {
+        let middle = (low + high) / 2.0;
+        *(if beta_reg(hits, misses + 1.0, middle) < 0.05 { &mut low } else { &mut high }) = middle;
+    }
+    low
+}
+
+pub(crate) fn upper_bound(share: f64, trials: f64) -> f64 {
+    1.0 - lower_bound(1.0 - share, trials)
+}
+
+/// The straight line through evenly spaced values.
+pub(crate) struct Trend {
+    pub first: f64,
+    pub last: f64,
+    /// The standard error of `last - first`.
+    pub error: f64,
+}
+
+pub(crate) fn trend(values: &[f64]) -> Trend {
+    let count = values.len() as f64;
+    let (mean, middle) = (values.iter().sum::<f64>() / count, (count - 1.0) / 2.0);
+    let centred = || values.iter().enumerate().map(|(at, value)| (at as f64 - middle, value - mean));
+    let width: f64 = centred().map(|(x, _)| x * x).sum();
+    let slope = centred().map(|(x, y)| x * y).sum::<f64>() / width;
+    let scatter = centred().map(|(x, y)| (y - slope * x).powi(2)).sum::<f64>() / (count - 2.0);
+    Trend {
+        first: mean - slope * middle,
+        last: mean + slope * middle,
+        error: (scatter / width).sqrt() * (count - 1.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From SciPy: beta.ppf(0.05, k, n - k + 1) and beta.ppf(0.95, k + 1, n - k).
+    #[test]
+    fn bounds_are_those_of_scipy() {
+        for (good, tasks, lower, upper) in [
+            (0, 10, 0.00000000, 0.25886555),
+            (299, 299, 0.99003085, 1.00000000),
+            (930, 1000, 0.91526115, 0.94281653),
+            (17, 20, 0.65633620, 0.95783059),
+            (998500, 1000000, 0.99843476, 0.99856309),
+            (930000, 1000000, 0.92957890, 0.93041926),
+            (9999990, 10000000, 0.99999830, 0.99999946),
+        ] {
+            let (share, tasks) = (good as f64 / tasks as f64, tasks as f64);
+            assert!((lower_bound(share, tasks) - lower).abs() < 2e-6, "{good} of {tasks}");
+            assert!((upper_bound(share, tasks) - upper).abs() < 2e-6, "{good} of {tasks}");
+        }
+    }
+
+    #[test]
+    fn a_line_has_no_error() {
+        let Trend { first, last, error } = trend(&[1.0, 3.0, 5.0, 7.0]);
+        assert_eq!([first, last, error], [1.0, 7.0, 0.0]);
+    }
+}

@@ -1,0 +1,157 @@
+//! From a path and its parameters to a worksheet. `run`, `report`, `compare` and `verify` all come this way.
+
+mod parameters;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use audit::{Audit, FileDigest, Meter, Plan, Provenance, Question, Subject, Worksheet};
+use import::{Imported, Reader, Verdicts};
+use ledger::{Closing, LEDGER_FILE, MANIFEST_FILE, StoredRun, Task};
+
+pub use self::parameters::{Given, Judging, Parameters, ReadingArgs};
+use crate::declared;
+use crate::exit::Failure;
+
+enum Source {
+    Run(Box<StoredRun>),
+    Log(Box<Imported>),
+}
+
+/// `locate` finds the files that a worksheet names, which may have moved since it was written.
+pub fn compute(
+    path: &Path,
+    given: &Given<Parameters>,
+    locate: &dyn Fn(&Path) -> PathBuf,
+) -> Result<Worksheet, Failure> {
+    let Parameters { judging, reading, evidence, planning } = &given.values;
+    let mut reader = Reader::new(reading.options());
+    let source = Source::open(&locate(path), &mut reader)?;
+    let mut verdicts = evidence.quality.as_ref().map(|path| reader.verdicts(&locate(path))).transpose()?;
+    let claim = evidence.claim.as_ref().map(|claim| {
+        let file = locate(Path::new(claim));
+        reader.claim(file.to_str().filter(|_| file.exists()).unwrap_or(claim))
+    });
+    let claim = claim.transpose()?;
+    let question = Question {
+        slo: judging.slo.clone(),
+        window: judging.window,
+        require: evidence.require,
+        declared: declared::parse(&judging.set, &mut wire::Secrets::default()).map_err(Failure::usage)?,
+        is_graded: verdicts.is_some(),
+    };
+
+    let plan = Plan {
+        replicas: planning.replicas,
+        derate: planning.derate,
+        demand: planning.demand,
+        rent: planning.rent.clone(),
+    };
+    let has_scenario = !plan.is_empty() || planning.fleet.is_some();
+    let (slo, _) = source.subject().slo(question.slo.as_ref());
+    let other_slos = Plan::SLO_FACTORS.into_iter().filter(|_| has_scenario);
+    let other_slos = other_slos.map(|factor| Question { slo: Some(slo.scaled(factor)), ..question.clone() });
+    let questions: Vec<_> = [question.clone()].into_iter().chain(other_slos).collect();
+    let mut sheets = source.audit(questions, verdicts.as_mut())?;
+    let mut sheet = sheets.remove(0);
+    sheet.findings.extend(verdicts.and_then(|verdicts| verdicts.unmatched()));
+
+    // Another run is judged by the same limits, over its own window.
+    let beside = |path: &PathBuf, reader: &mut Reader| {
+        let question = Question { slo: Some(slo.clone()), ..Question::default() };
+        Ok::<_, Failure>(Source::open(&locate(path), reader)?.audit(vec![question], None)?.remove(0))
+    };
+    if let Some(claim) = claim {
+        let others: Vec<_> =
+            evidence.other_run.iter().map(|path| beside(path, &mut reader)).collect::<Result<_, _>>()?;
+        sheet.hold(&claim, &others);
+    }
+    if has_scenario {
+        let fleet = planning.fleet.as_ref().map(|path| beside(path, &mut reader)).transpose()?;
+        sheet.plan(&plan, &sheets, fleet.as_ref()).map_err(Failure::usage)?;
+    }
+    let power = planning.power_log.as_ref().map(|path| reader.power(&locate(path))).transpose()?;
+    if let Some(meter) = power.map(Meter::Power).or(planning.energy.map(Meter::Joules)) {
+        let boundary = planning.energy_boundary.clone().filter(|boundary| !boundary.trim().is_empty()).ok_or_else(|| {
+            Failure::usage("energy means nothing without its boundary. Say what the meter covers, as in --energy-boundary 'whole server, at the wall'")
+        })?;
+        sheet.meter(&meter, boundary).map_err(Failure::usage)?;
+    }
+
+    let files = reader
+        .into_digests()
+        .into_iter()
+        .map(|(path, sha256)| FileDigest { path: path.display().to_string(), sha256 });
+    sheet.provenance = Some(Provenance {
+        tool: "goodput".into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        path: path.display().to_string(),
+        parameters: without_secrets(given.raw.clone()),
+        files: files.collect(),
+    });
+    Ok(sheet)
+}
+
+/// With no parameters: a run as it was planned.
+pub fn of(path: &Path) -> Result<Worksheet, Failure> {
+    compute(path, &Given::parse(&BTreeMap::new())?, &Path::to_path_buf)
+}
+
+fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, Vec<String>> {
+    let mut secrets = wire::Secrets::default();
+    if let Some(pairs) = raw.get_mut("set").filter(|pairs| declared::parse(pairs, &mut secrets).is_ok()) {
+        pairs.iter_mut().for_each(|pair| *pair = secrets.redact(pair));
+    }
+    raw
+}
+
+impl Source {
+    fn open(path: &Path, reader: &mut Reader) -> Result<Self, Failure> {
+        let is_run = path.join(MANIFEST_FILE).exists()
+            || path.ends_with(MANIFEST_FILE)
+            || StoredRun::is_ledger(path)
+            || StoredRun::is_ledger(&path.join(LEDGER_FILE));
+        if !is_run {
+            return Ok(Self::Log(Box::new(reader.log(path)?)));
+        }
+        let run = StoredRun::open(path)?;
+        run.files().iter().try_for_each(|file| reader.digest(file))?;
+        Ok(Self::Run(Box::new(run)))
+    }
+
+    fn subject(&self) -> Subject {
+        match self {
+            Self::Run(run) => Subject::Run { manifest: Box::new(run.manifest.clone()), start: run.start },
+            Self::Log(imported) => Subject::Log(Box::new(imported.log.clone())),
+        }
+    }
+
+    /// Answers every question in one pass over the tasks.
+    fn audit(
+        self,
+        questions: Vec<Question>,
+        mut verdicts: Option<&mut Verdicts>,
+    ) -> Result<Vec<Worksheet>, Failure> {
+        let mut audits: Vec<_> =
+            questions.into_iter().map(|question| Audit::new(self.subject(), question)).collect();
+        let mut add = |task: &mut Task| {
+            if let Some(verdicts) = &mut verdicts {
+                verdicts.join(task);
+            }
+            audits.iter_mut().for_each(|audit| audit.add(task));
+        };
+        let closing = match self {
+            Self::Run(mut run) => {
+                while let Some(mut task) = run.next_task()? {
+                    add(&mut task);
+                }
+                run.closing
+            }
+            Self::Log(imported) => {
+                imported.each_task(add);
+                Closing::default()
+            }
+        };
+        Ok(audits.into_iter().map(|audit| audit.finish(&closing)).collect())
+    }
+}

@@ -1,0 +1,98 @@
+use serde_json::{Value, json};
+
+use super::{Made, USUAL, assert_near, codes, made_up, with_example};
+use crate::{Place, assert_mentions, findings};
+
+fn compare(a: impl Fn(u32) -> Made, b: impl Fn(u32) -> Made, flags: &str) -> (i32, Value) {
+    let place = Place::new();
+    place.write("a", made_up(400, a));
+    place.write("b", made_up(400, b));
+    place.verdict(&format!("compare a b {flags}"))
+}
+
+fn late_every(nth: u32) -> impl Fn(u32) -> Made {
+    move |index| Made { ttft: if index % nth == 0 { 3.0 } else { 0.5 }, ..USUAL }
+}
+
+#[test]
+fn unlike_workloads_are_refused_with_no_figure_even_where_their_means_agree() {
+    let split = |index| Made { input: if index % 2 == 0 { 100 } else { 900 }, ..USUAL };
+    let (code, refused) = compare(|_| USUAL, split, "");
+    assert_eq!(
+        (code, codes(&refused["refusals"]), &refused["changes"]),
+        (1, vec!["unlike_input"], &json!([]))
+    );
+    let (code, varied) = compare(|_| USUAL, split, "--vary workload");
+    assert_eq!((code, &varied["equal_capacity"], findings(&varied)[0]), (0, &json!(false), "varied_promise"));
+    assert_eq!(compare(|_| USUAL, |_| Made { input: 503, ..USUAL }, "").0, 0);
+}
+
+#[test]
+fn rows_may_differ_only_in_what_is_varied_and_what_is_unknown_is_a_finding() {
+    let with = |flags| compare(|_| USUAL, |_| USUAL, flags);
+    let (code, refused) = with(
+        "--set-a hardware=A100 --set-b hardware=H100 --set-a devices=1 --set-b devices=2 --vary hardware",
+    );
+    assert_eq!((code, codes(&refused["refusals"])), (1, vec!["unlike_configuration"]));
+    assert_mentions(refused["refusals"][0]["message"].as_str().unwrap(), &["--vary devices"]);
+    let (code, allowed) = with("--set-a hardware=A100");
+    assert_eq!(
+        (code, &allowed["verdict"], findings(&allowed)),
+        (0, &json!("within_noise"), vec!["unknown_fields"])
+    );
+}
+
+#[test]
+fn unlike_promises_are_refused_and_a_worksheet_brings_its_own() {
+    let place = with_example();
+    place.write("plain.csv", super::EXAMPLE.replace(",pass", ",").replace(",fail", ","));
+    assert_eq!(codes(&place.verdict("compare log.csv plain.csv").1["refusals"]), ["unlike_quality_gate"]);
+    place.write("strict.json", place.output("report log.csv --slo ttft=600ms --json").stdout);
+    assert_eq!(codes(&place.verdict("compare log.csv strict.json").1["refusals"]), ["unlike_slo"]);
+    assert_eq!(place.verdict("compare log.csv strict.json --slo ttft=1s").0, 0);
+    assert_mentions(&place.error("compare log.csv log.csv --vary colour", 2), &["colour", "hardware"]);
+}
+
+#[test]
+fn a_precision_change_is_equal_capacity_only_under_one_named_gate() {
+    let place = with_example();
+    let flags = "compare log.csv log.csv --vary precision --set-a precision=bf16 --set-b precision=int4 --max-regression 5%";
+    let (code, unchecked) = place.verdict(flags);
+    assert_eq!(
+        (code, &unchecked["equal_capacity"], findings(&unchecked)[0]),
+        (1, &json!(false), "unchecked_precision")
+    );
+    let (code, checked) = place.verdict(&format!("{flags} --set quality_gate=sums"));
+    assert_eq!((code, &checked["equal_capacity"]), (0, &json!(true)));
+}
+
+/// A takes 0.5 + 200 × 0.02 = 4.5 s. B takes 0.5 + 100 × 0.01 = 1.5 s, and would take 1 s more at A's length.
+#[test]
+fn a_gain_from_shorter_output_is_shown() {
+    let (code, result) = compare(|_| USUAL, |_| Made { output: 101, tpot: 0.01, ..USUAL }, "");
+    assert_eq!((code, codes(&result["refusals"])), (1, vec!["unlike_output"]));
+    assert_near(&result["attribution"]["shorter_output"]["share_of_e2e_gain"], 1.0 / 3.0, 0.001);
+}
+
+#[test]
+fn a_gain_from_lost_requests_is_shown() {
+    let (_, result) =
+        compare(late_every(5), |index| Made { ttft: if index % 5 == 0 { -1.0 } else { 0.5 }, ..USUAL }, "");
+    let lost = &result["attribution"]["lost_requests"];
+    assert_eq!(
+        (&lost["side"], &lost["share_of_ttft_gain"], &result["verdict"]),
+        (&json!("B"), &json!(1.0), &json!("within_noise"))
+    );
+}
+
+#[test]
+fn a_regression_beyond_the_noise_fails_the_gate() {
+    let outcome = |(code, result): (i32, Value)| (code, result["verdict"].as_str().unwrap().to_owned());
+    let gate = "--max-regression 5%";
+    assert_eq!(outcome(compare(|_| USUAL, late_every(4), gate)), (1, "worse".into()));
+    assert_eq!(outcome(compare(|_| USUAL, late_every(4), "")), (0, "worse".into()));
+    assert_eq!(outcome(compare(|_| USUAL, late_every(4), "--max-regression 30%")), (0, "worse".into()));
+    assert_eq!(outcome(compare(late_every(4), |_| USUAL, gate)), (0, "better".into()));
+    let one_stall = |index| Made { ttft: if (100..128).contains(&index) { 3.0 } else { 0.5 }, ..USUAL };
+    assert_eq!(outcome(compare(|_| USUAL, one_stall, gate)), (0, "within_noise".into()));
+}

@@ -1,0 +1,323 @@
+//! A table's rows, kept by column so that an absent one costs nothing, and grouped into tasks.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+use ledger::{
+    Attempt, Count, CountSource, Ending, Grade, InputTokens, Nanos, Outcome, OutputTokens, Phase, Task,
+};
+use words::{Finding, finding};
+
+use crate::tools::fault;
+
+pub(super) struct Entry<'a> {
+    pub number: u64,
+    pub id: Option<&'a str>,
+    pub attempt: Option<u32>,
+    pub phase: Phase,
+    pub due: Option<Nanos>,
+    pub submitted: Nanos,
+    pub was_sent: bool,
+    pub first: Option<Nanos>,
+    pub answer: Option<Nanos>,
+    pub last: Option<Nanos>,
+    pub ended: Option<Nanos>,
+    pub outcome: Outcome,
+    pub http_status: Option<u16>,
+    pub error: Option<&'a str>,
+    pub input: Option<u32>,
+    pub output: Option<u32>,
+    pub target: Option<u32>,
+    pub cached: Option<u32>,
+    pub grade: Option<Grade>,
+}
+
+#[derive(Default)]
+pub(crate) struct Rows {
+    states: Vec<State>,
+    numbers: Vec<u32>,
+    ids: Texts,
+    errors: Texts,
+    submitted: Vec<Nanos>,
+    due: Sparse<Nanos>,
+    first: Sparse<Nanos>,
+    answer: Sparse<Nanos>,
+    last: Sparse<Nanos>,
+    ended: Sparse<Nanos>,
+    attempt: Sparse<u32>,
+    http_status: Sparse<u32>,
+    input: Sparse<u32>,
+    output: Sparse<u32>,
+    target: Sparse<u32>,
+    cached: Sparse<u32>,
+    /// The rows of each task that has several, in order, under its first.
+    retried: HashMap<u32, Vec<u32>>,
+    origin: Nanos,
+}
+
+#[derive(Clone, Copy)]
+struct State {
+    phase: Phase,
+    outcome: Outcome,
+    grade: Option<Grade>,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Only,
+    /// The task fell due, and no request was made for it.
+    Unsent,
+    First,
+    Retry,
+}
+
+impl Rows {
+    pub(super) fn push(&mut self, entry: Entry) -> Result<(), &'static str> {
+        const TOO_LARGE: &str = "it has more than 4 billion rows, or 4 GiB of ids or errors. Split it";
+        let at = self.states.len();
+        let role = if entry.was_sent { Role::Only } else { Role::Unsent };
+        self.states.push(State { phase: entry.phase, outcome: entry.outcome, grade: entry.grade, role });
+        self.numbers.push(entry.number.try_into().map_err(|_| TOO_LARGE)?);
+        self.ids.set(at, entry.id).ok_or(TOO_LARGE)?;
+        self.errors
+            .set(at, entry.error.map(|error| &error[..error.floor_char_boundary(200)]))
+            .ok_or(TOO_LARGE)?;
+        self.submitted.push(entry.submitted);
+        self.due.set(at, entry.due);
+        self.first.set(at, entry.first);
+        self.answer.set(at, entry.answer);
+        self.last.set(at, entry.last);
+        self.ended.set(at, entry.ended);
+        self.attempt.set(at, entry.attempt);
+        self.http_status.set(at, entry.http_status.map(u32::from));
+        self.input.set(at, entry.input);
+        self.output.set(at, entry.output);
+        self.target.set(at, entry.target);
+        self.cached.set(at, entry.cached);
+        Ok(())
+    }
+
+    pub(super) fn has_end_times(&self) -> bool {
+        !self.ended.0.is_empty() || !self.last.0.is_empty()
+    }
+
+    pub(super) fn has_failures(&self) -> bool {
+        self.states.iter().any(|state| state.outcome != Outcome::Completed)
+    }
+
+    /// Joins the rows of each task, and returns the log's origin. An error has the number of its row.
+    pub(super) fn group(
+        &mut self,
+        has_attempts: bool,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Nanos, (u64, String)> {
+        for mut rows in self.repeated_ids() {
+            rows.sort_by_key(|&at| (self.attempt.get(at as usize), self.submitted[at as usize], at));
+            for pair in rows.windows(2) {
+                let [earlier, later] = [pair[0], pair[1]].map(|at| at as usize);
+                let (id, attempt, other) =
+                    (self.ids.get(later), self.attempt.get(later), self.numbers[earlier]);
+                let problem = if attempt == self.attempt.get(earlier)
+                    && (attempt.is_some() || self.submitted[earlier] == self.submitted[later])
+                {
+                    format!(
+                        "this attempt of task `{id:.60}` is also in row {other}. Remove the copy, or give each attempt its own number"
+                    )
+                } else if self.submitted[later] < self.submitted[earlier] {
+                    format!(
+                        "this attempt of task `{id:.60}` was submitted before the earlier one in row {other}. Correct their numbers"
+                    )
+                } else {
+                    self.states[later].role = Role::Retry;
+                    continue;
+                };
+                return Err((self.numbers[later].into(), problem));
+            }
+            self.states[rows[0] as usize].role = Role::First;
+            self.retried.insert(rows[0], rows);
+        }
+        let retried = self.retried.len() as u64;
+        findings
+            .extend((retried > 0 && !has_attempts).then(|| finding::repeated_tasks(words::tasks(retried))));
+        findings.extend(self.missing_ids());
+        findings.extend(self.coarse_times());
+
+        let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
+        let measured = firsts().filter(|&at| self.states[at].phase != Phase::Warmup);
+        self.origin = measured
+            .map(|at| self.due(at))
+            .min()
+            .or_else(|| firsts().map(|at| self.due(at)).max())
+            .unwrap_or_default();
+        Ok(self.origin)
+    }
+
+    /// Sorting hashes finds them in a fraction of a map's memory.
+    fn repeated_ids(&self) -> Vec<Vec<u32>> {
+        let hasher = RandomState::new();
+        let keyed = (0..self.ids.ends.len()).map(|at| hasher.hash_one(self.ids.get(at)) << 32 | at as u64);
+        let mut keyed: Vec<_> = keyed.collect();
+        keyed.sort_unstable();
+        let mut groups = Vec::new();
+        for alike in keyed.chunk_by(|a, b| a >> 32 == b >> 32).filter(|alike| alike.len() > 1) {
+            let id = |&at: &u32| self.ids.get(at as usize);
+            let mut rows: Vec<_> = alike.iter().map(|&key| key as u32).collect();
+            rows.sort_by_key(id);
+            groups.extend(
+                rows.chunk_by(|a, b| id(a) == id(b)).filter(|rows| rows.len() > 1).map(<[u32]>::to_vec),
+            );
+        }
+        groups.sort_unstable();
+        groups
+    }
+
+    /// Ids such as t0001, t0002, t0004 show that a row was taken out.
+    fn missing_ids(&self) -> Option<Finding> {
+        let split = |at: usize| {
+            let id = self.ids.get(at);
+            let prefix = id.trim_end_matches(|c: char| c.is_ascii_digit());
+            Some((prefix, id[prefix.len()..].parse::<u32>().ok()?, id.len() - prefix.len()))
+        };
+        let measured = || {
+            (0..self.ids.ends.len())
+                .filter(|&at| self.states[at].role != Role::Retry && self.states[at].phase == Phase::Measured)
+        };
+        let (prefix, _, width) = split(measured().next()?)?;
+        let mut numbers = measured()
+            .map(|at| split(at).filter(|id| id.0 == prefix).map(|id| id.1))
+            .collect::<Option<Vec<_>>>()?;
+        numbers.sort_unstable();
+        let absent = (numbers[numbers.len() - 1] - numbers[0]) as usize + 1;
+        let absent = absent.checked_sub(numbers.len())?;
+        let is_sequence = numbers.len() >= 10
+            && numbers.windows(2).filter(|pair| pair[1] == pair[0].saturating_add(1)).count() * 3
+                > numbers.len();
+        let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1).filter(|_| is_sequence)?;
+        Some(finding::missing_ids(absent, format!("{prefix}{:0width$}", gap[0] + 1)))
+    }
+
+    fn coarse_times(&self) -> Option<Finding> {
+        let times = || self.first.0.iter().chain(&self.ended.0).filter(|&&time| time != Nanos::ABSENT);
+        let steps = [1000, 100, 10, 1].map(Nanos::from_secs);
+        let step =
+            steps.into_iter().find(|step| times().chain(&self.submitted).all(|time| time.0 % step.0 == 0))?;
+        (times().count() >= 40).then(|| finding::coarse_times(step.to_string()))
+    }
+
+    fn due(&self, at: usize) -> Nanos {
+        self.due.get(at).unwrap_or(self.submitted[at])
+    }
+
+    /// One task is filled again and again, so that no row allocates.
+    pub fn each_task(self, mut visit: impl FnMut(&mut Task)) {
+        let mut task = Task::default();
+        for (at, state) in self.states.iter().enumerate() {
+            let only = [at as u32];
+            let rows = match state.role {
+                Role::Retry => continue,
+                Role::Unsent => &[],
+                Role::Only => &only[..],
+                Role::First => &self.retried[&only[0]],
+            };
+            let rows = || rows.iter().map(|&row| row as usize);
+            match self.ids.get(at) {
+                "" => task.id = self.numbers[at].to_string(),
+                id => id.clone_into(&mut task.id),
+            }
+            task.phase = state.phase;
+            task.due = self.due(at) - self.origin;
+            task.target_output = self.target.get(at).map(OutputTokens);
+            let is_cancelled = state.role == Role::Unsent && state.outcome != Outcome::Unfinished;
+            task.cancelled_at =
+                is_cancelled.then(|| self.ended.get(at).unwrap_or(self.due(at)) - self.origin);
+            task.grade = rows()
+                .map(|row| self.states[row])
+                .find(|state| state.outcome == Outcome::Completed)
+                .and_then(|state| state.grade);
+            task.attempts.clear();
+            task.attempts.extend(rows().map(|row| self.attempt_at(row)));
+            visit(&mut task);
+        }
+    }
+
+    fn attempt_at(&self, at: usize) -> Attempt {
+        let time = |column: &Sparse<Nanos>| column.get(at).map(|time| time - self.origin);
+        let (outcome, sent) = (self.states[at].outcome, self.submitted[at] - self.origin);
+        let mut ending = Ending {
+            outcome,
+            http_status: self.http_status.get(at).map(|code| code as u16),
+            sent_ns: Some(sent),
+            first_token_ns: time(&self.first),
+            first_answer_ns: time(&self.answer),
+            last_token_ns: time(&self.last),
+            ended_ns: time(&self.ended),
+            input: self
+                .input
+                .get(at)
+                .map(|tokens| Count { tokens: InputTokens(tokens), source: CountSource::Log }),
+            output: self
+                .output
+                .get(at)
+                .map(|tokens| Count { tokens: OutputTokens(tokens), source: CountSource::Log }),
+            cached_tokens: self.cached.get(at).map(InputTokens),
+            ..Ending::default()
+        };
+        if outcome != Outcome::Completed {
+            fault(&mut ending, outcome, self.errors.get(at));
+        }
+        Attempt { ready: sent, begun: sent, ending }
+    }
+}
+
+/// Values with a mark for absence, which is smaller than an `Option`. It ends at the last that is present.
+#[derive(Default)]
+struct Sparse<T>(Vec<T>);
+
+trait Marked: Copy + PartialEq {
+    const ABSENT: Self;
+}
+
+impl Marked for Nanos {
+    const ABSENT: Self = Self(i64::MIN);
+}
+
+impl Marked for u32 {
+    const ABSENT: Self = Self::MAX;
+}
+
+impl<T: Marked> Sparse<T> {
+    fn set(&mut self, at: usize, value: Option<T>) {
+        if let Some(value) = value {
+            self.0.resize(at, T::ABSENT);
+            self.0.push(value);
+        }
+    }
+
+    fn get(&self, at: usize) -> Option<T> {
+        self.0.get(at).copied().filter(|&value| value != T::ABSENT)
+    }
+}
+
+/// Many strings in one. An absent one is empty.
+#[derive(Default)]
+struct Texts {
+    all: String,
+    ends: Vec<u32>,
+}
+
+impl Texts {
+    fn set(&mut self, at: usize, text: Option<&str>) -> Option<()> {
+        if let Some(text) = text {
+            self.ends.resize(at, self.all.len() as u32);
+            self.all.push_str(text);
+            self.ends.push(self.all.len().try_into().ok()?);
+        }
+        Some(())
+    }
+
+    fn get(&self, at: usize) -> &str {
+        let start = at.checked_sub(1).and_then(|before| self.ends.get(before)).map_or(0, |&end| end as usize);
+        self.ends.get(at).map_or("", |&end| &self.all[start..end as usize])
+    }
+}

@@ -1,0 +1,156 @@
+//! The words in which logs give an outcome, a verdict or a phase.
+
+use std::cell::RefCell;
+
+use ledger::{Grade, Outcome, Phase};
+
+use crate::Result;
+use crate::table::{Cells, Column, Row, is_blank, simplified};
+
+pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualityok qualitycheck qualityresult verdict correct \
+                                        iscorrect passed pass grade 质量 质量检查 质量结果 质量判定 是否合格 是否正确";
+
+const OUTCOMES: [(Outcome, &str); 5] = [
+    (
+        Outcome::Completed,
+        "completed complete success succeeded successful ok done finished true yes y t stop length eos endturn maxtokens toolcalls wahr 成功 完成 已完成 正常 是",
+    ),
+    (
+        Outcome::Failed,
+        "failed fail failure error errored err false no n f rejected refused truncated exception ratelimited servererror falsch 失败 错误 异常 拒绝 否",
+    ),
+    (Outcome::TimedOut, "timedout timeout deadlineexceeded 超时 已超时"),
+    (Outcome::Cancelled, "cancelled canceled cancel aborted abort 取消 已取消 中止"),
+    (
+        Outcome::Unfinished,
+        "unfinished incomplete running pending queued inprogress inflight 未完成 未结束 进行中 运行中 排队中",
+    ),
+];
+const GRADES: [(Grade, &str); 2] = [
+    (Grade::Pass, "pass passed true yes y ok correct good 1 wahr 通过 合格 正确 是"),
+    (Grade::Fail, "fail failed false no n incorrect wrong bad 0 falsch 不通过 未通过 不合格 失败 错误 否"),
+];
+
+fn look_up<T: Copy>(words: &[(T, &str)], word: &str) -> Option<T> {
+    words.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(meaning, _)| meaning)
+}
+
+/// Cells as they were written, and what each means. A table has only a few, so they are looked up once.
+#[derive(Default)]
+pub(crate) struct Meanings {
+    statuses: RefCell<Vec<(String, (Outcome, Option<u16>))>>,
+    grades: RefCell<Vec<(String, Grade)>>,
+}
+
+impl Meanings {
+    const MOST_REMEMBERED: usize = 32;
+
+    /// Takes the entries of `--map` that are about values, and leaves those about columns.
+    pub fn split(map: &[(String, String)]) -> std::result::Result<(Self, Vec<(String, String)>), String> {
+        let (mut meanings, mut columns) = (Self::default(), Vec::new());
+        for (left, right) in map {
+            let refuse = |choices| format!("--map {left}={right}: use {choices}");
+            if let Some(value) = left.strip_prefix("status.") {
+                let outcome = look_up(&OUTCOMES, &simplified(right));
+                let outcome =
+                    outcome.ok_or_else(|| refuse("completed, failed, timed_out, cancelled or unfinished"))?;
+                meanings.statuses.get_mut().push((value.into(), (outcome, None)));
+            } else if let Some(value) = left.strip_prefix("quality.") {
+                let grade = look_up(&GRADES, &simplified(right)).ok_or_else(|| refuse("pass or fail"))?;
+                meanings.grades.get_mut().push((value.into(), grade));
+            } else {
+                columns.push((left.clone(), right.clone()));
+            }
+        }
+        Ok((meanings, columns))
+    }
+
+    /// With the HTTP status, if that is what the cell holds.
+    pub fn status(&self, row: &Row, column: Column, cells: &Cells) -> Result<(Outcome, Option<u16>)> {
+        let cell = row.get(column);
+        let meaning = remembered(&self.statuses, cell, || {
+            match cell
+                .trim_end_matches(".0")
+                .parse::<u16>()
+                .ok()
+                .or_else(|| crate::tools::http_status_in(cell))
+            {
+                Some(code @ 200..300) => Some((Outcome::Completed, Some(code))),
+                Some(code @ 300..600) => Some((Outcome::Failed, Some(code))),
+                // As a status, 0 is success to some programs and failure to others.
+                Some(flag @ 0..=1) if column.field == "success" => {
+                    Some((if flag == 1 { Outcome::Completed } else { Outcome::Failed }, None))
+                }
+                _ => look_up(&OUTCOMES, &simplified(cell)).map(|outcome| (outcome, None)),
+            }
+        });
+        meaning.ok_or_else(|| {
+            let fix = format!("Write completed, failed, timed_out, cancelled or unfinished, or give --map 'status.{cell:.60}=failed'");
+            cells.error(row, column, format!("is not an outcome. {fix}"))
+        })
+    }
+
+    pub fn grade(&self, row: &Row, column: Column, cells: &Cells) -> Result<Option<Grade>> {
+        let cell = row.get(column);
+        if is_blank(cell) {
+            return Ok(None);
+        }
+        let grade = remembered(&self.grades, cell, || match cell.parse::<f64>() {
+            Ok(score) => [(1.0, Grade::Pass), (0.0, Grade::Fail)]
+                .into_iter()
+                .find(|(it, _)| *it == score)
+                .map(|it| it.1),
+            Err(_) => {
+                look_up(&GRADES, &simplified(cell)).filter(|_| !cell.contains(|c: char| c.is_ascii_digit()))
+            }
+        });
+        grade.map(Some).ok_or_else(|| {
+            let fix = format!("Write pass, fail or nothing, or give --map 'quality.{cell:.60}=pass'. A score needs its threshold applied first");
+            cells.error(row, column, format!("is not a verdict. {fix}"))
+        })
+    }
+}
+
+fn remembered<T: Copy>(
+    known: &RefCell<Vec<(String, T)>>,
+    cell: &str,
+    find: impl FnOnce() -> Option<T>,
+) -> Option<T> {
+    let mut known = known.borrow_mut();
+    if let Some(&(_, meaning)) = known.iter().find(|(word, _)| word.eq_ignore_ascii_case(cell)) {
+        return Some(meaning);
+    }
+    let meaning = find()?;
+    if known.len() < Meanings::MOST_REMEMBERED {
+        known.push((cell.into(), meaning));
+    }
+    Some(meaning)
+}
+
+/// Some logs fill the error column of a success with a word for no.
+pub(super) fn is_error(cell: &str) -> bool {
+    !["0", "0.0", "false", "no", "ok", "200", "{}", "[]", "否"]
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn of_error(message: &str) -> Outcome {
+    let message = simplified(message);
+    if ["timeout", "timedout", "超时"].iter().any(|word| message.contains(word)) {
+        Outcome::TimedOut
+    } else {
+        Outcome::Failed
+    }
+}
+
+pub(super) fn phase(cell: &str) -> Phase {
+    let is = |names: &[&str]| names.iter().any(|name| cell.eq_ignore_ascii_case(name));
+    match (
+        is(&["warmup", "warm-up", "warm_up", "warm up", "预热"]),
+        is(&["cooldown", "cool-down", "cool_down", "冷却"]),
+    ) {
+        (true, _) => Phase::Warmup,
+        (_, true) => Phase::Cooldown,
+        _ => Phase::Measured,
+    }
+}

@@ -1,0 +1,206 @@
+//! Which column holds which field, whatever its case, spacing or language.
+
+use csv::StringRecord;
+
+use crate::number::Unit;
+
+/// What may follow a name that ends in `*`.
+const INSTANT_ENDINGS: [&str; 5] = ["", "at", "time", "timestamp", "ts"];
+const FILLER: [&str; 5] = ["epoch", "unix", "utc", "offset", "in"];
+
+pub(crate) struct Field {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// Simplified, apart by spaces, and the likeliest first.
+    pub names: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Text,
+    Count,
+    Number,
+    Time,
+}
+
+impl Field {
+    pub const fn text(name: &'static str, names: &'static str) -> Self {
+        Self { name, kind: Kind::Text, names }
+    }
+
+    pub const fn count(name: &'static str, names: &'static str) -> Self {
+        Self { name, kind: Kind::Count, names }
+    }
+
+    pub const fn number(name: &'static str, names: &'static str) -> Self {
+        Self { name, kind: Kind::Number, names }
+    }
+
+    pub const fn time(name: &'static str, names: &'static str) -> Self {
+        Self { name, kind: Kind::Time, names }
+    }
+
+    /// How good a match the heading is, from 0, and the unit that it names.
+    fn rank(&self, heading: &Heading) -> Option<(usize, Option<Unit>)> {
+        heading.readings.iter().find_map(|(key, unit)| {
+            let matches = |name: &str| match name.strip_suffix('*') {
+                Some(stem) => key.strip_prefix(stem).is_some_and(|ending| INSTANT_ENDINGS.contains(&ending)),
+                None => name == key,
+            };
+            // "Output tokens/s" is no count of tokens.
+            let rank = self
+                .names
+                .split_whitespace()
+                .position(matches)
+                .filter(|_| unit.is_none() || self.kind == Kind::Time)?;
+            Some((rank, *unit))
+        })
+    }
+}
+
+/// In lower case, with letters and digits alone.
+pub(crate) fn simplified(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The ways in which one heading can be read as a name and a unit.
+struct Heading {
+    readings: Vec<(String, Option<Unit>)>,
+}
+
+impl Heading {
+    fn new(text: &str) -> Self {
+        let text = &text[..text.floor_char_boundary(120)];
+        let mut words = words(text);
+        let unit = words.last().and_then(|word| Unit::named(word)).filter(|_| words.len() > 1);
+        words.truncate(words.len() - usize::from(unit.is_some()));
+        let mut readings = vec![(words.concat(), unit)];
+        while words.len() > 1 && words.pop_if(|word| FILLER.contains(&&**word)).is_some() {
+            readings.push((words.concat(), unit));
+        }
+        if unit.is_none() {
+            let joined = words.concat();
+            let glued = ["毫秒", "微秒", "纳秒", "秒", "ms"].into_iter();
+            readings.extend(
+                glued.filter_map(|name| Some((joined.strip_suffix(name)?.to_owned(), Unit::named(name)))),
+            );
+            // A note in brackets, as in `input (count)`.
+            readings.extend(text.split_once(['(', '（', '[']).map(|(name, _)| (simplified(name), None)));
+        }
+        Self { readings }
+    }
+}
+
+fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for (before, c) in [' '].into_iter().chain(text.chars()).zip(text.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.extend(c.to_lowercase());
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Column {
+    pub index: usize,
+    pub field: &'static str,
+    pub kind: Kind,
+    pub unit: Option<Unit>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Header {
+    pub names: Vec<String>,
+    /// Without any empty headings at the end.
+    pub width: usize,
+    pub columns: Vec<Column>,
+}
+
+impl Header {
+    /// How many fields this row would name.
+    pub fn score(names: &StringRecord, fields: &[Field], map: &[(String, String)]) -> usize {
+        let headings: Vec<_> = names.iter().take(500).map(Heading::new).collect();
+        let is_mapped = |name: &&str| map.iter().any(|(a, b)| is_same(name, a) || is_same(name, b));
+        let known =
+            fields.iter().filter(|field| headings.iter().any(|heading| field.rank(heading).is_some()));
+        known.count() + names.iter().filter(is_mapped).count()
+    }
+
+    pub fn new(
+        names: &StringRecord,
+        fields: &'static [Field],
+        map: &[(String, String)],
+    ) -> Result<Self, String> {
+        let names: Vec<_> = names.iter().map(|name| name.trim().to_owned()).collect();
+        let headings: Vec<_> = names.iter().map(|name| Heading::new(name)).collect();
+        let mut columns: Vec<Column> = Vec::new();
+        for (left, right) in map {
+            let field_named = |name: &str| {
+                let heading = Heading::new(name);
+                fields.iter().find_map(|field| Some((field, field.rank(&heading)?.1)))
+            };
+            let index_of = |name: &str| {
+                (names.iter().position(|it| it == name)).or(names.iter().position(|it| is_same(it, name)))
+            };
+            // Either way round is understood, since either is a fair guess.
+            let pair = field_named(left).zip(index_of(right)).or(field_named(right).zip(index_of(left)));
+            let ((field, unit), index) = pair.ok_or_else(|| match field_named(left) {
+                Some(_) => format!("--map {left}={right}: there is no column `{right}`. The columns are {}", names.join(", ")),
+                None => {
+                    let all: Vec<_> = fields.iter().map(|field| field.name).collect();
+                    format!("--map {left}={right}: `{left}` is no field. Use {}; a time takes its unit, as in ttft_ms", all.join(", "))
+                }
+            })?;
+            let unit = unit.or(headings[index].readings[0].1);
+            columns.retain(|column| column.field != field.name);
+            columns.push(Column { index, field: field.name, kind: field.kind, unit });
+        }
+        for field in fields {
+            if columns.iter().any(|column| column.field == field.name) {
+                continue;
+            }
+            let free =
+                headings.iter().enumerate().filter(|(index, _)| columns.iter().all(|it| it.index != *index));
+            let mut found: Vec<_> =
+                free.filter_map(|(index, heading)| Some((field.rank(heading)?, index))).collect();
+            found.sort_by_key(|&((rank, _), index)| (rank, index));
+            if let [((best, _), first), ((next, _), second), ..] = found[..]
+                && best == next
+            {
+                let (name, first, second) = (field.name, &names[first], &names[second]);
+                return Err(format!(
+                    "columns `{first}` and `{second}` both look like {name}. Rename one, or choose with --map {name}=COLUMN"
+                ));
+            }
+            columns.extend(found.first().map(|&((_, unit), index)| Column {
+                index,
+                field: field.name,
+                kind: field.kind,
+                unit,
+            }));
+        }
+        let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        Ok(Self { names, width, columns })
+    }
+
+    pub fn get(&self, field: &str) -> Option<Column> {
+        self.columns.iter().find(|column| column.field == field).copied()
+    }
+
+    pub fn name(&self, column: Column) -> &str {
+        &self.names[column.index]
+    }
+
+    pub fn unused(&self) -> impl Iterator<Item = &str> {
+        let is_unused = |index: usize| self.columns.iter().all(|column| column.index != index);
+        self.names
+            .iter()
+            .enumerate()
+            .filter(move |(index, name)| !name.is_empty() && is_unused(*index))
+            .map(|(_, name)| &**name)
+    }
+}
+
+fn is_same(heading: &str, name: &str) -> bool {
+    !heading.is_empty() && simplified(heading) == simplified(name)
+}

@@ -1,0 +1,148 @@
+//! guidellm: `benchmarks.json`, with the records and the summary of each load level.
+
+use ledger::{
+    Arrival, CountSource, Ending, InputTokens, Metric, Outcome, Pattern, Phase, Quantity, Slo, Stat,
+};
+use serde_json::Value;
+use words::phrase;
+
+use super::{Draft, fail, fault, input, output, pick, target_in};
+use crate::input::Input;
+use crate::json::{self, Record, at};
+use crate::{Imported, Reader, Result};
+
+const LISTS: [(&str, Outcome); 3] =
+    [("successful", Outcome::Completed), ("errored", Outcome::Failed), ("incomplete", Outcome::Cancelled)];
+
+pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
+    let report = json::all(file)?.pop().unwrap_or_default();
+    let levels = report["benchmarks"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let level = pick(file, levels, |level| {
+        pattern(level)
+            .map(|pattern| pattern.to_string())
+            .or(json::setting(at(level, "config/strategy/type_")))
+            .unwrap_or_default()
+    })?;
+    let mut draft = describe(&report, level);
+
+    let list = |name: &str| level["requests"][name].as_array().map(Vec::as_slice).unwrap_or_default();
+    let total = |name: &str| level["metrics"]["request_totals"][name].as_u64().unwrap_or(0) as usize;
+    let kept: usize = LISTS.iter().map(|(name, _)| list(name).len()).sum();
+    if kept == 0 {
+        return Ok(draft.finish_summary(phrase::has_no_records()));
+    } else if LISTS.iter().any(|(name, _)| list(name).len() < total(name)) {
+        return Ok(draft.finish_summary(phrase::has_sampled_records(kept, total("total"))));
+    }
+    // In its other strategies a request is planned for the start of the run, or for when a slot came free.
+    let has_schedule = matches!(draft.log.pattern, Some(Pattern::Open { .. }));
+    (draft.log.holds.due_times, draft.log.holds.answer_times) = (has_schedule, true);
+    let warmup_end =
+        json::seconds(&level["start_time"]).filter(|_| level["warmup_duration"].as_f64() > Some(0.0));
+
+    let records =
+        LISTS.into_iter().flat_map(|(name, outcome)| list(name).iter().map(move |value| (value, outcome)));
+    for (number, (value, outcome)) in (1..).zip(records) {
+        let record = Record { input: file, number, value };
+        let task = draft.add(record, json::setting(&value["request_id"]), ending(record, outcome)?)?;
+        if warmup_end.is_some_and(|end| task.due < end) {
+            task.phase = Phase::Warmup;
+        }
+        task.due = task
+            .due
+            .min(record.seconds("info/timings/targeted_start")?.filter(|_| has_schedule).unwrap_or(task.due));
+        let arguments: Value = value["request_args"]
+            .as_str()
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default();
+        task.target_output = target_in(&arguments["body"]);
+    }
+    Ok(draft.finish_unverified())
+}
+
+fn ending(record: Record, outcome: Outcome) -> Result<Ending> {
+    let timing = |name: &str| record.seconds(&format!("info/timings/{name}"));
+    let sent =
+        record.seconds("request_start_time")?.or(timing("request_start")?).or(timing("resolve_start")?);
+    let events = record.count("info/timings/token_iterations")?;
+    // With no usage in the stream, `output_tokens` is the number that was asked for.
+    let is_counted = outcome == Outcome::Completed && !record.get("output_metrics/text_tokens").is_null();
+    let stated = record.count("output_tokens")?.filter(|_| is_counted || events.is_none());
+    let mut ending = Ending {
+        outcome,
+        sent_ns: Some(sent.ok_or_else(|| record.error("request_start_time", "it is missing"))?),
+        first_token_ns: timing("first_token_iteration")?,
+        first_answer_ns: timing("first_output_token_iteration")?,
+        last_token_ns: timing("last_token_iteration")?,
+        ended_ns: record.seconds("request_end_time")?,
+        input: input(record.count("prompt_tokens")?, CountSource::Log),
+        output: output(stated, CountSource::Usage).or(output(events, CountSource::Events)),
+        cached_tokens: record.count("cached_tokens")?.map(InputTokens),
+        ..Ending::default()
+    };
+    let message = record.get("info/error").as_str().unwrap_or_default();
+    match outcome {
+        Outcome::Completed => {}
+        Outcome::Failed => fail(&mut ending, message),
+        _ => fault(&mut ending, outcome, message),
+    }
+    Ok(ending)
+}
+
+fn pattern(level: &Value) -> Option<Pattern> {
+    let strategy = at(level, "config/strategy");
+    let arrival = match strategy["type_"].as_str()? {
+        "poisson" => Arrival::Poisson,
+        "constant" => Arrival::Constant,
+        "synchronous" => return Some(Pattern::Closed { concurrency: 1 }),
+        "concurrent" => return Some(Pattern::Closed { concurrency: json::count(&strategy["streams"])? }),
+        _ => return None,
+    };
+    Some(Pattern::Open { rate: strategy["rate"].as_f64()?, arrival, max_in_flight: None })
+}
+
+fn describe(report: &Value, level: &Value) -> Draft {
+    let mut draft = Draft::new("guidellm", at(report, "metadata/guidellm_version").as_str());
+    draft.log.run_id = json::setting(at(level, "config/id_")).unwrap_or_default();
+    draft.set("model", at(level, "config/backend/model"));
+    draft.set("tokenizer", at(report, "config/spec/tokenizer/model"));
+    draft.pattern(pattern(level));
+    let limits = [(Metric::Ttft, "ttft_ms"), (Metric::Tpot, "tpot_ms"), (Metric::E2e, "e2el_ms")];
+    draft.log.slo = Slo::new(
+        limits
+            .into_iter()
+            .filter_map(|(metric, key)| Some((metric, json::millis(&level["config"]["slo"][key])?))),
+    );
+    draft.report_all(
+        level,
+        [
+            (Quantity::Seconds, "duration"),
+            (Quantity::Completed, "metrics/request_totals/successful"),
+            (Quantity::Failed, "metrics/request_totals/errored"),
+            (Quantity::InputTokens, "metrics/prompt_token_count/successful/total_sum"),
+            (Quantity::OutputTokens, "metrics/output_token_count/successful/total_sum"),
+            (Quantity::OutputRate, "metrics/output_tokens_per_second/successful/mean"),
+            (Quantity::TaskRate, "metrics/requests_per_second/successful/mean"),
+            (Quantity::GoodTaskRate, "metrics/request_goodput/successful/mean"),
+        ],
+    );
+    let metrics = &level["metrics"];
+    draft.report(
+        Quantity::Entered,
+        at(metrics, "request_totals/total").as_f64(),
+        Some(phrase::drops_cut_off()),
+    );
+    draft.report(Quantity::Attainment, metrics["slo_attainment"].as_f64(), Some(phrase::drops_cut_off()));
+    // What it calls ITL is our TPOT, and its own TPOT includes the first token.
+    for (metric, key, to_millis, habit) in [
+        (Metric::Ttft, "time_to_first_token_ms", 1.0, phrase::nearest_rank()),
+        (Metric::Tpot, "inter_token_latency_ms", 1.0, phrase::weighted_by_tokens()),
+        (Metric::E2e, "request_latency", 1e3, phrase::from_send()),
+    ] {
+        let view = &metrics[key]["successful"];
+        draft.report_latency(metric, Some(habit), |stat| {
+            let holder = if matches!(stat, Stat::Mean | Stat::Max) { view } else { &view["percentiles"] };
+            Some(holder[stat.key()].as_f64().filter(|_| view["count"] != 0)? * to_millis)
+        });
+    }
+    draft
+}

@@ -1,0 +1,124 @@
+//! Summaries printed as lines of `name: value`: MLPerf LoadGen's, and those of vLLM's and SGLang's benchmarks.
+
+use std::collections::HashMap;
+
+use ledger::{Arrival, Metric, Nanos, Pattern, Quantity, Slo, Stat};
+use words::{finding, phrase};
+
+use super::{Draft, pick, stat_key};
+use crate::input::Input;
+use crate::table::simplified;
+use crate::{Imported, Reader, Result};
+
+const MLPERF: &str = "MLPerf Results Summary";
+const SERVING: &str = "Serving Benchmark Result";
+
+pub(crate) fn is_one(head: &str) -> bool {
+    head.contains(MLPERF) || head.contains(SERVING)
+}
+
+/// The first value of each name, which is simplified.
+struct Lines<'a>(HashMap<String, &'a str>);
+
+impl<'a> Lines<'a> {
+    fn new(text: &'a str) -> Self {
+        Self(
+            text.lines()
+                .rev()
+                .filter_map(|line| line.split_once(':'))
+                .map(|(name, value)| (simplified(name), value.trim()))
+                .collect(),
+        )
+    }
+
+    fn text(&self, name: &str) -> Option<&'a str> {
+        self.0.get(&simplified(name)).copied()
+    }
+
+    fn number(&self, names: &[&str]) -> Option<f64> {
+        names.iter().find_map(|name| self.text(name)?.parse().ok())
+    }
+}
+
+pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
+    let text = file.whole_text()?;
+    let title = if text.contains(MLPERF) { MLPERF } else { SERVING };
+    let runs: Vec<_> = text.split(title).skip(1).map(Lines::new).collect();
+    let lines = pick(file, &runs, |lines| {
+        lines.text("Benchmark duration (s)").map(|seconds| format!("of {seconds} s")).unwrap_or_default()
+    })?;
+    let draft = if title == MLPERF { mlperf(lines) } else { serving(lines) };
+    if draft.log.reported.is_empty() {
+        return Err(
+            file.error("the summary has no figure that goodput knows. Give it as the tool printed it")
+        );
+    }
+    Ok(draft.finish_summary(phrase::has_no_records()))
+}
+
+fn mlperf(lines: &Lines) -> Draft {
+    let mut draft = Draft::new("MLPerf LoadGen", None);
+    draft.log.configuration.set("scenario", lines.text("Scenario"));
+    let rate = lines.number(&["target_qps"]).filter(|_| lines.text("Scenario") == Some("Server"));
+    draft.pattern(rate.map(|rate| Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None }));
+    let limit =
+        |metric, name| Some((metric, Nanos(lines.number(&[name]).filter(|_| rate.is_some())? as i64)));
+    draft.log.slo = Slo::new(
+        [limit(Metric::Ttft, "ttft_latency (ns)"), limit(Metric::Tpot, "tpot_latency (ns)")]
+            .into_iter()
+            .flatten(),
+    );
+    draft.log.findings.extend((lines.text("Result is") == Some("INVALID")).then(finding::invalid_result));
+    draft.report(
+        Quantity::OutputRate,
+        lines.number(&["Completed tokens per second", "Tokens per second"]),
+        None,
+    );
+    draft.report(
+        Quantity::TaskRate,
+        lines.number(&["Completed samples per second", "Samples per second"]),
+        None,
+    );
+    for (metric, names) in [
+        (Metric::Ttft, &["first token latency"][..]),
+        (Metric::Tpot, &["time per output token", "time to output token"]),
+        (Metric::E2e, &["latency"]),
+    ] {
+        draft.report_latency(metric, None, |stat| {
+            let which = match stat {
+                Stat::Mean | Stat::Max => stat.key().into(),
+                _ => format!("{}.00 percentile", &stat.key()[1..]),
+            };
+            Some(names.iter().find_map(|name| lines.number(&[&format!("{which} {name} (ns)")]))? / 1e6)
+        });
+    }
+    draft
+}
+
+fn serving(lines: &Lines) -> Draft {
+    let mut draft =
+        Draft::new(if lines.text("Backend").is_some() { "SGLang" } else { "vllm bench serve" }, None);
+    for (quantity, name) in [
+        (Quantity::Seconds, "Benchmark duration (s)"),
+        (Quantity::Completed, "Successful requests"),
+        (Quantity::Failed, "Failed requests"),
+        (Quantity::InputTokens, "Total input tokens"),
+        (Quantity::OutputTokens, "Total generated tokens"),
+        (Quantity::OutputRate, "Output token throughput (tok/s)"),
+        (Quantity::TotalRate, "Total token throughput (tok/s)"),
+        (Quantity::TaskRate, "Request throughput (req/s)"),
+        (Quantity::GoodTaskRate, "Request goodput (req/s)"),
+    ] {
+        draft.report(quantity, lines.number(&[name]), None);
+    }
+    for (metric, names) in
+        [(Metric::Ttft, &["TTFT"][..]), (Metric::Tpot, &["TPOT"]), (Metric::E2e, &["E2EL", "E2E Latency"])]
+    {
+        draft.report_latency(metric, None, |stat| {
+            names.iter().find_map(|name| {
+                lines.number(&[&format!("{} {name} (ms)", stat_key(stat, "mean", "median"))])
+            })
+        });
+    }
+    draft
+}

@@ -1,0 +1,59 @@
+//! vLLM's own times for each request, as `requests.jsonl`, with the engine's settings in `meta.json`.
+//!
+//! `arrival_time` is on another clock than the rest, so a request is due when it is queued.
+
+use ledger::{CountSource, Ending, Outcome, Quantity};
+use serde_json::Value;
+use words::finding;
+
+use super::{Draft, input, output};
+use crate::input::Input;
+use crate::json::{self, Record, at};
+use crate::{Imported, Reader, Result};
+
+pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
+    let meta = reader.sibling(file, "requests.jsonl", "meta.json")?.unwrap_or_default();
+    let mut draft = Draft::new("vLLM request log", None);
+    for (field, key) in [
+        ("model", "model"),
+        ("precision", "engine_kwargs/dtype"),
+        ("hardware", "hardware/device_name"),
+        ("devices", "hardware/device_count"),
+        ("dataset", "dataset_hash"),
+        ("tensor_parallel", "engine_kwargs/tensor_parallel_size"),
+        ("slots", "engine_kwargs/max_num_seqs"),
+        ("batched_tokens", "engine_kwargs/max_num_batched_tokens"),
+        ("kv_tokens", "kv_cache/num_kv_tokens"),
+    ] {
+        draft.set(field, at(&meta, key));
+    }
+    draft
+        .log
+        .configuration
+        .set("server", meta["vllm_version"].as_str().map(|version| format!("vLLM {version}")));
+    draft.log.configuration.set("tokenizer", Some("the server's"));
+    draft.report_all(&meta, [(Quantity::Entered, "num_requests")]);
+
+    json::each(file, |number, value: Value| {
+        let record = Record { input: file, number, value: &value };
+        let sent = record.need("queued_ts", Record::seconds)?;
+        let time = |key| Ok(record.seconds(key)?.filter(|time| time.0 > 0));
+        let last = time("last_token_ts")?;
+        let ending = Ending {
+            outcome: if last.is_some() { Outcome::Completed } else { Outcome::Unfinished },
+            sent_ns: Some(sent),
+            first_token_ns: time("first_token_ts")?,
+            last_token_ns: last,
+            ended_ns: last,
+            input: input(record.count("input_toks")?, CountSource::Usage),
+            output: output(record.count("output_toks")?, CountSource::Usage),
+            ..Ending::default()
+        };
+        draft.add(record, json::setting(&value["request_id"]), ending).map(drop)
+    })?;
+    // The log has no failures of its own, so only the number sent can show that none is left out.
+    draft.log.holds.failures = meta["num_requests"] == draft.tasks.len();
+    draft.log.holds.due_times = true;
+    draft.log.findings.push(finding::server_side_times());
+    Ok(draft.finish())
+}

@@ -1,0 +1,91 @@
+//! A comparison's report.
+
+use audit::{Comparison, ComparisonVerdict, Side};
+use words::{clauses, label, phrase, signed_percent, tasks};
+
+use crate::describe;
+use crate::document::{Block, Document, finding, findings, plain};
+use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
+
+pub fn comparison(comparison: &Comparison) -> Document {
+    Document::new([
+        answer(comparison),
+        changes(comparison),
+        findings(&comparison.findings),
+        sides(comparison),
+    ])
+}
+
+fn answer(comparison: &Comparison) -> Vec<Block> {
+    let change = comparison
+        .changes
+        .first()
+        .and_then(|goodput| goodput.change)
+        .map_or_else(phrase::unknown, |it| plain(signed_percent(it)));
+    let verdict = match comparison.verdict {
+        ComparisonVerdict::Refused => label::refused(),
+        ComparisonVerdict::Better => label::better(change),
+        ComparisonVerdict::Worse => label::worse(change),
+        ComparisonVerdict::WithinNoise => label::within_noise(change),
+        ComparisonVerdict::Unknown => label::cannot_tell(change),
+    };
+    let caveat =
+        (comparison.refusals.is_empty() && !comparison.equal_capacity).then(label::not_equal_capacity);
+    let mut lines = vec![Block::Line(label::verdict(), clauses([Some(verdict), caveat]))];
+    lines.extend(comparison.refusals.iter().map(finding));
+    lines.extend(comparison.gate.map(|gate| {
+        let verdict = match gate.regressed {
+            Some(true) => label::regressed(exact_percent(gate.max_regression)),
+            Some(false) => label::not_regressed(exact_percent(gate.max_regression)),
+            None => label::gate_not_shown(),
+        };
+        Block::Line(label::gate(), verdict)
+    }));
+    let varied = comparison.differences.iter().filter(|it| it.varied && it.field != "server_details");
+    let varied = clauses(varied.map(|it| label::differs(&it.field, &it.a, &it.b)));
+    lines.extend((!varied.is_empty()).then(|| Block::Line(label::varied(), varied)));
+    lines
+}
+
+fn changes(comparison: &Comparison) -> Vec<Block> {
+    let rows = comparison.changes.iter().map(|it| {
+        vec![
+            plain(it.figure.to_string()),
+            figure(it.a, format_of(it.figure)),
+            figure(it.b, format_of(it.figure)),
+            or_dash(it.change, signed_percent),
+            or_dash(it.noise, |noise| format!("±{:.1}%", noise * 100.0)),
+            it.beyond_noise
+                .map_or(plain("-"), |is_beyond| if is_beyond { label::yes() } else { label::no() }),
+            evidence(it.a.evidence.max(it.b.evidence)),
+        ]
+    });
+    let header = vec![
+        label::figure(),
+        plain("A"),
+        plain("B"),
+        label::change(),
+        label::noise(),
+        label::beyond_noise(),
+        label::evidence(),
+    ];
+    if comparison.changes.is_empty() {
+        Vec::new()
+    } else {
+        vec![Block::Table { header, rows: rows.collect() }]
+    }
+}
+
+fn sides(comparison: &Comparison) -> Vec<Block> {
+    let line = |name: &str, side: &Side| {
+        let path = side.provenance.as_ref().map(|provenance| plain(&provenance.path));
+        let parts = [
+            path,
+            Some(label::run_is(&side.run.id, &side.run.row)),
+            side.tasks.entered.map(tasks),
+            Some(describe::promise(&side.slo)),
+        ];
+        Block::Line(plain(name), clauses(parts))
+    };
+    vec![line("A", &comparison.a), line("B", &comparison.b)]
+}

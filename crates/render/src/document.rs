@@ -1,0 +1,45 @@
+//! A report's layout, before it is put in a format or a language.
+
+use words::{Finding, Phrase, Text, label};
+
+/// Sections, which stand apart.
+pub struct Document(pub(crate) Vec<Vec<Block>>);
+
+pub(crate) enum Block {
+    Heading(Text),
+    /// A label, and what it says.
+    Line(Text, Text),
+    Item(Text),
+    /// It belongs to the line above.
+    SubItem(Text),
+    Note(Text),
+    /// The first heading is its title. The first column holds names, and the others numbers.
+    Table {
+        header: Vec<Text>,
+        rows: Vec<Vec<Text>>,
+    },
+}
+
+impl Document {
+    pub(crate) fn new(sections: impl IntoIterator<Item = Vec<Block>>) -> Self {
+        Self(sections.into_iter().filter(|section| !section.is_empty()).collect())
+    }
+}
+
+pub(crate) fn plain(text: impl Phrase) -> Text {
+    Text::plain(text)
+}
+
+/// A heading over its blocks, or nothing if there are none.
+pub(crate) fn headed(heading: Text, blocks: impl IntoIterator<Item = Block>) -> Vec<Block> {
+    let all: Vec<_> = [Block::Heading(heading)].into_iter().chain(blocks).collect();
+    if all.len() > 1 { all } else { Vec::new() }
+}
+
+pub(crate) fn finding(finding: &Finding) -> Block {
+    Block::Item(words::sentences([finding.message.clone(), plain(format!("[{}]", finding.code))]))
+}
+
+pub(crate) fn findings(all: &[Finding]) -> Vec<Block> {
+    headed(label::findings(), all.iter().map(finding))
+}

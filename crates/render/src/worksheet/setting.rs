@@ -1,0 +1,85 @@
+//! What was measured, and by what.
+
+use audit::{ClientReport, Lengths, Worksheet};
+use ledger::{CountSource, Manifest, Stamps};
+use words::{Text, clauses, decimal, label, list, percent, phrase};
+
+use crate::describe;
+use crate::document::{Block, plain};
+
+pub(super) fn setting(sheet: &Worksheet) -> Vec<Block> {
+    let Worksheet { lengths, run, configuration, manifest, .. } = sheet;
+    let (cached, reasoning) = (lengths.cached_share.map(percent), lengths.reasoning_share.map(percent));
+    // The other lines say the rest of a run's configuration.
+    let is_shown = |field: &str| {
+        field != "quality_gate"
+            && manifest.as_ref().is_none_or(|manifest| manifest.declared.contains_key(field))
+    };
+    let fields = || configuration.fields().filter(|(field, _)| is_shown(field));
+    let known = fields().filter_map(|(field, value)| Some(plain(format!("{field}={}", value?))));
+    let unknown = Some(list(fields().filter(|(_, value)| value.is_none()).map(|(field, _)| field)))
+        .filter(|it| !it.is_empty());
+    let source = sheet.log.as_ref().map(|log| {
+        let renamed = log.columns.iter().filter(|(field, column)| !column.starts_with(&**field));
+        let renamed = list(renamed.map(|(field, column)| format!("{field} ← {column}")));
+        clauses([
+            label::imported(if log.format == "table" { label::a_table() } else { plain(log.format) }),
+            renamed,
+        ])
+    });
+    let identity = label::run_is(&run.id, &run.row);
+    let lines = [
+        (label::input(), Some(clauses([Some(length(&lengths.input)), cached.map(label::cached)]))),
+        (label::output(), Some(clauses([Some(length(&lengths.output)), reasoning.map(label::reasoning)]))),
+        (label::load(), manifest.as_ref().map(|manifest| describe::load(&manifest.load))),
+        (label::server(), manifest.as_ref().map(describe::server)),
+        (label::settings(), Some(clauses(known.chain(unknown.map(label::undeclared))))),
+        (
+            label::client(),
+            sheet.client.as_ref().zip(manifest.as_ref()).map(|(report, manifest)| client(report, manifest)),
+        ),
+        (label::source(), source),
+        (
+            label::run(),
+            Some(
+                manifest
+                    .as_ref()
+                    .map_or(identity.clone(), |manifest| label::started(identity, &manifest.started_at)),
+            ),
+        ),
+    ];
+    lines.into_iter().filter_map(|(label, text)| Some(Block::Line(label, text?))).collect()
+}
+
+fn length(lengths: &Lengths) -> Text {
+    let spread = match (lengths.mean, lengths.min.zip(lengths.max)) {
+        (None, _) => phrase::unknown(),
+        (Some(mean), None) => label::on_average(mean),
+        (_, Some((min, max))) if min == max => label::each(min as u64),
+        (Some(mean), Some((min, max))) => label::spread(mean, min as u64, max as u64),
+    };
+    let spread = lengths
+        .target
+        .map_or(spread.clone(), |target| label::noted(spread, label::target(target.round() as u64)));
+    let sources = list(lengths.sources.keys().map(|source| match source {
+        CountSource::Usage => label::the_server(),
+        CountSource::Tokenizer => label::the_tokenizer(),
+        CountSource::Log => label::the_log(),
+        CountSource::Events => label::events(),
+    }));
+    if sources.is_empty() { spread } else { label::counted_by(spread, sources) }
+}
+
+fn client(client: &ClientReport, manifest: &Manifest) -> Text {
+    let known = |value: Option<String>| value.map_or_else(phrase::unknown, plain);
+    let stamps = match manifest.client.timestamps {
+        Stamps::Kernel => label::kernel(),
+        Stamps::Read => label::read_time(),
+    };
+    let (lag, connect) = (client.send_lag_ms, client.connect_ms);
+    let coalesced = known(client.coalesced_share.map(|share| format!("{:.2}%", share * 100.0)));
+    clauses([
+        Some(label::client_is(known(lag.p99.map(decimal)), known(lag.max.map(decimal)), coalesced, stamps)),
+        connect.mean.map(|mean| label::connecting(connect.count, mean)),
+    ])
+}

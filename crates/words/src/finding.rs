@@ -1,0 +1,229 @@
+//! Findings. An entry's name is its code.
+
+catalogue! { Finding:
+    // The run
+    simulated()
+        "The server is simulated, so these figures say nothing of any real model or hardware. To measure one: goodput run --url URL"
+        "服务器是模拟的，这些数字不代表任何真实模型或硬件。实测请用：goodput run --url URL";
+    interrupted(cause, tasks)
+        "The run {cause}. What it cut off ({tasks}) counts as missed. Run it again to its end."
+        "本次运行{cause}。被中止的 {tasks}计为未达标。请重新完整运行。";
+    cut_off(tasks)
+        "{tasks} had not ended when the load stopped, and count as missed. Lengthen --cooldown, or keep --window within the run's own."
+        "负载停止时仍有 {tasks}未结束，计为未达标。请延长 --cooldown，或让 --window 不超出运行自身的窗口。";
+    torn_ledger(line)
+        "Line {line} of the ledger, its last, breaks off and was left out."
+        "账本的最后一行（第 {line} 行）不完整，已略去。";
+    no_tasks()
+        "No task fell due in the window. Lengthen it, or raise the load."
+        "窗口内没有任务到期。请延长窗口或提高负载。";
+    redeclared(key, recorded, declared)
+        "The record has {key} = {recorded}, and --set replaces it with {declared}. Check which is true."
+        "记录中 {key} = {recorded}，被 --set 改为 {declared}。请核实哪个属实。";
+
+    // The load generator
+    client_limited(causes)
+        "The run is client-limited: {causes}. The server may be better than shown. Give the load generator idle cores, or less load."
+        "本次运行受客户端限制：{causes}。服务器的实际表现可能更好。请给负载生成器留出空闲核心，或降低负载。";
+    send_lag(lag)
+        "Requests left up to {lag} ms late (p99). That counts in the latencies, and made arrivals burstier than planned. Give the load generator idle cores."
+        "请求的发出最多晚了 {lag} 毫秒（p99）。这已计入延迟，也使到达比计划更集中。请给负载生成器留出空闲核心。";
+    gaps_given_up(attempts)
+        "The client could not read every token as it came, and gave up the single gaps of {attempts}: itl and stall are upper bounds. First tokens and stream ends are exact. More cores (--workers) keep every gap."
+        "客户端来不及逐个读取词元，放弃了 {attempts}的逐词元间隔：itl 和 stall 只是上界。首词元和流结束的时间是精确的。增加核心（--workers）可保留全部间隔。";
+    coalesced_reads(share)
+        "{share} of reads held several token events, so the gaps around those are upper bounds. The server, or a proxy before it, sends events together, or the client lacked a free core."
+        "{share} 的读取含有多个词元事件，其前后的间隔只是上界。原因是服务器或其前面的代理合并发送，或客户端没有空闲核心。";
+    clock_step(steps)
+        "The wall clock jumped ({steps}). Tokens that arrived just then are timed by their read, slightly late. No time is off by the jump."
+        "系统时钟跳变了 {steps}。当时到达的词元按读取时刻计时，略微偏晚；跳变量没有计入任何时间。";
+    read_timestamps()
+        "Tokens are timed when they are read, without kernel receive timestamps, so a busy client makes them late. Linux has exact ones."
+        "没有内核接收时间戳，词元按读取时刻计时，客户端繁忙时会偏晚。在 Linux 上可得到精确时间。";
+    stale_connections(requests)
+        "{requests} met a kept-alive connection that the server had closed, and went again on a new one. The delay counts, and no failure does. A longer keep-alive on the server avoids it."
+        "{requests}遇到已被服务器关闭的长连接，改用新连接重发。耽误的时间已计入，但不算失败。延长服务器的 keep-alive 可以避免。";
+    slot_wait(tasks, longest)
+        "{tasks} waited for a slot under --max-in-flight, for up to {longest} ms. The wait counts in ttft and e2e; ttft_from_send leaves it out."
+        "{tasks}因 --max-in-flight 等待空位，最长 {longest} 毫秒。等待计入 ttft 和 e2e，不计入 ttft_from_send。";
+
+    // The window
+    window_beyond_run(seconds)
+        "The run ended {seconds} s after warm-up, before the window does, so the rates are spread over idle time. Shorten --window."
+        "运行在预热后 {seconds} 秒结束，早于窗口终点，速率因此被空闲时间摊薄。请缩短 --window。";
+    unsteady_window(carried_in, carried_out)
+        "The window was not steady: {carried_in} tokens were carried in and {carried_out} out. Lengthen --warmup and --duration; if more still goes out than in, the server is falling behind."
+        "窗口未达稳态：带入 {carried_in} 个词元，带出 {carried_out} 个。请延长 --warmup 和 --duration；若带出仍多于带入，说明服务器跟不上。";
+    opening_wave(wave, tasks)
+        "{wave} of {tasks} were the opening wave, which hits an idle server all at once, so the run is not steady. Send several times as many tasks as --concurrency."
+        "{tasks}中有 {wave} 个属于同时打到空闲服务器的第一波，运行未达稳态。任务数应为 --concurrency 的数倍。";
+    growing_backlog(from, to)
+        "Tasks in flight grew from about {from} to {to} while they arrived. This load is not sustained, and a longer run would show longer waits. Measure at a lower rate."
+        "到达期间，在途任务从约 {from} 个增至 {to} 个。该负载不可持续，运行越久等待越长。请在更低的速率下测量。";
+    littles_law(implied, expected)
+        "Little's law does not close: arrivals × mean time in the system gives {implied} tasks in flight, against {expected}. Look for missing rows, idle time in the window, or a concurrency that was not held."
+        "利特尔定律不闭合：到达率 × 平均停留时间得出 {implied} 个在途任务，而{expected}。请检查是否缺行、窗口内是否有空闲、并发是否真正保持。";
+    few_samples(tasks)
+        "Only {tasks} entered. A p99 needs hundreds, and so does any claim of 99% attainment. Measure for longer."
+        "只有 {tasks}进入。p99 或 99% 的合格率都需要数百个样本。请延长测量。";
+    percentiles_pass(percentile, attainment)
+        "Each limit is met at p{percentile} of the completed tasks, yet only {attainment} of all tasks were good. Different tasks miss different limits, fail, or fail on quality. Quote attainment, not the percentiles."
+        "已完成任务的 p{percentile} 逐项看都达标，但全部任务中只有 {attainment} 合格。不同的任务分别超出不同的限制、失败或质量不合格。请引用联合合格率，而不是百分位。";
+
+    // The replies
+    unjudged_tasks(tasks, lack)
+        "{tasks} cannot be judged, and are counted neither good nor missed. {lack}"
+        "{tasks}无法判定，既不计为合格也不计为未达标。{lack}";
+    not_streamed(answers)
+        "{answers} came as one body and not as a stream, so their TTFT and TPOT are unknown. Turn streaming on in the server and any proxy."
+        "{answers}是整体返回而非流式，首词元时间和 TPOT 未知。请在服务器和代理上开启流式输出。";
+    burst_replies(answers)
+        "{answers} arrived in one burst, so TTFT is the whole wait and TPOT means nothing. Look for a proxy that buffers, and judge by e2e."
+        "{answers}是一次性到达的，首词元时间即全部等待，TPOT 没有意义。请检查是否有代理在缓冲，并以 e2e 判定。";
+    hidden_tokens(answers)
+        "{answers} went on well after the last visible token, and counted tokens that showed no text, so TPOT and e2e look better than they are. Forced lengths can cause this: compare with --force-length never."
+        "{answers}在最后一个可见词元之后仍持续很久，并计入了没有文本的词元，TPOT 和 e2e 因此偏好。强制长度可能造成这种情况：请用 --force-length never 对比。";
+    empty_output(tasks)
+        "{tasks} completed with no output, and count as missed. Check the model's stop settings."
+        "{tasks}已完成但没有输出，计为未达标。请检查模型的停止设置。";
+    estimated_tokens(answers)
+        "The server gave no token count for {answers}, so each event is taken as one token, which may be too few. Give --tokenizer to count the text."
+        "服务器没有给出 {answers}的词元数，只能按每个事件一个词元估计，可能偏少。请在运行时用 --tokenizer 对文本计数。";
+    uncounted_tokens(attempts)
+        "The output of {attempts} is unknown, so the token totals are lower bounds."
+        "{attempts}的输出量未知，词元总数只是下界。";
+    short_output(mean, target, tasks, advice)
+        "Output averaged {mean} tokens against a target of {target} ({tasks} missed it). The figures are for that length. {advice}"
+        "平均输出 {mean} 个词元，目标为 {target}（{tasks}未达到）。各项数字对应的是实际长度。{advice}";
+    long_output(mean, target, tasks)
+        "Output averaged {mean} tokens against a target of {target} ({tasks} missed it). The figures are for that length. The server ignored the limit."
+        "平均输出 {mean} 个词元，目标为 {target}（{tasks}超出）。各项数字对应的是实际长度。服务器忽略了上限。";
+    input_off_target(mean, target, change)
+        "Prompts averaged {mean} tokens against a target of {target} ({change}). The figures are for that length. A warm-up of 3 requests or more calibrates them, down to the size of the chat template."
+        "提示词平均 {mean} 个词元，目标为 {target}（{change}）。各项数字对应的是实际长度。3 个以上的预热请求即可校准，下限是对话模板的长度。";
+    uncalibrated_lengths(cause)
+        "Prompt lengths were not calibrated against the server's count: {cause}."
+        "提示词长度没有按服务器的计数校准：{cause}。";
+    cache_hits(share)
+        "{share} of input tokens came from the server's prefix cache, which shortens TTFT. The cause is repeated prompts (such as a repeated --run-id), retries, or a chat template that is large beside the prompt."
+        "{share} 的输入词元来自服务器的前缀缓存，这会缩短首词元时间。原因是提示词重复（如重复的 --run-id）、重试，或对话模板相对提示词过长。";
+
+    // Someone else's log
+    summary_only(why)
+        "{why} The figures are the tool's own, as reported. Whether one task met every limit cannot be told from them, so attainment and goodput are unknown. Obtain the per-request records."
+        "{why}这些数字是该工具自己报告的，无法据此判断同一任务是否同时满足各项限制，因此联合合格率和有效输出未知。请取得逐请求记录。";
+    survivors_only()
+        "The log has no column of status or errors, so it may hold survivors only. Its attainment is an upper bound. Obtain every request that entered, with its final state."
+        "日志没有状态或错误列，可能只含幸存者，其合格率只是上界。请取得全部进入的请求及其终态。";
+    missing_ids(count, example)
+        "The task ids run in sequence, and {count} are absent, such as {example}. If those failed, the log holds survivors only and attainment is too high. Ask what became of them."
+        "任务编号是连续的，但缺少 {count} 个（如 {example}）。若它们失败了，日志就只含幸存者，合格率偏高。请追问其去向。";
+    missing_records(requests)
+        "The tool sent {requests} of which it kept no record, as it does for those still open when a timed run ends. They count as unfinished. More may have followed the last record."
+        "该工具发出的请求中有 {requests}没有留下记录（定时运行结束时未完成的请求会这样），计为未结束。最后一条记录之后可能还有更多。";
+    no_timeline(consequence)
+        "The log does not say when each request began and ended, so no part of it can be picked out and queueing is invisible. {consequence}"
+        "日志没有记录每个请求的起止时刻，因此无法截取其中一段，也看不到排队。{consequence}";
+    unverified_completion(tool)
+        "\"Completed\" is {tool}'s own word. It takes a stream that ends with no finish reason as a success, and keeps nothing by which to check."
+        "“已完成”是 {tool} 自己的说法。它把没有结束原因的流也算作成功，且没有留下可供核验的内容。";
+    rejudged(requests)
+        "{requests} that the log calls successes have an error, or a stream with no finish reason. They count as failed."
+        "日志称为成功的请求中，有 {requests}带有错误或其流没有结束原因，计为失败。";
+    hidden_queue(cap)
+        "Requests arrived at a set rate under a cap of {cap} in flight, and the tool starts its clock only once a request has a slot. The real waits may be far longer. Measure again with no cap."
+        "请求按设定速率到达，但在途上限为 {cap}，而该工具在请求得到空位后才开始计时。真实等待可能长得多。请去掉上限重测。";
+    role_chunk(reported, corrected)
+        "The tool stopped its TTFT clock at an event that held no token (median {reported} ms). The next event is taken as the first token (median {corrected} ms)."
+        "该工具在一个不含词元的事件处停止了首词元计时（中位数 {reported} 毫秒）。这里以下一个事件为首词元（中位数 {corrected} 毫秒）。";
+    server_side_times()
+        "The times were taken inside the server, from its queue onward. A user also waits for the network, the API front end and tokenizing."
+        "这些时间在服务器内部从入队起测得。用户还要等待网络、API 前端和分词。";
+    input_counts_differ(tool, server)
+        "The tool counted {tool} input tokens and the server {server}. The input figures use the tool's count. Check that both use the model's tokenizer and chat template."
+        "该工具数得 {tool} 个输入词元，服务器数得 {server} 个。输入方面的数字采用该工具的计数。请确认两者使用同一分词器和对话模板。";
+    invalid_result()
+        "LoadGen itself calls this result INVALID, so it did not meet MLPerf's own rules. Obtain a valid run."
+        "LoadGen 自己判定该结果为 INVALID，未满足 MLPerf 的规则。请取得有效的运行。";
+    tool_differs(figures)
+        "The tool's own figures differ from its rows by more than 1%: {figures}. The table of them gives the reasons."
+        "该工具自己的数字与其记录相差超过 1%：{figures}。原因见对照表。";
+    inferred_units(columns, unit)
+        "The unit of {columns} was taken to be {unit}, the only one that gives a believable time for each token. Name it in the header, or with --map."
+        "{columns} 的单位按 {unit} 读取，只有这个单位能得出合理的每词元耗时。请在表头或用 --map 注明单位。";
+    implausible_times(per_token)
+        "By the units in the header, a token took {per_token} ms. Check them, and correct them with --map."
+        "按表头的单位，每个词元耗时 {per_token} 毫秒。请核对单位，并用 --map 更正。";
+    coarse_times(step)
+        "Every time is a multiple of {step}, so a latency may be off by that much. Obtain times to the millisecond."
+        "所有时间都是 {step} 的整数倍，延迟可能有同等大小的误差。请取得精确到毫秒的时间。";
+    guessed_encoding(encoding)
+        "The file is not UTF-8, and was read as {encoding}. If its text looks wrong, give --encoding."
+        "文件不是 UTF-8，按 {encoding} 读取。若文字显示有误，请指定 --encoding。";
+    skipped_rows(rows, first)
+        "Left out as a total, a comment or a repeated header: {rows}, the first at row {first}. Check that none is a request."
+        "有 {rows}被当作合计、注释或重复的表头略去，首个在第 {first} 行。请确认其中没有请求。";
+    unused_columns(columns, lacking)
+        "These columns were not used: {columns}. The log lacks {lacking}; if one of them holds that, name it with --map."
+        "未使用的列：{columns}。日志缺少 {lacking}；若其中某列就是，请用 --map 指明。";
+    repeated_tasks(tasks)
+        "{tasks} have several rows and there is no attempt column, so the rows are taken as retries, in the order sent. If they are separate tasks, give each its own id."
+        "{tasks}各有多行且没有尝试序号列，这些行按发送顺序视为重试。若它们是不同的任务，请各给一个编号。";
+    repeated_success(tasks)
+        "{tasks} completed more than once. Only the first completion gives good tokens."
+        "{tasks}完成了不止一次，只有第一次完成计入有效输出。";
+    mixed_rows(column, values)
+        "The log mixes several values of {column} ({values}), so its figures belong to no one configuration. Split the file."
+        "日志混有 {column} 的多个取值（{values}），其数字不属于任何单一配置。请拆分文件。";
+    unmatched_verdicts(count, example)
+        "{count} of the verdicts, such as {example}, match no task in the log. Check that both files use the same ids."
+        "有 {count} 条质量判定（如 {example}）在日志中找不到对应任务。请确认两个文件使用同一套编号。";
+
+    // A scenario
+    scenario_unsound(cause)
+        "The scenario multiplies a figure that does not hold for one replica: {cause}. Measure at a load that one replica sustains."
+        "扩容情景所乘的数字对单副本并不成立：{cause}。请在单副本能够持续承受的负载下测量。";
+
+    // A batch
+    unexplained_time(rows)
+        "In {rows} the first token and the stated time for each later one miss the total by more than 5%. Where they exceed it, fewer tokens were generated than stated, and the rates are too high."
+        "有 {rows}的首词元时间加后续词元时间与总时间相差超过 5%。若其和大于总时间，说明实际生成的词元少于所称数量，速率偏高。";
+
+    // A comparison
+    unlike_configuration(field, a, b)
+        "{field} differs: {a} against {b}. If that is the point, add --vary {field}."
+        "{field} 不同：{a} 对 {b}。若这正是要比较的，请加上 --vary {field}。";
+    unlike_slo(a, b)
+        "The SLOs differ: {a} against {b}. Judge both by one, with --slo."
+        "服务目标（SLO）不同：{a} 对 {b}。请用 --slo 以同一标准判定。";
+    unlike_quality_gate(a, b)
+        "The quality gates differ: {a} against {b}. Grade both with the same tasks, grader and threshold."
+        "质量门槛不同：{a} 对 {b}。请用相同的任务、评分方法和阈值检查两者。";
+    unlike_input(a, b)
+        "The workloads differ in their input lengths: {a} against {b}. Run both on the same prompts, or add --vary input."
+        "工作负载的输入长度分布不同：{a} 对 {b}。请使用相同的提示词，或加上 --vary input。";
+    unlike_output(a, b)
+        "The workloads differ in their output lengths: {a} against {b}. A shorter answer ends sooner on any hardware. Force the same lengths, hold both to one named quality gate, or add --vary output."
+        "工作负载的输出长度分布不同：{a} 对 {b}。回答更短，在任何硬件上都结束得更早。请强制相同长度、使用同一个具名的质量门槛，或加上 --vary output。";
+    unknown_fields(fields)
+        "Unknown for one side or both, and so perhaps different: {fields}. Declare them with --set, or --set-a and --set-b."
+        "以下各项至少一方未知，因此可能不同：{fields}。请用 --set，或 --set-a 和 --set-b 声明。";
+    unknown_lengths()
+        "One side has no lengths for each request, so the workloads may differ even where their means agree. Obtain the per-request records."
+        "有一方没有逐请求的长度，即使均值一致，工作负载也可能不同。请取得逐请求记录。";
+    varied_promise(fields)
+        "The two differ in {fields}, so a change in the figures is no change in the server's capacity."
+        "两者的 {fields} 不同，数字的变化不代表服务器容量的变化。";
+    unchecked_precision(a, b)
+        "Precision differs ({a} against {b}) with no shared quality check, so their tokens are not equal capacity. Grade both with one gate, and name it with --set quality_gate=NAME."
+        "精度不同（{a} 对 {b}）且没有共同的质量检查，两者的输出不是同等的有效容量。请用同一门槛检查，并以 --set quality_gate=NAME 命名。";
+    shorter_output(side, shorter, shares)
+        "{side}'s answers are {shorter} shorter. {shares}"
+        "{side} 的回答短了 {shorter}。{shares}";
+    lost_requests(side, lost, other, shares)
+        "{side} lost {lost} of its tasks, against {other}. Its latencies are those of the survivors. {shares}"
+        "{side} 丢失了 {lost} 的任务，另一方为 {other}。其延迟只是幸存者的延迟。{shares}";
+    side_in_doubt(side, codes)
+        "{side} has findings of its own: {codes}. See `goodput report` on it."
+        "{side} 自身存在疑点：{codes}。请对其运行 `goodput report` 查看。";
+}

@@ -1,0 +1,211 @@
+//! Everything that a report says, in English and Chinese. Internal to `goodput`: no API here is stable.
+//!
+//! An entry becomes a function. The compiler refuses one that lacks a language, or whose languages do not
+//! both use every argument. Error messages are in English, and stay beside the code that raises them.
+
+/// Entries of the form `name(arguments) "English" "中文";`.
+macro_rules! catalogue {
+    ($kind:ident: $($name:ident($($arg:ident),*) $en:literal $zh:literal;)*) => {
+        $(pub fn $name($($arg: impl $crate::Phrase),*) -> $crate::$kind {
+            let en = format!($en $(, $arg = $arg.say($crate::Language::English))*);
+            let zh = format!($zh $(, $arg = $arg.say($crate::Language::Chinese))*);
+            <$crate::$kind as $crate::Entry>::new(stringify!($name), $crate::Text { en, zh })
+        })*
+
+        #[cfg(test)]
+        pub(crate) const ENTRIES: &[[&str; 3]] = &[$([stringify!($name), $en, $zh]),*];
+    };
+}
+
+pub mod checklist;
+pub mod finding;
+pub mod label;
+mod numbers;
+pub mod phrase;
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+pub use numbers::{decimal, percent, signed_percent, whole};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    English,
+    Chinese,
+}
+
+/// One message in every language. JSON holds the English, so that a worksheet verifies in any language.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    en: String,
+    zh: String,
+}
+
+/// A doubt: what is doubtful, and what to do about it. The code is public and stays.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub code: &'static str,
+    pub message: Text,
+}
+
+trait Entry {
+    fn new(name: &'static str, text: Text) -> Self;
+}
+
+impl Entry for Text {
+    fn new(_: &'static str, text: Text) -> Self {
+        text
+    }
+}
+
+impl Entry for Finding {
+    fn new(code: &'static str, message: Text) -> Self {
+        Self { code, message }
+    }
+}
+
+impl Text {
+    /// A name or a number, the same in every language.
+    pub fn plain(text: impl Phrase) -> Self {
+        Self { en: text.say(Language::English), zh: text.say(Language::Chinese) }
+    }
+
+    pub fn get(&self, language: Language) -> &str {
+        match language {
+            Language::English => &self.en,
+            Language::Chinese => &self.zh,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.en.is_empty()
+    }
+
+    fn join<P: Phrase>(parts: impl IntoIterator<Item = P>, en: &str, zh: &str) -> Self {
+        let parts = parts.into_iter().map(Self::plain).filter(|part| !part.is_empty());
+        let (english, chinese): (Vec<_>, Vec<_>) = parts.map(|part| (part.en, part.zh)).unzip();
+        Self { en: english.join(en), zh: chinese.join(zh) }
+    }
+}
+
+pub fn list<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
+    Text::join(items, ", ", "、")
+}
+
+pub fn all_of<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
+    Text::join(items, " and ", " 且 ")
+}
+
+pub fn clauses<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
+    Text::join(items, "; ", "；")
+}
+
+pub fn sentences<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
+    Text::join(items, " ", "")
+}
+
+/// What can fill a place in a message.
+pub trait Phrase {
+    fn say(&self, language: Language) -> String;
+}
+
+impl Phrase for Text {
+    fn say(&self, language: Language) -> String {
+        self.get(language).to_owned()
+    }
+}
+
+/// Nothing is said of what is absent.
+impl<P: Phrase> Phrase for Option<P> {
+    fn say(&self, language: Language) -> String {
+        self.as_ref().map(|phrase| phrase.say(language)).unwrap_or_default()
+    }
+}
+
+impl<P: Phrase + ?Sized> Phrase for &P {
+    fn say(&self, language: Language) -> String {
+        (**self).say(language)
+    }
+}
+
+macro_rules! same_in_every_language {
+    ($($type:ty => $show:expr,)*) => {
+        $(impl Phrase for $type {
+            fn say(&self, _: Language) -> String {
+                let show: fn(&$type) -> String = $show;
+                show(self)
+            }
+        })*
+    };
+}
+
+same_in_every_language! {
+    str => str::to_owned,
+    String => String::clone,
+    u32 => |&number| whole(number.into()),
+    u64 => |&number| whole(number),
+    usize => |&number| whole(number as u64),
+    f64 => |&number| decimal(number),
+}
+
+macro_rules! counted {
+    ($($name:ident $one:literal $many:literal $zh:literal;)*) => {
+        $(pub fn $name(count: u64) -> Text {
+            let number = whole(count);
+            Text { en: format!("{number} {}", if count == 1 { $one } else { $many }), zh: format!("{number} {}", $zh) }
+        })*
+    };
+}
+
+counted! {
+    tasks "task" "tasks" "个任务";
+    completed_tasks "completed task" "completed tasks" "个已完成任务";
+    attempts "attempt" "attempts" "次尝试";
+    requests "request" "requests" "个请求";
+    answers "answer" "answers" "个回答";
+    rows "row" "rows" "行";
+    replicas "replica" "replicas" "个副本";
+    steps "step" "steps" "次";
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.en)
+    }
+}
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.en)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_message_lacks_its_chinese() {
+        let all = [checklist::ENTRIES, finding::ENTRIES, label::ENTRIES, phrase::ENTRIES];
+        for [name, en, zh] in all.concat() {
+            assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");
+        }
+    }
+
+    #[test]
+    fn every_finding_is_in_the_manual() {
+        let manual = include_str!("../../../docs/findings.md");
+        for [code, ..] in finding::ENTRIES {
+            assert!(manual.contains(&format!("`{code}`")), "{code}");
+        }
+    }
+
+    #[test]
+    fn a_message_inside_another_follows_its_language() {
+        let message = finding::empty_output(tasks(1200)).message;
+        assert!(message.get(Language::English).starts_with("1,200 tasks completed"));
+        assert!(message.get(Language::Chinese).starts_with("1,200 个任务"));
+    }
+}

@@ -1,0 +1,91 @@
+//! The parts from which findings, verdicts and explanations are made.
+
+catalogue! { Text:
+    unknown() "unknown" "未知";
+
+    // Inside findings
+    was_interrupted() "was interrupted" "被中断";
+    was_refused() "stopped because the server refused its first requests" "因服务器拒绝了最初的请求而停止";
+    client_gave_out() "stopped because the load generator could not go on" "因负载生成器无法继续而停止";
+    was_killed() "was killed, or is still going" "被强行终止或仍在进行";
+    doubtful_misses(tasks) "{tasks} missed by less than the client's own delay in sending or reading" "{tasks}超限的幅度小于客户端自身的收发延误";
+    own_failures(attempts) "{attempts} failed for want of descriptors, ports or memory" "{attempts}因描述符、端口或内存不足而失败";
+    idle_slots(share) "slots stood empty for {share} of the time" "并发位有 {share} 的时间空置";
+    ignored_eos() "The server ignored ignore_eos, or ran out of context." "服务器忽略了 ignore_eos，或上下文已用尽。";
+    force_length() "--force-length always asks the server for the full length." "--force-length always 可要求服务器生成完整长度。";
+    ends_sooner() "A shorter answer ends sooner, so do not credit the hardware with it." "回答更短就结束得更早，不能归功于硬件。";
+    no_warmup() "there was no warm-up, so the server may also have been cold. Give --warmup" "没有预热，服务器也可能是冷的。请指定 --warmup";
+    no_prompt_count() "warm-up got no count that follows the prompt. --tokenizer makes the text's own length exact" "预热没有得到随提示词变化的计数。--tokenizer 可使文本本身的长度精确";
+    lacks_times(limits) "They lack what these limits need: {limits}. Obtain that, or give an --slo without them." "它们缺少以下限制所需的数据：{limits}。请取得这些数据，或给出不含这些限制的 --slo。";
+    lacks_verdicts(tasks) "There is no quality verdict for {tasks}." "{tasks}没有质量判定。";
+    stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
+    seen_in_flight(count) "{count} seen in the window" "窗口内实际为 {count} 个";
+    has_no_records() "The file has a summary and no record of each request." "文件只有汇总，没有逐请求记录。";
+    has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
+    rates_on_reported() "Rates rest on the duration that was reported." "速率依据的是所报告的时长。";
+    rates_unknown() "Rates are unknown; if you know the duration, give it as --window 0s..DURATION." "速率未知；若已知时长，请以 --window 0s..时长 给出。";
+    backlog_grows() "its backlog grows" "其积压在增长";
+    requirement_not_shown() "its required attainment is not shown" "其要求的合格率未得到证明";
+
+    // --require
+    passes(lower) "with 95% confidence, attainment is at least {lower}" "在 95% 置信度下，合格率不低于 {lower}";
+    fails(upper) "with 95% confidence, attainment is at most {upper}" "在 95% 置信度下，合格率不高于 {upper}";
+    lies_between(lower, upper) "attainment lies between {lower} and {upper}" "合格率介于 {lower} 与 {upper} 之间";
+    more_would_settle(tasks) "about {tasks} more at this share would settle it" "按当前比例再测约 {tasks}即可判定";
+    too_close() "it is too close to the requirement for more tasks to settle it" "与要求过于接近，增加任务也难以判定";
+    judge_the_rest() "it turns on the tasks that cannot be judged" "结论取决于那些无法判定的任务";
+    survivors_cannot_pass() "a log that may hold survivors only cannot pass" "可能只含幸存者的日志不能判为通过";
+    attainment_unknown() "attainment is unknown" "合格率未知";
+    misses_cluster(tasks, effective) "misses come in runs, so {tasks} weigh as {effective}" "未达标成串出现，{tasks}只相当于 {effective} 个独立样本";
+
+    // Why another figure differs from ours
+    input_added() "input tokens are added to the output" "把输入词元加进了输出";
+    times_concurrency(count) "it is multiplied by the concurrency ({count}), which a system's rate already includes" "又乘了并发数（{count}），而系统吞吐本已包含并发";
+    user_times_concurrency(count) "it is one user's rate multiplied by the concurrency ({count})" "这是单用户速率乘以并发数（{count}）";
+    whole_multiple(count) "it is {count} times the system's rate, as if multiplied by the concurrency or the replicas" "它是系统吞吐的 {count} 倍，像是乘了并发数或副本数";
+    system_as_user() "it is the whole system's rate, not one user's" "这是整个系统的速率，不是单用户的";
+    misses_counted() "output that missed the promise is counted as good" "把未达标的输出也算作有效";
+    failures_left_out() "requests that did not complete are left out" "没有计入未完成的请求";
+    another_percentile(stat) "it is another percentile or average: the {stat}" "这是另一个百分位或均值：{stat}";
+    wait_left_out() "the wait before sending is left out" "没有计入发送前的等待";
+    another_duration(theirs, ours) "it is over another duration: {theirs} s, not {ours} s" "用的是另一个时长：{theirs} 秒，而非 {ours} 秒";
+    best_stretch(peak, seconds) "it holds only over another duration: the best {seconds} s reached {peak}" "它只在另一个时长内成立：最好的 {seconds} 秒达到 {peak}";
+    another_run(run) "it is the best number of a different run: {run} supports it" "这是另一次运行的最好数字：{run} 支持它";
+    perhaps_another_run() "this run supports other parts of the claim, so it may join the best numbers of different runs" "本次运行支持该声称的其他部分，它可能拼接了不同运行的最好数字";
+    no_cause_found() "no known cause reproduces it" "没有已知原因能够复现它";
+    no_such_figure() "the log does not hold what this figure needs" "日志没有这项数字所需的数据";
+    only_reported() "the log is itself a summary, so it is no check" "日志本身只是汇总，不能用来核验";
+    only_bounded() "it lies within the bounds that the log leaves open" "它落在日志无法排除的范围内";
+    only_survivors() "the log may hold survivors only" "日志可能只含幸存者";
+    no_percentile(p50, p99) "it names no percentile; p50 is {p50} and p99 is {p99}" "没有说明百分位；p50 为 {p50}，p99 为 {p99}";
+
+    // How other tools define a figure
+    own_clock() "the tool times its whole loop; the rows run from the first submit to the last end" "该工具计的是整个循环；记录则从首次提交到最后结束";
+    own_limits() "the tool judges by its own limits and its own duration" "该工具按它自己的限制和时长判定";
+    nearest_rank() "the tool takes the nearest rank and times from the send; ours interpolate and run from when a task was due" "该工具取最近秩并从发送起计时；这里线性插值并从到期起计时";
+    from_send() "the tool times from the send to the end of the response; ours run from when a task was due to its last token" "该工具从发送计到响应结束；这里从到期计到最后一个词元";
+    to_stream_end() "the tool times to the end of the response; ours stop at the last token" "该工具计到响应结束；这里止于最后一个词元";
+    first_event() "the tool stops at the first event, even one with no token" "该工具在第一个事件处停表，即使它不含词元";
+    includes_ttft() "the tool's figure includes the time to the first token" "该工具的数字包含了首词元时间";
+    weighted_by_tokens() "the tool weights by tokens; ours count each task once" "该工具按词元加权；这里每个任务只计一次";
+    drops_cut_off() "the tool leaves out requests that its deadline cut off" "该工具不计被其截止时间中止的请求";
+    own_count() "the tool counts by its own tokenizer, and its own successes" "该工具用它自己的分词器，且只数它认为成功的请求";
+
+    // A scenario
+    is_no_measurement(replicas) "No fleet of {replicas} was measured: this is one row's goodput, multiplied." "没有对 {replicas}实测：这只是一行测试结果的倍乘。";
+    assumes_derating(share) "Each replica is planned at {share} of what was measured. That is a choice, and proves no headroom." "每个副本按实测值的 {share} 规划。这是一种选择，并不证明有余量。";
+    assumes_no_derating() "Each replica is planned at all that was measured, with no headroom. Give --derate." "每个副本按实测值的全部规划，没有余量。请指定 --derate。";
+    assumes_independence() "The router, storage and network do not make replicas interfere." "路由、存储和网络不会使各副本互相干扰。";
+    assumes_same_load() "Every replica gets these lengths and arrivals, evenly, with no peaks that queue." "各副本均匀地收到同样的长度和到达方式，没有造成排队的高峰。";
+    assumes_same_promise() "Quality and the promise stay as they are." "质量和服务条件不变。";
+    rent_alone() "Rent alone, at the load that was measured: it is neither the total cost nor a margin." "仅为实测负载下的租金：既不是全部成本，也不是毛利。";
+
+    // A comparison
+    spread(p10, p50, p90, mean) "p10/p50/p90 {p10}/{p50}/{p90} tokens, mean {mean}" "p10/p50/p90 为 {p10}/{p50}/{p90} 个词元，均值 {mean}";
+    mean_only(mean) "mean {mean} tokens" "均值 {mean} 个词元";
+    accounts_for(share, gain) "That accounts for {share} of its gain in {gain}." "这占其{gain}改善的 {share}。";
+    may_account_for(share, gain) "If the slowest were lost, that accounts for {share} of its gain in {gain}." "若丢失的是最慢的请求，这占其{gain}改善的 {share}。";
+    mean_e2e() "mean end-to-end time" "平均完整响应时间";
+    mean_ttft() "mean TTFT" "平均首词元时间";
+    tasks_a_second() "tasks a second" "每秒任务数";
+}
