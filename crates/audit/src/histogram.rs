@@ -20,7 +20,9 @@ impl Histogram {
         self.count += 1;
         self.sum += u64::from(length);
         if length < Self::SHORT {
-            self.short.resize(self.short.len().max(length as usize + 1), 0);
+            if self.short.len() <= length as usize {
+                self.short.resize(length as usize + 1, 0);
+            }
             self.short[length as usize] += 1;
         } else {
             *self.long.entry(length).or_default() += 1;

@@ -23,26 +23,22 @@ pub(crate) struct Timing<'a> {
     due: Nanos,
     ending: &'a Ending,
     knows_answers: bool,
+    has_output: bool,
 }
 
 impl<'a> Timing<'a> {
     fn of(task: &'a Task, knows_answers: bool) -> Option<Self> {
-        task.completing_attempt().map(|attempt| Self {
-            due: task.due,
-            ending: &attempt.ending,
-            knows_answers,
-        })
+        let ending = &task.completing_attempt()?.ending;
+        let has_output = ending.output.is_none_or(|count| count.tokens.0 > 0)
+            && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
+        Some(Self { due: task.due, ending, knows_answers, has_output })
     }
 
-    pub fn has_output(self) -> bool {
-        self.ending.output.is_none_or(|count| count.tokens.0 > 0)
-            && self.ending.token_times_ns.as_deref() != Some(&[])
-    }
-
+    #[inline(always)]
     pub fn latency(self, metric: Metric) -> Latency {
         let Ending { first_token_ns, first_answer_ns, last_token_ns, ended_ns, .. } = *self.ending;
         match metric {
-            _ if !self.has_output() => Latency::Never,
+            _ if !self.has_output => Latency::Never,
             Metric::Ttft => self.since(self.due, first_token_ns, 0),
             Metric::Answer if !self.knows_answers => Latency::Unknown,
             Metric::Answer if first_answer_ns.is_none() && !self.times().is_empty() => Latency::Never,
@@ -60,7 +56,7 @@ impl<'a> Timing<'a> {
 
     pub fn ttft_from_send(self) -> Latency {
         match self.ending.sent_ns {
-            _ if !self.has_output() => Latency::Never,
+            _ if !self.has_output => Latency::Never,
             Some(sent) => self.since(sent, self.ending.first_token_ns, 0),
             None => Latency::Unknown,
         }
@@ -160,7 +156,7 @@ impl Rules {
     }
 
     pub fn judge(&self, task: &Task) -> Verdict {
-        let Some(timing) = self.timing(task).filter(|timing| timing.has_output()) else {
+        let Some(timing) = self.timing(task).filter(|timing| timing.has_output) else {
             return Verdict { incomplete: true, ..Verdict::default() };
         };
         let mut verdict = Verdict {

@@ -98,18 +98,10 @@ impl Decimal {
 
     pub fn to_nanos(self, unit: Unit) -> Option<Nanos> {
         let power = |exponent: i32| 10i128.checked_pow(exponent.unsigned_abs());
-        // The usual case needs no wide division.
-        let step =
-            power(self.exponent).and_then(|step| i64::try_from(step).ok()).filter(|step| unit.0 % step == 0);
-        let nanos = match step {
-            Some(step) if self.exponent <= 0 => self.digits.checked_mul((unit.0 / step).into())?,
-            _ if self.exponent > 0 => {
-                self.digits.checked_mul(unit.0.into())?.checked_mul(power(self.exponent)?)?
-            }
-            _ => {
-                let scaled = self.digits.checked_mul(unit.0.into())?;
-                power(self.exponent).map_or(0, |step| (scaled + scaled.signum() * step / 2) / step)
-            }
+        let scaled = self.digits.checked_mul(unit.0.into())?;
+        let nanos = match power(self.exponent) {
+            step if self.exponent >= 0 => scaled.checked_mul(step?)?,
+            step => step.map_or(0, |step| (scaled + scaled.signum() * step / 2) / step),
         };
         let nanos = i64::try_from(nanos).ok().filter(|nanos| nanos.unsigned_abs() < 1 << 62)?;
         // An epoch time that passed through a float has noise below the microsecond, enough to cross a limit.
@@ -118,6 +110,23 @@ impl Decimal {
             && nanos > 10i64.pow(17);
         Some(Nanos(if is_float { (nanos + 500) / 1000 * 1000 } else { nanos }))
     }
+}
+
+/// A quick way for the usual time: up to 15 digits, and a fraction that the unit holds exactly.
+pub(crate) fn plain_nanos(text: &str, mark: DecimalMark, unit: Unit) -> Option<Nanos> {
+    const POWERS: [i64; 10] =
+        [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
+    let point = if mark == DecimalMark::Point { b'.' } else { b',' };
+    let (mut digits, mut places) = (0, 0);
+    for (at, byte) in Some(text).filter(|text| (1..=15).contains(&text.len()))?.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            _ if byte == point && places == 0 && at + 1 < text.len() => places = text.len() - 1 - at,
+            _ => return None,
+        }
+    }
+    let power = POWERS.iter().rposition(|&power| power == unit.0)?;
+    digits.checked_mul(POWERS[power.checked_sub(places)?]).filter(|&nanos| nanos < 1 << 62).map(Nanos)
 }
 
 /// Returns how many there were, or `None` if the number outgrows any use.
@@ -162,6 +171,29 @@ mod tests {
         assert_eq!(seconds("1798188630695831227ns", Point), Some(1_798_188_630_695_831_227));
         assert_eq!(seconds("1798188630.695831227", Point), Some(1_798_188_630_695_831_227));
         assert_eq!(seconds("1798188644.1859999", Point), Some(1_798_188_644_186_000_000));
+    }
+
+    #[test]
+    fn the_quick_way_agrees_or_declines() {
+        for text in [
+            "0",
+            "12.5",
+            ".25",
+            "5.",
+            "0.123456789",
+            "0.1234567891",
+            "1,5",
+            "-1",
+            "1.2.3",
+            "999999999999999",
+            ".",
+        ] {
+            assert!(
+                [None, seconds(text, Point)].contains(&plain_nanos(text, Point, Unit::SECOND).map(|it| it.0)),
+                "{text}"
+            );
+        }
+        assert_eq!(plain_nanos("12,5", Comma, Unit::MILLISECOND), Some(Nanos(12_500_000)));
     }
 
     #[test]

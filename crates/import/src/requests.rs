@@ -311,12 +311,13 @@ impl Columns {
         let had_none = first.is_none()
             && self.first_token.or(self.ttft).is_some()
             && !matches!(outcome, Outcome::Completed | Outcome::Unfinished);
-        if let (Some(column), None) = (self.id, text(self.id)) {
+        let id = text(self.id);
+        if let (Some(column), None) = (self.id, id) {
             return Err(cells.error(row, column, "leaves the task with no id. Fill it in"));
         }
         Ok(Entry {
             number: row.number,
-            id: text(self.id),
+            id,
             attempt: cells.count(row, self.attempt)?,
             phase: text(self.phase).map_or(Phase::Measured, states::phase),
             due,

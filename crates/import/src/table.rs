@@ -1,6 +1,7 @@
 //! A table in any format, as rows of text under a header that may lie below a title.
 
 mod cells;
+mod delimited;
 mod formats;
 mod header;
 
@@ -29,6 +30,8 @@ pub(crate) struct Row {
     /// As an editor or a spreadsheet numbers it.
     pub number: u64,
     pub cells: StringRecord,
+    /// A quoted cell runs over several lines.
+    has_lines: bool,
 }
 
 /// What a kind of table may hold.
@@ -57,8 +60,13 @@ struct Rest<'a> {
 }
 
 impl Row {
+    fn raw(&self, column: Column) -> &str {
+        self.cells.get(column.index).unwrap_or_default()
+    }
+
+    /// Without spaces, or the marks by which a spreadsheet is made to keep it as text.
     pub fn get(&self, column: Column) -> &str {
-        let cell = self.cells.get(column.index).unwrap_or_default();
+        let cell = self.raw(column);
         // Most cells need no trimming, and looking at the ends is quicker than trying.
         match (cell.as_bytes().first(), cell.as_bytes().last()) {
             (Some(first), Some(last)) if first.is_ascii_alphanumeric() && last.is_ascii_alphanumeric() => {
@@ -144,7 +152,9 @@ impl<'a> Table<'a> {
                 );
                 return Err(self.row_error(row.number, problem));
             }
-            if self.rest.source.delimiter.is_some_and(|delimiter| swallows_rows(&row, delimiter, width)) {
+            if row.has_lines
+                && self.rest.source.delimiter.is_some_and(|delimiter| swallows_rows(&row, delimiter, width))
+            {
                 return Err(self.row_error(
                     row.number,
                     "a quote opens here and takes in the rows below. Close it, or remove it",
@@ -187,14 +197,20 @@ impl Rest<'_> {
     }
 
     fn is_data(&mut self, row: &Row) -> bool {
+        let is_prose = self.source.delimiter == Some(b'|') && row.cells.len() == 1;
+        // Nearly every row begins with an id or a time, and needs no closer look.
+        if !is_prose
+            && row
+                .cells
+                .get(0)
+                .is_some_and(|first| first.ends_with(|c: char| c.is_ascii_digit()) && !first.starts_with('#'))
+        {
+            return true;
+        }
         // Empty rows and Markdown's rules hold nothing to lose.
         let mut filled =
             row.cells.iter().map(str::trim).filter(|cell| !cell.trim_matches(['-', ':']).is_empty());
         let Some(first) = filled.next() else { return false };
-        let is_prose = self.source.delimiter == Some(b'|') && row.cells.len() == 1;
-        if first.ends_with(|c: char| c.is_ascii_digit()) && !first.starts_with('#') && !is_prose {
-            return true;
-        }
         let is_comment = is_prose || first.starts_with('#') && filled.next().is_none();
         let is_data = !(is_comment || row.cells == self.names || TOTALS.contains(&&*simplified(first)));
         if !is_data {
@@ -209,5 +225,5 @@ impl Rest<'_> {
 fn swallows_rows(row: &Row, delimiter: u8, width: usize) -> bool {
     let is_row =
         |line: &str| width > 2 && line.bytes().filter(|&byte| byte == delimiter).count() == width - 1;
-    row.cells.as_slice().contains('\n') && row.cells.iter().any(|cell| cell.lines().skip(1).any(is_row))
+    row.cells.iter().any(|cell| cell.lines().skip(1).any(is_row))
 }

@@ -143,6 +143,7 @@ pub struct Ending {
 
 impl Ending {
     /// The earliest that the token event at `index` can have arrived, if its time is only an upper bound.
+    #[inline]
     pub fn earliest(&self, index: usize) -> Option<Nanos> {
         let after = self.upper_bounds.partition_point(|bound| bound.from as usize <= index);
         let bound = self.upper_bounds[..after].last()?;

@@ -39,10 +39,12 @@ impl Attempt {
 }
 
 impl Task {
+    #[inline]
     pub fn completing_attempt(&self) -> Option<&Attempt> {
         self.attempts.iter().find(|attempt| attempt.ending.outcome == Outcome::Completed)
     }
 
+    #[inline]
     pub fn outcome(&self) -> Outcome {
         match self.completing_attempt().or(self.attempts.last()) {
             Some(attempt) => attempt.ending.outcome,
@@ -52,6 +54,7 @@ impl Task {
     }
 
     /// The latest instant on record for this task.
+    #[inline]
     pub fn last_seen(&self) -> Nanos {
         let instants = self.attempts.iter().flat_map(|attempt| {
             let ending = &attempt.ending;

@@ -128,17 +128,14 @@ impl LatencyTally {
     }
 
     pub fn report(self, evidence: Evidence) -> Latencies {
-        let [ttft, answer, tpot, stall, e2e] = self.metrics.map(Samples::views);
-        Latencies {
-            evidence,
-            ttft,
-            ttft_from_send: self.ttft_from_send.views(),
-            answer,
-            tpot,
-            itl: self.gaps.views(),
-            stall,
-            e2e,
-        }
+        // Sorting is most of the work, and each metric's is its own.
+        let Self { metrics: [ttft, answer, tpot, stall, e2e], ttft_from_send, gaps } = self;
+        let ([ttft, answer, stall, itl, ttft_from_send], [tpot, e2e]) = std::thread::scope(|scope| {
+            let half = scope.spawn(|| [ttft, answer, stall, gaps, ttft_from_send].map(Samples::views));
+            let rest = [tpot, e2e].map(Samples::views);
+            (half.join().expect("sorting does not panic"), rest)
+        });
+        Latencies { evidence, ttft, ttft_from_send, answer, tpot, itl, stall, e2e }
     }
 }
 

@@ -112,7 +112,11 @@ impl Rows {
         has_attempts: bool,
         findings: &mut Vec<Finding>,
     ) -> Result<Nanos, (u64, String)> {
-        for mut rows in self.repeated_ids() {
+        let (repeated, missing) = std::thread::scope(|scope| {
+            let missing = scope.spawn(|| self.missing_ids());
+            (self.repeated_ids(), missing.join().expect("reading ids does not panic"))
+        });
+        for mut rows in repeated {
             rows.sort_by_key(|&at| (self.attempt.get(at as usize), self.submitted[at as usize], at));
             for pair in rows.windows(2) {
                 let [earlier, later] = [pair[0], pair[1]].map(|at| at as usize);
@@ -140,7 +144,7 @@ impl Rows {
         let retried = self.retried.len() as u64;
         findings
             .extend((retried > 0 && !has_attempts).then(|| finding::repeated_tasks(words::tasks(retried))));
-        findings.extend(self.missing_ids());
+        findings.extend(missing);
         findings.extend(self.coarse_times());
 
         let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
@@ -179,17 +183,14 @@ impl Rows {
             let prefix = id.trim_end_matches(|c: char| c.is_ascii_digit());
             Some((prefix, id[prefix.len()..].parse::<u32>().ok()?, id.len() - prefix.len()))
         };
-        let measured = || {
-            (0..self.ids.ends.len())
-                .filter(|&at| self.states[at].role != Role::Retry && self.states[at].phase == Phase::Measured)
-        };
+        let measured = || (0..self.ids.ends.len()).filter(|&at| self.states[at].phase == Phase::Measured);
         let (prefix, _, width) = split(measured().next()?)?;
         let mut numbers = measured()
             .map(|at| split(at).filter(|id| id.0 == prefix).map(|id| id.1))
             .collect::<Option<Vec<_>>>()?;
         numbers.sort_unstable();
-        let absent = (numbers[numbers.len() - 1] - numbers[0]) as usize + 1;
-        let absent = absent.checked_sub(numbers.len())?;
+        numbers.dedup();
+        let absent = (numbers[numbers.len() - 1] - numbers[0]) as usize + 1 - numbers.len();
         let is_sequence = numbers.len() >= 10
             && numbers.windows(2).filter(|pair| pair[1] == pair[0].saturating_add(1)).count() * 3
                 > numbers.len();
@@ -289,7 +290,9 @@ impl Marked for u32 {
 impl<T: Marked> Sparse<T> {
     fn set(&mut self, at: usize, value: Option<T>) {
         if let Some(value) = value {
-            self.0.resize(at, T::ABSENT);
+            if self.0.len() < at {
+                self.0.resize(at, T::ABSENT);
+            }
             self.0.push(value);
         }
     }

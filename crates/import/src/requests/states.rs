@@ -35,11 +35,13 @@ fn look_up<T: Copy>(words: &[(T, &str)], word: &str) -> Option<T> {
     words.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(meaning, _)| meaning)
 }
 
+type Known<T> = RefCell<Vec<(String, T)>>;
+
 /// Cells as they were written, and what each means. A table has only a few, so they are looked up once.
 #[derive(Default)]
 pub(crate) struct Meanings {
-    statuses: RefCell<Vec<(String, (Outcome, Option<u16>))>>,
-    grades: RefCell<Vec<(String, Grade)>>,
+    statuses: Known<(Outcome, Option<u16>)>,
+    grades: Known<Grade>,
 }
 
 impl Meanings {
@@ -111,13 +113,11 @@ impl Meanings {
     }
 }
 
-fn remembered<T: Copy>(
-    known: &RefCell<Vec<(String, T)>>,
-    cell: &str,
-    find: impl FnOnce() -> Option<T>,
-) -> Option<T> {
+fn remembered<T: Copy>(known: &Known<T>, cell: &str, find: impl FnOnce() -> Option<T>) -> Option<T> {
     let mut known = known.borrow_mut();
-    if let Some(&(_, meaning)) = known.iter().find(|(word, _)| word.eq_ignore_ascii_case(cell)) {
+    if let Some(&(_, meaning)) =
+        known.iter().find(|(word, _)| word == cell || word.eq_ignore_ascii_case(cell))
+    {
         return Some(meaning);
     }
     let meaning = find()?;

@@ -7,7 +7,7 @@ use ledger::Nanos;
 use super::header::{Column, Header, Kind};
 use super::{Row, Table};
 use crate::dates::{self, DateOrder, Moment};
-use crate::number::{Decimal, DecimalMark, Unit};
+use crate::number::{Decimal, DecimalMark, Unit, plain_nanos};
 use crate::{Error, Options, Result};
 
 pub(crate) struct Cells {
@@ -20,13 +20,11 @@ pub(crate) struct Cells {
 
 /// How people and programs write that there is no value.
 pub(crate) fn is_blank(cell: &str) -> bool {
-    let is_word = || {
-        ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n"]
-            .iter()
-            .any(|word| cell.eq_ignore_ascii_case(word))
-    };
-    !cell.starts_with(|c: char| c.is_ascii_digit())
-        && (matches!(cell, "" | "-" | "--" | "–" | "—" | "无") || is_word())
+    const WORDS: [&str; 10] = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n"];
+    cell.len() <= 4
+        && (matches!(cell, "" | "-" | "--" | "–" | "—" | "无")
+            || cell.starts_with(['n', 'N', '#', '<', '\\'])
+                && WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word)))
 }
 
 impl Cells {
@@ -102,9 +100,15 @@ impl Cells {
         Error::new(format!("{}, row {number}, column `{}`", self.file, self.header.name(column)), problem)
     }
 
+    #[inline(always)]
     pub fn count(&self, row: &Row, column: Option<Column>) -> Result<Option<u32>> {
-        self.read(row, column, |cell, column| {
-            let count = cell.parse().ok().or_else(|| Decimal::parse(cell, self.mark)?.to_count());
+        let Some(column) = column else { return Ok(None) };
+        row.raw(column).parse().map_or_else(|_| self.any_count(row, column), |plain| Ok(Some(plain)))
+    }
+
+    fn any_count(&self, row: &Row, column: Column) -> Result<Option<u32>> {
+        self.read(row, Some(column), |cell, column| {
+            let count = Decimal::parse(cell, self.mark).and_then(Decimal::to_count);
             count.ok_or_else(|| {
                 self.error(
                     row,
@@ -134,8 +138,17 @@ impl Cells {
     }
 
     /// A length of time, an offset, or an instant from the Unix epoch or from midnight.
+    #[inline(always)]
     pub fn time(&self, row: &Row, column: Option<Column>) -> Result<Option<Nanos>> {
-        self.read(row, column, |cell, column| {
+        let Some(column) = column else { return Ok(None) };
+        match column.unit.and_then(|unit| plain_nanos(row.raw(column), self.mark, unit)) {
+            None => self.any_time(row, column),
+            plain => Ok(plain),
+        }
+    }
+
+    fn any_time(&self, row: &Row, column: Column) -> Result<Option<Nanos>> {
+        self.read(row, Some(column), |cell, column| {
             let refuse = |problem: &str| self.error(row, column, problem);
             let Some((number, own_unit)) = Decimal::parse_time(cell, self.mark) else {
                 return match self.moment(row, column) {

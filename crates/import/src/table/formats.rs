@@ -1,10 +1,10 @@
 //! Each format's rows as text, so that one set of rules reads them all.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, Cursor};
 
 use calamine::{Data, Reader};
-use csv::{ByteRecord, StringRecord};
+use csv::StringRecord;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
@@ -31,66 +31,10 @@ pub(super) fn readings(input: &Input) -> Result<Vec<Source<'_>>> {
     }
     let only = |next| vec![Source { next, delimiter: None, sheet: None }];
     match kind {
-        Kind::Text => b",;\t|".iter().map(|&delimiter| delimited(input, delimiter)).collect(),
+        Kind::Text => b",;\t|".iter().map(|&delimiter| super::delimited::source(input, delimiter)).collect(),
         Kind::Workbook => sheets(input),
         Kind::Parquet => parquet(input).map(only),
         Kind::Json => objects(input).map(only),
-    }
-}
-
-fn delimited(input: &Input, delimiter: u8) -> Result<Source<'_>> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
-    let mut reader = builder.from_reader(LineFeeds { text: input.text()?, last: b'\n', has_ended: false });
-    // Two records change places, so that no row allocates.
-    let mut spare = Some(StringRecord::new());
-    let next = move |row: &mut Row| {
-        let mut bytes: ByteRecord = spare.take().unwrap_or_default().into_byte_record();
-        let line_before = reader.position().line();
-        let is_read = reader.read_byte_record(&mut bytes).map_err(|cause| input.unreadable(cause))?;
-        // The position before a record lies before any empty lines, so the row is counted back from its end.
-        // A quote that never closes takes in the last line's end as well.
-        row.number = reader.position().line() - u64::from(!reader.get_ref().has_ended);
-        if row.number > line_before {
-            row.number -= bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-        }
-        spare = Some(std::mem::replace(&mut row.cells, StringRecord::from_byte_record_lossy(bytes)));
-        Ok(is_read)
-    };
-    Ok(Source { next: Box::new(next), delimiter: Some(delimiter), sheet: None })
-}
-
-/// Ends every line, the last too, with a line feed alone, so that rows are numbered as an editor shows them.
-struct LineFeeds<R> {
-    text: R,
-    last: u8,
-    has_ended: bool,
-}
-
-impl<R: Read> Read for LineFeeds<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let length = self.text.read(buffer)?;
-            if length == 0 {
-                let lacks_end =
-                    !buffer.is_empty() && !matches!(std::mem::replace(&mut self.last, b'\n'), b'\n' | b'\r');
-                self.has_ended = !lacks_end;
-                return (&b"\n"[..usize::from(lacks_end)]).read(buffer);
-            }
-            if self.last != b'\r' && !buffer[..length].contains(&b'\r') {
-                self.last = buffer[length - 1];
-                return Ok(length);
-            }
-            let mut kept = 0;
-            for at in 0..length {
-                let byte = buffer[at];
-                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                kept += usize::from(std::mem::replace(&mut self.last, byte) != b'\r' || byte != b'\n');
-            }
-            if kept > 0 {
-                return Ok(kept);
-            }
-        }
     }
 }
 
@@ -201,6 +145,7 @@ fn parquet_cell(cell: &Field, in_nanos: bool) -> String {
 }
 
 type Object = Map<String, Value>;
+type NumberedObjects<'a> = Box<dyn Iterator<Item = Result<(u64, Object)>> + 'a>;
 
 /// Objects may have different keys, so the header is every key that any has.
 fn objects(input: &Input) -> Result<Next<'_>> {
@@ -217,7 +162,7 @@ fn objects(input: &Input) -> Result<Next<'_>> {
     let (mut names, mut objects) = (Some(names), numbered_objects(input)?);
     Ok(Box::new(move |row| {
         if let Some(cells) = names.take() {
-            *row = Row { number: 1, cells };
+            (row.number, row.cells) = (1, cells);
             return Ok(true);
         }
         let Some((number, object)) = objects.next().transpose()? else { return Ok(false) };
@@ -231,13 +176,13 @@ fn objects(input: &Input) -> Result<Next<'_>> {
                     .map_or_else(|| json::setting(value).unwrap_or_default(), float);
             }
         });
-        *row = Row { number, cells: cells.into() };
+        (row.number, row.cells) = (number, cells.into());
         Ok(true)
     }))
 }
 
 /// One a line, numbered by line, or those of an array, which may be the only one in an object.
-fn numbered_objects(input: &Input) -> Result<Box<dyn Iterator<Item = Result<(u64, Object)>> + '_>> {
+fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
     let lines = || -> Result<_> {
         let lines = (1..).zip(BufReader::new(input.text()?).lines());
         Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(

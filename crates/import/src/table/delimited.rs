@@ -1,0 +1,101 @@
+//! Delimited text, split into rows on a thread of its own while the rows before are being understood.
+
+use std::io::{self, Read};
+use std::sync::mpsc;
+
+use csv::StringRecord;
+
+use super::Row;
+use super::formats::Source;
+use crate::Result;
+use crate::input::Input;
+
+const BATCH_ROWS: usize = 512;
+
+type Reader = csv::Reader<LineFeeds<Box<dyn Read + Send>>>;
+
+pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
+    let mut reader = builder.from_reader(LineFeeds { text: input.text()?, last: b'\n', has_ended: false });
+    // Batches go round, so that no row allocates. The thread ends when the source is dropped.
+    let ((give_back, empties), (send, filled)) = (mpsc::channel::<Vec<Row>>(), mpsc::channel());
+    std::thread::spawn(move || empties.iter().try_for_each(|batch| send.send(fill(&mut reader, batch))));
+    let hand_over = move |batch| give_back.send(batch).expect("the thread outlives the source");
+    (0..8).for_each(|_| hand_over(vec![Row::default(); BATCH_ROWS]));
+    let (mut batch, mut at) = (vec![Row::default(); BATCH_ROWS], BATCH_ROWS);
+    let next = move |row: &mut Row| {
+        if at == BATCH_ROWS {
+            let next = filled
+                .recv()
+                .expect("the thread fills each batch")
+                .map_err(|cause| input.unreadable(cause))?;
+            hand_over(std::mem::replace(&mut batch, next));
+            at = 0;
+        }
+        let Some(read) = batch.get_mut(at) else { return Ok(false) };
+        std::mem::swap(row, read);
+        at += 1;
+        Ok(true)
+    };
+    Ok(Source { next: Box::new(next), delimiter: Some(delimiter), sheet: None })
+}
+
+/// The batch comes back shorter at the end of the file.
+fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> csv::Result<Vec<Row>> {
+    let mut spare = StringRecord::new();
+    for at in 0..batch.len() {
+        let row = &mut batch[at];
+        let mut bytes = std::mem::replace(&mut row.cells, spare).into_byte_record();
+        let line_before = reader.position().line();
+        if !reader.read_byte_record(&mut bytes)? {
+            batch.truncate(at);
+            break;
+        }
+        // The position before a record lies before any empty lines, so the row is counted back from its end.
+        // A quote that never closes takes in the last line's end as well.
+        let last_line = reader.position().line() - u64::from(!reader.get_ref().has_ended);
+        let breaks = if last_line > line_before {
+            bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count()
+        } else {
+            0
+        };
+        (row.number, row.has_lines) = (last_line - breaks as u64, breaks > 0);
+        spare = std::mem::replace(&mut row.cells, StringRecord::from_byte_record_lossy(bytes));
+    }
+    Ok(batch)
+}
+
+/// Ends every line, the last too, with a line feed alone, so that rows are numbered as an editor shows them.
+struct LineFeeds<R> {
+    text: R,
+    last: u8,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let length = self.text.read(buffer)?;
+            if length == 0 {
+                let lacks_end =
+                    !buffer.is_empty() && !matches!(std::mem::replace(&mut self.last, b'\n'), b'\n' | b'\r');
+                self.has_ended = !lacks_end;
+                return (&b"\n"[..usize::from(lacks_end)]).read(buffer);
+            }
+            if self.last != b'\r' && !buffer[..length].contains(&b'\r') {
+                self.last = buffer[length - 1];
+                return Ok(length);
+            }
+            let mut kept = 0;
+            for at in 0..length {
+                let byte = buffer[at];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(std::mem::replace(&mut self.last, byte) != b'\r' || byte != b'\n');
+            }
+            if kept > 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}
