@@ -14,7 +14,9 @@ Json = dict[str, Any]
 
 
 def ask(goodput: str, command: str, path: Path) -> Json:
-    return dict(json.loads(subprocess.run([goodput, command, path, "--json"], check=True, capture_output=True).stdout))
+    return dict(
+        json.loads(subprocess.run([goodput, command, path, "--json"], check=True, capture_output=True).stdout)
+    )
 
 
 def expect(what: str, found: float, wanted: float, within: float) -> None:
@@ -33,7 +35,9 @@ def latency(report: Json, metric: str, stat: str) -> float:
 def vllm(goodput: str, path: Path) -> None:
     report, own = ask(goodput, "report", path), load(path)
     expect("seconds", report["window"]["seconds"], own["duration"], 0.005)
-    expect("output tokens/s", report["figures"]["output_tokens_per_s"]["value"], own["output_throughput"], 0.02)
+    expect(
+        "output tokens/s", report["figures"]["output_tokens_per_s"]["value"], own["output_throughput"], 0.02
+    )
     for metric, stat in [("ttft", "mean"), ("ttft", "p99"), ("tpot", "mean")]:
         expect(f"{metric} {stat}", latency(report, metric, stat), own[f"{stat}_{metric}_ms"], 0.001)
 
@@ -60,7 +64,9 @@ def server_log(goodput: str, path: Path) -> None:
 
 
 def llama_batches(goodput: str, path: Path) -> None:
-    own = [line.split("|") for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("| ")][1:]
+    own = [
+        line.split("|") for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("| ")
+    ][1:]
     for row, cells in zip(ask(goodput, "calc", path)["rows"], own, strict=True):
         # The table's times are rounded to the millisecond.
         for key, cell in [("decode_tokens_per_s", cells[8]), ("total_tokens_per_s", cells[10])]:

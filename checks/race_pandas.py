@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 
 PIECE = 250_000
 
@@ -59,11 +59,12 @@ def sums(path: str) -> dict[str, Any]:
 
 
 def measure(command: list[str]) -> tuple[float, float, Any]:
-    """Seconds, peak megabytes and the JSON. A fresh interpreter starts it, since a child inherits its parent's peak."""
-    meter = (
-        "import os,sys,time;t=time.monotonic();_,s,u=os.wait4(os.posix_spawn(sys.argv[1],sys.argv[1:],os.environ),0);"
-        "print(time.monotonic()-t,u.ru_maxrss/1024,file=sys.stderr);sys.exit(s>0)"
-    )
+    """Seconds, peak MB and the JSON. A small interpreter starts it: a child inherits its parent's peak."""
+    meter = """import os, sys, time
+began = time.monotonic()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.monotonic() - began, usage.ru_maxrss / 1024, file=sys.stderr)
+sys.exit(status > 0)"""
     done = subprocess.run([sys.executable, "-S", "-c", meter, *command], check=True, capture_output=True)
     seconds, megabytes = map(float, done.stderr.split()[-2:])
     return seconds, megabytes, json.loads(done.stdout)
