@@ -65,7 +65,7 @@ pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<
             found(&["short_output", "long_output", "input_off_target", "input_counts_differ"]),
             say::lengths_on_target(),
         ),
-        (found(&["cache_hits"]), say::fresh_prompts()),
+        (found(&["cache_hits", "repeated_prompts"]), say::fresh_prompts()),
     ];
     let settings = [
         (!unknown.is_empty(), say::settings(list(&unknown))),

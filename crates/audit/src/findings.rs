@@ -1,10 +1,14 @@
 //! Doubts about a measurement. Each says what is doubtful, and what to do about it.
 
-use ledger::{Closing, Ending, Metric, Nanos, Outcome, Quantity, Stamps, Stat, StopReason, Task};
+mod workload;
+
+use ledger::{
+    Closing, Ending, Grade, Metric, Nanos, Outcome, Overload, Quantity, Stamps, Stat, StopReason, Task,
+};
 use words::{Finding, clauses, finding, list, percent, phrase, sentences, signed_percent};
 
 use crate::tally::{Bridge, is_estimate};
-use crate::{Design, Lengths, Worksheet};
+use crate::{Design, Lengths, State, Worksheet};
 
 /// What the findings need to know, beyond the worksheet.
 #[derive(Default)]
@@ -13,6 +17,11 @@ pub(crate) struct Signs {
     /// Tasks that fell due at the very start.
     opening_wave: u64,
     completed_again: u64,
+    repeated_prompts: u64,
+    /// Answers that failed the gate and had reached their limit.
+    cut_answers: u64,
+    /// How often the grader gave no verdict, and one of its reasons.
+    grader_faults: Option<(u64, String)>,
     pub idle_share: Option<f64>,
     /// Attempts with no count of output tokens.
     pub uncounted: u64,
@@ -31,6 +40,13 @@ impl Signs {
         self.opening_wave += u64::from(since_start < Nanos::from_millis(20));
         let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
         self.completed_again += u64::from(completions.count() > 1);
+        self.repeated_prompts += u64::from(task.origin.repeated);
+        let is_cut = |attempt: &ledger::Attempt| attempt.ending.finish_reason.as_deref() == Some("length");
+        self.cut_answers +=
+            u64::from(task.grade == Some(Grade::Fail) && task.completing_attempt().is_some_and(is_cut));
+        if let Some(fault) = &task.grader_fault {
+            self.grader_faults.get_or_insert_with(|| (0, fault.clone())).0 += 1;
+        }
     }
 
     pub fn add_reply(&mut self, ending: &Ending) {
@@ -57,6 +73,8 @@ pub(crate) fn find(sheet: &Worksheet, closing: &Closing, bridge: &Bridge, signs:
     search.the_log();
     if sheet.holds().records {
         search.the_verdicts();
+        search.the_gate();
+        search.the_traffic();
         search.the_client();
         search.the_window();
         search.the_replies();
@@ -78,6 +96,11 @@ impl Search<'_> {
         self.found.extend(is_so.then(finding));
     }
 
+    /// A run that stopped early breaks many rules, all for the one reason.
+    fn was_cut_short(&self) -> bool {
+        self.sheet.run.state == State::Interrupted
+    }
+
     fn the_run(&mut self) {
         let (Self { closing, bridge, .. }, Some(manifest)) = (&*self, &self.sheet.manifest) else { return };
         let (closing, cancelled) = (*closing, bridge.ended(Outcome::Cancelled));
@@ -88,6 +111,9 @@ impl Search<'_> {
             Some(StopReason::Interrupted) => Some(phrase::was_interrupted()),
             Some(StopReason::Refused) => Some(phrase::was_refused()),
             Some(StopReason::ClientError) => Some(phrase::client_gave_out()),
+            Some(StopReason::Overloaded(Overload { missed, of, in_flight: [from, to] })) => {
+                return self.found.push(finding::overloaded(missed, of, from, to));
+            }
             None => Some(phrase::was_killed()),
         };
         match cause {
@@ -117,13 +143,13 @@ impl Search<'_> {
     fn the_verdicts(&mut self) {
         let (sheet, bridge) = (self.sheet, self.bridge);
         self.add_if(bridge.entered == 0, finding::no_tasks);
-        self.add_if(bridge.unjudged > 0, || {
+        let (unjudged, ungraded) = (bridge.unjudged - bridge.unsampled, bridge.ungraded - bridge.unsampled);
+        self.add_if(unjudged > 0, || {
             let unknown = Metric::ALL.into_iter().filter(|&metric| bridge.unknown_limit[metric as usize] > 0);
             let limits = Some(list(unknown.map(Metric::key))).filter(|limits| !limits.is_empty());
-            let verdicts =
-                (bridge.ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(bridge.ungraded)));
+            let verdicts = (ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(ungraded)));
             let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
-            finding::unjudged_tasks(words::completed_tasks(bridge.unjudged), lack)
+            finding::unjudged_tasks(words::completed_tasks(unjudged), lack)
         });
 
         let answered = (bridge.entered - bridge.incomplete) as f64;
@@ -133,7 +159,7 @@ impl Search<'_> {
         let misleading = levels
             .filter(|&level| worst_limit >= level - 1e-12 && most_good < level - 1e-12)
             .reduce(f64::max);
-        if let Some(level) = misleading.filter(|_| bridge.unknown_limit == [0; 5]) {
+        if let Some(level) = misleading.filter(|_| bridge.unknown_limit == [0; 5] && !self.was_cut_short()) {
             let percentile = ((level * 1e6).round() / 1e4).to_string();
             self.found.push(finding::percentiles_pass(percentile, percent(most_good)));
         }
@@ -186,10 +212,14 @@ impl Search<'_> {
             finding::opening_wave(wave, words::tasks(entered))
         });
 
+        let thinks = self.classes().iter().any(|class| class.think_time.is_some());
+        if self.was_cut_short() {
+            return;
+        }
         let is_off = |found: f64, expected: f64| (found - expected).abs() > 0.2 * expected;
         let held =
             if flow.in_flight.is_some() { flow.in_flight_while_loading } else { flow.in_flight_by_little };
-        if let Some((held, stated)) = held.zip(detail.concurrency)
+        if let Some((held, stated)) = held.zip(detail.concurrency.filter(|_| !thinks))
             && entered >= 4 * u64::from(stated)
             && is_off(held, stated.into())
         {
@@ -223,7 +253,9 @@ impl Search<'_> {
 
     fn the_lengths(&mut self) {
         let Worksheet { lengths, manifest, .. } = self.sheet;
+        let ends_naturally = self.classes().iter().any(|class| class.ends_naturally);
         match off_target(&lengths.output, 0.01) {
+            Some((mean, target)) if mean < target && ends_naturally => {}
             Some((mean, target)) if mean < target => {
                 let advice =
                     match manifest.as_ref().map(|manifest| manifest.target.body.contains_key("ignore_eos")) {
@@ -244,17 +276,18 @@ impl Search<'_> {
             let change = signed_percent(mean / target - 1.0);
             self.found.push(finding::input_off_target(mean, target.round() as u64, change));
         }
-        if let Some(manifest) = manifest.as_ref().filter(|manifest| manifest.workload.calibration.is_none()) {
+        let has_synthetic = self.classes().iter().any(|class| class.dataset.is_none());
+        if let Some(manifest) =
+            manifest.as_ref().filter(|manifest| has_synthetic && manifest.workload.calibration.is_none())
+        {
             let cause =
                 if manifest.load.warmup.is_none() { phrase::no_warmup() } else { phrase::no_prompt_count() };
             self.found.push(finding::uncalibrated_lengths(cause));
         }
-        let cached = lengths.cached_share.filter(|&share| share > 0.25);
-        self.found.extend(cached.map(|share| finding::cache_hits(percent(share))));
     }
 }
 
 /// The mean and the target, if they differ by more than the given share.
 fn off_target(lengths: &Lengths, tolerance: f64) -> Option<(f64, f64)> {
-    lengths.mean.zip(lengths.target).filter(|(mean, target)| (mean - target).abs() > target * tolerance)
+    lengths.paired.filter(|(mean, target)| (mean - target).abs() > target * tolerance)
 }

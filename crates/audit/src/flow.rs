@@ -37,6 +37,7 @@ pub(crate) struct Point {
     /// Of its completing attempt, else of its last.
     pub tokens: u32,
     pub fate: Fate,
+    pub unsampled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,7 @@ impl Point {
         let first_token = ending.and_then(|ending| ending.first_token_ns);
         Self {
             due: task.due.secs(),
+            unsampled: task.origin.unsampled,
             ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
             stay: (last_seen - task.due).secs() as f32,
             tokens: ending.and_then(|ending| ending.output).map_or(0, |count| count.tokens.0),

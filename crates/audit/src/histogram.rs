@@ -35,6 +35,10 @@ impl Histogram {
         (0..).zip(self.short.iter().copied()).filter(|&(_, count)| count > 0).chain(long)
     }
 
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
     pub fn sum(&self) -> Option<u64> {
         (self.count > 0).then_some(self.sum)
     }

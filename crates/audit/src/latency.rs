@@ -115,6 +115,7 @@ impl<'a> Timing<'a> {
 }
 
 /// What makes a task good.
+#[derive(Clone)]
 pub(crate) struct Rules {
     pub slo: Slo,
     pub has_quality_gate: bool,
@@ -131,6 +132,8 @@ pub(crate) struct Verdict {
     pub unknown_limit: [bool; 5],
     pub poor_quality: bool,
     pub ungraded: bool,
+    /// It is ungraded because it was not in the sample.
+    pub unsampled: bool,
     /// But for the client's own delay and doubt, it might not have missed.
     pub doubtful: bool,
 }
@@ -138,6 +141,11 @@ pub(crate) struct Verdict {
 impl Verdict {
     pub fn is_late(self) -> bool {
         self.over_limit.contains(&true)
+    }
+
+    /// It is known to be good, but perhaps for its quality.
+    pub fn is_on_time(self) -> bool {
+        !self.incomplete && !self.is_late() && !self.unknown_limit.contains(&true)
     }
 
     /// Unknown if it missed nothing that can be judged, and something cannot.
@@ -164,6 +172,7 @@ impl Rules {
             ungraded: self.has_quality_gate && task.grade.is_none(),
             ..Verdict::default()
         };
+        verdict.unsampled = verdict.ungraded && task.origin.unsampled;
         let send_lag =
             || task.attempts.iter().filter_map(|each| each.send_lag()).fold(Nanos::ZERO, |a, b| a + b);
         let mut is_sure = verdict.poor_quality;

@@ -19,7 +19,7 @@ pub struct LengthReport {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Lengths {
-    /// The mean of what was asked for.
+    /// The mean of what was asked for. Null unless every task had a target.
     pub target: Option<f64>,
     pub mean: Option<f64>,
     pub min: Option<f64>,
@@ -34,6 +34,17 @@ pub struct Lengths {
     pub sources: BTreeMap<CountSource, u64>,
     #[serde(skip)]
     pub histogram: Histogram,
+    /// The mean length and the mean target of the tasks that have both.
+    #[serde(skip)]
+    pub(crate) paired: Option<(f64, f64)>,
+}
+
+impl Lengths {
+    pub(crate) fn of(histogram: Histogram) -> Self {
+        let [min, p10, p50, p90, p99, max] =
+            [0, 10, 50, 90, 99, 100].map(|percent| histogram.percentile(percent));
+        Self { mean: histogram.mean(), min, p10, p50, p90, p99, max, histogram, ..Self::default() }
+    }
 }
 
 #[derive(Default)]
@@ -68,6 +79,8 @@ impl LengthTally {
 struct Side {
     histogram: Histogram,
     target: Ratio,
+    lacks_target: bool,
+    paired: [Ratio; 2],
     below_target: u64,
     above_target: u64,
     sources: BTreeMap<CountSource, u64>,
@@ -76,7 +89,10 @@ struct Side {
 impl Side {
     fn add(&mut self, count: Option<(u32, CountSource)>, target: Option<u32>) {
         self.target.add(target, Some(1));
+        self.lacks_target |= target.is_none();
         let Some((tokens, source)) = count else { return };
+        self.paired[0].add(target.and(Some(tokens)), Some(1));
+        self.paired[1].add(target, Some(1));
         self.histogram.add(tokens);
         *self.sources.entry(source).or_default() += 1;
         self.below_target += u64::from(target.is_some_and(|target| tokens < target));
@@ -84,11 +100,10 @@ impl Side {
     }
 
     fn report(self) -> Lengths {
-        let Self { histogram, below_target, above_target, sources, target } = self;
-        let [min, p10, p50, p90, p99, max] =
-            [0, 10, 50, 90, 99, 100].map(|percent| histogram.percentile(percent));
-        let (target, mean) = (target.value(), histogram.mean());
-        Lengths { target, mean, min, p10, p50, p90, p99, max, below_target, above_target, sources, histogram }
+        let Self { histogram, below_target, above_target, sources, target, lacks_target, paired } = self;
+        let (target, paired) =
+            (target.value().filter(|_| !lacks_target), paired[0].value().zip(paired[1].value()));
+        Lengths { target, paired, below_target, above_target, sources, ..Lengths::of(histogram) }
     }
 }
 

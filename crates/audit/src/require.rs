@@ -24,16 +24,23 @@ pub struct Requirement {
     pub reason: Text,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RequireVerdict {
     Pass,
-    Fail,
     Inconclusive,
+    Fail,
 }
 
 pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
-    let points = &sheet.detail.points;
+    // The tasks that were drawn for grading are a fair sample of all, and the only ones that can be judged.
+    let all = &sheet.detail.points;
+    let sample = all
+        .iter()
+        .any(|point| point.unsampled)
+        .then(|| all.iter().filter(|point| !point.unsampled).copied().collect());
+    let points: &Vec<_> = sample.as_ref().unwrap_or(all);
     let mut requirement = Requirement {
         attainment: required,
         verdict: RequireVerdict::Inconclusive,
@@ -68,7 +75,7 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
         vec![between(), phrase::judge_the_rest()]
     } else {
         let enough = fewest(tasks, |tasks| passes(tasks) || fails(tasks));
-        requirement.more_tasks = enough.map(|enough| (enough - tasks) as u64);
+        requirement.more_tasks = enough.map(|enough| ((enough - tasks) * all.len() as f64 / tasks) as u64);
         let advice = requirement.more_tasks.map(|more| phrase::more_would_settle(words::tasks(more)));
         vec![between(), advice.unwrap_or_else(phrase::too_close)]
     };

@@ -2,6 +2,8 @@
 
 mod counts;
 mod delivery;
+mod promise;
+mod sample;
 
 use std::collections::BTreeMap;
 
@@ -14,17 +16,19 @@ use words::{Finding, finding};
 pub(crate) use self::counts::Bridge;
 use self::counts::LatencyTally;
 use self::delivery::Delivery;
+use self::promise::Rulebook;
+use self::sample::Sample;
 use crate::client::ClientTally;
 use crate::findings::{self, Signs};
 use crate::flow::{self, Point};
+use crate::group::LAST_TURN;
 use crate::histogram::Histogram;
-use crate::latency::Rules;
 use crate::lengths::LengthTally;
 use crate::tokens::Output;
 use crate::window::{Place, Window};
 use crate::worksheet::Detail;
 use crate::{
-    Design, Evidence, Figure, Figures, Interval, Promise, RunSummary, Scope, SloSource, State, Tokens,
+    Design, Evidence, Figure, Figures, Group, Interval, Part, RunSummary, SloSource, State, Tokens,
     WindowReport, Worksheet, checklist, require, row, summary,
 };
 
@@ -40,7 +44,10 @@ pub enum Subject {
 /// What a reader may ask anew of a finished run.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
+    /// It applies to every class.
     pub slo: Option<Slo>,
+    /// Every limit is taken at this multiple.
+    pub slo_factor: Option<f64>,
     pub window: Option<Interval>,
     /// The attainment to be shown.
     pub require: Option<f64>,
@@ -54,8 +61,9 @@ pub struct Audit {
     log: Option<Log>,
     question: Question,
     holds: Holds,
-    rules: Rules,
-    slo_source: SloSource,
+    rules: Rulebook,
+    /// An audit of each class and each turn. They have none of their own.
+    parts: Option<BTreeMap<Part, Audit>>,
     /// The end of warm-up.
     origin: Nanos,
     window: Window,
@@ -70,6 +78,7 @@ pub struct Audit {
     carried_in: Vec<Point>,
     prompts: Histogram,
     delivery: Delivery,
+    sample: Option<Sample>,
     bridge: Bridge,
     latencies: LatencyTally,
     lengths: LengthTally,
@@ -94,7 +103,7 @@ impl Subject {
 
 impl Audit {
     pub fn new(subject: Subject, question: Question) -> Self {
-        let (slo, slo_source) = subject.slo(question.slo.as_ref());
+        let rules = Rulebook::new(&subject, &question);
         let (manifest, log, origin) = match subject {
             Subject::Run { manifest, start } => (Some(*manifest), None, start.unwrap_or(Nanos::MAX)),
             Subject::Log(log) => (None, Some(*log), Nanos::ZERO),
@@ -110,14 +119,16 @@ impl Audit {
             }
             _ => Window::Span,
         };
-        let has_quality_gate = holds.verdicts || question.is_graded;
+        let classes = manifest.iter().flat_map(|manifest| &manifest.workload.classes);
+        let is_sampled = classes.filter_map(|class| class.gate.as_ref()).any(|gate| gate.sample < 1.0);
         Self {
             manifest,
             log,
             question,
             holds,
-            rules: Rules { slo, has_quality_gate, knows_answers: holds.answer_times },
-            slo_source,
+            rules,
+            parts: Some(BTreeMap::new()),
+            sample: is_sampled.then(Sample::default),
             origin,
             window,
             span: None,
@@ -147,7 +158,14 @@ impl Audit {
         if place == Place::Outside {
             return;
         }
-        let verdict = self.rules.judge(task);
+        if task.origin.class.is_some() || task.origin.turn.is_some() {
+            self.add_to_parts(task);
+        }
+        let rules = self.rules.of(task);
+        let verdict = rules.judge(task);
+        if let Some(sample) = &mut self.sample {
+            sample.add(task, verdict, place, self.window);
+        }
         self.delivery.add(task, verdict.is_good(), place, self.window);
         let point = Point::new(task, verdict, last_seen);
         if place == Place::CarriedIn {
@@ -157,7 +175,7 @@ impl Audit {
         let (first_due, last_end) = self.span.unwrap_or((task.due, last_seen));
         self.span = Some((first_due.min(task.due), last_end.max(last_seen)));
         self.bridge.add(task, verdict);
-        self.latencies.add(self.rules.timing(task));
+        self.latencies.add(rules.timing(task));
         if self.manifest.is_some() {
             self.client.add(task);
             self.client.doubtful_misses += u64::from(verdict.doubtful);
@@ -169,12 +187,31 @@ impl Audit {
         if let Some(attempt) = task.completing_attempt() {
             self.lengths.add(task, &attempt.ending);
             self.signs.add_reply(&attempt.ending);
-            self.judged_on_estimate |= is_estimate(&attempt.ending)
-                && self.rules.slo.limits().any(|(metric, _)| metric == Metric::Tpot);
+            self.judged_on_estimate |=
+                is_estimate(&attempt.ending) && rules.slo.limit(Metric::Tpot).is_some();
+        }
+    }
+
+    fn add_to_parts(&mut self, task: &Task) {
+        let (Some(parts), Some(manifest)) = (&mut self.parts, &self.manifest) else { return };
+        let turn = task.origin.turn.map(|turn| Part::Turn(turn.min(LAST_TURN)));
+        for part in task.origin.class.clone().map(Part::Class).into_iter().chain(turn) {
+            let audit = parts.entry(part).or_insert_with(|| {
+                let subject = Subject::Run { manifest: Box::new(manifest.clone()), start: Some(self.origin) };
+                Self {
+                    parts: None,
+                    ..Self::new(subject, Question { require: None, ..self.question.clone() })
+                }
+            });
+            audit.add(task);
         }
     }
 
     pub fn finish(mut self, closing: &Closing) -> Worksheet {
+        let groups = self.parts.take().into_iter().flatten().map(|(part, audit)| {
+            Group::new(part, Self { span: self.span, last_seen: self.last_seen, ..audit }.finish(closing))
+        });
+        let (classes, turns) = groups.partition(|group| matches!(group.part, Part::Class(_)));
         let stopped_at = closing.stop.as_ref().map_or(self.last_seen, |stop| stop.at_ns);
         let state = match closing.stop.as_ref().map(|stop| stop.reason) {
             _ if self.log.is_some() => State::Imported,
@@ -201,7 +238,15 @@ impl Audit {
             flow::without_timeline(&self.entered, window.seconds)
         };
         let latency_ms = std::mem::take(&mut self.latencies).report(self.evidence());
-        let figures = self.figures(window.seconds, window_evidence, latency_ms.tpot.completed.p50);
+        let mut figures = self.figures(window.seconds, window_evidence, latency_ms.tpot.completed.p50);
+        if let Some(sample) = &self.sample {
+            sample.estimate(
+                &mut figures,
+                self.bridge.entered,
+                self.delivery.of_entered.generated.least(),
+                window.seconds,
+            );
+        }
         let epoch = match &self.manifest {
             Some(manifest) => manifest.epoch(),
             None => self.log.as_ref().and_then(|log| log.epoch),
@@ -211,7 +256,7 @@ impl Audit {
             .as_ref()
             .map(|manifest| &manifest.run_id)
             .or(self.log.as_ref().map(|log| &log.run_id));
-        let scope = if self.rules.has_quality_gate { Scope::LatencyAndQuality } else { Scope::Latency };
+        let promise = self.rules.promise;
         let Output { generated, good, .. } = self.delivery.inside;
         let mut sheet = Worksheet {
             format: 1,
@@ -219,6 +264,7 @@ impl Audit {
                 id: id.cloned().unwrap_or_default(),
                 row: String::new(),
                 state,
+                stop: closing.stop.as_ref().map(|stop| stop.reason),
                 tasks: Some(self.ledger_tasks),
                 attempts: Some(self.ledger_attempts),
             },
@@ -226,8 +272,8 @@ impl Audit {
             tasks: self.bridge.tasks(),
             attempts: Some(self.bridge.attempts),
             reasons: self.bridge.reasons(),
-            misses: self.bridge.misses(&self.rules.slo),
-            slo: Promise { limits: self.rules.slo, source: self.slo_source, scope },
+            misses: self.bridge.misses(&promise.loosest()),
+            slo: promise,
             tokens: Tokens {
                 input: self.delivery.input.least(),
                 generated: generated.least(),
@@ -241,6 +287,8 @@ impl Audit {
             energy: None,
             latency_ms,
             lengths: self.lengths.report(),
+            classes,
+            turns,
             flow,
             client: self.manifest.is_some().then(|| self.client.report(concurrency.is_some())),
             tool_figures: Vec::new(),
@@ -256,6 +304,7 @@ impl Audit {
                 good_input: self.delivery.good_input.least(),
                 epoch: epoch.map(|epoch| epoch + start),
                 concurrency,
+                run_seconds: stopped_at.secs(),
             },
         };
         summary::apply(&mut sheet);
@@ -283,7 +332,7 @@ impl Audit {
         }
         // A gate's name proves no check.
         let named = configuration.get("quality_gate").unwrap_or(checklist::UNNAMED_GATE).to_owned();
-        configuration.set("quality_gate", Some(if self.rules.has_quality_gate { &named } else { "none" }));
+        configuration.set("quality_gate", Some(if self.rules.has_gate() { &named } else { "none" }));
         (configuration, redeclared)
     }
 

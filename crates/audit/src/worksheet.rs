@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Configuration, FaultKind, Holds, Log, Manifest, Metric, Nanos, Outcome, Slo};
+use ledger::{Configuration, FaultKind, Holds, Log, Manifest, Metric, Nanos, Outcome, Slo, StopReason};
 use serde::Serialize;
 use words::Finding;
 
 use crate::flow::Point;
 use crate::histogram::Histogram;
 use crate::{
-    Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, LengthReport, Provenance,
+    Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, Group, LengthReport, Provenance,
     Requirement, Scenario, ToolFigure, Views, WindowReport,
 };
 
@@ -34,6 +34,10 @@ pub struct Worksheet {
     pub energy: Option<Energy>,
     pub latency_ms: Latencies,
     pub lengths: LengthReport,
+    /// Of a mix.
+    pub classes: Vec<Group>,
+    /// Of conversations.
+    pub turns: Vec<Group>,
     pub flow: Flow,
     /// Only a run of ours has this, and `manifest`.
     pub client: Option<ClientReport>,
@@ -60,6 +64,8 @@ pub(crate) struct Detail {
     /// The window's start, from the Unix epoch.
     pub epoch: Option<Nanos>,
     pub concurrency: Option<u32>,
+    /// With warm-up and cool-down.
+    pub run_seconds: f64,
 }
 
 impl Worksheet {
@@ -82,6 +88,8 @@ pub struct RunSummary {
     pub id: String,
     pub row: String,
     pub state: State,
+    /// Null for a log, or a run that was killed.
+    pub stop: Option<StopReason>,
     /// All that the ledger holds, warm-up and cool-down too.
     pub tasks: Option<u64>,
     pub attempts: Option<u64>,
@@ -98,8 +106,24 @@ pub enum State {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Promise {
     pub limits: Slo,
+    /// The classes that have limits of their own, in place of those.
+    pub classes: BTreeMap<String, Slo>,
     pub source: SloSource,
     pub scope: Scope,
+    /// No class is held to `limits`.
+    #[serde(skip)]
+    pub is_by_class: bool,
+}
+
+impl Promise {
+    /// Each limit that any task is held to, at its longest.
+    pub(crate) fn loosest(&self) -> Slo {
+        let all = || self.classes.values().chain(Some(&self.limits).filter(|_| !self.is_by_class));
+        let longest = Metric::ALL
+            .into_iter()
+            .filter_map(|metric| Some((metric, all().filter_map(|slo| slo.limit(metric)).max()?)));
+        Slo::new(longest).expect("every SLO has a limit")
+    }
 }
 
 /// What "good" covers.
@@ -181,6 +205,22 @@ pub struct Figures {
     pub user_tokens_per_s: Figure,
     pub good_tasks_per_s: Figure,
     pub entered_tasks_per_s: Figure,
+}
+
+impl Figures {
+    /// Makes each figure from a function that picks that figure out of any others.
+    pub(crate) fn from_fn(make: impl Fn(fn(&Self) -> Figure) -> Figure) -> Self {
+        Self {
+            attainment: make(|all| all.attainment),
+            good_output_share: make(|all| all.good_output_share),
+            goodput_tokens_per_s: make(|all| all.goodput_tokens_per_s),
+            output_tokens_per_s: make(|all| all.output_tokens_per_s),
+            input_tokens_per_s: make(|all| all.input_tokens_per_s),
+            user_tokens_per_s: make(|all| all.user_tokens_per_s),
+            good_tasks_per_s: make(|all| all.good_tasks_per_s),
+            entered_tasks_per_s: make(|all| all.entered_tasks_per_s),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

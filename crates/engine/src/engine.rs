@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use ledger::{Ending, LedgerWriter, Nanos, Pattern, Record, StopReason};
+use ledger::{Ending, LedgerWriter, Nanos, Overload, Pattern, Record, StopReason};
 use wire::Secrets;
-use workload::Tokenizer;
+use workload::{Schedule, Tokenizer};
 
 use crate::clock::Clock;
 use crate::feeder::Feeder;
@@ -17,7 +17,7 @@ use crate::recorder::{Entry, Recorder};
 use crate::refusal::Opening;
 use crate::stage::{Shared, Watcher, lock};
 use crate::worker::Worker;
-use crate::{Peer, Progress, Receiving, RetryPolicy, Stage, platform};
+use crate::{Observer, Peer, Progress, Receiving, RetryPolicy, Stage, graders, platform};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Time for the workers' threads to start before the first task is due.
@@ -26,6 +26,8 @@ const HEAD_START: Nanos = Nanos::from_millis(10);
 pub struct Settings {
     pub peer: Peer,
     pub workers: usize,
+    /// Threads that grade answers.
+    pub graders: usize,
     pub receiving: Receiving,
     pub retry: RetryPolicy,
     pub tokenizer: Option<Arc<Tokenizer>>,
@@ -49,7 +51,11 @@ pub enum Halt {
     Refused(Box<Ending>),
     /// The cause and the fix.
     Client(String),
+    Overloaded(Overload),
 }
+
+/// It is called a few times a second, on the caller's thread, and may end the stage.
+type Show<'a> = &'a mut dyn FnMut(Progress) -> Option<Halt>;
 
 pub struct Engine {
     settings: Arc<Settings>,
@@ -64,17 +70,14 @@ pub struct Engine {
 
 impl Engine {
     /// The run's origin is now.
-    pub fn start(settings: Settings, ledger: LedgerWriter) -> std::io::Result<Self> {
+    pub fn start(settings: Settings, ledger: LedgerWriter, observer: Observer) -> std::io::Result<Self> {
         let (settings, clock, progress) = (Arc::new(settings), Clock::start(), Arc::default());
         let (entries, inbox) = mpsc::channel();
-        let recorder = Recorder {
-            ledger,
-            tokenizer: settings.tokenizer.clone(),
-            save_text: settings.save_text,
-            secrets: settings.secrets.clone(),
-            progress: Arc::clone(&progress),
-        };
-        let recorder = thread::Builder::new().name("recorder".into()).spawn(move || recorder.run(&inbox))?;
+        let recorder =
+            Recorder { ledger, settings: settings.clone(), progress: Arc::clone(&progress), observer };
+        let graders = graders::start(&settings)?;
+        let recorder =
+            thread::Builder::new().name("recorder".into()).spawn(move || recorder.run(&inbox, graders))?;
         let workers =
             (0..settings.workers).map(|id| Worker::new(id, settings.clone(), clock, entries.clone()));
         let workers = workers.collect::<Result<_, _>>()?;
@@ -90,8 +93,8 @@ impl Engine {
         })
     }
 
-    /// Runs a stage to its end. `show` is called a few times a second, on this thread.
-    pub fn run(&mut self, stage: &Stage, show: &mut dyn FnMut(Progress)) -> Result<(), Halt> {
+    /// Runs a stage to its end.
+    pub fn run(&mut self, stage: &Stage, show: Show) -> Result<(), Halt> {
         let mut opening = std::mem::take(&mut self.opening);
         let result = self.drive(stage, Watcher::Opening(&mut opening), show);
         self.opening = opening;
@@ -99,21 +102,28 @@ impl Engine {
     }
 
     /// Runs a stage of one task, and returns its last attempt, whose message is not redacted.
-    pub fn probe(&mut self, stage: &Stage, show: &mut dyn FnMut(Progress)) -> Result<Ending, Halt> {
+    pub fn probe(&mut self, stage: &Stage, show: Show) -> Result<Ending, Halt> {
         let mut ending = None;
         self.drive(stage, Watcher::Probe(&mut ending), show)?;
         Ok(ending.unwrap_or_default())
     }
 
-    pub fn finish(self, reason: StopReason) -> Result<(), ledger::Error> {
+    /// Waits for the last grades, and shows how many are left.
+    pub fn finish(self, reason: StopReason, show: &mut dyn FnMut(u64)) -> Result<(), ledger::Error> {
         let now = self.clock.now();
         drop((self.workers, self.entries));
         self.recorder.thread().unpark();
+        while self.settings.graders > 0 && !self.recorder.is_finished() {
+            thread::sleep(TICK);
+            let ungraded = lock(&self.progress).ungraded;
+            show(ungraded);
+        }
         self.recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.close(now, reason)
     }
 
-    fn drive(&mut self, stage: &Stage, watcher: Watcher, show: &mut dyn FnMut(Progress)) -> Result<(), Halt> {
-        let feeder = Feeder::new(stage.make, stage.course.most_tasks(), depth(stage.pattern));
+    fn drive(&mut self, stage: &Stage, watcher: Watcher, show: Show) -> Result<(), Halt> {
+        let _ = self.entries.send(Entry::Stage(stage.script.clone()));
+        let feeder = Feeder::new(&stage.script, stage.course.most_tasks(), depth(stage.pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
@@ -123,10 +133,11 @@ impl Engine {
                 .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
 
+        let arrivals = stage.schedule.as_ref().map(Schedule::arrivals);
         let begin = self.clock.now() + HEAD_START;
         let shared = Shared {
             stage,
-            pacer: Mutex::new(Pacer::new(stage.pattern, stage.course, stage.seed, self.workers.len(), begin)),
+            pacer: Mutex::new(Pacer::new(stage.pattern, arrivals, stage.course, self.workers.len(), begin)),
             feeder: &feeder,
             feeder_thread: OnceLock::new(),
             watcher: Mutex::new(watcher),
@@ -148,14 +159,19 @@ impl Engine {
                 }
                 let progress = *lock(&self.progress);
                 let token_events = self.token_events.load(Ordering::Relaxed);
-                show(Progress { now: self.clock.now(), token_events, ..progress });
+                if let Some(halt) = show(Progress { now: self.clock.now(), token_events, ..progress })
+                    .filter(|_| !shared.is_over())
+                {
+                    shared.halt(halt);
+                }
             }
             feeding.thread().unpark();
         });
 
         let now = self.clock.now();
         for ticket in lock(&shared.pacer).take_waiting() {
-            let _ = self.entries.send((Record::Cancel { task: stage.task_id(ticket), at_ns: now }, None));
+            let _ =
+                self.entries.send(Entry::Record(Record::Cancel { task: stage.task_id(ticket), at_ns: now }));
         }
         shared.halt.get().cloned().map_or(Ok(()), Err)
     }
@@ -181,6 +197,7 @@ impl Halt {
             Self::Interrupted => StopReason::Interrupted,
             Self::Refused(_) => StopReason::Refused,
             Self::Client(_) => StopReason::ClientError,
+            Self::Overloaded(overload) => StopReason::Overloaded(*overload),
         }
     }
 }

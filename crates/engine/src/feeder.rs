@@ -1,22 +1,15 @@
 //! Requests made ahead of need, on a thread of their own and in bounded memory.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
 
-use ledger::{InputTokens, OutputTokens};
-use wire::Request;
+use wire::RawText;
+use workload::Conversation;
+
+use crate::pacer::Ticket;
+use crate::script::{Prepared, Script};
 
 const MOST_BYTES: usize = 64 << 20;
-
-/// A task's request, ready to be written.
-pub struct Prepared {
-    pub request: Request,
-    pub target_output: OutputTokens,
-    /// By our own tokenizer. It stands in where the server gives no count.
-    pub input_tokens: Option<InputTokens>,
-    /// Only if it is to be stored.
-    pub prompt: Option<String>,
-}
 
 #[derive(Default)]
 struct Shelf {
@@ -25,22 +18,32 @@ struct Shelf {
     requests: VecDeque<Option<Prepared>>,
     count: usize,
     bytes: usize,
+    /// Conversations whose turn has ended, with any answer, and then their next requests.
+    answered: VecDeque<(Box<Conversation>, Option<RawText>)>,
+    next_turns: HashMap<u64, Prepared>,
 }
 
 pub(crate) struct Feeder<'a> {
-    make: &'a (dyn Fn(u64) -> Prepared + Sync),
+    script: &'a Script,
     tasks: u64,
     depth: usize,
     shelf: Mutex<Shelf>,
 }
 
 impl<'a> Feeder<'a> {
-    pub fn new(make: &'a (dyn Fn(u64) -> Prepared + Sync), tasks: u64, depth: usize) -> Self {
-        Self { make, tasks, depth, shelf: Mutex::default() }
+    pub fn new(script: &'a Script, tasks: u64, depth: usize) -> Self {
+        Self { script, tasks, depth, shelf: Mutex::default() }
     }
 
     /// Makes one more request, if there is room. Only one thread calls this.
     pub fn make_one(&self) -> bool {
+        let answered = self.shelf().answered.pop_front();
+        if let Some((conversation, answer)) = answered {
+            let index = conversation.index;
+            let prepared = self.script.follow(*conversation, answer.map(|text| text.answer()));
+            self.shelf().next_turns.insert(index, prepared);
+            return true;
+        }
         let next = {
             let shelf = self.shelf();
             let next = shelf.first + shelf.requests.len() as u64;
@@ -49,7 +52,7 @@ impl<'a> Feeder<'a> {
             }
             next
         };
-        let prepared = (self.make)(next);
+        let prepared = self.script.open(next);
         let mut shelf = self.shelf();
         shelf.count += 1;
         shelf.bytes += prepared.request.bytes().len();
@@ -57,9 +60,16 @@ impl<'a> Feeder<'a> {
         true
     }
 
+    pub fn carry_on(&self, conversation: Box<Conversation>, answer: Option<RawText>) {
+        self.shelf().answered.push_back((conversation, answer));
+    }
+
     /// `None` if the feeder has fallen behind. The wait then shows as send lag.
-    pub fn take(&self, index: u64) -> Option<Prepared> {
+    pub fn take(&self, Ticket { index, turn, .. }: Ticket) -> Option<Prepared> {
         let mut shelf = self.shelf();
+        if turn > 0 {
+            return shelf.next_turns.remove(&index);
+        }
         let place = (index - shelf.first) as usize;
         let prepared = shelf.requests.get_mut(place)?.take()?;
         shelf.count -= 1;

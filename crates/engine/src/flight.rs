@@ -5,9 +5,9 @@ use std::time::SystemTime;
 use ledger::{Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens};
 use wire::{Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
-use crate::Prepared;
 use crate::clock::Arrival;
 use crate::pacer::Ticket;
+use crate::script::Prepared;
 use crate::timeline::Timeline;
 
 /// How long a server may take to end a reply that it has already finished, or already closed.
@@ -132,10 +132,9 @@ impl Flight {
             Some(_) => Outcome::Failed,
         };
         // An event holds at least one token, so a smaller count is a placeholder or was not the last.
-        let usage = reply
-            .usage
-            .output
-            .filter(|tokens| error.is_none() && tokens.0 > 0 || tokens.0 >= reply.token_events);
+        let usage = reply.usage.output.filter(|tokens| {
+            error.is_none() && reply.usage_is_last && tokens.0 > 0 || tokens.0 >= reply.token_events
+        });
         let events = Count { tokens: OutputTokens(reply.token_events), source: CountSource::Events };
         let input = reply.usage.input.map(|tokens| Count { tokens, source: CountSource::Usage });
         let own_input = self.job.prepared.input_tokens.filter(|_| error.is_none());

@@ -2,9 +2,9 @@
 //!
 //! The engine sends what it is given, when it is due, and writes down what happened. It judges nothing.
 //!
-//! Only the workers are timed. A feeder thread makes requests ahead of need, and a recorder thread
-//! tokenizes and writes the ledger. Decisions live in modules that take the time as an argument
-//! (`pacer`, `retry`, `gear`, `acks`, `timeline`), so that they are tested without waiting.
+//! Only the workers are timed. A feeder thread makes requests ahead of need, a recorder thread
+//! tokenizes and writes the ledger, and others grade. Decisions live in modules that take the time as an
+//! argument (`pacer`, `retry`, `gear`, `acks`, `timeline`), so that they are tested without waiting.
 
 mod acks;
 mod clock;
@@ -12,6 +12,7 @@ mod engine;
 mod feeder;
 mod flight;
 mod gear;
+mod graders;
 mod link;
 mod pacer;
 mod peer;
@@ -22,17 +23,18 @@ mod recorder;
 mod refusal;
 mod retry;
 mod reuse;
+mod script;
 mod stage;
 mod timeline;
 mod tls;
 mod worker;
 
 pub use engine::{Engine, Halt, Settings, exhaustion};
-pub use feeder::Prepared;
 pub use pacer::Course;
 pub use peer::{Fetched, Peer};
 pub use platform::{Receiving, reserve_descriptors};
-pub use recorder::Progress;
+pub use recorder::{Observer, Progress};
 pub use refusal::is_refusal;
 pub use retry::RetryPolicy;
+pub use script::Script;
 pub use stage::Stage;

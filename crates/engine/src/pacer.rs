@@ -10,7 +10,7 @@ use workload::Arrivals;
 pub enum Course {
     /// Warm-up alone, followed to its end.
     Warmup(Warmup),
-    /// This many measured tasks, followed to their end.
+    /// This many measured conversations, followed to their end.
     Count(u64),
     /// Warm-up flows into a window, and load goes on until the window's tasks have ended.
     Window { warmup: Warmup, length: Nanos, cooldown: Option<Nanos> },
@@ -27,7 +27,10 @@ impl Course {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Ticket {
+    /// Of its conversation, which is most often this one task.
     pub index: u64,
+    /// From 0.
+    pub turn: u32,
     pub phase: Phase,
     pub due: Nanos,
 }
@@ -41,11 +44,21 @@ pub(crate) enum Action {
     Go(Ticket, Nanos),
 }
 
+/// What the user of a task that has ended does next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sequel {
+    /// In a closed loop, the next task follows at once.
+    None,
+    /// These two come when the worker calls [`Pacer::resume`].
+    NewTask,
+    NextTurn,
+}
+
 enum Source {
     /// The slots that each worker has yet to fill for the first time.
     Closed(Vec<u64>),
-    /// The next arrivals, one for each worker in turn.
-    Open(Box<Arrivals>, VecDeque<Nanos>),
+    /// The next arrivals, one for each worker in turn. Those past the end of a trace are at `Nanos::MAX`.
+    Open(Arrivals, VecDeque<Nanos>),
 }
 
 pub(crate) struct Pacer {
@@ -58,18 +71,29 @@ pub(crate) struct Pacer {
     waiting: VecDeque<Ticket>,
     /// Tasks that have not ended, cool-down apart.
     followed: u64,
+    /// Conversations between two turns.
+    thinking: u64,
 }
 
 impl Pacer {
-    pub fn new(pattern: Pattern, course: Course, seed: u64, workers: usize, begin: Nanos) -> Self {
-        let source = match pattern {
-            Pattern::Closed { concurrency } => Source::Closed(
-                (0..workers).map(|worker| share(concurrency.into(), worker, workers)).collect(),
-            ),
-            Pattern::Open { rate, arrival, .. } => {
-                let mut arrivals = Arrivals::new(rate, arrival, seed);
-                let upcoming = arrivals.by_ref().take(workers).map(|offset| begin + offset).collect();
-                Source::Open(Box::new(arrivals), upcoming)
+    /// An open loop has arrivals.
+    pub fn new(
+        pattern: Pattern,
+        arrivals: Option<Arrivals>,
+        course: Course,
+        workers: usize,
+        begin: Nanos,
+    ) -> Self {
+        let source = match arrivals {
+            None => {
+                let slots = pattern.slots().unwrap_or(1).into();
+                Source::Closed((0..workers).map(|worker| share(slots, worker, workers)).collect())
+            }
+            Some(offsets) => {
+                let times = offsets.map(move |offset| begin + offset);
+                let mut arrivals: Arrivals = Box::new(times.chain(std::iter::repeat(Nanos::MAX)));
+                let upcoming = arrivals.by_ref().take(workers).collect();
+                Source::Open(arrivals, upcoming)
             }
         };
         let free_slots = pattern.slots().map_or(u64::MAX, u64::from);
@@ -82,6 +106,7 @@ impl Pacer {
             free_slots,
             waiting: VecDeque::new(),
             followed: 0,
+            thinking: 0,
         }
     }
 
@@ -109,7 +134,7 @@ impl Pacer {
                 Source::Closed(unfilled) => unfilled[worker] -= 1,
                 Source::Open(arrivals, upcoming) => {
                     upcoming.pop_front();
-                    upcoming.extend(arrivals.next().map(|offset| self.begin + offset));
+                    upcoming.extend(arrivals.next());
                 }
             }
             self.issue(due, actions);
@@ -118,13 +143,28 @@ impl Pacer {
     }
 
     /// A task has ended, and its slot came free at `at`.
-    pub fn finish(&mut self, ticket: Ticket, at: Nanos, actions: &mut Vec<Action>) {
+    pub fn finish(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, actions: &mut Vec<Action>) {
         self.followed -= u64::from(ticket.phase != Phase::Cooldown);
+        self.thinking += u64::from(sequel == Sequel::NextTurn);
         if let Some(next) = self.waiting.pop_front() {
             return actions.push(Action::Go(next, at.max(next.due)));
         }
         self.free_slots += 1;
-        if matches!(self.source, Source::Closed(_)) && self.has_task(self.issued, at) && !self.is_over(at) {
+        if sequel == Sequel::None {
+            self.resume(ticket, at, Sequel::NewTask, actions);
+        }
+    }
+
+    /// The user of a task that has ended asks again.
+    pub fn resume(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, actions: &mut Vec<Action>) {
+        if sequel == Sequel::NextTurn {
+            self.thinking -= 1;
+            self.start_if_time(at, actions);
+            self.admit(ticket.index, ticket.turn + 1, at, actions);
+        } else if matches!(self.source, Source::Closed(_))
+            && self.has_task(self.issued, at)
+            && !self.is_over(at)
+        {
             self.issue(at, actions);
         }
     }
@@ -140,7 +180,7 @@ impl Pacer {
                 let is_cut_short = self.cooldown_end().is_some_and(|limit| now >= limit);
                 now >= end && next_due >= end && (self.followed == 0 || is_cut_short)
             }),
-            _ => self.followed == 0 && !self.has_task(self.issued, next_due),
+            _ => self.followed + self.thinking == 0 && !self.has_task(self.issued, next_due),
         }
     }
 
@@ -159,7 +199,7 @@ impl Pacer {
     fn has_task(&self, index: u64, due: Nanos) -> bool {
         match self.course {
             Course::Warmup(Warmup::Duration(length)) => due < self.begin + length,
-            course => index < course.most_tasks(),
+            course => due < Nanos::MAX && index < course.most_tasks(),
         }
     }
 
@@ -173,13 +213,17 @@ impl Pacer {
             // Streams that end together are not read in the order of their ends.
             due = due.max(self.start.unwrap_or(due));
         }
+        self.issued += 1;
+        self.admit(self.issued - 1, 0, due, actions);
+    }
+
+    fn admit(&mut self, index: u64, turn: u32, due: Nanos, actions: &mut Vec<Action>) {
         let phase = match self.start {
             Some(_) if self.window_end().is_some_and(|end| due >= end) => Phase::Cooldown,
             Some(start) if due >= start => Phase::Measured,
             _ => Phase::Warmup,
         };
-        let ticket = Ticket { index: self.issued, phase, due };
-        self.issued += 1;
+        let ticket = Ticket { index, turn, phase, due };
         self.followed += u64::from(phase != Phase::Cooldown);
         actions.push(Action::Due(ticket));
         if self.free_slots > 0 {

@@ -1,32 +1,30 @@
 //! One stretch of load, and the little that its workers share. They meet once a task, never once a token.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::Thread;
 
-use ledger::{Ending, InputTokens, Nanos, OutputTokens, Pattern};
+use ledger::{Ending, Nanos, Pattern};
+use workload::Schedule;
 
 use crate::feeder::Feeder;
 use crate::pacer::{Pacer, Ticket};
 use crate::refusal::Opening;
-use crate::{Course, Halt, Prepared};
+use crate::{Course, Halt, Script};
 
-pub struct Stage<'a> {
-    /// A task's id is this, followed by its number.
-    pub label: &'a str,
+pub struct Stage {
+    pub script: Arc<Script>,
+    /// An open loop's rate is the highest that it will reach.
     pub pattern: Pattern,
+    /// Of an open loop.
+    pub schedule: Option<Schedule>,
     pub course: Course,
-    pub seed: u64,
     pub timeout: Nanos,
-    pub target_input: InputTokens,
-    pub target_output: OutputTokens,
-    /// Makes the request of the task with this number. It is called off the timed threads.
-    pub make: &'a (dyn Fn(u64) -> Prepared + Sync),
 }
 
-impl Stage<'_> {
+impl Stage {
     pub(crate) fn task_id(&self, ticket: Ticket) -> String {
-        format!("{}{}", self.label, ticket.index)
+        self.script.task_id(ticket.index, ticket.turn)
     }
 }
 
@@ -38,7 +36,7 @@ pub(crate) enum Watcher<'a> {
 }
 
 pub(crate) struct Shared<'a> {
-    pub stage: &'a Stage<'a>,
+    pub stage: &'a Stage,
     pub pacer: Mutex<Pacer>,
     pub feeder: &'a Feeder<'a>,
     pub feeder_thread: OnceLock<Thread>,
@@ -62,6 +60,10 @@ impl Shared<'_> {
     pub fn halt(&self, halt: Halt) {
         self.halt.get_or_init(|| halt);
         self.end();
+    }
+
+    pub fn wake_feeder(&self) {
+        self.feeder_thread.get().inspect(|feeder| feeder.unpark());
     }
 
     /// Takes the last attempt of a task.

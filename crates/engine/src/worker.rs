@@ -16,7 +16,7 @@ use crate::clock::{Clock, StampConverter};
 use crate::flight::Job;
 use crate::gear::{Gear, Gearbox};
 use crate::link::Buffers;
-use crate::pacer::{Action, Ticket, share};
+use crate::pacer::{Action, Sequel, Ticket, share};
 use crate::poller::{Lane, Ready};
 use crate::pool::Pool;
 use crate::recorder::Entry;
@@ -34,12 +34,15 @@ const URGENT_EVERY: Nanos = Nanos::from_micros(250);
 const DIAL_COST: Nanos = Nanos::from_micros(300);
 /// Before a stage, few connections are opened at once, lest a short listen queue drop some.
 const OPENING_AT_ONCE: usize = 16;
+const MOST_FOR_PAUSES: usize = 64;
 const OPENING_BUDGET: Nanos = Nanos::from_secs(3);
 
-/// What a slot is waiting for.
+/// What is to happen at a later time.
 enum Pause {
     Retry(Job),
-    Release(Ticket),
+    /// The slot comes free, and then the user thinks for this long.
+    Release(Ticket, Sequel, Nanos),
+    Think(Ticket, Sequel),
 }
 
 pub(crate) struct Worker {
@@ -238,11 +241,11 @@ impl Worker {
                 (arrivals.min(256) + 2).min(room)
             }
         };
-        for_arrivals + self.reuse.to_replace(self.pool.in_use()) + self.paused.len()
+        for_arrivals + self.reuse.to_replace(self.pool.in_use()) + self.paused.len().min(MOST_FOR_PAUSES)
     }
 
     /// If the recorder has stopped, the control thread is about to end the stage.
     fn record(&self, record: Record) {
-        let _ = self.entries.send((record, None));
+        let _ = self.entries.send(Entry::Record(record));
     }
 }

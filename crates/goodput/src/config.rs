@@ -14,12 +14,34 @@ use serde_json::Value;
 use crate::exit::Failure;
 
 /// A flag on the command line also displaces these keys, which are its alternatives.
-const DISPLACES: [(&str, &[&str]); 5] = [
-    ("concurrency", &["rate", "arrival", "burstiness", "max-in-flight"]),
-    ("rate", &["concurrency"]),
+const DISPLACES: [(&str, &[&str]); 13] = [
+    (
+        "concurrency",
+        &[
+            "rate",
+            "arrival",
+            "burstiness",
+            "max-in-flight",
+            "ramp",
+            "steps",
+            "bursts",
+            "trace",
+            "speed",
+            "slice",
+        ],
+    ),
+    ("rate", &["concurrency", "ramp", "steps", "speed"]),
+    ("ramp", &["concurrency", "rate", "steps", "requests"]),
+    ("steps", &["concurrency", "rate", "ramp", "requests"]),
+    ("trace", &["concurrency", "rate", "arrival", "burstiness", "ramp", "steps", "bursts"]),
     ("arrival", &["burstiness"]),
     ("requests", &["duration", "cooldown"]),
     ("duration", &["requests"]),
+    ("class", &["class"]),
+    ("preset", &["input-tokens", "output-tokens", "lengths", "dataset", "quality"]),
+    ("lengths", &["input-tokens", "output-tokens", "preset", "dataset", "quality"]),
+    ("dataset", &["input-tokens", "prefix-ratio", "prefix-groups", "preset", "lengths", "quality"]),
+    ("quality", &["input-tokens", "prefix-ratio", "prefix-groups", "preset", "lengths", "dataset"]),
 ];
 
 /// The arguments, with those of the file put in ahead of the command's own.
@@ -78,6 +100,8 @@ fn flags(
             _ => return Err(unknown(&key, command)),
         }
     }
+    // At the top, it is a run's file of tasks, and no file of verdicts.
+    shared.retain(|key, _| key != "quality" || command.get_name() != "report");
     shared.extend(own);
 
     let is_given = |key: &str| {
@@ -107,7 +131,7 @@ fn spell(arg: &Arg, key: &str, value: &Value) -> Result<Vec<String>, String> {
             .collect());
     }
     let items: Vec<_> = match value {
-        Value::Object(_) if key == "extra-body" => vec![value.to_string()],
+        Value::Object(_) if matches!(key, "extra-body" | "class") => vec![value.to_string()],
         Value::Object(pairs) => {
             pairs.iter().map(|(name, value)| format!("{name}={}", plain(value))).collect()
         }

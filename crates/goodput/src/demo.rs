@@ -1,4 +1,4 @@
-//! `goodput demo`: `serve` and `run`, with flags that anyone could type.
+//! `goodput demo`: `serve` and `sweep`, with flags that anyone could type.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,14 +7,13 @@ use clap::{Command, FromArgMatches};
 
 use crate::exit::Failure;
 use crate::output::Format;
-use crate::{output, run, serve};
+use crate::{output, serve, sweep};
 
-const SERVE: &str = "--port 0 --faults truncate=3%";
-/// Near the server's limit, where bursts of arrivals queue and some tasks miss.
-const RUN: &str =
-    "--rate 8 --duration 20s --warmup 3s --input-tokens 256 --output-tokens 64 --slo ttft=300ms,tpot=25ms";
+const SERVE: &str = "--port 0 --slots 64 --prefill-per-token 20us --faults truncate=1%";
+/// Each user's tokens come more slowly as the batch grows, and past the limit on TPOT the server's gain is no one's.
+const SWEEP: &str = "--concurrency 4,8,16,32,64 --duration 6s --warmup 1s --input-tokens 100..400 --output-tokens 24..72 --slo ttft=500ms,tpot=33ms";
 
-/// Measure the built-in simulated server, to see what a report says
+/// Sweep the built-in simulated server, to see throughput rise while goodput peaks and falls
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  goodput demo --out runs/demo")]
 pub struct Args {
@@ -27,14 +26,14 @@ pub struct Args {
 
 pub fn execute(Args { out, format }: Args) -> Result<ExitCode, Failure> {
     let server = serve::start(parse(SERVE))?;
-    let flags = format!("--url http://{} {RUN}", server.address);
-    output::note("Measuring a simulated server for about 30 s, as these commands would:");
+    let flags = format!("--url http://{} {SWEEP}", server.address);
+    output::note("Measuring a simulated server for about 45 s, as these commands would:");
     output::note(&format!("  goodput serve {SERVE}"));
-    output::note(&format!("  goodput run {flags}"));
+    output::note(&format!("  goodput sweep {flags}"));
     output::note("");
-    let mut args: run::Args = parse(&flags);
-    (args.record.out, args.record.format) = (out, format);
-    run::execute(&args)
+    let mut command: sweep::Command = parse(&flags);
+    (command.args.record.out, command.args.record.format) = (out, format);
+    sweep::execute(&command)
 }
 
 fn parse<A: clap::Args + FromArgMatches>(flags: &str) -> A {

@@ -9,8 +9,11 @@ mod exit;
 mod output;
 mod report;
 mod run;
+mod search;
 mod serve;
 mod sheet;
+mod study;
+mod sweep;
 mod values;
 mod verify;
 
@@ -21,7 +24,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::exit::Failure;
 
-/// How much of an LLM server's output arrives within a latency promise
+/// How much of an LLM server's output arrives within a latency and quality promise
 #[derive(Parser)]
 #[command(name = "goodput", version, max_term_width = 110)]
 #[command(after_help = "Start with:\n  goodput demo\n  goodput run --url http://localhost:8000")]
@@ -36,7 +39,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Args),
-    Run(Box<run::Args>),
+    Run(Box<run::Command>),
+    Sweep(Box<sweep::Command>),
+    Search(Box<search::Command>),
     Report(Box<report::Args>),
     Compare(Box<compare::Args>),
     Verify(verify::Args),
@@ -59,6 +64,8 @@ fn execute() -> Result<ExitCode, Failure> {
     match Cli::parse_from(arguments).command {
         Command::Demo(args) => demo::execute(args),
         Command::Run(args) => run::execute(&args),
+        Command::Sweep(args) => sweep::execute(&args),
+        Command::Search(args) => search::execute(*args),
         Command::Report(args) => report::execute(*args),
         Command::Compare(args) => compare::execute(*args),
         Command::Verify(args) => verify::execute(args),

@@ -1,6 +1,7 @@
 //! Results go to standard output, and everything else to standard error.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::ValueEnum;
 use render::Document;
@@ -33,6 +34,17 @@ impl Format {
         }
     }
 
+    /// The reports that lie beside a run, a sweep or a search.
+    pub fn save<T: Serialize>(
+        self,
+        folder: &Path,
+        figures: &T,
+        lay_out: fn(&T) -> Document,
+    ) -> Result<(), Failure> {
+        ledger::save(&folder.join("report.json"), json(figures))?;
+        Ok(ledger::save(&folder.join("report.txt"), lay_out(figures).terminal(self.language()))?)
+    }
+
     pub fn print<T: Serialize>(self, figures: &T, lay_out: fn(&T) -> Document) -> Result<(), Failure> {
         result(&if self.json { json(figures) } else { lay_out(figures).terminal(self.language()) })
     }
@@ -56,4 +68,12 @@ pub fn result(text: &str) -> Result<(), Failure> {
 /// One line, which may hold a server's text. A run goes on whether or not anyone can see it.
 pub fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", render::printable(line));
+}
+
+pub fn saved(folder: &Path) {
+    note("");
+    note(&format!(
+        "Saved in {0}. For another promise: goodput report {0} --slo ttft=1s,e2e=12s",
+        folder.display()
+    ));
 }

@@ -2,59 +2,110 @@
 
 mod args;
 mod body;
+mod classes;
 mod discover;
-mod plan;
+pub mod dry;
+mod load;
 mod progress;
 mod refusal;
 mod session;
+mod setup;
+mod survey;
+mod work;
 
-pub use args::Args;
-
+use std::path::Path;
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
-use engine::{Engine, Halt};
+use audit::{RequireVerdict, Watch, Worksheet};
+use engine::{Engine, Halt, Observer};
 use ledger::{RunFolder, StopReason};
 
-use self::plan::Plan;
+pub use self::args::Args;
+use self::progress::Display;
+pub use self::progress::announce;
 use self::session::Session;
-use crate::exit::{Failure, INTERRUPTED, interrupt_flag};
+pub use self::setup::{Plan, Setup, Variation};
+use crate::exit::{self, Failure, INTERRUPTED, interrupt_flag};
 use crate::{output, sheet};
 
-pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
-    let Plan { mut manifest, out, server, prompts, body, mut settings, defaults } = Plan::new(args)?;
-    // From here on an interrupt has a ledger to close and a report to write.
-    settings.interrupt = interrupt_flag();
-    manifest.started_at = format!("{:.3}", jiff::Timestamp::now());
-    let (folder, ledger) = RunFolder::create(&out, &manifest)?;
-    let engine =
-        Engine::start(settings, ledger).map_err(|error| Failure::unmeasured(engine::exhaustion(&error)))?;
-    progress::announce(&manifest, &server, &defaults);
+/// Load a server, write a ledger of every request, and report its goodput
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+#[command(after_help = "Examples:
+  goodput run --url http://localhost:8000
+  goodput run --url http://localhost:8000 --rate 4 --duration 2m --slo ttft=1s,e2e=12s --out runs/first
+  goodput run --url http://localhost:8000 --trace traffic.csv --speed 2 --slice 10m..20m
+  goodput run --url http://localhost:8000 --quality tasks.jsonl --grader contains")]
+pub struct Command {
+    #[command(flatten)]
+    args: Args,
+}
 
-    let mut session = Session::new(engine, manifest, &server, prompts, body, args.record.save_text);
+pub fn execute(Command { args }: &Command) -> Result<ExitCode, Failure> {
+    if let Some(axis) = args.listed().first() {
+        return Err(Failure::usage(format!(
+            "--{} is a list, and a run takes one value. Use `goodput sweep`",
+            axis.key().replace('_', "-")
+        )));
+    }
+    let variation = Variation::of(args);
+    if args.workload.dry_run {
+        return dry::execute(args, &[(None, variation)]);
+    }
+    let out = variation.folder(args.record.out.as_ref());
+    RunFolder::check_free(&out)?;
+    let setup = Setup::new(args, &variation)?;
+    let plan = setup.plan(&variation)?;
+    announce(&plan, &setup);
+    let sheet = perform(&setup, plan, &out, interrupt_flag(), false)?;
+    output::note("");
+    args.record.format.print(&sheet, render::worksheet)?;
+    output::saved(&out);
+    Ok(match sheet.run.stop {
+        Some(StopReason::Interrupted) => ExitCode::from(INTERRUPTED),
+        _ => exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)),
+    })
+}
+
+/// Sends one run and saves its reports. From here on, an interrupt has a ledger to close and a report to write.
+pub fn perform(
+    setup: &Setup,
+    plan: Plan,
+    out: &Path,
+    interrupt: Arc<AtomicBool>,
+    stops_overload: bool,
+) -> Result<Worksheet, Failure> {
+    let Plan { mut manifest, sending, body, mut settings } = plan;
+    settings.interrupt = interrupt;
+    manifest.started_at = format!("{:.3}", jiff::Timestamp::now());
+    let (folder, ledger) = RunFolder::create(out, &manifest)?;
+    let watch = stops_overload.then(|| Arc::new(Mutex::new(Watch::new(&manifest))));
+    let seen = watch.clone();
+    let observer: Observer = Box::new(move |record| {
+        if let Some(Ok(mut watch)) = seen.as_ref().map(|watch| watch.lock()) {
+            watch.see(record);
+        }
+    });
+    let engine = Engine::start(settings, ledger, observer)
+        .map_err(|error| Failure::unmeasured(engine::exhaustion(&error)))?;
+    let (server, record, display) = (&setup.server, &setup.args.record, Display::new(manifest.load.stop));
+    let mut session =
+        Session { engine, display, manifest, server, sending, body, save_text: record.save_text, watch };
     let halt = session.send_load(&folder).err();
-    let (engine, manifest) = session.end();
-    engine.finish(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
+    let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
 
     // The report is read from the file, as anyone else's would be.
-    let (worksheet, format) = (sheet::of(&out)?, args.record.format);
-    folder.save("report.json", &output::json(&worksheet))?;
-    folder.save("report.txt", &render::worksheet(&worksheet).terminal(format.language()))?;
-    let code = match halt {
-        None => ExitCode::SUCCESS,
-        Some(Halt::Interrupted) => ExitCode::from(INTERRUPTED),
+    let sheet = sheet::of(out, record.require)?;
+    record.format.save(out, &sheet, render::worksheet)?;
+    match halt {
         Some(Halt::Refused(ending)) => {
-            return Err(Failure::unmeasured(refusal::explain(&ending, &manifest, &server, &out)));
+            Err(Failure::unmeasured(refusal::explain(&ending, &manifest, server, out)))
         }
         Some(Halt::Client(cause)) => {
-            return Err(Failure::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())));
+            Err(Failure::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))
         }
-    };
-    output::note("");
-    format.print(&worksheet, render::worksheet)?;
-    output::note("");
-    output::note(&format!(
-        "Saved in {0}. For another promise: goodput report {0} --slo ttft=1s,e2e=12s",
-        out.display()
-    ));
-    Ok(code)
+        _ => Ok(sheet),
+    }
 }

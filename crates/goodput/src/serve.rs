@@ -24,9 +24,9 @@ pub struct Args {
     /// 0 takes any free port. The URL is printed
     #[arg(long, default_value = "8000")]
     port: u16,
-    /// The model's name
-    #[arg(long, default_value = "simulated")]
-    model: String,
+    /// The model's name, and those of any adapters
+    #[arg(long, value_name = "NAME,...", default_value = "simulated", value_delimiter = ',')]
+    model: Vec<String>,
     /// Requests that are decoded together
     #[arg(long, value_name = "N", default_value = "16", value_parser = whole::<1, 1_000_000>)]
     slots: u32,
@@ -83,7 +83,7 @@ pub fn start(args: Args) -> Result<Server, Failure> {
     let address = SocketAddr::new(host, port);
     Server::start(
         address,
-        Config { model, profile, context_tokens, faults: faults.unwrap_or_default(), seed },
+        Config { models: model, profile, context_tokens, faults: faults.unwrap_or_default(), seed },
     )
     .map_err(|error| {
         Failure::usage(format!("cannot listen on {address} ({error}). Choose another --port or --host"))

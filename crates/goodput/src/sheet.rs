@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use audit::{Audit, FileDigest, Meter, Plan, Provenance, Question, Subject, Worksheet};
 use import::{Imported, Reader, Verdicts};
-use ledger::{Closing, LEDGER_FILE, MANIFEST_FILE, StoredRun, Task};
+use ledger::{Closing, STUDY_FILE, StoredRun, Task};
 
 pub use self::parameters::{Given, Judging, Parameters, ReadingArgs};
 use crate::declared;
@@ -35,6 +35,7 @@ pub fn compute(
     let claim = claim.transpose()?;
     let question = Question {
         slo: judging.slo.clone(),
+        slo_factor: None,
         window: judging.window,
         require: evidence.require,
         declared: declared::parse(&judging.set, &mut wire::Secrets::default()).map_err(Failure::usage)?,
@@ -50,7 +51,7 @@ pub fn compute(
     let has_scenario = !plan.is_empty() || planning.fleet.is_some();
     let (slo, _) = source.subject().slo(question.slo.as_ref());
     let other_slos = Plan::SLO_FACTORS.into_iter().filter(|_| has_scenario);
-    let other_slos = other_slos.map(|factor| Question { slo: Some(slo.scaled(factor)), ..question.clone() });
+    let other_slos = other_slos.map(|factor| Question { slo_factor: Some(factor), ..question.clone() });
     let questions: Vec<_> = [question.clone()].into_iter().chain(other_slos).collect();
     let mut sheets = source.audit(questions, verdicts.as_mut())?;
     let mut sheet = sheets.remove(0);
@@ -92,9 +93,10 @@ pub fn compute(
     Ok(sheet)
 }
 
-/// With no parameters: a run as it was planned.
-pub fn of(path: &Path) -> Result<Worksheet, Failure> {
-    compute(path, &Given::parse(&BTreeMap::new())?, &Path::to_path_buf)
+/// A run as it was planned.
+pub fn of(path: &Path, require: Option<f64>) -> Result<Worksheet, Failure> {
+    let raw = require.map(|share| ("require".to_owned(), vec![share.to_string()]));
+    compute(path, &Given::parse(&raw.into_iter().collect())?, &Path::to_path_buf)
 }
 
 fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, Vec<String>> {
@@ -107,11 +109,13 @@ fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, V
 
 impl Source {
     fn open(path: &Path, reader: &mut Reader) -> Result<Self, Failure> {
-        let is_run = path.join(MANIFEST_FILE).exists()
-            || path.ends_with(MANIFEST_FILE)
-            || StoredRun::is_ledger(path)
-            || StoredRun::is_ledger(&path.join(LEDGER_FILE));
-        if !is_run {
+        if path.join(STUDY_FILE).exists() {
+            return Err(Failure::usage(format!(
+                "{} holds a sweep or a search. Name one of the runs in it",
+                path.display()
+            )));
+        }
+        if !StoredRun::is_run(path) {
             return Ok(Self::Log(Box::new(reader.log(path)?)));
         }
         let run = StoredRun::open(path)?;

@@ -3,7 +3,18 @@
 use std::ops::RangeInclusive;
 
 use audit::{Demand, Rent};
-use ledger::{Nanos, Warmup};
+use ledger::{Bursts, Nanos, Step, Warmup};
+use workload::Spread;
+
+/// One value or more, apart by commas. As one value of its flag, it replaces a config file's list and does not add to it.
+#[derive(Clone)]
+pub struct List<T>(pub Vec<T>);
+
+impl<T> List<T> {
+    pub fn of(text: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Self, String> {
+        text.split(',').map(parse).collect::<Result<_, _>>().map(Self)
+    }
+}
 
 pub fn whole<const LEAST: u32, const MOST: u32>(text: &str) -> Result<u32, String> {
     let number = text.trim().parse().ok().filter(|number| (LEAST..=MOST).contains(number));
@@ -13,6 +24,61 @@ pub fn whole<const LEAST: u32, const MOST: u32>(text: &str) -> Result<u32, Strin
 pub fn rate(text: &str) -> Result<f64, String> {
     within(text.trim().trim_end_matches("/s"), 1e-4..=1e6)
         .ok_or_else(|| "give tasks a second, from 0.0001 to 1000000".into())
+}
+
+pub fn positive(text: &str) -> Result<f64, String> {
+    within(text.trim().trim_end_matches(['x', '%']), 1e-6..=1e9).ok_or_else(|| "give a number above 0".into())
+}
+
+pub fn score(text: &str) -> Result<f64, String> {
+    within(text.trim(), -1e15..=1e15).ok_or_else(|| "give a number, as in 0.8".into())
+}
+
+/// One distribution, or the lengths of a sweep.
+pub fn inputs(text: &str) -> Result<List<Spread>, String> {
+    let is_list = text.chars().all(|c| c.is_ascii_digit() || ", ".contains(c));
+    if is_list { List::of(text, str::parse) } else { Ok(List(vec![text.parse()?])) }
+}
+
+pub fn turns(text: &str) -> Result<Spread, String> {
+    let turns = text.parse().ok().filter(|turns: &Spread| turns.most() <= 1000);
+    turns.ok_or_else(|| "give a number from 1 to 1000, or a range such as 2..6".into())
+}
+
+pub fn ramp(text: &str) -> Result<[f64; 2], String> {
+    let rates = text.contains("..").then(|| rates(text)).flatten().filter(|rates| *rates != [0.0; 2]);
+    rates.ok_or_else(|| "give two rates in tasks a second, as in 2..20".into())
+}
+
+fn rates(text: &str) -> Option<[f64; 2]> {
+    let (from, to) = text.split_once("..").unwrap_or((text, text));
+    Some([within(from.trim(), 0.0..=1e6)?, within(to.trim(), 0.0..=1e6)?])
+}
+
+pub fn steps(text: &str) -> Result<List<Step>, String> {
+    const ADVICE: &str = "give each step's rate and length, as in 2:30s,2..10:1m,10:30s";
+    let steps = List::of(text, |step| {
+        let (rate, length) = step.split_once(':').ok_or(ADVICE)?;
+        let [from, to] = rates(rate).ok_or(ADVICE)?;
+        Ok(Step { from, to, length_ns: some_time(length)? })
+    })?;
+    Some(steps)
+        .filter(|steps| steps.0.iter().any(|step| step.from + step.to > 0.0))
+        .ok_or_else(|| "give some step a rate above 0".into())
+}
+
+pub fn bursts(text: &str) -> Result<Bursts, String> {
+    const ADVICE: &str =
+        "give a factor above 1, a burst's mean length from 10ms, and a longer mean spacing, as in 5x:2s:20s";
+    let [factor, length, every] = text.split(':').collect::<Vec<_>>()[..] else { return Err(ADVICE.into()) };
+    let bursts = Bursts {
+        factor: positive(factor).map_err(|_| ADVICE)?,
+        length_ns: length.parse()?,
+        every_ns: every.parse()?,
+    };
+    let is_sound =
+        bursts.factor > 1.0 && (Nanos::from_millis(10)..bursts.every_ns).contains(&bursts.length_ns);
+    is_sound.then_some(bursts).ok_or_else(|| ADVICE.into())
 }
 
 pub fn shape(text: &str) -> Result<f64, String> {

@@ -76,6 +76,26 @@ impl Input {
         Ok(input)
     }
 
+    /// A file that is part of the program.
+    pub fn built_in(name: &str, text: &'static str) -> Self {
+        let (held, head) = (Some(Bytes::from_static(text.as_bytes())), Vec::new());
+        Self {
+            path: name.into(),
+            part: None,
+            held,
+            is_gzip: false,
+            head,
+            given: Some(UTF_8),
+            guessed: OnceLock::new(),
+        }
+    }
+
+    /// In lower case, and without any `.gz`.
+    pub fn extension(&self) -> String {
+        let name = self.path.to_string_lossy().to_lowercase();
+        Path::new(name.trim_end_matches(".gz")).extension().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub fn error(&self, problem: impl Display) -> Error {
         Error::new(self.path.display(), problem)
     }

@@ -5,6 +5,7 @@
 
 mod batches;
 mod claim;
+mod dataset;
 mod dates;
 mod input;
 mod json;
@@ -14,13 +15,15 @@ mod recognise;
 mod requests;
 mod table;
 mod tools;
+mod trace;
 mod verdicts;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use ledger::{Log, Nanos, Task};
+use ledger::{Log, Nanos, SourceFile, Task};
 
+pub use dataset::{Grading, STARTER_TASKS};
 pub use dates::DateOrder;
 pub use input::encoding_named;
 pub use number::DecimalMark;
@@ -63,6 +66,8 @@ pub struct Options {
 pub struct Reader {
     options: Options,
     digests: Vec<(PathBuf, String)>,
+    /// What the user should know of the prompts and traces that were read.
+    pub notes: Vec<String>,
 }
 
 /// A log whose times count from its first measured task.
@@ -88,7 +93,7 @@ impl Imported {
 
 impl Reader {
     pub fn new(options: Options) -> Self {
-        Self { options, digests: Vec::new() }
+        Self { options, ..Self::default() }
     }
 
     /// Each file that was read, and its SHA-256.
@@ -101,8 +106,21 @@ impl Reader {
         self.read(path, |_, _| Ok(()))
     }
 
+    /// A file of so many rows, which was the first to be read since there were `earlier` digests.
+    fn source(&self, earlier: usize, rows: usize) -> SourceFile {
+        let (path, sha256) = self.digests[earlier].clone();
+        SourceFile { path: path.display().to_string(), sha256, rows: rows as u64 }
+    }
+
     fn read<T>(&mut self, path: &Path, parse: impl FnOnce(&mut Self, &Input) -> Result<T>) -> Result<T> {
-        let input = Input::open(path, self.options.encoding)?;
+        self.read_input(Input::open(path, self.options.encoding)?, parse)
+    }
+
+    fn read_input<T>(
+        &mut self,
+        input: Input,
+        parse: impl FnOnce(&mut Self, &Input) -> Result<T>,
+    ) -> Result<T> {
         let place = self.digests.len();
         let (parsed, digest) = std::thread::scope(|scope| {
             let digest = scope.spawn(|| input.digest());

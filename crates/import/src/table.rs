@@ -13,6 +13,7 @@ use words::{Finding, finding};
 
 pub(crate) use self::cells::{Cells, is_blank};
 use self::formats::Source;
+pub(crate) use self::formats::{Object, numbered_objects};
 use self::header::Header;
 pub(crate) use self::header::{Column, Field, simplified};
 use crate::input::Input;
@@ -55,12 +56,16 @@ pub(crate) struct Table<'a> {
 struct Rest<'a> {
     source: Source<'a>,
     names: StringRecord,
+    /// Its cells are free text, which may look like a comment or a total.
+    is_prose: bool,
+    /// The columns that only a row of data fills.
+    telltales: Vec<Column>,
     skipped: u64,
     first_skipped: u64,
 }
 
 impl Row {
-    fn raw(&self, column: Column) -> &str {
+    pub fn raw(&self, column: Column) -> &str {
         self.cells.get(column.index).unwrap_or_default()
     }
 
@@ -123,7 +128,12 @@ impl<'a> Table<'a> {
             Error::new(format!("{}, row {}", input.path.display(), names.number), problem)
         })?;
         let uses_semicolons = source.delimiter == Some(b';');
-        let mut rest = Rest { source, names: names.cells, skipped: 0, first_skipped: 0 };
+        let is_prose = header.get("prompt").or(header.get("messages")).is_some();
+        let telltales = ["status", "success", "error", "quality", "task_id"]
+            .into_iter()
+            .filter_map(|field| header.get(field))
+            .collect();
+        let mut rest = Rest { source, names: names.cells, is_prose, telltales, skipped: 0, first_skipped: 0 };
         top.retain(|row| rest.is_data(row));
         let mut row = Row::default();
         while top.len() < SAMPLE_ROWS && rest.next(&mut row)? {
@@ -152,9 +162,14 @@ impl<'a> Table<'a> {
                 );
                 return Err(self.row_error(row.number, problem));
             }
-            if row.has_lines
-                && self.rest.source.delimiter.is_some_and(|delimiter| swallows_rows(&row, delimiter, width))
-            {
+            let swallows = |delimiter| {
+                if self.rest.is_prose {
+                    row.cells.len() < width
+                } else {
+                    swallows_rows(&row, delimiter, width)
+                }
+            };
+            if row.has_lines && self.rest.source.delimiter.is_some_and(swallows) {
                 return Err(self.row_error(
                     row.number,
                     "a quote opens here and takes in the rows below. Close it, or remove it",
@@ -197,6 +212,9 @@ impl Rest<'_> {
     }
 
     fn is_data(&mut self, row: &Row) -> bool {
+        if self.is_prose {
+            return row.cells != self.names && row.cells.iter().any(|cell| !cell.trim().is_empty());
+        }
         let is_prose = self.source.delimiter == Some(b'|') && row.cells.len() == 1;
         // Nearly every row begins with an id or a time, and needs no closer look.
         if !is_prose
@@ -212,7 +230,14 @@ impl Rest<'_> {
             row.cells.iter().map(str::trim).filter(|cell| !cell.trim_matches(['-', ':']).is_empty());
         let Some(first) = filled.next() else { return false };
         let is_comment = is_prose || first.starts_with('#') && filled.next().is_none();
-        let is_data = !(is_comment || row.cells == self.names || TOTALS.contains(&&*simplified(first)));
+        // A row of totals has no outcome and no id, though a sheet may count those columns.
+        let is_task = |&column: &Column| {
+            let cell = row.get(column);
+            let is_count = column.field != "status" && cell.parse::<f64>().is_ok() || cell.ends_with('%');
+            !is_blank(cell) && cell != first && !is_count
+        };
+        let is_total = TOTALS.contains(&&*simplified(first)) && !self.telltales.iter().any(is_task);
+        let is_data = !(is_comment || row.cells == self.names || is_total);
         if !is_data {
             self.first_skipped = if self.skipped == 0 { row.number } else { self.first_skipped };
             self.skipped += 1;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Arrival, Manifest, Pattern};
+use crate::{Arrival, Bursts, Class, Load, Manifest, Pattern, Prefix, Replay, SourceFile, Step};
 
 /// Null is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -74,8 +74,6 @@ impl Manifest {
             Some(version) => format!("{name} {version}"),
             None => name.clone(),
         });
-        let mut request = target.body.clone();
-        request.retain(|field, _| !matches!(&**field, "max_tokens" | "max_completion_tokens"));
         let details = Value::Object(server.details.clone());
         let mut all = Configuration::default();
         all.set("model", Some(&target.model));
@@ -84,16 +82,71 @@ impl Manifest {
         all.set("slots", server.slots);
         all.set("context", server.context_tokens);
         all.set("api", serde_json::json!(target.api).as_str());
-        all.set("request", Some(Value::Object(request)));
-        all.set("input", Some(workload.input_tokens.0));
-        all.set("output", Some(workload.output_tokens.0));
+        all.set("request", Some(Value::Object(target.body.clone())));
+        let from_file = |class: &Class| {
+            let trace = load.trace.as_ref().map(|trace| &trace.file);
+            class.lengths.as_ref().or(class.dataset.as_ref()).or(trace).map(SourceFile::identity)
+        };
+        all.set("input", workload.of_each(|class| class.input_tokens.clone().or_else(|| from_file(class))));
+        all.set("output", workload.of_each(|class| class.output_tokens.clone().or_else(|| from_file(class))));
+        all.set("traffic", workload.of_each(|class| Some(class.traffic())));
+        all.set("quality_gate", workload.of_each(Class::gate_name));
+        all.set("skipped_beyond", workload.skipped_beyond);
         all.set("tokenizer", Some(workload.tokenizer.as_deref().unwrap_or("the server's")));
-        all.set("arrivals", Some(load.pattern));
+        all.set("arrivals", Some(load.arrivals()));
         all.set("retries", Some(load.retries));
         all.set("timeout", Some(load.timeout_ns));
         all.set("load_generator", Some(format!("{} {}", client.tool, client.version)));
         declared.iter().for_each(|(field, value)| all.set(field, value.as_ref()));
         all
+    }
+}
+
+impl Class {
+    /// Never empty, so that a run with a setting differs from one without it.
+    fn traffic(&self) -> String {
+        let parts = [
+            Some(self.dataset.as_ref().map_or("synthetic".into(), SourceFile::identity)),
+            self.name.as_ref().map(|_| format!("share {}", self.share)),
+            self.model.as_ref().map(|model| format!("model {model}")),
+            self.slo.as_ref().map(|slo| format!("slo {slo}")),
+            self.cache_bust.then(|| "cache busted".into()),
+            self.prefix.map(|Prefix { ratio, groups }| format!("prefix {ratio} in {groups} groups")),
+            self.turns.as_ref().map(|turns| format!("turns {turns}")),
+            self.think_time.as_ref().map(|time| format!("think {time}")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Load {
+    fn arrivals(&self) -> String {
+        let steps = self.steps.iter().map(Step::to_string);
+        let bursts = self.bursts.map(|bursts| format!("bursts {bursts}"));
+        let trace = self.trace.as_ref().map(|Replay { file, slice_ns, .. }| match slice_ns {
+            Some([start, end]) => format!("{} {start}..{end}", file.identity()),
+            None => file.identity(),
+        });
+        [self.pattern.to_string()]
+            .into_iter()
+            .chain(steps)
+            .chain(bursts)
+            .chain(trace)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { from, to, length_ns } = self;
+        if from == to { write!(out, "{from}:{length_ns}") } else { write!(out, "{from}..{to}:{length_ns}") }
+    }
+}
+
+impl std::fmt::Display for Bursts {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}x:{}:{}", self.factor, self.length_ns, self.every_ns)
     }
 }
 
@@ -106,6 +159,7 @@ impl std::fmt::Display for Pattern {
                 match arrival {
                     Arrival::Poisson => write!(out, "poisson {rate}/s"),
                     Arrival::Constant => write!(out, "constant {rate}/s"),
+                    Arrival::Trace => write!(out, "trace {rate}/s"),
                     Arrival::Gamma { shape } => write!(out, "gamma({shape}) {rate}/s"),
                 }?;
                 max_in_flight.map_or(Ok(()), |cap| write!(out, ", at most {cap} in flight"))

@@ -10,26 +10,31 @@ mod quantity;
 mod read;
 mod record;
 mod slo;
+mod study;
 mod task;
 mod units;
+mod workload;
 mod write;
 
 pub use configuration::Configuration;
 pub use inputs::{Batch, Power};
 pub use log::{Holds, Log, Reported};
 pub use manifest::{
-    Api, Arrival, Calibration, Client, Load, Manifest, Pattern, Server, Stamps, StopRule, Target, Warmup,
-    Workload,
+    Api, Arrival, Bursts, Client, Load, Manifest, Pattern, Replay, Server, Stamps, Step, StopRule, Target,
+    Warmup,
 };
 pub use quantity::{Quantity, Stat};
 pub use read::{Closing, StoredRun};
 pub use record::{
-    Count, CountSource, Ending, Fault, FaultKind, Outcome, Phase, Record, Stop, StopReason, UpperBound,
+    Count, CountSource, Ending, Fault, FaultKind, Origin, Outcome, Overload, Phase, Record, Stop, StopReason,
+    UpperBound,
 };
 pub use slo::{Metric, Slo};
+pub use study::{Axis, Design, Purpose, STUDY_FILE, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Grade, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};
-pub use write::{LedgerWriter, RunFolder};
+pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, Workload};
+pub use write::{LedgerWriter, RunFolder, save};
 
 use std::path::PathBuf;
 

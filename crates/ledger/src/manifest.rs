@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{InputTokens, Nanos, OutputTokens, Slo};
+use crate::{Nanos, Slo, SourceFile, Workload};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -27,6 +27,12 @@ impl Manifest {
     /// What a reader needs to know and no server reliably tells.
     pub const DECLARABLE: [&str; 5] = ["checkpoint", "precision", "hardware", "devices", "topology"];
 
+    /// Prompts are meant to share their openings, so a cache that serves them flatters nothing.
+    pub fn expects_cache_hits(&self) -> bool {
+        self.load.trace.as_ref().is_some_and(|trace| trace.shares_blocks)
+            || self.workload.classes.iter().any(|class| class.prefix.is_some() || class.turns.is_some())
+    }
+
     /// The ledger's origin, from the Unix epoch.
     pub fn epoch(&self) -> Option<Nanos> {
         i64::try_from(self.started_at.parse::<jiff::Timestamp>().ok()?.as_nanosecond()).ok().map(Nanos)
@@ -41,8 +47,10 @@ pub struct Target {
     pub model: String,
     /// Names only.
     pub headers: Vec<String>,
-    /// Every field of a request but the model and the prompt.
+    /// Every field of a request but the model, the prompt, its limit, and any that a dataset's row adds.
     pub body: Map<String, Value>,
+    /// The field that holds each request's limit.
+    pub limit_field: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,27 +74,14 @@ pub struct Server {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Workload {
-    pub input_tokens: InputTokens,
-    pub output_tokens: OutputTokens,
-    pub tokenizer: Option<String>,
-    /// With `seed` and the prompt's length, this fixes every prompt.
-    pub salt: String,
-    pub seed: u64,
-    pub calibration: Option<Calibration>,
-}
-
-/// Prompts of `length` words (tokens, with a tokenizer) were found to give the server `server_tokens`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Calibration {
-    pub length: u32,
-    /// Null when `length` was inferred from probes of other lengths.
-    pub server_tokens: Option<InputTokens>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Load {
+    /// Under steps or a trace, its rate is the mean.
     pub pattern: Pattern,
+    /// How the rate changes from the end of warm-up. The last rate holds afterwards.
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    pub bursts: Option<Bursts>,
+    pub trace: Option<Replay>,
     pub stop: StopRule,
     pub warmup: Warmup,
     /// The longest that the window's tasks are followed after it closes. Null is to their end.
@@ -94,6 +89,32 @@ pub struct Load {
     pub retries: u32,
     pub backoff_ns: Nanos,
     pub timeout_ns: Nanos,
+}
+
+/// The rate goes evenly from one value to the other.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub from: f64,
+    pub to: f64,
+    pub length_ns: Nanos,
+}
+
+/// Spells at `factor` times the rate between them. Their lengths and spacing are random, with these means.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bursts {
+    pub factor: f64,
+    pub length_ns: Nanos,
+    pub every_ns: Nanos,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    pub file: SourceFile,
+    pub speed: f64,
+    /// On the trace's own clock, from its first row.
+    pub slice_ns: Option<[Nanos; 2]>,
+    /// Its rows name blocks that prompts share.
+    pub shares_blocks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,6 +143,7 @@ pub enum Arrival {
     Gamma {
         shape: f64,
     },
+    Trace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

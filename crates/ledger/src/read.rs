@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::{
     Attempt, Ending, Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, Task,
@@ -38,6 +39,7 @@ pub struct StoredRun {
 struct OpenTask {
     task: Task,
     attempt_running: bool,
+    awaits_grade: bool,
 }
 
 impl StoredRun {
@@ -48,7 +50,7 @@ impl StoredRun {
         let ledger =
             if is_file && !path.ends_with(MANIFEST_FILE) { path.into() } else { folder.join(LEDGER_FILE) };
         let mut run = Self {
-            manifest: read_manifest(&folder.join(MANIFEST_FILE))?,
+            manifest: versioned(&folder.join(MANIFEST_FILE), "a run's manifest")?,
             start: None,
             closing: Closing::default(),
             lines: Lines::open(ledger)?,
@@ -62,8 +64,16 @@ impl StoredRun {
         Ok(run)
     }
 
+    /// It is something that [`Self::open`] takes.
+    pub fn is_run(path: &Path) -> bool {
+        path.join(MANIFEST_FILE).exists()
+            || path.ends_with(MANIFEST_FILE)
+            || Self::is_ledger(path)
+            || Self::is_ledger(&path.join(LEDGER_FILE))
+    }
+
     /// The file begins as a ledger does, whatever it is called.
-    pub fn is_ledger(path: &Path) -> bool {
+    fn is_ledger(path: &Path) -> bool {
         let first = || Lines::open(path.into()).ok()?.next_record().ok()?;
         path.is_file() && matches!(first(), Some(Record::Header { .. }))
     }
@@ -120,9 +130,12 @@ impl StoredRun {
                     return Err("a second start record".into());
                 }
             }
-            Record::Due { task: id, phase, due_ns, target_input_tokens, target_output_tokens } => {
+            Record::Due { task: id, phase, due_ns, target_input_tokens, target_output_tokens, origin } => {
                 if !self.seen.insert(id.as_str().into()) {
                     return Err(format!("task {id:?} falls due twice"));
+                }
+                if !self.manifest.workload.classes.iter().any(|class| class.name == origin.class) {
+                    return Err(format!("task {id:?} is of a class that the manifest lacks"));
                 }
                 if phase != crate::Phase::Warmup && self.start.is_none() {
                     return Err(format!("task {id:?} is measured, and no start record comes before it"));
@@ -133,19 +146,30 @@ impl StoredRun {
                     due: due_ns,
                     target_input: target_input_tokens,
                     target_output: target_output_tokens,
+                    origin,
                     ..Task::default()
                 };
-                self.open.insert(id, OpenTask { task, attempt_running: false });
+                self.open.insert(id, OpenTask { task, attempt_running: false, awaits_grade: false });
             }
             Record::Begin { task, attempt, ready_ns, begun_ns, .. } => {
                 self.open_task(&task)?.begin(attempt, ready_ns, begun_ns)?;
                 self.attempts += 1;
             }
-            Record::End { task, attempt, retry, ending } => {
-                self.open_task(&task)?.end(attempt, *ending)?;
-                if !retry {
+            Record::End { task, attempt, retry, grading, ending } => {
+                let open = self.open_task(&task)?;
+                open.end(attempt, *ending)?;
+                open.awaits_grade = grading;
+                if !retry && !grading {
                     self.close(&task);
                 }
+            }
+            Record::Grade { task, verdict, fault } => {
+                let open = self.open_task(&task)?;
+                if !open.awaits_grade {
+                    return Err(format!("task {task:?} is graded before its end"));
+                }
+                (open.task.grade, open.task.grader_fault) = (verdict, fault);
+                self.close(&task);
             }
             Record::Cancel { task, at_ns } => {
                 self.open_task(&task)?.task.cancelled_at = Some(at_ns);
@@ -161,7 +185,7 @@ impl StoredRun {
                     ));
                 }
                 if let Some(id) = self.open.keys().min() {
-                    return Err(format!("the run stops, and the end of task {id:?} is missing"));
+                    return Err(format!("the run stops, and the end or the grade of task {id:?} is missing"));
                 }
                 self.closing.stop = Some(stop);
             }
@@ -262,7 +286,7 @@ impl Lines {
     }
 }
 
-fn read_manifest(path: &Path) -> Result<Manifest, Error> {
+pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
@@ -272,7 +296,7 @@ fn read_manifest(path: &Path) -> Result<Manifest, Error> {
     let damaged = |error: serde_json::Error| Error::Damaged {
         path: path.into(),
         line: error.line(),
-        problem: format!("not a run's manifest ({})", without_place(&error)),
+        problem: format!("not {what} ({})", without_place(&error)),
     };
     let Versioned { format } = serde_json::from_slice(bytes).map_err(damaged)?;
     if format > FORMAT {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputTokens, Nanos, OutputTokens};
+use crate::{Grade, InputTokens, Nanos, OutputTokens};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -21,6 +21,8 @@ pub enum Record {
         due_ns: Nanos,
         target_input_tokens: Option<InputTokens>,
         target_output_tokens: Option<OutputTokens>,
+        #[serde(flatten)]
+        origin: Origin,
     },
     Begin {
         task: String,
@@ -36,8 +38,18 @@ pub enum Record {
         /// Another attempt of this task is planned.
         #[serde(default, skip_serializing_if = "is_default")]
         retry: bool,
+        /// A `grade` record is to follow.
+        #[serde(default, skip_serializing_if = "is_default")]
+        grading: bool,
         #[serde(flatten)]
         ending: Box<Ending>,
+    },
+    Grade {
+        task: String,
+        verdict: Option<Grade>,
+        /// Why there is no verdict.
+        #[serde(default, skip_serializing_if = "is_default")]
+        fault: Option<String>,
     },
     /// The run stopped while the task waited for a slot or for its retry.
     Cancel {
@@ -50,6 +62,26 @@ pub enum Record {
         by_ns: Nanos,
     },
     Stop(Stop),
+}
+
+/// Where in the workload a task comes from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    #[serde(skip_serializing_if = "is_default")]
+    pub class: Option<String>,
+    /// Of a conversation, from 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn: Option<u32>,
+    /// Of the dataset, else of the trace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub row: Option<u64>,
+    /// The same prompt has been sent before.
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeated: bool,
+    /// It was drawn, before it was sent, to be left ungraded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unsampled: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +124,17 @@ pub enum StopReason {
     Refused,
     /// The load generator itself could not go on.
     ClientError,
+    /// A sweep or a search saw that the server could not keep up.
+    Overloaded(Overload),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overload {
+    /// Of the latest tasks whose fate was known.
+    pub missed: u32,
+    pub of: u32,
+    /// Tasks in flight some seconds earlier, and at the stop.
+    pub in_flight: [u32; 2],
 }
 
 /// All that is known of an attempt that has ended. What is unknown is `None`.

@@ -22,6 +22,14 @@ pub enum Metric {
 impl Metric {
     pub const ALL: [Self; 5] = [Self::Ttft, Self::Answer, Self::Tpot, Self::Stall, Self::E2e];
 
+    pub fn named(key: &str) -> Result<Self, String> {
+        let key = key.trim().to_ascii_lowercase();
+        Self::ALL.into_iter().find(|metric| metric.key() == key).ok_or_else(|| {
+            let hint = if key == "itl" { " (tpot limits the mean gap, stall the longest)" } else { "" };
+            format!("`{key}` is not an SLO key; use ttft, answer, tpot, stall or e2e{hint}")
+        })
+    }
+
     pub fn key(self) -> &'static str {
         match self {
             Self::Ttft => "ttft",
@@ -49,6 +57,10 @@ impl Slo {
         Self(self.limits().map(|(metric, limit)| (metric, limit.scaled(factor))).collect())
     }
 
+    pub fn limit(&self, metric: Metric) -> Option<Nanos> {
+        self.0.get(&metric).copied()
+    }
+
     pub fn limits(&self) -> impl Iterator<Item = (Metric, Nanos)> {
         self.0.iter().map(|(&metric, &limit)| (metric, limit))
     }
@@ -70,11 +82,8 @@ impl FromStr for Slo {
             let (key, limit) = part
                 .split_once('=')
                 .ok_or_else(|| format!("`{part}` is not a limit; write one like ttft=1s"))?;
-            let key = key.trim().to_ascii_lowercase();
-            let metric = Metric::ALL.into_iter().find(|metric| metric.key() == key).ok_or_else(|| {
-                let hint = if key == "itl" { " (tpot limits the mean gap, stall the longest)" } else { "" };
-                format!("`{key}` is not an SLO key; use ttft, answer, tpot, stall or e2e{hint}")
-            })?;
+            let metric = Metric::named(key)?;
+            let key = metric.key();
             let limit: Nanos = limit.parse()?;
             if limit == Nanos::ZERO {
                 return Err(format!("no task can meet a {key} limit of zero; give a longer one"));

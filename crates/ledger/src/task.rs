@@ -1,6 +1,8 @@
 //! A task with all its attempts: what the audit reads, wherever it came from.
 
-use crate::{Ending, InputTokens, Nanos, Outcome, OutputTokens, Phase};
+use serde::{Deserialize, Serialize};
+
+use crate::{Ending, InputTokens, Nanos, Origin, Outcome, OutputTokens, Phase};
 
 /// One thing a customer asked for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -10,14 +12,18 @@ pub struct Task {
     pub due: Nanos,
     pub target_input: Option<InputTokens>,
     pub target_output: Option<OutputTokens>,
+    pub origin: Origin,
     pub attempts: Vec<Attempt>,
     /// When the run stopped, if the task was waiting for a slot or a retry then.
     pub cancelled_at: Option<Nanos>,
     /// The quality check's verdict on the attempt that completed.
     pub grade: Option<Grade>,
+    /// Why the grader gave none.
+    pub grader_fault: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Grade {
     Pass,
     Fail,

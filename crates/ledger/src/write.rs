@@ -19,7 +19,10 @@ impl RunFolder {
                 cause: io::Error::other("it is a file, not a folder"),
             });
         }
-        if [MANIFEST_FILE, LEDGER_FILE].iter().any(|name| path.join(name).symlink_metadata().is_ok()) {
+        if [MANIFEST_FILE, LEDGER_FILE, crate::STUDY_FILE]
+            .iter()
+            .any(|name| path.join(name).symlink_metadata().is_ok())
+        {
             return Err(Error::Exists(path.into()));
         }
         Ok(())
@@ -44,16 +47,16 @@ impl RunFolder {
 
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
         let json = serde_json::to_string_pretty(manifest).expect("a manifest has only string keys");
-        self.save(MANIFEST_FILE, &(json + "\n"))
+        save(&self.0.join(MANIFEST_FILE), json + "\n")
     }
+}
 
-    /// Writes a whole file or none of it, whenever the process is killed.
-    pub fn save(&self, name: &str, contents: &str) -> Result<(), Error> {
-        let (draft, path) = (self.0.join(format!(".{name}.partial")), self.0.join(name));
-        fs::write(&draft, contents)
-            .and_then(|()| fs::rename(&draft, &path))
-            .map_err(|cause| Error::Write { path, cause })
-    }
+/// Writes a whole file or none of it, whenever the process is killed.
+pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
+    let draft = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
+    fs::write(&draft, contents)
+        .and_then(|()| fs::rename(&draft, path))
+        .map_err(|cause| Error::Write { path: path.into(), cause })
 }
 
 #[derive(Debug)]

@@ -20,6 +20,13 @@ pub(crate) enum Block {
     },
 }
 
+impl Block {
+    /// Those that have something to say.
+    pub fn lines(lines: impl IntoIterator<Item = (Text, Option<Text>)>) -> Vec<Self> {
+        lines.into_iter().filter_map(|(label, text)| Some(Self::Line(label, text?))).collect()
+    }
+}
+
 impl Document {
     pub(crate) fn new(sections: impl IntoIterator<Item = Vec<Block>>) -> Self {
         Self(sections.into_iter().filter(|section| !section.is_empty()).collect())

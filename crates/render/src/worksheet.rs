@@ -1,12 +1,13 @@
 //! A worksheet's report. The first lines answer the question, and the detail follows.
 
+mod groups;
 mod others;
 mod scenario;
 mod setting;
 
 use audit::{
-    Design, Distribution, Evidence, Figure, Item, Reason, RequireVerdict, Scope, SloSource, State, Status,
-    Views, Worksheet,
+    Design, Distribution, Evidence, Figure, Item, Reason, RequireVerdict, Scope, State, Status, Views,
+    Worksheet,
 };
 use ledger::{FaultKind, Outcome, Stat};
 use words::{Text, checklist, decimal, label, list, percent, phrase, tasks};
@@ -16,8 +17,20 @@ use crate::document::{Block, Document, findings, headed, plain};
 use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
 pub fn worksheet(sheet: &Worksheet) -> Document {
-    let lead = [answer(sheet), others::claims(sheet), findings(&sheet.findings), bridge(sheet), rates(sheet)];
-    let rest = [others::tool_figures(sheet), checks(sheet), setting::setting(sheet)];
+    let lead = [
+        answer(sheet),
+        others::claims(sheet),
+        groups::table(label::classes(), &sheet.classes),
+        findings(&sheet.findings),
+        bridge(sheet),
+        rates(sheet),
+    ];
+    let rest = [
+        groups::table(label::turns(), &sheet.turns),
+        others::tool_figures(sheet),
+        checks(sheet),
+        setting::setting(sheet),
+    ];
     Document::new(lead.into_iter().chain(latencies(sheet)).chain(rest).chain(scenario::sections(sheet)))
 }
 
@@ -47,18 +60,10 @@ fn answer(sheet: &Worksheet) -> Vec<Block> {
         (Some(good), entered) => label::kept_promise(share, good, tasks(entered)),
         (None, entered) => label::cannot_be_judged(count(sheet.tasks.unjudged), tasks(entered)),
     };
-    let promise = describe::promise(slo);
     let mut lines = vec![
         Block::Line(label::goodput(), label::noted(goodput, labels)),
         Block::Line(label::attainment(), attainment),
-        Block::Line(
-            label::promise(),
-            if slo.source == SloSource::Default {
-                label::noted(promise, label::default_slo())
-            } else {
-                promise
-            },
-        ),
+        Block::Line(label::promise(), describe::noted_promise(slo)),
     ];
     let some = |count: Option<u64>| count.filter(|&count| count > 0);
     if let Some(any) = some(misses.any) {

@@ -57,18 +57,21 @@ impl Api {
     }
 
     fn models(&self) -> Value {
-        let Config { model, profile, context_tokens, .. } = &self.config;
-        json!({"object": "list", "data": [{
-            "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
-            "meta": {
-                "slots": profile.slots,
-                "max_queue": profile.max_queue,
-                "step_ms": profile.step.millis(),
-                "prefill_per_token_ms": profile.prefill_per_token.millis(),
-                "decode_per_sequence_ms": profile.decode_per_sequence.millis(),
-                "faults": self.config.faults.to_string(),
-            },
-        }]})
+        let Config { models, profile, context_tokens, .. } = &self.config;
+        let entry = |model| {
+            json!({
+                "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
+                "meta": {
+                    "slots": profile.slots,
+                    "max_queue": profile.max_queue,
+                    "step_ms": profile.step.millis(),
+                    "prefill_per_token_ms": profile.prefill_per_token.millis(),
+                    "decode_per_sequence_ms": profile.decode_per_sequence.millis(),
+                    "faults": self.config.faults.to_string(),
+                },
+            })
+        };
+        json!({"object": "list", "data": models.iter().map(entry).collect::<Vec<_>>()})
     }
 
     async fn generate(&self, request: Request<Incoming>, is_chat: bool) -> Result<Response, Refusal> {
@@ -77,13 +80,14 @@ impl Api {
         let body = body.map_err(|error| bad(format!("the body cannot be read: {error}")))?.to_bytes();
         let body: Value =
             serde_json::from_slice(&body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
-        let model = &self.config.model;
-        if body["model"].as_str().is_some_and(|asked| asked != model) {
-            return Err((
+        let models = &self.config.models;
+        let model = models.iter().find(|model| body["model"].as_str().is_none_or(|asked| asked == *model));
+        let model = model.ok_or_else(|| {
+            (
                 StatusCode::NOT_FOUND,
-                format!("there is no model {}; this server has {model}", body["model"]),
-            ));
-        }
+                format!("there is no model {}; this server has {}", body["model"], models.join(", ")),
+            )
+        })?;
         let (input_tokens, output_tokens) = self.lengths(&body, is_chat).map_err(bad)?;
         let fault = self.config.faults.pick(self.random.borrow_mut().random());
         let is_stream = body["stream"] == true;

@@ -25,7 +25,8 @@ use tokio::task::{LocalSet, spawn_local};
 pub const OWNER: &str = "goodput-simulator";
 
 pub struct Config {
-    pub model: String,
+    /// They all have the one profile.
+    pub models: Vec<String>,
     pub profile: fleet::Profile,
     pub context_tokens: u32,
     pub faults: Faults,

@@ -15,5 +15,5 @@ pub use endpoint::Endpoint;
 pub use http::{Head, Part, ResponseParser, RetryAfter};
 pub use openai::{Usage, error_message};
 pub use reply::{Progress, RawText, Read, Reply, ReplyDecoder};
-pub use request::{Headers, Request, RequestTemplate};
+pub use request::{Ask, Fields, Headers, Prompt, Request, RequestTemplate};
 pub use secrets::Secrets;

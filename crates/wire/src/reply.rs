@@ -36,17 +36,43 @@ pub enum Progress {
 
 /// Generated text as it came, still JSON-escaped, so that keeping it costs only a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RawText(String);
+pub struct RawText {
+    text: String,
+    /// The length of the reasoning that it opens with.
+    reasoning: usize,
+}
 
 impl RawText {
     pub fn with_capacity(bytes: usize) -> Self {
-        Self(String::with_capacity(bytes))
+        Self { text: String::with_capacity(bytes), reasoning: 0 }
     }
 
-    /// A stream that broke inside a surrogate pair stays escaped.
-    pub fn unescape(self) -> String {
-        serde_json::from_str(&format!("\"{}\"", self.0)).unwrap_or(self.0)
+    pub fn unescape(&self) -> String {
+        unescaped(&self.text)
     }
+
+    /// Without the reasoning, even where the server leaves that in the answer, between tags.
+    pub fn answer(&self) -> String {
+        let answer = unescaped(&self.text[self.reasoning..]);
+        match answer.split_once("</think>") {
+            Some((_, after)) => after.trim_start().into(),
+            None if answer.trim_start().starts_with("<think>") => String::new(),
+            None => answer,
+        }
+    }
+
+    fn push(&mut self, reasoning: &str, answer: &[&str]) {
+        if self.reasoning == self.text.len() {
+            self.reasoning += reasoning.len();
+        }
+        self.text.push_str(reasoning);
+        self.text.extend(answer.iter().copied());
+    }
+}
+
+/// A stream that broke inside a surrogate pair stays escaped.
+fn unescaped(text: &str) -> String {
+    serde_json::from_str(&format!("\"{text}\"")).unwrap_or_else(|_| text.into())
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,6 +80,8 @@ pub struct Reply {
     pub head: Option<Head>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
+    /// No token came after it.
+    pub usage_is_last: bool,
     /// An error that the reply itself showed.
     pub fault: Option<Fault>,
     pub text: Option<RawText>,
@@ -84,12 +112,13 @@ impl Reply {
         self.fault.get_or_insert_with(|| Fault::new(kind, message));
     }
 
-    fn take_token(&mut self, texts: &[&str], is_answer: bool, read: &mut Read) {
+    fn take_token(&mut self, reasoning: &str, answer: &[&str], read: &mut Read) {
         self.token_events = self.token_events.saturating_add(1);
-        *read =
-            Read { token_events: read.token_events + 1, answered: read.answered | is_answer, trailed: false };
-        if let Some(RawText(text)) = &mut self.text {
-            text.extend(texts.iter().copied());
+        self.usage_is_last = false;
+        let answered = read.answered || answer.iter().any(|text| !text.is_empty());
+        *read = Read { token_events: read.token_events + 1, answered, trailed: false };
+        if let Some(text) = &mut self.text {
+            text.push(reasoning, answer);
         }
     }
 
@@ -105,7 +134,8 @@ impl Reply {
             return self.fail(FaultKind::StreamError, error_message(event.data));
         }
         if let Some(text) = shape.text_of(event.data) {
-            return self.take_token(&[text], shape.is_answer, read);
+            let (reasoning, answer) = if shape.is_answer { ("", text) } else { (text, "") };
+            return self.take_token(reasoning, &[answer], read);
         }
         // The strict check is several times faster than the lossy one.
         let json =
@@ -123,13 +153,13 @@ impl Reply {
         let texts = [chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments];
         let mut present = texts.into_iter().filter(|text| !text.is_empty());
         if let Some(text) = present.next() {
-            self.take_token(&texts, chunk.has_answer(), read);
+            self.take_token(chunk.reasoning, &texts[1..], read);
             if present.next().is_none() && chunk.usage.is_none() && chunk.finish_reason.is_empty() {
                 shape.learn(&json, text, chunk.has_answer());
             }
         }
         if let Some(usage) = chunk.usage {
-            self.usage = usage;
+            (self.usage, self.usage_is_last) = (usage, true);
         }
         if !chunk.finish_reason.is_empty() {
             self.finish_reason = Some(chunk.finish_reason.to_owned());

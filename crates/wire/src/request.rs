@@ -1,7 +1,8 @@
 //! Requests as the bytes that go on the wire, made before they are needed.
 
 use base64::Engine;
-use ledger::Api;
+use ledger::{Api, OutputTokens};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{Endpoint, Secrets};
@@ -90,53 +91,88 @@ fn is_header_value(value: &str) -> bool {
     !value.chars().any(|c| c.is_control() && c != '\t')
 }
 
-/// Everything of a request but its prompt and its id.
+/// What every request of a run has.
 #[derive(Clone)]
 pub struct RequestTemplate {
     head: String,
-    before_prompt: String,
-    after_prompt: &'static str,
+    api: Api,
+    model: String,
+    fields: Fields,
+}
+
+#[derive(Clone, Default)]
+pub struct Fields {
+    pub ours: Map<String, Value>,
+    /// They win over ours and a row's, and a null removes one.
+    pub users: Map<String, Value>,
+    /// The field that holds the limit on output.
+    pub limit: Option<&'static str>,
+}
+
+/// What one task asks.
+pub struct Ask<'a> {
+    /// Where it is not the run's.
+    pub model: Option<&'a str>,
+    pub prompt: Prompt<'a>,
+    pub limit: OutputTokens,
+    /// The server is not asked to go on to the limit.
+    pub ends_naturally: bool,
+    /// Those of a dataset's row.
+    pub fields: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt<'a> {
+    Messages(&'a [Value]),
+    #[serde(rename = "prompt")]
+    Text(&'a str),
+}
+
+impl Fields {
+    pub fn with(&self, own: impl IntoIterator<Item = (String, Value)>) -> Map<String, Value> {
+        let mut all: Map<_, _> = self.ours.clone().into_iter().chain(own).chain(self.users.clone()).collect();
+        all.retain(|_, value| !value.is_null());
+        all
+    }
 }
 
 impl RequestTemplate {
-    pub fn new(
-        endpoint: &Endpoint,
-        headers: &Headers,
-        api: Api,
-        model: &str,
-        fields: &Map<String, Value>,
-    ) -> Self {
+    pub fn new(endpoint: &Endpoint, headers: &Headers, api: Api, model: &str, fields: Fields) -> Self {
         let head = headers.head("POST", endpoint, &endpoint.generation_path(api));
-        let fields: String =
-            fields.iter().map(|(name, value)| format!("{}:{value},", quoted(name))).collect();
-        let (opening, after_prompt) = match api {
-            Api::Chat => (r#""messages":[{"role":"user","content":"#, "}]}"),
-            Api::Completions => (r#""prompt":"#, "}"),
-        };
-        Self {
-            head,
-            before_prompt: format!(r#"{{"model":{},{fields}{opening}"#, quoted(model)),
-            after_prompt,
-        }
+        Self { head, api, model: model.into(), fields }
+    }
+
+    pub fn takes_messages(&self) -> bool {
+        self.api == Api::Chat
     }
 
     /// The first attempt of a task. Its request id is `id` followed by `-1`.
-    pub fn request(&self, id: &str, prompt: &str) -> Request {
-        let Self { head, before_prompt, after_prompt } = self;
-        let prompt = quoted(prompt);
-        let length = before_prompt.len() + prompt.len() + after_prompt.len();
+    pub fn request(&self, id: &str, ask: &Ask) -> Request {
+        #[derive(Serialize)]
+        struct Body<'a> {
+            model: &'a str,
+            #[serde(flatten)]
+            fields: Map<String, Value>,
+            #[serde(flatten)]
+            prompt: Prompt<'a>,
+        }
+        let limit = self.fields.limit.map(|field| (field.to_owned(), ask.limit.0.into()));
+        let unforced = ask.ends_naturally.then(|| ("ignore_eos".to_owned(), Value::Null));
+        let fields = self
+            .fields
+            .with(unforced.into_iter().chain(ask.fields.cloned().into_iter().flatten()).chain(limit));
+        let body = Body { model: ask.model.unwrap_or(&self.model), fields, prompt: ask.prompt };
+        let body = serde_json::to_string(&body).expect("a request has only string keys");
+        let (head, length) = (&self.head, body.len());
         let mut text =
             format!("{head}content-type: application/json\r\ncontent-length: {length}\r\nx-request-id: ");
         let id_start = text.len();
         text.reserve(id.len() + length + 8);
-        text.extend([id, "-1\r\n\r\n", before_prompt, &prompt, after_prompt]);
+        text.extend([id, "-1\r\n\r\n", &body]);
         let number_start = id_start + id.len() + 1;
         Request { text, id_start, number: number_start..number_start + 1 }
     }
-}
-
-fn quoted(text: &str) -> String {
-    serde_json::to_string(text).expect("a string is always JSON")
 }
 
 pub struct Request {
@@ -175,10 +211,13 @@ mod tests {
     #[test]
     fn a_request_is_valid_http_and_json_whatever_the_attempt() {
         let headers = Headers::new(&endpoint(), Some("sk-abcd"), &["X-Team: a:b".into()]).unwrap();
-        let fields = json!({"max_tokens": 7});
-        let template =
-            RequestTemplate::new(&endpoint(), &headers, Api::Chat, "m\"1", fields.as_object().unwrap());
-        let mut request = template.request("run-t5", "say \"吞吐\"\n");
+        let fields = Fields { limit: Some("max_tokens"), ..Fields::default() };
+        let template = RequestTemplate::new(&endpoint(), &headers, Api::Chat, "m\"1", fields);
+        let prompt = Prompt::Messages(&[json!({"role": "user", "content": "say \"吞吐\"\n"})]);
+        let mut request = template.request(
+            "run-t5",
+            &Ask { model: None, prompt, limit: OutputTokens(7), ends_naturally: false, fields: None },
+        );
         request.set_attempt(12);
 
         let mut slots = [httparse::EMPTY_HEADER; 16];

@@ -226,4 +226,74 @@ catalogue! { Finding:
     side_in_doubt(side, codes)
         "{side} has findings of its own: {codes}. See `goodput report` on it."
         "{side} 自身存在疑点：{codes}。请对其运行 `goodput report` 查看。";
+
+    // The workload and its gate
+    grader_failed(answers, reason)
+        "The grader gave no verdict on {answers}, whose quality is unknown and not passed. The first time, {reason}."
+        "评分器未对 {answers}给出判定，其质量记为未知而非通过。首次原因：{reason}。";
+    sampled_quality(tasks)
+        "Only a sample was graded. {tasks} outside it are taken to pass as often as it did, so the figures are estimates; counts of good tasks and tokens are of the sample alone."
+        "只对样本做了评分。样本之外的 {tasks}按样本的通过率计，因此各项数字是估计值；合格任务数与词元数只含样本。";
+    cut_answers(answers)
+        "{answers} that failed the quality check had reached the limit on output. If they were cut short of their result, raise --output-tokens."
+        "质量不合格的回答中有 {answers}达到了输出上限。若它们在给出结果前被截断，请调高 --output-tokens。";
+    ungraded_classes(names)
+        "These classes have no quality check, and are judged on latency alone: {names}."
+        "以下类别没有质量检查，仅按延迟判定：{names}。";
+    class_misses(name, share)
+        "The whole mix does far better than its class {name}, of which {share} was good. Quote each class's attainment."
+        "整体合格率远好于类别 {name}，该类别只有 {share} 合格。请分别引用各类别的合格率。";
+    repeated_prompts(tasks)
+        "The dataset repeats: {tasks} have a prompt that was sent before, which a prefix cache answers faster. Give more rows, or add --cache-bust."
+        "数据集被重复使用：{tasks}的提示词此前已发送过，前缀缓存会让它们更快。请提供更多行，或加上 --cache-bust。";
+    overlong_skipped(context)
+        "Tasks and turns that need more than the server's context of {context} tokens were left out, so this is lighter traffic than was given."
+        "超出服务器上下文（{context} 个词元）的任务与轮次已被略去，因此这份流量比给定的更轻。";
+    overlong_prompts(tasks, context, example)
+        "The input and output of {tasks} exceed the server's context of {context} tokens ({example}), so it will refuse them or cut them short. --overlong skip leaves them out."
+        "有 {tasks}的输入加输出超出服务器上下文（{context} 个词元；{example}），服务器会拒绝或截断它们。--overlong skip 可将其略去。";
+    cache_unreported()
+        "Prompts share their openings, and the server does not say how many tokens it took from its cache. vLLM needs --enable-prompt-tokens-details."
+        "提示词共享前缀，但服务器没有报告命中缓存的词元数。vLLM 需要 --enable-prompt-tokens-details。";
+    cache_missed(share, ratio)
+        "Only {share} of input tokens came from the server's cache, though {ratio} of each prompt is shared. Its prefix cache may be off, or too small."
+        "每条提示词有 {ratio} 是共享的，却只有 {share} 的输入词元命中缓存。前缀缓存可能未开启或容量不足。";
+
+    // Sweeps and searches
+    overloaded(missed, of, from, to)
+        "The run was stopped as a hopeless overload: {missed} of the latest {of} tasks missed, while those in flight went from {from} to {to}. Its figures are of the time until then, and what it cut off counts as missed."
+        "本次运行因过载无望而提前停止：最近 {of} 个任务中有 {missed} 个未达标，在途任务从 {from} 个变为 {to} 个。各项数字只对应停止之前，被中止的任务计为未达标。";
+    stages_not_run(loads)
+        "These stages were not run: {loads}. Repeat the command to resume; add --keep-going to go on past an overload."
+        "以下档位未运行：{loads}。重复同一命令可继续；加上 --keep-going 可在过载后继续。";
+    stages_fall_behind(loads)
+        "The backlog grows at {loads}, so a longer run there would do worse. No such stage counts as passing."
+        "在 {loads} 档积压持续增长，运行更久结果会更差。这些档位不算通过。";
+    runs_set_aside(folders)
+        "These runs did not reach their end. They are kept, and are in no figure: {folders}."
+        "以下运行未能结束，已保留但不计入任何数字：{folders}。";
+    marks_differ(peak, knee, passing)
+        "The goodput peak ({peak}), the knee ({knee}) and the fastest stage that passes ({passing}) differ. Goodput can peak while many tasks miss, so choose by the promise that you must keep."
+        "有效输出峰值（{peak}）、拐点（{knee}）与通过筛选的最快档位（{passing}）并不相同。有效输出达到峰值时仍可能有许多任务未达标，请按必须兑现的服务目标选择。";
+    screen_is_not_attainment(load, share)
+        "A screen is not joint attainment: it tests percentiles one at a time, and no task's quality. At {load}, {share} of tasks kept the whole promise."
+        "运行级筛选不是联合合格率：它逐项检验百分位，也不看任务质量。在 {load} 档，同时满足全部要求的任务占 {share}。";
+    peak_not_reached()
+        "Goodput is highest at the heaviest stage, so its peak may lie beyond. Add heavier stages."
+        "有效输出在最高档位仍是最大，峰值可能更高。请增加更高的档位。";
+    search_unfinished()
+        "These trials do not narrow the answer to 5% and confirm it. Repeat the search's command to resume."
+        "现有试验尚未把答案缩小到 5% 以内并加以确认。重复同一搜索命令可继续。";
+    lightest_load_fails(limits)
+        "Even one task at a time does not keep the promise. What it misses: {limits}. No load will pass until that is mended or relaxed."
+        "即使一次只发一个任务也达不到服务目标。未满足的是：{limits}。在修复或放宽之前，任何负载都不会通过。";
+    no_load_passes(load, limits)
+        "The lightest load that was tried, {load}, fails on: {limits}. A lighter one needs longer trials: raise --budget or --duration."
+        "已试过的最低负载 {load} 仍未通过，原因是：{limits}。更低的负载需要更长的试验：请调高 --budget 或 --duration。";
+    ceiling_reached(load)
+        "No load failed, up to the ceiling of {load}, so the answer lies beyond. Raise --up-to."
+        "直到上限 {load} 都没有失败，答案还要更高。请调高 --up-to。";
+    decided_by_observation(loads, cause)
+        "The observed attainment decided, without 95% confidence, at {loads}: {cause}."
+        "以下负载由观测到的合格率判定，未达到 95% 置信度：{loads}。原因：{cause}。";
 }

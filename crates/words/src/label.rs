@@ -226,4 +226,102 @@ catalogue! { Text:
     symbols() "B is the batch size, T the total time, F the time to the first token and D the stated time for each later one." "B 为批大小，T 为总时间，F 为首词元时间，D 为所报告的后续每词元时间。";
     batch_is_no_goodput() "A batch has no queue and no promise, so none of these is goodput. Input tokens are read, not generated." "静态批次没有排队也没有服务目标，这些都不是有效输出。输入词元是被读取的，不是生成的。";
     one_token() "With one output token nothing is decoded, so the decode figures are undefined." "只有一个输出词元时没有解码过程，解码指标无定义。";
+
+    // Workloads
+    a_trace(path, speed) "{path} replayed at {speed} times its speed" "{path}，按 {speed} 倍速回放";
+    in_steps(load, steps) "{load} on average, in the steps {steps}" "平均{load}，分段为 {steps}";
+    in_bursts(load, bursts) "{load}, with bursts of {bursts}" "{load}，突发为 {bursts}";
+    open_conversations(rate, arrival) "{rate} conversations/s ({arrival})" "每秒 {rate} 个对话（{arrival}）";
+    workload() "Workload" "工作负载";
+    tokens_in(tokens) "{tokens} tokens in" "输入 {tokens} 个词元";
+    tokens_out(tokens) "{tokens} out" "输出 {tokens} 个";
+    tokens_out_at_most(tokens) "at most {tokens} out" "输出至多 {tokens} 个";
+    prompts_from(path, rows) "prompts from {path} ({rows})" "提示词来自 {path}（{rows}）";
+    lengths_from(path) "lengths from {path}" "长度来自 {path}";
+    the_trace() "the trace" "流量记录";
+    cache_busted() "each with an opening of its own" "每条带有独有的开头";
+    shared_prefix(share, groups) "{share} shared prefix (groups: {groups})" "{share} 为共享前缀（{groups} 组）";
+    turns_are(turns) "turns: {turns}" "轮数：{turns}";
+    think_time(time) "think time {time}" "思考时间 {time}";
+    on_model(model) "model {model}" "模型 {model}";
+    graded_by(graders) "graded by {graders}" "评分方式 {graders}";
+    classes() "Classes" "类别";
+    turns() "Turns" "轮次";
+    tasks_column() "tasks" "任务数";
+    attainment_column() "attainment" "合格率";
+    goodput_column() "good tok/s" "有效词元/秒";
+    throughput_column() "all tok/s" "毛输出/秒";
+    user_rate_column() "user tok/s" "单用户/秒";
+    mean_input() "mean in" "平均输入";
+    mean_output() "mean out" "平均输出";
+    cached_column() "cached" "命中缓存";
+    percentile_ms(metric, stat) "{metric} {stat} ms" "{metric} {stat} 毫秒";
+    other_classes() "other classes" "其他类别";
+
+    // A dry run
+    dry_run() "Dry run" "试算";
+    would_send(tasks, input, output) "{tasks}, with {input} input tokens and at most {output} output tokens" "{tasks}，输入 {input} 个词元，输出至多 {output} 个";
+    about(text) "about {text}" "约 {text}";
+    over_seconds(text, seconds) "{text}, arriving over {seconds} s" "{text}，在 {seconds} 秒内到达";
+    server_decides() "how many tasks a closed loop sends in a given time depends on the server; give --requests for totals" "闭环在给定时间内发出多少任务取决于服务器；给出 --requests 可得总量";
+    nothing_sent() "Nothing was sent. Warm-up, cool-down and retries would add to these." "未发送任何请求。预热、冷却与重试还会增加用量。";
+    tokens_a_task() "Tokens a task" "每任务词元数";
+    min() "min" "最小";
+    input_column() "input" "输入";
+    output_limit() "output" "输出";
+
+    // Sweeps and searches
+    concurrency() "Concurrency" "并发数";
+    rate() "Tasks/s" "每秒任务数";
+    input_length() "Input tokens" "输入词元数";
+    at_concurrency(load) "a concurrency of {load}" "并发 {load}";
+    at_rate(load) "{load} tasks/s" "每秒 {load} 个任务";
+    at_input(load) "{load} input tokens" "输入 {load} 个词元";
+    noted_first(note, text) "({note}) {text}" "（{note}）{text}";
+    first_run() "First run" "首次运行";
+    peak() "Peak" "峰值";
+    knee() "Knee" "拐点";
+    passing() "Passing" "通过筛选";
+    screen() "Screen" "运行级筛选";
+    stage_gives(load, good, generated, share)
+        "{load}: {good} good output tokens/s, of {generated} generated; attainment {share}"
+        "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
+    no_goodput() "no stage had any goodput" "没有任何档位产生有效输出";
+    knee_is(load) "{load}, with the most throughput for each second that a task takes" "{load}，单位响应时间的吞吐最高";
+    fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "{load} 是通过 {screen} 的最快档位，毛输出为每秒 {generated} 个词元";
+    none_passes(screen) "no stage passes {screen}" "没有档位通过 {screen}";
+    default_screen() "the SLO at p95; set your own with --screen" "取服务目标的 p95；可用 --screen 自行指定";
+    highest_required(load, share) "{load} is the highest that is shown to keep {share} attainment" "{load} 是证实达到 {share} 合格率的最高档位";
+    none_required(share) "no stage is shown to keep {share} attainment" "没有档位被证实达到 {share} 合格率";
+    screen_column() "screen" "筛选";
+    range_column() "range" "范围";
+    marks_column() "notes" "备注";
+    passes() "pass" "通过";
+    fails() "fail" "未通过";
+    unsure() "unsure" "无法判定";
+    peak_mark() "peak" "峰值";
+    knee_mark() "knee" "拐点";
+    fastest_mark() "fastest" "最快";
+    stopped_early() "overloaded" "过载";
+    not_run() "not run" "未运行";
+    falls_behind() "backlog grows" "积压增长";
+    of_repeats(count) "Rates are means of {count} runs. A percentile is the worst run's, and the screen must hold in all." "速率为 {count} 次运行的均值。百分位取最差的一次，筛选须每次都通过。";
+    capacity() "Capacity" "容量";
+    keeps(load, share) "{load} keeps {share} attainment" "{load} 可保持 {share} 的合格率";
+    keeps_none(share) "no load that was tried keeps {share} attainment" "试过的负载都不能保持 {share} 的合格率";
+    is_confirmed() "confirmed" "已确认";
+    as_observed() "as observed" "按观测值";
+    shown() "Shown" "已证实";
+    shown_at(load) "{load} is the highest that passes with 95% confidence" "{load} 是以 95% 置信度通过的最高负载";
+    shown_nowhere() "no load has had enough tasks to pass with 95% confidence" "没有任何负载的任务数足以达到 95% 置信度";
+    beyond() "Beyond" "再高";
+    fails_on(load, limits) "{load} fails, on {limits}" "{load} 未通过，原因是 {limits}";
+    trials(seconds) "Trials, {seconds} s" "试验，共 {seconds} 秒";
+    seconds_column() "seconds" "秒";
+    verdict_column() "so far" "累计结论";
+    to_bracket() "bracket" "定界";
+    to_narrow() "narrow" "缩小";
+    to_lengthen() "lengthen" "延长";
+    to_confirm() "confirm" "确认";
+    one_at_a_time() "one at a time" "逐个发送";
 }

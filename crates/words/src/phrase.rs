@@ -88,4 +88,14 @@ catalogue! { Text:
     mean_e2e() "mean end-to-end time" "平均完整响应时间";
     mean_ttft() "mean TTFT" "平均首词元时间";
     tasks_a_second() "tasks a second" "每秒任务数";
+
+    // Workloads, sweeps and searches
+    none() "none" "无";
+    at_load(load, message) "At {load}: {message}" "在 {load} 档：{message}";
+    at_loads(loads, first, message) "At {loads}; for example, at {first}: {message}" "在 {loads} 档；以 {first} 档为例：{message}";
+    observed_at(load, share, tasks) "{load} ({share} of {tasks})" "{load}（{tasks}中的 {share}）";
+    length_is_fixed() "the length of a trial was fixed. Leave out --duration and --requests, and trials are lengthened" "试验时长是固定的。去掉 --duration 与 --requests 后试验会自动延长";
+    budget_ran_out() "their share of --budget ran out, as it must very near the answer" "它们分到的 --budget 已用完；非常接近答案时必然如此";
+    row_needs(row, tokens) "row {row} needs {tokens}" "第 {row} 行需要 {tokens} 个";
+    longest_needs(tokens) "the longest needs {tokens}" "最长的需要 {tokens} 个";
 }

@@ -51,7 +51,8 @@ impl Calibrator {
         }
         let length = self.bounded(length + (target - count) / slope);
         let probed = self.probes.iter().rev().find(|probe| probe.0 == length);
-        Some(Calibration { length, server_tokens: probed.map(|probe| InputTokens(probe.1)) })
+        let server_tokens = probed.map(|probe| InputTokens(probe.1));
+        Some(Calibration { target: InputTokens(self.target), length, slope, server_tokens })
     }
 
     /// Long enough to be unique, and never so long that a wild count makes a wild prompt.
@@ -59,6 +60,13 @@ impl Calibrator {
         (length.round() as u32)
             .clamp(crate::prompts::UNIQUE_WORDS.min(self.target), self.target.saturating_mul(4))
     }
+}
+
+/// The length at which the server will count this many tokens.
+pub(crate) fn length_for(calibration: Option<Calibration>, tokens: u32) -> u32 {
+    let Some(Calibration { target, length, slope, .. }) = calibration else { return tokens };
+    let length = f64::from(length) + (f64::from(tokens) - f64::from(target.0)) / slope;
+    (length.round() as u32).max(crate::prompts::UNIQUE_WORDS.min(tokens))
 }
 
 #[cfg(test)]

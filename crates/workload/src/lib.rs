@@ -5,14 +5,28 @@
 
 mod arrivals;
 mod calibrate;
+mod class;
+mod conversation;
+mod dataset;
+mod grade;
 mod hub;
 mod prompts;
+mod spread;
 mod tokenizer;
+mod trace;
+mod traffic;
 
-pub use arrivals::Arrivals;
+pub use arrivals::{Arrivals, Schedule};
 pub use calibrate::Calibrator;
+pub use class::{Class, Plan, Rows, Source, Turn};
+pub use conversation::Conversation;
+pub use dataset::{Dataset, Item, text_of};
+pub use grade::{Check, Command, Gate, GraderKind, Verdict};
 pub use prompts::Prompts;
+pub use spread::{Pause, Spread};
 pub use tokenizer::{Tokenizer, TokenizerError};
+pub use trace::{Trace, TraceRow};
+pub use traffic::{Lane, Traffic};
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

@@ -56,7 +56,16 @@ impl Prompts {
 
     /// The prompt, and its tokens if there is a tokenizer. `lane` is below 3.
     pub fn make(&self, lane: u64, index: u64, length: u32) -> (String, Option<InputTokens>) {
-        let text = self.text(index * LANES + lane, length);
+        let number = index * LANES + lane;
+        self.cut(self.text(&format!("prompt {number}"), Some(number), length), length)
+    }
+
+    /// The opening of an endless text, which is the same for the same name throughout a run.
+    pub(crate) fn named(&self, name: &str, length: u32) -> (String, Option<InputTokens>) {
+        self.cut(self.text(name, None, length), length)
+    }
+
+    fn cut(&self, text: String, length: u32) -> (String, Option<InputTokens>) {
         match &self.lengths {
             Lengths::Words => (text, None),
             Lengths::WordsThatAreTokens => (text, Some(InputTokens(length))),
@@ -67,13 +76,13 @@ impl Prompts {
         }
     }
 
-    fn text(&self, number: u64, length: u32) -> String {
+    fn text(&self, name: &str, number: Option<u64>, length: u32) -> String {
         let base = self.words.len() as u64;
-        let mut random = seeded(self.seed, &format!("prompt {number} {}", self.salt));
+        let mut random = seeded(self.seed, &format!("{name} {}", self.salt));
         let mut text = String::with_capacity(length as usize * 6);
-        let (mut digits, mut word) = (number, 0);
+        let (mut digits, mut word) = (number.unwrap_or(0), 0);
         for position in 0..length {
-            word = if position < UNIQUE_WORDS {
+            word = if number.is_some() && position < UNIQUE_WORDS {
                 // Each digit is shifted by the word before it, so that leading zeros do not show as one word.
                 let digit = digits % base;
                 digits /= base;

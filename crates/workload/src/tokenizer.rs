@@ -1,4 +1,6 @@
-//! A Hugging Face tokenizer, from a file or the hub.
+//! A Hugging Face tokenizer, from a file or the hub, or a tiktoken one.
+
+mod tiktoken;
 
 use std::path::{Path, PathBuf};
 
@@ -15,10 +17,10 @@ type BpeTokenizer =
 #[derive(Debug, thiserror::Error)]
 pub enum TokenizerError {
     #[error(
-        "--tokenizer {0}: no such file, and not a hub name like openai-community/gpt2. Give a tokenizer.json"
+        "--tokenizer {0}: no such file, and not a hub name like openai-community/gpt2 or an encoding like o200k_base. Give a tokenizer.json"
     )]
     NotFound(String),
-    #[error("--tokenizer: {} is not a tokenizer.json ({cause}). Give that file of the model's", path.display())]
+    #[error("--tokenizer: {} is not a tokenizer.json or a tiktoken file ({cause}). Give that file of the model's", path.display())]
     Unreadable { path: PathBuf, cause: String },
     #[error(
         "--tokenizer {name}: {cause}. Give the path of a tokenizer.json, or leave the flag out: a run needs none"
@@ -26,52 +28,74 @@ pub enum TokenizerError {
     Download { name: String, cause: String },
 }
 
-pub struct Tokenizer(tokenizers::Tokenizer);
+pub enum Tokenizer {
+    HuggingFace(Box<tokenizers::Tokenizer>),
+    Tiktoken(Box<tiktoken_rs::CoreBPE>),
+}
 
 impl Tokenizer {
-    /// Takes a `tokenizer.json`, a folder that holds one, or a name on the hub.
+    /// Takes a `tokenizer.json`, a folder that holds one, a name on the hub, or a tiktoken encoding or file.
     pub fn load(source: &str) -> Result<Self, TokenizerError> {
         let local = Path::new(source);
         let path = if local.is_dir() {
             local.join(hub::FILE)
         } else if local.exists() {
             local.to_owned()
+        } else if let Some(encoding) = tiktoken::named(source) {
+            return Ok(Self::Tiktoken(Box::new(encoding)));
         } else if hub::is_name(source) {
             hub::fetch(source).map_err(|cause| TokenizerError::Download { name: source.into(), cause })?
         } else {
             return Err(TokenizerError::NotFound(source.into()));
         };
-        let json = std::fs::read(&path).map_err(Into::into);
-        json.and_then(|json| Self::from_json(&json))
+        let bytes = std::fs::read(&path).map_err(Into::into);
+        bytes
+            .and_then(|bytes| Self::from_bytes(&bytes))
             .map_err(|cause| TokenizerError::Unreadable { path, cause: cause.to_string() })
     }
 
-    fn from_json(json: &[u8]) -> tokenizers::Result<Self> {
-        let json = json.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(json);
+    fn from_bytes(bytes: &[u8]) -> tokenizers::Result<Self> {
+        let json = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Ok(Self::Tiktoken(Box::new(tiktoken::from_ranks(json)?)));
+        }
         // Nearly every language model's is BPE, which loads in a third of the time when it is named.
         let mut inner = BpeTokenizer::from_bytes(json)
             .map(Into::into)
             .or_else(|_| tokenizers::Tokenizer::from_bytes(json))?;
         // Some files ask for these, and either would falsify a count.
         inner.with_padding(None).with_truncation(None)?;
-        Ok(Self(inner))
+        Ok(Self::HuggingFace(Box::new(inner)))
     }
 
     /// Adds no start or end token. Unknown if the tokenizer cannot take the text.
     pub fn count(&self, text: &str) -> Option<u32> {
-        u32::try_from(self.0.encode_fast(text, false).ok()?.len()).ok()
+        let tokens = match self {
+            Self::HuggingFace(inner) => inner.encode_fast(text, false).ok()?.len(),
+            Self::Tiktoken(inner) => tiktoken::encode(inner, text)?.len(),
+        };
+        u32::try_from(tokens).ok()
+    }
+
+    /// Where in the text each token ends.
+    fn ends(&self, text: &str) -> Option<Vec<usize>> {
+        match self {
+            Self::HuggingFace(inner) => {
+                Some(inner.encode(text, false).ok()?.get_offsets().iter().map(|offsets| offsets.1).collect())
+            }
+            Self::Tiktoken(inner) => tiktoken::ends(inner, text),
+        }
     }
 
     /// Shortens ASCII text to `tokens`, or as near below as the tokenizer allows, and counts what is left.
     pub(crate) fn cut(&self, mut text: String, tokens: u32) -> (String, Option<u32>) {
         // A cut can change how the last word splits, so it is checked again.
         loop {
-            let Ok(encoding) = self.0.encode(text.as_str(), false) else { return (text, None) };
-            let ends = encoding.get_offsets();
+            let Some(ends) = self.ends(&text) else { return (text, None) };
             if ends.len() <= tokens as usize || text.len() <= 1 {
                 return (text, Some(ends.len() as u32));
             }
-            let end = ends[..tokens as usize].last().map_or(1, |offsets| offsets.1);
+            let end = ends[..tokens as usize].last().copied().unwrap_or(1);
             text.truncate(end.clamp(1, text.len() - 1));
         }
     }
@@ -95,7 +119,7 @@ pub(crate) mod tests {
             "model": {"type": "WordPiece", "vocab": vocab, "unk_token": "?",
                       "continuing_subword_prefix": "##", "max_input_chars_per_word": 99},
         });
-        Tokenizer::from_json(file.to_string().as_bytes()).unwrap()
+        Tokenizer::from_bytes(file.to_string().as_bytes()).unwrap()
     }
 
     pub fn letters() -> Tokenizer {
@@ -105,6 +129,28 @@ pub(crate) mod tests {
     #[test]
     fn a_count_is_neither_padded_nor_truncated() {
         assert_eq!((letters().count("a"), letters().count("abc defg")), (Some(1), Some(7)));
+    }
+
+    /// The counts are those that OpenAI's guide to tiktoken gives.
+    #[test]
+    fn tiktoken_encodings_count_as_published() {
+        for (name, tokens) in [("r50k_base", 14), ("cl100k_base", 9), ("tiktoken:gpt-4o", 8)] {
+            assert_eq!(Tokenizer::load(name).unwrap().count("お誕生日おめでとう"), Some(tokens), "{name}");
+        }
+    }
+
+    /// Every byte is a token, and so is `ab`.
+    #[test]
+    fn a_tiktoken_file_is_read() {
+        use base64::prelude::*;
+        let pieces = (0..=255).map(|byte| vec![byte]).chain([b"ab".to_vec()]);
+        let file: String = pieces
+            .zip(0..)
+            .map(|(piece, rank)| format!("{} {rank}\n", BASE64_STANDARD.encode(piece)))
+            .collect();
+        let tokenizer = Tokenizer::from_bytes(file.as_bytes()).unwrap();
+        assert_eq!(tokenizer.count("abcab"), Some(3));
+        assert_eq!(tokenizer.cut("abcab".into(), 2), ("abc".into(), Some(2)));
     }
 
     #[test]

@@ -15,7 +15,7 @@ const MOST_MOVED: f64 = 0.05;
 
 /// Names that `--vary` takes for several fields, or that bring another field with them.
 const COVERS: [(&str, &[&str]); 9] = [
-    ("workload", &["input", "output", "dataset", "tokenizer"]),
+    ("workload", &["input", "output", "dataset", "traffic", "skipped_beyond", "tokenizer"]),
     ("lengths", &["input", "output"]),
     ("concurrency", &["arrivals"]),
     ("rate", &["arrivals"]),

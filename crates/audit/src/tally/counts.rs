@@ -18,6 +18,8 @@ pub(crate) struct Bridge {
     /// Of the unjudged, those with no quality verdict, and those that lack what each limit needs.
     pub ungraded: u64,
     pub unknown_limit: [u64; 5],
+    /// Of the unjudged, those that lack only a grade, and were not in the sample.
+    pub unsampled: u64,
     pub attempts: u64,
     late: u64,
     poor_quality: u64,
@@ -44,6 +46,7 @@ impl Bridge {
             }
             None => {
                 self.unjudged += 1;
+                self.unsampled += u64::from(verdict.unsampled && verdict.is_on_time());
                 self.ungraded += u64::from(verdict.ungraded);
                 count_each(&mut self.unknown_limit, verdict.unknown_limit);
             }
@@ -73,9 +76,10 @@ impl Bridge {
         self.outcomes[outcome as usize]
     }
 
-    /// Unknown if no task is known to be good, and some may be.
+    /// Unknown if no task is known to be good, some may be, and no sample speaks for them.
     pub fn known_good(&self) -> Option<u64> {
-        (self.good > 0 || self.unjudged == 0).then_some(self.good)
+        (self.good > 0 || self.unjudged == 0 || self.unsampled > 0 && self.poor_quality > 0)
+            .then_some(self.good)
     }
 
     pub fn tasks(&self) -> Tasks {

@@ -213,5 +213,5 @@ fn a_row_changes_with_the_configuration_and_not_with_the_repeat() {
     let base = row(|_| {});
     assert_eq!(row(|manifest| (manifest.run_id, manifest.workload.seed) = ("again".into(), 9)), base);
     assert_ne!(row(|manifest| drop(manifest.declared.insert("precision".into(), Some("bf16".into())))), base);
-    assert_ne!(row(|manifest| manifest.workload.output_tokens = OutputTokens(9)), base);
+    assert_ne!(row(|manifest| manifest.workload.classes[0].output_tokens = Some("9".into())), base);
 }

@@ -29,7 +29,11 @@ impl Played {
 
 /// Plays a stage on virtual time. `ends_at` is the server: it takes a task's number and its send time.
 fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, Nanos) -> Nanos) -> Played {
-    let mut pacer = Pacer::new(pattern, course, 0, workers, Nanos::ZERO);
+    let arrivals = match pattern {
+        Pattern::Open { rate, arrival, .. } => Some(workload::Schedule::steady(rate, arrival, 0).arrivals()),
+        Pattern::Closed { .. } => None,
+    };
+    let mut pacer = Pacer::new(pattern, arrivals, course, workers, Nanos::ZERO);
     let (mut played, mut running, mut now) = (Played::default(), BTreeMap::new(), Nanos::ZERO);
     let mut wakes = vec![Nanos::ZERO; workers];
     while !pacer.is_over(now) {
@@ -41,7 +45,7 @@ fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, 
             let ticket: Ticket;
             ((now, _), (ticket, worker)) = next.remove_entry();
             played.tasks[ticket.index as usize].2 = Some(now);
-            pacer.finish(ticket, now, &mut actions);
+            pacer.finish(ticket, now, Sequel::None, &mut actions);
         } else {
             assert_ne!(wake, Nanos::MAX, "the stage would never end");
             now = wake;
@@ -141,4 +145,35 @@ fn the_number_of_workers_changes_no_schedule() {
     let alone = play(1);
     assert!(alone.tasks.iter().any(|&(ticket, sent, _)| sent > Some(ticket.due)), "the cap must bite");
     assert_eq!((&play(2), &play(7)), (&alone, &alone));
+}
+
+#[test]
+fn a_later_turn_is_due_after_its_think_time_and_holds_the_stage_open() {
+    let mut pacer = Pacer::new(Pattern::Closed { concurrency: 1 }, None, Course::Count(1), 1, Nanos::ZERO);
+    let (first, mut actions) =
+        (Ticket { index: 0, turn: 0, phase: Phase::Measured, due: Nanos::ZERO }, Vec::new());
+    pacer.advance(0, Nanos::ZERO, &mut actions);
+    actions.clear();
+    pacer.finish(first, ms(100), Sequel::NextTurn, &mut actions);
+    assert!(actions.is_empty() && !pacer.is_over(ms(100)));
+
+    pacer.resume(first, ms(600), Sequel::NextTurn, &mut actions);
+    let second = Ticket { turn: 1, due: ms(600), ..first };
+    assert_eq!(actions, [Action::Due(second), Action::Go(second, ms(600))]);
+    pacer.finish(second, ms(700), Sequel::None, &mut actions);
+    assert!(pacer.is_over(ms(700)));
+}
+
+#[test]
+fn a_trace_that_runs_out_ends_the_stage() {
+    let arrivals = Box::new([ms(0), ms(5)].into_iter());
+    let (mut pacer, mut actions) =
+        (Pacer::new(open(1.0, None), Some(arrivals), Course::Count(9), 3, Nanos::ZERO), Vec::new());
+    pacer.advance(0, ms(5), &mut actions);
+    let sent: Vec<_> = actions
+        .iter()
+        .filter_map(|action| if let Action::Go(ticket, _) = action { Some(*ticket) } else { None })
+        .collect();
+    sent.iter().for_each(|&ticket| pacer.finish(ticket, ms(9), Sequel::None, &mut actions));
+    assert_eq!((sent.len(), pacer.is_over(ms(9))), (2, true));
 }

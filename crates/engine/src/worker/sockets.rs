@@ -66,7 +66,11 @@ impl Worker {
         // After a write Linux delays them, and a server that uses Nagle's algorithm would delay its first token.
         platform::delay_acks(connection.link.socket.as_fd(), false);
         flight.sent = Some(sent);
-        flight.make_room(self.settings.tokenizer.is_some() || self.settings.save_text);
+        flight.make_room(
+            self.settings.tokenizer.is_some()
+                || self.settings.save_text
+                || flight.job.prepared.needs_answer(),
+        );
         written
     }
 

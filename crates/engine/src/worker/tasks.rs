@@ -2,11 +2,12 @@
 
 use std::io;
 
-use ledger::{Fault, FaultKind, Nanos, Pattern, Record};
+use ledger::{Fault, FaultKind, Nanos, Outcome, Pattern, Record};
 
 use super::{Pause, Worker};
 use crate::flight::{Flight, Job, Landed};
-use crate::pacer::{Action, Pacer, Ticket};
+use crate::pacer::{Action, Pacer, Sequel, Ticket};
+use crate::recorder::Entry;
 use crate::stage::{Shared, lock};
 
 /// A closed loop would otherwise fail thousands of tasks a second against a server that is down.
@@ -25,14 +26,19 @@ impl Worker {
         while let Some(entry) = self.paused.first_entry().filter(|entry| entry.key().0 <= now) {
             match entry.remove_entry() {
                 ((ready, _), Pause::Retry(job)) => self.begin(job, ready, shared)?,
-                ((at, _), Pause::Release(ticket)) => self.release(ticket, at, shared),
+                ((at, _), Pause::Release(ticket, sequel, think)) => {
+                    self.release(ticket, at, sequel, think, shared)
+                }
+                ((at, _), Pause::Think(ticket, sequel)) => {
+                    self.tell(shared, |pacer, actions| pacer.resume(ticket, at, sequel, actions));
+                }
             }
         }
         // A long backlog goes out in parts, so that first tokens are read in between.
         for _ in 0..self.cleared.len().min(16) {
             let Some(&(ticket, ready)) = self.cleared.front().filter(|_| !shared.is_over()) else { break };
-            let Some(prepared) = shared.feeder.take(ticket.index) else {
-                shared.feeder_thread.get().inspect(|feeder| feeder.unpark());
+            let Some(prepared) = shared.feeder.take(ticket) else {
+                shared.wake_feeder();
                 break;
             };
             self.cleared.pop_front();
@@ -49,13 +55,7 @@ impl Worker {
         for action in actions.drain(..) {
             match action {
                 Action::Start(at_ns) => self.record(Record::Start { at_ns }),
-                Action::Due(ticket) => self.record(Record::Due {
-                    task: shared.stage.task_id(ticket),
-                    phase: ticket.phase,
-                    due_ns: ticket.due,
-                    target_input_tokens: Some(shared.stage.target_input),
-                    target_output_tokens: Some(shared.stage.target_output),
-                }),
+                Action::Due(ticket) => drop(self.entries.send(Entry::Due(ticket))),
                 Action::Go(ticket, ready) => self.cleared.push_back((ticket, ready)),
             }
         }
@@ -66,11 +66,18 @@ impl Worker {
         self.actions = actions;
     }
 
-    fn release(&mut self, ticket: Ticket, at: Nanos, shared: &Shared) {
+    fn release(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, think: Nanos, shared: &Shared) {
+        self.tell(shared, |pacer, actions| pacer.finish(ticket, at, sequel, actions));
+        if sequel != Sequel::None {
+            self.paused.insert((at + think, ticket.index), Pause::Think(ticket, sequel));
+        }
+    }
+
+    fn tell(&mut self, shared: &Shared, news: impl FnOnce(&mut Pacer, &mut Vec<Action>)) {
         if !shared.is_over() {
             // A wake-up that is already overdue must still happen.
             let (wake_at, now) = (self.wake_at, self.clock.now());
-            self.consult(shared, now, |pacer, actions| pacer.finish(ticket, at, actions));
+            self.consult(shared, now, news);
             self.wake_at = self.wake_at.min(wake_at);
         }
     }
@@ -93,7 +100,7 @@ impl Worker {
 
     /// Records an attempt's end, then retries its task or frees its slot. `at` is when the client knew.
     pub(super) fn conclude(&mut self, landed: Landed, at: Nanos, shared: &Shared) {
-        let Landed { job, ending, text, retry_after, .. } = landed;
+        let Landed { mut job, ending, text, retry_after, .. } = landed;
         let Job { ticket, attempt, .. } = job;
         let delay =
             self.settings.retry.delay(ticket.index, attempt, &ending, retry_after, shared.stage.timeout);
@@ -101,17 +108,34 @@ impl Worker {
         if delay.is_none() {
             shared.watch(ticket, &ending);
         }
-        let task = shared.stage.task_id(ticket);
-        let _ = self
-            .entries
-            .send((Record::End { task, attempt, retry: delay.is_some(), ending: Box::new(ending) }, text));
+        let is_completed = ending.outcome == Outcome::Completed;
+        let think = job.prepared.think;
+        let is_closed_loop = matches!(shared.stage.pattern, Pattern::Closed { .. });
+        let sequel = match job.prepared.conversation.take_if(|_| delay.is_none()) {
+            Some(conversation) => {
+                shared.feeder.carry_on(conversation, text.clone().filter(|_| is_completed));
+                shared.wake_feeder();
+                Sequel::NextTurn
+            }
+            None if is_closed_loop && think > Nanos::ZERO => Sequel::NewTask,
+            None => Sequel::None,
+        };
+        let record = Record::End {
+            task: shared.stage.task_id(ticket),
+            attempt,
+            retry: delay.is_some(),
+            grading: is_completed && job.prepared.is_graded,
+            ending: Box::new(ending),
+        };
+        let _ = self.entries.send(Entry::End(record, ticket, text));
 
         if let Some(delay) = delay {
             self.paused.insert((at + delay, ticket.index), Pause::Retry(Job { attempt: attempt + 1, ..job }));
-        } else if found_no_server && matches!(shared.stage.pattern, Pattern::Closed { .. }) {
-            self.paused.insert((at + REST_AFTER_NO_CONNECTION, ticket.index), Pause::Release(ticket));
+        } else if found_no_server && is_closed_loop {
+            self.paused
+                .insert((at + REST_AFTER_NO_CONNECTION, ticket.index), Pause::Release(ticket, sequel, think));
         } else {
-            self.release(ticket, at, shared);
+            self.release(ticket, at, sequel, think, shared);
         }
     }
 
@@ -124,7 +148,7 @@ impl Worker {
         }
         let retries = std::mem::take(&mut self.paused).into_values().filter_map(|pause| match pause {
             Pause::Retry(job) => Some(job.ticket),
-            Pause::Release(_) => None,
+            Pause::Release(..) | Pause::Think(..) => None,
         });
         let at_ns = self.clock.now();
         for ticket in std::mem::take(&mut self.cleared).into_iter().map(|(ticket, _)| ticket).chain(retries) {

@@ -1,30 +1,56 @@
-//! The flags of `goodput run`.
+//! The flags of `goodput run`, which `sweep` and `search` have too.
 
 use std::path::PathBuf;
 
+use audit::Interval;
 use clap::ValueEnum;
-use ledger::{Nanos, Slo, Warmup};
+use ledger::{Axis, Bursts, Nanos, Slo, Step, Warmup};
 
+use super::classes::PromptArgs;
 use crate::output::Format;
-use crate::values::{self, whole};
+use crate::sheet::ReadingArgs;
+use crate::values::{self, List, whole};
 
-/// Load a server, write a ledger of every request, and report its goodput
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
-#[command(after_help = "Examples:
-  goodput run --url http://localhost:8000
-  goodput run --url http://localhost:8000 --rate 4 --duration 2m --slo ttft=1s,e2e=12s --out runs/first")]
 pub struct Args {
     #[command(flatten)]
     pub server: ServerArgs,
     #[command(flatten)]
     pub load: LoadArgs,
     #[command(flatten)]
+    pub prompts: PromptArgs,
+    #[command(flatten)]
     pub workload: WorkloadArgs,
+    #[command(flatten)]
+    pub quality: QualityArgs,
     #[command(flatten)]
     pub record: RecordArgs,
     #[command(flatten)]
     pub client: ClientArgs,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
+}
+
+impl Args {
+    pub fn values(&self, axis: Axis) -> Vec<f64> {
+        match axis {
+            Axis::Concurrency => {
+                self.load.concurrency.iter().flat_map(|list| &list.0).map(|&count| count.into()).collect()
+            }
+            Axis::Rate => self.load.rate.clone().map(|list| list.0).unwrap_or_default(),
+            Axis::InputTokens => {
+                self.prompts.input_tokens.iter().flat_map(|list| &list.0).map(|it| it.most().into()).collect()
+            }
+        }
+    }
+
+    /// The flags that were given several values.
+    pub fn listed(&self) -> Vec<Axis> {
+        [Axis::Concurrency, Axis::Rate, Axis::InputTokens]
+            .into_iter()
+            .filter(|&axis| self.values(axis).len() > 1)
+            .collect()
+    }
 }
 
 /// What may hold a key is taken as plain text and checked later, since clap repeats a value that it refuses.
@@ -32,13 +58,13 @@ pub struct Args {
 #[command(next_help_heading = "Server")]
 pub struct ServerArgs {
     /// The server, with or without /v1 or the whole route
-    #[arg(long)]
-    pub url: String,
+    #[arg(long, required_unless_present = "dry_run")]
+    pub url: Option<String>,
     /// The model to ask for [default: the first that the server lists]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// Send --model even though the server does not list it
-    #[arg(long, requires = "model")]
+    /// Ask for a model even though the server does not list it
+    #[arg(long)]
     pub unlisted_model: bool,
     /// The API to speak [default: the one that the URL names, else chat]
     #[arg(long)]
@@ -58,24 +84,42 @@ pub struct ServerArgs {
 #[command(next_help_heading = "Load")]
 pub struct LoadArgs {
     /// Closed loop: keep this many tasks in flight [default: 4]
-    #[arg(long, value_name = "N", value_parser = whole::<1, 1_000_000>)]
-    pub concurrency: Option<u32>,
-    /// Open loop: tasks a second, however the server keeps up
-    #[arg(long, value_name = "R", value_parser = values::rate)]
-    pub rate: Option<f64>,
+    #[arg(long, value_name = "N", value_parser = |text: &str| List::of(text, whole::<1, 1_000_000>))]
+    pub concurrency: Option<List<u32>>,
+    /// Open loop: tasks or conversations a second, however the server keeps up
+    #[arg(long, value_name = "R", value_parser = |text: &str| List::of(text, values::rate))]
+    pub rate: Option<List<f64>>,
     /// How an open loop spaces its tasks [default: poisson]
     #[arg(long)]
     pub arrival: Option<Arrival>,
     /// The shape of gamma arrivals: 1 is Poisson, and less is burstier [default: 0.5]
     #[arg(long, value_name = "SHAPE", value_parser = values::shape)]
     pub burstiness: Option<f64>,
+    /// A rate that goes evenly from one value to another over --duration, as in 2..20
+    #[arg(long, value_name = "FROM..TO", value_parser = values::ramp)]
+    pub ramp: Option<[f64; 2]>,
+    /// Rates one after another, each with its length, as in 2:30s,2..10:1m,10:30s
+    #[arg(long, value_name = "RATE:TIME,...", value_parser = values::steps)]
+    pub steps: Option<List<Step>>,
+    /// Random spells of a higher rate, which leave the mean as it is: 5x:2s:20s is five times the rate for about 2s in every 20s
+    #[arg(long, value_name = "FACTOR:TIME:EVERY", value_parser = values::bursts)]
+    pub bursts: Option<Bursts>,
+    /// Replay recorded arrivals and lengths: Azure's, Mooncake's or BurstGPT's format, or any ledger or log
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Replay this many times as fast; --rate sets the speed that gives a mean rate [default: 1]
+    #[arg(long, value_name = "FACTOR", value_parser = values::positive)]
+    pub speed: Option<f64>,
+    /// Replay only this stretch, counted from the trace's first row, as in 10m..20m
+    #[arg(long, value_name = "START..END")]
+    pub slice: Option<Interval>,
     /// Cap an open loop. The wait for a slot counts in the latencies
     #[arg(long, value_name = "N", value_parser = whole::<1, 1_000_000>)]
     pub max_in_flight: Option<u32>,
     /// Measure this many tasks
     #[arg(long, value_name = "N", value_parser = whole::<1, 1_000_000_000>)]
     pub requests: Option<u32>,
-    /// Measure the tasks that fall due in this time, each to its end [default: 30s]
+    /// Measure the tasks that fall due in this time, each to its end [default: 30s, or all of a trace or a small dataset]
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = values::some_time)]
     pub duration: Option<Nanos>,
     /// Tasks or time before measuring; it also calibrates the prompts. 0 sends nothing extra [default: by the load]
@@ -98,19 +142,22 @@ pub struct LoadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workload")]
 pub struct WorkloadArgs {
-    /// Tokens in each prompt, as the server counts them [default: 512, or less to fit the context]
-    #[arg(long, value_name = "N", value_parser = whole::<1, 10_000_000>)]
-    pub input_tokens: Option<u32>,
-    /// Tokens to ask for [default: 200, or less to fit the context]
-    #[arg(long, value_name = "N", value_parser = whole::<1, 1_000_000>)]
-    pub output_tokens: Option<u32>,
-    /// Send ignore_eos, so that every answer has its full length; auto sends it unless the server lacks it
+    /// One class of a mix, as in 'name=chat weight=3 preset=chat slo=ttft=1s model=lora-a', with any flag of the prompts; may be repeated
+    #[arg(long, value_name = "KEY=VALUE ...")]
+    pub class: Vec<String>,
+    /// What to do with prompts that exceed the server's context. None is ever trimmed
+    #[arg(long, value_name = "WHAT", default_value = "refuse")]
+    pub overlong: Overlong,
+    /// Show the lengths and the tokens that would be spent, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Send ignore_eos, so that every answer has its full length; auto sends it with synthetic prompts, unless the server lacks it
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     pub force_length: ForceLength,
-    /// A tokenizer.json or a Hugging Face name, for exact prompts and for answers that the server does not count
+    /// A tokenizer.json, a Hugging Face name or a tiktoken encoding, for exact prompts and for answers that the server does not count
     #[arg(long, value_name = "NAME|PATH")]
     pub tokenizer: Option<String>,
-    /// Seeds the arrivals and, with the run id, the prompts
+    /// Seeds the arrivals, the lengths and, with the run id, the prompts
     #[arg(long, value_name = "N", default_value = "0")]
     pub seed: u64,
     /// Names the run and salts its prompts. Repeat one to replay a run [default: random]
@@ -119,11 +166,34 @@ pub struct WorkloadArgs {
 }
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Grading")]
+pub struct QualityArgs {
+    /// Your own grader. It reads one case as JSON, and prints pass, fail or a score
+    #[arg(long, value_name = "COMMAND")]
+    pub grader_command: Option<String>,
+    /// The least score of that command's that passes
+    #[arg(long, value_name = "SCORE", default_value = "1", value_parser = values::score)]
+    pub threshold: f64,
+    /// The longest that it may take over one answer
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = values::some_time)]
+    pub grader_timeout: Nanos,
+    /// How many of it run at once
+    #[arg(long, value_name = "N", default_value = "2", value_parser = whole::<1, 256>)]
+    pub grader_jobs: u32,
+    /// Grade only this share of the tasks, drawn beforehand. The figures are then estimates
+    #[arg(long, value_name = "SHARE", default_value = "100%", value_parser = values::derating)]
+    pub quality_sample: f64,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 pub struct RecordArgs {
     /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default: ttft=2s,tpot=100ms]
     #[arg(long, value_name = "KEY=TIME,...")]
     pub slo: Option<Slo>,
+    /// The attainment to be shown with 95% confidence. Exits 1 unless it is
+    #[arg(long, value_name = "SHARE", value_parser = values::required_share)]
+    pub require: Option<f64>,
     /// The folder for the ledger and the reports [default: a new one in goodput-runs]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -166,6 +236,13 @@ pub enum ForceLength {
     Auto,
     Always,
     Never,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Overlong {
+    Refuse,
+    Skip,
+    Send,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -1,7 +1,9 @@
 //! The fields of a request, and giving way when a server rejects one that is ours.
 
-use ledger::{Ending, OutputTokens};
+use ledger::{Ending, Target};
 use serde_json::{Map, Value, json};
+use wire::{Fields, Secrets};
+use workload::Class;
 
 use super::args::ForceLength;
 
@@ -11,6 +13,8 @@ pub struct Body {
     ignore_eos: bool,
     must_ignore_eos: bool,
     stream_options: bool,
+    /// A gate should judge the model, and not its luck.
+    is_greedy: bool,
 }
 
 /// The objects of `--extra-body`, merged. No error repeats them, as they may hold a key.
@@ -26,7 +30,7 @@ pub fn parse_extra(objects: &[String]) -> Result<Map<String, Value>, String> {
     for (field, value) in &extra {
         let advice = match field.as_str() {
             "model" => "use --model",
-            "messages" | "prompt" => "prompts are made to --input-tokens; leave it out",
+            "messages" | "prompt" => "use --dataset for your own prompts",
             "max_tokens" | "max_completion_tokens" if !value.is_null() => "use --output-tokens",
             "stream" if *value != true => "tokens can be timed only in a stream; leave it out",
             "n" | "best_of" if *value != 1 && !value.is_null() => "one task has one answer; leave it out",
@@ -38,30 +42,45 @@ pub fn parse_extra(objects: &[String]) -> Result<Map<String, Value>, String> {
 }
 
 impl Body {
-    pub fn new(extra: Map<String, Value>, force: ForceLength, software: Option<&str>, is_chat: bool) -> Self {
-        let lacks_ignore_eos = matches!(software, Some("OpenAI" | "Ollama"));
+    pub fn new(
+        extra: Map<String, Value>,
+        force: ForceLength,
+        classes: &[Class],
+        software: Option<&str>,
+        is_chat: bool,
+    ) -> Self {
+        let wants_length = classes.iter().any(|class| !class.ends_naturally)
+            && !matches!(software, Some("OpenAI" | "Ollama"));
         let uses_new_limit =
             is_chat && (software == Some("OpenAI") || extra.get("max_tokens") == Some(&Value::Null));
         Self {
             limit_field: if uses_new_limit { "max_completion_tokens" } else { "max_tokens" },
-            ignore_eos: force == ForceLength::Always || force == ForceLength::Auto && !lacks_ignore_eos,
+            ignore_eos: force == ForceLength::Always || force == ForceLength::Auto && wants_length,
             must_ignore_eos: force == ForceLength::Always,
             stream_options: true,
+            is_greedy: classes.iter().any(|class| class.gate.is_some()),
             extra,
         }
     }
 
-    pub fn fields(&self, limit: OutputTokens) -> Map<String, Value> {
+    pub fn fields(&self) -> Fields {
         let ours = [
             ("stream", json!(true)),
-            (self.limit_field, json!(limit)),
             ("stream_options", json!(self.stream_options.then(|| json!({"include_usage": true})))),
             ("ignore_eos", json!(self.ignore_eos.then_some(true))),
+            ("temperature", json!(self.is_greedy.then_some(0))),
         ];
-        let mut fields: Map<_, _> = ours.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        fields.extend(self.extra.clone());
-        fields.retain(|_, value| !value.is_null());
-        fields
+        Fields {
+            ours: ours.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+            users: self.extra.clone(),
+            limit: Some(self.limit_field).filter(|field| !self.extra.contains_key(*field)),
+        }
+    }
+
+    pub fn record(&self, target: &mut Target, secrets: &Secrets) {
+        let fields = self.fields();
+        (target.body, target.limit_field) =
+            (secrets.redact_fields(fields.with([])), fields.limit.map(str::to_owned));
     }
 
     /// Changes a field of ours that the server's error names, and says what it did.
@@ -81,6 +100,9 @@ impl Body {
         } else if names("stream_options") && self.stream_options {
             self.stream_options = false;
             Some("The server rejects stream_options, so it may not count tokens.")
+        } else if names("temperature") && self.is_greedy {
+            self.is_greedy = false;
+            Some("The server rejects a temperature of 0, so answers may vary between runs.")
         } else {
             None
         }

@@ -36,7 +36,7 @@ impl Access {
             None => KEY_VARIABLES.into_iter().find_map(read),
         };
         let (key_variable, key) = key.unzip();
-        let endpoint = Endpoint::parse(&args.url)?;
+        let endpoint = Endpoint::parse(args.url.as_deref().unwrap_or_default())?;
         Ok(Self { headers: Headers::new(&endpoint, key.as_deref(), &args.header)?, endpoint, key_variable })
     }
 
@@ -48,11 +48,12 @@ impl Access {
         }
     }
 
-    pub fn discover(&self, args: &ServerArgs) -> Result<Discovered, Failure> {
-        self.look(args).map_err(|message| Failure::unmeasured(self.headers.secrets.redact(&message)))
+    /// `others` are further models that the run asks for.
+    pub fn discover(&self, args: &ServerArgs, others: &[&str]) -> Result<Discovered, Failure> {
+        self.look(args, others).map_err(|message| Failure::unmeasured(self.headers.secrets.redact(&message)))
     }
 
-    fn look(&self, args: &ServerArgs) -> Result<Discovered, String> {
+    fn look(&self, args: &ServerArgs, others: &[&str]) -> Result<Discovered, String> {
         let peer = Peer::find(&self.endpoint)?;
         let path = self.endpoint.models_path();
         let url = self.endpoint.display(&path);
@@ -79,7 +80,8 @@ impl Access {
             (400.., None) => return Err(format!("{}. Name the model with --model, or check --url", said())),
             _ => {}
         }
-        let entry = choose(&models, args)?;
+        others.iter().try_for_each(|&other| choose(&models, Some(other), args.unlisted_model).map(drop))?;
+        let entry = choose(&models, args.model.as_deref(), args.unlisted_model)?;
         let model = args.model.as_deref().or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
         let other_models = if args.model.is_some() { 0 } else { models.len() - 1 };
         let owner = entry.or(models.first().copied()).and_then(|entry| entry["owned_by"].as_str());
@@ -133,9 +135,13 @@ impl Access {
 }
 
 /// The list's entry for the model to use, if it has one.
-fn choose<'a>(models: &[&'a Value], args: &ServerArgs) -> Result<Option<&'a Value>, String> {
+fn choose<'a>(
+    models: &[&'a Value],
+    wanted: Option<&str>,
+    may_be_unlisted: bool,
+) -> Result<Option<&'a Value>, String> {
     let id = |model: &'a Value| model["id"].as_str().unwrap_or_default();
-    let Some(wanted) = args.model.as_deref() else {
+    let Some(wanted) = wanted else {
         let generates =
             |model: &&&'a Value| !["embed", "rerank", "whisper"].iter().any(|kind| id(model).contains(kind));
         return Ok(models.iter().find(generates).or(models.first()).copied());
@@ -145,7 +151,7 @@ fn choose<'a>(models: &[&'a Value], args: &ServerArgs) -> Result<Option<&'a Valu
         aliases.chain([id(model), id(model).trim_end_matches(":latest")]).any(|name| name == wanted)
     };
     let found = models.iter().find(is_wanted).copied();
-    if found.is_some() || models.is_empty() || args.unlisted_model {
+    if found.is_some() || models.is_empty() || may_be_unlisted {
         return Ok(found);
     }
     let offered: Vec<_> = models.iter().take(20).map(|model| id(model)).collect();

@@ -2,35 +2,38 @@
 
 use engine::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use ledger::{Manifest, Nanos, StopRule};
+use ledger::{Nanos, Slo, StopRule, Workload};
 
-use super::discover::Access;
-use super::plan::Defaults;
+use super::work::Sending;
+use super::{Plan, Setup};
 use crate::output;
 
 const PLAIN_EVERY: Nanos = Nanos::from_secs(5);
 const STEPS: f64 = 1000.0;
 
-pub fn announce(manifest: &Manifest, server: &Access, Defaults(defaults): &Defaults) {
-    let line = |label: &str, text: &str| output::note(&format!("{label:12}{text}"));
-    let key = server
-        .key_variable
-        .as_ref()
-        .map(|variable| format!(", with the key in {variable}"))
-        .unwrap_or_default();
-    let forced = if manifest.target.body.contains_key("ignore_eos") {
-        " (forced with ignore_eos)"
-    } else {
-        " at most"
-    };
-    let (input, output) = (manifest.workload.input_tokens.0, manifest.workload.output_tokens.0);
-    line("Server", &format!("{}{key}", render::server(manifest)));
-    line("Load", &render::load(&manifest.load).to_string());
-    line("Tasks", &format!("{input} tokens in, {output} out{forced}"));
-    let slo = manifest.slo.is_none().then(|| format!("--slo {}", ledger::Slo::default()));
-    let defaults: Vec<_> = defaults.iter().cloned().chain(slo).collect();
+fn line(label: &str, text: impl std::fmt::Display) {
+    output::note(&format!("{label:12}{text}"));
+}
+
+pub fn announce(Plan { manifest, sending, .. }: &Plan, setup: &Setup) {
+    let key = setup.server.key_variable.as_ref().map(|variable| format!(", with the key in {variable}"));
+    line("Server", format!("{}{}", render::server(manifest), key.unwrap_or_default()));
+    let lacks_slo =
+        manifest.slo.is_none() && manifest.workload.classes.iter().any(|class| class.slo.is_none());
+    describe(sending, &manifest.workload, lacks_slo.then(|| format!("--slo {}", Slo::default())));
+    sending
+        .forecast
+        .findings
+        .iter()
+        .for_each(|finding| output::note(&format!("warning: {}", finding.message)));
+}
+
+pub fn describe(sending: &Sending, workload: &Workload, other_default: Option<String>) {
+    line("Load", render::load(&sending.load, workload));
+    workload.classes.iter().for_each(|class| line("Tasks", render::class(class)));
+    let defaults: Vec<_> = sending.defaults.0.iter().cloned().chain(other_default).collect();
     if !defaults.is_empty() {
-        line("Defaults", &defaults.join(" "));
+        line("Defaults", defaults.join(" "));
     }
 }
 
@@ -52,8 +55,20 @@ impl Display {
         self.bar.suspend(|| output::note(line));
     }
 
+    /// Called ten times a second, once the load has ended.
+    pub fn show_grading(&mut self, ungraded: u64) {
+        self.written.0 += Nanos::from_millis(100);
+        if !self.bar.is_hidden() {
+            self.bar.set_prefix("Grading");
+            self.bar.set_message(format!("{ungraded} answers to go"));
+        } else if ungraded > 0 && (self.written.1 != "Grading" || self.written.0 >= PLAIN_EVERY) {
+            self.written = (Nanos::ZERO, "Grading");
+            line("Grading", format!("{ungraded} answers to go"));
+        }
+    }
+
     pub fn show(&mut self, progress: Progress) {
-        let Progress { now, start, measured_due, due, completed, not_completed, token_events } = progress;
+        let Progress { now, start, measured_due, due, completed, not_completed, token_events, .. } = progress;
         let (phase, done) = match (start, self.stop) {
             (None, _) if due == 0 => return,
             (None, _) => ("Warming up", 0.0),
@@ -65,7 +80,7 @@ impl Display {
             ),
         };
         let counts = format!(
-            "{:.0}s: {completed} completed, {not_completed} failed, {} in flight, {token_events} token events",
+            "{:.0}s: {completed} completed, {not_completed} failed, {} open, {token_events} token events",
             now.secs(),
             due - completed - not_completed
         );

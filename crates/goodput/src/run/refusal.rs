@@ -21,6 +21,7 @@ pub fn explain(ending: &Ending, manifest: &Manifest, server: &Access, out: &Path
         (_, Some(300..=399)) => "Give the final address as --url",
         _ if mentions(&["ignore_eos"]) => "Add --force-length never",
         _ if mentions(&["stream_options"]) => r#"Add --extra-body '{"stream_options": null}'"#,
+        _ if mentions(&["temperature"]) => r#"Add --extra-body '{"temperature": null}'"#,
         _ if mentions(&["context", "too long", "too large"]) => "Lower --input-tokens or --output-tokens",
         _ if mentions(&["max_completion_tokens"]) => r#"Add --extra-body '{"max_tokens": null}'"#,
         _ if mentions(&["chat template"]) => "Use --api completions",

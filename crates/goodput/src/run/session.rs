@@ -1,103 +1,96 @@
 //! The stages of a run: calibration, the rest of warm-up, and the measured load.
 
-use engine::{Course, Engine, Halt, Prepared, Stage};
+use std::sync::{Arc, Mutex};
+
+use audit::Watch;
+use engine::{Course, Engine, Halt, Script, Stage};
 use ledger::{
-    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, OutputTokens, Pattern, RunFolder, StopRule,
+    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, StopReason, StopRule,
     Warmup,
 };
 use wire::RequestTemplate;
-use workload::{Calibrator, Prompts};
+use workload::{Calibrator, Class, Source, Traffic};
 
 use super::body::Body;
 use super::discover::Access;
+use super::load::drains_warmup;
 use super::progress::Display;
+use super::work::Sending;
 
 /// A probe wants only the prompt's count, and must not hold the run up.
-const PROBE_OUTPUT: OutputTokens = OutputTokens(16);
+const PROBE_OUTPUT: u32 = 16;
 const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
-
-/// The lanes in which prompts are numbered.
-const MEASURED: u64 = 0;
-const WARMUP: u64 = 1;
-const PROBES: u64 = 2;
+/// Where lengths vary, probes are long enough to show the tokens for each word. A dataset needs no such thing.
+const PROBE_INPUT: u32 = 512;
+const PROBE_INPUT_FOR_DATASETS: u32 = 48;
 
 pub struct Session<'a> {
-    engine: Engine,
-    display: Display,
-    manifest: Manifest,
-    requests: Requests<'a>,
+    pub engine: Engine,
+    pub display: Display,
+    pub manifest: Manifest,
+    pub server: &'a Access,
+    pub sending: Sending,
+    pub body: Body,
+    pub save_text: bool,
+    /// It stops the run if that is hopeless.
+    pub watch: Option<Arc<Mutex<Watch>>>,
 }
 
-struct Requests<'a> {
-    server: &'a Access,
-    prompts: Prompts,
-    body: Body,
-    save_text: bool,
-}
-
-impl<'a> Session<'a> {
-    pub fn new(
-        engine: Engine,
-        manifest: Manifest,
-        server: &'a Access,
-        prompts: Prompts,
-        body: Body,
-        save_text: bool,
-    ) -> Self {
-        let display = Display::new(manifest.load.stop);
-        Self { engine, display, manifest, requests: Requests { server, prompts, body, save_text } }
-    }
-
+impl Session<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
         let load = self.manifest.load.clone();
-        let warmup = match load.warmup {
+        let mut warmup = match load.warmup {
             warmup if warmup.is_none() => Warmup::NONE,
             Warmup::Requests(tasks) => Warmup::Requests(tasks.saturating_sub(self.calibrate(tasks, folder)?)),
             timed => self.calibrate(u64::MAX, folder).map(|_| timed)?,
         };
-        match load.stop {
-            StopRule::Duration(length) => {
-                self.send("t", MEASURED, Course::Window { warmup, length, cooldown: load.cooldown_ns })
-            }
-            StopRule::Requests(tasks) => {
-                if !warmup.is_none() {
-                    self.send("w", WARMUP, Course::Warmup(warmup))?;
-                }
-                self.send("t", MEASURED, Course::Count(tasks))
-            }
+        let (pattern, schedule) = (self.sending.peak_pattern(), self.sending.schedule.clone());
+        if drains_warmup(&load) && !warmup.is_none() {
+            let script = self.script(self.sending.traffic.for_warmup(), "w");
+            let course = Course::Warmup(std::mem::replace(&mut warmup, Warmup::NONE));
+            let is_steady = load.trace.is_none() && load.steps.is_empty();
+            let (pattern, schedule) = if is_steady {
+                (pattern, schedule.clone())
+            } else {
+                (Pattern::Closed { concurrency: 2 }, None)
+            };
+            self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })?;
         }
-    }
-
-    pub fn end(self) -> (Engine, Manifest) {
-        (self.engine, self.manifest)
-    }
-
-    fn send(&mut self, label: &str, lane: u64, course: Course) -> Result<(), Halt> {
-        let Manifest { workload, load, .. } = &self.manifest;
-        let length = workload.calibration.map_or(workload.input_tokens.0, |calibration| calibration.length);
-        let make = self.requests.maker(&self.manifest, label, (lane, 0), length, workload.output_tokens);
-        let stage = Stage {
-            label,
-            pattern: load.pattern,
-            course,
-            seed: workload.seed,
-            timeout: load.timeout_ns,
-            target_input: workload.input_tokens,
-            target_output: workload.output_tokens,
-            make: &make,
+        let course = match load.stop {
+            StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
+            StopRule::Requests(tasks) => Course::Count(self.sending.conversations.unwrap_or(tasks)),
         };
-        self.engine.run(&stage, &mut |progress| self.display.show(progress))
+        let script = self.script(self.sending.traffic.clone(), "t");
+        self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })
+    }
+
+    pub fn end(mut self, reason: StopReason) -> Result<Manifest, ledger::Error> {
+        self.engine.finish(reason, &mut |ungraded| self.display.show_grading(ungraded))?;
+        Ok(self.manifest)
+    }
+
+    fn send(&mut self, stage: &Stage) -> Result<(), Halt> {
+        self.engine.run(stage, &mut |progress| {
+            self.display.show(progress);
+            self.watch.as_ref()?.lock().ok()?.overload(progress.now).map(Halt::Overloaded)
+        })
+    }
+
+    fn script(&self, traffic: Traffic, label: &str) -> Arc<Script> {
+        let (Access { endpoint, headers, .. }, target) = (self.server, &self.manifest.target);
+        let template = RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields());
+        Arc::new(Script::new(traffic, template, &self.manifest.run_id, label, self.save_text))
     }
 
     /// Sends a few tasks one by one, to learn how the server counts and what it accepts. Returns how many.
     fn calibrate(&mut self, budget: u64, folder: &RunFolder) -> Result<u64, Halt> {
-        let mut calibrator = Calibrator::new(self.manifest.workload.input_tokens);
+        let mut calibrator = Calibrator::new(self.probe_target());
         let (mut sent, mut left, mut refusals) = (0, budget.min(Calibrator::PROBES), 0);
         while left > 0 {
             let length = calibrator.next_length();
             let ending = self.probe(sent, length)?;
             sent += 1;
-            if let Some(change) = self.requests.body.give_way(&ending) {
+            if let Some(change) = self.body.give_way(&ending) {
                 self.display.note(change);
                 continue;
             }
@@ -110,55 +103,50 @@ impl<'a> Session<'a> {
                 None => {}
             }
         }
-        self.manifest.workload.calibration = calibrator.best();
-        let fields = self.requests.body.fields(self.manifest.workload.output_tokens);
-        self.manifest.target.body = self.requests.server.headers.secrets.redact_fields(fields);
+        (self.manifest.workload.calibration, self.sending.traffic.calibration) =
+            (calibrator.best(), calibrator.best());
+        self.body.record(&mut self.manifest.target, &self.server.headers.secrets);
         folder.save_manifest(&self.manifest).map_err(|error| Halt::Client(error.to_string()))?;
         Ok(sent)
     }
 
-    fn probe(&mut self, number: u64, length: u32) -> Result<Ending, Halt> {
-        let label = format!("c{number}.");
-        let target_output = self.manifest.workload.output_tokens.min(PROBE_OUTPUT);
-        let make = self.requests.maker(&self.manifest, &label, (PROBES, number), length, target_output);
-        let stage = Stage {
-            label: &label,
-            pattern: Pattern::Closed { concurrency: 1 },
-            course: Course::Warmup(Warmup::Requests(1)),
-            seed: 0,
-            timeout: self.manifest.load.timeout_ns.min(PROBE_TIMEOUT),
-            target_input: InputTokens(length),
-            target_output,
-            make: &make,
+    /// The very length of the prompts, if they have only one.
+    fn probe_target(&self) -> InputTokens {
+        let traffic = &self.sending.traffic;
+        let only = |class: &Class| {
+            let is_drawn =
+                class.is_given[0] || matches!(class.source, Source::Synthetic) && traffic.trace.is_none();
+            class.input.only().filter(|_| is_drawn)
         };
-        self.engine.probe(&stage, &mut |progress| self.display.show(progress))
+        let lengths: Vec<_> =
+            traffic.classes.iter().filter(|class| class.rows().is_none()).map(only).collect();
+        let room = self.manifest.server.context_tokens.map_or(u32::MAX, |context| (context / 2).max(1));
+        InputTokens(match lengths[..] {
+            [] => PROBE_INPUT_FOR_DATASETS.min(room),
+            [Some(first), ..] if lengths.iter().all(|&length| length == Some(first)) => first,
+            _ => (self.sending.forecast.lengths.input.max.unwrap_or(1.0) as u32).min(PROBE_INPUT).min(room),
+        })
     }
-}
 
-impl Requests<'_> {
-    /// Makes a stage's requests, whose prompts are numbered from `first` in their lane.
-    fn maker(
-        &self,
-        manifest: &Manifest,
-        label: &str,
-        (lane, first): (u64, u64),
-        length: u32,
-        target_output: OutputTokens,
-    ) -> impl Fn(u64) -> Prepared + Sync + use<> {
-        let (Access { endpoint, headers, .. }, target) = (self.server, &manifest.target);
-        let template = RequestTemplate::new(
-            endpoint,
-            headers,
-            target.api,
-            &target.model,
-            &self.body.fields(target_output),
-        );
-        let (prompts, save_text, id) =
-            (self.prompts.clone(), self.save_text, format!("{}-{label}", manifest.run_id));
-        move |index| {
-            let (prompt, input_tokens) = prompts.make(lane, first + index, length);
-            let request = template.request(&format!("{id}{index}"), &prompt);
-            Prepared { request, target_output, input_tokens, prompt: save_text.then_some(prompt) }
-        }
+    fn probe(&mut self, number: u64, length: u32) -> Result<Ending, Halt> {
+        let output = self
+            .sending
+            .forecast
+            .lengths
+            .output
+            .max
+            .map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
+        let stage = Stage {
+            script: self
+                .script(self.sending.traffic.for_probe(number, length, output), &format!("c{number}.")),
+            pattern: Pattern::Closed { concurrency: 1 },
+            schedule: None,
+            course: Course::Warmup(Warmup::Requests(1)),
+            timeout: self.manifest.load.timeout_ns.min(PROBE_TIMEOUT),
+        };
+        self.engine.probe(&stage, &mut |progress| {
+            self.display.show(progress);
+            None
+        })
     }
 }

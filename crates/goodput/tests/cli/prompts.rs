@@ -84,8 +84,9 @@ fn a_server_that_rejects_our_fields_is_given_way_to() {
     assert_eq!(bridge(&report)[1], 4);
     assert_eq!(
         report["manifest"]["target"]["body"],
-        json!({"max_completion_tokens": 20, "stream": true, "stream_options": {"include_usage": true}})
+        json!({"stream": true, "stream_options": {"include_usage": true}})
     );
+    assert_eq!(report["manifest"]["target"]["limit_field"], "max_completion_tokens");
     assert_mentions(
         &Place::new().error(&Place::run_flags(&mock.url, "--requests 50"), 3),
         &["--force-length never"],

@@ -137,6 +137,7 @@ fn parquet_cell(cell: &Field, in_nanos: bool) -> String {
         Field::Bytes(bytes) => String::from_utf8_lossy(bytes.data()).into_owned(),
         Field::Float(number) => float(number.to_string().parse().unwrap_or(f64::NAN)),
         Field::Double(number) => float(*number),
+        Field::ListInternal(_) | Field::Group(_) | Field::MapInternal(_) => cell.to_json_value().to_string(),
         Field::Long(nanos) if in_nanos => format!("{nanos}ns"),
         Field::TimestampMicros(micros) | Field::TimeMicros(micros) => format!("{micros}us"),
         Field::TimestampMillis(millis) => format!("{millis}ms"),
@@ -144,7 +145,7 @@ fn parquet_cell(cell: &Field, in_nanos: bool) -> String {
     }
 }
 
-type Object = Map<String, Value>;
+pub(crate) type Object = Map<String, Value>;
 type NumberedObjects<'a> = Box<dyn Iterator<Item = Result<(u64, Object)>> + 'a>;
 
 /// Objects may have different keys, so the header is every key that any has.
@@ -182,7 +183,7 @@ fn objects(input: &Input) -> Result<Next<'_>> {
 }
 
 /// One a line, numbered by line, or those of an array, which may be the only one in an object.
-fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
+pub(crate) fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
     let lines = || -> Result<_> {
         let lines = (1..).zip(BufReader::new(input.text()?).lines());
         Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(

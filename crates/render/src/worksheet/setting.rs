@@ -10,15 +10,6 @@ use crate::document::{Block, plain};
 pub(super) fn setting(sheet: &Worksheet) -> Vec<Block> {
     let Worksheet { lengths, run, configuration, manifest, .. } = sheet;
     let (cached, reasoning) = (lengths.cached_share.map(percent), lengths.reasoning_share.map(percent));
-    // The other lines say the rest of a run's configuration.
-    let is_shown = |field: &str| {
-        field != "quality_gate"
-            && manifest.as_ref().is_none_or(|manifest| manifest.declared.contains_key(field))
-    };
-    let fields = || configuration.fields().filter(|(field, _)| is_shown(field));
-    let known = fields().filter_map(|(field, value)| Some(plain(format!("{field}={}", value?))));
-    let unknown = Some(list(fields().filter(|(_, value)| value.is_none()).map(|(field, _)| field)))
-        .filter(|it| !it.is_empty());
     let source = sheet.log.as_ref().map(|log| {
         let renamed = log.columns.iter().filter(|(field, column)| !column.starts_with(&**field));
         let renamed = list(renamed.map(|(field, column)| format!("{field} ← {column}")));
@@ -31,9 +22,13 @@ pub(super) fn setting(sheet: &Worksheet) -> Vec<Block> {
     let lines = [
         (label::input(), Some(clauses([Some(length(&lengths.input)), cached.map(label::cached)]))),
         (label::output(), Some(clauses([Some(length(&lengths.output)), reasoning.map(label::reasoning)]))),
-        (label::load(), manifest.as_ref().map(|manifest| describe::load(&manifest.load))),
+        (label::load(), manifest.as_ref().map(|manifest| describe::load(&manifest.load, &manifest.workload))),
+        (
+            label::workload(),
+            manifest.as_ref().map(|manifest| clauses(manifest.workload.classes.iter().map(describe::class))),
+        ),
         (label::server(), manifest.as_ref().map(describe::server)),
-        (label::settings(), Some(clauses(known.chain(unknown.map(label::undeclared))))),
+        (label::settings(), Some(describe::settings(configuration, manifest.as_ref()))),
         (
             label::client(),
             sheet.client.as_ref().zip(manifest.as_ref()).map(|(report, manifest)| client(report, manifest)),
@@ -48,7 +43,7 @@ pub(super) fn setting(sheet: &Worksheet) -> Vec<Block> {
             ),
         ),
     ];
-    lines.into_iter().filter_map(|(label, text)| Some(Block::Line(label, text?))).collect()
+    Block::lines(lines)
 }
 
 fn length(lengths: &Lengths) -> Text {

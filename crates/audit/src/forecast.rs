@@ -1,0 +1,86 @@
+//! What a run would send, before it does.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use words::Finding;
+
+use crate::{Histogram, Lengths};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Forecast {
+    pub format: u32,
+    /// Of a sweep's stage.
+    pub load: Option<f64>,
+    /// Warm-up and cool-down apart. Unknown where the server's speed decides, as are the totals.
+    pub tasks: Option<u64>,
+    /// From the first arrival to the last.
+    pub seconds: Option<f64>,
+    pub tokens: Spending,
+    /// False where a dataset's prompts were not tokenized, or the totals were scaled up from the first tasks.
+    pub exact: bool,
+    /// A later turn's input holds the earlier turns, with answers of full length.
+    pub lengths: Sides,
+    pub classes: BTreeMap<String, ClassForecast>,
+    pub findings: Vec<Finding>,
+}
+
+/// The output is the sum of the limits.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Spending {
+    pub input: Option<u64>,
+    pub output: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Sides {
+    pub input: Lengths,
+    pub output: Lengths,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ClassForecast {
+    /// Of the tasks.
+    pub share: f64,
+    pub lengths: Sides,
+}
+
+#[derive(Default)]
+pub struct Forecaster {
+    all: [Histogram; 2],
+    classes: BTreeMap<String, [Histogram; 2]>,
+}
+
+impl Forecaster {
+    pub fn add(&mut self, class: Option<&str>, input: u32, output: u32) {
+        let class = class.map(|name| self.classes.entry(name.into()).or_default());
+        for [inputs, outputs] in [&mut self.all].into_iter().chain(class) {
+            inputs.add(input);
+            outputs.add(output);
+        }
+    }
+
+    /// `scale` is all that would be sent, over what was added.
+    pub fn finish(self, scale: Option<f64>, seconds: Option<f64>, is_counted: bool) -> Forecast {
+        let total = |part: Option<u64>| Some((part.unwrap_or(0) as f64 * scale?).round() as u64);
+        let sides = |[input, output]: [Histogram; 2]| Sides {
+            input: Lengths::of(input),
+            output: Lengths::of(output),
+        };
+        let tasks = self.all[0].count();
+        let classes = self.classes.into_iter().map(|(name, lengths)| {
+            (name, ClassForecast { share: lengths[0].count() as f64 / tasks as f64, lengths: sides(lengths) })
+        });
+        Forecast {
+            format: 1,
+            load: None,
+            tasks: total(Some(tasks)),
+            seconds,
+            tokens: Spending { input: total(self.all[0].sum()), output: total(self.all[1].sum()) },
+            exact: is_counted && scale == Some(1.0),
+            classes: classes.collect(),
+            lengths: sides(self.all),
+            findings: Vec::new(),
+        }
+    }
+}

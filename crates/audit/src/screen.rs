@@ -1,0 +1,59 @@
+//! A run-level screen: limits on percentiles. It sorts runs quickly, and says nothing of any one task.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ledger::{Metric, Nanos, Slo, Stat};
+use serde::Serialize;
+
+use crate::Worksheet;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(into = "String")]
+pub struct Screen(pub Vec<(Metric, Stat, Nanos)>);
+
+impl Screen {
+    pub(crate) fn at_p95(slo: &Slo) -> Self {
+        Self(slo.limits().map(|(metric, limit)| (metric, Stat::P95, limit)).collect())
+    }
+
+    /// A percentile that lands on a lost task fails. One of a latency that no task has, as with one token's TPOT, passes.
+    pub(crate) fn passes(&self, sheet: &Worksheet) -> bool {
+        let holds = |&(metric, stat, limit): &(Metric, Stat, Nanos)| {
+            let view = sheet.latency_ms.of(metric).entered;
+            view.count == 0 || view.get(stat).is_some_and(|found| found <= limit.millis())
+        };
+        sheet.tasks.completed > Some(0) && self.0.iter().all(holds)
+    }
+}
+
+impl FromStr for Screen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const ADVICE: &str =
+            "write limits such as ttft:p95=1s,e2e:p99=12s, with mean, p50, p90, p95, p99 or max";
+        let limit = |part: &str| {
+            let (name, limit) = part.split_once('=').ok_or(ADVICE)?;
+            let (metric, stat) = name.split_once([':', '_']).ok_or(ADVICE)?;
+            let stat =
+                Stat::ALL.into_iter().find(|it| it.key().eq_ignore_ascii_case(stat.trim())).ok_or(ADVICE)?;
+            Ok((Metric::named(metric)?, stat, limit.parse()?))
+        };
+        text.split(',').map(limit).collect::<Result<_, String>>().map(Self)
+    }
+}
+
+impl fmt::Display for Screen {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let limits =
+            self.0.iter().map(|(metric, stat, limit)| format!("{}:{}={limit}", metric.key(), stat.key()));
+        out.write_str(&limits.collect::<Vec<_>>().join(","))
+    }
+}
+
+impl From<Screen> for String {
+    fn from(screen: Screen) -> Self {
+        screen.to_string()
+    }
+}

@@ -1,0 +1,253 @@
+//! The highest load that keeps the promise. This is a state machine: it sends nothing and reads no clock.
+//!
+//! The next trial follows from the trials so far, so a search that was interrupted goes on from its stored runs.
+
+mod report;
+
+use ledger::{Axis, Nanos, Purpose, SearchTerms};
+
+pub use self::report::{Bracket, SearchReport, TrialBrief};
+use crate::statistics::{lower_bound, upper_bound};
+use crate::{RequireVerdict, Worksheet};
+
+/// The bracket is narrow enough when its ends are within this ratio.
+const NARROW: f64 = 1.05;
+const MOST_TRIALS: usize = 60;
+/// A load that fails is halved no more often than this.
+const MOST_DESCENTS: usize = 10;
+const SHORTEST_SECONDS: f64 = 10.0;
+/// A trial of fewer tasks says nothing.
+const FEWEST_TASKS: f64 = 5.0;
+/// Shares of the budget: for the first trial of a load, and for all of that load's.
+const FIRST_SHARE: f64 = 1.0 / 30.0;
+const LOAD_SHARE: f64 = 1.0 / 6.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Trial {
+    pub load: f64,
+    pub purpose: Purpose,
+    pub length: Nanos,
+}
+
+/// What a search needs to know of one trial.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Observation {
+    pub tasks: f64,
+    /// How many independent tasks would say as much.
+    pub effective_tasks: f64,
+    /// Its bounds, which are the same where every task can be judged.
+    pub attainment: [f64; 2],
+    pub falls_behind: bool,
+    pub window_seconds: f64,
+    /// With warm-up and cool-down.
+    pub spent_seconds: f64,
+    pub mean_e2e_seconds: Option<f64>,
+}
+
+/// All the trials of one load, together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Standing {
+    load: f64,
+    verdict: RequireVerdict,
+    /// By the verdict, or where that is inconclusive, by the attainment that was observed.
+    passes: bool,
+    attainment: f64,
+    tasks: f64,
+    seconds: f64,
+    is_confirmed: bool,
+}
+
+pub struct Search {
+    axis: Axis,
+    terms: SearchTerms,
+    trials: Vec<(f64, Purpose, Observation)>,
+}
+
+impl Observation {
+    /// The worksheet has a requirement.
+    pub fn of(sheet: &Worksheet) -> Self {
+        let attainment = sheet.figures.attainment;
+        Self {
+            tasks: sheet.tasks.entered.unwrap_or(0) as f64,
+            effective_tasks: sheet
+                .require
+                .as_ref()
+                .and_then(|require| require.effective_tasks)
+                .unwrap_or(0.0),
+            attainment: [
+                attainment.value.unwrap_or(0.0),
+                attainment.at_most.or(attainment.value).unwrap_or(1.0),
+            ],
+            falls_behind: sheet.overload().is_some() || sheet.flow.backlog_grows == Some(true),
+            window_seconds: sheet.window.seconds.unwrap_or(0.0),
+            spent_seconds: sheet.detail.run_seconds,
+            mean_e2e_seconds: sheet.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),
+        }
+    }
+}
+
+impl Search {
+    pub fn new(axis: Axis, terms: SearchTerms) -> Self {
+        Self { axis, terms, trials: Vec::new() }
+    }
+
+    pub fn record(&mut self, load: f64, purpose: Purpose, observation: Observation) {
+        self.trials.push((load, purpose, observation));
+    }
+
+    /// `None` when the search is over.
+    pub fn next(&self) -> Option<Trial> {
+        let first_trial = |load: f64, purpose| {
+            Some(Trial { load, purpose, length: Nanos::from_secs_f64(self.first_length(load)) })
+        };
+        if self.trials.len() >= MOST_TRIALS || self.fails_alone() {
+            return None;
+        }
+        let (low, high) = self.bracket();
+        if let Some(longer) = [high, low].into_iter().flatten().find_map(|end| self.lengthen(end, low, high))
+        {
+            return Some(longer);
+        }
+        match (low, high) {
+            (None, None) => first_trial(self.terms.start, Purpose::Bracket),
+            (Some(low), None) if low.load < self.terms.ceiling => {
+                first_trial((low.load * 2.0).min(self.terms.ceiling), Purpose::Bracket)
+            }
+            (None, Some(high)) => {
+                let (lower, failures) = (self.rounded(high.load / 2.0), self.standings().len());
+                let can_descend =
+                    lower < high.load && failures <= MOST_DESCENTS && self.has_enough_tasks(lower);
+                let has_been_alone =
+                    self.axis != Axis::Rate || self.trials.iter().any(|trial| trial.1 == Purpose::Alone);
+                if !has_been_alone && (failures >= 2 || !can_descend) {
+                    return Some(Trial {
+                        load: 1.0,
+                        purpose: Purpose::Alone,
+                        length: first_trial(high.load, Purpose::Alone)?.length,
+                    });
+                }
+                first_trial(lower, Purpose::Bracket).filter(|_| can_descend)
+            }
+            (Some(low), Some(high)) if !self.is_narrow(low.load, high.load) => {
+                first_trial(self.rounded((low.load * high.load).sqrt()), Purpose::Narrow)
+            }
+            (Some(low), _) => {
+                let seconds = if self.terms.is_fixed { 0.0 } else { low.seconds.min(self.seconds_left()) };
+                let length = Nanos::from_secs_f64(seconds.max(self.first_length(low.load)).round().max(1.0));
+                (!low.is_confirmed).then_some(Trial { load: low.load, purpose: Purpose::Confirm, length })
+            }
+        }
+    }
+
+    /// The lowest load that fails, and the highest below it that passes.
+    fn bracket(&self) -> (Option<Standing>, Option<Standing>) {
+        let standings = self.standings();
+        let passing = standings.iter().take_while(|standing| standing.passes).count();
+        (standings[..passing].last().copied(), standings.get(passing).copied())
+    }
+
+    /// From the lightest load.
+    fn standings(&self) -> Vec<Standing> {
+        let mut trials: Vec<_> = self.trials.iter().filter(|trial| trial.1 != Purpose::Alone).collect();
+        trials.sort_by(|a, b| a.0.total_cmp(&b.0));
+        trials.chunk_by(|a, b| a.0 == b.0).map(|trials| self.pool(trials)).collect()
+    }
+
+    fn pool(&self, trials: &[&(f64, Purpose, Observation)]) -> Standing {
+        let sum = |part: &dyn Fn(&Observation) -> f64| trials.iter().map(|trial| part(&trial.2)).sum::<f64>();
+        let tasks = sum(&|seen| seen.tasks);
+        let [least, most] = [0, 1].map(|end| sum(&|seen| seen.attainment[end] * seen.tasks) / tasks.max(1.0));
+        // A trial with no miss shows nothing of how misses run together, so the others speak for it.
+        let mixed = |seen: &Observation| f64::from(seen.attainment[0] > 0.0 && seen.attainment[0] < 1.0);
+        let clustering =
+            sum(&|seen| mixed(seen) * seen.tasks) / sum(&|seen| mixed(seen) * seen.effective_tasks);
+        let effective = sum(&|seen| seen.effective_tasks).min(tasks / clustering);
+        let required = self.terms.require;
+        let verdict = if trials.iter().any(|trial| trial.2.falls_behind)
+            || tasks > 0.0 && upper_bound(most, effective) < required
+        {
+            RequireVerdict::Fail
+        } else if lower_bound(least, effective) >= required {
+            RequireVerdict::Pass
+        } else {
+            RequireVerdict::Inconclusive
+        };
+        Standing {
+            load: trials[0].0,
+            verdict,
+            // A load so light that nothing came is no reason to go lower.
+            passes: verdict != RequireVerdict::Fail && (least >= required - 1e-12 || tasks == 0.0),
+            attainment: least,
+            tasks,
+            seconds: sum(&|seen| seen.window_seconds),
+            is_confirmed: trials.iter().any(|trial| trial.1 == Purpose::Confirm),
+        }
+    }
+
+    fn fails_alone(&self) -> bool {
+        self.trials
+            .iter()
+            .any(|trial| trial.1 == Purpose::Alone && self.pool(&[trial]).verdict == RequireVerdict::Fail)
+    }
+
+    /// Doubles the evidence on an inconclusive end of the bracket, if that leaves time for the trials to come.
+    fn lengthen(&self, end: Standing, low: Option<Standing>, high: Option<Standing>) -> Option<Trial> {
+        let width = low.zip(high).map_or(2.0, |(low, high)| high.load / low.load);
+        // A clean pass far below the answer will soon be overtaken by a higher one.
+        let can_wait = end.passes && (high.is_none() || end.attainment == 1.0 && width > 1.2);
+        if self.terms.is_fixed || end.verdict != RequireVerdict::Inconclusive || can_wait {
+            return None;
+        }
+        let (budget, first) = (self.terms.budget_ns.secs(), self.first_length(end.load));
+        let steps_left = (width.ln() / NARROW.ln()).log2().ceil().max(0.0);
+        // Each later step may need as much, and so may the confirmation.
+        let allowed = (budget * LOAD_SHARE).min((self.seconds_left() + end.seconds) / (steps_left + 2.0));
+        let seconds = end.seconds.min(allowed - end.seconds).floor();
+        (seconds >= first).then(|| Trial {
+            load: end.load,
+            purpose: Purpose::Lengthen,
+            length: Nanos::from_secs_f64(seconds),
+        })
+    }
+
+    /// Long enough for a pass with no miss to be conclusive, and for a queue to form.
+    fn first_length(&self, load: f64) -> f64 {
+        let e2e = self.trials.iter().filter_map(|trial| trial.2.mean_e2e_seconds).reduce(f64::min);
+        let rate = if self.axis == Axis::Rate { Some(load) } else { e2e.map(|e2e| load / e2e) };
+        let needed = 0.05f64.ln() / self.terms.require.ln();
+        let wanted =
+            rate.map_or(0.0, |rate| 1.2 * needed / rate).max(10.0 * e2e.unwrap_or(0.0)).max(SHORTEST_SECONDS);
+        self.terms.duration_ns.map_or(wanted.min(self.longest_first()).ceil(), Nanos::secs)
+    }
+
+    fn longest_first(&self) -> f64 {
+        self.terms
+            .duration_ns
+            .map_or((self.terms.budget_ns.secs() * FIRST_SHARE).max(SHORTEST_SECONDS / 2.0), Nanos::secs)
+    }
+
+    fn has_enough_tasks(&self, load: f64) -> bool {
+        let is_counted = self.terms.is_fixed && self.terms.duration_ns.is_none();
+        self.axis != Axis::Rate || is_counted || load * self.longest_first() >= FEWEST_TASKS
+    }
+
+    fn seconds_left(&self) -> f64 {
+        self.terms.budget_ns.secs() - self.trials.iter().map(|trial| trial.2.spent_seconds).sum::<f64>()
+    }
+
+    fn is_narrow(&self, low: f64, high: f64) -> bool {
+        high <= low * NARROW || self.axis == Axis::Concurrency && high - low <= 1.0
+    }
+
+    /// A rate has three figures, and a concurrency is whole.
+    fn rounded(&self, load: f64) -> f64 {
+        if self.axis == Axis::Rate {
+            format!("{load:.2e}").parse().expect("it is a number")
+        } else {
+            load.round().max(1.0)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,109 @@
+//! The requests of one stage, and what the ledger says of them. No timed thread calls this.
+
+use ledger::{InputTokens, Nanos, OutputTokens, Record};
+use wire::{Ask, Prompt, Request, RequestTemplate};
+use workload::{Conversation, Traffic, Verdict, text_of};
+
+use crate::pacer::Ticket;
+
+pub struct Script {
+    traffic: Traffic,
+    template: RequestTemplate,
+    run_id: String,
+    label: String,
+    save_text: bool,
+    has_turns: bool,
+}
+
+/// A task's request, ready to be written.
+pub(crate) struct Prepared {
+    pub request: Request,
+    pub target_output: OutputTokens,
+    /// By our own tokenizer. It stands in where the server gives no count.
+    pub input_tokens: Option<InputTokens>,
+    /// Only if it is to be stored.
+    pub prompt: Option<String>,
+    pub is_graded: bool,
+    /// From its end until its user asks again.
+    pub think: Nanos,
+    /// Only if another turn follows.
+    pub conversation: Option<Box<Conversation>>,
+}
+
+impl Prepared {
+    pub fn needs_answer(&self) -> bool {
+        self.is_graded || self.conversation.is_some()
+    }
+}
+
+impl Script {
+    /// A task's id is the label followed by its number.
+    pub fn new(
+        traffic: Traffic,
+        template: RequestTemplate,
+        run_id: &str,
+        label: &str,
+        save_text: bool,
+    ) -> Self {
+        let has_turns = traffic.has_turns();
+        Self { traffic, template, run_id: run_id.into(), label: label.into(), save_text, has_turns }
+    }
+
+    pub(crate) fn task_id(&self, index: u64, turn: u32) -> String {
+        let label = &self.label;
+        if turn == 0 { format!("{label}{index}") } else { format!("{label}{index}.{}", turn + 1) }
+    }
+
+    pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
+        let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
+        Record::Due {
+            task: self.task_id(index, turn),
+            phase,
+            due_ns: due,
+            target_input_tokens: input,
+            target_output_tokens: Some(output),
+            origin,
+        }
+    }
+
+    pub(crate) fn open(&self, index: u64) -> Prepared {
+        self.prepare(self.traffic.open(index))
+    }
+
+    pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> Prepared {
+        self.traffic.advance(&mut conversation, answer);
+        self.prepare(conversation)
+    }
+
+    pub(crate) fn grade(&self, index: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
+        self.traffic.grade(index, &self.task_id(index, 0), answer, is_cancelled)
+    }
+
+    fn prepare(&self, conversation: Conversation) -> Prepared {
+        let Conversation { index, turn, ref plan, ref messages, input_tokens, .. } = conversation;
+        let (text, target_output) = (text_of(messages), OutputTokens(conversation.present().output));
+        let class = &self.traffic.classes[plan.class];
+        let ask = Ask {
+            model: class.model.as_deref(),
+            ends_naturally: class.ends_naturally,
+            prompt: if self.template.takes_messages() {
+                Prompt::Messages(messages)
+            } else {
+                Prompt::Text(&text)
+            },
+            limit: target_output,
+            fields: self.traffic.item(plan).map(|item| &item.fields),
+        };
+        Prepared {
+            request: self
+                .template
+                .request(&format!("{}-{}", self.run_id, self.task_id(index, turn as u32)), &ask),
+            target_output,
+            input_tokens,
+            prompt: self.save_text.then(|| text.into_owned()),
+            is_graded: plan.is_sampled && class.gate.is_some(),
+            think: conversation.present().think,
+            conversation: conversation.goes_on().then(|| Box::new(conversation)),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! From flags to checked plans. Every mistake that needs no server is found before one is contacted.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use engine::{Receiving, RetryPolicy, Settings};
+use ledger::{Api, Client, Manifest, Pattern, StopRule, Target};
+use serde_json::{Map, Value};
+use workload::Spread;
+
+use super::args::{self, Args, Timestamps};
+use super::body::{self, Body};
+use super::discover::{Access, Discovered};
+use super::load;
+use super::work::{Sending, Work};
+use crate::declared;
+use crate::exit::Failure;
+
+/// Descriptors that are not connections of attempts.
+const SPARE_DESCRIPTORS: u64 = 32;
+
+/// What every run of a command shares.
+pub struct Setup<'a> {
+    pub args: &'a Args,
+    pub server: Access,
+    found: Discovered,
+    api: Api,
+    extra: Map<String, Value>,
+    declared: BTreeMap<String, Option<String>>,
+    work: Work,
+}
+
+/// What a sweep or a search sets for each run.
+#[derive(Clone)]
+pub struct Variation {
+    pub run_id: String,
+    pub seed: u64,
+    pub concurrency: Option<u32>,
+    pub rate: Option<f64>,
+    pub input: Option<Spread>,
+    pub stop: Option<StopRule>,
+    /// Conversations that earlier runs have taken from the datasets.
+    pub after: u64,
+    /// One task at a time, in place of the load that the flags describe.
+    pub is_alone: bool,
+}
+
+pub struct Plan {
+    pub manifest: Manifest,
+    pub sending: Sending,
+    pub body: Body,
+    pub settings: Settings,
+}
+
+/// The flags that the user left to us, with what was chosen.
+#[derive(Clone, Default)]
+pub struct Defaults(pub Vec<String>);
+
+impl Defaults {
+    pub fn or<T: Display>(&mut self, flag: &str, given: Option<T>, default: T) -> T {
+        given.unwrap_or_else(|| {
+            let said = format!("{flag} {default}");
+            self.0.extend((!self.0.contains(&said)).then_some(said));
+            default
+        })
+    }
+}
+
+impl Variation {
+    /// With the first of any list.
+    pub fn of(args: &Args) -> Self {
+        Self {
+            run_id: args
+                .workload
+                .run_id
+                .clone()
+                .unwrap_or_else(|| format!("{:012x}", rand::random::<u64>() >> 16)),
+            seed: args.workload.seed,
+            concurrency: args.load.concurrency.as_ref().map(|list| list.0[0]),
+            rate: args.load.rate.as_ref().map(|list| list.0[0]),
+            input: None,
+            stop: None,
+            after: 0,
+            is_alone: false,
+        }
+    }
+
+    pub fn folder(&self, given: Option<&PathBuf>) -> PathBuf {
+        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+        given.cloned().unwrap_or_else(|| PathBuf::from("goodput-runs").join(format!("{now}-{}", self.run_id)))
+    }
+}
+
+impl<'a> Setup<'a> {
+    /// `first` is what the first run will have.
+    pub fn new(args: &'a Args, first: &Variation) -> Result<Self, Failure> {
+        let mut server = Access::new(&args.server).map_err(Failure::usage)?;
+        let api = api(args.server.api, server.endpoint.named_api).map_err(Failure::usage)?;
+        load::check(&args.load, first).map_err(Failure::usage)?;
+        check_descriptors(first.concurrency)?;
+        let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
+        server.headers.secrets.add_fields(&Value::Object(extra.clone()));
+        let given = declared::parse(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
+        let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
+        let declared = unknown.chain(given.into_iter().map(|(key, value)| (key, Some(value)))).collect();
+        let mut work = Work::read(args)?;
+        let found = server.discover(&args.server, &work.models())?;
+        work.fit(args, found.server.context_tokens)?;
+        Ok(Self { args, server, found, api, extra, declared, work })
+    }
+
+    /// Its rows are used up run by run, where synthetic prompts are made anew.
+    pub fn spends_rows(&self) -> bool {
+        self.work.spends_rows()
+    }
+
+    pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {
+        let Self { args, server, api, .. } = self;
+        let Discovered { peer, model, other_models, server: facts } = &self.found;
+        check_descriptors(variation.concurrency)?;
+        let mut sending = self.work.plan(args, variation)?;
+        if args.server.model.is_none() {
+            let others = if *other_models > 0 {
+                format!(" (the server lists {other_models} more)")
+            } else {
+                String::new()
+            };
+            sending.defaults.0.insert(0, format!("--model {model}{others}"));
+        }
+        let classes = &sending.traffic.classes;
+        let body = Body::new(
+            self.extra.clone(),
+            args.workload.force_length,
+            classes,
+            facts.software.as_deref(),
+            *api == Api::Chat,
+        );
+        let output = sending.forecast.lengths.output.mean.unwrap_or(0.0);
+        let workers = args
+            .client
+            .workers
+            .map_or_else(|| workers(sending.peak_pattern(), output), |workers| workers as usize);
+        let receiving = match args.client.timestamps {
+            Timestamps::Auto => Receiving::probe(),
+            Timestamps::Read => Receiving::without_stamps(),
+        };
+        let mut target = Target {
+            url: server.endpoint.display(&server.endpoint.generation_path(*api)),
+            api: *api,
+            model: model.clone(),
+            headers: server.headers.given.clone(),
+            ..Target::default()
+        };
+        body.record(&mut target, &server.headers.secrets);
+        let manifest = Manifest {
+            format: ledger::FORMAT,
+            run_id: variation.run_id.clone(),
+            started_at: String::new(),
+            target,
+            server: facts.clone(),
+            declared: self.declared.clone(),
+            workload: sending.traffic.record(args.workload.tokenizer.clone()),
+            load: sending.load.clone(),
+            slo: args.record.slo.clone(),
+            client: Client {
+                tool: "goodput".into(),
+                version: env!("CARGO_PKG_VERSION").into(),
+                platform: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
+                workers,
+                timestamps: receiving.stamps(),
+            },
+        };
+        let gates = || classes.iter().filter_map(|class| class.gate.as_ref());
+        let settings = Settings {
+            peer: peer.clone(),
+            workers,
+            graders: gates()
+                .map(|gate| if gate.command.is_some() { args.quality.grader_jobs as usize } else { 1 })
+                .max()
+                .unwrap_or(0),
+            receiving,
+            retry: RetryPolicy { retries: args.load.retries, backoff: args.load.backoff },
+            tokenizer: sending.traffic.tokenizer.clone(),
+            save_text: args.record.save_text,
+            secrets: server.headers.secrets.clone(),
+            interrupt: Default::default(),
+        };
+        Ok(Plan { manifest, sending, body, settings })
+    }
+}
+
+fn api(flag: Option<args::Api>, named: Option<Api>) -> Result<Api, &'static str> {
+    let flag = flag.map(|api| if api == args::Api::Chat { Api::Chat } else { Api::Completions });
+    match (flag, named) {
+        (Some(flag), Some(named)) if flag != named => {
+            Err("--api differs from the route that --url ends in. Leave out --api, or end --url at /v1")
+        }
+        _ => Ok(flag.or(named).unwrap_or_default()),
+    }
+}
+
+fn check_descriptors(concurrency: Option<u32>) -> Result<(), Failure> {
+    let limit = engine::reserve_descriptors();
+    match concurrency {
+        Some(concurrency) if u64::from(concurrency) + SPARE_DESCRIPTORS > limit => {
+            Err(Failure::usage(format!(
+                "--concurrency {concurrency} needs more open files than this machine's limit of {limit}. Raise it (ulimit -n), or lower the load"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Each worker keeps spare connections, so a light load does not get one for every core of a large machine.
+fn workers(pattern: Pattern, mean_output: f64) -> usize {
+    let needed = match pattern {
+        Pattern::Closed { concurrency } => concurrency.div_ceil(128) as usize,
+        Pattern::Open { rate, .. } => (rate * (mean_output + 20.0) / 15_000.0).ceil() as usize,
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    needed.min(pattern.slots().map_or(usize::MAX, |slots| slots as usize)).clamp(1, cores.min(256))
+}

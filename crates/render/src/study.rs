@@ -1,0 +1,233 @@
+//! The reports of a sweep and a search.
+
+use audit::{Common, Figures, RequireVerdict, Scope, SearchReport, Stage, StageState, Sweep, Worksheet};
+use ledger::{Axis, Purpose};
+use words::{Text, clauses, decimal, label, list, percent};
+
+use crate::describe;
+use crate::document::{Block, Document, findings, plain};
+use crate::figures::{count, evidence, exact_percent, figure, or_dash};
+
+pub fn sweep(sweep: &Sweep) -> Document {
+    let at = |load: f64| at(sweep.axis, load);
+    let screen = plain(sweep.screen.to_string());
+    let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
+    let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
+    let peak = match sweep.stage(sweep.peak) {
+        Some(stage) => gives(at(stage.load), &stage.figures),
+        None => label::no_goodput(),
+    };
+    let passing = match sweep.stage(sweep.fastest_passing) {
+        Some(stage) => {
+            label::fastest_passing(at(stage.load), figure(stage.figures.output_tokens_per_s, decimal), screen)
+        }
+        None => label::none_passes(screen),
+    };
+    let required = sweep.require.map(exact_percent).map(|share| match sweep.highest_required {
+        Some(load) => label::highest_required(at(load), share),
+        None => label::none_required(share),
+    });
+    let lines = [
+        (
+            label::peak(),
+            Some(labelled(
+                peak,
+                sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures),
+                &sweep.common,
+            )),
+        ),
+        (label::passing(), Some(passing)),
+        (label::required(), required),
+        (label::knee(), sweep.knee.map(|load| label::knee_is(at(load)))),
+        (label::promise(), Some(describe::noted_promise(&sweep.common.slo))),
+    ];
+    Document::new([
+        Block::lines(lines),
+        stages(sweep),
+        findings(&sweep.findings),
+        setting(sweep.axis, &sweep.common),
+    ])
+}
+
+fn stages(sweep: &Sweep) -> Vec<Block> {
+    let repeats = sweep.stages.iter().map(|stage| stage.runs.len()).max().unwrap_or(0);
+    let row = |stage: &Stage| {
+        let marks = [
+            (sweep.peak, label::peak_mark()),
+            (sweep.knee, label::knee_mark()),
+            (sweep.fastest_passing, label::fastest_mark()),
+        ];
+        let marks = marks.into_iter().filter(|(load, _)| *load == Some(stage.load)).map(|(_, mark)| mark);
+        let state = match stage.state {
+            StageState::Measured => stage.backlog_grows.then(label::falls_behind),
+            StageState::Overloaded => Some(label::stopped_early()),
+            StageState::NotRun => Some(label::not_run()),
+        };
+        let figures = &stage.figures;
+        let known = |text: Text| if stage.state == StageState::NotRun { plain("-") } else { text };
+        let range = stage.goodput_range.map_or(plain("-"), |[least, most]| label::range(least, most));
+        let rates = [
+            Some(figure(figures.output_tokens_per_s, decimal)),
+            Some(figure(figures.goodput_tokens_per_s, decimal)),
+            (repeats > 1).then_some(range),
+        ];
+        let shares = [figure(figures.attainment, percent), figure(figures.user_tokens_per_s, decimal)];
+        let percentiles = sweep
+            .screen
+            .0
+            .iter()
+            .map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
+        let screen = stage
+            .passes_screen
+            .map_or(plain("-"), |passes| if passes { label::passes() } else { label::fails() });
+        let cells = rates.into_iter().flatten().chain(shares).map(known).chain(percentiles);
+        [plain(stage.load.to_string())]
+            .into_iter()
+            .chain(cells)
+            .chain([screen, list(marks.chain(state))])
+            .collect()
+    };
+    let percentiles =
+        sweep.screen.0.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
+    let header = [axis(sweep.axis), label::throughput_column(), label::goodput_column()]
+        .into_iter()
+        .chain((repeats > 1).then(label::range_column))
+        .chain([label::attainment_column(), label::user_rate_column()])
+        .chain(percentiles)
+        .chain([label::screen_column(), label::marks_column()]);
+    let table = Block::Table { header: header.collect(), rows: sweep.stages.iter().map(row).collect() };
+    [table].into_iter().chain((repeats > 1).then(|| Block::Note(label::of_repeats(repeats)))).collect()
+}
+
+pub fn search(search: &SearchReport) -> Document {
+    let (bracket, share) = (search.bracket(), exact_percent(search.require));
+    let at = |load: f64| at(search.axis, load);
+    let capacity = match bracket.passes {
+        Some(load) => {
+            let notes = list([
+                bracket.confirmed.then(label::is_confirmed),
+                (bracket.shown != Some(load)).then(label::as_observed),
+            ]);
+            clauses([label::keeps(at(load), share), notes])
+        }
+        None => label::keeps_none(share),
+    };
+    let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
+    let figures =
+        bracket.passes.and(Some(&search.figures)).or(search.trials.first().map(|trial| &trial.run.figures));
+    let lines = [
+        (label::capacity(), Some(labelled(capacity, figures, &search.common))),
+        (label::goodput(), bracket.passes.map(|load| gives(at(load), &search.figures))),
+        (label::beyond(), bracket.fails.map(|load| label::fails_on(at(load), list(&search.limits)))),
+        (label::shown(), (bracket.shown != bracket.passes).then_some(shown)),
+        (label::promise(), Some(describe::noted_promise(&search.common.slo))),
+    ];
+    let rows = search.trials.iter().map(|trial| {
+        let run = &trial.run;
+        let verdict = match trial.verdict {
+            RequireVerdict::Pass => label::passes(),
+            RequireVerdict::Fail => label::fails(),
+            RequireVerdict::Inconclusive => label::unsure(),
+        };
+        let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&"overloaded");
+        vec![
+            purpose(run.purpose),
+            plain(if run.purpose == Purpose::Alone { "-".into() } else { run.load.to_string() }),
+            or_dash(run.seconds, decimal),
+            count(run.tasks.entered),
+            figure(run.figures.attainment, percent),
+            figure(run.figures.goodput_tokens_per_s, decimal),
+            verdict,
+            plain(falls_behind.then(label::falls_behind)),
+        ]
+    });
+    let header = vec![
+        label::trials(search.seconds),
+        axis(search.axis),
+        label::seconds_column(),
+        label::tasks_column(),
+        label::attainment_column(),
+        label::goodput_column(),
+        label::verdict_column(),
+        label::marks_column(),
+    ];
+    let trials = vec![Block::Table { header, rows: rows.collect() }];
+    Document::new([
+        Block::lines(lines),
+        findings(&search.findings),
+        trials,
+        setting(search.axis, &search.common),
+    ])
+}
+
+/// One run, in a line.
+pub fn in_brief(sheet: &Worksheet) -> Text {
+    let figures = &sheet.figures;
+    let rates = label::goodput_is(
+        figure(figures.goodput_tokens_per_s, decimal),
+        figure(figures.output_tokens_per_s, decimal),
+    );
+    let attainment = label::colon(label::attainment_column(), figure(figures.attainment, percent));
+    clauses([Some(rates), Some(attainment), sheet.overload().map(|_| label::stopped_early())])
+}
+
+pub fn purpose(purpose: Purpose) -> Text {
+    match purpose {
+        Purpose::Stage | Purpose::Bracket => label::to_bracket(),
+        Purpose::Narrow => label::to_narrow(),
+        Purpose::Lengthen => label::to_lengthen(),
+        Purpose::Confirm => label::to_confirm(),
+        Purpose::Alone => label::one_at_a_time(),
+    }
+}
+
+fn gives(load: Text, figures: &Figures) -> Text {
+    let [good, all] =
+        [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|rate| figure(rate, decimal));
+    label::stage_gives(load, good, all, figure(figures.attainment, percent))
+}
+
+/// The evidence comes first, so that no wrapped line hides it.
+fn labelled(text: Text, figures: Option<&Figures>, common: &Common) -> Text {
+    let rate = figures.map(|all| {
+        if all.goodput_tokens_per_s.value.is_some() {
+            all.goodput_tokens_per_s
+        } else {
+            all.output_tokens_per_s
+        }
+    });
+    let scope =
+        if common.slo.scope == Scope::Latency { label::latency_only() } else { label::latency_and_quality() };
+    label::noted_first(list([rate.map(|rate| evidence(rate.evidence)), Some(scope)]), text)
+}
+
+fn setting(axis: Axis, common: &Common) -> Vec<Block> {
+    let Some(manifest) = &common.manifest else { return Vec::new() };
+    let classes = manifest.workload.classes.iter().map(|class| {
+        let input_tokens =
+            if axis == Axis::InputTokens { Some("…".into()) } else { class.input_tokens.clone() };
+        describe::class(&ledger::Class { input_tokens, ..class.clone() })
+    });
+    Block::lines([
+        (label::workload(), Some(clauses(classes))),
+        (label::first_run(), Some(describe::load(&manifest.load, &manifest.workload))),
+        (label::server(), Some(describe::server(manifest))),
+        (label::settings(), Some(describe::settings(&common.configuration, Some(manifest)))),
+    ])
+}
+
+fn axis(axis: Axis) -> Text {
+    match axis {
+        Axis::Concurrency => label::concurrency(),
+        Axis::Rate => label::rate(),
+        Axis::InputTokens => label::input_length(),
+    }
+}
+
+fn at(axis: Axis, load: f64) -> Text {
+    match axis {
+        Axis::Concurrency => label::at_concurrency(load.to_string()),
+        Axis::Rate => label::at_rate(load.to_string()),
+        Axis::InputTokens => label::at_input(load.to_string()),
+    }
+}

@@ -1,0 +1,162 @@
+//! The text of a conversation, turn by turn. Later turns carry the answers that the server really gave.
+
+use ledger::{InputTokens, Origin, OutputTokens};
+use serde_json::{Value, json};
+
+use crate::calibrate::length_for;
+use crate::prompts::UNIQUE_WORDS;
+use crate::{Item, Lane, Plan, Trace, Traffic, Turn, Verdict, text_of};
+
+pub struct Conversation {
+    pub index: u64,
+    pub plan: Plan,
+    /// From 0.
+    pub turn: usize,
+    pub messages: Vec<Value>,
+    /// By our own tokenizer, where that came cheaply or the server gives no count.
+    pub input_tokens: Option<InputTokens>,
+    /// Where the present turn's question is among the messages.
+    asked_at: usize,
+}
+
+impl Conversation {
+    pub fn present(&self) -> Turn {
+        self.plan.turns[self.turn]
+    }
+
+    pub fn goes_on(&self) -> bool {
+        self.turn + 1 < self.plan.turns.len()
+    }
+}
+
+impl Traffic {
+    /// What the ledger says of a task. Only the first turn of a synthetic prompt has a target for its input.
+    pub fn describe(
+        &self,
+        index: u64,
+        turn: usize,
+        has_turns: bool,
+    ) -> (Option<InputTokens>, OutputTokens, Origin) {
+        let plan = self.plan(index);
+        let (class, Turn { input, output, .. }) = (&self.classes[plan.class], plan.turns[turn]);
+        let origin = Origin {
+            class: class.name.clone(),
+            turn: has_turns.then_some(turn as u32 + 1),
+            row: plan.row,
+            repeated: plan.repeated,
+            unsampled: self.lane == Lane::Measured && !plan.is_sampled,
+        };
+        ((turn == 0 && plan.item.is_none()).then_some(InputTokens(input)), OutputTokens(output), origin)
+    }
+
+    pub fn item(&self, plan: &Plan) -> Option<&Item> {
+        Some(&self.classes[plan.class].rows()?.dataset.items[plan.item?])
+    }
+
+    pub fn open(&self, index: u64) -> Conversation {
+        let plan = self.plan(index);
+        let class = &self.classes[plan.class];
+        let (messages, input_tokens) = match self.item(&plan) {
+            Some(item) => {
+                let mut messages = class.exchanges(item)[0].asked.to_vec();
+                if class.rows().is_some_and(|rows| rows.cache_bust) {
+                    prepend(&mut messages[0], &format!("({})\n", self.own_words(index, 2 * UNIQUE_WORDS).0));
+                }
+                let counter = self.tokenizer.as_ref().filter(|_| self.calibration.is_none());
+                let tokens = counter.and_then(|tokenizer| tokenizer.count(&text_of(&messages)));
+                (messages, tokens.map(InputTokens))
+            }
+            None => {
+                let (text, tokens) = self.synthetic(index, &plan);
+                (vec![said_by("user", text)], tokens)
+            }
+        };
+        Conversation { index, plan, turn: 0, asked_at: messages.len() - 1, messages, input_tokens }
+    }
+
+    /// A question that got no answer is dropped and the user goes on, so that a failure lightens no load.
+    pub fn advance(&self, conversation: &mut Conversation, answer: Option<String>) {
+        match answer.filter(|answer| !answer.is_empty()) {
+            Some(answer) => conversation.messages.push(said_by("assistant", answer)),
+            None => conversation.messages.truncate(conversation.asked_at),
+        }
+        conversation.turn += 1;
+        let Conversation { index, turn, ref plan, .. } = *conversation;
+        let asked = match self.item(plan) {
+            Some(item) => self.classes[plan.class].exchanges(item)[turn].asked.to_vec(),
+            None => {
+                let length = self.words(plan.turns[turn].input).max(1);
+                vec![said_by("user", self.prompts.named(&format!("turn {index} {turn}"), length).0)]
+            }
+        };
+        conversation.messages.extend(asked);
+        (conversation.asked_at, conversation.input_tokens) = (conversation.messages.len() - 1, None);
+    }
+
+    /// Of a conversation of one turn. `is_cancelled` is asked while a command runs.
+    pub fn grade(&self, index: u64, task: &str, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
+        let plan = self.plan(index);
+        let (item, gate) =
+            (self.item(&plan), self.classes[plan.class].gate.as_ref().ok_or("it has no gate")?);
+        if let Some(check) = item.and_then(|item| item.check.as_ref()) {
+            return Ok(check.grade(answer));
+        }
+        let messages = self.open(index).messages;
+        let case = json!({
+            "task_id": task, "row": plan.row, "prompt": text_of(&messages), "messages": messages,
+            "expected": item.map(|item| &item.expected), "answer": answer,
+        });
+        gate.command.as_ref().ok_or("it has no grader")?.grade(&case, gate.threshold, is_cancelled)
+    }
+
+    /// The shared blocks or prefix, and then words that no other prompt has.
+    fn synthetic(&self, index: u64, plan: &Plan) -> (String, Option<InputTokens>) {
+        let tokens = plan.turns[0].input;
+        let length = length_for(self.calibration, tokens);
+        let trace = self.trace.as_ref().filter(|_| self.lane == Lane::Measured);
+        let blocks =
+            trace.map_or(&[][..], |trace| trace.blocks_of(&trace.rows[index as usize % trace.rows.len()]));
+        let shared: Vec<_> = match self.classes[plan.class].prefix {
+            Some(prefix) => {
+                let name = format!("prefix {} {}", plan.class, plan.prefix_group);
+                vec![(name, (f64::from(length) * prefix.ratio).round() as u32)]
+            }
+            None => blocks
+                .iter()
+                .map(|block| (format!("block {block}"), self.words(Trace::BLOCK_TOKENS)))
+                .collect(),
+        };
+        let (mut parts, mut left) = (Vec::new(), length);
+        for (name, words) in shared {
+            let words = words.min(left);
+            parts.extend((words > 0).then(|| self.prompts.named(&name, words)));
+            left -= words;
+        }
+        parts.extend((left > 0).then(|| self.own_words(index, left)));
+        let joined = parts.into_iter().reduce(|(text, tokens), (more, more_tokens)| {
+            (text + " " + &more, tokens.zip(more_tokens).map(|(a, b)| InputTokens(a.0 + b.0)))
+        });
+        joined.unwrap_or_default()
+    }
+
+    fn own_words(&self, index: u64, length: u32) -> (String, Option<InputTokens>) {
+        self.prompts.make(self.lane as u64, self.first + index, length)
+    }
+
+    /// The length of a part of a prompt, to which the template adds nothing.
+    fn words(&self, tokens: u32) -> u32 {
+        (f64::from(tokens) / self.calibration.map_or(1.0, |calibration| calibration.slope)).round() as u32
+    }
+}
+
+fn said_by(role: &str, text: String) -> Value {
+    Value::Object([("role".into(), role.into()), ("content".into(), text.into())].into_iter().collect())
+}
+
+fn prepend(message: &mut Value, opening: &str) {
+    match &mut message["content"] {
+        Value::String(text) => text.insert_str(0, opening),
+        Value::Array(parts) => parts.insert(0, json!({"type": "text", "text": opening})),
+        other => *other = opening.into(),
+    }
+}

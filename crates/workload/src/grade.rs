@@ -1,0 +1,309 @@
+//! The quality gate: whether an answer is right.
+
+mod command;
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+use std::sync::{Arc, LazyLock};
+
+use ledger::Grade;
+use regex::Regex;
+use serde_json::Value;
+
+pub use self::command::Command;
+use crate::Dataset;
+
+/// The error says why there is no verdict.
+pub type Verdict = Result<Grade, String>;
+
+#[derive(Clone)]
+pub struct Gate {
+    /// For the tasks that have no check of their own.
+    pub command: Option<Command>,
+    pub threshold: f64,
+    pub sample: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GraderKind {
+    Exact,
+    Contains,
+    Regex,
+    Number,
+    Choice,
+    Schema,
+    Command,
+}
+
+/// An answer passes if it matches any of those expected.
+pub enum Check {
+    Exact(Vec<String>),
+    Contains(Vec<String>),
+    Regex(Vec<Regex>),
+    /// Each with how far off an answer may be.
+    Number(Vec<(f64, f64)>),
+    Choice(Vec<char>),
+    Schema(Arc<jsonschema::Validator>),
+}
+
+impl GraderKind {
+    const NAMES: [(Self, &[&str]); 7] = [
+        (Self::Exact, &["exact", "exactmatch", "equals", "match"]),
+        (Self::Contains, &["contains", "includes", "substring"]),
+        (Self::Regex, &["regex", "regexp", "pattern"]),
+        (Self::Number, &["number", "numeric"]),
+        (Self::Choice, &["choice", "multiplechoice", "mcq"]),
+        (Self::Schema, &["json-schema", "jsonschema", "schema"]),
+        (Self::Command, &["command"]),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1[0]
+    }
+}
+
+impl FromStr for GraderKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.to_lowercase().replace(['-', '_', ' '], "");
+        let found = Self::NAMES.into_iter().find(|(_, names)| names.contains(&&*name));
+        found
+            .map(|(kind, _)| kind)
+            .ok_or_else(|| "use exact, contains, regex, number, choice, json-schema or command".into())
+    }
+}
+
+impl Gate {
+    pub(crate) fn record(&self, dataset: Option<&Dataset>) -> ledger::Gate {
+        let checks =
+            dataset.into_iter().flat_map(|dataset| &dataset.items).filter_map(|item| item.check.as_ref());
+        let kinds: BTreeSet<_> = checks.map(Check::kind).collect();
+        let command = self.command.as_ref().map(|command| format!("command {}", command.digest()));
+        let graders = kinds.into_iter().map(|kind| kind.name().to_owned()).chain(command).collect();
+        ledger::Gate { graders, threshold: self.threshold, sample: self.sample }
+    }
+}
+
+impl Check {
+    /// `None` for a command, which does its own checking. A tolerance is a number, or a share such as `1%`.
+    pub fn new(kind: GraderKind, expected: &Value, tolerance: Option<&str>) -> Result<Option<Self>, String> {
+        fn each<T>(expected: &Value, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
+            let all = expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice);
+            let one = |value: &Value| match value {
+                Value::String(text) if !text.trim().is_empty() => read(text),
+                Value::Number(_) | Value::Bool(_) => read(&value.to_string()),
+                Value::Object(_) => {
+                    Err("it is an object. Give text, or set the grader to json-schema".into())
+                }
+                _ => Err("it is empty. Give the answer that is expected".into()),
+            };
+            if all.is_empty() {
+                one(&Value::Null).map(|only| vec![only])
+            } else {
+                all.iter().map(one).collect()
+            }
+        }
+        Ok(Some(match kind {
+            GraderKind::Command => return Ok(None),
+            GraderKind::Exact => Self::Exact(each(expected, |text| Ok(bare(text)))?),
+            GraderKind::Contains => Self::Contains(each(expected, |text| Ok(folded(text)))?),
+            GraderKind::Regex => Self::Regex(each(expected, |text| {
+                Regex::new(text).map_err(|error| {
+                    let cause = error.to_string();
+                    format!(
+                        "it is no regular expression ({}). Correct it",
+                        cause.lines().last().unwrap_or_default().trim_start_matches("error: ")
+                    )
+                })
+            })?),
+            GraderKind::Number => Self::Number(each(expected, |text| {
+                let number =
+                    last_number(text).ok_or("it holds no number. Give one, or choose another grader")?;
+                Ok((number, leeway(number, tolerance.unwrap_or("0"))?))
+            })?),
+            GraderKind::Choice => Self::Choice(each(expected, |text| {
+                chosen(&text.to_uppercase()).ok_or_else(|| {
+                    "it is no letter. Give A, B, C and so on, or the text of one of the choices".into()
+                })
+            })?),
+            GraderKind::Schema => {
+                let parsed = expected.as_str().and_then(|text| serde_json::from_str(text).ok());
+                let validator = jsonschema::validator_for(parsed.as_ref().unwrap_or(expected));
+                Self::Schema(Arc::new(validator.map_err(|error| {
+                    format!("it is no JSON Schema that stands alone ({:.200}). Correct it", error.to_string())
+                })?))
+            }
+        }))
+    }
+
+    fn kind(&self) -> GraderKind {
+        match self {
+            Self::Exact(_) => GraderKind::Exact,
+            Self::Contains(_) => GraderKind::Contains,
+            Self::Regex(_) => GraderKind::Regex,
+            Self::Number(_) => GraderKind::Number,
+            Self::Choice(_) => GraderKind::Choice,
+            Self::Schema(_) => GraderKind::Schema,
+        }
+    }
+
+    pub fn grade(&self, answer: &str) -> Grade {
+        let passes = match self {
+            Self::Exact(expected) => expected.contains(&bare(answer)),
+            Self::Contains(expected) => expected.iter().any(|part| holds(&folded(answer), part)),
+            Self::Regex(patterns) => patterns.iter().any(|pattern| pattern.is_match(answer.trim())),
+            Self::Number(expected) => last_number(answer).is_some_and(|found| {
+                expected.iter().any(|(number, leeway)| (found - number).abs() <= *leeway)
+            }),
+            Self::Choice(letters) => chosen(answer).is_some_and(|letter| letters.contains(&letter)),
+            Self::Schema(schema) => {
+                serde_json::from_str(unfenced(answer)).is_ok_and(|json| schema.is_valid(&json))
+            }
+        };
+        if passes { Grade::Pass } else { Grade::Fail }
+    }
+}
+
+fn folded(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// Without the quotes, emphasis or full stop that a model puts around a short answer.
+fn bare(text: &str) -> String {
+    let is_wrapping = |c: char| "\"'`*“” ".contains(c);
+    let folded = folded(text);
+    let inner =
+        folded.trim_start_matches(is_wrapping).trim_end_matches(|c| is_wrapping(c) || ".。!".contains(c));
+    if inner.is_empty() { folded } else { inner.to_owned() }
+}
+
+/// As whole words, so that 42 does not hold 4. Scripts with no spaces have no such edges.
+fn holds(text: &str, part: &str) -> bool {
+    let is_word = |c: Option<char>| c.is_some_and(|c| c.is_ascii_alphanumeric());
+    let starts = text.char_indices().map(|(at, _)| at).filter(|&at| text[at..].starts_with(part));
+    starts.into_iter().any(|at| {
+        let joins_before = is_word(text[..at].chars().next_back()) && is_word(part.chars().next());
+        let joins_after =
+            is_word(text[at + part.len()..].chars().next()) && is_word(part.chars().next_back());
+        !joins_before && !joins_after
+    })
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("our own patterns are valid")
+}
+
+/// A worked answer ends in its result. A dash after a digit is a subtraction or a range, and no sign.
+fn last_number(text: &str) -> Option<f64> {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\B\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+    });
+    let found = NUMBER.find_iter(text).last()?;
+    let before = text[..found.start()].trim_end_matches('$').strip_suffix(['-', '−']);
+    let is_negative = before.is_some_and(|before| !before.ends_with(|c: char| c.is_ascii_alphanumeric()));
+    let number: f64 = found.as_str().replace(',', "").parse().ok()?;
+    Some(if is_negative { -number } else { number })
+}
+
+fn leeway(number: f64, tolerance: &str) -> Result<f64, String> {
+    let (text, scale) =
+        tolerance.trim().strip_suffix('%').map_or((tolerance, 1.0), |share| (share, number.abs() / 100.0));
+    let amount = text.trim().parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
+    // Decimals are not exact in binary.
+    Ok(amount.ok_or("its tolerance is not a number or a share. Write one like 0.01 or 1%")? * scale
+        + number.abs() * 1e-12)
+}
+
+/// The letter that an answer picks: the last that it calls its answer, else one that stands alone or opens it.
+fn chosen(text: &str) -> Option<char> {
+    static STATED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?:(?i:answer\s*(?:is)?)|答案是?|\\boxed\{)[\s:：*(（]*([A-J])(?:$|[^A-Za-z' ]| [^a-z]| because\b)",
+        )
+    });
+    static ALONE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^[\s*(（]*([A-Ja-j])(?:[\s*.)）]*$|[*.):）、]+\s)"));
+    static ANOTHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^|\s)\(?[A-J][.)]\s"));
+    let alone = || ALONE.captures(text).filter(|found| !ANOTHER.is_match(&text[found[0].len()..]));
+    STATED.captures_iter(text).last().or_else(alone)?[1].to_uppercase().chars().next()
+}
+
+/// Models often put JSON in a Markdown block.
+fn unfenced(answer: &str) -> &str {
+    let inside = answer.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(answer, |inside| inside.trim_start_matches("json"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn assert_grades(kind: &str, expected: Value, tolerance: Option<&str>, right: &[&str], wrong: &[&str]) {
+        let check = Check::new(kind.parse().unwrap(), &expected, tolerance).unwrap().unwrap();
+        for (answers, grade) in [(right, Grade::Pass), (wrong, Grade::Fail), (&[""], Grade::Fail)] {
+            answers
+                .iter()
+                .for_each(|answer| assert_eq!(check.grade(answer), grade, "{kind} {expected}: {answer:?}"));
+        }
+    }
+
+    #[test]
+    fn text_is_matched_whatever_its_case_and_wrapping() {
+        assert_grades(
+            "exact",
+            json!("New York"),
+            None,
+            &[" new  york.\n", "**New York**"],
+            &["New York City"],
+        );
+        assert_grades("contains", json!(["4", "four"]), None, &["It is 4.", "Four!"], &["42", "fourteen"]);
+        assert_grades("contains", json!("北京"), None, &["首都是北京市"], &["南京"]);
+        assert_grades("regex", json!(r"^\d{4}$"), None, &["2026\n"], &["in 2026"]);
+    }
+
+    #[test]
+    fn the_last_number_is_the_answer() {
+        assert_grades(
+            "number",
+            json!("#### 1,250"),
+            None,
+            &["1000 + 250 = $1,250.", "1250.0", "1.25e3"],
+            &["1250 or 3", "-1250"],
+        );
+        assert_grades("number", json!(-3), None, &["5-8 = -3"], &["8-3"]);
+        assert_grades("number", json!(200), Some("1%"), &["202", "198.5"], &["203"]);
+    }
+
+    #[test]
+    fn a_choice_is_one_letter_and_a_list_of_them_is_none() {
+        let right = ["A", "(a)", "A. Mars", "B is tempting. The answer is A.", "**Answer: A**", "答案是A"];
+        let wrong = ["A planet like B", "A. Mars\nB. Venus", "The answer is A planet", "Answer: B"];
+        assert_grades("multiple_choice", json!("a"), None, &right, &wrong);
+    }
+
+    #[test]
+    fn json_must_be_the_whole_answer_and_fit_its_schema() {
+        let schema =
+            json!({"type": "object", "required": ["age"], "properties": {"age": {"type": "integer"}}});
+        let wrong = [r#"{"age": "3"}"#, "{}", r#"Sure: {"age": 3}"#];
+        assert_grades("json-schema", schema, None, &[r#"{"age": 3}"#, "```json\n{\"age\": 3}\n```"], &wrong);
+    }
+
+    #[test]
+    fn an_expectation_that_cannot_be_checked_is_refused() {
+        for (kind, expected) in [
+            ("contains", json!(" ")),
+            ("exact", json!([])),
+            ("regex", json!("(")),
+            ("number", json!("many")),
+            ("choice", json!(2)),
+            ("schema", json!({"type": "thing"})),
+            ("schema", json!({"$ref": "other.json"})),
+        ] {
+            assert!(Check::new(kind.parse().unwrap(), &expected, None).is_err(), "{kind} {expected}");
+        }
+    }
+}

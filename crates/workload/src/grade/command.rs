@@ -1,0 +1,94 @@
+//! The user's own grader. It reads one case as JSON, and prints `pass`, `fail` or a score.
+//!
+//! An exit code is never a verdict: an interpreter that crashes exits with 1, as a failed check would.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use ledger::{Grade, Nanos};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::Verdict;
+
+const TAIL_BYTES: u64 = 4096;
+const LARGEST_SCRIPT: u64 = 16 << 20;
+
+#[derive(Clone)]
+pub struct Command {
+    /// As a shell takes it.
+    pub line: String,
+    pub timeout: Nanos,
+}
+
+impl Command {
+    /// Of the line and of any file that it names, so that an edited script is another gate.
+    pub(super) fn digest(&self) -> String {
+        let words = self.line.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+        // An interpreter's own path is left out, as is a file of any other kind that is not text.
+        let is_small = |path: &&str| {
+            std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() < LARGEST_SCRIPT)
+        };
+        let scripts = words.filter(is_small).filter_map(|path| std::fs::read_to_string(path).ok());
+        let digest = scripts.fold(Sha256::new().chain_update(&self.line), Digest::chain_update).finalize();
+        digest[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub(crate) fn grade(&self, case: &Value, threshold: f64, is_cancelled: &dyn Fn() -> bool) -> Verdict {
+        let (status, [said, complaint]) = self.run(case, is_cancelled).map_err(|error| error.to_string())?;
+        let word = said.to_lowercase();
+        let passes = match (&*word, word.parse::<f64>()) {
+            ("fail" | "false", _) => false,
+            _ if !status.success() => return Err(format!("it ended with {status}: {complaint:.200}")),
+            ("pass" | "true", _) => true,
+            (_, Ok(score)) if score.is_finite() => score >= threshold,
+            _ => return Err(format!("it printed `{said:.200}`, and not pass, fail or a score")),
+        };
+        Ok(if passes { Grade::Pass } else { Grade::Fail })
+    }
+
+    /// Its last line on each stream. Files stand in for pipes, which a child that does not read would block.
+    fn run(&self, case: &Value, is_cancelled: &dyn Fn() -> bool) -> io::Result<(ExitStatus, [String; 2])> {
+        let cancelled = || io::Error::other("the run was interrupted first");
+        if is_cancelled() {
+            return Err(cancelled());
+        }
+        let (mut input, output, errors) =
+            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        input.write_all(format!("{case}\n").as_bytes())?;
+        input.rewind()?;
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell.args(["-c", &self.line]).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        let (mut child, began) = (shell.process_group(0).spawn()?, Instant::now());
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok((status, [last_line(output)?, last_line(errors)?]));
+            }
+            let is_late = began.elapsed() > self.timeout.to_duration();
+            if is_late || is_cancelled() {
+                killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL)?;
+                child.wait()?;
+                return Err(if is_late {
+                    io::Error::other(format!("it took more than {}", self.timeout))
+                } else {
+                    cancelled()
+                });
+            }
+            std::thread::sleep(
+                (began.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+            );
+        }
+    }
+}
+
+fn last_line(mut file: File) -> io::Result<String> {
+    let mut tail = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
+    Ok(String::from_utf8_lossy(&tail).trim().lines().last().unwrap_or_default().trim().to_owned())
+}
