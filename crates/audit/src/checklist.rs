@@ -76,7 +76,7 @@ pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<
         (found(&["coarse_times", "implausible_times", "inferred_units"]), say::finer_times()),
         (!holds.due_times && sheet.detail.concurrency.is_none(), say::queueing()),
         (found(&["server_side_times"]), say::client_times()),
-        (lacks_warmup, say::warmup()),
+        (lacks_warmup || found(&["warmup_inside"]), say::warmup()),
         (
             !holds.failures || is_open || found(&["missing_ids", "interrupted", "cut_off"]),
             say::final_states(),
@@ -96,11 +96,12 @@ pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<
     let output = [
         (lacks_output, say::output_counts()),
         (
-            !lacks_output && found(&["estimated_tokens", "uncounted_tokens", "hidden_tokens"]),
+            !lacks_output
+                && found(&["estimated_tokens", "uncounted_tokens", "hidden_tokens", "input_in_output"]),
             say::exact_counts(),
         ),
         (!holds.task_ids, say::task_ids()),
-        (found(&["repeated_tasks"]), say::attempt_numbers()),
+        (found(&["repeated_tasks", "missing_attempts"]), say::attempt_numbers()),
     ];
     vec![
         check(

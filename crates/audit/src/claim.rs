@@ -84,7 +84,9 @@ impl Worksheet {
             better(figure).map_or((ours - claimed).abs(), |sign| (claimed - ours) * sign) <= slack
         };
         let unchecked = |code, message| (ClaimVerdict::NotCheckable, Some(Cause::new(code, message)));
-        let needs_failures = figure.is_share() || matches!(figure, Quantity::Entered | Quantity::Failed);
+        let needs_failures = figure.is_share()
+            || matches!(figure, Quantity::Entered | Quantity::Failed)
+            || matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
         let has_lost = self.tasks.completed < self.tasks.entered;
         let (verdict, cause) = match (found.value, of_completed.value) {
             (_, None) => match figure {
@@ -103,7 +105,7 @@ impl Worksheet {
             {
                 unchecked("only_reported", phrase::only_reported())
             }
-            (Some(ours), _) if allows(ours) && needs_failures && !self.holds().failures => {
+            (Some(ours), _) if allows(ours) && needs_failures && self.may_lack_failures() => {
                 unchecked("survivors_only", phrase::only_survivors())
             }
             (Some(ours), _) if allows(ours) => (ClaimVerdict::Supported, None),

@@ -104,9 +104,11 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
     let (refusals, differences) = (refusals(a, b, terms), likeness::differences(a, b, terms));
     let changes: Vec<_> =
         COMPARED.into_iter().filter(|_| refusals.is_empty()).map(|figure| change(a, b, figure)).collect();
+    let is_partial = a.may_lack_failures() || b.may_lack_failures();
     let verdict =
         match changes.first().map(|goodput| (goodput.beyond_noise, goodput.b.value > goodput.a.value)) {
             None => Outcome::Refused,
+            _ if is_partial => Outcome::Unknown,
             Some((Some(true), true)) => Outcome::Better,
             Some((Some(true), false)) => Outcome::Worse,
             Some((Some(false), _)) => Outcome::WithinNoise,
@@ -127,11 +129,18 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
 
     let gate = terms.max_regression.map(|max_regression| {
         let fell = |change: &Change| {
-            let (before, after) = (change.a.value?, change.b.value?);
-            if after >= before * (1.0 - max_regression) { Some(false) } else { change.beyond_noise }
+            let ends = |figure: Figure| Some([figure.value?, figure.at_most.or(figure.value)?]);
+            let ([least, most], after) =
+                (ends(change.a)?.map(|before| before * (1.0 - max_regression)), ends(change.b)?);
+            // A fall past the limit that might be chance is not shown, and is not ruled out either.
+            if after[0] >= most {
+                Some(false)
+            } else {
+                (after[1] < least && change.beyond_noise?).then_some(true)
+            }
         };
         let falls: Vec<_> = changes.iter().take(2).map(fell).collect();
-        let is_shown = equal_capacity && !falls.contains(&None);
+        let is_shown = equal_capacity && !b.may_lack_failures() && !falls.contains(&None);
         Gate {
             max_regression,
             regressed: if falls.contains(&Some(true)) { Some(true) } else { is_shown.then_some(false) },
@@ -168,13 +177,17 @@ fn change(first: &Worksheet, second: &Worksheet, figure: Quantity) -> Change {
     let reach = noise::reach_of_chance(first, second, figure);
     // The gap between the nearest ends, where a figure is only bounded.
     let gap = a.value.zip(b.value).map(|(x, y)| (y - a.at_most.unwrap_or(x)).max(x - b.at_most.unwrap_or(y)));
+    let width: f64 = [a, b].iter().filter_map(|figure| Some(figure.at_most? - figure.value?)).sum();
     Change {
         figure,
         a,
         b,
         change: before.zip(b.value).map(|(before, after)| after / before - 1.0),
         noise: before.zip(reach).map(|(before, reach)| reach / before),
-        beyond_noise: gap.zip(reach).map(|(gap, reach)| gap > reach + 1e-9),
+        beyond_noise: gap
+            .zip(reach)
+            .map(|(gap, reach)| gap > reach + 1e-9)
+            .filter(|&is_beyond| is_beyond || reach >= Some(width)),
     }
 }
 

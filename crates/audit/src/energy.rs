@@ -85,9 +85,9 @@ fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
     for pair in samples.windows(2) {
         let [(from, from_watts), (to, to_watts)] = [pair[0], pair[1]];
         let (left, right) = (from.max(0.0), to.min(end));
-        if right - left > (10.0 * gaps[gaps.len() / 2]).max(end / 20.0) {
+        if right - left > (10.0 * gaps[gaps.len() / 2]).max(end / 20.0).min((end / 2.0).max(2.0)) {
             return Err(format!(
-                "has no sample between {from:.0} s and {to:.0} s of the window. Narrow --window"
+                "has no sample between {from:.0} s and {to:.0} s of the window. Log more often, or narrow --window"
             ));
         }
         if right > left {

@@ -56,6 +56,7 @@ impl Worksheet {
                 let evidence = if self.holds().start_times { base } else { base.max(Evidence::Reported) };
                 Figure::ratio(float(tasks.completed), window.seconds, evidence)
             }
+            Quantity::SuccessShare if !self.holds().failures && self.holds().records => Figure::UNKNOWN,
             Quantity::SuccessShare => Figure::ratio(float(tasks.completed), float(tasks.entered), base),
             Quantity::Seconds if self.holds().start_times => Figure::new(window.seconds, base),
             Quantity::Seconds => Figure::new(window.seconds, Evidence::Reported),

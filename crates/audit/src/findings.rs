@@ -29,6 +29,8 @@ pub(crate) struct Signs {
     pub run_seconds: f64,
     /// This and the rest count completed tasks.
     pub estimated: u64,
+    /// Their output is past its limit by what their input would add.
+    holding_input: u64,
     unstreamed: u64,
     bursts: u64,
     silent_tails: u64,
@@ -49,7 +51,12 @@ impl Signs {
         }
     }
 
-    pub fn add_reply(&mut self, ending: &Ending) {
+    pub fn add_reply(&mut self, task: &Task, ending: &Ending) {
+        if let (Some(input), Some(output), Some(target)) = (ending.input, ending.output, task.target_output) {
+            let beyond_input = output.tokens.0.checked_sub(input.tokens.0);
+            self.holding_input +=
+                u64::from(output.tokens > target && beyond_input.is_some_and(|rest| rest <= target.0));
+        }
         self.estimated += u64::from(is_estimate(ending));
         self.unstreamed += u64::from(ending.token_times_ns.is_none());
         let (Some(first), Some(last), Some(count)) =
@@ -265,6 +272,9 @@ impl Search<'_> {
                     };
                 let tasks = words::tasks(lengths.output.below_target);
                 self.found.push(finding::short_output(mean, target.round() as u64, tasks, advice));
+            }
+            Some(_) if self.signs.holding_input * 2 > lengths.output.above_target => {
+                self.found.push(finding::input_in_output(words::tasks(self.signs.holding_input)));
             }
             Some((mean, target)) => {
                 let tasks = words::tasks(lengths.output.above_target);

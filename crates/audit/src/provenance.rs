@@ -42,7 +42,8 @@ fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found:
         ["findings", "checklist", "causes", "assumptions", "reason", "note", "difference", "row"];
     match (stated, recomputed) {
         (Value::Object(stated), Value::Object(recomputed)) => {
-            let added = recomputed.keys().filter(|name| is_strict && !stated.contains_key(*name));
+            let added = recomputed.keys().filter(|name| !stated.contains_key(*name));
+            let added = added.filter(|name| is_strict || ["evidence", "at_most"].contains(&name.as_str()));
             for name in stated.keys().chain(added) {
                 if key.is_empty() && name == "provenance" || !is_strict && PROSE.contains(&name.as_str()) {
                     continue;

@@ -60,7 +60,7 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
     let fails = |tasks: f64| upper_bound(maybe_good.value, tasks / maybe_good.clustering) < required;
     let lower = lower_bound(good.value, tasks / good.clustering);
     let upper = upper_bound(maybe_good.value, tasks / maybe_good.clustering);
-    let has_failures = sheet.holds().failures;
+    let has_failures = !sheet.may_lack_failures();
     let between = || phrase::lies_between(percent(lower), percent(upper));
 
     let reason = if fails(tasks) {
@@ -68,6 +68,8 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
         vec![phrase::fails(percent(upper))]
     } else if !has_failures {
         vec![phrase::survivors_cannot_pass()]
+    } else if sheet.log.as_ref().is_some_and(|log| log.doubts("implausible_times")) {
+        vec![phrase::units_in_doubt()]
     } else if passes(tasks) {
         requirement.verdict = RequireVerdict::Pass;
         vec![phrase::passes(percent(lower))]

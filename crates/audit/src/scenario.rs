@@ -135,6 +135,11 @@ impl Worksheet {
                 Some(phrase::assumes_same_load()),
                 Some(phrase::assumes_same_promise()),
             ];
+        let efficiency = measured_fleet
+            .as_ref()
+            .and_then(|fleet| fleet.scaling_efficiency.value)
+            .filter(|&seen| seen < derate - 0.005);
+
         let scenario = Scenario {
             run: self.run.id.clone(),
             row: self.run.row.clone(),
@@ -156,6 +161,8 @@ impl Worksheet {
         });
         (self.scenario, self.cost) = (Some(scenario), cost);
 
+        self.findings
+            .extend(efficiency.map(|seen| finding::derating_too_kind(percent(derate), percent(seen))));
         let is_unshown = self.require.as_ref().is_some_and(|require| require.verdict != RequireVerdict::Pass);
         let unsound = (self.flow.backlog_grows == Some(true)).then(phrase::backlog_grows);
         self.findings.extend(
@@ -192,6 +199,9 @@ impl Worksheet {
         let replicas = declared.or(planned).ok_or(
             "the run that --fleet names does not say how many replicas it had. Give --replicas, or run it with --set replicas=N",
         )?;
+        if replicas <= self.replicas() || fleet.run.id == self.run.id {
+            return Err("--fleet is for another run, on more replicas than this one. Name such a run".into());
+        }
         let may_differ = ["replicas", "devices", "topology", "arrivals", "concurrency", "slots"];
         let terms = Terms { vary: may_differ.map(str::to_owned).into(), max_regression: None };
         if let Some(refusal) = refusals(self, fleet, &terms).first() {
@@ -203,7 +213,10 @@ impl Worksheet {
         let goodput = fleet.figures.goodput_tokens_per_s;
         let own = self.figures.goodput_tokens_per_s;
         let perfect = own.value.map(|rate| rate * f64::from(replicas) / f64::from(self.replicas()));
-        let evidence = goodput.evidence.max(own.evidence);
+        let evidence = goodput
+            .evidence
+            .max(own.evidence)
+            .max(declared.map_or(Evidence::Assumed, |_| Evidence::Measured));
         Ok(MeasuredFleet {
             run: fleet.run.id.clone(),
             row: fleet.run.row.clone(),

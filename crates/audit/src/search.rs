@@ -18,9 +18,16 @@ const MOST_DESCENTS: usize = 10;
 const SHORTEST_SECONDS: f64 = 10.0;
 /// A trial of fewer tasks says nothing.
 const FEWEST_TASKS: f64 = 5.0;
-/// Shares of the budget: for the first trial of a load, and for all of that load's.
+/// Shares of the budget: the longest first trial of a load, and the longest later one.
 const FIRST_SHARE: f64 = 1.0 / 30.0;
-const LOAD_SHARE: f64 = 1.0 / 6.0;
+const STRIDE: f64 = 1.0 / 10.0;
+/// The most for one load while the bracket is wide, and once it is narrow.
+const PASSING_SHARE: f64 = 1.0 / 20.0;
+const FINAL_SHARE: f64 = 1.0 / 2.0;
+/// What is kept for the confirmation.
+const RESERVE: f64 = 1.0 / 10.0;
+/// Warm-up and cool-down add about this share to a trial.
+const OVERHEAD: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Trial {
@@ -104,8 +111,11 @@ impl Search {
             return None;
         }
         let (low, high) = self.bracket();
-        if let Some(longer) = [high, low].into_iter().flatten().find_map(|end| self.lengthen(end, low, high))
-        {
+        let ends = [high, low]
+            .into_iter()
+            .flatten()
+            .filter_map(|end| Some((end.seconds, self.lengthen(end, low, high)?)));
+        if let Some((_, longer)) = ends.min_by(|a, b| a.0.total_cmp(&b.0)) {
             return Some(longer);
         }
         match (low, high) {
@@ -132,7 +142,11 @@ impl Search {
                 first_trial(self.rounded((low.load * high.load).sqrt()), Purpose::Narrow)
             }
             (Some(low), _) => {
-                let seconds = if self.terms.is_fixed { 0.0 } else { low.seconds.min(self.seconds_left()) };
+                let seconds = if self.terms.is_fixed {
+                    0.0
+                } else {
+                    low.seconds.min(self.seconds_left() / (1.0 + OVERHEAD))
+                };
                 let length = Nanos::from_secs_f64(seconds.max(self.first_length(low.load)).round().max(1.0));
                 (!low.is_confirmed).then_some(Trial { load: low.load, purpose: Purpose::Confirm, length })
             }
@@ -157,11 +171,7 @@ impl Search {
         let sum = |part: &dyn Fn(&Observation) -> f64| trials.iter().map(|trial| part(&trial.2)).sum::<f64>();
         let tasks = sum(&|seen| seen.tasks);
         let [least, most] = [0, 1].map(|end| sum(&|seen| seen.attainment[end] * seen.tasks) / tasks.max(1.0));
-        // A trial with no miss shows nothing of how misses run together, so the others speak for it.
-        let mixed = |seen: &Observation| f64::from(seen.attainment[0] > 0.0 && seen.attainment[0] < 1.0);
-        let clustering =
-            sum(&|seen| mixed(seen) * seen.tasks) / sum(&|seen| mixed(seen) * seen.effective_tasks);
-        let effective = sum(&|seen| seen.effective_tasks).min(tasks / clustering);
+        let effective = sum(&|seen| seen.effective_tasks).min(tasks / self.clustering());
         let required = self.terms.require;
         let verdict = if trials.iter().any(|trial| trial.2.falls_behind)
             || tasks > 0.0 && upper_bound(most, effective) < required
@@ -184,6 +194,14 @@ impl Search {
         }
     }
 
+    /// How many tasks say as much as one independent task. Near the answer, misses come in rare long runs, and a
+    /// short trial that meets none would seem conclusive. So the trials that did meet some speak for all.
+    fn clustering(&self) -> f64 {
+        let mixed =
+            self.trials.iter().map(|trial| trial.2).filter(|seen| (0.5..1.0).contains(&seen.attainment[0]));
+        mixed.map(|seen| seen.tasks / seen.effective_tasks.max(1.0)).fold(1.0, f64::max)
+    }
+
     fn fails_alone(&self) -> bool {
         self.trials
             .iter()
@@ -193,17 +211,17 @@ impl Search {
     /// Doubles the evidence on an inconclusive end of the bracket, if that leaves time for the trials to come.
     fn lengthen(&self, end: Standing, low: Option<Standing>, high: Option<Standing>) -> Option<Trial> {
         let width = low.zip(high).map_or(2.0, |(low, high)| high.load / low.load);
-        // A clean pass far below the answer will soon be overtaken by a higher one.
-        let can_wait = end.passes && (high.is_none() || end.attainment == 1.0 && width > 1.2);
+        // A pass far below the answer will soon be overtaken by a higher one.
+        let can_wait = end.passes && width > 1.2 && end.load < self.terms.ceiling;
         if self.terms.is_fixed || end.verdict != RequireVerdict::Inconclusive || can_wait {
             return None;
         }
-        let (budget, first) = (self.terms.budget_ns.secs(), self.first_length(end.load));
-        let steps_left = (width.ln() / NARROW.ln()).log2().ceil().max(0.0);
-        // Each later step may need as much, and so may the confirmation.
-        let allowed = (budget * LOAD_SHARE).min((self.seconds_left() + end.seconds) / (steps_left + 2.0));
-        let seconds = end.seconds.min(allowed - end.seconds).floor();
-        (seconds >= first).then(|| Trial {
+        let is_narrow = low.zip(high).is_none_or(|(low, high)| self.is_narrow(low.load, high.load));
+        let budget = self.terms.budget_ns.secs();
+        let allowed = budget * if is_narrow && low.is_some() { FINAL_SHARE } else { PASSING_SHARE };
+        let spare = (self.seconds_left() - budget * RESERVE) / (1.0 + OVERHEAD);
+        let seconds = end.seconds.min(budget * STRIDE).min(allowed - end.seconds).min(spare).floor();
+        (seconds >= self.first_length(end.load).min(budget * STRIDE / 2.0).max(1.0)).then(|| Trial {
             load: end.load,
             purpose: Purpose::Lengthen,
             length: Nanos::from_secs_f64(seconds),

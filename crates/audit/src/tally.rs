@@ -186,7 +186,7 @@ impl Audit {
         }
         if let Some(attempt) = task.completing_attempt() {
             self.lengths.add(task, &attempt.ending);
-            self.signs.add_reply(&attempt.ending);
+            self.signs.add_reply(task, &attempt.ending);
             self.judged_on_estimate |=
                 is_estimate(&attempt.ending) && rules.slo.limit(Metric::Tpot).is_some();
         }
@@ -312,6 +312,8 @@ impl Audit {
         sheet.require = self.question.require.map(|required| require::judge(&sheet, required));
         sheet.findings = findings::find(&sheet, closing, &self.bridge, &self.signs);
         sheet.findings.extend(redeclared);
+        let is_ignored = self.question.window.is_some() && window_evidence == Evidence::Reported;
+        sheet.findings.extend(is_ignored.then(finding::window_ignored));
         sheet.checklist = checklist::draw_up(&sheet, &self.bridge, &self.signs);
         sheet
     }
@@ -356,7 +358,8 @@ impl Audit {
             Design::Span => {
                 let reported = self.log.as_ref().and_then(|log| log.reported.get(&ledger::Quantity::Seconds));
                 let given = self.question.window.map(|window| (window.end - window.start).secs());
-                (given.or(reported.map(|reported| reported.value)), Evidence::Reported)
+                reported
+                    .map_or((given, Evidence::Assumed), |reported| (Some(reported.value), Evidence::Reported))
             }
         };
         let Delivery { carried_in, carried_out, .. } = self.delivery;

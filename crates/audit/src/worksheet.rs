@@ -73,6 +73,11 @@ impl Worksheet {
         self.log.as_ref().map_or(Holds::LEDGER, |log| log.holds)
     }
 
+    /// It could not show a failure, or rows seem to have been taken out of it.
+    pub fn may_lack_failures(&self) -> bool {
+        self.log.as_ref().is_some_and(|log| !log.holds.failures || log.doubts("missing_ids"))
+    }
+
     pub fn has_finding(&self, code: &str) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
     }

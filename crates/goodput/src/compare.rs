@@ -54,6 +54,9 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
 /// A worksheet is recomputed from its files, with the command's flags over its own.
 fn side(args: &Args, path: &Path, own: &[String]) -> Result<Worksheet, Failure> {
     let saved = Saved::open(path, None).ok();
+    if let Some(problem) = saved.as_ref().and_then(|saved| saved.changed_files().next()) {
+        return Err(Failure::usage(format!("{} no longer describes its files: {problem}", path.display())));
+    }
     let mut raw: BTreeMap<_, _> =
         saved.as_ref().map(|saved| saved.provenance.parameters.clone()).unwrap_or_default();
     let mut set = raw.remove("set").unwrap_or_default();

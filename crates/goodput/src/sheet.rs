@@ -49,7 +49,6 @@ pub fn compute(
         rent: planning.rent.clone(),
     };
     let has_scenario = !plan.is_empty() || planning.fleet.is_some();
-    let (slo, _) = source.subject().slo(question.slo.as_ref());
     let other_slos = Plan::SLO_FACTORS.into_iter().filter(|_| has_scenario);
     let other_slos = other_slos.map(|factor| Question { slo_factor: Some(factor), ..question.clone() });
     let questions: Vec<_> = [question.clone()].into_iter().chain(other_slos).collect();
@@ -58,17 +57,28 @@ pub fn compute(
     sheet.findings.extend(verdicts.and_then(|verdicts| verdicts.unmatched()));
 
     // Another run is judged by the same limits, over its own window.
-    let beside = |path: &PathBuf, reader: &mut Reader| {
-        let question = Question { slo: Some(slo.clone()), ..Question::default() };
-        Ok::<_, Failure>(Source::open(&locate(path), reader)?.audit(vec![question], None)?.remove(0))
+    let slo = Some(sheet.slo.limits.clone()).filter(|_| sheet.slo.classes.is_empty());
+    let beside = |path: &PathBuf, quality: Option<&PathBuf>, reader: &mut Reader| {
+        let mut verdicts = quality.map(|path| reader.verdicts(&locate(path))).transpose()?;
+        let question = Question { slo: slo.clone(), is_graded: verdicts.is_some(), ..Question::default() };
+        Ok::<_, Failure>(
+            Source::open(&locate(path), reader)?.audit(vec![question], verdicts.as_mut())?.remove(0),
+        )
     };
     if let Some(claim) = claim {
-        let others: Vec<_> =
-            evidence.other_run.iter().map(|path| beside(path, &mut reader)).collect::<Result<_, _>>()?;
+        let others: Vec<_> = evidence
+            .other_run
+            .iter()
+            .map(|path| beside(path, None, &mut reader))
+            .collect::<Result<_, _>>()?;
         sheet.hold(&claim, &others);
     }
     if has_scenario {
-        let fleet = planning.fleet.as_ref().map(|path| beside(path, &mut reader)).transpose()?;
+        let fleet = planning
+            .fleet
+            .as_ref()
+            .map(|path| beside(path, planning.fleet_quality.as_ref(), &mut reader))
+            .transpose()?;
         sheet.plan(&plan, &sheets, fleet.as_ref()).map_err(Failure::usage)?;
     }
     let power = planning.power_log.as_ref().map(|path| reader.power(&locate(path))).transpose()?;

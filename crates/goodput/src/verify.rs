@@ -11,6 +11,8 @@ use crate::output;
 use crate::sheet::{self, Given, Parameters};
 
 const MOST_LISTED: usize = 40;
+const FIGURES_ONLY: &str =
+    "It says that another version of goodput wrote it, so its row, findings and checklist were NOT checked";
 
 /// Recompute a worksheet from its files, and name whatever differs
 #[derive(clap::Args)]
@@ -32,8 +34,10 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     let path = if args.worksheet.is_dir() { args.worksheet.join("report.json") } else { args.worksheet };
     let saved = Saved::open(&path, args.files.as_deref())?;
     let parameters = Given::parse(&saved.provenance.parameters)?;
-    let mut problems: Vec<_> = saved.provenance.files.iter().filter_map(|file| saved.check(file)).collect();
+    let mut problems: Vec<_> = saved.changed_files().collect();
     let version = &saved.provenance.version;
+    let is_other_version = version != env!("CARGO_PKG_VERSION");
+    let mut unstated = Vec::new();
     let mismatches = match saved.recompute(&parameters) {
         Ok(sheet) => {
             let read = sheet.provenance.iter().flat_map(|provenance| &provenance.files);
@@ -48,7 +52,15 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
                 read.filter(|file| !is_listed(file))
                     .map(|file| format!("{} is used now, and the worksheet does not list it", file.path)),
             );
-            audit::mismatches(&saved.json, &json!(sheet), version == env!("CARGO_PKG_VERSION"))
+            let stated = || saved.json["findings"].as_array().into_iter().flatten();
+            unstated.extend(
+                sheet
+                    .findings
+                    .iter()
+                    .map(|it| it.code)
+                    .filter(|&code| !stated().any(|it| it["code"] == code)),
+            );
+            audit::mismatches(&saved.json, &json!(sheet), !is_other_version)
         }
         Err(failure) => {
             problems.push(format!("it cannot be recomputed: {}", failure.message));
@@ -57,12 +69,19 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     };
     let is_verified = problems.is_empty() && mismatches.is_empty();
     output::result(&if args.json {
-        output::json(&json!({"format": 1, "verified": is_verified, "files": problems, "figures": mismatches}))
+        output::json(
+            &json!({"format": 1, "verified": is_verified, "files": problems, "figures": mismatches, "figures_only": is_other_version, "unstated_findings": unstated}),
+        )
     } else if is_verified {
         let (run, files) = (&saved.json["run"], saved.provenance.files.len());
-        let [id, row] = ["id", "row"].map(|key| run[key].as_str().unwrap_or_default());
+        let id = run["id"].as_str().unwrap_or_default();
+        let caveat = match (is_other_version, unstated.join(", ")) {
+            (false, _) => String::new(),
+            (true, codes) if codes.is_empty() => format!(" {FIGURES_ONLY}."),
+            (true, codes) => format!(" {FIGURES_ONLY}; it lacks these findings: {codes}."),
+        };
         let line = format!(
-            "VERIFIED: every figure of run {id}, row {row}, follows from its files ({files}), which are unchanged. Written by goodput {version}."
+            "VERIFIED: every figure of run {id} follows from its files ({files}), which are unchanged.{caveat}"
         );
         render::printable(&line) + "\n"
     } else {
@@ -137,6 +156,10 @@ impl Saved {
 
     pub fn recompute(&self, parameters: &Given<Parameters>) -> Result<Worksheet, Failure> {
         sheet::compute(Path::new(&self.provenance.path), parameters, &|path| self.locate(path))
+    }
+
+    pub fn changed_files(&self) -> impl Iterator<Item = String> {
+        self.provenance.files.iter().filter_map(|file| self.check(file))
     }
 
     fn locate(&self, path: &Path) -> PathBuf {

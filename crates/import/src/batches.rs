@@ -60,7 +60,9 @@ impl Reader {
 
             let mut batches = Vec::new();
             let findings = table.each_row(|row| {
-                let blank = |column| cells.error(row, column, "is needed. Fill it in, or remove the row");
+                let blank = |column| {
+                    cells.error(row, column, "leaves the batch incomplete. Fill it in, or remove the row")
+                };
                 let count = |column| cells.count(row, Some(column))?.ok_or_else(|| blank(column));
                 let label = LABELS.into_iter().filter_map(|field| {
                     let value =

@@ -68,7 +68,7 @@ impl Reader {
         match (&*input.extension(), input.kind()?) {
             (_, Kind::Workbook | Kind::Parquet) | ("csv" | "tsv", _) => self.each_table_row(input, visit),
             ("txt" | "text" | "md", _) => each_line(input, visit),
-            (_, Kind::Json) => numbered_objects(input)?.try_for_each(|object| {
+            (_, Kind::Json) => numbered_objects(input, Record::is_one)?.try_for_each(|object| {
                 let (row, object) = object?;
                 visit(row, Record::of_object(object, map).map_err(|problem| row_error(input, row, problem))?)
             }),

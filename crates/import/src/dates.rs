@@ -53,6 +53,17 @@ pub(crate) fn parse(text: &str, order: Option<DateOrder>, utc_offset: Nanos) -> 
     Some(Moment::Dated(Nanos::from_secs(days) + since_midnight - offset))
 }
 
+/// As pandas writes one: `0 days 00:00:01.5` or `P0DT0H0M1.5S`.
+pub(crate) fn duration(text: &str) -> Option<Nanos> {
+    let (days, rest) = text.split_once(" days ").or_else(|| text.strip_prefix('P')?.split_once('D'))?;
+    let rest: jiff::SignedDuration =
+        if rest.starts_with('T') { format!("P{rest}") } else { rest.into() }.parse().ok()?;
+    Some(
+        Nanos::from_secs(i64::from(days.parse::<u16>().ok()?) * 86_400)
+            + Nanos(rest.as_nanos().try_into().ok()?),
+    )
+}
+
 /// `Z`, `UTC`, `+08:00`, `-0500` or `GMT+8`.
 pub(crate) fn zone_offset(zone: &str) -> Option<Nanos> {
     let zone = zone.trim_start_matches("utc").trim_start_matches("gmt").trim_end_matches(" utc");

@@ -28,6 +28,7 @@ impl Unit {
             }
             "ns" | "nsec" | "nano" | "nanos" | "nanosecond" | "nanoseconds" | "纳秒" => Self(1),
             "minutes" | "分钟" => Self(60_000_000_000),
+            "days" => Self(86_400_000_000_000),
             _ => return None,
         })
     }

@@ -6,7 +6,7 @@ use ledger::{Nanos, Power};
 
 use crate::dates::{self, Moment};
 use crate::requests::epoch_unit;
-use crate::table::{Field, Schema, Table, simplified};
+use crate::table::{Field, Schema, Table, is_blank, simplified};
 use crate::{Reader, Result};
 
 const SCHEMA: Schema = Schema {
@@ -51,7 +51,8 @@ impl Reader {
             let mut power = Power::default();
             table.each_row(|row| {
                 let Some((at, (value, unit))) = cells.time(row, Some(time))?.zip(cells.number(row, Some(watts))?) else {
-                    return Err(cells.error(row, watts, "or its time is missing. Fill it in, or remove the row"));
+                    let blank = if is_blank(row.get(time)) { time } else { watts };
+                    return Err(cells.error(row, blank, "leaves the sample incomplete. Fill it in, or remove the row"));
                 };
                 let unit = if unit.is_empty() { heading.clone() } else { unit.to_lowercase() };
                 let value = value * [("kw", 1e3), ("mw", 1e-3)].into_iter().find(|(name, _)| unit.ends_with(name)).map_or(1.0, |it| it.1);

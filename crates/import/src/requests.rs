@@ -17,7 +17,7 @@ use crate::input::Input;
 use crate::table::{Cells, Column, Field, Row, Schema, Table, is_blank};
 use crate::{Imported, Options, Result, Tasks};
 
-pub(crate) const ID_NAMES: &str = "taskid task requestid reqid xrequestid id uuid rid request 任务id 任务编号 任务标识 任务号 任务 请求id 请求编号 编号";
+pub(crate) const ID_NAMES: &str = "taskid requestid reqid xrequestid id uuid rid 任务id 任务编号 任务标识 任务号 请求id 请求编号 编号 request task 任务";
 
 const FIELDS: &[Field] = &[
     Field::text("task_id", ID_NAMES),
@@ -51,10 +51,9 @@ const FIELDS: &[Field] = &[
         "e2e e2el e2elatency e2etime endtoendlatency latency requestlatency totallatency totaltime duration elapsed elapsedtime \
          responsetime 端到端延迟 端到端时延 总延迟 总耗时 耗时 延迟 时延 响应时间",
     ),
-    Field::text(
-        "status",
-        "status outcome state finalstate requeststatus statuscode httpstatus httpcode finishreason result 状态 终态 结果",
-    ),
+    Field::text("status", "status outcome state finalstate requeststatus result 状态 终态 结果"),
+    Field::text("http_status", "httpstatus statuscode httpcode httpstatuscode 状态码"),
+    Field::text("finish_reason", "finishreason stopreason 结束原因"),
     Field::text("success", "success succeeded successful ok issuccess 是否成功 成功"),
     Field::text(
         "error",
@@ -109,6 +108,8 @@ struct Columns {
     ttft: Option<Column>,
     latency: Option<Column>,
     status: Option<Column>,
+    /// Further columns that tell of the outcome. A failure in any is the row's.
+    other_statuses: Vec<Column>,
     error: Option<Column>,
     input: Option<Column>,
     output: Option<Column>,
@@ -121,10 +122,15 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let (meanings, map) = Meanings::split(&options.map).map_err(|problem| input.error(problem))?;
     let mut table = Table::open(input, &SCHEMA, &map)?;
     let cells = table.cells(options)?;
-    // A column of times with nothing in it is as good as absent.
-    let sample = &table.sample;
-    let is_empty = |column: &Column| sample.iter().all(|row| is_blank(row.get(*column)));
-    table.header.columns.retain(|column| !(matches!(column.field, "due" | "submitted") && is_empty(column)));
+    // A column of submits with nothing in it is as good as absent. Due times may come only with a later queue.
+    let is_empty = |field| {
+        table.header.get(field).is_none_or(|column| table.sample.iter().all(|row| is_blank(row.get(column))))
+    };
+    let (no_submits, no_dues) = (is_empty("submitted"), is_empty("due"));
+    table
+        .header
+        .columns
+        .retain(|column| !(no_submits && (column.field == "submitted" || column.field == "due" && no_dues)));
     let mut findings = units::settle(&mut table, &cells)?;
     let columns = Columns::new(&table)?;
 
@@ -142,6 +148,10 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         }
         rows.push(entry).map_err(|problem| input.error(problem))
     })?);
+    if let Some((number, column)) = rows.stray().zip(columns.submitted.or(columns.due)) {
+        let problem = "it lies more than 12 hours from the other rows. Correct it, or add the dates if the times cross midnight";
+        return Err(cells.error_at(number, column, problem));
+    }
     let origin = rows.group(columns.attempt.is_some(), &mut findings).map_err(|(number, problem)| {
         cells.error_at(number, columns.attempt.or(columns.id).expect("only rows with ids repeat"), problem)
     })?;
@@ -152,7 +162,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         holds: Holds {
             records: true,
             task_ids: columns.id.is_some(),
-            due_times: columns.due.is_some(),
+            due_times: rows.has_due_times(),
             start_times: columns.submitted.or(columns.due).is_some(),
             end_times: rows.has_end_times(),
             answer_times: columns.first_answer.is_some(),
@@ -183,6 +193,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
 impl Columns {
     fn new(table: &Table) -> Result<Self> {
         let get = |field| table.header.get(field);
+        let mut statuses = ["status", "success", "http_status", "finish_reason"].into_iter().filter_map(get);
         let columns = Self {
             id: get("task_id"),
             attempt: get("attempt"),
@@ -195,7 +206,8 @@ impl Columns {
             completed: get("completed"),
             ttft: get("ttft"),
             latency: get("latency"),
-            status: get("status").or(get("success")),
+            status: statuses.next(),
+            other_statuses: statuses.collect(),
             error: get("error"),
             input: get("input_tokens"),
             output: get("output_tokens"),
@@ -243,7 +255,22 @@ impl Columns {
             |column: Option<Column>| column.map(|column| row.get(column)).filter(|cell| !is_blank(cell));
         let error = text(self.error).filter(|error| states::is_error(error));
         let status = self.status.filter(|_| text(self.status).is_some());
-        let stated = status.map(|column| meanings.status(row, column, cells)).transpose()?;
+        let mut stated = status.map(|column| meanings.status(row, column, cells)).transpose()?;
+        for &column in &self.other_statuses {
+            let said = match text(Some(column)) {
+                // HTTP 200 proves nothing, where a finish reason would have been recorded.
+                None => (column.field == "finish_reason"
+                    && status.is_some_and(|it| it.field == "http_status"))
+                .then_some((Outcome::Failed, None)),
+                Some(_) => meanings.status(row, column, cells).ok(),
+            };
+            if let Some(failure) = said.filter(|said| {
+                said.0 != Outcome::Completed && stated.is_none_or(|it| it.0 == Outcome::Completed)
+            }) {
+                *rejudged += u64::from(stated.is_some());
+                stated = Some(failure);
+            }
+        }
         let may_be_whole = error.is_none() && stated.is_none_or(|(outcome, _)| outcome == Outcome::Completed);
         *rejudged +=
             u64::from(error.is_some() && stated.is_some_and(|(outcome, _)| outcome == Outcome::Completed));

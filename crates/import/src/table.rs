@@ -129,7 +129,7 @@ impl<'a> Table<'a> {
         })?;
         let uses_semicolons = source.delimiter == Some(b';');
         let is_prose = header.get("prompt").or(header.get("messages")).is_some();
-        let telltales = ["status", "success", "error", "quality", "task_id"]
+        let telltales = ["status", "success", "finish_reason", "error", "quality", "task_id"]
             .into_iter()
             .filter_map(|field| header.get(field))
             .collect();

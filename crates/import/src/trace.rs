@@ -134,8 +134,10 @@ impl Reader {
                 Some(Column { unit: time.unit.or(as_epoch).or(published_unit(&table)), ..time })
             }
             None if needs_times => {
-                return Err(input
-                    .error(format!("it has no column of times. {}, or give it as --lengths", SCHEMA.advice)));
+                return Err(input.error(format!(
+                    "it has no column of times. {}, or give it as --lengths",
+                    SCHEMA.advice
+                )));
             }
             None => None,
         };

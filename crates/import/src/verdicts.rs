@@ -55,6 +55,8 @@ impl Verdicts {
         if let Some((grade, row)) = self.0.get_mut(&task.id) {
             *row = None;
             task.grade = Some(if task.grade == Some(Grade::Fail) { Grade::Fail } else { *grade });
+        } else {
+            task.grade = task.grade.filter(|&own| own == Grade::Fail);
         }
     }
 

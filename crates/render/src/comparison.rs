@@ -41,7 +41,7 @@ fn answer(comparison: &Comparison) -> Vec<Block> {
         };
         Block::Line(label::gate(), verdict)
     }));
-    let varied = comparison.differences.iter().filter(|it| it.varied && it.field != "server_details");
+    let varied = comparison.differences.iter().filter(|it| it.varied);
     let varied = clauses(varied.map(|it| label::differs(&it.field, &it.a, &it.b)));
     lines.extend((!varied.is_empty()).then(|| Block::Line(label::varied(), varied)));
     lines

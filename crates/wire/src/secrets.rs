@@ -44,10 +44,28 @@ impl Secrets {
         }
     }
 
-    /// Adds a value only if its name marks it as a secret.
+    /// A setting is a secret only if its name leaves no doubt, since masking one hides a difference between runs.
+    /// A server's command line may hold one as a flag.
     pub fn add_declared(&mut self, name: &str, value: &str) {
-        if names_a_secret(name) {
-            self.add(value);
+        let words: Vec<_> =
+            value.split([' ', '=', ',', ';', '"', '\'']).filter(|word| !word.is_empty()).collect();
+        for (name, value) in words
+            .windows(2)
+            .map(|pair| (pair[0], pair[1]))
+            .filter(|pair| pair.0.contains(['-', '_']))
+            .chain([(name, value)])
+        {
+            let bare = name.to_ascii_lowercase().replace(['-', '_'], "");
+            let is_other_key = bare.ends_with("key")
+                && bare != "key"
+                && !["api", "access", "secret", "private", "auth"].iter().any(|kind| bare.contains(kind));
+            if names_a_secret(name)
+                && !is_other_key
+                && value.parse::<f64>().is_err()
+                && !value.starts_with("--")
+            {
+                self.add(value);
+            }
         }
     }
 
@@ -98,6 +116,21 @@ mod tests {
         secrets.add_named("Authorization", "Bearer sk-0123456789");
         assert_eq!(secrets.redact("bad key sk-0123456789."), "bad key [redacted].");
         assert!(!secrets.redact_message(&format!("{}sk-0123456789", "x".repeat(495))).contains("sk-"));
+    }
+
+    #[test]
+    fn of_declared_settings_only_the_keys_are_masked() {
+        let mut secrets = Secrets::default();
+        let settings = [
+            ("server", "vllm serve m --api-key sk-12345 --port 8000"),
+            ("routing_key", "session"),
+            ("max_token", "8192"),
+        ];
+        settings.iter().for_each(|(name, value)| secrets.add_declared(name, value));
+        assert_eq!(
+            settings.map(|(_, value)| secrets.redact(value)),
+            ["vllm serve m --api-key [redacted] --port 8000", "session", "8192"]
+        );
     }
 
     #[test]

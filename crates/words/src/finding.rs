@@ -116,7 +116,7 @@ catalogue! { Finding:
         "The log has no column of status or errors, so it may hold survivors only. Its attainment is an upper bound. Obtain every request that entered, with its final state."
         "日志没有状态或错误列，可能只含幸存者，其合格率只是上界。请取得全部进入的请求及其终态。";
     missing_ids(count, example)
-        "The task ids run in sequence, and {count} are absent, such as {example}. If those failed, the log holds survivors only and attainment is too high. Ask what became of them."
+        "The task ids run in sequence, with gaps ({count}), such as {example}. If those failed, the log holds survivors only and attainment is too high. Ask what became of them."
         "任务编号是连续的，但缺少 {count} 个（如 {example}）。若它们失败了，日志就只含幸存者，合格率偏高。请追问其去向。";
     missing_records(requests)
         "The tool sent {requests} of which it kept no record, as it does for those still open when a timed run ends. They count as unfinished. More may have followed the last record."
@@ -151,6 +151,21 @@ catalogue! { Finding:
     inferred_units(columns, unit)
         "The unit of {columns} was taken to be {unit}, the only one that gives a believable time for each token. Name it in the header, or with --map."
         "{columns} 的单位按 {unit} 读取，只有这个单位能得出合理的每词元耗时。请在表头或用 --map 注明单位。";
+    missing_attempts(tasks)
+        "{tasks} begin at a later attempt than the first, so their earlier failures and waits are not counted. Ask for every attempt."
+        "{tasks}的记录不是从第一次尝试开始的，此前的失败与等待没有计入。请索取全部尝试。";
+    warmup_inside(tasks)
+        "{tasks} are marked as warm-up, and came after the first measured one. They enter no share. Ask why, or remove the mark."
+        "{tasks}被标为预热，却晚于首个被测任务，因而未计入任何比例。请查明原因，或去掉该标记。";
+    input_in_output(tasks)
+        "The output of {tasks} is past its limit by the length of their input, so input is probably counted as output. Ask for output tokens alone."
+        "{tasks}的输出超出上限的部分与其输入长度相当，很可能把输入计入了输出。请索取单独的输出词元数。";
+    window_ignored()
+        "The log has no start times, so no stretch of it can be picked out. --window was not applied, and rates rest on the tool's own duration."
+        "日志没有开始时间，无法截取其中一段。--window 未生效，速率依据的是工具自报的时长。";
+    derating_too_kind(derate, seen)
+        "The scenario plans on {derate} of each replica's goodput, and the measured fleet kept only {seen}. Lower --derate."
+        "情景按每个副本有效输出的 {derate} 规划，而实测集群只保持了 {seen}。请调低 --derate。";
     implausible_times(per_token)
         "By the units in the header, a token took {per_token} ms. Check them, and correct them with --map."
         "按表头的单位，每个词元耗时 {per_token} 毫秒。请核对单位，并用 --map 更正。";

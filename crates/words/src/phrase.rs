@@ -34,6 +34,7 @@ catalogue! { Text:
     more_would_settle(tasks) "about {tasks} more at this share would settle it" "按当前比例再测约 {tasks}即可判定";
     too_close() "it is too close to the requirement for more tasks to settle it" "与要求过于接近，增加任务也难以判定";
     judge_the_rest() "it turns on the tasks that cannot be judged" "结论取决于那些无法判定的任务";
+    units_in_doubt() "a log whose units look wrong cannot pass" "单位可疑的日志不能判为通过";
     survivors_cannot_pass() "a log that may hold survivors only cannot pass" "可能只含幸存者的日志不能判为通过";
     attainment_unknown() "attainment is unknown" "合格率未知";
     misses_cluster(tasks, effective) "misses come in runs, so {tasks} weigh as {effective}" "未达标成串出现，{tasks}只相当于 {effective} 个独立样本";
@@ -52,7 +53,7 @@ catalogue! { Text:
     best_stretch(peak, seconds) "it holds only over another duration: the best {seconds} s reached {peak}" "它只在另一个时长内成立：最好的 {seconds} 秒达到 {peak}";
     another_run(run) "it is the best number of a different run: {run} supports it" "这是另一次运行的最好数字：{run} 支持它";
     perhaps_another_run() "this run supports other parts of the claim, so it may join the best numbers of different runs" "本次运行支持该声称的其他部分，它可能拼接了不同运行的最好数字";
-    no_cause_found() "no known cause reproduces it" "没有已知原因能够复现它";
+    no_cause_found() "none that goodput knows" "不属于任何已知情形";
     no_such_figure() "the log does not hold what this figure needs" "日志没有这项数字所需的数据";
     only_reported() "the log is itself a summary, so it is no check" "日志本身只是汇总，不能用来核验";
     only_bounded() "it lies within the bounds that the log leaves open" "它落在日志无法排除的范围内";

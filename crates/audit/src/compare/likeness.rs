@@ -67,9 +67,21 @@ pub(super) fn differences(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Di
     });
     let all = declared.chain([("slo", a.slo.limits.to_string(), b.slo.limits.to_string())]);
     let differing = all.filter(|(_, a, b)| !a.trim().eq_ignore_ascii_case(b.trim()));
-    differing
-        .map(|(field, a, b)| Difference { field: field.to_owned(), a, b, varied: terms.varies(field) })
-        .collect()
+    let difference = |(field, a, b): (&str, String, String)| {
+        let [a, b] = differing_keys(&a, &b).unwrap_or([a, b]);
+        Difference { field: field.to_owned(), a, b, varied: terms.varies(field) }
+    };
+    differing.map(difference).collect()
+}
+
+/// Of two JSON objects, only the part that differs.
+fn differing_keys(a: &str, b: &str) -> Option<[String; 2]> {
+    let parse = |text| serde_json::from_str::<serde_json::Map<_, _>>(text).ok();
+    let (a, b) = (parse(a)?, parse(b)?);
+    let keys: BTreeSet<_> = a.keys().chain(b.keys()).filter(|&key| a.get(key) != b.get(key)).collect();
+    Some([&a, &b].map(|side| {
+        list(keys.iter().map(|&key| format!("{key}={}", side.get(key).unwrap_or_default()))).to_string()
+    }))
 }
 
 pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Finding> {

@@ -39,12 +39,15 @@ fn variance(sheet: &Worksheet, figure: Quantity) -> Option<f64> {
     let loading = points[points.len() - 1].due - points[0].due;
     let is_rate = matches!(figure, Quantity::Goodput | Quantity::GoodTaskRate | Quantity::OutputRate);
     let is_timed = is_rate && sheet.window.seconds.is_some_and(|seconds| loading > seconds / 2.0);
+    // A closed loop's arrivals come in waves, which are no noise. By Little's law its rate follows from the stays.
+    let by_stays = is_rate && is_closed_loop(sheet, points);
     let mut previous = points[0].due - loading / (points.len() - 1) as f64;
     let sums = batches(points).map(|batch| {
         let last = batch[batch.len() - 1].due;
         let seconds = last - std::mem::replace(&mut previous, last);
+        let seconds = if by_stays { batch.iter().map(|point| f64::from(point.stay)).sum() } else { seconds };
         let values = batch.iter().filter_map(share);
-        (values.clone().sum::<f64>(), if is_timed { seconds } else { values.count() as f64 })
+        (values.clone().sum::<f64>(), if is_timed || by_stays { seconds } else { values.count() as f64 })
     });
     let sums: Vec<_> = sums.collect();
     let (part, whole) = sums.iter().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1));
@@ -55,6 +58,18 @@ fn variance(sheet: &Worksheet, figure: Quantity) -> Option<f64> {
         .filter(|_| is_rate)
         .map_or(0.0, |seconds| stay_variance(points) / seconds.powi(2));
     Some(ratio_variance(&sums)? * to_unit.powi(2) + edge * sheet.figure(figure).value?.powi(2))
+}
+
+/// It says so, or nearly every task after the first wave falls due just as another ends.
+fn is_closed_loop(sheet: &Worksheet, points: &[Point]) -> bool {
+    let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.stay)).collect();
+    ends.sort_by(f64::total_cmp);
+    let later = &points[points.partition_point(|point| point.due < ends[0] - 1e-4)..];
+    let following = later
+        .iter()
+        .zip(&ends)
+        .filter(|(point, end)| (point.due - *end).abs() < 0.01 * f64::from(point.stay));
+    sheet.detail.concurrency.is_some() || following.count() * 10 > later.len() * 9
 }
 
 /// A rate also turns on how long the task at the window's edge happens to take.

@@ -3,6 +3,7 @@
 mod definitions;
 mod findings;
 mod properties;
+mod sweeps;
 
 use goodput_audit::{Audit, Question, Subject, Worksheet};
 use ledger::{

@@ -71,6 +71,9 @@ pub struct PlanningArgs {
     /// A run of this configuration on several replicas, which gives the real scaling efficiency
     #[arg(long, value_name = "PATH")]
     pub fleet: Option<PathBuf>,
+    /// As --quality, for that run
+    #[arg(long, value_name = "FILE", requires = "fleet")]
+    pub fleet_quality: Option<PathBuf>,
     /// The energy metered over the window, such as 1.2kWh or 350kJ
     #[arg(long, value_name = "ENERGY", value_parser = values::energy, aliases = ["power", "watts", "tdp"], conflicts_with = "power_log")]
     pub energy: Option<f64>,

@@ -4,6 +4,7 @@ mod bad_tables;
 mod batches;
 mod claims;
 mod comparisons;
+mod flattery;
 mod saved_forms;
 mod scenarios;
 mod tools;

@@ -5,13 +5,17 @@
 mod audits;
 mod config;
 mod connections;
+mod datasets;
 mod faults;
 mod mock;
 mod prompts;
+mod quality;
 mod setup;
 mod simulator;
 mod stopping;
+mod studies;
 mod tls;
+mod traffic;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

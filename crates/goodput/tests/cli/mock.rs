@@ -28,6 +28,11 @@ impl Request {
         self.prompt().split(' ').count() as u64
     }
 
+    /// The words that both prompts open with.
+    pub fn shares_with(&self, other: &Self) -> u64 {
+        self.prompt().split(' ').zip(other.prompt().split(' ')).take_while(|(a, b)| a == b).count() as u64
+    }
+
     pub fn limit(&self) -> u64 {
         self.body["max_tokens"].as_u64().or(self.body["max_completion_tokens"].as_u64()).unwrap()
     }
@@ -142,6 +147,22 @@ pub fn list_one_model(request: &Request, wire: &mut Wire) -> io::Result<()> {
 impl Mock {
     pub fn healthy() -> Self {
         Self::new(|request, wire| wire.answer(request))
+    }
+
+    /// It reports as cached the longest opening, in blocks of four words, that it has seen before.
+    pub fn caching() -> Self {
+        let earlier = Mutex::new(Vec::new());
+        Self::new(move |request, wire| {
+            let mut earlier = earlier.lock().unwrap();
+            let cached = earlier.iter().map(|other| request.shares_with(other) / 4 * 4).max().unwrap_or(0);
+            earlier.push(request.clone());
+            wire.open()?;
+            wire.tokens(request.limit())?;
+            let details = json!({"cached_tokens": cached});
+            let usage = json!({"prompt_tokens": request.words(), "completion_tokens": request.limit(), "prompt_tokens_details": details});
+            wire.event(json!({"choices": [], "usage": usage}))?;
+            wire.finish(None)
+        })
     }
 
     pub fn new(post: impl Fn(&Request, &mut Wire) -> io::Result<()> + Send + Sync + 'static) -> Self {

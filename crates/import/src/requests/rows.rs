@@ -98,8 +98,32 @@ impl Rows {
         Ok(())
     }
 
+    pub(super) fn has_due_times(&self) -> bool {
+        !self.due.0.is_empty()
+    }
+
+    /// With many missing, the last end on record would not be the log's.
     pub(super) fn has_end_times(&self) -> bool {
-        !self.ended.0.is_empty() || !self.last.0.is_empty()
+        let completed = || (0..self.states.len()).filter(|&at| self.states[at].outcome == Outcome::Completed);
+        let lacking = completed().filter(|&at| self.ended.get(at).or(self.last.get(at)).is_none()).count();
+        !(self.ended.0.is_empty() && self.last.0.is_empty())
+            && (lacking <= 1 || lacking * 4 <= completed().count())
+    }
+
+    /// A row on the smaller side of a gap that is nearly all of the log, as a placeholder or a lost date leaves.
+    pub(super) fn stray(&self) -> Option<u64> {
+        let (&first, &last) = self.submitted.iter().min().zip(self.submitted.iter().max())?;
+        let margin = (last - first).scaled(0.1);
+        let is_split = last - first > Nanos::from_secs(12 * 3600)
+            && !self.submitted.iter().any(|at| (first + margin..last - margin).contains(at));
+        let early = self.submitted.iter().filter(|&&at| is_split && at < first + margin).count();
+        let odd = if early * 2 <= self.submitted.len() { first } else { last };
+        let at = self
+            .submitted
+            .iter()
+            .position(|&at| at == odd)
+            .filter(|_| is_split && self.submitted.len() >= 10)?;
+        Some(self.numbers[at].into())
     }
 
     pub(super) fn has_failures(&self) -> bool {
@@ -148,12 +172,20 @@ impl Rows {
         findings.extend(self.coarse_times());
 
         let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
+        let late_starts =
+            if has_attempts { firsts().filter(|&at| self.attempt.get(at) > Some(1)).count() } else { 0 };
+        findings
+            .extend((late_starts > 0).then(|| finding::missing_attempts(words::tasks(late_starts as u64))));
         let measured = firsts().filter(|&at| self.states[at].phase != Phase::Warmup);
         self.origin = measured
             .map(|at| self.due(at))
             .min()
             .or_else(|| firsts().map(|at| self.due(at)).max())
             .unwrap_or_default();
+        let strays = firsts()
+            .filter(|&at| self.states[at].phase == Phase::Warmup && self.due(at) > self.origin)
+            .count();
+        findings.extend((strays > 0).then(|| finding::warmup_inside(words::tasks(strays as u64))));
         Ok(self.origin)
     }
 
@@ -185,9 +217,11 @@ impl Rows {
         };
         let measured = || (0..self.ids.ends.len()).filter(|&at| self.states[at].phase == Phase::Measured);
         let (prefix, _, width) = split(measured().next()?)?;
-        let mut numbers = measured()
-            .map(|at| split(at).filter(|id| id.0 == prefix).map(|id| id.1))
-            .collect::<Option<Vec<_>>>()?;
+        let number = |at| split(at).filter(|id| id.0 == prefix).map(|id| id.1);
+        let mut numbers = measured().map(number).collect::<Option<Vec<_>>>()?;
+        let span = *numbers.iter().min()?..*numbers.iter().max()?;
+        let others = (0..self.ids.ends.len()).filter(|&at| self.states[at].phase != Phase::Measured);
+        numbers.extend(others.filter_map(number).filter(|number| span.contains(number)));
         numbers.sort_unstable();
         numbers.dedup();
         let absent = (numbers[numbers.len() - 1] - numbers[0]) as usize + 1 - numbers.len();

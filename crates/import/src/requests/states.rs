@@ -13,7 +13,7 @@ pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualit
 const OUTCOMES: [(Outcome, &str); 5] = [
     (
         Outcome::Completed,
-        "completed complete success succeeded successful ok done finished true yes y t stop length eos endturn maxtokens toolcalls wahr 成功 完成 已完成 正常 是",
+        "completed complete success succeeded successful ok done finished true yes y t stop length eos eostoken endturn maxtokens stopsequence toolcalls tooluse functioncall wahr 成功 完成 已完成 正常 是",
     ),
     (
         Outcome::Failed,

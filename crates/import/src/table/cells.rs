@@ -151,7 +151,7 @@ impl Cells {
         self.read(row, Some(column), |cell, column| {
             let refuse = |problem: &str| self.error(row, column, problem);
             let Some((number, own_unit)) = Decimal::parse_time(cell, self.mark) else {
-                return match self.moment(row, column) {
+                return match dates::duration(cell).map(Moment::TimeOfDay).or_else(|| self.moment(row, column)) {
                     Some(Moment::Dated(time) | Moment::TimeOfDay(time)) => Ok(time),
                     None if dates::parse(cell, Some(DateOrder::DayFirst), Nanos::ZERO).is_some() && self.order.is_none() => {
                         Err(refuse("may be day/month or month/day. Give --dates dmy or --dates mdy"))
@@ -163,7 +163,7 @@ impl Cells {
             };
             let unit: Unit = own_unit.or(column.unit).ok_or_else(|| {
                 let (field, name) = (column.field, self.header.name(column));
-                refuse(&format!("has no unit. Name it in the header, or with --map '{field}_s={name}' (or _ms, _us, _ns)"))
+                refuse(&format!("has no unit. Name it in the header, or with --map '{field}_s={name}' (or _ms, _us, _ns; _days for a spreadsheet's durations)"))
             })?;
             number.to_nanos(unit).ok_or_else(|| refuse("is too large for its unit. Check the unit in the header, or name it with --map"))
         })

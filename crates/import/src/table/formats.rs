@@ -107,10 +107,27 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
     let file = SerializedFileReader::new(input.bytes()?).map_err(refuse)?;
     let fields = file.metadata().file_metadata().schema().get_fields();
     let mut names: Option<StringRecord> = Some(fields.iter().map(|field| field.name()).collect());
-    // The row reader gives a timestamp in nanoseconds as a bare number.
-    let in_nanos: Vec<_> = (fields.iter().map(|field| field.get_basic_info().logical_type_ref()))
-        .map(|kind| matches!(kind, Some(LogicalType::Timestamp(stamp)) if stamp.unit == TimeUnit::NANOS))
-        .collect();
+    // The row reader gives a timestamp in nanoseconds as a bare number. Only pandas' notes tell of a duration.
+    let notes = file
+        .metadata()
+        .file_metadata()
+        .key_value_metadata()
+        .into_iter()
+        .flatten()
+        .find(|note| note.key == "pandas");
+    let notes: Value =
+        notes.and_then(|note| serde_json::from_str(note.value.as_ref()?).ok()).unwrap_or_default();
+    let units = fields.iter().map(|field| match field.get_basic_info().logical_type_ref() {
+        Some(LogicalType::Timestamp(stamp)) if stamp.unit == TimeUnit::NANOS => Some("ns".to_owned()),
+        _ => {
+            let column =
+                notes["columns"].as_array()?.iter().find(|column| column["field_name"] == field.name())?;
+            Some(
+                column["numpy_type"].as_str()?.strip_prefix("timedelta64[")?.trim_end_matches(']').to_owned(),
+            )
+        }
+    });
+    let units: Vec<_> = units.map(Option::unwrap_or_default).collect();
     let (mut records, mut number) = (RowIter::from_file_into(Box::new(file)), 0);
     Ok(Box::new(move |row| {
         row.number = number;
@@ -121,8 +138,8 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
                 let Some(record) = records.next().transpose().map_err(refuse)? else { return Ok(false) };
                 record
                     .get_column_iter()
-                    .zip(&in_nanos)
-                    .map(|((_, cell), &in_nanos)| parquet_cell(cell, in_nanos))
+                    .zip(&units)
+                    .map(|((_, cell), unit)| parquet_cell(cell, unit))
                     .collect()
             }
         };
@@ -130,7 +147,7 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
     }))
 }
 
-fn parquet_cell(cell: &Field, in_nanos: bool) -> String {
+fn parquet_cell(cell: &Field, unit: &str) -> String {
     match cell {
         Field::Null => String::new(),
         Field::Str(text) => text.clone(),
@@ -138,7 +155,7 @@ fn parquet_cell(cell: &Field, in_nanos: bool) -> String {
         Field::Float(number) => float(number.to_string().parse().unwrap_or(f64::NAN)),
         Field::Double(number) => float(*number),
         Field::ListInternal(_) | Field::Group(_) | Field::MapInternal(_) => cell.to_json_value().to_string(),
-        Field::Long(nanos) if in_nanos => format!("{nanos}ns"),
+        Field::Long(count) => format!("{count}{unit}"),
         Field::TimestampMicros(micros) | Field::TimeMicros(micros) => format!("{micros}us"),
         Field::TimestampMillis(millis) => format!("{millis}ms"),
         other => other.to_string(),
@@ -152,7 +169,7 @@ type NumberedObjects<'a> = Box<dyn Iterator<Item = Result<(u64, Object)>> + 'a>;
 fn objects(input: &Input) -> Result<Next<'_>> {
     let mut places = HashMap::new();
     let mut names = StringRecord::new();
-    for object in numbered_objects(input)? {
+    for object in numbered_objects(input, |_| false)? {
         flatten("", &object?.1, &mut |key, _| {
             if !places.contains_key(key) {
                 places.insert(key.to_owned(), names.len());
@@ -160,7 +177,7 @@ fn objects(input: &Input) -> Result<Next<'_>> {
             }
         });
     }
-    let (mut names, mut objects) = (Some(names), numbered_objects(input)?);
+    let (mut names, mut objects) = (Some(names), numbered_objects(input, |_| false)?);
     Ok(Box::new(move |row| {
         if let Some(cells) = names.take() {
             (row.number, row.cells) = (1, cells);
@@ -182,8 +199,8 @@ fn objects(input: &Input) -> Result<Next<'_>> {
     }))
 }
 
-/// One a line, numbered by line, or those of an array, which may be the only one in an object.
-pub(crate) fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
+/// One a line, numbered by line, or those of an array, which may be the only one in an object that is no row.
+pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Result<NumberedObjects<'_>> {
     let lines = || -> Result<_> {
         let lines = (1..).zip(BufReader::new(input.text()?).lines());
         Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(
@@ -199,7 +216,7 @@ pub(crate) fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
         return Ok(Box::new(lines()?));
     }
     let mut values = json::all(input)?;
-    if let [Value::Object(wrapper)] = &mut values[..] {
+    if let [Value::Object(wrapper)] = &mut values[..] && !is_row(wrapper) {
         let mut arrays = wrapper
             .values_mut()
             .filter_map(Value::as_array_mut)
@@ -220,6 +237,13 @@ pub(crate) fn numbered_objects(input: &Input) -> Result<NumberedObjects<'_>> {
 fn flatten(prefix: &str, object: &Object, visit: &mut dyn FnMut(&str, &Value)) {
     for (key, value) in object {
         match value {
+            // Whatever its fields are called, it says that the request failed.
+            Value::Object(inner)
+                if ["error", "exception"].contains(&&*key.to_lowercase())
+                    && inner.values().any(|it| json::setting(it).is_some()) =>
+            {
+                visit(&format!("{prefix}{key}"), value);
+            }
             Value::Object(inner) => flatten(&format!("{prefix}{key}."), inner, visit),
             _ if prefix.is_empty() => visit(key, value),
             _ => visit(&format!("{prefix}{key}"), value),

@@ -124,7 +124,7 @@ fn without_counts_or_times_the_rates_are_unknown() {
         (0.5, &Value::Null)
     );
     let report = place.report(durations, "--slo ttft=1s --window 0s..10s");
-    assert_eq!(report["figures"]["goodput_tokens_per_s"], json!({"value": 10.0, "evidence": "reported"}));
+    assert_eq!(report["figures"]["goodput_tokens_per_s"], json!({"value": 10.0, "evidence": "assumed"}));
 }
 
 #[test]

@@ -94,5 +94,32 @@ fn a_regression_beyond_the_noise_fails_the_gate() {
     assert_eq!(outcome(compare(|_| USUAL, late_every(4), "--max-regression 30%")), (0, "worse".into()));
     assert_eq!(outcome(compare(late_every(4), |_| USUAL, gate)), (0, "better".into()));
     let one_stall = |index| Made { ttft: if (100..128).contains(&index) { 3.0 } else { 0.5 }, ..USUAL };
-    assert_eq!(outcome(compare(|_| USUAL, one_stall, gate)), (0, "within_noise".into()));
+    assert_eq!(outcome(compare(|_| USUAL, one_stall, gate)), (1, "within_noise".into()));
+    assert_eq!(outcome(compare(|_| USUAL, one_stall, "--max-regression 10%")), (0, "within_noise".into()));
+}
+
+#[test]
+fn the_waves_of_a_closed_loop_are_not_taken_for_noise() {
+    let place = Place::new();
+    for (name, seconds) in [("a", 4), ("b", 5)] {
+        let rows = (0..640).map(|task| (task, task / 64 * seconds));
+        let rows = rows
+            .map(|(task, sent)| format!("t{task},{sent},{sent}.5,{},completed,500,200\n", sent + seconds));
+        place.write(name, rows.fold(super::HEADER.to_owned(), |all, row| all + &row));
+    }
+    let (code, result) = place.verdict("compare a b --max-regression 5%");
+    assert_eq!((code, &result["verdict"], &result["gate"]["regressed"]), (1, &json!("worse"), &json!(true)));
+}
+
+#[test]
+fn the_gate_does_not_pass_on_survivors_or_on_files_that_have_changed() {
+    let place = Place::new();
+    place.write("a", made_up(400, late_every(2)));
+    place.write("b", made_up(400, |_| USUAL).replace("status,", "").replace(",completed,", ","));
+    let (code, result) = place.verdict("compare a b --max-regression 5%");
+    assert_eq!((code, &result["verdict"]), (1, &json!("unknown")));
+
+    place.write("a.json", place.output("report a --json").stdout);
+    place.write("a", made_up(400, |_| USUAL));
+    assert_mentions(&place.error("compare a.json a", 2), &["a has changed"]);
 }

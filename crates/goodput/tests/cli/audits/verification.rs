@@ -70,3 +70,14 @@ fn a_run_s_own_report_verifies_against_the_ledger_beside_it() {
     place.write("moved/manifest.json", manifest.replace("\"precision\": null", "\"precision\": \"bf16\""));
     assert_mentions(&place.text("verify moved"), &["manifest.json has changed", "configuration.precision"]);
 }
+
+#[test]
+fn a_worksheet_that_claims_another_version_cannot_hide_a_finding_or_a_label() {
+    let (place, mut sheet) = with_worksheet();
+    (sheet["provenance"]["version"], sheet["findings"]) = (json!("0.0.1"), json!([]));
+    place.write("sheet.json", sheet.to_string());
+    assert_mentions(&place.text("verify sheet.json"), &["NOT checked", "percentiles_pass"]);
+    sheet["scenario"]["goodput_tokens_per_s"].as_object_mut().unwrap().remove("evidence");
+    place.write("sheet.json", sheet.to_string());
+    assert_eq!(place.verdict("verify sheet.json").0, 1);
+}

@@ -2,8 +2,8 @@
 //!
 //! usage: cargo bench --bench search [-- SEEDS]
 
-use audit::{Audit, Observation, Question, Search, SearchReport, Subject, Watch, Worksheet};
 use fleet::{Profile, Replica};
+use goodput_audit::{Audit, Observation, Question, Search, SearchReport, Subject, Watch, Worksheet};
 use ledger::{
     Arrival, Attempt, Axis, Closing, Count, CountSource, Ending, InputTokens, Manifest, Nanos, Origin,
     Outcome, OutputTokens, Pattern, Phase, Purpose, Record, SearchTerms, Stop, StopReason, StopRule,
@@ -11,11 +11,10 @@ use ledger::{
 };
 use workload::{Schedule, Spread};
 
-/// The sweep's stages are this far apart. They run from the search's start to the first that is hopeless.
+/// The sweep's stages are this far apart. They run from half the answer to the first that falls behind.
 const DENSE_STEP: f64 = 1.025;
-/// As long as the most that the search may spend on one load.
-const DENSE_LENGTH: Nanos = Nanos::from_secs(300);
-const BUDGET: Nanos = Nanos::from_secs(1800);
+/// The least that MLPerf accepts for one run.
+const DENSE_LENGTH: Nanos = Nanos::from_secs(600);
 
 struct Case {
     name: &'static str,
@@ -135,12 +134,14 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
 }
 
 /// The answer, and the seconds of load.
-fn search(case: &Case, seed: u64) -> (f64, f64) {
+fn search(case: &Case, budget: Nanos, seed: u64) -> (f64, f64) {
+    // The starts spread from 1 to 2, so that no case is lucky in where the halvings fall.
+    let start = 1.0 + (seed % 100) as f64 / 100.0;
     let terms = SearchTerms {
         require: case.require,
-        start: 1.0,
+        start,
         ceiling: 1e4,
-        budget_ns: BUDGET,
+        budget_ns: budget,
         is_fixed: false,
         duration_ns: None,
     };
@@ -157,8 +158,8 @@ fn search(case: &Case, seed: u64) -> (f64, f64) {
 }
 
 /// The highest rate below the first that fails, with each stage's runs pooled, and the seconds of load in one sweep.
-fn dense(case: &Case, seeds: std::ops::Range<u64>) -> (f64, f64) {
-    let (mut rate, mut answer, mut seconds, mut has_failed) = (1.0, 0.0, 0.0, false);
+fn dense(case: &Case, from: f64, seeds: std::ops::Range<u64>) -> (f64, f64) {
+    let (mut rate, mut answer, mut seconds, mut has_failed) = (from, 0.0, 0.0, false);
     for stage in 0.. {
         let seen: Vec<_> = seeds
             .clone()
@@ -181,24 +182,25 @@ fn dense(case: &Case, seeds: std::ops::Range<u64>) -> (f64, f64) {
 fn main() {
     let seeds = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100);
     println!(
-        "| Case | Dense answer, tasks/s | Searches within 5% | Search, mean and most s | Dense sweep, s | One dense sweep within 5% |"
+        "| Case | Dense answer, tasks/s | Dense sweep, s | Budget | Within 5% | Over 5% too high | Longest search, s | Of the sweep's time |"
     );
-    println!("|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|");
     for case in &CASES {
-        let (truth, dense_seconds) = dense(case, 1..41);
-        let is_near = |answer: &f64| (answer / truth - 1.0).abs() <= 0.05;
-        let (answers, seconds): (Vec<_>, Vec<_>) = (0..seeds).map(|seed| search(case, seed)).unzip();
-        let single = (100..120).map(|seed| dense(case, seed..seed + 1).0).filter(is_near).count();
-        let (mean, most) =
-            (seconds.iter().sum::<f64>() / seeds as f64, seconds.iter().copied().fold(0.0, f64::max));
-        let near = answers.iter().copied().filter(is_near).count();
-        println!(
-            "| {} | {truth:.2} | {near} of {seeds} | {mean:.0}, {most:.0} | {dense_seconds:.0} | {single} of 20 |",
-            case.name
-        );
-        let mut sorted =
-            answers.iter().map(|answer| ((answer / truth - 1.0) * 100.0).round() as i32).collect::<Vec<_>>();
-        sorted.sort();
-        eprintln!("{sorted:?}");
+        let from = search(case, Nanos::from_secs(1800), u32::MAX.into()).0 / 2.0;
+        let (truth, dense_seconds) = dense(case, from, 1..1 + seeds / 4 + 1);
+        for budget in [600, 1800, 3600].map(Nanos::from_secs) {
+            let (answers, seconds): (Vec<_>, Vec<_>) =
+                (0..seeds).map(|seed| search(case, budget, seed)).unzip();
+            let count = |errors: std::ops::RangeInclusive<f64>| {
+                answers.iter().filter(|&answer| errors.contains(&(answer / truth - 1.0))).count()
+            };
+            let (near, high, most) =
+                (count(-0.05..=0.05), count(0.05..=f64::MAX), seconds.into_iter().fold(0.0, f64::max));
+            println!(
+                "| {} | {truth:.2} | {dense_seconds:.0} | {budget} | {near} of {seeds} | {high} | {most:.0} | {:.2} |",
+                case.name,
+                most / dense_seconds
+            );
+        }
     }
 }
