@@ -14,8 +14,13 @@ if [ ! -x llama/bin/llama-server ]; then
   micromamba create --yes --quiet --prefix "$PWD/llama" --channel conda-forge 'llama.cpp=9222=cpu*'
 fi
 
-if [ ! -f smollm2-Q8_0.gguf ]; then
-  python/bin/python "$here/make_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct smollm2-F16.gguf
-  llama/bin/llama-quantize smollm2-F16.gguf partial.gguf Q8_0 >quantize.log 2>&1 || { cat quantize.log >&2; exit 1; }
-  mv partial.gguf smollm2-Q8_0.gguf
-fi
+# usage: quantise NAME [FLAGS...]
+quantise() {
+  [ ! -f "smollm2-$1.gguf" ] || return 0
+  [ -f smollm2-F16.gguf ] || { python/bin/python "$here/make_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct partial.gguf; mv partial.gguf smollm2-F16.gguf; }
+  llama/bin/llama-quantize "${@:2}" smollm2-F16.gguf partial.gguf Q8_0 >quantize.log 2>&1 || { cat quantize.log >&2; exit 1; }
+  mv partial.gguf "smollm2-$1.gguf"
+}
+quantise Q8_0
+# One kind of layer in under two bits ruins the answers, and leaves the speed.
+quantise ternary --tensor-type ffn_down=tq1_0

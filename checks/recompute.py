@@ -1,6 +1,6 @@
 """Holds a run's report to figures recomputed from its ledger, by code that goodput does not share.
 
-It covers a run that was not killed, under limits on ttft, tpot and e2e.
+It covers a run that was not killed, with one SLO of ttft, tpot and e2e, and no sampled grading.
 
 usage: recompute.py RUN_FOLDER
 """
@@ -48,6 +48,7 @@ def check(folder: Path) -> None:
     answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"]]
     timed = {end["task"]: latencies(end, due[end["task"]]) for end in answered}
     good = {task for task in timed if all(timed[task][key] <= nanoseconds(limits[key]) for key in limits)}
+    good -= {grade["task"] for grade in records(folder, "grade") if grade["verdict"] != "pass"}
 
     start = records(folder, "start")[0]["at_ns"]
     if length := report["manifest"]["load"]["stop"].get("duration_ns"):

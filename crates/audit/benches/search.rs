@@ -157,9 +157,9 @@ fn search(case: &Case, budget: Nanos, seed: u64) -> (f64, f64) {
     (report.bracket().passes.unwrap_or(0.0), report.seconds)
 }
 
-/// The highest rate below the first that fails, with each stage's runs pooled, and the seconds of load in one sweep.
+/// The rate at which the share of misses, pooled over the seeds, crosses what is allowed; and the seconds of one sweep.
 fn dense(case: &Case, from: f64, seeds: std::ops::Range<u64>) -> (f64, f64) {
-    let (mut rate, mut answer, mut seconds, mut has_failed) = (from, 0.0, 0.0, false);
+    let (mut rate, mut answer, mut seconds, mut missed_before) = (from, None, 0.0, 0.0);
     for stage in 0.. {
         let seen: Vec<_> = seeds
             .clone()
@@ -167,40 +167,50 @@ fn dense(case: &Case, from: f64, seeds: std::ops::Range<u64>) -> (f64, f64) {
             .collect();
         let mean = |part: fn(&Observation) -> f64| seen.iter().map(part).sum::<f64>() / seen.len() as f64;
         seconds += mean(|seen| seen.spent_seconds);
-        let falls_behind = mean(|seen| seen.falls_behind.into()) > 0.5;
-        has_failed |= falls_behind
-            || mean(|seen| seen.attainment[0] * seen.tasks) < case.require * mean(|seen| seen.tasks);
-        answer = if has_failed { answer } else { rate };
-        if falls_behind {
+        let (missed, allowed) = (
+            1.0 - mean(|seen| seen.attainment[0] * seen.tasks) / mean(|seen| seen.tasks),
+            1.0 - case.require,
+        );
+        let beyond = (missed - allowed) / (missed - missed_before);
+        answer = answer.or((missed > allowed).then(|| rate / DENSE_STEP.powf(beyond)));
+        if mean(|seen| seen.falls_behind.into()) > 0.5 {
             break;
         }
-        rate *= DENSE_STEP;
+        (rate, missed_before) = (rate * DENSE_STEP, missed);
     }
-    (answer, seconds)
+    (answer.expect("tasks miss before the server falls behind"), seconds)
+}
+
+fn rows(case: &Case, seeds: u64) -> String {
+    let from = search(case, Nanos::from_secs(3600), 0).0 / 2.0;
+    let (truth, dense_seconds) = dense(case, from, 0..seeds / 2 + 1);
+    let rows = [600, 1800, 3600, 4800].map(Nanos::from_secs).map(|budget| {
+        let (answers, seconds): (Vec<_>, Vec<_>) =
+            (2000..2000 + seeds).map(|seed| search(case, budget, seed)).unzip();
+        let count = |errors: std::ops::RangeInclusive<f64>| {
+            answers.iter().filter(|&answer| errors.contains(&(answer / truth - 1.0))).count()
+        };
+        let (near, high, share) = (
+            count(-0.05..=0.05),
+            count(0.05..=f64::MAX),
+            seconds.into_iter().fold(0.0, f64::max) / dense_seconds,
+        );
+        format!(
+            "| {} | {truth:.2} | {dense_seconds:.0} | {budget} | {near} of {seeds} | {high} | {share:.2} |\n",
+            case.name
+        )
+    });
+    rows.concat()
 }
 
 fn main() {
     let seeds = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100);
     println!(
-        "| Case | Dense answer, tasks/s | Dense sweep, s | Budget | Within 5% | Over 5% too high | Longest search, s | Of the sweep's time |"
+        "| Case | Dense answer, tasks/s | Dense sweep, s | Budget | Within 5% | Over 5% too high | Longest search, of the sweep's time |"
     );
-    println!("|---|---|---|---|---|---|---|---|");
-    for case in &CASES {
-        let from = search(case, Nanos::from_secs(1800), u32::MAX.into()).0 / 2.0;
-        let (truth, dense_seconds) = dense(case, from, 1..1 + seeds / 4 + 1);
-        for budget in [600, 1800, 3600].map(Nanos::from_secs) {
-            let (answers, seconds): (Vec<_>, Vec<_>) =
-                (0..seeds).map(|seed| search(case, budget, seed)).unzip();
-            let count = |errors: std::ops::RangeInclusive<f64>| {
-                answers.iter().filter(|&answer| errors.contains(&(answer / truth - 1.0))).count()
-            };
-            let (near, high, most) =
-                (count(-0.05..=0.05), count(0.05..=f64::MAX), seconds.into_iter().fold(0.0, f64::max));
-            println!(
-                "| {} | {truth:.2} | {dense_seconds:.0} | {budget} | {near} of {seeds} | {high} | {most:.0} | {:.2} |",
-                case.name,
-                most / dense_seconds
-            );
-        }
-    }
+    println!("|---|---|---|---|---|---|---|");
+    std::thread::scope(|scope| {
+        let threads = CASES.each_ref().map(|case| scope.spawn(move || rows(case, seeds)));
+        threads.into_iter().for_each(|thread| print!("{}", thread.join().unwrap()));
+    });
 }

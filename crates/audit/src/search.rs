@@ -2,6 +2,7 @@
 //!
 //! The next trial follows from the trials so far, so a search that was interrupted goes on from its stored runs.
 
+mod curve;
 mod report;
 
 use ledger::{Axis, Nanos, Purpose, SearchTerms};
@@ -12,7 +13,9 @@ use crate::{RequireVerdict, Worksheet};
 
 /// The bracket is narrow enough when its ends are within this ratio.
 const NARROW: f64 = 1.05;
-const MOST_TRIALS: usize = 60;
+/// While there is time it goes further, so that its width and the noise together stay within 5%.
+const NARROWER: f64 = 1.025;
+const MOST_TRIALS: usize = 80;
 /// A load that fails is halved no more often than this.
 const MOST_DESCENTS: usize = 10;
 const SHORTEST_SECONDS: f64 = 10.0;
@@ -20,12 +23,14 @@ const SHORTEST_SECONDS: f64 = 10.0;
 const FEWEST_TASKS: f64 = 5.0;
 /// Shares of the budget: the longest first trial of a load, and the longest later one.
 const FIRST_SHARE: f64 = 1.0 / 30.0;
-const STRIDE: f64 = 1.0 / 10.0;
+const STRIDE: f64 = 0.08;
 /// The most for one load while the bracket is wide, and once it is narrow.
-const PASSING_SHARE: f64 = 1.0 / 20.0;
-const FINAL_SHARE: f64 = 1.0 / 2.0;
+const PASSING_SHARE: f64 = 0.03;
+const FINAL_SHARE: f64 = 0.5;
+/// The least for the load that bounds the answer from above.
+const SECOND_LOOK: f64 = 0.05;
 /// What is kept for the confirmation.
-const RESERVE: f64 = 1.0 / 10.0;
+const RESERVE: f64 = 0.05;
 /// Warm-up and cool-down add about this share to a trial.
 const OVERHEAD: f64 = 0.25;
 
@@ -172,10 +177,12 @@ impl Search {
         let tasks = sum(&|seen| seen.tasks);
         let [least, most] = [0, 1].map(|end| sum(&|seen| seen.attainment[end] * seen.tasks) / tasks.max(1.0));
         let effective = sum(&|seen| seen.effective_tasks).min(tasks / self.clustering());
+        let seconds = sum(&|seen| seen.window_seconds);
+        // A short trial may take one burst for a trend, and longer ones outweigh it.
+        let falls_behind =
+            2.0 * sum(&|seen| f64::from(seen.falls_behind) * seen.window_seconds) >= seconds.max(1e-9);
         let required = self.terms.require;
-        let verdict = if trials.iter().any(|trial| trial.2.falls_behind)
-            || tasks > 0.0 && upper_bound(most, effective) < required
-        {
+        let verdict = if falls_behind || tasks > 0.0 && upper_bound(most, effective) < required {
             RequireVerdict::Fail
         } else if lower_bound(least, effective) >= required {
             RequireVerdict::Pass
@@ -186,10 +193,12 @@ impl Search {
             load: trials[0].0,
             verdict,
             // A load so light that nothing came is no reason to go lower.
-            passes: verdict != RequireVerdict::Fail && (least >= required - 1e-12 || tasks == 0.0),
+            passes: verdict == RequireVerdict::Pass
+                || verdict != RequireVerdict::Fail
+                    && (least >= required - 1e-12 && !self.was_lucky(trials[0].0) || tasks == 0.0),
             attainment: least,
             tasks,
-            seconds: sum(&|seen| seen.window_seconds),
+            seconds,
             is_confirmed: trials.iter().any(|trial| trial.1 == Purpose::Confirm),
         }
     }
@@ -200,6 +209,14 @@ impl Search {
         let mixed =
             self.trials.iter().map(|trial| trial.2).filter(|seen| (0.5..1.0).contains(&seen.attainment[0]));
         mixed.map(|seen| seen.tasks / seen.effective_tasks.max(1.0)).fold(1.0, f64::max)
+    }
+
+    /// A pass that is not conclusive gives way to the trials around it. They never turn a failure into a pass.
+    fn was_lucky(&self, load: f64) -> bool {
+        let around =
+            self.trials.iter().filter(|trial| trial.1 != Purpose::Alone).map(|trial| (trial.0, &trial.2));
+        !self.terms.is_fixed
+            && curve::missed_at(load, around, self.clustering()) > 1.0 - self.terms.require + 1e-9
     }
 
     fn fails_alone(&self) -> bool {
@@ -213,11 +230,17 @@ impl Search {
         let width = low.zip(high).map_or(2.0, |(low, high)| high.load / low.load);
         // A pass far below the answer will soon be overtaken by a higher one.
         let can_wait = end.passes && width > 1.2 && end.load < self.terms.ceiling;
-        if self.terms.is_fixed || end.verdict != RequireVerdict::Inconclusive || can_wait {
-            return None;
-        }
         let is_narrow = low.zip(high).is_none_or(|(low, high)| self.is_narrow(low.load, high.load));
         let budget = self.terms.budget_ns.secs();
+        // One run of misses can fail a short trial outright, and the answer would then stay below it.
+        let is_hasty = !end.passes
+            && is_narrow
+            && low.is_some()
+            && end.attainment >= 0.5
+            && end.seconds < budget * SECOND_LOOK;
+        if self.terms.is_fixed || can_wait || end.verdict != RequireVerdict::Inconclusive && !is_hasty {
+            return None;
+        }
         let allowed = budget * if is_narrow && low.is_some() { FINAL_SHARE } else { PASSING_SHARE };
         let spare = (self.seconds_left() - budget * RESERVE) / (1.0 + OVERHEAD);
         let seconds = end.seconds.min(budget * STRIDE).min(allowed - end.seconds).min(spare).floor();
@@ -228,13 +251,17 @@ impl Search {
         })
     }
 
-    /// Long enough for a pass with no miss to be conclusive, and for a queue to form.
+    /// Long enough for a queue to form and, if that comes cheaply, for a pass with no miss to be conclusive.
     fn first_length(&self, load: f64) -> f64 {
         let e2e = self.trials.iter().filter_map(|trial| trial.2.mean_e2e_seconds).reduce(f64::min);
         let rate = if self.axis == Axis::Rate { Some(load) } else { e2e.map(|e2e| load / e2e) };
         let needed = 0.05f64.ln() / self.terms.require.ln();
-        let wanted =
-            rate.map_or(0.0, |rate| 1.2 * needed / rate).max(10.0 * e2e.unwrap_or(0.0)).max(SHORTEST_SECONDS);
+        let wanted = rate
+            .map_or(0.0, |rate| {
+                (1.2 * needed / rate).min(self.longest_first() / 4.0).max(4.0 * FEWEST_TASKS / rate)
+            })
+            .max(10.0 * e2e.unwrap_or(0.0))
+            .max(SHORTEST_SECONDS);
         self.terms.duration_ns.map_or(wanted.min(self.longest_first()).ceil(), Nanos::secs)
     }
 
@@ -254,7 +281,10 @@ impl Search {
     }
 
     fn is_narrow(&self, low: f64, high: f64) -> bool {
-        high <= low * NARROW || self.axis == Axis::Concurrency && high - low <= 1.0
+        let has_time =
+            !self.terms.is_fixed && self.seconds_left() > self.terms.budget_ns.secs() * (RESERVE + STRIDE);
+        let ratio = if has_time { NARROWER } else { NARROW };
+        high <= low * ratio || self.axis == Axis::Concurrency && high - low <= 1.0
     }
 
     /// A rate has three figures, and a concurrency is whole.

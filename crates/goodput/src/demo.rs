@@ -11,7 +11,7 @@ use crate::{output, serve, sweep};
 
 const SERVE: &str = "--port 0 --slots 64 --prefill-per-token 20us --faults truncate=1%";
 /// Each user's tokens come more slowly as the batch grows, and past the limit on TPOT the server's gain is no one's.
-const SWEEP: &str = "--concurrency 4,8,16,32,64 --duration 6s --warmup 1s --input-tokens 100..400 --output-tokens 24..72 --slo ttft=500ms,tpot=33ms";
+const SWEEP: &str = "--concurrency 4,8,16,32,64 --duration 5s --warmup 1s --input-tokens 100..400 --output-tokens 24..72 --slo ttft=500ms,tpot=33ms";
 
 /// Sweep the built-in simulated server, to see throughput rise while goodput peaks and falls
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 pub fn execute(Args { out, format }: Args) -> Result<ExitCode, Failure> {
     let server = serve::start(parse(SERVE))?;
     let flags = format!("--url http://{} {SWEEP}", server.address);
-    output::note("Measuring a simulated server for about 45 s, as these commands would:");
+    output::note("Measuring a simulated server for about 40 s, as these commands would:");
     output::note(&format!("  goodput serve {SERVE}"));
     output::note(&format!("  goodput sweep {flags}"));
     output::note("");

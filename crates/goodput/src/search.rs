@@ -24,7 +24,7 @@ Example:
 )]
 pub struct Command {
     /// The time that the search may spend. Inconclusive trials are lengthened while it lasts
-    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = values::some_time)]
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = values::some_time)]
     budget: Nanos,
     /// Try no load above this [default: 10000]
     #[arg(long, value_name = "LOAD", value_parser = values::rate)]
@@ -55,6 +55,11 @@ pub fn execute(Command { budget, up_to, mut args }: Command) -> Result<ExitCode,
     let terms =
         SearchTerms { require, start, ceiling, budget_ns: budget, is_fixed, duration_ns: args.load.duration };
     let mut driver = Driver::open(&args, axis, Design::Search(terms), &[start], true)?;
+    if !is_fixed {
+        output::note(&format!(
+            "A sure answer may take all of --budget {budget}. Ctrl-C reports the answer so far."
+        ));
+    }
     let mut search = Search::new(axis, terms);
     for (run, sheet) in driver.runs.iter().filter(|(_, sheet)| sheet.is_settled()) {
         search.record(run.load, run.purpose, Observation::of(sheet));

@@ -308,6 +308,9 @@ catalogue! { Finding:
     ceiling_reached(load)
         "No load failed, up to the ceiling of {load}, so the answer lies beyond. Raise --up-to."
         "直到上限 {load} 都没有失败，答案还要更高。请调高 --up-to。";
+    lucky_pass(load)
+        "The trials at {load} kept the promise as observed, but those around it show that a longer one would not. It is taken to fail."
+        "负载 {load} 的试验按观测值达标，但邻近负载的试验表明更长的运行不会达标，因此按未通过处理。";
     decided_by_observation(loads, cause)
         "The observed attainment decided, without 95% confidence, at {loads}: {cause}."
         "以下负载由观测到的合格率判定，未达到 95% 置信度：{loads}。原因：{cause}。";

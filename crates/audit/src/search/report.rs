@@ -98,7 +98,11 @@ impl SearchReport {
         }));
         let is_lightest = search.fails_alone() || axis == Axis::Concurrency && bracket.fails == Some(1.0);
         let is_over = search.next().is_none();
+        let is_outvoted = |high: &Standing| {
+            high.verdict == RequireVerdict::Inconclusive && high.attainment >= terms.require
+        };
         let doubts = [
+            high.filter(is_outvoted).map(|high| finding::lucky_pass(high.load.to_string())),
             (!is_over || low.zip(high).is_some_and(|(low, high)| !search.is_narrow(low.load, high.load)))
                 .then(finding::search_unfinished),
             (low.is_none() && is_lightest).then(|| finding::lightest_load_fails(list(&limits))),

@@ -24,26 +24,41 @@ impl Client {
         }
     }
 
-    /// The program and its arguments. It runs in an empty folder.
-    pub fn command(&self, server: SocketAddr, options: &Options) -> io::Result<(PathBuf, Vec<String>)> {
-        let (rate, requests) = (options.rate, options.requests());
+    /// The program and its arguments. It runs in `folder`, which is empty.
+    pub fn command(
+        &self,
+        server: SocketAddr,
+        options: &Options,
+        folder: &Path,
+    ) -> io::Result<(PathBuf, Vec<String>)> {
+        let (rate, requests, input) = (options.rate, options.requests(), options.input_tokens);
+        let mut load =
+            format!("--rate {rate} --arrival constant --input-tokens {input} --output-tokens {TOKENS}");
+        if let (Some(rows), Self::Goodput) = (options.trace_rows, self) {
+            let rows =
+                (0..rows).map(|row| format!("{:.9},{input},{TOKENS}\n", f64::from(row) / f64::from(rate)));
+            fs::write(
+                folder.join("trace.csv"),
+                format!("time_s,input_tokens,output_tokens\n{}", rows.collect::<String>()),
+            )?;
+            load = "--trace trace.csv".into();
+        }
         let (program, arguments) = match self {
             Self::Floor => (
                 std::env::current_exe()?,
-                format!("--rate {rate} --seconds {} floor {server}", options.seconds),
+                format!("--rate {rate} --input-tokens {input} --seconds {} floor {server}", options.seconds),
             ),
             Self::Goodput => (
                 env!("CARGO_BIN_EXE_goodput").into(),
                 format!(
-                    "run --url http://{server} --model witness --rate {rate} --arrival constant --requests {requests} \
-                     --warmup 0 --input-tokens 128 --output-tokens {TOKENS} --out ."
+                    "run --url http://{server} --model witness {load} --requests {requests} --warmup 0 --out ."
                 ),
             ),
             Self::VllmBench(program) => (
                 program.canonicalize()?,
                 format!(
                     "--backend openai-chat --base-url http://{server} --model witness --request-rate {rate} \
-                     --burstiness 1000000 --num-prompts {requests} --random-input-len 128 --random-output-len {TOKENS} \
+                     --burstiness 1000000 --num-prompts {requests} --random-input-len {input} --random-output-len {TOKENS} \
                      --disable-tqdm --save-result --save-detailed --result-dir . --result-filename report.json"
                 ),
             ),

@@ -10,8 +10,12 @@ use mio::{Events, Poll};
 use crate::sockets::{now, receive, stamp_and_hurry, wait, watch};
 
 /// Each request's time to its first token.
-pub fn load(server: SocketAddr, rate: u32, requests: u32) -> io::Result<Vec<Duration>> {
-    let request = format!("POST /v1/chat/completions HTTP/1.1\r\ncontent-length: 700\r\n\r\n{:700}", "{}");
+pub fn load(server: SocketAddr, rate: u32, requests: u32, input_tokens: u32) -> io::Result<Vec<Duration>> {
+    let length = input_tokens as usize * 11 / 2;
+    let request = format!(
+        "POST /v1/chat/completions HTTP/1.1\r\ncontent-length: {length}\r\n\r\n{}",
+        " ".repeat(length)
+    );
     let (mut poll, mut events, mut buffer) = (Poll::new()?, Events::with_capacity(256), vec![0; 1 << 16]);
     // Beside each socket is when its request left, until its first token comes.
     let mut sockets = Vec::<(TcpStream, Option<Duration>)>::new();

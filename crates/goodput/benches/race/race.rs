@@ -24,6 +24,12 @@ pub struct Options {
     /// How long requests are sent for
     #[arg(long, default_value = "20", value_parser = clap::value_parser!(u32).range(1..=600))]
     pub seconds: u32,
+    /// Tokens in each prompt
+    #[arg(long, default_value = "128")]
+    pub input_tokens: u32,
+    /// Have goodput take its arrivals from the start of a trace of this many rows
+    #[arg(long, value_name = "ROWS")]
+    pub trace_rows: Option<u32>,
     /// Rounds to take the median of
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -73,7 +79,7 @@ pub fn main() -> io::Result<()> {
         Some(Role::Meter { program, arguments }) => meter(Command::new(program).args(arguments)),
         Some(Role::Floor { server }) => {
             settle_on(1)?;
-            let ttfts = crate::floor::load(*server, options.rate, options.requests())?;
+            let ttfts = crate::floor::load(*server, options.rate, options.requests(), options.input_tokens)?;
             let seconds: Vec<_> = ttfts.iter().map(|ttft| ttft.as_secs_f64()).collect();
             fs::write("report.json", serde_json::json!({"ttfts": seconds}).to_string())
         }
@@ -120,7 +126,7 @@ fn race(client: &Client, options: &Options) -> io::Result<Row> {
     let door = mio::net::TcpListener::bind(([127, 0, 0, 1], 0).into())?;
     listen(&door, Backlog::MAXALLOWABLE)?;
     let (folder, stop) = (tempfile::tempdir()?, AtomicBool::new(false));
-    let (program, arguments) = client.command(door.local_addr()?, options)?;
+    let (program, arguments) = client.command(door.local_addr()?, options, folder.path())?;
     let mut metered = Command::new(std::env::current_exe()?);
     metered.args(["meter", "--"]).arg(program).args(arguments).current_dir(&folder);
     let (output, truths) = thread::scope(|scope| {

@@ -83,20 +83,24 @@ pub fn serve(mut door: TcpListener, stop: &AtomicBool) -> io::Result<Vec<Truth>>
 impl Client {
     /// True when a whole generation request has come.
     fn listen(&mut self, buffer: &mut [u8]) -> io::Result<bool> {
-        let (bytes, stamp) = receive(&self.socket, buffer)?;
-        if bytes.is_empty() {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        if self.request.is_empty() {
-            self.truth.arrived = stamp;
-        }
-        self.request.extend_from_slice(bytes);
-        let text = String::from_utf8_lossy(&self.request).to_ascii_lowercase();
-        let Some((head, body)) = text.split_once("\r\n\r\n") else { return Ok(false) };
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-        if body.len() < length.unwrap_or(0) {
-            return Ok(false);
-        }
+        let head = loop {
+            let (bytes, stamp) = match receive(&self.socket, buffer) {
+                Ok(([], _)) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
+                other => other?,
+            };
+            if self.request.is_empty() {
+                self.truth.arrived = stamp;
+            }
+            self.request.extend_from_slice(bytes);
+            let Some(end) = self.request.windows(4).position(|bytes| bytes == b"\r\n\r\n") else { continue };
+            let head = String::from_utf8_lossy(&self.request[..end]).to_ascii_lowercase();
+            let length =
+                head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
+            if self.request.len() - end - 4 >= length.unwrap_or(0) {
+                break head;
+            }
+        };
         let generates = head.starts_with("post /v1/chat/completions");
         let (status, json) = match head.starts_with("get /v1/models") || head.starts_with("get /health") {
             true => ("200 OK", r#"{"object":"list","data":[{"id":"witness"}]}"#),
@@ -109,7 +113,7 @@ impl Client {
             }
             false => format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{json}", json.len()),
         };
-        self.request.clear();
+        self.request = Vec::new();
         self.sent = 0;
         self.socket.write_all(reply.as_bytes()).map(|()| generates)
     }

@@ -52,8 +52,12 @@ impl Record {
     /// It has a prompt or messages of its own, so a list in it is no list of rows.
     pub fn is_one(object: &Object) -> bool {
         Self::of_object(object.clone(), &[]).is_ok_and(|record| {
-            let is_message = |first: &Value| ["role", "from", "speaker"].iter().any(|key| first.get(key).is_some());
-            record.fields.iter().any(|(&field, value)| field == "prompt" && value.is_string() || is_message(&value[0]))
+            let is_message =
+                |first: &Value| ["role", "from", "speaker"].iter().any(|key| first.get(key).is_some());
+            record
+                .fields
+                .iter()
+                .any(|(&field, value)| field == "prompt" && value.is_string() || is_message(&value[0]))
         })
     }
 

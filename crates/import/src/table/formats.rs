@@ -216,7 +216,9 @@ pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Re
         return Ok(Box::new(lines()?));
     }
     let mut values = json::all(input)?;
-    if let [Value::Object(wrapper)] = &mut values[..] && !is_row(wrapper) {
+    if let [Value::Object(wrapper)] = &mut values[..]
+        && !is_row(wrapper)
+    {
         let mut arrays = wrapper
             .values_mut()
             .filter_map(Value::as_array_mut)
