@@ -90,6 +90,7 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
                 ready: due,
                 begun: due,
                 ending: Ending { outcome: Outcome::Cancelled, ..Ending::default() },
+                ..Attempt::default()
             }];
             tasks.push(Task { id, phase, due, target_output, attempts, ..Task::default() });
         }

@@ -133,6 +133,7 @@ impl Search<'_> {
     fn the_log(&mut self) {
         let sheet = self.sheet;
         let Some(log) = &sheet.log else { return };
+        self.add_if(log.is_simulated, finding::simulated);
         self.add_if(log.holds.records && !log.holds.failures, finding::survivors_only);
         self.found.extend(log.findings.iter().cloned());
         self.add_if(log.holds.records && !(log.holds.start_times && log.holds.end_times), || {

@@ -139,7 +139,12 @@ pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end:
 }
 
 /// The mean, in each of `bins` equal parts of `from..to`, of heights that each last from a start to an end.
-fn bin_means(spans: impl Iterator<Item = (f64, f64, f64)>, from: f64, to: f64, bins: usize) -> Vec<f64> {
+pub(crate) fn bin_means(
+    spans: impl Iterator<Item = (f64, f64, f64)>,
+    from: f64,
+    to: f64,
+    bins: usize,
+) -> Vec<f64> {
     let per_second = bins as f64 / (to - from);
     // A change of height counts for the rest of its own bin, and in full for every later one.
     let (mut within, mut after) = (vec![0.0; bins + 1], vec![0.0; bins + 1]);

@@ -1,6 +1,6 @@
 //! The latencies of one completed task, and whether they keep the promise.
 
-use ledger::{Ending, Grade, Metric, Nanos, Slo, Task};
+use ledger::{Attempt, Ending, Grade, Metric, Nanos, Slo, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Latency {
@@ -22,16 +22,17 @@ pub(crate) enum Latency {
 pub(crate) struct Timing<'a> {
     due: Nanos,
     ending: &'a Ending,
+    stated_stall: Option<Nanos>,
     knows_answers: bool,
     has_output: bool,
 }
 
 impl<'a> Timing<'a> {
     fn of(task: &'a Task, knows_answers: bool) -> Option<Self> {
-        let ending = &task.completing_attempt()?.ending;
+        let Attempt { ending, stall, .. } = task.completing_attempt()?;
         let has_output = ending.output.is_none_or(|count| count.tokens.0 > 0)
             && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
-        Some(Self { due: task.due, ending, knows_answers, has_output })
+        Some(Self { due: task.due, ending, stated_stall: *stall, knows_answers, has_output })
     }
 
     #[inline(always)]
@@ -109,7 +110,9 @@ impl<'a> Timing<'a> {
                 Latency::Known { value, least: least.max(Nanos(span / (self.times().len() as i64 - 1))) }
             }
             None if self.times().len() == 1 || self.tpot() == Latency::Undefined => Latency::Undefined,
-            None => Latency::Unknown,
+            None => {
+                self.stated_stall.map_or(Latency::Unknown, |value| Latency::Known { value, least: value })
+            }
         }
     }
 }

@@ -18,9 +18,11 @@ mod histogram;
 mod latency;
 mod lengths;
 mod overload;
+mod pictures;
 mod provenance;
 mod require;
 mod row;
+mod rows;
 mod samples;
 mod scenario;
 mod screen;
@@ -48,8 +50,10 @@ pub use group::{Group, Part};
 pub use histogram::Histogram;
 pub use lengths::{LengthReport, Lengths};
 pub use overload::Watch;
+pub use pictures::{Bins, Timeline, WhatIf};
 pub use provenance::{FileDigest, Mismatch, Provenance, mismatches};
 pub use require::{RequireVerdict, Requirement};
+pub use rows::{Keep, Measure, Quality, Standing, TaskRow};
 pub use samples::{Distribution, Views};
 pub use scenario::{Cost, Demand, MeasuredFleet, Plan, Rent, Scenario, Sensitivity};
 pub use screen::Screen;
@@ -58,7 +62,7 @@ pub use study::{Audited, Common, RunBrief};
 pub use summary::ToolFigure;
 pub use sweep::{Stage, StageState, Sweep};
 pub use tally::{Audit, Question, Subject};
-pub use window::{Design, Interval, WindowReport};
+pub use window::{Design, Interval, Place, WindowReport};
 pub use worksheet::{
     Figures, Latencies, Misses, Promise, Reason, RunSummary, Scope, SloSource, State, Tasks, Tokens,
     Worksheet,

@@ -66,7 +66,12 @@ impl Watch {
                 self.counts.ended += 1;
                 self.counts.lost += u32::from(ending.outcome != Outcome::Completed);
                 if too_late.is_some() {
-                    let attempts = vec![Attempt { ready: due, begun: due, ending: (**ending).clone() }];
+                    let attempts = vec![Attempt {
+                        ready: due,
+                        begun: due,
+                        ending: (**ending).clone(),
+                        ..Attempt::default()
+                    }];
                     let verdict = self.rules[class].1.judge(&Task { due, attempts, ..Task::default() });
                     self.counts.settled += 1;
                     self.counts.missed += u32::from(verdict.is_good() == Some(false));

@@ -60,6 +60,14 @@ impl Samples {
         }
     }
 
+    pub fn millis(&self) -> impl Iterator<Item = f64> + Clone {
+        self.short
+            .iter()
+            .map(|&value| f64::from(value))
+            .chain(self.long.iter().map(|&value| value as f64))
+            .map(|nanos| nanos / 1e6)
+    }
+
     pub fn views(mut self) -> Views {
         self.short.sort_unstable();
         self.long.sort_unstable();

@@ -174,6 +174,15 @@ impl Worksheet {
         Ok(())
     }
 
+    /// Its own, or else that of the replicas that were measured.
+    pub fn scenario_or_plain(&self) -> Scenario {
+        let plain = || {
+            let mut copy = self.clone();
+            copy.plan(&Plan::default(), &[], None).ok().and(copy.scenario)
+        };
+        self.scenario.clone().or_else(plain).expect("only a fleet can be refused")
+    }
+
     fn planned(&self, replicas: u32, derate: f64) -> Figure {
         let copies = f64::from(replicas) / f64::from(self.replicas());
         self.figures.goodput_tokens_per_s.times(copies, Evidence::Assumed).times(derate, Evidence::Assumed)

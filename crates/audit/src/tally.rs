@@ -28,8 +28,8 @@ use crate::tokens::Output;
 use crate::window::{Place, Window};
 use crate::worksheet::Detail;
 use crate::{
-    Design, Evidence, Figure, Figures, Group, Interval, Part, RunSummary, SloSource, State, Tokens,
-    WindowReport, Worksheet, checklist, require, row, summary,
+    Design, Evidence, Figure, Figures, Group, Interval, Keep, Part, RunSummary, SloSource, State, TaskRow,
+    Tokens, WindowReport, Worksheet, checklist, require, row, summary,
 };
 
 /// Where the tasks come from.
@@ -54,6 +54,7 @@ pub struct Question {
     pub declared: BTreeMap<String, String>,
     /// Verdicts from an outside evaluator are joined to the tasks.
     pub is_graded: bool,
+    pub keep: Keep,
 }
 
 pub struct Audit {
@@ -74,6 +75,7 @@ pub struct Audit {
     ledger_attempts: u64,
     /// A verdict on TPOT rests on a count of events.
     judged_on_estimate: bool,
+    rows: Vec<TaskRow>,
     entered: Vec<Point>,
     carried_in: Vec<Point>,
     prompts: Histogram,
@@ -111,11 +113,12 @@ impl Audit {
         let holds = log.as_ref().map_or(Holds::LEDGER, |log| log.holds);
         let own_window = match manifest.as_ref().map(|manifest| manifest.load.stop) {
             Some(StopRule::Duration(end)) => Some(Interval { start: Nanos::ZERO, end }),
-            _ => None,
+            _ => log.as_ref().and_then(|log| log.window).map(|end| Interval { start: Nanos::ZERO, end }),
         };
+        let is_own = question.window.is_none_or(|given| Some(given) == own_window);
         let window = match question.window.or(own_window) {
             Some(Interval { start, end }) if holds.start_times => {
-                Window::Fixed { start: origin + start, end: origin + end }
+                Window::Fixed { start: origin + start, end: origin + end, is_own }
             }
             _ => Window::Span,
         };
@@ -136,6 +139,7 @@ impl Audit {
             ledger_tasks: 0,
             ledger_attempts: 0,
             judged_on_estimate: false,
+            rows: Vec::new(),
             entered: Vec::new(),
             carried_in: Vec::new(),
             prompts: Histogram::default(),
@@ -154,6 +158,11 @@ impl Audit {
         self.ledger_tasks += 1;
         self.ledger_attempts += task.attempts.len() as u64;
         self.signs.has_warmup |= task.phase == ledger::Phase::Warmup;
+        if self.question.keep > Keep::Nothing {
+            // A run that never got past its warm-up has no later origin.
+            let origin = if self.origin == Nanos::MAX { Nanos::ZERO } else { self.origin };
+            self.rows.push(TaskRow::new(task, self.rules.of(task), self.window, origin, self.question.keep));
+        }
         let place = self.window.place(task);
         if place == Place::Outside {
             return;
@@ -200,7 +209,10 @@ impl Audit {
                 let subject = Subject::Run { manifest: Box::new(manifest.clone()), start: Some(self.origin) };
                 Self {
                     parts: None,
-                    ..Self::new(subject, Question { require: None, ..self.question.clone() })
+                    ..Self::new(
+                        subject,
+                        Question { require: None, keep: Keep::Nothing, ..self.question.clone() },
+                    )
                 }
             });
             audit.add(task);
@@ -237,8 +249,10 @@ impl Audit {
         } else {
             flow::without_timeline(&self.entered, window.seconds)
         };
+        let gaps = (self.question.keep > Keep::Nothing).then(|| self.latencies.gap_bins()).flatten();
         let latency_ms = std::mem::take(&mut self.latencies).report(self.evidence());
         let mut figures = self.figures(window.seconds, window_evidence, latency_ms.tpot.completed.p50);
+        let bounds = self.sample.is_some().then_some(figures);
         if let Some(sample) = &self.sample {
             sample.estimate(
                 &mut figures,
@@ -304,6 +318,10 @@ impl Audit {
                 good_input: self.delivery.good_input.least(),
                 epoch: epoch.map(|epoch| epoch + start),
                 concurrency,
+                rows: self.rows.into(),
+                origin: if self.origin == Nanos::MAX { Nanos::ZERO } else { self.origin },
+                gaps,
+                bounds,
                 run_seconds: stopped_at.secs(),
             },
         };
@@ -342,10 +360,10 @@ impl Audit {
         match self.window {
             Window::Span => self.span.unwrap_or((self.origin, self.origin)),
             // The run's own window ends early if the run did.
-            Window::Fixed { start, end } if self.question.window.is_none() => {
+            Window::Fixed { start, end, .. } if self.question.window.is_none() && self.log.is_none() => {
                 (start, end.min(stopped_at).max(start))
             }
-            Window::Fixed { start, end } => (start, end),
+            Window::Fixed { start, end, .. } => (start, end),
         }
     }
 
@@ -357,7 +375,9 @@ impl Audit {
             Design::Fixed => (length, Evidence::Estimated),
             Design::Span => {
                 let reported = self.log.as_ref().and_then(|log| log.reported.get(&ledger::Quantity::Seconds));
-                let given = self.question.window.map(|window| (window.end - window.start).secs());
+                let own = self.log.as_ref().and_then(|log| log.window);
+                let given =
+                    self.question.window.map(|window| window.end - window.start).or(own).map(Nanos::secs);
                 reported
                     .map_or((given, Evidence::Assumed), |reported| (Some(reported.value), Evidence::Reported))
             }
@@ -370,14 +390,16 @@ impl Audit {
     }
 
     fn evidence(&self) -> Evidence {
-        let is_simulated = self.manifest.as_ref().is_some_and(|manifest| manifest.server.simulated);
+        let is_simulated = self.manifest.as_ref().is_some_and(|manifest| manifest.server.simulated)
+            || self.log.as_ref().is_some_and(|log| log.is_simulated);
         if is_simulated { Evidence::Simulated } else { Evidence::Measured }
     }
 
     fn figures(&self, seconds: Option<f64>, window: Evidence, median_tpot_ms: Option<f64>) -> Figures {
         let base = self.evidence();
         let estimated_if = |is_so: bool| if is_so { base.max(Evidence::Estimated) } else { base };
-        let judged = estimated_if(self.judged_on_estimate);
+        let judged =
+            estimated_if(self.judged_on_estimate || self.log.as_ref().is_some_and(|log| log.is_estimated));
         // Survivors are a sample of the tasks that entered.
         let entered = estimated_if(!self.holds.failures);
         let Bridge { unjudged, entered: tasks, .. } = self.bridge;

@@ -55,7 +55,7 @@ pub struct Carried {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Place {
+pub enum Place {
     Entered,
     CarriedIn,
     Outside,
@@ -65,7 +65,12 @@ pub(crate) enum Place {
 #[derive(Clone, Copy)]
 pub(crate) enum Window {
     Span,
-    Fixed { start: Nanos, end: Nanos },
+    /// `is_own` if it is the one for which a table's `tokens_in_window` were counted.
+    Fixed {
+        start: Nanos,
+        end: Nanos,
+        is_own: bool,
+    },
 }
 
 impl Window {
@@ -73,7 +78,9 @@ impl Window {
         match self {
             Self::Span if task.phase == Phase::Measured => Place::Entered,
             Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => Place::CarriedIn,
-            Self::Fixed { start, end } if task.phase != Phase::Warmup && (start..end).contains(&task.due) => {
+            Self::Fixed { start, end, .. }
+                if task.phase != Phase::Warmup && (start..end).contains(&task.due) =>
+            {
                 Place::Entered
             }
             _ => Place::Outside,
@@ -83,7 +90,7 @@ impl Window {
     pub fn holds(self, time: Nanos) -> bool {
         match self {
             Self::Span => true,
-            Self::Fixed { start, end } => (start..end).contains(&time),
+            Self::Fixed { start, end, .. } => (start..end).contains(&time),
         }
     }
 
@@ -93,7 +100,12 @@ impl Window {
 
     /// Of an attempt's tokens, those delivered inside the window and those after it.
     pub fn split(self, attempt: &Attempt, tokens: u64) -> (u64, u64) {
-        let Self::Fixed { start, end } = self else { return (tokens, 0) };
+        let Self::Fixed { start, end, is_own } = self else { return (tokens, 0) };
+        if let Some(inside) =
+            attempt.tokens_in_window.filter(|_| is_own).map(|inside| tokens.min(inside.into()))
+        {
+            return (inside, if attempt.ending.last_token_ns >= Some(end) { tokens - inside } else { 0 });
+        }
         let by_end = delivered_before(attempt, tokens, end);
         (by_end - delivered_before(attempt, tokens, start), tokens - by_end)
     }

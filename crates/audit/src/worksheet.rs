@@ -1,6 +1,7 @@
 //! The result of an audit. Serialised, it is what `report --json` prints, so its names are public.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ledger::{Configuration, FaultKind, Holds, Log, Manifest, Metric, Nanos, Outcome, Slo, StopReason};
 use serde::Serialize;
@@ -9,8 +10,8 @@ use words::Finding;
 use crate::flow::Point;
 use crate::histogram::Histogram;
 use crate::{
-    Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, Group, LengthReport, Provenance,
-    Requirement, Scenario, ToolFigure, Views, WindowReport,
+    Bins, Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, Group, LengthReport,
+    Provenance, Requirement, Scenario, TaskRow, ToolFigure, Views, WindowReport,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -66,6 +67,12 @@ pub(crate) struct Detail {
     pub concurrency: Option<u32>,
     /// With warm-up and cool-down.
     pub run_seconds: f64,
+    /// These three are kept only if the question asks.
+    pub rows: Arc<Vec<TaskRow>>,
+    pub origin: Nanos,
+    pub gaps: Option<Bins>,
+    /// The figures before any estimate from a sample.
+    pub bounds: Option<Figures>,
 }
 
 impl Worksheet {
@@ -78,12 +85,17 @@ impl Worksheet {
         self.log.as_ref().is_some_and(|log| !log.holds.failures || log.doubts("missing_ids"))
     }
 
+    /// The figures with every task outside a graded sample left unjudged.
+    pub fn bounds(&self) -> Figures {
+        self.detail.bounds.unwrap_or(self.figures)
+    }
+
     pub fn has_finding(&self, code: &str) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
     }
 
     /// How many replicas the run was measured on: one, unless it is declared.
-    pub(crate) fn replicas(&self) -> u32 {
+    pub fn replicas(&self) -> u32 {
         self.configuration.get("replicas").and_then(|count| count.parse().ok()).unwrap_or(1)
     }
 }

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use audit::{Terms, Worksheet};
+use render::Context;
 
 use crate::exit::{self, Failure};
+use crate::files::{self, Readable};
 use crate::output::Format;
 use crate::sheet::{self, Given, Judging, ReadingArgs};
 use crate::values;
@@ -40,15 +42,43 @@ pub struct Args {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
+    files: Readable,
+    #[command(flatten)]
     reading: Given<ReadingArgs>,
 }
 
 pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     let (a, b) = (side(&args, &args.a, &args.set_a)?, side(&args, &args.b, &args.set_b)?);
-    let terms = Terms { vary: args.vary, max_regression: args.max_regression };
+    let terms = Terms { vary: args.vary.clone(), max_regression: args.max_regression };
     let comparison = audit::compare(&a, &b, &terms).map_err(Failure::usage)?;
+    let command = command(&args, [&a, &b]);
+    let context = Context { language: args.format.language(), command: &command };
+    args.files.write(
+        context,
+        &[&a, &b],
+        || render::comparison_page(&comparison, [&a, &b], context),
+        || render::comparison(&comparison),
+    )?;
     args.format.print(&comparison, render::comparison)?;
     Ok(exit::shown(comparison.passes()))
+}
+
+fn command(args: &Args, sheets: [&Worksheet; 2]) -> String {
+    let mut flags: BTreeMap<_, _> =
+        args.judging.raw.clone().into_iter().chain(args.reading.raw.clone()).collect();
+    flags.remove("set");
+    // Each side's own record of its settings has the secrets masked.
+    for (flag, sheet) in ["set-a", "set-b"].into_iter().zip(sheets) {
+        flags.extend(
+            sheet
+                .provenance
+                .iter()
+                .filter_map(|it| Some((flag.to_owned(), it.parameters.get("set")?.clone()))),
+        );
+    }
+    flags.insert("vary".into(), args.vary.clone());
+    flags.insert("max-regression".into(), args.max_regression.iter().map(f64::to_string).collect());
+    files::command("compare", &[&args.a, &args.b], &flags)
 }
 
 /// A worksheet is recomputed from its files, with the command's flags over its own.
@@ -64,7 +94,7 @@ fn side(args: &Args, path: &Path, own: &[String]) -> Result<Worksheet, Failure> 
     set.extend(args.judging.values.set.iter().chain(own).cloned());
     raw.insert("set".into(), set);
     match saved {
-        Some(saved) => saved.recompute(&Given::parse(&raw)?),
-        None => sheet::compute(path, &Given::parse(&raw)?, &Path::to_path_buf),
+        Some(saved) => saved.recompute(&Given::parse(&raw)?, args.files.keep()),
+        None => sheet::compute(path, &Given::parse(&raw)?, &Path::to_path_buf, args.files.keep()),
     }
 }

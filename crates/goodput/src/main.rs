@@ -6,6 +6,7 @@ mod config;
 mod declared;
 mod demo;
 mod exit;
+mod files;
 mod output;
 mod report;
 mod run;

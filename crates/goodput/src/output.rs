@@ -10,6 +10,8 @@ use words::Language;
 
 use crate::exit::Failure;
 
+const PAGE_FILE: &str = "report.html";
+
 #[derive(Clone, Copy, clap::Args)]
 pub struct Format {
     /// Print the report as JSON
@@ -40,7 +42,9 @@ impl Format {
         folder: &Path,
         figures: &T,
         lay_out: fn(&T) -> Document,
+        page: &str,
     ) -> Result<(), Failure> {
+        ledger::save(&folder.join(PAGE_FILE), page)?;
         ledger::save(&folder.join("report.json"), json(figures))?;
         Ok(ledger::save(&folder.join("report.txt"), lay_out(figures).terminal(self.language()))?)
     }
@@ -72,6 +76,7 @@ pub fn note(line: &str) {
 
 pub fn saved(folder: &Path) {
     note("");
+    note(&format!("The page to read or forward: {}", folder.join(PAGE_FILE).display()));
     note(&format!(
         "Saved in {0}. For another promise: goodput report {0} --slo ttft=1s,e2e=12s",
         folder.display()

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use audit::{RequireVerdict, Screen};
+use audit::{Keep, RequireVerdict, Screen};
 use ledger::Study;
+use render::Context;
 
 use crate::exit::{self, Failure};
+use crate::files::{self, Readable, Tables};
 use crate::output::{self, Format};
 use crate::sheet::{self, Given, Parameters};
 use crate::study::Report;
@@ -16,6 +18,7 @@ use crate::study::Report;
 #[command(allow_negative_numbers = true)]
 #[command(after_help = "Examples:
   goodput report runs/first --slo ttft=1s,e2e=12s --window 10s..70s
+  goodput report runs/first --html first.html --xlsx first.xlsx --md first.md --lang zh
   goodput report vendor.csv --slo ttft=1s,e2e=12s --require 99% --claim output_tokens_per_s=900
   goodput report result.json --replicas 8 --derate 0.7 --rent 2.50/h --json > worksheet.json")]
 pub struct Args {
@@ -27,12 +30,29 @@ pub struct Args {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
+    files: Readable,
+    #[command(flatten)]
+    tables: Tables,
+    #[command(flatten)]
     parameters: Given<Parameters>,
 }
 
-pub fn execute(Args { path, screen, format, parameters }: Args) -> Result<ExitCode, Failure> {
+pub fn execute(Args { path, screen, format, files, tables, parameters }: Args) -> Result<ExitCode, Failure> {
+    let keep = files.keep().max(tables.keep());
     if let Some(study) = Study::open(&path)? {
-        let report = Report::recompute(&path, &study, &parameters, screen)?;
+        if tables.keep() > Keep::Nothing {
+            return Err(Failure::usage(format!(
+                "--xlsx and --csv are for one run. Name one of the folders in {}",
+                path.display()
+            )));
+        }
+        let mut flags = sheet::without_secrets(parameters.raw.clone());
+        flags.insert("screen".into(), screen.iter().map(Screen::to_string).collect());
+        let (report, runs) = Report::recompute(&path, &study, &parameters, screen, keep)?;
+        let command = files::command("report", &[&path], &flags);
+        let context = Context { language: format.language(), command: &command };
+        let sheets: Vec<_> = runs.iter().map(|(_, sheet)| sheet).collect();
+        files.write(context, &sheets, || report.page(&runs, context), || report.lay_out())?;
         format.print(&report, Report::lay_out)?;
         return Ok(report.exit_code());
     }
@@ -41,7 +61,16 @@ pub fn execute(Args { path, screen, format, parameters }: Args) -> Result<ExitCo
             "note: --screen sorts the stages of a sweep. To hold one run to a percentile, give --claim ttft_p95=1s",
         );
     }
-    let sheet = sheet::compute(&path, &parameters, &Path::to_path_buf)?;
+    let sheet = sheet::compute(&path, &parameters, &Path::to_path_buf, keep)?;
+    let command = files::command_of(&sheet);
+    let context = Context { language: format.language(), command: &command };
+    files.write(
+        context,
+        &[&sheet],
+        || render::worksheet_page(&sheet, context),
+        || render::worksheet(&sheet),
+    )?;
+    tables.write(context, &sheet)?;
     format.print(&sheet, render::worksheet)?;
     Ok(exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)))
 }

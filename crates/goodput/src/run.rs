@@ -98,7 +98,9 @@ pub fn perform(
 
     // The report is read from the file, as anyone else's would be.
     let sheet = sheet::of(out, record.require)?;
-    record.format.save(out, &sheet, render::worksheet)?;
+    let context =
+        render::Context { language: record.format.language(), command: &crate::files::command_of(&sheet) };
+    record.format.save(out, &sheet, render::worksheet, &render::worksheet_page(&sheet, context))?;
     match halt {
         Some(Halt::Refused(ending)) => {
             Err(Failure::unmeasured(refusal::explain(&ending, &manifest, server, out)))

@@ -5,7 +5,7 @@ mod parameters;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use audit::{Audit, FileDigest, Meter, Plan, Provenance, Question, Subject, Worksheet};
+use audit::{Audit, FileDigest, Keep, Meter, Plan, Provenance, Question, Subject, Worksheet};
 use import::{Imported, Reader, Verdicts};
 use ledger::{Closing, STUDY_FILE, StoredRun, Task};
 
@@ -23,6 +23,7 @@ pub fn compute(
     path: &Path,
     given: &Given<Parameters>,
     locate: &dyn Fn(&Path) -> PathBuf,
+    keep: Keep,
 ) -> Result<Worksheet, Failure> {
     let Parameters { judging, reading, evidence, planning } = &given.values;
     let mut reader = Reader::new(reading.options());
@@ -40,6 +41,7 @@ pub fn compute(
         require: evidence.require,
         declared: declared::parse(&judging.set, &mut wire::Secrets::default()).map_err(Failure::usage)?,
         is_graded: verdicts.is_some(),
+        keep,
     };
 
     let plan = Plan {
@@ -50,7 +52,11 @@ pub fn compute(
     };
     let has_scenario = !plan.is_empty() || planning.fleet.is_some();
     let other_slos = Plan::SLO_FACTORS.into_iter().filter(|_| has_scenario);
-    let other_slos = other_slos.map(|factor| Question { slo_factor: Some(factor), ..question.clone() });
+    let other_slos = other_slos.map(|factor| Question {
+        slo_factor: Some(factor),
+        keep: Keep::Nothing,
+        ..question.clone()
+    });
     let questions: Vec<_> = [question.clone()].into_iter().chain(other_slos).collect();
     let mut sheets = source.audit(questions, verdicts.as_mut())?;
     let mut sheet = sheets.remove(0);
@@ -106,10 +112,10 @@ pub fn compute(
 /// A run as it was planned.
 pub fn of(path: &Path, require: Option<f64>) -> Result<Worksheet, Failure> {
     let raw = require.map(|share| ("require".to_owned(), vec![share.to_string()]));
-    compute(path, &Given::parse(&raw.into_iter().collect())?, &Path::to_path_buf)
+    compute(path, &Given::parse(&raw.into_iter().collect())?, &Path::to_path_buf, Keep::Tasks)
 }
 
-fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, Vec<String>> {
+pub fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, Vec<String>> {
     let mut secrets = wire::Secrets::default();
     if let Some(pairs) = raw.get_mut("set").filter(|pairs| declared::parse(pairs, &mut secrets).is_ok()) {
         pairs.iter_mut().for_each(|pair| *pair = secrets.redact(pair));

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use audit::{Audited, Screen, SearchReport, Sweep, Worksheet};
+use audit::{Audited, Keep, Screen, SearchReport, Sweep, Worksheet};
 use ledger::{
     Axis, Design, MANIFEST_FILE, Manifest, Purpose, RunFolder, STUDY_FILE, StopRule, StoredRun, Study,
     StudyRun,
 };
-use render::Document;
+use render::{Context, Document};
 use serde::Serialize;
 use workload::Spread;
 
@@ -82,7 +82,7 @@ impl<'a> Driver<'a> {
             })?;
             (study.id, study.runs) = (earlier.id, earlier.runs);
         }
-        let runs = audit_all(&folder, &study, &BTreeMap::new())?;
+        let runs = audit_all(&folder, &study, &BTreeMap::new(), Keep::Tasks)?;
         if !runs.is_empty() {
             let ended = runs.iter().filter(|(_, sheet)| sheet.is_settled()).count();
             output::note(&format!(
@@ -153,7 +153,9 @@ impl<'a> Driver<'a> {
     pub fn finish(self) -> Result<ExitCode, Failure> {
         let format = self.setup.args.record.format;
         let report = Report::new(&self.folder, &self.study, &self.runs, None, None)?;
-        format.save(&self.folder, &report, Report::lay_out)?;
+        let command = crate::files::command("report", &[&self.folder], &BTreeMap::new());
+        let page = report.page(&self.runs, Context { language: format.language(), command: &command });
+        format.save(&self.folder, &report, Report::lay_out, &page)?;
         output::note("");
         format.print(&report, Report::lay_out)?;
         output::saved(&self.folder);
@@ -168,7 +170,8 @@ impl Report {
         study: &Study,
         given: &Given<Parameters>,
         screen: Option<Screen>,
-    ) -> Result<Self, Failure> {
+        keep: Keep,
+    ) -> Result<(Self, Vec<Audited>), Failure> {
         if let Some(flag) =
             given.raw.keys().find(|flag| !matches!(flag.as_str(), "slo" | "window" | "set" | "require"))
         {
@@ -177,13 +180,8 @@ impl Report {
                 folder.display()
             )));
         }
-        Self::new(
-            folder,
-            study,
-            &audit_all(folder, study, &given.raw)?,
-            screen,
-            given.values.evidence.require,
-        )
+        let runs = audit_all(folder, study, &given.raw, keep)?;
+        Ok((Self::new(folder, study, &runs, screen, given.values.evidence.require)?, runs))
     }
 
     fn new(
@@ -218,6 +216,13 @@ impl Report {
         }
     }
 
+    pub fn page(&self, runs: &[Audited], context: Context) -> String {
+        match self {
+            Self::Sweep(sweep) => render::sweep_page(sweep, runs, context),
+            Self::Search(search) => render::search_page(search, runs, context),
+        }
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         exit::shown(match self {
             Self::Sweep(sweep) => sweep.require.is_none() || sweep.highest_required.is_some(),
@@ -231,6 +236,7 @@ fn audit_all(
     folder: &Path,
     study: &Study,
     given: &BTreeMap<String, Vec<String>>,
+    keep: Keep,
 ) -> Result<Vec<Audited>, Failure> {
     let require = match study.design {
         Design::Sweep { require, .. } => require,
@@ -244,7 +250,10 @@ fn audit_all(
     let begun = study.runs.iter().filter(|run| folder.join(&run.folder).join(MANIFEST_FILE).exists());
     begun
         .map(|run| {
-            Ok((run.clone(), sheet::compute(&folder.join(&run.folder), &parameters, &Path::to_path_buf)?))
+            Ok((
+                run.clone(),
+                sheet::compute(&folder.join(&run.folder), &parameters, &Path::to_path_buf, keep)?,
+            ))
         })
         .collect()
 }

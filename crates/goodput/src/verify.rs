@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use audit::{FileDigest, Mismatch, Provenance, Worksheet};
+use audit::{FileDigest, Keep, Mismatch, Provenance, Worksheet};
 use serde_json::{Value, json};
 
 use crate::exit::{self, Failure};
@@ -38,7 +38,7 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     let version = &saved.provenance.version;
     let is_other_version = version != env!("CARGO_PKG_VERSION");
     let mut unstated = Vec::new();
-    let mismatches = match saved.recompute(&parameters) {
+    let mismatches = match saved.recompute(&parameters, Keep::Nothing) {
         Ok(sheet) => {
             let read = sheet.provenance.iter().flat_map(|provenance| &provenance.files);
             let is_listed = |file: &&FileDigest| {
@@ -154,8 +154,8 @@ impl Saved {
         Ok(Self { json, provenance, place })
     }
 
-    pub fn recompute(&self, parameters: &Given<Parameters>) -> Result<Worksheet, Failure> {
-        sheet::compute(Path::new(&self.provenance.path), parameters, &|path| self.locate(path))
+    pub fn recompute(&self, parameters: &Given<Parameters>, keep: Keep) -> Result<Worksheet, Failure> {
+        sheet::compute(Path::new(&self.provenance.path), parameters, &|path| self.locate(path), keep)
     }
 
     pub fn changed_files(&self) -> impl Iterator<Item = String> {

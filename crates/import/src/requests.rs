@@ -80,6 +80,11 @@ const FIELDS: &[Field] = &[
         "cachedtokens cachedinputtokens usageprompttokensdetailscachedtokens 缓存词元数",
     ),
     Field::text("quality", QUALITY_NAMES),
+    Field::time("stall", "stall longestgap maxitl 最长停顿"),
+    Field::count("tokens_in_window", "tokensinwindow"),
+    Field::time("window", "window"),
+    Field::text("slo", "slo"),
+    Field::text("evidence", "evidence"),
     Field::text("model", "model modelname modelid 模型"),
     Field::text("checkpoint", "checkpoint 检查点"),
     Field::text("precision", "precision 精度"),
@@ -116,6 +121,8 @@ struct Columns {
     target: Option<Column>,
     cached: Option<Column>,
     quality: Option<Column>,
+    stall: Option<Column>,
+    in_window: Option<Column>,
 }
 
 pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
@@ -134,12 +141,19 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let mut findings = units::settle(&mut table, &cells)?;
     let columns = Columns::new(&table)?;
 
+    // A table that we wrote says on each row what holds for all of it.
+    let stated = |field| table.header.get(field).map(|column| table.sample[0].get(column));
+    let window =
+        cells.time(&table.sample[0], table.header.get("window").filter(|column| column.unit.is_some()))?;
+    let (slo, evidence) =
+        (stated("slo").and_then(|slo| slo.parse().ok()), stated("evidence").map(str::to_owned));
+
     let mut rows = Rows::default();
     let mut settings = SETTINGS.map(|field| (field, table.header.get(field), BTreeSet::new()));
     let (mut rejudged, mut has_verdicts) = (0, false);
     findings.extend(table.each_row(|row| {
         let entry = columns.entry(row, &cells, &meanings, &mut rejudged)?;
-        has_verdicts |= entry.grade.is_some();
+        has_verdicts = has_verdicts || columns.quality.is_some_and(|column| !is_blank(row.get(column)));
         for (_, column, values) in &mut settings {
             let value = column.map(|column| row.get(column)).filter(|value| !is_blank(value));
             values.extend(
@@ -152,9 +166,15 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         let problem = "it lies more than 12 hours from the other rows. Correct it, or add the dates if the times cross midnight";
         return Err(cells.error_at(number, column, problem));
     }
-    let origin = rows.group(columns.attempt.is_some(), &mut findings).map_err(|(number, problem)| {
-        cells.error_at(number, columns.attempt.or(columns.id).expect("only rows with ids repeat"), problem)
-    })?;
+    let origin = rows
+        .group(columns.attempt.is_some(), window.is_some() && columns.in_window.is_some(), &mut findings)
+        .map_err(|(number, problem)| {
+            cells.error_at(
+                number,
+                columns.attempt.or(columns.id).expect("only rows with ids repeat"),
+                problem,
+            )
+        })?;
 
     let header = &table.header;
     let mut log = Log {
@@ -175,6 +195,10 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
             .map(|&column| (column.field.into(), header.name(column).into()))
             .collect(),
         epoch: Some(origin).filter(|&origin| origin > Nanos::from_secs(900_000_000)),
+        window: window.filter(|&length| length > Nanos::ZERO),
+        slo,
+        is_simulated: evidence.as_deref() == Some("simulated"),
+        is_estimated: evidence.as_deref() == Some("estimated"),
         ..Log::default()
     };
     for (field, _, values) in settings {
@@ -214,6 +238,8 @@ impl Columns {
             target: get("target_tokens"),
             cached: get("cached_tokens"),
             quality: get("quality"),
+            stall: get("stall").filter(|column| column.unit.is_some()),
+            in_window: get("tokens_in_window"),
         };
         if columns.submitted.or(columns.due).is_none()
             && columns.first_token.or(columns.completed).or(columns.last_token).is_some()
@@ -361,6 +387,8 @@ impl Columns {
             output: cells.count(row, self.output)?.or(had_none.then_some(0)),
             target: cells.count(row, self.target)?,
             cached: cells.count(row, self.cached)?,
+            stall: cells.time(row, self.stall)?,
+            in_window: cells.count(row, self.in_window)?,
             grade: self.quality.map(|column| meanings.grade(row, column, cells)).transpose()?.flatten(),
         })
     }

@@ -101,7 +101,7 @@ impl Draft {
         self.tasks.push(Task {
             id,
             due: sent,
-            attempts: vec![Attempt { ready: sent, begun: sent, ending }],
+            attempts: vec![Attempt { ready: sent, begun: sent, ending, ..Attempt::default() }],
             ..Task::default()
         });
         Ok(self.tasks.last_mut().expect("one was just added"))
@@ -117,7 +117,7 @@ impl Draft {
         for task in &mut self.tasks {
             // A tool may plan its first arrivals before it is running.
             task.due = if task.phase == Phase::Measured { task.due.max(origin) } else { task.due } - origin;
-            for Attempt { ready, begun, ending } in &mut task.attempts {
+            for Attempt { ready, begun, ending, .. } in &mut task.attempts {
                 let Ending {
                     sent_ns,
                     first_token_ns,

@@ -23,6 +23,14 @@ pub struct Log {
     /// The limits by which the tool judged.
     #[serde(skip)]
     pub slo: Option<Slo>,
+    /// Its own window lasts this long from its zero.
+    #[serde(skip)]
+    pub window: Option<Nanos>,
+    /// It was written from a run whose figures were so labelled.
+    #[serde(skip)]
+    pub is_simulated: bool,
+    #[serde(skip)]
+    pub is_estimated: bool,
     /// The time of the tasks' origin from the Unix epoch, if the log is on a wall clock.
     #[serde(skip)]
     pub epoch: Option<Nanos>,

@@ -211,7 +211,7 @@ impl OpenTask {
         if begun < task.due {
             return Err(format!("task {:?} begins before it is due", task.id));
         }
-        task.attempts.push(Attempt { ready, begun, ending: Ending::default() });
+        task.attempts.push(Attempt { ready, begun, ..Attempt::default() });
         self.attempt_running = true;
         Ok(())
     }

@@ -35,6 +35,9 @@ pub struct Attempt {
     pub ready: Nanos,
     pub begun: Nanos,
     pub ending: Ending,
+    /// A table that we wrote has these two in place of each token's time.
+    pub tokens_in_window: Option<u32>,
+    pub stall: Option<Nanos>,
 }
 
 impl Attempt {

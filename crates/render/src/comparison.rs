@@ -1,7 +1,7 @@
 //! A comparison's report.
 
 use audit::{Comparison, ComparisonVerdict, Side};
-use words::{clauses, label, phrase, signed_percent, tasks};
+use words::{Text, clauses, label, phrase, signed_percent, tasks};
 
 use crate::describe;
 use crate::document::{Block, Document, finding, findings, plain};
@@ -9,14 +9,14 @@ use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
 
 pub fn comparison(comparison: &Comparison) -> Document {
     Document::new([
-        answer(comparison),
+        [Block::Line(label::verdict(), verdict(comparison))].into_iter().chain(terms(comparison)).collect(),
         changes(comparison),
         findings(&comparison.findings),
         sides(comparison),
     ])
 }
 
-fn answer(comparison: &Comparison) -> Vec<Block> {
+pub(crate) fn verdict(comparison: &Comparison) -> Text {
     let change = comparison
         .changes
         .first()
@@ -31,8 +31,11 @@ fn answer(comparison: &Comparison) -> Vec<Block> {
     };
     let caveat =
         (comparison.refusals.is_empty() && !comparison.equal_capacity).then(label::not_equal_capacity);
-    let mut lines = vec![Block::Line(label::verdict(), clauses([Some(verdict), caveat]))];
-    lines.extend(comparison.refusals.iter().map(finding));
+    clauses([Some(verdict), caveat])
+}
+
+pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
+    let mut lines: Vec<_> = comparison.refusals.iter().map(finding).collect();
     lines.extend(comparison.gate.map(|gate| {
         let verdict = match gate.regressed {
             Some(true) => label::regressed(exact_percent(gate.max_regression)),
@@ -47,7 +50,7 @@ fn answer(comparison: &Comparison) -> Vec<Block> {
     lines
 }
 
-fn changes(comparison: &Comparison) -> Vec<Block> {
+pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
     let rows = comparison.changes.iter().map(|it| {
         vec![
             plain(it.figure.to_string()),
@@ -76,7 +79,7 @@ fn changes(comparison: &Comparison) -> Vec<Block> {
     }
 }
 
-fn sides(comparison: &Comparison) -> Vec<Block> {
+pub(crate) fn sides(comparison: &Comparison) -> Vec<Block> {
     let line = |name: &str, side: &Side| {
         let path = side.provenance.as_ref().map(|provenance| plain(&provenance.path));
         let parts = [

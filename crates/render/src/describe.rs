@@ -80,7 +80,7 @@ pub fn load(load: &Load, workload: &Workload) -> Text {
     label::load_is(pattern(load, workload), stop, warmup, load.timeout_ns.to_string(), load.retries)
 }
 
-fn pattern(load: &Load, workload: &Workload) -> Text {
+pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {
     let (rate, arrival, cap) = match load.pattern {
         Pattern::Closed { concurrency } => return label::closed_loop(concurrency),
         Pattern::Open { rate, arrival, max_in_flight } => (rate.to_string(), arrival, max_in_flight),

@@ -9,14 +9,31 @@ use crate::document::{Block, Document, findings, plain};
 use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
 pub fn sweep(sweep: &Sweep) -> Document {
+    let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
+    let peak = sweep
+        .stage(sweep.peak)
+        .map_or_else(label::no_goodput, |stage| gives(at(sweep.axis, stage.load), &stage.figures));
+    let peak =
+        labelled(peak, sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures), &sweep.common);
+    let lead =
+        [Block::Line(label::peak(), peak)].into_iter().chain(marks(sweep)).chain([promise(&sweep.common)]);
+    Document::new([
+        lead.collect(),
+        stages(sweep),
+        findings(&sweep.findings),
+        setting(sweep.axis, &sweep.common),
+    ])
+}
+
+fn promise(common: &Common) -> Block {
+    Block::Line(label::promise(), describe::noted_promise(&common.slo))
+}
+
+/// Those other than the peak.
+pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
     let at = |load: f64| at(sweep.axis, load);
     let screen = plain(sweep.screen.to_string());
     let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
-    let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
-    let peak = match sweep.stage(sweep.peak) {
-        Some(stage) => gives(at(stage.load), &stage.figures),
-        None => label::no_goodput(),
-    };
     let passing = match sweep.stage(sweep.fastest_passing) {
         Some(stage) => {
             label::fastest_passing(at(stage.load), figure(stage.figures.output_tokens_per_s, decimal), screen)
@@ -27,29 +44,14 @@ pub fn sweep(sweep: &Sweep) -> Document {
         Some(load) => label::highest_required(at(load), share),
         None => label::none_required(share),
     });
-    let lines = [
-        (
-            label::peak(),
-            Some(labelled(
-                peak,
-                sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures),
-                &sweep.common,
-            )),
-        ),
+    Block::lines([
         (label::passing(), Some(passing)),
         (label::required(), required),
         (label::knee(), sweep.knee.map(|load| label::knee_is(at(load)))),
-        (label::promise(), Some(describe::noted_promise(&sweep.common.slo))),
-    ];
-    Document::new([
-        Block::lines(lines),
-        stages(sweep),
-        findings(&sweep.findings),
-        setting(sweep.axis, &sweep.common),
     ])
 }
 
-fn stages(sweep: &Sweep) -> Vec<Block> {
+pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     let repeats = sweep.stages.iter().map(|stage| stage.runs.len()).max().unwrap_or(0);
     let row = |stage: &Stage| {
         let marks = [
@@ -112,16 +114,32 @@ pub fn search(search: &SearchReport) -> Document {
         }
         None => label::keeps_none(share),
     };
-    let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
     let figures =
         bracket.passes.and(Some(&search.figures)).or(search.trials.first().map(|trial| &trial.run.figures));
-    let lines = [
+    let lead = Block::lines([
         (label::capacity(), Some(labelled(capacity, figures, &search.common))),
         (label::goodput(), bracket.passes.map(|load| gives(at(load), &search.figures))),
+    ]);
+    let lead = lead.into_iter().chain(self::bracket(search)).chain([promise(&search.common)]);
+    Document::new([
+        lead.collect(),
+        findings(&search.findings),
+        trials(search),
+        setting(search.axis, &search.common),
+    ])
+}
+
+/// What lies above the answer, and how much of it is sure.
+pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
+    let (bracket, at) = (search.bracket(), |load: f64| at(search.axis, load));
+    let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
+    Block::lines([
         (label::beyond(), bracket.fails.map(|load| label::fails_on(at(load), list(&search.limits)))),
         (label::shown(), (bracket.shown != bracket.passes).then_some(shown)),
-        (label::promise(), Some(describe::noted_promise(&search.common.slo))),
-    ];
+    ])
+}
+
+pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     let rows = search.trials.iter().map(|trial| {
         let run = &trial.run;
         let verdict = match trial.verdict {
@@ -151,13 +169,7 @@ pub fn search(search: &SearchReport) -> Document {
         label::verdict_column(),
         label::marks_column(),
     ];
-    let trials = vec![Block::Table { header, rows: rows.collect() }];
-    Document::new([
-        Block::lines(lines),
-        findings(&search.findings),
-        trials,
-        setting(search.axis, &search.common),
-    ])
+    vec![Block::Table { header, rows: rows.collect() }]
 }
 
 /// One run, in a line.
@@ -181,7 +193,7 @@ pub fn purpose(purpose: Purpose) -> Text {
     }
 }
 
-fn gives(load: Text, figures: &Figures) -> Text {
+pub(crate) fn gives(load: Text, figures: &Figures) -> Text {
     let [good, all] =
         [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|rate| figure(rate, decimal));
     label::stage_gives(load, good, all, figure(figures.attainment, percent))
@@ -201,22 +213,25 @@ fn labelled(text: Text, figures: Option<&Figures>, common: &Common) -> Text {
     label::noted_first(list([rate.map(|rate| evidence(rate.evidence)), Some(scope)]), text)
 }
 
-fn setting(axis: Axis, common: &Common) -> Vec<Block> {
-    let Some(manifest) = &common.manifest else { return Vec::new() };
-    let classes = manifest.workload.classes.iter().map(|class| {
+pub(crate) fn workload(axis: Axis, common: &Common) -> Text {
+    clauses(common.manifest.iter().flat_map(|manifest| &manifest.workload.classes).map(|class| {
         let input_tokens =
             if axis == Axis::InputTokens { Some("…".into()) } else { class.input_tokens.clone() };
         describe::class(&ledger::Class { input_tokens, ..class.clone() })
-    });
+    }))
+}
+
+pub(crate) fn setting(axis: Axis, common: &Common) -> Vec<Block> {
+    let Some(manifest) = &common.manifest else { return Vec::new() };
     Block::lines([
-        (label::workload(), Some(clauses(classes))),
+        (label::workload(), Some(workload(axis, common))),
         (label::first_run(), Some(describe::load(&manifest.load, &manifest.workload))),
         (label::server(), Some(describe::server(manifest))),
         (label::settings(), Some(describe::settings(&common.configuration, Some(manifest)))),
     ])
 }
 
-fn axis(axis: Axis) -> Text {
+pub(crate) fn axis(axis: Axis) -> Text {
     match axis {
         Axis::Concurrency => label::concurrency(),
         Axis::Rate => label::rate(),
@@ -224,7 +239,7 @@ fn axis(axis: Axis) -> Text {
     }
 }
 
-fn at(axis: Axis, load: f64) -> Text {
+pub(crate) fn at(axis: Axis, load: f64) -> Text {
     match axis {
         Axis::Concurrency => label::at_concurrency(load.to_string()),
         Axis::Rate => label::at_rate(load.to_string()),

@@ -2,7 +2,7 @@
 
 mod groups;
 mod others;
-mod scenario;
+pub(crate) mod scenario;
 mod setting;
 
 use audit::{
@@ -16,26 +16,50 @@ use crate::describe;
 use crate::document::{Block, Document, findings, headed, plain};
 use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
+pub(crate) use self::others::claims;
+pub(crate) use self::setting::setting;
+
 pub fn worksheet(sheet: &Worksheet) -> Document {
     let lead = [
-        answer(sheet),
-        others::claims(sheet),
-        groups::table(label::classes(), &sheet.classes),
+        answer(sheet).into_iter().chain(verdicts(sheet)).collect(),
+        claims(sheet),
+        classes(sheet),
         findings(&sheet.findings),
-        bridge(sheet),
-        rates(sheet),
     ];
+    Document::new(
+        lead.into_iter().chain(details(sheet)).chain(scenario::energy(sheet)).chain(scenario::assumed(sheet)),
+    )
+}
+
+pub(crate) fn details(sheet: &Worksheet) -> Vec<Vec<Block>> {
     let rest = [
         groups::table(label::turns(), &sheet.turns),
         others::tool_figures(sheet),
         checks(sheet),
-        setting::setting(sheet),
+        setting(sheet),
     ];
-    Document::new(lead.into_iter().chain(latencies(sheet)).chain(rest).chain(scenario::sections(sheet)))
+    [bridge(sheet), rates(sheet)].into_iter().chain(latencies(sheet)).chain(rest).collect()
+}
+
+pub(crate) fn classes(sheet: &Worksheet) -> Vec<Block> {
+    groups::table(label::classes(), &sheet.classes)
+}
+
+pub(crate) fn caveats(sheet: &Worksheet) -> Text {
+    list([
+        sheet.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
+        (sheet.run.state == State::Interrupted).then(label::interrupted),
+    ])
+}
+
+/// Of survivors alone, it is an upper bound.
+pub(crate) fn attainment(sheet: &Worksheet) -> Text {
+    let share = figure(sheet.figures.attainment, percent);
+    if sheet.may_lack_failures() { label::at_most(share) } else { share }
 }
 
 fn answer(sheet: &Worksheet) -> Vec<Block> {
-    let Worksheet { figures, slo, misses, .. } = sheet;
+    let Worksheet { figures, slo, .. } = sheet;
     let (goodput, generated) = (figures.goodput_tokens_per_s, figures.output_tokens_per_s);
     let labels = list([
         [goodput, generated]
@@ -43,28 +67,28 @@ fn answer(sheet: &Worksheet) -> Vec<Block> {
             .find(|figure| figure.value.is_some())
             .map(|figure| evidence(figure.evidence)),
         Some(if slo.scope == Scope::Latency { label::latency_only() } else { label::latency_and_quality() }),
-        sheet.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
-        (sheet.run.state == State::Interrupted).then(label::interrupted),
+        Some(caveats(sheet)),
     ]);
     let goodput = match goodput.value {
         Some(_) => label::goodput_is(figure(goodput, decimal), figure(generated, decimal)),
         None => label::goodput_unknown(figure(generated, decimal)),
     };
-    let share = figure(figures.attainment, percent);
     let attainment = match (sheet.tasks.good, sheet.tasks.entered.unwrap_or(0)) {
         _ if !sheet.holds().records => label::no_records(),
         (_, 0) => label::none_entered(),
-        (Some(good), entered) if !sheet.holds().failures => {
-            label::kept_promise(label::at_most(share), good, tasks(entered))
-        }
-        (Some(good), entered) => label::kept_promise(share, good, tasks(entered)),
+        (Some(good), entered) => label::kept_promise(attainment(sheet), good, tasks(entered)),
         (None, entered) => label::cannot_be_judged(count(sheet.tasks.unjudged), tasks(entered)),
     };
-    let mut lines = vec![
+    vec![
         Block::Line(label::goodput(), label::noted(goodput, labels)),
         Block::Line(label::attainment(), attainment),
         Block::Line(label::promise(), describe::noted_promise(slo)),
-    ];
+    ]
+}
+
+/// The misses, and the verdict on a requirement.
+pub(crate) fn verdicts(sheet: &Worksheet) -> Vec<Block> {
+    let (misses, mut lines) = (&sheet.misses, Vec::new());
     let some = |count: Option<u64>| count.filter(|&count| count > 0);
     if let Some(any) = some(misses.any) {
         let late = misses
@@ -215,7 +239,7 @@ fn latencies(sheet: &Worksheet) -> Vec<Vec<Block>> {
     sections
 }
 
-fn checks(sheet: &Worksheet) -> Vec<Block> {
+pub(crate) fn checks(sheet: &Worksheet) -> Vec<Block> {
     let lines = sheet.checklist.iter().map(|check| {
         let item = match check.item {
             Item::Workload => checklist::workload(),

@@ -325,3 +325,14 @@ catalogue! { Text:
     to_confirm() "confirm" "确认";
     one_at_a_time() "one at a time" "逐个发送";
 }
+
+/// By its SLO key.
+pub fn metric(key: &str) -> crate::Text {
+    match key {
+        "ttft" => ttft(),
+        "answer" => answer(),
+        "tpot" => tpot(),
+        "stall" => stall(),
+        _ => e2e(),
+    }
+}

@@ -17,10 +17,12 @@ macro_rules! catalogue {
     };
 }
 
+pub mod book;
 pub mod checklist;
 pub mod finding;
 pub mod label;
 mod numbers;
+pub mod page;
 pub mod phrase;
 
 use std::fmt;
@@ -188,7 +190,14 @@ mod tests {
 
     #[test]
     fn no_message_lacks_its_chinese() {
-        let all = [checklist::ENTRIES, finding::ENTRIES, label::ENTRIES, phrase::ENTRIES];
+        let all = [
+            book::ENTRIES,
+            page::ENTRIES,
+            checklist::ENTRIES,
+            finding::ENTRIES,
+            label::ENTRIES,
+            phrase::ENTRIES,
+        ];
         for [name, en, zh] in all.concat() {
             assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");
         }

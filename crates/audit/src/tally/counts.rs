@@ -6,7 +6,7 @@ use ledger::{Ending, FaultKind, Metric, Outcome, Slo, Task};
 
 use crate::latency::{Latency, Timing, Verdict};
 use crate::samples::Samples;
-use crate::{Evidence, Latencies, Misses, Reason, Tasks};
+use crate::{Bins, Evidence, Latencies, Misses, Reason, Tasks};
 
 #[derive(Default)]
 pub(crate) struct Bridge {
@@ -129,6 +129,10 @@ impl LatencyTally {
             }
             None => push(&mut self.gaps, Latency::Never),
         }
+    }
+
+    pub fn gap_bins(&self) -> Option<Bins> {
+        Bins::of(self.gaps.millis().map(|gap| (gap, 1)), None, 0.0)
     }
 
     pub fn report(self, evidence: Evidence) -> Latencies {

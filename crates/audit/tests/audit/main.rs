@@ -33,7 +33,7 @@ fn attempt(sent: i64, outcome: Outcome, times: &[i64]) -> Attempt {
         token_times_ns: Some(times),
         ..Ending::default()
     };
-    Attempt { ready: ms(sent), begun: ms(sent), ending }
+    Attempt { ready: ms(sent), begun: ms(sent), ending, ..Attempt::default() }
 }
 
 fn usage(tokens: u32) -> Option<Count<OutputTokens>> {

@@ -30,6 +30,8 @@ pub(super) struct Entry<'a> {
     pub target: Option<u32>,
     pub cached: Option<u32>,
     pub grade: Option<Grade>,
+    pub stall: Option<Nanos>,
+    pub in_window: Option<u32>,
 }
 
 #[derive(Default)]
@@ -50,6 +52,8 @@ pub(crate) struct Rows {
     output: Sparse<u32>,
     target: Sparse<u32>,
     cached: Sparse<u32>,
+    stall: Sparse<Nanos>,
+    in_window: Sparse<u32>,
     /// The rows of each task that has several, in order, under its first.
     retried: HashMap<u32, Vec<u32>>,
     origin: Nanos,
@@ -95,6 +99,8 @@ impl Rows {
         self.output.set(at, entry.output);
         self.target.set(at, entry.target);
         self.cached.set(at, entry.cached);
+        self.stall.set(at, entry.stall);
+        self.in_window.set(at, entry.in_window);
         Ok(())
     }
 
@@ -134,6 +140,7 @@ impl Rows {
     pub(super) fn group(
         &mut self,
         has_attempts: bool,
+        counts_from_zero: bool,
         findings: &mut Vec<Finding>,
     ) -> Result<Nanos, (u64, String)> {
         let (repeated, missing) = std::thread::scope(|scope| {
@@ -181,6 +188,7 @@ impl Rows {
             .map(|at| self.due(at))
             .min()
             .or_else(|| firsts().map(|at| self.due(at)).max())
+            .filter(|_| !counts_from_zero)
             .unwrap_or_default();
         let strays = firsts()
             .filter(|&at| self.states[at].phase == Phase::Warmup && self.due(at) > self.origin)
@@ -301,7 +309,13 @@ impl Rows {
         if outcome != Outcome::Completed {
             fault(&mut ending, outcome, self.errors.get(at));
         }
-        Attempt { ready: sent, begun: sent, ending }
+        Attempt {
+            ready: sent,
+            begun: sent,
+            ending,
+            stall: self.stall.get(at),
+            tokens_in_window: self.in_window.get(at),
+        }
     }
 }
 

@@ -94,7 +94,7 @@ impl Meanings {
 
     pub fn grade(&self, row: &Row, column: Column, cells: &Cells) -> Result<Option<Grade>> {
         let cell = row.get(column);
-        if is_blank(cell) {
+        if is_blank(cell) || cell.eq_ignore_ascii_case("unknown") || cell == "未知" {
             return Ok(None);
         }
         let grade = remembered(&self.grades, cell, || match cell.parse::<f64>() {

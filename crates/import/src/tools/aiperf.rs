@@ -111,7 +111,7 @@ fn add_unrecorded(draft: &mut Draft, sessions: &BTreeMap<u32, Nanos>) {
         for missing in from..session {
             let due =
                 since + (sent - since).scaled(f64::from(missing + 1 - from) / f64::from(session + 1 - from));
-            let attempts = vec![Attempt { ready: due, begun: due, ending: Ending::default() }];
+            let attempts = vec![Attempt { ready: due, begun: due, ..Attempt::default() }];
             draft.tasks.push(Task { id: format!("session-{missing}"), due, attempts, ..Task::default() });
         }
         previous = Some((session, sent));

@@ -7,7 +7,7 @@ use words::{Text, clauses, label, list, sentences};
 use crate::document::{Block, headed, plain};
 use crate::figures::{figure, format_of, or_dash};
 
-pub(super) fn claims(sheet: &Worksheet) -> Vec<Block> {
+pub(crate) fn claims(sheet: &Worksheet) -> Vec<Block> {
     let items = sheet.claims.iter().map(|claim| {
         let (format, causes) =
             (format_of(claim.figure), clauses(claim.causes.iter().map(|cause| &cause.message)));

@@ -6,12 +6,15 @@ use words::{decimal, label, percent, replicas, sentences};
 use crate::document::{Block, headed, plain};
 use crate::figures::{evidence, exact_percent, figure, or_dash};
 
-pub(super) fn sections(sheet: &Worksheet) -> Vec<Vec<Block>> {
-    let scenario = sheet.scenario.iter().flat_map(|scenario| [plan(sheet, scenario), sensitivity(scenario)]);
-    sheet.energy.iter().map(energy).chain(scenario).collect()
+pub(crate) fn assumed(sheet: &Worksheet) -> Vec<Vec<Block>> {
+    sheet.scenario.iter().flat_map(|scenario| [plan(sheet, scenario), sensitivity(scenario)]).collect()
 }
 
-fn energy(energy: &Energy) -> Vec<Block> {
+pub(crate) fn energy(sheet: &Worksheet) -> Option<Vec<Block>> {
+    sheet.energy.as_ref().map(metered)
+}
+
+fn metered(energy: &Energy) -> Vec<Block> {
     let [per_token, per_million, watts] =
         [energy.joules_per_good_token, energy.kwh_per_million_good_tokens, energy.mean_watts]
             .map(|it| figure(it, decimal));

@@ -7,7 +7,7 @@ use words::{Text, clauses, decimal, label, list, percent, phrase};
 use crate::describe;
 use crate::document::{Block, plain};
 
-pub(super) fn setting(sheet: &Worksheet) -> Vec<Block> {
+pub(crate) fn setting(sheet: &Worksheet) -> Vec<Block> {
     let Worksheet { lengths, run, configuration, manifest, .. } = sheet;
     let (cached, reasoning) = (lengths.cached_share.map(percent), lengths.reasoning_share.map(percent));
     let source = sheet.log.as_ref().map(|log| {

@@ -1,0 +1,134 @@
+//! What a page needs to judge the tasks again under other limits.
+//!
+//! Few tasks keep their own latencies, and any limit can be tried. Many have theirs rounded up to the steps of the
+//! sliders and are counted together, which is small and still exact at every step.
+
+use std::collections::BTreeMap;
+
+use ledger::{Metric, Nanos};
+use serde::Serialize;
+
+use crate::window::Place;
+use crate::{Measure, Quality, Standing, Worksheet};
+
+const MOST_CELLS: usize = 40_000;
+/// Round multiples of each power of ten, from the finest set to the coarsest.
+const LADDERS: [&[i64]; 4] = [
+    &[10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 25, 28, 30, 35, 40, 45, 50, 55, 60, 70, 80, 90],
+    &[10, 12, 15, 20, 25, 30, 40, 50, 70],
+    &[10, 20, 50],
+    &[10],
+];
+const UNKNOWN: i64 = -1;
+/// Beyond any limit, and still exact as a JavaScript number.
+const NEVER: i64 = 1 << 53;
+
+#[derive(Serialize)]
+pub struct WhatIf {
+    pub limits: Vec<Limit>,
+    /// A limit between two steps can be judged too.
+    pub takes_any: bool,
+    /// Each set's figures are the mean of its runs'.
+    sets: Vec<Vec<Run>>,
+}
+
+#[derive(Serialize)]
+pub struct Limit {
+    /// Null for the tasks whose class has no limits of its own.
+    pub class: Option<String>,
+    pub metric: Metric,
+    pub own: Nanos,
+    pub steps: Vec<Nanos>,
+}
+
+#[derive(Serialize)]
+struct Run {
+    entered: u64,
+    /// Null where goodput is unknown under any limit.
+    seconds: Option<f64>,
+    /// Tasks, their tokens, the tokens in the window, the [`Quality`], the class's number, and a latency for each limit.
+    cells: Vec<Vec<i64>>,
+}
+
+impl WhatIf {
+    /// Every run has the same promise. `None` if there is no task to judge.
+    pub fn new(sets: &[Vec<&Worksheet>]) -> Option<Self> {
+        let all = || sets.iter().flatten();
+        let promise = &all().find(|sheet| sheet.entered().next().is_some())?.slo;
+        let usual = (!promise.is_by_class).then_some((None, &promise.limits));
+        let promises: Vec<_> =
+            usual.into_iter().chain(promise.classes.iter().map(|(name, slo)| (Some(name), slo))).collect();
+        let takes_any = all().map(|sheet| sheet.in_window().count()).sum::<usize>() <= MOST_CELLS;
+        let mut last = None;
+        for ladder in LADDERS {
+            let limits = promises
+                .iter()
+                .flat_map(|&(class, slo)| slo.limits().map(move |(metric, own)| (class, metric, own)));
+            let limits: Vec<_> = limits
+                .map(|(class, metric, own)| Limit {
+                    class: class.cloned(),
+                    metric,
+                    own,
+                    steps: steps(own, ladder),
+                })
+                .collect();
+            let runs =
+                |set: &Vec<&Worksheet>| set.iter().map(|sheet| Run::new(sheet, &limits, takes_any)).collect();
+            let sets: Vec<Vec<_>> = sets.iter().map(runs).collect();
+            let is_small = sets.iter().flatten().map(|run| run.cells.len()).sum::<usize>() <= MOST_CELLS;
+            last = Some(Self { limits, takes_any, sets });
+            if is_small {
+                break;
+            }
+        }
+        last
+    }
+}
+
+impl Run {
+    fn new(sheet: &Worksheet, limits: &[Limit], takes_any: bool) -> Self {
+        let (mut cells, mut classes) = (BTreeMap::<Vec<i64>, [i64; 3]>::new(), Vec::new());
+        for row in sheet.in_window().filter(|row| row.standing != Standing::Incomplete) {
+            let own = row.class.as_deref().filter(|&class| sheet.slo.classes.contains_key(class));
+            let latencies = limits.iter().map(|limit| match row.latency(limit.metric) {
+                _ if limit.class.as_deref() != own => 0,
+                Measure::Known(value) if takes_any => value.0.max(0),
+                Measure::Known(value) => limit
+                    .steps
+                    .get(limit.steps.partition_point(|&step| step < value))
+                    .map_or(NEVER, |step| step.0),
+                Measure::Undefined => 0,
+                Measure::Never => NEVER,
+                Measure::Unknown => UNKNOWN,
+            });
+            let class = classes.iter().position(|&class| class == &row.class).unwrap_or_else(|| {
+                classes.push(&row.class);
+                classes.len() - 1
+            });
+            let quality = row.quality.max(Quality::Pass) as i64;
+            let sums =
+                cells.entry([quality, class as i64].into_iter().chain(latencies).collect()).or_default();
+            let entered = i64::from(row.place == Place::Entered);
+            *sums = [
+                sums[0] + entered,
+                sums[1] + entered * i64::from(row.tokens.unwrap_or(0)),
+                sums[2] + i64::from(row.tokens_inside),
+            ];
+        }
+        Self {
+            entered: sheet.tasks.entered.unwrap_or(0),
+            seconds: sheet.window.seconds.filter(|_| sheet.figures.output_tokens_per_s.value.is_some()),
+            cells: cells.into_iter().map(|(key, sums)| [&sums[..], &key].concat()).collect(),
+        }
+    }
+}
+
+/// From a twentieth of the limit to twenty times it.
+fn steps(own: Nanos, ladder: &[i64]) -> Vec<Nanos> {
+    let round = (0..15).flat_map(|power| ladder.iter().map(move |step| Nanos(step * 10i64.pow(power))));
+    let mut steps: Vec<_> =
+        round.filter(|step| (own.scaled(0.05)..=own.scaled(20.0)).contains(step)).chain([own]).collect();
+    steps.sort_unstable();
+    steps.dedup();
+    steps
+}

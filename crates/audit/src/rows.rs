@@ -1,0 +1,141 @@
+//! Each task as the audit judged it, for the reports that show every one.
+
+use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, Task};
+
+use crate::latency::{Latency, Rules, Verdict};
+use crate::window::{Place, Window};
+
+/// How much of each task a worksheet keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    #[default]
+    Nothing,
+    Tasks,
+    Attempts,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskRow {
+    pub id: Box<str>,
+    pub class: Option<Box<str>>,
+    pub place: Place,
+    /// From the end of warm-up, as is `end`.
+    pub due: Nanos,
+    pub end: Nanos,
+    /// Of its completing attempt, else of its last, from when it was due.
+    pub first_token: Option<Nanos>,
+    pub outcome: Outcome,
+    pub attempts: u32,
+    pub error: Option<Box<str>>,
+    /// In the order of [`Metric::ALL`].
+    pub latencies: [Measure; 5],
+    pub quality: Quality,
+    pub standing: Standing,
+    /// Of its completing attempt, and how many of them came inside the window.
+    pub tokens: Option<u32>,
+    pub tokens_inside: u32,
+    /// The same of all its attempts.
+    pub generated: u32,
+    pub generated_inside: u32,
+    /// With [`Keep::Attempts`]: the task, with each attempt's token times summed up.
+    pub whole: Option<Box<Task>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Known(Nanos),
+    /// It meets any limit.
+    Undefined,
+    /// It meets none.
+    Never,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Quality {
+    NoGate,
+    Pass,
+    Fail,
+    Unknown,
+    Unsampled,
+}
+
+/// The first of these that applies, so that each task is in one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Standing {
+    Incomplete,
+    Late,
+    PoorQuality,
+    Unjudged,
+    Good,
+}
+
+impl Standing {
+    pub const ALL: [Self; 5] = [Self::Incomplete, Self::Late, Self::PoorQuality, Self::Unjudged, Self::Good];
+
+    fn of(verdict: Verdict) -> Self {
+        let applies =
+            [verdict.incomplete, verdict.is_late(), verdict.poor_quality, verdict.is_good().is_none(), true];
+        Self::ALL[applies.iter().position(|&is_so| is_so).expect("the last applies")]
+    }
+}
+
+impl TaskRow {
+    pub(crate) fn new(task: &Task, rules: &Rules, window: Window, origin: Nanos, keep: Keep) -> Self {
+        let (verdict, timing) = (rules.judge(task), rules.timing(task));
+        let count = |attempt: &Attempt| attempt.ending.output.map(|count| count.tokens.0);
+        let inside = |attempt: &Attempt| window.split(attempt, count(attempt).unwrap_or(0).into()).0 as u32;
+        let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
+        let latencies = Metric::ALL.map(|metric| match timing.map(|timing| timing.latency(metric)) {
+            Some(Latency::Known { value, .. }) => Measure::Known(value),
+            Some(Latency::Undefined) => Measure::Undefined,
+            Some(Latency::Unknown) => Measure::Unknown,
+            Some(Latency::Never) | None => Measure::Never,
+        });
+        let summed_up = |attempt: &Attempt| Attempt {
+            ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
+            tokens_in_window: count(attempt).and(Some(inside(attempt))),
+            stall: latencies[Metric::Stall as usize]
+                .known()
+                .filter(|_| attempt.ending.outcome == Outcome::Completed),
+            ..*attempt
+        };
+        Self {
+            id: task.id.as_str().into(),
+            class: task.origin.class.as_deref().map(Into::into),
+            place: window.place(task),
+            due: task.due - origin,
+            end: task.last_seen() - origin,
+            first_token: last.and_then(|ending| ending.first_token_ns).map(|at| at - task.due),
+            outcome: task.outcome(),
+            attempts: task.attempts.len() as u32,
+            error: last.and_then(|ending| ending.error.as_ref()).map(|fault| fault.message.as_str().into()),
+            latencies,
+            quality: match task.grade {
+                Some(Grade::Pass) => Quality::Pass,
+                Some(Grade::Fail) => Quality::Fail,
+                None if verdict.unsampled => Quality::Unsampled,
+                None if verdict.ungraded => Quality::Unknown,
+                None => Quality::NoGate,
+            },
+            standing: Standing::of(verdict),
+            tokens: task.completing_attempt().and_then(count),
+            tokens_inside: task.completing_attempt().map_or(0, inside),
+            generated: task.attempts.iter().filter_map(count).fold(0, u32::saturating_add),
+            generated_inside: task.attempts.iter().map(inside).fold(0, u32::saturating_add),
+            whole: (keep == Keep::Attempts).then(|| {
+                Box::new(Task { attempts: task.attempts.iter().map(summed_up).collect(), ..task.clone() })
+            }),
+        }
+    }
+
+    pub fn latency(&self, metric: Metric) -> Measure {
+        self.latencies[metric as usize]
+    }
+}
+
+impl Measure {
+    pub fn known(self) -> Option<Nanos> {
+        if let Self::Known(value) = self { Some(value) } else { None }
+    }
+}

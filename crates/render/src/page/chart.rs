@@ -1,0 +1,155 @@
+//! A chart's marks, placed for the template. The charting libraries that need no network draw at one size in fixed
+//! colours, with nothing on hover.
+
+use words::{Phrase, Text, label, page};
+
+use super::Context;
+use super::scale::{Percent, Scale, tick};
+
+pub(super) struct Chart {
+    pub title: String,
+    pub x_title: String,
+    pub y_title: String,
+    pub footnote: String,
+    pub is_wide: bool,
+    /// Some marks lie above the plot.
+    pub has_strip: bool,
+    pub height: u32,
+    pub radius: f64,
+    pub legend: Vec<(&'static str, String)>,
+    pub x_ticks: Vec<(Percent, String)>,
+    pub y_ticks: Vec<(Percent, String)>,
+    /// They lie behind the rest.
+    pub bands: Vec<Area>,
+    pub bars: Vec<Area>,
+    /// They are unseen, and show a tip.
+    pub columns: Vec<Area>,
+    pub lines: Vec<(&'static str, String)>,
+    pub dots: Vec<Dot>,
+    pub rules: Vec<Rule>,
+    pub notes: Vec<Note>,
+    x: Scale,
+    y: Scale,
+}
+
+/// A `kind` is a class of the style sheet.
+pub(super) struct Area {
+    pub kind: &'static str,
+    pub x: Percent,
+    pub y: Percent,
+    pub width: Percent,
+    pub height: Percent,
+    pub tip: String,
+}
+
+pub(super) struct Dot {
+    pub kind: &'static str,
+    pub x: Percent,
+    pub y: Percent,
+    pub tip: String,
+}
+
+pub(super) struct Rule {
+    pub from: (Percent, Percent),
+    pub to: (Percent, Percent),
+}
+
+pub(super) struct Note {
+    pub x: Percent,
+    pub y: Percent,
+    pub text: String,
+    pub is_before: bool,
+}
+
+impl Chart {
+    pub fn new(
+        context: Context,
+        title: impl Phrase,
+        (x, x_title): (Scale, Text),
+        (y, y_title): (Scale, Text),
+    ) -> Self {
+        let named = |scale: Scale, name: Text| {
+            context.say(if scale.is_logarithmic() { label::noted(name, page::log_scale()) } else { name })
+        };
+        Self {
+            title: context.say(title),
+            x_title: named(x, x_title),
+            y_title: named(y, y_title),
+            footnote: String::new(),
+            is_wide: false,
+            has_strip: false,
+            height: 170,
+            radius: 4.0,
+            legend: Vec::new(),
+            x_ticks: x.ticks().into_iter().map(|value| (Percent(x.place(value)), tick(value))).collect(),
+            y_ticks: y
+                .ticks()
+                .into_iter()
+                .map(|value| (Percent(100.0 - y.place(value)), tick(value)))
+                .collect(),
+            bands: Vec::new(),
+            bars: Vec::new(),
+            columns: Vec::new(),
+            lines: Vec::new(),
+            dots: Vec::new(),
+            rules: Vec::new(),
+            notes: Vec::new(),
+            x,
+            y,
+        }
+    }
+
+    /// A value beyond a scale lies at its edge.
+    pub fn at(&self, (x, y): (f64, f64)) -> (Percent, Percent) {
+        (Percent(self.x.place(x)), Percent(100.0 - self.y.place(y)))
+    }
+
+    /// From the bottom of the plot.
+    pub fn area(&self, kind: &'static str, [from, to]: [f64; 2], top: f64, tip: String) -> Area {
+        let ((x, y), (right, _)) = (self.at((from, top)), self.at((to, top)));
+        Area { kind, x, y, width: Percent(right.0 - x.0), height: Percent(100.0 - y.0), tip }
+    }
+
+    pub fn line(&mut self, kind: &'static str, points: impl IntoIterator<Item = (f64, f64)>) {
+        let points: Vec<_> = points
+            .into_iter()
+            .map(|point| self.at(point))
+            .map(|(x, y)| format!("{:.2},{:.2}", x.0, y.0))
+            .collect();
+        self.lines.push((kind, points.join(" ")));
+    }
+
+    pub fn dot(&mut self, kind: &'static str, point: (f64, f64), tip: String) {
+        let (x, y) = self.at(point);
+        self.dots.push(Dot { kind, x, y, tip });
+    }
+
+    pub fn note(&mut self, point: (f64, f64), text: String) {
+        let (x, y) = self.at(point);
+        self.notes.push(Note { x, y, text, is_before: x.0 > 60.0 });
+    }
+
+    /// Names a point from below, where no line runs.
+    pub fn callout(&mut self, (x, y): (f64, f64), text: String) {
+        self.rules.push(Rule { from: self.at((x, f64::MIN)), to: self.at((x, y)) });
+        self.note((x, f64::MIN), text);
+        let rise = 7.0 * (self.notes.len() - 1) as f64;
+        self.notes.last_mut().into_iter().for_each(|note| note.y.0 -= rise);
+    }
+
+    pub fn upright_rule(&mut self, x: f64, text: String) {
+        self.rules.push(Rule { from: self.at((x, f64::MIN)), to: self.at((x, f64::MAX)) });
+        self.note((x, f64::MAX), text);
+    }
+
+    pub fn level_rule(&mut self, y: f64, text: String) {
+        self.rules.push(Rule { from: self.at((f64::MIN, y)), to: self.at((f64::MAX, y)) });
+        self.note((f64::MIN, y), text);
+    }
+
+    /// Only whole numbers are marked, where the axis counts things.
+    pub fn counting(mut self) -> Self {
+        self.y_ticks.retain(|(_, name)| !name.contains('.') || name.ends_with('M'));
+        self
+    }
+}

@@ -1,0 +1,245 @@
+//! The pages of a sweep and a search.
+
+use audit::{Audited, Common, Figures, SearchReport, StageState, Sweep, Worksheet};
+use ledger::{Axis, Purpose};
+use serde_json::json;
+use words::{Text, clauses, decimal, label, page, percent};
+
+use super::chart::Chart;
+use super::scale::{Percent, Scale};
+use super::worksheet::{cards, conditions};
+use super::{Context, Section};
+use crate::figures::{exact_percent, figure};
+use crate::study::{self, at, axis};
+
+/// A stage or a trial. A stopped one is drawn apart, since its figures are of a part of it.
+struct Point<'a> {
+    load: f64,
+    figures: &'a Figures,
+    was_stopped: bool,
+}
+
+pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
+    let stages = || sweep.stages.iter().filter(|stage| stage.state != StageState::NotRun);
+    let points = stages().map(|stage| Point {
+        load: stage.load,
+        figures: &stage.figures,
+        was_stopped: stage.state == StageState::Overloaded,
+    });
+    let peak = sweep.stage(sweep.peak);
+    let verdict = peak.map_or_else(page::no_peak, |stage| {
+        page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), at(sweep.axis, stage.load))
+    });
+    let figures = &peak.or(stages().next()).unwrap_or(&sweep.stages[0]).figures;
+    let marks = [(sweep.peak, label::peak_mark()), (sweep.fastest_passing, page::fastest_passing())];
+    let mut charts = curves(context, sweep.axis, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
+    charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
+        let values: Vec<_> =
+            stages().filter_map(|stage| Some((stage.load, stage.latency_ms[&metric].get(stat)?))).collect();
+        let (name, x) =
+            (label::percentile_ms(metric.key(), stat.key()), loads(stages().map(|stage| stage.load)));
+        let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);
+        let mut chart = Chart::new(
+            context,
+            page::against_load(page::metric_title(metric.key())),
+            (x, axis(sweep.axis)),
+            (y, name.clone()),
+        );
+        mark_loads(&mut chart, stages().map(|stage| stage.load));
+        chart
+            .level_rule(limit.millis(), context.say(label::colon(label::screen_column(), limit.to_string())));
+        chart.line("good", values.iter().copied());
+        for &(load, value) in &values {
+            let kind = if value > limit.millis() { "late" } else { "good" };
+            chart.dot(
+                kind,
+                (load, value),
+                context.say(label::colon(at(sweep.axis, load), page::so_many(value, &name))),
+            );
+        }
+        chart.footnote = context.say((values.len() < stages().count()).then(page::percentile_is_lost));
+        (!values.is_empty()).then_some(chart)
+    }));
+    let judged = stages().map(|stage| {
+        let own = runs
+            .iter()
+            .filter(|(run, sheet)| run.load == stage.load && sheet.is_settled())
+            .map(|(_, sheet)| sheet);
+        (
+            Text::plain(stage.load.to_string()),
+            [stage.figures.attainment, stage.figures.goodput_tokens_per_s],
+            own.collect(),
+        )
+    });
+    let sections = [
+        context.section("lead", None, study::marks(sweep)),
+        context.findings(&sweep.findings),
+        context.charts(page::against_load(label::goodput()), charts),
+        context.section("records", Some(page::stages()), study::stages(sweep)),
+        context.what_if(axis(sweep.axis), judged.collect()),
+    ];
+    whole(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections.into())
+}
+
+pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) -> String {
+    let (bracket, share) = (search.bracket(), exact_percent(search.require));
+    let verdict = bracket
+        .passes
+        .map_or(page::none_keeps(&share), |load| page::highest_load(at(search.axis, load), &share));
+    let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
+    let points: Vec<_> = trials
+        .map(|run| Point {
+            load: run.load,
+            figures: &run.figures,
+            was_stopped: run.findings.contains(&"overloaded"),
+        })
+        .collect();
+    let figures = if bracket.passes.is_some() {
+        &search.figures
+    } else {
+        points.last().map_or(&search.figures, |last| last.figures)
+    };
+    let last_at = |load: Option<f64>| {
+        runs.iter().rfind(|(run, sheet)| {
+            Some(run.load) == load && run.purpose != Purpose::Alone && sheet.is_settled()
+        })
+    };
+    let judged = [bracket.passes, bracket.fails].into_iter().filter_map(last_at).map(
+        |(run, sheet): &(_, Worksheet)| {
+            (
+                Text::plain(run.load.to_string()),
+                [sheet.figures.attainment, sheet.figures.goodput_tokens_per_s],
+                vec![sheet],
+            )
+        },
+    );
+    let charts = curves(
+        context,
+        search.axis,
+        &points,
+        &[(bracket.passes, label::capacity())],
+        Some(search.require),
+        false,
+    );
+    let sections = [
+        context.section("lead", None, study::bracket(search)),
+        context.findings(&search.findings),
+        context.charts(page::against_load(label::goodput()), charts),
+        context.section("records", Some(page::trials()), study::trials(search)),
+        context.what_if(axis(search.axis), judged.collect()),
+    ];
+    whole(context, page::of_search(), verdict, figures, (search.axis, &search.common), runs, sections.into())
+}
+
+fn whole(
+    context: Context,
+    kind: Text,
+    verdict: Text,
+    figures: &Figures,
+    (axis, common): (Axis, &Common),
+    runs: &[Audited],
+    mut sections: Vec<Section>,
+) -> String {
+    sections.push(context.section("records", Some(page::setting()), study::setting(axis, common)));
+    let folders: Vec<_> = runs.iter().map(|(run, sheet)| json!({"folder": run.folder, "files": sheet.provenance.as_ref().map(|it| &it.files)})).collect();
+    sections.push(context.ending(json!({"manifest": common.manifest, "runs": folders})));
+    let conditions = conditions(study::workload(axis, common), &common.slo, figures, Text::default());
+    context.page(
+        page::title(kind, common.configuration.get("model")),
+        [verdict, conditions],
+        cards(context, figures),
+        sections,
+    )
+}
+
+fn loads(all: impl Iterator<Item = f64> + Clone) -> Scale {
+    Scale::fitting(all, 7.0)
+}
+
+/// The axis is marked at the loads themselves, where those are far enough apart.
+fn mark_loads(chart: &mut Chart, loads: impl Iterator<Item = f64>) {
+    let ticks: Vec<(Percent, _)> = loads.map(|load| (chart.at((load, 0.0)).0, load.to_string())).collect();
+    if ticks.windows(2).all(|pair| pair[1].0.0 - pair[0].0.0 > 9.0) {
+        chart.x_ticks = ticks;
+    }
+}
+
+/// `are_joined` if each load has one point, in order.
+fn curves(
+    context: Context,
+    by: Axis,
+    points: &[Point],
+    marks: &[(Option<f64>, Text)],
+    require: Option<f64>,
+    are_joined: bool,
+) -> Vec<Option<Chart>> {
+    type Pick = fn(&Point) -> Option<(f64, f64)>;
+    let known = |pick: Pick| points.iter().filter_map(move |point| Some((point, pick(point)?)));
+    let plot = |chart: &mut Chart, kind, pick: Pick| {
+        chart.line(kind, known(pick).filter(|(point, _)| are_joined && !point.was_stopped).map(|(_, at)| at));
+        for (point, place) in known(pick) {
+            let user =
+                page::so_many(figure(point.figures.user_tokens_per_s, decimal), label::user_rate_column());
+            let tip = clauses([
+                Some(study::gives(at(by, point.load), point.figures)),
+                Some(user),
+                point.was_stopped.then(label::stopped_early),
+            ]);
+            chart.dot(if point.was_stopped { "lost" } else { kind }, place, context.say(tip));
+        }
+    };
+    let against_load = |title: Text, y: (Scale, Text)| {
+        let mut chart =
+            Chart::new(context, title, (loads(points.iter().map(|point| point.load)), axis(by)), y);
+        mark_loads(&mut chart, points.iter().map(|point| point.load));
+        chart
+    };
+    let all: Pick = |point| Some((point.load, point.figures.output_tokens_per_s.value?));
+    let good: Pick = |point| Some((point.load, point.figures.goodput_tokens_per_s.value?));
+    let share: Pick = |point| Some((point.load, point.figures.attainment.value? * 100.0));
+    let by_user: Pick =
+        |point| point.figures.user_tokens_per_s.value.zip(point.figures.output_tokens_per_s.value);
+    let rates_scale =
+        || (Scale::from_zero(known(all).map(|(_, (_, rate))| rate * 1.05)), page::tokens_per_s());
+
+    let mut rates = against_load(page::throughput_and_goodput(), rates_scale());
+    (rates.is_wide, rates.height) = (true, 260);
+    rates.legend = vec![
+        ("all", context.say(label::throughput_column())),
+        ("good", context.say(label::goodput_column())),
+    ];
+    rates.legend.extend(
+        points.iter().any(|point| point.was_stopped).then(|| ("lost", context.say(label::stopped_early()))),
+    );
+    plot(&mut rates, "all", all);
+    plot(&mut rates, "good", good);
+    for (place, (load, _)) in marks
+        .iter()
+        .enumerate()
+        .filter(|(place, (load, _))| marks[..*place].iter().all(|earlier| earlier.0 != *load))
+    {
+        let names = words::list(marks[place..].iter().filter(|mark| mark.0 == *load).map(|mark| &mark.1));
+        if let Some((_, point)) = known(good).filter(|(point, _)| Some(point.load) == *load).last() {
+            rates.callout(point, context.say(names));
+        }
+    }
+
+    let mut kept = against_load(
+        page::against_load(label::attainment()),
+        (Scale::from_zero([100.0]), page::percent_of_tasks()),
+    );
+    require.inspect(|share| {
+        kept.level_rule(share * 100.0, context.say(label::colon(label::required(), percent(*share))))
+    });
+    plot(&mut kept, "good", share);
+
+    let user_scale =
+        (Scale::from_zero(known(by_user).map(|(_, (rate, _))| rate * 1.05)), page::user_rate_axis());
+    let mut trade = Chart::new(context, page::system_and_user(), user_scale, rates_scale());
+    plot(&mut trade, "good", by_user);
+    if are_joined {
+        known(by_user).for_each(|(point, place)| trade.note(place, point.load.to_string()));
+        trade.footnote = context.say(page::labelled_by(axis(by)));
+    }
+    [rates, kept, trade].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()
+}

@@ -1,0 +1,168 @@
+//! A row for each task of the window, with the formulas that judge it.
+
+use audit::{Measure, Place, Standing, TaskRow, Worksheet as Audit};
+use ledger::Metric;
+use rust_xlsxwriter::utility::column_number_to_name;
+use rust_xlsxwriter::{Formula, Worksheet};
+use words::{Language, Text, book, label};
+
+use super::inputs::Inputs;
+use super::{Result, heading, shown};
+use crate::table::{code, quality};
+
+/// In their order. The latencies come after them, and then the error.
+#[derive(Clone, Copy)]
+pub(super) enum Column {
+    Id,
+    Class,
+    Due,
+    Entered,
+    Outcome,
+    Attempts,
+    Answered,
+    Late,
+    Quality,
+    Good,
+    Tokens,
+    Generated,
+    GoodTokens,
+}
+
+pub(super) struct Ledger<'a> {
+    audit: &'a Audit,
+    inputs: &'a Inputs,
+    language: Language,
+    rows: Vec<&'a TaskRow>,
+    /// The latencies that some answered task lacks, and those that one never reached.
+    unknown: Vec<Metric>,
+    never: Vec<Metric>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(audit: &'a Audit, inputs: &'a Inputs, language: Language) -> Self {
+        let mut rows: Vec<_> = audit.in_window().collect();
+        rows.sort_by_key(|row| row.due);
+        let answered = || rows.iter().filter(|row| row.standing != Standing::Incomplete);
+        let with = |measure| {
+            inputs
+                .metrics
+                .iter()
+                .copied()
+                .filter(|&metric| answered().any(|row| row.latency(metric) == measure))
+                .collect()
+        };
+        Self { unknown: with(Measure::Unknown), never: with(Measure::Never), audit, inputs, language, rows }
+    }
+
+    /// A whole column, as another sheet names it.
+    pub fn range(&self, column: Column) -> String {
+        let letter = column_number_to_name(column as u16);
+        format!("'{}'!${letter}$2:${letter}${}", book::ledger().get(self.language), self.rows.len() + 1)
+    }
+
+    pub fn write(&self, sheet: &mut Worksheet) -> Result<()> {
+        let fixed = [
+            (book::task(), 16),
+            (book::class(), 10),
+            (book::due_s(), 10),
+            (book::entered(), 9),
+            (book::outcome(), 12),
+            (label::attempts(), 10),
+            (book::answered(), 10),
+            (book::late(), 8),
+            (book::quality(), 10),
+            (book::good(), 9),
+            (book::answer_tokens(), 14),
+            (book::generated_tokens(), 14),
+            (book::good_tokens(), 12),
+        ];
+        let latencies =
+            self.inputs.metrics.iter().map(|metric| (book::in_seconds(label::metric(metric.key())), 13));
+        let columns: Vec<(Text, u16)> =
+            fixed.into_iter().chain(latencies).chain([(book::error(), 50)]).collect();
+        sheet.set_name(book::ledger().get(self.language))?.set_freeze_panes(1, 1)?.set_row_height(0, 48)?;
+        sheet.autofilter(0, 0, self.rows.len() as u32, columns.len() as u16 - 1)?;
+        for (column, (name, width)) in (0..).zip(columns) {
+            sheet.set_column_width(column, width)?.write_string_with_format(
+                0,
+                column,
+                name.get(self.language),
+                &heading().set_text_wrap(),
+            )?;
+        }
+        if self.audit.classes.is_empty() {
+            sheet.set_column_hidden(Column::Class as u16)?;
+        }
+        (1..).zip(&self.rows).try_for_each(|(at, row)| self.write_row(sheet, at, row))
+    }
+
+    fn write_row(&self, sheet: &mut Worksheet, at: u32, row: &TaskRow) -> Result<()> {
+        let first_latency = Column::GoodTokens as u16 + 1;
+        let cell = |column: u16| format!("{}{}", column_number_to_name(column), at + 1);
+        let [answered, late, grade, good, tokens] =
+            [Column::Answered, Column::Late, Column::Quality, Column::Good, Column::Tokens]
+                .map(|it| cell(it as u16));
+        let terms = || {
+            (first_latency..).zip(&self.inputs.metrics).map(|(column, &metric)| {
+                (metric, cell(column), self.inputs.limit(row.class.as_deref(), metric))
+            })
+        };
+        let over = terms().map(|(metric, cell, limit)| match self.never.contains(&metric) {
+            true => format!("AND({limit}>0,OR(N({cell})>{limit},{cell}=\"never\"))"),
+            false => format!("AND({limit}>0,N({cell})>{limit})"),
+        });
+        let unjudged: String = terms()
+            .filter(|term| self.unknown.contains(&term.0))
+            .map(|(_, cell, limit)| format!(",AND({limit}>0,{cell}=\"unknown\")"))
+            .collect();
+        let (is_good, is_late) = (row.standing == Standing::Good, row.standing == Standing::Late);
+        let verdict =
+            if row.standing == Standing::Unjudged { "unknown".into() } else { u8::from(is_good).to_string() };
+        let text = |text: &str| shown(text, self.language);
+
+        sheet.write_string(at, Column::Id as u16, text(&row.id))?.write(
+            at,
+            Column::Class as u16,
+            row.class.as_deref().map(text),
+        )?;
+        sheet.write(at, Column::Due as u16, self.audit.holds().start_times.then(|| row.due.secs()))?;
+        sheet.write(at, Column::Entered as u16, u8::from(row.place == Place::Entered))?;
+        sheet.write(at, Column::Outcome as u16, code(row.outcome))?.write(
+            at,
+            Column::Attempts as u16,
+            row.attempts,
+        )?;
+        sheet.write(at, Column::Answered as u16, u8::from(row.standing != Standing::Incomplete))?;
+        let formula = format!("IF(AND({answered}=1,OR({})),1,0)", over.collect::<Vec<_>>().join(","));
+        sheet.write(
+            at,
+            Column::Late as u16,
+            Formula::new(formula).set_result(u8::from(is_late).to_string()),
+        )?;
+        sheet.write(at, Column::Quality as u16, quality(row.quality))?;
+        let formula = format!(
+            "IF(OR({answered}=0,{late}=1,{grade}=\"fail\"),0,IF(OR({grade}=\"unknown\"{unjudged}),\"unknown\",1))"
+        );
+        sheet.write(at, Column::Good as u16, Formula::new(formula).set_result(verdict))?;
+        let is_counted = row.tokens.is_some() || row.standing == Standing::Incomplete;
+        sheet.write(at, Column::Tokens as u16, is_counted.then_some(row.tokens_inside))?;
+        sheet.write(at, Column::Generated as u16, is_counted.then_some(row.generated_inside))?;
+        let good_tokens = if is_good { row.tokens_inside } else { 0 };
+        sheet.write(
+            at,
+            Column::GoodTokens as u16,
+            Formula::new(format!("IF({good}=1,N({tokens}),0)")).set_result(good_tokens.to_string()),
+        )?;
+        for (column, &metric) in (first_latency..).zip(&self.inputs.metrics) {
+            match row.latency(metric) {
+                Measure::Known(value) => sheet.write(at, column, value.secs()),
+                Measure::Undefined => sheet.write(at, column, "undefined"),
+                Measure::Never => sheet.write(at, column, "never"),
+                Measure::Unknown => sheet.write(at, column, "unknown"),
+            }?;
+        }
+        sheet
+            .write(at, first_latency + self.inputs.metrics.len() as u16, row.error.as_deref().map(text))
+            .map(drop)
+    }
+}

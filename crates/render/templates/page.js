@@ -1,0 +1,99 @@
+"use strict";
+
+function showTips() {
+  const tip = document.getElementById("tip");
+  const show = (event) => {
+    const text = event.target.dataset?.tip;
+    tip.hidden = !text;
+    if (!text) return;
+    tip.textContent = text;
+    tip.style.left = "0";
+    tip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 8))}px`;
+    tip.style.top = `${Math.max(4, event.clientY - tip.offsetHeight - 10)}px`;
+  };
+  addEventListener("pointermove", show);
+  addEventListener("pointerdown", show);
+  addEventListener("scroll", () => (tip.hidden = true));
+}
+
+const [PASS, FAIL, UNKNOWN, UNSAMPLED] = [1, 2, 3, 4];
+
+// The bounds of attainment and of goodput, by the audit's own rules. The cells are described where the audit makes them.
+function judge({ entered, seconds, cells }, limits) {
+  const sums = () => ({ tasks: 0, tokens: 0, inside: 0 });
+  const [good, maybe, strata] = [sums(), sums(), []];
+  for (const [tasks, tokens, inside, quality, stratum, ...latencies] of cells) {
+    if (latencies.some((latency, at) => latency > limits[at])) continue;
+    const add = (sum) => Object.assign(sum, { tasks: sum.tasks + tasks, tokens: sum.tokens + tokens, inside: sum.inside + inside });
+    const isTimed = !latencies.includes(-1);
+    if (quality !== FAIL) add(maybe);
+    if (isTimed && quality === PASS) add(good);
+    if (isTimed) add((strata[stratum] ??= [0, 1, 2, 3, 4].map(sums))[quality]);
+  }
+  const isEstimable = strata.some((of) => of[UNSAMPLED].tasks > 0 && of[FAIL].tasks > 0);
+  if (good.tasks === 0 && maybe.tasks > 0 && !isEstimable) return [null, null];
+  const bounds = (unit, weight, whole) => {
+    const share = (quality) => strata.reduce((sum, of) => {
+      const sampled = of[PASS][weight] + of[FAIL][weight] + of[UNKNOWN][weight];
+      return sampled > 0 ? sum + (of[UNSAMPLED][unit] * of[quality][weight]) / sampled : sum;
+    }, 0);
+    return whole > 0 ? [(good[unit] + share(PASS)) / whole, (maybe[unit] - share(FAIL)) / whole] : null;
+  };
+  return [bounds("tasks", "tasks", entered), bounds("inside", "tokens", seconds)];
+}
+
+// Rounded down, as everywhere else.
+function percent(share) {
+  const places = share > 0.999 && share < 1 ? 2 : 1;
+  return `${(Math.floor(share * 100 * 10 ** places + 1e-9) / 10 ** places).toFixed(places)}%`;
+}
+
+function decimal(value) {
+  const places = value === 0 || value >= 9999.95 ? 0 : value < 1 ? 3 : value < 10 ? 2 : 1;
+  return value.toLocaleString("en-US", { minimumFractionDigits: places, maximumFractionDigits: places });
+}
+
+function offerWhatIf(form) {
+  const model = JSON.parse(form.dataset.model);
+  const all = (selector) => [...form.querySelectorAll(selector)];
+  const [sliders, boxes] = [all("[type=range]"), all("[type=number]")];
+  let limits = model.limits.map((limit) => limit.own);
+  const recompute = () => model.sets.forEach((runs, row) => {
+    const judged = runs.map((run) => judge(run, limits));
+    [[".attainment", percent], [".goodput", decimal]].forEach(([column, format], at) => {
+      const output = all(column)[row];
+      const isKnown = judged.length > 0 && judged.every((figures) => figures[at]);
+      const [least, most] = [0, 1].map((end) => isKnown && judged.reduce((sum, figures) => sum + figures[at][end], 0) / judged.length);
+      output.dataset.value = isKnown ? least : "";
+      output.textContent = isKnown ? [...new Set([least, most].map(format))].join(" – ") : form.dataset.unknown;
+    });
+  });
+  model.limits.forEach(({ steps }, at) => {
+    sliders[at].addEventListener("input", () => {
+      limits[at] = steps[sliders[at].valueAsNumber];
+      boxes[at].value = limits[at] / 1e6;
+      recompute();
+    });
+    boxes[at].addEventListener("input", () => {
+      const typed = Math.round(boxes[at].valueAsNumber * 1e6);
+      if (!(typed > 0)) return;
+      sliders[at].value = Math.max(0, steps.findLastIndex((step) => step <= typed));
+      limits[at] = model.takes_any ? Math.min(typed, 2 ** 52) : steps[sliders[at].valueAsNumber];
+      recompute();
+    });
+    boxes[at].addEventListener("change", () => (boxes[at].value = limits[at] / 1e6));
+  });
+  form.addEventListener("submit", (event) => event.preventDefault());
+  // A reset also empties the outputs, after this event.
+  form.addEventListener("reset", () => setTimeout(() => {
+    limits = model.limits.map((limit) => limit.own);
+    recompute();
+  }));
+  form.reset();
+  recompute();
+}
+
+showTips();
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((folded) => (folded.open = true)));
+const form = document.getElementById("what-if");
+if (form) offerWhatIf(form);
