@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the end-to-end checks need into one folder: Python tools, llama.cpp and a small model.
+# Chromium and LibreOffice come from Debian, unless they are on the path.
 # usage: install.sh FOLDER
 set -euo pipefail
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -8,6 +9,13 @@ cd "$1"
 
 [ -x python/bin/pip ] || python3 -m venv python
 python/bin/pip install --quiet --requirement "$here/requirements.txt"
+
+if ! command -v chromium >/dev/null || ! command -v soffice >/dev/null; then
+  as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+  $as_root apt-get update --quiet >apt.log
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
+    chromium libreoffice-calc-nogui fonts-dejavu-core >>apt.log
+fi
 
 if [ ! -x llama/bin/llama-server ]; then
   command -v micromamba >/dev/null || { echo "Install micromamba, which fetches llama.cpp from conda-forge." >&2; exit 1; }

@@ -24,6 +24,9 @@ pub struct Flow {
     /// The most output in a stretch of `peak_seconds`, with each task's tokens spread evenly.
     pub peak_output_tokens_per_s: Option<f64>,
     pub peak_seconds: Option<f64>,
+    /// The later a task came, the longer it stayed. This shows an overload that is too short for a trend.
+    #[serde(skip)]
+    pub(crate) stays_grow: bool,
 }
 
 /// One task in brief. Times are in seconds, and `due` is on the ledger's clock.
@@ -120,6 +123,7 @@ pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end:
         ..Flow::default()
     };
     let loading = last.due - first.due;
+    flow.stays_grow = stays_grow(entered, loading);
     if loading < (end - start) / 10.0 {
         return flow;
     }
@@ -136,6 +140,15 @@ pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end:
         (flow.backlog_from, flow.backlog_to) = (Some(line.first.max(0.0)), Some(line.last.max(0.0)));
     }
     flow
+}
+
+fn stays_grow(entered: &[Point], loading: f64) -> bool {
+    let stays: Vec<_> = entered.iter().take(10_000).map(|point| f64::from(point.stay)).collect();
+    stays.len() >= 4 && {
+        let line = trend(&stays);
+        line.last - line.first
+            > [loading / 2.0, 3.0 * line.error, line.first / 2.0].into_iter().fold(0.05, f64::max)
+    }
 }
 
 /// The mean, in each of `bins` equal parts of `from..to`, of heights that each last from a start to an end.

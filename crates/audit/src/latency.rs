@@ -22,17 +22,17 @@ pub(crate) enum Latency {
 pub(crate) struct Timing<'a> {
     due: Nanos,
     ending: &'a Ending,
-    stated_stall: Option<Nanos>,
+    attempt: &'a Attempt,
     knows_answers: bool,
     has_output: bool,
 }
 
 impl<'a> Timing<'a> {
     fn of(task: &'a Task, knows_answers: bool) -> Option<Self> {
-        let Attempt { ending, stall, .. } = task.completing_attempt()?;
+        let attempt @ Attempt { ending, .. } = task.completing_attempt()?;
         let has_output = ending.output.is_none_or(|count| count.tokens.0 > 0)
             && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
-        Some(Self { due: task.due, ending, stated_stall: *stall, knows_answers, has_output })
+        Some(Self { due: task.due, ending, attempt, knows_answers, has_output })
     }
 
     #[inline(always)]
@@ -100,7 +100,10 @@ impl<'a> Timing<'a> {
         let ending = self.ending;
         let (first, last) = (ending.first_token_ns?, ending.last_token_ns.or(ending.ended_ns)?);
         let earliest_last = ending.earliest(self.times().len().saturating_sub(1)).unwrap_or(last);
-        Some([last - ending.earliest(0).unwrap_or(first), earliest_last - first])
+        Some([
+            last - ending.earliest(0).unwrap_or(first - self.attempt.first_token_doubt.unwrap_or_default()),
+            earliest_last - first,
+        ])
     }
 
     fn stall(self) -> Latency {
@@ -111,7 +114,7 @@ impl<'a> Timing<'a> {
             }
             None if self.times().len() == 1 || self.tpot() == Latency::Undefined => Latency::Undefined,
             None => {
-                self.stated_stall.map_or(Latency::Unknown, |value| Latency::Known { value, least: value })
+                self.attempt.stall.map_or(Latency::Unknown, |value| Latency::Known { value, least: value })
             }
         }
     }

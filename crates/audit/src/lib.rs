@@ -58,7 +58,7 @@ pub use samples::{Distribution, Views};
 pub use scenario::{Cost, Demand, MeasuredFleet, Plan, Rent, Scenario, Sensitivity};
 pub use screen::Screen;
 pub use search::{Bracket, Observation, Search, SearchReport, Trial, TrialBrief};
-pub use study::{Audited, Common, RunBrief};
+pub use study::{Audited, Common, RunBrief, counted};
 pub use summary::ToolFigure;
 pub use sweep::{Stage, StageState, Sweep};
 pub use tally::{Audit, Question, Subject};

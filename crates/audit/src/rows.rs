@@ -98,6 +98,12 @@ impl TaskRow {
             stall: latencies[Metric::Stall as usize]
                 .known()
                 .filter(|_| attempt.ending.outcome == Outcome::Completed),
+            first_token_doubt: attempt
+                .ending
+                .first_token_ns
+                .zip(attempt.ending.earliest(0))
+                .map(|(latest, earliest)| latest - earliest)
+                .or(attempt.first_token_doubt),
             ..*attempt
         };
         Self {

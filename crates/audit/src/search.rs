@@ -90,7 +90,7 @@ impl Observation {
                 attainment.value.unwrap_or(0.0),
                 attainment.at_most.or(attainment.value).unwrap_or(1.0),
             ],
-            falls_behind: sheet.overload().is_some() || sheet.flow.backlog_grows == Some(true),
+            falls_behind: sheet.falls_behind(),
             window_seconds: sheet.window.seconds.unwrap_or(0.0),
             spent_seconds: sheet.detail.run_seconds,
             mean_e2e_seconds: sheet.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),
@@ -112,7 +112,7 @@ impl Search {
         let first_trial = |load: f64, purpose| {
             Some(Trial { load, purpose, length: Nanos::from_secs_f64(self.first_length(load)) })
         };
-        if self.trials.len() >= MOST_TRIALS || self.fails_alone() {
+        if self.trials.len() >= MOST_TRIALS || self.fails_alone() || self.cannot_judge() {
             return None;
         }
         let (low, high) = self.bracket();
@@ -130,8 +130,11 @@ impl Search {
             }
             (None, Some(high)) => {
                 let (lower, failures) = (self.rounded(high.load / 2.0), self.standings().len());
-                let can_descend =
-                    lower < high.load && failures <= MOST_DESCENTS && self.has_enough_tasks(lower);
+                let has_time = self.terms.is_fixed || self.seconds_left() > 0.0;
+                let can_descend = lower < high.load
+                    && failures <= MOST_DESCENTS
+                    && has_time
+                    && self.has_enough_tasks(lower);
                 let has_been_alone =
                     self.axis != Axis::Rate || self.trials.iter().any(|trial| trial.1 == Purpose::Alone);
                 if !has_been_alone && (failures >= 2 || !can_descend) {
@@ -182,7 +185,15 @@ impl Search {
         let falls_behind =
             2.0 * sum(&|seen| f64::from(seen.falls_behind) * seen.window_seconds) >= seconds.max(1e-9);
         let required = self.terms.require;
-        let verdict = if falls_behind || tasks > 0.0 && upper_bound(most, effective) < required {
+        // Earlier passes do not outvote the trial that was to confirm them.
+        let is_refuted = trials.iter().any(|(_, purpose, seen)| {
+            let effective = seen.effective_tasks.min(seen.tasks / self.clustering());
+            *purpose == Purpose::Confirm
+                && seen.tasks > 0.0
+                && upper_bound(seen.attainment[1], effective) < required
+        });
+        let verdict = if falls_behind || is_refuted || tasks > 0.0 && upper_bound(most, effective) < required
+        {
             RequireVerdict::Fail
         } else if lower_bound(least, effective) >= required {
             RequireVerdict::Pass
@@ -217,6 +228,16 @@ impl Search {
             self.trials.iter().filter(|trial| trial.1 != Purpose::Alone).map(|trial| (trial.0, &trial.2));
         !self.terms.is_fixed
             && curve::missed_at(load, around, self.clustering()) > 1.0 - self.terms.require + 1e-9
+    }
+
+    /// No lighter load will mend a grader that gives no verdict.
+    fn cannot_judge(&self) -> bool {
+        self.trials.last().is_some_and(|(.., seen)| {
+            seen.tasks > 0.0
+                && !seen.falls_behind
+                && seen.attainment[0] == 0.0
+                && seen.attainment[1] >= self.terms.require
+        })
     }
 
     fn fails_alone(&self) -> bool {

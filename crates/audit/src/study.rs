@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Configuration, Manifest, Metric, Overload, Purpose, StopReason, StudyRun};
+use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, StopReason, StudyRun};
 use serde::Serialize;
 use words::{Finding, finding, list};
 
@@ -56,12 +56,31 @@ impl Worksheet {
         matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)))
     }
 
+    pub fn falls_behind(&self) -> bool {
+        let grows = self.flow.backlog_grows.unwrap_or(self.is_backlog_unknown() && self.flow.stays_grow);
+        grows || self.overload().is_some()
+    }
+
+    /// A closed loop has none.
+    pub(crate) fn is_backlog_unknown(&self) -> bool {
+        let is_open = |manifest: &Manifest| matches!(manifest.load.pattern, Pattern::Open { .. });
+        self.flow.backlog_grows.is_none() && self.manifest.as_ref().is_some_and(is_open)
+    }
+
     pub fn overload(&self) -> Option<Overload> {
         if let Some(StopReason::Overloaded(overload)) = self.run.stop { Some(overload) } else { None }
     }
 }
 
 impl Common {
+    /// A rate is then of conversations.
+    pub fn has_turns(&self) -> bool {
+        self.manifest
+            .iter()
+            .flat_map(|manifest| &manifest.workload.classes)
+            .any(|class| class.turns.is_some())
+    }
+
     pub(crate) fn of(sheet: &Worksheet) -> Self {
         Self {
             slo: sheet.slo.clone(),
@@ -83,10 +102,21 @@ impl RunBrief {
             misses: sheet.misses.clone(),
             figures: sheet.figures,
             require: sheet.require.clone(),
-            backlog_grows: sheet.flow.backlog_grows,
+            backlog_grows: sheet.falls_behind().then_some(true).or(sheet.flow.backlog_grows),
             findings: sheet.findings.iter().map(|finding| finding.code).collect(),
         }
     }
+}
+
+/// The runs that speak for a load. One that was stopped early gives way to a later one that was not.
+pub fn counted(runs: &[Audited], load: f64) -> impl Iterator<Item = &Audited> {
+    let own = move || {
+        runs.iter().enumerate().filter(move |(_, (run, sheet))| run.load == load && sheet.is_settled())
+    };
+    let last_whole = own().filter(|(_, (_, sheet))| sheet.overload().is_none()).map(|(at, _)| at).next_back();
+    own()
+        .filter(move |(at, (_, sheet))| sheet.overload().is_none() || Some(*at) > last_whole)
+        .map(|(_, run)| run)
 }
 
 /// The runs' own findings, once each, with the loads at which they arose.

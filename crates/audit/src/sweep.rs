@@ -49,6 +49,8 @@ pub struct Stage {
     pub runs: Vec<RunBrief>,
     #[serde(skip)]
     mean_e2e: Option<f64>,
+    #[serde(skip)]
+    is_backlog_unknown: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -63,7 +65,7 @@ pub enum StageState {
 
 impl Stage {
     fn new(load: f64, runs: &[Audited], screen: &Screen) -> Self {
-        let own = || runs.iter().filter(|(run, sheet)| run.load == load && sheet.is_settled());
+        let own = || study::counted(runs, load);
         let sheets: Vec<&Worksheet> = own().map(|(_, sheet)| sheet).collect();
         let overload = sheets.iter().find_map(|sheet| sheet.overload());
         let goodputs = || sheets.iter().filter_map(|sheet| sheet.figures.goodput_tokens_per_s.value);
@@ -82,8 +84,8 @@ impl Stage {
             latency_ms: study::worst_latencies(&sheets),
             passes_screen: sheets.iter().map(|sheet| screen.passes(sheet) && overload.is_none()).min(),
             require: sheets.iter().filter_map(|sheet| Some(sheet.require.as_ref()?.verdict)).max(),
-            backlog_grows: overload.is_some()
-                || sheets.iter().any(|sheet| sheet.flow.backlog_grows == Some(true)),
+            backlog_grows: sheets.iter().any(|sheet| sheet.falls_behind()),
+            is_backlog_unknown: sheets.iter().any(|sheet| sheet.is_backlog_unknown()),
             runs: own().map(RunBrief::of).collect(),
             mean_e2e: e2e.map(|sum| sum / sheets.len() as f64),
         }
@@ -167,6 +169,7 @@ impl Sweep {
             loads(|stage| stage.state == StageState::NotRun).map(finding::stages_not_run),
             loads(|stage| stage.state == StageState::Measured && stage.backlog_grows)
                 .map(finding::stages_fall_behind),
+            loads(|stage| stage.is_backlog_unknown && !stage.backlog_grows).map(finding::backlog_unknown),
             (marks.iter().any(|&mark| mark != marks[0]))
                 .then(|| finding::marks_differ(name(marks[0]), name(marks[1]), name(marks[2]))),
             self.stage(self.fastest_passing)

@@ -398,8 +398,7 @@ impl Audit {
     fn figures(&self, seconds: Option<f64>, window: Evidence, median_tpot_ms: Option<f64>) -> Figures {
         let base = self.evidence();
         let estimated_if = |is_so: bool| if is_so { base.max(Evidence::Estimated) } else { base };
-        let judged =
-            estimated_if(self.judged_on_estimate || self.log.as_ref().is_some_and(|log| log.is_estimated));
+        let judged = estimated_if(self.judged_on_estimate);
         // Survivors are a sample of the tasks that entered.
         let entered = estimated_if(!self.holds.failures);
         let Bridge { unjudged, entered: tasks, .. } = self.bridge;

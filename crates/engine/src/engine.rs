@@ -109,7 +109,7 @@ impl Engine {
     }
 
     /// Waits for the last grades, and shows how many are left.
-    pub fn finish(self, reason: StopReason, show: &mut dyn FnMut(u64)) -> Result<(), ledger::Error> {
+    pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> Result<(), ledger::Error> {
         let now = self.clock.now();
         drop((self.workers, self.entries));
         self.recorder.thread().unpark();
@@ -117,6 +117,9 @@ impl Engine {
             thread::sleep(TICK);
             let ungraded = lock(&self.progress).ungraded;
             show(ungraded);
+            if self.settings.is_interrupted() && reason == StopReason::Complete {
+                reason = StopReason::Interrupted;
+            }
         }
         self.recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.close(now, reason)
     }

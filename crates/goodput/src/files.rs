@@ -43,7 +43,7 @@ impl Readable {
         document: impl FnOnce() -> Document,
     ) -> Result<(), Failure> {
         write("--html", &self.html, sources, || Ok(page().into()))?;
-        write("--md", &self.md, sources, || Ok(document().markdown(context.language).into()))
+        write("--md", &self.md, sources, || Ok(document().markdown(context).into()))
     }
 }
 

@@ -34,8 +34,8 @@ pub struct Driver<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Report {
-    Sweep(Sweep),
-    Search(SearchReport),
+    Sweep(Box<Sweep>),
+    Search(Box<SearchReport>),
 }
 
 /// The run at one load.
@@ -64,6 +64,7 @@ impl<'a> Driver<'a> {
         }
         let setup = Setup::new(args, &vary(&base, axis, loads[0]))?;
         loads.iter().try_for_each(|&load| setup.plan(&vary(&base, axis, load)).map(drop))?;
+        setup.check_rows(&vary(&base, axis, loads[0]))?;
         let settings = settings(args, &setup.plan(&vary(&base, axis, 1.0))?.manifest, &design);
         let mut study = Study {
             format: ledger::FORMAT,
@@ -200,11 +201,11 @@ impl Report {
             Design::Sweep { loads, screen: own, .. } => {
                 let own =
                     own.as_deref().map(str::parse).transpose().map_err(|problem: String| refuse(&problem))?;
-                Self::Sweep(Sweep::new(study.axis, loads, screen.or(own), runs))
+                Self::Sweep(Sweep::new(study.axis, loads, screen.or(own), runs).into())
             }
             Design::Search(terms) => {
                 let terms = ledger::SearchTerms { require: require.unwrap_or(terms.require), ..*terms };
-                Self::Search(SearchReport::new(study.axis, terms, runs))
+                Self::Search(SearchReport::new(study.axis, terms, runs).into())
             }
         })
     }

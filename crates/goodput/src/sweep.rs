@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use audit::Screen;
+use audit::{Audited, Screen};
 use ledger::{Axis, Design, Purpose};
 
 use crate::exit::Failure;
@@ -53,7 +53,9 @@ pub fn execute(Command { screen, repeats, keep_going, args }: &Command) -> Resul
         (0..*repeats).flat_map(|round| (1..).zip(&loads).map(move |stage| (round, stage)))
     {
         let settled = || driver.runs.iter().filter(|(_, sheet)| sheet.is_settled());
-        let is_done = settled().filter(|(run, _)| run.load == load).count() > round as usize;
+        let is_enough =
+            |(run, sheet): &&Audited| run.load == load && !(*keep_going && sheet.overload().is_some());
+        let is_done = settled().filter(is_enough).count() > round as usize;
         let is_hopeless =
             !keep_going && settled().any(|(run, sheet)| run.load <= load && sheet.overload().is_some());
         if !is_done && !is_hopeless && !driver.is_interrupted() {

@@ -4,8 +4,10 @@ mod item;
 
 use std::path::Path;
 
+use ledger::SourceFile;
 use serde_json::Value;
-use workload::{Dataset, GraderKind, Item};
+use sha2::{Digest, Sha256};
+use workload::{Check, Dataset, GraderKind, Item};
 
 use self::item::{FIELDS, Record};
 use crate::input::{Input, Kind};
@@ -60,7 +62,10 @@ impl Reader {
                 Ok(items)
             }
         })?;
-        Ok(Dataset { file: self.source(earlier, items.len()), items })
+        Ok(Dataset {
+            file: SourceFile { tasks_sha256: Some(digest(&items)), ..self.source(earlier, items.len()) },
+            items,
+        })
     }
 
     fn each_record(&self, input: &Input, visit: Visit) -> Result<()> {
@@ -93,7 +98,11 @@ impl Reader {
                 let text = row.raw(column);
                 let value = match column.field {
                     "max_tokens" => cells.count(row, Some(column))?.into(),
-                    "prompt" | "system" | "context" | "regex" => text.into(),
+                    "prompt" => serde_json::from_str(text)
+                        .ok()
+                        .filter(|list: &Value| list[0]["role"].is_string())
+                        .unwrap_or_else(|| text.into()),
+                    "system" | "context" | "regex" => text.into(),
                     _ => {
                         serde_json::from_str(text).ok().filter(Value::is_array).unwrap_or_else(|| text.into())
                     }
@@ -104,6 +113,15 @@ impl Reader {
         })?;
         Ok(())
     }
+}
+
+fn digest(items: &[Item]) -> String {
+    let mut digest = Sha256::new();
+    for Item { messages, is_dialogue, limit, fields, check, expected, .. } in items {
+        let parts = (messages, is_dialogue, limit, fields, check.as_ref().map(Check::terms), expected);
+        digest.update(serde_json::to_vec(&parts).expect("it is JSON"));
+    }
+    digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn each_line(input: &Input, visit: Visit) -> Result<()> {

@@ -109,7 +109,7 @@ impl Reader {
     /// A file of so many rows, which was the first to be read since there were `earlier` digests.
     fn source(&self, earlier: usize, rows: usize) -> SourceFile {
         let (path, sha256) = self.digests[earlier].clone();
-        SourceFile { path: path.display().to_string(), sha256, rows: rows as u64 }
+        SourceFile { path: path.display().to_string(), sha256, tasks_sha256: None, rows: rows as u64 }
     }
 
     fn read<T>(&mut self, path: &Path, parse: impl FnOnce(&mut Self, &Input) -> Result<T>) -> Result<T> {

@@ -81,7 +81,9 @@ const FIELDS: &[Field] = &[
     ),
     Field::text("quality", QUALITY_NAMES),
     Field::time("stall", "stall longestgap maxitl 最长停顿"),
+    Field::time("first_token_doubt", "firsttokendoubt"),
     Field::count("tokens_in_window", "tokensinwindow"),
+    Field::text("counted_by", "countedby"),
     Field::time("window", "window"),
     Field::text("slo", "slo"),
     Field::text("evidence", "evidence"),
@@ -122,7 +124,9 @@ struct Columns {
     cached: Option<Column>,
     quality: Option<Column>,
     stall: Option<Column>,
+    doubt: Option<Column>,
     in_window: Option<Column>,
+    counted_by: Option<Column>,
 }
 
 pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
@@ -198,7 +202,6 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         window: window.filter(|&length| length > Nanos::ZERO),
         slo,
         is_simulated: evidence.as_deref() == Some("simulated"),
-        is_estimated: evidence.as_deref() == Some("estimated"),
         ..Log::default()
     };
     for (field, _, values) in settings {
@@ -239,7 +242,9 @@ impl Columns {
             cached: get("cached_tokens"),
             quality: get("quality"),
             stall: get("stall").filter(|column| column.unit.is_some()),
+            doubt: get("first_token_doubt").filter(|column| column.unit.is_some()),
             in_window: get("tokens_in_window"),
+            counted_by: get("counted_by"),
         };
         if columns.submitted.or(columns.due).is_none()
             && columns.first_token.or(columns.completed).or(columns.last_token).is_some()
@@ -388,7 +393,9 @@ impl Columns {
             target: cells.count(row, self.target)?,
             cached: cells.count(row, self.cached)?,
             stall: cells.time(row, self.stall)?,
+            doubt: cells.time(row, self.doubt)?,
             in_window: cells.count(row, self.in_window)?,
+            is_estimate: self.counted_by.is_some_and(|column| row.get(column) == "events"),
             grade: self.quality.map(|column| meanings.grade(row, column, cells)).transpose()?.flatten(),
         })
     }

@@ -77,7 +77,10 @@ impl Row {
             (Some(first), Some(last)) if first.is_ascii_alphanumeric() && last.is_ascii_alphanumeric() => {
                 cell
             }
-            _ => cell.trim().trim_start_matches(['\'', '=']).trim_matches('"'),
+            _ => {
+                let cell = cell.trim();
+                cell.strip_prefix("=\"").unwrap_or(cell.trim_start_matches('\'')).trim_matches('"')
+            }
         }
     }
 }

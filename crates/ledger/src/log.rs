@@ -26,11 +26,9 @@ pub struct Log {
     /// Its own window lasts this long from its zero.
     #[serde(skip)]
     pub window: Option<Nanos>,
-    /// It was written from a run whose figures were so labelled.
+    /// It was written from a simulated run.
     #[serde(skip)]
     pub is_simulated: bool,
-    #[serde(skip)]
-    pub is_estimated: bool,
     /// The time of the tasks' origin from the Unix epoch, if the log is on a wall clock.
     #[serde(skip)]
     pub epoch: Option<Nanos>,

@@ -35,9 +35,11 @@ pub struct Attempt {
     pub ready: Nanos,
     pub begun: Nanos,
     pub ending: Ending,
-    /// A table that we wrote has these two in place of each token's time.
+    /// A table that we wrote has these three in place of each token's time.
     pub tokens_in_window: Option<u32>,
     pub stall: Option<Nanos>,
+    /// How much earlier than its recorded time the first token may have come.
+    pub first_token_doubt: Option<Nanos>,
 }
 
 impl Attempt {

@@ -48,6 +48,9 @@ pub struct Class {
 pub struct SourceFile {
     pub path: String,
     pub sha256: String,
+    /// Of a dataset's tasks as they were read, which `--map` and `--grader` change, and its encoding does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tasks_sha256: Option<String>,
     /// Those that the run could draw on.
     pub rows: u64,
 }
@@ -99,7 +102,7 @@ impl Workload {
 impl SourceFile {
     /// A file is the same under any name.
     pub(crate) fn identity(&self) -> String {
-        format!("file {:.12}", self.sha256)
+        format!("file {:.12}", self.tasks_sha256.as_ref().unwrap_or(&self.sha256))
     }
 }
 

@@ -1,12 +1,12 @@
 //! A document as GitHub's Markdown, for a pull request.
 
-use words::{Language, Text};
+use words::{Text, page};
 
 use crate::document::{Block, Document};
-use crate::printable;
+use crate::{Context, printable};
 
 impl Document {
-    pub fn markdown(&self, language: Language) -> String {
+    pub fn markdown(&self, Context { language, command }: Context) -> String {
         let say = |text: &Text| escaped(text.get(language));
         let row = |cells: &[Text]| format!("| {} |\n", cells.iter().map(say).collect::<Vec<_>>().join(" | "));
         let block = |block: &Block| match block {
@@ -21,7 +21,8 @@ impl Document {
             }
         };
         let sections: Vec<String> = self.0.iter().map(|blocks| blocks.iter().map(block).collect()).collect();
-        sections.join("\n")
+        // An indented block has no fence for a path to close.
+        format!("{}\n{}\n\n    {}\n", sections.join("\n"), say(&page::recomputes()), printable(command))
     }
 }
 

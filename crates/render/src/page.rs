@@ -15,7 +15,7 @@ use self::chart::Chart;
 pub use self::comparison::comparison_page;
 pub use self::study::{search_page, sweep_page};
 pub use self::worksheet::worksheet_page;
-use crate::document::{Block, findings};
+use crate::document::Block;
 use crate::figures::{evidence, figure};
 use crate::printable;
 
@@ -59,13 +59,14 @@ enum Part {
     Heading(String),
     Line(String, String),
     Item(String),
+    Finding(String, &'static str),
     Note(String),
     Code(String),
     Folded(String, String),
     Table(Vec<String>, Vec<Vec<String>>),
     Bridges(Vec<pictures::Bridge>),
     Charts(Vec<Chart>),
-    WhatIf(Panel),
+    WhatIf(Box<Panel>),
 }
 
 struct Panel {
@@ -138,7 +139,8 @@ impl Context<'_> {
     }
 
     fn findings(self, all: &[Finding]) -> Section {
-        self.section("findings", None, findings(all))
+        let items = all.iter().map(|finding| Part::Finding(self.say(&finding.message), finding.code));
+        Section { kind: "findings", heading: self.say(label::findings()), parts: items.collect() }
     }
 
     fn charts(self, heading: Text, charts: impl IntoIterator<Item = Option<Chart>>) -> Section {
@@ -190,7 +192,7 @@ impl Context<'_> {
         Section {
             kind: "what-if",
             heading: self.say(page::what_if()),
-            parts: panel.map(Part::WhatIf).into_iter().collect(),
+            parts: panel.map(Box::new).map(Part::WhatIf).into_iter().collect(),
         }
     }
 

@@ -10,9 +10,9 @@ use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
 pub fn sweep(sweep: &Sweep) -> Document {
     let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
-    let peak = sweep
-        .stage(sweep.peak)
-        .map_or_else(label::no_goodput, |stage| gives(at(sweep.axis, stage.load), &stage.figures));
+    let peak = sweep.stage(sweep.peak).map_or_else(label::no_goodput, |stage| {
+        gives(Loads::of(sweep.axis, &sweep.common).at(stage.load), &stage.figures)
+    });
     let peak =
         labelled(peak, sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures), &sweep.common);
     let lead =
@@ -31,7 +31,7 @@ fn promise(common: &Common) -> Block {
 
 /// Those other than the peak.
 pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
-    let at = |load: f64| at(sweep.axis, load);
+    let at = |load: f64| Loads::of(sweep.axis, &sweep.common).at(load);
     let screen = plain(sweep.screen.to_string());
     let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
     let passing = match sweep.stage(sweep.fastest_passing) {
@@ -91,19 +91,20 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     };
     let percentiles =
         sweep.screen.0.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
-    let header = [axis(sweep.axis), label::throughput_column(), label::goodput_column()]
-        .into_iter()
-        .chain((repeats > 1).then(label::range_column))
-        .chain([label::attainment_column(), label::user_rate_column()])
-        .chain(percentiles)
-        .chain([label::screen_column(), label::marks_column()]);
+    let header =
+        [Loads::of(sweep.axis, &sweep.common).name(), label::throughput_column(), label::goodput_column()]
+            .into_iter()
+            .chain((repeats > 1).then(label::range_column))
+            .chain([label::attainment_column(), label::user_rate_column()])
+            .chain(percentiles)
+            .chain([label::screen_column(), label::marks_column()]);
     let table = Block::Table { header: header.collect(), rows: sweep.stages.iter().map(row).collect() };
     [table].into_iter().chain((repeats > 1).then(|| Block::Note(label::of_repeats(repeats)))).collect()
 }
 
 pub fn search(search: &SearchReport) -> Document {
     let (bracket, share) = (search.bracket(), exact_percent(search.require));
-    let at = |load: f64| at(search.axis, load);
+    let at = |load: f64| Loads::of(search.axis, &search.common).at(load);
     let capacity = match bracket.passes {
         Some(load) => {
             let notes = list([
@@ -112,6 +113,7 @@ pub fn search(search: &SearchReport) -> Document {
             ]);
             clauses([label::keeps(at(load), share), notes])
         }
+        None if search.trials.is_empty() => label::no_trial_ended(),
         None => label::keeps_none(share),
     };
     let figures =
@@ -131,7 +133,7 @@ pub fn search(search: &SearchReport) -> Document {
 
 /// What lies above the answer, and how much of it is sure.
 pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
-    let (bracket, at) = (search.bracket(), |load: f64| at(search.axis, load));
+    let (bracket, at) = (search.bracket(), |load: f64| Loads::of(search.axis, &search.common).at(load));
     let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
     Block::lines([
         (label::beyond(), bracket.fails.map(|load| label::fails_on(at(load), list(&search.limits)))),
@@ -161,7 +163,7 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     });
     let header = vec![
         label::trials(search.seconds),
-        axis(search.axis),
+        Loads::of(search.axis, &search.common).name(),
         label::seconds_column(),
         label::tasks_column(),
         label::attainment_column(),
@@ -231,18 +233,33 @@ pub(crate) fn setting(axis: Axis, common: &Common) -> Vec<Block> {
     ])
 }
 
-pub(crate) fn axis(axis: Axis) -> Text {
-    match axis {
-        Axis::Concurrency => label::concurrency(),
-        Axis::Rate => label::rate(),
-        Axis::InputTokens => label::input_length(),
-    }
+/// What a load is counted in.
+#[derive(Clone, Copy)]
+pub(crate) struct Loads {
+    axis: Axis,
+    has_turns: bool,
 }
 
-pub(crate) fn at(axis: Axis, load: f64) -> Text {
-    match axis {
-        Axis::Concurrency => label::at_concurrency(load.to_string()),
-        Axis::Rate => label::at_rate(load.to_string()),
-        Axis::InputTokens => label::at_input(load.to_string()),
+impl Loads {
+    pub fn of(axis: Axis, common: &Common) -> Self {
+        Self { axis, has_turns: common.has_turns() }
+    }
+
+    pub fn name(self) -> Text {
+        match self.axis {
+            Axis::Concurrency => label::concurrency(),
+            Axis::Rate if self.has_turns => label::conversation_rate(),
+            Axis::Rate => label::rate(),
+            Axis::InputTokens => label::input_length(),
+        }
+    }
+
+    pub fn at(self, load: f64) -> Text {
+        match self.axis {
+            Axis::Concurrency => label::at_concurrency(load.to_string()),
+            Axis::Rate if self.has_turns => label::at_conversation_rate(load.to_string()),
+            Axis::Rate => label::at_rate(load.to_string()),
+            Axis::InputTokens => label::at_input(load.to_string()),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The ledger as the plain table, one attempt a row. It reads back to the same figures.
 
 use audit::{Design, Evidence, Quality, TaskRow, Worksheet};
-use ledger::{Attempt, Nanos, Task};
+use ledger::{Attempt, CountSource, Nanos, Task};
 
 use crate::printable;
 
@@ -79,6 +79,13 @@ fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
         }),
         of_attempt("input_tokens", |attempt| Some(attempt.ending.input?.tokens.0.to_string())),
         of_attempt("output_tokens", |attempt| Some(attempt.ending.output?.tokens.0.to_string())),
+        of_attempt("counted_by", |attempt| {
+            attempt
+                .ending
+                .output
+                .filter(|count| count.source == CountSource::Events && count.tokens.0 > 0)
+                .map(|count| code(count.source))
+        }),
         ("target_tokens", Box::new(|row| Some(row.task.target_output?.0.to_string()))),
         (
             "quality",
@@ -96,6 +103,7 @@ fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
         instant("first_answer_s", |row| row.attempt?.1.ending.first_answer_ns),
         instant("last_token_s", |row| row.attempt?.1.ending.last_token_ns),
         of_attempt("stall_s", |attempt| attempt.stall.map(seconds)),
+        of_attempt("first_token_doubt_s", |attempt| attempt.first_token_doubt.map(seconds)),
         of_attempt("cached_tokens", |attempt| Some(attempt.ending.cached_tokens?.0.to_string())),
         (
             "tokens_in_window",
@@ -107,12 +115,7 @@ fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
         ),
         constant("slo", sheet.slo.classes.is_empty().then(|| sheet.slo.limits.to_string())),
     ];
-    let evidence =
-        if is_simulated { Evidence::Simulated } else { sheet.figures.goodput_tokens_per_s.evidence };
-    columns.push(constant(
-        "evidence",
-        matches!(evidence, Evidence::Simulated | Evidence::Estimated).then(|| code(evidence)),
-    ));
+    columns.push(constant("evidence", is_simulated.then(|| code(Evidence::Simulated))));
     columns.extend(
         ["model", "checkpoint", "precision", "hardware"]
             .map(|field| constant(field, sheet.configuration.get(field).map(text))),

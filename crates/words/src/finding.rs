@@ -284,6 +284,15 @@ catalogue! { Finding:
     stages_fall_behind(loads)
         "The backlog grows at {loads}, so a longer run there would do worse. No such stage counts as passing."
         "在 {loads} 档积压持续增长，运行更久结果会更差。这些档位不算通过。";
+    backlog_unknown(loads)
+        "At {loads} the tasks were too few, or came too close together, to show whether the server keeps up. Run for longer before you quote it."
+        "在 {loads} 档任务太少或到达过于集中，无法判断服务器能否持续跟上。引用前请运行更长时间。";
+    offered_less(load, offered)
+        "By chance, the trials at {load} offered only {offered} tasks/s. Quote that, or run for longer."
+        "由于随机性，负载 {load} 的试验实际每秒只发出 {offered} 个任务。请引用该值，或运行更长时间。";
+    search_cannot_judge()
+        "The search stopped, because no task of its last trial could be judged. Mend the grader, and start again in another folder."
+        "最后一次试验中没有任何任务可被判定，搜索已停止。请修复评分器，并在另一个文件夹中重新开始。";
     runs_set_aside(folders)
         "These runs did not reach their end. They are kept, and are in no figure: {folders}."
         "以下运行未能结束，已保留但不计入任何数字：{folders}。";

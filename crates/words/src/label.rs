@@ -276,6 +276,9 @@ catalogue! { Text:
     input_length() "Input tokens" "输入词元数";
     at_concurrency(load) "a concurrency of {load}" "并发 {load}";
     at_rate(load) "{load} tasks/s" "每秒 {load} 个任务";
+    conversation_rate() "Conversations/s" "每秒对话数";
+    at_conversation_rate(load) "{load} conversations/s" "每秒 {load} 个对话";
+    no_trial_ended() "unknown, since no trial reached its end" "未知：没有任何试验运行结束";
     at_input(load) "{load} input tokens" "输入 {load} 个词元";
     noted_first(note, text) "({note}) {text}" "（{note}）{text}";
     first_run() "First run" "首次运行";

@@ -74,9 +74,11 @@ impl Traffic {
         Conversation { index, plan, turn: 0, asked_at: messages.len() - 1, messages, input_tokens }
     }
 
-    /// A question that got no answer is dropped and the user goes on, so that a failure lightens no load.
+    /// A question that got no answer is dropped and the user goes on, so that a failure cancels no later turn.
     pub fn advance(&self, conversation: &mut Conversation, answer: Option<String>) {
-        match answer.filter(|answer| !answer.is_empty()) {
+        match answer {
+            // Servers refuse an empty message, and a reply may be all reasoning.
+            Some(answer) if answer.is_empty() => conversation.messages.push(said_by("assistant", "…".into())),
             Some(answer) => conversation.messages.push(said_by("assistant", answer)),
             None => conversation.messages.truncate(conversation.asked_at),
         }

@@ -1,17 +1,22 @@
 //! The quality gate: whether an answer is right.
 
 mod command;
+mod reading;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use ledger::Grade;
 use regex::Regex;
 use serde_json::Value;
 
 pub use self::command::Command;
+use self::reading::{bare, chosen, folded, holds, last_number, unfenced};
 use crate::Dataset;
+
+const CONSTRAINTS: [&str; 11] =
+    ["type", "properties", "required", "items", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not"];
 
 /// The error says why there is no verdict.
 pub type Verdict = Result<Grade, String>;
@@ -79,7 +84,7 @@ impl Gate {
         let checks =
             dataset.into_iter().flat_map(|dataset| &dataset.items).filter_map(|item| item.check.as_ref());
         let kinds: BTreeSet<_> = checks.map(Check::kind).collect();
-        let command = self.command.as_ref().map(|command| format!("command {}", command.digest()));
+        let command = self.command.as_ref().map(|command| format!("command {}", command.digest));
         let graders = kinds.into_iter().map(|kind| kind.name().to_owned()).chain(command).collect();
         ledger::Gate { graders, threshold: self.threshold, sample: self.sample }
     }
@@ -129,12 +134,21 @@ impl Check {
             })?),
             GraderKind::Schema => {
                 let parsed = expected.as_str().and_then(|text| serde_json::from_str(text).ok());
-                let validator = jsonschema::validator_for(parsed.as_ref().unwrap_or(expected));
+                let schema = parsed.as_ref().unwrap_or(expected);
+                if !CONSTRAINTS.iter().any(|&keyword| schema.get(keyword).is_some()) {
+                    return Err("it is no JSON Schema, or one that any answer fits. Give it a `type`".into());
+                }
+                let validator = jsonschema::validator_for(schema);
                 Self::Schema(Arc::new(validator.map_err(|error| {
                     format!("it is no JSON Schema that stands alone ({:.200}). Correct it", error.to_string())
                 })?))
             }
         }))
+    }
+
+    /// What its grade depends on, besides the expected answer as that was written.
+    pub fn terms(&self) -> String {
+        if let Self::Number(numbers) = self { format!("{numbers:?}") } else { self.kind().name().into() }
     }
 
     fn kind(&self) -> GraderKind {
@@ -165,74 +179,18 @@ impl Check {
     }
 }
 
-fn folded(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-}
-
-/// Without the quotes, emphasis or full stop that a model puts around a short answer.
-fn bare(text: &str) -> String {
-    let is_wrapping = |c: char| "\"'`*“” ".contains(c);
-    let folded = folded(text);
-    let inner =
-        folded.trim_start_matches(is_wrapping).trim_end_matches(|c| is_wrapping(c) || ".。!".contains(c));
-    if inner.is_empty() { folded } else { inner.to_owned() }
-}
-
-/// As whole words, so that 42 does not hold 4. Scripts with no spaces have no such edges.
-fn holds(text: &str, part: &str) -> bool {
-    let is_word = |c: Option<char>| c.is_some_and(|c| c.is_ascii_alphanumeric());
-    let starts = text.char_indices().map(|(at, _)| at).filter(|&at| text[at..].starts_with(part));
-    starts.into_iter().any(|at| {
-        let joins_before = is_word(text[..at].chars().next_back()) && is_word(part.chars().next());
-        let joins_after =
-            is_word(text[at + part.len()..].chars().next()) && is_word(part.chars().next_back());
-        !joins_before && !joins_after
-    })
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("our own patterns are valid")
-}
-
-/// A worked answer ends in its result. A dash after a digit is a subtraction or a range, and no sign.
-fn last_number(text: &str) -> Option<f64> {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\B\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-    });
-    let found = NUMBER.find_iter(text).last()?;
-    let before = text[..found.start()].trim_end_matches('$').strip_suffix(['-', '−']);
-    let is_negative = before.is_some_and(|before| !before.ends_with(|c: char| c.is_ascii_alphanumeric()));
-    let number: f64 = found.as_str().replace(',', "").parse().ok()?;
-    Some(if is_negative { -number } else { number })
-}
-
 fn leeway(number: f64, tolerance: &str) -> Result<f64, String> {
     let (text, scale) =
         tolerance.trim().strip_suffix('%').map_or((tolerance, 1.0), |share| (share, number.abs() / 100.0));
-    let amount = text.trim().parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
+    let amount = text
+        .trim()
+        .replace(',', ".")
+        .parse::<f64>()
+        .ok()
+        .filter(|amount| amount.is_finite() && *amount >= 0.0);
     // Decimals are not exact in binary.
     Ok(amount.ok_or("its tolerance is not a number or a share. Write one like 0.01 or 1%")? * scale
-        + number.abs() * 1e-12)
-}
-
-/// The letter that an answer picks: the last that it calls its answer, else one that stands alone or opens it.
-fn chosen(text: &str) -> Option<char> {
-    static STATED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?:(?i:answer\s*(?:is)?)|答案是?|\\boxed\{)[\s:：*(（]*([A-J])(?:$|[^A-Za-z' ]| [^a-z]| because\b)",
-        )
-    });
-    static ALONE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^[\s*(（]*([A-Ja-j])(?:[\s*.)）]*$|[*.):）、]+\s)"));
-    static ANOTHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^|\s)\(?[A-J][.)]\s"));
-    let alone = || ALONE.captures(text).filter(|found| !ANOTHER.is_match(&text[found[0].len()..]));
-    STATED.captures_iter(text).last().or_else(alone)?[1].to_uppercase().chars().next()
-}
-
-/// Models often put JSON in a Markdown block.
-fn unfenced(answer: &str) -> &str {
-    let inside = answer.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    inside.map_or(answer, |inside| inside.trim_start_matches("json"))
+        + number.abs() * 2.0 * f64::EPSILON)
 }
 
 #[cfg(test)]
@@ -259,7 +217,14 @@ mod tests {
             &[" new  york.\n", "**New York**"],
             &["New York City"],
         );
-        assert_grades("contains", json!(["4", "four"]), None, &["It is 4.", "Four!"], &["42", "fourteen"]);
+        assert_grades(
+            "contains",
+            json!(["4", "four"]),
+            None,
+            &["It is 4.", "Four!"],
+            &["42", "fourteen", "4.5", "0.4", "-4", "4,200"],
+        );
+        assert_grades("contains", json!("да"), None, &["Да."], &["когда"]);
         assert_grades("contains", json!("北京"), None, &["首都是北京市"], &["南京"]);
         assert_grades("regex", json!(r"^\d{4}$"), None, &["2026\n"], &["in 2026"]);
     }
@@ -273,14 +238,37 @@ mod tests {
             &["1000 + 250 = $1,250.", "1250.0", "1.25e3"],
             &["1250 or 3", "-1250"],
         );
+        assert_grades(
+            "number",
+            json!(2),
+            None,
+            &["4/2", "2 m^3", r"\frac{6}{3}"],
+            &["1/2", "9 m^2", r"\frac{1}{2}"],
+        );
+        assert_grades("number", json!(1e13), None, &["10{,}000{,}000{,}000{,}000"], &["10000000000001"]);
         assert_grades("number", json!(-3), None, &["5-8 = -3"], &["8-3"]);
         assert_grades("number", json!(200), Some("1%"), &["202", "198.5"], &["203"]);
     }
 
     #[test]
     fn a_choice_is_one_letter_and_a_list_of_them_is_none() {
-        let right = ["A", "(a)", "A. Mars", "B is tempting. The answer is A.", "**Answer: A**", "答案是A"];
-        let wrong = ["A planet like B", "A. Mars\nB. Venus", "The answer is A planet", "Answer: B"];
+        let right = [
+            "A",
+            "(a)",
+            "A. Mars",
+            "B is tempting. The answer is A.",
+            "**Answer: A**",
+            "答案是A",
+            "The answer is A since it is red",
+        ];
+        let wrong = [
+            "A planet like B",
+            "A. Mars\nB. Venus",
+            "The answer is A planet",
+            "Answer: B",
+            "Answer: A, B",
+            "The answer is A or B",
+        ];
         assert_grades("multiple_choice", json!("a"), None, &right, &wrong);
     }
 
@@ -301,6 +289,7 @@ mod tests {
             ("number", json!("many")),
             ("choice", json!(2)),
             ("schema", json!({"type": "thing"})),
+            ("schema", json!({"age": 3})),
             ("schema", json!({"$ref": "other.json"})),
         ] {
             assert!(Check::new(kind.parse().unwrap(), &expected, None).is_err(), "{kind} {expected}");

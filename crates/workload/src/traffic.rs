@@ -6,7 +6,7 @@ use ledger::Calibration;
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
-use crate::{Class, Plan, Prompts, Spread, Tokenizer, Trace, seeded};
+use crate::{Class, Plan, Prompts, Source, Spread, Tokenizer, Trace, seeded};
 
 /// Each numbers its prompts apart, so that the measured ones do not depend on how many were spent before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,11 +68,22 @@ impl Traffic {
     /// Leaves out the rows, draws and turns that do not fit. False if a file has no row left.
     pub fn keep_within(&mut self, context: u32) -> bool {
         self.context = Some(context);
-        let is_traced = self.classes.iter().any(|class| class.rows().is_none() && !class.is_given[0]);
-        if let Some(trace) = self.trace.as_mut().filter(|_| is_traced) {
-            let tokens =
-                |row: &crate::TraceRow| row.input.unwrap_or(0).saturating_add(row.output.unwrap_or(0));
-            Arc::make_mut(trace).retain(|row| tokens(row) <= context);
+        let traced: Vec<_> =
+            self.classes.iter().filter(|class| matches!(class.source, Source::Synthetic)).collect();
+        if let Some(trace) = self.trace.as_mut() {
+            // A length that is drawn can be drawn again.
+            let sent = |given: bool, own: &Spread, row: Option<u32>| {
+                row.filter(|_| !given).or(own.only()).unwrap_or(1).max(1)
+            };
+            Arc::make_mut(trace).retain(|row| {
+                traced.iter().all(|class| {
+                    sent(class.is_given[0], &class.input, row.input).saturating_add(sent(
+                        class.is_given[1],
+                        &class.output,
+                        row.output,
+                    )) <= context
+                })
+            });
         }
         self.trace.as_ref().is_none_or(|trace| !trace.rows.is_empty())
             && self.classes.iter_mut().all(|class| class.keep_within(context, self.tokenizer.as_deref()))

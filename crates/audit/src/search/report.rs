@@ -67,21 +67,24 @@ impl SearchReport {
         }
         let (low, high) = search.bracket();
         let low = low.filter(|low| low.tasks > 0.0);
-        let shown = search.standings().into_iter().take_while(|standing| standing.passes);
-        let bracket = Bracket {
-            passes: low.map(|low| low.load),
-            fails: high.map(|high| high.load),
-            shown: shown
-                .filter(|standing| standing.verdict == RequireVerdict::Pass)
-                .last()
-                .map(|standing| standing.load),
-            confirmed: low.is_some_and(|low| low.is_confirmed),
-        };
         let at = |load: Option<f64>| -> Vec<_> {
             settled()
                 .filter(|(run, _)| Some(run.load) == load && run.purpose != Purpose::Alone)
                 .map(|(_, sheet)| sheet)
                 .collect()
+        };
+        let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|sheet| sheet.is_backlog_unknown());
+        let shown = search.standings().into_iter().take_while(|standing| standing.passes);
+        let bracket = Bracket {
+            passes: low.map(|low| low.load),
+            fails: high.map(|high| high.load),
+            shown: shown
+                .filter(|standing| {
+                    standing.verdict == RequireVerdict::Pass && !is_backlog_unknown(standing.load)
+                })
+                .last()
+                .map(|standing| standing.load),
+            confirmed: low.is_some_and(|low| low.is_confirmed),
         };
         let alone: Vec<_> =
             settled().filter(|(run, _)| run.purpose == Purpose::Alone).map(|(_, sheet)| sheet).collect();
@@ -101,12 +104,25 @@ impl SearchReport {
         let is_outvoted = |high: &Standing| {
             high.verdict == RequireVerdict::Inconclusive && high.attainment >= terms.require
         };
+        let common = Common::of(&runs[0].1);
+        let offered = |low: &Standing| low.tasks / low.seconds;
+        let is_short = |low: &Standing| {
+            axis == Axis::Rate
+                && !common.has_turns()
+                && low.tasks >= 20.0
+                && terms.duration_ns.is_some() == terms.is_fixed
+                && offered(low) < 0.9 * low.load
+        };
         let doubts = [
+            search.cannot_judge().then(finding::search_cannot_judge),
+            low.filter(|low| is_backlog_unknown(low.load))
+                .map(|low| finding::backlog_unknown(low.load.to_string())),
+            low.filter(is_short).map(|low| finding::offered_less(low.load.to_string(), offered(&low))),
             high.filter(is_outvoted).map(|high| finding::lucky_pass(high.load.to_string())),
             (!is_over || low.zip(high).is_some_and(|(low, high)| !search.is_narrow(low.load, high.load)))
                 .then(finding::search_unfinished),
             (low.is_none() && is_lightest).then(|| finding::lightest_load_fails(list(&limits))),
-            high.filter(|_| low.is_none() && !is_lightest && is_over)
+            high.filter(|_| low.is_none() && !is_lightest && is_over && !search.cannot_judge())
                 .map(|high| finding::no_load_passes(high.load.to_string(), list(&limits))),
             low.filter(|_| high.is_none() && is_over)
                 .map(|low| finding::ceiling_reached(low.load.to_string())),
@@ -141,7 +157,7 @@ impl SearchReport {
             seconds: runs.iter().map(|(_, sheet)| sheet.detail.run_seconds).sum(),
             trials,
             findings: simulated.into_iter().chain(doubts.into_iter().flatten()).chain(rest).collect(),
-            common: Common::of(&runs[0].1),
+            common,
         }
     }
 

@@ -108,3 +108,29 @@ fn no_load_above_the_ceiling_is_sent() {
     assert_eq!(ends(&search), [Some(50.0), None]);
     assert!(trials.iter().all(|trial| trial.load <= 50.0));
 }
+
+#[test]
+fn long_passes_do_not_outvote_a_confirmation_that_fails() {
+    let mut search = Search::new(Axis::Rate, TERMS);
+    let seen = |tasks: f64, share: f64| Observation {
+        tasks,
+        effective_tasks: tasks,
+        attainment: [share; 2],
+        window_seconds: tasks,
+        ..Observation::default()
+    };
+    search.record(1.0, Purpose::Bracket, seen(100_000.0, 1.0));
+    search.record(1.0, Purpose::Confirm, seen(100.0, 0.8));
+    assert_eq!(ends(&search), [None, Some(1.0)]);
+}
+
+#[test]
+fn a_trial_with_no_verdicts_ends_the_search() {
+    let mut search = Search::new(Axis::Rate, TERMS);
+    search.record(
+        8.0,
+        Purpose::Bracket,
+        Observation { tasks: 80.0, attainment: [0.0, 1.0], ..Observation::default() },
+    );
+    assert_eq!(search.next(), None);
+}

@@ -188,7 +188,17 @@ pub fn read(args: &Args, reader: &mut Reader, defaults: &mut Defaults) -> Result
         build(class, args, grades_all, reader, defaults)
             .map_err(|failure| Failure { message: place + &failure.message, ..failure })
     };
-    all.into_iter().map(build).collect()
+    let classes = all.into_iter().map(build).collect::<Result<Vec<_>, _>>()?;
+    let needs_command = |class: &Class| {
+        class.gate.is_some()
+            && class.rows().is_none_or(|rows| rows.dataset.items.iter().any(|item| item.check.is_none()))
+    };
+    if args.quality.grader_command.is_some() && !classes.iter().any(needs_command) {
+        return Err(Failure::usage(
+            "--grader-command would grade nothing, since every task has another grader. Leave out one of them",
+        ));
+    }
+    Ok(classes)
 }
 
 fn build(
@@ -200,10 +210,8 @@ fn build(
 ) -> Result<Class, Failure> {
     let ClassArgs { name, weight, model, slo, prompts } = class;
     let quality = &args.quality;
-    let command = quality
-        .grader_command
-        .clone()
-        .map(|line| workload::Command { line, timeout: quality.grader_timeout });
+    let command =
+        quality.grader_command.clone().map(|line| workload::Command::new(line, quality.grader_timeout));
     prompts.contradiction(command.is_some()).map_or(Ok(()), |problem| Err(Failure::usage(problem)))?;
     let usual =
         prompts.grader.unwrap_or(if command.is_some() { GraderKind::Command } else { GraderKind::Exact });

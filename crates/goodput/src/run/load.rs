@@ -71,8 +71,14 @@ pub fn plan(
     let stop = stop(args, variation, traffic, trace.zip(replay.as_ref()), defaults);
     let steps = match (args.ramp, stop) {
         (Some([from, to]), StopRule::Duration(length_ns)) => vec![Step { from, to, length_ns }],
-        _ => args.steps.clone().map(|steps| steps.0).unwrap_or_default(),
+        (None, StopRule::Duration(length)) => {
+            args.steps.as_ref().map(|steps| within(&steps.0, length)).unwrap_or_default()
+        }
+        _ => Vec::new(),
     };
+    if mean_rate(&steps) == Some(0.0) {
+        return Err("--duration ends before --steps sends anything. Lengthen it".into());
+    }
     let max_in_flight = args.max_in_flight;
     let pattern = match (trace.zip(replay.as_ref()), variation.rate.or(mean_rate(&steps))) {
         _ if variation.is_alone => Pattern::Closed { concurrency: 1 },
@@ -179,6 +185,18 @@ fn stop(
         (None, Some(rows)) => StopRule::Requests(defaults.or("--requests", None, traffic.tasks_in(rows))),
         (None, None) => StopRule::Duration(defaults.or("--duration", None, Nanos::from_secs(30))),
     })
+}
+
+/// Those that the window reaches, so that the stated mean is of what was sent.
+fn within(steps: &[Step], window: Nanos) -> Vec<Step> {
+    let cut = steps.iter().scan(window, |left, step| {
+        let length_ns = step.length_ns.min(*left);
+        let reached = step.from + (step.to - step.from) * length_ns.secs() / step.length_ns.secs();
+        *left = *left - length_ns;
+        let to = if length_ns < step.length_ns { reached } else { step.to };
+        (length_ns > Nanos::ZERO).then_some(Step { from: step.from, to, length_ns })
+    });
+    cut.collect()
 }
 
 fn mean_rate(steps: &[Step]) -> Option<f64> {

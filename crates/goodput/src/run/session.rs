@@ -56,6 +56,10 @@ impl Session<'_> {
             };
             self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })?;
         }
+        if warmup.is_none() && !load.steps.is_empty() {
+            // The window opens with the steps, and not with the first task after a pause.
+            warmup = Warmup::Duration(Nanos::ZERO);
+        }
         let course = match load.stop {
             StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
             StopRule::Requests(tasks) => Course::Count(self.sending.conversations.unwrap_or(tasks)),

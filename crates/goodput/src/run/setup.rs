@@ -101,6 +101,7 @@ impl<'a> Setup<'a> {
         check_descriptors(first.concurrency)?;
         let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
         server.headers.secrets.add_fields(&Value::Object(extra.clone()));
+        args.quality.grader_command.iter().for_each(|line| server.headers.secrets.add_declared("", line));
         let given = declared::parse(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
         let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
         let declared = unknown.chain(given.into_iter().map(|(key, value)| (key, Some(value)))).collect();
@@ -113,6 +114,12 @@ impl<'a> Setup<'a> {
     /// Its rows are used up run by run, where synthetic prompts are made anew.
     pub fn spends_rows(&self) -> bool {
         self.work.spends_rows()
+    }
+
+    /// A row that does not fit is found now, and not when a late run comes to it.
+    pub fn check_rows(&self, variation: &Variation) -> Result<(), Failure> {
+        let whole = Variation { stop: Some(StopRule::Requests(self.work.rows())), ..variation.clone() };
+        if self.work.rows() > 0 { self.work.plan(self.args, &whole).map(drop) } else { Ok(()) }
     }
 
     pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {

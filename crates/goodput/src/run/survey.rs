@@ -48,7 +48,7 @@ struct Overlong {
     tasks: u64,
     /// The most tokens that one needs, and its row.
     longest: (u32, Option<u64>),
-    /// A first turn whose input alone is too long: its class, its row and its tokens.
+    /// A turn whose input alone is surely too long: its class, its row and its tokens.
     refused: Option<(usize, Option<u64>, u32)>,
 }
 
@@ -98,7 +98,8 @@ pub fn survey(
             // An estimate may be a third too high.
             let least = if is_estimate { input / 3 * 2 } else { input };
             overlong.refused =
-                overlong.refused.or((turn == 0 && least >= context).then_some((plan.class, plan.row, input)));
+                overlong.refused.or(((turn == 0 || !class.ends_naturally) && least >= context)
+                    .then_some((plan.class, plan.row, input)));
         }
     }
 

@@ -67,6 +67,13 @@ impl Work {
         self.classes.iter().any(|class| class.rows().is_some_and(|rows| !rows.cache_bust))
     }
 
+    /// The conversations that would reach the end of every dataset.
+    pub fn rows(&self) -> u64 {
+        let weight: f64 = self.classes.iter().map(|class| class.weight).sum();
+        let reach = |class: &Class| Some((class.rows()?.count() as f64 * weight / class.weight) as u64);
+        self.classes.iter().filter_map(reach).max().unwrap_or(0)
+    }
+
     /// Chooses the lengths that nothing gives.
     pub fn fit(&mut self, args: &Args, context: Option<u32>) -> Result<(), Failure> {
         self.context = context;
@@ -109,19 +116,19 @@ impl Work {
             traffic.clone(),
             policy == Overlong::Refuse && !args.workload.dry_run,
         )?;
-        match self.context.filter(|_| {
-            policy == Overlong::Skip && whole.forecast.findings.iter().any(|it| it.code == "overlong_prompts")
-        }) {
-            None => Ok(whole),
-            Some(context) if traffic.keep_within(context) => {
-                let mut rest = self.survey(args, variation, traffic, true)?;
-                rest.forecast.findings.push(words::finding::overlong_skipped(context));
-                Ok(rest)
-            }
-            Some(context) => Err(Failure::usage(format!(
-                "no row fits the server's context of {context} tokens. Lower --output-tokens, or restart the server with more"
-            ))),
-        }
+        let is_overlong =
+            |sending: &Sending| sending.forecast.findings.iter().any(|it| it.code == "overlong_prompts");
+        let Some(context) = self.context.filter(|_| policy == Overlong::Skip && is_overlong(&whole)) else {
+            return Ok(whole);
+        };
+        let rest =
+            traffic.keep_within(context).then(|| self.survey(args, variation, traffic, false)).transpose()?;
+        // A dataset's rows were counted as they were kept, and the survey only estimates them.
+        let mut rest = rest.filter(|rest| self.rows() > 0 || !is_overlong(rest)).ok_or_else(|| {
+            Failure::usage(format!("no task fits the server's context of {context} tokens. Lower the lengths, or restart the server with more"))
+        })?;
+        rest.forecast.findings.push(words::finding::overlong_skipped(context));
+        Ok(rest)
     }
 
     fn survey(

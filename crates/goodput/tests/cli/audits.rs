@@ -5,6 +5,7 @@ mod batches;
 mod claims;
 mod comparisons;
 mod flattery;
+mod forwarded;
 mod saved_forms;
 mod scenarios;
 mod tools;

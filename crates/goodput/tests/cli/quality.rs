@@ -97,7 +97,7 @@ fn a_grader_that_crashes_hangs_or_says_nothing_leaves_quality_unknown() {
     for (script, reason) in [
         ("echo pass; echo Traceback >&2; exit 1", "Traceback"),
         ("sleep 60", "more than 2s"),
-        ("true", "not pass, fail"),
+        ("true", "no pass, fail"),
     ] {
         let report = run_with_script(&place, script, "--grader-timeout 2s --grader-jobs 4");
         assert_eq!(
@@ -149,4 +149,15 @@ fn the_built_in_tasks_fail_an_echo() {
     });
     let report = Place::new().run(&mock.url, "--quality builtin");
     assert_eq!((bridge(&report)[1], &report["misses"]["quality"]), (50, &json!(50)));
+}
+
+#[test]
+fn a_key_in_the_grader_s_command_stays_out_of_its_complaint() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let mut run = place.command(&Place::run_flags(&mock.url, "--requests 1"));
+    run.args(["--grader-command", "printf '%190s %s' --api-key sk-0123456789abcdef >&2; exit 3"])
+        .output()
+        .unwrap();
+    let fault = place.records("grade")[0]["fault"].to_string();
+    assert!(fault.contains("status 3") && fault.contains("[redacted]") && !fault.contains("sk-0"), "{fault}");
 }

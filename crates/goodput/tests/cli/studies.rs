@@ -183,3 +183,20 @@ fn a_search_whose_lightest_load_fails_says_which_limit() {
         );
     }
 }
+
+/// The server takes one task at a time, for 50 ms, so it cannot keep up with more than 20 a second.
+#[test]
+fn trials_too_short_to_show_a_backlog_do_not_pass_for_keeping_up() {
+    let one_at_a_time = std::sync::Mutex::new(());
+    let mock = Mock::new(move |request, wire| {
+        let _turn = one_at_a_time.lock();
+        pause(50);
+        wire.answer(request)
+    });
+    let sweep = Place::new().json(&command("sweep", &mock, "--rate 4,1000 --arrival constant --requests 10"));
+    assert_eq!(
+        (&sweep["fastest_passing"], &sweep["stages"][1]["backlog_grows"]),
+        (&json!(4.0), &json!(true))
+    );
+    assert!(findings(&sweep).contains(&"backlog_unknown"));
+}

@@ -201,3 +201,9 @@ fn flags_that_contradict_each_other_name_the_fix() {
         assert_mentions(&Place::new().error(&format!("run --dry-run {flags}"), 2), &[phrase]);
     }
 }
+
+#[test]
+fn a_pause_that_opens_the_steps_is_inside_the_window() {
+    let report = Place::new().run(&Mock::healthy().url, "--steps 0:500ms,20:500ms --arrival constant");
+    assert!(matches!(report["tasks"]["entered"].as_u64(), Some(9..=11)), "{}", report["tasks"]);
+}

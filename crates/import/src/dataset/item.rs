@@ -75,7 +75,7 @@ impl Record {
             record.body = body;
         }
         record.body.extend(
-            ["tools", "tool_choice", "response_format", "stop"]
+            ["tools", "tool_choice", "response_format", "stop", "temperature", "top_p", "top_k"]
                 .into_iter()
                 .filter_map(|key| object.remove_entry(key)),
         );

@@ -1,6 +1,6 @@
 //! A table's rows, kept by column so that an absent one costs nothing, and grouped into tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use ledger::{
@@ -31,7 +31,9 @@ pub(super) struct Entry<'a> {
     pub cached: Option<u32>,
     pub grade: Option<Grade>,
     pub stall: Option<Nanos>,
+    pub doubt: Option<Nanos>,
     pub in_window: Option<u32>,
+    pub is_estimate: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +55,10 @@ pub(crate) struct Rows {
     target: Sparse<u32>,
     cached: Sparse<u32>,
     stall: Sparse<Nanos>,
+    doubt: Sparse<Nanos>,
     in_window: Sparse<u32>,
+    /// Rows whose output was counted in events.
+    estimates: HashSet<usize>,
     /// The rows of each task that has several, in order, under its first.
     retried: HashMap<u32, Vec<u32>>,
     origin: Nanos,
@@ -100,7 +105,11 @@ impl Rows {
         self.target.set(at, entry.target);
         self.cached.set(at, entry.cached);
         self.stall.set(at, entry.stall);
+        self.doubt.set(at, entry.doubt);
         self.in_window.set(at, entry.in_window);
+        if entry.is_estimate {
+            self.estimates.insert(at);
+        }
         Ok(())
     }
 
@@ -299,10 +308,10 @@ impl Rows {
                 .input
                 .get(at)
                 .map(|tokens| Count { tokens: InputTokens(tokens), source: CountSource::Log }),
-            output: self
-                .output
-                .get(at)
-                .map(|tokens| Count { tokens: OutputTokens(tokens), source: CountSource::Log }),
+            output: self.output.get(at).map(|tokens| Count {
+                tokens: OutputTokens(tokens),
+                source: if self.estimates.contains(&at) { CountSource::Events } else { CountSource::Log },
+            }),
             cached_tokens: self.cached.get(at).map(InputTokens),
             ..Ending::default()
         };
@@ -314,6 +323,7 @@ impl Rows {
             begun: sent,
             ending,
             stall: self.stall.get(at),
+            first_token_doubt: self.doubt.get(at),
             tokens_in_window: self.in_window.get(at),
         }
     }

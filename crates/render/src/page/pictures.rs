@@ -173,7 +173,9 @@ fn histogram(
         chart.bars.push(bar);
         chart.columns.push(chart.area(kind, [from, to], f64::MAX, tip));
     }
-    edge.map(|(edge, note)| chart.upright_rule(edge, note));
+    if let Some((edge, note)) = edge {
+        chart.upright_rule(edge, note);
+    }
     chart
 }
 

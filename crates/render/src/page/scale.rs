@@ -78,7 +78,7 @@ pub(super) fn tick(value: f64) -> String {
     let short = |value: f64| ((value * 1e6).round() / 1e6 + 0.0).to_string();
     match value {
         1e6.. if value % 1e5 == 0.0 => short(value / 1e6) + "M",
-        1e4.. if value % 1e3 == 0.0 => short(value / 1e3) + "k",
+        1e5.. if value % 1e3 == 0.0 => short(value / 1e3) + "k",
         1e3.. if value.fract() == 0.0 => whole(value as u64),
         _ => short(value),
     }
@@ -100,6 +100,6 @@ mod tests {
         assert_eq!(ticks(Scale::from_zero([372.0])), "0 100 200 300 400");
         assert_eq!(ticks(Scale::from_zero([0.0])), "0 0.2 0.4 0.6 0.8 1");
         assert_eq!(ticks(Scale::between(-6.0, 41.0, false)), "0 10 20 30 40");
-        assert_eq!(ticks(Scale::fitting([20.0, 90_000.0].into_iter(), 30.0)), "100 1,000 10k 100k");
+        assert_eq!(ticks(Scale::fitting([20.0, 90_000.0].into_iter(), 30.0)), "100 1,000 10,000 100k");
     }
 }

@@ -10,7 +10,7 @@ use super::scale::{Percent, Scale};
 use super::worksheet::{cards, conditions};
 use super::{Context, Section};
 use crate::figures::{exact_percent, figure};
-use crate::study::{self, at, axis};
+use crate::study::{self, Loads};
 
 /// A stage or a trial. A stopped one is drawn apart, since its figures are of a part of it.
 struct Point<'a> {
@@ -20,6 +20,7 @@ struct Point<'a> {
 }
 
 pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
+    let by = Loads::of(sweep.axis, &sweep.common);
     let stages = || sweep.stages.iter().filter(|stage| stage.state != StageState::NotRun);
     let points = stages().map(|stage| Point {
         load: stage.load,
@@ -28,11 +29,11 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
     });
     let peak = sweep.stage(sweep.peak);
     let verdict = peak.map_or_else(page::no_peak, |stage| {
-        page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), at(sweep.axis, stage.load))
+        page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), by.at(stage.load))
     });
     let figures = &peak.or(stages().next()).unwrap_or(&sweep.stages[0]).figures;
     let marks = [(sweep.peak, label::peak_mark()), (sweep.fastest_passing, page::fastest_passing())];
-    let mut charts = curves(context, sweep.axis, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
+    let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
     charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
         let values: Vec<_> =
             stages().filter_map(|stage| Some((stage.load, stage.latency_ms[&metric].get(stat)?))).collect();
@@ -42,7 +43,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
         let mut chart = Chart::new(
             context,
             page::against_load(page::metric_title(metric.key())),
-            (x, axis(sweep.axis)),
+            (x, by.name()),
             (y, name.clone()),
         );
         mark_loads(&mut chart, stages().map(|stage| stage.load));
@@ -54,17 +55,14 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
             chart.dot(
                 kind,
                 (load, value),
-                context.say(label::colon(at(sweep.axis, load), page::so_many(value, &name))),
+                context.say(label::colon(by.at(load), page::so_many(value, &name))),
             );
         }
         chart.footnote = context.say((values.len() < stages().count()).then(page::percentile_is_lost));
         (!values.is_empty()).then_some(chart)
     }));
     let judged = stages().map(|stage| {
-        let own = runs
-            .iter()
-            .filter(|(run, sheet)| run.load == stage.load && sheet.is_settled())
-            .map(|(_, sheet)| sheet);
+        let own = audit::counted(runs, stage.load).map(|(_, sheet)| sheet);
         (
             Text::plain(stage.load.to_string()),
             [stage.figures.attainment, stage.figures.goodput_tokens_per_s],
@@ -76,16 +74,16 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
         context.findings(&sweep.findings),
         context.charts(page::against_load(label::goodput()), charts),
         context.section("records", Some(page::stages()), study::stages(sweep)),
-        context.what_if(axis(sweep.axis), judged.collect()),
+        context.what_if(by.name(), judged.collect()),
     ];
     whole(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections.into())
 }
 
 pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) -> String {
+    let by = Loads::of(search.axis, &search.common);
     let (bracket, share) = (search.bracket(), exact_percent(search.require));
-    let verdict = bracket
-        .passes
-        .map_or(page::none_keeps(&share), |load| page::highest_load(at(search.axis, load), &share));
+    let none = if search.trials.is_empty() { page::no_trial_ended() } else { page::none_keeps(&share) };
+    let verdict = bracket.passes.map_or(none, |load| page::highest_load(by.at(load), &share));
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
     let points: Vec<_> = trials
         .map(|run| Point {
@@ -113,20 +111,14 @@ pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) ->
             )
         },
     );
-    let charts = curves(
-        context,
-        search.axis,
-        &points,
-        &[(bracket.passes, label::capacity())],
-        Some(search.require),
-        false,
-    );
+    let charts =
+        curves(context, by, &points, &[(bracket.passes, label::capacity())], Some(search.require), false);
     let sections = [
         context.section("lead", None, study::bracket(search)),
         context.findings(&search.findings),
         context.charts(page::against_load(label::goodput()), charts),
         context.section("records", Some(page::trials()), study::trials(search)),
-        context.what_if(axis(search.axis), judged.collect()),
+        context.what_if(by.name(), judged.collect()),
     ];
     whole(context, page::of_search(), verdict, figures, (search.axis, &search.common), runs, sections.into())
 }
@@ -167,7 +159,7 @@ fn mark_loads(chart: &mut Chart, loads: impl Iterator<Item = f64>) {
 /// `are_joined` if each load has one point, in order.
 fn curves(
     context: Context,
-    by: Axis,
+    by: Loads,
     points: &[Point],
     marks: &[(Option<f64>, Text)],
     require: Option<f64>,
@@ -181,7 +173,7 @@ fn curves(
             let user =
                 page::so_many(figure(point.figures.user_tokens_per_s, decimal), label::user_rate_column());
             let tip = clauses([
-                Some(study::gives(at(by, point.load), point.figures)),
+                Some(study::gives(by.at(point.load), point.figures)),
                 Some(user),
                 point.was_stopped.then(label::stopped_early),
             ]);
@@ -190,7 +182,7 @@ fn curves(
     };
     let against_load = |title: Text, y: (Scale, Text)| {
         let mut chart =
-            Chart::new(context, title, (loads(points.iter().map(|point| point.load)), axis(by)), y);
+            Chart::new(context, title, (loads(points.iter().map(|point| point.load)), by.name()), y);
         mark_loads(&mut chart, points.iter().map(|point| point.load));
         chart
     };
@@ -219,7 +211,7 @@ fn curves(
         .filter(|(place, (load, _))| marks[..*place].iter().all(|earlier| earlier.0 != *load))
     {
         let names = words::list(marks[place..].iter().filter(|mark| mark.0 == *load).map(|mark| &mark.1));
-        if let Some((_, point)) = known(good).filter(|(point, _)| Some(point.load) == *load).last() {
+        if let Some((_, point)) = known(good).rfind(|(point, _)| Some(point.load) == *load) {
             rates.callout(point, context.say(names));
         }
     }
@@ -239,7 +231,7 @@ fn curves(
     plot(&mut trade, "good", by_user);
     if are_joined {
         known(by_user).for_each(|(point, place)| trade.note(place, point.load.to_string()));
-        trade.footnote = context.say(page::labelled_by(axis(by)));
+        trade.footnote = context.say(page::labelled_by(by.name()));
     }
     [rates, kept, trade].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()
 }

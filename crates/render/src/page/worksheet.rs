@@ -25,7 +25,7 @@ pub fn worksheet_page(sheet: &Worksheet, context: Context) -> String {
     let workload =
         input.or(output).map_or(entered.clone(), |_| page::tasks_of(&entered, count(input), count(output)));
     let workload = sheet.manifest.as_ref().map_or(workload.clone(), |manifest| {
-        label::noted(workload, describe::pattern(&manifest.load, &manifest.workload))
+        page::sent_at(workload, describe::pattern(&manifest.load, &manifest.workload))
     });
     let subject = sheet.configuration.get("model").or(sheet.provenance.as_ref().map(|it| &*it.path));
     let title = page::title(page::of_run(), subject);

@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use super::Verdict;
 
 const TAIL_BYTES: u64 = 4096;
+const SCRIPTS: [&str; 12] = ["py", "sh", "bash", "js", "mjs", "ts", "rb", "pl", "lua", "r", "jq", "awk"];
 const LARGEST_SCRIPT: u64 = 16 << 20;
 
 #[derive(Clone)]
@@ -24,30 +25,39 @@ pub struct Command {
     /// As a shell takes it.
     pub line: String,
     pub timeout: Nanos,
+    pub(super) digest: String,
 }
 
 impl Command {
-    /// Of the line and of any file that it names, so that an edited script is another gate.
-    pub(super) fn digest(&self) -> String {
-        let words = self.line.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-        // An interpreter's own path is left out, as is a file of any other kind that is not text.
+    /// Its digest is of the line and of any script that it names, so that an edited script is another gate.
+    pub fn new(line: String, timeout: Nanos) -> Self {
+        let words = line.split(|c: char| c.is_whitespace() || "\"';&|()<>=".contains(c));
         let is_small = |path: &&str| {
             std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() < LARGEST_SCRIPT)
         };
-        let scripts = words.filter(is_small).filter_map(|path| std::fs::read_to_string(path).ok());
-        let digest = scripts.fold(Sha256::new().chain_update(&self.line), Digest::chain_update).finalize();
-        digest[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+        // A log that it writes to is no part of it.
+        let scripts = words.filter(is_small).filter_map(|path| {
+            let is_named_so = path.rsplit_once('.').is_some_and(|(_, ending)| SCRIPTS.contains(&ending));
+            std::fs::read_to_string(path).ok().filter(|text| is_named_so || text.starts_with("#!"))
+        });
+        let digest = scripts.fold(Sha256::new().chain_update(&line), Digest::chain_update).finalize();
+        Self { digest: digest[..6].iter().map(|byte| format!("{byte:02x}")).collect(), line, timeout }
     }
 
+    /// What it printed is not shortened here, since a cut could leave half a key unmasked.
     pub(crate) fn grade(&self, case: &Value, threshold: f64, is_cancelled: &dyn Fn() -> bool) -> Verdict {
         let (status, [said, complaint]) = self.run(case, is_cancelled).map_err(|error| error.to_string())?;
         let word = said.to_lowercase();
         let passes = match (&*word, word.parse::<f64>()) {
             ("fail" | "false", _) => false,
-            _ if !status.success() => return Err(format!("it ended with {status}: {complaint:.200}")),
+            _ if !status.success() => {
+                return Err(format!("it ended with {}: {complaint}", status.to_string().replace(": ", " "))
+                    .trim_end_matches([':', ' '])
+                    .into());
+            }
             ("pass" | "true", _) => true,
             (_, Ok(score)) if score.is_finite() => score >= threshold,
-            _ => return Err(format!("it printed `{said:.200}`, and not pass, fail or a score")),
+            _ => return Err(format!("it printed no pass, fail or score, but `{said}`")),
         };
         Ok(if passes { Grade::Pass } else { Grade::Fail })
     }
