@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the end-to-end checks need into one folder: Python tools, llama.cpp and a small model.
-# Chromium and LibreOffice come from Debian, unless they are on the path.
+# Installs what the end-to-end checks need into one folder: Python tools, JetStream, llama.cpp and a small model.
+# Chromium, LibreOffice and Prometheus come from Debian, unless they are on the path.
 # usage: install.sh FOLDER
 set -euo pipefail
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -10,11 +10,17 @@ cd "$1"
 [ -x python/bin/pip ] || python3 -m venv python
 python/bin/pip install --quiet --requirement "$here/requirements.txt"
 
-if ! command -v chromium >/dev/null || ! command -v soffice >/dev/null; then
+if ! command -v chromium >/dev/null || ! command -v soffice >/dev/null || ! command -v prometheus >/dev/null; then
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update --quiet >apt.log
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
-    chromium libreoffice-calc-nogui fonts-dejavu-core >>apt.log
+    chromium libreoffice-calc-nogui fonts-dejavu-core prometheus >>apt.log
+fi
+
+if [ ! -f jetstream/installed ]; then
+  python/bin/uv venv --quiet --clear --python python/bin/python jetstream
+  python/bin/uv pip install --quiet --python jetstream google-jetstream==0.2.2 jax==0.10.2 tensorflow==2.22.0
+  touch jetstream/installed
 fi
 
 if [ ! -x llama/bin/llama-server ]; then

@@ -4,60 +4,29 @@ usage: llama_cpp.py GOODPUT TOOLS_FOLDER      (install.sh fills the folder)
 """
 
 import json
-import os
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import recompute
 from recompute import Json, expect
+from servers import assert_bound_by_slots, assert_counts_equal, free_port, get, running
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def get(url: str) -> str:
-    with DIRECT.open(url, timeout=30) as reply:
-        return str(reply.read().decode())
 
 
 @contextmanager
-def llama_server(tools: Path, weights: str, log: Path) -> Iterator[str]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
+def llama_server(tools: Path, weights: str) -> Iterator[str]:
+    port = free_port()
     flags = (
         f"-a smollm2 --host 127.0.0.1 --port {port} --metrics -np 4 -c 2048 -t 1 --threads-http 64 --offline"
     )
     command = [f"{tools}/llama/bin/llama-server", "-m", f"{tools}/smollm2-{weights}.gguf", *flags.split()]
-    environment = os.environ | {"MKL_NUM_THREADS": "1"}
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, stdout=output, stderr=output, env=environment) as server,
-    ):
-        try:
-            deadline = time.monotonic() + 120
-            while not is_ready(url):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    sys.exit(f"llama.cpp did not start:\n{log.read_text()}")
-                time.sleep(0.2)
-            yield url
-        finally:
-            server.kill()
-
-
-def is_ready(url: str) -> bool:
-    try:
-        return "ok" in get(f"{url}/health")
-    except OSError:
-        return False
+    with running(command, f"http://127.0.0.1:{port}/health", MKL_NUM_THREADS="1"):
+        yield f"http://127.0.0.1:{port}"
 
 
 def counters(url: str) -> tuple[float, float]:
@@ -98,6 +67,16 @@ def counts(goodput: str, url: str, folder: str) -> None:
     expect("the last turn is mostly cached", turns[2]["lengths"]["cached_share"] > 0.5, True)
 
 
+def server_side(goodput: str, url: str, folder: str) -> None:
+    lengths = "--input-tokens 16 --output-tokens 12 --warmup 0 --slo e2e=5m"
+    backlog, _ = measure(goodput, url, Path(folder, "backlog"), f"--concurrency 12 --requests 24 {lengths}")
+    assert_counts_equal(backlog, {"uncached_input_tokens", "output_tokens"})
+    assert_bound_by_slots(backlog, waiting=8)
+    for number, flags in enumerate(["--api anthropic", "--api responses", "--no-stream"]):
+        report, _ = measure(goodput, url, Path(folder, f"api-{number}"), f"{flags} --requests 2 {lengths}")
+        assert_counts_equal(report, {"uncached_input_tokens", "output_tokens"})
+
+
 def sweep(goodput: str, url: str, out: Path) -> None:
     flags = "--concurrency 1,4 --requests 4 --warmup 3 --input-tokens 48 --output-tokens 12 --slo ttft=5m"
     before = counters(url)[1]
@@ -119,11 +98,12 @@ def gated(goodput: str, url: str, out: Path) -> Json:
 
 def main(goodput: str, tools: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with llama_server(Path(tools), "Q8_0", Path(folder, "log")) as url:
+        with llama_server(Path(tools), "Q8_0") as url:
             counts(goodput, url, folder)
+            server_side(goodput, url, folder)
             sweep(goodput, url, Path(folder, "sweep"))
             sound = gated(goodput, url, Path(folder, "Q8_0"))
-        with llama_server(Path(tools), "ternary", Path(folder, "log")) as url:
+        with llama_server(Path(tools), "ternary") as url:
             ruined = gated(goodput, url, Path(folder, "ternary"))
     gates = {report["configuration"]["quality_gate"] for report in (sound, ruined)}
     good, bad = (report["figures"]["goodput_tokens_per_s"]["value"] for report in (sound, ruined))

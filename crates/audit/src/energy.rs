@@ -2,6 +2,7 @@
 
 use ledger::{Nanos, Power};
 use serde::Serialize;
+use words::Text;
 
 use crate::{Evidence, Figure, Worksheet};
 
@@ -15,8 +16,8 @@ pub enum Meter {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Energy {
-    /// What the meter covers, in the user's words.
-    pub boundary: String,
+    /// What the meter covers.
+    pub boundary: Text,
     pub joules: Figure,
     pub mean_watts: Figure,
     pub joules_per_good_token: Figure,
@@ -25,10 +26,17 @@ pub struct Energy {
 
 impl Worksheet {
     pub fn meter(&mut self, meter: &Meter, boundary: String) -> Result<(), String> {
-        let joules = match meter {
-            Meter::Joules(joules) => Figure::new(Some(*joules), Evidence::Reported),
-            Meter::Power(power) => Figure::new(Some(self.integrate(power)?), Evidence::Measured),
-        };
+        match meter {
+            Meter::Joules(joules) => self.spent(*joules, Evidence::Reported, Text::plain(boundary)),
+            Meter::Power(power) => {
+                self.spent(self.integrate(power)?, Evidence::Measured, Text::plain(boundary))
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn spent(&mut self, joules: f64, evidence: Evidence, boundary: Text) {
+        let joules = Figure::new(Some(joules), evidence);
         let mean_watts = Figure::ratio(joules.value, self.window.seconds, joules.evidence);
         let per_token = match mean_watts.value {
             Some(watts) => self.figures.goodput_tokens_per_s.price(watts, joules.evidence),
@@ -41,7 +49,6 @@ impl Worksheet {
             joules_per_good_token: per_token,
             kwh_per_million_good_tokens: per_token.times(1e6 / JOULES_IN_A_KWH, Evidence::Measured),
         });
-        Ok(())
     }
 
     fn integrate(&self, power: &Power) -> Result<f64, String> {
@@ -66,7 +73,7 @@ impl Worksheet {
 }
 
 /// Under the samples from 0 to `end`, by trapezoids. The first and last each hold for up to one usual interval.
-fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
+pub(crate) fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
     let [(first, first_watts), .., (last, last_watts)] = *samples else {
         return Err(
             "has one sample, which is a rating and no measurement. Log the power through the window".into()

@@ -34,6 +34,9 @@ pub(crate) struct Signs {
     unstreamed: u64,
     bursts: u64,
     silent_tails: u64,
+    pub hidden_reasoning: u64,
+    /// Their first token came long before their second.
+    early_firsts: u64,
 }
 
 impl Signs {
@@ -58,6 +61,11 @@ impl Signs {
                 u64::from(output.tokens > target && beyond_input.is_some_and(|rest| rest <= target.0));
         }
         self.estimated += u64::from(is_estimate(ending));
+        self.hidden_reasoning += u64::from(hides_reasoning(ending));
+        if let Some([first, second, rest @ .., last]) = ending.token_times_ns.as_deref() {
+            let usual = (*last - *second).scaled(1.0 / (rest.len() + 1) as f64);
+            self.early_firsts += u64::from(*second - *first > usual.scaled(5.0).max(Nanos::from_millis(100)));
+        }
         self.unstreamed += u64::from(ending.token_times_ns.is_none());
         let (Some(first), Some(last), Some(count)) =
             (ending.first_token_ns, ending.last_token_ns.or(ending.ended_ns), ending.output)
@@ -71,6 +79,19 @@ impl Signs {
         let has_unseen = ending.token_times_ns.as_ref().is_some_and(|times| tokens > times.len() + 1);
         self.silent_tails += u64::from(has_unseen && tail > Nanos::from_millis(50).max(decoding.scaled(0.2)));
     }
+}
+
+/// Its reasoning came in far fewer events for each token than its answer did, or in none.
+pub(crate) fn hides_reasoning(ending: &Ending) -> bool {
+    let (Some(reasoning), Some(output), Some(times)) =
+        (ending.reasoning_tokens, ending.output, &ending.token_times_ns)
+    else {
+        return false;
+    };
+    let seen = times.partition_point(|&time| ending.first_answer_ns.is_none_or(|answer| time < answer));
+    let answer = u64::from(output.tokens.0.saturating_sub(reasoning.0));
+    2 * seen as u64 * answer < u64::from(reasoning.0) * (times.len() - seen) as u64
+        && reasoning.0 as usize > seen + 4
 }
 
 /// The gravest come first.
@@ -193,6 +214,7 @@ impl Search<'_> {
         } else if let Some(share) = client.coalesced_share.filter(|&share| share > 0.05) {
             self.found.push(finding::coalesced_reads(percent(share)));
         }
+        self.found.extend(manifest.target.proxy.as_ref().map(finding::through_proxy));
         self.add_if(steps > 0, || finding::clock_step(words::steps(steps.into())));
         self.add_if(manifest.client.timestamps == Stamps::Read, finding::read_timestamps);
         self.add_if(client.resent > 0, || finding::stale_connections(words::requests(client.resent)));
@@ -250,6 +272,14 @@ impl Search<'_> {
         self.add_if(is_common(signs.bursts), || finding::burst_replies(words::answers(signs.bursts)));
         self.add_if(is_common(signs.silent_tails), || {
             finding::hidden_tokens(words::answers(signs.silent_tails))
+        });
+        self.add_if(signs.hidden_reasoning > 0, || {
+            finding::hidden_reasoning(words::answers(signs.hidden_reasoning))
+        });
+        let is_jetstream =
+            self.sheet.manifest.as_ref().is_some_and(|manifest| manifest.target.api.is_jetstream());
+        self.add_if(is_jetstream && is_common(signs.early_firsts), || {
+            finding::early_first_token(words::answers(signs.early_firsts))
         });
         self.add_if(empty > 0, || finding::empty_output(words::tasks(empty)));
         self.add_if(signs.completed_again > 0, || {

@@ -1,4 +1,4 @@
-//! The figures of one class of a mix, or of one turn of the conversations. Rates are over the run's whole window.
+//! The figures of one class of a mix, one turn of the conversations, or one replica. Rates are over the run's whole window.
 
 use ledger::Slo;
 use serde::Serialize;
@@ -14,6 +14,8 @@ pub enum Part {
     #[serde(rename = "name")]
     Class(String),
     Turn(u32),
+    #[serde(rename = "url")]
+    Replica(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,7 +37,7 @@ impl Group {
         let Worksheet { tasks, misses, tokens, figures, latency_ms, lengths, slo, .. } = sheet;
         let slo = match &part {
             Part::Class(name) => Some(slo.classes.get(name).unwrap_or(&slo.limits).clone()),
-            Part::Turn(_) => None,
+            _ => None,
         };
         Self { part, slo, tasks, misses, tokens, figures, latency_ms, lengths }
     }

@@ -165,6 +165,14 @@ impl Verdict {
 }
 
 impl Rules {
+    pub fn of_classes(manifest: &ledger::Manifest) -> Vec<(Option<String>, Self)> {
+        let rules = manifest.workload.classes.iter().map(|class| {
+            let slo = class.slo.clone().or(manifest.slo.clone()).unwrap_or_default();
+            (class.name.clone(), Self { slo, has_quality_gate: class.gate.is_some(), knows_answers: true })
+        });
+        rules.collect()
+    }
+
     pub fn timing<'a>(&self, task: &'a Task) -> Option<Timing<'a>> {
         Timing::of(task, self.knows_answers)
     }

@@ -17,6 +17,7 @@ mod group;
 mod histogram;
 mod latency;
 mod lengths;
+mod live;
 mod overload;
 mod pictures;
 mod provenance;
@@ -27,6 +28,7 @@ mod samples;
 mod scenario;
 mod screen;
 mod search;
+mod server;
 mod statistics;
 mod study;
 mod summary;
@@ -49,6 +51,7 @@ pub use forecast::{ClassForecast, Forecast, Forecaster, Sides, Spending};
 pub use group::{Group, Part};
 pub use histogram::Histogram;
 pub use lengths::{LengthReport, Lengths};
+pub use live::{Live, LiveFigures};
 pub use overload::Watch;
 pub use pictures::{Bins, Timeline, WhatIf};
 pub use provenance::{FileDigest, Mismatch, Provenance, mismatches};
@@ -58,9 +61,13 @@ pub use samples::{Distribution, Views};
 pub use scenario::{Cost, Demand, MeasuredFleet, Plan, Rent, Scenario, Sensitivity};
 pub use screen::Screen;
 pub use search::{Bracket, Observation, Search, SearchReport, Trial, TrialBrief};
+pub use server::{
+    Agreement, CountCheck, Gauge, Limit, LimitName, Line, ServerReport, SourceReport, Spread, TtftSplit,
+    joined_metrics,
+};
 pub use study::{Audited, Common, RunBrief, counted};
 pub use summary::ToolFigure;
-pub use sweep::{Stage, StageState, Sweep};
+pub use sweep::{Signal, Signals, Stage, StageState, Sweep};
 pub use tally::{Audit, Question, Subject};
 pub use window::{Design, Interval, Place, WindowReport};
 pub use worksheet::{

@@ -37,12 +37,8 @@ struct Counts {
 
 impl Watch {
     pub fn new(manifest: &Manifest) -> Self {
-        let rules = manifest.workload.classes.iter().map(|class| {
-            let slo = class.slo.clone().or(manifest.slo.clone()).unwrap_or_default();
-            (class.name.clone(), Rules { slo, has_quality_gate: false, knows_answers: true })
-        });
         Self {
-            rules: rules.collect(),
+            rules: Rules::of_classes(manifest),
             start: None,
             open: HashMap::new(),
             counts: Counts::default(),

@@ -7,7 +7,8 @@ use serde::Serialize;
 use words::{Finding, finding, list};
 
 use crate::{
-    Distribution, Evidence, Figure, Figures, Misses, Promise, Requirement, RunSummary, Tasks, Worksheet,
+    Distribution, Evidence, Figure, Figures, LimitName, Misses, Promise, Requirement, RunSummary, Tasks,
+    Worksheet,
 };
 
 /// These follow from the load, and the table shows them.
@@ -47,6 +48,8 @@ pub struct RunBrief {
     pub figures: Figures,
     pub require: Option<Requirement>,
     pub backlog_grows: Option<bool>,
+    /// What most likely held the server back, where its metrics were scraped.
+    pub limit: Option<LimitName>,
     pub findings: Vec<&'static str>,
 }
 
@@ -103,6 +106,7 @@ impl RunBrief {
             figures: sheet.figures,
             require: sheet.require.clone(),
             backlog_grows: sheet.falls_behind().then_some(true).or(sheet.flow.backlog_grows),
+            limit: sheet.server.as_ref().and_then(|server| server.limit.name),
             findings: sheet.findings.iter().map(|finding| finding.code).collect(),
         }
     }

@@ -1,11 +1,14 @@
 //! One workload at several loads, and the loads worth knowing: they are seldom the same.
 
+mod signals;
+
 use std::collections::BTreeMap;
 
-use ledger::{Axis, Metric, Overload};
+use ledger::{Axis, Kind, Metric, Overload, Series};
 use serde::Serialize;
 use words::{Finding, finding, list, percent};
 
+pub use self::signals::{Signal, Signals};
 use crate::study::{self, Audited, Common, RunBrief};
 use crate::{Distribution, Figures, RequireVerdict, Screen, Worksheet};
 
@@ -25,6 +28,7 @@ pub struct Sweep {
     pub fastest_passing: Option<f64>,
     /// The highest load that is shown to meet `require`, and keeps up.
     pub highest_required: Option<f64>,
+    pub signals: Option<Signals>,
     pub stages: Vec<Stage>,
     pub findings: Vec<Finding>,
     #[serde(flatten)]
@@ -46,6 +50,8 @@ pub struct Stage {
     /// The worst run's.
     pub require: Option<RequireVerdict>,
     pub backlog_grows: bool,
+    /// The mean of each of the server's gauges, for one replica.
+    pub gauges: BTreeMap<Series, f64>,
     pub runs: Vec<RunBrief>,
     #[serde(skip)]
     mean_e2e: Option<f64>,
@@ -86,10 +92,22 @@ impl Stage {
             require: sheets.iter().filter_map(|sheet| Some(sheet.require.as_ref()?.verdict)).max(),
             backlog_grows: sheets.iter().any(|sheet| sheet.falls_behind()),
             is_backlog_unknown: sheets.iter().any(|sheet| sheet.is_backlog_unknown()),
+            gauges: Series::ALL
+                .into_iter()
+                .filter_map(|series| Some((series, mean_gauge(&sheets, series)?)))
+                .collect(),
             runs: own().map(RunBrief::of).collect(),
             mean_e2e: e2e.map(|sum| sum / sheets.len() as f64),
         }
     }
+}
+
+fn mean_gauge(sheets: &[&Worksheet], series: Series) -> Option<f64> {
+    let gauges = sheets.iter().filter_map(|sheet| *sheet.server.as_ref()?.gauges.get(&series)?);
+    let means: Vec<_> = gauges
+        .map(|it| if series.kind() == Kind::Level { it.mean / it.sources as f64 } else { it.mean })
+        .collect();
+    (!means.is_empty()).then(|| means.iter().sum::<f64>() / means.len() as f64)
 }
 
 impl Sweep {
@@ -111,6 +129,7 @@ impl Sweep {
             format: 1,
             kind: "sweep",
             axis,
+            signals: Signals::of(&stages, &screen),
             screen,
             screen_is_default,
             require: runs[0].1.require.as_ref().map(|require| require.attainment),

@@ -6,9 +6,10 @@ mod promise;
 mod sample;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use ledger::{
-    Closing, Configuration, CountSource, Ending, Holds, Log, Manifest, Metric, Nanos, Pattern, Slo,
+    Closing, Configuration, CountSource, Ending, Holds, Log, Manifest, Metric, Metrics, Nanos, Pattern, Slo,
     StopReason, StopRule, Task,
 };
 use words::{Finding, finding};
@@ -19,11 +20,12 @@ use self::delivery::Delivery;
 use self::promise::Rulebook;
 use self::sample::Sample;
 use crate::client::ClientTally;
-use crate::findings::{self, Signs};
+use crate::findings::{self, Signs, hides_reasoning};
 use crate::flow::{self, Point};
 use crate::group::LAST_TURN;
 use crate::histogram::Histogram;
 use crate::lengths::LengthTally;
+use crate::server::Ours;
 use crate::tokens::Output;
 use crate::window::{Place, Window};
 use crate::worksheet::Detail;
@@ -55,6 +57,8 @@ pub struct Question {
     /// Verdicts from an outside evaluator are joined to the tasks.
     pub is_graded: bool,
     pub keep: Keep,
+    /// On the clock of the tasks' own records.
+    pub metrics: Option<Arc<Metrics>>,
 }
 
 pub struct Audit {
@@ -86,6 +90,7 @@ pub struct Audit {
     lengths: LengthTally,
     client: ClientTally,
     signs: Signs,
+    ours: Ours,
 }
 
 impl Subject {
@@ -149,6 +154,7 @@ impl Audit {
             lengths: LengthTally::default(),
             client: ClientTally::default(),
             signs: Signs::default(),
+            ours: Ours::default(),
         }
     }
 
@@ -163,11 +169,14 @@ impl Audit {
             let origin = if self.origin == Nanos::MAX { Nanos::ZERO } else { self.origin };
             self.rows.push(TaskRow::new(task, self.rules.of(task), self.window, origin, self.question.keep));
         }
+        if self.question.metrics.is_some() {
+            self.ours.add(task);
+        }
         let place = self.window.place(task);
         if place == Place::Outside {
             return;
         }
-        if task.origin.class.is_some() || task.origin.turn.is_some() {
+        if task.origin.class.is_some() || task.origin.turn.is_some() || task.origin.replica.is_some() {
             self.add_to_parts(task);
         }
         let rules = self.rules.of(task);
@@ -196,22 +205,33 @@ impl Audit {
         if let Some(attempt) = task.completing_attempt() {
             self.lengths.add(task, &attempt.ending);
             self.signs.add_reply(task, &attempt.ending);
-            self.judged_on_estimate |=
-                is_estimate(&attempt.ending) && rules.slo.limit(Metric::Tpot).is_some();
+            self.judged_on_estimate |= (is_estimate(&attempt.ending) || hides_reasoning(&attempt.ending))
+                && rules.slo.limit(Metric::Tpot).is_some();
         }
     }
 
     fn add_to_parts(&mut self, task: &Task) {
         let (Some(parts), Some(manifest)) = (&mut self.parts, &self.manifest) else { return };
         let turn = task.origin.turn.map(|turn| Part::Turn(turn.min(LAST_TURN)));
-        for part in task.origin.class.clone().map(Part::Class).into_iter().chain(turn) {
+        let replica = task
+            .origin
+            .replica
+            .and_then(|at| manifest.target.replicas.get(at as usize))
+            .cloned()
+            .map(Part::Replica);
+        for part in [task.origin.class.clone().map(Part::Class), turn, replica].into_iter().flatten() {
             let audit = parts.entry(part).or_insert_with(|| {
                 let subject = Subject::Run { manifest: Box::new(manifest.clone()), start: Some(self.origin) };
                 Self {
                     parts: None,
                     ..Self::new(
                         subject,
-                        Question { require: None, keep: Keep::Nothing, ..self.question.clone() },
+                        Question {
+                            require: None,
+                            metrics: None,
+                            keep: Keep::Nothing,
+                            ..self.question.clone()
+                        },
                     )
                 }
             });
@@ -223,7 +243,8 @@ impl Audit {
         let groups = self.parts.take().into_iter().flatten().map(|(part, audit)| {
             Group::new(part, Self { span: self.span, last_seen: self.last_seen, ..audit }.finish(closing))
         });
-        let (classes, turns) = groups.partition(|group| matches!(group.part, Part::Class(_)));
+        let (classes, others): (_, Vec<_>) = groups.partition(|group| matches!(group.part, Part::Class(_)));
+        let (turns, replicas) = others.into_iter().partition(|group| matches!(group.part, Part::Turn(_)));
         let stopped_at = closing.stop.as_ref().map_or(self.last_seen, |stop| stop.at_ns);
         let state = match closing.stop.as_ref().map(|stop| stop.reason) {
             _ if self.log.is_some() => State::Imported,
@@ -303,6 +324,8 @@ impl Audit {
             lengths: self.lengths.report(),
             classes,
             turns,
+            replicas,
+            server: None,
             flow,
             client: self.manifest.is_some().then(|| self.client.report(concurrency.is_some())),
             tool_figures: Vec::new(),
@@ -332,6 +355,9 @@ impl Audit {
         sheet.findings.extend(redeclared);
         let is_ignored = self.question.window.is_some() && window_evidence == Evidence::Reported;
         sheet.findings.extend(is_ignored.then(finding::window_ignored));
+        if let Some(metrics) = self.question.metrics.filter(|_| self.holds.start_times && end > start) {
+            sheet.hear_server(&metrics, &self.ours, [start, end]);
+        }
         sheet.checklist = checklist::draw_up(&sheet, &self.bridge, &self.signs);
         sheet
     }
@@ -419,7 +445,7 @@ impl Audit {
             user_tokens_per_s: Figure::ratio(
                 Some(1000.0),
                 median_tpot_ms,
-                estimated_if(self.signs.estimated > 0),
+                estimated_if(self.signs.estimated + self.signs.hidden_reasoning > 0),
             ),
             good_tasks_per_s: good_tasks_per(seconds, judged.max(window)),
             entered_tasks_per_s: Figure::ratio(Some(tasks as f64), seconds, entered.max(window)),

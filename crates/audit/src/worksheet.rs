@@ -11,7 +11,7 @@ use crate::flow::Point;
 use crate::histogram::Histogram;
 use crate::{
     Bins, Check, ClaimCheck, ClientReport, Cost, Energy, Evidence, Figure, Flow, Group, LengthReport,
-    Provenance, Requirement, Scenario, TaskRow, ToolFigure, Views, WindowReport,
+    Provenance, Requirement, Scenario, ServerReport, TaskRow, ToolFigure, Views, WindowReport,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -39,6 +39,9 @@ pub struct Worksheet {
     pub classes: Vec<Group>,
     /// Of conversations.
     pub turns: Vec<Group>,
+    /// Where the load was spread over several.
+    pub replicas: Vec<Group>,
+    pub server: Option<ServerReport>,
     pub flow: Flow,
     /// Only a run of ours has this, and `manifest`.
     pub client: Option<ClientReport>,
@@ -88,6 +91,12 @@ impl Worksheet {
     /// The figures with every task outside a graded sample left unjudged.
     pub fn bounds(&self) -> Figures {
         self.detail.bounds.unwrap_or(self.figures)
+    }
+
+    /// From the Unix epoch: the ledger's origin and its last record, warm-up too.
+    pub fn wall_span(&self) -> Option<[Nanos; 2]> {
+        let zero = self.detail.epoch? - self.detail.origin - Nanos::from_secs_f64(self.window.start_s);
+        Some([zero, zero + Nanos::from_secs_f64(self.detail.run_seconds)])
     }
 
     pub fn has_finding(&self, code: &str) -> bool {

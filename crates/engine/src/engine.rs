@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use ledger::{Ending, LedgerWriter, Nanos, Overload, Pattern, Record, StopReason};
+use ledger::{Api, Ending, LedgerWriter, MetricsWriter, Nanos, Overload, Pattern, Record, StopReason};
 use wire::Secrets;
 use workload::{Schedule, Tokenizer};
 
@@ -17,14 +17,16 @@ use crate::recorder::{Entry, Recorder};
 use crate::refusal::Opening;
 use crate::stage::{Shared, Watcher, lock};
 use crate::worker::Worker;
-use crate::{Observer, Peer, Progress, Receiving, RetryPolicy, Stage, graders, platform};
+use crate::{Exporter, Observer, Peer, Progress, Receiving, RetryPolicy, Scraper, Stage, graders, platform};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Time for the workers' threads to start before the first task is due.
 const HEAD_START: Nanos = Nanos::from_millis(10);
 
 pub struct Settings {
-    pub peer: Peer,
+    /// One for each replica.
+    pub peers: Vec<Peer>,
+    pub api: Api,
     pub workers: usize,
     /// Threads that grade answers.
     pub graders: usize,
@@ -91,6 +93,16 @@ impl Engine {
             progress,
             token_events: AtomicU64::new(0),
         })
+    }
+
+    /// Its times are on the run's clock.
+    pub fn scrape(
+        &self,
+        exporters: &[Exporter],
+        every: Nanos,
+        writer: MetricsWriter,
+    ) -> std::io::Result<Scraper> {
+        Scraper::start(exporters, every, self.clock, writer)
     }
 
     /// Runs a stage to its end.

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use ledger::{Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens};
-use wire::{Progress, RawText, Read, ReplyDecoder, RetryAfter};
+use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens};
+use wire::{Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
 use crate::pacer::Ticket;
@@ -73,18 +73,21 @@ impl Flight {
     }
 
     /// Sets room aside for the whole reply. It comes after the write, which it must not delay.
-    pub fn make_room(&mut self, keep_text: bool) {
+    pub fn make_room(&mut self, api: Api, keep_text: bool) {
         let events = self.job.prepared.target_output.0.min(MOST_RESERVED_EVENTS) as usize;
         self.timeline.reserve(events);
-        self.decoder = ReplyDecoder::new(keep_text.then(|| RawText::with_capacity(events * 8)));
+        self.decoder = ReplyDecoder::new(api, keep_text.then(|| RawText::with_capacity(events * 8)));
     }
 
-    pub fn feed(&mut self, bytes: &[u8], arrival: Arrival) -> Read {
+    pub fn feed(&mut self, http2: Option<&mut Http2>, bytes: &[u8], arrival: Arrival) -> Read {
         let floor = self.heard_at.or(self.sent).unwrap_or(self.begun);
         let arrival =
             Arrival { earliest: arrival.earliest.max(floor), latest: arrival.latest.max(floor), ..arrival };
         self.heard_at = Some(arrival.latest);
-        let read = self.decoder.feed(bytes);
+        let read = match http2 {
+            Some(connection) => self.decoder.feed_http2(connection, bytes),
+            None => self.decoder.feed(bytes),
+        };
         self.timeline.add(read, arrival);
         if self.decoder.progress() > self.progress.0 {
             self.progress = (self.decoder.progress(), arrival.latest);

@@ -6,7 +6,9 @@ use std::os::fd::AsFd;
 use ledger::{Nanos, Stamps};
 use mio::net::TcpStream;
 use rustls::ClientConnection;
+use wire::{Http2, ResponseParser};
 
+use crate::peer::is_tunnel_open;
 use crate::{Peer, platform};
 
 /// A worker's space for reads, shared by all its links.
@@ -33,7 +35,12 @@ pub(crate) struct Received<'a> {
 pub(crate) struct Link {
     pub socket: TcpStream,
     tls: Option<Box<ClientConnection>>,
+    pub http2: Option<Box<Http2>>,
+    /// The proxy's answer, until it has opened a tunnel.
+    tunnel: Option<Box<ResponseParser>>,
     connected: bool,
+    /// Plain bytes that are no request's own: for the proxy, or HTTP/2's frames.
+    queue: Vec<u8>,
     /// Of a plain request. TLS keeps its own queue.
     unsent: usize,
 }
@@ -47,7 +54,10 @@ impl Link {
             platform::ask_for_stamps(socket.as_fd())?;
         }
         let tls = peer.tls.as_ref().map(|tls| tls.session().map(Box::new)).transpose()?;
-        Ok(Self { socket, tls, connected: false, unsent: 0 })
+        let http2 = peer.is_grpc.then(|| Box::new(Http2::new(tls.is_some())));
+        let (tunnel, queue) =
+            (peer.tunnel.as_ref().map(|_| Box::default()), peer.tunnel.clone().unwrap_or_default());
+        Ok(Self { socket, tls, http2, tunnel, connected: false, queue, unsent: 0 })
     }
 
     /// Carries the opening forward. True once a request can be written.
@@ -62,26 +72,50 @@ impl Link {
             self.flush(&[])?;
             match self.receive(buffers)? {
                 Some(Received { closed: true, .. }) => return Err(ErrorKind::ConnectionAborted.into()),
-                Some(_) => self.flush(&[])?,
+                Some(Received { bytes, .. }) => self.take_greeting(bytes)?,
                 None => break,
             }
+            self.flush(&[])?;
         }
         Ok(self.connected && !self.is_handshaking())
     }
 
+    fn take_greeting(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(parser) = &mut self.tunnel {
+            let Some(rest) = is_tunnel_open(parser, bytes)? else { return Ok(()) };
+            self.tunnel = None;
+            return self.take_greeting(rest);
+        }
+        if self.is_unspoilt_by(bytes) {
+            Ok(())
+        } else {
+            Err(io::Error::other("the server does not take HTTP/2"))
+        }
+    }
+
+    /// Takes what came while no request was out. Only TLS and HTTP/2 have messages of their own.
+    pub fn is_unspoilt_by(&mut self, bytes: &[u8]) -> bool {
+        self.http2.as_mut().map_or(bytes.is_empty(), |http2| http2.idle(bytes))
+    }
+
     /// Does all that comes before the first write, so that the send time can be read just before it.
     pub fn stage(&mut self, request: &[u8]) -> io::Result<()> {
-        match &mut self.tls {
-            Some(tls) => tls.writer().write_all(request)?,
-            None => self.unsent = request.len(),
+        match (&mut self.http2, &mut self.tls) {
+            (Some(http2), _) => http2.begin(request),
+            (None, Some(tls)) => tls.writer().write_all(request)?,
+            (None, None) => self.unsent = request.len(),
         }
-        Ok(())
+        self.take_frames()
     }
 
     /// Writes as much of the staged request as the socket takes.
     pub fn flush(&mut self, request: &[u8]) -> io::Result<()> {
+        self.take_frames()?;
         while self.has_unsent() {
             let written = match &mut self.tls {
+                _ if !self.queue.is_empty() => {
+                    self.socket.write(&self.queue).inspect(|&sent| drop(self.queue.drain(..sent)))
+                }
                 Some(tls) => tls.write_tls(&mut self.socket),
                 None => self
                     .socket
@@ -97,8 +131,19 @@ impl Link {
         Ok(())
     }
 
+    fn take_frames(&mut self) -> io::Result<()> {
+        let Some(http2) = self.http2.as_mut().filter(|_| self.tunnel.is_none()) else { return Ok(()) };
+        match &mut self.tls {
+            Some(tls) => tls.writer().write_all(&http2.outbox)?,
+            None => self.queue.extend_from_slice(&http2.outbox),
+        }
+        http2.outbox.clear();
+        Ok(())
+    }
+
     pub fn has_unsent(&self) -> bool {
-        self.tls.as_ref().map_or(self.unsent > 0, |tls| tls.wants_write())
+        !self.queue.is_empty()
+            || self.tunnel.is_none() && self.tls.as_ref().map_or(self.unsent > 0, |tls| tls.wants_write())
     }
 
     /// One read. `None` if the socket is empty.
@@ -110,7 +155,7 @@ impl Link {
         };
         let mut received =
             Received { bytes: &raw[..length], stamp, filled: length == raw.len(), closed: length == 0 };
-        if let Some(tls) = &mut self.tls {
+        if let Some(tls) = self.tls.as_mut().filter(|_| self.tunnel.is_none()) {
             plain.clear();
             received.closed |= decrypt(tls, received.bytes, plain)?;
             received.bytes = plain;
@@ -119,7 +164,9 @@ impl Link {
     }
 
     fn is_handshaking(&self) -> bool {
-        self.tls.as_ref().is_some_and(|tls| tls.is_handshaking())
+        self.tunnel.is_some()
+            || self.tls.as_ref().is_some_and(|tls| tls.is_handshaking())
+            || self.http2.as_ref().is_some_and(|http2| !http2.is_open())
     }
 }
 

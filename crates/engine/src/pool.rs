@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use ledger::{Nanos, Stamps};
+use ledger::Nanos;
 use slab::Slab;
 
-use crate::Peer;
+use crate::Settings;
 use crate::flight::Flight;
 use crate::link::Link;
 use crate::poller::{Lane, Poller};
@@ -16,6 +16,7 @@ const LONGEST_IDLE: Nanos = Nanos::from_secs(4);
 
 pub(crate) struct Connection {
     pub link: Link,
+    pub replica: usize,
     /// Not boxed: following a pointer would cost a cache miss for every token.
     pub flight: Option<Flight>,
     pub dialled_at: Nanos,
@@ -35,15 +36,16 @@ pub(crate) struct Pool {
     pub connections: Slab<Connection>,
     /// Open ones first, and the oldest of those. A server with a thread for each connection, such as
     /// llama.cpp, gives its threads to the oldest, so a younger one may not be listened to at all.
-    spares: BTreeSet<(bool, u64, usize)>,
+    /// Each replica has its own.
+    spares: Vec<BTreeSet<(bool, u64, usize)>>,
     deadlines: BTreeSet<(Nanos, usize)>,
     streaming: usize,
     dialled: u64,
 }
 
 impl Pool {
-    pub fn new() -> io::Result<Self> {
-        let (spares, deadlines) = (BTreeSet::new(), BTreeSet::new());
+    pub fn new(replicas: usize) -> io::Result<Self> {
+        let (spares, deadlines) = (vec![BTreeSet::new(); replicas], BTreeSet::new());
         Ok(Self {
             poller: Poller::new()?,
             connections: Slab::new(),
@@ -54,16 +56,16 @@ impl Pool {
         })
     }
 
-    pub fn spares(&self) -> usize {
-        self.spares.len()
+    pub fn spares(&self, replica: usize) -> usize {
+        self.spares[replica].len()
     }
 
     pub fn opening_spares(&self) -> usize {
-        self.spares.range((true, 0, 0)..).count()
+        self.spares.iter().map(|spares| spares.range((true, 0, 0)..).count()).sum()
     }
 
     pub fn in_use(&self) -> usize {
-        self.connections.len() - self.spares.len()
+        self.connections.len() - self.spares.iter().map(BTreeSet::len).sum::<usize>()
     }
 
     pub fn streaming(&self) -> usize {
@@ -71,12 +73,13 @@ impl Pool {
     }
 
     /// Starts a connection, which is not a spare until it is parked.
-    pub fn dial(&mut self, peer: &Peer, stamps: Stamps, now: Nanos) -> io::Result<usize> {
-        let mut link = Link::dial(peer, stamps)?;
+    pub fn dial(&mut self, settings: &Settings, replica: usize, now: Nanos) -> io::Result<usize> {
+        let mut link = Link::dial(&settings.peers[replica], settings.receiving.stamps())?;
         self.poller.add(&mut link.socket, self.connections.vacant_key(), Lane::Urgent)?;
         self.dialled += 1;
         Ok(self.connections.insert(Connection {
             link,
+            replica,
             flight: None,
             dialled_at: now,
             opened_in: None,
@@ -88,22 +91,22 @@ impl Pool {
         }))
     }
 
-    pub fn take_spare(&mut self) -> Option<usize> {
-        self.spares.pop_first().map(|(_, _, key)| key)
+    pub fn take_spare(&mut self, replica: usize) -> Option<usize> {
+        self.spares[replica].pop_first().map(|(_, _, key)| key)
     }
 
     /// Makes a connection a spare, or files a spare anew once it has opened.
     pub fn park(&mut self, key: usize, now: Nanos) -> io::Result<()> {
-        let Connection { serial, opened_in, .. } = self.connections[key];
-        self.spares.remove(&(true, serial, key));
-        self.spares.insert((opened_in.is_none(), serial, key));
+        let Connection { serial, replica, opened_in, .. } = self.connections[key];
+        self.spares[replica].remove(&(true, serial, key));
+        self.spares[replica].insert((opened_in.is_none(), serial, key));
         self.set_deadline(key, now + LONGEST_IDLE);
         self.move_to(key, Lane::Urgent)
     }
 
     pub fn close(&mut self, key: usize) {
-        let Connection { serial, opened_in, deadline, lane, .. } = self.connections.remove(key);
-        self.spares.remove(&(opened_in.is_none(), serial, key));
+        let Connection { serial, replica, opened_in, deadline, lane, .. } = self.connections.remove(key);
+        self.spares[replica].remove(&(opened_in.is_none(), serial, key));
         self.deadlines.remove(&(deadline, key));
         self.streaming -= usize::from(lane == Lane::Streaming);
     }

@@ -1,6 +1,6 @@
 //! The requests of one stage, and what the ledger says of them. No timed thread calls this.
 
-use ledger::{InputTokens, Nanos, OutputTokens, Record};
+use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record};
 use wire::{Ask, Prompt, Request, RequestTemplate};
 use workload::{Conversation, Traffic, Verdict, text_of};
 
@@ -8,7 +8,8 @@ use crate::pacer::Ticket;
 
 pub struct Script {
     traffic: Traffic,
-    template: RequestTemplate,
+    /// One for each replica.
+    templates: Vec<RequestTemplate>,
     run_id: String,
     label: String,
     save_text: bool,
@@ -18,6 +19,7 @@ pub struct Script {
 /// A task's request, ready to be written.
 pub(crate) struct Prepared {
     pub request: Request,
+    pub replica: usize,
     pub target_output: OutputTokens,
     /// By our own tokenizer. It stands in where the server gives no count.
     pub input_tokens: Option<InputTokens>,
@@ -40,13 +42,13 @@ impl Script {
     /// A task's id is the label followed by its number.
     pub fn new(
         traffic: Traffic,
-        template: RequestTemplate,
+        templates: Vec<RequestTemplate>,
         run_id: &str,
         label: &str,
         save_text: bool,
     ) -> Self {
         let has_turns = traffic.has_turns();
-        Self { traffic, template, run_id: run_id.into(), label: label.into(), save_text, has_turns }
+        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns }
     }
 
     pub(crate) fn task_id(&self, index: u64, turn: u32) -> String {
@@ -62,8 +64,16 @@ impl Script {
             due_ns: due,
             target_input_tokens: input,
             target_output_tokens: Some(output),
-            origin,
+            origin: Origin {
+                replica: (self.templates.len() > 1).then(|| self.replica(index) as u32),
+                ..origin
+            },
         }
+    }
+
+    /// They take turns, and a conversation stays with the one that holds its cache.
+    fn replica(&self, index: u64) -> usize {
+        (index % self.templates.len() as u64) as usize
     }
 
     pub(crate) fn open(&self, index: u64) -> Prepared {
@@ -83,21 +93,17 @@ impl Script {
         let Conversation { index, turn, ref plan, ref messages, input_tokens, .. } = conversation;
         let (text, target_output) = (text_of(messages), OutputTokens(conversation.present().output));
         let class = &self.traffic.classes[plan.class];
+        let template = &self.templates[self.replica(index)];
         let ask = Ask {
             model: class.model.as_deref(),
             ends_naturally: class.ends_naturally,
-            prompt: if self.template.takes_messages() {
-                Prompt::Messages(messages)
-            } else {
-                Prompt::Text(&text)
-            },
+            prompt: if template.takes_messages() { Prompt::Messages(messages) } else { Prompt::Text(&text) },
             limit: target_output,
             fields: self.traffic.item(plan).map(|item| &item.fields),
         };
         Prepared {
-            request: self
-                .template
-                .request(&format!("{}-{}", self.run_id, self.task_id(index, turn as u32)), &ask),
+            replica: self.replica(index),
+            request: template.request(&format!("{}-{}", self.run_id, self.task_id(index, turn as u32)), &ask),
             target_output,
             input_tokens,
             prompt: self.save_text.then(|| text.into_owned()),

@@ -16,7 +16,7 @@ pub(crate) struct Tls {
 }
 
 impl Tls {
-    pub fn new(host: &str) -> Result<Self, String> {
+    pub fn new(host: &str, is_http2: bool) -> Result<Self, String> {
         let name = ServerName::try_from(host.to_owned())
             .map_err(|_| format!("`{host}` is no name for TLS; check --url"))?;
         let found = rustls_native_certs::load_native_certs();
@@ -39,7 +39,7 @@ impl Tls {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(Verifier { chains, trusted: found.certs }))
             .with_no_client_auth();
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
+        config.alpn_protocols = vec![if is_http2 { "h2" } else { "http/1.1" }.into()];
         Ok(Self { config: Arc::new(config), name })
     }
 

@@ -63,8 +63,8 @@ pub(crate) struct Worker {
     reuse: Reuse,
     /// How long the latest connection took to open.
     opening_time: Nanos,
-    /// No spare is opened before this, so that a dead server is not hammered.
-    dial_after: Nanos,
+    /// No spare is opened to each replica before this, so that a dead one is not hammered.
+    dial_after: Vec<Nanos>,
     actions: Vec<Action>,
     ready: [Vec<Ready>; 2],
 }
@@ -75,18 +75,18 @@ impl Worker {
             id,
             gearbox: Gearbox::new(settings.receiving.stamps(), clock.now()),
             acks: Acks::default(),
+            pool: Pool::new(settings.peers.len())?,
+            dial_after: vec![Nanos::ZERO; settings.peers.len()],
             settings,
             clock,
             converter: StampConverter::default(),
             entries,
-            pool: Pool::new()?,
             buffers: Buffers::default(),
             wake_at: Nanos::ZERO,
             cleared: VecDeque::new(),
             paused: BTreeMap::new(),
             reuse: Reuse::default(),
             opening_time: Nanos::ZERO,
-            dial_after: Nanos::ZERO,
             actions: Vec::new(),
             ready: Default::default(),
         })
@@ -105,11 +105,10 @@ impl Worker {
             let now = self.clock.now();
             self.pool.poller.collect(Lane::Urgent, now, &mut ready)?;
             ready.drain(..).try_for_each(|socket| self.serve_spare(socket.key))?;
-            while self.pool.spares() < wanted
-                && self.pool.opening_spares() < OPENING_AT_ONCE
-                && self.dial_after <= began
+            while let Some(replica) =
+                self.lacking(wanted, began).filter(|_| self.pool.opening_spares() < OPENING_AT_ONCE)
             {
-                self.dial_spare(now)?;
+                self.dial_spare(replica, now)?;
             }
             if self.pool.opening_spares() == 0
                 || now - began > OPENING_BUDGET
@@ -219,14 +218,22 @@ impl Worker {
     /// Opens one spare if one is lacking and no send is near. True if it did.
     fn top_up_spares(&mut self, stage: &Stage) -> io::Result<bool> {
         let now = self.clock.now();
-        let is_lacking = self.pool.spares() < self.spares_wanted(stage);
+        let Some(replica) = self.lacking(self.spares_wanted(stage), now) else { return Ok(false) };
         // At a high rate a send is always near, and a spare is still better than none.
-        let has_time = self.next_send() - now > DIAL_COST || self.pool.spares() == 0;
-        let dials = is_lacking && has_time && now >= self.dial_after;
-        if dials {
-            self.dial_spare(now)?;
+        let has_time = self.next_send() - now > DIAL_COST || self.pool.spares(replica) == 0;
+        if has_time {
+            self.dial_spare(replica, now)?;
         }
-        Ok(dials)
+        Ok(has_time)
+    }
+
+    /// The replica with the fewest spares, of those that lack their share and may be dialled.
+    fn lacking(&self, wanted: usize, now: Nanos) -> Option<usize> {
+        let replicas = self.dial_after.len();
+        // The next task may be for another replica than the one whose connection came free.
+        let each = wanted.div_ceil(replicas) + usize::from(replicas > 1);
+        let lacks = |&replica: &usize| self.pool.spares(replica) < each && self.dial_after[replica] <= now;
+        (0..replicas).filter(lacks).min_by_key(|&replica| self.pool.spares(replica))
     }
 
     fn spares_wanted(&self, stage: &Stage) -> usize {

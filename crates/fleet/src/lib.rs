@@ -4,4 +4,4 @@
 
 mod replica;
 
-pub use replica::{Profile, QueueFull, Replica, Token};
+pub use replica::{Gauges, Profile, QueueFull, Replica, Token};

@@ -21,6 +21,15 @@ pub struct Token {
     pub is_last: bool,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gauges {
+    pub waiting: u32,
+    pub running: u32,
+    pub slots_used: f64,
+    pub kv_used: f64,
+    pub preemptions: u64,
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct QueueFull;
 
@@ -55,6 +64,17 @@ impl Replica {
         }
         self.waiting.push_back(Sequence { request, input, tokens_left: output.0.max(1) });
         Ok(())
+    }
+
+    pub fn gauges(&self) -> Gauges {
+        let (waiting, running) = (self.waiting.len() as u32, self.running.len() as u32);
+        let slots_used = f64::from(running) / f64::from(self.profile.slots);
+        Gauges { waiting, running, slots_used, kv_used: slots_used, preemptions: 0 }
+    }
+
+    /// The requests that left the queue as the present step began.
+    pub fn admitted(&self) -> &[u64] {
+        self.prefilling.as_slice()
     }
 
     pub fn cancel(&mut self, request: u64) {

@@ -53,6 +53,7 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     let comparison = audit::compare(&a, &b, &terms).map_err(Failure::usage)?;
     let command = command(&args, [&a, &b]);
     let context = Context { language: args.format.language(), command: &command };
+    files::check_distinct(&args.files, None)?;
     args.files.write(
         context,
         &[&a, &b],

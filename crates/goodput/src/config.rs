@@ -13,8 +13,13 @@ use serde_json::Value;
 
 use crate::exit::Failure;
 
+/// The file, once it has been read.
+pub static USED: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+
 /// A flag on the command line also displaces these keys, which are its alternatives.
-const DISPLACES: [(&str, &[&str]); 13] = [
+const DISPLACES: [(&str, &[&str]); 15] = [
+    ("url", &["url"]),
+    ("metrics", &["metrics"]),
     (
         "concurrency",
         &[
@@ -54,6 +59,7 @@ pub fn expand(cli: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsStrin
     let (Some(path), Some(command)) = (given.get_one::<PathBuf>("config"), cli.find_subcommand(name)) else {
         return Ok(arguments);
     };
+    USED.get_or_init(|| path.clone());
     let flags = read(path)
         .and_then(|file| flags(cli, command, given, file))
         .map_err(|problem| Failure::usage(format!("{}: {problem}", path.display())))?;
@@ -102,6 +108,7 @@ fn flags(
     }
     // At the top, it is a run's file of tasks, and no file of verdicts.
     shared.retain(|key, _| key != "quality" || command.get_name() != "report");
+    shared.retain(|key, _| key != "metrics" || command.get_name() != "serve");
     shared.extend(own);
 
     let is_given = |key: &str| {

@@ -1,10 +1,11 @@
 //! The reports that are written to files on request.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use audit::{Keep, Worksheet};
-use ledger::{LEDGER_FILE, MANIFEST_FILE, STUDY_FILE};
+use ledger::{LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE};
 use render::{Context, Document};
 
 use crate::exit::Failure;
@@ -65,15 +66,27 @@ impl Tables {
             render::workbook(sheet, context)
         })?;
         write("--csv", &self.csv, &[sheet], || {
-            if !sheet.classes.is_empty() || sheet.has_finding("sampled_quality") {
-                output::note(
-                    "note: read back, the table has one promise for all classes, and bounds in place of a sample's estimate.",
-                );
+            if sheet.has_finding("sampled_quality") {
+                output::note("note: read back, the table gives bounds in place of the sample's estimate.");
             }
             let lack = "there is no record of any request, so there is no table to write";
             (!sheet.rows().is_empty()).then(|| render::plain_table(sheet)).ok_or_else(|| lack.into())
         })
     }
+}
+
+pub fn check_distinct(readable: &Readable, tables: Option<&Tables>) -> Result<(), Failure> {
+    let all = [&readable.html, &readable.md]
+        .into_iter()
+        .chain(tables.into_iter().flat_map(|it| [&it.xlsx, &it.csv]));
+    let all: Vec<_> = all.flatten().filter_map(|path| std::path::absolute(path).ok()).collect();
+    let twice = (1..all.len()).find(|&at| all[..at].contains(&all[at]));
+    twice.map_or(Ok(()), |at| {
+        Err(Failure::usage(format!(
+            "two reports would be written to {}. Give each its own file",
+            all[at].display()
+        )))
+    })
 }
 
 /// No report replaces the evidence that it rests on.
@@ -85,14 +98,18 @@ fn write(
 ) -> Result<(), Failure> {
     let Some(path) = path else { return Ok(()) };
     let refuse = |problem: String| Failure::usage(format!("{flag} {}: {problem}", path.display()));
+    let read = sources.iter().flat_map(|sheet| &sheet.provenance).flat_map(|provenance| &provenance.files);
+    let is_stored = |real: PathBuf| {
+        [LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE].iter().any(|name| real.ends_with(name))
+    };
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let mut read =
-        sources.iter().flat_map(|sheet| &sheet.provenance).flat_map(|provenance| &provenance.files);
-    let is_evidence = path.canonicalize().is_ok_and(|real| {
-        [LEDGER_FILE, MANIFEST_FILE, STUDY_FILE].iter().any(|name| real.ends_with(name))
-            || read.any(|file| Path::new(&file.path).canonicalize().is_ok_and(|other| other == real))
-    });
+        read.map(|file| Path::new(&file.path)).chain(crate::config::USED.get().map(PathBuf::as_path));
+    let is_evidence = path
+        .canonicalize()
+        .is_ok_and(|real| is_stored(real) || read.any(|file| identity(file) == identity(path)));
     if is_evidence {
-        return Err(refuse("it holds the records that reports are made from. Choose another name".into()));
+        return Err(refuse("reports are made from it. Choose another name".into()));
     }
     let contents = contents().map_err(refuse)?;
     let written =

@@ -8,6 +8,7 @@ mod demo;
 mod exit;
 mod files;
 mod output;
+mod prometheus;
 mod report;
 mod run;
 mod search;

@@ -10,6 +10,7 @@ use render::Context;
 use crate::exit::{self, Failure};
 use crate::files::{self, Readable, Tables};
 use crate::output::{self, Format};
+use crate::prometheus::PrometheusArgs;
 use crate::sheet::{self, Given, Parameters};
 use crate::study::Report;
 
@@ -35,11 +36,28 @@ pub struct Args {
     tables: Tables,
     #[command(flatten)]
     parameters: Given<Parameters>,
+    #[command(flatten)]
+    prometheus: PrometheusArgs,
 }
 
-pub fn execute(Args { path, screen, format, files, tables, parameters }: Args) -> Result<ExitCode, Failure> {
-    let keep = files.keep().max(tables.keep());
-    if let Some(study) = Study::open(&path)? {
+pub fn execute(
+    Args { path, screen, format, files, tables, mut parameters, prometheus }: Args,
+) -> Result<ExitCode, Failure> {
+    let (keep, study) = (files.keep().max(tables.keep()), Study::open(&path)?);
+    files::check_distinct(&files, Some(&tables))?;
+    let saved = prometheus.fetch(&path, || match &study {
+        Some(study) => Ok(Report::recompute(&path, study, &parameters, None, Keep::Nothing)?
+            .1
+            .into_iter()
+            .map(|(_, sheet)| sheet)
+            .collect()),
+        None => Ok(vec![sheet::compute(&path, &parameters, &Path::to_path_buf, Keep::Nothing)?]),
+    })?;
+    if let Some(saved) = saved {
+        parameters.raw.insert("server-metrics".into(), vec![saved.display().to_string()]);
+        parameters = Given::parse(&parameters.raw)?;
+    }
+    if let Some(study) = study {
         if tables.keep() > Keep::Nothing {
             return Err(Failure::usage(format!(
                 "--xlsx and --csv are for one run. Name one of the folders in {}",

@@ -1,15 +1,19 @@
 //! `goodput run`: check the flags, look at the server, send the load, and report from the ledger.
 
+mod access;
 mod args;
 mod body;
 mod classes;
 mod discover;
 pub mod dry;
+mod export;
+mod exporters;
 mod load;
 mod progress;
 mod refusal;
 mod session;
 mod setup;
+mod software;
 mod survey;
 mod work;
 
@@ -20,7 +24,7 @@ use std::sync::{Arc, Mutex};
 
 use audit::{RequireVerdict, Watch, Worksheet};
 use engine::{Engine, Halt, Observer};
-use ledger::{RunFolder, StopReason};
+use ledger::{MetricsWriter, RunFolder, StopReason};
 
 pub use self::args::Args;
 use self::progress::Display;
@@ -82,17 +86,32 @@ pub fn perform(
     manifest.started_at = format!("{:.3}", jiff::Timestamp::now());
     let (folder, ledger) = RunFolder::create(out, &manifest)?;
     let watch = stops_overload.then(|| Arc::new(Mutex::new(Watch::new(&manifest))));
-    let seen = watch.clone();
+    let (seen, live) = (watch.clone(), setup.export.as_ref().map(|export| export.follow(&manifest)));
     let observer: Observer = Box::new(move |record| {
         if let Some(Ok(mut watch)) = seen.as_ref().map(|watch| watch.lock()) {
             watch.see(record);
         }
+        live.iter().filter_map(|live| live.lock().ok()).for_each(|mut live| live.see(record));
     });
-    let engine = Engine::start(settings, ledger, observer)
-        .map_err(|error| Failure::unmeasured(engine::exhaustion(&error)))?;
-    let (server, record, display) = (&setup.server, &setup.args.record, Display::new(manifest.load.stop));
-    let mut session =
-        Session { engine, display, manifest, server, sending, body, save_text: record.save_text, watch };
+    let exhausted = |error| Failure::unmeasured(engine::exhaustion(&error));
+    let engine = Engine::start(settings, ledger, observer).map_err(exhausted)?;
+    let (exporters, every) = (&setup.exporters, setup.args.metrics.scrape_interval);
+    let urls = exporters.iter().map(|exporter| exporter.url.clone());
+    let writer = (!exporters.is_empty()).then(|| MetricsWriter::create(out, urls, every)).transpose()?;
+    let scraper =
+        writer.map(|writer| engine.scrape(exporters, every, writer)).transpose().map_err(exhausted)?;
+    let (servers, record, display) = (&setup.servers, &setup.args.record, Display::new(manifest.load.stop));
+    let mut session = Session {
+        engine,
+        display,
+        manifest,
+        servers,
+        scraper,
+        sending,
+        body,
+        save_text: record.save_text,
+        watch,
+    };
     let halt = session.send_load(&folder).err();
     let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
 
@@ -103,7 +122,7 @@ pub fn perform(
     record.format.save(out, &sheet, render::worksheet, &render::worksheet_page(&sheet, context))?;
     match halt {
         Some(Halt::Refused(ending)) => {
-            Err(Failure::unmeasured(refusal::explain(&ending, &manifest, server, out)))
+            Err(Failure::unmeasured(refusal::explain(&ending, &manifest, &servers[0], out)))
         }
         Some(Halt::Client(cause)) => {
             Err(Failure::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))

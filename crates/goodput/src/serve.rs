@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fleet::Profile;
 use ledger::Nanos;
-use simserver::{Config, Faults, Server};
+use simserver::{Config, Faults, Names, Server};
 
 use crate::exit::{Failure, interrupt_flag};
 use crate::output;
@@ -45,12 +45,22 @@ pub struct Args {
     /// What a decode step costs for each running request
     #[arg(long, value_name = "TIME", default_value = "400us")]
     decode_per_sequence: Nanos,
+    /// Whose names and units /metrics has
+    #[arg(long, value_name = "NAMES", default_value = "vllm", aliases = ["metric-names", "metrics-style"])]
+    metrics: MetricNames,
     /// Shares of requests that fail: reject, error, truncate, stream-error, disconnect, hang
     #[arg(long, value_name = "FAULT=SHARE,...")]
     faults: Option<Faults>,
     /// Seeds which requests fail
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MetricNames {
+    Vllm,
+    Jetstream,
+    Off,
 }
 
 pub fn execute(args: Args) -> Result<ExitCode, Failure> {
@@ -75,15 +85,21 @@ pub fn start(args: Args) -> Result<Server, Failure> {
         step,
         prefill_per_token,
         decode_per_sequence,
+        metrics,
         faults,
         seed,
     } = args;
     engine::reserve_descriptors();
     let profile = Profile { slots, max_queue, step, prefill_per_token, decode_per_sequence };
+    let metrics = match metrics {
+        MetricNames::Vllm => Some(Names::Vllm),
+        MetricNames::Jetstream => Some(Names::Jetstream),
+        MetricNames::Off => None,
+    };
     let address = SocketAddr::new(host, port);
     Server::start(
         address,
-        Config { models: model, profile, context_tokens, faults: faults.unwrap_or_default(), seed },
+        Config { models: model, profile, context_tokens, metrics, faults: faults.unwrap_or_default(), seed },
     )
     .map_err(|error| {
         Failure::usage(format!("cannot listen on {address} ({error}). Choose another --port or --host"))

@@ -4,10 +4,11 @@ mod parameters;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use audit::{Audit, FileDigest, Keep, Meter, Plan, Provenance, Question, Subject, Worksheet};
 use import::{Imported, Reader, Verdicts};
-use ledger::{Closing, STUDY_FILE, StoredRun, Task};
+use ledger::{Closing, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
 
 pub use self::parameters::{Given, Judging, Parameters, ReadingArgs};
 use crate::declared;
@@ -34,7 +35,9 @@ pub fn compute(
         reader.claim(file.to_str().filter(|_| file.exists()).unwrap_or(claim))
     });
     let claim = claim.transpose()?;
+    let metrics = source.metrics(evidence.server_metrics.as_deref().map(locate), &mut reader)?;
     let question = Question {
+        metrics: metrics.map(Arc::new),
         slo: judging.slo.clone(),
         slo_factor: None,
         window: judging.window,
@@ -54,6 +57,7 @@ pub fn compute(
     let other_slos = Plan::SLO_FACTORS.into_iter().filter(|_| has_scenario);
     let other_slos = other_slos.map(|factor| Question {
         slo_factor: Some(factor),
+        metrics: None,
         keep: Keep::Nothing,
         ..question.clone()
     });
@@ -137,6 +141,24 @@ impl Source {
         let run = StoredRun::open(path)?;
         run.files().iter().try_for_each(|file| reader.digest(file))?;
         Ok(Self::Run(Box::new(run)))
+    }
+
+    /// A run's own scrapes, with those of another file.
+    fn metrics(&self, other: Option<PathBuf>, reader: &mut Reader) -> Result<Option<Metrics>, Failure> {
+        let mut open = |path: PathBuf| Ok::<_, Failure>((Metrics::open(&path)?, reader.digest(&path)?).0);
+        let (own, epoch) = match self {
+            Self::Run(run) => (
+                Some(run.files()[0].with_file_name(METRICS_FILE)).filter(|path| path.exists()),
+                run.manifest.epoch(),
+            ),
+            Self::Log(imported) => (None, imported.log.epoch),
+        };
+        let own = own.map(&mut open).transpose()?;
+        let Some(other) = other.map(open).transpose()? else { return Ok(own) };
+        let epoch = epoch
+            .or((!other.is_wall_clock).then(Default::default))
+            .ok_or_else(|| Failure::usage(crate::prometheus::NO_CLOCK))?;
+        Ok(Some(audit::joined_metrics(own, other, epoch)))
     }
 
     fn subject(&self) -> Subject {

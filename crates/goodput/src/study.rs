@@ -173,8 +173,10 @@ impl Report {
         screen: Option<Screen>,
         keep: Keep,
     ) -> Result<(Self, Vec<Audited>), Failure> {
-        if let Some(flag) =
-            given.raw.keys().find(|flag| !matches!(flag.as_str(), "slo" | "window" | "set" | "require"))
+        if let Some(flag) = given
+            .raw
+            .keys()
+            .find(|flag| !matches!(flag.as_str(), "slo" | "window" | "set" | "require" | "server-metrics"))
         {
             return Err(Failure::usage(format!(
                 "--{flag} is for one run. Name one of the folders in {}",

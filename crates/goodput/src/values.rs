@@ -191,3 +191,20 @@ fn amount(text: &str) -> Option<(f64, &str)> {
 fn within(text: &str, range: RangeInclusive<f64>) -> Option<f64> {
     text.parse().ok().filter(|number| range.contains(number))
 }
+
+pub fn scrape_interval(text: &str) -> Result<Nanos, String> {
+    Some(text.parse()?)
+        .filter(|&every| every >= Nanos::from_millis(50))
+        .ok_or_else(|| "scraping that often would load the server. Give 50ms or more".into())
+}
+
+/// A port alone is on loopback.
+pub fn listen_address(text: &str) -> Result<std::net::SocketAddr, String> {
+    let port = text
+        .trim_start_matches("localhost")
+        .trim_start_matches(':')
+        .parse::<u16>()
+        .map(|port| ([127, 0, 0, 1], port).into());
+    port.or_else(|_| text.parse())
+        .map_err(|_| "give a port such as 9464, or an address such as 0.0.0.0:9464".into())
+}

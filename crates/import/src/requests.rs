@@ -86,6 +86,8 @@ const FIELDS: &[Field] = &[
     Field::text("counted_by", "countedby"),
     Field::time("window", "window"),
     Field::text("slo", "slo"),
+    Field::text("class", "class"),
+    Field::text("doubts", "doubts"),
     Field::text("evidence", "evidence"),
     Field::text("model", "model modelname modelid 模型"),
     Field::text("checkpoint", "checkpoint 检查点"),
@@ -152,12 +154,22 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let (slo, evidence) =
         (stated("slo").and_then(|slo| slo.parse().ok()), stated("evidence").map(str::to_owned));
 
+    let inherited: Vec<_> =
+        stated("doubts").into_iter().flat_map(str::split_whitespace).map(str::to_owned).collect();
+    let mix = table.header.get("class").zip(table.header.get("slo"));
+
     let mut rows = Rows::default();
     let mut settings = SETTINGS.map(|field| (field, table.header.get(field), BTreeSet::new()));
     let (mut rejudged, mut has_verdicts) = (0, false);
     findings.extend(table.each_row(|row| {
         let entry = columns.entry(row, &cells, &meanings, &mut rejudged)?;
-        has_verdicts = has_verdicts || columns.quality.is_some_and(|column| !is_blank(row.get(column)));
+        let is_graded = columns.quality.is_some_and(|column| !is_blank(row.get(column)));
+        has_verdicts |= is_graded;
+        if let Some((class, slo)) = mix {
+            let slo =
+                row.get(slo).parse().map_err(|problem: String| cells.error_at(row.number, slo, problem))?;
+            rows.set_class(row.get(class), slo, is_graded);
+        }
         for (_, column, values) in &mut settings {
             let value = column.map(|column| row.get(column)).filter(|value| !is_blank(value));
             values.extend(
@@ -201,9 +213,12 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         epoch: Some(origin).filter(|&origin| origin > Nanos::from_secs(900_000_000)),
         window: window.filter(|&length| length > Nanos::ZERO),
         slo,
+        classes: rows.classes.clone(),
         is_simulated: evidence.as_deref() == Some("simulated"),
         ..Log::default()
     };
+    findings.extend((!inherited.is_empty()).then(|| finding::inherited_doubts(list(&inherited))));
+    log.inherited = inherited;
     for (field, _, values) in settings {
         log.configuration.set(field, values.first().filter(|_| values.len() == 1));
         findings.extend((values.len() > 1).then(|| finding::mixed_rows(field, list(&values))));

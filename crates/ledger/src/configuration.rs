@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Arrival, Bursts, Class, Load, Manifest, Pattern, Prefix, Replay, SourceFile, Step};
+use crate::{Arrival, Bursts, Class, Load, Manifest, Pattern, Prefix, Replay, SourceFile, Step, Target};
 
 /// Null is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -76,12 +76,14 @@ impl Manifest {
         });
         let details = Value::Object(server.details.clone());
         let mut all = Configuration::default();
-        all.set("model", Some(&target.model));
+        all.set("model", Some(&target.model).filter(|model| *model != Target::UNNAMED));
         all.set("server", software);
         all.set("server_details", (!server.details.is_empty()).then_some(details));
         all.set("slots", server.slots);
         all.set("context", server.context_tokens);
-        all.set("api", serde_json::json!(target.api).as_str());
+        all.set("api", Some(target.api.key()));
+        all.set("replicas", Some(target.replicas.len()).filter(|&count| count > 1));
+        all.set("proxy", target.proxy.as_ref());
         all.set("request", Some(Value::Object(target.body.clone())));
         let from_file = |class: &Class| {
             let trace = load.trace.as_ref().map(|trace| &trace.file);

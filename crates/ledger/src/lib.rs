@@ -6,6 +6,7 @@ mod configuration;
 mod inputs;
 mod log;
 mod manifest;
+mod metrics;
 mod quantity;
 mod read;
 mod record;
@@ -23,6 +24,7 @@ pub use manifest::{
     Api, Arrival, Bursts, Client, Load, Manifest, Pattern, Replay, Server, Stamps, Step, StopRule, Target,
     Warmup,
 };
+pub use metrics::{Buckets, Kind, METRICS_FILE, Metrics, MetricsWriter, Reading, Scrape, Series, Source};
 pub use quantity::{Quantity, Stat};
 pub use read::{Closing, StoredRun};
 pub use record::{

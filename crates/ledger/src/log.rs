@@ -26,6 +26,12 @@ pub struct Log {
     /// Its own window lasts this long from its zero.
     #[serde(skip)]
     pub window: Option<Nanos>,
+    /// Of a table that we wrote from a mix. A class with a verdict has a gate.
+    #[serde(skip)]
+    pub classes: Vec<crate::Class>,
+    /// The codes of its original's findings.
+    #[serde(skip)]
+    pub inherited: Vec<String>,
     /// It was written from a simulated run.
     #[serde(skip)]
     pub is_simulated: bool,
@@ -42,6 +48,7 @@ pub struct Log {
 impl Log {
     pub fn doubts(&self, code: &str) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
+            || self.inherited.iter().any(|own| own == code)
     }
 }
 

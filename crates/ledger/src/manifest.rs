@@ -43,6 +43,11 @@ impl Manifest {
 pub struct Target {
     /// Without credentials or query values.
     pub url: String,
+    /// Every URL, where the load was spread over several. `url` is the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replicas: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<String>,
     pub api: Api,
     pub model: String,
     /// Names only.
@@ -53,12 +58,32 @@ pub struct Target {
     pub limit_field: Option<String>,
 }
 
+impl Target {
+    /// JetStream does not say which model it serves.
+    pub const UNNAMED: &str = "(unnamed)";
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Api {
     #[default]
     Chat,
     Completions,
+    Responses,
+    Anthropic,
+    /// Over gRPC.
+    Jetstream,
+    JetstreamHttp,
+}
+
+impl Api {
+    pub fn key(self) -> &'static str {
+        ["chat", "completions", "responses", "anthropic", "jetstream", "jetstream_http"][self as usize]
+    }
+
+    pub fn is_jetstream(self) -> bool {
+        matches!(self, Self::Jetstream | Self::JetstreamHttp)
+    }
 }
 
 /// What the server says of itself.

@@ -306,7 +306,7 @@ pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<
 }
 
 /// serde counts lines within the text that it was given, which would contradict ours.
-fn without_place(error: &serde_json::Error) -> String {
+pub(crate) fn without_place(error: &serde_json::Error) -> String {
     let text = error.to_string();
     text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message).to_owned()
 }

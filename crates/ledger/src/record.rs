@@ -73,6 +73,9 @@ pub struct Origin {
     /// Of a conversation, from 1.
     #[serde(skip_serializing_if = "is_default")]
     pub turn: Option<u32>,
+    /// Its place among the target's replicas, from 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replica: Option<u32>,
     /// Of the dataset, else of the trace.
     #[serde(skip_serializing_if = "is_default")]
     pub row: Option<u64>,

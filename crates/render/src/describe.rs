@@ -14,8 +14,8 @@ pub(crate) fn promise(promise: &Promise) -> Text {
     let usual = usual.map(|usual| {
         if promise.classes.is_empty() { usual } else { label::colon(label::other_classes(), usual) }
     });
-    let quality = (promise.scope == Scope::LatencyAndQuality).then(label::passes_quality);
-    all_of([Some(clauses(own.chain(usual))), quality])
+    let all = clauses(own.chain(usual));
+    if promise.scope == Scope::LatencyAndQuality { label::with_quality(all) } else { all }
 }
 
 /// The promise, and whether it is a default.
@@ -64,7 +64,12 @@ pub(crate) fn settings(configuration: &Configuration, manifest: Option<&Manifest
 
 pub fn server(manifest: &Manifest) -> Text {
     let software = manifest.configuration().get("server").map_or_else(label::unknown_software, Text::plain);
-    label::served(&manifest.target.model, software, &manifest.target.url)
+    let target = &manifest.target;
+    label::served(
+        &target.model,
+        software,
+        if target.replicas.is_empty() { Text::plain(&target.url) } else { list(&target.replicas) },
+    )
 }
 
 pub fn load(load: &Load, workload: &Workload) -> Text {

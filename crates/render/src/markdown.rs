@@ -40,6 +40,7 @@ fn escaped(text: &str) -> String {
             // GitHub finds mentions and addresses after it has undone escapes, so only a break stops them.
             '@' => safe.push_str("@&#8203;"),
             ':' if chars[at + 1..].starts_with(&['/', '/']) => safe.push_str(":&#8203;"),
+            '.' if chars[..at].ends_with(&['w'; 3]) => safe.push_str("&#8203;."),
             '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => safe.push(c),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => safe.extend(['\\', c]),
             _ => safe.push(c),

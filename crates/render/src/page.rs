@@ -4,6 +4,7 @@ mod chart;
 mod comparison;
 mod pictures;
 mod scale;
+mod server;
 mod study;
 mod worksheet;
 

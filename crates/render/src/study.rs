@@ -20,6 +20,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     Document::new([
         lead.collect(),
         stages(sweep),
+        sweep.signals.iter().flat_map(crate::server::signals).collect(),
         findings(&sweep.findings),
         setting(sweep.axis, &sweep.common),
     ])
@@ -49,6 +50,9 @@ pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
         (label::required(), required),
         (label::knee(), sweep.knee.map(|load| label::knee_is(at(load)))),
     ])
+    .into_iter()
+    .chain(sweep.signals.as_ref().map(crate::server::best_signal))
+    .collect()
 }
 
 pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {

@@ -5,6 +5,23 @@ use ledger::{Attempt, CountSource, Nanos, Task};
 
 use crate::printable;
 
+const UNSEEN_IN_ROWS: [&str; 14] = [
+    "interrupted",
+    "overloaded",
+    "cut_off",
+    "torn_ledger",
+    "client_limited",
+    "unverified_completion",
+    "missing_records",
+    "missing_ids",
+    "repeated_prompts",
+    "overlong_skipped",
+    "hidden_reasoning",
+    "early_first_token",
+    "other_traffic",
+    "through_proxy",
+];
+
 struct Row<'a> {
     judged: &'a TaskRow,
     task: &'a Task,
@@ -113,7 +130,21 @@ fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
             "window_s",
             sheet.window.seconds.filter(|_| knows_length).map(|length| seconds(Nanos::from_secs_f64(length))),
         ),
-        constant("slo", sheet.slo.classes.is_empty().then(|| sheet.slo.limits.to_string())),
+        (
+            "slo",
+            Box::new(|row| {
+                Some(
+                    row.task
+                        .origin
+                        .class
+                        .as_ref()
+                        .and_then(|class| sheet.slo.classes.get(class))
+                        .unwrap_or(&sheet.slo.limits)
+                        .to_string(),
+                )
+            }),
+        ),
+        constant("doubts", Some(doubts(sheet)).filter(|codes| !codes.is_empty())),
     ];
     columns.push(constant("evidence", is_simulated.then(|| code(Evidence::Simulated))));
     columns.extend(
@@ -121,6 +152,14 @@ fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
             .map(|field| constant(field, sheet.configuration.get(field).map(text))),
     );
     columns
+}
+
+/// The findings that the rows alone would not raise again.
+fn doubts(sheet: &Worksheet) -> String {
+    let codes =
+        sheet.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
+    let inherited = sheet.log.iter().flat_map(|log| &log.inherited).map(String::as_str);
+    text(&codes.chain(inherited).collect::<Vec<_>>().join(" "))
 }
 
 pub(crate) fn quality(quality: Quality) -> Option<&'static str> {

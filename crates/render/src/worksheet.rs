@@ -34,11 +34,13 @@ pub fn worksheet(sheet: &Worksheet) -> Document {
 pub(crate) fn details(sheet: &Worksheet) -> Vec<Vec<Block>> {
     let rest = [
         groups::table(label::turns(), &sheet.turns),
+        groups::table(words::server::replicas(), &sheet.replicas),
         others::tool_figures(sheet),
         checks(sheet),
         setting(sheet),
     ];
-    [bridge(sheet), rates(sheet)].into_iter().chain(latencies(sheet)).chain(rest).collect()
+    let server = sheet.server.iter().flat_map(crate::server::sections);
+    [bridge(sheet), rates(sheet)].into_iter().chain(latencies(sheet)).chain(server).chain(rest).collect()
 }
 
 pub(crate) fn classes(sheet: &Worksheet) -> Vec<Block> {
@@ -86,7 +88,7 @@ fn answer(sheet: &Worksheet) -> Vec<Block> {
     ]
 }
 
-/// The misses, and the verdict on a requirement.
+/// The misses, the verdict on a requirement, and the likely limit.
 pub(crate) fn verdicts(sheet: &Worksheet) -> Vec<Block> {
     let (misses, mut lines) = (&sheet.misses, Vec::new());
     let some = |count: Option<u64>| count.filter(|&count| count > 0);
@@ -112,6 +114,7 @@ pub(crate) fn verdicts(sheet: &Worksheet) -> Vec<Block> {
             label::verdict_on(verdict, exact_percent(require.attainment), &require.reason),
         )
     }));
+    lines.extend(sheet.server.as_ref().map(crate::server::limit));
     lines
 }
 

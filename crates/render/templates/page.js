@@ -19,7 +19,7 @@ function showTips() {
 const [PASS, FAIL, UNKNOWN, UNSAMPLED] = [1, 2, 3, 4];
 
 // The bounds of attainment and of goodput, by the audit's own rules. The cells are described where the audit makes them.
-function judge({ entered, seconds, cells }, limits) {
+function judge({ entered, seconds, is_counted, has_poor_quality, has_unsampled, cells }, limits) {
   const sums = () => ({ tasks: 0, tokens: 0, inside: 0 });
   const [good, maybe, strata] = [sums(), sums(), []];
   for (const [tasks, tokens, inside, quality, stratum, ...latencies] of cells) {
@@ -30,7 +30,7 @@ function judge({ entered, seconds, cells }, limits) {
     if (isTimed && quality === PASS) add(good);
     if (isTimed) add((strata[stratum] ??= [0, 1, 2, 3, 4].map(sums))[quality]);
   }
-  const isEstimable = strata.some((of) => of[UNSAMPLED].tasks > 0 && of[FAIL].tasks > 0);
+  const isEstimable = has_poor_quality && has_unsampled;
   if (good.tasks === 0 && maybe.tasks > 0 && !isEstimable) return [null, null];
   const bounds = (unit, weight, whole) => {
     const share = (quality) => strata.reduce((sum, of) => {
@@ -39,7 +39,7 @@ function judge({ entered, seconds, cells }, limits) {
     }, 0);
     return whole > 0 ? [(good[unit] + share(PASS)) / whole, (maybe[unit] - share(FAIL)) / whole] : null;
   };
-  return [bounds("tasks", "tasks", entered), bounds("inside", "tokens", seconds)];
+  return [bounds("tasks", "tasks", entered), is_counted || maybe.tasks === 0 ? bounds("inside", "tokens", seconds) : null];
 }
 
 // Rounded down, as everywhere else.
@@ -50,7 +50,7 @@ function percent(share) {
 
 function decimal(value) {
   const places = value === 0 || value >= 9999.95 ? 0 : value < 1 ? 3 : value < 10 ? 2 : 1;
-  return value.toLocaleString("en-US", { minimumFractionDigits: places, maximumFractionDigits: places });
+  return value.toLocaleString("en-US", { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "halfEven" });
 }
 
 function offerWhatIf(form) {

@@ -42,6 +42,14 @@ impl Api {
         let result = match (request.method(), request.uri().path()) {
             (&Method::GET, "/health") => Ok(reply(&json!({"status": "ok"}))),
             (&Method::GET, "/v1/models") => Ok(reply(&self.models())),
+            (&Method::GET, "/metrics") if let Some(names) = self.config.metrics => {
+                let text = self.scheduler.totals.borrow().text(
+                    names,
+                    self.scheduler.replica.borrow().gauges(),
+                    &self.config.models[0],
+                );
+                Ok(respond("text/plain; version=0.0.4", Either::Left(Full::from(text))))
+            }
             (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
             (&Method::POST, "/v1/completions") => self.generate(request, false).await,
             (method, path) => Err((StatusCode::NOT_FOUND, format!("there is no route {method} {path}"))),

@@ -4,10 +4,12 @@
 
 mod api;
 mod faults;
+mod metrics;
 mod scheduler;
 mod stream;
 
 pub use faults::Faults;
+pub use metrics::Names;
 
 use std::io;
 use std::net::SocketAddr;
@@ -29,6 +31,7 @@ pub struct Config {
     pub models: Vec<String>,
     pub profile: fleet::Profile,
     pub context_tokens: u32,
+    pub metrics: Option<Names>,
     pub faults: Faults,
     pub seed: u64,
 }

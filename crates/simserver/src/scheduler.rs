@@ -10,11 +10,23 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
+use crate::metrics::Totals;
+
 pub(crate) struct Scheduler {
-    replica: RefCell<Replica>,
-    listeners: RefCell<HashMap<u64, UnboundedSender<()>>>,
+    pub replica: RefCell<Replica>,
+    pub totals: RefCell<Totals>,
+    listeners: RefCell<HashMap<u64, Listener>>,
     submitted: Cell<u64>,
     work: Notify,
+}
+
+struct Listener {
+    tokens: UnboundedSender<()>,
+    input: InputTokens,
+    output: u32,
+    submitted: Instant,
+    admitted: Option<Instant>,
+    first_token: Instant,
 }
 
 /// A request's place in the replica. Dropping it, as a client's disconnect does, frees the slot.
@@ -36,14 +48,23 @@ impl Drop for Seat {
 impl Scheduler {
     pub fn new(profile: Profile) -> Rc<Self> {
         let replica = RefCell::new(Replica::new(profile));
-        Rc::new(Self { replica, listeners: RefCell::default(), submitted: Cell::new(0), work: Notify::new() })
+        Rc::new(Self {
+            replica,
+            totals: RefCell::default(),
+            listeners: RefCell::default(),
+            submitted: Cell::new(0),
+            work: Notify::new(),
+        })
     }
 
     pub fn submit(self: &Rc<Self>, input: InputTokens, output: OutputTokens) -> Result<Seat, QueueFull> {
         let request = self.submitted.replace(self.submitted.get() + 1);
         self.replica.borrow_mut().submit(request, input, output)?;
         let (sender, tokens) = unbounded_channel();
-        self.listeners.borrow_mut().insert(request, sender);
+        let now = Instant::now();
+        let listener =
+            Listener { tokens: sender, input, output: 0, submitted: now, admitted: None, first_token: now };
+        self.listeners.borrow_mut().insert(request, listener);
         self.work.notify_one();
         Ok(Seat { request, tokens, scheduler: self.clone() })
     }
@@ -58,15 +79,44 @@ impl Scheduler {
                 step_ends = Instant::now();
                 continue;
             };
+            for request in self.replica.borrow().admitted() {
+                self.listeners
+                    .borrow_mut()
+                    .entry(*request)
+                    .and_modify(|it| it.admitted = it.admitted.or(Some(Instant::now())));
+            }
             step_ends += step.to_duration();
             sleep_until(step_ends).await;
             let mut listeners = self.listeners.borrow_mut();
             self.replica.borrow_mut().end_step(|token| {
-                listeners.get(&token.request).map(|listener| listener.send(()));
+                listeners
+                    .entry(token.request)
+                    .and_modify(|it| it.take(token.is_last, &mut self.totals.borrow_mut()));
                 if token.is_last {
                     listeners.remove(&token.request);
                 }
             });
+        }
+    }
+}
+
+impl Listener {
+    fn take(&mut self, is_last: bool, totals: &mut Totals) {
+        let (now, _) = (Instant::now(), self.tokens.send(()));
+        (self.output, totals.output_tokens) = (self.output + 1, totals.output_tokens + 1);
+        if self.output == 1 {
+            self.first_token = now;
+            totals.input_tokens += u64::from(self.input.0);
+        }
+        if is_last {
+            let (admitted, decode) =
+                (self.admitted.unwrap_or(self.submitted), (now - self.first_token).as_secs_f64());
+            totals.requests += 1;
+            totals.queue.observe((admitted - self.submitted).as_secs_f64());
+            totals.prefill.observe((self.first_token - admitted).as_secs_f64());
+            totals.ttft.observe((self.first_token - self.submitted).as_secs_f64());
+            totals.decode.observe(decode);
+            totals.tpot.observe(decode / f64::from(self.output.max(2) - 1));
         }
     }
 }

@@ -10,20 +10,27 @@ pub struct Endpoint {
     base: String,
     /// The API whose whole route the URL gave.
     pub named_api: Option<Api>,
+    /// It is spoken to over HTTP/2.
+    pub is_grpc: bool,
+    proxy: Option<Box<Self>>,
+    /// The flag that gave it, for errors.
+    pub flag: &'static str,
 }
 
 impl Endpoint {
     /// The error never repeats the URL, which may hold a key.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-        let url = Url::parse(&whole)
-            .map_err(|error| format!("--url is not a URL ({error}); write one like http://localhost:8000"))?;
+    pub fn parse(flag: &'static str, text: &str) -> Result<Self, String> {
+        let (scheme, rest) = text.trim().split_once("://").unwrap_or(("http", text.trim()));
+        let is_grpc = scheme.starts_with("grpc");
+        let url =
+            Url::parse(&format!("{}://{rest}", scheme.replacen("grpc", "http", 1))).map_err(|error| {
+                format!("{flag} is not a URL ({error}); write one like http://localhost:8000")
+            })?;
         if !matches!(url.scheme(), "http" | "https") {
-            return Err(format!("--url has the scheme {}; use http:// or https://", url.scheme()));
+            return Err(format!("{flag} has the scheme {}; use http:// or https://", url.scheme()));
         }
         let path = url.path().trim_end_matches('/');
-        let routed = [Api::Chat, Api::Completions]
+        let routed = [Api::Chat, Api::Completions, Api::Responses, Api::Anthropic, Api::JetstreamHttp]
             .into_iter()
             .find_map(|api| path.strip_suffix(route(api)).map(|base| (base, api)));
         let base = match routed {
@@ -31,7 +38,34 @@ impl Endpoint {
             None if has_version(path) => path.strip_suffix("/models").unwrap_or(path).to_owned(),
             None => format!("{path}/v1"),
         };
-        Ok(Self { named_api: routed.map(|(_, api)| api), base, url })
+        let named_api = routed.map(|(_, api)| api).or(is_grpc.then_some(Api::Jetstream));
+        Ok(Self { named_api, is_grpc, proxy: None, flag, base, url })
+    }
+
+    pub fn through(self, proxy: Option<Self>) -> Self {
+        Self { proxy: proxy.map(Box::new), ..self }
+    }
+
+    pub fn proxy(&self) -> Option<&Self> {
+        self.proxy.as_deref()
+    }
+
+    /// What asks the proxy for a tunnel. Plain HTTP needs none, and proxies often refuse it one.
+    pub fn tunnel(&self) -> Option<Vec<u8>> {
+        let proxy = self.proxy().filter(|_| self.is_tls() || self.is_grpc)?;
+        let target = format!("{}:{}", self.url.host_str()?, self.port());
+        Some(format!("CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{}\r\n", proxy.proxy_header()).into())
+    }
+
+    pub(crate) fn proxy_header(&self) -> String {
+        self.credentials()
+            .map(|both| format!("proxy-authorization: {}\r\n", crate::request::basic(&both)))
+            .unwrap_or_default()
+    }
+
+    /// As the URL gave it, with no trailing slash.
+    pub fn path(&self) -> &str {
+        self.url.path().trim_end_matches('/')
     }
 
     pub fn is_tls(&self) -> bool {
@@ -56,7 +90,7 @@ impl Endpoint {
     }
 
     pub fn generation_path(&self, api: Api) -> String {
-        format!("{}{}", self.base, route(api))
+        format!("{}{}", if api == Api::Jetstream { "" } else { &self.base }, route(api))
     }
 
     pub fn models_path(&self) -> String {
@@ -74,7 +108,8 @@ impl Endpoint {
     }
 
     pub(crate) fn with_query(&self, path: &str) -> String {
-        self.url.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"))
+        let joint = if path.contains('?') { '&' } else { '?' };
+        self.url.query().map_or_else(|| path.to_owned(), |query| format!("{path}{joint}{query}"))
     }
 
     pub(crate) fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
@@ -93,6 +128,10 @@ fn route(api: Api) -> &'static str {
     match api {
         Api::Chat => "/chat/completions",
         Api::Completions => "/completions",
+        Api::Responses => "/responses",
+        Api::Anthropic => "/messages",
+        Api::Jetstream => "/jetstream_proto.Orchestrator/Decode",
+        Api::JetstreamHttp => "/generate",
     }
 }
 
@@ -110,7 +149,7 @@ mod tests {
     use super::*;
 
     fn chat_url(text: &str) -> String {
-        let endpoint = Endpoint::parse(text).unwrap();
+        let endpoint = Endpoint::parse("--url", text).unwrap();
         endpoint.display(&endpoint.generation_path(Api::Chat))
     }
 
@@ -131,14 +170,14 @@ mod tests {
 
     #[test]
     fn a_whole_route_names_its_api() {
-        assert_eq!(Endpoint::parse("h/v1/completions").unwrap().named_api, Some(Api::Completions));
-        assert_eq!(Endpoint::parse("h/v1/chat/completions").unwrap().named_api, Some(Api::Chat));
-        assert_eq!(Endpoint::parse("h/v1").unwrap().named_api, None);
+        assert_eq!(Endpoint::parse("--url", "h/v1/completions").unwrap().named_api, Some(Api::Completions));
+        assert_eq!(Endpoint::parse("--url", "h/v1/chat/completions").unwrap().named_api, Some(Api::Chat));
+        assert_eq!(Endpoint::parse("--url", "h/v1").unwrap().named_api, None);
     }
 
     #[test]
     fn what_is_shown_has_no_credentials() {
         assert_eq!(chat_url("https://me:hunter2@host/v1?key=abc"), "https://host/v1/chat/completions");
-        assert!(!Endpoint::parse("http://me:hunter2@:x").unwrap_err().contains("hunter2"));
+        assert!(!Endpoint::parse("--url", "http://me:hunter2@:x").unwrap_err().contains("hunter2"));
     }
 }

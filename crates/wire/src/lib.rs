@@ -1,19 +1,32 @@
-//! HTTP/1.1, server-sent events and the API dialects. Internal to `goodput`: no API here is stable.
+//! HTTP, event streams, the API dialects and Prometheus text. Internal to `goodput`: no API here is stable.
 //!
 //! Bytes go in and events come out. Nothing here opens a socket or reads a clock.
 
+mod decoder;
+mod dialect;
 mod endpoint;
+mod framing;
 mod http;
-mod openai;
+mod http2;
+mod prometheus;
 mod reply;
 mod request;
 mod secrets;
 mod shape;
 mod sse;
+mod template;
+mod text;
+mod vocabulary;
 
+pub use decoder::ReplyDecoder;
+pub use dialect::{Usage, error_message};
 pub use endpoint::Endpoint;
 pub use http::{Head, Part, ResponseParser, RetryAfter};
-pub use openai::{Usage, error_message};
-pub use reply::{Progress, RawText, Read, Reply, ReplyDecoder};
-pub use request::{Ask, Fields, Headers, Prompt, Request, RequestTemplate};
+pub use http2::Http2;
+pub use prometheus::{Sample, parse_samples};
+pub use reply::{Progress, Read, Reply};
+pub use request::{Headers, Request};
 pub use secrets::Secrets;
+pub use template::{Ask, Fields, Prompt, RequestTemplate};
+pub use text::RawText;
+pub use vocabulary::{Rule, Vocabulary};

@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use ledger::{Fault, FaultKind};
+use ledger::{Api, Fault, FaultKind, OutputTokens};
 
-use crate::openai::Chunk;
+use crate::dialect::Chunk;
 use crate::shape::Shape;
-use crate::sse::{Event, Framer, LONGEST_EVENT};
-use crate::{Head, Part, ResponseParser, Usage, error_message};
-
-const LONGEST_ERROR_BODY: usize = 64 * 1024;
+use crate::sse::Event;
+use crate::{Head, RawText, Usage, error_message};
 
 /// What one read brought.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,49 +32,11 @@ pub enum Progress {
     Ended,
 }
 
-/// Generated text as it came, still JSON-escaped, so that keeping it costs only a copy.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RawText {
-    text: String,
-    /// The length of the reasoning that it opens with.
-    reasoning: usize,
-}
-
-impl RawText {
-    pub fn with_capacity(bytes: usize) -> Self {
-        Self { text: String::with_capacity(bytes), reasoning: 0 }
-    }
-
-    pub fn unescape(&self) -> String {
-        unescaped(&self.text)
-    }
-
-    /// Without the reasoning, even where the server leaves that in the answer, between tags.
-    pub fn answer(&self) -> String {
-        let answer = unescaped(&self.text[self.reasoning..]);
-        match answer.split_once("</think>") {
-            Some((_, after)) => after.trim_start().into(),
-            None if answer.trim_start().starts_with("<think>") => String::new(),
-            None => answer,
-        }
-    }
-
-    fn push(&mut self, reasoning: &str, answer: &[&str]) {
-        if self.reasoning == self.text.len() {
-            self.reasoning += reasoning.len();
-        }
-        self.text.push_str(reasoning);
-        self.text.extend(answer.iter().copied());
-    }
-}
-
-/// A stream that broke inside a surrogate pair stays escaped.
-fn unescaped(text: &str) -> String {
-    serde_json::from_str(&format!("\"{text}\"")).unwrap_or_else(|_| text.into())
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
+    pub api: Api,
+    /// It gave its protocol's finish signal: a reason, or from JetStream a clean end.
+    pub is_finished: bool,
     pub head: Option<Head>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
@@ -89,6 +49,8 @@ pub struct Reply {
     pub events: u32,
     pub token_events: u32,
     pub saw_done: bool,
+    /// `[DONE]` has come, or another API's last event.
+    pub is_closing: bool,
     /// It came as one JSON body with some text in it, so no token has a time.
     pub unstreamed_text: bool,
     /// The connection is fit for another request.
@@ -98,17 +60,20 @@ pub struct Reply {
 impl Reply {
     /// Why this reply is no completion, given that nothing more will come of it.
     pub fn verdict(&self) -> Option<Fault> {
-        match (&self.fault, &self.head, &self.finish_reason) {
+        match (&self.fault, &self.head, self.is_finished) {
             (Some(fault), ..) => Some(fault.clone()),
             (None, None, _) => Some(Fault::new(FaultKind::NoReply, "the connection closed before any reply")),
-            (None, Some(_), None) => {
+            (None, Some(_), false) if self.api.is_jetstream() => {
+                Some(Fault::new(FaultKind::Truncated, "the stream broke off"))
+            }
+            (None, Some(_), false) => {
                 Some(Fault::new(FaultKind::Truncated, "the stream ended with no finish reason"))
             }
-            (None, Some(_), Some(_)) => None,
+            (None, Some(_), true) => None,
         }
     }
 
-    fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
+    pub(crate) fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
         self.fault.get_or_insert_with(|| Fault::new(kind, message));
     }
 
@@ -123,11 +88,11 @@ impl Reply {
     }
 
     /// `may_be_cut` is for the last bytes of a body, where half an event is a truncation and no protocol error.
-    fn take_event(&mut self, event: Event, may_be_cut: bool, shape: &mut Shape, read: &mut Read) {
+    pub(crate) fn take_event(&mut self, event: Event, may_be_cut: bool, shape: &mut Shape, read: &mut Read) {
         self.events = self.events.saturating_add(1);
         read.trailed = true;
         if event.data == b"[DONE]" {
-            self.saw_done = true;
+            (self.saw_done, self.is_closing) = (true, true);
             return;
         }
         if event.is_error {
@@ -140,165 +105,49 @@ impl Reply {
         // The strict check is several times faster than the lossy one.
         let json =
             str::from_utf8(event.data).map_or_else(|_| String::from_utf8_lossy(event.data), Cow::Borrowed);
-        let chunk = match Chunk::parse(&json) {
+        let chunk = match Chunk::parse(self.api, &json) {
             Ok(chunk) if chunk.is_error => {
                 return self.fail(FaultKind::StreamError, error_message(event.data));
             }
             Ok(chunk) => chunk,
             Err(_) if may_be_cut => return,
             Err(_) => {
-                return self.fail(FaultKind::Malformed, format!("not an OpenAI-style JSON reply: {json}"));
+                return self.fail(
+                    FaultKind::Malformed,
+                    format!("not a reply of the {} API: {json}", self.api.key()),
+                );
             }
         };
         let texts = [chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments];
         let mut present = texts.into_iter().filter(|text| !text.is_empty());
-        if let Some(text) = present.next() {
-            self.take_token(chunk.reasoning, &texts[1..], read);
-            if present.next().is_none() && chunk.usage.is_none() && chunk.finish_reason.is_empty() {
-                shape.learn(&json, text, chunk.has_answer());
-            }
+        let is_bare = chunk.usage.is_none() && chunk.token_ids.is_none() && chunk.finish_reason.is_empty();
+        if let Some(text) = present.next().filter(|_| present.next().is_none() && is_bare) {
+            shape.learn(&json, text, chunk.has_answer());
         }
-        if let Some(usage) = chunk.usage {
-            (self.usage, self.usage_is_last) = (usage, true);
+        self.take_chunk(&chunk, read);
+    }
+
+    pub(crate) fn take_chunk(&mut self, chunk: &Chunk, read: &mut Read) {
+        if chunk.has_answer() || !chunk.reasoning.is_empty() {
+            self.take_token(chunk.reasoning, &[chunk.answer, chunk.tool_name, chunk.tool_arguments], read);
+            self.text.iter_mut().for_each(|text| text.push("", &chunk.later_answers));
+        }
+        let counted = chunk.token_ids.map(|ids| Usage {
+            output: Some(OutputTokens(self.usage.output.map_or(0, |tokens| tokens.0).saturating_add(ids))),
+            ..Usage::default()
+        });
+        if let Some(usage) = chunk.usage.or(counted) {
+            (self.usage, self.usage_is_last) = (usage.or(self.usage), usage.output.is_some());
         }
         if !chunk.finish_reason.is_empty() {
-            self.finish_reason = Some(chunk.finish_reason.to_owned());
+            (self.finish_reason, self.is_finished) = (Some(chunk.finish_reason.to_owned()), true);
         }
+        self.is_closing |= chunk.is_last;
         if matches!(chunk.finish_reason, "abort" | "error" | "cancelled") {
             self.fail(
                 FaultKind::StreamError,
                 format!("the server gave up: finish reason {}", chunk.finish_reason),
             );
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Body {
-    /// Content types lie, so the first byte that is not white space decides.
-    #[default]
-    Undecided,
-    Events,
-    Whole,
-    Error,
-}
-
-#[derive(Default)]
-pub struct ReplyDecoder {
-    http: ResponseParser,
-    framer: Framer,
-    shape: Shape,
-    body: Body,
-    held: Vec<u8>,
-    ended: bool,
-    reply: Reply,
-}
-
-impl ReplyDecoder {
-    /// The text is kept only if there is somewhere to put it.
-    pub fn new(text: Option<RawText>) -> Self {
-        Self { reply: Reply { text, ..Reply::default() }, ..Self::default() }
-    }
-
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Read {
-        let mut read = Read::default();
-        while !self.ended {
-            let step = match self.http.next(&mut bytes) {
-                Ok(None) => break,
-                Ok(Some(Part::Head(head))) => {
-                    self.body = if head.is_success() { Body::Undecided } else { Body::Error };
-                    self.reply.head = Some(head);
-                    Ok(())
-                }
-                Ok(Some(Part::Body(body))) => self.take_body(body, &mut read),
-                Ok(Some(Part::End)) => {
-                    self.reply.reusable = bytes.is_empty() && self.head().is_some_and(|head| head.keep_alive);
-                    self.end_body(true, &mut read);
-                    Ok(())
-                }
-                Err(problem) => Err(problem),
-            };
-            if let Err(problem) = step {
-                self.reply.fail(FaultKind::Malformed, problem);
-                self.ended = true;
-            }
-        }
-        read.trailed |= self.framer.is_mid_event();
-        read
-    }
-
-    /// No more bytes will be fed: the connection closed, or the client stopped waiting.
-    pub fn close(&mut self) -> Read {
-        let mut read = Read::default();
-        if !self.ended {
-            self.end_body(false, &mut read);
-        }
-        read
-    }
-
-    pub fn progress(&self) -> Progress {
-        if self.ended {
-            Progress::Ended
-        } else if self.reply.saw_done || self.reply.fault.is_some() {
-            Progress::Closing
-        } else if self.reply.finish_reason.is_some() {
-            Progress::Finished
-        } else {
-            Progress::Open
-        }
-    }
-
-    pub fn head(&self) -> Option<&Head> {
-        self.reply.head.as_ref()
-    }
-
-    pub fn into_reply(self) -> Reply {
-        self.reply
-    }
-
-    fn take_body(&mut self, mut bytes: &[u8], read: &mut Read) -> Result<(), String> {
-        if self.body == Body::Undecided {
-            bytes = bytes.trim_ascii_start();
-            self.body = match bytes.first() {
-                None => Body::Undecided,
-                Some(b'{' | b'[' | b'<') => Body::Whole,
-                Some(_) => Body::Events,
-            };
-        }
-        match self.body {
-            Body::Undecided => {}
-            Body::Events => self
-                .framer
-                .feed(bytes, &mut |event| self.reply.take_event(event, false, &mut self.shape, read))?,
-            Body::Whole if self.held.len() > LONGEST_EVENT => {
-                return Err(format!("the reply is longer than {LONGEST_EVENT} bytes"));
-            }
-            Body::Error if self.held.len() > LONGEST_ERROR_BODY => self.end_body(false, read),
-            Body::Whole | Body::Error => self.held.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn end_body(&mut self, is_whole: bool, read: &mut Read) {
-        self.ended = true;
-        let reply = &mut self.reply;
-        match self.body {
-            Body::Undecided => {}
-            Body::Events => {
-                self.framer.finish(&mut |event| reply.take_event(event, true, &mut self.shape, read))
-            }
-            Body::Whole => {
-                let may_be_cut = !is_whole && !self.http.ends_at_close();
-                reply.take_event(
-                    Event { data: &self.held, is_error: false },
-                    may_be_cut,
-                    &mut self.shape,
-                    &mut Read::default(),
-                );
-                reply.unstreamed_text = reply.token_events > 0;
-                (reply.events, reply.token_events) = (0, 0);
-            }
-            Body::Error => reply.fail(FaultKind::Http, error_message(&self.held)),
         }
     }
 }

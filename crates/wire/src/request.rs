@@ -1,11 +1,11 @@
-//! Requests as the bytes that go on the wire, made before they are needed.
+//! Requests as HTTP/1.1 bytes, made before they are needed. An HTTP/2 connection reframes them.
 
 use base64::Engine;
-use ledger::{Api, OutputTokens};
-use serde::Serialize;
-use serde_json::{Map, Value};
+use ledger::Api;
 
 use crate::{Endpoint, Secrets};
+
+pub(crate) const GRPC: &str = "application/grpc";
 
 /// The headers of every request to one server, and the secrets among them.
 #[derive(Clone)]
@@ -18,7 +18,12 @@ pub struct Headers {
 
 impl Headers {
     /// `extra` holds `Name: value` lines. No error repeats a value.
-    pub fn new(endpoint: &Endpoint, api_key: Option<&str>, extra: &[String]) -> Result<Self, String> {
+    pub fn new(
+        endpoint: &Endpoint,
+        api: Api,
+        api_key: Option<&str>,
+        extra: &[String],
+    ) -> Result<Self, String> {
         let mut headers = Self { fields: Vec::new(), given: Vec::new(), secrets: Secrets::default() };
         headers.set("host", endpoint.authority());
         headers.set("user-agent", concat!("goodput/", env!("CARGO_PKG_VERSION")));
@@ -30,14 +35,22 @@ impl Headers {
                     "the API key holds a line break or another control character; set it again".into()
                 );
             }
-            headers.set("authorization", &format!("Bearer {key}"));
+            // Other servers take Anthropic's messages with their own kind of key.
+            if api != Api::Anthropic || endpoint.host() != "api.anthropic.com" {
+                headers.set("authorization", &format!("Bearer {key}"));
+            }
+            if api == Api::Anthropic {
+                headers.set("x-api-key", key);
+            }
             headers.secrets.add(key);
         }
-        if let Some((user, password)) = endpoint.credentials() {
-            let encoded = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
-            headers.set("authorization", &format!("Basic {encoded}"));
-            headers.secrets.add(&encoded);
-            headers.secrets.add(if password.is_empty() { &user } else { &password });
+        if api == Api::Anthropic {
+            headers.set("anthropic-version", "2023-06-01");
+        }
+        endpoint.proxy().and_then(Endpoint::credentials).inspect(|both| drop(headers.basic(both)));
+        if let Some(both) = endpoint.credentials() {
+            let value = headers.basic(&both);
+            headers.set("authorization", &value);
         }
         for (name, value) in endpoint.query_pairs() {
             headers.secrets.add_named(&name, &value);
@@ -56,9 +69,41 @@ impl Headers {
         self.fields.iter().any(|(name, _)| name == "authorization" || name.ends_with("api-key"))
     }
 
+    pub fn accepting(&self, types: &str) -> Self {
+        let mut headers = self.clone();
+        headers.set("accept", types);
+        headers
+    }
+
     /// A request that closes its connection.
     pub fn get(&self, endpoint: &Endpoint, path: &str) -> Vec<u8> {
         format!("{}connection: close\r\n\r\n", self.head("GET", endpoint, path)).into_bytes()
+    }
+
+    /// Its attempt is the first, so its request id is `id` followed by `-1`.
+    pub(crate) fn post(head: &str, content_type: &str, id: &str, body: &[u8]) -> Request {
+        let length = body.len();
+        let mut bytes =
+            format!("{head}content-type: {content_type}\r\ncontent-length: {length}\r\nx-request-id: ")
+                .into_bytes();
+        let id_start = bytes.len();
+        bytes.reserve(id.len() + length + 8);
+        [id.as_bytes(), b"-1\r\n\r\n", body].iter().for_each(|part| bytes.extend_from_slice(part));
+        let number_start = id_start + id.len() + 1;
+        Request { bytes, id_start, number: number_start..number_start + 1 }
+    }
+
+    /// Asks JetStream, over gRPC, whether it is live.
+    pub fn health_check(&self, endpoint: &Endpoint) -> Vec<u8> {
+        let head = self.head("POST", endpoint, "/jetstream_proto.Orchestrator/HealthCheck");
+        Self::post(&head, GRPC, "health", &[0; 5]).bytes
+    }
+
+    fn basic(&mut self, both @ (user, password): &(String, String)) -> String {
+        let value = basic(both);
+        self.secrets.add(&value);
+        self.secrets.add(if password.is_empty() { user } else { password });
+        value
     }
 
     fn set(&mut self, name: &str, value: &str) {
@@ -66,10 +111,17 @@ impl Headers {
         self.fields.push((name.into(), value.into()));
     }
 
-    fn head(&self, method: &str, endpoint: &Endpoint, path: &str) -> String {
+    pub(crate) fn head(&self, method: &str, endpoint: &Endpoint, path: &str) -> String {
         let fields: String = self.fields.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        format!("{method} {} HTTP/1.1\r\n{fields}", endpoint.with_query(path))
+        let forwarder = endpoint.proxy().filter(|_| endpoint.tunnel().is_none());
+        let (origin, own) =
+            forwarder.map(|proxy| (endpoint.display(""), proxy.proxy_header())).unwrap_or_default();
+        format!("{method} {origin}{} HTTP/1.1\r\n{fields}{own}", endpoint.with_query(path))
     }
+}
+
+pub(crate) fn basic((user, password): &(String, String)) -> String {
+    format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}")))
 }
 
 fn split_header(line: &str) -> Result<(String, &str), String> {
@@ -91,157 +143,25 @@ fn is_header_value(value: &str) -> bool {
     !value.chars().any(|c| c.is_control() && c != '\t')
 }
 
-/// What every request of a run has.
-#[derive(Clone)]
-pub struct RequestTemplate {
-    head: String,
-    api: Api,
-    model: String,
-    fields: Fields,
-}
-
-#[derive(Clone, Default)]
-pub struct Fields {
-    pub ours: Map<String, Value>,
-    /// They win over ours and a row's, and a null removes one.
-    pub users: Map<String, Value>,
-    /// The field that holds the limit on output.
-    pub limit: Option<&'static str>,
-}
-
-/// What one task asks.
-pub struct Ask<'a> {
-    /// Where it is not the run's.
-    pub model: Option<&'a str>,
-    pub prompt: Prompt<'a>,
-    pub limit: OutputTokens,
-    /// The server is not asked to go on to the limit.
-    pub ends_naturally: bool,
-    /// Those of a dataset's row.
-    pub fields: Option<&'a Map<String, Value>>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Prompt<'a> {
-    Messages(&'a [Value]),
-    #[serde(rename = "prompt")]
-    Text(&'a str),
-}
-
-impl Fields {
-    pub fn with(&self, own: impl IntoIterator<Item = (String, Value)>) -> Map<String, Value> {
-        let mut all: Map<_, _> = self.ours.clone().into_iter().chain(own).chain(self.users.clone()).collect();
-        all.retain(|_, value| !value.is_null());
-        all
-    }
-}
-
-impl RequestTemplate {
-    pub fn new(endpoint: &Endpoint, headers: &Headers, api: Api, model: &str, fields: Fields) -> Self {
-        let head = headers.head("POST", endpoint, &endpoint.generation_path(api));
-        Self { head, api, model: model.into(), fields }
-    }
-
-    pub fn takes_messages(&self) -> bool {
-        self.api == Api::Chat
-    }
-
-    /// The first attempt of a task. Its request id is `id` followed by `-1`.
-    pub fn request(&self, id: &str, ask: &Ask) -> Request {
-        #[derive(Serialize)]
-        struct Body<'a> {
-            model: &'a str,
-            #[serde(flatten)]
-            fields: Map<String, Value>,
-            #[serde(flatten)]
-            prompt: Prompt<'a>,
-        }
-        let limit = self.fields.limit.map(|field| (field.to_owned(), ask.limit.0.into()));
-        let unforced = ask.ends_naturally.then(|| ("ignore_eos".to_owned(), Value::Null));
-        let fields = self
-            .fields
-            .with(unforced.into_iter().chain(ask.fields.cloned().into_iter().flatten()).chain(limit));
-        let body = Body { model: ask.model.unwrap_or(&self.model), fields, prompt: ask.prompt };
-        let body = serde_json::to_string(&body).expect("a request has only string keys");
-        let (head, length) = (&self.head, body.len());
-        let mut text =
-            format!("{head}content-type: application/json\r\ncontent-length: {length}\r\nx-request-id: ");
-        let id_start = text.len();
-        text.reserve(id.len() + length + 8);
-        text.extend([id, "-1\r\n\r\n", &body]);
-        let number_start = id_start + id.len() + 1;
-        Request { text, id_start, number: number_start..number_start + 1 }
-    }
-}
-
 pub struct Request {
-    text: String,
+    bytes: Vec<u8>,
     id_start: usize,
     number: std::ops::Range<usize>,
 }
 
 impl Request {
     pub fn bytes(&self) -> &[u8] {
-        self.text.as_bytes()
+        &self.bytes
     }
 
     /// The value of `x-request-id`.
     pub fn id(&self) -> &str {
-        &self.text[self.id_start..self.number.end]
+        str::from_utf8(&self.bytes[self.id_start..self.number.end]).expect("it was written as text")
     }
 
     pub fn set_attempt(&mut self, number: u32) {
         let digits = number.to_string();
-        self.text.replace_range(self.number.clone(), &digits);
+        self.bytes.splice(self.number.clone(), digits.bytes());
         self.number.end = self.number.start + digits.len();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn endpoint() -> Endpoint {
-        Endpoint::parse("http://host:81/v1?api-version=2").unwrap()
-    }
-
-    #[test]
-    fn a_request_is_valid_http_and_json_whatever_the_attempt() {
-        let headers = Headers::new(&endpoint(), Some("sk-abcd"), &["X-Team: a:b".into()]).unwrap();
-        let fields = Fields { limit: Some("max_tokens"), ..Fields::default() };
-        let template = RequestTemplate::new(&endpoint(), &headers, Api::Chat, "m\"1", fields);
-        let prompt = Prompt::Messages(&[json!({"role": "user", "content": "say \"吞吐\"\n"})]);
-        let mut request = template.request(
-            "run-t5",
-            &Ask { model: None, prompt, limit: OutputTokens(7), ends_naturally: false, fields: None },
-        );
-        request.set_attempt(12);
-
-        let mut slots = [httparse::EMPTY_HEADER; 16];
-        let mut parsed = httparse::Request::new(&mut slots);
-        let body = &request.bytes()[parsed.parse(request.bytes()).unwrap().unwrap()..];
-        let header = |name| parsed.headers.iter().find(|header| header.name == name).unwrap().value;
-        assert_eq!(parsed.path, Some("/v1/chat/completions?api-version=2"));
-        assert_eq!(header("host"), b"host:81");
-        assert_eq!(header("authorization"), b"Bearer sk-abcd");
-        assert_eq!(header("x-team"), b"a:b");
-        assert_eq!(header("x-request-id"), b"run-t5-12");
-        assert_eq!(request.id(), "run-t5-12");
-        assert_eq!(header("content-length"), body.len().to_string().as_bytes());
-        assert_eq!(
-            serde_json::from_slice::<Value>(body).unwrap(),
-            json!({"model": "m\"1", "max_tokens": 7, "messages": [{"role": "user", "content": "say \"吞吐\"\n"}]})
-        );
-    }
-
-    #[test]
-    fn a_bad_header_is_refused_without_being_repeated() {
-        for line in ["Bearer sk-secret", "X: sk-secret\r\nY: 1", "Content-Length: sk-secret"] {
-            let error = Headers::new(&endpoint(), None, &[line.into()]).err().unwrap();
-            assert!(error.contains("--header number 1") && !error.contains("sk-secret"), "{error}");
-        }
     }
 }

@@ -21,6 +21,10 @@ impl Secrets {
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 
+    pub fn add_all(&mut self, others: &Self) {
+        others.0.iter().for_each(|secret| self.add(secret));
+    }
+
     /// For a header, query parameter or body field. A long value counts under any name.
     pub fn add_named(&mut self, name: &str, value: &str) {
         if names_a_secret(name) || value.len() >= 20 && !value.contains([' ', '/']) {

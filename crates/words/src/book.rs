@@ -2,6 +2,7 @@
 
 catalogue! { Text:
     // Sheets
+    upper_bound() "an upper bound, since the log may lack failures" "上限：日志可能缺少失败记录";
     summary() "Summary" "汇总";
     inputs() "Inputs" "输入";
     bridge() "Bridge" "数量桥";

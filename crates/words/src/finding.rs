@@ -4,7 +4,7 @@ catalogue! { Finding:
     // The run
     simulated()
         "The server is simulated, so these figures say nothing of any real model or hardware. To measure one: goodput run --url URL"
-        "服务器是模拟的，这些数字不代表任何真实模型或硬件。实测请用：goodput run --url URL";
+        "服务器是模拟的，这些数字不代表任何真实模型或硬件。实测请用 goodput run --url URL。";
     interrupted(cause, tasks)
         "The run {cause}. What it cut off ({tasks}) counts as missed. Run it again to its end."
         "本次运行{cause}。被中止的 {tasks}计为未达标。请重新完整运行。";
@@ -273,6 +273,35 @@ catalogue! { Finding:
     cache_missed(share, ratio)
         "Only {share} of input tokens came from the server's cache, though {ratio} of each prompt is shared. Its prefix cache may be off, or too small."
         "每条提示词有 {ratio} 是共享的，却只有 {share} 的输入词元命中缓存。前缀缓存可能未开启或容量不足。";
+
+    // Protocols, and the server's side
+    hidden_reasoning(answers)
+        "{answers} counted reasoning tokens that were never streamed. They are in the output, and their time is in TTFT, so TPOT and the user's rate look better than they are. Judge on ttft, stall and e2e."
+        "{answers}计入了从未流式输出的推理词元。它们算在输出里，耗时却算在首词元时间里，因此 TPOT 和单用户速率偏好。请改用 ttft、stall 和 e2e 判定。";
+    early_first_token(answers)
+        "{answers} had their first token long before their second. JetStream sends it before a slot is free, so the wait hides from TTFT. Put a limit on stall or e2e."
+        "{answers}的首词元远早于第二个词元。JetStream 在槽位空出之前就发出首词元，等待因此不体现在首词元时间里。请为 stall 或 e2e 设定限制。";
+    through_proxy(url)
+        "The load went through the proxy {url}, whose delay and buffering are in every latency."
+        "负载经由代理 {url} 发送，其延迟与缓冲已计入各项延迟。";
+    replica_misses(url, share)
+        "All replicas together do far better than {url}, on which {share} of tasks were good. Look into that replica."
+        "整体合格率远好于副本 {url}，该副本只有 {share} 的任务合格。请检查该副本。";
+    scrape_gaps(url, seconds, cause)
+        "{url} has no timely scrape for {seconds} s of the window ({cause}). Its gauges are unknown there, and may have been at their worst."
+        "{url} 在窗口内有 {seconds} 秒没有及时的抓取结果（{cause}）。其间的瞬时指标未知，且可能正是最差的时候。";
+    counter_reset(urls)
+        "Counters were reset at {urls}, as by a restart. Any difference across that moment is unknown."
+        "{urls} 的计数器被重置（可能是重启）。跨越该时刻的差值均为未知。";
+    other_traffic(counts)
+        "The server counted more than we sent ({counts}), so it had other traffic, or these metrics cover other servers. Its latencies and ours bear that load too."
+        "服务器的计数多于本工具发出的（{counts}），说明存在其他流量，或这些指标还包含别的服务器。双方的延迟都受此影响。";
+    server_counts_less(counts)
+        "The server counted less than we received ({counts}). The metrics may be of one replica among several: give each to --metrics. If not, doubt its usage figures."
+        "服务器的计数少于本工具收到的（{counts}）。这些指标可能只来自多个副本之一：请把每个副本都传给 --metrics。否则其用量数字值得怀疑。";
+    inherited_doubts(codes)
+        "The run or log that this table was written from had findings that its rows cannot show: {codes}. Obtain the original."
+        "导出此表的运行或日志带有表中各行无法体现的疑点：{codes}。请取得原始文件。";
 
     // Sweeps and searches
     overloaded(missed, of, from, to)

@@ -28,7 +28,7 @@ catalogue! { Text:
     none_entered() "unknown: no task entered" "未知：没有任务进入";
     cannot_be_judged(count, tasks) "unknown: {count} of {tasks} cannot be judged" "未知：{tasks}中有 {count} 个无法判定";
     no_records() "unknown: a summary cannot show which tasks met every limit" "未知：汇总无法说明哪些任务同时满足各项限制";
-    passes_quality() "the quality check" "通过质量检查";
+    with_quality(limits) "{limits} and the quality check" "{limits}，且通过质量检查";
     default_slo() "a default; set your own with --slo" "默认值；可用 --slo 自行指定";
     over_limit(count, limit) "{count} over the {limit} limit" "{count} 个超出 {limit} 限制";
     failed_quality(count) "{count} failed on quality" "{count} 个质量不合格";
@@ -291,7 +291,7 @@ catalogue! { Text:
         "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
     no_goodput() "no stage had any goodput" "没有任何档位产生有效输出";
     knee_is(load) "{load}, with the most throughput for each second that a task takes" "{load}，单位响应时间的吞吐最高";
-    fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "{load} 是通过 {screen} 的最快档位，毛输出为每秒 {generated} 个词元";
+    fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "通过筛选的最快档位是{load}，筛选条件为 {screen}，毛输出为每秒 {generated} 个词元";
     none_passes(screen) "no stage passes {screen}" "没有档位通过 {screen}";
     default_screen() "the SLO at p95; set your own with --screen" "取服务目标的 p95；可用 --screen 自行指定";
     highest_required(load, share) "{load} is the highest that is shown to keep {share} attainment" "{load} 是证实达到 {share} 合格率的最高档位";

@@ -24,6 +24,7 @@ pub mod label;
 mod numbers;
 pub mod page;
 pub mod phrase;
+pub mod server;
 
 use std::fmt;
 
@@ -197,6 +198,7 @@ mod tests {
             finding::ENTRIES,
             label::ENTRIES,
             phrase::ENTRIES,
+            server::ENTRIES,
         ];
         for [name, en, zh] in all.concat() {
             assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");

@@ -18,9 +18,12 @@ catalogue! { Text:
     highest_load(load, share) "The highest load that keeps {share} attainment is {load}," "能保持 {share} 合格率的最高负载是{load}；";
     no_trial_ended() "No trial reached its end, so the capacity is unknown" "没有任何试验运行结束，容量未知；";
     none_keeps(share) "No load that was tried keeps {share} attainment" "试过的负载都不能保持 {share} 的合格率；";
-    conditions(workload, promise, basis) "for {workload}, under {promise}, on evidence that is {basis}." "工作负载为 {workload}，服务目标为 {promise}，证据为{basis}。";
+    conditions(workload, promise, basis) "for {workload}, under {promise}, on evidence that is {basis}." "工作负载：{workload}，服务目标为 {promise}，证据为{basis}。";
     compared_under(promise, basis) "under {promise}, on evidence that is {basis}." "服务目标为 {promise}，证据为{basis}。";
     sent_at(workload, load) "{workload}, sent {load}" "{workload}，{load}";
+    known_good() "known good" "已知合格";
+    at_least(figure) "{figure}, at least" "{figure}（下限）";
+    no_first_token(count) "{count} with no first token" "{count} 个没有首词元";
     some_tasks() "an unknown number of tasks" "数量未知的任务";
     tasks_of(tasks, input, output) "{tasks} of {input} tokens in and {output} out on average" "{tasks}，平均输入 {input} 个、输出 {output} 个词元";
     good_tokens_per_s() "good output tokens/s" "有效输出词元/秒";

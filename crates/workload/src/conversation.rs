@@ -42,6 +42,7 @@ impl Traffic {
         let origin = Origin {
             class: class.name.clone(),
             turn: has_turns.then_some(turn as u32 + 1),
+            replica: None,
             row: plan.row,
             repeated: plan.repeated,
             unsampled: self.lane == Lane::Measured && !plan.is_sampled,

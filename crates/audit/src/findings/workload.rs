@@ -40,10 +40,12 @@ impl<'a> Search<'a> {
         let is_hidden = |share: f64| {
             level.is_some_and(|level| share < level && sheet.figures.attainment.value >= Some(level))
         };
-        for class in &sheet.classes {
-            let share = class.figures.attainment.at_most.or(class.figures.attainment.value);
-            if let (Part::Class(name), Some(share)) = (&class.part, share.filter(|&share| is_hidden(share))) {
-                self.found.push(finding::class_misses(name, percent(share)));
+        for group in sheet.classes.iter().chain(&sheet.replicas) {
+            let share = group.figures.attainment.at_most.or(group.figures.attainment.value);
+            match (&group.part, share.filter(|&share| is_hidden(share)).map(percent)) {
+                (Part::Class(name), Some(share)) => self.found.push(finding::class_misses(name, share)),
+                (Part::Replica(url), Some(share)) => self.found.push(finding::replica_misses(url, share)),
+                _ => {}
             }
         }
         self.add_if(repeats > 0, || finding::repeated_prompts(words::tasks(repeats)));

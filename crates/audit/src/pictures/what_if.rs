@@ -44,8 +44,10 @@ pub struct Limit {
 #[derive(Serialize)]
 struct Run {
     entered: u64,
-    /// Null where goodput is unknown under any limit.
     seconds: Option<f64>,
+    is_counted: bool,
+    has_poor_quality: bool,
+    has_unsampled: bool,
     /// Tasks, their tokens, the tokens in the window, the [`Quality`], the class's number, and a latency for each limit.
     cells: Vec<Vec<i64>>,
 }
@@ -117,7 +119,10 @@ impl Run {
         }
         Self {
             entered: sheet.tasks.entered.unwrap_or(0),
-            seconds: sheet.window.seconds.filter(|_| sheet.figures.output_tokens_per_s.value.is_some()),
+            seconds: sheet.window.seconds,
+            is_counted: sheet.figures.output_tokens_per_s.value.is_some(),
+            has_poor_quality: sheet.misses.quality > Some(0),
+            has_unsampled: sheet.has_finding("sampled_quality"),
             cells: cells.into_iter().map(|(key, sums)| [&sums[..], &key].concat()).collect(),
         }
     }

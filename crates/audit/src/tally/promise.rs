@@ -18,11 +18,11 @@ impl Rulebook {
     pub fn new(subject: &Subject, question: &Question) -> Self {
         let (classes, holds) = match subject {
             Subject::Run { manifest, .. } => (&manifest.workload.classes[..], ledger::Holds::LEDGER),
-            Subject::Log(log) => (&[][..], log.holds),
+            Subject::Log(log) => (&log.classes[..], log.holds),
         };
         let scaled = |slo: &Slo| slo.scaled(question.slo_factor.unwrap_or(1.0));
         let (slo, source) = subject.slo(question.slo.as_ref());
-        let is_graded = holds.verdicts || question.is_graded;
+        let is_graded = holds.verdicts && classes.is_empty() || question.is_graded;
         let has_gate = is_graded || classes.iter().any(|class| class.gate.is_some());
         let usual =
             Rules { slo: scaled(&slo), has_quality_gate: has_gate, knows_answers: holds.answer_times };

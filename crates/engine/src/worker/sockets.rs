@@ -23,10 +23,10 @@ const CROSSING: Nanos = Nanos::from_millis(250);
 const RESET_FOLLOWS: Nanos = Nanos::from_millis(25);
 
 impl Worker {
-    pub(super) fn dial_spare(&mut self, now: Nanos) -> io::Result<()> {
-        match self.pool.dial(&self.settings.peer, self.settings.receiving.stamps(), now) {
+    pub(super) fn dial_spare(&mut self, replica: usize, now: Nanos) -> io::Result<()> {
+        match self.pool.dial(&self.settings, replica, now) {
             Ok(key) => self.pool.park(key, now)?,
-            Err(_) => self.dial_after = now + REST_AFTER_LOST_SPARE,
+            Err(_) => self.dial_after[replica] = now + REST_AFTER_LOST_SPARE,
         }
         Ok(())
     }
@@ -38,8 +38,8 @@ impl Worker {
         spare: Option<usize>,
         shared: &Shared,
     ) -> io::Result<()> {
-        let (peer, stamps) = (&self.settings.peer, self.settings.receiving.stamps());
-        let key = match spare.map_or_else(|| self.pool.dial(peer, stamps, self.clock.now()), Ok) {
+        let replica = flight.job.prepared.replica;
+        let key = match spare.map_or_else(|| self.pool.dial(&self.settings, replica, self.clock.now()), Ok) {
             Ok(key) => key,
             Err(error) => {
                 let now = self.clock.now();
@@ -67,6 +67,7 @@ impl Worker {
         platform::delay_acks(connection.link.socket.as_fd(), false);
         flight.sent = Some(sent);
         flight.make_room(
+            self.settings.api,
             self.settings.tokenizer.is_some()
                 || self.settings.save_text
                 || flight.job.prepared.needs_answer(),
@@ -126,11 +127,11 @@ impl Worker {
                 }
             }
         }
+        let link = &mut self.pool.connections[key].link;
         loop {
-            match self.pool.connections[key].link.receive(&mut self.buffers) {
-                Ok(None) => return Ok(()),
-                // TLS has messages of its own.
-                Ok(Some(Received { bytes: [], closed: false, .. })) => {}
+            match link.receive(&mut self.buffers) {
+                Ok(None) if link.flush(&[]).is_ok() => return Ok(()),
+                Ok(Some(Received { bytes, closed: false, .. })) if link.is_unspoilt_by(bytes) => {}
                 _ => break,
             }
         }
@@ -141,7 +142,7 @@ impl Worker {
     fn lose_spare(&mut self, key: usize, now: Nanos) {
         let connection = &self.pool.connections[key];
         if !connection.reused {
-            self.dial_after = now + REST_AFTER_LOST_SPARE;
+            self.dial_after[connection.replica] = now + REST_AFTER_LOST_SPARE;
         } else if now - connection.drained_at <= CROSSING {
             self.reuse.closed_after_reply();
         }
@@ -163,8 +164,8 @@ impl Worker {
                 Err(error) => break Some(Some(error)),
             };
             if !received.bytes.is_empty() {
-                let read = flight
-                    .feed(received.bytes, self.converter.arrival(received.stamp, earliest, self.clock.now()));
+                let arrival = self.converter.arrival(received.stamp, earliest, self.clock.now());
+                let read = flight.feed(connection.link.http2.as_deref_mut(), received.bytes, arrival);
                 self.gearbox.effort.token_events += u64::from(read.token_events);
                 self.gearbox.effort.reads += u64::from(read.token_events > 0);
             }
@@ -176,6 +177,10 @@ impl Worker {
             }
         };
         connection.drained_at = began;
+        if connection.link.http2.is_some() {
+            // It may have pings to answer. If the connection has broken, the next read says so.
+            let _ = connection.link.flush(&[]);
+        }
         self.reuse.announced += usize::from(flight.spends_connection() && !was_spent);
         let new_events = flight.token_events() - events;
         let is_shed = connection.lane == Lane::Streaming && matches!(self.gearbox.gear, Gear::Shedding(_));

@@ -94,7 +94,7 @@ impl Worker {
             ready_ns,
             begun_ns,
         });
-        let spare = self.pool.take_spare();
+        let spare = self.pool.take_spare(job.prepared.replica);
         self.board(Flight::new(job, begun_ns, shared.stage.timeout), spare, shared)
     }
 

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use ledger::{Axis, Bursts, Nanos, Slo, Step, Warmup};
 
 use super::classes::PromptArgs;
+use super::exporters::MetricsArgs;
 use crate::output::Format;
 use crate::sheet::ReadingArgs;
 use crate::values::{self, List, whole};
@@ -25,6 +26,8 @@ pub struct Args {
     pub quality: QualityArgs,
     #[command(flatten)]
     pub record: RecordArgs,
+    #[command(flatten)]
+    pub metrics: MetricsArgs,
     #[command(flatten)]
     pub client: ClientArgs,
     #[command(flatten)]
@@ -57,19 +60,25 @@ impl Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub struct ServerArgs {
-    /// The server, with or without /v1 or the whole route
+    /// The server, with or without /v1 or the whole route. Repeat it to spread the load over replicas
     #[arg(long, required_unless_present = "dry_run")]
-    pub url: Option<String>,
+    pub url: Vec<String>,
     /// The model to ask for [default: the first that the server lists]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
     /// Ask for a model even though the server does not list it
     #[arg(long)]
     pub unlisted_model: bool,
-    /// The API to speak [default: the one that the URL names, else chat]
+    /// The API to speak [default: the one that the URL names or the server has, else chat]
     #[arg(long)]
     pub api: Option<Api>,
-    /// The environment variable that holds the API key [default: GOODPUT_API_KEY, else OPENAI_API_KEY]
+    /// Ask for each reply as one body. Its TTFT and TPOT are then unknown
+    #[arg(long)]
+    pub no_stream: bool,
+    /// Send everything through this HTTP proxy. None is ever taken from the environment
+    #[arg(long, value_name = "URL")]
+    pub proxy: Option<String>,
+    /// The environment variable that holds the API key [default: GOODPUT_API_KEY, else OPENAI_API_KEY or ANTHROPIC_API_KEY]
     #[arg(long, value_name = "NAME")]
     pub api_key_env: Option<String>,
     /// An extra header; may be repeated. Its value is never stored
@@ -222,6 +231,13 @@ pub struct ClientArgs {
 pub enum Api {
     Chat,
     Completions,
+    Responses,
+    #[value(alias = "messages")]
+    Anthropic,
+    /// Over gRPC, or its HTTP route if the port has that
+    Jetstream,
+    #[value(alias = "jetstream_http")]
+    JetstreamHttp,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -1,17 +1,20 @@
 //! The fields of a request, and giving way when a server rejects one that is ours.
 
-use ledger::{Ending, Target};
+use ledger::{Api, Ending, Target};
 use serde_json::{Map, Value, json};
 use wire::{Fields, Secrets};
 use workload::Class;
 
-use super::args::ForceLength;
+use super::args::{Args, ForceLength};
+use super::software::Software;
 
 pub struct Body {
     extra: Map<String, Value>,
     limit_field: &'static str,
     ignore_eos: bool,
     must_ignore_eos: bool,
+    /// JetStream has no such field.
+    stream: Option<bool>,
     stream_options: bool,
     /// A gate should judge the model, and not its luck.
     is_greedy: bool,
@@ -30,9 +33,11 @@ pub fn parse_extra(objects: &[String]) -> Result<Map<String, Value>, String> {
     for (field, value) in &extra {
         let advice = match field.as_str() {
             "model" => "use --model",
-            "messages" | "prompt" => "use --dataset for your own prompts",
-            "max_tokens" | "max_completion_tokens" if !value.is_null() => "use --output-tokens",
-            "stream" if *value != true => "tokens can be timed only in a stream; leave it out",
+            "messages" | "prompt" | "input" | "text_content" => "use --dataset for your own prompts",
+            "max_tokens" | "max_completion_tokens" | "max_output_tokens" if !value.is_null() => {
+                "use --output-tokens"
+            }
+            "stream" if *value != true => "use --no-stream",
             "n" | "best_of" if *value != 1 && !value.is_null() => "one task has one answer; leave it out",
             _ => continue,
         };
@@ -41,31 +46,56 @@ pub fn parse_extra(objects: &[String]) -> Result<Map<String, Value>, String> {
     Ok(extra)
 }
 
+/// Flags that JetStream would ignore or refuse.
+pub fn check_jetstream(args: &Args, api: Api) -> Result<(), String> {
+    let flags = [
+        ("--no-stream", args.server.no_stream),
+        ("--force-length always", args.workload.force_length == ForceLength::Always),
+        ("--extra-body", api == Api::Jetstream && !args.server.extra_body.is_empty()),
+    ];
+    let given = flags.into_iter().find(|&(_, is_given)| is_given && api.is_jetstream());
+    given.map_or(Ok(()), |(flag, _)| {
+        Err(format!("JetStream's requests have no place for {flag}. Leave it out"))
+    })
+}
+
 impl Body {
     pub fn new(
         extra: Map<String, Value>,
-        force: ForceLength,
+        args: &Args,
         classes: &[Class],
-        software: Option<&str>,
-        is_chat: bool,
+        software: Software,
+        api: Api,
     ) -> Self {
-        let wants_length = classes.iter().any(|class| !class.ends_naturally)
-            && !matches!(software, Some("OpenAI" | "Ollama"));
-        let uses_new_limit =
-            is_chat && (software == Some("OpenAI") || extra.get("max_tokens") == Some(&Value::Null));
+        let (force, streams) = (args.workload.force_length, !args.server.no_stream);
+        let takes_ignore_eos = match api {
+            Api::Chat | Api::Completions => software.takes_ignore_eos != Some(false),
+            Api::Responses => software.takes_ignore_eos == Some(true),
+            _ => false,
+        };
+        let wants_length = takes_ignore_eos && classes.iter().any(|class| !class.ends_naturally);
         Self {
-            limit_field: if uses_new_limit { "max_completion_tokens" } else { "max_tokens" },
+            limit_field: match api {
+                Api::Chat
+                    if software.wants_completion_limit || extra.get("max_tokens") == Some(&Value::Null) =>
+                {
+                    "max_completion_tokens"
+                }
+                Api::Responses => "max_output_tokens",
+                _ => "max_tokens",
+            },
             ignore_eos: force == ForceLength::Always || force == ForceLength::Auto && wants_length,
             must_ignore_eos: force == ForceLength::Always,
-            stream_options: true,
-            is_greedy: classes.iter().any(|class| class.gate.is_some()),
+            stream: (!api.is_jetstream()).then_some(streams),
+            stream_options: streams && matches!(api, Api::Chat | Api::Completions),
+            is_greedy: !api.is_jetstream() && classes.iter().any(|class| class.gate.is_some()),
             extra,
         }
     }
 
     pub fn fields(&self) -> Fields {
         let ours = [
-            ("stream", json!(true)),
+            ("stream", json!(self.stream)),
             ("stream_options", json!(self.stream_options.then(|| json!({"include_usage": true})))),
             ("ignore_eos", json!(self.ignore_eos.then_some(true))),
             ("temperature", json!(self.is_greedy.then_some(0))),

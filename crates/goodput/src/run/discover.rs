@@ -1,64 +1,76 @@
 //! What can be learnt of a server before the load. Nothing here makes it generate.
 
 use engine::{Fetched, Peer};
+use ledger::{Api, Target};
 use serde_json::{Map, Value};
-use wire::{Endpoint, Headers, error_message};
+use wire::error_message;
 
+use super::access::Access;
 use super::args::ServerArgs;
+use super::software::Software;
 use crate::exit::Failure;
-
-const KEY_VARIABLES: [&str; 2] = ["GOODPUT_API_KEY", "OPENAI_API_KEY"];
-
-/// How to address a server.
-pub struct Access {
-    pub endpoint: Endpoint,
-    pub headers: Headers,
-    /// Where the API key came from.
-    pub key_variable: Option<String>,
-}
+use crate::output;
 
 pub struct Discovered {
-    pub peer: Peer,
+    /// One for each replica. The rest is the first's.
+    pub peers: Vec<Peer>,
+    pub api: Api,
+    pub software: Software,
     pub model: String,
     pub other_models: usize,
     pub server: ledger::Server,
 }
 
-impl Access {
-    pub fn new(args: &ServerArgs) -> Result<Self, String> {
-        let read = |name: &str| {
-            Some((name.to_owned(), std::env::var(name).ok()?.trim().to_owned()))
-                .filter(|(_, key)| !key.is_empty())
-        };
-        let key = match &args.api_key_env {
-            // The name is not repeated: it may be the key itself, given by mistake.
-            Some(name) => Some(read(name).ok_or("the variable that --api-key-env names is not set. Export the key in it, and give the variable's name")?),
-            None => KEY_VARIABLES.into_iter().find_map(read),
-        };
-        let (key_variable, key) = key.unzip();
-        let endpoint = Endpoint::parse(args.url.as_deref().unwrap_or_default())?;
-        Ok(Self { headers: Headers::new(&endpoint, key.as_deref(), &args.header)?, endpoint, key_variable })
-    }
-
-    pub fn key_advice(&self) -> String {
-        match &self.key_variable {
-            Some(variable) => format!("Check the API key in {variable}"),
-            None if self.headers.has_authorization() => "Check the credentials that were given".into(),
-            None => "Put an API key in GOODPUT_API_KEY or OPENAI_API_KEY".into(),
+/// There is at least one replica. `others` are further models that the run asks for.
+pub fn discover(replicas: &mut [Access], args: &ServerArgs, others: &[&str]) -> Result<Discovered, Failure> {
+    let secrets = replicas[0].headers.secrets.clone();
+    let failure = |message: String| Failure::unmeasured(secrets.redact(&message));
+    let mut first = replicas[0].look(args, args.model.as_deref(), others).map_err(failure)?;
+    for replica in &mut replicas[1..] {
+        let other = replica.look(args, Some(&first.model), others).map_err(failure)?;
+        let url = replica.endpoint.display("");
+        if other.api != first.api {
+            return Err(Failure::usage(format!(
+                "{url} has another API than the first --url. Give replicas of one deployment"
+            )));
         }
+        let outline =
+            |it: &ledger::Server| (it.software.clone(), it.version.clone(), it.context_tokens, it.slots);
+        if outline(&other.server) != outline(&first.server) {
+            output::note(&format!(
+                "warning: {url} differs from the first replica in its software, context or slots. The manifest has the first's."
+            ));
+        }
+        first.server.simulated |= other.server.simulated;
+        first.peers.extend(other.peers);
     }
+    Ok(first)
+}
 
-    /// `others` are further models that the run asks for.
-    pub fn discover(&self, args: &ServerArgs, others: &[&str]) -> Result<Discovered, Failure> {
-        self.look(args, others).map_err(|message| Failure::unmeasured(self.headers.secrets.redact(&message)))
-    }
-
-    fn look(&self, args: &ServerArgs, others: &[&str]) -> Result<Discovered, String> {
+impl Access {
+    fn look(
+        &mut self,
+        args: &ServerArgs,
+        wanted: Option<&str>,
+        others: &[&str],
+    ) -> Result<Discovered, String> {
+        if self.api.is_some_and(Api::is_jetstream) {
+            return self.look_for_jetstream(wanted);
+        }
         let peer = Peer::find(&self.endpoint)?;
         let path = self.endpoint.models_path();
         let url = self.endpoint.display(&path);
-        let Fetched { head, body } =
-            peer.get(self.headers.get(&self.endpoint, &path)).map_err(|cause| format!("{url}: {cause}"))?;
+        let fetched = peer.get(self.headers.get(&self.endpoint, &path));
+        let may_be_jetstream = fetched.as_ref().map_or_else(
+            |cause| !cause.starts_with("no answer"),
+            |it| it.head.status == 404 && wanted.is_none(),
+        );
+        if let Some(Ok(found)) =
+            (may_be_jetstream && self.api.is_none()).then(|| self.look_for_jetstream(wanted))
+        {
+            return Ok(found);
+        }
+        let Fetched { head, body } = fetched.map_err(|cause| format!("{url}: {cause}"))?;
         let status = head.status;
         let said = || {
             format!(
@@ -69,10 +81,11 @@ impl Access {
         let list: Value = serde_json::from_slice(&body).unwrap_or_default();
         let models = list.get("data").unwrap_or(&list).as_array().filter(|_| head.is_success());
         let models: Vec<_> = models.into_iter().flatten().filter(|model| model["id"].is_string()).collect();
-        match (status, &args.model) {
+        match (status, wanted) {
             // A key may be allowed to generate and not to list.
             (401, _) | (403, None) => return Err(format!("{}. {}", said(), self.key_advice())),
             (300..400, _) => return Err(redirected(&url, head.location.as_deref())),
+            (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said())),
             (503, _) => return Err(format!("{}. Wait until the server is ready", said())),
             (200..300, None) if models.is_empty() => {
                 return Err(format!("{url} lists no model. Name one with --model, or check --url"));
@@ -80,57 +93,93 @@ impl Access {
             (400.., None) => return Err(format!("{}. Name the model with --model, or check --url", said())),
             _ => {}
         }
-        others.iter().try_for_each(|&other| choose(&models, Some(other), args.unlisted_model).map(drop))?;
-        let entry = choose(&models, args.model.as_deref(), args.unlisted_model)?;
-        let model = args.model.as_deref().or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
-        let other_models = if args.model.is_some() { 0 } else { models.len() - 1 };
-        let owner = entry.or(models.first().copied()).and_then(|entry| entry["owned_by"].as_str());
-        let mut server = self.describe(&peer, entry.unwrap_or(&Value::Null), owner);
-        server.software = server.software.or(head.server);
+        // Anthropic's list comes in pages, and leaves out aliases.
+        let may_be_unlisted = args.unlisted_model || list.get("has_more").is_some();
+        others.iter().try_for_each(|&other| choose(&models, Some(other), may_be_unlisted).map(drop))?;
+        let entry = choose(&models, wanted, may_be_unlisted)?;
+        let model = wanted.or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
+        let other_models = if wanted.is_some() { 0 } else { models.len() - 1 };
+        let mut software = Software::recognise(
+            &self.endpoint.host(),
+            entry.or(models.first().copied()).unwrap_or(&Value::Null),
+        );
+        let about = software.about.map(|route| self.json(&peer, route)).unwrap_or_default();
+        if software.name == Software::TGI.name && about.get("router").is_none() {
+            software = Software::default();
+        }
+        let mut server = describe(entry.unwrap_or(&Value::Null), &about);
+        server.simulated = models.iter().any(|model| model["owned_by"] == simserver::OWNER);
+        server.software = software.name.map(str::to_owned).or(head.server);
         server.details = self.headers.secrets.redact_fields(server.details);
-        Ok(Discovered { peer, model, other_models, server })
+        Ok(Discovered {
+            peers: vec![peer],
+            api: self.api.unwrap_or_default(),
+            software,
+            model,
+            other_models,
+            server,
+        })
     }
 
-    /// Only chosen fields are kept, since a server's settings may include its key.
-    fn describe(&self, peer: &Peer, entry: &Value, owner: Option<&str>) -> ledger::Server {
-        let (software, route) = match owner {
-            Some("llamacpp") => (Some("llama.cpp"), Some("/props")),
-            Some("vllm") => (Some("vLLM"), Some("/version")),
-            Some("sglang") => (Some("SGLang"), Some("/get_server_info")),
-            Some("tensorrt_llm") => (Some("TensorRT-LLM"), Some("/version")),
-            Some("library") => (Some("Ollama"), Some("/api/version")),
-            Some(simserver::OWNER) => (Some("goodput serve"), None),
-            _ if self.endpoint.host() == "api.openai.com" => (Some("OpenAI"), None),
-            _ => (None, None),
+    /// It has gRPC on one port, and may have HTTP on another. Unless it was asked for, it must also say that it is live.
+    fn look_for_jetstream(&mut self, model: Option<&str>) -> Result<Discovered, String> {
+        let mut over_grpc = self.endpoint.clone();
+        over_grpc.is_grpc = true;
+        let (grpc_peer, http_peer) = (Peer::find(&over_grpc)?, Peer::find(&self.endpoint)?);
+        let has_http =
+            || !self.endpoint.is_grpc && self.json(&http_peer, "/v1/health").get("is_live").is_some();
+        let (api, peer) = if self.api == Some(Api::JetstreamHttp) || has_http() {
+            (Api::JetstreamHttp, http_peer)
+        } else {
+            let url = self.endpoint.display("");
+            let reply = grpc_peer
+                .call(self.headers.health_check(&over_grpc))
+                .map_err(|cause| format!("{url} is not JetStream: {cause}"))?;
+            reply.verdict().filter(|_| self.api.is_none()).map_or(Ok(()), |fault| Err(fault.message))?;
+            self.endpoint = over_grpc;
+            (Api::Jetstream, grpc_peer)
         };
-        let fetched = route.and_then(|route| {
-            peer.get(self.headers.get(&self.endpoint, &self.endpoint.root_path(route))).ok()
-        });
-        let about = fetched
-            .filter(|fetched| fetched.head.is_success())
-            .and_then(|fetched| serde_json::from_slice(&fetched.body).ok());
-        let about: Value = about.unwrap_or_default();
-        let field = |name: &str| {
-            [&entry[name], &entry["meta"][name], &about[name]].into_iter().find(|value| !value.is_null())
-        };
-        let number = |names: &[&str]| {
-            names.iter().find_map(|name| u32::try_from(field(name)?.as_u64()?).ok().filter(|&n| n > 0))
-        };
-        let mut details: Map<_, _> = entry["meta"].as_object().cloned().unwrap_or_default();
-        let kept =
-            ["owned_by", "root", "parent", "model_path", "dtype", "quantization", "tp_size", "dp_size"];
-        details.extend(kept.into_iter().filter_map(|name| Some((name.to_owned(), field(name)?.clone()))));
-        ledger::Server {
-            software: software.map(str::to_owned),
-            version: ["version", "build_info"]
-                .into_iter()
-                .find_map(|name| about[name].as_str())
-                .map(str::to_owned),
-            simulated: owner == Some(simserver::OWNER),
-            context_tokens: number(&["max_model_len", "n_ctx", "context_length", "context_window"]),
-            slots: number(&["total_slots", "slots", "max_running_requests"]),
-            details,
-        }
+        let (software, model) = (Software::JETSTREAM, model.unwrap_or(Target::UNNAMED).into());
+        let server = ledger::Server { software: software.name.map(str::to_owned), ..Default::default() };
+        Ok(Discovered { peers: vec![peer], api, software, model, other_models: 0, server })
+    }
+
+    /// Null if the route does not answer.
+    fn json(&self, peer: &Peer, route: &str) -> Value {
+        let fetched = peer.get(self.headers.get(&self.endpoint, &self.endpoint.root_path(route))).ok();
+        fetched
+            .filter(|it| it.head.is_success())
+            .and_then(|it| serde_json::from_slice(&it.body).ok())
+            .unwrap_or_default()
+    }
+}
+
+/// Only chosen fields are kept, since a server's settings may include its key.
+fn describe(entry: &Value, about: &Value) -> ledger::Server {
+    let field = |name: &str| {
+        [&entry[name], &entry["meta"][name], &about[name]].into_iter().find(|value| !value.is_null())
+    };
+    let number = |names: &[&str]| {
+        names.iter().find_map(|name| u32::try_from(field(name)?.as_u64()?).ok().filter(|&n| n > 0))
+    };
+    let mut details: Map<_, _> = entry["meta"].as_object().cloned().unwrap_or_default();
+    let kept = ["owned_by", "root", "parent", "model_path", "dtype", "quantization", "tp_size", "dp_size"];
+    details.extend(kept.into_iter().filter_map(|name| Some((name.to_owned(), field(name)?.clone()))));
+    ledger::Server {
+        version: ["version", "build_info"]
+            .into_iter()
+            .find_map(|name| about[name].as_str())
+            .map(str::to_owned),
+        context_tokens: number(&[
+            "max_model_len",
+            "n_ctx",
+            "context_length",
+            "context_window",
+            "max_total_tokens",
+        ]),
+        slots: number(&["total_slots", "slots", "max_running_requests"]),
+        details,
+        ..Default::default()
     }
 }
 

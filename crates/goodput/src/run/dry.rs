@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use audit::Forecast;
 use serde::Serialize;
 
-use super::discover::Access;
+use super::access::Access;
+use super::discover::discover;
 use super::work::Work;
 use super::{Args, Variation, load, progress};
 use crate::exit::Failure;
@@ -22,10 +23,9 @@ enum Forecasts {
 pub fn execute(args: &Args, runs: &[(Option<f64>, Variation)]) -> Result<ExitCode, Failure> {
     load::check(&args.load, &runs[0].1).map_err(Failure::usage)?;
     let mut work = Work::read(args)?;
-    let server =
-        args.server.url.is_some().then(|| Access::new(&args.server)).transpose().map_err(Failure::usage)?;
-    let found = server
-        .map(|server| server.discover(&args.server, &work.models()))
+    let mut servers = Access::all(&args.server).map_err(Failure::usage)?;
+    let found = (!servers.is_empty())
+        .then(|| discover(&mut servers, &args.server, &work.models()))
         .transpose()
         .unwrap_or_else(|failure| {
             output::note(&format!(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ledger::{Ending, FaultKind, Manifest};
 
-use super::discover::Access;
+use super::access::Access;
 
 pub fn explain(ending: &Ending, manifest: &Manifest, server: &Access, out: &Path) -> String {
     let message = ending
@@ -16,7 +16,7 @@ pub fn explain(ending: &Ending, manifest: &Manifest, server: &Access, out: &Path
     let kind = ending.error.as_ref().map(|fault| fault.kind);
     let advice = match (kind, ending.http_status) {
         (Some(FaultKind::Connect | FaultKind::Tls), _) => "Check that the server is still running",
-        (Some(FaultKind::Malformed), _) => "Check that --url is an OpenAI-style API",
+        (Some(FaultKind::Malformed), _) => "Check that --url has the API that --api names",
         (_, Some(401 | 403)) => &server.key_advice(),
         (_, Some(300..=399)) => "Give the final address as --url",
         _ if mentions(&["ignore_eos"]) => "Add --force-length never",

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use audit::Watch;
-use engine::{Course, Engine, Halt, Script, Stage};
+use engine::{Course, Engine, Halt, Scraper, Script, Stage};
 use ledger::{
     CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, StopReason, StopRule,
     Warmup,
@@ -11,8 +11,8 @@ use ledger::{
 use wire::RequestTemplate;
 use workload::{Calibrator, Class, Source, Traffic};
 
+use super::access::Access;
 use super::body::Body;
-use super::discover::Access;
 use super::load::drains_warmup;
 use super::progress::Display;
 use super::work::Sending;
@@ -28,7 +28,8 @@ pub struct Session<'a> {
     pub engine: Engine,
     pub display: Display,
     pub manifest: Manifest,
-    pub server: &'a Access,
+    pub servers: &'a [Access],
+    pub scraper: Option<Scraper>,
     pub sending: Sending,
     pub body: Body,
     pub save_text: bool,
@@ -39,6 +40,7 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
         let load = self.manifest.load.clone();
+        self.scraper.iter().for_each(Scraper::scrape_now);
         let mut warmup = match load.warmup {
             warmup if warmup.is_none() => Warmup::NONE,
             Warmup::Requests(tasks) => Warmup::Requests(tasks.saturating_sub(self.calibrate(tasks, folder)?)),
@@ -64,11 +66,13 @@ impl Session<'_> {
             StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
             StopRule::Requests(tasks) => Course::Count(self.sending.conversations.unwrap_or(tasks)),
         };
+        self.scraper.iter().filter(|_| !load.warmup.is_none()).for_each(Scraper::scrape_at_rest);
         let script = self.script(self.sending.traffic.clone(), "t");
         self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })
     }
 
     pub fn end(mut self, reason: StopReason) -> Result<Manifest, ledger::Error> {
+        self.scraper.take().iter().for_each(Scraper::scrape_at_rest);
         self.engine.finish(reason, &mut |ungraded| self.display.show_grading(ungraded))?;
         Ok(self.manifest)
     }
@@ -81,9 +85,17 @@ impl Session<'_> {
     }
 
     fn script(&self, traffic: Traffic, label: &str) -> Arc<Script> {
-        let (Access { endpoint, headers, .. }, target) = (self.server, &self.manifest.target);
-        let template = RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields());
-        Arc::new(Script::new(traffic, template, &self.manifest.run_id, label, self.save_text))
+        let target = &self.manifest.target;
+        let template = |Access { endpoint, headers, .. }: &Access| {
+            RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
+        };
+        Arc::new(Script::new(
+            traffic,
+            self.servers.iter().map(template).collect(),
+            &self.manifest.run_id,
+            label,
+            self.save_text,
+        ))
     }
 
     /// Sends a few tasks one by one, to learn how the server counts and what it accepts. Returns how many.
@@ -109,7 +121,7 @@ impl Session<'_> {
         }
         (self.manifest.workload.calibration, self.sending.traffic.calibration) =
             (calibrator.best(), calibrator.best());
-        self.body.record(&mut self.manifest.target, &self.server.headers.secrets);
+        self.body.record(&mut self.manifest.target, &self.servers[0].headers.secrets);
         folder.save_manifest(&self.manifest).map_err(|error| Halt::Client(error.to_string()))?;
         Ok(sent)
     }

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use engine::{Receiving, RetryPolicy, Settings};
-use ledger::{Api, Client, Manifest, Pattern, StopRule, Target};
+use engine::{Exporter, Receiving, RetryPolicy, Settings};
+use ledger::{Client, Manifest, Pattern, StopRule, Target};
 use serde_json::{Map, Value};
 use workload::Spread;
 
-use super::args::{self, Args, Timestamps};
+use super::access::Access;
+use super::args::{Args, Timestamps};
 use super::body::{self, Body};
-use super::discover::{Access, Discovered};
+use super::discover::{Discovered, discover};
+use super::export::Export;
 use super::load;
 use super::work::{Sending, Work};
 use crate::declared;
@@ -23,9 +25,11 @@ const SPARE_DESCRIPTORS: u64 = 32;
 /// What every run of a command shares.
 pub struct Setup<'a> {
     pub args: &'a Args,
-    pub server: Access,
+    /// One for each replica. The first has the secrets of all, and speaks for them.
+    pub servers: Vec<Access>,
     found: Discovered,
-    api: Api,
+    pub exporters: Vec<Exporter>,
+    pub export: Option<Export>,
     extra: Map<String, Value>,
     declared: BTreeMap<String, Option<String>>,
     work: Work,
@@ -95,8 +99,9 @@ impl Variation {
 impl<'a> Setup<'a> {
     /// `first` is what the first run will have.
     pub fn new(args: &'a Args, first: &Variation) -> Result<Self, Failure> {
-        let mut server = Access::new(&args.server).map_err(Failure::usage)?;
-        let api = api(args.server.api, server.endpoint.named_api).map_err(Failure::usage)?;
+        let mut servers = Access::all(&args.server).map_err(Failure::usage)?;
+        let named = args.metrics.endpoints().map_err(Failure::usage)?;
+        let server = &mut servers[0];
         load::check(&args.load, first).map_err(Failure::usage)?;
         check_descriptors(first.concurrency)?;
         let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
@@ -106,9 +111,12 @@ impl<'a> Setup<'a> {
         let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
         let declared = unknown.chain(given.into_iter().map(|(key, value)| (key, Some(value)))).collect();
         let mut work = Work::read(args)?;
-        let found = server.discover(&args.server, &work.models())?;
+        let export = args.metrics.export_metrics.map(Export::start).transpose()?;
+        let found = discover(&mut servers, &args.server, &work.models())?;
+        body::check_jetstream(args, found.api).map_err(Failure::usage)?;
         work.fit(args, found.server.context_tokens)?;
-        Ok(Self { args, server, found, api, extra, declared, work })
+        let exporters = args.metrics.exporters(named, &servers, &found);
+        Ok(Self { args, servers, found, exporters, export, extra, declared, work })
     }
 
     /// Its rows are used up run by run, where synthetic prompts are made anew.
@@ -123,11 +131,11 @@ impl<'a> Setup<'a> {
     }
 
     pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {
-        let Self { args, server, api, .. } = self;
-        let Discovered { peer, model, other_models, server: facts } = &self.found;
+        let (args, server) = (self.args, &self.servers[0]);
+        let Discovered { peers, api, software, model, other_models, server: facts } = &self.found;
         check_descriptors(variation.concurrency)?;
         let mut sending = self.work.plan(args, variation)?;
-        if args.server.model.is_none() {
+        if args.server.model.is_none() && !api.is_jetstream() {
             let others = if *other_models > 0 {
                 format!(" (the server lists {other_models} more)")
             } else {
@@ -136,13 +144,7 @@ impl<'a> Setup<'a> {
             sending.defaults.0.insert(0, format!("--model {model}{others}"));
         }
         let classes = &sending.traffic.classes;
-        let body = Body::new(
-            self.extra.clone(),
-            args.workload.force_length,
-            classes,
-            facts.software.as_deref(),
-            *api == Api::Chat,
-        );
+        let body = Body::new(self.extra.clone(), args, classes, *software, *api);
         let output = sending.forecast.lengths.output.mean.unwrap_or(0.0);
         let workers = args
             .client
@@ -152,8 +154,11 @@ impl<'a> Setup<'a> {
             Timestamps::Auto => Receiving::probe(),
             Timestamps::Read => Receiving::without_stamps(),
         };
+        let url = |server: &Access| server.endpoint.display(&server.endpoint.generation_path(*api));
         let mut target = Target {
-            url: server.endpoint.display(&server.endpoint.generation_path(*api)),
+            url: url(server),
+            replicas: self.servers.iter().filter(|_| self.servers.len() > 1).map(url).collect(),
+            proxy: server.endpoint.proxy().map(|proxy| proxy.display("")),
             api: *api,
             model: model.clone(),
             headers: server.headers.given.clone(),
@@ -180,7 +185,8 @@ impl<'a> Setup<'a> {
         };
         let gates = || classes.iter().filter_map(|class| class.gate.as_ref());
         let settings = Settings {
-            peer: peer.clone(),
+            peers: peers.clone(),
+            api: *api,
             workers,
             graders: gates()
                 .map(|gate| if gate.command.is_some() { args.quality.grader_jobs as usize } else { 1 })
@@ -194,16 +200,6 @@ impl<'a> Setup<'a> {
             interrupt: Default::default(),
         };
         Ok(Plan { manifest, sending, body, settings })
-    }
-}
-
-fn api(flag: Option<args::Api>, named: Option<Api>) -> Result<Api, &'static str> {
-    let flag = flag.map(|api| if api == args::Api::Chat { Api::Chat } else { Api::Completions });
-    match (flag, named) {
-        (Some(flag), Some(named)) if flag != named => {
-            Err("--api differs from the route that --url ends in. Leave out --api, or end --url at /v1")
-        }
-        _ => Ok(flag.or(named).unwrap_or_default()),
     }
 }
 

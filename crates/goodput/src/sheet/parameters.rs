@@ -45,6 +45,9 @@ pub struct EvidenceArgs {
     /// A table of task_id and quality (pass or fail), from an outside evaluator
     #[arg(long, value_name = "FILE")]
     pub quality: Option<PathBuf>,
+    /// Series that --prometheus saved, or a metrics.jsonl, to lay over the requests
+    #[arg(long, value_name = "FILE")]
+    pub server_metrics: Option<PathBuf>,
     /// Figures to hold against the records: a file, or pairs such as output_tokens_per_s=900,ttft_p95=800ms
     #[arg(long, value_name = "FILE|PAIRS")]
     pub claim: Option<String>,

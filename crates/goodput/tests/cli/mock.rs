@@ -63,6 +63,10 @@ impl Wire {
         self.raw(&format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len()))
     }
 
+    pub fn text(&mut self, body: &str) -> io::Result<()> {
+        self.raw(&format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len()))
+    }
+
     pub fn refuse(&mut self, status: &str, message: &str) -> io::Result<()> {
         self.status(status, &json!({"error": {"message": message}}))
     }

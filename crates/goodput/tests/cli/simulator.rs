@@ -65,3 +65,24 @@ fn a_port_that_is_taken_is_named() {
     let port = served.1.rsplit(':').next().unwrap();
     assert_mentions(&place.error(&format!("serve --port {port}"), 2), &[port, "another --port"]);
 }
+
+#[test]
+fn under_either_server_s_names_its_counts_are_ours_and_a_sweep_finds_the_gauge_that_tracks_latency() {
+    for (names, software) in [("vllm", "vLLM"), ("jetstream", "JetStream")] {
+        let place = Place::new();
+        let served = Served::start(&place, &format!("--slots 2 --decode-per-sequence 2ms --metrics {names}"));
+        let flags = "--concurrency 2,6,16 --requests 32 --input-tokens 20 --scrape-interval 100ms --screen ttft:p50=200ms";
+        let sweep = place.json(&Place::run_flags(&served.1, flags).replacen("run", "sweep", 1));
+        assert_eq!(
+            (&sweep["signals"]["best"], &sweep["stages"][2]["runs"][0]["limit"]),
+            (&json!("waiting"), &json!("slots"))
+        );
+        let server = &place.json("report out/03-concurrency-16")["server"];
+        let agreements: Vec<_> =
+            server["counts"].as_array().unwrap().iter().map(|check| &check["agreement"]).collect();
+        assert_eq!(
+            (json!(agreements), &server["sources"][0]["software"]),
+            (json!(["equal", "equal", "equal"]), &json!(software))
+        );
+    }
+}

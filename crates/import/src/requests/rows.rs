@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use ledger::{
-    Attempt, Count, CountSource, Ending, Grade, InputTokens, Nanos, Outcome, OutputTokens, Phase, Task,
+    Attempt, Class, Count, CountSource, Ending, Gate, Grade, InputTokens, Nanos, Outcome, OutputTokens,
+    Phase, Slo, Task,
 };
 use words::{Finding, finding};
 
@@ -59,6 +60,8 @@ pub(crate) struct Rows {
     in_window: Sparse<u32>,
     /// Rows whose output was counted in events.
     estimates: HashSet<usize>,
+    pub classes: Vec<Class>,
+    class: Sparse<u32>,
     /// The rows of each task that has several, in order, under its first.
     retried: HashMap<u32, Vec<u32>>,
     origin: Nanos,
@@ -257,6 +260,19 @@ impl Rows {
         (times().count() >= 40).then(|| finding::coarse_times(step.to_string()))
     }
 
+    /// Of the row that is pushed next.
+    pub(super) fn set_class(&mut self, name: &str, slo: Slo, is_graded: bool) {
+        let place =
+            self.classes.iter().position(|class| class.name.as_deref() == Some(name)).unwrap_or_else(|| {
+                self.classes.push(Class { name: Some(name.into()), slo: Some(slo), ..Class::default() });
+                self.classes.len() - 1
+            });
+        if is_graded {
+            self.classes[place].gate.get_or_insert(Gate { graders: Vec::new(), threshold: 1.0, sample: 1.0 });
+        }
+        self.class.set(self.states.len(), Some(place as u32));
+    }
+
     fn due(&self, at: usize) -> Nanos {
         self.due.get(at).unwrap_or(self.submitted[at])
     }
@@ -278,6 +294,8 @@ impl Rows {
                 id => id.clone_into(&mut task.id),
             }
             task.phase = state.phase;
+            task.origin.class =
+                self.class.get(at).and_then(|place| self.classes[place as usize].name.clone());
             task.due = self.due(at) - self.origin;
             task.target_output = self.target.get(at).map(OutputTokens);
             let is_cancelled = state.role == Role::Unsent && state.outcome != Outcome::Unfinished;

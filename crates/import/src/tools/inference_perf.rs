@@ -74,7 +74,7 @@ fn ending(record: Record) -> Result<Ending> {
 }
 
 fn decode(stream: &str) -> Reply {
-    let mut decoder = ReplyDecoder::new(None);
+    let mut decoder = ReplyDecoder::new(ledger::Api::Chat, None);
     decoder.feed(format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", stream.len()).as_bytes());
     decoder.feed(stream.as_bytes());
     decoder.close();

@@ -35,6 +35,7 @@ pub fn comparison_page(comparison: &Comparison, sheets: [&Worksheet; 2], context
         .filter_map(|(side, sheet)| {
             pictures::bridge(
                 context,
+                sheet,
                 label::colon(side, page::task_bridge()),
                 page::entered(),
                 sheet.task_bridge(),

@@ -7,7 +7,7 @@ use ledger::{Metric, Nanos};
 use words::{Text, clauses, decimal, label, page, percent, sentences, whole};
 
 use super::Context;
-use super::chart::{Chart, Dot};
+use super::chart::{Chart, Dot, Note};
 use super::scale::{Percent, Scale};
 
 /// With more tasks than this, a dot is left out where one of its kind is already drawn.
@@ -40,7 +40,13 @@ fn look(standing: Standing) -> (&'static str, Text) {
     }
 }
 
-pub(super) fn bridge(context: Context, title: Text, whole_name: Text, parts: [u64; 5]) -> Option<Bridge> {
+pub(super) fn bridge(
+    context: Context,
+    sheet: &Worksheet,
+    title: Text,
+    whole_name: Text,
+    parts: [u64; 5],
+) -> Option<Bridge> {
     let total = Some(parts.iter().sum::<u64>()).filter(|&total| total > 0)?;
     let step = |kind, name: Text, sign: &str, count: u64, left: u64| Step {
         kind,
@@ -54,6 +60,11 @@ pub(super) fn bridge(context: Context, title: Text, whole_name: Text, parts: [u6
     for (standing, count) in Standing::ALL.into_iter().zip(parts) {
         left -= count;
         let (kind, name) = look(standing);
+        let name = if standing == Standing::Good && parts[Standing::Unjudged as usize] > 0 {
+            page::known_good()
+        } else {
+            name
+        };
         let is_shown = count > 0 || !matches!(standing, Standing::PoorQuality | Standing::Unjudged);
         steps.extend(is_shown.then(|| {
             step(
@@ -65,6 +76,13 @@ pub(super) fn bridge(context: Context, title: Text, whole_name: Text, parts: [u6
             )
         }));
     }
+    let unknown = || context.say(words::phrase::unknown());
+    steps
+        .last_mut()
+        .filter(|_| sheet.tasks.good.is_none())
+        .into_iter()
+        .for_each(|good| good.value = unknown());
+    steps.get_mut(1).filter(|_| !sheet.holds().failures).into_iter().for_each(|lost| lost.value = unknown());
     Some(Bridge { title: context.say(title), steps })
 }
 
@@ -129,6 +147,14 @@ pub(super) fn scatter(context: Context, sheet: &Worksheet) -> Option<Chart> {
         }
         chart.legend.extend((chart.dots.len() > before).then(|| (kind, context.say(name))));
     }
+    let silent =
+        placed().filter(|(row, _)| row.standing == Standing::Incomplete && row.first_token.is_none()).count();
+    chart.notes.extend((silent > 1).then(|| Note {
+        x: Percent(0.5),
+        y: Percent(STRIP.0 + 3.0),
+        text: context.say(page::no_first_token(silent)),
+        is_before: false,
+    }));
     let unplaced = sheet.entered().count() - count;
     chart.has_strip = placed().any(|(row, _)| row.standing == Standing::Incomplete);
     chart.footnote = context.say(sentences([
@@ -217,6 +243,31 @@ pub(super) fn lengths(context: Context, title: Text, lengths: &Lengths) -> Optio
     Some(histogram(context, title, &lengths.bins()?, [page::tokens(), page::completed_tasks()], None))
 }
 
+/// An empty chart, with the window's edges.
+pub(super) fn over_time(
+    context: Context,
+    sheet: &Worksheet,
+    title: Text,
+    y: (Scale, Text),
+    span: [f64; 2],
+) -> Chart {
+    let edges = [sheet.window.start_s, sheet.window.start_s + sheet.window.seconds.unwrap_or(0.0)];
+    let mut chart = Chart::new(
+        context,
+        title,
+        (Scale::between(span[0], span[1], false), page::seconds_since_warmup()),
+        y,
+    );
+    chart.bands.extend(
+        [[span[0], edges[0]], [edges[1], span[1]]]
+            .map(|outside| chart.area("outside", outside, f64::MAX, String::new())),
+    );
+    if sheet.window.design == Design::Fixed {
+        edges.into_iter().for_each(|edge| chart.upright_rule(edge, String::new()));
+    }
+    chart
+}
+
 pub(super) fn timelines(context: Context, sheet: &Worksheet) -> Vec<Option<Chart>> {
     let Some(Timeline { start_s, step_s, arrivals_per_s, in_flight, output_tokens_per_s, good_tokens_per_s }) =
         sheet.timeline()
@@ -228,19 +279,7 @@ pub(super) fn timelines(context: Context, sheet: &Worksheet) -> Vec<Option<Chart
     let span = [start_s.min(edges[0]), time(in_flight.len() as f64).max(edges[1])];
     let chart = |title: Text, unit: Text, series: &[(&'static str, Text, &[f64])]| {
         let y = Scale::from_zero(series.iter().flat_map(|(.., values)| values.iter().copied()));
-        let mut chart = Chart::new(
-            context,
-            title,
-            (Scale::between(span[0], span[1], false), page::seconds_since_warmup()),
-            (y, unit),
-        );
-        chart.bands.extend(
-            [[span[0], edges[0]], [edges[1], span[1]]]
-                .map(|outside| chart.area("outside", outside, f64::MAX, String::new())),
-        );
-        if sheet.window.design == Design::Fixed {
-            edges.into_iter().for_each(|edge| chart.upright_rule(edge, String::new()));
-        }
+        let mut chart = over_time(context, sheet, title, (y, unit), span);
         for (kind, name, values) in series {
             chart.line(kind, values.iter().enumerate().map(|(bin, &value)| (time(bin as f64 + 0.5), value)));
             chart.legend.extend((series.len() > 1).then(|| (*kind, context.say(name))));
@@ -259,7 +298,15 @@ pub(super) fn timelines(context: Context, sheet: &Worksheet) -> Vec<Option<Chart
     };
     let rates = [
         ("all", label::throughput_column(), &output_tokens_per_s[..]),
-        ("good", label::goodput_column(), &good_tokens_per_s[..]),
+        (
+            "good",
+            if sheet.tasks.unjudged > Some(0) {
+                page::at_least(label::goodput_column())
+            } else {
+                label::goodput_column()
+            },
+            &good_tokens_per_s[..],
+        ),
     ];
     let known = if sheet.figures.goodput_tokens_per_s.value.is_some() { &rates[..] } else { &rates[..1] };
     let output = sheet.tokens.generated.map(|_| {
@@ -267,7 +314,9 @@ pub(super) fn timelines(context: Context, sheet: &Worksheet) -> Vec<Option<Chart
         (output.is_wide, output.footnote) = (true, context.say(page::timeline_note()));
         output
     });
-    vec![
+    let server =
+        sheet.server.iter().flat_map(|report| super::server::timelines(context, sheet, report, span));
+    [
         output,
         Some(chart(
             page::load_over_time(),
@@ -280,4 +329,7 @@ pub(super) fn timelines(context: Context, sheet: &Worksheet) -> Vec<Option<Chart
             &[("good", label::tasks_column(), &in_flight)],
         )),
     ]
+    .into_iter()
+    .chain(server)
+    .collect()
 }

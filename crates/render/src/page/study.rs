@@ -73,7 +73,15 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
         context.section("lead", None, study::marks(sweep)),
         context.findings(&sweep.findings),
         context.charts(page::against_load(label::goodput()), charts),
-        context.section("records", Some(page::stages()), study::stages(sweep)),
+        context.charts(
+            words::server::against_latency(),
+            sweep.signals.iter().flat_map(|it| super::server::signals(context, it, &by.name())),
+        ),
+        context.section(
+            "records",
+            Some(page::stages()),
+            study::stages(sweep).into_iter().chain(sweep.signals.iter().flat_map(crate::server::signals)),
+        ),
         context.what_if(by.name(), judged.collect()),
     ];
     whole(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections.into())

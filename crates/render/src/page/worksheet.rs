@@ -31,8 +31,8 @@ pub fn worksheet_page(sheet: &Worksheet, context: Context) -> String {
     let title = page::title(page::of_run(), subject);
 
     let bridges = [
-        pictures::bridge(context, page::task_bridge(), page::entered(), sheet.task_bridge()),
-        pictures::bridge(context, page::token_bridge(), page::generated(), sheet.token_bridge()),
+        pictures::bridge(context, sheet, page::task_bridge(), page::entered(), sheet.task_bridge()),
+        pictures::bridge(context, sheet, page::token_bridge(), page::generated(), sheet.token_bridge()),
     ];
     let mut losses = context.charts(page::where_it_went(), [pictures::scatter(context, sheet)]);
     let bridges =
@@ -58,13 +58,9 @@ pub fn worksheet_page(sheet: &Worksheet, context: Context) -> String {
         context.section("assumed", Some(page::assumed_block()), scenario::assumed(sheet).into_iter().flatten()),
         context.ending(json!({"manifest": sheet.manifest, "log": sheet.log, "configuration": sheet.configuration, "provenance": sheet.provenance})),
     ];
-    let notes = sections::caveats(sheet);
-    context.page(
-        title,
-        [verdict, conditions(workload, &sheet.slo, figures, notes)],
-        cards(context, figures),
-        all,
-    )
+    let (notes, mut cards) = (sections::caveats(sheet), cards(context, figures));
+    cards[1].value = context.say(sections::attainment(sheet));
+    context.page(title, [verdict, conditions(workload, &sheet.slo, figures, notes)], cards, all)
 }
 
 /// The rest of the verdict's sentence.

@@ -10,9 +10,6 @@ use crate::document::Block;
 use crate::figures::evidence;
 use crate::table::code;
 
-/// Where the summary has its goodput.
-const GOODPUT: &str = "$B$5";
-
 fn number(count: Option<u64>) -> Option<f64> {
     count.map(|count| count as f64)
 }
@@ -45,14 +42,26 @@ pub(super) fn summary(
     let mut headline = |name: Text, formula: Option<String>, figure: Figure, format| {
         sheet.figure(name, Live::new(formula, figure.value, format), evidence(figure.evidence))
     };
+    let bounded = |name: Text| {
+        if audit.tasks.unjudged > Some(0) && ledger.is_some() { page::at_least(name) } else { name }
+    };
     let own = if ledger.is_some() { bounds } else { audit.figures };
     headline(
-        label::noted(label::goodput(), page::good_tokens_per_s()),
+        bounded(label::noted(label::goodput(), page::good_tokens_per_s())),
         ratio(&good_tokens, &seconds),
         own.goodput_tokens_per_s,
         RATE,
     )?;
-    headline(label::attainment(), ratio(&good, &entered), own.attainment, SHARE)?;
+    headline(
+        if audit.may_lack_failures() {
+            label::noted(label::attainment(), book::upper_bound())
+        } else {
+            bounded(label::attainment())
+        },
+        ratio(&good, &entered),
+        own.attainment,
+        SHARE,
+    )?;
     headline(
         label::noted(page::throughput(), page::all_tokens_per_s()),
         ratio(&generated, &seconds),
@@ -112,14 +121,28 @@ pub(super) fn summary(
             (label::goodput(), audit.figures.goodput_tokens_per_s, RATE),
             (label::attainment(), audit.figures.attainment, SHARE),
         ] {
-            sheet.figure(name, Live::new(None, figure.value, format), evidence(figure.evidence))?;
+            let formula =
+                figure.value.filter(|_| ledger.is_some()).map(|estimate| while_unchanged(audit, estimate));
+            sheet.figure(name, Live::new(formula, figure.value, format), evidence(figure.evidence))?;
         }
     }
     Ok(sheet)
 }
 
+/// An estimate from a sample has no formula, and so becomes unknown once a limit changes the bounds around it.
+fn while_unchanged(audit: &Audit, estimate: f64) -> String {
+    let own =
+        if audit.in_window().count() > super::MOST_WORKBOOK_TASKS { audit.figures } else { audit.bounds() }
+            .goodput_tokens_per_s;
+    let sum = own.value.unwrap_or(0.0) + own.at_most.or(own.value).unwrap_or(0.0);
+    format!("IF(ABS(N(goodput)+N(goodput_at_most)-{sum})<0.000001,{estimate},UNKNOWN)")
+}
+
 pub(super) fn name_goodput(workbook: &mut Workbook, language: Language) -> Result<()> {
-    workbook.define_name("goodput", &format!("='{}'!{GOODPUT}", book::summary().get(language))).map(drop)
+    let name = |(name, cell)| {
+        workbook.define_name(name, &format!("='{}'!{cell}", book::summary().get(language))).map(drop)
+    };
+    [("goodput", "$B$5"), ("goodput_at_most", "$B$10")].into_iter().try_for_each(name)
 }
 
 pub(super) fn bridge(audit: &Audit, ledger: Option<&Ledger>, language: Language) -> Result<Sheet> {
@@ -168,7 +191,7 @@ pub(super) fn bridge(audit: &Audit, ledger: Option<&Ledger>, language: Language)
             &[(Column::Answered, "1"), (Column::Late, "0"), (Column::Quality, "\"fail\"")],
         ),
         (page::unjudged(), &[(Column::Good, "\"unknown\"")]),
-        (page::good(), &[(Column::Good, "1")]),
+        (if all.unjudged > Some(0) { page::known_good() } else { page::good() }, &[(Column::Good, "1")]),
     ];
     let counts = standings
         .iter()
@@ -202,10 +225,9 @@ pub(super) fn scenario(audit: &Audit, scenario: &Scenario, language: Language) -
     sheet.cells.set_tab_color(Color::RGB(0x8a_63_ad));
     sheet.note(label::scenario(&scenario.row))?;
     sheet.header([label::figure(), label::value(), label::evidence()])?;
-    // An estimate from a sample is not live, so the scenario on it is not either.
     let base = match audit.figures.goodput_tokens_per_s.value.filter(|_| audit.has_finding("sampled_quality"))
     {
-        Some(estimate) => estimate.to_string(),
+        Some(estimate) => while_unchanged(audit, estimate),
         None => "goodput".into(),
     };
     let mut assumed = |name: Text, formula: String, figure: Figure, format| {

@@ -1,4 +1,4 @@
-//! A row for each class of a mix, or each turn of the conversations.
+//! A row for each class of a mix, each turn of the conversations, or each replica.
 
 use audit::{Group, Part};
 use words::{Text, decimal, label, percent};
@@ -21,7 +21,7 @@ pub(super) fn table(title: Text, groups: &[Group]) -> Vec<Block> {
     let rows = groups.iter().map(|Group { part, tasks, figures, lengths, latency_ms, .. }| {
         let cells = [
             match part {
-                Part::Class(name) => plain(name),
+                Part::Class(name) | Part::Replica(name) => plain(name),
                 Part::Turn(turn) => plain(turn),
             },
             count(tasks.entered),

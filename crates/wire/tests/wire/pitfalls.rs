@@ -1,5 +1,5 @@
 use goodput_wire::{RawText, Read, ReplyDecoder};
-use ledger::{FaultKind, OutputTokens};
+use ledger::{Api, FaultKind, OutputTokens};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -22,7 +22,7 @@ fn stream(events: &[&str]) -> Vec<u8> {
 }
 
 fn started() -> ReplyDecoder {
-    let mut decoder = ReplyDecoder::new(Some(RawText::with_capacity(1 << 16)));
+    let mut decoder = ReplyDecoder::new(Api::Chat, Some(RawText::with_capacity(1 << 16)));
     decoder.feed(HEAD.as_bytes());
     decoder
 }

@@ -85,3 +85,15 @@ fn chinese_reaches_the_page_and_markdown() {
         assert_mentions(&place.read(name), &["首词元时间", "有效输出", "扩容情景", "372.0"])
     });
 }
+
+#[test]
+fn a_mix_reads_back_under_each_class_s_own_promise_and_gate() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    place.write("tasks.jsonl", r#"{"prompt": "Say a.", "contains": "a"}"#);
+    place.write("mix.toml", "[[class]]\nname = 'strict'\nslo = 'ttft=1ns'\n[[class]]\nname = 'plain'\n[[class]]\nname = 'graded'\nquality = 'tasks.jsonl'");
+    let run = place.run(&mock.url, "--config mix.toml --requests 102");
+    place.json("report out --csv back.csv");
+    let back = place.json("report back.csv");
+    assert_eq!((&back["figures"], &back["tasks"]["good"]), (&run["figures"], &json!(68)));
+    assert_mentions(&back["findings"].to_string(), &["inherited_doubts", "repeated_prompts"]);
+}

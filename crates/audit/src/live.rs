@@ -1,0 +1,90 @@
+//! Running totals of a run in progress, warm-up too. No report uses them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ledger::{Attempt, Buckets, Manifest, Metric, Outcome, Pattern, Record, Task};
+
+use crate::latency::{Latency, Rules};
+
+const BOUNDS: [f64; 18] =
+    [0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.2, 0.35, 0.5, 1.0, 2.0, 3.5, 5.0, 10.0, 30.0, 60.0, 300.0];
+
+#[derive(Default)]
+pub struct Live {
+    pub figures: LiveFigures,
+    /// Of each class.
+    rules: Vec<(Option<String>, Rules)>,
+    /// They have not ended, or wait for a grade.
+    open: HashMap<String, Task>,
+}
+
+#[derive(Default)]
+pub struct LiveFigures {
+    pub pattern: Option<Pattern>,
+    pub due: u64,
+    pub ended: BTreeMap<Outcome, u64>,
+    pub good: u64,
+    pub missed: u64,
+    pub generated_tokens: u64,
+    pub good_tokens: u64,
+    /// Of completed tasks, in seconds.
+    pub latencies: BTreeMap<Metric, Buckets>,
+}
+
+impl Live {
+    pub fn begin(&mut self, manifest: &Manifest) {
+        self.figures.pattern = Some(manifest.load.pattern);
+        self.open.clear();
+        self.rules = Rules::of_classes(manifest);
+        for metric in [Metric::Ttft, Metric::Tpot, Metric::E2e] {
+            self.figures.latencies.entry(metric).or_insert(Buckets::new(&BOUNDS));
+        }
+    }
+
+    pub fn see(&mut self, record: &Record) {
+        let (id, outcome, is_settled) = match record {
+            Record::Due { task, due_ns, origin, .. } => {
+                self.figures.due += 1;
+                self.open
+                    .insert(task.clone(), Task { due: *due_ns, origin: origin.clone(), ..Task::default() });
+                return;
+            }
+            Record::End { task, retry, grading, ending, .. } => {
+                self.figures.generated_tokens += ending.output.map_or(0, |count| u64::from(count.tokens.0));
+                self.open.entry(task.clone()).and_modify(|task| {
+                    task.attempts = vec![Attempt { ending: (**ending).clone(), ..Attempt::default() }]
+                });
+                (task, (!retry).then_some(ending.outcome), !retry && !grading)
+            }
+            Record::Grade { task, verdict, .. } => {
+                self.open.entry(task.clone()).and_modify(|task| task.grade = *verdict);
+                (task, None, true)
+            }
+            Record::Cancel { task, .. } => (task, Some(Outcome::Cancelled), true),
+            _ => return,
+        };
+        outcome.inspect(|&outcome| *self.figures.ended.entry(outcome).or_default() += 1);
+        if let Some(task) = is_settled.then(|| self.open.remove(id)).flatten() {
+            self.settle(&task);
+        }
+    }
+
+    fn settle(&mut self, task: &Task) {
+        let rules =
+            &self.rules.iter().find(|(name, _)| *name == task.origin.class).unwrap_or(&self.rules[0]).1;
+        let (is_good, figures) = (rules.judge(task).is_good(), &mut self.figures);
+        figures.missed += u64::from(is_good == Some(false));
+        if is_good == Some(true) {
+            figures.good += 1;
+            figures.good_tokens +=
+                task.attempts[0].ending.output.map_or(0, |count| u64::from(count.tokens.0));
+        }
+        for (&metric, histogram) in &mut figures.latencies {
+            if let Some(Latency::Known { value, .. }) =
+                rules.timing(task).map(|timing| timing.latency(metric))
+            {
+                histogram.observe(value.secs());
+            }
+        }
+    }
+}

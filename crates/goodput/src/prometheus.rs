@@ -1,0 +1,173 @@
+//! `report --prometheus`: a past window's series from a Prometheus server, saved as scrapes so that they can be verified.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use audit::Worksheet;
+use engine::Peer;
+use ledger::{Api, Metrics, Nanos, Scrape, Source};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use wire::{Endpoint, Headers, Rule, Sample, Vocabulary};
+
+use crate::exit::Failure;
+use crate::output;
+
+/// Wide enough to hold a sample on each side, even of a series that is taken once a minute.
+const MARGIN: Nanos = Nanos::from_secs(150);
+const USUAL_INTERVAL: Nanos = Nanos::from_secs(60);
+/// The labels that tell one scraped target from another.
+const TARGET: [&str; 5] = ["job", "instance", "cluster", "cluster_name", "node_name"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The server's metrics")]
+pub struct PrometheusArgs {
+    /// A Prometheus server that holds the window's metrics. Any bearer token is read from PROMETHEUS_TOKEN
+    #[arg(long, value_name = "URL", conflicts_with = "server_metrics")]
+    prometheus: Option<String>,
+    /// Labels that pick this deployment's series, as in 'namespace="llm",pod=~"vllm-.*"'; may be repeated, and any may match
+    #[arg(long, value_name = "MATCHERS")]
+    prometheus_labels: Vec<String>,
+    /// Where one of our series comes from, as in waiting=my_queue_depth; may be repeated
+    #[arg(long, value_name = "SERIES=METRIC")]
+    metric_map: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+struct Answer<T> {
+    data: T,
+}
+
+#[derive(Deserialize)]
+struct Matrix {
+    result: Vec<Stream>,
+}
+
+#[derive(Deserialize)]
+struct Stream {
+    metric: BTreeMap<String, String>,
+    values: Vec<(f64, String)>,
+}
+
+struct Server {
+    endpoint: Endpoint,
+    headers: Headers,
+    peer: Peer,
+}
+
+impl PrometheusArgs {
+    /// Where the series were saved, if any were asked for. `runs` is called only then.
+    pub fn fetch(
+        &self,
+        path: &Path,
+        runs: impl FnOnce() -> Result<Vec<Worksheet>, Failure>,
+    ) -> Result<Option<PathBuf>, Failure> {
+        let Some(url) = &self.prometheus else { return Ok(None) };
+        let spans: Vec<_> = runs()?.iter().filter_map(Worksheet::wall_span).flatten().collect();
+        let span =
+            spans.iter().min().zip(spans.iter().max()).map(|(&from, &to)| [from - MARGIN, to + MARGIN]);
+        let span = span.ok_or_else(|| Failure::usage(NO_CLOCK))?;
+        let metrics = self.query(&Server::find(url)?, span).map_err(Failure::unmeasured)?;
+        let name = format!("{}.prometheus.jsonl", path.file_name().unwrap_or_default().display());
+        let beside = if path.is_dir() { path.join("prometheus.jsonl") } else { path.with_file_name(&name) };
+        let saved = metrics
+            .save(&beside)
+            .map(|()| beside)
+            .or_else(|_| metrics.save(Path::new(&name)).map(|()| name.into()))?;
+        output::note(&format!(
+            "Saved Prometheus' series in {}, which --server-metrics reads again.",
+            saved.display()
+        ));
+        Ok(Some(saved))
+    }
+
+    /// Raw samples are asked for. A query by steps would carry a value across a gap.
+    fn query(&self, server: &Server, [from, to]: [Nanos; 2]) -> Result<Metrics, String> {
+        let vocabulary = Vocabulary::new(self.metric_map.clone());
+        let (start, end) = (from.secs().to_string(), to.secs().to_string());
+        let known: BTreeSet<_> = vocabulary.names().iter().map(|name| name.replace(':', "_")).collect();
+        let names: Vec<String> = server.ask("label/__name__/values", &[("start", &start), ("end", &end)])?;
+        let all = [String::new()];
+        let mut streams = BTreeMap::new();
+        for name in names.iter().filter(|name| known.contains(&name.replace(':', "_"))) {
+            for labels in if self.prometheus_labels.is_empty() { &all[..] } else { &self.prometheus_labels } {
+                let query =
+                    format!("{name}{{{}}}[{}s]", labels.trim_matches(['{', '}']), (to - from).secs().ceil());
+                let Matrix { result } = server.ask("query", &[("query", &query), ("time", &end)])?;
+                streams.extend(result.into_iter().map(|stream| (stream.metric, stream.values)));
+            }
+        }
+        let mut targets: BTreeMap<String, BTreeMap<Nanos, Vec<Sample>>> = BTreeMap::new();
+        for (labels, values) in &streams {
+            let target: Vec<_> =
+                TARGET.iter().filter_map(|&label| Some(labels.get(label)?.as_str())).collect();
+            let (scrapes, name) = (
+                targets.entry(target.join(" ")).or_default(),
+                labels.get("__name__").map_or("", String::as_str),
+            );
+            for (at, value) in values {
+                let labels =
+                    labels.iter().map(|(label, value)| (label.as_str(), value.as_str().into())).collect();
+                let sample = Sample { name, labels, value: value.parse().unwrap_or(f64::NAN) };
+                scrapes
+                    .entry(Nanos::from_millis(((at * 1e3).round() as i64).clamp(0, 1 << 43)))
+                    .or_default()
+                    .push(sample);
+            }
+        }
+        let sources: Vec<_> = targets
+            .into_iter()
+            .filter_map(|(target, scrapes)| source(target, &scrapes, &vocabulary))
+            .collect();
+        if sources.is_empty() {
+            return Err(format!(
+                "{} has no series that goodput knows in that window. Check --prometheus-labels, or name them with --metric-map",
+                server.endpoint.display("")
+            ));
+        }
+        Ok(Metrics { format: ledger::FORMAT, is_wall_clock: true, sources })
+    }
+}
+
+pub const NO_CLOCK: &str = "the requests have no wall-clock times, so the server's metrics cannot be laid over them. Give a log with dates or epoch times";
+
+fn source(url: String, samples: &BTreeMap<Nanos, Vec<Sample>>, vocabulary: &Vocabulary) -> Option<Source> {
+    let scrapes = samples.iter().map(|(&at_ns, samples)| Scrape {
+        at_ns,
+        reading: vocabulary.read(samples),
+        ..Scrape::default()
+    });
+    let scrapes: Vec<_> =
+        scrapes.filter(|it| !it.reading.values.is_empty() || !it.reading.histograms.is_empty()).collect();
+    let mut intervals: Vec<_> = scrapes.windows(2).map(|pair| pair[1].at_ns - pair[0].at_ns).collect();
+    intervals.sort_unstable();
+    let interval_ns = intervals.get(intervals.len() / 2).copied().unwrap_or(USUAL_INTERVAL);
+    (!scrapes.is_empty()).then_some(Source { url, interval_ns, scrapes })
+}
+
+impl Server {
+    fn find(url: &str) -> Result<Self, Failure> {
+        let endpoint = Endpoint::parse("--prometheus", url).map_err(Failure::usage)?;
+        let token = std::env::var("PROMETHEUS_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        let headers = Headers::new(&endpoint, Api::Chat, token.as_deref().map(str::trim), &[])
+            .map_err(Failure::usage)?;
+        Ok(Self { peer: Peer::find(&endpoint).map_err(Failure::unmeasured)?, endpoint, headers })
+    }
+
+    fn ask<T: DeserializeOwned>(&self, route: &str, parameters: &[(&str, &str)]) -> Result<T, String> {
+        let path = format!("{}/api/v1/{route}", self.endpoint.path().trim_end_matches("/api/v1"));
+        let (url, query) = (
+            self.endpoint.display(&path),
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish(),
+        );
+        let request = self.headers.get(&self.endpoint, &format!("{path}?{query}"));
+        let fetched = self
+            .peer
+            .get_within(std::time::Duration::from_secs(120), request)
+            .map_err(|cause| format!("{url}: {cause}"))?;
+        serde_json::from_slice(&fetched.body).map(|Answer { data }| data).map_err(|_| {
+            let said = self.headers.secrets.redact_message(&wire::error_message(&fetched.body));
+            format!("{url} answered HTTP {} ({said}). Check --prometheus, --prometheus-labels and PROMETHEUS_TOKEN", fetched.head.status)
+        })
+    }
+}

@@ -1,0 +1,50 @@
+//! A run's live figures as Prometheus text.
+
+use audit::LiveFigures;
+use ledger::{Outcome, Pattern};
+
+use crate::table::code;
+
+pub fn prometheus(figures: &LiveFigures) -> String {
+    let mut text = String::new();
+    let mut family = |name: &str, kind: &str, help: &str, samples: Vec<(String, f64)>| {
+        text += &format!("# HELP goodput_{name} {help}\n# TYPE goodput_{name} {kind}\n");
+        text.extend(samples.into_iter().map(|(tail, value)| format!("goodput_{name}{tail} {value}\n")));
+    };
+    let one = |value: u64| vec![(String::new(), value as f64)];
+    let outcomes = [Outcome::Completed, Outcome::Failed, Outcome::TimedOut, Outcome::Cancelled];
+    let outcomes = outcomes.map(|it| {
+        (format!("{{outcome=\"{}\"}}", code(it)), figures.ended.get(&it).map_or(0.0, |&count| count as f64))
+    });
+    let load = figures.pattern.map(|pattern| match pattern {
+        Pattern::Closed { concurrency } => ("{kind=\"concurrency\"}".into(), concurrency.into()),
+        Pattern::Open { rate, .. } => ("{kind=\"rate\"}".into(), rate),
+    });
+    family("load", "gauge", "The planned concurrency, or mean rate.", load.into_iter().collect());
+    family(
+        "tasks_in_flight",
+        "gauge",
+        "Tasks that are due and have not ended.",
+        one(figures.due - figures.ended.values().sum::<u64>()),
+    );
+    family("tasks_due_total", "counter", "Tasks that fell due.", one(figures.due));
+    family("tasks_ended_total", "counter", "Tasks that ended.", outcomes.into());
+    family("good_tasks_total", "counter", "Tasks that kept the whole promise.", one(figures.good));
+    family("missed_tasks_total", "counter", "Tasks that are known to have missed it.", one(figures.missed));
+    family(
+        "output_tokens_total",
+        "counter",
+        "Output tokens of attempts that ended.",
+        one(figures.generated_tokens),
+    );
+    family("good_output_tokens_total", "counter", "Output tokens of good tasks.", one(figures.good_tokens));
+    for (metric, histogram) in &figures.latencies {
+        let buckets =
+            histogram.buckets.iter().map(|(bound, count)| (format!("_bucket{{le=\"{bound}\"}}"), *count));
+        let totals =
+            [("_bucket{le=\"+Inf\"}", histogram.count), ("_sum", histogram.sum), ("_count", histogram.count)];
+        let samples = buckets.chain(totals.map(|(tail, value)| (tail.into(), value))).collect();
+        family(&format!("{}_seconds", metric.key()), "histogram", "Of completed tasks.", samples);
+    }
+    text
+}

@@ -1,0 +1,142 @@
+//! The server's side of a run, and of a sweep.
+
+use audit::{Agreement, Figure, LimitName, ServerReport, Signals};
+use ledger::{Kind, Series};
+use words::{Text, clauses, decimal, label, percent, phrase, server as say};
+
+use crate::document::{Block, headed, plain};
+use crate::figures::{count, evidence, figure, or_dash};
+
+pub(crate) fn name(series: Series) -> Text {
+    say::series(&series.key())
+}
+
+fn format_of(series: Series) -> fn(f64) -> String {
+    if series.kind() == Kind::Share { percent } else { decimal }
+}
+
+pub(crate) fn limit(report: &ServerReport) -> Block {
+    let name = report.limit.name.map(|name| match name {
+        LimitName::Client => say::the_client(),
+        LimitName::KvCache => say::the_cache(),
+        LimitName::Slots => say::the_slots(),
+        LimitName::Prefill => say::prefill(),
+        LimitName::Queue => say::the_queue(),
+    });
+    let evidence = &report.limit.evidence;
+    Block::Line(
+        say::likely_limit(),
+        name.map_or_else(|| say::none_in_sight(evidence), |name| say::likely(name, evidence)),
+    )
+}
+
+pub(crate) fn sections(report: &ServerReport) -> Vec<Vec<Block>> {
+    let sources = report
+        .sources
+        .iter()
+        .map(|it| Block::Line(say::scraped(), say::scraped_from(&it.url, it.scrapes, it.failed)));
+    let opening = headed(
+        say::heading(evidence(report.evidence)),
+        sources.chain(report.notes.iter().cloned().map(Block::Note)),
+    );
+    vec![opening, split(report), gauges(report), histograms(report), counts(report)]
+}
+
+fn table(header: impl IntoIterator<Item = Text>, rows: impl Iterator<Item = Vec<Text>>) -> Vec<Block> {
+    let rows: Vec<_> = rows.collect();
+    (!rows.is_empty())
+        .then(|| Block::Table { header: header.into_iter().collect(), rows })
+        .into_iter()
+        .collect()
+}
+
+fn split(report: &ServerReport) -> Vec<Block> {
+    let split = &report.ttft_ms;
+    let parts = [
+        (say::client_wait(), split.client_wait),
+        (say::connecting(), split.connecting),
+        (say::server_queue(), split.queue),
+        (say::prefill(), split.prefill),
+        (say::rest(), split.rest),
+        (say::in_all(), split.total),
+    ];
+    let parts = parts.into_iter().chain(split.server.value.map(|_| (say::own_ttft(), split.server)));
+    let row = |(name, part): (Text, Figure)| {
+        vec![name, figure(part, decimal), plain(part.value.map(|_| evidence(part.evidence)))]
+    };
+    table(
+        [say::split(), say::milliseconds(), label::evidence()],
+        parts.filter(|_| split.attempts > 0).map(row),
+    )
+}
+
+fn gauges(report: &ServerReport) -> Vec<Block> {
+    let rows = report.gauges.iter().map(|(&series, gauge)| {
+        let [mean, max] =
+            [gauge.map(|it| it.mean), gauge.map(|it| it.max)].map(|value| or_dash(value, format_of(series)));
+        vec![name(series), mean, max, plain(gauge.map_or(0, |it| it.samples))]
+    });
+    table([say::gauges(), label::mean(), label::max(), say::samples()], rows)
+}
+
+fn histograms(report: &ServerReport) -> Vec<Block> {
+    let rows = report.histograms.iter().map(|(&series, spread)| {
+        let bounds =
+            spread.map_or([None; 3], |it| [it.p50_ms, it.p95_ms, it.p99_ms]).map(|bounds| match bounds {
+                Some((least, Some(most))) => label::range(least.to_string(), most.to_string()),
+                Some((least, None)) => plain(format!("> {least}")),
+                None => plain("-"),
+            });
+        [name(series), or_dash(spread.map(|it| it.mean_ms), decimal)].into_iter().chain(bounds).collect()
+    });
+    let mut blocks =
+        table([say::own_times(), label::mean()].into_iter().chain(["p50", "p95", "p99"].map(plain)), rows);
+    blocks.extend((!blocks.is_empty()).then(|| Block::Note(say::bucket_note())));
+    blocks
+}
+
+fn counts(report: &ServerReport) -> Vec<Block> {
+    let rows = report.counts.iter().map(|check| {
+        let ours = match check.ours_at_most {
+            Some(most) if most > check.ours => label::range(check.ours, most),
+            Some(_) => plain(check.ours),
+            None => plain(format!("≥ {}", words::whole(check.ours))),
+        };
+        let agreement = match check.agreement {
+            Agreement::Equal => say::equal(),
+            Agreement::Close => say::close(),
+            Agreement::ServerMore => say::server_more(),
+            Agreement::ServerLess => say::server_less(),
+            Agreement::Unknown => phrase::unknown(),
+        };
+        vec![name(check.series), ours, count(check.server), agreement]
+    });
+    table([say::counts(), say::ours(), say::theirs(), Text::default()], rows)
+}
+
+pub(crate) fn latency(signals: &Signals) -> Text {
+    plain(format!("{} {}", signals.latency.key(), signals.stat))
+}
+
+pub(crate) fn best_signal(signals: &Signals) -> Block {
+    let best = signals.gauges.iter().find(|it| Some(it.series) == signals.best).map(|best| {
+        let [passing, failing] = [best.passing, best.failing].map(|value| value.map(format_of(best.series)));
+        clauses([
+            best.correlation
+                .map(|r| say::tracks_best(name(best.series), latency(signals), format!("{r:.2}"))),
+            passing
+                .zip(failing)
+                .filter(|_| best.passing < best.failing)
+                .map(|(passing, failing)| say::threshold_between(passing, failing)),
+        ])
+    });
+    Block::Line(say::signal(), best.unwrap_or_else(|| say::none_tracks(latency(signals))))
+}
+
+pub(crate) fn signals(signals: &Signals) -> Vec<Block> {
+    let rows = signals.gauges.iter().map(|it| {
+        let [passing, failing] = [it.passing, it.failing].map(|value| or_dash(value, format_of(it.series)));
+        vec![name(it.series), or_dash(it.correlation, |r| format!("{r:.2}")), passing, failing]
+    });
+    table([say::signals(latency(signals)), say::correlation(), say::last_pass(), say::first_fail()], rows)
+}

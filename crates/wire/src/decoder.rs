@@ -1,0 +1,206 @@
+//! From the bytes of a connection to a reply: it finds the body, and the events in that.
+
+use ledger::{Api, FaultKind};
+
+use crate::dialect::{Chunk, jetstream};
+use crate::framing::Messages;
+use crate::http2::Signal;
+use crate::shape::Shape;
+use crate::sse::{Event, Framer, LONGEST_EVENT};
+use crate::{Head, Http2, Part, Progress, RawText, Read, Reply, ResponseParser, error_message};
+
+const LONGEST_ERROR_BODY: usize = 64 * 1024;
+const GRPC_STATUSES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED \
+    RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Body {
+    /// Content types lie, so the first byte that is not white space decides.
+    #[default]
+    Undecided,
+    Events,
+    Whole,
+    Prefixed,
+    Objects,
+    Error,
+}
+
+#[derive(Default)]
+pub struct ReplyDecoder {
+    http: ResponseParser,
+    framer: Framer,
+    messages: Messages,
+    shape: Shape,
+    body: Body,
+    held: Vec<u8>,
+    ended: bool,
+    reply: Reply,
+}
+
+impl ReplyDecoder {
+    /// The text is kept only if there is somewhere to put it.
+    pub fn new(api: Api, text: Option<RawText>) -> Self {
+        Self { reply: Reply { api, text, ..Reply::default() }, ..Self::default() }
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Read {
+        let mut read = Read::default();
+        while !self.ended {
+            match self.http.next(&mut bytes) {
+                Ok(None) => break,
+                Ok(Some(Part::Head(head))) => self.take_head(head),
+                Ok(Some(Part::Body(body))) => self.take_body(body, &mut read),
+                Ok(Some(Part::End)) => {
+                    self.reply.reusable = bytes.is_empty() && self.head().is_some_and(|head| head.keep_alive);
+                    self.end_body(true, &mut read);
+                }
+                Err(problem) => self.give_up(FaultKind::Malformed, problem),
+            }
+        }
+        read.trailed |= self.framer.is_mid_event() || self.messages.is_mid_message();
+        read
+    }
+
+    pub fn feed_http2(&mut self, connection: &mut Http2, bytes: &[u8]) -> Read {
+        let mut read = Read::default();
+        let fed = connection.feed(bytes, &mut |signal| {
+            read.trailed = true;
+            match signal {
+                _ if self.ended => {}
+                Signal::Aside => {}
+                Signal::Head(head) => self.take_head(head),
+                Signal::Data(body) => self.take_body(body, &mut read),
+                Signal::End(status) => self.end_call(status, &mut read),
+                Signal::Dropped(cause) if self.head().is_some() => self.give_up(FaultKind::Truncated, cause),
+                Signal::Dropped(cause) => self.give_up(FaultKind::NoReply, cause),
+            }
+        });
+        self.reply.reusable =
+            self.ended && fed.is_ok() && connection.takes_another() && self.reply.is_finished;
+        if let Some(problem) = fed.err().filter(|_| !self.ended) {
+            self.give_up(FaultKind::Malformed, problem);
+        }
+        read.trailed |= self.messages.is_mid_message();
+        read
+    }
+
+    /// No more bytes will be fed: the connection closed, or the client stopped waiting.
+    pub fn close(&mut self) -> Read {
+        let mut read = Read::default();
+        if !self.ended {
+            self.end_body(false, &mut read);
+        }
+        read
+    }
+
+    pub fn progress(&self) -> Progress {
+        if self.ended {
+            Progress::Ended
+        } else if self.reply.is_closing || self.reply.fault.is_some() {
+            Progress::Closing
+        } else if self.reply.is_finished {
+            Progress::Finished
+        } else {
+            Progress::Open
+        }
+    }
+
+    pub fn head(&self) -> Option<&Head> {
+        self.reply.head.as_ref()
+    }
+
+    pub fn into_reply(self) -> Reply {
+        self.reply
+    }
+
+    fn give_up(&mut self, kind: FaultKind, problem: String) {
+        self.reply.fail(kind, problem);
+        self.ended = true;
+    }
+
+    fn take_head(&mut self, head: Head) {
+        self.body = match self.reply.api {
+            _ if !head.is_success() => Body::Error,
+            Api::Jetstream => Body::Prefixed,
+            Api::JetstreamHttp => Body::Objects,
+            _ => Body::Undecided,
+        };
+        self.reply.head = Some(head);
+    }
+
+    fn take_body(&mut self, mut bytes: &[u8], read: &mut Read) {
+        if self.body == Body::Undecided {
+            bytes = bytes.trim_ascii_start();
+            self.body = match bytes.first() {
+                None => Body::Undecided,
+                Some(b'{' | b'[' | b'<') => Body::Whole,
+                Some(_) => Body::Events,
+            };
+        }
+        let Self { reply, shape, .. } = self;
+        let framed = match self.body {
+            Body::Undecided => Ok(()),
+            Body::Events => self.framer.feed(bytes, &mut |event| reply.take_event(event, false, shape, read)),
+            Body::Objects => self.messages.feed_objects(bytes, &mut |data| {
+                reply.take_event(Event { data, is_error: false }, false, shape, read)
+            }),
+            Body::Prefixed => self.messages.feed_prefixed(bytes, &mut |message| {
+                (reply.events, read.trailed) = (reply.events.saturating_add(1), true);
+                match jetstream::decode(message) {
+                    Ok((answer, ids)) => reply.take_chunk(
+                        &Chunk { answer: &answer, token_ids: Some(ids), ..Chunk::default() },
+                        read,
+                    ),
+                    Err(error) => reply.fail(FaultKind::Malformed, error.to_string()),
+                }
+            }),
+            Body::Whole if self.held.len() > LONGEST_EVENT => {
+                Err(format!("the reply is longer than {LONGEST_EVENT} bytes"))
+            }
+            Body::Error if self.held.len() > LONGEST_ERROR_BODY => return self.end_body(false, read),
+            Body::Whole | Body::Error => return self.held.extend_from_slice(bytes),
+        };
+        if let Err(problem) = framed {
+            self.give_up(FaultKind::Malformed, problem);
+        }
+    }
+
+    fn end_call(&mut self, status: Option<(String, String)>, read: &mut Read) {
+        self.end_body(false, read);
+        match status {
+            Some((code, _)) if code == "0" => self.reply.is_finished = !self.messages.is_mid_message(),
+            Some((code, message)) => {
+                let name = code.parse().ok().and_then(|code| GRPC_STATUSES.split(' ').nth(code));
+                self.reply.fail(
+                    FaultKind::StreamError,
+                    format!("gRPC status {}: {message}", name.unwrap_or(&code)),
+                );
+            }
+            None => {}
+        }
+    }
+
+    fn end_body(&mut self, is_whole: bool, read: &mut Read) {
+        self.ended = true;
+        let reply = &mut self.reply;
+        match self.body {
+            Body::Undecided | Body::Prefixed => {}
+            Body::Objects => reply.is_finished = is_whole && !self.messages.is_mid_message(),
+            Body::Events => {
+                self.framer.finish(&mut |event| reply.take_event(event, true, &mut self.shape, read))
+            }
+            Body::Whole => {
+                let may_be_cut = !is_whole && !self.http.ends_at_close();
+                reply.take_event(
+                    Event { data: &self.held, is_error: false },
+                    may_be_cut,
+                    &mut self.shape,
+                    &mut Read::default(),
+                );
+                reply.unstreamed_text = reply.token_events > 0;
+                (reply.events, reply.token_events) = (0, 0);
+            }
+            Body::Error => reply.fail(FaultKind::Http, error_message(&self.held)),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! OpenAI's Responses: an event of a stream, or a whole response.
+
+use ledger::{InputTokens, OutputTokens};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Chunk, Usage, text};
+
+pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
+    let event: Event = serde_json::from_str(json)?;
+    let (delta, mut chunk) = (text(event.delta), Chunk::default());
+    match text(event.kind).trim_start_matches("response.") {
+        "output_text.delta" | "refusal.delta" => chunk.answer = delta,
+        "reasoning_text.delta" | "reasoning_summary_text.delta" | "reasoning.delta" => {
+            chunk.reasoning = delta
+        }
+        "function_call_arguments.delta" | "custom_tool_call_input.delta" => chunk.tool_arguments = delta,
+        "output_item.added" => chunk.tool_name = text(event.item.and_then(|item| item.name)),
+        // These repeat the text, which has already been counted.
+        kind @ ("completed" | "incomplete") => {
+            chunk = ending(&serde_json::from_str(event.response.map_or("{}", RawValue::get))?, kind)
+        }
+        "failed" | "error" => chunk.is_error = true,
+        "" => {
+            let whole: Response = serde_json::from_str(json)?;
+            chunk = ending(&whole, "");
+            for item in whole.output.into_iter().flatten() {
+                chunk.tool_name = chunk.tool_name.max(text(item.name));
+                for part in item.content.into_iter().chain(item.summary).flatten() {
+                    match text(item.kind) {
+                        "reasoning" => chunk.reasoning = text(part.text),
+                        _ => chunk.add_answer(text(part.text.or(part.refusal))),
+                    }
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(chunk)
+}
+
+/// `usual` stands in for a status that is not given.
+fn ending<'a>(response: &Response<'a>, usual: &'a str) -> Chunk<'a> {
+    let status = response.status.map_or(usual, |status| text(Some(status)));
+    let reason = response.incomplete_details.as_ref().and_then(|details| details.reason);
+    Chunk {
+        finish_reason: match status {
+            "incomplete" if reason.is_some() => text(reason),
+            "completed" | "incomplete" | "cancelled" => status,
+            _ => "",
+        },
+        usage: response.usage.as_ref().map(|usage| Usage {
+            input: usage.input_tokens,
+            output: usage.output_tokens,
+            cached: usage.input_tokens_details.as_ref().and_then(|details| details.cached_tokens),
+            reasoning: usage.output_tokens_details.as_ref().and_then(|details| details.reasoning_tokens),
+        }),
+        is_error: response.error.is_some() || status == "failed",
+        is_last: true,
+        ..Chunk::default()
+    }
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
+    delta: Option<&'a RawValue>,
+    item: Option<Item<'a>>,
+    response: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Response<'a> {
+    #[serde(borrow)]
+    status: Option<&'a RawValue>,
+    incomplete_details: Option<Incomplete<'a>>,
+    output: Option<Vec<Item<'a>>>,
+    usage: Option<WireUsage>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Incomplete<'a> {
+    #[serde(borrow)]
+    reason: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Item<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
+    name: Option<&'a RawValue>,
+    content: Option<Vec<Part<'a>>>,
+    summary: Option<Vec<Part<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Part<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    refusal: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct WireUsage {
+    input_tokens: Option<InputTokens>,
+    output_tokens: Option<OutputTokens>,
+    input_tokens_details: Option<Details>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    cached_tokens: Option<InputTokens>,
+    reasoning_tokens: Option<OutputTokens>,
+}

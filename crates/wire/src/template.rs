@@ -1,0 +1,169 @@
+//! What a task asks, in the words of each API.
+
+use ledger::{Api, OutputTokens};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::dialect::jetstream;
+use crate::request::GRPC;
+use crate::{Endpoint, Headers, Request};
+
+/// What every request of a run has.
+#[derive(Clone)]
+pub struct RequestTemplate {
+    head: String,
+    api: Api,
+    model: String,
+    fields: Fields,
+}
+
+#[derive(Clone, Default)]
+pub struct Fields {
+    pub ours: Map<String, Value>,
+    /// They win over ours and a row's, and a null removes one.
+    pub users: Map<String, Value>,
+    /// The field that holds the limit on output.
+    pub limit: Option<&'static str>,
+}
+
+/// What one task asks.
+pub struct Ask<'a> {
+    /// Where it is not the run's.
+    pub model: Option<&'a str>,
+    pub prompt: Prompt<'a>,
+    pub limit: OutputTokens,
+    /// The server is not asked to go on to the limit.
+    pub ends_naturally: bool,
+    /// Those of a dataset's row.
+    pub fields: Option<&'a Map<String, Value>>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt<'a> {
+    Messages(&'a [Value]),
+    #[serde(rename = "prompt")]
+    Text(&'a str),
+}
+
+impl Fields {
+    pub fn with(&self, own: impl IntoIterator<Item = (String, Value)>) -> Map<String, Value> {
+        let mut all: Map<_, _> = self.ours.clone().into_iter().chain(own).chain(self.users.clone()).collect();
+        all.retain(|_, value| !value.is_null());
+        all
+    }
+}
+
+impl RequestTemplate {
+    pub fn new(endpoint: &Endpoint, headers: &Headers, api: Api, model: &str, fields: Fields) -> Self {
+        let head = headers.head("POST", endpoint, &endpoint.generation_path(api));
+        Self { head, api, model: model.into(), fields }
+    }
+
+    pub fn takes_messages(&self) -> bool {
+        matches!(self.api, Api::Chat | Api::Responses | Api::Anthropic)
+    }
+
+    /// The first attempt of a task.
+    pub fn request(&self, id: &str, ask: &Ask) -> Request {
+        let (content_type, body) = match (self.api, ask.prompt) {
+            (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, ask.limit)),
+            _ => ("application/json", self.json(ask).expect("a request has only string keys")),
+        };
+        Headers::post(&self.head, content_type, id, &body)
+    }
+
+    fn json(&self, ask: &Ask) -> serde_json::Result<Vec<u8>> {
+        #[derive(Serialize)]
+        struct Body<'a> {
+            #[serde(flatten)]
+            fields: Map<String, Value>,
+            #[serde(flatten)]
+            prompt: Option<Prompt<'a>>,
+        }
+        let limit = self.fields.limit.map(|field| (field.to_owned(), ask.limit.0.into()));
+        let unforced = ask.ends_naturally.then(|| ("ignore_eos".to_owned(), Value::Null));
+        let of_row = ask.fields.filter(|_| !self.api.is_jetstream()).cloned().into_iter().flatten();
+        let model =
+            (!self.api.is_jetstream()).then(|| ("model".to_owned(), ask.model.unwrap_or(&self.model).into()));
+        let reworded = match (self.api, ask.prompt) {
+            (Api::Anthropic, Prompt::Messages(messages)) => for_anthropic(messages),
+            (Api::Responses, Prompt::Messages(messages)) => {
+                vec![("input", messages.iter().map(for_responses).collect())]
+            }
+            (Api::JetstreamHttp, Prompt::Text(text)) => vec![("text_content", json!({"text": text}))],
+            _ => Vec::new(),
+        };
+        let prompt = reworded.is_empty().then_some(ask.prompt);
+        let own = unforced.into_iter().chain(of_row).chain(limit).chain(model);
+        let fields =
+            self.fields.with(own.chain(reworded.into_iter().map(|(name, value)| (name.to_owned(), value))));
+        serde_json::to_vec(&Body { fields, prompt })
+    }
+}
+
+/// It has no system role. Its instructions stand beside the messages.
+fn for_anthropic(messages: &[Value]) -> Vec<(&'static str, Value)> {
+    let (system, rest): (Vec<_>, Vec<_>) =
+        messages.iter().partition(|message| message["role"] == "system" || message["role"] == "developer");
+    let parts = system.into_iter().flat_map(|message| match &message["content"] {
+        Value::Array(parts) => parts.clone(),
+        text => vec![json!({"type": "text", "text": text})],
+    });
+    let system = Some(parts.collect::<Vec<_>>()).filter(|parts| !parts.is_empty());
+    vec![("messages", rest.into_iter().cloned().collect()), ("system", json!(system))]
+}
+
+fn for_responses(message: &Value) -> Value {
+    let (kind, mut message) =
+        (if message["role"] == "assistant" { "output_text" } else { "input_text" }, message.clone());
+    let parts = message["content"].as_array_mut().into_iter().flatten();
+    parts.filter(|part| part["type"] == "text").for_each(|part| part["type"] = kind.into());
+    message
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn endpoint() -> Endpoint {
+        Endpoint::parse("--url", "http://host:81/v1?api-version=2").unwrap()
+    }
+
+    #[test]
+    fn a_request_is_valid_http_and_json_whatever_the_attempt() {
+        let headers = Headers::new(&endpoint(), Api::Chat, Some("sk-abcd"), &["X-Team: a:b".into()]).unwrap();
+        let fields = Fields { limit: Some("max_tokens"), ..Fields::default() };
+        let template = RequestTemplate::new(&endpoint(), &headers, Api::Chat, "m\"1", fields);
+        let prompt = Prompt::Messages(&[json!({"role": "user", "content": "say \"吞吐\"\n"})]);
+        let mut request = template.request(
+            "run-t5",
+            &Ask { model: None, prompt, limit: OutputTokens(7), ends_naturally: false, fields: None },
+        );
+        request.set_attempt(12);
+
+        let mut slots = [httparse::EMPTY_HEADER; 16];
+        let mut parsed = httparse::Request::new(&mut slots);
+        let body = &request.bytes()[parsed.parse(request.bytes()).unwrap().unwrap()..];
+        let header = |name| parsed.headers.iter().find(|header| header.name == name).unwrap().value;
+        assert_eq!(parsed.path, Some("/v1/chat/completions?api-version=2"));
+        assert_eq!(header("host"), b"host:81");
+        assert_eq!(header("authorization"), b"Bearer sk-abcd");
+        assert_eq!(header("x-team"), b"a:b");
+        assert_eq!(header("x-request-id"), b"run-t5-12");
+        assert_eq!(request.id(), "run-t5-12");
+        assert_eq!(header("content-length"), body.len().to_string().as_bytes());
+        assert_eq!(
+            serde_json::from_slice::<Value>(body).unwrap(),
+            json!({"model": "m\"1", "max_tokens": 7, "messages": [{"role": "user", "content": "say \"吞吐\"\n"}]})
+        );
+    }
+
+    #[test]
+    fn a_bad_header_is_refused_without_being_repeated() {
+        for line in ["Bearer sk-secret", "X: sk-secret\r\nY: 1", "Content-Length: sk-secret"] {
+            let error = Headers::new(&endpoint(), Api::Chat, None, &[line.into()]).err().unwrap();
+            assert!(error.contains("--header number 1") && !error.contains("sk-secret"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! A reply's text, kept cheaply while it streams.
+
+/// Generated text as it came, still JSON-escaped, so that keeping it costs only a copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RawText {
+    text: String,
+    /// The length of the reasoning that it opens with.
+    reasoning: usize,
+}
+
+impl RawText {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), reasoning: 0 }
+    }
+
+    pub fn unescape(&self) -> String {
+        unescaped(&self.text)
+    }
+
+    /// Without the reasoning, even where the server leaves that in the answer, between tags.
+    pub fn answer(&self) -> String {
+        let answer = unescaped(&self.text[self.reasoning..]);
+        match answer.split_once("</think>") {
+            Some((_, after)) => after.trim_start().into(),
+            None if answer.trim_start().starts_with("<think>") => String::new(),
+            None => answer,
+        }
+    }
+
+    pub(crate) fn push(&mut self, reasoning: &str, answer: &[&str]) {
+        if self.reasoning == self.text.len() {
+            self.reasoning += reasoning.len();
+        }
+        self.text.push_str(reasoning);
+        self.text.extend(answer.iter().copied());
+    }
+}
+
+/// A stream that broke inside a surrogate pair stays escaped.
+fn unescaped(text: &str) -> String {
+    serde_json::from_str(&format!("\"{text}\"")).unwrap_or_else(|_| text.into())
+}
