@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what the end-to-end checks need into one folder: Python tools, JetStream, llama.cpp and a small model.
+# Installs what the end-to-end checks need into one folder: Python tools, JetStream, Kubernetes, llama.cpp and a small model.
 # Chromium, LibreOffice and Prometheus come from Debian, unless they are on the path.
 # usage: install.sh FOLDER
 set -euo pipefail
@@ -26,6 +26,11 @@ fi
 if [ ! -x llama/bin/llama-server ]; then
   command -v micromamba >/dev/null || { echo "Install micromamba, which fetches llama.cpp from conda-forge." >&2; exit 1; }
   micromamba create --yes --quiet --prefix "$PWD/llama" --channel conda-forge 'llama.cpp=9222=cpu*'
+fi
+
+if [ ! -x kubernetes/bin/kubectl ]; then
+  micromamba create --yes --quiet --prefix "$PWD/kubernetes" --channel conda-forge \
+    kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd openssl
 fi
 
 # usage: quantise NAME [FLAGS...]

@@ -1,6 +1,6 @@
 """JetStream 0.2.2's own orchestrator over its mock engine, with four slots, on loopback.
 
-usage: jetstream_server.py GRPC_PORT METRICS_PORT READY_PORT      (in an environment that has google-jetstream)
+usage: jetstream_server.py GRPC_PORT METRICS_PORT READY_PORT      (where google-jetstream is installed)
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""A real Prometheus scrapes `serve` and a run. Then `report --prometheus` and the dashboard's queries read it back.
+"""A real Prometheus scrapes `serve` and a run, and `report --prometheus` and the dashboard read it back.
 
 usage: prometheus.py GOODPUT
 """
@@ -41,7 +41,8 @@ def main(goodput: Goodput) -> None:
             {"job_name": job, "static_configs": [{"targets": [target]}]} for job, target in targets.items()
         ]
         config.write_text(json.dumps({"global": {"scrape_interval": "500ms"}, "scrape_configs": jobs}))
-        flags = f"--config.file={config} --storage.tsdb.path={goodput.folder}/data --web.listen-address=127.0.0.1:{port}"
+        flags = f"--config.file={config} --storage.tsdb.path={goodput.folder}/data"
+        flags += f" --web.listen-address=127.0.0.1:{port}"
         with running(["prometheus", *flags.split()], f"{url}/-/ready"):
             deadline = time.monotonic() + 60
             while query(url, 'up{job="server"}', time.time()) != [1]:

@@ -34,6 +34,8 @@ def nanoseconds(duration: str) -> float:
 
 def latencies(end: Json, due: int) -> dict[str, float]:
     times = end["token_times_ns"]
+    if times is None:
+        return {"e2e": end["ended_ns"] - due}
     first_bound = (bound["earliest_ns"] for bound in end.get("upper_bounds", []) if bound["from"] == 0)
     tpot = (times[-1] - next(first_bound, times[0])) / max(end["output"]["tokens"] - 1, 1)
     return {"ttft": times[0] - due, "tpot": tpot, "e2e": times[-1] - due}
@@ -45,7 +47,7 @@ def check(folder: Path) -> None:
     due = {record["task"]: record["due_ns"] for record in records(folder, "due")}
     entered = {record["task"] for record in records(folder, "due") if record["phase"] == "measured"}
     ends = records(folder, "end")
-    answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"]]
+    answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"] != []]
     timed = {end["task"]: latencies(end, due[end["task"]]) for end in answered}
     good = {task for task in timed if all(timed[task][key] <= nanoseconds(limits[key]) for key in limits)}
     good -= {grade["task"] for grade in records(folder, "grade") if grade["verdict"] != "pass"}
@@ -58,8 +60,8 @@ def check(folder: Path) -> None:
         stop = math.inf
 
     def inside(end: Json) -> int:
-        times = end["token_times_ns"]
-        if not times:
+        times = [end["ended_ns"]] if end["token_times_ns"] is None else end["token_times_ns"]
+        if not times or not end["output"]:
             return 0
         before = [
             end["output"]["tokens"] * sum(t < edge for t in times) / len(times) for edge in (start, stop)
@@ -68,12 +70,14 @@ def check(folder: Path) -> None:
 
     figures = {name: figure["value"] for name, figure in report["figures"].items()}
     good_tokens = sum(inside(end) for end in answered if end["task"] in good)
-    ttfts = [timed[task]["ttft"] / 1e6 for task in entered & timed.keys()]
+    ttfts = [timed[task]["ttft"] / 1e6 for task in entered & timed.keys() if "ttft" in timed[task]]
     expect("tasks entered", report["tasks"]["entered"], len(entered))
     expect("attainment", figures["attainment"], len(good & entered) / len(entered))
     expect("goodput", figures["goodput_tokens_per_s"], good_tokens / length * 1e9)
     expect("throughput", figures["output_tokens_per_s"], sum(map(inside, ends)) / length * 1e9)
-    expect("ttft p95", report["latency_ms"]["ttft"]["completed"]["p95"], float(np.percentile(ttfts, 95)))
+    p95 = report["latency_ms"]["ttft"]["completed"]["p95"]
+    if ttfts or p95 is not None:
+        expect("ttft p95", p95, float(np.percentile(ttfts, 95)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 //!
 //! usage: cargo bench --bench search [-- SEEDS]
 
-use fleet::{Profile, Replica};
+use fleet::{Costs, Profile, Replica, Token};
 use goodput_audit::{Audit, Observation, Question, Search, SearchReport, Subject, Watch, Worksheet};
 use ledger::{
     Arrival, Attempt, Axis, Closing, Count, CountSource, Ending, InputTokens, Manifest, Nanos, Origin,
@@ -55,15 +55,8 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
     manifest.load.pattern = Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None };
     (manifest.load.stop, manifest.slo) = (StopRule::Duration(length), case.slo.parse().ok());
     let start = length.scaled(0.2).min(Nanos::from_secs(30));
-    let (step, prefill_per_token, decode_per_sequence) =
-        (Nanos::from_millis(10), Nanos::from_micros(100), Nanos::from_micros(400));
-    let mut replica = Replica::new(Profile {
-        slots: case.slots,
-        max_queue: None,
-        step,
-        prefill_per_token,
-        decode_per_sequence,
-    });
+    let costs_ms = Costs { step: 10.0, prefill_per_token: 0.1, decode_per_sequence: 0.4, ..Costs::default() };
+    let mut replica = Replica::new(Profile { slots: Some(case.slots), costs_ms, ..Profile::default() });
     let (mut watch, mut random) = (Watch::new(&manifest), workload::seeded(seed, "lengths"));
     watch.see(&Record::Start { at_ns: start });
     let lengths = case.lengths.map(|text| text.parse::<Spread>().unwrap());
@@ -73,7 +66,7 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
         while let Some(due) = arrivals.next_if(|&due| due <= now) {
             let (input, output) =
                 (InputTokens(lengths[0].draw(&mut random)), OutputTokens(lengths[1].draw(&mut random)));
-            replica.submit(tasks.len() as u64, input, output).unwrap();
+            replica.submit(tasks.len() as u64, input, output, now).unwrap();
             let phase = [Phase::Warmup, Phase::Measured, Phase::Cooldown]
                 [usize::from(due >= start) + usize::from(due >= start + length)];
             followed += i32::from(phase != Phase::Cooldown);
@@ -103,8 +96,8 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
                 break StopReason::Overloaded(overload);
             }
         }
-        now = replica.begin_step().map_or(*arrivals.peek().unwrap(), |step| now + step);
-        replica.end_step(|token| {
+        now = replica.begin_step(&mut |_: Token| {}).unwrap_or(*arrivals.peek().unwrap());
+        replica.end_step(&mut |token: Token| {
             let task = &mut tasks[token.request as usize];
             let ending = &mut task.attempts[0].ending;
             ending.first_token_ns.get_or_insert(now);

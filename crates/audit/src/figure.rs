@@ -41,7 +41,7 @@ impl Figure {
         }
     }
 
-    pub(crate) fn new(value: Option<f64>, evidence: Evidence) -> Self {
+    pub fn new(value: Option<f64>, evidence: Evidence) -> Self {
         Self::ratio(value, Some(1.0), evidence)
     }
 

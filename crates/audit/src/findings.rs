@@ -134,6 +134,7 @@ impl Search<'_> {
         let (closing, cancelled) = (*closing, bridge.ended(Outcome::Cancelled));
         let open = cancelled + bridge.ended(Outcome::Unfinished);
         self.add_if(manifest.server.simulated, finding::simulated);
+        self.found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Beyond::finding(&it.beyond)));
         let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Complete) => None,
             Some(StopReason::Interrupted) => Some(phrase::was_interrupted()),
@@ -266,7 +267,7 @@ impl Search<'_> {
         let completed = bridge.ended(Outcome::Completed);
         let is_common = |tasks: u64| tasks * 20 > completed;
         let empty = bridge.incomplete - (bridge.entered - completed);
-        self.add_if(self.sheet.log.is_none() && signs.unstreamed > 0, || {
+        self.add_if(self.sheet.client.is_some() && signs.unstreamed > 0, || {
             finding::not_streamed(words::answers(signs.unstreamed))
         });
         self.add_if(is_common(signs.bursts), || finding::burst_replies(words::answers(signs.bursts)));
@@ -317,7 +318,8 @@ impl Search<'_> {
             let change = signed_percent(mean / target - 1.0);
             self.found.push(finding::input_off_target(mean, target.round() as u64, change));
         }
-        let has_synthetic = self.classes().iter().any(|class| class.dataset.is_none());
+        let has_synthetic =
+            self.sheet.client.is_some() && self.classes().iter().any(|class| class.dataset.is_none());
         if let Some(manifest) =
             manifest.as_ref().filter(|manifest| has_synthetic && manifest.workload.calibration.is_none())
         {

@@ -199,7 +199,10 @@ impl Worksheet {
         Figure { value: needed.value.map(|count| (count - 1e-9).ceil().max(1.0)), ..needed }
     }
 
+    /// A fleet that scaled is paid for by its mean size.
     fn rent_per_million(&self, per_hour: f64, derate: f64) -> Figure {
+        let paid = self.simulation.as_ref().map_or(1.0, |it| it.mean_replicas / f64::from(self.replicas()));
+        let per_hour = per_hour * paid;
         self.planned(1, derate).price(per_hour / 3600.0 * 1e6, Evidence::Assumed)
     }
 

@@ -327,7 +327,9 @@ impl Audit {
             replicas,
             server: None,
             flow,
-            client: self.manifest.is_some().then(|| self.client.report(concurrency.is_some())),
+            client: (self.manifest.as_ref().filter(|it| it.simulation.is_none()))
+                .map(|_| self.client.report(concurrency.is_some())),
+            simulation: self.manifest.as_ref().and_then(|it| it.simulation.clone()),
             tool_figures: Vec::new(),
             checklist: Vec::new(),
             findings: Vec::new(),

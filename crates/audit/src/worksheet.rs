@@ -42,6 +42,7 @@ pub struct Worksheet {
     /// Where the load was spread over several.
     pub replicas: Vec<Group>,
     pub server: Option<ServerReport>,
+    pub simulation: Option<ledger::Simulation>,
     pub flow: Flow,
     /// Only a run of ours has this, and `manifest`.
     pub client: Option<ClientReport>,
@@ -97,6 +98,10 @@ impl Worksheet {
     pub fn wall_span(&self) -> Option<[Nanos; 2]> {
         let zero = self.detail.epoch? - self.detail.origin - Nanos::from_secs_f64(self.window.start_s);
         Some([zero, zero + Nanos::from_secs_f64(self.detail.run_seconds)])
+    }
+
+    pub fn forget_rows(&mut self) {
+        self.detail.rows = Arc::default();
     }
 
     pub fn has_finding(&self, code: &str) -> bool {

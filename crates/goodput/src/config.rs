@@ -17,7 +17,8 @@ use crate::exit::Failure;
 pub static USED: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
 
 /// A flag on the command line also displaces these keys, which are its alternatives.
-const DISPLACES: [(&str, &[&str]); 15] = [
+const DISPLACES: [(&str, &[&str]); 16] = [
+    ("daily", &["concurrency", "rate", "ramp", "steps", "requests", "trace"]),
     ("url", &["url"]),
     ("metrics", &["metrics"]),
     (
@@ -29,16 +30,17 @@ const DISPLACES: [(&str, &[&str]); 15] = [
             "max-in-flight",
             "ramp",
             "steps",
+            "daily",
             "bursts",
             "trace",
             "speed",
             "slice",
         ],
     ),
-    ("rate", &["concurrency", "ramp", "steps", "speed"]),
-    ("ramp", &["concurrency", "rate", "steps", "requests"]),
-    ("steps", &["concurrency", "rate", "ramp", "requests"]),
-    ("trace", &["concurrency", "rate", "arrival", "burstiness", "ramp", "steps", "bursts"]),
+    ("rate", &["concurrency", "ramp", "steps", "daily", "speed"]),
+    ("ramp", &["concurrency", "rate", "steps", "daily", "requests"]),
+    ("steps", &["concurrency", "rate", "ramp", "daily", "requests"]),
+    ("trace", &["concurrency", "rate", "arrival", "burstiness", "ramp", "steps", "daily", "bursts"]),
     ("arrival", &["burstiness"]),
     ("requests", &["duration", "cooldown"]),
     ("duration", &["requests"]),
@@ -55,7 +57,11 @@ pub fn expand(cli: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsStrin
     let Ok(matches) = cli.clone().ignore_errors(true).try_get_matches_from(&arguments) else {
         return Ok(arguments);
     };
-    let Some((name, given)) = matches.subcommand() else { return Ok(arguments) };
+    let Some((outer, given)) = matches.subcommand() else { return Ok(arguments) };
+    let (name, given) = given.subcommand().unwrap_or((outer, given));
+    // The commands of `hpa` stand beside the others.
+    let inner = cli.get_subcommands().flat_map(Command::get_subcommands).cloned();
+    let cli = &cli.clone().subcommands(inner);
     let (Some(path), Some(command)) = (given.get_one::<PathBuf>("config"), cli.find_subcommand(name)) else {
         return Ok(arguments);
     };
@@ -89,8 +95,12 @@ fn flags(
     cli: &Command,
     command: &Command,
     given: &ArgMatches,
-    file: BTreeMap<String, Value>,
+    mut file: BTreeMap<String, Value>,
 ) -> Result<Vec<String>, String> {
+    if let Some(Value::Object(inner)) = file.get("hpa").filter(|it| it.is_object()).cloned() {
+        file.remove("hpa");
+        file.extend(inner);
+    }
     let (mut shared, mut own) = (BTreeMap::new(), BTreeMap::new());
     for (key, value) in file {
         match (cli.find_subcommand(&key), value) {

@@ -2,8 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use ledger::Configuration;
+use ledger::{Configuration, Manifest};
 use wire::Secrets;
+
+/// With what is left unknown.
+pub fn of_run(pairs: &[String], secrets: &mut Secrets) -> Result<BTreeMap<String, Option<String>>, String> {
+    let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
+    Ok(unknown.chain(parse(pairs, secrets)?.into_iter().map(|(key, value)| (key, Some(value)))).collect())
+}
 
 /// Any secret among the values is added to `secrets`, and masked.
 pub fn parse(pairs: &[String], secrets: &mut Secrets) -> Result<BTreeMap<String, String>, String> {

@@ -7,6 +7,9 @@ mod declared;
 mod demo;
 mod exit;
 mod files;
+mod fit;
+mod hpa;
+mod model;
 mod output;
 mod prometheus;
 mod report;
@@ -14,6 +17,7 @@ mod run;
 mod search;
 mod serve;
 mod sheet;
+mod simulate;
 mod study;
 mod sweep;
 mod values;
@@ -48,7 +52,12 @@ enum Command {
     Compare(Box<compare::Args>),
     Verify(verify::Args),
     Calc(calc::Args),
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
+    Fit(Box<fit::Args>),
+    Simulate(Box<simulate::Args>),
+    /// Tune, check or replay a Kubernetes autoscaler
+    #[command(subcommand)]
+    Hpa(hpa::Command),
 }
 
 fn main() -> ExitCode {
@@ -72,6 +81,9 @@ fn execute() -> Result<ExitCode, Failure> {
         Command::Compare(args) => compare::execute(*args),
         Command::Verify(args) => verify::execute(args),
         Command::Calc(args) => calc::execute(args),
-        Command::Serve(args) => serve::execute(args),
+        Command::Serve(args) => serve::execute(*args),
+        Command::Fit(args) => fit::execute(&args),
+        Command::Simulate(args) => simulate::execute(&args),
+        Command::Hpa(command) => hpa::execute(command),
     }
 }

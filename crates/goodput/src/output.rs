@@ -74,9 +74,13 @@ pub fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", render::printable(line));
 }
 
-pub fn saved(folder: &Path) {
+pub fn page(folder: &Path) {
     note("");
     note(&format!("The page to read or forward: {}", folder.join(PAGE_FILE).display()));
+}
+
+pub fn saved(folder: &Path) {
+    page(folder);
     note(&format!(
         "Saved in {0}. For another promise: goodput report {0} --slo ttft=1s,e2e=12s",
         folder.display()

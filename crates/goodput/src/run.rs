@@ -8,7 +8,7 @@ mod discover;
 pub mod dry;
 mod export;
 mod exporters;
-mod load;
+pub mod load;
 mod progress;
 mod refusal;
 mod session;
@@ -26,11 +26,12 @@ use audit::{RequireVerdict, Watch, Worksheet};
 use engine::{Engine, Halt, Observer};
 use ledger::{MetricsWriter, RunFolder, StopReason};
 
-pub use self::args::Args;
+pub use self::args::{Args, WorkArgs};
 use self::progress::Display;
-pub use self::progress::announce;
+pub use self::progress::{announce, describe};
 use self::session::Session;
-pub use self::setup::{Plan, Setup, Variation};
+pub use self::setup::{Plan, Setup, Variation, client};
+pub use self::work::{Sending, Work};
 use crate::exit::{self, Failure, INTERRUPTED, interrupt_flag};
 use crate::{output, sheet};
 
@@ -48,14 +49,14 @@ pub struct Command {
 }
 
 pub fn execute(Command { args }: &Command) -> Result<ExitCode, Failure> {
-    if let Some(axis) = args.listed().first() {
+    if let Some(axis) = args.work.listed().first() {
         return Err(Failure::usage(format!(
             "--{} is a list, and a run takes one value. Use `goodput sweep`",
             axis.key().replace('_', "-")
         )));
     }
-    let variation = Variation::of(args);
-    if args.workload.dry_run {
+    let variation = Variation::of(&args.work);
+    if args.work.workload.dry_run {
         return dry::execute(args, &[(None, variation)]);
     }
     let out = variation.folder(args.record.out.as_ref());
@@ -115,11 +116,7 @@ pub fn perform(
     let halt = session.send_load(&folder).err();
     let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
 
-    // The report is read from the file, as anyone else's would be.
-    let sheet = sheet::of(out, record.require)?;
-    let context =
-        render::Context { language: record.format.language(), command: &crate::files::command_of(&sheet) };
-    record.format.save(out, &sheet, render::worksheet, &render::worksheet_page(&sheet, context))?;
+    let sheet = sheet::save(out, &sheet::requiring(record.require), record.format)?;
     match halt {
         Some(Halt::Refused(ending)) => {
             Err(Failure::unmeasured(refusal::explain(&ending, &manifest, &servers[0], out)))

@@ -34,26 +34,32 @@ pub struct Command {
 }
 
 pub fn execute(Command { budget, up_to, mut args }: Command) -> Result<ExitCode, Failure> {
-    if !args.listed().is_empty() {
+    if !args.work.listed().is_empty() {
         return Err(Failure::usage(
             "a search starts from one value and finds the rest. For a list, use `goodput sweep`",
         ));
     }
-    let axis = if args.load.concurrency.is_some() { Axis::Concurrency } else { Axis::Rate };
+    let axis = if args.work.load.concurrency.is_some() { Axis::Concurrency } else { Axis::Rate };
     let ceiling =
         up_to.map_or(USUAL_CEILING, |most| if axis == Axis::Rate { most } else { most.floor().max(1.0) });
-    let start = args.values(axis).first().copied().unwrap_or(1.0).min(ceiling);
+    let start = args.work.values(axis).first().copied().unwrap_or(1.0).min(ceiling);
     let require = *args.record.require.get_or_insert_with(|| {
         output::note("Searching for 99% attainment; --require sets another.");
         USUAL_REQUIREMENT
     });
-    if args.workload.dry_run {
+    if args.work.workload.dry_run {
         output::note("A search's trials depend on the server. This is one run at its first load.");
-        return run::dry::execute(&args, &[(None, vary(&Variation::of(&args), axis, start))]);
+        return run::dry::execute(&args, &[(None, vary(&Variation::of(&args.work), axis, start))]);
     }
-    let is_fixed = args.load.duration.is_some() || args.load.requests.is_some();
-    let terms =
-        SearchTerms { require, start, ceiling, budget_ns: budget, is_fixed, duration_ns: args.load.duration };
+    let is_fixed = args.work.load.duration.is_some() || args.work.load.requests.is_some();
+    let terms = SearchTerms {
+        require,
+        start,
+        ceiling,
+        budget_ns: budget,
+        is_fixed,
+        duration_ns: args.work.load.duration,
+    };
     let mut driver = Driver::open(&args, axis, Design::Search(terms), &[start], true)?;
     if !is_fixed {
         output::note(&format!(

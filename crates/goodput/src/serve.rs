@@ -1,15 +1,17 @@
 //! `goodput serve`.
 
 use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use fleet::Profile;
+use fleet::{Costs, Profile};
 use ledger::Nanos;
 use simserver::{Config, Faults, Names, Server};
 
 use crate::exit::{Failure, interrupt_flag};
+use crate::model::{self, Limits};
 use crate::output;
 use crate::values::whole;
 
@@ -27,24 +29,21 @@ pub struct Args {
     /// The model's name, and those of any adapters
     #[arg(long, value_name = "NAME,...", default_value = "simulated", value_delimiter = ',')]
     model: Vec<String>,
-    /// Requests that are decoded together
-    #[arg(long, value_name = "N", default_value = "16", value_parser = whole::<1, 1_000_000>)]
-    slots: u32,
-    /// Answer 429 when this many are waiting for a slot [default: no limit]
-    #[arg(long, value_name = "N", value_parser = whole::<0, 1_000_000>)]
-    max_queue: Option<u32>,
+    /// A profile that `goodput fit` wrote [default: 16 slots, and the costs below]
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
     /// The most tokens in one request, input and output
     #[arg(long, value_name = "N", default_value = "131072", value_parser = whole::<2, 100_000_000>)]
     context_tokens: u32,
-    /// What every step costs
-    #[arg(long, value_name = "TIME", default_value = "10ms")]
-    step: Nanos,
-    /// What a prefill step costs for each token of the prompt
-    #[arg(long, value_name = "TIME", default_value = "100us")]
-    prefill_per_token: Nanos,
-    /// What a decode step costs for each running request
-    #[arg(long, value_name = "TIME", default_value = "400us")]
-    decode_per_sequence: Nanos,
+    /// What every step costs [default: 10ms]
+    #[arg(long, value_name = "TIME")]
+    step: Option<Nanos>,
+    /// What a prefill step costs for each token of the prompt [default: 100us]
+    #[arg(long, value_name = "TIME")]
+    prefill_per_token: Option<Nanos>,
+    /// What a decode step costs for each running request [default: 400us]
+    #[arg(long, value_name = "TIME")]
+    decode_per_sequence: Option<Nanos>,
     /// Whose names and units /metrics has
     #[arg(long, value_name = "NAMES", default_value = "vllm", aliases = ["metric-names", "metrics-style"])]
     metrics: MetricNames,
@@ -54,6 +53,8 @@ pub struct Args {
     /// Seeds which requests fail
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -79,8 +80,7 @@ pub fn start(args: Args) -> Result<Server, Failure> {
         host,
         port,
         model,
-        slots,
-        max_queue,
+        profile,
         context_tokens,
         step,
         prefill_per_token,
@@ -88,9 +88,21 @@ pub fn start(args: Args) -> Result<Server, Failure> {
         metrics,
         faults,
         seed,
+        limits,
     } = args;
     engine::reserve_descriptors();
-    let profile = Profile { slots, max_queue, step, prefill_per_token, decode_per_sequence };
+    let costs_ms = Costs { step: 10.0, prefill_per_token: 0.1, decode_per_sequence: 0.4, ..Costs::default() };
+    let usual = Profile { slots: Some(16), costs_ms, ..Profile::default() };
+    let mut profile = limits
+        .over(profile.as_deref().map(model::profile).transpose()?.map_or(usual, |fitted| fitted.replica));
+    let costs = &mut profile.costs_ms;
+    for (cost, given) in [
+        (&mut costs.step, step),
+        (&mut costs.prefill_per_token, prefill_per_token),
+        (&mut costs.decode_per_sequence, decode_per_sequence),
+    ] {
+        *cost = given.map_or(*cost, Nanos::millis);
+    }
     let metrics = match metrics {
         MetricNames::Vllm => Some(Names::Vllm),
         MetricNames::Jetstream => Some(Names::Jetstream),

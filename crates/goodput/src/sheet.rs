@@ -13,6 +13,7 @@ use ledger::{Closing, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
 pub use self::parameters::{Given, Judging, Parameters, ReadingArgs};
 use crate::declared;
 use crate::exit::Failure;
+use crate::output::Format;
 
 enum Source {
     Run(Box<StoredRun>),
@@ -113,10 +114,23 @@ pub fn compute(
     Ok(sheet)
 }
 
-/// A run as it was planned.
-pub fn of(path: &Path, require: Option<f64>) -> Result<Worksheet, Failure> {
-    let raw = require.map(|share| ("require".to_owned(), vec![share.to_string()]));
-    compute(path, &Given::parse(&raw.into_iter().collect())?, &Path::to_path_buf, Keep::Tasks)
+/// Flags of `report`, by their names.
+pub type Flags = BTreeMap<String, Vec<String>>;
+
+pub fn requiring(share: Option<f64>) -> Flags {
+    share.map(|share| ("require".to_owned(), vec![share.to_string()])).into_iter().collect()
+}
+
+pub fn of(path: &Path, flags: &Flags, keep: Keep) -> Result<Worksheet, Failure> {
+    compute(path, &Given::parse(flags)?, &Path::to_path_buf, keep)
+}
+
+/// Writes a run's reports beside its ledger, which it reads from the file as anyone else would.
+pub fn save(folder: &Path, flags: &Flags, format: Format) -> Result<Worksheet, Failure> {
+    let sheet = of(folder, flags, Keep::Tasks)?;
+    let context = render::Context { language: format.language(), command: &crate::files::command_of(&sheet) };
+    format.save(folder, &sheet, render::worksheet, &render::worksheet_page(&sheet, context))?;
+    Ok(sheet)
 }
 
 pub fn without_secrets(mut raw: BTreeMap<String, Vec<String>>) -> BTreeMap<String, Vec<String>> {

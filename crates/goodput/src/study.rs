@@ -56,7 +56,7 @@ impl<'a> Driver<'a> {
         loads: &[f64],
         stops_overload: bool,
     ) -> Result<Self, Failure> {
-        let mut base = Variation::of(args);
+        let mut base = Variation::of(&args.work);
         let folder = base.folder(args.record.out.as_ref());
         let earlier = Study::open(&folder)?;
         if earlier.is_none() {
@@ -269,8 +269,8 @@ fn settings(args: &Args, manifest: &Manifest, design: &Design) -> BTreeMap<Strin
         ("command", Some(if matches!(design, Design::Search(_)) { "search" } else { "sweep" }.into())),
         ("slo", manifest.slo.as_ref().map(ToString::to_string)),
         ("seed", Some(manifest.workload.seed.to_string())),
-        ("requests", args.load.requests.map(|tasks| tasks.to_string())),
-        ("duration", args.load.duration.map(|length| length.to_string())),
+        ("requests", args.work.load.requests.map(|tasks| tasks.to_string())),
+        ("duration", args.work.load.duration.map(|length| length.to_string())),
     ];
     known
         .chain(own.into_iter().filter_map(|(key, value)| Some((key, value?))))

@@ -36,8 +36,8 @@ pub struct Command {
 
 pub fn execute(Command { screen, repeats, keep_going, args }: &Command) -> Result<ExitCode, Failure> {
     let (axis, loads) = stages(args).map_err(Failure::usage)?;
-    if args.workload.dry_run {
-        let base = Variation::of(args);
+    if args.work.workload.dry_run {
+        let base = Variation::of(&args.work);
         let round = |round: u32| Variation { seed: base.seed.wrapping_add(round.into()), ..base.clone() };
         let runs = loads
             .iter()
@@ -76,10 +76,10 @@ pub fn execute(Command { screen, repeats, keep_going, args }: &Command) -> Resul
 }
 
 fn stages(args: &run::Args) -> Result<(Axis, Vec<f64>), String> {
-    let axis = match args.listed()[..] {
+    let axis = match args.work.listed()[..] {
         [axis] => axis,
-        [] if args.load.rate.is_some() => Axis::Rate,
-        [] if args.load.concurrency.is_some() => Axis::Concurrency,
+        [] if args.work.load.rate.is_some() => Axis::Rate,
+        [] if args.work.load.concurrency.is_some() => Axis::Concurrency,
         [] => {
             return Err(
                 "say what to sweep, as in --concurrency 1,8,32, --rate 2,4,8 or --input-tokens 256,2048"
@@ -91,10 +91,10 @@ fn stages(args: &run::Args) -> Result<(Axis, Vec<f64>), String> {
                 .into(),
         ),
     };
-    let loads = args.values(axis);
+    let loads = args.work.values(axis);
     match (1..loads.len()).find(|&at| loads[..at].contains(&loads[at])) {
         Some(at) => Err(format!("{} is listed twice. Give it once, with --repeats", loads[at])),
-        None if axis == Axis::InputTokens && !args.workload.class.is_empty() => {
+        None if axis == Axis::InputTokens && !args.work.workload.class.is_empty() => {
             Err("each --class has its own input length. Sweep the mix over --rate or --concurrency".into())
         }
         None => Ok((axis, loads)),

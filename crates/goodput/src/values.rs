@@ -176,6 +176,35 @@ pub fn energy(text: &str) -> Result<f64, String> {
     }
 }
 
+/// Checks a value, and keeps it as it was typed.
+pub fn spelled<T>(parse: fn(&str) -> Result<T, String>) -> impl Fn(&str) -> Result<String, String> + Clone {
+    move |text| parse(text).map(|_| text.to_owned())
+}
+
+pub fn memory(text: &str) -> Result<fleet::Memory, String> {
+    let (idle, each) =
+        text.split_once(':').ok_or("give the idle share and that of each 1,000 tokens, as in 55%:0.4%")?;
+    Ok(fleet::Memory { idle: share(idle)?, per_1k_tokens: share(each)? })
+}
+
+pub fn bytes(text: &str) -> Result<f64, String> {
+    fleet::hpa::quantity(&text.into())
+        .filter(|&bytes| bytes >= 1.0)
+        .ok_or_else(|| "give a size such as 16Gi or 80G".into())
+}
+
+/// As Kubernetes names an object.
+pub fn object_name(text: &str) -> Result<String, String> {
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    let is_valid = text.len() <= 63
+        && text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|it| is_plain(it) || it == '-');
+    is_valid
+        .then(|| text.into())
+        .ok_or_else(|| "use up to 63 lower-case letters, digits and inner dashes".into())
+}
+
 pub fn pair(text: &str) -> Result<(String, String), String> {
     let pair = text.split_once('=').map(|(left, right)| (left.trim().to_owned(), right.trim().to_owned()));
     pair.filter(|(left, right)| !left.is_empty() && !right.is_empty())

@@ -9,6 +9,7 @@ mod dataset;
 mod dates;
 mod input;
 mod json;
+mod manifests;
 mod number;
 mod power;
 mod recognise;

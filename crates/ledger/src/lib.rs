@@ -10,6 +10,7 @@ mod metrics;
 mod quantity;
 mod read;
 mod record;
+mod simulation;
 mod slo;
 mod study;
 mod task;
@@ -31,6 +32,7 @@ pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Origin, Outcome, Overload, Phase, Record, Stop, StopReason,
     UpperBound,
 };
+pub use simulation::{Beyond, Needed, Simulation};
 pub use slo::{Metric, Slo};
 pub use study::{Axis, Design, Purpose, STUDY_FILE, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Grade, Task};

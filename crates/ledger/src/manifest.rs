@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Nanos, Slo, SourceFile, Workload};
+use crate::{Nanos, Simulation, Slo, SourceFile, Workload};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -21,6 +21,9 @@ pub struct Manifest {
     pub load: Load,
     pub slo: Option<Slo>,
     pub client: Client,
+    /// Where the run was played on virtual time, and nothing was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulation: Option<Simulation>,
 }
 
 impl Manifest {
@@ -213,4 +216,6 @@ pub enum Stamps {
     Kernel,
     /// The clock, read once the read returns.
     Read,
+    /// Those of a simulation.
+    Virtual,
 }

@@ -6,9 +6,11 @@ use words::{Text, all_of, clauses, label, list, tasks};
 
 use crate::figures::exact_percent;
 
+pub(crate) fn limits(slo: &Slo) -> Text {
+    all_of(slo.limits().map(|(metric, limit)| format!("{} ≤ {limit}", metric.key())))
+}
+
 pub(crate) fn promise(promise: &Promise) -> Text {
-    let limits =
-        |slo: &Slo| all_of(slo.limits().map(|(metric, limit)| format!("{} ≤ {limit}", metric.key())));
     let own = promise.classes.iter().map(|(name, slo)| label::colon(name, limits(slo)));
     let usual = Some(limits(&promise.limits)).filter(|_| !promise.is_by_class);
     let usual = usual.map(|usual| {

@@ -6,6 +6,7 @@ mod pictures;
 mod scale;
 mod server;
 mod study;
+mod tuning;
 mod worksheet;
 
 use askama::Template;
@@ -15,6 +16,7 @@ use words::{Finding, Language, Phrase, Text, decimal, label, page, percent, phra
 use self::chart::Chart;
 pub use self::comparison::comparison_page;
 pub use self::study::{search_page, sweep_page};
+pub use self::tuning::tuning_page;
 pub use self::worksheet::worksheet_page;
 use crate::document::Block;
 use crate::figures::{evidence, figure};

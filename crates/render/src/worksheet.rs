@@ -115,6 +115,7 @@ pub(crate) fn verdicts(sheet: &Worksheet) -> Vec<Block> {
         )
     }));
     lines.extend(sheet.server.as_ref().map(crate::server::limit));
+    lines.extend(crate::scaling::simulation(sheet));
     lines
 }
 

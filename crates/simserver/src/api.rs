@@ -43,11 +43,7 @@ impl Api {
             (&Method::GET, "/health") => Ok(reply(&json!({"status": "ok"}))),
             (&Method::GET, "/v1/models") => Ok(reply(&self.models())),
             (&Method::GET, "/metrics") if let Some(names) = self.config.metrics => {
-                let text = self.scheduler.totals.borrow().text(
-                    names,
-                    self.scheduler.replica.borrow().gauges(),
-                    &self.config.models[0],
-                );
+                let text = self.scheduler.totals.borrow().text(names, self.gauges(), &self.config.models[0]);
                 Ok(respond("text/plain; version=0.0.4", Either::Left(Full::from(text))))
             }
             (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
@@ -64,19 +60,22 @@ impl Api {
         }))
     }
 
+    /// A cache of no given size has room for a whole context in every slot.
+    fn gauges(&self) -> fleet::Gauges {
+        let (mut gauges, profile) = (self.scheduler.replica.borrow().gauges(), &self.config.profile);
+        if profile.kv_tokens.is_none() {
+            let slots = profile.slots.unwrap_or(gauges.running.max(1));
+            gauges.kv_used = gauges.tokens as f64 / f64::from(slots) / f64::from(self.config.context_tokens);
+        }
+        gauges
+    }
+
     fn models(&self) -> Value {
         let Config { models, profile, context_tokens, .. } = &self.config;
         let entry = |model| {
             json!({
-                "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
-                "meta": {
-                    "slots": profile.slots,
-                    "max_queue": profile.max_queue,
-                    "step_ms": profile.step.millis(),
-                    "prefill_per_token_ms": profile.prefill_per_token.millis(),
-                    "decode_per_sequence_ms": profile.decode_per_sequence.millis(),
-                    "faults": self.config.faults.to_string(),
-                },
+                            "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
+                            "meta": {"profile": profile, "slots": profile.slots, "faults": self.config.faults.to_string()},
             })
         };
         json!({"object": "list", "data": models.iter().map(entry).collect::<Vec<_>>()})
@@ -108,8 +107,15 @@ impl Api {
             }
             _ => {}
         }
-        let seat = (self.scheduler.submit(InputTokens(input_tokens), OutputTokens(output_tokens)))
-            .map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()))?;
+        if self.config.profile.costs_ms.overhead > 0.0 {
+            tokio::time::sleep(self.config.profile.overhead().to_duration()).await;
+        }
+        let seat = (self.scheduler.submit(InputTokens(input_tokens), OutputTokens(output_tokens))).map_err(
+            |refusal| match refusal {
+                fleet::Refusal::QueueFull => (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()),
+                fleet::Refusal::LargerThanCache => bad("the request is too large for the KV cache".into()),
+            },
+        )?;
         let with_usage = body["stream_options"]["include_usage"] == true;
         let model = model.clone();
         let answer = Answer {

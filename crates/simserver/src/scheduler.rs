@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use fleet::{Profile, QueueFull, Replica};
-use ledger::{InputTokens, OutputTokens};
+use fleet::{Profile, Refusal, Replica, Token};
+use ledger::{InputTokens, Nanos, OutputTokens};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
@@ -18,6 +18,8 @@ pub(crate) struct Scheduler {
     listeners: RefCell<HashMap<u64, Listener>>,
     submitted: Cell<u64>,
     work: Notify,
+    /// The zero of the replica's time.
+    origin: Instant,
 }
 
 struct Listener {
@@ -54,14 +56,15 @@ impl Scheduler {
             listeners: RefCell::default(),
             submitted: Cell::new(0),
             work: Notify::new(),
+            origin: Instant::now(),
         })
     }
 
-    pub fn submit(self: &Rc<Self>, input: InputTokens, output: OutputTokens) -> Result<Seat, QueueFull> {
+    pub fn submit(self: &Rc<Self>, input: InputTokens, output: OutputTokens) -> Result<Seat, Refusal> {
         let request = self.submitted.replace(self.submitted.get() + 1);
-        self.replica.borrow_mut().submit(request, input, output)?;
-        let (sender, tokens) = unbounded_channel();
         let now = Instant::now();
+        self.replica.borrow_mut().submit(request, input, output, Nanos::from(now - self.origin))?;
+        let (sender, tokens) = unbounded_channel();
         let listener =
             Listener { tokens: sender, input, output: 0, submitted: now, admitted: None, first_token: now };
         self.listeners.borrow_mut().insert(request, listener);
@@ -71,31 +74,33 @@ impl Scheduler {
 
     pub async fn run(self: Rc<Self>) {
         // Each step starts where the last one ended in the model, so late timers do not add up.
-        let mut step_ends = Instant::now();
         loop {
-            let step = self.replica.borrow_mut().begin_step();
-            let Some(step) = step else {
+            let end = self.replica.borrow_mut().begin_step(&mut &*self);
+            let Some(end) = end else {
                 self.work.notified().await;
-                step_ends = Instant::now();
                 continue;
             };
-            for request in self.replica.borrow().admitted() {
-                self.listeners
-                    .borrow_mut()
-                    .entry(*request)
-                    .and_modify(|it| it.admitted = it.admitted.or(Some(Instant::now())));
-            }
-            step_ends += step.to_duration();
-            sleep_until(step_ends).await;
-            let mut listeners = self.listeners.borrow_mut();
-            self.replica.borrow_mut().end_step(|token| {
-                listeners
-                    .entry(token.request)
-                    .and_modify(|it| it.take(token.is_last, &mut self.totals.borrow_mut()));
-                if token.is_last {
-                    listeners.remove(&token.request);
-                }
-            });
+            sleep_until(self.origin + end.to_duration()).await;
+            self.replica.borrow_mut().end_step(&mut &*self);
+        }
+    }
+}
+
+impl fleet::Listener for &Scheduler {
+    const HEARS_EVERY_TOKEN: bool = true;
+
+    fn admitted(&mut self, request: u64) {
+        self.listeners
+            .borrow_mut()
+            .entry(request)
+            .and_modify(|it| it.admitted = it.admitted.or(Some(Instant::now())));
+    }
+
+    fn token(&mut self, token: Token) {
+        let mut listeners = self.listeners.borrow_mut();
+        listeners.entry(token.request).and_modify(|it| it.take(token.is_last, &mut self.totals.borrow_mut()));
+        if token.is_last {
+            listeners.remove(&token.request);
         }
     }
 }

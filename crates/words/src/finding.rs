@@ -352,4 +352,30 @@ catalogue! { Finding:
     decided_by_observation(loads, cause)
         "The observed attainment decided, without 95% confidence, at {loads}: {cause}."
         "以下负载由观测到的合格率判定，未达到 95% 置信度：{loads}。原因：{cause}。";
+
+    // Fits, simulations and tuning
+    limits_unseen(flags, batch)
+        "The runs show no limit for {flags}, up to a batch of {batch}, so the profile has none and may flatter a heavier load. Give the server's own, or measure until requests queue."
+        "在批大小至多 {batch} 的范围内未见 {flags} 的上限，画像因此不设上限，可能高估更重负载下的表现。请给出服务器的实际值，或加压到请求开始排队。";
+    smaller_chunks(seen, given)
+        "Prompts were read as if in steps of {seen} tokens, though the budget is given as {given}. The profile follows the runs. Check the server's setting."
+        "提示词看起来按每步 {seen} 个词元处理，而给定的预算是 {given}。画像以运行记录为准。请核对服务器的设置。";
+    outside_measured_range(parts)
+        "This goes beyond what the profile was fitted on: {parts}. Measure there and fit again before you rely on it."
+        "这超出了画像的拟合范围：{parts}。请先在该范围内实测并重新拟合，再使用此结果。";
+    winner_misses(attainment, required)
+        "The best policy keeps {attainment} of the held-out tasks good, and {required} is required. Raise --min-replicas, or tune on more traffic."
+        "最佳策略在留出的流量上只有 {attainment} 的任务合格，而要求是 {required}。请调高 --min-replicas，或用更多流量来调优。";
+    fixed_is_cheapest(replicas)
+        "No policy keeps the promise for clearly less than a fixed fleet of {replicas}. Run that, unless traffic may outgrow this."
+        "没有策略能以明显低于固定 {replicas}的成本满足服务目标。除非流量可能继续增长，否则请使用固定规模。";
+    startup_too_slow(time)
+        "Autoscaling would pay if pods were ready at once, but no policy can beat a start-up of {time}. Shorten it, or keep the spare replicas."
+        "若 Pod 能立即就绪，自动扩缩本可省钱，但没有策略追得上 {time} 的启动时间。请缩短启动时间，或保留备用副本。";
+    batch_changes(slots)
+        "The policy assumes a batch size of {slots}, which is not the profile's. Set that on the server with it, or tune again with --keep-slots."
+        "该策略假定批大小为 {slots}，与画像不同。请同时在服务器上设置该值，或加上 --keep-slots 重新调优。";
+    memory_risk(peak, ceiling)
+        "Memory peaked at {peak}, inside the headroom under the ceiling of {ceiling}. Lower the batch size."
+        "显存峰值达到 {peak}，已进入上限 {ceiling} 之下的余量。请减小批大小。";
 }

@@ -24,7 +24,9 @@ pub mod label;
 mod numbers;
 pub mod page;
 pub mod phrase;
+pub mod scaling;
 pub mod server;
+pub mod trap;
 
 use std::fmt;
 
@@ -198,7 +200,9 @@ mod tests {
             finding::ENTRIES,
             label::ENTRIES,
             phrase::ENTRIES,
+            scaling::ENTRIES,
             server::ENTRIES,
+            trap::ENTRIES,
         ];
         for [name, en, zh] in all.concat() {
             assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");
@@ -210,6 +214,9 @@ mod tests {
         let manual = include_str!("../../../docs/findings.md");
         for [code, ..] in finding::ENTRIES {
             assert!(manual.contains(&format!("`{code}`")), "{code}");
+        }
+        for [code, ..] in trap::ENTRIES {
+            assert!(include_str!("../../../docs/hpa.md").contains(&format!("`{code}`")), "{code}");
         }
     }
 

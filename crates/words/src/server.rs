@@ -61,7 +61,7 @@ catalogue! { Text:
     preempted(count) "the server preempted requests {count} times" "服务器抢占了 {count} 次请求";
     slots_full(share) "the slots were full in {share} of those scrapes" "其中 {share} 的抓取显示槽位已满";
     cache_full(share) "the cache was full in {share} of those scrapes" "其中 {share} 的抓取显示缓存已满";
-    running_stood(count) "running requests stood at {count} meanwhile" "同时运行中的请求数停在 {count}";
+    running_stood(count) "running requests kept reaching {count} meanwhile, and never more" "同时运行中的请求数反复达到 {count} 而从未超过";
     prefill_share(share) "prefill is {share} of the mean TTFT, and tasks miss on TTFT" "预填充占平均首词元时间的 {share}，且有任务因此未达标";
     slots_free() "slots were mostly free meanwhile, so prompts waited for each other" "同时槽位大多空闲，说明提示词在等待彼此的预填充";
     cause_unseen() "no metric shows what they waited for" "没有指标显示它们在等待什么";

@@ -60,9 +60,8 @@ impl Limit {
         let preemptions = sources.increase(Series::Preemptions).filter(|&count| count >= 1.0);
         let running = || queued.iter().filter_map(|(track, scrape)| track.value(scrape, Series::Running));
         let ceiling = running().reduce(f64::max).filter(|&most| {
-            queued.len() >= 3
-                && full(Series::SlotsUsed).is_none()
-                && running().filter(|&count| count == most).count() * 5 >= queued.len() * 4
+            full(Series::SlotsUsed).is_none()
+                && running().filter(|&count| count == most).count() >= (queued.len() / 3).max(3)
         });
         let prefill = share(split.prefill).filter(|&share| {
             share >= 0.5 && sheet.misses.by_limit.get(&ledger::Metric::Ttft) > Some(&Some(0))

@@ -17,6 +17,19 @@ pub struct Args {
     #[command(flatten)]
     pub server: ServerArgs,
     #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub record: RecordArgs,
+    #[command(flatten)]
+    pub metrics: MetricsArgs,
+    #[command(flatten)]
+    pub client: ClientArgs,
+}
+
+/// What is sent and when. A simulation has these too.
+#[derive(clap::Args)]
+pub struct WorkArgs {
+    #[command(flatten)]
     pub load: LoadArgs,
     #[command(flatten)]
     pub prompts: PromptArgs,
@@ -25,16 +38,10 @@ pub struct Args {
     #[command(flatten)]
     pub quality: QualityArgs,
     #[command(flatten)]
-    pub record: RecordArgs,
-    #[command(flatten)]
-    pub metrics: MetricsArgs,
-    #[command(flatten)]
-    pub client: ClientArgs,
-    #[command(flatten)]
     pub reading: ReadingArgs,
 }
 
-impl Args {
+impl WorkArgs {
     pub fn values(&self, axis: Axis) -> Vec<f64> {
         match axis {
             Axis::Concurrency => {
@@ -110,6 +117,9 @@ pub struct LoadArgs {
     /// Rates one after another, each with its length, as in 2:30s,2..10:1m,10:30s
     #[arg(long, value_name = "RATE:TIME,...", value_parser = values::steps)]
     pub steps: Option<List<Step>>,
+    /// A rate that rises and falls once over --duration, as a day's does [default duration: 24h]
+    #[arg(long, value_name = "LOW..HIGH", value_parser = values::ramp, alias = "diurnal")]
+    pub daily: Option<[f64; 2]>,
     /// Random spells of a higher rate, which leave the mean as it is: 5x:2s:20s is five times the rate for about 2s in every 20s
     #[arg(long, value_name = "FACTOR:TIME:EVERY", value_parser = values::bursts)]
     pub bursts: Option<Bursts>,

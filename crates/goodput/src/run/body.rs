@@ -50,7 +50,7 @@ pub fn parse_extra(objects: &[String]) -> Result<Map<String, Value>, String> {
 pub fn check_jetstream(args: &Args, api: Api) -> Result<(), String> {
     let flags = [
         ("--no-stream", args.server.no_stream),
-        ("--force-length always", args.workload.force_length == ForceLength::Always),
+        ("--force-length always", args.work.workload.force_length == ForceLength::Always),
         ("--extra-body", api == Api::Jetstream && !args.server.extra_body.is_empty()),
     ];
     let given = flags.into_iter().find(|&(_, is_given)| is_given && api.is_jetstream());
@@ -67,7 +67,7 @@ impl Body {
         software: Software,
         api: Api,
     ) -> Self {
-        let (force, streams) = (args.workload.force_length, !args.server.no_stream);
+        let (force, streams) = (args.work.workload.force_length, !args.server.no_stream);
         let takes_ignore_eos = match api {
             Api::Chat | Api::Completions => software.takes_ignore_eos != Some(false),
             Api::Responses => software.takes_ignore_eos == Some(true),

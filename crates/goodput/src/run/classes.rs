@@ -9,7 +9,7 @@ use ledger::{Prefix, Slo};
 use serde_json::Value;
 use workload::{Class, Gate, GraderKind, Pause, Rows, Source, Spread};
 
-use super::args::{Args, ForceLength};
+use super::args::{ForceLength, WorkArgs};
 use super::setup::Defaults;
 use crate::exit::Failure;
 use crate::values::{self, List, whole};
@@ -153,7 +153,7 @@ impl PromptArgs {
 }
 
 /// Lengths that nothing gives are set later, when the server's context is known.
-pub fn read(args: &Args, reader: &mut Reader, defaults: &mut Defaults) -> Result<Vec<Class>, Failure> {
+pub fn read(args: &WorkArgs, reader: &mut Reader, defaults: &mut Defaults) -> Result<Vec<Class>, Failure> {
     let mut all = Vec::new();
     for (place, text) in (1..).zip(&args.workload.class) {
         let class =
@@ -203,7 +203,7 @@ pub fn read(args: &Args, reader: &mut Reader, defaults: &mut Defaults) -> Result
 
 fn build(
     class: ClassArgs,
-    args: &Args,
+    args: &WorkArgs,
     grades_all: bool,
     reader: &mut Reader,
     defaults: &mut Defaults,

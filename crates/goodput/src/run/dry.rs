@@ -21,8 +21,8 @@ enum Forecasts {
 
 /// A sweep's stages each have their load.
 pub fn execute(args: &Args, runs: &[(Option<f64>, Variation)]) -> Result<ExitCode, Failure> {
-    load::check(&args.load, &runs[0].1).map_err(Failure::usage)?;
-    let mut work = Work::read(args)?;
+    load::check(&args.work.load, &runs[0].1).map_err(Failure::usage)?;
+    let mut work = Work::read(&args.work)?;
     let mut servers = Access::all(&args.server).map_err(Failure::usage)?;
     let found = (!servers.is_empty())
         .then(|| discover(&mut servers, &args.server, &work.models()))
@@ -34,10 +34,10 @@ pub fn execute(args: &Args, runs: &[(Option<f64>, Variation)]) -> Result<ExitCod
             ));
             None
         });
-    work.fit(args, found.and_then(|found| found.server.context_tokens))?;
+    work.fit(&args.work, found.and_then(|found| found.server.context_tokens))?;
     let mut stages = Vec::new();
     for (load, variation) in runs {
-        let sending = work.plan(args, variation)?;
+        let sending = work.plan(&args.work, variation)?;
         if stages.is_empty() {
             progress::describe(&sending, &sending.traffic.record(None), None);
             output::note("");

@@ -19,12 +19,13 @@ pub fn check(args: &LoadArgs, variation: &Variation) -> Result<(), String> {
         ("--steps", args.steps.is_some()),
         ("--trace", args.trace.is_some()),
     );
+    let daily = ("--daily", args.daily.is_some());
     let drawn = [
         ("--arrival", args.arrival.is_some()),
         ("--burstiness", args.burstiness.is_some()),
         ("--bursts", args.bursts.is_some()),
     ];
-    let (open, shaped) = (first(&[rate, ramp, steps, trace]), first(&[ramp, steps]));
+    let (open, shaped) = (first(&[rate, ramp, steps, daily, trace]), first(&[ramp, steps, daily]));
     let problems = [
         open.filter(|_| variation.concurrency.is_some()).map(|flag| {
             format!(
@@ -36,7 +37,12 @@ pub fn check(args: &LoadArgs, variation: &Variation) -> Result<(), String> {
             .filter(|_| open.is_none())
             .map(|flag| format!("{flag} shapes an open loop. Add --rate, or leave it out")),
         shaped
-            .zip(first(&[rate, trace, ("--steps", ramp.1 && steps.1)]))
+            .zip(first(&[
+                rate,
+                trace,
+                ("--steps", ramp.1 && steps.1),
+                ("--daily", daily.1 && (ramp.1 || steps.1)),
+            ]))
             .map(|(flag, other)| format!("{flag} and {other} both set the rate. Give one")),
         shaped
             .filter(|_| args.requests.is_some())
@@ -71,6 +77,7 @@ pub fn plan(
     let stop = stop(args, variation, traffic, trace.zip(replay.as_ref()), defaults);
     let steps = match (args.ramp, stop) {
         (Some([from, to]), StopRule::Duration(length_ns)) => vec![Step { from, to, length_ns }],
+        (None, StopRule::Duration(length)) if let Some(rates) = args.daily => cycle(rates, length),
         (None, StopRule::Duration(length)) => {
             args.steps.as_ref().map(|steps| within(&steps.0, length)).unwrap_or_default()
         }
@@ -182,6 +189,9 @@ fn stop(
         (Some(steps), _) => {
             StopRule::Duration(steps.0.iter().fold(Nanos::ZERO, |all, step| all + step.length_ns))
         }
+        _ if args.daily.is_some() => {
+            StopRule::Duration(defaults.or("--duration", None, Nanos::from_secs(24 * 3600)))
+        }
         (None, Some(rows)) => StopRule::Requests(defaults.or("--requests", None, traffic.tasks_in(rows))),
         (None, None) => StopRule::Duration(defaults.or("--duration", None, Nanos::from_secs(30))),
     })
@@ -197,6 +207,18 @@ fn within(steps: &[Step], window: Nanos) -> Vec<Step> {
         (length_ns > Nanos::ZERO).then_some(Step { from: step.from, to, length_ns })
     });
     cut.collect()
+}
+
+/// A cosine from its trough, in straight pieces.
+fn cycle([low, high]: [f64; 2], length: Nanos) -> Vec<Step> {
+    const PIECES: u32 = 12;
+    let share = |piece: u32| f64::from(piece) / f64::from(PIECES);
+    let rate = |piece: u32| {
+        ((low + (high - low) * (1.0 - (share(piece) * std::f64::consts::TAU).cos()) / 2.0) * 1e4).round()
+            / 1e4
+    };
+    let step = |piece| Step { from: rate(piece), to: rate(piece + 1), length_ns: length.scaled(share(1)) };
+    (0..PIECES).map(step).collect()
 }
 
 fn mean_rate(steps: &[Step]) -> Option<f64> {

@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use engine::{Exporter, Receiving, RetryPolicy, Settings};
-use ledger::{Client, Manifest, Pattern, StopRule, Target};
+use ledger::{Client, Manifest, Pattern, Stamps, StopRule, Target};
 use serde_json::{Map, Value};
 use workload::Spread;
 
 use super::access::Access;
-use super::args::{Args, Timestamps};
+use super::args::{Args, Timestamps, WorkArgs};
 use super::body::{self, Body};
 use super::discover::{Discovered, discover};
 use super::export::Export;
@@ -73,7 +73,7 @@ impl Defaults {
 
 impl Variation {
     /// With the first of any list.
-    pub fn of(args: &Args) -> Self {
+    pub fn of(args: &WorkArgs) -> Self {
         Self {
             run_id: args
                 .workload
@@ -102,19 +102,22 @@ impl<'a> Setup<'a> {
         let mut servers = Access::all(&args.server).map_err(Failure::usage)?;
         let named = args.metrics.endpoints().map_err(Failure::usage)?;
         let server = &mut servers[0];
-        load::check(&args.load, first).map_err(Failure::usage)?;
+        load::check(&args.work.load, first).map_err(Failure::usage)?;
         check_descriptors(first.concurrency)?;
         let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
         server.headers.secrets.add_fields(&Value::Object(extra.clone()));
-        args.quality.grader_command.iter().for_each(|line| server.headers.secrets.add_declared("", line));
-        let given = declared::parse(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
-        let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
-        let declared = unknown.chain(given.into_iter().map(|(key, value)| (key, Some(value)))).collect();
-        let mut work = Work::read(args)?;
+        args.work
+            .quality
+            .grader_command
+            .iter()
+            .for_each(|line| server.headers.secrets.add_declared("", line));
+        let declared =
+            declared::of_run(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
+        let mut work = Work::read(&args.work)?;
         let export = args.metrics.export_metrics.map(Export::start).transpose()?;
         let found = discover(&mut servers, &args.server, &work.models())?;
         body::check_jetstream(args, found.api).map_err(Failure::usage)?;
-        work.fit(args, found.server.context_tokens)?;
+        work.fit(&args.work, found.server.context_tokens)?;
         let exporters = args.metrics.exporters(named, &servers, &found);
         Ok(Self { args, servers, found, exporters, export, extra, declared, work })
     }
@@ -127,14 +130,14 @@ impl<'a> Setup<'a> {
     /// A row that does not fit is found now, and not when a late run comes to it.
     pub fn check_rows(&self, variation: &Variation) -> Result<(), Failure> {
         let whole = Variation { stop: Some(StopRule::Requests(self.work.rows())), ..variation.clone() };
-        if self.work.rows() > 0 { self.work.plan(self.args, &whole).map(drop) } else { Ok(()) }
+        if self.work.rows() > 0 { self.work.plan(&self.args.work, &whole).map(drop) } else { Ok(()) }
     }
 
     pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {
         let (args, server) = (self.args, &self.servers[0]);
         let Discovered { peers, api, software, model, other_models, server: facts } = &self.found;
         check_descriptors(variation.concurrency)?;
-        let mut sending = self.work.plan(args, variation)?;
+        let mut sending = self.work.plan(&args.work, variation)?;
         if args.server.model.is_none() && !api.is_jetstream() {
             let others = if *other_models > 0 {
                 format!(" (the server lists {other_models} more)")
@@ -172,16 +175,11 @@ impl<'a> Setup<'a> {
             target,
             server: facts.clone(),
             declared: self.declared.clone(),
-            workload: sending.traffic.record(args.workload.tokenizer.clone()),
+            workload: sending.traffic.record(args.work.workload.tokenizer.clone()),
             load: sending.load.clone(),
             slo: args.record.slo.clone(),
-            client: Client {
-                tool: "goodput".into(),
-                version: env!("CARGO_PKG_VERSION").into(),
-                platform: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
-                workers,
-                timestamps: receiving.stamps(),
-            },
+            client: client(workers, receiving.stamps()),
+            simulation: None,
         };
         let gates = || classes.iter().filter_map(|class| class.gate.as_ref());
         let settings = Settings {
@@ -189,17 +187,28 @@ impl<'a> Setup<'a> {
             api: *api,
             workers,
             graders: gates()
-                .map(|gate| if gate.command.is_some() { args.quality.grader_jobs as usize } else { 1 })
+                .map(|gate| if gate.command.is_some() { args.work.quality.grader_jobs as usize } else { 1 })
                 .max()
                 .unwrap_or(0),
             receiving,
-            retry: RetryPolicy { retries: args.load.retries, backoff: args.load.backoff },
+            retry: RetryPolicy { retries: args.work.load.retries, backoff: args.work.load.backoff },
             tokenizer: sending.traffic.tokenizer.clone(),
             save_text: args.record.save_text,
             secrets: server.headers.secrets.clone(),
             interrupt: Default::default(),
         };
         Ok(Plan { manifest, sending, body, settings })
+    }
+}
+
+pub fn client(workers: usize, timestamps: Stamps) -> Client {
+    let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    Client {
+        tool: "goodput".into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        platform,
+        workers,
+        timestamps,
     }
 }
 

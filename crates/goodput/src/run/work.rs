@@ -7,7 +7,7 @@ use import::Reader;
 use ledger::{Load, Pattern, StopRule};
 use workload::{Class, Schedule, Spread, Tokenizer, Trace, Traffic};
 
-use super::args::{Args, Overlong};
+use super::args::{Overlong, WorkArgs};
 use super::setup::{Defaults, Variation};
 use super::{classes, load, survey};
 use crate::exit::Failure;
@@ -32,7 +32,7 @@ pub struct Sending {
 }
 
 impl Work {
-    pub fn read(args: &Args) -> Result<Self, Failure> {
+    pub fn read(args: &WorkArgs) -> Result<Self, Failure> {
         let (mut reader, mut defaults) = (Reader::new(args.reading.options()), Defaults::default());
         let classes = classes::read(args, &mut reader, &mut defaults)?;
         let mut trace = args.load.trace.as_ref().map(|path| reader.trace(path)).transpose()?;
@@ -75,7 +75,7 @@ impl Work {
     }
 
     /// Chooses the lengths that nothing gives.
-    pub fn fit(&mut self, args: &Args, context: Option<u32>) -> Result<(), Failure> {
+    pub fn fit(&mut self, args: &WorkArgs, context: Option<u32>) -> Result<(), Failure> {
         self.context = context;
         let context = context.unwrap_or(u32::MAX);
         let room = |taken: &Spread| context.saturating_sub(taken.most().saturating_add(8));
@@ -106,7 +106,7 @@ impl Work {
             .map_err(Failure::usage)
     }
 
-    pub fn plan(&self, args: &Args, variation: &Variation) -> Result<Sending, Failure> {
+    pub fn plan(&self, args: &WorkArgs, variation: &Variation) -> Result<Sending, Failure> {
         let mut traffic = self.traffic(variation)?;
         traffic.after(variation.after);
         let policy = args.workload.overlong;
@@ -133,7 +133,7 @@ impl Work {
 
     fn survey(
         &self,
-        args: &Args,
+        args: &WorkArgs,
         variation: &Variation,
         mut traffic: Traffic,
         refuses: bool,

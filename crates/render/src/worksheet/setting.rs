@@ -70,6 +70,7 @@ fn client(client: &ClientReport, manifest: &Manifest) -> Text {
     let stamps = match manifest.client.timestamps {
         Stamps::Kernel => label::kernel(),
         Stamps::Read => label::read_time(),
+        Stamps::Virtual => label::simulated(),
     };
     let (lag, connect) = (client.send_lag_ms, client.connect_ms);
     let coalesced = known(client.coalesced_share.map(|share| format!("{:.2}%", share * 100.0)));

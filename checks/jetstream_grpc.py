@@ -1,6 +1,6 @@
 """Runs goodput against a real JetStream 0.2.2 over gRPC.
 
-usage: jetstream.py GOODPUT TOOLS_FOLDER
+usage: jetstream_grpc.py GOODPUT TOOLS_FOLDER
 """
 
 import sys

@@ -1,0 +1,140 @@
+//! What would keep a user's autoscaler from working, found in its manifests.
+
+mod collection;
+mod scaler;
+mod targets;
+
+use serde::Serialize;
+use serde_json::Value;
+use words::{Finding, Text, trap};
+
+use self::scaler::{AdapterRule, Scaler};
+use crate::Autoscaler;
+use crate::names::recognise;
+
+/// One object of a manifest. YAML that a ConfigMap holds is a document too.
+pub struct Document {
+    pub file: String,
+    pub body: Value,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Checked {
+    pub format: u32,
+    pub autoscalers: usize,
+    /// The faults first.
+    pub findings: Vec<Problem>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub severity: Severity,
+    /// The file and the object.
+    pub place: String,
+    pub code: &'static str,
+    pub message: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// It stops scaling from working.
+    Fault,
+    Warning,
+}
+
+/// Of one object.
+#[derive(Default)]
+struct Found(Vec<(Severity, Finding)>);
+
+impl Found {
+    fn fault(&mut self, is_so: bool, finding: impl FnOnce() -> Finding) {
+        self.0.extend(is_so.then(|| (Severity::Fault, finding())));
+    }
+
+    fn warn(&mut self, is_so: bool, finding: impl FnOnce() -> Finding) {
+        self.0.extend(is_so.then(|| (Severity::Warning, finding())));
+    }
+}
+
+impl Document {
+    fn place(&self) -> String {
+        let object =
+            [&self.body["kind"], &self.body["metadata"]["name"]].into_iter().filter_map(Value::as_str);
+        [self.file.as_str()].into_iter().chain(object).collect::<Vec<_>>().join(" ")
+    }
+
+    fn is_scaler(&self) -> bool {
+        self.body["kind"] == "HorizontalPodAutoscaler" || self.body["kind"] == "ScaledObject"
+    }
+}
+
+/// `None` if they hold nothing that bears on autoscaling.
+pub fn check(documents: &[Document]) -> Option<Checked> {
+    let (rules, mut findings): (Vec<_>, _) =
+        (documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect(), Vec::new());
+    let deployments: Vec<_> = documents
+        .iter()
+        .map(|it| &it.body)
+        .filter(|body| body["kind"] == "Deployment" || body["kind"] == "StatefulSet")
+        .collect();
+    for document in documents {
+        let (mut found, body) = (Found::default(), &document.body);
+        if document.is_scaler() {
+            match Scaler::read(body, &rules) {
+                Ok(scaler) => {
+                    targets::check(
+                        &scaler,
+                        body,
+                        !rules.is_empty() && rules.iter().all(|rule| rule.exposed.is_some()),
+                        &mut found,
+                    );
+                    collection::check_target(&scaler, body, &deployments, &mut found);
+                }
+                Err(problem) => found.fault(true, || trap::rejected(problem)),
+            }
+        }
+        collection::check_monitoring(body, &deployments, &mut found);
+        AdapterRule::all_in(body).iter().for_each(|rule| collection::check_rule(rule, &mut found));
+        findings.extend(found.0.into_iter().map(|(severity, Finding { code, message })| Problem {
+            severity,
+            place: document.place(),
+            code,
+            message,
+        }));
+    }
+    findings.sort_by_key(|problem| problem.severity);
+    let autoscalers = documents.iter().filter(|it| it.is_scaler()).count();
+    let is_relevant =
+        autoscalers + rules.len() > 0 || documents.iter().any(|it| it.body["kind"] == "PodMonitoring");
+    is_relevant.then_some(Checked { format: 1, autoscalers, findings })
+}
+
+/// The one autoscaler among them, to be simulated. `memory_bytes` is a replica's.
+pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Result<Autoscaler, String> {
+    let rules: Vec<_> = documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect();
+    let [only] = documents.iter().filter(|it| it.is_scaler()).collect::<Vec<_>>()[..] else {
+        return Err("give exactly one HorizontalPodAutoscaler or ScaledObject, with any adapter rules".into());
+    };
+    let Scaler { mut spec, queries, of_resources, .. } = Scaler::read(&only.body, &rules)?;
+    if of_resources > 0 || spec.metrics.is_empty() {
+        return Err("it scales on CPU, memory or another trigger, which is not simulated. Keep only the server's own metrics".into());
+    }
+    // The API server drops these unless a feature gate is on.
+    spec.behavior.iter_mut().for_each(|it| (it.scale_up.tolerance, it.scale_down.tolerance) = (None, None));
+    let feeds = spec.metrics.iter().zip(&queries).map(|(metric, query)| {
+        let feed = query.as_deref().and_then(recognise).or_else(|| recognise(&metric.name));
+        let mut feed = feed.ok_or_else(|| {
+            format!(
+                "{} is no metric of the queue, the slots, the KV cache or memory, so it is not simulated",
+                metric.name
+            )
+        })?;
+        feed.factor = Some(feed.factor)
+            .filter(|it| it.is_finite())
+            .or(memory_bytes)
+            .ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
+        Ok(feed)
+    });
+    Ok(Autoscaler { feeds: feeds.collect::<Result<_, String>>()?, spec })
+}

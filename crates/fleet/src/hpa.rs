@@ -1,0 +1,9 @@
+//! Kubernetes' HorizontalPodAutoscaler: its spec, its controller's decisions, and recordings of those.
+
+mod controller;
+mod replay;
+mod spec;
+
+pub use controller::{Controller, Decision, PodState, Settings, Values};
+pub use replay::{Replay, replay};
+pub use spec::{Behavior, Metric, Policy, Rules, Select, Spec, Unit, quantity};

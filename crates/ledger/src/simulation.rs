@@ -1,0 +1,45 @@
+//! The manifest's account of a fleet that was simulated.
+
+use serde::{Deserialize, Serialize};
+use words::{Finding, clauses, finding, percent, scaling as say};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Simulation {
+    /// Inside the window, from each pod's creation until it is gone.
+    pub replica_hours: f64,
+    pub mean_replicas: f64,
+    /// Seconds from the end of warm-up, and the replicas from then on.
+    pub replicas: Vec<(f64, u32)>,
+    pub peak_memory: Option<f64>,
+    pub needed: Option<Needed>,
+    pub beyond: Vec<Beyond>,
+}
+
+/// The smallest fixed fleet for this traffic at another rate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Needed {
+    pub tasks_per_s: f64,
+    pub require: f64,
+    /// Null if no fleet keeps the promise.
+    pub replicas: Option<u32>,
+}
+
+/// One way in which it left the range that its profile was measured over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Beyond {
+    pub what: String,
+    /// The highest value, or for lengths the share of the tasks that lie well outside.
+    pub reached: f64,
+    pub measured: [u64; 2],
+}
+
+impl Beyond {
+    pub fn finding(all: &[Self]) -> Option<Finding> {
+        let each = all.iter().map(|Self { what, reached, measured: [least, most] }| match what.as_str() {
+            "batch" => say::batch_beyond(*reached as u64, most),
+            "held_tokens" => say::tokens_beyond(*reached as u64, most),
+            _ => say::lengths_beyond(percent(*reached), what, least, most),
+        });
+        (!all.is_empty()).then(|| finding::outside_measured_range(clauses(each)))
+    }
+}

@@ -1,0 +1,150 @@
+//! The page of `hpa tune`.
+
+use audit::{Evidence, Figure};
+use fleet::{Course, Moment, Role, Signal, Tuning};
+use ledger::Metric;
+use serde_json::json;
+use words::{Text, decimal, label, page, percent, scaling as say};
+
+use super::Context;
+use super::chart::Chart;
+use super::scale::Scale;
+use crate::tuning as sections;
+
+/// The axis of misses is by ratio, and has no zero.
+const FLOOR_PERCENT: f64 = 0.01;
+
+pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
+    let winner = tuning.of(Role::Winner).map(|it| it.held_out);
+    let simulated = |value: Option<f64>| Figure::new(value, Evidence::Simulated);
+    let cards = vec![
+        context.card(
+            label::attainment(),
+            simulated(winner.map(|it| it.attainment)),
+            percent,
+            say::of_the_policy(),
+        ),
+        context.card(
+            label::fleet(),
+            simulated(winner.map(|it| it.mean_replicas)),
+            decimal,
+            say::mean_replicas(),
+        ),
+        context.card(say::saved(), simulated(tuning.saving()), percent, say::against_fixed()),
+    ];
+    let parts = vec![
+        context.section("lead", None, sections::advice(tuning)),
+        context.findings(&tuning.findings),
+        context.section("", None, sections::candidates(tuning)),
+        context.charts(say::cost_and_attainment(), [Some(frontier(context, tuning))]),
+        context.charts(say::through_time(), timelines(context, tuning)),
+        context.section("", None, sections::by_metric(tuning)),
+        context.ending(json!({"profile": tuning.profile, "platform": tuning.platform})),
+    ];
+    let verdict = [say::so_far(sections::verdict(tuning)), sections::basis(tuning)];
+    context.page(page::title(say::of_tuning(), None::<Text>), verdict, cards, parts)
+}
+
+fn frontier(context: Context, tuning: &Tuning) -> Chart {
+    let place = |replicas: f64, attainment: f64| (replicas, ((1.0 - attainment) * 100.0).max(FLOOR_PERCENT));
+    let named =
+        || tuning.candidates.iter().map(|it| (it.role, it.chosen_on.mean_replicas, it.chosen_on.attainment));
+    let x = Scale::from_zero(tuning.tried.iter().map(|it| it.0).chain(named().map(|it| it.1)));
+    let mut chart = Chart::new(
+        context,
+        say::every_policy(),
+        (x, say::mean_replicas()),
+        (Scale::between(FLOOR_PERCENT, 100.0, true), say::percent_missed()),
+    );
+    let tip = |name: Text, replicas: f64, attainment: f64| {
+        context.say(label::colon(
+            name,
+            words::clauses([
+                page::so_many(replicas, say::mean_replicas()),
+                page::so_many(percent(attainment), label::attainment_column()),
+            ]),
+        ))
+    };
+    chart.legend.push(("all", context.say(say::tried())));
+    tuning.tried.iter().for_each(|&(replicas, attainment)| {
+        chart.dot("all", place(replicas, attainment), tip(say::policy(), replicas, attainment))
+    });
+    for (role, replicas, attainment) in named() {
+        let kind = ["good", "lost", "late", "poor"][role as usize];
+        chart.legend.push((kind, context.say(sections::role(role))));
+        chart.dot(kind, place(replicas, attainment), tip(sections::role(role), replicas, attainment));
+    }
+    chart.level_rule(place(0.0, tuning.require).1, context.say(label::required()));
+    (chart.is_wide, chart.height, chart.footnote) = (true, 280, context.say(say::none_missed()));
+    chart
+}
+
+type Series = (&'static str, Text, Vec<(f64, f64)>);
+
+fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
+    let Course { seconds, moments, stretches } = &tuning.course;
+    let chart = |title: Text, unit: Text, rule: Option<(f64, Text)>, series: Vec<Series>| {
+        let most = series.iter().flat_map(|it| &it.2).map(|point| point.1).reduce(f64::max)?;
+        let y = Scale::from_zero([most, rule.as_ref().map_or(0.0, |rule| rule.0 * 1.1)]);
+        let mut chart = Chart::new(
+            context,
+            title,
+            (Scale::between(0.0, *seconds, false), say::seconds()),
+            (y, unit.clone()),
+        );
+        for (kind, name, points) in series {
+            chart.legend.extend((!name.is_empty()).then(|| (kind, context.say(name))));
+            for &(at, value) in points.iter().step_by(points.len().div_ceil(240).max(1)) {
+                chart.dot(
+                    "unseen",
+                    (at, value),
+                    context.say(label::colon(page::seconds(at), page::so_many(value, &unit))),
+                );
+            }
+            chart.line(kind, points);
+        }
+        rule.into_iter().for_each(|(level, name)| chart.level_rule(level, context.say(name)));
+        chart.radius = 2.0;
+        Some(chart)
+    };
+    let synced = |value: fn(&Moment) -> Option<f64>| {
+        moments.iter().filter_map(|it| Some((it.at_s, value(it)?))).collect()
+    };
+    let binned = |part: usize, factor: f64| {
+        vec![(
+            "good",
+            Text::default(),
+            stretches.iter().filter_map(|it| Some((it.0, it.2[part]? * factor))).collect(),
+        )]
+    };
+    let limit = |metric: Metric| {
+        Some((tuning.slo.iter().filter_map(|slo| slo.limit(metric)).min()?.millis(), label::promise()))
+    };
+    let latency = |name: Text, metric: Metric, part: usize| {
+        chart(label::noted(name, "p95"), words::server::milliseconds(), limit(metric), binned(part, 1.0))
+    };
+    let fleet = vec![
+        ("all", say::paid_for(), synced(|it| Some(it.replicas.into()))),
+        ("good", say::ready(), synced(|it| Some(it.ready.into()))),
+    ];
+    let (signal, target) = tuning.course_metric;
+    let unit = if signal == Signal::Running { words::server::requests() } else { sections::signal(signal) };
+    [
+        chart(
+            say::traffic(),
+            say::tasks_per_s(),
+            None,
+            vec![("good", Text::default(), stretches.iter().map(|it| (it.0, it.1)).collect())],
+        ),
+        chart(label::fleet(), say::replicas_column(), None, fleet).map(Chart::counting),
+        chart(
+            say::metric_seen(),
+            unit,
+            Some((target, say::target_line())),
+            vec![("good", Text::default(), synced(|it| it.metric))],
+        ),
+        chart(label::attainment(), say::percent_good(), None, binned(2, 100.0)),
+        latency(label::ttft(), Metric::Ttft, 0),
+        latency(label::tpot(), Metric::Tpot, 1),
+    ]
+}

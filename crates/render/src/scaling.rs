@@ -1,0 +1,134 @@
+//! A fit, a simulated fleet, a replayed autoscaler and a check of manifests.
+
+use audit::Worksheet;
+use fleet::hpa::Replay;
+use fleet::{Checked, Errors, FitReport, Severity};
+use words::{Text, clauses, label, percent, replicas, scaling as say, signed_percent};
+
+use crate::document::{Block, Document, findings, headed, plain};
+use crate::figures::exact_percent;
+
+/// As JSON spells it.
+pub(crate) fn code(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|json| Some(json.as_str()?.replace('_', "-")))
+        .unwrap_or_default()
+}
+
+pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Document {
+    let replica = &fitted.replica;
+    let errors = fitted.median_error.map_or_else(say::untested, |medians| {
+        let [throughput, ttft, tpot, e2e] = medians.all().map(|error| format!("{:.1}%", error * 100.0));
+        say::median_errors(throughput, ttft, tpot, e2e)
+    });
+    let [slots, budget, cache] =
+        [replica.slots, replica.chunk_tokens.or(replica.token_budget), replica.kv_tokens]
+            .map(|limit| limit.map_or_else(say::none_seen, plain));
+    let span = |[least, most]: [u32; 2]| if least == most { plain(least) } else { label::range(least, most) };
+    let lines = [
+        (say::fit(), Some(errors)),
+        (
+            say::measured_range(),
+            fitted.measured.map(|it| {
+                say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens)
+            }),
+        ),
+        (say::scheduler(), Some(plain(code(replica.scheduler)))),
+        (say::limits(), Some(say::limits_are(slots, budget, cache))),
+        (
+            words::server::memory(),
+            replica
+                .memory
+                .map(|it| say::memory_is(percent(it.idle), format!("{:.3}%", it.per_1k_tokens * 100.0))),
+        ),
+    ];
+    let names = [
+        say::each_step,
+        say::prefill_step,
+        say::prompt_token,
+        say::prompt_attention,
+        say::each_sequence,
+        say::held_tokens,
+        say::overhead,
+    ];
+    let costs = names
+        .into_iter()
+        .zip(replica.costs_ms.all())
+        .map(|(name, millis)| vec![name(), plain(format!("{millis:.4}"))]);
+    Document::new([
+        Block::lines(lines),
+        findings(doubts),
+        table(say::held_out(), &fitted.held_out),
+        table(say::tested(), tested),
+        vec![Block::Table {
+            header: vec![say::costs(), words::server::milliseconds()],
+            rows: costs.collect(),
+        }],
+    ])
+}
+
+fn table(title: Text, all: &[Errors]) -> Vec<Block> {
+    let row = |it: &Errors| {
+        [plain(&it.run), plain(it.requests)]
+            .into_iter()
+            .chain(it.all().map(|error| plain(signed_percent(error))))
+            .collect()
+    };
+    let header =
+        vec![title, words::server::requests(), say::throughput(), label::ttft(), label::tpot(), label::e2e()];
+    (!all.is_empty())
+        .then(|| Block::Table { header, rows: all.iter().map(row).collect() })
+        .into_iter()
+        .collect()
+}
+
+pub(crate) fn simulation(sheet: &Worksheet) -> Vec<Block> {
+    let Some(fleet) = &sheet.simulation else { return Vec::new() };
+    let most = fleet.replicas.iter().map(|change| change.1).max();
+    let used = clauses([
+        Some(say::fleet_used(fleet.replica_hours, fleet.mean_replicas, most)),
+        fleet.peak_memory.map(|it| say::memory_peaked(percent(it))),
+    ]);
+    let needed = fleet.needed.map(|needed| {
+        let count = needed.replicas.map_or_else(say::no_fleet, |count| replicas(count.into()));
+        let derated = sheet.scenario.as_ref().and_then(|it| {
+            Some(say::by_derating(replicas(it.replicas_needed.value? as u64), exact_percent(it.derate)))
+        });
+        clauses([Some(say::needs(needed.tasks_per_s, count, exact_percent(needed.require))), derated])
+    });
+    Block::lines([(label::fleet(), Some(used)), (label::demand(), needed)])
+}
+
+pub fn replay(replay: &Replay) -> Document {
+    let syncs = replay.decisions.iter().map(|it| {
+        let differs = it.recorded.filter(|&recorded| recorded != it.to).map(say::recorded);
+        Block::Line(
+            plain(format!("{:.0}s: {} → {}", it.t, it.from, it.to)),
+            clauses([Some(it.why.clone()), differs]),
+        )
+    });
+    Document::new([
+        vec![Block::Line(
+            say::replayed(),
+            say::syncs_differ(replay.decisions.len(), replay.mismatches.len()),
+        )],
+        syncs.collect(),
+    ])
+}
+
+pub fn checked(checked: &Checked) -> Document {
+    let [faults, warnings] = [Severity::Fault, Severity::Warning].map(|severity| {
+        let own = checked.findings.iter().filter(|it| it.severity == severity);
+        own.map(|it| {
+            Block::Item(label::colon(
+                &it.place,
+                words::sentences([it.message.clone(), plain(format!("[{}]", it.code))]),
+            ))
+        })
+        .collect::<Vec<_>>()
+    });
+    let counts =
+        Block::Line(say::checked(), say::check_counts(checked.autoscalers, faults.len(), warnings.len()));
+    Document::new([vec![counts], headed(say::faults(), faults), headed(say::warnings(), warnings)])
+}
