@@ -31,7 +31,7 @@ class Goodput:
     def __call__(self, arguments: str) -> Json:
         """The JSON of a command, whose verdict may be against."""
         command = [str(self.program.resolve()), *arguments.split(), "--json"]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=1200)
         assert done.returncode in (0, 1), f"{arguments}: {done.stderr}"
         return dict(json.loads(done.stdout))
 

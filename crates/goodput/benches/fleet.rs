@@ -24,7 +24,12 @@ fn main() {
     };
     let requests: Vec<_> = trace.rows.iter().map(request).collect();
     for router in [Router::Random, Router::RoundRobin, Router::LeastOutstanding] {
-        let fleet = Fleet { profile: fitted.replica, platform: Platform { router, ..Platform::USUAL }, replicas: REPLICAS, autoscaler: None };
+        let fleet = Fleet {
+            profile: fitted.replica,
+            platform: Platform { router, ..Platform::USUAL },
+            replicas: REPLICAS,
+            autoscaler: None,
+        };
         let time = |seed: usize| {
             let (began, mut fates) = (Instant::now(), Fates::<false>::new(requests.len()));
             fleet.play(&requests, [Nanos::ZERO, trace.length()], seed as u64, &mut fates);
@@ -34,6 +39,10 @@ fn main() {
         let mut times: Vec<_> = (0..ROUNDS).map(time).collect();
         times.sort();
         let median = times[ROUNDS / 2];
-        println!("{router:?}: {} requests in {median:.1?}, {:.0} times real time", requests.len(), trace.length().secs() / median.as_secs_f64());
+        println!(
+            "{router:?}: {} requests in {median:.1?}, {:.0} times real time",
+            requests.len(),
+            trace.length().secs() / median.as_secs_f64()
+        );
     }
 }
