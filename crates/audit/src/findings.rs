@@ -1,5 +1,6 @@
 //! Doubts about a measurement. Each says what is doubtful, and what to do about it.
 
+mod shards;
 mod workload;
 
 use ledger::{
@@ -133,10 +134,16 @@ impl Search<'_> {
         let (Self { closing, bridge, .. }, Some(manifest)) = (&*self, &self.sheet.manifest) else { return };
         let (closing, cancelled) = (*closing, bridge.ended(Outcome::Cancelled));
         let open = cancelled + bridge.ended(Outcome::Unfinished);
-        self.add_if(manifest.server.simulated, finding::simulated);
+        self.add_if(
+            manifest.server.simulated,
+            if manifest.simulation.is_some() { finding::simulated_fleet } else { finding::simulated },
+        );
+        self.found.extend(shards::find(manifest, closing));
         self.found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Beyond::finding(&it.beyond)));
         let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Complete) => None,
+            // The shards' own findings say why.
+            _ if manifest.merged.is_some() => None,
             Some(StopReason::Interrupted) => Some(phrase::was_interrupted()),
             Some(StopReason::Refused) => Some(phrase::was_refused()),
             Some(StopReason::ClientError) => Some(phrase::client_gave_out()),
@@ -145,9 +152,13 @@ impl Search<'_> {
             }
             None => Some(phrase::was_killed()),
         };
+        let is_explained = self
+            .found
+            .iter()
+            .any(|it| matches!(it.code, "late_shard" | "restarted_shard" | "unfinished_shard"));
         match cause {
             Some(cause) => self.found.push(finding::interrupted(cause, words::tasks(open))),
-            None => self.add_if(cancelled > 0, || finding::cut_off(words::tasks(cancelled))),
+            None => self.add_if(cancelled > 0 && !is_explained, || finding::cut_off(words::tasks(cancelled))),
         }
         self.found.extend(closing.torn_line.map(finding::torn_ledger));
     }
@@ -200,7 +211,7 @@ impl Search<'_> {
 
     fn the_client(&mut self) {
         let (Some(client), Some(manifest)) = (&self.sheet.client, &self.sheet.manifest) else { return };
-        let (idle_share, steps) = (self.signs.idle_share, self.closing.clock_steps);
+        let (idle_share, steps) = (self.signs.idle_share, self.closing.clock_steps.len() as u64);
         self.add_if(client.limited, || {
             finding::client_limited(clauses([
                 (client.doubtful_misses > 0)
@@ -216,7 +227,7 @@ impl Search<'_> {
             self.found.push(finding::coalesced_reads(percent(share)));
         }
         self.found.extend(manifest.target.proxy.as_ref().map(finding::through_proxy));
-        self.add_if(steps > 0, || finding::clock_step(words::steps(steps.into())));
+        self.add_if(steps > 0, || finding::clock_step(words::steps(steps)));
         self.add_if(manifest.client.timestamps == Stamps::Read, finding::read_timestamps);
         self.add_if(client.resent > 0, || finding::stale_connections(words::requests(client.resent)));
         let waits = client.slot_wait_ms;

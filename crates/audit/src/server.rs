@@ -83,6 +83,8 @@ impl Worksheet {
         let tracks = metrics.sources.iter().map(|source| Track::new(source, slots)).collect();
         let sources = Sources { tracks, window, origin: self.origin() };
         let evidence = self.latency_ms.evidence.max(Evidence::Reported);
+        let is_one_shard =
+            self.manifest.as_ref().and_then(|it| it.shard).is_some_and(|shard| shard.count > 1);
         let had: BTreeSet<_> =
             Series::ALL.into_iter().filter(|&series| sources.having(series).next().is_some()).collect();
         let of_kind =
@@ -97,7 +99,7 @@ impl Worksheet {
             sources: sources.tracks.iter().map(|track| track.report(window, sources.origin)).collect(),
             counters: of_kind(&[Kind::Counter]).map(|series| (series, sources.increase(series))).collect(),
             histograms: of_kind(&[Kind::Histogram]).map(|series| (series, sources.spread(series))).collect(),
-            counts: counts::check(&sources, ours),
+            counts: if is_one_shard { Vec::new() } else { counts::check(&sources, ours) },
             limit: Limit::find(self, &sources, &ttft_ms),
             notes: software.into_iter().filter_map(say::trap).collect(),
             ttft_ms,

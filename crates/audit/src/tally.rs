@@ -251,7 +251,7 @@ impl Audit {
             Some(StopReason::Complete) => State::Complete,
             _ => State::Interrupted,
         };
-        let pattern = (self.manifest.as_ref().map(|manifest| manifest.load.pattern))
+        let pattern = (self.manifest.as_ref().map(Manifest::own_pattern))
             .or(self.log.as_ref().and_then(|log| log.pattern));
         let (configuration, redeclared) = self.configuration();
         let concurrency = match pattern {

@@ -78,6 +78,8 @@ impl Window {
         match self {
             Self::Span if task.phase == Phase::Measured => Place::Entered,
             Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => Place::CarriedIn,
+            // A merged run's own window may reach into the cool-down of its earliest shard.
+            Self::Fixed { is_own: true, .. } if task.phase == Phase::Cooldown => Place::Outside,
             Self::Fixed { start, end, .. }
                 if task.phase != Phase::Warmup && (start..end).contains(&task.due) =>
             {

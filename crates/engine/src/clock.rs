@@ -8,8 +8,8 @@ use ledger::Nanos;
 pub(crate) struct Clock(Instant);
 
 impl Clock {
-    pub fn start() -> Self {
-        Self(Instant::now())
+    pub fn since(origin: Instant) -> Self {
+        Self(origin)
     }
 
     pub fn now(self) -> Nanos {

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ledger::{Api, Ending, LedgerWriter, MetricsWriter, Nanos, Overload, Pattern, Record, StopReason};
+use ledger::{Api, Ending, Join, LedgerWriter, MetricsWriter, Nanos, Overload, Pattern, Record, StopReason};
 use wire::Secrets;
-use workload::{Schedule, Tokenizer};
+use workload::Tokenizer;
 
 use crate::clock::Clock;
 use crate::feeder::Feeder;
@@ -22,6 +22,11 @@ use crate::{Exporter, Observer, Peer, Progress, Receiving, RetryPolicy, Scraper,
 const TICK: Duration = Duration::from_millis(100);
 /// Time for the workers' threads to start before the first task is due.
 const HEAD_START: Nanos = Nanos::from_millis(10);
+
+/// Requests and connections are made ready this long before a set time, and no sooner, lest the server close them.
+const LEAD: Nanos = Nanos::from_secs(2);
+/// A shard that joins late still sends what fell due within this time. More would be a burst that no one asked for.
+const GRACE: Nanos = Nanos::from_secs(1);
 
 pub struct Settings {
     /// One for each replica.
@@ -71,9 +76,13 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// The run's origin is now.
-    pub fn start(settings: Settings, ledger: LedgerWriter, observer: Observer) -> std::io::Result<Self> {
-        let (settings, clock, progress) = (Arc::new(settings), Clock::start(), Arc::default());
+    pub fn start(
+        settings: Settings,
+        origin: Instant,
+        ledger: LedgerWriter,
+        observer: Observer,
+    ) -> std::io::Result<Self> {
+        let (settings, clock, progress) = (Arc::new(settings), Clock::since(origin), Arc::default());
         let (entries, inbox) = mpsc::channel();
         let recorder =
             Recorder { ledger, settings: settings.clone(), progress: Arc::clone(&progress), observer };
@@ -138,7 +147,18 @@ impl Engine {
 
     fn drive(&mut self, stage: &Stage, watcher: Watcher, show: Show) -> Result<(), Halt> {
         let _ = self.entries.send(Entry::Stage(stage.script.clone()));
-        let feeder = Feeder::new(&stage.script, stage.course.most_tasks(), depth(stage.pattern));
+        while let Some(left) =
+            stage.start_at.map(|at| at - LEAD - self.clock.now()).filter(|&left| left > Nanos::ZERO)
+        {
+            if self.settings.is_interrupted() {
+                return Err(Halt::Interrupted);
+            }
+            thread::sleep(TICK.min(Duration::from_secs_f64(left.secs())));
+        }
+        // A schedule that is wholly past is played from now.
+        let planned = stage.start_at.filter(|&at| at + stage.length() >= self.clock.now());
+        let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
+        let feeder = Feeder::new(&stage.script, missed..stage.course.most_tasks(), depth(stage.pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
@@ -148,11 +168,16 @@ impl Engine {
                 .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
 
-        let arrivals = stage.schedule.as_ref().map(Schedule::arrivals);
-        let begin = self.clock.now() + HEAD_START;
+        let ready = self.clock.now() + HEAD_START;
+        let begin = planned.unwrap_or(ready);
+        let join = Join { zero_ns: begin, at_ns: ready.max(begin) };
+        if stage.is_shared {
+            let _ = self.entries.send(Entry::Record(Record::Join(join)));
+        }
+        let pacer = Pacer::new(stage.pattern, stage.arrivals(), stage.course, self.workers.len(), begin);
         let shared = Shared {
             stage,
-            pacer: Mutex::new(Pacer::new(stage.pattern, arrivals, stage.course, self.workers.len(), begin)),
+            pacer: Mutex::new(pacer.joining(join.at_ns, missed)),
             feeder: &feeder,
             feeder_thread: OnceLock::new(),
             watcher: Mutex::new(watcher),
@@ -200,9 +225,12 @@ impl From<std::io::Error> for Halt {
 
 /// The cause and the fix, for an error of the client's own.
 pub fn exhaustion(error: &std::io::Error) -> String {
+    let fix = match error.kind() {
+        std::io::ErrorKind::AddrNotAvailable => "Widen its range of ports (net.ipv4.ip_local_port_range)",
+        _ => "Raise its limit on open files (ulimit -n)",
+    };
     format!(
-        "this machine, not the server, ran out of resources ({error}). \
-         Raise its limit on open files (ulimit -n), or lower the load, as with --max-in-flight"
+        "this machine, not the server, ran out of resources ({error}). {fix}, or lower the load, as with --max-in-flight"
     )
 }
 

@@ -31,15 +31,16 @@ pub(crate) struct Feeder<'a> {
 }
 
 impl<'a> Feeder<'a> {
-    pub fn new(script: &'a Script, tasks: u64, depth: usize) -> Self {
-        Self { script, tasks, depth, shelf: Mutex::default() }
+    pub fn new(script: &'a Script, tasks: std::ops::Range<u64>, depth: usize) -> Self {
+        let shelf = Mutex::new(Shelf { first: tasks.start, ..Shelf::default() });
+        Self { script, tasks: tasks.end, depth, shelf }
     }
 
     /// Makes one more request, if there is room. Only one thread calls this.
     pub fn make_one(&self) -> bool {
         let answered = self.shelf().answered.pop_front();
         if let Some((conversation, answer)) = answered {
-            let index = conversation.index;
+            let index = conversation.index / u64::from(self.script.shard.count);
             let prepared = self.script.follow(*conversation, answer.map(|text| text.answer()));
             self.shelf().next_turns.insert(index, prepared);
             return true;

@@ -42,6 +42,8 @@ pub(crate) enum Action {
     Due(Ticket),
     /// The task has had a slot since this time. The worker that is told so sends it.
     Go(Ticket, Nanos),
+    /// It fell due before its shard joined, and is never sent.
+    Miss(Ticket),
 }
 
 /// What the user of a task that has ended does next.
@@ -64,6 +66,10 @@ enum Source {
 pub(crate) struct Pacer {
     course: Course,
     begin: Nanos,
+    /// A closed loop fills its slots then.
+    joined: Nanos,
+    /// The first arrivals, which came too long before that.
+    missed: u64,
     source: Source,
     issued: u64,
     start: Option<Nanos>,
@@ -100,6 +106,8 @@ impl Pacer {
         Self {
             course,
             begin,
+            joined: begin,
+            missed: 0,
             source,
             issued: 0,
             start: None,
@@ -110,10 +118,15 @@ impl Pacer {
         }
     }
 
+    /// For a shard that takes up a schedule which has already begun.
+    pub fn joining(self, joined: Nanos, missed: u64) -> Self {
+        Self { joined, missed, ..self }
+    }
+
     /// When this worker should next call [`Self::advance`].
     pub fn wake_at(&self, worker: usize, now: Nanos) -> Nanos {
         let arrival = match &self.source {
-            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some((self.issued, self.begin)),
+            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some((self.issued, self.joined)),
             Source::Open(_, upcoming) => {
                 let workers = upcoming.len() as u64;
                 let ahead = (worker as u64 + workers - self.issued % workers) % workers;
@@ -171,7 +184,7 @@ impl Pacer {
 
     pub fn is_over(&self, now: Nanos) -> bool {
         let next_due = match &self.source {
-            Source::Closed(unfilled) if unfilled.iter().any(|&slots| slots > 0) => self.begin,
+            Source::Closed(unfilled) if unfilled.iter().any(|&slots| slots > 0) => self.joined,
             Source::Closed(_) => now,
             Source::Open(_, upcoming) => upcoming[0],
         };
@@ -191,7 +204,7 @@ impl Pacer {
 
     fn next_due(&self, worker: usize) -> Option<Nanos> {
         match &self.source {
-            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some(self.begin),
+            Source::Closed(unfilled) => (unfilled[worker] > 0).then_some(self.joined),
             Source::Open(_, upcoming) => upcoming.front().copied(),
         }
     }
@@ -224,8 +237,11 @@ impl Pacer {
             _ => Phase::Warmup,
         };
         let ticket = Ticket { index, turn, phase, due };
-        self.followed += u64::from(phase != Phase::Cooldown);
         actions.push(Action::Due(ticket));
+        if index < self.missed {
+            return actions.push(Action::Miss(ticket));
+        }
+        self.followed += u64::from(phase != Phase::Cooldown);
         if self.free_slots > 0 {
             self.free_slots -= 1;
             actions.push(Action::Go(ticket, due));

@@ -1,6 +1,6 @@
 //! The requests of one stage, and what the ledger says of them. No timed thread calls this.
 
-use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record};
+use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard};
 use wire::{Ask, Prompt, Request, RequestTemplate};
 use workload::{Conversation, Traffic, Verdict, text_of};
 
@@ -14,6 +14,8 @@ pub struct Script {
     label: String,
     save_text: bool,
     has_turns: bool,
+    /// A ticket counts the shard's own conversations. The workload and the ledger count the run's.
+    pub(crate) shard: Shard,
 }
 
 /// A task's request, ready to be written.
@@ -46,20 +48,26 @@ impl Script {
         run_id: &str,
         label: &str,
         save_text: bool,
+        shard: Shard,
     ) -> Self {
         let has_turns = traffic.has_turns();
-        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns }
+        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns, shard }
     }
 
-    pub(crate) fn task_id(&self, index: u64, turn: u32) -> String {
+    pub(crate) fn task_id(&self, own: u64, turn: u32) -> String {
+        self.name(self.shard.in_run(own), turn)
+    }
+
+    fn name(&self, index: u64, turn: u32) -> String {
         let label = &self.label;
         if turn == 0 { format!("{label}{index}") } else { format!("{label}{index}.{}", turn + 1) }
     }
 
     pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
+        let index = self.shard.in_run(index);
         let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
         Record::Due {
-            task: self.task_id(index, turn),
+            task: self.name(index, turn),
             phase,
             due_ns: due,
             target_input_tokens: input,
@@ -76,8 +84,8 @@ impl Script {
         (index % self.templates.len() as u64) as usize
     }
 
-    pub(crate) fn open(&self, index: u64) -> Prepared {
-        self.prepare(self.traffic.open(index))
+    pub(crate) fn open(&self, own: u64) -> Prepared {
+        self.prepare(self.traffic.open(self.shard.in_run(own)))
     }
 
     pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> Prepared {
@@ -85,8 +93,8 @@ impl Script {
         self.prepare(conversation)
     }
 
-    pub(crate) fn grade(&self, index: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        self.traffic.grade(index, &self.task_id(index, 0), answer, is_cancelled)
+    pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
+        self.traffic.grade(self.shard.in_run(own), &self.task_id(own, 0), answer, is_cancelled)
     }
 
     fn prepare(&self, conversation: Conversation) -> Prepared {
@@ -103,7 +111,7 @@ impl Script {
         };
         Prepared {
             replica: self.replica(index),
-            request: template.request(&format!("{}-{}", self.run_id, self.task_id(index, turn as u32)), &ask),
+            request: template.request(&format!("{}-{}", self.run_id, self.name(index, turn as u32)), &ask),
             target_output,
             input_tokens,
             prompt: self.save_text.then(|| text.into_owned()),

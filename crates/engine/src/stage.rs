@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::Thread;
 
-use ledger::{Ending, Nanos, Pattern};
-use workload::Schedule;
+use ledger::{Ending, Nanos, Pattern, Shard, Warmup};
+use workload::{Arrivals, Schedule};
 
 use crate::feeder::Feeder;
 use crate::pacer::{Pacer, Ticket};
@@ -14,15 +14,42 @@ use crate::{Course, Halt, Script};
 
 pub struct Stage {
     pub script: Arc<Script>,
-    /// An open loop's rate is the highest that it will reach.
+    /// This and the course's counts are its shard's own. An open loop's rate is the highest that it will reach.
     pub pattern: Pattern,
     /// Of an open loop.
     pub schedule: Option<Schedule>,
     pub course: Course,
     pub timeout: Nanos,
+    /// The zero of its schedule on the run's clock, if that is not as soon as may be.
+    pub start_at: Option<Nanos>,
+    /// Other machines keep the same schedule, so the ledger says where it lies.
+    pub is_shared: bool,
 }
 
 impl Stage {
+    /// Those of its shard.
+    pub(crate) fn arrivals(&self) -> Option<Arrivals> {
+        let Shard { index, count } = self.script.shard;
+        Some(Box::new(self.schedule.as_ref()?.arrivals().skip(index as usize).step_by(count as usize)))
+    }
+
+    pub(crate) fn due_before(&self, offset: Nanos) -> u64 {
+        self.own_arrivals().take_while(|&due| due < offset).count() as u64
+    }
+
+    /// For how long its tasks fall due, as far as that is known beforehand.
+    pub(crate) fn length(&self) -> Nanos {
+        match self.course {
+            Course::Window { warmup: Warmup::Duration(warmup), length, .. } => warmup + length,
+            Course::Count(_) => self.own_arrivals().last().unwrap_or_default(),
+            _ => Nanos::ZERO,
+        }
+    }
+
+    fn own_arrivals(&self) -> impl Iterator<Item = Nanos> {
+        self.arrivals().into_iter().flatten().take(self.course.most_tasks() as usize)
+    }
+
     pub(crate) fn task_id(&self, ticket: Ticket) -> String {
         self.script.task_id(ticket.index, ticket.turn)
     }

@@ -99,7 +99,9 @@ impl Fitted {
         });
         let held_out: Vec<_> = held_out.collect();
         let replica = profiles.pop().expect("there is a fit of everything");
-        let (measured, median_error) = (Range::of(&all), Medians::of(&held_out));
+        let (mut measured, median_error) = (Range::of(&all), Medians::of(&held_out));
+        // A request that was preempted looks from outside as if it were still held.
+        measured.held_tokens = measured.held_tokens.min(replica.kv_tokens.map_or(u64::MAX, u64::from));
         let unseen = [("--slots", replica.slots), ("--kv-tokens", replica.kv_tokens)]
             .into_iter()
             .filter(|(_, limit)| limit.is_none());
@@ -208,7 +210,9 @@ fn learn(runs: &[Recording], known: Known) -> Profile {
     } else {
         [Scheduler::Chunked, Scheduler::Interrupting]
     };
-    let schedulers = known.scheduler.map_or(usual.into(), |given| vec![given]);
+    // Only a server that chunks its prefill has a budget.
+    let implied = known.token_budget.filter(|_| !known.is_jetstream).map(|_| Scheduler::Chunked);
+    let schedulers = known.scheduler.or(implied).map_or(usual.into(), |given| vec![given]);
     let loss = |profile: &Profile| runs.iter().map(|run| run.loss(profile)).sum::<f64>() / runs.len() as f64;
     let spaces: Vec<_> =
         schedulers.into_iter().flat_map(|scheduler| Genes::all(runs, known, scheduler)).collect();
@@ -219,11 +223,10 @@ fn learn(runs: &[Recording], known: Known) -> Profile {
         });
     let mut profile = spaces[place].profile(&best);
     // A limit is kept only if the runs show it.
-    let removals: [(bool, fn(&mut Profile)); 2] = [
-        (known.kv_tokens.is_none(), |it| it.kv_tokens = None),
-        (known.slots.is_none(), |it| it.slots = None),
-    ];
-    for (_, remove) in removals.into_iter().filter(|(is_learnt, _)| *is_learnt) {
+    let removals: [fn(&mut Profile); 2] = [|it| it.kv_tokens = None, |it| it.slots = None];
+    for (remove, _) in
+        removals.into_iter().zip([known.kv_tokens, known.slots]).filter(|(_, given)| given.is_none())
+    {
         let mut without = profile;
         remove(&mut without);
         profile = if loss(&without) <= loss(&profile) * 1.15 { without } else { profile };

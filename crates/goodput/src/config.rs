@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
@@ -76,8 +78,14 @@ pub fn expand(cli: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsStrin
 }
 
 fn read(path: &Path) -> Result<BTreeMap<String, Value>, String> {
-    let bytes =
-        std::fs::read(path).map_err(|error| format!("{error}. Give --config the path of a TOML file"))?;
+    const LARGEST: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("{error}. Give --config the path of a TOML file"))?;
+    if bytes.len() as u64 > LARGEST {
+        return Err("it holds more than 16 MiB. Give --config the path of a TOML file".into());
+    }
     let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8, as TOML must be. Save it as UTF-8")?;
     // The parser's own message quotes the line, which may hold a key.
     toml::from_str(&text).map_err(|error| {

@@ -58,6 +58,12 @@ pub fn json(figures: &impl Serialize) -> String {
     serde_json::to_string_pretty(figures).expect("a report has only string keys") + "\n"
 }
 
+/// Nothing is folded over lines, where it would be hard to read and to search for.
+pub fn yaml(documents: &[serde_json::Value]) -> String {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_multiple_with_options(documents, options).expect("it has only string keys")
+}
+
 /// A reader that has gone away, as `head` does, is no error.
 pub fn result(text: &str) -> Result<(), Failure> {
     let mut stdout = io::stdout().lock();

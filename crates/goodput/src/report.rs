@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use audit::{Keep, RequireVerdict, Screen};
+use audit::{Keep, Screen};
 use ledger::Study;
 use render::Context;
 
@@ -90,5 +90,5 @@ pub fn execute(
     )?;
     tables.write(context, &sheet)?;
     format.print(&sheet, render::worksheet)?;
-    Ok(exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)))
+    Ok(exit::required(&sheet))
 }

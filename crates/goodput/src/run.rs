@@ -13,6 +13,7 @@ mod progress;
 mod refusal;
 mod session;
 mod setup;
+mod shard;
 mod software;
 mod survey;
 mod work;
@@ -21,16 +22,19 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use audit::{RequireVerdict, Watch, Worksheet};
+use audit::{Watch, Worksheet};
 use engine::{Engine, Halt, Observer};
-use ledger::{MetricsWriter, RunFolder, StopReason};
+use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
 
 pub use self::args::{Args, WorkArgs};
 use self::progress::Display;
 pub use self::progress::{announce, describe};
 use self::session::Session;
 pub use self::setup::{Plan, Setup, Variation, client};
+use self::shard::ShardArgs;
+pub use self::shard::check_for_job;
 pub use self::work::{Sending, Work};
 use crate::exit::{self, Failure, INTERRUPTED, interrupt_flag};
 use crate::{output, sheet};
@@ -45,23 +49,23 @@ use crate::{output, sheet};
   goodput run --url http://localhost:8000 --quality tasks.jsonl --grader contains")]
 pub struct Command {
     #[command(flatten)]
-    args: Args,
+    pub args: Args,
+    #[command(flatten)]
+    sharding: ShardArgs,
 }
 
-pub fn execute(Command { args }: &Command) -> Result<ExitCode, Failure> {
-    if let Some(axis) = args.work.listed().first() {
-        return Err(Failure::usage(format!(
-            "--{} is a list, and a run takes one value. Use `goodput sweep`",
-            axis.key().replace('_', "-")
-        )));
-    }
+pub fn execute(Command { args, sharding }: &Command) -> Result<ExitCode, Failure> {
+    check_single(&args.work).and_then(|()| sharding.check(&args.work)).map_err(Failure::usage)?;
     let variation = Variation::of(&args.work);
     if args.work.workload.dry_run {
         return dry::execute(args, &[(None, variation)]);
     }
-    let out = variation.folder(args.record.out.as_ref());
+    let mut out = variation.folder(args.record.out.as_ref());
+    if let Some(shard) = sharding.shard.filter(|_| args.record.out.is_none()) {
+        out.as_mut_os_string().push(format!("-shard-{}", shard.index));
+    }
     RunFolder::check_free(&out)?;
-    let setup = Setup::new(args, &variation)?;
+    let setup = Setup::new(args, &variation, *sharding)?;
     let plan = setup.plan(&variation)?;
     announce(&plan, &setup);
     let sheet = perform(&setup, plan, &out, interrupt_flag(), false)?;
@@ -70,7 +74,16 @@ pub fn execute(Command { args }: &Command) -> Result<ExitCode, Failure> {
     output::saved(&out);
     Ok(match sheet.run.stop {
         Some(StopReason::Interrupted) => ExitCode::from(INTERRUPTED),
-        _ => exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)),
+        _ => exit::required(&sheet),
+    })
+}
+
+fn check_single(args: &WorkArgs) -> Result<(), String> {
+    args.listed().first().map_or(Ok(()), |axis| {
+        Err(format!(
+            "--{} is a list, and a run takes one value. Use `goodput sweep`",
+            axis.key().replace('_', "-")
+        ))
     })
 }
 
@@ -84,7 +97,14 @@ pub fn perform(
 ) -> Result<Worksheet, Failure> {
     let Plan { mut manifest, sending, body, mut settings } = plan;
     settings.interrupt = interrupt;
-    manifest.started_at = format!("{:.3}", jiff::Timestamp::now());
+    // The origin is the very millisecond that the manifest names, by which shards are aligned.
+    let (now, wall) = (Instant::now(), jiff::Timestamp::now());
+    let origin = now - Duration::from_nanos(wall.subsec_nanosecond().unsigned_abs() as u64 % 1_000_000);
+    manifest.started_at = format!("{wall:.3}");
+    let start_at = setup
+        .sharding
+        .start_at
+        .map(|at| Nanos(at.as_nanosecond() as i64 - wall.as_millisecond() * 1_000_000));
     let (folder, ledger) = RunFolder::create(out, &manifest)?;
     let watch = stops_overload.then(|| Arc::new(Mutex::new(Watch::new(&manifest))));
     let (seen, live) = (watch.clone(), setup.export.as_ref().map(|export| export.follow(&manifest)));
@@ -95,13 +115,14 @@ pub fn perform(
         live.iter().filter_map(|live| live.lock().ok()).for_each(|mut live| live.see(record));
     });
     let exhausted = |error| Failure::unmeasured(engine::exhaustion(&error));
-    let engine = Engine::start(settings, ledger, observer).map_err(exhausted)?;
+    let engine = Engine::start(settings, origin, ledger, observer).map_err(exhausted)?;
     let (exporters, every) = (&setup.exporters, setup.args.metrics.scrape_interval);
     let urls = exporters.iter().map(|exporter| exporter.url.clone());
     let writer = (!exporters.is_empty()).then(|| MetricsWriter::create(out, urls, every)).transpose()?;
     let scraper =
         writer.map(|writer| engine.scrape(exporters, every, writer)).transpose().map_err(exhausted)?;
-    let (servers, record, display) = (&setup.servers, &setup.args.record, Display::new(manifest.load.stop));
+    let (servers, record, display) =
+        (&setup.servers, &setup.args.record, Display::new(manifest.load.stop, setup.sharding.own()));
     let mut session = Session {
         engine,
         display,
@@ -112,9 +133,12 @@ pub fn perform(
         body,
         save_text: record.save_text,
         watch,
+        start_at,
     };
     let halt = session.send_load(&folder).err();
-    let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason))?;
+    let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason)).map_err(|error| {
+        Failure::unmeasured(format!("this machine, not the server, stopped the run: {error}. `goodput report {}` reads the ledger so far", out.display()))
+    })?;
 
     let sheet = sheet::save(out, &sheet::requiring(record.require), record.format)?;
     match halt {

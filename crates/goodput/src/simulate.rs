@@ -227,5 +227,7 @@ fn manifest(
         slo: args.slo.clone(),
         client: run::client(1, Stamps::Virtual),
         simulation: Some(simulation),
+        shard: None,
+        merged: None,
     })
 }

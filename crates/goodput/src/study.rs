@@ -62,7 +62,7 @@ impl<'a> Driver<'a> {
         if earlier.is_none() {
             RunFolder::check_free(&folder)?;
         }
-        let setup = Setup::new(args, &vary(&base, axis, loads[0]))?;
+        let setup = Setup::new(args, &vary(&base, axis, loads[0]), Default::default())?;
         loads.iter().try_for_each(|&load| setup.plan(&vary(&base, axis, load)).map(drop))?;
         setup.check_rows(&vary(&base, axis, loads[0]))?;
         let settings = settings(args, &setup.plan(&vary(&base, axis, 1.0))?.manifest, &design);

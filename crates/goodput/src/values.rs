@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use audit::{Demand, Rent};
+use jiff::Timestamp;
 use ledger::{Bursts, Nanos, Step, Warmup};
 use workload::Spread;
 
@@ -100,10 +101,20 @@ pub fn warmup(text: &str) -> Result<Warmup, String> {
     }
 }
 
+/// With its zone, or in Unix seconds. A month's wait is a slip of the year or the unit.
+pub fn instant(text: &str) -> Result<Timestamp, String> {
+    const ADVICE: &str = "give a time with its zone, as in 2030-01-31T09:00:00Z, or in Unix seconds";
+    let unix = within(text.trim().trim_start_matches('@'), 1e9..=4e9)
+        .map(|seconds| Timestamp::from_microsecond((seconds * 1e6).round() as i64));
+    let at = unix.unwrap_or_else(|| text.trim().parse()).map_err(|_| ADVICE)?;
+    let is_near = at.as_second() > 0 && at.duration_since(Timestamp::now()).as_hours() < 31 * 24;
+    is_near.then_some(at).ok_or_else(|| "give a time within the next month".into())
+}
+
 /// It goes into a header and a folder's name.
 pub fn run_id(text: &str) -> Result<String, String> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    (is_plain && (1..=48).contains(&text.len()))
+    (is_plain && !text.bytes().all(|byte| byte == b'.') && (1..=48).contains(&text.len()))
         .then(|| text.to_owned())
         .ok_or_else(|| "use 1 to 48 letters, digits, dots, dashes and underscores".into())
 }

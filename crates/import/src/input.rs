@@ -14,11 +14,10 @@ use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 use words::{Finding, finding};
 
+use crate::limits::{Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKED, most_unpacked};
 use crate::{Error, Result};
 
 const CHUNK: usize = 1 << 16;
-/// What is read whole must fit in memory, whatever a small compressed file unpacks to.
-const LARGEST_WHOLE: u64 = 4 << 30;
 
 pub fn encoding_named(name: &str) -> std::result::Result<&'static Encoding, String> {
     let label = match &*name.to_ascii_lowercase() {
@@ -100,7 +99,12 @@ impl Input {
         Error::new(self.path.display(), problem)
     }
 
-    pub fn unreadable(&self, cause: impl Display) -> Error {
+    pub fn unreadable(&self, cause: io::Error) -> Error {
+        match cause.kind() {
+            io::ErrorKind::FileTooLarge => return self.error(cause),
+            io::ErrorKind::OutOfMemory => return self.error("it does not fit in memory. Split it"),
+            _ => {}
+        }
         self.error(format!("cannot be read ({cause}). Check that it is whole, or copy it again"))
     }
 
@@ -189,7 +193,17 @@ impl Input {
     }
 
     fn unpacked(&self) -> Result<Box<dyn Read + Send>> {
-        Ok(if self.is_gzip { Box::new(MultiGzDecoder::new(self.stored()?)) } else { self.stored()? })
+        if !self.is_gzip {
+            return self.stored();
+        }
+        let source = MultiGzDecoder::new(self.stored()?);
+        Ok(Box::new(Capped { source, left: most_unpacked(self.size()), message: TOO_PACKED }))
+    }
+
+    /// As it is stored.
+    pub fn size(&self) -> u64 {
+        let on_disk = || self.path.metadata().map_or(0, |file| file.len());
+        self.held.as_ref().map_or_else(on_disk, |held| held.len() as u64)
     }
 
     fn first(&self, most: u64, source: impl Read) -> Result<Vec<u8>> {
@@ -199,13 +213,10 @@ impl Input {
     }
 
     fn whole(&self, source: impl Read) -> Result<Vec<u8>> {
-        Some(self.first(LARGEST_WHOLE + 1, source)?)
-            .filter(|bytes| bytes.len() as u64 <= LARGEST_WHOLE)
-            .ok_or_else(|| {
-                self.error(
-                    "it holds more than 4 GiB. Split it, or save it as CSV, which is read a row at a time",
-                )
-            })
+        if self.size() > LARGEST_WHOLE {
+            return Err(self.error(TOO_LARGE));
+        }
+        self.first(u64::MAX, Capped { source, left: LARGEST_WHOLE, message: TOO_LARGE })
     }
 }
 

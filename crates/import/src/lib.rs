@@ -9,6 +9,7 @@ mod dataset;
 mod dates;
 mod input;
 mod json;
+mod limits;
 mod manifests;
 mod number;
 mod power;

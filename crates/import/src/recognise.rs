@@ -1,7 +1,7 @@
 //! Which kind of log a file or a folder holds.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use crate::input::{Input, Kind};
 use crate::tools::{aiperf, guidellm, inference_perf, llmperf, printed, server_log, vllm};
-use crate::{Error, Imported, Reader, Result, json, requests};
+use crate::{Error, Imported, Reader, Result, json, limits, requests};
 
 type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 
@@ -132,7 +132,7 @@ fn first_keys(input: &Input) -> Result<BTreeMap<String, IgnoredAny>> {
         let text = json::mended(text.trim_start().trim_start_matches('['));
         BTreeMap::deserialize(&mut serde_json::Deserializer::from_str(&text)).ok()
     };
-    let first_line = BufReader::new(input.text()?).lines().next().and_then(std::result::Result::ok);
+    let first_line = limits::lines(input.text()?).next().and_then(std::result::Result::ok);
     match first_line.as_deref().and_then(keys) {
         Some(keys) => Ok(keys),
         None => Ok(keys(&input.whole_text()?).unwrap_or_default()),

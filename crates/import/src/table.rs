@@ -4,6 +4,7 @@ mod cells;
 mod delimited;
 mod formats;
 mod header;
+mod workbook;
 
 use std::collections::VecDeque;
 use std::fmt::Display;

@@ -96,6 +96,7 @@ impl Manifest {
         all.set("skipped_beyond", workload.skipped_beyond);
         all.set("tokenizer", Some(workload.tokenizer.as_deref().unwrap_or("the server's")));
         all.set("arrivals", Some(load.arrivals()));
+        all.set("shard", self.shard.filter(|shard| shard.count > 1));
         all.set("retries", Some(load.retries));
         all.set("timeout", Some(load.timeout_ns));
         all.set("load_generator", Some(format!("{} {}", client.tool, client.version)));

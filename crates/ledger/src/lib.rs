@@ -6,10 +6,12 @@ mod configuration;
 mod inputs;
 mod log;
 mod manifest;
+mod merge;
 mod metrics;
 mod quantity;
 mod read;
 mod record;
+mod shard;
 mod simulation;
 mod slo;
 mod study;
@@ -25,6 +27,7 @@ pub use manifest::{
     Api, Arrival, Bursts, Client, Load, Manifest, Pattern, Replay, Server, Stamps, Step, StopRule, Target,
     Warmup,
 };
+pub use merge::merge;
 pub use metrics::{Buckets, Kind, METRICS_FILE, Metrics, MetricsWriter, Reading, Scrape, Series, Source};
 pub use quantity::{Quantity, Stat};
 pub use read::{Closing, StoredRun};
@@ -32,6 +35,7 @@ pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Origin, Outcome, Overload, Phase, Record, Stop, StopReason,
     UpperBound,
 };
+pub use shard::{Join, Merged, Part, Role, Shard};
 pub use simulation::{Beyond, Needed, Simulation};
 pub use slo::{Metric, Slo};
 pub use study::{Axis, Design, Purpose, STUDY_FILE, SearchTerms, Study, StudyRun};
@@ -59,4 +63,6 @@ pub enum Error {
     Damaged { path: PathBuf, line: usize, problem: String },
     #[error("{} has format {found}, and this goodput reads up to format {FORMAT}. Upgrade goodput", path.display())]
     Newer { path: PathBuf, found: u32 },
+    #[error("{}: {problem}", path.display())]
+    Unmergeable { path: PathBuf, problem: String },
 }

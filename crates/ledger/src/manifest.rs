@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Nanos, Simulation, Slo, SourceFile, Workload};
+use crate::{Merged, Nanos, Shard, Simulation, Slo, SourceFile, Workload};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -24,6 +24,11 @@ pub struct Manifest {
     /// Where the run was played on virtual time, and nothing was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulation: Option<Simulation>,
+    /// The part of the load that this ledger holds. All else describes the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged: Option<Merged>,
 }
 
 impl Manifest {
@@ -34,6 +39,17 @@ impl Manifest {
     pub fn expects_cache_hits(&self) -> bool {
         self.load.trace.as_ref().is_some_and(|trace| trace.shares_blocks)
             || self.workload.classes.iter().any(|class| class.prefix.is_some() || class.turns.is_some())
+    }
+
+    /// The load that this ledger holds.
+    pub fn own_pattern(&self) -> Pattern {
+        self.shard.unwrap_or(Shard::WHOLE).load(self.load.pattern)
+    }
+
+    /// Nothing shows that the server bore the whole of the stated load throughout.
+    pub fn may_lack_load(&self) -> bool {
+        self.shard.is_some_and(|shard| shard.count > 1)
+            || self.merged.as_ref().is_some_and(|it| !it.is_whole())
     }
 
     /// The ledger's origin, from the Unix epoch.

@@ -2,16 +2,18 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Attempt, Ending, Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, Task,
+    Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, Task,
 };
 
+/// Above the record of the longest reply that a run takes, with its text.
+const LONGEST_LINE: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// What is known of a run once all its tasks have been read.
@@ -21,7 +23,9 @@ pub struct Closing {
     pub stop: Option<Stop>,
     /// The number of a last line that was only partly written.
     pub torn_line: Option<usize>,
-    pub clock_steps: u32,
+    /// When, and by how much.
+    pub clock_steps: Vec<[Nanos; 2]>,
+    pub join: Option<Join>,
 }
 
 pub struct StoredRun {
@@ -59,6 +63,15 @@ impl StoredRun {
             whole: VecDeque::new(),
             attempts: 0,
         };
+        let shard = run.manifest.shard.or(run
+            .manifest
+            .merged
+            .as_ref()
+            .map(|it| crate::Shard { index: 0, count: it.shards }));
+        if shard.is_some_and(|shard| !shard.is_valid()) {
+            let problem = "its shard is not one of its number of shards".into();
+            return Err(Error::Damaged { path: folder.join(MANIFEST_FILE), line: 1, problem });
+        }
         run.check_header()?;
         while run.start.is_none() && run.advance()? {}
         Ok(run)
@@ -175,7 +188,8 @@ impl StoredRun {
                 self.open_task(&task)?.task.cancelled_at = Some(at_ns);
                 self.close(&task);
             }
-            Record::ClockStep { .. } => self.closing.clock_steps += 1,
+            Record::ClockStep { at_ns, by_ns } => self.closing.clock_steps.push([at_ns, by_ns]),
+            Record::Join(join) => self.closing.join = Some(join),
             Record::Stop(stop) => {
                 let (tasks, attempts) = (self.seen.len() as u64, self.attempts);
                 if (stop.tasks, stop.attempts) != (tasks, attempts) {
@@ -255,11 +269,14 @@ impl Lines {
         // A ledger that is still being written may grow past its torn line; what follows is half a record.
         while self.torn.is_none() {
             self.buffer.clear();
-            let read = self.file.read_until(b'\n', &mut self.buffer);
+            let read = (&mut self.file).take(LONGEST_LINE).read_until(b'\n', &mut self.buffer);
             if read.map_err(|cause| Error::Read { path: self.path.clone(), cause })? == 0 {
                 break;
             }
             self.number += 1;
+            if self.buffer.len() as u64 == LONGEST_LINE {
+                return Err(self.damaged("it is longer than 256 MiB, which no record is".into()));
+            }
             let line = self.buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.buffer).trim_ascii();
             if line.is_empty() {
                 continue;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Grade, InputTokens, Nanos, OutputTokens};
+use crate::{Grade, InputTokens, Join, Nanos, OutputTokens};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -11,6 +11,8 @@ pub enum Record {
         format: u32,
         run: String,
     },
+    /// Of a shard, or a run with a set time to start.
+    Join(Join),
     /// Warm-up is over. Windows are counted from here.
     Start {
         at_ns: Nanos,
@@ -51,7 +53,7 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "is_default")]
         fault: Option<String>,
     },
-    /// The run stopped while the task waited for a slot or for its retry.
+    /// The run stopped while the task waited for a slot or for its retry, or it fell due before its shard joined.
     Cancel {
         task: String,
         at_ns: Nanos,

@@ -10,6 +10,9 @@ use crate::sse::{Event, Framer, LONGEST_EVENT};
 use crate::{Head, Http2, Part, Progress, RawText, Read, Reply, ResponseParser, error_message};
 
 const LONGEST_ERROR_BODY: usize = 64 * 1024;
+/// Above any model's output. A stream that never ends would otherwise fill the memory before its timeout.
+const MOST_TOKEN_EVENTS: u32 = 2_000_000;
+const LONGEST_TEXT: usize = 64 << 20;
 const GRPC_STATUSES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED \
     RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
 
@@ -162,6 +165,13 @@ impl ReplyDecoder {
         };
         if let Err(problem) = framed {
             self.give_up(FaultKind::Malformed, problem);
+        } else if self.reply.token_events > MOST_TOKEN_EVENTS
+            || self.reply.text.as_ref().is_some_and(|text| text.len() > LONGEST_TEXT)
+        {
+            self.give_up(
+                FaultKind::Malformed,
+                "the reply went on past 2,000,000 token events or 64 MiB of text".into(),
+            );
         }
     }
 

@@ -13,6 +13,10 @@ impl RawText {
         Self { text: String::with_capacity(bytes), reasoning: 0 }
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn unescape(&self) -> String {
         unescaped(&self.text)
     }

@@ -21,6 +21,29 @@ catalogue! { Finding:
         "The record has {key} = {recorded}, and --set replaces it with {declared}. Check which is true."
         "记录中 {key} = {recorded}，被 --set 改为 {declared}。请核实哪个属实。";
 
+    // Many machines
+    one_shard(shard)
+        "This is shard {shard}, so its rates are only its own part of the run's. Join the shards with `goodput merge`."
+        "这是分片 {shard}，其速率只是整次运行的一部分。请用 `goodput merge` 合并各分片。";
+    missing_shard(shards)
+        "There is no ledger of shard {shards}. Its tasks are in no figure, and if it never ran, the server bore less than the stated load. Find its folder and merge again, or repeat the run."
+        "缺少分片 {shards} 的账本。其任务未计入任何数字；若它从未运行，服务器承受的负载就低于所述负载。请找到其目录后重新合并，或重新运行。";
+    unfinished_shard(shards)
+        "Shard {shards} did not reach its end. What it cut off counts as missed; what it never sent is in no figure, and left the server a lighter load. Repeat the run."
+        "分片 {shards} 没有运行到结束。被中止的任务计为未达标；未发出的任务未计入任何数字，服务器的负载也因此偏轻。请重新运行。";
+    late_shard(shards)
+        "Shard {shards} began late, so the server did not bear the whole load at once. Under --start-at, the tasks that fell due before then count as cancelled. Repeat the run with one --start-at that every shard can meet."
+        "分片 {shards} 启动迟到，服务器没有同时承受全部负载。使用 --start-at 时，此前到期的任务计为已取消。请用各分片都来得及的同一个 --start-at 重新运行。";
+    restarted_shard(shards)
+        "Shard {shards} was restarted, and its load paused meanwhile. A task counts once, from when it was first due, with the attempts of every execution; one that none sent counts as cancelled. Repeat the run."
+        "分片 {shards} 曾被重启，其间负载中断。每个任务只计一次，从首次到期算起，并包含各次执行的尝试；从未发出的任务计为已取消。请重新运行。";
+    repeated_shard(shards)
+        "Shard {shards} repeats one that was already given, and is left out. If it ran beside the others, the server bore more than the stated load."
+        "分片 {shards} 与已给出的分片重复，已被排除。若它曾与其他分片同时运行，服务器承受的负载就高于所述负载。";
+    shard_clocks(count)
+        "The {count} shards are aligned by their machines' wall clocks, which nothing here checks. Each latency is on one clock, and exact; the window's edges, the rates and the timeline are off by any skew. Keep the machines on NTP."
+        "{count} 个分片按各自机器的系统时钟对齐，此处无法核实这些时钟。每个延迟都取自同一时钟，是精确的；窗口边界、速率和时间线会受时钟偏差影响。请让各机器保持 NTP 同步。";
+
     // The load generator
     client_limited(causes)
         "The run is client-limited: {causes}. The server may be better than shown. Give the load generator idle cores, or less load."
@@ -378,4 +401,9 @@ catalogue! { Finding:
     memory_risk(peak, ceiling)
         "Memory peaked at {peak}, inside the headroom under the ceiling of {ceiling}. Lower the batch size."
         "显存峰值达到 {peak}，已进入上限 {ceiling} 之下的余量。请减小批大小。";
+}
+
+/// It shares its code with [`simulated`], which is what a program looks for.
+pub fn simulated_fleet() -> crate::Finding {
+    crate::Finding { message: crate::phrase::is_a_prediction(), ..simulated() }
 }

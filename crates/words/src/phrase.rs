@@ -27,7 +27,13 @@ catalogue! { Text:
     backlog_grows() "its backlog grows" "其积压在增长";
     requirement_not_shown() "its required attainment is not shown" "其要求的合格率未得到证明";
 
+    is_a_prediction() "The fleet is simulated from a profile, so these figures are a prediction. Confirm it on real replicas with `goodput run`." "集群是依据性能画像模拟的，这些数字只是预测。请用 `goodput run` 在真实副本上确认。";
+    shard_in(shard, folder) "{shard} (in {folder})" "{shard}（位于 {folder}）";
+    shard_late_by(shard, seconds) "{shard} (by {seconds} s)" "{shard}（晚 {seconds} 秒）";
+    and_more_shards(first, more) "{first} and {more} more" "{first} 及另外 {more} 个";
+
     // --require
+    part_cannot_pass() "nothing shows that the server bore the whole load throughout, which takes every shard, on time and unbroken" "无法证明服务器始终承受全部负载；这需要所有分片都准时且未中断";
     passes(lower) "with 95% confidence, attainment is at least {lower}" "在 95% 置信度下，合格率不低于 {lower}";
     fails(upper) "with 95% confidence, attainment is at most {upper}" "在 95% 置信度下，合格率不高于 {upper}";
     lies_between(lower, upper) "attainment lies between {lower} and {upper}" "合格率介于 {lower} 与 {upper} 之间";

@@ -77,7 +77,7 @@ catalogue! { Text:
     slots() "slots used" "槽位占用";
     kv() "the KV cache" "KV 缓存";
     memory() "memory" "显存";
-    target(metric, value) "{metric} at {value}" "{metric} {value}";
+    target(metric, value) "{metric} at {value}" "{metric}目标值 {value}";
     policy() "Policy" "策略";
     bounds(least, most) "{least} to {most} replicas" "{least} 到 {most} 个副本";
     scale_up(rules) "up by {rules}" "扩容：{rules}";

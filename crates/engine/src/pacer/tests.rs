@@ -56,6 +56,7 @@ fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, 
             match action {
                 Action::Start(at) => assert_eq!(played.start.replace(at), None),
                 Action::Due(ticket) => played.tasks.push((ticket, None, None)),
+                Action::Miss(_) => panic!("it joined on time"),
                 Action::Go(ticket, ready) => {
                     assert_eq!(ready, now, "a task is sent as soon as it may be");
                     played.tasks[ticket.index as usize].1 = Some(now);
@@ -176,4 +177,30 @@ fn a_trace_that_runs_out_ends_the_stage() {
         .collect();
     sent.iter().for_each(|&ticket| pacer.finish(ticket, ms(9), Sequel::None, &mut actions));
     assert_eq!((sent.len(), pacer.is_over(ms(9))), (2, true));
+}
+
+#[test]
+fn a_late_shard_keeps_the_window_and_records_what_it_missed() {
+    let course = Course::Window { warmup: Warmup::Duration(ms(100)), length: ms(1000), cooldown: None };
+    let ticket = |index, phase, due| Ticket { index, turn: 0, phase, due: ms(due) };
+    let arrivals = workload::Schedule::steady(10.0, Arrival::Constant, 0).arrivals();
+    let mut actions = Vec::new();
+    Pacer::new(open(10.0, None), Some(arrivals), course, 1, ms(0)).joining(ms(250), 2).advance(
+        0,
+        ms(250),
+        &mut actions,
+    );
+    let [first, second, third] =
+        [ticket(0, Phase::Warmup, 0), ticket(1, Phase::Measured, 100), ticket(2, Phase::Measured, 200)];
+    use Action::{Due, Go, Miss, Start};
+    assert_eq!(
+        actions,
+        [Due(first), Miss(first), Start(ms(100)), Due(second), Miss(second), Due(third), Go(third, ms(200))]
+    );
+
+    actions.clear();
+    let closed = Pacer::new(Pattern::Closed { concurrency: 1 }, None, course, 1, ms(0));
+    closed.joining(ms(250), 0).advance(0, ms(250), &mut actions);
+    let only = ticket(0, Phase::Measured, 250);
+    assert_eq!(actions, [Start(ms(100)), Due(only), Go(only, ms(250))]);
 }

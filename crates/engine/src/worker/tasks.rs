@@ -56,6 +56,9 @@ impl Worker {
             match action {
                 Action::Start(at_ns) => self.record(Record::Start { at_ns }),
                 Action::Due(ticket) => drop(self.entries.send(Entry::Due(ticket))),
+                Action::Miss(ticket) => {
+                    self.record(Record::Cancel { task: shared.stage.task_id(ticket), at_ns: ticket.due })
+                }
                 Action::Go(ticket, ready) => self.cleared.push_back((ticket, ready)),
             }
         }

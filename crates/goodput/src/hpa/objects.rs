@@ -100,10 +100,7 @@ pub fn write(
         .map(|slots| format!("# It assumes a batch size of {slots} on each replica.\n"))
         .unwrap_or_default();
     let write = |(file, purpose, documents): (&'static str, &str, Vec<serde_json::Value>)| {
-        // A query that is folded over lines is hard to read and to search for.
-        let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-        let yaml = serde_saphyr::to_string_multiple_with_options(&documents, options)
-            .expect("it has only string keys");
+        let yaml = crate::output::yaml(&documents);
         Ok(ledger::save(&out.join(file), format!("{HEADER} {purpose}\n{batch}{yaml}")).map(|()| file)?)
     };
     fleet::manifests(policy, deployment, platform).into_iter().map(write).collect()

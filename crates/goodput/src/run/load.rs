@@ -8,6 +8,7 @@ use super::setup::{Defaults, Variation};
 
 /// A dataset of no more rows than this is sent once, unless the flags say when to stop.
 const SMALL_DATASET: u64 = 1000;
+pub const USUAL_CONCURRENCY: u32 = 4;
 
 /// Refuses flags that contradict each other.
 pub fn check(args: &LoadArgs, variation: &Variation) -> Result<(), String> {
@@ -96,9 +97,9 @@ pub fn plan(
             Pattern::Open { rate: rate.unwrap_or(own), arrival: Arrival::Trace, max_in_flight }
         }
         (None, Some(rate)) => Pattern::Open { rate, arrival: arrival(args, defaults), max_in_flight },
-        (None, None) => {
-            Pattern::Closed { concurrency: defaults.or("--concurrency", variation.concurrency, 4) }
-        }
+        (None, None) => Pattern::Closed {
+            concurrency: defaults.or("--concurrency", variation.concurrency, USUAL_CONCURRENCY),
+        },
     };
     let warmup = args.warmup.unwrap_or_else(|| {
         // The probes that calibrate, then enough to bring the server to the load.
@@ -114,7 +115,7 @@ pub fn plan(
                 after_probes((rate as u64).min(tasks / 10))
             }
             (Pattern::Open { .. }, StopRule::Duration(length)) => {
-                Warmup::Duration(defaults.or("--warmup", None, length.scaled(0.2).min(Nanos::from_secs(30))))
+                Warmup::Duration(defaults.or("--warmup", None, usual_warmup(length)))
             }
         }
     });
@@ -132,6 +133,10 @@ pub fn plan(
         backoff_ns,
         timeout_ns,
     })
+}
+
+pub fn usual_warmup(window: Nanos) -> Nanos {
+    window.scaled(0.2).min(Nanos::from_secs(30))
 }
 
 /// Warm-up cannot flow into a count of tasks, a trace, or steps whose start it would leave to chance.

@@ -2,7 +2,7 @@
 
 use engine::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use ledger::{Nanos, Slo, StopRule, Workload};
+use ledger::{Nanos, Shard, Slo, StopRule, Workload};
 
 use super::work::Sending;
 use super::{Plan, Setup};
@@ -23,6 +23,12 @@ pub fn announce(Plan { manifest, sending, .. }: &Plan, setup: &Setup) {
     let lacks_slo =
         manifest.slo.is_none() && manifest.workload.classes.iter().any(|class| class.slo.is_none());
     describe(sending, &manifest.workload, lacks_slo.then(|| format!("--slo {}", Slo::default())));
+    manifest.shard.iter().for_each(|shard| line("Shard", format!("{shard} of that load")));
+    setup.sharding.start_at.iter().for_each(|at| {
+        let left = at.duration_since(jiff::Timestamp::now()).as_secs_f64();
+        let when = if left < 0.0 { format!("which was {:.0}s ago", -left) } else { format!("in {left:.0}s") };
+        line("Start", format!("{at}, {when}"));
+    });
     sending
         .forecast
         .findings
@@ -47,7 +53,9 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(stop: StopRule) -> Self {
+    pub fn new(stop: StopRule, shard: Shard) -> Self {
+        let stop =
+            if let StopRule::Requests(tasks) = stop { StopRule::Requests(shard.share(tasks)) } else { stop };
         let style =
             ProgressStyle::with_template("{prefix:11} {bar:16} {wide_msg}").expect("the template is valid");
         Self { stop, bar: ProgressBar::new(STEPS as u64).with_style(style), written: (Nanos::ZERO, "") }

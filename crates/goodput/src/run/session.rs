@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use audit::Watch;
 use engine::{Course, Engine, Halt, Scraper, Script, Stage};
 use ledger::{
-    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, StopReason, StopRule,
-    Warmup,
+    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, StopReason,
+    StopRule, Warmup,
 };
 use wire::RequestTemplate;
 use workload::{Calibrator, Class, Source, Traffic};
@@ -15,6 +15,7 @@ use super::access::Access;
 use super::body::Body;
 use super::load::drains_warmup;
 use super::progress::Display;
+use super::shard::{flowing_warmup, own_warmup};
 use super::work::Sending;
 
 /// A probe wants only the prompt's count, and must not hold the run up.
@@ -35,40 +36,57 @@ pub struct Session<'a> {
     pub save_text: bool,
     /// It stops the run if that is hopeless.
     pub watch: Option<Arc<Mutex<Watch>>>,
+    /// On the run's clock.
+    pub start_at: Option<Nanos>,
 }
 
 impl Session<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
-        let load = self.manifest.load.clone();
+        let (load, shard) = (self.manifest.load.clone(), self.manifest.shard.unwrap_or(Shard::WHOLE));
+        let (start_at, timeout) = (self.start_at, load.timeout_ns);
+        let is_shared = self.manifest.shard.is_some() || start_at.is_some();
         self.scraper.iter().for_each(Scraper::scrape_now);
         let mut warmup = match load.warmup {
             warmup if warmup.is_none() => Warmup::NONE,
             Warmup::Requests(tasks) => Warmup::Requests(tasks.saturating_sub(self.calibrate(tasks, folder)?)),
             timed => self.calibrate(u64::MAX, folder).map(|_| timed)?,
         };
-        let (pattern, schedule) = (self.sending.peak_pattern(), self.sending.schedule.clone());
+        let (pattern, schedule) = (shard.load(self.sending.peak_pattern()), self.sending.schedule.clone());
         if drains_warmup(&load) && !warmup.is_none() {
-            let script = self.script(self.sending.traffic.for_warmup(), "w");
-            let course = Course::Warmup(std::mem::replace(&mut warmup, Warmup::NONE));
+            let script = self.script(self.sending.traffic.for_warmup(), "w", shard);
+            let course = Course::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), shard));
             let is_steady = load.trace.is_none() && load.steps.is_empty();
             let (pattern, schedule) = if is_steady {
                 (pattern, schedule.clone())
             } else {
-                (Pattern::Closed { concurrency: 2 }, None)
+                (shard.load(Pattern::Closed { concurrency: 2 }), None)
             };
-            self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })?;
+            self.send(&Stage {
+                script,
+                pattern,
+                schedule,
+                course,
+                timeout,
+                start_at: None,
+                is_shared: false,
+            })?;
         }
         if warmup.is_none() && !load.steps.is_empty() {
             // The window opens with the steps, and not with the first task after a pause.
             warmup = Warmup::Duration(Nanos::ZERO);
         }
+        if is_shared {
+            warmup = flowing_warmup(warmup, schedule.as_ref(), shard);
+        }
         let course = match load.stop {
             StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
-            StopRule::Requests(tasks) => Course::Count(self.sending.conversations.unwrap_or(tasks)),
+            StopRule::Requests(tasks) => {
+                Course::Count(shard.share(self.sending.conversations.unwrap_or(tasks)))
+            }
         };
         self.scraper.iter().filter(|_| !load.warmup.is_none()).for_each(Scraper::scrape_at_rest);
-        let script = self.script(self.sending.traffic.clone(), "t");
-        self.send(&Stage { script, pattern, schedule, course, timeout: load.timeout_ns })
+        let script = self.script(self.sending.traffic.clone(), "t", shard);
+        self.send(&Stage { script, pattern, schedule, course, timeout, start_at, is_shared })
     }
 
     pub fn end(mut self, reason: StopReason) -> Result<Manifest, ledger::Error> {
@@ -84,7 +102,7 @@ impl Session<'_> {
         })
     }
 
-    fn script(&self, traffic: Traffic, label: &str) -> Arc<Script> {
+    fn script(&self, traffic: Traffic, label: &str, shard: Shard) -> Arc<Script> {
         let target = &self.manifest.target;
         let template = |Access { endpoint, headers, .. }: &Access| {
             RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
@@ -95,6 +113,7 @@ impl Session<'_> {
             &self.manifest.run_id,
             label,
             self.save_text,
+            shard,
         ))
     }
 
@@ -152,13 +171,20 @@ impl Session<'_> {
             .output
             .max
             .map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
+        // Every shard sends the same probes, and so makes its prompts as the others do.
+        let own = self.manifest.shard.map(|shard| format!("{}.", shard.index)).unwrap_or_default();
         let stage = Stage {
-            script: self
-                .script(self.sending.traffic.for_probe(number, length, output), &format!("c{number}.")),
+            script: self.script(
+                self.sending.traffic.for_probe(number, length, output),
+                &format!("c{number}.{own}"),
+                Shard::WHOLE,
+            ),
             pattern: Pattern::Closed { concurrency: 1 },
             schedule: None,
             course: Course::Warmup(Warmup::Requests(1)),
             timeout: self.manifest.load.timeout_ns.min(PROBE_TIMEOUT),
+            start_at: None,
+            is_shared: false,
         };
         self.engine.probe(&stage, &mut |progress| {
             self.display.show(progress);

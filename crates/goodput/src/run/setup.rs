@@ -15,12 +15,15 @@ use super::body::{self, Body};
 use super::discover::{Discovered, discover};
 use super::export::Export;
 use super::load;
+use super::shard::{self, ShardArgs};
 use super::work::{Sending, Work};
 use crate::declared;
 use crate::exit::Failure;
 
 /// Descriptors that are not connections of attempts.
 const SPARE_DESCRIPTORS: u64 = 32;
+
+type Declared = BTreeMap<String, Option<String>>;
 
 /// What every run of a command shares.
 pub struct Setup<'a> {
@@ -31,8 +34,9 @@ pub struct Setup<'a> {
     pub exporters: Vec<Exporter>,
     pub export: Option<Export>,
     extra: Map<String, Value>,
-    declared: BTreeMap<String, Option<String>>,
+    declared: Declared,
     work: Work,
+    pub sharding: ShardArgs,
 }
 
 /// What a sweep or a search sets for each run.
@@ -98,28 +102,25 @@ impl Variation {
 
 impl<'a> Setup<'a> {
     /// `first` is what the first run will have.
-    pub fn new(args: &'a Args, first: &Variation) -> Result<Self, Failure> {
+    pub fn new(args: &'a Args, first: &Variation, sharding: ShardArgs) -> Result<Self, Failure> {
         let mut servers = Access::all(&args.server).map_err(Failure::usage)?;
         let named = args.metrics.endpoints().map_err(Failure::usage)?;
         let server = &mut servers[0];
         load::check(&args.work.load, first).map_err(Failure::usage)?;
-        check_descriptors(first.concurrency)?;
-        let extra = body::parse_extra(&args.server.extra_body).map_err(Failure::usage)?;
-        server.headers.secrets.add_fields(&Value::Object(extra.clone()));
-        args.work
-            .quality
-            .grader_command
-            .iter()
-            .for_each(|line| server.headers.secrets.add_declared("", line));
-        let declared =
-            declared::of_run(&args.record.set, &mut server.headers.secrets).map_err(Failure::usage)?;
+        check_descriptors(first.concurrency, sharding)?;
+        let (extra, declared) = given_fields(args, &mut server.headers.secrets).map_err(Failure::usage)?;
         let mut work = Work::read(&args.work)?;
         let export = args.metrics.export_metrics.map(Export::start).transpose()?;
         let found = discover(&mut servers, &args.server, &work.models())?;
         body::check_jetstream(args, found.api).map_err(Failure::usage)?;
         work.fit(&args.work, found.server.context_tokens)?;
-        let exporters = args.metrics.exporters(named, &servers, &found);
-        Ok(Self { args, servers, found, exporters, export, extra, declared, work })
+        // One shard's scrapes serve the whole run.
+        let exporters = if sharding.own().index == 0 {
+            args.metrics.exporters(named, &servers, &found)
+        } else {
+            Vec::new()
+        };
+        Ok(Self { args, servers, found, exporters, export, extra, declared, work, sharding })
     }
 
     /// Its rows are used up run by run, where synthetic prompts are made anew.
@@ -136,8 +137,11 @@ impl<'a> Setup<'a> {
     pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {
         let (args, server) = (self.args, &self.servers[0]);
         let Discovered { peers, api, software, model, other_models, server: facts } = &self.found;
-        check_descriptors(variation.concurrency)?;
-        let mut sending = self.work.plan(&args.work, variation)?;
+        check_descriptors(variation.concurrency, self.sharding)?;
+        let (mut sending, shard) = (self.work.plan(&args.work, variation)?, self.sharding.shard);
+        if shard.is_some() && args.work.load.warmup.is_none() {
+            shard::time_warmup(&mut sending);
+        }
         if args.server.model.is_none() && !api.is_jetstream() {
             let others = if *other_models > 0 {
                 format!(" (the server lists {other_models} more)")
@@ -149,10 +153,10 @@ impl<'a> Setup<'a> {
         let classes = &sending.traffic.classes;
         let body = Body::new(self.extra.clone(), args, classes, *software, *api);
         let output = sending.forecast.lengths.output.mean.unwrap_or(0.0);
-        let workers = args
-            .client
-            .workers
-            .map_or_else(|| workers(sending.peak_pattern(), output), |workers| workers as usize);
+        let workers = args.client.workers.map_or_else(
+            || workers(self.sharding.own().load(sending.peak_pattern()), output),
+            |workers| workers as usize,
+        );
         let receiving = match args.client.timestamps {
             Timestamps::Auto => Receiving::probe(),
             Timestamps::Read => Receiving::without_stamps(),
@@ -180,6 +184,8 @@ impl<'a> Setup<'a> {
             slo: args.record.slo.clone(),
             client: client(workers, receiving.stamps()),
             simulation: None,
+            shard,
+            merged: None,
         };
         let gates = || classes.iter().filter_map(|class| class.gate.as_ref());
         let settings = Settings {
@@ -201,6 +207,17 @@ impl<'a> Setup<'a> {
     }
 }
 
+/// The extra fields of the body, and what is declared. Any secret in those or in the grader's command is added.
+pub fn given_fields(
+    args: &Args,
+    secrets: &mut wire::Secrets,
+) -> Result<(Map<String, Value>, Declared), String> {
+    let extra = body::parse_extra(&args.server.extra_body)?;
+    secrets.add_fields(&Value::Object(extra.clone()));
+    args.work.quality.grader_command.iter().for_each(|line| secrets.add_declared("", line));
+    Ok((extra, declared::of_run(&args.record.set, secrets)?))
+}
+
 pub fn client(workers: usize, timestamps: Stamps) -> Client {
     let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
     Client {
@@ -212,10 +229,10 @@ pub fn client(workers: usize, timestamps: Stamps) -> Client {
     }
 }
 
-fn check_descriptors(concurrency: Option<u32>) -> Result<(), Failure> {
+fn check_descriptors(concurrency: Option<u32>, sharding: ShardArgs) -> Result<(), Failure> {
     let limit = engine::reserve_descriptors();
     match concurrency {
-        Some(concurrency) if u64::from(concurrency) + SPARE_DESCRIPTORS > limit => {
+        Some(concurrency) if sharding.own().share(concurrency.into()) + SPARE_DESCRIPTORS > limit => {
             Err(Failure::usage(format!(
                 "--concurrency {concurrency} needs more open files than this machine's limit of {limit}. Raise it (ulimit -n), or lower the load"
             )))

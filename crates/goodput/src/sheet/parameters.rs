@@ -156,7 +156,7 @@ impl<T: Args> Given<T> {
             let message = error.to_string();
             let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
             Failure::usage(format!(
-                "the worksheet's parameters cannot be used ({cause}). If a newer goodput wrote it, upgrade"
+                "the report's parameters cannot be used ({cause}). If a newer goodput wrote them, upgrade"
             ))
         })
     }

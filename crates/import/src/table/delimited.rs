@@ -9,15 +9,17 @@ use super::Row;
 use super::formats::Source;
 use crate::Result;
 use crate::input::Input;
+use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS};
 
 const BATCH_ROWS: usize = 512;
 
-type Reader = csv::Reader<LineFeeds<Box<dyn Read + Send>>>;
+type Reader = csv::Reader<LineFeeds<Capped<Box<dyn Read + Send>>>>;
 
 pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
-    let mut reader = builder.from_reader(LineFeeds { text: input.text()?, last: b'\n', has_ended: false });
+    let text = Capped { source: input.text()?, left: LONGEST_ROW, message: TOO_LONG };
+    let mut reader = builder.from_reader(LineFeeds { text, last: b'\n', has_ended: false });
     // Batches go round, so that no row allocates. The thread ends when the source is dropped.
     let ((give_back, empties), (send, filled)) = (mpsc::channel::<Vec<Row>>(), mpsc::channel());
     std::thread::spawn(move || empties.iter().try_for_each(|batch| send.send(fill(&mut reader, batch))));
@@ -34,6 +36,9 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
             at = 0;
         }
         let Some(read) = batch.get_mut(at) else { return Ok(false) };
+        if read.number > MOST_ROWS {
+            return Err(input.error(TOO_MANY_ROWS));
+        }
         std::mem::swap(row, read);
         at += 1;
         Ok(true)
@@ -42,13 +47,18 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
 }
 
 /// The batch comes back shorter at the end of the file.
-fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> csv::Result<Vec<Row>> {
+fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
     let mut spare = StringRecord::new();
     for at in 0..batch.len() {
         let row = &mut batch[at];
         let mut bytes = std::mem::replace(&mut row.cells, spare).into_byte_record();
         let line_before = reader.position().line();
-        if !reader.read_byte_record(&mut bytes)? {
+        reader.get_mut().text.left = LONGEST_ROW;
+        let read = reader.read_byte_record(&mut bytes).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(cause) => cause,
+            other => io::Error::other(format!("{other:?}")),
+        });
+        if !read? {
             batch.truncate(at);
             break;
         }

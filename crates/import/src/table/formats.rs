@@ -1,9 +1,7 @@
 //! Each format's rows as text, so that one set of rules reads them all.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Cursor};
 
-use calamine::{Data, Reader};
 use csv::StringRecord;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
@@ -12,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::Row;
 use crate::input::{Input, Kind};
-use crate::{Error, Result, json};
+use crate::{Error, Result, json, limits};
 
 /// Fills in the next row. False at the end.
 type Next<'a> = Box<dyn FnMut(&mut Row) -> Result<bool> + 'a>;
@@ -32,66 +30,14 @@ pub(super) fn readings(input: &Input) -> Result<Vec<Source<'_>>> {
     let only = |next| vec![Source { next, delimiter: None, sheet: None }];
     match kind {
         Kind::Text => b",;\t|".iter().map(|&delimiter| super::delimited::source(input, delimiter)).collect(),
-        Kind::Workbook => sheets(input),
+        Kind::Workbook => super::workbook::sheets(input),
         Kind::Parquet => parquet(input).map(only),
         Kind::Json => objects(input).map(only),
     }
 }
 
-fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
-    let refuse = |cause: calamine::Error| {
-        input.error(format!("it cannot be read as a workbook ({cause}). Save it again as xlsx or CSV"))
-    };
-    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(input.bytes()?)).map_err(refuse)?;
-    let mut names = book.sheet_names();
-    if let Some(part) = &input.part {
-        let numbered = part.parse::<usize>().ok().and_then(|number| names.get(number.checked_sub(1)?));
-        let chosen = names.iter().find(|name| *name == part).or(numbered).cloned();
-        names = vec![chosen.ok_or_else(|| {
-            input.error(format!("it has no sheet `{part}`. Its sheets are {}", names.join(", ")))
-        })?];
-    }
-    let sources = names.into_iter().map(|name| {
-        let range = book.worksheet_range(&name).map_err(refuse)?;
-        let (above, mut at) = (range.start().map_or(0, |(row, _)| u64::from(row)), 0);
-        let next = move |row: &mut Row| {
-            if at == range.height() {
-                return Ok(false);
-            }
-            row.cells = range[at].iter().map(sheet_cell).collect();
-            at += 1;
-            row.number = above + at as u64;
-            Ok(true)
-        };
-        Ok(Source { next: Box::new(next), delimiter: None, sheet: Some(name) })
-    });
-    sources.collect()
-}
-
-fn sheet_cell(cell: &Data) -> String {
-    match cell {
-        // A serial day resolves about a microsecond, and ten of them recover the time that was typed.
-        Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            format!("{:.5}s", time.as_f64() * 86_400.0)
-        }
-        Data::DateTime(time) => {
-            let (year, month, day, ..) = calamine::ExcelDateTime::to_ymd_hms_milli(time);
-            let ticks = ((time.as_f64().fract() * 86_400e5).round() as i64).min(8_639_999_999);
-            let (seconds, fraction) = (ticks / 100_000, ticks % 100_000);
-            format!(
-                "{year}-{month:02}-{day:02} {:02}:{:02}:{:02}.{fraction:05}",
-                seconds / 3600,
-                seconds / 60 % 60,
-                seconds % 60
-            )
-        }
-        Data::Float(number) => float(*number),
-        other => other.to_string(),
-    }
-}
-
 /// A number that the file holds as one is in no doubt, so it is not written as a thousand may be: 1.234.
-fn float(number: f64) -> String {
+pub(super) fn float(number: f64) -> String {
     let text = number.to_string();
     if text.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) { text + "0" } else { text }
 }
@@ -105,6 +51,13 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
         ))
     };
     let file = SerializedFileReader::new(input.bytes()?).map_err(refuse)?;
+    let columns = file.metadata().row_groups().iter().flat_map(|group| group.columns());
+    let unpacked = columns.fold(0u64, |sum, column| sum.saturating_add(column.uncompressed_size() as u64));
+    if unpacked > limits::most_unpacked(input.size()) {
+        return Err(input.error(limits::TOO_PACKED));
+    } else if file.metadata().file_metadata().num_rows() as u64 > limits::MOST_ROWS {
+        return Err(input.error(limits::TOO_MANY_ROWS));
+    }
     let fields = file.metadata().file_metadata().schema().get_fields();
     let mut names: Option<StringRecord> = Some(fields.iter().map(|field| field.name()).collect());
     // The row reader gives a timestamp in nanoseconds as a bare number. Only pandas' notes tell of a duration.
@@ -176,6 +129,9 @@ fn objects(input: &Input) -> Result<Next<'_>> {
                 names.push_field(key);
             }
         });
+        if names.len() > limits::MOST_COLUMNS {
+            return Err(input.error(limits::TOO_MANY_COLUMNS));
+        }
     }
     let (mut names, mut objects) = (Some(names), numbered_objects(input, |_| false)?);
     Ok(Box::new(move |row| {
@@ -202,10 +158,13 @@ fn objects(input: &Input) -> Result<Next<'_>> {
 /// One a line, numbered by line, or those of an array, which may be the only one in an object that is no row.
 pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Result<NumberedObjects<'_>> {
     let lines = || -> Result<_> {
-        let lines = (1..).zip(BufReader::new(input.text()?).lines());
+        let lines = (1..).zip(limits::lines(input.text()?));
         Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(
             |(number, line)| {
                 let line = line.map_err(|cause| input.unreadable(cause))?;
+                if number > limits::MOST_ROWS {
+                    return Err(input.error(limits::TOO_MANY_ROWS));
+                }
                 let object = serde_json::from_str::<Object>(&json::mended(&line));
                 Ok((number, object.map_err(|error| json::syntax_error(input, number - 1, &error))?))
             },

@@ -1,0 +1,44 @@
+//! Doubts about a run that was sent from several machines.
+
+use ledger::{Closing, Manifest, Merged, Part, Role, Shard};
+use words::{Finding, Text, finding, list, phrase};
+
+/// A thousand missing shards are no clearer than ten and their number.
+const MOST_NAMED: usize = 10;
+
+pub(super) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
+    match (&manifest.merged, manifest.shard) {
+        (Some(merged), _) => of_merged(merged),
+        (_, Some(shard)) => {
+            let late =
+                closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::PUNCTUAL);
+            let late =
+                late.map(|by| finding::late_shard(phrase::shard_late_by(shard.to_string(), by.secs())));
+            (shard.count > 1).then(|| finding::one_shard(shard.to_string())).into_iter().chain(late).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn of_merged(merged: &Merged) -> Vec<Finding> {
+    let name = |index| Shard { index, count: merged.shards }.to_string();
+    let placed = |part: &Part| phrase::shard_in(name(part.shard), &part.folder);
+    let late = |part: &Part| phrase::shard_late_by(name(part.shard), part.late_ns.unwrap_or_default().secs());
+    let all = [
+        named(merged.missing().into_iter().map(name).map(Text::plain)).map(finding::missing_shard),
+        named(merged.unfinished().map(placed)).map(finding::unfinished_shard),
+        named(merged.late().map(late)).map(finding::late_shard),
+        named(merged.with_role(Role::Restart).map(placed)).map(finding::restarted_shard),
+        named(merged.with_role(Role::Repeat).map(placed)).map(finding::repeated_shard),
+        (merged.shards > 1).then(|| finding::shard_clocks(merged.shards)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+fn named(mut names: impl Iterator<Item = Text>) -> Option<Text> {
+    let first = list(names.by_ref().take(MOST_NAMED));
+    match names.count() {
+        0 => Some(first).filter(|first| !first.is_empty()),
+        more => Some(phrase::and_more_shards(first, more)),
+    }
+}

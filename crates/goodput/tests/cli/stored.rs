@@ -1,0 +1,81 @@
+//! Files of format 1, which every later release must open to the same figures. They are never written again.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{Place, assert_mentions};
+
+fn copy(from: &Path, to: &Path) {
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            std::fs::create_dir(&target).map(|()| copy(&entry.path(), &target)).unwrap();
+        } else {
+            std::fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+fn place() -> Place {
+    let place = Place::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"), &place.path(""));
+    place
+}
+
+fn stored(place: &Place, file: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(place.path(file)).unwrap()).unwrap()
+}
+
+/// A later release may add keys.
+fn assert_holds(now: &Value, then: &Value, path: &str) {
+    match then {
+        Value::Object(keys) => {
+            keys.iter().for_each(|(key, then)| assert_holds(&now[key], then, &format!("{path}.{key}")))
+        }
+        _ => assert_eq!(now, then, "{path}"),
+    }
+}
+
+#[test]
+fn a_run_a_config_and_a_worksheet_give_the_figures_that_they_gave() {
+    let place = place();
+    let (now, then) = (place.json("report run --config config.toml"), stored(&place, "worksheet.json"));
+    for key in
+        ["run", "slo", "window", "tasks", "tokens", "misses", "figures", "latency_ms", "scenario", "manifest"]
+    {
+        assert_holds(&now[key], &then[key], key);
+    }
+    assert_holds(&now["server"]["counters"], &then["server"]["counters"], "counters");
+    assert!(place.output("verify worksheet.json").status.success());
+    assert_eq!(place.json("merge run --out merged --slo ttft=60ms")["tasks"], then["tasks"]);
+    assert_eq!(place.json("run --dry-run --config config.toml")["tasks"], 12);
+}
+
+#[test]
+fn a_profile_and_a_sweep_give_the_figures_that_they_gave() {
+    let place = place();
+    let simulated = place.json("simulate --profile profile.json --rate 8 --arrival constant --requests 50 --input-tokens 40 --output-tokens 6");
+    let now = serde_json::json!({"simulated": simulated["latency_ms"]["e2e"], "sweep": place.json("report sweep")["stages"][1]["figures"]});
+    assert_holds(&now, &stored(&place, "figures.json"), "");
+}
+
+#[test]
+fn a_newer_format_asks_for_an_upgrade() {
+    for (file, command) in [
+        ("run/manifest.json", "report run"),
+        ("run/ledger.jsonl", "report run"),
+        ("run/metrics.jsonl", "report run"),
+        ("sweep/study.json", "report sweep"),
+        ("worksheet.json", "verify worksheet.json"),
+        ("profile.json", "simulate --profile profile.json --rate 1"),
+    ] {
+        let place = place();
+        let text = std::fs::read_to_string(place.path(file)).unwrap();
+        place.write(
+            file,
+            text.replacen("\"format\": 1", "\"format\": 2", 1).replacen("\"format\":1", "\"format\":2", 1),
+        );
+        assert_mentions(&place.error(command, 2), &[file, "Upgrade goodput"]);
+    }
+}

@@ -1,0 +1,105 @@
+//! What a stranger's shell and programs rely on.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::mock::Mock;
+use crate::{Place, assert_mentions};
+
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/logs/worked-example.csv");
+
+fn printed(place: &Place, arguments: &str) -> String {
+    let output = place.output(arguments);
+    assert!(output.status.success(), "{arguments}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn commands(place: &Place, parent: &str) -> Vec<String> {
+    let help = printed(place, &format!("{parent} --help"));
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let own = names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{parent} {name}"));
+    own.flat_map(|command| commands(place, &command).into_iter().chain([command])).collect()
+}
+
+#[test]
+fn every_command_has_an_example_and_completions() {
+    let place = Place::new();
+    let (all, bash) = (commands(&place, ""), printed(&place, "completions bash"));
+    assert!(all.len() >= 19, "{all:?}");
+    for command in all {
+        let help = printed(&place, &format!("{command} --help"));
+        assert_mentions(&help[help.find("Example").expect(&command)..], &[&format!("goodput{command}")]);
+        assert_mentions(&bash, &[command.rsplit(' ').next().unwrap()]);
+    }
+    for shell in ["zsh", "fish"] {
+        assert_mentions(&printed(&place, &format!("completions {shell}")), &["max-in-flight"]);
+    }
+    assert_eq!(printed(&place, "--version"), concat!("goodput ", env!("CARGO_PKG_VERSION"), "\n"));
+}
+
+#[test]
+fn no_color_is_heeded_even_where_colour_is_forced() {
+    let has_colour = |place: Place| printed(&place, "--help").contains('\x1b');
+    assert!(has_colour(Place::new().with("CLICOLOR_FORCE", "1")));
+    assert!(!has_colour(Place::new().with("CLICOLOR_FORCE", "1").with("NO_COLOR", "1")));
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly() {
+    for arguments in ["--help", "completions zsh", "schema", &format!("report {EXAMPLE} --json")] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = Place::new().command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!(
+            (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
+            (Some(0), ""),
+            "{arguments}"
+        );
+    }
+}
+
+#[test]
+fn the_schema_describes_every_kind_of_report() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let schema: Value = serde_json::from_str(&printed(&place, "schema")).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    place.write("p.json", r#"{"format": 1, "replica": {"costs_ms": {"step": 10}}}"#);
+    place.write("sparse.csv", "latency_s,status\n1,ok\n2,ok\n");
+    let planned =
+        "--replicas 8 --rent 2/h --require 90% --claim attainment=99% --energy 1kWh --energy-boundary all";
+    let logs = EXAMPLE.replace("worked-example.csv", "");
+    let reports = [
+        place.json(&format!("report {EXAMPLE} --slo e2e=1m {planned}")),
+        place.json("report sparse.csv"),
+        place.json(&format!("report {logs}/guidellm-0.8.1")),
+        place.json(&format!("report {logs}/aiperf-0.13.0/profile_export_aiperf.json.gz")),
+        place.json(&format!("report {logs}/../format-1/run")),
+        place.run(&mock.url, "--requests 8 --turns 2 --class name=a --class name=b"),
+        place.json("simulate --profile p.json --rate 1 --duration 1m"),
+    ];
+    for mut report in reports {
+        assert_eq!(
+            validator.iter_errors(&report).map(|error| format!("{}: {error}", error.instance_path())).next(),
+            None
+        );
+        assert!(report.as_object().unwrap().keys().eq(schema["properties"].as_object().unwrap().keys()));
+        report["figures"]["attainment"] = json!({"value": null, "evidence": "measured"});
+        assert!(!validator.is_valid(&report));
+    }
+}
+
+#[test]
+fn the_library_gives_what_the_command_prints() {
+    let sheet = goodput::Audit::of(EXAMPLE).slo("ttft=1s,e2e=12s").flag("require", "90%").run().unwrap();
+    let printed = Place::new().json(&format!("report {EXAMPLE} --slo ttft=1s,e2e=12s --require 90%"));
+    assert_eq!(serde_json::from_str::<Value>(&sheet.to_json()).unwrap(), printed);
+    assert_eq!(
+        (sheet.figure("attainment"), sheet.figure("none"), sheet.evidence("none")),
+        (Some(0.93), None, "unknown")
+    );
+    assert_eq!(sheet.findings().next().unwrap().0, "percentiles_pass");
+    assert_mentions(&goodput::Audit::of("absent.csv").run().unwrap_err().to_string(), &["absent.csv"]);
+}

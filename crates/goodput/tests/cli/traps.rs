@@ -1,0 +1,136 @@
+//! `hpa check`: a sound set of manifests, and one mistake at a time.
+
+use serde_json::Value;
+
+use crate::{Place, assert_mentions, findings};
+
+const HPA: &str = "
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: llm}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: llm}
+  minReplicas: 1
+  maxReplicas: 8
+  behavior: {}
+  metrics:
+  - {type: Pods, pods: {metric: {name: jetstream_slots_used_percentage}, target: {type: AverageValue, averageValue: 700m}}}
+";
+const EXTERNAL: &str = r#"
+---
+rules:
+  external:
+  - seriesQuery: jetstream_slots_used_percentage
+    name: {as: jetstream_slots_used_percentage}
+    metricsQuery: sum(<<.Series>>{<<.LabelMatchers>>})
+"#;
+const KEDA: &str = r#"
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: llm}
+spec:
+  scaleTargetRef: {name: llm}
+  minReplicaCount: 1
+  maxReplicaCount: 8
+  advanced: {horizontalPodAutoscalerConfig: {behavior: {}}}
+  triggers:
+  - type: prometheus
+    metadata: {query: 'sum(vllm:num_requests_waiting{model_name="m"})', threshold: "5", ignoreNullValues: "false"}
+"#;
+const DEPLOYMENT: &str = "
+---
+kind: Deployment
+metadata: {name: llm}
+spec:
+  template:
+    metadata: {labels: {app: llm}}
+    spec: {terminationGracePeriodSeconds: 300, containers: [{image: jetstream-maxtext, args: [prometheus_port=9090]}]}
+---
+kind: PodMonitoring
+metadata: {name: pods}
+spec: {selector: {matchLabels: {app: 'llm'}}, endpoints: [{port: 9090, interval: 15s}]}
+";
+
+/// Each mistake is text to replace, its code, and whether it is a fault.
+fn assert_traps(sound: &str, mistakes: &[(&str, &str, &str, bool)]) {
+    let place = Place::new();
+    let check = |manifests: &str| {
+        place.write("all.yaml", manifests);
+        let output = place.output("hpa check all.yaml --json");
+        (serde_json::from_slice::<Value>(&output.stdout).unwrap(), output.status.code() == Some(1))
+    };
+    assert_eq!(findings(&check(sound).0), [""; 0]);
+    for &(right, wrong, code, is_fault) in mistakes {
+        let (report, has_failed) = check(&sound.replacen(right, wrong, 1));
+        assert!(findings(&report).contains(&code) && has_failed == is_fault, "{wrong}: {report}");
+    }
+}
+
+#[test]
+fn each_trap_of_an_hpa_is_found() {
+    let (slots, whole) = (
+        "jetstream_slots_used_percentage",
+        "slots_used_percentage}, target: {type: AverageValue, averageValue: 700m",
+    );
+    let queue = |target: &str| {
+        format!("prefill_backlog_size}}, target: {{type: AverageValue, averageValue: {target}")
+    };
+    assert_traps(
+        &format!("{HPA}{DEPLOYMENT}"),
+        &[
+            ("700m", "950m", "never_scales_up", true),
+            ("700m", "80", "never_scales_up", true),
+            ("  behavior: {}\n", "", "no_behavior", false),
+            ("minReplicas: 1", "minReplicas: 9", "rejected", true),
+            ("minReplicas: 1", "minReplicas: 8", "no_room", true),
+            ("behavior: {}", "behavior: {scaleUp: {selectPolicy: Disabled}}", "scale_up_disabled", true),
+            ("behavior: {}", "behavior: {scaleUp: {tolerance: 0.01}}", "tolerance_dropped", false),
+            (whole, &queue("1"), "queue_under_three", false),
+            (whole, &queue("5M"), "queue_out_of_reach", true),
+            (slots, "jetstream_slots_available_percentage", "metric_inverted", true),
+            (slots, "vllm_gpu_cache_usage_perc", "metric_removed", true),
+            (slots, "'prometheus.googleapis.com|jetstream_slots_used_percentage'", "gke_name", true),
+            ("Deployment, name: llm", "Deployment, name: other", "target_unseen", false),
+            ("prometheus_port=9090", "port=9000", "no_metrics_port", true),
+            ("  template:", "  replicas: 2\n  template:", "replicas_pinned", false),
+            ("terminationGracePeriodSeconds: 300,", "", "short_grace", false),
+            ("app: 'llm'", "app: other", "selects_no_pod", true),
+        ],
+    );
+}
+
+#[test]
+fn an_average_that_is_divided_again_is_a_fault() {
+    let sound = HPA.replace("type: Pods, pods", "type: External, external") + EXTERNAL;
+    assert_traps(
+        &sound,
+        &[
+            ("sum(", "avg(", "averaged_twice", true),
+            (EXTERNAL, "", "rule_unseen", false),
+            ("as: jetstream_slots", "as: slots", "no_such_rule", true),
+        ],
+    );
+}
+
+#[test]
+fn each_trap_of_a_scaled_object_is_found() {
+    assert_traps(
+        KEDA,
+        &[
+            ("minReplicaCount: 1", "minReplicaCount: 0", "stuck_at_zero", true),
+            ("sum(", "(", "several_series", true),
+            (r#"{model_name="m"}"#, "", "unfiltered", false),
+            (r#", ignoreNullValues: "false""#, "", "nulls_ignored", false),
+            ("  triggers:", "  cooldownPeriod: 600\n  triggers:", "cooldown_unused", false),
+        ],
+    );
+}
+
+#[test]
+fn a_file_that_is_no_manifest_is_refused_with_its_place() {
+    let place = Place::new();
+    place.write("broken.yaml", "kind: Service\nspec: {a: [1\n");
+    place.write("other.yaml", "kind: Service\n");
+    assert_mentions(&place.error("hpa check broken.yaml", 2), &["broken.yaml", "line"]);
+    assert_mentions(&place.error("hpa check other.yaml", 2), &["no HorizontalPodAutoscaler"]);
+}

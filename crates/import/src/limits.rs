@@ -1,0 +1,54 @@
+//! How much a file may hold. Each limit is above what real logs reach, and stops a small file from filling the memory.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+/// Of what must be read whole: a JSON document, a workbook, Parquet.
+pub(crate) const LARGEST_WHOLE: u64 = 4 << 30;
+pub(crate) const LONGEST_ROW: u64 = 64 << 20;
+pub(crate) const MOST_ROWS: u64 = 50_000_000;
+pub(crate) const MOST_COLUMNS: usize = 16_384;
+
+pub(crate) const TOO_LARGE: &str =
+    "it holds more than 4 GiB. Split it, or save it as CSV, which is read a row at a time";
+pub(crate) const TOO_PACKED: &str = "it unpacks to more than 100 times its size, as no real log does. If it is sound, give it without compression";
+pub(crate) const TOO_LONG: &str =
+    "a row is longer than 64 MiB. Check for a quote that never closes, or for lost line ends";
+pub(crate) const TOO_MANY_ROWS: &str = "it has more than 50,000,000 rows. Split it";
+pub(crate) const TOO_MANY_COLUMNS: &str =
+    "its rows have more than 16,384 different keys. Give each row the same keys";
+
+/// Logs shrink about tenfold. A small file may shrink by any factor.
+pub(crate) fn most_unpacked(stored: u64) -> u64 {
+    stored.saturating_mul(100).max(128 << 20)
+}
+
+/// An error whose message stands alone, with its fix.
+pub(crate) fn exceeded(message: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, message)
+}
+
+/// Fails where [`Read::take`] would end quietly.
+pub(crate) struct Capped<R> {
+    pub source: R,
+    pub left: u64,
+    pub message: &'static str,
+}
+
+impl<R: Read> Read for Capped<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        self.left = self.left.checked_sub(length as u64).ok_or_else(|| exceeded(self.message))?;
+        Ok(length)
+    }
+}
+
+pub(crate) fn lines(text: impl Read) -> impl Iterator<Item = io::Result<String>> {
+    let mut reader = BufReader::new(Capped { source: text, left: 0, message: TOO_LONG });
+    std::iter::from_fn(move || {
+        let mut line = String::new();
+        reader.get_mut().left = LONGEST_ROW;
+        let length = reader.read_line(&mut line);
+        line.truncate(line.trim_end_matches(['\r', '\n']).len());
+        length.map(|length| (length > 0).then_some(line)).transpose()
+    })
+}

@@ -1,0 +1,97 @@
+//! One task on the merged run's clock, with the attempts of every execution that sent it.
+
+use crate::{Attempt, Error, LedgerWriter, Nanos, Record, Task};
+
+pub(super) struct Joined {
+    /// Without its attempts.
+    task: Task,
+    /// Each with the number that its request id carried.
+    attempts: Vec<(u32, Attempt)>,
+}
+
+impl Joined {
+    pub fn new(mut task: Task, shift: Nanos) -> Self {
+        for Attempt { ready, begun, ending, .. } in &mut task.attempts {
+            let instants = [
+                &mut ending.sent_ns,
+                &mut ending.first_token_ns,
+                &mut ending.first_answer_ns,
+                &mut ending.last_token_ns,
+                &mut ending.ended_ns,
+            ];
+            let bounds = ending.upper_bounds.iter_mut().map(|bound| &mut bound.earliest_ns);
+            let tokens = ending.token_times_ns.iter_mut().flatten();
+            let all = instants.into_iter().flatten().chain([ready, begun]).chain(bounds).chain(tokens);
+            all.for_each(|time| *time = *time + shift);
+        }
+        let attempts = (1..).zip(std::mem::take(&mut task.attempts)).collect();
+        let (due, cancelled_at) = (task.due + shift, task.cancelled_at.map(|at| at + shift));
+        Self { task: Task { due, cancelled_at, ..task }, attempts }
+    }
+
+    /// The same task in a later execution. It stays due when it first was.
+    pub fn then(mut self, later: Self) -> Self {
+        let is_completed =
+            |(_, attempt): &(u32, Attempt)| attempt.ending.outcome == crate::Outcome::Completed;
+        if later.attempts.is_empty() {
+            return self;
+        }
+        if !self.attempts.iter().any(is_completed) {
+            let Task { grade, grader_fault, cancelled_at, .. } = later.task;
+            self.task = Task { grade, grader_fault, cancelled_at, ..self.task };
+        }
+        self.task.due = self.task.due.min(later.task.due);
+        self.attempts.extend(later.attempts);
+        self
+    }
+
+    pub fn write(self, run: &str, ledger: &mut LedgerWriter) -> Result<(), Error> {
+        let Task {
+            id,
+            phase,
+            due,
+            target_input,
+            target_output,
+            origin,
+            cancelled_at,
+            grade,
+            grader_fault,
+            ..
+        } = self.task;
+        ledger.append(&Record::Due {
+            task: id.clone(),
+            phase,
+            due_ns: due,
+            target_input_tokens: target_input,
+            target_output_tokens: target_output,
+            origin,
+        })?;
+        let (count, is_graded) = (self.attempts.len() as u32, grade.is_some() || grader_fault.is_some());
+        // A task that was waiting when its shard was killed needs an end, as the merged ledger has one.
+        let cancelled_at = cancelled_at.or((count == 0).then_some(due)).filter(|_| !is_graded);
+        for (attempt, (number, Attempt { ready, begun, ending, .. })) in (1..).zip(self.attempts) {
+            let request_id = format!("{run}-{id}-{number}");
+            ledger.append(&Record::Begin {
+                task: id.clone(),
+                attempt,
+                request_id,
+                ready_ns: ready,
+                begun_ns: begun,
+            })?;
+            ledger.append(&Record::End {
+                task: id.clone(),
+                attempt,
+                retry: attempt < count || cancelled_at.is_some(),
+                grading: attempt == count && is_graded,
+                ending: Box::new(ending),
+            })?;
+        }
+        match cancelled_at {
+            Some(at_ns) => ledger.append(&Record::Cancel { task: id, at_ns }),
+            None if is_graded => {
+                ledger.append(&Record::Grade { task: id, verdict: grade, fault: grader_fault })
+            }
+            None => Ok(()),
+        }
+    }
+}
