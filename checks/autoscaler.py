@@ -24,7 +24,7 @@ COSTS = {"step": 12, "prefill_per_token": 0.05, "decode_per_sequence": 0.5}
 def tune(goodput: Goodput) -> None:
     profile = {"format": 1, "replica": {"scheduler": "chunked", "slots": 16, "costs_ms": COSTS}}
     (goodput.folder / "profile.json").write_text(json.dumps(profile))
-    flags = "--profile profile.json --daily 4..40 --duration 30m --router least-outstanding --require 95%"
+    flags = "--profile profile.json --daily 4..100 --duration 30m --router least-outstanding --require 95%"
     flags += " --startup 2s --model-load 3s --output-tokens 50 --policies 100"
     assert goodput(f"hpa tune {flags} --metric slots --out vllm")["recommended"] == "winner"
     jetstream = "--scheduler jetstream --memory 40%:2% --memory-bytes 16Gi"

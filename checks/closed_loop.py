@@ -24,7 +24,7 @@ from servers import free_port, get
 
 STARTUP, MODEL_LOAD, SCRAPE, DELAY, SYNC = 3, 7, 1, 1, 3
 # Seconds, and tasks a second. One replica finishes about two.
-SPELLS = [(50, 1.0), (110, 7.0), (120, 1.0)]
+SPELLS = [(50, 1.5), (45, 8.0), (150, 2.5)]
 PROFILE = {"slots": 4, "costs_ms": {"step": 40, "prefill_per_token": 0.2, "decode_per_sequence": 1}}
 TRAFFIC = "--trace burst.csv --slo ttft=1s,tpot=100ms"
 HPA = """
@@ -36,7 +36,7 @@ spec:
   minReplicas: 2
   maxReplicas: 8
   metrics:
-  - {type: Pods, pods: {metric: {name: vllm_num_requests_running}, target: {type: AverageValue, averageValue: 2}}}
+  - {type: Pods, pods: {metric: {name: vllm_num_requests_waiting}, target: {type: AverageValue, averageValue: 3}}}
   behavior: {scaleDown: {stabilizationWindowSeconds: 40}}
 """
 
@@ -85,7 +85,7 @@ class Node:
         for pod in self.ready().values():
             if now >= pod.ready_at + SCRAPE * (len(pod.samples) + 0.5):
                 text = get(f"http://{HOST}:{pod.port}/metrics")
-                pod.samples.append((now, float(re.findall(r"num_requests_running\{.*\} (\S+)", text)[0])))
+                pod.samples.append((now, float(re.findall(r"num_requests_waiting\{.*\} (\S+)", text)[0])))
 
     def read(self, _metric: str) -> dict[str, float]:
         seen_by = time.time() - DELAY

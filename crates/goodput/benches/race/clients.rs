@@ -43,6 +43,13 @@ impl Client {
             )?;
             load = "--trace trace.csv".into();
         }
+        let url = format!("{}://{server}", if options.tls { "https" } else { "http" });
+        let metrics = if options.scrape {
+            format!("--metrics {url}/metrics --scrape-interval 100ms")
+        } else {
+            String::new()
+        };
+        let insecure = if options.tls { "--insecure" } else { "" };
         let (program, arguments) = match self {
             Self::Floor => (
                 std::env::current_exe()?,
@@ -51,13 +58,13 @@ impl Client {
             Self::Goodput => (
                 env!("CARGO_BIN_EXE_goodput").into(),
                 format!(
-                    "run --url http://{server} --model witness {load} --requests {requests} --warmup 0 --out ."
+                    "run --url {url} --model witness {load} {metrics} --requests {requests} --warmup 0 --out ."
                 ),
             ),
             Self::VllmBench(program) => (
                 program.canonicalize()?,
                 format!(
-                    "--backend openai-chat --base-url http://{server} --model witness --request-rate {rate} \
+                    "--backend openai-chat --base-url {url} {insecure} --model witness --request-rate {rate} \
                      --burstiness 1000000 --num-prompts {requests} --random-input-len {input} --random-output-len {TOKENS} \
                      --disable-tqdm --save-result --save-detailed --result-dir . --result-filename report.json"
                 ),

@@ -8,7 +8,7 @@ use std::{fs, io, thread};
 
 use clap::{Parser, Subcommand};
 use nix::sched::{CpuSet, sched_setaffinity};
-use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::resource::{Usage, UsageWho, getrusage};
 use nix::sys::socket::{Backlog, listen};
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
@@ -30,6 +30,15 @@ pub struct Options {
     /// Have goodput take its arrivals from the start of a trace of this many rows
     #[arg(long, value_name = "ROWS")]
     pub trace_rows: Option<u32>,
+    /// Token events in each of the witness's writes. With one, its core is full near 100,000 a second
+    #[arg(long, default_value = "1", value_parser = clap::value_parser!(u32).range(1..=64))]
+    per_write: u32,
+    /// Speak HTTPS. The floor does not, and is left out
+    #[arg(long)]
+    pub tls: bool,
+    /// Have goodput scrape the witness ten times a second
+    #[arg(long)]
+    pub scrape: bool,
     /// Rounds to take the median of
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
@@ -62,15 +71,16 @@ impl Options {
     }
 }
 
-const COLUMNS: [&str; 6] = [
+const COLUMNS: [&str; 7] = [
     "CPU µs/token",
     "Peak MB",
     "TTFT p99 error, ms",
     "Send-gap p99 error, ms",
     "Rate error, %",
     "Coalesced reads, %",
+    "Witness busy, %",
 ];
-type Row = [Option<f64>; 6];
+type Row = [Option<f64>; 7];
 
 pub fn main() -> io::Result<()> {
     let options = Options::parse();
@@ -88,8 +98,9 @@ pub fn main() -> io::Result<()> {
 }
 
 fn compare(options: &Options) -> io::Result<()> {
-    let clients: Vec<_> = [Client::Goodput, Client::Floor]
+    let clients: Vec<_> = [Client::Goodput]
         .into_iter()
+        .chain((!options.tls).then_some(Client::Floor))
         .chain(options.vllm_bench.clone().map(Client::VllmBench))
         .collect();
     let mut rounds = vec![Vec::new(); clients.len()];
@@ -129,13 +140,21 @@ fn race(client: &Client, options: &Options) -> io::Result<Row> {
     let (program, arguments) = client.command(door.local_addr()?, options, folder.path())?;
     let mut metered = Command::new(std::env::current_exe()?);
     metered.args(["meter", "--"]).arg(program).args(arguments).current_dir(&folder);
-    let (output, truths) = thread::scope(|scope| {
-        let witness = scope.spawn(|| settle_on(0).and_then(|()| witness::serve(door, &stop)));
+    let (tls, certificate) = options.tls.then(witness::tls).transpose()?.unzip();
+    if let Some(certificate) = certificate {
+        fs::write(folder.path().join("trusted.pem"), certificate)?;
+        metered.env("SSL_CERT_FILE", "trusted.pem");
+    }
+    let (output, served) = thread::scope(|scope| {
+        let witness = scope.spawn(|| {
+            let truths = settle_on(0).and_then(|()| witness::serve(door, tls, options.per_write, &stop))?;
+            io::Result::Ok((truths, cpu_micros(getrusage(UsageWho::RUSAGE_THREAD)?)))
+        });
         let output = metered.output();
         stop.store(true, Ordering::Relaxed);
         (output, witness.join().expect("the witness does not panic"))
     });
-    let (output, mut truths) = (output?, truths?);
+    let (output, (mut truths, witness_micros)) = (output?, served?);
     if !output.status.success() || truths.len() < options.requests() as usize {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(io::Error::other(format!(
@@ -144,7 +163,7 @@ fn race(client: &Client, options: &Options) -> io::Result<Row> {
             truths.len()
         )));
     }
-    let (cpu_micros, peak_kb): (f64, f64) = serde_json::from_slice(&output.stdout)?;
+    let (client_micros, peak_kb): (f64, f64) = serde_json::from_slice(&output.stdout)?;
     let (reported_ttft, coalesced) = client.figures(folder.path())?;
 
     // A peer may try one request before its run.
@@ -154,12 +173,13 @@ fn race(client: &Client, options: &Options) -> io::Result<Row> {
     let gaps = || truths.windows(2).map(|pair| (pair[1].arrived - pair[0].arrived).as_secs_f64() * 1e3);
     let ideal_gap = 1e3 / f64::from(options.rate);
     Ok([
-        Some(cpu_micros / (f64::from(options.requests()) * f64::from(TOKENS))),
+        Some(client_micros / (f64::from(options.requests()) * f64::from(TOKENS))),
         Some(peak_kb / 1024.0),
         Some((reported_ttft - percentile(truths.iter().map(ttft), 0.99)).abs()),
         Some(percentile(gaps().map(|gap| (gap - ideal_gap).abs()), 0.99)),
         Some((ideal_gap * gaps().count() as f64 / gaps().sum::<f64>() - 1.0).abs() * 100.0),
         coalesced.map(|share| share * 100.0),
+        Some(witness_micros as f64 / 1e4 / f64::from(options.seconds)),
     ])
 }
 
@@ -168,8 +188,12 @@ fn meter(client: &mut Command) -> io::Result<()> {
     pin_to(1)?;
     let status = client.stdout(Stdio::null()).status()?;
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    println!("[{}, {}]", (usage.user_time() + usage.system_time()).num_microseconds(), usage.max_rss());
+    println!("[{}, {}]", cpu_micros(usage), usage.max_rss());
     if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
+}
+
+fn cpu_micros(usage: Usage) -> i64 {
+    (usage.user_time() + usage.system_time()).num_microseconds()
 }
 
 fn settle_on(core: usize) -> io::Result<()> {

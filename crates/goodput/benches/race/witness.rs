@@ -2,12 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ServerConfig, ServerConnection};
 
 use crate::sockets::{now, receive, stamp_and_hurry, wait, watch};
 
@@ -25,35 +28,54 @@ pub struct Truth {
 
 struct Client {
     socket: TcpStream,
+    tls: Option<ServerConnection>,
     request: Vec<u8>,
     truth: Truth,
-    sent: u32,
+    /// Writes of the present answer.
+    sent: usize,
 }
 
-pub fn serve(mut door: TcpListener, stop: &AtomicBool) -> io::Result<Vec<Truth>> {
+/// With its certificate, for the clients to trust.
+#[allow(deprecated, reason = "ring is the only provider built")]
+pub fn tls() -> io::Result<(Arc<ServerConfig>, String)> {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).map_err(io::Error::other)?;
+    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der()).into();
+    let config =
+        ServerConfig::builder().with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key);
+    Ok((Arc::new(config.map_err(io::Error::other)?), made.cert.pem()))
+}
+
+/// After the first, tokens leave `per_write` at a time, at the same mean rate.
+pub fn serve(
+    mut door: TcpListener,
+    tls: Option<Arc<ServerConfig>>,
+    per_write: u32,
+    stop: &AtomicBool,
+) -> io::Result<Vec<Truth>> {
     stamp_and_hurry(&door)?;
     let (mut poll, mut events, mut buffer) = (Poll::new()?, Events::with_capacity(256), vec![0; 1 << 16]);
     poll.registry().register(&mut door, DOOR, Interest::READABLE)?;
     let (mut clients, mut due, mut truths) = (Vec::<Option<Client>>::new(), BinaryHeap::new(), Vec::new());
-    let chunks = Chunks::new();
+    let (writes, gap, mut sealed) = (writes(per_write), GAP * per_write, Vec::new());
     while !stop.load(Ordering::Relaxed) {
         // A bounded turn, so that requests are still read when the tokens are behind.
         for _ in 0..256 {
             let Some(&Reverse((at, key))) = due.peek().filter(|Reverse((at, _))| *at <= now()) else { break };
             due.pop();
             let Some(client): &mut Option<Client> = &mut clients[key] else { continue };
+            let bytes = seal(&mut client.tls, writes[client.sent].as_bytes(), &mut sealed)?;
             client.sent += 1;
             let leaving = now();
-            if client.socket.write_all(chunks.for_token(client.sent)).is_err() {
+            if client.socket.write_all(bytes).is_err() {
                 continue;
             }
             match client.sent {
                 1 => {
                     client.truth.first_token = leaving;
-                    due.push(Reverse((leaving + GAP, key)));
+                    due.push(Reverse((leaving + gap, key)));
                 }
-                TOKENS => truths.push(client.truth),
-                _ => due.push(Reverse((at + GAP, key))),
+                sent if sent == writes.len() => truths.push(client.truth),
+                _ => due.push(Reverse((at + gap, key))),
             }
         }
         wait(&mut poll, &mut events, due.peek().map_or(Duration::MAX, |Reverse((at, _))| *at))?;
@@ -63,6 +85,7 @@ pub fn serve(mut door: TcpListener, stop: &AtomicBool) -> io::Result<Vec<Truth>>
                     watch(&poll, &mut socket, clients.len())?;
                     clients.push(Some(Client {
                         socket,
+                        tls: tls.clone().map(ServerConnection::new).transpose().map_err(io::Error::other)?,
                         request: Vec::new(),
                         truth: Truth::default(),
                         sent: 0,
@@ -92,7 +115,7 @@ impl Client {
             if self.request.is_empty() {
                 self.truth.arrived = stamp;
             }
-            self.request.extend_from_slice(bytes);
+            self.take(bytes)?;
             let Some(end) = self.request.windows(4).position(|bytes| bytes == b"\r\n\r\n") else { continue };
             let head = String::from_utf8_lossy(&self.request[..end]).to_ascii_lowercase();
             let length =
@@ -104,6 +127,7 @@ impl Client {
         let generates = head.starts_with("post /v1/chat/completions");
         let (status, json) = match head.starts_with("get /v1/models") || head.starts_with("get /health") {
             true => ("200 OK", r#"{"object":"list","data":[{"id":"witness"}]}"#),
+            false if head.starts_with("get /metrics") => ("200 OK", "vllm:num_requests_waiting 0\n"),
             false => ("404 Not Found", "{}"),
         };
         let reply = match generates {
@@ -115,44 +139,51 @@ impl Client {
         };
         self.request = Vec::new();
         self.sent = 0;
-        self.socket.write_all(reply.as_bytes()).map(|()| generates)
+        self.socket.write_all(seal(&mut self.tls, reply.as_bytes(), &mut Vec::new())?).map(|()| generates)
+    }
+
+    fn take(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        let Some(tls) = &mut self.tls else { return self.request.write_all(bytes) };
+        while !bytes.is_empty() && tls.read_tls(&mut bytes)? > 0 {
+            let plain = tls.process_new_packets().map_err(io::Error::other)?.plaintext_bytes_to_read();
+            tls.reader().take(plain as u64).read_to_end(&mut self.request)?;
+        }
+        self.socket.write_all(seal(&mut self.tls, &[], &mut Vec::new())?)
     }
 }
 
-/// Every write, made beforehand. The events are as long as vLLM's.
-struct Chunks {
-    words: Vec<String>,
-    last: String,
+/// The bytes for the socket, with any of a handshake that are due.
+fn seal<'a>(
+    tls: &mut Option<ServerConnection>,
+    plain: &'a [u8],
+    sealed: &'a mut Vec<u8>,
+) -> io::Result<&'a [u8]> {
+    let Some(tls) = tls else { return Ok(plain) };
+    sealed.clear();
+    tls.writer().write_all(plain)?;
+    while tls.wants_write() {
+        tls.write_tls(sealed)?;
+    }
+    Ok(sealed)
 }
 
-impl Chunks {
-    fn new() -> Self {
-        let chunk = |data: &str| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + "data: \n\n".len());
-        let event = |rest: &str| {
-            let envelope =
-                r#""id":"chatcmpl-5f0c1d2e3a4b5c6d7e8f9a0b1c2d3e4f","object":"chat.completion.chunk""#;
-            chunk(&format!(r#"{{{envelope},"created":1800000000,"model":"witness",{rest}}}"#))
-        };
-        let token = |word: &str, finish: &str| {
-            event(&format!(
-                r#""choices":[{{"index":0,"delta":{{"content":" {word}"}},"logprobs":null,"finish_reason":{finish}}}]"#
-            ))
-        };
-        let usage =
-            event(&format!(r#""choices":[],"usage":{{"prompt_tokens":128,"completion_tokens":{TOKENS}}}"#));
-        Self {
-            words: ["one", "more", "word", "of", "a", "long", "answer"]
-                .map(|word| token(word, "null"))
-                .into(),
-            last: token("end", r#""length""#) + &usage + &chunk("[DONE]") + "0\r\n\r\n",
-        }
-    }
-
-    fn for_token(&self, number: u32) -> &[u8] {
-        if number == TOKENS {
-            self.last.as_bytes()
-        } else {
-            self.words[number as usize % self.words.len()].as_bytes()
-        }
-    }
+/// Every write of an answer, made beforehand. The events are as long as vLLM's.
+fn writes(per_write: u32) -> Vec<String> {
+    let chunk = |data: &str| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + "data: \n\n".len());
+    let event = |rest: &str| {
+        let envelope = r#""id":"chatcmpl-5f0c1d2e3a4b5c6d7e8f9a0b1c2d3e4f","object":"chat.completion.chunk""#;
+        chunk(&format!(r#"{{{envelope},"created":1800000000,"model":"witness",{rest}}}"#))
+    };
+    let token = |word: &str, finish: &str| {
+        event(&format!(
+            r#""choices":[{{"index":0,"delta":{{"content":" {word}"}},"logprobs":null,"finish_reason":{finish}}}]"#
+        ))
+    };
+    let usage =
+        event(&format!(r#""choices":[],"usage":{{"prompt_tokens":128,"completion_tokens":{TOKENS}}}"#));
+    let last = token("end", r#""length""#) + &usage + &chunk("[DONE]") + "0\r\n\r\n";
+    let words = ["one", "more", "word", "of", "a", "long", "answer"].into_iter().cycle();
+    let events: Vec<_> =
+        words.take(TOKENS as usize - 1).map(|word| token(word, "null")).chain([last]).collect();
+    [&events[..1]].into_iter().chain(events[1..].chunks(per_write as usize)).map(<[_]>::concat).collect()
 }
