@@ -5,7 +5,7 @@ mod records;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use audit::{Demand, RequireVerdict};
+use audit::Demand;
 use fleet::{Fates, Fitted, Fleet, History, Request, Sample};
 use ledger::{
     Manifest, Nanos, Needed, Pattern, RunFolder, Server, Simulation, Slo, Stamps, StopRule, Target,
@@ -93,7 +93,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     output::note("");
     args.format.print(&sheet, render::worksheet)?;
     output::saved(&out);
-    Ok(exit::shown(sheet.require.is_none_or(|require| require.verdict == RequireVerdict::Pass)))
+    Ok(exit::required(&sheet))
 }
 
 fn play<const EVERY_TOKEN: bool>(

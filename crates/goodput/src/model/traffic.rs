@@ -78,7 +78,7 @@ impl Offered {
             refuse_live(args, &sending)?;
             sending.load.warmup = match (flags.warmup, sending.load.stop) {
                 (None, StopRule::Duration(length)) if flags.trace.is_none() => {
-                    Warmup::Duration(length.scaled(0.2).min(Nanos::from_secs(30)))
+                    Warmup::Duration(load::usual_warmup(length))
                 }
                 (Some(timed @ Warmup::Duration(_)), StopRule::Duration(_)) if flags.trace.is_none() => timed,
                 // Any other would drain before the window, and leave nothing behind.
