@@ -56,7 +56,9 @@ def record(plane: ControlPlane, hpa: str) -> Json:
         time.sleep(SYNC_SECONDS / 2)
         states = ["ready" if pod in values else "pending" for pod in pods]
         milli = [round(values[pod] * 1000) if pod in values else None for pod in pods]
-        recorded.append({"t": at, "replicas": replicas, "pods": states, "milli": [milli], "set": plane.replicas()})
+        recorded.append(
+            {"t": at, "replicas": replicas, "pods": states, "milli": [milli], "set": plane.replicas()}
+        )
     return {"format": "hpa-trace/1", "hpa": spec, "syncs": recorded}
 
 

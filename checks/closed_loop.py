@@ -36,7 +36,8 @@ spec:
   minReplicas: 2
   maxReplicas: 8
   metrics:
-  - {type: Pods, pods: {metric: {name: vllm_num_requests_waiting}, target: {type: AverageValue, averageValue: 3}}}
+  - type: Pods
+    pods: {metric: {name: vllm_num_requests_waiting}, target: {type: AverageValue, averageValue: 3}}
   behavior: {scaleDown: {stabilizationWindowSeconds: 40}}
 """
 
@@ -69,7 +70,9 @@ class Node:
         for name in listed.keys() - self.pods.keys():
             command = [str(self.goodput.program.resolve()), "serve", "--profile=profile.json"]
             port, quiet = free_port(), subprocess.DEVNULL
-            server = subprocess.Popen([*command, f"--port={port}"], cwd=self.goodput.folder, stdout=quiet, stderr=quiet)
+            server = subprocess.Popen(
+                [*command, f"--port={port}"], cwd=self.goodput.folder, stdout=quiet, stderr=quiet
+            )
             # The newest go first, as they do on real nodes.
             cost = {"controller.kubernetes.io/pod-deletion-cost": str(-len(self.pods))}
             self.plane.call("PATCH", f"{PODS}/{name}", {"metadata": {"annotations": cost}})
@@ -89,7 +92,9 @@ class Node:
 
     def read(self, _metric: str) -> dict[str, float]:
         seen_by = time.time() - DELAY
-        return {name: value for name, pod in self.ready().items() for at, value in pod.samples if at <= seen_by}
+        return {
+            name: value for name, pod in self.ready().items() for at, value in pod.samples if at <= seen_by
+        }
 
     def route(self, client: socket.socket) -> None:
         """One request, to the next ready pod in turn."""

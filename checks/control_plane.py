@@ -47,9 +47,9 @@ class ControlPlane:
         store, peers = (f"http://{HOST}:{free_port()}" for _ in range(2))
         self.spawn(
             "etcd",
-            f"--data-dir=store --listen-client-urls={store} --advertise-client-urls={store} --unsafe-no-fsync "
+            f"--data-dir=store --listen-client-urls={store} --advertise-client-urls={store} "
             f"--listen-peer-urls={peers} --initial-advertise-peer-urls={peers} "
-            f"--initial-cluster=default={peers}",
+            f"--initial-cluster=default={peers} --unsafe-no-fsync",
         )
         (self.folder / "tokens").write_text(f"{self.token},checks,checks,system:masters\n")
         self.spawn(
@@ -151,7 +151,12 @@ class ControlPlane:
 
 def discovery() -> Json:
     resource = {"name": "pods/any", "namespaced": True, "kind": "MetricValueList", "verbs": ["get"]}
-    return {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": METRICS_API, "resources": [resource]}
+    return {
+        "apiVersion": "v1",
+        "kind": "APIResourceList",
+        "groupVersion": METRICS_API,
+        "resources": [resource],
+    }
 
 
 def metric_values(name: str, read: Callable[[str], dict[str, float]]) -> Json:

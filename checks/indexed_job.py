@@ -38,9 +38,13 @@ class Kubelet:
         container = pod["spec"]["containers"][0]
         env = {it["name"]: self.value(pod, it["valueFrom"]) for it in container["env"]}
         expanded = re.compile(r"\$\$|\$\((\w+)\)")
-        command = [expanded.sub(lambda it: env[it[1]] if it[1] else "$", word) for word in container["command"]]
+        command = [
+            expanded.sub(lambda it: env[it[1]] if it[1] else "$", word) for word in container["command"]
+        ]
         folder, quiet = container["workingDir"], subprocess.DEVNULL
-        return subprocess.Popen(command, cwd=folder, env=env | {"PATH": self.path}, stdout=quiet, stderr=quiet)
+        return subprocess.Popen(
+            command, cwd=folder, env=env | {"PATH": self.path}, stdout=quiet, stderr=quiet
+        )
 
     def tend(self, job: str) -> bool:
         """True once the Job is complete."""
@@ -92,7 +96,9 @@ def main(kubelet: Kubelet, goodput: Goodput) -> None:
     report = run_job(kubelet, goodput, server, "killed", "--rate 3 --arrival constant --requests 75")
     tasks = report["tasks"]
     assert shard_findings(report) == {"restarted_shard"} and len(kubelet.processes) == 7, report["findings"]
-    assert (tasks["entered"], tasks["unfinished"], tasks["completed"] + tasks["cancelled"]) == (75, 1, 74), tasks
+    assert (tasks["entered"], tasks["unfinished"], tasks["completed"] + tasks["cancelled"]) == (75, 1, 74), (
+        tasks
+    )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,12 @@ def ledger_rows(folder: Path) -> list[Row]:
     """In the order that they were sent, without warm-up."""
     measured = {due["task"] for due in records(folder, "due") if due["phase"] == "measured"}
     return sorted(
-        (end["sent_ns"] / 1e9, end["first_token_ns"] / 1e9, end["last_token_ns"] / 1e9, end["output"]["tokens"])
+        (
+            end["sent_ns"] / 1e9,
+            end["first_token_ns"] / 1e9,
+            end["last_token_ns"] / 1e9,
+            end["output"]["tokens"],
+        )
         for end in records(folder, "end")
         if end["task"] in measured
     )
@@ -53,7 +58,9 @@ def left_out(goodput: Goodput, path: Path, others: list[Path]) -> list[float]:
     goodput(f"simulate --profile profile.json {load} {lengths} --out {path.stem}")
     columns = zip(run["start_times"], run["ttfts"], run["itls"], run["output_lens"], strict=True)
     real = [(at, at + ttft, at + ttft + sum(gaps), count) for at, ttft, gaps, count in columns]
-    return score(f"RTX 5080, concurrency {run['max_concurrency']}", ledger_rows(goodput.folder / path.stem), real)
+    return score(
+        f"RTX 5080, concurrency {run['max_concurrency']}", ledger_rows(goodput.folder / path.stem), real
+    )
 
 
 def second_half(goodput: Goodput, folder: Path) -> list[float]:
@@ -61,12 +68,17 @@ def second_half(goodput: Goodput, folder: Path) -> list[float]:
     rows = sorted(map(json.loads, lines), key=lambda row: float(row["queued_ts"]))
     half, settings = len(rows) // 2, json.loads((folder / "meta.json").read_text())["engine_kwargs"]
     (goodput.folder / "half.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows[:half]))
-    arrivals = (f"{row['queued_ts'] - rows[0]['queued_ts']},{row['input_toks']},{row['output_toks']}\n" for row in rows)
+    arrivals = (
+        f"{row['queued_ts'] - rows[0]['queued_ts']},{row['input_toks']},{row['output_toks']}\n"
+        for row in rows
+    )
     (goodput.folder / "trace.csv").write_text("submitted_s,input_tokens,output_tokens\n" + "".join(arrivals))
     known = f"--slots {settings['max_num_seqs']} --token-budget {settings['max_num_batched_tokens']}"
     goodput(f"fit half.jsonl {known} --force --out profile.json")
     goodput(f"simulate --profile profile.json --trace trace.csv --out {folder.name}")
-    real = [(row["queued_ts"], row["first_token_ts"], row["last_token_ts"], row["output_toks"]) for row in rows]
+    real = [
+        (row["queued_ts"], row["first_token_ts"], row["last_token_ts"], row["output_toks"]) for row in rows
+    ]
     return score(f"{folder.name}, second half", ledger_rows(goodput.folder / folder.name)[half:], real[half:])
 
 

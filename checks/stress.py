@@ -28,7 +28,9 @@ SMALL = "--input-tokens 20 --output-tokens 20"
 def start(goodput: Goodput, flags: str, prefix: str = "") -> Process:
     command = [*prefix.split(), str(goodput.program.resolve()), "run", "--warmup=0", *flags.split()]
     with (goodput.folder / "said").open("w") as said:
-        return subprocess.Popen(command, cwd=goodput.folder, stdout=subprocess.DEVNULL, stderr=said, text=True)
+        return subprocess.Popen(
+            command, cwd=goodput.folder, stdout=subprocess.DEVNULL, stderr=said, text=True
+        )
 
 
 def megabytes(process: Process) -> float:
@@ -85,13 +87,17 @@ def kills(goodput: Goodput) -> str:
         server.shutdown()
         server.server_close()
     assert oldest < 0.1, oldest
-    return f"100 ledgers opened; of {seen:,} requests, the oldest one lost came {oldest:.3f} s before its kill"
+    return (
+        f"100 ledgers opened; of {seen:,} requests, the oldest one lost came {oldest:.3f} s before its kill"
+    )
 
 
 @contextmanager
 def serving_at(goodput: Goodput, address: str) -> Iterator[None]:
     host, port = address.split(":")
-    with running([str(goodput.program), "serve", "--host", host, "--port", port], f"http://{address}/v1/models"):
+    with running(
+        [str(goodput.program), "serve", "--host", host, "--port", port], f"http://{address}/v1/models"
+    ):
         yield
 
 
@@ -180,7 +186,9 @@ def ports(goodput: Goodput) -> str:
 
 def clock(goodput: Goodput) -> str:
     offset, library = goodput.folder / "offset", next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-    settings = f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={offset} FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1"
+    settings = (
+        f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE={offset} FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1"
+    )
     offset.write_text("+0")
     with goodput.serving("") as url:
         run = start(goodput, f"--url {url} --rate 10 --requests 120 {SMALL} --out run", f"env {settings}")

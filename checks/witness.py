@@ -11,7 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Witness(ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def __init__(self, key: str | None = None, host: str = "127.0.0.1", port: int = 0, gap: float = 0) -> None:
+    def __init__(
+        self, key: str | None = None, host: str = "127.0.0.1", port: int = 0, gap: float = 0
+    ) -> None:
         super().__init__((host, port), Handler)
         self.key, self.gap, self.url = key, gap, f"http://{host}:{self.server_port}"
         self.seen: list[tuple[str, float]] = []
