@@ -53,7 +53,8 @@ def check(folder: Path) -> None:
     good -= {grade["task"] for grade in records(folder, "grade") if grade["verdict"] != "pass"}
 
     start = records(folder, "start")[0]["at_ns"]
-    if length := report["manifest"]["load"]["stop"].get("duration_ns"):
+    manifest = report["manifest"]
+    if length := manifest.get("merged", {}).get("window_ns") or manifest["load"]["stop"].get("duration_ns"):
         stop = start + length
     else:
         length = max(end["ended_ns"] for end in ends) - start

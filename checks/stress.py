@@ -34,7 +34,7 @@ def start(goodput: Goodput, flags: str, prefix: str = "") -> Process:
 
 
 def megabytes(process: Process) -> float:
-    found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
     return int(found[1]) / 1024 if found else 0
 
 

@@ -105,6 +105,7 @@ impl Worksheet {
             {
                 unchecked("only_reported", phrase::only_reported())
             }
+            _ if found.evidence == Evidence::Assumed => unchecked("only_assumed", phrase::only_assumed()),
             (Some(ours), _) if allows(ours) && needs_failures && self.may_lack_failures() => {
                 unchecked("survivors_only", phrase::only_survivors())
             }

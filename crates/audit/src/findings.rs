@@ -1,6 +1,6 @@
 //! Doubts about a measurement. Each says what is doubtful, and what to do about it.
 
-mod shards;
+pub(crate) mod shards;
 mod workload;
 
 use ledger::{
@@ -140,6 +140,7 @@ impl Search<'_> {
         );
         self.found.extend(shards::find(manifest, closing));
         self.found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Beyond::finding(&it.beyond)));
+        self.found.extend(self.sheet.overfull_memory().map(|peak| finding::out_of_memory(percent(peak))));
         let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Complete) => None,
             // The shards' own findings say why.
@@ -152,10 +153,7 @@ impl Search<'_> {
             }
             None => Some(phrase::was_killed()),
         };
-        let is_explained = self
-            .found
-            .iter()
-            .any(|it| matches!(it.code, "late_shard" | "restarted_shard" | "unfinished_shard"));
+        let is_explained = self.sheet.may_lack_load();
         match cause {
             Some(cause) => self.found.push(finding::interrupted(cause, words::tasks(open))),
             None => self.add_if(cancelled > 0 && !is_explained, || finding::cut_off(words::tasks(cancelled))),
@@ -249,6 +247,12 @@ impl Search<'_> {
         self.add_if(carried_in.abs_diff(carried_out) * 10 > tokens.generated.unwrap_or(u64::MAX), || {
             finding::unsteady_window(carried_in, carried_out)
         });
+        let delivered = tokens.good.zip(tokens.generated).map(|(good, all)| (good as f64 / all as f64, all));
+        if let Some(((delivered, all), own)) = delivered.zip(self.sheet.bounds().good_output_share.value) {
+            self.add_if(carried_in * 10 > all && (delivered - own).abs() > 0.1, || {
+                finding::carried_in_differ(percent(delivered), percent(own))
+            });
+        }
         let wave = signs.opening_wave.min(detail.concurrency.unwrap_or(0).into());
         self.add_if(self.sheet.holds().start_times && wave > 1 && wave * 2 >= entered, || {
             finding::opening_wave(wave, words::tasks(entered))

@@ -70,7 +70,9 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
         vec![phrase::survivors_cannot_pass()]
     } else if sheet.log.as_ref().is_some_and(|log| log.doubts("implausible_times")) {
         vec![phrase::units_in_doubt()]
-    } else if sheet.manifest.as_ref().is_some_and(ledger::Manifest::may_lack_load) {
+    } else if sheet.overfull_memory().is_some() {
+        vec![phrase::memory_cannot_pass()]
+    } else if sheet.may_lack_load() {
         vec![phrase::part_cannot_pass()]
     } else if passes(tasks) {
         requirement.verdict = RequireVerdict::Pass;

@@ -8,6 +8,8 @@ use crate::compare::{Terms, refusals};
 use crate::{Evidence, Figure, RequireVerdict, Worksheet, checklist};
 
 const PRICE_FACTORS: [f64; 3] = [0.75, 1.0, 1.25];
+/// Where nothing is required, a load at which fewer tasks are good is no operating point.
+const SOUND: f64 = 0.9;
 const DERATE_STEPS: [f64; 3] = [-0.1, 0.0, 0.1];
 
 /// The user's assumptions.
@@ -148,7 +150,10 @@ impl Worksheet {
             goodput_tokens_per_s: self.planned(replicas, derate),
             demand: plan.demand,
             replicas_needed: needed,
-            rent_per_hour: Figure::new(rent.map(|rent| rent * f64::from(replicas)), Evidence::Assumed),
+            rent_per_hour: Figure::new(
+                rent.map(|rent| rent * f64::from(replicas) * self.paid_share()),
+                Evidence::Assumed,
+            ),
             rent_per_million_good_tokens: per_million(derate),
             assumptions: assumptions.into_iter().flatten().collect(),
             sensitivity: sensitivity.collect(),
@@ -164,10 +169,16 @@ impl Worksheet {
         self.findings
             .extend(efficiency.map(|seen| finding::derating_too_kind(percent(derate), percent(seen))));
         let is_unshown = self.require.as_ref().is_some_and(|require| require.verdict != RequireVerdict::Pass);
-        let unsound = (self.flow.backlog_grows == Some(true)).then(phrase::backlog_grows);
-        self.findings.extend(
-            unsound.or(is_unshown.then(phrase::requirement_not_shown)).map(finding::scenario_unsound),
-        );
+        let attainment = self.figures.attainment;
+        let low =
+            attainment.at_most.or(attainment.value).filter(|&share| share < SOUND && self.require.is_none());
+        let causes = [
+            (self.flow.backlog_grows == Some(true)).then(phrase::backlog_grows),
+            is_unshown.then(phrase::requirement_not_shown),
+            low.map(|share| phrase::many_missed(percent(share))),
+            self.has_finding("carried_in_differ").then(phrase::was_unsteady),
+        ];
+        self.findings.extend(causes.into_iter().flatten().next().map(finding::scenario_unsound));
         let scaling = checklist::scaling(self);
         self.checklist.retain(|check| check.item != scaling.item);
         self.checklist.push(scaling);
@@ -200,9 +211,12 @@ impl Worksheet {
     }
 
     /// A fleet that scaled is paid for by its mean size.
+    fn paid_share(&self) -> f64 {
+        self.simulation.as_ref().map_or(1.0, |it| it.mean_replicas / f64::from(self.replicas()))
+    }
+
     fn rent_per_million(&self, per_hour: f64, derate: f64) -> Figure {
-        let paid = self.simulation.as_ref().map_or(1.0, |it| it.mean_replicas / f64::from(self.replicas()));
-        let per_hour = per_hour * paid;
+        let per_hour = per_hour * self.paid_share();
         self.planned(1, derate).price(per_hour / 3600.0 * 1e6, Evidence::Assumed)
     }
 

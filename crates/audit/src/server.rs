@@ -106,7 +106,9 @@ impl Worksheet {
             gauges,
             lines,
         };
-        self.findings.extend(report.doubts(&sources));
+        let departure =
+            report.ttft_ms.departure(self).map(|(theirs, own)| finding::split_of_other_tasks(theirs, own));
+        self.findings.extend(report.doubts(&sources).into_iter().chain(departure));
         if let Some((joules, evidence)) = sources.joules() {
             self.spent(joules, evidence.max(self.latency_ms.evidence), say::accelerators_alone());
         }

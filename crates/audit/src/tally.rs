@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use ledger::{
     Closing, Configuration, CountSource, Ending, Holds, Log, Manifest, Metric, Metrics, Nanos, Pattern, Slo,
-    StopReason, StopRule, Task,
+    StopReason, Task,
 };
 use words::{Finding, finding};
 
@@ -116,10 +116,8 @@ impl Audit {
             Subject::Log(log) => (None, Some(*log), Nanos::ZERO),
         };
         let holds = log.as_ref().map_or(Holds::LEDGER, |log| log.holds);
-        let own_window = match manifest.as_ref().map(|manifest| manifest.load.stop) {
-            Some(StopRule::Duration(end)) => Some(Interval { start: Nanos::ZERO, end }),
-            _ => log.as_ref().and_then(|log| log.window).map(|end| Interval { start: Nanos::ZERO, end }),
-        };
+        let own_length = manifest.as_ref().map_or_else(|| log.as_ref()?.window, Manifest::window);
+        let own_window = own_length.map(|end| Interval { start: Nanos::ZERO, end });
         let is_own = question.window.is_none_or(|given| Some(given) == own_window);
         let window = match question.window.or(own_window) {
             Some(Interval { start, end }) if holds.start_times => {
@@ -352,12 +350,17 @@ impl Audit {
         };
         summary::apply(&mut sheet);
         sheet.run.row = row::digest(&sheet.configuration, &sheet.slo.limits, &sheet.lengths);
+        // The verdict heeds these, and the other findings heed the verdict.
+        sheet.findings = sheet.manifest.iter().flat_map(|it| findings::shards::find(it, closing)).collect();
         sheet.require = self.question.require.map(|required| require::judge(&sheet, required));
         sheet.findings = findings::find(&sheet, closing, &self.bridge, &self.signs);
         sheet.findings.extend(redeclared);
         let is_ignored = self.question.window.is_some() && window_evidence == Evidence::Reported;
         sheet.findings.extend(is_ignored.then(finding::window_ignored));
-        if let Some(metrics) = self.question.metrics.filter(|_| self.holds.start_times && end > start) {
+        let is_watcher = sheet.manifest.as_ref().and_then(|it| it.shard).is_none_or(|shard| shard.index == 0);
+        if let Some(metrics) =
+            self.question.metrics.filter(|_| is_watcher && self.holds.start_times && end > start)
+        {
             sheet.hear_server(&metrics, &self.ours, [start, end]);
         }
         sheet.checklist = checklist::draw_up(&sheet, &self.bridge, &self.signs);

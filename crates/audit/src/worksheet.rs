@@ -89,6 +89,17 @@ impl Worksheet {
         self.log.as_ref().is_some_and(|log| !log.holds.failures || log.doubts("missing_ids"))
     }
 
+    /// Nothing shows that the server bore the whole of the stated load throughout.
+    pub fn may_lack_load(&self) -> bool {
+        let doubts = |code| self.has_finding(code) || self.log.as_ref().is_some_and(|log| log.doubts(code));
+        crate::findings::shards::LACK_LOAD.into_iter().any(doubts)
+    }
+
+    /// The share that a simulated replica would have needed, if that is more than it has.
+    pub(crate) fn overfull_memory(&self) -> Option<f64> {
+        self.simulation.as_ref()?.peak_memory.filter(|&peak| peak > 1.0)
+    }
+
     /// The figures with every task outside a graded sample left unjudged.
     pub fn bounds(&self) -> Figures {
         self.detail.bounds.unwrap_or(self.figures)

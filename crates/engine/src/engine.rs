@@ -156,7 +156,7 @@ impl Engine {
             thread::sleep(TICK.min(Duration::from_secs_f64(left.secs())));
         }
         // A schedule that is wholly past is played from now.
-        let planned = stage.start_at.filter(|&at| at + stage.length() >= self.clock.now());
+        let planned = stage.start_at.filter(|&at| stage.lasts(self.clock.now() - at));
         let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
         let feeder = Feeder::new(&stage.script, missed..stage.course.most_tasks(), depth(stage.pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
@@ -177,6 +177,7 @@ impl Engine {
         let pacer = Pacer::new(stage.pattern, stage.arrivals(), stage.course, self.workers.len(), begin);
         let shared = Shared {
             stage,
+            missed,
             pacer: Mutex::new(pacer.joining(join.at_ns, missed)),
             feeder: &feeder,
             feeder_thread: OnceLock::new(),

@@ -40,7 +40,7 @@ impl<'a> Feeder<'a> {
     pub fn make_one(&self) -> bool {
         let answered = self.shelf().answered.pop_front();
         if let Some((conversation, answer)) = answered {
-            let index = conversation.index / u64::from(self.script.shard.count);
+            let index = self.script.deal.among(conversation.index);
             let prepared = self.script.follow(*conversation, answer.map(|text| text.answer()));
             self.shelf().next_turns.insert(index, prepared);
             return true;

@@ -1,6 +1,6 @@
 //! The requests of one stage, and what the ledger says of them. No timed thread calls this.
 
-use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard};
+use ledger::{Deal, InputTokens, Nanos, Origin, OutputTokens, Record};
 use wire::{Ask, Prompt, Request, RequestTemplate};
 use workload::{Conversation, Traffic, Verdict, text_of};
 
@@ -15,7 +15,7 @@ pub struct Script {
     save_text: bool,
     has_turns: bool,
     /// A ticket counts the shard's own conversations. The workload and the ledger count the run's.
-    pub(crate) shard: Shard,
+    pub(crate) deal: Deal,
 }
 
 /// A task's request, ready to be written.
@@ -48,14 +48,14 @@ impl Script {
         run_id: &str,
         label: &str,
         save_text: bool,
-        shard: Shard,
+        deal: Deal,
     ) -> Self {
         let has_turns = traffic.has_turns();
-        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns, shard }
+        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns, deal }
     }
 
     pub(crate) fn task_id(&self, own: u64, turn: u32) -> String {
-        self.name(self.shard.in_run(own), turn)
+        self.name(self.deal.in_run(own), turn)
     }
 
     fn name(&self, index: u64, turn: u32) -> String {
@@ -64,7 +64,7 @@ impl Script {
     }
 
     pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
-        let index = self.shard.in_run(index);
+        let index = self.deal.in_run(index);
         let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
         Record::Due {
             task: self.name(index, turn),
@@ -85,7 +85,7 @@ impl Script {
     }
 
     pub(crate) fn open(&self, own: u64) -> Prepared {
-        self.prepare(self.traffic.open(self.shard.in_run(own)))
+        self.prepare(self.traffic.open(self.deal.in_run(own)))
     }
 
     pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> Prepared {
@@ -94,7 +94,7 @@ impl Script {
     }
 
     pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        self.traffic.grade(self.shard.in_run(own), &self.task_id(own, 0), answer, is_cancelled)
+        self.traffic.grade(self.deal.in_run(own), &self.task_id(own, 0), answer, is_cancelled)
     }
 
     fn prepare(&self, conversation: Conversation) -> Prepared {

@@ -29,7 +29,7 @@ pub struct Stage {
 impl Stage {
     /// Those of its shard.
     pub(crate) fn arrivals(&self) -> Option<Arrivals> {
-        let Shard { index, count } = self.script.shard;
+        let Shard { index, count } = self.script.deal.shard();
         Some(Box::new(self.schedule.as_ref()?.arrivals().skip(index as usize).step_by(count as usize)))
     }
 
@@ -37,12 +37,13 @@ impl Stage {
         self.own_arrivals().take_while(|&due| due < offset).count() as u64
     }
 
-    /// For how long its tasks fall due, as far as that is known beforehand.
-    pub(crate) fn length(&self) -> Nanos {
+    /// Tasks still fall due so long after its zero, as far as that is known beforehand.
+    pub(crate) fn lasts(&self, offset: Nanos) -> bool {
         match self.course {
-            Course::Window { warmup: Warmup::Duration(warmup), length, .. } => warmup + length,
-            Course::Count(_) => self.own_arrivals().last().unwrap_or_default(),
-            _ => Nanos::ZERO,
+            _ if offset <= Nanos::ZERO => true,
+            Course::Window { warmup: Warmup::Duration(warmup), length, .. } => warmup + length >= offset,
+            Course::Count(_) => self.own_arrivals().any(|due| due >= offset),
+            _ => false,
         }
     }
 
@@ -64,6 +65,8 @@ pub(crate) enum Watcher<'a> {
 
 pub(crate) struct Shared<'a> {
     pub stage: &'a Stage,
+    /// The first tasks, which its shard came too late for.
+    pub missed: u64,
     pub pacer: Mutex<Pacer>,
     pub feeder: &'a Feeder<'a>,
     pub feeder_thread: OnceLock<Thread>,
@@ -99,7 +102,7 @@ impl Shared<'_> {
             Watcher::Probe(kept) => **kept = Some(ending.clone()),
             Watcher::Opening(opening) => {
                 let tasks = if let Course::Count(tasks) = self.stage.course { tasks } else { u64::MAX };
-                if opening.is_hopeless(ticket.index, ending, tasks) {
+                if opening.is_hopeless(ticket.index - self.missed, ending, tasks - self.missed) {
                     self.halt(Halt::Refused(Box::new(ending.clone())));
                 }
             }

@@ -9,8 +9,8 @@ use serde_json::Value;
 use words::{Finding, Text, trap};
 
 use self::scaler::{AdapterRule, Scaler};
-use crate::Autoscaler;
 use crate::names::recognise;
+use crate::{Autoscaler, LARGEST_FLEET};
 
 /// One object of a manifest. YAML that a ConfigMap holds is a document too.
 pub struct Document {
@@ -64,6 +64,14 @@ impl Document {
         [self.file.as_str()].into_iter().chain(object).collect::<Vec<_>>().join(" ")
     }
 
+    /// It is another autoscaler of the same workload.
+    fn rivals(&self, other: &Self) -> bool {
+        let agree = |path| self.body.pointer(path) == other.body.pointer(path);
+        self.is_scaler()
+            && ["/spec/scaleTargetRef/name", "/metadata/namespace"].into_iter().all(agree)
+            && !["/kind", "/metadata/name"].into_iter().all(agree)
+    }
+
     fn is_scaler(&self) -> bool {
         self.body["kind"] == "HorizontalPodAutoscaler" || self.body["kind"] == "ScaledObject"
     }
@@ -81,6 +89,7 @@ pub fn check(documents: &[Document]) -> Option<Checked> {
     for document in documents {
         let (mut found, body) = (Found::default(), &document.body);
         if document.is_scaler() {
+            found.warn(documents.iter().any(|other| other.rivals(document)), trap::two_autoscalers);
             match Scaler::read(body, &rules) {
                 Ok(scaler) => {
                     targets::check(
@@ -120,6 +129,16 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
     if of_resources > 0 || spec.metrics.is_empty() {
         return Err("it scales on CPU, memory or another trigger, which is not simulated. Keep only the server's own metrics".into());
     }
+    if let Some(query) = queries.iter().flatten().find(|query| crate::query::has_arithmetic(query)) {
+        return Err(format!(
+            "{query} does arithmetic, which is not simulated. Give a plain sum or mean of one metric"
+        ));
+    } else if spec.min_replicas > LARGEST_FLEET {
+        return Err(format!(
+            "its minimum is above {LARGEST_FLEET}, the most replicas that are simulated. Lower it"
+        ));
+    }
+    spec.max_replicas = spec.max_replicas.min(LARGEST_FLEET);
     // The API server drops these unless a feature gate is on.
     spec.behavior.iter_mut().for_each(|it| (it.scale_up.tolerance, it.scale_down.tolerance) = (None, None));
     let feeds = spec.metrics.iter().zip(&queries).map(|(metric, query)| {
@@ -130,9 +149,11 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
                 metric.name
             )
         })?;
+        // DCGM counts in MiB.
+        let is_dcgm = query.as_ref().unwrap_or(&metric.name).to_lowercase().contains("fb_used");
         feed.factor = Some(feed.factor)
             .filter(|it| it.is_finite())
-            .or(memory_bytes)
+            .or(memory_bytes.map(|bytes| if is_dcgm { bytes / f64::from(1 << 20) } else { bytes }))
             .ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
         Ok(feed)
     });

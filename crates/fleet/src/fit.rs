@@ -106,7 +106,9 @@ impl Fitted {
             .into_iter()
             .filter(|(_, limit)| limit.is_none());
         let unseen = list(unseen.map(|(flag, _)| flag));
+        let poor = list(held_out.iter().filter(|errors| is_beyond(errors.all())).map(|errors| &errors.run));
         let findings = [
+            (!poor.is_empty()).then(|| finding::poorly_predicted(poor)),
             (!unseen.is_empty()).then(|| finding::limits_unseen(unseen, measured.batch)),
             known
                 .token_budget
@@ -131,8 +133,7 @@ impl Fitted {
     }
 
     pub fn is_poor(&self) -> bool {
-        self.median_error
-            .is_none_or(|errors| errors.all().into_iter().zip(TOLERATED).any(|(error, most)| error > most))
+        self.median_error.is_none_or(|errors| is_beyond(errors.all()))
     }
 
     /// The flags of a sweep that covers what these runs did, and a little more.
@@ -179,6 +180,10 @@ impl Fitted {
         ];
         all.into_iter().flatten().collect()
     }
+}
+
+fn is_beyond(errors: [f64; 4]) -> bool {
+    errors.into_iter().zip(TOLERATED).any(|(error, most)| error.abs() > most)
 }
 
 type Fold<'a> = (Vec<Recording>, Vec<(&'a Recording, usize)>);

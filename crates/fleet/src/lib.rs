@@ -9,6 +9,7 @@ pub mod hpa;
 mod manifests;
 mod names;
 mod profile;
+mod query;
 mod replica;
 mod traffic;
 mod tune;
@@ -22,5 +23,6 @@ pub use profile::{Costs, Memory, Profile, Scheduler};
 pub use replica::{Gauges, Listener, Peaks, Refusal, Replica, Token};
 pub use traffic::{Fates, Loss, Promises, Request, Served};
 pub use tune::{
-    BatchAdvice, Candidate, Course, Outcome, Policy, Role, Sample, Terms, Tuning, smallest_fleet, tune,
+    BatchAdvice, Candidate, Course, LARGEST_FLEET, Outcome, Policy, Role, Sample, Terms, Tuning,
+    smallest_fleet, tune,
 };

@@ -71,7 +71,7 @@ pub(crate) fn recognise(text: &str) -> Option<Feed> {
     Some(Feed {
         signal,
         factor: if is_ratio { 1.0 } else { factor },
-        is_averaged: text.trim_start_matches(['(', ' ']).starts_with("avg"),
+        is_averaged: crate::query::is_of_one_pod(text),
     })
 }
 

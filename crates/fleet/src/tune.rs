@@ -6,6 +6,7 @@ mod policy;
 mod search;
 
 use ledger::{Nanos, Slo};
+use rayon::prelude::*;
 use serde::Serialize;
 use words::{Finding, Text, finding, percent};
 
@@ -20,7 +21,7 @@ use crate::{
 const MARGIN: f64 = 0.6;
 /// An autoscaler must save this share of a fixed fleet's cost to be worth having.
 const WORTHWHILE: f64 = 0.03;
-const LARGEST_FLEET: u32 = 4096;
+pub const LARGEST_FLEET: u32 = 4096;
 /// A fleet begins at the size that the traffic of this time needs.
 const OPENING: Nanos = Nanos::from_secs(120);
 
@@ -48,6 +49,8 @@ pub struct Terms {
     /// The batch size is not to be changed.
     pub keeps_slots: bool,
     pub policies: usize,
+    /// Every policy is tried on so many of the samples to choose on, and the most promising on all of them.
+    pub screening: usize,
     pub present: Option<Autoscaler>,
     /// What the held-out traffic is.
     pub traffic: Text,
@@ -172,9 +175,9 @@ pub fn smallest_fleet(
 ) -> Option<u32> {
     let keeps = |replicas: u32| {
         let counts = samples
-            .iter()
+            .par_iter()
             .map(|sample| sample.play(&Fleet { replicas, autoscaler: None, ..*fleet }, promises).2);
-        let [good, all] = counts.fold([0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
+        let [good, all] = counts.reduce(|| [0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
         good as f64 >= require * all as f64 - 1e-9
     };
     let doubling = std::iter::successors(Some(1), |&count: &u32| {
@@ -202,6 +205,11 @@ impl Terms {
     /// What a policy must reach on the traffic that it is chosen on.
     fn strict(&self) -> f64 {
         1.0 - (1.0 - self.require) * MARGIN
+    }
+
+    fn is_met_by(&self, outcome: &Outcome) -> bool {
+        outcome.attainment >= self.require - 1e-12
+            && outcome.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
     }
 
     fn safe_memory(&self) -> f64 {
@@ -286,29 +294,35 @@ pub fn tune(
         });
         sizes.min_by_key(|&(replicas, _)| replicas)
     };
-    let (fixed, fixed_slots) = fewest(terms.strict()).or_else(|| fewest(terms.require)).ok_or_else(|| {
-        format!("even {most} replicas, always on, do not keep {} of the tasks good. Raise --max-replicas, or relax the promise", percent(terms.require))
+    let lean = fewest(terms.require).ok_or_else(|| {
+        format!("even {}, always on, cannot keep {} of the tasks good. Raise --max-replicas, or relax the promise", words::replicas(most.into()), percent(terms.require))
     })?;
+    let (fixed, fixed_slots) = fewest(terms.strict()).unwrap_or(lean);
     let fixed = fixed.max(terms.min_replicas);
     let most = terms.max_replicas.unwrap_or((2 * fixed).max(4));
     let [choosing, held_out] =
         [choosing, held_out].map(|samples| Bench::new(terms, samples, fixed_slots, most));
 
+    let screening = Bench { samples: choosing.samples[..terms.screening].into(), ..choosing };
     let tried =
-        search::search(&choosing, &signals, &batch.options(), [terms.min_replicas, fixed, most], progress);
-    let by_metric = search::best_of_each(terms, &tried);
+        search::search(&screening, &signals, &batch.options(), [terms.min_replicas, fixed, most], progress);
+    let by_metric = search::best_of_each(terms, &search::shortlist(&choosing, &tried));
     let (winner, chosen_on) = search::preferred(terms, &by_metric);
     let guide = Policy::guide(signals[0], terms.fitted.replica.slots, [terms.min_replicas, most]);
     let present = terms.present.as_ref().map(|it| {
         (terms.fitted.replica.slots, Some(it.clone()), [it.spec.min_replicas, it.spec.max_replicas])
     });
+    // A policy must beat the smallest fleet that is enough, not one that was given a margin.
+    let fixed =
+        [lean, (fixed, fixed_slots)].map(|(count, slots)| (slots, None, [count.max(terms.min_replicas); 2]));
+    let fixed = fixed[usize::from(!terms.is_met_by(&held_out.outcome(&fixed[0])))].clone();
     let setups = [
         Some((Role::Winner, Some(winner.clone()), winner.setup(terms))),
         Some((Role::Guide, Some(guide.clone()), guide.setup(terms))),
         present.map(|setup| (Role::Present, None, setup)),
-        Some((Role::Fixed, None, (fixed_slots, None, [fixed; 2]))),
+        Some((Role::Fixed, None, fixed)),
     ];
-    let candidates = setups.into_iter().flatten().map(|(role, policy, setup)| {
+    let candidates = setups.into_par_iter().flatten().map(|(role, policy, setup)| {
         let (chosen_on, held_out) = (choosing.outcome(&setup), held_out.outcome(&setup));
         Candidate {
             role,
@@ -317,7 +331,7 @@ pub fn tune(
             slots: setup.0,
             chosen_on,
             held_out,
-            meets: held_out.attainment >= terms.require - 1e-12,
+            meets: terms.is_met_by(&held_out),
         }
     });
     let candidates: Vec<_> = candidates.collect();
@@ -330,15 +344,15 @@ pub fn tune(
     let is_startup_bound = !saves(chosen_on, fixed.chosen_on, WORTHWHILE) && {
         let instant = Bench {
             platform: Platform { startup_ns: Nanos::ZERO, model_load_ns: Nanos::ZERO, ..terms.platform },
-            ..choosing
+            ..screening
         };
         search::again(&instant, &tried)
             .into_iter()
-            .any(|it| it.attainment >= terms.strict() && saves(it, fixed.chosen_on, 0.1))
+            .any(|it| search::passes(terms, &it) && saves(it, fixed.chosen_on, 0.1))
     };
     let beyond = terms.fitted.beyond(&held_out.samples[0].0.requests, won.held_out.peaks);
     let findings = [
-        (!won.meets)
+        (won.held_out.attainment < terms.require - 1e-12)
             .then(|| finding::winner_misses(percent(won.held_out.attainment), percent(terms.require))),
         (fixed.meets && !is_worthwhile)
             .then(|| finding::fixed_is_cheapest(words::replicas(fixed.replicas[0].into()))),

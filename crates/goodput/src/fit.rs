@@ -76,9 +76,13 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let memory = runs.iter().filter_map(|(sheet, own)| {
         Some((own[0].mean_tokens_held(), (*sheet.server.as_ref()?.gauges.get(&Series::MemoryUsed)?)?.mean))
     });
+    let scraped = runs.iter().flat_map(|(sheet, _)| &sheet.server).flat_map(|it| &it.sources);
+    let scraped = scraped.filter_map(|source| source.software.as_deref());
     let known = Known {
         scheduler: limits.scheduler(),
-        is_jetstream: server.as_deref().and_then(Server::named) == Some(Server::Jetstream),
+        is_jetstream: scraped
+            .chain(server.as_deref())
+            .any(|name| Server::named(name) == Some(Server::Jetstream)),
         slots: number(limits.slots, &SLOTS)?,
         token_budget: number(limits.token_budget, &BUDGET)?,
         kv_tokens: number(limits.kv_tokens, &CACHE)?,
@@ -155,6 +159,9 @@ fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static
         return Err(
             "it does not say when each request was sent, which a fit needs. Give a log with each request's times, or measure with `goodput sweep`",
         );
+    }
+    if sheet.has_finding("one_shard") || sheet.has_finding("missing_shard") {
+        return Err("it lacks the requests of other shards, which shared the server. Merge them all first");
     }
     let manifest = sheet.manifest.as_ref();
     if sheet.replicas() > 1 && manifest.is_none_or(|it| it.target.replicas.is_empty()) {

@@ -109,10 +109,17 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
         unreachable!("the command is `run`")
     };
     let run_id = Variation::of(&command.args.work).run_id;
-    run::check_for_job(&command.args, &flags, args.shards).map_err(Failure::usage)?;
+    run::check_for_job(&command.args, args.shards).map_err(Failure::usage)?;
 
-    let soon = || Timestamp::from_second(Timestamp::now().as_second() + args.start_in.secs().ceil() as i64);
-    let start_at = args.start_at.map_or_else(soon, Ok).map_err(Failure::usage)?;
+    let now = Timestamp::now().as_second();
+    let soon = || values::instant(&(now + args.start_in.secs().ceil() as i64).to_string());
+    let start_at =
+        args.start_at.map_or_else(soon, Ok).map_err(|fix| Failure::usage(format!("--start-in: {fix}")))?;
+    if start_at.as_second() < now {
+        return Err(Failure::usage(
+            "--start-at is past, so nothing would align the shards. Give a later time",
+        ));
+    }
     if !is_given("run-id") {
         flags.push(format!("--run-id={run_id}"));
     }

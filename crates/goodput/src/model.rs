@@ -93,7 +93,15 @@ impl FleetArgs {
         fitted.replica = self.limits.over(fitted.replica);
         let Some(first) = self.hpa.first() else { return Ok((fitted, None)) };
         let refuse = |problem: String| Failure::usage(format!("--hpa {}: {problem}", first.display()));
-        let autoscaler = fleet::autoscaler_in(&documents(&self.hpa)?, self.memory_bytes).map_err(refuse)?;
+        let documents = documents(&self.hpa)?;
+        let autoscaler = fleet::autoscaler_in(&documents, self.memory_bytes).map_err(refuse)?;
+        let problems = fleet::check(&documents).into_iter().flat_map(|checked| checked.findings);
+        for fault in problems.filter(|problem| problem.severity == fleet::Severity::Fault) {
+            crate::output::note(&format!(
+                "warning: {} has a fault. {} [{}]",
+                fault.place, fault.message, fault.code
+            ));
+        }
         let Profile { slots, kv_tokens, memory, .. } = fitted.replica;
         let needs = [
             (Signal::Slots, slots.is_none(), "--slots"),

@@ -116,13 +116,22 @@ pub fn perform(
     });
     let exhausted = |error| Failure::unmeasured(engine::exhaustion(&error));
     let engine = Engine::start(settings, origin, ledger, observer).map_err(exhausted)?;
-    let (exporters, every) = (&setup.exporters, setup.args.metrics.scrape_interval);
+    // One shard watches the server. The others scrape only as they begin and end, which may be before or after it does.
+    let every = if setup.sharding.own().index == 0 {
+        setup.args.metrics.scrape_interval
+    } else {
+        Nanos::from_secs(86_400)
+    };
+    let exporters = &setup.exporters;
     let urls = exporters.iter().map(|exporter| exporter.url.clone());
     let writer = (!exporters.is_empty()).then(|| MetricsWriter::create(out, urls, every)).transpose()?;
     let scraper =
         writer.map(|writer| engine.scrape(exporters, every, writer)).transpose().map_err(exhausted)?;
-    let (servers, record, display) =
-        (&setup.servers, &setup.args.record, Display::new(manifest.load.stop, setup.sharding.own()));
+    let (servers, record, display) = (
+        &setup.servers,
+        &setup.args.record,
+        Display::new(manifest.load.stop, setup.sharding.own().deal(manifest.load.pattern)),
+    );
     let mut session = Session {
         engine,
         display,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use audit::Demand;
-use fleet::{Fates, Fitted, Fleet, History, Request, Sample};
+use fleet::{Fates, Fitted, Fleet, History, LARGEST_FLEET, Request, Sample};
 use ledger::{
     Manifest, Nanos, Needed, Pattern, RunFolder, Server, Simulation, Slo, Stamps, StopRule, Target,
 };
@@ -20,7 +20,6 @@ use crate::{declared, sheet, values};
 
 /// Beyond this, a ledger holds only each task's first and last token, and no gaps.
 const MOST_TOKEN_TIMES: u64 = 10_000_000;
-const LARGEST_FLEET: u32 = 4096;
 const USUAL_REQUIRE: f64 = 0.99;
 
 /// Play traffic through a fleet of fitted replicas on virtual time, and write its ledger

@@ -103,7 +103,7 @@ pub fn warmup(text: &str) -> Result<Warmup, String> {
 
 /// With its zone, or in Unix seconds. A month's wait is a slip of the year or the unit.
 pub fn instant(text: &str) -> Result<Timestamp, String> {
-    const ADVICE: &str = "give a time with its zone, as in 2030-01-31T09:00:00Z, or in Unix seconds";
+    const ADVICE: &str = "give Unix seconds, or a time with its zone, as in YYYY-MM-DDT09:00:00Z";
     let unix = within(text.trim().trim_start_matches('@'), 1e9..=4e9)
         .map(|seconds| Timestamp::from_microsecond((seconds * 1e6).round() as i64));
     let at = unix.unwrap_or_else(|| text.trim().parse()).map_err(|_| ADVICE)?;

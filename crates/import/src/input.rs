@@ -14,7 +14,7 @@ use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 use words::{Finding, finding};
 
-use crate::limits::{Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKED, most_unpacked};
+use crate::limits::{ALWAYS_STREAMED, Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKED, most_unpacked};
 use crate::{Error, Result};
 
 const CHUNK: usize = 1 << 16;
@@ -197,7 +197,11 @@ impl Input {
             return self.stored();
         }
         let source = MultiGzDecoder::new(self.stored()?);
-        Ok(Box::new(Capped { source, left: most_unpacked(self.size()), message: TOO_PACKED }))
+        Ok(Box::new(Capped {
+            source,
+            left: most_unpacked(self.size()).max(ALWAYS_STREAMED),
+            message: TOO_PACKED,
+        }))
     }
 
     /// As it is stored.
@@ -216,7 +220,11 @@ impl Input {
         if self.size() > LARGEST_WHOLE {
             return Err(self.error(TOO_LARGE));
         }
-        self.first(u64::MAX, Capped { source, left: LARGEST_WHOLE, message: TOO_LARGE })
+        let (left, message) = match most_unpacked(self.size()) {
+            most if self.is_gzip && most < LARGEST_WHOLE => (most, TOO_PACKED),
+            _ => (LARGEST_WHOLE, TOO_LARGE),
+        };
+        self.first(u64::MAX, Capped { source, left, message })
     }
 }
 

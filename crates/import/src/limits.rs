@@ -4,16 +4,18 @@ use std::io::{self, BufRead, BufReader, Read};
 
 /// Of what must be read whole: a JSON document, a workbook, Parquet.
 pub(crate) const LARGEST_WHOLE: u64 = 4 << 30;
-pub(crate) const LONGEST_ROW: u64 = 64 << 20;
+pub(crate) const LONGEST_ROW: u64 = 16 << 20;
 pub(crate) const MOST_ROWS: u64 = 50_000_000;
 pub(crate) const MOST_COLUMNS: usize = 16_384;
 
 pub(crate) const TOO_LARGE: &str =
     "it holds more than 4 GiB. Split it, or save it as CSV, which is read a row at a time";
-pub(crate) const TOO_PACKED: &str = "it unpacks to more than 100 times its size, as no real log does. If it is sound, give it without compression";
+pub(crate) const TOO_PACKED: &str =
+    "it unpacks to more than 100 times its size. If it is sound, give it without compression";
 pub(crate) const TOO_LONG: &str =
-    "a row is longer than 64 MiB. Check for a quote that never closes, or for lost line ends";
+    "a row is longer than 16 MiB. Check for a quote that never closes, or for lost line ends";
 pub(crate) const TOO_MANY_ROWS: &str = "it has more than 50,000,000 rows. Split it";
+pub(crate) const TOO_WIDE: &str = "a row has more than a million cells. Check for lost line ends";
 pub(crate) const TOO_MANY_COLUMNS: &str =
     "its rows have more than 16,384 different keys. Give each row the same keys";
 
@@ -21,6 +23,9 @@ pub(crate) const TOO_MANY_COLUMNS: &str =
 pub(crate) fn most_unpacked(stored: u64) -> u64 {
     stored.saturating_mul(100).max(128 << 20)
 }
+
+/// Rows that are read one at a time cost only time, and a log of one long prompt shrinks far more.
+pub(crate) const ALWAYS_STREAMED: u64 = 1 << 30;
 
 /// An error whose message stands alone, with its fix.
 pub(crate) fn exceeded(message: &str) -> io::Error {

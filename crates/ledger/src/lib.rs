@@ -35,7 +35,7 @@ pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Origin, Outcome, Overload, Phase, Record, Stop, StopReason,
     UpperBound,
 };
-pub use shard::{Join, Merged, Part, Role, Shard};
+pub use shard::{Deal, Join, Merged, Part, Role, Shard};
 pub use simulation::{Beyond, Needed, Simulation};
 pub use slo::{Metric, Slo};
 pub use study::{Axis, Design, Purpose, STUDY_FILE, SearchTerms, Study, StudyRun};

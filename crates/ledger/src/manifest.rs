@@ -46,10 +46,10 @@ impl Manifest {
         self.shard.unwrap_or(Shard::WHOLE).load(self.load.pattern)
     }
 
-    /// Nothing shows that the server bore the whole of the stated load throughout.
-    pub fn may_lack_load(&self) -> bool {
-        self.shard.is_some_and(|shard| shard.count > 1)
-            || self.merged.as_ref().is_some_and(|it| !it.is_whole())
+    /// The length of its own window, if that is fixed.
+    pub fn window(&self) -> Option<Nanos> {
+        let StopRule::Duration(length) = self.load.stop else { return None };
+        Some(self.merged.as_ref().and_then(|merged| merged.window_ns).unwrap_or(length))
     }
 
     /// The ledger's origin, from the Unix epoch.

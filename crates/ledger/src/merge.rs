@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use self::joined::Joined;
 use crate::{
-    Closing, Error, Manifest, Merged, Nanos, Part, Record, Role, RunFolder, Shard, StopReason, StopRule,
-    StoredRun,
+    Closing, Error, LedgerWriter, METRICS_FILE, Manifest, Merged, Metrics, Nanos, Part, Pattern, Record,
+    Role, RunFolder, Shard, Source, StopReason, StoredRun,
 };
 
 /// A process that ran one shard, and what a first reading of its ledger shows.
@@ -36,8 +36,11 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(), Error> {
     });
     all.chunk_by_mut(|a, b| a.shard == b.shard).for_each(assign_roles);
     let kept: Vec<_> = all.iter().filter(|it| it.role != Role::Repeat).collect();
-    // Its clock becomes the run's, so that its scrapes hold as they are.
-    let lead = *kept.iter().max_by_key(|it| it.rank()).expect("a shard's first execution is kept");
+    // Its clock and its manifest become the run's.
+    let lead = *kept
+        .iter()
+        .max_by_key(|it| (it.closing.join.is_some(), it.end - it.epoch))
+        .expect("a shard's first execution is kept");
     all.iter().try_for_each(|other| other.check_against(lead))?;
 
     let (manifest, start) = describe(&all, &kept, lead);
@@ -46,50 +49,91 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(), Error> {
     let (_, mut ledger) = RunFolder::create(out, &manifest)?;
     start.iter().try_for_each(|&start| ledger.append(&Record::Start { at_ns: start - lead.epoch }))?;
     for executions in kept.chunk_by(|a, b| a.shard == b.shard) {
-        let mut held = BTreeMap::<String, Joined>::new();
-        for (place, execution) in (1..).zip(executions) {
-            let (mut run, shift) = (StoredRun::open(&execution.folder)?, execution.epoch - lead.epoch);
-            // No more than the first reading saw, should the ledger still be growing.
-            for _ in 0..execution.tasks {
-                let Some(task) = run.next_task()? else { break };
-                let (id, later) = (task.id.clone(), Joined::new(task, shift));
-                let joined = match held.remove(&id) {
-                    Some(earlier) => earlier.then(later),
-                    None => later,
-                };
-                if place < executions.len() {
-                    held.insert(id, joined);
-                } else {
-                    joined.write(&manifest.run_id, &mut ledger)?;
-                }
-            }
-            for &[at, by_ns] in &execution.closing.clock_steps {
-                ledger.append(&Record::ClockStep { at_ns: at + shift, by_ns })?;
-            }
-        }
-        held.into_values().try_for_each(|joined| joined.write(&manifest.run_id, &mut ledger))?;
+        write_shard(executions, lead.epoch, &mut ledger)?;
     }
     let end = kept.iter().map(|it| it.end).fold(lead.end, Nanos::max);
     ledger
         .close(end - lead.epoch, if is_complete { StopReason::Complete } else { StopReason::Interrupted })?;
-    if let Ok(scrapes) = std::fs::read(lead.metrics()) {
-        crate::save(&out.join(crate::METRICS_FILE), scrapes)?;
+    join_scrapes(&kept, lead.epoch)?.map_or(Ok(()), |metrics| metrics.save(&out.join(METRICS_FILE)))
+}
+
+/// A task that several executions sent is one task, due when the first would have sent it. Only a closed loop
+/// that runs for a time has no such fixed tasks: each of its executions has its own.
+fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWriter) -> Result<(), Error> {
+    let (first, first_zero) = (executions[0], executions.iter().find_map(|it| it.zero()));
+    let has_fixed_tasks = first.is_open_loop() || first.manifest.window().is_none();
+    let mut held = BTreeMap::<String, Joined>::new();
+    for (place, execution) in (1..).zip(executions) {
+        let (mut run, shift) = (StoredRun::open(&execution.folder)?, execution.epoch - epoch);
+        let zeros = execution.zero().zip(first_zero).filter(|_| first.is_open_loop());
+        let behind = zeros.map_or(Nanos::ZERO, |(own, first)| (own - first).max(Nanos::ZERO));
+        // No more than the first reading saw, should the ledger still be growing.
+        for _ in 0..execution.tasks {
+            let Some(task) = run.next_task()? else { break };
+            let later = Joined::new(task, &first.manifest.run_id, shift, behind);
+            let joined = match held.remove(later.id()) {
+                Some(earlier) if has_fixed_tasks => earlier.then(later),
+                Some(earlier) => {
+                    held.insert(earlier.id().into(), earlier);
+                    later.apart(place)
+                }
+                None => later,
+            };
+            if place < executions.len() {
+                held.insert(joined.id().into(), joined);
+            } else {
+                joined.write(ledger)?;
+            }
+        }
+        for &[at, by_ns] in &execution.closing.clock_steps {
+            ledger.append(&Record::ClockStep { at_ns: at + shift, by_ns })?;
+        }
     }
-    Ok(())
+    held.into_values().try_for_each(|joined| joined.write(ledger))
+}
+
+/// Shard 0's, between the first and the last that any shard took.
+fn join_scrapes(kept: &[&Execution], epoch: Nanos) -> Result<Option<Metrics>, Error> {
+    let mut joined = None::<Metrics>;
+    for execution in kept.iter().filter(|it| it.folder.join(METRICS_FILE).exists()) {
+        let mut own = Metrics::open(&execution.folder.join(METRICS_FILE))?;
+        let scrapes = own.sources.iter_mut().flat_map(|source| &mut source.scrapes);
+        scrapes.for_each(|scrape| scrape.at_ns = scrape.at_ns + execution.epoch - epoch);
+        let Some(joined) = &mut joined else {
+            joined = Some(own).filter(|_| execution.shard.index == 0);
+            continue;
+        };
+        for Source { url, scrapes, .. } in own.sources {
+            let Some(Source { scrapes: all, .. }) = joined.sources.iter_mut().find(|it| it.url == url) else {
+                continue;
+            };
+            let (first, last) = (all.first().map(|it| it.at_ns), all.last().map(|it| it.at_ns));
+            all.extend(scrapes.into_iter().filter(|it| Some(it.at_ns) < first || Some(it.at_ns) > last));
+            all.sort_by_key(|scrape| scrape.at_ns);
+        }
+    }
+    Ok(joined)
 }
 
 fn assign_roles(executions: &mut [Execution]) {
-    let mut is_done = executions[0].stop() == Some(StopReason::Complete);
-    for at in 1..executions.len() {
-        let is_copy = executions[at].epoch == executions[at - 1].epoch;
-        executions[at].role = if is_done || is_copy { Role::Repeat } else { Role::Restart };
+    let (mut has_joined, mut is_done) = (false, false);
+    for at in 0..executions.len() {
+        let Execution { epoch, closing, .. } = &executions[at];
+        let (is_copy, joins) = (at > 0 && *epoch == executions[at - 1].epoch, closing.join.is_some());
+        executions[at].role = match () {
+            _ if is_done || is_copy => Role::Repeat,
+            _ if has_joined => Role::Restart,
+            _ if !joins && executions[at..].iter().any(|later| later.epoch > *epoch) => Role::Prelude,
+            _ => Role::First,
+        };
+        has_joined |= joins;
         is_done |= !is_copy && executions[at].stop() == Some(StopReason::Complete);
     }
 }
 
 /// The manifest, and the end of warm-up.
 fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manifest, Option<Nanos>) {
-    let zero = kept.iter().filter_map(|it| Some(it.epoch + it.closing.join?.zero_ns)).min();
+    let zero = kept.iter().filter_map(|it| it.zero()).min();
     let part = |it: &Execution| Part {
         folder: it.folder.display().to_string(),
         shard: it.shard.index,
@@ -99,15 +143,13 @@ fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manife
         tasks: it.tasks,
         attempts: it.attempts,
     };
-    let merged = Merged { shards: lead.shard.count, parts: all.iter().map(part).collect() };
+    // An open loop's restart is judged on the first schedule.
+    let starts =
+        || kept.iter().filter(|it| it.role != Role::Restart || !it.is_open_loop()).filter_map(|it| it.start);
+    let spread = starts().max().zip(starts().min()).map_or(Nanos::ZERO, |(last, first)| last - first);
+    let window_ns = lead.manifest.window().map(|length| length + spread);
+    let merged = Merged { shards: lead.shard.count, window_ns, parts: all.iter().map(part).collect() };
     let mut manifest = Manifest { shard: None, merged: Some(merged), ..lead.manifest.clone() };
-    let starts = || kept.iter().filter_map(|it| it.start);
-    if let (StopRule::Duration(length), Some((first, last))) =
-        (&mut manifest.load.stop, starts().min().zip(starts().max()))
-    {
-        // Windows that do not coincide are covered by one, so that no task drops out and no rate is flattered.
-        *length = *length + (last - first);
-    }
     if kept.iter().any(|it| it.manifest.client.timestamps == crate::Stamps::Read) {
         manifest.client.timestamps = crate::Stamps::Read;
     }
@@ -147,12 +189,13 @@ impl Execution {
         self.closing.stop.as_ref().map(|stop| stop.reason)
     }
 
-    fn metrics(&self) -> PathBuf {
-        self.folder.join(crate::METRICS_FILE)
+    /// Of its schedule, from the Unix epoch.
+    fn zero(&self) -> Option<Nanos> {
+        Some(self.epoch + self.closing.join?.zero_ns)
     }
 
-    fn rank(&self) -> impl Ord + use<> {
-        (self.closing.join.is_some(), self.metrics().exists(), self.end - self.epoch)
+    fn is_open_loop(&self) -> bool {
+        matches!(self.manifest.load.pattern, Pattern::Open { .. })
     }
 
     fn check_against(&self, lead: &Self) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, Pattern, StopReason};
 
-/// It takes every `count`th conversation of the run, from number `index`.
+/// Number `index`, from 0, of `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: u32,
@@ -24,9 +24,14 @@ impl Shard {
         self.index < self.count && self.count <= Self::MOST
     }
 
-    /// The run's number for one of this shard's conversations.
-    pub fn in_run(self, own: u64) -> u64 {
-        own * u64::from(self.count) + u64::from(self.index)
+    /// A closed loop's conversations are dealt by slot, so that a shard with more slots has more to send.
+    pub fn deal(self, whole: Pattern) -> Deal {
+        let round = if let Pattern::Closed { concurrency } = whole {
+            concurrency.max(self.count)
+        } else {
+            self.count
+        };
+        Deal { shard: self, round: round.into() }
     }
 
     pub fn share(self, total: u64) -> u64 {
@@ -44,6 +49,32 @@ impl Shard {
                 max_in_flight: max_in_flight.map(slots),
             },
         }
+    }
+}
+
+/// Which conversations are a shard's: in each round, every `count`th from number `index`.
+#[derive(Clone, Copy, Debug)]
+pub struct Deal {
+    shard: Shard,
+    round: u64,
+}
+
+impl Deal {
+    pub const ALL: Self = Self { shard: Shard::WHOLE, round: 1 };
+
+    /// The run's number for one of the shard's own.
+    pub fn in_run(self, own: u64) -> u64 {
+        let each = self.shard.share(self.round);
+        own / each * self.round + own % each * u64::from(self.shard.count) + u64::from(self.shard.index)
+    }
+
+    /// How many of the run's first `total` are the shard's, which is also its own number for the next.
+    pub fn among(self, total: u64) -> u64 {
+        total / self.round * self.shard.share(self.round) + self.shard.share(total % self.round)
+    }
+
+    pub fn shard(self) -> Shard {
+        self.shard
     }
 }
 
@@ -82,6 +113,8 @@ pub struct Join {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merged {
     pub shards: u32,
+    /// Of a run with a duration. It covers every shard's own window, so that no task drops out and no rate is flattered.
+    pub window_ns: Option<Nanos>,
     /// By shard, and then by time.
     pub parts: Vec<Part>,
 }
@@ -103,8 +136,10 @@ pub struct Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// It ended before it took up the schedule, and another followed.
+    Prelude,
     First,
-    /// It follows one that did not reach its end. A task that both sent is one task, with the attempts of both.
+    /// It follows one that did not reach its end.
     Restart,
     /// It follows one that did, or is a copy. It is left out.
     Repeat,
@@ -129,12 +164,6 @@ impl Merged {
         let last = of_each.filter_map(|parts| parts.iter().rfind(|part| part.role != Role::Repeat));
         last.filter(|part| part.stop != Some(StopReason::Complete))
     }
-
-    /// Every shard sent its whole part on time, so the server bore the stated load throughout.
-    pub fn is_whole(&self) -> bool {
-        self.missing().is_empty()
-            && self.late().chain(self.unfinished()).chain(self.with_role(Role::Restart)).next().is_none()
-    }
 }
 
 #[cfg(test)]
@@ -143,12 +172,21 @@ mod tests {
 
     #[test]
     fn the_shards_together_take_each_number_once() {
-        for (count, total) in [(1, 5), (4, 10), (4, 3), (7, 700)] {
-            let shards = (0..count).map(|index| Shard { index, count });
-            let mut taken: Vec<_> =
-                shards.flat_map(|shard| (0..shard.share(total)).map(move |own| shard.in_run(own))).collect();
+        for (count, concurrency, total) in [(1, 3, 5), (4, 4, 10), (4, 6, 3), (7, 10, 700)] {
+            let deals = (0..count).map(|index| Shard { index, count }.deal(Pattern::Closed { concurrency }));
+            let own = |deal: Deal| (0..deal.among(total)).map(move |own| (deal, own));
+            let mut taken: Vec<_> = deals
+                .flat_map(own)
+                .map(|(deal, own)| (deal.in_run(own), deal.among(deal.in_run(own)) == own))
+                .collect();
             taken.sort();
-            assert_eq!(taken, (0..total).collect::<Vec<_>>());
+            assert_eq!(taken, (0..total).map(|number| (number, true)).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn a_shard_with_twice_the_slots_has_twice_the_tasks() {
+        let tasks = |index| Shard { index, count: 2 }.deal(Pattern::Closed { concurrency: 3 }).among(300);
+        assert_eq!([tasks(0), tasks(1)], [200, 100]);
     }
 }

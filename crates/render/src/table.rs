@@ -5,7 +5,7 @@ use ledger::{Attempt, CountSource, Nanos, Task};
 
 use crate::printable;
 
-const UNSEEN_IN_ROWS: [&str; 14] = [
+const UNSEEN_IN_ROWS: [&str; 20] = [
     "interrupted",
     "overloaded",
     "cut_off",
@@ -14,6 +14,12 @@ const UNSEEN_IN_ROWS: [&str; 14] = [
     "unverified_completion",
     "missing_records",
     "missing_ids",
+    "one_shard",
+    "missing_shard",
+    "unfinished_shard",
+    "late_shard",
+    "restarted_shard",
+    "late_start",
     "repeated_prompts",
     "overlong_skipped",
     "hidden_reasoning",

@@ -63,7 +63,12 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
     };
     let batch = clauses([
         Some(say::batch_is(batch.recommended, batch.present.map_or_else(say::none_seen, plain), bound)),
-        batch.peak_memory.map(|share| say::memory_peaked(percent(share))),
+        batch.peak_memory.map(|share| say::full_replica_memory(percent(share))),
+        tuning
+            .of(Role::Winner)
+            .and_then(|it| it.slots)
+            .filter(|&slots| slots != batch.recommended)
+            .map(say::policy_keeps_batch),
     ]);
     let [startup, load, drain, scrape, delay] = [
         platform.startup_ns,

@@ -117,7 +117,7 @@ impl Endpoint {
     }
 
     /// The user name and password, if the URL has either.
-    pub fn credentials(&self) -> Option<(String, String)> {
+    pub(crate) fn credentials(&self) -> Option<(String, String)> {
         let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (user, password) = (self.url.username(), self.url.password().unwrap_or_default());
         (!user.is_empty() || !password.is_empty()).then(|| (decode(user), decode(password)))

@@ -21,6 +21,10 @@ impl Secrets {
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn add_all(&mut self, others: &Self) {
         others.0.iter().for_each(|secret| self.add(secret));
     }

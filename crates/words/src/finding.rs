@@ -32,11 +32,20 @@ catalogue! { Finding:
         "Shard {shards} did not reach its end. What it cut off counts as missed; what it never sent is in no figure, and left the server a lighter load. Repeat the run."
         "分片 {shards} 没有运行到结束。被中止的任务计为未达标；未发出的任务未计入任何数字，服务器的负载也因此偏轻。请重新运行。";
     late_shard(shards)
-        "Shard {shards} began late, so the server did not bear the whole load at once. Under --start-at, the tasks that fell due before then count as cancelled. Repeat the run with one --start-at that every shard can meet."
-        "分片 {shards} 启动迟到，服务器没有同时承受全部负载。使用 --start-at 时，此前到期的任务计为已取消。请用各分片都来得及的同一个 --start-at 重新运行。";
+        "Shard {shards} began late, so the server did not bear the whole load at once. If it joined a schedule that was still running, the tasks that it had missed count as cancelled. Repeat the run with one --start-at that every shard can meet."
+        "分片 {shards} 启动迟到，服务器没有同时承受全部负载。若它加入时计划仍在进行，错过的任务计为已取消。请用各分片都来得及的同一个 --start-at 重新运行。";
     restarted_shard(shards)
-        "Shard {shards} was restarted, and its load paused meanwhile. A task counts once, from when it was first due, with the attempts of every execution; one that none sent counts as cancelled. Repeat the run."
-        "分片 {shards} 曾被重启，其间负载中断。每个任务只计一次，从首次到期算起，并包含各次执行的尝试；从未发出的任务计为已取消。请重新运行。";
+        "Shard {shards} was restarted, and its load paused meanwhile. Every attempt of each execution is in the ledger. A scheduled task counts once, from when it was first due, and as cancelled if none sent it. Repeat the run."
+        "分片 {shards} 曾被重启，其间负载中断。各次执行的每个尝试都在账本中。计划内的任务只计一次，从首次到期算起；从未发出的计为已取消。请重新运行。";
+    restarted_before_start(shards)
+        "Shard {shards} was restarted before its load began. Only its warm-up was sent twice."
+        "分片 {shards} 在负载开始前被重启，只有预热重复发送。";
+    late_start(seconds)
+        "The load began {seconds} s after --start-at, and the tasks that it had missed count as cancelled. Give a later --start-at, with room for calibration and warm-up."
+        "负载比 --start-at 晚 {seconds} 秒开始，错过的任务计为已取消。请把 --start-at 设得更晚，给校准和预热留出时间。";
+    partial_load(side)
+        "{side} lacks part of its load: it is one shard, or one was missing, late or cut short. Compare whole runs."
+        "{side} 缺少部分负载：它只是一个分片，或有分片缺失、迟到或中断。请比较完整的运行。";
     repeated_shard(shards)
         "Shard {shards} repeats one that was already given, and is left out. If it ran beside the others, the server bore more than the stated load."
         "分片 {shards} 与已给出的分片重复，已被排除。若它曾与其他分片同时运行，服务器承受的负载就高于所述负载。";
@@ -74,6 +83,9 @@ catalogue! { Finding:
     window_beyond_run(seconds)
         "The run ended {seconds} s after warm-up, before the window does, so the rates are spread over idle time. Shorten --window."
         "运行在预热后 {seconds} 秒结束，早于窗口终点，速率因此被空闲时间摊薄。请缩短 --window。";
+    carried_in_differ(delivered, own)
+        "Of the tokens delivered in the window {delivered} were good, and of the entered tasks' own {own}. Tasks carried in from warm-up fared differently, and goodput rests partly on them. Lengthen --warmup and --duration."
+        "窗口内交付的词元有 {delivered} 合格，而进入窗口的任务自身的词元有 {own} 合格。从预热带入的任务表现不同，有效吞吐部分取决于它们。请延长 --warmup 和 --duration。";
     unsteady_window(carried_in, carried_out)
         "The window was not steady: {carried_in} tokens were carried in and {carried_out} out. Lengthen --warmup and --duration; if more still goes out than in, the server is falling behind."
         "窗口未达稳态：带入 {carried_in} 个词元，带出 {carried_out} 个。请延长 --warmup 和 --duration；若带出仍多于带入，说明服务器跟不上。";
@@ -310,6 +322,9 @@ catalogue! { Finding:
     replica_misses(url, share)
         "All replicas together do far better than {url}, on which {share} of tasks were good. Look into that replica."
         "整体合格率远好于副本 {url}，该副本只有 {share} 的任务合格。请检查该副本。";
+    split_of_other_tasks(theirs, own)
+        "The server's times and the TTFT split are of the requests that ended in the window, whose mean TTFT is {theirs} ms; that of the tasks which entered is {own} ms. Lengthen --warmup and --duration."
+        "服务器侧时间和 TTFT 分解针对的是在窗口内结束的请求，其平均 TTFT 为 {theirs} 毫秒；进入窗口的任务则为 {own} 毫秒。请延长 --warmup 和 --duration。";
     scrape_gaps(url, seconds, cause)
         "{url} has no timely scrape for {seconds} s of the window ({cause}). Its gauges are unknown there, and may have been at their worst."
         "{url} 在窗口内有 {seconds} 秒没有及时的抓取结果（{cause}）。其间的瞬时指标未知，且可能正是最差的时候。";
@@ -398,8 +413,14 @@ catalogue! { Finding:
     batch_changes(slots)
         "The policy assumes a batch size of {slots}, which is not the profile's. Set that on the server with it, or tune again with --keep-slots."
         "该策略假定批大小为 {slots}，与画像不同。请同时在服务器上设置该值，或加上 --keep-slots 重新调优。";
+    out_of_memory(peak)
+        "A replica would have needed {peak} of its memory, and is simulated as if it had that. Lower --slots, or add replicas."
+        "某个副本需要其显存的 {peak}，模拟中假定它有这么多。请降低 --slots 或增加副本。";
+    poorly_predicted(runs)
+        "The medians hide larger errors for {runs}. Do not rely on the profile at that load, or check --scheduler and the limits."
+        "中位数掩盖了 {runs} 的较大误差。请勿在该负载下依赖此画像，或检查 --scheduler 和各项限制。";
     memory_risk(peak, ceiling)
-        "Memory peaked at {peak}, inside the headroom under the ceiling of {ceiling}. Lower the batch size."
+        "Under the best policy memory peaked at {peak}, which leaves less than the headroom under the ceiling of {ceiling}, or none. Lower the batch size."
         "显存峰值达到 {peak}，已进入上限 {ceiling} 之下的余量。请减小批大小。";
 }
 

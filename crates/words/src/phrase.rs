@@ -24,6 +24,8 @@ catalogue! { Text:
     has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
     rates_on_reported() "Rates rest on the duration that was reported." "速率依据的是所报告的时长。";
     rates_unknown() "Rates are unknown; if you know the duration, give it as --window 0s..DURATION." "速率未知；若已知时长，请以 --window 0s..时长 给出。";
+    many_missed(share) "only {share} of its tasks kept the promise" "其任务只有 {share} 达标";
+    was_unsteady() "its window was not steady" "其窗口未达稳态";
     backlog_grows() "its backlog grows" "其积压在增长";
     requirement_not_shown() "its required attainment is not shown" "其要求的合格率未得到证明";
 
@@ -33,6 +35,7 @@ catalogue! { Text:
     and_more_shards(first, more) "{first} and {more} more" "{first} 及另外 {more} 个";
 
     // --require
+    memory_cannot_pass() "a replica would have run out of memory" "有副本会耗尽显存";
     part_cannot_pass() "nothing shows that the server bore the whole load throughout, which takes every shard, on time and unbroken" "无法证明服务器始终承受全部负载；这需要所有分片都准时且未中断";
     passes(lower) "with 95% confidence, attainment is at least {lower}" "在 95% 置信度下，合格率不低于 {lower}";
     fails(upper) "with 95% confidence, attainment is at most {upper}" "在 95% 置信度下，合格率不高于 {upper}";
@@ -61,6 +64,7 @@ catalogue! { Text:
     perhaps_another_run() "this run supports other parts of the claim, so it may join the best numbers of different runs" "本次运行支持该声称的其他部分，它可能拼接了不同运行的最好数字";
     no_cause_found() "none that goodput knows" "不属于任何已知情形";
     no_such_figure() "the log does not hold what this figure needs" "日志没有这项数字所需的数据";
+    only_assumed() "it rests on a duration that was assumed" "它依据的是假定的时长";
     only_reported() "the log is itself a summary, so it is no check" "日志本身只是汇总，不能用来核验";
     only_bounded() "it lies within the bounds that the log leaves open" "它落在日志无法排除的范围内";
     only_survivors() "the log may hold survivors only" "日志可能只含幸存者";

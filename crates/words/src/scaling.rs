@@ -52,7 +52,7 @@ catalogue! { Text:
     doubles_at_most(count) "with no `behavior`, it may only double, to {count}" "没有 `behavior` 时最多翻倍，到 {count}";
     policies_allow(count) "the policies allow {count}" "扩缩策略只允许到 {count}";
     replayed() "Replayed" "重放";
-    syncs_differ(syncs, differing) "{syncs} syncs, of which {differing} differ from the recording" "共 {syncs} 次同步，其中 {differing} 次与记录不同";
+    syncs_differ(syncs, differing) "syncs: {syncs}; those that differ from the recording: {differing}" "共 {syncs} 次同步，其中 {differing} 次与记录不同";
     recorded(count) "the recording has {count}" "记录中为 {count}";
 
     // A check
@@ -87,6 +87,8 @@ catalogue! { Text:
     either(a, b) "{a} or {b}" "{a} 或 {b}";
     batch() "Batch" "批大小";
     batch_is(size, present, bound) "{size} for each replica (now {present}), {bound}" "每副本 {size}（现为 {present}），{bound}";
+    full_replica_memory(share) "a full one reached {share} of its memory in a trial" "试验中满载副本的显存达到 {share}";
+    policy_keeps_batch(slots) "the policy does as well with the present {slots}, so nothing need change" "该策略沿用当前的 {slots} 效果相当，无需更改";
     bound_by_slo() "the largest at which a full replica keeps the promise" "这是满载时仍能满足服务目标的最大值";
     bound_by_memory() "the largest that stays under the memory ceiling with headroom" "这是留出余量后不超过显存上限的最大值";
     bound_by_measured() "as far as the profile goes; a larger one may do better, and needs measuring" "这是画像覆盖的上限；更大的值也许更好，但需要实测";

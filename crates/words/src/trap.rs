@@ -3,7 +3,7 @@
 catalogue! { Finding:
     rejected(problem) "It is not valid: {problem}." "该对象无效：{problem}。";
     averaged_twice(name)
-        "{name} is an avg() under an External AverageValue, so it is divided by the replicas twice, and a saturated fleet shrinks. Use sum(), or a Pods metric."
+        "{name} is one pod's figure, such as an avg(), under an External AverageValue, so it is divided by the replicas twice, and a saturated fleet shrinks. Use sum(), or a Pods metric."
         "{name} 是 avg()，又配了 External AverageValue，等于两次除以副本数，满载的集群反而会缩容。请改用 sum() 或 Pods 指标。";
     average_with_value(name)
         "{name} is an avg() under a Value, which is multiplied by the ready pods alone, so the fleet can shrink while new pods load. Use sum() with AverageValue, or a Pods metric."
@@ -14,6 +14,11 @@ catalogue! { Finding:
     total_against_value()
         "A fleet's total is held to a fixed Value, which does not grow with the fleet. Use AverageValue, or a Pods metric."
         "整个集群的总量被拿来与固定的 Value 比较，而该值不随副本数增长。请改用 AverageValue 或 Pods 指标。";
+    unknown_metric(name) "{name} is no metric of the queue, the slots, the KV cache or memory that goodput knows. Check its spelling." "{name} 不是 goodput 已知的队列、槽位、KV 缓存或显存指标。请检查拼写。";
+    broken_query(query) "{query} has a bracket or a quote that does not close. Correct it." "{query} 有未闭合的括号或引号。请修正。";
+    other_server(name) "{name} is another server's metric than the one in its Deployment's image. Use that server's own." "{name} 不是其 Deployment 镜像中服务器的指标。请使用该服务器自己的指标。";
+    two_autoscalers() "Another autoscaler here has the same target. If both are applied, they undo each other. Keep one." "此处另有一个自动扩缩器指向同一对象，同时应用会相互抵消。请只保留一个。";
+    port_undeclared(port) "It scrapes port {port}, which its pods do not declare. Check where they serve their metrics." "它抓取的端口 {port} 未在 Pod 中声明。请确认指标所在的端口。";
     no_behavior()
         "It has no `behavior`, which is not the same as the defaults: one spike goes on doubling the fleet for five minutes. Add `behavior`, even as {{}}."
         "缺少 `behavior`，这与使用默认值不同：一次尖峰会在五分钟内让副本数不断翻倍。请加上 `behavior`，哪怕只是 {{}}。";

@@ -95,6 +95,8 @@ pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Findi
             _ => finding::unlike_configuration(field, a, b),
         })
         .collect();
+    let partial = [("A", a), ("B", b)].into_iter().filter(|(_, sheet)| sheet.may_lack_load());
+    found.extend(partial.map(|(side, _)| finding::partial_load(side)));
     // Under one gate and one limit, a shorter answer that passes has done the same job.
     let is_same_job = share_a_gate(a, b) && a.lengths.output.target == b.lengths.output.target;
     found.extend(input.filter(|_| !terms.varies("input")).map(|[a, b]| finding::unlike_input(a, b)));

@@ -6,18 +6,16 @@ use words::{Finding, Text, finding, list, phrase};
 /// A thousand missing shards are no clearer than ten and their number.
 const MOST_NAMED: usize = 10;
 
-pub(super) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
-    match (&manifest.merged, manifest.shard) {
-        (Some(merged), _) => of_merged(merged),
-        (_, Some(shard)) => {
-            let late =
-                closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::PUNCTUAL);
-            let late =
-                late.map(|by| finding::late_shard(phrase::shard_late_by(shard.to_string(), by.secs())));
-            (shard.count > 1).then(|| finding::one_shard(shard.to_string())).into_iter().chain(late).collect()
-        }
-        _ => Vec::new(),
-    }
+/// With any of these, nothing shows that the server bore the whole of the stated load throughout.
+pub(crate) const LACK_LOAD: [&str; 6] =
+    ["one_shard", "missing_shard", "unfinished_shard", "late_shard", "restarted_shard", "late_start"];
+
+pub(crate) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
+    let late = closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::PUNCTUAL);
+    let one =
+        manifest.shard.filter(|shard| shard.count > 1).map(|shard| finding::one_shard(shard.to_string()));
+    let own = one.into_iter().chain(late.map(|by| finding::late_start(by.secs())));
+    own.chain(manifest.merged.iter().flat_map(of_merged)).collect()
 }
 
 fn of_merged(merged: &Merged) -> Vec<Finding> {
@@ -29,6 +27,7 @@ fn of_merged(merged: &Merged) -> Vec<Finding> {
         named(merged.unfinished().map(placed)).map(finding::unfinished_shard),
         named(merged.late().map(late)).map(finding::late_shard),
         named(merged.with_role(Role::Restart).map(placed)).map(finding::restarted_shard),
+        named(merged.with_role(Role::Prelude).map(placed)).map(finding::restarted_before_start),
         named(merged.with_role(Role::Repeat).map(placed)).map(finding::repeated_shard),
         (merged.shards > 1).then(|| finding::shard_clocks(merged.shards)),
     ];

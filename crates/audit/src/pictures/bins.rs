@@ -7,6 +7,8 @@ const WIDEST_LINEAR: f64 = 30.0;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bins {
     pub is_logarithmic: bool,
+    /// The values are multiples of it, unless it is zero.
+    pub grain: f64,
     /// Each holds the values above its first number, up to and with its second.
     pub bins: Vec<(f64, f64, u64)>,
 }
@@ -38,7 +40,7 @@ impl Bins {
         let bins = (first..)
             .zip(counts)
             .map(|(place, count)| (unwarp(bound(place - 1)), unwarp(bound(place)), count));
-        Some(Self { is_logarithmic, bins: bins.collect() })
+        Some(Self { is_logarithmic, grain, bins: bins.collect() })
     }
 }
 

@@ -54,7 +54,8 @@ impl Limit {
             .map(|(a, b)| a + b)
             .filter(|&share| share >= 0.5);
         let queued_share = queued.len() as f64 / scrapes.len().max(1) as f64;
-        let queue_share = share(split.queue).filter(|&share| share >= QUEUEING);
+        let queue_share =
+            share(split.queue).filter(|&share| share >= QUEUEING && split.departure(sheet).is_none());
         let is_queueing =
             queued_share >= QUEUEING || queue_share.is_some() && (scrapes.len() < 3 || !queued.is_empty());
         let preemptions = sources.increase(Series::Preemptions).filter(|&count| count >= 1.0);
@@ -66,6 +67,7 @@ impl Limit {
         let prefill = share(split.prefill).filter(|&share| {
             share >= 0.5 && sheet.misses.by_limit.get(&ledger::Metric::Ttft) > Some(&Some(0))
         });
+        let preempted = |count: f64| say::preempted(count as u64);
         let is_mostly = |share: &f64| is_queueing && *share >= 0.5;
 
         let candidates = [
@@ -78,7 +80,10 @@ impl Limit {
                     .is_some_and(|client| client.limited && !is_queueing)
                     .then(say::client_limited),
             ),
-            (LimitName::KvCache, preemptions.map(|count| say::preempted(count as u64))),
+            (
+                LimitName::KvCache,
+                preemptions.filter(|&count| count * 20.0 >= split.attempts as f64).map(preempted),
+            ),
             (
                 LimitName::Slots,
                 full(Series::SlotsUsed).filter(is_mostly).map(|share| say::slots_full(percent(share))),
@@ -87,6 +92,7 @@ impl Limit {
                 LimitName::KvCache,
                 full(Series::KvUsed).filter(is_mostly).map(|share| say::cache_full(percent(share))),
             ),
+            (LimitName::KvCache, preemptions.filter(|_| is_queueing).map(preempted)),
             (LimitName::Slots, ceiling.filter(|_| is_queueing).map(|most| say::running_stood(most as u64))),
             (LimitName::Prefill, prefill.map(|share| say::prefill_share(percent(share)))),
             (LimitName::Prefill, (is_queueing && full(Series::SlotsUsed).is_some()).then(say::slots_free)),

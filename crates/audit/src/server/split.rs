@@ -26,6 +26,12 @@ pub struct TtftSplit {
 }
 
 impl TtftSplit {
+    /// Its mean and that of the tasks which entered, if they are too far apart for one to explain the other.
+    pub(super) fn departure(&self, sheet: &crate::Worksheet) -> Option<(f64, f64)> {
+        let means = self.total.value.zip(sheet.latency_ms.ttft.completed.mean);
+        means.filter(|&(theirs, own)| theirs.max(own) > 1.5 * theirs.min(own) + 20.0)
+    }
+
     pub(super) fn new(
         sources: &Sources,
         ours: &Ours,

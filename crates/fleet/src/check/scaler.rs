@@ -87,6 +87,11 @@ impl Scaler {
         if body["kind"] == "ScaledObject" {
             return Self::of_keda(&body["spec"]);
         }
+        if body["apiVersion"] == "autoscaling/v1" && body["spec"]["metrics"].is_null() {
+            let mut newer = json!({"apiVersion": "autoscaling/v2", "spec": body["spec"]});
+            newer["spec"].as_object_mut().map(|spec| spec.remove("targetCPUUtilizationPercentage"));
+            return Self::read(&newer, rules);
+        }
         if body["apiVersion"] != "autoscaling/v2" {
             return Err(format!(
                 "apiVersion is {}. Only autoscaling/v2 has custom metrics and `behavior`",
@@ -94,12 +99,15 @@ impl Scaler {
             ));
         }
         let (spec, of_resources) = Spec::read(&body["spec"])?;
-        let query = |name: &str| {
-            rules.iter().find(|rule| rule.exposed.as_deref() == Some(name)).map(|rule| rule.query.clone())
+        // The adapter serves external rules and custom ones through different APIs.
+        let rule = |name: &str| {
+            let mut metrics = body["spec"]["metrics"].as_array().into_iter().flatten();
+            let is_external = metrics.any(|metric| metric["external"]["metric"]["name"] == name);
+            let named = || rules.iter().filter(|rule| rule.exposed.as_deref() == Some(name));
+            named().find(|rule| rule.is_external == is_external).or(named().next().filter(|_| !is_external))
         };
-        let is_podless = |name: &&String| {
-            rules.iter().any(|rule| rule.exposed.as_ref() == Some(name) && !rule.is_for_pods())
-        };
+        let query = |name: &str| rule(name).map(|rule| rule.query.clone());
+        let is_podless = |name: &&String| rule(name).is_some_and(|rule| !rule.is_for_pods());
         let podless = spec
             .metrics
             .iter()

@@ -1,6 +1,5 @@
 //! An autoscaler's metrics, targets and behaviour.
 
-use regex::Regex;
 use serde_json::Value;
 use words::trap;
 
@@ -8,7 +7,8 @@ use super::Found;
 use super::scaler::Scaler;
 use crate::hpa::{Metric, Policy, Rules, Select, Settings, Unit};
 use crate::names::{MEMORY, recognise};
-use crate::{Feed, Signal};
+use crate::query::{has_arithmetic, is_balanced, is_of_one_pod, pattern};
+use crate::{Feed, Server, Signal};
 
 const GKE: &str = "prometheus.googleapis.com|";
 
@@ -23,7 +23,11 @@ pub(super) fn check(scaler: &Scaler, body: &Value, has_rules: bool, found: &mut 
     for ((metric, query), &feed) in spec.metrics.iter().zip(queries).zip(&feeds) {
         check_name(metric, query.as_deref(), found);
         check_source(metric, query.as_deref(), feed, has_rules && !scaler.is_keda, found);
-        feed.inspect(|&feed| check_value(metric, feed, up, found));
+        feed.filter(|_| !query.as_deref().is_some_and(has_arithmetic))
+            .inspect(|&feed| check_value(metric, feed, up, found));
+        let source = query.as_ref().unwrap_or(&metric.name);
+        found.warn(feed.is_none() && Server::named(source).is_some(), || trap::unknown_metric(source));
+        found.fault(!is_balanced(source), || trap::broken_query(source));
     }
     scaler.podless.iter().for_each(|name| found.fault(true, || trap::not_for_pods(name)));
     let reads = |signal| feeds.iter().flatten().any(|feed| feed.signal == signal);
@@ -41,7 +45,7 @@ pub(super) fn check(scaler: &Scaler, body: &Value, has_rules: bool, found: &mut 
         trap::tolerance_dropped,
     );
     if scaler.is_keda {
-        check_keda(scaler, &body["spec"], feeds.iter().any(Option::is_some), found);
+        check_keda(scaler, &body["spec"], !feeds.is_empty() && feeds.iter().all(Option::is_some), found);
     }
     let namespace = body["metadata"]["namespace"].as_str();
     for metric in body["spec"]["metrics"].as_array().into_iter().flatten() {
@@ -76,10 +80,13 @@ fn check_name(Metric { name, .. }: &Metric, query: Option<&str>, found: &mut Fou
         let wanted = if is_dcgm {
             format!("{GKE}{}|unknown", own.to_lowercase())
         } else {
-            format!("{GKE}{own}|gauge")
+            format!("{GKE}{}|gauge", own.replacen("vllm_", "vllm:", 1))
         };
-        found
-            .fault(kind.is_empty() || is_dcgm && own != own.to_lowercase(), || trap::gke_name(name, &wanted));
+        let is_misspelt =
+            !is_dcgm && recognise(own).is_some() && (own.starts_with("vllm_") || kind == "counter");
+        found.fault(kind.is_empty() || is_misspelt || is_dcgm && own != own.to_lowercase(), || {
+            trap::gke_name(name, &wanted)
+        });
         found.warn(is_dcgm && own == own.to_lowercase() && !["", "unknown"].contains(&kind), || {
             trap::gke_name(name, &wanted)
         });
@@ -94,8 +101,7 @@ fn check_source(
     found: &mut Found,
 ) {
     let (name, is_external) = (&metric.name, !metric.is_per_pod);
-    let is_averaged =
-        is_external && query.is_some_and(|query| query.trim_start_matches(['(', ' ']).starts_with("avg"));
+    let is_averaged = is_external && query.is_some_and(is_of_one_pod);
     found.fault(is_averaged && metric.is_average, || trap::averaged_twice(name));
     found.warn(is_averaged && !metric.is_average, || trap::average_with_value(name));
     found.warn(
@@ -159,7 +165,7 @@ fn check_keda(scaler: &Scaler, spec: &Value, reads_the_server: bool, found: &mut
         r"\b(sum|avg|max|min|count|scalar|vector)\b",
         r"^\s*\w+\s*(by|without)\b|\)\s*(by|without)\s*\([^()]*\)\s*$",
     ]
-    .map(|it| Regex::new(it).expect("the pattern is valid"));
+    .map(pattern);
     for metadata in spec["triggers"]
         .as_array()
         .into_iter()
@@ -168,10 +174,7 @@ fn check_keda(scaler: &Scaler, spec: &Value, reads_the_server: bool, found: &mut
         .map(|it| &it["metadata"])
     {
         let query = metadata["query"].as_str().unwrap_or_default();
-        let is_by_pod = grouped.is_match(query)
-            && ["pod", "instance"]
-                .iter()
-                .any(|label| Regex::new(&format!(r"by\s*\([^)]*{label}")).is_ok_and(|it| it.is_match(query)));
+        let is_by_pod = grouped.is_match(query) && pattern(r"by\s*\([^)]*(pod|instance)").is_match(query);
         found.fault(recognise(query).is_some() && !joined.is_match(query) || is_by_pod, || {
             trap::several_series(query)
         });

@@ -132,9 +132,13 @@ impl Metric {
             || source["target"]["type"] != "Value"
             || key == "pods";
         let field = if is_average { "averageValue" } else { "value" };
-        let target = quantity(&source["target"][field])
-            .filter(|&target| target > 0.0 && source["target"]["type"].is_string());
-        let target = target.ok_or_else(|| format!("{place}.target needs a type, and its {field} is {}. Give a positive quantity, such as 5 or 800m", source["target"][field]))?;
+        let target = quantity(&source["target"][field]).filter(|&target| {
+            target > 0.0
+                && ["Value", "AverageValue", "Utilization"]
+                    .iter()
+                    .any(|kind| source["target"]["type"] == *kind)
+        });
+        let target = target.ok_or_else(|| format!("{place}.target needs the type Value or AverageValue, and its {field} is {}. Give a positive quantity, such as 5 or 800m", source["target"][field]))?;
         Ok(Some(Self {
             name,
             is_per_pod: key == "pods",

@@ -68,6 +68,9 @@ pub(super) fn signals(terms: &Terms) -> Result<Vec<Signal>, String> {
         Signal::Kv | Signal::Memory if terms.server.metric(signal).is_none() => {
             Some("this --server has no such metric that follows its load")
         }
+        Signal::Slots if profile.slots.is_none() && terms.keeps_slots => {
+            Some("the profile has no number of slots; give --slots")
+        }
         Signal::Kv if profile.kv_tokens.is_none() => {
             Some("the profile has no size of the KV cache; give --kv-tokens")
         }

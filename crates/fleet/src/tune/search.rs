@@ -87,8 +87,28 @@ fn grid(
     batches.iter().flat_map(|&slots| minimums.iter().flat_map(move |&minimum| each(slots, minimum))).collect()
 }
 
-fn passes(terms: &Terms, outcome: &Outcome) -> bool {
+pub(super) fn passes(terms: &Terms, outcome: &Outcome) -> bool {
     outcome.attainment >= terms.strict() && outcome.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
+}
+
+/// For each set of metrics, the surest policy within each of several costs above its best, on more traffic.
+pub(super) fn shortlist(bench: &Bench, tried: &[Tried]) -> Vec<Tried> {
+    const DEARER: [f64; 9] = [1.0, 1.02, 1.04, 1.07, 1.1, 1.15, 1.22, 1.35, 1.6];
+    let mut chosen = BTreeSet::new();
+    for (best, outcome) in best_of_each(bench.terms, tried) {
+        let rank = |(_, it): &&Tried| (passes(bench.terms, it), it.attainment, it.mean_replicas);
+        let surest = |factor: f64| {
+            let is_within = |(policy, it): &&Tried| {
+                family(policy) == family(&best) && it.mean_replicas <= outcome.mean_replicas * factor
+            };
+            tried
+                .iter()
+                .filter(is_within)
+                .max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("they are numbers"))
+        };
+        chosen.extend(DEARER.into_iter().filter_map(surest).map(|(policy, _)| policy));
+    }
+    chosen.into_par_iter().map(|policy| (policy.clone(), bench.outcome(&policy.setup(bench.terms)))).collect()
 }
 
 /// The cheapest that passes, or else the one that comes nearest. They are in the order of preference.

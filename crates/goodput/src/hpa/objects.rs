@@ -95,6 +95,9 @@ pub fn write(
     platform: &Platform,
 ) -> Result<Vec<&'static str>, Failure> {
     fleet::MANIFEST_FILES.into_iter().for_each(|file| drop(std::fs::remove_file(out.join(file))));
+    if policy.replicas[0] == policy.replicas[1] {
+        return Ok(Vec::new());
+    }
     let batch = policy
         .slots
         .map(|slots| format!("# It assumes a batch size of {slots} on each replica.\n"))

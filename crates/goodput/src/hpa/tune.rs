@@ -23,6 +23,9 @@ use crate::values::{self, whole};
 const EFFORT: usize = 120_000_000;
 /// More seeds add little to a sample of so many tasks.
 const ENOUGH_TASKS: usize = 40_000;
+/// A shortlist is chosen on so many seeds and reported on as many others, unless that would be more tasks than this.
+const SEEDS: usize = 8;
+const MOST_TASKS: usize = 2_000_000;
 
 /// Find the cheapest autoscaling policy that keeps the promise, and write its manifests
 #[derive(clap::Args)]
@@ -91,11 +94,12 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
         )));
     }
     let (fitted, present) = args.fleet.read()?;
-    let offered = Offered::all(&args.work, fitted.replica, 10)?;
+    let offered = Offered::all(&args.work, fitted.replica, 2 * SEEDS as u64)?;
     let out = offered[0].variation.folder(args.out.as_ref());
     objects::check_free(&out)?;
     let (choosing, held_out, traffic) = samples(&offered)?;
-    let tasks: usize = choosing.iter().map(|sample| sample.requests.len()).sum();
+    let screening = ENOUGH_TASKS.div_ceil(choosing[0].requests.len()).min(choosing.len()).min(4);
+    let tasks: usize = choosing[..screening].iter().map(|sample| sample.requests.len()).sum();
     let deployment = args.objects.deployment(&fitted, args.fleet.memory_bytes);
     let terms = Terms {
         fitted,
@@ -114,6 +118,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
         headroom: args.headroom,
         keeps_slots: args.keep_slots,
         policies: args.policies.map_or((EFFORT / tasks).clamp(200, 1200), |count| count as usize),
+        screening,
         present,
         traffic,
     };
@@ -137,16 +142,23 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     output::note("");
     args.format.print(&tuning, render::tuning)?;
     output::page(&out);
-    output::note(&format!("The best policy's manifests are beside it: {}", files.join(", ")));
+    let caveat =
+        if tuning.recommended == Some(Role::Winner) { "" } else { ", though it is not what is recommended" };
+    if !files.is_empty() {
+        output::note(&format!("The best policy's manifests are beside it{caveat}: {}", files.join(", ")));
+    }
+    if !files.is_empty() && !files.contains(&"gke.yaml") {
+        output::note("note: GKE gives memory in bytes, so gke.yaml needs --memory-bytes.");
+    }
     Ok(exit::shown(tuning.recommended.is_some()))
 }
 
 /// Those to choose on, those to report on, and what to call the latter.
 fn samples(offered: &[Offered]) -> Result<(Vec<Sample>, Vec<Sample>, words::Text), Failure> {
     let first = offered[0].sample()?;
+    let seeds = (MOST_TASKS / first.requests.len()).clamp(2, SEEDS);
     if offered[0].sending.load.trace.is_none() {
-        let seeds = ENOUGH_TASKS.div_ceil(first.requests.len()).min(offered.len() / 2);
-        let [choosing, held_out] = [&offered[..seeds], &offered[seeds..2 * seeds.max(2)]]
+        let [choosing, held_out] = [&offered[..seeds], &offered[seeds..2 * seeds]]
             .map(|some| some.iter().map(Offered::sample).collect::<Result<Vec<_>, _>>());
         let held_out = held_out?;
         let traffic = say::other_seeds(held_out.len(), seeds);
@@ -170,11 +182,7 @@ fn samples(offered: &[Offered]) -> Result<(Vec<Sample>, Vec<Sample>, words::Text
             })
             .collect()
     };
-    Ok((
-        seeded(early, 0..ENOUGH_TASKS.div_ceil(early.len()).min(3) as u64),
-        seeded(&late, 3..6),
-        say::second_half(),
-    ))
+    Ok((seeded(early, 0..seeds as u64), seeded(&late, seeds as u64..2 * seeds as u64), say::second_half()))
 }
 
 fn progress(policies: usize) -> impl Fn(usize) + Sync {

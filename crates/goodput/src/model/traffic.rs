@@ -10,6 +10,7 @@ use crate::run::{self, Sending, Variation, Work, WorkArgs, load};
 
 /// Each takes about a hundred bytes, on every thread.
 const MOST_TASKS: usize = 5_000_000;
+const LONGEST: Nanos = Nanos::from_secs(31 * 86_400 + 3600);
 const USUAL_LENGTH: Nanos = Nanos::from_secs(3600);
 /// Load goes on for this long after a window, as it does in a run.
 const COOLDOWN: Nanos = Nanos::from_secs(120);
@@ -123,6 +124,11 @@ impl Offered {
         let requests = self.requests(schedule.arrivals().take(count).take_while(|&due| due < until))?;
         let end =
             if end < Nanos::MAX { end } else { requests.last().map_or(start, |last| last.due + Nanos(1)) };
+        if end > LONGEST {
+            return Err(Failure::usage(
+                "the traffic lasts more than 31 days, which is the most that one simulation takes. Check a trace for a stray time, or give --slice",
+            ));
+        }
         if !requests.iter().any(|request| (start..end).contains(&request.due)) {
             return Err(Failure::usage(
                 "no task falls due in that time. Raise the rate, or lengthen --duration",
@@ -148,7 +154,8 @@ impl Offered {
         };
         // A steady rate shows all it has in a shorter time.
         let enough = Nanos::from_secs_f64((200_000.0 / rate / factor).max(300.0));
-        let end = if self.sending.load.steps.is_empty() { end.min(start + enough) } else { end };
+        let is_steady = self.sending.load.steps.is_empty() && self.sending.load.bursts.is_none();
+        let end = if is_steady { end.min(start + enough) } else { end };
         Ok(Sample {
             requests: self.requests(schedule.arrivals().take_while(|&due| due < end))?,
             window: [start, end],

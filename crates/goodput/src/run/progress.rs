@@ -2,7 +2,7 @@
 
 use engine::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use ledger::{Nanos, Shard, Slo, StopRule, Workload};
+use ledger::{Deal, Nanos, Slo, StopRule, Workload};
 
 use super::work::Sending;
 use super::{Plan, Setup};
@@ -53,9 +53,9 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(stop: StopRule, shard: Shard) -> Self {
+    pub fn new(stop: StopRule, deal: Deal) -> Self {
         let stop =
-            if let StopRule::Requests(tasks) = stop { StopRule::Requests(shard.share(tasks)) } else { stop };
+            if let StopRule::Requests(tasks) = stop { StopRule::Requests(deal.among(tasks)) } else { stop };
         let style =
             ProgressStyle::with_template("{prefix:11} {bar:16} {wide_msg}").expect("the template is valid");
         Self { stop, bar: ProgressBar::new(STEPS as u64).with_style(style), written: (Nanos::ZERO, "") }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use audit::Watch;
 use engine::{Course, Engine, Halt, Scraper, Script, Stage};
 use ledger::{
-    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, StopReason,
+    CountSource, Deal, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, StopReason,
     StopRule, Warmup,
 };
 use wire::RequestTemplate;
@@ -43,7 +43,7 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
         let (load, shard) = (self.manifest.load.clone(), self.manifest.shard.unwrap_or(Shard::WHOLE));
-        let (start_at, timeout) = (self.start_at, load.timeout_ns);
+        let (start_at, timeout, deal) = (self.start_at, load.timeout_ns, shard.deal(load.pattern));
         let is_shared = self.manifest.shard.is_some() || start_at.is_some();
         self.scraper.iter().for_each(Scraper::scrape_now);
         let mut warmup = match load.warmup {
@@ -53,8 +53,8 @@ impl Session<'_> {
         };
         let (pattern, schedule) = (shard.load(self.sending.peak_pattern()), self.sending.schedule.clone());
         if drains_warmup(&load) && !warmup.is_none() {
-            let script = self.script(self.sending.traffic.for_warmup(), "w", shard);
-            let course = Course::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), shard));
+            let script = self.script(self.sending.traffic.for_warmup(), "w", deal);
+            let course = Course::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), deal));
             let is_steady = load.trace.is_none() && load.steps.is_empty();
             let (pattern, schedule) = if is_steady {
                 (pattern, schedule.clone())
@@ -76,16 +76,16 @@ impl Session<'_> {
             warmup = Warmup::Duration(Nanos::ZERO);
         }
         if is_shared {
-            warmup = flowing_warmup(warmup, schedule.as_ref(), shard);
+            warmup = flowing_warmup(warmup, schedule.as_ref(), deal);
         }
         let course = match load.stop {
             StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
             StopRule::Requests(tasks) => {
-                Course::Count(shard.share(self.sending.conversations.unwrap_or(tasks)))
+                Course::Count(deal.among(self.sending.conversations.unwrap_or(tasks)))
             }
         };
         self.scraper.iter().filter(|_| !load.warmup.is_none()).for_each(Scraper::scrape_at_rest);
-        let script = self.script(self.sending.traffic.clone(), "t", shard);
+        let script = self.script(self.sending.traffic.clone(), "t", deal);
         self.send(&Stage { script, pattern, schedule, course, timeout, start_at, is_shared })
     }
 
@@ -102,7 +102,7 @@ impl Session<'_> {
         })
     }
 
-    fn script(&self, traffic: Traffic, label: &str, shard: Shard) -> Arc<Script> {
+    fn script(&self, traffic: Traffic, label: &str, deal: Deal) -> Arc<Script> {
         let target = &self.manifest.target;
         let template = |Access { endpoint, headers, .. }: &Access| {
             RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
@@ -113,7 +113,7 @@ impl Session<'_> {
             &self.manifest.run_id,
             label,
             self.save_text,
-            shard,
+            deal,
         ))
     }
 
@@ -177,7 +177,7 @@ impl Session<'_> {
             script: self.script(
                 self.sending.traffic.for_probe(number, length, output),
                 &format!("c{number}.{own}"),
-                Shard::WHOLE,
+                Deal::ALL,
             ),
             pattern: Pattern::Closed { concurrency: 1 },
             schedule: None,

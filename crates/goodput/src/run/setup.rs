@@ -114,12 +114,7 @@ impl<'a> Setup<'a> {
         let found = discover(&mut servers, &args.server, &work.models())?;
         body::check_jetstream(args, found.api).map_err(Failure::usage)?;
         work.fit(&args.work, found.server.context_tokens)?;
-        // One shard's scrapes serve the whole run.
-        let exporters = if sharding.own().index == 0 {
-            args.metrics.exporters(named, &servers, &found)
-        } else {
-            Vec::new()
-        };
+        let exporters = args.metrics.exporters(named, &servers, &found);
         Ok(Self { args, servers, found, exporters, export, extra, declared, work, sharding })
     }
 

@@ -1,8 +1,8 @@
 //! `--shard` and `--start-at`: one machine's part of a run, and when all the parts begin.
 
 use jiff::Timestamp;
-use ledger::{Nanos, Pattern, Shard, StopRule, Warmup};
-use wire::Endpoint;
+use ledger::{Api, Deal, Nanos, Pattern, Shard, StopRule, Warmup};
+use wire::{Endpoint, Headers, Secrets};
 use workload::Schedule;
 
 use super::access::Access;
@@ -16,7 +16,7 @@ pub struct ShardArgs {
     /// Send this part of the run, as in 0/4 to 3/4. The other flags describe the whole, and `goodput merge` joins the parts
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
-    /// When the load begins, as in 2030-01-31T09:00:00Z or in Unix seconds [default: at once]
+    /// When the load begins, in Unix seconds or as in YYYY-MM-DDT09:00:00Z [default: at once]
     #[arg(long, value_name = "TIME", value_parser = values::instant)]
     pub start_at: Option<Timestamp>,
 }
@@ -54,7 +54,8 @@ fn check_divisible(args: &WorkArgs, shards: u32) -> Result<(), String> {
     let short =
         totals.into_iter().find_map(|(flag, total)| Some((flag, total.filter(|&total| total < shards)?)));
     short.map_or(Ok(()), |(flag, total)| {
-        Err(format!("{flag} {total} is for all {shards} shards together, and leaves some with none. Raise it, or use fewer shards"))
+        let usual = if flag == "--concurrency" && load.concurrency.is_none() { ", the default," } else { "" };
+Err(format!("{flag} {total}{usual} is for all {shards} shards together, and leaves some with none. Raise it, or use fewer shards"))
     })
 }
 
@@ -67,33 +68,34 @@ pub fn time_warmup(Sending { load, defaults, .. }: &mut Sending) {
 }
 
 /// This shard's part of the warm-up that flows into a window, as a time where it can be one.
-pub fn flowing_warmup(warmup: Warmup, schedule: Option<&Schedule>, shard: Shard) -> Warmup {
+pub fn flowing_warmup(warmup: Warmup, schedule: Option<&Schedule>, deal: Deal) -> Warmup {
     match (warmup, schedule) {
         (Warmup::NONE, _) => Warmup::Duration(Nanos::ZERO),
         (Warmup::Requests(tasks), Some(schedule)) => {
             schedule.arrivals().nth(tasks as usize).map_or(warmup, Warmup::Duration)
         }
-        _ => own_warmup(warmup, shard),
+        _ => own_warmup(warmup, deal),
     }
 }
 
-pub fn own_warmup(warmup: Warmup, shard: Shard) -> Warmup {
-    if let Warmup::Requests(tasks) = warmup { Warmup::Requests(shard.share(tasks)) } else { warmup }
+pub fn own_warmup(warmup: Warmup, deal: Deal) -> Warmup {
+    if let Warmup::Requests(tasks) = warmup { Warmup::Requests(deal.among(tasks)) } else { warmup }
 }
 
-/// The flags of a job's run, which `words` spell, are sound and hold no secret.
-pub fn check_for_job(args: &Args, words: &[String], shards: u32) -> Result<(), String> {
+/// The flags of a job's run are sound, as far as is known without its files, and hold no secret.
+pub fn check_for_job(args: &Args, shards: u32) -> Result<(), String> {
     super::check_single(&args.work)?;
     load::check(&args.work.load, &Variation::of(&args.work))?;
     check_divisible(&args.work, shards)?;
-    let mut servers = Access::all(&args.server)?;
-    let secrets = &mut servers[0].headers.secrets;
-    super::setup::given_fields(args, secrets)?;
-    let urls = args.server.url.iter().chain(&args.server.proxy);
-    let metrics = args.metrics.endpoints()?;
-    let mut endpoints = urls.filter_map(|url| Endpoint::parse("", url).ok()).chain(metrics);
-    let has_login = endpoints.any(|endpoint| endpoint.credentials().is_some());
-    if has_login || words.iter().any(|word| secrets.redact(word) != *word) {
+    Access::all(&args.server)?;
+    let mut secrets = Secrets::default();
+    super::setup::given_fields(args, &mut secrets)?;
+    let urls =
+        args.server.url.iter().chain(&args.server.proxy).filter_map(|url| Endpoint::parse("", url).ok());
+    for endpoint in urls.chain(args.metrics.endpoints()?) {
+        secrets.add_all(&Headers::new(&endpoint, Api::Chat, None, &args.server.header)?.secrets);
+    }
+    if !secrets.is_empty() {
         return Err(
             "the flags of the run hold a secret, which anyone who can read the job would see. Give it with --secret or --secret-header, or for Slurm export GOODPUT_API_KEY".into(),
         );

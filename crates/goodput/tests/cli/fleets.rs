@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{Place, assert_mentions, bridge, figure, findings};
 
 const LENGTHS: &str = "--input-tokens 100..400 --output-tokens 20..80";
-const TUNE: &str = "hpa tune --profile p.json --daily 4..60 --duration 20m --input-tokens 200 --output-tokens 50 \
+const TUNE: &str = "hpa tune --profile p.json --daily 1..15 --duration 15m --input-tokens 200 --output-tokens 200 \
     --router least-outstanding --startup 5s --model-load 5s --policies 60 --slo ttft=1s --require 95%";
 
 fn with_profile(replica: Value) -> Place {
@@ -112,6 +112,36 @@ fn the_tuned_policy_is_the_same_on_any_threads_and_holds_when_simulated() {
 }
 
 #[test]
+fn no_saving_is_claimed_against_a_padded_fleet_and_none_that_runs_out_of_memory_is_advised() {
+    let (place, lengths) = (usual(), "--input-tokens 500 --output-tokens 200 --duration 10m --slo ttft=1s");
+    let tune =
+        format!("hpa tune --profile p.json --rate 5.8 {lengths} --policies 20 --keep-slots --require 90%");
+    let steady = place.json(&tune);
+    let fixed = steady["candidates"].as_array().unwrap().last().unwrap()["replicas"][0].as_u64().unwrap();
+    let simulate = format!("simulate --profile p.json --rate 5.8 {lengths} --replicas");
+    assert!(
+        steady["recommended"] == "fixed"
+            && figure(&place.json(&format!("{simulate} {}", fixed - 1)), "attainment") < 0.9
+    );
+
+    assert_eq!(place.output(&format!("{tune} --memory 60%:5% --max-replicas 3")).status.code(), Some(1));
+    let output = place.output(&format!("{simulate} 3 --memory 60%:5% --require 50%"));
+    assert!(
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stdout).contains("[out_of_memory]")
+    );
+}
+
+#[test]
+fn a_goodput_that_rests_on_warm_up_sizes_no_fleet_without_a_warning() {
+    // The backlog of warm-up's tasks is served in time, and that of the window's own is not.
+    let flags = "--rate 4 --arrival constant --warmup 10s --duration 10s --output-tokens 5 --slo ttft=10s";
+    let report = one_slot().json(&format!("simulate --profile p.json {flags} --rent 1/h"));
+    assert!(figure(&report, "attainment") == 0.0 && figure(&report, "goodput_tokens_per_s") > 5.0);
+    assert_mentions(&findings(&report).join(" "), &["carried_in_differ", "scenario_unsound"]);
+}
+
+#[test]
 fn what_can_never_work_is_refused_with_its_cause() {
     let place = usual();
     place.write("newer.json", r#"{"format": 2, "replica": {}}"#);
@@ -123,6 +153,7 @@ fn what_can_never_work_is_refused_with_its_cause() {
         (format!("{tune} --metric memory"), "memory"),
         (format!("{tune} --max-replicas 1"), "--max-replicas"),
         ("simulate --profile p.json --rate 1 --retries 2".into(), "--retries"),
+        ("simulate --profile p.json --rate 0.001 --duration 1000h".into(), "31 days"),
         ("simulate --profile newer.json --rate 1".into(), "Upgrade"),
     ] {
         assert_mentions(&place.error(&command, 2), &[phrase]);

@@ -50,6 +50,7 @@ fn the_job_refers_to_its_secrets_and_holds_none() {
         ("-H Authorization:hunter22", "secret"),
         ("--url http://me:hunter22@other:8000", "secret"),
         (r#"--extra-body {"api_key":"hunter22"}"#, "secret"),
+        ("--metrics http://llm/m?token=hunter22%2F", "secret"),
         ("--out x", "--runs"),
         ("--concurrency 2", "3 shards"),
     ] {

@@ -55,18 +55,19 @@ fn a_small_file_cannot_unpack_into_a_huge_one() {
 #[test]
 fn long_rows_deep_nesting_and_too_many_rows_or_keys_are_refused() {
     let place = Place::new();
-    let (long, deep) = ("x".repeat(65 << 20), "[".repeat(200_000));
+    let (long, deep) = ("x".repeat(17 << 20), "[".repeat(200_000));
     let row = "{\"submitted_s\": 0, \"completed_s\": 1}\n";
     let keys = (0..17_000).map(|key| format!("{{\"k{key}\": 1}}\n"));
     for (file, text, command, phrase) in [
-        ("long.csv", format!("{HEADER}a,0,1,2,3\n\"{long}"), "report", "64 MiB"),
-        ("long.jsonl", format!("{row}{row}{{\"error\": \"{long}\"}}\n"), "report", "64 MiB"),
+        ("long.csv", format!("{HEADER}a,0,1,2,3\n\"{long}"), "report", "16 MiB"),
+        ("long.jsonl", format!("{row}{row}{{\"error\": \"{long}\"}}\n"), "report", "16 MiB"),
         (
             "many.csv",
-            format!("{HEADER}a,0,1,2,3{}b,0,1,2,3\n", "\n".repeat(50_000_000)),
+            format!("{HEADER}a,0,1,2,3{}\nb,0,1,2,3\n", ("\n".repeat(1_000_000) + ",").repeat(51)),
             "report",
             "50,000,000 rows",
         ),
+        ("wide.csv", format!("{HEADER}{}", ",".repeat(15 << 20)), "report", "a million cells"),
         ("keys.jsonl", keys.collect(), "report", "16,384"),
         ("deep.json", format!("{{\"a\": {deep}{}}}", "]".repeat(200_000)), "report", "recursion limit"),
         ("deep.yaml", format!("kind: {deep}"), "hpa check", "deep.yaml"),

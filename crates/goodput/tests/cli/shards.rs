@@ -106,6 +106,10 @@ fn percentiles_come_from_the_records_and_a_missing_or_repeated_shard_is_named() 
         (Some(1), 40, &json!("interrupted"))
     );
     assert_mentions(message(&part, "missing_shard"), &["1/3"]);
+    assert!(place.output("report part --csv part.csv").status.success());
+    for against in ["report part.csv --slo ttft=1m --require 50%", "compare part out"] {
+        assert_eq!(place.output(against).status.code(), Some(1), "{against}");
+    }
 }
 
 #[test]
@@ -132,6 +136,50 @@ fn a_restarted_shard_counts_each_task_once_and_every_attempt() {
         (&json!(12 * 20), &json!(14 * 20))
     );
     assert_mentions(message(&merged, "restarted_shard"), &["1/2 (in second)"]);
+}
+
+fn slow() -> Mock {
+    Mock::new(|request, wire| {
+        pause(20);
+        wire.answer(request)
+    })
+}
+
+/// Shard 0 of 1, killed once it has begun so many attempts, and then run again to its end.
+fn restart(place: &Place, mock: &Mock, flags: [&str; 2], attempts: usize) -> Value {
+    let mut killed = start(place, mock, flags[0], "0/1", "out");
+    wait_until(|| place.records("begin").len() >= attempts);
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    finish([start(place, mock, flags[1], "0/1", "second")]);
+    place.json("merge out second --out merged")
+}
+
+#[test]
+fn a_restart_neither_hides_tasks_nor_makes_them_due_later() {
+    let (place, mock) = (Place::new(), slow());
+    let merged = restart(&place, &mock, ["--concurrency 2 --duration 2s --warmup 1s"; 2], 20);
+    let entered = |run: &str| bridge(&place.json(&format!("report {run}")))[0];
+    assert_eq!(bridge(&merged)[0], entered("out") + entered("second"));
+
+    // The first execution lasts a second, so whatever the second sends is at least that late.
+    let merged =
+        restart(&Place::new(), &mock, ["--rate 4 --arrival constant --requests 20 --slo ttft=900ms"; 2], 5);
+    let [entered, completed, .., good] = bridge(&merged);
+    assert!(entered == 20 && completed == 20 && good < 10, "{good}");
+}
+
+#[test]
+fn a_restart_before_the_start_spoils_nothing_and_a_late_start_does() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let flags = "--requests 20 --warmup 3";
+    restart(&place, &mock, [&format!("{flags} {}", start_in(100.0)), flags], 3);
+    assert!(findings(&place.json("report merged --require 50%")).contains(&"restarted_before_start"));
+
+    let late = format!("--duration 10s --require 50% --out late {}", start_in(-5.0));
+    let output = place.output(&Place::run_flags(&slow().url, &late));
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stdout).contains("[late_start]")
+    );
 }
 
 #[test]

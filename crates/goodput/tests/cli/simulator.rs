@@ -41,6 +41,20 @@ fn a_run_against_the_simulator_is_never_called_measured() {
 }
 
 #[test]
+fn a_merged_run_is_held_to_the_servers_counters_whichever_shard_ends_last() {
+    let place = Place::new();
+    let served = Served::start(&place, "");
+    for shard in [1, 0, 2] {
+        place.run(
+            &served.1,
+            &format!("--requests 9 --input-tokens 10 --run-id r --shard {shard}/3 --out all/{shard}"),
+        );
+    }
+    let counts = &place.json("merge all --out out")["server"]["counts"][0];
+    assert_eq!((&counts["server"], &counts["agreement"]), (&json!(9), &json!("equal")));
+}
+
+#[test]
 fn each_simulated_fault_is_seen_as_what_it_is() {
     for (fault, kind, tokens) in [
         ("reject", "http", 0),

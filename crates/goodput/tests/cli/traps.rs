@@ -106,6 +106,9 @@ fn an_average_that_is_divided_again_is_a_fault() {
         &sound,
         &[
             ("sum(", "avg(", "averaged_twice", true),
+            ("sum(", "max(", "averaged_twice", true),
+            (">>})", ">>}) / count(<<.Series>>)", "averaged_twice", true),
+            ("  external:\n  - series", "  custom:\n  - series", "no_such_rule", true),
             (EXTERNAL, "", "rule_unseen", false),
             ("as: jetstream_slots", "as: slots", "no_such_rule", true),
         ],
@@ -118,12 +121,47 @@ fn each_trap_of_a_scaled_object_is_found() {
         KEDA,
         &[
             ("minReplicaCount: 1", "minReplicaCount: 0", "stuck_at_zero", true),
+            ("sum(", "sum((", "broken_query", true),
+            ("requests_waiting", "request_waiting", "unknown_metric", false),
             ("sum(", "(", "several_series", true),
             (r#"{model_name="m"}"#, "", "unfiltered", false),
             (r#", ignoreNullValues: "false""#, "", "nulls_ignored", false),
             ("  triggers:", "  cooldownPeriod: 600\n  triggers:", "cooldown_unused", false),
         ],
     );
+}
+
+#[test]
+fn a_count_of_running_requests_is_held_to_the_deployments_batch_size() {
+    let hpa =
+        HPA.replace("jetstream_slots_used_percentage", "vllm_num_requests_running").replace("700m", "24");
+    let pods = DEPLOYMENT.replace(
+        "jetstream-maxtext, args: [prometheus_port=9090]",
+        "vllm, ports: [{containerPort: 9090}], args: [--max-num-seqs, '32']",
+    );
+    assert_traps(
+        &(hpa + &pods),
+        &[
+            ("averageValue: 24", "averageValue: 30", "never_scales_up", true),
+            ("image: vllm", "image: sglang", "other_server", false),
+            ("{port: 9090", "{port: 8000", "port_undeclared", false),
+            ("\n---\n", &format!("\n---{KEDA}---\n"), "two_autoscalers", false),
+        ],
+    );
+}
+
+#[test]
+fn what_only_looks_like_a_trap_is_no_fault() {
+    let (place, query) = (Place::new(), r#"sum(vllm:num_requests_waiting{model_name="m"})"#);
+    let old = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nspec: {scaleTargetRef: {name: a}, maxReplicas: 3, targetCPUUtilizationPercentage: 50}";
+    for manifests in [
+        KEDA.replace(query, &format!("avg_over_time({query}[1m:])")),
+        KEDA.replace(query, r#"sum(vllm:kv_cache_usage_perc{pod=~"a{5}"}) * 100"#).replace("\"5\"", "\"80\""),
+        old.into(),
+    ] {
+        place.write("all.yaml", &manifests);
+        assert!(place.output("hpa check all.yaml").status.success(), "{manifests}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::Row;
 use super::formats::Source;
 use crate::Result;
 use crate::input::Input;
-use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS};
+use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_WIDE, exceeded};
 
 const BATCH_ROWS: usize = 512;
 
@@ -61,6 +61,9 @@ fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
         if !read? {
             batch.truncate(at);
             break;
+        }
+        if bytes.len() > 1_000_000 {
+            return Err(exceeded(TOO_WIDE));
         }
         // The position before a record lies before any empty lines, so the row is counted back from its end.
         // A quote that never closes takes in the last line's end as well.

@@ -31,7 +31,11 @@ pub(super) fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
             input.error(format!("it has no sheet `{part}`. Its sheets are {}", names.join(", ")))
         })?];
     }
-    names.into_iter().map(|name| Ok(source(cells(&mut book, &name).map_err(refuse)?, name))).collect()
+    let mut room = most_unpacked(input.size()).max(512 << 20);
+    names
+        .into_iter()
+        .map(|name| Ok(source(cells(&mut book, &name, &mut room).map_err(refuse)?, name)))
+        .collect()
 }
 
 /// The sizes that an archive states may lie. Any other fault in it is the workbook reader's to report.
@@ -48,7 +52,11 @@ fn unpacks_beyond(bytes: &Bytes, most: u64) -> bool {
 }
 
 /// Only those in use: one stray cell in a sheet's far corner would make a grid of billions.
-fn cells(book: &mut Sheets<Cursor<Bytes>>, name: &str) -> std::result::Result<Cells, calamine::Error> {
+fn cells(
+    book: &mut Sheets<Cursor<Bytes>>,
+    name: &str,
+    room: &mut u64,
+) -> std::result::Result<Cells, calamine::Error> {
     let Sheets::Xlsx(book) = book else {
         let range = book.worksheet_range(name)?;
         let (top, left) = range.start().unwrap_or_default();
@@ -66,6 +74,12 @@ fn cells(book: &mut Sheets<Cursor<Bytes>>, name: &str) -> std::result::Result<Ce
         if cell.get_position().1 as usize >= MOST_COLUMNS {
             return Err("a cell lies past the last column".into());
         } else if *cell.get_value() != DataRef::Empty {
+            // The file holds a shared string once, and each cell here has a copy.
+            if let DataRef::SharedString(text) = cell.get_value() {
+                *room = room
+                    .checked_sub(text.len() as u64)
+                    .ok_or("its cells repeat more than 512 MiB of text")?;
+            }
             cells.push((cell.get_position(), cell.get_value().clone().into()));
         }
     }

@@ -5,12 +5,13 @@ use crate::{Attempt, Error, LedgerWriter, Nanos, Record, Task};
 pub(super) struct Joined {
     /// Without its attempts.
     task: Task,
-    /// Each with the number that its request id carried.
-    attempts: Vec<(u32, Attempt)>,
+    /// Each with its request id.
+    attempts: Vec<(String, Attempt)>,
 }
 
 impl Joined {
-    pub fn new(mut task: Task, shift: Nanos) -> Self {
+    /// Its execution played the schedule `behind` the first.
+    pub fn new(mut task: Task, run: &str, shift: Nanos, behind: Nanos) -> Self {
         for Attempt { ready, begun, ending, .. } in &mut task.attempts {
             let instants = [
                 &mut ending.sent_ns,
@@ -24,15 +25,28 @@ impl Joined {
             let all = instants.into_iter().flatten().chain([ready, begun]).chain(bounds).chain(tokens);
             all.for_each(|time| *time = *time + shift);
         }
-        let attempts = (1..).zip(std::mem::take(&mut task.attempts)).collect();
-        let (due, cancelled_at) = (task.due + shift, task.cancelled_at.map(|at| at + shift));
+        let attempts = (1..)
+            .map(|number: u32| format!("{run}-{}-{number}", task.id))
+            .zip(std::mem::take(&mut task.attempts))
+            .collect();
+        let (due, cancelled_at) = (task.due + shift - behind, task.cancelled_at.map(|at| at + shift));
         Self { task: Task { due, cancelled_at, ..task }, attempts }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.task.id
+    }
+
+    /// Another task than the one whose id and prompt it shares.
+    pub fn apart(mut self, execution: usize) -> Self {
+        (self.task.id, self.task.origin.repeated) = (format!("{}~{execution}", self.task.id), true);
+        self
     }
 
     /// The same task in a later execution. It stays due when it first was.
     pub fn then(mut self, later: Self) -> Self {
         let is_completed =
-            |(_, attempt): &(u32, Attempt)| attempt.ending.outcome == crate::Outcome::Completed;
+            |(_, attempt): &(String, Attempt)| attempt.ending.outcome == crate::Outcome::Completed;
         if later.attempts.is_empty() {
             return self;
         }
@@ -45,7 +59,7 @@ impl Joined {
         self
     }
 
-    pub fn write(self, run: &str, ledger: &mut LedgerWriter) -> Result<(), Error> {
+    pub fn write(self, ledger: &mut LedgerWriter) -> Result<(), Error> {
         let Task {
             id,
             phase,
@@ -69,8 +83,7 @@ impl Joined {
         let (count, is_graded) = (self.attempts.len() as u32, grade.is_some() || grader_fault.is_some());
         // A task that was waiting when its shard was killed needs an end, as the merged ledger has one.
         let cancelled_at = cancelled_at.or((count == 0).then_some(due)).filter(|_| !is_graded);
-        for (attempt, (number, Attempt { ready, begun, ending, .. })) in (1..).zip(self.attempts) {
-            let request_id = format!("{run}-{id}-{number}");
+        for (attempt, (request_id, Attempt { ready, begun, ending, .. })) in (1..).zip(self.attempts) {
             ledger.append(&Record::Begin {
                 task: id.clone(),
                 attempt,

@@ -174,7 +174,9 @@ fn histogram(
     [x_title, counted]: [Text; 2],
     edge: Option<(f64, String)>,
 ) -> Chart {
-    let (low, high) = (bins.bins[0].0, bins.bins[bins.bins.len() - 1].1);
+    // A bar stands over its whole numbers.
+    let half = bins.grain / 2.0;
+    let (low, high) = (bins.bins[0].0 + half, bins.bins[bins.bins.len() - 1].1 + half);
     let reach = edge.as_ref().map_or([low, high], |(edge, _)| [low.min(*edge), high.max(*edge)]);
     let x = match bins.is_logarithmic {
         true => Scale::between(reach[0] / 1.1, reach[1] * 1.1, true),
@@ -192,12 +194,14 @@ fn histogram(
     for &(from, to, count) in bins.bins.iter().filter(|bin| bin.2 > 0) {
         let kind =
             if edge.as_ref().is_some_and(|(edge, _)| to > edge * (1.0 + 1e-9)) { "late" } else { "good" };
-        let tip = context.say(label::colon(label::range(from, to), page::so_many(count, &counted)));
+        let tip = context
+            .say(label::colon(label::range((from + bins.grain).min(to), to), page::so_many(count, &counted)));
         // The rarest bar is still seen.
-        let mut bar = chart.area(kind, [from, to], (count as f64).max(most / 70.0), String::new());
+        let mut bar =
+            chart.area(kind, [from + half, to + half], (count as f64).max(most / 70.0), String::new());
         bar.width.0 = (bar.width.0 * 0.9).max(0.4);
         chart.bars.push(bar);
-        chart.columns.push(chart.area(kind, [from, to], f64::MAX, tip));
+        chart.columns.push(chart.area(kind, [from + half, to + half], f64::MAX, tip));
     }
     if let Some((edge, note)) = edge {
         chart.upright_rule(edge, note);
