@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{Place, assert_mentions, bridge, figure, findings};
 
 const LENGTHS: &str = "--input-tokens 100..400 --output-tokens 20..80";
-const TUNE: &str = "hpa tune --profile p.json --daily 1..15 --duration 15m --input-tokens 200 --output-tokens 200 \
+const TUNE: &str = "hpa tune --profile p.json --daily 4..60 --duration 20m --input-tokens 200 --output-tokens 50 \
     --router least-outstanding --startup 5s --model-load 5s --policies 60 --slo ttft=1s --require 95%";
 
 fn with_profile(replica: Value) -> Place {
