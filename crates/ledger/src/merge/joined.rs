@@ -23,7 +23,7 @@ impl Joined {
             let bounds = ending.upper_bounds.iter_mut().map(|bound| &mut bound.earliest_ns);
             let tokens = ending.token_times_ns.iter_mut().flatten();
             let all = instants.into_iter().flatten().chain([ready, begun]).chain(bounds).chain(tokens);
-            all.for_each(|time| *time = *time + shift);
+            all.for_each(|time| *time += shift);
         }
         let attempts = (1..)
             .map(|number: u32| format!("{run}-{}-{number}", task.id))
