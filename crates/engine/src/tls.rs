@@ -26,7 +26,13 @@ impl Tls {
             deprecated,
             reason = "the other provider needs a long C build; ring lacks only post-quantum key exchange"
         )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = {
+            use rustls::crypto::ring::{default_provider, kx_group};
+            // In the order that servers' real clients have. The provider's own puts P-384 first, which
+            // costs a worker and the server each a millisecond for a connection.
+            let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+            Arc::new(rustls::crypto::CryptoProvider { kx_groups, ..default_provider() })
+        };
         let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
             .build()
             .map_err(|_| {

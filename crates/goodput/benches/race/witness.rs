@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use mio::net::{TcpListener, TcpStream};
 use mio::{Events, Interest, Poll, Token};
+use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection};
 
@@ -38,11 +39,19 @@ struct Client {
 /// With its certificate, for the clients to trust.
 #[allow(deprecated, reason = "ring is the only provider built")]
 pub fn tls() -> io::Result<(Arc<ServerConfig>, String)> {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).map_err(io::Error::other)?;
-    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der()).into();
+    // The curve that most servers' certificates have.
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
+    let certificate = rcgen::CertificateParams::new(["127.0.0.1".into()])
+        .and_then(|it| it.self_signed(&key))
+        .map_err(io::Error::other)?;
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
+    // As most servers agree keys. Left to choose, rustls asks for P-384, whose handshakes fill the core first.
+    let provider = CryptoProvider { kx_groups: vec![ring::kx_group::X25519], ..ring::default_provider() };
     let config =
-        ServerConfig::builder().with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key);
-    Ok((Arc::new(config.map_err(io::Error::other)?), made.cert.pem()))
+        ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().and_then(
+            |builder| builder.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key),
+        );
+    Ok((Arc::new(config.map_err(io::Error::other)?), certificate.pem()))
 }
 
 /// After the first, tokens leave `per_write` at a time, at the same mean rate.
