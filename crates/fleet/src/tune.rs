@@ -340,6 +340,12 @@ pub fn tune(
         outcome.mean_replicas < fixed.mean_replicas * (1.0 - share)
     };
     let is_worthwhile = won.meets && (saves(won.held_out, fixed.held_out, WORTHWHILE) || !fixed.meets);
+    let advised = if is_worthwhile { won } else { fixed };
+    let lucky = candidates.iter().find(|it| {
+        it.meets
+            && saves(it.held_out, advised.held_out, WORTHWHILE)
+            && it.chosen_on.attainment < terms.require
+    });
 
     let is_startup_bound = !saves(chosen_on, fixed.chosen_on, WORTHWHILE) && {
         let instant = Bench {
@@ -356,6 +362,7 @@ pub fn tune(
             .then(|| finding::winner_misses(percent(won.held_out.attainment), percent(terms.require))),
         (fixed.meets && !is_worthwhile)
             .then(|| finding::fixed_is_cheapest(words::replicas(fixed.replicas[0].into()))),
+        lucky.map(|it| finding::cheaper_by_luck(percent(it.chosen_on.attainment))),
         is_startup_bound.then(|| {
             finding::startup_too_slow((terms.platform.startup_ns + terms.platform.model_load_ns).to_string())
         }),

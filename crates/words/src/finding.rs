@@ -407,6 +407,9 @@ catalogue! { Finding:
     fixed_is_cheapest(replicas)
         "No policy keeps the promise for clearly less than a fixed fleet of {replicas}. Run that, unless traffic may outgrow this."
         "没有策略能以明显低于固定 {replicas}的成本满足服务目标。除非流量可能继续增长，否则请使用固定规模。";
+    cheaper_by_luck(attainment)
+        "The guide's start or your present HPA costs less and passes on the held-out traffic, but keeps only {attainment} of the other tasks good. Do not rely on it."
+        "指南的起点或你现有的 HPA 成本更低，且在留出的流量上达标，但在其余流量上只有 {attainment} 的任务合格。请勿依赖它。";
     startup_too_slow(time)
         "Autoscaling would pay if pods were ready at once, but no policy can beat a start-up of {time}. Shorten it, or keep the spare replicas."
         "若 Pod 能立即就绪，自动扩缩本可省钱，但没有策略追得上 {time} 的启动时间。请缩短启动时间，或保留备用副本。";

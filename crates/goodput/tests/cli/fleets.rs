@@ -95,6 +95,7 @@ fn the_tuned_policy_is_the_same_on_any_threads_and_holds_when_simulated() {
     let of = |role: &str| one["candidates"].as_array().unwrap().iter().find(|it| it["role"] == role).unwrap();
     let cost = |role| of(role)["held_out"]["replica_hours"].as_f64().unwrap();
     assert!(one["recommended"] == "winner" && cost("winner") < cost("fixed") && cost("guide") > 0.0, "{one}");
+    assert!(!findings(&one).contains(&"cheaper_by_luck"));
 
     // The manifest, read back as a user's, on traffic that the search never saw.
     let traffic =
@@ -109,6 +110,19 @@ fn the_tuned_policy_is_the_same_on_any_threads_and_holds_when_simulated() {
             "{checked}"
         );
     }
+}
+
+#[test]
+fn a_policy_that_passes_only_the_quiet_half_of_a_trace_is_called_lucky() {
+    // A replica serves two tasks a second, and a new one comes too late for the minute that has three.
+    let place = one_slot();
+    let times = |second: u32| if (240..300).contains(&second) { &[0.0, 0.33, 0.67][..] } else { &[0.0] };
+    let rows = (0..1200).flat_map(|second| times(second).iter().map(move |part| f64::from(second) + part));
+    let rows: String = rows.map(|at| format!("{at},10,5\n")).collect();
+    place.write("t.csv", format!("submitted_s,input_tokens,output_tokens\n{rows}"));
+    let flags = "--router round-robin --policies 20 --keep-slots --slo ttft=1s --require 99%";
+    let tuned = place.json(&format!("hpa tune --profile p.json --trace t.csv {flags}"));
+    assert!(tuned["recommended"] == "fixed" && findings(&tuned).contains(&"cheaper_by_luck"), "{tuned}");
 }
 
 #[test]
