@@ -73,6 +73,7 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
             let (id, target_output) = (tasks.len().to_string(), Some(output));
             watch.see(&Record::Due {
                 task: id.clone(),
+                kind: None,
                 phase,
                 due_ns: due,
                 target_input_tokens: None,

@@ -17,7 +17,9 @@ use crate::recorder::{Entry, Recorder};
 use crate::refusal::Opening;
 use crate::stage::{Shared, Watcher, lock};
 use crate::worker::Worker;
-use crate::{Exporter, Observer, Peer, Progress, Receiving, RetryPolicy, Scraper, Stage, graders, platform};
+use crate::{
+    Exporter, Observer, Progress, Receiving, RetryPolicy, Scraper, ServerAddress, Stage, graders, platform,
+};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Time for the workers' threads to start before the first task is due.
@@ -30,7 +32,7 @@ const GRACE: Nanos = Nanos::from_secs(1);
 
 pub struct Settings {
     /// One for each replica.
-    pub peers: Vec<Peer>,
+    pub addresses: Vec<ServerAddress>,
     pub api: Api,
     pub workers: usize,
     /// Threads that grade answers.

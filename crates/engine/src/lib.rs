@@ -7,6 +7,8 @@
 //! argument (`pacer`, `retry`, `gear`, `acks`, `timeline`), so that they are tested without waiting.
 
 mod acks;
+mod address;
+mod client;
 mod clock;
 mod engine;
 mod feeder;
@@ -14,8 +16,9 @@ mod flight;
 mod gear;
 mod graders;
 mod link;
+mod metrics_server;
 mod pacer;
-mod peer;
+
 mod platform;
 mod poller;
 mod pool;
@@ -30,9 +33,11 @@ mod timeline;
 mod tls;
 mod worker;
 
+pub use address::ServerAddress;
+pub use client::{HttpClient, HttpError, HttpResponse};
 pub use engine::{Engine, Halt, Settings, exhaustion};
+pub use metrics_server::MetricsServer;
 pub use pacer::Course;
-pub use peer::{Fetched, Peer};
 pub use platform::{Receiving, reserve_descriptors};
 pub use recorder::{Observer, Progress};
 pub use refusal::is_refusal;

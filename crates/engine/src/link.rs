@@ -8,8 +8,8 @@ use mio::net::TcpStream;
 use rustls::ClientConnection;
 use wire::{Http2, ResponseParser};
 
-use crate::peer::is_tunnel_open;
-use crate::{Peer, platform};
+use crate::address::{ServerAddress, read_tunnel_answer};
+use crate::platform;
 
 /// A worker's space for reads, shared by all its links.
 pub(crate) struct Buffers {
@@ -46,17 +46,17 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub fn dial(peer: &Peer, stamps: Stamps) -> io::Result<Self> {
-        let socket = TcpStream::connect(peer.address)?;
+    pub fn dial(address: &ServerAddress, stamps: Stamps) -> io::Result<Self> {
+        let socket = TcpStream::connect(address.socket)?;
         // Some systems refuse options on a connection that has already failed, which `advance` then reports.
         let _ = socket.set_nodelay(true);
         if stamps == Stamps::Kernel {
             platform::ask_for_stamps(socket.as_fd())?;
         }
-        let tls = peer.tls.as_ref().map(|tls| tls.session().map(Box::new)).transpose()?;
-        let http2 = peer.is_grpc.then(|| Box::new(Http2::new(tls.is_some())));
-        let (tunnel, queue) =
-            (peer.tunnel.as_ref().map(|_| Box::default()), peer.tunnel.clone().unwrap_or_default());
+        let tls = address.tls.as_ref().map(|tls| tls.session().map(Box::new)).transpose()?;
+        let http2 = address.is_grpc.then(|| Box::new(Http2::new(tls.is_some())));
+        let tunnel = address.tunnel_request.as_ref().map(|_| Box::default());
+        let queue = address.tunnel_request.clone().unwrap_or_default();
         Ok(Self { socket, tls, http2, tunnel, connected: false, queue, unsent: 0 })
     }
 
@@ -82,7 +82,7 @@ impl Link {
 
     fn take_greeting(&mut self, bytes: &[u8]) -> io::Result<()> {
         if let Some(parser) = &mut self.tunnel {
-            let Some(rest) = is_tunnel_open(parser, bytes)? else { return Ok(()) };
+            let Some(rest) = read_tunnel_answer(parser, bytes)? else { return Ok(()) };
             self.tunnel = None;
             return self.take_greeting(rest);
         }

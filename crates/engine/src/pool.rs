@@ -74,7 +74,7 @@ impl Pool {
 
     /// Starts a connection, which is not a spare until it is parked.
     pub fn dial(&mut self, settings: &Settings, replica: usize, now: Nanos) -> io::Result<usize> {
-        let mut link = Link::dial(&settings.peers[replica], settings.receiving.stamps())?;
+        let mut link = Link::dial(&settings.addresses[replica], settings.receiving.stamps())?;
         self.poller.add(&mut link.socket, self.connections.vacant_key(), Lane::Urgent)?;
         self.dialled += 1;
         Ok(self.connections.insert(Connection {

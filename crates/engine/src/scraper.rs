@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use ledger::{MetricsWriter, Nanos, Reading, Scrape};
-use wire::{Endpoint, Headers, Secrets, Vocabulary};
+use wire::{Endpoint, Headers, Vocabulary};
 
+use crate::client::HttpClient;
 use crate::clock::Clock;
 use crate::stage::lock;
-use crate::{Fetched, Peer};
 
 const LONGEST_SCRAPE: Duration = Duration::from_secs(10);
 /// The run waits no longer than this for a scrape, before or after its load.
@@ -22,11 +22,11 @@ const SETTLING: Duration = Duration::from_millis(150);
 pub struct Exporter {
     pub url: String,
     endpoint: Endpoint,
-    request: Vec<u8>,
-    secrets: Secrets,
+    headers: Headers,
+    path: String,
     vocabulary: Arc<Vocabulary>,
     /// It may not be up when the run begins.
-    peer: OnceLock<Peer>,
+    client: OnceLock<HttpClient>,
 }
 
 /// Scraping ends when it is dropped.
@@ -41,10 +41,10 @@ impl Exporter {
         Self {
             url: endpoint.display(path),
             endpoint: endpoint.clone(),
-            request: headers.accepting("text/plain; version=0.0.4, */*;q=0.1").get(endpoint, path),
-            secrets: headers.secrets.clone(),
+            headers: headers.accepting("text/plain; version=0.0.4, */*;q=0.1"),
+            path: path.into(),
             vocabulary,
-            peer: OnceLock::new(),
+            client: OnceLock::new(),
         }
     }
 
@@ -54,13 +54,18 @@ impl Exporter {
     }
 
     fn read(&self, patience: Duration) -> Result<Reading, String> {
-        let peer = self.peer.get().cloned().map_or_else(|| Peer::find(&self.endpoint), Ok)?;
-        let fetched = self.peer.get_or_init(|| peer).get_within(patience, self.request.clone());
-        let Fetched { head, body } = fetched.map_err(|cause| self.secrets.redact_message(&cause))?;
-        if !head.is_success() {
-            return Err(format!("it answered HTTP {}", head.status));
+        let client = match self.client.get() {
+            Some(client) => client,
+            None => {
+                let client = HttpClient::connect(&self.endpoint, &self.headers)?;
+                self.client.get_or_init(|| client)
+            }
+        };
+        let response = client.get_within(&self.path, patience).map_err(|error| error.to_string())?;
+        if !response.status().is_success() {
+            return Err(format!("it answered HTTP {}", response.status().as_u16()));
         }
-        let text = String::from_utf8_lossy(&body);
+        let text = String::from_utf8_lossy(response.body());
         let reading = self.vocabulary.read(&wire::parse_samples(&text)?);
         if reading.values.is_empty() && reading.histograms.is_empty() {
             return Err("it has no metric that goodput knows. Name them with --metric-map".into());

@@ -1,6 +1,6 @@
 //! The requests of one stage, and what the ledger says of them. No timed thread calls this.
 
-use ledger::{Deal, InputTokens, Nanos, Origin, OutputTokens, Record};
+use ledger::{Deal, InputTokens, Nanos, Origin, OutputTokens, Record, Shard, TaskKind};
 use wire::{Ask, Prompt, Request, RequestTemplate};
 use workload::{Conversation, Traffic, Verdict, text_of};
 
@@ -11,7 +11,8 @@ pub struct Script {
     /// One for each replica.
     templates: Vec<RequestTemplate>,
     run_id: String,
-    label: String,
+    kind: TaskKind,
+    id_prefix: String,
     save_text: bool,
     has_turns: bool,
     /// A ticket counts the shard's own conversations. The workload and the ledger count the run's.
@@ -41,17 +42,32 @@ impl Prepared {
 }
 
 impl Script {
-    /// A task's id is the label followed by its number.
+    /// A task's id is a letter for its kind, followed by its number.
     pub fn new(
         traffic: Traffic,
         templates: Vec<RequestTemplate>,
         run_id: &str,
-        label: &str,
+        kind: TaskKind,
         save_text: bool,
         deal: Deal,
     ) -> Self {
         let has_turns = traffic.has_turns();
-        Self { traffic, templates, run_id: run_id.into(), label: label.into(), save_text, has_turns, deal }
+        let id_prefix = match kind {
+            TaskKind::Probe => "c",
+            TaskKind::Warmup => "w",
+            TaskKind::Load => "t",
+        }
+        .into();
+        Self { traffic, templates, run_id: run_id.into(), kind, id_prefix, save_text, has_turns, deal }
+    }
+
+    /// Puts a probe's number and shard into its id. Each probe is a stage of its own, sent by every shard.
+    pub fn numbered(mut self, probe: u64, shard: Option<Shard>) -> Self {
+        self.id_prefix += &match shard {
+            Some(shard) => format!("{probe}.{}.", shard.index),
+            None => format!("{probe}."),
+        };
+        self
     }
 
     pub(crate) fn task_id(&self, own: u64, turn: u32) -> String {
@@ -59,8 +75,8 @@ impl Script {
     }
 
     fn name(&self, index: u64, turn: u32) -> String {
-        let label = &self.label;
-        if turn == 0 { format!("{label}{index}") } else { format!("{label}{index}.{}", turn + 1) }
+        let prefix = &self.id_prefix;
+        if turn == 0 { format!("{prefix}{index}") } else { format!("{prefix}{index}.{}", turn + 1) }
     }
 
     pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
@@ -68,6 +84,7 @@ impl Script {
         let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
         Record::Due {
             task: self.name(index, turn),
+            kind: Some(self.kind),
             phase,
             due_ns: due,
             target_input_tokens: input,

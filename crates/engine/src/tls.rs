@@ -8,6 +8,7 @@ use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 #[derive(Clone)]
 pub(crate) struct Tls {
@@ -21,7 +22,8 @@ impl Tls {
             .map_err(|_| format!("`{host}` is no name for TLS; check --url"))?;
         let found = rustls_native_certs::load_native_certs();
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(found.certs.iter().cloned());
+        let (added, ignored) = roots.add_parsable_certificates(found.certs.iter().cloned());
+        log::debug!("TLS to {host} trusts {added} certificates; {ignored} more could not be parsed");
         #[allow(
             deprecated,
             reason = "the other provider needs a long C build; ring lacks only post-quantum key exchange"
@@ -49,6 +51,12 @@ impl Tls {
         Ok(Self { config: Arc::new(config), name })
     }
 
+    /// Makes the handshake on an async socket, for requests that are not timed.
+    pub fn connect<S: AsyncRead + AsyncWrite + Unpin>(&self, socket: S) -> tokio_rustls::Connect<S> {
+        tokio_rustls::TlsConnector::from(self.config.clone()).connect(self.name.clone(), socket)
+    }
+
+    /// A new session, for a worker to drive by hand.
     pub fn session(&self) -> io::Result<ClientConnection> {
         let mut session =
             ClientConnection::new(self.config.clone(), self.name.clone()).map_err(io::Error::other)?;
@@ -57,10 +65,15 @@ impl Tls {
     }
 }
 
+/// The TLS error inside an I/O error, if there is one.
+pub(crate) fn cause_of(error: &io::Error) -> Option<&Error> {
+    error.get_ref()?.downcast_ref()
+}
+
 /// The cause and the fix, if the error is one of TLS.
 pub(crate) fn explain(error: &io::Error) -> Option<String> {
     use CertificateError::{Expired, ExpiredContext, NotValidForName, NotValidForNameContext};
-    let error: &Error = error.get_ref()?.downcast_ref()?;
+    let error = cause_of(error)?;
     Some(match error {
         Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             format!("{error}. Put a name that the certificate lists in --url")

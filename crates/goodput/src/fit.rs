@@ -170,7 +170,7 @@ fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static
     // Calibration, and warm-up that drained, shared the server with nothing that is measured.
     let is_apart = |task: &Task| {
         task.phase == Phase::Warmup
-            && manifest.is_some_and(|it| drains_warmup(&it.load) || task.id.starts_with('c'))
+            && manifest.is_some_and(|it| drains_warmup(&it.load) || task.kind == ledger::TaskKind::Probe)
     };
     let mut by_replica = BTreeMap::<_, Vec<_>>::new();
     for task in sheet.rows().iter().filter_map(|row| row.whole.as_deref()).filter(|task| !is_apart(task)) {

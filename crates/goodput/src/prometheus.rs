@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use audit::Worksheet;
-use engine::Peer;
+use engine::HttpClient;
 use ledger::{Api, Metrics, Nanos, Scrape, Source};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -52,7 +52,7 @@ struct Stream {
 struct Server {
     endpoint: Endpoint,
     headers: Headers,
-    peer: Peer,
+    client: HttpClient,
 }
 
 impl PrometheusArgs {
@@ -151,7 +151,11 @@ impl Server {
         let token = std::env::var("PROMETHEUS_TOKEN").ok().filter(|token| !token.trim().is_empty());
         let headers = Headers::new(&endpoint, Api::Chat, token.as_deref().map(str::trim), &[])
             .map_err(Failure::usage)?;
-        Ok(Self { peer: Peer::find(&endpoint).map_err(Failure::unmeasured)?, endpoint, headers })
+        Ok(Self {
+            client: HttpClient::connect(&endpoint, &headers).map_err(Failure::unmeasured)?,
+            endpoint,
+            headers,
+        })
     }
 
     fn ask<T: DeserializeOwned>(&self, route: &str, parameters: &[(&str, &str)]) -> Result<T, String> {
@@ -160,14 +164,14 @@ impl Server {
             self.endpoint.display(&path),
             url::form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish(),
         );
-        let request = self.headers.get(&self.endpoint, &format!("{path}?{query}"));
+
         let fetched = self
-            .peer
-            .get_within(std::time::Duration::from_secs(120), request)
+            .client
+            .get_within(&format!("{path}?{query}"), std::time::Duration::from_secs(120))
             .map_err(|cause| format!("{url}: {cause}"))?;
-        serde_json::from_slice(&fetched.body).map(|Answer { data }| data).map_err(|_| {
-            let said = self.headers.secrets.redact_message(&wire::error_message(&fetched.body));
-            format!("{url} answered HTTP {} ({said}). Check --prometheus, --prometheus-labels and PROMETHEUS_TOKEN", fetched.head.status)
+        serde_json::from_slice(fetched.body()).map(|Answer { data }| data).map_err(|_| {
+            let said = self.headers.secrets.redact_message(&wire::error_message(fetched.body()));
+            format!("{url} answered HTTP {} ({said}). Check --prometheus, --prometheus-labels and PROMETHEUS_TOKEN", fetched.status().as_u16())
         })
     }
 }

@@ -294,7 +294,8 @@ fn rows_spent(path: &Path) -> Result<u64, Failure> {
     let mut run = StoredRun::open(path)?;
     let mut spent = run.manifest.workload.first_row;
     while let Some(task) = run.next_task()? {
-        spent += u64::from(task.id.starts_with('t') && task.origin.turn.is_none_or(|turn| turn == 1));
+        spent +=
+            u64::from(task.kind == ledger::TaskKind::Load && task.origin.turn.is_none_or(|turn| turn == 1));
     }
     Ok(spent)
 }

@@ -39,7 +39,7 @@ pub use shard::{Deal, Join, Merged, Part, Role, Shard};
 pub use simulation::{Beyond, Needed, Simulation};
 pub use slo::{Metric, Slo};
 pub use study::{Axis, Design, Purpose, STUDY_FILE, SearchTerms, Study, StudyRun};
-pub use task::{Attempt, Grade, Task};
+pub use task::{Attempt, Grade, Task, TaskKind};
 pub use units::{InputTokens, Nanos, OutputTokens};
 pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, Workload};
 pub use write::{LedgerWriter, RunFolder, save};

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, Task,
+    Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Phase, Record, Stop,
+    Task, TaskKind,
 };
 
 /// Above the record of the longest reply that a run takes, with its text.
@@ -143,18 +144,27 @@ impl StoredRun {
                     return Err("a second start record".into());
                 }
             }
-            Record::Due { task: id, phase, due_ns, target_input_tokens, target_output_tokens, origin } => {
+            Record::Due {
+                task: id,
+                kind,
+                phase,
+                due_ns,
+                target_input_tokens,
+                target_output_tokens,
+                origin,
+            } => {
                 if !self.seen.insert(id.as_str().into()) {
                     return Err(format!("task {id:?} falls due twice"));
                 }
                 if !self.manifest.workload.classes.iter().any(|class| class.name == origin.class) {
                     return Err(format!("task {id:?} is of a class that the manifest lacks"));
                 }
-                if phase != crate::Phase::Warmup && self.start.is_none() {
+                if phase != Phase::Warmup && self.start.is_none() {
                     return Err(format!("task {id:?} is measured, and no start record comes before it"));
                 }
                 let task = Task {
                     id: id.clone(),
+                    kind: kind.unwrap_or_else(|| kind_from_id(&id, phase)),
                     phase,
                     due: due_ns,
                     target_input: target_input_tokens,
@@ -213,6 +223,15 @@ impl StoredRun {
 
     fn close(&mut self, id: &str) {
         self.whole.extend(self.open.remove(id).map(|open| open.task));
+    }
+}
+
+/// The kind of a task whose ledger records none. There, only the id's first letter shows it.
+fn kind_from_id(id: &str, phase: Phase) -> TaskKind {
+    match (phase, id.chars().next()) {
+        (Phase::Warmup, Some('c')) => TaskKind::Probe,
+        (Phase::Warmup, Some('w')) => TaskKind::Warmup,
+        _ => TaskKind::Load,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Grade, InputTokens, Join, Nanos, OutputTokens};
+use crate::{Grade, InputTokens, Join, Nanos, OutputTokens, TaskKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -19,6 +19,9 @@ pub enum Record {
     },
     Due {
         task: String,
+        /// Absent from simulations, which have only load, and from ledgers written before it was recorded.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<TaskKind>,
         phase: Phase,
         due_ns: Nanos,
         target_input_tokens: Option<InputTokens>,

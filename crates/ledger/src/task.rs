@@ -8,6 +8,7 @@ use crate::{Ending, InputTokens, Nanos, Origin, Outcome, OutputTokens, Phase};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
     pub id: String,
+    pub kind: TaskKind,
     pub phase: Phase,
     pub due: Nanos,
     pub target_input: Option<InputTokens>,
@@ -20,6 +21,19 @@ pub struct Task {
     pub grade: Option<Grade>,
     /// Why the grader gave none.
     pub grader_fault: Option<String>,
+}
+
+/// The part of a run that sent a request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    /// A calibration probe, sent alone to learn how the server counts tokens.
+    Probe,
+    /// Warm-up that ends before the load begins, so that it shares the server with nothing that is measured.
+    Warmup,
+    /// The load itself, with its cool-down and any warm-up that flows into it.
+    #[default]
+    Load,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

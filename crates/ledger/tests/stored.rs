@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use goodput_ledger::{Closing, Error, LEDGER_FILE, MANIFEST_FILE, Outcome, StoredRun, Task};
+use goodput_ledger::{Closing, Error, LEDGER_FILE, MANIFEST_FILE, Outcome, StoredRun, Task, TaskKind};
 
 const MANIFEST: &str = include_str!("format-1/manifest.json");
 const LEDGER: &str = include_str!("format-1/ledger.jsonl");
@@ -32,6 +32,17 @@ fn a_task_has_all_its_attempts_and_the_outcome_of_the_one_that_completed() {
         ("t2", 0, Outcome::Cancelled),
     ];
     assert_eq!((summary, closing.torn_line), (expected.into(), None));
+}
+
+#[test]
+fn a_recorded_kind_is_read_and_a_missing_one_comes_from_the_id() {
+    let kinds = |ledger: &str| {
+        read(MANIFEST, ledger.as_bytes()).unwrap().0.iter().take(2).map(|task| task.kind).collect::<Vec<_>>()
+    };
+    assert_eq!(kinds(LEDGER), [TaskKind::Warmup, TaskKind::Load]);
+    assert_eq!(kinds(&LEDGER.replace("w0", "c0.0")), [TaskKind::Probe, TaskKind::Load]);
+    let recorded = LEDGER.replace(r#""phase":"warmup""#, r#""kind":"load","phase":"warmup""#);
+    assert_eq!(kinds(&recorded), [TaskKind::Load, TaskKind::Load]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Where requests go, from a URL in any of the forms that people paste.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use ledger::Api;
 use url::{Host, Url};
 
@@ -50,17 +51,25 @@ impl Endpoint {
         self.proxy.as_deref()
     }
 
-    /// What asks the proxy for a tunnel. Plain HTTP needs none, and proxies often refuse it one.
-    pub fn tunnel(&self) -> Option<Vec<u8>> {
-        let proxy = self.proxy().filter(|_| self.is_tls() || self.is_grpc)?;
+    /// The CONNECT request that asks the proxy for a tunnel, if one is needed.
+    pub fn tunnel_request(&self) -> Option<Vec<u8>> {
+        if self.proxy.is_none() || self.is_forwarded() {
+            return None;
+        }
         let target = format!("{}:{}", self.url.host_str()?, self.port());
-        Some(format!("CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{}\r\n", proxy.proxy_header()).into())
+        let authorization =
+            self.proxy_authorization().map(|value| format!("proxy-authorization: {value}\r\n"));
+        let authorization = authorization.unwrap_or_default();
+        Some(format!("CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{authorization}\r\n").into())
     }
 
-    pub(crate) fn proxy_header(&self) -> String {
-        self.credentials()
-            .map(|both| format!("proxy-authorization: {}\r\n", crate::request::basic(&both)))
-            .unwrap_or_default()
+    /// Whether a proxy forwards each request. Plain HTTP needs no tunnel, and proxies often refuse it one.
+    pub(crate) fn is_forwarded(&self) -> bool {
+        self.proxy.is_some() && !self.is_tls() && !self.is_grpc
+    }
+
+    pub(crate) fn proxy_authorization(&self) -> Option<String> {
+        Some(self.proxy()?.credentials()?.header_value)
     }
 
     /// As the URL gave it, with no trailing slash.
@@ -107,9 +116,14 @@ impl Endpoint {
         format!("{}://{}{path}", self.url.scheme(), self.authority())
     }
 
-    pub(crate) fn with_query(&self, path: &str) -> String {
-        let joint = if path.contains('?') { '&' } else { '?' };
-        self.url.query().map_or_else(|| path.to_owned(), |query| format!("{path}{joint}{query}"))
+    /// What follows the method in a request for `path`: with the URL's query, and whole if a proxy forwards it.
+    pub fn request_target(&self, path: &str) -> String {
+        let mut target = if self.is_forwarded() { self.display(path) } else { path.to_owned() };
+        if let Some(query) = self.url.query() {
+            target.push(if path.contains('?') { '&' } else { '?' });
+            target.push_str(query);
+        }
+        target
     }
 
     pub(crate) fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
@@ -117,11 +131,21 @@ impl Endpoint {
     }
 
     /// The user name and password, if the URL has either.
-    pub(crate) fn credentials(&self) -> Option<(String, String)> {
+    pub(crate) fn credentials(&self) -> Option<Credentials> {
         let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let (user, password) = (self.url.username(), self.url.password().unwrap_or_default());
-        (!user.is_empty() || !password.is_empty()).then(|| (decode(user), decode(password)))
+        let user = decode(self.url.username());
+        let password = decode(self.url.password().unwrap_or_default());
+        let header_value = format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")));
+        let secret = if password.is_empty() { user } else { password };
+        (!secret.is_empty()).then_some(Credentials { header_value, secret })
     }
+}
+
+/// The user name and password of a URL, for basic authentication.
+pub(crate) struct Credentials {
+    pub header_value: String,
+    /// The password, or the user name if it stands alone.
+    pub secret: String,
 }
 
 fn route(api: Api) -> &'static str {

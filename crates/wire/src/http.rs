@@ -12,8 +12,6 @@ pub struct Head {
     pub keep_alive: bool,
     pub content_type: Option<String>,
     pub retry_after: Option<RetryAfter>,
-    pub server: Option<String>,
-    pub location: Option<String>,
 }
 
 impl Head {
@@ -158,21 +156,29 @@ fn after_framing_byte(state: State, byte: u8) -> Result<State, String> {
     })
 }
 
+/// Refuses a successful reply that has a `content-encoding`, since every request asks for none.
+pub fn check_uncompressed(status: u16, content_encoding: Option<&str>) -> Result<(), String> {
+    match content_encoding {
+        Some(encoding) if status < 300 && !has_item(encoding, "identity") => {
+            Err(format!("the reply is compressed ({encoding}), although the request asked for none"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn has_item(list: &str, word: &str) -> bool {
+    list.split(',').any(|item| item.trim().eq_ignore_ascii_case(word))
+}
+
 /// The head, and the state in which its body begins.
 fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
     let header = |name: &str| {
         let found = response.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
         std::str::from_utf8(found.value).ok().map(str::trim)
     };
-    let lists = |name, word: &str| {
-        header(name).is_some_and(|list| list.split(',').any(|item| item.trim().eq_ignore_ascii_case(word)))
-    };
+    let lists = |name, word| header(name).is_some_and(|list| has_item(list, word));
     let status = response.code.unwrap_or_default();
-    if let Some(encoding) =
-        header("content-encoding").filter(|_| status < 300 && !lists("content-encoding", "identity"))
-    {
-        return Err(format!("the reply is compressed ({encoding}), although the request asked for none"));
-    }
+    check_uncompressed(status, header("content-encoding"))?;
     let body = if matches!(status, 204 | 304) {
         State::Sized(0)
     } else if lists("transfer-encoding", "chunked") {
@@ -196,8 +202,6 @@ fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
         keep_alive: persistent && body != State::UntilClose,
         content_type: header("content-type").map(str::to_ascii_lowercase),
         retry_after,
-        server: header("server").map(str::to_owned),
-        location: header("location").map(str::to_owned),
     };
     Ok((head, body))
 }

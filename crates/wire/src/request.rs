@@ -1,6 +1,5 @@
 //! Requests as HTTP/1.1 bytes, made before they are needed. An HTTP/2 connection reframes them.
 
-use base64::Engine;
 use ledger::Api;
 
 use crate::{Endpoint, Secrets};
@@ -47,10 +46,12 @@ impl Headers {
         if api == Api::Anthropic {
             headers.set("anthropic-version", "2023-06-01");
         }
-        endpoint.proxy().and_then(Endpoint::credentials).inspect(|both| drop(headers.basic(both)));
-        if let Some(both) = endpoint.credentials() {
-            let value = headers.basic(&both);
-            headers.set("authorization", &value);
+        for credentials in endpoint.proxy().into_iter().chain([endpoint]).filter_map(Endpoint::credentials) {
+            headers.secrets.add(&credentials.header_value);
+            headers.secrets.add(&credentials.secret);
+        }
+        if let Some(credentials) = endpoint.credentials() {
+            headers.set("authorization", &credentials.header_value);
         }
         for (name, value) in endpoint.query_pairs() {
             headers.secrets.add_named(&name, &value);
@@ -75,9 +76,15 @@ impl Headers {
         headers
     }
 
-    /// A request that closes its connection.
-    pub fn get(&self, endpoint: &Endpoint, path: &str) -> Vec<u8> {
-        format!("{}connection: close\r\n\r\n", self.head("GET", endpoint, path)).into_bytes()
+    /// The names and values to send, with the proxy's credentials if it forwards the request.
+    pub fn fields(&self, endpoint: &Endpoint) -> Vec<(String, String)> {
+        let mut fields = self.fields.clone();
+        if endpoint.is_forwarded()
+            && let Some(value) = endpoint.proxy_authorization()
+        {
+            fields.push(("proxy-authorization".into(), value));
+        }
+        fields
     }
 
     /// Its attempt is the first, so its request id is `id` followed by `-1`.
@@ -95,15 +102,8 @@ impl Headers {
 
     /// Asks JetStream, over gRPC, whether it is live.
     pub fn health_check(&self, endpoint: &Endpoint) -> Vec<u8> {
-        let head = self.head("POST", endpoint, "/jetstream_proto.Orchestrator/HealthCheck");
+        let head = self.post_head(endpoint, "/jetstream_proto.Orchestrator/HealthCheck");
         Self::post(&head, GRPC, "health", &[0; 5]).bytes
-    }
-
-    fn basic(&mut self, both @ (user, password): &(String, String)) -> String {
-        let value = basic(both);
-        self.secrets.add(&value);
-        self.secrets.add(if password.is_empty() { user } else { password });
-        value
     }
 
     fn set(&mut self, name: &str, value: &str) {
@@ -111,17 +111,12 @@ impl Headers {
         self.fields.push((name.into(), value.into()));
     }
 
-    pub(crate) fn head(&self, method: &str, endpoint: &Endpoint, path: &str) -> String {
-        let fields: String = self.fields.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let forwarder = endpoint.proxy().filter(|_| endpoint.tunnel().is_none());
-        let (origin, own) =
-            forwarder.map(|proxy| (endpoint.display(""), proxy.proxy_header())).unwrap_or_default();
-        format!("{method} {origin}{} HTTP/1.1\r\n{fields}{own}", endpoint.with_query(path))
+    /// The first line of a POST, and the headers that every such request has.
+    pub(crate) fn post_head(&self, endpoint: &Endpoint, path: &str) -> String {
+        let fields: String =
+            self.fields(endpoint).iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        format!("POST {} HTTP/1.1\r\n{fields}", endpoint.request_target(path))
     }
-}
-
-pub(crate) fn basic((user, password): &(String, String)) -> String {
-    format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}")))
 }
 
 fn split_header(line: &str) -> Result<(String, &str), String> {

@@ -56,7 +56,7 @@ impl Fields {
 
 impl RequestTemplate {
     pub fn new(endpoint: &Endpoint, headers: &Headers, api: Api, model: &str, fields: Fields) -> Self {
-        let head = headers.head("POST", endpoint, &endpoint.generation_path(api));
+        let head = headers.post_head(endpoint, &endpoint.generation_path(api));
         Self { head, api, model: model.into(), fields }
     }
 

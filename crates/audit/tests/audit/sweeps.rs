@@ -69,6 +69,7 @@ fn stopped_at(ends: fn(i64) -> i64) -> Option<Nanos> {
         let (task, now) = (tick.to_string(), tick * 100);
         watch.see(&Record::Due {
             task,
+            kind: None,
             phase: Phase::Measured,
             due_ns: ms(now),
             target_input_tokens: None,

@@ -1,6 +1,6 @@
 //! What can be learnt of a server before the load. Nothing here makes it generate.
 
-use engine::{Fetched, Peer};
+use engine::{HttpClient, HttpError, ServerAddress};
 use ledger::{Api, Target};
 use serde_json::{Map, Value};
 use wire::error_message;
@@ -13,7 +13,7 @@ use crate::output;
 
 pub struct Discovered {
     /// One for each replica. The rest is the first's.
-    pub peers: Vec<Peer>,
+    pub addresses: Vec<ServerAddress>,
     pub api: Api,
     pub software: Software,
     pub model: String,
@@ -42,7 +42,7 @@ pub fn discover(replicas: &mut [Access], args: &ServerArgs, others: &[&str]) -> 
             ));
         }
         first.server.simulated |= other.server.simulated;
-        first.peers.extend(other.peers);
+        first.addresses.extend(other.addresses);
     }
     Ok(first)
 }
@@ -57,21 +57,23 @@ impl Access {
         if self.api.is_some_and(Api::is_jetstream) {
             return self.look_for_jetstream(wanted);
         }
-        let peer = Peer::find(&self.endpoint)?;
+        let client = HttpClient::connect(&self.endpoint, &self.headers)?;
         let path = self.endpoint.models_path();
         let url = self.endpoint.display(&path);
-        let fetched = peer.get(self.headers.get(&self.endpoint, &path));
-        let may_be_jetstream = fetched.as_ref().map_or_else(
-            |cause| !cause.starts_with("no answer"),
-            |it| it.head.status == 404 && wanted.is_none(),
-        );
+        let fetched = client.get(&path);
+        let may_be_jetstream = match &fetched {
+            Ok(response) => response.status() == 404 && wanted.is_none(),
+            Err(HttpError::TimedOut { .. }) => false,
+            Err(HttpError::Failed(_)) => true,
+        };
         if let Some(Ok(found)) =
             (may_be_jetstream && self.api.is_none()).then(|| self.look_for_jetstream(wanted))
         {
             return Ok(found);
         }
-        let Fetched { head, body } = fetched.map_err(|cause| format!("{url}: {cause}"))?;
-        let status = head.status;
+        let (head, body) = fetched.map_err(|cause| format!("{url}: {cause}"))?.into_parts();
+        let header = |name| str::from_utf8(head.headers.get(name)?.as_bytes()).ok();
+        let status = head.status.as_u16();
         let said = || {
             format!(
                 "{url} answered HTTP {status} ({})",
@@ -79,12 +81,12 @@ impl Access {
             )
         };
         let list: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let models = list.get("data").unwrap_or(&list).as_array().filter(|_| head.is_success());
+        let models = list.get("data").unwrap_or(&list).as_array().filter(|_| head.status.is_success());
         let models: Vec<_> = models.into_iter().flatten().filter(|model| model["id"].is_string()).collect();
         match (status, wanted) {
             // A key may be allowed to generate and not to list.
             (401, _) | (403, None) => return Err(format!("{}. {}", said(), self.key_advice())),
-            (300..400, _) => return Err(redirected(&url, head.location.as_deref())),
+            (300..400, _) => return Err(redirected(&url, header("location"))),
             (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said())),
             (503, _) => return Err(format!("{}. Wait until the server is ready", said())),
             (200..300, None) if models.is_empty() => {
@@ -103,16 +105,16 @@ impl Access {
             &self.endpoint.host(),
             entry.or(models.first().copied()).unwrap_or(&Value::Null),
         );
-        let about = software.about.map(|route| self.json(&peer, route)).unwrap_or_default();
+        let about = software.about.map(|route| self.json(&client, route)).unwrap_or_default();
         if software.name == Software::TGI.name && about.get("router").is_none() {
             software = Software::default();
         }
         let mut server = describe(entry.unwrap_or(&Value::Null), &about);
         server.simulated = models.iter().any(|model| model["owned_by"] == simserver::OWNER);
-        server.software = software.name.map(str::to_owned).or(head.server);
+        server.software = software.name.or(header("server")).map(str::to_owned);
         server.details = self.headers.secrets.redact_fields(server.details);
         Ok(Discovered {
-            peers: vec![peer],
+            addresses: vec![client.address],
             api: self.api.unwrap_or_default(),
             software,
             model,
@@ -125,31 +127,30 @@ impl Access {
     fn look_for_jetstream(&mut self, model: Option<&str>) -> Result<Discovered, String> {
         let mut over_grpc = self.endpoint.clone();
         over_grpc.is_grpc = true;
-        let (grpc_peer, http_peer) = (Peer::find(&over_grpc)?, Peer::find(&self.endpoint)?);
-        let has_http =
-            || !self.endpoint.is_grpc && self.json(&http_peer, "/v1/health").get("is_live").is_some();
-        let (api, peer) = if self.api == Some(Api::JetstreamHttp) || has_http() {
-            (Api::JetstreamHttp, http_peer)
+        let grpc = HttpClient::connect(&over_grpc, &self.headers)?;
+        let http = HttpClient::connect(&self.endpoint, &self.headers)?;
+        let has_http = || !self.endpoint.is_grpc && self.json(&http, "/v1/health").get("is_live").is_some();
+        let (api, client) = if self.api == Some(Api::JetstreamHttp) || has_http() {
+            (Api::JetstreamHttp, http)
         } else {
             let url = self.endpoint.display("");
-            let reply = grpc_peer
-                .call(self.headers.health_check(&over_grpc))
-                .map_err(|cause| format!("{url} is not JetStream: {cause}"))?;
+            let reply =
+                grpc.grpc_health_check().map_err(|cause| format!("{url} is not JetStream: {cause}"))?;
             reply.verdict().filter(|_| self.api.is_none()).map_or(Ok(()), |fault| Err(fault.message))?;
             self.endpoint = over_grpc;
-            (Api::Jetstream, grpc_peer)
+            (Api::Jetstream, grpc)
         };
         let (software, model) = (Software::JETSTREAM, model.unwrap_or(Target::UNNAMED).into());
         let server = ledger::Server { software: software.name.map(str::to_owned), ..Default::default() };
-        Ok(Discovered { peers: vec![peer], api, software, model, other_models: 0, server })
+        Ok(Discovered { addresses: vec![client.address], api, software, model, other_models: 0, server })
     }
 
     /// Null if the route does not answer.
-    fn json(&self, peer: &Peer, route: &str) -> Value {
-        let fetched = peer.get(self.headers.get(&self.endpoint, &self.endpoint.root_path(route))).ok();
+    fn json(&self, client: &HttpClient, route: &str) -> Value {
+        let fetched = client.get(&self.endpoint.root_path(route)).ok();
         fetched
-            .filter(|it| it.head.is_success())
-            .and_then(|it| serde_json::from_slice(&it.body).ok())
+            .filter(|it| it.status().is_success())
+            .and_then(|it| serde_json::from_slice(it.body()).ok())
             .unwrap_or_default()
     }
 }

@@ -19,7 +19,10 @@ pub fn announce(Plan { manifest, sending, .. }: &Plan, setup: &Setup) {
     let key = setup.servers[0].key_variable.as_ref().map(|variable| format!(", with the key in {variable}"));
     line("Server", format!("{}{}", render::server(manifest), key.unwrap_or_default()));
     setup.exporters.iter().for_each(|exporter| line("Metrics", &exporter.url));
-    setup.export.iter().for_each(|export| line("Exporting", format!("http://{}/metrics", export.address)));
+    setup
+        .export
+        .iter()
+        .for_each(|export| line("Exporting", format!("http://{}/metrics", export.server.address)));
     let lacks_slo =
         manifest.slo.is_none() && manifest.workload.classes.iter().any(|class| class.slo.is_none());
     describe(sending, &manifest.workload, lacks_slo.then(|| format!("--slo {}", Slo::default())));

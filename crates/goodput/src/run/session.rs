@@ -6,7 +6,7 @@ use audit::Watch;
 use engine::{Course, Engine, Halt, Scraper, Script, Stage};
 use ledger::{
     CountSource, Deal, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, StopReason,
-    StopRule, Warmup,
+    StopRule, TaskKind, Warmup,
 };
 use wire::RequestTemplate;
 use workload::{Calibrator, Class, Source, Traffic};
@@ -53,7 +53,7 @@ impl Session<'_> {
         };
         let (pattern, schedule) = (shard.load(self.sending.peak_pattern()), self.sending.schedule.clone());
         if drains_warmup(&load) && !warmup.is_none() {
-            let script = self.script(self.sending.traffic.for_warmup(), "w", deal);
+            let script = Arc::new(self.script(self.sending.traffic.for_warmup(), TaskKind::Warmup, deal));
             let course = Course::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), deal));
             let is_steady = load.trace.is_none() && load.steps.is_empty();
             let (pattern, schedule) = if is_steady {
@@ -85,7 +85,7 @@ impl Session<'_> {
             }
         };
         self.scraper.iter().filter(|_| !load.warmup.is_none()).for_each(Scraper::scrape_at_rest);
-        let script = self.script(self.sending.traffic.clone(), "t", deal);
+        let script = Arc::new(self.script(self.sending.traffic.clone(), TaskKind::Load, deal));
         self.send(&Stage { script, pattern, schedule, course, timeout, start_at, is_shared })
     }
 
@@ -102,19 +102,19 @@ impl Session<'_> {
         })
     }
 
-    fn script(&self, traffic: Traffic, label: &str, deal: Deal) -> Arc<Script> {
+    fn script(&self, traffic: Traffic, kind: TaskKind, deal: Deal) -> Script {
         let target = &self.manifest.target;
         let template = |Access { endpoint, headers, .. }: &Access| {
             RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
         };
-        Arc::new(Script::new(
+        Script::new(
             traffic,
             self.servers.iter().map(template).collect(),
             &self.manifest.run_id,
-            label,
+            kind,
             self.save_text,
             deal,
-        ))
+        )
     }
 
     /// Sends a few tasks one by one, to learn how the server counts and what it accepts. Returns how many.
@@ -172,13 +172,10 @@ impl Session<'_> {
             .max
             .map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
         // Every shard sends the same probes, and so makes its prompts as the others do.
-        let own = self.manifest.shard.map(|shard| format!("{}.", shard.index)).unwrap_or_default();
+        let script =
+            self.script(self.sending.traffic.for_probe(number, length, output), TaskKind::Probe, Deal::ALL);
         let stage = Stage {
-            script: self.script(
-                self.sending.traffic.for_probe(number, length, output),
-                &format!("c{number}.{own}"),
-                Deal::ALL,
-            ),
+            script: Arc::new(script.numbered(number, self.manifest.shard)),
             pattern: Pattern::Closed { concurrency: 1 },
             schedule: None,
             course: Course::Warmup(Warmup::Requests(1)),

@@ -131,7 +131,7 @@ impl<'a> Setup<'a> {
 
     pub fn plan(&self, variation: &Variation) -> Result<Plan, Failure> {
         let (args, server) = (self.args, &self.servers[0]);
-        let Discovered { peers, api, software, model, other_models, server: facts } = &self.found;
+        let Discovered { addresses, api, software, model, other_models, server: facts } = &self.found;
         check_descriptors(variation.concurrency, self.sharding)?;
         let (mut sending, shard) = (self.work.plan(&args.work, variation)?, self.sharding.shard);
         if shard.is_some() && args.work.load.warmup.is_none() {
@@ -184,7 +184,7 @@ impl<'a> Setup<'a> {
         };
         let gates = || classes.iter().filter_map(|class| class.gate.as_ref());
         let settings = Settings {
-            peers: peers.clone(),
+            addresses: addresses.clone(),
             api: *api,
             workers,
             graders: gates()

@@ -27,6 +27,7 @@ pub fn write<const EVERY_TOKEN: bool>(
         last = last.max(ending.ended_ns.unwrap_or(last));
         ledger.append(&Record::Due {
             task: task.clone(),
+            kind: None,
             phase: [Phase::Warmup, Phase::Measured, Phase::Cooldown]
                 [usize::from(due >= start) + usize::from(due >= end)],
             due_ns: due,

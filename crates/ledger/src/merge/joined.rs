@@ -60,25 +60,15 @@ impl Joined {
     }
 
     pub fn write(self, ledger: &mut LedgerWriter) -> Result<(), Error> {
-        let Task {
-            id,
-            phase,
-            due,
-            target_input,
-            target_output,
-            origin,
-            cancelled_at,
-            grade,
-            grader_fault,
-            ..
-        } = self.task;
+        let Task { id, due, cancelled_at, grade, grader_fault, .. } = self.task;
         ledger.append(&Record::Due {
             task: id.clone(),
-            phase,
+            kind: Some(self.task.kind),
+            phase: self.task.phase,
             due_ns: due,
-            target_input_tokens: target_input,
-            target_output_tokens: target_output,
-            origin,
+            target_input_tokens: self.task.target_input,
+            target_output_tokens: self.task.target_output,
+            origin: self.task.origin,
         })?;
         let (count, is_graded) = (self.attempts.len() as u32, grade.is_some() || grader_fault.is_some());
         // A task that was waiting when its shard was killed needs an end, as the merged ledger has one.
