@@ -1,4 +1,4 @@
-//! Whether streams may leave their acknowledgements for later.
+//! Whether streams may delay their TCP acknowledgements.
 //!
 //! Acknowledging each token is a third of the cost of reading it. But a server that uses Nagle's algorithm
 //! sends nothing more until it hears back, and delaying would put 40 ms stalls into its streams. So one
@@ -7,11 +7,12 @@
 use ledger::Nanos;
 
 /// Just under the 40 ms for which Linux holds an acknowledgement.
-const HELD_UP: Nanos = Nanos::from_millis(35);
+const STALL: Nanos = Nanos::from_millis(35);
 const READS_TO_PROVE: u32 = 10;
 
+/// What a worker has learnt about delaying acknowledgements to this server.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Acks {
+pub(crate) enum AckMode {
     #[default]
     Untried,
     Trying {
@@ -19,26 +20,26 @@ pub(crate) enum Acks {
         reads: u32,
     },
     Delayed,
-    Prompt,
+    Immediate,
 }
 
-impl Acks {
-    /// A stream has its first token. True if it should delay from now on.
+impl AckMode {
+    /// Called when a stream has its first token. True if it should delay its acknowledgements from now on.
     pub fn admit(&mut self, connection: usize) -> bool {
-        let is_scout = *self == Self::Untried;
-        if is_scout {
+        let is_trial = *self == Self::Untried;
+        if is_trial {
             *self = Self::Trying { connection, reads: 0 };
         }
-        is_scout || *self == Self::Delayed
+        is_trial || *self == Self::Delayed
     }
 
-    /// A stream was read, this long after its bytes last came.
+    /// Called when a stream is read, with the time since its previous bytes.
     pub fn observe(&mut self, key: usize, gap: Nanos) {
         if let Self::Trying { connection, reads } = *self
             && connection == key
         {
             *self = match reads + 1 {
-                _ if gap >= HELD_UP => Self::Prompt,
+                _ if gap >= STALL => Self::Immediate,
                 READS_TO_PROVE => Self::Delayed,
                 reads => Self::Trying { connection, reads },
             };
@@ -56,8 +57,8 @@ impl Acks {
 mod tests {
     use super::*;
 
-    fn after_scouting(gaps_ms: &[i64]) -> Acks {
-        let mut acks = Acks::default();
+    fn after_trial(gaps_ms: &[i64]) -> AckMode {
+        let mut acks = AckMode::default();
         assert!(acks.admit(1) && !acks.admit(2));
         for &gap in gaps_ms {
             acks.observe(2, Nanos::from_secs(1));
@@ -68,9 +69,9 @@ mod tests {
     }
 
     #[test]
-    fn the_other_streams_follow_only_a_scout_that_was_not_held_up() {
-        assert!(after_scouting(&[10; 10]).admit(3));
-        assert!(!after_scouting(&[10, 41, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10]).admit(3));
-        assert_eq!(after_scouting(&[10; 3]), Acks::Untried);
+    fn other_streams_delay_only_if_the_trial_stream_did_not_stall() {
+        assert!(after_trial(&[10; 10]).admit(3));
+        assert!(!after_trial(&[10, 41, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10]).admit(3));
+        assert_eq!(after_trial(&[10; 3]), AckMode::Untried);
     }
 }

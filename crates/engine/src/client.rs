@@ -15,6 +15,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use wire::{Endpoint, Headers, Http2, Progress, Reply, ReplyDecoder, ResponseParser};
 
 use crate::address::{ServerAddress, read_tunnel_answer};
+use crate::lock::joined;
 use crate::tls;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -93,7 +94,8 @@ impl HttpClient {
     async fn fetch(&self, path: &str) -> io::Result<HttpResponse> {
         let mut request = hyper::Request::get(self.endpoint.request_target(path));
         for (name, value) in self.headers.fields(&self.endpoint) {
-            request = request.header(name, value);
+            // As bytes, since a value may be text that is not ASCII.
+            request = request.header(name, value.into_bytes());
         }
         let request = request.header("connection", "close").body(String::new()).map_err(io::Error::other)?;
         let stream = TokioIo::new(self.open().await?);
@@ -127,11 +129,8 @@ impl HttpClient {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(async { tokio::time::timeout(timeout, exchange).await? })
         };
-        thread::scope(|scope| {
-            let thread = thread::Builder::new().spawn_scoped(scope, run)?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-        .map_err(|error| self.explain(&error, timeout))
+        thread::scope(|scope| joined(thread::Builder::new().spawn_scoped(scope, run)?.join()))
+            .map_err(|error| self.explain(&error, timeout))
     }
 
     fn explain(&self, error: &io::Error, timeout: Duration) -> HttpError {
@@ -181,6 +180,7 @@ fn to_io_error(error: hyper::Error) -> io::Error {
 mod tests {
     use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
+    use std::sync::Mutex;
 
     use super::*;
 
@@ -246,6 +246,28 @@ mod tests {
             let error = get(reply).unwrap_err();
             assert!(matches!(&error, HttpError::Failed(message) if message.starts_with(cause)), "{error}");
         }
+    }
+
+    #[test]
+    fn the_debug_log_has_each_request_and_no_secret() {
+        static LINES: Mutex<String> = Mutex::new(String::new());
+        struct Capture;
+        impl log::Log for Capture {
+            fn enabled(&self, _: &log::Metadata) -> bool {
+                true
+            }
+            fn log(&self, record: &log::Record) {
+                *LINES.lock().unwrap() += &format!("{}\n", record.args());
+            }
+            fn flush(&self) {}
+        }
+        log::set_logger(&Capture).unwrap();
+        log::set_max_level(log::LevelFilter::Debug);
+        let (server, _) = serve(Some("HTTP/1.1 404 Not Found\r\n\r\n"));
+        client(&format!("me:hunter2@{server}?key=abcd"), None).get("/sk-12345").unwrap();
+        let lines = LINES.lock().unwrap().clone();
+        assert!(lines.contains(&format!("GET http://{server}/[redacted]: 404 Not Found in ")), "{lines}");
+        assert!(["hunter2", "abcd", "sk-12345"].iter().all(|secret| !lines.contains(secret)), "{lines}");
     }
 
     #[test]

@@ -1,28 +1,27 @@
-//! The run's monotonic clock, and the kernel's wall-clock stamps brought onto it.
+//! The run's monotonic clock, and the conversion of the kernel's wall-clock timestamps to it.
 
 use std::time::{Instant, SystemTime};
 
 use ledger::Nanos;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Clock(Instant);
+pub(crate) struct Clock {
+    pub origin: Instant,
+}
 
 impl Clock {
-    pub fn since(origin: Instant) -> Self {
-        Self(origin)
-    }
-
     pub fn now(self) -> Nanos {
-        self.0.elapsed().into()
+        self.origin.elapsed().into()
     }
 
-    /// The wall clock less this one, unless the thread was interrupted between the readings.
+    /// The wall clock minus this one. `None` if the thread was interrupted between the readings.
     pub fn wall_offset(self) -> Option<Nanos> {
         let (before, wall, after) = (self.now(), wall(), self.now());
         (after - before < Nanos::from_micros(20)).then(|| wall - before - (after - before).scaled(0.5))
     }
 }
 
+/// The time since the Unix epoch.
 pub(crate) fn wall() -> Nanos {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().into()
 }
@@ -38,7 +37,8 @@ pub(crate) struct Arrival {
     pub stamped: bool,
 }
 
-/// NTP slews both clocks alike, so their offset changes only when the wall clock is stepped.
+/// Converts kernel timestamps to the run's clock. NTP slews both clocks alike, so their offset changes only
+/// when the wall clock is stepped.
 #[derive(Default)]
 pub(crate) struct StampConverter {
     offset: Option<Nanos>,
@@ -46,27 +46,30 @@ pub(crate) struct StampConverter {
 }
 
 impl StampConverter {
-    const SMALLEST_STEP: Nanos = Nanos::from_micros(50);
+    const MIN_STEP: Nanos = Nanos::from_micros(50);
 
-    /// Takes a fresh [`Clock::wall_offset`], and returns the size of the step that it reveals.
+    /// Takes a fresh [`Clock::wall_offset`], and returns the size of the step that it reveals, if any.
     pub fn observe(&mut self, offset: Nanos, now: Nanos) -> Option<Nanos> {
         let step = offset - self.offset.replace(offset)?;
-        (step.0.unsigned_abs() > Self::SMALLEST_STEP.0.unsigned_abs()).then(|| {
-            self.stepped_at = Some(now);
-            step
-        })
+        if step.0.unsigned_abs() <= Self::MIN_STEP.0.unsigned_abs() {
+            return None;
+        }
+        self.stepped_at = Some(now);
+        Some(step)
     }
 
-    /// For a read that returned at `now`, from a socket that was empty at `earliest`.
+    /// When the bytes arrived, for a read that returned at `now` from a socket that was empty at `earliest`.
     pub fn arrival(&self, stamp: Option<Nanos>, earliest: Nanos, now: Nanos) -> Arrival {
-        // A stamp taken near a step may be on either side of it.
-        let trusted = self.offset.filter(|_| self.stepped_at.is_none_or(|step| step < earliest));
-        // A stamp a little before `earliest` is a packet that was still on its way up the stack. One
+        // A timestamp taken near a step of the wall clock may be on either side of it.
+        let is_trusted = self.stepped_at.is_none_or(|step| step < earliest);
+        // A timestamp a little before `earliest` is from a packet that was still on its way up the stack. One
         // far before it waited behind a lost packet, or comes from a step that has not been seen yet.
         let plausible = earliest - Nanos::from_millis(1)..=now;
-        match stamp.zip(trusted).map(|(stamp, offset)| stamp - offset).filter(|at| plausible.contains(at)) {
-            Some(at) => Arrival { earliest: earliest.min(at), latest: at, stamped: true },
-            None => Arrival { earliest, latest: now, stamped: false },
+        match stamp.zip(self.offset).map(|(stamp, offset)| stamp - offset) {
+            Some(at) if is_trusted && plausible.contains(&at) => {
+                Arrival { earliest: earliest.min(at), latest: at, stamped: true }
+            }
+            _ => Arrival { earliest, latest: now, stamped: false },
         }
     }
 }

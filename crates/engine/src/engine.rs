@@ -1,138 +1,88 @@
-//! Starts the threads of each stage, and closes the ledger after the last.
+//! Starts the threads of each stage, and closes the ledger after the last stage.
 
+use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ledger::{Api, Ending, Join, LedgerWriter, MetricsWriter, Nanos, Overload, Pattern, Record, StopReason};
-use wire::Secrets;
-use workload::Tokenizer;
+use ledger::{Ending, Join, LedgerWriter, MetricsWriter, Nanos, Pattern, Record, StopReason};
 
 use crate::clock::Clock;
 use crate::feeder::Feeder;
+use crate::lock::{joined, lock};
 use crate::pacer::Pacer;
 use crate::recorder::{Entry, Recorder};
-use crate::refusal::Opening;
-use crate::stage::{Shared, Watcher, lock};
+use crate::refusal::RefusalCheck;
+use crate::shared::Shared;
 use crate::worker::Worker;
-use crate::{
-    Exporter, Observer, Progress, Receiving, RetryPolicy, Scraper, ServerAddress, Stage, graders, platform,
-};
+use crate::{Exporter, Halt, Observer, Progress, Scraper, Settings, Stage, platform};
 
 const TICK: Duration = Duration::from_millis(100);
-/// Time for the workers' threads to start before the first task is due.
+/// Time for the worker threads to start before the first request is due.
 const HEAD_START: Nanos = Nanos::from_millis(10);
 
-/// Requests and connections are made ready this long before a set time, and no sooner, lest the server close them.
+/// Requests and connections are prepared this long before a set start time. Any sooner, and the server might
+/// close the idle connections.
 const LEAD: Nanos = Nanos::from_secs(2);
-/// A shard that joins late still sends what fell due within this time. More would be a burst that no one asked for.
+/// A shard that joins late still sends the requests that were due this recently. Sending older ones would
+/// make a burst that the schedule does not have.
 const GRACE: Nanos = Nanos::from_secs(1);
 
-pub struct Settings {
-    /// One for each replica.
-    pub addresses: Vec<ServerAddress>,
-    pub api: Api,
-    pub workers: usize,
-    /// Threads that grade answers.
-    pub graders: usize,
-    pub receiving: Receiving,
-    pub retry: RetryPolicy,
-    pub tokenizer: Option<Arc<Tokenizer>>,
-    pub save_text: bool,
-    pub secrets: Secrets,
-    /// Set by a signal handler.
-    pub interrupt: Arc<AtomicBool>,
-}
-
-impl Settings {
-    pub(crate) fn is_interrupted(&self) -> bool {
-        self.interrupt.load(Ordering::Relaxed)
-    }
-}
-
-/// Why a run stopped early.
-#[derive(Clone, Debug)]
-pub enum Halt {
-    Interrupted,
-    /// The first tasks were all turned away, the last of them like this. Its message is not redacted.
-    Refused(Box<Ending>),
-    /// The cause and the fix.
-    Client(String),
-    Overloaded(Overload),
-}
-
-/// It is called a few times a second, on the caller's thread, and may end the stage.
+/// Called a few times a second, on the caller's thread. Returning a reason ends the stage.
 type Show<'a> = &'a mut dyn FnMut(Progress) -> Option<Halt>;
 
+/// The load generator for one run. It sends the run's stages in turn, and appends to its ledger.
 pub struct Engine {
     settings: Arc<Settings>,
     clock: Clock,
     workers: Vec<Worker>,
-    opening: Opening,
+    refusals: Mutex<RefusalCheck>,
     entries: Sender<Entry>,
-    recorder: JoinHandle<Result<LedgerWriter, ledger::Error>>,
+    recorder: JoinHandle<ledger::Result<LedgerWriter>>,
     progress: Arc<Mutex<Progress>>,
     token_events: AtomicU64,
 }
 
 impl Engine {
+    /// Starts the recorder and the graders. The ledger's times count from `origin`.
     pub fn start(
         settings: Settings,
         origin: Instant,
         ledger: LedgerWriter,
         observer: Observer,
-    ) -> std::io::Result<Self> {
-        let (settings, clock, progress) = (Arc::new(settings), Clock::since(origin), Arc::default());
+    ) -> io::Result<Self> {
+        let settings = Arc::new(settings);
+        let clock = Clock { origin };
         let (entries, inbox) = mpsc::channel();
+        let progress = Arc::default();
         let recorder =
-            Recorder { ledger, settings: settings.clone(), progress: Arc::clone(&progress), observer };
-        let graders = graders::start(&settings)?;
-        let recorder =
-            thread::Builder::new().name("recorder".into()).spawn(move || recorder.run(&inbox, graders))?;
-        let workers =
-            (0..settings.workers).map(|id| Worker::new(id, settings.clone(), clock, entries.clone()));
-        let workers = workers.collect::<Result<_, _>>()?;
-        Ok(Self {
-            settings,
-            clock,
-            workers,
-            opening: Opening::default(),
-            entries,
-            recorder,
-            progress,
-            token_events: AtomicU64::new(0),
-        })
+            Recorder { ledger, settings: settings.clone(), progress: Arc::clone(&progress), observer }
+                .spawn(inbox)?;
+        let new_worker = |id| Worker::new(id, settings.clone(), clock, entries.clone());
+        let workers = (0..settings.workers).map(new_worker).collect::<io::Result<_>>()?;
+        let (refusals, token_events) = Default::default();
+        Ok(Self { settings, clock, workers, refusals, entries, recorder, progress, token_events })
     }
 
-    /// Its times are on the run's clock.
-    pub fn scrape(
-        &self,
-        exporters: &[Exporter],
-        every: Nanos,
-        writer: MetricsWriter,
-    ) -> std::io::Result<Scraper> {
+    /// Starts scraping the exporters at an interval. The scrapes' times are on the run's clock.
+    pub fn scrape(&self, exporters: &[Exporter], every: Nanos, writer: MetricsWriter) -> io::Result<Scraper> {
         Scraper::start(exporters, every, self.clock, writer)
     }
 
     /// Runs a stage to its end.
     pub fn run(&mut self, stage: &Stage, show: Show) -> Result<(), Halt> {
-        let mut opening = std::mem::take(&mut self.opening);
-        let result = self.drive(stage, Watcher::Opening(&mut opening), show);
-        self.opening = opening;
-        result
+        self.drive(stage, show).map(drop)
     }
 
-    /// Runs a stage of one task, and returns its last attempt, whose message is not redacted.
+    /// Runs a stage of one calibration probe, and returns its last attempt, whose message is not redacted.
     pub fn probe(&mut self, stage: &Stage, show: Show) -> Result<Ending, Halt> {
-        let mut ending = None;
-        self.drive(stage, Watcher::Probe(&mut ending), show)?;
-        Ok(ending.unwrap_or_default())
+        self.drive(stage, show).map(Option::unwrap_or_default)
     }
 
-    /// Waits for the last grades, and shows how many are left.
-    pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> Result<(), ledger::Error> {
+    /// Waits for the last grades, showing how many are left, and closes the ledger.
+    pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> ledger::Result<()> {
         let now = self.clock.now();
         drop((self.workers, self.entries));
         self.recorder.thread().unpark();
@@ -144,30 +94,36 @@ impl Engine {
                 reason = StopReason::Interrupted;
             }
         }
-        self.recorder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.close(now, reason)
+        joined(self.recorder.join())?.close(now, reason)
     }
 
-    fn drive(&mut self, stage: &Stage, watcher: Watcher, show: Show) -> Result<(), Halt> {
+    /// Returns how the probe ended, if the stage is one.
+    fn drive(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
+        let kind = stage.script.kind;
+        log::debug!(
+            "{kind:?} stage begins: {}, {:?}, {} workers",
+            stage.pattern,
+            stage.course,
+            self.workers.len()
+        );
         let _ = self.entries.send(Entry::Stage(stage.script.clone()));
-        while let Some(left) =
-            stage.start_at.map(|at| at - LEAD - self.clock.now()).filter(|&left| left > Nanos::ZERO)
-        {
+        let prepare_at = stage.start_at.map_or(Nanos::ZERO, |at| at - LEAD);
+        while self.clock.now() < prepare_at {
             if self.settings.is_interrupted() {
                 return Err(Halt::Interrupted);
             }
-            thread::sleep(TICK.min(Duration::from_secs_f64(left.secs())));
+            thread::sleep(TICK.min((prepare_at - self.clock.now()).to_duration()));
         }
-        // A schedule that is wholly past is played from now.
+        // A schedule that is wholly in the past starts now.
         let planned = stage.start_at.filter(|&at| stage.lasts(self.clock.now() - at));
         let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
-        let feeder = Feeder::new(&stage.script, missed..stage.course.most_tasks(), depth(stage.pattern));
+        let feeder =
+            Feeder::new(&stage.script, missed..stage.course.max_conversations(), depth(stage.pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
                 self.workers.iter_mut().map(|worker| scope.spawn(|| worker.open_ahead(stage))).collect();
-            opening
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            opening.into_iter().try_for_each(|thread| joined(thread.join()))
         })?;
 
         let ready = self.clock.now() + HEAD_START;
@@ -183,14 +139,15 @@ impl Engine {
             pacer: Mutex::new(pacer.joining(join.at_ns, missed)),
             feeder: &feeder,
             feeder_thread: OnceLock::new(),
-            watcher: Mutex::new(watcher),
+            refusals: &self.refusals,
+            probe_ending: OnceLock::new(),
             token_events: &self.token_events,
             over: AtomicBool::new(false),
             halt: OnceLock::new(),
         };
         let control = thread::current();
         thread::scope(|scope| {
-            let feeding = scope.spawn(|| feed(&EndOnExit(&shared, &control)));
+            let feeding = scope.spawn(|| feed(EndOnExit(&shared, &control).0));
             shared.feeder_thread.get_or_init(|| feeding.thread().clone());
             for worker in &mut self.workers {
                 scope.spawn(|| worker.run(EndOnExit(&shared, &control).0));
@@ -202,8 +159,9 @@ impl Engine {
                 }
                 let progress = *lock(&self.progress);
                 let token_events = self.token_events.load(Ordering::Relaxed);
-                if let Some(halt) = show(Progress { now: self.clock.now(), token_events, ..progress })
-                    .filter(|_| !shared.is_over())
+                let halt = show(Progress { now: self.clock.now(), token_events, ..progress });
+                if let Some(halt) = halt
+                    && !shared.is_over()
                 {
                     shared.halt(halt);
                 }
@@ -211,44 +169,23 @@ impl Engine {
             feeding.thread().unpark();
         });
 
-        let now = self.clock.now();
+        let at_ns = self.clock.now();
         for ticket in lock(&shared.pacer).take_waiting() {
-            let _ =
-                self.entries.send(Entry::Record(Record::Cancel { task: stage.task_id(ticket), at_ns: now }));
+            let _ = self.entries.send(Entry::Record(Record::Cancel { task: stage.task_id(ticket), at_ns }));
         }
-        shared.halt.get().cloned().map_or(Ok(()), Err)
-    }
-}
-
-impl From<std::io::Error> for Halt {
-    fn from(error: std::io::Error) -> Self {
-        Self::Client(exhaustion(&error))
-    }
-}
-
-/// The cause and the fix, for an error of the client's own.
-pub fn exhaustion(error: &std::io::Error) -> String {
-    let fix = match error.kind() {
-        std::io::ErrorKind::AddrNotAvailable => "Widen its range of ports (net.ipv4.ip_local_port_range)",
-        _ => "Raise its limit on open files (ulimit -n)",
-    };
-    format!(
-        "this machine, not the server, ran out of resources ({error}). {fix}, or lower the load, as with --max-in-flight"
-    )
-}
-
-impl Halt {
-    pub fn reason(&self) -> StopReason {
-        match self {
-            Self::Interrupted => StopReason::Interrupted,
-            Self::Refused(_) => StopReason::Refused,
-            Self::Client(_) => StopReason::ClientError,
-            Self::Overloaded(overload) => StopReason::Overloaded(*overload),
+        let halt = shared.halt.into_inner();
+        log::debug!(
+            "{kind:?} stage ends at {at_ns}: {:?}",
+            halt.as_ref().map_or(StopReason::Complete, Halt::reason)
+        );
+        match halt {
+            Some(halt) => Err(halt),
+            None => Ok(shared.probe_ending.into_inner()),
         }
     }
 }
 
-/// However a thread leaves, by a panic too, the others must not wait for it.
+/// Ends the stage and wakes the control thread when dropped, so that none waits for a thread that panicked.
 struct EndOnExit<'a>(&'a Shared<'a>, &'a thread::Thread);
 
 impl Drop for EndOnExit<'_> {
@@ -258,7 +195,7 @@ impl Drop for EndOnExit<'_> {
     }
 }
 
-fn feed(EndOnExit(shared, _): &EndOnExit) {
+fn feed(shared: &Shared) {
     platform::become_helper();
     while !shared.is_over() {
         if !shared.feeder.make_one() {
@@ -267,7 +204,7 @@ fn feed(EndOnExit(shared, _): &EndOnExit) {
     }
 }
 
-/// Enough requests for a whole wave of a closed loop, or half a second of an open one.
+/// How many requests to build ahead: a whole wave of a closed loop, or half a second of an open one.
 fn depth(pattern: Pattern) -> usize {
     256 + match pattern {
         Pattern::Closed { concurrency } => concurrency as usize,

@@ -1,4 +1,4 @@
-//! Requests made ahead of need, on a thread of their own and in bounded memory.
+//! Builds requests ahead of need, on a thread of its own and in bounded memory.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
@@ -6,82 +6,82 @@ use std::sync::Mutex;
 use wire::RawText;
 use workload::Conversation;
 
+use crate::lock::lock;
 use crate::pacer::Ticket;
-use crate::script::{Prepared, Script};
+use crate::requests::{PreparedRequest, Script};
 
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-struct Shelf {
-    /// The number of the task at the front. Workers take tasks a little out of order, which leaves holes.
+struct Queue {
+    /// The number of the request at the front. Workers take requests a little out of order, which leaves
+    /// holes.
     first: u64,
-    requests: VecDeque<Option<Prepared>>,
+    requests: VecDeque<Option<PreparedRequest>>,
+    /// How many of `requests` are not holes, and their size.
     count: usize,
     bytes: usize,
-    /// Conversations whose turn has ended, with any answer, and then their next requests.
+    /// Conversations whose turn has ended, each with its answer if it got one.
     answered: VecDeque<(Box<Conversation>, Option<RawText>)>,
-    next_turns: HashMap<u64, Prepared>,
+    /// The next request of each such conversation, once it is built.
+    next_turns: HashMap<u64, PreparedRequest>,
 }
 
+/// The requests of a stage that are built and wait for a worker.
 pub(crate) struct Feeder<'a> {
     script: &'a Script,
     tasks: u64,
     depth: usize,
-    shelf: Mutex<Shelf>,
+    queue: Mutex<Queue>,
 }
 
 impl<'a> Feeder<'a> {
     pub fn new(script: &'a Script, tasks: std::ops::Range<u64>, depth: usize) -> Self {
-        let shelf = Mutex::new(Shelf { first: tasks.start, ..Shelf::default() });
-        Self { script, tasks: tasks.end, depth, shelf }
+        let queue = Mutex::new(Queue { first: tasks.start, ..Queue::default() });
+        Self { script, tasks: tasks.end, depth, queue }
     }
 
-    /// Makes one more request, if there is room. Only one thread calls this.
+    /// Builds one more request. False if there is no room or no need. Only one thread calls this.
     pub fn make_one(&self) -> bool {
-        let answered = self.shelf().answered.pop_front();
+        let answered = lock(&self.queue).answered.pop_front();
         if let Some((conversation, answer)) = answered {
             let index = self.script.deal.among(conversation.index);
             let prepared = self.script.follow(*conversation, answer.map(|text| text.answer()));
-            self.shelf().next_turns.insert(index, prepared);
+            lock(&self.queue).next_turns.insert(index, prepared);
             return true;
         }
-        let next = {
-            let shelf = self.shelf();
-            let next = shelf.first + shelf.requests.len() as u64;
-            if next >= self.tasks || shelf.count >= self.depth || shelf.bytes >= MOST_BYTES {
-                return false;
-            }
-            next
-        };
+        let queue = lock(&self.queue);
+        let next = queue.first + queue.requests.len() as u64;
+        if next >= self.tasks || queue.count >= self.depth || queue.bytes >= MAX_BYTES {
+            return false;
+        }
+        drop(queue);
         let prepared = self.script.open(next);
-        let mut shelf = self.shelf();
-        shelf.count += 1;
-        shelf.bytes += prepared.request.bytes().len();
-        shelf.requests.push_back(Some(prepared));
+        let mut queue = lock(&self.queue);
+        queue.count += 1;
+        queue.bytes += prepared.request.bytes().len();
+        queue.requests.push_back(Some(prepared));
         true
     }
 
-    pub fn carry_on(&self, conversation: Box<Conversation>, answer: Option<RawText>) {
-        self.shelf().answered.push_back((conversation, answer));
+    /// Asks for the next turn of a conversation to be built.
+    pub fn queue_next_turn(&self, conversation: Box<Conversation>, answer: Option<RawText>) {
+        lock(&self.queue).answered.push_back((conversation, answer));
     }
 
-    /// `None` if the feeder has fallen behind. The wait then shows as send lag.
-    pub fn take(&self, Ticket { index, turn, .. }: Ticket) -> Option<Prepared> {
-        let mut shelf = self.shelf();
+    /// The request for a ticket. `None` if the feeder has fallen behind; the wait then shows as send lag.
+    pub fn take(&self, Ticket { index, turn, .. }: Ticket) -> Option<PreparedRequest> {
+        let mut queue = lock(&self.queue);
         if turn > 0 {
-            return shelf.next_turns.remove(&index);
+            return queue.next_turns.remove(&index);
         }
-        let place = (index - shelf.first) as usize;
-        let prepared = shelf.requests.get_mut(place)?.take()?;
-        shelf.count -= 1;
-        shelf.bytes -= prepared.request.bytes().len();
-        while shelf.requests.pop_front_if(|request| request.is_none()).is_some() {
-            shelf.first += 1;
+        let place = (index - queue.first) as usize;
+        let prepared = queue.requests.get_mut(place)?.take()?;
+        queue.count -= 1;
+        queue.bytes -= prepared.request.bytes().len();
+        while queue.requests.pop_front_if(|request| request.is_none()).is_some() {
+            queue.first += 1;
         }
         Some(prepared)
-    }
-
-    fn shelf(&self) -> std::sync::MutexGuard<'_, Shelf> {
-        crate::stage::lock(&self.shelf)
     }
 }

@@ -7,33 +7,36 @@ use wire::{Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
 use crate::pacer::Ticket;
-use crate::script::Prepared;
+use crate::requests::PreparedRequest;
 use crate::timeline::Timeline;
 
-/// How long a server may take to end a reply that it has already finished, or already closed.
+/// How long a server may take to end the body after the finish reason, and after `[DONE]` or an error.
 const AFTER_FINISH: Nanos = Nanos::from_secs(5);
 const AFTER_DONE: Nanos = Nanos::from_millis(100);
 
-/// A generous limit may never be reached, so no more room than this is set aside.
-const MOST_RESERVED_EVENTS: u32 = 16 * 1024;
+/// A generous `max_tokens` may never be reached, so no more room than this is reserved.
+const MAX_RESERVED_EVENTS: u32 = 16 * 1024;
 
-/// A task that has a slot, with its request.
+/// A request that has a slot, and the number of its next attempt, from 1.
 pub(crate) struct Job {
     pub ticket: Ticket,
-    pub prepared: Prepared,
+    pub prepared: PreparedRequest,
     pub attempt: u32,
 }
 
+/// An attempt that is in flight.
 pub(crate) struct Flight {
     pub job: Job,
     pub begun: Nanos,
     pub sent: Option<Nanos>,
+    /// How long the attempt waited for its connection to open.
     pub connect: Nanos,
     pub resent: bool,
     /// The connection had been idle, so the server may have closed it before the request came.
     pub on_idle_connection: bool,
     /// When the connection closed, while it is not yet known whether the request was read.
     pub closed_at: Option<Nanos>,
+    /// The worker was overloaded, and read several of this reply's tokens at once.
     pub gaps_given_up: bool,
     /// When the latest bytes arrived.
     pub heard_at: Option<Nanos>,
@@ -45,12 +48,17 @@ pub(crate) struct Flight {
 }
 
 /// An attempt that has ended.
-pub(crate) struct Landed {
+pub(crate) struct Finished {
     pub job: Job,
     pub ending: Ending,
     pub text: Option<RawText>,
     pub retry_after: Option<Nanos>,
     pub reusable: bool,
+}
+
+/// The fault of an attempt that was still in flight when its stage ended.
+pub(crate) fn stopped() -> Fault {
+    Fault::new(FaultKind::Stopped, "the run stopped")
 }
 
 impl Flight {
@@ -72,9 +80,9 @@ impl Flight {
         }
     }
 
-    /// Sets room aside for the whole reply. It comes after the write, which it must not delay.
-    pub fn make_room(&mut self, api: Api, keep_text: bool) {
-        let events = self.job.prepared.target_output.0.min(MOST_RESERVED_EVENTS) as usize;
+    /// Reserves memory for the whole reply. Called after the write, which it must not delay.
+    pub fn reserve(&mut self, api: Api, keep_text: bool) {
+        let events = self.job.prepared.target_output.0.min(MAX_RESERVED_EVENTS) as usize;
         self.timeline.reserve(events);
         self.decoder = ReplyDecoder::new(api, keep_text.then(|| RawText::with_capacity(events * 8)));
     }
@@ -103,8 +111,8 @@ impl Flight {
         self.timeline.len()
     }
 
-    /// The server has said that it will close the connection after this reply.
-    pub fn spends_connection(&self) -> bool {
+    /// Whether the server has said that it will close the connection after this reply.
+    pub fn will_close(&self) -> bool {
         self.decoder.head().is_some_and(|head| !head.keep_alive)
     }
 
@@ -119,15 +127,17 @@ impl Flight {
 
     /// Ends the attempt. `cause` is why the client stopped reading; a reply that was already
     /// complete, or had already failed, keeps its own outcome.
-    pub fn land(mut self, now: Nanos, cause: Option<Fault>) -> Landed {
+    pub fn finish(mut self, now: Nanos, cause: Option<Fault>) -> Finished {
         let heard_at = self.heard_at.unwrap_or(now);
         let ended = if self.progress() == Progress::Open { now.max(heard_at) } else { heard_at };
         let settled = self.progress() >= Progress::Closing;
-        self.timeline
-            .add(self.decoder.close(), Arrival { earliest: heard_at, latest: heard_at, stamped: false });
+        let arrival = Arrival { earliest: heard_at, latest: heard_at, stamped: false };
+        self.timeline.add(self.decoder.close(), arrival);
         let reply = self.decoder.into_reply();
-        let error =
-            reply.verdict().map(|own| cause.filter(|_| !settled && reply.fault.is_none()).unwrap_or(own));
+        let error = match (reply.verdict(), cause) {
+            (Some(_), Some(cause)) if !settled && reply.fault.is_none() => Some(cause),
+            (own, _) => own,
+        };
         let outcome = match error.as_ref().map(|fault| fault.kind) {
             None => Outcome::Completed,
             Some(FaultKind::Timeout) => Outcome::TimedOut,
@@ -138,9 +148,16 @@ impl Flight {
         let usage = reply.usage.output.filter(|tokens| {
             error.is_none() && reply.usage_is_last && tokens.0 > 0 || tokens.0 >= reply.token_events
         });
-        let events = Count { tokens: OutputTokens(reply.token_events), source: CountSource::Events };
-        let input = reply.usage.input.map(|tokens| Count { tokens, source: CountSource::Usage });
-        let own_input = self.job.prepared.input_tokens.filter(|_| error.is_none());
+        let output = match usage {
+            Some(tokens) => Some(Count { tokens, source: CountSource::Usage }),
+            None if reply.unstreamed_text => None,
+            None => Some(Count { tokens: OutputTokens(reply.token_events), source: CountSource::Events }),
+        };
+        let input = match (reply.usage.input, self.job.prepared.input_tokens) {
+            (Some(tokens), _) => Some(Count { tokens, source: CountSource::Usage }),
+            (None, Some(tokens)) if error.is_none() => Some(Count { tokens, source: CountSource::Tokenizer }),
+            (None, _) => None,
+        };
         let ending = Ending {
             outcome,
             error,
@@ -150,10 +167,8 @@ impl Flight {
             resent: self.resent,
             sent_ns: self.sent,
             ended_ns: Some(ended),
-            input: input.or(own_input.map(|tokens| Count { tokens, source: CountSource::Tokenizer })),
-            output: usage
-                .map(|tokens| Count { tokens, source: CountSource::Usage })
-                .or((!reply.unstreamed_text).then_some(events)),
+            input,
+            output,
             cached_tokens: reply.usage.cached,
             reasoning_tokens: reply.usage.reasoning,
             gaps_given_up: self.gaps_given_up,
@@ -164,6 +179,6 @@ impl Flight {
             RetryAfter::Delay(delay) => delay.into(),
             RetryAfter::Date(date) => date.duration_since(SystemTime::now()).unwrap_or_default().into(),
         });
-        Landed { job: self.job, ending, text: reply.text, retry_after, reusable: reply.reusable }
+        Finished { job: self.job, ending, text: reply.text, retry_after, reusable: reply.reusable }
     }
 }

@@ -1,10 +1,11 @@
 //! Sockets, TLS, timestamps and pacing. Internal to `goodput`: no API here is stable.
 //!
-//! The engine sends what it is given, when it is due, and writes down what happened. It judges nothing.
+//! The engine sends each request at its scheduled time and records what happened. It computes no metrics.
 //!
-//! Only the workers are timed. A feeder thread makes requests ahead of need, a recorder thread
-//! tokenizes and writes the ledger, and others grade. Decisions live in modules that take the time as an
-//! argument (`pacer`, `retry`, `gear`, `acks`, `timeline`), so that they are tested without waiting.
+//! Only the workers are timed. A feeder thread builds requests ahead of need, a recorder thread tokenizes and
+//! writes the ledger, and other threads grade and scrape. Decisions live in modules that take the time as an
+//! argument (`pacer`, `retry`, `read_mode`, `acks`, `timeline`), so that their tests never wait. Workers
+//! never write to the debug log.
 
 mod acks;
 mod address;
@@ -13,21 +14,25 @@ mod clock;
 mod engine;
 mod feeder;
 mod flight;
-mod gear;
 mod graders;
-mod link;
+mod halt;
+mod lock;
 mod metrics_server;
 mod pacer;
+mod read_mode;
+mod settings;
+mod shared;
+mod transport;
 
+mod keep_alive;
 mod platform;
 mod poller;
 mod pool;
 mod recorder;
 mod refusal;
+mod requests;
 mod retry;
-mod reuse;
 mod scraper;
-mod script;
 mod stage;
 mod timeline;
 mod tls;
@@ -35,13 +40,15 @@ mod worker;
 
 pub use address::ServerAddress;
 pub use client::{HttpClient, HttpError, HttpResponse};
-pub use engine::{Engine, Halt, Settings, exhaustion};
+pub use engine::Engine;
+pub use halt::{Halt, exhaustion};
 pub use metrics_server::MetricsServer;
 pub use pacer::Course;
 pub use platform::{Receiving, reserve_descriptors};
 pub use recorder::{Observer, Progress};
 pub use refusal::is_refusal;
+pub use requests::Script;
 pub use retry::RetryPolicy;
 pub use scraper::{Exporter, Scraper};
-pub use script::Script;
+pub use settings::Settings;
 pub use stage::Stage;

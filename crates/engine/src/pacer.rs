@@ -1,23 +1,25 @@
-//! Which tasks fall due when, which may go, and when a stage is over. It reads no clock.
+//! Decides when each request is due, when it gets a slot, and when the stage is over. It reads no clock.
 
 use std::collections::VecDeque;
 
 use ledger::{Nanos, Pattern, Phase, Warmup};
 use workload::Arrivals;
 
-/// How a stage begins and ends.
+/// Which requests of a stage are measured, and when the stage ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// rename: StagePlan
 pub enum Course {
-    /// Warm-up alone, followed to its end.
+    /// Only warm-up. The stage ends when its requests have.
     Warmup(Warmup),
-    /// This many measured conversations, followed to their end.
+    /// This many measured conversations. The stage ends when they have.
     Count(u64),
-    /// Warm-up flows into a window, and load goes on until the window's tasks have ended.
+    /// Warm-up flows into a measured window, and the load goes on until the window's requests have ended, or
+    /// for at most `cooldown`.
     Window { warmup: Warmup, length: Nanos, cooldown: Option<Nanos> },
 }
 
 impl Course {
-    pub(crate) fn most_tasks(self) -> u64 {
+    pub(crate) fn max_conversations(self) -> u64 {
         match self {
             Self::Warmup(Warmup::Requests(tasks)) | Self::Count(tasks) => tasks,
             _ => u64::MAX,
@@ -25,37 +27,41 @@ impl Course {
     }
 }
 
+/// A request that is due: which one it is, and its scheduled send time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Ticket {
-    /// Of its conversation, which is most often this one task.
+    /// The number of its conversation, which most often has only this request.
     pub index: u64,
-    /// From 0.
+    /// Its turn in that conversation, from 0.
     pub turn: u32,
     pub phase: Phase,
     pub due: Nanos,
 }
 
+/// What the pacer tells a worker to record or do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Action {
     /// Warm-up ended at this time.
     Start(Nanos),
     Due(Ticket),
-    /// The task has had a slot since this time. The worker that is told so sends it.
+    /// Send the request, which has had a slot since this time.
     Go(Ticket, Nanos),
-    /// It fell due before its shard joined, and is never sent.
+    /// The request was due before its shard joined, and is never sent.
     Miss(Ticket),
 }
 
-/// What the user of a task that has ended does next.
+/// What a simulated user does once a request has ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Sequel {
-    /// In a closed loop, the next task follows at once.
+pub(crate) enum FollowUp {
+    /// Nothing to wait for: in a closed loop, the next conversation starts at once.
     None,
-    /// These two come when the worker calls [`Pacer::resume`].
-    NewTask,
+    /// Starts a new conversation after a think time, when the worker calls [`Pacer::resume`].
+    NewConversation,
+    /// Sends the conversation's next turn after a think time, when the worker calls [`Pacer::resume`].
     NextTurn,
 }
 
+/// Where new conversations come from.
 enum Source {
     /// The slots that each worker has yet to fill for the first time.
     Closed(Vec<u64>),
@@ -63,26 +69,29 @@ enum Source {
     Open(Arrivals, VecDeque<Nanos>),
 }
 
+/// The schedule and the concurrency limit of one stage, shared by all its workers.
 pub(crate) struct Pacer {
     course: Course,
     begin: Nanos,
-    /// A closed loop fills its slots then.
+    /// When this shard took up the schedule. A closed loop fills its slots then.
     joined: Nanos,
-    /// The first arrivals, which came too long before that.
+    /// How many of the first arrivals were due too long before that to be sent.
     missed: u64,
     source: Source,
+    /// How many conversations have been due.
     issued: u64,
+    /// When warm-up ended, once it has.
     start: Option<Nanos>,
     free_slots: u64,
     waiting: VecDeque<Ticket>,
-    /// Tasks that have not ended, cool-down apart.
-    followed: u64,
+    /// Requests that the stage waits for: those that have not ended, except in cool-down.
+    outstanding: u64,
     /// Conversations between two turns.
     thinking: u64,
 }
 
 impl Pacer {
-    /// An open loop has arrivals.
+    /// `arrivals` is given for an open loop, and counts from `begin`.
     pub fn new(
         pattern: Pattern,
         arrivals: Option<Arrivals>,
@@ -102,7 +111,7 @@ impl Pacer {
                 Source::Open(arrivals, upcoming)
             }
         };
-        let free_slots = pattern.slots().map_or(u64::MAX, u64::from);
+
         Self {
             course,
             begin,
@@ -111,9 +120,9 @@ impl Pacer {
             source,
             issued: 0,
             start: None,
-            free_slots,
+            free_slots: pattern.slots().map_or(u64::MAX, u64::from),
             waiting: VecDeque::new(),
-            followed: 0,
+            outstanding: 0,
             thinking: 0,
         }
     }
@@ -138,7 +147,7 @@ impl Pacer {
         edges.into_iter().flatten().filter(|&edge| edge > now).chain(arrival).min().unwrap_or(Nanos::MAX)
     }
 
-    /// Issues every task that is due by `now`, including those of a worker that is late.
+    /// Issues every request that is due by `now`, including those of a worker that is late.
     pub fn advance(&mut self, worker: usize, now: Nanos, actions: &mut Vec<Action>) {
         while let Some(due) =
             self.next_due(worker).filter(|&due| due <= now && self.has_task(self.issued, due))
@@ -155,22 +164,22 @@ impl Pacer {
         self.start_if_time(now, actions);
     }
 
-    /// A task has ended, and its slot came free at `at`.
-    pub fn finish(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, actions: &mut Vec<Action>) {
-        self.followed -= u64::from(ticket.phase != Phase::Cooldown);
-        self.thinking += u64::from(sequel == Sequel::NextTurn);
+    /// A request has ended, and its slot came free at `at`.
+    pub fn finish(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, actions: &mut Vec<Action>) {
+        self.outstanding -= u64::from(ticket.phase != Phase::Cooldown);
+        self.thinking += u64::from(follow_up == FollowUp::NextTurn);
         if let Some(next) = self.waiting.pop_front() {
             return actions.push(Action::Go(next, at.max(next.due)));
         }
         self.free_slots += 1;
-        if sequel == Sequel::None {
-            self.resume(ticket, at, Sequel::NewTask, actions);
+        if follow_up == FollowUp::None {
+            self.resume(ticket, at, FollowUp::NewConversation, actions);
         }
     }
 
-    /// The user of a task that has ended asks again.
-    pub fn resume(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, actions: &mut Vec<Action>) {
-        if sequel == Sequel::NextTurn {
+    /// The user whose request had this ticket has finished thinking, and asks again.
+    pub fn resume(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, actions: &mut Vec<Action>) {
+        if follow_up == FollowUp::NextTurn {
             self.thinking -= 1;
             self.start_if_time(at, actions);
             self.admit(ticket.index, ticket.turn + 1, at, actions);
@@ -191,13 +200,13 @@ impl Pacer {
         match self.course {
             Course::Window { .. } => self.window_end().is_some_and(|end| {
                 let is_cut_short = self.cooldown_end().is_some_and(|limit| now >= limit);
-                now >= end && next_due >= end && (self.followed == 0 || is_cut_short)
+                now >= end && next_due >= end && (self.outstanding == 0 || is_cut_short)
             }),
-            _ => self.followed + self.thinking == 0 && !self.has_task(self.issued, next_due),
+            _ => self.outstanding + self.thinking == 0 && !self.has_task(self.issued, next_due),
         }
     }
 
-    /// The tasks that never got a slot.
+    /// The requests that never got a slot.
     pub fn take_waiting(&mut self) -> VecDeque<Ticket> {
         std::mem::take(&mut self.waiting)
     }
@@ -212,7 +221,7 @@ impl Pacer {
     fn has_task(&self, index: u64, due: Nanos) -> bool {
         match self.course {
             Course::Warmup(Warmup::Duration(length)) => due < self.begin + length,
-            course => due < Nanos::MAX && index < course.most_tasks(),
+            course => due < Nanos::MAX && index < course.max_conversations(),
         }
     }
 
@@ -241,7 +250,7 @@ impl Pacer {
         if index < self.missed {
             return actions.push(Action::Miss(ticket));
         }
-        self.followed += u64::from(phase != Phase::Cooldown);
+        self.outstanding += u64::from(phase != Phase::Cooldown);
         if self.free_slots > 0 {
             self.free_slots -= 1;
             actions.push(Action::Go(ticket, due));
@@ -251,7 +260,10 @@ impl Pacer {
     }
 
     fn start_if_time(&mut self, now: Nanos, actions: &mut Vec<Action>) {
-        if let Some(start) = self.timed_start().filter(|&start| self.start.is_none() && now >= start) {
+        if self.start.is_none()
+            && let Some(start) = self.timed_start()
+            && now >= start
+        {
             self.start = Some(start);
             actions.push(Action::Start(start));
         }

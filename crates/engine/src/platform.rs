@@ -5,14 +5,14 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use ledger::{Nanos, Stamps};
+use ledger::Stamps;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 pub(crate) use system::{ask_for_stamps, become_helper, become_worker, delay_acks, receive};
 
-/// Makes room for as many open files as the system allows, and returns how many that is.
+/// Raises the limit on open files as far as the system allows, and returns the new limit.
 pub fn reserve_descriptors() -> u64 {
     let limit = raise_descriptor_limit();
     // Each time Linux doubles the table of descriptors, the thread that needed one stands still for
@@ -27,32 +27,32 @@ pub fn reserve_descriptors() -> u64 {
 fn raise_descriptor_limit() -> u64 {
     let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return u64::MAX };
     // macOS reports an unlimited hard limit, and refuses a soft one above a ceiling of its own.
-    let candidates =
-        [hard, 1 << 20, 1 << 16, 10_240].into_iter().filter(|&wanted| wanted <= hard && wanted > soft);
-    candidates
-        .into_iter()
-        .find(|&wanted| setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok())
-        .unwrap_or(soft)
+    let can_raise_to = |limit| limit > soft && setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok();
+    [hard, 1 << 20, 1 << 16, 10_240].into_iter().find(|&limit| can_raise_to(limit)).unwrap_or(soft)
 }
 
-/// The error is this machine's own lack of descriptors, ports or memory.
+/// Whether the error comes from this machine's own lack of descriptors, ports or memory.
 pub(crate) fn is_exhaustion(error: &io::Error) -> bool {
     let errno = Errno::from_raw(error.raw_os_error().unwrap_or(0));
     matches!(errno, Errno::EMFILE | Errno::ENFILE | Errno::EADDRNOTAVAIL | Errno::ENOBUFS | Errno::ENOMEM)
 }
 
-/// How received bytes get their times on this machine.
+/// The source of arrival times on this machine. While it lives, kernel timestamps stay switched on.
+// rename: Timestamping
 pub struct Receiving {
-    /// Linux stamps packets only while some socket asks for it, and starts a moment after the first does.
+    /// Linux timestamps packets only while some socket asks for it, and starts a moment after the first does.
     keeps_stamps_on: Option<TcpStream>,
 }
 
 impl Receiving {
-    /// Kernel stamps, if a loopback connection shows that they work. Some sandboxes take the option and ignore it.
+    /// Uses kernel timestamps if a loopback connection shows that they work. Some sandboxes accept the socket
+    /// option and ignore it.
     pub fn probe() -> Self {
-        Self { keeps_stamps_on: stamped_socket().ok().flatten() }
+        let socket = stamped_socket().inspect_err(|error| log::debug!("no kernel timestamps: {error}"));
+        Self { keeps_stamps_on: socket.ok() }
     }
 
+    /// Times bytes by the clock, when their read returns.
     pub fn without_stamps() -> Self {
         Self { keeps_stamps_on: None }
     }
@@ -62,7 +62,7 @@ impl Receiving {
     }
 }
 
-fn stamped_socket() -> io::Result<Option<TcpStream>> {
+fn stamped_socket() -> io::Result<TcpStream> {
     const PAUSE: Duration = Duration::from_millis(1);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let receiver = TcpStream::connect_timeout(&listener.local_addr()?, Duration::from_secs(1))?;
@@ -75,12 +75,13 @@ fn stamped_socket() -> io::Result<Option<TcpStream>> {
         sender.write_all(b".")?;
         std::thread::sleep(PAUSE);
         let before_read = crate::clock::wall();
-        let (_, stamp): (usize, Option<Nanos>) = receive(receiver.as_fd(), &mut [0])?;
+        let (_, stamp) = receive(receiver.as_fd(), &mut [0])?;
         if stamp.is_some_and(|stamp| (before_write..before_read).contains(&stamp)) {
-            return Ok(Some(receiver));
+            log::debug!("kernel timestamps work");
+            return Ok(receiver);
         }
     }
-    Ok(None)
+    Err(io::Error::other("the system gave none for a packet on loopback"))
 }
 
 #[cfg(target_os = "linux")]
@@ -113,32 +114,29 @@ mod system {
 
     #[expect(unsafe_code, reason = "nix has no TCP_QUICKACK")]
     pub fn delay_acks(socket: BorrowedFd, delay: bool) {
-        let (on, size) = (libc::c_int::from(!delay), size_of::<libc::c_int>() as libc::socklen_t);
+        let on = libc::c_int::from(!delay);
+        let size = size_of_val(&on) as libc::socklen_t;
+        let descriptor = socket.as_raw_fd();
         // SAFETY: the descriptor is open, and the pointer is to an int that outlives the call.
         unsafe {
-            libc::setsockopt(
-                socket.as_raw_fd(),
-                libc::IPPROTO_TCP,
-                libc::TCP_QUICKACK,
-                (&raw const on).cast(),
-                size,
-            )
+            libc::setsockopt(descriptor, libc::IPPROTO_TCP, libc::TCP_QUICKACK, (&raw const on).cast(), size)
         };
     }
 
-    /// By default a timer may fire 50 µs late, and a thread that wakes may wait out another's time slice.
-    /// Since Linux 6.12, one that asks for a shorter slice goes first.
+    /// Tunes this thread to wake on time. By default a timer may fire 50 µs late, and a thread that wakes may
+    /// wait out another's time slice. Since Linux 6.12, one that asks for a shorter slice goes first.
     pub fn become_worker() {
         let _ = nix::sys::prctl::set_timerslack(1);
         schedule(libc::SCHED_OTHER, Nanos::from_micros(100));
     }
 
-    /// A batch thread gets its fair share of a core, and never pushes a worker off it on waking.
+    /// Makes this a batch thread, which gets its fair share of a core but never preempts a worker on waking.
     pub fn become_helper() {
         schedule(libc::SCHED_BATCH, Nanos::ZERO);
     }
 
-    /// A policy that the user chose, as with `chrt`, stays. If a call fails, the send lag on record shows it.
+    /// Sets this thread's scheduling policy, unless the user chose one, as with `chrt`. A failure is ignored:
+    /// the recorded send lag shows any harm.
     #[expect(unsafe_code, reason = "nix has no sched_setattr")]
     fn schedule(policy: libc::c_int, slice: Nanos) {
         // SAFETY: all zeros is a valid `sched_attr`, and the kernel is given its true size. Id 0 is this thread.

@@ -13,13 +13,16 @@ use nix::sys::time::TimeSpec;
 
 const BATCH: usize = 1024;
 
+/// Which of a worker's two sets a socket is in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Lane {
     /// Opening, idle, awaiting a first token, or about to end.
     Urgent,
+    /// In the middle of a reply.
     Streaming,
 }
 
+/// A socket that has an event.
 #[derive(Clone, Copy)]
 pub(crate) struct Ready {
     pub key: usize,
@@ -35,13 +38,15 @@ struct Set {
     empty_at: Nanos,
 }
 
+/// Waits for events on a worker's sockets.
 pub(crate) struct Poller {
+    /// One for each lane, in the order of [`Lane`].
     sets: [Set; 2],
     events: Events,
 }
 
 impl Poller {
-    /// To be made before any connection: `pselect` takes only low descriptors.
+    /// Must be called before any connection is opened, because `pselect` takes only low descriptors.
     pub fn new() -> io::Result<Self> {
         let set = || Poll::new().map(|poll| Set { poll, looked_at: Nanos::ZERO, empty_at: Nanos::ZERO });
         Ok(Self { sets: [set()?, set()?], events: Events::with_capacity(BATCH) })
@@ -57,6 +62,7 @@ impl Poller {
         self.sets[lane as usize].poll.registry().deregister(socket)
     }
 
+    /// A time after which everything that the lane now holds has arrived.
     pub fn empty_at(&self, lane: Lane) -> Nanos {
         self.sets[lane as usize].empty_at
     }
@@ -66,7 +72,9 @@ impl Poller {
     pub fn wait(&self, lanes: &[Lane], longest: Nanos) -> io::Result<[bool; 2]> {
         let descriptor = |lane: Lane| self.sets[lane as usize].poll.registry().as_fd();
         let mut watched = FdSet::new();
-        lanes.iter().for_each(|&lane| watched.insert(descriptor(lane)));
+        for &lane in lanes {
+            watched.insert(descriptor(lane));
+        }
         match pselect(None, &mut watched, None, None, &TimeSpec::from(longest.to_duration()), None) {
             Ok(_) | Err(Errno::EINTR) => {
                 Ok([Lane::Urgent, Lane::Streaming].map(|lane| watched.contains(descriptor(lane))))
@@ -90,11 +98,12 @@ impl Poller {
                 other => other?,
             }
             let before = ready.len();
-            let found = self.events.iter();
-            ready.extend(found.map(|event| Ready {
-                key: event.token().0,
-                hung_up: event.is_read_closed() || event.is_error(),
-            }));
+            for event in &self.events {
+                ready.push(Ready {
+                    key: event.token().0,
+                    hung_up: event.is_read_closed() || event.is_error(),
+                });
+            }
             if ready.len() - before < BATCH {
                 return Ok(());
             }

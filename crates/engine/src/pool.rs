@@ -8,21 +8,22 @@ use slab::Slab;
 
 use crate::Settings;
 use crate::flight::Flight;
-use crate::link::Link;
 use crate::poller::{Lane, Poller};
+use crate::transport::Transport;
 
 /// Under the 5 s after which uvicorn, Node and llama.cpp close an idle connection themselves.
-const LONGEST_IDLE: Nanos = Nanos::from_secs(4);
+const MAX_IDLE: Nanos = Nanos::from_secs(4);
 
+/// A connection to one replica, with the attempt that it carries, if any.
 pub(crate) struct Connection {
-    pub link: Link,
+    pub transport: Transport,
     pub replica: usize,
     /// Not boxed: following a pointer would cost a cache miss for every token.
     pub flight: Option<Flight>,
     pub dialled_at: Nanos,
     /// How long it took to open, once it has.
     pub opened_in: Option<Nanos>,
-    /// It has carried a whole exchange.
+    /// It has already carried a whole request and reply.
     pub reused: bool,
     /// The socket was empty at this time.
     pub drained_at: Nanos,
@@ -31,26 +32,27 @@ pub(crate) struct Connection {
     serial: u64,
 }
 
+/// One worker's connections. A spare is one that carries no attempt.
 pub(crate) struct Pool {
     pub poller: Poller,
     pub connections: Slab<Connection>,
-    /// Open ones first, and the oldest of those. A server with a thread for each connection, such as
-    /// llama.cpp, gives its threads to the oldest, so a younger one may not be listened to at all.
-    /// Each replica has its own.
+    /// For each replica, its spares as (still opening, serial, key): open ones first, and the oldest of
+    /// those. A server with a thread for each connection, such as llama.cpp, gives its threads to the oldest,
+    /// so it may not read a younger one at all.
     spares: Vec<BTreeSet<(bool, u64, usize)>>,
     deadlines: BTreeSet<(Nanos, usize)>,
-    streaming: usize,
+    /// How many connections are in the streaming lane.
+    pub streaming: usize,
     dialled: u64,
 }
 
 impl Pool {
     pub fn new(replicas: usize) -> io::Result<Self> {
-        let (spares, deadlines) = (vec![BTreeSet::new(); replicas], BTreeSet::new());
         Ok(Self {
             poller: Poller::new()?,
             connections: Slab::new(),
-            spares,
-            deadlines,
+            spares: vec![BTreeSet::new(); replicas],
+            deadlines: BTreeSet::new(),
             streaming: 0,
             dialled: 0,
         })
@@ -68,17 +70,13 @@ impl Pool {
         self.connections.len() - self.spares.iter().map(BTreeSet::len).sum::<usize>()
     }
 
-    pub fn streaming(&self) -> usize {
-        self.streaming
-    }
-
     /// Starts a connection, which is not a spare until it is parked.
     pub fn dial(&mut self, settings: &Settings, replica: usize, now: Nanos) -> io::Result<usize> {
-        let mut link = Link::dial(&settings.addresses[replica], settings.receiving.stamps())?;
-        self.poller.add(&mut link.socket, self.connections.vacant_key(), Lane::Urgent)?;
+        let mut transport = Transport::dial(&settings.addresses[replica], settings.receiving.stamps())?;
+        self.poller.add(&mut transport.socket, self.connections.vacant_key(), Lane::Urgent)?;
         self.dialled += 1;
         Ok(self.connections.insert(Connection {
-            link,
+            transport,
             replica,
             flight: None,
             dialled_at: now,
@@ -95,12 +93,12 @@ impl Pool {
         self.spares[replica].pop_first().map(|(_, _, key)| key)
     }
 
-    /// Makes a connection a spare, or files a spare anew once it has opened.
+    /// Makes a connection a spare. Called again once a spare has opened, to move it up the order.
     pub fn park(&mut self, key: usize, now: Nanos) -> io::Result<()> {
         let Connection { serial, replica, opened_in, .. } = self.connections[key];
         self.spares[replica].remove(&(true, serial, key));
         self.spares[replica].insert((opened_in.is_none(), serial, key));
-        self.set_deadline(key, now + LONGEST_IDLE);
+        self.set_deadline(key, now + MAX_IDLE);
         self.move_to(key, Lane::Urgent)
     }
 
@@ -116,8 +114,8 @@ impl Pool {
         if connection.lane == lane {
             return Ok(());
         }
-        self.poller.remove(&mut connection.link.socket, connection.lane)?;
-        self.poller.add(&mut connection.link.socket, key, lane)?;
+        self.poller.remove(&mut connection.transport.socket, connection.lane)?;
+        self.poller.add(&mut connection.transport.socket, key, lane)?;
         connection.lane = lane;
         self.streaming = if lane == Lane::Streaming { self.streaming + 1 } else { self.streaming - 1 };
         Ok(())

@@ -3,44 +3,48 @@
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError};
 use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ledger::{Count, CountSource, Ending, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record};
+use ledger::{
+    Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record, Result,
+};
 use wire::RawText;
 
-use crate::graders::Case;
+use crate::graders::{self, GradeJob};
+use crate::lock::lock;
 use crate::pacer::Ticket;
-use crate::stage::lock;
 use crate::{Script, Settings};
 
 /// Records reach the file this often, so a killed run loses little. Looking at intervals, and not
 /// waiting on the channel, spares the workers a wake-up call for each record.
 const ROUND: Duration = Duration::from_millis(30);
 
-/// It is shown each record as that is written.
+/// Called on the recorder's thread with each record, as it is written.
 pub type Observer = Box<dyn FnMut(&Record) + Send>;
 
+/// A message from a worker or the control thread to the recorder.
 pub(crate) enum Entry {
-    /// The tickets that follow are of this stage.
+    /// The tickets that follow belong to this stage.
     Stage(Arc<Script>),
     Due(Ticket),
+    /// An `end` record that still lacks its text, with the reply's text if that was kept.
     End(Record, Ticket, Option<RawText>),
     Record(Record),
 }
 
-/// An attempt's end, with what is needed to finish its record.
-struct Ended(Record, Case);
-
-/// How a run is getting on, for a display. No report uses it.
+/// Running counts of a run's requests, for a progress display. No report uses them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     pub now: Nanos,
-    /// The end of warm-up.
+    /// When warm-up ended, once it has.
     pub start: Option<Nanos>,
-    /// Warm-up and cool-down apart.
+    /// The requests that have been due so far, without warm-up and cool-down.
     pub measured_due: u64,
+    /// The requests that have been due so far.
     pub due: u64,
     pub completed: u64,
+    /// The requests that failed, timed out or were cancelled, and will not be retried.
     pub not_completed: u64,
     /// Answers that wait for their grade.
     pub ungraded: u64,
@@ -55,30 +59,34 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// Runs until every sender is gone and every answer graded, or the ledger cannot be written.
-    pub fn run(
+    /// The thread runs until every sender is gone and every answer is graded, or the ledger cannot be written.
+    pub fn spawn(self, entries: Receiver<Entry>) -> std::io::Result<JoinHandle<Result<LedgerWriter>>> {
+        let (cases, grades) = graders::start(&self.settings)?;
+        thread::Builder::new().name("recorder".into()).spawn(move || self.run(&entries, cases, &grades))
+    }
+
+    fn run(
         mut self,
         entries: &Receiver<Entry>,
-        (cases, grades): (Sender<Case>, Receiver<Record>),
-    ) -> Result<LedgerWriter, ledger::Error> {
+        cases: Sender<GradeJob>,
+        grades: &Receiver<Record>,
+    ) -> Result<LedgerWriter> {
         crate::platform::become_helper();
         // Tokenizing is slow, and must not hold up the records of attempts that begin meanwhile.
-        let (mut to_tokenize, mut script) = (VecDeque::new(), None);
+        let mut to_tokenize = VecDeque::new();
+        let mut script = None;
         loop {
             let is_last_round = loop {
-                let present = || Arc::clone(script.as_ref().expect("a stage comes before its tasks"));
+                let current = || Arc::clone(script.as_ref().expect("a stage comes before its tasks"));
                 match entries.try_recv() {
                     Ok(Entry::Stage(next)) => script = Some(next),
-                    Ok(Entry::Due(ticket)) => self.write(&present().due(ticket))?,
+                    Ok(Entry::Due(ticket)) => self.write(&current().due(ticket))?,
                     Ok(Entry::End(record, Ticket { index, .. }, text)) => {
-                        let ended = Ended(
-                            record,
-                            Case { script: present(), index, answer: text.unwrap_or_default() },
-                        );
-                        if self.can_wait_for_tokenizer(&ended.0) {
-                            to_tokenize.push_back(ended);
+                        let case = GradeJob { script: current(), index, answer: text.unwrap_or_default() };
+                        if self.can_wait_for_tokenizer(&record) {
+                            to_tokenize.push_back((record, case));
                         } else {
-                            self.write_end(ended, &cases)?;
+                            self.write_end(record, case, &cases)?;
                         }
                     }
                     Ok(Entry::Record(record)) => self.write(&record)?,
@@ -88,8 +96,10 @@ impl Recorder {
             grades.try_iter().try_for_each(|grade| self.write(&grade))?;
             self.ledger.flush()?;
             let round = Instant::now();
-            while let Some(ended) = to_tokenize.pop_front_if(|_| is_last_round || round.elapsed() < ROUND) {
-                self.write_end(ended, &cases)?;
+            while (is_last_round || round.elapsed() < ROUND)
+                && let Some((record, case)) = to_tokenize.pop_front()
+            {
+                self.write_end(record, case, &cases)?;
             }
             if is_last_round {
                 drop(cases);
@@ -97,7 +107,7 @@ impl Recorder {
                 grades.iter().try_for_each(|grade| self.write(&grade).and_then(|()| self.ledger.flush()))?;
                 return Ok(self.ledger);
             }
-            std::thread::park_timeout(ROUND.saturating_sub(round.elapsed()));
+            thread::park_timeout(ROUND.saturating_sub(round.elapsed()));
         }
     }
 
@@ -107,19 +117,21 @@ impl Recorder {
             && matches!(record, Record::End { retry: false, ending, .. } if lacks_count(ending))
     }
 
-    fn write(&mut self, record: &Record) -> Result<(), ledger::Error> {
+    fn write(&mut self, record: &Record) -> Result<()> {
         tally(&mut lock(&self.progress), record);
         (self.observer)(record);
         self.ledger.append(record)
     }
 
-    fn write_end(
-        &mut self,
-        Ended(mut record, case): Ended,
-        cases: &Sender<Case>,
-    ) -> Result<(), ledger::Error> {
-        if let Record::End { ending, grading, .. } = &mut record {
+    fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<GradeJob>) -> Result<()> {
+        if let Record::End { task, attempt, ending, grading, .. } = &mut record {
             self.complete(ending, &case.answer);
+            if let Some(Fault { kind, message }) = &ending.error {
+                log::debug!(
+                    "attempt {attempt} of {task}: {kind:?}, HTTP {:?}: {message:?}",
+                    ending.http_status
+                );
+            }
             if *grading {
                 cases.send(case).expect("a run with a gate has graders");
             }
@@ -127,15 +139,19 @@ impl Recorder {
         self.write(&record)
     }
 
+    /// Counts the output tokens if the server did not, adds the text if it is to be saved, and masks secrets.
     fn complete(&self, ending: &mut Ending, text: &RawText) {
         let Settings { tokenizer, save_text, secrets, .. } = &*self.settings;
-        let tokenizer = tokenizer.as_ref().filter(|_| lacks_count(ending));
-        let text = (ending.sent_ns.is_some() && (tokenizer.is_some() || *save_text)).then(|| text.unescape());
-        if let Some(tokens) = tokenizer.zip(text.as_ref()).and_then(|(tokenizer, text)| tokenizer.count(text))
-        {
-            ending.output = Some(Count { tokens: OutputTokens(tokens), source: CountSource::Tokenizer });
+        let needs_count = tokenizer.is_some() && lacks_count(ending);
+        if ending.sent_ns.is_some() && (needs_count || *save_text) {
+            let text = text.unescape();
+            if needs_count
+                && let Some(tokens) = tokenizer.as_ref().and_then(|tokenizer| tokenizer.count(&text))
+            {
+                ending.output = Some(Count { tokens: OutputTokens(tokens), source: CountSource::Tokenizer });
+            }
+            ending.text = save_text.then(|| secrets.redact(&text));
         }
-        ending.text = text.filter(|_| *save_text).map(|text| secrets.redact(&text));
         ending.prompt = ending.prompt.take().map(|prompt| secrets.redact(&prompt));
         if let Some(fault) = &mut ending.error {
             fault.message = secrets.redact_message(&fault.message);

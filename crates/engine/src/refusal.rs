@@ -2,7 +2,7 @@
 
 use ledger::{Ending, FaultKind};
 
-/// The attempt was turned away for a reason that neither time nor a lighter load would change.
+/// Whether an attempt was refused for a reason that neither time nor a lighter load would change.
 pub fn is_refusal(ending: &Ending) -> bool {
     match ending.error.as_ref().map(|fault| fault.kind) {
         Some(FaultKind::Http) => matches!(ending.http_status, Some(300..=407 | 410..=422 | 501)),
@@ -12,17 +12,18 @@ pub fn is_refusal(ending: &Ending) -> bool {
     }
 }
 
-/// Watches the first tasks by number, not the first to end: failures return faster than answers.
+/// Detects a server that refuses everything. It watches the first requests by number, not the first to end,
+/// because failures return faster than answers.
 #[derive(Default)]
-pub(crate) struct Opening {
+pub(crate) struct RefusalCheck {
     accepted: bool,
     refused: u64,
 }
 
-impl Opening {
+impl RefusalCheck {
     const TASKS: u64 = 3;
 
-    /// Takes the last attempt of a task, in a stage of `tasks` tasks. True if the run should stop.
+    /// Takes the last attempt of a request, in a stage of `tasks` requests. True if the run should stop.
     pub fn is_hopeless(&mut self, index: u64, ending: &Ending, tasks: u64) -> bool {
         if is_refusal(ending) {
             self.refused += u64::from(index < Self::TASKS);
@@ -40,15 +41,15 @@ mod tests {
     use super::*;
 
     fn stops(replies: &[(u64, u16)]) -> bool {
-        let mut opening = Opening::default();
+        let mut check = RefusalCheck::default();
         replies.iter().any(|&(index, status)| {
             let error = (status != 200).then(|| Fault::new(FaultKind::Http, ""));
-            opening.is_hopeless(index, &Ending { error, http_status: Some(status), ..Ending::default() }, 100)
+            check.is_hopeless(index, &Ending { error, http_status: Some(status), ..Ending::default() }, 100)
         })
     }
 
     #[test]
-    fn only_a_wholly_refused_opening_stops_a_run() {
+    fn a_run_stops_only_if_all_its_first_requests_are_refused() {
         assert!(stops(&[(1, 401), (0, 401), (2, 401)]));
         assert!(!stops(&[(0, 400), (4, 400), (8, 400), (12, 400)]));
         assert!(!stops(&[(3, 200), (0, 404), (1, 404), (2, 404)]));

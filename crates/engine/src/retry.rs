@@ -2,8 +2,9 @@
 
 use ledger::{Ending, FaultKind, Nanos};
 
-const LONGEST_BACKOFF: Nanos = Nanos::from_secs(30);
+const MAX_BACKOFF: Nanos = Nanos::from_secs(30);
 
+/// How often a failed request is retried, with exponential back-off.
 #[derive(Clone, Copy, Debug)]
 pub struct RetryPolicy {
     pub retries: u32,
@@ -12,28 +13,31 @@ pub struct RetryPolicy {
 }
 
 impl RetryPolicy {
-    /// A server that asks for a wait longer than `patience` has, in effect, refused the task.
+    /// The wait before the next attempt, or `None` if there is to be none. A server that asks for a wait
+    /// longer than `timeout` has, in effect, refused the request.
     pub(crate) fn delay(
         self,
         task: u64,
         attempt: u32,
         ending: &Ending,
         retry_after: Option<Nanos>,
-        patience: Nanos,
+        timeout: Nanos,
     ) -> Option<Nanos> {
-        if attempt > self.retries || !may_pass(ending) || retry_after.is_some_and(|asked| asked > patience) {
+        if attempt > self.retries || !is_transient(ending) || retry_after.is_some_and(|asked| asked > timeout)
+        {
             return None;
         }
         let doubled = self.backoff.scaled(2f64.powi(attempt.min(64) as i32 - 1));
-        // Multiples of the golden ratio spread evenly, so tasks that failed together do not return together.
+        // Multiples of the golden ratio spread evenly, so requests that failed together do not return
+        // together.
         let jitter = ((task + u64::from(attempt)) as f64 * 0.618_033_988_749_895).fract() * 0.25;
-        let backoff = doubled.min(LONGEST_BACKOFF.max(self.backoff)).scaled(1.0 + jitter);
+        let backoff = doubled.min(MAX_BACKOFF.max(self.backoff)).scaled(1.0 + jitter);
         Some(backoff.max(retry_after.unwrap_or_default()))
     }
 }
 
-/// The same request might succeed another time.
-fn may_pass(ending: &Ending) -> bool {
+/// Whether the same request might succeed another time.
+fn is_transient(ending: &Ending) -> bool {
     match ending.error.as_ref().map(|fault| fault.kind) {
         None | Some(FaultKind::Stopped | FaultKind::Client) => false,
         Some(FaultKind::Http) => matches!(ending.http_status, Some(408 | 409 | 425 | 429 | 500..)),

@@ -1,4 +1,5 @@
-//! A thread for each Prometheus endpoint, so that a slow one holds up neither the load nor the others.
+//! Scrapes Prometheus endpoints, each on its own thread so that a slow one delays neither the load nor the
+//! others.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -9,29 +10,30 @@ use wire::{Endpoint, Headers, Vocabulary};
 
 use crate::client::HttpClient;
 use crate::clock::Clock;
-use crate::stage::lock;
+use crate::lock::lock;
 
-const LONGEST_SCRAPE: Duration = Duration::from_secs(10);
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The run waits no longer than this for a scrape, before or after its load.
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
+const MAX_WAIT: Duration = Duration::from_secs(2);
 /// A server counts a request a moment after it has sent the last of it.
 const SETTLING: Duration = Duration::from_millis(150);
 
-/// Somewhere to scrape.
+/// A Prometheus endpoint to scrape.
 #[derive(Clone)]
 pub struct Exporter {
+    /// Without credentials, so that it can be shown and stored.
     pub url: String,
     endpoint: Endpoint,
     headers: Headers,
     path: String,
     vocabulary: Arc<Vocabulary>,
-    /// It may not be up when the run begins.
+    /// Connected at the first scrape that reaches the endpoint, which may be down when the run begins.
     client: OnceLock<HttpClient>,
 }
 
-/// Scraping ends when it is dropped.
+/// The threads that scrape during a run. They stop when this is dropped.
 pub struct Scraper {
-    /// Each takes a request for a scrape, with where to say that it is done.
+    /// Sending to one asks for an extra scrape. The thread drops the message once that is done.
     threads: Vec<Sender<Sender<()>>>,
     _writer: Arc<Mutex<MetricsWriter>>,
 }
@@ -48,12 +50,19 @@ impl Exporter {
         }
     }
 
-    /// A first look, before any run.
+    /// Scrapes once, before any run, to see whether the endpoint has metrics that we know.
     pub fn probe(&self) -> Result<Reading, String> {
-        self.read(LONGEST_WAIT)
+        self.read(MAX_WAIT)
     }
 
-    fn read(&self, patience: Duration) -> Result<Reading, String> {
+    fn read(&self, timeout: Duration) -> Result<Reading, String> {
+        let log = |cause: &String| {
+            log::debug!("{}", self.headers.secrets.redact(&format!("cannot scrape {}: {cause}", self.url)))
+        };
+        self.fetch(timeout).inspect_err(log)
+    }
+
+    fn fetch(&self, timeout: Duration) -> Result<Reading, String> {
         let client = match self.client.get() {
             Some(client) => client,
             None => {
@@ -61,7 +70,7 @@ impl Exporter {
                 self.client.get_or_init(|| client)
             }
         };
-        let response = client.get_within(&self.path, patience).map_err(|error| error.to_string())?;
+        let response = client.get_within(&self.path, timeout).map_err(|error| error.to_string())?;
         if !response.status().is_success() {
             return Err(format!("it answered HTTP {}", response.status().as_u16()));
         }
@@ -81,32 +90,36 @@ impl Scraper {
         clock: Clock,
         writer: MetricsWriter,
     ) -> std::io::Result<Self> {
-        let (writer, mut threads) = (Arc::new(Mutex::new(writer)), Vec::new());
+        let writer = Arc::new(Mutex::new(writer));
+        let mut threads = Vec::new();
         for (source, exporter) in exporters.iter().cloned().enumerate() {
-            let ((sender, asked), writer) = (mpsc::channel(), Arc::downgrade(&writer));
-            std::thread::Builder::new()
-                .name("scraper".into())
-                .spawn(move || scrape(source, &exporter, every, clock, &asked, &writer))?;
+            let (sender, asked) = mpsc::channel();
+            let writer = Arc::downgrade(&writer);
+            let run = move || scrape(source, &exporter, every, clock, &asked, &writer);
+            std::thread::Builder::new().name("scraper".into()).spawn(run)?;
             threads.push(sender);
         }
         Ok(Self { threads, _writer: writer })
     }
 
-    /// One more scrape of each, so that the counters are known at an edge of the load.
+    /// Scrapes every endpoint now and waits, so that the counters are known at the start or end of the load.
     pub fn scrape_now(&self) {
         let (done, wait) = mpsc::channel();
-        self.threads.iter().for_each(|thread| drop(thread.send(done.clone())));
+        for thread in &self.threads {
+            let _ = thread.send(done.clone());
+        }
         drop(done);
-        let _ = wait.recv_timeout(LONGEST_WAIT);
+        let _ = wait.recv_timeout(MAX_WAIT);
     }
 
+    /// Scrapes every endpoint once the server has had time to count its last requests.
     pub fn scrape_at_rest(&self) {
         std::thread::sleep(SETTLING);
         self.scrape_now();
     }
 }
 
-/// Whoever asked for a scrape learns that it is done when their sender is dropped.
+/// Scrapes at each multiple of `every`, and whenever asked, until the `Scraper` is dropped.
 fn scrape(
     source: usize,
     exporter: &Exporter,
@@ -123,14 +136,13 @@ fn scrape(
             return;
         }
         let at_ns = clock.now();
-        let read = exporter.read(LONGEST_SCRAPE);
-        let scrape = Scrape {
-            at_ns,
-            took_ns: clock.now() - at_ns,
-            fault: read.clone().err(),
-            reading: read.unwrap_or_default(),
-        };
-        // A scrape that cannot be written is a gap, and the load goes on.
-        writer.upgrade().map(|writer| lock(&writer).append(source, &scrape));
+        let result = exporter.read(SCRAPE_TIMEOUT);
+        let fault = result.as_ref().err().cloned();
+        let scrape =
+            Scrape { at_ns, took_ns: clock.now() - at_ns, fault, reading: result.unwrap_or_default() };
+        if let Some(writer) = writer.upgrade() {
+            // A scrape that cannot be written is a gap, and the load goes on.
+            let _ = lock(&writer).append(source, &scrape);
+        }
     }
 }

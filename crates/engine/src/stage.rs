@@ -1,43 +1,44 @@
-//! One stretch of load, and the little that its workers share. They meet once a task, never once a token.
+//! One stretch of load: a calibration probe, a warm-up or the measured load.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::Thread;
+use std::sync::Arc;
 
-use ledger::{Ending, Nanos, Pattern, Shard, Warmup};
+use ledger::{Nanos, Pattern, Shard, Warmup};
 use workload::{Arrivals, Schedule};
 
-use crate::feeder::Feeder;
-use crate::pacer::{Pacer, Ticket};
-use crate::refusal::Opening;
-use crate::{Course, Halt, Script};
+use crate::pacer::Ticket;
+use crate::{Course, Script};
 
+/// What to send in one stretch of a run, when to send it, and when to stop.
 pub struct Stage {
+    // rename: requests
     pub script: Arc<Script>,
-    /// This and the course's counts are its shard's own. An open loop's rate is the highest that it will reach.
+    /// The load of this shard alone, as are the counts in `plan`. An open loop's rate is its peak.
     pub pattern: Pattern,
-    /// Of an open loop.
+    /// The send times of an open loop, for all shards together.
     pub schedule: Option<Schedule>,
+    // rename: plan
     pub course: Course,
+    /// For each attempt.
     pub timeout: Nanos,
-    /// The zero of its schedule on the run's clock, if that is not as soon as may be.
+    /// When the schedule begins, on the run's clock. `None` is as soon as possible.
     pub start_at: Option<Nanos>,
-    /// Other machines keep the same schedule, so the ledger says where it lies.
+    /// Other machines follow the same schedule, so the ledger records when it began.
     pub is_shared: bool,
 }
 
 impl Stage {
-    /// Those of its shard.
+    /// This shard's send times, from the start of the schedule.
     pub(crate) fn arrivals(&self) -> Option<Arrivals> {
         let Shard { index, count } = self.script.deal.shard();
         Some(Box::new(self.schedule.as_ref()?.arrivals().skip(index as usize).step_by(count as usize)))
     }
 
+    /// How many of this shard's requests are scheduled before `offset`.
     pub(crate) fn due_before(&self, offset: Nanos) -> u64 {
         self.own_arrivals().take_while(|&due| due < offset).count() as u64
     }
 
-    /// Tasks still fall due so long after its zero, as far as that is known beforehand.
+    /// Whether the schedule is known to go on until `offset` after its start.
     pub(crate) fn lasts(&self, offset: Nanos) -> bool {
         match self.course {
             _ if offset <= Nanos::ZERO => true,
@@ -48,69 +49,10 @@ impl Stage {
     }
 
     fn own_arrivals(&self) -> impl Iterator<Item = Nanos> {
-        self.arrivals().into_iter().flatten().take(self.course.most_tasks() as usize)
+        self.arrivals().into_iter().flatten().take(self.course.max_conversations() as usize)
     }
 
     pub(crate) fn task_id(&self, ticket: Ticket) -> String {
         self.script.task_id(ticket.index, ticket.turn)
     }
-}
-
-/// Who is told how each task ended.
-pub(crate) enum Watcher<'a> {
-    Opening(&'a mut Opening),
-    /// The caller judges a probe itself.
-    Probe(&'a mut Option<Ending>),
-}
-
-pub(crate) struct Shared<'a> {
-    pub stage: &'a Stage,
-    /// The first tasks, which its shard came too late for.
-    pub missed: u64,
-    pub pacer: Mutex<Pacer>,
-    pub feeder: &'a Feeder<'a>,
-    pub feeder_thread: OnceLock<Thread>,
-    pub watcher: Mutex<Watcher<'a>>,
-    /// For the progress display.
-    pub token_events: &'a AtomicU64,
-    pub over: AtomicBool,
-    pub halt: OnceLock<Halt>,
-}
-
-impl Shared<'_> {
-    pub fn is_over(&self) -> bool {
-        self.over.load(Ordering::Acquire)
-    }
-
-    pub fn end(&self) {
-        self.over.store(true, Ordering::Release);
-    }
-
-    /// Ends the stage early. The first reason stands.
-    pub fn halt(&self, halt: Halt) {
-        self.halt.get_or_init(|| halt);
-        self.end();
-    }
-
-    pub fn wake_feeder(&self) {
-        self.feeder_thread.get().inspect(|feeder| feeder.unpark());
-    }
-
-    /// Takes the last attempt of a task.
-    pub fn watch(&self, ticket: Ticket, ending: &Ending) {
-        match &mut *lock(&self.watcher) {
-            Watcher::Probe(kept) => **kept = Some(ending.clone()),
-            Watcher::Opening(opening) => {
-                let tasks = if let Course::Count(tasks) = self.stage.course { tasks } else { u64::MAX };
-                if opening.is_hopeless(ticket.index - self.missed, ending, tasks - self.missed) {
-                    self.halt(Halt::Refused(Box::new(ending.clone())));
-                }
-            }
-        }
-    }
-}
-
-/// A panic elsewhere is reported when its thread is joined. Until then the others wind down in order.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,10 +5,11 @@ use wire::Read;
 
 use crate::clock::Arrival;
 
-/// A lone token that was read this soon after it can have arrived counts as exact, even where the
-/// read's time is not its own: that of the closing events sent with it, or of the clock.
+/// A single token counts as exactly timed if it was read this soon after it can have arrived. That holds even
+/// if the time is that of the read itself, or of closing events in the same read.
 const RESOLUTION: Nanos = Nanos::from_millis(10);
 
+/// The arrival times of one reply's token events.
 #[derive(Default)]
 pub(crate) struct Timeline {
     times: Vec<Nanos>,
@@ -27,7 +28,7 @@ impl Timeline {
         self.times.len()
     }
 
-    /// Arrivals come in order.
+    /// Notes the token events of one read. Reads must be added in order.
     pub fn add(&mut self, read: Read, arrival: Arrival) {
         if read.token_events == 0 {
             return;
@@ -36,11 +37,8 @@ impl Timeline {
             arrival.stamped && !read.trailed || arrival.latest - arrival.earliest <= RESOLUTION;
         let count = read.token_events - u32::from(last_is_exact);
         if count > 0 {
-            self.bounds.push(UpperBound {
-                from: self.times.len() as u32,
-                count,
-                earliest_ns: arrival.earliest,
-            });
+            let from = self.times.len() as u32;
+            self.bounds.push(UpperBound { from, count, earliest_ns: arrival.earliest });
         }
         self.times.extend(std::iter::repeat_n(arrival.latest, read.token_events as usize));
         if read.answered {

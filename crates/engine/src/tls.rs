@@ -10,6 +10,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+/// The TLS settings for one server.
 #[derive(Clone)]
 pub(crate) struct Tls {
     config: Arc<ClientConfig>,
@@ -30,14 +31,13 @@ impl Tls {
         )]
         let provider = {
             use rustls::crypto::ring::{default_provider, kx_group};
-            // In the order that servers' real clients have. The provider's own puts P-384 first, which
-            // costs a worker and the server each a millisecond for a connection.
+            // The order that servers' real clients use. The provider's default puts P-384 first, which costs
+            // a worker and the server a millisecond each for a connection.
             let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
             Arc::new(rustls::crypto::CryptoProvider { kx_groups, ..default_provider() })
         };
-        let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone())
-            .build()
-            .map_err(|_| {
+        let verifier = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone());
+        let chains = verifier.build().map_err(|_| {
             let cause = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
             format!("found no trusted certificate{cause}. Set SSL_CERT_FILE to a PEM file that holds one")
         })?;
@@ -89,7 +89,7 @@ pub(crate) fn explain(error: &io::Error) -> Option<String> {
     })
 }
 
-/// The usual checks, but a certificate that is itself in the trust store may also be an authority.
+/// Makes the usual checks, but also accepts a CA certificate as the server's own if it is in the trust store.
 /// `openssl req -x509` makes such certificates, and curl and Python accept them.
 #[derive(Debug)]
 struct Verifier {

@@ -11,40 +11,43 @@ use std::sync::mpsc::Sender;
 
 use ledger::{Nanos, Pattern, Record};
 
-use crate::acks::Acks;
+use crate::acks::AckMode;
 use crate::clock::{Clock, StampConverter};
 use crate::flight::Job;
-use crate::gear::{Gear, Gearbox};
-use crate::link::Buffers;
-use crate::pacer::{Action, Sequel, Ticket, share};
+use crate::keep_alive::KeepAlive;
+use crate::pacer::{Action, FollowUp, Ticket, share};
 use crate::poller::{Lane, Ready};
 use crate::pool::Pool;
+use crate::read_mode::{ReadMode, ReadTuner};
 use crate::recorder::Entry;
-use crate::reuse::Reuse;
-use crate::stage::Shared;
+use crate::shared::Shared;
+use crate::transport::Buffers;
 use crate::{Halt, Settings, Stage, platform};
 
-/// With requests out, sockets are looked at this often, which bounds how early an unstamped event can have come.
-const LONGEST_SLEEP: Nanos = Nanos::from_millis(2);
-/// With none, only an interrupt or the end of the stage can need attention.
-const LONGEST_IDLE_SLEEP: Nanos = Nanos::from_millis(20);
-/// How long a sweep of the streams may keep a first token waiting.
+/// With requests in flight, sockets are polled this often. That bounds the error of a time that has no kernel
+/// timestamp.
+const MAX_SLEEP: Nanos = Nanos::from_millis(2);
+/// With no request in flight, only an interrupt or the end of the stage can need attention.
+const MAX_IDLE_SLEEP: Nanos = Nanos::from_millis(20);
+/// How long reading the streams may keep a first token waiting.
 const URGENT_EVERY: Nanos = Nanos::from_micros(250);
 /// Opening a connection takes about this long, so none is begun closer to a send.
 const DIAL_COST: Nanos = Nanos::from_micros(300);
-/// Before a stage, few connections are opened at once, lest a short listen queue drop some.
+/// Before a stage, few connections are opened at once, since a short listen queue would drop some.
 const OPENING_AT_ONCE: usize = 16;
-const MOST_FOR_PAUSES: usize = 64;
+/// The most spare connections that are kept for requests that wait to retry or think.
+const MAX_SPARES_FOR_PAUSES: usize = 64;
 const OPENING_BUDGET: Nanos = Nanos::from_secs(3);
 
-/// What is to happen at a later time.
+/// Something that a worker has put off until a later time.
 enum Pause {
     Retry(Job),
     /// The slot comes free, and then the user thinks for this long.
-    Release(Ticket, Sequel, Nanos),
-    Think(Ticket, Sequel),
+    Release(Ticket, FollowUp, Nanos),
+    Think(Ticket, FollowUp),
 }
 
+/// A timed thread's state: its own connections, event loop and requests in flight.
 pub(crate) struct Worker {
     id: usize,
     settings: Arc<Settings>,
@@ -53,14 +56,14 @@ pub(crate) struct Worker {
     entries: Sender<Entry>,
     pool: Pool,
     buffers: Buffers,
-    gearbox: Gearbox,
-    acks: Acks,
+    tuner: ReadTuner,
+    acks: AckMode,
     /// When the pacer next has something for this worker.
     wake_at: Nanos,
-    /// Tasks that have a slot, and since when.
-    cleared: VecDeque<(Ticket, Nanos)>,
+    /// Requests that have a slot but are not yet sent, and when each got it.
+    admitted: VecDeque<(Ticket, Nanos)>,
     paused: BTreeMap<(Nanos, u64), Pause>,
-    reuse: Reuse,
+    keep_alive: KeepAlive,
     /// How long the latest connection took to open.
     opening_time: Nanos,
     /// No spare is opened to each replica before this, so that a dead one is not hammered.
@@ -73,8 +76,8 @@ impl Worker {
     pub fn new(id: usize, settings: Arc<Settings>, clock: Clock, entries: Sender<Entry>) -> io::Result<Self> {
         Ok(Self {
             id,
-            gearbox: Gearbox::new(settings.receiving.stamps(), clock.now()),
-            acks: Acks::default(),
+            tuner: ReadTuner::new(settings.receiving.stamps(), clock.now()),
+            acks: AckMode::default(),
             pool: Pool::new(settings.addresses.len())?,
             dial_after: vec![Nanos::ZERO; settings.addresses.len()],
             settings,
@@ -83,21 +86,22 @@ impl Worker {
             entries,
             buffers: Buffers::default(),
             wake_at: Nanos::ZERO,
-            cleared: VecDeque::new(),
+            admitted: VecDeque::new(),
             paused: BTreeMap::new(),
-            reuse: Reuse::default(),
+            keep_alive: KeepAlive::default(),
             opening_time: Nanos::ZERO,
             actions: Vec::new(),
             ready: Default::default(),
         })
     }
 
-    /// Opens the connections that a stage begins with. One that fails is left for an attempt to report.
+    /// Opens the connections that a stage begins with. If one fails, the attempt that needs it reports why.
     pub fn open_ahead(&mut self, stage: &Stage) -> io::Result<()> {
         let began = self.clock.now();
         let wanted = match stage.pattern {
             Pattern::Closed { concurrency } => share(concurrency.into(), self.id, self.settings.workers)
-                .min(stage.course.most_tasks()) as usize,
+                .min(stage.course.max_conversations())
+                as usize,
             Pattern::Open { .. } => self.spares_wanted(stage),
         };
         let mut ready = Vec::new();
@@ -105,24 +109,22 @@ impl Worker {
             let now = self.clock.now();
             self.pool.poller.collect(Lane::Urgent, now, &mut ready)?;
             ready.drain(..).try_for_each(|socket| self.serve_spare(socket.key))?;
-            while let Some(replica) =
-                self.lacking(wanted, began).filter(|_| self.pool.opening_spares() < OPENING_AT_ONCE)
+            while self.pool.opening_spares() < OPENING_AT_ONCE
+                && let Some(replica) = self.lacking(wanted, began)
             {
                 self.dial_spare(replica, now)?;
             }
-            if self.pool.opening_spares() == 0
-                || now - began > OPENING_BUDGET
-                || self.settings.is_interrupted()
-            {
+            let is_done = self.pool.opening_spares() == 0 || now - began > OPENING_BUDGET;
+            if is_done || self.settings.is_interrupted() {
                 return Ok(());
             }
-            self.pool.poller.wait(&[Lane::Urgent], LONGEST_IDLE_SLEEP)?;
+            self.pool.poller.wait(&[Lane::Urgent], MAX_IDLE_SLEEP)?;
         }
     }
 
     pub fn run(&mut self, shared: &Shared) {
         platform::become_worker();
-        self.gearbox = Gearbox::new(self.settings.receiving.stamps(), self.clock.now());
+        self.tuner = ReadTuner::new(self.settings.receiving.stamps(), self.clock.now());
         self.wake_at = Nanos::ZERO;
         if let Err(error) = self.work(shared) {
             shared.halt(error.into());
@@ -144,14 +146,16 @@ impl Worker {
             let wants_spare = self.top_up_spares(shared.stage)?;
 
             let now = self.clock.now();
-            let (lanes, sweep_at) = match self.gearbox.gear {
-                Gear::Eager => (&[Lane::Urgent, Lane::Streaming][..], Nanos::MAX),
-                Gear::Batched(every) | Gear::Shedding(every) => (&[Lane::Urgent][..], swept_at + every),
+            let (lanes, sweep_at) = match self.tuner.mode {
+                ReadMode::Eager => (&[Lane::Urgent, Lane::Streaming][..], Nanos::MAX),
+                ReadMode::Batched(every) | ReadMode::Shedding(every) => {
+                    (&[Lane::Urgent][..], swept_at + every)
+                }
             };
             let until = if wants_spare { now } else { self.sleep_until(now).min(sweep_at) };
             let found = self.pool.poller.wait(lanes, until - now)?;
             let woke_at = self.clock.now();
-            self.gearbox.effort.waited += woke_at - now;
+            self.tuner.activity.waited += woke_at - now;
 
             self.dispatch(shared)?;
             self.watch_wall_clock(woke_at);
@@ -165,19 +169,19 @@ impl Worker {
                 swept_at = woke_at;
                 self.serve_lane(Lane::Streaming, shared)?;
             }
-            if let Some(effort) = self.gearbox.review(woke_at, self.pool.streaming()) {
-                shared.token_events.fetch_add(effort.token_events, Ordering::Relaxed);
+            if let Some(activity) = self.tuner.review(woke_at, self.pool.streaming) {
+                shared.token_events.fetch_add(activity.token_events, Ordering::Relaxed);
             }
         }
     }
 
     fn sleep_until(&self, now: Nanos) -> Nanos {
-        let longest = match (self.cleared.is_empty(), self.pool.in_use()) {
+        let longest = match (self.admitted.is_empty(), self.pool.in_use()) {
             // The feeder is behind, and has been woken.
             (false, _) => Nanos::from_micros(100),
-            (true, 0) => LONGEST_IDLE_SLEEP,
-            (true, _) if self.gearbox.gear == Gear::Eager => LONGEST_SLEEP,
-            (true, _) => LONGEST_SLEEP.scaled(2.0),
+            (true, 0) => MAX_IDLE_SLEEP,
+            (true, _) if self.tuner.mode == ReadMode::Eager => MAX_SLEEP,
+            (true, _) => MAX_SLEEP.scaled(2.0),
         };
         let deadline = self.pool.next_deadline().map_or(Nanos::MAX, |(deadline, _)| deadline);
         (now + longest).min(self.next_send()).min(deadline)
@@ -194,7 +198,7 @@ impl Worker {
         self.pool.poller.collect(lane, urgent_at, &mut ready)?;
         for socket in ready.drain(..) {
             let now = self.clock.now();
-            if now >= self.next_send() || !self.cleared.is_empty() {
+            if now >= self.next_send() || !self.admitted.is_empty() {
                 self.dispatch(shared)?;
             }
             if lane == Lane::Streaming && now - urgent_at >= URGENT_EVERY {
@@ -210,12 +214,14 @@ impl Worker {
     fn watch_wall_clock(&mut self, now: Nanos) {
         let step = self.clock.wall_offset().and_then(|offset| self.converter.observe(offset, now));
         // Every worker sees the same step.
-        if let Some(by_ns) = step.filter(|_| self.id == 0) {
+        if self.id == 0
+            && let Some(by_ns) = step
+        {
             self.record(Record::ClockStep { at_ns: now, by_ns });
         }
     }
 
-    /// Opens one spare if one is lacking and no send is near. True if it did.
+    /// Opens one spare connection if one is lacking and no send is near. True if it did.
     fn top_up_spares(&mut self, stage: &Stage) -> io::Result<bool> {
         let now = self.clock.now();
         let Some(replica) = self.lacking(self.spares_wanted(stage), now) else { return Ok(false) };
@@ -227,10 +233,10 @@ impl Worker {
         Ok(has_time)
     }
 
-    /// The replica with the fewest spares, of those that lack their share and may be dialled.
+    /// The replica with the fewest spares, among those that have too few and may be dialled now.
     fn lacking(&self, wanted: usize, now: Nanos) -> Option<usize> {
         let replicas = self.dial_after.len();
-        // The next task may be for another replica than the one whose connection came free.
+        // The next request may be for another replica than the one whose connection came free.
         let each = wanted.div_ceil(replicas) + usize::from(replicas > 1);
         let lacks = |&replica: &usize| self.pool.spares(replica) < each && self.dial_after[replica] <= now;
         (0..replicas).filter(lacks).min_by_key(|&replica| self.pool.spares(replica))
@@ -248,10 +254,12 @@ impl Worker {
                 (arrivals.min(256) + 2).min(room)
             }
         };
-        for_arrivals + self.reuse.to_replace(self.pool.in_use()) + self.paused.len().min(MOST_FOR_PAUSES)
+        for_arrivals
+            + self.keep_alive.to_replace(self.pool.in_use())
+            + self.paused.len().min(MAX_SPARES_FOR_PAUSES)
     }
 
-    /// If the recorder has stopped, the control thread is about to end the stage.
+    /// Sends a record to the recorder. If that has stopped, the control thread is about to end the stage.
     fn record(&self, record: Record) {
         let _ = self.entries.send(Entry::Record(record));
     }

@@ -1,13 +1,13 @@
-//! What was measured, as named fields. It is the same for a run of ours and for someone else's log.
+//! What was measured, as named fields, in the same form for our own runs and for imported logs.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Arrival, Bursts, Class, Load, Manifest, Pattern, Prefix, Replay, SourceFile, Step, Target};
+use crate::{Class, Load, Manifest, Prefix, Replay, SourceFile, Step, Target};
 
-/// Null is unknown.
+/// The settings by which runs are compared, such as the model, the hardware and the load. Null is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Configuration(BTreeMap<String, Option<String>>);
 
@@ -43,7 +43,7 @@ impl Default for Configuration {
 }
 
 impl Configuration {
-    /// The one spelling of a field's name.
+    /// The canonical spelling of a field's name.
     pub fn field(name: &str) -> String {
         let name = name.trim().to_lowercase().replace(['-', ' '], "_");
         let synonym = SYNONYMS.into_iter().find(|(_, synonyms)| synonyms.contains(&&*name));
@@ -67,7 +67,8 @@ impl Configuration {
 }
 
 impl Manifest {
-    /// Leaves out what differs between repeats of one measurement: the address, the salt, the seed and the length.
+    /// The run's settings, without those that differ between repeats of one measurement: the address, the
+    /// salt, the seed and the length.
     pub fn configuration(&self) -> Configuration {
         let Self { target, server, declared, workload, load, client, .. } = self;
         let software = server.software.as_ref().map(|name| match &server.version {
@@ -100,13 +101,16 @@ impl Manifest {
         all.set("retries", Some(load.retries));
         all.set("timeout", Some(load.timeout_ns));
         all.set("load_generator", Some(format!("{} {}", client.tool, client.version)));
-        declared.iter().for_each(|(field, value)| all.set(field, value.as_ref()));
+        for (field, value) in declared {
+            all.set(field, value.as_ref());
+        }
         all
     }
 }
 
 impl Class {
-    /// Never empty, so that a run with a setting differs from one without it.
+    /// The class's settings in one line. It is never empty, so that a run with a setting differs from one
+    /// without it.
     fn traffic(&self) -> String {
         let parts = [
             Some(self.dataset.as_ref().map_or("synthetic".into(), SourceFile::identity)),
@@ -124,49 +128,13 @@ impl Class {
 
 impl Load {
     fn arrivals(&self) -> String {
-        let steps = self.steps.iter().map(Step::to_string);
-        let bursts = self.bursts.map(|bursts| format!("bursts {bursts}"));
-        let trace = self.trace.as_ref().map(|Replay { file, slice_ns, .. }| match slice_ns {
+        let mut parts = vec![self.pattern.to_string()];
+        parts.extend(self.steps.iter().map(Step::to_string));
+        parts.extend(self.bursts.map(|bursts| format!("bursts {bursts}")));
+        parts.extend(self.trace.as_ref().map(|Replay { file, slice_ns, .. }| match slice_ns {
             Some([start, end]) => format!("{} {start}..{end}", file.identity()),
             None => file.identity(),
-        });
-        [self.pattern.to_string()]
-            .into_iter()
-            .chain(steps)
-            .chain(bursts)
-            .chain(trace)
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-}
-
-impl std::fmt::Display for Step {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { from, to, length_ns } = self;
-        if from == to { write!(out, "{from}:{length_ns}") } else { write!(out, "{from}..{to}:{length_ns}") }
-    }
-}
-
-impl std::fmt::Display for Bursts {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}x:{}:{}", self.factor, self.length_ns, self.every_ns)
-    }
-}
-
-/// The spelling by which loads are compared, whichever tool sent them.
-impl std::fmt::Display for Pattern {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match *self {
-            Self::Closed { concurrency } => write!(out, "concurrency {concurrency}"),
-            Self::Open { rate, arrival, max_in_flight } => {
-                match arrival {
-                    Arrival::Poisson => write!(out, "poisson {rate}/s"),
-                    Arrival::Constant => write!(out, "constant {rate}/s"),
-                    Arrival::Trace => write!(out, "trace {rate}/s"),
-                    Arrival::Gamma { shape } => write!(out, "gamma({shape}) {rate}/s"),
-                }?;
-                max_in_flight.map_or(Ok(()), |cap| write!(out, ", at most {cap} in flight"))
-            }
-        }
+        }));
+        parts.join(", ")
     }
 }

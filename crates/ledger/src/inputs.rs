@@ -1,4 +1,4 @@
-//! What users bring beside a log.
+//! Measurements that users supply besides a request log.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{InputTokens, Nanos, OutputTokens};
 
-/// Samples of power, in order of time, in watts.
+/// Each device's power samples, in watts and in order of time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Power {
     /// Times count from the Unix epoch. Otherwise they count from the end of warm-up, or a log's first submit.
@@ -23,17 +23,18 @@ pub struct Batch {
     pub input_tokens: InputTokens,
     pub output_tokens: OutputTokens,
     pub total_ns: Nanos,
+    /// The time to the first token.
     pub first_ns: Option<Nanos>,
-    /// For each token after the first.
+    /// The time for each token after the first.
     pub per_token_ns: Option<Nanos>,
     /// The first token is not counted, so every output token took a decode step.
     pub decodes_every_token: bool,
-    /// One prompt was read for the whole batch.
+    /// One prefill served the whole batch.
     pub shares_prompt: bool,
 }
 
 impl Batch {
-    /// What no real batch could give.
+    /// Names any value that no real batch could give.
     pub fn contradiction(&self) -> Option<&'static str> {
         if self.batch == 0 || self.output_tokens.0 == 0 {
             Some("the batch size and the output tokens must be at least 1")

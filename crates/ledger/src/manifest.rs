@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Merged, Nanos, Shard, Simulation, Slo, SourceFile, Workload};
+use crate::{Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, StopRule, Workload};
 
+/// The description of a run: its server, workload, load, SLO and load generator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
@@ -15,16 +16,16 @@ pub struct Manifest {
     pub started_at: String,
     pub target: Target,
     pub server: Server,
-    /// What the user declared. Null is unknown.
+    /// The settings that the user declared, such as the hardware. Null is unknown.
     pub declared: BTreeMap<String, Option<String>>,
     pub workload: Workload,
     pub load: Load,
     pub slo: Option<Slo>,
     pub client: Client,
-    /// Where the run was played on virtual time, and nothing was sent.
+    /// Present if the run was simulated on virtual time, and nothing was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulation: Option<Simulation>,
-    /// The part of the load that this ledger holds. All else describes the whole.
+    /// The part of the load that this ledger holds. Every other field describes the whole run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,10 +33,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// What a reader needs to know and no server reliably tells.
+    /// The settings that a reader needs to know and that no server reliably reports.
     pub const DECLARABLE: [&str; 5] = ["checkpoint", "precision", "hardware", "devices", "topology"];
 
-    /// Prompts are meant to share their openings, so a cache that serves them flatters nothing.
+    /// Whether prompts are meant to share prefixes, so that prefix cache hits do not flatter the result.
     pub fn expects_cache_hits(&self) -> bool {
         self.load.trace.as_ref().is_some_and(|trace| trace.shares_blocks)
             || self.workload.classes.iter().any(|class| class.prefix.is_some() || class.turns.is_some())
@@ -46,7 +47,7 @@ impl Manifest {
         self.shard.unwrap_or(Shard::WHOLE).load(self.load.pattern)
     }
 
-    /// The length of its own window, if that is fixed.
+    /// The length of the measured window, if the run has a fixed duration.
     pub fn window(&self) -> Option<Nanos> {
         let StopRule::Duration(length) = self.load.stop else { return None };
         Some(self.merged.as_ref().and_then(|merged| merged.window_ns).unwrap_or(length))
@@ -58,6 +59,7 @@ impl Manifest {
     }
 }
 
+/// Where the requests were sent, and what each held besides its prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     /// Without credentials or query values.
@@ -69,21 +71,24 @@ pub struct Target {
     pub proxy: Option<String>,
     pub api: Api,
     pub model: String,
-    /// Names only.
+    /// The names of the extra headers, without their values.
     pub headers: Vec<String>,
-    /// Every field of a request but the model, the prompt, its limit, and any that a dataset's row adds.
+    /// Every field of a request except the model, the prompt, the output limit, and any that a dataset's row
+    /// adds.
     pub body: Map<String, Value>,
-    /// The field that holds each request's limit.
+    /// The field that holds each request's output limit, such as `max_tokens`.
     pub limit_field: Option<String>,
 }
 
 impl Target {
-    /// JetStream does not say which model it serves.
+    /// The model's name for JetStream, which does not say which model it serves.
     pub const UNNAMED: &str = "(unnamed)";
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The API that a server is called through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Api {
     #[default]
     Chat,
@@ -97,7 +102,7 @@ pub enum Api {
 
 impl Api {
     pub fn key(self) -> &'static str {
-        ["chat", "completions", "responses", "anthropic", "jetstream", "jetstream_http"][self as usize]
+        self.into()
     }
 
     pub fn is_jetstream(self) -> bool {
@@ -105,7 +110,7 @@ impl Api {
     }
 }
 
-/// What the server says of itself.
+/// What the server reports about itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Server {
     pub software: Option<String>,
@@ -113,105 +118,9 @@ pub struct Server {
     pub simulated: bool,
     /// The most tokens that one request may hold, input and output.
     pub context_tokens: Option<u32>,
+    /// The most requests that it runs at once.
     pub slots: Option<u32>,
     pub details: Map<String, Value>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Load {
-    /// Under steps or a trace, its rate is the mean.
-    pub pattern: Pattern,
-    /// How the rate changes from the end of warm-up. The last rate holds afterwards.
-    #[serde(default)]
-    pub steps: Vec<Step>,
-    pub bursts: Option<Bursts>,
-    pub trace: Option<Replay>,
-    pub stop: StopRule,
-    pub warmup: Warmup,
-    /// The longest that the window's tasks are followed after it closes. Null is to their end.
-    pub cooldown_ns: Option<Nanos>,
-    pub retries: u32,
-    pub backoff_ns: Nanos,
-    pub timeout_ns: Nanos,
-}
-
-/// The rate goes evenly from one value to the other.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub from: f64,
-    pub to: f64,
-    pub length_ns: Nanos,
-}
-
-/// Spells at `factor` times the rate between them. Their lengths and spacing are random, with these means.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bursts {
-    pub factor: f64,
-    pub length_ns: Nanos,
-    pub every_ns: Nanos,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Replay {
-    pub file: SourceFile,
-    pub speed: f64,
-    /// On the trace's own clock, from its first row.
-    pub slice_ns: Option<[Nanos; 2]>,
-    /// Its rows name blocks that prompts share.
-    pub shares_blocks: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "loop", rename_all = "snake_case")]
-pub enum Pattern {
-    Closed { concurrency: u32 },
-    Open { rate: f64, arrival: Arrival, max_in_flight: Option<u32> },
-}
-
-impl Pattern {
-    /// The most tasks in flight at once.
-    pub fn slots(self) -> Option<u32> {
-        match self {
-            Self::Closed { concurrency } => Some(concurrency),
-            Self::Open { max_in_flight, .. } => max_in_flight,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Arrival {
-    Poisson,
-    Constant,
-    /// A shape below 1 is burstier than Poisson, and one above is more even.
-    Gamma {
-        shape: f64,
-    },
-    Trace,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StopRule {
-    Requests(u64),
-    #[serde(rename = "duration_ns")]
-    Duration(Nanos),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Warmup {
-    Requests(u64),
-    #[serde(rename = "duration_ns")]
-    Duration(Nanos),
-}
-
-impl Warmup {
-    pub const NONE: Self = Self::Requests(0);
-
-    pub fn is_none(self) -> bool {
-        matches!(self, Self::Requests(0) | Self::Duration(Nanos::ZERO))
-    }
 }
 
 /// The load generator.
@@ -227,11 +136,12 @@ pub struct Client {
 /// Where the times of received bytes come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+// rename: TimestampSource
 pub enum Stamps {
-    /// The kernel's note of when each packet arrived.
+    /// The kernel's timestamp of each packet.
     Kernel,
-    /// The clock, read once the read returns.
+    /// The clock, when the read returns.
     Read,
-    /// Those of a simulation.
+    /// A simulation's virtual clock.
     Virtual,
 }

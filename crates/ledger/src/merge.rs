@@ -1,4 +1,4 @@
-//! Joining the ledgers of a run's shards into one, task by task, on the wall clock that they share.
+//! Merges the ledgers of a run's shards into one, request by request, on the wall clock that they share.
 
 mod joined;
 
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use self::joined::Joined;
 use crate::{
     Closing, Error, LedgerWriter, METRICS_FILE, Manifest, Merged, Metrics, Nanos, Part, Pattern, Record,
-    Role, RunFolder, Shard, Source, StopReason, StoredRun,
+    Result, Role, RunFolder, Shard, Source, StopReason, StoredRun,
 };
 
 /// A process that ran one shard, and what a first reading of its ledger shows.
@@ -16,7 +16,7 @@ struct Execution {
     folder: PathBuf,
     manifest: Manifest,
     shard: Shard,
-    /// These three are from the Unix epoch.
+    /// The origin of its ledger. This, `start` and `end` count from the Unix epoch.
     epoch: Nanos,
     start: Option<Nanos>,
     end: Nanos,
@@ -26,17 +26,17 @@ struct Execution {
     role: Role,
 }
 
-/// The folders are at least one. Nothing is written unless they are all of one run.
-pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(), Error> {
+/// Merges one or more shards' folders into a new run at `out`. Nothing is written unless all are of one run.
+pub fn merge(folders: &[PathBuf], out: &Path) -> Result<()> {
     RunFolder::check_free(out)?;
     let mut all = folders.iter().map(|folder| Execution::read(folder)).collect::<Result<Vec<_>, _>>()?;
-    // Of a ledger and a copy that was taken while it grew, the longer stands.
+    // Between a ledger and a copy that was taken while it grew, the longer one is kept.
     all.sort_by_key(|it| {
         (it.shard.index, it.epoch, std::cmp::Reverse((it.end, it.attempts, it.stop().is_some())))
     });
     all.chunk_by_mut(|a, b| a.shard == b.shard).for_each(assign_roles);
     let kept: Vec<_> = all.iter().filter(|it| it.role != Role::Repeat).collect();
-    // Its clock and its manifest become the run's.
+    // This execution's clock and manifest become the merged run's.
     let lead = *kept
         .iter()
         .max_by_key(|it| (it.closing.join.is_some(), it.end - it.epoch))
@@ -47,35 +47,45 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<(), Error> {
     let merged = manifest.merged.as_ref().expect("it was just made");
     let is_complete = merged.missing().is_empty() && merged.unfinished().next().is_none();
     let (_, mut ledger) = RunFolder::create(out, &manifest)?;
-    start.iter().try_for_each(|&start| ledger.append(&Record::Start { at_ns: start - lead.epoch }))?;
+    if let Some(start) = start {
+        ledger.append(&Record::Start { at_ns: start - lead.epoch })?;
+    }
     for executions in kept.chunk_by(|a, b| a.shard == b.shard) {
         write_shard(executions, lead.epoch, &mut ledger)?;
     }
     let end = kept.iter().map(|it| it.end).fold(lead.end, Nanos::max);
-    ledger
-        .close(end - lead.epoch, if is_complete { StopReason::Complete } else { StopReason::Interrupted })?;
-    join_scrapes(&kept, lead.epoch)?.map_or(Ok(()), |metrics| metrics.save(&out.join(METRICS_FILE)))
+    let reason = if is_complete { StopReason::Complete } else { StopReason::Interrupted };
+    ledger.close(end - lead.epoch, reason)?;
+    match join_scrapes(&kept, lead.epoch)? {
+        Some(metrics) => metrics.save(&out.join(METRICS_FILE)),
+        None => Ok(()),
+    }
 }
 
-/// A task that several executions sent is one task, due when the first would have sent it. Only a closed loop
-/// that runs for a time has no such fixed tasks: each of its executions has its own.
-fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWriter) -> Result<(), Error> {
-    let (first, first_zero) = (executions[0], executions.iter().find_map(|it| it.zero()));
+/// Writes the requests of one shard's executions. A request that several sent is one request, due when the
+/// first would have sent it. The exception is a closed loop that runs for a time: it has no fixed list of
+/// requests, so each execution's are its own.
+fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWriter) -> Result<()> {
+    let first = executions[0];
+    let first_zero = executions.iter().find_map(|it| it.zero());
     let has_fixed_tasks = first.is_open_loop() || first.manifest.window().is_none();
     let mut held = BTreeMap::<String, Joined>::new();
     for (place, execution) in (1..).zip(executions) {
-        let (mut run, shift) = (StoredRun::open(&execution.folder)?, execution.epoch - epoch);
-        let zeros = execution.zero().zip(first_zero).filter(|_| first.is_open_loop());
-        let behind = zeros.map_or(Nanos::ZERO, |(own, first)| (own - first).max(Nanos::ZERO));
+        let mut run = StoredRun::open(&execution.folder)?;
+        let shift = execution.epoch - epoch;
+        let behind = match execution.zero().zip(first_zero) {
+            Some((own, first_zero)) if first.is_open_loop() => (own - first_zero).max(Nanos::ZERO),
+            _ => Nanos::ZERO,
+        };
         // No more than the first reading saw, should the ledger still be growing.
         for _ in 0..execution.tasks {
             let Some(task) = run.next_task()? else { break };
             let later = Joined::new(task, &first.manifest.run_id, shift, behind);
             let joined = match held.remove(later.id()) {
-                Some(earlier) if has_fixed_tasks => earlier.then(later),
+                Some(earlier) if has_fixed_tasks => earlier.followed_by(later),
                 Some(earlier) => {
                     held.insert(earlier.id().into(), earlier);
-                    later.apart(place)
+                    later.into_separate(place)
                 }
                 None => later,
             };
@@ -92,15 +102,15 @@ fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWrite
     held.into_values().try_for_each(|joined| joined.write(ledger))
 }
 
-/// Shard 0's, between the first and the last that any shard took.
-fn join_scrapes(kept: &[&Execution], epoch: Nanos) -> Result<Option<Metrics>, Error> {
+/// Shard 0's scrapes, with those that other shards took before its first or after its last.
+fn join_scrapes(kept: &[&Execution], epoch: Nanos) -> Result<Option<Metrics>> {
     let mut joined = None::<Metrics>;
     for execution in kept.iter().filter(|it| it.folder.join(METRICS_FILE).exists()) {
         let mut own = Metrics::open(&execution.folder.join(METRICS_FILE))?;
         let scrapes = own.sources.iter_mut().flat_map(|source| &mut source.scrapes);
         scrapes.for_each(|scrape| scrape.at_ns = scrape.at_ns + execution.epoch - epoch);
         let Some(joined) = &mut joined else {
-            joined = Some(own).filter(|_| execution.shard.index == 0);
+            joined = (execution.shard.index == 0).then_some(own);
             continue;
         };
         for Source { url, scrapes, .. } in own.sources {
@@ -119,19 +129,24 @@ fn assign_roles(executions: &mut [Execution]) {
     let (mut has_joined, mut is_done) = (false, false);
     for at in 0..executions.len() {
         let Execution { epoch, closing, .. } = &executions[at];
-        let (is_copy, joins) = (at > 0 && *epoch == executions[at - 1].epoch, closing.join.is_some());
-        executions[at].role = match () {
-            _ if is_done || is_copy => Role::Repeat,
-            _ if has_joined => Role::Restart,
-            _ if !joins && executions[at..].iter().any(|later| later.epoch > *epoch) => Role::Prelude,
-            _ => Role::First,
+        let is_copy = at > 0 && *epoch == executions[at - 1].epoch;
+        let joins = closing.join.is_some();
+        let is_followed = executions[at..].iter().any(|later| later.epoch > *epoch);
+        executions[at].role = if is_done || is_copy {
+            Role::Repeat
+        } else if has_joined {
+            Role::Restart
+        } else if !joins && is_followed {
+            Role::Prelude
+        } else {
+            Role::First
         };
         has_joined |= joins;
         is_done |= !is_copy && executions[at].stop() == Some(StopReason::Complete);
     }
 }
 
-/// The manifest, and the end of warm-up.
+/// The merged run's manifest, and the end of its warm-up.
 fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manifest, Option<Nanos>) {
     let zero = kept.iter().filter_map(|it| it.zero()).min();
     let part = |it: &Execution| Part {
@@ -157,7 +172,7 @@ fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manife
 }
 
 impl Execution {
-    fn read(folder: &Path) -> Result<Self, Error> {
+    fn read(folder: &Path) -> Result<Self> {
         let refuse = |problem: &str| Error::Unmergeable { path: folder.into(), problem: problem.into() };
         let mut run = StoredRun::open(folder)?;
         let shard = run.manifest.shard.ok_or_else(|| {
@@ -168,8 +183,9 @@ impl Execution {
         })?;
         let (mut tasks, mut attempts, mut end) = (0, 0, Nanos::ZERO);
         while let Some(task) = run.next_task()? {
-            (tasks, attempts, end) =
-                (tasks + 1, attempts + task.attempts.len() as u64, end.max(task.last_seen()));
+            tasks += 1;
+            attempts += task.attempts.len() as u64;
+            end = end.max(task.last_seen());
         }
         Ok(Self {
             folder: run.files()[0].parent().unwrap_or(folder).into(),
@@ -189,7 +205,7 @@ impl Execution {
         self.closing.stop.as_ref().map(|stop| stop.reason)
     }
 
-    /// Of its schedule, from the Unix epoch.
+    /// The start of its schedule, from the Unix epoch.
     fn zero(&self) -> Option<Nanos> {
         Some(self.epoch + self.closing.join?.zero_ns)
     }
@@ -198,13 +214,12 @@ impl Execution {
         matches!(self.manifest.load.pattern, Pattern::Open { .. })
     }
 
-    fn check_against(&self, lead: &Self) -> Result<(), Error> {
+    fn check_against(&self, lead: &Self) -> Result<()> {
         let (own, leading) = (self.settings(), lead.settings());
         // Until it joins, a shard may still be learning which fields the server accepts.
         let is_settled = self.closing.join.is_some();
-        let mut fields = ["run id", "number of shards"]
-            .into_iter()
-            .chain(own.keys().chain(leading.keys()).map(|it| &**it));
+        let names = own.keys().chain(leading.keys()).map(String::as_str);
+        let mut fields = ["run id", "number of shards"].into_iter().chain(names);
         let differs =
             |field: &&str| own.get(*field) != leading.get(*field) && (is_settled || *field != "request");
         let Some(field) = fields.find(differs) else { return Ok(()) };
@@ -218,7 +233,7 @@ impl Execution {
         })
     }
 
-    /// What the shards of one run agree on.
+    /// The settings that all shards of one run must agree on.
     fn settings(&self) -> BTreeMap<String, String> {
         let Manifest { run_id, workload, load, slo, .. } = &self.manifest;
         let configuration = self.manifest.configuration();

@@ -1,4 +1,5 @@
-//! `metrics.jsonl`: what servers said of themselves, in one vocabulary. A header names the sources, and each line is a scrape.
+//! `metrics.jsonl`: servers' Prometheus metrics, under our own names. A header lists the sources, and each
+//! further line is a scrape.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -6,21 +7,23 @@ use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::read::without_place;
-use crate::{Error, FORMAT, Nanos};
+use crate::{Error, FORMAT, Nanos, Result};
 
 pub const METRICS_FILE: &str = "metrics.jsonl";
 
-/// Gauges, then counters, then histograms. Shares run from 0 to 1, and times are in seconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A server metric under our own name: gauges, then counters, then histograms. Shares run from 0 to 1, and
+/// times are in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Series {
     Waiting,
     Running,
     SlotsUsed,
     KvUsed,
-    /// Of the accelerators.
+    /// The share of the accelerators' memory that is in use.
     MemoryUsed,
     PowerWatts,
     Requests,
@@ -39,41 +42,20 @@ pub enum Series {
     Ttft,
 }
 
+/// The Prometheus type of a series, which decides how its samples are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// rename: SeriesKind
 pub enum Kind {
     /// A gauge that adds up over engines and replicas.
     Level,
+    /// A gauge from 0 to 1, which is averaged over them.
     Share,
     Counter,
     Histogram,
 }
 
 impl Series {
-    pub const ALL: [Self; 20] = {
-        use Series::*;
-        [
-            Waiting,
-            Running,
-            SlotsUsed,
-            KvUsed,
-            MemoryUsed,
-            PowerWatts,
-            Requests,
-            InputTokens,
-            UncachedInputTokens,
-            CachedTokens,
-            OutputTokens,
-            Preemptions,
-            PrefillSeconds,
-            DecodeSeconds,
-            EnergyJoules,
-            Queue,
-            Prefill,
-            Decode,
-            Tpot,
-            Ttft,
-        ]
-    };
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.as_array().unwrap();
 
     pub fn kind(self) -> Kind {
         match self {
@@ -89,11 +71,13 @@ impl Series {
     }
 }
 
+/// A cumulative histogram, as Prometheus has them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+// rename: Histogram
 pub struct Buckets {
     pub count: f64,
     pub sum: f64,
-    /// Each finite bound in order, with how many were no greater.
+    /// Each finite upper bound in order, with the number of observations that were no greater.
     pub buckets: Vec<(f64, f64)>,
 }
 
@@ -103,23 +87,26 @@ impl Buckets {
     }
 
     pub fn observe(&mut self, value: f64) {
-        (self.count, self.sum) = (self.count + 1.0, self.sum + value);
+        self.count += 1.0;
+        self.sum += value;
         self.buckets.iter_mut().filter(|(bound, _)| value <= *bound).for_each(|(_, within)| *within += 1.0);
     }
 }
 
-/// A series that is absent is unknown.
+/// The values of one scrape. A series that is absent is unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reading {
-    /// Whose names it had.
+    /// The server software whose metric names were found.
     pub software: Option<String>,
-    /// When its process started. A change shows a restart that the counters may have outgrown.
+    /// When the server's process started. A change shows a restart, even if the counters have since passed
+    /// their old values.
     pub started: Option<f64>,
     pub values: BTreeMap<Series, f64>,
     pub histograms: BTreeMap<Series, Buckets>,
 }
 
+/// One scrape of one endpoint: its time, and its values or why it failed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scrape {
     pub at_ns: Nanos,
@@ -130,6 +117,7 @@ pub struct Scrape {
     pub reading: Reading,
 }
 
+/// A Prometheus endpoint, with its scrapes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub url: String,
@@ -139,6 +127,7 @@ pub struct Source {
     pub scrapes: Vec<Scrape>,
 }
 
+/// The contents of a `metrics.jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
     pub format: u32,
@@ -155,9 +144,9 @@ struct Line<S> {
 }
 
 impl Metrics {
-    /// A last line that breaks off is left out, and shows as a gap.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let bytes = std::fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+    /// Reads the file. A last line that breaks off is left out, and shows as a gap.
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
         let text = String::from_utf8_lossy(&bytes);
         let damaged = |line, problem| Error::Damaged { path: path.into(), line, problem };
         let mut lines = (1..)
@@ -168,37 +157,35 @@ impl Metrics {
         if let Some(found) = header["format"].as_u64().filter(|&found| found > FORMAT.into()) {
             return Err(Error::Newer { path: path.into(), found: found as u32 });
         }
-        let mut metrics = Self::deserialize(header)
-            .ok()
-            .filter(|metrics| metrics.sources.iter().all(|source| source.interval_ns > Nanos::ZERO));
-        let metrics =
-            metrics.as_mut().ok_or_else(|| damaged(1, "not the header of scraped metrics".into()))?;
+        let has_intervals = |metrics: &Self| metrics.sources.iter().all(|it| it.interval_ns > Nanos::ZERO);
+        let Some(mut metrics) = Self::deserialize(header).ok().filter(has_intervals) else {
+            return Err(damaged(1, "not the header of scraped metrics".into()));
+        };
         for (number, line) in lines {
             let Line::<Scrape> { source, scrape } = match serde_json::from_str(line) {
+                Ok(parsed) => parsed,
                 Err(_) if !line.ends_with('\n') => break,
-                parsed => parsed
-                    .map_err(|error| damaged(number, format!("not a scrape ({})", without_place(&error))))?,
+                Err(error) => {
+                    return Err(damaged(number, format!("not a scrape ({})", without_place(&error))));
+                }
             };
-            let scrapes = &mut metrics
-                .sources
-                .get_mut(source)
-                .ok_or_else(|| damaged(number, "its source is not in the header".into()))?
-                .scrapes;
+            let Some(Source { scrapes, .. }) = metrics.sources.get_mut(source) else {
+                return Err(damaged(number, "its source is not in the header".into()));
+            };
             if scrapes.last().is_some_and(|last| last.at_ns >= scrape.at_ns) {
                 return Err(damaged(number, "it is out of order".into()));
             }
             scrapes.push(scrape);
         }
-        Ok(Self { sources: std::mem::take(&mut metrics.sources), ..*metrics })
+        Ok(metrics)
     }
 
-    pub fn save(&self, path: &Path) -> Result<(), Error> {
-        let scrapes = self
-            .sources
-            .iter()
-            .enumerate()
-            .flat_map(|(source, it)| it.scrapes.iter().map(move |scrape| line(&Line { source, scrape })));
-        crate::save(path, line(self) + &scrapes.collect::<String>())
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let mut text = line(self);
+        for (source, Source { scrapes, .. }) in self.sources.iter().enumerate() {
+            text.extend(scrapes.iter().map(|scrape| line(&Line { source, scrape })));
+        }
+        crate::save(path, text)
     }
 }
 
@@ -206,18 +193,15 @@ fn line(record: &impl Serialize) -> String {
     serde_json::to_string(record).expect("it has only string keys") + "\n"
 }
 
+/// Appends scrapes to a run's `metrics.jsonl`.
 pub struct MetricsWriter(File);
 
 impl MetricsWriter {
-    pub fn create(
-        folder: &Path,
-        urls: impl Iterator<Item = String>,
-        interval_ns: Nanos,
-    ) -> Result<Self, Error> {
-        let (path, sources) =
-            (folder.join(METRICS_FILE), urls.map(|url| Source { url, interval_ns, scrapes: Vec::new() }));
+    pub fn create(folder: &Path, urls: impl Iterator<Item = String>, interval_ns: Nanos) -> Result<Self> {
+        let path = folder.join(METRICS_FILE);
+        let sources = urls.map(|url| Source { url, interval_ns, scrapes: Vec::new() });
         Metrics { format: FORMAT, is_wall_clock: false, sources: sources.collect() }.save(&path)?;
-        File::options().append(true).open(&path).map(Self).map_err(|cause| Error::Write { path, cause })
+        File::options().append(true).open(&path).map(Self).map_err(Error::writing(&path))
     }
 
     pub fn append(&mut self, source: usize, scrape: &Scrape) -> std::io::Result<()> {

@@ -1,4 +1,4 @@
-//! The figures that someone else may state: a tool in its summary, or a vendor in a claim.
+//! The metrics that others may state: a tool in its summary, or a vendor in a claim.
 
 use std::fmt;
 
@@ -6,7 +6,8 @@ use serde::{Serialize, Serializer};
 
 use crate::Metric;
 
-/// Shares run from 0 to 1, and latencies are in milliseconds.
+/// A metric that a claim or another tool's summary can name. Shares run from 0 to 1, and latencies are in
+/// milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Quantity {
     Goodput,
@@ -16,22 +17,26 @@ pub enum Quantity {
     InputRate,
     /// Input and output added, as many tools give it.
     TotalRate,
+    /// Output speed per user.
     UserRate,
-    /// Of completed tasks.
+    /// Completed requests a second.
     TaskRate,
     SuccessShare,
     Seconds,
     Concurrency,
+    /// All requests.
     Entered,
     Completed,
     Failed,
     InputTokens,
     OutputTokens,
-    /// With no statistic, it is a latency that someone named without saying which.
+    /// The statistic is `None` if the source did not say which it is.
     Latency(Metric, Option<Stat>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A statistic of a latency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Stat {
     Mean,
     P50,
@@ -45,12 +50,12 @@ impl Stat {
     pub const ALL: [Self; 6] = [Self::Mean, Self::P50, Self::P90, Self::P95, Self::P99, Self::Max];
 
     pub fn key(self) -> &'static str {
-        ["mean", "p50", "p90", "p95", "p99", "max"][self as usize]
+        self.into()
     }
 }
 
 impl Quantity {
-    /// All but the latencies.
+    /// Every quantity but the latencies, with its key.
     pub const NAMED: [(Self, &str); 16] = [
         (Self::Goodput, "goodput_tokens_per_s"),
         (Self::Attainment, "attainment"),
@@ -75,10 +80,8 @@ impl Quantity {
     }
 
     pub fn is_count(self) -> bool {
-        matches!(
-            self,
-            Self::Entered | Self::Completed | Self::Failed | Self::InputTokens | Self::OutputTokens
-        )
+        use Quantity::*;
+        matches!(self, Entered | Completed | Failed | InputTokens | OutputTokens)
     }
 }
 

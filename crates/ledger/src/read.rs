@@ -1,4 +1,4 @@
-//! Reading a stored run back, one task at a time, so that memory follows the tasks in flight.
+//! Reads a stored run back one request at a time, so that memory follows the requests in flight.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::{self, File};
@@ -9,35 +9,39 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Phase, Record, Stop,
-    Task, TaskKind,
+    Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Phase, Record, Result,
+    Shard, Stop, Task, TaskKind,
 };
 
-/// Above the record of the longest reply that a run takes, with its text.
-const LONGEST_LINE: u64 = 256 << 20;
+/// More than the record of the longest reply that a run accepts, with its text.
+const MAX_LINE_BYTES: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// What is known of a run once all its tasks have been read.
+/// What is known about a run only once its whole ledger has been read.
 #[derive(Clone, Debug, Default, PartialEq)]
+// rename: LedgerSummary
 pub struct Closing {
     /// Absent if the run was killed, or is still going.
     pub stop: Option<Stop>,
     /// The number of a last line that was only partly written.
     pub torn_line: Option<usize>,
-    /// When, and by how much.
+    /// Each jump of the wall clock: when, and by how much.
     pub clock_steps: Vec<[Nanos; 2]>,
     pub join: Option<Join>,
 }
 
+/// A run's folder, open for reading. The reader refuses any sequence of records that no run writes.
 pub struct StoredRun {
     pub manifest: Manifest,
     /// The end of warm-up, if the run got that far.
     pub start: Option<Nanos>,
+    /// Complete once [`Self::next_task`] has returned `None`.
     pub closing: Closing,
     lines: Lines,
     open: HashMap<String, OpenTask>,
     seen: HashSet<Box<str>>,
-    whole: VecDeque<Task>,
+    /// Requests that have ended and are not yet returned.
+    ended: VecDeque<Task>,
     attempts: u64,
 }
 
@@ -49,26 +53,23 @@ struct OpenTask {
 
 impl StoredRun {
     /// Takes the run's folder, or its ledger or manifest.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let is_file = fs::metadata(path).map_err(|cause| Error::Read { path: path.into(), cause })?.is_file();
+    pub fn open(path: &Path) -> Result<Self> {
+        let is_file = fs::metadata(path).map_err(Error::reading(path))?.is_file();
         let folder = if is_file { path.parent().unwrap_or(path) } else { path };
         let ledger =
             if is_file && !path.ends_with(MANIFEST_FILE) { path.into() } else { folder.join(LEDGER_FILE) };
         let mut run = Self {
-            manifest: versioned(&folder.join(MANIFEST_FILE), "a run's manifest")?,
+            manifest: read_versioned(&folder.join(MANIFEST_FILE), "a run's manifest")?,
             start: None,
             closing: Closing::default(),
             lines: Lines::open(ledger)?,
             open: HashMap::new(),
             seen: HashSet::new(),
-            whole: VecDeque::new(),
+            ended: VecDeque::new(),
             attempts: 0,
         };
-        let shard = run.manifest.shard.or(run
-            .manifest
-            .merged
-            .as_ref()
-            .map(|it| crate::Shard { index: 0, count: it.shards }));
+        let Manifest { shard, merged, .. } = &run.manifest;
+        let shard = shard.or(merged.as_ref().map(|merged| Shard { index: 0, count: merged.shards }));
         if shard.is_some_and(|shard| !shard.is_valid()) {
             let problem = "its shard is not one of its number of shards".into();
             return Err(Error::Damaged { path: folder.join(MANIFEST_FILE), line: 1, problem });
@@ -78,7 +79,7 @@ impl StoredRun {
         Ok(run)
     }
 
-    /// It is something that [`Self::open`] takes.
+    /// Whether the path looks like something that [`Self::open`] takes.
     pub fn is_run(path: &Path) -> bool {
         path.join(MANIFEST_FILE).exists()
             || path.ends_with(MANIFEST_FILE)
@@ -86,7 +87,7 @@ impl StoredRun {
             || Self::is_ledger(&path.join(LEDGER_FILE))
     }
 
-    /// The file begins as a ledger does, whatever it is called.
+    /// Whether the file begins as a ledger does, whatever its name.
     fn is_ledger(path: &Path) -> bool {
         let first = || Lines::open(path.into()).ok()?.next_record().ok()?;
         path.is_file() && matches!(first(), Some(Record::Header { .. }))
@@ -97,35 +98,33 @@ impl StoredRun {
         [self.lines.path.with_file_name(MANIFEST_FILE), self.lines.path.clone()]
     }
 
-    /// Tasks come in the order that they ended, and those with no end come last.
-    pub fn next_task(&mut self) -> Result<Option<Task>, Error> {
-        while self.whole.is_empty() && self.advance()? {}
-        if self.whole.is_empty() {
+    /// The next request in the order that they ended. Any that never ended come last.
+    pub fn next_task(&mut self) -> Result<Option<Task>> {
+        while self.ended.is_empty() && self.advance()? {}
+        if self.ended.is_empty() {
             let mut unfinished: Vec<_> = self.open.drain().map(|(_, open)| open.task).collect();
             unfinished.sort_by(|a, b| (a.due, &a.id).cmp(&(b.due, &b.id)));
-            self.whole = unfinished.into();
+            self.ended = unfinished.into();
         }
-        Ok(self.whole.pop_front())
+        Ok(self.ended.pop_front())
     }
 
-    fn check_header(&mut self) -> Result<(), Error> {
+    fn check_header(&mut self) -> Result<()> {
+        let expected = &self.manifest.run_id;
         match self.lines.next_record()? {
             Some(Record::Header { format, .. }) if format > FORMAT => {
                 Err(Error::Newer { path: self.lines.path.clone(), found: format })
             }
-            Some(Record::Header { run, .. }) if run != self.manifest.run_id => {
-                Err(self.lines.damaged(format!(
-                    "this is the ledger of run {run:?}, and the manifest beside it is of run {:?}",
-                    self.manifest.run_id
-                )))
-            }
+            Some(Record::Header { run, .. }) if run != *expected => Err(self.lines.damaged(format!(
+                "this is the ledger of run {run:?}, and the manifest beside it is of run {expected:?}"
+            ))),
             Some(Record::Header { .. }) | None => Ok(()),
             Some(_) => Err(self.lines.damaged("a ledger begins with its header record".into())),
         }
     }
 
     /// Takes in one more record. False at the end of the file.
-    fn advance(&mut self) -> Result<bool, Error> {
+    fn advance(&mut self) -> Result<bool> {
         let Some(record) = self.lines.next_record()? else {
             self.closing.torn_line = self.lines.torn;
             return Ok(false);
@@ -191,7 +190,8 @@ impl StoredRun {
                 if !open.awaits_grade {
                     return Err(format!("task {task:?} is graded before its end"));
                 }
-                (open.task.grade, open.task.grader_fault) = (verdict, fault);
+                open.task.grade = verdict;
+                open.task.grader_fault = fault;
                 self.close(&task);
             }
             Record::Cancel { task, at_ns } => {
@@ -222,7 +222,7 @@ impl StoredRun {
     }
 
     fn close(&mut self, id: &str) {
-        self.whole.extend(self.open.remove(id).map(|open| open.task));
+        self.ended.extend(self.open.remove(id).map(|open| open.task));
     }
 }
 
@@ -252,7 +252,7 @@ impl OpenTask {
     fn end(&mut self, number: u32, ending: Ending) -> Result<(), String> {
         let Task { id, attempts, .. } = &mut self.task;
         let is_running = self.attempt_running && number as usize == attempts.len();
-        let Some(attempt) = attempts.last_mut().filter(|_| is_running) else {
+        let (true, Some(attempt)) = (is_running, attempts.last_mut()) else {
             return Err(format!("attempt {number} of task {id:?} ends without having begun"));
         };
         if let Some(problem) = ending.contradiction(attempt.begun) {
@@ -264,6 +264,7 @@ impl OpenTask {
     }
 }
 
+/// Parses a ledger line by line.
 struct Lines {
     path: PathBuf,
     file: BufReader<File>,
@@ -273,27 +274,22 @@ struct Lines {
 }
 
 impl Lines {
-    fn open(path: PathBuf) -> Result<Self, Error> {
-        let file = File::open(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
-        Ok(Self {
-            path,
-            file: BufReader::with_capacity(1 << 16, file),
-            buffer: Vec::new(),
-            number: 0,
-            torn: None,
-        })
+    fn open(path: PathBuf) -> Result<Self> {
+        let file = File::open(&path).map_err(Error::reading(&path))?;
+        let file = BufReader::with_capacity(1 << 16, file);
+        Ok(Self { path, file, buffer: Vec::new(), number: 0, torn: None })
     }
 
-    fn next_record(&mut self) -> Result<Option<Record>, Error> {
+    fn next_record(&mut self) -> Result<Option<Record>> {
         // A ledger that is still being written may grow past its torn line; what follows is half a record.
         while self.torn.is_none() {
             self.buffer.clear();
-            let read = (&mut self.file).take(LONGEST_LINE).read_until(b'\n', &mut self.buffer);
-            if read.map_err(|cause| Error::Read { path: self.path.clone(), cause })? == 0 {
+            let read = (&mut self.file).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.buffer);
+            if read.map_err(Error::reading(&self.path))? == 0 {
                 break;
             }
             self.number += 1;
-            if self.buffer.len() as u64 == LONGEST_LINE {
+            if self.buffer.len() as u64 == MAX_LINE_BYTES {
                 return Err(self.damaged("it is longer than 256 MiB, which no record is".into()));
             }
             let line = self.buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.buffer).trim_ascii();
@@ -311,7 +307,7 @@ impl Lines {
         Ok(None)
     }
 
-    /// A last line that breaks off, whether or not an editor has since added the newline.
+    /// Whether this is a last line that breaks off, even if an editor has since added the newline.
     fn is_torn(&mut self, error: &serde_json::Error) -> bool {
         let is_last = !self.buffer.ends_with(b"\n") || self.file.fill_buf().is_ok_and(|rest| rest.is_empty());
         is_last && self.number > 1 && (error.is_eof() || !self.buffer.ends_with(b"\n"))
@@ -322,12 +318,13 @@ impl Lines {
     }
 }
 
-pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Error> {
+/// Reads a JSON file that has a `format` key, and refuses a format that is newer than ours.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
     }
-    let bytes = fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+    let bytes = fs::read(path).map_err(Error::reading(path))?;
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
     let damaged = |error: serde_json::Error| Error::Damaged {
         path: path.into(),
@@ -341,7 +338,7 @@ pub(crate) fn versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Result<
     serde_json::from_slice(bytes).map_err(damaged)
 }
 
-/// serde counts lines within the text that it was given, which would contradict ours.
+/// serde's message without its line number, which counts within one record and would contradict ours.
 pub(crate) fn without_place(error: &serde_json::Error) -> String {
     let text = error.to_string();
     text.rsplit_once(" at line ").map_or(text.as_str(), |(message, _)| message).to_owned()

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Grade, InputTokens, Join, Nanos, OutputTokens, TaskKind};
+use crate::{InputTokens, Nanos, OutputTokens};
 
+/// One line of the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Record {
@@ -11,12 +12,13 @@ pub enum Record {
         format: u32,
         run: String,
     },
-    /// Of a shard, or a run with a set time to start.
+    /// A shard, or a run with a set start time, takes up its schedule.
     Join(Join),
     /// Warm-up is over. Windows are counted from here.
     Start {
         at_ns: Nanos,
     },
+    /// A request's scheduled send time has come.
     Due {
         task: String,
         /// Absent from simulations, which have only load, and from ledgers written before it was recorded.
@@ -29,18 +31,20 @@ pub enum Record {
         #[serde(flatten)]
         origin: Origin,
     },
+    /// An attempt begins. Attempts are numbered from 1.
     Begin {
         task: String,
         attempt: u32,
         request_id: String,
-        /// When the attempt was free to go: due, with a slot, and past its back-off.
+        /// When the attempt could first have been sent: it was due, had a slot, and was past its back-off.
         ready_ns: Nanos,
         begun_ns: Nanos,
     },
+    /// An attempt ends.
     End {
         task: String,
         attempt: u32,
-        /// Another attempt of this task is planned.
+        /// Another attempt at this request is planned.
         #[serde(default, skip_serializing_if = "is_default")]
         retry: bool,
         /// A `grade` record is to follow.
@@ -49,6 +53,7 @@ pub enum Record {
         #[serde(flatten)]
         ending: Box<Ending>,
     },
+    /// An answer has been graded.
     Grade {
         task: String,
         verdict: Option<Grade>,
@@ -56,7 +61,7 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "is_default")]
         fault: Option<String>,
     },
-    /// The run stopped while the task waited for a slot or for its retry, or it fell due before its shard joined.
+    /// The run stopped while the request waited for a slot or a retry, or it was due before its shard joined.
     Cancel {
         task: String,
         at_ns: Nanos,
@@ -69,29 +74,59 @@ pub enum Record {
     Stop(Stop),
 }
 
-/// Where in the workload a task comes from.
+/// The part of a run that sent a request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    /// A calibration probe, sent alone to learn how the server counts tokens.
+    Probe,
+    /// Warm-up that ends before the load begins, so that it shares the server with nothing that is measured.
+    Warmup,
+    /// The load itself, with its cool-down and any warm-up that flows into it.
+    #[default]
+    Load,
+}
+
+/// A grader's verdict on an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Pass,
+    Fail,
+}
+
+/// When a shard's schedule begins, and when the shard took it up, on the shard's own clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Join {
+    pub zero_ns: Nanos,
+    pub at_ns: Nanos,
+}
+
+/// Where in the workload a request comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
+    /// The name of its class, in a mixed workload.
     #[serde(skip_serializing_if = "is_default")]
     pub class: Option<String>,
-    /// Of a conversation, from 1.
+    /// Its turn in a conversation, from 1.
     #[serde(skip_serializing_if = "is_default")]
     pub turn: Option<u32>,
-    /// Its place among the target's replicas, from 0.
+    /// The index of the replica that it was sent to, from 0.
     #[serde(skip_serializing_if = "is_default")]
     pub replica: Option<u32>,
-    /// Of the dataset, else of the trace.
+    /// Its row in the dataset, or else in the trace.
     #[serde(skip_serializing_if = "is_default")]
     pub row: Option<u64>,
     /// The same prompt has been sent before.
     #[serde(skip_serializing_if = "is_default")]
     pub repeated: bool,
-    /// It was drawn, before it was sent, to be left ungraded.
+    /// It was left out of the sample for grading, by a draw made before it was sent.
     #[serde(skip_serializing_if = "is_default")]
     pub unsampled: bool,
 }
 
+/// Whether a request was due before, in or after the measured window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
@@ -101,6 +136,7 @@ pub enum Phase {
     Cooldown,
 }
 
+/// How a request or an attempt ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
@@ -122,13 +158,14 @@ pub struct Stop {
     pub attempts: u64,
 }
 
+/// Why a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Complete,
     /// By a signal.
     Interrupted,
-    /// The server turned the first tasks away in a manner that more load would not change.
+    /// The server refused the first requests, for a reason that has nothing to do with load.
     Refused,
     /// The load generator itself could not go on.
     ClientError,
@@ -136,16 +173,17 @@ pub enum StopReason {
     Overloaded(Overload),
 }
 
+/// The evidence on which a run was stopped as overloaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Overload {
-    /// Of the latest tasks whose fate was known.
+    /// Of the latest `of` requests whose result was known, how many missed the SLO.
     pub missed: u32,
     pub of: u32,
-    /// Tasks in flight some seconds earlier, and at the stop.
+    /// Requests in flight some seconds earlier, and at the stop.
     pub in_flight: [u32; 2],
 }
 
-/// All that is known of an attempt that has ended. What is unknown is `None`.
+/// The result of one attempt: its outcome, times and token counts. What is unknown is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub outcome: Outcome,
@@ -167,15 +205,16 @@ pub struct Ending {
     pub ended_ns: Option<Nanos>,
     pub input: Option<Count<InputTokens>>,
     pub output: Option<Count<OutputTokens>>,
+    /// The part of `input` that the server's prefix cache served.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cached_tokens: Option<InputTokens>,
-    /// Part of `output`.
+    /// The part of `output` that was reasoning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning_tokens: Option<OutputTokens>,
     /// Reads that brought a token event.
     #[serde(default)]
     pub reads: u32,
-    /// Reads that brought more than one.
+    /// Reads that brought more than one token event.
     #[serde(default)]
     pub coalesced_reads: u32,
     /// The client could not keep up, and read this stream in batches.
@@ -183,7 +222,7 @@ pub struct Ending {
     pub gaps_given_up: bool,
     /// The time of each token event, in order. Unknown for a reply that was not streamed.
     pub token_times_ns: Option<Vec<Nanos>>,
-    /// Those of `token_times_ns` that are not exact, in order.
+    /// The stretches of `token_times_ns` that are not exact, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upper_bounds: Vec<UpperBound>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -201,15 +240,14 @@ impl Ending {
         (index - (bound.from as usize) < bound.count as usize).then_some(bound.earliest_ns)
     }
 
-    /// What no run of ours writes, and would give wrong figures if it were believed.
+    /// Names any inconsistency that no run writes, and that would give wrong metrics if it were believed.
     pub fn contradiction(&self, begun: Nanos) -> Option<&'static str> {
         let times = self.token_times_ns.as_deref().unwrap_or_default();
         let order = [Some(begun), self.sent_ns, self.first_token_ns, self.last_token_ns, self.ended_ns];
+        let ends = [times.first().copied(), times.last().copied()];
         if !order.iter().flatten().is_sorted() || !times.is_sorted() {
             Some("its times are out of order")
-        } else if !times.is_empty()
-            && (times.first() != self.first_token_ns.as_ref() || times.last() != self.last_token_ns.as_ref())
-        {
+        } else if !times.is_empty() && ends != [self.first_token_ns, self.last_token_ns] {
             Some("its first or last token time differs from token_times_ns")
         } else {
             None
@@ -225,12 +263,14 @@ pub struct UpperBound {
     pub earliest_ns: Nanos,
 }
 
+/// A number of tokens, and who counted them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Count<T> {
     pub tokens: T,
     pub source: CountSource,
 }
 
+/// Who counted some tokens, from the most reliable to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CountSource {
@@ -257,6 +297,7 @@ impl Fault {
     }
 }
 
+/// The ways in which an attempt can fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
@@ -278,7 +319,7 @@ pub enum FaultKind {
     Stopped,
     /// The load generator ran out of descriptors, ports or memory.
     Client,
-    /// Someone else's log gives a message and no more.
+    /// An imported log gives only a message.
     Other,
 }
 

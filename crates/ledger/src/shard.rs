@@ -1,4 +1,4 @@
-//! One run sent from several machines.
+//! A run that is sent from several machines, each of which is a shard.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Nanos, Pattern, StopReason};
 
-/// Number `index`, from 0, of `count`.
+/// One machine's part of a run: number `index`, from 0, of `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
     pub index: u32,
@@ -16,29 +16,33 @@ pub struct Shard {
 
 impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
+    // rename: MAX_COUNT
     pub const MOST: u32 = 10_000;
     /// A shard that begins further behind the schedule than this is late.
+    // rename: MAX_LATENESS
     pub const PUNCTUAL: Nanos = Nanos::from_millis(250);
 
     pub fn is_valid(self) -> bool {
         self.index < self.count && self.count <= Self::MOST
     }
 
-    /// A closed loop's conversations are dealt by slot, so that a shard with more slots has more to send.
+    /// Which conversations this shard sends. A closed loop's are split by slot, so that a shard with more
+    /// slots has more to send.
+    // rename: split
     pub fn deal(self, whole: Pattern) -> Deal {
-        let round = if let Pattern::Closed { concurrency } = whole {
-            concurrency.max(self.count)
-        } else {
-            self.count
+        let round = match whole {
+            Pattern::Closed { concurrency } => concurrency.max(self.count),
+            Pattern::Open { .. } => self.count,
         };
         Deal { shard: self, round: round.into() }
     }
 
+    /// This shard's part of a total.
     pub fn share(self, total: u64) -> u64 {
         total.saturating_sub(self.index.into()).div_ceil(self.count.into())
     }
 
-    /// It keeps at least one slot.
+    /// This shard's part of a load. It keeps at least one slot.
     pub fn load(self, whole: Pattern) -> Pattern {
         let slots = |total: u32| self.share(total.into()).max(1) as u32;
         match whole {
@@ -52,8 +56,10 @@ impl Shard {
     }
 }
 
-/// Which conversations are a shard's: in each round, every `count`th from number `index`.
+/// Maps between a shard's own numbering of conversations and the whole run's. In each round of the run's, the
+/// shard has every `count`th, from number `index`.
 #[derive(Clone, Copy, Debug)]
+// rename: ShardSplit
 pub struct Deal {
     shard: Shard,
     round: u64,
@@ -62,13 +68,15 @@ pub struct Deal {
 impl Deal {
     pub const ALL: Self = Self { shard: Shard::WHOLE, round: 1 };
 
-    /// The run's number for one of the shard's own.
-    pub fn in_run(self, own: u64) -> u64 {
+    /// The run's number for the shard's conversation number `own`.
+    pub fn run_index(self, own: u64) -> u64 {
         let each = self.shard.share(self.round);
         own / each * self.round + own % each * u64::from(self.shard.count) + u64::from(self.shard.index)
     }
 
-    /// How many of the run's first `total` are the shard's, which is also its own number for the next.
+    /// How many of the run's first `total` conversations are the shard's. That is also its own number for the
+    /// next.
+    // rename: count_among
     pub fn among(self, total: u64) -> u64 {
         total / self.round * self.shard.share(self.round) + self.shard.share(total % self.round)
     }
@@ -82,15 +90,11 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.split_once('/');
-        let shard = parts.and_then(|(index, count)| {
-            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        });
-        shard.filter(|shard| shard.is_valid()).ok_or_else(|| {
-            format!(
-                "give its number, from 0, and how many there are (up to {}), as in 0/4 to 3/4",
-                Self::MOST
-            )
+        let (index, count) = text.split_once('/').unwrap_or_default();
+        let shard = index.trim().parse().and_then(|index| Ok(Self { index, count: count.trim().parse()? }));
+        let most = Self::MOST;
+        shard.ok().filter(|shard| shard.is_valid()).ok_or_else(|| {
+            format!("give its number, from 0, and how many there are (up to {most}), as in 0/4 to 3/4")
         })
     }
 }
@@ -101,19 +105,12 @@ impl fmt::Display for Shard {
     }
 }
 
-/// Where a shard's schedule lies on its own clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Join {
-    pub zero_ns: Nanos,
-    /// When the shard took it up.
-    pub at_ns: Nanos,
-}
-
-/// The manifest's account of a run that `merge` made.
+/// What the manifest of a merged run records about its shards.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merged {
     pub shards: u32,
-    /// Of a run with a duration. It covers every shard's own window, so that no task drops out and no rate is flattered.
+    /// The merged window, if the run has a duration. It covers every shard's own window, so that no request
+    /// drops out and no rate is overstated.
     pub window_ns: Option<Nanos>,
     /// By shard, and then by time.
     pub parts: Vec<Part>,
@@ -125,7 +122,7 @@ pub struct Part {
     pub folder: String,
     pub shard: u32,
     pub role: Role,
-    /// Behind the earliest schedule of all. Null if it never got that far.
+    /// How long after the earliest schedule began this one took up its own. Null if it never did.
     pub late_ns: Option<Nanos>,
     /// Null if it was killed.
     pub stop: Option<StopReason>,
@@ -133,19 +130,22 @@ pub struct Part {
     pub attempts: u64,
 }
 
+/// How a folder counts among those of the same shard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// It ended before it took up the schedule, and another followed.
     Prelude,
+    /// The first to take up the schedule.
     First,
     /// It follows one that did not reach its end.
     Restart,
-    /// It follows one that did, or is a copy. It is left out.
+    /// It follows one that reached its end, or is a copy. It is left out.
     Repeat,
 }
 
 impl Merged {
+    /// The shards for which no folder was given.
     pub fn missing(&self) -> Vec<u32> {
         (0..self.shards).filter(|&shard| self.parts.iter().all(|part| part.shard != shard)).collect()
     }
@@ -154,6 +154,7 @@ impl Merged {
         self.parts.iter().filter(move |part| part.role == role)
     }
 
+    /// The shards that took up the schedule late.
     pub fn late(&self) -> impl Iterator<Item = &Part> {
         self.with_role(Role::First).filter(|part| part.late_ns > Some(Shard::PUNCTUAL))
     }
@@ -177,7 +178,7 @@ mod tests {
             let own = |deal: Deal| (0..deal.among(total)).map(move |own| (deal, own));
             let mut taken: Vec<_> = deals
                 .flat_map(own)
-                .map(|(deal, own)| (deal.in_run(own), deal.among(deal.in_run(own)) == own))
+                .map(|(deal, own)| (deal.run_index(own), deal.among(deal.run_index(own)) == own))
                 .collect();
             taken.sort();
             assert_eq!(taken, (0..total).map(|number| (number, true)).collect::<Vec<_>>());

@@ -1,35 +1,41 @@
-//! The manifest's account of a fleet that was simulated.
+//! What the manifest records about a simulated fleet.
 
 use serde::{Deserialize, Serialize};
 use words::{Finding, clauses, finding, percent, scaling as say};
 
+/// The size and cost of a simulated fleet over a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Simulation {
     /// Inside the window, from each pod's creation until it is gone.
     pub replica_hours: f64,
     pub mean_replicas: f64,
-    /// Seconds from the end of warm-up, and the replicas from then on.
+    /// Each change of the fleet's size: seconds from the end of warm-up, and the replicas from then on.
     pub replicas: Vec<(f64, u32)>,
     pub peak_memory: Option<f64>,
     pub needed: Option<Needed>,
     pub beyond: Vec<Beyond>,
 }
 
-/// The smallest fixed fleet for this traffic at another rate.
+/// The smallest fixed fleet that meets the SLO for this traffic at another rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+// rename: RequiredFleet
 pub struct Needed {
     pub tasks_per_s: f64,
+    /// The share of requests that must meet the SLO.
     pub require: f64,
-    /// Null if no fleet keeps the promise.
+    /// Null if no fleet meets it.
     pub replicas: Option<u32>,
 }
 
-/// One way in which it left the range that its profile was measured over.
+/// One way in which a simulation left the range that its profile was measured over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+// rename: Extrapolation
 pub struct Beyond {
+    /// `batch`, `held_tokens`, or the name of a length.
     pub what: String,
-    /// The highest value, or for lengths the share of the tasks that lie well outside.
+    /// The highest value, or for a length the share of requests that lie well outside the range.
     pub reached: f64,
+    /// The lowest and highest values that were measured.
     pub measured: [u64; 2],
 }
 

@@ -1,4 +1,4 @@
-//! The latency promise, as the user writes it and a manifest stores it.
+//! The SLO, as the user writes it and a manifest stores it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Nanos;
 
-/// A latency that one task has, and that a promise can limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// A latency of one request, which an SLO can set a threshold on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Metric {
     Ttft,
+    /// The time to the first token that is not reasoning.
     Answer,
     Tpot,
+    /// The longest gap between two tokens.
     Stall,
     E2e,
 }
@@ -31,23 +34,17 @@ impl Metric {
     }
 
     pub fn key(self) -> &'static str {
-        match self {
-            Self::Ttft => "ttft",
-            Self::Answer => "answer",
-            Self::Tpot => "tpot",
-            Self::Stall => "stall",
-            Self::E2e => "e2e",
-        }
+        self.into()
     }
 }
 
-/// Limits that one and the same task must all meet.
+/// Latency thresholds. A request meets the SLO only if it is within all of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Slo(BTreeMap<Metric, Nanos>);
 
 impl Slo {
-    /// `None` without a limit above zero.
+    /// `None` if no threshold is above zero.
     pub fn new(limits: impl IntoIterator<Item = (Metric, Nanos)>) -> Option<Self> {
         let limits: BTreeMap<_, _> = limits.into_iter().filter(|&(_, limit)| limit > Nanos::ZERO).collect();
         (!limits.is_empty()).then_some(Self(limits))
@@ -79,9 +76,9 @@ impl FromStr for Slo {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut limits = BTreeMap::new();
         for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-            let (key, limit) = part
-                .split_once('=')
-                .ok_or_else(|| format!("`{part}` is not a limit; write one like ttft=1s"))?;
+            let Some((key, limit)) = part.split_once('=') else {
+                return Err(format!("`{part}` is not a limit; write one like ttft=1s"));
+            };
             let metric = Metric::named(key)?;
             let key = metric.key();
             let limit: Nanos = limit.parse()?;
@@ -125,13 +122,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_promise_has_one_spelling() {
+    fn an_slo_has_one_spelling() {
         let slo: Slo = " E2E = 12s, ttft=1000ms,".parse().unwrap();
         assert_eq!(slo.to_string(), "ttft=1s,e2e=12s");
     }
 
     #[test]
-    fn bad_promises_name_the_fix() {
+    fn a_bad_slo_names_the_fix() {
         for (text, advice) in [
             ("ttft", "ttft=1s"),
             ("ttft=1", "unit"),

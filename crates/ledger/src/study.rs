@@ -5,33 +5,34 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Nanos};
+use crate::{Error, Nanos, Result, STUDY_FILE};
 
-pub const STUDY_FILE: &str = "study.json";
-
+/// A sweep or a search: a series of runs that differ in one setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Study {
     pub format: u32,
-    /// Each run's id is this and its number.
+    /// Each run's id is this followed by the run's number.
     pub id: String,
     pub axis: Axis,
     #[serde(flatten)]
     pub design: Design,
-    /// What must be the same for it to be resumed.
+    /// The settings that must be unchanged for the study to be resumed.
     pub settings: BTreeMap<String, String>,
     /// In the order that they began, whether or not they ended.
     pub runs: Vec<StudyRun>,
 }
 
-/// What differs between the runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The setting that differs between a study's runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Axis {
     Concurrency,
     Rate,
     InputTokens,
 }
 
+/// How a study chooses its loads: from a list, or by searching for the highest that meets the SLO.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Design {
@@ -39,19 +40,23 @@ pub enum Design {
     Search(SearchTerms),
 }
 
+/// The settings of a search for the highest load that meets the SLO.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchTerms {
+    /// The share of requests that must meet the SLO.
     pub require: f64,
+    /// The first load to try.
     pub start: f64,
     /// No higher load is tried.
     pub ceiling: f64,
-    /// Trials are lengthened only while this lasts.
+    /// Trials are lengthened only until the search has taken this long.
     pub budget_ns: Nanos,
-    /// The user gave each trial's length.
+    /// The user set the length of every trial.
     pub is_fixed: bool,
     pub duration_ns: Option<Nanos>,
 }
 
+/// One run of a study.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StudyRun {
     pub folder: String,
@@ -59,37 +64,41 @@ pub struct StudyRun {
     pub purpose: Purpose,
 }
 
+/// Why a study made a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    /// Of a sweep. The rest are of a search.
+    /// A load level of a sweep. The other purposes belong to a search.
     Stage,
+    /// To find one load that passes and one that fails.
     Bracket,
+    /// To close in on the threshold between those two.
     Narrow,
+    /// To get more requests at a load whose verdict is uncertain.
     Lengthen,
+    /// To check the answer.
     Confirm,
-    /// One task at a time, which is the lightest load that there is.
+    /// One request at a time, which is the lightest possible load.
     Alone,
 }
 
 impl Axis {
     pub fn key(self) -> &'static str {
-        ["concurrency", "rate", "input_tokens"][self as usize]
+        self.into()
     }
 }
 
 impl Study {
     /// `None` if the folder holds none.
-    pub fn open(folder: &Path) -> Result<Option<Self>, Error> {
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(STUDY_FILE);
-        path.is_file().then(|| crate::read::versioned(&path, "the plan of a sweep or a search")).transpose()
+        path.is_file()
+            .then(|| crate::read::read_versioned(&path, "the plan of a sweep or a search"))
+            .transpose()
     }
 
-    pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        std::fs::create_dir_all(folder).map_err(|cause| Error::Write { path: folder.into(), cause })?;
-        crate::save(
-            &folder.join(STUDY_FILE),
-            serde_json::to_string_pretty(self).expect("it has only string keys") + "\n",
-        )
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        crate::write::save_json(&folder.join(STUDY_FILE), self)
     }
 }

@@ -1,56 +1,41 @@
-//! A task with all its attempts: what the audit reads, wherever it came from.
+//! A request with all its attempts: what the audit reads, whether it was measured, imported or simulated.
 
-use serde::{Deserialize, Serialize};
+use crate::{Ending, Grade, InputTokens, Nanos, Origin, Outcome, OutputTokens, Phase, TaskKind};
 
-use crate::{Ending, InputTokens, Nanos, Origin, Outcome, OutputTokens, Phase};
-
-/// One thing a customer asked for.
+/// One request, with all its attempts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
     pub id: String,
     pub kind: TaskKind,
     pub phase: Phase,
+    /// The scheduled send time. Every latency is counted from it.
     pub due: Nanos,
+    /// The prompt length that the workload asked for, and below it the output length.
     pub target_input: Option<InputTokens>,
     pub target_output: Option<OutputTokens>,
     pub origin: Origin,
     pub attempts: Vec<Attempt>,
-    /// When the run stopped, if the task was waiting for a slot or a retry then.
+    /// When the run stopped, if the request was waiting for a slot or a retry then.
     pub cancelled_at: Option<Nanos>,
     /// The quality check's verdict on the attempt that completed.
     pub grade: Option<Grade>,
-    /// Why the grader gave none.
+    /// Why the grader gave no verdict.
     pub grader_fault: Option<String>,
 }
 
-/// The part of a run that sent a request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskKind {
-    /// A calibration probe, sent alone to learn how the server counts tokens.
-    Probe,
-    /// Warm-up that ends before the load begins, so that it shares the server with nothing that is measured.
-    Warmup,
-    /// The load itself, with its cool-down and any warm-up that flows into it.
-    #[default]
-    Load,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Grade {
-    Pass,
-    Fail,
-}
-
-/// One request for a task. With no end on record, `ending` is the default: unfinished, and all unknown.
+/// One try at a request. If no end was recorded, `ending` is the default: unfinished, with everything
+/// unknown.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attempt {
+    /// When it could first have been sent: it was due, had a slot, and was past its back-off.
     pub ready: Nanos,
+    /// When the client began it.
     pub begun: Nanos,
     pub ending: Ending,
-    /// A table that we wrote has these three in place of each token's time.
+    /// The output tokens inside the window. A table that we exported has this and the next two fields in
+    /// place of each token's time.
     pub tokens_in_window: Option<u32>,
+    /// The longest gap between two tokens.
     pub stall: Option<Nanos>,
     /// How much earlier than its recorded time the first token may have come.
     pub first_token_doubt: Option<Nanos>,
@@ -78,7 +63,7 @@ impl Task {
         }
     }
 
-    /// The latest instant on record for this task.
+    /// The latest time that is recorded for this request.
     #[inline]
     pub fn last_seen(&self) -> Nanos {
         let instants = self.attempts.iter().flat_map(|attempt| {

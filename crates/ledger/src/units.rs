@@ -82,7 +82,7 @@ impl FromStr for Nanos {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const LONGEST: Nanos = Nanos::from_secs(366 * 24 * 3600);
+        const YEAR: Nanos = Nanos::from_secs(366 * 24 * 3600);
         let text = text.trim();
         if text.parse::<f64>().is_ok_and(|number| number.is_finite() && number >= 0.0) {
             return Err(format!("`{text}` needs a unit, as in {text}s or {text}ms"));
@@ -91,7 +91,7 @@ impl FromStr for Nanos {
             .parse()
             .map_err(|_| format!("`{text}` is not a duration; write one like 250ms, 1.5s or 2m30s"))?;
         match Duration::try_from(parsed).map(Self::from) {
-            Ok(length) if length <= LONGEST => Ok(length),
+            Ok(length) if length <= YEAR => Ok(length),
             Ok(_) => Err(format!("`{text}` is longer than a year; give a shorter duration")),
             Err(_) => Err(format!("`{text}` is negative; give a duration of zero or more")),
         }

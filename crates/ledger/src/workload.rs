@@ -1,32 +1,33 @@
-//! The manifest's account of what was sent, and of how its answers were graded.
+//! What the manifest records about the requests that were sent, and about how their answers were graded.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{InputTokens, Slo};
 
+/// The description of a run's prompts, lengths and graders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
-    /// A run with no mix has one, with no name.
+    /// A workload that is not a mix has one class, with no name.
     pub classes: Vec<Class>,
     pub tokenizer: Option<String>,
     /// With `seed` and the prompt's length, this fixes every synthetic prompt.
     pub salt: String,
     pub seed: u64,
     pub calibration: Option<Calibration>,
-    /// The rows that earlier runs of a sweep took. This run's come after them.
+    /// The rows that earlier runs of a sweep used. This run's come after them.
     #[serde(default)]
     pub first_row: u64,
-    /// What would not fit a context of this many tokens was left out, as the user asked.
+    /// Requests that would not fit a context of this many tokens were left out, as the user asked.
     pub skipped_beyond: Option<u32>,
 }
 
-/// One kind of task. Distributions are spelled as their flags are.
+/// One kind of request in a workload. Distributions are written as their flags are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Class {
     pub name: Option<String>,
     pub share: f64,
-    /// Where it differs from the run's, as does `slo`.
+    /// Set where it differs from the run's, as is `slo`.
     pub model: Option<String>,
     pub slo: Option<Slo>,
     /// Null where a file gives the lengths.
@@ -34,41 +35,44 @@ pub struct Class {
     pub output_tokens: Option<String>,
     pub lengths: Option<SourceFile>,
     pub dataset: Option<SourceFile>,
-    /// It may stop before its limit, which is then no target.
+    /// An answer may stop before its output limit, which is then not a target.
     pub ends_naturally: bool,
     pub cache_bust: bool,
     pub prefix: Option<Prefix>,
-    /// Null if each task stands alone.
+    /// Null if each conversation is a single request.
     pub turns: Option<String>,
     pub think_time: Option<String>,
     pub gate: Option<Gate>,
 }
 
+/// A dataset or a trace, identified by its digest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {
     pub path: String,
     pub sha256: String,
-    /// Of a dataset's tasks as they were read, which `--map` and `--grader` change, and its encoding does not.
+    /// The digest of a dataset's requests as they were parsed. `--map` and `--grader` change it, and the
+    /// file's encoding does not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tasks_sha256: Option<String>,
-    /// Those that the run could draw on.
+    /// The rows that the run could use.
     pub rows: u64,
 }
 
-/// Each prompt opens with this share of one of `groups` texts.
+/// A shared prefix: this share of each prompt is the start of one of `groups` texts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prefix {
     pub ratio: f64,
     pub groups: u32,
 }
 
+/// The quality check that an answer must pass to be good.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
-    /// A command is known by a digest, since it may hold a key.
+    /// A command is named by its digest, since it may hold a key.
     pub graders: Vec<String>,
     /// The least score that passes.
     pub threshold: f64,
-    /// The share of the tasks that is graded, which is the same in every class.
+    /// The share of requests that is graded, which is the same in every class.
     pub sample: f64,
 }
 
@@ -79,7 +83,7 @@ pub struct Calibration {
     pub length: u32,
     /// The server's tokens for each further word.
     pub slope: f64,
-    /// What it counted at `length`. Null when that was inferred from probes of other lengths.
+    /// The server's count at `length`. Null if that was inferred from probes of other lengths.
     pub server_tokens: Option<InputTokens>,
 }
 
@@ -88,19 +92,19 @@ impl Workload {
         self.classes.iter().any(|class| class.gate.is_some())
     }
 
-    /// What each class has to say, after its name if there are several.
+    /// Joins a description of each class, after the class's name if it has one. `None` if no class has one.
     pub(crate) fn of_each(&self, say: impl Fn(&Class) -> Option<String>) -> Option<String> {
         let named = |class: &Class| {
             let said = say(class)?;
             Some(class.name.as_ref().map_or(said.clone(), |name| format!("{name}: {said}")))
         };
-        Some(self.classes.iter().filter_map(named).collect::<Vec<_>>().join("; "))
-            .filter(|all| !all.is_empty())
+        let all = self.classes.iter().filter_map(named).collect::<Vec<_>>().join("; ");
+        (!all.is_empty()).then_some(all)
     }
 }
 
 impl SourceFile {
-    /// A file is the same under any name.
+    /// Names the file by its contents, so that it is the same under any path.
     pub(crate) fn identity(&self) -> String {
         format!("file {:.12}", self.tasks_sha256.as_ref().unwrap_or(&self.sha256))
     }

@@ -4,33 +4,30 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Stop, StopReason};
+use crate::{Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Result, Stop, StopReason};
 
 /// A folder that this process has claimed for a new run.
 #[derive(Debug)]
 pub struct RunFolder(PathBuf);
 
 impl RunFolder {
-    /// Lets a command refuse before it has done any work. [`Self::create`] is what makes the claim.
-    pub fn check_free(path: &Path) -> Result<(), Error> {
+    /// Fails if the path cannot take a new run, so that a command can refuse before doing any work. Only
+    /// [`Self::create`] claims the folder.
+    pub fn check_free(path: &Path) -> Result<()> {
         if path.is_file() {
-            return Err(Error::Write {
-                path: path.into(),
-                cause: io::Error::other("it is a file, not a folder"),
-            });
+            return Err(Error::writing(path)(io::Error::other("it is a file, not a folder")));
         }
-        if [MANIFEST_FILE, LEDGER_FILE, crate::STUDY_FILE]
-            .iter()
-            .any(|name| path.join(name).symlink_metadata().is_ok())
-        {
+        let names = [MANIFEST_FILE, LEDGER_FILE, crate::STUDY_FILE];
+        if names.iter().any(|name| path.join(name).symlink_metadata().is_ok()) {
             return Err(Error::Exists(path.into()));
         }
         Ok(())
     }
 
-    pub fn create(path: &Path, manifest: &Manifest) -> Result<(Self, LedgerWriter), Error> {
+    /// Claims the folder, and writes the manifest and the ledger's header.
+    pub fn create(path: &Path, manifest: &Manifest) -> Result<(Self, LedgerWriter)> {
         Self::check_free(path)?;
-        fs::create_dir_all(path).map_err(|cause| Error::Write { path: path.into(), cause })?;
+        fs::create_dir_all(path).map_err(Error::writing(path))?;
         let ledger_path = path.join(LEDGER_FILE);
         let file = File::create_new(&ledger_path).map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
@@ -45,20 +42,22 @@ impl RunFolder {
         Ok((folder, ledger))
     }
 
-    pub fn save_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
-        let json = serde_json::to_string_pretty(manifest).expect("a manifest has only string keys");
-        save(&self.0.join(MANIFEST_FILE), json + "\n")
+    pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
+        save_json(&self.0.join(MANIFEST_FILE), manifest)
     }
 }
 
-/// Writes a whole file or none of it, whenever the process is killed.
-pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    let draft = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
-    fs::write(&draft, contents)
-        .and_then(|()| fs::rename(&draft, path))
-        .map_err(|cause| Error::Write { path: path.into(), cause })
+pub(crate) fn save_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    save(path, serde_json::to_string_pretty(value).expect("it has only string keys") + "\n")
 }
 
+/// Writes a file atomically, so that a killed process leaves all of it or none.
+pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let draft = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
+    fs::write(&draft, contents).and_then(|()| fs::rename(&draft, path)).map_err(Error::writing(path))
+}
+
+/// Appends records to a run's ledger, and counts them for its `stop` record.
 #[derive(Debug)]
 pub struct LedgerWriter {
     path: PathBuf,
@@ -68,27 +67,24 @@ pub struct LedgerWriter {
 }
 
 impl LedgerWriter {
-    pub fn append(&mut self, record: &Record) -> Result<(), Error> {
+    pub fn append(&mut self, record: &Record) -> Result<()> {
         self.tasks += u64::from(matches!(record, Record::Due { .. }));
         self.attempts += u64::from(matches!(record, Record::Begin { .. }));
         serde_json::to_writer(&mut self.file, record)
             .map_err(io::Error::from)
             .and_then(|()| self.file.write_all(b"\n"))
-            .map_err(|cause| self.error(cause))
+            .map_err(Error::writing(&self.path))
     }
 
     /// After this, the records survive the death of the process.
-    pub fn flush(&mut self) -> Result<(), Error> {
-        self.file.flush().map_err(|cause| self.error(cause))
+    pub fn flush(&mut self) -> Result<()> {
+        self.file.flush().map_err(Error::writing(&self.path))
     }
 
-    pub fn close(mut self, at_ns: Nanos, reason: StopReason) -> Result<(), Error> {
+    /// Writes the `stop` record, and syncs the file to disk.
+    pub fn close(mut self, at_ns: Nanos, reason: StopReason) -> Result<()> {
         self.append(&Record::Stop(Stop { at_ns, reason, tasks: self.tasks, attempts: self.attempts }))?;
         self.flush()?;
-        self.file.get_ref().sync_data().map_err(|cause| self.error(cause))
-    }
-
-    fn error(&self, cause: io::Error) -> Error {
-        Error::Write { path: self.path.clone(), cause }
+        self.file.get_ref().sync_data().map_err(Error::writing(&self.path))
     }
 }

@@ -46,6 +46,19 @@ fn a_recorded_kind_is_read_and_a_missing_one_comes_from_the_id() {
 }
 
 #[test]
+fn merging_keeps_each_kind() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = MANIFEST.replacen('{', r#"{"shard": {"index": 0, "count": 1},"#, 1);
+    let ledger = LEDGER.replace(r#""phase":"warmup""#, r#""kind":"probe","phase":"warmup""#);
+    fs::write(folder.path().join(MANIFEST_FILE), manifest).unwrap();
+    fs::write(folder.path().join(LEDGER_FILE), ledger).unwrap();
+    let merged = folder.path().join("merged");
+    goodput_ledger::merge(&[folder.path().into()], &merged).unwrap();
+    let kinds: Vec<_> = read_all(&merged).unwrap().0.iter().map(|task| task.kind).collect();
+    assert_eq!(kinds, [TaskKind::Probe, TaskKind::Load, TaskKind::Load, TaskKind::Load]);
+}
+
+#[test]
 fn a_ledger_cut_at_any_byte_keeps_every_whole_record() {
     for length in LEDGER.find('\n').unwrap()..LEDGER.len() {
         let kept = &LEDGER.as_bytes()[..length];

@@ -1,4 +1,4 @@
-//! The routes.
+//! The simulated server's routes.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -13,18 +13,32 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use crate::faults::Fault;
+use crate::faults::{Fault, Faults};
+use crate::metrics::Names;
 use crate::scheduler::Scheduler;
 use crate::stream::Answer;
-use crate::{Config, OWNER};
 
-const LARGEST_REQUEST: usize = 64 << 20;
+/// The `owned_by` of the server's models, by which a run knows that the server is simulated.
+pub const OWNER: &str = "goodput-simulator";
+const MAX_REQUEST_BYTES: usize = 64 << 20;
 const DEFAULT_OUTPUT_TOKENS: u64 = 16;
 /// Like a real chat template, this makes the server's count differ from the prompt's own.
 const TEMPLATE_TOKENS_A_MESSAGE: usize = 8;
 
 type Response = hyper::Response<Either<Full<Bytes>, Answer>>;
 type Refusal = (StatusCode, String);
+
+/// What the simulated server serves, how fast, and how it fails.
+pub struct Config {
+    /// The names that it answers to. All have the same profile.
+    pub models: Vec<String>,
+    pub profile: fleet::Profile,
+    pub context_tokens: u32,
+    /// `None` leaves out the `/metrics` route.
+    pub metrics: Option<Names>,
+    pub faults: Faults,
+    pub seed: u64,
+}
 
 pub(crate) struct Api {
     config: Config,
@@ -60,9 +74,10 @@ impl Api {
         }))
     }
 
-    /// A cache of no given size has room for a whole context in every slot.
+    /// The replica's gauges. A KV cache of no given size is taken to hold a whole context for every slot.
     fn gauges(&self) -> fleet::Gauges {
-        let (mut gauges, profile) = (self.scheduler.replica.borrow().gauges(), &self.config.profile);
+        let mut gauges = self.scheduler.replica.borrow().gauges();
+        let profile = &self.config.profile;
         if profile.kv_tokens.is_none() {
             let slots = profile.slots.unwrap_or(gauges.running.max(1));
             gauges.kv_used = gauges.tokens as f64 / f64::from(slots) / f64::from(self.config.context_tokens);
@@ -71,11 +86,12 @@ impl Api {
     }
 
     fn models(&self) -> Value {
-        let Config { models, profile, context_tokens, .. } = &self.config;
+        let Config { models, profile, context_tokens, faults, .. } = &self.config;
+        let meta = json!({"profile": profile, "slots": profile.slots, "faults": faults.to_string()});
         let entry = |model| {
             json!({
-                            "id": model, "object": "model", "created": 0, "owned_by": OWNER, "max_model_len": context_tokens,
-                            "meta": {"profile": profile, "slots": profile.slots, "faults": self.config.faults.to_string()},
+                "id": model, "object": "model", "created": 0, "owned_by": OWNER,
+                "max_model_len": context_tokens, "meta": meta,
             })
         };
         json!({"object": "list", "data": models.iter().map(entry).collect::<Vec<_>>()})
@@ -83,60 +99,48 @@ impl Api {
 
     async fn generate(&self, request: Request<Incoming>, is_chat: bool) -> Result<Response, Refusal> {
         let bad = |message: String| (StatusCode::BAD_REQUEST, message);
-        let body = Limited::new(request.into_body(), LARGEST_REQUEST).collect().await;
+        let body = Limited::new(request.into_body(), MAX_REQUEST_BYTES).collect().await;
         let body = body.map_err(|error| bad(format!("the body cannot be read: {error}")))?.to_bytes();
         let body: Value =
             serde_json::from_slice(&body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
         let models = &self.config.models;
         let model = models.iter().find(|model| body["model"].as_str().is_none_or(|asked| asked == *model));
-        let model = model.ok_or_else(|| {
-            (
-                StatusCode::NOT_FOUND,
-                format!("there is no model {}; this server has {}", body["model"], models.join(", ")),
-            )
-        })?;
-        let (input_tokens, output_tokens) = self.lengths(&body, is_chat).map_err(bad)?;
+        let Some(model) = model.cloned() else {
+            let message =
+                format!("there is no model {}; this server has {}", body["model"], models.join(", "));
+            return Err((StatusCode::NOT_FOUND, message));
+        };
+        let (input, output) = self.lengths(&body, is_chat).map_err(bad)?;
         let fault = self.config.faults.pick(self.random.borrow_mut().random());
         let is_stream = body["stream"] == true;
-        match fault {
-            Some(Fault::Reject) => {
-                return Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into()));
-            }
-            Some(fault) if fault == Fault::Error || !is_stream => {
-                return Err((StatusCode::INTERNAL_SERVER_ERROR, "a simulated fault".into()));
-            }
-            _ => {}
+        if fault == Some(Fault::Reject) {
+            return Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into()));
+        }
+        if fault == Some(Fault::Error) || fault.is_some() && !is_stream {
+            return Err((StatusCode::INTERNAL_SERVER_ERROR, "a simulated fault".into()));
         }
         if self.config.profile.costs_ms.overhead > 0.0 {
             tokio::time::sleep(self.config.profile.overhead().to_duration()).await;
         }
-        let seat = (self.scheduler.submit(InputTokens(input_tokens), OutputTokens(output_tokens))).map_err(
-            |refusal| match refusal {
-                fleet::Refusal::QueueFull => (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()),
-                fleet::Refusal::LargerThanCache => bad("the request is too large for the KV cache".into()),
-            },
-        )?;
+        let seat =
+            self.scheduler.submit(InputTokens(input), OutputTokens(output)).map_err(
+                |refusal| match refusal {
+                    fleet::Refusal::QueueFull => (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()),
+                    fleet::Refusal::LargerThanCache => {
+                        bad("the request is too large for the KV cache".into())
+                    }
+                },
+            )?;
         let with_usage = body["stream_options"]["include_usage"] == true;
-        let model = model.clone();
-        let answer = Answer {
-            seat,
-            model,
-            is_chat,
-            with_usage,
-            input_tokens,
-            output_tokens,
-            fault,
-            sent: 0,
-            ended: false,
-        };
-        Ok(if is_stream {
-            respond("text/event-stream", Either::Right(answer))
-        } else {
-            reply(&answer.whole().await)
-        })
+        let answer = Answer { seat, model, is_chat, with_usage, input, output, fault, sent: 0, ended: false };
+        if is_stream {
+            return Ok(respond("text/event-stream", Either::Right(answer)));
+        }
+        Ok(reply(&answer.whole().await))
     }
 
-    /// A word is a token. An answer runs to its limit, or to the end of the context.
+    /// A request's input and output tokens. A word counts as a token, and an answer runs to its limit or to
+    /// the end of the context.
     fn lengths(&self, body: &Value, is_chat: bool) -> Result<(u32, u32), String> {
         let input = if is_chat {
             let messages = body["messages"].as_array().ok_or("`messages` must be a list")?;
@@ -148,16 +152,14 @@ impl Api {
         let input = u32::try_from(input).ok().filter(|&input| input < context);
         let input =
             input.ok_or_else(|| format!("the prompt does not fit the context of {context} tokens"))?;
-        let limit = ["max_completion_tokens", "max_tokens"]
-            .into_iter()
-            .map(|name| &body[name])
-            .find(|limit| !limit.is_null());
+        let limit =
+            [&body["max_completion_tokens"], &body["max_tokens"]].into_iter().find(|it| !it.is_null());
         let limit = limit.map_or(Some(DEFAULT_OUTPUT_TOKENS), Value::as_u64).filter(|&limit| limit > 0);
         Ok((input, limit.ok_or("`max_tokens` must be 1 or more")?.min((context - input).into()) as u32))
     }
 }
 
-/// Of a text, a list of parts, or a list of token ids.
+/// Counts the words of a text or a list of parts, or the ids of a list of tokens.
 fn words(content: &Value) -> usize {
     match content {
         Value::String(text) => text.split_whitespace().count(),

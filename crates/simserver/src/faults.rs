@@ -3,13 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use strum::VariantNames;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Fault {
     /// 429 with `Retry-After`.
     Reject,
     /// 500.
     Error,
-    /// The rest strike halfway through the answer. This one ends the body with no finish reason.
+    /// Ends the body with no finish reason. This and the faults below strike halfway through the answer.
     Truncate,
     /// An error event, then `[DONE]`.
     StreamError,
@@ -17,21 +20,12 @@ pub(crate) enum Fault {
     Hang,
 }
 
-/// In the order of [`Fault`].
-const NAMES: [(&str, Fault); 6] = [
-    ("reject", Fault::Reject),
-    ("error", Fault::Error),
-    ("truncate", Fault::Truncate),
-    ("stream-error", Fault::StreamError),
-    ("disconnect", Fault::Disconnect),
-    ("hang", Fault::Hang),
-];
-
+/// The faults to inject, each with its share of the requests.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Faults(Vec<(Fault, f64)>);
 
 impl Faults {
-    /// `draw` is uniform in `[0, 1)`.
+    /// The fault for a request, if any, from a draw that is uniform in `[0, 1)`.
     pub(crate) fn pick(&self, mut draw: f64) -> Option<Fault> {
         let found = self.0.iter().find(|(_, share)| {
             draw -= share;
@@ -55,8 +49,7 @@ impl FromStr for Faults {
 
 impl fmt::Display for Faults {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let parts: Vec<_> =
-            self.0.iter().map(|&(fault, share)| format!("{}={share}", NAMES[fault as usize].0)).collect();
+        let parts: Vec<_> = self.0.iter().map(|(fault, share)| format!("{fault}={share}")).collect();
         out.write_str(&parts.join(","))
     }
 }
@@ -64,10 +57,9 @@ impl fmt::Display for Faults {
 fn parse_one(text: &str) -> Result<(Fault, f64), String> {
     let (name, share) =
         text.split_once('=').ok_or_else(|| format!("`{text}` needs a share, as in truncate=5%"))?;
-    let (_, fault) = NAMES
-        .into_iter()
-        .find(|(known, _)| *known == name.trim())
-        .ok_or_else(|| format!("`{name}` is not a fault; use {}", NAMES.map(|(name, _)| name).join(", ")))?;
+    let Ok(fault) = name.trim().parse() else {
+        return Err(format!("`{name}` is not a fault; use {}", Fault::VARIANTS.join(", ")));
+    };
     let (number, whole) = share.trim().strip_suffix('%').map_or((share, 1.0), |percent| (percent, 100.0));
     let parsed = number.trim().parse::<f64>().ok().map(|number| number / whole);
     let parsed = parsed.filter(|share| (0.0..=1.0).contains(share));

@@ -8,6 +8,7 @@ mod metrics;
 mod scheduler;
 mod stream;
 
+pub use api::{Config, OWNER};
 pub use faults::Faults;
 pub use metrics::Names;
 
@@ -23,20 +24,7 @@ use hyper_util::rt::TokioIo;
 use tokio::sync::oneshot;
 use tokio::task::{LocalSet, spawn_local};
 
-/// The `owned_by` of its model, by which a run knows that its figures are simulated.
-pub const OWNER: &str = "goodput-simulator";
-
-pub struct Config {
-    /// They all have the one profile.
-    pub models: Vec<String>,
-    pub profile: fleet::Profile,
-    pub context_tokens: u32,
-    pub metrics: Option<Names>,
-    pub faults: Faults,
-    pub seed: u64,
-}
-
-/// Serves on a thread of its own until it is dropped.
+/// A simulated OpenAI-compatible server. It serves on a thread of its own until it is dropped.
 pub struct Server {
     pub address: SocketAddr,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
@@ -67,7 +55,7 @@ impl Drop for Server {
     }
 }
 
-/// With a listen queue long enough for a whole closed loop to connect at once.
+/// Listens with a queue long enough for a whole closed loop to connect at once.
 fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
     let socket =
         if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;

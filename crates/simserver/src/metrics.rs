@@ -1,4 +1,4 @@
-//! What the replica has done, under a real server's names and with that server's quirks.
+//! The replica's metrics, under a real server's names and with that server's quirks.
 
 use std::fmt::Write;
 
@@ -10,12 +10,15 @@ const COARSE: [f64; 12] = [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 20.0, 6
 const FINE: [f64; 16] =
     [0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 10.0, 40.0, 160.0];
 
+/// The server whose metric names are imitated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// rename: MetricNames
 pub enum Names {
     Vllm,
     Jetstream,
 }
 
+/// The replica's counters and histograms since it started.
 pub(crate) struct Totals {
     pub input_tokens: u64,
     pub output_tokens: u64,
@@ -76,10 +79,8 @@ impl Totals {
                 ],
             ),
         };
-        let labels = format!(
-            "model_name=\"{}\"",
-            model.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
-        );
+        let model = model.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        let labels = format!("model_name=\"{model}\"");
         let mut text = String::new();
         for (name, value) in values {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
@@ -87,17 +88,12 @@ impl Totals {
         }
         for (name, Buckets { count, sum, buckets }) in histograms {
             let _ = writeln!(text, "# TYPE {prefix}{name} histogram");
-            for (bound, within) in buckets
-                .iter()
-                .map(|(bound, within)| (bound.to_string(), within))
-                .chain([("+Inf".into(), count)])
-            {
+            let finite = buckets.iter().map(|(bound, within)| (bound.to_string(), within));
+            for (bound, within) in finite.chain([("+Inf".into(), count)]) {
                 let _ = writeln!(text, "{prefix}{name}_bucket{{{labels},le=\"{bound}\"}} {within}");
             }
-            let _ = writeln!(
-                text,
-                "{prefix}{name}_sum{{{labels}}} {sum}\n{prefix}{name}_count{{{labels}}} {count}"
-            );
+            let _ = writeln!(text, "{prefix}{name}_sum{{{labels}}} {sum}");
+            let _ = writeln!(text, "{prefix}{name}_count{{{labels}}} {count}");
         }
         text
     }

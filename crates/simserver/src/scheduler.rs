@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::metrics::Totals;
 
+/// The simulated replica, and the requests that wait for its tokens.
 pub(crate) struct Scheduler {
     pub replica: RefCell<Replica>,
     pub totals: RefCell<Totals>,
@@ -22,6 +23,7 @@ pub(crate) struct Scheduler {
     origin: Instant,
 }
 
+/// Where one request's tokens go, and the times that its metrics need.
 struct Listener {
     tokens: UnboundedSender<()>,
     input: InputTokens,
@@ -49,9 +51,8 @@ impl Drop for Seat {
 
 impl Scheduler {
     pub fn new(profile: Profile) -> Rc<Self> {
-        let replica = RefCell::new(Replica::new(profile));
         Rc::new(Self {
-            replica,
+            replica: RefCell::new(Replica::new(profile)),
             totals: RefCell::default(),
             listeners: RefCell::default(),
             submitted: Cell::new(0),
@@ -90,10 +91,9 @@ impl fleet::Listener for &Scheduler {
     const HEARS_EVERY_TOKEN: bool = true;
 
     fn admitted(&mut self, request: u64) {
-        self.listeners
-            .borrow_mut()
-            .entry(request)
-            .and_modify(|it| it.admitted = it.admitted.or(Some(Instant::now())));
+        if let Some(listener) = self.listeners.borrow_mut().get_mut(&request) {
+            listener.admitted.get_or_insert_with(Instant::now);
+        }
     }
 
     fn token(&mut self, token: Token) {
@@ -107,15 +107,17 @@ impl fleet::Listener for &Scheduler {
 
 impl Listener {
     fn take(&mut self, is_last: bool, totals: &mut Totals) {
-        let (now, _) = (Instant::now(), self.tokens.send(()));
-        (self.output, totals.output_tokens) = (self.output + 1, totals.output_tokens + 1);
+        let now = Instant::now();
+        let _ = self.tokens.send(());
+        self.output += 1;
+        totals.output_tokens += 1;
         if self.output == 1 {
             self.first_token = now;
             totals.input_tokens += u64::from(self.input.0);
         }
         if is_last {
-            let (admitted, decode) =
-                (self.admitted.unwrap_or(self.submitted), (now - self.first_token).as_secs_f64());
+            let admitted = self.admitted.unwrap_or(self.submitted);
+            let decode = (now - self.first_token).as_secs_f64();
             totals.requests += 1;
             totals.queue.observe((admitted - self.submitted).as_secs_f64());
             totals.prefill.observe((self.first_token - admitted).as_secs_f64());

@@ -12,13 +12,14 @@ use crate::scheduler::Seat;
 
 const WORDS: [&str; 8] = [" this", " text", " is", " made", " up", " by", " a", " simulator"];
 
+/// The body of one reply, which grows as the replica generates its tokens.
 pub(crate) struct Answer {
     pub seat: Seat,
     pub model: String,
     pub is_chat: bool,
     pub with_usage: bool,
-    pub input_tokens: u32,
-    pub output_tokens: u32,
+    pub input: u32,
+    pub output: u32,
     pub fault: Option<Fault>,
     pub sent: u32,
     pub ended: bool,
@@ -28,7 +29,7 @@ impl Answer {
     /// The reply to a request that asked for no stream.
     pub async fn whole(mut self) -> Value {
         while self.seat.tokens.recv().await.is_some() {}
-        let text: String = WORDS.into_iter().cycle().take(self.output_tokens as usize).collect();
+        let text: String = WORDS.into_iter().cycle().take(self.output as usize).collect();
         let mut reply = self.chunk(json!([self.choice("message", &text, true)]));
         reply["usage"] = self.usage();
         if self.is_chat {
@@ -40,7 +41,7 @@ impl Answer {
     fn next_token(&mut self) -> String {
         let word = WORDS[self.sent as usize % WORDS.len()];
         self.sent += 1;
-        self.ended = self.sent == self.output_tokens;
+        self.ended = self.sent == self.output;
         let mut events = event(&self.chunk(json!([self.choice("delta", word, self.ended)])));
         if self.ended && self.with_usage {
             let mut last = self.chunk(json!([]));
@@ -66,7 +67,7 @@ impl Answer {
     }
 
     fn usage(&self) -> Value {
-        let (input, output) = (self.input_tokens, self.output_tokens);
+        let Self { input, output, .. } = self;
         json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
     }
 }
@@ -82,7 +83,7 @@ impl Body for Answer {
     type Error = io::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        let fault = self.fault.filter(|_| self.sent == self.output_tokens / 2);
+        let fault = if self.sent == self.output / 2 { self.fault } else { None };
         if fault == Some(Fault::Hang) {
             return Poll::Pending;
         }

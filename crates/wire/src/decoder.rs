@@ -1,39 +1,46 @@
-//! From the bytes of a connection to a reply: it finds the body, and the events in that.
+//! Decodes the bytes of a connection into a reply: it finds the body, and the events in the body.
 
 use ledger::{Api, FaultKind};
 
 use crate::dialect::{Chunk, jetstream};
+use crate::event_shape::EventShape;
 use crate::framing::Messages;
 use crate::http2::Signal;
-use crate::shape::Shape;
-use crate::sse::{Event, Framer, LONGEST_EVENT};
+use crate::sse::{Event, Framer, MAX_EVENT_BYTES};
 use crate::{Head, Http2, Part, Progress, RawText, Read, Reply, ResponseParser, error_message};
 
-const LONGEST_ERROR_BODY: usize = 64 * 1024;
-/// Above any model's output. A stream that never ends would otherwise fill the memory before its timeout.
-const MOST_TOKEN_EVENTS: u32 = 2_000_000;
-const LONGEST_TEXT: usize = 64 << 20;
-const GRPC_STATUSES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED \
-    RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
+const MAX_ERROR_BYTES: usize = 64 * 1024;
+/// More than any model's output. A stream that never ends would otherwise fill the memory before its timeout.
+const MAX_TOKEN_EVENTS: u32 = 2_000_000;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+const GRPC_STATUSES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND \
+    ALREADY_EXISTS PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE \
+    UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
 
+/// How a response's body is framed.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Body {
-    /// Content types lie, so the first byte that is not white space decides.
+    /// Content types are often wrong, so the first byte that is not white space decides.
     #[default]
     Undecided,
+    /// Server-sent events.
     Events,
+    /// One JSON document.
     Whole,
+    /// gRPC messages.
     Prefixed,
+    /// JSON objects, end to end.
     Objects,
     Error,
 }
 
+/// Builds a [`Reply`] from the bytes of one response, however they are split between reads.
 #[derive(Default)]
 pub struct ReplyDecoder {
     http: ResponseParser,
     framer: Framer,
     messages: Messages,
-    shape: Shape,
+    shape: EventShape,
     body: Body,
     held: Vec<u8>,
     ended: bool,
@@ -41,11 +48,12 @@ pub struct ReplyDecoder {
 }
 
 impl ReplyDecoder {
-    /// The text is kept only if there is somewhere to put it.
+    /// The generated text is kept only if `text` gives a buffer for it.
     pub fn new(api: Api, text: Option<RawText>) -> Self {
         Self { reply: Reply { api, text, ..Reply::default() }, ..Self::default() }
     }
 
+    /// Takes the bytes of one read from an HTTP/1.1 connection.
     pub fn feed(&mut self, mut bytes: &[u8]) -> Read {
         let mut read = Read::default();
         while !self.ended {
@@ -64,13 +72,14 @@ impl ReplyDecoder {
         read
     }
 
+    /// Takes the bytes of one read from an HTTP/2 connection.
     pub fn feed_http2(&mut self, connection: &mut Http2, bytes: &[u8]) -> Read {
         let mut read = Read::default();
         let fed = connection.feed(bytes, &mut |signal| {
             read.trailed = true;
             match signal {
                 _ if self.ended => {}
-                Signal::Aside => {}
+                Signal::Other => {}
                 Signal::Head(head) => self.take_head(head),
                 Signal::Data(body) => self.take_body(body, &mut read),
                 Signal::End(status) => self.end_call(status, &mut read),
@@ -80,7 +89,9 @@ impl ReplyDecoder {
         });
         self.reply.reusable =
             self.ended && fed.is_ok() && connection.takes_another() && self.reply.is_finished;
-        if let Some(problem) = fed.err().filter(|_| !self.ended) {
+        if !self.ended
+            && let Err(problem) = fed
+        {
             self.give_up(FaultKind::Malformed, problem);
         }
         read.trailed |= self.messages.is_mid_message();
@@ -148,30 +159,28 @@ impl ReplyDecoder {
                 reply.take_event(Event { data, is_error: false }, false, shape, read)
             }),
             Body::Prefixed => self.messages.feed_prefixed(bytes, &mut |message| {
-                (reply.events, read.trailed) = (reply.events.saturating_add(1), true);
+                reply.events = reply.events.saturating_add(1);
+                read.trailed = true;
                 match jetstream::decode(message) {
-                    Ok((answer, ids)) => reply.take_chunk(
-                        &Chunk { answer: &answer, token_ids: Some(ids), ..Chunk::default() },
-                        read,
-                    ),
+                    Ok((answer, ids)) => {
+                        let chunk = Chunk { answer: &answer, token_ids: Some(ids), ..Chunk::default() };
+                        reply.take_chunk(&chunk, read);
+                    }
                     Err(error) => reply.fail(FaultKind::Malformed, error.to_string()),
                 }
             }),
-            Body::Whole if self.held.len() > LONGEST_EVENT => {
-                Err(format!("the reply is longer than {LONGEST_EVENT} bytes"))
+            Body::Whole if self.held.len() > MAX_EVENT_BYTES => {
+                Err(format!("the reply is longer than {MAX_EVENT_BYTES} bytes"))
             }
-            Body::Error if self.held.len() > LONGEST_ERROR_BODY => return self.end_body(false, read),
+            Body::Error if self.held.len() > MAX_ERROR_BYTES => return self.end_body(false, read),
             Body::Whole | Body::Error => return self.held.extend_from_slice(bytes),
         };
+        let text_bytes = self.reply.text.as_ref().map_or(0, RawText::len);
         if let Err(problem) = framed {
             self.give_up(FaultKind::Malformed, problem);
-        } else if self.reply.token_events > MOST_TOKEN_EVENTS
-            || self.reply.text.as_ref().is_some_and(|text| text.len() > LONGEST_TEXT)
-        {
-            self.give_up(
-                FaultKind::Malformed,
-                "the reply went on past 2,000,000 token events or 64 MiB of text".into(),
-            );
+        } else if self.reply.token_events > MAX_TOKEN_EVENTS || text_bytes > MAX_TEXT_BYTES {
+            let problem = "the reply went on past 2,000,000 token events or 64 MiB of text";
+            self.give_up(FaultKind::Malformed, problem.into());
         }
     }
 
@@ -181,10 +190,8 @@ impl ReplyDecoder {
             Some((code, _)) if code == "0" => self.reply.is_finished = !self.messages.is_mid_message(),
             Some((code, message)) => {
                 let name = code.parse().ok().and_then(|code| GRPC_STATUSES.split(' ').nth(code));
-                self.reply.fail(
-                    FaultKind::StreamError,
-                    format!("gRPC status {}: {message}", name.unwrap_or(&code)),
-                );
+                let name = name.unwrap_or(&code);
+                self.reply.fail(FaultKind::StreamError, format!("gRPC status {name}: {message}"));
             }
             None => {}
         }
@@ -201,12 +208,8 @@ impl ReplyDecoder {
             }
             Body::Whole => {
                 let may_be_cut = !is_whole && !self.http.ends_at_close();
-                reply.take_event(
-                    Event { data: &self.held, is_error: false },
-                    may_be_cut,
-                    &mut self.shape,
-                    &mut Read::default(),
-                );
+                let event = Event { data: &self.held, is_error: false };
+                reply.take_event(event, may_be_cut, &mut self.shape, &mut Read::default());
                 reply.unstreamed_text = reply.token_events > 0;
                 (reply.events, reply.token_events) = (0, 0);
             }

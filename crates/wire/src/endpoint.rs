@@ -4,22 +4,23 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ledger::Api;
 use url::{Host, Url};
 
+/// A server's URL, with any proxy in front of it. It may hold credentials, so show only [`Self::display`].
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     url: Url,
-    /// The path that the routes hang from, with no trailing slash.
+    /// The path that the API's routes are appended to, with no trailing slash.
     base: String,
-    /// The API whose whole route the URL gave.
+    /// The API, if the URL ends in one's route or has a gRPC scheme.
     pub named_api: Option<Api>,
-    /// It is spoken to over HTTP/2.
+    /// The server is called over HTTP/2.
     pub is_grpc: bool,
     proxy: Option<Box<Self>>,
-    /// The flag that gave it, for errors.
+    /// The flag that gave the URL, for error messages.
     pub flag: &'static str,
 }
 
 impl Endpoint {
-    /// The error never repeats the URL, which may hold a key.
+    /// Parses the value of `flag`. The error never repeats the URL, which may hold a key.
     pub fn parse(flag: &'static str, text: &str) -> Result<Self, String> {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("http", text.trim()));
         let is_grpc = scheme.starts_with("grpc");
@@ -43,6 +44,7 @@ impl Endpoint {
         Ok(Self { named_api, is_grpc, proxy: None, flag, base, url })
     }
 
+    /// The same endpoint, reached through a proxy if one is given.
     pub fn through(self, proxy: Option<Self>) -> Self {
         Self { proxy: proxy.map(Box::new), ..self }
     }
@@ -72,7 +74,7 @@ impl Endpoint {
         Some(self.proxy()?.credentials()?.header_value)
     }
 
-    /// As the URL gave it, with no trailing slash.
+    /// The URL's path, with no trailing slash.
     pub fn path(&self) -> &str {
         self.url.path().trim_end_matches('/')
     }
@@ -81,7 +83,7 @@ impl Endpoint {
         self.url.scheme() == "https"
     }
 
-    /// A name or an address, without brackets.
+    /// The host's name or address, without brackets.
     pub fn host(&self) -> String {
         match self.url.host() {
             Some(Host::Ipv6(address)) => address.to_string(),
@@ -106,12 +108,12 @@ impl Endpoint {
         format!("{}/models", self.base)
     }
 
-    /// A route that servers keep beside `/v1`, such as `/version`.
+    /// The path of a route that servers keep beside `/v1`, such as `/version`.
     pub fn root_path(&self, route: &str) -> String {
         format!("{}{route}", self.base.strip_suffix("/v1").unwrap_or(&self.base))
     }
 
-    /// The URL of a path, fit to be shown and stored: it has no credentials and no query.
+    /// The URL of a path, safe to show and store: it has no credentials and no query.
     pub fn display(&self, path: &str) -> String {
         format!("{}://{}{path}", self.url.scheme(), self.authority())
     }

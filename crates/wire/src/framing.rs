@@ -1,11 +1,12 @@
 //! JetStream's two ways of putting messages end to end: gRPC's length prefix, and bare JSON objects.
 
-use crate::sse::LONGEST_EVENT;
+use crate::sse::MAX_EVENT_BYTES;
 
+/// Splits a body into messages, holding any that has not all arrived.
 #[derive(Default)]
 pub(crate) struct Messages {
     held: Vec<u8>,
-    /// How far a JSON object has been looked through, and what is open there.
+    /// How much of a JSON object has been scanned, and below, the scanner's state there.
     scanned: usize,
     depth: u32,
     in_string: bool,
@@ -20,8 +21,8 @@ impl Messages {
         let mut rest = &self.held[..];
         while let Some((&[is_compressed, length @ ..], after)) = rest.split_first_chunk::<5>() {
             let length = u32::from_be_bytes(length) as usize;
-            if is_compressed != 0 || length > LONGEST_EVENT {
-                return Err(format!("a gRPC message is compressed, or longer than {LONGEST_EVENT} bytes"));
+            if is_compressed != 0 || length > MAX_EVENT_BYTES {
+                return Err(format!("a gRPC message is compressed, or longer than {MAX_EVENT_BYTES} bytes"));
             }
             let Some((message, after)) = after.split_at_checked(length) else { break };
             each(message);
@@ -55,11 +56,10 @@ impl Messages {
         }
         self.held.drain(..start);
         self.scanned = self.held.len();
-        if self.scanned > LONGEST_EVENT {
-            Err(format!("an object is longer than {LONGEST_EVENT} bytes"))
-        } else {
-            Ok(())
+        if self.scanned > MAX_EVENT_BYTES {
+            return Err(format!("an object is longer than {MAX_EVENT_BYTES} bytes"));
         }
+        Ok(())
     }
 
     pub fn is_mid_message(&self) -> bool {

@@ -2,15 +2,16 @@
 
 use std::time::{Duration, SystemTime};
 
-const LONGEST_HEAD: usize = 64 * 1024;
-const MOST_HEADERS: usize = 128;
+const MAX_HEAD_BYTES: usize = 64 * 1024;
+const MAX_HEADERS: usize = 128;
 
+/// A response's status, and the few headers that a run acts on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Head {
     pub status: u16,
     /// The connection can carry another request.
     pub keep_alive: bool,
-    pub content_type: Option<String>,
+
     pub retry_after: Option<RetryAfter>,
 }
 
@@ -20,12 +21,14 @@ impl Head {
     }
 }
 
+/// When the server asks to be called again.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RetryAfter {
     Delay(Duration),
     Date(SystemTime),
 }
 
+/// A piece of a response. A body may come in any number of pieces.
 #[derive(Debug, PartialEq)]
 pub enum Part<'a> {
     Head(Head),
@@ -53,6 +56,7 @@ enum State {
 
 const NEXT_CHUNK: State = State::ChunkSize { size: None, in_extension: false };
 
+/// An incremental parser of one HTTP/1.1 response, which does not copy the body.
 #[derive(Default)]
 pub struct ResponseParser {
     state: State,
@@ -93,7 +97,7 @@ impl ResponseParser {
         }
     }
 
-    /// The peer's close is what ends this body.
+    /// Whether the body has no length, and ends when the connection closes.
     pub fn ends_at_close(&self) -> bool {
         self.state == State::UntilClose
     }
@@ -104,12 +108,12 @@ impl ResponseParser {
             self.held.extend_from_slice(input);
         }
         let bytes = if held_before > 0 { &self.held[..] } else { *input };
-        let mut slots = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut slots = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut response = httparse::Response::new(&mut slots);
         let parsed = response.parse(bytes).map_err(|error| format!("the reply is not HTTP/1.1 ({error})"))?;
         let httparse::Status::Complete(length) = parsed else {
-            if bytes.len() > LONGEST_HEAD {
-                return Err(format!("the reply's headers are longer than {LONGEST_HEAD} bytes"));
+            if bytes.len() > MAX_HEAD_BYTES {
+                return Err(format!("the reply's headers are longer than {MAX_HEAD_BYTES} bytes"));
             }
             if held_before == 0 {
                 self.held.extend_from_slice(input);
@@ -197,13 +201,7 @@ fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
         .or_else(|| delay(header("retry-after")?, 1.0))
         .map(RetryAfter::Delay)
         .or_else(|| httpdate::parse_http_date(header("retry-after")?).ok().map(RetryAfter::Date));
-    let head = Head {
-        status,
-        keep_alive: persistent && body != State::UntilClose,
-        content_type: header("content-type").map(str::to_ascii_lowercase),
-        retry_after,
-    };
-    Ok((head, body))
+    Ok((Head { status, keep_alive: persistent && body != State::UntilClose, retry_after }, body))
 }
 
 #[cfg(test)]
@@ -263,7 +261,7 @@ mod tests {
             format!("{chunked}zz\r\n"),
             format!("{chunked}1\r\nab\r\n"),
             format!("{chunked}fffffffffffffffff\r\n"),
-            format!("HTTP/1.1 200 OK\r\nx: {}", "y".repeat(LONGEST_HEAD)),
+            format!("HTTP/1.1 200 OK\r\nx: {}", "y".repeat(MAX_HEAD_BYTES)),
             "HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\n".to_owned(),
         ] {
             assert!(parse(&response, 4096).is_err(), "{response:.80}");

@@ -1,7 +1,7 @@
 //! The client's side of an HTTP/2 connection that carries one stream at a time.
 //!
-//! The kernel stamps packets, so streams that shared a connection would share their times. The `h2` crate hides which
-//! read brought which bytes.
+//! The kernel timestamps packets, so streams that shared a connection would share their times. The `h2` crate
+//! is not used because it hides which read brought which bytes.
 
 use crate::Head;
 
@@ -22,43 +22,46 @@ const PRIORITY: u8 = 32;
 const ENABLE_PUSH: u8 = 2;
 const INITIAL_WINDOW_SIZE: u8 = 4;
 
-/// What every peer allows until it says otherwise.
+/// The flow-control window that every peer allows until it says otherwise.
 const FIRST_WINDOW: i64 = 65_535;
-const LONGEST_FRAME: usize = 16_384;
-/// So wide that no reply waits for us.
+const MAX_FRAME: usize = 16_384;
+/// The largest window there is, so that flow control never delays a reply.
 const OUR_WINDOW: u32 = (1 << 31) - 1;
-const LONGEST_HEADERS: usize = 64 * 1024;
-/// A peer that asks for answers and reads none is not followed further.
-const MOST_UNSENT: usize = 64 << 20;
+const MAX_HEADER_BYTES: usize = 64 * 1024;
+/// A server that sends pings and never reads our answers is given up on past this many bytes.
+const MAX_UNSENT: usize = 64 << 20;
 
-/// What a frame means to the present stream.
+/// What a frame means for the current stream.
 pub(crate) enum Signal<'a> {
     Head(Head),
     Data(&'a [u8]),
     /// With gRPC's status and message, if it gave them.
     End(Option<(String, String)>),
-    /// The server dropped it, for this reason.
+    /// The server dropped the stream, for this reason.
     Dropped(String),
-    /// Nothing, though it came in the same read.
-    Aside,
+    /// Nothing, except that the frame came in the same read.
+    Other,
 }
 
 type Listener<'a> = &'a mut dyn FnMut(Signal);
 
+/// The state of one HTTP/2 connection. It parses and builds frames, and does no I/O.
+#[derive(Default)]
 pub struct Http2 {
-    /// What is to be written.
+    /// Frames that wait to be written to the socket.
     pub outbox: Vec<u8>,
     scheme: &'static str,
     held: Vec<u8>,
     fields: loona_hpack::Decoder<'static>,
-    /// Headers whose last frame has not come, and whether they end their stream.
-    block: (Vec<u8>, bool),
+    /// A header block whose last frame has not come, and whether it ends its stream.
+    block: Vec<u8>,
+    block_ends_stream: bool,
     has_settings: bool,
     is_going_away: bool,
     stream: u32,
-    /// The request's body, from what has not been sent.
+    /// The part of the request's body that has not been sent.
     body: std::collections::VecDeque<u8>,
-    /// What may be sent: on a new stream, on this one, and on the connection.
+    /// How many bytes may be sent: on a new stream, on this stream, and on the connection.
     first_window: i64,
     stream_window: i64,
     window: i64,
@@ -71,17 +74,9 @@ impl Http2 {
         let mut connection = Self {
             outbox: PREFACE.into(),
             scheme: if is_tls { "https" } else { "http" },
-            held: Vec::new(),
-            fields: loona_hpack::Decoder::new(),
-            block: Default::default(),
-            has_settings: false,
-            is_going_away: false,
-            stream: 0,
-            body: Default::default(),
             first_window: FIRST_WINDOW,
-            stream_window: 0,
             window: FIRST_WINDOW,
-            received: 0,
+            ..Self::default()
         };
         connection.fields.set_max_allowed_table_size(4096);
         let settings =
@@ -91,48 +86,37 @@ impl Http2 {
         connection
     }
 
-    /// The server has given its settings.
+    /// Whether the server has sent its settings.
     pub fn is_open(&self) -> bool {
         self.has_settings
     }
 
+    /// Whether another stream can be opened.
     pub fn takes_another(&self) -> bool {
         !self.is_going_away && self.body.is_empty() && self.stream < OUR_WINDOW - 2
     }
 
-    /// Opens a stream for a request of ours, which has a body.
+    /// Opens a stream for a request that is written as HTTP/1.1 and has a body.
     pub fn begin(&mut self, request: &[u8]) {
         let split = memchr::memmem::find(request, b"\r\n\r\n").expect("a request has a head");
         let mut lines = str::from_utf8(&request[..split]).expect("its head is text").split("\r\n");
         let path = lines.next().and_then(|line| line.split(' ').nth(1)).unwrap_or("/");
         let named: Vec<_> = lines.filter_map(|line| line.split_once(": ")).collect();
         let host = named.iter().find(|(name, _)| *name == "host").map_or("", |field| field.1);
-        let own = [
-            (":method", "POST"),
-            (":scheme", self.scheme),
-            (":path", path),
-            (":authority", host),
-            ("te", "trailers"),
-        ];
-        let is_kept = |(name, _): &(&str, &str)| {
-            !["host", "accept", "accept-encoding", "connection", "content-length"].contains(name)
-        };
-        let fields = own.into_iter().chain(named.iter().copied().filter(is_kept));
-        let block = literals(fields);
+        let own = [(":method", "POST"), (":scheme", self.scheme), (":path", path), (":authority", host)];
+        let dropped = ["host", "accept", "accept-encoding", "connection", "content-length"];
+        let kept = named.into_iter().filter(|(name, _)| !dropped.contains(name));
+        let block = literals(own.into_iter().chain([("te", "trailers")]).chain(kept));
 
         if self.received > 0 {
             let received = std::mem::take(&mut self.received);
             self.write(WINDOW_UPDATE, 0, 0, &received.to_be_bytes());
         }
         self.stream += if self.stream == 0 { 1 } else { 2 };
-        let last = (block.len() - 1) / LONGEST_FRAME;
-        for (at, part) in block.chunks(LONGEST_FRAME).enumerate() {
-            self.write(
-                if at == 0 { HEADERS } else { CONTINUATION },
-                if at == last { END_HEADERS } else { 0 },
-                self.stream,
-                part,
-            );
+        let last = (block.len() - 1) / MAX_FRAME;
+        for (at, part) in block.chunks(MAX_FRAME).enumerate() {
+            let kind = if at == 0 { HEADERS } else { CONTINUATION };
+            self.write(kind, if at == last { END_HEADERS } else { 0 }, self.stream, part);
         }
         self.body.extend(&request[split + 4..]);
         self.stream_window = self.first_window;
@@ -150,10 +134,8 @@ impl Http2 {
         let mut rest = &held[..];
         while let Some((&[a, b, c, kind, flags, stream @ ..], after)) = rest.split_first_chunk::<9>() {
             let length = u32::from_be_bytes([0, a, b, c]) as usize;
-            if length > LONGEST_FRAME
-                || !self.has_settings && kind != SETTINGS
-                || self.outbox.len() > MOST_UNSENT
-            {
+            let lacks_settings = !self.has_settings && kind != SETTINGS;
+            if length > MAX_FRAME || lacks_settings || self.outbox.len() > MAX_UNSENT {
                 return Err("the reply is not HTTP/2".into());
             }
             let Some((payload, after)) = after.split_at_checked(length) else { break };
@@ -162,13 +144,14 @@ impl Http2 {
             rest = after;
         }
         if !rest.is_empty() {
-            listener(Signal::Aside);
+            listener(Signal::Other);
         }
         held.drain(..held.len() - rest.len());
         self.held = held;
         Ok(())
     }
 
+    /// Handles one frame. `None` if it is malformed.
     fn take(&mut self, kind: u8, flags: u8, stream: u32, payload: &[u8], listener: Listener) -> Option<()> {
         let is_ours = stream == self.stream && stream > 0;
         match kind {
@@ -176,7 +159,9 @@ impl Http2 {
                 self.received = self.received.saturating_add(payload.len() as u32);
                 if is_ours {
                     listener(Signal::Data(unpadded(payload, flags)?));
-                    (flags & END_STREAM != 0).then(|| listener(Signal::End(None)));
+                    if flags & END_STREAM != 0 {
+                        listener(Signal::End(None));
+                    }
                     return Some(());
                 }
             }
@@ -184,16 +169,15 @@ impl Http2 {
                 let mut part = payload;
                 if kind == HEADERS {
                     part = unpadded(payload, flags)?.get(if flags & PRIORITY != 0 { 5.. } else { 0.. })?;
-                    self.block.1 = flags & END_STREAM != 0;
+                    self.block_ends_stream = flags & END_STREAM != 0;
                 }
-                self.block.0.extend_from_slice(Some(part).filter(|_| self.block.0.len() < LONGEST_HEADERS)?);
+                if self.block.len() >= MAX_HEADER_BYTES {
+                    return None;
+                }
+                self.block.extend_from_slice(part);
                 if flags & END_HEADERS != 0 {
                     // Every block is decoded, since each may change the table that the next refers to.
-                    self.end_headers(&mut |signal| {
-                        if is_ours {
-                            listener(signal)
-                        }
-                    })?;
+                    self.end_headers(is_ours, listener)?;
                 }
             }
             RST_STREAM if is_ours => {
@@ -202,19 +186,15 @@ impl Http2 {
             GOAWAY => {
                 self.is_going_away = true;
                 if number(payload)? < self.stream {
-                    listener(Signal::Dropped(format!(
-                        "the server sent GOAWAY ({})",
-                        cause(payload.get(4..)?)?
-                    )));
+                    let cause = cause(payload.get(4..)?)?;
+                    listener(Signal::Dropped(format!("the server sent GOAWAY ({cause})")));
                 }
             }
             SETTINGS if flags & ACK == 0 => {
-                for setting in
-                    payload.chunks_exact(6).filter(|setting| setting[..2] == [0, INITIAL_WINDOW_SIZE])
-                {
+                for setting in payload.chunks_exact(6).filter(|it| it[..2] == [0, INITIAL_WINDOW_SIZE]) {
                     let window = i64::from(number(&setting[2..])?);
-                    (self.stream_window, self.first_window) =
-                        (self.stream_window + window - self.first_window, window);
+                    self.stream_window += window - self.first_window;
+                    self.first_window = window;
                 }
                 self.has_settings = true;
                 self.write(SETTINGS, ACK, 0, &[]);
@@ -225,12 +205,12 @@ impl Http2 {
             _ => {}
         }
         self.send_body();
-        listener(Signal::Aside);
+        listener(Signal::Other);
         Some(())
     }
 
-    fn end_headers(&mut self, listener: Listener) -> Option<()> {
-        let (block, ends_stream) = std::mem::take(&mut self.block);
+    fn end_headers(&mut self, is_ours: bool, listener: Listener) -> Option<()> {
+        let block = std::mem::take(&mut self.block);
         let (mut status, mut grpc_status, mut message) = (None, None, String::new());
         let text = |value: &[u8]| percent_encoding::percent_decode(value).decode_utf8_lossy().into_owned();
         let decoded = self.fields.decode_with_cb(&block, |name, value| match &*name {
@@ -240,10 +220,10 @@ impl Http2 {
             _ => {}
         });
         decoded.ok()?;
-        if let Some(status) = status.filter(|&status| status >= 200) {
-            listener(Signal::Head(Head { status, keep_alive: true, ..Head::default() }));
+        if is_ours && let Some(status @ 200..) = status {
+            listener(Signal::Head(Head { status, keep_alive: true, retry_after: None }));
         }
-        if ends_stream {
+        if std::mem::take(&mut self.block_ends_stream) && is_ours {
             listener(Signal::End(grpc_status.map(|status| (status, message))));
         }
         Some(())
@@ -251,12 +231,12 @@ impl Http2 {
 
     fn send_body(&mut self) {
         while !self.body.is_empty() && self.window.min(self.stream_window) > 0 {
-            let length = self.body.len().min(LONGEST_FRAME).min(self.window.min(self.stream_window) as usize);
+            let length = self.body.len().min(MAX_FRAME).min(self.window.min(self.stream_window) as usize);
             let flags = if length == self.body.len() { END_STREAM } else { 0 };
             frame(&mut self.outbox, DATA, flags, self.stream, &self.body.make_contiguous()[..length]);
             self.body.drain(..length);
-            (self.window, self.stream_window) =
-                (self.window - length as i64, self.stream_window - length as i64);
+            self.window -= length as i64;
+            self.stream_window -= length as i64;
         }
     }
 
@@ -267,12 +247,12 @@ impl Http2 {
 
 fn frame(out: &mut Vec<u8>, kind: u8, flags: u8, stream: u32, payload: &[u8]) {
     let length = (payload.len() as u32).to_be_bytes();
-    [&length[1..], &[kind, flags], &stream.to_be_bytes(), payload]
-        .iter()
-        .for_each(|part| out.extend_from_slice(part));
+    for part in [&length[1..], &[kind, flags], &stream.to_be_bytes(), payload] {
+        out.extend_from_slice(part);
+    }
 }
 
-/// Fields that enter no table, so that whatever size the server gives its own does not matter.
+/// Encodes headers without HPACK's dynamic table, so that the size of the server's table does not matter.
 fn literals<'a>(fields: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<u8> {
     let mut block = Vec::new();
     for (name, value) in fields {
@@ -285,19 +265,19 @@ fn literals<'a>(fields: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<u8> {
     block
 }
 
-/// Of 31 bits.
+/// Reads a 31-bit number.
 fn number(bytes: &[u8]) -> Option<u32> {
     Some(u32::from_be_bytes(*bytes.first_chunk()?) & OUR_WINDOW)
 }
 
 fn unpadded(payload: &[u8], flags: u8) -> Option<&[u8]> {
     if flags & PADDED == 0 {
-        Some(payload)
-    } else {
-        payload.get(1..payload.len().checked_sub((*payload.first()?).into())?)
+        return Some(payload);
     }
+    payload.get(1..payload.len().checked_sub((*payload.first()?).into())?)
 }
 
+/// The name of an HTTP/2 error code.
 fn cause(bytes: &[u8]) -> Option<String> {
     const NAMES: &str = "NO_ERROR PROTOCOL_ERROR INTERNAL_ERROR FLOW_CONTROL_ERROR SETTINGS_TIMEOUT STREAM_CLOSED \
         FRAME_SIZE_ERROR REFUSED_STREAM CANCEL COMPRESSION_ERROR CONNECT_ERROR ENHANCE_YOUR_CALM";

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+/// One line of Prometheus text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample<'a> {
     pub name: &'a str,
@@ -9,7 +10,7 @@ pub struct Sample<'a> {
     pub value: f64,
 }
 
-/// One bad line spoils all, since a sum that lacked it would be wrong.
+/// Parses a whole scrape. One bad line fails it, since a sum that lacked that line would be wrong.
 pub fn parse_samples(text: &str) -> Result<Vec<Sample<'_>>, String> {
     let lines =
         (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
@@ -24,7 +25,7 @@ fn sample(line: &str) -> Option<Sample<'_>> {
     Some(Sample { value: rest.split_whitespace().next()?.parse().ok()?, ..sample })
 }
 
-/// A name with any labels, and what follows it.
+/// Parses a metric's name and any labels, and returns the text after them.
 pub(crate) fn selector(text: &str) -> Option<(Sample<'_>, &str)> {
     let (name, rest) = word(text)?;
     let mut sample = Sample { name, labels: Vec::new(), value: 0.0 };
@@ -46,7 +47,7 @@ fn word(text: &str) -> Option<(&str, &str)> {
     (length > 0).then(|| (&text[..length], text[length..].trim_start()))
 }
 
-/// From just after an opening quote.
+/// Parses a label's value from just after its opening quote, and returns the text after the closing one.
 fn quoted(text: &str) -> Option<(Cow<'_, str>, &str)> {
     let mut is_escaped = false;
     let end = text.bytes().position(|byte| {
@@ -55,14 +56,12 @@ fn quoted(text: &str) -> Option<(Cow<'_, str>, &str)> {
         ends
     })?;
     let value = &text[..end];
-    let unescaped = || {
-        value
-            .split("\\\\")
-            .map(|part| part.replace("\\n", "\n").replace("\\\"", "\""))
-            .collect::<Vec<_>>()
-            .join("\\")
-    };
-    Some((if value.contains('\\') { unescaped().into() } else { value.into() }, &text[end + 1..]))
+    let rest = &text[end + 1..];
+    if !value.contains('\\') {
+        return Some((value.into(), rest));
+    }
+    let parts = value.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\\"", "\""));
+    Some((parts.collect::<Vec<_>>().join("\\").into(), rest))
 }
 
 #[cfg(test)]

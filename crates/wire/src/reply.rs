@@ -4,22 +4,23 @@ use std::borrow::Cow;
 
 use ledger::{Api, Fault, FaultKind, OutputTokens};
 
-use crate::dialect::Chunk;
-use crate::shape::Shape;
+use crate::dialect::{self, Chunk};
+use crate::event_shape::EventShape;
 use crate::sse::Event;
 use crate::{Head, RawText, Usage, error_message};
 
-/// What one read brought.
+/// What one read from the socket brought.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Read {
     /// Events with text, reasoning or a tool call.
     pub token_events: u32,
-    /// One of them was not reasoning.
+    /// At least one of them was not reasoning.
     pub answered: bool,
     /// Something came after the last of them, so the read's time may not be that event's.
     pub trailed: bool,
 }
 
+/// How far a reply has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
     #[default]
@@ -32,15 +33,16 @@ pub enum Progress {
     Ended,
 }
 
+/// Everything that a reply has shown so far, apart from its times.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub api: Api,
-    /// It gave its protocol's finish signal: a reason, or from JetStream a clean end.
+    /// The server signalled a proper finish: a finish reason, or from JetStream a clean end.
     pub is_finished: bool,
     pub head: Option<Head>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
-    /// No token came after it.
+    /// No token came after the usage, so its output count is final.
     pub usage_is_last: bool,
     /// An error that the reply itself showed.
     pub fault: Option<Fault>,
@@ -51,26 +53,23 @@ pub struct Reply {
     pub saw_done: bool,
     /// `[DONE]` has come, or another API's last event.
     pub is_closing: bool,
-    /// It came as one JSON body with some text in it, so no token has a time.
+    /// The reply came as one JSON body with some text in it, so no token has a time.
     pub unstreamed_text: bool,
     /// The connection is fit for another request.
     pub reusable: bool,
 }
 
 impl Reply {
-    /// Why this reply is no completion, given that nothing more will come of it.
+    /// Why this reply does not count as completed, if nothing more of it comes. `None` if it is complete.
     pub fn verdict(&self) -> Option<Fault> {
-        match (&self.fault, &self.head, self.is_finished) {
-            (Some(fault), ..) => Some(fault.clone()),
-            (None, None, _) => Some(Fault::new(FaultKind::NoReply, "the connection closed before any reply")),
-            (None, Some(_), false) if self.api.is_jetstream() => {
-                Some(Fault::new(FaultKind::Truncated, "the stream broke off"))
-            }
-            (None, Some(_), false) => {
-                Some(Fault::new(FaultKind::Truncated, "the stream ended with no finish reason"))
-            }
-            (None, Some(_), true) => None,
-        }
+        let (kind, message) = match self.head {
+            _ if self.fault.is_some() => return self.fault.clone(),
+            None => (FaultKind::NoReply, "the connection closed before any reply"),
+            Some(_) if self.is_finished => return None,
+            Some(_) if self.api.is_jetstream() => (FaultKind::Truncated, "the stream broke off"),
+            Some(_) => (FaultKind::Truncated, "the stream ended with no finish reason"),
+        };
+        Some(Fault::new(kind, message))
     }
 
     pub(crate) fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
@@ -87,12 +86,20 @@ impl Reply {
         }
     }
 
-    /// `may_be_cut` is for the last bytes of a body, where half an event is a truncation and no protocol error.
-    pub(crate) fn take_event(&mut self, event: Event, may_be_cut: bool, shape: &mut Shape, read: &mut Read) {
+    /// Takes one event. `may_be_cut` is set for the last bytes of a body, where half an event is a truncation
+    /// and not a protocol error.
+    pub(crate) fn take_event(
+        &mut self,
+        event: Event,
+        may_be_cut: bool,
+        shape: &mut EventShape,
+        read: &mut Read,
+    ) {
         self.events = self.events.saturating_add(1);
         read.trailed = true;
         if event.data == b"[DONE]" {
-            (self.saw_done, self.is_closing) = (true, true);
+            self.saw_done = true;
+            self.is_closing = true;
             return;
         }
         if event.is_error {
@@ -105,23 +112,21 @@ impl Reply {
         // The strict check is several times faster than the lossy one.
         let json =
             str::from_utf8(event.data).map_or_else(|_| String::from_utf8_lossy(event.data), Cow::Borrowed);
-        let chunk = match Chunk::parse(self.api, &json) {
-            Ok(chunk) if chunk.is_error => {
-                return self.fail(FaultKind::StreamError, error_message(event.data));
-            }
+        let chunk = match dialect::parse(self.api, &json) {
             Ok(chunk) => chunk,
             Err(_) if may_be_cut => return,
             Err(_) => {
-                return self.fail(
-                    FaultKind::Malformed,
-                    format!("not a reply of the {} API: {json}", self.api.key()),
-                );
+                let api = self.api.key();
+                return self.fail(FaultKind::Malformed, format!("not a reply of the {api} API: {json}"));
             }
         };
+        if chunk.is_error {
+            return self.fail(FaultKind::StreamError, error_message(event.data));
+        }
         let texts = [chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments];
         let mut present = texts.into_iter().filter(|text| !text.is_empty());
         let is_bare = chunk.usage.is_none() && chunk.token_ids.is_none() && chunk.finish_reason.is_empty();
-        if let Some(text) = present.next().filter(|_| present.next().is_none() && is_bare) {
+        if is_bare && let (Some(text), None) = (present.next(), present.next()) {
             shape.learn(&json, text, chunk.has_answer());
         }
         self.take_chunk(&chunk, read);
@@ -130,24 +135,26 @@ impl Reply {
     pub(crate) fn take_chunk(&mut self, chunk: &Chunk, read: &mut Read) {
         if chunk.has_answer() || !chunk.reasoning.is_empty() {
             self.take_token(chunk.reasoning, &[chunk.answer, chunk.tool_name, chunk.tool_arguments], read);
-            self.text.iter_mut().for_each(|text| text.push("", &chunk.later_answers));
+            if let Some(text) = &mut self.text {
+                text.push("", &chunk.later_answers);
+            }
         }
         let counted = chunk.token_ids.map(|ids| Usage {
             output: Some(OutputTokens(self.usage.output.map_or(0, |tokens| tokens.0).saturating_add(ids))),
             ..Usage::default()
         });
         if let Some(usage) = chunk.usage.or(counted) {
-            (self.usage, self.usage_is_last) = (usage.or(self.usage), usage.output.is_some());
+            self.usage = usage.or(self.usage);
+            self.usage_is_last = usage.output.is_some();
         }
-        if !chunk.finish_reason.is_empty() {
-            (self.finish_reason, self.is_finished) = (Some(chunk.finish_reason.to_owned()), true);
+        let reason = chunk.finish_reason;
+        if !reason.is_empty() {
+            self.finish_reason = Some(reason.to_owned());
+            self.is_finished = true;
         }
         self.is_closing |= chunk.is_last;
-        if matches!(chunk.finish_reason, "abort" | "error" | "cancelled") {
-            self.fail(
-                FaultKind::StreamError,
-                format!("the server gave up: finish reason {}", chunk.finish_reason),
-            );
+        if matches!(reason, "abort" | "error" | "cancelled") {
+            self.fail(FaultKind::StreamError, format!("the server gave up: finish reason {reason}"));
         }
     }
 }

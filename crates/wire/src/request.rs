@@ -10,25 +10,20 @@ pub(crate) const GRPC: &str = "application/grpc";
 #[derive(Clone)]
 pub struct Headers {
     fields: Vec<(String, String)>,
-    /// The names of those that the user gave.
+    /// The names of the headers that the user gave.
     pub given: Vec<String>,
     pub secrets: Secrets,
 }
 
 impl Headers {
-    /// `extra` holds `Name: value` lines. No error repeats a value.
-    pub fn new(
-        endpoint: &Endpoint,
-        api: Api,
-        api_key: Option<&str>,
-        extra: &[String],
-    ) -> Result<Self, String> {
+    /// `key` is the API key, and `extra` holds `Name: value` lines. No error repeats a value.
+    pub fn new(endpoint: &Endpoint, api: Api, key: Option<&str>, extra: &[String]) -> Result<Self, String> {
         let mut headers = Self { fields: Vec::new(), given: Vec::new(), secrets: Secrets::default() };
         headers.set("host", endpoint.authority());
         headers.set("user-agent", concat!("goodput/", env!("CARGO_PKG_VERSION")));
         headers.set("accept", "text/event-stream, application/json");
         headers.set("accept-encoding", "identity");
-        if let Some(key) = api_key {
+        if let Some(key) = key {
             if !is_header_value(key) {
                 return Err(
                     "the API key holds a line break or another control character; set it again".into()
@@ -70,6 +65,7 @@ impl Headers {
         self.fields.iter().any(|(name, _)| name == "authorization" || name.ends_with("api-key"))
     }
 
+    /// The same headers with another `accept`.
     pub fn accepting(&self, types: &str) -> Self {
         let mut headers = self.clone();
         headers.set("accept", types);
@@ -87,7 +83,7 @@ impl Headers {
         fields
     }
 
-    /// Its attempt is the first, so its request id is `id` followed by `-1`.
+    /// Builds a request's first attempt, whose request id is `id` followed by `-1`.
     pub(crate) fn post(head: &str, content_type: &str, id: &str, body: &[u8]) -> Request {
         let length = body.len();
         let mut bytes =
@@ -95,12 +91,14 @@ impl Headers {
                 .into_bytes();
         let id_start = bytes.len();
         bytes.reserve(id.len() + length + 8);
-        [id.as_bytes(), b"-1\r\n\r\n", body].iter().for_each(|part| bytes.extend_from_slice(part));
+        for part in [id.as_bytes(), b"-1\r\n\r\n", body] {
+            bytes.extend_from_slice(part);
+        }
         let number_start = id_start + id.len() + 1;
         Request { bytes, id_start, number: number_start..number_start + 1 }
     }
 
-    /// Asks JetStream, over gRPC, whether it is live.
+    /// The gRPC request that asks JetStream whether it is live.
     pub fn health_check(&self, endpoint: &Endpoint) -> Vec<u8> {
         let head = self.post_head(endpoint, "/jetstream_proto.Orchestrator/HealthCheck");
         Self::post(&head, GRPC, "health", &[0; 5]).bytes
@@ -138,6 +136,7 @@ fn is_header_value(value: &str) -> bool {
     !value.chars().any(|c| c.is_control() && c != '\t')
 }
 
+/// A whole request as bytes, whose attempt number can be changed in place.
 pub struct Request {
     bytes: Vec<u8>,
     id_start: usize,

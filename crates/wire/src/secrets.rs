@@ -1,20 +1,22 @@
-//! Keeping keys out of everything that is stored or shown. Servers repeat them in their errors.
+//! Keeps API keys and passwords out of everything that is stored or shown. Servers repeat them in their
+//! errors.
 
 use serde_json::{Map, Value};
 
 const MASK: &str = "[redacted]";
 
+/// The values to mask, longest first.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
     /// A shorter value is a placeholder, and masking it would garble messages.
-    const SHORTEST: usize = 4;
+    const MIN_LENGTH: usize = 4;
 
     pub fn add(&mut self, secret: &str) {
         // Also the token alone, out of "Bearer TOKEN".
         for part in [secret, secret.rsplit(' ').next().unwrap_or(secret)] {
-            if part.len() >= Self::SHORTEST {
+            if part.len() >= Self::MIN_LENGTH {
                 self.0.push(part.to_owned());
             }
         }
@@ -29,7 +31,8 @@ impl Secrets {
         others.0.iter().for_each(|secret| self.add(secret));
     }
 
-    /// For a header, query parameter or body field. A long value counts under any name.
+    /// Adds the value of a header or a query parameter if its name suggests a secret, or if it is long enough
+    /// to be a key.
     pub fn add_named(&mut self, name: &str, value: &str) {
         if names_a_secret(name) || value.len() >= 20 && !value.contains([' ', '/']) {
             self.add(value);
@@ -52,26 +55,21 @@ impl Secrets {
         }
     }
 
-    /// A setting is a secret only if its name leaves no doubt, since masking one hides a difference between runs.
-    /// A server's command line may hold one as a flag.
+    /// Adds a declared setting's value if its name leaves no doubt that it is a secret, since masking a
+    /// setting hides a difference between runs. The value may be a server's command line, with a secret among
+    /// its flags.
     pub fn add_declared(&mut self, name: &str, value: &str) {
         let words: Vec<_> =
             value.split([' ', '=', ',', ';', '"', '\'']).filter(|word| !word.is_empty()).collect();
-        for (name, value) in words
-            .windows(2)
-            .map(|pair| (pair[0], pair[1]))
-            .filter(|pair| pair.0.contains(['-', '_']))
-            .chain([(name, value)])
-        {
+        let flags =
+            words.windows(2).map(|pair| (pair[0], pair[1])).filter(|pair| pair.0.contains(['-', '_']));
+        for (name, value) in flags.chain([(name, value)]) {
             let bare = name.to_ascii_lowercase().replace(['-', '_'], "");
             let is_other_key = bare.ends_with("key")
                 && bare != "key"
                 && !["api", "access", "secret", "private", "auth"].iter().any(|kind| bare.contains(kind));
-            if names_a_secret(name)
-                && !is_other_key
-                && value.parse::<f64>().is_err()
-                && !value.starts_with("--")
-            {
+            let is_number_or_flag = value.parse::<f64>().is_ok() || value.starts_with("--");
+            if names_a_secret(name) && !is_other_key && !is_number_or_flag {
                 self.add(value);
             }
         }
@@ -81,12 +79,12 @@ impl Secrets {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 
-    /// Masks first and shortens second, so that no cut leaves half a key.
+    /// Masks a message and then shortens it, in that order so that no cut leaves half a key.
     pub fn redact_message(&self, text: &str) -> String {
-        const LONGEST: usize = 500;
+        const MAX_LENGTH: usize = 500;
         let mut text = self.redact(text.trim());
-        if text.len() > LONGEST {
-            text.truncate(text.floor_char_boundary(LONGEST));
+        if text.len() > MAX_LENGTH {
+            text.truncate(text.floor_char_boundary(MAX_LENGTH));
             text.push('…');
         }
         text

@@ -1,15 +1,16 @@
 //! Server-sent events: whole events out of a stream that is split anywhere.
 
 /// The most that one event may hold, so that a runaway stream cannot fill memory.
-pub(crate) const LONGEST_EVENT: usize = 16 << 20;
+pub(crate) const MAX_EVENT_BYTES: usize = 16 << 20;
 
+/// One server-sent event.
 pub(crate) struct Event<'a> {
     pub data: &'a [u8],
     /// It is named `error`, or its data came in an `error:` field, as older llama.cpp sends.
     pub is_error: bool,
 }
 
-/// Its buffers are reused, so a steady stream allocates nothing.
+/// Splits a body into events. Its buffers are reused, so a steady stream allocates nothing.
 #[derive(Default)]
 pub(crate) struct Framer {
     /// A line that has not all arrived.
@@ -44,8 +45,8 @@ impl Framer {
             self.end_line(&bytes[..end], on_event);
             bytes = &bytes[end + 1..];
         }
-        if self.line.len() + self.data.len() > LONGEST_EVENT {
-            return Err(format!("an event is longer than {LONGEST_EVENT} bytes"));
+        if self.line.len() + self.data.len() > MAX_EVENT_BYTES {
+            return Err(format!("an event is longer than {MAX_EVENT_BYTES} bytes"));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What a task asks, in the words of each API.
+//! Builds a generation request in each API's format.
 
 use ledger::{Api, OutputTokens};
 use serde::Serialize;
@@ -8,7 +8,7 @@ use crate::dialect::jetstream;
 use crate::request::GRPC;
 use crate::{Endpoint, Headers, Request};
 
-/// What every request of a run has.
+/// The parts that all requests to one server share: headers, model and body fields.
 #[derive(Clone)]
 pub struct RequestTemplate {
     head: String,
@@ -17,27 +17,30 @@ pub struct RequestTemplate {
     fields: Fields,
 }
 
+/// The body fields that every request of a run has.
 #[derive(Clone, Default)]
 pub struct Fields {
+    /// The fields that we add, such as `stream`.
     pub ours: Map<String, Value>,
-    /// They win over ours and a row's, and a null removes one.
+    /// The user's fields. They override ours and a dataset row's, and a null removes a field.
     pub users: Map<String, Value>,
-    /// The field that holds the limit on output.
+    /// The name of the field that holds the output limit.
     pub limit: Option<&'static str>,
 }
 
-/// What one task asks.
-pub struct Ask<'a> {
-    /// Where it is not the run's.
+/// The parts of one request that differ from the others.
+pub struct RequestParts<'a> {
+    /// Set if it is not the run's model.
     pub model: Option<&'a str>,
     pub prompt: Prompt<'a>,
     pub limit: OutputTokens,
-    /// The server is not asked to go on to the limit.
+    /// Leave out `ignore_eos`, so that the answer may stop before its limit.
     pub ends_naturally: bool,
-    /// Those of a dataset's row.
+    /// The extra fields of a dataset's row.
     pub fields: Option<&'a Map<String, Value>>,
 }
 
+/// A prompt, as chat messages or as plain text.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Prompt<'a> {
@@ -47,6 +50,7 @@ pub enum Prompt<'a> {
 }
 
 impl Fields {
+    /// All the fields of a request that has `own` besides.
     pub fn with(&self, own: impl IntoIterator<Item = (String, Value)>) -> Map<String, Value> {
         let mut all: Map<_, _> = self.ours.clone().into_iter().chain(own).chain(self.users.clone()).collect();
         all.retain(|_, value| !value.is_null());
@@ -64,16 +68,16 @@ impl RequestTemplate {
         matches!(self.api, Api::Chat | Api::Responses | Api::Anthropic)
     }
 
-    /// The first attempt of a task.
-    pub fn request(&self, id: &str, ask: &Ask) -> Request {
-        let (content_type, body) = match (self.api, ask.prompt) {
-            (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, ask.limit)),
-            _ => ("application/json", self.json(ask).expect("a request has only string keys")),
+    /// Builds the first attempt of a request.
+    pub fn request(&self, id: &str, parts: &RequestParts) -> Request {
+        let (content_type, body) = match (self.api, parts.prompt) {
+            (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, parts.limit)),
+            _ => ("application/json", self.json(parts).expect("a request has only string keys")),
         };
         Headers::post(&self.head, content_type, id, &body)
     }
 
-    fn json(&self, ask: &Ask) -> serde_json::Result<Vec<u8>> {
+    fn json(&self, parts: &RequestParts) -> serde_json::Result<Vec<u8>> {
         #[derive(Serialize)]
         struct Body<'a> {
             #[serde(flatten)]
@@ -81,12 +85,16 @@ impl RequestTemplate {
             #[serde(flatten)]
             prompt: Option<Prompt<'a>>,
         }
-        let limit = self.fields.limit.map(|field| (field.to_owned(), ask.limit.0.into()));
-        let unforced = ask.ends_naturally.then(|| ("ignore_eos".to_owned(), Value::Null));
-        let of_row = ask.fields.filter(|_| !self.api.is_jetstream()).cloned().into_iter().flatten();
-        let model =
-            (!self.api.is_jetstream()).then(|| ("model".to_owned(), ask.model.unwrap_or(&self.model).into()));
-        let reworded = match (self.api, ask.prompt) {
+        let mut own = Map::new();
+        if parts.ends_naturally {
+            own.insert("ignore_eos".into(), Value::Null);
+        }
+        if !self.api.is_jetstream() {
+            own.extend(parts.fields.cloned().unwrap_or_default());
+            own.insert("model".into(), parts.model.unwrap_or(&self.model).into());
+        }
+        own.extend(self.fields.limit.map(|field| (field.to_owned(), parts.limit.0.into())));
+        let reworded = match (self.api, parts.prompt) {
             (Api::Anthropic, Prompt::Messages(messages)) => for_anthropic(messages),
             (Api::Responses, Prompt::Messages(messages)) => {
                 vec![("input", messages.iter().map(for_responses).collect())]
@@ -94,15 +102,13 @@ impl RequestTemplate {
             (Api::JetstreamHttp, Prompt::Text(text)) => vec![("text_content", json!({"text": text}))],
             _ => Vec::new(),
         };
-        let prompt = reworded.is_empty().then_some(ask.prompt);
-        let own = unforced.into_iter().chain(of_row).chain(limit).chain(model);
-        let fields =
-            self.fields.with(own.chain(reworded.into_iter().map(|(name, value)| (name.to_owned(), value))));
-        serde_json::to_vec(&Body { fields, prompt })
+        let prompt = reworded.is_empty().then_some(parts.prompt);
+        own.extend(reworded.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        serde_json::to_vec(&Body { fields: self.fields.with(own), prompt })
     }
 }
 
-/// It has no system role. Its instructions stand beside the messages.
+/// Anthropic's API has no system role. System messages go in a field beside the others.
 fn for_anthropic(messages: &[Value]) -> Vec<(&'static str, Value)> {
     let (system, rest): (Vec<_>, Vec<_>) =
         messages.iter().partition(|message| message["role"] == "system" || message["role"] == "developer");
@@ -115,8 +121,8 @@ fn for_anthropic(messages: &[Value]) -> Vec<(&'static str, Value)> {
 }
 
 fn for_responses(message: &Value) -> Value {
-    let (kind, mut message) =
-        (if message["role"] == "assistant" { "output_text" } else { "input_text" }, message.clone());
+    let kind = if message["role"] == "assistant" { "output_text" } else { "input_text" };
+    let mut message = message.clone();
     let parts = message["content"].as_array_mut().into_iter().flatten();
     parts.filter(|part| part["type"] == "text").for_each(|part| part["type"] = kind.into());
     message
@@ -138,7 +144,13 @@ mod tests {
         let prompt = Prompt::Messages(&[json!({"role": "user", "content": "say \"吞吐\"\n"})]);
         let mut request = template.request(
             "run-t5",
-            &Ask { model: None, prompt, limit: OutputTokens(7), ends_naturally: false, fields: None },
+            &RequestParts {
+                model: None,
+                prompt,
+                limit: OutputTokens(7),
+                ends_naturally: false,
+                fields: None,
+            },
         );
         request.set_attempt(12);
 

@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RawText {
     text: String,
-    /// The length of the reasoning that it opens with.
+    /// The length in bytes of the reasoning at its start.
     reasoning: usize,
 }
 
@@ -17,11 +17,13 @@ impl RawText {
         self.text.len()
     }
 
+    /// The whole text, with any reasoning.
     pub fn unescape(&self) -> String {
         unescaped(&self.text)
     }
 
-    /// Without the reasoning, even where the server leaves that in the answer, between tags.
+    /// The text without its reasoning, even where the server leaves that in the answer between `<think>`
+    /// tags.
     pub fn answer(&self) -> String {
         let answer = unescaped(&self.text[self.reasoning..]);
         match answer.split_once("</think>") {

@@ -1,4 +1,4 @@
-//! From each server's names and units to ours.
+//! Translates each server's metric names and units to ours.
 
 mod formula;
 
@@ -10,7 +10,8 @@ use ledger::{Kind, Reading, Series};
 use self::formula::Formula;
 use crate::Sample;
 
-/// The software, the start of a name that shows it, and its rules, where `@` is that start. The first rule that applies wins.
+/// For each server: its name, the metric prefix that identifies it, and its rules, in which `@` is that
+/// prefix. The first rule that applies wins.
 const SERVERS: [(&str, &str, &str); 8] = [
     (
         "vLLM",
@@ -29,8 +30,8 @@ const SERVERS: [(&str, &str, &str); 8] = [
         uncached_input_tokens=@prompt_tokens_total output_tokens=@tokens_predicted_total
         prefill_seconds=@prompt_seconds_total decode_seconds=@tokens_predicted_seconds_total",
     ),
-    // Its TTFT begins when a request leaves the queue. Its output length is one too high for each request, and its
-    // `kv_cache_utilization_perc` is the slots again.
+    // JetStream's TTFT begins when a request leaves the queue. Its output length is one too high for each
+    // request, and its `kv_cache_utilization_perc` only repeats the slots in use.
     (
         "JetStream",
         "jetstream_",
@@ -63,7 +64,7 @@ const SERVERS: [(&str, &str, &str); 8] = [
         prefill=@request_prefill_time_seconds decode=@request_decode_time_seconds tpot=@time_per_output_token_seconds
         ttft=@time_to_first_token_seconds",
     ),
-    // Its queue gauge takes in the requests that are in prefill, and its running one those that wait.
+    // Dynamo's queue gauge includes the requests in prefill, and its running gauge includes those that wait.
     (
         "Dynamo",
         "dynamo_frontend_",
@@ -87,13 +88,14 @@ const HARDWARE: &str =
     memory_used=kubernetes_io:node_accelerator_memory_used/kubernetes_io:node_accelerator_memory_total";
 const STARTED: &str = "process_start_time_seconds";
 
-/// How one of our series follows from a server's samples.
+/// How one of our series is computed from a server's samples, written `series=formula`.
 #[derive(Clone, Debug)]
 pub struct Rule {
     series: Series,
     formula: Formula,
 }
 
+/// All the rules for reading a scrape: the user's, each known server's, and those for GPUs.
 pub struct Vocabulary {
     own: Vec<Rule>,
     servers: [Vec<Rule>; SERVERS.len()],
@@ -120,7 +122,7 @@ impl FromStr for Rule {
 }
 
 impl Vocabulary {
-    /// The user's own rules come first.
+    /// `own` holds the user's rules, which override ours.
     pub fn new(own: Vec<Rule>) -> Self {
         let rules = |text: &str| {
             text.split_whitespace().map(|rule| rule.parse().expect("our own rules are valid")).collect()
@@ -132,9 +134,12 @@ impl Vocabulary {
         }
     }
 
+    /// Recognises the server by its metric names, and computes every series that its samples allow.
     pub fn read(&self, samples: &[Sample]) -> Reading {
         let has = |start: &str| {
-            samples.iter().any(|sample| formula::same(sample.name.get(..start.len()).unwrap_or(""), start))
+            samples
+                .iter()
+                .any(|sample| formula::is_same_name(sample.name.get(..start.len()).unwrap_or(""), start))
         };
         let server = SERVERS.iter().zip(&self.servers).find(|((_, start, _), _)| has(start));
         let started = samples.iter().find(|sample| sample.name == STARTED).map(|sample| sample.value.round());
@@ -143,16 +148,13 @@ impl Vocabulary {
             started: started.filter(|at| at.is_finite()),
             ..Reading::default()
         };
-        let rules =
-            self.own.iter().chain(server.into_iter().flat_map(|(_, rules)| rules)).chain(&self.hardware);
-        for Rule { series, formula } in rules.rev() {
-            match series.kind() {
-                Kind::Histogram => {
-                    reading.histograms.extend(formula.histogram(samples).map(|buckets| (*series, buckets)))
-                }
-                kind => reading
-                    .values
-                    .extend(formula.value(samples, kind == Kind::Share).map(|value| (*series, value))),
+        let of_server = server.into_iter().flat_map(|(_, rules)| rules);
+        // In reverse, so that the first rule for a series is the last to write it.
+        for &Rule { series, ref formula } in self.own.iter().chain(of_server).chain(&self.hardware).rev() {
+            if series.kind() == Kind::Histogram {
+                reading.histograms.extend(formula.histogram(samples).map(|buckets| (series, buckets)));
+            } else if let Some(value) = formula.value(samples, series.kind() == Kind::Share) {
+                reading.values.insert(series, value);
             }
         }
         reading
@@ -161,17 +163,13 @@ impl Vocabulary {
     /// Every name that a rule may read.
     pub fn names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::from([STARTED.to_owned()]);
-        for Rule { series, formula } in
-            self.own.iter().chain(self.servers.iter().flatten()).chain(&self.hardware)
-        {
+        let rules = self.own.iter().chain(self.servers.iter().flatten()).chain(&self.hardware);
+        for Rule { series, formula } in rules {
             let endings: &[_] =
                 if series.kind() == Kind::Histogram { &["_bucket", "_sum", "_count"] } else { &[""] };
-            names.extend(
-                formula
-                    .names()
-                    .into_iter()
-                    .flat_map(|name| endings.iter().map(move |ending| format!("{name}{ending}"))),
-            );
+            for name in formula.names() {
+                names.extend(endings.iter().map(|ending| format!("{name}{ending}")));
+            }
         }
         names
     }

@@ -1,19 +1,21 @@
-//! When the tasks of an open loop fall due.
+//! The scheduled send times of an open loop.
 
 mod intensity;
 
 use std::sync::Arc;
 
 use ledger::{Arrival, Bursts, Load, Nanos, Pattern, Step, Warmup};
-use rand_chacha::ChaCha8Rng;
+
 use rand_distr::{Distribution, Gamma};
 
 use self::intensity::Intensity;
 use crate::Trace;
 
-/// Offsets from the start, in order. Only a trace's come to an end.
+/// Send times, in order, counted from the start. They end only for a trace, or a rate that falls to zero for
+/// good.
 pub type Arrivals = Box<dyn Iterator<Item = Nanos> + Send>;
 
+/// The source of an open loop's send times: a random process, or a trace.
 #[derive(Clone)]
 pub enum Schedule {
     Drawn { rate: f64, arrival: Arrival, steps: Vec<Step>, bursts: Option<Bursts>, seed: u64 },
@@ -21,23 +23,22 @@ pub enum Schedule {
 }
 
 impl Schedule {
-    /// `None` for a closed loop. Steps begin when a timed warm-up ends, which is at their first rate.
+    /// `None` for a closed loop. A timed warm-up runs at the first step's rate, and the steps begin when it
+    /// ends.
     pub fn new(load: &Load, trace: Option<&Arc<Trace>>, seed: u64) -> Option<Self> {
         let Pattern::Open { rate, arrival, .. } = load.pattern else { return None };
         if let Some((trace, replay)) = trace.zip(load.trace.as_ref()) {
             return Some(Self::Replayed { trace: trace.clone(), speed: replay.speed });
         }
         let lead = match (load.steps.first(), load.warmup) {
-            (Some(&Step { from, .. }), Warmup::Duration(length_ns)) => {
-                Some(Step { from, to: from, length_ns })
-            }
+            (Some(&first), Warmup::Duration(length_ns)) => Some(Step { to: first.from, length_ns, ..first }),
             _ => None,
         };
         let steps = lead.into_iter().chain(load.steps.iter().copied()).collect();
         Some(Self::Drawn { rate, arrival, steps, bursts: load.bursts, seed })
     }
 
-    /// The rate is positive and finite.
+    /// A schedule at one rate, which must be positive and finite.
     pub fn steady(rate: f64, arrival: Arrival, seed: u64) -> Self {
         Self::Drawn { rate, arrival, steps: Vec::new(), bursts: None, seed }
     }
@@ -46,7 +47,9 @@ impl Schedule {
         match self.clone() {
             Self::Drawn { rate, arrival, steps, bursts, seed } => {
                 let mut intensity = Intensity::new(rate, steps, bursts, seed);
-                Box::new(Renewals::new(arrival, seed).map_while(move |expected| intensity.time_of(expected)))
+                Box::new(
+                    unit_rate_arrivals(arrival, seed).map_while(move |expected| intensity.time_of(expected)),
+                )
             }
             Self::Replayed { trace, speed } => Box::new(
                 (0..trace.rows.len())
@@ -60,51 +63,35 @@ impl Schedule {
         match self {
             Self::Drawn { rate, steps, bursts, .. } => {
                 let highest = steps.iter().flat_map(|step| [step.from, step.to]).fold(*rate, f64::max);
-                highest * bursts.map_or(1.0, |bursts| intensity::levels(bursts)[1])
+                highest * bursts.map_or(1.0, |bursts| intensity::calm_level(bursts) * bursts.factor)
             }
             Self::Replayed { trace, speed } => {
                 const STRETCH: Nanos = Nanos::from_millis(20);
-                // A spare connection for each of a larger crowd would cost the server more than it saves.
-                const LARGEST_CROWD: usize = 64;
-                let crowds = trace.rows.chunk_by(|a, b| {
+                // A spare connection for each request of a larger burst would cost the server more than it
+                // saves.
+                const MAX_BURST: usize = 64;
+                let bursts = trace.rows.chunk_by(|a, b| {
                     let stretch = |at: Nanos| (at.secs() / speed / STRETCH.secs()) as u64;
                     stretch(a.at) == stretch(b.at)
                 });
-                let crowd = crowds.map(<[_]>::len).max().unwrap_or(1).min(LARGEST_CROWD);
-                (crowd as f64 / STRETCH.secs()).max(trace.rate().unwrap_or(0.0) * speed)
+                let burst = bursts.map(<[_]>::len).max().unwrap_or(1).min(MAX_BURST);
+                (burst as f64 / STRETCH.secs()).max(trace.rate().unwrap_or(0.0) * speed)
             }
         }
     }
 }
 
-/// Arrivals at a rate of one, from zero. They are scaled afterwards, so that rounding never makes a rate drift.
-struct Renewals {
-    /// Constant arrivals have none.
-    gaps: Option<Gamma<f64>>,
-    random: ChaCha8Rng,
-    elapsed: f64,
-}
-
-impl Renewals {
-    fn new(arrival: Arrival, seed: u64) -> Self {
-        let shape = match arrival {
-            Arrival::Constant | Arrival::Trace => None,
-            Arrival::Poisson => Some(1.0),
-            Arrival::Gamma { shape } => Some(shape),
-        };
-        let gaps = shape.map(|shape| Gamma::new(shape, 1.0 / shape).expect("the shape is positive"));
-        Self { gaps, random: crate::seeded(seed, "arrivals"), elapsed: 0.0 }
-    }
-}
-
-impl Iterator for Renewals {
-    type Item = f64;
-
-    fn next(&mut self) -> Option<f64> {
-        let gap = self.gaps.map_or(1.0, |gaps| gaps.sample(&mut self.random));
-        let next = self.elapsed + gap;
-        Some(std::mem::replace(&mut self.elapsed, next))
-    }
+/// Arrival times at a rate of one, from zero. They are scaled afterwards, so that rounding never makes a rate
+/// drift.
+fn unit_rate_arrivals(arrival: Arrival, seed: u64) -> impl Iterator<Item = f64> {
+    let shape = match arrival {
+        Arrival::Constant | Arrival::Trace => None,
+        Arrival::Poisson => Some(1.0),
+        Arrival::Gamma { shape } => Some(shape),
+    };
+    let gaps = shape.map(|shape| Gamma::new(shape, 1.0 / shape).expect("the shape is positive"));
+    let mut random = crate::seeded(seed, "arrivals");
+    std::iter::successors(Some(0.0), move |at| Some(at + gaps.map_or(1.0, |gaps| gaps.sample(&mut random))))
 }
 
 #[cfg(test)]

@@ -6,11 +6,12 @@
 use ledger::{Calibration, InputTokens};
 
 /// More tokens than any chat template adds. A larger surplus means that words take several tokens each.
-const LARGEST_TEMPLATE: f64 = 100.0;
+const MAX_TEMPLATE_TOKENS: f64 = 100.0;
 
+/// Chooses the length of each calibration probe, and fits a line to the server's counts.
 pub struct Calibrator {
     target: u32,
-    /// Our length and the server's count.
+    /// For each probe, our length and the server's count.
     probes: Vec<(u32, u32)>,
 }
 
@@ -21,10 +22,11 @@ impl Calibrator {
         Self { target: target.0, probes: Vec::new() }
     }
 
+    /// The length for the next probe.
     pub fn next_length(&self) -> u32 {
         match self.best() {
             Some(best) => best.length,
-            // The first probe is short, lest the template push it past the server's context.
+            // The first probe is short, so that the chat template cannot push it past the server's context.
             None if self.probes.is_empty() => self.bounded(f64::from(self.target) * 0.5),
             None => self.target,
         }
@@ -43,7 +45,7 @@ impl Calibrator {
             (first, counted) if first != last_length => {
                 (count - f64::from(counted)) / (length - f64::from(first))
             }
-            _ if (0.0..=LARGEST_TEMPLATE).contains(&(count - length)) => 1.0,
+            _ if (0.0..=MAX_TEMPLATE_TOKENS).contains(&(count - length)) => 1.0,
             _ => count / length,
         };
         if slope < 0.1 {
@@ -55,7 +57,8 @@ impl Calibrator {
         Some(Calibration { target: InputTokens(self.target), length, slope, server_tokens })
     }
 
-    /// Long enough to be unique, and never so long that a wild count makes a wild prompt.
+    /// Keeps a length long enough for a unique prompt, and short enough that an absurd count makes no absurd
+    /// prompt.
     fn bounded(&self, length: f64) -> u32 {
         (length.round() as u32)
             .clamp(crate::prompts::UNIQUE_WORDS.min(self.target), self.target.saturating_mul(4))

@@ -1,4 +1,4 @@
-//! One kind of task: where its prompts come from, how long they are, and how its answers are graded.
+//! One kind of request: where its prompts come from, how long they are, and how its answers are graded.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -12,33 +12,40 @@ use rand_chacha::ChaCha8Rng;
 use crate::dataset::{Exchange, estimate};
 use crate::{Dataset, Gate, Item, Pause, Spread, Tokenizer, Trace, TraceRow, text_of};
 
-/// Draws that are tried for one that fits the context.
-const MOST_REDRAWS: usize = 1000;
+/// How often lengths are drawn again, to find some that fit the context.
+const MAX_REDRAWS: usize = 1000;
 
+/// One kind of request in a workload, which may be a mix of several.
 #[derive(Clone)]
 pub struct Class {
     pub name: Option<String>,
+    /// Its share of the mix, relative to the other classes' weights.
     pub weight: f64,
     pub model: Option<String>,
     pub slo: Option<Slo>,
     pub source: Source,
-    /// Each applies if the user gave it, or where no file gives a length.
+    /// The prompt's length in tokens, and below it the output's. Each applies where no file gives a length.
     pub input: Spread,
     pub output: Spread,
-    pub is_given: [bool; 2],
-    /// The server is not asked to go on to the limit.
+    /// The user set `input`, so it overrides any file's lengths.
+    pub input_is_given: bool,
+    /// The user set `output`, so it overrides any file's lengths.
+    pub output_is_given: bool,
+    /// An answer may stop before its output limit.
     pub ends_naturally: bool,
     pub prefix: Option<Prefix>,
-    /// Without it, a dataset's dialogues have all their turns, and anything else has one.
+    /// Turns in a conversation. If `None`, a dataset's dialogues have all their turns, and anything else has
+    /// one.
     pub turns: Option<Spread>,
     pub think: Option<Pause>,
     pub gate: Option<Gate>,
 }
 
+/// Where a class's prompts come from.
 #[derive(Clone)]
 pub enum Source {
     Synthetic,
-    /// Synthetic, with both lengths from a row drawn at random.
+    /// Synthetic prompts, with both lengths from a trace's row that is drawn at random.
     Paired(Arc<Trace>),
     Rows(Rows),
 }
@@ -47,44 +54,48 @@ pub enum Source {
 #[derive(Clone)]
 pub struct Rows {
     pub dataset: Arc<Dataset>,
-    /// Each item's place in the dataset, and whether an earlier one has the same prompt.
+    /// Each item's index in the dataset, and whether an earlier one has the same prompt.
     order: Arc<[(u32, bool)]>,
-    /// Each prompt opens with words of its own.
+    /// Each prompt gets a unique start, which defeats the prefix cache.
     pub cache_bust: bool,
 }
 
-/// One conversation, which is most often one task, before any text is made.
+/// The index of its class.
+#[derive(Default)]
 pub struct Plan {
     pub class: usize,
-    /// Of the dataset.
+    /// Its index in the dataset.
     pub(crate) item: Option<usize>,
-    /// Of the dataset, else of the trace.
+    /// Its row in the dataset, or else in the trace.
     pub row: Option<u64>,
     pub repeated: bool,
+    /// It is in the sample for grading.
     pub is_sampled: bool,
     pub(crate) prefix_group: u32,
     pub turns: Vec<Turn>,
 }
 
+/// One request of a conversation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Turn {
     /// The tokens that it adds to the prompt. A dataset's are estimated unless they were counted.
     pub input: u32,
     pub output: u32,
-    /// After its answer.
+    /// The think time after its answer.
     pub think: Nanos,
 }
 
-/// What a plan is drawn under.
+/// What a plan depends on besides its class.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     /// The conversation's number within its class.
     pub ordinal: u64,
     pub traced: Option<&'a TraceRow>,
     pub tokenizer: Option<&'a Tokenizer>,
-    /// Tokenizing prompts is slow, and sending them needs no count.
+    /// Whether to count a dataset's prompts with the tokenizer. That is slow, and sending them needs no
+    /// count.
     pub counts_prompts: bool,
-    /// The share of all tasks that is drawn for grading, whether or not their class has a gate.
+    /// The share of all requests that is drawn for grading, whether or not their class has a grader.
     pub sample: f64,
     /// Nothing is planned that needs a larger context.
     pub context: Option<u32>,
@@ -94,11 +105,13 @@ impl Rows {
     /// With a seed, the rows are shuffled, since files are often sorted by topic or length.
     pub fn new(dataset: Arc<Dataset>, seed: Option<u64>, cache_bust: bool) -> Self {
         let mut places: Vec<_> = (0..dataset.items.len() as u32).collect();
-        seed.inspect(|&seed| places.shuffle(&mut crate::seeded(seed, "rows")));
-        let (hasher, mut seen) = (BuildHasherDefault::<DefaultHasher>::default(), HashSet::new());
-        let order = places
-            .into_iter()
-            .map(|place| (place, !seen.insert(hasher.hash_one(&dataset.items[place as usize].messages))));
+        if let Some(seed) = seed {
+            places.shuffle(&mut crate::seeded(seed, "rows"));
+        }
+        let mut seen = HashSet::new();
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let hash = |place: u32| hasher.hash_one(&dataset.items[place as usize].messages);
+        let order = places.into_iter().map(|place| (place, !seen.insert(hash(place))));
         Self { order: order.collect(), dataset, cache_bust }
     }
 
@@ -108,7 +121,7 @@ impl Rows {
 }
 
 impl Class {
-    /// Prompts of one length, with no file behind them.
+    /// A class of synthetic prompts, with no file behind them.
     pub fn synthetic(input: Spread, output: Spread) -> Self {
         Self {
             name: None,
@@ -118,7 +131,8 @@ impl Class {
             source: Source::Synthetic,
             input,
             output,
-            is_given: [true; 2],
+            input_is_given: true,
+            output_is_given: true,
             ends_naturally: false,
             prefix: None,
             turns: None,
@@ -146,8 +160,8 @@ impl Class {
         let fits = |&&(place, _): &&(u32, bool)| {
             let item = &dataset.items[place as usize];
             let first = &self.exchanges(item)[0];
-            let (text, output) =
-                (text_of(first.asked), self.limit(item, first, tokenizer).unwrap_or(self.output.most()));
+            let text = text_of(first.asked);
+            let output = self.limit(item, first, tokenizer).unwrap_or(self.output.most());
             let room = context.saturating_sub(output);
             text.len() <= room as usize || count(&text, tokenizer) <= room
         };
@@ -165,29 +179,20 @@ impl Class {
 
     pub(crate) fn plan(&self, class: usize, setting: Setting, random: &mut ChaCha8Rng) -> Plan {
         let most_turns = self.turns.as_ref().map(|turns| turns.draw(random) as usize);
-        let mut plan = Plan {
-            class,
-            item: None,
-            row: setting.traced.map(|row| row.number.into()),
-            repeated: false,
-            is_sampled: false,
-            prefix_group: 0,
-            turns: Vec::new(),
-        };
+        let mut plan = Plan { class, row: setting.traced.map(|row| row.number.into()), ..Plan::default() };
         let lengths: Vec<_> = match self.rows() {
             Some(Rows { dataset, order, cache_bust }) => {
                 let (place, is_duplicate) = order[(setting.ordinal % order.len() as u64) as usize];
                 let item = &dataset.items[place as usize];
-                (plan.item, plan.row) = (Some(place as usize), Some(item.row));
+                plan.item = Some(place as usize);
+                plan.row = Some(item.row);
                 plan.repeated = !cache_bust && (is_duplicate || setting.ordinal >= order.len() as u64);
-                let counter = setting.tokenizer.filter(|_| setting.counts_prompts);
+                let counter = if setting.counts_prompts { setting.tokenizer } else { None };
                 let exchanges = self.exchanges(item).into_iter().take(most_turns.unwrap_or(usize::MAX));
                 let lengths = exchanges.map(|exchange| {
                     let limit = self.limit(item, &exchange, setting.tokenizer);
-                    (
-                        count(&text_of(exchange.asked), counter),
-                        limit.unwrap_or_else(|| self.output.draw(random)),
-                    )
+                    let input = count(&text_of(exchange.asked), counter);
+                    (input, limit.unwrap_or_else(|| self.output.draw(random)))
                 });
                 lengths.collect()
             }
@@ -204,61 +209,73 @@ impl Class {
         // These come last, so that adding one of them changes no length.
         plan.is_sampled = random.random::<f64>() < setting.sample;
         plan.prefix_group = self.prefix.map_or(0, |prefix| random.random_range(0..prefix.groups));
-        plan.turns
-            .iter_mut()
-            .for_each(|turn| turn.think = self.think.map_or(Nanos::ZERO, |think| think.draw(random)));
+        for turn in &mut plan.turns {
+            turn.think = self.think.map_or(Nanos::ZERO, |think| think.draw(random));
+        }
         plan
     }
 
+    /// Draws the input and output lengths of a synthetic turn.
     fn draw(&self, setting: Setting, random: &mut ChaCha8Rng) -> (u32, u32) {
         let mut draws = std::iter::repeat_with(|| {
             let row = match &self.source {
                 Source::Paired(pairs) => Some(&pairs.rows[random.random_range(0..pairs.rows.len())]),
                 _ => setting.traced,
             };
-            let input = row.and_then(|row| row.input).filter(|_| !self.is_given[0]);
-            let output = row.and_then(|row| row.output).filter(|_| !self.is_given[1]);
+            let (input, output) = self.lengths_in(row);
+            let input = input.unwrap_or_else(|| self.input.draw(random));
+            let output = output.unwrap_or_else(|| self.output.draw(random));
             // A trace may record a request that failed as having no tokens. The least that can be sent is one.
-            (
-                input.unwrap_or_else(|| self.input.draw(random)).max(1),
-                output.unwrap_or_else(|| self.output.draw(random)).max(1),
-            )
+            (input.max(1), output.max(1))
         });
         let first = draws.next().expect("the draws are endless");
         let fits = |&(input, output): &(u32, u32)| {
             setting.context.is_none_or(|context| input.saturating_add(output) <= context)
         };
-        [first].into_iter().chain(draws.take(MOST_REDRAWS)).find(fits).unwrap_or(first)
+        [first].into_iter().chain(draws.take(MAX_REDRAWS)).find(fits).unwrap_or(first)
     }
 
-    /// An answer on record gives the limit, except to a graded task, whose answer it could cut short.
+    /// The input and output lengths that a trace's row gives, where the user's do not override them.
+    pub(crate) fn lengths_in(&self, row: Option<&TraceRow>) -> (Option<u32>, Option<u32>) {
+        let Some(row) = row else { return (None, None) };
+        (
+            if self.input_is_given { None } else { row.input },
+            if self.output_is_given { None } else { row.output },
+        )
+    }
+
+    /// The output limit that a dataset gives: the row's own, or else the length of its recorded answer. A
+    /// graded request does not use that length, which could cut its answer short.
     fn limit(&self, item: &Item, exchange: &Exchange, tokenizer: Option<&Tokenizer>) -> Option<u32> {
-        let on_record = || {
-            let answer =
-                exchange.answer.filter(|answer| self.gate.is_none() && answer["content"].is_string())?;
-            Some(count(&text_of(std::slice::from_ref(answer)), tokenizer).max(1))
-        };
-        (!self.is_given[1]).then(|| item.limit.or_else(on_record)).flatten()
+        if self.output_is_given {
+            return None;
+        }
+        if item.limit.is_some() || self.gate.is_some() {
+            return item.limit;
+        }
+        Some(count(exchange.answer?["content"].as_str()?, tokenizer).max(1))
     }
 
-    /// `trace` is the run's, which gives the lengths that nothing else does.
+    /// The class as the manifest records it. `trace` is the run's, which gives any length that nothing else
+    /// does.
     pub(crate) fn record(&self, share: f64, trace: Option<&Trace>) -> ledger::Class {
-        let (lengths, rows) =
-            (if let Source::Paired(pairs) = &self.source { Some(&**pairs) } else { None }, self.rows());
+        let lengths = if let Source::Paired(pairs) = &self.source { Some(&**pairs) } else { None };
+        let rows = self.rows();
         let in_file = |length: fn(&TraceRow) -> Option<u32>| {
             lengths.or(trace).is_some_and(|file| file.rows.iter().any(|row| length(row).is_some()))
         };
         let has_limit = |item: &Item| self.limit(item, &self.exchanges(item)[0], None).is_some();
         let output_in_file =
             rows.map_or_else(|| in_file(|row| row.output), |rows| rows.dataset.items.iter().any(has_limit));
+        let checks = rows.iter().flat_map(|rows| &rows.dataset.items).filter_map(|item| item.check.as_ref());
         ledger::Class {
             name: self.name.clone(),
             share,
             model: self.model.clone(),
             slo: self.slo.clone(),
-            input_tokens: (rows.is_none() && (self.is_given[0] || !in_file(|row| row.input)))
+            input_tokens: (rows.is_none() && (self.input_is_given || !in_file(|row| row.input)))
                 .then(|| self.input.to_string()),
-            output_tokens: (self.is_given[1] || !output_in_file).then(|| self.output.to_string()),
+            output_tokens: (self.output_is_given || !output_in_file).then(|| self.output.to_string()),
             lengths: lengths.map(|pairs| pairs.file.clone()),
             dataset: rows.map(|rows| ledger::SourceFile { rows: rows.count(), ..rows.dataset.file.clone() }),
             ends_naturally: self.ends_naturally,
@@ -266,7 +283,7 @@ impl Class {
             prefix: self.prefix,
             turns: self.has_turns().then(|| self.turns.as_ref().map_or("all".into(), Spread::to_string)),
             think_time: self.think.map(|think| think.to_string()),
-            gate: self.gate.as_ref().map(|gate| gate.record(rows.map(|rows| &*rows.dataset))),
+            gate: self.gate.as_ref().map(|gate| gate.record(checks)),
         }
     }
 }

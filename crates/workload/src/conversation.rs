@@ -1,36 +1,38 @@
 //! The text of a conversation, turn by turn. Later turns carry the answers that the server really gave.
 
-use ledger::{InputTokens, Origin, OutputTokens};
+use ledger::{InputTokens, Origin, OutputTokens, TaskKind};
 use serde_json::{Value, json};
 
 use crate::calibrate::length_for;
 use crate::prompts::UNIQUE_WORDS;
-use crate::{Item, Lane, Plan, Trace, Traffic, Turn, Verdict, text_of};
+use crate::{Item, Plan, Trace, Traffic, Turn, Verdict, text_of};
 
+/// A conversation in progress: its plan, and its messages up to the current turn's question.
 pub struct Conversation {
     pub index: u64,
     pub plan: Plan,
     /// From 0.
     pub turn: usize,
     pub messages: Vec<Value>,
-    /// By our own tokenizer, where that came cheaply or the server gives no count.
+    /// Counted by our own tokenizer, where that was cheap or the server reports no usage.
     pub input_tokens: Option<InputTokens>,
-    /// Where the present turn's question is among the messages.
+    /// The index of the current turn's question in `messages`.
     asked_at: usize,
 }
 
 impl Conversation {
-    pub fn present(&self) -> Turn {
+    pub fn current_turn(&self) -> Turn {
         self.plan.turns[self.turn]
     }
 
-    pub fn goes_on(&self) -> bool {
+    pub fn has_next_turn(&self) -> bool {
         self.turn + 1 < self.plan.turns.len()
     }
 }
 
 impl Traffic {
-    /// What the ledger says of a task. Only the first turn of a synthetic prompt has a target for its input.
+    /// A request's target lengths and origin, for the ledger. Only the first turn of a synthetic prompt has a
+    /// target for its input.
     pub fn describe(
         &self,
         index: u64,
@@ -38,22 +40,24 @@ impl Traffic {
         has_turns: bool,
     ) -> (Option<InputTokens>, OutputTokens, Origin) {
         let plan = self.plan(index);
-        let (class, Turn { input, output, .. }) = (&self.classes[plan.class], plan.turns[turn]);
+        let Turn { input, output, .. } = plan.turns[turn];
         let origin = Origin {
-            class: class.name.clone(),
+            class: self.classes[plan.class].name.clone(),
             turn: has_turns.then_some(turn as u32 + 1),
             replica: None,
             row: plan.row,
             repeated: plan.repeated,
-            unsampled: self.lane == Lane::Measured && !plan.is_sampled,
+            unsampled: self.kind == TaskKind::Load && !plan.is_sampled,
         };
         ((turn == 0 && plan.item.is_none()).then_some(InputTokens(input)), OutputTokens(output), origin)
     }
 
+    /// The dataset's row that a plan uses, if any.
     pub fn item(&self, plan: &Plan) -> Option<&Item> {
         Some(&self.classes[plan.class].rows()?.dataset.items[plan.item?])
     }
 
+    /// Starts conversation number `index`, with the text of its first turn.
     pub fn open(&self, index: u64) -> Conversation {
         let plan = self.plan(index);
         let class = &self.classes[plan.class];
@@ -63,24 +67,27 @@ impl Traffic {
                 if class.rows().is_some_and(|rows| rows.cache_bust) {
                     prepend(&mut messages[0], &format!("({})\n", self.own_words(index, 2 * UNIQUE_WORDS).0));
                 }
-                let counter = self.tokenizer.as_ref().filter(|_| self.calibration.is_none());
-                let tokens = counter.and_then(|tokenizer| tokenizer.count(&text_of(&messages)));
+                let tokens = match &self.tokenizer {
+                    Some(tokenizer) if self.calibration.is_none() => tokenizer.count(&text_of(&messages)),
+                    _ => None,
+                };
                 (messages, tokens.map(InputTokens))
             }
             None => {
                 let (text, tokens) = self.synthetic(index, &plan);
-                (vec![said_by("user", text)], tokens)
+                (vec![message("user", text)], tokens)
             }
         };
         Conversation { index, plan, turn: 0, asked_at: messages.len() - 1, messages, input_tokens }
     }
 
-    /// A question that got no answer is dropped and the user goes on, so that a failure cancels no later turn.
+    /// Adds the answer and the next question. A question that got no answer is dropped, so that a failure
+    /// cancels no later turn.
     pub fn advance(&self, conversation: &mut Conversation, answer: Option<String>) {
         match answer {
             // Servers refuse an empty message, and a reply may be all reasoning.
-            Some(answer) if answer.is_empty() => conversation.messages.push(said_by("assistant", "…".into())),
-            Some(answer) => conversation.messages.push(said_by("assistant", answer)),
+            Some(answer) if answer.is_empty() => conversation.messages.push(message("assistant", "…".into())),
+            Some(answer) => conversation.messages.push(message("assistant", answer)),
             None => conversation.messages.truncate(conversation.asked_at),
         }
         conversation.turn += 1;
@@ -89,18 +96,19 @@ impl Traffic {
             Some(item) => self.classes[plan.class].exchanges(item)[turn].asked.to_vec(),
             None => {
                 let length = self.words(plan.turns[turn].input).max(1);
-                vec![said_by("user", self.prompts.named(&format!("turn {index} {turn}"), length).0)]
+                vec![message("user", self.prompts.named(&format!("turn {index} {turn}"), length).0)]
             }
         };
         conversation.messages.extend(asked);
-        (conversation.asked_at, conversation.input_tokens) = (conversation.messages.len() - 1, None);
+        conversation.asked_at = conversation.messages.len() - 1;
+        conversation.input_tokens = None;
     }
 
-    /// Of a conversation of one turn. `is_cancelled` is asked while a command runs.
+    /// Grades the answer to a conversation of one turn. `is_cancelled` is polled while a command runs.
     pub fn grade(&self, index: u64, task: &str, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
         let plan = self.plan(index);
-        let (item, gate) =
-            (self.item(&plan), self.classes[plan.class].gate.as_ref().ok_or("it has no gate")?);
+        let item = self.item(&plan);
+        let gate = self.classes[plan.class].gate.as_ref().ok_or("it has no gate")?;
         if let Some(check) = item.and_then(|item| item.check.as_ref()) {
             return Ok(check.grade(answer));
         }
@@ -112,22 +120,23 @@ impl Traffic {
         gate.command.as_ref().ok_or("it has no grader")?.grade(&case, gate.threshold, is_cancelled)
     }
 
-    /// The shared blocks or prefix, and then words that no other prompt has.
+    /// A synthetic prompt: its shared blocks or prefix, and then words that no other prompt has.
     fn synthetic(&self, index: u64, plan: &Plan) -> (String, Option<InputTokens>) {
         let tokens = plan.turns[0].input;
         let length = length_for(self.calibration, tokens);
-        let trace = self.trace.as_ref().filter(|_| self.lane == Lane::Measured);
-        let blocks =
-            trace.map_or(&[][..], |trace| trace.blocks_of(&trace.rows[index as usize % trace.rows.len()]));
+        let blocks = match &self.trace {
+            Some(trace) if self.kind == TaskKind::Load => trace.blocks_of(index as usize % trace.rows.len()),
+            _ => &[],
+        };
         let shared: Vec<_> = match self.classes[plan.class].prefix {
             Some(prefix) => {
                 let name = format!("prefix {} {}", plan.class, plan.prefix_group);
                 vec![(name, (f64::from(length) * prefix.ratio).round() as u32)]
             }
-            None => blocks
-                .iter()
-                .map(|block| (format!("block {block}"), self.words(Trace::BLOCK_TOKENS)))
-                .collect(),
+            None => {
+                let words = self.words(Trace::BLOCK_TOKENS);
+                blocks.iter().map(|block| (format!("block {block}"), words)).collect()
+            }
         };
         let (mut parts, mut left) = (Vec::new(), length);
         for (name, words) in shared {
@@ -143,16 +152,17 @@ impl Traffic {
     }
 
     fn own_words(&self, index: u64, length: u32) -> (String, Option<InputTokens>) {
-        self.prompts.make(self.lane as u64, self.first + index, length)
+        self.prompts.make(self.lane(), self.first + index, length)
     }
 
-    /// The length of a part of a prompt, to which the template adds nothing.
+    /// The length in words of a part of a prompt that is to have this many tokens. The chat template adds
+    /// nothing to a part.
     fn words(&self, tokens: u32) -> u32 {
         (f64::from(tokens) / self.calibration.map_or(1.0, |calibration| calibration.slope)).round() as u32
     }
 }
 
-fn said_by(role: &str, text: String) -> Value {
+fn message(role: &str, text: String) -> Value {
     Value::Object([("role".into(), role.into()), ("content".into(), text.into())].into_iter().collect())
 }
 

@@ -1,7 +1,7 @@
 //! The quality gate: whether an answer is right.
 
 mod command;
-mod reading;
+mod extract;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -11,59 +11,52 @@ use ledger::Grade;
 use regex::Regex;
 use serde_json::Value;
 
-pub use self::command::Command;
-use self::reading::{bare, chosen, folded, holds, last_number, unfenced};
-use crate::Dataset;
+pub use self::command::{Command, Verdict};
+use self::extract::{bare, chosen_letter, folded, has_phrase, last_number, unfenced};
 
+/// A JSON Schema must have one of these keywords, or any answer would fit it.
 const CONSTRAINTS: [&str; 11] =
     ["type", "properties", "required", "items", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not"];
 
-/// The error says why there is no verdict.
-pub type Verdict = Result<Grade, String>;
-
+/// The quality check that a class's answers must pass to be good.
 #[derive(Clone)]
 pub struct Gate {
-    /// For the tasks that have no check of their own.
+    /// Grades the requests that have no check of their own.
     pub command: Option<Command>,
+    /// The least score from the command that passes.
     pub threshold: f64,
+    /// The share of requests that is graded.
     pub sample: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A way to grade an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum GraderKind {
     Exact,
     Contains,
     Regex,
     Number,
     Choice,
+    #[strum(serialize = "json-schema")]
     Schema,
     Command,
 }
 
-/// An answer passes if it matches any of those expected.
+/// A built-in grader with one row's expected answers. An answer passes if it matches any of them.
 pub enum Check {
     Exact(Vec<String>),
     Contains(Vec<String>),
     Regex(Vec<Regex>),
-    /// Each with how far off an answer may be.
+    /// Each number with how far off an answer may be.
     Number(Vec<(f64, f64)>),
     Choice(Vec<char>),
     Schema(Arc<jsonschema::Validator>),
 }
 
 impl GraderKind {
-    const NAMES: [(Self, &[&str]); 7] = [
-        (Self::Exact, &["exact", "exactmatch", "equals", "match"]),
-        (Self::Contains, &["contains", "includes", "substring"]),
-        (Self::Regex, &["regex", "regexp", "pattern"]),
-        (Self::Number, &["number", "numeric"]),
-        (Self::Choice, &["choice", "multiplechoice", "mcq"]),
-        (Self::Schema, &["json-schema", "jsonschema", "schema"]),
-        (Self::Command, &["command"]),
-    ];
-
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].1[0]
+        self.into()
     }
 }
 
@@ -71,18 +64,22 @@ impl FromStr for GraderKind {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let name = text.to_lowercase().replace(['-', '_', ' '], "");
-        let found = Self::NAMES.into_iter().find(|(_, names)| names.contains(&&*name));
-        found
-            .map(|(kind, _)| kind)
-            .ok_or_else(|| "use exact, contains, regex, number, choice, json-schema or command".into())
+        Ok(match &*text.to_lowercase().replace(['-', '_', ' '], "") {
+            "exact" | "exactmatch" | "equals" | "match" => Self::Exact,
+            "contains" | "includes" | "substring" => Self::Contains,
+            "regex" | "regexp" | "pattern" => Self::Regex,
+            "number" | "numeric" => Self::Number,
+            "choice" | "multiplechoice" | "mcq" => Self::Choice,
+            "jsonschema" | "schema" => Self::Schema,
+            "command" => Self::Command,
+            _ => return Err("use exact, contains, regex, number, choice, json-schema or command".into()),
+        })
     }
 }
 
 impl Gate {
-    pub(crate) fn record(&self, dataset: Option<&Dataset>) -> ledger::Gate {
-        let checks =
-            dataset.into_iter().flat_map(|dataset| &dataset.items).filter_map(|item| item.check.as_ref());
+    /// The gate as the manifest records it, given the checks of its dataset's rows.
+    pub(crate) fn record<'a>(&self, checks: impl Iterator<Item = &'a Check>) -> ledger::Gate {
         let kinds: BTreeSet<_> = checks.map(Check::kind).collect();
         let command = self.command.as_ref().map(|command| format!("command {}", command.digest));
         let graders = kinds.into_iter().map(|kind| kind.name().to_owned()).chain(command).collect();
@@ -94,7 +91,10 @@ impl Check {
     /// `None` for a command, which does its own checking. A tolerance is a number, or a share such as `1%`.
     pub fn new(kind: GraderKind, expected: &Value, tolerance: Option<&str>) -> Result<Option<Self>, String> {
         fn each<T>(expected: &Value, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
-            let all = expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice);
+            let all = match expected {
+                Value::Array(all) if !all.is_empty() => all,
+                one => std::slice::from_ref(one),
+            };
             let one = |value: &Value| match value {
                 Value::String(text) if !text.trim().is_empty() => read(text),
                 Value::Number(_) | Value::Bool(_) => read(&value.to_string()),
@@ -103,11 +103,7 @@ impl Check {
                 }
                 _ => Err("it is empty. Give the answer that is expected".into()),
             };
-            if all.is_empty() {
-                one(&Value::Null).map(|only| vec![only])
-            } else {
-                all.iter().map(one).collect()
-            }
+            all.iter().map(one).collect()
         }
         Ok(Some(match kind {
             GraderKind::Command => return Ok(None),
@@ -115,11 +111,9 @@ impl Check {
             GraderKind::Contains => Self::Contains(each(expected, |text| Ok(folded(text)))?),
             GraderKind::Regex => Self::Regex(each(expected, |text| {
                 Regex::new(text).map_err(|error| {
-                    let cause = error.to_string();
-                    format!(
-                        "it is no regular expression ({}). Correct it",
-                        cause.lines().last().unwrap_or_default().trim_start_matches("error: ")
-                    )
+                    let error = error.to_string();
+                    let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                    format!("it is no regular expression ({cause}). Correct it")
                 })
             })?),
             GraderKind::Number => Self::Number(each(expected, |text| {
@@ -128,7 +122,7 @@ impl Check {
                 Ok((number, leeway(number, tolerance.unwrap_or("0"))?))
             })?),
             GraderKind::Choice => Self::Choice(each(expected, |text| {
-                chosen(&text.to_uppercase()).ok_or_else(|| {
+                chosen_letter(&text.to_uppercase()).ok_or_else(|| {
                     "it is no letter. Give A, B, C and so on, or the text of one of the choices".into()
                 })
             })?),
@@ -146,7 +140,8 @@ impl Check {
         }))
     }
 
-    /// What its grade depends on, besides the expected answer as that was written.
+    /// Everything that a grade depends on besides the expected answer as it was written, for a dataset's
+    /// digest.
     pub fn terms(&self) -> String {
         if let Self::Number(numbers) = self { format!("{numbers:?}") } else { self.kind().name().into() }
     }
@@ -165,12 +160,12 @@ impl Check {
     pub fn grade(&self, answer: &str) -> Grade {
         let passes = match self {
             Self::Exact(expected) => expected.contains(&bare(answer)),
-            Self::Contains(expected) => expected.iter().any(|part| holds(&folded(answer), part)),
+            Self::Contains(expected) => expected.iter().any(|part| has_phrase(&folded(answer), part)),
             Self::Regex(patterns) => patterns.iter().any(|pattern| pattern.is_match(answer.trim())),
             Self::Number(expected) => last_number(answer).is_some_and(|found| {
                 expected.iter().any(|(number, leeway)| (found - number).abs() <= *leeway)
             }),
-            Self::Choice(letters) => chosen(answer).is_some_and(|letter| letters.contains(&letter)),
+            Self::Choice(letters) => chosen_letter(answer).is_some_and(|letter| letters.contains(&letter)),
             Self::Schema(schema) => {
                 serde_json::from_str(unfenced(answer)).is_ok_and(|json| schema.is_valid(&json))
             }
@@ -179,18 +174,15 @@ impl Check {
     }
 }
 
+/// How far from `number` an answer may be.
 fn leeway(number: f64, tolerance: &str) -> Result<f64, String> {
     let (text, scale) =
         tolerance.trim().strip_suffix('%').map_or((tolerance, 1.0), |share| (share, number.abs() / 100.0));
-    let amount = text
-        .trim()
-        .replace(',', ".")
-        .parse::<f64>()
-        .ok()
-        .filter(|amount| amount.is_finite() && *amount >= 0.0);
+    let Ok(amount @ 0.0..=f64::MAX) = text.trim().replace(',', ".").parse() else {
+        return Err("its tolerance is not a number or a share. Write one like 0.01 or 1%".into());
+    };
     // Decimals are not exact in binary.
-    Ok(amount.ok_or("its tolerance is not a number or a share. Write one like 0.01 or 1%")? * scale
-        + number.abs() * 2.0 * f64::EPSILON)
+    Ok(amount * scale + number.abs() * 2.0 * f64::EPSILON)
 }
 
 #[cfg(test)]

@@ -10,11 +10,11 @@ use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig};
 
 pub(crate) const FILE: &str = "tokenizer.json";
-const LARGEST_FILE: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 const STEP_DEADLINE: Duration = Duration::from_secs(15);
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 
-/// `name` or `owner/name`.
+/// Whether the text is a model's name on the hub: `name` or `owner/name`.
 pub(crate) fn is_name(text: &str) -> bool {
     let is_part = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -34,12 +34,13 @@ pub(crate) fn fetch(name: &str) -> Result<PathBuf, String> {
     if let Some(cached) = snapshot.into_iter().chain([own.clone()]).find(|path| path.is_file()) {
         return Ok(cached);
     }
-    if variable("HF_HUB_OFFLINE")
-        .is_some_and(|value| !matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off"))
-    {
+    let offline = variable("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
+    if !matches!(&*offline, "" | "0" | "false" | "no" | "off") {
         return Err("it is in no cache, and HF_HUB_OFFLINE forbids a download".into());
     }
+    log::debug!("the tokenizer of {name} is in no cache; downloading it");
     let json = download(name)?;
+    log::debug!("downloaded {} bytes", json.len());
     store(&own, &json).map_err(|cause| format!("cannot write {} ({cause}); set HF_HOME", own.display()))?;
     Ok(own)
 }
@@ -67,7 +68,7 @@ fn download(name: &str) -> Result<Vec<u8>, String> {
         request = request.header("authorization", format!("Bearer {token}"));
     }
     let body =
-        request.call().and_then(|reply| reply.into_body().with_config().limit(LARGEST_FILE).read_to_vec());
+        request.call().and_then(|reply| reply.into_body().with_config().limit(MAX_FILE_BYTES).read_to_vec());
     match body {
         // A proxy's sign-in page must not end up in the cache.
         Ok(json) if json.trim_ascii_start().starts_with(b"{") => Ok(json),
@@ -93,10 +94,8 @@ fn store(path: &std::path::Path, contents: &[u8]) -> std::io::Result<()> {
 fn token() -> Option<String> {
     let file =
         || fs::read_to_string(variable("HF_TOKEN_PATH").map_or_else(|| home().join("token"), PathBuf::from));
-    variable("HF_TOKEN")
-        .or_else(|| file().ok())
-        .map(|token| token.trim().to_owned())
-        .filter(|token| !token.is_empty())
+    let token = variable("HF_TOKEN").or_else(|| file().ok())?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 fn home() -> PathBuf {

@@ -14,21 +14,23 @@ const WORDS: &str = include_str!("words.txt");
 pub(crate) const UNIQUE_WORDS: u32 = 3;
 
 /// With fewer one-token words than this, prompts are cut to length by tokenizing each.
-const SMALLEST_VOCABULARY: usize = 200;
+const MIN_VOCABULARY: usize = 200;
 
-/// Each stage of a run numbers its prompts in a lane of its own, so that the measured prompts do not
-/// depend on how many were spent on warm-up.
+/// The load, warm-up and probes each number their prompts in a lane of their own, so that the measured
+/// prompts do not depend on how many were used before.
 const LANES: u64 = 3;
 
+/// Makes a run's synthetic prompts, each from its number alone.
 #[derive(Clone)]
 pub struct Prompts {
     salt: String,
     seed: u64,
-    /// In an order of this run's own.
+    /// The vocabulary, shuffled for this run.
     words: Arc<[&'static str]>,
     lengths: Lengths,
 }
 
+/// How a prompt is brought to its length.
 #[derive(Clone)]
 enum Lengths {
     Words,
@@ -41,12 +43,13 @@ impl Prompts {
     pub fn new(salt: &str, seed: u64, tokenizer: Option<&Arc<Tokenizer>>) -> Self {
         let mut words: Vec<_> = WORDS.split_ascii_whitespace().collect();
         words.shuffle(&mut seeded(seed, &format!("words {salt}")));
-        let (mut words, lengths) =
-            match tokenizer.map(|tokenizer| (tokenizer, one_token_words(tokenizer, &words))) {
-                None => (words, Lengths::Words),
-                Some((_, Some(checked))) => (checked, Lengths::WordsThatAreTokens),
-                Some((tokenizer, None)) => (words, Lengths::Tokenized(tokenizer.clone())),
-            };
+        let mut lengths = Lengths::Words;
+        if let Some(tokenizer) = tokenizer {
+            match one_token_words(tokenizer, &words) {
+                Some(checked) => (words, lengths) = (checked, Lengths::WordsThatAreTokens),
+                None => lengths = Lengths::Tokenized(tokenizer.clone()),
+            }
+        }
         // Otherwise one lane would open with only a share of the words.
         if (words.len() as u64).is_multiple_of(LANES) {
             words.pop();
@@ -54,13 +57,13 @@ impl Prompts {
         Self { salt: salt.into(), seed, words: words.into(), lengths }
     }
 
-    /// The prompt, and its tokens if there is a tokenizer. `lane` is below 3.
+    /// Prompt number `index` of a lane, which is below 3, and its tokens if there is a tokenizer.
     pub fn make(&self, lane: u64, index: u64, length: u32) -> (String, Option<InputTokens>) {
         let number = index * LANES + lane;
         self.cut(self.text(&format!("prompt {number}"), Some(number), length), length)
     }
 
-    /// The opening of an endless text, which is the same for the same name throughout a run.
+    /// The start of an endless text that is the same for the same name throughout a run, for shared prefixes.
     pub(crate) fn named(&self, name: &str, length: u32) -> (String, Option<InputTokens>) {
         self.cut(self.text(name, None, length), length)
     }
@@ -101,7 +104,7 @@ impl Prompts {
 fn one_token_words(tokenizer: &Tokenizer, words: &[&'static str]) -> Option<Vec<&'static str>> {
     let is_one_token = |word: &&str| tokenizer.count(&format!("{word} {word}")) == Some(2);
     let kept: Vec<_> = words.iter().copied().filter(is_one_token).collect();
-    (kept.len() >= SMALLEST_VOCABULARY && tokenizer.count(&kept.join(" ")) == Some(kept.len() as u32))
+    (kept.len() >= MIN_VOCABULARY && tokenizer.count(&kept.join(" ")) == Some(kept.len() as u32))
         .then_some(kept)
 }
 
@@ -123,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn prompts_of_one_run_part_within_two_words() {
+    fn prompts_of_one_run_differ_within_two_words() {
         let prompts = Prompts::new("run", 0, None);
         let every = (0..LANES).flat_map(|lane| (0..5000).map(move |index| (lane, index)));
         assert_eq!(

@@ -14,6 +14,7 @@ use crate::hub;
 type BpeTokenizer =
     TokenizerImpl<BPE, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
+/// Why a tokenizer could not be loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum TokenizerError {
     #[error(
@@ -28,6 +29,7 @@ pub enum TokenizerError {
     Download { name: String, cause: String },
 }
 
+/// Counts tokens on the client, to size prompts and to stand in for usage that a server does not report.
 pub enum Tokenizer {
     HuggingFace(Box<tokenizers::Tokenizer>),
     Tiktoken(Box<tiktoken_rs::CoreBPE>),
@@ -48,6 +50,7 @@ impl Tokenizer {
         } else {
             return Err(TokenizerError::NotFound(source.into()));
         };
+        log::debug!("reading the tokenizer in {}", path.display());
         let bytes = std::fs::read(&path).map_err(Into::into);
         bytes
             .and_then(|bytes| Self::from_bytes(&bytes))
@@ -60,15 +63,17 @@ impl Tokenizer {
             return Ok(Self::Tiktoken(Box::new(tiktoken::from_ranks(json)?)));
         }
         // Nearly every language model's is BPE, which loads in a third of the time when it is named.
-        let mut inner = BpeTokenizer::from_bytes(json)
-            .map(Into::into)
-            .or_else(|_| tokenizers::Tokenizer::from_bytes(json))?;
+        let mut inner: tokenizers::Tokenizer = match BpeTokenizer::from_bytes(json) {
+            Ok(bpe) => bpe.into(),
+            // Not `from_bytes`, which is generic and would compile every model's parser a second time.
+            Err(_) => str::from_utf8(json)?.parse()?,
+        };
         // Some files ask for these, and either would falsify a count.
         inner.with_padding(None).with_truncation(None)?;
         Ok(Self::HuggingFace(Box::new(inner)))
     }
 
-    /// Adds no start or end token. Unknown if the tokenizer cannot take the text.
+    /// Counts a text's tokens, with no start or end token. `None` if the tokenizer cannot take the text.
     pub fn count(&self, text: &str) -> Option<u32> {
         let tokens = match self {
             Self::HuggingFace(inner) => inner.encode_fast(text, false).ok()?.len(),

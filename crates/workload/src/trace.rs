@@ -4,33 +4,36 @@ use std::ops::Range;
 
 use ledger::{Nanos, SourceFile};
 
+/// A recording of production traffic, to be replayed.
 #[derive(Clone)]
 pub struct Trace {
     pub file: SourceFile,
     /// In order of time.
     pub rows: Vec<TraceRow>,
-    /// The names of the blocks that the rows' prompts are made of.
+    /// The ids of the prefix blocks of all rows, end to end.
     pub blocks: Vec<u64>,
 }
 
+/// One request of a trace.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TraceRow {
     pub number: u32,
     pub at: Nanos,
     pub input: Option<u32>,
     pub output: Option<u32>,
+    /// Its part of [`Trace::blocks`].
     pub blocks: Range<u32>,
 }
 
 impl Trace {
-    /// As Mooncake publishes them.
+    /// The size of a prefix block in Mooncake's traces.
     pub const BLOCK_TOKENS: u32 = 512;
 
     pub fn length(&self) -> Nanos {
         self.rows.last().zip(self.rows.first()).map_or(Nanos::ZERO, |(last, first)| last.at - first.at)
     }
 
-    /// Unknown if all its rows are at one instant.
+    /// The mean requests a second. `None` if all rows are at one instant.
     pub fn rate(&self) -> Option<f64> {
         (self.length() > Nanos::ZERO).then(|| (self.rows.len() - 1) as f64 / self.length().secs())
     }
@@ -40,7 +43,8 @@ impl Trace {
         self.file.rows = self.rows.len() as u64;
     }
 
-    pub(crate) fn blocks_of(&self, row: &TraceRow) -> &[u64] {
-        &self.blocks[row.blocks.start as usize..row.blocks.end as usize]
+    pub(crate) fn blocks_of(&self, row: usize) -> &[u64] {
+        let Range { start, end } = self.rows[row].blocks;
+        &self.blocks[start as usize..end as usize]
     }
 }

@@ -2,21 +2,13 @@
 
 use std::sync::Arc;
 
-use ledger::Calibration;
+use ledger::{Calibration, TaskKind};
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
 use crate::{Class, Plan, Prompts, Source, Spread, Tokenizer, Trace, seeded};
 
-/// Each numbers its prompts apart, so that the measured ones do not depend on how many were spent before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    Measured,
-    /// Warm-up that ends before the load. It has the workload's lengths, and spends none of its rows.
-    Warmup,
-    Probes,
-}
-
+/// The requests of a run: its classes, and the seed from which each conversation is derived.
 #[derive(Clone)]
 pub struct Traffic {
     pub classes: Vec<Class>,
@@ -24,13 +16,14 @@ pub struct Traffic {
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub calibration: Option<Calibration>,
     pub(crate) prompts: Prompts,
-    pub(crate) lane: Lane,
+    pub(crate) kind: TaskKind,
     /// Added to each conversation's number.
     pub(crate) first: u64,
-    /// Each class has its share of the cards. Shuffling them round by round keeps the shares exact.
+    /// Class indices, each as often as its share. Shuffling them round by round keeps the shares exact.
     deck: Arc<[u16]>,
     salt: String,
     seed: u64,
+    /// Requests that need a larger context are left out.
     context: Option<u32>,
     /// The last conversation, and how many of its turns are wanted.
     last: Option<(u64, usize)>,
@@ -51,7 +44,7 @@ impl Traffic {
             trace,
             tokenizer,
             calibration: None,
-            lane: Lane::Measured,
+            kind: TaskKind::Load,
             first: 0,
             salt: salt.into(),
             seed,
@@ -60,7 +53,7 @@ impl Traffic {
         })
     }
 
-    /// Begins after the rows that so many earlier conversations took.
+    /// Skips the rows that this many conversations of earlier runs used.
     pub fn after(&mut self, conversations: u64) {
         self.first = conversations.next_multiple_of(self.deck.len() as u64);
     }
@@ -71,17 +64,12 @@ impl Traffic {
         let traced: Vec<_> =
             self.classes.iter().filter(|class| matches!(class.source, Source::Synthetic)).collect();
         if let Some(trace) = self.trace.as_mut() {
-            // A length that is drawn can be drawn again.
-            let sent = |given: bool, own: &Spread, row: Option<u32>| {
-                row.filter(|_| !given).or(own.only()).unwrap_or(1).max(1)
-            };
+            // A random length can be drawn again, so it counts as the least.
+            let least = |traced: Option<u32>, own: &Spread| traced.or(own.only()).unwrap_or(1).max(1);
             Arc::make_mut(trace).retain(|row| {
                 traced.iter().all(|class| {
-                    sent(class.is_given[0], &class.input, row.input).saturating_add(sent(
-                        class.is_given[1],
-                        &class.output,
-                        row.output,
-                    )) <= context
+                    let (input, output) = class.lengths_in(Some(row));
+                    least(input, &class.input).saturating_add(least(output, &class.output)) <= context
                 })
             });
         }
@@ -89,54 +77,59 @@ impl Traffic {
             && self.classes.iter_mut().all(|class| class.keep_within(context, self.tokenizer.as_deref()))
     }
 
-    /// Ends the workload after this many tasks, and says how many conversations those are.
+    /// Ends the workload after this many requests, and returns how many conversations those are.
     pub fn end_after(&mut self, tasks: u64) -> u64 {
         if !self.has_turns() {
             return tasks;
         }
         let (mut index, mut left) = (0, tasks);
-        loop {
-            match self.plan(index).turns.len() as u64 {
-                turns if turns < left => (index, left) = (index + 1, left - turns),
-                _ => break,
-            }
+        while let turns = self.plan(index).turns.len() as u64
+            && turns < left
+        {
+            index += 1;
+            left -= turns;
         }
         self.last = Some((index, left as usize));
         index + 1
     }
 
+    /// The number of requests in the first `conversations`.
     pub fn tasks_in(&self, conversations: u64) -> u64 {
-        if self.has_turns() {
-            (0..conversations).map(|index| self.plan(index).turns.len() as u64).sum()
-        } else {
-            conversations
+        if !self.has_turns() {
+            return conversations;
         }
+        (0..conversations).map(|index| self.plan(index).turns.len() as u64).sum()
     }
 
     pub fn has_turns(&self) -> bool {
         self.classes.iter().any(Class::has_turns)
     }
 
-    pub fn for_warmup(&self) -> Self {
-        Self { lane: Lane::Warmup, last: None, ..self.clone() }
+    /// Each kind numbers its prompts apart, so that the measured ones do not depend on how many came before.
+    pub(crate) fn lane(&self) -> u64 {
+        match self.kind {
+            TaskKind::Load => 0,
+            TaskKind::Warmup => 1,
+            TaskKind::Probe => 2,
+        }
     }
 
-    /// One prompt of exactly this length, under the first class's name and model.
+    /// Requests for a warm-up that ends before the load. They have its lengths, and use none of its rows.
+    pub fn for_warmup(&self) -> Self {
+        Self { kind: TaskKind::Warmup, last: None, ..self.clone() }
+    }
+
+    /// A calibration probe: one prompt of exactly this length, under the first class's name and model.
     pub fn for_probe(&self, number: u64, length: u32, output: u32) -> Self {
         let Class { name, model, .. } = self.classes[0].clone();
         let ends_naturally = self.classes.iter().all(|class| class.ends_naturally);
-        let class = Class {
-            name,
-            model,
-            ends_naturally,
-            ..Class::synthetic(Spread::fixed(length), Spread::fixed(output))
-        };
+        let synthetic = Class::synthetic(Spread::fixed(length), Spread::fixed(output));
         Self {
-            classes: vec![class],
+            classes: vec![Class { name, model, ends_naturally, ..synthetic }],
             deck: [0].into(),
             trace: None,
             calibration: None,
-            lane: Lane::Probes,
+            kind: TaskKind::Probe,
             first: number,
             context: None,
             last: None,
@@ -144,43 +137,42 @@ impl Traffic {
         }
     }
 
+    /// The plan of conversation number `index`.
     pub fn plan(&self, index: u64) -> Plan {
         self.plan_counting(index, false)
     }
 
-    /// With a dataset's prompts counted by the tokenizer, if there is one.
+    /// The same plan, with a dataset's prompts counted by the tokenizer if there is one.
     pub fn counted_plan(&self, index: u64) -> Plan {
         self.plan_counting(index, true)
     }
 
     fn plan_counting(&self, index: u64, counts_prompts: bool) -> Plan {
-        let (class, ordinal) = self.deal(self.first + index);
+        let (class, ordinal) = self.class_of(self.first + index);
         let traced = self.trace.as_ref().map(|trace| &trace.rows[(index % trace.rows.len() as u64) as usize]);
         let sample =
             self.classes.iter().find_map(|class| class.gate.as_ref()).map_or(1.0, |gate| gate.sample);
-        let setting = Setting {
-            ordinal,
-            sample,
-            traced,
-            tokenizer: self.tokenizer.as_deref(),
-            counts_prompts,
-            context: self.context,
-        };
-        let mut random = seeded(self.seed, &format!("task {} {index}", self.lane as u8));
+        let tokenizer = self.tokenizer.as_deref();
+        let setting = Setting { ordinal, sample, traced, tokenizer, counts_prompts, context: self.context };
+        let mut random = seeded(self.seed, &format!("task {} {index}", self.lane()));
         let mut plan = self.classes[class].plan(class, setting, &mut random);
-        if self.lane == Lane::Warmup {
+        if self.kind == TaskKind::Warmup {
             plan.turns.truncate(1);
             plan.turns[0].think = ledger::Nanos::ZERO;
-            (plan.item, plan.row, plan.repeated, plan.is_sampled) = (None, None, false, false);
+            plan = Plan { item: None, row: None, repeated: false, is_sampled: false, ..plan };
         }
-        plan.turns
-            .truncate(self.last.filter(|&(last, _)| last == index).map_or(usize::MAX, |(_, turns)| turns));
+        if let Some((last, turns)) = self.last
+            && last == index
+        {
+            plan.turns.truncate(turns);
+        }
         plan
     }
 
     /// The class of a conversation, and its number within that class.
-    fn deal(&self, number: u64) -> (usize, u64) {
-        let (round, place) = (number / self.deck.len() as u64, (number % self.deck.len() as u64) as usize);
+    fn class_of(&self, number: u64) -> (usize, u64) {
+        let round = number / self.deck.len() as u64;
+        let place = (number % self.deck.len() as u64) as usize;
         if self.classes.len() == 1 {
             return (0, number);
         }
@@ -190,11 +182,12 @@ impl Traffic {
         (cards[place].into(), round * like(&cards) + like(&cards[..place]))
     }
 
+    /// A class's share of all conversations.
     pub fn share(&self, class: usize) -> f64 {
         self.deck.iter().filter(|&&card| usize::from(card) == class).count() as f64 / self.deck.len() as f64
     }
 
-    /// What the manifest says of it.
+    /// The workload as the manifest records it. `tokenizer` is the name that the user gave.
     pub fn record(&self, tokenizer: Option<String>) -> ledger::Workload {
         let classes = self.classes.iter().enumerate();
         ledger::Workload {
@@ -220,8 +213,6 @@ fn deck(classes: &[Class]) -> Result<Arc<[u16]>, String> {
             "a class has less than a thousandth of the weight. Raise its weight, or leave it out".into()
         );
     }
-    Ok((0..)
-        .zip(cards(size))
-        .flat_map(|(class, count)| std::iter::repeat_n(class, count.round() as usize))
-        .collect())
+    let counts = (0..).zip(cards(size));
+    Ok(counts.flat_map(|(class, count)| std::iter::repeat_n(class, count.round() as usize)).collect())
 }

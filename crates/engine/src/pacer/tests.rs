@@ -45,7 +45,7 @@ fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, 
             let ticket: Ticket;
             ((now, _), (ticket, worker)) = next.remove_entry();
             played.tasks[ticket.index as usize].2 = Some(now);
-            pacer.finish(ticket, now, Sequel::None, &mut actions);
+            pacer.finish(ticket, now, FollowUp::None, &mut actions);
         } else {
             assert_ne!(wake, Nanos::MAX, "the stage would never end");
             now = wake;
@@ -70,7 +70,7 @@ fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, 
 
 /// Task n is due at 100n ms and ends at 500(n + 1) ms.
 #[test]
-fn the_wait_for_a_slot_counts() {
+fn latency_includes_the_wait_for_a_slot() {
     let played = play(open(10.0, Some(1)), Course::Count(8), 1, |_, sent| sent + ms(500));
     let total: i64 = played.latencies(Phase::Measured).iter().map(|latency| latency.unwrap().0).sum();
     assert_eq!(Nanos(total / 8), ms(1900));
@@ -78,7 +78,7 @@ fn the_wait_for_a_slot_counts() {
 
 /// Ten tasks end before the stall. Four slots of 400 ms only just carry the rate, so the backlog stays.
 #[test]
-fn a_stalled_server_is_charged_for_every_task_that_fell_due_meanwhile() {
+fn a_stall_delays_every_request_that_was_due_during_it() {
     let ends_at = |index, sent: Nanos| if index < 10 { sent } else { sent.max(ms(4000)) } + ms(400);
     let played = play(open(10.0, Some(4)), Course::Count(60), 2, ends_at);
     let latencies = played.latencies(Phase::Measured);
@@ -127,7 +127,7 @@ fn in_a_closed_loop_a_task_is_due_when_its_slot_comes_free() {
 }
 
 #[test]
-fn warm_up_alone_drains_and_starts_nothing() {
+fn a_warm_up_stage_drains_and_opens_no_window() {
     for (warmup, tasks) in
         [(Warmup::Requests(1), 1), (Warmup::Requests(7), 7), (Warmup::Duration(ms(250)), 12)]
     {
@@ -155,13 +155,13 @@ fn a_later_turn_is_due_after_its_think_time_and_holds_the_stage_open() {
         (Ticket { index: 0, turn: 0, phase: Phase::Measured, due: Nanos::ZERO }, Vec::new());
     pacer.advance(0, Nanos::ZERO, &mut actions);
     actions.clear();
-    pacer.finish(first, ms(100), Sequel::NextTurn, &mut actions);
+    pacer.finish(first, ms(100), FollowUp::NextTurn, &mut actions);
     assert!(actions.is_empty() && !pacer.is_over(ms(100)));
 
-    pacer.resume(first, ms(600), Sequel::NextTurn, &mut actions);
+    pacer.resume(first, ms(600), FollowUp::NextTurn, &mut actions);
     let second = Ticket { turn: 1, due: ms(600), ..first };
     assert_eq!(actions, [Action::Due(second), Action::Go(second, ms(600))]);
-    pacer.finish(second, ms(700), Sequel::None, &mut actions);
+    pacer.finish(second, ms(700), FollowUp::None, &mut actions);
     assert!(pacer.is_over(ms(700)));
 }
 
@@ -175,7 +175,7 @@ fn a_trace_that_runs_out_ends_the_stage() {
         .iter()
         .filter_map(|action| if let Action::Go(ticket, _) = action { Some(*ticket) } else { None })
         .collect();
-    sent.iter().for_each(|&ticket| pacer.finish(ticket, ms(9), Sequel::None, &mut actions));
+    sent.iter().for_each(|&ticket| pacer.finish(ticket, ms(9), FollowUp::None, &mut actions));
     assert_eq!((sent.len(), pacer.is_over(ms(9))), (2, true));
 }
 

@@ -1,25 +1,28 @@
-//! A worker's dealings with connections: opening, writing, reading, and what each way of closing means.
+//! How a worker opens, writes and reads its connections, and what each way of closing means.
 //!
-//! An `io::Error` returned from here is the client's own, and halts the run. The server's are ledger values.
+//! An `io::Error` returned from here is the client's own, and halts the run. A server's failure is recorded
+//! in the ledger instead.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 
 use ledger::{Fault, FaultKind, Nanos, Stamps};
 use wire::Progress;
 
 use super::Worker;
-use crate::flight::Flight;
-use crate::gear::Gear;
-use crate::link::Received;
+use crate::flight::{Flight, stopped};
 use crate::poller::{Lane, Ready};
-use crate::stage::Shared;
-use crate::{platform, tls};
+use crate::read_mode::ReadMode;
+use crate::shared::Shared;
+use crate::transport::Received;
+use crate::{Settings, platform, tls};
 
 const REST_AFTER_LOST_SPARE: Nanos = Nanos::from_millis(100);
-/// A close that crossed our request is seen within this, and two round trips.
+/// If the server closed an idle connection just as our request left, we see that within this time plus two
+/// round trips.
 const CROSSING: Nanos = Nanos::from_millis(250);
-/// The reset that shows a request to be unread follows the close within this, and two round trips.
+/// The reset that shows that a request was never read follows the close within this time plus two round
+/// trips.
 const RESET_FOLLOWS: Nanos = Nanos::from_millis(25);
 
 impl Worker {
@@ -32,7 +35,7 @@ impl Worker {
     }
 
     /// Puts an attempt on the given spare, or else on a new connection.
-    pub(super) fn board(
+    pub(super) fn launch(
         &mut self,
         mut flight: Flight,
         spare: Option<usize>,
@@ -43,11 +46,12 @@ impl Worker {
             Ok(key) => key,
             Err(error) => {
                 let now = self.clock.now();
-                self.conclude(flight.land(now, Some(opening_fault(&error))), now, shared);
+                self.conclude(flight.finish(now, Some(opening_fault(&error))), now, shared);
                 return if platform::is_exhaustion(&error) { Err(error) } else { Ok(()) };
             }
         };
-        let (connection, deadline) = (&mut self.pool.connections[key], flight.deadline());
+        let connection = &mut self.pool.connections[key];
+        let deadline = flight.deadline();
         let is_open = connection.opened_in.is_some();
         flight.on_idle_connection = is_open;
         connection.flight = Some(flight);
@@ -60,28 +64,20 @@ impl Worker {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = &mut connection.flight else { return Ok(()) };
         let request = flight.job.prepared.request.bytes();
-        connection.link.stage(request)?;
+        connection.transport.stage(request)?;
         let sent = self.clock.now();
-        let written = connection.link.flush(request);
+        let written = connection.transport.flush(request);
         // After a write Linux delays them, and a server that uses Nagle's algorithm would delay its first token.
-        platform::delay_acks(connection.link.socket.as_fd(), false);
+        platform::delay_acks(connection.transport.socket.as_fd(), false);
         flight.sent = Some(sent);
-        flight.make_room(
-            self.settings.api,
-            self.settings.tokenizer.is_some()
-                || self.settings.save_text
-                || flight.job.prepared.needs_answer(),
-        );
+        let Settings { api, ref tokenizer, save_text, .. } = *self.settings;
+        flight.reserve(api, tokenizer.is_some() || save_text || flight.job.prepared.needs_answer());
         written
     }
 
-    /// The socket was empty at `now`, if this call finds it so.
-    pub(super) fn serve(
-        &mut self,
-        Ready { key, hung_up }: Ready,
-        now: Nanos,
-        shared: &Shared,
-    ) -> io::Result<()> {
+    /// Handles a socket's event. `now` is a time before the read, so a socket that is drained was empty then.
+    pub(super) fn serve(&mut self, ready: Ready, now: Nanos, shared: &Shared) -> io::Result<()> {
+        let Ready { key, hung_up } = ready;
         // The connection may have closed since it was listed. Serving a new one in its place does no harm.
         let Some(connection) = self.pool.connections.get_mut(key) else { return Ok(()) };
         let Some(flight) = &mut connection.flight else { return self.serve_spare(key) };
@@ -89,9 +85,9 @@ impl Worker {
             return self.look_for_reset(key, false, shared);
         }
         let written = if connection.opened_in.is_some() {
-            connection.link.flush(flight.job.prepared.request.bytes())
+            connection.transport.flush(flight.job.prepared.request.bytes())
         } else {
-            match connection.link.advance(&mut self.buffers) {
+            match connection.transport.advance(&mut self.buffers) {
                 Ok(false) => return Ok(()),
                 Ok(true) => {
                     let now = self.clock.now();
@@ -100,7 +96,7 @@ impl Worker {
                     flight.connect = now - flight.begun;
                     self.send(key)
                 }
-                Err(error) => return self.land(key, self.clock.now(), Some(opening_fault(&error)), shared),
+                Err(error) => return self.finish(key, self.clock.now(), Some(opening_fault(&error)), shared),
             }
         };
         match written {
@@ -109,12 +105,12 @@ impl Worker {
         }
     }
 
-    /// A spare has opened, or the server has closed it, which is no one's failure.
+    /// Handles an event on a spare: it has opened, or the server has closed it, which is no failure.
     pub(super) fn serve_spare(&mut self, key: usize) -> io::Result<()> {
         let Some(connection) = self.pool.connections.get_mut(key) else { return Ok(()) };
         let now = self.clock.now();
         if connection.opened_in.is_none() {
-            match connection.link.advance(&mut self.buffers) {
+            match connection.transport.advance(&mut self.buffers) {
                 Ok(false) => return Ok(()),
                 Ok(true) => {
                     self.opening_time = now - connection.dialled_at;
@@ -127,11 +123,11 @@ impl Worker {
                 }
             }
         }
-        let link = &mut self.pool.connections[key].link;
+        let transport = &mut self.pool.connections[key].transport;
         loop {
-            match link.receive(&mut self.buffers) {
-                Ok(None) if link.flush(&[]).is_ok() => return Ok(()),
-                Ok(Some(Received { bytes, closed: false, .. })) if link.is_unspoilt_by(bytes) => {}
+            match transport.receive(&mut self.buffers) {
+                Ok(None) if transport.flush(&[]).is_ok() => return Ok(()),
+                Ok(Some(Received { bytes, closed: false, .. })) if transport.take_idle_bytes(bytes) => {}
                 _ => break,
             }
         }
@@ -144,7 +140,7 @@ impl Worker {
         if !connection.reused {
             self.dial_after[connection.replica] = now + REST_AFTER_LOST_SPARE;
         } else if now - connection.drained_at <= CROSSING {
-            self.reuse.closed_after_reply();
+            self.keep_alive.closed_after_reply();
         }
         self.pool.close(key);
     }
@@ -153,21 +149,22 @@ impl Worker {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = &mut connection.flight else { return Ok(()) };
         let earliest = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
-        let (was_spent, progress, events) =
-            (flight.spends_connection(), flight.progress(), flight.token_events());
+        let was_spent = flight.will_close();
+        let progress = flight.progress();
+        let events = flight.token_events();
         let heard_at = flight.heard_at;
         // `Some` once the connection has closed, with the error if it broke.
         let closed = loop {
-            let received = match connection.link.receive(&mut self.buffers) {
+            let received = match connection.transport.receive(&mut self.buffers) {
                 Ok(Some(received)) => received,
                 Ok(None) => break None,
                 Err(error) => break Some(Some(error)),
             };
             if !received.bytes.is_empty() {
                 let arrival = self.converter.arrival(received.stamp, earliest, self.clock.now());
-                let read = flight.feed(connection.link.http2.as_deref_mut(), received.bytes, arrival);
-                self.gearbox.effort.token_events += u64::from(read.token_events);
-                self.gearbox.effort.reads += u64::from(read.token_events > 0);
+                let read = flight.feed(connection.transport.http2.as_deref_mut(), received.bytes, arrival);
+                self.tuner.activity.token_events += u64::from(read.token_events);
+                self.tuner.activity.reads += u64::from(read.token_events > 0);
             }
             if received.closed {
                 break Some(None);
@@ -177,30 +174,33 @@ impl Worker {
             }
         };
         connection.drained_at = began;
-        if connection.link.http2.is_some() {
+        if connection.transport.http2.is_some() {
             // It may have pings to answer. If the connection has broken, the next read says so.
-            let _ = connection.link.flush(&[]);
+            let _ = connection.transport.flush(&[]);
         }
-        self.reuse.announced += usize::from(flight.spends_connection() && !was_spent);
+        self.keep_alive.announced += usize::from(flight.will_close() && !was_spent);
         let new_events = flight.token_events() - events;
-        let is_shed = connection.lane == Lane::Streaming && matches!(self.gearbox.gear, Gear::Shedding(_));
+        let is_shed = connection.lane == Lane::Streaming && matches!(self.tuner.mode, ReadMode::Shedding(_));
         flight.gaps_given_up |= is_shed && new_events > 1;
-        if let Some((now, before)) = flight.heard_at.zip(heard_at).filter(|_| new_events > 0) {
+        if new_events > 0
+            && let Some((now, before)) = flight.heard_at.zip(heard_at)
+        {
             self.acks.observe(key, now - before);
         }
-        if events == 0 && new_events > 0 && self.gearbox.gear != Gear::Eager && self.acks.admit(key) {
-            platform::delay_acks(connection.link.socket.as_fd(), true);
+        if events == 0 && new_events > 0 && self.tuner.mode != ReadMode::Eager && self.acks.admit(key) {
+            platform::delay_acks(connection.transport.socket.as_fd(), true);
         }
 
         if flight.progress() == Progress::Ended {
             let at = flight.heard_at.unwrap_or(began);
-            self.land(key, at, None, shared)?;
+            self.finish(key, at, None, shared)?;
             return if closed.is_some() { self.serve_spare(key) } else { Ok(()) };
         }
         if let Some(error) = closed {
             return self.on_close(key, error, shared);
         }
-        // An end that frees a slot, has no stamp, or would hide in a long batch is read as promptly as a first token.
+        // A reply's end is read as promptly as a first token if it frees a slot, has no kernel timestamp, or
+        // would be hidden in a long batch.
         let end_is_urgent = is_shed
             || shared.stage.pattern.slots().is_some()
             || self.settings.receiving.stamps() == Stamps::Read;
@@ -208,7 +208,9 @@ impl Worker {
             flight.token_events() + 2 * new_events >= flight.job.prepared.target_output.0 as usize;
         let lane = match connection.lane {
             _ if flight.progress() > Progress::Open || end_is_urgent && is_near_end => Lane::Urgent,
-            Lane::Urgent if events == 0 && new_events > 0 && !connection.link.has_unsent() => Lane::Streaming,
+            Lane::Urgent if events == 0 && new_events > 0 && !connection.transport.has_unsent() => {
+                Lane::Streaming
+            }
             lane => lane,
         };
         if flight.progress() != progress {
@@ -218,11 +220,10 @@ impl Worker {
         self.pool.move_to(key, lane)
     }
 
-    /// A server may refuse a request, and close, before it has all been written. Its reply says more.
+    /// A server may refuse a request and close before all of it is written. Its reply then says more than the
+    /// error.
     fn on_write_error(&mut self, key: usize, error: io::Error, shared: &Shared) -> io::Result<()> {
-        let connection = &mut self.pool.connections[key];
-        let mut unread = [0];
-        if connection.link.socket.peek(&mut unread).is_ok_and(|length| length > 0) {
+        if self.pool.connections[key].transport.socket.peek(&mut [0]).is_ok_and(|length| length > 0) {
             return self.read(key, true, self.clock.now(), shared);
         }
         self.on_close(key, Some(error), shared)
@@ -247,32 +248,38 @@ impl Worker {
                 self.look_for_reset(key, false, shared)
             }
             Some(error)
-                if may_have_crossed && (connection.reused || error.kind() == io::ErrorKind::BrokenPipe) =>
+                if may_have_crossed && (connection.reused || error.kind() == ErrorKind::BrokenPipe) =>
             {
                 self.resend(key, shared)
             }
-            None => self.land(key, now, None, shared),
+            None => self.finish(key, now, None, shared),
             Some(error) => {
                 let kind = if flight.heard_at.is_some() { FaultKind::Truncated } else { FaultKind::NoReply };
-                self.land(key, now, Some(Fault::new(kind, format!("the connection broke: {error}"))), shared)
+                self.finish(
+                    key,
+                    now,
+                    Some(Fault::new(kind, format!("the connection broke: {error}"))),
+                    shared,
+                )
             }
         }
     }
 
     fn look_for_reset(&mut self, key: usize, is_last_look: bool, shared: &Shared) -> io::Result<()> {
-        if self.pool.connections[key].link.socket.take_error()?.is_some() {
+        if self.pool.connections[key].transport.socket.take_error()?.is_some() {
             self.resend(key, shared)
         } else if is_last_look {
-            self.land(key, self.clock.now(), None, shared)
+            self.finish(key, self.clock.now(), None, shared)
         } else {
             Ok(())
         }
     }
 
-    /// On a new connection, so it happens at most once an attempt.
+    /// Writes the request again on a new connection. That one was never idle, so this happens at most once an
+    /// attempt.
     fn resend(&mut self, key: usize, shared: &Shared) -> io::Result<()> {
         if self.pool.connections[key].reused {
-            self.reuse.closed_after_reply();
+            self.keep_alive.closed_after_reply();
         }
         let flight = self.pool.connections[key].flight.take();
         self.pool.close(key);
@@ -280,14 +287,10 @@ impl Worker {
         (flight.resent, flight.sent, flight.closed_at) = (true, None, None);
         if shared.is_over() {
             let now = self.clock.now();
-            self.conclude(
-                flight.land(now, Some(Fault::new(FaultKind::Stopped, "the run stopped"))),
-                now,
-                shared,
-            );
+            self.conclude(flight.finish(now, Some(stopped())), now, shared);
             return Ok(());
         }
-        self.board(flight, None, shared)
+        self.launch(flight, None, shared)
     }
 
     pub(super) fn expire_connections(&mut self, shared: &Shared) -> io::Result<()> {
@@ -303,7 +306,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Stops waiting for an attempt whose deadline is no later than `limit`, once what has arrived is read.
+    /// Reads what has arrived, then ends the attempt with `cause` if its deadline is still no later than
+    /// `limit`.
     pub(super) fn abandon(
         &mut self,
         key: usize,
@@ -320,24 +324,26 @@ impl Worker {
         }
         match self.pool.connections.get(key).and_then(|connection| connection.flight.as_ref()) {
             Some(flight) if flight.deadline() <= limit => {
-                self.land(key, self.clock.now(), Some(cause), shared)
+                self.finish(key, self.clock.now(), Some(cause), shared)
             }
             _ => Ok(()),
         }
     }
 
-    fn land(&mut self, key: usize, at: Nanos, cause: Option<Fault>, shared: &Shared) -> io::Result<()> {
+    /// Ends the attempt on a connection, then keeps the connection as a spare or closes it.
+    fn finish(&mut self, key: usize, at: Nanos, cause: Option<Fault>, shared: &Shared) -> io::Result<()> {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = connection.flight.take() else { return Ok(()) };
         self.acks.stream_ended(key);
-        self.reuse.announced -= usize::from(flight.spends_connection());
+        self.keep_alive.announced -= usize::from(flight.will_close());
         let ended = flight.closed_at.unwrap_or(at);
-        let landed = flight.land(ended, cause);
-        if std::mem::replace(&mut connection.reused, true) && landed.reusable {
-            self.reuse.carried_another_reply();
+        let finished = flight.finish(ended, cause);
+        if std::mem::replace(&mut connection.reused, true) && finished.reusable {
+            self.keep_alive.carried_another_reply();
         }
-        let is_reusable = landed.reusable && !connection.link.has_unsent() && !self.reuse.is_futile();
-        self.conclude(landed, at, shared);
+        let is_reusable =
+            finished.reusable && !connection.transport.has_unsent() && !self.keep_alive.always_closes();
+        self.conclude(finished, at, shared);
         if is_reusable {
             return self.pool.park(key, at);
         }

@@ -1,22 +1,24 @@
-//! A worker's dealings with tasks: beginning attempts, and recording how they end.
+//! How a worker begins attempts, and records how they end.
 
 use std::io;
 
-use ledger::{Fault, FaultKind, Nanos, Outcome, Pattern, Record};
+use ledger::{FaultKind, Nanos, Outcome, Pattern, Record};
 
 use super::{Pause, Worker};
-use crate::flight::{Flight, Job, Landed};
-use crate::pacer::{Action, Pacer, Sequel, Ticket};
+use crate::flight::{Finished, Flight, Job, stopped};
+use crate::lock::lock;
+use crate::pacer::{Action, FollowUp, Pacer, Ticket};
 use crate::recorder::Entry;
-use crate::stage::{Shared, lock};
+use crate::shared::Shared;
 
-/// A closed loop would otherwise fail thousands of tasks a second against a server that is down.
+/// A closed loop would otherwise fail thousands of requests a second against a server that is down.
 const REST_AFTER_NO_CONNECTION: Nanos = Nanos::from_millis(100);
 
 impl Worker {
-    /// Sends whatever may go by now.
+    /// Sends every request whose time has come.
     pub(super) fn dispatch(&mut self, shared: &Shared) -> io::Result<()> {
-        let (now, id) = (self.clock.now(), self.id);
+        let now = self.clock.now();
+        let id = self.id;
         if shared.is_over() {
             return Ok(());
         }
@@ -26,28 +28,32 @@ impl Worker {
         while let Some(entry) = self.paused.first_entry().filter(|entry| entry.key().0 <= now) {
             match entry.remove_entry() {
                 ((ready, _), Pause::Retry(job)) => self.begin(job, ready, shared)?,
-                ((at, _), Pause::Release(ticket, sequel, think)) => {
-                    self.release(ticket, at, sequel, think, shared)
+                ((at, _), Pause::Release(ticket, follow_up, think)) => {
+                    self.release(ticket, at, follow_up, think, shared)
                 }
-                ((at, _), Pause::Think(ticket, sequel)) => {
-                    self.tell(shared, |pacer, actions| pacer.resume(ticket, at, sequel, actions));
+                ((at, _), Pause::Think(ticket, follow_up)) => {
+                    self.tell(shared, |pacer, actions| pacer.resume(ticket, at, follow_up, actions));
                 }
             }
         }
         // A long backlog goes out in parts, so that first tokens are read in between.
-        for _ in 0..self.cleared.len().min(16) {
-            let Some(&(ticket, ready)) = self.cleared.front().filter(|_| !shared.is_over()) else { break };
+        for _ in 0..self.admitted.len().min(16) {
+            let Some(&(ticket, ready)) = self.admitted.front() else { break };
+            if shared.is_over() {
+                break;
+            }
             let Some(prepared) = shared.feeder.take(ticket) else {
                 shared.wake_feeder();
                 break;
             };
-            self.cleared.pop_front();
+            self.admitted.pop_front();
             self.begin(Job { ticket, prepared, attempt: 1 }, ready, shared)?;
         }
         Ok(())
     }
 
-    /// Records are sent under the lock, so that a task's `due` precedes its `begin` on any worker.
+    /// Calls the pacer and carries out its actions. Records are sent under the pacer's lock, so that a
+    /// request's `due` precedes its `begin` on any worker.
     fn consult(&mut self, shared: &Shared, now: Nanos, ask: impl FnOnce(&mut Pacer, &mut Vec<Action>)) {
         let mut actions = std::mem::take(&mut self.actions);
         let mut pacer = lock(&shared.pacer);
@@ -59,7 +65,7 @@ impl Worker {
                 Action::Miss(ticket) => {
                     self.record(Record::Cancel { task: shared.stage.task_id(ticket), at_ns: ticket.due })
                 }
-                Action::Go(ticket, ready) => self.cleared.push_back((ticket, ready)),
+                Action::Go(ticket, ready) => self.admitted.push_back((ticket, ready)),
             }
         }
         self.wake_at = pacer.wake_at(self.id, now);
@@ -69,18 +75,20 @@ impl Worker {
         self.actions = actions;
     }
 
-    fn release(&mut self, ticket: Ticket, at: Nanos, sequel: Sequel, think: Nanos, shared: &Shared) {
-        self.tell(shared, |pacer, actions| pacer.finish(ticket, at, sequel, actions));
-        if sequel != Sequel::None {
-            self.paused.insert((at + think, ticket.index), Pause::Think(ticket, sequel));
+    /// Frees a request's slot, and starts its user's think time.
+    fn release(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, think: Nanos, shared: &Shared) {
+        self.tell(shared, |pacer, actions| pacer.finish(ticket, at, follow_up, actions));
+        if follow_up != FollowUp::None {
+            self.paused.insert((at + think, ticket.index), Pause::Think(ticket, follow_up));
         }
     }
 
+    /// Gives the pacer news of a request, unless the stage is over.
     fn tell(&mut self, shared: &Shared, news: impl FnOnce(&mut Pacer, &mut Vec<Action>)) {
         if !shared.is_over() {
             // A wake-up that is already overdue must still happen.
-            let (wake_at, now) = (self.wake_at, self.clock.now());
-            self.consult(shared, now, news);
+            let wake_at = self.wake_at;
+            self.consult(shared, self.clock.now(), news);
             self.wake_at = self.wake_at.min(wake_at);
         }
     }
@@ -98,12 +106,12 @@ impl Worker {
             begun_ns,
         });
         let spare = self.pool.take_spare(job.prepared.replica);
-        self.board(Flight::new(job, begun_ns, shared.stage.timeout), spare, shared)
+        self.launch(Flight::new(job, begun_ns, shared.stage.timeout), spare, shared)
     }
 
-    /// Records an attempt's end, then retries its task or frees its slot. `at` is when the client knew.
-    pub(super) fn conclude(&mut self, landed: Landed, at: Nanos, shared: &Shared) {
-        let Landed { mut job, ending, text, retry_after, .. } = landed;
+    /// Records an attempt's end, then retries its request or frees its slot. `at` is when the client knew.
+    pub(super) fn conclude(&mut self, finished: Finished, at: Nanos, shared: &Shared) {
+        let Finished { mut job, ending, text, retry_after, .. } = finished;
         let Job { ticket, attempt, .. } = job;
         let delay =
             self.settings.retry.delay(ticket.index, attempt, &ending, retry_after, shared.stage.timeout);
@@ -114,14 +122,15 @@ impl Worker {
         let is_completed = ending.outcome == Outcome::Completed;
         let think = job.prepared.think;
         let is_closed_loop = matches!(shared.stage.pattern, Pattern::Closed { .. });
-        let sequel = match job.prepared.conversation.take_if(|_| delay.is_none()) {
+        let conversation = if delay.is_none() { job.prepared.conversation.take() } else { None };
+        let follow_up = match conversation {
             Some(conversation) => {
-                shared.feeder.carry_on(conversation, text.clone().filter(|_| is_completed));
+                shared.feeder.queue_next_turn(conversation, if is_completed { text.clone() } else { None });
                 shared.wake_feeder();
-                Sequel::NextTurn
+                FollowUp::NextTurn
             }
-            None if is_closed_loop && think > Nanos::ZERO => Sequel::NewTask,
-            None => Sequel::None,
+            None if is_closed_loop && think > Nanos::ZERO => FollowUp::NewConversation,
+            None => FollowUp::None,
         };
         let record = Record::End {
             task: shared.stage.task_id(ticket),
@@ -135,26 +144,27 @@ impl Worker {
         if let Some(delay) = delay {
             self.paused.insert((at + delay, ticket.index), Pause::Retry(Job { attempt: attempt + 1, ..job }));
         } else if found_no_server && is_closed_loop {
-            self.paused
-                .insert((at + REST_AFTER_NO_CONNECTION, ticket.index), Pause::Release(ticket, sequel, think));
+            let until = at + REST_AFTER_NO_CONNECTION;
+            self.paused.insert((until, ticket.index), Pause::Release(ticket, follow_up, think));
         } else {
-            self.release(ticket, at, sequel, think, shared);
+            self.release(ticket, at, follow_up, think, shared);
         }
     }
 
-    /// The stage is over: whatever has not ended is cancelled, with the tokens that it has so far.
+    /// Cancels every request that has not ended, keeping the tokens that it has so far.
     pub(super) fn cancel_all(&mut self, shared: &Shared) {
         let in_use = self.pool.connections.iter().filter(|(_, connection)| connection.flight.is_some());
         for key in in_use.map(|(key, _)| key).collect::<Vec<_>>() {
             // An error here is the client's own, and has already halted the run or soon would have.
-            let _ = self.abandon(key, Fault::new(FaultKind::Stopped, "the run stopped"), Nanos::MAX, shared);
+            let _ = self.abandon(key, stopped(), Nanos::MAX, shared);
         }
         let retries = std::mem::take(&mut self.paused).into_values().filter_map(|pause| match pause {
             Pause::Retry(job) => Some(job.ticket),
             Pause::Release(..) | Pause::Think(..) => None,
         });
         let at_ns = self.clock.now();
-        for ticket in std::mem::take(&mut self.cleared).into_iter().map(|(ticket, _)| ticket).chain(retries) {
+        for ticket in std::mem::take(&mut self.admitted).into_iter().map(|(ticket, _)| ticket).chain(retries)
+        {
             self.record(Record::Cancel { task: shared.stage.task_id(ticket), at_ns });
         }
     }

@@ -150,7 +150,7 @@ impl Session<'_> {
         let traffic = &self.sending.traffic;
         let only = |class: &Class| {
             let is_drawn =
-                class.is_given[0] || matches!(class.source, Source::Synthetic) && traffic.trace.is_none();
+                class.input_is_given || matches!(class.source, Source::Synthetic) && traffic.trace.is_none();
             class.input.only().filter(|_| is_drawn)
         };
         let lengths: Vec<_> =

@@ -119,7 +119,7 @@ pub fn survey(
     forecast.findings.push(finding::overlong_prompts(scaled(overlong.tasks), context, example));
     let refusal = overlong.refused.map(|(class, row, tokens)| {
         let class = &traffic.classes[class];
-        let file = class.rows().map(|rows| &rows.dataset.file).or(traffic.trace.as_ref().filter(|_| !class.is_given[0]).map(|trace| &trace.file));
+        let file = class.rows().map(|rows| &rows.dataset.file).or(traffic.trace.as_ref().filter(|_| !class.input_is_given).map(|trace| &trace.file));
         let fits = format!("does not fit the server's context of {context} tokens");
         match (file.zip(row), class.input.only().filter(|&only| only == tokens)) {
             (None, Some(_)) => format!("--input-tokens {tokens} {fits}. Lower it, or restart the server with more"),

@@ -80,17 +80,19 @@ impl Work {
         let context = context.unwrap_or(u32::MAX);
         let room = |taken: &Spread| context.saturating_sub(taken.most().saturating_add(8));
         for class in &mut self.classes {
-            if !class.is_given[0] {
+            if !class.input_is_given {
                 class.input = Spread::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
             }
-            if !class.is_given[1] {
+            if !class.output_is_given {
                 class.output = Spread::fixed((context / 4).min(room(&class.input)).clamp(1, 200));
             }
         }
         let said = self.traffic(&Variation::of(args))?.record(None);
         for (class, said) in self.classes.iter().zip(said.classes) {
             let lengths = [("--input-tokens", said.input_tokens), ("--output-tokens", said.output_tokens)];
-            for ((flag, length), is_given) in lengths.into_iter().zip(class.is_given) {
+            for ((flag, length), is_given) in
+                lengths.into_iter().zip([class.input_is_given, class.output_is_given])
+            {
                 length.filter(|_| !is_given).map(|length| self.defaults.or(flag, None, length));
             }
         }

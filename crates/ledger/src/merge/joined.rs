@@ -1,6 +1,6 @@
-//! One task on the merged run's clock, with the attempts of every execution that sent it.
+//! One request on the merged run's clock, with the attempts of every execution that sent it.
 
-use crate::{Attempt, Error, LedgerWriter, Nanos, Record, Task};
+use crate::{Attempt, LedgerWriter, Nanos, Outcome, Record, Result, Task};
 
 pub(super) struct Joined {
     /// Without its attempts.
@@ -10,7 +10,8 @@ pub(super) struct Joined {
 }
 
 impl Joined {
-    /// Its execution played the schedule `behind` the first.
+    /// Moves a request onto the merged clock by `shift`. Its execution started the schedule `behind` the
+    /// first one.
     pub fn new(mut task: Task, run: &str, shift: Nanos, behind: Nanos) -> Self {
         for Attempt { ready, begun, ending, .. } in &mut task.attempts {
             let instants = [
@@ -37,20 +38,19 @@ impl Joined {
         &self.task.id
     }
 
-    /// Another task than the one whose id and prompt it shares.
-    pub fn apart(mut self, execution: usize) -> Self {
-        (self.task.id, self.task.origin.repeated) = (format!("{}~{execution}", self.task.id), true);
+    /// Makes it a request of its own, apart from the earlier one whose id and prompt it shares.
+    pub fn into_separate(mut self, execution: usize) -> Self {
+        self.task.id += &format!("~{execution}");
+        self.task.origin.repeated = true;
         self
     }
 
-    /// The same task in a later execution. It stays due when it first was.
-    pub fn then(mut self, later: Self) -> Self {
-        let is_completed =
-            |(_, attempt): &(String, Attempt)| attempt.ending.outcome == crate::Outcome::Completed;
+    /// Adds the attempts that a later execution made at the same request, which keeps its earliest due time.
+    pub fn followed_by(mut self, later: Self) -> Self {
         if later.attempts.is_empty() {
             return self;
         }
-        if !self.attempts.iter().any(is_completed) {
+        if !self.attempts.iter().any(|(_, attempt)| attempt.ending.outcome == Outcome::Completed) {
             let Task { grade, grader_fault, cancelled_at, .. } = later.task;
             self.task = Task { grade, grader_fault, cancelled_at, ..self.task };
         }
@@ -59,7 +59,7 @@ impl Joined {
         self
     }
 
-    pub fn write(self, ledger: &mut LedgerWriter) -> Result<(), Error> {
+    pub fn write(self, ledger: &mut LedgerWriter) -> Result<()> {
         let Task { id, due, cancelled_at, grade, grader_fault, .. } = self.task;
         ledger.append(&Record::Due {
             task: id.clone(),
@@ -70,17 +70,15 @@ impl Joined {
             target_output_tokens: self.task.target_output,
             origin: self.task.origin,
         })?;
-        let (count, is_graded) = (self.attempts.len() as u32, grade.is_some() || grader_fault.is_some());
-        // A task that was waiting when its shard was killed needs an end, as the merged ledger has one.
-        let cancelled_at = cancelled_at.or((count == 0).then_some(due)).filter(|_| !is_graded);
-        for (attempt, (request_id, Attempt { ready, begun, ending, .. })) in (1..).zip(self.attempts) {
-            ledger.append(&Record::Begin {
-                task: id.clone(),
-                attempt,
-                request_id,
-                ready_ns: ready,
-                begun_ns: begun,
-            })?;
+        let count = self.attempts.len() as u32;
+        let is_graded = grade.is_some() || grader_fault.is_some();
+        // A request that was waiting when its shard was killed needs an end, since the merged ledger has a
+        // `stop`.
+        let cancelled_at = if is_graded { None } else { cancelled_at.or((count == 0).then_some(due)) };
+        for (attempt, (request_id, Attempt { ready: ready_ns, begun: begun_ns, ending, .. })) in
+            (1..).zip(self.attempts)
+        {
+            ledger.append(&Record::Begin { task: id.clone(), attempt, request_id, ready_ns, begun_ns })?;
             ledger.append(&Record::End {
                 task: id.clone(),
                 attempt,

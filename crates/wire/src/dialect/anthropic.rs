@@ -4,7 +4,7 @@ use ledger::{InputTokens, OutputTokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Chunk, Usage, text};
+use super::chunk::{Chunk, Usage, text};
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let event: Event = serde_json::from_str(json)?;
@@ -64,7 +64,7 @@ struct WireUsage {
     cache_creation_input_tokens: Option<u32>,
 }
 
-/// Its `input_tokens` leaves out what was read from the cache or written to it.
+/// Anthropic's `input_tokens` leaves out the tokens that were read from the cache or written to it.
 impl From<WireUsage> for Usage {
     fn from(usage: WireUsage) -> Self {
         let cached = [usage.cache_read_input_tokens, usage.cache_creation_input_tokens].into_iter().flatten();

@@ -1,4 +1,5 @@
-//! JetStream's `Decode`, as protocol buffers and as the JSON of its HTTP route. These fields are the same in 0.2 and 0.3.
+//! JetStream's `Decode`, as protocol buffers and as the JSON of its HTTP route. These fields are the same in
+//! 0.2 and 0.3.
 
 use ledger::OutputTokens;
 use prost::Message;
@@ -6,9 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Chunk, text};
+use super::chunk::{Chunk, text};
 
-/// With gRPC's prefix.
+/// A `Decode` request, with gRPC's length prefix.
 pub(crate) fn request(text: &str, limit: OutputTokens) -> Vec<u8> {
     let message =
         DecodeRequest { max_tokens: limit.0, text_content: Some(TextContent { text: text.into() }) };

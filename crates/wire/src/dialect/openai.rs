@@ -8,22 +8,17 @@ use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{Chunk, Usage, text};
+use super::chunk::{Chunk, Details, Usage, text};
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let body: Body = serde_json::from_str(json)?;
     let choice = body.choices.and_then(|first| first.0).unwrap_or_default();
     let delta = choice.delta.or(choice.message).unwrap_or_default();
     let call = delta.tool_calls.and_then(|first| first.0).and_then(|call| call.function).unwrap_or_default();
-    let either = |a, b| if text(a).is_empty() { text(b) } else { text(a) };
     Ok(Chunk {
-        answer: if text(choice.text).is_empty() {
-            either(delta.content, delta.refusal)
-        } else {
-            text(choice.text)
-        },
+        answer: first_text([choice.text, delta.content, delta.refusal]),
         // Some servers send the same text under both names.
-        reasoning: either(delta.reasoning_content, delta.reasoning),
+        reasoning: first_text([delta.reasoning_content, delta.reasoning]),
         tool_name: text(call.name),
         tool_arguments: text(call.arguments),
         finish_reason: text(choice.finish_reason),
@@ -31,6 +26,10 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         is_error: body.error.is_some() || text(body.object) == "error",
         ..Chunk::default()
     })
+}
+
+fn first_text<const N: usize>(values: [Option<&RawValue>; N]) -> &str {
+    values.into_iter().map(text).find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -81,12 +80,6 @@ struct WireUsage {
     reasoning_tokens: Option<OutputTokens>,
     prompt_tokens_details: Option<Details>,
     completion_tokens_details: Option<Details>,
-}
-
-#[derive(Deserialize)]
-struct Details {
-    cached_tokens: Option<InputTokens>,
-    reasoning_tokens: Option<OutputTokens>,
 }
 
 impl From<WireUsage> for Usage {

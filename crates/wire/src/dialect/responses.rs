@@ -4,11 +4,12 @@ use ledger::{InputTokens, OutputTokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Chunk, Usage, text};
+use super::chunk::{Chunk, Details, Usage, text};
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let event: Event = serde_json::from_str(json)?;
-    let (delta, mut chunk) = (text(event.delta), Chunk::default());
+    let delta = text(event.delta);
+    let mut chunk = Chunk::default();
     match text(event.kind).trim_start_matches("response.") {
         "output_text.delta" | "refusal.delta" => chunk.answer = delta,
         "reasoning_text.delta" | "reasoning_summary_text.delta" | "reasoning.delta" => {
@@ -39,9 +40,9 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     Ok(chunk)
 }
 
-/// `usual` stands in for a status that is not given.
-fn ending<'a>(response: &Response<'a>, usual: &'a str) -> Chunk<'a> {
-    let status = response.status.map_or(usual, |status| text(Some(status)));
+/// The chunk that ends a reply. `default_status` is the status to assume if the response gives none.
+fn ending<'a>(response: &Response<'a>, default_status: &'a str) -> Chunk<'a> {
+    let status = response.status.map_or(default_status, |status| text(Some(status)));
     let reason = response.incomplete_details.as_ref().and_then(|details| details.reason);
     Chunk {
         finish_reason: match status {
@@ -108,10 +109,4 @@ struct WireUsage {
     output_tokens: Option<OutputTokens>,
     input_tokens_details: Option<Details>,
     output_tokens_details: Option<Details>,
-}
-
-#[derive(Deserialize)]
-struct Details {
-    cached_tokens: Option<InputTokens>,
-    reasoning_tokens: Option<OutputTokens>,
 }

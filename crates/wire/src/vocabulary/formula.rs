@@ -7,38 +7,39 @@ use ledger::Buckets;
 use crate::Sample;
 use crate::prometheus::selector;
 
-const LONGEST: usize = 1000;
+const MAX_LENGTH: usize = 1000;
 
+/// An arithmetic expression over metrics and numbers.
 #[derive(Clone, Debug)]
 pub(super) enum Formula {
     Number(f64),
     /// A name, and the labels that its samples must have.
     Metric(String, Vec<(String, String)>),
-    Both(char, Box<[Formula; 2]>),
+    Binary(char, Box<[Formula; 2]>),
 }
 
-/// Some collectors turn a name's colon into an underscore.
-pub(super) fn same(a: &str, b: &str) -> bool {
-    a.len() == b.len()
-        && a.bytes()
-            .zip(b.bytes())
-            .all(|pair| matches!(pair, (b':', b'_') | (b'_', b':')) || pair.0 == pair.1)
+/// Whether two metric names are the same. Some collectors turn a name's colon into an underscore.
+pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+    let plain = |byte| if byte == b':' { b'_' } else { byte };
+    a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
 }
 
 impl Formula {
     pub fn parse(mut text: &str) -> Option<Self> {
-        (text.len() <= LONGEST)
-            .then(|| Self::joined(&mut text, &["+-", "*/"]))?
-            .filter(|_| text.trim().is_empty())
+        if text.len() > MAX_LENGTH {
+            return None;
+        }
+        let formula = Self::joined(&mut text, &["+-", "*/"])?;
+        text.trim().is_empty().then_some(formula)
     }
 
-    /// `levels` holds the operators, from those that bind least.
+    /// Parses operands joined by operators. `levels` holds the operators, from the lowest precedence.
     fn joined(text: &mut &str, levels: &[&str]) -> Option<Self> {
         let Some((operators, tighter)) = levels.split_first() else { return Self::operand(text) };
         let mut left = Self::joined(text, tighter)?;
         while let Some(operator) = text.trim_start().chars().next().filter(|&c| operators.contains(c)) {
             *text = &text.trim_start()[1..];
-            left = Self::Both(operator, Box::new([left, Self::joined(text, tighter)?]));
+            left = Self::Binary(operator, Box::new([left, Self::joined(text, tighter)?]));
         }
         Some(left)
     }
@@ -60,18 +61,16 @@ impl Formula {
         }
     }
 
-    /// A metric's samples are added, or for a share averaged.
+    /// The formula's value. A metric's samples are added, or averaged if the series is a share.
     pub fn value(&self, samples: &[Sample], is_share: bool) -> Option<f64> {
         let value = match self {
             Self::Number(number) => *number,
             Self::Metric(..) => {
-                let (sum, count) = self
-                    .select(samples, "")
-                    .map(|sample| (sample.value, 1.0))
-                    .reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
-                if is_share { sum / count } else { sum }
+                let values: Vec<_> = self.select(samples, "").map(|sample| sample.value).collect();
+                let sum = values.iter().copied().reduce(|a, b| a + b)?;
+                if is_share { sum / values.len() as f64 } else { sum }
             }
-            Self::Both(operator, sides) => {
+            Self::Binary(operator, sides) => {
                 let (a, b) = (sides[0].value(samples, is_share)?, sides[1].value(samples, is_share)?);
                 match operator {
                     '+' => a + b,
@@ -84,9 +83,9 @@ impl Formula {
         value.is_finite().then_some(value)
     }
 
-    /// One metric, and its factor.
+    /// The metric and its factor, if the formula is no more than that.
     pub fn scaled(&self) -> Option<(&Self, f64)> {
-        let Self::Both(operator, sides) = self else {
+        let Self::Binary(operator, sides) = self else {
             return matches!(self, Self::Metric(..)).then_some((self, 1.0));
         };
         match (operator, &**sides) {
@@ -101,13 +100,10 @@ impl Formula {
     pub fn histogram(&self, samples: &[Sample]) -> Option<Buckets> {
         let (metric, factor) = self.scaled()?;
         let total = |ending| {
-            metric
-                .select(samples, ending)
-                .map(|sample| sample.value)
-                .reduce(|a, b| a + b)
-                .filter(|sum| sum.is_finite())
+            let values = metric.select(samples, ending).map(|sample| sample.value);
+            values.reduce(|a, b| a + b).filter(|sum| sum.is_finite())
         };
-        // The bits of positive numbers are in their order.
+        // Keyed by the bits of each bound, which sort as positive numbers do.
         let mut buckets = BTreeMap::<u64, f64>::new();
         for sample in metric.select(samples, "_bucket") {
             let bound: f64 = sample.labels.iter().find(|(label, _)| *label == "le")?.1.parse().ok()?;
@@ -124,17 +120,17 @@ impl Formula {
         match self {
             Self::Number(_) => Vec::new(),
             Self::Metric(name, _) => vec![name],
-            Self::Both(_, sides) => sides.iter().flat_map(Self::names).collect(),
+            Self::Binary(_, sides) => sides.iter().flat_map(Self::names).collect(),
         }
     }
 
     fn select<'a>(&'a self, samples: &'a [Sample], ending: &'a str) -> impl Iterator<Item = &'a Sample<'a>> {
         samples.iter().filter(move |sample| {
             let Self::Metric(name, wanted) = self else { return false };
-            sample.name.strip_suffix(ending).is_some_and(|stem| same(stem, name))
-                && wanted
-                    .iter()
-                    .all(|(label, value)| sample.labels.iter().any(|own| own.0 == label && own.1 == *value))
+            let has_label =
+                |(label, value): &(String, String)| sample.labels.contains(&(label, value.into()));
+            sample.name.strip_suffix(ending).is_some_and(|stem| is_same_name(stem, name))
+                && wanted.iter().all(has_label)
         })
     }
 }

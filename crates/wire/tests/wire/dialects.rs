@@ -28,7 +28,7 @@ fn fault(reply: &Reply) -> Option<(FaultKind, String)> {
 }
 
 #[test]
-fn a_response_s_deltas_are_counted_once_and_only_its_last_event_completes_it() {
+fn the_responses_api_counts_each_delta_once_and_needs_its_last_event() {
     let usage = json!({"input_tokens": 9, "input_tokens_details": {"cached_tokens": 4}, "output_tokens": 7, "output_tokens_details": {"reasoning_tokens": 2}});
     let output = json!([{"type": "reasoning", "summary": [{"text": "hm"}]}, {"type": "message", "content": [{"text": "Hi"}, {"text": "!"}]}]);
     let response = json!({"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "error": null, "output": output, "usage": usage});
@@ -56,7 +56,7 @@ fn a_response_s_deltas_are_counted_once_and_only_its_last_event_completes_it() {
 }
 
 #[test]
-fn a_message_s_thinking_and_tools_are_tokens_and_its_opening_count_of_output_is_none() {
+fn anthropic_thinking_and_tools_are_tokens_and_the_opening_output_count_is_ignored() {
     let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 100, "output_tokens": 1});
     let delta = |delta: Value| json!({"type": "content_block_delta", "delta": delta});
     let mut events = vec![

@@ -35,7 +35,7 @@ fn vllm_and_llama_cpp_show_four_running_and_eight_waiting() {
 }
 
 #[test]
-fn jetstream_s_traps_are_undone() {
+fn misleading_jetstream_metrics_are_corrected() {
     assert_eq!(captured("jetstream-0.2.2")["values"], json!({"waiting": 8.0, "slots_used": 1.0}));
     let newer = captured("jetstream-0.3.0-acd4f5a");
     assert_eq!(
@@ -53,7 +53,7 @@ fn devices_are_added_up_in_our_units_and_what_is_no_number_is_unknown() {
 }
 
 #[test]
-fn the_user_s_rules_win() {
+fn user_rules_override_ours() {
     let text = "vllm:num_requests_waiting 1\nq{pool=\"a\"} 5\nq{pool=\"b\"} 7\nw_sum 3000\nw_count 2\nw_bucket{le=\"2000\"} 2";
     let reading = read(text, &["waiting = q{pool=\"b\"}", "kv_used=1 - (q + 4) / 40", "queue=w/1000"]);
     assert_eq!(reading["values"], json!({"waiting": 7.0, "kv_used": 0.75}));

@@ -14,28 +14,30 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Verdict;
+/// A grade, or why the grader gave none.
+pub type Verdict = Result<Grade, String>;
 
 const TAIL_BYTES: u64 = 4096;
 const SCRIPTS: [&str; 12] = ["py", "sh", "bash", "js", "mjs", "ts", "rb", "pl", "lua", "r", "jq", "awk"];
-const LARGEST_SCRIPT: u64 = 16 << 20;
+const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 
+/// A shell command that grades answers.
 #[derive(Clone)]
 pub struct Command {
-    /// As a shell takes it.
+    /// The command line, for `/bin/sh`.
     pub line: String,
     pub timeout: Nanos,
     pub(super) digest: String,
 }
 
 impl Command {
-    /// Its digest is of the line and of any script that it names, so that an edited script is another gate.
+    /// The digest covers the line and any script that it names, so that runs with an edited script differ.
     pub fn new(line: String, timeout: Nanos) -> Self {
         let words = line.split(|c: char| c.is_whitespace() || "\"';&|()<>=".contains(c));
         let is_small = |path: &&str| {
-            std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() < LARGEST_SCRIPT)
+            std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() < MAX_SCRIPT_BYTES)
         };
-        // A log that it writes to is no part of it.
+        // Only scripts count: a log that the command writes to is not part of it.
         let scripts = words.filter(is_small).filter_map(|path| {
             let is_named_so = path.rsplit_once('.').is_some_and(|(_, ending)| SCRIPTS.contains(&ending));
             std::fs::read_to_string(path).ok().filter(|text| is_named_so || text.starts_with("#!"))
@@ -44,14 +46,16 @@ impl Command {
         Self { digest: digest[..6].iter().map(|byte| format!("{byte:02x}")).collect(), line, timeout }
     }
 
-    /// What it printed is not shortened here, since a cut could leave half a key unmasked.
+    /// Runs the command on one case. Its output is not shortened here, since a cut could leave half a key
+    /// unmasked.
     pub(crate) fn grade(&self, case: &Value, threshold: f64, is_cancelled: &dyn Fn() -> bool) -> Verdict {
         let (status, [said, complaint]) = self.run(case, is_cancelled).map_err(|error| error.to_string())?;
         let word = said.to_lowercase();
         let passes = match (&*word, word.parse::<f64>()) {
             ("fail" | "false", _) => false,
             _ if !status.success() => {
-                return Err(format!("it ended with {}: {complaint}", status.to_string().replace(": ", " "))
+                let status = status.to_string().replace(": ", " ");
+                return Err(format!("it ended with {status}: {complaint}")
                     .trim_end_matches([':', ' '])
                     .into());
             }
@@ -62,11 +66,12 @@ impl Command {
         Ok(if passes { Grade::Pass } else { Grade::Fail })
     }
 
-    /// Its last line on each stream. Files stand in for pipes, which a child that does not read would block.
+    /// The exit status, and the last lines of stdout and stderr. Files are used in place of pipes, which
+    /// would block on a child that does not read.
     fn run(&self, case: &Value, is_cancelled: &dyn Fn() -> bool) -> io::Result<(ExitStatus, [String; 2])> {
-        let cancelled = || io::Error::other("the run was interrupted first");
+        const INTERRUPTED: &str = "the run was interrupted first";
         if is_cancelled() {
-            return Err(cancelled());
+            return Err(io::Error::other(INTERRUPTED));
         }
         let (mut input, output, errors) =
             (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
@@ -74,7 +79,8 @@ impl Command {
         input.rewind()?;
         let mut shell = std::process::Command::new("/bin/sh");
         shell.args(["-c", &self.line]).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-        let (mut child, began) = (shell.process_group(0).spawn()?, Instant::now());
+        let mut child = shell.process_group(0).spawn()?;
+        let began = Instant::now();
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok((status, [last_line(output)?, last_line(errors)?]));
@@ -83,15 +89,12 @@ impl Command {
             if is_late || is_cancelled() {
                 killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL)?;
                 child.wait()?;
-                return Err(if is_late {
-                    io::Error::other(format!("it took more than {}", self.timeout))
-                } else {
-                    cancelled()
-                });
+                let cause =
+                    if is_late { &format!("it took more than {}", self.timeout) } else { INTERRUPTED };
+                return Err(io::Error::other(cause));
             }
-            std::thread::sleep(
-                (began.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)),
-            );
+            let pause = (began.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50));
+            std::thread::sleep(pause);
         }
     }
 }

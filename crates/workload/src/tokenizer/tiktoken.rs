@@ -23,18 +23,15 @@ pub(super) fn named(source: &str) -> Option<CoreBPE> {
 
 pub(super) fn from_ranks(file: &[u8]) -> Result<CoreBPE, String> {
     let mut ranks: HashMap<Vec<u8>, Rank> = HashMap::new();
-    for (number, line) in
-        (1..).zip(String::from_utf8_lossy(file).lines()).filter(|(_, line)| !line.trim().is_empty())
-    {
-        let entry = line
-            .split_once(' ')
-            .and_then(|(piece, rank)| BASE64_STANDARD.decode(piece).ok().zip(rank.trim().parse().ok()));
+    let text = String::from_utf8_lossy(file);
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        let (piece, rank) = line.split_once(' ').unwrap_or_default();
+        let entry = BASE64_STANDARD.decode(piece).ok().zip(rank.trim().parse().ok());
         ranks.extend([entry.ok_or_else(|| format!("line {number} is not a base64 token and its rank"))?]);
     }
     // The library panics on either.
-    if (0..=255).any(|byte| !ranks.contains_key(&vec![byte]))
-        || ranks.values().collect::<HashSet<_>>().len() < ranks.len()
-    {
+    let lacks_a_byte = (0..=255).any(|byte| !ranks.contains_key(&vec![byte]));
+    if lacks_a_byte || ranks.values().collect::<HashSet<_>>().len() < ranks.len() {
         return Err("it lacks a byte, or repeats a rank".into());
     }
     CoreBPE::new(ranks.into_iter().collect(), HashMap::default(), SPLIT).map_err(|error| error.to_string())

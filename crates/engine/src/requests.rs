@@ -1,48 +1,50 @@
-//! The requests of one stage, and what the ledger says of them. No timed thread calls this.
+//! Builds the requests of one stage, and their `due` records. No timed thread builds either.
 
 use ledger::{Deal, InputTokens, Nanos, Origin, OutputTokens, Record, Shard, TaskKind};
-use wire::{Ask, Prompt, Request, RequestTemplate};
-use workload::{Conversation, Traffic, Verdict, text_of};
+use wire::{Prompt, Request, RequestParts, RequestTemplate};
+use workload::{Conversation, Traffic, Turn, Verdict, text_of};
 
 use crate::pacer::Ticket;
 
+/// Turns a workload into the requests of one stage, as bytes that are ready to send.
+// rename: RequestFactory
 pub struct Script {
     traffic: Traffic,
     /// One for each replica.
     templates: Vec<RequestTemplate>,
     run_id: String,
-    kind: TaskKind,
+    pub(crate) kind: TaskKind,
     id_prefix: String,
     save_text: bool,
     has_turns: bool,
-    /// A ticket counts the shard's own conversations. The workload and the ledger count the run's.
+    /// Tickets number this shard's conversations, while the workload and the ledger number the whole run's.
     pub(crate) deal: Deal,
 }
 
-/// A task's request, ready to be written.
-pub(crate) struct Prepared {
+/// A request that is ready to be written, with what is needed once it ends.
+pub(crate) struct PreparedRequest {
     pub request: Request,
     pub replica: usize,
     pub target_output: OutputTokens,
-    /// By our own tokenizer. It stands in where the server gives no count.
+    /// Counted by our own tokenizer, for when the server reports no usage.
     pub input_tokens: Option<InputTokens>,
-    /// Only if it is to be stored.
+    /// Kept only if it is to be stored.
     pub prompt: Option<String>,
     pub is_graded: bool,
-    /// From its end until its user asks again.
+    /// The think time between the end of this request and its user's next one.
     pub think: Nanos,
-    /// Only if another turn follows.
+    /// Kept only if another turn follows.
     pub conversation: Option<Box<Conversation>>,
 }
 
-impl Prepared {
+impl PreparedRequest {
     pub fn needs_answer(&self) -> bool {
         self.is_graded || self.conversation.is_some()
     }
 }
 
 impl Script {
-    /// A task's id is a letter for its kind, followed by its number.
+    /// A request's id is a letter for its kind, followed by its number. `templates` has one for each replica.
     pub fn new(
         traffic: Traffic,
         templates: Vec<RequestTemplate>,
@@ -71,7 +73,7 @@ impl Script {
     }
 
     pub(crate) fn task_id(&self, own: u64, turn: u32) -> String {
-        self.name(self.deal.in_run(own), turn)
+        self.name(self.deal.run_index(own), turn)
     }
 
     fn name(&self, index: u64, turn: u32) -> String {
@@ -80,8 +82,9 @@ impl Script {
     }
 
     pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
-        let index = self.deal.in_run(index);
+        let index = self.deal.run_index(index);
         let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
+        let replica = (self.templates.len() > 1).then(|| self.replica(index) as u32);
         Record::Due {
             task: self.name(index, turn),
             kind: Some(self.kind),
@@ -89,52 +92,53 @@ impl Script {
             due_ns: due,
             target_input_tokens: input,
             target_output_tokens: Some(output),
-            origin: Origin {
-                replica: (self.templates.len() > 1).then(|| self.replica(index) as u32),
-                ..origin
-            },
+            origin: Origin { replica, ..origin },
         }
     }
 
-    /// They take turns, and a conversation stays with the one that holds its cache.
+    /// Replicas take conversations in turn, so that each stays with the replica that holds its KV cache.
     fn replica(&self, index: u64) -> usize {
         (index % self.templates.len() as u64) as usize
     }
 
-    pub(crate) fn open(&self, own: u64) -> Prepared {
-        self.prepare(self.traffic.open(self.deal.in_run(own)))
+    /// The first request of one of this shard's conversations.
+    pub(crate) fn open(&self, own: u64) -> PreparedRequest {
+        self.prepare(self.traffic.open(self.deal.run_index(own)))
     }
 
-    pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> Prepared {
+    /// The next request of a conversation, after the answer to its last.
+    pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> PreparedRequest {
         self.traffic.advance(&mut conversation, answer);
         self.prepare(conversation)
     }
 
     pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        self.traffic.grade(self.deal.in_run(own), &self.task_id(own, 0), answer, is_cancelled)
+        self.traffic.grade(self.deal.run_index(own), &self.task_id(own, 0), answer, is_cancelled)
     }
 
-    fn prepare(&self, conversation: Conversation) -> Prepared {
+    fn prepare(&self, conversation: Conversation) -> PreparedRequest {
         let Conversation { index, turn, ref plan, ref messages, input_tokens, .. } = conversation;
-        let (text, target_output) = (text_of(messages), OutputTokens(conversation.present().output));
+        let text = text_of(messages);
+        let Turn { output, think, .. } = conversation.current_turn();
+        let target_output = OutputTokens(output);
         let class = &self.traffic.classes[plan.class];
         let template = &self.templates[self.replica(index)];
-        let ask = Ask {
+        let parts = RequestParts {
             model: class.model.as_deref(),
             ends_naturally: class.ends_naturally,
             prompt: if template.takes_messages() { Prompt::Messages(messages) } else { Prompt::Text(&text) },
             limit: target_output,
             fields: self.traffic.item(plan).map(|item| &item.fields),
         };
-        Prepared {
+        PreparedRequest {
             replica: self.replica(index),
-            request: template.request(&format!("{}-{}", self.run_id, self.name(index, turn as u32)), &ask),
+            request: template.request(&format!("{}-{}", self.run_id, self.name(index, turn as u32)), &parts),
             target_output,
             input_tokens,
             prompt: self.save_text.then(|| text.into_owned()),
             is_graded: plan.is_sampled && class.gate.is_some(),
-            think: conversation.present().think,
-            conversation: conversation.goes_on().then(|| Box::new(conversation)),
+            think,
+            conversation: conversation.has_next_turn().then(|| Box::new(conversation)),
         }
     }
 }

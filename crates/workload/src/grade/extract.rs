@@ -1,4 +1,4 @@
-//! What a model's answer says, apart from how it is dressed.
+//! Extracts what a model's answer says from its formatting.
 
 use std::sync::LazyLock;
 
@@ -6,11 +6,12 @@ use regex::{Captures, Regex};
 
 const DIGITS: &str = r"(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\B\.[0-9]+)(?:[eE][-+]?[0-9]+)?";
 
+/// The text in lower case, with single spaces.
 pub(super) fn folded(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
-/// Without the quotes, emphasis or full stop that a model puts around a short answer.
+/// The folded text without the quotes, emphasis or full stop that a model puts around a short answer.
 pub(super) fn bare(text: &str) -> String {
     let is_wrapping = |c: char| "\"'`*“” ".contains(c);
     let folded = folded(text);
@@ -19,9 +20,9 @@ pub(super) fn bare(text: &str) -> String {
     if inner.is_empty() { folded } else { inner.to_owned() }
 }
 
-/// As whole words and numbers, so that neither 42 nor 4.5 holds 4.
-pub(super) fn holds(text: &str, part: &str) -> bool {
-    // From Thai on, most scripts have no spaces, and so no such edges.
+/// Whether `text` contains `part` as whole words and numbers, so that neither 42 nor 4.5 contains 4.
+pub(super) fn has_phrase(text: &str, part: &str) -> bool {
+    // From Thai on in Unicode, most scripts have no spaces, and so no word boundaries.
     let is_word = |c: char| c.is_alphanumeric() && c < '\u{e00}';
     let is_digit = |c: char| c.is_ascii_digit();
     let mut starts = text.char_indices().map(|(at, _)| at).filter(|&at| text[at..].starts_with(part));
@@ -41,7 +42,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("our own patterns are valid")
 }
 
-/// A worked answer ends in its result. A dash after a digit is a subtraction or a range, and a unit's power is no number.
+/// The last number in a text, since a worked answer ends in its result. A dash after a digit is a subtraction
+/// or a range, and a unit's exponent is not a number.
 pub(super) fn last_number(text: &str) -> Option<f64> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("({DIGITS})(?:/({DIGITS}))?")));
     static FRACTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\[dt]?frac\{([0-9.]+)\}\{([0-9.]+)\}"));
@@ -59,7 +61,7 @@ pub(super) fn last_number(text: &str) -> Option<f64> {
 }
 
 /// The letter that an answer picks: the last that it calls its answer, else one that stands alone or opens it.
-pub(super) fn chosen(text: &str) -> Option<char> {
+pub(super) fn chosen_letter(text: &str) -> Option<char> {
     static STATED: LazyLock<Regex> = LazyLock::new(|| {
         let lead = r"(?:(?i:answer\s*(?:is)?)|答案是?|\\boxed\{)[\s:：*(（]*";
         pattern(&format!(r"{lead}([A-J])(?:$|[^A-Za-z' ]| [^a-z]| (?:because|since|as|which)\b)"))
@@ -76,7 +78,7 @@ pub(super) fn chosen(text: &str) -> Option<char> {
     STATED.captures_iter(text).last().or_else(alone).filter(is_single)?[1].to_uppercase().chars().next()
 }
 
-/// Models often put JSON in a Markdown block.
+/// The text inside a Markdown code block, where models often put JSON, or else the whole answer.
 pub(super) fn unfenced(answer: &str) -> &str {
     let inside = answer.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     inside.map_or(answer, |inside| inside.trim_start_matches("json"))

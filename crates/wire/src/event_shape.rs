@@ -1,15 +1,16 @@
-//! Most events of a stream differ from the one before only in their text. Comparing is cheaper than parsing.
+//! A fast path for streams. Most events differ from the one before only in their text, and comparing is
+//! cheaper than parsing.
 
-/// An event that held one text and nothing else of note, with that text cut out.
+/// The bytes of an earlier event that held only one text, with that text cut out.
 #[derive(Default)]
-pub(crate) struct Shape {
+pub(crate) struct EventShape {
     around: Vec<u8>,
     cut_at: usize,
     pub is_answer: bool,
 }
 
-impl Shape {
-    /// `text` is a slice of `event`: what one JSON string holds between its quotes.
+impl EventShape {
+    /// Remembers an event's shape. `text` must be a slice of `event`: the contents of one JSON string.
     pub fn learn(&mut self, event: &str, text: &str, is_answer: bool) {
         self.cut_at = text.as_ptr().addr() - event.as_ptr().addr();
         self.is_answer = is_answer;
@@ -23,7 +24,7 @@ impl Shape {
         let (before, after) = self.around.split_at(self.cut_at);
         let text = event.strip_prefix(before)?.strip_suffix(after)?;
         let is_plain = text.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\');
-        str::from_utf8(text).ok().filter(|text| is_plain && !text.is_empty() && !before.is_empty())
+        if is_plain && !text.is_empty() && !before.is_empty() { str::from_utf8(text).ok() } else { None }
     }
 }
 
@@ -33,7 +34,7 @@ mod tests {
 
     #[test]
     fn only_an_event_that_differs_in_its_text_alone_has_the_shape() {
-        let (mut shape, event) = (Shape::default(), r#"{"text":"ab","end":null}"#);
+        let (mut shape, event) = (EventShape::default(), r#"{"text":"ab","end":null}"#);
         assert_eq!(shape.text_of(b"[DONE]"), None);
         shape.learn(event, &event[9..11], true);
         assert_eq!(shape.text_of(r#"{"text":"吞吐","end":null}"#.as_bytes()), Some("吞吐"));

@@ -1,4 +1,5 @@
-//! One non-blocking connection. TLS is driven by hand, so the kernel's stamps are read beneath it.
+//! One non-blocking connection. TLS is driven by hand, so that the kernel's timestamps can be read beneath
+//! it.
 
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::os::fd::AsFd;
@@ -11,7 +12,7 @@ use wire::{Http2, ResponseParser};
 use crate::address::{ServerAddress, read_tunnel_answer};
 use crate::platform;
 
-/// A worker's space for reads, shared by all its links.
+/// A worker's space for reads, shared by all its connections.
 pub(crate) struct Buffers {
     raw: Box<[u8]>,
     plain: Vec<u8>,
@@ -23,6 +24,7 @@ impl Default for Buffers {
     }
 }
 
+/// The result of one read, decrypted.
 pub(crate) struct Received<'a> {
     pub bytes: &'a [u8],
     pub stamp: Option<Nanos>,
@@ -32,20 +34,21 @@ pub(crate) struct Received<'a> {
     pub closed: bool,
 }
 
-pub(crate) struct Link {
+/// A socket with the layers above it: any proxy tunnel, TLS and HTTP/2.
+pub(crate) struct Transport {
     pub socket: TcpStream,
     tls: Option<Box<ClientConnection>>,
     pub http2: Option<Box<Http2>>,
-    /// The proxy's answer, until it has opened a tunnel.
+    /// Parses the proxy's answer, until the tunnel is open.
     tunnel: Option<Box<ResponseParser>>,
     connected: bool,
-    /// Plain bytes that are no request's own: for the proxy, or HTTP/2's frames.
+    /// Unencrypted bytes to write before any request: the CONNECT request, or HTTP/2 frames.
     queue: Vec<u8>,
-    /// Of a plain request. TLS keeps its own queue.
+    /// The bytes of an unencrypted HTTP/1.1 request that are still to be written. TLS keeps its own queue.
     unsent: usize,
 }
 
-impl Link {
+impl Transport {
     pub fn dial(address: &ServerAddress, stamps: Stamps) -> io::Result<Self> {
         let socket = TcpStream::connect(address.socket)?;
         // Some systems refuse options on a connection that has already failed, which `advance` then reports.
@@ -60,7 +63,7 @@ impl Link {
         Ok(Self { socket, tls, http2, tunnel, connected: false, queue, unsent: 0 })
     }
 
-    /// Carries the opening forward. True once a request can be written.
+    /// Continues the TCP, proxy, TLS and HTTP/2 handshakes. True once a request can be written.
     pub fn advance(&mut self, buffers: &mut Buffers) -> io::Result<bool> {
         if !self.connected {
             if let Some(error) = self.socket.take_error()? {
@@ -72,7 +75,7 @@ impl Link {
             self.flush(&[])?;
             match self.receive(buffers)? {
                 Some(Received { closed: true, .. }) => return Err(ErrorKind::ConnectionAborted.into()),
-                Some(Received { bytes, .. }) => self.take_greeting(bytes)?,
+                Some(Received { bytes, .. }) => self.take_handshake_bytes(bytes)?,
                 None => break,
             }
             self.flush(&[])?;
@@ -80,21 +83,21 @@ impl Link {
         Ok(self.connected && !self.is_handshaking())
     }
 
-    fn take_greeting(&mut self, bytes: &[u8]) -> io::Result<()> {
+    fn take_handshake_bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
         if let Some(parser) = &mut self.tunnel {
             let Some(rest) = read_tunnel_answer(parser, bytes)? else { return Ok(()) };
             self.tunnel = None;
-            return self.take_greeting(rest);
+            return self.take_handshake_bytes(rest);
         }
-        if self.is_unspoilt_by(bytes) {
-            Ok(())
-        } else {
-            Err(io::Error::other("the server does not take HTTP/2"))
+        if !self.take_idle_bytes(bytes) {
+            return Err(io::Error::other("the server does not take HTTP/2"));
         }
+        Ok(())
     }
 
-    /// Takes what came while no request was out. Only TLS and HTTP/2 have messages of their own.
-    pub fn is_unspoilt_by(&mut self, bytes: &[u8]) -> bool {
+    /// Takes bytes that came while no request was in flight, and says whether the connection is still usable.
+    /// Only TLS and HTTP/2 may send any.
+    pub fn take_idle_bytes(&mut self, bytes: &[u8]) -> bool {
         self.http2.as_mut().map_or(bytes.is_empty(), |http2| http2.idle(bytes))
     }
 
@@ -117,10 +120,10 @@ impl Link {
                     self.socket.write(&self.queue).inspect(|&sent| drop(self.queue.drain(..sent)))
                 }
                 Some(tls) => tls.write_tls(&mut self.socket),
-                None => self
-                    .socket
-                    .write(&request[request.len() - self.unsent..])
-                    .inspect(|sent| self.unsent -= sent),
+                None => {
+                    let rest = &request[request.len() - self.unsent..];
+                    self.socket.write(rest).inspect(|sent| self.unsent -= sent)
+                }
             };
             match written {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
@@ -132,7 +135,7 @@ impl Link {
     }
 
     fn take_frames(&mut self) -> io::Result<()> {
-        let Some(http2) = self.http2.as_mut().filter(|_| self.tunnel.is_none()) else { return Ok(()) };
+        let (Some(http2), None) = (&mut self.http2, &self.tunnel) else { return Ok(()) };
         match &mut self.tls {
             Some(tls) => tls.writer().write_all(&http2.outbox)?,
             None => self.queue.extend_from_slice(&http2.outbox),
@@ -155,7 +158,9 @@ impl Link {
         };
         let mut received =
             Received { bytes: &raw[..length], stamp, filled: length == raw.len(), closed: length == 0 };
-        if let Some(tls) = self.tls.as_mut().filter(|_| self.tunnel.is_none()) {
+        if let Some(tls) = &mut self.tls
+            && self.tunnel.is_none()
+        {
             plain.clear();
             received.closed |= decrypt(tls, received.bytes, plain)?;
             received.bytes = plain;
@@ -170,7 +175,7 @@ impl Link {
     }
 }
 
-/// True if the peer has closed the session.
+/// Appends the plain text of `records` to `plain`. True if the server has closed the session.
 fn decrypt(tls: &mut ClientConnection, mut records: &[u8], plain: &mut Vec<u8>) -> io::Result<bool> {
     while !records.is_empty() {
         tls.read_tls(&mut records)?;

@@ -9,15 +9,16 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-const LONGEST: u32 = 10_000_000;
+const MAX_LENGTH: u32 = 10_000_000;
 const ADVICE: &str = "give a whole number from 1 to 10000000, a range such as 100..900, or normal:MEAN:SD or \
                       lognormal:MEAN:SD, with :MIN..MAX to bound it";
 
-/// Whole numbers from 1.
+/// A distribution of whole numbers from 1, for lengths in tokens or for turns.
 #[derive(Clone, Debug, PartialEq)]
+// rename: LengthDistribution
 pub struct Spread {
     shape: Shape,
-    /// A draw outside them is made again, so that no length piles up at a bound.
+    /// A draw outside the bounds is made again, so that no length piles up at a bound.
     bounds: RangeInclusive<u32>,
 }
 
@@ -43,7 +44,7 @@ impl Shape {
     }
 
     fn usual_bounds(self) -> RangeInclusive<u32> {
-        1..=self.at(5.0).map_or(LONGEST, |far| (far.ceil() as u32).clamp(1, LONGEST))
+        1..=self.at(5.0).map_or(MAX_LENGTH, |far| (far.ceil() as u32).clamp(1, MAX_LENGTH))
     }
 }
 
@@ -52,14 +53,18 @@ impl Spread {
         Self { shape: Shape::Uniform, bounds: length..=length }
     }
 
+    /// The one value, if the distribution is a constant.
+    // rename: constant
     pub fn only(&self) -> Option<u32> {
         (self.bounds.start() == self.bounds.end()).then_some(self.most())
     }
 
+    // rename: max
     pub fn most(&self) -> u32 {
         *self.bounds.end()
     }
 
+    // rename: min
     pub fn least(&self) -> u32 {
         *self.bounds.start()
     }
@@ -77,14 +82,14 @@ impl FromStr for Spread {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.to_ascii_lowercase();
         let parts: Vec<_> = text.split([':', ',', '(', ')', ' ']).filter(|part| !part.is_empty()).collect();
-        let length = |text: &str| text.parse().ok().filter(|length| (1..=LONGEST).contains(length));
+        let length = |text: &str| text.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length));
         let between = |low, high| Some(length(low)?..=length(high)?).filter(|range| !range.is_empty());
         let range = |text| match str::split_once(text, "..") {
             Some((low, high)) => between(low, high),
             None => between(text, text),
         };
         let number =
-            |text: &str| text.parse().ok().filter(|number| (0.0..=f64::from(LONGEST)).contains(number));
+            |text: &str| text.parse().ok().filter(|number| (0.0..=f64::from(MAX_LENGTH)).contains(number));
         let (shape, bounds) = match parts[..] {
             ["uniform", low, high] => (Shape::Uniform, between(low, high)),
             [bounds] | ["uniform" | "fixed", bounds] => (Shape::Uniform, range(bounds)),
@@ -119,8 +124,9 @@ impl fmt::Display for Spread {
     }
 }
 
-/// A time, or any in a range with equal chance.
+/// A distribution of think times: uniform between two bounds, which may be equal.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// rename: ThinkTime
 pub struct Pause(Nanos, Nanos);
 
 impl Pause {
@@ -134,9 +140,8 @@ impl FromStr for Pause {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (least, most) = text.split_once("..").unwrap_or((text, text));
-        Some(Self(least.parse()?, most.parse()?))
-            .filter(|pause| pause.0 <= pause.1)
-            .ok_or_else(|| "put the shorter time first, as in 1s..5s".into())
+        let pause = Self(least.parse()?, most.parse()?);
+        if pause.0 <= pause.1 { Ok(pause) } else { Err("put the shorter time first, as in 1s..5s".into()) }
     }
 }
 

@@ -1,0 +1,37 @@
+//! What stays the same through all the stages of a run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ledger::Api;
+use wire::Secrets;
+use workload::Tokenizer;
+
+use crate::{Receiving, RetryPolicy, ServerAddress};
+
+/// How the engine sends requests and records their replies.
+pub struct Settings {
+    /// One for each replica.
+    pub addresses: Vec<ServerAddress>,
+    pub api: Api,
+    /// The number of timed threads.
+    pub workers: usize,
+    /// The number of threads that grade answers.
+    pub graders: usize,
+    pub receiving: Receiving,
+    pub retry: RetryPolicy,
+    /// Counts the output tokens of replies that report no usage.
+    pub tokenizer: Option<Arc<Tokenizer>>,
+    /// Store prompts and answers in the ledger.
+    pub save_text: bool,
+    /// Masked in everything that is stored or logged.
+    pub secrets: Secrets,
+    /// Setting this, from any thread or a signal handler, stops the run and leaves a whole ledger.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Settings {
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+}
