@@ -1,7 +1,7 @@
 //! Six things that a benchmark must show before its figure can be sold.
 
 use serde::Serialize;
-use words::{Text, checklist as say, clauses, list};
+use words::{Code, Text, checklist as say, clauses, list};
 
 use crate::findings::Signs;
 use crate::tally::Bridge;
@@ -50,7 +50,7 @@ fn check<const N: usize>(item: Item, basis: Text, is_missing: bool, wants: [(boo
 pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<Check> {
     let Worksheet { lengths, configuration, latency_ms, tasks, .. } = sheet;
     let holds = sheet.holds();
-    let found = |codes: &[&str]| codes.iter().any(|code| sheet.has_finding(code));
+    let found = |codes: &[Code]| codes.iter().any(|&code| sheet.has_finding(code));
     let (lacks_input, lacks_output) = (lengths.input.p50.is_none(), lengths.output.p50.is_none());
     let unknown: Vec<_> = SETTINGS.into_iter().filter(|field| configuration.get(field).is_none()).collect();
     let lacks_times = !(holds.start_times && holds.end_times) || latency_ms.ttft.completed.count == 0;
@@ -62,31 +62,37 @@ pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<
         (lacks_input || lacks_output, say::lengths()),
         (configuration.get("tokenizer").is_none(), say::tokenizer()),
         (
-            found(&["short_output", "long_output", "input_off_target", "input_counts_differ"]),
+            found(&[Code::ShortOutput, Code::LongOutput, Code::InputOffTarget, Code::InputCountsDiffer]),
             say::lengths_on_target(),
         ),
-        (found(&["cache_hits", "repeated_prompts"]), say::fresh_prompts()),
+        (found(&[Code::CacheHits, Code::RepeatedPrompts]), say::fresh_prompts()),
     ];
     let settings = [
         (!unknown.is_empty(), say::settings(list(&unknown))),
-        (found(&["mixed_rows", "redeclared"]), say::one_configuration()),
+        (found(&[Code::MixedRows, Code::Redeclared]), say::one_configuration()),
     ];
     let timing = [
         (lacks_times, say::times()),
-        (found(&["coarse_times", "implausible_times", "inferred_units"]), say::finer_times()),
+        (found(&[Code::CoarseTimes, Code::ImplausibleTimes, Code::InferredUnits]), say::finer_times()),
         (!holds.due_times && sheet.detail.concurrency.is_none(), say::queueing()),
-        (found(&["server_side_times"]), say::client_times()),
-        (lacks_warmup || found(&["warmup_inside"]), say::warmup()),
+        (found(&[Code::ServerSideTimes]), say::client_times()),
+        (lacks_warmup || found(&[Code::WarmupInside]), say::warmup()),
         (
-            !holds.failures || is_open || found(&["missing_ids", "interrupted", "cut_off"]),
+            !holds.failures || is_open || found(&[Code::MissingIds, Code::Interrupted, Code::CutOff]),
             say::final_states(),
         ),
-        (found(&["unverified_completion"]), say::finish_reasons()),
+        (found(&[Code::UnverifiedCompletion]), say::finish_reasons()),
         (
-            found(&["growing_backlog", "unsteady_window", "opening_wave", "littles_law", "few_samples"]),
+            found(&[
+                Code::GrowingBacklog,
+                Code::UnsteadyWindow,
+                Code::OpeningWave,
+                Code::LittlesLaw,
+                Code::FewSamples,
+            ]),
             say::steady_window(),
         ),
-        (found(&["client_limited"]), say::idle_client()),
+        (found(&[Code::ClientLimited]), say::idle_client()),
     ];
     let quality = [
         (!has_gate, say::verdicts()),
@@ -97,11 +103,16 @@ pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<
         (lacks_output, say::output_counts()),
         (
             !lacks_output
-                && found(&["estimated_tokens", "uncounted_tokens", "hidden_tokens", "input_in_output"]),
+                && found(&[
+                    Code::EstimatedTokens,
+                    Code::UncountedTokens,
+                    Code::HiddenTokens,
+                    Code::InputInOutput,
+                ]),
             say::exact_counts(),
         ),
         (!holds.task_ids, say::task_ids()),
-        (found(&["repeated_tasks", "missing_attempts"]), say::attempt_numbers()),
+        (found(&[Code::RepeatedTasks, Code::MissingAttempts]), say::attempt_numbers()),
     ];
     vec![
         check(

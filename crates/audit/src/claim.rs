@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Quantity, Stat};
 use serde::Serialize;
-use words::phrase;
+use words::{Effect, phrase};
 
 use crate::explain::{Cause, Context};
 use crate::{Evidence, Figure, Worksheet};
@@ -106,10 +106,15 @@ impl Worksheet {
                 unchecked("only_reported", phrase::only_reported())
             }
             _ if found.evidence == Evidence::Assumed => unchecked("only_assumed", phrase::only_assumed()),
-            (Some(ours), _) if allows(ours) && needs_failures && self.may_lack_failures() => {
+            (Some(ours), _) if allows(ours) && needs_failures && self.has_effect(Effect::Survivors) => {
                 unchecked("survivors_only", phrase::only_survivors())
             }
-            (Some(ours), _) if allows(ours) => (ClaimVerdict::Supported, None),
+            (Some(ours), _) if allows(ours) => {
+                match self.binding_codes().find(|code| code.has(Effect::NoSupported)) {
+                    Some(code) => unchecked("unknown", phrase::ruled_out_by(code)),
+                    None => (ClaimVerdict::Supported, None),
+                }
+            }
             _ if has_lost => (
                 ClaimVerdict::Contradicted,
                 Some(Cause::new("failures_left_out", phrase::failures_left_out())),

@@ -6,7 +6,7 @@ mod noise;
 
 use ledger::{Metric, Quantity, Stat};
 use serde::Serialize;
-use words::{Finding, finding, list};
+use words::{Effect, Finding, finding, list};
 
 pub use self::likeness::Difference;
 pub(crate) use self::likeness::refusals;
@@ -101,10 +101,29 @@ impl Comparison {
 
 pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison, String> {
     likeness::check_names(a, b, terms)?;
-    let (refusals, differences) = (refusals(a, b, terms), likeness::differences(a, b, terms));
-    let changes: Vec<_> =
-        COMPARED.into_iter().filter(|_| refusals.is_empty()).map(|figure| change(a, b, figure)).collect();
-    let is_partial = a.may_lack_failures() || b.may_lack_failures();
+    let differences = likeness::differences(a, b, terms);
+    let (attribution, attributed) = attribution::attribute(a, b);
+    let mut findings = refusals(a, b, terms);
+    if let Some(precision) = differences.iter().find(|difference| difference.field == "precision")
+        && !share_a_gate(a, b)
+    {
+        findings.push(finding::unchecked_precision(&precision.a, &precision.b));
+    }
+    findings.extend(likeness::varied_promise(a, b, terms));
+    findings.extend(attributed);
+    findings.extend(likeness::unknowns(a, b));
+    for (side, sheet) in [("A", a), ("B", b)] {
+        if !sheet.findings.is_empty() {
+            findings.push(finding::side_in_doubt(side, list(sheet.findings.iter().map(|it| it.code))));
+        }
+    }
+    let (refusals, findings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|it| it.code.has(Effect::NoComparison));
+    let equal_capacity = refusals.is_empty() && !findings.iter().any(|it| it.code.has(Effect::Unequal));
+
+    let changes =
+        if refusals.is_empty() { COMPARED.map(|figure| change(a, b, figure)).into() } else { Vec::new() };
+    let is_partial = a.has_effect(Effect::Survivors) || b.has_effect(Effect::Survivors);
     let verdict =
         match changes.first().map(|goodput| (goodput.beyond_noise, goodput.b.value > goodput.a.value)) {
             None => Outcome::Refused,
@@ -114,18 +133,6 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
             Some((Some(false), _)) => Outcome::WithinNoise,
             Some((None, _)) => Outcome::Unknown,
         };
-
-    let precision = differences.iter().find(|difference| difference.field == "precision");
-    let unchecked =
-        precision.filter(|_| !share_a_gate(a, b)).map(|it| finding::unchecked_precision(&it.a, &it.b));
-    let varied = likeness::varied_promise(a, b, terms);
-    let equal_capacity = refusals.is_empty() && unchecked.is_none() && varied.is_none();
-    let (attribution, attributed) = attribution::attribute(a, b);
-    let doubts = [("A", a), ("B", b)].into_iter().filter(|(_, sheet)| !sheet.findings.is_empty());
-    let doubts = doubts
-        .map(|(side, sheet)| finding::side_in_doubt(side, list(sheet.findings.iter().map(|it| it.code))));
-    let findings =
-        unchecked.into_iter().chain(varied).chain(attributed).chain(likeness::unknowns(a, b)).chain(doubts);
 
     let gate = terms.max_regression.map(|max_regression| {
         let fell = |change: &Change| {
@@ -140,13 +147,13 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
             }
         };
         let falls: Vec<_> = changes.iter().take(2).map(fell).collect();
-        let is_shown = equal_capacity && !b.may_lack_failures() && !falls.contains(&None);
+        let is_shown = equal_capacity && !b.has_effect(Effect::Survivors) && !falls.contains(&None);
         Gate {
             max_regression,
             regressed: if falls.contains(&Some(true)) { Some(true) } else { is_shown.then_some(false) },
         }
     });
-    let findings = findings.collect();
+
     Ok(Comparison {
         format: 1,
         verdict,

@@ -1,12 +1,12 @@
 //! Doubts about a measurement. Each says what is doubtful, and what to do about it.
 
-pub(crate) mod shards;
+mod shards;
 mod workload;
 
 use ledger::{
     Closing, Ending, Grade, Metric, Nanos, Outcome, Overload, Quantity, Stamps, Stat, StopReason, Task,
 };
-use words::{Finding, clauses, finding, list, percent, phrase, sentences, signed_percent};
+use words::{Effect, Finding, clauses, finding, list, percent, phrase, sentences, signed_percent};
 
 use crate::tally::{Bridge, is_estimate};
 use crate::{Design, Lengths, State, Worksheet};
@@ -95,9 +95,15 @@ pub(crate) fn hides_reasoning(ending: &Ending) -> bool {
         && reasoning.0 as usize > seen + 4
 }
 
-/// The gravest come first.
-pub(crate) fn find(sheet: &Worksheet, closing: &Closing, bridge: &Bridge, signs: &Signs) -> Vec<Finding> {
-    let mut search = Search { sheet, closing, bridge, signs, found: Vec::new() };
+/// `required` is the attainment that `--require` asks for.
+pub(crate) fn find(
+    sheet: &Worksheet,
+    closing: &Closing,
+    bridge: &Bridge,
+    signs: &Signs,
+    required: Option<f64>,
+) -> Vec<Finding> {
+    let mut search = Search { sheet, closing, bridge, signs, required, found: Vec::new() };
     search.the_run();
     search.the_log();
     if sheet.holds().records {
@@ -117,6 +123,7 @@ struct Search<'a> {
     closing: &'a Closing,
     bridge: &'a Bridge,
     signs: &'a Signs,
+    required: Option<f64>,
     found: Vec<Finding>,
 }
 
@@ -136,11 +143,17 @@ impl Search<'_> {
         let open = cancelled + bridge.ended(Outcome::Unfinished);
         self.add_if(
             manifest.server.simulated,
-            if manifest.simulation.is_some() { finding::simulated_fleet } else { finding::simulated },
+            if manifest.simulation.is_some() {
+                || Finding { message: phrase::is_a_prediction(), ..finding::simulated() }
+            } else {
+                finding::simulated
+            },
         );
         self.found.extend(shards::find(manifest, closing));
         self.found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Beyond::finding(&it.beyond)));
-        self.found.extend(self.sheet.overfull_memory().map(|peak| finding::out_of_memory(percent(peak))));
+        let peak_memory = manifest.simulation.as_ref().and_then(|simulation| simulation.peak_memory);
+        self.found
+            .extend(peak_memory.filter(|&peak| peak > 1.0).map(|peak| finding::out_of_memory(percent(peak))));
         let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Complete) => None,
             // The shards' own findings say why.
@@ -153,7 +166,7 @@ impl Search<'_> {
             }
             None => Some(phrase::was_killed()),
         };
-        let is_explained = self.sheet.may_lack_load();
+        let is_explained = self.found.iter().any(|finding| finding.code.has(Effect::PartialLoad));
         match cause {
             Some(cause) => self.found.push(finding::interrupted(cause, words::tasks(open))),
             None => self.add_if(cancelled > 0 && !is_explained, || finding::cut_off(words::tasks(cancelled))),
@@ -180,7 +193,7 @@ impl Search<'_> {
     }
 
     fn the_verdicts(&mut self) {
-        let (sheet, bridge) = (self.sheet, self.bridge);
+        let bridge = self.bridge;
         self.add_if(bridge.entered == 0, finding::no_tasks);
         let (unjudged, ungraded) = (bridge.unjudged - bridge.unsampled, bridge.ungraded - bridge.unsampled);
         self.add_if(unjudged > 0, || {
@@ -194,7 +207,7 @@ impl Search<'_> {
         let answered = (bridge.entered - bridge.incomplete) as f64;
         let most_good = (bridge.good + bridge.unjudged) as f64 / bridge.entered as f64;
         let worst_limit = 1.0 - bridge.over_limit.into_iter().max().unwrap_or(0) as f64 / answered;
-        let levels = sheet.require.iter().map(|require| require.attainment).chain([0.99, 0.95, 0.9]);
+        let levels = self.required.into_iter().chain([0.99, 0.95, 0.9]);
         let misleading = levels
             .filter(|&level| worst_limit >= level - 1e-12 && most_good < level - 1e-12)
             .reduce(f64::max);

@@ -1,7 +1,7 @@
 //! Whether the evidence shows that a required share of tasks is good.
 
 use serde::Serialize;
-use words::{Text, clauses, percent, phrase};
+use words::{Code, Effect, Text, clauses, percent, phrase};
 
 use crate::Worksheet;
 use crate::flow::{Fate, Point};
@@ -60,20 +60,14 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
     let fails = |tasks: f64| upper_bound(maybe_good.value, tasks / maybe_good.clustering) < required;
     let lower = lower_bound(good.value, tasks / good.clustering);
     let upper = upper_bound(maybe_good.value, tasks / maybe_good.clustering);
-    let has_failures = !sheet.may_lack_failures();
+    let has_failures = !sheet.has_effect(Effect::Survivors);
     let between = || phrase::lies_between(percent(lower), percent(upper));
 
     let reason = if fails(tasks) {
         requirement.verdict = RequireVerdict::Fail;
         vec![phrase::fails(percent(upper))]
-    } else if !has_failures {
-        vec![phrase::survivors_cannot_pass()]
-    } else if sheet.log.as_ref().is_some_and(|log| log.doubts("implausible_times")) {
-        vec![phrase::units_in_doubt()]
-    } else if sheet.overfull_memory().is_some() {
-        vec![phrase::memory_cannot_pass()]
-    } else if sheet.may_lack_load() {
-        vec![phrase::part_cannot_pass()]
+    } else if let Some(reason) = why_no_pass(sheet) {
+        vec![reason]
     } else if passes(tasks) {
         requirement.verdict = RequireVerdict::Pass;
         vec![phrase::passes(percent(lower))]
@@ -94,6 +88,23 @@ pub(crate) fn judge(sheet: &Worksheet, required: f64) -> Requirement {
         effective_tasks: Some(effective),
         reason: clauses(reason.into_iter().chain(clusters)),
         ..requirement
+    }
+}
+
+/// The reason to give if a finding forbids a PASS.
+fn why_no_pass(sheet: &Worksheet) -> Option<Text> {
+    let codes: Vec<_> = sheet.binding_codes().filter(|code| code.has(Effect::NoPass)).collect();
+    let any_has = |effect| codes.iter().any(|code| code.has(effect));
+    if any_has(Effect::Survivors) {
+        Some(phrase::survivors_cannot_pass())
+    } else if codes.contains(&Code::ImplausibleTimes) {
+        Some(phrase::units_in_doubt())
+    } else if codes.contains(&Code::OutOfMemory) {
+        Some(phrase::memory_cannot_pass())
+    } else if any_has(Effect::PartialLoad) {
+        Some(phrase::part_cannot_pass())
+    } else {
+        codes.first().map(phrase::ruled_out_by)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ledger::Slo;
 use serde::Serialize;
-use words::{Text, finding, percent, phrase};
+use words::{Code, Text, finding, percent, phrase};
 
 use crate::compare::{Terms, refusals};
 use crate::{Evidence, Figure, RequireVerdict, Worksheet, checklist};
@@ -176,7 +176,7 @@ impl Worksheet {
             (self.flow.backlog_grows == Some(true)).then(phrase::backlog_grows),
             is_unshown.then(phrase::requirement_not_shown),
             low.map(|share| phrase::many_missed(percent(share))),
-            self.has_finding("carried_in_differ").then(phrase::was_unsteady),
+            self.has_finding(Code::CarriedInDiffer).then(phrase::was_unsteady),
         ];
         self.findings.extend(causes.into_iter().flatten().next().map(finding::scenario_unsound));
         let scaling = checklist::scaling(self);

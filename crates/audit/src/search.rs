@@ -90,7 +90,7 @@ impl Observation {
                 attainment.value.unwrap_or(0.0),
                 attainment.at_most.or(attainment.value).unwrap_or(1.0),
             ],
-            falls_behind: sheet.falls_behind(),
+            falls_behind: !sheet.is_sustained(),
             window_seconds: sheet.window.seconds.unwrap_or(0.0),
             spent_seconds: sheet.detail.run_seconds,
             mean_e2e_seconds: sheet.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),

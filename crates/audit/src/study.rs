@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, StopReason, StudyRun};
 use serde::Serialize;
-use words::{Finding, finding, list};
+use words::{Code, Effect, Finding, finding, list};
 
 use crate::{
     Distribution, Evidence, Figure, Figures, LimitName, Misses, Promise, Requirement, RunSummary, Tasks,
@@ -12,15 +12,15 @@ use crate::{
 };
 
 /// These follow from the load, and the table shows them.
-const OF_THE_LOAD: [&str; 8] = [
-    "percentiles_pass",
-    "growing_backlog",
-    "overloaded",
-    "unsteady_window",
-    "littles_law",
-    "slot_wait",
-    "interrupted",
-    "class_misses",
+const OF_THE_LOAD: [Code; 8] = [
+    Code::PercentilesPass,
+    Code::GrowingBacklog,
+    Code::Overloaded,
+    Code::UnsteadyWindow,
+    Code::LittlesLaw,
+    Code::SlotWait,
+    Code::Interrupted,
+    Code::ClassMisses,
 ];
 
 /// A run of a study, and its audit.
@@ -50,7 +50,7 @@ pub struct RunBrief {
     pub backlog_grows: Option<bool>,
     /// What most likely held the server back, where its metrics were scraped.
     pub limit: Option<LimitName>,
-    pub findings: Vec<&'static str>,
+    pub findings: Vec<Code>,
 }
 
 impl Worksheet {
@@ -62,6 +62,11 @@ impl Worksheet {
     pub fn falls_behind(&self) -> bool {
         let grows = self.flow.backlog_grows.unwrap_or(self.is_backlog_unknown() && self.flow.stays_grow);
         grows || self.overload().is_some()
+    }
+
+    /// The server kept up with this load, and no finding forbids a capacity figure.
+    pub(crate) fn is_sustained(&self) -> bool {
+        !self.falls_behind() && !self.has_effect(Effect::NoCapacity)
     }
 
     /// A closed loop has none.

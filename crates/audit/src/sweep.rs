@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Axis, Kind, Metric, Overload, Series};
 use serde::Serialize;
-use words::{Finding, finding, list, percent};
+use words::{Code, Finding, finding, list, percent};
 
 pub use self::signals::{Signal, Signals};
 use crate::study::{self, Audited, Common, RunBrief};
@@ -57,6 +57,9 @@ pub struct Stage {
     mean_e2e: Option<f64>,
     #[serde(skip)]
     is_backlog_unknown: bool,
+    /// It keeps up, and no finding forbids a capacity figure.
+    #[serde(skip)]
+    is_sustained: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -92,6 +95,7 @@ impl Stage {
             require: sheets.iter().filter_map(|sheet| Some(sheet.require.as_ref()?.verdict)).max(),
             backlog_grows: sheets.iter().any(|sheet| sheet.falls_behind()),
             is_backlog_unknown: sheets.iter().any(|sheet| sheet.is_backlog_unknown()),
+            is_sustained: sheets.iter().all(|sheet| sheet.is_sustained()),
             gauges: Series::ALL
                 .into_iter()
                 .filter_map(|series| Some((series, mean_gauge(&sheets, series)?)))
@@ -140,17 +144,17 @@ impl Sweep {
                     .figures
                     .output_tokens_per_s
                     .value
-                    .filter(|_| stage.passes_screen == Some(true) && !stage.backlog_grows)
+                    .filter(|_| stage.passes_screen == Some(true) && stage.is_sustained)
             }),
             highest_required: best(|stage| {
-                (stage.require == Some(RequireVerdict::Pass) && !stage.backlog_grows).then_some(stage.load)
+                (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained).then_some(stage.load)
             }),
             stages,
             findings: Vec::new(),
             common,
         };
         let (simulated, rest): (Vec<_>, Vec<_>) =
-            study::gathered(runs).into_iter().partition(|it| it.code == "simulated");
+            study::gathered(runs).into_iter().partition(|it| it.code == Code::Simulated);
         sweep.findings = [simulated, sweep.doubts(), rest].concat();
         sweep
     }

@@ -350,10 +350,7 @@ impl Audit {
         };
         summary::apply(&mut sheet);
         sheet.run.row = row::digest(&sheet.configuration, &sheet.slo.limits, &sheet.lengths);
-        // The verdict heeds these, and the other findings heed the verdict.
-        sheet.findings = sheet.manifest.iter().flat_map(|it| findings::shards::find(it, closing)).collect();
-        sheet.require = self.question.require.map(|required| require::judge(&sheet, required));
-        sheet.findings = findings::find(&sheet, closing, &self.bridge, &self.signs);
+        sheet.findings = findings::find(&sheet, closing, &self.bridge, &self.signs, self.question.require);
         sheet.findings.extend(redeclared);
         let is_ignored = self.question.window.is_some() && window_evidence == Evidence::Reported;
         sheet.findings.extend(is_ignored.then(finding::window_ignored));
@@ -363,6 +360,8 @@ impl Audit {
         {
             sheet.hear_server(&metrics, &self.ours, [start, end]);
         }
+        sheet.findings.sort_by_key(|finding| finding.code);
+        sheet.require = self.question.require.map(|required| require::judge(&sheet, required));
         sheet.checklist = checklist::draw_up(&sheet, &self.bridge, &self.signs);
         sheet
     }

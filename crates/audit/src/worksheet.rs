@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ledger::{Configuration, FaultKind, Holds, Log, Manifest, Metric, Nanos, Outcome, Slo, StopReason};
 use serde::Serialize;
-use words::Finding;
+use words::{Code, Effect, Finding};
 
 use crate::flow::Point;
 use crate::histogram::Histogram;
@@ -84,22 +84,6 @@ impl Worksheet {
         self.log.as_ref().map_or(Holds::LEDGER, |log| log.holds)
     }
 
-    /// It could not show a failure, or rows seem to have been taken out of it.
-    pub fn may_lack_failures(&self) -> bool {
-        self.log.as_ref().is_some_and(|log| !log.holds.failures || log.doubts("missing_ids"))
-    }
-
-    /// Nothing shows that the server bore the whole of the stated load throughout.
-    pub fn may_lack_load(&self) -> bool {
-        let doubts = |code| self.has_finding(code) || self.log.as_ref().is_some_and(|log| log.doubts(code));
-        crate::findings::shards::LACK_LOAD.into_iter().any(doubts)
-    }
-
-    /// The share that a simulated replica would have needed, if that is more than it has.
-    pub(crate) fn overfull_memory(&self) -> Option<f64> {
-        self.simulation.as_ref()?.peak_memory.filter(|&peak| peak > 1.0)
-    }
-
     /// The figures with every task outside a graded sample left unjudged.
     pub fn bounds(&self) -> Figures {
         self.detail.bounds.unwrap_or(self.figures)
@@ -115,7 +99,18 @@ impl Worksheet {
         self.detail.rows = Arc::default();
     }
 
-    pub fn has_finding(&self, code: &str) -> bool {
+    /// The codes of its findings, and of those that an exported table inherited from its original.
+    pub(crate) fn binding_codes(&self) -> impl Iterator<Item = Code> {
+        let inherited = self.log.iter().flat_map(|log| &log.inherited).filter_map(|name| Code::named(name));
+        self.findings.iter().map(|finding| finding.code).chain(inherited)
+    }
+
+    /// Whether any finding, its own or inherited, has this effect on verdicts.
+    pub fn has_effect(&self, effect: Effect) -> bool {
+        self.binding_codes().any(|code| code.has(effect))
+    }
+
+    pub fn has_finding(&self, code: Code) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
     }
 

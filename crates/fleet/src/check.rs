@@ -6,7 +6,8 @@ mod targets;
 
 use serde::Serialize;
 use serde_json::Value;
-use words::{Finding, Text, trap};
+pub use words::Severity;
+use words::{Code, Finding, Text, trap};
 
 use self::scaler::{AdapterRule, Scaler};
 use crate::names::recognise;
@@ -31,16 +32,8 @@ pub struct Problem {
     pub severity: Severity,
     /// The file and the object.
     pub place: String,
-    pub code: &'static str,
+    pub code: Code,
     pub message: Text,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    /// It stops scaling from working.
-    Fault,
-    Warning,
 }
 
 /// Of one object.

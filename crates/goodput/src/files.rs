@@ -66,7 +66,7 @@ impl Tables {
             render::workbook(sheet, context)
         })?;
         write("--csv", &self.csv, &[sheet], || {
-            if sheet.has_finding("sampled_quality") {
+            if sheet.has_finding(words::Code::SampledQuality) {
                 output::note("note: read back, the table gives bounds in place of the sample's estimate.");
             }
             let lack = "there is no record of any request, so there is no table to write";

@@ -88,7 +88,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
         kv_tokens: number(limits.kv_tokens, &CACHE)?,
         memory: limits.memory.or_else(|| fleet::memory_line(&memory.collect::<Vec<_>>())),
     };
-    let is_simulated = runs.iter().any(|(sheet, _)| sheet.has_finding("simulated"));
+    let is_simulated = runs.iter().any(|(sheet, _)| sheet.has_finding(words::Code::Simulated));
     let recordings = |runs: Runs| runs.into_iter().flat_map(|(_, own)| own).collect::<Vec<_>>();
     let (mut fitted, mut findings) = Fitted::new(&recordings(runs), known).map_err(Failure::usage)?;
     (fitted.model, fitted.server, fitted.replica.max_queue) = (model, server, limits.max_queue);
@@ -160,7 +160,7 @@ fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static
             "it does not say when each request was sent, which a fit needs. Give a log with each request's times, or measure with `goodput sweep`",
         );
     }
-    if sheet.has_finding("one_shard") || sheet.has_finding("missing_shard") {
+    if sheet.has_finding(words::Code::OneShard) || sheet.has_finding(words::Code::MissingShard) {
         return Err("it lacks the requests of other shards, which shared the server. Merge them all first");
     }
     let manifest = sheet.manifest.as_ref();

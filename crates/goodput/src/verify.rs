@@ -57,7 +57,7 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
                 sheet
                     .findings
                     .iter()
-                    .map(|it| it.code)
+                    .map(|it| it.code.as_str())
                     .filter(|&code| !stated().any(|it| it["code"] == code)),
             );
             audit::mismatches(&saved.json, &json!(sheet), !is_other_version)

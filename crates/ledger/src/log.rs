@@ -45,13 +45,6 @@ pub struct Log {
     pub findings: Vec<Finding>,
 }
 
-impl Log {
-    pub fn doubts(&self, code: &str) -> bool {
-        self.findings.iter().any(|finding| finding.code == code)
-            || self.inherited.iter().any(|own| own == code)
-    }
-}
-
 /// What a log can show. Where it has no start times, every task is due at zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Holds {

@@ -11,7 +11,7 @@ mod worksheet;
 
 use askama::Template;
 use audit::{Evidence, Figure, WhatIf, Worksheet};
-use words::{Finding, Language, Phrase, Text, decimal, label, page, percent, phrase};
+use words::{Code, Finding, Language, Phrase, Text, decimal, label, page, percent, phrase};
 
 use self::chart::Chart;
 pub use self::comparison::comparison_page;
@@ -62,7 +62,7 @@ enum Part {
     Heading(String),
     Line(String, String),
     Item(String),
-    Finding(String, &'static str),
+    Finding(String, Code),
     Note(String),
     Code(String),
     Folded(String, String),

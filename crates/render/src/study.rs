@@ -2,7 +2,7 @@
 
 use audit::{Common, Figures, RequireVerdict, Scope, SearchReport, Stage, StageState, Sweep, Worksheet};
 use ledger::{Axis, Purpose};
-use words::{Text, clauses, decimal, label, list, percent};
+use words::{Code, Text, clauses, decimal, label, list, percent};
 
 use crate::describe;
 use crate::document::{Block, Document, findings, plain};
@@ -153,7 +153,7 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
             RequireVerdict::Fail => label::fails(),
             RequireVerdict::Inconclusive => label::unsure(),
         };
-        let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&"overloaded");
+        let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&Code::Overloaded);
         vec![
             purpose(run.purpose),
             plain(if run.purpose == Purpose::Alone { "-".into() } else { run.load.to_string() }),

@@ -2,30 +2,31 @@
 
 use audit::{Design, Evidence, Quality, TaskRow, Worksheet};
 use ledger::{Attempt, CountSource, Nanos, Task};
+use words::Code;
 
 use crate::printable;
 
-const UNSEEN_IN_ROWS: [&str; 20] = [
-    "interrupted",
-    "overloaded",
-    "cut_off",
-    "torn_ledger",
-    "client_limited",
-    "unverified_completion",
-    "missing_records",
-    "missing_ids",
-    "one_shard",
-    "missing_shard",
-    "unfinished_shard",
-    "late_shard",
-    "restarted_shard",
-    "late_start",
-    "repeated_prompts",
-    "overlong_skipped",
-    "hidden_reasoning",
-    "early_first_token",
-    "other_traffic",
-    "through_proxy",
+const UNSEEN_IN_ROWS: [Code; 20] = [
+    Code::Interrupted,
+    Code::Overloaded,
+    Code::CutOff,
+    Code::TornLedger,
+    Code::ClientLimited,
+    Code::UnverifiedCompletion,
+    Code::MissingRecords,
+    Code::MissingIds,
+    Code::OneShard,
+    Code::MissingShard,
+    Code::UnfinishedShard,
+    Code::LateShard,
+    Code::RestartedShard,
+    Code::LateStart,
+    Code::RepeatedPrompts,
+    Code::OverlongSkipped,
+    Code::HiddenReasoning,
+    Code::EarlyFirstToken,
+    Code::OtherTraffic,
+    Code::ThroughProxy,
 ];
 
 struct Row<'a> {
@@ -165,7 +166,7 @@ fn doubts(sheet: &Worksheet) -> String {
     let codes =
         sheet.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
     let inherited = sheet.log.iter().flat_map(|log| &log.inherited).map(String::as_str);
-    text(&codes.chain(inherited).collect::<Vec<_>>().join(" "))
+    text(&codes.map(|code| code.as_str()).chain(inherited).collect::<Vec<_>>().join(" "))
 }
 
 pub(crate) fn quality(quality: Quality) -> Option<&'static str> {

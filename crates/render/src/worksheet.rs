@@ -10,7 +10,7 @@ use audit::{
     Worksheet,
 };
 use ledger::{FaultKind, Outcome, Stat};
-use words::{Text, checklist, decimal, label, list, percent, phrase, tasks};
+use words::{Effect, Text, checklist, decimal, label, list, percent, phrase, tasks};
 
 use crate::describe;
 use crate::document::{Block, Document, findings, headed, plain};
@@ -57,7 +57,7 @@ pub(crate) fn caveats(sheet: &Worksheet) -> Text {
 /// Of survivors alone, it is an upper bound.
 pub(crate) fn attainment(sheet: &Worksheet) -> Text {
     let share = figure(sheet.figures.attainment, percent);
-    if sheet.may_lack_failures() { label::at_most(share) } else { share }
+    if sheet.has_effect(Effect::Survivors) { label::at_most(share) } else { share }
 }
 
 fn answer(sheet: &Worksheet) -> Vec<Block> {

@@ -1,6 +1,6 @@
 //! What the workbook adds to a report's words.
 
-catalogue! { Text:
+catalogue! {
     // Sheets
     upper_bound() "an upper bound, since the log may lack failures" "上限：日志可能缺少失败记录";
     summary() "Summary" "汇总";

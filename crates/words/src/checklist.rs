@@ -1,6 +1,6 @@
 //! The six lines of the checklist: what each rests on, and the evidence to obtain.
 
-catalogue! { Text:
+catalogue! {
     workload() "workload" "工作负载";
     configuration() "configuration" "配置";
     timing() "timing" "计时";

@@ -1,6 +1,6 @@
 //! Headings, labels and the sentences of a report's own layout.
 
-catalogue! { Text:
+catalogue! {
     // Evidence
     measured() "measured" "实测";
     estimated() "estimated" "估计";

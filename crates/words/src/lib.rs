@@ -3,13 +3,21 @@
 //! An entry becomes a function. The compiler refuses one that lacks a language, or whose languages do not
 //! both use every argument. Error messages are in English, and stay beside the code that raises them.
 
-/// Entries of the form `name(arguments) "English" "中文";`.
+/// A [`Text`] from its two format strings and their arguments.
+macro_rules! text {
+    ($en:literal $zh:literal $($arg:ident)*) => {
+        $crate::Text {
+            en: format!($en $(, $arg = $arg.say($crate::Language::English))*),
+            zh: format!($zh $(, $arg = $arg.say($crate::Language::Chinese))*),
+        }
+    };
+}
+
+/// Makes a function of each entry of the form `name(arguments) "English" "中文";`.
 macro_rules! catalogue {
-    ($kind:ident: $($name:ident($($arg:ident),*) $en:literal $zh:literal;)*) => {
-        $(pub fn $name($($arg: impl $crate::Phrase),*) -> $crate::$kind {
-            let en = format!($en $(, $arg = $arg.say($crate::Language::English))*);
-            let zh = format!($zh $(, $arg = $arg.say($crate::Language::Chinese))*);
-            <$crate::$kind as $crate::Entry>::new(stringify!($name), $crate::Text { en, zh })
+    ($($name:ident($($arg:ident),*) $en:literal $zh:literal;)*) => {
+        $(pub fn $name($($arg: impl $crate::Phrase),*) -> $crate::Text {
+            text!($en $zh $($arg)*)
         })*
 
         #[cfg(test)]
@@ -17,21 +25,25 @@ macro_rules! catalogue {
     };
 }
 
+#[macro_use]
+mod findings;
+
 pub mod book;
 pub mod checklist;
-pub mod finding;
+mod codes;
 pub mod label;
 mod numbers;
 pub mod page;
 pub mod phrase;
 pub mod scaling;
 pub mod server;
-pub mod trap;
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+pub use codes::{Code, finding, trap};
+pub use findings::{Effect, Finding, Severity};
 pub use numbers::{decimal, percent, signed_percent, whole};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,29 +58,6 @@ pub enum Language {
 pub struct Text {
     en: String,
     zh: String,
-}
-
-/// A doubt: what is doubtful, and what to do about it. The code is public and stays.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub code: &'static str,
-    pub message: Text,
-}
-
-trait Entry {
-    fn new(name: &'static str, text: Text) -> Self;
-}
-
-impl Entry for Text {
-    fn new(_: &'static str, text: Text) -> Self {
-        text
-    }
-}
-
-impl Entry for Finding {
-    fn new(code: &'static str, message: Text) -> Self {
-        Self { code, message }
-    }
 }
 
 impl Text {
@@ -149,6 +138,7 @@ macro_rules! same_in_every_language {
 same_in_every_language! {
     str => str::to_owned,
     String => String::clone,
+    Code => Code::to_string,
     u32 => |&number| whole(number.into()),
     u64 => |&number| whole(number),
     usize => |&number| whole(number as u64),
@@ -206,17 +196,6 @@ mod tests {
         ];
         for [name, en, zh] in all.concat() {
             assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");
-        }
-    }
-
-    #[test]
-    fn every_finding_is_in_the_manual() {
-        let manual = include_str!("../../../docs/findings.md");
-        for [code, ..] in finding::ENTRIES {
-            assert!(manual.contains(&format!("`{code}`")), "{code}");
-        }
-        for [code, ..] in trap::ENTRIES {
-            assert!(include_str!("../../../docs/hpa.md").contains(&format!("`{code}`")), "{code}");
         }
     }
 

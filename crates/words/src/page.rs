@@ -2,7 +2,7 @@
 
 use crate::Text;
 
-catalogue! { Text:
+catalogue! {
     // The first screen
     titled(kind, subject) "goodput · {kind} · {subject}" "goodput · {kind}｜{subject}";
     untitled(kind) "goodput · {kind}" "goodput｜{kind}";

@@ -1,6 +1,6 @@
 //! The parts from which findings, verdicts and explanations are made.
 
-catalogue! { Text:
+catalogue! {
     unknown() "unknown" "未知";
 
     // Inside findings
@@ -35,6 +35,7 @@ catalogue! { Text:
     and_more_shards(first, more) "{first} and {more} more" "{first} 及另外 {more} 个";
 
     // --require
+    ruled_out_by(code) "the finding {code} rules that out" "提示 {code} 排除了这一结论";
     memory_cannot_pass() "a replica would have run out of memory" "有副本会耗尽显存";
     part_cannot_pass() "nothing shows that the server bore the whole load throughout, which takes every shard, on time and unbroken" "无法证明服务器始终承受全部负载；这需要所有分片都准时且未中断";
     passes(lower) "with 95% confidence, attainment is at least {lower}" "在 95% 置信度下，合格率不低于 {lower}";

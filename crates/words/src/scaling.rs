@@ -1,6 +1,6 @@
 //! Fits, simulated fleets and autoscalers.
 
-catalogue! { Text:
+catalogue! {
     // A fit
     fit() "Fit" "拟合";
     median_errors(throughput, ttft, tpot, e2e)

@@ -2,7 +2,7 @@
 
 use crate::Text;
 
-catalogue! { Text:
+catalogue! {
     // Series
     waiting() "waiting requests" "排队请求数";
     running() "running requests" "运行中请求数";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ledger::Configuration;
 use serde::Serialize;
-use words::{Finding, Text, finding, list, phrase};
+use words::{Effect, Finding, Text, finding, list, phrase};
 
 use super::{Terms, share_a_gate};
 use crate::checklist::UNNAMED_GATE;
@@ -95,7 +95,7 @@ pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Findi
             _ => finding::unlike_configuration(field, a, b),
         })
         .collect();
-    let partial = [("A", a), ("B", b)].into_iter().filter(|(_, sheet)| sheet.may_lack_load());
+    let partial = [("A", a), ("B", b)].into_iter().filter(|(_, sheet)| sheet.has_effect(Effect::PartialLoad));
     found.extend(partial.map(|(side, _)| finding::partial_load(side)));
     // Under one gate and one limit, a shorter answer that passes has done the same job.
     let is_same_job = share_a_gate(a, b) && a.lengths.output.target == b.lengths.output.target;

@@ -6,11 +6,7 @@ use words::{Finding, Text, finding, list, phrase};
 /// A thousand missing shards are no clearer than ten and their number.
 const MOST_NAMED: usize = 10;
 
-/// With any of these, nothing shows that the server bore the whole of the stated load throughout.
-pub(crate) const LACK_LOAD: [&str; 6] =
-    ["one_shard", "missing_shard", "unfinished_shard", "late_shard", "restarted_shard", "late_start"];
-
-pub(crate) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
+pub(super) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
     let late = closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::PUNCTUAL);
     let one =
         manifest.shard.filter(|shard| shard.count > 1).map(|shard| finding::one_shard(shard.to_string()));

@@ -32,11 +32,7 @@ impl<'a> Search<'a> {
 
     pub(super) fn the_traffic(&mut self) {
         let (sheet, repeats) = (self.sheet, self.signs.repeated_prompts);
-        let level = sheet.require.as_ref().map(|require| require.attainment).or(sheet
-            .figures
-            .attainment
-            .value
-            .map(|all| all - 0.1));
+        let level = self.required.or(sheet.figures.attainment.value.map(|all| all - 0.1));
         let is_hidden = |share: f64| {
             level.is_some_and(|level| share < level && sheet.figures.attainment.value >= Some(level))
         };

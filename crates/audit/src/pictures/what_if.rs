@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Metric, Nanos};
 use serde::Serialize;
+use words::Code;
 
 use crate::window::Place;
 use crate::{Measure, Quality, Standing, Worksheet};
@@ -122,7 +123,7 @@ impl Run {
             seconds: sheet.window.seconds,
             is_counted: sheet.figures.output_tokens_per_s.value.is_some(),
             has_poor_quality: sheet.misses.quality > Some(0),
-            has_unsampled: sheet.has_finding("sampled_quality"),
+            has_unsampled: sheet.has_finding(Code::SampledQuality),
             cells: cells.into_iter().map(|(key, sums)| [&sums[..], &key].concat()).collect(),
         }
     }

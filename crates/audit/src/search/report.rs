@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Axis, Purpose, SearchTerms};
 use serde::Serialize;
-use words::{Finding, finding, list, percent};
+use words::{Code, Finding, finding, list, percent};
 
 use super::{Observation, Search, Standing};
 use crate::study::{self, Audited, Common, RunBrief};
@@ -144,7 +144,7 @@ impl SearchReport {
         let (simulated, rest): (Vec<_>, Vec<_>) =
             study::gathered(&runs.iter().filter(is_decisive).cloned().collect::<Vec<_>>())
                 .into_iter()
-                .partition(|it| it.code == "simulated");
+                .partition(|it| it.code == Code::Simulated);
         Self {
             format: 1,
             kind: "search",
@@ -176,8 +176,8 @@ fn causes(sheets: &[&Worksheet]) -> Vec<&'static str> {
         let others = [
             ("quality", misses.quality),
             ("incomplete", incomplete),
-            ("unjudged", sheet.tasks.unjudged.filter(|_| sheet.has_finding("unjudged_tasks"))),
-            ("backlog", Some(Observation::of(sheet).falls_behind.into())),
+            ("unjudged", sheet.tasks.unjudged.filter(|_| sheet.has_finding(Code::UnjudgedTasks))),
+            ("backlog", Some(sheet.falls_behind().into())),
         ];
         for (cause, count) in
             misses.by_limit.iter().map(|(metric, &count)| (metric.key(), count)).chain(others)

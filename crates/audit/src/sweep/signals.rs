@@ -42,7 +42,7 @@ impl Signals {
             run().filter_map(|stage| stage.latency_ms[&metric].get(stat)).fold(0.0, f64::max) / limit.millis()
         };
         let &(latency, stat, limit) = screen.0.iter().max_by(|a, b| strain(a).total_cmp(&strain(b)))?;
-        let passes = |stage: &&Stage| stage.passes_screen == Some(true) && !stage.backlog_grows;
+        let passes = |stage: &&Stage| stage.passes_screen == Some(true) && stage.is_sustained;
         let edge = [run().take_while(passes).last(), run().find(|stage| !passes(stage))];
         let signal = |series: Series| {
             let value = |stage: &Stage| stage.gauges.get(&series).copied();

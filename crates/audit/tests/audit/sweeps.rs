@@ -1,5 +1,6 @@
 use goodput_audit::{Audited, Sweep, Watch};
 use ledger::{Axis, Nanos, Origin, Phase, Purpose, Record, StudyRun};
+use words::Code;
 
 use super::{audit_of, changed, completed, manifest, ms, usage};
 
@@ -39,10 +40,10 @@ fn a_screen_picks_the_fastest_stage_that_passes_and_is_not_joint_attainment() {
     let message =
         |code| sweep.findings.iter().find(|finding| finding.code == code).unwrap().message.to_string();
     assert!(
-        message("screen_is_not_attainment").contains("not joint attainment")
-            && message("screen_is_not_attainment").contains("95.8%")
+        message(Code::ScreenIsNotAttainment).contains("not joint attainment")
+            && message(Code::ScreenIsNotAttainment).contains("95.8%")
     );
-    assert!(message("marks_differ").contains("peak (32)"));
+    assert!(message(Code::MarksDiffer).contains("peak (32)"));
 }
 
 #[test]

@@ -118,8 +118,9 @@ impl Work {
             traffic.clone(),
             policy == Overlong::Refuse && !args.workload.dry_run,
         )?;
-        let is_overlong =
-            |sending: &Sending| sending.forecast.findings.iter().any(|it| it.code == "overlong_prompts");
+        let is_overlong = |sending: &Sending| {
+            sending.forecast.findings.iter().any(|it| it.code == words::Code::OverlongPrompts)
+        };
         let Some(context) = self.context.filter(|_| policy == Overlong::Skip && is_overlong(&whole)) else {
             return Ok(whole);
         };

@@ -3,7 +3,7 @@
 use audit::{Audited, Common, Figures, SearchReport, StageState, Sweep, Worksheet};
 use ledger::{Axis, Purpose};
 use serde_json::json;
-use words::{Text, clauses, decimal, label, page, percent};
+use words::{Code, Text, clauses, decimal, label, page, percent};
 
 use super::chart::Chart;
 use super::scale::{Percent, Scale};
@@ -97,7 +97,7 @@ pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) ->
         .map(|run| Point {
             load: run.load,
             figures: &run.figures,
-            was_stopped: run.findings.contains(&"overloaded"),
+            was_stopped: run.findings.contains(&Code::Overloaded),
         })
         .collect();
     let figures = if bracket.passes.is_some() {

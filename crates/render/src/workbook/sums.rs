@@ -2,7 +2,7 @@
 
 use audit::{Figure, Scenario, Standing, Worksheet as Audit};
 use rust_xlsxwriter::{Color, Workbook};
-use words::{Language, Text, book, label, page};
+use words::{Code, Effect, Language, Text, book, label, page};
 
 use super::ledger::{Column, Ledger};
 use super::{COUNT, Live, RATE, Result, SHARE, Sheet};
@@ -53,7 +53,7 @@ pub(super) fn summary(
         RATE,
     )?;
     headline(
-        if audit.may_lack_failures() {
+        if audit.has_effect(Effect::Survivors) {
             label::noted(label::attainment(), book::upper_bound())
         } else {
             bounded(label::attainment())
@@ -88,7 +88,7 @@ pub(super) fn summary(
     let sum = |column| counted.map(|ledger| format!("SUM({})", ledger.range(column)));
     let if_judged = |sum: Option<String>| sum.map(|sum| format!("IF(ISNUMBER({good}),{sum},UNKNOWN)"));
     let some_good = tasks(ledger, &[(Column::Good, "1")]);
-    let is_sampled = audit.has_finding("sampled_quality") && audit.tasks.good.is_some();
+    let is_sampled = audit.has_finding(Code::SampledQuality) && audit.tasks.good.is_some();
     let unjudged_tokens = counted.map(|it| {
         format!("{good_tokens}+SUMIFS({},{},\"unknown\")", it.range(Column::Tokens), it.range(Column::Good))
     });
@@ -225,11 +225,11 @@ pub(super) fn scenario(audit: &Audit, scenario: &Scenario, language: Language) -
     sheet.cells.set_tab_color(Color::RGB(0x8a_63_ad));
     sheet.note(label::scenario(&scenario.row))?;
     sheet.header([label::figure(), label::value(), label::evidence()])?;
-    let base = match audit.figures.goodput_tokens_per_s.value.filter(|_| audit.has_finding("sampled_quality"))
-    {
-        Some(estimate) => while_unchanged(audit, estimate),
-        None => "goodput".into(),
-    };
+    let base =
+        match audit.figures.goodput_tokens_per_s.value.filter(|_| audit.has_finding(Code::SampledQuality)) {
+            Some(estimate) => while_unchanged(audit, estimate),
+            None => "goodput".into(),
+        };
     let mut assumed = |name: Text, formula: String, figure: Figure, format| {
         sheet.figure(name, Live::new(formula, figure.value, format), label::assumed())
     };
