@@ -197,7 +197,7 @@ impl Search<'_> {
         self.add_if(bridge.entered == 0, finding::no_tasks);
         let (unjudged, ungraded) = (bridge.unjudged - bridge.unsampled, bridge.ungraded - bridge.unsampled);
         self.add_if(unjudged > 0, || {
-            let unknown = Metric::ALL.into_iter().filter(|&metric| bridge.unknown_limit[metric as usize] > 0);
+            let unknown = Metric::ALL.into_iter().filter(|&metric| bridge.unknown_limit[metric] > 0);
             let limits = Some(list(unknown.map(Metric::key))).filter(|limits| !limits.is_empty());
             let verdicts = (ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(ungraded)));
             let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
@@ -206,12 +206,13 @@ impl Search<'_> {
 
         let answered = (bridge.entered - bridge.incomplete) as f64;
         let most_good = (bridge.good + bridge.unjudged) as f64 / bridge.entered as f64;
-        let worst_limit = 1.0 - bridge.over_limit.into_iter().max().unwrap_or(0) as f64 / answered;
+        let worst_limit = 1.0 - bridge.over_limit.0.into_iter().max().unwrap_or(0) as f64 / answered;
         let levels = self.required.into_iter().chain([0.99, 0.95, 0.9]);
         let misleading = levels
             .filter(|&level| worst_limit >= level - 1e-12 && most_good < level - 1e-12)
             .reduce(f64::max);
-        if let Some(level) = misleading.filter(|_| bridge.unknown_limit == [0; 5] && !self.was_cut_short()) {
+        if let Some(level) = misleading.filter(|_| bridge.unknown_limit.0 == [0; 5] && !self.was_cut_short())
+        {
             let percentile = ((level * 1e6).round() / 1e4).to_string();
             self.found.push(finding::percentiles_pass(percentile, percent(most_good)));
         }

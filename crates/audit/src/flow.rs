@@ -3,7 +3,7 @@
 use ledger::{Nanos, Outcome, Task};
 use serde::Serialize;
 
-use crate::latency::Verdict;
+use crate::good::Verdict;
 use crate::statistics::trend;
 
 const TREND_BINS: usize = 10;

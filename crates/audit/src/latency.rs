@@ -1,48 +1,46 @@
-//! The latencies of one completed task, and whether they keep the promise.
+//! The latencies of one recorded request, and the SLO and quality check that it is judged by.
 
-use ledger::{Attempt, Ending, Grade, Metric, Nanos, Slo, Task};
+use ledger::{Attempt, Ending, Grade, Manifest, Metric, Nanos, Slo, Task};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Latency {
-    Known {
-        /// Exact, or else an upper bound.
-        value: Nanos,
-        /// The least that the true value can be.
-        least: Nanos,
-    },
-    /// There is nothing to measure, as with the gaps of one token. It meets any limit.
-    Undefined,
-    /// What it waits for never came. It meets no limit.
-    Never,
-    Unknown,
+use crate::good::{Latency, Quality, Verdict};
+
+/// A latency and how exact it is. Where token events were read together, it is only an upper bound.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub latency: Latency,
+    /// The least that the true value can be, if the latency is known.
+    pub least: Nanos,
 }
 
-/// The attempt that completed a task, timed from when the task was due.
+impl Reading {
+    pub const NEVER: Self = Self { latency: Latency::Never, least: Nanos::ZERO };
+    const UNKNOWN: Self = Self { latency: Latency::Unknown, least: Nanos::ZERO };
+    const UNDEFINED: Self = Self { latency: Latency::Undefined, least: Nanos::ZERO };
+
+    pub fn between(least: Nanos, most: Nanos) -> Self {
+        Self { latency: Latency::Known(most), least }
+    }
+}
+
+/// The attempt that completed a request, timed from the request's scheduled send time.
 #[derive(Clone, Copy)]
 pub(crate) struct Timing<'a> {
     due: Nanos,
     ending: &'a Ending,
     attempt: &'a Attempt,
-    knows_answers: bool,
+    has_answer_times: bool,
     has_output: bool,
 }
 
 impl<'a> Timing<'a> {
-    fn of(task: &'a Task, knows_answers: bool) -> Option<Self> {
-        let attempt @ Attempt { ending, .. } = task.completing_attempt()?;
-        let has_output = ending.output.is_none_or(|count| count.tokens.0 > 0)
-            && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
-        Some(Self { due: task.due, ending, attempt, knows_answers, has_output })
-    }
-
     #[inline(always)]
-    pub fn latency(self, metric: Metric) -> Latency {
+    pub fn read(self, metric: Metric) -> Reading {
         let Ending { first_token_ns, first_answer_ns, last_token_ns, ended_ns, .. } = *self.ending;
         match metric {
-            _ if !self.has_output => Latency::Never,
+            _ if !self.has_output => Reading::NEVER,
             Metric::Ttft => self.since(self.due, first_token_ns, 0),
-            Metric::Answer if !self.knows_answers => Latency::Unknown,
-            Metric::Answer if first_answer_ns.is_none() && !self.times().is_empty() => Latency::Never,
+            Metric::Answer if !self.has_answer_times => Reading::UNKNOWN,
+            Metric::Answer if first_answer_ns.is_none() && !self.times().is_empty() => Reading::NEVER,
             Metric::Answer => {
                 let index = self.times().partition_point(|&time| Some(time) < first_answer_ns);
                 self.since(self.due, first_answer_ns, index)
@@ -55,155 +53,124 @@ impl<'a> Timing<'a> {
         }
     }
 
-    pub fn ttft_from_send(self) -> Latency {
+    pub fn ttft_from_send(self) -> Reading {
         match self.ending.sent_ns {
-            _ if !self.has_output => Latency::Never,
+            _ if !self.has_output => Reading::NEVER,
             Some(sent) => self.since(sent, self.ending.first_token_ns, 0),
-            None => Latency::Unknown,
+            None => Reading::UNKNOWN,
         }
     }
 
-    /// The most and the least that each gap between token events can be.
+    /// The least and the most that each gap between token events can be.
     pub fn gaps(self) -> impl Iterator<Item = (Nanos, Nanos)> {
         let times = self.times();
         let earliest = move |index: usize| self.ending.earliest(index).unwrap_or(times[index]);
         (1..times.len())
-            .map(move |at| (times[at] - earliest(at - 1), (earliest(at) - times[at - 1]).max(Nanos::ZERO)))
+            .map(move |at| ((earliest(at) - times[at - 1]).max(Nanos::ZERO), times[at] - earliest(at - 1)))
     }
 
     fn times(self) -> &'a [Nanos] {
         self.ending.token_times_ns.as_deref().unwrap_or_default()
     }
 
-    fn since(self, origin: Nanos, time: Option<Nanos>, index: usize) -> Latency {
-        time.map_or(Latency::Unknown, |time| Latency::Known {
-            value: time - origin,
-            least: self.ending.earliest(index).unwrap_or(time) - origin,
-        })
+    /// From `origin` to `time`, which is that of the token event at `index`.
+    fn since(self, origin: Nanos, time: Option<Nanos>, index: usize) -> Reading {
+        let Some(time) = time else { return Reading::UNKNOWN };
+        Reading::between(self.ending.earliest(index).unwrap_or(time) - origin, time - origin)
     }
 
-    fn tpot(self) -> Latency {
-        let intervals = match self.ending.output {
-            Some(count) if count.tokens.0 <= 1 => return Latency::Undefined,
-            Some(count) => u64::from(count.tokens.0) - 1,
-            None => return Latency::Unknown,
-        };
-        // Rounding up keeps the comparison with a limit exact.
-        self.decode_time().map_or(Latency::Unknown, |spans| {
-            let [value, least] = spans.map(|span| Nanos((span.0.max(0) as u64).div_ceil(intervals) as i64));
-            Latency::Known { value, least }
-        })
+    fn tpot(self) -> Reading {
+        let Some(tokens) = self.ending.output.map(|count| count.tokens.0) else { return Reading::UNKNOWN };
+        match self.decode_time() {
+            Some((least, most)) => Reading {
+                latency: Latency::tpot(most, tokens),
+                least: Latency::tpot(least, tokens).known().unwrap_or_default(),
+            },
+            None if tokens <= 1 => Reading::UNDEFINED,
+            None => Reading::UNKNOWN,
+        }
     }
 
-    /// The most and the least time from the first token to the last.
-    fn decode_time(self) -> Option<[Nanos; 2]> {
+    /// The least and the most time from the first token to the last.
+    fn decode_time(self) -> Option<(Nanos, Nanos)> {
         let ending = self.ending;
         let (first, last) = (ending.first_token_ns?, ending.last_token_ns.or(ending.ended_ns)?);
+        let earliest_first =
+            ending.earliest(0).unwrap_or(first - self.attempt.first_token_doubt.unwrap_or_default());
         let earliest_last = ending.earliest(self.times().len().saturating_sub(1)).unwrap_or(last);
-        Some([
-            last - ending.earliest(0).unwrap_or(first - self.attempt.first_token_doubt.unwrap_or_default()),
-            earliest_last - first,
-        ])
+        Some((earliest_last - first, last - earliest_first))
     }
 
-    fn stall(self) -> Latency {
+    /// The longest gap between token events, which is at least the mean gap.
+    fn stall(self) -> Reading {
         match self.gaps().reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))) {
-            Some((value, least)) => {
-                let span = self.decode_time().map_or(0, |[_, least]| least.0);
-                Latency::Known { value, least: least.max(Nanos(span / (self.times().len() as i64 - 1))) }
+            Some((least, most)) => {
+                let decode_time = self.decode_time().map_or(0, |(least, _)| least.0);
+                Reading::between(least.max(Nanos(decode_time / (self.times().len() as i64 - 1))), most)
             }
-            None if self.times().len() == 1 || self.tpot() == Latency::Undefined => Latency::Undefined,
-            None => {
-                self.attempt.stall.map_or(Latency::Unknown, |value| Latency::Known { value, least: value })
+            None if self.times().len() == 1 || self.tpot().latency == Latency::Undefined => {
+                Reading::UNDEFINED
             }
+            None => self.attempt.stall.map_or(Reading::UNKNOWN, |stall| Reading::between(stall, stall)),
         }
     }
 }
 
-/// What makes a task good.
+/// What the requests of one class must meet to be good.
 #[derive(Clone)]
-pub(crate) struct Rules {
+pub(crate) struct Criteria {
     pub slo: Slo,
     pub has_quality_gate: bool,
-    /// The records tell reasoning from the answer.
-    pub knows_answers: bool,
+    /// The records say when reasoning ended and the answer began.
+    pub has_answer_times: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Verdict {
-    /// It did not complete, or completed with no output.
-    pub incomplete: bool,
-    /// These two are in the order of [`Metric::ALL`].
-    pub over_limit: [bool; 5],
-    pub unknown_limit: [bool; 5],
-    pub poor_quality: bool,
-    pub ungraded: bool,
-    /// It is ungraded because it was not in the sample.
-    pub unsampled: bool,
-    /// But for the client's own delay and doubt, it might not have missed.
-    pub doubtful: bool,
-}
-
-impl Verdict {
-    pub fn is_late(self) -> bool {
-        self.over_limit.contains(&true)
-    }
-
-    /// It is known to be good, but perhaps for its quality.
-    pub fn is_on_time(self) -> bool {
-        !self.incomplete && !self.is_late() && !self.unknown_limit.contains(&true)
-    }
-
-    /// Unknown if it missed nothing that can be judged, and something cannot.
-    pub fn is_good(self) -> Option<bool> {
-        if self.incomplete || self.poor_quality || self.is_late() {
-            Some(false)
-        } else {
-            (!self.ungraded && !self.unknown_limit.contains(&true)).then_some(true)
-        }
-    }
-}
-
-impl Rules {
-    pub fn of_classes(manifest: &ledger::Manifest) -> Vec<(Option<String>, Self)> {
-        let rules = manifest.workload.classes.iter().map(|class| {
+impl Criteria {
+    /// The name and the criteria of each class of a run.
+    pub fn of_classes(manifest: &Manifest) -> Vec<(Option<String>, Self)> {
+        let classes = manifest.workload.classes.iter().map(|class| {
             let slo = class.slo.clone().or(manifest.slo.clone()).unwrap_or_default();
-            (class.name.clone(), Self { slo, has_quality_gate: class.gate.is_some(), knows_answers: true })
+            (class.name.clone(), Self { slo, has_quality_gate: class.gate.is_some(), has_answer_times: true })
         });
-        rules.collect()
+        classes.collect()
     }
 
+    /// `None` if the request did not complete.
     pub fn timing<'a>(&self, task: &'a Task) -> Option<Timing<'a>> {
-        Timing::of(task, self.knows_answers)
+        let attempt @ Attempt { ending, .. } = task.completing_attempt()?;
+        let has_output = ending.output.is_none_or(|count| count.tokens.0 > 0)
+            && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
+        Some(Timing { due: task.due, ending, attempt, has_answer_times: self.has_answer_times, has_output })
     }
 
     pub fn judge(&self, task: &Task) -> Verdict {
         let Some(timing) = self.timing(task).filter(|timing| timing.has_output) else {
             return Verdict { incomplete: true, ..Verdict::default() };
         };
-        let mut verdict = Verdict {
-            poor_quality: task.grade == Some(Grade::Fail),
-            ungraded: self.has_quality_gate && task.grade.is_none(),
-            ..Verdict::default()
+        let quality = match task.grade {
+            Some(Grade::Pass) => Quality::Pass,
+            Some(Grade::Fail) => Quality::Fail,
+            None if !self.has_quality_gate => Quality::NoGate,
+            None if task.origin.unsampled => Quality::Unsampled,
+            None => Quality::Unknown,
         };
-        verdict.unsampled = verdict.ungraded && task.origin.unsampled;
-        let send_lag =
-            || task.attempts.iter().filter_map(|each| each.send_lag()).fold(Nanos::ZERO, |a, b| a + b);
-        let mut is_sure = verdict.poor_quality;
-        for (metric, limit) in self.slo.limits() {
-            match timing.latency(metric) {
-                Latency::Known { value, least } if value > limit => {
-                    let ours =
-                        if matches!(metric, Metric::Tpot | Metric::Stall) { Nanos::ZERO } else { send_lag() };
-                    verdict.over_limit[metric as usize] = true;
-                    is_sure |= least - ours > limit;
-                }
-                Latency::Never => (verdict.over_limit[metric as usize], is_sure) = (true, true),
-                Latency::Unknown => verdict.unknown_limit[metric as usize] = true,
-                Latency::Known { .. } | Latency::Undefined => {}
-            }
-        }
-        verdict.doubtful = verdict.is_late() && !is_sure;
+        let mut verdict = Verdict::new(self.slo.limits(), |metric| timing.read(metric).latency, quality);
+        verdict.doubtful =
+            verdict.is_late() && quality != Quality::Fail && !self.is_surely_late(task, timing);
         verdict
+    }
+
+    /// It is over some limit even at the least that its latency can be, and without the client's send lag.
+    fn is_surely_late(&self, task: &Task, timing: Timing) -> bool {
+        let send_lag = task.attempts.iter().filter_map(Attempt::send_lag).fold(Nanos::ZERO, |a, b| a + b);
+        self.slo.limits().any(|(metric, limit)| {
+            let Reading { latency, least } = timing.read(metric);
+            let own_delay =
+                if matches!(metric, Metric::Tpot | Metric::Stall) { Nanos::ZERO } else { send_lag };
+            match latency {
+                Latency::Known(value) => value > limit && least - own_delay > limit,
+                other => other == Latency::Never,
+            }
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use ledger::{Attempt, Buckets, Manifest, Metric, Outcome, Pattern, Record, Task};
 
-use crate::latency::{Latency, Rules};
+use crate::latency::Criteria;
 
 const BOUNDS: [f64; 18] =
     [0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.2, 0.35, 0.5, 1.0, 2.0, 3.5, 5.0, 10.0, 30.0, 60.0, 300.0];
@@ -13,7 +13,7 @@ const BOUNDS: [f64; 18] =
 pub struct Live {
     pub figures: LiveFigures,
     /// Of each class.
-    rules: Vec<(Option<String>, Rules)>,
+    rules: Vec<(Option<String>, Criteria)>,
     /// They have not ended, or wait for a grade.
     open: HashMap<String, Task>,
 }
@@ -35,7 +35,7 @@ impl Live {
     pub fn begin(&mut self, manifest: &Manifest) {
         self.figures.pattern = Some(manifest.load.pattern);
         self.open.clear();
-        self.rules = Rules::of_classes(manifest);
+        self.rules = Criteria::of_classes(manifest);
         for metric in [Metric::Ttft, Metric::Tpot, Metric::E2e] {
             self.figures.latencies.entry(metric).or_insert(Buckets::new(&BOUNDS));
         }
@@ -80,9 +80,7 @@ impl Live {
                 task.attempts[0].ending.output.map_or(0, |count| u64::from(count.tokens.0));
         }
         for (&metric, histogram) in &mut figures.latencies {
-            if let Some(Latency::Known { value, .. }) =
-                rules.timing(task).map(|timing| timing.latency(metric))
-            {
+            if let Some(value) = rules.timing(task).and_then(|timing| timing.read(metric).latency.known()) {
                 histogram.observe(value.secs());
             }
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ledger::{Attempt, Manifest, Metric, Nanos, Outcome, Overload, Record, Slo, Task};
 
-use crate::latency::Rules;
+use crate::latency::Criteria;
 
 /// The latest half of the run is looked at, once that is this long and has settled this many tasks.
 const SHORTEST_LOOK: Nanos = Nanos::from_secs(4);
@@ -12,7 +12,7 @@ const FEWEST_TASKS: u32 = 30;
 
 pub struct Watch {
     /// Of each class. Grades come too late to count.
-    rules: Vec<(Option<String>, Rules)>,
+    rules: Vec<(Option<String>, Criteria)>,
     start: Option<Nanos>,
     open: HashMap<String, Open>,
     counts: Counts,
@@ -38,7 +38,7 @@ struct Counts {
 impl Watch {
     pub fn new(manifest: &Manifest) -> Self {
         Self {
-            rules: Rules::of_classes(manifest),
+            rules: Criteria::of_classes(manifest),
             start: None,
             open: HashMap::new(),
             counts: Counts::default(),

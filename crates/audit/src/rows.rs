@@ -2,7 +2,8 @@
 
 use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, Task};
 
-use crate::latency::{Latency, Rules, Verdict};
+use crate::good::{Latency, PerMetric, Quality, Verdict};
+use crate::latency::Criteria;
 use crate::window::{Place, Window};
 
 /// How much of each task a worksheet keeps.
@@ -27,8 +28,7 @@ pub struct TaskRow {
     pub outcome: Outcome,
     pub attempts: u32,
     pub error: Option<Box<str>>,
-    /// In the order of [`Metric::ALL`].
-    pub latencies: [Measure; 5],
+    latencies: PerMetric<Latency>,
     pub quality: Quality,
     pub standing: Standing,
     /// Of its completing attempt, and how many of them came inside the window.
@@ -39,25 +39,6 @@ pub struct TaskRow {
     pub generated_inside: u32,
     /// With [`Keep::Attempts`]: the task, with each attempt's token times summed up.
     pub whole: Option<Box<Task>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Measure {
-    Known(Nanos),
-    /// It meets any limit.
-    Undefined,
-    /// It meets none.
-    Never,
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Quality {
-    NoGate,
-    Pass,
-    Fail,
-    Unknown,
-    Unsampled,
 }
 
 /// The first of these that applies, so that each task is in one.
@@ -74,30 +55,29 @@ impl Standing {
     pub const ALL: [Self; 5] = [Self::Incomplete, Self::Late, Self::PoorQuality, Self::Unjudged, Self::Good];
 
     fn of(verdict: Verdict) -> Self {
-        let applies =
-            [verdict.incomplete, verdict.is_late(), verdict.poor_quality, verdict.is_good().is_none(), true];
-        Self::ALL[applies.iter().position(|&is_so| is_so).expect("the last applies")]
+        match verdict.is_good() {
+            Some(true) => Self::Good,
+            None => Self::Unjudged,
+            Some(false) if verdict.incomplete => Self::Incomplete,
+            Some(false) if verdict.is_late() => Self::Late,
+            Some(false) => Self::PoorQuality,
+        }
     }
 }
 
 impl TaskRow {
-    pub(crate) fn new(task: &Task, rules: &Rules, window: Window, origin: Nanos, keep: Keep) -> Self {
+    pub(crate) fn new(task: &Task, rules: &Criteria, window: Window, origin: Nanos, keep: Keep) -> Self {
         let (verdict, timing) = (rules.judge(task), rules.timing(task));
         let count = |attempt: &Attempt| attempt.ending.output.map(|count| count.tokens.0);
         let inside = |attempt: &Attempt| window.split(attempt, count(attempt).unwrap_or(0).into()).0 as u32;
         let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
-        let latencies = Metric::ALL.map(|metric| match timing.map(|timing| timing.latency(metric)) {
-            Some(Latency::Known { value, .. }) => Measure::Known(value),
-            Some(Latency::Undefined) => Measure::Undefined,
-            Some(Latency::Unknown) => Measure::Unknown,
-            Some(Latency::Never) | None => Measure::Never,
-        });
+        let latencies = PerMetric(
+            Metric::ALL.map(|metric| timing.map_or(Latency::Never, |timing| timing.read(metric).latency)),
+        );
         let summed_up = |attempt: &Attempt| Attempt {
             ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
             tokens_in_window: count(attempt).and(Some(inside(attempt))),
-            stall: latencies[Metric::Stall as usize]
-                .known()
-                .filter(|_| attempt.ending.outcome == Outcome::Completed),
+            stall: latencies[Metric::Stall].known().filter(|_| attempt.ending.outcome == Outcome::Completed),
             first_token_doubt: attempt
                 .ending
                 .first_token_ns
@@ -120,9 +100,7 @@ impl TaskRow {
             quality: match task.grade {
                 Some(Grade::Pass) => Quality::Pass,
                 Some(Grade::Fail) => Quality::Fail,
-                None if verdict.unsampled => Quality::Unsampled,
-                None if verdict.ungraded => Quality::Unknown,
-                None => Quality::NoGate,
+                None => verdict.quality,
             },
             standing: Standing::of(verdict),
             tokens: task.completing_attempt().and_then(count),
@@ -135,13 +113,7 @@ impl TaskRow {
         }
     }
 
-    pub fn latency(&self, metric: Metric) -> Measure {
-        self.latencies[metric as usize]
-    }
-}
-
-impl Measure {
-    pub fn known(self) -> Option<Nanos> {
-        if let Self::Known(value) = self { Some(value) } else { None }
+    pub fn latency(&self, metric: Metric) -> Latency {
+        self.latencies[metric]
     }
 }

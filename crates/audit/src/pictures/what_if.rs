@@ -10,7 +10,7 @@ use serde::Serialize;
 use words::Code;
 
 use crate::window::Place;
-use crate::{Measure, Quality, Standing, Worksheet};
+use crate::{Latency, Quality, Standing, Worksheet};
 
 const MOST_CELLS: usize = 40_000;
 /// Round multiples of each power of ten, from the finest set to the coarsest.
@@ -95,14 +95,14 @@ impl Run {
             let own = row.class.as_deref().filter(|&class| sheet.slo.classes.contains_key(class));
             let latencies = limits.iter().map(|limit| match row.latency(limit.metric) {
                 _ if limit.class.as_deref() != own => 0,
-                Measure::Known(value) if takes_any => value.0.max(0),
-                Measure::Known(value) => limit
+                Latency::Known(value) if takes_any => value.0.max(0),
+                Latency::Known(value) => limit
                     .steps
                     .get(limit.steps.partition_point(|&step| step < value))
                     .map_or(NEVER, |step| step.0),
-                Measure::Undefined => 0,
-                Measure::Never => NEVER,
-                Measure::Unknown => UNKNOWN,
+                Latency::Undefined => 0,
+                Latency::Never => NEVER,
+                Latency::Unknown => UNKNOWN,
             });
             let class = classes.iter().position(|&class| class == &row.class).unwrap_or_else(|| {
                 classes.push(&row.class);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use ledger::{Ending, FaultKind, Metric, Outcome, Slo, Task};
 
-use crate::latency::{Latency, Timing, Verdict};
+use crate::good::{Latency, PerMetric, Quality, Verdict};
+use crate::latency::{Reading, Timing};
 use crate::samples::Samples;
 use crate::{Bins, Evidence, Latencies, Misses, Reason, Tasks};
 
@@ -17,22 +18,24 @@ pub(crate) struct Bridge {
     pub unjudged: u64,
     /// Of the unjudged, those with no quality verdict, and those that lack what each limit needs.
     pub ungraded: u64,
-    pub unknown_limit: [u64; 5],
+    pub unknown_limit: PerMetric<u64>,
     /// Of the unjudged, those that lack only a grade, and were not in the sample.
     pub unsampled: u64,
     pub attempts: u64,
     late: u64,
     poor_quality: u64,
     pub incomplete: u64,
-    pub over_limit: [u64; 5],
+    pub over_limit: PerMetric<u64>,
     reasons: BTreeMap<(Outcome, Option<FaultKind>, Option<u16>), Reason>,
 }
 
 impl Bridge {
     pub fn add(&mut self, task: &Task, verdict: Verdict) {
         let outcome = task.outcome();
-        let count_each = |counts: &mut [u64; 5], flags: [bool; 5]| {
-            counts.iter_mut().zip(flags).for_each(|(count, flag)| *count += u64::from(flag));
+        let count_each = |counts: &mut PerMetric<u64>, flags: PerMetric<bool>| {
+            for metric in Metric::ALL {
+                counts[metric] += u64::from(flags[metric]);
+            }
         };
         self.entered += 1;
         self.outcomes[outcome as usize] += 1;
@@ -41,13 +44,13 @@ impl Bridge {
             Some(false) => {
                 self.incomplete += u64::from(verdict.incomplete);
                 self.late += u64::from(verdict.is_late());
-                self.poor_quality += u64::from(verdict.poor_quality);
+                self.poor_quality += u64::from(verdict.quality == Quality::Fail);
                 count_each(&mut self.over_limit, verdict.over_limit);
             }
             None => {
                 self.unjudged += 1;
-                self.unsampled += u64::from(verdict.unsampled && verdict.is_on_time());
-                self.ungraded += u64::from(verdict.ungraded);
+                self.unsampled += u64::from(verdict.quality == Quality::Unsampled && verdict.is_on_time());
+                self.ungraded += u64::from(verdict.is_ungraded());
                 count_each(&mut self.unknown_limit, verdict.unknown_limit);
             }
         }
@@ -91,11 +94,11 @@ impl Bridge {
     pub fn misses(&self, slo: &Slo) -> Misses {
         // None was seen to miss, and none could have been.
         let known = |count: u64, unknown: u64| (count > 0 || unknown == 0).then_some(count);
-        let by_limit = slo.limits().map(|(metric, _)| {
-            (metric, known(self.over_limit[metric as usize], self.unknown_limit[metric as usize]))
-        });
+        let by_limit = slo
+            .limits()
+            .map(|(metric, _)| (metric, known(self.over_limit[metric], self.unknown_limit[metric])));
         Misses {
-            latency: known(self.late, self.unknown_limit.iter().sum()),
+            latency: known(self.late, self.unknown_limit.0.iter().sum()),
             quality: known(self.poor_quality, self.ungraded),
             incomplete: Some(self.incomplete),
             any: known(self.entered - self.good - self.unjudged, self.unjudged),
@@ -120,14 +123,14 @@ impl LatencyTally {
     /// `None` is a task that did not complete.
     pub fn add(&mut self, timing: Option<Timing>) {
         for (samples, metric) in self.metrics.iter_mut().zip(Metric::ALL) {
-            push(samples, timing.map_or(Latency::Never, |timing| timing.latency(metric)));
+            push(samples, timing.map_or(Reading::NEVER, |timing| timing.read(metric)));
         }
-        push(&mut self.ttft_from_send, timing.map_or(Latency::Never, Timing::ttft_from_send));
+        push(&mut self.ttft_from_send, timing.map_or(Reading::NEVER, Timing::ttft_from_send));
         match timing {
             Some(timing) => {
-                timing.gaps().for_each(|(value, least)| push(&mut self.gaps, Latency::Known { value, least }))
+                timing.gaps().for_each(|(least, most)| push(&mut self.gaps, Reading::between(least, most)))
             }
-            None => push(&mut self.gaps, Latency::Never),
+            None => push(&mut self.gaps, Reading::NEVER),
         }
     }
 
@@ -147,9 +150,9 @@ impl LatencyTally {
     }
 }
 
-fn push(samples: &mut Samples, latency: Latency) {
+fn push(samples: &mut Samples, Reading { latency, least }: Reading) {
     match latency {
-        Latency::Known { value, least } => {
+        Latency::Known(value) => {
             samples.push(value);
             samples.upper_bounds += u64::from(least < value);
         }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use ledger::{Slo, Task};
 
 use super::{Question, Subject};
-use crate::latency::Rules;
+use crate::latency::Criteria;
 use crate::{Promise, Scope};
 
 pub(super) struct Rulebook {
     pub promise: Promise,
-    usual: Rules,
-    classes: BTreeMap<String, Rules>,
+    usual: Criteria,
+    classes: BTreeMap<String, Criteria>,
 }
 
 impl Rulebook {
@@ -25,7 +25,7 @@ impl Rulebook {
         let is_graded = holds.verdicts && classes.is_empty() || question.is_graded;
         let has_gate = is_graded || classes.iter().any(|class| class.gate.is_some());
         let usual =
-            Rules { slo: scaled(&slo), has_quality_gate: has_gate, knows_answers: holds.answer_times };
+            Criteria { slo: scaled(&slo), has_quality_gate: has_gate, has_answer_times: holds.answer_times };
         let own = |class: &ledger::Class| class.slo.as_ref().filter(|_| question.slo.is_none()).map(scaled);
         let named = || classes.iter().filter_map(|class| Some((class.name.clone()?, class)));
         let promise = Promise {
@@ -38,7 +38,7 @@ impl Rulebook {
         };
         let rules = named().map(|(name, class)| {
             let slo = own(class).unwrap_or_else(|| usual.slo.clone());
-            (name, Rules { slo, has_quality_gate: is_graded || class.gate.is_some(), ..usual.clone() })
+            (name, Criteria { slo, has_quality_gate: is_graded || class.gate.is_some(), ..usual.clone() })
         });
         Self { promise, classes: rules.collect(), usual }
     }
@@ -48,7 +48,7 @@ impl Rulebook {
     }
 
     #[inline]
-    pub fn of(&self, task: &Task) -> &Rules {
+    pub fn of(&self, task: &Task) -> &Criteria {
         task.origin.class.as_ref().and_then(|class| self.classes.get(class)).unwrap_or(&self.usual)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::Task;
 
-use crate::latency::Verdict;
+use crate::good::{Quality, Verdict};
 use crate::window::{Place, Window};
 use crate::{Evidence, Figure, Figures};
 
@@ -28,15 +28,17 @@ impl Sample {
         let tokens = attempt.ending.output.map_or(0, |count| count.tokens.0);
         let stratum = self.0.entry(task.origin.class.clone()).or_default();
         let add = |sums: &mut [f64; 2]| *sums = [sums[0] + 1.0, sums[1] + f64::from(tokens)];
-        if verdict.unsampled {
+        if verdict.quality == Quality::Unsampled {
             stratum.inside += window.split(attempt, tokens.into()).0 as f64;
         }
         match place {
-            Place::Entered if verdict.unsampled => add(&mut stratum.unsampled),
+            Place::Entered if verdict.quality == Quality::Unsampled => add(&mut stratum.unsampled),
             Place::Entered => {
                 add(&mut stratum.sampled);
-                if !verdict.ungraded {
-                    add(if verdict.poor_quality { &mut stratum.failed } else { &mut stratum.passed });
+                match verdict.quality {
+                    Quality::Fail => add(&mut stratum.failed),
+                    Quality::Pass | Quality::NoGate => add(&mut stratum.passed),
+                    Quality::Unknown | Quality::Unsampled => {}
                 }
             }
             _ => {}

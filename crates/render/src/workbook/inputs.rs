@@ -1,6 +1,6 @@
 //! The cells that a reader may change. Each has a name, by which the formulas know it.
 
-use audit::{Measure, Scenario, Worksheet as Audit};
+use audit::{Latency, Scenario, Worksheet as Audit};
 use ledger::{Metric, Slo};
 use rust_xlsxwriter::{Color, DataValidation, DataValidationRule, Format, FormatBorder, Workbook};
 use words::{Language, Text, book, label};
@@ -27,7 +27,7 @@ impl Inputs {
             usual.into_iter().chain(promise.classes.iter().map(|(name, slo)| (Some(name), slo))).collect();
         let is_wanted = |&metric: &Metric| {
             promises.iter().any(|(_, slo)| slo.limit(metric).is_some())
-                || audit.in_window().any(|row| matches!(row.latency(metric), Measure::Known(_)))
+                || audit.in_window().any(|row| matches!(row.latency(metric), Latency::Known(_)))
         };
         let inputs = Self {
             metrics: Metric::ALL.into_iter().filter(is_wanted).collect(),

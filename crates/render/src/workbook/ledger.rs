@@ -1,6 +1,6 @@
 //! A row for each task of the window, with the formulas that judge it.
 
-use audit::{Measure, Place, Standing, TaskRow, Worksheet as Audit};
+use audit::{Latency, Place, Standing, TaskRow, Worksheet as Audit};
 use ledger::Metric;
 use rust_xlsxwriter::utility::column_number_to_name;
 use rust_xlsxwriter::{Formula, Worksheet};
@@ -51,7 +51,7 @@ impl<'a> Ledger<'a> {
                 .filter(|&metric| answered().any(|row| row.latency(metric) == measure))
                 .collect()
         };
-        Self { unknown: with(Measure::Unknown), never: with(Measure::Never), audit, inputs, language, rows }
+        Self { unknown: with(Latency::Unknown), never: with(Latency::Never), audit, inputs, language, rows }
     }
 
     /// A whole column, as another sheet names it.
@@ -155,10 +155,10 @@ impl<'a> Ledger<'a> {
         )?;
         for (column, &metric) in (first_latency..).zip(&self.inputs.metrics) {
             match row.latency(metric) {
-                Measure::Known(value) => sheet.write(at, column, value.secs()),
-                Measure::Undefined => sheet.write(at, column, "undefined"),
-                Measure::Never => sheet.write(at, column, "never"),
-                Measure::Unknown => sheet.write(at, column, "unknown"),
+                Latency::Known(value) => sheet.write(at, column, value.secs()),
+                Latency::Undefined => sheet.write(at, column, "undefined"),
+                Latency::Never => sheet.write(at, column, "never"),
+                Latency::Unknown => sheet.write(at, column, "unknown"),
             }?;
         }
         sheet
