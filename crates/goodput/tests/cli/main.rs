@@ -7,6 +7,7 @@ mod config;
 mod connections;
 mod datasets;
 mod faults;
+mod findings;
 mod fleets;
 mod grpc;
 mod jobs;

@@ -1,0 +1,117 @@
+//! Findings about what was sent and how it was graded: classes, datasets, the prefix cache and the quality
+//! check.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::stored_run::{Run, gate};
+use super::{assert_absent, assert_no_findings, assert_raised, outcome};
+use crate::Place;
+use crate::mock::Mock;
+
+/// Every tenth request is of the class `rare`, and the rest of `common`.
+fn mix(gate_of_rare: Value) -> Run {
+    let classes =
+        json!([{"name": "common", "share": 0.9}, {"name": "rare", "share": 0.1, "gate": gate_of_rare}]);
+    Run::healthy()
+        .with("workload/classes", classes)
+        .every(1, |request| request.due_fields = json!({"class": "common"}))
+        .every(10, |request| request.due_fields = json!({"class": "rare"}))
+}
+
+#[test]
+fn an_answer_that_fails_at_its_length_limit_may_have_been_cut_short() {
+    let failing = |reason: &str| {
+        let run = Run::healthy().graded().every(50, |request| {
+            request.grade = Some(json!({"verdict": "fail"}));
+            request.end_fields = json!({"finish_reason": reason});
+        });
+        run.report("")
+    };
+    assert_raised("cut_answers", &failing("length"), &["4"]);
+    assert_absent("cut_answers", &failing("stop"));
+}
+
+#[test]
+fn answers_with_no_verdict_are_flagged_with_the_reason() {
+    assert_no_findings(&Run::healthy().graded().report(""));
+    let broken =
+        Run::healthy().graded().every(50, |request| request.grade = Some(json!({"fault": "it crashed"})));
+    assert_raised("grader_failed", &broken.report(""), &["4", "crashed"]);
+    let sampled = Run::healthy().graded().every(4, |request| {
+        request.grade = None;
+        request.due_fields = json!({"unsampled": true});
+    });
+    assert_raised("sampled_quality", &sampled.report(""), &["50"]);
+}
+
+#[test]
+fn a_mix_names_the_class_that_misses_or_is_not_graded() {
+    assert_no_findings(&mix(Value::Null).report(""));
+    let slow = mix(Value::Null).every(20, |request| request.ttft = 1100);
+    assert_raised("class_misses", &slow.report(""), &["rare", "50%"]);
+    let partly = mix(gate()).every(10, |request| request.grade = Some(json!({"verdict": "pass"})));
+    assert_raised("ungraded_classes", &partly.report(""), &["common"]);
+}
+
+#[test]
+fn the_replica_that_misses_is_named() {
+    let run = Run::healthy()
+        .with("target/replicas", json!(["http://a", "http://b"]))
+        .each(|number, request| request.due_fields = json!({"replica": number % 2}));
+    assert_no_findings(&run.report(""));
+    let slow = run.every(4, |request| request.ttft = 1100);
+    assert_raised("replica_misses", &slow.report(""), &["http://a", "50%"]);
+}
+
+#[test]
+fn the_prefix_cache_is_flagged_when_it_does_other_than_the_workload_meant() {
+    let cached = |prefix: &Value, tokens: Option<u32>| {
+        Run::healthy()
+            .with("workload/classes", json!([{"share": 1, "prefix": prefix}]))
+            .every(1, |request| request.end_fields = json!({"cached_tokens": tokens}))
+            .report("")
+    };
+    let shared = json!({"ratio": 0.6, "groups": 1});
+    assert_no_findings(&cached(&shared, Some(58)));
+    assert_raised("cache_missed", &cached(&shared, Some(5)), &["5%", "60%"]);
+    assert_raised("cache_unreported", &cached(&shared, None), &[]);
+    assert_raised("cache_hits", &cached(&Value::Null, Some(58)), &["58%"]);
+}
+
+#[test]
+fn a_dataset_with_too_few_rows_repeats() {
+    let place = Place::new();
+    place.write("prompts.txt", "one\ntwo\nthree\n");
+    let planned = |flags| outcome(&place, &format!("run --dry-run --dataset prompts.txt {flags}"));
+    assert_raised("repeated_prompts", &planned("--requests 10"), &["7"]);
+    assert_no_findings(&planned("--requests 3"));
+    assert_no_findings(&planned("--requests 10 --cache-bust"));
+}
+
+#[test]
+fn requests_that_exceed_the_context_are_flagged_whether_sent_or_skipped() {
+    let models = json!({"data": [{"id": "mock", "max_model_len": 1000}]});
+    let mock = Mock::start(
+        None,
+        Arc::new(move |request, wire| {
+            if request.line.starts_with("GET /v1/models") {
+                wire.status("200 OK", &models)
+            } else {
+                wire.refuse("404 Not Found", "no such route")
+            }
+        }),
+        Arc::new(|request, wire| wire.answer(request)),
+    );
+    let place = Place::new();
+    let planned = |flags| {
+        outcome(
+            &place,
+            &format!("run --dry-run --url {} --requests 30 --output-tokens 200 {flags}", mock.url),
+        )
+    };
+    assert_no_findings(&planned("--input-tokens 700"));
+    assert_raised("overlong_prompts", &planned("--input-tokens 900"), &["30", "1,000", "1,100"]);
+    assert_raised("overlong_skipped", &planned("--input-tokens 100..900 --overlong skip"), &["1,000"]);
+}
