@@ -14,6 +14,9 @@ mod stored_run;
 mod studies;
 mod workloads;
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::Place;
@@ -62,4 +65,52 @@ fn assert_absent(code: &str, report: &Value) {
 #[track_caller]
 fn assert_no_findings(report: &Value) {
     assert_eq!(all_findings(report), [&Value::Null; 0]);
+}
+
+/// The codes that a file's statements give to `assert_raised`. A call in a branch or a loop might never be
+/// made, so only those at the top level of a `#[test]` function count, and none in a test that has another
+/// attribute.
+fn codes_asserted_in(source: &str) -> Vec<&str> {
+    let mut codes = Vec::new();
+    for item in source.split("\n}\n") {
+        let attributes: Vec<_> = item.lines().filter(|line| line.starts_with("#[")).collect();
+        if attributes != ["#[test]"] {
+            continue;
+        }
+        for call in item.split("\n    assert_raised(").skip(1) {
+            let literal = call.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
+            codes.extend(literal.map(|(code, _)| code));
+        }
+    }
+    codes
+}
+
+#[test]
+fn every_finding_is_raised_by_a_test() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/findings");
+    let modules = include_str!("findings.rs").lines().filter_map(|line| line.strip_prefix("mod "));
+    let sources: Vec<_> =
+        modules.map(|name| std::fs::read_to_string(folder.join(name.replace(';', ".rs"))).unwrap()).collect();
+    let asserted: BTreeSet<_> = sources.iter().flat_map(|source| codes_asserted_in(source)).collect();
+    let untested: Vec<_> =
+        words::Code::ALL.iter().map(|code| code.as_str()).filter(|code| !asserted.contains(code)).collect();
+    assert!(untested.is_empty(), "add a test in {} that raises each of {untested:?}", folder.display());
+}
+
+#[test]
+fn a_code_counts_as_tested_only_where_a_running_test_asserts_that_it_is_raised() {
+    let lines = [
+        "#[test]\nfn runs() {",
+        "    assert_raised(\"plain\", &report, &[]);",
+        "    assert_raised(\n        \"wrapped\",\n        &report,\n    );",
+        "    assert_absent(\"absent\", &report);",
+        "    // assert_raised(\"comment\", &report, &[]);",
+        "    if false {\n        assert_raised(\"branch\", &report, &[]);\n    }",
+        "}\n#[test]\n#[ignore]\nfn ignored() {",
+        "    assert_raised(\"ignored\", &report, &[]);",
+        "}\nfn helper() {",
+        "    assert_raised(\"helper\", &report, &[]);",
+        "}\n",
+    ];
+    assert_eq!(codes_asserted_in(&lines.join("\n")), ["plain", "wrapped"]);
 }
