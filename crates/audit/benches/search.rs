@@ -142,11 +142,11 @@ fn search(case: &Case, budget: Nanos, seed: u64) -> (f64, f64) {
     };
     let (mut search, mut runs) = (Search::new(Axis::Rate, terms), Vec::new());
     while let Some(trial) = search.next() {
-        // So light a load is as good as one task at a time.
+        // So light a load is as good as one request at a time.
         let rate = if trial.purpose == Purpose::Alone { 0.1 } else { trial.load };
-        let sheet = run(case, rate, trial.length, seed * 1000 + runs.len() as u64);
-        search.record(trial.load, trial.purpose, Observation::of(&sheet));
-        runs.push((StudyRun { folder: String::new(), load: trial.load, purpose: trial.purpose }, sheet));
+        let report = run(case, rate, trial.length, seed * 1000 + runs.len() as u64);
+        search.record(trial.load, trial.purpose, Observation::of(&report));
+        runs.push((StudyRun { folder: String::new(), load: trial.load, purpose: trial.purpose }, report));
     }
     let report = SearchReport::new(Axis::Rate, terms, &runs);
     (report.bracket().passes.unwrap_or(0.0), report.seconds)

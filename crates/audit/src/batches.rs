@@ -6,12 +6,13 @@ use ledger::{Batch, Nanos};
 use serde::Serialize;
 use words::{Finding, finding};
 
-use crate::{Evidence, Figure};
+use crate::{Evidence, Figure, statistics};
 
+/// The report of `calc`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct BatchSheet {
+pub struct BatchReport {
     pub format: u32,
-    /// Those of the only row, or unknown if there are several.
+    /// The figures of the only row. Unknown if there are several.
     pub figures: BatchFigures,
     pub formulas: Formulas,
     pub rows: Vec<BatchRow>,
@@ -20,6 +21,7 @@ pub struct BatchSheet {
     pub findings: Vec<Finding>,
 }
 
+/// One batch as it was given, and its figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct BatchRow {
     #[serde(flatten)]
@@ -27,6 +29,7 @@ pub struct BatchRow {
     pub figures: BatchFigures,
 }
 
+/// The mean figures of the batches with one label and size.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct BatchGroup {
     pub label: String,
@@ -35,8 +38,10 @@ pub struct BatchGroup {
     pub figures: BatchFigures,
 }
 
+/// The formula of each figure.
 pub type Formulas = BatchFigures<&'static str>;
 
+/// The rates that a static batch can be quoted at.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct BatchFigures<T = Figure> {
     /// Input and output together.
@@ -81,8 +86,8 @@ impl<T> BatchFigures<T> {
     }
 }
 
-/// `findings` are the doubts that arose in reading the batches.
-pub fn calculate(batches: Vec<Batch>, mut findings: Vec<Finding>) -> BatchSheet {
+/// `findings` are the findings that arose in reading the batches.
+pub fn calculate(batches: Vec<Batch>, mut findings: Vec<Finding>) -> BatchReport {
     let formulas = batches.first().map_or(BatchFigures::from_array([""; 8]), formulas);
     let rows: Vec<_> =
         batches.into_iter().map(|batch| BatchRow { figures: figures(&batch), batch }).collect();
@@ -92,24 +97,21 @@ pub fn calculate(batches: Vec<Batch>, mut findings: Vec<Finding>) -> BatchSheet 
     }
     let averages = groups.into_iter().map(|((label, batch), rows)| {
         let mean = |column: usize| {
-            let values: Vec<_> = rows.iter().filter_map(|row| row[column].value).collect();
-            Figure::ratio(Some(values.iter().sum()), Some(values.len() as f64), Evidence::Reported)
+            Figure::new(statistics::mean(rows.iter().filter_map(|row| row[column].value)), Evidence::Reported)
         };
-        BatchGroup {
-            label,
-            batch,
-            rows: rows.len(),
-            figures: BatchFigures::from_array(std::array::from_fn(mean)),
-        }
+        let figures = BatchFigures::from_array(std::array::from_fn(mean));
+        BatchGroup { label, batch, rows: rows.len(), figures }
     });
     let figures =
         if let [only] = &rows[..] { only.figures } else { BatchFigures::from_array([Figure::UNKNOWN; 8]) };
     let is_unexplained = |row: &&BatchRow| {
         row.figures.residual_ms.value.is_some_and(|ms| ms.abs() > 0.05 * row.batch.total_ns.millis())
     };
-    let unexplained = Some(rows.iter().filter(is_unexplained).count() as u64).filter(|&count| count > 0);
-    findings.extend(unexplained.map(|count| finding::unexplained_time(words::rows(count))));
-    BatchSheet { format: 1, figures, formulas, averages: averages.collect(), rows, findings }
+    let unexplained = rows.iter().filter(is_unexplained).count() as u64;
+    if unexplained > 0 {
+        findings.push(finding::unexplained_time(words::rows(unexplained)));
+    }
+    BatchReport { format: 1, figures, formulas, averages: averages.collect(), rows, findings }
 }
 
 fn figures(batch: &Batch) -> BatchFigures {

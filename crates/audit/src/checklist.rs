@@ -1,144 +1,92 @@
-//! Six things that a benchmark must show before its figure can be sold.
+//! Fills in the checklist, from a report's figures and findings.
 
-use serde::Serialize;
 use words::{Code, Text, checklist as say, clauses, list};
 
-use crate::findings::Signs;
-use crate::tally::Bridge;
-use crate::{Scope, Worksheet};
+use crate::{Check, CheckStatus, ChecklistItem, Scope, UNNAMED_GATE, Worksheet};
 
-pub(crate) const UNNAMED_GATE: &str = "unnamed";
 const SETTINGS: [&str; 6] = ["model", "checkpoint", "precision", "hardware", "devices", "server"];
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Check {
-    pub item: Item,
-    pub status: Status,
-    /// What it rests on if it is satisfied, and otherwise the evidence to obtain.
-    pub evidence: Text,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Item {
-    Workload,
-    Configuration,
-    Timing,
-    Quality,
-    Output,
-    Scaling,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Satisfied,
-    Doubtful,
-    Missing,
-}
-
-/// Each want is the evidence to obtain, if it is lacking.
-fn check<const N: usize>(item: Item, basis: Text, is_missing: bool, wants: [(bool, Text); N]) -> Check {
+/// `wants` pairs each piece of evidence with whether it is lacking. `is_missing` tells a gap from a mere doubt.
+fn check<const N: usize>(
+    item: ChecklistItem,
+    basis: Text,
+    is_missing: bool,
+    wants: [(bool, Text); N],
+) -> Check {
     let wanted = clauses(wants.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, want)| want));
     match (wanted.is_empty(), is_missing) {
-        (true, _) => Check { item, status: Status::Satisfied, evidence: basis },
-        (false, true) => Check { item, status: Status::Missing, evidence: say::obtain(wanted) },
-        (false, false) => Check { item, status: Status::Doubtful, evidence: say::obtain(wanted) },
+        (true, _) => Check { item, status: CheckStatus::Satisfied, evidence: basis },
+        (false, true) => Check { item, status: CheckStatus::Missing, evidence: say::obtain(wanted) },
+        (false, false) => Check { item, status: CheckStatus::Doubtful, evidence: say::obtain(wanted) },
     }
 }
 
-pub(crate) fn draw_up(sheet: &Worksheet, bridge: &Bridge, signs: &Signs) -> Vec<Check> {
-    let Worksheet { lengths, configuration, latency_ms, tasks, .. } = sheet;
-    let holds = sheet.holds();
-    let found = |codes: &[Code]| codes.iter().any(|&code| sheet.has_finding(code));
+/// `ungraded` counts the requests that lack a grade.
+pub(crate) fn checks(report: &Worksheet, ungraded: u64, has_warmup: bool) -> Vec<Check> {
+    use Code::*;
+    let Worksheet { lengths, latency_ms, source, .. } = report;
+    let (holds, configuration) = (source.contents(), &source.configuration);
+    let found = |codes: &[Code]| codes.iter().any(|&code| report.has_finding(code));
     let (lacks_input, lacks_output) = (lengths.input.p50.is_none(), lengths.output.p50.is_none());
     let unknown: Vec<_> = SETTINGS.into_iter().filter(|field| configuration.get(field).is_none()).collect();
-    let lacks_times = !(holds.start_times && holds.end_times) || latency_ms.ttft.completed.count == 0;
-    let has_gate = sheet.slo.scope == Scope::LatencyAndQuality;
-    let lacks_warmup = !signs.has_warmup && configuration.get("warmup").is_none();
-    let is_open = tasks.unfinished.is_some_and(|count| count > 0);
+    let lacks_ttft = latency_ms.ttft.completed.count == 0;
+    let has_gate = report.slo.scope == Scope::LatencyAndQuality;
+    let lacks_warmup = !has_warmup && configuration.get("warmup").is_none();
+    let is_open = report.counts.tasks.unfinished.is_some_and(|count| count > 0);
 
+    let is_off_target = found(&[ShortOutput, LongOutput, InputOffTarget, InputCountsDiffer]);
     let workload = [
         (lacks_input || lacks_output, say::lengths()),
         (configuration.get("tokenizer").is_none(), say::tokenizer()),
-        (
-            found(&[Code::ShortOutput, Code::LongOutput, Code::InputOffTarget, Code::InputCountsDiffer]),
-            say::lengths_on_target(),
-        ),
-        (found(&[Code::CacheHits, Code::RepeatedPrompts]), say::fresh_prompts()),
+        (is_off_target, say::lengths_on_target()),
+        (found(&[CacheHits, RepeatedPrompts]), say::fresh_prompts()),
     ];
     let settings = [
         (!unknown.is_empty(), say::settings(list(&unknown))),
-        (found(&[Code::MixedRows, Code::Redeclared]), say::one_configuration()),
+        (found(&[MixedRows, Redeclared]), say::one_configuration()),
     ];
+    let is_unsteady = found(&[GrowingBacklog, UnsteadyWindow, OpeningWave, LittlesLaw, FewSamples]);
     let timing = [
-        (lacks_times, say::times()),
-        (found(&[Code::CoarseTimes, Code::ImplausibleTimes, Code::InferredUnits]), say::finer_times()),
-        (!holds.due_times && sheet.detail.concurrency.is_none(), say::queueing()),
-        (found(&[Code::ServerSideTimes]), say::client_times()),
-        (lacks_warmup || found(&[Code::WarmupInside]), say::warmup()),
-        (
-            !holds.failures || is_open || found(&[Code::MissingIds, Code::Interrupted, Code::CutOff]),
-            say::final_states(),
-        ),
-        (found(&[Code::UnverifiedCompletion]), say::finish_reasons()),
-        (
-            found(&[
-                Code::GrowingBacklog,
-                Code::UnsteadyWindow,
-                Code::OpeningWave,
-                Code::LittlesLaw,
-                Code::FewSamples,
-            ]),
-            say::steady_window(),
-        ),
-        (found(&[Code::ClientLimited]), say::idle_client()),
+        (lacks_ttft || !source.has_timeline(), say::times()),
+        (found(&[CoarseTimes, ImplausibleTimes, InferredUnits]), say::finer_times()),
+        (!holds.due_times && source.concurrency().is_none(), say::queueing()),
+        (found(&[ServerSideTimes]), say::client_times()),
+        (lacks_warmup || found(&[WarmupInside]), say::warmup()),
+        (!holds.failures || is_open || found(&[MissingIds, Interrupted, CutOff]), say::final_states()),
+        (found(&[UnverifiedCompletion]), say::finish_reasons()),
+        (is_unsteady, say::steady_window()),
+        (found(&[ClientLimited]), say::idle_client()),
     ];
     let quality = [
         (!has_gate, say::verdicts()),
-        (bridge.ungraded > 0, say::other_verdicts(words::tasks(bridge.ungraded))),
+        (ungraded > 0, say::other_verdicts(words::tasks(ungraded))),
         (configuration.get("quality_gate") == Some(UNNAMED_GATE), say::gate_name()),
     ];
+    let is_inexact = found(&[EstimatedTokens, UncountedTokens, HiddenTokens, InputInOutput]);
     let output = [
         (lacks_output, say::output_counts()),
-        (
-            !lacks_output
-                && found(&[
-                    Code::EstimatedTokens,
-                    Code::UncountedTokens,
-                    Code::HiddenTokens,
-                    Code::InputInOutput,
-                ]),
-            say::exact_counts(),
-        ),
+        (!lacks_output && is_inexact, say::exact_counts()),
         (!holds.task_ids, say::task_ids()),
-        (found(&[Code::RepeatedTasks, Code::MissingAttempts]), say::attempt_numbers()),
+        (found(&[RepeatedTasks, MissingAttempts]), say::attempt_numbers()),
     ];
+    let lacks_means = lengths.input.mean.is_none() || lengths.output.mean.is_none();
+    let lacks_settings = unknown.len() == SETTINGS.len();
+    let lacks_throughput = lacks_output && report.figures.output_tokens_per_s.value.is_none();
     vec![
-        check(
-            Item::Workload,
-            say::has_workload(),
-            lengths.input.mean.is_none() || lengths.output.mean.is_none(),
-            workload,
-        ),
-        check(Item::Configuration, say::has_configuration(), unknown.len() == SETTINGS.len(), settings),
-        check(Item::Timing, say::has_timing(), latency_ms.ttft.completed.count == 0, timing),
-        check(Item::Quality, say::has_quality(), !has_gate, quality),
-        check(
-            Item::Output,
-            say::has_output(),
-            sheet.figures.output_tokens_per_s.value.is_none() && lacks_output,
-            output,
-        ),
-        scaling(sheet),
+        check(ChecklistItem::Workload, say::has_workload(), lacks_means, workload),
+        check(ChecklistItem::Configuration, say::has_configuration(), lacks_settings, settings),
+        check(ChecklistItem::Timing, say::has_timing(), lacks_ttft, timing),
+        check(ChecklistItem::Quality, say::has_quality(), !has_gate, quality),
+        check(ChecklistItem::Output, say::has_output(), lacks_throughput, output),
+        scaling(report),
     ]
 }
 
-pub(crate) fn scaling(sheet: &Worksheet) -> Check {
-    let is_measured = match &sheet.scenario {
-        Some(scenario) => scenario.measured_fleet.is_some(),
-        None => sheet.replicas() > 1,
+pub(crate) fn scaling(report: &Worksheet) -> Check {
+    let (is_measured, want) = match &report.answers.scenario {
+        Some(scenario) => (scenario.measured_fleet.is_some(), say::fleet_run()),
+        None => (report.source.replicas() > 1, say::fleet_or_assumptions()),
     };
-    let want = if sheet.scenario.is_some() { say::fleet_run() } else { say::fleet_or_assumptions() };
-    check(Item::Scaling, say::has_scaling(), sheet.scenario.is_none(), [(!is_measured, want)])
+    let is_missing = report.answers.scenario.is_none();
+    check(ChecklistItem::Scaling, say::has_scaling(), is_missing, [(!is_measured, want)])
 }

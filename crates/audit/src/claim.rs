@@ -1,75 +1,56 @@
-//! A sales figure held against the records. The two stand side by side, and are never averaged.
+//! Checks a vendor's claimed figures against the records. The two stand side by side, and are never averaged.
 
 use std::collections::BTreeMap;
 
 use ledger::{Quantity, Stat};
-use serde::Serialize;
 use words::{Effect, phrase};
 
-use crate::explain::{Cause, Context};
-use crate::{Evidence, Figure, Worksheet};
+use crate::explain::StatedSetup;
+use crate::{Cause, CauseCode, ClaimCheck, ClaimVerdict, Evidence, Figure, Worksheet};
 
 /// A claim may be rounded by this much. A share may not: 99% is not 98.1%.
 const ROUNDING: f64 = 0.01;
 const SHARE_ROUNDING: f64 = 0.0005;
 /// How near a mistake must come to the claim to be its likely cause.
 const LIKELY: f64 = 0.03;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ClaimCheck {
-    pub figure: Quantity,
-    pub claimed: f64,
-    /// What the records give. A percentile is over the tasks that entered, and is null if it lands on a lost one.
-    pub found: Figure,
-    pub verdict: ClaimVerdict,
-    /// The likely causes of a contradiction, or why it cannot be checked.
-    pub causes: Vec<Cause>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ClaimVerdict {
-    Supported,
-    Contradicted,
-    NotCheckable,
-}
+const LIKELY_SHARE: f64 = 0.005;
 
 impl Worksheet {
-    /// `other_runs` are further logs of the claimant's, from which a number may have been taken.
+    /// Checks each claimed figure. `other_runs` are the vendor's other logs, from which a number may have been taken.
+    // rename: check_claims
     pub fn hold(&mut self, claim: &BTreeMap<Quantity, f64>, other_runs: &[Worksheet]) {
         let stated = |quantity| claim.get(&quantity).copied();
-        let context =
-            Context { seconds: stated(Quantity::Seconds), concurrency: stated(Quantity::Concurrency) };
+        let setup =
+            StatedSetup { seconds: stated(Quantity::Seconds), concurrency: stated(Quantity::Concurrency) };
         let mut checks: Vec<_> =
             claim.iter().map(|(&figure, &claimed)| self.check(figure, claimed)).collect();
-        let is_result = |check: &ClaimCheck| !check.figure.is_count() && better(check.figure).is_some();
+        let is_result = |check: &ClaimCheck| !check.figure.is_count() && direction(check.figure).is_some();
         let supports_some =
             checks.iter().any(|check| is_result(check) && check.verdict == ClaimVerdict::Supported);
         for check in checks.iter_mut().filter(|check| check.verdict == ClaimVerdict::Contradicted) {
             let (figure, claimed) = (check.figure, check.claimed);
-            let source =
-                other_runs.iter().find(|run| run.check(figure, claimed).verdict == ClaimVerdict::Supported);
-            check
-                .causes
-                .extend(source.map(|run| Cause::new("different_runs", phrase::another_run(&run.run.id))));
-            if check.causes.is_empty() {
-                check.causes =
-                    self.explain(figure, claimed, context, if figure.is_share() { 0.005 } else { LIKELY });
+            let supports = |run: &&Worksheet| run.check(figure, claimed).verdict == ClaimVerdict::Supported;
+            if let Some(other) = other_runs.iter().find(supports) {
+                check.causes.push(CauseCode::DifferentRuns.with(phrase::another_run(&other.run.id)));
+            } else if check.causes.is_empty() {
+                let within = if figure.is_share() { LIKELY_SHARE } else { LIKELY };
+                check.causes = self.explain(figure, claimed, setup, within);
             }
             if check.causes.is_empty() {
                 let may_be_mixed = supports_some && is_result(check);
-                let mixed = may_be_mixed.then(|| Cause::new("different_runs", phrase::perhaps_another_run()));
+                let mixed =
+                    may_be_mixed.then(|| CauseCode::DifferentRuns.with(phrase::perhaps_another_run()));
                 let cause = self.looser_cause(check).or(mixed);
-                check.causes.push(cause.unwrap_or_else(|| Cause::new("unknown", phrase::no_cause_found())));
+                check.causes.push(cause.unwrap_or_else(|| CauseCode::Unknown.with(phrase::no_cause_found())));
             }
         }
-        self.claims = checks;
+        self.answers.claims = checks;
     }
 
     fn check(&self, figure: Quantity, claimed: f64) -> ClaimCheck {
         let of_completed = self.figure(figure);
         let found = match figure {
-            Quantity::Latency(metric, Some(stat)) if stat != Stat::Mean && self.holds().records => {
+            Quantity::Latency(metric, Some(stat)) if stat != Stat::Mean && self.source.contents().records => {
                 Figure::new(self.latency_ms.of(metric).entered.get(stat), of_completed.evidence)
             }
             _ => of_completed,
@@ -81,45 +62,47 @@ impl Worksheet {
                 Quantity::Seconds => 0.05 * claimed,
                 _ => ROUNDING * claimed,
             };
-            better(figure).map_or((ours - claimed).abs(), |sign| (claimed - ours) * sign) <= slack
+            direction(figure).map_or((ours - claimed).abs(), |sign| (claimed - ours) * sign) <= slack
         };
-        let unchecked = |code, message| (ClaimVerdict::NotCheckable, Some(Cause::new(code, message)));
+        let unchecked = |code: CauseCode, message| (ClaimVerdict::NotCheckable, Some(code.with(message)));
         let needs_failures = figure.is_share()
             || matches!(figure, Quantity::Entered | Quantity::Failed)
             || matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
-        let has_lost = self.tasks.completed < self.tasks.entered;
+        let has_lost = self.counts.tasks.completed < self.counts.tasks.entered;
         let (verdict, cause) = match (found.value, of_completed.value) {
             (_, None) => match figure {
                 Quantity::Latency(metric, None) if self.latency_ms.of(metric).completed.p50.is_some() => {
                     let view = self.latency_ms.of(metric).completed;
-                    unchecked("no_percentile", phrase::no_percentile(view.p50, view.p99))
+                    unchecked(CauseCode::NoPercentile, phrase::no_percentile(view.p50, view.p99))
                 }
-                _ => unchecked("not_in_log", phrase::no_such_figure()),
+                _ => unchecked(CauseCode::NotInLog, phrase::no_such_figure()),
             },
             (_, Some(ours)) if !allows(ours) && !of_completed.at_most.is_some_and(allows) => {
                 (ClaimVerdict::Contradicted, None)
             }
-            (_, Some(ours)) if !allows(ours) => unchecked("only_bounded", phrase::only_bounded()),
-            _ if !self.holds().records
+            (_, Some(ours)) if !allows(ours) => unchecked(CauseCode::OnlyBounded, phrase::only_bounded()),
+            _ if !self.source.contents().records
                 || figure == Quantity::Seconds && found.evidence == Evidence::Reported =>
             {
-                unchecked("only_reported", phrase::only_reported())
+                unchecked(CauseCode::OnlyReported, phrase::only_reported())
             }
-            _ if found.evidence == Evidence::Assumed => unchecked("only_assumed", phrase::only_assumed()),
+            _ if found.evidence == Evidence::Assumed => {
+                unchecked(CauseCode::OnlyAssumed, phrase::only_assumed())
+            }
             (Some(ours), _) if allows(ours) && needs_failures && self.has_effect(Effect::Survivors) => {
-                unchecked("survivors_only", phrase::only_survivors())
+                unchecked(CauseCode::SurvivorsOnly, phrase::only_survivors())
             }
             (Some(ours), _) if allows(ours) => {
                 match self.binding_codes().find(|code| code.has(Effect::NoSupported)) {
-                    Some(code) => unchecked("unknown", phrase::ruled_out_by(code)),
+                    Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),
                     None => (ClaimVerdict::Supported, None),
                 }
             }
             _ if has_lost => (
                 ClaimVerdict::Contradicted,
-                Some(Cause::new("failures_left_out", phrase::failures_left_out())),
+                Some(CauseCode::FailuresLeftOut.with(phrase::failures_left_out())),
             ),
-            _ => unchecked("only_bounded", phrase::only_bounded()),
+            _ => unchecked(CauseCode::OnlyBounded, phrase::only_bounded()),
         };
         ClaimCheck { figure, claimed, found, verdict, causes: cause.into_iter().collect() }
     }
@@ -129,24 +112,24 @@ impl Worksheet {
         let ClaimCheck { figure, claimed, found, .. } = *check;
         if let Quantity::Latency(metric, _) = figure {
             let view = self.latency_ms.of(metric).completed;
-            let holding = Stat::ALL
-                .into_iter()
-                .filter_map(|stat| Some((stat, view.get(stat).filter(|&ms| ms <= claimed)?)));
-            let (stat, _) = holding.max_by(|a, b| a.1.total_cmp(&b.1))?;
-            return Some(Cause::new("another_percentile", phrase::another_percentile(stat.key())));
+            let holds = |stat| Some((stat, view.get(stat).filter(|&ms| ms <= claimed)?));
+            let (stat, _) = Stat::ALL.into_iter().filter_map(holds).max_by(|a, b| a.1.total_cmp(&b.1))?;
+            return Some(CauseCode::AnotherPercentile.with(phrase::another_percentile(stat.key())));
         }
-        let ratio =
-            claimed / found.value.filter(|_| matches!(figure, Quantity::Goodput | Quantity::OutputRate))?;
+        if !matches!(figure, Quantity::Goodput | Quantity::OutputRate) {
+            return None;
+        }
+        let ratio = claimed / found.value?;
         if (2.0..=1024.0).contains(&ratio.round()) && (ratio - ratio.round()).abs() < 0.02 {
-            return Some(Cause::new("times_concurrency", phrase::whole_multiple(ratio.round() as u64)));
+            return Some(CauseCode::TimesConcurrency.with(phrase::whole_multiple(ratio.round() as u64)));
         }
         let peak = self.flow.peak_output_tokens_per_s.filter(|&peak| claimed <= peak * (1.0 + LIKELY))?;
-        Some(Cause::new("another_duration", phrase::best_stretch(peak, self.flow.peak_seconds)))
+        Some(CauseCode::AnotherDuration.with(phrase::best_stretch(peak, self.flow.peak_seconds)))
     }
 }
 
 /// 1 where more is better, -1 where less is, and `None` for a condition of the test.
-fn better(figure: Quantity) -> Option<f64> {
+fn direction(figure: Quantity) -> Option<f64> {
     match figure {
         Quantity::Latency(..) | Quantity::Failed => Some(-1.0),
         Quantity::Seconds | Quantity::Concurrency => None,

@@ -1,4 +1,4 @@
-//! Two rows side by side, or the reason why they cannot be.
+//! Two runs side by side, or the reasons why they cannot be compared.
 
 mod attribution;
 mod likeness;
@@ -8,10 +8,10 @@ use ledger::{Metric, Quantity, Stat};
 use serde::Serialize;
 use words::{Effect, Finding, finding, list};
 
-pub use self::likeness::Difference;
+pub use self::likeness::Terms;
 pub(crate) use self::likeness::refusals;
-use crate::checklist::UNNAMED_GATE;
-use crate::{Figure, Figures, Promise, RunSummary, Scope, Tasks, Worksheet};
+use self::likeness::share_a_gate;
+use crate::{AppliedSlo, Figure, Figures, LengthReport, Provenance, RunSummary, Tasks, Worksheet};
 
 const COMPARED: [Quantity; 11] = [
     Quantity::Goodput,
@@ -27,35 +27,30 @@ const COMPARED: [Quantity; 11] = [
     Quantity::Latency(Metric::E2e, Some(Stat::P95)),
 ];
 
-#[derive(Clone, Debug, Default)]
-pub struct Terms {
-    /// The fields in which the rows may differ.
-    pub vary: Vec<String>,
-    /// The share by which B's goodput or attainment may fall.
-    pub max_regression: Option<f64>,
-}
-
+/// The report of `compare`: run B against run A.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
     pub format: u32,
     /// B's goodput against A's.
-    pub verdict: Outcome,
+    pub verdict: ComparisonVerdict,
+    /// Why the two cannot be compared.
     pub refusals: Vec<Finding>,
     /// False where a good token of one is not shown to be worth a good token of the other.
     pub equal_capacity: bool,
-    pub gate: Option<Gate>,
+    pub gate: Option<RegressionGate>,
     /// Empty if the comparison is refused.
     pub changes: Vec<Change>,
-    pub differences: Vec<Difference>,
+    pub differences: Vec<likeness::Difference>,
     pub attribution: attribution::Attribution,
     pub findings: Vec<Finding>,
     pub a: Side,
     pub b: Side,
 }
 
+/// Whether B's goodput differs significantly from A's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum ComparisonVerdict {
     Refused,
     Better,
     Worse,
@@ -64,16 +59,18 @@ pub enum Outcome {
     Unknown,
 }
 
+/// What a comparison repeats of one side's report.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Side {
     pub run: RunSummary,
-    pub slo: Promise,
+    pub slo: AppliedSlo,
     pub tasks: Tasks,
     pub figures: Figures,
-    pub lengths: crate::LengthReport,
-    pub provenance: Option<crate::Provenance>,
+    pub lengths: LengthReport,
+    pub provenance: Option<Provenance>,
 }
 
+/// One figure on both sides.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Change {
     pub figure: Quantity,
@@ -81,13 +78,15 @@ pub struct Change {
     pub b: Figure,
     /// B over A, less one.
     pub change: Option<f64>,
-    /// The change that chance would pass one time in twenty.
+    /// The size of change that chance alone would exceed one time in twenty.
     pub noise: Option<f64>,
+    /// The change is statistically significant.
     pub beyond_noise: Option<bool>,
 }
 
+/// The verdict of `--max-regression`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Gate {
+pub struct RegressionGate {
     pub max_regression: f64,
     /// Unknown where the evidence cannot tell, which does not pass.
     pub regressed: Option<bool>,
@@ -95,10 +94,35 @@ pub struct Gate {
 
 impl Comparison {
     pub fn passes(&self) -> bool {
-        self.verdict != Outcome::Refused && self.gate.is_none_or(|gate| gate.regressed == Some(false))
+        self.verdict != ComparisonVerdict::Refused
+            && self.gate.is_none_or(|gate| gate.regressed == Some(false))
     }
 }
 
+impl RegressionGate {
+    /// It looks at goodput and attainment, which are the first two changes.
+    fn new(max_regression: f64, changes: &[Change], can_pass: bool) -> Self {
+        let fell = |Change { a, b, beyond_noise, .. }: &Change| {
+            let (lowest_floor, highest_floor) =
+                (a.value? * (1.0 - max_regression), a.upper()? * (1.0 - max_regression));
+            // A fall past the limit that might be chance is neither confirmed nor ruled out.
+            if b.value? >= highest_floor {
+                Some(false)
+            } else {
+                (b.upper()? < lowest_floor && (*beyond_noise)?).then_some(true)
+            }
+        };
+        let falls: Vec<_> = changes.iter().take(2).map(fell).collect();
+        let regressed = if falls.contains(&Some(true)) {
+            Some(true)
+        } else {
+            (can_pass && !falls.contains(&None)).then_some(false)
+        };
+        Self { max_regression, regressed }
+    }
+}
+
+/// It fails only if `--vary` names a field that neither side has.
 pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison, String> {
     likeness::check_names(a, b, terms)?;
     let differences = likeness::differences(a, b, terms);
@@ -109,12 +133,12 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
     {
         findings.push(finding::unchecked_precision(&precision.a, &precision.b));
     }
-    findings.extend(likeness::varied_promise(a, b, terms));
+    findings.extend(likeness::varied_terms(a, b, terms));
     findings.extend(attributed);
     findings.extend(likeness::unknowns(a, b));
-    for (side, sheet) in [("A", a), ("B", b)] {
-        if !sheet.findings.is_empty() {
-            findings.push(finding::side_in_doubt(side, list(sheet.findings.iter().map(|it| it.code))));
+    for (side, report) in [("A", a), ("B", b)] {
+        if !report.findings.is_empty() {
+            findings.push(finding::side_in_doubt(side, list(report.findings.iter().map(|it| it.code))));
         }
     }
     let (refusals, findings): (Vec<_>, Vec<_>) =
@@ -123,37 +147,18 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
 
     let changes =
         if refusals.is_empty() { COMPARED.map(|figure| change(a, b, figure)).into() } else { Vec::new() };
-    let is_partial = a.has_effect(Effect::Survivors) || b.has_effect(Effect::Survivors);
-    let verdict =
-        match changes.first().map(|goodput| (goodput.beyond_noise, goodput.b.value > goodput.a.value)) {
-            None => Outcome::Refused,
-            _ if is_partial => Outcome::Unknown,
-            Some((Some(true), true)) => Outcome::Better,
-            Some((Some(true), false)) => Outcome::Worse,
-            Some((Some(false), _)) => Outcome::WithinNoise,
-            Some((None, _)) => Outcome::Unknown,
-        };
-
-    let gate = terms.max_regression.map(|max_regression| {
-        let fell = |change: &Change| {
-            let ends = |figure: Figure| Some([figure.value?, figure.at_most.or(figure.value)?]);
-            let ([least, most], after) =
-                (ends(change.a)?.map(|before| before * (1.0 - max_regression)), ends(change.b)?);
-            // A fall past the limit that might be chance is not shown, and is not ruled out either.
-            if after[0] >= most {
-                Some(false)
-            } else {
-                (after[1] < least && change.beyond_noise?).then_some(true)
-            }
-        };
-        let falls: Vec<_> = changes.iter().take(2).map(fell).collect();
-        let is_shown = equal_capacity && !b.has_effect(Effect::Survivors) && !falls.contains(&None);
-        Gate {
-            max_regression,
-            regressed: if falls.contains(&Some(true)) { Some(true) } else { is_shown.then_some(false) },
-        }
-    });
-
+    let verdict = match changes.first() {
+        None => ComparisonVerdict::Refused,
+        _ if a.has_effect(Effect::Survivors) || b.has_effect(Effect::Survivors) => ComparisonVerdict::Unknown,
+        Some(goodput) => match goodput.beyond_noise {
+            Some(true) if goodput.b.value > goodput.a.value => ComparisonVerdict::Better,
+            Some(true) => ComparisonVerdict::Worse,
+            Some(false) => ComparisonVerdict::WithinNoise,
+            None => ComparisonVerdict::Unknown,
+        },
+    };
+    let can_pass = equal_capacity && !b.has_effect(Effect::Survivors);
+    let gate = terms.max_regression.map(|limit| RegressionGate::new(limit, &changes, can_pass));
     Ok(Comparison {
         format: 1,
         verdict,
@@ -169,43 +174,32 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
     })
 }
 
-/// Both were graded, by a gate of the same name.
-fn share_a_gate(a: &Worksheet, b: &Worksheet) -> bool {
-    let [ours, theirs] = [a, b].map(|sheet| {
-        let name = sheet.configuration.get("quality_gate").filter(|&name| name != UNNAMED_GATE);
-        name.filter(|_| sheet.slo.scope == Scope::LatencyAndQuality)
-    });
-    ours.is_some() && ours == theirs
-}
-
 fn change(first: &Worksheet, second: &Worksheet, figure: Quantity) -> Change {
     let (a, b) = (first.figure(figure), second.figure(figure));
     let before = a.value.filter(|&value| value > 0.0);
-    let reach = noise::reach_of_chance(first, second, figure);
+    let margin = noise::margin(first, second, figure);
     // The gap between the nearest ends, where a figure is only bounded.
     let gap = a.value.zip(b.value).map(|(x, y)| (y - a.at_most.unwrap_or(x)).max(x - b.at_most.unwrap_or(y)));
     let width: f64 = [a, b].iter().filter_map(|figure| Some(figure.at_most? - figure.value?)).sum();
+    let is_beyond = gap.zip(margin).map(|(gap, margin)| gap > margin + 1e-9);
     Change {
         figure,
         a,
         b,
         change: before.zip(b.value).map(|(before, after)| after / before - 1.0),
-        noise: before.zip(reach).map(|(before, reach)| reach / before),
-        beyond_noise: gap
-            .zip(reach)
-            .map(|(gap, reach)| gap > reach + 1e-9)
-            .filter(|&is_beyond| is_beyond || reach >= Some(width)),
+        noise: before.zip(margin).map(|(before, margin)| margin / before),
+        beyond_noise: is_beyond.filter(|&is_beyond| is_beyond || margin >= Some(width)),
     }
 }
 
-fn side(sheet: &Worksheet) -> Side {
-    let Worksheet { run, slo, tasks, figures, lengths, provenance, .. } = sheet;
+fn side(report: &Worksheet) -> Side {
+    let Worksheet { run, slo, counts, figures, lengths, source, .. } = report;
     Side {
         run: run.clone(),
         slo: slo.clone(),
-        tasks: *tasks,
+        tasks: counts.tasks,
         figures: *figures,
         lengths: lengths.clone(),
-        provenance: provenance.clone(),
+        provenance: source.provenance.clone(),
     }
 }

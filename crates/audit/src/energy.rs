@@ -1,48 +1,40 @@
-//! Energy for each good token, from a meter over the window and from nothing else.
+//! Energy for each good token. It comes only from a meter over the window, never from a device's rating.
 
 use ledger::{Nanos, Power};
-use serde::Serialize;
 use words::Text;
 
-use crate::{Evidence, Figure, Worksheet};
+use crate::{Energy, Evidence, Figure, Worksheet};
 
 const JOULES_IN_A_KWH: f64 = 3.6e6;
 
+/// Measured energy that the user brings.
 pub enum Meter {
     /// A reading for the whole window.
     Joules(f64),
+    /// Samples of power through the run.
     Power(Power),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Energy {
-    /// What the meter covers.
-    pub boundary: Text,
-    pub joules: Figure,
-    pub mean_watts: Figure,
-    pub joules_per_good_token: Figure,
-    pub kwh_per_million_good_tokens: Figure,
-}
-
 impl Worksheet {
+    /// Adds the energy figures. `boundary` says what the meter covers.
+    // rename: add_energy
     pub fn meter(&mut self, meter: &Meter, boundary: String) -> Result<(), String> {
-        match meter {
-            Meter::Joules(joules) => self.spent(*joules, Evidence::Reported, Text::plain(boundary)),
-            Meter::Power(power) => {
-                self.spent(self.integrate(power)?, Evidence::Measured, Text::plain(boundary))
-            }
-        }
+        let (joules, evidence) = match meter {
+            Meter::Joules(joules) => (*joules, Evidence::Reported),
+            Meter::Power(power) => (self.integrate(power)?, Evidence::Measured),
+        };
+        self.set_energy(joules, evidence, Text::plain(boundary));
         Ok(())
     }
 
-    pub(crate) fn spent(&mut self, joules: f64, evidence: Evidence, boundary: Text) {
+    pub(crate) fn set_energy(&mut self, joules: f64, evidence: Evidence, boundary: Text) {
         let joules = Figure::new(Some(joules), evidence);
         let mean_watts = Figure::ratio(joules.value, self.window.seconds, joules.evidence);
         let per_token = match mean_watts.value {
             Some(watts) => self.figures.goodput_tokens_per_s.price(watts, joules.evidence),
             None => Figure::ratio(joules.value, self.tokens.good.map(|good| good as f64), joules.evidence),
         };
-        self.energy = Some(Energy {
+        self.answers.energy = Some(Energy {
             boundary,
             joules,
             mean_watts,
@@ -52,8 +44,9 @@ impl Worksheet {
     }
 
     fn integrate(&self, power: &Power) -> Result<f64, String> {
-        let seconds = (self.window.seconds.filter(|_| self.holds().start_times))
-            .ok_or("the log has no start times, so a power log cannot be laid over it. Give the window's metered total as --energy")?;
+        let (Some(seconds), true) = (self.window.seconds, self.source.contents().start_times) else {
+            return Err("the log has no start times, so a power log cannot be laid over it. Give the window's metered total as --energy".into());
+        };
         let start = match (power.is_wall_clock, self.detail.epoch) {
             (false, _) => Nanos::from_secs_f64(self.window.start_s),
             (true, Some(epoch)) => epoch,
@@ -72,7 +65,8 @@ impl Worksheet {
     }
 }
 
-/// Under the samples from 0 to `end`, by trapezoids. The first and last each hold for up to one usual interval.
+/// The joules under (seconds, watts) samples from 0 to `end`, by trapezoids. The first and the last sample each hold
+/// for up to one usual interval.
 pub(crate) fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
     let [(first, first_watts), .., (last, last_watts)] = *samples else {
         return Err(

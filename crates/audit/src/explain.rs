@@ -3,37 +3,25 @@
 //! A cause is given only if making that mistake with our own records reproduces their number.
 
 use ledger::{Metric, Quantity, Stat};
-use serde::Serialize;
-use words::{Text, phrase};
+use words::phrase;
 
-use crate::{Evidence, Figure, Worksheet};
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Cause {
-    pub code: &'static str,
-    pub message: Text,
-}
-
-impl Cause {
-    pub(crate) fn new(code: &'static str, message: Text) -> Self {
-        Self { code, message }
-    }
-}
+use crate::flow::Flow;
+use crate::{Cause, CauseCode, Counts, Evidence, Figure, Lengths, Worksheet};
 
 /// What the other side says of how it measured.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Context {
+pub(crate) struct StatedSetup {
     pub seconds: Option<f64>,
     pub concurrency: Option<f64>,
 }
 
-/// A value, and the mistakes that give it.
+/// A value that our records give if these mistakes are made.
 type Guess = (f64, Vec<Cause>);
 
 impl Worksheet {
-    /// A latency is that of the completed tasks, as other tools give it.
+    /// Our value of a quantity. A latency is over the completed requests, as other tools give it.
     pub(crate) fn figure(&self, quantity: Quantity) -> Figure {
-        let Self { figures, tasks, tokens, window, latency_ms, .. } = self;
+        let Self { figures, counts: Counts { tasks, .. }, tokens, window, latency_ms, .. } = self;
         let base = latency_ms.evidence;
         let float = |count: Option<u64>| count.map(|count| count as f64);
         let not_completed =
@@ -47,25 +35,23 @@ impl Worksheet {
             Quantity::UserRate => figures.user_tokens_per_s,
             Quantity::TotalRate => {
                 let (input, output) = (figures.input_tokens_per_s, figures.output_tokens_per_s);
-                Figure::new(
-                    input.value.zip(output.value).map(|(a, b)| a + b),
-                    input.evidence.max(output.evidence),
-                )
+                let sum = input.value.zip(output.value).map(|(a, b)| a + b);
+                Figure::new(sum, input.evidence.max(output.evidence))
             }
             Quantity::TaskRate => {
-                let evidence = if self.holds().start_times { base } else { base.max(Evidence::Reported) };
+                let evidence =
+                    if self.source.contents().start_times { base } else { base.max(Evidence::Reported) };
                 Figure::ratio(float(tasks.completed), window.seconds, evidence)
             }
-            Quantity::SuccessShare if !self.holds().failures && self.holds().records => Figure::UNKNOWN,
+            Quantity::SuccessShare if !self.source.contents().failures && self.source.contents().records => {
+                Figure::UNKNOWN
+            }
             Quantity::SuccessShare => Figure::ratio(float(tasks.completed), float(tasks.entered), base),
-            Quantity::Seconds if self.holds().start_times => Figure::new(window.seconds, base),
+            Quantity::Seconds if self.source.contents().start_times => Figure::new(window.seconds, base),
             Quantity::Seconds => Figure::new(window.seconds, Evidence::Reported),
             Quantity::Concurrency => {
-                let flow = &self.flow;
-                Figure::new(
-                    flow.in_flight_while_loading.or(flow.in_flight).or(flow.in_flight_by_little),
-                    base,
-                )
+                let Flow { in_flight_while_loading, in_flight, in_flight_by_little, .. } = self.flow;
+                Figure::new(in_flight_while_loading.or(in_flight).or(in_flight_by_little), base)
             }
             Quantity::Entered => Figure::new(float(tasks.entered), base),
             Quantity::Completed => Figure::new(float(tasks.completed), base),
@@ -83,36 +69,28 @@ impl Worksheet {
         &self,
         quantity: Quantity,
         theirs: f64,
-        context: Context,
+        setup: StatedSetup,
         within: f64,
     ) -> Vec<Cause> {
+        use Quantity::{GoodTaskRate, Goodput, InputRate, OutputRate, TaskRate, TotalRate};
         let mut guesses = match quantity {
             Quantity::Latency(metric, stat) => self.latency_guesses(metric, stat),
             _ => self.count_guesses(quantity),
         };
-        let is_system_rate = matches!(
-            quantity,
-            Quantity::Goodput
-                | Quantity::GoodTaskRate
-                | Quantity::OutputRate
-                | Quantity::InputRate
-                | Quantity::TotalRate
-                | Quantity::TaskRate
-        );
-        if is_system_rate {
-            if let Some((theirs, ours)) = context.seconds.zip(self.window.seconds) {
-                let cause = Cause::new("another_duration", phrase::another_duration(theirs, ours));
+        if matches!(quantity, Goodput | GoodTaskRate | OutputRate | InputRate | TotalRate | TaskRate) {
+            if let Some((theirs, ours)) = setup.seconds.zip(self.window.seconds) {
+                let cause = CauseCode::AnotherDuration.with(phrase::another_duration(theirs, ours));
                 multiply(&mut guesses, ours / theirs, &cause);
             }
-            if let Some(count) = self.likely_concurrency(context) {
-                let cause = Cause::new("times_concurrency", phrase::times_concurrency(count as u64));
+            if let Some(count) = self.likely_concurrency(setup) {
+                let cause = CauseCode::TimesConcurrency.with(phrase::times_concurrency(count as u64));
                 multiply(&mut guesses, count, &cause);
             }
         }
         if let (Quantity::Goodput | Quantity::OutputRate, Some(user), Some(count)) =
-            (quantity, self.figures.user_tokens_per_s.value, self.likely_concurrency(context))
+            (quantity, self.figures.user_tokens_per_s.value, self.likely_concurrency(setup))
         {
-            let cause = Cause::new("times_concurrency", phrase::user_times_concurrency(count as u64));
+            let cause = CauseCode::TimesConcurrency.with(phrase::user_times_concurrency(count as u64));
             guesses.push((user * count, vec![cause]));
         }
         let miss = |guess: &Guess| (guess.0 - theirs).abs();
@@ -122,8 +100,8 @@ impl Worksheet {
         best.map(|(_, causes)| causes).unwrap_or_default()
     }
 
-    fn likely_concurrency(&self, context: Context) -> Option<f64> {
-        let stated = context.concurrency.or(self.detail.concurrency.map(f64::from));
+    fn likely_concurrency(&self, setup: StatedSetup) -> Option<f64> {
+        let stated = setup.concurrency.or(self.source.concurrency().map(f64::from));
         stated.or(self.figure(Quantity::Concurrency).value).map(f64::round).filter(|&count| count >= 2.0)
     }
 
@@ -132,18 +110,16 @@ impl Worksheet {
         let sum = |a: Option<f64>, b: Option<f64>| Some(a? + b?);
         let over = |a: Option<f64>, b: Option<f64>| Some(a? / b.filter(|&b| b > 0.0)?);
         let ours = value(quantity);
-        let input_added = || Cause::new("input_added", phrase::input_added());
-        let misses_counted = || Cause::new("misses_counted", phrase::misses_counted());
-        let left_out = || Cause::new("failures_left_out", phrase::failures_left_out());
+        let input_added = || CauseCode::InputAdded.with(phrase::input_added());
+        let misses_counted = || CauseCode::MissesCounted.with(phrase::misses_counted());
+        let left_out = || CauseCode::FailuresLeftOut.with(phrase::failures_left_out());
         let if_all_completed = (over(ours, value(Quantity::SuccessShare)), vec![left_out()]);
-        let of_completed = |lengths: &crate::Lengths| lengths.histogram.sum().map(|sum| sum as f64);
+        let of_completed = |lengths: &Lengths| lengths.histogram.sum().map(|sum| sum as f64);
         let (output, input) = (of_completed(&self.lengths.output), of_completed(&self.lengths.input));
-        let guesses = match quantity {
+        let good_input_rate = over(self.detail.good_input.map(|sum| sum as f64), self.window.seconds);
+        let mut guesses = match quantity {
             Quantity::Goodput => vec![
-                (
-                    sum(ours, over(self.detail.good_input.map(|sum| sum as f64), self.window.seconds)),
-                    vec![input_added()],
-                ),
+                (sum(ours, good_input_rate), vec![input_added()]),
                 (value(Quantity::OutputRate), vec![misses_counted()]),
                 (value(Quantity::TotalRate), vec![misses_counted(), input_added()]),
                 if_all_completed,
@@ -161,10 +137,13 @@ impl Worksheet {
             }
             Quantity::TaskRate | Quantity::SuccessShare => vec![if_all_completed],
             Quantity::UserRate => {
-                vec![(value(Quantity::OutputRate), vec![Cause::new("system_rate", phrase::system_as_user())])]
+                vec![(
+                    value(Quantity::OutputRate),
+                    vec![CauseCode::SystemRate.with(phrase::system_as_user())],
+                )]
             }
             Quantity::Entered => vec![(value(Quantity::Completed), vec![left_out()])],
-            Quantity::Failed => vec![(self.tasks.failed.map(|count| count as f64), vec![left_out()])],
+            Quantity::Failed => vec![(self.counts.tasks.failed.map(|count| count as f64), vec![left_out()])],
             Quantity::OutputTokens => {
                 vec![
                     (output, vec![left_out()]),
@@ -175,36 +154,35 @@ impl Worksheet {
             _ => Vec::new(),
         };
         // A mistake that changes nothing here explains nothing.
-        let mistaken = guesses
-            .into_iter()
-            .filter(|(value, _)| over(*value, ours).is_none_or(|ratio| (ratio - 1.0).abs() > 1e-9));
-        [(ours, Vec::new())]
-            .into_iter()
-            .chain(mistaken)
-            .filter_map(|(value, causes)| Some((value?, causes)))
-            .collect()
+        guesses.retain(|(value, _)| over(*value, ours).is_none_or(|ratio| (ratio - 1.0).abs() > 1e-9));
+        guesses.insert(0, (ours, Vec::new()));
+        guesses.into_iter().filter_map(|(value, causes)| Some((value?, causes))).collect()
     }
 
     fn latency_guesses(&self, metric: Metric, named: Option<Stat>) -> Vec<Guess> {
-        let from_send = (metric == Metric::Ttft).then(|| {
-            (self.latency_ms.ttft_from_send, Some(Cause::new("wait_left_out", phrase::wait_left_out())))
-        });
-        let clocks = [(self.latency_ms.of(metric), None)].into_iter().chain(from_send);
-        let guesses = clocks.flat_map(|(views, clock)| {
-            Stat::ALL.into_iter().filter_map(move |stat| {
-                let other = (Some(stat) != named)
-                    .then(|| Cause::new("another_percentile", phrase::another_percentile(stat.key())));
-                Some((views.completed.get(stat)?, clock.clone().into_iter().chain(other).collect()))
-            })
-        });
-        guesses.collect()
+        let mut clocks = vec![(self.latency_ms.of(metric), None)];
+        if metric == Metric::Ttft {
+            let cause = CauseCode::WaitLeftOut.with(phrase::wait_left_out());
+            clocks.push((self.latency_ms.ttft_from_send, Some(cause)));
+        }
+        let mut guesses = Vec::new();
+        for (views, clock) in clocks {
+            for stat in Stat::ALL {
+                let mut causes = Vec::from_iter(clock.clone());
+                if Some(stat) != named {
+                    causes.push(CauseCode::AnotherPercentile.with(phrase::another_percentile(stat.key())));
+                }
+                guesses.extend(views.completed.get(stat).map(|value| (value, causes)));
+            }
+        }
+        guesses
     }
 }
 
 /// Adds each guess again, with one more mistake.
 fn multiply(guesses: &mut Vec<Guess>, factor: f64, cause: &Cause) {
-    let more = guesses
-        .iter()
-        .map(|(value, causes)| (value * factor, [&causes[..], std::slice::from_ref(cause)].concat()));
-    guesses.extend(more.collect::<Vec<_>>());
+    for (value, mut causes) in guesses.clone() {
+        causes.push(cause.clone());
+        guesses.push((value * factor, causes));
+    }
 }

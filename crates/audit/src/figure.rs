@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-/// From strongest to weakest. A figure computed from several takes the weakest.
+/// What a figure rests on, from strongest to weakest. A figure computed from several takes the weakest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
@@ -19,6 +19,7 @@ pub enum Evidence {
     Unknown,
 }
 
+/// A number in a report: exact, a range or unknown, with its evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Figure {
     /// The lower bound, where `at_most` is present.
@@ -33,16 +34,21 @@ impl Figure {
 
     /// Unknown if either term is, or if there is nothing to divide by.
     pub(crate) fn ratio(numerator: Option<f64>, denominator: Option<f64>, evidence: Evidence) -> Self {
-        match numerator.zip(denominator.filter(|&denominator| denominator > 0.0)) {
-            Some((numerator, denominator)) => {
-                Self { value: Some(numerator / denominator), at_most: None, evidence }
+        match (numerator, denominator) {
+            (Some(part), Some(whole)) if whole > 0.0 => {
+                Self { value: Some(part / whole), at_most: None, evidence }
             }
-            None => Self::UNKNOWN,
+            _ => Self::UNKNOWN,
         }
     }
 
     pub fn new(value: Option<f64>, evidence: Evidence) -> Self {
         Self::ratio(value, Some(1.0), evidence)
+    }
+
+    /// The most that it can be.
+    pub fn upper(self) -> Option<f64> {
+        self.at_most.or(self.value)
     }
 
     /// Times a factor that has evidence of its own.
@@ -52,7 +58,7 @@ impl Figure {
         scaled(self.value).up_to(scaled(self.at_most))
     }
 
-    /// Something spent for each unit of this figure. The value is the dearer end of any range.
+    /// A cost for each unit of this figure, such as joules a token. Of a range, it gives the dearer end.
     pub(crate) fn price(self, spent: f64, evidence: Evidence) -> Self {
         Self::ratio(Some(spent), self.value, self.evidence.max(evidence))
     }

@@ -1,50 +1,52 @@
-//! Tasks in flight and tokens delivered, through the window.
+//! Requests in flight and tokens delivered, through the window.
 
 use ledger::{Nanos, Outcome, Task};
 use serde::Serialize;
 
-use crate::good::Verdict;
+use crate::Verdict;
 use crate::statistics::trend;
 
 const TREND_BINS: usize = 10;
 const FEWEST_FOR_A_TREND: usize = 20;
 
+/// Concurrency and backlog through the window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Flow {
-    /// The mean over the window.
+    /// The mean number of requests in flight, over the window.
     pub in_flight: Option<f64>,
     /// Arrivals a second × the mean time in the system, which Little's law says is the same.
     pub in_flight_by_little: Option<f64>,
     /// The mean from the first arrival to the last, which leaves out the drain.
     pub in_flight_while_loading: Option<f64>,
-    /// The ends of the trend of tasks in flight.
+    /// This and `backlog_to` are the ends of the trend line of requests in flight.
     pub backlog_from: Option<f64>,
     pub backlog_to: Option<f64>,
     pub backlog_grows: Option<bool>,
-    /// The most output in a stretch of `peak_seconds`, with each task's tokens spread evenly.
+    /// The most output in a stretch of `peak_seconds`, with each request's tokens spread evenly.
     pub peak_output_tokens_per_s: Option<f64>,
     pub peak_seconds: Option<f64>,
-    /// The later a task came, the longer it stayed. This shows an overload that is too short for a trend.
+    /// The later a request came, the longer it stayed. This shows an overload that is too short for a trend.
     #[serde(skip)]
-    pub(crate) stays_grow: bool,
+    pub(crate) durations_grow: bool,
 }
 
-/// One task in brief. Times are in seconds, and `due` is on the ledger's clock.
+/// The few numbers that are kept of each request. Times are in seconds, and `due` is on the ledger's clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Point {
+pub(crate) struct RequestPoint {
     pub due: f64,
     /// Negative where it is unknown.
     ttft: f32,
-    /// To the last that is known of it.
-    pub stay: f32,
-    /// Of its completing attempt, else of its last.
+    /// From its scheduled send time to the last that is known of it.
+    pub duration: f32,
+    /// The output of its completing attempt, or else of its last.
     pub tokens: u32,
-    pub fate: Fate,
+    pub result: RequestResult,
     pub unsampled: bool,
 }
 
+/// How a request ended, and whether it was good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fate {
+pub(crate) enum RequestResult {
     Good,
     Missed,
     /// It missed, perhaps by the client's fault.
@@ -55,7 +57,7 @@ pub(crate) enum Fate {
     Unfinished,
 }
 
-impl Point {
+impl RequestPoint {
     pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos) -> Self {
         let ending = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
         let first_token = ending.and_then(|ending| ending.first_token_ns);
@@ -63,44 +65,44 @@ impl Point {
             due: task.due.secs(),
             unsampled: task.origin.unsampled,
             ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
-            stay: (last_seen - task.due).secs() as f32,
+            duration: (last_seen - task.due).secs() as f32,
             tokens: ending.and_then(|ending| ending.output).map_or(0, |count| count.tokens.0),
-            fate: match (task.outcome(), verdict.is_good()) {
-                (Outcome::Completed, Some(true)) => Fate::Good,
-                (Outcome::Completed, None) => Fate::Unjudged,
-                (Outcome::Completed, _) if verdict.doubtful => Fate::Doubtful,
-                (Outcome::Completed, _) => Fate::Missed,
-                (Outcome::Unfinished, _) => Fate::Unfinished,
-                _ => Fate::Lost,
+            result: match (task.outcome(), verdict.is_good()) {
+                (Outcome::Completed, Some(true)) => RequestResult::Good,
+                (Outcome::Completed, None) => RequestResult::Unjudged,
+                (Outcome::Completed, _) if verdict.doubtful => RequestResult::Doubtful,
+                (Outcome::Completed, _) => RequestResult::Missed,
+                (Outcome::Unfinished, _) => RequestResult::Unfinished,
+                _ => RequestResult::Lost,
             },
         }
     }
 
     pub fn completed(&self) -> bool {
-        !matches!(self.fate, Fate::Lost | Fate::Unfinished)
+        !matches!(self.result, RequestResult::Lost | RequestResult::Unfinished)
     }
 
     pub fn ttft(&self) -> Option<f64> {
         (self.ttft >= 0.0).then_some(self.ttft.into())
     }
 
-    /// A task with no end is in flight for as long as anyone looks.
+    /// When it ended. A request that never did is in flight until `horizon`.
     fn end(&self, horizon: f64) -> f64 {
-        let seen = self.due + f64::from(self.stay);
-        if self.fate == Fate::Unfinished { seen.max(horizon) } else { seen }
+        let seen = self.due + f64::from(self.duration);
+        if self.result == RequestResult::Unfinished { seen.max(horizon) } else { seen }
     }
 }
 
-/// Of a log that knows how long each task took, and not when.
-pub(crate) fn without_timeline(entered: &[Point], seconds: Option<f64>) -> Flow {
-    let stays: f64 = entered.iter().map(|point| f64::from(point.stay)).sum();
+/// The flow of a log that says how long each request took, and not when.
+pub(crate) fn without_timeline(entered: &[RequestPoint], seconds: Option<f64>) -> Flow {
+    let durations: f64 = entered.iter().map(|point| f64::from(point.duration)).sum();
     let in_flight_by_little =
-        seconds.filter(|&seconds| seconds > 0.0 && stays > 0.0).map(|seconds| stays / seconds);
+        seconds.filter(|&seconds| seconds > 0.0 && durations > 0.0).map(|seconds| durations / seconds);
     Flow { in_flight_by_little, ..Flow::default() }
 }
 
-/// `entered` is in the order of falling due.
-pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end: f64) -> Flow {
+/// `entered` is in the order of scheduled send times.
+pub(crate) fn describe(entered: &[RequestPoint], carried_in: &[RequestPoint], start: f64, end: f64) -> Flow {
     let (Some(first), Some(last), true) = (entered.first(), entered.last(), end > start) else {
         return Flow::default();
     };
@@ -108,33 +110,33 @@ pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end:
     let in_flight = |from: f64, to: f64, bins: usize| {
         bin_means(all().map(|point| (point.due, point.end(end), 1.0)), from, to, bins)
     };
-    let stays: f64 = entered.iter().map(|point| point.end(end) - point.due).sum();
+    let durations: f64 = entered.iter().map(|point| point.end(end) - point.due).sum();
     let peak_bins = ((end - start) as usize).clamp(1, 3600);
     let output = all().map(|point| {
-        let last = point.due + f64::from(point.stay);
+        let last = point.due + f64::from(point.duration);
         let first = point.ttft().map_or(point.due, |ttft| point.due + ttft).min(last - 1e-3);
         (first, last, f64::from(point.tokens) / (last - first))
     });
     let mut flow = Flow {
         in_flight: in_flight(start, end, 1).pop(),
-        in_flight_by_little: Some(stays / (end - start)),
+        in_flight_by_little: Some(durations / (end - start)),
         peak_output_tokens_per_s: bin_means(output, start, end, peak_bins).into_iter().reduce(f64::max),
         peak_seconds: Some((end - start) / peak_bins as f64),
         ..Flow::default()
     };
     let loading = last.due - first.due;
-    flow.stays_grow = stays_grow(entered, loading);
+    flow.durations_grow = durations_grow(entered, loading);
     if loading < (end - start) / 10.0 {
         return flow;
     }
     flow.in_flight_while_loading = in_flight(first.due, last.due, 1).pop();
     if entered.len() >= FEWEST_FOR_A_TREND {
-        // An idle server fills for as long as its first tasks stay, which is no backlog.
+        // An idle server fills for as long as its first requests take, which is no backlog.
         let early = &entered[..(entered.len() / 10).min(100)];
-        let filling = early.iter().map(|point| f64::from(point.stay)).sum::<f64>() / early.len() as f64;
+        let filling = early.iter().map(|point| f64::from(point.duration)).sum::<f64>() / early.len() as f64;
         let filling = if carried_in.is_empty() { filling.min(loading / 2.0) } else { 0.0 };
         let line = trend(&in_flight(first.due + filling, last.due, TREND_BINS));
-        // Tasks in flight wander by about their square root, slowly enough to pass for a trend.
+        // Requests in flight wander by about their square root, slowly enough to pass for a trend.
         let wander = (3.0 * ((line.first + line.last) / 2.0).sqrt()).max(2.0);
         flow.backlog_grows = Some(line.last - line.first > wander.max(4.0 * line.error));
         (flow.backlog_from, flow.backlog_to) = (Some(line.first.max(0.0)), Some(line.last.max(0.0)));
@@ -142,10 +144,10 @@ pub(crate) fn describe(entered: &[Point], carried_in: &[Point], start: f64, end:
     flow
 }
 
-fn stays_grow(entered: &[Point], loading: f64) -> bool {
-    let stays: Vec<_> = entered.iter().take(10_000).map(|point| f64::from(point.stay)).collect();
-    stays.len() >= 4 && {
-        let line = trend(&stays);
+fn durations_grow(entered: &[RequestPoint], loading: f64) -> bool {
+    let durations: Vec<_> = entered.iter().take(10_000).map(|point| f64::from(point.duration)).collect();
+    durations.len() >= 4 && {
+        let line = trend(&durations);
         line.last - line.first
             > [loading / 2.0, 3.0 * line.error, line.first / 2.0].into_iter().fold(0.05, f64::max)
     }

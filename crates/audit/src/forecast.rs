@@ -5,46 +5,51 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use words::Finding;
 
-use crate::{Histogram, Lengths};
+use crate::Lengths;
+use crate::histogram::Histogram;
 
+/// The report of `--dry-run`: the requests and tokens that a run would send.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Forecast {
     pub format: u32,
-    /// Of a sweep's stage.
+    /// The load level, in a sweep.
     pub load: Option<f64>,
     /// Warm-up and cool-down apart. Unknown where the server's speed decides, as are the totals.
     pub tasks: Option<u64>,
     /// From the first arrival to the last.
     pub seconds: Option<f64>,
-    pub tokens: Spending,
-    /// False where a dataset's prompts were not tokenized, or the totals were scaled up from the first tasks.
+    pub tokens: TokenTotals,
+    /// False where a dataset's prompts were not tokenized, or the totals were scaled up from the first requests.
     pub exact: bool,
     /// A later turn's input holds the earlier turns, with answers of full length.
-    pub lengths: Sides,
+    pub lengths: LengthPair,
     pub classes: BTreeMap<String, ClassForecast>,
     pub findings: Vec<Finding>,
 }
 
-/// The output is the sum of the limits.
+/// The tokens that a run would use. The output is the sum of the requests' limits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Spending {
+pub struct TokenTotals {
     pub input: Option<u64>,
     pub output: Option<u64>,
 }
 
+/// The distributions of input and output length.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Sides {
+pub struct LengthPair {
     pub input: Lengths,
     pub output: Lengths,
 }
 
+/// One class's part of a forecast.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ClassForecast {
-    /// Of the tasks.
+    /// Its share of the requests.
     pub share: f64,
-    pub lengths: Sides,
+    pub lengths: LengthPair,
 }
 
+/// Collects the lengths of the requests that would be sent.
 #[derive(Default)]
 pub struct Forecaster {
     all: [Histogram; 2],
@@ -63,7 +68,7 @@ impl Forecaster {
     /// `scale` is all that would be sent, over what was added.
     pub fn finish(self, scale: Option<f64>, seconds: Option<f64>, is_counted: bool) -> Forecast {
         let total = |part: Option<u64>| Some((part.unwrap_or(0) as f64 * scale?).round() as u64);
-        let sides = |[input, output]: [Histogram; 2]| Sides {
+        let sides = |[input, output]: [Histogram; 2]| LengthPair {
             input: Lengths::of(input),
             output: Lengths::of(output),
         };
@@ -76,7 +81,7 @@ impl Forecaster {
             load: None,
             tasks: total(Some(tasks)),
             seconds,
-            tokens: Spending { input: total(self.all[0].sum()), output: total(self.all[1].sum()) },
+            tokens: TokenTotals { input: total(self.all[0].sum()), output: total(self.all[1].sum()) },
             exact: is_counted && scale == Some(1.0),
             classes: classes.collect(),
             lengths: sides(self.all),

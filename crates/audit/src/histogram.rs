@@ -1,9 +1,10 @@
-//! How many tasks had each length.
+//! How many requests had each length.
 
 use std::collections::BTreeMap;
 
 use crate::samples::interpolate;
 
+/// An exact count of requests for each length in tokens.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Histogram {
     /// Nearly every length is an index here, which is far quicker than the map.
@@ -73,12 +74,13 @@ impl Histogram {
                 area += gap.abs() * f64::from(pair[1].0 - pair[0].0);
             }
         }
-        // 1.63 is Kolmogorov and Smirnov's bound at 1%. A handful of tasks can never reach it, even with no overlap.
+        // 1.63 is Kolmogorov and Smirnov's bound at 1%. A handful of requests can never reach it, even with no overlap.
         let by_chance = (1.63 * ((n + m) / (n * m)).sqrt()).min(0.999);
         Some(Distance { moved: area / mean, beyond_chance: widest > by_chance })
     }
 }
 
+/// How far apart two distributions of length are.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Distance {
     /// The mean change of length that turns one distribution into the other, as a share of the mean.
@@ -96,7 +98,7 @@ mod tests {
         histogram
     }
 
-    /// Half the tasks move down by 400 and half up by 400, around a mean of 500.
+    /// Half the requests move down by 400 and half up by 400, around a mean of 500.
     #[test]
     fn equal_means_can_be_far_apart() {
         let distance = of([500; 100]).distance(&of([100, 900].repeat(50))).unwrap();

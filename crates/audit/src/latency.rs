@@ -1,8 +1,8 @@
 //! The latencies of one recorded request, and the SLO and quality check that it is judged by.
 
-use ledger::{Attempt, Ending, Grade, Manifest, Metric, Nanos, Slo, Task};
+use ledger::{Attempt, Ending, Grade, Metric, Nanos, Slo, Task};
 
-use crate::good::{Latency, Quality, Verdict};
+use crate::{Latency, Quality, Verdict};
 
 /// A latency and how exact it is. Where token events were read together, it is only an upper bound.
 #[derive(Clone, Copy)]
@@ -126,15 +126,6 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
-    /// The name and the criteria of each class of a run.
-    pub fn of_classes(manifest: &Manifest) -> Vec<(Option<String>, Self)> {
-        let classes = manifest.workload.classes.iter().map(|class| {
-            let slo = class.slo.clone().or(manifest.slo.clone()).unwrap_or_default();
-            (class.name.clone(), Self { slo, has_quality_gate: class.gate.is_some(), has_answer_times: true })
-        });
-        classes.collect()
-    }
-
     /// `None` if the request did not complete.
     pub fn timing<'a>(&self, task: &'a Task) -> Option<Timing<'a>> {
         let attempt @ Attempt { ending, .. } = task.completing_attempt()?;

@@ -1,4 +1,4 @@
-//! The lengths of completed tasks, beside what was asked for.
+//! The token lengths of completed requests, beside what was asked for.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,21 @@ use serde::Serialize;
 
 use crate::histogram::Histogram;
 
+/// Input and output lengths of the completed requests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct LengthReport {
     pub input: Lengths,
     pub output: Lengths,
-    /// Of the input tokens whose server reported its cache.
+    /// The share of input tokens that hit the prefix cache, where the server reported that.
     pub cached_share: Option<f64>,
-    /// Of the output tokens whose server listed reasoning apart.
+    /// The share of output tokens that were reasoning, where the server listed those apart.
     pub reasoning_share: Option<f64>,
 }
 
+/// A distribution of lengths in tokens, and how it compares with the targets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Lengths {
-    /// The mean of what was asked for. Null unless every task had a target.
+    /// The mean of what was asked for. Null unless every request had a target.
     pub target: Option<f64>,
     pub mean: Option<f64>,
     pub min: Option<f64>,
@@ -34,7 +36,7 @@ pub struct Lengths {
     pub sources: BTreeMap<CountSource, u64>,
     #[serde(skip)]
     pub histogram: Histogram,
-    /// The mean length and the mean target of the tasks that have both.
+    /// The mean length and the mean target of the requests that have both.
     #[serde(skip)]
     pub(crate) paired: Option<(f64, f64)>,
 }
@@ -49,8 +51,8 @@ impl Lengths {
 
 #[derive(Default)]
 pub(crate) struct LengthTally {
-    input: Side,
-    output: Side,
+    input: OneLength,
+    output: OneLength,
     cached: Ratio,
     reasoning: Ratio,
 }
@@ -76,23 +78,25 @@ impl LengthTally {
 }
 
 #[derive(Default)]
-struct Side {
+struct OneLength {
     histogram: Histogram,
     target: Ratio,
     lacks_target: bool,
-    paired: [Ratio; 2],
+    /// These two are over the requests that have both a count and a target.
+    paired_length: Ratio,
+    paired_target: Ratio,
     below_target: u64,
     above_target: u64,
     sources: BTreeMap<CountSource, u64>,
 }
 
-impl Side {
+impl OneLength {
     fn add(&mut self, count: Option<(u32, CountSource)>, target: Option<u32>) {
         self.target.add(target, Some(1));
         self.lacks_target |= target.is_none();
         let Some((tokens, source)) = count else { return };
-        self.paired[0].add(target.and(Some(tokens)), Some(1));
-        self.paired[1].add(target, Some(1));
+        self.paired_length.add(target.and(Some(tokens)), Some(1));
+        self.paired_target.add(target, Some(1));
         self.histogram.add(tokens);
         *self.sources.entry(source).or_default() += 1;
         self.below_target += u64::from(target.is_some_and(|target| tokens < target));
@@ -100,9 +104,9 @@ impl Side {
     }
 
     fn report(self) -> Lengths {
-        let Self { histogram, below_target, above_target, sources, target, lacks_target, paired } = self;
-        let (target, paired) =
-            (target.value().filter(|_| !lacks_target), paired[0].value().zip(paired[1].value()));
+        let Self { histogram, below_target, above_target, sources, .. } = self;
+        let target = if self.lacks_target { None } else { self.target.value() };
+        let paired = self.paired_length.value().zip(self.paired_target.value());
         Lengths { target, paired, below_target, above_target, sources, ..Lengths::of(histogram) }
     }
 }

@@ -1,12 +1,22 @@
-//! Every figure, computed once from tasks. Internal to `goodput`: no API here is stable.
+//! Every figure, finding and verdict, computed once from the records. Internal to `goodput`: no API here is stable.
 //!
-//! This crate does no I/O and knows nothing of how a task was read, or how a figure is shown.
+//! This crate does no I/O, and knows nothing of how a record was read or how a figure is shown. [`Audit`] makes a
+//! report, whose types are in `report`; the other modules add to one, or compare several.
+//!
+//! A *task* is a request with all its attempts, as the stored format calls it. It is *due* at its scheduled send time,
+//! and has *entered* if that lies in the measurement window.
 
+mod anomalies;
+mod auditor;
 mod batches;
+mod bins;
+mod charts;
 mod checklist;
 mod claim;
 mod client;
 mod compare;
+mod criteria;
+mod digest;
 mod energy;
 mod explain;
 mod figure;
@@ -14,16 +24,15 @@ mod findings;
 mod flow;
 mod forecast;
 mod good;
-mod group;
 mod histogram;
 mod latency;
 mod lengths;
 mod live;
+mod options;
 mod overload;
-mod pictures;
 mod provenance;
+mod report;
 mod require;
-mod row;
 mod rows;
 mod samples;
 mod scenario;
@@ -32,47 +41,37 @@ mod search;
 mod server;
 mod statistics;
 mod study;
-mod summary;
 mod sweep;
 mod tally;
-mod tokens;
+mod token_sum;
+mod tool_summary;
+mod what_if;
 mod window;
-mod worksheet;
 
-pub use batches::{BatchFigures, BatchGroup, BatchRow, BatchSheet, Formulas, calculate};
-pub use checklist::{Check, Item, Status};
-pub use claim::{ClaimCheck, ClaimVerdict};
+pub use auditor::Audit;
+pub use batches::{BatchFigures, BatchReport, BatchRow, calculate};
+pub use bins::Bins;
+pub use charts::Timeline;
 pub use client::ClientReport;
-pub use compare::{Change, Comparison, Difference, Gate, Outcome as ComparisonVerdict, Side, Terms, compare};
-pub use energy::{Energy, Meter};
-pub use explain::Cause;
+pub use compare::{Comparison, ComparisonVerdict, Side, Terms, compare};
+pub use energy::Meter;
 pub use figure::{Evidence, Figure};
-pub use flow::Flow;
-pub use forecast::{ClassForecast, Forecast, Forecaster, Sides, Spending};
+pub use forecast::{Forecast, Forecaster, LengthPair};
 pub use good::{Latency, Quality, Verdict};
-pub use group::{Group, Part};
-pub use histogram::Histogram;
 pub use lengths::{LengthReport, Lengths};
 pub use live::{Live, LiveFigures};
+pub use options::{Question, Subject};
 pub use overload::Watch;
-pub use pictures::{Bins, Timeline, WhatIf};
 pub use provenance::{FileDigest, Mismatch, Provenance, mismatches};
-pub use require::{RequireVerdict, Requirement};
-pub use rows::{Keep, Standing, TaskRow};
-pub use samples::{Distribution, Views};
-pub use scenario::{Cost, Demand, MeasuredFleet, Plan, Rent, Scenario, Sensitivity};
+pub use report::*;
+pub use rows::{Keep, RequestStatus, TaskRow};
+pub use samples::{Distribution, LatencyViews};
+pub use scenario::Plan;
 pub use screen::Screen;
-pub use search::{Bracket, Observation, Search, SearchReport, Trial, TrialBrief};
-pub use server::{
-    Agreement, CountCheck, Gauge, Limit, LimitName, Line, ServerReport, SourceReport, Spread, TtftSplit,
-    joined_metrics,
-};
-pub use study::{Audited, Common, RunBrief, counted};
-pub use summary::ToolFigure;
-pub use sweep::{Signal, Signals, Stage, StageState, Sweep};
-pub use tally::{Audit, Question, Subject};
-pub use window::{Design, Interval, Place, WindowReport};
-pub use worksheet::{
-    Figures, Latencies, Misses, Promise, Reason, RunSummary, Scope, SloSource, State, Tasks, Tokens,
-    Worksheet,
-};
+pub use search::report::SearchReport;
+pub use search::{Observation, Search};
+pub use server::joined_metrics;
+pub use study::{Audited, StudySettings, counted};
+pub use sweep::{Signals, Stage, StageState, Sweep};
+pub use what_if::WhatIf;
+pub use window::{Interval, WindowDesign, WindowPlace};

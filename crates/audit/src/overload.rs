@@ -1,33 +1,36 @@
-//! Telling, while a run goes on, that more of it would show nothing new.
+//! Detects, while a run goes on, that the server is so overloaded that more of the run would show nothing new.
 
 use std::collections::HashMap;
 
 use ledger::{Attempt, Manifest, Metric, Nanos, Outcome, Overload, Record, Slo, Task};
 
-use crate::latency::Criteria;
+use crate::criteria::ClassCriteria;
 
-/// The latest half of the run is looked at, once that is this long and has settled this many tasks.
+/// The latest half of the run is looked at, once that is this long and has settled this many requests.
 const SHORTEST_LOOK: Nanos = Nanos::from_secs(4);
 const FEWEST_TASKS: u32 = 30;
 
+/// Follows a run's records, and says when to stop it as a hopeless overload.
+// rename: OverloadDetector
 pub struct Watch {
-    /// Of each class. Grades come too late to count.
-    rules: Vec<(Option<String>, Criteria)>,
+    /// Only their latency limits count, since grades come too late.
+    criteria: ClassCriteria,
     start: Option<Nanos>,
     open: HashMap<String, Open>,
-    counts: Counts,
-    history: Vec<(Nanos, Counts)>,
+    counts: Progress,
+    history: Vec<(Nanos, Progress)>,
 }
 
+/// A request in flight.
 struct Open {
-    due: Nanos,
-    class: usize,
+    task: Task,
     /// When it has missed, however it ends. `None` once that has been counted.
     too_late: Option<Nanos>,
 }
 
+/// Running counts of requests. One is settled when it ends, or as soon as it is too late to be good.
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct Progress {
     due: u32,
     ended: u32,
     lost: u32,
@@ -38,10 +41,10 @@ struct Counts {
 impl Watch {
     pub fn new(manifest: &Manifest) -> Self {
         Self {
-            rules: Criteria::of_classes(manifest),
+            criteria: ClassCriteria::of_run(manifest),
             start: None,
             open: HashMap::new(),
-            counts: Counts::default(),
+            counts: Progress::default(),
             history: Vec::new(),
         }
     }
@@ -49,26 +52,20 @@ impl Watch {
     pub fn see(&mut self, record: &Record) {
         match record {
             Record::Start { at_ns } => self.start = Some(*at_ns),
-            Record::Due { task, due_ns, target_output_tokens, origin, .. } => {
-                let class = self.rules.iter().position(|(name, _)| *name == origin.class).unwrap_or(0);
+            Record::Due { task: id, due_ns, target_output_tokens, origin, .. } => {
+                let task = Task { due: *due_ns, origin: origin.clone(), ..Task::default() };
                 let longest =
-                    longest_good(&self.rules[class].1.slo, target_output_tokens.map(|tokens| tokens.0));
-                self.open
-                    .insert(task.clone(), Open { due: *due_ns, class, too_late: Some(*due_ns + longest) });
+                    longest_good(&self.criteria.of(&task).slo, target_output_tokens.map(|tokens| tokens.0));
+                self.open.insert(id.clone(), Open { task, too_late: Some(*due_ns + longest) });
                 self.counts.due += 1;
             }
-            Record::End { task, retry: false, ending, .. } => {
-                let Some(Open { due, class, too_late }) = self.open.remove(task) else { return };
+            Record::End { task: id, retry: false, ending, .. } => {
+                let Some(Open { mut task, too_late }) = self.open.remove(id) else { return };
                 self.counts.ended += 1;
                 self.counts.lost += u32::from(ending.outcome != Outcome::Completed);
                 if too_late.is_some() {
-                    let attempts = vec![Attempt {
-                        ready: due,
-                        begun: due,
-                        ending: (**ending).clone(),
-                        ..Attempt::default()
-                    }];
-                    let verdict = self.rules[class].1.judge(&Task { due, attempts, ..Task::default() });
+                    task.attempts.push(Attempt { ending: (**ending).clone(), ..Attempt::default() });
+                    let verdict = self.criteria.of(&task).judge(&task);
                     self.counts.settled += 1;
                     self.counts.missed += u32::from(verdict.is_good() == Some(false));
                 }
@@ -77,11 +74,12 @@ impl Watch {
         }
     }
 
-    /// Nine in ten tasks miss while the backlog grows, or nearly all fail. A slow server that keeps up is neither.
+    /// Nine in ten requests miss while the backlog grows, or nearly all fail. A slow server that keeps up is neither.
     pub fn overload(&mut self, now: Nanos) -> Option<Overload> {
         let late =
             self.open.values_mut().filter_map(|open| open.too_late.take_if(|at| *at < now)).count() as u32;
-        (self.counts.settled, self.counts.missed) = (self.counts.settled + late, self.counts.missed + late);
+        self.counts.settled += late;
+        self.counts.missed += late;
         let since = Some(now - self.start?).filter(|&since| since >= SHORTEST_LOOK)?;
         self.history.push((now, self.counts));
         let from = now - since.scaled(0.5).max(SHORTEST_LOOK);
@@ -98,14 +96,10 @@ impl Watch {
     }
 }
 
-/// The longest that a task can take and still be good.
+/// The longest that a request can take and still be good.
 fn longest_good(slo: &Slo, tokens: Option<u32>) -> Nanos {
-    let by_parts = || {
-        Some(
-            slo.limit(Metric::Ttft).or(slo.limit(Metric::Answer))?
-                + slo.limit(Metric::Tpot)?.scaled(tokens?.into()),
-        )
-    };
+    let first_token = slo.limit(Metric::Ttft).or(slo.limit(Metric::Answer));
+    let by_parts = || Some(first_token? + slo.limit(Metric::Tpot)?.scaled(tokens?.into()));
     // The stream's last events may follow its last token.
     slo.limit(Metric::E2e).into_iter().chain(by_parts()).min().unwrap_or(Nanos::MAX) + Nanos::from_millis(250)
 }

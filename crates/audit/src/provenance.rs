@@ -1,10 +1,11 @@
-//! What a worksheet was computed from, and whether a recomputed one says the same.
+//! What a report was computed from, and whether a recomputed one says the same.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The inputs of a report, from which `verify` recomputes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Provenance {
     pub tool: String,
@@ -16,12 +17,14 @@ pub struct Provenance {
     pub files: Vec<FileDigest>,
 }
 
+/// An input file, and the hash of its contents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDigest {
     pub path: String,
     pub sha256: String,
 }
 
+/// A value in a saved report that differs when it is recomputed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Mismatch {
     /// A path into the JSON, such as `figures.attainment.value`.
@@ -40,6 +43,7 @@ pub fn mismatches(stated: &Value, recomputed: &Value, is_same_version: bool) -> 
 fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found: &mut Vec<Mismatch>) {
     const PROSE: [&str; 8] =
         ["findings", "checklist", "causes", "assumptions", "reason", "note", "difference", "row"];
+    let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-11 * a.abs();
     match (stated, recomputed) {
         (Value::Object(stated), Value::Object(recomputed)) => {
             let added = recomputed.keys().filter(|name| !stated.contains_key(*name));
@@ -60,10 +64,7 @@ fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found:
             }
         }
         // The last digits of a logarithm differ between platforms.
-        _ if stated
-            .as_f64()
-            .zip(recomputed.as_f64())
-            .is_some_and(|(a, b)| (a - b).abs() <= 1e-11 * a.abs()) => {}
+        (Value::Number(a), Value::Number(b)) if a.as_f64().zip(b.as_f64()).is_some_and(is_close) => {}
         _ if stated == recomputed => {}
         _ => found.push(Mismatch { key, stated: stated.clone(), recomputed: recomputed.clone() }),
     }

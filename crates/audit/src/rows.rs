@@ -1,12 +1,13 @@
-//! Each task as the audit judged it, for the reports that show every one.
+//! Each request as the audit judged it, for the reports that show every one.
 
 use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, Task};
 
-use crate::good::{Latency, PerMetric, Quality, Verdict};
+use crate::good::PerMetric;
 use crate::latency::Criteria;
-use crate::window::{Place, Window};
+use crate::window::Window;
+use crate::{Latency, Quality, Verdict, WindowPlace};
 
-/// How much of each task a worksheet keeps.
+/// How much of each request a report keeps, for the formats that show every one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Keep {
     #[default]
@@ -15,35 +16,36 @@ pub enum Keep {
     Attempts,
 }
 
+/// One request, with its latencies and its status.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskRow {
     pub id: Box<str>,
     pub class: Option<Box<str>>,
-    pub place: Place,
-    /// From the end of warm-up, as is `end`.
+    pub place: WindowPlace,
+    /// Its scheduled send time. This and `end` count from the end of warm-up.
     pub due: Nanos,
     pub end: Nanos,
-    /// Of its completing attempt, else of its last, from when it was due.
+    /// The TTFT of its completing attempt, or else of its last.
     pub first_token: Option<Nanos>,
     pub outcome: Outcome,
     pub attempts: u32,
     pub error: Option<Box<str>>,
     latencies: PerMetric<Latency>,
     pub quality: Quality,
-    pub standing: Standing,
-    /// Of its completing attempt, and how many of them came inside the window.
+    pub status: RequestStatus,
+    /// The output of its completing attempt. `tokens_inside` of them came inside the window.
     pub tokens: Option<u32>,
     pub tokens_inside: u32,
-    /// The same of all its attempts.
+    /// The same two counts, over all its attempts.
     pub generated: u32,
     pub generated_inside: u32,
-    /// With [`Keep::Attempts`]: the task, with each attempt's token times summed up.
+    /// With [`Keep::Attempts`]: the request, with each attempt's token times summed up.
     pub whole: Option<Box<Task>>,
 }
 
-/// The first of these that applies, so that each task is in one.
+/// Whether a request was good, or else the first reason why not, so that each request has one status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standing {
+pub enum RequestStatus {
     Incomplete,
     Late,
     PoorQuality,
@@ -51,7 +53,7 @@ pub enum Standing {
     Good,
 }
 
-impl Standing {
+impl RequestStatus {
     pub const ALL: [Self; 5] = [Self::Incomplete, Self::Late, Self::PoorQuality, Self::Unjudged, Self::Good];
 
     fn of(verdict: Verdict) -> Self {
@@ -66,8 +68,9 @@ impl Standing {
 }
 
 impl TaskRow {
-    pub(crate) fn new(task: &Task, rules: &Criteria, window: Window, origin: Nanos, keep: Keep) -> Self {
-        let (verdict, timing) = (rules.judge(task), rules.timing(task));
+    pub(crate) fn new(task: &Task, criteria: &Criteria, window: Window, origin: Nanos, keep: Keep) -> Self {
+        let verdict = criteria.judge(task);
+        let timing = criteria.timing(task);
         let count = |attempt: &Attempt| attempt.ending.output.map(|count| count.tokens.0);
         let inside = |attempt: &Attempt| window.split(attempt, count(attempt).unwrap_or(0).into()).0 as u32;
         let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
@@ -77,13 +80,15 @@ impl TaskRow {
         let summed_up = |attempt: &Attempt| Attempt {
             ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
             tokens_in_window: count(attempt).and(Some(inside(attempt))),
-            stall: latencies[Metric::Stall].known().filter(|_| attempt.ending.outcome == Outcome::Completed),
-            first_token_doubt: attempt
-                .ending
-                .first_token_ns
-                .zip(attempt.ending.earliest(0))
-                .map(|(latest, earliest)| latest - earliest)
-                .or(attempt.first_token_doubt),
+            stall: if attempt.ending.outcome == Outcome::Completed {
+                latencies[Metric::Stall].known()
+            } else {
+                None
+            },
+            first_token_doubt: match (attempt.ending.first_token_ns, attempt.ending.earliest(0)) {
+                (Some(latest), Some(earliest)) => Some(latest - earliest),
+                _ => attempt.first_token_doubt,
+            },
             ..*attempt
         };
         Self {
@@ -102,7 +107,7 @@ impl TaskRow {
                 Some(Grade::Fail) => Quality::Fail,
                 None => verdict.quality,
             },
-            standing: Standing::of(verdict),
+            status: RequestStatus::of(verdict),
             tokens: task.completing_attempt().and_then(count),
             tokens_inside: task.completing_attempt().map_or(0, inside),
             generated: task.attempts.iter().filter_map(count).fold(0, u32::saturating_add),

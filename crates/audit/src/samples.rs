@@ -3,7 +3,7 @@
 use ledger::{Nanos, Stat};
 use serde::Serialize;
 
-/// In milliseconds. A figure that rests on a task that never completed is null.
+/// A latency's mean and percentiles, in milliseconds. One that lands on a request with no value is null.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Distribution {
     pub count: u64,
@@ -21,31 +21,36 @@ impl Distribution {
     }
 
     pub(crate) fn slot(&mut self, stat: Stat) -> &mut Option<f64> {
-        let Self { mean, p50, p90, p95, p99, max, .. } = self;
-        [mean, p50, p90, p95, p99, max]
-            .into_iter()
-            .nth(stat as usize)
-            .expect("there is one for each statistic")
+        match stat {
+            Stat::Mean => &mut self.mean,
+            Stat::P50 => &mut self.p50,
+            Stat::P90 => &mut self.p90,
+            Stat::P95 => &mut self.p95,
+            Stat::P99 => &mut self.p99,
+            Stat::Max => &mut self.max,
+        }
     }
 }
 
+/// A latency's distribution over the successful requests, and over all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Views {
-    /// The survivors alone.
+pub struct LatencyViews {
+    /// The requests that completed.
     pub completed: Distribution,
-    /// Every task, with those that have no value ranked last.
+    /// Every request, with those that have no value ranked last.
     pub entered: Distribution,
     /// How many of the values are only upper bounds.
     pub upper_bounds: u64,
 }
 
+/// Durations, kept exactly.
 #[derive(Default)]
 pub(crate) struct Samples {
     /// There is a gap for each token, and nearly all are under the 4.3 s that 32 bits hold.
     short: Vec<u32>,
     long: Vec<i64>,
     sum: i128,
-    /// Tasks that did not complete, or whose value is unknown.
+    /// Requests that did not complete, or whose value is unknown.
     pub missing: u64,
     pub upper_bounds: u64,
 }
@@ -61,17 +66,14 @@ impl Samples {
     }
 
     pub fn millis(&self) -> impl Iterator<Item = f64> + Clone {
-        self.short
-            .iter()
-            .map(|&value| f64::from(value))
-            .chain(self.long.iter().map(|&value| value as f64))
-            .map(|nanos| nanos / 1e6)
+        let short = self.short.iter().map(|&nanos| i64::from(nanos));
+        short.chain(self.long.iter().copied()).map(|nanos| nanos as f64 / 1e6)
     }
 
-    pub fn views(mut self) -> Views {
+    pub fn views(mut self) -> LatencyViews {
         self.short.sort_unstable();
         self.long.sort_unstable();
-        Views {
+        LatencyViews {
             completed: self.describe(0),
             entered: self.describe(self.missing),
             upper_bounds: self.upper_bounds,
@@ -116,7 +118,7 @@ pub(crate) fn interpolate(count: u64, percent: u64, ranked: impl Fn(usize) -> Op
 mod tests {
     use super::*;
 
-    fn views(millis: &[i64], missing: u64) -> Views {
+    fn views(millis: &[i64], missing: u64) -> LatencyViews {
         let mut samples = Samples { missing, ..Samples::default() };
         millis.iter().for_each(|&value| samples.push(Nanos::from_millis(value)));
         samples.views()
@@ -135,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_percentile_that_touches_a_lost_task_is_null() {
-        let Views { completed, entered, .. } = views(&[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], 1);
+        let LatencyViews { completed, entered, .. } = views(&[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], 1);
         assert_eq!((completed.count, completed.max), (10, Some(10.0)));
         assert_eq!((entered.count, entered.p50, entered.p90), (11, Some(6.0), Some(10.0)));
         assert_eq!([entered.p95, entered.max, entered.mean], [None; 3]);

@@ -1,4 +1,5 @@
-//! A run-level screen: limits on percentiles. It sorts runs quickly, and says nothing of any one task.
+//! A percentile check of a whole run. It sorts runs quickly, and says nothing of whether any one request met every
+//! limit.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,6 +9,7 @@ use serde::Serialize;
 
 use crate::Worksheet;
 
+/// Limits on percentiles, such as `ttft:p95=1s`, as `--screen` gives them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(into = "String")]
 pub struct Screen(pub Vec<(Metric, Stat, Nanos)>);
@@ -17,13 +19,14 @@ impl Screen {
         Self(slo.limits().map(|(metric, limit)| (metric, Stat::P95, limit)).collect())
     }
 
-    /// A percentile that lands on a lost task fails. One of a latency that no task has, as with one token's TPOT, passes.
-    pub(crate) fn passes(&self, sheet: &Worksheet) -> bool {
+    /// A percentile that lands on a lost request fails. One of a latency that no request has, as with one token's
+    /// TPOT, passes.
+    pub(crate) fn passes(&self, report: &Worksheet) -> bool {
         let holds = |&(metric, stat, limit): &(Metric, Stat, Nanos)| {
-            let view = sheet.latency_ms.of(metric).entered;
+            let view = report.latency_ms.of(metric).entered;
             view.count == 0 || view.get(stat).is_some_and(|found| found <= limit.millis())
         };
-        sheet.tasks.completed > Some(0) && self.0.iter().all(holds)
+        report.counts.tasks.completed > Some(0) && self.0.iter().all(holds)
     }
 }
 

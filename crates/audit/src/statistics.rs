@@ -1,5 +1,5 @@
-//! Intervals for samples that are not independent. Queues make neighbouring tasks alike, so the noise is
-//! judged from batches of consecutive tasks.
+//! Intervals for samples that are not independent. Queues make neighbouring requests alike, so the noise is
+//! judged from batches of consecutive requests.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::beta::beta_reg;
@@ -21,8 +21,15 @@ pub(crate) fn ratio_variance(batches: &[(f64, f64)]) -> Option<f64> {
     (count > 1.0 && whole > 0.0).then(|| squares * count / (count - 1.0) / whole.powi(2))
 }
 
+/// `None` if there are no values.
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut count = 0.0;
+    let sum: f64 = values.into_iter().inspect(|_| count += 1.0).sum();
+    (count > 0.0).then(|| sum / count)
+}
+
 /// How many standard errors a two-sided 95% interval reaches, given this many batches.
-pub(crate) fn reach(batches: usize) -> f64 {
+pub(crate) fn t_critical(batches: usize) -> f64 {
     StudentsT::new(0.0, 1.0, batches.max(2) as f64 - 1.0).expect("the freedom is positive").inverse_cdf(0.975)
 }
 
@@ -41,7 +48,7 @@ pub(crate) fn lower_bound(share: f64, trials: f64) -> f64 {
     let (mut low, mut high) = (0.0, share);
     for _ in 0..50 {
         let middle = (low + high) / 2.0;
-        *(if beta_reg(hits, misses + 1.0, middle) < 0.05 { &mut low } else { &mut high }) = middle;
+        if beta_reg(hits, misses + 1.0, middle) < 0.05 { low = middle } else { high = middle }
     }
     low
 }

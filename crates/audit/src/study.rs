@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, StopReason, StudyRun};
+use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, StudyRun};
 use serde::Serialize;
-use words::{Code, Effect, Finding, finding, list};
+use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
-    Distribution, Evidence, Figure, Figures, LimitName, Misses, Promise, Requirement, RunSummary, Tasks,
-    Worksheet,
+    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Requirement, RunSummary,
+    Tasks, Worksheet,
 };
 
-/// These follow from the load, and the table shows them.
+/// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
 const OF_THE_LOAD: [Code; 8] = [
     Code::PercentilesPass,
     Code::GrowingBacklog,
@@ -23,21 +23,23 @@ const OF_THE_LOAD: [Code; 8] = [
     Code::ClassMisses,
 ];
 
-/// A run of a study, and its audit.
+/// One run of a sweep or a search, and its report.
+// rename: AuditedRun
 pub type Audited = (StudyRun, Worksheet);
 
-/// What holds for every run.
+/// The settings that every run of a sweep or a search shares.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Common {
-    pub slo: Promise,
-    /// Of the first run, as is `manifest`.
+pub struct StudySettings {
+    pub slo: AppliedSlo,
+    /// This and `manifest` are the first run's.
     pub configuration: Configuration,
     pub manifest: Option<Manifest>,
 }
 
+/// The main results of one run of a sweep or a search.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RunBrief {
-    /// Inside the study's own.
+    /// Its folder, inside the study's.
     pub folder: String,
     pub load: f64,
     pub purpose: Purpose,
@@ -49,18 +51,19 @@ pub struct RunBrief {
     pub require: Option<Requirement>,
     pub backlog_grows: Option<bool>,
     /// What most likely held the server back, where its metrics were scraped.
-    pub limit: Option<LimitName>,
+    pub limit: Option<BottleneckKind>,
     pub findings: Vec<Code>,
 }
 
 impl Worksheet {
-    /// It ran to its end, or was stopped for good reason.
+    /// It ran to its end, or was stopped as a hopeless overload, so it need not be repeated.
     pub fn is_settled(&self) -> bool {
         matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)))
     }
 
+    /// The backlog grows, or the run was stopped as a hopeless overload.
     pub fn falls_behind(&self) -> bool {
-        let grows = self.flow.backlog_grows.unwrap_or(self.is_backlog_unknown() && self.flow.stays_grow);
+        let grows = self.flow.backlog_grows.unwrap_or(self.is_backlog_unknown() && self.flow.durations_grow);
         grows || self.overload().is_some()
     }
 
@@ -69,10 +72,10 @@ impl Worksheet {
         !self.falls_behind() && !self.has_effect(Effect::NoCapacity)
     }
 
-    /// A closed loop has none.
+    /// An open loop was too short to show a trend. A closed loop has no backlog.
     pub(crate) fn is_backlog_unknown(&self) -> bool {
         let is_open = |manifest: &Manifest| matches!(manifest.load.pattern, Pattern::Open { .. });
-        self.flow.backlog_grows.is_none() && self.manifest.as_ref().is_some_and(is_open)
+        self.flow.backlog_grows.is_none() && self.source.manifest.as_ref().is_some_and(is_open)
     }
 
     pub fn overload(&self) -> Option<Overload> {
@@ -80,105 +83,103 @@ impl Worksheet {
     }
 }
 
-impl Common {
-    /// A rate is then of conversations.
+impl StudySettings {
+    /// The workload has conversations, so a rate counts those and not requests.
     pub fn has_turns(&self) -> bool {
-        self.manifest
-            .iter()
-            .flat_map(|manifest| &manifest.workload.classes)
-            .any(|class| class.turns.is_some())
+        let mut classes = self.manifest.iter().flat_map(|manifest| &manifest.workload.classes);
+        classes.any(|class| class.turns.is_some())
     }
 
-    pub(crate) fn of(sheet: &Worksheet) -> Self {
+    pub(crate) fn of(report: &Worksheet) -> Self {
         Self {
-            slo: sheet.slo.clone(),
-            configuration: sheet.configuration.clone(),
-            manifest: sheet.manifest.clone(),
+            slo: report.slo.clone(),
+            configuration: report.source.configuration.clone(),
+            manifest: report.source.manifest.clone(),
         }
     }
 }
 
 impl RunBrief {
-    pub(crate) fn of((StudyRun { folder, load, purpose }, sheet): &Audited) -> Self {
+    pub(crate) fn of((StudyRun { folder, load, purpose }, report): &Audited) -> Self {
         Self {
             folder: folder.clone(),
             load: *load,
             purpose: *purpose,
-            run: sheet.run.clone(),
-            seconds: sheet.window.seconds,
-            tasks: sheet.tasks,
-            misses: sheet.misses.clone(),
-            figures: sheet.figures,
-            require: sheet.require.clone(),
-            backlog_grows: sheet.falls_behind().then_some(true).or(sheet.flow.backlog_grows),
-            limit: sheet.server.as_ref().and_then(|server| server.limit.name),
-            findings: sheet.findings.iter().map(|finding| finding.code).collect(),
+            run: report.run.clone(),
+            seconds: report.window.seconds,
+            tasks: report.counts.tasks,
+            misses: report.counts.misses.clone(),
+            figures: report.figures,
+            require: report.answers.require.clone(),
+            backlog_grows: report.falls_behind().then_some(true).or(report.flow.backlog_grows),
+            limit: report.server.as_ref().and_then(|server| server.limit.name),
+            findings: report.findings.iter().map(|finding| finding.code).collect(),
         }
     }
 }
 
-/// The runs that speak for a load. One that was stopped early gives way to a later one that was not.
+/// The runs whose figures count for a load. One that was stopped early gives way to a later one that was not.
 pub fn counted(runs: &[Audited], load: f64) -> impl Iterator<Item = &Audited> {
     let own = move || {
-        runs.iter().enumerate().filter(move |(_, (run, sheet))| run.load == load && sheet.is_settled())
+        runs.iter().enumerate().filter(move |(_, (run, report))| run.load == load && report.is_settled())
     };
-    let last_whole = own().filter(|(_, (_, sheet))| sheet.overload().is_none()).map(|(at, _)| at).next_back();
+    let last_whole =
+        own().filter(|(_, (_, report))| report.overload().is_none()).map(|(at, _)| at).next_back();
     own()
-        .filter(move |(at, (_, sheet))| sheet.overload().is_none() || Some(*at) > last_whole)
+        .filter(move |(at, (_, report))| report.overload().is_none() || Some(*at) > last_whole)
         .map(|(_, run)| run)
 }
 
-/// The runs' own findings, once each, with the loads at which they arose.
-pub(crate) fn gathered(runs: &[Audited]) -> Vec<Finding> {
-    let settled = || runs.iter().filter(|(_, sheet)| sheet.is_settled());
+/// A study's `own` findings, and then those of its runs, once each, with the loads at which they arose.
+pub(crate) fn findings(own: Vec<Finding>, runs: &[&Audited]) -> Vec<Finding> {
+    let settled = || runs.iter().filter(|(_, report)| report.is_settled());
     let mut found: Vec<Finding> = Vec::new();
-    for (run, sheet) in settled() {
-        for first in sheet.findings.iter().filter(|it| !OF_THE_LOAD.contains(&it.code)) {
+    for (run, report) in settled() {
+        for first in report.findings.iter().filter(|it| !OF_THE_LOAD.contains(&it.code)) {
             if found.iter().any(|it| it.code == first.code) {
                 continue;
             }
-            let mut loads: Vec<_> = settled()
-                .filter(|(_, sheet)| sheet.has_finding(first.code))
-                .map(|(run, _)| run.load)
-                .collect();
+            let affected = settled().filter(|(_, report)| report.has_finding(first.code));
+            let mut loads: Vec<_> = affected.map(|(run, _)| run.load).collect();
             loads.sort_by(f64::total_cmp);
             loads.dedup();
             let message = match &loads[..] {
-                _ if settled().all(|(_, sheet)| sheet.findings.contains(first)) => first.message.clone(),
-                [only] => words::phrase::at_load(only.to_string(), &first.message),
-                all => words::phrase::at_loads(
-                    list(all.iter().map(f64::to_string)),
-                    run.load.to_string(),
-                    &first.message,
-                ),
+                _ if settled().all(|(_, report)| report.findings.contains(first)) => first.message.clone(),
+                [only] => phrase::at_load(only.to_string(), &first.message),
+                all => {
+                    let all = list(all.iter().map(f64::to_string));
+                    phrase::at_loads(all, run.load.to_string(), &first.message)
+                }
             };
             found.push(Finding { code: first.code, message });
         }
     }
-    let unsettled = list(runs.iter().filter(|(_, sheet)| !sheet.is_settled()).map(|(run, _)| &run.folder));
-    found.extend((!unsettled.is_empty()).then(|| finding::runs_set_aside(unsettled)));
-    found
+    let unsettled = list(runs.iter().filter(|(_, report)| !report.is_settled()).map(|(run, _)| &run.folder));
+    found.extend(unsettled.non_empty().map(finding::runs_set_aside));
+    // That the server is simulated matters more than any of them.
+    let (simulated, rest) = found.into_iter().partition(|it| it.code == Code::Simulated);
+    [simulated, own, rest].concat()
 }
 
 /// The mean of each figure. It is unknown if any is.
-pub(crate) fn mean_figures(sheets: &[&Worksheet]) -> Figures {
+pub(crate) fn mean_figures(reports: &[&Worksheet]) -> Figures {
     Figures::from_fn(|pick| {
-        let all = || sheets.iter().map(|sheet| pick(&sheet.figures));
+        let all = || reports.iter().map(|report| pick(&report.figures));
         let evidence = all().map(|figure| figure.evidence).max().unwrap_or(Evidence::Unknown);
         let mean = |end: fn(Figure) -> Option<f64>| {
-            Figure::ratio(all().map(end).sum(), Some(sheets.len() as f64), evidence)
+            Figure::ratio(all().map(end).sum(), Some(reports.len() as f64), evidence)
         };
-        mean(|figure| figure.value).up_to(mean(|figure| figure.at_most.or(figure.value)))
+        mean(|figure| figure.value).up_to(mean(Figure::upper))
     })
 }
 
-/// Of all tasks that entered. Percentiles cannot be averaged, so each is the worst run's.
-pub(crate) fn worst_latencies(sheets: &[&Worksheet]) -> BTreeMap<Metric, Distribution> {
+/// Each latency over all requests. Percentiles cannot be averaged, so each is the worst run's.
+pub(crate) fn worst_latencies(reports: &[&Worksheet]) -> BTreeMap<Metric, Distribution> {
     let worst = |metric| {
-        let views = || sheets.iter().map(|sheet| sheet.latency_ms.of(metric).entered);
+        let views = || reports.iter().map(|report| report.latency_ms.of(metric).entered);
         let mut worst =
             Distribution { count: views().map(|view| view.count).sum(), ..Distribution::default() };
-        for stat in ledger::Stat::ALL {
+        for stat in Stat::ALL {
             *worst.slot(stat) = views().map(|view| view.get(stat)).reduce(|a, b| Some(a?.max(b?))).flatten();
         }
         (metric, worst)

@@ -1,17 +1,17 @@
-//! One workload at several loads, and the loads worth knowing: they are seldom the same.
+//! A sweep: one workload at several loads, and which of them is the peak, the knee and the fastest that passes.
 
 mod signals;
+mod stage;
 
-use std::collections::BTreeMap;
-
-use ledger::{Axis, Kind, Metric, Overload, Series};
+use ledger::{Axis, Overload};
 use serde::Serialize;
-use words::{Code, Finding, finding, list, percent};
+use words::{Finding, Text, finding, list, percent, phrase};
 
-pub use self::signals::{Signal, Signals};
-use crate::study::{self, Audited, Common, RunBrief};
-use crate::{Distribution, Figures, RequireVerdict, Screen, Worksheet};
+pub use self::signals::Signals;
+pub use self::stage::{Stage, StageState};
+use crate::{Audited, RequireVerdict, Screen, StudySettings, study};
 
+/// The report of a sweep.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sweep {
     pub format: u32,
@@ -20,104 +20,25 @@ pub struct Sweep {
     pub screen: Screen,
     pub screen_is_default: bool,
     pub require: Option<f64>,
-    /// Each of these four is a stage's load. This one has the most goodput.
+    /// The load with the most goodput.
     pub peak: Option<f64>,
-    /// The most throughput for each second of mean end-to-end time.
+    /// The load with the most throughput for each second of mean end-to-end time.
     pub knee: Option<f64>,
-    /// The most throughput among the stages that pass the screen and keep up.
+    /// The load with the most throughput among those that pass the percentile check and keep up.
     pub fastest_passing: Option<f64>,
-    /// The highest load that is shown to meet `require`, and keeps up.
+    /// The highest load that is confirmed to meet `require`, and keeps up.
     pub highest_required: Option<f64>,
     pub signals: Option<Signals>,
     pub stages: Vec<Stage>,
     pub findings: Vec<Finding>,
     #[serde(flatten)]
-    pub common: Common,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Stage {
-    pub load: f64,
-    pub state: StageState,
-    pub overload: Option<Overload>,
-    /// The mean of its runs.
-    pub figures: Figures,
-    /// The least and the most of them, where there are several.
-    pub goodput_range: Option<[f64; 2]>,
-    pub latency_ms: BTreeMap<Metric, Distribution>,
-    /// In every run.
-    pub passes_screen: Option<bool>,
-    /// The worst run's.
-    pub require: Option<RequireVerdict>,
-    pub backlog_grows: bool,
-    /// The mean of each of the server's gauges, for one replica.
-    pub gauges: BTreeMap<Series, f64>,
-    pub runs: Vec<RunBrief>,
-    #[serde(skip)]
-    mean_e2e: Option<f64>,
-    #[serde(skip)]
-    is_backlog_unknown: bool,
-    /// It keeps up, and no finding forbids a capacity figure.
-    #[serde(skip)]
-    is_sustained: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StageState {
-    Measured,
-    /// It was stopped early. Its figures are of the time until then, and it gets no mark.
-    Overloaded,
-    /// A lighter load was overloaded, or the sweep was interrupted.
-    NotRun,
-}
-
-impl Stage {
-    fn new(load: f64, runs: &[Audited], screen: &Screen) -> Self {
-        let own = || study::counted(runs, load);
-        let sheets: Vec<&Worksheet> = own().map(|(_, sheet)| sheet).collect();
-        let overload = sheets.iter().find_map(|sheet| sheet.overload());
-        let goodputs = || sheets.iter().filter_map(|sheet| sheet.figures.goodput_tokens_per_s.value);
-        let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
-        let e2e: Option<f64> = sheets.iter().map(|sheet| sheet.latency_ms.e2e.completed.mean).sum();
-        Self {
-            load,
-            state: match overload {
-                Some(_) => StageState::Overloaded,
-                None if sheets.is_empty() => StageState::NotRun,
-                None => StageState::Measured,
-            },
-            overload,
-            figures: study::mean_figures(&sheets),
-            goodput_range: range.filter(|_| sheets.len() > 1).map(Into::into),
-            latency_ms: study::worst_latencies(&sheets),
-            passes_screen: sheets.iter().map(|sheet| screen.passes(sheet) && overload.is_none()).min(),
-            require: sheets.iter().filter_map(|sheet| Some(sheet.require.as_ref()?.verdict)).max(),
-            backlog_grows: sheets.iter().any(|sheet| sheet.falls_behind()),
-            is_backlog_unknown: sheets.iter().any(|sheet| sheet.is_backlog_unknown()),
-            is_sustained: sheets.iter().all(|sheet| sheet.is_sustained()),
-            gauges: Series::ALL
-                .into_iter()
-                .filter_map(|series| Some((series, mean_gauge(&sheets, series)?)))
-                .collect(),
-            runs: own().map(RunBrief::of).collect(),
-            mean_e2e: e2e.map(|sum| sum / sheets.len() as f64),
-        }
-    }
-}
-
-fn mean_gauge(sheets: &[&Worksheet], series: Series) -> Option<f64> {
-    let gauges = sheets.iter().filter_map(|sheet| *sheet.server.as_ref()?.gauges.get(&series)?);
-    let means: Vec<_> = gauges
-        .map(|it| if series.kind() == Kind::Level { it.mean / it.sources as f64 } else { it.mean })
-        .collect();
-    (!means.is_empty()).then(|| means.iter().sum::<f64>() / means.len() as f64)
+    pub common: StudySettings,
 }
 
 impl Sweep {
     /// There is at least one run. With no screen, each limit of the SLO is held at p95.
     pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[Audited]) -> Self {
-        let common = Common::of(&runs[0].1);
+        let common = StudySettings::of(&runs[0].1);
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::at_p95(&common.slo.loosest()));
         let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();
@@ -136,15 +57,11 @@ impl Sweep {
             signals: Signals::of(&stages, &screen),
             screen,
             screen_is_default,
-            require: runs[0].1.require.as_ref().map(|require| require.attainment),
+            require: runs[0].1.answers.require.as_ref().map(|require| require.attainment),
             peak: best(|stage| stage.figures.goodput_tokens_per_s.value),
             knee: best(|stage| Some(stage.figures.output_tokens_per_s.value? / stage.mean_e2e?)),
             fastest_passing: best(|stage| {
-                stage
-                    .figures
-                    .output_tokens_per_s
-                    .value
-                    .filter(|_| stage.passes_screen == Some(true) && stage.is_sustained)
+                if stage.passes() { stage.figures.output_tokens_per_s.value } else { None }
             }),
             highest_required: best(|stage| {
                 (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained).then_some(stage.load)
@@ -153,9 +70,7 @@ impl Sweep {
             findings: Vec::new(),
             common,
         };
-        let (simulated, rest): (Vec<_>, Vec<_>) =
-            study::gathered(runs).into_iter().partition(|it| it.code == Code::Simulated);
-        sweep.findings = [simulated, sweep.doubts(), rest].concat();
+        sweep.findings = study::findings(sweep.own_findings(), &Vec::from_iter(runs));
         sweep
     }
 
@@ -163,30 +78,22 @@ impl Sweep {
         self.stages.iter().find(|stage| Some(stage.load) == load)
     }
 
-    fn doubts(&self) -> Vec<Finding> {
+    fn own_findings(&self) -> Vec<Finding> {
         let loads = |is_so: fn(&Stage) -> bool| {
-            Some(list(self.stages.iter().filter(|stage| is_so(stage)).map(|stage| stage.load.to_string())))
-                .filter(|all| !all.is_empty())
+            list(self.stages.iter().filter(|stage| is_so(stage)).map(|stage| stage.load.to_string()))
+                .non_empty()
         };
-        let name = |load: Option<f64>| {
-            load.map_or_else(words::phrase::none, |load| words::Text::plain(load.to_string()))
-        };
+        let name =
+            |load: Option<f64>| load.map(|load| load.to_string()).map_or_else(phrase::none, Text::plain);
         let attainment = |stage: &Stage| {
-            stage
-                .figures
-                .attainment
-                .value
-                .map_or_else(words::phrase::unknown, |share| words::Text::plain(percent(share)))
+            stage.figures.attainment.value.map(percent).map_or_else(phrase::unknown, Text::plain)
         };
         let marks = [self.peak, self.knee, self.fastest_passing];
         let highest = self.stages.last().map(|stage| stage.load);
         let stops = self.stages.iter().filter_map(|stage| {
             let Overload { missed, of, in_flight: [from, to] } = stage.overload?;
-            let message = finding::overloaded(missed, of, from, to);
-            Some(Finding {
-                message: words::phrase::at_load(stage.load.to_string(), message.message),
-                ..message
-            })
+            let Finding { code, message } = finding::overloaded(missed, of, from, to);
+            Some(Finding { code, message: phrase::at_load(stage.load.to_string(), message) })
         });
         let others = [
             loads(|stage| stage.state == StageState::NotRun).map(finding::stages_not_run),

@@ -1,4 +1,4 @@
-//! The stretch of a run that the figures are about.
+//! The measurement window: the part of a run that the figures are about.
 
 use std::str::FromStr;
 
@@ -18,50 +18,56 @@ impl FromStr for Interval {
     fn from_str(text: &str) -> Result<Self, String> {
         let (start, end) = text.split_once("..").ok_or("a window has a start and an end, as in 10s..70s")?;
         let start = if matches!(start.trim(), "" | "0") { Nanos::ZERO } else { start.parse()? };
-        let end = if end.trim().is_empty() {
-            Err("a window needs its end, as in 10s..70s".into())
-        } else {
-            end.parse()
-        }?;
+        if end.trim().is_empty() {
+            return Err("a window needs its end, as in 10s..70s".into());
+        }
+        let end = end.parse()?;
         if start < end { Ok(Self { start, end }) } else { Err("a window must end after it starts".into()) }
     }
 }
 
+/// How the window was chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Design {
-    /// From the first task due to the last end.
+pub enum WindowDesign {
+    /// From the first scheduled send time to the last end.
     Span,
+    /// A set length of time, with load before and after it.
     Fixed,
 }
 
+/// The measurement window, and what was in flight at its edges.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct WindowReport {
-    pub design: Design,
+    pub design: WindowDesign,
     /// Unknown for a log with no times and no stated duration.
     pub seconds: Option<f64>,
     /// From the end of warm-up.
     pub start_s: f64,
-    /// Tasks that fell due earlier and were still going, and their tokens inside the window.
+    /// Requests in flight at the start, and their tokens inside the window.
     pub carried_in: Carried,
-    /// Tasks that entered and outlasted the window, and their tokens after it.
+    /// Requests in flight at the end, and their tokens after the window.
     pub carried_out: Carried,
 }
 
+/// Requests that cross one edge of the window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Carried {
     pub tasks: u64,
     pub tokens: u64,
 }
 
+/// Where a request lies in relation to the window.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum WindowPlace {
+    /// It was scheduled in the window.
     Entered,
+    /// It was scheduled earlier, and was still in flight at the start.
     CarriedIn,
     Outside,
 }
 
-/// On the ledger's own clock.
+/// The measurement window, on the ledger's own clock.
 #[derive(Clone, Copy)]
 pub(crate) enum Window {
     Span,
@@ -74,22 +80,24 @@ pub(crate) enum Window {
 }
 
 impl Window {
-    pub fn place(self, task: &Task) -> Place {
+    pub fn place(self, task: &Task) -> WindowPlace {
         match self {
-            Self::Span if task.phase == Phase::Measured => Place::Entered,
-            Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => Place::CarriedIn,
+            Self::Span if task.phase == Phase::Measured => WindowPlace::Entered,
+            Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => {
+                WindowPlace::CarriedIn
+            }
             // A merged run's own window may reach into the cool-down of its earliest shard.
-            Self::Fixed { is_own: true, .. } if task.phase == Phase::Cooldown => Place::Outside,
+            Self::Fixed { is_own: true, .. } if task.phase == Phase::Cooldown => WindowPlace::Outside,
             Self::Fixed { start, end, .. }
                 if task.phase != Phase::Warmup && (start..end).contains(&task.due) =>
             {
-                Place::Entered
+                WindowPlace::Entered
             }
-            _ => Place::Outside,
+            _ => WindowPlace::Outside,
         }
     }
 
-    pub fn holds(self, time: Nanos) -> bool {
+    pub fn contains(self, time: Nanos) -> bool {
         match self {
             Self::Span => true,
             Self::Fixed { start, end, .. } => (start..end).contains(&time),
@@ -103,9 +111,8 @@ impl Window {
     /// Of an attempt's tokens, those delivered inside the window and those after it.
     pub fn split(self, attempt: &Attempt, tokens: u64) -> (u64, u64) {
         let Self::Fixed { start, end, is_own } = self else { return (tokens, 0) };
-        if let Some(inside) =
-            attempt.tokens_in_window.filter(|_| is_own).map(|inside| tokens.min(inside.into()))
-        {
+        if is_own && let Some(inside) = attempt.tokens_in_window {
+            let inside = tokens.min(inside.into());
             return (inside, if attempt.ending.last_token_ns >= Some(end) { tokens - inside } else { 0 });
         }
         let by_end = delivered_before(attempt, tokens, end);

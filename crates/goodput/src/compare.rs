@@ -72,6 +72,7 @@ fn command(args: &Args, sheets: [&Worksheet; 2]) -> String {
     for (flag, sheet) in ["set-a", "set-b"].into_iter().zip(sheets) {
         flags.extend(
             sheet
+                .source
                 .provenance
                 .iter()
                 .filter_map(|it| Some((flag.to_owned(), it.parameters.get("set")?.clone()))),

@@ -44,7 +44,7 @@ pub fn shown(holds: bool) -> ExitCode {
 }
 
 pub fn required(sheet: &audit::Worksheet) -> ExitCode {
-    shown(sheet.require.as_ref().is_none_or(|require| require.verdict == audit::RequireVerdict::Pass))
+    shown(sheet.answers.require.as_ref().is_none_or(|require| require.verdict == audit::RequireVerdict::Pass))
 }
 
 /// A flag that Ctrl-C or a `kill` sets. A second Ctrl-C ends the process at once.

@@ -98,7 +98,8 @@ fn write(
 ) -> Result<(), Failure> {
     let Some(path) = path else { return Ok(()) };
     let refuse = |problem: String| Failure::usage(format!("{flag} {}: {problem}", path.display()));
-    let read = sources.iter().flat_map(|sheet| &sheet.provenance).flat_map(|provenance| &provenance.files);
+    let read =
+        sources.iter().flat_map(|sheet| &sheet.source.provenance).flat_map(|provenance| &provenance.files);
     let is_stored = |real: PathBuf| {
         [LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE].iter().any(|name| real.ends_with(name))
     };
@@ -133,6 +134,7 @@ pub fn command(name: &str, paths: &[&Path], flags: &BTreeMap<String, Vec<String>
 
 pub fn command_of(sheet: &Worksheet) -> String {
     sheet
+        .source
         .provenance
         .as_ref()
         .map(|it| command("report", &[Path::new(&it.path)], &it.parameters))

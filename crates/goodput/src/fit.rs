@@ -119,8 +119,9 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
 
 /// The one value that the runs have under any of these names.
 fn setting(runs: &Runs, fields: &[&str]) -> Result<Option<String>, Failure> {
-    let mut values =
-        runs.iter().filter_map(|(sheet, _)| fields.iter().find_map(|field| sheet.configuration.get(field)));
+    let mut values = runs
+        .iter()
+        .filter_map(|(sheet, _)| fields.iter().find_map(|field| sheet.source.configuration.get(field)));
     let first = values.next();
     match values.find(|&other| Some(other) != first).zip(first) {
         Some((other, first)) => Err(Failure::usage(format!(
@@ -155,7 +156,7 @@ fn read(paths: &[PathBuf], flags: &Flags) -> Result<Runs, Failure> {
 
 /// One for each replica.
 fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static str> {
-    if !sheet.holds().records || !sheet.holds().start_times {
+    if !sheet.source.contents().records || !sheet.source.contents().start_times {
         return Err(
             "it does not say when each request was sent, which a fit needs. Give a log with each request's times, or measure with `goodput sweep`",
         );
@@ -163,8 +164,8 @@ fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static
     if sheet.has_finding(words::Code::OneShard) || sheet.has_finding(words::Code::MissingShard) {
         return Err("it lacks the requests of other shards, which shared the server. Merge them all first");
     }
-    let manifest = sheet.manifest.as_ref();
-    if sheet.replicas() > 1 && manifest.is_none_or(|it| it.target.replicas.is_empty()) {
+    let manifest = sheet.source.manifest.as_ref();
+    if sheet.source.replicas() > 1 && manifest.is_none_or(|it| it.target.replicas.is_empty()) {
         return Err("it does not say which replica served each request. Fit on runs against one");
     }
     // Calibration, and warm-up that drained, shared the server with nothing that is measured.
@@ -182,10 +183,11 @@ fn recordings(path: &Path, sheet: &Worksheet) -> Result<Vec<Recording>, &'static
     by_replica.retain(|_, tasks| tasks.iter().any(|(_, observed)| observed.is_some()));
     let is_plain_loop = by_replica.len() == 1
         && manifest.is_none_or(|it| it.workload.classes.iter().all(|class| class.think_time.is_none()));
-    let users = match manifest.map(|it| it.load.pattern).or(sheet.log.as_ref().and_then(|log| log.pattern)) {
-        Some(Pattern::Closed { concurrency }) if is_plain_loop => Some(concurrency),
-        _ => None,
-    };
+    let users =
+        match manifest.map(|it| it.load.pattern).or(sheet.source.log.as_ref().and_then(|log| log.pattern)) {
+            Some(Pattern::Closed { concurrency }) if is_plain_loop => Some(concurrency),
+            _ => None,
+        };
     let name = |replica: Option<u32>| {
         format!("{}{}", path.display(), replica.map(|it| format!("#{it}")).unwrap_or_default())
     };

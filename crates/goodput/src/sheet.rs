@@ -104,7 +104,7 @@ pub fn compute(
         .into_digests()
         .into_iter()
         .map(|(path, sha256)| FileDigest { path: path.display().to_string(), sha256 });
-    sheet.provenance = Some(Provenance {
+    sheet.source.provenance = Some(Provenance {
         tool: "goodput".into(),
         version: env!("CARGO_PKG_VERSION").into(),
         path: path.display().to_string(),

@@ -40,7 +40,7 @@ pub fn execute(args: Args) -> Result<ExitCode, Failure> {
     let mut unstated = Vec::new();
     let mismatches = match saved.recompute(&parameters, Keep::Nothing) {
         Ok(sheet) => {
-            let read = sheet.provenance.iter().flat_map(|provenance| &provenance.files);
+            let read = sheet.source.provenance.iter().flat_map(|provenance| &provenance.files);
             let is_listed = |file: &&FileDigest| {
                 saved
                     .provenance

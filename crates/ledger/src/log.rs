@@ -1,4 +1,4 @@
-//! What is known of someone else's log, beside its tasks.
+//! What is known about another tool's log, besides its requests.
 
 use std::collections::BTreeMap;
 
@@ -7,63 +7,71 @@ use words::{Finding, Text};
 
 use crate::{Configuration, Nanos, Pattern, Quantity, Slo};
 
+/// An imported log: its format, what it records, and what it says of its own run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Log {
     /// The tool that wrote it, or `table`.
     pub format: &'static str,
+    /// What its records can show.
     pub holds: Holds,
     /// Which of a table's columns gave each field.
     pub columns: BTreeMap<String, String>,
+    /// The id that the log gives its run, or one made from the file.
     #[serde(skip)]
     pub run_id: String,
     #[serde(skip)]
     pub configuration: Configuration,
+    /// The concurrency or the rate that the tool says it used.
     #[serde(skip)]
     pub pattern: Option<Pattern>,
-    /// The limits by which the tool judged.
+    /// The limits by which the tool judged requests.
     #[serde(skip)]
     pub slo: Option<Slo>,
-    /// Its own window lasts this long from its zero.
+    /// The length of its own measurement window, which starts at its time zero.
     #[serde(skip)]
     pub window: Option<Nanos>,
-    /// Of a table that we wrote from a mix. A class with a verdict has a gate.
+    /// The classes of a mixed workload, in a table that goodput exported. One with grades has a quality check.
     #[serde(skip)]
     pub classes: Vec<crate::Class>,
-    /// The codes of its original's findings.
+    /// In an exported table, the codes of its original's findings. They are text, since a later version may have
+    /// more.
     #[serde(skip)]
     pub inherited: Vec<String>,
-    /// It was written from a simulated run.
+    /// It was exported from a simulated run.
     #[serde(skip)]
     pub is_simulated: bool,
-    /// The time of the tasks' origin from the Unix epoch, if the log is on a wall clock.
+    /// The Unix time of the requests' time zero, if the log is on a wall clock.
     #[serde(skip)]
     pub epoch: Option<Nanos>,
+    /// The figures in the tool's own summary.
     #[serde(skip)]
     pub reported: BTreeMap<Quantity, Reported>,
-    /// Doubts that arose in reading it.
+    /// Findings that arose in reading it.
     #[serde(skip)]
     pub findings: Vec<Finding>,
 }
 
-/// What a log can show. Where it has no start times, every task is due at zero.
+/// What a log records. Where it has no start times, every request is taken to be scheduled at zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+// rename: LogContents
 pub struct Holds {
-    /// One for each request. Without them it is only a summary.
+    /// It has a record for each request. Otherwise it is only a summary.
     pub records: bool,
     pub task_ids: bool,
-    /// When each task should have been sent, apart from when it was.
+    /// It has each request's scheduled send time, as well as when it was really sent.
     pub due_times: bool,
     pub start_times: bool,
     pub end_times: bool,
-    /// It tells reasoning from the answer.
+    /// It says when reasoning ended and the answer began.
     pub answer_times: bool,
     /// A request that failed would be in it.
     pub failures: bool,
+    /// It has quality grades.
     pub verdicts: bool,
 }
 
 impl Holds {
-    /// What our own ledger holds.
+    /// What goodput's own ledger records.
     pub const LEDGER: Self = Self {
         records: true,
         task_ids: true,

@@ -1,6 +1,6 @@
 //! The report of `calc`: each rate named for what it counts, with its formula.
 
-use audit::{BatchFigures, BatchRow, BatchSheet};
+use audit::{BatchFigures, BatchReport, BatchRow};
 use words::{Text, label, list, phrase};
 
 use crate::document::{Block, Document, findings, plain};
@@ -9,17 +9,16 @@ use crate::figures::or_dash;
 /// The first figures of [`BatchFigures::into_array`], which a table has room for.
 const COLUMNS: usize = 6;
 
-pub fn batches(sheet: &BatchSheet) -> Document {
+/// The report of `calc`, for one batch or many.
+pub fn batches(report: &BatchReport) -> Document {
     let has_one_token =
-        sheet.rows.iter().any(|row| row.batch.output_tokens.0 == 1 && !row.batch.decodes_every_token);
+        report.rows.iter().any(|row| row.batch.output_tokens.0 == 1 && !row.batch.decodes_every_token);
     let notes =
         [Some(label::symbols()), has_one_token.then(label::one_token), Some(label::batch_is_no_goodput())];
     let notes = notes.into_iter().flatten().map(Block::Heading).collect();
-    match &sheet.rows[..] {
-        [only] => Document::new([one(sheet, only, has_one_token), findings(&sheet.findings), notes]),
-        _ => Document::new(
-            many(sheet).into_iter().map(|table| vec![table]).chain([findings(&sheet.findings), notes]),
-        ),
+    match &report.rows[..] {
+        [only] => Document::new([one(report, only, has_one_token), findings(&report.findings), notes]),
+        _ => Document::new(many(report).into_iter().chain([findings(&report.findings), notes])),
     }
 }
 
@@ -40,7 +39,7 @@ fn two_places(value: f64) -> String {
     format!("{value:.2}")
 }
 
-fn one(sheet: &BatchSheet, BatchRow { batch, figures }: &BatchRow, has_one_token: bool) -> Vec<Block> {
+fn one(report: &BatchReport, BatchRow { batch, figures }: &BatchRow, has_one_token: bool) -> Vec<Block> {
     let given = label::one_batch(
         batch.batch,
         batch.input_tokens.0,
@@ -51,7 +50,7 @@ fn one(sheet: &BatchSheet, BatchRow { batch, figures }: &BatchRow, has_one_token
         .map(|(name, time)| Some(plain(format!("{name} = {}", time?))));
     let shown = if batch.per_token_ns.is_some() { usize::MAX } else { COLUMNS };
     let rows =
-        names().into_iter().zip(figures.into_array()).zip(sheet.formulas.into_array()).take(shown).map(
+        names().into_iter().zip(figures.into_array()).zip(report.formulas.into_array()).take(shown).map(
             |((name, figure), formula)| {
                 let absent = if has_one_token { label::undefined } else { phrase::unknown };
                 vec![name, figure.value.map_or_else(absent, |value| plain(two_places(value))), plain(formula)]
@@ -66,7 +65,7 @@ fn one(sheet: &BatchSheet, BatchRow { batch, figures }: &BatchRow, has_one_token
     ]
 }
 
-fn many(sheet: &BatchSheet) -> [Block; 3] {
+fn many(report: &BatchReport) -> [Vec<Block>; 3] {
     let columns = || {
         [
             label::total_column(),
@@ -77,51 +76,25 @@ fn many(sheet: &BatchSheet) -> [Block; 3] {
             label::residual(),
         ]
     };
-    let with_figures = |lead: Vec<Text>, figures: BatchFigures| -> Vec<_> {
-        lead.into_iter()
-            .chain(
-                figures
-                    .into_array()
-                    .into_iter()
-                    .take(COLUMNS)
-                    .map(|figure| or_dash(figure.value, two_places)),
-            )
-            .collect()
-    };
-    let rows = sheet.rows.iter().map(|BatchRow { batch, figures }| {
-        with_figures(
-            vec![
-                plain(&batch.label),
-                plain(batch.batch),
-                plain(batch.input_tokens.0),
-                plain(batch.output_tokens.0),
-            ],
-            *figures,
-        )
+    let cells = |figures: BatchFigures| figures.into_array().map(|figure| or_dash(figure.value, two_places));
+    let rows = report.rows.iter().map(|BatchRow { batch, figures }| {
+        let sizes = [batch.batch, batch.input_tokens.0, batch.output_tokens.0].map(plain);
+        [&[plain(&batch.label)][..], &sizes, &cells(*figures)[..COLUMNS]].concat()
     });
-    let means = sheet.averages.iter().map(|group| {
-        with_figures(vec![plain(&group.label), plain(group.batch), plain(group.rows)], group.figures)
+    let means = report.averages.iter().map(|group| {
+        [&[plain(&group.label), plain(group.batch), plain(group.rows)], &cells(group.figures)[..COLUMNS]]
+            .concat()
     });
-    let formulas = columns().into_iter().zip(names()).zip(sheet.formulas.into_array()).map(
+    let formulas = columns().into_iter().zip(names()).zip(report.formulas.into_array()).map(
         |((column, name), formula)| {
             vec![if column == name { name } else { label::colon(column, name) }, plain(formula)]
         },
     );
+    let row_names = [label::each_row(), plain("B"), plain("In"), plain("Out")];
+    let mean_names = [label::batch_means(), plain("B"), label::row_count()];
     [
-        Block::Table {
-            header: [label::each_row(), plain("B"), plain("In"), plain("Out")]
-                .into_iter()
-                .chain(columns())
-                .collect(),
-            rows: rows.collect(),
-        },
-        Block::Table {
-            header: [label::batch_means(), plain("B"), label::row_count()]
-                .into_iter()
-                .chain(columns())
-                .collect(),
-            rows: means.collect(),
-        },
-        Block::Table { header: vec![label::formulas(), Text::default()], rows: formulas.collect() },
+        Block::table(row_names.into_iter().chain(columns()), rows),
+        Block::table(mean_names.into_iter().chain(columns()), means),
+        Block::table([label::formulas(), Text::default()], formulas),
     ]
 }

@@ -1,4 +1,4 @@
-//! A comparison's report.
+//! The report of `compare`.
 
 use audit::{Comparison, ComparisonVerdict, Side};
 use words::{Text, clauses, label, phrase, signed_percent, tasks};
@@ -7,6 +7,7 @@ use crate::describe;
 use crate::document::{Block, Document, finding, findings, plain};
 use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
 
+/// The verdict, each figure's change, and the two sides.
 pub fn comparison(comparison: &Comparison) -> Document {
     Document::new([
         [Block::Line(label::verdict(), verdict(comparison))].into_iter().chain(terms(comparison)).collect(),
@@ -17,11 +18,8 @@ pub fn comparison(comparison: &Comparison) -> Document {
 }
 
 pub(crate) fn verdict(comparison: &Comparison) -> Text {
-    let change = comparison
-        .changes
-        .first()
-        .and_then(|goodput| goodput.change)
-        .map_or_else(phrase::unknown, |it| plain(signed_percent(it)));
+    let change = comparison.changes.first().and_then(|goodput| goodput.change);
+    let change = change.map(signed_percent).map_or_else(phrase::unknown, plain);
     let verdict = match comparison.verdict {
         ComparisonVerdict::Refused => label::refused(),
         ComparisonVerdict::Better => label::better(change),
@@ -34,6 +32,7 @@ pub(crate) fn verdict(comparison: &Comparison) -> Text {
     clauses([Some(verdict), caveat])
 }
 
+/// Why it is refused, the verdict of `--max-regression`, and what was meant to vary.
 pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
     let mut lines: Vec<_> = comparison.refusals.iter().map(finding).collect();
     lines.extend(comparison.gate.map(|gate| {
@@ -46,7 +45,7 @@ pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
     }));
     let varied = comparison.differences.iter().filter(|it| it.varied);
     let varied = clauses(varied.map(|it| label::differs(&it.field, &it.a, &it.b)));
-    lines.extend((!varied.is_empty()).then(|| Block::Line(label::varied(), varied)));
+    lines.extend(varied.non_empty().map(|varied| Block::Line(label::varied(), varied)));
     lines
 }
 
@@ -72,11 +71,7 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
         label::beyond_noise(),
         label::evidence(),
     ];
-    if comparison.changes.is_empty() {
-        Vec::new()
-    } else {
-        vec![Block::Table { header, rows: rows.collect() }]
-    }
+    Block::table(header, rows)
 }
 
 pub(crate) fn sides(comparison: &Comparison) -> Vec<Block> {
@@ -86,7 +81,7 @@ pub(crate) fn sides(comparison: &Comparison) -> Vec<Block> {
             path,
             Some(label::run_is(&side.run.id, &side.run.row)),
             side.tasks.entered.map(tasks),
-            Some(describe::promise(&side.slo)),
+            Some(describe::slo(&side.slo)),
         ];
         Block::Line(plain(name), clauses(parts))
     };

@@ -1,6 +1,6 @@
 //! A run's settings in words, the same before it starts and in its report.
 
-use audit::{Promise, Scope, SloSource};
+use audit::{AppliedSlo, Scope, SloSource};
 use ledger::{Arrival, Class, Configuration, Load, Manifest, Pattern, Slo, StopRule, Warmup, Workload};
 use words::{Text, all_of, clauses, label, list, tasks};
 
@@ -10,25 +10,29 @@ pub(crate) fn limits(slo: &Slo) -> Text {
     all_of(slo.limits().map(|(metric, limit)| format!("{} ≤ {limit}", metric.key())))
 }
 
-pub(crate) fn promise(promise: &Promise) -> Text {
-    let own = promise.classes.iter().map(|(name, slo)| label::colon(name, limits(slo)));
-    let usual = Some(limits(&promise.limits)).filter(|_| !promise.is_by_class);
-    let usual = usual.map(|usual| {
-        if promise.classes.is_empty() { usual } else { label::colon(label::other_classes(), usual) }
-    });
-    let all = clauses(own.chain(usual));
-    if promise.scope == Scope::LatencyAndQuality { label::with_quality(all) } else { all }
+pub(crate) fn slo(applied: &AppliedSlo) -> Text {
+    let shared = match (applied.is_by_class, applied.classes.is_empty()) {
+        (true, _) => None,
+        (false, true) => Some(limits(&applied.limits)),
+        (false, false) => Some(label::colon(label::other_classes(), limits(&applied.limits))),
+    };
+    let all =
+        clauses(applied.classes.iter().map(|(name, own)| label::colon(name, limits(own))).chain(shared));
+    if applied.scope == Scope::LatencyAndQuality { label::with_quality(all) } else { all }
 }
 
-/// The promise, and whether it is a default.
-pub(crate) fn noted_promise(slo: &Promise) -> Text {
-    if slo.source == SloSource::Default && !slo.is_by_class {
-        label::noted(promise(slo), label::default_slo())
-    } else {
-        promise(slo)
-    }
+/// The SLO, with a note if it is only the default.
+pub(crate) fn slo_with_source(applied: &AppliedSlo) -> Text {
+    let is_default = applied.source == SloSource::Default && !applied.is_by_class;
+    if is_default { label::noted(slo(applied), label::default_slo()) } else { slo(applied) }
 }
 
+/// Whether a good request must also pass a quality check.
+pub(crate) fn scope(applied: &AppliedSlo) -> Text {
+    if applied.scope == Scope::Latency { label::latency_only() } else { label::latency_and_quality() }
+}
+
+/// One class of a workload: its prompts, lengths, turns and quality check.
 pub fn class(class: &Class) -> Text {
     let output = |tokens| {
         if class.ends_naturally { label::tokens_out_at_most(tokens) } else { label::tokens_out(tokens) }
@@ -53,7 +57,7 @@ pub fn class(class: &Class) -> Text {
     class.name.as_ref().map_or(parts.clone(), |name| label::colon(label::noted(name, share), parts))
 }
 
-/// Of a run, only what was declared: the other lines say the rest.
+/// A log's settings. For a run it gives only those declared, since other lines say the rest.
 pub(crate) fn settings(configuration: &Configuration, manifest: Option<&Manifest>) -> Text {
     let is_shown = |field: &str| {
         field != "quality_gate" && manifest.is_none_or(|manifest| manifest.declared.contains_key(field))
@@ -61,9 +65,10 @@ pub(crate) fn settings(configuration: &Configuration, manifest: Option<&Manifest
     let fields = || configuration.fields().filter(|(field, _)| is_shown(field));
     let known = fields().filter_map(|(field, value)| Some(Text::plain(format!("{field}={}", value?))));
     let unknown = list(fields().filter(|(_, value)| value.is_none()).map(|(field, _)| field));
-    clauses(known.chain((!unknown.is_empty()).then(|| label::undeclared(unknown))))
+    clauses(known.chain(unknown.non_empty().map(label::undeclared)))
 }
 
+/// The model, the server's software and its address.
 pub fn server(manifest: &Manifest) -> Text {
     let software = manifest.configuration().get("server").map_or_else(label::unknown_software, Text::plain);
     let target = &manifest.target;
@@ -74,6 +79,7 @@ pub fn server(manifest: &Manifest) -> Text {
     )
 }
 
+/// The concurrency or rate, the run's length, its warm-up, timeout and retries.
 pub fn load(load: &Load, workload: &Workload) -> Text {
     let stop = match load.stop {
         StopRule::Requests(count) => tasks(count),
@@ -99,13 +105,16 @@ pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {
         _ => label::constant(),
     };
     let has_turns = workload.classes.iter().any(|class| class.turns.is_some());
-    let open =
+    let mut text =
         if has_turns { label::open_conversations(rate, arrival) } else { label::open_loop(rate, arrival) };
-    let open = if load.steps.is_empty() {
-        open
-    } else {
-        label::in_steps(open, list(load.steps.iter().map(ToString::to_string)))
-    };
-    let open = load.bursts.map_or(open.clone(), |bursts| label::in_bursts(open, bursts.to_string()));
-    cap.map_or(open.clone(), |cap| label::capped(open, cap))
+    if !load.steps.is_empty() {
+        text = label::in_steps(text, list(load.steps.iter().map(ToString::to_string)));
+    }
+    if let Some(bursts) = load.bursts {
+        text = label::in_bursts(text, bursts.to_string());
+    }
+    if let Some(cap) = cap {
+        text = label::capped(text, cap);
+    }
+    text
 }

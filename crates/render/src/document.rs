@@ -1,10 +1,11 @@
 //! A report's layout, before it is put in a format or a language.
 
-use words::{Finding, Phrase, Text, label};
+use words::{Code, Finding, Phrase, Text, label};
 
-/// Sections, which stand apart.
+/// A report as sections of blocks, in every language.
 pub struct Document(pub(crate) Vec<Vec<Block>>);
 
+/// One piece of a section.
 pub(crate) enum Block {
     Heading(Text),
     /// A label, and what it says.
@@ -21,7 +22,16 @@ pub(crate) enum Block {
 }
 
 impl Block {
-    /// Those that have something to say.
+    /// A table, or nothing if it has no rows.
+    pub fn table(
+        header: impl IntoIterator<Item = Text>,
+        rows: impl IntoIterator<Item = Vec<Text>>,
+    ) -> Vec<Self> {
+        let (header, rows) = (Vec::from_iter(header), Vec::from_iter(rows));
+        if rows.is_empty() { Vec::new() } else { vec![Self::Table { header, rows }] }
+    }
+
+    /// A line for each label that has a text.
     pub fn lines(lines: impl IntoIterator<Item = (Text, Option<Text>)>) -> Vec<Self> {
         lines.into_iter().filter_map(|(label, text)| Some(Self::Line(label, text?))).collect()
     }
@@ -43,8 +53,13 @@ pub(crate) fn headed(heading: Text, blocks: impl IntoIterator<Item = Block>) -> 
     if all.len() > 1 { all } else { Vec::new() }
 }
 
+/// A finding's message, and then its code.
+pub(crate) fn with_code(message: &Text, code: Code) -> Text {
+    words::sentences([message, &plain(format!("[{code}]"))])
+}
+
 pub(crate) fn finding(finding: &Finding) -> Block {
-    Block::Item(words::sentences([finding.message.clone(), plain(format!("[{}]", finding.code))]))
+    Block::Item(with_code(&finding.message, finding.code))
 }
 
 pub(crate) fn findings(all: &[Finding]) -> Vec<Block> {

@@ -17,7 +17,7 @@ pub(crate) fn figure(figure: Figure, format: impl Fn(f64) -> String) -> Text {
     }
 }
 
-/// For a table's cell.
+/// A table's cell: the value, or a dash if it is unknown.
 pub(crate) fn or_dash(value: Option<f64>, format: impl Fn(f64) -> String) -> Text {
     Text::plain(value.map_or("-".into(), format))
 }

@@ -1,11 +1,12 @@
-//! What a run, or each run of a sweep, would send.
+//! The report of `--dry-run`: what a run, or each run of a sweep, would send.
 
-use audit::{Forecast, Lengths, Sides};
+use audit::{Forecast, LengthPair, Lengths};
 use words::{Finding, Text, decimal, label, tasks, whole};
 
 use crate::document::{Block, Document, findings, plain};
 use crate::figures::{count, exact_percent, or_dash};
 
+/// What one run would send, or each run of a sweep.
 pub fn forecasts(all: &[Forecast]) -> Document {
     let total = |part: fn(&Forecast) -> Option<u64>| all.iter().map(part).sum::<Option<u64>>();
     let headline = total(|run| run.tasks).map_or_else(label::server_decides, |sent| {
@@ -15,10 +16,8 @@ pub fn forecasts(all: &[Forecast]) -> Document {
             count(total(|run| run.tokens.output)),
         );
         let text = if all.iter().all(|run| run.exact) { text } else { label::about(text) };
-        all.iter()
-            .map(|run| run.seconds)
-            .sum::<Option<f64>>()
-            .map_or(text.clone(), |seconds| label::over_seconds(text, seconds))
+        let seconds: Option<f64> = all.iter().map(|run| run.seconds).sum();
+        if let Some(seconds) = seconds { label::over_seconds(text, seconds) } else { text }
     });
     let stages = all.iter().filter_map(|run| {
         Some(vec![
@@ -28,31 +27,28 @@ pub fn forecasts(all: &[Forecast]) -> Document {
             count(run.tokens.output),
         ])
     });
-    let stages = Some(stages.collect::<Vec<_>>()).filter(|rows| !rows.is_empty()).map(|rows| Block::Table {
-        header: vec![label::load(), label::tasks_column(), label::input_column(), label::output_limit()],
-        rows,
-    });
-    let mut doubts: Vec<Finding> = Vec::new();
+    let header = [label::load(), label::tasks_column(), label::input_column(), label::output_limit()];
+    let mut latest: Vec<Finding> = Vec::new();
     for finding in all.iter().flat_map(|run| &run.findings) {
-        doubts.retain(|earlier| earlier.code != finding.code);
-        doubts.push(finding.clone());
+        latest.retain(|earlier| earlier.code != finding.code);
+        latest.push(finding.clone());
     }
     Document::new([
         vec![Block::Line(label::dry_run(), headline), Block::Line(Text::default(), label::nothing_sent())],
-        findings(&doubts),
-        stages.into_iter().collect(),
-        all.last().map(lengths).into_iter().collect(),
+        findings(&latest),
+        Block::table(header, stages),
+        all.last().map(lengths).unwrap_or_default(),
     ])
 }
 
-fn lengths(run: &Forecast) -> Block {
+fn lengths(run: &Forecast) -> Vec<Block> {
     let row = |name: Text, lengths: &Lengths| {
         let Lengths { min, p10, p50, p90, p99, max, mean, .. } = *lengths;
         let ranks = [min, p10, p50, p90, p99, max]
             .map(|tokens| or_dash(tokens, |tokens| whole(tokens.round() as u64)));
         [name, or_dash(mean, decimal)].into_iter().chain(ranks).collect()
     };
-    let both = |class: Option<Text>, Sides { input, output }: &Sides| {
+    let both = |class: Option<Text>, LengthPair { input, output }: &LengthPair| {
         let name = |side: Text| class.as_ref().map_or(side.clone(), |class| label::colon(class, side));
         [row(name(label::input_column()), input), row(name(label::output_limit()), output)]
     };
@@ -62,12 +58,7 @@ fn lengths(run: &Forecast) -> Block {
     let title = run
         .load
         .map_or_else(label::tokens_a_task, |load| label::noted(label::tokens_a_task(), load.to_string()));
-    let header = [title, label::mean(), label::min()]
-        .into_iter()
-        .chain(["p10", "p50", "p90", "p99"].map(plain))
-        .chain([label::max()]);
-    Block::Table {
-        header: header.collect(),
-        rows: both(None, &run.lengths).into_iter().chain(classes).collect(),
-    }
+    let percentiles = ["p10", "p50", "p90", "p99"].map(plain);
+    let header = [title, label::mean(), label::min()].into_iter().chain(percentiles).chain([label::max()]);
+    Block::table(header, both(None, &run.lengths).into_iter().chain(classes))
 }

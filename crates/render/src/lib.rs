@@ -1,9 +1,12 @@
 //! Reports for people. Internal to `goodput`: no API here is stable.
 //!
-//! This crate lays out the figures of a worksheet, and computes none. Its words come from the catalogue.
+//! This crate lays out the figures of a report, and computes none. Its words come from `words`. Most reports are
+//! built as a [`Document`], which is then written for a terminal or as Markdown, and whose blocks the HTML page and
+//! the workbook reuse.
 
 mod batches;
 mod comparison;
+mod context;
 mod describe;
 mod document;
 mod figures;
@@ -11,6 +14,7 @@ mod forecast;
 mod markdown;
 mod page;
 mod prometheus;
+mod run;
 mod scaling;
 mod server;
 mod study;
@@ -19,19 +23,19 @@ mod terminal;
 mod text;
 mod tuning;
 mod workbook;
-mod worksheet;
 
 pub use batches::batches;
 pub use comparison::comparison;
+pub use context::Context;
 pub use describe::{class, load, server};
 pub use document::Document;
 pub use forecast::forecasts;
-pub use page::{Context, comparison_page, search_page, sweep_page, tuning_page, worksheet_page};
+pub use page::{comparison_page, search_page, sweep_page, tuning_page, worksheet_page};
 pub use prometheus::prometheus;
+pub use run::worksheet;
 pub use scaling::{checked, fit, replay};
 pub use study::{in_brief, purpose, search, sweep};
 pub use table::plain_table;
 pub use text::printable;
 pub use tuning::tuning;
 pub use workbook::{MOST_WORKBOOK_TASKS, workbook};
-pub use worksheet::worksheet;

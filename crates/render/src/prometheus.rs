@@ -3,8 +3,9 @@
 use audit::LiveFigures;
 use ledger::{Outcome, Pattern};
 
-use crate::table::code;
+use crate::text::json_name;
 
+/// The page that `--export-metrics` serves.
 pub fn prometheus(figures: &LiveFigures) -> String {
     let mut text = String::new();
     let mut family = |name: &str, kind: &str, help: &str, samples: Vec<(String, f64)>| {
@@ -14,29 +15,24 @@ pub fn prometheus(figures: &LiveFigures) -> String {
     let one = |value: u64| vec![(String::new(), value as f64)];
     let outcomes = [Outcome::Completed, Outcome::Failed, Outcome::TimedOut, Outcome::Cancelled];
     let outcomes = outcomes.map(|it| {
-        (format!("{{outcome=\"{}\"}}", code(it)), figures.ended.get(&it).map_or(0.0, |&count| count as f64))
+        (
+            format!("{{outcome=\"{}\"}}", json_name(it)),
+            figures.ended.get(&it).map_or(0.0, |&count| count as f64),
+        )
     });
     let load = figures.pattern.map(|pattern| match pattern {
         Pattern::Closed { concurrency } => ("{kind=\"concurrency\"}".into(), concurrency.into()),
         Pattern::Open { rate, .. } => ("{kind=\"rate\"}".into(), rate),
     });
     family("load", "gauge", "The planned concurrency, or mean rate.", load.into_iter().collect());
-    family(
-        "tasks_in_flight",
-        "gauge",
-        "Tasks that are due and have not ended.",
-        one(figures.due - figures.ended.values().sum::<u64>()),
-    );
+    let in_flight = figures.due - figures.ended.values().sum::<u64>();
+    family("tasks_in_flight", "gauge", "Tasks that are due and have not ended.", one(in_flight));
     family("tasks_due_total", "counter", "Tasks that fell due.", one(figures.due));
     family("tasks_ended_total", "counter", "Tasks that ended.", outcomes.into());
     family("good_tasks_total", "counter", "Tasks that kept the whole promise.", one(figures.good));
     family("missed_tasks_total", "counter", "Tasks that are known to have missed it.", one(figures.missed));
-    family(
-        "output_tokens_total",
-        "counter",
-        "Output tokens of attempts that ended.",
-        one(figures.generated_tokens),
-    );
+    let generated = one(figures.generated_tokens);
+    family("output_tokens_total", "counter", "Output tokens of attempts that ended.", generated);
     family("good_output_tokens_total", "counter", "Output tokens of good tasks.", one(figures.good_tokens));
     for (metric, histogram) in &figures.latencies {
         let buckets =

@@ -1,21 +1,19 @@
-//! A fit, a simulated fleet, a replayed autoscaler and a check of manifests.
+//! The reports of a fit, a simulated fleet, a replayed autoscaler and a check of manifests.
 
 use audit::Worksheet;
 use fleet::hpa::Replay;
 use fleet::{Checked, Errors, FitReport, Severity};
 use words::{Text, clauses, label, percent, replicas, scaling as say, signed_percent};
 
-use crate::document::{Block, Document, findings, headed, plain};
+use crate::document::{Block, Document, findings, headed, plain, with_code};
 use crate::figures::exact_percent;
 
-/// As JSON spells it.
-pub(crate) fn code(value: impl serde::Serialize) -> String {
-    serde_json::to_value(value)
-        .ok()
-        .and_then(|json| Some(json.as_str()?.replace('_', "-")))
-        .unwrap_or_default()
+/// An enum's name as a flag spells it.
+pub(crate) fn flag_value(value: impl serde::Serialize) -> String {
+    crate::text::json_name(value).replace('_', "-")
 }
 
+/// The report of `fit`: the profile, and its errors on runs that it did not see.
 pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Document {
     let replica = &fitted.replica;
     let errors = fitted.median_error.map_or_else(say::untested, |medians| {
@@ -34,7 +32,7 @@ pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Docume
                 say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens)
             }),
         ),
-        (say::scheduler(), Some(plain(code(replica.scheduler)))),
+        (say::scheduler(), Some(plain(flag_value(replica.scheduler)))),
         (say::limits(), Some(say::limits_are(slots, budget, cache))),
         (
             words::server::memory(),
@@ -61,30 +59,22 @@ pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Docume
         findings(doubts),
         table(say::held_out(), &fitted.held_out),
         table(say::tested(), tested),
-        vec![Block::Table {
-            header: vec![say::costs(), words::server::milliseconds()],
-            rows: costs.collect(),
-        }],
+        Block::table([say::costs(), words::server::milliseconds()], costs),
     ])
 }
 
 fn table(title: Text, all: &[Errors]) -> Vec<Block> {
     let row = |it: &Errors| {
-        [plain(&it.run), plain(it.requests)]
-            .into_iter()
-            .chain(it.all().map(|error| plain(signed_percent(error))))
-            .collect()
+        let errors = it.all().map(signed_percent).map(plain);
+        [plain(&it.run), plain(it.requests)].into_iter().chain(errors).collect()
     };
     let header =
         vec![title, words::server::requests(), say::throughput(), label::ttft(), label::tpot(), label::e2e()];
-    (!all.is_empty())
-        .then(|| Block::Table { header, rows: all.iter().map(row).collect() })
-        .into_iter()
-        .collect()
+    Block::table(header, all.iter().map(row))
 }
 
-pub(crate) fn simulation(sheet: &Worksheet) -> Vec<Block> {
-    let Some(fleet) = &sheet.simulation else { return Vec::new() };
+pub(crate) fn simulation(report: &Worksheet) -> Vec<Block> {
+    let Some(fleet) = &report.simulation else { return Vec::new() };
     let most = fleet.replicas.iter().map(|change| change.1).max();
     let used = clauses([
         Some(say::fleet_used(fleet.replica_hours, fleet.mean_replicas, most)),
@@ -92,7 +82,7 @@ pub(crate) fn simulation(sheet: &Worksheet) -> Vec<Block> {
     ]);
     let needed = fleet.needed.map(|needed| {
         let count = needed.replicas.map_or_else(say::no_fleet, |count| replicas(count.into()));
-        let derated = sheet.scenario.as_ref().and_then(|it| {
+        let derated = report.answers.scenario.as_ref().and_then(|it| {
             Some(say::by_derating(replicas(it.replicas_needed.value? as u64), exact_percent(it.derate)))
         });
         clauses([Some(say::needs(needed.tasks_per_s, count, exact_percent(needed.require))), derated])
@@ -100,6 +90,7 @@ pub(crate) fn simulation(sheet: &Worksheet) -> Vec<Block> {
     Block::lines([(label::fleet(), Some(used)), (label::demand(), needed)])
 }
 
+/// The report of `hpa replay`: each sync's decision, and why.
 pub fn replay(replay: &Replay) -> Document {
     let syncs = replay.decisions.iter().map(|it| {
         let differs = it.recorded.filter(|&recorded| recorded != it.to).map(say::recorded);
@@ -117,16 +108,11 @@ pub fn replay(replay: &Replay) -> Document {
     ])
 }
 
+/// The report of `hpa check`: faults first, then warnings.
 pub fn checked(checked: &Checked) -> Document {
     let [faults, warnings] = [Severity::Fault, Severity::Warning].map(|severity| {
         let own = checked.findings.iter().filter(|it| it.severity == severity);
-        own.map(|it| {
-            Block::Item(label::colon(
-                &it.place,
-                words::sentences([it.message.clone(), plain(format!("[{}]", it.code))]),
-            ))
-        })
-        .collect::<Vec<_>>()
+        Vec::from_iter(own.map(|it| Block::Item(label::colon(&it.place, with_code(&it.message, it.code)))))
     });
     let counts =
         Block::Line(say::checked(), say::check_counts(checked.autoscalers, faults.len(), warnings.len()));

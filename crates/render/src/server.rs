@@ -1,6 +1,6 @@
 //! The server's side of a run, and of a sweep.
 
-use audit::{Agreement, Figure, LimitName, ServerReport, Signals};
+use audit::{Agreement, BottleneckKind, Figure, ServerReport, Signals};
 use ledger::{Kind, Series};
 use words::{Text, clauses, decimal, label, percent, phrase, server as say};
 
@@ -15,13 +15,13 @@ fn format_of(series: Series) -> fn(f64) -> String {
     if series.kind() == Kind::Share { percent } else { decimal }
 }
 
-pub(crate) fn limit(report: &ServerReport) -> Block {
+pub(crate) fn bottleneck(report: &ServerReport) -> Block {
     let name = report.limit.name.map(|name| match name {
-        LimitName::Client => say::the_client(),
-        LimitName::KvCache => say::the_cache(),
-        LimitName::Slots => say::the_slots(),
-        LimitName::Prefill => say::prefill(),
-        LimitName::Queue => say::the_queue(),
+        BottleneckKind::Client => say::the_client(),
+        BottleneckKind::KvCache => say::the_cache(),
+        BottleneckKind::Slots => say::the_slots(),
+        BottleneckKind::Prefill => say::prefill(),
+        BottleneckKind::Queue => say::the_queue(),
     });
     let evidence = &report.limit.evidence;
     Block::Line(
@@ -42,14 +42,6 @@ pub(crate) fn sections(report: &ServerReport) -> Vec<Vec<Block>> {
     vec![opening, split(report), gauges(report), histograms(report), counts(report)]
 }
 
-fn table(header: impl IntoIterator<Item = Text>, rows: impl Iterator<Item = Vec<Text>>) -> Vec<Block> {
-    let rows: Vec<_> = rows.collect();
-    (!rows.is_empty())
-        .then(|| Block::Table { header: header.into_iter().collect(), rows })
-        .into_iter()
-        .collect()
-}
-
 fn split(report: &ServerReport) -> Vec<Block> {
     let split = &report.ttft_ms;
     let parts = [
@@ -60,14 +52,14 @@ fn split(report: &ServerReport) -> Vec<Block> {
         (say::rest(), split.rest),
         (say::in_all(), split.total),
     ];
+    if split.attempts == 0 {
+        return Vec::new();
+    }
     let parts = parts.into_iter().chain(split.server.value.map(|_| (say::own_ttft(), split.server)));
     let row = |(name, part): (Text, Figure)| {
         vec![name, figure(part, decimal), plain(part.value.map(|_| evidence(part.evidence)))]
     };
-    table(
-        [say::split(), say::milliseconds(), label::evidence()],
-        parts.filter(|_| split.attempts > 0).map(row),
-    )
+    Block::table([say::split(), say::milliseconds(), label::evidence()], parts.map(row))
 }
 
 fn gauges(report: &ServerReport) -> Vec<Block> {
@@ -76,7 +68,7 @@ fn gauges(report: &ServerReport) -> Vec<Block> {
             [gauge.map(|it| it.mean), gauge.map(|it| it.max)].map(|value| or_dash(value, format_of(series)));
         vec![name(series), mean, max, plain(gauge.map_or(0, |it| it.samples))]
     });
-    table([say::gauges(), label::mean(), label::max(), say::samples()], rows)
+    Block::table([say::gauges(), label::mean(), label::max(), say::samples()], rows)
 }
 
 fn histograms(report: &ServerReport) -> Vec<Block> {
@@ -89,9 +81,13 @@ fn histograms(report: &ServerReport) -> Vec<Block> {
             });
         [name(series), or_dash(spread.map(|it| it.mean_ms), decimal)].into_iter().chain(bounds).collect()
     });
-    let mut blocks =
-        table([say::own_times(), label::mean()].into_iter().chain(["p50", "p95", "p99"].map(plain)), rows);
-    blocks.extend((!blocks.is_empty()).then(|| Block::Note(say::bucket_note())));
+    let mut blocks = Block::table(
+        [say::own_times(), label::mean()].into_iter().chain(["p50", "p95", "p99"].map(plain)),
+        rows,
+    );
+    if !blocks.is_empty() {
+        blocks.push(Block::Note(say::bucket_note()));
+    }
     blocks
 }
 
@@ -111,7 +107,7 @@ fn counts(report: &ServerReport) -> Vec<Block> {
         };
         vec![name(check.series), ours, count(check.server), agreement]
     });
-    table([say::counts(), say::ours(), say::theirs(), Text::default()], rows)
+    Block::table([say::counts(), say::ours(), say::theirs(), Text::default()], rows)
 }
 
 pub(crate) fn latency(signals: &Signals) -> Text {
@@ -121,14 +117,11 @@ pub(crate) fn latency(signals: &Signals) -> Text {
 pub(crate) fn best_signal(signals: &Signals) -> Block {
     let best = signals.gauges.iter().find(|it| Some(it.series) == signals.best).map(|best| {
         let [passing, failing] = [best.passing, best.failing].map(|value| value.map(format_of(best.series)));
-        clauses([
-            best.correlation
-                .map(|r| say::tracks_best(name(best.series), latency(signals), format!("{r:.2}"))),
-            passing
-                .zip(failing)
-                .filter(|_| best.passing < best.failing)
-                .map(|(passing, failing)| say::threshold_between(passing, failing)),
-        ])
+        let tracks = best
+            .correlation
+            .map(|r| say::tracks_best(name(best.series), latency(signals), format!("{r:.2}")));
+        let has_threshold = best.passing.is_some() && best.passing < best.failing;
+        clauses([tracks, has_threshold.then(|| say::threshold_between(passing, failing))])
     });
     Block::Line(say::signal(), best.unwrap_or_else(|| say::none_tracks(latency(signals))))
 }
@@ -138,5 +131,8 @@ pub(crate) fn signals(signals: &Signals) -> Vec<Block> {
         let [passing, failing] = [it.passing, it.failing].map(|value| or_dash(value, format_of(it.series)));
         vec![name(it.series), or_dash(it.correlation, |r| format!("{r:.2}")), passing, failing]
     });
-    table([say::signals(latency(signals)), say::correlation(), say::last_pass(), say::first_fail()], rows)
+    Block::table(
+        [say::signals(latency(signals)), say::correlation(), say::last_pass(), say::first_fail()],
+        rows,
+    )
 }

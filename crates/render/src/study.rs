@@ -1,6 +1,6 @@
 //! The reports of a sweep and a search.
 
-use audit::{Common, Figures, RequireVerdict, Scope, SearchReport, Stage, StageState, Sweep, Worksheet};
+use audit::{Figures, RequireVerdict, SearchReport, Stage, StageState, StudySettings, Sweep, Worksheet};
 use ledger::{Axis, Purpose};
 use words::{Code, Text, clauses, decimal, label, list, percent};
 
@@ -8,15 +8,15 @@ use crate::describe;
 use crate::document::{Block, Document, findings, plain};
 use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
+/// The report of a sweep: its peak, and a row for each load.
 pub fn sweep(sweep: &Sweep) -> Document {
     let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
     let peak = sweep.stage(sweep.peak).map_or_else(label::no_goodput, |stage| {
-        gives(Loads::of(sweep.axis, &sweep.common).at(stage.load), &stage.figures)
+        gives(LoadAxis::of(sweep.axis, &sweep.common).at(stage.load), &stage.figures)
     });
     let peak =
         labelled(peak, sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures), &sweep.common);
-    let lead =
-        [Block::Line(label::peak(), peak)].into_iter().chain(marks(sweep)).chain([promise(&sweep.common)]);
+    let lead = [Block::Line(label::peak(), peak)].into_iter().chain(marks(sweep)).chain([slo(&sweep.common)]);
     Document::new([
         lead.collect(),
         stages(sweep),
@@ -26,13 +26,13 @@ pub fn sweep(sweep: &Sweep) -> Document {
     ])
 }
 
-fn promise(common: &Common) -> Block {
-    Block::Line(label::promise(), describe::noted_promise(&common.slo))
+fn slo(common: &StudySettings) -> Block {
+    Block::Line(label::promise(), describe::slo_with_source(&common.slo))
 }
 
-/// Those other than the peak.
+/// The lines on the fastest passing load, the required attainment, the knee and the best gauge to scale on.
 pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
-    let at = |load: f64| Loads::of(sweep.axis, &sweep.common).at(load);
+    let at = |load: f64| LoadAxis::of(sweep.axis, &sweep.common).at(load);
     let screen = plain(sweep.screen.to_string());
     let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
     let passing = match sweep.stage(sweep.fastest_passing) {
@@ -45,18 +45,19 @@ pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
         Some(load) => label::highest_required(at(load), share),
         None => label::none_required(share),
     });
-    Block::lines([
+    let knee = sweep.knee.map(|load| label::knee_is(at(load)));
+    let mut lines = Block::lines([
         (label::passing(), Some(passing)),
         (label::required(), required),
-        (label::knee(), sweep.knee.map(|load| label::knee_is(at(load)))),
-    ])
-    .into_iter()
-    .chain(sweep.signals.as_ref().map(crate::server::best_signal))
-    .collect()
+        (label::knee(), knee),
+    ]);
+    lines.extend(sweep.signals.as_ref().map(crate::server::best_signal));
+    lines
 }
 
 pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     let repeats = sweep.stages.iter().map(|stage| stage.runs.len()).max().unwrap_or(0);
+    let limits = &sweep.screen.0;
     let row = |stage: &Stage| {
         let marks = [
             (sweep.peak, label::peak_mark()),
@@ -78,25 +79,20 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
             (repeats > 1).then_some(range),
         ];
         let shares = [figure(figures.attainment, percent), figure(figures.user_tokens_per_s, decimal)];
-        let percentiles = sweep
-            .screen
-            .0
-            .iter()
-            .map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
-        let screen = stage
-            .passes_screen
-            .map_or(plain("-"), |passes| if passes { label::passes() } else { label::fails() });
+        let percentiles =
+            limits.iter().map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
+        let screen = match stage.passes_screen {
+            Some(true) => label::passes(),
+            Some(false) => label::fails(),
+            None => plain("-"),
+        };
         let cells = rates.into_iter().flatten().chain(shares).map(known).chain(percentiles);
-        [plain(stage.load.to_string())]
-            .into_iter()
-            .chain(cells)
-            .chain([screen, list(marks.chain(state))])
-            .collect()
+        let verdicts = [screen, list(marks.chain(state))];
+        [plain(stage.load.to_string())].into_iter().chain(cells).chain(verdicts).collect()
     };
-    let percentiles =
-        sweep.screen.0.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
+    let percentiles = limits.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
     let header =
-        [Loads::of(sweep.axis, &sweep.common).name(), label::throughput_column(), label::goodput_column()]
+        [LoadAxis::of(sweep.axis, &sweep.common).name(), label::throughput_column(), label::goodput_column()]
             .into_iter()
             .chain((repeats > 1).then(label::range_column))
             .chain([label::attainment_column(), label::user_rate_column()])
@@ -106,9 +102,10 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     [table].into_iter().chain((repeats > 1).then(|| Block::Note(label::of_repeats(repeats)))).collect()
 }
 
+/// The report of a search: the highest load that passes, and a row for each trial.
 pub fn search(search: &SearchReport) -> Document {
     let (bracket, share) = (search.bracket(), exact_percent(search.require));
-    let at = |load: f64| Loads::of(search.axis, &search.common).at(load);
+    let at = |load: f64| LoadAxis::of(search.axis, &search.common).at(load);
     let capacity = match bracket.passes {
         Some(load) => {
             let notes = list([
@@ -126,7 +123,7 @@ pub fn search(search: &SearchReport) -> Document {
         (label::capacity(), Some(labelled(capacity, figures, &search.common))),
         (label::goodput(), bracket.passes.map(|load| gives(at(load), &search.figures))),
     ]);
-    let lead = lead.into_iter().chain(self::bracket(search)).chain([promise(&search.common)]);
+    let lead = lead.into_iter().chain(self::bracket(search)).chain([slo(&search.common)]);
     Document::new([
         lead.collect(),
         findings(&search.findings),
@@ -135,9 +132,9 @@ pub fn search(search: &SearchReport) -> Document {
     ])
 }
 
-/// What lies above the answer, and how much of it is sure.
+/// The load that fails, and the highest that is confirmed at 95% confidence.
 pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
-    let (bracket, at) = (search.bracket(), |load: f64| Loads::of(search.axis, &search.common).at(load));
+    let (bracket, at) = (search.bracket(), |load: f64| LoadAxis::of(search.axis, &search.common).at(load));
     let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
     Block::lines([
         (label::beyond(), bracket.fails.map(|load| label::fails_on(at(load), list(&search.limits)))),
@@ -167,7 +164,7 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     });
     let header = vec![
         label::trials(search.seconds),
-        Loads::of(search.axis, &search.common).name(),
+        LoadAxis::of(search.axis, &search.common).name(),
         label::seconds_column(),
         label::tasks_column(),
         label::attainment_column(),
@@ -178,17 +175,18 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     vec![Block::Table { header, rows: rows.collect() }]
 }
 
-/// One run, in a line.
-pub fn in_brief(sheet: &Worksheet) -> Text {
-    let figures = &sheet.figures;
+/// One run's goodput and attainment in a line, for the progress of a sweep or a search.
+pub fn in_brief(report: &Worksheet) -> Text {
+    let figures = &report.figures;
     let rates = label::goodput_is(
         figure(figures.goodput_tokens_per_s, decimal),
         figure(figures.output_tokens_per_s, decimal),
     );
     let attainment = label::colon(label::attainment_column(), figure(figures.attainment, percent));
-    clauses([Some(rates), Some(attainment), sheet.overload().map(|_| label::stopped_early())])
+    clauses([Some(rates), Some(attainment), report.overload().map(|_| label::stopped_early())])
 }
 
+/// Why a search makes a trial.
 pub fn purpose(purpose: Purpose) -> Text {
     match purpose {
         Purpose::Stage | Purpose::Bracket => label::to_bracket(),
@@ -206,7 +204,7 @@ pub(crate) fn gives(load: Text, figures: &Figures) -> Text {
 }
 
 /// The evidence comes first, so that no wrapped line hides it.
-fn labelled(text: Text, figures: Option<&Figures>, common: &Common) -> Text {
+fn labelled(text: Text, figures: Option<&Figures>, common: &StudySettings) -> Text {
     let rate = figures.map(|all| {
         if all.goodput_tokens_per_s.value.is_some() {
             all.goodput_tokens_per_s
@@ -214,12 +212,14 @@ fn labelled(text: Text, figures: Option<&Figures>, common: &Common) -> Text {
             all.output_tokens_per_s
         }
     });
-    let scope =
-        if common.slo.scope == Scope::Latency { label::latency_only() } else { label::latency_and_quality() };
-    label::noted_first(list([rate.map(|rate| evidence(rate.evidence)), Some(scope)]), text)
+
+    label::noted_first(
+        list([rate.map(|rate| evidence(rate.evidence)), Some(describe::scope(&common.slo))]),
+        text,
+    )
 }
 
-pub(crate) fn workload(axis: Axis, common: &Common) -> Text {
+pub(crate) fn workload(axis: Axis, common: &StudySettings) -> Text {
     clauses(common.manifest.iter().flat_map(|manifest| &manifest.workload.classes).map(|class| {
         let input_tokens =
             if axis == Axis::InputTokens { Some("…".into()) } else { class.input_tokens.clone() };
@@ -227,7 +227,7 @@ pub(crate) fn workload(axis: Axis, common: &Common) -> Text {
     }))
 }
 
-pub(crate) fn setting(axis: Axis, common: &Common) -> Vec<Block> {
+pub(crate) fn setting(axis: Axis, common: &StudySettings) -> Vec<Block> {
     let Some(manifest) = &common.manifest else { return Vec::new() };
     Block::lines([
         (label::workload(), Some(workload(axis, common))),
@@ -237,15 +237,15 @@ pub(crate) fn setting(axis: Axis, common: &Common) -> Vec<Block> {
     ])
 }
 
-/// What a load is counted in.
+/// The unit that a sweep's or a search's load is counted in.
 #[derive(Clone, Copy)]
-pub(crate) struct Loads {
+pub(crate) struct LoadAxis {
     axis: Axis,
     has_turns: bool,
 }
 
-impl Loads {
-    pub fn of(axis: Axis, common: &Common) -> Self {
+impl LoadAxis {
+    pub fn of(axis: Axis, common: &StudySettings) -> Self {
         Self { axis, has_turns: common.has_turns() }
     }
 

@@ -1,11 +1,12 @@
-//! The ledger as the plain table, one attempt a row. It reads back to the same figures.
+//! The ledger as a CSV table, one attempt a row. It reads back to the same figures.
 
-use audit::{Design, Evidence, Quality, TaskRow, Worksheet};
-use ledger::{Attempt, CountSource, Nanos, Task};
+use audit::{Evidence, Quality, TaskRow, WindowDesign, Worksheet};
+use ledger::{Attempt, CountSource, Nanos, Outcome, Task};
 use words::Code;
 
-use crate::printable;
+use crate::text::{json_name, printable};
 
+/// Findings that the rows alone would not raise again. The table names them in its `doubts` column.
 const UNSEEN_IN_ROWS: [Code; 20] = [
     Code::Interrupted,
     Code::Overloaded,
@@ -29,143 +30,118 @@ const UNSEEN_IN_ROWS: [Code; 20] = [
     Code::ThroughProxy,
 ];
 
+/// One attempt of one request.
 struct Row<'a> {
     judged: &'a TaskRow,
     task: &'a Task,
-    /// A task that was never sent has none.
+    /// A request that was never sent has none.
     attempt: Option<(usize, &'a Attempt)>,
 }
 
+impl Row<'_> {
+    fn outcome(&self) -> Outcome {
+        self.attempt.map_or(self.judged.outcome, |(_, attempt)| attempt.ending.outcome)
+    }
+}
+
+/// A column's name, and what gives its cell.
 type Column<'a> = (&'static str, Box<dyn Fn(&Row) -> Option<String> + 'a>);
 
-/// The worksheet has kept its attempts. A column that would be empty is left out.
-pub fn plain_table(sheet: &Worksheet) -> Vec<u8> {
+/// The report must have kept its attempts. A column that would be empty is left out.
+pub fn plain_table(report: &Worksheet) -> Vec<u8> {
     let mut rows = Vec::new();
-    for (judged, task) in sheet.rows().iter().filter_map(|row| Some((row, &**row.whole.as_ref()?))) {
-        rows.extend(task.attempts.is_empty().then_some(Row { judged, task, attempt: None }));
+    for (judged, task) in report.rows().iter().filter_map(|row| Some((row, &**row.whole.as_ref()?))) {
+        if task.attempts.is_empty() {
+            rows.push(Row { judged, task, attempt: None });
+        }
         rows.extend((1..).zip(&task.attempts).map(|attempt| Row { judged, task, attempt: Some(attempt) }));
     }
     rows.sort_by_key(|row| row.task.due);
-    let mut columns = columns(sheet);
+    let mut columns = columns(report);
     columns.retain(|(name, cell)| *name == "task_id" || rows.iter().any(|row| cell(row).is_some()));
     let mut table = csv::Writer::from_writer(Vec::new());
     let mut write = |cells: Vec<String>| table.write_record(cells).expect("a table is written to memory");
     write(columns.iter().map(|(name, _)| (*name).into()).collect());
-    rows.iter()
-        .for_each(|row| write(columns.iter().map(|(_, cell)| cell(row).unwrap_or_default()).collect()));
+    for row in &rows {
+        write(columns.iter().map(|(_, cell)| cell(row).unwrap_or_default()).collect());
+    }
     table.into_inner().expect("a table is written to memory")
 }
 
-fn columns(sheet: &Worksheet) -> Vec<Column<'_>> {
-    let (holds, is_fixed) = (sheet.holds(), sheet.window.design == Design::Fixed);
-    let zero = sheet.origin() + Nanos::from_secs_f64(if is_fixed { sheet.window.start_s } else { 0.0 });
-    let of_attempt = |name, cell: fn(&Attempt) -> Option<String>| -> Column {
-        (name, Box::new(move |row| cell(row.attempt?.1)))
+fn column<'a>(name: &'static str, cell: impl Fn(&Row) -> Option<String> + 'a) -> Column<'a> {
+    (name, Box::new(cell))
+}
+
+fn columns(report: &Worksheet) -> Vec<Column<'_>> {
+    let (holds, is_fixed) = (report.source.contents(), report.window.design == WindowDesign::Fixed);
+    let zero = report.origin() + Nanos::from_secs_f64(if is_fixed { report.window.start_s } else { 0.0 });
+    let of_attempt =
+        |name, cell: fn(&Attempt) -> Option<String>| column(name, move |row| cell(row.attempt?.1));
+    // A log with start times gets instants, and one without gets durations.
+    let instant = |name, time: fn(&Row) -> Option<Nanos>| {
+        column(name, move |row| if holds.start_times { Some(seconds(time(row)? - zero)) } else { None })
     };
-    let instant = |name, time: fn(&Row) -> Option<Nanos>| -> Column {
-        (name, Box::new(move |row| Some(seconds(time(row).filter(|_| holds.start_times)? - zero))))
+    let duration = |name, time: fn(&Attempt) -> Option<Nanos>| {
+        column(name, move |row| {
+            let (_, attempt) = row.attempt?;
+            if holds.start_times { None } else { Some(seconds(time(attempt)? - attempt.begun)) }
+        })
     };
-    let length = |name, time: fn(&Attempt) -> Option<Nanos>| -> Column {
-        (
-            name,
-            Box::new(move |row| {
-                row.attempt
-                    .filter(|_| !holds.start_times)
-                    .and_then(|(_, attempt)| Some(seconds(time(attempt)? - attempt.begun)))
-            }),
-        )
-    };
-    let constant = |name, value: Option<String>| -> Column { (name, Box::new(move |_| value.clone())) };
-    let knows_length = is_fixed || !(holds.start_times && holds.end_times);
-    let is_simulated = sheet.latency_ms.evidence == Evidence::Simulated;
-    let mut columns: Vec<Column> = vec![
-        ("task_id", Box::new(|row| Some(text(&row.task.id)))),
-        ("attempt", Box::new(|row| Some(row.attempt.map_or(1, |(number, _)| number).to_string()))),
-        instant("submitted_s", |row| {
-            row.attempt.map(|(_, attempt)| attempt.ending.sent_ns.unwrap_or(attempt.begun))
-        }),
+    let constant = |name, value: Option<String>| column(name, move |_| value.clone());
+    let setting = |field| constant(field, report.source.configuration.get(field).map(text));
+    let window = if is_fixed || !report.source.has_timeline() { report.window.seconds } else { None };
+    let is_simulated = report.latency_ms.evidence == Evidence::Simulated;
+    vec![
+        column("task_id", |row| Some(text(&row.task.id))),
+        column("attempt", |row| Some(row.attempt.map_or(1, |(number, _)| number).to_string())),
+        instant("submitted_s", |row| row.attempt.map(|(_, it)| it.ending.sent_ns.unwrap_or(it.begun))),
         instant("first_token_s", |row| row.attempt?.1.ending.first_token_ns),
-        instant("completed_s", |row| {
-            row.attempt.map_or(row.task.cancelled_at, |(_, attempt)| attempt.ending.ended_ns)
-        }),
-        length("ttft_s", |attempt| attempt.ending.first_token_ns),
-        length("latency_s", |attempt| attempt.ending.last_token_ns.or(attempt.ending.ended_ns)),
-        (
-            "status",
-            Box::new(move |row| {
-                holds.failures.then(|| {
-                    code(row.attempt.map_or(row.judged.outcome, |(_, attempt)| attempt.ending.outcome))
-                })
-            }),
-        ),
+        instant("completed_s", |row| row.attempt.map_or(row.task.cancelled_at, |(_, it)| it.ending.ended_ns)),
+        duration("ttft_s", |attempt| attempt.ending.first_token_ns),
+        duration("latency_s", |attempt| attempt.ending.last_token_ns.or(attempt.ending.ended_ns)),
+        column("status", move |row| holds.failures.then(|| json_name(row.outcome()))),
         of_attempt("error", |attempt| {
             Some(text(&attempt.ending.error.as_ref()?.message)).filter(|message| !message.is_empty())
         }),
         of_attempt("input_tokens", |attempt| Some(attempt.ending.input?.tokens.0.to_string())),
         of_attempt("output_tokens", |attempt| Some(attempt.ending.output?.tokens.0.to_string())),
         of_attempt("counted_by", |attempt| {
-            attempt
-                .ending
-                .output
-                .filter(|count| count.source == CountSource::Events && count.tokens.0 > 0)
-                .map(|count| code(count.source))
+            let count = attempt.ending.output?;
+            (count.source == CountSource::Events && count.tokens.0 > 0).then(|| json_name(count.source))
         }),
-        ("target_tokens", Box::new(|row| Some(row.task.target_output?.0.to_string()))),
-        (
-            "quality",
-            Box::new(|row| {
-                quality(row.judged.quality)
-                    .filter(|_| {
-                        row.attempt.is_some_and(|(_, it)| it.ending.outcome == ledger::Outcome::Completed)
-                    })
-                    .map(Into::into)
-            }),
-        ),
-        ("phase", Box::new(|row| Some(code(row.task.phase)))),
-        ("class", Box::new(|row| row.task.origin.class.as_deref().map(text))),
-        ("due_s", Box::new(move |row| holds.due_times.then(|| seconds(row.task.due - zero)))),
+        column("target_tokens", |row| Some(row.task.target_output?.0.to_string())),
+        column("quality", |row| {
+            let grade = quality(row.judged.quality)?;
+            (row.outcome() == Outcome::Completed).then(|| grade.into())
+        }),
+        column("phase", |row| Some(json_name(row.task.phase))),
+        column("class", |row| row.task.origin.class.as_deref().map(text)),
+        column("due_s", move |row| holds.due_times.then(|| seconds(row.task.due - zero))),
         instant("first_answer_s", |row| row.attempt?.1.ending.first_answer_ns),
         instant("last_token_s", |row| row.attempt?.1.ending.last_token_ns),
         of_attempt("stall_s", |attempt| attempt.stall.map(seconds)),
         of_attempt("first_token_doubt_s", |attempt| attempt.first_token_doubt.map(seconds)),
         of_attempt("cached_tokens", |attempt| Some(attempt.ending.cached_tokens?.0.to_string())),
-        (
-            "tokens_in_window",
-            Box::new(move |row| Some(row.attempt?.1.tokens_in_window.filter(|_| is_fixed)?.to_string())),
-        ),
-        constant(
-            "window_s",
-            sheet.window.seconds.filter(|_| knows_length).map(|length| seconds(Nanos::from_secs_f64(length))),
-        ),
-        (
-            "slo",
-            Box::new(|row| {
-                Some(
-                    row.task
-                        .origin
-                        .class
-                        .as_ref()
-                        .and_then(|class| sheet.slo.classes.get(class))
-                        .unwrap_or(&sheet.slo.limits)
-                        .to_string(),
-                )
-            }),
-        ),
-        constant("doubts", Some(doubts(sheet)).filter(|codes| !codes.is_empty())),
-    ];
-    columns.push(constant("evidence", is_simulated.then(|| code(Evidence::Simulated))));
-    columns.extend(
-        ["model", "checkpoint", "precision", "hardware"]
-            .map(|field| constant(field, sheet.configuration.get(field).map(text))),
-    );
-    columns
+        column("tokens_in_window", move |row| {
+            let tokens = row.attempt?.1.tokens_in_window?;
+            is_fixed.then(|| tokens.to_string())
+        }),
+        constant("window_s", window.map(Nanos::from_secs_f64).map(seconds)),
+        column("slo", |row| Some(report.slo.of_class(row.task.origin.class.as_deref()).to_string())),
+        constant("doubts", Some(doubts(report)).filter(|codes| !codes.is_empty())),
+        constant("evidence", is_simulated.then(|| json_name(Evidence::Simulated))),
+        setting("model"),
+        setting("checkpoint"),
+        setting("precision"),
+        setting("hardware"),
+    ]
 }
 
 /// The findings that the rows alone would not raise again.
-fn doubts(sheet: &Worksheet) -> String {
+fn doubts(report: &Worksheet) -> String {
     let codes =
-        sheet.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
-    let inherited = sheet.log.iter().flat_map(|log| &log.inherited).map(String::as_str);
+        report.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
+    let inherited = report.source.log.iter().flat_map(|log| &log.inherited).map(String::as_str);
     text(&codes.map(|code| code.as_str()).chain(inherited).collect::<Vec<_>>().join(" "))
 }
 
@@ -178,23 +154,14 @@ pub(crate) fn quality(quality: Quality) -> Option<&'static str> {
     }
 }
 
-/// As the JSON spells it.
-pub(crate) fn code(value: impl serde::Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().into()
-}
-
-/// Exact, which a float would not be.
+/// A time in decimal seconds. It is exact, which a float would not be.
 fn seconds(Nanos(nanos): Nanos) -> String {
-    let digits = format!(
-        "{}{}.{:09}",
-        if nanos < 0 { "-" } else { "" },
-        (nanos / 1_000_000_000).abs(),
-        (nanos % 1_000_000_000).abs()
-    );
+    let sign = if nanos < 0 { "-" } else { "" };
+    let digits = format!("{sign}{}.{:09}", (nanos / 1_000_000_000).abs(), (nanos % 1_000_000_000).abs());
     digits.trim_end_matches('0').trim_end_matches('.').into()
 }
 
-/// A spreadsheet would run what begins as a formula does.
+/// A text cell, quoted so that a spreadsheet does not run it as a formula.
 fn text(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }

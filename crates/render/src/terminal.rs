@@ -30,10 +30,9 @@ fn block(block: &Block, indent: &str, label_width: usize, language: Language) ->
     let say = |text: &Text| printable(text.get(language));
     let wrapped = |lead: &str, text: &Text| {
         // Chinese has no spaces to break at, and English must not break inside --flags and paths.
-        let separator = if language == Language::English {
-            WordSeparator::AsciiSpace
-        } else {
-            WordSeparator::UnicodeBreakProperties
+        let separator = match language {
+            Language::English => WordSeparator::AsciiSpace,
+            Language::Chinese => WordSeparator::UnicodeBreakProperties,
         };
         let indent = " ".repeat(display_width(lead));
         let options = textwrap::Options::new(WIDTH)
@@ -46,10 +45,8 @@ fn block(block: &Block, indent: &str, label_width: usize, language: Language) ->
         Block::Heading(text) => wrapped("", text),
         Block::Line(label, text) => {
             let label = say(label);
-            wrapped(
-                &format!("{indent}{label}{}", " ".repeat(label_width.saturating_sub(display_width(&label)))),
-                text,
-            )
+            let padding = " ".repeat(label_width.saturating_sub(display_width(&label)));
+            wrapped(&format!("{indent}{label}{padding}"), text)
         }
         Block::Item(text) => wrapped("  - ", text),
         Block::SubItem(text) => wrapped(&(" ".repeat(label_width) + "- "), text),

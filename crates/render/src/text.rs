@@ -1,4 +1,4 @@
-//! Text from a server or a file stays text.
+//! Text from a server or a file stays text, and enums are spelled as JSON spells them.
 
 /// Spells out control characters and direction overrides, which could otherwise rewrite the screen.
 pub fn printable(text: &str) -> String {
@@ -9,6 +9,11 @@ pub fn printable(text: &str) -> String {
         if is_unsafe(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
+}
+
+/// An enum's name in JSON.
+pub(crate) fn json_name(value: impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
 #[cfg(test)]

@@ -7,8 +7,9 @@ use words::{Text, all_of, clauses, decimal, label, percent, replicas, scaling as
 use crate::describe;
 use crate::document::{Block, Document, findings, plain};
 use crate::figures::{exact_percent, or_dash};
-use crate::scaling::code;
+use crate::scaling::flag_value;
 
+/// The report of `hpa tune`: the advised policy, beside the other candidates.
 pub fn tuning(tuning: &Tuning) -> Document {
     let lead = [Block::Line(say::verdict(), verdict(tuning)), Block::Line(say::basis(), basis(tuning))];
     Document::new([
@@ -81,7 +82,10 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
     Block::lines([
         (say::policy(), policy),
         (say::batch(), Some(batch)),
-        (say::assumes(), Some(say::platform_is(code(platform.router), startup, load, drain, scrape, delay))),
+        (
+            say::assumes(),
+            Some(say::platform_is(flag_value(platform.router), startup, load, drain, scrape, delay)),
+        ),
     ])
 }
 
@@ -96,34 +100,34 @@ pub(crate) fn signal(signal: Signal) -> Text {
 
 fn targets(policy: &Policy) -> Text {
     all_of(policy.targets().map(|(own, target)| {
-        say::target(
-            signal(own),
-            if own == Signal::Queue { target.to_string() } else { exact_percent(target) },
-        )
+        let target = if own == Signal::Queue { target.to_string() } else { exact_percent(target) };
+        say::target(signal(own), target)
     }))
 }
 
 fn rules(rules: &Rules) -> Text {
     let steps = rules.policies.iter().map(|it| {
-        say::pods_in(
-            format!("{}{}", it.value, if it.unit == Unit::Percent { "%" } else { "" }),
-            it.period_seconds,
-        )
+        let unit = if it.unit == Unit::Percent { "%" } else { "" };
+        say::pods_in(format!("{}{unit}", it.value), it.period_seconds)
     });
     say::rules_are(steps.reduce(say::either), rules.stabilization_window_seconds)
 }
 
 pub(crate) fn role(role: Role) -> Text {
-    [say::winner, say::guide, say::present, say::fixed][role as usize]()
+    match role {
+        Role::Winner => say::winner(),
+        Role::Guide => say::guide(),
+        Role::Present => say::present(),
+        Role::Fixed => say::fixed(),
+    }
 }
 
 pub(crate) fn candidates(tuning: &Tuning) -> Vec<Block> {
     let rows = tuning.candidates.iter().map(|it| {
-        let name = it
-            .policy
-            .as_ref()
-            .filter(|_| it.role == Role::Guide)
-            .map_or(role(it.role), |policy| label::noted(role(it.role), targets(policy)));
+        let name = match (it.role, &it.policy) {
+            (Role::Guide, Some(policy)) => label::noted(say::guide(), targets(policy)),
+            (other, _) => role(other),
+        };
         (name, it.replicas, it.slots, &it.held_out)
     });
     vec![table(say::on_unseen(), rows.collect())]
@@ -161,15 +165,8 @@ fn table(title: Text, rows: Vec<(Text, [u32; 2], Option<u32>, &Outcome)>) -> Blo
             outcome.out_of_memory_risk,
         ]
         .map(|it| or_dash(it, percent));
-        [name, plain(bounds), slots.map_or(plain("-"), plain)]
-            .into_iter()
-            .chain(cost)
-            .chain(shares)
-            .take(width)
-            .collect()
+        let sizes = [name, plain(bounds), slots.map_or(plain("-"), plain)];
+        sizes.into_iter().chain(cost).chain(shares).take(width).collect()
     };
-    Block::Table {
-        header: header.into_iter().take(width).collect(),
-        rows: rows.into_iter().map(row).collect(),
-    }
+    Block::Table { header: header[..width].into(), rows: rows.into_iter().map(row).collect() }
 }

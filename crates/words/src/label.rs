@@ -23,7 +23,7 @@ catalogue! {
     interrupted() "interrupted" "被中断";
     goodput_is(good, generated) "{good} good output tokens/s, of {generated} generated" "每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个";
     goodput_unknown(generated) "unknown; output tokens/s generated: {generated}" "未知；每秒毛输出词元：{generated}";
-    kept_promise(share, good, tasks) "{share}: {good} of {tasks} kept the promise" "{share}：{tasks}中有 {good} 个合格";
+    met_slo(share, good, tasks) "{share}: {good} of {tasks} kept the promise" "{share}：{tasks}中有 {good} 个合格";
     at_most(share) "at most {share}" "至多 {share}";
     none_entered() "unknown: no task entered" "未知：没有任务进入";
     cannot_be_judged(count, tasks) "unknown: {count} of {tasks} cannot be judged" "未知：{tasks}中有 {count} 个无法判定";
@@ -40,7 +40,7 @@ catalogue! {
     findings() "Findings" "疑点";
     checklist() "Checklist" "核验表";
 
-    // The bridge
+    // Requests by outcome, and the window
     tasks() "Tasks" "任务";
     attempts() "Attempts" "尝试";
     window() "Window" "窗口";
@@ -285,7 +285,7 @@ catalogue! {
     peak() "Peak" "峰值";
     knee() "Knee" "拐点";
     passing() "Passing" "通过筛选";
-    screen() "Screen" "运行级筛选";
+
     stage_gives(load, good, generated, share)
         "{load}: {good} good output tokens/s, of {generated} generated; attainment {share}"
         "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
@@ -329,7 +329,7 @@ catalogue! {
     one_at_a_time() "one at a time" "逐个发送";
 }
 
-/// By its SLO key.
+/// The name of a latency, given its SLO key.
 pub fn metric(key: &str) -> crate::Text {
     match key {
         "ttft" => ttft(),

@@ -46,6 +46,7 @@ pub use codes::{Code, finding, trap};
 pub use findings::{Effect, Finding, Severity};
 pub use numbers::{decimal, percent, signed_percent, whole};
 
+/// A language that reports are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {
     #[default]
@@ -53,7 +54,7 @@ pub enum Language {
     Chinese,
 }
 
-/// One message in every language. JSON holds the English, so that a worksheet verifies in any language.
+/// One message in every language. JSON holds the English, so that a report verifies in any language.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
     en: String,
@@ -77,6 +78,11 @@ impl Text {
         self.en.is_empty()
     }
 
+    /// `None` if it is empty, as a list of nothing is.
+    pub fn non_empty(self) -> Option<Self> {
+        if self.is_empty() { None } else { Some(self) }
+    }
+
     fn join<P: Phrase>(parts: impl IntoIterator<Item = P>, en: &str, zh: &str) -> Self {
         let parts = parts.into_iter().map(Self::plain).filter(|part| !part.is_empty());
         let (english, chinese): (Vec<_>, Vec<_>) = parts.map(|part| (part.en, part.zh)).unzip();
@@ -84,23 +90,27 @@ impl Text {
     }
 }
 
+/// Joins items with commas. In this and the next three, empty items are left out.
 pub fn list<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
     Text::join(items, ", ", "、")
 }
 
+/// Joins items with "and".
 pub fn all_of<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
     Text::join(items, " and ", " 且 ")
 }
 
+/// Joins items with semicolons.
 pub fn clauses<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
     Text::join(items, "; ", "；")
 }
 
+/// Joins whole sentences.
 pub fn sentences<P: Phrase>(items: impl IntoIterator<Item = P>) -> Text {
     Text::join(items, " ", "")
 }
 
-/// What can fill a place in a message.
+/// A value that can be written into a message, in any language.
 pub trait Phrase {
     fn say(&self, language: Language) -> String;
 }
@@ -145,11 +155,13 @@ same_in_every_language! {
     f64 => |&number| decimal(number),
 }
 
+/// Makes a function that gives a count with its noun, as in "1 row" and "1,200 rows".
 macro_rules! counted {
     ($($name:ident $one:literal $many:literal $zh:literal;)*) => {
         $(pub fn $name(count: u64) -> Text {
             let number = whole(count);
-            Text { en: format!("{number} {}", if count == 1 { $one } else { $many }), zh: format!("{number} {}", $zh) }
+            let noun = if count == 1 { $one } else { $many };
+  Text { en: format!("{number} {noun}"), zh: format!("{number} {}", $zh) }
         })*
     };
 }

@@ -1,13 +1,13 @@
 //! Numbers as people read them.
 
-/// With commas between thousands.
+/// A whole number, with commas between thousands.
 pub fn whole(number: u64) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
-/// Three figures or more.
+/// A number to three significant figures or more.
 pub fn decimal(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
@@ -23,7 +23,7 @@ pub fn decimal(value: f64) -> String {
     }
 }
 
-/// Rounded down, so that a share never reads as meeting a requirement that it misses.
+/// A share in percent. It is rounded down, so that it never reads as meeting a requirement that it misses.
 pub fn percent(share: f64) -> String {
     let places = if share > 0.999 && share < 1.0 { 2 } else { 1 };
     let scale = 10f64.powi(places as i32);

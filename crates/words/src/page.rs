@@ -58,8 +58,8 @@ catalogue! {
     reset() "Reset" "还原";
 
     // Pictures
-    task_bridge() "From tasks that entered to good ones" "从进入的任务到合格任务";
-    token_bridge() "From tokens generated to good ones" "从生成的词元到有效词元";
+    requests_by_status() "From tasks that entered to good ones" "从进入的任务到合格任务";
+    tokens_by_status() "From tokens generated to good ones" "从生成的词元到有效词元";
     entered() "entered" "进入";
     generated() "generated" "生成";
     not_completed() "did not complete" "未完成";
@@ -68,7 +68,7 @@ catalogue! {
     unjudged() "cannot be judged" "无法判定";
     good() "good" "合格";
     one_dot_a_task() "Each task against the promise" "每个任务与服务目标";
-    shaded_is_promise() "The shaded box is inside these limits." "阴影框内满足这些限制。";
+    shaded_is_slo() "The shaded box is inside these limits." "阴影框内满足这些限制。";
     lost_lie_above() "Tasks that did not complete lie above the plot, at their first token or at the far left." "未完成的任务画在图的上方，位于其首词元时间处；没有首词元的在最左侧。";
     thinned(dots, tasks) "Thinned to {dots} of {tasks}: a dot is left out only where one of its kind is already drawn, so every outlier shows." "已从 {tasks} 个抽稀为 {dots} 个点：只省略与同类点重叠的点，离群点全部保留。";
     not_drawn(tasks) "Not drawn, for lack of this latency: {tasks}." "因缺少该项延迟而未画出：{tasks}。";
@@ -107,11 +107,12 @@ catalogue! {
     percentile_is_lost() "A stage is left out where this percentile lands on a task that did not complete." "该百分位落在未完成任务上的档位未画出。";
 }
 
+/// A page's title: the kind of report, and the model or file that it is about.
 pub fn title(kind: Text, subject: Option<impl crate::Phrase>) -> Text {
     subject.map_or_else(|| untitled(&kind), |subject| titled(&kind, subject))
 }
 
-/// By its SLO key.
+/// The chart title of a latency, given its SLO key.
 pub fn metric_title(key: &str) -> Text {
     match key {
         "ttft" => ttft_title(),

@@ -89,7 +89,7 @@ catalogue! {
     assumes_no_derating() "Each replica is planned at all that was measured, with no headroom. Give --derate." "每个副本按实测值的全部规划，没有余量。请指定 --derate。";
     assumes_independence() "The router, storage and network do not make replicas interfere." "路由、存储和网络不会使各副本互相干扰。";
     assumes_same_load() "Every replica gets these lengths and arrivals, evenly, with no peaks that queue." "各副本均匀地收到同样的长度和到达方式，没有造成排队的高峰。";
-    assumes_same_promise() "Quality and the promise stay as they are." "质量和服务条件不变。";
+    assumes_same_slo() "Quality and the promise stay as they are." "质量和服务条件不变。";
     rent_alone() "Rent alone, at the load that was measured: it is neither the total cost nor a margin." "仅为实测负载下的租金：既不是全部成本，也不是毛利。";
 
     // A comparison

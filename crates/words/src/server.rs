@@ -49,7 +49,7 @@ catalogue! {
     no_scrape() "no scrape came" "没有收到抓取结果";
     gaps_note() "A line breaks, and the strip is shaded, where no timely scrape came." "没有及时抓取到数据之处，曲线断开并以色块标出。";
 
-    // The likely limit
+    // The likely bottleneck
     the_client() "the client" "客户端";
     the_cache() "the KV cache" "KV 缓存";
     the_slots() "the slots" "槽位";
@@ -100,35 +100,36 @@ catalogue! {
     memory() "Memory" "显存";
 }
 
-/// By its key.
+/// The name of a scraped series, given its key.
 pub fn series(key: &str) -> Text {
-    let all = [
-        ("waiting", waiting()),
-        ("running", running()),
-        ("slots_used", slots_used()),
-        ("kv_used", kv_used()),
-        ("memory_used", memory_used()),
-        ("power_watts", power_watts()),
-        ("requests", requests()),
-        ("input_tokens", input_tokens()),
-        ("uncached_input_tokens", uncached_input_tokens()),
-        ("cached_tokens", cached_tokens()),
-        ("output_tokens", output_tokens()),
-        ("queue", queue()),
-        ("prefill", prefill()),
-        ("decode", decode()),
-        ("tpot", crate::label::tpot()),
-        ("ttft", crate::label::ttft()),
-    ];
-    all.into_iter().find(|(name, _)| *name == key).map_or_else(|| Text::plain(key), |(_, text)| text)
+    match key {
+        "waiting" => waiting(),
+        "running" => running(),
+        "slots_used" => slots_used(),
+        "kv_used" => kv_used(),
+        "memory_used" => memory_used(),
+        "power_watts" => power_watts(),
+        "requests" => requests(),
+        "input_tokens" => input_tokens(),
+        "uncached_input_tokens" => uncached_input_tokens(),
+        "cached_tokens" => cached_tokens(),
+        "output_tokens" => output_tokens(),
+        "queue" => queue(),
+        "prefill" => prefill(),
+        "decode" => decode(),
+        "tpot" => crate::label::tpot(),
+        "ttft" => crate::label::ttft(),
+        _ => Text::plain(key),
+    }
 }
 
+/// Where the names of this server's metrics mislead, if they do.
 pub fn trap(software: &str) -> Option<Text> {
-    let all = [
-        ("JetStream", jetstream_traps()),
-        ("llama.cpp", llama_cpp_traps()),
-        ("vLLM", vllm_traps()),
-        ("Dynamo", dynamo_traps()),
-    ];
-    all.into_iter().find(|(name, _)| *name == software).map(|(_, text)| text)
+    match software {
+        "JetStream" => Some(jetstream_traps()),
+        "llama.cpp" => Some(llama_cpp_traps()),
+        "vLLM" => Some(vllm_traps()),
+        "Dynamo" => Some(dynamo_traps()),
+        _ => None,
+    }
 }

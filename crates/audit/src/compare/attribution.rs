@@ -1,33 +1,35 @@
-//! How much of one side's gain comes from doing less.
+//! How much of one side's gain comes from doing less work: shorter answers, or lost requests.
 
 use ledger::Quantity;
 use serde::Serialize;
 use words::{Finding, finding, percent, phrase, sentences};
 
-use crate::Worksheet;
-use crate::flow::Point;
+use crate::flow::RequestPoint;
+use crate::{Worksheet, statistics};
 
 /// A smaller difference in length or in losses is not worth a reader's time.
 const LEAST: f64 = 0.01;
 
+/// The ways in which one side did less work than the other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Attribution {
     pub shorter_output: Option<ShorterOutput>,
     pub lost_requests: Option<LostRequests>,
 }
 
-/// A share is null where the side has no such gain.
+/// One side's answers are shorter. A share is null where that side has no such gain.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ShorterOutput {
     pub side: &'static str,
     pub shorter_by: f64,
-    /// What would be lost if it wrote the missing tokens at its own TPOT.
+    /// The share of its end-to-end gain that it would lose by writing the missing tokens at its own TPOT.
     pub share_of_e2e_gain: Option<f64>,
-    /// What would be lost if it kept its tokens a second.
+    /// The share of its gain in requests a second that it would lose with full answers at the same throughput.
     pub share_of_task_rate_gain: Option<f64>,
 }
 
-/// The shares are what the other side would gain by dropping as many of its slowest.
+/// One side completed fewer of its requests. The shares are what the other side would gain by dropping as many of its
+/// slowest.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct LostRequests {
     pub side: &'static str,
@@ -61,27 +63,29 @@ pub(super) fn attribute(a: &Worksheet, b: &Worksheet) -> (Attribution, Vec<Findi
 
 fn shorter_output(side: &'static str, this: &Worksheet, other: &Worksheet) -> Option<ShorterOutput> {
     let (short, long) = (this.lengths.output.mean?, other.lengths.output.mean?);
-    let shorter_by = Some(1.0 - short / long).filter(|&share| share >= LEAST && short > 0.0)?;
+    let shorter_by = 1.0 - short / long;
+    if short <= 0.0 || shorter_by < LEAST {
+        return None;
+    }
     let e2e = || {
         let gain = other.latency_ms.e2e.completed.mean? - this.latency_ms.e2e.completed.mean?;
         share((long - short) * this.latency_ms.tpot.completed.mean?, gain)
     };
     let task_rate = || {
-        let [ours, theirs] = [this, other].map(|sheet| sheet.figure(Quantity::TaskRate).value);
+        let [ours, theirs] = [this, other].map(|report| report.figure(Quantity::TaskRate).value);
         share(ours? * shorter_by, ours? - theirs?)
     };
     Some(ShorterOutput { side, shorter_by, share_of_e2e_gain: e2e(), share_of_task_rate_gain: task_rate() })
 }
 
 fn lost_requests(side: &'static str, this: &Worksheet, other: &Worksheet) -> Option<LostRequests> {
-    let [kept, other_kept] = [this, other].map(|sheet| sheet.figure(Quantity::SuccessShare).value);
+    let [kept, other_kept] = [this, other].map(|report| report.figure(Quantity::SuccessShare).value);
     let (kept, other_kept) = kept.zip(other_kept).filter(|(kept, other)| other - kept >= LEAST - 1e-9)?;
-    let by_dropping = |latency: fn(&Point) -> Option<f64>| {
-        let values = |sheet: &Worksheet| -> Vec<_> {
-            sheet.detail.points.iter().filter(|point| point.completed()).filter_map(latency).collect()
+    let by_dropping = |latency: fn(&RequestPoint) -> Option<f64>| {
+        let values = |report: &Worksheet| -> Vec<_> {
+            report.detail.points.iter().filter(|point| point.completed()).filter_map(latency).collect()
         };
-        let mean =
-            |values: &[f64]| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
+        let mean = |values: &[f64]| statistics::mean(values.iter().copied());
         let mut theirs = values(other);
         theirs.sort_by(f64::total_cmp);
         let fastest = &theirs[..(theirs.len() as f64 * kept / other_kept).round() as usize];
@@ -91,8 +95,8 @@ fn lost_requests(side: &'static str, this: &Worksheet, other: &Worksheet) -> Opt
         side,
         lost: 1.0 - kept,
         other_lost: 1.0 - other_kept,
-        share_of_ttft_gain: by_dropping(Point::ttft),
-        share_of_e2e_gain: by_dropping(|point| Some(point.stay.into())),
+        share_of_ttft_gain: by_dropping(RequestPoint::ttft),
+        share_of_e2e_gain: by_dropping(|point| Some(point.duration.into())),
     })
 }
 

@@ -1,4 +1,4 @@
-//! Whether two rows are alike in everything but what is meant to vary.
+//! Whether two runs are alike in everything but what is meant to vary.
 
 use std::collections::BTreeSet;
 
@@ -6,9 +6,8 @@ use ledger::Configuration;
 use serde::Serialize;
 use words::{Effect, Finding, Text, finding, list, phrase};
 
-use super::{Terms, share_a_gate};
-use crate::checklist::UNNAMED_GATE;
-use crate::{Histogram, Lengths, Worksheet};
+use crate::histogram::Histogram;
+use crate::{Lengths, Scope, UNNAMED_GATE, Worksheet};
 
 /// Lengths that would have to move by more than this share of their mean are another workload.
 const MOST_MOVED: f64 = 0.05;
@@ -26,6 +25,7 @@ const COVERS: [(&str, &[&str]); 9] = [
     ("server", &["server_details"]),
 ];
 
+/// A setting that differs between the two sides.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
     pub field: String,
@@ -33,6 +33,16 @@ pub struct Difference {
     pub b: String,
     /// `--vary` names it.
     pub varied: bool,
+}
+
+/// What a comparison allows and requires.
+#[derive(Clone, Debug, Default)]
+// rename: CompareOptions
+pub struct Terms {
+    /// The fields in which the runs may differ.
+    pub vary: Vec<String>,
+    /// The share by which B's goodput or attainment may fall.
+    pub max_regression: Option<f64>,
 }
 
 impl Terms {
@@ -44,7 +54,7 @@ impl Terms {
 }
 
 fn fields<'a>(a: &'a Worksheet, b: &'a Worksheet) -> BTreeSet<&'a str> {
-    a.configuration.fields().chain(b.configuration.fields()).map(|(field, _)| field).collect()
+    a.source.configuration.fields().chain(b.source.configuration.fields()).map(|(field, _)| field).collect()
 }
 
 pub(super) fn check_names(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<(), String> {
@@ -59,7 +69,7 @@ pub(super) fn check_names(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result
 /// The fields that are known on both sides, and differ.
 pub(super) fn differences(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Difference> {
     let declared = fields(a, b).into_iter().filter_map(|field| {
-        let (ours, theirs) = (a.configuration.get(field)?, b.configuration.get(field)?);
+        let (ours, theirs) = (a.source.configuration.get(field)?, b.source.configuration.get(field)?);
         // A gate with no name may be the one that the other side names.
         let may_be_same =
             field == "quality_gate" && [ours, theirs].contains(&UNNAMED_GATE) && a.slo.scope == b.slo.scope;
@@ -95,14 +105,22 @@ pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Findi
             _ => finding::unlike_configuration(field, a, b),
         })
         .collect();
-    let partial = [("A", a), ("B", b)].into_iter().filter(|(_, sheet)| sheet.has_effect(Effect::PartialLoad));
+    let partial =
+        [("A", a), ("B", b)].into_iter().filter(|(_, report)| report.has_effect(Effect::PartialLoad));
     found.extend(partial.map(|(side, _)| finding::partial_load(side)));
     // Under one gate and one limit, a shorter answer that passes has done the same job.
     let is_same_job = share_a_gate(a, b) && a.lengths.output.target == b.lengths.output.target;
-    found.extend(input.filter(|_| !terms.varies("input")).map(|[a, b]| finding::unlike_input(a, b)));
-    found.extend(
-        output.filter(|_| !terms.varies("output") && !is_same_job).map(|[a, b]| finding::unlike_output(a, b)),
-    );
+    if let Some([a, b]) = input
+        && !terms.varies("input")
+    {
+        found.push(finding::unlike_input(a, b));
+    }
+    if let Some([a, b]) = output
+        && !terms.varies("output")
+        && !is_same_job
+    {
+        found.push(finding::unlike_output(a, b));
+    }
     found
 }
 
@@ -125,32 +143,35 @@ fn unlike_lengths(a: &Worksheet, b: &Worksheet) -> [Option<[Text; 2]>; 2] {
         })
     };
     [
-        unlike([a, b].map(|sheet| (&sheet.detail.prompts, &sheet.lengths.input))),
-        unlike([a, b].map(|sheet| (&sheet.lengths.output.histogram, &sheet.lengths.output))),
+        unlike([a, b].map(|report| (&report.detail.prompts, &report.lengths.input))),
+        unlike([a, b].map(|report| (&report.lengths.output.histogram, &report.lengths.output))),
     ]
 }
 
-/// The user let the work or the promise itself differ.
-pub(super) fn varied_promise(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Option<Finding> {
+/// The user let the work or the SLO itself differ.
+pub(super) fn varied_terms(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Option<Finding> {
     let [input, output] = unlike_lengths(a, b);
     let lengths = [input.and(Some("input")), output.and(Some("output"))].into_iter().flatten();
     let declared = differences(a, b, terms);
     let declared =
         ["slo", "quality_gate"].into_iter().filter(|field| declared.iter().any(|it| it.field == *field));
-    let varied = list(lengths.chain(declared).filter(|field| terms.varies(field)));
-    (!varied.is_empty()).then(|| finding::varied_promise(varied))
+    list(lengths.chain(declared).filter(|field| terms.varies(field))).non_empty().map(finding::varied_promise)
 }
 
 pub(super) fn unknowns(a: &Worksheet, b: &Worksheet) -> impl Iterator<Item = Finding> {
-    let is_unknown =
-        |sheet: &Worksheet, field| sheet.configuration.get(field).is_none_or(|value| value == UNNAMED_GATE);
+    let is_unknown = |report: &Worksheet, field| {
+        report.source.configuration.get(field).is_none_or(|value| value == UNNAMED_GATE)
+    };
     let unknown = list(fields(a, b).into_iter().filter(|field| is_unknown(a, field) || is_unknown(b, field)));
     let lacks_lengths =
-        [a, b].iter().any(|sheet| sheet.lengths.input.p50.is_none() || sheet.lengths.output.p50.is_none());
-    [
-        (!unknown.is_empty()).then(|| finding::unknown_fields(unknown)),
-        lacks_lengths.then(finding::unknown_lengths),
-    ]
-    .into_iter()
-    .flatten()
+        [a, b].iter().any(|report| report.lengths.input.p50.is_none() || report.lengths.output.p50.is_none());
+    let fields = unknown.non_empty().map(finding::unknown_fields);
+    fields.into_iter().chain(lacks_lengths.then(finding::unknown_lengths))
+}
+
+/// Both were graded, by a gate of the same name.
+pub(super) fn share_a_gate(a: &Worksheet, b: &Worksheet) -> bool {
+    let are_graded = [a, b].iter().all(|report| report.slo.scope == Scope::LatencyAndQuality);
+    let [ours, theirs] = [a, b].map(|report| report.source.configuration.get("quality_gate"));
+    are_graded && ours.is_some_and(|name| name != UNNAMED_GATE) && ours == theirs
 }

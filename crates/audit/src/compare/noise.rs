@@ -5,76 +5,83 @@
 use ledger::{Metric, Quantity, Stat};
 
 use crate::Worksheet;
-use crate::flow::{Fate, Point};
-use crate::statistics::{batches, ratio_variance, reach};
+use crate::flow::{RequestPoint, RequestResult};
+use crate::statistics::{batches, ratio_variance, t_critical};
 
 const FEWEST_TASKS: usize = 10;
 
-/// In the figure's own unit.
-pub(super) fn reach_of_chance(a: &Worksheet, b: &Worksheet, figure: Quantity) -> Option<f64> {
+/// The margin of error of the difference at 95% confidence, in the figure's own unit.
+pub(super) fn margin(a: &Worksheet, b: &Worksheet, figure: Quantity) -> Option<f64> {
     let variance = variance(a, figure)? + variance(b, figure)?;
-    Some(variance.sqrt() * reach(batches(&a.detail.points).len().min(batches(&b.detail.points).len())))
+    Some(variance.sqrt() * t_critical(batches(&a.detail.points).len().min(batches(&b.detail.points).len())))
 }
 
-fn variance(sheet: &Worksheet, figure: Quantity) -> Option<f64> {
-    let points = Some(&sheet.detail.points[..]).filter(|points| points.len() >= FEWEST_TASKS)?;
-    let share: fn(&Point) -> Option<f64> = match figure {
-        Quantity::Goodput => |point| Some(f64::from(if point.fate == Fate::Good { point.tokens } else { 0 })),
-        Quantity::Attainment | Quantity::GoodTaskRate => |point| Some(f64::from(point.fate == Fate::Good)),
+/// The variance of one run's figure, by the method of batch means.
+fn variance(report: &Worksheet, figure: Quantity) -> Option<f64> {
+    let points = &report.detail.points[..];
+    if points.len() < FEWEST_TASKS {
+        return None;
+    }
+    let share: fn(&RequestPoint) -> Option<f64> = match figure {
+        Quantity::Goodput => {
+            |point| Some(f64::from(if point.result == RequestResult::Good { point.tokens } else { 0 }))
+        }
+        Quantity::Attainment | Quantity::GoodTaskRate => {
+            |point| Some(f64::from(point.result == RequestResult::Good))
+        }
         Quantity::OutputRate => |point| Some(point.tokens.into()),
         Quantity::SuccessShare => |point| Some(f64::from(point.completed())),
         Quantity::Latency(Metric::Ttft, Some(Stat::Mean)) => {
-            |point| point.ttft().filter(|_| point.completed())
+            |point| if point.completed() { point.ttft() } else { None }
         }
         Quantity::Latency(Metric::E2e, Some(Stat::Mean)) => {
-            |point| point.completed().then_some(point.stay.into())
+            |point| point.completed().then_some(point.duration.into())
         }
         Quantity::Latency(Metric::Tpot, Some(Stat::Mean)) => |point| {
-            let decoding = f64::from(point.stay) - point.ttft()?;
+            let decoding = f64::from(point.duration) - point.ttft()?;
             (point.completed() && point.tokens > 1).then(|| decoding / f64::from(point.tokens - 1))
         },
         _ => return None,
     };
-    // A rate also varies with how fast the tasks came, where they came through most of the window.
+    // A rate also varies with how fast the requests came, where they came through most of the window.
     let loading = points[points.len() - 1].due - points[0].due;
     let is_rate = matches!(figure, Quantity::Goodput | Quantity::GoodTaskRate | Quantity::OutputRate);
-    let is_timed = is_rate && sheet.window.seconds.is_some_and(|seconds| loading > seconds / 2.0);
-    // A closed loop's arrivals come in waves, which are no noise. By Little's law its rate follows from the stays.
-    let by_stays = is_rate && is_closed_loop(sheet, points);
+    let is_timed = is_rate && report.window.seconds.is_some_and(|seconds| loading > seconds / 2.0);
+    // A closed loop's arrivals come in waves, which are no noise. By Little's law its rate follows from the durations.
+    let by_durations = is_rate && is_closed_loop(report, points);
     let mut previous = points[0].due - loading / (points.len() - 1) as f64;
     let sums = batches(points).map(|batch| {
         let last = batch[batch.len() - 1].due;
         let seconds = last - std::mem::replace(&mut previous, last);
-        let seconds = if by_stays { batch.iter().map(|point| f64::from(point.stay)).sum() } else { seconds };
+        let seconds =
+            if by_durations { batch.iter().map(|point| f64::from(point.duration)).sum() } else { seconds };
         let values = batch.iter().filter_map(share);
-        (values.clone().sum::<f64>(), if is_timed || by_stays { seconds } else { values.count() as f64 })
+        (values.clone().sum::<f64>(), if is_timed || by_durations { seconds } else { values.count() as f64 })
     });
     let sums: Vec<_> = sums.collect();
     let (part, whole) = sums.iter().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1));
-    let to_unit = if part > 0.0 { sheet.figure(figure).value? / (part / whole) } else { 0.0 };
-    let edge = sheet
-        .window
-        .seconds
-        .filter(|_| is_rate)
-        .map_or(0.0, |seconds| stay_variance(points) / seconds.powi(2));
-    Some(ratio_variance(&sums)? * to_unit.powi(2) + edge * sheet.figure(figure).value?.powi(2))
+    let to_unit = if part > 0.0 { report.figure(figure).value? / (part / whole) } else { 0.0 };
+    let edge = match report.window.seconds {
+        Some(seconds) if is_rate => duration_variance(points) / seconds.powi(2),
+        _ => 0.0,
+    };
+    Some(ratio_variance(&sums)? * to_unit.powi(2) + edge * report.figure(figure).value?.powi(2))
 }
 
-/// It says so, or nearly every task after the first wave falls due just as another ends.
-fn is_closed_loop(sheet: &Worksheet, points: &[Point]) -> bool {
-    let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.stay)).collect();
+/// The run says so, or nearly every request after the first wave is scheduled just as another ends.
+fn is_closed_loop(report: &Worksheet, points: &[RequestPoint]) -> bool {
+    let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.duration)).collect();
     ends.sort_by(f64::total_cmp);
     let later = &points[points.partition_point(|point| point.due < ends[0] - 1e-4)..];
-    let following = later
-        .iter()
-        .zip(&ends)
-        .filter(|(point, end)| (point.due - *end).abs() < 0.01 * f64::from(point.stay));
-    sheet.detail.concurrency.is_some() || following.count() * 10 > later.len() * 9
+    let follows =
+        |(point, end): &(&RequestPoint, f64)| (point.due - end).abs() < 0.01 * f64::from(point.duration);
+    let following = later.iter().zip(ends).filter(follows);
+    report.source.concurrency().is_some() || following.count() * 10 > later.len() * 9
 }
 
-/// A rate also turns on how long the task at the window's edge happens to take.
-fn stay_variance(points: &[Point]) -> f64 {
-    let stays = || points.iter().map(|point| f64::from(point.stay));
-    let mean = stays().sum::<f64>() / points.len() as f64;
-    stays().map(|stay| (stay - mean).powi(2)).sum::<f64>() / points.len() as f64
+/// A rate also turns on how long the request at the window's edge happens to take.
+fn duration_variance(points: &[RequestPoint]) -> f64 {
+    let durations = || points.iter().map(|point| f64::from(point.duration));
+    let mean = durations().sum::<f64>() / points.len() as f64;
+    durations().map(|duration| (duration - mean).powi(2)).sum::<f64>() / points.len() as f64
 }

@@ -1,9 +1,9 @@
-//! Doubts about a run that was sent from several machines.
+//! Findings about a run that was sent from several machines.
 
 use ledger::{Closing, Manifest, Merged, Part, Role, Shard};
 use words::{Finding, Text, finding, list, phrase};
 
-/// A thousand missing shards are no clearer than ten and their number.
+/// A finding names this many shards, and counts the rest.
 const MOST_NAMED: usize = 10;
 
 pub(super) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
@@ -33,7 +33,7 @@ fn of_merged(merged: &Merged) -> Vec<Finding> {
 fn named(mut names: impl Iterator<Item = Text>) -> Option<Text> {
     let first = list(names.by_ref().take(MOST_NAMED));
     match names.count() {
-        0 => Some(first).filter(|first| !first.is_empty()),
+        0 => first.non_empty(),
         more => Some(phrase::and_more_shards(first, more)),
     }
 }

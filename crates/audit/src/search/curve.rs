@@ -1,9 +1,9 @@
 //! Where the trials near the answer, taken together, put it.
 //!
-//! A queue's share of late tasks grows about as a power of the load. One load's trials meet only a few runs of misses,
-//! so its neighbours say nearly as much of it as it does of itself.
+//! A queue's share of late requests grows about as a power of the load. One load's trials meet only a few runs of
+//! misses, so its neighbours say nearly as much of it as it does of itself.
 
-use super::Observation;
+use super::observation::Observation;
 
 /// Loads further off than this ratio, and trials that miss more than this share, follow another law.
 const REACH: f64 = 1.2;

@@ -9,7 +9,7 @@ const TERMS: SearchTerms = SearchTerms {
     duration_ns: None,
 };
 
-/// Plays a search against a server that is a function from a trial to its attainment. Each task takes a second.
+/// Plays a search against a server that is a function from a trial to its attainment. Each request takes a second.
 fn play(axis: Axis, terms: SearchTerms, server: impl Fn(Trial) -> f64) -> (Search, Vec<Trial>) {
     let (mut search, mut trials) = (Search::new(axis, terms), Vec::new());
     while let Some(trial) = search.next() {
@@ -93,7 +93,7 @@ fn inconclusive_trials_are_lengthened_within_the_budget_unless_the_length_is_fix
 }
 
 #[test]
-fn a_promise_that_one_task_alone_misses_ends_the_search_early() {
+fn an_slo_that_one_request_alone_misses_ends_the_search_early() {
     let (search, trials) = play(Axis::Rate, SearchTerms { start: 64.0, ..TERMS }, |_| 0.0);
     assert_eq!(
         trials.iter().map(|trial| trial.purpose).collect::<Vec<_>>(),

@@ -1,9 +1,9 @@
-//! Our counts of requests and tokens, against the server's counters over the whole ledger.
+//! The client's counts of requests and tokens, against the server's counters over the whole ledger.
 
 use ledger::{CountSource, Nanos, Outcome, Series, Task};
-use serde::Serialize;
 
-use super::Sources;
+use super::sources::AllScrapes;
+use crate::{Agreement, CountCheck};
 
 /// Scrapes further from the load than this may take in other runs.
 const TIGHT: Nanos = Nanos::from_secs(3);
@@ -15,31 +15,9 @@ const SERIES: [Series; 5] = [
     Series::OutputTokens,
 ];
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct CountCheck {
-    pub series: Series,
-    /// Of the attempts that completed.
-    pub ours: u64,
-    /// With all that the others may have cost. Null if that has no bound.
-    pub ours_at_most: Option<u64>,
-    pub server: Option<u64>,
-    pub agreement: Agreement,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Agreement {
-    Equal,
-    /// Between our bounds, or within a hundredth of them.
-    Close,
-    ServerMore,
-    ServerLess,
-    Unknown,
-}
-
-/// What the ledger has to set beside the server's figures.
+/// What the client sent and received, to set beside the server's metrics.
 #[derive(Default)]
-pub(crate) struct Ours {
+pub(crate) struct ClientCounts {
     /// From the first attempt's beginning to the last end.
     span: Option<[Nanos; 2]>,
     /// These two are in the order of `SERIES`. An unsure one has a completed attempt with no exact count.
@@ -53,7 +31,7 @@ pub(crate) struct Ours {
     pub(super) completions: Vec<Completion>,
 }
 
-/// In milliseconds.
+/// When an attempt completed, and the parts of its TTFT in milliseconds.
 pub(super) struct Completion {
     pub ended: Nanos,
     pub waited: f32,
@@ -61,7 +39,7 @@ pub(super) struct Completion {
     pub from_send: Option<f32>,
 }
 
-impl Ours {
+impl ClientCounts {
     pub fn add(&mut self, task: &Task) {
         let (last_seen, target) = (task.last_seen(), task.target_output.map(|tokens| u64::from(tokens.0)));
         self.longest_input = self.longest_input.max(task.target_input.map_or(0, |tokens| tokens.0.into()));
@@ -71,9 +49,11 @@ impl Ours {
             if ending.outcome != Outcome::Completed {
                 let may_have_run = ending.http_status.is_none_or(|status| !(300..500).contains(&status))
                     && (ending.sent_ns.is_some() || ending.outcome == Outcome::Unfinished);
-                self.others += u64::from(may_have_run);
-                self.others_output += target.filter(|_| may_have_run).unwrap_or(0);
-                self.is_boundless |= may_have_run && target.is_none();
+                if may_have_run {
+                    self.others += 1;
+                    self.others_output += target.unwrap_or(0);
+                    self.is_boundless |= target.is_none();
+                }
                 continue;
             }
             let is_exact = |source| matches!(source, CountSource::Usage | CountSource::Log);
@@ -97,20 +77,17 @@ impl Ours {
     }
 }
 
-pub(super) fn check(sources: &Sources, ours: &Ours) -> Vec<CountCheck> {
+pub(super) fn check(sources: &AllScrapes, ours: &ClientCounts) -> Vec<CountCheck> {
     let Some(span) = ours.span else { return Vec::new() };
     let one = |(at, series): (usize, Series)| {
-        let stretches = sources
-            .having(series)
-            .map(|track| track.covering(span))
-            .collect::<Option<Vec<_>>>()
-            .unwrap_or_default();
+        let stretches: Option<Vec<_>> = sources.having(series).map(|track| track.covering(span)).collect();
+        let stretches = stretches.unwrap_or_default();
         let total = |all: Option<Vec<_>>| all.filter(|all| !all.is_empty())?.into_iter().sum::<Option<f64>>();
         let server = total(Some(stretches.iter().map(|stretch| stretch.increase(series)).collect()));
         let inside = total(stretches.iter().map(|stretch| Some(stretch.inner()?.increase(series))).collect());
         let extra = match series {
             Series::Requests => Some(ours.others),
-            Series::OutputTokens => Some(ours.others_output).filter(|_| !ours.is_boundless),
+            Series::OutputTokens => (!ours.is_boundless).then_some(ours.others_output),
             _ => Some(ours.others * ours.longest_input),
         };
         let (least, most) = (ours.completed[at], extra.map(|extra| ours.completed[at] + extra));
@@ -125,15 +102,9 @@ pub(super) fn check(sources: &Sources, ours: &Ours) -> Vec<CountCheck> {
             Some(count) if !is_more(count) && count >= least as f64 * 0.99 => Agreement::Close,
             _ => Agreement::Unknown,
         };
-        CountCheck {
-            series,
-            ours: least,
-            ours_at_most: most,
-            server: server.map(|count| count.round() as u64),
-            agreement,
-        }
+        let server = server.map(|count| count.round() as u64);
+        CountCheck { series, ours: least, ours_at_most: most, server, agreement }
     };
-    let is_checkable =
-        |&(at, series): &(usize, Series)| !ours.is_unsure[at] && sources.having(series).next().is_some();
+    let is_checkable = |&(at, series): &(usize, Series)| !ours.is_unsure[at] && sources.has(series);
     SERIES.into_iter().enumerate().filter(is_checkable).map(one).collect()
 }

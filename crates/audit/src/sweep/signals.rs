@@ -1,16 +1,18 @@
 //! Which of the server's gauges follows latency through a sweep, and so could drive an autoscaler.
 
-use ledger::{Kind, Metric, Series};
+use ledger::{Kind, Metric, Nanos, Series};
 use serde::Serialize;
 
-use super::{Stage, StageState};
+use super::stage::{Stage, StageState};
 use crate::Screen;
 
 const CANDIDATES: [Series; 5] =
     [Series::Waiting, Series::Running, Series::SlotsUsed, Series::KvUsed, Series::MemoryUsed];
 const FEWEST_STAGES: usize = 3;
+/// The least correlation at which a gauge is recommended.
 const WEAKEST: f64 = 0.7;
 
+/// How well each of the server's gauges tracks latency across a sweep's load levels.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Signals {
     /// The screen's latency that comes nearest its limit, or goes furthest past it, at its percentile.
@@ -22,6 +24,7 @@ pub struct Signals {
     pub limit_ms: f64,
 }
 
+/// One gauge against latency.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Signal {
     pub series: Series,
@@ -29,8 +32,9 @@ pub struct Signal {
     pub points: Vec<[f64; 3]>,
     /// Pearson's, with the latency. Null with too few stages, or if it stood still.
     pub correlation: Option<f64>,
-    /// At the heaviest stage before the first that fails the screen, and at that one. A threshold lies at or under the first.
+    /// The gauge at the heaviest load before the first that fails. An autoscaler's target belongs at or under it.
     pub passing: Option<f64>,
+    /// The gauge at the first load that fails.
     pub failing: Option<f64>,
 }
 
@@ -38,12 +42,11 @@ impl Signals {
     /// The stages are in order of load.
     pub(super) fn of(stages: &[Stage], screen: &Screen) -> Option<Self> {
         let run = || stages.iter().filter(|stage| stage.state != StageState::NotRun);
-        let strain = |&(metric, stat, limit): &(Metric, _, ledger::Nanos)| {
+        let strain = |&(metric, stat, limit): &(Metric, _, Nanos)| {
             run().filter_map(|stage| stage.latency_ms[&metric].get(stat)).fold(0.0, f64::max) / limit.millis()
         };
         let &(latency, stat, limit) = screen.0.iter().max_by(|a, b| strain(a).total_cmp(&strain(b)))?;
-        let passes = |stage: &&Stage| stage.passes_screen == Some(true) && stage.is_sustained;
-        let edge = [run().take_while(passes).last(), run().find(|stage| !passes(stage))];
+        let edge = [run().take_while(|stage| stage.passes()).last(), run().find(|stage| !stage.passes())];
         let signal = |series: Series| {
             let value = |stage: &Stage| stage.gauges.get(&series).copied();
             let points: Vec<_> = run()
@@ -55,8 +58,10 @@ impl Signals {
                 Signal { series, correlation: correlation(&points, noise), points, passing, failing };
             run().any(|stage| value(stage).is_some()).then_some(signal)
         };
-        let gauges = Some(CANDIDATES.into_iter().filter_map(signal).collect::<Vec<_>>())
-            .filter(|gauges| !gauges.is_empty())?;
+        let gauges: Vec<_> = CANDIDATES.into_iter().filter_map(signal).collect();
+        if gauges.is_empty() {
+            return None;
+        }
         let scored =
             gauges.iter().rev().filter_map(|it| Some((it.correlation.filter(|&r| r >= WEAKEST)?, it.series)));
         let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, series)| series);
@@ -64,7 +69,7 @@ impl Signals {
     }
 }
 
-/// A gauge that moves by less than `noise` stood still.
+/// Pearson's correlation of the gauge with the latency. `None` if the gauge moves by less than `noise`.
 fn correlation(points: &[[f64; 3]], noise: f64) -> Option<f64> {
     let values = || points.iter().map(|point| point[1]);
     let range = values().reduce(f64::max)? - values().reduce(f64::min)?;

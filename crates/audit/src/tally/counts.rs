@@ -1,27 +1,27 @@
-//! Counts and latencies over the tasks that entered.
+//! Counts of the requests in the window, by outcome and by what they missed.
 
 use std::collections::BTreeMap;
 
 use ledger::{Ending, FaultKind, Metric, Outcome, Slo, Task};
 
-use crate::good::{Latency, PerMetric, Quality, Verdict};
-use crate::latency::{Reading, Timing};
-use crate::samples::Samples;
-use crate::{Bins, Evidence, Latencies, Misses, Reason, Tasks};
+use crate::good::PerMetric;
+use crate::{Counts, Misses, Quality, Reason, Tasks, Verdict};
 
+/// Running counts of requests. `entered` is all of them.
 #[derive(Default)]
-pub(crate) struct Bridge {
+pub(crate) struct RequestTally {
     pub entered: u64,
-    /// In the order of [`Outcome`].
+    /// In the order of [`Outcome`]'s variants.
     outcomes: [u64; 5],
     pub good: u64,
     pub unjudged: u64,
-    /// Of the unjudged, those with no quality verdict, and those that lack what each limit needs.
+    /// Of the unjudged, those with no quality grade.
     pub ungraded: u64,
+    /// Of the unjudged, those that lack the time that each limit needs.
     pub unknown_limit: PerMetric<u64>,
     /// Of the unjudged, those that lack only a grade, and were not in the sample.
     pub unsampled: u64,
-    pub attempts: u64,
+    attempts: u64,
     late: u64,
     poor_quality: u64,
     pub incomplete: u64,
@@ -29,7 +29,7 @@ pub(crate) struct Bridge {
     reasons: BTreeMap<(Outcome, Option<FaultKind>, Option<u16>), Reason>,
 }
 
-impl Bridge {
+impl RequestTally {
     pub fn add(&mut self, task: &Task, verdict: Verdict) {
         let outcome = task.outcome();
         let count_each = |counts: &mut PerMetric<u64>, flags: PerMetric<bool>| {
@@ -68,7 +68,7 @@ impl Bridge {
 
     fn reason(&mut self, ending: &Ending) -> &mut Reason {
         let (outcome, kind) = (ending.outcome, ending.error.as_ref().map(|fault| fault.kind));
-        let http_status = ending.http_status.filter(|_| kind == Some(FaultKind::Http));
+        let http_status = if kind == Some(FaultKind::Http) { ending.http_status } else { None };
         self.reasons.entry((outcome, kind, http_status)).or_insert_with(|| {
             let example = ending.error.as_ref().map(|fault| fault.message.clone()).unwrap_or_default();
             Reason { outcome, kind, http_status, tasks: 0, attempts: 0, example }
@@ -79,20 +79,25 @@ impl Bridge {
         self.outcomes[outcome as usize]
     }
 
-    /// Unknown if no task is known to be good, some may be, and no sample speaks for them.
+    /// Unknown if no request is known to be good, some may be, and no sample speaks for them.
     pub fn known_good(&self) -> Option<u64> {
         (self.good > 0 || self.unjudged == 0 || self.unsampled > 0 && self.poor_quality > 0)
             .then_some(self.good)
     }
 
-    pub fn tasks(&self) -> Tasks {
+    pub fn report(&self, slo: &Slo) -> Counts {
         let [completed, failed, timed_out, cancelled, unfinished] = self.outcomes.map(Some);
         let (entered, good, unjudged) = (Some(self.entered), self.known_good(), Some(self.unjudged));
-        Tasks { entered, completed, failed, timed_out, cancelled, unfinished, good, unjudged }
+        Counts {
+            tasks: Tasks { entered, completed, failed, timed_out, cancelled, unfinished, good, unjudged },
+            attempts: Some(self.attempts),
+            misses: self.misses(slo),
+            reasons: self.reasons.values().cloned().collect(),
+        }
     }
 
-    pub fn misses(&self, slo: &Slo) -> Misses {
-        // None was seen to miss, and none could have been.
+    fn misses(&self, slo: &Slo) -> Misses {
+        // A count of zero is unknown if some requests could not be judged.
         let known = |count: u64, unknown: u64| (count > 0 || unknown == 0).then_some(count);
         let by_limit = slo
             .limits()
@@ -104,59 +109,5 @@ impl Bridge {
             any: known(self.entered - self.good - self.unjudged, self.unjudged),
             by_limit: by_limit.collect(),
         }
-    }
-
-    pub fn reasons(&self) -> Vec<Reason> {
-        self.reasons.values().cloned().collect()
-    }
-}
-
-#[derive(Default)]
-pub(super) struct LatencyTally {
-    /// In the order of [`Metric::ALL`].
-    metrics: [Samples; 5],
-    ttft_from_send: Samples,
-    gaps: Samples,
-}
-
-impl LatencyTally {
-    /// `None` is a task that did not complete.
-    pub fn add(&mut self, timing: Option<Timing>) {
-        for (samples, metric) in self.metrics.iter_mut().zip(Metric::ALL) {
-            push(samples, timing.map_or(Reading::NEVER, |timing| timing.read(metric)));
-        }
-        push(&mut self.ttft_from_send, timing.map_or(Reading::NEVER, Timing::ttft_from_send));
-        match timing {
-            Some(timing) => {
-                timing.gaps().for_each(|(least, most)| push(&mut self.gaps, Reading::between(least, most)))
-            }
-            None => push(&mut self.gaps, Reading::NEVER),
-        }
-    }
-
-    pub fn gap_bins(&self) -> Option<Bins> {
-        Bins::of(self.gaps.millis().map(|gap| (gap, 1)), None, 0.0)
-    }
-
-    pub fn report(self, evidence: Evidence) -> Latencies {
-        // Sorting is most of the work, and each metric's is its own.
-        let Self { metrics: [ttft, answer, tpot, stall, e2e], ttft_from_send, gaps } = self;
-        let ([ttft, answer, stall, itl, ttft_from_send], [tpot, e2e]) = std::thread::scope(|scope| {
-            let half = scope.spawn(|| [ttft, answer, stall, gaps, ttft_from_send].map(Samples::views));
-            let rest = [tpot, e2e].map(Samples::views);
-            (half.join().expect("sorting does not panic"), rest)
-        });
-        Latencies { evidence, ttft, ttft_from_send, answer, tpot, itl, stall, e2e }
-    }
-}
-
-fn push(samples: &mut Samples, Reading { latency, least }: Reading) {
-    match latency {
-        Latency::Known(value) => {
-            samples.push(value);
-            samples.upper_bounds += u64::from(least < value);
-        }
-        Latency::Never | Latency::Unknown => samples.missing += 1,
-        Latency::Undefined => {}
     }
 }

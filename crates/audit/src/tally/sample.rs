@@ -4,48 +4,60 @@ use std::collections::BTreeMap;
 
 use ledger::Task;
 
-use crate::good::{Quality, Verdict};
-use crate::window::{Place, Window};
-use crate::{Evidence, Figure, Figures};
+use crate::window::Window;
+use crate::{Evidence, Figure, Figures, Quality, Verdict, WindowPlace};
 
+/// The graded sample of each class.
 #[derive(Default)]
-pub(super) struct Sample(BTreeMap<Option<String>, Stratum>);
+pub(super) struct GradedSample(BTreeMap<Option<String>, Stratum>);
 
-/// Of the tasks that only their quality keeps from being good. Each pair is of tasks and of their tokens.
+/// One class, weighed in requests and in their output tokens. It counts only those that met every latency limit.
 #[derive(Default)]
 struct Stratum {
-    sampled: [f64; 2],
-    passed: [f64; 2],
-    failed: [f64; 2],
-    unsampled: [f64; 2],
-    /// The tokens that unsampled tasks delivered in the window, whenever they fell due.
-    inside: f64,
+    requests: Grades,
+    tokens: Grades,
+    /// The tokens that unsampled requests delivered in the window, whenever they were scheduled.
+    unsampled_inside: f64,
 }
 
-impl Sample {
-    pub fn add(&mut self, task: &Task, verdict: Verdict, place: Place, window: Window) {
-        let Some(attempt) = task.completing_attempt().filter(|_| verdict.is_on_time()) else { return };
-        let tokens = attempt.ending.output.map_or(0, |count| count.tokens.0);
-        let stratum = self.0.entry(task.origin.class.clone()).or_default();
-        let add = |sums: &mut [f64; 2]| *sums = [sums[0] + 1.0, sums[1] + f64::from(tokens)];
-        if verdict.quality == Quality::Unsampled {
-            stratum.inside += window.split(attempt, tokens.into()).0 as f64;
+#[derive(Clone, Copy, Default)]
+struct Grades {
+    sampled: f64,
+    passed: f64,
+    failed: f64,
+    unsampled: f64,
+}
+
+impl Grades {
+    fn add(&mut self, quality: Quality, weight: f64) {
+        match quality {
+            Quality::Unsampled => return self.unsampled += weight,
+            Quality::Pass | Quality::NoGate => self.passed += weight,
+            Quality::Fail => self.failed += weight,
+            Quality::Unknown => {}
         }
-        match place {
-            Place::Entered if verdict.quality == Quality::Unsampled => add(&mut stratum.unsampled),
-            Place::Entered => {
-                add(&mut stratum.sampled);
-                match verdict.quality {
-                    Quality::Fail => add(&mut stratum.failed),
-                    Quality::Pass | Quality::NoGate => add(&mut stratum.passed),
-                    Quality::Unknown | Quality::Unsampled => {}
-                }
+        self.sampled += weight;
+    }
+}
+
+impl GradedSample {
+    pub fn add(&mut self, task: &Task, verdict: Verdict, place: WindowPlace, window: Window) {
+        if let Some(attempt) = task.completing_attempt()
+            && verdict.is_on_time()
+        {
+            let tokens = attempt.ending.output.map_or(0, |count| count.tokens.0);
+            let stratum = self.0.entry(task.origin.class.clone()).or_default();
+            if verdict.quality == Quality::Unsampled {
+                stratum.unsampled_inside += window.split(attempt, tokens.into()).0 as f64;
             }
-            _ => {}
+            if place == WindowPlace::Entered {
+                stratum.requests.add(verdict.quality, 1.0);
+                stratum.tokens.add(verdict.quality, tokens.into());
+            }
         }
     }
 
-    /// Narrows bounds that count every unsampled task as either.
+    /// Narrows the figures, whose bounds allow every unsampled request to pass or to fail.
     pub fn estimate(
         &self,
         figures: &mut Figures,
@@ -53,39 +65,30 @@ impl Sample {
         generated: Option<u64>,
         seconds: Option<f64>,
     ) {
-        let narrow = |figure: &mut Figure, unit: usize, left: fn(&Stratum) -> f64, whole: Option<f64>| {
-            let share = |of: fn(&Stratum) -> [f64; 2]| {
-                let strata = self.0.values().filter(|stratum| stratum.sampled[unit] > 0.0);
-                Some(
-                    strata
-                        .map(|stratum| left(stratum) * of(stratum)[unit] / stratum.sampled[unit])
-                        .sum::<f64>()
-                        / whole?,
-                )
-            };
-            let (gain, loss) = (share(|stratum| stratum.passed), share(|stratum| stratum.failed));
-            if let (Some(value), Some(at_most), Some(gain), Some(loss)) =
-                (figure.value, figure.at_most, gain, loss)
-            {
-                let (value, at_most) = (value + gain, at_most - loss);
-                let at_most = Some(at_most).filter(|at_most| at_most - value > 1e-9 * at_most);
-                *figure = Figure {
-                    value: Some(value),
-                    at_most,
-                    evidence: figure.evidence.max(Evidence::Estimated),
-                };
-            }
-        };
-        if self.0.values().any(|stratum| stratum.unsampled[0] + stratum.inside > 0.0) {
-            narrow(&mut figures.attainment, 0, |stratum| stratum.unsampled[0], Some(entered as f64));
-            narrow(&mut figures.good_tasks_per_s, 0, |stratum| stratum.unsampled[0], seconds);
-            narrow(
+        if self.0.values().any(|stratum| stratum.requests.unsampled + stratum.unsampled_inside > 0.0) {
+            let delivered =
+                |stratum: &Stratum| Grades { unsampled: stratum.unsampled_inside, ..stratum.tokens };
+            self.narrow(&mut figures.attainment, |stratum| stratum.requests, Some(entered as f64));
+            self.narrow(&mut figures.good_tasks_per_s, |stratum| stratum.requests, seconds);
+            self.narrow(
                 &mut figures.good_output_share,
-                1,
-                |stratum| stratum.unsampled[1],
-                generated.map(|tokens| tokens as f64),
+                |stratum| stratum.tokens,
+                generated.map(|all| all as f64),
             );
-            narrow(&mut figures.goodput_tokens_per_s, 1, |stratum| stratum.inside, seconds);
+            self.narrow(&mut figures.goodput_tokens_per_s, delivered, seconds);
         }
+    }
+
+    /// `whole` is the figure's denominator.
+    fn narrow(&self, figure: &mut Figure, weigh: fn(&Stratum) -> Grades, whole: Option<f64>) {
+        let (Some(value), Some(at_most), Some(whole)) = (figure.value, figure.at_most, whole) else { return };
+        let expected = |part: fn(Grades) -> f64| {
+            let strata = self.0.values().map(weigh).filter(|grades| grades.sampled > 0.0);
+            strata.map(|grades| grades.unsampled * part(grades) / grades.sampled).sum::<f64>() / whole
+        };
+        let value = value + expected(|grades| grades.passed);
+        let at_most = at_most - expected(|grades| grades.failed);
+        let at_most = (at_most - value > 1e-9 * at_most).then_some(at_most);
+        *figure = Figure { value: Some(value), at_most, evidence: figure.evidence.max(Evidence::Estimated) };
     }
 }

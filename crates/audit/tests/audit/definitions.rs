@@ -18,8 +18,8 @@ fn goodput_is_the_good_tasks_tokens_over_the_window() {
             changed(completed(due, &[due + first, due + last]), |ending| ending.output = usage(200))
         })
         .collect();
-    let sheet = audit_of(manifest(), &tasks, "ttft=1s,e2e=12s", "0s..500s");
-    let figures = sheet.figures;
+    let report = audit_of(manifest(), &tasks, "ttft=1s,e2e=12s", "0s..500s");
+    let figures = report.figures;
     assert_eq!(
         figures.goodput_tokens_per_s,
         Figure { value: Some(372.0), at_most: None, evidence: Evidence::Measured }
@@ -29,19 +29,23 @@ fn goodput_is_the_good_tasks_tokens_over_the_window() {
         [400.0, 0.93, 1.86].map(Some)
     );
     assert_eq!(
-        (sheet.misses.any, sheet.misses.by_limit[&Metric::Ttft], sheet.misses.by_limit[&Metric::E2e]),
+        (
+            report.counts.misses.any,
+            report.counts.misses.by_limit[&Metric::Ttft],
+            report.counts.misses.by_limit[&Metric::E2e]
+        ),
         (Some(70), Some(50), Some(40))
     );
 }
 
 #[test]
 fn attainment_and_the_good_share_of_output_differ_when_lengths_do() {
-    let sheet = audit(&[completed(0, &[10]), completed(0, &[2000, 2100, 4000])], "ttft=1s");
+    let report = audit(&[completed(0, &[10]), completed(0, &[2000, 2100, 4000])], "ttft=1s");
     assert_eq!(
-        [sheet.figures.attainment.value, sheet.figures.good_output_share.value],
+        [report.figures.attainment.value, report.figures.good_output_share.value],
         [Some(0.5), Some(0.25)]
     );
-    assert_eq!((sheet.window.seconds, sheet.figures.goodput_tokens_per_s.value), (Some(4.0), Some(0.25)));
+    assert_eq!((report.window.seconds, report.figures.goodput_tokens_per_s.value), (Some(4.0), Some(0.25)));
 }
 
 #[test]
@@ -56,22 +60,25 @@ fn tpot_divides_by_the_tokens_that_came_less_one_however_they_were_chunked() {
 
 #[test]
 fn one_token_has_no_tpot_and_passes() {
-    let sheet = audit(&[completed(0, &[100])], "tpot=1us,stall=1us");
-    assert_eq!((sheet.tasks.good, sheet.latency_ms.tpot.entered.count), (Some(1), 0));
+    let report = audit(&[completed(0, &[100])], "tpot=1us,stall=1us");
+    assert_eq!((report.counts.tasks.good, report.latency_ms.tpot.entered.count), (Some(1), 0));
 }
 
 #[test]
 fn a_stall_is_the_longest_gap_and_itl_pools_them_all() {
-    let sheet = audit(&[completed(0, &[10, 20, 30, 330]), completed(0, &[10, 30])], "stall=299ms");
-    let (itl, stall) = (sheet.latency_ms.itl.completed, sheet.latency_ms.stall.completed);
-    assert_eq!((sheet.tasks.good, itl.count, itl.mean, stall.max), (Some(1), 4, Some(85.0), Some(300.0)));
+    let report = audit(&[completed(0, &[10, 20, 30, 330]), completed(0, &[10, 30])], "stall=299ms");
+    let (itl, stall) = (report.latency_ms.itl.completed, report.latency_ms.stall.completed);
+    assert_eq!(
+        (report.counts.tasks.good, itl.count, itl.mean, stall.max),
+        (Some(1), 4, Some(85.0), Some(300.0))
+    );
 }
 
 #[test]
 fn reasoning_that_never_reaches_an_answer_misses_an_answer_limit() {
     let tasks = [changed(completed(0, &[10, 20]), |ending| ending.first_answer_ns = None)];
     assert_eq!(
-        [audit(&tasks, "ttft=1s").tasks.good, audit(&tasks, "answer=1m").tasks.good],
+        [audit(&tasks, "ttft=1s").counts.tasks.good, audit(&tasks, "answer=1m").counts.tasks.good],
         [Some(1), Some(0)]
     );
 }
@@ -79,9 +86,9 @@ fn reasoning_that_never_reaches_an_answer_misses_an_answer_limit() {
 #[test]
 fn a_task_that_completes_with_no_output_is_not_good() {
     let invisible = changed(completed(0, &[]), |ending| ending.output = usage(5));
-    let sheet = audit(&[completed(0, &[]), invisible], "e2e=1m");
+    let report = audit(&[completed(0, &[]), invisible], "e2e=1m");
     assert_eq!(
-        (sheet.tasks.completed, sheet.tasks.good, sheet.misses.incomplete),
+        (report.counts.tasks.completed, report.counts.tasks.good, report.counts.misses.incomplete),
         (Some(2), Some(0), Some(2))
     );
 }
@@ -92,12 +99,15 @@ fn latencies_run_from_the_due_time_through_earlier_attempts() {
         0,
         vec![attempt(100, Outcome::Failed, &[150, 160]), attempt(700, Outcome::Completed, &[750, 760, 770])],
     );
-    let sheet = audit(&[retried], "ttft=1s");
+    let report = audit(&[retried], "ttft=1s");
     assert_eq!(
-        [sheet.latency_ms.ttft.completed.p50, sheet.latency_ms.ttft_from_send.completed.p50],
+        [report.latency_ms.ttft.completed.p50, report.latency_ms.ttft_from_send.completed.p50],
         [Some(750.0), Some(50.0)]
     );
-    assert_eq!((sheet.attempts, sheet.tokens.generated, sheet.tokens.good), (Some(2), Some(5), Some(3)));
+    assert_eq!(
+        (report.counts.attempts, report.tokens.generated, report.tokens.good),
+        (Some(2), Some(5), Some(3))
+    );
 }
 
 #[test]
@@ -112,11 +122,14 @@ fn tokens_that_cross_an_edge_are_split_by_their_times() {
     ];
     let mut timed = manifest();
     timed.load.stop = StopRule::Duration(ms(1000));
-    let sheet = audit_of(timed, &tasks, "ttft=1s", "");
-    assert_eq!((sheet.tasks.entered, sheet.tokens.generated, sheet.tokens.good), (Some(1), Some(5), Some(4)));
-    let (carried_in, out) = (sheet.window.carried_in, sheet.window.carried_out);
+    let report = audit_of(timed, &tasks, "ttft=1s", "");
+    assert_eq!(
+        (report.counts.tasks.entered, report.tokens.generated, report.tokens.good),
+        (Some(1), Some(5), Some(4))
+    );
+    let (carried_in, out) = (report.window.carried_in, report.window.carried_out);
     assert_eq!([carried_in.tasks, carried_in.tokens, out.tasks, out.tokens], [2, 3, 1, 2]);
-    assert_eq!(sheet.latency_ms.ttft.entered.max, Some(400.0), "warm-up enters no latency");
+    assert_eq!(report.latency_ms.ttft.entered.max, Some(400.0), "warm-up enters no latency");
 }
 
 /// Eleven tokens from 1 s to 2 s are 100 ms apart.
@@ -134,17 +147,17 @@ fn a_task_that_cannot_be_judged_widens_the_figure_into_bounds() {
     let untimed = changed(completed(0, &[500, 1000]), |ending| {
         (ending.first_token_ns, ending.token_times_ns) = (None, None)
     });
-    let sheet = audit(
+    let report = audit(
         &[completed(0, &[10]), untimed.clone(), completed(0, &[900]), completed(0, &[900])],
         "ttft=100ms",
     );
     let bounds = |figure: Figure| (figure.value, figure.at_most);
-    assert_eq!(bounds(sheet.figures.attainment), (Some(0.25), Some(0.5)));
-    assert_eq!(bounds(sheet.figures.goodput_tokens_per_s), (Some(1.0), Some(3.0)));
+    assert_eq!(bounds(report.figures.attainment), (Some(0.25), Some(0.5)));
+    assert_eq!(bounds(report.figures.goodput_tokens_per_s), (Some(1.0), Some(3.0)));
 
     let alone = audit(std::slice::from_ref(&untimed), "ttft=100ms");
     assert_eq!(
-        (alone.tasks.good, alone.tokens.good, alone.figures.goodput_tokens_per_s),
+        (alone.counts.tasks.good, alone.tokens.good, alone.figures.goodput_tokens_per_s),
         (None, None, Figure::UNKNOWN)
     );
     assert_eq!(
@@ -162,12 +175,12 @@ fn a_killed_timed_run_has_a_shorter_window_and_unknown_tokens_count_against_it()
     audit.add(&completed(0, &[100, 200]));
     let open = Attempt { ready: ms(2000), begun: ms(2000), ..Attempt::default() };
     audit.add(&Task { target_output: Some(OutputTokens(6)), ..task(2000, vec![open]) });
-    let sheet = audit.finish(&Closing::default());
+    let report = audit.finish(&Closing::default());
     assert_eq!(
-        (sheet.run.state, sheet.window.seconds, sheet.tasks.unfinished),
+        (report.run.state, report.window.seconds, report.counts.tasks.unfinished),
         (State::Interrupted, Some(2.0), Some(1))
     );
-    let (output, share) = (sheet.figures.output_tokens_per_s, sheet.figures.good_output_share);
+    let (output, share) = (report.figures.output_tokens_per_s, report.figures.good_output_share);
     assert_eq!([output.value, output.at_most, share.value, share.at_most], [1.0, 4.0, 0.25, 1.0].map(Some));
 }
 
@@ -188,8 +201,12 @@ fn an_upper_bound_never_flatters_and_a_miss_that_rests_on_one_is_the_clients() {
         ("tpot=50ms", 0, true),
         ("stall=50ms,e2e=299ms", 0, false),
     ] {
-        let sheet = audit(&tasks, slo);
-        assert_eq!((sheet.tasks.good, sheet.client.unwrap().limited), (Some(good), limited), "{slo}");
+        let report = audit(&tasks, slo);
+        assert_eq!(
+            (report.counts.tasks.good, report.client.unwrap().limited),
+            (Some(good), limited),
+            "{slo}"
+        );
     }
 }
 

@@ -63,12 +63,12 @@ fn a_window_is_steady_when_as_much_is_carried_in_as_out() {
 
 #[test]
 fn a_window_with_nothing_in_it_has_no_attainment() {
-    let sheet = audit_of(manifest(), &[steady()], "ttft=1s", "2000s..3000s");
-    assert_eq!(sheet.figures.attainment, Figure::UNKNOWN);
-    assert!(sheet.has_finding(Code::NoTasks) && sheet.has_finding(Code::WindowBeyondRun));
+    let report = audit_of(manifest(), &[steady()], "ttft=1s", "2000s..3000s");
+    assert_eq!(report.figures.attainment, Figure::UNKNOWN);
+    assert!(report.has_finding(Code::NoTasks) && report.has_finding(Code::WindowBeyondRun));
 }
 
-/// Poisson arrivals at one server that takes 10 ms a task, in order.
+/// Poisson arrivals at one server that takes 10 ms a request, in order.
 fn queue(utilisation: f64, seed: u64) -> Vec<Task> {
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed as u8; 32]);
     let (mut due, mut free) = (0.0, 0);

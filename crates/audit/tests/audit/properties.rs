@@ -65,15 +65,15 @@ proptest! {
 
     #[test]
     fn the_bridge_loses_no_task(tasks in any_ledger(), limits in any::<[u8; 5]>()) {
-        let sheet = audit_of(manifest(), &tasks, &slo(limits.map(|limit| i64::from(limit) * 8 + 1)), "");
-        let it = sheet.tasks;
+        let report = audit_of(manifest(), &tasks, &slo(limits.map(|limit| i64::from(limit) * 8 + 1)), "");
+        let it = report.counts.tasks;
         let [entered, completed, failed, timed_out, cancelled, unfinished, unjudged] =
             [it.entered, it.completed, it.failed, it.timed_out, it.cancelled, it.unfinished, it.unjudged].map(Option::unwrap);
         prop_assert_eq!(entered, tasks.iter().filter(|task| task.due >= ms(0)).count() as u64);
         prop_assert_eq!(entered, completed + failed + timed_out + cancelled + unfinished);
-        prop_assert_eq!(entered, it.good.unwrap_or(0) + unjudged + sheet.misses.any.unwrap_or(0));
-        prop_assert_eq!(entered - completed, sheet.reasons.iter().map(|reason| reason.tasks).sum::<u64>());
-        prop_assert_eq!(entered, sheet.latency_ms.ttft.entered.count);
+        prop_assert_eq!(entered, it.good.unwrap_or(0) + unjudged + report.counts.misses.any.unwrap_or(0));
+        prop_assert_eq!(entered - completed, report.counts.reasons.iter().map(|reason| reason.tasks).sum::<u64>());
+        prop_assert_eq!(entered, report.latency_ms.ttft.entered.count);
     }
 
     #[test]
@@ -106,8 +106,8 @@ proptest! {
     #[test]
     fn two_windows_side_by_side_hold_what_one_across_both_does(tasks in any_ledger(), edge in 1..5000i64) {
         let counts = |window: String| {
-            let sheet = audit_of(manifest(), &tasks, "e2e=1s", &window);
-            (sheet.tasks.entered.unwrap(), sheet.tokens.generated.unwrap_or(0))
+            let report = audit_of(manifest(), &tasks, "e2e=1s", &window);
+            (report.counts.tasks.entered.unwrap(), report.tokens.generated.unwrap_or(0))
         };
         let (early, late) = (counts(format!("0s..{edge}ms")), counts(format!("{edge}ms..6s")));
         prop_assert_eq!((early.0 + late.0, early.1 + late.1), counts("0s..6s".into()));

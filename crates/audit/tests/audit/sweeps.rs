@@ -4,7 +4,7 @@ use words::Code;
 
 use super::{audit_of, changed, completed, manifest, ms, usage};
 
-/// A hundred seconds in which each task writes 200 tokens. Every 25th takes 13 s, and one in five waits `ttft` ms.
+/// A hundred seconds in which each request writes 200 tokens. Every 25th takes 13 s, and one in five waits `ttft` ms.
 fn stage(load: f64, tokens_per_s: i64, ttft: i64) -> Audited {
     let count = tokens_per_s / 2;
     let tasks: Vec<_> = (0..count)
@@ -62,7 +62,7 @@ fn repeats_give_the_mean_rate_and_must_all_pass() {
     assert_eq!((only.passes_screen, sweep.fastest_passing), (Some(false), None));
 }
 
-/// Ten tasks fall due each second, and the server ends task n at `ends(n)` ms. When is the run stopped?
+/// Ten requests fall due each second, and the server ends request n at `ends(n)` ms. When is the run stopped?
 fn stopped_at(ends: fn(i64) -> i64) -> Option<Nanos> {
     let mut watch = Watch::new(&ledger::Manifest { slo: "ttft=1s".parse().ok(), ..manifest() });
     watch.see(&Record::Start { at_ns: Nanos::ZERO });

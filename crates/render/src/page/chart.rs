@@ -3,9 +3,14 @@
 
 use words::{Phrase, Text, label, page};
 
-use super::Context;
 use super::scale::{Percent, Scale, tick};
+use crate::Context;
 
+/// A scale and its title.
+pub(super) type Axis = (Scale, Text);
+
+/// One chart, with its marks placed in percent of the plot.
+#[derive(Default)]
 pub(super) struct Chart {
     pub title: String,
     pub x_title: String,
@@ -19,10 +24,10 @@ pub(super) struct Chart {
     pub legend: Vec<(&'static str, String)>,
     pub x_ticks: Vec<(Percent, String)>,
     pub y_ticks: Vec<(Percent, String)>,
-    /// They lie behind the rest.
+    /// Shaded areas behind the other marks.
     pub bands: Vec<Area>,
     pub bars: Vec<Area>,
-    /// They are unseen, and show a tip.
+    /// Invisible areas that show a tip on hover.
     pub columns: Vec<Area>,
     pub lines: Vec<(&'static str, String)>,
     pub dots: Vec<Dot>,
@@ -32,7 +37,7 @@ pub(super) struct Chart {
     y: Scale,
 }
 
-/// A `kind` is a class of the style sheet.
+/// A rectangle. A `kind`, here and below, is a class of the style sheet.
 pub(super) struct Area {
     pub kind: &'static str,
     pub x: Percent,
@@ -49,11 +54,13 @@ pub(super) struct Dot {
     pub tip: String,
 }
 
+/// A straight line across the plot, such as a limit.
 pub(super) struct Rule {
     pub from: (Percent, Percent),
     pub to: (Percent, Percent),
 }
 
+/// A label beside a point.
 pub(super) struct Note {
     pub x: Percent,
     pub y: Percent,
@@ -62,60 +69,41 @@ pub(super) struct Note {
 }
 
 impl Chart {
-    pub fn new(
-        context: Context,
-        title: impl Phrase,
-        (x, x_title): (Scale, Text),
-        (y, y_title): (Scale, Text),
-    ) -> Self {
+    pub fn new(context: Context, title: impl Phrase, (x, x_title): Axis, (y, y_title): Axis) -> Self {
         let named = |scale: Scale, name: Text| {
             context.say(if scale.is_logarithmic() { label::noted(name, page::log_scale()) } else { name })
         };
+        let y_ticks = y.ticks().into_iter().map(|value| (Percent(100.0 - y.place(value)), tick(value)));
         Self {
             title: context.say(title),
             x_title: named(x, x_title),
             y_title: named(y, y_title),
-            footnote: String::new(),
-            is_wide: false,
-            has_strip: false,
+
             height: 170,
             radius: 4.0,
-            legend: Vec::new(),
+
             x_ticks: x.ticks().into_iter().map(|value| (Percent(x.place(value)), tick(value))).collect(),
-            y_ticks: y
-                .ticks()
-                .into_iter()
-                .map(|value| (Percent(100.0 - y.place(value)), tick(value)))
-                .collect(),
-            bands: Vec::new(),
-            bars: Vec::new(),
-            columns: Vec::new(),
-            lines: Vec::new(),
-            dots: Vec::new(),
-            rules: Vec::new(),
-            notes: Vec::new(),
+            y_ticks: y_ticks.collect(),
             x,
             y,
+            ..Self::default()
         }
     }
 
-    /// A value beyond a scale lies at its edge.
+    /// A point's place in the plot. A value beyond a scale lies at its edge.
     pub fn at(&self, (x, y): (f64, f64)) -> (Percent, Percent) {
         (Percent(self.x.place(x)), Percent(100.0 - self.y.place(y)))
     }
 
-    /// From the bottom of the plot.
+    /// A rectangle that rises from the bottom of the plot.
     pub fn area(&self, kind: &'static str, [from, to]: [f64; 2], top: f64, tip: String) -> Area {
         let ((x, y), (right, _)) = (self.at((from, top)), self.at((to, top)));
         Area { kind, x, y, width: Percent(right.0 - x.0), height: Percent(100.0 - y.0), tip }
     }
 
     pub fn line(&mut self, kind: &'static str, points: impl IntoIterator<Item = (f64, f64)>) {
-        let points: Vec<_> = points
-            .into_iter()
-            .map(|point| self.at(point))
-            .map(|(x, y)| format!("{:.2},{:.2}", x.0, y.0))
-            .collect();
+        let places = points.into_iter().map(|point| self.at(point));
+        let points: Vec<_> = places.map(|(x, y)| format!("{:.2},{:.2}", x.0, y.0)).collect();
         self.lines.push((kind, points.join(" ")));
     }
 
@@ -133,16 +121,16 @@ impl Chart {
     pub fn callout(&mut self, (x, y): (f64, f64), text: String) {
         self.rules.push(Rule { from: self.at((x, f64::MIN)), to: self.at((x, y)) });
         self.note((x, f64::MIN), text);
-        let rise = 7.0 * (self.notes.len() - 1) as f64;
-        self.notes.last_mut().into_iter().for_each(|note| note.y.0 -= rise);
+        let earlier = self.notes.len() - 1;
+        self.notes[earlier].y.0 -= 7.0 * earlier as f64;
     }
 
-    pub fn upright_rule(&mut self, x: f64, text: String) {
+    pub fn vertical_rule(&mut self, x: f64, text: String) {
         self.rules.push(Rule { from: self.at((x, f64::MIN)), to: self.at((x, f64::MAX)) });
         self.note((x, f64::MAX), text);
     }
 
-    pub fn level_rule(&mut self, y: f64, text: String) {
+    pub fn horizontal_rule(&mut self, y: f64, text: String) {
         self.rules.push(Rule { from: self.at((f64::MIN, y)), to: self.at((f64::MAX, y)) });
         self.note((f64::MIN, y), text);
     }

@@ -1,95 +1,73 @@
 //! The page of a comparison. One that was refused shows no figure side by side.
 
-use audit::{Comparison, Worksheet};
+use audit::{Comparison, RunSource, Worksheet};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent};
 
 use super::chart::Chart;
+use super::layout::WhatIfRow;
+use super::requests;
 use super::scale::Scale;
-use super::{Context, Part, Section, pictures};
+use crate::Context;
 use crate::comparison as sections;
 use crate::describe;
 use crate::figures::evidence;
 
-pub fn comparison_page(comparison: &Comparison, sheets: [&Worksheet; 2], context: Context) -> String {
+/// The HTML page of a comparison. `reports` are A's and B's, with their requests kept.
+pub fn comparison_page(comparison: &Comparison, reports: [&Worksheet; 2], context: Context) -> String {
     let is_made = comparison.refusals.is_empty();
-    let sides = || ["A", "B"].into_iter().zip(sheets).filter(|_| is_made);
-    let goodputs = sides().map(|(side, sheet)| {
-        context.card(
-            label::colon(side, label::goodput()),
-            sheet.figures.goodput_tokens_per_s,
-            decimal,
-            page::good_tokens_per_s(),
-        )
+    let sides = if is_made { vec![("A", reports[0]), ("B", reports[1])] } else { Vec::new() };
+    let goodputs = sides.iter().map(|(side, report)| {
+        let name = label::colon(side, label::goodput());
+        context.card(name, report.figures.goodput_tokens_per_s, decimal, page::good_tokens_per_s())
     });
-    let shares = sides().map(|(side, sheet)| {
-        context.card(
-            label::colon(side, label::attainment()),
-            sheet.figures.attainment,
-            percent,
-            page::of_all_entered(),
-        )
+    let shares = sides.iter().map(|(side, report)| {
+        let name = label::colon(side, label::attainment());
+        context.card(name, report.figures.attainment, percent, page::of_all_entered())
     });
-    let bridges: Vec<_> = sides()
-        .filter_map(|(side, sheet)| {
-            pictures::bridge(
-                context,
-                sheet,
-                label::colon(side, page::task_bridge()),
-                page::entered(),
-                sheet.task_bridge(),
-            )
-        })
-        .collect();
-    let losses = Section {
-        kind: "",
-        heading: context.say(page::where_it_went()),
-        parts: (!bridges.is_empty()).then_some(Part::Bridges(bridges)).into_iter().collect(),
-    };
-    let curves = [Metric::Ttft, Metric::Tpot, Metric::E2e]
-        .map(|metric| is_made.then(|| curves(context, sheets, metric)).flatten());
-    let judged = sides().filter(|_| {
-        (&sheets[0].slo.limits, &sheets[0].slo.classes) == (&sheets[1].slo.limits, &sheets[1].slo.classes)
+    let waterfalls = sides.iter().map(|(side, report)| {
+        let names = [label::colon(side, page::requests_by_status()), page::entered()];
+        requests::waterfall(context, report, names, Worksheet::requests_by_status)
     });
-    let judged = judged.map(|(side, sheet)| {
-        (Text::plain(side), [sheet.figures.attainment, sheet.figures.goodput_tokens_per_s], vec![sheet])
+    let metrics: &[_] = if is_made { &[Metric::Ttft, Metric::Tpot, Metric::E2e] } else { &[] };
+    let curves = metrics.iter().map(|&metric| curves(context, reports, metric));
+    let [slo_a, slo_b] = reports.map(|report| (&report.slo.limits, &report.slo.classes));
+    let mut what_if = Vec::new();
+    if slo_a == slo_b {
+        what_if.extend(sides.iter().map(|(side, report)| WhatIfRow::of_run(side, report)));
+    }
+    let [a, b] = reports.map(|report| {
+        let RunSource { manifest, configuration, provenance, .. } = &report.source;
+        json!({"manifest": manifest, "configuration": configuration, "provenance": provenance})
     });
-    let [a, b] = sheets.map(|sheet| json!({"manifest": sheet.manifest, "configuration": sheet.configuration, "provenance": sheet.provenance}));
+    let lead = sections::terms(comparison).into_iter().chain(sections::sides(comparison));
     let all = vec![
-        context.section(
-            "lead",
-            None,
-            sections::terms(comparison).into_iter().chain(sections::sides(comparison)),
-        ),
+        context.section("lead", None, lead),
         context.findings(&comparison.findings),
         context.section("records", Some(page::side_by_side()), sections::changes(comparison)),
-        losses,
+        context.losses(waterfalls, None),
         context.charts(page::latency(), curves),
-        context.what_if(Text::default(), judged.collect()),
+        context.what_if(Text::default(), what_if),
         context.ending(json!({"a": a, "b": b})),
     ];
-    let basis = sheets.map(|sheet| sheet.figures.output_tokens_per_s.evidence.max(sheet.latency_ms.evidence));
+    let basis =
+        reports.map(|report| report.figures.output_tokens_per_s.evidence.max(report.latency_ms.evidence));
     let conditions = is_made.then(|| {
-        page::compared_under(describe::noted_promise(&sheets[0].slo), evidence(basis[0].max(basis[1])))
+        page::compared_under(describe::slo_with_source(&reports[0].slo), evidence(basis[0].max(basis[1])))
     });
     let verdict = [sections::verdict(comparison), conditions.unwrap_or_default()];
-    context.page(
-        page::title(page::of_comparison(), None::<Text>),
-        verdict,
-        goodputs.chain(shares).collect(),
-        all,
-    )
+    let title = page::title(page::of_comparison(), None::<Text>);
+    context.page(title, verdict, goodputs.chain(shares).collect(), all)
 }
 
-fn curves(context: Context, sheets: [&Worksheet; 2], metric: Metric) -> Option<Chart> {
-    let curves = Some(sheets.map(|sheet| sheet.latency_curve(metric)))
+/// Both sides' cumulative distributions of one latency.
+fn curves(context: Context, reports: [&Worksheet; 2], metric: Metric) -> Option<Chart> {
+    let curves = Some(reports.map(|report| report.latency_curve(metric)))
         .filter(|curves| curves.iter().all(|curve| !curve.is_empty()))?;
-    let limit = sheets[0].slo.limits.limit(metric).filter(|_| sheets[0].slo.classes.is_empty());
-    let x = Scale::fitting(
-        curves.iter().flatten().map(|point| point.0).chain(limit.map(|limit| limit.millis())),
-        10.0,
-    );
+    let limit = reports[0].slo.shared_limit(metric);
+    let values = curves.iter().flatten().map(|point| point.0);
+    let x = Scale::fitting(values.chain(limit.map(|limit| limit.millis())), 10.0);
     let (x_title, y) =
         (page::in_ms(label::metric(metric.key())), (Scale::from_zero([100.0]), page::percent_within()));
     let mut chart = Chart::new(context, page::metric_title(metric.key()), (x, x_title), y);
@@ -98,13 +76,12 @@ fn curves(context: Context, sheets: [&Worksheet; 2], metric: Metric) -> Option<C
         chart.legend.push((kind, side.into()));
         chart.line(kind, curve.iter().map(|&(millis, share)| (millis, share * 100.0)));
         for (millis, share) in curve {
-            chart.dot(
-                "unseen",
-                (millis, share * 100.0),
-                context.say(label::colon(side, page::within(percent(share), millis))),
-            );
+            let tip = context.say(label::colon(side, page::within(percent(share), millis)));
+            chart.dot("unseen", (millis, share * 100.0), tip);
         }
     }
-    limit.inspect(|limit| chart.upright_rule(limit.millis(), format!("{} ≤ {limit}", metric.key())));
+    if let Some(limit) = limit {
+        chart.vertical_rule(limit.millis(), requests::limit_note(metric, limit));
+    }
     Some(chart)
 }

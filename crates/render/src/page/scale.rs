@@ -4,7 +4,8 @@ use std::fmt;
 
 use words::whole;
 
-#[derive(Clone, Copy)]
+/// The range of one axis, linear or logarithmic.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Scale {
     low: f64,
     high: f64,
@@ -42,7 +43,7 @@ impl Scale {
         self.is_logarithmic
     }
 
-    /// From 0 to 100.
+    /// Where a value lies along the axis, from 0 to 100.
     pub fn place(self, value: f64) -> f64 {
         let warp = |value: f64| if self.is_logarithmic { value.ln() } else { value };
         100.0 * (warp(value.clamp(self.low, self.high)) - warp(self.low)) / (warp(self.high) - warp(self.low))
@@ -66,11 +67,8 @@ impl Scale {
 
 fn round_step(least: f64) -> f64 {
     let power = 10f64.powf(least.log10().floor());
-    [1.0, 2.0, 5.0]
-        .into_iter()
-        .map(|step| step * power)
-        .find(|&step| step >= least * (1.0 - 1e-9))
-        .unwrap_or(10.0 * power)
+    let steps = [1.0, 2.0, 5.0].map(|step| step * power);
+    steps.into_iter().find(|&step| step >= least * (1.0 - 1e-9)).unwrap_or(10.0 * power)
 }
 
 /// A round value, with no needless digits.

@@ -1,16 +1,17 @@
 //! The pages of a sweep and a search.
 
-use audit::{Audited, Common, Figures, SearchReport, StageState, Sweep, Worksheet};
+use audit::{Audited, Figures, SearchReport, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
 use serde_json::json;
 use words::{Code, Text, clauses, decimal, label, page, percent};
 
-use super::chart::Chart;
+use super::chart::{Axis as ChartAxis, Chart};
+use super::layout::{Section, WhatIfRow};
+use super::run::{cards, conditions};
 use super::scale::{Percent, Scale};
-use super::worksheet::{cards, conditions};
-use super::{Context, Section};
+use crate::Context;
 use crate::figures::{exact_percent, figure};
-use crate::study::{self, Loads};
+use crate::study::{self, LoadAxis};
 
 /// A stage or a trial. A stopped one is drawn apart, since its figures are of a part of it.
 struct Point<'a> {
@@ -19,8 +20,9 @@ struct Point<'a> {
     was_stopped: bool,
 }
 
+/// The HTML page of a sweep.
 pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
-    let by = Loads::of(sweep.axis, &sweep.common);
+    let by = LoadAxis::of(sweep.axis, &sweep.common);
     let stages = || sweep.stages.iter().filter(|stage| stage.state != StageState::NotRun);
     let points = stages().map(|stage| Point {
         load: stage.load,
@@ -40,55 +42,52 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
         let (name, x) =
             (label::percentile_ms(metric.key(), stat.key()), loads(stages().map(|stage| stage.load)));
         let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);
-        let mut chart = Chart::new(
-            context,
-            page::against_load(page::metric_title(metric.key())),
-            (x, by.name()),
-            (y, name.clone()),
-        );
+        let title = page::against_load(page::metric_title(metric.key()));
+        let mut chart = Chart::new(context, title, (x, by.name()), (y, name.clone()));
         mark_loads(&mut chart, stages().map(|stage| stage.load));
-        chart
-            .level_rule(limit.millis(), context.say(label::colon(label::screen_column(), limit.to_string())));
+        chart.horizontal_rule(
+            limit.millis(),
+            context.say(label::colon(label::screen_column(), limit.to_string())),
+        );
         chart.line("good", values.iter().copied());
         for &(load, value) in &values {
             let kind = if value > limit.millis() { "late" } else { "good" };
-            chart.dot(
-                kind,
-                (load, value),
-                context.say(label::colon(by.at(load), page::so_many(value, &name))),
-            );
+            let tip = context.say(label::colon(by.at(load), page::so_many(value, &name)));
+            chart.dot(kind, (load, value), tip);
         }
         chart.footnote = context.say((values.len() < stages().count()).then(page::percentile_is_lost));
         (!values.is_empty()).then_some(chart)
     }));
-    let judged = stages().map(|stage| {
-        let own = audit::counted(runs, stage.load).map(|(_, sheet)| sheet);
-        (
-            Text::plain(stage.load.to_string()),
-            [stage.figures.attainment, stage.figures.goodput_tokens_per_s],
-            own.collect(),
-        )
+    let what_if = stages().map(|stage| WhatIfRow {
+        name: Text::plain(stage.load.to_string()),
+        figures: &stage.figures,
+        runs: audit::counted(runs, stage.load).map(|(_, report)| report).collect(),
     });
+    let signals = sweep.signals.iter().flat_map(|it| super::signals::charts(context, it, &by.name()));
+    let tables =
+        study::stages(sweep).into_iter().chain(sweep.signals.iter().flat_map(crate::server::signals));
     let sections = [
         context.section("lead", None, study::marks(sweep)),
         context.findings(&sweep.findings),
         context.charts(page::against_load(label::goodput()), charts),
-        context.charts(
-            words::server::against_latency(),
-            sweep.signals.iter().flat_map(|it| super::server::signals(context, it, &by.name())),
-        ),
-        context.section(
-            "records",
-            Some(page::stages()),
-            study::stages(sweep).into_iter().chain(sweep.signals.iter().flat_map(crate::server::signals)),
-        ),
-        context.what_if(by.name(), judged.collect()),
+        context.charts(words::server::against_latency(), signals),
+        context.section("records", Some(page::stages()), tables),
+        context.what_if(by.name(), what_if.collect()),
     ];
-    whole(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections.into())
+    finish_page(
+        context,
+        page::of_sweep(),
+        verdict,
+        figures,
+        (sweep.axis, &sweep.common),
+        runs,
+        sections.into(),
+    )
 }
 
+/// The HTML page of a search.
 pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) -> String {
-    let by = Loads::of(search.axis, &search.common);
+    let by = LoadAxis::of(search.axis, &search.common);
     let (bracket, share) = (search.bracket(), exact_percent(search.require));
     let none = if search.trials.is_empty() { page::no_trial_ended() } else { page::none_keeps(&share) };
     let verdict = bracket.passes.map_or(none, |load| page::highest_load(by.at(load), &share));
@@ -106,19 +105,12 @@ pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) ->
         points.last().map_or(&search.figures, |last| last.figures)
     };
     let last_at = |load: Option<f64>| {
-        runs.iter().rfind(|(run, sheet)| {
-            Some(run.load) == load && run.purpose != Purpose::Alone && sheet.is_settled()
+        runs.iter().rfind(|(run, report)| {
+            Some(run.load) == load && run.purpose != Purpose::Alone && report.is_settled()
         })
     };
-    let judged = [bracket.passes, bracket.fails].into_iter().filter_map(last_at).map(
-        |(run, sheet): &(_, Worksheet)| {
-            (
-                Text::plain(run.load.to_string()),
-                [sheet.figures.attainment, sheet.figures.goodput_tokens_per_s],
-                vec![sheet],
-            )
-        },
-    );
+    let ends = [bracket.passes, bracket.fails].into_iter().filter_map(last_at);
+    let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
     let charts =
         curves(context, by, &points, &[(bracket.passes, label::capacity())], Some(search.require), false);
     let sections = [
@@ -126,30 +118,39 @@ pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) ->
         context.findings(&search.findings),
         context.charts(page::against_load(label::goodput()), charts),
         context.section("records", Some(page::trials()), study::trials(search)),
-        context.what_if(by.name(), judged.collect()),
+        context.what_if(by.name(), what_if.collect()),
     ];
-    whole(context, page::of_search(), verdict, figures, (search.axis, &search.common), runs, sections.into())
+    finish_page(
+        context,
+        page::of_search(),
+        verdict,
+        figures,
+        (search.axis, &search.common),
+        runs,
+        sections.into(),
+    )
 }
 
-fn whole(
+/// Adds what the pages of a sweep and a search share, and writes the page.
+fn finish_page(
     context: Context,
     kind: Text,
     verdict: Text,
     figures: &Figures,
-    (axis, common): (Axis, &Common),
+    (axis, common): (Axis, &StudySettings),
     runs: &[Audited],
     mut sections: Vec<Section>,
 ) -> String {
     sections.push(context.section("records", Some(page::setting()), study::setting(axis, common)));
-    let folders: Vec<_> = runs.iter().map(|(run, sheet)| json!({"folder": run.folder, "files": sheet.provenance.as_ref().map(|it| &it.files)})).collect();
+    let folders = runs.iter().map(|(run, report)| {
+        let files = report.source.provenance.as_ref().map(|it| &it.files);
+        json!({"folder": run.folder, "files": files})
+    });
+    let folders: Vec<_> = folders.collect();
     sections.push(context.ending(json!({"manifest": common.manifest, "runs": folders})));
     let conditions = conditions(study::workload(axis, common), &common.slo, figures, Text::default());
-    context.page(
-        page::title(kind, common.configuration.get("model")),
-        [verdict, conditions],
-        cards(context, figures),
-        sections,
-    )
+    let title = page::title(kind, common.configuration.get("model"));
+    context.page(title, [verdict, conditions], cards(context, figures), sections)
 }
 
 fn loads(all: impl Iterator<Item = f64> + Clone) -> Scale {
@@ -167,7 +168,7 @@ fn mark_loads(chart: &mut Chart, loads: impl Iterator<Item = f64>) {
 /// `are_joined` if each load has one point, in order.
 fn curves(
     context: Context,
-    by: Loads,
+    by: LoadAxis,
     points: &[Point],
     marks: &[(Option<f64>, Text)],
     require: Option<f64>,
@@ -188,7 +189,7 @@ fn curves(
             chart.dot(if point.was_stopped { "lost" } else { kind }, place, context.say(tip));
         }
     };
-    let against_load = |title: Text, y: (Scale, Text)| {
+    let against_load = |title: Text, y: ChartAxis| {
         let mut chart =
             Chart::new(context, title, (loads(points.iter().map(|point| point.load)), by.name()), y);
         mark_loads(&mut chart, points.iter().map(|point| point.load));
@@ -208,38 +209,36 @@ fn curves(
         ("all", context.say(label::throughput_column())),
         ("good", context.say(label::goodput_column())),
     ];
-    rates.legend.extend(
-        points.iter().any(|point| point.was_stopped).then(|| ("lost", context.say(label::stopped_early()))),
-    );
+    if points.iter().any(|point| point.was_stopped) {
+        rates.legend.push(("lost", context.say(label::stopped_early())));
+    }
     plot(&mut rates, "all", all);
     plot(&mut rates, "good", good);
-    for (place, (load, _)) in marks
-        .iter()
-        .enumerate()
-        .filter(|(place, (load, _))| marks[..*place].iter().all(|earlier| earlier.0 != *load))
-    {
+    for (place, (load, _)) in marks.iter().enumerate() {
+        if marks[..place].iter().any(|earlier| earlier.0 == *load) {
+            continue;
+        }
         let names = words::list(marks[place..].iter().filter(|mark| mark.0 == *load).map(|mark| &mark.1));
         if let Some((_, point)) = known(good).rfind(|(point, _)| Some(point.load) == *load) {
             rates.callout(point, context.say(names));
         }
     }
 
-    let mut kept = against_load(
-        page::against_load(label::attainment()),
-        (Scale::from_zero([100.0]), page::percent_of_tasks()),
-    );
-    require.inspect(|share| {
-        kept.level_rule(share * 100.0, context.say(label::colon(label::required(), percent(*share))))
-    });
-    plot(&mut kept, "good", share);
+    let shares_scale = (Scale::from_zero([100.0]), page::percent_of_tasks());
+    let mut attainment = against_load(page::against_load(label::attainment()), shares_scale);
+    if let Some(share) = require {
+        attainment
+            .horizontal_rule(share * 100.0, context.say(label::colon(label::required(), percent(share))));
+    }
+    plot(&mut attainment, "good", share);
 
     let user_scale =
         (Scale::from_zero(known(by_user).map(|(_, (rate, _))| rate * 1.05)), page::user_rate_axis());
-    let mut trade = Chart::new(context, page::system_and_user(), user_scale, rates_scale());
-    plot(&mut trade, "good", by_user);
+    let mut trade_off = Chart::new(context, page::system_and_user(), user_scale, rates_scale());
+    plot(&mut trade_off, "good", by_user);
     if are_joined {
-        known(by_user).for_each(|(point, place)| trade.note(place, point.load.to_string()));
-        trade.footnote = context.say(page::labelled_by(by.name()));
+        known(by_user).for_each(|(point, place)| trade_off.note(place, point.load.to_string()));
+        trade_off.footnote = context.say(page::labelled_by(by.name()));
     }
-    [rates, kept, trade].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()
+    [rates, attainment, trade_off].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()
 }

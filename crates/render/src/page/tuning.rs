@@ -6,30 +6,23 @@ use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent, scaling as say};
 
-use super::Context;
 use super::chart::Chart;
 use super::scale::Scale;
+use crate::Context;
 use crate::tuning as sections;
 
 /// The axis of misses is by ratio, and has no zero.
 const FLOOR_PERCENT: f64 = 0.01;
 
+/// The HTML page of `hpa tune`.
 pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
     let winner = tuning.of(Role::Winner).map(|it| it.held_out);
     let simulated = |value: Option<f64>| Figure::new(value, Evidence::Simulated);
+    let attainment = simulated(winner.map(|it| it.attainment));
+    let replicas = simulated(winner.map(|it| it.mean_replicas));
     let cards = vec![
-        context.card(
-            label::attainment(),
-            simulated(winner.map(|it| it.attainment)),
-            percent,
-            say::of_the_policy(),
-        ),
-        context.card(
-            label::fleet(),
-            simulated(winner.map(|it| it.mean_replicas)),
-            decimal,
-            say::mean_replicas(),
-        ),
+        context.card(label::attainment(), attainment, percent, say::of_the_policy()),
+        context.card(label::fleet(), replicas, decimal, say::mean_replicas()),
         context.card(say::saved(), simulated(tuning.saving()), percent, say::against_fixed()),
     ];
     let parts = vec![
@@ -45,36 +38,34 @@ pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
     context.page(page::title(say::of_tuning(), None::<Text>), verdict, cards, parts)
 }
 
+/// Every policy that was tried: its cost against the share of requests that missed.
 fn frontier(context: Context, tuning: &Tuning) -> Chart {
     let place = |replicas: f64, attainment: f64| (replicas, ((1.0 - attainment) * 100.0).max(FLOOR_PERCENT));
     let named =
         || tuning.candidates.iter().map(|it| (it.role, it.chosen_on.mean_replicas, it.chosen_on.attainment));
     let x = Scale::from_zero(tuning.tried.iter().map(|it| it.0).chain(named().map(|it| it.1)));
-    let mut chart = Chart::new(
-        context,
-        say::every_policy(),
-        (x, say::mean_replicas()),
-        (Scale::between(FLOOR_PERCENT, 100.0, true), say::percent_missed()),
-    );
+    let y = (Scale::between(FLOOR_PERCENT, 100.0, true), say::percent_missed());
+    let mut chart = Chart::new(context, say::every_policy(), (x, say::mean_replicas()), y);
     let tip = |name: Text, replicas: f64, attainment: f64| {
-        context.say(label::colon(
-            name,
-            words::clauses([
-                page::so_many(replicas, say::mean_replicas()),
-                page::so_many(percent(attainment), label::attainment_column()),
-            ]),
-        ))
+        let cost = page::so_many(replicas, say::mean_replicas());
+        let share = page::so_many(percent(attainment), label::attainment_column());
+        context.say(label::colon(name, words::clauses([cost, share])))
     };
     chart.legend.push(("all", context.say(say::tried())));
-    tuning.tried.iter().for_each(|&(replicas, attainment)| {
-        chart.dot("all", place(replicas, attainment), tip(say::policy(), replicas, attainment))
-    });
+    for &(replicas, attainment) in &tuning.tried {
+        chart.dot("all", place(replicas, attainment), tip(say::policy(), replicas, attainment));
+    }
     for (role, replicas, attainment) in named() {
-        let kind = ["good", "lost", "late", "poor"][role as usize];
+        let kind = match role {
+            Role::Winner => "good",
+            Role::Guide => "lost",
+            Role::Present => "late",
+            Role::Fixed => "poor",
+        };
         chart.legend.push((kind, context.say(sections::role(role))));
         chart.dot(kind, place(replicas, attainment), tip(sections::role(role), replicas, attainment));
     }
-    chart.level_rule(place(0.0, tuning.require).1, context.say(label::required()));
+    chart.horizontal_rule(place(0.0, tuning.require).1, context.say(label::required()));
     (chart.is_wide, chart.height, chart.footnote) = (true, 280, context.say(say::none_missed()));
     chart
 }
@@ -86,24 +77,19 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
     let chart = |title: Text, unit: Text, rule: Option<(f64, Text)>, series: Vec<Series>| {
         let most = series.iter().flat_map(|it| &it.2).map(|point| point.1).reduce(f64::max)?;
         let y = Scale::from_zero([most, rule.as_ref().map_or(0.0, |rule| rule.0 * 1.1)]);
-        let mut chart = Chart::new(
-            context,
-            title,
-            (Scale::between(0.0, *seconds, false), say::seconds()),
-            (y, unit.clone()),
-        );
+        let x = (Scale::between(0.0, *seconds, false), say::seconds());
+        let mut chart = Chart::new(context, title, x, (y, unit.clone()));
         for (kind, name, points) in series {
             chart.legend.extend((!name.is_empty()).then(|| (kind, context.say(name))));
             for &(at, value) in points.iter().step_by(points.len().div_ceil(240).max(1)) {
-                chart.dot(
-                    "unseen",
-                    (at, value),
-                    context.say(label::colon(page::seconds(at), page::so_many(value, &unit))),
-                );
+                let tip = context.say(label::colon(page::seconds(at), page::so_many(value, &unit)));
+                chart.dot("unseen", (at, value), tip);
             }
             chart.line(kind, points);
         }
-        rule.into_iter().for_each(|(level, name)| chart.level_rule(level, context.say(name)));
+        if let Some((level, name)) = rule {
+            chart.horizontal_rule(level, context.say(name));
+        }
         chart.radius = 2.0;
         Some(chart)
     };

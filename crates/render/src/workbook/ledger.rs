@@ -1,16 +1,17 @@
-//! A row for each task of the window, with the formulas that judge it.
+//! A row for each request of the window, with the formulas that judge it.
 
-use audit::{Latency, Place, Standing, TaskRow, Worksheet as Audit};
+use audit::{Latency, RequestStatus, TaskRow, WindowPlace, Worksheet};
 use ledger::Metric;
 use rust_xlsxwriter::utility::column_number_to_name;
-use rust_xlsxwriter::{Formula, Worksheet};
+use rust_xlsxwriter::{Formula, Worksheet as XlsxSheet};
 use words::{Language, Text, book, label};
 
 use super::inputs::Inputs;
-use super::{Result, heading, shown};
-use crate::table::{code, quality};
+use super::sheet::{Result, heading, shown};
+use crate::table::quality;
+use crate::text::json_name;
 
-/// In their order. The latencies come after them, and then the error.
+/// The first columns, in their order. The latencies come after them, and then the error.
 #[derive(Clone, Copy)]
 pub(super) enum Column {
     Id,
@@ -28,30 +29,27 @@ pub(super) enum Column {
     GoodTokens,
 }
 
+/// The sheet with a row for each request.
 pub(super) struct Ledger<'a> {
-    audit: &'a Audit,
+    report: &'a Worksheet,
     inputs: &'a Inputs,
     language: Language,
     rows: Vec<&'a TaskRow>,
-    /// The latencies that some answered task lacks, and those that one never reached.
+    /// The latencies that some answered request lacks, and those that one never reached.
     unknown: Vec<Metric>,
     never: Vec<Metric>,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(audit: &'a Audit, inputs: &'a Inputs, language: Language) -> Self {
-        let mut rows: Vec<_> = audit.in_window().collect();
+    pub fn new(report: &'a Worksheet, inputs: &'a Inputs, language: Language) -> Self {
+        let mut rows: Vec<_> = report.in_window().collect();
         rows.sort_by_key(|row| row.due);
-        let answered = || rows.iter().filter(|row| row.standing != Standing::Incomplete);
-        let with = |measure| {
-            inputs
-                .metrics
-                .iter()
-                .copied()
-                .filter(|&metric| answered().any(|row| row.latency(metric) == measure))
-                .collect()
+        let answered = || rows.iter().filter(|row| row.status != RequestStatus::Incomplete);
+        let with = |latency| {
+            let has = |&metric: &Metric| answered().any(|row| row.latency(metric) == latency);
+            inputs.metrics.iter().copied().filter(has).collect()
         };
-        Self { unknown: with(Latency::Unknown), never: with(Latency::Never), audit, inputs, language, rows }
+        Self { unknown: with(Latency::Unknown), never: with(Latency::Never), report, inputs, language, rows }
     }
 
     /// A whole column, as another sheet names it.
@@ -60,7 +58,7 @@ impl<'a> Ledger<'a> {
         format!("'{}'!${letter}$2:${letter}${}", book::ledger().get(self.language), self.rows.len() + 1)
     }
 
-    pub fn write(&self, sheet: &mut Worksheet) -> Result<()> {
+    pub fn write(&self, sheet: &mut XlsxSheet) -> Result<()> {
         let fixed = [
             (book::task(), 16),
             (book::class(), 10),
@@ -83,20 +81,16 @@ impl<'a> Ledger<'a> {
         sheet.set_name(book::ledger().get(self.language))?.set_freeze_panes(1, 1)?.set_row_height(0, 48)?;
         sheet.autofilter(0, 0, self.rows.len() as u32, columns.len() as u16 - 1)?;
         for (column, (name, width)) in (0..).zip(columns) {
-            sheet.set_column_width(column, width)?.write_string_with_format(
-                0,
-                column,
-                name.get(self.language),
-                &heading().set_text_wrap(),
-            )?;
+            sheet.set_column_width(column, width)?;
+            sheet.write_with_format(0, column, name.get(self.language), &heading().set_text_wrap())?;
         }
-        if self.audit.classes.is_empty() {
+        if self.report.groups.classes.is_empty() {
             sheet.set_column_hidden(Column::Class as u16)?;
         }
         (1..).zip(&self.rows).try_for_each(|(at, row)| self.write_row(sheet, at, row))
     }
 
-    fn write_row(&self, sheet: &mut Worksheet, at: u32, row: &TaskRow) -> Result<()> {
+    fn write_row(&self, sheet: &mut XlsxSheet, at: u32, row: &TaskRow) -> Result<()> {
         let first_latency = Column::GoodTokens as u16 + 1;
         let cell = |column: u16| format!("{}{}", column_number_to_name(column), at + 1);
         let [answered, late, grade, good, tokens] =
@@ -115,44 +109,40 @@ impl<'a> Ledger<'a> {
             .filter(|term| self.unknown.contains(&term.0))
             .map(|(_, cell, limit)| format!(",AND({limit}>0,{cell}=\"unknown\")"))
             .collect();
-        let (is_good, is_late) = (row.standing == Standing::Good, row.standing == Standing::Late);
-        let verdict =
-            if row.standing == Standing::Unjudged { "unknown".into() } else { u8::from(is_good).to_string() };
+        let (is_good, is_late) = (row.status == RequestStatus::Good, row.status == RequestStatus::Late);
+        let verdict = if row.status == RequestStatus::Unjudged {
+            "unknown".into()
+        } else {
+            u8::from(is_good).to_string()
+        };
         let text = |text: &str| shown(text, self.language);
 
-        sheet.write_string(at, Column::Id as u16, text(&row.id))?.write(
-            at,
-            Column::Class as u16,
-            row.class.as_deref().map(text),
-        )?;
-        sheet.write(at, Column::Due as u16, self.audit.holds().start_times.then(|| row.due.secs()))?;
-        sheet.write(at, Column::Entered as u16, u8::from(row.place == Place::Entered))?;
-        sheet.write(at, Column::Outcome as u16, code(row.outcome))?.write(
-            at,
-            Column::Attempts as u16,
-            row.attempts,
-        )?;
-        sheet.write(at, Column::Answered as u16, u8::from(row.standing != Standing::Incomplete))?;
-        let formula = format!("IF(AND({answered}=1,OR({})),1,0)", over.collect::<Vec<_>>().join(","));
+        let formula = |formula: String, result: String| Formula::new(formula).set_result(result);
+        let over = over.collect::<Vec<_>>().join(",");
+        let if_late = formula(format!("IF(AND({answered}=1,OR({over})),1,0)"), u8::from(is_late).to_string());
+        let missed = format!("OR({answered}=0,{late}=1,{grade}=\"fail\")");
+        let if_good = format!("IF({missed},0,IF(OR({grade}=\"unknown\"{unjudged}),\"unknown\",1))");
+        let good_tokens = if is_good { row.tokens_inside } else { 0 };
+        let good_tokens = formula(format!("IF({good}=1,N({tokens}),0)"), good_tokens.to_string());
+        let is_counted = row.tokens.is_some() || row.status == RequestStatus::Incomplete;
+
+        sheet.write(at, Column::Id as u16, text(&row.id))?;
+        sheet.write(at, Column::Class as u16, row.class.as_deref().map(text))?;
         sheet.write(
             at,
-            Column::Late as u16,
-            Formula::new(formula).set_result(u8::from(is_late).to_string()),
+            Column::Due as u16,
+            self.report.source.contents().start_times.then(|| row.due.secs()),
         )?;
+        sheet.write(at, Column::Entered as u16, u8::from(row.place == WindowPlace::Entered))?;
+        sheet.write(at, Column::Outcome as u16, json_name(row.outcome))?;
+        sheet.write(at, Column::Attempts as u16, row.attempts)?;
+        sheet.write(at, Column::Answered as u16, u8::from(row.status != RequestStatus::Incomplete))?;
+        sheet.write(at, Column::Late as u16, if_late)?;
         sheet.write(at, Column::Quality as u16, quality(row.quality))?;
-        let formula = format!(
-            "IF(OR({answered}=0,{late}=1,{grade}=\"fail\"),0,IF(OR({grade}=\"unknown\"{unjudged}),\"unknown\",1))"
-        );
-        sheet.write(at, Column::Good as u16, Formula::new(formula).set_result(verdict))?;
-        let is_counted = row.tokens.is_some() || row.standing == Standing::Incomplete;
+        sheet.write(at, Column::Good as u16, formula(if_good, verdict))?;
         sheet.write(at, Column::Tokens as u16, is_counted.then_some(row.tokens_inside))?;
         sheet.write(at, Column::Generated as u16, is_counted.then_some(row.generated_inside))?;
-        let good_tokens = if is_good { row.tokens_inside } else { 0 };
-        sheet.write(
-            at,
-            Column::GoodTokens as u16,
-            Formula::new(format!("IF({good}=1,N({tokens}),0)")).set_result(good_tokens.to_string()),
-        )?;
+        sheet.write(at, Column::GoodTokens as u16, good_tokens)?;
         for (column, &metric) in (first_latency..).zip(&self.inputs.metrics) {
             match row.latency(metric) {
                 Latency::Known(value) => sheet.write(at, column, value.secs()),
@@ -161,8 +151,7 @@ impl<'a> Ledger<'a> {
                 Latency::Unknown => sheet.write(at, column, "unknown"),
             }?;
         }
-        sheet
-            .write(at, first_latency + self.inputs.metrics.len() as u16, row.error.as_deref().map(text))
-            .map(drop)
+        sheet.write(at, first_latency + self.inputs.metrics.len() as u16, row.error.as_deref().map(text))?;
+        Ok(())
     }
 }

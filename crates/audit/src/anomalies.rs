@@ -1,0 +1,94 @@
+//! Counts of odd requests and responses, from which findings are raised.
+
+use ledger::{CountSource, Ending, Grade, Nanos, Outcome, Task};
+
+/// How many of the requests in the window were odd in each way.
+#[derive(Default)]
+pub(crate) struct Anomalies {
+    /// The ledger has warm-up requests.
+    pub has_warmup: bool,
+    /// Requests scheduled at the very start.
+    pub opening_wave: u64,
+    pub completed_again: u64,
+    pub repeated_prompts: u64,
+    /// Answers that failed the quality check and had reached their limit on output.
+    pub cut_answers: u64,
+    /// How often the grader gave no grade, and one of its reasons.
+    pub grader_faults: Option<(u64, String)>,
+    /// Responses whose tokens were counted by their events.
+    pub estimated: u64,
+    /// Responses whose output is past its limit by about the length of their input.
+    pub holding_input: u64,
+    pub unstreamed: u64,
+    /// Responses whose tokens all came at once.
+    pub bursts: u64,
+    /// Responses that went on well after their last visible token.
+    pub silent_tails: u64,
+    pub hidden_reasoning: u64,
+    /// Responses whose first token came long before their second.
+    pub early_firsts: u64,
+}
+
+impl Anomalies {
+    pub fn add(&mut self, task: &Task, since_start: Nanos) {
+        // Another tool's first requests leave one after another.
+        self.opening_wave += u64::from(since_start < Nanos::from_millis(20));
+        let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
+        self.completed_again += u64::from(completions.count() > 1);
+        self.repeated_prompts += u64::from(task.origin.repeated);
+        let is_cut = |attempt: &ledger::Attempt| attempt.ending.finish_reason.as_deref() == Some("length");
+        self.cut_answers +=
+            u64::from(task.grade == Some(Grade::Fail) && task.completing_attempt().is_some_and(is_cut));
+        if let Some(fault) = &task.grader_fault {
+            self.grader_faults.get_or_insert_with(|| (0, fault.clone())).0 += 1;
+        }
+        if let Some(attempt) = task.completing_attempt() {
+            self.add_response(task, &attempt.ending);
+        }
+    }
+
+    fn add_response(&mut self, task: &Task, ending: &Ending) {
+        if let (Some(input), Some(output), Some(target)) = (ending.input, ending.output, task.target_output) {
+            let beyond_input = output.tokens.0.checked_sub(input.tokens.0);
+            self.holding_input +=
+                u64::from(output.tokens > target && beyond_input.is_some_and(|rest| rest <= target.0));
+        }
+        self.estimated += u64::from(is_estimate(ending));
+        self.hidden_reasoning += u64::from(hides_reasoning(ending));
+        if let Some([first, second, rest @ .., last]) = ending.token_times_ns.as_deref() {
+            let usual = (*last - *second).scaled(1.0 / (rest.len() + 1) as f64);
+            self.early_firsts += u64::from(*second - *first > usual.scaled(5.0).max(Nanos::from_millis(100)));
+        }
+        self.unstreamed += u64::from(ending.token_times_ns.is_none());
+        let (Some(first), Some(last), Some(count)) =
+            (ending.first_token_ns, ending.last_token_ns.or(ending.ended_ns), ending.output)
+        else {
+            return;
+        };
+        let (tokens, decoding) = (count.tokens.0 as usize, last - first);
+        // No model makes 20,000 tokens a second for one user.
+        self.bursts += u64::from(tokens >= 4 && decoding < Nanos::from_micros(50 * tokens as i64));
+        let tail = ending.ended_ns.unwrap_or(last) - last;
+        let has_unseen = ending.token_times_ns.as_ref().is_some_and(|times| tokens > times.len() + 1);
+        self.silent_tails += u64::from(has_unseen && tail > Nanos::from_millis(50).max(decoding.scaled(0.2)));
+    }
+}
+
+/// Whether reasoning tokens were counted but not streamed: they came in far fewer events a token than the answer did,
+/// or in none.
+pub(crate) fn hides_reasoning(ending: &Ending) -> bool {
+    let (Some(reasoning), Some(output), Some(times)) =
+        (ending.reasoning_tokens, ending.output, &ending.token_times_ns)
+    else {
+        return false;
+    };
+    let seen = times.partition_point(|&time| ending.first_answer_ns.is_none_or(|answer| time < answer));
+    let answer = u64::from(output.tokens.0.saturating_sub(reasoning.0));
+    2 * seen as u64 * answer < u64::from(reasoning.0) * (times.len() - seen) as u64
+        && reasoning.0 as usize > seen + 4
+}
+
+/// Whether the output's count is only the number of its events.
+pub(crate) fn is_estimate(ending: &Ending) -> bool {
+    ending.output.is_some_and(|count| count.source == CountSource::Events && count.tokens.0 > 0)
+}

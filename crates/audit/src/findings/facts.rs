@@ -1,0 +1,25 @@
+//! What the findings are raised from.
+
+use ledger::Closing;
+
+use crate::anomalies::Anomalies;
+use crate::tally::Tally;
+use crate::{State, Worksheet};
+
+/// A report's figures, and what else the audit saw.
+pub(crate) struct Facts<'a> {
+    pub report: &'a Worksheet,
+    pub closing: &'a Closing,
+    pub tally: &'a Tally,
+    pub anomalies: &'a Anomalies,
+    /// The attainment that `--require` asks for.
+    pub required: Option<f64>,
+    pub seconds_after_warmup: f64,
+}
+
+impl Facts<'_> {
+    /// A run that stopped early breaks many rules, all for the one reason.
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.report.run.state == State::Interrupted
+    }
+}

@@ -1,0 +1,181 @@
+//! Findings about the requests themselves: their verdicts, grades, prompts, responses and lengths.
+
+use ledger::{Metric, Outcome};
+use words::{Finding, finding, list, percent, phrase, sentences, signed_percent};
+
+use super::facts::Facts;
+use crate::{GroupKey, Lengths, RunSource, Worksheet};
+
+impl Facts<'_> {
+    pub(super) fn check_grading(&self, found: &mut Vec<Finding>) {
+        let (anomalies, counts) = (self.anomalies, &self.tally.counts);
+        if let Some((count, why)) = &anomalies.grader_faults {
+            found.push(finding::grader_failed(words::answers(*count), why));
+        }
+        if counts.unsampled > 0 {
+            found.push(finding::sampled_quality(words::completed_tasks(counts.unsampled)));
+        }
+        if anomalies.cut_answers > 0 {
+            found.push(finding::cut_answers(words::answers(anomalies.cut_answers)));
+        }
+        let (gated, others): (Vec<_>, Vec<_>) =
+            self.report.source.classes().iter().partition(|class| class.gate.is_some());
+        if !gated.is_empty() && !others.is_empty() {
+            found.push(finding::ungraded_classes(list(others.iter().map(|class| &class.name))));
+        }
+    }
+
+    pub(super) fn check_traffic(&self, found: &mut Vec<Finding>) {
+        let (report, repeats) = (self.report, self.anomalies.repeated_prompts);
+        let overall = report.figures.attainment.value;
+        let level = self.required.or(overall.map(|all| all - 0.1));
+        let is_hidden = |share: f64| level.is_some_and(|level| share < level && overall >= Some(level));
+        for group in report.groups.classes.iter().chain(&report.groups.replicas) {
+            let share = group.figures.attainment.upper().filter(|&share| is_hidden(share));
+            match (&group.key, share.map(percent)) {
+                (GroupKey::Class(name), Some(share)) => found.push(finding::class_misses(name, share)),
+                (GroupKey::Replica(url), Some(share)) => found.push(finding::replica_misses(url, share)),
+                _ => {}
+            }
+        }
+        if repeats > 0 {
+            found.push(finding::repeated_prompts(words::tasks(repeats)));
+        }
+        let manifest = report.source.manifest.as_ref();
+        found.extend(manifest.and_then(|it| it.workload.skipped_beyond).map(finding::overlong_skipped));
+
+        let is_meant = manifest.is_some_and(|manifest| manifest.expects_cache_hits());
+        let shared_ratio = match report.source.classes() {
+            [only] if only.turns.is_none() => only.prefix.map(|prefix| prefix.ratio),
+            _ => None,
+        };
+        match (report.lengths.cached_share, shared_ratio) {
+            (None, _) if is_meant && report.counts.tasks.completed > Some(0) => {
+                found.push(finding::cache_unreported())
+            }
+            (Some(share), Some(ratio)) if share < ratio / 2.0 => {
+                found.push(finding::cache_missed(percent(share), percent(ratio)))
+            }
+            (Some(share), ratio) if share > 0.25 + ratio.unwrap_or(0.0) && (ratio.is_some() || !is_meant) => {
+                found.push(finding::cache_hits(percent(share)))
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn check_verdicts(&self, found: &mut Vec<Finding>) {
+        let counts = &self.tally.counts;
+        if counts.entered == 0 {
+            found.push(finding::no_tasks());
+        }
+        let (unjudged, ungraded) = (counts.unjudged - counts.unsampled, counts.ungraded - counts.unsampled);
+        if unjudged > 0 {
+            let unknown = Metric::ALL.into_iter().filter(|&metric| counts.unknown_limit[metric] > 0);
+            let limits = list(unknown.map(Metric::key)).non_empty();
+            let verdicts = (ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(ungraded)));
+            let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
+            found.push(finding::unjudged_tasks(words::completed_tasks(unjudged), lack));
+        }
+
+        let answered = (counts.entered - counts.incomplete) as f64;
+        let most_good = (counts.good + counts.unjudged) as f64 / counts.entered as f64;
+        let worst_limit = 1.0 - counts.over_limit.0.into_iter().max().unwrap_or(0) as f64 / answered;
+        let levels = self.required.into_iter().chain([0.99, 0.95, 0.9]);
+        let misleading = levels
+            .filter(|&level| worst_limit >= level - 1e-12 && most_good < level - 1e-12)
+            .reduce(f64::max);
+        if let Some(level) = misleading
+            && counts.unknown_limit.0 == [0; 5]
+            && !self.was_cut_short()
+        {
+            let percentile = ((level * 1e6).round() / 1e4).to_string();
+            found.push(finding::percentiles_pass(percentile, percent(most_good)));
+        }
+        if (1..100).contains(&counts.entered) {
+            found.push(finding::few_samples(words::tasks(counts.entered)));
+        }
+    }
+
+    pub(super) fn check_responses(&self, found: &mut Vec<Finding>) {
+        let (counts, anomalies) = (&self.tally.counts, self.anomalies);
+        let completed = counts.ended(Outcome::Completed);
+        let is_common = |tasks: u64| tasks * 20 > completed;
+        let empty = counts.incomplete - (counts.entered - completed);
+        if self.report.client.is_some() && anomalies.unstreamed > 0 {
+            found.push(finding::not_streamed(words::answers(anomalies.unstreamed)));
+        }
+        if is_common(anomalies.bursts) {
+            found.push(finding::burst_replies(words::answers(anomalies.bursts)));
+        }
+        if is_common(anomalies.silent_tails) {
+            found.push(finding::hidden_tokens(words::answers(anomalies.silent_tails)));
+        }
+        if anomalies.hidden_reasoning > 0 {
+            found.push(finding::hidden_reasoning(words::answers(anomalies.hidden_reasoning)));
+        }
+        let is_jetstream =
+            self.report.source.manifest.as_ref().is_some_and(|manifest| manifest.target.api.is_jetstream());
+        if is_jetstream && is_common(anomalies.early_firsts) {
+            found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
+        }
+        if empty > 0 {
+            found.push(finding::empty_output(words::tasks(empty)));
+        }
+        if anomalies.completed_again > 0 {
+            found.push(finding::repeated_success(words::tasks(anomalies.completed_again)));
+        }
+        if anomalies.estimated > 0 {
+            found.push(finding::estimated_tokens(words::answers(anomalies.estimated)));
+        }
+        let uncounted = self.tally.tokens.inside.generated.uncounted;
+        if uncounted > 0 {
+            found.push(finding::uncounted_tokens(words::attempts(uncounted)));
+        }
+    }
+
+    pub(super) fn check_lengths(&self, found: &mut Vec<Finding>) {
+        let Worksheet { lengths, source: RunSource { manifest, .. }, .. } = self.report;
+        let ends_naturally = self.report.source.classes().iter().any(|class| class.ends_naturally);
+        match off_target(&lengths.output, 0.01) {
+            Some((mean, target)) if mean < target && ends_naturally => {}
+            Some((mean, target)) if mean < target => {
+                let advice = match manifest {
+                    Some(manifest) if manifest.target.body.contains_key("ignore_eos") => {
+                        phrase::ignored_eos()
+                    }
+                    Some(_) => phrase::force_length(),
+                    None => phrase::ends_sooner(),
+                };
+                let tasks = words::tasks(lengths.output.below_target);
+                found.push(finding::short_output(mean, target.round() as u64, tasks, advice));
+            }
+            Some(_) if self.anomalies.holding_input * 2 > lengths.output.above_target => {
+                found.push(finding::input_in_output(words::tasks(self.anomalies.holding_input)));
+            }
+            Some((mean, target)) => {
+                let tasks = words::tasks(lengths.output.above_target);
+                found.push(finding::long_output(mean, target.round() as u64, tasks));
+            }
+            None => {}
+        }
+        if let Some((mean, target)) = off_target(&lengths.input, 0.02) {
+            let change = signed_percent(mean / target - 1.0);
+            found.push(finding::input_off_target(mean, target.round() as u64, change));
+        }
+        let has_synthetic = self.report.client.is_some()
+            && self.report.source.classes().iter().any(|class| class.dataset.is_none());
+        if let Some(manifest) = manifest
+            && has_synthetic
+            && manifest.workload.calibration.is_none()
+        {
+            let cause =
+                if manifest.load.warmup.is_none() { phrase::no_warmup() } else { phrase::no_prompt_count() };
+            found.push(finding::uncalibrated_lengths(cause));
+        }
+    }
+}
+
+/// The mean and the target, if they differ by more than the given share.
+fn off_target(lengths: &Lengths, tolerance: f64) -> Option<(f64, f64)> {
+    lengths.paired.filter(|(mean, target)| (mean - target).abs() > target * tolerance)
+}

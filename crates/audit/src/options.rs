@@ -1,0 +1,37 @@
+//! What an audit is given: the source of the requests, and what the reader asks of them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ledger::{Log, Manifest, Metrics, Nanos, Slo};
+
+use crate::{Interval, Keep};
+
+/// The run or log to audit.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// `start` is the end of warm-up, if the run got that far.
+    Run { manifest: Box<Manifest>, start: Option<Nanos> },
+    /// Its times count from its first measured request.
+    Log(Box<Log>),
+}
+
+/// How to audit a finished run. Whatever is not given is the run's own.
+#[derive(Clone, Debug, Default)]
+// rename: AuditOptions
+pub struct Question {
+    /// It replaces the SLO of every class.
+    pub slo: Option<Slo>,
+    /// Every limit is taken at this multiple.
+    pub slo_factor: Option<f64>,
+    pub window: Option<Interval>,
+    /// The attainment to confirm at 95% confidence.
+    pub require: Option<f64>,
+    /// Settings from `--set`, which add to or replace those recorded.
+    pub declared: BTreeMap<String, String>,
+    /// Verdicts from an outside evaluator are joined to the requests.
+    pub is_graded: bool,
+    pub keep: Keep,
+    /// The server's scraped metrics, on the clock of the records.
+    pub metrics: Option<Arc<Metrics>>,
+}

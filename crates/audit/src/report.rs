@@ -1,0 +1,135 @@
+//! The report of one run or log. Serialised, it is what `report --json` prints, so its keys and their order are
+//! public.
+
+mod answers;
+mod checklist;
+mod counts;
+mod figures;
+mod groups;
+mod scenario;
+mod server;
+mod slo;
+mod source;
+
+use std::sync::Arc;
+
+use ledger::Nanos;
+use serde::Serialize;
+use words::{Code, Effect, Finding};
+
+pub use self::{
+    answers::*, checklist::*, counts::*, figures::*, groups::*, scenario::*, server::*, slo::*, source::*,
+};
+use crate::flow::{Flow, RequestPoint};
+use crate::histogram::Histogram;
+use crate::window::WindowReport;
+use crate::{Bins, ClientReport, LengthReport, TaskRow, WindowPlace};
+
+/// Everything that an audit found about one run or log.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+// rename: RunReport
+pub struct Worksheet {
+    pub format: u32,
+    pub run: RunSummary,
+    pub slo: AppliedSlo,
+    pub window: WindowReport,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub tokens: Tokens,
+    pub figures: Figures,
+    #[serde(flatten)]
+    pub answers: Answers,
+    pub latency_ms: Latencies,
+    pub lengths: LengthReport,
+    #[serde(flatten)]
+    pub groups: Groups,
+    pub server: Option<ServerReport>,
+    pub simulation: Option<ledger::Simulation>,
+    pub flow: Flow,
+    /// Only a run that goodput really sent has this.
+    pub client: Option<ClientReport>,
+    pub tool_figures: Vec<ToolFigure>,
+    pub checklist: Vec<Check>,
+    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub source: RunSource,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
+}
+
+/// What later analyses need, and JSON leaves out.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Detail {
+    /// The requests in the window, by scheduled send time.
+    pub points: Vec<RequestPoint>,
+    /// The input lengths of those requests, completed or not.
+    pub prompts: Histogram,
+    /// The input tokens of good requests, in the window.
+    pub good_input: Option<u64>,
+    /// The window's start, from the Unix epoch.
+    pub epoch: Option<Nanos>,
+
+    /// The length of the run, with warm-up and cool-down.
+    pub run_seconds: f64,
+    /// This and `gaps` are kept only on request.
+    pub rows: Arc<Vec<TaskRow>>,
+    /// The end of warm-up, on the clock of the records.
+    pub origin: Nanos,
+    pub gaps: Option<Bins>,
+    /// The figures before any estimate from a sample.
+    pub bounds: Figures,
+}
+
+impl Worksheet {
+    /// The figures with every request outside a graded sample left unjudged.
+    pub fn bounds(&self) -> Figures {
+        self.detail.bounds
+    }
+
+    /// The Unix times at which the run began and ended, warm-up included.
+    pub fn wall_span(&self) -> Option<[Nanos; 2]> {
+        let zero = self.detail.epoch? - self.detail.origin - Nanos::from_secs_f64(self.window.start_s);
+        Some([zero, zero + Nanos::from_secs_f64(self.detail.run_seconds)])
+    }
+
+    /// Every request, warm-up and cool-down too. Empty unless the audit was asked to keep them.
+    pub fn rows(&self) -> &[TaskRow] {
+        &self.detail.rows
+    }
+
+    /// The requests scheduled in the window.
+    pub fn entered(&self) -> impl Iterator<Item = &TaskRow> + Clone {
+        self.rows().iter().filter(|row| row.place == WindowPlace::Entered)
+    }
+
+    /// The requests scheduled in the window, and those in flight at its start.
+    pub fn in_window(&self) -> impl Iterator<Item = &TaskRow> + Clone {
+        self.rows().iter().filter(|row| row.place != WindowPlace::Outside)
+    }
+
+    /// The end of warm-up, on the clock of the records.
+    pub fn origin(&self) -> Nanos {
+        self.detail.origin
+    }
+
+    /// Frees the memory that the kept requests take.
+    pub fn forget_rows(&mut self) {
+        self.detail.rows = Arc::default();
+    }
+
+    /// The codes of its findings, and of those that an exported table inherited from its original.
+    pub(crate) fn binding_codes(&self) -> impl Iterator<Item = Code> {
+        let inherited =
+            self.source.log.iter().flat_map(|log| &log.inherited).filter_map(|name| Code::named(name));
+        self.findings.iter().map(|finding| finding.code).chain(inherited)
+    }
+
+    /// Whether any finding, its own or inherited, has this effect on verdicts.
+    pub fn has_effect(&self, effect: Effect) -> bool {
+        self.binding_codes().any(|code| code.has(effect))
+    }
+
+    pub fn has_finding(&self, code: Code) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
+    }
+}

@@ -1,0 +1,72 @@
+//! What a fleet might deliver and cost. It rests on the user's assumptions, and is kept apart from what was measured.
+
+use ledger::Slo;
+use serde::Serialize;
+use words::Text;
+
+use crate::Figure;
+
+/// The goodput that a fleet must deliver.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Demand {
+    GoodTokensPerS(f64),
+    GoodTasksPerS(f64),
+}
+
+/// The GPU cost of one replica for an hour.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rent {
+    pub per_hour: f64,
+    pub currency: Option<String>,
+}
+
+/// What good tokens cost as measured, with no derating.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cost {
+    pub rent: Rent,
+    pub rent_per_million_good_tokens: Figure,
+    pub note: Text,
+}
+
+/// The goodput and cost of a fleet of replicas like the one that was measured.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Scenario {
+    pub run: String,
+    pub row: String,
+    /// The fleet's size: as given, or else as many as the demand needs.
+    pub replicas: u32,
+    /// The share of each replica's measured goodput that is planned on.
+    pub derate: f64,
+    pub goodput_tokens_per_s: Figure,
+    pub demand: Option<Demand>,
+    pub replicas_needed: Figure,
+    pub rent_per_hour: Figure,
+    pub rent_per_million_good_tokens: Figure,
+    pub assumptions: Vec<Text>,
+    pub sensitivity: Vec<Sensitivity>,
+    pub measured_fleet: Option<MeasuredFleet>,
+}
+
+/// The scenario under another SLO or derating.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Sensitivity {
+    pub slo: Slo,
+    pub row: String,
+    pub derate: f64,
+    pub goodput_tokens_per_s: Figure,
+    pub replicas_needed: Figure,
+    /// For each of several hourly costs, the cost of a million good tokens.
+    pub rent_per_million_good_tokens: Vec<(f64, Figure)>,
+}
+
+/// A real run on several replicas, to check the scenario against.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct MeasuredFleet {
+    pub run: String,
+    pub row: String,
+    pub replicas: u32,
+    pub goodput_tokens_per_s: Figure,
+    /// Its goodput for each replica, over this run's. It is the derating that was really seen.
+    pub scaling_efficiency: Figure,
+}

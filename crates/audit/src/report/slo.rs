@@ -1,0 +1,62 @@
+//! The SLO that a report judges requests by.
+
+use std::collections::BTreeMap;
+
+use ledger::{Metric, Nanos, Slo};
+use serde::Serialize;
+
+/// The SLO that requests were judged by, with any class's own, and where it came from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AppliedSlo {
+    pub limits: Slo,
+    /// The classes that have limits of their own, in place of those.
+    pub classes: BTreeMap<String, Slo>,
+    pub source: SloSource,
+    pub scope: Scope,
+    /// Every class has limits of its own, so `limits` applies to no request.
+    #[serde(skip)]
+    pub is_by_class: bool,
+}
+
+impl AppliedSlo {
+    /// Each SLO that applies to some request, with its class if it is a class's own.
+    pub fn all(&self) -> impl Iterator<Item = (Option<&String>, &Slo)> {
+        let shared = (!self.is_by_class).then_some((None, &self.limits));
+        shared.into_iter().chain(self.classes.iter().map(|(name, slo)| (Some(name), slo)))
+    }
+
+    /// The SLO that applies to a request of this class.
+    pub fn of_class(&self, class: Option<&str>) -> &Slo {
+        class.and_then(|class| self.classes.get(class)).unwrap_or(&self.limits)
+    }
+
+    /// The limit on a metric, if every request has the same SLO.
+    pub fn shared_limit(&self, metric: Metric) -> Option<Nanos> {
+        if self.classes.is_empty() { self.limits.limit(metric) } else { None }
+    }
+
+    /// Each limit that any request is held to, at its longest.
+    pub(crate) fn loosest(&self) -> Slo {
+        let longest = |metric| Some((metric, self.all().filter_map(|(_, slo)| slo.limit(metric)).max()?));
+        Slo::new(Metric::ALL.into_iter().filter_map(longest)).expect("every SLO has a limit")
+    }
+}
+
+/// Whether a good request must also pass a quality check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Scope {
+    #[serde(rename = "latency only")]
+    Latency,
+    #[serde(rename = "latency and quality")]
+    LatencyAndQuality,
+}
+
+/// Where the SLO came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SloSource {
+    /// Given for this report.
+    Report,
+    Run,
+    Default,
+}

@@ -1,0 +1,78 @@
+//! What was audited: a run of goodput's own, or an imported log.
+
+use ledger::{Class, Configuration, Holds, Log, Manifest, Pattern, StopReason};
+use serde::Serialize;
+
+use crate::{Evidence, Provenance};
+
+/// The `quality_gate` setting of a quality check that the user did not name.
+pub(crate) const UNNAMED_GATE: &str = "unnamed";
+
+/// Where a report's requests came from, and under what settings. It has a `log` or a `manifest`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct RunSource {
+    pub configuration: Configuration,
+    pub log: Option<Log>,
+    pub manifest: Option<Manifest>,
+    pub provenance: Option<Provenance>,
+}
+
+impl RunSource {
+    /// What its records can show.
+    pub fn contents(&self) -> Holds {
+        self.log.as_ref().map_or(Holds::LEDGER, |log| log.holds)
+    }
+
+    /// Whether it says when each request began and when it ended.
+    pub fn has_timeline(&self) -> bool {
+        self.contents().start_times && self.contents().end_times
+    }
+
+    /// How many replicas the run was measured on: one, unless it is declared.
+    pub fn replicas(&self) -> u32 {
+        self.configuration.get("replicas").and_then(|count| count.parse().ok()).unwrap_or(1)
+    }
+
+    /// The classes of a run's workload. A log has none.
+    pub(crate) fn classes(&self) -> &[Class] {
+        self.manifest.as_ref().map_or(&[], |manifest| &manifest.workload.classes)
+    }
+
+    /// The number of users, if it was a closed loop.
+    pub(crate) fn concurrency(&self) -> Option<u32> {
+        match self.manifest.as_ref().map(Manifest::own_pattern).or_else(|| self.log.as_ref()?.pattern) {
+            Some(Pattern::Closed { concurrency }) => Some(concurrency),
+            _ => self.configuration.get("concurrency")?.parse().ok(),
+        }
+    }
+
+    /// The strongest evidence that a figure from its records can have.
+    pub(crate) fn evidence(&self) -> Evidence {
+        let is_simulated = self.manifest.as_ref().is_some_and(|manifest| manifest.server.simulated)
+            || self.log.as_ref().is_some_and(|log| log.is_simulated);
+        if is_simulated { Evidence::Simulated } else { Evidence::Measured }
+    }
+}
+
+/// Which run this is, and how it ended.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RunSummary {
+    pub id: String,
+    /// A digest of the configuration and the SLO. Repeats of one configuration share it.
+    pub row: String,
+    pub state: State,
+    /// Null for a log, or a run that was killed.
+    pub stop: Option<StopReason>,
+    /// This and `attempts` count the whole ledger, warm-up and cool-down too.
+    pub tasks: Option<u64>,
+    pub attempts: Option<u64>,
+}
+
+/// Whether a run reached its end, or is an imported log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Complete,
+    Interrupted,
+    Imported,
+}

@@ -1,0 +1,35 @@
+//! What a search needs to know of one trial.
+
+use crate::Worksheet;
+
+/// The results of one trial that decide the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Observation {
+    pub tasks: f64,
+    /// How many independent requests would say as much.
+    pub effective_tasks: f64,
+    /// The least and the most that it can be. They are the same where every request can be judged.
+    pub attainment: [f64; 2],
+    /// The server did not keep up, or a finding forbids a capacity figure.
+    pub falls_behind: bool,
+    pub window_seconds: f64,
+    /// The time that the trial took, with warm-up and cool-down.
+    pub spent_seconds: f64,
+    pub mean_e2e_seconds: Option<f64>,
+}
+
+impl Observation {
+    /// The report must have been audited with a required attainment.
+    pub fn of(report: &Worksheet) -> Self {
+        let attainment = report.figures.attainment;
+        Self {
+            tasks: report.counts.tasks.entered.unwrap_or(0) as f64,
+            effective_tasks: report.answers.require.as_ref().and_then(|it| it.effective_tasks).unwrap_or(0.0),
+            attainment: [attainment.value.unwrap_or(0.0), attainment.upper().unwrap_or(1.0)],
+            falls_behind: !report.is_sustained(),
+            window_seconds: report.window.seconds.unwrap_or(0.0),
+            spent_seconds: report.detail.run_seconds,
+            mean_e2e_seconds: report.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! One load level of a sweep.
+
+use std::collections::BTreeMap;
+
+use ledger::{Kind, Metric, Overload, Series};
+use serde::Serialize;
+
+use crate::study::RunBrief;
+use crate::{Audited, Distribution, Figures, RequireVerdict, Screen, Worksheet, statistics, study};
+
+/// The results at one load level, over all its repeats.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Stage {
+    pub load: f64,
+    pub state: StageState,
+    pub overload: Option<Overload>,
+    /// The mean of its runs.
+    pub figures: Figures,
+    /// The least and the most goodput of its runs, where there are several.
+    pub goodput_range: Option<[f64; 2]>,
+    pub latency_ms: BTreeMap<Metric, Distribution>,
+    /// Every run passes the percentile check.
+    pub passes_screen: Option<bool>,
+    /// The worst of its runs' verdicts.
+    pub require: Option<RequireVerdict>,
+    pub backlog_grows: bool,
+    /// The mean of each of the server's gauges, for one replica.
+    pub gauges: BTreeMap<Series, f64>,
+    pub runs: Vec<RunBrief>,
+    #[serde(skip)]
+    pub(super) mean_e2e: Option<f64>,
+    #[serde(skip)]
+    pub(super) is_backlog_unknown: bool,
+    /// It keeps up, and no finding forbids a capacity figure.
+    #[serde(skip)]
+    pub(super) is_sustained: bool,
+}
+
+/// Whether a load level was measured to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StageState {
+    Measured,
+    /// It was stopped early. Its figures are of the time until then, and it gets no mark.
+    Overloaded,
+    /// A lighter load was overloaded, or the sweep was interrupted.
+    NotRun,
+}
+
+impl Stage {
+    pub(super) fn new(load: f64, runs: &[Audited], screen: &Screen) -> Self {
+        let own = || study::counted(runs, load);
+        let reports: Vec<&Worksheet> = own().map(|(_, report)| report).collect();
+        let overload = reports.iter().find_map(|report| report.overload());
+        let goodputs = || reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value);
+        let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
+        let e2e: Option<f64> = reports.iter().map(|report| report.latency_ms.e2e.completed.mean).sum();
+        let gauge = |series| Some((series, mean_gauge(&reports, series)?));
+        Self {
+            load,
+            state: match overload {
+                Some(_) => StageState::Overloaded,
+                None if reports.is_empty() => StageState::NotRun,
+                None => StageState::Measured,
+            },
+            overload,
+            figures: study::mean_figures(&reports),
+            goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
+            latency_ms: study::worst_latencies(&reports),
+            passes_screen: reports.iter().map(|report| screen.passes(report) && overload.is_none()).min(),
+            require: reports.iter().filter_map(|report| Some(report.answers.require.as_ref()?.verdict)).max(),
+            backlog_grows: reports.iter().any(|report| report.falls_behind()),
+            is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
+            is_sustained: reports.iter().all(|report| report.is_sustained()),
+            gauges: Series::ALL.into_iter().filter_map(gauge).collect(),
+            runs: own().map(RunBrief::of).collect(),
+            mean_e2e: e2e.map(|sum| sum / reports.len() as f64),
+        }
+    }
+
+    /// It passes the percentile check, and the server keeps up.
+    pub(super) fn passes(&self) -> bool {
+        self.passes_screen == Some(true) && self.is_sustained
+    }
+}
+
+fn mean_gauge(reports: &[&Worksheet], series: Series) -> Option<f64> {
+    let gauges = reports.iter().filter_map(|report| *report.server.as_ref()?.gauges.get(&series)?);
+    statistics::mean(
+        gauges.map(|it| if series.kind() == Kind::Level { it.mean / it.sources as f64 } else { it.mean }),
+    )
+}

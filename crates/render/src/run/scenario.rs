@@ -1,0 +1,76 @@
+//! Energy, and the scenario. They come last, apart from what the requests themselves show.
+
+use audit::{Demand, Scenario, Worksheet};
+use words::{decimal, label, percent, replicas, sentences};
+
+use crate::document::{Block, headed, plain};
+use crate::figures::{evidence, exact_percent, figure, or_dash};
+
+pub(crate) fn assumed(report: &Worksheet) -> Vec<Vec<Block>> {
+    let Some(scenario) = &report.answers.scenario else { return Vec::new() };
+    vec![plan(report, scenario), sensitivity(scenario)]
+}
+
+pub(crate) fn energy(report: &Worksheet) -> Vec<Block> {
+    let Some(energy) = &report.answers.energy else { return Vec::new() };
+    let per_token = figure(energy.joules_per_good_token, decimal);
+    let per_million = figure(energy.kwh_per_million_good_tokens, decimal);
+    let watts = figure(energy.mean_watts, decimal);
+    let text = label::energy_is(per_token, per_million, watts, &energy.boundary);
+    vec![Block::Line(label::energy(), label::noted(text, evidence(energy.joules_per_good_token.evidence)))]
+}
+
+fn plan(report: &Worksheet, scenario: &Scenario) -> Vec<Block> {
+    let goodput = figure(scenario.goodput_tokens_per_s, decimal);
+    let fleet = label::fleet_is(goodput, replicas(scenario.replicas.into()), exact_percent(scenario.derate));
+    let needed =
+        scenario.replicas_needed.value.map_or_else(label::unknown_replicas, |count| replicas(count as u64));
+    let demand = scenario.demand.map(|demand| match demand {
+        Demand::GoodTokensPerS(rate) => label::needs_for_tokens(rate, needed),
+        Demand::GoodTasksPerS(rate) => label::needs_for_tasks(rate, needed),
+    });
+    let rent = report.answers.cost.as_ref().map(|cost| {
+        let money = |amount: f64| {
+            let number = if amount < 1.0 { format!("{amount:.4}") } else { format!("{amount:.2}") };
+            cost.rent.currency.as_ref().map_or(number.clone(), |currency| format!("{number} {currency}"))
+        };
+        let hourly = figure(scenario.rent_per_hour, money);
+        let measured = figure(cost.rent_per_million_good_tokens, money);
+        let planned = figure(scenario.rent_per_million_good_tokens, money);
+        sentences([label::rent_is(hourly, measured, planned), cost.note.clone()])
+    });
+    let measured = scenario.measured_fleet.as_ref().map(|fleet| {
+        let (goodput, efficiency) =
+            (figure(fleet.goodput_tokens_per_s, decimal), figure(fleet.scaling_efficiency, percent));
+        let text = label::fleet_gave(goodput, replicas(fleet.replicas.into()), efficiency, &fleet.run);
+        label::colon(evidence(fleet.scaling_efficiency.evidence), text)
+    });
+    let lines = [
+        (label::fleet(), Some(fleet)),
+        (label::demand(), demand),
+        (label::rent(), rent),
+        (label::measured_fleet(), measured),
+    ];
+    let assumptions = scenario.assumptions.iter().cloned().map(Block::Item);
+    headed(label::scenario(&scenario.row), Block::lines(lines).into_iter().chain(assumptions))
+}
+
+fn sensitivity(scenario: &Scenario) -> Vec<Block> {
+    let rents = scenario.sensitivity.first().map_or(&[][..], |first| &first.rent_per_million_good_tokens);
+    let header = [label::sensitivity(), label::derating(), label::good_tokens_per_s()].into_iter();
+    let header = header
+        .chain(scenario.demand.map(|_| label::replicas_needed()))
+        .chain(rents.iter().map(|(rent, _)| label::at_rent(rent)));
+    let rows = scenario.sensitivity.iter().map(|case| {
+        let cells = [
+            plain(case.slo.to_string()),
+            plain(exact_percent(case.derate)),
+            figure(case.goodput_tokens_per_s, decimal),
+        ];
+        let needed = scenario.demand.map(|_| or_dash(case.replicas_needed.value, |count| count.to_string()));
+        let rents = case.rent_per_million_good_tokens.iter().map(|(_, rent)| or_dash(rent.value, decimal));
+        cells.into_iter().chain(needed).chain(rents).collect()
+    });
+    let note = (!rents.is_empty()).then(|| Block::Note(label::rent_columns()));
+    [Block::Table { header: header.collect(), rows: rows.collect() }].into_iter().chain(note).collect()
+}

@@ -1,0 +1,69 @@
+//! What was measured, and by what.
+
+use audit::{ClientReport, Lengths, Worksheet};
+use ledger::{CountSource, Manifest, Stamps};
+use words::{Text, clauses, decimal, label, list, percent, phrase};
+
+use crate::describe;
+use crate::document::{Block, plain};
+
+pub(crate) fn setting(report: &Worksheet) -> Vec<Block> {
+    let Worksheet { lengths, run, .. } = report;
+    let manifest = report.source.manifest.as_ref();
+    let (cached, reasoning) = (lengths.cached_share.map(percent), lengths.reasoning_share.map(percent));
+    let source = report.source.log.as_ref().map(|log| {
+        let renamed = log.columns.iter().filter(|(field, column)| !column.starts_with(&**field));
+        let renamed = list(renamed.map(|(field, column)| format!("{field} ← {column}")));
+        let format = if log.format == "table" { label::a_table() } else { plain(log.format) };
+        clauses([label::imported(format), renamed])
+    });
+    let mut identity = label::run_is(&run.id, &run.row);
+    if let Some(manifest) = manifest {
+        identity = label::started(identity, &manifest.started_at);
+    }
+    Block::lines([
+        (label::input(), Some(clauses([Some(length(&lengths.input)), cached.map(label::cached)]))),
+        (label::output(), Some(clauses([Some(length(&lengths.output)), reasoning.map(label::reasoning)]))),
+        (label::load(), manifest.map(|it| describe::load(&it.load, &it.workload))),
+        (label::workload(), manifest.map(|it| clauses(it.workload.classes.iter().map(describe::class)))),
+        (label::server(), manifest.map(describe::server)),
+        (label::settings(), Some(describe::settings(&report.source.configuration, manifest))),
+        (label::client(), report.client.as_ref().zip(manifest).map(|(own, manifest)| client(own, manifest))),
+        (label::source(), source),
+        (label::run(), Some(identity)),
+    ])
+}
+
+fn length(lengths: &Lengths) -> Text {
+    let mut spread = match (lengths.mean, lengths.min.zip(lengths.max)) {
+        (None, _) => phrase::unknown(),
+        (Some(mean), None) => label::on_average(mean),
+        (_, Some((min, max))) if min == max => label::each(min as u64),
+        (Some(mean), Some((min, max))) => label::spread(mean, min as u64, max as u64),
+    };
+    if let Some(target) = lengths.target {
+        spread = label::noted(spread, label::target(target.round() as u64));
+    }
+    let sources = list(lengths.sources.keys().map(|source| match source {
+        CountSource::Usage => label::the_server(),
+        CountSource::Tokenizer => label::the_tokenizer(),
+        CountSource::Log => label::the_log(),
+        CountSource::Events => label::events(),
+    }));
+    if sources.is_empty() { spread } else { label::counted_by(spread, sources) }
+}
+
+fn client(client: &ClientReport, manifest: &Manifest) -> Text {
+    let known = |value: Option<String>| value.map_or_else(phrase::unknown, plain);
+    let stamps = match manifest.client.timestamps {
+        Stamps::Kernel => label::kernel(),
+        Stamps::Read => label::read_time(),
+        Stamps::Virtual => label::simulated(),
+    };
+    let (lag, connect) = (client.send_lag_ms, client.connect_ms);
+    let coalesced = known(client.coalesced_share.map(|share| format!("{:.2}%", share * 100.0)));
+    clauses([
+        Some(label::client_is(known(lag.p99.map(decimal)), known(lag.max.map(decimal)), coalesced, stamps)),
+        connect.mean.map(|mean| label::connecting(connect.count, mean)),
+    ])
+}
