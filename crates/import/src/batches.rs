@@ -6,7 +6,7 @@ use ledger::{Batch, InputTokens, OutputTokens};
 use words::Finding;
 
 use crate::number::Unit;
-use crate::table::{Column, Field, Schema, Table, is_blank, simplified};
+use crate::table::{Column, Field, Schema, Table, simplified};
 use crate::{Reader, Result};
 
 const LABELS: [&str; 3] = ["model", "hardware", "tensor_parallel"];
@@ -38,17 +38,19 @@ const SCHEMA: Schema = Schema {
 };
 
 impl Reader {
+    /// Reads a table of static batches, with any findings about the file.
     pub fn batches(&mut self, path: &Path) -> Result<(Vec<Batch>, Vec<Finding>)> {
         self.read(path, |reader, input| {
             let mut table = Table::open(input, &SCHEMA, &reader.options.map)?;
-            let (cells, header) = (table.cells(&reader.options)?, table.header.clone());
+            let cells = table.cells(&reader.options)?;
+            let header = table.header.clone();
             let is_named = |field, name: &str| {
                 header.get(field).is_some_and(|column| simplified(header.name(column)) == name)
             };
-            let (is_splitwise, is_llama) =
-                (is_named("input_tokens", "promptsize"), is_named("output_tokens", "tg"));
+            let is_splitwise = is_named("input_tokens", "promptsize");
+            let is_llama = is_named("output_tokens", "tg");
             // These two tools leave the unit out of the header.
-            let usual = is_splitwise.then_some(Unit::MILLISECOND).or(is_llama.then_some(Unit::SECOND));
+            let usual = if is_splitwise { Some(Unit::MILLISECOND) } else { is_llama.then_some(Unit::SECOND) };
             let column =
                 |field| header.get(field).map(|column| Column { unit: column.unit.or(usual), ..column });
             let needed = |field| {
@@ -60,13 +62,10 @@ impl Reader {
 
             let mut batches = Vec::new();
             let findings = table.each_row(|row| {
-                let blank = |column| {
-                    cells.error(row, column, "leaves the batch incomplete. Fill it in, or remove the row")
-                };
+                let blank = |column| cells.incomplete(row, column, "batch");
                 let count = |column| cells.count(row, Some(column))?.ok_or_else(|| blank(column));
                 let label = LABELS.into_iter().filter_map(|field| {
-                    let value =
-                        column(field).map(|column| row.get(column)).filter(|value| !is_blank(value))?;
+                    let value = row.text(column(field))?;
                     Some(if field == "tensor_parallel" { format!("tp{value}") } else { value.to_owned() })
                 });
                 let (batch, input_tokens, output_tokens) = (count(size)?, count(prompt)?, count(answer)?);

@@ -33,34 +33,27 @@ const ADVICE: &str = "Use output_tokens_per_s, goodput_tokens_per_s, user_tokens
                       success_rate, a latency such as ttft_p95, concurrency or duration";
 
 impl Reader {
-    /// The argument is a file, or else the figures themselves, apart by commas.
+    /// Reads a claim from the file that the argument names, or else from the argument itself, separated by commas.
     pub fn claim(&mut self, argument: &str) -> Result<Claim> {
         let is_inline = argument.contains('=') && !Path::new(argument).exists();
         let claim = if is_inline {
             // A comma before a digit is part of a number.
-            let breaks = argument
-                .match_indices(',')
-                .map(|(at, _)| at)
-                .filter(|&at| !argument[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
             let mut lines = argument.to_owned();
-            breaks.for_each(|at| lines.replace_range(at..=at, "\n"));
+            for (at, _) in argument.match_indices(',') {
+                if !argument[at + 1..].starts_with(|c: char| c.is_ascii_digit()) {
+                    lines.replace_range(at..=at, "\n");
+                }
+            }
             figures(pairs_in(&lines)).map_err(|problem| Error::new("--claim", problem))?
         } else {
             self.read(Path::new(argument), |reader, input| {
                 if let Some((parse, _)) = recognise::tool(input)? {
-                    return Ok(parse(reader, input)?
-                        .log
-                        .reported
-                        .into_iter()
-                        .map(|(name, it)| (name, it.value))
-                        .collect());
+                    let reported = parse(reader, input)?.log.reported;
+                    return Ok(reported.into_iter().map(|(name, it)| (name, it.value)).collect());
                 }
                 let text = input.whole_text()?;
-                let tree = if input.kind()? == Kind::Json {
-                    json::all(input)?.pop()
-                } else {
-                    toml::from_str(&text).ok()
-                };
+                let is_json = input.kind()? == Kind::Json;
+                let tree = if is_json { json::all(input)?.pop() } else { toml::from_str(&text).ok() };
                 let mut pairs = Vec::new();
                 match &tree {
                     Some(tree) => flatten("", tree, &mut pairs),
@@ -69,21 +62,19 @@ impl Reader {
                 figures(pairs).map_err(|problem| input.error(problem))
             })?
         };
-        Some(claim)
-            .filter(|claim| !claim.is_empty())
-            .ok_or_else(|| Error::new(argument, format!("it claims nothing. {ADVICE}")))
+        if claim.is_empty() {
+            return Err(Error::new(argument, format!("it claims nothing. {ADVICE}")));
+        }
+        Ok(claim)
     }
 }
 
 /// Lines of `name = value` or `name: value`, whose values need no quotes.
 fn pairs_in(text: &str) -> Vec<(String, String)> {
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
-    let pairs = lines
-        .filter(|line| !line.is_empty() && !line.starts_with('['))
-        .map(|line| line.split_once(['=', ':']).unwrap_or((line, "")));
-    pairs
-        .map(|(name, value)| (name.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned()))
-        .collect()
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('['));
+    let pairs = lines.map(|line| line.split_once(['=', ':']).unwrap_or((line, "")));
+    pairs.map(|(name, value)| (name.trim().into(), value.trim().trim_matches(['"', '\'']).into())).collect()
 }
 
 fn flatten(path: &str, value: &Value, pairs: &mut Vec<(String, String)>) {
@@ -94,11 +85,11 @@ fn flatten(path: &str, value: &Value, pairs: &mut Vec<(String, String)>) {
                 flatten(&if is_wrapper { path.into() } else { format!("{path} {key}") }, value, pairs);
             }
         }
-        _ => pairs.push((path.trim().to_owned(), json::setting(value).unwrap_or_default())),
+        _ => pairs.push((path.trim().to_owned(), json::text(value).unwrap_or_default())),
     }
 }
 
-fn figures(pairs: Vec<(String, String)>) -> std::result::Result<Claim, String> {
+fn figures(pairs: Vec<(String, String)>) -> Result<Claim, String> {
     let mut claim = Claim::new();
     for (name, text) in pairs.into_iter().filter(|(name, _)| !NOTES.contains(&&*simplified(name))) {
         let (quantity, unit) = quantity(&name)
@@ -111,6 +102,7 @@ fn figures(pairs: Vec<(String, String)>) -> std::result::Result<Claim, String> {
     Ok(claim)
 }
 
+/// The quantity that a name in a claim stands for, and any unit of time in the name.
 fn quantity(name: &str) -> Option<(Quantity, Option<Unit>)> {
     let (key, name) = (simplified(name), name.to_lowercase());
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -136,26 +128,25 @@ fn quantity(name: &str) -> Option<(Quantity, Option<Unit>)> {
     Some((Quantity::Latency(metric?, stat), unit))
 }
 
-fn value(quantity: Quantity, unit: Option<Unit>, text: &str) -> std::result::Result<f64, &'static str> {
+fn value(quantity: Quantity, unit: Option<Unit>, text: &str) -> Result<f64, &'static str> {
     let (number, rest) = Decimal::split(text, DecimalMark::Point)
         .filter(|(number, _)| (0.0..1e15).contains(&number.to_f64()))
         .ok_or("give a number")?;
     let rest = rest.trim();
     match quantity {
         Quantity::Latency(..) | Quantity::Seconds => {
-            let length = match unit.filter(|_| rest.is_empty()) {
-                Some(unit) => number.to_nanos(unit),
-                None => text.replace(' ', "").parse().ok(),
+            let length = match unit {
+                Some(unit) if rest.is_empty() => number.to_nanos(unit),
+                _ => text.replace(' ', "").parse().ok(),
             };
             let length = length.ok_or("give a duration with its unit, as in 800ms")?;
             Ok(if quantity == Quantity::Seconds { length.secs() } else { length.millis() })
         }
-        _ if quantity.is_share() => {
-            let share = if rest == "%" { number.to_f64() / 100.0 } else { number.to_f64() };
-            Some(share)
-                .filter(|&share| share <= 1.0 && matches!(rest, "" | "%"))
-                .ok_or("give a share, as in 99% or 0.99")
-        }
+        _ if quantity.is_share() => match (number.to_f64(), rest) {
+            (share @ ..=1.0, "") => Ok(share),
+            (percent @ ..=100.0, "%") => Ok(percent / 100.0),
+            _ => Err("give a share, as in 99% or 0.99"),
+        },
         _ if rest.is_empty() || rest.ends_with("/s") && !rest.starts_with([',', '.', 'k', 'K', 'M']) => {
             Ok(number.to_f64())
         }

@@ -19,7 +19,8 @@ use crate::{Error, Result};
 
 const CHUNK: usize = 1 << 16;
 
-pub fn encoding_named(name: &str) -> std::result::Result<&'static Encoding, String> {
+/// The encoding with this label, or with Python's name for it.
+pub fn encoding_named(name: &str) -> Result<&'static Encoding, String> {
     let label = match &*name.to_ascii_lowercase() {
         "cp936" => "gbk".into(),
         "latin-1" => "latin1".into(),
@@ -29,6 +30,8 @@ pub fn encoding_named(name: &str) -> std::result::Result<&'static Encoding, Stri
         .ok_or_else(|| "name an encoding, such as utf-8, utf-16le, gbk, big5 or windows-1252".into())
 }
 
+/// An opened file. It can be read from the start any number of times.
+#[derive(Default)]
 pub(crate) struct Input {
     pub path: PathBuf,
     /// What follows a `#` in the name: which run or sheet of several.
@@ -36,12 +39,16 @@ pub(crate) struct Input {
     /// The contents of a pipe, which can be read only once.
     held: Option<Bytes>,
     is_gzip: bool,
+    /// The first bytes, after any decompression.
     head: Vec<u8>,
+    /// The encoding that the user named.
     given: Option<&'static Encoding>,
+    /// What `guess_encoding` said, once the text has been asked for.
     guessed: OnceLock<Option<&'static Encoding>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// A file's format, as its first bytes show it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
     Workbook,
     Parquet,
@@ -51,18 +58,12 @@ pub(crate) enum Kind {
 
 impl Input {
     pub fn open(named: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
-        let split = named.to_str().and_then(|name| name.rsplit_once('#')).filter(|_| !named.exists());
-        let (path, part) =
-            split.map_or((named.into(), None), |(path, part)| (PathBuf::from(path), Some(part.to_owned())));
-        let mut input = Self {
-            path,
-            part,
-            held: None,
-            is_gzip: false,
-            head: Vec::new(),
-            given: encoding,
-            guessed: OnceLock::new(),
-        };
+        let mut input = Self { path: named.into(), given: encoding, ..Self::default() };
+        if !named.exists()
+            && let Some((path, part)) = named.to_str().and_then(|name| name.rsplit_once('#'))
+        {
+            (input.path, input.part) = (path.into(), Some(part.into()));
+        }
         let metadata =
             input.path.metadata().map_err(|cause| input.error(format!("{cause}. Check the path")))?;
         if metadata.is_dir() {
@@ -77,19 +78,11 @@ impl Input {
 
     /// A file that is part of the program.
     pub fn built_in(name: &str, text: &'static str) -> Self {
-        let (held, head) = (Some(Bytes::from_static(text.as_bytes())), Vec::new());
-        Self {
-            path: name.into(),
-            part: None,
-            held,
-            is_gzip: false,
-            head,
-            given: Some(UTF_8),
-            guessed: OnceLock::new(),
-        }
+        let held = Some(Bytes::from_static(text.as_bytes()));
+        Self { path: name.into(), held, given: Some(UTF_8), ..Self::default() }
     }
 
-    /// In lower case, and without any `.gz`.
+    /// The name's extension in lower case, without any `.gz`.
     pub fn extension(&self) -> String {
         let name = self.path.to_string_lossy().to_lowercase();
         Path::new(name.trim_end_matches(".gz")).extension().unwrap_or_default().to_string_lossy().into_owned()
@@ -99,62 +92,65 @@ impl Input {
         Error::new(self.path.display(), problem)
     }
 
+    pub fn row_error(&self, number: u64, problem: impl Display) -> Error {
+        Error::new(format!("{}, row {number}", self.path.display()), problem)
+    }
+
     pub fn unreadable(&self, cause: io::Error) -> Error {
         match cause.kind() {
-            io::ErrorKind::FileTooLarge => return self.error(cause),
-            io::ErrorKind::OutOfMemory => return self.error("it does not fit in memory. Split it"),
-            _ => {}
+            io::ErrorKind::FileTooLarge => self.error(cause),
+            io::ErrorKind::OutOfMemory => self.error("it does not fit in memory. Split it"),
+            _ => self.error(format!("cannot be read ({cause}). Check that it is whole, or copy it again")),
         }
-        self.error(format!("cannot be read ({cause}). Check that it is whole, or copy it again"))
     }
 
     pub fn kind(&self) -> Result<Kind> {
-        Ok(match self.head.get(..4) {
-            Some(b"PK\x03\x04" | b"\xd0\xcf\x11\xe0") => Kind::Workbook,
-            Some(b"PAR1") => Kind::Parquet,
-            _ => {
-                let head = String::from_utf8_lossy(&self.first(4096, self.text()?)?).into_owned();
-                let inside = head.trim_start().strip_prefix('[').unwrap_or(&head).trim_start();
-                match inside.chars().next() {
-                    None if head.len() < 4096 => {
-                        return Err(self.error("it is empty. Check that it was written in full"));
-                    }
-                    Some('{' | ']') => Kind::Json,
-                    _ if head.contains('\0') => {
-                        return Err(self.error(
-                            "it is not text, a workbook or Parquet. Save it as CSV, or compress it with gzip",
-                        ));
-                    }
-                    _ => Kind::Text,
-                }
+        match self.head.get(..4) {
+            Some(b"PK\x03\x04" | b"\xd0\xcf\x11\xe0") => return Ok(Kind::Workbook),
+            Some(b"PAR1") => return Ok(Kind::Parquet),
+            _ => {}
+        }
+        let head = self.first_text(4096)?;
+        let inside = head.trim_start().strip_prefix('[').unwrap_or(&head).trim_start();
+        match inside.chars().next() {
+            None if head.len() < 4096 => Err(self.error("it is empty. Check that it was written in full")),
+            Some('{' | ']') => Ok(Kind::Json),
+            _ if head.contains('\0') => {
+                Err(self
+                    .error("it is not text, a workbook or Parquet. Save it as CSV, or compress it with gzip"))
             }
-        })
+            _ => Ok(Kind::Text),
+        }
     }
 
+    /// The SHA-256 of the file as it is stored.
     pub fn digest(&self) -> Result<String> {
         let (mut file, mut hash, mut chunk) = (self.stored()?, Sha256::new(), vec![0; CHUNK]);
         loop {
             match file.read(&mut chunk).map_err(|cause| self.unreadable(cause))? {
-                0 => return Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
+                0 => return Ok(hex(hash)),
                 length => hash.update(&chunk[..length]),
             }
         }
     }
 
+    /// The whole file, decompressed.
     pub fn bytes(&self) -> Result<Bytes> {
         self.whole(self.unpacked()?).map(Bytes::from)
     }
 
-    /// As UTF-8, with no byte-order mark.
+    /// The text as a stream of UTF-8, with no byte-order mark.
     pub fn text(&self) -> Result<Box<dyn Read + Send>> {
-        let encoding = match self.given {
-            Some(given) => Some(given),
-            None => self.guess()?,
-        };
+        let encoding = if self.given.is_some() { self.given } else { self.guessed_encoding()? };
         let mut builder = DecodeReaderBytesBuilder::new();
         builder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
         let decoded = builder.build_with_buffer(self.unpacked()?, vec![0; CHUNK]);
         Ok(Box::new(decoded.map_err(|cause| self.unreadable(cause))?))
+    }
+
+    /// About so many bytes from the start of the text.
+    pub fn first_text(&self, most: u64) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.first(most, self.text()?)?).into_owned())
     }
 
     pub fn whole_text(&self) -> Result<String> {
@@ -163,48 +159,38 @@ impl Input {
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
+    /// A finding, if the encoding had to be guessed.
     pub fn encoding_doubt(&self) -> Option<Finding> {
         self.guessed.get().copied().flatten().map(|encoding| finding::guessed_encoding(encoding.name()))
     }
 
-    /// `None` for UTF-8, and for a file with a byte-order mark.
-    fn guess(&self) -> Result<Option<&'static Encoding>> {
+    fn guessed_encoding(&self) -> Result<Option<&'static Encoding>> {
         if let Some(&known) = self.guessed.get() {
             return Ok(known);
         }
-        let zeros =
-            |offset: usize| self.head.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count() * 4;
-        let guess = match (zeros(0) > self.head.len(), zeros(1) > self.head.len()) {
-            _ if Encoding::for_bom(&self.head).is_some() => None,
-            (false, true) => Some(UTF_16LE),
-            (true, false) => Some(UTF_16BE),
-            _ => guess_unless_utf8(self.unpacked()?).map_err(|cause| self.unreadable(cause))?,
-        };
+        let guess = guess_encoding(&self.head, self.unpacked()?).map_err(|cause| self.unreadable(cause))?;
+        let name = guess.map_or("UTF-8, or as its byte-order mark says", Encoding::name);
+        log::debug!("{}: the text is {name}", self.path.display());
         Ok(*self.guessed.get_or_init(|| guess))
     }
 
+    /// The bytes as they are on disk.
     fn stored(&self) -> Result<Box<dyn Read + Send>> {
-        Ok(match &self.held {
-            Some(bytes) => Box::new(Cursor::new(bytes.clone())),
-            None => Box::new(
-                File::open(&self.path).map_err(|cause| self.error(format!("{cause}. Check the path")))?,
-            ),
-        })
+        if let Some(bytes) = &self.held {
+            return Ok(Box::new(Cursor::new(bytes.clone())));
+        }
+        Ok(Box::new(File::open(&self.path).map_err(|cause| self.error(format!("{cause}. Check the path")))?))
     }
 
     fn unpacked(&self) -> Result<Box<dyn Read + Send>> {
         if !self.is_gzip {
             return self.stored();
         }
-        let source = MultiGzDecoder::new(self.stored()?);
-        Ok(Box::new(Capped {
-            source,
-            left: most_unpacked(self.size()).max(ALWAYS_STREAMED),
-            message: TOO_PACKED,
-        }))
+        let left = most_unpacked(self.size()).max(ALWAYS_STREAMED);
+        Ok(Box::new(Capped { source: MultiGzDecoder::new(self.stored()?), left, message: TOO_PACKED }))
     }
 
-    /// As it is stored.
+    /// The size as it is stored, in bytes.
     pub fn size(&self) -> u64 {
         let on_disk = || self.path.metadata().map_or(0, |file| file.len());
         self.held.as_ref().map_or_else(on_disk, |held| held.len() as u64)
@@ -228,8 +214,23 @@ impl Input {
     }
 }
 
-/// The first text that is not ASCII may be in the last row, so all of it is looked at.
-fn guess_unless_utf8(mut source: impl Read) -> io::Result<Option<&'static Encoding>> {
+pub(crate) fn hex(hash: Sha256) -> String {
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The encoding of a text that begins with `head`. `None` for UTF-8, and where a byte-order mark names it.
+///
+/// chardetng makes the guess. It does not know UTF-16, and is too slow to be given all of a large file, whose first
+/// character that is not ASCII may be in the last row. So it is given only what surrounds the first invalid UTF-8.
+fn guess_encoding(head: &[u8], mut source: impl Read) -> io::Result<Option<&'static Encoding>> {
+    // In UTF-16, every other byte of ASCII text is zero.
+    let has_zeros =
+        |offset| head.iter().skip(offset).step_by(2).filter(|&&byte| byte == 0).count() * 4 > head.len();
+    if Encoding::for_bom(head).is_some() {
+        return Ok(None);
+    } else if has_zeros(0) != has_zeros(1) {
+        return Ok(Some(if has_zeros(0) { UTF_16BE } else { UTF_16LE }));
+    }
     let mut pending = Vec::with_capacity(2 * CHUNK);
     while source.by_ref().take(CHUNK as u64).read_to_end(&mut pending)? > 0 {
         match str::from_utf8(&pending) {
@@ -239,10 +240,9 @@ fn guess_unless_utf8(mut source: impl Read) -> io::Result<Option<&'static Encodi
                 source.take(1 << 20).read_to_end(&mut pending)?;
                 let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
                 detector.feed(&pending, false);
-                // A few short words fit many encodings. Of those, our readers know the Chinese ones.
-                return Ok(
-                    Some(detector.guess(Some(b"cn"), Utf8Detection::Deny)).filter(|&guess| guess != UTF_8)
-                );
+                // A few short words fit many encodings. Of those, the tables know Chinese headings.
+                let guess = detector.guess(Some(b"cn"), Utf8Detection::Deny);
+                return Ok((guess != UTF_8).then_some(guess));
             }
         }
     }

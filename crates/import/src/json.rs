@@ -4,19 +4,20 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use ledger::Nanos;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::input::Input;
+use crate::number::whole_count;
 use crate::{Error, Result};
 
-/// Python writes `NaN` and `Infinity`, which JSON lacks. They become null.
-pub(crate) fn mended(text: &str) -> Cow<'_, str> {
+/// Replaces `NaN` and `Infinity`, which Python writes and JSON lacks, with null.
+pub(crate) fn without_nan(text: &str) -> Cow<'_, str> {
     if !text.contains("NaN") && !text.contains("Infinity") {
         return text.into();
     }
-    let (mut fixed, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut fixed = String::with_capacity(text.len());
+    let mut copied = 0;
     let (mut in_string, mut is_escaped) = (false, false);
     for (at, byte) in text.bytes().enumerate() {
         match byte {
@@ -40,57 +41,56 @@ pub(crate) fn mended(text: &str) -> Cow<'_, str> {
 pub(crate) fn syntax_error(input: &Input, lines_before: u64, error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let place = format!(
-        "{}, line {}, column {}",
-        input.path.display(),
-        lines_before + error.line() as u64,
-        error.column()
-    );
+    let line = lines_before + error.line() as u64;
+    let place = format!("{}, line {line}, column {}", input.path.display(), error.column());
     Error::new(place, format!("not valid JSON ({cause}). Restore the file as it was written"))
 }
 
-/// Visits the objects of a file one at a time: one alone, one a line, or those of an array.
-pub(crate) fn each<T: DeserializeOwned>(
-    input: &Input,
-    mut visit: impl FnMut(usize, T) -> Result<()>,
-) -> Result<()> {
+/// Visits a file's values with their numbers from 1: a single one, one a line, or those of an array.
+pub(crate) fn each(input: &Input, visit: &mut dyn FnMut(usize, Value) -> Result<()>) -> Result<()> {
     let text = input.whole_text()?;
-    let text = mended(&text);
+    let text = without_nan(&text);
     let raws: serde_json::Result<Vec<&RawValue>> = if text.trim_start().starts_with('[') {
         serde_json::from_str(&text)
     } else {
         serde_json::Deserializer::from_str(&text).into_iter().collect()
     };
     for (number, raw) in (1..).zip(raws.map_err(|error| syntax_error(input, 0, &error))?) {
-        let place = || format!("{}, record {number}", input.path.display());
-        let object = serde_json::from_str(raw.get());
-        visit(
-            number,
-            object.map_err(|error| {
-                Error::new(place(), format!("{error}. Restore the file as it was written"))
-            })?,
-        )?;
+        let refuse = |error| {
+            let place = format!("{}, record {number}", input.path.display());
+            Error::new(place, format!("{error}. Restore the file as it was written"))
+        };
+        visit(number, serde_json::from_str(raw.get()).map_err(refuse)?)?;
     }
     Ok(())
 }
 
 pub(crate) fn all(input: &Input) -> Result<Vec<Value>> {
     let mut values = Vec::new();
-    each(input, |_, value| {
+    each(input, &mut |_, value| {
         values.push(value);
         Ok(())
     })?;
     Ok(values)
 }
 
-/// Null where the path of keys, joined by slashes, leads nowhere.
+/// The last value of a file, which is usually its only one, or null.
+pub(crate) fn last(input: &Input) -> Result<Value> {
+    Ok(all(input)?.pop().unwrap_or_default())
+}
+
+pub(crate) fn each_record(input: &Input, visit: &mut dyn FnMut(Record) -> Result<()>) -> Result<()> {
+    each(input, &mut |number, value| visit(Record { input, number, value: &value }))
+}
+
+/// The value at a path of keys and indices joined by slashes, or null.
 pub(crate) fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
     path.split('/')
         .fold(value, |value, key| key.parse::<usize>().map_or_else(|_| &value[key], |index| &value[index]))
 }
 
-/// A setting in words, unless it is absent or empty.
-pub(crate) fn setting(value: &Value) -> Option<String> {
+/// A value as text, unless it is null or empty.
+pub(crate) fn text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
@@ -120,9 +120,10 @@ impl<'a> Record<'a> {
     fn typed<T>(self, key: &str, kind: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>> {
         match self.get(key) {
             Value::Null => Ok(None),
-            value => read(value)
-                .map(Some)
-                .ok_or_else(|| self.error(key, format!("{:.60} is not {kind}", value.to_string()))),
+            value => match read(value) {
+                None => Err(self.error(key, format!("{:.60} is not {kind}", value.to_string()))),
+                typed => Ok(typed),
+            },
         }
     }
 
@@ -139,33 +140,28 @@ impl<'a> Record<'a> {
     }
 
     pub fn nanos(self, key: &str) -> Result<Option<Nanos>> {
-        self.typed(key, "a time in nanoseconds", |value| {
-            value.as_i64().filter(|&nanos| nanos >= 0).map(Nanos)
-        })
+        self.typed(key, "a time in nanoseconds", |it| it.as_i64().filter(|&nanos| nanos >= 0).map(Nanos))
     }
 
     pub fn times(self, key: &str, read: fn(&Value) -> Option<Nanos>) -> Result<Vec<Nanos>> {
-        Ok(self
-            .typed(key, "a list of times", |value| value.as_array()?.iter().map(read).collect())?
-            .unwrap_or_default())
+        let times = self.typed(key, "a list of times", |list| list.as_array()?.iter().map(read).collect())?;
+        Ok(times.unwrap_or_default())
     }
 
-    pub fn need<T>(self, key: &str, read: impl Fn(Self, &str) -> Result<Option<T>>) -> Result<T> {
+    pub fn required<T>(self, key: &str, read: impl Fn(Self, &str) -> Result<Option<T>>) -> Result<T> {
         read(self, key)?.ok_or_else(|| self.error(key, "it is missing"))
     }
 }
 
 pub(crate) fn count(value: &Value) -> Option<u32> {
-    value
-        .as_f64()
-        .filter(|count| count.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(count))
-        .map(|count| count as u32)
+    whole_count(value.as_f64()?)
 }
 
-/// A float holds an epoch time only to the microsecond.
+/// A time in seconds. An epoch time is rounded to the microsecond, since a float holds no more.
 pub(crate) fn seconds(value: &Value) -> Option<Nanos> {
     let seconds = value.as_f64().filter(|seconds| (0.0..4.5e9).contains(seconds))?;
-    Some(if seconds > 1e9 {
+    let is_epoch = seconds > 1e9;
+    Some(if is_epoch {
         Nanos::from_micros((seconds * 1e6).round() as i64)
     } else {
         Nanos::from_secs_f64(seconds)
@@ -173,17 +169,15 @@ pub(crate) fn seconds(value: &Value) -> Option<Nanos> {
 }
 
 pub(crate) fn millis(value: &Value) -> Option<Nanos> {
-    value
-        .as_f64()
-        .filter(|millis| (0.0..1e12).contains(millis))
-        .map(|millis| Nanos::from_secs_f64(millis / 1e3))
+    let millis = value.as_f64().filter(|millis| (0.0..1e12).contains(millis))?;
+    Some(Nanos::from_secs_f64(millis / 1e3))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn only_bare_words_are_mended() {
-        let mended = super::mended(r#"{"a": -Infinity, "NaN \" NaN": [NaN, -1, "吞\\", Infinity]}"#);
-        assert_eq!(mended, r#"{"a": null, "NaN \" NaN": [null, -1, "吞\\", null]}"#);
+    fn nan_and_infinity_become_null_only_outside_strings() {
+        let fixed = super::without_nan(r#"{"a": -Infinity, "NaN \" NaN": [NaN, -1, "吞\\", Infinity]}"#);
+        assert_eq!(fixed, r#"{"a": null, "NaN \" NaN": [null, -1, "吞\\", null]}"#);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-/// Of what must be read whole: a JSON document, a workbook, Parquet.
+/// The largest file that is read into memory whole: a JSON document, a workbook or Parquet.
 pub(crate) const LARGEST_WHOLE: u64 = 4 << 30;
 pub(crate) const LONGEST_ROW: u64 = 16 << 20;
 pub(crate) const MOST_ROWS: u64 = 50_000_000;
@@ -19,12 +19,14 @@ pub(crate) const TOO_WIDE: &str = "a row has more than a million cells. Check fo
 pub(crate) const TOO_MANY_COLUMNS: &str =
     "its rows have more than 16,384 different keys. Give each row the same keys";
 
-/// Logs shrink about tenfold. A small file may shrink by any factor.
+/// The most that a compressed file of this size may unpack to. Logs shrink about tenfold, and a small file may
+/// shrink by any factor.
 pub(crate) fn most_unpacked(stored: u64) -> u64 {
     stored.saturating_mul(100).max(128 << 20)
 }
 
-/// Rows that are read one at a time cost only time, and a log of one long prompt shrinks far more.
+/// A file that is streamed may always unpack to this much: it costs only time, and a log that repeats one long
+/// prompt shrinks far more than tenfold.
 pub(crate) const ALWAYS_STREAMED: u64 = 1 << 30;
 
 /// An error whose message stands alone, with its fix.
@@ -32,7 +34,7 @@ pub(crate) fn exceeded(message: &str) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, message)
 }
 
-/// Fails where [`Read::take`] would end quietly.
+/// A reader that fails with `message` after `left` bytes, where [`Read::take`] would end quietly.
 pub(crate) struct Capped<R> {
     pub source: R,
     pub left: u64,
@@ -47,6 +49,7 @@ impl<R: Read> Read for Capped<R> {
     }
 }
 
+/// The lines of a text, without their ends. One longer than `LONGEST_ROW` is an error.
 pub(crate) fn lines(text: impl Read) -> impl Iterator<Item = io::Result<String>> {
     let mut reader = BufReader::new(Capped { source: text, left: 0, message: TOO_LONG });
     std::iter::from_fn(move || {

@@ -11,6 +11,7 @@ use crate::{Reader, Result};
 const LARGEST_YAML: usize = 16 << 20;
 
 impl Reader {
+    /// Reads a file that is one JSON value.
     pub fn json(&mut self, path: &Path) -> Result<Value> {
         self.read(path, |_, input| {
             serde_json::from_str(&input.whole_text()?)
@@ -51,7 +52,11 @@ fn unpack(mut document: Value, objects: &mut Vec<Value>) {
     if let Value::Array(items) = if is_list { &mut document["items"] } else { &mut document } {
         return items.drain(..).for_each(|item| unpack(item, objects));
     }
-    let held = document["data"].as_object().filter(|_| document["kind"] == "ConfigMap").into_iter().flatten();
-    let held = held.filter_map(|(_, text)| serde_saphyr::from_str::<Value>(text.as_str()?).ok());
-    objects.extend(held.collect::<Vec<_>>().into_iter().chain([document]).filter(Value::is_object));
+    if document["kind"] == "ConfigMap" {
+        let texts = document["data"].as_object().into_iter().flatten().filter_map(|(_, text)| text.as_str());
+        objects.extend(texts.filter_map(|text| serde_saphyr::from_str(text).ok()).filter(Value::is_object));
+    }
+    if document.is_object() {
+        objects.push(document);
+    }
 }

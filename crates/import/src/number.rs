@@ -2,21 +2,22 @@
 
 use ledger::Nanos;
 
+/// The sign between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DecimalMark {
     Point,
     Comma,
 }
 
-/// Nanoseconds in one of it.
+/// A unit of time, as its length in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Unit(pub i64);
 
 impl Unit {
     pub const SECOND: Self = Self(1_000_000_000);
     pub const MILLISECOND: Self = Self(1_000_000);
-    /// Those that a bare number may be in.
-    pub const USUAL: [(Self, &str); 4] =
+    /// The units that a number with no unit may be taken to be in.
+    pub const INFERABLE: [(Self, &str); 4] =
         [(Self::SECOND, "s"), (Self::MILLISECOND, "ms"), (Self(1_000), "µs"), (Self(1), "ns")];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -34,7 +35,7 @@ impl Unit {
     }
 }
 
-/// `digits` × 10 ^ `exponent`.
+/// An exact number: `digits` × 10 ^ `exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Decimal {
     digits: i128,
@@ -65,18 +66,22 @@ impl Decimal {
             rest = &rest[1..];
             exponent = -take_digits(&mut rest, &mut digits)?;
         }
-        if let Some(power) = rest.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i16>().ok()) {
-            return (count > exponent)
-                .then_some((Self { digits: sign * digits, exponent: exponent + i32::from(power) }, ""));
+        if count <= exponent {
+            // There was no digit on either side of the point.
+            return None;
         }
-        (count > exponent).then_some((Self { digits: sign * digits, exponent }, rest))
+        if let Some(power) = rest.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i16>().ok()) {
+            exponent += i32::from(power);
+            rest = "";
+        }
+        Some((Self { digits: sign * digits, exponent }, rest))
     }
 
     pub fn parse(text: &str, mark: DecimalMark) -> Option<Self> {
         Self::split(text, mark).filter(|(_, rest)| rest.is_empty()).map(|(number, _)| number)
     }
 
-    /// With the unit that may follow it.
+    /// A number, and the unit of time that may follow it.
     pub fn parse_time(text: &str, mark: DecimalMark) -> Option<(Self, Option<Unit>)> {
         match Self::split(text, mark)? {
             (number, "") => Some((number, None)),
@@ -93,16 +98,16 @@ impl Decimal {
         if self.exponent == 0 {
             return self.digits.try_into().ok();
         }
-        let value = self.to_f64();
-        (value.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(&value)).then_some(value as u32)
+        whole_count(self.to_f64())
     }
 
     pub fn to_nanos(self, unit: Unit) -> Option<Nanos> {
-        let power = |exponent: i32| 10i128.checked_pow(exponent.unsigned_abs());
+        let power = 10i128.checked_pow(self.exponent.unsigned_abs());
         let scaled = self.digits.checked_mul(unit.0.into())?;
-        let nanos = match power(self.exponent) {
-            step if self.exponent >= 0 => scaled.checked_mul(step?)?,
-            step => step.map_or(0, |step| (scaled + scaled.signum() * step / 2) / step),
+        let nanos = if self.exponent >= 0 {
+            scaled.checked_mul(power?)?
+        } else {
+            power.map_or(0, |power| (scaled + scaled.signum() * power / 2) / power)
         };
         let nanos = i64::try_from(nanos).ok().filter(|nanos| nanos.unsigned_abs() < 1 << 62)?;
         // An epoch time that passed through a float has noise below the microsecond, enough to cross a limit.
@@ -113,13 +118,21 @@ impl Decimal {
     }
 }
 
-/// A quick way for the usual time: up to 15 digits, and a fraction that the unit holds exactly.
+/// A float as a count, if it is a whole number in range.
+pub(crate) fn whole_count(value: f64) -> Option<u32> {
+    (value.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(&value)).then_some(value as u32)
+}
+
+/// The fast path for the commonest time: up to 15 digits, and a fraction that the unit holds exactly.
 pub(crate) fn plain_nanos(text: &str, mark: DecimalMark, unit: Unit) -> Option<Nanos> {
     const POWERS: [i64; 10] =
         [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
     let point = if mark == DecimalMark::Point { b'.' } else { b',' };
+    if !(1..=15).contains(&text.len()) {
+        return None;
+    }
     let (mut digits, mut places) = (0, 0);
-    for (at, byte) in Some(text).filter(|text| (1..=15).contains(&text.len()))?.bytes().enumerate() {
+    for (at, byte) in text.bytes().enumerate() {
         match byte {
             b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
             _ if byte == point && places == 0 && at + 1 < text.len() => places = text.len() - 1 - at,
@@ -130,11 +143,14 @@ pub(crate) fn plain_nanos(text: &str, mark: DecimalMark, unit: Unit) -> Option<N
     digits.checked_mul(POWERS[power.checked_sub(places)?]).filter(|&nanos| nanos < 1 << 62).map(Nanos)
 }
 
-/// Returns how many there were, or `None` if the number outgrows any use.
+/// Moves the leading digits of `text` onto the end of `number`, and counts them. `None` if it grows too large.
 fn take_digits(text: &mut &str, number: &mut i128) -> Option<i32> {
     let mut count = 0;
     for digit in text.bytes().take_while(u8::is_ascii_digit) {
-        *number = Some(*number).filter(|&number| number < 10i128.pow(36))? * 10 + i128::from(digit - b'0');
+        if *number >= 10i128.pow(36) {
+            return None;
+        }
+        *number = *number * 10 + i128::from(digit - b'0');
         count += 1;
     }
     *text = &text[count..];
@@ -175,7 +191,7 @@ mod tests {
     }
 
     #[test]
-    fn the_quick_way_agrees_or_declines() {
+    fn the_fast_path_agrees_or_declines() {
         for text in [
             "0",
             "12.5",

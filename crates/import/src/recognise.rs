@@ -1,7 +1,6 @@
 //! Which kind of log a file or a folder holds.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -11,35 +10,44 @@ use crate::input::{Input, Kind};
 use crate::tools::{aiperf, guidellm, inference_perf, llmperf, printed, server_log, vllm};
 use crate::{Error, Imported, Reader, Result, json, limits, requests};
 
+/// What a file holds. Where a folder has several files, the greatest of these is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Contents {
+    Table,
+    Summary,
+    Records,
+}
+
 type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 
-/// Each tool's file by the keys of its first object, and whether it can hold records.
-const TOOLS: [(&[&str], Parse, bool); 11] = [
-    (&["figures", "findings", "provenance"], own_worksheet, false),
-    (&["metadata", "metrics"], aiperf::records, true),
-    (&["benchmarks"], guidellm::read, true),
-    (&["start_time", "end_time", "info"], inference_perf::records, true),
-    (&["ttft_s", "end_to_end_latency_s", "number_output_tokens"], llmperf::records, true),
-    (&["queued_ts", "first_token_ts", "last_token_ts"], server_log::read, true),
-    (&["duration", "completed", "output_throughput"], vllm::read, true),
-    (&["ttfts", "output_lens"], vllm::read, true),
-    (&["request_throughput", "request_latency"], aiperf::summary, false),
-    (&["load_summary", "successes"], inference_perf::summary, false),
-    (&["results_num_completed_requests"], llmperf::summary, false),
+/// Each tool's file, by the keys of its first object.
+const TOOLS: [(&[&str], Parse, Contents); 11] = [
+    (&["figures", "findings", "provenance"], refuse_report, Contents::Summary),
+    (&["metadata", "metrics"], aiperf::records, Contents::Records),
+    (&["benchmarks"], guidellm::read, Contents::Records),
+    (&["start_time", "end_time", "info"], inference_perf::records, Contents::Records),
+    (&["ttft_s", "end_to_end_latency_s", "number_output_tokens"], llmperf::records, Contents::Records),
+    (&["queued_ts", "first_token_ts", "last_token_ts"], server_log::read, Contents::Records),
+    (&["duration", "completed", "output_throughput"], vllm::read, Contents::Records),
+    (&["ttfts", "output_lens"], vllm::read, Contents::Records),
+    (&["request_throughput", "request_latency"], aiperf::summary, Contents::Summary),
+    (&["load_summary", "successes"], inference_perf::summary, Contents::Summary),
+    (&["results_num_completed_requests"], llmperf::summary, Contents::Summary),
 ];
 
 impl Reader {
-    /// A table or another tool's result, or a folder that holds one.
+    /// Reads a table of requests or another tool's result, or a folder that holds one.
     pub fn log(&mut self, path: &Path) -> Result<Imported> {
         let path = if path.is_dir() { self.only_log_in(path)? } else { path.into() };
         let place = self.digests.len();
         let (mut imported, part) = self.read(&path, |reader, input| {
-            let imported = match tool(input)?.filter(|_| reader.options.map.is_empty()) {
-                Some((parse, _)) => parse(reader, input),
-                None => requests::read(input, &reader.options),
+            let imported = match tool(input)? {
+                Some((parse, _)) if reader.options.map.is_empty() => parse(reader, input),
+                _ => requests::read(input, &reader.options),
             };
             Ok((imported?, input.part.clone()))
         })?;
+        log::debug!("{}: read as {}", path.display(), imported.log.format);
         if imported.log.run_id.is_empty() {
             let part = part.map(|part| format!("#{part}")).unwrap_or_default();
             imported.log.run_id = format!("{:.12}{part}", self.digests[place].1);
@@ -47,7 +55,7 @@ impl Reader {
         Ok(imported)
     }
 
-    /// The JSON of a worksheet of ours, if that is what the file holds.
+    /// The JSON of one of goodput's own reports, if that is what the file may hold.
     pub fn worksheet(path: &Path) -> Result<Option<serde_json::Value>> {
         // A pipe can be read only once, so it is not looked into first.
         if path.exists() && !path.is_file() {
@@ -57,88 +65,74 @@ impl Reader {
         if input.kind()? != Kind::Json {
             return Ok(None);
         }
-        match first_keys(&input)? {
-            keys if keys.is_empty() || keys.contains_key("figures") => Ok(json::all(&input)?.pop()),
-            _ => Ok(None),
-        }
-    }
-
-    /// Another file of the same run, if it lies beside this one. A tool's names give it by their end.
-    pub(crate) fn sibling(
-        &mut self,
-        input: &Input,
-        own_end: &str,
-        other_end: &str,
-    ) -> Result<Option<serde_json::Value>> {
-        let name = input.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        let Some(stem) = name.trim_end_matches(".gz").strip_suffix(own_end) else { return Ok(None) };
-        let paths = ["", ".gz"].map(|end| input.path.with_file_name(format!("{stem}{other_end}{end}")));
-        let Some(path) = paths.into_iter().find(|path| path.is_file()) else { return Ok(None) };
-        self.read(&path, |_, sibling| Ok(json::all(sibling)?.pop()))
+        let keys = first_keys(&input)?;
+        Ok(if keys.is_empty() || keys.contains_key("figures") { json::all(&input)?.pop() } else { None })
     }
 
     fn only_log_in(&self, folder: &Path) -> Result<PathBuf> {
-        let refuse = |problem: String| Error::new(folder.display(), problem);
-        let entries = folder.read_dir().map_err(|cause| refuse(format!("{cause}. Check the path")))?;
-        let mut files: Vec<_> =
-            entries.filter_map(|entry| Some(entry.ok()?.path())).filter(|path| path.is_file()).collect();
-        files.sort();
-        // Records are better than a summary, and a tool's result than what may be any table.
-        let rank = |path: &Path| match tool(&Input::open(path, self.options.encoding).ok()?) {
-            Ok(Some((_, has_records))) => Some(if has_records { 2 } else { 1 }),
-            _ => [".csv", ".tsv", ".jsonl", ".xlsx", ".parquet"]
-                .iter()
-                .any(|end| path.to_string_lossy().trim_end_matches(".gz").ends_with(end))
-                .then_some(0),
+        let refuse = |problem: &str| Error::new(folder.display(), problem);
+        let entries = folder.read_dir().map_err(|cause| refuse(&format!("{cause}. Check the path")))?;
+        let contents = |path: &Path| {
+            if let Ok(Some((_, contents))) = tool(&Input::open(path, self.options.encoding).ok()?) {
+                return Some(contents);
+            }
+            let name = path.to_string_lossy();
+            let ends = [".csv", ".tsv", ".jsonl", ".xlsx", ".parquet"];
+            ends.iter().any(|end| name.trim_end_matches(".gz").ends_with(end)).then_some(Contents::Table)
         };
-        let ranked: Vec<_> = files.into_iter().filter_map(|path| Some((rank(&path)?, path))).collect();
-        let best = ranked.iter().map(|(rank, _)| *rank).max();
-        let logs: Vec<_> =
-            ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, path)| path).collect();
+        let mut by_contents = BTreeMap::<_, Vec<_>>::new();
+        for path in entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()) {
+            if let Some(contents) = contents(&path) {
+                by_contents.entry(contents).or_default().push(path);
+            }
+        }
+        let mut logs = by_contents.into_values().next_back().unwrap_or_default();
+        logs.sort();
         match &logs[..] {
             [only] => Ok(only.clone()),
-            [] => Err(refuse(
-                "it holds no run of goodput's and no log. Name a run's folder, or a result file".into(),
-            )),
+            [] => {
+                Err(refuse("it holds no run of goodput's and no log. Name a run's folder, or a result file"))
+            }
             several => {
                 let names: Vec<_> =
                     several.iter().take(12).filter_map(|path| path.file_name()?.to_str()).collect();
-                Err(refuse(format!("it holds several logs ({}). Name one", names.join(", "))))
+                Err(refuse(&format!("it holds several logs ({}). Name one", names.join(", "))))
             }
         }
     }
 }
 
-pub(crate) fn tool(input: &Input) -> Result<Option<(Parse, bool)>> {
+/// The reader for a file, and what it holds, if it is a known tool's.
+pub(crate) fn tool(input: &Input) -> Result<Option<(Parse, Contents)>> {
     match input.kind()? {
         Kind::Json => {
             let keys = first_keys(input)?;
             let found =
                 TOOLS.into_iter().find(|(needed, ..)| needed.iter().all(|key| keys.contains_key(*key)));
-            Ok(found.map(|(_, parse, has_records)| (parse, has_records)))
+            Ok(found.map(|(_, parse, contents)| (parse, contents)))
         }
-        Kind::Text => {
-            let mut head = Vec::new();
-            input.text()?.take(1 << 20).read_to_end(&mut head).map_err(|cause| input.unreadable(cause))?;
-            Ok(printed::is_one(&String::from_utf8_lossy(&head)).then_some((printed::read, false)))
+        Kind::Text if printed::is_summary(&input.first_text(1 << 20)?) => {
+            Ok(Some((printed::read, Contents::Summary)))
         }
-        Kind::Workbook | Kind::Parquet => Ok(None),
+        _ => Ok(None),
     }
 }
 
-/// None where the JSON is broken, which the table's reader then reports with its place.
+/// The keys of a file's first object. There are none where the JSON is broken, which the table's reader then
+/// reports with its place.
 fn first_keys(input: &Input) -> Result<BTreeMap<String, IgnoredAny>> {
     let keys = |text: &str| {
-        let text = json::mended(text.trim_start().trim_start_matches('['));
+        let text = json::without_nan(text.trim_start().trim_start_matches('['));
         BTreeMap::deserialize(&mut serde_json::Deserializer::from_str(&text)).ok()
     };
-    let first_line = limits::lines(input.text()?).next().and_then(std::result::Result::ok);
+    let first_line = limits::lines(input.text()?).next().and_then(Result::ok);
     match first_line.as_deref().and_then(keys) {
         Some(keys) => Ok(keys),
         None => Ok(keys(&input.whole_text()?).unwrap_or_default()),
     }
 }
 
-fn own_worksheet(_: &mut Reader, input: &Input) -> Result<Imported> {
-    Err(input.error("it is a worksheet, not a log. `goodput verify` checks it, and `goodput report` takes the log that it names"))
+fn refuse_report(_: &mut Reader, input: &Input) -> Result<Imported> {
+    let fix = "`goodput verify` checks it, and `goodput report` takes the log that it names";
+    Err(input.error(format!("it is a worksheet, not a log. {fix}")))
 }

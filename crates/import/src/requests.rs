@@ -1,6 +1,5 @@
 //! The plain table that anyone can export to: one attempt a row.
 
-mod rows;
 mod states;
 mod units;
 
@@ -9,13 +8,14 @@ use std::collections::BTreeSet;
 use ledger::{Holds, Log, Nanos, Outcome, Phase};
 use words::{finding, list};
 
-use self::rows::Entry;
-pub(crate) use self::rows::Rows;
 pub(crate) use self::states::{Meanings, QUALITY_NAMES};
+use self::states::{OUTCOME_NAMES, Status};
 pub(crate) use self::units::epoch_unit;
+use crate::imported::Tasks;
 use crate::input::Input;
-use crate::table::{Cells, Column, Field, Row, Schema, Table, is_blank};
-use crate::{Imported, Options, Result, Tasks};
+use crate::rows::{Role, Rows, State};
+use crate::table::{Cells, Column, Field, Row, Schema, Table};
+use crate::{Error, Imported, Options, Result};
 
 pub(crate) const ID_NAMES: &str = "taskid requestid reqid xrequestid id uuid rid 任务id 任务编号 任务标识 任务号 请求id 请求编号 编号 request task 任务";
 
@@ -94,6 +94,7 @@ const FIELDS: &[Field] = &[
     Field::text("precision", "precision 精度"),
     Field::text("hardware", "hardware 硬件"),
 ];
+/// The fields that describe the configuration, and should be the same on every row.
 const SETTINGS: [&str; 4] = ["model", "checkpoint", "precision", "hardware"];
 
 const SCHEMA: Schema = Schema {
@@ -103,7 +104,7 @@ const SCHEMA: Schema = Schema {
              --map submitted_s=START,ttft_ms=FIRST,latency_ms=TOTAL,output_tokens=TOKENS",
 };
 
-/// The columns of the table in hand.
+/// The column of each field, looked up once so that no row has to.
 struct Columns {
     id: Option<Column>,
     attempt: Option<Column>,
@@ -117,7 +118,7 @@ struct Columns {
     ttft: Option<Column>,
     latency: Option<Column>,
     status: Option<Column>,
-    /// Further columns that tell of the outcome. A failure in any is the row's.
+    /// Further columns that tell of the outcome.
     other_statuses: Vec<Column>,
     error: Option<Column>,
     input: Option<Column>,
@@ -131,39 +132,40 @@ struct Columns {
     counted_by: Option<Column>,
 }
 
+/// Reads a table of requests.
 pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let (meanings, map) = Meanings::split(&options.map).map_err(|problem| input.error(problem))?;
     let mut table = Table::open(input, &SCHEMA, &map)?;
     let cells = table.cells(options)?;
-    // A column of submits with nothing in it is as good as absent. Due times may come only with a later queue.
-    let is_empty = |field| {
-        table.header.get(field).is_none_or(|column| table.sample.iter().all(|row| is_blank(row.get(column))))
-    };
-    let (no_submits, no_dues) = (is_empty("submitted"), is_empty("due"));
-    table
-        .header
-        .columns
-        .retain(|column| !(no_submits && (column.field == "submitted" || column.field == "due" && no_dues)));
-    let mut findings = units::settle(&mut table, &cells)?;
-    let columns = Columns::new(&table)?;
+    // An empty column of send times is as good as absent. One of scheduled times may fill later, once requests queue.
+    let is_empty = |field| table.sample.iter().all(|row| row.text(table.header.get(field)).is_none());
+    if is_empty("submitted") {
+        let no_dues = is_empty("due");
+        table
+            .header
+            .columns
+            .retain(|column| column.field != "submitted" && !(column.field == "due" && no_dues));
+    }
+    let mut findings = units::infer_units(&mut table, &cells)?;
+    let columns = Columns::new(&table);
 
-    // A table that we wrote says on each row what holds for all of it.
+    // A table that goodput wrote repeats on each row what holds for the whole run.
     let stated = |field| table.header.get(field).map(|column| table.sample[0].get(column));
     let window =
         cells.time(&table.sample[0], table.header.get("window").filter(|column| column.unit.is_some()))?;
-    let (slo, evidence) =
-        (stated("slo").and_then(|slo| slo.parse().ok()), stated("evidence").map(str::to_owned));
-
+    let slo = stated("slo").and_then(|slo| slo.parse().ok());
+    let is_simulated = stated("evidence") == Some("simulated");
     let inherited: Vec<_> =
         stated("doubts").into_iter().flat_map(str::split_whitespace).map(str::to_owned).collect();
     let mix = table.header.get("class").zip(table.header.get("slo"));
 
     let mut rows = Rows::default();
     let mut settings = SETTINGS.map(|field| (field, table.header.get(field), BTreeSet::new()));
-    let (mut rejudged, mut has_verdicts) = (0, false);
+    let mut rejudged = 0;
+    let mut has_verdicts = false;
     findings.extend(table.each_row(|row| {
-        let entry = columns.entry(row, &cells, &meanings, &mut rejudged)?;
-        let is_graded = columns.quality.is_some_and(|column| !is_blank(row.get(column)));
+        columns.read_row(row, &cells, &meanings, &mut rejudged, &mut rows)?;
+        let is_graded = row.text(columns.quality).is_some();
         has_verdicts |= is_graded;
         if let Some((class, slo)) = mix {
             let slo =
@@ -171,26 +173,24 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
             rows.set_class(row.get(class), slo, is_graded);
         }
         for (_, column, values) in &mut settings {
-            let value = column.map(|column| row.get(column)).filter(|value| !is_blank(value));
-            values.extend(
-                value.filter(|value| values.len() < 5 && !values.contains(*value)).map(str::to_owned),
-            );
+            if let Some(value) =
+                row.text(*column).filter(|value| values.len() < 5 && !values.contains(*value))
+            {
+                values.insert(value.to_owned());
+            }
         }
-        rows.push(entry).map_err(|problem| input.error(problem))
+        Ok(())
     })?);
-    if let Some((number, column)) = rows.stray().zip(columns.submitted.or(columns.due)) {
-        let problem = "it lies more than 12 hours from the other rows. Correct it, or add the dates if the times cross midnight";
+    if let Some((number, column)) = rows.outlier().zip(columns.submitted.or(columns.due)) {
+        let problem = "it lies more than 12 hours from the other rows. Correct it, or add the dates if the \
+                       times cross midnight";
         return Err(cells.error_at(number, column, problem));
     }
-    let origin = rows
-        .group(columns.attempt.is_some(), window.is_some() && columns.in_window.is_some(), &mut findings)
-        .map_err(|(number, problem)| {
-            cells.error_at(
-                number,
-                columns.attempt.or(columns.id).expect("only rows with ids repeat"),
-                problem,
-            )
-        })?;
+    let counts_from_zero = window.is_some() && columns.in_window.is_some();
+    let origin = rows.group(columns.attempt.is_some(), counts_from_zero, &mut findings);
+    let origin = origin.map_err(|(number, problem)| {
+        cells.error_at(number, columns.attempt.or(columns.id).expect("only rows with ids repeat"), problem)
+    })?;
 
     let header = &table.header;
     let mut log = Log {
@@ -205,47 +205,54 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
             failures: columns.status.or(columns.error).is_some() || rows.has_failures(),
             verdicts: has_verdicts,
         },
-        columns: header
-            .columns
-            .iter()
-            .map(|&column| (column.field.into(), header.name(column).into()))
-            .collect(),
+        columns: header.columns.iter().map(|&it| (it.field.into(), header.name(it).into())).collect(),
         epoch: Some(origin).filter(|&origin| origin > Nanos::from_secs(900_000_000)),
         window: window.filter(|&length| length > Nanos::ZERO),
         slo,
         classes: rows.classes.clone(),
-        is_simulated: evidence.as_deref() == Some("simulated"),
+        is_simulated,
         ..Log::default()
     };
-    findings.extend((!inherited.is_empty()).then(|| finding::inherited_doubts(list(&inherited))));
+    if !inherited.is_empty() {
+        findings.push(finding::inherited_doubts(list(&inherited)));
+    }
     log.inherited = inherited;
     for (field, _, values) in settings {
-        log.configuration.set(field, values.first().filter(|_| values.len() == 1));
-        findings.extend((values.len() > 1).then(|| finding::mixed_rows(field, list(&values))));
+        if values.len() > 1 {
+            findings.push(finding::mixed_rows(field, list(&values)));
+        } else {
+            log.configuration.set(field, values.first());
+        }
     }
-    findings.extend((rejudged > 0).then(|| finding::rejudged(words::requests(rejudged))));
+    if rejudged > 0 {
+        findings.push(finding::rejudged(words::requests(rejudged)));
+    }
     let (unused, lacking) = (list(header.unused()), list(columns.lacking()));
-    findings.extend(
-        (!unused.is_empty() && !lacking.is_empty()).then(|| finding::unused_columns(unused, lacking)),
-    );
+    if !unused.is_empty() && !lacking.is_empty() {
+        findings.push(finding::unused_columns(unused, lacking));
+    }
     log.findings = findings;
     Ok(Imported { log, tasks: Tasks::Rows(Box::new(rows)) })
 }
 
 impl Columns {
-    fn new(table: &Table) -> Result<Self> {
+    fn new(table: &Table) -> Self {
         let get = |field| table.header.get(field);
+        // Instants with no send time give no latency, and taking them for durations could flatter.
+        let has_start = get("submitted").or(get("due")).is_some();
+        let has_instants = get("first_token").or(get("completed")).or(get("last_token")).is_some();
+        let instant = |field| if has_start || !has_instants { get(field) } else { None };
         let mut statuses = ["status", "success", "http_status", "finish_reason"].into_iter().filter_map(get);
-        let columns = Self {
+        Self {
             id: get("task_id"),
             attempt: get("attempt"),
             phase: get("phase"),
             due: get("due"),
             submitted: get("submitted"),
-            first_token: get("first_token"),
-            first_answer: get("first_answer"),
-            last_token: get("last_token"),
-            completed: get("completed"),
+            first_token: instant("first_token"),
+            first_answer: instant("first_answer"),
+            last_token: instant("last_token"),
+            completed: instant("completed"),
             ttft: get("ttft"),
             latency: get("latency"),
             status: statuses.next(),
@@ -260,22 +267,10 @@ impl Columns {
             doubt: get("first_token_doubt").filter(|column| column.unit.is_some()),
             in_window: get("tokens_in_window"),
             counted_by: get("counted_by"),
-        };
-        if columns.submitted.or(columns.due).is_none()
-            && columns.first_token.or(columns.completed).or(columns.last_token).is_some()
-        {
-            // Instants with no submit time give no latency. Taking them for durations could flatter.
-            return Ok(Self {
-                first_token: None,
-                first_answer: None,
-                last_token: None,
-                completed: None,
-                ..columns
-            });
         }
-        Ok(columns)
     }
 
+    /// The fields that a full audit needs and the table does not have.
     fn lacking(&self) -> impl Iterator<Item = &'static str> {
         let wanted = [
             ("task_id", self.id),
@@ -290,75 +285,75 @@ impl Columns {
         wanted.into_iter().filter(|(_, column)| column.is_none()).map(|(name, _)| name)
     }
 
-    fn entry<'a>(
+    /// The outcome that a row's columns of status give, with any HTTP status. A failure in any of them is the row's,
+    /// and `rejudged` counts the rows in which it overrules a success.
+    fn stated_outcome(
         &self,
-        row: &'a Row,
+        row: &Row,
         cells: &Cells,
         meanings: &Meanings,
         rejudged: &mut u64,
-    ) -> Result<Entry<'a>> {
-        let text =
-            |column: Option<Column>| column.map(|column| row.get(column)).filter(|cell| !is_blank(cell));
-        let error = text(self.error).filter(|error| states::is_error(error));
-        let status = self.status.filter(|_| text(self.status).is_some());
+    ) -> Result<Option<Status>> {
+        let status = self.status.filter(|&column| row.text(Some(column)).is_some());
         let mut stated = status.map(|column| meanings.status(row, column, cells)).transpose()?;
+        let is_http = status.is_some_and(|column| column.field == "http_status");
         for &column in &self.other_statuses {
-            let said = match text(Some(column)) {
-                // HTTP 200 proves nothing, where a finish reason would have been recorded.
-                None => (column.field == "finish_reason"
-                    && status.is_some_and(|it| it.field == "http_status"))
-                .then_some((Outcome::Failed, None)),
+            let said = match row.text(Some(column)) {
                 Some(_) => meanings.status(row, column, cells).ok(),
+                // HTTP 200 proves nothing, where a finish reason would have been recorded.
+                None if is_http && column.field == "finish_reason" => Some((Outcome::Failed, None)),
+                None => None,
             };
-            if let Some(failure) = said.filter(|said| {
-                said.0 != Outcome::Completed && stated.is_none_or(|it| it.0 == Outcome::Completed)
-            }) {
+            if is_failure(said) && !is_failure(stated) {
                 *rejudged += u64::from(stated.is_some());
-                stated = Some(failure);
+                stated = said;
             }
         }
-        let may_be_whole = error.is_none() && stated.is_none_or(|(outcome, _)| outcome == Outcome::Completed);
-        *rejudged +=
-            u64::from(error.is_some() && stated.is_some_and(|(outcome, _)| outcome == Outcome::Completed));
+        Ok(stated)
+    }
+
+    /// Checks one row, and adds it to `rows`.
+    fn read_row(
+        &self,
+        row: &Row,
+        cells: &Cells,
+        meanings: &Meanings,
+        rejudged: &mut u64,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let error = row.text(self.error).filter(|error| states::is_error(error));
+        let stated = self.stated_outcome(row, cells, meanings, rejudged)?;
+        let has_failed = error.is_some() || is_failure(stated);
 
         let (due, sent) = (cells.time(row, self.due)?, cells.time(row, self.submitted)?);
         if let (Some(column), None) = (self.submitted.or(self.due), sent.or(due)) {
             return Err(cells.error(row, column, "leaves the request with no start. Fill it in"));
         }
-        if let (Some(column), true) = (self.submitted, due.zip(sent).is_some_and(|(due, sent)| sent < due)) {
+        if let Some(column) = self.submitted
+            && sent.is_some()
+            && sent < due
+        {
             return Err(cells.error(row, column, "is before the task was due. Correct one of them"));
         }
         let submitted = sent.or(due).unwrap_or_default();
+        // An instant comes from its own column, or else from one of durations since the submit.
         let instant = |at: Option<Column>, after: Option<Column>, earliest: Nanos, what: &str| {
-            let (time, column, raw) = match cells.time(row, at)? {
-                Some(time) => (time, at, time),
-                None => match cells.time(row, after)? {
-                    Some(length) => (submitted + length, after, length),
-                    None => return Ok(None),
-                },
+            let (time, column, raw) = if let Some(time) = cells.time(row, at)? {
+                (time, at, time)
+            } else if let Some(length) = cells.time(row, after)? {
+                (submitted + length, after, length)
+            } else {
+                return Ok(None);
             };
             // Tools write 0 or -1 for what never happened.
-            let is_placeholder =
-                raw <= Nanos::ZERO && (!may_be_whole || raw == Nanos::ZERO && time == submitted);
-            match column.filter(|_| time < earliest && !is_placeholder) {
-                None => Ok((!is_placeholder).then_some(time)),
-                Some(column) if earliest > submitted => Err(cells.error(
-                    row,
-                    column,
-                    format!("puts {what} before the first token. Correct it, or check the units"),
-                )),
-                Some(column) => {
-                    let fix = match column.field {
-                        "first_token" => {
-                            "Correct it; if the column holds durations, give --map ttft_s=COLUMN (or ttft_ms)"
-                        }
-                        "completed" => {
-                            "Correct it; if the column holds durations, give --map latency_s=COLUMN (or latency_ms)"
-                        }
-                        _ => "Correct it",
-                    };
-                    Err(cells.error(row, column, format!("puts {what} before the submit. {fix}")))
+            if raw <= Nanos::ZERO && (has_failed || raw == Nanos::ZERO && time == submitted) {
+                return Ok(None);
+            }
+            match column {
+                Some(column) if time < earliest => {
+                    Err(cells.error(row, column, too_early(column, what, earliest > submitted)))
                 }
+                _ => Ok(Some(time)),
             }
         };
         let first = instant(self.first_token, self.ttft, submitted, "the first token")?;
@@ -366,52 +361,76 @@ impl Columns {
         let last = instant(self.last_token, None, since_first, "the last token")?;
         let ended = instant(self.completed, self.latency, last.unwrap_or(since_first), "the end")?;
         let has_end_column = self.completed.or(self.latency).or(self.last_token).is_some();
-        let (outcome, http_status) = match (stated, self.status) {
-            (Some((Outcome::Completed, code)), _) if error.is_some() => (Outcome::Failed, code),
-            (Some(stated), _) => stated,
-            (None, _) if error.is_some() => (states::of_error(error.unwrap_or_default()), None),
-            (None, _) if has_end_column && ended.or(last).is_none() => (Outcome::Unfinished, None),
-            (None, Some(column)) => {
+        let (outcome, http_status) = match (stated, error, self.status) {
+            (Some((Outcome::Completed, code)), Some(_), _) => {
+                *rejudged += 1;
+                (Outcome::Failed, code)
+            }
+            (Some(stated), ..) => stated,
+            (None, Some(error), _) => (states::of_error(error), None),
+            _ if has_end_column && ended.or(last).is_none() => (Outcome::Unfinished, None),
+            (.., Some(column)) => {
                 return Err(cells.error(
                     row,
                     column,
-                    "leaves the outcome unknown. Write completed, failed, timed_out, cancelled or unfinished",
+                    format!("leaves the outcome unknown. Write {OUTCOME_NAMES}"),
                 ));
             }
-            (None, None) => (Outcome::Completed, None),
+            _ => (Outcome::Completed, None),
         };
         // A request that ended with no first token had no output, if the table would have shown one.
         let had_none = first.is_none()
             && self.first_token.or(self.ttft).is_some()
             && !matches!(outcome, Outcome::Completed | Outcome::Unfinished);
-        let id = text(self.id);
+        let id = row.text(self.id);
         if let (Some(column), None) = (self.id, id) {
             return Err(cells.error(row, column, "leaves the task with no id. Fill it in"));
         }
-        Ok(Entry {
-            number: row.number,
-            id,
-            attempt: cells.count(row, self.attempt)?,
-            phase: text(self.phase).map_or(Phase::Measured, states::phase),
-            due,
-            submitted,
-            was_sent: sent.is_some() || self.submitted.is_none(),
-            first,
-            answer: instant(self.first_answer, None, since_first, "the first answer token")?,
-            last,
-            ended,
+        let state = State {
+            phase: row.text(self.phase).map_or(Phase::Measured, states::phase),
             outcome,
-            http_status,
-            error,
-            input: cells.count(row, self.input)?,
-            output: cells.count(row, self.output)?.or(had_none.then_some(0)),
-            target: cells.count(row, self.target)?,
-            cached: cells.count(row, self.cached)?,
-            stall: cells.time(row, self.stall)?,
-            doubt: cells.time(row, self.doubt)?,
-            in_window: cells.count(row, self.in_window)?,
-            is_estimate: self.counted_by.is_some_and(|column| row.get(column) == "events"),
             grade: self.quality.map(|column| meanings.grade(row, column, cells)).transpose()?.flatten(),
-        })
+            role: if sent.is_some() || self.submitted.is_none() { Role::Only } else { Role::Unsent },
+        };
+        let too_large = "it has more than 4 billion rows, or 4 GiB of ids or errors. Split it";
+        let at = rows
+            .push(row.number, state, submitted, id, error)
+            .ok_or_else(|| Error::new(&cells.file, too_large))?;
+        rows.attempt.set(at, cells.count(row, self.attempt)?);
+        rows.due.set(at, due);
+        rows.first.set(at, first);
+        rows.answer.set(at, instant(self.first_answer, None, since_first, "the first answer token")?);
+        rows.last.set(at, last);
+        rows.ended.set(at, ended);
+        rows.http_status.set(at, http_status.map(u32::from));
+        rows.input.set(at, cells.count(row, self.input)?);
+        rows.output.set(at, cells.count(row, self.output)?.or(had_none.then_some(0)));
+        rows.target.set(at, cells.count(row, self.target)?);
+        rows.cached.set(at, cells.count(row, self.cached)?);
+        rows.stall.set(at, cells.time(row, self.stall)?);
+        rows.doubt.set(at, cells.time(row, self.doubt)?);
+        rows.in_window.set(at, cells.count(row, self.in_window)?);
+        if row.text(self.counted_by) == Some("events") {
+            rows.estimates.insert(at);
+        }
+        Ok(())
     }
+}
+
+fn is_failure(status: Option<Status>) -> bool {
+    status.is_some_and(|(outcome, _)| outcome != Outcome::Completed)
+}
+
+/// What to say of a cell that puts an event before the submit, or before a later event that must precede it.
+fn too_early(column: Column, what: &str, follows_first_token: bool) -> String {
+    let field = match column.field {
+        _ if follows_first_token => {
+            return format!("puts {what} before the first token. Correct it, or check the units");
+        }
+        "first_token" => "ttft",
+        "completed" => "latency",
+        _ => return format!("puts {what} before the submit. Correct it"),
+    };
+    let fix = format!("if the column holds durations, give --map {field}_s=COLUMN (or {field}_ms)");
+    format!("puts {what} before the submit. Correct it; {fix}")
 }

@@ -9,15 +9,17 @@ pub(crate) mod server_log;
 pub(crate) mod vllm;
 
 use ledger::{
-    Attempt, Count, CountSource, Ending, Fault, FaultKind, Holds, InputTokens, Log, Metric, Nanos, Outcome,
-    OutputTokens, Pattern, Phase, Quantity, Reported, Stat, Task,
+    Attempt, Count, CountSource, Ending, FaultKind, Holds, InputTokens, Log, Metric, Nanos, Outcome,
+    OutputTokens, Pattern, Phase, Quantity, Reported, Slo, Stat, Task,
 };
 use serde_json::Value;
 use words::{Text, finding, phrase};
 
+use crate::faults::{fault, http_status_in};
+use crate::imported::Tasks;
 use crate::input::Input;
-use crate::json::Record;
-use crate::{Imported, Result, Tasks};
+use crate::json::{self, Record};
+use crate::{Imported, Result};
 
 /// What most tools' records hold.
 const USUAL: Holds = Holds {
@@ -31,7 +33,7 @@ const USUAL: Holds = Holds {
     verdicts: false,
 };
 
-/// A log as it is being read. Its tasks are on the tool's own clock until the end.
+/// A tool's log while it is being read. Its times are on the tool's own clock until it is finished.
 struct Draft {
     log: Log,
     tasks: Vec<Task>,
@@ -39,30 +41,40 @@ struct Draft {
 
 impl Draft {
     fn new(format: &'static str, version: Option<&str>) -> Self {
-        let mut log = Log { format, holds: USUAL, ..Log::default() };
-        log.configuration.set(
-            "load_generator",
-            Some(version.map_or(format.into(), |version| format!("{format} {version}"))),
-        );
-        Self { log, tasks: Vec::new() }
+        let mut draft = Self { log: Log { format, holds: USUAL, ..Log::default() }, tasks: Vec::new() };
+        draft.set_text("load_generator", Some(version.map_or(format.into(), |it| format!("{format} {it}"))));
+        draft
     }
 
+    /// Sets a field of the configuration, unless the value is null or empty.
     fn set(&mut self, field: &str, value: &Value) {
-        self.log.configuration.set(field, crate::json::setting(value));
+        self.set_text(field, json::text(value));
     }
 
-    fn pattern(&mut self, pattern: Option<Pattern>) {
+    fn set_text(&mut self, field: &str, text: Option<impl ToString>) {
+        self.log.configuration.set(field, text);
+    }
+
+    /// Takes the tool's own SLO from an object that holds each metric's threshold in milliseconds, under these keys.
+    fn set_slo(&mut self, limits: &Value, keys: [(Metric, &str); 3]) {
+        self.log.slo =
+            Slo::new(keys.into_iter().filter_map(|(it, key)| Some((it, json::millis(&limits[key])?))));
+    }
+
+    fn set_pattern(&mut self, pattern: Option<Pattern>) {
         self.log.pattern = pattern;
-        self.log.configuration.set("arrivals", pattern);
+        self.set_text("arrivals", pattern);
     }
 
+    /// Records a figure that the tool states. `habit` says how its way of computing it differs from ours.
     fn report(&mut self, quantity: Quantity, value: Option<f64>, habit: Option<Text>) {
         let value = value.filter(|value| value.is_finite() && *value >= 0.0);
         self.log.reported.extend(value.map(|value| (quantity, Reported { value, habit })));
     }
 
-    fn report_all<const N: usize>(&mut self, summary: &Value, keys: [(Quantity, &str); N]) {
-        for (quantity, key) in keys {
+    /// Records the figures that a summary holds at these paths.
+    fn report_all(&mut self, summary: &Value, keys: &[(Quantity, &str)]) {
+        for &(quantity, key) in keys {
             let habit = match quantity {
                 Quantity::Seconds | Quantity::TaskRate => Some(phrase::own_clock()),
                 Quantity::Goodput | Quantity::GoodTaskRate | Quantity::Attainment => {
@@ -71,65 +83,51 @@ impl Draft {
                 Quantity::Entered | Quantity::Completed | Quantity::Failed => None,
                 _ => Some(phrase::own_count()),
             };
-            self.report(quantity, crate::json::at(summary, key).as_f64(), habit);
+            self.report(quantity, json::at(summary, key).as_f64(), habit);
         }
     }
 
+    /// Records each statistic of a latency that `millis` finds.
     fn report_latency(&mut self, metric: Metric, habit: Option<Text>, millis: impl Fn(Stat) -> Option<f64>) {
         for stat in Stat::ALL {
             self.report(Quantity::Latency(metric, Some(stat)), millis(stat), habit.clone());
         }
     }
 
-    /// A task of one attempt, which is due when it is sent.
+    /// Adds a request with one attempt, whose scheduled send time is its actual one.
     fn add(&mut self, record: Record, id: Option<String>, mut ending: Ending) -> Result<&mut Task> {
         let sent = *ending.sent_ns.get_or_insert_default();
         if let Some(times @ [first, .., last] | times @ [first @ last]) = ending.token_times_ns.as_deref() {
             (ending.first_token_ns, ending.last_token_ns) = (Some(*first), Some(*last));
             ending.output = ending.output.or(output(Some(times.len() as u32), CountSource::Events));
         }
-        // Sums of rounded gaps may pass the end by a hair.
-        let hair = ending
-            .last_token_ns
-            .filter(|&last| ending.ended_ns.is_some_and(|end| last - end < Nanos::from_millis(1)));
-        ending.ended_ns = ending.ended_ns.max(hair);
+        // Sums of rounded gaps may put the last token just after the end.
+        if let (Some(last), Some(end)) = (ending.last_token_ns, ending.ended_ns)
+            && last - end < Nanos::from_millis(1)
+        {
+            ending.ended_ns = Some(end.max(last));
+        }
         if ending.contradiction(sent).is_some() {
-            return Err(record
-                .error("times", "the submit, the first token, the last token and the end are out of order"));
+            let problem = "the submit, the first token, the last token and the end are out of order";
+            return Err(record.error("times", problem));
         }
         let id = id.unwrap_or_else(|| self.tasks.len().to_string());
-        self.tasks.push(Task {
-            id,
-            due: sent,
-            attempts: vec![Attempt { ready: sent, begun: sent, ending, ..Attempt::default() }],
-            ..Task::default()
-        });
-        Ok(self.tasks.last_mut().expect("one was just added"))
+        let attempts = vec![Attempt { ready: sent, begun: sent, ending, ..Attempt::default() }];
+        Ok(self.tasks.push_mut(Task { id, due: sent, attempts, ..Task::default() }))
     }
 
+    /// Shifts every time to count from the first measured request.
     fn finish(mut self) -> Imported {
         let measured = self.tasks.iter().filter(|task| task.phase == Phase::Measured);
-        let origin = measured
-            .filter_map(|task| task.attempts.first())
-            .map(|attempt| attempt.begun)
-            .min()
-            .unwrap_or_default();
+        let origin = measured.filter_map(|task| Some(task.attempts.first()?.begun)).min().unwrap_or_default();
         for task in &mut self.tasks {
             // A tool may plan its first arrivals before it is running.
             task.due = if task.phase == Phase::Measured { task.due.max(origin) } else { task.due } - origin;
             for Attempt { ready, begun, ending, .. } in &mut task.attempts {
-                let Ending {
-                    sent_ns,
-                    first_token_ns,
-                    first_answer_ns,
-                    last_token_ns,
-                    ended_ns,
-                    token_times_ns,
-                    ..
-                } = ending;
-                let known =
-                    [sent_ns, first_token_ns, first_answer_ns, last_token_ns, ended_ns].into_iter().flatten();
-                for time in known.chain([ready, begun]).chain(token_times_ns.iter_mut().flatten()) {
+                let tokens =
+                    [&mut ending.first_token_ns, &mut ending.first_answer_ns, &mut ending.last_token_ns];
+                let known = tokens.into_iter().chain([&mut ending.sent_ns, &mut ending.ended_ns]).flatten();
+                for time in known.chain([ready, begun]).chain(ending.token_times_ns.iter_mut().flatten()) {
                     *time = *time - origin;
                 }
             }
@@ -138,12 +136,13 @@ impl Draft {
         Imported { log: self.log, tasks: Tasks::Whole(self.tasks) }
     }
 
-    /// For the tools that cannot tell a truncated stream from a whole one.
+    /// Finishes the log of a tool that cannot tell a truncated stream from a whole one.
     fn finish_unverified(mut self) -> Imported {
         self.log.findings.push(finding::unverified_completion(self.log.format));
         self.finish()
     }
 
+    /// Finishes a log that has only the tool's own figures, and no usable records.
     fn finish_summary(mut self, why: Text) -> Imported {
         self.log.holds = Holds::default();
         self.log.findings.insert(0, finding::summary_only(why));
@@ -154,48 +153,21 @@ impl Draft {
 
 /// One of the runs that a file holds: the only one, or the one after the `#`.
 fn pick<'a, T>(input: &Input, runs: &'a [T], describe: impl Fn(&T) -> String) -> Result<&'a T> {
-    let chosen = match &input.part {
-        Some(part) => part.parse::<usize>().ok().and_then(|number| runs.get(number.checked_sub(1)?)),
-        None => runs.first().filter(|_| runs.len() == 1),
+    let chosen = match (&input.part, runs) {
+        (_, []) => return Err(input.error("it holds no run. Check that the tool finished")),
+        (None, [only]) => Some(only),
+        (None, _) => None,
+        (Some(part), _) => part.parse::<usize>().ok().and_then(|number| runs.get(number.checked_sub(1)?)),
     };
     chosen.ok_or_else(|| {
         let listed: Vec<_> =
             (1..).zip(runs).map(|(number, run)| format!("#{number} {}", describe(run))).collect();
-        match runs {
-            [] => input.error("it holds no run. Check that the tool finished"),
-            _ => input.error(format!(
-                "its runs are {}. Choose one, as in '{}#1'",
-                listed.join(", "),
-                input.path.display()
-            )),
-        }
+        let (listed, path) = (listed.join(", "), input.path.display());
+        input.error(format!("its runs are {listed}. Choose one, as in '{path}#1'"))
     })
 }
 
-/// Marks an attempt as not completed, with the log's message.
-pub(crate) fn fault(ending: &mut Ending, outcome: Outcome, message: &str) {
-    ending.outcome = outcome;
-    ending.http_status = ending.http_status.or_else(|| http_status_in(message));
-    let kind = match outcome {
-        Outcome::Unfinished => return,
-        Outcome::TimedOut => FaultKind::Timeout,
-        Outcome::Cancelled => FaultKind::Stopped,
-        _ if ending.http_status.is_some_and(|status| status >= 300) => FaultKind::Http,
-        _ => FaultKind::Other,
-    };
-    // The last line of a traceback names the error.
-    let line = if message.starts_with("Traceback") {
-        message.trim_end().lines().last()
-    } else {
-        message.lines().next()
-    };
-    ending.error = Some(Fault::new(
-        kind,
-        format!("{:.200}", line.and_then(|line| line.split("\\n").next()).unwrap_or_default().trim()),
-    ));
-}
-
-/// A failure, or a timeout if its message says so. With no token on record, it had none.
+/// Marks an attempt as failed, or as timed out if its message says so. One with an HTTP error had no output.
 fn fail(ending: &mut Ending, message: &str) {
     let lower = message.to_lowercase();
     let is_timeout =
@@ -204,17 +176,6 @@ fn fail(ending: &mut Ending, message: &str) {
     if ending.error.as_ref().is_some_and(|fault| fault.kind == FaultKind::Http) {
         ending.output = output(Some(0), CountSource::Log);
     }
-}
-
-/// As in `HTTP 429`, `Client error '429 X'` or `503 Service Unavailable`.
-pub(crate) fn http_status_in(message: &str) -> Option<u16> {
-    let words =
-        || message.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(12);
-    ["http"].into_iter().chain(words()).zip(words()).find_map(|(before, word)| {
-        let is_announced =
-            ["http", "error", "status", "code"].iter().any(|name| before.eq_ignore_ascii_case(name));
-        word.parse().ok().filter(|status| is_announced && (400..600).contains(status))
-    })
 }
 
 fn input(tokens: Option<u32>, source: CountSource) -> Option<Count<InputTokens>> {
@@ -234,15 +195,17 @@ fn times_from(first: Nanos, gaps: &[Nanos]) -> Vec<Nanos> {
     [first].into_iter().chain(later).collect()
 }
 
-/// The limit that a request's JSON body set.
-fn target_in(body: &Value) -> Option<OutputTokens> {
-    ["max_completion_tokens", "max_tokens"]
-        .into_iter()
-        .find_map(|key| crate::json::count(&body[key]))
-        .map(OutputTokens)
+/// The JSON that a string holds, or null.
+fn embedded(text: &Value) -> Value {
+    text.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
-/// The key that most tools give a statistic.
+/// The limit on output that a request's JSON body set.
+fn target_in(body: &Value) -> Option<OutputTokens> {
+    json::count(&body["max_completion_tokens"]).or(json::count(&body["max_tokens"])).map(OutputTokens)
+}
+
+/// A statistic's key in a tool that has these names for the mean and the median.
 fn stat_key(stat: Stat, mean: &'static str, median: &'static str) -> &'static str {
     match stat {
         Stat::Mean => mean,

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use ledger::{Nanos, Outcome, Phase, StoredRun, Task};
+use ledger::{Outcome, Phase, StoredRun, Task};
 use workload::{Trace, TraceRow};
 
 use crate::input::Input;
 use crate::number::Unit;
 use crate::requests::epoch_unit;
-use crate::table::{Column, Field, Schema, Table, is_blank, simplified};
+use crate::table::{Column, Field, Schema, Table, simplified};
 use crate::{Error, Reader, Result, recognise};
 
-const LONGEST: u32 = 10_000_000;
+const MOST_TOKENS: u32 = 10_000_000;
 const SCHEMA: Schema = Schema {
     fields: &[
         Field::time(
@@ -35,89 +35,77 @@ const SCHEMA: Schema = Schema {
     advice: "A trace has the columns time_s or timestamp, input_tokens and output_tokens. Name others with --map",
 };
 
-type Rows = (Vec<TraceRow>, Vec<u64>);
+/// A trace's rows, and the hashes of the prefix blocks that they refer to.
+type RowsAndBlocks = (Vec<TraceRow>, Vec<u64>);
 
 impl Reader {
-    /// Its times count from its first row.
+    /// Reads arrivals to replay, in order of time and counted from the first.
     pub fn trace(&mut self, path: &Path) -> Result<Trace> {
-        let mut trace = self.recorded(path, true)?;
+        let mut trace = self.read_trace(path, true)?;
         trace.rows.sort_by_key(|row| row.at);
         let first = trace.rows[0].at;
         trace.rows.iter_mut().for_each(|row| row.at = row.at - first);
         let empty = trace.rows.iter().filter(|row| row.input == Some(0) || row.output == Some(0)).count();
-        self.notes.extend((empty > 0).then(|| {
-            format!(
-                "{}: a length of 0, as failed requests have, is sent as 1 token ({})",
-                path.display(),
-                words::rows(empty as u64)
-            )
-        }));
+        if empty > 0 {
+            let rows = words::rows(empty as u64);
+            self.note(path, format!("a length of 0, as failed requests have, is sent as 1 token ({rows})"));
+        }
         Ok(trace)
     }
 
-    /// Pairs of lengths, whose times do not matter.
+    /// Reads pairs of input and output lengths to draw from. Their times do not matter.
     pub fn lengths(&mut self, path: &Path) -> Result<Trace> {
-        let mut pairs = self.recorded(path, false)?;
+        let mut pairs = self.read_trace(path, false)?;
         let all = pairs.rows.len();
         pairs.retain(|row| row.input.zip(row.output).is_some_and(|(input, output)| input > 0 && output > 0));
-        match all - pairs.rows.len() {
-            0 => {}
-            left_out if left_out == all => {
-                return Err(Error::new(
-                    path.display(),
-                    "no row has both lengths. Give the columns input_tokens and output_tokens",
-                ));
-            }
-            left_out => self.notes.push(format!(
-                "{}: a row that lacks a length is never drawn ({})",
-                path.display(),
-                words::rows(left_out as u64)
-            )),
+        if pairs.rows.is_empty() {
+            let problem = "no row has both lengths. Give the columns input_tokens and output_tokens";
+            return Err(Error::new(path.display(), problem));
+        } else if pairs.rows.len() < all {
+            let rows = words::rows((all - pairs.rows.len()) as u64);
+            self.note(path, format!("a row that lacks a length is never drawn ({rows})"));
         }
         Ok(pairs)
     }
 
-    fn recorded(&mut self, path: &Path, needs_times: bool) -> Result<Trace> {
+    fn read_trace(&mut self, path: &Path, needs_times: bool) -> Result<Trace> {
         let earlier = self.digests.len();
         let (rows, blocks) = if StoredRun::is_run(path) {
             let refuse = |error: ledger::Error| Error(error.to_string());
-            let (mut run, mut rows) = (StoredRun::open(path).map_err(refuse)?, Vec::new());
+            let mut run = StoredRun::open(path).map_err(refuse)?;
+            let mut rows = Vec::new();
             self.digest(&run.files()[1])?;
             while let Some(task) = run.next_task().map_err(refuse)? {
                 add_task(&mut rows, &task);
             }
             (rows, Vec::new())
+        } else if !path.is_dir()
+            && let Some(table) = self.read(path, |reader, input| reader.trace_of_table(input, needs_times))?
+        {
+            table
         } else {
-            let table = if path.is_dir() {
-                None
-            } else {
-                self.read(path, |reader, input| reader.table(input, needs_times))?
-            };
-            table.map_or_else(|| self.logged(path, needs_times), Ok)?
+            (self.trace_of_log(path, needs_times)?, Vec::new())
         };
         if rows.is_empty() {
-            return Err(Error::new(
-                path.display(),
-                "it holds no measured request. Give a file with one row for each",
-            ));
+            let problem = "it holds no measured request. Give a file with one row for each";
+            return Err(Error::new(path.display(), problem));
         }
         Ok(Trace { file: self.source(earlier, rows.len()), rows, blocks })
     }
 
-    fn logged(&mut self, path: &Path, needs_times: bool) -> Result<Rows> {
-        let (imported, mut rows) = (self.log(path)?, Vec::new());
+    fn trace_of_log(&mut self, path: &Path, needs_times: bool) -> Result<Vec<TraceRow>> {
+        let imported = self.log(path)?;
         if needs_times && !imported.log.holds.start_times {
-            return Err(Error::new(
-                path.display(),
-                "it does not say when each request came. Give it as --lengths, with a --rate",
-            ));
+            let problem = "it does not say when each request came. Give it as --lengths, with a --rate";
+            return Err(Error::new(path.display(), problem));
         }
+        let mut rows = Vec::new();
         imported.each_task(|task| add_task(&mut rows, task));
-        Ok((rows, Vec::new()))
+        Ok(rows)
     }
 
-    /// `None` for a log of attempts, whose retries are no new arrivals.
-    fn table(&mut self, input: &Input, needs_times: bool) -> Result<Option<Rows>> {
+    /// `None` for a tool's result or a log of attempts, whose retries are no new arrivals.
+    fn trace_of_table(&mut self, input: &Input, needs_times: bool) -> Result<Option<RowsAndBlocks>> {
         if recognise::tool(input)?.is_some() {
             return Ok(None);
         }
@@ -128,67 +116,61 @@ impl Reader {
         let cells = table.cells(&self.options)?;
         let [time, prompt, answer, hashes] =
             ["time", "input_tokens", "output_tokens", "hash_ids"].map(|field| table.header.get(field));
-        let time = match time.filter(|_| needs_times) {
+        let time = match time {
+            _ if !needs_times => None,
             Some(time) => {
                 let as_epoch = cells.bare_time(&table.sample[0], time).and_then(epoch_unit);
                 Some(Column { unit: time.unit.or(as_epoch).or(published_unit(&table)), ..time })
             }
-            None if needs_times => {
-                return Err(input.error(format!(
-                    "it has no column of times. {}, or give it as --lengths",
-                    SCHEMA.advice
-                )));
+            None => {
+                let advice = SCHEMA.advice;
+                return Err(
+                    input.error(format!("it has no column of times. {advice}, or give it as --lengths"))
+                );
             }
-            None => None,
         };
-        let lacking = [("input", prompt), ("output", answer)]
-            .into_iter()
-            .filter(|(_, column)| needs_times && column.is_none());
-        self.notes.extend(lacking.map(|(side, _)| {
-            format!(
-                "{}: no column holds {side}_tokens, so the flags give them. --map names one",
-                input.path.display()
-            )
-        }));
+        for (field, column) in [("input_tokens", prompt), ("output_tokens", answer)] {
+            if needs_times && column.is_none() {
+                self.note(
+                    &input.path,
+                    format!("no column holds {field}, so the flags give them. --map names one"),
+                );
+            }
+        }
 
         let (mut rows, mut blocks) = (Vec::new(), Vec::new());
         let doubts = table.each_row(|row| {
-            let blank = |column| {
-                cells.error(row, column, "leaves the request incomplete. Fill it in, or remove the row")
-            };
+            let blank = |column| cells.incomplete(row, column, "request");
             let length = |column: Column| match cells.count(row, Some(column))? {
-                Some(length) if length > LONGEST => {
+                Some(length) if length > MOST_TOKENS => {
                     Err(cells.error(row, column, "is more than ten million tokens. Correct it"))
                 }
                 length => length.ok_or_else(|| blank(column)),
             };
             let first_block = blocks.len() as u32;
-            if let Some(column) = hashes.filter(|&column| !is_blank(row.get(column))) {
-                let ids = row.get(column).split(['[', ']', ',', ' ', ';', '\n']).filter(|id| !id.is_empty());
-                for id in ids {
-                    let id = id.parse::<i128>().map_err(|_| {
-                        cells.error(row, column, "is not a list of whole numbers. Correct it")
-                    })?;
-                    blocks.push(id as u64);
+            if let Some((column, ids)) = hashes.zip(row.text(hashes)) {
+                let refuse = |_| cells.error(row, column, "is not a list of whole numbers. Correct it");
+                for id in ids.split(['[', ']', ',', ' ', ';', '\n']).filter(|id| !id.is_empty()) {
+                    blocks.push(id.parse::<i128>().map_err(refuse)? as u64);
                 }
             }
+            let at = time.map(|time| cells.time(row, Some(time))?.ok_or_else(|| blank(time))).transpose()?;
             rows.push(TraceRow {
                 number: row.number as u32,
-                at: time.map_or(Ok(Nanos::ZERO), |time| {
-                    cells.time(row, Some(time))?.ok_or_else(|| blank(time))
-                })?,
+                at: at.unwrap_or_default(),
                 input: prompt.map(length).transpose()?,
                 output: answer.map(length).transpose()?,
                 blocks: first_block..blocks.len() as u32,
             });
             Ok(())
         })?;
-        self.notes.extend(doubts.iter().map(|doubt| format!("{}: {}", input.path.display(), doubt.message)));
+        doubts.iter().for_each(|doubt| self.note(&input.path, &doubt.message));
         Ok(Some((rows, blocks)))
     }
 }
 
-/// Mooncake, BurstGPT and Vidur leave it out of the header, and are known by their other columns.
+/// The unit of time of Mooncake's, BurstGPT's or Vidur's traces, which leave it out of the header and are known by
+/// their other columns.
 fn published_unit(table: &Table) -> Option<Unit> {
     let name = |field| table.header.get(field).map(|column| simplified(table.header.name(column)));
     match (&*name("time")?, &*name("input_tokens")?) {
@@ -198,23 +180,26 @@ fn published_unit(table: &Table) -> Option<Unit> {
     }
 }
 
-/// A task that did not complete is asked for again in full.
+/// Adds a measured request as an arrival. One that did not complete asks for its whole target length again.
 fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
+    if task.phase != Phase::Measured {
+        return;
+    }
     let counted =
         task.attempts.iter().rev().find_map(|attempt| attempt.ending.input).map(|count| count.tokens);
     let written =
         task.completing_attempt().or(task.attempts.last()).and_then(|attempt| attempt.ending.output);
     let written = written.map(|count| count.tokens).filter(|tokens| tokens.0 > 0);
-    let output = if task.outcome() == Outcome::Completed {
-        written.or(task.target_output)
-    } else {
-        task.target_output.or(written)
-    };
-    rows.extend((task.phase == Phase::Measured).then(|| TraceRow {
+    let is_complete = task.outcome() == Outcome::Completed;
+    let output = if is_complete { written.or(task.target_output) } else { task.target_output.or(written) };
+    rows.push(TraceRow {
         number: rows.len() as u32 + 1,
         at: task.due,
-        input: counted.or(task.target_input).map(|tokens| tokens.0.min(LONGEST)).filter(|&tokens| tokens > 0),
-        output: output.map(|tokens| tokens.0.min(LONGEST)),
+        input: counted
+            .or(task.target_input)
+            .map(|tokens| tokens.0.min(MOST_TOKENS))
+            .filter(|&tokens| tokens > 0),
+        output: output.map(|tokens| tokens.0.min(MOST_TOKENS)),
         blocks: 0..0,
-    }));
+    });
 }

@@ -20,29 +20,32 @@ const SCHEMA: Schema = Schema {
     advice: "A file of verdicts has the columns task_id and quality, which is pass or fail",
 };
 
-/// Each has its row, until a task claims it.
+/// An evaluator's verdict for each task id. Each keeps the number of its row until a task is joined to it.
 pub struct Verdicts(HashMap<String, (Grade, Option<u64>)>);
 
 impl Reader {
+    /// Reads a table of task ids and their verdicts.
     pub fn verdicts(&mut self, path: &Path) -> Result<Verdicts> {
         self.read(path, |reader, input| {
             let (meanings, _) =
                 Meanings::split(&reader.options.map).map_err(|problem| input.error(problem))?;
             let mut table = Table::open(input, &SCHEMA, &[])?;
-            let (cells, header) = (table.cells(&reader.options)?, &table.header);
+            let cells = table.cells(&reader.options)?;
+            let header = &table.header;
             let columns = header.get("task_id").zip(header.get("quality").or(header.get("score")));
             let (id, quality) = columns.ok_or_else(|| input.error(SCHEMA.advice))?;
             let mut verdicts = HashMap::new();
             table.each_row(|row| {
                 let Some(grade) = meanings.grade(row, quality, &cells)? else { return Ok(()) };
-                match verdicts.insert(row.get(id).to_owned(), (grade, Some(row.number))) {
-                    Some((other, Some(number))) if other != grade => Err(cells.error(
+                let earlier = verdicts.insert(row.get(id).to_owned(), (grade, Some(row.number)));
+                if let Some((_, Some(number))) = earlier.filter(|&(other, _)| other != grade) {
+                    return Err(cells.error(
                         row,
                         id,
                         format!("has the opposite verdict in row {number}. Keep one"),
-                    )),
-                    _ => Ok(()),
+                    ));
                 }
+                Ok(())
             })?;
             Ok(Verdicts(verdicts))
         })
@@ -50,7 +53,7 @@ impl Reader {
 }
 
 impl Verdicts {
-    /// Where the log has a verdict of its own too, a task must pass both.
+    /// Gives a task its verdict. Where the log has a verdict of its own too, the task must pass both.
     pub fn join(&mut self, task: &mut Task) {
         if let Some((grade, row)) = self.0.get_mut(&task.id) {
             *row = None;
@@ -60,6 +63,7 @@ impl Verdicts {
         }
     }
 
+    /// A finding if some verdicts were joined to no task.
     pub fn unmatched(&self) -> Option<Finding> {
         let left = || self.0.iter().filter_map(|(id, &(_, row))| Some((row?, id)));
         left().min().map(|(_, example)| finding::unmatched_verdicts(left().count(), example))

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use workload::{Check, GraderKind, Item};
 
-use super::{ADVICE, Grading};
-use crate::json::{count, setting};
+use crate::json;
 use crate::table::{Field, Object, simplified};
 
+pub(super) const ADVICE: &str =
+    "Each row needs a prompt, messages or conversations. Name another column with --map prompt=COLUMN";
 pub(super) const FIELDS: &[Field] = &[
     Field::text("messages", "messages 消息"),
     Field::text("conversations", "conversations conversation turns dialogue dialog 对话"),
@@ -35,12 +36,25 @@ pub(super) const FIELDS: &[Field] = &[
     Field::text("regex", "regex pattern"),
     Field::text("schema", "schema jsonschema"),
 ];
+/// Fields of a row that go into its request as they are.
+const PASSED_ON: [&str; 7] =
+    ["tools", "tool_choice", "response_format", "stop", "temperature", "top_p", "top_k"];
 /// Fields of a batch file's request that the run decides, or that the row has already given.
 const NOT_PASSED_ON: [&str; 7] =
     ["model", "stream", "stream_options", "messages", "prompt", "max_tokens", "max_completion_tokens"];
 
 type Result<T> = std::result::Result<T, String>;
 
+/// How to grade the rows of a dataset.
+#[derive(Clone, Copy)]
+pub struct Grading {
+    /// The grader of a row that names none.
+    pub usual: GraderKind,
+    /// Whether the user gave a command for rows that are graded by one.
+    pub has_command: bool,
+}
+
+/// One row of a dataset, with its values under the names of `FIELDS`.
 #[derive(Default)]
 pub(super) struct Record {
     pub fields: BTreeMap<&'static str, Value>,
@@ -49,19 +63,17 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// It has a prompt or messages of its own, so a list in it is no list of rows.
+    /// Whether an object is a row: it has a prompt or messages of its own, so a list in it is no list of rows.
     pub fn is_one(object: &Object) -> bool {
         Self::of_object(object.clone(), &[]).is_ok_and(|record| {
             let is_message =
                 |first: &Value| ["role", "from", "speaker"].iter().any(|key| first.get(key).is_some());
-            record
-                .fields
-                .iter()
-                .any(|(&field, value)| field == "prompt" && value.is_string() || is_message(&value[0]))
+            let mut fields = record.fields.iter();
+            fields.any(|(&field, value)| field == "prompt" && value.is_string() || is_message(&value[0]))
         })
     }
 
-    /// An OpenAI batch file has its request under `body`.
+    /// Reads a JSON row. An OpenAI batch file has its request under `body`.
     pub fn of_object(mut object: Object, map: &[(String, String)]) -> Result<Self> {
         let mut record = Self::default();
         if let Some(Value::Object(mut body)) = object.remove("body") {
@@ -74,25 +86,19 @@ impl Record {
             object.extend(NOT_PASSED_ON.into_iter().filter_map(|key| body.remove_entry(key)));
             record.body = body;
         }
-        record.body.extend(
-            ["tools", "tool_choice", "response_format", "stop", "temperature", "top_p", "top_k"]
-                .into_iter()
-                .filter_map(|key| object.remove_entry(key)),
-        );
-        let mut keys: BTreeMap<_, _> = object
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (simplified(&key), value))
-            .collect();
+        record.body.extend(PASSED_ON.into_iter().filter_map(|key| object.remove_entry(key)));
+        object.retain(|_, value| !value.is_null());
+        let mut keys: BTreeMap<_, _> =
+            object.into_iter().map(|(key, value)| (simplified(&key), value)).collect();
         for (name, key) in map {
             let field = FIELDS.iter().find(|field| simplified(field.name) == simplified(name));
             record.fields.extend(field.and_then(|field| Some((field.name, keys.remove(&simplified(key))?))));
         }
         for field in FIELDS {
-            if !record.fields.contains_key(field.name) {
-                record.fields.extend(
-                    field.names.split_whitespace().find_map(|name| Some((field.name, keys.remove(name)?))),
-                );
+            if !record.fields.contains_key(field.name)
+                && let Some(value) = field.names.split_whitespace().find_map(|name| keys.remove(name))
+            {
+                record.fields.insert(field.name, value);
             }
         }
         Ok(record)
@@ -101,7 +107,7 @@ impl Record {
     /// `None` for a dialogue in which the user never speaks, as some of ShareGPT's are.
     pub fn into_item(mut self, row: u64, grading: Option<Grading>) -> Result<Option<Item>> {
         let limit = self.fields.remove("max_tokens").filter(|limit| !limit.is_null()).map(|limit| {
-            let tokens = count(&limit).or_else(|| limit.as_str()?.trim().parse().ok());
+            let tokens = json::count(&limit).or_else(|| limit.as_str()?.trim().parse().ok());
             tokens.filter(|tokens| (1..=1_000_000).contains(tokens)).ok_or_else(|| {
                 format!("its limit on output is {limit:.60}. Give a whole number from 1 to 1000000")
             })
@@ -116,58 +122,51 @@ impl Record {
         let opening =
             messages.iter().take_while(|message| is_dialogue && message["role"] == "assistant").count();
         messages.drain(..opening);
-        let system = self.fields.remove("system").and_then(|text| setting(&text));
+        let system = self.take_text("system");
         messages.splice(..0, system.map(|text| json!({"role": "system", "content": text})));
 
         let mut item = Item { row, messages, is_dialogue, limit: limit.transpose()?, ..Item::default() };
-        match grading {
-            Some(grading) => (item.check, item.expected) = self.check(grading, &choices)?,
-            None => {
-                let on_record = self
-                    .fields
-                    .remove("response")
-                    .filter(|_| item.messages.last().is_some_and(|last| last["role"] == "user"));
-                item.messages.extend(
-                    on_record
-                        .and_then(|text| setting(&text))
-                        .map(|text| json!({"role": "assistant", "content": text})),
-                );
-            }
+        if let Some(grading) = grading {
+            (item.check, item.expected) = self.check(grading, &choices)?;
+        } else if item.messages.last().is_some_and(|last| last["role"] == "user")
+            && let Some(response) = self.take_text("response")
+        {
+            item.messages.push(json!({"role": "assistant", "content": response}));
         }
         Ok(Some(Item { fields: self.body, ..item }))
     }
 
+    fn take_text(&mut self, field: &str) -> Option<String> {
+        json::text(&self.fields.remove(field)?)
+    }
+
+    /// Takes the first of these fields that the row has.
+    fn take_first(&mut self, fields: &[&str]) -> Option<(&'static str, Value)> {
+        fields.iter().find_map(|&field| self.fields.remove_entry(field))
+    }
+
     fn messages(&mut self, choices: &[String]) -> Result<Vec<Value>> {
-        let given = ["messages", "conversations", "prompt"]
-            .into_iter()
-            .find_map(|field| self.fields.remove_entry(field));
+        let given = self.take_first(&["messages", "conversations", "prompt"]);
         match given.ok_or_else(|| format!("it has no prompt. {ADVICE}"))? {
             ("conversations", Value::Array(turns)) if turns.iter().all(Value::is_string) => {
-                let answer = json!({"role": "assistant"});
-                Ok(turns
-                    .into_iter()
-                    .flat_map(|text| [json!({"role": "user", "content": text}), answer.clone()])
-                    .collect())
+                let turn = |text| [json!({"role": "user", "content": text}), json!({"role": "assistant"})];
+                Ok(turns.into_iter().flat_map(turn).collect())
             }
             (_, Value::Array(messages)) => (1..)
                 .zip(messages)
                 .map(|(place, it)| message(it).map_err(|problem| format!("message {place} {problem}")))
                 .collect(),
             ("prompt", prompt @ (Value::String(_) | Value::Number(_))) => {
-                let prompt = setting(&prompt)
-                    .filter(|text| !text.trim().is_empty())
-                    .ok_or("its prompt is empty. Fill it in, or remove the row")?;
-                let context = self
-                    .fields
-                    .remove("context")
-                    .and_then(|text| setting(&text))
-                    .map(|text| format!("\n\n{text}"));
-                let listed: String =
-                    ('A'..).zip(choices).map(|(letter, choice)| format!("\n{letter}. {choice}")).collect();
-                let ask = if choices.is_empty() { "" } else { "\nAnswer with the letter." };
-                Ok(vec![
-                    json!({"role": "user", "content": prompt + &context.unwrap_or_default() + &listed + ask}),
-                ])
+                let mut prompt = json::text(&prompt).unwrap_or_default();
+                if prompt.trim().is_empty() {
+                    return Err("its prompt is empty. Fill it in, or remove the row".into());
+                }
+                prompt.extend(self.take_text("context").map(|text| format!("\n\n{text}")));
+                prompt.extend(('A'..).zip(choices).map(|(letter, choice)| format!("\n{letter}. {choice}")));
+                if !choices.is_empty() {
+                    prompt += "\nAnswer with the letter.";
+                }
+                Ok(vec![json!({"role": "user", "content": prompt})])
             }
             ("prompt", _) => Err("its prompt is not text. Write a string".into()),
             (field, _) => Err(format!(
@@ -176,24 +175,18 @@ impl Record {
         }
     }
 
-    /// A column that is named for a grader chooses it, and holds what is expected.
+    /// The row's check and its expected answer. A column that is named for a grader chooses that grader, and holds
+    /// the answer.
     fn check(&mut self, grading: Grading, choices: &[String]) -> Result<(Option<Check>, Value)> {
-        let named = self.fields.remove("grader").and_then(|name| setting(&name));
-        let named = named
-            .map(|name| name.parse().map_err(|advice| format!("there is no grader `{name:.60}`; {advice}")))
-            .transpose()?;
-        let column = ["exact", "contains", "regex", "schema"]
-            .into_iter()
-            .find_map(|field| self.fields.remove_entry(field));
-        let implied = column
-            .as_ref()
-            .and_then(|(field, _)| field.parse().ok())
-            .or((!choices.is_empty()).then_some(GraderKind::Choice));
-        let kind = named.or(implied).unwrap_or(grading.usual);
-        let expected = column
-            .map(|(_, value)| value)
-            .or_else(|| self.fields.remove("expected"))
-            .or_else(|| self.fields.remove("response"));
+        let column = self.take_first(&["exact", "contains", "regex", "schema"]);
+        let implied = column.as_ref().and_then(|(field, _)| field.parse().ok());
+        let kind = match self.take_text("grader") {
+            Some(name) => {
+                name.parse().map_err(|advice| format!("there is no grader `{name:.60}`; {advice}"))?
+            }
+            None => implied.unwrap_or(if choices.is_empty() { grading.usual } else { GraderKind::Choice }),
+        };
+        let expected = column.or_else(|| self.take_first(&["expected", "response"])).map(|(_, value)| value);
         let expected = match (expected, kind) {
             (_, GraderKind::Command) if !grading.has_command => {
                 return Err("it is to be graded by a command. Give --grader-command".into());
@@ -204,37 +197,32 @@ impl Record {
                     .into(),
             ),
             (Some(expected), GraderKind::Choice) => {
-                let is_letter = expected.as_str().is_some_and(|text| {
-                    text.trim().len() == 1 && text.trim().chars().all(|c| c.is_ascii_alphabetic())
-                });
+                let letter = expected.as_str().unwrap_or_default().trim();
+                let is_letter = letter.len() == 1 && letter.starts_with(|c: char| c.is_ascii_alphabetic());
                 let by_text =
                     ('A'..).zip(choices).find(|(_, choice)| !is_letter && expected.as_str() == Some(choice));
                 by_text.map_or(expected.clone(), |(letter, _)| letter.to_string().into())
             }
             (Some(expected), _) => expected,
         };
-        let tolerance = self.fields.remove("tolerance").and_then(|tolerance| setting(&tolerance));
-        let check = Check::new(kind, &expected, tolerance.as_deref());
-        Ok((
-            check.map_err(|problem| {
-                format!("the {} grader cannot use {:.60}: {problem}", kind.name(), expected.to_string())
-            })?,
-            expected,
-        ))
+        match Check::new(kind, &expected, self.take_text("tolerance").as_deref()) {
+            Ok(check) => Ok((check, expected)),
+            Err(problem) => {
+                Err(format!("the {} grader cannot use {:.60}: {problem}", kind.name(), expected.to_string()))
+            }
+        }
     }
 }
 
 fn choices(list: Value) -> Result<Vec<String>> {
-    let texts = list
-        .as_array()
-        .filter(|items| (2..=10).contains(&items.len()))
-        .and_then(|items| items.iter().map(setting).collect());
+    let items = list.as_array().filter(|items| (2..=10).contains(&items.len()));
+    let texts = items.and_then(|items| items.iter().map(json::text).collect());
     texts.ok_or_else(|| {
         r#"its choices are not a list of 2 to 10 texts. Write them as in ["red", "blue"]"#.into()
     })
 }
 
-/// In OpenAI's shape or ShareGPT's. Whatever else it holds, such as a tool call, is kept.
+/// One message, from OpenAI's shape or ShareGPT's. Its name and its tool calls are kept.
 fn message(value: Value) -> Result<Value> {
     let Value::Object(mut fields) = value else {
         return Err(r#"is not an object. Write one like {"role": "user", "content": "Hello"}"#.into());

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use ledger::{Grade, Outcome, Phase};
 
 use crate::Result;
+use crate::faults::http_status_in;
 use crate::table::{Cells, Column, Row, is_blank, simplified};
 
 pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualityok qualitycheck qualityresult verdict correct \
@@ -13,11 +14,13 @@ pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualit
 const OUTCOMES: [(Outcome, &str); 5] = [
     (
         Outcome::Completed,
-        "completed complete success succeeded successful ok done finished true yes y t stop length eos eostoken endturn maxtokens stopsequence toolcalls tooluse functioncall wahr 成功 完成 已完成 正常 是",
+        "completed complete success succeeded successful ok done finished true yes y t stop length eos eostoken endturn maxtokens \
+         stopsequence toolcalls tooluse functioncall wahr 成功 完成 已完成 正常 是",
     ),
     (
         Outcome::Failed,
-        "failed fail failure error errored err false no n f rejected refused truncated exception ratelimited servererror falsch 失败 错误 异常 拒绝 否",
+        "failed fail failure error errored err false no n f rejected refused truncated exception ratelimited \
+         servererror falsch 失败 错误 异常 拒绝 否",
     ),
     (Outcome::TimedOut, "timedout timeout deadlineexceeded 超时 已超时"),
     (Outcome::Cancelled, "cancelled canceled cancel aborted abort 取消 已取消 中止"),
@@ -32,33 +35,38 @@ const GRADES: [(Grade, &str); 2] = [
 ];
 
 fn look_up<T: Copy>(words: &[(T, &str)], word: &str) -> Option<T> {
+    let word = simplified(word);
     words.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(meaning, _)| meaning)
 }
 
-type Known<T> = RefCell<Vec<(String, T)>>;
+pub(super) const OUTCOME_NAMES: &str = "completed, failed, timed_out, cancelled or unfinished";
 
-/// Cells as they were written, and what each means. A table has only a few, so they are looked up once.
+/// An outcome, with the HTTP status if that is what the cell held.
+pub(super) type Status = (Outcome, Option<u16>);
+type Cache<T> = RefCell<Vec<(String, T)>>;
+
+/// What the values in a table's columns of status and quality mean: those that `--map` gives, and a cache of those
+/// that were looked up, since a table has only a few.
 #[derive(Default)]
 pub(crate) struct Meanings {
-    statuses: Known<(Outcome, Option<u16>)>,
-    grades: Known<Grade>,
+    statuses: Cache<Status>,
+    grades: Cache<Grade>,
 }
 
 impl Meanings {
-    const MOST_REMEMBERED: usize = 32;
+    const MOST_CACHED: usize = 32;
 
     /// Takes the entries of `--map` that are about values, and leaves those about columns.
-    pub fn split(map: &[(String, String)]) -> std::result::Result<(Self, Vec<(String, String)>), String> {
-        let (mut meanings, mut columns) = (Self::default(), Vec::new());
+    pub fn split(map: &[(String, String)]) -> Result<(Self, Vec<(String, String)>), String> {
+        let mut meanings = Self::default();
+        let mut columns = Vec::new();
         for (left, right) in map {
             let refuse = |choices| format!("--map {left}={right}: use {choices}");
             if let Some(value) = left.strip_prefix("status.") {
-                let outcome = look_up(&OUTCOMES, &simplified(right));
-                let outcome =
-                    outcome.ok_or_else(|| refuse("completed, failed, timed_out, cancelled or unfinished"))?;
+                let outcome = look_up(&OUTCOMES, right).ok_or_else(|| refuse(OUTCOME_NAMES))?;
                 meanings.statuses.get_mut().push((value.into(), (outcome, None)));
             } else if let Some(value) = left.strip_prefix("quality.") {
-                let grade = look_up(&GRADES, &simplified(right)).ok_or_else(|| refuse("pass or fail"))?;
+                let grade = look_up(&GRADES, right).ok_or_else(|| refuse("pass or fail"))?;
                 meanings.grades.get_mut().push((value.into(), grade));
             } else {
                 columns.push((left.clone(), right.clone()));
@@ -67,27 +75,20 @@ impl Meanings {
         Ok((meanings, columns))
     }
 
-    /// With the HTTP status, if that is what the cell holds.
-    pub fn status(&self, row: &Row, column: Column, cells: &Cells) -> Result<(Outcome, Option<u16>)> {
+    pub fn status(&self, row: &Row, column: Column, cells: &Cells) -> Result<Status> {
         let cell = row.get(column);
-        let meaning = remembered(&self.statuses, cell, || {
-            match cell
-                .trim_end_matches(".0")
-                .parse::<u16>()
-                .ok()
-                .or_else(|| crate::tools::http_status_in(cell))
-            {
+        let meaning = cached(&self.statuses, cell, || {
+            match cell.trim_end_matches(".0").parse::<u16>().ok().or_else(|| http_status_in(cell)) {
                 Some(code @ 200..300) => Some((Outcome::Completed, Some(code))),
                 Some(code @ 300..600) => Some((Outcome::Failed, Some(code))),
                 // As a status, 0 is success to some programs and failure to others.
-                Some(flag @ 0..=1) if column.field == "success" => {
-                    Some((if flag == 1 { Outcome::Completed } else { Outcome::Failed }, None))
-                }
-                _ => look_up(&OUTCOMES, &simplified(cell)).map(|outcome| (outcome, None)),
+                Some(0) if column.field == "success" => Some((Outcome::Failed, None)),
+                Some(1) if column.field == "success" => Some((Outcome::Completed, None)),
+                _ => look_up(&OUTCOMES, cell).map(|outcome| (outcome, None)),
             }
         });
         meaning.ok_or_else(|| {
-            let fix = format!("Write completed, failed, timed_out, cancelled or unfinished, or give --map 'status.{cell:.60}=failed'");
+            let fix = format!("Write {OUTCOME_NAMES}, or give --map 'status.{cell:.60}=failed'");
             cells.error(row, column, format!("is not an outcome. {fix}"))
         })
     }
@@ -97,23 +98,24 @@ impl Meanings {
         if is_blank(cell) || cell.eq_ignore_ascii_case("unknown") || cell == "未知" {
             return Ok(None);
         }
-        let grade = remembered(&self.grades, cell, || match cell.parse::<f64>() {
-            Ok(score) => [(1.0, Grade::Pass), (0.0, Grade::Fail)]
-                .into_iter()
-                .find(|(it, _)| *it == score)
-                .map(|it| it.1),
-            Err(_) => {
-                look_up(&GRADES, &simplified(cell)).filter(|_| !cell.contains(|c: char| c.is_ascii_digit()))
-            }
+        let grade = cached(&self.grades, cell, || match cell.parse::<f64>() {
+            Ok(1.0) => Some(Grade::Pass),
+            Ok(0.0) => Some(Grade::Fail),
+            _ if cell.contains(|c: char| c.is_ascii_digit()) => None,
+            _ => look_up(&GRADES, cell),
         });
         grade.map(Some).ok_or_else(|| {
-            let fix = format!("Write pass, fail or nothing, or give --map 'quality.{cell:.60}=pass'. A score needs its threshold applied first");
-            cells.error(row, column, format!("is not a verdict. {fix}"))
+            let fix = format!("Write pass, fail or nothing, or give --map 'quality.{cell:.60}=pass'");
+            cells.error(
+                row,
+                column,
+                format!("is not a verdict. {fix}. A score needs its threshold applied first"),
+            )
         })
     }
 }
 
-fn remembered<T: Copy>(known: &Known<T>, cell: &str, find: impl FnOnce() -> Option<T>) -> Option<T> {
+fn cached<T: Copy>(known: &Cache<T>, cell: &str, find: impl FnOnce() -> Option<T>) -> Option<T> {
     let mut known = known.borrow_mut();
     if let Some(&(_, meaning)) =
         known.iter().find(|(word, _)| word == cell || word.eq_ignore_ascii_case(cell))
@@ -121,19 +123,19 @@ fn remembered<T: Copy>(known: &Known<T>, cell: &str, find: impl FnOnce() -> Opti
         return Some(meaning);
     }
     let meaning = find()?;
-    if known.len() < Meanings::MOST_REMEMBERED {
+    if known.len() < Meanings::MOST_CACHED {
         known.push((cell.into(), meaning));
     }
     Some(meaning)
 }
 
-/// Some logs fill the error column of a success with a word for no.
+/// Whether a cell in the error column holds an error. Some logs fill it with a word for none.
 pub(super) fn is_error(cell: &str) -> bool {
-    !["0", "0.0", "false", "no", "ok", "200", "{}", "[]", "否"]
-        .iter()
-        .any(|word| cell.eq_ignore_ascii_case(word))
+    let no_error = ["0", "0.0", "false", "no", "ok", "200", "{}", "[]", "否"];
+    !no_error.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
+/// The outcome of a row that has an error message and no status.
 pub(super) fn of_error(message: &str) -> Outcome {
     let message = simplified(message);
     if ["timeout", "timedout", "超时"].iter().any(|word| message.contains(word)) {
@@ -145,12 +147,11 @@ pub(super) fn of_error(message: &str) -> Outcome {
 
 pub(super) fn phase(cell: &str) -> Phase {
     let is = |names: &[&str]| names.iter().any(|name| cell.eq_ignore_ascii_case(name));
-    match (
-        is(&["warmup", "warm-up", "warm_up", "warm up", "预热"]),
-        is(&["cooldown", "cool-down", "cool_down", "冷却"]),
-    ) {
-        (true, _) => Phase::Warmup,
-        (_, true) => Phase::Cooldown,
-        _ => Phase::Measured,
+    if is(&["warmup", "warm-up", "warm_up", "warm up", "预热"]) {
+        Phase::Warmup
+    } else if is(&["cooldown", "cool-down", "cool_down", "冷却"]) {
+        Phase::Cooldown
+    } else {
+        Phase::Measured
     }
 }

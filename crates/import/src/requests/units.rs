@@ -11,31 +11,32 @@ use crate::table::{Cells, Column, Table};
 
 const INSTANTS: [&str; 6] = ["due", "submitted", "first_token", "first_answer", "last_token", "completed"];
 const DURATIONS: [&str; 2] = ["ttft", "latency"];
-/// Seconds for each token. Units are a thousand times apart, so at most one fits, but for the very ends.
+/// The seconds for each token that a unit must give to be inferred. Units are a thousand times apart, so at most
+/// one fits, but for the very ends.
 const BELIEVABLE: RangeInclusive<f64> = 0.0005..=2.0;
+/// The seconds for each token outside which the times are a finding.
 const POSSIBLE: RangeInclusive<f64> = 0.0001..=5.0;
 
 /// The unit in which a number is a date of this century.
 pub(crate) fn epoch_unit(value: f64) -> Option<Unit> {
-    Unit::USUAL
-        .into_iter()
-        .map(|(unit, _)| unit)
-        .find(|unit| (1e18..4.2e18).contains(&(value * unit.0 as f64)))
+    let mut units = Unit::INFERABLE.into_iter().map(|(unit, _)| unit);
+    units.find(|unit| (1e18..4.2e18).contains(&(value * unit.0 as f64)))
 }
 
-pub(super) fn settle(table: &mut Table, cells: &Cells) -> Result<Vec<Finding>> {
+/// Gives a unit to each column of times that lacks one, where the sample shows it, and checks the units of the
+/// rest.
+pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for group in [&INSTANTS[..], &DURATIONS] {
         let mut bare = Vec::new();
         for at in 0..table.header.columns.len() {
             let column = table.header.columns[at];
-            let values = table.sample.iter().filter_map(|row| cells.bare_time(row, column));
-            let Some(typical) =
-                median(values.filter(|&value| value > 0.0)).filter(|_| group.contains(&column.field))
-            else {
+            if !group.contains(&column.field) {
                 continue;
-            };
-            let as_epoch = epoch_unit(typical).filter(|_| group.len() == INSTANTS.len());
+            }
+            let values = table.sample.iter().filter_map(|row| cells.bare_time(row, column));
+            let Some(typical) = median(values.filter(|&value| value > 0.0)) else { continue };
+            let as_epoch = if group == INSTANTS { epoch_unit(typical) } else { None };
             match (column.unit, as_epoch) {
                 // No clock counts that far in the header's unit.
                 (Some(unit), Some(epoch)) if typical * unit.0 as f64 > 4.2e18 => {
@@ -46,20 +47,17 @@ pub(super) fn settle(table: &mut Table, cells: &Cells) -> Result<Vec<Finding>> {
                 (None, _) => bare.push((at, as_epoch)),
             }
         }
-        findings.extend(infer(table, cells, group, &bare));
+        findings.extend(infer_group(table, cells, group, &bare));
     }
-    let per_token =
-        seconds_per_token(table, cells, &["first_token", "ttft"], &["last_token", "completed", "latency"]);
-    findings.extend(
-        per_token
-            .filter(|seconds| !POSSIBLE.contains(seconds))
-            .map(|seconds| finding::implausible_times(seconds * 1e3)),
-    );
+    if let Some(seconds) = seconds_per_token(table, cells, &|_| true).filter(|it| !POSSIBLE.contains(it)) {
+        findings.push(finding::implausible_times(seconds * 1e3));
+    }
     Ok(findings)
 }
 
-/// Gives the bare columns of one group a unit. Where it cannot, their first cell is refused when it is read.
-fn infer(
+/// Gives one unit to the bare columns of a group, each of which comes with the unit in which it would be an epoch
+/// time. Where it cannot, their first cell is refused when it is read.
+fn infer_group(
     table: &mut Table,
     cells: &Cells,
     group: &[&'static str],
@@ -67,23 +65,16 @@ fn infer(
 ) -> Option<Finding> {
     let set = |table: &mut Table, unit| bare.iter().for_each(|&(at, _)| table.header.columns[at].unit = unit);
     let fields: Vec<_> = bare.iter().map(|&(at, _)| table.header.columns[at].field).collect();
-    let only_bare = |names: &[&'static str]| {
-        names.iter().copied().filter(|name| fields.contains(name)).collect::<Vec<_>>()
-    };
-    // One bare column beside others with units cannot be judged: a wrong unit there only shifts it.
-    let is_whole_group = table
-        .header
-        .columns
-        .iter()
-        .all(|column| !group.contains(&column.field) || fields.contains(&column.field));
-    let (from, to) =
-        (only_bare(&["first_token", "ttft"]), only_bare(&["last_token", "completed", "latency"]));
+    let is_bare = |field: &str| fields.contains(&field);
     let mut believable = Vec::new();
-    for (unit, _) in Unit::USUAL.into_iter().filter(|_| is_whole_group && !to.is_empty()) {
-        set(table, Some(unit));
-        believable.extend(
-            seconds_per_token(table, cells, &from, &to).filter(|it| BELIEVABLE.contains(it)).and(Some(unit)),
-        );
+    // One bare column beside others with units cannot be judged: a wrong unit there only shifts it.
+    if table.header.columns.iter().all(|column| !group.contains(&column.field) || is_bare(column.field)) {
+        for (unit, _) in Unit::INFERABLE {
+            set(table, Some(unit));
+            if seconds_per_token(table, cells, &is_bare).is_some_and(|it| BELIEVABLE.contains(&it)) {
+                believable.push(unit);
+            }
+        }
     }
     set(table, None);
     let is_epoch = |&(_, epoch): &(usize, Option<Unit>)| {
@@ -95,16 +86,18 @@ fn infer(
     }
     let [unit] = believable[..] else { return None };
     set(table, Some(unit));
-    Some(finding::inferred_units(
-        list(bare.iter().map(|&(at, _)| table.header.name(table.header.columns[at]))),
-        name(unit),
-    ))
+    let names = list(bare.iter().map(|&(at, _)| table.header.name(table.header.columns[at])));
+    Some(finding::inferred_units(names, name(unit)))
 }
 
-/// From the first of the `from` fields that the table has, else from the submit, to the first of the `to` fields.
-fn seconds_per_token(table: &Table, cells: &Cells, from: &[&str], to: &[&str]) -> Option<f64> {
-    let first_of = |fields: &[&str]| fields.iter().find_map(|field| table.header.get(field));
-    let (from, to, output) = (first_of(from), first_of(to)?, table.header.get("output_tokens")?);
+/// The sample's median time for an output token, from the first token, or else the submit, to the end. Only the
+/// fields that `may_use` accepts are read for those two.
+fn seconds_per_token(table: &Table, cells: &Cells, may_use: &dyn Fn(&str) -> bool) -> Option<f64> {
+    let first_of =
+        |fields: &[&str]| fields.iter().filter(|it| may_use(it)).find_map(|it| table.header.get(it));
+    let from = first_of(&["first_token", "ttft"]);
+    let to = first_of(&["last_token", "completed", "latency"])?;
+    let output = table.header.get("output_tokens")?;
     let each = table.sample.iter().filter_map(|row| {
         let time = |column: Option<Column>| cells.time(row, column).ok().flatten();
         let since_submit = |column: Column| match time(Some(column))? {
@@ -125,5 +118,5 @@ fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 fn name(unit: Unit) -> &'static str {
-    Unit::USUAL.into_iter().find(|(usual, _)| *usual == unit).map_or("", |(_, name)| name)
+    Unit::INFERABLE.into_iter().find(|(usual, _)| *usual == unit).map_or("", |(_, name)| name)
 }

@@ -1,99 +1,86 @@
 //! Reading one cell, in the spelling that the rest of its file has.
 
+use std::cmp::Ordering;
+use std::collections::VecDeque;
 use std::fmt::Display;
 
 use ledger::Nanos;
 
 use super::header::{Column, Header, Kind};
-use super::{Row, Table};
-use crate::dates::{self, DateOrder, Moment};
-use crate::number::{Decimal, DecimalMark, Unit, plain_nanos};
+use super::row::Row;
+use crate::dates::{self, DateOrder, DateReader};
+use crate::input::Input;
+use crate::number::{Decimal, DecimalMark, plain_nanos};
 use crate::{Error, Options, Result};
 
+/// Reads one table's cells as counts, numbers and times. A blank cell or an absent column gives `None`.
 pub(crate) struct Cells {
-    file: String,
+    pub file: String,
     header: Header,
     mark: DecimalMark,
-    order: Option<DateOrder>,
-    utc_offset: Nanos,
-}
-
-/// How people and programs write that there is no value.
-pub(crate) fn is_blank(cell: &str) -> bool {
-    const WORDS: [&str; 10] = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n"];
-    cell.len() <= 4
-        && (matches!(cell, "" | "-" | "--" | "–" | "—" | "无")
-            || cell.starts_with(['n', 'N', '#', '<', '\\'])
-                && WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word)))
+    dates: DateReader,
 }
 
 impl Cells {
-    pub(super) fn new(table: &Table, options: &Options) -> Result<Self> {
-        let file = table.input.path.display().to_string();
-        let mut cells = Self {
-            file,
-            header: table.header.clone(),
-            mark: DecimalMark::Point,
-            order: options.dates,
-            utc_offset: options.utc_offset,
+    pub(super) fn new(
+        input: &Input,
+        header: &Header,
+        rows: &VecDeque<Row>,
+        delimiter: Option<u8>,
+        options: &Options,
+    ) -> Result<Self> {
+        let columns = || header.columns.iter().filter(|column| column.kind != Kind::Text);
+        let sample = || rows.iter().flat_map(|row| columns().map(move |&column| (row, column)));
+
+        // The order of day and month is the one under which more of the cells that need one are dates.
+        let dates_in = |order| {
+            let [with, without] = [Some(order), None].map(|order| DateReader::new(order, Nanos::ZERO));
+            let cells = sample().map(|(row, column)| row.get(column));
+            cells.filter(|cell| with.parse(cell).is_some() && without.parse(cell).is_none()).count()
         };
-        let columns = || table.header.columns.iter().filter(|column| column.kind != Kind::Text);
-        let sample = || table.sample.iter().flat_map(|row| columns().map(move |&column| (row, column)));
+        let order = options.dates.or_else(|| {
+            match dates_in(DateOrder::DayFirst).cmp(&dates_in(DateOrder::MonthFirst)) {
+                Ordering::Greater => Some(DateOrder::DayFirst),
+                Ordering::Less => Some(DateOrder::MonthFirst),
+                Ordering::Equal => None,
+            }
+        });
+        let file = input.path.display().to_string();
+        let dates = DateReader::new(order, options.utc_offset);
+        let mut cells = Self { file, header: header.clone(), mark: DecimalMark::Point, dates };
 
         let fits = |(row, column): (&Row, Column), mark| match column.kind {
             Kind::Count => Decimal::parse(row.get(column), mark).and_then(Decimal::to_count).is_some(),
             Kind::Time => Decimal::parse_time(row.get(column), mark).is_some(),
             _ => Decimal::split(row.get(column), mark).is_some_and(|(_, rest)| !rest.starts_with([',', '.'])),
         };
-        let only = |mark, other| sample().filter(|&cell| fits(cell, mark) && !fits(cell, other)).count();
-        let (points, commas) =
-            (only(DecimalMark::Point, DecimalMark::Comma), only(DecimalMark::Comma, DecimalMark::Point));
-        let with = |sign| {
-            sample().find(|&(row, column)| {
-                row.get(column).contains(sign) && fits((row, column), DecimalMark::Point)
-            })
-        };
-        cells.mark = match (options.decimal, with(',')) {
-            (Some(mark), _) => mark,
-            _ if points + commas > 0 => {
-                if commas > points {
-                    DecimalMark::Comma
-                } else {
-                    DecimalMark::Point
-                }
-            }
-            _ if table.uses_semicolons && with('.').is_none() => DecimalMark::Comma,
-            (None, Some((row, column))) => {
-                return Err(cells.error(
-                    row,
-                    column,
-                    "may be a decimal or a thousand. Give --decimal comma or --decimal point",
-                ));
-            }
-            (None, None) => DecimalMark::Point,
-        };
-
-        let read = |(row, column): (&Row, Column), order| {
-            dates::parse(row.get(column), order, Nanos::ZERO).is_some()
-        };
-        let [days, months] = [DateOrder::DayFirst, DateOrder::MonthFirst]
-            .map(|order| sample().filter(|&cell| read(cell, Some(order)) && !read(cell, None)).count());
-        cells.order = cells.order.or((days != months).then_some(if days > months {
-            DateOrder::DayFirst
-        } else {
-            DateOrder::MonthFirst
-        }));
+        let [points, commas] = [DecimalMark::Point, DecimalMark::Comma]
+            .map(|mark| sample().filter(|&it| fits(it, mark)).count());
+        let is_telling = sample().any(|it| fits(it, DecimalMark::Point) != fits(it, DecimalMark::Comma));
+        let with = |sign| sample().find(|&it| it.0.get(it.1).contains(sign) && fits(it, DecimalMark::Point));
+        if let Some(mark) = options.decimal {
+            cells.mark = mark;
+        } else if commas > points || !is_telling && delimiter == Some(b';') && with('.').is_none() {
+            cells.mark = DecimalMark::Comma;
+        } else if !is_telling && let Some((row, column)) = with(',') {
+            let problem = "may be a decimal or a thousand. Give --decimal comma or --decimal point";
+            return Err(cells.error(row, column, problem));
+        }
+        log::debug!("{}: decimal mark {:?}, date order {order:?}", cells.file, cells.mark);
         Ok(cells)
     }
 
-    /// The problem follows the cell's value.
+    /// An error that quotes the cell. `problem` goes on from its value, as in "is not a number".
     pub fn error(&self, row: &Row, column: Column, problem: impl Display) -> Error {
-        let value = if row.get(column).is_empty() {
-            "the empty cell".into()
-        } else {
-            format!("`{:.60}`", row.get(column))
-        };
-        self.error_at(row.number, column, format!("{value} {problem}"))
+        match row.get(column) {
+            "" => self.error_at(row.number, column, format!("the empty cell {problem}")),
+            cell => self.error_at(row.number, column, format!("`{cell:.60}` {problem}")),
+        }
+    }
+
+    /// An error for a blank cell that the row cannot do without. `what` is what a row stands for.
+    pub fn incomplete(&self, row: &Row, column: Column, what: &str) -> Error {
+        self.error(row, column, format!("leaves the {what} incomplete. Fill it in, or remove the row"))
     }
 
     pub fn error_at(&self, number: u64, column: Column, problem: impl Display) -> Error {
@@ -107,34 +94,29 @@ impl Cells {
     }
 
     fn any_count(&self, row: &Row, column: Column) -> Result<Option<u32>> {
-        self.read(row, Some(column), |cell, column| {
-            let count = Decimal::parse(cell, self.mark).and_then(Decimal::to_count);
-            count.ok_or_else(|| {
-                self.error(
-                    row,
-                    column,
-                    "is not a count. Write a whole number, or leave it empty if it is unknown",
-                )
-            })
-        })
+        let Some(cell) = row.text(Some(column)) else { return Ok(None) };
+        let problem = "is not a count. Write a whole number, or leave it empty if it is unknown";
+        let count = Decimal::parse(cell, self.mark).and_then(Decimal::to_count);
+        count.map(Some).ok_or_else(|| self.error(row, column, problem))
     }
 
-    /// The number, and any text after it.
-    pub fn number<'a>(&self, row: &'a Row, column: Option<Column>) -> Result<Option<(f64, &'a str)>> {
-        self.read(row, column, |cell, column| {
-            let (number, rest) = Decimal::split(cell, self.mark)
-                .ok_or_else(|| self.error(row, column, "is not a number. Correct it"))?;
-            Ok((number.to_f64(), rest.trim()))
-        })
+    /// A cell's number, and any text after it.
+    pub fn number<'a>(&self, row: &'a Row, column: Column) -> Result<Option<(f64, &'a str)>> {
+        let Some(cell) = row.text(Some(column)) else { return Ok(None) };
+        match Decimal::split(cell, self.mark) {
+            Some((number, rest)) => Ok(Some((number.to_f64(), rest.trim()))),
+            None => Err(self.error(row, column, "is not a number. Correct it")),
+        }
     }
 
-    /// A time that has no unit of its own, and is no date.
+    /// A cell's number, if it has no unit and is no date.
     pub fn bare_time(&self, row: &Row, column: Column) -> Option<f64> {
         Decimal::parse(row.get(column), self.mark).map(Decimal::to_f64)
     }
 
-    pub fn moment(&self, row: &Row, column: Column) -> Option<Moment> {
-        dates::parse(row.get(column), self.order, self.utc_offset)
+    /// Whether a cell is a time of day with no date.
+    pub fn lacks_date(&self, row: &Row, column: Column) -> bool {
+        matches!(self.dates.parse(row.get(column)), Some((None, _)))
     }
 
     /// A length of time, an offset, or an instant from the Unix epoch or from midnight.
@@ -148,36 +130,31 @@ impl Cells {
     }
 
     fn any_time(&self, row: &Row, column: Column) -> Result<Option<Nanos>> {
-        self.read(row, Some(column), |cell, column| {
-            let refuse = |problem: &str| self.error(row, column, problem);
-            let Some((number, own_unit)) = Decimal::parse_time(cell, self.mark) else {
-                return match dates::duration(cell).map(Moment::TimeOfDay).or_else(|| self.moment(row, column)) {
-                    Some(Moment::Dated(time) | Moment::TimeOfDay(time)) => Ok(time),
-                    None if dates::parse(cell, Some(DateOrder::DayFirst), Nanos::ZERO).is_some() && self.order.is_none() => {
-                        Err(refuse("may be day/month or month/day. Give --dates dmy or --dates mdy"))
-                    }
-                    None => Err(refuse(
-                        "is not a time. Write a number, or a date-time to the second or finer, such as 2026-01-31T10:00:00.250Z",
-                    )),
-                };
-            };
-            let unit: Unit = own_unit.or(column.unit).ok_or_else(|| {
-                let (field, name) = (column.field, self.header.name(column));
-                refuse(&format!("has no unit. Name it in the header, or with --map '{field}_s={name}' (or _ms, _us, _ns; _days for a spreadsheet's durations)"))
-            })?;
-            number.to_nanos(unit).ok_or_else(|| refuse("is too large for its unit. Check the unit in the header, or name it with --map"))
-        })
-    }
-
-    fn read<'a, T>(
-        &self,
-        row: &'a Row,
-        column: Option<Column>,
-        parse: impl FnOnce(&'a str, Column) -> Result<T>,
-    ) -> Result<Option<T>> {
-        match column.map(|column| (row.get(column), column)) {
-            Some((cell, column)) if !is_blank(cell) => parse(cell, column).map(Some),
-            _ => Ok(None),
-        }
+        let Some(cell) = row.text(Some(column)) else { return Ok(None) };
+        let problem = if let Some((number, own_unit)) = Decimal::parse_time(cell, self.mark) {
+            match own_unit.or(column.unit).map(|unit| number.to_nanos(unit)) {
+                Some(Some(time)) => return Ok(Some(time)),
+                Some(None) => {
+                    "is too large for its unit. Check the unit in the header, or name it with --map"
+                }
+                None => &format!(
+                    "has no unit. Name it in the header, or with --map '{}_s={}' (or _ms, _us, _ns; _days for a \
+                     spreadsheet's durations)",
+                    column.field,
+                    self.header.name(column)
+                ),
+            }
+        } else if let Some(length) = dates::duration(cell) {
+            return Ok(Some(length));
+        } else if let Some((midnight, time)) = self.dates.parse(cell) {
+            return Ok(Some(midnight.unwrap_or_default() + time));
+        } else if self.dates.order.is_none()
+            && DateReader::new(Some(DateOrder::DayFirst), Nanos::ZERO).parse(cell).is_some()
+        {
+            "may be day/month or month/day. Give --dates dmy or --dates mdy"
+        } else {
+            "is not a time. Write a number, or a date-time to the second or finer, such as 2026-01-31T10:00:00.250Z"
+        };
+        Err(self.error(row, column, problem))
     }
 }

@@ -5,8 +5,7 @@ use std::sync::mpsc;
 
 use csv::StringRecord;
 
-use super::Row;
-use super::formats::Source;
+use super::row::{Row, Source};
 use crate::Result;
 use crate::input::Input;
 use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_WIDE, exceeded};
@@ -20,19 +19,18 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
     builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
     let text = Capped { source: input.text()?, left: LONGEST_ROW, message: TOO_LONG };
     let mut reader = builder.from_reader(LineFeeds { text, last: b'\n', has_ended: false });
-    // Batches go round, so that no row allocates. The thread ends when the source is dropped.
-    let ((give_back, empties), (send, filled)) = (mpsc::channel::<Vec<Row>>(), mpsc::channel());
+    // Batches are handed back to be filled again, so that no row allocates. The thread ends when the source is dropped.
+    let (give_back, empties) = mpsc::channel::<Vec<Row>>();
+    let (send, filled) = mpsc::channel();
     std::thread::spawn(move || empties.iter().try_for_each(|batch| send.send(fill(&mut reader, batch))));
     let hand_over = move |batch| give_back.send(batch).expect("the thread outlives the source");
     (0..8).for_each(|_| hand_over(vec![Row::default(); BATCH_ROWS]));
-    let (mut batch, mut at) = (vec![Row::default(); BATCH_ROWS], BATCH_ROWS);
+    let mut batch = vec![Row::default(); BATCH_ROWS];
+    let mut at = BATCH_ROWS;
     let next = move |row: &mut Row| {
         if at == BATCH_ROWS {
-            let next = filled
-                .recv()
-                .expect("the thread fills each batch")
-                .map_err(|cause| input.unreadable(cause))?;
-            hand_over(std::mem::replace(&mut batch, next));
+            let next = filled.recv().expect("the thread fills each batch");
+            hand_over(std::mem::replace(&mut batch, next.map_err(|cause| input.unreadable(cause))?));
             at = 0;
         }
         let Some(read) = batch.get_mut(at) else { return Ok(false) };
@@ -46,7 +44,7 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
     Ok(Source { next: Box::new(next), delimiter: Some(delimiter), sheet: None })
 }
 
-/// The batch comes back shorter at the end of the file.
+/// Reads rows into a batch, which comes back shorter at the end of the file.
 fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
     let mut spare = StringRecord::new();
     for at in 0..batch.len() {
@@ -68,12 +66,12 @@ fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
         // The position before a record lies before any empty lines, so the row is counted back from its end.
         // A quote that never closes takes in the last line's end as well.
         let last_line = reader.position().line() - u64::from(!reader.get_ref().has_ended);
-        let breaks = if last_line > line_before {
-            bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count()
-        } else {
-            0
-        };
-        (row.number, row.has_lines) = (last_line - breaks as u64, breaks > 0);
+        let mut breaks = 0;
+        if last_line > line_before {
+            breaks = bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
+        }
+        row.number = last_line - breaks as u64;
+        row.is_multiline = breaks > 0;
         spare = std::mem::replace(&mut row.cells, StringRecord::from_byte_record_lossy(bytes));
     }
     Ok(batch)

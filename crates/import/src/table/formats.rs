@@ -8,22 +8,14 @@ use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use serde_json::{Map, Value};
 
-use super::Row;
+use super::row::{Next, Source, float};
 use crate::input::{Input, Kind};
-use crate::{Error, Result, json, limits};
-
-/// Fills in the next row. False at the end.
-type Next<'a> = Box<dyn FnMut(&mut Row) -> Result<bool> + 'a>;
-
-pub(super) struct Source<'a> {
-    pub next: Next<'a>,
-    pub delimiter: Option<u8>,
-    pub sheet: Option<String>,
-}
+use crate::{Result, json, limits};
 
 /// The ways in which a file may hold its table: under each delimiter, or on each sheet.
-pub(super) fn readings(input: &Input) -> Result<Vec<Source<'_>>> {
+pub(super) fn sources(input: &Input) -> Result<Vec<Source<'_>>> {
     let kind = input.kind()?;
+    log::debug!("{}: looking for a table in {kind:?}", input.path.display());
     if input.part.is_some() && kind != Kind::Workbook {
         return Err(input.error("it holds one table, so there is nothing for # to choose. Leave that out"));
     }
@@ -36,12 +28,6 @@ pub(super) fn readings(input: &Input) -> Result<Vec<Source<'_>>> {
     }
 }
 
-/// A number that the file holds as one is in no doubt, so it is not written as a thousand may be: 1.234.
-pub(super) fn float(number: f64) -> String {
-    let text = number.to_string();
-    if text.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) { text + "0" } else { text }
-}
-
 fn parquet(input: &Input) -> Result<Next<'_>> {
     use parquet::basic::{LogicalType, TimeUnit};
     let refuse = move |cause: parquet::errors::ParquetError| {
@@ -51,51 +37,40 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
         ))
     };
     let file = SerializedFileReader::new(input.bytes()?).map_err(refuse)?;
+    let metadata = file.metadata().file_metadata();
     let columns = file.metadata().row_groups().iter().flat_map(|group| group.columns());
     let unpacked = columns.fold(0u64, |sum, column| sum.saturating_add(column.uncompressed_size() as u64));
     if unpacked > limits::most_unpacked(input.size()) {
         return Err(input.error(limits::TOO_PACKED));
-    } else if file.metadata().file_metadata().num_rows() as u64 > limits::MOST_ROWS {
+    } else if metadata.num_rows() as u64 > limits::MOST_ROWS {
         return Err(input.error(limits::TOO_MANY_ROWS));
     }
-    let fields = file.metadata().file_metadata().schema().get_fields();
+    let fields = metadata.schema().get_fields();
     let mut names: Option<StringRecord> = Some(fields.iter().map(|field| field.name()).collect());
     // The row reader gives a timestamp in nanoseconds as a bare number. Only pandas' notes tell of a duration.
-    let notes = file
-        .metadata()
-        .file_metadata()
-        .key_value_metadata()
-        .into_iter()
-        .flatten()
-        .find(|note| note.key == "pandas");
+    let notes = metadata.key_value_metadata().into_iter().flatten().find(|note| note.key == "pandas");
     let notes: Value =
         notes.and_then(|note| serde_json::from_str(note.value.as_ref()?).ok()).unwrap_or_default();
+    let duration_unit = |name: &str| {
+        let column = notes["columns"].as_array()?.iter().find(|column| column["field_name"] == name)?;
+        Some(column["numpy_type"].as_str()?.strip_prefix("timedelta64[")?.trim_end_matches(']'))
+    };
     let units = fields.iter().map(|field| match field.get_basic_info().logical_type_ref() {
-        Some(LogicalType::Timestamp(stamp)) if stamp.unit == TimeUnit::NANOS => Some("ns".to_owned()),
-        _ => {
-            let column =
-                notes["columns"].as_array()?.iter().find(|column| column["field_name"] == field.name())?;
-            Some(
-                column["numpy_type"].as_str()?.strip_prefix("timedelta64[")?.trim_end_matches(']').to_owned(),
-            )
-        }
+        Some(LogicalType::Timestamp(stamp)) if stamp.unit == TimeUnit::NANOS => "ns",
+        _ => duration_unit(field.name()).unwrap_or_default(),
     });
-    let units: Vec<_> = units.map(Option::unwrap_or_default).collect();
-    let (mut records, mut number) = (RowIter::from_file_into(Box::new(file)), 0);
+    let units: Vec<_> = units.map(str::to_owned).collect();
+    let mut records = RowIter::from_file_into(Box::new(file));
+    let mut number = 0;
     Ok(Box::new(move |row| {
         row.number = number;
         number += 1;
-        row.cells = match names.take() {
-            Some(names) => names,
-            None => {
-                let Some(record) = records.next().transpose().map_err(refuse)? else { return Ok(false) };
-                record
-                    .get_column_iter()
-                    .zip(&units)
-                    .map(|((_, cell), unit)| parquet_cell(cell, unit))
-                    .collect()
-            }
-        };
+        if let Some(names) = names.take() {
+            row.cells = names;
+            return Ok(true);
+        }
+        let Some(record) = records.next().transpose().map_err(refuse)? else { return Ok(false) };
+        row.cells = record.get_column_iter().zip(&units).map(|(it, unit)| parquet_cell(it.1, unit)).collect();
         Ok(true)
     }))
 }
@@ -118,7 +93,7 @@ fn parquet_cell(cell: &Field, unit: &str) -> String {
 pub(crate) type Object = Map<String, Value>;
 type NumberedObjects<'a> = Box<dyn Iterator<Item = Result<(u64, Object)>> + 'a>;
 
-/// Objects may have different keys, so the header is every key that any has.
+/// JSON objects as rows. They may have different keys, so the header is every key that any has.
 fn objects(input: &Input) -> Result<Next<'_>> {
     let mut places = HashMap::new();
     let mut names = StringRecord::new();
@@ -133,7 +108,8 @@ fn objects(input: &Input) -> Result<Next<'_>> {
             return Err(input.error(limits::TOO_MANY_COLUMNS));
         }
     }
-    let (mut names, mut objects) = (Some(names), numbered_objects(input, |_| false)?);
+    let mut names = Some(names);
+    let mut objects = numbered_objects(input, |_| false)?;
     Ok(Box::new(move |row| {
         if let Some(cells) = names.take() {
             (row.number, row.cells) = (1, cells);
@@ -144,10 +120,10 @@ fn objects(input: &Input) -> Result<Next<'_>> {
         flatten("", &object, &mut |key, value| {
             // A key is new here only if the file has grown since the header was made.
             if let Some(&place) = places.get(key) {
-                cells[place] = value
-                    .as_f64()
-                    .filter(|_| value.is_f64())
-                    .map_or_else(|| json::setting(value).unwrap_or_default(), float);
+                cells[place] = match value.as_f64() {
+                    Some(number) if value.is_f64() => float(number),
+                    _ => json::text(value).unwrap_or_default(),
+                };
             }
         });
         (row.number, row.cells) = (number, cells.into());
@@ -155,20 +131,20 @@ fn objects(input: &Input) -> Result<Next<'_>> {
     }))
 }
 
-/// One a line, numbered by line, or those of an array, which may be the only one in an object that is no row.
+/// The objects of a JSON file, each with its number: one a line, or those of an array. The array may be wrapped in
+/// an object, unless `is_row` says that this object is itself a row.
 pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Result<NumberedObjects<'_>> {
+    let parse_line = move |(number, line): (u64, std::io::Result<String>)| {
+        let line = line.map_err(|cause| input.unreadable(cause))?;
+        if number > limits::MOST_ROWS {
+            return Err(input.error(limits::TOO_MANY_ROWS));
+        }
+        let object = serde_json::from_str::<Object>(&json::without_nan(&line));
+        Ok((number, object.map_err(|error| json::syntax_error(input, number - 1, &error))?))
+    };
     let lines = || -> Result<_> {
         let lines = (1..).zip(limits::lines(input.text()?));
-        Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(
-            |(number, line)| {
-                let line = line.map_err(|cause| input.unreadable(cause))?;
-                if number > limits::MOST_ROWS {
-                    return Err(input.error(limits::TOO_MANY_ROWS));
-                }
-                let object = serde_json::from_str::<Object>(&json::mended(&line));
-                Ok((number, object.map_err(|error| json::syntax_error(input, number - 1, &error))?))
-            },
-        ))
+        Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(parse_line))
     };
     let mut first_two = lines()?;
     if first_two.next().is_some_and(|first| first.is_ok()) && first_two.next().is_some() {
@@ -178,30 +154,26 @@ pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Re
     if let [Value::Object(wrapper)] = &mut values[..]
         && !is_row(wrapper)
     {
-        let mut arrays = wrapper
-            .values_mut()
-            .filter_map(Value::as_array_mut)
-            .filter(|items| items.first().is_some_and(Value::is_object));
+        let arrays = wrapper.values_mut().filter_map(Value::as_array_mut);
+        let mut arrays = arrays.filter(|items| items.first().is_some_and(Value::is_object));
         if let (Some(only), None) = (arrays.next(), arrays.next()) {
             values = std::mem::take(only);
         }
     }
     Ok(Box::new((1..).zip(values).map(|(number, value)| match value {
         Value::Object(object) => Ok((number, object)),
-        _ => Err(Error::new(
-            format!("{}, row {number}", input.path.display()),
-            "it is not a JSON object. Write one for each row",
-        )),
+        _ => Err(input.row_error(number, "it is not a JSON object. Write one for each row")),
     })))
 }
 
+/// Visits every value that is no object, under its keys joined by dots.
 fn flatten(prefix: &str, object: &Object, visit: &mut dyn FnMut(&str, &Value)) {
     for (key, value) in object {
         match value {
-            // Whatever its fields are called, it says that the request failed.
+            // An error object stays one cell: whatever its fields are called, it says that the request failed.
             Value::Object(inner)
                 if ["error", "exception"].contains(&&*key.to_lowercase())
-                    && inner.values().any(|it| json::setting(it).is_some()) =>
+                    && inner.values().any(|it| json::text(it).is_some()) =>
             {
                 visit(&format!("{prefix}{key}"), value);
             }

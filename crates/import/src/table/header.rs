@@ -6,15 +6,18 @@ use crate::number::Unit;
 
 /// What may follow a name that ends in `*`.
 const INSTANT_ENDINGS: [&str; 5] = ["", "at", "time", "timestamp", "ts"];
+/// Words at the end of a heading that do not change which field it names.
 const FILLER: [&str; 5] = ["epoch", "unix", "utc", "offset", "in"];
 
+/// One thing that a table may record, and the headings that it may have.
 pub(crate) struct Field {
     pub name: &'static str,
     pub kind: Kind,
-    /// Simplified, apart by spaces, and the likeliest first.
+    /// Its headings, `simplified` and separated by spaces, the likeliest first.
     pub names: &'static str,
 }
 
+/// The type of a field's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Text,
@@ -40,78 +43,85 @@ impl Field {
         Self { name, kind: Kind::Time, names }
     }
 
-    /// How good a match the heading is, from 0, and the unit that it names.
+    /// How well a heading matches, where 0 is best, and the unit that it names.
     fn rank(&self, heading: &Heading) -> Option<(usize, Option<Unit>)> {
-        heading.readings.iter().find_map(|(key, unit)| {
+        heading.spellings.iter().find_map(|(key, unit)| {
             let matches = |name: &str| match name.strip_suffix('*') {
                 Some(stem) => key.strip_prefix(stem).is_some_and(|ending| INSTANT_ENDINGS.contains(&ending)),
                 None => name == key,
             };
             // "Output tokens/s" is no count of tokens.
-            let rank = self
-                .names
-                .split_whitespace()
-                .position(matches)
-                .filter(|_| unit.is_none() || self.kind == Kind::Time)?;
-            Some((rank, *unit))
+            if unit.is_some() && self.kind != Kind::Time {
+                return None;
+            }
+            Some((self.names.split_whitespace().position(matches)?, *unit))
         })
     }
 }
 
-/// In lower case, with letters and digits alone.
+/// A name in the form in which names are compared: lower case, with only letters and digits.
 pub(crate) fn simplified(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The ways in which one heading can be read as a name and a unit.
 struct Heading {
-    readings: Vec<(String, Option<Unit>)>,
+    spellings: Vec<(String, Option<Unit>)>,
 }
 
 impl Heading {
     fn new(text: &str) -> Self {
         let text = &text[..text.floor_char_boundary(120)];
         let mut words = words(text);
-        let unit = words.last().and_then(|word| Unit::named(word)).filter(|_| words.len() > 1);
-        words.truncate(words.len() - usize::from(unit.is_some()));
-        let mut readings = vec![(words.concat(), unit)];
+        let mut unit = None;
+        if let [_, .., last] = &words[..] {
+            unit = Unit::named(last);
+        }
+        words.pop_if(|_| unit.is_some());
+        let mut spellings = vec![(words.concat(), unit)];
         while words.len() > 1 && words.pop_if(|word| FILLER.contains(&&**word)).is_some() {
-            readings.push((words.concat(), unit));
+            spellings.push((words.concat(), unit));
         }
         if unit.is_none() {
             let joined = words.concat();
             let glued = ["毫秒", "微秒", "纳秒", "秒", "ms"].into_iter();
-            readings.extend(
+            spellings.extend(
                 glued.filter_map(|name| Some((joined.strip_suffix(name)?.to_owned(), Unit::named(name)))),
             );
             // A note in brackets, as in `input (count)`.
-            readings.extend(text.split_once(['(', '（', '[']).map(|(name, _)| (simplified(name), None)));
+            spellings.extend(text.split_once(['(', '（', '[']).map(|(name, _)| (simplified(name), None)));
         }
-        Self { readings }
+        Self { spellings }
     }
 }
 
+/// Splits a heading into lower-case words, at signs and at the humps of camel case.
 fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, c) in [' '].into_iter().chain(text.chars()).zip(text.chars()) {
-        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        if before.is_lowercase() && c.is_uppercase() {
+            spaced.push(' ');
+        }
         spaced.extend(c.to_lowercase());
     }
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
+/// The column that holds a field.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Column {
     pub index: usize,
     pub field: &'static str,
     pub kind: Kind,
+    /// The unit of its times, from the heading or inferred.
     pub unit: Option<Unit>,
 }
 
+/// A table's headings, and the fields that were found among them.
 #[derive(Clone)]
 pub(crate) struct Header {
     pub names: Vec<String>,
-    /// Without any empty headings at the end.
+    /// The number of headings, without any empty ones at the end.
     pub width: usize,
     pub columns: Vec<Column>,
 }
@@ -126,6 +136,7 @@ impl Header {
         known.count() + names.iter().filter(is_mapped).count()
     }
 
+    /// Finds each field's column: first those that `map` names, and then the rest by their headings.
     pub fn new(
         names: &StringRecord,
         fields: &'static [Field],
@@ -144,14 +155,16 @@ impl Header {
             };
             // Either way round is understood, since either is a fair guess.
             let pair = field_named(left).zip(index_of(right)).or(field_named(right).zip(index_of(left)));
-            let ((field, unit), index) = pair.ok_or_else(|| match field_named(left) {
-                Some(_) => format!("--map {left}={right}: there is no column `{right}`. The columns are {}", names.join(", ")),
-                None => {
-                    let all: Vec<_> = fields.iter().map(|field| field.name).collect();
-                    format!("--map {left}={right}: `{left}` is no field. Use {}; a time takes its unit, as in ttft_ms", all.join(", "))
-                }
-            })?;
-            let unit = unit.or(headings[index].readings[0].1);
+            let Some(((field, unit), index)) = pair else {
+                let problem = if field_named(left).is_some() {
+                    format!("there is no column `{right}`. The columns are {}", names.join(", "))
+                } else {
+                    let all = fields.iter().map(|field| field.name).collect::<Vec<_>>().join(", ");
+                    format!("`{left}` is no field. Use {all}; a time takes its unit, as in ttft_ms")
+                };
+                return Err(format!("--map {left}={right}: {problem}"));
+            };
+            let unit = unit.or(headings[index].spellings[0].1);
             columns.retain(|column| column.field != field.name);
             columns.push(Column { index, field: field.name, kind: field.kind, unit });
         }
@@ -169,15 +182,13 @@ impl Header {
             {
                 let (name, first, second) = (field.name, &names[first], &names[second]);
                 return Err(format!(
-                    "columns `{first}` and `{second}` both look like {name}. Rename one, or choose with --map {name}=COLUMN"
+                    "columns `{first}` and `{second}` both look like {name}. Rename one, or choose with \
+                     --map {name}=COLUMN"
                 ));
             }
-            columns.extend(found.first().map(|&((_, unit), index)| Column {
-                index,
-                field: field.name,
-                kind: field.kind,
-                unit,
-            }));
+            if let Some(&((_, unit), index)) = found.first() {
+                columns.push(Column { index, field: field.name, kind: field.kind, unit });
+            }
         }
         let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Ok(Self { names, width, columns })
@@ -191,13 +202,13 @@ impl Header {
         &self.names[column.index]
     }
 
+    /// The headings of the columns that give no field.
     pub fn unused(&self) -> impl Iterator<Item = &str> {
         let is_unused = |index: usize| self.columns.iter().all(|column| column.index != index);
-        self.names
-            .iter()
-            .enumerate()
-            .filter(move |(index, name)| !name.is_empty() && is_unused(*index))
-            .map(|(_, name)| &**name)
+        (0..self.names.len())
+            .filter(move |&at| is_unused(at))
+            .map(|at| &*self.names[at])
+            .filter(|it| !it.is_empty())
     }
 }
 

@@ -5,13 +5,12 @@ use std::io::{self, Cursor};
 use bytes::Bytes;
 use calamine::{Data, DataRef, Reader, Sheets, XlsxError};
 
-use super::Row;
-use super::formats::{Source, float};
+use super::row::{Row, Source, float};
 use crate::Result;
 use crate::input::Input;
 use crate::limits::{Capped, MOST_COLUMNS, TOO_PACKED, most_unpacked};
 
-/// A cell's row and column, from 0.
+/// Cells, each after its row and column from 0.
 type Cells = Vec<((u32, u32), Data)>;
 
 pub(super) fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
@@ -19,7 +18,7 @@ pub(super) fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
         input.error(format!("it cannot be read as a workbook ({cause}). Save it again as xlsx or CSV"))
     };
     let bytes = input.bytes()?;
-    if unpacks_beyond(&bytes, most_unpacked(input.size())) {
+    if unpacks_beyond(bytes.clone(), most_unpacked(input.size())) {
         return Err(input.error(TOO_PACKED));
     }
     let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(refuse)?;
@@ -32,14 +31,13 @@ pub(super) fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
         })?];
     }
     let mut room = most_unpacked(input.size()).max(512 << 20);
-    names
-        .into_iter()
-        .map(|name| Ok(source(cells(&mut book, &name, &mut room).map_err(refuse)?, name)))
-        .collect()
+    let sheet = |name: String| Ok(source(cells(&mut book, &name, &mut room).map_err(refuse)?, name));
+    names.into_iter().map(sheet).collect()
 }
 
-/// The sizes that an archive states may lie. Any other fault in it is the workbook reader's to report.
-fn unpacks_beyond(bytes: &Bytes, most: u64) -> bool {
+/// Whether an archive unpacks to more than `most` bytes, whatever sizes it states. Any other fault in it is the
+/// workbook reader's to report.
+fn unpacks_beyond(bytes: Bytes, most: u64) -> bool {
     let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return false };
     let mut left = most;
     (0..archive.len()).any(|at| {
@@ -51,12 +49,9 @@ fn unpacks_beyond(bytes: &Bytes, most: u64) -> bool {
     })
 }
 
-/// Only those in use: one stray cell in a sheet's far corner would make a grid of billions.
-fn cells(
-    book: &mut Sheets<Cursor<Bytes>>,
-    name: &str,
-    room: &mut u64,
-) -> std::result::Result<Cells, calamine::Error> {
+/// A sheet's cells that are in use, since one stray cell in its far corner would make a grid of billions. `room` is
+/// how much shared text may still be copied.
+fn cells(book: &mut Sheets<Cursor<Bytes>>, name: &str, room: &mut u64) -> Result<Cells, calamine::Error> {
     let Sheets::Xlsx(book) = book else {
         let range = book.worksheet_range(name)?;
         let (top, left) = range.start().unwrap_or_default();
@@ -76,9 +71,8 @@ fn cells(
         } else if *cell.get_value() != DataRef::Empty {
             // The file holds a shared string once, and each cell here has a copy.
             if let DataRef::SharedString(text) = cell.get_value() {
-                *room = room
-                    .checked_sub(text.len() as u64)
-                    .ok_or("its cells repeat more than 512 MiB of text")?;
+                let problem = "its cells repeat more than 512 MiB of text";
+                *room = room.checked_sub(text.len() as u64).ok_or(problem)?;
             }
             cells.push((cell.get_position(), cell.get_value().clone().into()));
         }
@@ -105,7 +99,7 @@ fn source<'a>(cells: Cells, name: String) -> Source<'a> {
 
 fn sheet_cell(cell: &Data) -> String {
     match cell {
-        // A serial day resolves about a microsecond, and ten of them recover the time that was typed.
+        // A spreadsheet's time is exact to about a microsecond, so rounding it to ten recovers what was typed.
         Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             format!("{:.5}s", time.as_f64() * 86_400.0)
         }
@@ -113,12 +107,8 @@ fn sheet_cell(cell: &Data) -> String {
             let (year, month, day, ..) = calamine::ExcelDateTime::to_ymd_hms_milli(time);
             let ticks = ((time.as_f64().fract() * 86_400e5).round() as i64).min(8_639_999_999);
             let (seconds, fraction) = (ticks / 100_000, ticks % 100_000);
-            format!(
-                "{year}-{month:02}-{day:02} {:02}:{:02}:{:02}.{fraction:05}",
-                seconds / 3600,
-                seconds / 60 % 60,
-                seconds % 60
-            )
+            let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{fraction:05}")
         }
         Data::Float(number) => float(*number),
         other => other.to_string(),

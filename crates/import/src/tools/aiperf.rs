@@ -4,33 +4,46 @@ use std::collections::BTreeMap;
 
 use ledger::{
     Arrival, Attempt, CountSource, Ending, InputTokens, Metric, Nanos, Outcome, OutputTokens, Pattern, Phase,
-    Quantity, Slo, Task,
+    Quantity, Task,
 };
 use serde_json::Value;
 use words::{finding, phrase};
 
-use super::{Draft, fail, fault, input, output, stat_key, times_from};
+use super::{Draft, fail, input, output, stat_key, times_from};
+use crate::faults::fault;
 use crate::input::Input;
 use crate::json::{self, Record, at};
 use crate::{Imported, Reader, Result};
 
+/// The figures that the tool states, and their paths in its summary.
+const REPORTED: &[(Quantity, &str)] = &[
+    (Quantity::Entered, "completed_request_count/avg"),
+    (Quantity::Completed, "request_count/avg"),
+    (Quantity::Failed, "error_request_count/avg"),
+    (Quantity::InputTokens, "total_isl/avg"),
+    (Quantity::OutputTokens, "total_osl/avg"),
+    (Quantity::OutputRate, "output_token_throughput/avg"),
+    (Quantity::TaskRate, "request_throughput/avg"),
+    (Quantity::GoodTaskRate, "goodput/avg"),
+    (Quantity::Attainment, "good_request_fraction/avg"),
+];
+
 pub(crate) fn summary(_: &mut Reader, file: &Input) -> Result<Imported> {
-    Ok(describe(&json::all(file)?.pop().unwrap_or_default()).finish_summary(phrase::has_no_records()))
+    Ok(describe(&json::last(file)?).finish_summary(phrase::has_no_records()))
 }
 
 pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
-    let mut draft = describe(&reader.sibling(file, ".jsonl", "_aiperf.json")?.unwrap_or_default());
+    let mut draft = describe(&reader.sibling(file, ".jsonl", "_aiperf.json")?);
     draft.log.holds.answer_times = true;
     let mut sessions = BTreeMap::new();
     let (mut own_input, mut server_input) = (0, 0);
-    json::each(file, |number, value: Value| {
-        let record = Record { input: file, number, value: &value };
+    json::each_record(file, &mut |record| {
         let ending = ending(record)?;
         if let Some((own, server)) = ending.input.zip(record.count("metrics/usage_prompt_tokens/value")?) {
             own_input += u64::from(own.tokens.0);
             server_input += u64::from(server);
         }
-        let task = draft.add(record, json::setting(record.get("metadata/x_request_id")), ending)?;
+        let task = draft.add(record, json::text(record.get("metadata/x_request_id")), ending)?;
         task.target_output = target(record, task);
         if record.get("metadata/benchmark_phase") == "warmup" {
             task.phase = Phase::Warmup;
@@ -47,7 +60,7 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
 }
 
 fn ending(record: Record) -> Result<Ending> {
-    let sent = record.need("metadata/request_start_ns", Record::nanos)?;
+    let sent = record.required("metadata/request_start_ns", Record::nanos)?;
     let after_send = |metric: &str| {
         let key = format!("metrics/{metric}/unit");
         match record.get(&key) {
@@ -59,10 +72,8 @@ fn ending(record: Record) -> Result<Ending> {
         }
     };
     let count = |metric: &str| record.count(&format!("metrics/{metric}/value"));
-    let (first, gaps) = (
-        after_send("time_to_first_token")?,
-        record.times("metrics/inter_chunk_latency/value", json::millis)?,
-    );
+    let first = after_send("time_to_first_token")?;
+    let gaps = record.times("metrics/inter_chunk_latency/value", json::millis)?;
     let last = after_send("request_latency")?;
     let mut ending = Ending {
         outcome: Outcome::Completed,
@@ -71,7 +82,7 @@ fn ending(record: Record) -> Result<Ending> {
         first_answer_ns: after_send("time_to_first_output_token")?,
         last_token_ns: last,
         ended_ns: record.nanos("metadata/request_end_ns")?.max(last),
-        token_times_ns: first.filter(|_| !gaps.is_empty()).map(|first| times_from(first, &gaps)),
+        token_times_ns: first.map(|first| times_from(first, &gaps)).filter(|times| times.len() > 1),
         input: input(count("input_sequence_length")?.or(count("error_isl")?), CountSource::Tokenizer)
             .or(input(count("usage_prompt_tokens")?, CountSource::Usage)),
         output: output(count("usage_completion_tokens")?, CountSource::Usage)
@@ -81,7 +92,7 @@ fn ending(record: Record) -> Result<Ending> {
         http_status: record.count("error/code")?.and_then(|code| code.try_into().ok()),
         ..Ending::default()
     };
-    let message = [record.get("error/message"), record.get("error/type")].into_iter().find_map(json::setting);
+    let message = [record.get("error/message"), record.get("error/type")].into_iter().find_map(json::text);
     if record.get("metadata/was_cancelled") == true {
         fault(&mut ending, Outcome::Cancelled, &message.unwrap_or_default());
     } else if !record.get("error").is_null() {
@@ -90,16 +101,18 @@ fn ending(record: Record) -> Result<Ending> {
     Ok(ending)
 }
 
-/// A record keeps only how far the length was from its target, in percent.
+/// The output length that was asked for. A record keeps only how far the actual one was from it, in percent.
 fn target(record: Record, task: &Task) -> Option<OutputTokens> {
     let off = record.get("metrics/osl_mismatch_diff_pct/value").as_f64().filter(|&off| off > -100.0)?;
     let tokens = task.completing_attempt()?.ending.output?.tokens.0;
     Some(OutputTokens((f64::from(tokens) / (1.0 + off / 100.0)).round() as u32))
 }
 
-/// Sessions are numbered as they are sent, so a gap is a request that was still open at the end.
+/// Adds the requests that were still open at the end, which have no record. Sessions are numbered as they are sent,
+/// so each is a gap in the numbers.
 fn add_unrecorded(draft: &mut Draft, sessions: &BTreeMap<u32, Nanos>) {
-    let (before, mut previous) = (draft.tasks.len(), None);
+    let before = draft.tasks.len();
+    let mut previous = None;
     // A file that is mostly gaps has been filtered, or is numbered in some other way.
     if sessions.last_key_value().is_some_and(|(&last, _)| last as usize > 100 * sessions.len()) {
         return;
@@ -117,19 +130,21 @@ fn add_unrecorded(draft: &mut Draft, sessions: &BTreeMap<u32, Nanos>) {
         previous = Some((session, sent));
     }
     let missing = (draft.tasks.len() - before) as u64;
-    draft.log.findings.extend((missing > 0).then(|| finding::missing_records(words::requests(missing))));
+    if missing > 0 {
+        draft.log.findings.push(finding::missing_records(words::requests(missing)));
+    }
 }
 
 fn describe(summary: &Value) -> Draft {
     let mut draft = Draft::new("aiperf", summary["aiperf_version"].as_str());
     let config = &summary["input_config"];
-    draft.log.run_id = json::setting(&summary["benchmark_id"]).unwrap_or_default();
+    draft.log.run_id = json::text(&summary["benchmark_id"]).unwrap_or_default();
     draft.set("model", at(config, "endpoint/model_names/0"));
     draft.set("model", at(config, "models/items/0/name"));
     draft.set("tokenizer", at(config, "tokenizer/name"));
     let phase =
         config["phases"].as_array().and_then(|phases| phases.iter().find(|phase| phase["kind"] != "warmup"));
-    draft.pattern(phase.and_then(pattern));
+    draft.set_pattern(phase.and_then(pattern));
     if let Some(Pattern::Open { max_in_flight: Some(cap), .. }) = draft.log.pattern {
         draft.log.findings.push(finding::hidden_queue(cap));
     }
@@ -138,31 +153,12 @@ fn describe(summary: &Value) -> Draft {
         (Metric::Tpot, "inter_token_latency"),
         (Metric::E2e, "request_latency"),
     ];
-    draft.log.slo = Slo::new(
-        latencies.into_iter().filter_map(|(metric, key)| Some((metric, json::millis(&config["slos"][key])?))),
-    );
-    draft.report_all(
-        summary,
-        [
-            (Quantity::Entered, "completed_request_count/avg"),
-            (Quantity::Completed, "request_count/avg"),
-            (Quantity::Failed, "error_request_count/avg"),
-            (Quantity::InputTokens, "total_isl/avg"),
-            (Quantity::OutputTokens, "total_osl/avg"),
-            (Quantity::OutputRate, "output_token_throughput/avg"),
-            (Quantity::TaskRate, "request_throughput/avg"),
-            (Quantity::GoodTaskRate, "goodput/avg"),
-            (Quantity::Attainment, "good_request_fraction/avg"),
-        ],
-    );
+    draft.set_slo(&config["slos"], latencies);
+    draft.report_all(summary, REPORTED);
     // Its rates do not divide by `benchmark_duration`.
-    let (completed, rate) =
-        (at(summary, "request_count/avg").as_f64(), at(summary, "request_throughput/avg").as_f64());
-    draft.report(
-        Quantity::Seconds,
-        completed.zip(rate).map(|(completed, rate)| completed / rate),
-        Some(phrase::own_clock()),
-    );
+    let [completed, rate] = ["request_count", "request_throughput"].map(|key| summary[key]["avg"].as_f64());
+    let seconds = completed.zip(rate).map(|(completed, rate)| completed / rate);
+    draft.report(Quantity::Seconds, seconds, Some(phrase::own_clock()));
     for (metric, key) in latencies.into_iter().filter(|(_, key)| summary[key]["unit"] == "ms") {
         draft.report_latency(metric, None, |stat| summary[key][stat_key(stat, "avg", "p50")].as_f64());
     }

@@ -1,27 +1,36 @@
 //! guidellm: `benchmarks.json`, with the records and the summary of each load level.
 
-use ledger::{
-    Arrival, CountSource, Ending, InputTokens, Metric, Outcome, Pattern, Phase, Quantity, Slo, Stat,
-};
+use ledger::{Arrival, CountSource, Ending, InputTokens, Metric, Outcome, Pattern, Phase, Quantity, Stat};
 use serde_json::Value;
 use words::phrase;
 
-use super::{Draft, fail, fault, input, output, pick, target_in};
+use super::{Draft, embedded, fail, input, output, pick, target_in};
+use crate::faults::fault;
 use crate::input::Input;
 use crate::json::{self, Record, at};
 use crate::{Imported, Reader, Result};
+
+/// The figures that the tool states, and their paths in its summary.
+const REPORTED: &[(Quantity, &str)] = &[
+    (Quantity::Seconds, "duration"),
+    (Quantity::Completed, "metrics/request_totals/successful"),
+    (Quantity::Failed, "metrics/request_totals/errored"),
+    (Quantity::InputTokens, "metrics/prompt_token_count/successful/total_sum"),
+    (Quantity::OutputTokens, "metrics/output_token_count/successful/total_sum"),
+    (Quantity::OutputRate, "metrics/output_tokens_per_second/successful/mean"),
+    (Quantity::TaskRate, "metrics/requests_per_second/successful/mean"),
+    (Quantity::GoodTaskRate, "metrics/request_goodput/successful/mean"),
+];
 
 const LISTS: [(&str, Outcome); 3] =
     [("successful", Outcome::Completed), ("errored", Outcome::Failed), ("incomplete", Outcome::Cancelled)];
 
 pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
-    let report = json::all(file)?.pop().unwrap_or_default();
+    let report = json::last(file)?;
     let levels = report["benchmarks"].as_array().map(Vec::as_slice).unwrap_or_default();
     let level = pick(file, levels, |level| {
-        pattern(level)
-            .map(|pattern| pattern.to_string())
-            .or(json::setting(at(level, "config/strategy/type_")))
-            .unwrap_or_default()
+        let strategy = json::text(at(level, "config/strategy/type_")).unwrap_or_default();
+        pattern(level).map_or(strategy, |pattern| pattern.to_string())
     })?;
     let mut draft = describe(&report, level);
 
@@ -35,26 +44,24 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     }
     // In its other strategies a request is planned for the start of the run, or for when a slot came free.
     let has_schedule = matches!(draft.log.pattern, Some(Pattern::Open { .. }));
-    (draft.log.holds.due_times, draft.log.holds.answer_times) = (has_schedule, true);
-    let warmup_end =
-        json::seconds(&level["start_time"]).filter(|_| level["warmup_duration"].as_f64() > Some(0.0));
+    draft.log.holds.due_times = has_schedule;
+    draft.log.holds.answer_times = true;
+    let has_warmup = level["warmup_duration"].as_f64() > Some(0.0);
 
     let records =
         LISTS.into_iter().flat_map(|(name, outcome)| list(name).iter().map(move |value| (value, outcome)));
     for (number, (value, outcome)) in (1..).zip(records) {
         let record = Record { input: file, number, value };
-        let task = draft.add(record, json::setting(&value["request_id"]), ending(record, outcome)?)?;
-        if warmup_end.is_some_and(|end| task.due < end) {
+        let task = draft.add(record, json::text(&value["request_id"]), ending(record, outcome)?)?;
+        if has_warmup && Some(task.due) < json::seconds(&level["start_time"]) {
             task.phase = Phase::Warmup;
         }
-        task.due = task
-            .due
-            .min(record.seconds("info/timings/targeted_start")?.filter(|_| has_schedule).unwrap_or(task.due));
-        let arguments: Value = value["request_args"]
-            .as_str()
-            .and_then(|text| serde_json::from_str(text).ok())
-            .unwrap_or_default();
-        task.target_output = target_in(&arguments["body"]);
+        if let Some(scheduled) = record.seconds("info/timings/targeted_start")?
+            && has_schedule
+        {
+            task.due = task.due.min(scheduled);
+        }
+        task.target_output = target_in(&embedded(&value["request_args"])["body"]);
     }
     Ok(draft.finish_unverified())
 }
@@ -66,7 +73,8 @@ fn ending(record: Record, outcome: Outcome) -> Result<Ending> {
     let events = record.count("info/timings/token_iterations")?;
     // With no usage in the stream, `output_tokens` is the number that was asked for.
     let is_counted = outcome == Outcome::Completed && !record.get("output_metrics/text_tokens").is_null();
-    let stated = record.count("output_tokens")?.filter(|_| is_counted || events.is_none());
+    let stated = record.count("output_tokens")?;
+    let stated = if is_counted || events.is_none() { stated } else { None };
     let mut ending = Ending {
         outcome,
         sent_ns: Some(sent.ok_or_else(|| record.error("request_start_time", "it is missing"))?),
@@ -102,35 +110,16 @@ fn pattern(level: &Value) -> Option<Pattern> {
 
 fn describe(report: &Value, level: &Value) -> Draft {
     let mut draft = Draft::new("guidellm", at(report, "metadata/guidellm_version").as_str());
-    draft.log.run_id = json::setting(at(level, "config/id_")).unwrap_or_default();
+    draft.log.run_id = json::text(at(level, "config/id_")).unwrap_or_default();
     draft.set("model", at(level, "config/backend/model"));
     draft.set("tokenizer", at(report, "config/spec/tokenizer/model"));
-    draft.pattern(pattern(level));
+    draft.set_pattern(pattern(level));
     let limits = [(Metric::Ttft, "ttft_ms"), (Metric::Tpot, "tpot_ms"), (Metric::E2e, "e2el_ms")];
-    draft.log.slo = Slo::new(
-        limits
-            .into_iter()
-            .filter_map(|(metric, key)| Some((metric, json::millis(&level["config"]["slo"][key])?))),
-    );
-    draft.report_all(
-        level,
-        [
-            (Quantity::Seconds, "duration"),
-            (Quantity::Completed, "metrics/request_totals/successful"),
-            (Quantity::Failed, "metrics/request_totals/errored"),
-            (Quantity::InputTokens, "metrics/prompt_token_count/successful/total_sum"),
-            (Quantity::OutputTokens, "metrics/output_token_count/successful/total_sum"),
-            (Quantity::OutputRate, "metrics/output_tokens_per_second/successful/mean"),
-            (Quantity::TaskRate, "metrics/requests_per_second/successful/mean"),
-            (Quantity::GoodTaskRate, "metrics/request_goodput/successful/mean"),
-        ],
-    );
+    draft.set_slo(&level["config"]["slo"], limits);
+    draft.report_all(level, REPORTED);
     let metrics = &level["metrics"];
-    draft.report(
-        Quantity::Entered,
-        at(metrics, "request_totals/total").as_f64(),
-        Some(phrase::drops_cut_off()),
-    );
+    let total = metrics["request_totals"]["total"].as_f64();
+    draft.report(Quantity::Entered, total, Some(phrase::drops_cut_off()));
     draft.report(Quantity::Attainment, metrics["slo_attainment"].as_f64(), Some(phrase::drops_cut_off()));
     // What it calls ITL is our TPOT, and its own TPOT includes the first token.
     for (metric, key, to_millis, habit) in [
@@ -139,9 +128,12 @@ fn describe(report: &Value, level: &Value) -> Draft {
         (Metric::E2e, "request_latency", 1e3, phrase::from_send()),
     ] {
         let view = &metrics[key]["successful"];
+        if view["count"] == 0 {
+            continue;
+        }
         draft.report_latency(metric, Some(habit), |stat| {
             let holder = if matches!(stat, Stat::Mean | Stat::Max) { view } else { &view["percentiles"] };
-            Some(holder[stat.key()].as_f64().filter(|_| view["count"] != 0)? * to_millis)
+            Some(holder[stat.key()].as_f64()? * to_millis)
         });
     }
     draft

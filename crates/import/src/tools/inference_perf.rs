@@ -7,22 +7,36 @@ use serde_json::Value;
 use wire::{Reply, ReplyDecoder};
 use words::{finding, phrase};
 
-use super::{Draft, fail, input, output, stat_key, target_in};
+use super::{Draft, embedded, fail, input, output, stat_key, target_in};
 use crate::input::Input;
 use crate::json::{self, Record, at};
 use crate::{Imported, Reader, Result};
 
+/// The figures that the tool states, and their paths in its summary.
+const REPORTED: &[(Quantity, &str)] = &[
+    (Quantity::Seconds, "benchmark_time_seconds"),
+    (Quantity::Entered, "load_summary/count"),
+    (Quantity::Completed, "successes/count"),
+    (Quantity::Failed, "failures/count"),
+    (Quantity::InputTokens, "successes/prompt_tokens/total"),
+    (Quantity::OutputTokens, "successes/output_tokens/total"),
+    (Quantity::OutputRate, "successes/throughput/output_tokens_per_sec"),
+    (Quantity::TotalRate, "successes/throughput/total_tokens_per_sec"),
+    (Quantity::TaskRate, "successes/throughput/requests_per_sec"),
+    (Quantity::GoodTaskRate, "successes/goodput_metrics/request_goodput"),
+    (Quantity::Goodput, "successes/goodput_metrics/token_goodput"),
+];
+
 pub(crate) fn summary(_: &mut Reader, file: &Input) -> Result<Imported> {
-    Ok(describe(&json::all(file)?.pop().unwrap_or_default()).finish_summary(phrase::has_no_records()))
+    Ok(describe(&json::last(file)?).finish_summary(phrase::has_no_records()))
 }
 
 pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
     let summary =
         reader.sibling(file, "per_request_lifecycle_metrics.json", "summary_lifecycle_metrics.json")?;
-    let mut draft = describe(&summary.unwrap_or_default());
+    let mut draft = describe(&summary);
     let (mut rejudged, mut unverified) = (0, false);
-    json::each(file, |number, value: Value| {
-        let record = Record { input: file, number, value: &value };
+    json::each_record(file, &mut |record @ Record { value, .. }| {
         let mut ending = ending(record)?;
         match (&value["error"], value["response"].as_str().filter(|stream| !stream.is_empty())) {
             (Value::Null, Some(stream)) => {
@@ -38,17 +52,18 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
             }
             (Value::Null, None) => unverified = true,
             (error, _) => {
-                let parts = [&error["error_type"], &error["error_msg"]].into_iter().filter_map(json::setting);
+                let parts = [&error["error_type"], &error["error_msg"]].into_iter().filter_map(json::text);
                 fail(&mut ending, &parts.collect::<Vec<_>>().join(": "));
             }
         }
-        let body: Value =
-            value["request"].as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let body = embedded(&value["request"]);
         draft.set("model", &body["model"]);
         draft.add(record, None, ending)?.target_output = target_in(&body);
         Ok(())
     })?;
-    draft.log.findings.extend((rejudged > 0).then(|| finding::rejudged(words::requests(rejudged))));
+    if rejudged > 0 {
+        draft.log.findings.push(finding::rejudged(words::requests(rejudged)));
+    }
     Ok(if unverified { draft.finish_unverified() } else { draft.finish() })
 }
 
@@ -58,15 +73,14 @@ fn ending(record: Record) -> Result<Ending> {
         if record.get("info/response_metrics").is_object() { "info/response_metrics" } else { "info" };
     let count = |key: &str| record.count(&format!("{metrics}/{key}"));
     let times = record.times(&format!("{metrics}/output_token_times"), json::seconds)?;
+    let own_input = record.count("info/input_tokens")?.filter(|&tokens| tokens > 0);
     Ok(Ending {
         outcome: Outcome::Completed,
-        sent_ns: Some(record.need("start_time", Record::seconds)?),
+        sent_ns: Some(record.required("start_time", Record::seconds)?),
         ended_ns: record.seconds("end_time")?,
         token_times_ns: Some(times).filter(|times| !times.is_empty()),
-        input: input(count("server_usage/prompt_tokens")?, CountSource::Usage).or(input(
-            record.count("info/input_tokens")?.filter(|&tokens| tokens > 0),
-            CountSource::Tokenizer,
-        )),
+        input: input(count("server_usage/prompt_tokens")?, CountSource::Usage)
+            .or(input(own_input, CountSource::Tokenizer)),
         output: output(count("server_usage/completion_tokens")?, CountSource::Usage)
             .or(output(count("output_tokens")?, CountSource::Tokenizer)),
         ..Ending::default()
@@ -83,22 +97,7 @@ fn decode(stream: &str) -> Reply {
 
 fn describe(summary: &Value) -> Draft {
     let mut draft = Draft::new("inference-perf", None);
-    draft.report_all(
-        summary,
-        [
-            (Quantity::Seconds, "benchmark_time_seconds"),
-            (Quantity::Entered, "load_summary/count"),
-            (Quantity::Completed, "successes/count"),
-            (Quantity::Failed, "failures/count"),
-            (Quantity::InputTokens, "successes/prompt_tokens/total"),
-            (Quantity::OutputTokens, "successes/output_tokens/total"),
-            (Quantity::OutputRate, "successes/throughput/output_tokens_per_sec"),
-            (Quantity::TotalRate, "successes/throughput/total_tokens_per_sec"),
-            (Quantity::TaskRate, "successes/throughput/requests_per_sec"),
-            (Quantity::GoodTaskRate, "successes/goodput_metrics/request_goodput"),
-            (Quantity::Goodput, "successes/goodput_metrics/token_goodput"),
-        ],
-    );
+    draft.report_all(summary, REPORTED);
     let attainment = at(summary, "successes/goodput_metrics/goodput_percentage").as_f64();
     draft.report(Quantity::Attainment, attainment.map(|percent| percent / 100.0), Some(phrase::own_limits()));
     for (metric, key, habit) in [

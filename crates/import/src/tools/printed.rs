@@ -13,22 +13,17 @@ use crate::{Imported, Reader, Result};
 const MLPERF: &str = "MLPerf Results Summary";
 const SERVING: &str = "Serving Benchmark Result";
 
-pub(crate) fn is_one(head: &str) -> bool {
+pub(crate) fn is_summary(head: &str) -> bool {
     head.contains(MLPERF) || head.contains(SERVING)
 }
 
-/// The first value of each name, which is simplified.
+/// The first value of each name in a summary, under the `simplified` name.
 struct Lines<'a>(HashMap<String, &'a str>);
 
 impl<'a> Lines<'a> {
     fn new(text: &'a str) -> Self {
-        Self(
-            text.lines()
-                .rev()
-                .filter_map(|line| line.split_once(':'))
-                .map(|(name, value)| (simplified(name), value.trim()))
-                .collect(),
-        )
+        let pairs = text.lines().rev().filter_map(|line| line.split_once(':'));
+        Self(pairs.map(|(name, value)| (simplified(name), value.trim())).collect())
     }
 
     fn text(&self, name: &str) -> Option<&'a str> {
@@ -58,27 +53,22 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
 
 fn mlperf(lines: &Lines) -> Draft {
     let mut draft = Draft::new("MLPerf LoadGen", None);
-    draft.log.configuration.set("scenario", lines.text("Scenario"));
-    let rate = lines.number(&["target_qps"]).filter(|_| lines.text("Scenario") == Some("Server"));
-    draft.pattern(rate.map(|rate| Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None }));
-    let limit =
-        |metric, name| Some((metric, Nanos(lines.number(&[name]).filter(|_| rate.is_some())? as i64)));
-    draft.log.slo = Slo::new(
-        [limit(Metric::Ttft, "ttft_latency (ns)"), limit(Metric::Tpot, "tpot_latency (ns)")]
-            .into_iter()
-            .flatten(),
-    );
-    draft.log.findings.extend((lines.text("Result is") == Some("INVALID")).then(finding::invalid_result));
-    draft.report(
-        Quantity::OutputRate,
-        lines.number(&["Completed tokens per second", "Tokens per second"]),
-        None,
-    );
-    draft.report(
-        Quantity::TaskRate,
-        lines.number(&["Completed samples per second", "Samples per second"]),
-        None,
-    );
+    draft.set_text("scenario", lines.text("Scenario"));
+    if lines.text("Scenario") == Some("Server")
+        && let Some(rate) = lines.number(&["target_qps"])
+    {
+        draft.set_pattern(Some(Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None }));
+        let limits = [(Metric::Ttft, "ttft_latency (ns)"), (Metric::Tpot, "tpot_latency (ns)")];
+        let limit = |(metric, name)| Some((metric, Nanos(lines.number(&[name])? as i64)));
+        draft.log.slo = Slo::new(limits.into_iter().filter_map(limit));
+    }
+    if lines.text("Result is") == Some("INVALID") {
+        draft.log.findings.push(finding::invalid_result());
+    }
+    let tokens = lines.number(&["Completed tokens per second", "Tokens per second"]);
+    draft.report(Quantity::OutputRate, tokens, None);
+    let samples = lines.number(&["Completed samples per second", "Samples per second"]);
+    draft.report(Quantity::TaskRate, samples, None);
     for (metric, names) in [
         (Metric::Ttft, &["first token latency"][..]),
         (Metric::Tpot, &["time per output token", "time to output token"]),
@@ -115,9 +105,8 @@ fn serving(lines: &Lines) -> Draft {
         [(Metric::Ttft, &["TTFT"][..]), (Metric::Tpot, &["TPOT"]), (Metric::E2e, &["E2EL", "E2E Latency"])]
     {
         draft.report_latency(metric, None, |stat| {
-            names.iter().find_map(|name| {
-                lines.number(&[&format!("{} {name} (ms)", stat_key(stat, "mean", "median"))])
-            })
+            let which = stat_key(stat, "mean", "median");
+            names.iter().find_map(|name| lines.number(&[&format!("{which} {name} (ms)")]))
         });
     }
     draft

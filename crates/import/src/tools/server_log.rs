@@ -3,7 +3,6 @@
 //! `arrival_time` is on another clock than the rest, so a request is due when it is queued.
 
 use ledger::{CountSource, Ending, Outcome, Quantity};
-use serde_json::Value;
 use words::finding;
 
 use super::{Draft, input, output};
@@ -12,7 +11,7 @@ use crate::json::{self, Record, at};
 use crate::{Imported, Reader, Result};
 
 pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
-    let meta = reader.sibling(file, "requests.jsonl", "meta.json")?.unwrap_or_default();
+    let meta = reader.sibling(file, "requests.jsonl", "meta.json")?;
     let mut draft = Draft::new("vLLM request log", None);
     for (field, key) in [
         ("model", "model"),
@@ -27,16 +26,12 @@ pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
     ] {
         draft.set(field, at(&meta, key));
     }
-    draft
-        .log
-        .configuration
-        .set("server", meta["vllm_version"].as_str().map(|version| format!("vLLM {version}")));
-    draft.log.configuration.set("tokenizer", Some("the server's"));
-    draft.report_all(&meta, [(Quantity::Entered, "num_requests")]);
+    draft.set_text("server", meta["vllm_version"].as_str().map(|version| format!("vLLM {version}")));
+    draft.set_text("tokenizer", Some("the server's"));
+    draft.report_all(&meta, &[(Quantity::Entered, "num_requests")]);
 
-    json::each(file, |number, value: Value| {
-        let record = Record { input: file, number, value: &value };
-        let sent = record.need("queued_ts", Record::seconds)?;
+    json::each_record(file, &mut |record @ Record { value, .. }| {
+        let sent = record.required("queued_ts", Record::seconds)?;
         let time = |key| Ok(record.seconds(key)?.filter(|time| time.0 > 0));
         let last = time("last_token_ts")?;
         let ending = Ending {
@@ -49,7 +44,7 @@ pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
             output: output(record.count("output_toks")?, CountSource::Usage),
             ..Ending::default()
         };
-        draft.add(record, json::setting(&value["request_id"]), ending).map(drop)
+        draft.add(record, json::text(&value["request_id"]), ending).map(drop)
     })?;
     // The log has no failures of its own, so only the number sent can show that none is left out.
     draft.log.holds.failures = meta["num_requests"] == draft.tasks.len();

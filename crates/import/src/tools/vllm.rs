@@ -44,8 +44,8 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
             request.events.remove(0);
         }
     }
-    let target = json::count(&run["random_output_len"])
-        .filter(|_| run["random_range_ratio"] == 1.0 && run["dataset_name"] == "random");
+    let has_one_length = run["random_range_ratio"] == 1.0 && run["dataset_name"] == "random";
+    let target = if has_one_length { json::count(&run["random_output_len"]) } else { None };
     for (number, request) in (1..).zip(requests) {
         let record = Record { input: file, number, value: &Value::Null };
         draft.add(record, None, request.into_ending())?.target_output = target.map(OutputTokens);
@@ -56,6 +56,7 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     Ok(draft.finish_unverified())
 }
 
+/// One request, before its stream's events are matched to its tokens.
 struct Request {
     ending: Ending,
     events: Vec<Nanos>,
@@ -72,7 +73,7 @@ impl Request {
         let events = after_send("ttfts")?.map(|first| times_from(first, &gaps)).unwrap_or_default();
         let tokens = record.count("output_lens")?;
         // The message is the HTTP reason, which may be empty, and a failure's length is always 0.
-        let error = json::setting(record.get("errors")).or((tokens == Some(0)).then(String::new));
+        let error = json::text(record.get("errors")).or((tokens == Some(0)).then(String::new));
         let ending = Ending {
             outcome: Outcome::Completed,
             sent_ns: Some(sent),
@@ -84,6 +85,7 @@ impl Request {
         Ok(Self { ending, events, tokens, error })
     }
 
+    /// Whether it succeeded with more events than tokens, so that some event held no token.
     fn has_spare_event(&self) -> bool {
         self.error.is_none() && self.tokens.is_some_and(|tokens| self.events.len() > tokens as usize)
     }
@@ -102,7 +104,8 @@ impl Request {
                 fail(&mut ending, &message);
             }
             // A success with no first token is a stream that the tool could not parse, and its count is made up.
-            None => ending.output = output(tokens.filter(|_| !events.is_empty()), CountSource::Log),
+            None if events.is_empty() => {}
+            None => ending.output = output(tokens, CountSource::Log),
         }
         match events[..] {
             [] => {}
@@ -131,23 +134,21 @@ fn role_chunk(requests: &[Request]) -> Option<(Nanos, Nanos)> {
     let usual_gap = median(|request| {
         request.events[request.events.len() / 2 + 1] - request.events[request.events.len() / 2]
     })?;
-    (spare.len() * 2 > requests.iter().filter(|request| request.error.is_none()).count()
-        && second - first > first.max(usual_gap.scaled(3.0)))
-    .then_some((first, second))
+    let is_common = spare.len() * 2 > requests.iter().filter(|request| request.error.is_none()).count();
+    (is_common && second - first > first.max(usual_gap.scaled(3.0))).then_some((first, second))
 }
 
 fn pattern(run: &Value) -> Option<Pattern> {
     let cap = json::count(&run["max_concurrency"]).filter(|&cap| cap > 0);
-    let Some(rate) = run["request_rate"].as_f64() else {
-        return cap
-            .filter(|_| run["request_rate"] != "trace")
-            .map(|concurrency| Pattern::Closed { concurrency });
+    let arrival = match run["burstiness"].as_f64() {
+        None | Some(1.0) => Arrival::Poisson,
+        Some(shape) => Arrival::Gamma { shape },
     };
-    let arrival = run["burstiness"]
-        .as_f64()
-        .filter(|&shape| shape != 1.0)
-        .map_or(Arrival::Poisson, |shape| Arrival::Gamma { shape });
-    Some(Pattern::Open { rate, arrival, max_in_flight: cap })
+    match run["request_rate"].as_f64() {
+        Some(rate) => Some(Pattern::Open { rate, arrival, max_in_flight: cap }),
+        None if run["request_rate"] == "trace" => None,
+        None => Some(Pattern::Closed { concurrency: cap? }),
+    }
 }
 
 fn describe(run: &Value) -> Draft {
@@ -170,28 +171,23 @@ fn describe(run: &Value) -> Draft {
     ] {
         draft.set(field, value);
     }
-    draft
-        .log
-        .configuration
-        .set("server", server["version"].as_str().map(|version| format!("SGLang {version}")));
+    draft.set_text("server", server["version"].as_str().map(|version| format!("SGLang {version}")));
     // `--metadata` puts the user's own keys beside the tool's.
     ledger::Manifest::DECLARABLE.into_iter().for_each(|field| draft.set(field, &run[field]));
-    draft.pattern(pattern(run));
-    draft.report_all(
-        run,
-        [
-            (Quantity::Seconds, "duration"),
-            (Quantity::Entered, "num_prompts"),
-            (Quantity::Completed, "completed"),
-            (Quantity::Failed, "failed"),
-            (Quantity::InputTokens, "total_input_tokens"),
-            (Quantity::OutputTokens, "total_output_tokens"),
-            (Quantity::OutputRate, "output_throughput"),
-            (Quantity::TotalRate, if is_sglang { "total_throughput" } else { "total_token_throughput" }),
-            (Quantity::TaskRate, "request_throughput"),
-            (Quantity::GoodTaskRate, "request_goodput"),
-        ],
-    );
+    draft.set_pattern(pattern(run));
+    let reported = [
+        (Quantity::Seconds, "duration"),
+        (Quantity::Entered, "num_prompts"),
+        (Quantity::Completed, "completed"),
+        (Quantity::Failed, "failed"),
+        (Quantity::InputTokens, "total_input_tokens"),
+        (Quantity::OutputTokens, "total_output_tokens"),
+        (Quantity::OutputRate, "output_throughput"),
+        (Quantity::TotalRate, if is_sglang { "total_throughput" } else { "total_token_throughput" }),
+        (Quantity::TaskRate, "request_throughput"),
+        (Quantity::GoodTaskRate, "request_goodput"),
+    ];
+    draft.report_all(run, &reported);
     let e2e = if is_sglang { "e2e_latency" } else { "e2el" };
     for (metric, name, habit) in [
         (Metric::Ttft, "ttft", phrase::first_event()),

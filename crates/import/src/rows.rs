@@ -9,147 +9,112 @@ use ledger::{
 };
 use words::{Finding, finding};
 
-use crate::tools::fault;
+use crate::faults::fault;
 
-pub(super) struct Entry<'a> {
-    pub number: u64,
-    pub id: Option<&'a str>,
-    pub attempt: Option<u32>,
-    pub phase: Phase,
-    pub due: Option<Nanos>,
-    pub submitted: Nanos,
-    pub was_sent: bool,
-    pub first: Option<Nanos>,
-    pub answer: Option<Nanos>,
-    pub last: Option<Nanos>,
-    pub ended: Option<Nanos>,
-    pub outcome: Outcome,
-    pub http_status: Option<u16>,
-    pub error: Option<&'a str>,
-    pub input: Option<u32>,
-    pub output: Option<u32>,
-    pub target: Option<u32>,
-    pub cached: Option<u32>,
-    pub grade: Option<Grade>,
-    pub stall: Option<Nanos>,
-    pub doubt: Option<Nanos>,
-    pub in_window: Option<u32>,
-    pub is_estimate: bool,
-}
-
+/// The attempts of a table, a vector for each column.
 #[derive(Default)]
 pub(crate) struct Rows {
     states: Vec<State>,
+    /// Each row's number in the file.
     numbers: Vec<u32>,
     ids: Texts,
     errors: Texts,
     submitted: Vec<Nanos>,
-    due: Sparse<Nanos>,
-    first: Sparse<Nanos>,
-    answer: Sparse<Nanos>,
-    last: Sparse<Nanos>,
-    ended: Sparse<Nanos>,
-    attempt: Sparse<u32>,
-    http_status: Sparse<u32>,
-    input: Sparse<u32>,
-    output: Sparse<u32>,
-    target: Sparse<u32>,
-    cached: Sparse<u32>,
-    stall: Sparse<Nanos>,
-    doubt: Sparse<Nanos>,
-    in_window: Sparse<u32>,
-    /// Rows whose output was counted in events.
-    estimates: HashSet<usize>,
+    pub due: Sparse<Nanos>,
+    pub first: Sparse<Nanos>,
+    pub answer: Sparse<Nanos>,
+    pub last: Sparse<Nanos>,
+    pub ended: Sparse<Nanos>,
+    pub attempt: Sparse<u32>,
+    pub http_status: Sparse<u32>,
+    pub input: Sparse<u32>,
+    pub output: Sparse<u32>,
+    pub target: Sparse<u32>,
+    pub cached: Sparse<u32>,
+    pub stall: Sparse<Nanos>,
+    pub doubt: Sparse<Nanos>,
+    pub in_window: Sparse<u32>,
+    /// The rows whose output was counted in stream events, and not in tokens.
+    pub estimates: HashSet<usize>,
     pub classes: Vec<Class>,
     class: Sparse<u32>,
-    /// The rows of each task that has several, in order, under its first.
+    /// The rows of each task that has several attempts, in order, under the index of its first.
     retried: HashMap<u32, Vec<u32>>,
+    /// The time on the log's clock that the tasks' times count from.
     origin: Nanos,
 }
 
+/// The small fields of a row, which every row has.
 #[derive(Clone, Copy)]
-struct State {
-    phase: Phase,
-    outcome: Outcome,
-    grade: Option<Grade>,
-    role: Role,
+pub(crate) struct State {
+    pub phase: Phase,
+    pub outcome: Outcome,
+    pub grade: Option<Grade>,
+    pub role: Role,
 }
 
+/// Which of its task's attempts a row is.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+pub(crate) enum Role {
     Only,
-    /// The task fell due, and no request was made for it.
+    /// The request was scheduled, and never sent.
     Unsent,
     First,
     Retry,
 }
 
 impl Rows {
-    pub(super) fn push(&mut self, entry: Entry) -> Result<(), &'static str> {
-        const TOO_LARGE: &str = "it has more than 4 billion rows, or 4 GiB of ids or errors. Split it";
+    /// Begins a row, whose optional columns are then set at the index that is returned. `None` if there is no room.
+    pub fn push(
+        &mut self,
+        number: u64,
+        state: State,
+        submitted: Nanos,
+        id: Option<&str>,
+        error: Option<&str>,
+    ) -> Option<usize> {
         let at = self.states.len();
-        let role = if entry.was_sent { Role::Only } else { Role::Unsent };
-        self.states.push(State { phase: entry.phase, outcome: entry.outcome, grade: entry.grade, role });
-        self.numbers.push(entry.number.try_into().map_err(|_| TOO_LARGE)?);
-        self.ids.set(at, entry.id).ok_or(TOO_LARGE)?;
-        self.errors
-            .set(at, entry.error.map(|error| &error[..error.floor_char_boundary(200)]))
-            .ok_or(TOO_LARGE)?;
-        self.submitted.push(entry.submitted);
-        self.due.set(at, entry.due);
-        self.first.set(at, entry.first);
-        self.answer.set(at, entry.answer);
-        self.last.set(at, entry.last);
-        self.ended.set(at, entry.ended);
-        self.attempt.set(at, entry.attempt);
-        self.http_status.set(at, entry.http_status.map(u32::from));
-        self.input.set(at, entry.input);
-        self.output.set(at, entry.output);
-        self.target.set(at, entry.target);
-        self.cached.set(at, entry.cached);
-        self.stall.set(at, entry.stall);
-        self.doubt.set(at, entry.doubt);
-        self.in_window.set(at, entry.in_window);
-        if entry.is_estimate {
-            self.estimates.insert(at);
-        }
-        Ok(())
+        self.states.push(state);
+        self.numbers.push(number.try_into().ok()?);
+        self.submitted.push(submitted);
+        self.ids.set(at, id)?;
+        self.errors.set(at, error.map(|error| &error[..error.floor_char_boundary(200)]))?;
+        Some(at)
     }
 
-    pub(super) fn has_due_times(&self) -> bool {
+    pub fn has_due_times(&self) -> bool {
         !self.due.0.is_empty()
     }
 
-    /// With many missing, the last end on record would not be the log's.
-    pub(super) fn has_end_times(&self) -> bool {
+    /// Whether enough completed rows have an end. With many missing, the last end on record would not be the log's.
+    pub fn has_end_times(&self) -> bool {
         let completed = || (0..self.states.len()).filter(|&at| self.states[at].outcome == Outcome::Completed);
         let lacking = completed().filter(|&at| self.ended.get(at).or(self.last.get(at)).is_none()).count();
         !(self.ended.0.is_empty() && self.last.0.is_empty())
             && (lacking <= 1 || lacking * 4 <= completed().count())
     }
 
-    /// A row on the smaller side of a gap that is nearly all of the log, as a placeholder or a lost date leaves.
-    pub(super) fn stray(&self) -> Option<u64> {
+    /// The number of a row on the smaller side of a gap that is nearly all of the log, as a placeholder time or a
+    /// lost date leaves.
+    pub fn outlier(&self) -> Option<u64> {
         let (&first, &last) = self.submitted.iter().min().zip(self.submitted.iter().max())?;
         let margin = (last - first).scaled(0.1);
         let is_split = last - first > Nanos::from_secs(12 * 3600)
             && !self.submitted.iter().any(|at| (first + margin..last - margin).contains(at));
-        let early = self.submitted.iter().filter(|&&at| is_split && at < first + margin).count();
+        if !is_split || self.submitted.len() < 10 {
+            return None;
+        }
+        let early = self.submitted.iter().filter(|&&at| at < first + margin).count();
         let odd = if early * 2 <= self.submitted.len() { first } else { last };
-        let at = self
-            .submitted
-            .iter()
-            .position(|&at| at == odd)
-            .filter(|_| is_split && self.submitted.len() >= 10)?;
-        Some(self.numbers[at].into())
+        Some(self.numbers[self.submitted.iter().position(|&at| at == odd)?].into())
     }
 
-    pub(super) fn has_failures(&self) -> bool {
+    pub fn has_failures(&self) -> bool {
         self.states.iter().any(|state| state.outcome != Outcome::Completed)
     }
 
-    /// Joins the rows of each task, and returns the log's origin. An error has the number of its row.
-    pub(super) fn group(
+    /// Joins the rows of each task, and returns the log's origin. An error comes with the number of its row.
+    pub fn group(
         &mut self,
         has_attempts: bool,
         counts_from_zero: bool,
@@ -163,53 +128,53 @@ impl Rows {
             rows.sort_by_key(|&at| (self.attempt.get(at as usize), self.submitted[at as usize], at));
             for pair in rows.windows(2) {
                 let [earlier, later] = [pair[0], pair[1]].map(|at| at as usize);
-                let (id, attempt, other) =
-                    (self.ids.get(later), self.attempt.get(later), self.numbers[earlier]);
+                let attempt = self.attempt.get(later);
+                let other = self.numbers[earlier];
                 let problem = if attempt == self.attempt.get(earlier)
                     && (attempt.is_some() || self.submitted[earlier] == self.submitted[later])
                 {
-                    format!(
-                        "this attempt of task `{id:.60}` is also in row {other}. Remove the copy, or give each attempt its own number"
-                    )
+                    format!("is also in row {other}. Remove the copy, or give each attempt its own number")
                 } else if self.submitted[later] < self.submitted[earlier] {
-                    format!(
-                        "this attempt of task `{id:.60}` was submitted before the earlier one in row {other}. Correct their numbers"
-                    )
+                    format!("was submitted before the earlier one in row {other}. Correct their numbers")
                 } else {
                     self.states[later].role = Role::Retry;
                     continue;
                 };
-                return Err((self.numbers[later].into(), problem));
+                let id = self.ids.get(later);
+                return Err((
+                    self.numbers[later].into(),
+                    format!("this attempt of task `{id:.60}` {problem}"),
+                ));
             }
             self.states[rows[0] as usize].role = Role::First;
             self.retried.insert(rows[0], rows);
         }
-        let retried = self.retried.len() as u64;
-        findings
-            .extend((retried > 0 && !has_attempts).then(|| finding::repeated_tasks(words::tasks(retried))));
+        if !self.retried.is_empty() && !has_attempts {
+            findings.push(finding::repeated_tasks(words::tasks(self.retried.len() as u64)));
+        }
         findings.extend(missing);
         findings.extend(self.coarse_times());
 
         let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
         let late_starts =
             if has_attempts { firsts().filter(|&at| self.attempt.get(at) > Some(1)).count() } else { 0 };
-        findings
-            .extend((late_starts > 0).then(|| finding::missing_attempts(words::tasks(late_starts as u64))));
-        let measured = firsts().filter(|&at| self.states[at].phase != Phase::Warmup);
-        self.origin = measured
-            .map(|at| self.due(at))
-            .min()
-            .or_else(|| firsts().map(|at| self.due(at)).max())
-            .filter(|_| !counts_from_zero)
-            .unwrap_or_default();
-        let strays = firsts()
-            .filter(|&at| self.states[at].phase == Phase::Warmup && self.due(at) > self.origin)
-            .count();
-        findings.extend((strays > 0).then(|| finding::warmup_inside(words::tasks(strays as u64))));
+        if late_starts > 0 {
+            findings.push(finding::missing_attempts(words::tasks(late_starts as u64)));
+        }
+        let is_warmup = |at: usize| self.states[at].phase == Phase::Warmup;
+        if !counts_from_zero {
+            let first_measured = firsts().filter(|&at| !is_warmup(at)).map(|at| self.due(at)).min();
+            self.origin =
+                first_measured.or_else(|| firsts().map(|at| self.due(at)).max()).unwrap_or_default();
+        }
+        let late_warmups = firsts().filter(|&at| is_warmup(at) && self.due(at) > self.origin).count();
+        if late_warmups > 0 {
+            findings.push(finding::warmup_inside(words::tasks(late_warmups as u64)));
+        }
         Ok(self.origin)
     }
 
-    /// Sorting hashes finds them in a fraction of a map's memory.
+    /// The rows of each id that occurs more than once. Sorting hashes finds them in a fraction of a map's memory.
     fn repeated_ids(&self) -> Vec<Vec<u32>> {
         let hasher = RandomState::new();
         let keyed = (0..self.ids.ends.len()).map(|at| hasher.hash_one(self.ids.get(at)) << 32 | at as u64);
@@ -228,7 +193,7 @@ impl Rows {
         groups
     }
 
-    /// Ids such as t0001, t0002, t0004 show that a row was taken out.
+    /// A finding if ids such as t0001, t0002, t0004 show that a row was taken out.
     fn missing_ids(&self) -> Option<Finding> {
         let split = |at: usize| {
             let id = self.ids.get(at);
@@ -245,13 +210,13 @@ impl Rows {
         numbers.sort_unstable();
         numbers.dedup();
         let absent = (numbers[numbers.len() - 1] - numbers[0]) as usize + 1 - numbers.len();
-        let is_sequence = numbers.len() >= 10
-            && numbers.windows(2).filter(|pair| pair[1] == pair[0].saturating_add(1)).count() * 3
-                > numbers.len();
-        let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1).filter(|_| is_sequence)?;
-        Some(finding::missing_ids(absent, format!("{prefix}{:0width$}", gap[0] + 1)))
+        let adjacent = numbers.windows(2).filter(|pair| pair[1] - pair[0] == 1).count();
+        let is_sequence = numbers.len() >= 10 && adjacent * 3 > numbers.len();
+        let gap = numbers.windows(2).find(|pair| pair[1] - pair[0] > 1)?;
+        is_sequence.then(|| finding::missing_ids(absent, format!("{prefix}{:0width$}", gap[0] + 1)))
     }
 
+    /// A finding if every time is a whole number of seconds, or coarser still.
     fn coarse_times(&self) -> Option<Finding> {
         let times = || self.first.0.iter().chain(&self.ended.0).filter(|&&time| time != Nanos::ABSENT);
         let steps = [1000, 100, 10, 1].map(Nanos::from_secs);
@@ -260,8 +225,8 @@ impl Rows {
         (times().count() >= 40).then(|| finding::coarse_times(step.to_string()))
     }
 
-    /// Of the row that is pushed next.
-    pub(super) fn set_class(&mut self, name: &str, slo: Slo, is_graded: bool) {
+    /// Sets the traffic class of the row that was pushed last.
+    pub fn set_class(&mut self, name: &str, slo: Slo, is_graded: bool) {
         let place =
             self.classes.iter().position(|class| class.name.as_deref() == Some(name)).unwrap_or_else(|| {
                 self.classes.push(Class { name: Some(name.into()), slo: Some(slo), ..Class::default() });
@@ -270,14 +235,14 @@ impl Rows {
         if is_graded {
             self.classes[place].gate.get_or_insert(Gate { graders: Vec::new(), threshold: 1.0, sample: 1.0 });
         }
-        self.class.set(self.states.len(), Some(place as u32));
+        self.class.set(self.states.len() - 1, Some(place as u32));
     }
 
     fn due(&self, at: usize) -> Nanos {
         self.due.get(at).unwrap_or(self.submitted[at])
     }
 
-    /// One task is filled again and again, so that no row allocates.
+    /// Visits the tasks in order. One `Task` is filled again and again, so that no row allocates.
     pub fn each_task(self, mut visit: impl FnMut(&mut Task)) {
         let mut task = Task::default();
         for (at, state) in self.states.iter().enumerate() {
@@ -301,10 +266,8 @@ impl Rows {
             let is_cancelled = state.role == Role::Unsent && state.outcome != Outcome::Unfinished;
             task.cancelled_at =
                 is_cancelled.then(|| self.ended.get(at).unwrap_or(self.due(at)) - self.origin);
-            task.grade = rows()
-                .map(|row| self.states[row])
-                .find(|state| state.outcome == Outcome::Completed)
-                .and_then(|state| state.grade);
+            let completed = rows().map(|row| self.states[row]).find(|it| it.outcome == Outcome::Completed);
+            task.grade = completed.and_then(|state| state.grade);
             task.attempts.clear();
             task.attempts.extend(rows().map(|row| self.attempt_at(row)));
             visit(&mut task);
@@ -313,7 +276,9 @@ impl Rows {
 
     fn attempt_at(&self, at: usize) -> Attempt {
         let time = |column: &Sparse<Nanos>| column.get(at).map(|time| time - self.origin);
-        let (outcome, sent) = (self.states[at].outcome, self.submitted[at] - self.origin);
+        let outcome = self.states[at].outcome;
+        let sent = self.submitted[at] - self.origin;
+        let source = CountSource::Log;
         let mut ending = Ending {
             outcome,
             http_status: self.http_status.get(at).map(|code| code as u16),
@@ -322,13 +287,10 @@ impl Rows {
             first_answer_ns: time(&self.answer),
             last_token_ns: time(&self.last),
             ended_ns: time(&self.ended),
-            input: self
-                .input
-                .get(at)
-                .map(|tokens| Count { tokens: InputTokens(tokens), source: CountSource::Log }),
+            input: self.input.get(at).map(|tokens| Count { tokens: InputTokens(tokens), source }),
             output: self.output.get(at).map(|tokens| Count {
                 tokens: OutputTokens(tokens),
-                source: if self.estimates.contains(&at) { CountSource::Events } else { CountSource::Log },
+                source: if self.estimates.contains(&at) { CountSource::Events } else { source },
             }),
             cached_tokens: self.cached.get(at).map(InputTokens),
             ..Ending::default()
@@ -347,24 +309,25 @@ impl Rows {
     }
 }
 
-/// Values with a mark for absence, which is smaller than an `Option`. It ends at the last that is present.
+/// A column of optional values. A sentinel marks an absent one, which takes less room than an `Option`, and those
+/// at the end take none.
 #[derive(Default)]
-struct Sparse<T>(Vec<T>);
+pub(crate) struct Sparse<T>(Vec<T>);
 
-trait Marked: Copy + PartialEq {
+pub(crate) trait Sentinel: Copy + PartialEq {
     const ABSENT: Self;
 }
 
-impl Marked for Nanos {
+impl Sentinel for Nanos {
     const ABSENT: Self = Self(i64::MIN);
 }
 
-impl Marked for u32 {
+impl Sentinel for u32 {
     const ABSENT: Self = Self::MAX;
 }
 
-impl<T: Marked> Sparse<T> {
-    fn set(&mut self, at: usize, value: Option<T>) {
+impl<T: Sentinel> Sparse<T> {
+    pub fn set(&mut self, at: usize, value: Option<T>) {
         if let Some(value) = value {
             if self.0.len() < at {
                 self.0.resize(at, T::ABSENT);

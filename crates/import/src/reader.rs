@@ -1,0 +1,88 @@
+//! The entry point for every kind of file. Each kind adds its method to `Reader` in its own module.
+
+use std::path::{Path, PathBuf};
+
+use ledger::{Nanos, SourceFile};
+use serde_json::Value;
+
+use crate::input::Input;
+use crate::{DateOrder, DecimalMark, Result, json};
+
+/// What the user says about a file that the file does not say itself.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Pairs of a field and the column that holds it, or of `status.VALUE` or `quality.VALUE` and its meaning.
+    pub map: Vec<(String, String)>,
+    pub encoding: Option<&'static encoding_rs::Encoding>,
+    pub decimal: Option<DecimalMark>,
+    pub dates: Option<DateOrder>,
+    /// The offset of date-times that name no zone.
+    pub utc_offset: Nanos,
+}
+
+/// Reads files, and remembers the digest of each.
+#[derive(Default)]
+pub struct Reader {
+    pub(crate) options: Options,
+    pub(crate) digests: Vec<(PathBuf, String)>,
+    /// What the user should know about the prompts and traces that were read.
+    pub notes: Vec<String>,
+}
+
+impl Reader {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Each file that was read, and its SHA-256.
+    pub fn into_digests(self) -> Vec<(PathBuf, String)> {
+        self.digests
+    }
+
+    /// Records the digest of a file that something else reads.
+    pub fn digest(&mut self, path: &Path) -> Result<()> {
+        self.read(path, |_, _| Ok(()))
+    }
+
+    pub(crate) fn note(&mut self, path: &Path, note: impl std::fmt::Display) {
+        self.notes.push(format!("{}: {note}", path.display()));
+    }
+
+    /// Describes the file that has this index among the digests.
+    pub(crate) fn source(&self, index: usize, rows: usize) -> SourceFile {
+        let (path, sha256) = self.digests[index].clone();
+        SourceFile { path: path.display().to_string(), sha256, tasks_sha256: None, rows: rows as u64 }
+    }
+
+    pub(crate) fn read<T>(
+        &mut self,
+        path: &Path,
+        parse: impl FnOnce(&mut Self, &Input) -> Result<T>,
+    ) -> Result<T> {
+        self.read_input(Input::open(path, self.options.encoding)?, parse)
+    }
+
+    /// Parses a file while another thread hashes it. Its digest goes before those of any files that `parse` reads.
+    pub(crate) fn read_input<T>(
+        &mut self,
+        input: Input,
+        parse: impl FnOnce(&mut Self, &Input) -> Result<T>,
+    ) -> Result<T> {
+        let index = self.digests.len();
+        let (parsed, digest) = std::thread::scope(|scope| {
+            let digest = scope.spawn(|| input.digest());
+            (parse(self, &input), digest.join().expect("hashing does not panic"))
+        });
+        self.digests.insert(index, (input.path, digest?));
+        parsed
+    }
+
+    /// The JSON file beside `input` whose name ends in `other_end` where its own ends in `own_end`, or else null.
+    pub(crate) fn sibling(&mut self, input: &Input, own_end: &str, other_end: &str) -> Result<Value> {
+        let name = input.path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        let Some(stem) = name.trim_end_matches(".gz").strip_suffix(own_end) else { return Ok(Value::Null) };
+        let paths = ["", ".gz"].map(|end| input.path.with_file_name(format!("{stem}{other_end}{end}")));
+        let Some(path) = paths.into_iter().find(|path| path.is_file()) else { return Ok(Value::Null) };
+        self.read(&path, |_, sibling| json::last(sibling))
+    }
+}
