@@ -1,6 +1,7 @@
 //! What would keep a user's autoscaler from working, found in its manifests.
 
 mod collection;
+mod found;
 mod scaler;
 mod targets;
 
@@ -9,8 +10,10 @@ use serde_json::Value;
 pub use words::Severity;
 use words::{Code, Finding, Text, trap};
 
+use self::found::Found;
 use self::scaler::{AdapterRule, Scaler};
-use crate::names::recognise;
+use crate::hpa::Metric;
+use crate::query::Query;
 use crate::{Autoscaler, LARGEST_FLEET};
 
 /// One object of a manifest. YAML that a ConfigMap holds is a document too.
@@ -19,14 +22,17 @@ pub struct Document {
     pub body: Value,
 }
 
+/// The result of `hpa check`.
 #[derive(Debug, Serialize)]
 pub struct Checked {
     pub format: u32,
+    /// How many HPAs and ScaledObjects there were.
     pub autoscalers: usize,
     /// The faults first.
     pub findings: Vec<Problem>,
 }
 
+/// A finding about one object of a manifest.
 #[derive(Debug, Serialize)]
 pub struct Problem {
     pub severity: Severity,
@@ -36,28 +42,13 @@ pub struct Problem {
     pub message: Text,
 }
 
-/// Of one object.
-#[derive(Default)]
-struct Found(Vec<(Severity, Finding)>);
-
-impl Found {
-    fn fault(&mut self, is_so: bool, finding: impl FnOnce() -> Finding) {
-        self.0.extend(is_so.then(|| (Severity::Fault, finding())));
-    }
-
-    fn warn(&mut self, is_so: bool, finding: impl FnOnce() -> Finding) {
-        self.0.extend(is_so.then(|| (Severity::Warning, finding())));
-    }
-}
-
 impl Document {
     fn place(&self) -> String {
-        let object =
-            [&self.body["kind"], &self.body["metadata"]["name"]].into_iter().filter_map(Value::as_str);
-        [self.file.as_str()].into_iter().chain(object).collect::<Vec<_>>().join(" ")
+        let parts = [Some(&*self.file), self.body["kind"].as_str(), self.body["metadata"]["name"].as_str()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    /// It is another autoscaler of the same workload.
+    /// Whether this is another autoscaler of the same workload.
     fn rivals(&self, other: &Self) -> bool {
         let agree = |path| self.body.pointer(path) == other.body.pointer(path);
         self.is_scaler()
@@ -70,40 +61,33 @@ impl Document {
     }
 }
 
-/// `None` if they hold nothing that bears on autoscaling.
+/// Checks the documents together. `None` if they hold nothing that bears on autoscaling.
 pub fn check(documents: &[Document]) -> Option<Checked> {
-    let (rules, mut findings): (Vec<_>, _) =
-        (documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect(), Vec::new());
-    let deployments: Vec<_> = documents
-        .iter()
-        .map(|it| &it.body)
-        .filter(|body| body["kind"] == "Deployment" || body["kind"] == "StatefulSet")
-        .collect();
+    let rules: Vec<_> = documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect();
+    let knows_rules = !rules.is_empty() && rules.iter().all(|rule| rule.exposed.is_some());
+    let is_deployment = |body: &&Value| body["kind"] == "Deployment" || body["kind"] == "StatefulSet";
+    let deployments: Vec<_> = documents.iter().map(|it| &it.body).filter(is_deployment).collect();
+    let mut findings = Vec::new();
     for document in documents {
-        let (mut found, body) = (Found::default(), &document.body);
+        let body = &document.body;
+        let mut found = Found::default();
         if document.is_scaler() {
-            found.warn(documents.iter().any(|other| other.rivals(document)), trap::two_autoscalers);
+            found.add_if(documents.iter().any(|other| other.rivals(document)), trap::two_autoscalers);
             match Scaler::read(body, &rules) {
                 Ok(scaler) => {
-                    targets::check(
-                        &scaler,
-                        body,
-                        !rules.is_empty() && rules.iter().all(|rule| rule.exposed.is_some()),
-                        &mut found,
-                    );
+                    targets::check(&scaler, body, knows_rules, &mut found);
                     collection::check_target(&scaler, body, &deployments, &mut found);
                 }
-                Err(problem) => found.fault(true, || trap::rejected(problem)),
+                Err(problem) => found.add(trap::rejected(problem)),
             }
         }
         collection::check_monitoring(body, &deployments, &mut found);
-        AdapterRule::all_in(body).iter().for_each(|rule| collection::check_rule(rule, &mut found));
-        findings.extend(found.0.into_iter().map(|(severity, Finding { code, message })| Problem {
-            severity,
-            place: document.place(),
-            code,
-            message,
-        }));
+        for rule in AdapterRule::all_in(body) {
+            collection::check_rule(&rule, &mut found);
+        }
+        for (severity, Finding { code, message }) in found.0 {
+            findings.push(Problem { severity, place: document.place(), code, message });
+        }
     }
     findings.sort_by_key(|problem| problem.severity);
     let autoscalers = documents.iter().filter(|it| it.is_scaler()).count();
@@ -112,43 +96,47 @@ pub fn check(documents: &[Document]) -> Option<Checked> {
     is_relevant.then_some(Checked { format: 1, autoscalers, findings })
 }
 
-/// The one autoscaler among them, to be simulated. `memory_bytes` is a replica's.
+/// The one autoscaler among the documents, in the form that is simulated. `memory_bytes` is one replica's.
 pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Result<Autoscaler, String> {
     let rules: Vec<_> = documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect();
     let [only] = documents.iter().filter(|it| it.is_scaler()).collect::<Vec<_>>()[..] else {
         return Err("give exactly one HorizontalPodAutoscaler or ScaledObject, with any adapter rules".into());
     };
-    let Scaler { mut spec, queries, of_resources, .. } = Scaler::read(&only.body, &rules)?;
-    if of_resources > 0 || spec.metrics.is_empty() {
-        return Err("it scales on CPU, memory or another trigger, which is not simulated. Keep only the server's own metrics".into());
+    let scaler = Scaler::read(&only.body, &rules)?;
+    if scaler.other_metrics > 0 || scaler.spec.metrics.is_empty() {
+        let problem = "it scales on CPU, memory or another trigger, which is not simulated";
+        return Err(format!("{problem}. Keep only the server's own metrics"));
     }
-    if let Some(query) = queries.iter().flatten().find(|query| crate::query::has_arithmetic(query)) {
+    if let Some(query) = scaler.queries.iter().flatten().find(|it| Query::parse(it).has_arithmetic()) {
         return Err(format!(
             "{query} does arithmetic, which is not simulated. Give a plain sum or mean of one metric"
         ));
-    } else if spec.min_replicas > LARGEST_FLEET {
+    }
+    if scaler.spec.min_replicas > LARGEST_FLEET {
         return Err(format!(
             "its minimum is above {LARGEST_FLEET}, the most replicas that are simulated. Lower it"
         ));
     }
-    spec.max_replicas = spec.max_replicas.min(LARGEST_FLEET);
-    // The API server drops these unless a feature gate is on.
-    spec.behavior.iter_mut().for_each(|it| (it.scale_up.tolerance, it.scale_down.tolerance) = (None, None));
-    let feeds = spec.metrics.iter().zip(&queries).map(|(metric, query)| {
-        let feed = query.as_deref().and_then(recognise).or_else(|| recognise(&metric.name));
+    let mut feeds = Vec::new();
+    for (Metric { name, .. }, query, feed) in scaler.metrics() {
         let mut feed = feed.ok_or_else(|| {
             format!(
-                "{} is no metric of the queue, the slots, the KV cache or memory, so it is not simulated",
-                metric.name
+                "{name} is no metric of the queue, the slots, the KV cache or memory, so it is not simulated"
             )
         })?;
-        // DCGM counts in MiB.
-        let is_dcgm = query.as_ref().unwrap_or(&metric.name).to_lowercase().contains("fb_used");
-        feed.factor = Some(feed.factor)
-            .filter(|it| it.is_finite())
-            .or(memory_bytes.map(|bytes| if is_dcgm { bytes / f64::from(1 << 20) } else { bytes }))
-            .ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
-        Ok(feed)
-    });
-    Ok(Autoscaler { feeds: feeds.collect::<Result<_, String>>()?, spec })
+        if feed.factor.is_nan() {
+            let bytes = memory_bytes.ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
+            // DCGM counts in MiB.
+            let is_dcgm = query.unwrap_or(name).to_lowercase().contains("fb_used");
+            feed.factor = if is_dcgm { bytes / f64::from(1 << 20) } else { bytes };
+        }
+        feeds.push(feed);
+    }
+    let mut spec = scaler.spec;
+    spec.max_replicas = spec.max_replicas.min(LARGEST_FLEET);
+    if let Some(behavior) = &mut spec.behavior {
+        // The API server drops these unless a feature gate is on.
+        (behavior.scale_up.tolerance, behavior.scale_down.tolerance) = (None, None);
+    }
+    Ok(Autoscaler { spec, feeds })
 }

@@ -8,8 +8,14 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::hpa::{Controller, PodState, Settings, Spec, Values};
-use crate::{Fates, Gauges, Loss, Peaks, Profile, Replica, Request};
+use crate::names::{MetricSource, Signal};
+use crate::replica::Peaks;
+use crate::{Fates, Gauges, Loss, Profile, Replica, Request, Sample};
 
+/// The most replicas that are simulated.
+pub const LARGEST_FLEET: u32 = 4096;
+
+/// How requests are spread over the ready replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Router {
@@ -18,7 +24,7 @@ pub enum Router {
     LeastOutstanding,
 }
 
-/// What the platform does, whatever the policy.
+/// The cluster around the replicas: its router and its delays, which no autoscaling policy can change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Platform {
     pub router: Router,
@@ -37,7 +43,7 @@ pub struct Platform {
 }
 
 impl Platform {
-    pub const USUAL: Self = Self {
+    pub const DEFAULT: Self = Self {
         router: Router::Random,
         startup_ns: Nanos::from_secs(30),
         model_load_ns: Nanos::from_secs(60),
@@ -50,53 +56,38 @@ impl Platform {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Signal {
-    Queue,
-    Running,
-    Slots,
-    Kv,
-    Memory,
-}
-
-/// How one metric of an HPA is fed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Feed {
-    pub signal: Signal,
-    /// From our unit to the metric's.
-    pub factor: f64,
-    /// An external metric's query takes the mean of the pods, and not their sum.
-    pub is_averaged: bool,
-}
-
+/// An HPA, and what its metrics measure.
 #[derive(Clone, Debug)]
 pub struct Autoscaler {
     pub spec: Spec,
-    /// One for each of its metrics.
-    pub feeds: Vec<Feed>,
+    /// One for each of the spec's metrics.
+    pub feeds: Vec<MetricSource>,
 }
 
+/// Replicas of one profile behind a router, with or without an autoscaler.
 #[derive(Clone, Debug)]
 pub struct Fleet {
     pub profile: Profile,
     pub platform: Platform,
-    /// They are ready from the start.
+    /// How many are ready at the start.
     pub replicas: u32,
     pub autoscaler: Option<Autoscaler>,
 }
 
+/// What a fleet cost during a simulation, and how it scaled.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Inside the window, from each pod's creation until it is gone.
+    /// The time paid for inside the window, from each pod's creation until it is gone.
     pub replica_seconds: f64,
     pub peaks: Peaks,
-    pub moments: Vec<Moment>,
+    pub syncs: Vec<Moment>,
 }
 
-/// Just after a sync of the HPA.
+/// The fleet just after one sync of the HPA.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+// rename: HpaSync
 pub struct Moment {
+    /// Seconds from the start of the window.
     pub at_s: f64,
     pub replicas: u32,
     pub ready: u32,
@@ -108,133 +99,128 @@ struct Pod {
     replica: Replica,
     created: Nanos,
     ready_at: Nanos,
-    /// Of the server, and of its memory.
-    scrapes: [Scrapes; 2],
+    server_scrapes: Scrapes,
+    memory_scrapes: Scrapes,
 }
 
+/// One pod's scrapes of one kind.
 struct Scrapes {
     next: Nanos,
-    /// Each with its noise.
+    /// The time of each, what it saw, and the noise to add.
     taken: VecDeque<(Nanos, Gauges, f64)>,
 }
 
-struct World<'a, const EVERY_TOKEN: bool> {
+/// The state of a fleet while traffic is played.
+struct Cluster<'a, const EVERY_TOKEN: bool> {
     fleet: &'a Fleet,
-    fates: &'a mut Fates<EVERY_TOKEN>,
+    responses: Fates<EVERY_TOKEN>,
     window: [Nanos; 2],
     /// Oldest first, so those that are ready come first.
     pods: Vec<Pod>,
-    /// The router has its own, so that a policy does not change its draws by adding a pod.
     random: ChaCha8Rng,
     history: History,
 }
 
 impl Fleet {
-    /// The requests are in order of time. Pods are paid for inside the window.
-    pub fn play<const EVERY_TOKEN: bool>(
-        &self,
-        requests: &[Request],
-        window: [Nanos; 2],
-        seed: u64,
-        fates: &mut Fates<EVERY_TOKEN>,
-    ) -> History {
-        let mut world = World {
+    /// Plays an open loop.
+    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> (Fates<EVERY_TOKEN>, History) {
+        let mut cluster = Cluster {
             fleet: self,
-            fates,
-            window,
+            responses: Fates::new(sample.requests.len()),
+            window: sample.window,
             pods: Vec::new(),
-            random: ChaCha8Rng::seed_from_u64(!seed),
+            random: ChaCha8Rng::seed_from_u64(!sample.seed),
             history: History::default(),
         };
-        let mut routing = ChaCha8Rng::seed_from_u64(seed);
-        (0..self.replicas).for_each(|_| world.add_pod(Nanos::ZERO, Nanos::ZERO));
-        let mut controller =
-            self.autoscaler.as_ref().map(|it| Controller::new(it.spec.clone(), Settings::STOCK));
-        let (mut next_sync, overhead) =
-            (self.platform.sync_period_ns.scaled(world.random.random()), self.profile.overhead());
-        let mut catch_up = |world: &mut World<EVERY_TOKEN>, now: Nanos| {
-            while let Some(controller) = controller.as_mut().filter(|_| next_sync <= now) {
-                world.sync(controller, next_sync);
+        // The router has its own generator, so that a policy does not change its draws by adding a pod.
+        let mut routing = ChaCha8Rng::seed_from_u64(sample.seed);
+        for _ in 0..self.replicas {
+            cluster.add_pod(Nanos::ZERO, Nanos::ZERO);
+        }
+        let mut controller = self.autoscaler.as_ref().map(|it| Controller::new(&it.spec, Settings::DEFAULT));
+        let mut next_sync = self.platform.sync_period_ns.scaled(cluster.random.random());
+        let mut catch_up = |cluster: &mut Cluster<EVERY_TOKEN>, now: Nanos| {
+            while next_sync <= now
+                && let Some(controller) = &mut controller
+            {
+                cluster.sync(controller, next_sync);
                 next_sync += self.platform.sync_period_ns;
             }
         };
-        for (number, request) in requests.iter().enumerate() {
+        let overhead = self.profile.overhead();
+        for (number, request) in sample.requests.iter().enumerate() {
             let at = request.due + overhead;
-            catch_up(&mut world, at);
-            let ready = world.pods.partition_point(|pod| pod.ready_at <= at);
+            catch_up(&mut cluster, at);
+            let ready = cluster.pods.partition_point(|pod| pod.ready_at <= at);
             let place = match self.platform.router {
                 Router::RoundRobin => number % ready,
                 Router::Random => (routing.random::<f64>() * ready as f64) as usize,
                 Router::LeastOutstanding => {
-                    (0..ready).for_each(|place| world.advance(place, at));
-                    (0..ready)
-                        .map(|turn| (number + turn) % ready)
-                        .min_by_key(|&place| world.pods[place].replica.outstanding())
-                        .unwrap_or(0)
+                    (0..ready).for_each(|place| cluster.advance(place, at));
+                    let in_turn = (0..ready).map(|turn| (number + turn) % ready);
+                    in_turn.min_by_key(|&place| cluster.pods[place].replica.outstanding()).unwrap_or(0)
                 }
             };
-            world.advance(place, at);
-            world.fates.submit(&mut world.pods[place].replica, at, number, request);
+            cluster.advance(place, at);
+            cluster.responses.submit(&mut cluster.pods[place].replica, at, number, request);
         }
-        catch_up(&mut world, window[1]);
-        while let Some(mut pod) = world.pods.pop() {
-            pod.replica.run_until(Nanos::MAX, world.fates);
-            world.bill(&pod, Nanos::MAX);
+        catch_up(&mut cluster, sample.window[1]);
+        while let Some(mut pod) = cluster.pods.pop() {
+            pod.replica.run_until(Nanos::MAX, &mut cluster.responses);
+            cluster.bill(&pod, Nanos::MAX);
         }
-        world.history
+        (cluster.responses, cluster.history)
     }
 
-    /// A closed loop, whose users each keep to one replica. It sets each request's time, or leaves it at `Nanos::MAX`.
-    pub fn play_closed<const EVERY_TOKEN: bool>(
+    /// Plays a closed loop whose users each keep to one replica. It sets each request's time, which is `Nanos::MAX`
+    /// if it was never sent.
+    pub(crate) fn play_closed<const EVERY_TOKEN: bool>(
         &self,
         requests: &mut [Request],
         users: u32,
         until: Nanos,
-        fates: &mut Fates<EVERY_TOKEN>,
-    ) -> Peaks {
-        let (count, replicas, users) = (requests.len(), self.replicas as usize, users as usize);
-        let peaks = (0..replicas.min(users)).map(|replica| {
-            let own = (0..count).filter(|number| number % users % replicas == replica);
-            fates.play_closed(&self.profile, requests, own, (users - replica).div_ceil(replicas), until)
-        });
-        peaks.fold(Peaks::default(), Peaks::max)
+    ) -> (Fates<EVERY_TOKEN>, Peaks) {
+        let (replicas, users) = (self.replicas as usize, users as usize);
+        let mut responses = Fates::new(requests.len());
+        let mut peaks = Peaks::default();
+        for replica in 0..replicas.min(users) {
+            let own = (0..requests.len()).filter(|number| number % users % replicas == replica);
+            let own_users = (users - replica).div_ceil(replicas);
+            peaks = peaks.max(responses.play_closed(&self.profile, requests, own, own_users, until));
+        }
+        (responses, peaks)
     }
 }
 
-impl<const EVERY_TOKEN: bool> World<'_, EVERY_TOKEN> {
+impl<const EVERY_TOKEN: bool> Cluster<'_, EVERY_TOKEN> {
     fn add_pod(&mut self, created: Nanos, ready_at: Nanos) {
-        let scrapes = self.intervals().map(|every| Scrapes {
-            next: every.map_or(Nanos::MAX, |every| ready_at + every.scaled(self.random.random())),
+        let Fleet { profile, platform, autoscaler, .. } = self.fleet;
+        let signals = autoscaler.iter().flat_map(|it| &it.feeds).map(|feed| feed.signal);
+        // A pod is scraped only for what the HPA reads, and from a random time on.
+        let mut scrapes = |is_read: bool, every: Nanos| Scrapes {
+            next: if is_read { ready_at + every.scaled(self.random.random()) } else { Nanos::MAX },
             taken: VecDeque::new(),
-        });
-        self.pods.push(Pod { replica: Replica::new(self.fleet.profile), created, ready_at, scrapes });
-    }
-
-    /// Of the two kinds of scrape, where the HPA reads them.
-    fn intervals(&self) -> [Option<Nanos>; 2] {
-        let reads = |is_memory: bool| {
-            self.fleet
-                .autoscaler
-                .iter()
-                .flat_map(|it| &it.feeds)
-                .any(|feed| (feed.signal == Signal::Memory) == is_memory)
         };
-        [
-            reads(false).then_some(self.fleet.platform.scrape_interval_ns),
-            reads(true).then_some(self.fleet.platform.memory_interval_ns),
-        ]
+        let server_scrapes =
+            scrapes(signals.clone().any(|it| it != Signal::Memory), platform.scrape_interval_ns);
+        let memory_scrapes =
+            scrapes(signals.clone().any(|it| it == Signal::Memory), platform.memory_interval_ns);
+        let replica = Replica::new(*profile);
+        self.pods.push(Pod { replica, created, ready_at, server_scrapes, memory_scrapes });
     }
 
+    /// Runs one pod until then, and takes its scrapes on the way.
     fn advance(&mut self, place: usize, until: Nanos) {
-        let (pod, platform) = (&mut self.pods[place], &self.fleet.platform);
+        let pod = &mut self.pods[place];
+        let platform = &self.fleet.platform;
         loop {
-            let is_memory = pod.scrapes[1].next < pod.scrapes[0].next;
-            let scrapes = &mut pod.scrapes[usize::from(is_memory)];
-            pod.replica.run_until(scrapes.next.min(until), self.fates);
+            let is_memory = pod.memory_scrapes.next < pod.server_scrapes.next;
+            let scrapes = if is_memory { &mut pod.memory_scrapes } else { &mut pod.server_scrapes };
+            pod.replica.run_until(scrapes.next.min(until), &mut self.responses);
             if scrapes.next > until {
                 return;
             }
-            // Three even draws make a bell whose deviation is a half.
+            // The sum of three uniform draws is nearly normal, with a standard deviation of a half.
             let noise = if is_memory {
                 (self.random.random::<[f64; 3]>().iter().sum::<f64>() - 1.5) * 2.0 * platform.memory_noise
             } else {
@@ -245,28 +231,28 @@ impl<const EVERY_TOKEN: bool> World<'_, EVERY_TOKEN> {
         }
     }
 
-    /// The newest sample that has come through.
-    fn reading(&mut self, place: usize, feed: Feed, now: Nanos) -> Option<f64> {
-        let (taken, seen_by) = (
-            &mut self.pods[place].scrapes[usize::from(feed.signal == Signal::Memory)].taken,
-            now - self.fleet.platform.metric_delay_ns,
-        );
-        taken.drain(..taken.partition_point(|sample| sample.0 <= seen_by).saturating_sub(1));
-        let &(_, gauges, noise) = taken.front().filter(|sample| sample.0 <= seen_by)?;
-        Some(
-            feed.factor
-                * match feed.signal {
-                    Signal::Queue => gauges.waiting.into(),
-                    Signal::Running => gauges.running.into(),
-                    Signal::Slots => gauges.slots_used,
-                    Signal::Kv => gauges.kv_used,
-                    Signal::Memory => (self.fleet.profile.memory_at(gauges.tokens)? + noise).clamp(0.0, 1.0),
-                },
-        )
+    /// One pod's value in the newest scrape that the HPA can see.
+    fn metric_value(&mut self, place: usize, feed: MetricSource, now: Nanos) -> Option<f64> {
+        let pod = &mut self.pods[place];
+        let Scrapes { taken, .. } =
+            if feed.signal == Signal::Memory { &mut pod.memory_scrapes } else { &mut pod.server_scrapes };
+        let visible = taken.partition_point(|&(at, ..)| at <= now - self.fleet.platform.metric_delay_ns);
+        taken.drain(..visible.checked_sub(1)?);
+        let (_, gauges, noise) = taken[0];
+        let value = match feed.signal {
+            Signal::Queue => gauges.waiting.into(),
+            Signal::Running => gauges.running.into(),
+            Signal::Slots => gauges.slots_used,
+            Signal::Kv => gauges.kv_used,
+            Signal::Memory => (self.fleet.profile.memory_at(gauges.tokens)? + noise).clamp(0.0, 1.0),
+        };
+        Some(feed.factor * value)
     }
 
+    /// Lets the HPA decide, and adds or removes pods.
     fn sync(&mut self, controller: &mut Controller, now: Nanos) {
-        let (platform, count) = (self.fleet.platform, self.pods.len());
+        let platform = self.fleet.platform;
+        let count = self.pods.len();
         (0..count).for_each(|place| self.advance(place, now));
         let state = |pod: &Pod| match now {
             _ if now >= pod.ready_at => PodState::Ready,
@@ -275,49 +261,47 @@ impl<const EVERY_TOKEN: bool> World<'_, EVERY_TOKEN> {
         };
         let states: Vec<_> = self.pods.iter().map(state).collect();
         let autoscaler = self.fleet.autoscaler.as_ref().expect("there is a controller");
-        let (mut values, mut first_mean) = (Vec::new(), None);
+        let mut values = Vec::new();
+        let mut first_mean = None;
         for (&feed, metric) in autoscaler.feeds.iter().zip(&autoscaler.spec.metrics) {
-            let readings: Vec<_> = (0..count).map(|place| self.reading(place, feed, now)).collect();
-            let (sum, heard) =
-                readings.iter().flatten().fold((0.0, 0.0), |(sum, heard), value| (sum + value, heard + 1.0));
-            first_mean.get_or_insert((heard > 0.0).then(|| sum / heard));
-            let external = (heard > 0.0).then(|| if feed.is_averaged { sum / heard } else { sum });
-            let readings = if metric.is_per_pod { readings } else { vec![external] };
-            values.push(Values::Milli(
-                readings.into_iter().map(|value| Some((value? * 1e3 + 1e-6) as i64)).collect(),
-            ));
+            let mut series: Vec<_> = (0..count).map(|place| self.metric_value(place, feed, now)).collect();
+            let sum = series.iter().flatten().copied().reduce(|sum, value| sum + value);
+            let mean = sum.map(|sum| sum / series.iter().flatten().count() as f64);
+            first_mean.get_or_insert(mean);
+            if !metric.is_per_pod {
+                series = vec![if feed.is_averaged { mean } else { sum }];
+            }
+            values
+                .push(Values::Milli(series.into_iter().map(|it| Some((it? * 1e3 + 1e-6) as i64)).collect()));
         }
-        let wanted = controller.sync(now, count as u32, &states, &values).replicas;
-        (count as u32..wanted)
-            .for_each(|_| self.add_pod(now, now + platform.startup_ns + platform.model_load_ns));
+        let replicas = controller.sync(now, count as u32, &states, &values).replicas;
+        for _ in count as u32..replicas {
+            self.add_pod(now, now + platform.startup_ns + platform.model_load_ns);
+        }
         // A ReplicaSet removes the newest first.
-        for pod in self.pods.split_off(self.pods.len().min(wanted as usize)) {
+        for pod in self.pods.split_off(self.pods.len().min(replicas as usize)) {
             self.drain(pod, now);
         }
         let ready = self.pods.partition_point(|pod| pod.ready_at <= now) as u32;
-        self.history.moments.push(Moment {
-            at_s: (now - self.window[0]).secs(),
-            replicas: wanted,
-            ready,
-            metric: first_mean.flatten(),
-        });
+        let at_s = (now - self.window[0]).secs();
+        self.history.syncs.push(Moment { at_s, replicas, ready, metric: first_mean.flatten() });
     }
 
-    /// It gets no more requests, so the rest of its life can be played at once.
+    /// Finishes a pod that was removed. It gets no more requests, so the rest of its life can be played at once.
     fn drain(&mut self, mut pod: Pod, now: Nanos) {
         let deadline = now + self.fleet.platform.drain_ns;
-        pod.replica.run_until(deadline, self.fates);
+        pod.replica.run_until(deadline, &mut self.responses);
         for (request, left) in pod.replica.unfinished() {
-            self.fates.served[request as usize].lost = Some(Loss::Killed { at: deadline, left });
+            self.responses.served[request as usize].lost = Some(Loss::Killed { at: deadline, left });
         }
         let gone = if pod.replica.outstanding() > 0 { deadline } else { now.max(pod.replica.now()) };
         self.bill(&pod, gone);
     }
 
+    /// Adds a pod's lifetime and peaks to the history.
     fn bill(&mut self, pod: &Pod, gone: Nanos) {
-        let history = &mut self.history;
-        history.replica_seconds +=
-            (gone.min(self.window[1]) - pod.created.max(self.window[0])).secs().max(0.0);
-        history.peaks = history.peaks.max(pod.replica.peaks);
+        let paid = gone.min(self.window[1]) - pod.created.max(self.window[0]);
+        self.history.replica_seconds += paid.secs().max(0.0);
+        self.history.peaks = self.history.peaks.max(pod.replica.peaks);
     }
 }

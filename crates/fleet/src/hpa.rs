@@ -4,6 +4,6 @@ mod controller;
 mod replay;
 mod spec;
 
-pub use controller::{Controller, Decision, PodState, Settings, Values};
+pub(crate) use controller::{Controller, PodState, Settings, Values};
 pub use replay::{Replay, replay};
 pub use spec::{Behavior, Metric, Policy, Rules, Select, Spec, Unit, quantity};

@@ -4,6 +4,7 @@
 
 mod check;
 mod cluster;
+mod error;
 mod fit;
 pub mod hpa;
 mod manifests;
@@ -11,18 +12,18 @@ mod names;
 mod profile;
 mod query;
 mod replica;
+mod simulate;
 mod traffic;
 mod tune;
 
 pub use check::{Checked, Document, Problem, Severity, autoscaler_in, check};
-pub use cluster::{Autoscaler, Feed, Fleet, History, Moment, Platform, Router, Signal};
-pub use fit::{Errors, FitReport, Fitted, Known, Medians, Observed, Range, Recording, memory_line};
+pub use cluster::{Autoscaler, Fleet, LARGEST_FLEET, Moment, Platform, Router};
+pub use error::Error;
+pub use fit::{Errors, FitReport, Fitted, KnownSettings, Observed, Recording, memory_line};
 pub use manifests::{Deployment, MANIFEST_FILES, manifests};
-pub use names::Server;
+pub use names::{Server, Signal};
 pub use profile::{Costs, Memory, Profile, Scheduler};
-pub use replica::{Gauges, Listener, Peaks, Refusal, Replica, Token};
-pub use traffic::{Fates, Loss, Promises, Request, Served};
-pub use tune::{
-    BatchAdvice, Candidate, Course, LARGEST_FLEET, Outcome, Policy, Role, Sample, Terms, Tuning,
-    smallest_fleet, tune,
-};
+pub use replica::{Gauges, Listener, Refusal, Replica, Token};
+pub use simulate::{ClosedLoop, Demand, Simulated};
+pub use traffic::{Fates, Loss, Request, Sample, Served, Slos};
+pub use tune::{Candidate, Course, Outcome, Policy, Role, TuneConfig, Tuning, tune};

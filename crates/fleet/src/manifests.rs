@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::hpa::Metric;
+use crate::hpa::{Metric, Spec};
 use crate::names::MEMORY;
 use crate::{Platform, Policy, Server};
 
+/// Every file that `manifests` may give.
 pub const MANIFEST_FILES: [&str; 4] = ["hpa.yaml", "adapter-values.yaml", "gke.yaml", "keda.yaml"];
 
-/// Its names are valid in Kubernetes, so they need no escaping in a query.
+/// The Deployment to scale. Its names must be valid in Kubernetes, so they need no escaping in a query.
 pub struct Deployment {
     pub name: String,
     pub namespace: String,
@@ -16,120 +17,145 @@ pub struct Deployment {
     pub label: (String, String),
     pub server: Server,
     pub metrics_port: u16,
+    /// The URL of the Prometheus that KEDA asks.
     pub prometheus: String,
-    /// Of one replica's accelerators together.
+    /// The memory of one replica's accelerators together.
     pub memory_bytes: Option<f64>,
 }
 
-/// Each file's name, what it is for, and its documents.
+/// The files for a policy: each one's name, a sentence on what it is for, and its documents. `gke.yaml` is left out
+/// if it needs the size of the memory and that is unknown.
 pub fn manifests(
     policy: &Policy,
     deployment: &Deployment,
     platform: &Platform,
 ) -> Vec<(&'static str, &'static str, Vec<Value>)> {
-    let Deployment { name, namespace, label: (key, value), .. } = deployment;
-    let metrics = policy.autoscaler(deployment.server).spec.metrics;
-    let metadata = json!({"name": name, "namespace": namespace});
-    let hpa = |metrics: Vec<Value>| {
-        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
-        let spec = json!({"scaleTargetRef": target, "minReplicas": policy.replicas[0], "maxReplicas": policy.replicas[1], "metrics": metrics, "behavior": policy.behavior()});
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": spec})
+    let spec = &policy.autoscaler(deployment.server).spec;
+    let plain = spec.metrics.iter().map(|it| source(it, json!({"name": adapter_name(it)}), quantity(it)));
+    let rules = |is_per_pod: bool| -> Vec<_> {
+        spec.metrics.iter().filter(|it| it.is_per_pod == is_per_pod).map(|it| deployment.rule(it)).collect()
     };
-    let renamed = |metric: &Metric| metric.name.replace(':', "_");
-    let plain = metrics
-        .iter()
-        .map(|metric| source(metric, json!({"name": renamed(metric)}), milli(metric.target_milli)));
-
-    // A Deployment's pods are named for it, a hash and five characters.
-    let of_pods = |label: &str| format!(r#"{label}pod=~"{name}-[a-z0-9]+-[a-z0-9]{{5}}""#);
-    let ours = format!(r#"namespace="{namespace}",{}"#, of_pods(""));
-    // Summed, since `AverageValue` divides by the replicas itself.
-    let total = |metric: &Metric| match metric.is_per_pod {
-        true => format!("sum({}{{{ours}}})", metric.name),
-        false => {
-            let chips = format!(r#"exported_namespace="{namespace}",{}"#, of_pods("exported_"));
-            format!(
-                "sum(sum by (exported_pod) (memory_used{{{chips}}}) / sum by (exported_pod) (memory_total{{{chips}}}))"
-            )
-        }
-    };
-    let rules = |is_per_pod: bool| {
-        let rule = |metric: &Metric| match is_per_pod {
-            true => json!({
-                "seriesQuery": format!(r#"{}{{namespace="{namespace}",pod!=""}}"#, metric.name),
-                "resources": {"overrides": {"namespace": {"resource": "namespace"}, "pod": {"resource": "pod"}}},
-                "name": {"as": renamed(metric)},
-                "metricsQuery": format!("{}(<<.Series>>{{<<.LabelMatchers>>}}) by (<<.GroupBy>>)", if metric.name.contains("perc") || metric.name.contains("usage") { "avg" } else { "sum" }),
-            }),
-            false => {
-                json!({"seriesQuery": "memory_used", "resources": {"namespaced": false}, "name": {"as": MEMORY}, "metricsQuery": total(metric)})
-            }
-        };
-        metrics.iter().filter(|metric| metric.is_per_pod == is_per_pod).map(rule).collect::<Vec<_>>()
-    };
-
-    let trigger = |metric: &Metric| {
-        let threshold = (metric.target_milli as f64 / 1e3).to_string();
-        json!({"type": "prometheus", "metricType": "AverageValue", "metadata": {"serverAddress": deployment.prometheus, "query": total(metric), "threshold": threshold, "ignoreNullValues": "false"}})
-    };
-    let keda = json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": metadata, "spec": {
-        "scaleTargetRef": {"name": name}, "minReplicaCount": policy.replicas[0], "maxReplicaCount": policy.replicas[1],
-        "advanced": {"horizontalPodAutoscalerConfig": {"behavior": policy.behavior()}},
-        "triggers": metrics.iter().map(trigger).collect::<Vec<_>>(),
-    }});
-
-    let monitoring = |metadata: Value, labels: Value, endpoint: Value| {
-        let spec = json!({"selector": {"matchLabels": labels}, "endpoints": [endpoint], "targetLabels": {"metadata": ["pod", "container", "node"]}});
-        json!({"apiVersion": "monitoring.googleapis.com/v1", "kind": "PodMonitoring", "metadata": metadata, "spec": spec})
-    };
-    let every = |time: ledger::Nanos, least: f64| format!("{}s", time.secs().ceil().max(least));
-    let path = if deployment.server == Server::Jetstream { "/" } else { "/metrics" };
-    let mut gke = vec![monitoring(
-        metadata.clone(),
-        json!({key: value}),
-        json!({"port": deployment.metrics_port, "path": path, "interval": every(platform.scrape_interval_ns, 5.0)}),
-    )];
-    gke.extend(metrics.iter().any(|metric| !metric.is_per_pod).then(|| {
-        let own = json!({"name": "tpu-metrics-exporter", "namespace": "kube-system"});
-        monitoring(
-            own,
-            json!({"k8s-app": "tpu-device-plugin"}),
-            json!({"port": 2112, "interval": every(platform.memory_interval_ns, 15.0)}),
-        )
-    }));
-    let on_gke = metrics.iter().map(|metric| match metric.is_per_pod {
-        true => Some(source(metric, json!({"name": format!("prometheus.googleapis.com|{}|gauge", metric.name)}), milli(metric.target_milli))),
-        false => {
-            let chips = json!({"name": "prometheus.googleapis.com|memory_used|gauge", "selector": {"matchLabels": {"metric.labels.exported_namespace": namespace}}});
-            Some(source(metric, chips, format!("{:.0}", deployment.memory_bytes? * metric.target_milli as f64 / 1e3)))
-        }
-    });
-    let gke =
-        on_gke.collect::<Option<Vec<_>>>().map(|metrics| gke.into_iter().chain([hpa(metrics)]).collect());
-    let files = [
-        (
-            "With prometheus-adapter, once that has the rules of adapter-values.yaml.",
-            Some(vec![hpa(plain.collect())]),
-        ),
-        (
-            "Values for prometheus-adapter's Helm chart. Add the rules to any that it has.",
-            Some(vec![json!({"rules": {"custom": rules(true), "external": rules(false)}})]),
-        ),
-        ("On GKE, with Managed Prometheus and the Stackdriver adapter v0.13.1 or later.", gke),
-        ("With KEDA, which makes the HPA itself.", Some(vec![keda])),
-    ];
-    MANIFEST_FILES
-        .into_iter()
-        .zip(files)
-        .filter_map(|(file, (purpose, documents))| Some((file, purpose, documents?)))
-        .collect()
+    let [hpa, adapter, gke, keda] = MANIFEST_FILES;
+    let mut files = Vec::new();
+    let purpose = "With prometheus-adapter, once that has the rules of adapter-values.yaml.";
+    files.push((hpa, purpose, vec![deployment.hpa(spec, plain.collect())]));
+    let purpose = "Values for prometheus-adapter's Helm chart. Add the rules to any that it has.";
+    files.push((adapter, purpose, vec![json!({"rules": {"custom": rules(true), "external": rules(false)}})]));
+    let purpose = "On GKE, with Managed Prometheus and the Stackdriver adapter v0.13.1 or later.";
+    files.extend(deployment.gke(spec, platform).map(|documents| (gke, purpose, documents)));
+    files.push((keda, "With KEDA, which makes the HPA itself.", vec![deployment.scaled_object(spec)]));
+    files
 }
 
+impl Deployment {
+    fn object(&self, api_version: &str, kind: &str, spec: Value) -> Value {
+        let metadata = json!({"name": self.name, "namespace": self.namespace});
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
+    }
+
+    fn hpa(&self, spec: &Spec, metrics: Vec<Value>) -> Value {
+        let spec = json!({
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": self.name},
+            "minReplicas": spec.min_replicas, "maxReplicas": spec.max_replicas,
+            "metrics": metrics, "behavior": spec.behavior,
+        });
+        self.object("autoscaling/v2", "HorizontalPodAutoscaler", spec)
+    }
+
+    /// The query for a metric's sum over the pods. It is no mean, since `AverageValue` divides by the replicas.
+    fn total(&self, metric: &Metric) -> String {
+        let Self { name, namespace, .. } = self;
+        // A Deployment's pods are named for it, a hash and five characters.
+        let pods = format!("{name}-[a-z0-9]+-[a-z0-9]{{5}}");
+        if metric.is_per_pod {
+            return format!(r#"sum({}{{namespace="{namespace}",pod=~"{pods}"}})"#, metric.name);
+        }
+        let chips = format!(r#"{{exported_namespace="{namespace}",exported_pod=~"{pods}"}}"#);
+        format!(
+            "sum(sum by (exported_pod) (memory_used{chips}) / sum by (exported_pod) (memory_total{chips}))"
+        )
+    }
+
+    /// The rule by which prometheus-adapter serves a metric.
+    fn rule(&self, metric: &Metric) -> Value {
+        if !metric.is_per_pod {
+            return json!({
+                "seriesQuery": "memory_used", "resources": {"namespaced": false},
+                "name": {"as": MEMORY}, "metricsQuery": self.total(metric),
+            });
+        }
+        let join = if metric.name.contains("perc") || metric.name.contains("usage") { "avg" } else { "sum" };
+        json!({
+            "seriesQuery": format!(r#"{}{{namespace="{}",pod!=""}}"#, metric.name, self.namespace),
+            "resources": {"overrides": {"namespace": {"resource": "namespace"}, "pod": {"resource": "pod"}}},
+            "name": {"as": adapter_name(metric)},
+            "metricsQuery": format!("{join}(<<.Series>>{{<<.LabelMatchers>>}}) by (<<.GroupBy>>)"),
+        })
+    }
+
+    fn scaled_object(&self, spec: &Spec) -> Value {
+        let trigger = |metric: &Metric| {
+            json!({"type": "prometheus", "metricType": "AverageValue", "metadata": {
+                "serverAddress": self.prometheus, "query": self.total(metric),
+                "threshold": metric.target().to_string(), "ignoreNullValues": "false",
+            }})
+        };
+        let spec = json!({
+            "scaleTargetRef": {"name": self.name},
+            "minReplicaCount": spec.min_replicas, "maxReplicaCount": spec.max_replicas,
+            "advanced": {"horizontalPodAutoscalerConfig": {"behavior": spec.behavior}},
+            "triggers": spec.metrics.iter().map(trigger).collect::<Vec<_>>(),
+        });
+        self.object("keda.sh/v1alpha1", "ScaledObject", spec)
+    }
+
+    /// The PodMonitorings of Managed Prometheus, and an HPA that reads their metrics.
+    fn gke(&self, spec: &Spec, platform: &Platform) -> Option<Vec<Value>> {
+        let monitoring = |labels: Value, endpoint: Value| {
+            let kept = json!({"metadata": ["pod", "container", "node"]});
+            let spec =
+                json!({"selector": {"matchLabels": labels}, "endpoints": [endpoint], "targetLabels": kept});
+            self.object("monitoring.googleapis.com/v1", "PodMonitoring", spec)
+        };
+        let every = |time: ledger::Nanos, least: f64| format!("{}s", time.secs().ceil().max(least));
+        let path = if self.server == Server::Jetstream { "/" } else { "/metrics" };
+        let interval = every(platform.scrape_interval_ns, 5.0);
+        let endpoint = json!({"port": self.metrics_port, "path": path, "interval": interval});
+        let mut documents = vec![monitoring(json!({&self.label.0: self.label.1}), endpoint)];
+        let mut metrics = Vec::new();
+        for metric in &spec.metrics {
+            if metric.is_per_pod {
+                let name = format!("prometheus.googleapis.com|{}|gauge", metric.name);
+                metrics.push(source(metric, json!({"name": name}), quantity(metric)));
+                continue;
+            }
+            let endpoint = json!({"port": 2112, "interval": every(platform.memory_interval_ns, 15.0)});
+            let mut exporter = monitoring(json!({"k8s-app": "tpu-device-plugin"}), endpoint);
+            exporter["metadata"] = json!({"name": "tpu-metrics-exporter", "namespace": "kube-system"});
+            documents.push(exporter);
+            let selector = json!({"matchLabels": {"metric.labels.exported_namespace": self.namespace}});
+            let identity =
+                json!({"name": "prometheus.googleapis.com|memory_used|gauge", "selector": selector});
+            let bytes = self.memory_bytes? * metric.target_milli as f64 / 1e3;
+            metrics.push(source(metric, identity, format!("{bytes:.0}")));
+        }
+        documents.push(self.hpa(spec, metrics));
+        Some(documents)
+    }
+}
+
+/// One entry of an HPA's `metrics`.
 fn source(metric: &Metric, identity: Value, target: String) -> Value {
     let (kind, key) = if metric.is_per_pod { ("Pods", "pods") } else { ("External", "external") };
     json!({"type": kind, key: {"metric": identity, "target": {"type": "AverageValue", "averageValue": target}}})
 }
 
-fn milli(target: i64) -> String {
-    if target % 1000 == 0 { (target / 1000).to_string() } else { format!("{target}m") }
+/// The name under which the adapter serves a metric.
+fn adapter_name(metric: &Metric) -> String {
+    metric.name.replace(':', "_")
+}
+
+/// A metric's target as a Kubernetes quantity.
+fn quantity(&Metric { target_milli: milli, .. }: &Metric) -> String {
+    if milli % 1000 == 0 { (milli / 1000).to_string() } else { format!("{milli}m") }
 }

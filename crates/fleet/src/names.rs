@@ -2,8 +2,35 @@
 
 use serde::Serialize;
 
-use crate::{Feed, Signal};
+use crate::query::Query;
 
+/// A measure of a replica's load that an autoscaler can scale on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    /// The count of waiting requests.
+    Queue,
+    /// The count of running requests.
+    Running,
+    /// The share of the batch's slots in use.
+    Slots,
+    /// The share of the KV cache in use.
+    Kv,
+    /// The share of accelerator memory in use.
+    Memory,
+}
+
+/// What one metric of an HPA measures, and in what unit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MetricSource {
+    pub signal: Signal,
+    /// Converts the signal to the metric's unit, as 100 does for a percentage. NaN for bytes of an unknown total.
+    pub factor: f64,
+    /// Whether an external metric's query takes the mean of the pods, and not their sum.
+    pub is_averaged: bool,
+}
+
+/// An inference server whose metrics are known by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Server {
@@ -14,7 +41,7 @@ pub enum Server {
     LlamaCpp,
 }
 
-const OWN: [(Server, Signal, &str); 12] = [
+const SERVER_METRICS: [(Server, Signal, &str); 12] = [
     (Server::Vllm, Signal::Queue, "vllm:num_requests_waiting"),
     (Server::Vllm, Signal::Running, "vllm:num_requests_running"),
     (Server::Vllm, Signal::Kv, "vllm:kv_cache_usage_perc"),
@@ -28,10 +55,10 @@ const OWN: [(Server, Signal, &str); 12] = [
     (Server::LlamaCpp, Signal::Queue, "llamacpp:requests_deferred"),
     (Server::LlamaCpp, Signal::Running, "llamacpp:requests_processing"),
 ];
-/// The TPU exporter's, as an adapter's rule makes it a share.
+/// The TPU exporter's memory in use, after an adapter rule has made it a share.
 pub(crate) const MEMORY: &str = "memory_used_percentage";
-/// Other spellings, and their factors. Memory in bytes has none.
-const OTHERS: [(&str, Signal, f64); 8] = [
+/// Other names for the signals, each with its `MetricSource::factor`.
+const OTHER_SPELLINGS: [(&str, Signal, f64); 8] = [
     ("gpu_cache_usage_perc", Signal::Kv, 1.0),
     ("kv_cache_utilization_perc", Signal::Slots, 100.0),
     ("kv_cache_utilization", Signal::Kv, 1.0),
@@ -43,7 +70,7 @@ const OTHERS: [(&str, Signal, f64); 8] = [
 ];
 
 impl Server {
-    /// By any name that holds its own.
+    /// The server whose name this text contains, such as an image's name or a metric's.
     pub fn named(name: &str) -> Option<Self> {
         let all = [
             ("vllm", Self::Vllm),
@@ -55,30 +82,40 @@ impl Server {
         all.into_iter().find(|(own, _)| name.to_lowercase().contains(own)).map(|(_, server)| server)
     }
 
-    /// The others take their memory at start-up, so it does not follow the load.
+    /// The server's metric for a signal. Only JetStream has one for memory: the others allocate theirs at start-up,
+    /// so it does not follow the load.
     pub fn metric(self, signal: Signal) -> Option<&'static str> {
-        let own = OWN.into_iter().find(|own| (own.0, own.1) == (self, signal)).map(|own| own.2);
-        own.or((self == Self::Jetstream && signal == Signal::Memory).then_some(MEMORY))
+        if (self, signal) == (Self::Jetstream, Signal::Memory) {
+            return Some(MEMORY);
+        }
+        SERVER_METRICS.into_iter().find(|row| (row.0, row.1) == (self, signal)).map(|(.., name)| name)
+    }
+
+    pub fn default_metrics_port(self) -> u16 {
+        match self {
+            Self::Vllm => 8000,
+            Self::Jetstream => 9090,
+            Self::Sglang => 30000,
+            Self::Tgi | Self::LlamaCpp => 8080,
+        }
     }
 }
 
-/// What a metric's name or a query reads, under any adapter's spelling.
-pub(crate) fn recognise(text: &str) -> Option<Feed> {
+/// What a metric's name or a query measures, under any adapter's spelling.
+pub(crate) fn recognise(text: &str) -> Option<MetricSource> {
     let plain = |text: &str| text.to_lowercase().replace(':', "_");
-    let mut known = OWN.into_iter().map(|(_, signal, name)| (name, signal, 1.0)).chain(OTHERS);
+    let mut known =
+        SERVER_METRICS.into_iter().map(|(_, signal, name)| (name, signal, 1.0)).chain(OTHER_SPELLINGS);
     let (_, signal, factor) = known.find(|(name, ..)| plain(text).contains(&plain(name)))?;
     let is_ratio = signal == Signal::Memory && text.contains("memory_total");
-    Some(Feed {
-        signal,
-        factor: if is_ratio { 1.0 } else { factor },
-        is_averaged: crate::query::is_of_one_pod(text),
-    })
+    let factor = if is_ratio { 1.0 } else { factor };
+    Some(MetricSource { signal, factor, is_averaged: Query::parse(text).is_per_pod_value() })
 }
 
-impl Feed {
-    /// The most that one pod can report.
+impl MetricSource {
+    /// The most that one pod can report, if there is such a bound.
     pub(crate) fn ceiling(self) -> Option<f64> {
-        Some(self.factor)
-            .filter(|factor| factor.is_finite() && !matches!(self.signal, Signal::Queue | Signal::Running))
+        let is_count = matches!(self.signal, Signal::Queue | Signal::Running);
+        if is_count || !self.factor.is_finite() { None } else { Some(self.factor) }
     }
 }

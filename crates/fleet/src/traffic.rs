@@ -1,44 +1,83 @@
-//! The requests that are played, and what became of each.
+//! Simulated requests, the response to each, and whether it met its SLO.
 
-use ledger::{InputTokens, Metric, Nanos, OutputTokens, Slo};
+use audit::{Latency, Quality, Verdict};
+use ledger::{InputTokens, Metric, Nanos, OutputTokens, Phase, Slo};
 
-use crate::{Listener, Peaks, Profile, Refusal, Replica, Token};
+use crate::replica::Peaks;
+use crate::{Error, Listener, Profile, Refusal, Replica, Token};
 
+/// One simulated request.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Request {
+    /// Its scheduled send time.
     pub due: Nanos,
     pub input: InputTokens,
     pub output: OutputTokens,
-    /// Its place among the promises.
+    /// The index of its traffic class, and so of its SLO.
     pub class: u16,
 }
 
+/// One stretch of traffic.
+#[derive(Clone)]
+pub struct Sample {
+    /// In order of time, in an open loop.
+    pub requests: Vec<Request>,
+    /// The start and the end of the measurement window. Requests outside it are only load.
+    pub window: [Nanos; 2],
+    /// Seeds the router and the timing of scrapes.
+    pub seed: u64,
+}
+
+impl Sample {
+    /// The phase of a request that is due at this time.
+    pub fn phase(&self, due: Nanos) -> Phase {
+        match self.window {
+            [start, _] if due < start => Phase::Warmup,
+            [_, end] if due < end => Phase::Measured,
+            _ => Phase::Cooldown,
+        }
+    }
+
+    pub fn in_window(&self) -> impl Iterator<Item = &Request> {
+        self.requests.iter().filter(|request| self.phase(request.due) == Phase::Measured)
+    }
+
+    /// The length of the window.
+    pub fn seconds(&self) -> f64 {
+        (self.window[1] - self.window[0]).secs()
+    }
+}
+
+/// What the client saw of one request.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Served {
     pub first_token: Option<Nanos>,
-    /// Only if it completed.
+    /// `None` unless it completed.
     pub last_token: Option<Nanos>,
+    /// The longest gap between its tokens.
     pub stall: Nanos,
     pub lost: Option<Loss>,
 }
 
+/// Why a request did not complete.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loss {
     QueueFull,
     LargerThanCache,
-    /// Its pod was stopped, with so many of its tokens yet to make.
+    /// Its pod was stopped with `left` of its tokens still to generate.
     Killed {
         at: Nanos,
         left: u32,
     },
 }
 
-/// Each request's fate, and with `EVERY_TOKEN` the times of its tokens.
+/// The response to each request, by its index. With `EVERY_TOKEN` it holds every token's time too, which is slower.
+// rename: Responses
 pub struct Fates<const EVERY_TOKEN: bool> {
     pub served: Vec<Served>,
     pub token_times: Vec<Vec<Nanos>>,
-    /// Those that have ended since it was last looked at.
-    endings: Vec<Nanos>,
+    /// When each request of a closed loop ended, which is when a user sends the next.
+    pub(crate) endings: Vec<Nanos>,
 }
 
 impl<const EVERY_TOKEN: bool> Fates<EVERY_TOKEN> {
@@ -50,34 +89,29 @@ impl<const EVERY_TOKEN: bool> Fates<EVERY_TOKEN> {
         }
     }
 
-    /// It reaches the replica after the profile's overhead. False if it is refused.
-    pub(crate) fn submit(
-        &mut self,
-        replica: &mut Replica,
-        at: Nanos,
-        number: usize,
-        request: &Request,
-    ) -> bool {
+    /// Runs the replica until `at`, and then gives it the request.
+    pub(crate) fn submit(&mut self, replica: &mut Replica, at: Nanos, number: usize, request: &Request) {
         replica.run_until(at, self);
-        let refusal = replica.submit(number as u64, request.input, request.output, at).err();
-        self.served[number].lost =
-            refusal.map(|it| if it == Refusal::QueueFull { Loss::QueueFull } else { Loss::LargerThanCache });
-        self.served[number].lost.is_none()
+        self.served[number].lost = match replica.submit(number as u64, request.input, request.output, at) {
+            Ok(()) => None,
+            Err(Refusal::QueueFull) => Some(Loss::QueueFull),
+            Err(Refusal::LargerThanCache) => Some(Loss::LargerThanCache),
+        };
     }
 
-    /// One replica, at the requests' own times.
-    pub fn play_open(&mut self, profile: &Profile, requests: &[Request]) -> Peaks {
-        let (mut replica, overhead) = (Replica::new(*profile), profile.overhead());
-        (0..).zip(requests).for_each(|(number, request)| {
-            _ = self.submit(&mut replica, request.due + overhead, number, request)
-        });
+    /// Plays the requests on one replica, at their scheduled times.
+    pub(crate) fn play_open(&mut self, profile: &Profile, requests: &[Request]) {
+        let mut replica = Replica::new(*profile);
+        let overhead = profile.overhead();
+        for (number, request) in requests.iter().enumerate() {
+            self.submit(&mut replica, request.due + overhead, number, request);
+        }
         replica.run_until(Nanos::MAX, self);
-        replica.peaks
     }
 
-    /// One replica, whose first `users` requests keep their times. Each later one of `numbers` falls due when another ends,
-    /// unless that is after `until`. Those that were never due are left at `Nanos::MAX`.
-    pub fn play_closed(
+    /// Plays the requests at `numbers` as a closed loop on one replica. The first `users` keep their times, and
+    /// each later one is due when another ends. Those that would be due from `until` on get `Nanos::MAX`.
+    pub(crate) fn play_closed(
         &mut self,
         profile: &Profile,
         requests: &mut [Request],
@@ -85,21 +119,25 @@ impl<const EVERY_TOKEN: bool> Fates<EVERY_TOKEN> {
         users: usize,
         until: Nanos,
     ) -> Peaks {
-        let (mut replica, overhead) = (Replica::new(*profile), profile.overhead());
+        let mut replica = Replica::new(*profile);
+        let overhead = profile.overhead();
         self.endings.clear();
         let mut taken = 0;
         for (place, number) in numbers.enumerate() {
             if place >= users {
                 while self.endings.len() == taken && replica.take_step(Nanos::MAX, self) {}
-                requests[number].due =
-                    self.endings.get(taken).copied().filter(|&due| due < until).unwrap_or(Nanos::MAX);
-                taken += usize::from(requests[number].due < Nanos::MAX);
+                let Some(&due) = self.endings.get(taken).filter(|&&due| due < until) else {
+                    requests[number].due = Nanos::MAX;
+                    continue;
+                };
+                requests[number].due = due;
+                taken += 1;
             }
-            let request = &requests[number];
-            if request.due < Nanos::MAX
-                && !self.submit(&mut replica, request.due + overhead + Nanos(1), number, request)
-            {
-                self.endings.push(request.due + overhead + Nanos::from_millis(100));
+            let arrival = requests[number].due + overhead;
+            self.submit(&mut replica, arrival + Nanos(1), number, &requests[number]);
+            // A user who is refused pauses before the next request.
+            if self.served[number].lost.is_some() {
+                self.endings.push(arrival + Nanos::from_millis(100));
             }
         }
         replica.run_until(Nanos::MAX, self);
@@ -114,7 +152,8 @@ impl<const EVERY_TOKEN: bool> Listener for Fates<EVERY_TOKEN> {
         let served = &mut self.served[token.request as usize];
         served.first_token.get_or_insert(token.at);
         if token.is_last {
-            (served.last_token, served.stall) = (Some(token.at), token.stall);
+            served.last_token = Some(token.at);
+            served.stall = token.stall;
             self.endings.push(token.at);
         }
         if EVERY_TOKEN {
@@ -124,62 +163,77 @@ impl<const EVERY_TOKEN: bool> Listener for Fates<EVERY_TOKEN> {
 }
 
 impl Served {
-    /// `None` if it did not complete.
-    pub fn latency(&self, request: &Request, metric: Metric) -> Option<Nanos> {
+    /// `None` if the request did not complete.
+    pub(crate) fn latency(&self, request: &Request, metric: Metric) -> Option<Nanos> {
         let (first, last) = (self.first_token?, self.last_token?);
         Some(match metric {
             Metric::Ttft | Metric::Answer => first - request.due,
-            Metric::Tpot => {
-                Nanos(((last - first).0 as u64).div_ceil(u64::from(request.output.0.max(2) - 1)) as i64)
-            }
+            Metric::Tpot => Latency::tpot(last - first, request.output.0).known().unwrap_or_default(),
             Metric::Stall => self.stall,
             Metric::E2e => last - request.due,
         })
     }
 }
 
-/// What makes a simulated task good. It is the audit's rule, without a ledger, since a search judges millions.
+/// The SLO of each class of traffic. Simulated requests are judged against it by the audit's rule.
 #[derive(Clone, Debug)]
-pub struct Promises {
-    pub(crate) slos: Vec<Slo>,
+pub struct Slos {
+    pub(crate) by_class: Vec<Slo>,
+    /// The same thresholds as flat lists, since a search judges millions of requests.
     limits: Vec<Vec<(Metric, Nanos)>>,
 }
 
-impl Promises {
-    /// One for each class.
+impl Slos {
+    /// A request that takes longer than `timeout` misses whatever its SLO says.
     pub fn new(slos: impl IntoIterator<Item = Slo>, timeout: Nanos) -> Self {
-        let slos: Vec<_> = slos.into_iter().collect();
-        Self {
-            limits: slos.iter().map(|slo| slo.limits().chain([(Metric::E2e, timeout)]).collect()).collect(),
-            slos,
-        }
+        let by_class: Vec<_> = slos.into_iter().collect();
+        let limits = by_class.iter().map(|slo| slo.limits().chain([(Metric::E2e, timeout)]).collect());
+        Self { limits: limits.collect(), by_class }
     }
 
-    /// No fleet helps if too many requests miss with a replica to themselves.
-    pub fn check_idle(&self, profile: &Profile, requests: &[Request], require: f64) -> Result<(), String> {
-        let some: Vec<_> = requests.iter().step_by(requests.len().div_ceil(2000).max(1)).collect();
-        let alone = |request: &&Request| {
-            let (mut fates, request) = (Fates::<false>::new(1), Request { due: Nanos::ZERO, ..**request });
-            fates.play_open(profile, &[request]);
-            self.missed(&request, &fates.served[0])
+    /// Fails if too many requests miss their SLO even with a replica to themselves, since then no fleet helps.
+    pub(crate) fn check_idle(
+        &self,
+        profile: &Profile,
+        requests: &[Request],
+        require: f64,
+    ) -> Result<(), Error> {
+        let tried = requests.iter().step_by(requests.len().div_ceil(2000).max(1));
+        let miss_alone = |request: &Request| {
+            let request = Request { due: Nanos::ZERO, ..*request };
+            let mut responses = Fates::<false>::new(1);
+            responses.play_open(profile, &[request]);
+            self.judge(&request, &responses.served[0]).first_missed()
         };
-        let misses: Vec<_> = some.iter().filter_map(alone).collect();
-        let share = misses.len() as f64 / some.len() as f64;
-        let commonest = Metric::ALL
-            .into_iter()
-            .max_by_key(|metric| misses.iter().filter(|missed| *missed == metric).count());
-        commonest.filter(|_| share > 1.0 - require + 1e-9).map_or(Ok(()), |metric| {
-            let (key, share) = (metric.key(), words::percent(share));
-            Err(format!("even on an idle replica {share} of the tasks miss, most of them on {key}, so no fleet can keep the promise. Relax that limit or --require"))
-        })
+        let misses: Vec<_> = tried.clone().filter_map(miss_alone).collect();
+        let share = misses.len() as f64 / tried.len() as f64;
+        let count = |metric: &Metric| misses.iter().filter(|missed| *missed == metric).count();
+        if share > 1.0 - require + 1e-9
+            && let Some(commonest) = Metric::ALL.into_iter().max_by_key(count)
+        {
+            return Err(Error::Infeasible(format!(
+                "even on an idle replica {} of the tasks miss, most of them on {}, so no fleet can keep the \
+                 promise. Relax that limit or --require",
+                words::percent(share),
+                commonest.key()
+            )));
+        }
+        Ok(())
     }
 
-    /// The first limit that it misses.
-    pub fn missed(&self, request: &Request, served: &Served) -> Option<Metric> {
-        let limits = self.limits[usize::from(request.class)].iter();
-        limits
-            .copied()
-            .find(|&(metric, limit)| served.latency(request, metric).is_none_or(|value| value > limit))
-            .map(|(metric, _)| metric)
+    /// How many of the requests in the sample's window are good.
+    pub(crate) fn count_good(&self, sample: &Sample, served: &[Served]) -> usize {
+        let measured =
+            sample.requests.iter().zip(served).filter(|(it, _)| sample.phase(it.due) == Phase::Measured);
+        measured.filter(|(request, served)| self.is_good(request, served)).count()
+    }
+
+    pub(crate) fn is_good(&self, request: &Request, served: &Served) -> bool {
+        self.judge(request, served).is_good() == Some(true)
+    }
+
+    fn judge(&self, request: &Request, served: &Served) -> Verdict {
+        let latency = |metric| served.latency(request, metric).map_or(Latency::Never, Latency::Known);
+        Verdict::new(self.limits[usize::from(request.class)].iter().copied(), latency, Quality::NoGate)
     }
 }

@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use fleet::{Fates, Fitted, Fleet, Platform, Request, Router};
+use fleet::{Fitted, Fleet, Platform, Request, Router, Sample};
 use ledger::{InputTokens, Nanos, OutputTokens};
 
 const REPLICAS: u32 = 4;
@@ -26,14 +26,19 @@ fn main() {
     for router in [Router::Random, Router::RoundRobin, Router::LeastOutstanding] {
         let fleet = Fleet {
             profile: fitted.replica,
-            platform: Platform { router, ..Platform::USUAL },
+            platform: Platform { router, ..Platform::DEFAULT },
             replicas: REPLICAS,
             autoscaler: None,
         };
         let time = |seed: usize| {
-            let (began, mut fates) = (Instant::now(), Fates::<false>::new(requests.len()));
-            fleet.play(&requests, [Nanos::ZERO, trace.length()], seed as u64, &mut fates);
-            assert!(fates.served.iter().all(|served| served.last_token.is_some()));
+            let sample = Sample {
+                requests: requests.clone(),
+                window: [Nanos::ZERO, trace.length()],
+                seed: seed as u64,
+            };
+            let began = Instant::now();
+            let (responses, _) = fleet.play::<false>(&sample);
+            assert!(responses.served.iter().all(|served| served.last_token.is_some()));
             began.elapsed()
         };
         let mut times: Vec<_> = (0..ROUNDS).map(time).collect();

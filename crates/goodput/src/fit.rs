@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use audit::{Keep, Worksheet};
-use fleet::{FitReport, Fitted, Known, Observed, Recording, Request, Server};
+use fleet::{FitReport, Fitted, KnownSettings, Observed, Recording, Request, Server};
 use ledger::{InputTokens, LEDGER_FILE, Outcome, Pattern, Phase, Series, Study, Task};
 
 use crate::exit::Failure;
@@ -78,7 +78,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     });
     let scraped = runs.iter().flat_map(|(sheet, _)| &sheet.server).flat_map(|it| &it.sources);
     let scraped = scraped.filter_map(|source| source.software.as_deref());
-    let known = Known {
+    let known = KnownSettings {
         scheduler: limits.scheduler(),
         is_jetstream: scraped
             .chain(server.as_deref())
@@ -90,7 +90,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     };
     let is_simulated = runs.iter().any(|(sheet, _)| sheet.has_finding(words::Code::Simulated));
     let recordings = |runs: Runs| runs.into_iter().flat_map(|(_, own)| own).collect::<Vec<_>>();
-    let (mut fitted, mut findings) = Fitted::new(&recordings(runs), known).map_err(Failure::usage)?;
+    let (mut fitted, mut findings) = Fitted::fit(&recordings(runs), known, &false.into())?;
     (fitted.model, fitted.server, fitted.replica.max_queue) = (model, server, limits.max_queue);
     findings.extend(is_simulated.then(words::finding::simulated));
     let predict = |run: &Recording| {
@@ -105,7 +105,7 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let report = FitReport { fitted, tested, findings };
     args.format.print(&report, render::fit)?;
     if report.fitted.is_poor() && !args.force {
-        let sweep = report.fitted.mending_sweep();
+        let sweep = report.fitted.suggested_sweep();
         let message = format!(
             "this fit predicts too poorly to plan with, and was not written. Check the settings, or fit on: goodput sweep --url URL {sweep}"
         );

@@ -15,6 +15,12 @@ pub use self::traffic::{Offered, hide_live_flags};
 use crate::exit::Failure;
 use crate::values::{self, whole};
 
+impl From<fleet::Error> for Failure {
+    fn from(error: fleet::Error) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "The replica's settings")]
 pub struct Limits {

@@ -6,10 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use audit::Demand;
-use fleet::{Fates, Fitted, Fleet, History, LARGEST_FLEET, Request, Sample};
-use ledger::{
-    Manifest, Nanos, Needed, Pattern, RunFolder, Server, Simulation, Slo, Stamps, StopRule, Target,
-};
+use fleet::{ClosedLoop, Fitted, Fleet, LARGEST_FLEET, Simulated};
+use ledger::{Manifest, Nanos, Pattern, RunFolder, Server, Simulation, Slo, Stamps, StopRule, Target};
 use serde_json::json;
 
 use crate::exit::{self, Failure};
@@ -18,8 +16,6 @@ use crate::output::{self, Format};
 use crate::run::{self, WorkArgs};
 use crate::{declared, sheet, values};
 
-/// Beyond this, a ledger holds only each task's first and last token, and no gaps.
-const MOST_TOKEN_TIMES: u64 = 10_000_000;
 const USUAL_REQUIRE: f64 = 0.99;
 
 /// Play traffic through a fleet of fitted replicas on virtual time, and write its ledger
@@ -70,20 +66,24 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let replicas = args.replicas.or(autoscaler.as_ref().map(|it| it.spec.min_replicas)).unwrap_or(1);
     let fleet =
         Fleet { profile: fitted.replica, platform: args.fleet.platform.platform(), replicas, autoscaler };
-    let (sample, history, fates) = play::<false>(&fleet, &offered)?;
-    let manifest = manifest(
-        args,
-        &fitted,
-        &fleet,
-        &offered,
-        simulation(args, &fitted, &fleet, &offered, (&sample, &history))?,
-    )?;
-    if sample.requests.iter().map(|request| u64::from(request.output.0)).sum::<u64>() <= MOST_TOKEN_TIMES {
-        records::write(&out, &manifest, &sample, play::<true>(&fleet, &offered)?.2)?;
-    } else {
-        output::note("note: with over ten million tokens, the ledger leaves out the gaps between them.");
-        records::write(&out, &manifest, &sample, fates)?;
+    let simulated = play(&fleet, &offered)?;
+    let mut simulation = simulated.summary(&fleet, &fitted);
+    if let Some(demand) = args.demand.as_deref().map(values::demand).transpose().map_err(Failure::usage)? {
+        let demand = match demand {
+            Demand::GoodTasksPerS(rate) => fleet::Demand::RequestsPerS(rate),
+            Demand::GoodTokensPerS(rate) => fleet::Demand::OutputTokensPerS(rate),
+        };
+        let (slos, require) = (offered.slos(args.slo.as_ref()), args.require.unwrap_or(USUAL_REQUIRE));
+        let scale = |rate, factor| offered.scaled(&simulated.sample, rate, factor);
+        simulation.needed = fleet.needed(&simulated.sample, demand, &slos, require, &false.into(), &scale)?;
     }
+    let manifest = manifest(args, &fitted, &fleet, &offered, simulation)?;
+    if !simulated.has_token_times() {
+        output::note("note: with over ten million tokens, the ledger leaves out the gaps between them.");
+    }
+    let mut responses = fleet::Fates::<false>::new(0);
+    (responses.served, responses.token_times) = (simulated.served, simulated.token_times);
+    records::write(&out, &manifest, &simulated.sample, responses)?;
 
     let mut flags = sheet::requiring(args.require);
     let planning = [("demand", &args.demand), ("derate", &args.derate), ("rent", &args.rent)];
@@ -95,99 +95,15 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     Ok(exit::required(&sheet))
 }
 
-fn play<const EVERY_TOKEN: bool>(
-    fleet: &Fleet,
-    offered: &Offered,
-) -> Result<(Sample, History, Fates<EVERY_TOKEN>), Failure> {
+fn play(fleet: &Fleet, offered: &Offered) -> Result<Simulated, Failure> {
     let (load, [start, end, until]) = (&offered.sending.load, offered.span());
     let (Pattern::Closed { concurrency }, None) = (load.pattern, &fleet.autoscaler) else {
-        let sample = offered.sample()?;
-        let mut fates = Fates::new(sample.requests.len());
-        let history = fleet.play(&sample.requests, sample.window, sample.seed, &mut fates);
-        return Ok((sample, history, fates));
+        return Ok(fleet.simulate_open(offered.sample()?));
     };
-    // How many tasks a closed loop gets through is known only afterwards.
-    let mut count =
-        if let StopRule::Requests(count) = load.stop { count as usize } else { 64 * concurrency as usize };
-    loop {
-        let (mut requests, mut fates) =
-            (offered.requests(std::iter::repeat_n(Nanos::ZERO, count))?, Fates::new(count));
-        let peaks = fleet.play_closed(&mut requests, concurrency, until, &mut fates);
-        if until == Nanos::MAX
-            || requests.iter().rev().take(concurrency as usize).all(|request| request.due == Nanos::MAX)
-        {
-            let end = if end < Nanos::MAX {
-                end
-            } else {
-                fates.served.iter().filter_map(|it| it.last_token).max().unwrap_or(start) + Nanos(1)
-            };
-            let history = History {
-                replica_seconds: f64::from(fleet.replicas) * (end - start).secs(),
-                peaks,
-                ..History::default()
-            };
-            return Ok((
-                Sample { requests, window: [start, end], seed: offered.variation.seed },
-                history,
-                fates,
-            ));
-        }
-        count *= 2;
-    }
-}
-
-fn simulation(
-    args: &Args,
-    fitted: &Fitted,
-    fleet: &Fleet,
-    offered: &Offered,
-    (sample, history): (&Sample, &History),
-) -> Result<Simulation, Failure> {
-    let [start, end] = sample.window;
-    let entered: Vec<Request> =
-        sample.requests.iter().filter(|it| (start..end).contains(&it.due)).copied().collect();
-    let (seconds, count) = ((end - start).secs(), entered.len() as f64);
-    let mut replicas = vec![(
-        0.0,
-        history.moments.iter().rfind(|it| it.at_s <= 0.0).map_or(fleet.replicas, |it| it.replicas),
-    )];
-    replicas.extend(
-        history
-            .moments
-            .iter()
-            .filter(|it| it.at_s > 0.0 && it.at_s < seconds)
-            .map(|it| (it.at_s, it.replicas)),
-    );
-    replicas.dedup_by_key(|change| change.1);
-
-    let demand = args.demand.as_deref().map(values::demand).transpose().map_err(Failure::usage)?;
-    let wanted = demand.map(|demand| match demand {
-        Demand::GoodTasksPerS(rate) => rate,
-        Demand::GoodTokensPerS(rate) => {
-            rate * count / entered.iter().map(|it| f64::from(it.output.0)).sum::<f64>()
-        }
-    });
-    let needed = wanted.filter(|_| count > 0.0).map(|tasks_per_s| {
-        let (scaled, require) = (
-            offered.scaled(sample, count / seconds, tasks_per_s * seconds / count)?,
-            args.require.unwrap_or(USUAL_REQUIRE),
-        );
-        let promises = offered.promises(args.slo.as_ref());
-        promises.check_idle(&fleet.profile, &sample.requests, require).map_err(Failure::usage)?;
-        Ok::<_, Failure>(Needed {
-            tasks_per_s,
-            require,
-            replicas: fleet::smallest_fleet(fleet, &[&scaled], &promises, require, LARGEST_FLEET),
-        })
-    });
-    Ok(Simulation {
-        replica_hours: history.replica_seconds / 3600.0,
-        mean_replicas: history.replica_seconds / seconds,
-        replicas,
-        peak_memory: fleet.profile.memory_at(history.peaks.tokens),
-        needed: needed.transpose()?,
-        beyond: fitted.beyond(&entered, history.peaks),
-    })
+    let requests = if let StopRule::Requests(count) = load.stop { Some(count as usize) } else { None };
+    let load =
+        ClosedLoop { concurrency, requests, window: [start, end], until, seed: offered.variation.seed };
+    fleet.simulate_closed(load, &|count| offered.requests(std::iter::repeat_n(Nanos::ZERO, count)))
 }
 
 fn manifest(

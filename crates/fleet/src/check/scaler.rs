@@ -3,32 +3,36 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::hpa::Spec;
+use crate::hpa::{Metric, Spec};
+use crate::names::{MetricSource, recognise};
+use crate::query::metric_name;
 
+/// An HPA, or the one that KEDA makes of a ScaledObject.
 pub(super) struct Scaler {
     pub spec: Spec,
     /// One for each metric, where a rule or a trigger gives it.
     pub queries: Vec<Option<String>>,
-    /// Metrics of CPU or memory, and KEDA's triggers that are not Prometheus.
-    pub of_resources: usize,
-    /// Its Pods metrics whose rules give no value for each pod.
-    pub podless: Vec<String>,
+    /// How many metrics are of CPU or memory, or are KEDA triggers other than Prometheus.
+    pub other_metrics: usize,
+    /// The names of its Pods metrics whose rules give no value for each pod.
+    pub not_per_pod: Vec<String>,
     pub is_keda: bool,
 }
 
-/// One of prometheus-adapter's.
+/// A rule of prometheus-adapter, which serves a Prometheus query as a Kubernetes metric.
 pub(super) struct AdapterRule {
     pub body: Value,
     pub is_external: bool,
-    /// What it reads, where it names one metric.
+    /// The Prometheus metric that it reads, where it names just one.
     pub series: Option<String>,
     /// The name that an HPA must use. Unknown if it picks metrics by a pattern.
     pub exposed: Option<String>,
+    /// Its `metricsQuery`, with the series filled in.
     pub query: String,
 }
 
 impl AdapterRule {
-    /// In the adapter's own configuration, or in its Helm chart's values.
+    /// The rules in the adapter's own configuration, or in its Helm chart's values.
     pub fn all_in(body: &Value) -> Vec<Self> {
         let lists = [
             ("/rules", false),
@@ -36,16 +40,15 @@ impl AdapterRule {
             ("/rules/custom", false),
             ("/rules/external", true),
         ];
-        let rules = lists.into_iter().flat_map(|(path, is_external)| {
-            body.pointer(path)
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten()
-                .map(move |rule| (rule, is_external))
-        });
-        rules.filter_map(|(rule, is_external)| Self::read(rule, is_external)).collect()
+        let mut rules = Vec::new();
+        for (path, is_external) in lists {
+            let listed = body.pointer(path).and_then(Value::as_array).into_iter().flatten();
+            rules.extend(listed.filter_map(|rule| Self::read(rule, is_external)));
+        }
+        rules
     }
 
+    /// Whether it gives a value for each pod, as a Pods metric needs.
     pub fn is_for_pods(&self) -> bool {
         let (resources, query) = (&self.body["resources"], &self.query);
         let mut overrides = resources["overrides"].as_object().into_iter().flatten();
@@ -56,36 +59,37 @@ impl AdapterRule {
     }
 
     fn read(rule: &Value, is_external: bool) -> Option<Self> {
-        let named = Regex::new(r#"^\s*([\w:]+)|__name__=~?"\^?([\w:]+)\$?""#).expect("the pattern is valid");
-        let series = named
-            .captures(rule["seriesQuery"].as_str()?)
-            .and_then(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned()));
-        let (matches, name) = (
-            rule["name"]["matches"].as_str().filter(|it| !it.is_empty()),
-            rule["name"]["as"].as_str().filter(|it| !it.is_empty()),
-        );
+        let series = metric_name(rule["seriesQuery"].as_str()?);
+        let [matches, name] =
+            ["matches", "as"].map(|key| rule["name"][key].as_str().filter(|it| !it.is_empty()));
         let renamed = || {
-            let (found, mut exposed) =
-                (Regex::new(matches.unwrap_or(".*")).ok()?.captures(series.as_deref()?)?, String::new());
+            let found = Regex::new(matches.unwrap_or(".*")).ok()?.captures(series.as_deref()?)?;
+            let mut exposed = String::new();
             found.expand(name.unwrap_or(if found.len() > 1 { "$1" } else { "$0" }), &mut exposed);
             Some(exposed)
         };
         let exposed = name.filter(|name| !name.contains('$')).map(str::to_owned).or_else(renamed);
-        let query = rule["metricsQuery"]
-            .as_str()
-            .unwrap_or_default()
-            .replace("<<.Series>>", series.as_deref().unwrap_or_default());
+        let template = rule["metricsQuery"].as_str().unwrap_or_default();
+        let query = template.replace("<<.Series>>", series.as_deref().unwrap_or_default());
         Some(Self { body: rule.clone(), is_external, series, exposed, query })
     }
 }
 
 impl Scaler {
+    /// Each metric with its query, and what it measures where the query or else its name is recognised.
+    pub fn metrics(&self) -> impl Iterator<Item = (&Metric, Option<&str>, Option<MetricSource>)> {
+        self.spec.metrics.iter().zip(&self.queries).map(|(metric, query)| {
+            let query = query.as_deref();
+            (metric, query, query.and_then(recognise).or_else(|| recognise(&metric.name)))
+        })
+    }
+
     pub fn read(body: &Value, rules: &[AdapterRule]) -> Result<Self, String> {
         if body["spec"]["scaleTargetRef"]["name"].as_str().is_none() {
             return Err("spec.scaleTargetRef has no name. Name the Deployment".into());
         }
         if body["kind"] == "ScaledObject" {
-            return Self::of_keda(&body["spec"]);
+            return Self::from_keda(&body["spec"]);
         }
         if body["apiVersion"] == "autoscaling/v1" && body["spec"]["metrics"].is_null() {
             let mut newer = json!({"apiVersion": "autoscaling/v2", "spec": body["spec"]});
@@ -93,68 +97,56 @@ impl Scaler {
             return Self::read(&newer, rules);
         }
         if body["apiVersion"] != "autoscaling/v2" {
+            let version = &body["apiVersion"];
             return Err(format!(
-                "apiVersion is {}. Only autoscaling/v2 has custom metrics and `behavior`",
-                body["apiVersion"]
+                "apiVersion is {version}. Only autoscaling/v2 has custom metrics and `behavior`"
             ));
         }
-        let (spec, of_resources) = Spec::read(&body["spec"])?;
-        // The adapter serves external rules and custom ones through different APIs.
-        let rule = |name: &str| {
-            let mut metrics = body["spec"]["metrics"].as_array().into_iter().flatten();
-            let is_external = metrics.any(|metric| metric["external"]["metric"]["name"] == name);
-            let named = || rules.iter().filter(|rule| rule.exposed.as_deref() == Some(name));
-            named().find(|rule| rule.is_external == is_external).or(named().next().filter(|_| !is_external))
-        };
-        let query = |name: &str| rule(name).map(|rule| rule.query.clone());
-        let is_podless = |name: &&String| rule(name).is_some_and(|rule| !rule.is_for_pods());
-        let podless = spec
-            .metrics
-            .iter()
-            .filter(|it| it.is_per_pod)
-            .map(|it| &it.name)
-            .filter(is_podless)
-            .cloned()
-            .collect();
-        Ok(Self {
-            podless,
-            queries: spec.metrics.iter().map(|metric| query(&metric.name)).collect(),
-            spec,
-            of_resources,
-            is_keda: false,
-        })
+        let (spec, other_metrics) = Spec::read(&body["spec"])?;
+        let (mut queries, mut not_per_pod) = (Vec::new(), Vec::new());
+        for Metric { name, is_per_pod, .. } in &spec.metrics {
+            // The adapter serves external rules and custom ones through different APIs.
+            let mut listed = body["spec"]["metrics"].as_array().into_iter().flatten();
+            let is_external = listed.any(|metric| metric["external"]["metric"]["name"] == *name);
+            let mut named = rules.iter().filter(|rule| rule.exposed.as_ref() == Some(name));
+            let mut rule = named.clone().find(|rule| rule.is_external == is_external);
+            if !is_external {
+                rule = rule.or(named.next());
+            }
+            if *is_per_pod && rule.is_some_and(|rule| !rule.is_for_pods()) {
+                not_per_pod.push(name.clone());
+            }
+            queries.push(rule.map(|rule| rule.query.clone()));
+        }
+        Ok(Self { spec, queries, other_metrics, not_per_pod, is_keda: false })
     }
 
-    /// As the HPA that KEDA makes of it.
-    fn of_keda(spec: &Value) -> Result<Self, String> {
-        let triggers = spec["triggers"]
-            .as_array()
-            .filter(|all| !all.is_empty())
-            .ok_or("spec.triggers is empty. Add a prometheus trigger")?;
-        let ours: Vec<_> = triggers.iter().filter(|trigger| trigger["type"] == "prometheus").collect();
-        let metrics = (1..).zip(&ours).map(|(number, trigger)| {
-            let (kind, field) = if trigger["metricType"] == "Value" { ("Value", "value") } else { ("AverageValue", "averageValue") };
-            json!({"type": "External", "external": {"metric": {"name": format!("trigger {number}")}, "target": {"type": kind, field: trigger["metadata"]["threshold"]}}})
-        });
-        let (hpa, _) = Spec::read(&json!({
+    /// Reads a ScaledObject's spec as the HPA that KEDA makes of it.
+    fn from_keda(spec: &Value) -> Result<Self, String> {
+        let Some(triggers @ [_, ..]) = spec["triggers"].as_array().map(Vec::as_slice) else {
+            return Err("spec.triggers is empty. Add a prometheus trigger".into());
+        };
+        let (mut metrics, mut queries) = (Vec::new(), Vec::new());
+        for (number, trigger) in (1..).zip(triggers.iter().filter(|trigger| trigger["type"] == "prometheus"))
+        {
+            let is_value = trigger["metricType"] == "Value";
+            let (kind, field) = if is_value { ("Value", "value") } else { ("AverageValue", "averageValue") };
+            let target = json!({"type": kind, field: trigger["metadata"]["threshold"]});
+            let external = json!({"metric": {"name": format!("trigger {number}")}, "target": target});
+            metrics.push(json!({"type": "External", "external": external}));
+            queries.push(trigger["metadata"]["query"].as_str().map(str::to_owned));
+        }
+        let (spec, _) = Spec::read(&json!({
             "minReplicas": spec["minReplicaCount"].as_u64().unwrap_or(0).max(1),
             "maxReplicas": spec.get("maxReplicaCount").unwrap_or(&json!(100)),
-            "metrics": metrics.collect::<Vec<_>>(),
+            "metrics": metrics,
             "behavior": spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"],
         }))
         .map_err(|problem| format!("in the HPA that KEDA would make, {problem}"))?;
-        let queries = ours
-            .iter()
-            .map(|trigger| trigger["metadata"]["query"].as_str().map(|query| Some(query.to_owned())));
-        let queries = queries
-            .collect::<Option<_>>()
-            .ok_or("a prometheus trigger has no metadata.query. Give it one")?;
-        Ok(Self {
-            podless: Vec::new(),
-            spec: hpa,
-            queries,
-            of_resources: triggers.len() - ours.len(),
-            is_keda: true,
-        })
+        if queries.contains(&None) {
+            return Err("a prometheus trigger has no metadata.query. Give it one".into());
+        }
+        let other_metrics = triggers.len() - queries.len();
+        Ok(Self { spec, queries, other_metrics, not_per_pod: Vec::new(), is_keda: true })
     }
 }

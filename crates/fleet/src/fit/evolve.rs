@@ -1,25 +1,35 @@
 //! Differential evolution on unit cubes. A queue's times jump as costs change, so gradients would mislead.
 
+use std::sync::atomic::AtomicBool;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
+
+use crate::error::{Error, check_cancelled};
 
 const POPULATION: usize = 36;
 /// How many of the cubes go on to each round, and for how many generations.
 const ROUNDS: [(usize, usize); 3] = [(usize::MAX, 30), (3, 50), (2, 120)];
 
+/// The loss of a point in the cube with this index.
+type Loss<'a> = &'a (dyn Fn(usize, &[f64]) -> f64 + Sync);
+
+/// The population of one cube.
 struct Island {
     cube: usize,
-    /// Each with its loss, the best first.
+    /// Points, each after its loss, the best first.
     members: Vec<(f64, Vec<f64>)>,
     random: ChaCha8Rng,
 }
 
-/// The best point, and which of the cubes it is in. It is the same on any number of threads.
+/// The index of the cube that holds the best point, and that point. `dimensions` has each cube's. The result is the
+/// same on any number of threads.
 pub(super) fn minimise(
     dimensions: &[usize],
-    loss: impl Fn(usize, &[f64]) -> f64 + Sync,
-) -> (usize, Vec<f64>) {
+    loss: Loss,
+    cancel: &AtomicBool,
+) -> Result<(usize, Vec<f64>), Error> {
     let seed = |(cube, &size): (usize, &usize)| {
         let mut random = ChaCha8Rng::seed_from_u64(cube as u64);
         let points = (0..POPULATION).map(|_| (0..size).map(|_| random.random()).collect::<Vec<_>>());
@@ -28,20 +38,24 @@ pub(super) fn minimise(
     let mut islands: Vec<_> = dimensions.par_iter().enumerate().map(seed).collect();
     for (survivors, generations) in ROUNDS {
         islands.truncate(survivors);
-        islands.par_iter_mut().for_each(|island| (0..generations).for_each(|_| island.breed(&loss)));
+        islands
+            .par_iter_mut()
+            .try_for_each(|it| (0..generations).try_for_each(|_| it.breed(loss, cancel)))?;
         islands.sort_by(|a, b| a.members[0].0.total_cmp(&b.members[0].0));
     }
-    (islands[0].cube, islands[0].members[0].1.clone())
+    Ok((islands[0].cube, islands[0].members[0].1.clone()))
 }
 
 impl Island {
-    /// Each member moves toward one of the best, and by the difference of two others, if that does better.
-    fn breed(&mut self, loss: &impl Fn(usize, &[f64]) -> f64) {
+    /// One generation: each member moves toward one of the best, and by the difference of two others, if that
+    /// lowers its loss.
+    fn breed(&mut self, loss: Loss, cancel: &AtomicBool) -> Result<(), Error> {
+        check_cancelled(cancel)?;
         for at in 0..POPULATION {
             let [leader, a, b] = [POPULATION / 5, POPULATION, POPULATION]
                 .map(|among| &self.members[self.random.random_range(0..among)].1);
             let stride = self.random.random_range(0.4..1.0);
-            let gene = |(place, &own): (usize, &f64)| {
+            let coordinate = |(place, &own): (usize, &f64)| {
                 let moved = own + stride * (leader[place] - own + a[place] - b[place]);
                 match moved {
                     _ if self.random.random::<f64>() < 0.1 => own,
@@ -49,12 +63,13 @@ impl Island {
                     _ => (own + moved.clamp(0.0, 1.0)) / 2.0,
                 }
             };
-            let child: Vec<_> = self.members[at].1.iter().enumerate().map(gene).collect();
+            let child: Vec<_> = self.members[at].1.iter().enumerate().map(coordinate).collect();
             let score = loss(self.cube, &child);
             if score <= self.members[at].0 {
                 self.members[at] = (score, child);
             }
         }
         self.members.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(())
     }
 }

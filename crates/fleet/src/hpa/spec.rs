@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// An HPA's bounds, metrics and behavior.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Spec {
     pub min_replicas: u32,
@@ -11,16 +12,19 @@ pub struct Spec {
     pub behavior: Option<Behavior>,
 }
 
+/// One metric that an HPA scales on, and its target.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Metric {
     pub name: String,
-    /// Its type is `Pods`. `External` and `Object` have one value for the fleet.
+    /// Whether its type is `Pods`. `External` and `Object` have one value for the fleet.
     pub is_per_pod: bool,
-    /// Its target is an `AverageValue`, and not a `Value`.
+    /// Whether its target is an `AverageValue`, and not a `Value`.
     pub is_average: bool,
+    /// The target in thousandths, as the controller keeps it.
     pub target_milli: i64,
 }
 
+/// An HPA's `behavior`: how fast it may scale each way.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Behavior {
@@ -28,10 +32,11 @@ pub struct Behavior {
     pub scale_down: Rules,
 }
 
+/// The rules for scaling in one direction.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Rules {
-    /// Without it there is none upward, and the controller's own downward.
+    /// The default is no window for a scale-up, and the controller's own for a scale-down.
     pub stabilization_window_seconds: Option<u32>,
     pub select_policy: Select,
     pub policies: Vec<Policy>,
@@ -39,6 +44,7 @@ pub struct Rules {
     pub tolerance: Option<f64>,
 }
 
+/// Which of several policies applies: the one that allows the largest change, the smallest, or none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Select {
     #[default]
@@ -47,6 +53,7 @@ pub enum Select {
     Disabled,
 }
 
+/// A limit on how many pods may be added or removed in a period.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {
@@ -56,6 +63,7 @@ pub struct Policy {
     pub period_seconds: u32,
 }
 
+/// What a policy's value counts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Unit {
     Pods,
@@ -67,90 +75,87 @@ impl Policy {
         Self { unit, value, period_seconds }
     }
 
-    pub const USUAL_UP: [Self; 2] = [Self::new(4, Unit::Pods, 15), Self::new(100, Unit::Percent, 15)];
-    pub const USUAL_DOWN: [Self; 1] = [Self::new(100, Unit::Percent, 15)];
+    pub const DEFAULT_UP: [Self; 2] = [Self::new(4, Unit::Pods, 15), Self::new(100, Unit::Percent, 15)];
+    pub const DEFAULT_DOWN: [Self; 1] = [Self::new(100, Unit::Percent, 15)];
 }
 
 impl Spec {
-    /// The error names the field and the fix. Metrics of CPU and memory are not read, and are returned as a count.
+    /// Reads a spec, and counts its CPU and memory metrics, which are left out. The error names the field and the
+    /// fix.
     pub fn read(spec: &Value) -> Result<(Self, usize), String> {
-        only(spec, "spec", &["scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior"])?;
-        let count = |key: &str, usual: Option<u32>| {
-            let given = if spec[key].is_null() {
-                usual
-            } else {
-                spec[key].as_u64().and_then(|count| i32::try_from(count).ok()).map(|count| count as u32)
-            };
-            given
-                .filter(|&count| count >= 1)
-                .ok_or_else(|| format!("spec.{key} is {}. Give a whole number of 1 or more", spec[key]))
+        check_fields(spec, "spec", &["scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior"])?;
+        let count = |key: &str| match spec[key].as_i64().map(i32::try_from) {
+            Some(Ok(count @ 1..)) => Ok(count as u32),
+            _ => Err(format!("spec.{key} is {}. Give a whole number of 1 or more", spec[key])),
         };
-        let (min_replicas, max_replicas) = (count("minReplicas", Some(1))?, count("maxReplicas", None)?);
+        let min_replicas = if spec["minReplicas"].is_null() { 1 } else { count("minReplicas")? };
+        let max_replicas = count("maxReplicas")?;
         if min_replicas > max_replicas {
             return Err(format!(
                 "spec.minReplicas, {min_replicas}, is above maxReplicas, {max_replicas}. Swap or change them"
             ));
         }
-        let listed =
-            spec["metrics"].as_array().map(Vec::as_slice).or(spec["metrics"].is_null().then_some(&[]));
-        let listed = listed.ok_or("spec.metrics is not a list. Put a dash before each")?.iter().enumerate();
-        let metrics: Vec<_> = listed
-            .map(|(at, it)| Metric::read(it, &format!("spec.metrics[{at}]")))
-            .collect::<Result<_, _>>()?;
-        let of_resources = metrics.iter().filter(|metric| metric.is_none()).count();
-        let behavior = Behavior::read(&spec["behavior"], "spec.behavior")?;
-        Ok((
-            Self { min_replicas, max_replicas, metrics: metrics.into_iter().flatten().collect(), behavior },
-            of_resources,
-        ))
+        let listed = match &spec["metrics"] {
+            Value::Array(listed) => &listed[..],
+            Value::Null => &[],
+            _ => return Err("spec.metrics is not a list. Put a dash before each".into()),
+        };
+        let mut metrics = Vec::new();
+        for (at, metric) in listed.iter().enumerate() {
+            metrics.extend(Metric::read(metric, &format!("spec.metrics[{at}]"))?);
+        }
+        let resource_metrics = listed.len() - metrics.len();
+        let behavior = Behavior::read(&spec["behavior"])?;
+        Ok((Self { min_replicas, max_replicas, metrics, behavior }, resource_metrics))
     }
 }
 
 impl Metric {
+    pub(crate) fn target(&self) -> f64 {
+        self.target_milli as f64 / 1e3
+    }
+
+    /// `None` for a metric of CPU or memory.
     fn read(metric: &Value, place: &str) -> Result<Option<Self>, String> {
         let key = match metric["type"].as_str() {
             Some("Resource" | "ContainerResource") => return Ok(None),
             Some(kind @ ("Pods" | "External" | "Object")) => kind.to_lowercase(),
             _ => return Err(format!("{place}.type is {}. Use Pods or External", metric["type"])),
         };
-        only(metric, place, &["type", &key])?;
-        let (source, place) = (&metric[&key], format!("{place}.{key}"));
-        only(
-            source,
-            &place,
-            if key == "object" { &["metric", "target", "describedObject"] } else { &["metric", "target"] },
-        )?;
-        only(&source["metric"], &format!("{place}.metric"), &["name", "selector"])?;
-        only(&source["target"], &format!("{place}.target"), &["type", "value", "averageValue"])?;
-        let name =
-            source["metric"]["name"].as_str().filter(|name| !name.is_empty() && !name.contains(['/', '%']));
-        let name = name
-            .ok_or_else(|| format!("{place}.metric.name is missing or holds a slash. Write | in place of /"))?
-            .into();
+        check_fields(metric, place, &["type", &key])?;
+        let source = &metric[&key];
+        let place = format!("{place}.{key}");
+        let fields = ["metric", "target", "describedObject"];
+        check_fields(source, &place, if key == "object" { &fields } else { &fields[..2] })?;
+        check_fields(&source["metric"], &format!("{place}.metric"), &["name", "selector"])?;
+        let target = &source["target"];
+        check_fields(target, &format!("{place}.target"), &["type", "value", "averageValue"])?;
+        let name = source["metric"]["name"].as_str().unwrap_or_default();
+        if name.is_empty() || name.contains(['/', '%']) {
+            return Err(format!("{place}.metric.name is missing or holds a slash. Write | in place of /"));
+        }
+        let is_per_pod = key == "pods";
         // The controller goes by the field that is set, whatever the type says.
-        let is_average = !source["target"]["averageValue"].is_null()
-            || source["target"]["type"] != "Value"
-            || key == "pods";
+        let is_average = !target["averageValue"].is_null() || target["type"] != "Value" || is_per_pod;
         let field = if is_average { "averageValue" } else { "value" };
-        let target = quantity(&source["target"][field]).filter(|&target| {
-            target > 0.0
-                && ["Value", "AverageValue", "Utilization"]
-                    .iter()
-                    .any(|kind| source["target"]["type"] == *kind)
-        });
-        let target = target.ok_or_else(|| format!("{place}.target needs the type Value or AverageValue, and its {field} is {}. Give a positive quantity, such as 5 or 800m", source["target"][field]))?;
-        Ok(Some(Self {
-            name,
-            is_per_pod: key == "pods",
-            is_average,
-            target_milli: ((target * 1e3 - 1e-6).ceil() as i64).max(1),
-        }))
+        let value = quantity(&target[field]).unwrap_or(0.0);
+        if value <= 0.0 || !matches!(target["type"].as_str(), Some("Value" | "AverageValue" | "Utilization"))
+        {
+            return Err(format!(
+                "{place}.target needs the type Value or AverageValue, and its {field} is {}. Give a positive \
+                 quantity, such as 5 or 800m",
+                target[field]
+            ));
+        }
+        let target_milli = ((value * 1e3 - 1e-6).ceil() as i64).max(1);
+        Ok(Some(Self { name: name.into(), is_per_pod, is_average, target_milli }))
     }
 }
 
 impl Behavior {
-    pub fn read(behavior: &Value, place: &str) -> Result<Option<Self>, String> {
-        let rules = |key: &str, usual: &[Policy]| {
+    fn read(behavior: &Value) -> Result<Option<Self>, String> {
+        let place = "spec.behavior";
+        let rules = |key: &str, default: &[Policy]| {
             let rules = Option::<Rules>::deserialize(&behavior[key])
                 .map_err(|error| format!("{place}.{key}: {error}. Correct it"))?;
             let mut rules = rules.unwrap_or_default();
@@ -158,25 +163,28 @@ impl Behavior {
                 || rules.policies.iter().any(|it| it.value == 0 || !(1..=1800).contains(&it.period_seconds))
             {
                 return Err(format!(
-                    "{place}.{key} is out of range. Keep its window within 3600 s, periods within 1800 s, and values above 0"
+                    "{place}.{key} is out of range. Keep its window within 3600 s, periods within 1800 s, \
+                     and values above 0"
                 ));
             }
-            rules.policies.extend_from_slice(if rules.policies.is_empty() { usual } else { &[] });
+            if rules.policies.is_empty() {
+                rules.policies = default.into();
+            }
             Ok(rules)
         };
         if behavior.is_null() {
             return Ok(None);
         }
-        only(behavior, place, &["scaleUp", "scaleDown"])?;
+        check_fields(behavior, place, &["scaleUp", "scaleDown"])?;
         Ok(Some(Self {
-            scale_up: rules("scaleUp", &Policy::USUAL_UP)?,
-            scale_down: rules("scaleDown", &Policy::USUAL_DOWN)?,
+            scale_up: rules("scaleUp", &Policy::DEFAULT_UP)?,
+            scale_down: rules("scaleDown", &Policy::DEFAULT_DOWN)?,
         }))
     }
 }
 
-/// As strict validation does.
-fn only(object: &Value, place: &str, known: &[&str]) -> Result<(), String> {
+/// Refuses a field that is not among the known ones, as the API server's strict validation does.
+fn check_fields(object: &Value, place: &str, known: &[&str]) -> Result<(), String> {
     let fields = object
         .as_object()
         .ok_or_else(|| format!("{place} is missing, or is not a mapping. Check its indentation"))?;
@@ -189,7 +197,7 @@ fn only(object: &Value, place: &str, known: &[&str]) -> Result<(), String> {
     }
 }
 
-/// Such as `5`, `800m`, `1e3` or `16Gi`.
+/// Reads a Kubernetes quantity, such as `5`, `800m`, `1e3` or `16Gi`.
 pub fn quantity(value: &Value) -> Option<f64> {
     let Value::String(text) = value else { return value.as_f64() };
     let decimal =
@@ -204,12 +212,9 @@ pub fn quantity(value: &Value) -> Option<f64> {
 }
 
 fn tolerance<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    let given = Option::<Value>::deserialize(deserializer)?;
-    given
-        .map(|it| {
-            quantity(&it)
-                .filter(|&it| it >= 0.0)
-                .ok_or_else(|| serde::de::Error::custom("tolerance is not a quantity"))
-        })
-        .transpose()
+    let Some(given) = Option::<Value>::deserialize(deserializer)? else { return Ok(None) };
+    match quantity(&given) {
+        Some(tolerance @ 0.0..) => Ok(Some(tolerance)),
+        _ => Err(serde::de::Error::custom("tolerance is not a quantity")),
+    }
 }

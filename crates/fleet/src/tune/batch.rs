@@ -1,87 +1,95 @@
-//! The largest batch at which a full replica keeps the promise and stays within its memory.
+//! The largest batch size at which a full replica meets the SLO and stays within its memory.
 
 use ledger::Nanos;
 use serde::Serialize;
 
-use super::{Sample, Terms};
-use crate::{Fates, Profile, Request};
+use super::config::TuneConfig;
+use crate::{Error, Fates, Profile, Request, Sample};
 
-/// Where neither the profile nor its runs show a limit.
+/// The largest batch size that is tried where neither the profile nor its runs show a limit.
 const LARGEST: u32 = 1024;
-/// The first waves arrive together, as no real traffic does.
-const OPENING_WAVES: usize = 3;
+/// So many batches of requests are not judged, since they arrive together as no real traffic does.
+const WARMUP_BATCHES: usize = 3;
+/// How many requests a batch size is judged on.
 const JUDGED: usize = 2000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// The batch size to run a replica at.
+#[derive(Debug, Serialize)]
 pub struct BatchAdvice {
+    /// The profile's own.
     pub present: Option<u32>,
     pub recommended: u32,
-    /// What a larger one would break: `slo`, `memory`, or `measured`, which is as far as the profile is known to hold.
+    /// What rules out a larger one: `slo`, `memory`, or `measured` if the profile is not known to hold beyond it.
     pub bound_by: &'static str,
-    /// Of a full replica, at that size.
+    /// The share of memory that a full replica reaches at the recommended size.
     pub peak_memory: Option<f64>,
+    /// The batch sizes that policies are tried with, the present one first.
     #[serde(skip)]
-    keeps_present: bool,
-    #[serde(skip)]
-    is_present_safe: bool,
+    pub(super) options: Vec<Option<u32>>,
+}
+
+#[derive(PartialEq)]
+enum Bottleneck {
+    Slo,
+    Memory,
 }
 
 impl BatchAdvice {
-    pub(super) fn new(terms: &Terms, sample: &Sample) -> Result<Self, String> {
-        let profile = terms.fitted.replica;
-        let full = |slots: u32| {
-            let (users, opening) = (slots as usize, slots as usize * OPENING_WAVES);
-            let drawn = sample
-                .requests
-                .iter()
-                .step_by(sample.requests.len().div_ceil(JUDGED))
-                .cycle()
-                .take(opening + JUDGED + users);
-            // Spread over a second or so for each, the first wave does not go on in step.
-            let mut requests: Vec<_> = (0..)
-                .zip(drawn)
-                .map(|(at, it)| Request { due: Nanos::from_millis(at * 100), ..*it })
-                .collect();
-            let (mut fates, count) = (Fates::<false>::new(requests.len()), requests.len());
-            let peaks = fates.play_closed(
-                &Profile { slots: Some(slots), ..profile },
-                &mut requests,
-                0..count,
-                users,
-                Nanos::MAX,
-            );
-            let good = (opening..opening + JUDGED)
-                .filter(|&at| terms.promises.missed(&requests[at], &fates.served[at]).is_none())
-                .count();
-            (good as f64 >= terms.require * JUDGED as f64, profile.memory_at(peaks.tokens))
-        };
-        let fault = |slots: u32| match full(slots) {
-            (_, memory) if memory > Some(terms.safe_memory()) => Some("memory"),
-            (keeps, _) => (!keeps).then_some("slo"),
-        };
-        if fault(1) == Some("memory") {
-            return Err("one request alone takes more memory than --memory-ceiling leaves after --headroom. Raise the ceiling, or check --memory".into());
+    pub(super) fn new(config: &TuneConfig, sample: &Sample) -> Result<Self, Error> {
+        let present = config.fitted.replica.slots;
+        let bottleneck = |slots: u32| play_full(config, sample, slots).0;
+        if bottleneck(1) == Some(Bottleneck::Memory) {
+            let problem = "one request alone takes more memory than --memory-ceiling leaves after --headroom. \
+                           Raise the ceiling, or check --memory";
+            return Err(Error::Infeasible(problem.into()));
         }
-        let most = profile.slots.or(terms.fitted.measured.map(|range| range.batch)).unwrap_or(LARGEST);
+        let most = present.or(config.fitted.measured.map(|range| range.batch)).unwrap_or(LARGEST);
         let (mut low, mut high) = (1, most.saturating_add(1));
         while high - low > 1 {
             let middle = if high > most { most } else { low.midpoint(high) };
-            *(if fault(middle).is_none() { &mut low } else { &mut high }) = middle;
+            if bottleneck(middle).is_none() { low = middle } else { high = middle }
         }
+        let mut options = Vec::new();
+        if config.keeps_slots || present.is_some() && bottleneck(most) != Some(Bottleneck::Memory) {
+            options.push(present);
+        }
+        if !config.keeps_slots && !options.contains(&Some(low)) {
+            options.push(Some(low));
+        }
+        let bound_by = if high > most {
+            "measured"
+        } else if bottleneck(high) == Some(Bottleneck::Memory) {
+            "memory"
+        } else {
+            "slo"
+        };
         Ok(Self {
-            present: profile.slots,
+            present,
             recommended: low,
-            bound_by: if high > most { "measured" } else { fault(high).unwrap_or("slo") },
-            peak_memory: full(low).1,
-            keeps_present: terms.keeps_slots,
-            is_present_safe: profile.slots.is_some() && fault(most) != Some("memory"),
+            bound_by,
+            peak_memory: play_full(config, sample, low).1,
+            options,
         })
     }
+}
 
-    /// The batch sizes that policies are tried with, the present one first.
-    pub(super) fn options(&self) -> Vec<Option<u32>> {
-        let present = (self.keeps_present || self.is_present_safe).then_some(self.present);
-        let other = Some(Some(self.recommended)).filter(|&size| !self.keeps_present && present != Some(size));
-        present.into_iter().chain(other).collect()
+/// Keeps every slot of one replica busy. Returns the limit that this breaks, if any, and the peak share of memory.
+fn play_full(config: &TuneConfig, sample: &Sample, slots: u32) -> (Option<Bottleneck>, Option<f64>) {
+    let profile = Profile { slots: Some(slots), ..config.fitted.replica };
+    let users = slots as usize;
+    let warmup = users * WARMUP_BATCHES;
+    let count = warmup + JUDGED + users;
+    let drawn = sample.requests.iter().step_by(sample.requests.len().div_ceil(JUDGED)).cycle().take(count);
+    // The users start 100 ms apart, so that they do not go on in lockstep.
+    let mut requests: Vec<_> =
+        (0..).zip(drawn).map(|(at, it)| Request { due: Nanos::from_millis(at * 100), ..*it }).collect();
+    let mut responses = Fates::<false>::new(count);
+    let peaks = responses.play_closed(&profile, &mut requests, 0..count, users, Nanos::MAX);
+    let good =
+        (warmup..warmup + JUDGED).filter(|&at| config.slos.is_good(&requests[at], &responses.served[at]));
+    let memory = profile.memory_at(peaks.tokens);
+    if memory > Some(config.safe_memory()) {
+        return (Some(Bottleneck::Memory), memory);
     }
+    (((good.count() as f64) < config.require * JUDGED as f64).then_some(Bottleneck::Slo), memory)
 }

@@ -1,157 +1,169 @@
-//! A coarse grid over each set of metrics, and then steps from the best policies so far.
+//! The search for a policy: a coarse grid over each set of metrics, and then steps from the best policies so far.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
+use serde::Serialize;
 
-use super::policy::targets;
-use super::{Bench, Outcome, Policy, Terms, WORTHWHILE};
-use crate::Signal;
+use super::config::TuneConfig;
+use super::evaluate::{Evaluator, Outcome};
+use super::policy::{Policy, targets};
+use crate::{Error, Signal};
 
-type Tried = (Policy, Outcome);
-
-/// The most that each set of metrics adds to a round, so that each is followed from its own best.
+/// The share of the cost that an autoscaler must save over a fixed fleet, or one metric over a simpler one.
+pub(super) const WORTHWHILE: f64 = 0.03;
+/// The most policies that each set of metrics adds to a round, so that each set is followed from its own best.
 const EACH_ROUND: usize = 16;
 
-fn family(policy: &Policy) -> Vec<Signal> {
-    policy.targets.iter().map(|target| target.0).collect()
+/// A policy, and how it did on the traffic that policies are chosen on.
+#[derive(Clone, Debug, Serialize)]
+pub struct Tried {
+    pub policy: Policy,
+    pub chosen_on: Outcome,
 }
 
-/// Its cost, and more by how far it is from passing, so that a near miss is still worth a look.
-fn promise_of(terms: &Terms, outcome: &Outcome) -> f64 {
-    let excess = (1.0 - outcome.attainment) / (1.0 - terms.strict()).max(1e-4);
-    outcome.mean_replicas * (1.0 + 0.12 * excess.max(1.0).ln())
+impl Tried {
+    fn passes(&self, config: &TuneConfig) -> bool {
+        self.chosen_on.meets(config.require_with_margin())
+    }
+
+    /// Its cost, raised by how far it is from passing, so that a near miss is still worth searching around.
+    fn penalised_cost(&self, config: &TuneConfig) -> f64 {
+        let excess = (1.0 - self.chosen_on.attainment) / (1.0 - config.require_with_margin()).max(1e-4);
+        self.chosen_on.mean_replicas * (1.0 + 0.12 * excess.max(1.0).ln())
+    }
 }
 
-/// `sizes` are the least minimum, the fixed fleet and the maximum.
+/// Tries the policies in parallel, and calls `done` after each.
+fn try_all(
+    evaluator: &Evaluator,
+    policies: Vec<Policy>,
+    done: &(dyn Fn() + Sync),
+) -> Result<Vec<Tried>, Error> {
+    let try_one = |policy: Policy| {
+        let chosen_on = evaluator.outcome(&policy.setup(evaluator.config))?;
+        done();
+        Ok(Tried { policy, chosen_on })
+    };
+    policies.into_par_iter().map(try_one).collect()
+}
+
+/// Every policy that was tried, the most promising first. `fixed` is the size of a fixed fleet that is enough, and
+/// `most` is every policy's maximum.
 pub(super) fn search(
-    bench: &Bench,
+    evaluator: &Evaluator,
     signals: &[Signal],
-    batches: &[Option<u32>],
-    sizes: [u32; 3],
+    batch_sizes: &[Option<u32>],
+    fixed: u32,
+    most: u32,
     progress: &(dyn Fn(usize) + Sync),
-) -> Vec<Tried> {
-    let (terms, done) = (bench.terms, AtomicUsize::new(0));
-    let (mut round, mut tried) = (grid(terms, signals, batches, sizes), Vec::<Tried>::new());
+) -> Result<Vec<Tried>, Error> {
+    let config = evaluator.config;
+    let done = AtomicUsize::new(0);
+    let mut tried = Vec::new();
+    let mut round = grid(config, signals, batch_sizes, fixed, most);
     let mut seen: BTreeSet<_> = round.iter().cloned().collect();
     while !round.is_empty() {
-        tried.par_extend(round.into_par_iter().map(|policy| {
-            let outcome = bench.outcome(&policy.setup(terms));
-            progress(done.fetch_add(1, Ordering::Relaxed) + 1);
-            (policy, outcome)
-        }));
-        tried.sort_by(|a, b| promise_of(terms, &a.1).total_cmp(&promise_of(terms, &b.1)));
+        tried.extend(try_all(evaluator, round, &|| progress(done.fetch_add(1, Ordering::Relaxed) + 1))?);
+        tried.sort_by(|a, b| a.penalised_cost(config).total_cmp(&b.penalised_cost(config)));
         let mut added = BTreeMap::<_, usize>::new();
         round = Vec::new();
-        for (policy, _) in &tried {
-            let count = added.entry(family(policy)).or_default();
+        for Tried { policy, .. } in &tried {
+            let count = added.entry(policy.signals()).or_default();
             if *count < EACH_ROUND {
-                let fresh =
-                    policy.neighbours(terms, sizes[1]).into_iter().filter(|other| seen.insert(other.clone()));
+                let fresh = policy.neighbours(config, fixed).into_iter().filter(|it| seen.insert(it.clone()));
                 round.extend(fresh.inspect(|_| *count += 1));
             }
         }
-        round.truncate(terms.policies.saturating_sub(tried.len()));
+        round.truncate(config.policies.saturating_sub(tried.len()));
     }
-    tried
+    Ok(tried)
 }
 
-/// The queue goes with slots, and never with memory, which would always scale first.
+/// The first round. The queue is paired with slots, and never with memory, which would always scale first.
 fn grid(
-    terms: &Terms,
+    config: &TuneConfig,
     signals: &[Signal],
-    batches: &[Option<u32>],
-    [least, fixed, most]: [u32; 3],
+    batch_sizes: &[Option<u32>],
+    fixed: u32,
+    most: u32,
 ) -> Vec<Policy> {
     let coarse = |signal: Signal, count: usize| {
-        let ladder = targets(signal, terms);
-        ladder
-            .iter()
-            .step_by(ladder.len().div_ceil(count))
-            .map(|&target| (signal, target))
-            .collect::<Vec<_>>()
+        let all = targets(signal, config);
+        let step = all.len().div_ceil(count);
+        all.into_iter().step_by(step).map(move |target| (signal, target))
     };
-    let mut sets: Vec<_> =
-        signals.iter().flat_map(|&signal| coarse(signal, 6)).map(|target| vec![target]).collect();
+    let mut sets: Vec<_> = signals.iter().flat_map(|&it| coarse(it, 6)).map(|target| vec![target]).collect();
     if signals.starts_with(&[Signal::Queue, Signal::Slots]) {
-        sets.extend(coarse(Signal::Slots, 5).into_iter().map(|slots| vec![(Signal::Queue, 5000), slots]));
+        sets.extend(coarse(Signal::Slots, 5).map(|slots| vec![(Signal::Queue, 5000), slots]));
     }
+    let least = config.min_replicas;
     let minimums: BTreeSet<_> = (0..=3).map(|third| least + (fixed - least) * third / 3).collect();
-    let each = |slots: Option<u32>, minimum: u32| {
-        let usable = sets
-            .iter()
-            .filter(move |set| slots.is_some() || set.iter().all(|target| target.0 != Signal::Slots));
-        usable.map(move |set| Policy::plain(set.clone(), slots, [minimum, most]))
-    };
-    batches.iter().flat_map(|&slots| minimums.iter().flat_map(move |&minimum| each(slots, minimum))).collect()
-}
-
-pub(super) fn passes(terms: &Terms, outcome: &Outcome) -> bool {
-    outcome.attainment >= terms.strict() && outcome.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
-}
-
-/// For each set of metrics, the surest policy within each of several costs above its best, on more traffic.
-pub(super) fn shortlist(bench: &Bench, tried: &[Tried]) -> Vec<Tried> {
-    const DEARER: [f64; 9] = [1.0, 1.02, 1.04, 1.07, 1.1, 1.15, 1.22, 1.35, 1.6];
-    let mut chosen = BTreeSet::new();
-    for (best, outcome) in best_of_each(bench.terms, tried) {
-        let rank = |(_, it): &&Tried| (passes(bench.terms, it), it.attainment, it.mean_replicas);
-        let surest = |factor: f64| {
-            let is_within = |(policy, it): &&Tried| {
-                family(policy) == family(&best) && it.mean_replicas <= outcome.mean_replicas * factor
-            };
-            tried
-                .iter()
-                .filter(is_within)
-                .max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("they are numbers"))
-        };
-        chosen.extend(DEARER.into_iter().filter_map(surest).map(|(policy, _)| policy));
+    let mut policies = Vec::new();
+    for &slots in batch_sizes {
+        for &minimum in &minimums {
+            let usable =
+                sets.iter().filter(|set| slots.is_some() || set.iter().all(|it| it.0 != Signal::Slots));
+            policies
+                .extend(usable.map(|set| Policy::with_default_rates(set.clone(), slots, [minimum, most])));
+        }
     }
-    chosen.into_par_iter().map(|policy| (policy.clone(), bench.outcome(&policy.setup(bench.terms)))).collect()
+    policies
 }
 
-/// The cheapest that passes, or else the one that comes nearest. They are in the order of preference.
-pub(super) fn best_of_each(terms: &Terms, tried: &[Tried]) -> Vec<Tried> {
-    let rank = |(_, it): &Tried| {
-        if passes(terms, it) {
-            (false, it.mean_replicas, -it.attainment)
+/// Tries a few policies again on more traffic: for each set of metrics, the one with the highest attainment within
+/// each of several budgets above the cost of its best.
+pub(super) fn shortlist(evaluator: &Evaluator, tried: &[Tried]) -> Result<Vec<Tried>, Error> {
+    let rank =
+        |it: &Tried| (it.passes(evaluator.config), it.chosen_on.attainment, it.chosen_on.mean_replicas);
+    let mut chosen = BTreeSet::new();
+    for best in best_of_each(evaluator.config, tried) {
+        for factor in [1.0, 1.02, 1.04, 1.07, 1.1, 1.15, 1.22, 1.35, 1.6] {
+            let alike = tried.iter().filter(|it| it.policy.signals() == best.policy.signals());
+            let within =
+                alike.filter(|it| it.chosen_on.mean_replicas <= best.chosen_on.mean_replicas * factor);
+            let surest = within.max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("they are numbers"));
+            chosen.extend(surest.map(|it| it.policy.clone()));
+        }
+    }
+    try_all(evaluator, chosen.into_iter().collect(), &|| ())
+}
+
+/// For each set of metrics, the simplest first: the cheapest policy that passes, or else the one that comes nearest.
+pub(super) fn best_of_each(config: &TuneConfig, tried: &[Tried]) -> Vec<Tried> {
+    let rank = |it: &Tried| {
+        let Outcome { mean_replicas, attainment, .. } = it.chosen_on;
+        if it.passes(config) {
+            (false, mean_replicas, -attainment)
         } else {
-            (true, -it.attainment, it.mean_replicas)
+            (true, -attainment, mean_replicas)
         }
     };
-    let families: BTreeSet<_> =
-        tried.iter().map(|(policy, _)| family(policy)).map(|it| (it[it.len() - 1], it.len(), it)).collect();
-    let best = |(.., signals): (_, _, Vec<Signal>)| {
-        tried
-            .iter()
-            .filter(|(policy, _)| family(policy) == signals)
-            .min_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("they are numbers"))
-            .cloned()
+    let mut bests = BTreeMap::new();
+    for it in tried {
+        let signals = it.policy.signals();
+        let best = bests.entry((signals.last().copied(), signals.len(), signals)).or_insert(it);
+        if rank(it) < rank(best) {
+            *best = it;
+        }
+    }
+    bests.into_values().cloned().collect()
+}
+
+/// The winner among those. The queue is the simplest metric to run, so a later one must be clearly cheaper.
+pub(super) fn preferred<'a>(config: &TuneConfig, bests: &'a [Tried]) -> &'a Tried {
+    let beats = |later: &Tried, earlier: &Tried| match (later.passes(config), earlier.passes(config)) {
+        (true, true) => later.chosen_on.saves(&earlier.chosen_on, WORTHWHILE),
+        (false, false) => later.chosen_on.attainment > earlier.chosen_on.attainment,
+        (later_passes, _) => later_passes,
     };
-    families.into_iter().filter_map(best).collect()
+    bests.iter().reduce(|best, next| if beats(next, best) { next } else { best }).expect("a policy was tried")
 }
 
-/// The queue is the simplest to run, so a later metric must be clearly cheaper.
-pub(super) fn preferred(terms: &Terms, bests: &[Tried]) -> Tried {
-    let beats =
-        |(_, later): &Tried, (_, earlier): &Tried| match (passes(terms, later), passes(terms, earlier)) {
-            (true, true) => later.mean_replicas < earlier.mean_replicas * (1.0 - WORTHWHILE),
-            (false, false) => later.attainment > earlier.attainment,
-            (later, _) => later,
-        };
-    bests
-        .iter()
-        .reduce(|best, next| if beats(next, best) { next } else { best })
-        .expect("some policy was tried")
-        .clone()
-}
-
-/// A spread of the policies that were tried, on another bench.
-pub(super) fn again(bench: &Bench, tried: &[Tried]) -> Vec<Outcome> {
-    tried
-        .par_iter()
-        .step_by(tried.len().div_ceil(80))
-        .map(|(policy, _)| bench.outcome(&policy.setup(bench.terms)))
-        .collect()
+/// Whether any of a spread of the tried policies would, with this evaluator, pass and cost a tenth less than `fixed`.
+pub(super) fn any_saves(evaluator: &Evaluator, tried: &[Tried], fixed: &Outcome) -> Result<bool, Error> {
+    let spread = tried.iter().step_by(tried.len().div_ceil(80)).map(|it| it.policy.clone());
+    let again = try_all(evaluator, spread.collect(), &|| ())?;
+    Ok(again.iter().any(|it| it.passes(evaluator.config) && it.chosen_on.saves(fixed, 0.1)))
 }

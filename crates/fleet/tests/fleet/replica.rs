@@ -1,4 +1,4 @@
-//! A step costs 10 ms, a prompt's token 1 ms, and a decoding sequence 2 ms. Each expected time is worked by hand.
+//! A step costs 10 ms, a prefilled token 1 ms, and a decoding sequence 2 ms. The expected times follow from those.
 
 use goodput_fleet::{Costs, Listener, Profile, Refusal, Replica, Scheduler, Token};
 use ledger::{InputTokens, Nanos, OutputTokens};
@@ -27,7 +27,7 @@ fn times(profile: Profile, requests: &[(i64, u32, u32)]) -> Vec<Vec<i64>> {
 }
 
 #[test]
-fn a_prompt_interrupts_decoding_and_a_full_batch_makes_others_wait() {
+fn a_prefill_interrupts_decoding_and_a_full_batch_makes_others_wait() {
     let requests = [(0, 20, 4), (35, 50, 2)];
     assert_eq!(
         times(profile(Scheduler::Interrupting, 2), &requests),
@@ -37,14 +37,14 @@ fn a_prompt_interrupts_decoding_and_a_full_batch_makes_others_wait() {
 }
 
 #[test]
-fn a_chunked_prompt_shares_the_budget_with_decoding() {
-    // The second prompt is read as 25 and 25 tokens, each beside one decoding sequence.
+fn a_chunked_prefill_shares_the_budget_with_decoding() {
+    // The second prompt is prefilled as 25 and 25 tokens, each beside one decoding sequence.
     let chunked = Profile { token_budget: Some(26), ..profile(Scheduler::Chunked, 2) };
     assert_eq!(times(chunked, &[(0, 20, 4), (35, 50, 2)]), [vec![30, 42, 79, 116], vec![116, 128]]);
 }
 
 #[test]
-fn jetstream_reads_a_prompt_before_it_has_a_slot() {
+fn jetstream_prefills_a_request_before_it_has_a_slot() {
     let requests = [(0, 20, 3), (0, 20, 2)];
     assert_eq!(times(profile(Scheduler::Jetstream, 1), &requests), [vec![30, 72, 84], vec![60, 96]]);
     assert_eq!(times(profile(Scheduler::JetstreamOld, 1), &requests), [vec![72, 84, 96], vec![108, 120]]);
@@ -64,7 +64,7 @@ fn a_full_cache_preempts_the_newest_request_and_loses_no_token() {
 }
 
 #[test]
-fn passing_over_quiet_steps_changes_no_time() {
+fn fast_forwarding_decode_steps_changes_no_time() {
     struct Ends(Vec<Token>);
     impl Listener for Ends {
         const HEARS_EVERY_TOKEN: bool = false;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use fleet::{Deployment, Fitted, Platform, Policy, Scheduler, Server};
+use fleet::{Deployment, Fitted, Platform, Policy, Server};
 
 use crate::exit::Failure;
 use crate::values::{self, object_name};
@@ -46,27 +46,14 @@ enum ServerName {
 
 impl ObjectArgs {
     pub fn deployment(&self, fitted: &Fitted, memory_bytes: Option<f64>) -> Deployment {
-        let ports = [
-            (Server::Vllm, 8000),
-            (Server::Jetstream, 9090),
-            (Server::Sglang, 30000),
-            (Server::Tgi, 8080),
-            (Server::LlamaCpp, 8080),
-        ];
-        let is_jetstream = matches!(fitted.replica.scheduler, Scheduler::Jetstream | Scheduler::JetstreamOld);
-        let own = fitted
-            .server
-            .as_deref()
-            .and_then(Server::named)
-            .and_then(|own| ports.iter().position(|it| it.0 == own));
-        let (server, port) =
-            ports[self.server.map(|name| name as usize).or(own).unwrap_or(is_jetstream.into())];
+        let servers = [Server::Vllm, Server::Jetstream, Server::Sglang, Server::Tgi, Server::LlamaCpp];
+        let server = self.server.map_or(fitted.likely_server(), |name| servers[name as usize]);
         Deployment {
             name: self.deployment.clone(),
             namespace: self.namespace.clone(),
             label: self.selector.clone().unwrap_or(("app".into(), self.deployment.clone())),
             server,
-            metrics_port: self.metrics_port.unwrap_or(port),
+            metrics_port: self.metrics_port.unwrap_or(server.default_metrics_port()),
             prometheus: self.keda_prometheus.clone(),
             memory_bytes,
         }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::ValueEnum;
-use fleet::{Request, Role, Sample, Signal, Terms};
+use fleet::{Request, Role, Sample, Signal, TuneConfig};
 use indicatif::{ProgressBar, ProgressStyle};
 use ledger::{Nanos, Slo};
 use render::Context;
@@ -101,11 +101,11 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let screening = ENOUGH_TASKS.div_ceil(choosing[0].requests.len()).min(choosing.len()).min(4);
     let tasks: usize = choosing[..screening].iter().map(|sample| sample.requests.len()).sum();
     let deployment = args.objects.deployment(&fitted, args.fleet.memory_bytes);
-    let terms = Terms {
+    let terms = TuneConfig {
         fitted,
         server: deployment.server,
         platform: args.fleet.platform.platform(),
-        promises: offered[0].promises(args.slo.as_ref()),
+        slos: offered[0].slos(args.slo.as_ref()),
         require: args.require,
         min_replicas: args.min_replicas,
         max_replicas: args.max_replicas,
@@ -124,9 +124,8 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(args.threads.unwrap_or(0) as usize).build();
     let pool = pool.map_err(|error| Failure::usage(format!("{error}. Lower --threads")))?;
-    let tuning = pool
-        .install(|| fleet::tune(&terms, &choosing, &held_out, &progress(terms.policies)))
-        .map_err(Failure::usage)?;
+    let tuning =
+        pool.install(|| fleet::tune(&terms, &choosing, &held_out, &progress(terms.policies), &false.into()))?;
 
     std::fs::create_dir_all(&out).map_err(|cause| ledger::Error::Write { path: out.clone(), cause })?;
     let winner =

@@ -13,28 +13,28 @@ pub struct PlatformArgs {
     #[arg(long, default_value = "random")]
     router: RouterName,
     /// From a pod's creation until its container runs
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.startup_ns)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.startup_ns)]
     startup: Nanos,
     /// From then until it is ready
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.model_load_ns)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.model_load_ns)]
     model_load: Nanos,
     /// The longest that a pod which is removed may go on with its requests
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.drain_ns)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.drain_ns)]
     drain: Nanos,
     /// How often a pod's metrics are scraped
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.scrape_interval_ns, value_parser = period)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.scrape_interval_ns, value_parser = period)]
     scrape_interval: Nanos,
     /// From a scrape until the HPA can see it
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.metric_delay_ns)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.metric_delay_ns)]
     metric_delay: Nanos,
     /// How often its memory is sampled
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.memory_interval_ns, value_parser = period)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.memory_interval_ns, value_parser = period)]
     memory_interval: Nanos,
     /// The standard deviation of such a sample, as a share of all memory
-    #[arg(long, value_name = "SHARE", default_value_t = Platform::USUAL.memory_noise, value_parser = values::share)]
+    #[arg(long, value_name = "SHARE", default_value_t = Platform::DEFAULT.memory_noise, value_parser = values::share)]
     memory_noise: f64,
     /// How often the HPA decides
-    #[arg(long, value_name = "TIME", default_value_t = Platform::USUAL.sync_period_ns, value_parser = period)]
+    #[arg(long, value_name = "TIME", default_value_t = Platform::DEFAULT.sync_period_ns, value_parser = period)]
     sync_period: Nanos,
 }
 

@@ -1,7 +1,7 @@
 //! The requests that `run` would send under the same flags, on virtual time.
 
 use clap::Arg;
-use fleet::{Profile, Promises, Request, Sample};
+use fleet::{Profile, Request, Sample, Slos};
 use ledger::{Arrival, InputTokens, Nanos, OutputTokens, Slo, StopRule, Warmup};
 use workload::{Schedule, Trace};
 
@@ -94,14 +94,14 @@ impl Offered {
         Ok(all)
     }
 
-    pub fn promises(&self, slo: Option<&Slo>) -> Promises {
+    pub fn slos(&self, slo: Option<&Slo>) -> Slos {
         let of_classes = self
             .sending
             .traffic
             .classes
             .iter()
             .map(|class| class.slo.as_ref().or(slo).cloned().unwrap_or_default());
-        Promises::new(of_classes, self.sending.load.timeout_ns)
+        Slos::new(of_classes, self.sending.load.timeout_ns)
     }
 
     /// Its start, its end, and the end of the load. A number of tasks sets no end.

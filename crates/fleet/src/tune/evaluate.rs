@@ -1,0 +1,115 @@
+//! Playing one fleet setup on several samples of traffic, and summing up how it did.
+
+use std::sync::atomic::AtomicBool;
+
+use ledger::Nanos;
+use serde::Serialize;
+
+use super::config::TuneConfig;
+use crate::error::check_cancelled;
+use crate::replica::Peaks;
+use crate::{Autoscaler, Error, Fleet, Platform, Sample};
+
+/// A fleet starts at the size that this much of the traffic's beginning needs.
+const OPENING: Nanos = Nanos::from_secs(120);
+
+/// What the candidates of a tuning differ in.
+pub(super) struct Setup {
+    pub slots: Option<u32>,
+    pub autoscaler: Option<Autoscaler>,
+    /// The minimum and the maximum.
+    pub replicas: [u32; 2],
+}
+
+/// The attainment and the cost of one setup, over several samples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Outcome {
+    pub attainment: f64,
+    /// The attainment of the worst sample.
+    pub worst_attainment: f64,
+    /// The mean for one sample.
+    pub replica_hours: f64,
+    pub mean_replicas: f64,
+    /// The highest share of memory that any replica reached.
+    pub peak_memory: Option<f64>,
+    /// The share of the samples in which a replica passed the memory ceiling.
+    pub out_of_memory_risk: Option<f64>,
+    #[serde(skip)]
+    pub(super) peaks: Peaks,
+}
+
+impl Outcome {
+    /// Whether it reaches this attainment and never runs out of memory.
+    pub(super) fn meets(&self, attainment: f64) -> bool {
+        self.attainment >= attainment && self.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
+    }
+
+    /// Whether it costs less than `other` by more than this share.
+    pub(super) fn saves(&self, other: &Self, share: f64) -> bool {
+        self.mean_replicas < other.mean_replicas * (1.0 - share)
+    }
+}
+
+/// Plays setups on one set of samples.
+pub(super) struct Evaluator<'a> {
+    pub config: &'a TuneConfig,
+    pub platform: Platform,
+    /// Each with the replicas that its opening needs.
+    pub samples: Vec<(&'a Sample, u32)>,
+    pub cancel: &'a AtomicBool,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Sizes each sample's opening with replicas like those of `largest`, and with no more than it has.
+    pub fn new(
+        config: &'a TuneConfig,
+        samples: &'a [Sample],
+        largest: &Fleet,
+        cancel: &'a AtomicBool,
+    ) -> Result<Self, Error> {
+        let sized = |sample: &'a Sample| {
+            let count = sample.requests.partition_point(|it| it.due < sample.window[0] + OPENING);
+            let opening = [Sample { requests: sample.requests[..count].into(), ..*sample }];
+            let needed = largest.fewest_replicas(&opening, &config.slos, config.require, cancel)?;
+            Ok((sample, needed.unwrap_or(largest.replicas)))
+        };
+        let samples = samples.iter().map(sized).collect::<Result<_, _>>()?;
+        Ok(Self { config, platform: config.platform, samples, cancel })
+    }
+
+    pub fn fleet(&self, setup: &Setup, opening: u32) -> Fleet {
+        let fixed = self.config.fixed_fleet(setup.slots, opening.clamp(setup.replicas[0], setup.replicas[1]));
+        Fleet { platform: self.platform, autoscaler: setup.autoscaler.clone(), ..fixed }
+    }
+
+    pub fn outcome(&self, setup: &Setup) -> Result<Outcome, Error> {
+        let profile = &self.config.fitted.replica;
+        let [mut good, mut total, mut replica_seconds, mut seconds, mut out_of_memory] = [0.0; 5];
+        let mut worst_attainment = 1.0f64;
+        let mut peaks = Peaks::default();
+        for &(sample, opening) in &self.samples {
+            check_cancelled(self.cancel)?;
+            let (responses, history) = self.fleet(setup, opening).play::<false>(sample);
+            let own_good = self.config.slos.count_good(sample, &responses.served) as f64;
+            let own_total = sample.in_window().count() as f64;
+            good += own_good;
+            total += own_total;
+            replica_seconds += history.replica_seconds;
+            seconds += sample.seconds();
+            out_of_memory +=
+                f64::from(profile.memory_at(history.peaks.tokens) > Some(self.config.memory_ceiling));
+            worst_attainment = worst_attainment.min(own_good / own_total);
+            peaks = peaks.max(history.peaks);
+        }
+        let count = self.samples.len() as f64;
+        Ok(Outcome {
+            attainment: good / total,
+            worst_attainment,
+            replica_hours: replica_seconds / 3600.0 / count,
+            mean_replicas: replica_seconds / seconds,
+            peak_memory: profile.memory_at(peaks.tokens),
+            out_of_memory_risk: profile.memory.map(|_| out_of_memory / count),
+            peaks,
+        })
+    }
+}
