@@ -66,10 +66,10 @@ pub(crate) fn read_tunnel_answer<'a>(
     mut bytes: &'a [u8],
 ) -> io::Result<Option<&'a [u8]>> {
     match parser.next(&mut bytes).map_err(io::Error::other)? {
-        Some(Part::Head(head)) if !head.is_success() => Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            format!("the proxy refused a tunnel with HTTP {}", head.status),
-        )),
+        Some(Part::Head(head)) if !head.is_success() => {
+            let message = format!("the proxy refused a tunnel with HTTP {}", head.status);
+            Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
+        }
         part => Ok(part.map(|_| bytes)),
     }
 }

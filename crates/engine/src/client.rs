@@ -9,6 +9,7 @@ use std::{io, thread};
 
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
+use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use ledger::Api;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -82,11 +83,10 @@ impl HttpClient {
                 let Ok(length @ 1..) = stream.read(&mut buffer).await else { break };
                 decoder.feed_http2(&mut connection, &buffer[..length]);
             }
-            if connection.is_open() {
-                Ok(decoder.into_reply())
-            } else {
-                Err(io::Error::other("it does not speak gRPC"))
+            if !connection.is_open() {
+                return Err(io::Error::other("it does not speak gRPC"));
             }
+            Ok(decoder.into_reply())
         };
         self.block_on(TIMEOUT, call).inspect_err(|error| log::debug!("the gRPC health check failed: {error}"))
     }
@@ -99,8 +99,8 @@ impl HttpClient {
         }
         let request = request.header("connection", "close").body(String::new()).map_err(io::Error::other)?;
         let stream = TokioIo::new(self.open().await?);
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(stream).await.map_err(to_io_error)?;
+        let handshake = http1::Builder::new().max_headers(wire::MAX_HEADERS).handshake(stream);
+        let (mut sender, connection) = handshake.await.map_err(to_io_error)?;
         tokio::spawn(connection);
         read_body(sender.send_request(request).await.map_err(to_io_error)?).await
     }
@@ -166,13 +166,17 @@ async fn read_body(response: hyper::Response<Incoming>) -> io::Result<HttpRespon
 
 /// Keeps the cause, which hyper's own message leaves out.
 fn to_io_error(error: hyper::Error) -> io::Error {
+    // A failure that comes before the request is written is wrapped in a cancellation.
+    let error = error.source().and_then(|cause| cause.downcast_ref()).unwrap_or(&error);
     match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
         Some(cause) => match tls::cause_of(cause) {
             Some(tls_error) => io::Error::other(tls_error.clone()),
             None => io::Error::new(cause.kind(), cause.to_string()),
         },
-        None if error.is_parse() => io::Error::other(format!("the reply is not HTTP/1.1 ({error})")),
-        None => io::Error::other("the server closed the connection without a reply"),
+        None if error.is_incomplete_message() || error.is_canceled() => {
+            io::Error::other("the server closed the connection without a reply")
+        }
+        None => io::Error::other(format!("the reply is not HTTP/1.1 ({error})")),
     }
 }
 

@@ -99,13 +99,9 @@ impl Engine {
 
     /// Returns how the probe ended, if the stage is one.
     fn drive(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
+        let Stage { pattern, course, .. } = *stage;
         let kind = stage.script.kind;
-        log::debug!(
-            "{kind:?} stage begins: {}, {:?}, {} workers",
-            stage.pattern,
-            stage.course,
-            self.workers.len()
-        );
+        log::debug!("{kind:?} stage begins: {pattern}, {course:?}, {} workers", self.workers.len());
         let _ = self.entries.send(Entry::Stage(stage.script.clone()));
         let prepare_at = stage.start_at.map_or(Nanos::ZERO, |at| at - LEAD);
         while self.clock.now() < prepare_at {
@@ -117,8 +113,7 @@ impl Engine {
         // A schedule that is wholly in the past starts now.
         let planned = stage.start_at.filter(|&at| stage.lasts(self.clock.now() - at));
         let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
-        let feeder =
-            Feeder::new(&stage.script, missed..stage.course.max_conversations(), depth(stage.pattern));
+        let feeder = Feeder::new(&stage.script, missed..course.max_conversations(), depth(pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
@@ -132,7 +127,7 @@ impl Engine {
         if stage.is_shared {
             let _ = self.entries.send(Entry::Record(Record::Join(join)));
         }
-        let pacer = Pacer::new(stage.pattern, stage.arrivals(), stage.course, self.workers.len(), begin);
+        let pacer = Pacer::new(pattern, stage.arrivals(), course, self.workers.len(), begin);
         let shared = Shared {
             stage,
             missed,
@@ -170,14 +165,12 @@ impl Engine {
         });
 
         let at_ns = self.clock.now();
-        for ticket in lock(&shared.pacer).take_waiting() {
+        for &ticket in &lock(&shared.pacer).waiting {
             let _ = self.entries.send(Entry::Record(Record::Cancel { task: stage.task_id(ticket), at_ns }));
         }
         let halt = shared.halt.into_inner();
-        log::debug!(
-            "{kind:?} stage ends at {at_ns}: {:?}",
-            halt.as_ref().map_or(StopReason::Complete, Halt::reason)
-        );
+        let reason = halt.as_ref().map_or(StopReason::Complete, Halt::reason);
+        log::debug!("{kind:?} stage ends at {at_ns}: {reason:?}");
         match halt {
             Some(halt) => Err(halt),
             None => Ok(shared.probe_ending.into_inner()),

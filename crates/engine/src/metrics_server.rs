@@ -1,15 +1,18 @@
 //! An HTTP server for Prometheus to scrape our own live metrics from.
 
+use std::future::ready;
 use std::io;
 use std::net::SocketAddr;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
+const CONTENT_TYPE: &str = "text/plain; version=0.0.4";
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Answers every request with Prometheus text, on a thread of its own. Dropping it frees its port.
@@ -20,24 +23,17 @@ pub struct MetricsServer {
 
 impl MetricsServer {
     /// Listens at `address`, and calls `text` for each request.
-    pub fn start(address: SocketAddr, text: impl Fn() -> String + Send + 'static) -> io::Result<Self> {
+    pub fn start(address: SocketAddr, text: impl Fn() -> String + Send + Sync + 'static) -> io::Result<Self> {
         let listener = std::net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = {
-            let _context = runtime.enter();
-            TcpListener::from_std(listener)?
-        };
+        let handle = runtime.handle().clone();
+        let _context = handle.enter();
+        runtime.spawn(serve(TcpListener::from_std(listener)?, text));
         let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::Builder::new().name("export".into()).spawn(move || {
-            runtime.block_on(async {
-                tokio::select! {
-                    () = serve(listener, text) => {}
-                    _ = stopped => {}
-                }
-            });
-        })?;
+        let run = move || drop(runtime.block_on(stopped));
+        let thread = std::thread::Builder::new().name("export".into()).spawn(run)?;
         Ok(Self { address, running: Some((stop, thread)) })
     }
 }
@@ -53,16 +49,14 @@ impl Drop for MetricsServer {
 
 /// Takes one connection at a time, so that its clients cannot use up the descriptors that the load needs.
 async fn serve(listener: TcpListener, text: impl Fn() -> String) {
-    let service = hyper::service::service_fn(|_| async {
-        hyper::Response::builder().header("content-type", "text/plain; version=0.0.4").body(text())
-    });
+    let answer = |_| ready(hyper::Response::builder().header("content-type", CONTENT_TYPE).body(text()));
     let mut http = http1::Builder::new();
     http.keep_alive(false).half_close(true);
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
-                let _ = tokio::time::timeout(TIMEOUT, http.serve_connection(TokioIo::new(socket), &service))
-                    .await;
+                let exchange = http.serve_connection(TokioIo::new(socket), service_fn(answer));
+                let _ = tokio::time::timeout(TIMEOUT, exchange).await;
             }
             // Out of descriptors, most likely. Some will come free.
             Err(_) => tokio::time::sleep(TIMEOUT).await,

@@ -83,7 +83,8 @@ pub(crate) struct Pacer {
     /// When warm-up ended, once it has.
     start: Option<Nanos>,
     free_slots: u64,
-    waiting: VecDeque<Ticket>,
+    /// Requests that are due and have no slot yet.
+    pub waiting: VecDeque<Ticket>,
     /// Requests that the stage waits for: those that have not ended, except in cool-down.
     outstanding: u64,
     /// Conversations between two turns.
@@ -204,11 +205,6 @@ impl Pacer {
             }),
             _ => self.outstanding + self.thinking == 0 && !self.has_task(self.issued, next_due),
         }
-    }
-
-    /// The requests that never got a slot.
-    pub fn take_waiting(&mut self) -> VecDeque<Ticket> {
-        std::mem::take(&mut self.waiting)
     }
 
     fn next_due(&self, worker: usize) -> Option<Nanos> {

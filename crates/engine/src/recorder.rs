@@ -126,11 +126,8 @@ impl Recorder {
     fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<GradeJob>) -> Result<()> {
         if let Record::End { task, attempt, ending, grading, .. } = &mut record {
             self.complete(ending, &case.answer);
-            if let Some(Fault { kind, message }) = &ending.error {
-                log::debug!(
-                    "attempt {attempt} of {task}: {kind:?}, HTTP {:?}: {message:?}",
-                    ending.http_status
-                );
+            if let Ending { error: Some(Fault { kind, message }), http_status, .. } = &**ending {
+                log::debug!("attempt {attempt} of {task}: {kind:?}, HTTP {http_status:?}: {message:?}");
             }
             if *grading {
                 cases.send(case).expect("a run with a gate has graders");

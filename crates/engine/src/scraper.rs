@@ -1,8 +1,8 @@
 //! Scrapes Prometheus endpoints, each on its own thread so that a slow one delays neither the load nor the
 //! others.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use ledger::{MetricsWriter, Nanos, Reading, Scrape};
@@ -35,6 +35,7 @@ pub struct Exporter {
 pub struct Scraper {
     /// Sending to one asks for an extra scrape. The thread drops the message once that is done.
     threads: Vec<Sender<Sender<()>>>,
+    /// The threads hold it weakly, so that a scrape that outlasts the run is not written.
     _writer: Arc<Mutex<MetricsWriter>>,
 }
 
@@ -52,17 +53,21 @@ impl Exporter {
 
     /// Scrapes once, before any run, to see whether the endpoint has metrics that we know.
     pub fn probe(&self) -> Result<Reading, String> {
-        self.read(MAX_WAIT)
+        self.read(MAX_WAIT).inspect_err(|cause| self.log_failure(cause))
+    }
+
+    fn scrape(&self, clock: Clock) -> Scrape {
+        let at_ns = clock.now();
+        let result = self.read(SCRAPE_TIMEOUT).inspect_err(|cause| self.log_failure(cause));
+        let fault = result.as_ref().err().cloned();
+        Scrape { at_ns, took_ns: clock.now() - at_ns, fault, reading: result.unwrap_or_default() }
+    }
+
+    fn log_failure(&self, cause: &str) {
+        log::debug!("{}", self.headers.secrets.redact(&format!("cannot scrape {}: {cause}", self.url)));
     }
 
     fn read(&self, timeout: Duration) -> Result<Reading, String> {
-        let log = |cause: &String| {
-            log::debug!("{}", self.headers.secrets.redact(&format!("cannot scrape {}: {cause}", self.url)))
-        };
-        self.fetch(timeout).inspect_err(log)
-    }
-
-    fn fetch(&self, timeout: Duration) -> Result<Reading, String> {
         let client = match self.client.get() {
             Some(client) => client,
             None => {
@@ -95,7 +100,21 @@ impl Scraper {
         for (source, exporter) in exporters.iter().cloned().enumerate() {
             let (sender, asked) = mpsc::channel();
             let writer = Arc::downgrade(&writer);
-            let run = move || scrape(source, &exporter, every, clock, &asked, &writer);
+            let run = move || {
+                crate::platform::become_helper();
+                loop {
+                    // Every endpoint is scraped at the same instants, and any that a slow scrape overran are skipped.
+                    let asker = asked.recv_timeout(Nanos(every.0 - clock.now().0 % every.0).to_duration());
+                    if matches!(asker, Err(RecvTimeoutError::Disconnected)) {
+                        return;
+                    }
+                    let scrape = exporter.scrape(clock);
+                    if let Some(writer) = writer.upgrade() {
+                        // A scrape that cannot be written is a gap, and the load goes on.
+                        let _ = lock(&writer).append(source, &scrape);
+                    }
+                }
+            };
             std::thread::Builder::new().name("scraper".into()).spawn(run)?;
             threads.push(sender);
         }
@@ -116,33 +135,5 @@ impl Scraper {
     pub fn scrape_at_rest(&self) {
         std::thread::sleep(SETTLING);
         self.scrape_now();
-    }
-}
-
-/// Scrapes at each multiple of `every`, and whenever asked, until the `Scraper` is dropped.
-fn scrape(
-    source: usize,
-    exporter: &Exporter,
-    every: Nanos,
-    clock: Clock,
-    asked: &Receiver<Sender<()>>,
-    writer: &Weak<Mutex<MetricsWriter>>,
-) {
-    crate::platform::become_helper();
-    loop {
-        // Every endpoint is scraped at the same instants, and those that a slow scrape overran are left out.
-        let asker = asked.recv_timeout(Nanos(every.0 - clock.now().0 % every.0).to_duration());
-        if matches!(asker, Err(RecvTimeoutError::Disconnected)) {
-            return;
-        }
-        let at_ns = clock.now();
-        let result = exporter.read(SCRAPE_TIMEOUT);
-        let fault = result.as_ref().err().cloned();
-        let scrape =
-            Scrape { at_ns, took_ns: clock.now() - at_ns, fault, reading: result.unwrap_or_default() };
-        if let Some(writer) = writer.upgrade() {
-            // A scrape that cannot be written is a gap, and the load goes on.
-            let _ = lock(&writer).append(source, &scrape);
-        }
     }
 }

@@ -73,15 +73,16 @@ pub(crate) fn cause_of(error: &io::Error) -> Option<&Error> {
 /// The cause and the fix, if the error is one of TLS.
 pub(crate) fn explain(error: &io::Error) -> Option<String> {
     use CertificateError::{Expired, ExpiredContext, NotValidForName, NotValidForNameContext};
+    use Error::InvalidCertificate;
     let error = cause_of(error)?;
     Some(match error {
-        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+        InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             format!("{error}. Put a name that the certificate lists in --url")
         }
-        Error::InvalidCertificate(Expired | ExpiredContext { .. }) => {
+        InvalidCertificate(Expired | ExpiredContext { .. }) => {
             format!("{error}. Renew the server's certificate")
         }
-        Error::InvalidCertificate(cause) => format!(
+        InvalidCertificate(cause) => format!(
             "the server's certificate is not trusted ({cause}). Set SSL_CERT_FILE to a PEM file with its issuer's"
         ),
         Error::InvalidMessage(_) => "the server does not speak TLS. Use http:// in --url".into(),

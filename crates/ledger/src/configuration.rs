@@ -11,19 +11,8 @@ use crate::{Class, Load, Manifest, Prefix, Replay, SourceFile, Step, Target};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Configuration(BTreeMap<String, Option<String>>);
 
-/// Every configuration has these. It may have others, such as a server's settings.
-const FIELDS: [&str; 10] = [
-    "model",
-    "checkpoint",
-    "precision",
-    "hardware",
-    "devices",
-    "topology",
-    "server",
-    "arrivals",
-    "tokenizer",
-    "load_generator",
-];
+/// Every configuration has these and [`Manifest::DECLARABLE`]. It may have others, such as a server's settings.
+const FIELDS: [&str; 5] = ["model", "server", "arrivals", "tokenizer", "load_generator"];
 
 const SYNONYMS: [(&str, &[&str]); 8] = [
     ("devices", &["device_count", "gpus"]),
@@ -38,7 +27,7 @@ const SYNONYMS: [(&str, &[&str]); 8] = [
 
 impl Default for Configuration {
     fn default() -> Self {
-        Self(FIELDS.map(|field| (field.to_owned(), None)).into())
+        Self(FIELDS.into_iter().chain(Manifest::DECLARABLE).map(|field| (field.to_owned(), None)).collect())
     }
 }
 
@@ -71,14 +60,11 @@ impl Manifest {
     /// salt, the seed and the length.
     pub fn configuration(&self) -> Configuration {
         let Self { target, server, declared, workload, load, client, .. } = self;
-        let software = server.software.as_ref().map(|name| match &server.version {
-            Some(version) => format!("{name} {version}"),
-            None => name.clone(),
-        });
+        let version = server.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
         let details = Value::Object(server.details.clone());
         let mut all = Configuration::default();
         all.set("model", Some(&target.model).filter(|model| *model != Target::UNNAMED));
-        all.set("server", software);
+        all.set("server", server.software.as_ref().map(|name| format!("{name}{version}")));
         all.set("server_details", (!server.details.is_empty()).then_some(details));
         all.set("slots", server.slots);
         all.set("context", server.context_tokens);

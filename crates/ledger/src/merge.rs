@@ -37,10 +37,8 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<()> {
     all.chunk_by_mut(|a, b| a.shard == b.shard).for_each(assign_roles);
     let kept: Vec<_> = all.iter().filter(|it| it.role != Role::Repeat).collect();
     // This execution's clock and manifest become the merged run's.
-    let lead = *kept
-        .iter()
-        .max_by_key(|it| (it.closing.join.is_some(), it.end - it.epoch))
-        .expect("a shard's first execution is kept");
+    let lead = kept.iter().max_by_key(|it| (it.closing.join.is_some(), it.end - it.epoch));
+    let lead = *lead.expect("a shard's first execution is kept");
     all.iter().try_for_each(|other| other.check_against(lead))?;
 
     let (manifest, start) = describe(&all, &kept, lead);
@@ -224,13 +222,10 @@ impl Execution {
             |field: &&str| own.get(*field) != leading.get(*field) && (is_settled || *field != "request");
         let Some(field) = fields.find(differs) else { return Ok(()) };
         let [here, there] = [&own, &leading].map(|settings| settings.get(field).map_or("unknown", |it| it));
-        Err(Error::Unmergeable {
-            path: self.folder.clone(),
-            problem: format!(
-                "its {field} is {here}, and that of {} is {there}. Merge the shards of one run, sent with the same flags",
-                lead.folder.display()
-            ),
-        })
+        let advice = "Merge the shards of one run, sent with the same flags";
+        let problem =
+            format!("its {field} is {here}, and that of {} is {there}. {advice}", lead.folder.display());
+        Err(Error::Unmergeable { path: self.folder.clone(), problem })
     }
 
     /// The settings that all shards of one run must agree on.

@@ -70,10 +70,8 @@ impl LedgerWriter {
     pub fn append(&mut self, record: &Record) -> Result<()> {
         self.tasks += u64::from(matches!(record, Record::Due { .. }));
         self.attempts += u64::from(matches!(record, Record::Begin { .. }));
-        serde_json::to_writer(&mut self.file, record)
-            .map_err(io::Error::from)
-            .and_then(|()| self.file.write_all(b"\n"))
-            .map_err(Error::writing(&self.path))
+        let written = serde_json::to_writer(&mut self.file, record).map_err(io::Error::from);
+        written.and_then(|()| self.file.write_all(b"\n")).map_err(Error::writing(&self.path))
     }
 
     /// After this, the records survive the death of the process.

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
 
+use fleet::Refusal::{LargerThanCache, QueueFull};
 use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
@@ -122,15 +123,11 @@ impl Api {
         if self.config.profile.costs_ms.overhead > 0.0 {
             tokio::time::sleep(self.config.profile.overhead().to_duration()).await;
         }
-        let seat =
-            self.scheduler.submit(InputTokens(input), OutputTokens(output)).map_err(
-                |refusal| match refusal {
-                    fleet::Refusal::QueueFull => (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()),
-                    fleet::Refusal::LargerThanCache => {
-                        bad("the request is too large for the KV cache".into())
-                    }
-                },
-            )?;
+        let seat = match self.scheduler.submit(InputTokens(input), OutputTokens(output)) {
+            Ok(seat) => seat,
+            Err(QueueFull) => return Err((StatusCode::TOO_MANY_REQUESTS, "the queue is full".into())),
+            Err(LargerThanCache) => return Err(bad("the request is too large for the KV cache".into())),
+        };
         let with_usage = body["stream_options"]["include_usage"] == true;
         let answer = Answer { seat, model, is_chat, with_usage, input, output, fault, sent: 0, ended: false };
         if is_stream {

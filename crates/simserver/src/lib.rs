@@ -21,6 +21,8 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio::task::{LocalSet, spawn_local};
 
@@ -33,7 +35,7 @@ pub struct Server {
 impl Server {
     pub fn start(address: SocketAddr, config: Config) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = runtime.block_on(async { listen(address) })?;
+        let listener = listen(&runtime, address)?;
         let address = listener.local_addr()?;
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::Builder::new().name("simserver".into()).spawn(move || {
@@ -56,15 +58,16 @@ impl Drop for Server {
 }
 
 /// Listens with a queue long enough for a whole closed loop to connect at once.
-fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
-    let socket =
-        if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+fn listen(runtime: &Runtime, address: SocketAddr) -> io::Result<TcpListener> {
+    // Entered and not blocked on, since the caller may be inside a runtime of its own.
+    let _context = runtime.enter();
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(16 * 1024)
 }
 
-async fn accept(listener: tokio::net::TcpListener, config: Config) {
+async fn accept(listener: TcpListener, config: Config) {
     let api = Rc::new(api::Api::new(config));
     spawn_local(api.scheduler.clone().run());
     loop {

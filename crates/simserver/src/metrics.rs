@@ -1,6 +1,6 @@
 //! The replica's metrics, under a real server's names and with that server's quirks.
 
-use std::fmt::Write;
+use std::fmt::Display;
 
 use fleet::Gauges;
 use ledger::Buckets;
@@ -40,61 +40,58 @@ impl Default for Totals {
 
 impl Totals {
     pub fn text(&self, names: Names, gauges: Gauges, model: &str) -> String {
-        let [input, output, requests] =
-            [self.input_tokens, self.output_tokens, self.requests].map(|count| count as f64);
-        let (prefix, values, histograms) = match names {
-            Names::Vllm => (
-                "vllm:",
-                vec![
-                    ("num_requests_waiting", f64::from(gauges.waiting)),
-                    ("num_requests_running", gauges.running.into()),
-                    ("kv_cache_usage_perc", gauges.kv_used),
-                    ("num_preemptions_total", gauges.preemptions as f64),
-                    ("prompt_tokens_total", input),
-                    ("generation_tokens_total", output),
-                    ("request_success_total", requests),
-                ],
-                vec![
-                    ("request_queue_time_seconds", &self.queue),
-                    ("request_prefill_time_seconds", &self.prefill),
-                    ("request_decode_time_seconds", &self.decode),
-                    ("time_to_first_token_seconds", &self.ttft),
-                    ("request_time_per_output_token_seconds", &self.tpot),
-                ],
-            ),
-            Names::Jetstream => (
-                "jetstream_",
-                vec![
-                    ("prefill_backlog_size", f64::from(gauges.waiting)),
-                    ("slots_used_percentage", gauges.slots_used),
-                    ("request_success_count_total", requests),
-                    ("request_input_length_sum", input),
-                    ("request_output_length_sum", output + requests),
-                    ("request_output_length_count", requests),
-                ],
-                vec![
-                    ("queue_duration", &self.queue),
-                    ("time_to_first_token", &self.prefill),
-                    ("time_per_output_token", &self.tpot),
-                ],
-            ),
-        };
         let model = model.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        let labels = format!("model_name=\"{model}\"");
-        let mut text = String::new();
-        for (name, value) in values {
-            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-            let _ = writeln!(text, "# TYPE {prefix}{name} {kind}\n{prefix}{name}{{{labels}}} {value}");
-        }
-        for (name, Buckets { count, sum, buckets }) in histograms {
-            let _ = writeln!(text, "# TYPE {prefix}{name} histogram");
-            let finite = buckets.iter().map(|(bound, within)| (bound.to_string(), within));
-            for (bound, within) in finite.chain([("+Inf".into(), count)]) {
-                let _ = writeln!(text, "{prefix}{name}_bucket{{{labels},le=\"{bound}\"}} {within}");
+        let mut out = Exposition { text: String::new(), labels: format!("model_name=\"{model}\"") };
+        match names {
+            Names::Vllm => {
+                out.value("vllm:num_requests_waiting", gauges.waiting);
+                out.value("vllm:num_requests_running", gauges.running);
+                out.value("vllm:kv_cache_usage_perc", gauges.kv_used);
+                out.value("vllm:num_preemptions_total", gauges.preemptions);
+                out.value("vllm:prompt_tokens_total", self.input_tokens);
+                out.value("vllm:generation_tokens_total", self.output_tokens);
+                out.value("vllm:request_success_total", self.requests);
+                out.histogram("vllm:request_queue_time_seconds", &self.queue);
+                out.histogram("vllm:request_prefill_time_seconds", &self.prefill);
+                out.histogram("vllm:request_decode_time_seconds", &self.decode);
+                out.histogram("vllm:time_to_first_token_seconds", &self.ttft);
+                out.histogram("vllm:request_time_per_output_token_seconds", &self.tpot);
             }
-            let _ = writeln!(text, "{prefix}{name}_sum{{{labels}}} {sum}");
-            let _ = writeln!(text, "{prefix}{name}_count{{{labels}}} {count}");
+            Names::Jetstream => {
+                out.value("jetstream_prefill_backlog_size", gauges.waiting);
+                out.value("jetstream_slots_used_percentage", gauges.slots_used);
+                out.value("jetstream_request_success_count_total", self.requests);
+                out.value("jetstream_request_input_length_sum", self.input_tokens);
+                out.value("jetstream_request_output_length_sum", self.output_tokens + self.requests);
+                out.value("jetstream_request_output_length_count", self.requests);
+                out.histogram("jetstream_queue_duration", &self.queue);
+                out.histogram("jetstream_time_to_first_token", &self.prefill);
+                out.histogram("jetstream_time_per_output_token", &self.tpot);
+            }
         }
-        text
+        out.text
+    }
+}
+
+/// Prometheus text in which every sample has the same labels.
+struct Exposition {
+    text: String,
+    labels: String,
+}
+
+impl Exposition {
+    fn value(&mut self, name: &str, value: impl Display) {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        self.text += &format!("# TYPE {name} {kind}\n{name}{{{}}} {value}\n", self.labels);
+    }
+
+    fn histogram(&mut self, name: &str, Buckets { count, sum, buckets }: &Buckets) {
+        let Self { text, labels } = self;
+        *text += &format!("# TYPE {name} histogram\n");
+        for (bound, within) in buckets {
+            *text += &format!("{name}_bucket{{{labels},le=\"{bound}\"}} {within}\n");
+        }
+        *text += &format!("{name}_bucket{{{labels},le=\"+Inf\"}} {count}\n");
+        *text += &format!("{name}_sum{{{labels}}} {sum}\n{name}_count{{{labels}}} {count}\n");
     }
 }

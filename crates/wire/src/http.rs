@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-const MAX_HEADERS: usize = 128;
+/// The most headers that a response may have.
+pub const MAX_HEADERS: usize = 128;
 
 /// A response's status, and the few headers that a run acts on.
 #[derive(Clone, Debug, Default, PartialEq)]

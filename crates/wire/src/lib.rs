@@ -21,7 +21,7 @@ mod vocabulary;
 pub use decoder::ReplyDecoder;
 pub use dialect::{Usage, error_message};
 pub use endpoint::Endpoint;
-pub use http::{Head, Part, ResponseParser, RetryAfter, check_uncompressed};
+pub use http::{Head, MAX_HEADERS, Part, ResponseParser, RetryAfter, check_uncompressed};
 pub use http2::Http2;
 pub use prometheus::{Sample, parse_samples};
 pub use reply::{Progress, Read, Reply};

@@ -51,10 +51,10 @@ impl Schedule {
                     unit_rate_arrivals(arrival, seed).map_while(move |expected| intensity.time_of(expected)),
                 )
             }
-            Self::Replayed { trace, speed } => Box::new(
-                (0..trace.rows.len())
-                    .map(move |row| (trace.rows[row].at - trace.rows[0].at).scaled(1.0 / speed)),
-            ),
+            Self::Replayed { trace, speed } => {
+                let rows = 0..trace.rows.len();
+                Box::new(rows.map(move |row| (trace.rows[row].at - trace.rows[0].at).scaled(1.0 / speed)))
+            }
         }
     }
 

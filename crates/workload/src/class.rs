@@ -238,10 +238,9 @@ impl Class {
     /// The input and output lengths that a trace's row gives, where the user's do not override them.
     pub(crate) fn lengths_in(&self, row: Option<&TraceRow>) -> (Option<u32>, Option<u32>) {
         let Some(row) = row else { return (None, None) };
-        (
-            if self.input_is_given { None } else { row.input },
-            if self.output_is_given { None } else { row.output },
-        )
+        let input = if self.input_is_given { None } else { row.input };
+        let output = if self.output_is_given { None } else { row.output };
+        (input, output)
     }
 
     /// The output limit that a dataset gives: the row's own, or else the length of its recorded answer. A

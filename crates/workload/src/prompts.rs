@@ -60,26 +60,15 @@ impl Prompts {
     /// Prompt number `index` of a lane, which is below 3, and its tokens if there is a tokenizer.
     pub fn make(&self, lane: u64, index: u64, length: u32) -> (String, Option<InputTokens>) {
         let number = index * LANES + lane;
-        self.cut(self.text(&format!("prompt {number}"), Some(number), length), length)
+        self.text(&format!("prompt {number}"), Some(number), length)
     }
 
     /// The start of an endless text that is the same for the same name throughout a run, for shared prefixes.
     pub(crate) fn named(&self, name: &str, length: u32) -> (String, Option<InputTokens>) {
-        self.cut(self.text(name, None, length), length)
+        self.text(name, None, length)
     }
 
-    fn cut(&self, text: String, length: u32) -> (String, Option<InputTokens>) {
-        match &self.lengths {
-            Lengths::Words => (text, None),
-            Lengths::WordsThatAreTokens => (text, Some(InputTokens(length))),
-            Lengths::Tokenized(tokenizer) => {
-                let (text, tokens) = tokenizer.cut(text, length);
-                (text, tokens.map(InputTokens))
-            }
-        }
-    }
-
-    fn text(&self, name: &str, number: Option<u64>, length: u32) -> String {
+    fn text(&self, name: &str, number: Option<u64>, length: u32) -> (String, Option<InputTokens>) {
         let base = self.words.len() as u64;
         let mut random = seeded(self.seed, &format!("{name} {}", self.salt));
         let mut text = String::with_capacity(length as usize * 6);
@@ -96,7 +85,14 @@ impl Prompts {
             text.push_str(if position == 0 { "" } else { " " });
             text.push_str(self.words[word as usize]);
         }
-        text
+        match &self.lengths {
+            Lengths::Words => (text, None),
+            Lengths::WordsThatAreTokens => (text, Some(InputTokens(length))),
+            Lengths::Tokenized(tokenizer) => {
+                let (text, tokens) = tokenizer.cut(text, length);
+                (text, tokens.map(InputTokens))
+            }
+        }
     }
 }
 

@@ -51,10 +51,8 @@ impl Tokenizer {
             return Err(TokenizerError::NotFound(source.into()));
         };
         log::debug!("reading the tokenizer in {}", path.display());
-        let bytes = std::fs::read(&path).map_err(Into::into);
-        bytes
-            .and_then(|bytes| Self::from_bytes(&bytes))
-            .map_err(|cause| TokenizerError::Unreadable { path, cause: cause.to_string() })
+        let read = || Self::from_bytes(&std::fs::read(&path)?);
+        read().map_err(|cause| TokenizerError::Unreadable { path, cause: cause.to_string() })
     }
 
     fn from_bytes(bytes: &[u8]) -> tokenizers::Result<Self> {

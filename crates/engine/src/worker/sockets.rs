@@ -255,12 +255,8 @@ impl Worker {
             None => self.finish(key, now, None, shared),
             Some(error) => {
                 let kind = if flight.heard_at.is_some() { FaultKind::Truncated } else { FaultKind::NoReply };
-                self.finish(
-                    key,
-                    now,
-                    Some(Fault::new(kind, format!("the connection broke: {error}"))),
-                    shared,
-                )
+                let fault = Fault::new(kind, format!("the connection broke: {error}"));
+                self.finish(key, now, Some(fault), shared)
             }
         }
     }

@@ -26,12 +26,11 @@ impl Joined {
             let all = instants.into_iter().flatten().chain([ready, begun]).chain(bounds).chain(tokens);
             all.for_each(|time| *time += shift);
         }
-        let attempts = (1..)
-            .map(|number: u32| format!("{run}-{}-{number}", task.id))
-            .zip(std::mem::take(&mut task.attempts))
-            .collect();
-        let (due, cancelled_at) = (task.due + shift - behind, task.cancelled_at.map(|at| at + shift));
-        Self { task: Task { due, cancelled_at, ..task }, attempts }
+        let request_ids = (1..).map(|number: u32| format!("{run}-{}-{number}", task.id));
+        let attempts = request_ids.zip(std::mem::take(&mut task.attempts)).collect();
+        task.due = task.due + shift - behind;
+        task.cancelled_at = task.cancelled_at.map(|at| at + shift);
+        Self { task, attempts }
     }
 
     pub fn id(&self) -> &str {

@@ -85,15 +85,14 @@ impl Formula {
 
     /// The metric and its factor, if the formula is no more than that.
     pub fn scaled(&self) -> Option<(&Self, f64)> {
-        let Self::Binary(operator, sides) = self else {
-            return matches!(self, Self::Metric(..)).then_some((self, 1.0));
-        };
-        match (operator, &**sides) {
-            ('*', [metric @ Self::Metric(..), Self::Number(factor @ 1e-18..)]) => Some((metric, *factor)),
-            ('/', [metric @ Self::Metric(..), Self::Number(divisor @ 1e-18..)]) => {
-                Some((metric, 1.0 / divisor))
-            }
-            _ => None,
+        match self {
+            Self::Metric(..) => Some((self, 1.0)),
+            Self::Binary(operator, sides) => match (operator, &**sides) {
+                ('*', [metric @ Self::Metric(..), Self::Number(by @ 1e-18..)]) => Some((metric, *by)),
+                ('/', [metric @ Self::Metric(..), Self::Number(by @ 1e-18..)]) => Some((metric, 1.0 / by)),
+                _ => None,
+            },
+            Self::Number(_) => None,
         }
     }
 
