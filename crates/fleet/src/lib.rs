@@ -24,6 +24,6 @@ pub use manifests::{Deployment, MANIFEST_FILES, manifests};
 pub use names::{Server, Signal};
 pub use profile::{Costs, Memory, Profile, Scheduler};
 pub use replica::{Gauges, Listener, Refusal, Replica, Token};
-pub use simulate::{ClosedLoop, Demand, Simulated};
+pub use simulate::{ClosedLoop, Simulated};
 pub use traffic::{Fates, Loss, Request, Sample, Served, Slos};
 pub use tune::{Candidate, Course, Outcome, Policy, Role, TuneConfig, Tuning, tune};

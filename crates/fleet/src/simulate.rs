@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use audit::Demand;
 use ledger::{
     Count, CountSource, Ending, Fault, FaultKind, Nanos, Needed, Outcome, OutputTokens, Simulation,
 };
@@ -26,13 +27,6 @@ pub struct ClosedLoop {
     pub seed: u64,
 }
 
-/// A rate of traffic to size a fleet for.
-#[derive(Clone, Copy)]
-pub enum Demand {
-    RequestsPerS(f64),
-    OutputTokensPerS(f64),
-}
-
 /// A finished simulation.
 pub struct Simulated {
     /// The requests. One that a closed loop never got to is due at `Nanos::MAX`.
@@ -47,13 +41,11 @@ pub struct Simulated {
 impl Fleet {
     /// Plays requests that arrive at their scheduled times, however the fleet keeps up.
     pub fn simulate_open(&self, sample: Sample) -> Simulated {
+        let (Fates { served, mut token_times, .. }, history) = self.play::<false>(&sample);
         if can_time_every_token(&sample.requests) {
-            let (Fates { served, token_times, .. }, history) = self.play::<true>(&sample);
-            Simulated { sample, history, served, token_times }
-        } else {
-            let (Fates { served, token_times, .. }, history) = self.play::<false>(&sample);
-            Simulated { sample, history, served, token_times }
+            token_times = self.play::<true>(&sample).0.token_times;
         }
+        Simulated { sample, history, served, token_times }
     }
 
     /// Plays a closed loop on a fixed fleet. `make` gives the workload's first so many requests, all due at zero.
@@ -106,8 +98,8 @@ impl Fleet {
             return Ok(None);
         }
         let tasks_per_s = match demand {
-            Demand::RequestsPerS(rate) => rate,
-            Demand::OutputTokensPerS(rate) => {
+            Demand::GoodTasksPerS(rate) => rate,
+            Demand::GoodTokensPerS(rate) => {
                 rate * count / played.in_window().map(|it| f64::from(it.output.0)).sum::<f64>()
             }
         };

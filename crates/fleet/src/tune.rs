@@ -120,7 +120,8 @@ pub fn tune(
     let held_out = Evaluator::new(config, held_out, &largest, cancel)?;
 
     let screening = Evaluator { samples: choosing.samples[..config.screening].into(), ..choosing };
-    let tried = search::search(&screening, &signals, &batch.options, fixed_size, most, progress)?;
+    let grid = search::grid(config, &signals, &batch.options, fixed_size, most);
+    let tried = search::search(&screening, grid, fixed_size, progress)?;
     let by_metric = search::best_of_each(config, &search::shortlist(&choosing, &tried)?);
     let winner = search::preferred(config, &by_metric).policy.clone();
 
@@ -130,18 +131,12 @@ pub fn tune(
     let mut setups = vec![of_policy(Role::Winner, winner.clone()), of_policy(Role::Guide, guide)];
     if let Some(present) = &config.present {
         let replicas = [present.spec.min_replicas, present.spec.max_replicas];
-        setups.push((
-            Role::Present,
-            Setup { slots: profile.slots, autoscaler: Some(present.clone()), replicas },
-            None,
-        ));
+        let setup = Setup { slots: profile.slots, autoscaler: Some(present.clone()), replicas };
+        setups.push((Role::Present, setup, None));
     }
     // A policy must beat the smallest fleet that is enough, not one that was given a margin.
-    setups.push((
-        Role::Fixed,
-        if meets(held_out.outcome(&smallest)?) { smallest } else { with_margin },
-        None,
-    ));
+    let fixed = if meets(held_out.outcome(&smallest)?) { smallest } else { with_margin };
+    setups.push((Role::Fixed, fixed, None));
     let compare = |(role, setup @ Setup { slots, replicas, .. }, policy): (Role, Setup, _)| {
         let (chosen_on, held_out) = (choosing.outcome(&setup)?, held_out.outcome(&setup)?);
         Ok(Candidate { role, policy, replicas, slots, chosen_on, held_out, meets: meets(held_out) })

@@ -5,7 +5,6 @@ mod records;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use audit::Demand;
 use fleet::{ClosedLoop, Fitted, Fleet, LARGEST_FLEET, Simulated};
 use ledger::{Manifest, Nanos, Pattern, RunFolder, Server, Simulation, Slo, Stamps, StopRule, Target};
 use serde_json::json;
@@ -69,10 +68,6 @@ pub fn execute(args: &Args) -> Result<ExitCode, Failure> {
     let simulated = play(&fleet, &offered)?;
     let mut simulation = simulated.summary(&fleet, &fitted);
     if let Some(demand) = args.demand.as_deref().map(values::demand).transpose().map_err(Failure::usage)? {
-        let demand = match demand {
-            Demand::GoodTasksPerS(rate) => fleet::Demand::RequestsPerS(rate),
-            Demand::GoodTokensPerS(rate) => fleet::Demand::OutputTokensPerS(rate),
-        };
         let (slos, require) = (offered.slos(args.slo.as_ref()), args.require.unwrap_or(USUAL_REQUIRE));
         let scale = |rate, factor| offered.scaled(&simulated.sample, rate, factor);
         simulation.needed = fleet.needed(&simulated.sample, demand, &slos, require, &false.into(), &scale)?;

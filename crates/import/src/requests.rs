@@ -14,7 +14,7 @@ pub(crate) use self::units::epoch_unit;
 use crate::imported::Tasks;
 use crate::input::Input;
 use crate::rows::{Role, Rows, State};
-use crate::table::{Cells, Column, Field, Row, Schema, Table};
+use crate::table::{Cells, Column, Field, Header, Row, Schema, Table};
 use crate::{Error, Imported, Options, Result};
 
 pub(crate) const ID_NAMES: &str = "taskid requestid reqid xrequestid id uuid rid 任务id 任务编号 任务标识 任务号 请求id 请求编号 编号 request task 任务";
@@ -97,6 +97,8 @@ const FIELDS: &[Field] = &[
 /// The fields that describe the configuration, and should be the same on every row.
 const SETTINGS: [&str; 4] = ["model", "checkpoint", "precision", "hardware"];
 
+const STATUSES: [&str; 4] = ["status", "success", "http_status", "finish_reason"];
+
 const SCHEMA: Schema = Schema {
     fields: FIELDS,
     fewest: 2,
@@ -104,32 +106,29 @@ const SCHEMA: Schema = Schema {
              --map submitted_s=START,ttft_ms=FIRST,latency_ms=TOTAL,output_tokens=TOKENS",
 };
 
-/// The column of each field, looked up once so that no row has to.
-struct Columns {
-    id: Option<Column>,
-    attempt: Option<Column>,
-    phase: Option<Column>,
-    due: Option<Column>,
-    submitted: Option<Column>,
-    first_token: Option<Column>,
-    first_answer: Option<Column>,
-    last_token: Option<Column>,
-    completed: Option<Column>,
-    ttft: Option<Column>,
-    latency: Option<Column>,
-    status: Option<Column>,
-    /// Further columns that tell of the outcome.
-    other_statuses: Vec<Column>,
-    error: Option<Column>,
-    input: Option<Column>,
-    output: Option<Column>,
-    target: Option<Column>,
-    cached: Option<Column>,
-    quality: Option<Column>,
-    stall: Option<Column>,
-    doubt: Option<Column>,
-    in_window: Option<Column>,
-    counted_by: Option<Column>,
+/// Declares `Columns` with a member for each of these fields, under the field's own name.
+macro_rules! columns {
+    ($($field:ident),+) => {
+        /// The column of each field, looked up once so that no row has to.
+        struct Columns {
+            $($field: Option<Column>,)+
+            /// The columns that tell of the outcome, the most telling first.
+            statuses: Vec<Column>,
+        }
+
+        impl Columns {
+            fn find(header: &Header) -> Self {
+                let statuses = STATUSES.into_iter().filter_map(|field| header.get(field)).collect();
+                Self { $($field: header.get(stringify!($field)),)+ statuses }
+            }
+        }
+    };
+}
+
+columns! {
+    task_id, attempt, phase, due, submitted, first_token, first_answer, last_token, completed, ttft, latency,
+    error, input_tokens, output_tokens, target_tokens, cached_tokens, quality, stall, first_token_doubt,
+    tokens_in_window, counted_by
 }
 
 /// Reads a table of requests.
@@ -147,7 +146,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
             .retain(|column| column.field != "submitted" && !(column.field == "due" && no_dues));
     }
     let mut findings = units::infer_units(&mut table, &cells)?;
-    let columns = Columns::new(&table);
+    let columns = Columns::find(&table.header).usable();
 
     // A table that goodput wrote repeats on each row what holds for the whole run.
     let stated = |field| table.header.get(field).map(|column| table.sample[0].get(column));
@@ -186,10 +185,14 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
                        times cross midnight";
         return Err(cells.error_at(number, column, problem));
     }
-    let counts_from_zero = window.is_some() && columns.in_window.is_some();
+    let counts_from_zero = window.is_some() && columns.tokens_in_window.is_some();
     let origin = rows.group(columns.attempt.is_some(), counts_from_zero, &mut findings);
     let origin = origin.map_err(|(number, problem)| {
-        cells.error_at(number, columns.attempt.or(columns.id).expect("only rows with ids repeat"), problem)
+        cells.error_at(
+            number,
+            columns.attempt.or(columns.task_id).expect("only rows with ids repeat"),
+            problem,
+        )
     })?;
 
     let header = &table.header;
@@ -197,12 +200,12 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         format: "table",
         holds: Holds {
             records: true,
-            task_ids: columns.id.is_some(),
+            task_ids: columns.task_id.is_some(),
             due_times: rows.has_due_times(),
             start_times: columns.submitted.or(columns.due).is_some(),
             end_times: rows.has_end_times(),
             answer_times: columns.first_answer.is_some(),
-            failures: columns.status.or(columns.error).is_some() || rows.has_failures(),
+            failures: columns.status().or(columns.error).is_some() || rows.has_failures(),
             verdicts: has_verdicts,
         },
         columns: header.columns.iter().map(|&it| (it.field.into(), header.name(it).into())).collect(),
@@ -236,50 +239,33 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
 }
 
 impl Columns {
-    fn new(table: &Table) -> Self {
-        let get = |field| table.header.get(field);
+    /// Without those that cannot be used.
+    fn usable(mut self) -> Self {
+        self.stall.take_if(|column| column.unit.is_none());
+        self.first_token_doubt.take_if(|column| column.unit.is_none());
         // Instants with no send time give no latency, and taking them for durations could flatter.
-        let has_start = get("submitted").or(get("due")).is_some();
-        let has_instants = get("first_token").or(get("completed")).or(get("last_token")).is_some();
-        let instant = |field| if has_start || !has_instants { get(field) } else { None };
-        let mut statuses = ["status", "success", "http_status", "finish_reason"].into_iter().filter_map(get);
-        Self {
-            id: get("task_id"),
-            attempt: get("attempt"),
-            phase: get("phase"),
-            due: get("due"),
-            submitted: get("submitted"),
-            first_token: instant("first_token"),
-            first_answer: instant("first_answer"),
-            last_token: instant("last_token"),
-            completed: instant("completed"),
-            ttft: get("ttft"),
-            latency: get("latency"),
-            status: statuses.next(),
-            other_statuses: statuses.collect(),
-            error: get("error"),
-            input: get("input_tokens"),
-            output: get("output_tokens"),
-            target: get("target_tokens"),
-            cached: get("cached_tokens"),
-            quality: get("quality"),
-            stall: get("stall").filter(|column| column.unit.is_some()),
-            doubt: get("first_token_doubt").filter(|column| column.unit.is_some()),
-            in_window: get("tokens_in_window"),
-            counted_by: get("counted_by"),
+        if self.submitted.or(self.due).is_none()
+            && self.first_token.or(self.completed).or(self.last_token).is_some()
+        {
+            return Self { first_token: None, first_answer: None, last_token: None, completed: None, ..self };
         }
+        self
+    }
+
+    fn status(&self) -> Option<Column> {
+        self.statuses.first().copied()
     }
 
     /// The fields that a full audit needs and the table does not have.
     fn lacking(&self) -> impl Iterator<Item = &'static str> {
         let wanted = [
-            ("task_id", self.id),
+            ("task_id", self.task_id),
             ("submitted_s", self.submitted.or(self.due)),
             ("first_token_s", self.first_token.or(self.ttft)),
             ("completed_s", self.completed.or(self.last_token).or(self.latency)),
-            ("status", self.status.or(self.error)),
-            ("input_tokens", self.input),
-            ("output_tokens", self.output),
+            ("status", self.status().or(self.error)),
+            ("input_tokens", self.input_tokens),
+            ("output_tokens", self.output_tokens),
             ("quality", self.quality),
         ];
         wanted.into_iter().filter(|(_, column)| column.is_none()).map(|(name, _)| name)
@@ -294,10 +280,10 @@ impl Columns {
         meanings: &Meanings,
         rejudged: &mut u64,
     ) -> Result<Option<Status>> {
-        let status = self.status.filter(|&column| row.text(Some(column)).is_some());
+        let status = self.status().filter(|&column| row.text(Some(column)).is_some());
         let mut stated = status.map(|column| meanings.status(row, column, cells)).transpose()?;
         let is_http = status.is_some_and(|column| column.field == "http_status");
-        for &column in &self.other_statuses {
+        for &column in self.statuses.iter().skip(1) {
             let said = match row.text(Some(column)) {
                 Some(_) => meanings.status(row, column, cells).ok(),
                 // HTTP 200 proves nothing, where a finish reason would have been recorded.
@@ -361,7 +347,7 @@ impl Columns {
         let last = instant(self.last_token, None, since_first, "the last token")?;
         let ended = instant(self.completed, self.latency, last.unwrap_or(since_first), "the end")?;
         let has_end_column = self.completed.or(self.latency).or(self.last_token).is_some();
-        let (outcome, http_status) = match (stated, error, self.status) {
+        let (outcome, http_status) = match (stated, error, self.status()) {
             (Some((Outcome::Completed, code)), Some(_), _) => {
                 *rejudged += 1;
                 (Outcome::Failed, code)
@@ -370,11 +356,8 @@ impl Columns {
             (None, Some(error), _) => (states::of_error(error), None),
             _ if has_end_column && ended.or(last).is_none() => (Outcome::Unfinished, None),
             (.., Some(column)) => {
-                return Err(cells.error(
-                    row,
-                    column,
-                    format!("leaves the outcome unknown. Write {OUTCOME_NAMES}"),
-                ));
+                let problem = format!("leaves the outcome unknown. Write {OUTCOME_NAMES}");
+                return Err(cells.error(row, column, problem));
             }
             _ => (Outcome::Completed, None),
         };
@@ -382,8 +365,8 @@ impl Columns {
         let had_none = first.is_none()
             && self.first_token.or(self.ttft).is_some()
             && !matches!(outcome, Outcome::Completed | Outcome::Unfinished);
-        let id = row.text(self.id);
-        if let (Some(column), None) = (self.id, id) {
+        let id = row.text(self.task_id);
+        if let (Some(column), None) = (self.task_id, id) {
             return Err(cells.error(row, column, "leaves the task with no id. Fill it in"));
         }
         let state = State {
@@ -403,13 +386,13 @@ impl Columns {
         rows.last.set(at, last);
         rows.ended.set(at, ended);
         rows.http_status.set(at, http_status.map(u32::from));
-        rows.input.set(at, cells.count(row, self.input)?);
-        rows.output.set(at, cells.count(row, self.output)?.or(had_none.then_some(0)));
-        rows.target.set(at, cells.count(row, self.target)?);
-        rows.cached.set(at, cells.count(row, self.cached)?);
+        rows.input.set(at, cells.count(row, self.input_tokens)?);
+        rows.output.set(at, cells.count(row, self.output_tokens)?.or(had_none.then_some(0)));
+        rows.target.set(at, cells.count(row, self.target_tokens)?);
+        rows.cached.set(at, cells.count(row, self.cached_tokens)?);
         rows.stall.set(at, cells.time(row, self.stall)?);
-        rows.doubt.set(at, cells.time(row, self.doubt)?);
-        rows.in_window.set(at, cells.count(row, self.in_window)?);
+        rows.doubt.set(at, cells.time(row, self.first_token_doubt)?);
+        rows.in_window.set(at, cells.count(row, self.tokens_in_window)?);
         if row.text(self.counted_by) == Some("events") {
             rows.estimates.insert(at);
         }

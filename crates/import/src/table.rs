@@ -14,8 +14,7 @@ use words::{Finding, finding};
 
 pub(crate) use self::cells::Cells;
 pub(crate) use self::formats::{Object, numbered_objects};
-use self::header::Header;
-pub(crate) use self::header::{Column, Field, simplified};
+pub(crate) use self::header::{Column, Field, Header, simplified};
 use self::row::Source;
 pub(crate) use self::row::{Row, is_blank};
 use crate::input::Input;

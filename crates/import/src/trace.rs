@@ -123,18 +123,15 @@ impl Reader {
                 Some(Column { unit: time.unit.or(as_epoch).or(published_unit(&table)), ..time })
             }
             None => {
-                let advice = SCHEMA.advice;
-                return Err(
-                    input.error(format!("it has no column of times. {advice}, or give it as --lengths"))
-                );
+                let problem =
+                    format!("it has no column of times. {}, or give it as --lengths", SCHEMA.advice);
+                return Err(input.error(problem));
             }
         };
         for (field, column) in [("input_tokens", prompt), ("output_tokens", answer)] {
             if needs_times && column.is_none() {
-                self.note(
-                    &input.path,
-                    format!("no column holds {field}, so the flags give them. --map names one"),
-                );
+                let note = format!("no column holds {field}, so the flags give them. --map names one");
+                self.note(&input.path, note);
             }
         }
 

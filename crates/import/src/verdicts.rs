@@ -39,11 +39,8 @@ impl Reader {
                 let Some(grade) = meanings.grade(row, quality, &cells)? else { return Ok(()) };
                 let earlier = verdicts.insert(row.get(id).to_owned(), (grade, Some(row.number)));
                 if let Some((_, Some(number))) = earlier.filter(|&(other, _)| other != grade) {
-                    return Err(cells.error(
-                        row,
-                        id,
-                        format!("has the opposite verdict in row {number}. Keep one"),
-                    ));
+                    let problem = format!("has the opposite verdict in row {number}. Keep one");
+                    return Err(cells.error(row, id, problem));
                 }
                 Ok(())
             })?;

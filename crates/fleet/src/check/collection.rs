@@ -40,12 +40,8 @@ pub(super) fn check_target(scaler: &Scaler, body: &Value, deployments: &[&Value]
             && !query.is_some_and(|query| Query::parse(query).has_arithmetic())
             && slots / metric.target() <= 1.0 + Settings::DEFAULT.tolerance
         {
-            found.add(trap::never_scales_up(
-                name,
-                metric.target().to_string(),
-                slots.to_string(),
-                slots * 0.9,
-            ));
+            let target = metric.target().to_string();
+            found.add(trap::never_scales_up(name, target, slots.to_string(), slots * 0.9));
         }
     }
     found.add_if(!target["spec"]["replicas"].is_null(), trap::replicas_pinned);

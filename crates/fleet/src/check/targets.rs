@@ -52,11 +52,9 @@ pub(super) fn check(scaler: &Scaler, body: &Value, has_rules: bool, found: &mut 
         let is_other = selected.zip(namespace).is_some_and(|(selected, own)| selected != own);
         found.add_if(is_other, || trap::other_namespace(selected, namespace));
         found.add_if(labels["metric.labels.container"] == "jetstream-http", trap::sidecar_selected);
-        let is_of_namespace = metric["object"]["describedObject"]["kind"] == "Namespace";
-        found.add_if(
-            is_of_namespace && metric["object"]["target"]["type"] == "Value",
-            trap::total_against_value,
-        );
+        let object = &metric["object"];
+        let is_total = object["describedObject"]["kind"] == "Namespace";
+        found.add_if(is_total && object["target"]["type"] == "Value", trap::total_against_value);
     }
 }
 

@@ -1,4 +1,6 @@
-//! One HPA's decisions, sync by sync. The arithmetic is in floats and in the controller's own order, since its rounding shows.
+//! One HPA's decisions, sync by sync.
+//!
+//! The arithmetic is in floats and in the controller's own order, since its rounding shows.
 
 use std::collections::VecDeque;
 
@@ -70,7 +72,6 @@ pub struct Controller<'a> {
     /// When pods were added or removed, and how many.
     scale_ups: Vec<(Nanos, u32)>,
     scale_downs: Vec<(Nanos, u32)>,
-    has_begun: bool,
 }
 
 impl<'a> Controller<'a> {
@@ -81,13 +82,13 @@ impl<'a> Controller<'a> {
             recommendations: VecDeque::new(),
             scale_ups: Vec::new(),
             scale_downs: Vec::new(),
-            has_begun: false,
         }
     }
 
     /// Decides the replica count. `values` has one entry for each metric of the spec.
     pub fn sync(&mut self, now: Nanos, current: u32, pods: &[PodState], values: &[Values]) -> Decision {
-        if !std::mem::replace(&mut self.has_begun, true) {
+        // The count at the first sync stands as a recommendation. From then on there is always one.
+        if self.recommendations.is_empty() {
             self.recommendations.push_back((now, current));
         }
         let Spec { min_replicas, max_replicas, metrics, .. } = self.spec;

@@ -49,20 +49,17 @@ fn try_all(
     policies.into_par_iter().map(try_one).collect()
 }
 
-/// Every policy that was tried, the most promising first. `fixed` is the size of a fixed fleet that is enough, and
-/// `most` is every policy's maximum.
+/// Searches from the policies of a first round, and returns all that were tried, the most promising first. `fixed`
+/// is the size of a fixed fleet that is enough.
 pub(super) fn search(
     evaluator: &Evaluator,
-    signals: &[Signal],
-    batch_sizes: &[Option<u32>],
+    mut round: Vec<Policy>,
     fixed: u32,
-    most: u32,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<Vec<Tried>, Error> {
     let config = evaluator.config;
     let done = AtomicUsize::new(0);
     let mut tried = Vec::new();
-    let mut round = grid(config, signals, batch_sizes, fixed, most);
     let mut seen: BTreeSet<_> = round.iter().cloned().collect();
     while !round.is_empty() {
         tried.extend(try_all(evaluator, round, &|| progress(done.fetch_add(1, Ordering::Relaxed) + 1))?);
@@ -81,8 +78,9 @@ pub(super) fn search(
     Ok(tried)
 }
 
-/// The first round. The queue is paired with slots, and never with memory, which would always scale first.
-fn grid(
+/// The first round, with minimums up to `fixed` and a maximum of `most`. The queue is paired with slots, and never
+/// with memory, which would always scale first.
+pub(super) fn grid(
     config: &TuneConfig,
     signals: &[Signal],
     batch_sizes: &[Option<u32>],

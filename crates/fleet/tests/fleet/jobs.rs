@@ -3,9 +3,10 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use audit::Demand;
 use goodput_fleet::{
-    ClosedLoop, Costs, Demand, Error, Fitted, Fleet, KnownSettings, Observed, Platform, Profile, Recording,
-    Request, Router, Sample, Server, Slos, TuneConfig, tune,
+    ClosedLoop, Costs, Error, Fitted, Fleet, KnownSettings, Observed, Platform, Profile, Recording, Request,
+    Router, Sample, Server, Slos, TuneConfig, tune,
 };
 use ledger::{InputTokens, Nanos, Outcome, OutputTokens};
 
@@ -84,9 +85,9 @@ fn the_fleet_for_a_demand_is_the_smallest_that_keeps_up() {
             fleet(1).needed(&steady(1.0), demand, &slos("ttft=50ms"), 0.99, &is_cancelled.into(), &scale);
         needed.map(|needed| needed.unwrap().replicas)
     };
-    assert_eq!(needed(Demand::RequestsPerS(45.0), false), Ok(Some(5)));
-    assert_eq!(needed(Demand::OutputTokensPerS(250.0), false), Ok(Some(3)));
-    assert_eq!(needed(Demand::RequestsPerS(45.0), true), Err(Error::Cancelled));
+    assert_eq!(needed(Demand::GoodTasksPerS(45.0), false), Ok(Some(5)));
+    assert_eq!(needed(Demand::GoodTokensPerS(250.0), false), Ok(Some(3)));
+    assert_eq!(needed(Demand::GoodTasksPerS(45.0), true), Err(Error::Cancelled));
 }
 
 #[test]
