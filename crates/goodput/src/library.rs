@@ -2,10 +2,15 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use crate::sheet::{self, Flags};
+use app::{Context, Options};
 
-/// A question to put to a stored run, or to any log that `goodput report` reads.
+/// Flags' names, without their dashes, and their values.
+type Flags = Vec<(String, String)>;
+
+/// An audit of a stored run, or of any log that `goodput report` reads.
 #[derive(Clone, Debug)]
 pub struct Audit {
     path: PathBuf,
@@ -13,12 +18,12 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// With the run's own SLO and window, else the defaults.
+    /// Audits this run or log with its own SLO and window, or else the defaults.
     pub fn of(path: impl AsRef<Path>) -> Self {
         Self { path: path.as_ref().into(), flags: Flags::new() }
     }
 
-    /// The limits that a good task meets, as in `ttft=1s,e2e=12s`.
+    /// The SLO that a good request meets, as in `ttft=1s,e2e=12s`.
     #[must_use]
     pub fn slo(self, limits: &str) -> Self {
         self.flag("slo", limits)
@@ -33,23 +38,72 @@ impl Audit {
     /// Any other flag of `goodput report` that bears on the figures, without its dashes: `flag("require", "99%")`.
     #[must_use]
     pub fn flag(mut self, name: &str, value: &str) -> Self {
-        self.flags.entry(name.into()).or_default().push(value.into());
+        self.flags.push((name.into(), value.into()));
         self
     }
 
     /// Reads the records, and computes every figure.
     pub fn run(&self) -> Result<Worksheet, Error> {
-        let sheet =
-            sheet::of(&self.path, &self.flags, audit::Keep::Nothing).map_err(|it| Error(it.message))?;
-        Ok(Worksheet(serde_json::to_value(&sheet).expect("a worksheet has only string keys")))
+        let spec = options(&self.flags).into_spec().map_err(error)?;
+        Ok(Worksheet::new(&app::audit(&self.path, &spec, audit::Keep::Nothing).map_err(error)?))
     }
 }
 
-/// The result of an [`Audit`]. Whatever is unknown is `None`, never zero.
+/// A load to send to a server. It prints nothing and handles no signal.
+#[derive(Clone)]
+pub struct Load {
+    flags: Flags,
+    cancel: Arc<AtomicBool>,
+}
+
+impl Load {
+    /// A load on the server at this URL, with the defaults of `goodput run`.
+    pub fn against(url: &str) -> Self {
+        Self { flags: vec![("url".into(), url.into())], cancel: Arc::default() }
+    }
+
+    /// The SLO that a good request meets, as in `ttft=1s,e2e=12s`.
+    #[must_use]
+    pub fn slo(self, limits: &str) -> Self {
+        self.flag("slo", limits)
+    }
+
+    /// Any other flag of `goodput run`, without its dashes: `flag("rate", "4")`. A switch takes `"true"`.
+    #[must_use]
+    pub fn flag(mut self, name: &str, value: &str) -> Self {
+        self.flags.push((name.into(), value.into()));
+        self
+    }
+
+    /// Stops the load when another thread sets `cancel`. What was sent until then is stored and reported.
+    #[must_use]
+    pub fn cancel_on(self, cancel: Arc<AtomicBool>) -> Self {
+        Self { cancel, ..self }
+    }
+
+    /// Sends the load, stores the run in the new folder `out`, and returns its report. A missed SLO is no error.
+    pub fn run(&self, out: impl AsRef<Path>) -> Result<Worksheet, Error> {
+        let mut options = options(&self.flags);
+        options.add_text("out", out.as_ref());
+        let context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
+        let outcome = options.into_spec().and_then(|spec| app::run(&spec, &context)).map_err(error)?;
+        Ok(Worksheet::new(&outcome.report))
+    }
+}
+
+fn options(flags: &Flags) -> Options {
+    flags.iter().map(|(name, value)| (name, value.as_str().into())).collect()
+}
+
+/// The report of an [`Audit`] or a [`Load`]. Whatever is unknown is `None`, never zero.
 #[derive(Clone, Debug)]
 pub struct Worksheet(serde_json::Value);
 
 impl Worksheet {
+    fn new(report: &impl serde::Serialize) -> Self {
+        Self(serde_json::to_value(report).expect("a report has only string keys"))
+    }
+
     /// One of the report's `figures`, such as `attainment` or `goodput_tokens_per_s`.
     pub fn figure(&self, name: &str) -> Option<f64> {
         self.0["figures"][name]["value"].as_f64()
@@ -65,7 +119,7 @@ impl Worksheet {
         self.0["tasks"][name].as_u64()
     }
 
-    /// The code and the message of each doubt, gravest first.
+    /// The code and the message of each finding, gravest first.
     pub fn findings(&self) -> impl Iterator<Item = (&str, &str)> {
         let all = self.0["findings"].as_array().into_iter().flatten();
         all.filter_map(|finding| finding["code"].as_str().zip(finding["message"].as_str()))
@@ -73,11 +127,11 @@ impl Worksheet {
 
     /// All that `goodput report --json` prints.
     pub fn to_json(&self) -> String {
-        crate::output::json(&self.0)
+        format!("{:#}\n", self.0)
     }
 }
 
-/// Its message names the place and the fix.
+/// Why there is no report. Its message names the place and the fix.
 #[derive(Clone, Debug)]
 pub struct Error(String);
 
@@ -88,3 +142,7 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+fn error(cause: app::Error) -> Error {
+    Error(cause.to_string())
+}

@@ -45,3 +45,16 @@ fn a_mistake_in_the_file_names_the_file_the_place_and_the_fix() {
         assert!(!error.contains("SECRET"));
     }
 }
+
+#[test]
+fn a_ramp_on_the_command_line_displaces_the_files_trace_and_says_so() {
+    let place = Place::new();
+    place.write("goodput.toml", "trace = 'absent.csv'\nspeed = 2\nslice = '0s..1m'\noutput-tokens = 7");
+    let flags = "run --dry-run --ramp 2..20 --duration 1m --run-id a";
+    assert_eq!(
+        place.json(&format!("{flags} --config goodput.toml")),
+        place.json(&format!("{flags} --output-tokens 7"))
+    );
+    let said = String::from_utf8(place.output(&format!("{flags} --config goodput.toml")).stderr).unwrap();
+    assert_mentions(&said, &["replace these settings of goodput.toml: trace, speed, slice"]);
+}

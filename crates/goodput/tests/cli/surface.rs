@@ -103,3 +103,34 @@ fn the_library_gives_what_the_command_prints() {
     assert_eq!(sheet.findings().next().unwrap().0, "percentiles_pass");
     assert_mentions(&goodput::Audit::of("absent.csv").run().unwrap_err().to_string(), &["absent.csv"]);
 }
+
+#[test]
+fn the_library_runs_a_load_and_stores_it() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let load = goodput::Load::against(&mock.url).slo("ttft=1m").flag("requests", "5").flag("warmup", "0");
+    let sheet = load.clone().flag("save-text", "true").run(place.path("out")).unwrap();
+    assert_eq!((sheet.tasks("good"), mock.seen().len()), (Some(5), 5));
+    assert_eq!(place.json("verify out")["verified"], true);
+    assert_mentions(&load.run(place.path("out")).unwrap_err().to_string(), &["already holds a run"]);
+    let cancelled = load.cancel_on(std::sync::Arc::new(true.into())).run(place.path("other"));
+    assert_eq!((cancelled.unwrap_err().to_string(), mock.seen().len()), ("the job was cancelled".into(), 5));
+}
+
+#[test]
+fn the_debug_log_is_off_until_asked_for_and_holds_no_secret() {
+    let mock = Mock::new(|request, wire| {
+        wire.refuse("500 Internal Server Error", &format!("{:?} {}", request.headers, request.line))
+    });
+    let log = |place: Place, flag: &str| {
+        let flags = format!("{flag} --requests 2 -H x-api-key:SECRET-2");
+        let arguments = Place::run_flags(&format!("{}/v1?key=SECRET-3", mock.url), &flags);
+        let stderr =
+            String::from_utf8(place.with("GOODPUT_API_KEY", "SECRET-1").output(&arguments).stderr).unwrap();
+        stderr.lines().filter(|line| line.starts_with('[')).collect::<Vec<_>>().join("\n")
+    };
+    assert_eq!(log(Place::new(), ""), "");
+    for text in [log(Place::new(), "-v"), log(Place::new().with("RUST_LOG", "trace"), "")] {
+        assert_mentions(&text, &["DEBUG goodput_engine", "/v1/models", "[redacted]"]);
+        assert!(!text.contains("SECRET"), "{text}");
+    }
+}

@@ -1,0 +1,85 @@
+//! Comparing two runs or logs.
+
+use std::path::{Path, PathBuf};
+
+use audit::{Terms, Worksheet};
+
+use crate::compute::audit;
+use crate::files::{self, FilesSpec, Form};
+use crate::options::{Texts, parsed, required};
+use crate::saved::SavedReport;
+use crate::spec::{READING, values};
+use crate::{AuditSpec, Context, Error, Options, Outcome, Report, Result, Spec};
+
+/// Two sides, how to judge both, and the differences that are meant.
+pub struct CompareSpec {
+    /// Each side's path, and the `KEY=VALUE` pairs that are declared of it alone.
+    sides: [(PathBuf, Vec<String>); 2],
+    both: AuditSpec,
+    terms: Terms,
+    files: FilesSpec,
+}
+
+impl Spec for CompareSpec {
+    fn read(options: &mut Options) -> Result<Self> {
+        let mut side =
+            |name, set| Ok::<_, Error>((required("each side", options.path(name))?, options.texts(set)));
+        Ok(Self {
+            sides: [side("a", "set-a")?, side("b", "set-b")?],
+            both: options.split_off(&[&["slo", "window", "set"], READING].concat()).into_spec()?,
+            terms: Terms {
+                vary: options.list("vary", parsed)?,
+                max_regression: options.get("max-regression", values::share)?,
+            },
+            files: FilesSpec::read(options, &[Form::Html, Form::Markdown])?,
+        })
+    }
+}
+
+/// Compares two runs, logs or JSON reports, or says why they are not alike.
+pub fn compare(spec: &CompareSpec, context: &Context) -> Result<Outcome> {
+    let [(a, set_a), (b, set_b)] = &spec.sides;
+    let (first, second) = (side(spec, a, set_a)?, side(spec, b, set_b)?);
+    context.check_cancelled()?;
+    let comparison = audit::compare(&first, &second, &spec.terms).map_err(Error::invalid)?;
+    let command = files::command("compare", &[a, b], &options(spec, [&first, &second]));
+    let page = context.page(&command);
+    spec.files.write(&[&first, &second], context, |form| match form {
+        Form::Html => Ok(render::comparison_page(&comparison, [&first, &second], page).into()),
+        _ => Ok(render::comparison(&comparison).markdown(page).into()),
+    })?;
+    Ok(Report::Comparison(Box::new(comparison)).into())
+}
+
+/// The options that make the comparison again.
+fn options(spec: &CompareSpec, sides: [&Worksheet; 2]) -> Texts {
+    let mut options = spec.both.parameters.clone();
+    options.remove("set");
+    // Each side's own record of its settings has the secrets masked.
+    for (name, side) in ["set-a", "set-b"].into_iter().zip(sides) {
+        let pairs = side.source.provenance.as_ref().and_then(|it| it.parameters.get("set"));
+        options.insert(name.into(), pairs.cloned().unwrap_or_default());
+    }
+    options.insert("vary".into(), spec.terms.vary.clone());
+    options.insert("max-regression".into(), spec.terms.max_regression.iter().map(f64::to_string).collect());
+    options
+}
+
+/// A JSON report is computed again from its files, with the comparison's options over its own.
+fn side(spec: &CompareSpec, path: &Path, own: &[String]) -> Result<Worksheet> {
+    let Ok(saved) = SavedReport::open(path, None) else {
+        return audit(path, &spec.both.clone().declaring(own)?, spec.files.keep());
+    };
+    if let Some(problem) = saved.changed_files().next() {
+        refuse!("{} no longer describes its files: {problem}", path.display());
+    }
+    let mut parameters = saved.provenance.parameters.clone();
+    for (name, texts) in spec.both.parameters.clone() {
+        let kept = parameters.entry(name.clone()).or_default();
+        if name != "set" {
+            kept.clear();
+        }
+        kept.extend(texts);
+    }
+    saved.recompute(&AuditSpec::stored(&parameters)?.declaring(own)?, spec.files.keep())
+}

@@ -1,0 +1,174 @@
+//! From a run or a log to its report. Every job that reports on requests comes this way.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use audit::{Audit, FileDigest, Keep, Meter, Plan, Provenance, Question, Subject, Worksheet};
+use import::{Imported, Reader, Verdicts};
+use ledger::{Closing, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
+
+use crate::files::command_of;
+use crate::spec::EnergySource;
+use crate::{AuditSpec, Context, Error, Outcome, Report, Result};
+
+pub const NO_CLOCK: &str = "the requests have no wall-clock times, so the server's metrics cannot be laid over them. \
+                            Give a log with dates or epoch times";
+
+/// Where the requests come from.
+enum Source {
+    Run(Box<StoredRun>),
+    Log(Box<Imported>),
+}
+
+/// Computes the report of one run or log. `keep` says how much of each request it holds on to.
+pub fn audit(path: &Path, spec: &AuditSpec, keep: Keep) -> Result<Worksheet> {
+    audit_moved(path, spec, keep, &Path::to_path_buf)
+}
+
+/// As [`audit`], where `locate` finds files that may have moved since a JSON report named them.
+pub fn audit_moved(
+    path: &Path,
+    spec: &AuditSpec,
+    keep: Keep,
+    locate: &dyn Fn(&Path) -> PathBuf,
+) -> Result<Worksheet> {
+    let mut reader = Reader::new(spec.reading.clone());
+    let source = Source::open(&locate(path), &mut reader)?;
+    let mut verdicts = spec.quality.as_ref().map(|path| reader.verdicts(&locate(path))).transpose()?;
+    let claim = spec.claim.as_ref().map(|claim| {
+        let file = locate(Path::new(claim));
+        reader.claim(if file.exists() { file.to_str().unwrap_or(claim) } else { claim })
+    });
+    let claim = claim.transpose()?;
+    let metrics = source.metrics(spec.server_metrics.as_deref().map(locate), &mut reader)?;
+    let question = Question {
+        metrics: metrics.map(Arc::new),
+        slo: spec.slo.clone(),
+        slo_factor: None,
+        window: spec.window,
+        require: spec.require,
+        declared: spec.declared.clone(),
+        is_graded: verdicts.is_some(),
+        keep,
+    };
+
+    // A scenario shows how its figures move with a tighter or a looser SLO.
+    let has_scenario = !spec.plan.is_empty() || spec.fleet.is_some();
+    let mut questions = vec![question.clone()];
+    if has_scenario {
+        let rest = Question { metrics: None, keep: Keep::Nothing, ..question };
+        questions
+            .extend(Plan::SLO_FACTORS.map(|factor| Question { slo_factor: Some(factor), ..rest.clone() }));
+    }
+    let mut other_slos = source.audit(questions, verdicts.as_mut())?;
+    let mut report = other_slos.remove(0);
+    report.findings.extend(verdicts.and_then(|verdicts| verdicts.unmatched()));
+
+    // Another run is judged by the same SLO, over its own window.
+    let slo = report.slo.classes.is_empty().then(|| report.slo.limits.clone());
+    let mut beside = |path: &PathBuf, quality: Option<&PathBuf>| -> Result<Worksheet> {
+        let mut verdicts = quality.map(|path| reader.verdicts(&locate(path))).transpose()?;
+        let question = Question { slo: slo.clone(), is_graded: verdicts.is_some(), ..Question::default() };
+        Ok(Source::open(&locate(path), &mut reader)?.audit(vec![question], verdicts.as_mut())?.remove(0))
+    };
+    if let Some(claim) = claim {
+        let others: Vec<_> = spec.other_runs.iter().map(|path| beside(path, None)).collect::<Result<_>>()?;
+        report.hold(&claim, &others);
+    }
+    if has_scenario {
+        let fleet = spec.fleet.as_ref().map(|path| beside(path, spec.fleet_quality.as_ref())).transpose()?;
+        report.plan(&spec.plan, &other_slos, fleet.as_ref()).map_err(Error::invalid)?;
+    }
+    if let Some((source, boundary)) = &spec.energy {
+        let meter = match source {
+            EnergySource::Joules(joules) => Meter::Joules(*joules),
+            EnergySource::PowerLog(path) => Meter::Power(reader.power(&locate(path))?),
+        };
+        report.meter(&meter, boundary.clone()).map_err(Error::invalid)?;
+    }
+
+    let files = reader.into_digests().into_iter();
+    report.source.provenance = Some(Provenance {
+        tool: "goodput".into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        path: path.display().to_string(),
+        parameters: spec.masked_parameters(),
+        files: files.map(|(path, sha256)| FileDigest { path: path.display().to_string(), sha256 }).collect(),
+    });
+    Ok(report)
+}
+
+/// Writes a run's reports beside its ledger, which it reads from the file as anyone else would.
+pub fn save_run(folder: &Path, spec: &AuditSpec, context: &Context) -> Result<Outcome> {
+    let report = audit(folder, spec, Keep::Tasks)?;
+    let page = render::worksheet_page(&report, context.page(&command_of(&report)));
+    Outcome::save(Report::Run(Box::new(report)), &page, folder, context)
+}
+
+impl Source {
+    fn open(path: &Path, reader: &mut Reader) -> Result<Self> {
+        if path.join(STUDY_FILE).exists() {
+            refuse!("{} holds a sweep or a search. Name one of the runs in it", path.display());
+        }
+        if !StoredRun::is_run(path) {
+            return Ok(Self::Log(Box::new(reader.log(path)?)));
+        }
+        let run = StoredRun::open(path)?;
+        run.files().iter().try_for_each(|file| reader.digest(file))?;
+        Ok(Self::Run(Box::new(run)))
+    }
+
+    /// A run's own scrapes, with those of another file.
+    fn metrics(&self, other: Option<PathBuf>, reader: &mut Reader) -> Result<Option<Metrics>> {
+        let mut open = |path: PathBuf| -> Result<Metrics> {
+            let metrics = Metrics::open(&path)?;
+            reader.digest(&path)?;
+            Ok(metrics)
+        };
+        let (own, epoch) = match self {
+            Self::Run(run) => (
+                Some(run.files()[0].with_file_name(METRICS_FILE)).filter(|path| path.exists()),
+                run.manifest.epoch(),
+            ),
+            Self::Log(imported) => (None, imported.log.epoch),
+        };
+        let own = own.map(&mut open).transpose()?;
+        let Some(other) = other.map(open).transpose()? else { return Ok(own) };
+        if epoch.is_none() && other.is_wall_clock {
+            refuse!("{NO_CLOCK}");
+        }
+        Ok(Some(audit::joined_metrics(own, other, epoch.unwrap_or_default())))
+    }
+
+    fn subject(&self) -> Subject {
+        match self {
+            Self::Run(run) => Subject::Run { manifest: Box::new(run.manifest.clone()), start: run.start },
+            Self::Log(imported) => Subject::Log(Box::new(imported.log.clone())),
+        }
+    }
+
+    /// Answers every question in one pass over the requests.
+    fn audit(self, questions: Vec<Question>, mut verdicts: Option<&mut Verdicts>) -> Result<Vec<Worksheet>> {
+        let mut audits: Vec<_> =
+            questions.into_iter().map(|question| Audit::new(self.subject(), question)).collect();
+        let mut add = |task: &mut Task| {
+            if let Some(verdicts) = &mut verdicts {
+                verdicts.join(task);
+            }
+            audits.iter_mut().for_each(|audit| audit.add(task));
+        };
+        let closing = match self {
+            Self::Run(mut run) => {
+                while let Some(mut task) = run.next_task()? {
+                    add(&mut task);
+                }
+                run.closing
+            }
+            Self::Log(imported) => {
+                imported.each_task(add);
+                Closing::default()
+            }
+        };
+        Ok(audits.into_iter().map(|audit| audit.finish(&closing)).collect())
+    }
+}

@@ -1,0 +1,182 @@
+//! Sends the runs of a sweep or a search into one folder, which can be resumed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use audit::{Audited, Keep, Worksheet};
+use ledger::{Axis, Design, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind};
+
+use crate::files;
+use crate::run::{self, Setup};
+use crate::study::{Summary, audit_runs};
+use crate::{AuditSpec, Context, Event, Outcome, Report, Result, RunSpec, Status};
+
+/// A sweep or a search in progress.
+pub struct Driver<'a> {
+    setup: Setup<'a>,
+    context: &'a Context<'a>,
+    folder: PathBuf,
+    study: Study,
+    /// Every run so far, an earlier command's included.
+    pub runs: Vec<Audited>,
+    /// The conversations that those runs have taken from the datasets.
+    rows_spent: u64,
+    /// Whether a hopeless overload ends a run early.
+    pub stops_overload: bool,
+    is_announced: bool,
+}
+
+impl<'a> Driver<'a> {
+    /// Every one of `loads` is checked before any is sent.
+    pub fn open(
+        spec: &'a RunSpec,
+        axis: Axis,
+        design: Design,
+        loads: &[f64],
+        context: &'a Context,
+    ) -> Result<Self> {
+        let folder = spec.record.out.clone().unwrap_or_else(|| spec.workload.new_folder());
+        let earlier = Study::open(&folder)?;
+        if earlier.is_none() {
+            RunFolder::check_free(&folder)?;
+        }
+        let mut first = spec.workload.at(axis, loads[0]);
+        let setup = Setup::new(spec, &first, context)?;
+        for &load in loads {
+            setup.plan(&spec.workload.at(axis, load), 0)?;
+        }
+        // A dataset's row that does not fit is found now, and not when a late run comes to it.
+        if let rows @ 1.. = setup.planner.rows() {
+            first.load.stop = Some(StopRule::Requests(rows));
+            setup.planner.plan(&first, 0)?;
+        }
+        let settings = settings(spec, &setup.plan(&spec.workload.at(axis, 1.0), 0)?.manifest, &design);
+        let id = spec.workload.run_id.clone();
+        let mut study = Study { format: ledger::FORMAT, id, axis, design, settings, runs: Vec::new() };
+        if let Some(earlier) = earlier {
+            if let Some(difference) = difference(&earlier, &study) {
+                let folder = folder.display();
+                refuse!(
+                    "{folder} holds runs with {difference}. Repeat their flags to resume, or choose another --out"
+                );
+            }
+            (study.id, study.runs) = (earlier.id, earlier.runs);
+        }
+        let runs = audit_runs(&folder, &study, &AuditSpec::default(), Keep::Tasks)?;
+        if !runs.is_empty() {
+            let ended = runs.iter().filter(|(_, report)| report.is_settled()).count();
+            context.note(format!(
+                "Resuming {}, where {ended} of {} runs reached their end.",
+                folder.display(),
+                runs.len()
+            ));
+        }
+        let mut rows_spent = 0;
+        if setup.planner.spends_rows() {
+            for (run, _) in &runs {
+                rows_spent = rows_spent.max(rows_spent_by(&folder.join(&run.folder))?);
+            }
+        }
+        context.check_cancelled()?;
+        study.save(&folder)?;
+        Ok(Self {
+            setup,
+            context,
+            folder,
+            study,
+            runs,
+            rows_spent,
+            stops_overload: true,
+            is_announced: false,
+        })
+    }
+
+    /// Sends one run. `round` is added to the seed, so that runs of one round have the same draws, and repeats have
+    /// new ones. `stop` replaces the spec's.
+    pub fn run(
+        &mut self,
+        title: &str,
+        load: f64,
+        purpose: Purpose,
+        round: u64,
+        stop: Option<StopRule>,
+    ) -> Result<&Worksheet> {
+        let (axis, number) = (self.study.axis, self.study.runs.len() + 1);
+        let workload = self.setup.spec.workload.reseeded(round);
+        let (mut workload, name) = match purpose {
+            Purpose::Alone => (workload.at(Axis::Concurrency, 1.0), "alone".into()),
+            _ => (workload.at(axis, load), format!("{}-{load}", axis.key().replace('_', "-"))),
+        };
+        workload.run_id = format!("{}-{number}", self.study.id);
+        workload.load.stop = stop.or(workload.load.stop);
+        let plan = self.setup.plan(&workload, self.rows_spent)?;
+        if !std::mem::replace(&mut self.is_announced, true) {
+            self.setup.announce(&plan, self.context);
+        }
+        let text = format!("{title}: {}", render::load(&plan.manifest.load, &plan.manifest.workload));
+        (self.context.progress)(Event::Stage { text });
+        let run = StudyRun { folder: format!("{number:02}-{name}"), load, purpose };
+        self.study.runs.push(run.clone());
+        self.study.save(&self.folder)?;
+
+        let out = self.folder.join(&run.folder);
+        let Report::Run(report) =
+            run::send(&self.setup, plan, &out, self.stops_overload, self.context)?.report
+        else {
+            unreachable!("a run gives a run's report")
+        };
+        self.context.fact("Result", render::in_brief(&report));
+        if self.setup.planner.spends_rows() {
+            self.rows_spent = rows_spent_by(&out)?;
+        }
+        self.runs.push((run, *report));
+        Ok(&self.runs[self.runs.len() - 1].1)
+    }
+
+    /// Saves the report of all the runs.
+    pub fn finish(self) -> Result<Outcome> {
+        let summary = Summary::new(&self.folder, &self.study, &self.runs, None, None)?;
+        let command = files::command("report", &[&self.folder], &BTreeMap::new());
+        let page = summary.page(&self.runs, self.context.page(&command));
+        let mut outcome = Outcome::save(summary.into(), &page, &self.folder, self.context)?;
+        if self.context.is_cancelled() {
+            outcome.status = Status::Interrupted;
+        }
+        Ok(outcome)
+    }
+}
+
+/// What must stay the same when a study is resumed. Its loads, repeats, percentile check and budget may change.
+fn settings(spec: &RunSpec, manifest: &Manifest, design: &Design) -> BTreeMap<String, String> {
+    let configuration = manifest.configuration();
+    let known = configuration.fields().map(|(field, value)| (field, value.map(str::to_owned)));
+    let own = [
+        ("command", Some(if matches!(design, Design::Search(_)) { "search" } else { "sweep" }.into())),
+        ("slo", manifest.slo.as_ref().map(ToString::to_string)),
+        ("seed", Some(manifest.workload.seed.to_string())),
+        ("requests", spec.workload.load.requests().map(|count| count.to_string())),
+        ("duration", spec.workload.load.duration().map(|length| length.to_string())),
+    ];
+    known.chain(own).filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+}
+
+/// The first thing that makes the earlier runs unlike the new ones.
+fn difference(earlier: &Study, now: &Study) -> Option<String> {
+    if earlier.axis != now.axis {
+        return Some(format!("a varying {}", earlier.axis.key()));
+    }
+    let mut keys = earlier.settings.keys().chain(now.settings.keys());
+    let key = keys.find(|&key| earlier.settings.get(key) != now.settings.get(key))?;
+    let [then, now] = [earlier, now].map(|study| study.settings.get(key).map_or("none", String::as_str));
+    Some(format!("another {key} ({then}, and now {now})"))
+}
+
+/// The conversations that a run and those before it have taken from the datasets.
+fn rows_spent_by(path: &Path) -> Result<u64> {
+    let mut run = StoredRun::open(path)?;
+    let mut spent = run.manifest.workload.first_row;
+    while let Some(task) = run.next_task()? {
+        spent += u64::from(task.kind == TaskKind::Load && task.origin.turn.is_none_or(|turn| turn == 1));
+    }
+    Ok(spent)
+}

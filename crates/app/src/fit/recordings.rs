@@ -1,0 +1,73 @@
+//! A run's requests as recordings that a replica can be fitted to.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use audit::Worksheet;
+use fleet::{Observed, Recording, Request};
+use ledger::{InputTokens, Outcome, Pattern, Phase, Task, TaskKind};
+use words::Code;
+
+use crate::plan::drains_warmup;
+
+/// One recording for each replica. The report has kept its attempts.
+pub fn recordings(path: &Path, report: &Worksheet) -> Result<Vec<Recording>, &'static str> {
+    if !report.source.contents().records || !report.source.contents().start_times {
+        return Err("it does not say when each request was sent, which a fit needs. \
+             Give a log with each request's times, or measure with `goodput sweep`");
+    }
+    if report.has_finding(Code::OneShard) || report.has_finding(Code::MissingShard) {
+        return Err("it lacks the requests of other shards, which shared the server. Merge them all first");
+    }
+    let manifest = report.source.manifest.as_ref();
+    if report.source.replicas() > 1 && manifest.is_none_or(|it| it.target.replicas.is_empty()) {
+        return Err("it does not say which replica served each request. Fit on runs against one");
+    }
+    // Calibration, and warm-up that drained, shared the server with nothing that is measured.
+    let is_apart = |task: &Task| {
+        task.phase == Phase::Warmup
+            && manifest.is_some_and(|it| drains_warmup(&it.load) || task.kind == TaskKind::Probe)
+    };
+    let mut by_replica = BTreeMap::<_, Vec<_>>::new();
+    for task in report.rows().iter().filter_map(|row| row.whole.as_deref()).filter(|task| !is_apart(task)) {
+        by_replica
+            .entry(task.origin.replica)
+            .or_default()
+            .extend(task.attempts.iter().filter_map(|attempt| load_of(task, attempt)));
+    }
+    by_replica.retain(|_, tasks| tasks.iter().any(|(_, observed)| observed.is_some()));
+    let is_plain_loop = by_replica.len() == 1
+        && manifest.is_none_or(|it| it.workload.classes.iter().all(|class| class.think_time.is_none()));
+    let users =
+        match manifest.map(|it| it.load.pattern).or(report.source.log.as_ref().and_then(|log| log.pattern)) {
+            Some(Pattern::Closed { concurrency }) if is_plain_loop => Some(concurrency),
+            _ => None,
+        };
+    let name = |replica: Option<u32>| {
+        format!("{}{}", path.display(), replica.map(|it| format!("#{it}")).unwrap_or_default())
+    };
+    if by_replica.is_empty() {
+        return Err("no request in it has a first token, an end and both lengths. \
+                    Leave it out, or measure with `goodput sweep`");
+    }
+    Ok(by_replica.into_iter().map(|(replica, tasks)| Recording::new(name(replica), tasks, users)).collect())
+}
+
+/// An attempt as load on the server, with its times if it completed. A refused one was no load, and one that was
+/// cut off is played in full.
+fn load_of(task: &Task, attempt: &ledger::Attempt) -> Option<(Request, Option<Observed>)> {
+    let ending =
+        Some(&attempt.ending).filter(|it| it.outcome != Outcome::Failed || it.first_token_ns.is_some())?;
+    let is_complete = ending.outcome == Outcome::Completed;
+    let input = ending.input.map(|count| count.tokens).or(task.target_input)?;
+    let generated = if is_complete { ending.output.map(|count| count.tokens) } else { None };
+    let request = Request {
+        due: ending.sent_ns.unwrap_or(attempt.begun),
+        input: InputTokens(input.0.saturating_sub(ending.cached_tokens.map_or(0, |cached| cached.0))),
+        output: generated.or(task.target_output)?,
+        class: 0,
+    };
+    let times =
+        if is_complete { ending.first_token_ns.zip(ending.last_token_ns.or(ending.ended_ns)) } else { None };
+    Some((request, times.map(|(first_token, last_token)| Observed { first_token, last_token })))
+}

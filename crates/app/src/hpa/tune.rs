@@ -1,0 +1,170 @@
+//! Finding the cheapest autoscaling policy that meets the SLO.
+
+use std::path::PathBuf;
+
+use fleet::{Request, Role, Sample, Signal, TuneConfig};
+use ledger::{Nanos, Slo};
+use words::scaling as say;
+
+use super::objects::{self, DeploymentSpec};
+use crate::model::read_fleet;
+use crate::offered::OfferedLoad;
+use crate::options::choose;
+use crate::spec::values::{self, whole};
+use crate::spec::{FleetSpec, USUAL_REQUIREMENT, WorkloadSpec};
+use crate::{Choices, Context, Event, Options, Outcome, Report, Result, Spec};
+
+pub const SIGNALS: Choices<Signal> = &[
+    ("queue", Signal::Queue),
+    ("slots", Signal::Slots),
+    ("kv", Signal::Kv),
+    ("memory", Signal::Memory),
+    ("hbm", Signal::Memory),
+];
+
+/// The requests that a search plays in all, unless the user says how many policies to try: a few minutes on two cores.
+const EFFORT: usize = 120_000_000;
+/// More seeds add little to a sample of so many requests.
+const ENOUGH_TASKS: usize = 40_000;
+/// A shortlist is chosen on so many seeds and reported on as many others, unless they would exceed `MOST_TASKS`.
+const SEEDS: usize = 8;
+const MOST_TASKS: usize = 2_000_000;
+
+/// A fleet and its traffic, the SLO to meet, and the bounds of the search.
+pub struct HpaTuneSpec {
+    fleet: FleetSpec,
+    workload: WorkloadSpec,
+    deployment: DeploymentSpec,
+    slo: Option<Slo>,
+    require: f64,
+    min_replicas: u32,
+    max_replicas: Option<u32>,
+    /// The metrics that a policy may scale on. With none, any may be used.
+    signals: Vec<Signal>,
+    memory_ceiling: f64,
+    headroom: f64,
+    keep_slots: bool,
+    policies: Option<u32>,
+    threads: Option<u32>,
+    out: Option<PathBuf>,
+    /// The command that tunes it again, for the page.
+    command: String,
+}
+
+impl Spec for HpaTuneSpec {
+    fn read(options: &mut Options) -> Result<Self> {
+        let spec = Self {
+            workload: WorkloadSpec::read(options)?,
+            deployment: DeploymentSpec::read(options)?,
+            slo: options.value("slo")?,
+            require: options.get("require", values::required_share)?.unwrap_or(USUAL_REQUIREMENT),
+            min_replicas: options.get("min-replicas", whole::<1, 4096>)?.unwrap_or(1),
+            max_replicas: options.get("max-replicas", whole::<1, 4096>)?,
+            signals: options.list("metric", |name| choose(SIGNALS, name))?,
+            memory_ceiling: options.get("memory-ceiling", values::positive_share)?.unwrap_or(1.0),
+            headroom: options.get("headroom", values::share)?.unwrap_or(0.1),
+            keep_slots: options.switch("keep-slots")?,
+            policies: options.get("policies", whole::<1, 1_000_000>)?,
+            threads: options.get("threads", whole::<1, 1024>)?,
+            out: options.path("out"),
+            fleet: FleetSpec::read(options)?,
+            command: format!("goodput hpa tune {}", shell_words::join(options.as_flags(false))),
+        };
+        if let Some(most) = spec.max_replicas.filter(|&most| most < spec.min_replicas) {
+            refuse!(
+                "--min-replicas {} is above --max-replicas {most}. Swap or change them",
+                spec.min_replicas
+            );
+        }
+        Ok(spec)
+    }
+}
+
+/// Finds the cheapest policy that meets the SLO, and writes its manifests.
+pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
+    let (fitted, present) = read_fleet(&spec.fleet, context)?;
+    let offered = OfferedLoad::seeded(&spec.workload, fitted.replica, 2 * SEEDS as u64, context)?;
+    let out = spec.out.clone().unwrap_or_else(|| spec.workload.new_folder());
+    objects::check_free(&out)?;
+    let (choosing, held_out, traffic) = samples(&offered)?;
+    let screening = ENOUGH_TASKS.div_ceil(choosing[0].requests.len()).min(choosing.len()).min(4);
+    let tasks: usize = choosing[..screening].iter().map(|sample| sample.requests.len()).sum();
+    let policies = spec.policies.map_or((EFFORT / tasks).clamp(200, 1200), |count| count as usize);
+    let deployment = spec.deployment.deployment(&fitted, spec.fleet.memory_bytes);
+    let config = TuneConfig {
+        fitted,
+        server: deployment.server,
+        platform: spec.fleet.platform,
+        slos: offered[0].slos(spec.slo.as_ref()),
+        require: spec.require,
+        min_replicas: spec.min_replicas,
+        max_replicas: spec.max_replicas,
+        signals: spec.signals.clone(),
+        memory_ceiling: spec.memory_ceiling,
+        headroom: spec.headroom,
+        keeps_slots: spec.keep_slots,
+        policies,
+        screening,
+        present,
+        traffic,
+    };
+    let progress = |tried: usize| {
+        let all = policies.max(tried);
+        let (fraction, text) = (Some(tried as f64 / all as f64), format!("{tried} of {all} policies"));
+        (context.progress)(Event::Progress { phase: "Trying", fraction, text });
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(spec.threads.unwrap_or(0) as usize).build();
+    let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;
+    let tuning = pool.install(|| fleet::tune(&config, &choosing, &held_out, &progress, &context.cancel))?;
+
+    std::fs::create_dir_all(&out).map_err(|cause| ledger::Error::Write { path: out.clone(), cause })?;
+    let winner =
+        tuning.of(Role::Winner).and_then(|winner| winner.policy.as_ref()).expect("there is a best policy");
+    let files = objects::write(&out, winner, &deployment, &config.platform)?;
+    let caveat =
+        if tuning.recommended == Some(Role::Winner) { "" } else { ", though it is not what is recommended" };
+    let page = render::tuning_page(&tuning, context.page(&spec.command));
+    let mut outcome = Outcome::save(Report::Tuning(Box::new(tuning)), &page, &out, context)?;
+    if !files.is_empty() {
+        outcome
+            .notes
+            .push(format!("The best policy's manifests are beside it{caveat}: {}", files.join(", ")));
+        if !files.contains(&"gke.yaml") {
+            outcome.notes.push("note: GKE gives memory in bytes, so gke.yaml needs --memory-bytes.".into());
+        }
+    }
+    Ok(outcome)
+}
+
+/// The samples to choose a policy on, the samples to report it on, and a description of the latter.
+fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::Text)> {
+    let first = offered[0].sample()?;
+    let seeds = (MOST_TASKS / first.requests.len()).clamp(2, SEEDS);
+    if offered[0].plan.load.trace.is_none() {
+        let [choosing, held_out] = [&offered[..seeds], &offered[seeds..2 * seeds]]
+            .map(|some| some.iter().map(OfferedLoad::sample).collect::<Result<Vec<_>>>());
+        let held_out = held_out?;
+        let traffic = say::other_seeds(held_out.len(), seeds);
+        return Ok((choosing?, held_out, traffic));
+    }
+    let half = first.window[1].scaled(0.5);
+    let (early, late) = first.requests.split_at(first.requests.partition_point(|request| request.due < half));
+    let late: Vec<_> = late.iter().map(|request| Request { due: request.due - half, ..*request }).collect();
+    if early.len().min(late.iter().filter(|request| request.due < half).count()) < 20 {
+        refuse!(
+            "each half of the trace needs 20 requests, one to choose on and one to report on. \
+             Give a longer trace",
+        );
+    }
+    // The router and the scrapes still differ by seed.
+    let seeded = |requests: &[Request], seeds: std::ops::Range<u64>| {
+        seeds
+            .map(|seed| Sample {
+                requests: requests.into(),
+                window: [Nanos::ZERO, half],
+                seed: first.seed.wrapping_add(seed),
+            })
+            .collect()
+    };
+    Ok((seeded(early, 0..seeds as u64), seeded(&late, seeds as u64..2 * seeds as u64), say::second_half()))
+}

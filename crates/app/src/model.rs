@@ -1,0 +1,70 @@
+//! Reading the files that describe a simulated fleet: a replica's profile, and the user's autoscaler.
+
+use std::path::{Path, PathBuf};
+
+use fleet::{Autoscaler, Document, Fitted, Severity, Signal};
+use import::Reader;
+use serde::Deserialize;
+
+use crate::spec::FleetSpec;
+use crate::{Context, Error, Result};
+
+/// The profile with the user's settings over it, and the autoscaler if there is one.
+pub fn read_fleet(spec: &FleetSpec, context: &Context) -> Result<(Fitted, Option<Autoscaler>)> {
+    let mut fitted = read_profile(&spec.profile)?;
+    fitted.replica = spec.replica.over(fitted.replica);
+    let Some(first) = spec.hpa.first() else { return Ok((fitted, None)) };
+    let (documents, first) = (read_manifests(&spec.hpa)?, first.display());
+    let autoscaler = fleet::autoscaler_in(&documents, spec.memory_bytes)
+        .map_err(|problem| invalid!("--hpa {first}: {problem}"))?;
+    let problems = fleet::check(&documents).into_iter().flat_map(|checked| checked.findings);
+    for fault in problems.filter(|problem| problem.severity == Severity::Fault) {
+        context.warn(format!("{} has a fault. {} [{}]", fault.place, fault.message, fault.code));
+    }
+    for (feed, metric) in autoscaler.feeds.iter().zip(&autoscaler.spec.metrics) {
+        let flag = match feed.signal {
+            Signal::Slots if fitted.replica.slots.is_none() => "--slots",
+            Signal::Kv if fitted.replica.kv_tokens.is_none() => "--kv-tokens",
+            Signal::Memory if fitted.replica.memory.is_none() => "--memory",
+            _ => continue,
+        };
+        refuse!("--hpa {first}: it reads {}, which the profile cannot give. Add {flag}", metric.name);
+    }
+    Ok((fitted, Some(autoscaler)))
+}
+
+pub fn read_profile(path: &Path) -> Result<Fitted> {
+    let json = Reader::default().json(path)?;
+    if let Some(found) = json["format"].as_u64().filter(|&format| format > ledger::FORMAT.into()) {
+        return Err(ledger::Error::Newer { path: path.into(), found: found as u32 }.into());
+    }
+    let fitted = Fitted::deserialize(json).map_err(|error| {
+        Error::in_file(path, format!("it is not a profile ({error}). Give what `goodput fit --out` wrote"))
+    })?;
+    match fitted.replica.contradiction() {
+        Some(problem) => Err(Error::in_file(path, problem)),
+        None => Ok(fitted),
+    }
+}
+
+/// The Kubernetes objects in some files. A folder gives the YAML and JSON files in it, as it does to kubectl.
+pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<Document>> {
+    let is_manifest = |path: &PathBuf| {
+        path.extension()
+            .is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)))
+    };
+    let mut all = Vec::new();
+    for path in paths {
+        let mut files: Vec<_> = match path.read_dir() {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_manifest).collect(),
+            Err(_) if path == "-" => vec!["/dev/stdin".into()],
+            Err(_) => vec![path.clone()],
+        };
+        files.sort();
+        for file in files {
+            let objects = Reader::default().manifests(&file)?;
+            all.extend(objects.into_iter().map(|body| Document { file: file.display().to_string(), body }));
+        }
+    }
+    Ok(all)
+}

@@ -1,0 +1,127 @@
+//! Which options go together.
+//!
+//! One set of tables both refuses a bad combination and decides which of a config file's options a direct one
+//! displaces, so the two cannot disagree.
+
+type Names = &'static [&'static str];
+
+/// A relation between two sets of options. In its message, `{a}` and `{b}` stand for the two flags.
+pub(crate) enum Rule {
+    /// None of the first goes with any of the second.
+    Excludes(Names, Names, &'static str),
+    /// Each of the first needs one of the second.
+    Needs(Names, Names, &'static str),
+    /// They may be given together, but a direct one of the first displaces the second in a config file.
+    Replaces(Names, Names),
+}
+
+use Rule::{Excludes, Needs, Replaces};
+
+const OPEN_LOOPS: Names = &["rate", "ramp", "steps", "daily", "trace"];
+const CHANGING_RATES: Names = &["ramp", "steps", "daily"];
+const ARRIVALS: Names = &["arrival", "burstiness", "bursts"];
+const BATCH: Names = &["batch", "input-tokens", "output-tokens", "total", "first", "per-token"];
+pub(crate) const PROMPT_SOURCES: Names = &["dataset", "quality", "lengths", "preset"];
+
+pub(crate) const LOAD: &[Rule] = &[
+    Excludes(
+        &["concurrency"],
+        OPEN_LOOPS,
+        "{a} is a closed loop and {b} an open one. Give one; --max-in-flight caps a rate",
+    ),
+    Needs(ARRIVALS, OPEN_LOOPS, "{a} shapes an open loop. Add --rate, or leave it out"),
+    Needs(&["max-in-flight"], OPEN_LOOPS, "{a} caps an open loop. Add --rate, or leave it out"),
+    Excludes(CHANGING_RATES, OPEN_LOOPS, "{a} and {b} both set the rate. Give one"),
+    Excludes(CHANGING_RATES, &["requests"], "{a} runs for a time. Give --duration in place of {b}"),
+    Excludes(ARRIVALS, &["trace"], "a trace has its own arrivals. Leave out {a}"),
+    Excludes(&["speed"], &["rate"], "{a} and {b} both say how fast to replay. Give one"),
+    Needs(&["speed", "slice"], &["trace"], "{a} goes with {b}. Add it, or leave {a} out"),
+    Excludes(&["requests"], &["duration"], "{a} and {b} both say when to stop. Give one"),
+    Excludes(
+        &["cooldown"],
+        &["requests"],
+        "{a} goes with --duration; {b} follows every task to its end. Leave it out",
+    ),
+    Replaces(&["trace"], &["rate"]),
+    Replaces(&["arrival"], &["burstiness"]),
+];
+
+/// These are checked for each class, once it has inherited the run's options.
+pub(crate) const PROMPTS: &[Rule] = &[
+    Excludes(
+        PROMPT_SOURCES,
+        PROMPT_SOURCES,
+        "{a} and {b} both say what to send. Give one, or mix them with --class",
+    ),
+    Excludes(
+        &["input-tokens", "prefix-ratio"],
+        &["dataset", "quality"],
+        "{a} is for synthetic prompts, and those of {b} are sent as they are. Leave it out",
+    ),
+    Needs(&["prefix-groups"], &["prefix-ratio"], "{a} needs {b}. Add it"),
+    Replaces(&["preset", "lengths"], &["input-tokens", "output-tokens"]),
+];
+
+pub(crate) const OTHERS: &[Rule] = &[
+    Excludes(&["energy"], &["power-log"], "{a} and {b} both give the energy. Give one"),
+    Excludes(&["prometheus"], &["server-metrics"], "{a} and {b} both give the server's metrics. Give one"),
+    Excludes(&["demand"], &["hpa"], "{a} sizes a fixed fleet, and {b} scales one. Give one"),
+    Excludes(&["start-in"], &["start-at"], "{a} and {b} both say when to begin. Give one"),
+    Excludes(&["file"], BATCH, "{b} describes one batch, and the table has its own. Leave it out"),
+    Needs(&["other-run"], &["claim"], "{a} needs {b}. Add it"),
+    Needs(&["fleet-quality"], &["fleet"], "{a} needs {b}. Add it"),
+    // Any other option that may be repeated adds to the file's values.
+    Replaces(&["url"], &["url"]),
+    Replaces(&["metrics"], &["metrics"]),
+    Replaces(&["class"], &["class"]),
+];
+
+impl Rule {
+    /// Gives the rule's message if the options that `is_given` accepts break it.
+    pub(crate) fn check(&self, is_given: impl Fn(&str) -> bool) -> Result<(), String> {
+        let given = |names: Names| names.iter().filter(|name| is_given(name));
+        let (a, b, message) = match *self {
+            Excludes(first, second, message) => {
+                let a = given(first).next();
+                (a, given(second).find(|&b| Some(b) != a), message)
+            }
+            Needs(first, second, message) if given(second).next().is_none() => {
+                (given(first).next(), second.first(), message)
+            }
+            _ => return Ok(()),
+        };
+        let Some((a, b)) = a.zip(b) else { return Ok(()) };
+        Err(message.replace("{a}", &format!("--{a}")).replace("{b}", &format!("--{b}")))
+    }
+}
+
+/// The options that a config file may not set, given those that are set directly.
+pub(crate) fn displaced(
+    is_direct: impl Fn(&str) -> bool,
+    is_in_file: impl Fn(&str) -> bool,
+) -> Vec<&'static str> {
+    let rules = || LOAD.iter().chain(PROMPTS).chain(OTHERS);
+    let rivals = |direct: Names, others: Names| {
+        others.iter().filter(|other| direct.iter().any(|name| is_direct(name) && name != *other))
+    };
+    let mut displaced = Vec::new();
+    for rule in rules() {
+        match *rule {
+            Excludes(first, second, _) => {
+                displaced.extend(rivals(first, second).chain(rivals(second, first)))
+            }
+            Replaces(first, second) if first.iter().any(|name| is_direct(name)) => displaced.extend(second),
+            _ => {}
+        }
+    }
+    // An option goes with what it needs: `slice` goes when `trace` does.
+    for rule in rules() {
+        let Needs(dependent, needed, _) = *rule else { continue };
+        let (gone, left): (Vec<&str>, Vec<&str>) = needed.iter().partition(|name| displaced.contains(*name));
+        let is_lost = left.is_empty() || gone.iter().any(|name| is_in_file(name));
+        if is_lost && !left.iter().any(|name| is_direct(name) || is_in_file(name)) {
+            displaced.extend(dependent);
+        }
+    }
+    displaced
+}

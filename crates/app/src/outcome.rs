@@ -1,0 +1,137 @@
+//! What a job returns: its report, whether that passes, and where it was saved.
+
+use std::path::{Path, PathBuf};
+
+use audit::{BatchReport, Comparison, Forecast, RequireVerdict, SearchReport, Sweep, Worksheet};
+use fleet::{Checked, FitReport, Severity, Tuning};
+use serde::Serialize;
+use words::Language;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::verification::Verification;
+
+/// The result of a job.
+pub struct Outcome {
+    pub report: Report,
+    pub status: Status,
+    /// The folder that holds the ledgers and the reports, if the job wrote one.
+    pub folder: Option<PathBuf>,
+    /// What to tell the user after the report.
+    pub notes: Vec<String>,
+}
+
+/// How a job that gave a report ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// Whatever was required holds, or nothing was required.
+    Passed,
+    /// What was required is not confirmed.
+    Failed,
+    /// It was cancelled, and the report covers what was sent until then.
+    Interrupted,
+}
+
+/// Each kind of report. It serializes to the JSON that programs rely on.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Report {
+    Run(Box<Worksheet>),
+    Sweep(Box<Sweep>),
+    Search(Box<SearchReport>),
+    DryRun(Box<Forecast>),
+    DrySweep {
+        format: u32,
+        stages: Vec<Forecast>,
+    },
+    Comparison(Box<Comparison>),
+    Verification(Verification),
+    Batches(BatchReport),
+    Fit(Box<FitReport>),
+    Tuning(Box<Tuning>),
+    HpaCheck(Checked),
+    HpaReplay(fleet::hpa::Replay),
+    /// A Kubernetes manifest or a Slurm script.
+    Job {
+        script: String,
+        run_id: String,
+        start_at: String,
+    },
+}
+
+impl Report {
+    pub fn json(&self) -> String {
+        json(self)
+    }
+
+    /// The report for a terminal.
+    pub fn text(&self, language: Language) -> String {
+        let document = match self {
+            Self::Run(report) => render::worksheet(report),
+            Self::Sweep(sweep) => render::sweep(sweep),
+            Self::Search(search) => render::search(search),
+            Self::DryRun(forecast) => render::forecasts(std::slice::from_ref(forecast)),
+            Self::DrySweep { stages, .. } => render::forecasts(stages),
+            Self::Comparison(comparison) => render::comparison(comparison),
+            Self::Batches(batches) => render::batches(batches),
+            Self::Fit(fit) => render::fit(fit),
+            Self::Tuning(tuning) => render::tuning(tuning),
+            Self::HpaCheck(checked) => render::checked(checked),
+            Self::HpaReplay(replay) => render::replay(replay),
+            Self::Verification(verification) => return verification.to_string(),
+            Self::Job { script, .. } => return script.clone(),
+        };
+        document.terminal(language)
+    }
+
+    fn passes(&self) -> bool {
+        match self {
+            Self::Run(report) => {
+                report.answers.require.as_ref().is_none_or(|it| it.verdict == RequireVerdict::Pass)
+            }
+            Self::Sweep(sweep) => sweep.require.is_none() || sweep.highest_required.is_some(),
+            Self::Search(search) => search.bracket().passes.is_some(),
+            Self::Comparison(comparison) => comparison.passes(),
+            Self::Verification(verification) => verification.verified,
+            Self::Tuning(tuning) => tuning.recommended.is_some(),
+            Self::HpaCheck(checked) => checked.findings.iter().all(|it| it.severity != Severity::Fault),
+            _ => true,
+        }
+    }
+}
+
+impl From<Report> for Outcome {
+    fn from(report: Report) -> Self {
+        let status = if report.passes() { Status::Passed } else { Status::Failed };
+        Self { report, status, folder: None, notes: Vec::new() }
+    }
+}
+
+impl Outcome {
+    /// Saves a report in its folder as a page, as JSON and as text.
+    pub(crate) fn save(report: Report, page: &str, folder: &Path, context: &Context) -> Result<Self> {
+        let page_file = folder.join("report.html");
+        ledger::save(&page_file, page)?;
+        ledger::save(&folder.join("report.json"), report.json())?;
+        ledger::save(&folder.join("report.txt"), report.text(context.language))?;
+        let mut notes = vec![format!("The page to read or forward: {}", page_file.display())];
+        if !matches!(report, Report::Tuning(_)) {
+            let folder = folder.display();
+            notes.push(format!(
+                "Saved in {folder}. For another promise: goodput report {folder} --slo ttft=1s,e2e=12s"
+            ));
+        }
+        Ok(Self { folder: Some(folder.into()), notes, ..report.into() })
+    }
+}
+
+pub(crate) fn json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("a report has only string keys") + "\n"
+}
+
+/// YAML with nothing folded over lines, where it would be hard to read and to search for.
+pub(crate) fn yaml(documents: &[serde_json::Value]) -> String {
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_multiple_with_options(documents, options).expect("it has only string keys")
+}

@@ -1,0 +1,176 @@
+//! From a workload's spec and its files to the requests of one run. None of it needs a server.
+
+mod classes;
+mod load;
+mod survey;
+
+use std::sync::Arc;
+
+use audit::Forecast;
+use import::Reader;
+use ledger::{Load, Pattern, StopRule, Workload};
+use words::Code;
+use workload::{Class, Schedule, Spread, Tokenizer, Trace, Traffic};
+
+pub use self::load::{Defaults, drains_warmup, warmup_time};
+use crate::spec::{Overlong, PatternSpec, WorkloadSpec};
+use crate::{Context, Error, Result};
+
+/// A workload's files, read once for all the runs of a job.
+pub struct Planner {
+    classes: Vec<Class>,
+    trace: Option<Arc<Trace>>,
+    tokenizer: Option<Arc<Tokenizer>>,
+    /// The server's context length, if it is known.
+    context_tokens: Option<u32>,
+    defaults: Defaults,
+}
+
+/// What one run will send, and when.
+pub struct WorkloadPlan {
+    pub traffic: Traffic,
+    pub load: Load,
+    /// A closed loop has none.
+    pub schedule: Option<Schedule>,
+    /// How many conversations begin, if the run is of a number of requests.
+    pub conversations: Option<u64>,
+    pub forecast: Forecast,
+    pub defaults: Defaults,
+}
+
+impl Planner {
+    pub fn read(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
+        let (mut reader, mut defaults) = (Reader::new(spec.reading.clone()), Defaults::default());
+        let classes = classes::read(spec, &mut reader, &mut defaults)?;
+        let mut trace = None;
+        if let PatternSpec::Replay { trace: path, slice, .. } = &spec.load.pattern {
+            let mut rows = reader.trace(path)?;
+            if let Some(slice) = slice {
+                let length = rows.length();
+                rows.retain(|row| (slice.start..slice.end).contains(&row.at));
+                if rows.rows.is_empty() {
+                    refuse!(
+                        "--slice holds no row of {}, which lasts {length} from its first. Widen it",
+                        path.display()
+                    );
+                }
+            }
+            trace = Some(Arc::new(rows));
+        }
+        reader.notes.iter().for_each(|note| context.note(format!("note: {note}")));
+        let tokenizer = spec.tokenizer.as_deref().map(Tokenizer::load).transpose().map_err(Error::invalid)?;
+        Ok(Self { classes, trace, tokenizer: tokenizer.map(Arc::new), context_tokens: None, defaults })
+    }
+
+    /// The models that the classes name.
+    pub fn models(&self) -> Vec<&str> {
+        self.classes.iter().filter_map(|class| class.model.as_deref()).collect()
+    }
+
+    /// Whether each run uses up rows of a dataset, which a later run must skip to stay out of the server's cache.
+    pub fn spends_rows(&self) -> bool {
+        self.classes.iter().any(|class| class.rows().is_some_and(|rows| !rows.cache_bust))
+    }
+
+    /// How many conversations would reach the end of every dataset.
+    pub fn rows(&self) -> u64 {
+        let weight: f64 = self.classes.iter().map(|class| class.weight).sum();
+        let reach = |class: &Class| Some((class.rows()?.count() as f64 * weight / class.weight) as u64);
+        self.classes.iter().filter_map(reach).max().unwrap_or(0)
+    }
+
+    /// Chooses the lengths that nothing gives, so that they fit the server's context.
+    pub fn fit_to(&mut self, spec: &WorkloadSpec, context_tokens: Option<u32>) -> Result<()> {
+        self.context_tokens = context_tokens;
+        let context = context_tokens.unwrap_or(u32::MAX);
+        let room = |taken: &Spread| context.saturating_sub(taken.most().saturating_add(8));
+        for (class, spec) in self.classes.iter_mut().zip(&spec.classes) {
+            if spec.input_tokens.is_none() {
+                class.input = Spread::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
+            }
+            if spec.output_tokens.is_none() {
+                class.output = Spread::fixed((context / 4).min(room(&class.input)).clamp(1, 200));
+            }
+        }
+        for (used, spec) in self.traffic(spec)?.record(None).classes.into_iter().zip(&spec.classes) {
+            if let (None, Some(length)) = (&spec.input_tokens, used.input_tokens) {
+                self.defaults.choose("--input-tokens", length);
+            }
+            if let (None, Some(length)) = (&spec.output_tokens, used.output_tokens) {
+                self.defaults.choose("--output-tokens", length);
+            }
+        }
+        Ok(())
+    }
+
+    /// Plans one run. `spec` may differ from the one that was read in its load, seed, run id and input length.
+    /// Earlier runs have taken `rows_spent` conversations from the datasets.
+    pub fn plan(&self, spec: &WorkloadSpec, rows_spent: u64) -> Result<WorkloadPlan> {
+        let mut traffic = self.traffic(spec)?;
+        traffic.after(rows_spent);
+        let whole = self.survey(spec, traffic.clone())?;
+        let is_overlong =
+            |plan: &WorkloadPlan| plan.forecast.findings.iter().any(|it| it.code == Code::OverlongPrompts);
+        let (Overlong::Skip, Some(context), true) = (spec.overlong, self.context_tokens, is_overlong(&whole))
+        else {
+            return Ok(whole);
+        };
+        if traffic.keep_within(context) {
+            let mut rest = self.survey(spec, traffic)?;
+            // A dataset's rows were counted as they were kept, and the survey only estimates them.
+            if self.rows() > 0 || !is_overlong(&rest) {
+                rest.forecast.findings.push(words::finding::overlong_skipped(context));
+                return Ok(rest);
+            }
+        }
+        refuse!(
+            "no task fits the server's context of {context} tokens. Lower the lengths, or restart the server with more"
+        )
+    }
+
+    fn traffic(&self, spec: &WorkloadSpec) -> Result<Traffic> {
+        let mut classes = self.classes.clone();
+        if let Some(input) = &spec.classes[0].input_tokens {
+            classes[0].input = input.clone();
+        }
+        Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed)
+            .map_err(Error::invalid)
+    }
+
+    fn survey(&self, spec: &WorkloadSpec, mut traffic: Traffic) -> Result<WorkloadPlan> {
+        let mut defaults = self.defaults.clone();
+        let load = load::plan(&spec.load, &traffic, &mut defaults)?;
+        let schedule = Schedule::new(&load, traffic.trace.as_ref(), spec.seed);
+        let conversations =
+            if let StopRule::Requests(count) = load.stop { Some(traffic.end_after(count)) } else { None };
+        let extent = survey::Extent::of(&load, schedule.as_ref(), conversations);
+        match survey::survey(&traffic, extent, self.context_tokens, spec.dry_run) {
+            (_, Some(refusal)) if spec.overlong == Overlong::Refuse && !spec.dry_run => {
+                Err(Error::Invalid(refusal))
+            }
+            (forecast, _) => Ok(WorkloadPlan { traffic, load, schedule, conversations, forecast, defaults }),
+        }
+    }
+}
+
+impl WorkloadPlan {
+    /// The load's pattern, with an open loop at the highest rate that it will reach.
+    pub fn peak_pattern(&self) -> Pattern {
+        match (self.load.pattern, &self.schedule) {
+            (Pattern::Open { arrival, max_in_flight, .. }, Some(schedule)) => {
+                Pattern::Open { rate: schedule.peak_rate(), arrival, max_in_flight }
+            }
+            (closed, _) => closed,
+        }
+    }
+
+    /// Tells the user the load, the classes and the defaults.
+    pub fn describe(&self, context: &Context) {
+        let workload: Workload = self.traffic.record(None);
+        context.fact("Load", render::load(&self.load, &workload));
+        workload.classes.iter().for_each(|class| context.fact("Tasks", render::class(class)));
+        if !self.defaults.0.is_empty() {
+            context.fact("Defaults", self.defaults.0.join(" "));
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Loading a server: look at it, send the load, and report from the ledger.
+
+mod progress;
+mod session;
+mod setup;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use audit::Watch;
+use engine::{Engine, Halt, Observer};
+use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
+
+use self::session::Session;
+pub(crate) use self::setup::{RunPlan, Setup, client};
+use crate::compute::save_run;
+use crate::plan::Planner;
+use crate::spec::WorkloadSpec;
+use crate::{AuditSpec, Context, Error, Event, Outcome, Report, Result, RunSpec, Status, server};
+
+/// Loads a server, writes a ledger of every request, and reports its goodput.
+pub fn run(spec: &RunSpec, context: &Context) -> Result<Outcome> {
+    if spec.workload.dry_run {
+        return dry_run(spec, &[(None, spec.workload.clone())], context);
+    }
+    let out = spec.record.out.clone().unwrap_or_else(|| {
+        let mut folder = spec.workload.new_folder();
+        if let Some(shard) = spec.shard {
+            folder.as_mut_os_string().push(format!("-shard-{}", shard.index));
+        }
+        folder
+    });
+    RunFolder::check_free(&out)?;
+    let setup = Setup::new(spec, &spec.workload, context)?;
+    let plan = setup.plan(&spec.workload, 0)?;
+    setup.announce(&plan, context);
+    context.check_cancelled()?;
+    let mut outcome = send(&setup, plan, &out, false, context)?;
+    if matches!(&outcome.report, Report::Run(report) if report.run.stop == Some(StopReason::Interrupted)) {
+        outcome.status = Status::Interrupted;
+    }
+    Ok(outcome)
+}
+
+/// Plans each run and sends nothing. A server, if there is one, is only asked for its context length.
+/// The runs of a sweep each come with their load.
+pub(crate) fn dry_run(
+    spec: &RunSpec,
+    runs: &[(Option<f64>, WorkloadSpec)],
+    context: &Context,
+) -> Result<Outcome> {
+    let mut planner = Planner::read(&spec.workload, context)?;
+    let mut context_tokens = None;
+    if !spec.server.replicas.is_empty() {
+        match server::discover(&spec.server, &planner.models(), context) {
+            Ok(found) => context_tokens = found.server.context_tokens,
+            Err(cause) => {
+                context.warn(format!("nothing is held against the server's context, since {cause}"))
+            }
+        }
+    }
+    planner.fit_to(&spec.workload, context_tokens)?;
+    let mut stages = Vec::new();
+    for (load, workload) in runs {
+        let plan = planner.plan(workload, 0)?;
+        if stages.is_empty() {
+            plan.describe(context);
+        }
+        stages.push(audit::Forecast { load: *load, ..plan.forecast });
+    }
+    Ok(match runs[0].0 {
+        Some(_) => Report::DrySweep { format: 1, stages }.into(),
+        None => Report::DryRun(Box::new(stages.remove(0))).into(),
+    })
+}
+
+/// Sends one run into the folder `out`, and saves its reports. With `stops_overload`, a hopeless overload ends it early.
+pub(crate) fn send(
+    setup: &Setup,
+    plan: RunPlan,
+    out: &Path,
+    stops_overload: bool,
+    context: &Context,
+) -> Result<Outcome> {
+    let (spec, RunPlan { mut manifest, workload, body, mut settings }) = (setup.spec, plan);
+    (context.progress)(Event::Started);
+    settings.interrupt = context.cancel.clone();
+    // The origin is the very millisecond that the manifest names, by which shards are aligned.
+    let (now, wall) = (Instant::now(), jiff::Timestamp::now());
+    let origin = now - Duration::from_nanos(wall.subsec_nanosecond().unsigned_abs() as u64 % 1_000_000);
+    manifest.started_at = format!("{wall:.3}");
+    let start_at =
+        spec.start_at.map(|at| Nanos(at.as_nanosecond() as i64 - wall.as_millisecond() * 1_000_000));
+    let (folder, ledger) = RunFolder::create(out, &manifest)?;
+
+    let watch = stops_overload.then(|| Arc::new(Mutex::new(Watch::new(&manifest))));
+    let (watched, live) = (watch.clone(), setup.export.as_ref().map(|(_, live)| live.clone()));
+    if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
+        live.begin(&manifest);
+    }
+    let observer: Observer = Box::new(move |record| {
+        if let Some(Ok(mut watch)) = watched.as_ref().map(|watch| watch.lock()) {
+            watch.see(record);
+        }
+        if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
+            live.see(record);
+        }
+    });
+    let exhausted = |error| Error::unmeasured(engine::exhaustion(&error));
+    let engine = Engine::start(settings, origin, ledger, observer).map_err(exhausted)?;
+    let mut scraper = None;
+    if !setup.exporters.is_empty() {
+        // One shard watches the server. The others scrape only as they begin and end.
+        let every =
+            if spec.own_shard().index == 0 { spec.metrics.interval } else { Nanos::from_secs(86_400) };
+        let writer = MetricsWriter::create(out, setup.exporters.iter().map(|it| it.url.clone()), every)?;
+        scraper = Some(engine.scrape(&setup.exporters, every, writer).map_err(exhausted)?);
+    }
+
+    let mut session = Session { setup, context, engine, manifest, scraper, workload, body, watch, start_at };
+    let halt = session.send_load(&folder).err();
+    let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason)).map_err(|error| {
+        Error::unmeasured(format!(
+            "this machine, not the server, stopped the run: {error}. `goodput report {}` reads the ledger so far",
+            out.display()
+        ))
+    })?;
+    let outcome = save_run(out, &AuditSpec::default().or_require(spec.record.require), context)?;
+    match halt {
+        Some(Halt::Refused(ending)) => {
+            Err(Error::unmeasured(server::explain(&ending, &manifest, &setup.found.replicas[0], out)))
+        }
+        Some(Halt::Client(cause)) => {
+            Err(Error::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))
+        }
+        _ => Ok(outcome),
+    }
+}

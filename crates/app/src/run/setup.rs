@@ -1,0 +1,206 @@
+//! From a spec to the plan of each run. Every mistake that needs no server is found before one is contacted.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+
+use audit::Live;
+use engine::{Exporter, MetricsServer, Receiving, RetryPolicy, Settings};
+use ledger::{Api, Client, Manifest, Pattern, Slo, Stamps, StopRule, Target, Warmup};
+
+use crate::plan::{Planner, WorkloadPlan, warmup_time};
+use crate::server::{self, Body, Discovered};
+use crate::spec::{Access, ForceLength, WorkloadSpec};
+use crate::{Context, Result, RunSpec};
+
+/// File descriptors that are kept for everything but the requests' connections.
+const SPARE_DESCRIPTORS: u64 = 32;
+
+/// What every run of a job shares: its files, and what the server said of itself.
+pub struct Setup<'a> {
+    pub spec: &'a RunSpec,
+    pub planner: Planner,
+    pub found: Discovered,
+    pub exporters: Vec<Exporter>,
+    /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
+    pub export: Option<(MetricsServer, Arc<Mutex<Live>>)>,
+}
+
+/// Everything that one run needs to begin.
+pub struct RunPlan {
+    pub manifest: Manifest,
+    pub workload: WorkloadPlan,
+    pub body: Body,
+    pub settings: Settings,
+}
+
+impl<'a> Setup<'a> {
+    /// `first` is the first run's workload.
+    pub fn new(spec: &'a RunSpec, first: &WorkloadSpec, context: &Context) -> Result<Self> {
+        check_descriptors(spec, first)?;
+        let mut planner = Planner::read(&spec.workload, context)?;
+        let export = spec.metrics.export.map(export).transpose()?;
+        let found = server::discover(&spec.server, &planner.models(), context)?;
+        check_jetstream(spec, found.api)?;
+        planner.fit_to(&spec.workload, found.server.context_tokens)?;
+        let exporters = server::exporters(&spec.metrics, &found, context);
+        Ok(Self { spec, planner, found, exporters, export })
+    }
+
+    /// Plans one run, after earlier ones have taken `rows_spent` conversations from the datasets.
+    pub fn plan(&self, run: &WorkloadSpec, rows_spent: u64) -> Result<RunPlan> {
+        let (spec, found) = (self.spec, &self.found);
+        check_descriptors(spec, run)?;
+        let mut workload = self.planner.plan(run, rows_spent)?;
+        self.choose_defaults(&mut workload);
+        let classes = &workload.traffic.classes;
+        let body = Body::new(&spec.server, run.force_length, classes, found.software, found.api);
+        let mean_output = workload.forecast.lengths.output.mean.unwrap_or(0.0);
+        let needed = || workers(spec.own_shard().load(workload.peak_pattern()), mean_output);
+        let workers = spec.workers.map_or_else(needed, |workers| workers as usize);
+        let receiving = if spec.kernel_timestamps { Receiving::probe() } else { Receiving::without_stamps() };
+        let manifest = Manifest {
+            format: ledger::FORMAT,
+            run_id: run.run_id.clone(),
+            started_at: String::new(),
+            target: self.target(&body),
+            server: found.server.clone(),
+            declared: spec.record.declared.clone(),
+            workload: workload.traffic.record(run.tokenizer.clone()),
+            load: workload.load.clone(),
+            slo: spec.record.slo.clone(),
+            client: client(workers, receiving.stamps()),
+            simulation: None,
+            shard: spec.shard,
+            merged: None,
+        };
+        let gates = classes.iter().filter_map(|class| class.gate.as_ref());
+        let graders = gates.map(|gate| if gate.command.is_some() { run.grading.jobs as usize } else { 1 });
+        let settings = Settings {
+            addresses: found.addresses.clone(),
+            api: found.api,
+            workers,
+            graders: graders.max().unwrap_or(0),
+            receiving,
+            retry: RetryPolicy { retries: run.load.retries, backoff: run.load.backoff },
+            tokenizer: workload.traffic.tokenizer.clone(),
+            save_text: spec.save_text,
+            secrets: spec.server.secrets.clone(),
+            interrupt: Arc::default(),
+        };
+        Ok(RunPlan { manifest, workload, body, settings })
+    }
+
+    /// Tells the user what the run is about to do.
+    pub fn announce(&self, RunPlan { manifest, workload, .. }: &RunPlan, context: &Context) {
+        let key =
+            self.found.replicas[0].key_variable.as_ref().map(|name| format!(", with the key in {name}"));
+        context.fact("Server", format!("{}{}", render::server(manifest), key.unwrap_or_default()));
+        self.exporters.iter().for_each(|exporter| context.fact("Metrics", &exporter.url));
+        if let Some((server, _)) = &self.export {
+            context.fact("Exporting", format!("http://{}/metrics", server.address));
+        }
+        workload.describe(context);
+        if let Some(shard) = manifest.shard {
+            context.fact("Shard", format!("{shard} of that load"));
+        }
+        if let Some(at) = self.spec.start_at {
+            let left = at.duration_since(jiff::Timestamp::now()).as_secs_f64();
+            let when =
+                if left < 0.0 { format!("which was {:.0}s ago", -left) } else { format!("in {left:.0}s") };
+            context.fact("Start", format!("{at}, {when}"));
+        }
+        workload.forecast.findings.iter().for_each(|finding| context.warn(&finding.message));
+    }
+
+    /// The defaults that depend on the server or on sharding.
+    fn choose_defaults(&self, WorkloadPlan { load, defaults, traffic, .. }: &mut WorkloadPlan) {
+        let (spec, Discovered { api, model, other_models, .. }) = (self.spec, &self.found);
+        // Every shard's window must open at one instant, which a count of a closed loop's requests would not give.
+        if let (Some(_), None, Pattern::Closed { .. }, StopRule::Duration(length)) =
+            (spec.shard, spec.workload.load.warmup, load.pattern, load.stop)
+        {
+            defaults.forget("--warmup");
+            load.warmup = Warmup::Duration(defaults.choose("--warmup", warmup_time(length)));
+        }
+        if spec.server.model.is_none() && !api.is_jetstream() {
+            let others = format!(" (the server lists {other_models} more)");
+            defaults.0.insert(0, format!("--model {model}{}", if *other_models > 0 { &others } else { "" }));
+        }
+        if spec.record.slo.is_none() && traffic.classes.iter().any(|class| class.slo.is_none()) {
+            defaults.choose("--slo", Slo::default());
+        }
+    }
+
+    fn target(&self, body: &Body) -> Target {
+        let Discovered { replicas, api, model, .. } = &self.found;
+        let url = |replica: &Access| replica.endpoint.display(&replica.endpoint.generation_path(*api));
+        let mut target = Target {
+            url: url(&replicas[0]),
+            replicas: if replicas.len() > 1 { replicas.iter().map(url).collect() } else { Vec::new() },
+            proxy: replicas[0].endpoint.proxy().map(|proxy| proxy.display("")),
+            api: *api,
+            model: model.clone(),
+            headers: replicas[0].headers.given.clone(),
+            ..Target::default()
+        };
+        body.record(&mut target, &self.spec.server.secrets);
+        target
+    }
+}
+
+/// The manifest's description of this load generator.
+pub fn client(workers: usize, timestamps: Stamps) -> Client {
+    let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    Client {
+        tool: "goodput".into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        platform,
+        workers,
+        timestamps,
+    }
+}
+
+fn export(address: SocketAddr) -> Result<(MetricsServer, Arc<Mutex<Live>>)> {
+    let live = Arc::<Mutex<Live>>::default();
+    let shown = live.clone();
+    let text = move || shown.lock().map(|live| render::prometheus(&live.figures)).unwrap_or_default();
+    match MetricsServer::start(address, text) {
+        Ok(server) => Ok((server, live)),
+        Err(error) => refuse!("cannot listen on {address} ({error}). Give --export-metrics another port"),
+    }
+}
+
+fn check_descriptors(spec: &RunSpec, run: &WorkloadSpec) -> Result<()> {
+    let limit = engine::reserve_descriptors();
+    if let Some(concurrency) = run.load.pattern.concurrency()
+        && spec.own_shard().share(concurrency.into()) + SPARE_DESCRIPTORS > limit
+    {
+        refuse!(
+            "--concurrency {concurrency} needs more open files than this machine's limit of {limit}. \
+             Raise it (ulimit -n), or lower the load"
+        );
+    }
+    Ok(())
+}
+
+/// Refuses the options that JetStream would ignore or reject.
+fn check_jetstream(spec: &RunSpec, api: Api) -> Result<()> {
+    let flag = match api {
+        _ if !api.is_jetstream() => return Ok(()),
+        _ if !spec.server.streams => "--no-stream",
+        _ if spec.workload.force_length == ForceLength::Always => "--force-length always",
+        Api::Jetstream if !spec.server.extra_body.is_empty() => "--extra-body",
+        _ => return Ok(()),
+    };
+    refuse!("JetStream's requests have no place for {flag}. Leave it out")
+}
+
+/// How many timed threads a load needs. Each keeps spare connections, so a light load does not get one for every core.
+fn workers(pattern: Pattern, mean_output: f64) -> usize {
+    let needed = match pattern {
+        Pattern::Closed { concurrency } => concurrency.div_ceil(128) as usize,
+        Pattern::Open { rate, .. } => (rate * (mean_output + 20.0) / 15_000.0).ceil() as usize,
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    needed.min(pattern.slots().map_or(usize::MAX, |slots| slots as usize)).clamp(1, cores.min(256))
+}

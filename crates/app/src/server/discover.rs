@@ -1,0 +1,240 @@
+//! What can be learnt of a server before the load. Nothing here makes it generate.
+
+use engine::{HttpClient, HttpError, ServerAddress};
+use ledger::{Api, Target};
+use serde_json::{Map, Value};
+use wire::error_message;
+
+use super::software::Software;
+use crate::spec::{Access, ServerSpec};
+use crate::{Context, Error};
+
+/// What a deployment says of itaccess. All but the addresses comes from its first replica.
+pub struct Discovered {
+    /// How to address each replica. JetStream's may have turned out to be gRPC.
+    pub replicas: Vec<Access>,
+    pub addresses: Vec<ServerAddress>,
+    pub api: Api,
+    pub software: Software,
+    pub model: String,
+    /// How many more models the server lists, if the user named none.
+    pub other_models: usize,
+    pub server: ledger::Server,
+}
+
+/// Asks each replica what it is. `others` are further models that the run asks for.
+pub fn discover(spec: &ServerSpec, others: &[&str], context: &Context) -> crate::Result<Discovered> {
+    let look = |replica: &Access, model: Option<&str>| {
+        let found = look(replica, model, others, spec.unlisted_model);
+        found.map_err(|message| Error::unmeasured(spec.secrets.redact(&message)))
+    };
+    let mut first = look(&spec.replicas[0], spec.model.as_deref())?;
+    for replica in &spec.replicas[1..] {
+        let other = look(replica, Some(&first.model))?;
+        let url = replica.endpoint.display("");
+        if other.api != first.api {
+            refuse!("{url} has another API than the first --url. Give replicas of one deployment");
+        }
+        let outline =
+            |it: &ledger::Server| (it.software.clone(), it.version.clone(), it.context_tokens, it.slots);
+        if outline(&other.server) != outline(&first.server) {
+            context.warn(format!(
+                "{url} differs from the first replica in its software, context or slots. \
+                 The manifest has the first's."
+            ));
+        }
+        first.server.simulated |= other.server.simulated;
+        first.addresses.extend(other.addresses);
+        first.replicas.extend(other.replicas);
+    }
+    log::debug!("the server speaks {}, serves {}, and says {:?}", first.api.key(), first.model, first.server);
+    Ok(first)
+}
+
+fn look(
+    access: &Access,
+    wanted: Option<&str>,
+    others: &[&str],
+    unlisted: bool,
+) -> Result<Discovered, String> {
+    if access.api.is_some_and(Api::is_jetstream) {
+        return look_for_jetstream(access, wanted);
+    }
+    let client = HttpClient::connect(&access.endpoint, &access.headers)?;
+    let path = access.endpoint.models_path();
+    let url = access.endpoint.display(&path);
+    let fetched = client.get(&path);
+    let may_be_jetstream = match &fetched {
+        Ok(response) => response.status() == 404 && wanted.is_none(),
+        Err(HttpError::TimedOut { .. }) => false,
+        Err(HttpError::Failed(_)) => true,
+    };
+    if may_be_jetstream
+        && access.api.is_none()
+        && let Ok(found) = look_for_jetstream(access, wanted)
+    {
+        return Ok(found);
+    }
+    let (head, body) = fetched.map_err(|cause| format!("{url}: {cause}"))?.into_parts();
+    let header = |name| str::from_utf8(head.headers.get(name)?.as_bytes()).ok();
+    let status = head.status.as_u16();
+    let said = || {
+        format!(
+            "{url} answered HTTP {status} ({})",
+            access.headers.secrets.redact_message(&error_message(&body))
+        )
+    };
+    let list = if head.status.is_success() {
+        serde_json::from_slice(&body).unwrap_or_default()
+    } else {
+        Value::Null
+    };
+    let models = list.get("data").unwrap_or(&list).as_array();
+    let models: Vec<_> = models.into_iter().flatten().filter(|model| model["id"].is_string()).collect();
+    match (status, wanted) {
+        // A key may be allowed to generate and not to list.
+        (401, _) | (403, None) => return Err(format!("{}. {}", said(), access.key_advice())),
+        (300..400, _) => return Err(redirected(&url, header("location"))),
+        (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said())),
+        (503, _) => return Err(format!("{}. Wait until the server is ready", said())),
+        (200..300, None) if models.is_empty() => {
+            return Err(format!("{url} lists no model. Name one with --model, or check --url"));
+        }
+        (400.., None) => return Err(format!("{}. Name the model with --model, or check --url", said())),
+        _ => {}
+    }
+    // Anthropic's list comes in pages, and leaves out aliases.
+    let may_be_unlisted = unlisted || list.get("has_more").is_some();
+    others.iter().try_for_each(|&other| choose(&models, Some(other), may_be_unlisted).map(drop))?;
+    let entry = choose(&models, wanted, may_be_unlisted)?;
+    let model = wanted.or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
+    let other_models = if wanted.is_some() { 0 } else { models.len() - 1 };
+    let mut software = Software::recognise(
+        &access.endpoint.host(),
+        entry.or(models.first().copied()).unwrap_or(&Value::Null),
+    );
+    let about = software.about.map(|route| json(access, &client, route)).unwrap_or_default();
+    if software.name == Software::TGI.name && about.get("router").is_none() {
+        software = Software::default();
+    }
+    let mut server = describe(entry.unwrap_or(&Value::Null), &about);
+    server.simulated = models.iter().any(|model| model["owned_by"] == simserver::OWNER);
+    server.software = software.name.or(header("server")).map(str::to_owned);
+    server.details = access.headers.secrets.redact_fields(server.details);
+    Ok(Discovered {
+        replicas: vec![access.clone()],
+        addresses: vec![client.address],
+        api: access.api.unwrap_or_default(),
+        software,
+        model,
+        other_models,
+        server,
+    })
+}
+
+/// JetStream has gRPC on one port, and may have HTTP on another. Unless the user named it, it must say that it is live.
+fn look_for_jetstream(access: &Access, model: Option<&str>) -> Result<Discovered, String> {
+    let mut access = access.clone();
+    let mut over_grpc = access.endpoint.clone();
+    over_grpc.is_grpc = true;
+    let grpc = HttpClient::connect(&over_grpc, &access.headers)?;
+    let http = HttpClient::connect(&access.endpoint, &access.headers)?;
+    let has_http = || !access.endpoint.is_grpc && json(&access, &http, "/v1/health").get("is_live").is_some();
+    let (api, client) = if access.api == Some(Api::JetstreamHttp) || has_http() {
+        (Api::JetstreamHttp, http)
+    } else {
+        let url = access.endpoint.display("");
+        let reply = grpc.grpc_health_check().map_err(|cause| format!("{url} is not JetStream: {cause}"))?;
+        if let (None, Some(fault)) = (access.api, reply.verdict()) {
+            return Err(fault.message);
+        }
+        access.endpoint = over_grpc;
+        (Api::Jetstream, grpc)
+    };
+    let (software, model) = (Software::JETSTREAM, model.unwrap_or(Target::UNNAMED).into());
+    let server = ledger::Server { software: software.name.map(str::to_owned), ..Default::default() };
+    Ok(Discovered {
+        replicas: vec![access],
+        addresses: vec![client.address],
+        api,
+        software,
+        model,
+        other_models: 0,
+        server,
+    })
+}
+
+/// The JSON at a route, or null if the route does not answer.
+fn json(access: &Access, client: &HttpClient, route: &str) -> Value {
+    let fetched = client.get(&access.endpoint.root_path(route)).ok();
+    fetched
+        .filter(|it| it.status().is_success())
+        .and_then(|it| serde_json::from_slice(it.body()).ok())
+        .unwrap_or_default()
+}
+
+/// The server's description for the manifest. Only chosen fields are kept, since a server's settings may include its key.
+fn describe(entry: &Value, about: &Value) -> ledger::Server {
+    let field = |name: &str| {
+        [&entry[name], &entry["meta"][name], &about[name]].into_iter().find(|value| !value.is_null())
+    };
+    let number = |names: &[&str]| {
+        names.iter().find_map(|name| u32::try_from(field(name)?.as_u64()?).ok().filter(|&n| n > 0))
+    };
+    let mut details: Map<_, _> = entry["meta"].as_object().cloned().unwrap_or_default();
+    let kept = ["owned_by", "root", "parent", "model_path", "dtype", "quantization", "tp_size", "dp_size"];
+    details.extend(kept.into_iter().filter_map(|name| Some((name.to_owned(), field(name)?.clone()))));
+    ledger::Server {
+        version: ["version", "build_info"]
+            .into_iter()
+            .find_map(|name| about[name].as_str())
+            .map(str::to_owned),
+        context_tokens: number(&[
+            "max_model_len",
+            "n_ctx",
+            "context_length",
+            "context_window",
+            "max_total_tokens",
+        ]),
+        slots: number(&["total_slots", "slots", "max_running_requests"]),
+        details,
+        ..Default::default()
+    }
+}
+
+/// The list's entry for the model to use, if it has one.
+fn choose<'a>(
+    models: &[&'a Value],
+    wanted: Option<&str>,
+    may_be_unlisted: bool,
+) -> Result<Option<&'a Value>, String> {
+    let id = |model: &'a Value| model["id"].as_str().unwrap_or_default();
+    let Some(wanted) = wanted else {
+        let generates =
+            |model: &&&'a Value| !["embed", "rerank", "whisper"].iter().any(|kind| id(model).contains(kind));
+        return Ok(models.iter().find(generates).or(models.first()).copied());
+    };
+    let is_wanted = |model: &&&'a Value| {
+        let aliases = model["aliases"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        aliases.chain([id(model), id(model).trim_end_matches(":latest")]).any(|name| name == wanted)
+    };
+    let found = models.iter().find(is_wanted).copied();
+    if found.is_some() || models.is_empty() || may_be_unlisted {
+        return Ok(found);
+    }
+    let offered: Vec<_> = models.iter().take(20).map(|model| id(model)).collect();
+    let more = if models.len() > offered.len() {
+        format!(" and {} more", models.len() - offered.len())
+    } else {
+        String::new()
+    };
+    Err(format!(
+        "the server has no model `{wanted}`; it offers {}{more}. Give one of those as --model, or add --unlisted-model",
+        offered.join(", ")
+    ))
+}
+
+fn redirected(url: &str, location: Option<&str>) -> String {
+    let target = location.and_then(|location| location.split('?').next()).unwrap_or("another address");
+    format!("{url} redirects to {target}. Give the final address as --url")
+}

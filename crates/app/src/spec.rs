@@ -1,0 +1,30 @@
+//! The parts that several jobs' specs share. Each job's own spec stands beside its function.
+
+mod audit;
+mod class;
+mod fleet;
+mod load;
+mod run;
+mod server;
+#[cfg(test)]
+mod tests;
+pub(crate) mod values;
+mod workload;
+
+pub use self::audit::{AuditSpec, DATE_ORDERS, DECIMAL_MARKS};
+pub(crate) use self::audit::{EnergySource, READING, reading};
+pub use self::class::PRESETS;
+pub(crate) use self::class::{ClassSpec, PromptSource};
+pub(crate) use self::fleet::{FleetSpec, ReplicaSpec};
+pub use self::fleet::{ROUTERS, SCHEDULERS};
+pub use self::load::ARRIVALS;
+pub(crate) use self::load::{LoadSpec, PatternSpec, Rate, ReplaySpeed};
+pub(crate) use self::run::RecordSpec;
+pub use self::run::{RunSpec, TIMESTAMPS};
+pub use self::server::APIS;
+pub(crate) use self::server::{Access, MetricsSpec, ServerSpec};
+pub use self::workload::{FORCE_LENGTH, OVERLONG};
+pub(crate) use self::workload::{ForceLength, Overlong, WorkloadSpec};
+
+/// The share of requests that must meet the SLO, for a job that needs one and is given none.
+pub(crate) const USUAL_REQUIREMENT: f64 = 0.99;

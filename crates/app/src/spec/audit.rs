@@ -1,0 +1,169 @@
+//! Every option that bears on a report's figures.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use audit::{Interval, Plan};
+use import::{DateOrder, DecimalMark, Reader};
+use ledger::{Configuration, Slo};
+use wire::Secrets;
+
+use super::values::{self, whole};
+use crate::options::Texts;
+use crate::{Choices, Options, Result, Spec};
+
+pub const DECIMAL_MARKS: Choices<DecimalMark> =
+    &[("point", DecimalMark::Point), ("comma", DecimalMark::Comma)];
+pub const DATE_ORDERS: Choices<DateOrder> = &[("dmy", DateOrder::DayFirst), ("mdy", DateOrder::MonthFirst)];
+
+/// The options that [`reading`] takes.
+pub(crate) const READING: &[&str] = &["map", "encoding", "decimal", "dates", "utc-offset"];
+
+/// How to judge a run or a log. The default uses the run's own SLO and window.
+#[derive(Clone, Default)]
+pub struct AuditSpec {
+    pub(crate) slo: Option<Slo>,
+    pub(crate) window: Option<Interval>,
+    pub(crate) declared: BTreeMap<String, String>,
+    pub(crate) require: Option<f64>,
+    /// An outside evaluator's verdicts on the answers.
+    pub(crate) quality: Option<PathBuf>,
+    pub(crate) server_metrics: Option<PathBuf>,
+    /// A file of claimed figures, or the figures themselves.
+    pub(crate) claim: Option<String>,
+    /// Runs that a claimed figure may have come from.
+    pub(crate) other_runs: Vec<PathBuf>,
+    pub(crate) plan: Plan,
+    /// A run on several replicas, and the verdicts on its answers.
+    pub(crate) fleet: Option<PathBuf>,
+    pub(crate) fleet_quality: Option<PathBuf>,
+    /// The energy used, and what the meter covers.
+    pub(crate) energy: Option<(EnergySource, String)>,
+    pub(crate) reading: import::Options,
+    /// All of the above as the user wrote it. A JSON report stores this, so that `verify` can compute it again.
+    pub(crate) parameters: Texts,
+}
+
+#[derive(Clone)]
+pub(crate) enum EnergySource {
+    Joules(f64),
+    PowerLog(PathBuf),
+}
+
+impl Spec for AuditSpec {
+    fn read(options: &mut Options) -> Result<Self> {
+        for alias in ["power", "watts", "tdp"] {
+            options.rename(alias, "energy");
+        }
+        let (spec, parameters) = options.record(|options| {
+            Ok(Self {
+                slo: options.value("slo")?,
+                window: options.value("window")?,
+                declared: declared(&options.texts("set"), &mut Secrets::default())?,
+                require: options.get("require", values::required_share)?,
+                quality: options.path("quality"),
+                server_metrics: options.path("server-metrics"),
+                claim: options.text("claim"),
+                other_runs: options.paths("other-run"),
+                plan: Plan {
+                    replicas: options.get("replicas", whole::<1, 1_000_000>)?,
+                    derate: options.get("derate", values::positive_share)?,
+                    demand: options.get("demand", values::demand)?,
+                    rent: options.get("rent", values::rent)?,
+                },
+                fleet: options.path("fleet"),
+                fleet_quality: options.path("fleet-quality"),
+                energy: energy(options)?,
+                reading: reading(options)?,
+                parameters: Texts::new(),
+            })
+        })?;
+        Ok(Self { parameters, ..spec })
+    }
+}
+
+impl AuditSpec {
+    /// Reads the parameters that a JSON report stores.
+    pub(crate) fn stored(parameters: &Texts) -> Result<Self> {
+        let options: Options = parameters.iter().map(|(name, texts)| (name, texts.clone().into())).collect();
+        options.into_spec().map_err(|cause| {
+            invalid!(
+                "the report's parameters cannot be used ({cause}). If a newer goodput wrote them, upgrade"
+            )
+        })
+    }
+
+    /// Requires this share of good requests, unless the spec requires one already.
+    pub(crate) fn or_require(mut self, share: Option<f64>) -> Self {
+        if let (None, Some(share)) = (self.require, share) {
+            self.require = Some(share);
+            self.parameters.insert("require".into(), vec![share.to_string()]);
+        }
+        self
+    }
+
+    /// Declares more `KEY=VALUE` pairs, over the spec's own.
+    pub(crate) fn declaring(mut self, pairs: &[String]) -> Result<Self> {
+        if !pairs.is_empty() {
+            let all = self.parameters.entry("set".into()).or_default();
+            all.extend_from_slice(pairs);
+            self.declared = declared(all, &mut Secrets::default())?;
+        }
+        Ok(self)
+    }
+
+    /// The parameters with their secrets masked, fit to be stored and shown.
+    pub(crate) fn masked_parameters(&self) -> Texts {
+        let (mut parameters, mut secrets) = (self.parameters.clone(), Secrets::default());
+        if let Some(pairs) = parameters.get_mut("set")
+            && declared(pairs, &mut secrets).is_ok()
+        {
+            pairs.iter_mut().for_each(|pair| *pair = secrets.redact(pair));
+        }
+        parameters
+    }
+}
+
+fn energy(options: &mut Options) -> Result<Option<(EnergySource, String)>> {
+    let joules = options.get("energy", values::energy)?.map(EnergySource::Joules);
+    let source = joules.or(options.path("power-log").map(EnergySource::PowerLog));
+    let boundary = options.text("energy-boundary").filter(|boundary| !boundary.trim().is_empty());
+    if source.is_some() && boundary.is_none() {
+        refuse!(
+            "energy means nothing without its boundary. \
+             Say what the meter covers, as in --energy-boundary 'whole server, at the wall'"
+        );
+    }
+    Ok(source.zip(boundary))
+}
+
+/// What the user says of a table that does not say it itself.
+pub(crate) fn reading(options: &mut Options) -> Result<import::Options> {
+    Ok(import::Options {
+        map: options.list("map", values::pair)?,
+        encoding: options.get("encoding", import::encoding_named)?,
+        decimal: options.choice("decimal", DECIMAL_MARKS)?,
+        dates: options.choice("dates", DATE_ORDERS)?,
+        utc_offset: options.get("utc-offset", Reader::utc_offset)?.unwrap_or_default(),
+    })
+}
+
+/// Parses the `KEY=VALUE` pairs of `set`. Any secret among the values is added to `secrets`, and masked.
+pub(crate) fn declared(pairs: &[String], secrets: &mut Secrets) -> Result<BTreeMap<String, String>> {
+    let mut declared = BTreeMap::new();
+    for (position, pair) in (1..).zip(pairs) {
+        let (key, value) = pair.split_once('=').unwrap_or_default();
+        let (key, value) = (Configuration::field(key), value.trim());
+        if key.is_empty() || value.is_empty() {
+            refuse!("--set number {position} needs a key and a value, as in --set precision=fp8");
+        }
+        let is_count = matches!(&*key, "devices" | "replicas" | "concurrency");
+        if is_count && !value.parse::<u32>().is_ok_and(|count| count > 0) {
+            let hint = if key == "devices" { "; name the kind with --set hardware=H100" } else { "" };
+            refuse!("--set {key} is a count, as in --set {key}=8{hint}");
+        }
+        secrets.add_declared(&key, value);
+        declared.insert(key, secrets.redact(value));
+    }
+    Ok(declared)
+}

@@ -1,0 +1,127 @@
+//! One run against a server. Sweeps, searches and scheduler jobs are made of these.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use ledger::{Manifest, Shard, Slo};
+use wire::Secrets;
+
+use super::audit::declared;
+use super::load::PatternSpec;
+use super::server::{MetricsSpec, ServerSpec};
+use super::values::{self, whole};
+use super::workload::WorkloadSpec;
+use crate::{Choices, Options, Result, Spec};
+
+/// Whether to take arrival times from the kernel, where that works.
+pub const TIMESTAMPS: Choices<bool> = &[("auto", true), ("read", false)];
+
+/// What to send, to which server, and what to record.
+pub struct RunSpec {
+    pub(crate) server: ServerSpec,
+    pub(crate) workload: WorkloadSpec,
+    pub(crate) metrics: MetricsSpec,
+    pub(crate) record: RecordSpec,
+    pub(crate) save_text: bool,
+    /// The number of timed threads.
+    pub(crate) workers: Option<u32>,
+    pub(crate) kernel_timestamps: bool,
+    /// This machine's part of the run, and when every part begins.
+    pub(crate) shard: Option<Shard>,
+    pub(crate) start_at: Option<Timestamp>,
+}
+
+/// Where a measured or simulated run is stored, and what its manifest and its report say.
+pub struct RecordSpec {
+    pub out: Option<PathBuf>,
+    pub slo: Option<Slo>,
+    pub require: Option<f64>,
+    /// The user's description of the deployment. What a report should state, and the user has not, is `None`.
+    pub declared: BTreeMap<String, Option<String>>,
+}
+
+impl Spec for RunSpec {
+    fn read(options: &mut Options) -> Result<Self> {
+        let (shard, start_at) = (options.value::<Shard>("shard")?, options.get("start-at", values::instant)?);
+        if shard.is_some() && !options.has("run-id") {
+            refuse!("--shard needs --run-id, the same on every machine, since it salts the prompts. Add one");
+        }
+        let spec = Self { shard, start_at, ..Self::read_unsharded(options)? };
+        spec.check_divisible(spec.own_shard().count)?;
+        Ok(spec)
+    }
+}
+
+impl RunSpec {
+    pub(crate) fn read_unsharded(options: &mut Options) -> Result<Self> {
+        let (workload, mut secrets) = (WorkloadSpec::read(options)?, Secrets::default());
+        if let Some(command) = &workload.grading.command {
+            secrets.add_declared("", command);
+        }
+        let metrics = MetricsSpec::read(options, &mut secrets)?;
+        let mut record = RecordSpec::read(options, &mut secrets)?;
+        let server = ServerSpec::read(options, secrets)?;
+        // A declared value may repeat the API key.
+        record.declared.values_mut().flatten().for_each(|value| *value = server.secrets.redact(value));
+        let spec = Self {
+            server,
+            metrics,
+            record,
+            workload,
+            save_text: options.switch("save-text")?,
+            workers: options.get("workers", whole::<1, 256>)?,
+            kernel_timestamps: options.choice("timestamps", TIMESTAMPS)?.unwrap_or(true),
+            shard: None,
+            start_at: None,
+        };
+        if spec.server.replicas.is_empty() && !spec.workload.dry_run {
+            refuse!("--url is required, as in --url http://localhost:8000. Only --dry-run does without it");
+        }
+        Ok(spec)
+    }
+
+    pub(crate) fn own_shard(&self) -> Shard {
+        self.shard.unwrap_or(Shard::WHOLE)
+    }
+
+    /// Refuses a load that would leave some of so many shards with nothing to send.
+    pub(crate) fn check_divisible(&self, shards: u32) -> Result<()> {
+        let load = &self.workload.load;
+        let (concurrency, note) = match load.pattern {
+            PatternSpec::Closed { concurrency: None } => {
+                (Some(PatternSpec::USUAL_CONCURRENCY), ", the default,")
+            }
+            ref pattern => (pattern.concurrency(), ""),
+        };
+        let totals = [
+            ("--concurrency", concurrency.map(u64::from), note),
+            ("--max-in-flight", load.max_in_flight.map(u64::from), ""),
+            ("--requests", load.requests(), ""),
+        ];
+        for (flag, total, note) in totals {
+            if let Some(total) = total.filter(|&total| total < shards.into()) {
+                refuse!(
+                    "{flag} {total}{note} is for all {shards} shards together, and leaves some with none. \
+                     Raise it, or use fewer shards"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl RecordSpec {
+    /// Any secret among the declared values is added to `secrets`, and masked.
+    pub(crate) fn read(options: &mut Options, secrets: &mut Secrets) -> Result<Self> {
+        let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
+        let known =
+            declared(&options.texts("set"), secrets)?.into_iter().map(|(key, value)| (key, Some(value)));
+        Ok(Self {
+            out: options.path("out"),
+            slo: options.value("slo")?,
+            require: options.get("require", values::required_share)?,
+            declared: unknown.chain(known).collect(),
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! Parsers for the values of options. An error says what to give instead.
+
+use std::ops::RangeInclusive;
+
+use audit::{Demand, Rent};
+use jiff::Timestamp;
+use ledger::{Bursts, Nanos, Step, Warmup};
+use workload::Spread;
+
+use crate::options::Parsed;
+
+pub fn whole<const LEAST: u32, const MOST: u32>(text: &str) -> Parsed<u32> {
+    let number = text.trim().parse().ok().filter(|number| (LEAST..=MOST).contains(number));
+    number.ok_or_else(|| format!("give a whole number from {LEAST} to {MOST}"))
+}
+
+pub fn concurrency(text: &str) -> Parsed<u32> {
+    whole::<1, 1_000_000>(text)
+}
+
+pub fn rate(text: &str) -> Parsed<f64> {
+    within(text.trim().trim_end_matches("/s"), 1e-4..=1e6)
+        .ok_or_else(|| "give tasks a second, from 0.0001 to 1000000".into())
+}
+
+pub fn positive(text: &str) -> Parsed<f64> {
+    within(text.trim().trim_end_matches(['x', '%']), 1e-6..=1e9).ok_or_else(|| "give a number above 0".into())
+}
+
+pub fn score(text: &str) -> Parsed<f64> {
+    within(text.trim(), -1e15..=1e15).ok_or_else(|| "give a number, as in 0.8".into())
+}
+
+pub fn turns(text: &str) -> Parsed<Spread> {
+    let turns = text.parse().ok().filter(|turns: &Spread| turns.most() <= 1000);
+    turns.ok_or_else(|| "give a number from 1 to 1000, or a range such as 2..6".into())
+}
+
+/// Two rates, as in `2..20`.
+pub fn ramp(text: &str) -> Parsed<[f64; 2]> {
+    match rates(text) {
+        Some(rates) if text.contains("..") && rates != [0.0; 2] => Ok(rates),
+        _ => Err("give two rates in tasks a second, as in 2..20".into()),
+    }
+}
+
+/// One rate or two. One stands for both ends.
+fn rates(text: &str) -> Option<[f64; 2]> {
+    let (from, to) = text.split_once("..").unwrap_or((text, text));
+    Some([within(from.trim(), 0.0..=1e6)?, within(to.trim(), 0.0..=1e6)?])
+}
+
+pub fn steps(text: &str) -> Parsed<Vec<Step>> {
+    const ADVICE: &str = "give each step's rate and length, as in 2:30s,2..10:1m,10:30s";
+    let mut steps = Vec::new();
+    for step in text.split(',') {
+        let (rate, length) = step.split_once(':').ok_or(ADVICE)?;
+        let [from, to] = rates(rate).ok_or(ADVICE)?;
+        steps.push(Step { from, to, length_ns: some_time(length)? });
+    }
+    let sends = steps.iter().any(|step| step.from + step.to > 0.0);
+    if sends { Ok(steps) } else { Err("give some step a rate above 0".into()) }
+}
+
+pub fn bursts(text: &str) -> Parsed<Bursts> {
+    const ADVICE: &str =
+        "give a factor above 1, a burst's mean length from 10ms, and a longer mean spacing, as in 5x:2s:20s";
+    let [factor, length, every] = text.split(':').collect::<Vec<_>>()[..] else { return Err(ADVICE.into()) };
+    let bursts = Bursts {
+        factor: positive(factor).map_err(|_| ADVICE)?,
+        length_ns: length.parse()?,
+        every_ns: every.parse()?,
+    };
+    let is_sound =
+        bursts.factor > 1.0 && (Nanos::from_millis(10)..bursts.every_ns).contains(&bursts.length_ns);
+    if is_sound { Ok(bursts) } else { Err(ADVICE.into()) }
+}
+
+/// The shape of a gamma distribution.
+pub fn shape(text: &str) -> Parsed<f64> {
+    within(text.trim(), 0.01..=1e6)
+        .ok_or_else(|| "give a number from 0.01 (very bursty) to 1000000 (even)".into())
+}
+
+/// A duration above zero.
+pub fn some_time(text: &str) -> Parsed<Nanos> {
+    at_least(text, Nanos(1), "give a duration above zero")
+}
+
+/// The time between two scrapes of a real server.
+pub fn scrape_interval(text: &str) -> Parsed<Nanos> {
+    at_least(text, Nanos::from_millis(50), "scraping that often would load the server. Give 50ms or more")
+}
+
+/// The period of something in a simulated cluster.
+pub fn period(text: &str) -> Parsed<Nanos> {
+    at_least(text, Nanos::from_millis(100), "give 100ms or more")
+}
+
+fn at_least(text: &str, least: Nanos, advice: &str) -> Parsed<Nanos> {
+    let length = text.parse()?;
+    if length >= least { Ok(length) } else { Err(advice.into()) }
+}
+
+pub fn warmup(text: &str) -> Parsed<Warmup> {
+    match (text.trim().parse::<u32>(), text.parse()) {
+        (Ok(tasks), _) => Ok(Warmup::Requests(tasks.into())),
+        (_, Ok(length)) => Ok(Warmup::Duration(length)),
+        _ => Err("give a number of tasks or a duration, as in 8 or 10s; 0 sends none".into()),
+    }
+}
+
+/// A time with its zone, or in Unix seconds.
+pub fn instant(text: &str) -> Parsed<Timestamp> {
+    const ADVICE: &str = "give Unix seconds, or a time with its zone, as in YYYY-MM-DDT09:00:00Z";
+    let unix = within(text.trim().trim_start_matches('@'), 1e9..=4e9)
+        .map(|seconds| Timestamp::from_microsecond((seconds * 1e6).round() as i64));
+    soon(unix.unwrap_or_else(|| text.trim().parse()).map_err(|_| ADVICE)?)
+}
+
+/// Refuses a time over a month away, which is most likely a mistake in the year or the unit.
+pub fn soon(at: Timestamp) -> Parsed<Timestamp> {
+    let is_near = at.as_second() > 0 && at.duration_since(Timestamp::now()).as_hours() < 31 * 24;
+    if is_near { Ok(at) } else { Err("give a time within the next month".into()) }
+}
+
+/// The name of a run or a class. It must be safe in a header and in a folder's name.
+pub fn run_id(text: &str) -> Parsed<String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if !is_plain || text.bytes().all(|byte| byte == b'.') || text.len() > 48 {
+        return Err("use 1 to 48 letters, digits, dots, dashes and underscores".into());
+    }
+    Ok(text.into())
+}
+
+/// `5%` or `0.05`.
+pub fn share(text: &str) -> Parsed<f64> {
+    let share = match text.trim().strip_suffix('%') {
+        // Moving the point in the text gives the same number as typing it so.
+        Some(percent) => within(&format!("{}e-2", percent.trim()), 0.0..=1.0),
+        None => within(text.trim(), 0.0..=1.0),
+    };
+    share.ok_or_else(|| "give a share with its % sign, or from 0 to 1, as in 95% or 0.95".into())
+}
+
+pub fn required_share(text: &str) -> Parsed<f64> {
+    Some(share(text)?).filter(|&share| share > 0.0 && share < 1.0).ok_or_else(|| {
+        "give a share above 0 and below 100%, as in 99.9%; no sample can show that all tasks are good".into()
+    })
+}
+
+pub fn positive_share(text: &str) -> Parsed<f64> {
+    Some(share(text)?)
+        .filter(|&share| share > 0.0)
+        .ok_or_else(|| "give a share above 0, as in 0.7 or 70%".into())
+}
+
+pub fn demand(text: &str) -> Parsed<Demand> {
+    match amount(text).filter(|(rate, _)| *rate > 0.0) {
+        Some((rate, "" | "/s" | "tokens/s" | "tok/s")) => Ok(Demand::GoodTokensPerS(rate)),
+        Some((rate, "tasks/s" | "requests/s" | "req/s")) => Ok(Demand::GoodTasksPerS(rate)),
+        _ => Err("give good output tokens or tasks a second, as in 5000 or 40tasks/s".into()),
+    }
+}
+
+pub fn rent(text: &str) -> Parsed<Rent> {
+    const ADVICE: &str =
+        "give a price and its period (s, min, h, day, month or year), as in 2.50/h or '$1800/month'";
+    let (price, period) = text.rsplit_once('/').ok_or(ADVICE)?;
+    let hours = match period.trim() {
+        "s" => 1.0 / 3600.0,
+        "min" => 1.0 / 60.0,
+        "h" | "hr" | "hour" => 1.0,
+        "d" | "day" => 24.0,
+        "mo" | "month" => 730.0,
+        "y" | "yr" | "year" => 8760.0,
+        _ => return Err(ADVICE.into()),
+    };
+    let number = price.trim_start_matches(|c: char| !c.is_ascii_digit() && !"-.".contains(c));
+    let (amount, after) = amount(number)
+        .filter(|(amount, after)| *amount > 0.0 && !after.contains(|c: char| c.is_ascii_digit()))
+        .ok_or(ADVICE)?;
+    let currency =
+        [price[..price.len() - number.len()].trim(), after].into_iter().find(|name| !name.is_empty());
+    Ok(Rent { per_hour: amount / hours, currency: currency.map(str::to_owned) })
+}
+
+/// An amount of energy with its unit, in joules.
+pub fn energy(text: &str) -> Parsed<f64> {
+    let (amount, unit) = amount(text)
+        .filter(|(amount, _)| *amount > 0.0)
+        .ok_or("give an amount with its unit, as in 1.2kWh")?;
+    let units =
+        [("J", 1.0), ("kJ", 1e3), ("MJ", 1e6), ("Wh", 3.6e3), ("kWh", 3.6e6), ("kwh", 3.6e6), ("wh", 3.6e3)];
+    match units.into_iter().find(|(name, _)| *name == unit) {
+        Some((_, joules)) => Ok(amount * joules),
+        None if ["", "w", "kw", "watts"].contains(&&*unit.to_lowercase()) => {
+            Err(import::Reader::RATED.into())
+        }
+        None => Err("use J, kJ, MJ, Wh or kWh, as in 1.2kWh".into()),
+    }
+}
+
+pub fn memory(text: &str) -> Parsed<fleet::Memory> {
+    let (idle, each) =
+        text.split_once(':').ok_or("give the idle share and that of each 1,000 tokens, as in 55%:0.4%")?;
+    Ok(fleet::Memory { idle: share(idle)?, per_1k_tokens: share(each)? })
+}
+
+pub fn bytes(text: &str) -> Parsed<f64> {
+    fleet::hpa::quantity(&text.into())
+        .filter(|&bytes| bytes >= 1.0)
+        .ok_or_else(|| "give a size such as 16Gi or 80G".into())
+}
+
+/// The name of a Kubernetes object.
+pub fn object_name(text: &str) -> Parsed<String> {
+    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    let is_valid = text.len() <= 63
+        && text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|it| is_plain(it) || it == '-');
+    if is_valid {
+        Ok(text.into())
+    } else {
+        Err("use up to 63 lower-case letters, digits and inner dashes".into())
+    }
+}
+
+pub fn pair(text: &str) -> Parsed<(String, String)> {
+    let pair = text.split_once('=').map(|(left, right)| (left.trim().to_owned(), right.trim().to_owned()));
+    pair.filter(|(left, right)| !left.is_empty() && !right.is_empty())
+        .ok_or_else(|| "write a pair, as in ttft_ms=first".into())
+}
+
+/// A number, and the text after it.
+fn amount(text: &str) -> Option<(f64, &str)> {
+    let unit = text.trim().trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    Some((within(text.trim().strip_suffix(unit)?, 0.0..=1e15)?, unit.trim()))
+}
+
+fn within(text: &str, range: RangeInclusive<f64>) -> Option<f64> {
+    text.parse().ok().filter(|number| range.contains(number))
+}
+
+/// An address to listen on. A port alone is on loopback.
+pub fn listen_address(text: &str) -> Parsed<std::net::SocketAddr> {
+    let port = text
+        .trim_start_matches("localhost")
+        .trim_start_matches(':')
+        .parse::<u16>()
+        .map(|port| ([127, 0, 0, 1], port).into());
+    port.or_else(|_| text.parse())
+        .map_err(|_| "give a port such as 9464, or an address such as 0.0.0.0:9464".into())
+}
+
+/// Parses an option that a sweep may list, where a list is not wanted.
+pub fn single<T>(parse: fn(&str) -> Parsed<T>) -> impl Fn(&str) -> Parsed<T> {
+    move |text| match parse(text) {
+        Err(_) if text.split(',').all(|part| parse(part).is_ok()) => {
+            Err("give one value. For a list, use `goodput sweep`".into())
+        }
+        parsed => parsed,
+    }
+}

@@ -1,0 +1,127 @@
+//! What is sent and when. The one spec feeds a run, a dry run and a simulation.
+
+use std::path::PathBuf;
+
+use ledger::{Axis, Nanos};
+use workload::{GraderKind, Spread};
+
+use super::audit::reading;
+use super::class::{ClassSpec, PromptSource};
+use super::load::{LoadSpec, PatternSpec, Rate, ReplaySpeed};
+use super::values::{self, whole};
+use crate::{Choices, Options, Result};
+
+pub const OVERLONG: Choices<Overlong> =
+    &[("refuse", Overlong::Refuse), ("skip", Overlong::Skip), ("send", Overlong::Send)];
+pub const FORCE_LENGTH: Choices<ForceLength> =
+    &[("auto", ForceLength::Auto), ("always", ForceLength::Always), ("never", ForceLength::Never)];
+
+/// The load, the requests' contents and their grading.
+#[derive(Clone)]
+pub struct WorkloadSpec {
+    pub load: LoadSpec,
+    /// There is at least one.
+    pub classes: Vec<ClassSpec>,
+    pub grading: GradingSpec,
+    /// How the datasets and the trace are read.
+    pub reading: import::Options,
+    pub overlong: Overlong,
+    pub force_length: ForceLength,
+    pub tokenizer: Option<String>,
+    pub seed: u64,
+    /// It names the run and salts its prompts. It is random unless the user gave one.
+    pub run_id: String,
+    /// Plan the requests, and send none.
+    pub dry_run: bool,
+}
+
+/// How answers are graded, where a class has expected answers or there is a command.
+#[derive(Clone)]
+pub struct GradingSpec {
+    pub command: Option<String>,
+    /// The lowest score of the command's that passes.
+    pub threshold: f64,
+    pub timeout: Nanos,
+    pub jobs: u32,
+    /// The share of requests that is graded.
+    pub sample: f64,
+}
+
+/// What to do with a prompt that exceeds the server's context.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overlong {
+    Refuse,
+    Skip,
+    Send,
+}
+
+/// When to send `ignore_eos`, which makes every answer as long as was asked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ForceLength {
+    /// With synthetic prompts, unless the server lacks the field.
+    Auto,
+    Always,
+    Never,
+}
+
+impl WorkloadSpec {
+    pub(crate) fn read(options: &mut Options) -> Result<Self> {
+        let names_grader = options.has("grader");
+        let random_id = || format!("{:012x}", rand::random::<u64>() >> 16);
+        let spec = Self {
+            load: LoadSpec::read(options)?,
+            classes: ClassSpec::read_all(options)?,
+            grading: GradingSpec {
+                command: options.text("grader-command"),
+                threshold: options.get("threshold", values::score)?.unwrap_or(1.0),
+                timeout: options.get("grader-timeout", values::some_time)?.unwrap_or(Nanos::from_secs(60)),
+                jobs: options.get("grader-jobs", whole::<1, 256>)?.unwrap_or(2),
+                sample: options.get("quality-sample", values::positive_share)?.unwrap_or(1.0),
+            },
+            reading: reading(options)?,
+            overlong: options.choice("overlong", OVERLONG)?.unwrap_or(Overlong::Refuse),
+            force_length: options.choice("force-length", FORCE_LENGTH)?.unwrap_or(ForceLength::Auto),
+            tokenizer: options.text("tokenizer"),
+            seed: options.value("seed")?.unwrap_or(0),
+            run_id: options.get("run-id", values::run_id)?.unwrap_or_else(random_id),
+            dry_run: options.switch("dry-run")?,
+        };
+        if spec.grading.command.is_none() {
+            if !spec.has_expected_answers() && (names_grader || spec.grading.sample < 1.0) {
+                let flag = if names_grader { "--grader" } else { "--quality-sample" };
+                refuse!("{flag} has nothing to grade. Give the tasks as --quality FILE");
+            }
+            if spec.classes.iter().any(|class| class.grader == Some(GraderKind::Command)) {
+                refuse!("--grader command needs --grader-command. Add it");
+            }
+        }
+        Ok(spec)
+    }
+
+    pub(crate) fn has_expected_answers(&self) -> bool {
+        self.classes.iter().any(|class| matches!(class.source, PromptSource::Quality(_)))
+    }
+
+    /// The same workload at one load of a sweep or a search.
+    pub(crate) fn at(&self, axis: Axis, load: f64) -> Self {
+        let mut spec = self.clone();
+        match (axis, &mut spec.load.pattern) {
+            (Axis::InputTokens, _) => spec.classes[0].input_tokens = Some(Spread::fixed(load as u32)),
+            (Axis::Rate, PatternSpec::Open { rate, .. }) => *rate = Rate::Steady(load),
+            (Axis::Rate, PatternSpec::Replay { speed, .. }) => *speed = ReplaySpeed::MeanRate(load),
+            (_, pattern) => *pattern = PatternSpec::Closed { concurrency: Some(load as u32) },
+        }
+        spec
+    }
+
+    /// The same workload with other random draws.
+    pub(crate) fn reseeded(&self, round: u64) -> Self {
+        Self { seed: self.seed.wrapping_add(round), ..self.clone() }
+    }
+
+    /// A new folder for the results, named after the time and the run.
+    pub(crate) fn new_folder(&self) -> PathBuf {
+        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+        PathBuf::from("goodput-runs").join(format!("{now}-{}", self.run_id))
+    }
+}

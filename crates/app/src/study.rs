@@ -1,0 +1,74 @@
+//! A study is a sweep or a search: a folder of runs at different loads. This reads one and sums it up.
+
+use std::path::Path;
+
+use audit::{Audited, Keep, Screen, SearchReport, Sweep};
+use ledger::{Design, MANIFEST_FILE, STUDY_FILE, SearchTerms, Study};
+
+use crate::compute::audit;
+use crate::{AuditSpec, Error, Report, Result};
+
+/// The report of a study.
+pub enum Summary {
+    Sweep(Box<Sweep>),
+    Search(Box<SearchReport>),
+}
+
+impl Summary {
+    /// `screen` and `require` replace the study's own.
+    pub fn new(
+        folder: &Path,
+        study: &Study,
+        runs: &[Audited],
+        screen: Option<Screen>,
+        require: Option<f64>,
+    ) -> Result<Self> {
+        let refusal = |problem: String| Error::in_file(&folder.join(STUDY_FILE), problem);
+        if runs.is_empty() {
+            return Err(refusal("none of its runs began. Repeat the command to resume".into()));
+        }
+        Ok(match &study.design {
+            Design::Sweep { loads, screen: own, .. } => {
+                let own = own.as_deref().map(str::parse).transpose().map_err(refusal)?;
+                Self::Sweep(Sweep::new(study.axis, loads, screen.or(own), runs).into())
+            }
+            Design::Search(terms) => {
+                let terms = SearchTerms { require: require.unwrap_or(terms.require), ..*terms };
+                Self::Search(SearchReport::new(study.axis, terms, runs).into())
+            }
+        })
+    }
+
+    pub fn page(&self, runs: &[Audited], context: render::Context) -> String {
+        match self {
+            Self::Sweep(sweep) => render::sweep_page(sweep, runs, context),
+            Self::Search(search) => render::search_page(search, runs, context),
+        }
+    }
+
+    pub fn markdown(&self, context: render::Context) -> String {
+        match self {
+            Self::Sweep(sweep) => render::sweep(sweep).markdown(context),
+            Self::Search(search) => render::search(search).markdown(context),
+        }
+    }
+}
+
+impl From<Summary> for Report {
+    fn from(summary: Summary) -> Self {
+        match summary {
+            Summary::Sweep(sweep) => Self::Sweep(sweep),
+            Summary::Search(search) => Self::Search(search),
+        }
+    }
+}
+
+/// Audits each run of a study. One that was killed before it had a folder is left out.
+pub fn audit_runs(folder: &Path, study: &Study, spec: &AuditSpec, keep: Keep) -> Result<Vec<Audited>> {
+    let spec = spec.clone().or_require(match study.design {
+        Design::Sweep { require, .. } => require,
+        Design::Search(terms) => Some(terms.require),
+    });
+    let begun = study.runs.iter().filter(|run| folder.join(&run.folder).join(MANIFEST_FILE).exists());
+    begun.map(|run| Ok((run.clone(), audit(&folder.join(&run.folder), &spec, keep)?))).collect()
+}

@@ -1,0 +1,67 @@
+//! The result of checking a JSON report against its files.
+
+use std::fmt;
+
+use audit::Mismatch;
+use render::printable;
+use serde::Serialize;
+use words::Code;
+
+const MOST_LISTED: usize = 40;
+
+/// Whether a JSON report follows from its files, and whatever differs.
+#[derive(Serialize)]
+pub struct Verification {
+    pub format: u32,
+    pub verified: bool,
+    /// What is wrong with its files.
+    pub files: Vec<String>,
+    pub figures: Vec<Mismatch>,
+    /// Another version wrote it, so its wording was not compared.
+    pub figures_only: bool,
+    /// Findings that this version raises and the report lacks.
+    pub unstated_findings: Vec<Code>,
+    #[serde(skip)]
+    pub run_id: String,
+    #[serde(skip)]
+    pub file_count: usize,
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if !self.verified {
+            return self.list_problems(out);
+        }
+        let (id, files) = (printable(&self.run_id), self.file_count);
+        write!(
+            out,
+            "VERIFIED: every figure of run {id} follows from its files ({files}), which are unchanged"
+        )?;
+        if self.figures_only {
+            write!(out, ". It says that another version of goodput wrote it, ")?;
+            write!(out, "so its row, findings and checklist were NOT checked")?;
+            if !self.unstated_findings.is_empty() {
+                let codes: Vec<_> = self.unstated_findings.iter().map(|code| code.as_str()).collect();
+                write!(out, "; it lacks these findings: {}", codes.join(", "))?;
+            }
+        }
+        writeln!(out, ".")
+    }
+}
+
+impl Verification {
+    fn list_problems(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "NOT VERIFIED")?;
+        let figures = self.figures.iter().take(MOST_LISTED).map(|Mismatch { key, stated, recomputed }| {
+            let (stated, recomputed) = (stated.to_string(), recomputed.to_string());
+            format!("{key}: the worksheet says {stated:.200}, and the files give {recomputed:.200}")
+        });
+        for line in self.files.iter().cloned().chain(figures) {
+            writeln!(out, "  - {}", printable(&line))?;
+        }
+        if self.figures.len() > MOST_LISTED {
+            writeln!(out, "  - and {} more; --json lists all", self.figures.len() - MOST_LISTED)?;
+        }
+        Ok(())
+    }
+}

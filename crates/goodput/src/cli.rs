@@ -1,0 +1,111 @@
+//! The command line: from arguments to a job, and from its outcome to text and an exit code.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use app::choices::LANGUAGES;
+use app::{Context, Error, Event, JobSpec, Options, Result, Status};
+use clap::ArgMatches;
+
+use crate::jobs::{self, INTERRUPTED};
+use crate::terminal::{self, Terminal, print};
+use crate::{config, flags, python};
+
+pub fn main() -> ExitCode {
+    let terminal = Mutex::new(Terminal::default());
+    let code = match execute(&flags::cli().get_matches(), &terminal) {
+        Ok(Status::Passed) => 0,
+        Ok(Status::Failed) => 1,
+        Ok(Status::Interrupted) | Err(Error::Cancelled) => INTERRUPTED,
+        Err(error) => {
+            lock(&terminal).line(&format!("error: {error}"));
+            if matches!(error, Error::Unmeasured(_)) { 3 } else { 2 }
+        }
+    };
+    ExitCode::from(code)
+}
+
+fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
+    let (name, matches) = innermost(matches);
+    terminal::start_log(matches.get_flag("verbose"));
+    let cancel = Arc::default();
+    let progress = |event| {
+        if event == Event::Started {
+            jobs::cancel_on_signals(&cancel);
+        }
+        lock(terminal).show(event);
+    };
+    let mut context = Context { progress: &progress, cancel: cancel.clone(), ..Context::quiet() };
+    let config = matches.get_one::<PathBuf>("config");
+    let mut options = options(name, matches, config, &context)?;
+    let is_json = options.switch("json")?;
+    context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    let outcome = match name {
+        "completions" => return print(&completions(matches)).map(|()| Status::Passed),
+        "schema" => return print(include_str!("../report.schema.json")).map(|()| Status::Passed),
+        "python" => return python::main(),
+        "serve" => {
+            jobs::serve(options, &context, |url| {
+                print(&format!("{url}\n"))?;
+                lock(terminal).line("Serving a simulated model. Ctrl-C stops it.");
+                Ok(())
+            })?;
+            return Ok(Status::Passed);
+        }
+        "job" => app::job(&job_spec(options, matches, config, &context)?, &context)?,
+        _ => jobs::run(name, options, &context)?,
+    };
+    lock(terminal).end_paragraph();
+    print(&if is_json { outcome.report.json() } else { outcome.report.text(context.language) })?;
+    if outcome.folder.is_some() {
+        lock(terminal).line("");
+    }
+    outcome.notes.iter().for_each(|note| lock(terminal).line(note));
+    Ok(outcome.status)
+}
+
+/// The command's own name and its matches: `tune` for `goodput hpa tune`.
+fn innermost(matches: &ArgMatches) -> (&str, &ArgMatches) {
+    let (name, matches) = matches.subcommand().expect("a command is required");
+    matches.subcommand().unwrap_or((name, matches))
+}
+
+fn options(name: &str, matches: &ArgMatches, config: Option<&PathBuf>, context: &Context) -> Result<Options> {
+    let cli = flags::cli();
+    let command = flags::commands(&cli).find(|command| command.get_name() == name).expect("it has matched");
+    let mut options = flags::options(command, matches);
+    if let Some(path) = config {
+        config::add(path, name, &mut options, context)?;
+    }
+    Ok(options)
+}
+
+/// A job's trailing arguments are a `goodput run` of their own, which may name its own config file.
+fn job_spec(
+    own: Options,
+    matches: &ArgMatches,
+    config: Option<&PathBuf>,
+    context: &Context,
+) -> Result<JobSpec> {
+    let words: Vec<&str> =
+        matches.get_many::<String>("run").into_iter().flatten().map(String::as_str).collect();
+    let words = words.strip_prefix(&["run"]).unwrap_or(&words);
+    let matches = flags::cli().get_matches_from([&["goodput", "run"], words].concat());
+    let (_, matches) = innermost(&matches);
+    let run = options("run", matches, matches.get_one("config").or(config), context)?;
+    let is_config =
+        |at: usize| words[at].split('=').next() == Some("--config") || at > 0 && words[at - 1] == "--config";
+    let typed = (0..words.len()).filter(|&at| !is_config(at)).map(|at| words[at].to_owned());
+    JobSpec::new(own, run, Some(typed.collect()))
+}
+
+fn completions(matches: &ArgMatches) -> String {
+    let (shell, mut script) = (matches.get_one::<clap_complete::Shell>("shell"), Vec::new());
+    clap_complete::generate(*shell.expect("it is required"), &mut flags::cli(), "goodput", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+fn lock(terminal: &Mutex<Terminal>) -> std::sync::MutexGuard<'_, Terminal> {
+    terminal.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,111 @@
+//! The command line's commands and flags, and their values as options for `app`.
+
+#[macro_use]
+mod build;
+mod fleet;
+mod report;
+mod run;
+mod workload;
+
+use app::Options;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, value_parser};
+
+use self::build::{option, switch};
+
+pub fn cli() -> Command {
+    let global = flags! {
+        /// A TOML file of flags, such as `rate = 4`. Flags given here win
+        option("config", "FILE").global(true);
+        /// Write a debug log to standard error, with secrets masked. RUST_LOG sets its level
+        switch("verbose").short('v').global(true);
+    };
+    let completions = Command::new("completions")
+        .arg(
+            Arg::new("shell")
+                .value_name("SHELL")
+                .required(true)
+                .value_parser(value_parser!(clap_complete::Shell)),
+        )
+        .about("Print a shell's completions")
+        .after_help(
+            "Example:\n  goodput completions bash > ~/.local/share/bash-completion/completions/goodput",
+        );
+    let schema = Command::new("schema")
+        .about("Print the JSON Schema of what `report --json` prints for a run or a log")
+        .after_help("Example:\n  goodput schema > report.schema.json");
+    Command::new("goodput")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("How much of an LLM server's output arrives within a latency and quality promise")
+        .after_help("Start with:\n  goodput demo\n  goodput run --url http://localhost:8000")
+        .max_term_width(110)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .args(global.into_iter().map(|flag| flag.display_order(1000)))
+        .subcommands([run::demo(), run::run(), run::sweep(), run::search()])
+        .subcommands([report::report(), report::compare(), report::verify(), report::calc()])
+        .subcommands([fleet::serve(), fleet::fit(), fleet::simulate(), fleet::hpa()])
+        .subcommands([run::job(), run::merge(), completions, schema])
+        .subcommand(Command::new("python").hide(true))
+}
+
+/// Every command by its own name, with those of `hpa` beside the others.
+pub fn commands(cli: &Command) -> impl Iterator<Item = &Command> {
+    cli.get_subcommands().flat_map(|command| command.get_subcommands().chain([command]))
+}
+
+/// The flags and paths that were typed for a command, as they were typed.
+pub fn options(command: &Command, matches: &ArgMatches) -> Options {
+    let mut options = Options::default();
+    for flag in command.get_arguments().filter(|flag| !flag.is_trailing_var_arg_set()) {
+        let name = flag.get_id().as_str();
+        if matches.value_source(name) == Some(ValueSource::CommandLine) {
+            matches.get_raw(name).into_iter().flatten().for_each(|text| options.add_text(name, text));
+        }
+    }
+    options
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_is_an_option_of_its_commands_spec() {
+        fn unread<S: app::Spec>(name: &str, needed: &[(&str, &str)]) -> Vec<String> {
+            let cli = cli();
+            let flags = commands(&cli).find(|command| command.get_name() == name).unwrap().get_arguments();
+            let is_unread = |flag: &&str| {
+                let mut options = Options::default();
+                let others = needed.iter().filter(|(name, _)| name != flag);
+                others.chain([&(*flag, "?")]).for_each(|(name, text)| options.add_text(name, text));
+                options.into_spec::<S>().is_err_and(|error| error.to_string().contains("there is no option"))
+            };
+            let names =
+                flags.map(|flag| flag.get_id().as_str()).filter(|name| !["json", "lang"].contains(name));
+            names.filter(is_unread).map(|flag| format!("{name} --{flag}")).collect()
+        }
+        cli().debug_assert();
+        let (live, fleet) = ([("url", "localhost"), ("rate", "1")], [("profile", "p"), ("rate", "1")]);
+        let all = [
+            unread::<app::DemoSpec>("demo", &[]),
+            unread::<app::RunSpec>("run", &live),
+            unread::<app::SweepSpec>("sweep", &live),
+            unread::<app::SearchSpec>("search", &live),
+            unread::<app::ReportSpec>("report", &[("path", "a")]),
+            unread::<app::CompareSpec>("compare", &[("a", "a"), ("b", "b")]),
+            unread::<app::VerifySpec>("verify", &[("path", "a")]),
+            unread::<app::CalcSpec>(
+                "calc",
+                &[("total", "1s"), ("input-tokens", "1"), ("output-tokens", "1")],
+            ),
+            unread::<app::ServeSpec>("serve", &[]),
+            unread::<app::FitSpec>("fit", &[("runs", "a"), ("out", "b")]),
+            unread::<app::SimulateSpec>("simulate", &fleet),
+            unread::<app::HpaTuneSpec>("tune", &fleet),
+            unread::<app::MergeSpec>("merge", &[("folders", "a"), ("out", "b")]),
+        ];
+        assert_eq!(all.concat(), [""; 0]);
+        assert_eq!(unread::<app::DemoSpec>("verify", &[]), ["verify --path", "verify --files"]);
+    }
+}

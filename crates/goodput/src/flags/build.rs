@@ -1,0 +1,64 @@
+//! The kinds of flag. None parses its value: a spec in `app` does that, for flags, TOML and Python alike.
+
+use app::Choices;
+use app::choices::LANGUAGES;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Arg, ArgAction, Command, value_parser};
+
+/// A list of flags, each with its doc comment as its help, under a heading if one is given.
+macro_rules! flags {
+    ($heading:literal: $($rest:tt)*) => {
+        flags!($($rest)*).into_iter().map(|flag| flag.help_heading($heading)).collect()
+    };
+    ($($(#[doc = $help:literal])+ $kind:ident $arguments:tt $(.$method:ident $more:tt)*;)*) => {
+        vec![$($kind $arguments $(.$method $more)*.help(concat!($($help),+).trim())),*]
+    };
+}
+
+pub fn command<const N: usize>(name: &'static str, groups: [Vec<Arg>; N]) -> Command {
+    Command::new(name).args(groups.concat()).allow_negative_numbers(true)
+}
+
+/// A flag with one value.
+pub fn option(name: &'static str, value_name: &'static str) -> Arg {
+    let flag = Arg::new(name).long(name).value_name(value_name);
+    if matches!(value_name, "FILE" | "DIR" | "PATH" | "RUN") {
+        flag.value_parser(value_parser!(std::path::PathBuf))
+    } else {
+        flag
+    }
+}
+
+/// A flag that may be given several times.
+pub fn repeated(name: &'static str, value_name: &'static str) -> Arg {
+    option(name, value_name).action(ArgAction::Append)
+}
+
+pub fn switch(name: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue)
+}
+
+/// A flag whose value is one of some names. Help lists the first name of each value, and no alias.
+pub fn choice<T: PartialEq>(name: &'static str, choices: Choices<T>) -> Arg {
+    let is_alias = |at: usize| choices[..at].iter().any(|earlier| earlier.1 == choices[at].1);
+    let values = (0..choices.len()).map(|at| PossibleValue::new(choices[at].0).hide(is_alias(at)));
+    Arg::new(name).long(name).value_name(name.to_uppercase()).value_parser(PossibleValuesParser::new(values))
+}
+
+/// A path that is given with no flag.
+pub fn path(name: &'static str) -> Arg {
+    Arg::new(name)
+        .value_name(name.to_uppercase())
+        .required(true)
+        .value_parser(value_parser!(std::path::PathBuf))
+}
+
+/// The flags that say how a report is printed.
+pub fn format() -> Vec<Arg> {
+    flags! {
+        /// Print the report as JSON
+        switch("json");
+        /// The language of the report. JSON is always in English [default: en]
+        choice("lang", LANGUAGES);
+    }
+}

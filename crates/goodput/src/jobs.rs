@@ -1,0 +1,57 @@
+//! From a command's name and its options to its job, for the command line and for Python alike.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use app::{Context, Error, Options, Outcome, Result};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+
+pub const INTERRUPTED: u8 = 130;
+
+/// Reads the options into the job's spec, and runs the job.
+pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
+    match name {
+        "demo" => app::demo(&options.into_spec()?, context),
+        "run" => app::run(&options.into_spec()?, context),
+        "sweep" => app::sweep(&options.into_spec()?, context),
+        "search" => app::search(&options.into_spec()?, context),
+        "report" => app::report(&options.into_spec()?, context),
+        "compare" => app::compare(&options.into_spec()?, context),
+        "verify" => app::verify(&options.into_spec()?, context),
+        "calc" => app::calc(&options.into_spec()?, context),
+        "fit" => app::fit(&options.into_spec()?, context),
+        "simulate" => app::simulate(&options.into_spec()?, context),
+        "tune" => app::hpa_tune(&options.into_spec()?, context),
+        "check" => app::hpa_check(&options.into_spec()?, context),
+        "replay" => app::hpa_replay(&options.into_spec()?, context),
+        "merge" => app::merge(&options.into_spec()?, context),
+        _ => Err(Error::invalid(format!("there is no job `{name}`"))),
+    }
+}
+
+/// Serves a simulated model until it is interrupted. `announce` is given its URL.
+pub fn serve(options: Options, context: &Context, announce: impl FnOnce(String) -> Result<()>) -> Result<()> {
+    cancel_on_signals(&context.cancel);
+    let server = app::serve(&options.into_spec()?)?;
+    announce(format!("http://{}", server.address))?;
+    while !context.cancel.load(Ordering::Relaxed) {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    Ok(())
+}
+
+/// From now on Ctrl-C or `kill` sets `cancel`, and a second Ctrl-C ends the process at once.
+/// Until a job has a ledger to close, the first one may as well end it.
+pub fn cancel_on_signals(cancel: &Arc<std::sync::atomic::AtomicBool>) {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), cancel.clone())
+            .and_then(|_| flag::register(SIGINT, cancel.clone()))
+            .and_then(|_| flag::register(SIGTERM, cancel.clone()))
+            // A limit on the size of files is then a write that fails, as on a full disk.
+            .and_then(|_| flag::register(SIGXFSZ, Arc::default()))
+            .expect("these signals can be caught");
+    });
+}

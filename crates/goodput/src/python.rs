@@ -1,0 +1,90 @@
+//! The binary's side of the Python library. It is private to the two, which ship in one wheel.
+//!
+//! `goodput python` reads one [`Call`] from standard input, as a line of JSON. It answers with a line for each
+//! [`Event`], and last with a `result` or an `error`. If standard input closes, the caller is gone and the job stops.
+
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+use app::choices::LANGUAGES;
+use app::{Context, Error, Event, JobSpec, Options, Result, Status};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use signal_hook::consts::SIGTERM;
+
+use crate::terminal::print;
+use crate::{config, jobs};
+
+#[derive(Deserialize)]
+struct Call {
+    /// A command's own name, such as `run` or `tune`.
+    job: String,
+    options: Options,
+    config: Option<PathBuf>,
+    /// For `job`, the options of its run.
+    #[serde(default)]
+    run: Options,
+}
+
+pub fn main() -> Result<Status> {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line).map_err(Error::invalid)?;
+    let call: Call = serde_json::from_str(&line).map_err(Error::invalid)?;
+    std::thread::spawn(|| {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        signal_hook::low_level::raise(SIGTERM)
+    });
+    // A thread of its own writes the lines, so that a caller who is slow to read holds nothing up.
+    let (lines, queue) = mpsc::channel::<Value>();
+    let writer = std::thread::spawn(move || queue.iter().try_for_each(|line| print(&format!("{line}\n"))));
+    let send = move |line| drop(lines.send(line));
+    let last = answer(call, &send).unwrap_or_else(|error| {
+        let kind = match error {
+            Error::Invalid(_) => "invalid",
+            Error::Unmeasured(_) => "unmeasured",
+            Error::Cancelled => "cancelled",
+        };
+        json!({"event": "error", "kind": kind, "message": error.to_string()})
+    });
+    send(last);
+    drop(send);
+    writer.join().expect("printing does not panic").map(|()| Status::Passed)
+}
+
+fn answer(Call { job, mut options, config, mut run }: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
+    let cancel = Arc::default();
+    let progress = |event| {
+        if event == Event::Started {
+            jobs::cancel_on_signals(&cancel);
+        }
+        send(json!(event));
+    };
+    let mut context = Context { progress: &progress, cancel: cancel.clone(), ..Context::quiet() };
+    if let Some(path) = &config {
+        config::add(path, &job, &mut options, &context)?;
+        if job == "job" {
+            config::add(path, "run", &mut run, &context)?;
+        }
+    }
+    options.switch("json")?;
+    context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    let outcome = match job.as_str() {
+        "serve" => {
+            jobs::serve(options, &context, |url| {
+                send(json!({"event": "serving", "url": url}));
+                Ok(())
+            })?;
+            return Ok(json!({"event": "result"}));
+        }
+        "job" => app::job(&JobSpec::new(options, run, None)?, &context)?,
+        _ => jobs::run(&job, options, &context)?,
+    };
+    Ok(json!({
+        "event": "result",
+        "json": outcome.report.json(),
+        "text": outcome.report.text(context.language),
+        "status": outcome.status,
+        "folder": outcome.folder.map(|folder| folder.display().to_string()),
+        "notes": outcome.notes,
+    }))
+}
