@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fleet::{ClosedLoop, Fitted, Fleet, LARGEST_FLEET, Request, Simulated};
-use ledger::{
+use ledger::{Attempt, Task,
     Manifest, Nanos, Origin, Pattern, Record, RunFolder, Server, Simulation, Stamps, StopReason, StopRule,
     Target,
 };
@@ -123,30 +123,21 @@ fn write_ledger(out: &Path, manifest: &Manifest, mut simulated: Simulated) -> le
     order.sort_by_key(|&at| requests[at].due);
     ledger.append(&Record::Start { at_ns: start })?;
     for at in order {
-        let (Request { due, input, output, class }, task) = (simulated.sample.requests[at], format!("t{at}"));
-        let ending = Box::new(simulated.take_ending(at, manifest.load.timeout_ns));
+        let Request { due, input, output, class } = simulated.sample.requests[at];
+        let ending = simulated.take_ending(at, manifest.load.timeout_ns);
         last = last.max(ending.ended_ns.unwrap_or(last));
-        ledger.append(&Record::Due {
-            task: task.clone(),
-            kind: None,
+        let class = manifest.workload.classes[usize::from(class)].name.clone();
+        let task = Task {
+            id: format!("t{at}"),
             phase: simulated.sample.phase(due),
-            due_ns: due,
-            target_input_tokens: Some(input),
-            target_output_tokens: Some(output),
-            origin: Origin {
-                class: manifest.workload.classes[usize::from(class)].name.clone(),
-                ..Origin::default()
-            },
-        })?;
-        let request_id = format!("{}-{task}-1", manifest.run_id);
-        ledger.append(&Record::Begin {
-            task: task.clone(),
-            attempt: 1,
-            request_id,
-            ready_ns: due,
-            begun_ns: due,
-        })?;
-        ledger.append(&Record::End { task, attempt: 1, retry: false, grading: false, ending })?;
+            due,
+            target_input: Some(input),
+            target_output: Some(output),
+            origin: Origin { class, ..Origin::default() },
+            attempts: vec![Attempt { ready: due, begun: due, ending, ..Attempt::default() }],
+            ..Task::default()
+        };
+        ledger.append_task(task, [format!("{}-t{at}-1", manifest.run_id)])?;
     }
     ledger.close(last, StopReason::Complete)
 }

@@ -17,7 +17,7 @@ mod flight;
 mod graders;
 mod halt;
 mod lock;
-mod metrics_server;
+
 mod pacer;
 mod read_mode;
 mod settings;
@@ -42,7 +42,7 @@ pub use address::ServerAddress;
 pub use client::{HttpClient, HttpError, HttpResponse};
 pub use engine::Engine;
 pub use halt::{Halt, exhaustion};
-pub use metrics_server::MetricsServer;
+
 pub use pacer::Course;
 pub use platform::{Receiving, reserve_descriptors};
 pub use recorder::{Observer, Progress};

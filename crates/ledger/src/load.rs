@@ -72,12 +72,14 @@ impl Pattern {
 }
 
 /// The arrival process of an open loop.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Arrival {
     Poisson,
     Constant,
     /// A shape below 1 is burstier than Poisson, and one above is more even.
+    #[strum(to_string = "gamma({shape})")]
     Gamma {
         shape: f64,
     },
@@ -128,14 +130,9 @@ impl fmt::Display for Pattern {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::Closed { concurrency } => write!(out, "concurrency {concurrency}"),
-            Self::Open { rate, arrival, max_in_flight } => {
-                let cap = max_in_flight.map(|cap| format!(", at most {cap} in flight")).unwrap_or_default();
-                match arrival {
-                    Arrival::Poisson => write!(out, "poisson {rate}/s{cap}"),
-                    Arrival::Constant => write!(out, "constant {rate}/s{cap}"),
-                    Arrival::Trace => write!(out, "trace {rate}/s{cap}"),
-                    Arrival::Gamma { shape } => write!(out, "gamma({shape}) {rate}/s{cap}"),
-                }
+            Self::Open { rate, arrival, max_in_flight: None } => write!(out, "{arrival} {rate}/s"),
+            Self::Open { rate, arrival, max_in_flight: Some(cap) } => {
+                write!(out, "{arrival} {rate}/s, at most {cap} in flight")
             }
         }
     }

@@ -79,25 +79,25 @@ fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWrite
         for _ in 0..execution.tasks {
             let Some(task) = run.next_task()? else { break };
             let later = Joined::new(task, &first.manifest.run_id, shift, behind);
-            let joined = match held.remove(later.id()) {
+            let joined = match held.remove(&later.task.id) {
                 Some(earlier) if has_fixed_tasks => earlier.followed_by(later),
                 Some(earlier) => {
-                    held.insert(earlier.id().into(), earlier);
+                    held.insert(earlier.task.id.clone(), earlier);
                     later.into_separate(place)
                 }
                 None => later,
             };
             if place < executions.len() {
-                held.insert(joined.id().into(), joined);
+                held.insert(joined.task.id.clone(), joined);
             } else {
-                joined.write(ledger)?;
+                ledger.append_task(joined.task, joined.request_ids)?;
             }
         }
         for &[at, by_ns] in &execution.closing.clock_steps {
             ledger.append(&Record::ClockStep { at_ns: at + shift, by_ns })?;
         }
     }
-    held.into_values().try_for_each(|joined| joined.write(ledger))
+    held.into_values().try_for_each(|joined| ledger.append_task(joined.task, joined.request_ids))
 }
 
 /// Shard 0's scrapes, with those that other shards took before its first or after its last.

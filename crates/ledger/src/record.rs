@@ -21,7 +21,7 @@ pub enum Record {
     /// A request's scheduled send time has come.
     Due {
         task: String,
-        /// Absent from simulations, which have only load, and from ledgers written before it was recorded.
+        /// Absent from older ledgers. Simulated and merged ones leave it out for the load.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         kind: Option<TaskKind>,
         phase: Phase,

@@ -4,7 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Result, Stop, StopReason};
+use crate::{
+    Attempt, Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Result, Stop, StopReason,
+    Task, TaskKind,
+};
 
 /// A folder that this process has claimed for a new run.
 #[derive(Debug)]
@@ -72,6 +75,44 @@ impl LedgerWriter {
         self.attempts += u64::from(matches!(record, Record::Begin { .. }));
         let written = serde_json::to_writer(&mut self.file, record).map_err(io::Error::from);
         written.and_then(|()| self.file.write_all(b"\n")).map_err(Error::writing(&self.path))
+    }
+
+    /// Appends all the records of a request that is over. `request_ids` has one for each attempt.
+    pub fn append_task(&mut self, task: Task, request_ids: impl IntoIterator<Item = String>) -> Result<()> {
+        let Task { id, kind, due, grade, grader_fault, attempts, .. } = task;
+        self.append(&Record::Due {
+            task: id.clone(),
+            kind: (kind != TaskKind::Load).then_some(kind),
+            phase: task.phase,
+            due_ns: due,
+            target_input_tokens: task.target_input,
+            target_output_tokens: task.target_output,
+            origin: task.origin,
+        })?;
+        let count = attempts.len() as u32;
+        let is_graded = grade.is_some() || grader_fault.is_some();
+        // A request that was waiting when its shard was killed needs an end, since this ledger will have a `stop`.
+        let cancelled_at = if is_graded { None } else { task.cancelled_at.or((count == 0).then_some(due)) };
+        for ((attempt, request_id), recorded) in (1..).zip(request_ids).zip(attempts) {
+            let Attempt { ready: ready_ns, begun: begun_ns, ending, .. } = recorded;
+            self.append(&Record::Begin { task: id.clone(), attempt, request_id, ready_ns, begun_ns })?;
+            let retry = attempt < count || cancelled_at.is_some();
+            let grading = attempt == count && is_graded;
+            self.append(&Record::End {
+                task: id.clone(),
+                attempt,
+                retry,
+                grading,
+                ending: Box::new(ending),
+            })?;
+        }
+        match cancelled_at {
+            Some(at_ns) => self.append(&Record::Cancel { task: id, at_ns }),
+            None if is_graded => {
+                self.append(&Record::Grade { task: id, verdict: grade, fault: grader_fault })
+            }
+            None => Ok(()),
+        }
     }
 
     /// After this, the records survive the death of the process.

@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, Faults};
-use crate::metrics::Names;
+use crate::metrics::{self, Names};
 use crate::scheduler::Scheduler;
 use crate::stream::Answer;
 
@@ -59,7 +59,7 @@ impl Api {
             (&Method::GET, "/v1/models") => Ok(reply(&self.models())),
             (&Method::GET, "/metrics") if let Some(names) = self.config.metrics => {
                 let text = self.scheduler.totals.borrow().text(names, self.gauges(), &self.config.models[0]);
-                Ok(respond("text/plain; version=0.0.4", Either::Left(Full::from(text))))
+                Ok(respond(metrics::CONTENT_TYPE, Either::Left(Full::from(text))))
             }
             (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
             (&Method::POST, "/v1/completions") => self.generate(request, false).await,

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use fleet::Gauges;
 use ledger::Buckets;
 
+/// The media type of Prometheus text.
+pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4";
 /// vLLM's lowest bound on queue time is 0.3 s too.
 const COARSE: [f64; 12] = [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 20.0, 60.0, 240.0];
 const FINE: [f64; 16] =

@@ -24,7 +24,7 @@ pub use dataset::{Dataset, Item, text_of};
 pub use distribution::{Pause, Spread};
 pub use grade::{Check, Command, Gate, GraderKind, Verdict};
 pub use prompts::Prompts;
-pub use tokenizer::{Tokenizer, TokenizerError};
+pub use tokenizer::Tokenizer;
 pub use trace::{Trace, TraceRow};
 pub use traffic::Traffic;
 

@@ -2,7 +2,7 @@
 
 mod tiktoken;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tokenizers::models::bpe::BPE;
 use tokenizers::{
@@ -14,21 +14,6 @@ use crate::hub;
 type BpeTokenizer =
     TokenizerImpl<BPE, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
-/// Why a tokenizer could not be loaded.
-#[derive(Debug, thiserror::Error)]
-pub enum TokenizerError {
-    #[error(
-        "--tokenizer {0}: no such file, and not a hub name like openai-community/gpt2 or an encoding like o200k_base. Give a tokenizer.json"
-    )]
-    NotFound(String),
-    #[error("--tokenizer: {} is not a tokenizer.json or a tiktoken file ({cause}). Give that file of the model's", path.display())]
-    Unreadable { path: PathBuf, cause: String },
-    #[error(
-        "--tokenizer {name}: {cause}. Give the path of a tokenizer.json, or leave the flag out: a run needs none"
-    )]
-    Download { name: String, cause: String },
-}
-
 /// Counts tokens on the client, to size prompts and to stand in for usage that a server does not report.
 pub enum Tokenizer {
     HuggingFace(Box<tokenizers::Tokenizer>),
@@ -37,7 +22,7 @@ pub enum Tokenizer {
 
 impl Tokenizer {
     /// Takes a `tokenizer.json`, a folder that holds one, a name on the hub, or a tiktoken encoding or file.
-    pub fn load(source: &str) -> Result<Self, TokenizerError> {
+    pub fn load(source: &str) -> Result<Self, String> {
         let local = Path::new(source);
         let path = if local.is_dir() {
             local.join(hub::FILE)
@@ -46,13 +31,20 @@ impl Tokenizer {
         } else if let Some(encoding) = tiktoken::named(source) {
             return Ok(Self::Tiktoken(Box::new(encoding)));
         } else if hub::is_name(source) {
-            hub::fetch(source).map_err(|cause| TokenizerError::Download { name: source.into(), cause })?
+            let advice = "Give the path of a tokenizer.json, or leave the flag out: a run needs none";
+            hub::fetch(source).map_err(|cause| format!("--tokenizer {source}: {cause}. {advice}"))?
         } else {
-            return Err(TokenizerError::NotFound(source.into()));
+            return Err(format!(
+                "--tokenizer {source}: no such file, and not a hub name like openai-community/gpt2 or an \
+                 encoding like o200k_base. Give a tokenizer.json"
+            ));
         };
         log::debug!("reading the tokenizer in {}", path.display());
         let read = || Self::from_bytes(&std::fs::read(&path)?);
-        read().map_err(|cause| TokenizerError::Unreadable { path, cause: cause.to_string() })
+        read().map_err(|cause| {
+            let problem = "is not a tokenizer.json or a tiktoken file";
+            format!("--tokenizer: {} {problem} ({cause}). Give that file of the model's", path.display())
+        })
     }
 
     fn from_bytes(bytes: &[u8]) -> tokenizers::Result<Self> {
@@ -158,7 +150,7 @@ pub(crate) mod tests {
 
     #[test]
     fn a_missing_or_wrong_file_is_named() {
-        let error = |source| Tokenizer::load(source).err().unwrap().to_string();
+        let error = |source| Tokenizer::load(source).err().unwrap();
         assert!(error("./nowhere/tokenizer.json").contains("no such file"));
         assert!(
             error(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"))

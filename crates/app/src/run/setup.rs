@@ -4,8 +4,9 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use audit::Live;
-use engine::{Exporter, MetricsServer, Receiving, RetryPolicy, Settings};
+use engine::{Exporter, Receiving, RetryPolicy, Settings};
 use ledger::{Api, Client, Manifest, Pattern, Slo, Stamps, StopRule, Target, Warmup};
+use simserver::Server;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
 use crate::server::{self, Body, Discovered};
@@ -22,7 +23,7 @@ pub struct Setup<'a> {
     pub found: Discovered,
     pub exporters: Vec<Exporter>,
     /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
-    pub export: Option<(MetricsServer, Arc<Mutex<Live>>)>,
+    pub export: Option<(Server, Arc<Mutex<Live>>)>,
 }
 
 /// Everything that one run needs to begin.
@@ -160,11 +161,11 @@ pub fn client(workers: usize, timestamps: Stamps) -> Client {
     }
 }
 
-fn export(address: SocketAddr) -> Result<(MetricsServer, Arc<Mutex<Live>>)> {
+fn export(address: SocketAddr) -> Result<(Server, Arc<Mutex<Live>>)> {
     let live = Arc::<Mutex<Live>>::default();
     let shown = live.clone();
     let text = move || shown.lock().map(|live| render::prometheus(&live.figures)).unwrap_or_default();
-    match MetricsServer::start(address, text) {
+    match Server::metrics(address, text) {
         Ok(server) => Ok((server, live)),
         Err(error) => refuse!("cannot listen on {address} ({error}). Give --export-metrics another port"),
     }
