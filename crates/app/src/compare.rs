@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{Terms, Worksheet};
+use audit::{CompareOptions, RunReport};
 
 use crate::compute::audit;
 use crate::files::{self, FilesSpec, Form};
@@ -16,7 +16,7 @@ pub struct CompareSpec {
     /// Each side's path, and the `KEY=VALUE` pairs that are declared of it alone.
     sides: [(PathBuf, Vec<String>); 2],
     both: AuditSpec,
-    terms: Terms,
+    terms: CompareOptions,
     files: FilesSpec,
 }
 
@@ -27,7 +27,7 @@ impl Spec for CompareSpec {
         Ok(Self {
             sides: [side("a", "set-a")?, side("b", "set-b")?],
             both: options.split_off(&[&["slo", "window", "set"], READING].concat()).into_spec()?,
-            terms: Terms {
+            terms: CompareOptions {
                 vary: options.list("vary", parsed)?,
                 max_regression: options.get("max-regression", values::share)?,
             },
@@ -52,7 +52,7 @@ pub fn compare(spec: &CompareSpec, context: &Context) -> Result<Outcome> {
 }
 
 /// The options that make the comparison again.
-fn options(spec: &CompareSpec, sides: [&Worksheet; 2]) -> Texts {
+fn options(spec: &CompareSpec, sides: [&RunReport; 2]) -> Texts {
     let mut options = spec.both.parameters.clone();
     options.remove("set");
     // Each side's own record of its settings has the secrets masked.
@@ -66,7 +66,7 @@ fn options(spec: &CompareSpec, sides: [&Worksheet; 2]) -> Texts {
 }
 
 /// A JSON report is computed again from its files, with the comparison's options over its own.
-fn side(spec: &CompareSpec, path: &Path, own: &[String]) -> Result<Worksheet> {
+fn side(spec: &CompareSpec, path: &Path, own: &[String]) -> Result<RunReport> {
     let Ok(saved) = SavedReport::open(path, None) else {
         return audit(path, &spec.both.clone().declaring(own)?, spec.files.keep());
     };

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use audit::{Audit, FileDigest, Keep, Meter, Plan, Provenance, Question, Subject, Worksheet};
+use audit::{Audit, AuditOptions, FileDigest, Keep, Meter, Provenance, RunReport, ScenarioInputs, Subject};
 use import::{Imported, Reader, Verdicts};
-use ledger::{Closing, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
+use ledger::{LedgerSummary, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
 
 use crate::files::command_of;
 use crate::spec::EnergySource;
@@ -21,7 +21,7 @@ enum Source {
 }
 
 /// Computes the report of one run or log. `keep` says how much of each request it holds on to.
-pub fn audit(path: &Path, spec: &AuditSpec, keep: Keep) -> Result<Worksheet> {
+pub fn audit(path: &Path, spec: &AuditSpec, keep: Keep) -> Result<RunReport> {
     audit_moved(path, spec, keep, &Path::to_path_buf)
 }
 
@@ -31,7 +31,7 @@ pub fn audit_moved(
     spec: &AuditSpec,
     keep: Keep,
     locate: &dyn Fn(&Path) -> PathBuf,
-) -> Result<Worksheet> {
+) -> Result<RunReport> {
     let mut reader = Reader::new(spec.reading.clone());
     let source = Source::open(&locate(path), &mut reader)?;
     let mut verdicts = spec.quality.as_ref().map(|path| reader.verdicts(&locate(path))).transpose()?;
@@ -41,7 +41,7 @@ pub fn audit_moved(
     });
     let claim = claim.transpose()?;
     let metrics = source.metrics(spec.server_metrics.as_deref().map(locate), &mut reader)?;
-    let question = Question {
+    let options = AuditOptions {
         metrics: metrics.map(Arc::new),
         slo: spec.slo.clone(),
         slo_factor: None,
@@ -54,37 +54,40 @@ pub fn audit_moved(
 
     // A scenario shows how its figures move with a tighter or a looser SLO.
     let has_scenario = !spec.plan.is_empty() || spec.fleet.is_some();
-    let mut questions = vec![question.clone()];
+    let mut all_options = vec![options.clone()];
     if has_scenario {
-        let rest = Question { metrics: None, keep: Keep::Nothing, ..question };
-        questions
-            .extend(Plan::SLO_FACTORS.map(|factor| Question { slo_factor: Some(factor), ..rest.clone() }));
+        let rest = AuditOptions { metrics: None, keep: Keep::Nothing, ..options };
+        all_options.extend(
+            ScenarioInputs::SLO_FACTORS
+                .map(|factor| AuditOptions { slo_factor: Some(factor), ..rest.clone() }),
+        );
     }
-    let mut other_slos = source.audit(questions, verdicts.as_mut())?;
+    let mut other_slos = source.audit(all_options, verdicts.as_mut())?;
     let mut report = other_slos.remove(0);
     report.findings.extend(verdicts.and_then(|verdicts| verdicts.unmatched()));
 
     // Another run is judged by the same SLO, over its own window.
     let slo = report.slo.classes.is_empty().then(|| report.slo.limits.clone());
-    let mut beside = |path: &PathBuf, quality: Option<&PathBuf>| -> Result<Worksheet> {
+    let mut beside = |path: &PathBuf, quality: Option<&PathBuf>| -> Result<RunReport> {
         let mut verdicts = quality.map(|path| reader.verdicts(&locate(path))).transpose()?;
-        let question = Question { slo: slo.clone(), is_graded: verdicts.is_some(), ..Question::default() };
-        Ok(Source::open(&locate(path), &mut reader)?.audit(vec![question], verdicts.as_mut())?.remove(0))
+        let options =
+            AuditOptions { slo: slo.clone(), is_graded: verdicts.is_some(), ..AuditOptions::default() };
+        Ok(Source::open(&locate(path), &mut reader)?.audit(vec![options], verdicts.as_mut())?.remove(0))
     };
     if let Some(claim) = claim {
         let others: Vec<_> = spec.other_runs.iter().map(|path| beside(path, None)).collect::<Result<_>>()?;
-        report.hold(&claim, &others);
+        report.check_claims(&claim, &others);
     }
     if has_scenario {
         let fleet = spec.fleet.as_ref().map(|path| beside(path, spec.fleet_quality.as_ref())).transpose()?;
-        report.plan(&spec.plan, &other_slos, fleet.as_ref()).map_err(Error::invalid)?;
+        report.add_scenario(&spec.plan, &other_slos, fleet.as_ref()).map_err(Error::invalid)?;
     }
     if let Some((source, boundary)) = &spec.energy {
         let meter = match source {
             EnergySource::Joules(joules) => Meter::Joules(*joules),
             EnergySource::PowerLog(path) => Meter::Power(reader.power(&locate(path))?),
         };
-        report.meter(&meter, boundary.clone()).map_err(Error::invalid)?;
+        report.add_energy(&meter, boundary.clone()).map_err(Error::invalid)?;
     }
 
     let files = reader.into_digests().into_iter();
@@ -101,7 +104,7 @@ pub fn audit_moved(
 /// Writes a run's reports beside its ledger, which it reads from the file as anyone else would.
 pub fn save_run(folder: &Path, spec: &AuditSpec, context: &Context) -> Result<Outcome> {
     let report = audit(folder, spec, Keep::Tasks)?;
-    let page = render::worksheet_page(&report, context.page(&command_of(&report)));
+    let page = render::run_page(&report, context.page(&command_of(&report)));
     Outcome::save(Report::Run(Box::new(report)), &page, folder, context)
 }
 
@@ -148,9 +151,13 @@ impl Source {
     }
 
     /// Answers every question in one pass over the requests.
-    fn audit(self, questions: Vec<Question>, mut verdicts: Option<&mut Verdicts>) -> Result<Vec<Worksheet>> {
+    fn audit(
+        self,
+        all_options: Vec<AuditOptions>,
+        mut verdicts: Option<&mut Verdicts>,
+    ) -> Result<Vec<RunReport>> {
         let mut audits: Vec<_> =
-            questions.into_iter().map(|question| Audit::new(self.subject(), question)).collect();
+            all_options.into_iter().map(|options| Audit::new(self.subject(), options)).collect();
         let mut add = |task: &mut Task| {
             if let Some(verdicts) = &mut verdicts {
                 verdicts.join(task);
@@ -166,7 +173,7 @@ impl Source {
             }
             Self::Log(imported) => {
                 imported.each_task(add);
-                Closing::default()
+                LedgerSummary::default()
             }
         };
         Ok(audits.into_iter().map(|audit| audit.finish(&closing)).collect())

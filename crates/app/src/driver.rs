@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use audit::{Audited, Keep, Worksheet};
+use audit::{AuditedRun, Keep, RunReport};
 use ledger::{Axis, Design, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind};
 
 use crate::files;
@@ -18,7 +18,7 @@ pub struct Driver<'a> {
     folder: PathBuf,
     study: Study,
     /// Every run so far, an earlier command's included.
-    pub runs: Vec<Audited>,
+    pub runs: Vec<AuditedRun>,
     /// The conversations that those runs have taken from the datasets.
     rows_spent: u64,
     /// Whether a hopeless overload ends a run early.
@@ -100,7 +100,7 @@ impl<'a> Driver<'a> {
         purpose: Purpose,
         round: u64,
         stop: Option<StopRule>,
-    ) -> Result<&Worksheet> {
+    ) -> Result<&RunReport> {
         let (axis, number) = (self.study.axis, self.study.runs.len() + 1);
         let workload = self.setup.spec.workload.reseeded(round);
         let (mut workload, name) = match purpose {

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use audit::{Keep, Worksheet};
+use audit::{Keep, RunReport};
 use ledger::{LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE};
 
 use crate::options::Texts;
@@ -68,7 +68,7 @@ impl FilesSpec {
     /// Writes each file with what `contents` gives. None may replace a file that `sources` were computed from.
     pub fn write(
         &self,
-        sources: &[&Worksheet],
+        sources: &[&RunReport],
         context: &Context,
         contents: impl Fn(Form) -> std::result::Result<Vec<u8>, String>,
     ) -> Result<()> {
@@ -87,7 +87,7 @@ impl FilesSpec {
         Ok(())
     }
 
-    fn is_evidence(&self, path: &Path, sources: &[&Worksheet]) -> bool {
+    fn is_evidence(&self, path: &Path, sources: &[&RunReport]) -> bool {
         let Ok(real) = path.canonicalize() else { return false };
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let digests = sources.iter().flat_map(|report| &report.source.provenance).flat_map(|it| &it.files);
@@ -106,7 +106,7 @@ pub fn command(name: &str, paths: &[&Path], options: &Texts) -> String {
     paths.chain(flags).fold(format!("goodput {name}"), |line, word| format!("{line} {word}"))
 }
 
-pub fn command_of(report: &Worksheet) -> String {
+pub fn command_of(report: &RunReport) -> String {
     let provenance = report.source.provenance.as_ref();
     provenance.map(|it| command("report", &[Path::new(&it.path)], &it.parameters)).unwrap_or_default()
 }

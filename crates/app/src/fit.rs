@@ -4,7 +4,7 @@ mod recordings;
 
 use std::path::PathBuf;
 
-use audit::{Keep, Worksheet};
+use audit::{Keep, RunReport};
 use fleet::{FitReport, Fitted, KnownSettings, Recording, Server};
 use ledger::{LEDGER_FILE, Series, Study};
 use words::Code;
@@ -34,7 +34,7 @@ pub struct FitSpec {
 }
 
 /// A run's report, and its recording for each replica.
-type Run = (Worksheet, Vec<Recording>);
+type Run = (RunReport, Vec<Recording>);
 
 impl Spec for FitSpec {
     fn read(options: &mut Options) -> Result<Self> {

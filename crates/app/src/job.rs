@@ -68,7 +68,7 @@ impl JobSpec {
                 cores: options.get("cores", whole::<1, 256>)?.unwrap_or(2),
                 mebibytes: bytes.map_or(2048, |bytes| (bytes / f64::from(1 << 20)).ceil() as u64),
                 runs: options.text("runs"),
-                shards: required("--shards", options.get("shards", whole::<1, { Shard::MOST }>)?)?,
+                shards: required("--shards", options.get("shards", whole::<1, { Shard::MAX_COUNT }>)?)?,
                 run_id: run_id.clone(),
                 start_at,
                 flags,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{BatchReport, Comparison, Forecast, RequireVerdict, SearchReport, Sweep, Worksheet};
+use audit::{BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep};
 use fleet::{Checked, FitReport, Severity, Tuning};
 use serde::Serialize;
 use words::Language;
@@ -37,7 +37,7 @@ pub enum Status {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Report {
-    Run(Box<Worksheet>),
+    Run(Box<RunReport>),
     Sweep(Box<Sweep>),
     Search(Box<SearchReport>),
     DryRun(Box<Forecast>),
@@ -68,7 +68,7 @@ impl Report {
     /// The report for a terminal.
     pub fn text(&self, language: Language) -> String {
         let document = match self {
-            Self::Run(report) => render::worksheet(report),
+            Self::Run(report) => render::run_report(report),
             Self::Sweep(sweep) => render::sweep(sweep),
             Self::Search(search) => render::search(search),
             Self::DryRun(forecast) => render::forecasts(std::slice::from_ref(forecast)),

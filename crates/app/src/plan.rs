@@ -10,7 +10,7 @@ use audit::Forecast;
 use import::Reader;
 use ledger::{Load, Pattern, StopRule, Workload};
 use words::Code;
-use workload::{Class, Schedule, Spread, Tokenizer, Trace, Traffic};
+use workload::{Class, LengthDistribution, Schedule, Tokenizer, Trace, Traffic};
 
 pub use self::load::{Defaults, drains_warmup, warmup_time};
 use crate::spec::{Overlong, PatternSpec, WorkloadSpec};
@@ -83,13 +83,13 @@ impl Planner {
     pub fn fit_to(&mut self, spec: &WorkloadSpec, context_tokens: Option<u32>) -> Result<()> {
         self.context_tokens = context_tokens;
         let context = context_tokens.unwrap_or(u32::MAX);
-        let room = |taken: &Spread| context.saturating_sub(taken.most().saturating_add(8));
+        let room = |taken: &LengthDistribution| context.saturating_sub(taken.max().saturating_add(8));
         for (class, spec) in self.classes.iter_mut().zip(&spec.classes) {
             if spec.input_tokens.is_none() {
-                class.input = Spread::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
+                class.input = LengthDistribution::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
             }
             if spec.output_tokens.is_none() {
-                class.output = Spread::fixed((context / 4).min(room(&class.input)).clamp(1, 200));
+                class.output = LengthDistribution::fixed((context / 4).min(room(&class.input)).clamp(1, 200));
             }
         }
         for (used, spec) in self.traffic(spec)?.record(None).classes.into_iter().zip(&spec.classes) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use audit::Worksheet;
+use audit::RunReport;
 use engine::HttpClient;
 use ledger::{Api, Metrics, Nanos, Scrape, Source};
 use serde::Deserialize;
@@ -59,7 +59,7 @@ impl PrometheusSpec {
     }
 
     /// Saves the series that cover `runs` beside `path`, and returns the file.
-    pub fn fetch(&self, path: &Path, runs: &[Worksheet], context: &Context) -> Result<PathBuf> {
+    pub fn fetch(&self, path: &Path, runs: &[RunReport], context: &Context) -> Result<PathBuf> {
         let spans: Vec<_> = runs.iter().filter_map(|run| run.wall_span()).flatten().collect();
         let span =
             spans.iter().min().zip(spans.iter().max()).map(|(&from, &to)| [from - MARGIN, to + MARGIN]);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{Keep, Screen, Worksheet};
+use audit::{Keep, RunReport, Screen};
 use ledger::Study;
 use words::Code;
 
@@ -65,7 +65,7 @@ pub fn report(spec: &ReportSpec, context: &Context) -> Result<Outcome> {
 }
 
 /// The report of each run that a spec covers: the one run or log, or every run of a sweep or a search.
-pub fn audit_all(spec: &ReportSpec, keep: Keep) -> Result<Vec<Worksheet>> {
+pub fn audit_all(spec: &ReportSpec, keep: Keep) -> Result<Vec<RunReport>> {
     let Some(study) = Study::open(&spec.path)? else {
         return Ok(vec![audit(&spec.path, &spec.audit, keep)?]);
     };
@@ -92,8 +92,8 @@ fn report_run(path: &Path, judging: &AuditSpec, spec: &ReportSpec, context: &Con
     let command = files::command_of(&report);
     let page = context.page(&command);
     spec.files.write(&[&report], context, |form| match form {
-        Form::Html => Ok(render::worksheet_page(&report, page).into()),
-        Form::Markdown => Ok(render::worksheet(&report).markdown(page).into()),
+        Form::Html => Ok(render::run_page(&report, page).into()),
+        Form::Markdown => Ok(render::run_report(&report).markdown(page).into()),
         Form::Workbook => {
             let (tasks, most) = (report.in_window().count(), render::MOST_WORKBOOK_TASKS);
             if tasks > most {

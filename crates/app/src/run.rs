@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use audit::Watch;
+use audit::OverloadDetector;
 use engine::{Engine, Halt, Observer};
 use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
 
@@ -94,7 +94,7 @@ pub(crate) fn send(
         spec.start_at.map(|at| Nanos(at.as_nanosecond() as i64 - wall.as_millisecond() * 1_000_000));
     let (folder, ledger) = RunFolder::create(out, &manifest)?;
 
-    let watch = stops_overload.then(|| Arc::new(Mutex::new(Watch::new(&manifest))));
+    let watch = stops_overload.then(|| Arc::new(Mutex::new(OverloadDetector::new(&manifest))));
     let (watched, live) = (watch.clone(), setup.export.as_ref().map(|(_, live)| live.clone()));
     if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
         live.begin(&manifest);
@@ -107,7 +107,7 @@ pub(crate) fn send(
             live.see(record);
         }
     });
-    let exhausted = |error| Error::unmeasured(engine::exhaustion(&error));
+    let exhausted = |error| Error::unmeasured(engine::explain_exhaustion(&error));
     let engine = Engine::start(settings, origin, ledger, observer).map_err(exhausted)?;
     let mut scraper = None;
     if !setup.exporters.is_empty() {

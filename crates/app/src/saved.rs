@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{FileDigest, Keep, Provenance, Worksheet};
+use audit::{FileDigest, Keep, Provenance, RunReport};
 use serde_json::Value;
 
 use crate::compute::audit_moved;
@@ -53,7 +53,7 @@ impl SavedReport {
         Ok(Self { json, provenance, place })
     }
 
-    pub fn recompute(&self, spec: &AuditSpec, keep: Keep) -> Result<Worksheet> {
+    pub fn recompute(&self, spec: &AuditSpec, keep: Keep) -> Result<RunReport> {
         audit_moved(Path::new(&self.provenance.path), spec, keep, &|path| self.locate(path))
     }
 

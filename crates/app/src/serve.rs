@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use fleet::{Costs, Profile};
 use ledger::Nanos;
-use simserver::{Config, Faults, Names, Server};
+use simserver::{Config, Faults, MetricNames, Server};
 
 use crate::model::read_profile;
 use crate::options::parsed;
@@ -14,8 +14,8 @@ use crate::spec::values::whole;
 use crate::sweep::sweep;
 use crate::{Choices, Context, Options, Outcome, Result, Spec};
 
-pub const METRIC_NAMES: Choices<Option<Names>> =
-    &[("vllm", Some(Names::Vllm)), ("jetstream", Some(Names::Jetstream)), ("off", None)];
+pub const METRIC_NAMES: Choices<Option<MetricNames>> =
+    &[("vllm", Some(MetricNames::Vllm)), ("jetstream", Some(MetricNames::Jetstream)), ("off", None)];
 
 const DEMO_SERVER: &[(&str, &str)] =
     &[("port", "0"), ("slots", "64"), ("prefill-per-token", "20us"), ("faults", "truncate=1%")];
@@ -40,7 +40,7 @@ pub struct ServeSpec {
     step: Option<Nanos>,
     prefill_per_token: Option<Nanos>,
     decode_per_sequence: Option<Nanos>,
-    metrics: Option<Names>,
+    metrics: Option<MetricNames>,
     faults: Faults,
     seed: u64,
 }
@@ -63,7 +63,7 @@ impl Spec for ServeSpec {
             step: options.value("step")?,
             prefill_per_token: options.value("prefill-per-token")?,
             decode_per_sequence: options.value("decode-per-sequence")?,
-            metrics: options.choice("metrics", METRIC_NAMES)?.unwrap_or(Some(Names::Vllm)),
+            metrics: options.choice("metrics", METRIC_NAMES)?.unwrap_or(Some(MetricNames::Vllm)),
             faults: options.value("faults")?.unwrap_or_default(),
             seed: options.value("seed")?.unwrap_or(0),
         })

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use fleet::{ClosedLoop, Fitted, Fleet, LARGEST_FLEET, Request, Simulated};
-use ledger::{Attempt, Task,
-    Manifest, Nanos, Origin, Pattern, Record, RunFolder, Server, Simulation, Stamps, StopReason, StopRule,
-    Target,
+use ledger::{
+    Attempt, Manifest, Nanos, Origin, Pattern, Record, RunFolder, Server, Simulation, StopReason, StopRule,
+    Target, Task, TimestampSource,
 };
 use serde_json::json;
 
@@ -109,7 +109,7 @@ fn manifest(
         workload: offered.plan.traffic.record(spec.workload.tokenizer.clone()),
         load: offered.plan.load.clone(),
         slo: spec.record.slo.clone(),
-        client: client(1, Stamps::Virtual),
+        client: client(1, TimestampSource::Virtual),
         simulation: Some(summary),
         shard: None,
         merged: None,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use audit::{Audited, Keep, Screen, SearchReport, Sweep};
+use audit::{AuditedRun, Keep, Screen, SearchReport, Sweep};
 use ledger::{Design, MANIFEST_FILE, STUDY_FILE, SearchTerms, Study};
 
 use crate::compute::audit;
@@ -19,7 +19,7 @@ impl Summary {
     pub fn new(
         folder: &Path,
         study: &Study,
-        runs: &[Audited],
+        runs: &[AuditedRun],
         screen: Option<Screen>,
         require: Option<f64>,
     ) -> Result<Self> {
@@ -39,7 +39,7 @@ impl Summary {
         })
     }
 
-    pub fn page(&self, runs: &[Audited], context: render::Context) -> String {
+    pub fn page(&self, runs: &[AuditedRun], context: render::Context) -> String {
         match self {
             Self::Sweep(sweep) => render::sweep_page(sweep, runs, context),
             Self::Search(search) => render::search_page(search, runs, context),
@@ -64,7 +64,7 @@ impl From<Summary> for Report {
 }
 
 /// Audits each run of a study. One that was killed before it had a folder is left out.
-pub fn audit_runs(folder: &Path, study: &Study, spec: &AuditSpec, keep: Keep) -> Result<Vec<Audited>> {
+pub fn audit_runs(folder: &Path, study: &Study, spec: &AuditSpec, keep: Keep) -> Result<Vec<AuditedRun>> {
     let spec = spec.clone().or_require(match study.design {
         Design::Sweep { require, .. } => require,
         Design::Search(terms) => Some(terms.require),

@@ -2,7 +2,7 @@
 
 use audit::Screen;
 use ledger::{Axis, Design, Purpose};
-use workload::Spread;
+use workload::LengthDistribution;
 
 use crate::driver::Driver;
 use crate::options::Parsed;
@@ -47,7 +47,7 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>)> {
     fn lengths(text: &str) -> Parsed<Vec<f64>> {
         // A distribution may have commas too, as in normal(500,50).
         let is_list = text.chars().all(|letter| letter.is_ascii_digit() || ", ".contains(letter));
-        let lengths = text.split(',').map(|length| Ok(length.parse::<Spread>()?.most().into()));
+        let lengths = text.split(',').map(|length| Ok(length.parse::<LengthDistribution>()?.max().into()));
         if is_list { lengths.collect() } else { Ok(Vec::new()) }
     }
     let counts =

@@ -3,13 +3,15 @@
 //! usage: cargo bench --bench search [-- SEEDS]
 
 use fleet::{Costs, Profile, Replica, Token};
-use goodput_audit::{Audit, Observation, Question, Search, SearchReport, Subject, Watch, Worksheet};
+use goodput_audit::{
+    Audit, AuditOptions, Observation, OverloadDetector, RunReport, Search, SearchReport, Subject,
+};
 use ledger::{
-    Arrival, Attempt, Axis, Closing, Count, CountSource, Ending, InputTokens, Manifest, Nanos, Origin,
+    Arrival, Attempt, Axis, Count, CountSource, Ending, InputTokens, LedgerSummary, Manifest, Nanos, Origin,
     Outcome, OutputTokens, Pattern, Phase, Purpose, Record, SearchTerms, Stop, StopReason, StopRule,
     StudyRun, Task,
 };
-use workload::{Schedule, Spread};
+use workload::{LengthDistribution, Schedule};
 
 /// The sweep's stages are this far apart. They run from half the answer to the first that falls behind.
 const DENSE_STEP: f64 = 1.025;
@@ -49,7 +51,7 @@ const CASES: [Case; 3] = [
 ];
 
 /// One run as `goodput search` makes it: warm-up, a window, cool-down, and a stop if that is hopeless.
-fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
+fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> RunReport {
     let mut manifest: Manifest =
         serde_json::from_str(include_str!("../../ledger/tests/format-1/manifest.json")).unwrap();
     manifest.load.pattern = Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None };
@@ -57,9 +59,9 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
     let start = length.scaled(0.2).min(Nanos::from_secs(30));
     let costs_ms = Costs { step: 10.0, prefill_per_token: 0.1, decode_per_sequence: 0.4, ..Costs::default() };
     let mut replica = Replica::new(Profile { slots: Some(case.slots), costs_ms, ..Profile::default() });
-    let (mut watch, mut random) = (Watch::new(&manifest), workload::seeded(seed, "lengths"));
+    let (mut watch, mut random) = (OverloadDetector::new(&manifest), workload::seeded(seed, "lengths"));
     watch.see(&Record::Start { at_ns: start });
-    let lengths = case.lengths.map(|text| text.parse::<Spread>().unwrap());
+    let lengths = case.lengths.map(|text| text.parse::<LengthDistribution>().unwrap());
     let mut arrivals = Schedule::steady(rate, Arrival::Poisson, seed).arrivals().peekable();
     let (mut tasks, mut now, mut followed, mut looked_at) = (Vec::<Task>::new(), Nanos::ZERO, 0, Nanos::ZERO);
     let reason = loop {
@@ -117,14 +119,15 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> Worksheet {
         });
     };
     let subject = Subject::Run { manifest: Box::new(manifest), start: Some(start) };
-    let mut audit = Audit::new(subject, Question { require: Some(case.require), ..Question::default() });
+    let mut audit =
+        Audit::new(subject, AuditOptions { require: Some(case.require), ..AuditOptions::default() });
     for task in &mut tasks {
         task.attempts[0].ending.ended_ns.get_or_insert(now);
         audit.add(task);
     }
-    audit.finish(&Closing {
+    audit.finish(&LedgerSummary {
         stop: Some(Stop { at_ns: now, reason, tasks: 0, attempts: 0 }),
-        ..Closing::default()
+        ..LedgerSummary::default()
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use ledger::{Closing, Configuration, Manifest, Nanos, Phase, Quantity, StopReason, Task};
+use ledger::{Configuration, LedgerSummary, Manifest, Nanos, Phase, Quantity, StopReason, Task};
 use words::{Finding, finding};
 
 use crate::anomalies::Anomalies;
@@ -17,9 +17,9 @@ use crate::server::ClientCounts;
 use crate::tally::{Basis, Tally, TokenTally, Totals};
 use crate::window::{Window, WindowReport};
 use crate::{
-    Answers, Counts, Evidence, Group, GroupKey, Groups, Interval, Keep, Question, RunSource, RunSummary,
-    State, Subject, TaskRow, UNNAMED_GATE, WindowDesign, WindowPlace, Worksheet, checklist, digest, findings,
-    flow, require, tool_summary,
+    Answers, AuditOptions, Counts, Evidence, Group, GroupKey, Groups, Interval, Keep, RunReport, RunSource,
+    RunSummary, State, Subject, TaskRow, UNNAMED_GATE, WindowDesign, WindowPlace, checklist, digest,
+    findings, flow, require, tool_summary,
 };
 
 /// Later turns of a conversation are grouped with this one.
@@ -28,7 +28,7 @@ const LAST_TURN: u32 = 20;
 /// An audit in progress. It keeps totals and a few numbers for each request, so a ledger need not fit in memory.
 pub struct Audit {
     source: RunSource,
-    options: Question,
+    options: AuditOptions,
     criteria: ClassCriteria,
 
     /// The end of warm-up, or `Nanos::MAX` if the run never got that far.
@@ -58,7 +58,7 @@ struct Seen {
 }
 
 impl Audit {
-    pub fn new(subject: Subject, options: Question) -> Self {
+    pub fn new(subject: Subject, options: AuditOptions) -> Self {
         let criteria = ClassCriteria::new(&subject, &options);
         let mut source = RunSource::default();
         let (origin, own_length) = match subject {
@@ -137,7 +137,7 @@ impl Audit {
     }
 
     /// Computes the figures, then the findings about them, and last the verdicts that the findings bind.
-    pub fn finish(mut self, closing: &Closing) -> Worksheet {
+    pub fn finish(mut self, closing: &LedgerSummary) -> RunReport {
         let stopped_at = closing.stop.as_ref().map_or(self.seen.latest, |stop| stop.at_ns);
         let has_gate = self.criteria.usual.has_quality_gate;
         let mut found = declare(&mut self.source.configuration, &self.options, has_gate);
@@ -177,7 +177,7 @@ impl Audit {
     }
 
     /// The report with its figures, and no findings or verdicts yet.
-    fn measure(&mut self, closing: &Closing, stopped_at: Nanos, basis: Basis) -> Worksheet {
+    fn measure(&mut self, closing: &LedgerSummary, stopped_at: Nanos, basis: Basis) -> RunReport {
         let (start, end) = self.edges(stopped_at);
         let gaps = if self.options.keep > Keep::Nothing { self.all.latencies.gap_bins() } else { None };
         let Totals { counts, tokens, figures, bounds, latency_ms, lengths } =
@@ -206,7 +206,7 @@ impl Audit {
             gaps,
             bounds,
         };
-        Worksheet {
+        RunReport {
             format: 1,
             run: self.summary(closing),
             slo: self.criteria.slo.clone(),
@@ -230,7 +230,7 @@ impl Audit {
         }
     }
 
-    fn summary(&self, closing: &Closing) -> RunSummary {
+    fn summary(&self, closing: &LedgerSummary) -> RunSummary {
         let RunSource { manifest, log, .. } = &self.source;
         let stop = closing.stop.as_ref().map(|stop| stop.reason);
         let state = match stop {
@@ -306,7 +306,7 @@ fn group_keys(task: &Task, manifest: &Manifest) -> impl Iterator<Item = GroupKey
 }
 
 /// Adds the settings that the reader declares to those recorded, with a finding for each that it contradicts.
-fn declare(configuration: &mut Configuration, options: &Question, has_gate: bool) -> Vec<Finding> {
+fn declare(configuration: &mut Configuration, options: &AuditOptions, has_gate: bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (field, value) in &options.declared {
         if let Some(recorded) = configuration.get(field)

@@ -3,7 +3,7 @@
 use ledger::{Metric, Nanos, Outcome};
 
 use crate::flow::bin_means;
-use crate::{Bins, Lengths, RequestStatus, TaskRow, Worksheet};
+use crate::{Bins, Lengths, RequestStatus, RunReport, TaskRow};
 
 /// Means over equal steps of time, from the first request to the last end. Each request's tokens are spread evenly.
 pub struct Timeline {
@@ -16,7 +16,7 @@ pub struct Timeline {
     pub good_tokens_per_s: Vec<f64>,
 }
 
-impl Worksheet {
+impl RunReport {
     /// How many of the requests scheduled in the window have this status.
     pub fn requests_by_status(&self, status: RequestStatus) -> u64 {
         self.entered().filter(|row| row.status == status).count() as u64

@@ -2,7 +2,7 @@
 
 use words::{Code, Text, checklist as say, clauses, list};
 
-use crate::{Check, CheckStatus, ChecklistItem, Scope, UNNAMED_GATE, Worksheet};
+use crate::{Check, CheckStatus, ChecklistItem, RunReport, Scope, UNNAMED_GATE};
 
 const SETTINGS: [&str; 6] = ["model", "checkpoint", "precision", "hardware", "devices", "server"];
 
@@ -22,9 +22,9 @@ fn check<const N: usize>(
 }
 
 /// `ungraded` counts the requests that lack a grade.
-pub(crate) fn checks(report: &Worksheet, ungraded: u64, has_warmup: bool) -> Vec<Check> {
+pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec<Check> {
     use Code::*;
-    let Worksheet { lengths, latency_ms, source, .. } = report;
+    let RunReport { lengths, latency_ms, source, .. } = report;
     let (holds, configuration) = (source.contents(), &source.configuration);
     let found = |codes: &[Code]| codes.iter().any(|&code| report.has_finding(code));
     let (lacks_input, lacks_output) = (lengths.input.p50.is_none(), lengths.output.p50.is_none());
@@ -82,7 +82,7 @@ pub(crate) fn checks(report: &Worksheet, ungraded: u64, has_warmup: bool) -> Vec
     ]
 }
 
-pub(crate) fn scaling(report: &Worksheet) -> Check {
+pub(crate) fn scaling(report: &RunReport) -> Check {
     let (is_measured, want) = match &report.answers.scenario {
         Some(scenario) => (scenario.measured_fleet.is_some(), say::fleet_run()),
         None => (report.source.replicas() > 1, say::fleet_or_assumptions()),

@@ -6,7 +6,7 @@ use ledger::{Quantity, Stat};
 use words::{Effect, phrase};
 
 use crate::explain::StatedSetup;
-use crate::{Cause, CauseCode, ClaimCheck, ClaimVerdict, Evidence, Figure, Worksheet};
+use crate::{Cause, CauseCode, ClaimCheck, ClaimVerdict, Evidence, Figure, RunReport};
 
 /// A claim may be rounded by this much. A share may not: 99% is not 98.1%.
 const ROUNDING: f64 = 0.01;
@@ -15,10 +15,9 @@ const SHARE_ROUNDING: f64 = 0.0005;
 const LIKELY: f64 = 0.03;
 const LIKELY_SHARE: f64 = 0.005;
 
-impl Worksheet {
+impl RunReport {
     /// Checks each claimed figure. `other_runs` are the vendor's other logs, from which a number may have been taken.
-    // rename: check_claims
-    pub fn hold(&mut self, claim: &BTreeMap<Quantity, f64>, other_runs: &[Worksheet]) {
+    pub fn check_claims(&mut self, claim: &BTreeMap<Quantity, f64>, other_runs: &[RunReport]) {
         let stated = |quantity| claim.get(&quantity).copied();
         let setup =
             StatedSetup { seconds: stated(Quantity::Seconds), concurrency: stated(Quantity::Concurrency) };
@@ -29,7 +28,7 @@ impl Worksheet {
             checks.iter().any(|check| is_result(check) && check.verdict == ClaimVerdict::Supported);
         for check in checks.iter_mut().filter(|check| check.verdict == ClaimVerdict::Contradicted) {
             let (figure, claimed) = (check.figure, check.claimed);
-            let supports = |run: &&Worksheet| run.check(figure, claimed).verdict == ClaimVerdict::Supported;
+            let supports = |run: &&RunReport| run.check(figure, claimed).verdict == ClaimVerdict::Supported;
             if let Some(other) = other_runs.iter().find(supports) {
                 check.causes.push(CauseCode::DifferentRuns.with(phrase::another_run(&other.run.id)));
             } else if check.causes.is_empty() {

@@ -8,10 +8,10 @@ use ledger::{Metric, Quantity, Stat};
 use serde::Serialize;
 use words::{Effect, Finding, finding, list};
 
-pub use self::likeness::Terms;
+pub use self::likeness::CompareOptions;
 pub(crate) use self::likeness::refusals;
 use self::likeness::share_a_gate;
-use crate::{AppliedSlo, Figure, Figures, LengthReport, Provenance, RunSummary, Tasks, Worksheet};
+use crate::{AppliedSlo, Figure, Figures, LengthReport, Provenance, RunReport, RunSummary, Tasks};
 
 const COMPARED: [Quantity; 11] = [
     Quantity::Goodput,
@@ -123,7 +123,7 @@ impl RegressionGate {
 }
 
 /// It fails only if `--vary` names a field that neither side has.
-pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison, String> {
+pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<Comparison, String> {
     likeness::check_names(a, b, terms)?;
     let differences = likeness::differences(a, b, terms);
     let (attribution, attributed) = attribution::attribute(a, b);
@@ -174,7 +174,7 @@ pub fn compare(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<Comparison
     })
 }
 
-fn change(first: &Worksheet, second: &Worksheet, figure: Quantity) -> Change {
+fn change(first: &RunReport, second: &RunReport, figure: Quantity) -> Change {
     let (a, b) = (first.figure(figure), second.figure(figure));
     let before = a.value.filter(|&value| value > 0.0);
     let margin = noise::margin(first, second, figure);
@@ -192,8 +192,8 @@ fn change(first: &Worksheet, second: &Worksheet, figure: Quantity) -> Change {
     }
 }
 
-fn side(report: &Worksheet) -> Side {
-    let Worksheet { run, slo, counts, figures, lengths, source, .. } = report;
+fn side(report: &RunReport) -> Side {
+    let RunReport { run, slo, counts, figures, lengths, source, .. } = report;
     Side {
         run: run.clone(),
         slo: slo.clone(),

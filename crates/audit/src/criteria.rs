@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Class, Holds, Manifest, Slo, Task};
+use ledger::{Class, LogContents, Manifest, Slo, Task};
 
 use crate::latency::Criteria;
-use crate::{AppliedSlo, Question, Scope, SloSource, Subject};
+use crate::{AppliedSlo, AuditOptions, Scope, SloSource, Subject};
 
 /// The criteria of each class of a workload.
 pub(crate) struct ClassCriteria {
@@ -16,9 +16,9 @@ pub(crate) struct ClassCriteria {
 }
 
 impl ClassCriteria {
-    pub fn new(subject: &Subject, options: &Question) -> Self {
+    pub fn new(subject: &Subject, options: &AuditOptions) -> Self {
         let (recorded, classes, contents) = match subject {
-            Subject::Run { manifest, .. } => (&manifest.slo, &manifest.workload.classes, Holds::LEDGER),
+            Subject::Run { manifest, .. } => (&manifest.slo, &manifest.workload.classes, LogContents::LEDGER),
             Subject::Log(log) => (&log.slo, &log.classes, log.holds),
         };
         let (limits, source) = match (&options.slo, recorded) {
@@ -54,7 +54,10 @@ impl ClassCriteria {
 
     /// For a run in progress, under its own SLO.
     pub fn of_run(manifest: &Manifest) -> Self {
-        Self::new(&Subject::Run { manifest: Box::new(manifest.clone()), start: None }, &Question::default())
+        Self::new(
+            &Subject::Run { manifest: Box::new(manifest.clone()), start: None },
+            &AuditOptions::default(),
+        )
     }
 
     #[inline]

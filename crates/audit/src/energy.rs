@@ -3,7 +3,7 @@
 use ledger::{Nanos, Power};
 use words::Text;
 
-use crate::{Energy, Evidence, Figure, Worksheet};
+use crate::{Energy, Evidence, Figure, RunReport};
 
 const JOULES_IN_A_KWH: f64 = 3.6e6;
 
@@ -15,10 +15,9 @@ pub enum Meter {
     Power(Power),
 }
 
-impl Worksheet {
+impl RunReport {
     /// Adds the energy figures. `boundary` says what the meter covers.
-    // rename: add_energy
-    pub fn meter(&mut self, meter: &Meter, boundary: String) -> Result<(), String> {
+    pub fn add_energy(&mut self, meter: &Meter, boundary: String) -> Result<(), String> {
         let (joules, evidence) = match meter {
             Meter::Joules(joules) => (*joules, Evidence::Reported),
             Meter::Power(power) => (self.integrate(power)?, Evidence::Measured),

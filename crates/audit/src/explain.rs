@@ -6,7 +6,7 @@ use ledger::{Metric, Quantity, Stat};
 use words::phrase;
 
 use crate::flow::Flow;
-use crate::{Cause, CauseCode, Counts, Evidence, Figure, Lengths, Worksheet};
+use crate::{Cause, CauseCode, Counts, Evidence, Figure, Lengths, RunReport};
 
 /// What the other side says of how it measured.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub(crate) struct StatedSetup {
 /// A value that our records give if these mistakes are made.
 type Guess = (f64, Vec<Cause>);
 
-impl Worksheet {
+impl RunReport {
     /// Our value of a quantity. A latency is over the completed requests, as other tools give it.
     pub(crate) fn figure(&self, quantity: Quantity) -> Figure {
         let Self { figures, counts: Counts { tasks, .. }, tokens, window, latency_ms, .. } = self;

@@ -12,8 +12,7 @@ const BOUNDS: [f64; 18] =
 
 /// Follows a run's records as they are written, and judges each request as it ends.
 #[derive(Default)]
-// rename: LiveTally
-pub struct Live {
+pub struct LiveTally {
     pub figures: LiveFigures,
     /// `None` until a run begins.
     criteria: Option<ClassCriteria>,
@@ -35,7 +34,7 @@ pub struct LiveFigures {
     pub latencies: BTreeMap<Metric, Buckets>,
 }
 
-impl Live {
+impl LiveTally {
     /// Starts on another run. The totals carry on, as counters must.
     pub fn begin(&mut self, manifest: &Manifest) {
         self.figures.pattern = Some(manifest.load.pattern);

@@ -18,8 +18,7 @@ pub enum Subject {
 
 /// How to audit a finished run. Whatever is not given is the run's own.
 #[derive(Clone, Debug, Default)]
-// rename: AuditOptions
-pub struct Question {
+pub struct AuditOptions {
     /// It replaces the SLO of every class.
     pub slo: Option<Slo>,
     /// Every limit is taken at this multiple.

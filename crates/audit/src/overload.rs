@@ -11,8 +11,7 @@ const SHORTEST_LOOK: Nanos = Nanos::from_secs(4);
 const FEWEST_TASKS: u32 = 30;
 
 /// Follows a run's records, and says when to stop it as a hopeless overload.
-// rename: OverloadDetector
-pub struct Watch {
+pub struct OverloadDetector {
     /// Only their latency limits count, since grades come too late.
     criteria: ClassCriteria,
     start: Option<Nanos>,
@@ -38,7 +37,7 @@ struct Progress {
     missed: u32,
 }
 
-impl Watch {
+impl OverloadDetector {
     pub fn new(manifest: &Manifest) -> Self {
         Self {
             criteria: ClassCriteria::of_run(manifest),

@@ -27,8 +27,7 @@ use crate::{Bins, ClientReport, LengthReport, TaskRow, WindowPlace};
 
 /// Everything that an audit found about one run or log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-// rename: RunReport
-pub struct Worksheet {
+pub struct RunReport {
     pub format: u32,
     pub run: RunSummary,
     pub slo: AppliedSlo,
@@ -80,7 +79,7 @@ pub(crate) struct Detail {
     pub bounds: Figures,
 }
 
-impl Worksheet {
+impl RunReport {
     /// The figures with every request outside a graded sample left unjudged.
     pub fn bounds(&self) -> Figures {
         self.detail.bounds

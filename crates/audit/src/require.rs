@@ -6,12 +6,12 @@ use words::{Code, Effect, Text, clauses, percent, phrase};
 
 use crate::flow::{RequestPoint, RequestResult};
 use crate::statistics::{batches, lower_bound, ratio_variance, upper_bound};
-use crate::{RequireVerdict, Requirement, Worksheet};
+use crate::{RequireVerdict, Requirement, RunReport};
 
 /// Past this many requests, "run longer" is no advice.
 const MOST_TASKS: f64 = 1e9;
 
-pub(crate) fn judge(report: &Worksheet, required: f64) -> Requirement {
+pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
     // The requests that were drawn for grading are a fair sample of all, and the only ones that can be judged.
     let all = &report.detail.points;
     let mut points = Cow::from(all);
@@ -66,7 +66,7 @@ pub(crate) fn judge(report: &Worksheet, required: f64) -> Requirement {
 }
 
 /// The reason to give if a finding forbids a PASS.
-fn why_no_pass(report: &Worksheet) -> Option<Text> {
+fn why_no_pass(report: &RunReport) -> Option<Text> {
     let codes: Vec<_> = report.binding_codes().filter(|code| code.has(Effect::NoPass)).collect();
     let any_has = |effect| codes.iter().any(|code| code.has(effect));
     if any_has(Effect::Survivors) {

@@ -4,8 +4,8 @@ use words::{Code, Finding, Text, finding, percent, phrase};
 
 use crate::compare::refusals;
 use crate::{
-    ChecklistItem, Cost, Demand, Evidence, Figure, MeasuredFleet, Rent, RequireVerdict, Scenario,
-    Sensitivity, Terms, Worksheet, checklist,
+    ChecklistItem, CompareOptions, Cost, Demand, Evidence, Figure, MeasuredFleet, Rent, RequireVerdict,
+    RunReport, Scenario, Sensitivity, checklist,
 };
 
 const PRICE_FACTORS: [f64; 3] = [0.75, 1.0, 1.25];
@@ -15,15 +15,14 @@ const DERATE_STEPS: [f64; 3] = [-0.1, 0.0, 0.1];
 
 /// The user's assumptions for a scenario.
 #[derive(Clone, Debug, Default)]
-// rename: ScenarioInputs
-pub struct Plan {
+pub struct ScenarioInputs {
     pub replicas: Option<u32>,
     pub derate: Option<f64>,
     pub demand: Option<Demand>,
     pub rent: Option<Rent>,
 }
 
-impl Plan {
+impl ScenarioInputs {
     /// The sensitivity table has the SLO's limits at these multiples.
     pub const SLO_FACTORS: [f64; 2] = [0.75, 1.25];
 
@@ -32,15 +31,14 @@ impl Plan {
     }
 }
 
-impl Worksheet {
-    /// Adds the scenario and the cost. `other_slos` are this run under [`Plan::SLO_FACTORS`], and `fleet` is a run on
+impl RunReport {
+    /// Adds the scenario and the cost. `other_slos` are this run under [`ScenarioInputs::SLO_FACTORS`], and `fleet` is a run on
     /// several replicas.
-    // rename: add_scenario
-    pub fn plan(
+    pub fn add_scenario(
         &mut self,
-        plan: &Plan,
-        other_slos: &[Worksheet],
-        fleet: Option<&Worksheet>,
+        plan: &ScenarioInputs,
+        other_slos: &[RunReport],
+        fleet: Option<&RunReport>,
     ) -> Result<(), String> {
         let measured_fleet = fleet.map(|fleet| self.measured_fleet(fleet, plan.replicas)).transpose()?;
         let scenario = self.scenario(plan, other_slos, measured_fleet);
@@ -61,7 +59,12 @@ impl Worksheet {
         Ok(())
     }
 
-    fn scenario(&self, plan: &Plan, other_slos: &[Worksheet], fleet: Option<MeasuredFleet>) -> Scenario {
+    fn scenario(
+        &self,
+        plan: &ScenarioInputs,
+        other_slos: &[RunReport],
+        fleet: Option<MeasuredFleet>,
+    ) -> Scenario {
         let derate = plan.derate.unwrap_or(1.0);
         let needed = self.replicas_needed(plan.demand, derate);
         let fleet_size = fleet.as_ref().map(|fleet| fleet.replicas);
@@ -101,7 +104,7 @@ impl Worksheet {
 
     /// Its scenario, or else one of the replicas that were measured, with no derating.
     pub fn scenario_or_plain(&self) -> Scenario {
-        self.answers.scenario.clone().unwrap_or_else(|| self.scenario(&Plan::default(), &[], None))
+        self.answers.scenario.clone().unwrap_or_else(|| self.scenario(&ScenarioInputs::default(), &[], None))
     }
 
     /// Why this run's goodput is no basis for a fleet, if it is not.
@@ -117,7 +120,7 @@ impl Worksheet {
     }
 
     /// The scenario under this report's SLO, at the planned derating and either side of it.
-    fn sensitivity(&self, plan: &Plan, replicas: u32) -> impl Iterator<Item = Sensitivity> {
+    fn sensitivity(&self, plan: &ScenarioInputs, replicas: u32) -> impl Iterator<Item = Sensitivity> {
         let derates = DERATE_STEPS.map(|step| ((plan.derate.unwrap_or(1.0) + step) * 1e6).round() / 1e6);
         derates.into_iter().filter(|&derate| derate > 0.0 && derate <= 1.0).map(move |derate| {
             let rents = plan.rent.iter().flat_map(|rent| PRICE_FACTORS.map(|factor| rent.per_hour * factor));
@@ -159,7 +162,7 @@ impl Worksheet {
         self.planned(1, derate).price(per_hour / 3600.0 * 1e6, Evidence::Assumed)
     }
 
-    fn measured_fleet(&self, fleet: &Worksheet, planned: Option<u32>) -> Result<MeasuredFleet, String> {
+    fn measured_fleet(&self, fleet: &RunReport, planned: Option<u32>) -> Result<MeasuredFleet, String> {
         let declared = fleet.source.configuration.get("replicas").map(|_| fleet.source.replicas());
         let replicas = declared.or(planned).ok_or(
             "the run that --fleet names does not say how many replicas it had. Give --replicas, or run it with --set replicas=N",
@@ -168,7 +171,7 @@ impl Worksheet {
             return Err("--fleet is for another run, on more replicas than this one. Name such a run".into());
         }
         let may_differ = ["replicas", "devices", "topology", "arrivals", "concurrency", "slots"];
-        let terms = Terms { vary: may_differ.map(str::to_owned).into(), max_regression: None };
+        let terms = CompareOptions { vary: may_differ.map(str::to_owned).into(), max_regression: None };
         if let Some(Finding { message, .. }) = refusals(self, fleet, &terms).first() {
             return Err(format!("the run that --fleet names is not this row on more replicas. {message}"));
         }

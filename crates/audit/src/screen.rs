@@ -7,7 +7,7 @@ use std::str::FromStr;
 use ledger::{Metric, Nanos, Slo, Stat};
 use serde::Serialize;
 
-use crate::Worksheet;
+use crate::RunReport;
 
 /// Limits on percentiles, such as `ttft:p95=1s`, as `--screen` gives them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,7 +21,7 @@ impl Screen {
 
     /// A percentile that lands on a lost request fails. One of a latency that no request has, as with one token's
     /// TPOT, passes.
-    pub(crate) fn passes(&self, report: &Worksheet) -> bool {
+    pub(crate) fn passes(&self, report: &RunReport) -> bool {
         let holds = |&(metric, stat, limit): &(Metric, Stat, Nanos)| {
             let view = report.latency_ms.of(metric).entered;
             view.count == 0 || view.get(stat).is_some_and(|found| found <= limit.millis())

@@ -8,15 +8,15 @@ mod split;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Kind, Metrics, Nanos, Series};
+use ledger::{Metrics, Nanos, Series, SeriesKind};
 use words::{Finding, finding, list, server as say};
 
 pub(crate) use self::counts::ClientCounts;
 use self::scrapes::Scrapes;
 use self::sources::AllScrapes;
-use crate::{Agreement, Bottleneck, CountCheck, Evidence, ServerReport, TtftSplit, Worksheet};
+use crate::{Agreement, Bottleneck, CountCheck, Evidence, RunReport, ServerReport, TtftSplit};
 
-impl Worksheet {
+impl RunReport {
     /// The metrics are on the ledger's clock, as is the window.
     pub(crate) fn add_server_metrics(&mut self, metrics: &Metrics, ours: &ClientCounts, window: [Nanos; 2]) {
         let slots = self.source.configuration.get("slots").and_then(|slots| slots.parse().ok());
@@ -26,18 +26,24 @@ impl Worksheet {
         let is_one_shard =
             self.source.manifest.as_ref().and_then(|it| it.shard).is_some_and(|shard| shard.count > 1);
         let had: BTreeSet<_> = Series::ALL.into_iter().filter(|&series| sources.has(series)).collect();
-        let of_kind =
-            |kinds: &'static [Kind]| had.iter().copied().filter(move |series| kinds.contains(&series.kind()));
-        let lines: BTreeMap<_, _> =
-            of_kind(&[Kind::Level, Kind::Share]).map(|series| (series, sources.line(series))).collect();
+        let of_kind = |kinds: &'static [SeriesKind]| {
+            had.iter().copied().filter(move |series| kinds.contains(&series.kind()))
+        };
+        let lines: BTreeMap<_, _> = of_kind(&[SeriesKind::Level, SeriesKind::Share])
+            .map(|series| (series, sources.line(series)))
+            .collect();
         let gauges = lines.iter().map(|(&series, line)| (series, sources.gauge(series, line))).collect();
         let ttft_ms = TtftSplit::new(&sources, ours, &gauges, self.latency_ms.evidence);
         let software: BTreeSet<_> = sources.tracks.iter().filter_map(|track| track.software).collect();
         let server = ServerReport {
             evidence,
             sources: sources.tracks.iter().map(|track| track.report(window, sources.origin)).collect(),
-            counters: of_kind(&[Kind::Counter]).map(|series| (series, sources.increase(series))).collect(),
-            histograms: of_kind(&[Kind::Histogram]).map(|series| (series, sources.spread(series))).collect(),
+            counters: of_kind(&[SeriesKind::Counter])
+                .map(|series| (series, sources.increase(series)))
+                .collect(),
+            histograms: of_kind(&[SeriesKind::Histogram])
+                .map(|series| (series, sources.spread(series)))
+                .collect(),
             counts: if is_one_shard { Vec::new() } else { counts::check(&sources, ours) },
             limit: Bottleneck::find(self, &sources, &ttft_ms),
             notes: software.into_iter().filter_map(say::trap).collect(),

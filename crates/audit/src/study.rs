@@ -7,8 +7,8 @@ use serde::Serialize;
 use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
-    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Requirement, RunSummary,
-    Tasks, Worksheet,
+    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Requirement, RunReport,
+    RunSummary, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -24,8 +24,7 @@ const OF_THE_LOAD: [Code; 8] = [
 ];
 
 /// One run of a sweep or a search, and its report.
-// rename: AuditedRun
-pub type Audited = (StudyRun, Worksheet);
+pub type AuditedRun = (StudyRun, RunReport);
 
 /// The settings that every run of a sweep or a search shares.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -55,7 +54,7 @@ pub struct RunBrief {
     pub findings: Vec<Code>,
 }
 
-impl Worksheet {
+impl RunReport {
     /// It ran to its end, or was stopped as a hopeless overload, so it need not be repeated.
     pub fn is_settled(&self) -> bool {
         matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)))
@@ -90,7 +89,7 @@ impl StudySettings {
         classes.any(|class| class.turns.is_some())
     }
 
-    pub(crate) fn of(report: &Worksheet) -> Self {
+    pub(crate) fn of(report: &RunReport) -> Self {
         Self {
             slo: report.slo.clone(),
             configuration: report.source.configuration.clone(),
@@ -100,7 +99,7 @@ impl StudySettings {
 }
 
 impl RunBrief {
-    pub(crate) fn of((StudyRun { folder, load, purpose }, report): &Audited) -> Self {
+    pub(crate) fn of((StudyRun { folder, load, purpose }, report): &AuditedRun) -> Self {
         Self {
             folder: folder.clone(),
             load: *load,
@@ -119,7 +118,7 @@ impl RunBrief {
 }
 
 /// The runs whose figures count for a load. One that was stopped early gives way to a later one that was not.
-pub fn counted(runs: &[Audited], load: f64) -> impl Iterator<Item = &Audited> {
+pub fn counted(runs: &[AuditedRun], load: f64) -> impl Iterator<Item = &AuditedRun> {
     let own = move || {
         runs.iter().enumerate().filter(move |(_, (run, report))| run.load == load && report.is_settled())
     };
@@ -131,7 +130,7 @@ pub fn counted(runs: &[Audited], load: f64) -> impl Iterator<Item = &Audited> {
 }
 
 /// A study's `own` findings, and then those of its runs, once each, with the loads at which they arose.
-pub(crate) fn findings(own: Vec<Finding>, runs: &[&Audited]) -> Vec<Finding> {
+pub(crate) fn findings(own: Vec<Finding>, runs: &[&AuditedRun]) -> Vec<Finding> {
     let settled = || runs.iter().filter(|(_, report)| report.is_settled());
     let mut found: Vec<Finding> = Vec::new();
     for (run, report) in settled() {
@@ -162,7 +161,7 @@ pub(crate) fn findings(own: Vec<Finding>, runs: &[&Audited]) -> Vec<Finding> {
 }
 
 /// The mean of each figure. It is unknown if any is.
-pub(crate) fn mean_figures(reports: &[&Worksheet]) -> Figures {
+pub(crate) fn mean_figures(reports: &[&RunReport]) -> Figures {
     Figures::from_fn(|pick| {
         let all = || reports.iter().map(|report| pick(&report.figures));
         let evidence = all().map(|figure| figure.evidence).max().unwrap_or(Evidence::Unknown);
@@ -174,7 +173,7 @@ pub(crate) fn mean_figures(reports: &[&Worksheet]) -> Figures {
 }
 
 /// Each latency over all requests. Percentiles cannot be averaged, so each is the worst run's.
-pub(crate) fn worst_latencies(reports: &[&Worksheet]) -> BTreeMap<Metric, Distribution> {
+pub(crate) fn worst_latencies(reports: &[&RunReport]) -> BTreeMap<Metric, Distribution> {
     let worst = |metric| {
         let views = || reports.iter().map(|report| report.latency_ms.of(metric).entered);
         let mut worst =

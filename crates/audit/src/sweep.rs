@@ -9,7 +9,7 @@ use words::{Finding, Text, finding, list, percent, phrase};
 
 pub use self::signals::Signals;
 pub use self::stage::{Stage, StageState};
-use crate::{Audited, RequireVerdict, Screen, StudySettings, study};
+use crate::{AuditedRun, RequireVerdict, Screen, StudySettings, study};
 
 /// The report of a sweep.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,7 +37,7 @@ pub struct Sweep {
 
 impl Sweep {
     /// There is at least one run. With no screen, each limit of the SLO is held at p95.
-    pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[Audited]) -> Self {
+    pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[AuditedRun]) -> Self {
         let common = StudySettings::of(&runs[0].1);
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::at_p95(&common.slo.loosest()));

@@ -6,12 +6,12 @@ use ledger::{Metric, Quantity, Reported, Stat};
 use words::{clauses, phrase};
 
 use crate::explain::StatedSetup;
-use crate::{CauseCode, Counts, Evidence, Figure, Figures, Tasks, Tokens, ToolFigure, Worksheet};
+use crate::{CauseCode, Counts, Evidence, Figure, Figures, RunReport, Tasks, Tokens, ToolFigure};
 
 /// Closer than this, two figures differ only by rounding.
 const AGREES: f64 = 0.001;
 
-pub(crate) fn apply(report: &mut Worksheet) {
+pub(crate) fn apply(report: &mut RunReport) {
     let Some(reported) = report.source.log.as_ref().map(|log| log.reported.clone()) else { return };
     if report.source.contents().records {
         report.tool_figures = compared_with_records(report, &reported);
@@ -20,7 +20,7 @@ pub(crate) fn apply(report: &mut Worksheet) {
     }
 }
 
-fn compared_with_records(report: &Worksheet, reported: &BTreeMap<Quantity, Reported>) -> Vec<ToolFigure> {
+fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Reported>) -> Vec<ToolFigure> {
     let setup = StatedSetup {
         seconds: reported.get(&Quantity::Seconds).map(|seconds| seconds.value),
         concurrency: None,
@@ -47,7 +47,7 @@ fn compared_with_records(report: &Worksheet, reported: &BTreeMap<Quantity, Repor
 
 /// Fills the report from the summary alone. What the tool calls good is left out, since its limits and its
 /// denominator cannot be checked.
-fn stand_in(report: &mut Worksheet, reported: &BTreeMap<Quantity, Reported>) {
+fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     let value = |quantity| reported.get(&quantity).map(|reported| reported.value);
     let count = |quantity| value(quantity).map(|count| count.round() as u64);
     let seconds = report.window.seconds;

@@ -9,7 +9,7 @@ use ledger::{Metric, Nanos};
 use serde::Serialize;
 use words::Code;
 
-use crate::{Latency, Quality, RequestStatus, WindowPlace, Worksheet};
+use crate::{Latency, Quality, RequestStatus, RunReport, WindowPlace};
 
 const MOST_CELLS: usize = 40_000;
 /// Round multiples of each power of ten, from the finest set to the coarsest.
@@ -58,7 +58,7 @@ struct Run {
 
 impl WhatIf {
     /// Every run has the same SLO. `None` if there is no request to judge.
-    pub fn new(sets: &[Vec<&Worksheet>]) -> Option<Self> {
+    pub fn new(sets: &[Vec<&RunReport>]) -> Option<Self> {
         let all = || sets.iter().flatten();
         let slo = &all().find(|report| report.entered().next().is_some())?.slo;
         let takes_any = all().map(|report| report.in_window().count()).sum::<usize>() <= MOST_CELLS;
@@ -70,7 +70,7 @@ impl WhatIf {
                     limits.push(Limit { class: class.cloned(), metric, own, steps: steps(own, ladder) });
                 }
             }
-            let runs = |set: &Vec<&Worksheet>| {
+            let runs = |set: &Vec<&RunReport>| {
                 set.iter().map(|report| Run::new(report, &limits, takes_any)).collect()
             };
             let sets: Vec<Vec<_>> = sets.iter().map(runs).collect();
@@ -85,7 +85,7 @@ impl WhatIf {
 }
 
 impl Run {
-    fn new(report: &Worksheet, limits: &[Limit], takes_any: bool) -> Self {
+    fn new(report: &RunReport, limits: &[Limit], takes_any: bool) -> Self {
         let (mut cells, mut classes) = (BTreeMap::<Vec<i64>, [i64; 3]>::new(), Vec::new());
         for row in report.in_window().filter(|row| row.status != RequestStatus::Incomplete) {
             let own = row.class.as_deref().filter(|&class| report.slo.classes.contains_key(class));

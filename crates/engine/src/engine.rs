@@ -99,10 +99,10 @@ impl Engine {
 
     /// Returns how the probe ended, if the stage is one.
     fn drive(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
-        let Stage { pattern, course, .. } = *stage;
-        let kind = stage.script.kind;
-        log::debug!("{kind:?} stage begins: {pattern}, {course:?}, {} workers", self.workers.len());
-        let _ = self.entries.send(Entry::Stage(stage.script.clone()));
+        let Stage { pattern, plan, .. } = *stage;
+        let kind = stage.factory.kind;
+        log::debug!("{kind:?} stage begins: {pattern}, {plan:?}, {} workers", self.workers.len());
+        let _ = self.entries.send(Entry::Stage(stage.factory.clone()));
         let prepare_at = stage.start_at.map_or(Nanos::ZERO, |at| at - LEAD);
         while self.clock.now() < prepare_at {
             if self.settings.is_interrupted() {
@@ -113,7 +113,7 @@ impl Engine {
         // A schedule that is wholly in the past starts now.
         let planned = stage.start_at.filter(|&at| stage.lasts(self.clock.now() - at));
         let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
-        let feeder = Feeder::new(&stage.script, missed..course.max_conversations(), depth(pattern));
+        let feeder = Feeder::new(&stage.factory, missed..plan.max_conversations(), depth(pattern));
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
@@ -127,7 +127,7 @@ impl Engine {
         if stage.is_shared {
             let _ = self.entries.send(Entry::Record(Record::Join(join)));
         }
-        let pacer = Pacer::new(pattern, stage.arrivals(), course, self.workers.len(), begin);
+        let pacer = Pacer::new(pattern, stage.arrivals(), plan, self.workers.len(), begin);
         let shared = Shared {
             stage,
             missed,

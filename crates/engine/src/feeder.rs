@@ -8,7 +8,7 @@ use workload::Conversation;
 
 use crate::lock::lock;
 use crate::pacer::Ticket;
-use crate::requests::{PreparedRequest, Script};
+use crate::requests::{PreparedRequest, RequestFactory};
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -29,24 +29,24 @@ struct Queue {
 
 /// The requests of a stage that are built and wait for a worker.
 pub(crate) struct Feeder<'a> {
-    script: &'a Script,
+    factory: &'a RequestFactory,
     tasks: u64,
     depth: usize,
     queue: Mutex<Queue>,
 }
 
 impl<'a> Feeder<'a> {
-    pub fn new(script: &'a Script, tasks: std::ops::Range<u64>, depth: usize) -> Self {
+    pub fn new(factory: &'a RequestFactory, tasks: std::ops::Range<u64>, depth: usize) -> Self {
         let queue = Mutex::new(Queue { first: tasks.start, ..Queue::default() });
-        Self { script, tasks: tasks.end, depth, queue }
+        Self { factory, tasks: tasks.end, depth, queue }
     }
 
     /// Builds one more request. False if there is no room or no need. Only one thread calls this.
     pub fn make_one(&self) -> bool {
         let answered = lock(&self.queue).answered.pop_front();
         if let Some((conversation, answer)) = answered {
-            let index = self.script.deal.among(conversation.index);
-            let prepared = self.script.follow(*conversation, answer.map(|text| text.answer()));
+            let index = self.factory.split.count_among(conversation.index);
+            let prepared = self.factory.follow(*conversation, answer.map(|text| text.answer()));
             lock(&self.queue).next_turns.insert(index, prepared);
             return true;
         }
@@ -56,7 +56,7 @@ impl<'a> Feeder<'a> {
             return false;
         }
         drop(queue);
-        let prepared = self.script.open(next);
+        let prepared = self.factory.open(next);
         let mut queue = lock(&self.queue);
         queue.count += 1;
         queue.bytes += prepared.request.bytes().len();

@@ -19,13 +19,12 @@ pub enum Halt {
 
 impl From<io::Error> for Halt {
     fn from(error: io::Error) -> Self {
-        Self::Client(exhaustion(&error))
+        Self::Client(explain_exhaustion(&error))
     }
 }
 
 /// Explains an error that comes from this machine's lack of descriptors or ports, and how to fix it.
-// rename: explain_exhaustion
-pub fn exhaustion(error: &io::Error) -> String {
+pub fn explain_exhaustion(error: &io::Error) -> String {
     let fix = match error.kind() {
         io::ErrorKind::AddrNotAvailable => "Widen its range of ports (net.ipv4.ip_local_port_range)",
         _ => "Raise its limit on open files (ulimit -n)",

@@ -41,13 +41,13 @@ mod worker;
 pub use address::ServerAddress;
 pub use client::{HttpClient, HttpError, HttpResponse};
 pub use engine::Engine;
-pub use halt::{Halt, exhaustion};
+pub use halt::{Halt, explain_exhaustion};
 
-pub use pacer::Course;
-pub use platform::{Receiving, reserve_descriptors};
+pub use pacer::StagePlan;
+pub use platform::{Timestamping, reserve_descriptors};
 pub use recorder::{Observer, Progress};
 pub use refusal::is_refusal;
-pub use requests::Script;
+pub use requests::RequestFactory;
 pub use retry::RetryPolicy;
 pub use scraper::{Exporter, Scraper};
 pub use settings::Settings;

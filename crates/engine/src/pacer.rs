@@ -7,8 +7,7 @@ use workload::Arrivals;
 
 /// Which requests of a stage are measured, and when the stage ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// rename: StagePlan
-pub enum Course {
+pub enum StagePlan {
     /// Only warm-up. The stage ends when its requests have.
     Warmup(Warmup),
     /// This many measured conversations. The stage ends when they have.
@@ -18,7 +17,7 @@ pub enum Course {
     Window { warmup: Warmup, length: Nanos, cooldown: Option<Nanos> },
 }
 
-impl Course {
+impl StagePlan {
     pub(crate) fn max_conversations(self) -> u64 {
         match self {
             Self::Warmup(Warmup::Requests(tasks)) | Self::Count(tasks) => tasks,
@@ -71,7 +70,7 @@ enum Source {
 
 /// The schedule and the concurrency limit of one stage, shared by all its workers.
 pub(crate) struct Pacer {
-    course: Course,
+    plan: StagePlan,
     begin: Nanos,
     /// When this shard took up the schedule. A closed loop fills its slots then.
     joined: Nanos,
@@ -96,7 +95,7 @@ impl Pacer {
     pub fn new(
         pattern: Pattern,
         arrivals: Option<Arrivals>,
-        course: Course,
+        plan: StagePlan,
         workers: usize,
         begin: Nanos,
     ) -> Self {
@@ -114,7 +113,7 @@ impl Pacer {
         };
 
         Self {
-            course,
+            plan,
             begin,
             joined: begin,
             missed: 0,
@@ -198,8 +197,8 @@ impl Pacer {
             Source::Closed(_) => now,
             Source::Open(_, upcoming) => upcoming[0],
         };
-        match self.course {
-            Course::Window { .. } => self.window_end().is_some_and(|end| {
+        match self.plan {
+            StagePlan::Window { .. } => self.window_end().is_some_and(|end| {
                 let is_cut_short = self.cooldown_end().is_some_and(|limit| now >= limit);
                 now >= end && next_due >= end && (self.outstanding == 0 || is_cut_short)
             }),
@@ -215,9 +214,9 @@ impl Pacer {
     }
 
     fn has_task(&self, index: u64, due: Nanos) -> bool {
-        match self.course {
-            Course::Warmup(Warmup::Duration(length)) => due < self.begin + length,
-            course => due < Nanos::MAX && index < course.max_conversations(),
+        match self.plan {
+            StagePlan::Warmup(Warmup::Duration(length)) => due < self.begin + length,
+            plan => due < Nanos::MAX && index < plan.max_conversations(),
         }
     }
 
@@ -266,27 +265,27 @@ impl Pacer {
     }
 
     fn counted_warmup(&self) -> Option<u64> {
-        match self.course {
-            Course::Count(_) => Some(0),
-            Course::Window { warmup: Warmup::Requests(tasks), .. } => Some(tasks),
+        match self.plan {
+            StagePlan::Count(_) => Some(0),
+            StagePlan::Window { warmup: Warmup::Requests(tasks), .. } => Some(tasks),
             _ => None,
         }
     }
 
     fn timed_start(&self) -> Option<Nanos> {
-        match self.course {
-            Course::Window { warmup: Warmup::Duration(length), .. } => Some(self.begin + length),
+        match self.plan {
+            StagePlan::Window { warmup: Warmup::Duration(length), .. } => Some(self.begin + length),
             _ => None,
         }
     }
 
     fn window_end(&self) -> Option<Nanos> {
-        let Course::Window { length, .. } = self.course else { return None };
+        let StagePlan::Window { length, .. } = self.plan else { return None };
         Some(self.start? + length)
     }
 
     fn cooldown_end(&self) -> Option<Nanos> {
-        let Course::Window { cooldown, .. } = self.course else { return None };
+        let StagePlan::Window { cooldown, .. } = self.plan else { return None };
         Some(self.window_end()? + cooldown?)
     }
 }

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use ledger::Stamps;
+use ledger::TimestampSource;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -38,13 +38,12 @@ pub(crate) fn is_exhaustion(error: &io::Error) -> bool {
 }
 
 /// The source of arrival times on this machine. While it lives, kernel timestamps stay switched on.
-// rename: Timestamping
-pub struct Receiving {
+pub struct Timestamping {
     /// Linux timestamps packets only while some socket asks for it, and starts a moment after the first does.
     keeps_stamps_on: Option<TcpStream>,
 }
 
-impl Receiving {
+impl Timestamping {
     /// Uses kernel timestamps if a loopback connection shows that they work. Some sandboxes accept the socket
     /// option and ignore it.
     pub fn probe() -> Self {
@@ -57,8 +56,8 @@ impl Receiving {
         Self { keeps_stamps_on: None }
     }
 
-    pub fn stamps(&self) -> Stamps {
-        if self.keeps_stamps_on.is_some() { Stamps::Kernel } else { Stamps::Read }
+    pub fn stamps(&self) -> TimestampSource {
+        if self.keeps_stamps_on.is_some() { TimestampSource::Kernel } else { TimestampSource::Read }
     }
 }
 

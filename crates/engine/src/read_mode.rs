@@ -3,7 +3,7 @@
 //! Waking up costs as much as reading. The kernel timestamps each packet, so a read may wait until the
 //! stream's next token is near, at no cost in accuracy.
 
-use ledger::{Nanos, Stamps};
+use ledger::{Nanos, TimestampSource};
 
 const REVIEW_EVERY: Nanos = Nanos::from_millis(100);
 /// Busier than this, a worker leaves too little room for bursts, and for the recorder on its core.
@@ -52,8 +52,13 @@ pub(crate) struct ReadTuner {
 }
 
 impl ReadTuner {
-    pub fn new(stamps: Stamps, now: Nanos) -> Self {
-        Self { has_kernel_stamps: stamps == Stamps::Kernel, since: now, hold_until: now, ..Self::default() }
+    pub fn new(stamps: TimestampSource, now: Nanos) -> Self {
+        Self {
+            has_kernel_stamps: stamps == TimestampSource::Kernel,
+            since: now,
+            hold_until: now,
+            ..Self::default()
+        }
     }
 
     /// Chooses the mode again if a review is due, and then returns the activity since the last review.
@@ -122,14 +127,14 @@ mod tests {
     #[test]
     fn many_streams_are_batched_only_where_the_kernel_stamps_them() {
         let mode = |stamps, streams| drive(&mut ReadTuner::new(stamps, Nanos::ZERO), 5, streams, 0.2, 1);
-        assert_eq!(mode(Stamps::Kernel, 256), ReadMode::Batched(Nanos::from_millis(4)));
-        assert_eq!(mode(Stamps::Kernel, 4), ReadMode::Eager);
-        assert_eq!(mode(Stamps::Read, 256), ReadMode::Eager);
+        assert_eq!(mode(TimestampSource::Kernel, 256), ReadMode::Batched(Nanos::from_millis(4)));
+        assert_eq!(mode(TimestampSource::Kernel, 4), ReadMode::Eager);
+        assert_eq!(mode(TimestampSource::Read, 256), ReadMode::Eager);
     }
 
     #[test]
     fn an_idle_worker_stops_batching_when_that_loses_gaps() {
-        let mut tuner = ReadTuner::new(Stamps::Kernel, Nanos::ZERO);
+        let mut tuner = ReadTuner::new(TimestampSource::Kernel, Nanos::ZERO);
         drive(&mut tuner, 1, 256, 0.1, 1);
         assert_eq!(drive(&mut tuner, 1, 256, 0.1, 2), ReadMode::Eager);
         assert_eq!(drive(&mut tuner, 10, 256, 0.1, 1), ReadMode::Eager);
@@ -137,7 +142,7 @@ mod tests {
 
     #[test]
     fn gaps_are_given_up_under_lasting_strain_and_taken_back_after_it() {
-        let mut tuner = ReadTuner::new(Stamps::Kernel, Nanos::ZERO);
+        let mut tuner = ReadTuner::new(TimestampSource::Kernel, Nanos::ZERO);
         assert!(matches!(drive(&mut tuner, 2, 2000, 1.0, 1), ReadMode::Batched(_)));
         assert_eq!(drive(&mut tuner, 1, 2000, 1.0, 1), ReadMode::Shedding(MIN_SHED));
         assert_eq!(drive(&mut tuner, 9, 2000, 1.0, 4), ReadMode::Shedding(MAX_SHED));

@@ -14,7 +14,7 @@ use wire::RawText;
 use crate::graders::{self, GradeJob};
 use crate::lock::lock;
 use crate::pacer::Ticket;
-use crate::{Script, Settings};
+use crate::{RequestFactory, Settings};
 
 /// Records reach the file this often, so a killed run loses little. Looking at intervals, and not
 /// waiting on the channel, spares the workers a wake-up call for each record.
@@ -26,7 +26,7 @@ pub type Observer = Box<dyn FnMut(&Record) + Send>;
 /// A message from a worker or the control thread to the recorder.
 pub(crate) enum Entry {
     /// The tickets that follow belong to this stage.
-    Stage(Arc<Script>),
+    Stage(Arc<RequestFactory>),
     Due(Ticket),
     /// An `end` record that still lacks its text, with the reply's text if that was kept.
     End(Record, Ticket, Option<RawText>),
@@ -74,15 +74,15 @@ impl Recorder {
         crate::platform::become_helper();
         // Tokenizing is slow, and must not hold up the records of attempts that begin meanwhile.
         let mut to_tokenize = VecDeque::new();
-        let mut script = None;
+        let mut factory = None;
         loop {
             let is_last_round = loop {
-                let current = || Arc::clone(script.as_ref().expect("a stage comes before its tasks"));
+                let current = || Arc::clone(factory.as_ref().expect("a stage comes before its tasks"));
                 match entries.try_recv() {
-                    Ok(Entry::Stage(next)) => script = Some(next),
+                    Ok(Entry::Stage(next)) => factory = Some(next),
                     Ok(Entry::Due(ticket)) => self.write(&current().due(ticket))?,
                     Ok(Entry::End(record, Ticket { index, .. }, text)) => {
-                        let case = GradeJob { script: current(), index, answer: text.unwrap_or_default() };
+                        let case = GradeJob { factory: current(), index, answer: text.unwrap_or_default() };
                         if self.can_wait_for_tokenizer(&record) {
                             to_tokenize.push_back((record, case));
                         } else {

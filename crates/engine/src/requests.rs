@@ -1,14 +1,13 @@
 //! Builds the requests of one stage, and their `due` records. No timed thread builds either.
 
-use ledger::{Deal, InputTokens, Nanos, Origin, OutputTokens, Record, Shard, TaskKind};
+use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard, ShardSplit, TaskKind};
 use wire::{Prompt, Request, RequestParts, RequestTemplate};
 use workload::{Conversation, Traffic, Turn, Verdict, text_of};
 
 use crate::pacer::Ticket;
 
 /// Turns a workload into the requests of one stage, as bytes that are ready to send.
-// rename: RequestFactory
-pub struct Script {
+pub struct RequestFactory {
     traffic: Traffic,
     /// One for each replica.
     templates: Vec<RequestTemplate>,
@@ -18,7 +17,7 @@ pub struct Script {
     save_text: bool,
     has_turns: bool,
     /// Tickets number this shard's conversations, while the workload and the ledger number the whole run's.
-    pub(crate) deal: Deal,
+    pub(crate) split: ShardSplit,
 }
 
 /// A request that is ready to be written, with what is needed once it ends.
@@ -43,7 +42,7 @@ impl PreparedRequest {
     }
 }
 
-impl Script {
+impl RequestFactory {
     /// A request's id is a letter for its kind, followed by its number. `templates` has one for each replica.
     pub fn new(
         traffic: Traffic,
@@ -51,7 +50,7 @@ impl Script {
         run_id: &str,
         kind: TaskKind,
         save_text: bool,
-        deal: Deal,
+        split: ShardSplit,
     ) -> Self {
         let has_turns = traffic.has_turns();
         let id_prefix = match kind {
@@ -60,7 +59,7 @@ impl Script {
             TaskKind::Load => "t",
         }
         .into();
-        Self { traffic, templates, run_id: run_id.into(), kind, id_prefix, save_text, has_turns, deal }
+        Self { traffic, templates, run_id: run_id.into(), kind, id_prefix, save_text, has_turns, split }
     }
 
     /// Puts a probe's number and shard into its id. Each probe is a stage of its own, sent by every shard.
@@ -73,7 +72,7 @@ impl Script {
     }
 
     pub(crate) fn task_id(&self, own: u64, turn: u32) -> String {
-        self.name(self.deal.run_index(own), turn)
+        self.name(self.split.run_index(own), turn)
     }
 
     fn name(&self, index: u64, turn: u32) -> String {
@@ -82,7 +81,7 @@ impl Script {
     }
 
     pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
-        let index = self.deal.run_index(index);
+        let index = self.split.run_index(index);
         let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
         let replica = (self.templates.len() > 1).then(|| self.replica(index) as u32);
         Record::Due {
@@ -103,7 +102,7 @@ impl Script {
 
     /// The first request of one of this shard's conversations.
     pub(crate) fn open(&self, own: u64) -> PreparedRequest {
-        self.prepare(self.traffic.open(self.deal.run_index(own)))
+        self.prepare(self.traffic.open(self.split.run_index(own)))
     }
 
     /// The next request of a conversation, after the answer to its last.
@@ -113,7 +112,7 @@ impl Script {
     }
 
     pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        self.traffic.grade(self.deal.run_index(own), &self.task_id(own, 0), answer, is_cancelled)
+        self.traffic.grade(self.split.run_index(own), &self.task_id(own, 0), answer, is_cancelled)
     }
 
     fn prepare(&self, conversation: Conversation) -> PreparedRequest {

@@ -7,7 +7,7 @@ use ledger::Api;
 use wire::Secrets;
 use workload::Tokenizer;
 
-use crate::{Receiving, RetryPolicy, ServerAddress};
+use crate::{RetryPolicy, ServerAddress, Timestamping};
 
 /// How the engine sends requests and records their replies.
 pub struct Settings {
@@ -18,7 +18,7 @@ pub struct Settings {
     pub workers: usize,
     /// The number of threads that grade answers.
     pub graders: usize,
-    pub receiving: Receiving,
+    pub receiving: Timestamping,
     pub retry: RetryPolicy,
     /// Counts the output tokens of replies that report no usage.
     pub tokenizer: Option<Arc<Tokenizer>>,

@@ -10,7 +10,7 @@ use crate::feeder::Feeder;
 use crate::lock::lock;
 use crate::pacer::{Pacer, Ticket};
 use crate::refusal::RefusalCheck;
-use crate::{Course, Halt, Stage};
+use crate::{Halt, Stage, StagePlan};
 
 /// The state of one stage while it runs.
 pub(crate) struct Shared<'a> {
@@ -52,11 +52,11 @@ impl Shared<'_> {
 
     /// Takes the last attempt of a request, and halts the run if the server refuses everything.
     pub fn watch(&self, ticket: Ticket, ending: &Ending) {
-        if self.stage.script.kind == TaskKind::Probe {
+        if self.stage.factory.kind == TaskKind::Probe {
             self.probe_ending.get_or_init(|| ending.clone());
             return;
         }
-        let total = if let Course::Count(total) = self.stage.course { total } else { u64::MAX };
+        let total = if let StagePlan::Count(total) = self.stage.plan { total } else { u64::MAX };
         if lock(self.refusals).is_hopeless(ticket.index - self.missed, ending, total - self.missed) {
             self.halt(Halt::Refused(Box::new(ending.clone())));
         }

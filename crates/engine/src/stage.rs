@@ -6,18 +6,16 @@ use ledger::{Nanos, Pattern, Shard, Warmup};
 use workload::{Arrivals, Schedule};
 
 use crate::pacer::Ticket;
-use crate::{Course, Script};
+use crate::{RequestFactory, StagePlan};
 
 /// What to send in one stretch of a run, when to send it, and when to stop.
 pub struct Stage {
-    // rename: requests
-    pub script: Arc<Script>,
+    pub factory: Arc<RequestFactory>,
     /// The load of this shard alone, as are the counts in `plan`. An open loop's rate is its peak.
     pub pattern: Pattern,
     /// The send times of an open loop, for all shards together.
     pub schedule: Option<Schedule>,
-    // rename: plan
-    pub course: Course,
+    pub plan: StagePlan,
     /// For each attempt.
     pub timeout: Nanos,
     /// When the schedule begins, on the run's clock. `None` is as soon as possible.
@@ -29,7 +27,7 @@ pub struct Stage {
 impl Stage {
     /// This shard's send times, from the start of the schedule.
     pub(crate) fn arrivals(&self) -> Option<Arrivals> {
-        let Shard { index, count } = self.script.deal.shard();
+        let Shard { index, count } = self.factory.split.shard();
         Some(Box::new(self.schedule.as_ref()?.arrivals().skip(index as usize).step_by(count as usize)))
     }
 
@@ -40,19 +38,19 @@ impl Stage {
 
     /// Whether the schedule is known to go on until `offset` after its start.
     pub(crate) fn lasts(&self, offset: Nanos) -> bool {
-        match self.course {
+        match self.plan {
             _ if offset <= Nanos::ZERO => true,
-            Course::Window { warmup: Warmup::Duration(warmup), length, .. } => warmup + length >= offset,
-            Course::Count(_) => self.own_arrivals().any(|due| due >= offset),
+            StagePlan::Window { warmup: Warmup::Duration(warmup), length, .. } => warmup + length >= offset,
+            StagePlan::Count(_) => self.own_arrivals().any(|due| due >= offset),
             _ => false,
         }
     }
 
     fn own_arrivals(&self) -> impl Iterator<Item = Nanos> {
-        self.arrivals().into_iter().flatten().take(self.course.max_conversations() as usize)
+        self.arrivals().into_iter().flatten().take(self.plan.max_conversations() as usize)
     }
 
     pub(crate) fn task_id(&self, ticket: Ticket) -> String {
-        self.script.task_id(ticket.index, ticket.turn)
+        self.factory.task_id(ticket.index, ticket.turn)
     }
 }

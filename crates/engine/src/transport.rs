@@ -4,7 +4,7 @@
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::os::fd::AsFd;
 
-use ledger::{Nanos, Stamps};
+use ledger::{Nanos, TimestampSource};
 use mio::net::TcpStream;
 use rustls::ClientConnection;
 use wire::{Http2, ResponseParser};
@@ -49,11 +49,11 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
-    pub fn dial(address: &ServerAddress, stamps: Stamps) -> io::Result<Self> {
+    pub fn dial(address: &ServerAddress, stamps: TimestampSource) -> io::Result<Self> {
         let socket = TcpStream::connect(address.socket)?;
         // Some systems refuse options on a connection that has already failed, which `advance` then reports.
         let _ = socket.set_nodelay(true);
-        if stamps == Stamps::Kernel {
+        if stamps == TimestampSource::Kernel {
             platform::ask_for_stamps(socket.as_fd())?;
         }
         let tls = address.tls.as_ref().map(|tls| tls.session().map(Box::new)).transpose()?;

@@ -100,8 +100,7 @@ impl Worker {
         let began = self.clock.now();
         let wanted = match stage.pattern {
             Pattern::Closed { concurrency } => share(concurrency.into(), self.id, self.settings.workers)
-                .min(stage.course.max_conversations())
-                as usize,
+                .min(stage.plan.max_conversations()) as usize,
             Pattern::Open { .. } => self.spares_wanted(stage),
         };
         let mut ready = Vec::new();

@@ -10,7 +10,8 @@ use serde::Serialize;
 use crate::hpa::{Controller, PodState, Settings, Spec, Values};
 use crate::names::{MetricSource, Signal};
 use crate::replica::Peaks;
-use crate::{Fates, Gauges, Loss, Profile, Replica, Request, Sample};
+use crate::traffic::{Loss, Responses};
+use crate::{Gauges, Profile, Replica, Request, Sample};
 
 /// The most replicas that are simulated.
 pub const LARGEST_FLEET: u32 = 4096;
@@ -80,13 +81,12 @@ pub struct History {
     /// The time paid for inside the window, from each pod's creation until it is gone.
     pub replica_seconds: f64,
     pub peaks: Peaks,
-    pub syncs: Vec<Moment>,
+    pub syncs: Vec<HpaSync>,
 }
 
 /// The fleet just after one sync of the HPA.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-// rename: HpaSync
-pub struct Moment {
+pub struct HpaSync {
     /// Seconds from the start of the window.
     pub at_s: f64,
     pub replicas: u32,
@@ -113,7 +113,7 @@ struct Scrapes {
 /// The state of a fleet while traffic is played.
 struct Cluster<'a, const EVERY_TOKEN: bool> {
     fleet: &'a Fleet,
-    responses: Fates<EVERY_TOKEN>,
+    responses: Responses<EVERY_TOKEN>,
     window: [Nanos; 2],
     /// Oldest first, so those that are ready come first.
     pods: Vec<Pod>,
@@ -123,10 +123,10 @@ struct Cluster<'a, const EVERY_TOKEN: bool> {
 
 impl Fleet {
     /// Plays an open loop.
-    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> (Fates<EVERY_TOKEN>, History) {
+    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> (Responses<EVERY_TOKEN>, History) {
         let mut cluster = Cluster {
             fleet: self,
-            responses: Fates::new(sample.requests.len()),
+            responses: Responses::new(sample.requests.len()),
             window: sample.window,
             pods: Vec::new(),
             random: ChaCha8Rng::seed_from_u64(!sample.seed),
@@ -179,9 +179,9 @@ impl Fleet {
         requests: &mut [Request],
         users: u32,
         until: Nanos,
-    ) -> (Fates<EVERY_TOKEN>, Peaks) {
+    ) -> (Responses<EVERY_TOKEN>, Peaks) {
         let (replicas, users) = (self.replicas as usize, users as usize);
-        let mut responses = Fates::new(requests.len());
+        let mut responses = Responses::new(requests.len());
         let mut peaks = Peaks::default();
         for replica in 0..replicas.min(users) {
             let own = (0..requests.len()).filter(|number| number % users % replicas == replica);
@@ -284,7 +284,7 @@ impl<const EVERY_TOKEN: bool> Cluster<'_, EVERY_TOKEN> {
         }
         let ready = self.pods.partition_point(|pod| pod.ready_at <= now) as u32;
         let at_s = (now - self.window[0]).secs();
-        self.history.syncs.push(Moment { at_s, replicas, ready, metric: first_mean.flatten() });
+        self.history.syncs.push(HpaSync { at_s, replicas, ready, metric: first_mean.flatten() });
     }
 
     /// Finishes a pod that was removed. It gets no more requests, so the rest of its life can be played at once.

@@ -6,7 +6,7 @@ mod space;
 
 use std::sync::atomic::AtomicBool;
 
-use ledger::Beyond;
+use ledger::Extrapolation;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use words::{Finding, finding, list};
@@ -140,9 +140,9 @@ impl Fitted {
     }
 
     /// Where a simulation went beyond the range that the profile was fitted on.
-    pub(crate) fn extrapolations(&self, requests: &[Request], peaks: Peaks) -> Vec<Beyond> {
+    pub(crate) fn extrapolations(&self, requests: &[Request], peaks: Peaks) -> Vec<Extrapolation> {
         let Some(range) = self.measured else { return Vec::new() };
-        let beyond = |what: &str, reached, measured| Beyond { what: what.into(), reached, measured };
+        let beyond = |what: &str, reached, measured| Extrapolation { what: what.into(), reached, measured };
         let outside = |what, length: fn(&Request) -> u32, [least, most]: [u32; 2]| {
             let is_outside = |request: &&Request| !(least / 2..=most + most / 4).contains(&length(request));
             let share = requests.iter().filter(is_outside).count() as f64 / requests.len() as f64;

@@ -17,7 +17,7 @@ mod traffic;
 mod tune;
 
 pub use check::{Checked, Document, Problem, Severity, autoscaler_in, check};
-pub use cluster::{Autoscaler, Fleet, LARGEST_FLEET, Moment, Platform, Router};
+pub use cluster::{Autoscaler, Fleet, HpaSync, LARGEST_FLEET, Platform, Router};
 pub use error::Error;
 pub use fit::{Errors, FitReport, Fitted, KnownSettings, Observed, Recording, memory_line};
 pub use manifests::{Deployment, MANIFEST_FILES, manifests};
@@ -25,5 +25,5 @@ pub use names::{Server, Signal};
 pub use profile::{Costs, Memory, Profile, Scheduler};
 pub use replica::{Gauges, Listener, Refusal, Replica, Token};
 pub use simulate::{ClosedLoop, Simulated};
-pub use traffic::{Fates, Loss, Request, Sample, Served, Slos};
-pub use tune::{Candidate, Course, Outcome, Policy, Role, TuneConfig, Tuning, tune};
+pub use traffic::{Request, Sample, Slos};
+pub use tune::{Candidate, Outcome, Policy, Role, Timeline, TuneConfig, Tuning, tune};

@@ -4,13 +4,14 @@ use std::sync::atomic::AtomicBool;
 
 use audit::Demand;
 use ledger::{
-    Count, CountSource, Ending, Fault, FaultKind, Nanos, Needed, Outcome, OutputTokens, Simulation,
+    Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens, RequiredFleet, Simulation,
 };
 use rayon::prelude::*;
 
 use crate::cluster::History;
 use crate::error::check_cancelled;
-use crate::{Error, Fates, Fitted, Fleet, LARGEST_FLEET, Loss, Request, Sample, Served, Slos};
+use crate::traffic::{Loss, Responses, Served};
+use crate::{Error, Fitted, Fleet, LARGEST_FLEET, Request, Sample, Slos};
 
 /// With more output tokens than this, only each request's first and last token are timed, to bound the memory.
 const MOST_TOKEN_TIMES: u64 = 10_000_000;
@@ -33,15 +34,15 @@ pub struct Simulated {
     pub sample: Sample,
     history: History,
     /// The response to each request.
-    pub served: Vec<Served>,
+    served: Vec<Served>,
     /// Empty if there were too many tokens to time.
-    pub token_times: Vec<Vec<Nanos>>,
+    token_times: Vec<Vec<Nanos>>,
 }
 
 impl Fleet {
     /// Plays requests that arrive at their scheduled times, however the fleet keeps up.
     pub fn simulate_open(&self, sample: Sample) -> Simulated {
-        let (Fates { served, mut token_times, .. }, history) = self.play::<false>(&sample);
+        let (Responses { served, mut token_times, .. }, history) = self.play::<false>(&sample);
         if can_time_every_token(&sample.requests) {
             token_times = self.play::<true>(&sample).0.token_times;
         }
@@ -59,7 +60,7 @@ impl Fleet {
         let mut count = load.requests.unwrap_or(64 * concurrency as usize);
         loop {
             let mut requests = make(count)?;
-            let (Fates { served, mut token_times, .. }, peaks) =
+            let (Responses { served, mut token_times, .. }, peaks) =
                 self.play_closed::<false>(&mut requests, concurrency, until);
             let is_left_over =
                 requests.iter().rev().take(concurrency as usize).all(|it| it.due == Nanos::MAX);
@@ -92,7 +93,7 @@ impl Fleet {
         require: f64,
         cancel: &AtomicBool,
         scale: &dyn Fn(f64, f64) -> Result<Sample, E>,
-    ) -> Result<Option<Needed>, E> {
+    ) -> Result<Option<RequiredFleet>, E> {
         let count = played.in_window().count() as f64;
         if count == 0.0 {
             return Ok(None);
@@ -107,7 +108,7 @@ impl Fleet {
         slos.check_idle(&self.profile, &played.requests, require)?;
         let largest = Self { replicas: LARGEST_FLEET, autoscaler: None, ..*self };
         let replicas = largest.fewest_replicas(&[scaled], slos, require, cancel)?;
-        Ok(Some(Needed { tasks_per_s, require, replicas }))
+        Ok(Some(RequiredFleet { tasks_per_s, require, replicas }))
     }
 
     /// The fewest fixed replicas, up to as many as it has, on which `require` of all the samples' requests are good.

@@ -72,15 +72,14 @@ pub enum Loss {
 }
 
 /// The response to each request, by its index. With `EVERY_TOKEN` it holds every token's time too, which is slower.
-// rename: Responses
-pub struct Fates<const EVERY_TOKEN: bool> {
+pub struct Responses<const EVERY_TOKEN: bool> {
     pub served: Vec<Served>,
     pub token_times: Vec<Vec<Nanos>>,
     /// When each request of a closed loop ended, which is when a user sends the next.
     pub(crate) endings: Vec<Nanos>,
 }
 
-impl<const EVERY_TOKEN: bool> Fates<EVERY_TOKEN> {
+impl<const EVERY_TOKEN: bool> Responses<EVERY_TOKEN> {
     pub fn new(requests: usize) -> Self {
         Self {
             served: vec![Served::default(); requests],
@@ -145,7 +144,7 @@ impl<const EVERY_TOKEN: bool> Fates<EVERY_TOKEN> {
     }
 }
 
-impl<const EVERY_TOKEN: bool> Listener for Fates<EVERY_TOKEN> {
+impl<const EVERY_TOKEN: bool> Listener for Responses<EVERY_TOKEN> {
     const HEARS_EVERY_TOKEN: bool = EVERY_TOKEN;
 
     fn token(&mut self, token: Token) {
@@ -201,7 +200,7 @@ impl Slos {
         let tried = requests.iter().step_by(requests.len().div_ceil(2000).max(1));
         let miss_alone = |request: &Request| {
             let request = Request { due: Nanos::ZERO, ..*request };
-            let mut responses = Fates::<false>::new(1);
+            let mut responses = Responses::<false>::new(1);
             responses.play_open(profile, &[request]);
             self.judge(&request, &responses.served[0]).first_missed()
         };

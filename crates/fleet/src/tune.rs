@@ -20,7 +20,7 @@ pub use self::evaluate::Outcome;
 use self::evaluate::{Evaluator, Setup};
 pub use self::policy::Policy;
 use self::search::{Tried, WORTHWHILE};
-pub use self::timeline::Course;
+pub use self::timeline::Timeline;
 use crate::{Autoscaler, Error, LARGEST_FLEET, Platform, Profile, Sample, Signal};
 
 /// Why a candidate is in the comparison.
@@ -78,7 +78,7 @@ pub struct Tuning {
     pub tried: Vec<(f64, f64)>,
     /// For charts: the winner on one held-out sample.
     #[serde(skip)]
-    pub course: Course,
+    pub timeline: Timeline,
     /// For charts: what the winner's first metric measures, and its target.
     #[serde(skip)]
     pub course_metric: (Signal, f64),
@@ -172,8 +172,9 @@ pub fn tune(
         findings.push(finding::memory_risk(percent(peak), percent(config.memory_ceiling)));
     }
     let (sample, opening) = held_out.samples[0];
-    findings
-        .extend(ledger::Beyond::finding(&config.fitted.extrapolations(&sample.requests, won.held_out.peaks)));
+    findings.extend(ledger::Extrapolation::finding(
+        &config.fitted.extrapolations(&sample.requests, won.held_out.peaks),
+    ));
 
     let Autoscaler { spec, feeds } = winner.autoscaler(config.server);
     Ok(Tuning {
@@ -185,7 +186,7 @@ pub fn tune(
         profile,
         require,
         recommended: advised.meets.then_some(advised.role),
-        course: Course::new(sample, &held_out.fleet(&winner.setup(config), opening), &config.slos),
+        timeline: Timeline::new(sample, &held_out.fleet(&winner.setup(config), opening), &config.slos),
         course_metric: (feeds[0].signal, spec.metrics[0].target()),
         policies_tried: tried.len(),
         tried: tried.iter().map(|it| (it.chosen_on.mean_replicas, it.chosen_on.attainment)).collect(),

@@ -5,7 +5,7 @@ mod units;
 
 use std::collections::BTreeSet;
 
-use ledger::{Holds, Log, Nanos, Outcome, Phase};
+use ledger::{Log, LogContents, Nanos, Outcome, Phase};
 use words::{finding, list};
 
 pub(crate) use self::states::{Meanings, QUALITY_NAMES};
@@ -198,7 +198,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let header = &table.header;
     let mut log = Log {
         format: "table",
-        holds: Holds {
+        holds: LogContents {
             records: true,
             task_ids: columns.task_id.is_some(),
             due_times: rows.has_due_times(),

@@ -9,7 +9,7 @@ pub(crate) mod server_log;
 pub(crate) mod vllm;
 
 use ledger::{
-    Attempt, Count, CountSource, Ending, FaultKind, Holds, InputTokens, Log, Metric, Nanos, Outcome,
+    Attempt, Count, CountSource, Ending, FaultKind, InputTokens, Log, LogContents, Metric, Nanos, Outcome,
     OutputTokens, Pattern, Phase, Quantity, Reported, Slo, Stat, Task,
 };
 use serde_json::Value;
@@ -22,7 +22,7 @@ use crate::json::{self, Record};
 use crate::{Imported, Result};
 
 /// What most tools' records hold.
-const USUAL: Holds = Holds {
+const USUAL: LogContents = LogContents {
     records: true,
     task_ids: true,
     start_times: true,
@@ -144,7 +144,7 @@ impl Draft {
 
     /// Finishes a log that has only the tool's own figures, and no usable records.
     fn finish_summary(mut self, why: Text) -> Imported {
-        self.log.holds = Holds::default();
+        self.log.holds = LogContents::default();
         self.log.findings.insert(0, finding::summary_only(why));
         self.tasks.clear();
         self.finish()

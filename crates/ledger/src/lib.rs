@@ -29,18 +29,20 @@ pub use configuration::Configuration;
 pub use error::{Error, Result};
 pub use inputs::{Batch, Power};
 pub use load::{Arrival, Bursts, Load, Pattern, Replay, Step, StopRule, Warmup};
-pub use log::{Holds, Log, Reported};
-pub use manifest::{Api, Client, Manifest, Server, Stamps, Target};
+pub use log::{Log, LogContents, Reported};
+pub use manifest::{Api, Client, Manifest, Server, Target, TimestampSource};
 pub use merge::merge;
-pub use metrics::{Buckets, Kind, METRICS_FILE, Metrics, MetricsWriter, Reading, Scrape, Series, Source};
+pub use metrics::{
+    Buckets, METRICS_FILE, Metrics, MetricsWriter, Reading, Scrape, Series, SeriesKind, Source,
+};
 pub use quantity::{Quantity, Stat};
-pub use read::{Closing, StoredRun};
+pub use read::{LedgerSummary, StoredRun};
 pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Grade, Join, Origin, Outcome, Overload, Phase, Record,
     Stop, StopReason, TaskKind, UpperBound,
 };
-pub use shard::{Deal, Merged, Part, Role, Shard};
-pub use simulation::{Beyond, Needed, Simulation};
+pub use shard::{Merged, Part, Role, Shard, ShardSplit};
+pub use simulation::{Extrapolation, RequiredFleet, Simulation};
 pub use slo::{Metric, Slo};
 pub use study::{Axis, Design, Purpose, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Task};

@@ -13,7 +13,7 @@ pub struct Log {
     /// The tool that wrote it, or `table`.
     pub format: &'static str,
     /// What its records can show.
-    pub holds: Holds,
+    pub holds: LogContents,
     /// Which of a table's columns gave each field.
     pub columns: BTreeMap<String, String>,
     /// The id that the log gives its run, or one made from the file.
@@ -53,8 +53,7 @@ pub struct Log {
 
 /// What a log records. Where it has no start times, every request is taken to be scheduled at zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-// rename: LogContents
-pub struct Holds {
+pub struct LogContents {
     /// It has a record for each request. Otherwise it is only a summary.
     pub records: bool,
     pub task_ids: bool,
@@ -70,7 +69,7 @@ pub struct Holds {
     pub verdicts: bool,
 }
 
-impl Holds {
+impl LogContents {
     /// What goodput's own ledger records.
     pub const LEDGER: Self = Self {
         records: true,

@@ -130,14 +130,13 @@ pub struct Client {
     pub version: String,
     pub platform: String,
     pub workers: usize,
-    pub timestamps: Stamps,
+    pub timestamps: TimestampSource,
 }
 
 /// Where the times of received bytes come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// rename: TimestampSource
-pub enum Stamps {
+pub enum TimestampSource {
     /// The kernel's timestamp of each packet.
     Kernel,
     /// The clock, when the read returns.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use self::joined::Joined;
 use crate::{
-    Closing, Error, LedgerWriter, METRICS_FILE, Manifest, Merged, Metrics, Nanos, Part, Pattern, Record,
-    Result, Role, RunFolder, Shard, Source, StopReason, StoredRun,
+    Error, LedgerSummary, LedgerWriter, METRICS_FILE, Manifest, Merged, Metrics, Nanos, Part, Pattern,
+    Record, Result, Role, RunFolder, Shard, Source, StopReason, StoredRun,
 };
 
 /// A process that ran one shard, and what a first reading of its ledger shows.
@@ -20,7 +20,7 @@ struct Execution {
     epoch: Nanos,
     start: Option<Nanos>,
     end: Nanos,
-    closing: Closing,
+    closing: LedgerSummary,
     tasks: u64,
     attempts: u64,
     role: Role,
@@ -163,8 +163,8 @@ fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manife
     let window_ns = lead.manifest.window().map(|length| length + spread);
     let merged = Merged { shards: lead.shard.count, window_ns, parts: all.iter().map(part).collect() };
     let mut manifest = Manifest { shard: None, merged: Some(merged), ..lead.manifest.clone() };
-    if kept.iter().any(|it| it.manifest.client.timestamps == crate::Stamps::Read) {
-        manifest.client.timestamps = crate::Stamps::Read;
+    if kept.iter().any(|it| it.manifest.client.timestamps == crate::TimestampSource::Read) {
+        manifest.client.timestamps = crate::TimestampSource::Read;
     }
     (manifest, starts().min())
 }

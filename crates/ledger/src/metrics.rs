@@ -44,8 +44,7 @@ pub enum Series {
 
 /// The Prometheus type of a series, which decides how its samples are combined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// rename: SeriesKind
-pub enum Kind {
+pub enum SeriesKind {
     /// A gauge that adds up over engines and replicas.
     Level,
     /// A gauge from 0 to 1, which is averaged over them.
@@ -57,12 +56,12 @@ pub enum Kind {
 impl Series {
     pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.as_array().unwrap();
 
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> SeriesKind {
         match self {
-            Self::Waiting | Self::Running | Self::PowerWatts => Kind::Level,
-            Self::SlotsUsed | Self::KvUsed | Self::MemoryUsed => Kind::Share,
-            _ if self < Self::Queue => Kind::Counter,
-            _ => Kind::Histogram,
+            Self::Waiting | Self::Running | Self::PowerWatts => SeriesKind::Level,
+            Self::SlotsUsed | Self::KvUsed | Self::MemoryUsed => SeriesKind::Share,
+            _ if self < Self::Queue => SeriesKind::Counter,
+            _ => SeriesKind::Histogram,
         }
     }
 
@@ -73,7 +72,6 @@ impl Series {
 
 /// A cumulative histogram, as Prometheus has them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-// rename: Histogram
 pub struct Buckets {
     pub count: f64,
     pub sum: f64,

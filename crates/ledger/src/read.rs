@@ -19,8 +19,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// What is known about a run only once its whole ledger has been read.
 #[derive(Clone, Debug, Default, PartialEq)]
-// rename: LedgerSummary
-pub struct Closing {
+pub struct LedgerSummary {
     /// Absent if the run was killed, or is still going.
     pub stop: Option<Stop>,
     /// The number of a last line that was only partly written.
@@ -36,7 +35,7 @@ pub struct StoredRun {
     /// The end of warm-up, if the run got that far.
     pub start: Option<Nanos>,
     /// Complete once [`Self::next_task`] has returned `None`.
-    pub closing: Closing,
+    pub closing: LedgerSummary,
     lines: Lines,
     open: HashMap<String, OpenTask>,
     seen: HashSet<Box<str>>,
@@ -61,7 +60,7 @@ impl StoredRun {
         let mut run = Self {
             manifest: read_versioned(&folder.join(MANIFEST_FILE), "a run's manifest")?,
             start: None,
-            closing: Closing::default(),
+            closing: LedgerSummary::default(),
             lines: Lines::open(ledger)?,
             open: HashMap::new(),
             seen: HashSet::new(),

@@ -16,25 +16,22 @@ pub struct Shard {
 
 impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
-    // rename: MAX_COUNT
-    pub const MOST: u32 = 10_000;
+    pub const MAX_COUNT: u32 = 10_000;
     /// A shard that begins further behind the schedule than this is late.
-    // rename: MAX_LATENESS
-    pub const PUNCTUAL: Nanos = Nanos::from_millis(250);
+    pub const MAX_LATENESS: Nanos = Nanos::from_millis(250);
 
     pub fn is_valid(self) -> bool {
-        self.index < self.count && self.count <= Self::MOST
+        self.index < self.count && self.count <= Self::MAX_COUNT
     }
 
     /// Which conversations this shard sends. A closed loop's are split by slot, so that a shard with more
     /// slots has more to send.
-    // rename: split
-    pub fn deal(self, whole: Pattern) -> Deal {
+    pub fn split(self, whole: Pattern) -> ShardSplit {
         let round = match whole {
             Pattern::Closed { concurrency } => concurrency.max(self.count),
             Pattern::Open { .. } => self.count,
         };
-        Deal { shard: self, round: round.into() }
+        ShardSplit { shard: self, round: round.into() }
     }
 
     /// This shard's part of a total.
@@ -59,13 +56,12 @@ impl Shard {
 /// Maps between a shard's own numbering of conversations and the whole run's. In each round of the run's, the
 /// shard has every `count`th, from number `index`.
 #[derive(Clone, Copy, Debug)]
-// rename: ShardSplit
-pub struct Deal {
+pub struct ShardSplit {
     shard: Shard,
     round: u64,
 }
 
-impl Deal {
+impl ShardSplit {
     pub const ALL: Self = Self { shard: Shard::WHOLE, round: 1 };
 
     /// The run's number for the shard's conversation number `own`.
@@ -76,8 +72,7 @@ impl Deal {
 
     /// How many of the run's first `total` conversations are the shard's. That is also its own number for the
     /// next.
-    // rename: count_among
-    pub fn among(self, total: u64) -> u64 {
+    pub fn count_among(self, total: u64) -> u64 {
         total / self.round * self.shard.share(self.round) + self.shard.share(total % self.round)
     }
 
@@ -92,7 +87,7 @@ impl FromStr for Shard {
     fn from_str(text: &str) -> Result<Self, String> {
         let (index, count) = text.split_once('/').unwrap_or_default();
         let shard = index.trim().parse().and_then(|index| Ok(Self { index, count: count.trim().parse()? }));
-        let most = Self::MOST;
+        let most = Self::MAX_COUNT;
         shard.ok().filter(|shard| shard.is_valid()).ok_or_else(|| {
             format!("give its number, from 0, and how many there are (up to {most}), as in 0/4 to 3/4")
         })
@@ -156,7 +151,7 @@ impl Merged {
 
     /// The shards that took up the schedule late.
     pub fn late(&self) -> impl Iterator<Item = &Part> {
-        self.with_role(Role::First).filter(|part| part.late_ns > Some(Shard::PUNCTUAL))
+        self.with_role(Role::First).filter(|part| part.late_ns > Some(Shard::MAX_LATENESS))
     }
 
     /// The last part of each shard that never reached its end.
@@ -174,11 +169,12 @@ mod tests {
     #[test]
     fn the_shards_together_take_each_number_once() {
         for (count, concurrency, total) in [(1, 3, 5), (4, 4, 10), (4, 6, 3), (7, 10, 700)] {
-            let deals = (0..count).map(|index| Shard { index, count }.deal(Pattern::Closed { concurrency }));
-            let own = |deal: Deal| (0..deal.among(total)).map(move |own| (deal, own));
-            let mut taken: Vec<_> = deals
+            let splits =
+                (0..count).map(|index| Shard { index, count }.split(Pattern::Closed { concurrency }));
+            let own = |split: ShardSplit| (0..split.count_among(total)).map(move |own| (split, own));
+            let mut taken: Vec<_> = splits
                 .flat_map(own)
-                .map(|(deal, own)| (deal.run_index(own), deal.among(deal.run_index(own)) == own))
+                .map(|(split, own)| (split.run_index(own), split.count_among(split.run_index(own)) == own))
                 .collect();
             taken.sort();
             assert_eq!(taken, (0..total).map(|number| (number, true)).collect::<Vec<_>>());
@@ -187,7 +183,8 @@ mod tests {
 
     #[test]
     fn a_shard_with_twice_the_slots_has_twice_the_tasks() {
-        let tasks = |index| Shard { index, count: 2 }.deal(Pattern::Closed { concurrency: 3 }).among(300);
+        let tasks =
+            |index| Shard { index, count: 2 }.split(Pattern::Closed { concurrency: 3 }).count_among(300);
         assert_eq!([tasks(0), tasks(1)], [200, 100]);
     }
 }

@@ -12,14 +12,13 @@ pub struct Simulation {
     /// Each change of the fleet's size: seconds from the end of warm-up, and the replicas from then on.
     pub replicas: Vec<(f64, u32)>,
     pub peak_memory: Option<f64>,
-    pub needed: Option<Needed>,
-    pub beyond: Vec<Beyond>,
+    pub needed: Option<RequiredFleet>,
+    pub beyond: Vec<Extrapolation>,
 }
 
 /// The smallest fixed fleet that meets the SLO for this traffic at another rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-// rename: RequiredFleet
-pub struct Needed {
+pub struct RequiredFleet {
     pub tasks_per_s: f64,
     /// The share of requests that must meet the SLO.
     pub require: f64,
@@ -29,8 +28,7 @@ pub struct Needed {
 
 /// One way in which a simulation left the range that its profile was measured over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-// rename: Extrapolation
-pub struct Beyond {
+pub struct Extrapolation {
     /// `batch`, `held_tokens`, or the name of a length.
     pub what: String,
     /// The highest value, or for a length the share of requests that lie well outside the range.
@@ -39,7 +37,7 @@ pub struct Beyond {
     pub measured: [u64; 2],
 }
 
-impl Beyond {
+impl Extrapolation {
     pub fn finding(all: &[Self]) -> Option<Finding> {
         let each = all.iter().map(|Self { what, reached, measured: [least, most] }| match what.as_str() {
             "batch" => say::batch_beyond(*reached as u64, most),

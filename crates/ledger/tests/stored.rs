@@ -3,18 +3,18 @@
 use std::fs;
 use std::path::Path;
 
-use goodput_ledger::{Closing, Error, LEDGER_FILE, MANIFEST_FILE, Outcome, StoredRun, Task, TaskKind};
+use goodput_ledger::{Error, LEDGER_FILE, LedgerSummary, MANIFEST_FILE, Outcome, StoredRun, Task, TaskKind};
 
 const MANIFEST: &str = include_str!("format-1/manifest.json");
 const LEDGER: &str = include_str!("format-1/ledger.jsonl");
 
-fn read_all(path: &Path) -> Result<(Vec<Task>, Closing), Error> {
+fn read_all(path: &Path) -> Result<(Vec<Task>, LedgerSummary), Error> {
     let mut run = StoredRun::open(path)?;
     let tasks = std::iter::from_fn(|| run.next_task().transpose()).collect::<Result<_, _>>()?;
     Ok((tasks, run.closing))
 }
 
-fn read(manifest: &str, ledger: &[u8]) -> Result<(Vec<Task>, Closing), Error> {
+fn read(manifest: &str, ledger: &[u8]) -> Result<(Vec<Task>, LedgerSummary), Error> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(MANIFEST_FILE), manifest).unwrap();
     fs::write(folder.path().join(LEDGER_FILE), ledger).unwrap();

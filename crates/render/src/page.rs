@@ -12,6 +12,6 @@ mod timeline;
 mod tuning;
 
 pub use self::comparison::comparison_page;
-pub use self::run::worksheet_page;
+pub use self::run::run_page;
 pub use self::study::{search_page, sweep_page};
 pub use self::tuning::tuning_page;

@@ -7,7 +7,7 @@ mod setting;
 
 use audit::{
     CheckStatus, ChecklistItem, Counts, Distribution, Evidence, Figure, LatencyViews, Reason, RequireVerdict,
-    State, WindowDesign, Worksheet,
+    RunReport, State, WindowDesign,
 };
 use ledger::{FaultKind, Metric, Outcome, Stat};
 use words::{Effect, Text, checklist, decimal, label, list, percent, phrase, tasks};
@@ -20,8 +20,7 @@ pub(crate) use self::claims::claims;
 pub(crate) use self::setting::setting;
 
 /// The report of one run or log.
-// rename: run_report
-pub fn worksheet(report: &Worksheet) -> Document {
+pub fn run_report(report: &RunReport) -> Document {
     let lead = [
         answer(report).into_iter().chain(verdicts(report)).collect(),
         claims(report),
@@ -32,7 +31,7 @@ pub fn worksheet(report: &Worksheet) -> Document {
     Document::new(lead.into_iter().chain(details(report)).chain(last))
 }
 
-pub(crate) fn details(report: &Worksheet) -> Vec<Vec<Block>> {
+pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
     let rest = [
         groups::table(label::turns(), &report.groups.turns),
         groups::table(words::server::replicas(), &report.groups.replicas),
@@ -44,11 +43,11 @@ pub(crate) fn details(report: &Worksheet) -> Vec<Vec<Block>> {
     [outcomes(report), rates(report)].into_iter().chain(latencies(report)).chain(server).chain(rest).collect()
 }
 
-pub(crate) fn classes(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn classes(report: &RunReport) -> Vec<Block> {
     groups::table(label::classes(), &report.groups.classes)
 }
 
-pub(crate) fn caveats(report: &Worksheet) -> Text {
+pub(crate) fn caveats(report: &RunReport) -> Text {
     list([
         report.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
         (report.run.state == State::Interrupted).then(label::interrupted),
@@ -56,13 +55,13 @@ pub(crate) fn caveats(report: &Worksheet) -> Text {
 }
 
 /// The attainment, as an upper bound if failed requests may be missing.
-pub(crate) fn attainment(report: &Worksheet) -> Text {
+pub(crate) fn attainment(report: &RunReport) -> Text {
     let share = figure(report.figures.attainment, percent);
     if report.has_effect(Effect::Survivors) { label::at_most(share) } else { share }
 }
 
-fn answer(report: &Worksheet) -> Vec<Block> {
-    let Worksheet { figures, slo, .. } = report;
+fn answer(report: &RunReport) -> Vec<Block> {
+    let RunReport { figures, slo, .. } = report;
     let (goodput, generated) = (figures.goodput_tokens_per_s, figures.output_tokens_per_s);
     let known = [goodput, generated].into_iter().find(|figure| figure.value.is_some());
     let labels =
@@ -85,7 +84,7 @@ fn answer(report: &Worksheet) -> Vec<Block> {
 }
 
 /// The misses, the verdict on `--require`, and the likely bottleneck.
-pub(crate) fn verdicts(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn verdicts(report: &RunReport) -> Vec<Block> {
     let (misses, mut lines) = (&report.counts.misses, Vec::new());
     let some = |count: Option<u64>| count.filter(|&count| count > 0);
     if let Some(any) = some(misses.any) {
@@ -111,7 +110,7 @@ pub(crate) fn verdicts(report: &Worksheet) -> Vec<Block> {
     lines
 }
 
-fn outcomes(report: &Worksheet) -> Vec<Block> {
+fn outcomes(report: &RunReport) -> Vec<Block> {
     let (window, all) = (report.window, report.counts.tasks);
     let [entered, completed, failed, timed_out, cancelled, unfinished] =
         [all.entered, all.completed, all.failed, all.timed_out, all.cancelled, all.unfinished].map(count);
@@ -167,8 +166,8 @@ fn reason(reason: &Reason) -> Text {
     label::colon(cause, detail)
 }
 
-fn rates(report: &Worksheet) -> Vec<Block> {
-    let Worksheet { figures, tokens, counts: Counts { tasks, .. }, .. } = report;
+fn rates(report: &RunReport) -> Vec<Block> {
+    let RunReport { figures, tokens, counts: Counts { tasks, .. }, .. } = report;
     let row = |name, rate: Figure, total| {
         vec![name, figure(rate, decimal), total, plain(rate.value.map(|_| evidence(rate.evidence)))]
     };
@@ -185,7 +184,7 @@ fn rates(report: &Worksheet) -> Vec<Block> {
     }]
 }
 
-fn latencies(report: &Worksheet) -> Vec<Vec<Block>> {
+fn latencies(report: &RunReport) -> Vec<Vec<Block>> {
     let all = &report.latency_ms;
     let is_known =
         |views: LatencyViews| Stat::ALL.into_iter().any(|stat| views.completed.get(stat).is_some());
@@ -236,7 +235,7 @@ fn latencies(report: &Worksheet) -> Vec<Vec<Block>> {
     sections
 }
 
-pub(crate) fn checks(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn checks(report: &RunReport) -> Vec<Block> {
     let lines = report.checklist.iter().map(|check| {
         let item = match check.item {
             ChecklistItem::Workload => checklist::workload(),

@@ -1,6 +1,6 @@
 //! The reports of a fit, a simulated fleet, a replayed autoscaler and a check of manifests.
 
-use audit::Worksheet;
+use audit::RunReport;
 use fleet::hpa::Replay;
 use fleet::{Checked, Errors, FitReport, Severity};
 use words::{Text, clauses, label, percent, replicas, scaling as say, signed_percent};
@@ -73,7 +73,7 @@ fn table(title: Text, all: &[Errors]) -> Vec<Block> {
     Block::table(header, all.iter().map(row))
 }
 
-pub(crate) fn simulation(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn simulation(report: &RunReport) -> Vec<Block> {
     let Some(fleet) = &report.simulation else { return Vec::new() };
     let most = fleet.replicas.iter().map(|change| change.1).max();
     let used = clauses([

@@ -1,7 +1,7 @@
 //! The server's side of a run, and of a sweep.
 
 use audit::{Agreement, BottleneckKind, Figure, ServerReport, Signals};
-use ledger::{Kind, Series};
+use ledger::{Series, SeriesKind};
 use words::{Text, clauses, decimal, label, percent, phrase, server as say};
 
 use crate::document::{Block, headed, plain};
@@ -12,7 +12,7 @@ pub(crate) fn name(series: Series) -> Text {
 }
 
 fn format_of(series: Series) -> fn(f64) -> String {
-    if series.kind() == Kind::Share { percent } else { decimal }
+    if series.kind() == SeriesKind::Share { percent } else { decimal }
 }
 
 pub(crate) fn bottleneck(report: &ServerReport) -> Block {

@@ -1,6 +1,6 @@
 //! The reports of a sweep and a search.
 
-use audit::{Figures, RequireVerdict, SearchReport, Stage, StageState, StudySettings, Sweep, Worksheet};
+use audit::{Figures, RequireVerdict, RunReport, SearchReport, Stage, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
 use words::{Code, Text, clauses, decimal, label, list, percent};
 
@@ -176,7 +176,7 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
 }
 
 /// One run's goodput and attainment in a line, for the progress of a sweep or a search.
-pub fn in_brief(report: &Worksheet) -> Text {
+pub fn in_brief(report: &RunReport) -> Text {
     let figures = &report.figures;
     let rates = label::goodput_is(
         figure(figures.goodput_tokens_per_s, decimal),

@@ -1,6 +1,6 @@
 //! The ledger as a CSV table, one attempt a row. It reads back to the same figures.
 
-use audit::{Evidence, Quality, TaskRow, WindowDesign, Worksheet};
+use audit::{Evidence, Quality, RunReport, TaskRow, WindowDesign};
 use ledger::{Attempt, CountSource, Nanos, Outcome, Task};
 use words::Code;
 
@@ -48,7 +48,7 @@ impl Row<'_> {
 type Column<'a> = (&'static str, Box<dyn Fn(&Row) -> Option<String> + 'a>);
 
 /// The report must have kept its attempts. A column that would be empty is left out.
-pub fn plain_table(report: &Worksheet) -> Vec<u8> {
+pub fn plain_table(report: &RunReport) -> Vec<u8> {
     let mut rows = Vec::new();
     for (judged, task) in report.rows().iter().filter_map(|row| Some((row, &**row.whole.as_ref()?))) {
         if task.attempts.is_empty() {
@@ -72,7 +72,7 @@ fn column<'a>(name: &'static str, cell: impl Fn(&Row) -> Option<String> + 'a) ->
     (name, Box::new(cell))
 }
 
-fn columns(report: &Worksheet) -> Vec<Column<'_>> {
+fn columns(report: &RunReport) -> Vec<Column<'_>> {
     let (holds, is_fixed) = (report.source.contents(), report.window.design == WindowDesign::Fixed);
     let zero = report.origin() + Nanos::from_secs_f64(if is_fixed { report.window.start_s } else { 0.0 });
     let of_attempt =
@@ -138,7 +138,7 @@ fn columns(report: &Worksheet) -> Vec<Column<'_>> {
 }
 
 /// The findings that the rows alone would not raise again.
-fn doubts(report: &Worksheet) -> String {
+fn doubts(report: &RunReport) -> String {
     let codes =
         report.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
     let inherited = report.source.log.iter().flat_map(|log| &log.inherited).map(String::as_str);

@@ -6,7 +6,7 @@ mod ledger;
 mod sheet;
 mod sums;
 
-use audit::Worksheet;
+use audit::RunReport;
 use rust_xlsxwriter::Workbook;
 use words::{book, label};
 
@@ -20,11 +20,11 @@ use crate::{Context, run};
 pub const MOST_WORKBOOK_TASKS: usize = (1 << 20) - 1;
 
 /// The xlsx file of a report, which must have kept its requests.
-pub fn workbook(report: &Worksheet, context: Context) -> std::result::Result<Vec<u8>, String> {
+pub fn workbook(report: &RunReport, context: Context) -> std::result::Result<Vec<u8>, String> {
     build(report, context, MOST_WORKBOOK_TASKS).map_err(|error| error.to_string())
 }
 
-fn build(report: &Worksheet, context: Context, most_tasks: usize) -> Result<Vec<u8>> {
+fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<u8>> {
     let (language, scenario) = (context.language, report.scenario_or_plain());
     let mut workbook = Workbook::new();
     let (inputs, inputs_sheet) = Inputs::write(report, &scenario, &mut workbook, language)?;
@@ -66,7 +66,7 @@ fn build(report: &Worksheet, context: Context, most_tasks: usize) -> Result<Vec<
 
 #[cfg(test)]
 mod tests {
-    use audit::{Keep, Question, Subject};
+    use audit::{AuditOptions, Keep, Subject};
     use calamine::Reader;
     use words::Language;
 
@@ -74,10 +74,10 @@ mod tests {
 
     #[test]
     fn past_the_row_limit_it_says_so_and_writes_the_figures_as_values() {
-        let log = ::ledger::Log { holds: ::ledger::Holds::LEDGER, ..Default::default() };
+        let log = ::ledger::Log { holds: ::ledger::LogContents::LEDGER, ..Default::default() };
         let mut audit = audit::Audit::new(
             Subject::Log(Box::new(log)),
-            Question { keep: Keep::Tasks, ..Question::default() },
+            AuditOptions { keep: Keep::Tasks, ..AuditOptions::default() },
         );
         (0..3).for_each(|_| audit.add(&::ledger::Task::default()));
         let bytes = build(

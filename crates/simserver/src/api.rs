@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 use crate::faults::{Fault, Faults};
-use crate::metrics::{self, Names};
+use crate::metrics::{self, MetricNames};
 use crate::scheduler::Scheduler;
 use crate::stream::Answer;
 
@@ -36,7 +36,7 @@ pub struct Config {
     pub profile: fleet::Profile,
     pub context_tokens: u32,
     /// `None` leaves out the `/metrics` route.
-    pub metrics: Option<Names>,
+    pub metrics: Option<MetricNames>,
     pub faults: Faults,
     pub seed: u64,
 }

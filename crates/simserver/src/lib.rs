@@ -12,5 +12,5 @@ mod stream;
 
 pub use api::{Config, OWNER};
 pub use faults::Faults;
-pub use metrics::Names;
+pub use metrics::MetricNames;
 pub use server::Server;

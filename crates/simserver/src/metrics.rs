@@ -14,8 +14,7 @@ const FINE: [f64; 16] =
 
 /// The server whose metric names are imitated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-// rename: MetricNames
-pub enum Names {
+pub enum MetricNames {
     Vllm,
     Jetstream,
 }
@@ -41,11 +40,11 @@ impl Default for Totals {
 }
 
 impl Totals {
-    pub fn text(&self, names: Names, gauges: Gauges, model: &str) -> String {
+    pub fn text(&self, names: MetricNames, gauges: Gauges, model: &str) -> String {
         let model = model.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         let mut out = Exposition { text: String::new(), labels: format!("model_name=\"{model}\"") };
         match names {
-            Names::Vllm => {
+            MetricNames::Vllm => {
                 out.value("vllm:num_requests_waiting", gauges.waiting);
                 out.value("vllm:num_requests_running", gauges.running);
                 out.value("vllm:kv_cache_usage_perc", gauges.kv_used);
@@ -59,7 +58,7 @@ impl Totals {
                 out.histogram("vllm:time_to_first_token_seconds", &self.ttft);
                 out.histogram("vllm:request_time_per_output_token_seconds", &self.tpot);
             }
-            Names::Jetstream => {
+            MetricNames::Jetstream => {
                 out.value("jetstream_prefill_backlog_size", gauges.waiting);
                 out.value("jetstream_slots_used_percentage", gauges.slots_used);
                 out.value("jetstream_request_success_count_total", self.requests);

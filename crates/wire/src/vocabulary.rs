@@ -5,7 +5,7 @@ mod formula;
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use ledger::{Kind, Reading, Series};
+use ledger::{Reading, Series, SeriesKind};
 
 use self::formula::Formula;
 use crate::Sample;
@@ -114,7 +114,7 @@ impl FromStr for Rule {
         let formula = Formula::parse(formula).ok_or(
             "write a metric or arithmetic on some, as in kv_used=used_bytes{pool=\"kv\"}/total_bytes",
         )?;
-        if series.kind() == Kind::Histogram && formula.scaled().is_none() {
+        if series.kind() == SeriesKind::Histogram && formula.scaled().is_none() {
             return Err("a histogram is one metric's name, with any factor that gives seconds, as in queue=wait_ms/1000".into());
         }
         Ok(Self { series, formula })
@@ -151,9 +151,9 @@ impl Vocabulary {
         let of_server = server.into_iter().flat_map(|(_, rules)| rules);
         // In reverse, so that the first rule for a series is the last to write it.
         for &Rule { series, ref formula } in self.own.iter().chain(of_server).chain(&self.hardware).rev() {
-            if series.kind() == Kind::Histogram {
+            if series.kind() == SeriesKind::Histogram {
                 reading.histograms.extend(formula.histogram(samples).map(|buckets| (series, buckets)));
-            } else if let Some(value) = formula.value(samples, series.kind() == Kind::Share) {
+            } else if let Some(value) = formula.value(samples, series.kind() == SeriesKind::Share) {
                 reading.values.insert(series, value);
             }
         }
@@ -166,7 +166,7 @@ impl Vocabulary {
         let rules = self.own.iter().chain(self.servers.iter().flatten()).chain(&self.hardware);
         for Rule { series, formula } in rules {
             let endings: &[_] =
-                if series.kind() == Kind::Histogram { &["_bucket", "_sum", "_count"] } else { &[""] };
+                if series.kind() == SeriesKind::Histogram { &["_bucket", "_sum", "_count"] } else { &[""] };
             for name in formula.names() {
                 names.extend(endings.iter().map(|ending| format!("{name}{ending}")));
             }

@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::dataset::{Exchange, estimate};
-use crate::{Dataset, Gate, Item, Pause, Spread, Tokenizer, Trace, TraceRow, text_of};
+use crate::{Dataset, Gate, Item, LengthDistribution, ThinkTime, Tokenizer, Trace, TraceRow, text_of};
 
 /// How often lengths are drawn again, to find some that fit the context.
 const MAX_REDRAWS: usize = 1000;
@@ -25,8 +25,8 @@ pub struct Class {
     pub slo: Option<Slo>,
     pub source: Source,
     /// The prompt's length in tokens, and below it the output's. Each applies where no file gives a length.
-    pub input: Spread,
-    pub output: Spread,
+    pub input: LengthDistribution,
+    pub output: LengthDistribution,
     /// The user set `input`, so it overrides any file's lengths.
     pub input_is_given: bool,
     /// The user set `output`, so it overrides any file's lengths.
@@ -36,8 +36,8 @@ pub struct Class {
     pub prefix: Option<Prefix>,
     /// Turns in a conversation. If `None`, a dataset's dialogues have all their turns, and anything else has
     /// one.
-    pub turns: Option<Spread>,
-    pub think: Option<Pause>,
+    pub turns: Option<LengthDistribution>,
+    pub think: Option<ThinkTime>,
     pub gate: Option<Gate>,
 }
 
@@ -122,7 +122,7 @@ impl Rows {
 
 impl Class {
     /// A class of synthetic prompts, with no file behind them.
-    pub fn synthetic(input: Spread, output: Spread) -> Self {
+    pub fn synthetic(input: LengthDistribution, output: LengthDistribution) -> Self {
         Self {
             name: None,
             weight: 1.0,
@@ -147,7 +147,7 @@ impl Class {
 
     pub fn has_turns(&self) -> bool {
         match (&self.turns, self.rows()) {
-            (Some(turns), _) => turns.most() > 1,
+            (Some(turns), _) => turns.max() > 1,
             (None, rows) => rows.is_some_and(|rows| {
                 rows.dataset.items.iter().any(|item| item.is_dialogue && item.exchanges(true).len() > 1)
             }),
@@ -161,7 +161,7 @@ impl Class {
             let item = &dataset.items[place as usize];
             let first = &self.exchanges(item)[0];
             let text = text_of(first.asked);
-            let output = self.limit(item, first, tokenizer).unwrap_or(self.output.most());
+            let output = self.limit(item, first, tokenizer).unwrap_or(self.output.max());
             let room = context.saturating_sub(output);
             text.len() <= room as usize || count(&text, tokenizer) <= room
         };
@@ -174,7 +174,7 @@ impl Class {
     }
 
     pub(crate) fn exchanges<'a>(&self, item: &'a Item) -> Vec<Exchange<'a>> {
-        item.exchanges(item.is_dialogue || self.turns.as_ref().is_some_and(|turns| turns.most() > 1))
+        item.exchanges(item.is_dialogue || self.turns.as_ref().is_some_and(|turns| turns.max() > 1))
     }
 
     pub(crate) fn plan(&self, class: usize, setting: Setting, random: &mut ChaCha8Rng) -> Plan {
@@ -280,7 +280,9 @@ impl Class {
             ends_naturally: self.ends_naturally,
             cache_bust: rows.is_some_and(|rows| rows.cache_bust),
             prefix: self.prefix,
-            turns: self.has_turns().then(|| self.turns.as_ref().map_or("all".into(), Spread::to_string)),
+            turns: self
+                .has_turns()
+                .then(|| self.turns.as_ref().map_or("all".into(), LengthDistribution::to_string)),
             think_time: self.think.map(|think| think.to_string()),
             gate: self.gate.as_ref().map(|gate| gate.record(checks)),
         }

@@ -15,8 +15,7 @@ const ADVICE: &str = "give a whole number from 1 to 10000000, a range such as 10
 
 /// A distribution of whole numbers from 1, for lengths in tokens or for turns.
 #[derive(Clone, Debug, PartialEq)]
-// rename: LengthDistribution
-pub struct Spread {
+pub struct LengthDistribution {
     shape: Shape,
     /// A draw outside the bounds is made again, so that no length piles up at a bound.
     bounds: RangeInclusive<u32>,
@@ -48,24 +47,21 @@ impl Shape {
     }
 }
 
-impl Spread {
+impl LengthDistribution {
     pub fn fixed(length: u32) -> Self {
         Self { shape: Shape::Uniform, bounds: length..=length }
     }
 
     /// The one value, if the distribution is a constant.
-    // rename: constant
-    pub fn only(&self) -> Option<u32> {
-        (self.bounds.start() == self.bounds.end()).then_some(self.most())
+    pub fn constant(&self) -> Option<u32> {
+        (self.bounds.start() == self.bounds.end()).then_some(self.max())
     }
 
-    // rename: max
-    pub fn most(&self) -> u32 {
+    pub fn max(&self) -> u32 {
         *self.bounds.end()
     }
 
-    // rename: min
-    pub fn least(&self) -> u32 {
+    pub fn min(&self) -> u32 {
         *self.bounds.start()
     }
 
@@ -76,7 +72,7 @@ impl Spread {
     }
 }
 
-impl FromStr for Spread {
+impl FromStr for LengthDistribution {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -112,10 +108,10 @@ impl FromStr for Spread {
     }
 }
 
-impl fmt::Display for Spread {
+impl fmt::Display for LengthDistribution {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let bounds =
-            self.only().map_or(format!("{}..{}", self.least(), self.most()), |only| only.to_string());
+            self.constant().map_or(format!("{}..{}", self.min(), self.max()), |only| only.to_string());
         match self.shape {
             Shape::Uniform => write!(out, "{bounds}"),
             Shape::Normal(mean, deviation) => write!(out, "normal:{mean}:{deviation}:{bounds}"),
@@ -126,16 +122,15 @@ impl fmt::Display for Spread {
 
 /// A distribution of think times: uniform between two bounds, which may be equal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// rename: ThinkTime
-pub struct Pause(Nanos, Nanos);
+pub struct ThinkTime(Nanos, Nanos);
 
-impl Pause {
+impl ThinkTime {
     pub(crate) fn draw(self, random: &mut ChaCha8Rng) -> Nanos {
         Nanos(random.random_range(self.0.0..=self.1.0))
     }
 }
 
-impl FromStr for Pause {
+impl FromStr for ThinkTime {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -145,7 +140,7 @@ impl FromStr for Pause {
     }
 }
 
-impl fmt::Display for Pause {
+impl fmt::Display for ThinkTime {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.0 == self.1 { write!(out, "{}", self.0) } else { write!(out, "{}..{}", self.0, self.1) }
     }
@@ -163,7 +158,7 @@ mod tests {
             ("normal:500:50", [500.0, 50.0, 500.0]),
             ("lognormal(500, 400)", [500.0, 400.0, 390.4]),
         ] {
-            let (spread, mut random) = (text.parse::<Spread>().unwrap(), crate::seeded(0, ""));
+            let (spread, mut random) = (text.parse::<LengthDistribution>().unwrap(), crate::seeded(0, ""));
             let mut draws: Vec<_> = (0..50_000).map(|_| f64::from(spread.draw(&mut random))).collect();
             draws.sort_by(f64::total_cmp);
             let mean = draws.iter().sum::<f64>() / 5e4;
@@ -177,7 +172,8 @@ mod tests {
 
     #[test]
     fn no_length_piles_up_at_a_bound() {
-        let (spread, mut random) = ("normal:100:100:1..150".parse::<Spread>().unwrap(), crate::seeded(0, ""));
+        let (spread, mut random) =
+            ("normal:100:100:1..150".parse::<LengthDistribution>().unwrap(), crate::seeded(0, ""));
         let draws: Vec<_> = (0..2000).map(|_| spread.draw(&mut random)).collect();
         assert_eq!((draws.iter().min(), draws.iter().max()), (Some(&1), Some(&150)));
         assert!(draws.iter().filter(|&&draw| draw == 150).count() < 40);
@@ -187,7 +183,7 @@ mod tests {
     fn nonsense_is_refused() {
         for text in ["0", "-5", "900..100", "normal:5", "normal:nan:1", "normal:500:9:1..20", "zipf:1:2", ""]
         {
-            assert!(text.parse::<Spread>().is_err(), "{text}");
+            assert!(text.parse::<LengthDistribution>().is_err(), "{text}");
         }
     }
 }

@@ -21,7 +21,7 @@ pub use calibrate::Calibrator;
 pub use class::{Class, Plan, Rows, Source, Turn};
 pub use conversation::Conversation;
 pub use dataset::{Dataset, Item, text_of};
-pub use distribution::{Pause, Spread};
+pub use distribution::{LengthDistribution, ThinkTime};
 pub use grade::{Check, Command, Gate, GraderKind, Verdict};
 pub use prompts::Prompts;
 pub use tokenizer::Tokenizer;

@@ -6,7 +6,7 @@ use ledger::{Calibration, TaskKind};
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
-use crate::{Class, Plan, Prompts, Source, Spread, Tokenizer, Trace, seeded};
+use crate::{Class, LengthDistribution, Plan, Prompts, Source, Tokenizer, Trace, seeded};
 
 /// The requests of a run: its classes, and the seed from which each conversation is derived.
 #[derive(Clone)]
@@ -65,7 +65,8 @@ impl Traffic {
             self.classes.iter().filter(|class| matches!(class.source, Source::Synthetic)).collect();
         if let Some(trace) = self.trace.as_mut() {
             // A random length can be drawn again, so it counts as the least.
-            let least = |traced: Option<u32>, own: &Spread| traced.or(own.only()).unwrap_or(1).max(1);
+            let least =
+                |traced: Option<u32>, own: &LengthDistribution| traced.or(own.constant()).unwrap_or(1).max(1);
             Arc::make_mut(trace).retain(|row| {
                 traced.iter().all(|class| {
                     let (input, output) = class.lengths_in(Some(row));
@@ -123,7 +124,8 @@ impl Traffic {
     pub fn for_probe(&self, number: u64, length: u32, output: u32) -> Self {
         let Class { name, model, .. } = self.classes[0].clone();
         let ends_naturally = self.classes.iter().all(|class| class.ends_naturally);
-        let synthetic = Class::synthetic(Spread::fixed(length), Spread::fixed(output));
+        let synthetic =
+            Class::synthetic(LengthDistribution::fixed(length), LengthDistribution::fixed(output));
         Self {
             classes: vec![Class { name, model, ends_naturally, ..synthetic }],
             deck: [0].into(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use audit::Worksheet;
+use audit::RunReport;
 use fleet::{Observed, Recording, Request};
 use ledger::{InputTokens, Outcome, Pattern, Phase, Task, TaskKind};
 use words::Code;
@@ -11,7 +11,7 @@ use words::Code;
 use crate::plan::drains_warmup;
 
 /// One recording for each replica. The report has kept its attempts.
-pub fn recordings(path: &Path, report: &Worksheet) -> Result<Vec<Recording>, &'static str> {
+pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'static str> {
     if !report.source.contents().records || !report.source.contents().start_times {
         return Err("it does not say when each request was sent, which a fit needs. \
              Give a log with each request's times, or measure with `goodput sweep`");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use import::{Grading, Reader};
-use workload::{Check, Class, Command, Gate, GraderKind, Rows, Source, Spread};
+use workload::{Check, Class, Command, Gate, GraderKind, LengthDistribution, Rows, Source};
 
 use super::load::Defaults;
 use crate::Result;
@@ -63,8 +63,8 @@ fn build(
         source,
         input_is_given: spec.input_tokens.is_some(),
         output_is_given: spec.output_tokens.is_some(),
-        input: spec.input_tokens.clone().unwrap_or(Spread::fixed(1)),
-        output: spec.output_tokens.clone().unwrap_or(Spread::fixed(1)),
+        input: spec.input_tokens.clone().unwrap_or(LengthDistribution::fixed(1)),
+        output: spec.output_tokens.clone().unwrap_or(LengthDistribution::fixed(1)),
         ends_naturally: is_real && run.force_length != ForceLength::Always,
         prefix: spec.prefix,
         turns: spec.turns.clone(),

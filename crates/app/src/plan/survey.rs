@@ -129,7 +129,7 @@ pub fn survey(
         };
         let place = file.zip(row).map(|(file, row)| format!("{}, row {row}: ", file.path));
         let fits = format!("does not fit the server's context of {context} tokens");
-        if place.is_none() && class.input.only() == Some(tokens) {
+        if place.is_none() && class.input.constant() == Some(tokens) {
             return format!("--input-tokens {tokens} {fits}. Lower it, or restart the server with more");
         }
         format!(

@@ -16,7 +16,7 @@ pub fn report(progress: Progress, manifest: &Manifest, context: &Context) {
             ("Measuring", Some((now - start).secs() / length.secs()))
         }
         (Some(_), StopRule::Requests(count)) => {
-            let own = manifest.shard.unwrap_or(Shard::WHOLE).deal(manifest.load.pattern).among(count);
+            let own = manifest.shard.unwrap_or(Shard::WHOLE).split(manifest.load.pattern).count_among(count);
             ("Measuring", Some(measured_due.saturating_sub(open) as f64 / own as f64))
         }
     };

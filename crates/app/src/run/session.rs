@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use audit::Watch;
-use engine::{Course, Engine, Halt, Scraper, Script, Stage};
+use audit::OverloadDetector;
+use engine::{Engine, Halt, RequestFactory, Scraper, Stage, StagePlan};
 use ledger::{
-    CountSource, Deal, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, StopReason,
-    StopRule, TaskKind, Warmup,
+    CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, ShardSplit,
+    StopReason, StopRule, TaskKind, Warmup,
 };
 use wire::RequestTemplate;
 use workload::{Calibrator, Class, Schedule, Source, Traffic};
@@ -35,7 +35,7 @@ pub struct Session<'a> {
     pub workload: WorkloadPlan,
     pub body: Body,
     /// Stops the run if the server is hopelessly overloaded.
-    pub watch: Option<Arc<Mutex<Watch>>>,
+    pub watch: Option<Arc<Mutex<OverloadDetector>>>,
     /// When the measured load begins, on the run's clock.
     pub start_at: Option<Nanos>,
 }
@@ -43,7 +43,7 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
         let (load, shard) = (self.manifest.load.clone(), self.manifest.shard.unwrap_or(Shard::WHOLE));
-        let (start_at, timeout, deal) = (self.start_at, load.timeout_ns, shard.deal(load.pattern));
+        let (start_at, timeout, split) = (self.start_at, load.timeout_ns, shard.split(load.pattern));
         let is_shared = self.manifest.shard.is_some() || start_at.is_some();
         if let Some(scraper) = &self.scraper {
             scraper.scrape_now();
@@ -55,8 +55,8 @@ impl Session<'_> {
         };
         let (pattern, schedule) = (shard.load(self.workload.peak_pattern()), self.workload.schedule.clone());
         if drains_warmup(&load) && !warmup.is_none() {
-            let script = Arc::new(self.script(self.workload.traffic.for_warmup(), TaskKind::Warmup, deal));
-            let course = Course::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), deal));
+            let factory = Arc::new(self.factory(self.workload.traffic.for_warmup(), TaskKind::Warmup, split));
+            let plan = StagePlan::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), split));
             let is_steady = load.trace.is_none() && load.steps.is_empty();
             let (pattern, schedule) = if is_steady {
                 (pattern, schedule.clone())
@@ -64,10 +64,10 @@ impl Session<'_> {
                 (shard.load(Pattern::Closed { concurrency: 2 }), None)
             };
             self.send(&Stage {
-                script,
+                factory,
                 pattern,
                 schedule,
-                course,
+                plan,
                 timeout,
                 start_at: None,
                 is_shared: false,
@@ -78,12 +78,12 @@ impl Session<'_> {
             warmup = Warmup::Duration(Nanos::ZERO);
         }
         if is_shared {
-            warmup = flowing_warmup(warmup, schedule.as_ref(), deal);
+            warmup = flowing_warmup(warmup, schedule.as_ref(), split);
         }
-        let course = match load.stop {
-            StopRule::Duration(length) => Course::Window { warmup, length, cooldown: load.cooldown_ns },
+        let plan = match load.stop {
+            StopRule::Duration(length) => StagePlan::Window { warmup, length, cooldown: load.cooldown_ns },
             StopRule::Requests(tasks) => {
-                Course::Count(deal.among(self.workload.conversations.unwrap_or(tasks)))
+                StagePlan::Count(split.count_among(self.workload.conversations.unwrap_or(tasks)))
             }
         };
         if let Some(scraper) = &self.scraper
@@ -91,8 +91,8 @@ impl Session<'_> {
         {
             scraper.scrape_at_rest();
         }
-        let script = Arc::new(self.script(self.workload.traffic.clone(), TaskKind::Load, deal));
-        self.send(&Stage { script, pattern, schedule, course, timeout, start_at, is_shared })
+        let factory = Arc::new(self.factory(self.workload.traffic.clone(), TaskKind::Load, split));
+        self.send(&Stage { factory, pattern, schedule, plan, timeout, start_at, is_shared })
     }
 
     pub fn end(mut self, reason: StopReason) -> Result<Manifest, ledger::Error> {
@@ -115,18 +115,18 @@ impl Session<'_> {
         })
     }
 
-    fn script(&self, traffic: Traffic, kind: TaskKind, deal: Deal) -> Script {
+    fn factory(&self, traffic: Traffic, kind: TaskKind, split: ShardSplit) -> RequestFactory {
         let target = &self.manifest.target;
         let template = |Access { endpoint, headers, .. }: &Access| {
             RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
         };
-        Script::new(
+        RequestFactory::new(
             traffic,
             self.setup.found.replicas.iter().map(template).collect(),
             &self.manifest.run_id,
             kind,
             self.setup.spec.save_text,
-            deal,
+            split,
         )
     }
 
@@ -165,7 +165,7 @@ impl Session<'_> {
         let only = |class: &Class| {
             let is_drawn =
                 class.input_is_given || matches!(class.source, Source::Synthetic) && traffic.trace.is_none();
-            if is_drawn { class.input.only() } else { None }
+            if is_drawn { class.input.constant() } else { None }
         };
         let lengths: Vec<_> =
             traffic.classes.iter().filter(|class| class.rows().is_none()).map(only).collect();
@@ -186,13 +186,16 @@ impl Session<'_> {
             .max
             .map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
         // Every shard sends the same probes, and so makes its prompts as the others do.
-        let script =
-            self.script(self.workload.traffic.for_probe(number, length, output), TaskKind::Probe, Deal::ALL);
+        let factory = self.factory(
+            self.workload.traffic.for_probe(number, length, output),
+            TaskKind::Probe,
+            ShardSplit::ALL,
+        );
         let stage = Stage {
-            script: Arc::new(script.numbered(number, self.manifest.shard)),
+            factory: Arc::new(factory.numbered(number, self.manifest.shard)),
             pattern: Pattern::Closed { concurrency: 1 },
             schedule: None,
-            course: Course::Warmup(Warmup::Requests(1)),
+            plan: StagePlan::Warmup(Warmup::Requests(1)),
             timeout: self.manifest.load.timeout_ns.min(PROBE_TIMEOUT),
             start_at: None,
             is_shared: false,
@@ -205,16 +208,16 @@ impl Session<'_> {
 }
 
 /// A shard's part of the warm-up that flows into a window. It is a time where it can be, so that all windows open together.
-fn flowing_warmup(warmup: Warmup, schedule: Option<&Schedule>, deal: Deal) -> Warmup {
+fn flowing_warmup(warmup: Warmup, schedule: Option<&Schedule>, split: ShardSplit) -> Warmup {
     match (warmup, schedule) {
         (Warmup::NONE, _) => Warmup::Duration(Nanos::ZERO),
         (Warmup::Requests(count), Some(schedule)) => {
             schedule.arrivals().nth(count as usize).map_or(warmup, Warmup::Duration)
         }
-        _ => own_warmup(warmup, deal),
+        _ => own_warmup(warmup, split),
     }
 }
 
-fn own_warmup(warmup: Warmup, deal: Deal) -> Warmup {
-    if let Warmup::Requests(count) = warmup { Warmup::Requests(deal.among(count)) } else { warmup }
+fn own_warmup(warmup: Warmup, split: ShardSplit) -> Warmup {
+    if let Warmup::Requests(count) = warmup { Warmup::Requests(split.count_among(count)) } else { warmup }
 }

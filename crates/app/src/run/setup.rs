@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use audit::Live;
-use engine::{Exporter, Receiving, RetryPolicy, Settings};
-use ledger::{Api, Client, Manifest, Pattern, Slo, Stamps, StopRule, Target, Warmup};
+use audit::LiveTally;
+use engine::{Exporter, RetryPolicy, Settings, Timestamping};
+use ledger::{Api, Client, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
@@ -23,7 +23,7 @@ pub struct Setup<'a> {
     pub found: Discovered,
     pub exporters: Vec<Exporter>,
     /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
-    pub export: Option<(Server, Arc<Mutex<Live>>)>,
+    pub export: Option<(Server, Arc<Mutex<LiveTally>>)>,
 }
 
 /// Everything that one run needs to begin.
@@ -58,7 +58,8 @@ impl<'a> Setup<'a> {
         let mean_output = workload.forecast.lengths.output.mean.unwrap_or(0.0);
         let needed = || workers(spec.own_shard().load(workload.peak_pattern()), mean_output);
         let workers = spec.workers.map_or_else(needed, |workers| workers as usize);
-        let receiving = if spec.kernel_timestamps { Receiving::probe() } else { Receiving::without_stamps() };
+        let receiving =
+            if spec.kernel_timestamps { Timestamping::probe() } else { Timestamping::without_stamps() };
         let manifest = Manifest {
             format: ledger::FORMAT,
             run_id: run.run_id.clone(),
@@ -150,7 +151,7 @@ impl<'a> Setup<'a> {
 }
 
 /// The manifest's description of this load generator.
-pub fn client(workers: usize, timestamps: Stamps) -> Client {
+pub fn client(workers: usize, timestamps: TimestampSource) -> Client {
     let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
     Client {
         tool: "goodput".into(),
@@ -161,8 +162,8 @@ pub fn client(workers: usize, timestamps: Stamps) -> Client {
     }
 }
 
-fn export(address: SocketAddr) -> Result<(Server, Arc<Mutex<Live>>)> {
-    let live = Arc::<Mutex<Live>>::default();
+fn export(address: SocketAddr) -> Result<(Server, Arc<Mutex<LiveTally>>)> {
+    let live = Arc::<Mutex<LiveTally>>::default();
     let shown = live.clone();
     let text = move || shown.lock().map(|live| render::prometheus(&live.figures)).unwrap_or_default();
     match Server::metrics(address, text) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use audit::{Interval, Plan};
+use audit::{Interval, ScenarioInputs};
 use import::{DateOrder, DecimalMark, Reader};
 use ledger::{Configuration, Slo};
 use wire::Secrets;
@@ -33,7 +33,7 @@ pub struct AuditSpec {
     pub(crate) claim: Option<String>,
     /// Runs that a claimed figure may have come from.
     pub(crate) other_runs: Vec<PathBuf>,
-    pub(crate) plan: Plan,
+    pub(crate) plan: ScenarioInputs,
     /// A run on several replicas, and the verdicts on its answers.
     pub(crate) fleet: Option<PathBuf>,
     pub(crate) fleet_quality: Option<PathBuf>,
@@ -65,7 +65,7 @@ impl Spec for AuditSpec {
                 server_metrics: options.path("server-metrics"),
                 claim: options.text("claim"),
                 other_runs: options.paths("other-run"),
-                plan: Plan {
+                plan: ScenarioInputs {
                     replicas: options.get("replicas", whole::<1, 1_000_000>)?,
                     derate: options.get("derate", values::positive_share)?,
                     demand: options.get("demand", values::demand)?,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ledger::{Prefix, Slo};
 use serde_json::Value;
-use workload::{GraderKind, Pause, Spread};
+use workload::{GraderKind, LengthDistribution, ThinkTime};
 
 use super::values::{self, single, whole};
 use crate::options::parsed;
@@ -40,14 +40,14 @@ pub struct ClassSpec {
     pub model: Option<String>,
     pub slo: Option<Slo>,
     pub source: PromptSource,
-    pub input_tokens: Option<Spread>,
-    pub output_tokens: Option<Spread>,
+    pub input_tokens: Option<LengthDistribution>,
+    pub output_tokens: Option<LengthDistribution>,
     pub prefix: Option<Prefix>,
     pub grader: Option<GraderKind>,
     pub in_order: bool,
     pub cache_bust: bool,
-    pub turns: Option<Spread>,
-    pub think_time: Option<Pause>,
+    pub turns: Option<LengthDistribution>,
+    pub think_time: Option<ThinkTime>,
 }
 
 /// Where a class's prompts come from.

@@ -78,7 +78,7 @@ fn a_class_inherits_the_runs_lengths_unless_it_has_its_own_source() {
     let classes = json!(["name=a weight=3", {"dataset": "d.jsonl", "in_order": false, "adapter": "lora"}]);
     let table = json!({"class": classes, "output_tokens": 7, "turns": 2, "in_order": true, "model": "base"});
     let [a, b] = &read(table).unwrap().workload.classes[..] else { panic!() };
-    let output = |class: &super::ClassSpec| class.output_tokens.as_ref().map(|length| length.most());
+    let output = |class: &super::ClassSpec| class.output_tokens.as_ref().map(|length| length.max());
     assert_eq!((a.weight, output(a), &a.source, &a.model), (3.0, Some(7), &PromptSource::Synthetic, &None));
     assert_eq!((b.name.as_deref(), output(b), b.model.as_deref()), (Some("class-2"), None, Some("lora")));
     assert!(b.in_order && b.turns.is_some() && b.source == PromptSource::Dataset("d.jsonl".into()));

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use audit::{Demand, Rent};
 use jiff::Timestamp;
 use ledger::{Bursts, Nanos, Step, Warmup};
-use workload::Spread;
+use workload::LengthDistribution;
 
 use crate::options::Parsed;
 
@@ -31,8 +31,8 @@ pub fn score(text: &str) -> Parsed<f64> {
     within(text.trim(), -1e15..=1e15).ok_or_else(|| "give a number, as in 0.8".into())
 }
 
-pub fn turns(text: &str) -> Parsed<Spread> {
-    let turns = text.parse().ok().filter(|turns: &Spread| turns.most() <= 1000);
+pub fn turns(text: &str) -> Parsed<LengthDistribution> {
+    let turns = text.parse().ok().filter(|turns: &LengthDistribution| turns.max() <= 1000);
     turns.ok_or_else(|| "give a number from 1 to 1000, or a range such as 2..6".into())
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ledger::{Axis, Nanos};
-use workload::{GraderKind, Spread};
+use workload::{GraderKind, LengthDistribution};
 
 use super::audit::reading;
 use super::class::{ClassSpec, PromptSource};
@@ -106,7 +106,9 @@ impl WorkloadSpec {
     pub(crate) fn at(&self, axis: Axis, load: f64) -> Self {
         let mut spec = self.clone();
         match (axis, &mut spec.load.pattern) {
-            (Axis::InputTokens, _) => spec.classes[0].input_tokens = Some(Spread::fixed(load as u32)),
+            (Axis::InputTokens, _) => {
+                spec.classes[0].input_tokens = Some(LengthDistribution::fixed(load as u32))
+            }
             (Axis::Rate, PatternSpec::Open { rate, .. }) => *rate = Rate::Steady(load),
             (Axis::Rate, PatternSpec::Replay { speed, .. }) => *speed = ReplaySpeed::MeanRate(load),
             (_, pattern) => *pattern = PatternSpec::Closed { concurrency: Some(load as u32) },

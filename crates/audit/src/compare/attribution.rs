@@ -5,7 +5,7 @@ use serde::Serialize;
 use words::{Finding, finding, percent, phrase, sentences};
 
 use crate::flow::RequestPoint;
-use crate::{Worksheet, statistics};
+use crate::{RunReport, statistics};
 
 /// A smaller difference in length or in losses is not worth a reader's time.
 const LEAST: f64 = 0.01;
@@ -39,7 +39,7 @@ pub struct LostRequests {
     pub share_of_e2e_gain: Option<f64>,
 }
 
-pub(super) fn attribute(a: &Worksheet, b: &Worksheet) -> (Attribution, Vec<Finding>) {
+pub(super) fn attribute(a: &RunReport, b: &RunReport) -> (Attribution, Vec<Finding>) {
     let attribution = Attribution {
         shorter_output: shorter_output("B", b, a).or_else(|| shorter_output("A", a, b)),
         lost_requests: lost_requests("B", b, a).or_else(|| lost_requests("A", a, b)),
@@ -61,7 +61,7 @@ pub(super) fn attribute(a: &Worksheet, b: &Worksheet) -> (Attribution, Vec<Findi
     (attribution, shorter.into_iter().chain(lost).collect())
 }
 
-fn shorter_output(side: &'static str, this: &Worksheet, other: &Worksheet) -> Option<ShorterOutput> {
+fn shorter_output(side: &'static str, this: &RunReport, other: &RunReport) -> Option<ShorterOutput> {
     let (short, long) = (this.lengths.output.mean?, other.lengths.output.mean?);
     let shorter_by = 1.0 - short / long;
     if short <= 0.0 || shorter_by < LEAST {
@@ -78,11 +78,11 @@ fn shorter_output(side: &'static str, this: &Worksheet, other: &Worksheet) -> Op
     Some(ShorterOutput { side, shorter_by, share_of_e2e_gain: e2e(), share_of_task_rate_gain: task_rate() })
 }
 
-fn lost_requests(side: &'static str, this: &Worksheet, other: &Worksheet) -> Option<LostRequests> {
+fn lost_requests(side: &'static str, this: &RunReport, other: &RunReport) -> Option<LostRequests> {
     let [kept, other_kept] = [this, other].map(|report| report.figure(Quantity::SuccessShare).value);
     let (kept, other_kept) = kept.zip(other_kept).filter(|(kept, other)| other - kept >= LEAST - 1e-9)?;
     let by_dropping = |latency: fn(&RequestPoint) -> Option<f64>| {
-        let values = |report: &Worksheet| -> Vec<_> {
+        let values = |report: &RunReport| -> Vec<_> {
             report.detail.points.iter().filter(|point| point.completed()).filter_map(latency).collect()
         };
         let mean = |values: &[f64]| statistics::mean(values.iter().copied());

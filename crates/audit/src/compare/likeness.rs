@@ -7,7 +7,7 @@ use serde::Serialize;
 use words::{Effect, Finding, Text, finding, list, phrase};
 
 use crate::histogram::Histogram;
-use crate::{Lengths, Scope, UNNAMED_GATE, Worksheet};
+use crate::{Lengths, RunReport, Scope, UNNAMED_GATE};
 
 /// Lengths that would have to move by more than this share of their mean are another workload.
 const MOST_MOVED: f64 = 0.05;
@@ -37,15 +37,14 @@ pub struct Difference {
 
 /// What a comparison allows and requires.
 #[derive(Clone, Debug, Default)]
-// rename: CompareOptions
-pub struct Terms {
+pub struct CompareOptions {
     /// The fields in which the runs may differ.
     pub vary: Vec<String>,
     /// The share by which B's goodput or attainment may fall.
     pub max_regression: Option<f64>,
 }
 
-impl Terms {
+impl CompareOptions {
     fn varies(&self, field: &str) -> bool {
         self.vary.iter().map(|name| Configuration::field(name)).any(|name| {
             name == field || COVERS.iter().any(|(cover, fields)| *cover == name && fields.contains(&field))
@@ -53,11 +52,11 @@ impl Terms {
     }
 }
 
-fn fields<'a>(a: &'a Worksheet, b: &'a Worksheet) -> BTreeSet<&'a str> {
+fn fields<'a>(a: &'a RunReport, b: &'a RunReport) -> BTreeSet<&'a str> {
     a.source.configuration.fields().chain(b.source.configuration.fields()).map(|(field, _)| field).collect()
 }
 
-pub(super) fn check_names(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result<(), String> {
+pub(super) fn check_names(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<(), String> {
     let mut known = fields(a, b);
     known.extend(COVERS.map(|(name, _)| name).into_iter().chain(["slo", "input", "output", "replicas"]));
     match terms.vary.iter().find(|name| !known.contains(&*Configuration::field(name))) {
@@ -67,7 +66,7 @@ pub(super) fn check_names(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Result
 }
 
 /// The fields that are known on both sides, and differ.
-pub(super) fn differences(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Difference> {
+pub(super) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Difference> {
     let declared = fields(a, b).into_iter().filter_map(|field| {
         let (ours, theirs) = (a.source.configuration.get(field)?, b.source.configuration.get(field)?);
         // A gate with no name may be the one that the other side names.
@@ -94,7 +93,7 @@ fn differing_keys(a: &str, b: &str) -> Option<[String; 2]> {
     }))
 }
 
-pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Finding> {
+pub(crate) fn refusals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Finding> {
     let [input, output] = unlike_lengths(a, b);
     let is_named = |field: &str| field == "input" && input.is_some() || field == "output" && output.is_some();
     let unvaried = differences(a, b, terms).into_iter().filter(|it| !it.varied && !is_named(&it.field));
@@ -125,7 +124,7 @@ pub(crate) fn refusals(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Vec<Findi
 }
 
 /// Each side's input lengths in words if they are unlike, and then the same for the output.
-fn unlike_lengths(a: &Worksheet, b: &Worksheet) -> [Option<[Text; 2]>; 2] {
+fn unlike_lengths(a: &RunReport, b: &RunReport) -> [Option<[Text; 2]>; 2] {
     let unlike = |[x, y]: [(&Histogram, &Lengths); 2]| {
         let is_unlike = match x.0.distance(y.0) {
             Some(distance) => distance.beyond_chance && distance.moved > MOST_MOVED,
@@ -149,7 +148,7 @@ fn unlike_lengths(a: &Worksheet, b: &Worksheet) -> [Option<[Text; 2]>; 2] {
 }
 
 /// The user let the work or the SLO itself differ.
-pub(super) fn varied_terms(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Option<Finding> {
+pub(super) fn varied_terms(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Option<Finding> {
     let [input, output] = unlike_lengths(a, b);
     let lengths = [input.and(Some("input")), output.and(Some("output"))].into_iter().flatten();
     let declared = differences(a, b, terms);
@@ -158,8 +157,8 @@ pub(super) fn varied_terms(a: &Worksheet, b: &Worksheet, terms: &Terms) -> Optio
     list(lengths.chain(declared).filter(|field| terms.varies(field))).non_empty().map(finding::varied_promise)
 }
 
-pub(super) fn unknowns(a: &Worksheet, b: &Worksheet) -> impl Iterator<Item = Finding> {
-    let is_unknown = |report: &Worksheet, field| {
+pub(super) fn unknowns(a: &RunReport, b: &RunReport) -> impl Iterator<Item = Finding> {
+    let is_unknown = |report: &RunReport, field| {
         report.source.configuration.get(field).is_none_or(|value| value == UNNAMED_GATE)
     };
     let unknown = list(fields(a, b).into_iter().filter(|field| is_unknown(a, field) || is_unknown(b, field)));
@@ -170,7 +169,7 @@ pub(super) fn unknowns(a: &Worksheet, b: &Worksheet) -> impl Iterator<Item = Fin
 }
 
 /// Both were graded, by a gate of the same name.
-pub(super) fn share_a_gate(a: &Worksheet, b: &Worksheet) -> bool {
+pub(super) fn share_a_gate(a: &RunReport, b: &RunReport) -> bool {
     let are_graded = [a, b].iter().all(|report| report.slo.scope == Scope::LatencyAndQuality);
     let [ours, theirs] = [a, b].map(|report| report.source.configuration.get("quality_gate"));
     are_graded && ours.is_some_and(|name| name != UNNAMED_GATE) && ours == theirs

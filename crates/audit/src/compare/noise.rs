@@ -4,20 +4,20 @@
 
 use ledger::{Metric, Quantity, Stat};
 
-use crate::Worksheet;
+use crate::RunReport;
 use crate::flow::{RequestPoint, RequestResult};
 use crate::statistics::{batches, ratio_variance, t_critical};
 
 const FEWEST_TASKS: usize = 10;
 
 /// The margin of error of the difference at 95% confidence, in the figure's own unit.
-pub(super) fn margin(a: &Worksheet, b: &Worksheet, figure: Quantity) -> Option<f64> {
+pub(super) fn margin(a: &RunReport, b: &RunReport, figure: Quantity) -> Option<f64> {
     let variance = variance(a, figure)? + variance(b, figure)?;
     Some(variance.sqrt() * t_critical(batches(&a.detail.points).len().min(batches(&b.detail.points).len())))
 }
 
 /// The variance of one run's figure, by the method of batch means.
-fn variance(report: &Worksheet, figure: Quantity) -> Option<f64> {
+fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
     let points = &report.detail.points[..];
     if points.len() < FEWEST_TASKS {
         return None;
@@ -69,7 +69,7 @@ fn variance(report: &Worksheet, figure: Quantity) -> Option<f64> {
 }
 
 /// The run says so, or nearly every request after the first wave is scheduled just as another ends.
-fn is_closed_loop(report: &Worksheet, points: &[RequestPoint]) -> bool {
+fn is_closed_loop(report: &RunReport, points: &[RequestPoint]) -> bool {
     let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.duration)).collect();
     ends.sort_by(f64::total_cmp);
     let later = &points[points.partition_point(|point| point.due < ends[0] - 1e-4)..];

@@ -1,15 +1,15 @@
 //! What the findings are raised from.
 
-use ledger::Closing;
+use ledger::LedgerSummary;
 
 use crate::anomalies::Anomalies;
 use crate::tally::Tally;
-use crate::{State, Worksheet};
+use crate::{RunReport, State};
 
 /// A report's figures, and what else the audit saw.
 pub(crate) struct Facts<'a> {
-    pub report: &'a Worksheet,
-    pub closing: &'a Closing,
+    pub report: &'a RunReport,
+    pub closing: &'a LedgerSummary,
     pub tally: &'a Tally,
     pub anomalies: &'a Anomalies,
     /// The attainment that `--require` asks for.

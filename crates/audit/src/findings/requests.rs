@@ -4,7 +4,7 @@ use ledger::{Metric, Outcome};
 use words::{Finding, finding, list, percent, phrase, sentences, signed_percent};
 
 use super::facts::Facts;
-use crate::{GroupKey, Lengths, RunSource, Worksheet};
+use crate::{GroupKey, Lengths, RunReport, RunSource};
 
 impl Facts<'_> {
     pub(super) fn check_grading(&self, found: &mut Vec<Finding>) {
@@ -134,7 +134,7 @@ impl Facts<'_> {
     }
 
     pub(super) fn check_lengths(&self, found: &mut Vec<Finding>) {
-        let Worksheet { lengths, source: RunSource { manifest, .. }, .. } = self.report;
+        let RunReport { lengths, source: RunSource { manifest, .. }, .. } = self.report;
         let ends_naturally = self.report.source.classes().iter().any(|class| class.ends_naturally);
         match off_target(&lengths.output, 0.01) {
             Some((mean, target)) if mean < target && ends_naturally => {}

@@ -1,11 +1,11 @@
 //! Findings about how a run or log was made: its ending, the load generator and the measurement window.
 
-use ledger::{Outcome, Overload, Quantity, Stamps, Stat, StopReason};
+use ledger::{Outcome, Overload, Quantity, Stat, StopReason, TimestampSource};
 use words::{Effect, Finding, clauses, finding, list, percent, phrase};
 
 use super::facts::Facts;
 use super::shards;
-use crate::{WindowDesign, Worksheet};
+use crate::{RunReport, WindowDesign};
 
 impl Facts<'_> {
     pub(super) fn check_run(&self, found: &mut Vec<Finding>) {
@@ -21,7 +21,7 @@ impl Facts<'_> {
             found.push(simulated);
         }
         found.extend(shards::find(manifest, closing));
-        found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Beyond::finding(&it.beyond)));
+        found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Extrapolation::finding(&it.beyond)));
         let peak_memory = manifest.simulation.as_ref().and_then(|simulation| simulation.peak_memory);
         found
             .extend(peak_memory.filter(|&peak| peak > 1.0).map(|peak| finding::out_of_memory(percent(peak))));
@@ -89,7 +89,7 @@ impl Facts<'_> {
         if steps > 0 {
             found.push(finding::clock_step(words::steps(steps)));
         }
-        if manifest.client.timestamps == Stamps::Read {
+        if manifest.client.timestamps == TimestampSource::Read {
             found.push(finding::read_timestamps());
         }
         if client.resent > 0 {
@@ -100,7 +100,7 @@ impl Facts<'_> {
     }
 
     pub(super) fn check_window(&self, found: &mut Vec<Finding>) {
-        let Worksheet { window, flow, tokens, source, .. } = self.report;
+        let RunReport { window, flow, tokens, source, .. } = self.report;
         let entered = self.tally.counts.entered;
         // A log's last end says only roughly when its run stopped.
         let reach = self.seconds_after_warmup * if source.log.is_some() { 1.05 } else { 1.0 };
@@ -135,7 +135,7 @@ impl Facts<'_> {
     }
 
     fn check_littles_law(&self, found: &mut Vec<Finding>) {
-        let Worksheet { flow, source, .. } = self.report;
+        let RunReport { flow, source, .. } = self.report;
         let has_think_time = source.classes().iter().any(|class| class.think_time.is_some());
         let is_off = |found: f64, expected: f64| (found - expected).abs() > 0.2 * expected;
         let held =

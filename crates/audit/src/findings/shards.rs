@@ -1,13 +1,13 @@
 //! Findings about a run that was sent from several machines.
 
-use ledger::{Closing, Manifest, Merged, Part, Role, Shard};
+use ledger::{LedgerSummary, Manifest, Merged, Part, Role, Shard};
 use words::{Finding, Text, finding, list, phrase};
 
 /// A finding names this many shards, and counts the rest.
 const MOST_NAMED: usize = 10;
 
-pub(super) fn find(manifest: &Manifest, closing: &Closing) -> Vec<Finding> {
-    let late = closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::PUNCTUAL);
+pub(super) fn find(manifest: &Manifest, closing: &LedgerSummary) -> Vec<Finding> {
+    let late = closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::MAX_LATENESS);
     let one =
         manifest.shard.filter(|shard| shard.count > 1).map(|shard| finding::one_shard(shard.to_string()));
     let own = one.into_iter().chain(late.map(|by| finding::late_start(by.secs())));

@@ -1,6 +1,6 @@
 //! What was audited: a run of goodput's own, or an imported log.
 
-use ledger::{Class, Configuration, Holds, Log, Manifest, Pattern, StopReason};
+use ledger::{Class, Configuration, Log, LogContents, Manifest, Pattern, StopReason};
 use serde::Serialize;
 
 use crate::{Evidence, Provenance};
@@ -19,8 +19,8 @@ pub struct RunSource {
 
 impl RunSource {
     /// What its records can show.
-    pub fn contents(&self) -> Holds {
-        self.log.as_ref().map_or(Holds::LEDGER, |log| log.holds)
+    pub fn contents(&self) -> LogContents {
+        self.log.as_ref().map_or(LogContents::LEDGER, |log| log.holds)
     }
 
     /// Whether it says when each request began and when it ended.

@@ -1,6 +1,6 @@
 //! What a search needs to know of one trial.
 
-use crate::Worksheet;
+use crate::RunReport;
 
 /// The results of one trial that decide the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,7 +20,7 @@ pub struct Observation {
 
 impl Observation {
     /// The report must have been audited with a required attainment.
-    pub fn of(report: &Worksheet) -> Self {
+    pub fn of(report: &RunReport) -> Self {
         let attainment = report.figures.attainment;
         Self {
             tasks: report.counts.tasks.entered.unwrap_or(0) as f64,

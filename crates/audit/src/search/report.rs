@@ -9,7 +9,7 @@ use words::{Code, Finding, finding, list, percent, phrase};
 use super::observation::Observation;
 use super::{LoadResult, PastTrial};
 use crate::study::RunBrief;
-use crate::{Audited, Counts, Figures, RequireVerdict, Search, StudySettings, Worksheet, study};
+use crate::{AuditedRun, Counts, Figures, RequireVerdict, RunReport, Search, StudySettings, study};
 
 /// The report of a search.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,7 +57,7 @@ pub struct TrialBrief {
 
 impl SearchReport {
     /// There is at least one run, and each was audited for the requirement.
-    pub fn new(axis: Axis, terms: SearchTerms, runs: &[Audited]) -> Self {
+    pub fn new(axis: Axis, terms: SearchTerms, runs: &[AuditedRun]) -> Self {
         let (mut search, mut trials) = (Search::new(axis, terms), Vec::new());
         let settled = || runs.iter().filter(|(_, report)| report.is_settled());
         for audited @ (run, report) in settled() {
@@ -106,7 +106,7 @@ impl SearchReport {
         }
         own.extend(bracket_findings(&search, low, high, &limits));
         // Findings about the trials that were passed on the way have no bearing on the answer.
-        let is_decisive = |(run, report): &&Audited| {
+        let is_decisive = |(run, report): &&AuditedRun| {
             !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
         };
         let decisive: Vec<_> = runs.iter().filter(is_decisive).collect();
@@ -132,7 +132,7 @@ impl SearchReport {
 }
 
 /// Why requests missed in these runs, the commonest first.
-fn causes(reports: &[&Worksheet]) -> Vec<&'static str> {
+fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
     let mut counts: BTreeMap<_, u64> = BTreeMap::new();
     for report in reports {
         let Counts { misses, tasks, .. } = &report.counts;

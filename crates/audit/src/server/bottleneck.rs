@@ -4,7 +4,7 @@ use ledger::{Metric, Scrape, Series};
 use words::{clauses, percent, server as say};
 
 use super::sources::AllScrapes;
-use crate::{Bottleneck, BottleneckKind, Figure, TtftSplit, Worksheet, statistics};
+use crate::{Bottleneck, BottleneckKind, Figure, RunReport, TtftSplit, statistics};
 
 /// A resource is full from this share.
 const FULL: f64 = 0.95;
@@ -12,7 +12,7 @@ const FULL: f64 = 0.95;
 const QUEUEING: f64 = 0.25;
 
 impl Bottleneck {
-    pub(super) fn find(report: &Worksheet, sources: &AllScrapes, split: &TtftSplit) -> Self {
+    pub(super) fn find(report: &RunReport, sources: &AllScrapes, split: &TtftSplit) -> Self {
         let scrapes: Vec<_> = sources
             .having(Series::Waiting)
             .flat_map(|track| track.within(sources.window).map(move |scrape| (track, scrape)))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ledger::{Buckets, Kind, Nanos, Scrape, Series, Source};
+use ledger::{Buckets, Nanos, Scrape, Series, SeriesKind, Source};
 use words::{Text, server as say};
 
 use crate::SourceReport;
@@ -165,7 +165,8 @@ impl ScrapeRange<'_> {
         let starts = || self.scrapes.iter().filter_map(|scrape| scrape.reading.started);
         let has_restarted =
             starts().zip(starts().skip(1)).any(|(before, after)| (after - before).abs() > 2.0);
-        let only_rises = |series: &Series| matches!(series.kind(), Kind::Counter | Kind::Histogram);
+        let only_rises =
+            |series: &Series| matches!(series.kind(), SeriesKind::Counter | SeriesKind::Histogram);
         has_restarted || Series::ALL.into_iter().filter(only_rises).any(falls)
     }
 

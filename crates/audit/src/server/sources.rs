@@ -1,6 +1,6 @@
 //! The scrapes of all metrics sources together, over the window.
 
-use ledger::{Buckets, Kind, Nanos, Series};
+use ledger::{Buckets, Nanos, Series, SeriesKind};
 
 use super::scrapes;
 use super::scrapes::{ScrapeRange, Scrapes};
@@ -58,7 +58,7 @@ impl AllScrapes<'_> {
         let first = tracks.next().map(|track| track.line(series)).unwrap_or_default();
         let with_others = |(at, value): (Nanos, Option<f64>)| {
             let sum: Option<f64> = tracks.clone().map(|track| track.near(at, series)).chain([value]).sum();
-            let value = if series.kind() == Kind::Share { sum.map(|sum| sum / count) } else { sum };
+            let value = if series.kind() == SeriesKind::Share { sum.map(|sum| sum / count) } else { sum };
             ((at - self.origin).secs(), value)
         };
         first.into_iter().map(with_others).collect()

@@ -6,11 +6,11 @@ use ledger::Series;
 
 use super::counts::{ClientCounts, Completion};
 use super::sources::AllScrapes;
-use crate::{Evidence, Figure, Gauge, TtftSplit, Worksheet, statistics};
+use crate::{Evidence, Figure, Gauge, RunReport, TtftSplit, statistics};
 
 impl TtftSplit {
     /// Its mean and that of the requests which entered, if they are too far apart for one to explain the other.
-    pub(super) fn departure(&self, report: &Worksheet) -> Option<(f64, f64)> {
+    pub(super) fn departure(&self, report: &RunReport) -> Option<(f64, f64)> {
         let means = self.total.value.zip(report.latency_ms.ttft.completed.mean);
         means.filter(|&(theirs, own)| theirs.max(own) > 1.5 * theirs.min(own) + 20.0)
     }

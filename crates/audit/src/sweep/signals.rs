@@ -1,6 +1,6 @@
 //! Which of the server's gauges follows latency through a sweep, and so could drive an autoscaler.
 
-use ledger::{Kind, Metric, Nanos, Series};
+use ledger::{Metric, Nanos, Series, SeriesKind};
 use serde::Serialize;
 
 use super::stage::{Stage, StageState};
@@ -53,7 +53,7 @@ impl Signals {
                 .filter_map(|stage| Some([stage.load, value(stage)?, stage.latency_ms[&latency].get(stat)?]))
                 .collect();
             let [passing, failing] = edge.map(|stage| value(stage?));
-            let noise = if series.kind() == Kind::Share { 0.02 } else { 0.2 };
+            let noise = if series.kind() == SeriesKind::Share { 0.02 } else { 0.2 };
             let signal =
                 Signal { series, correlation: correlation(&points, noise), points, passing, failing };
             run().any(|stage| value(stage).is_some()).then_some(signal)

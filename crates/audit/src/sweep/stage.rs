@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Kind, Metric, Overload, Series};
+use ledger::{Metric, Overload, Series, SeriesKind};
 use serde::Serialize;
 
 use crate::study::RunBrief;
-use crate::{Audited, Distribution, Figures, RequireVerdict, Screen, Worksheet, statistics, study};
+use crate::{AuditedRun, Distribution, Figures, RequireVerdict, RunReport, Screen, statistics, study};
 
 /// The results at one load level, over all its repeats.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -48,9 +48,9 @@ pub enum StageState {
 }
 
 impl Stage {
-    pub(super) fn new(load: f64, runs: &[Audited], screen: &Screen) -> Self {
+    pub(super) fn new(load: f64, runs: &[AuditedRun], screen: &Screen) -> Self {
         let own = || study::counted(runs, load);
-        let reports: Vec<&Worksheet> = own().map(|(_, report)| report).collect();
+        let reports: Vec<&RunReport> = own().map(|(_, report)| report).collect();
         let overload = reports.iter().find_map(|report| report.overload());
         let goodputs = || reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value);
         let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
@@ -84,9 +84,10 @@ impl Stage {
     }
 }
 
-fn mean_gauge(reports: &[&Worksheet], series: Series) -> Option<f64> {
+fn mean_gauge(reports: &[&RunReport], series: Series) -> Option<f64> {
     let gauges = reports.iter().filter_map(|report| *report.server.as_ref()?.gauges.get(&series)?);
     statistics::mean(
-        gauges.map(|it| if series.kind() == Kind::Level { it.mean / it.sources as f64 } else { it.mean }),
+        gauges
+            .map(|it| if series.kind() == SeriesKind::Level { it.mean / it.sources as f64 } else { it.mean }),
     )
 }

@@ -1,5 +1,7 @@
-use goodput_audit::{Audit, Evidence, Figure, Question, State};
-use ledger::{Attempt, Closing, Metric, Nanos, Outcome, OutputTokens, Phase, StopRule, Task, UpperBound};
+use goodput_audit::{Audit, AuditOptions, Evidence, Figure, State};
+use ledger::{
+    Attempt, LedgerSummary, Metric, Nanos, Outcome, OutputTokens, Phase, StopRule, Task, UpperBound,
+};
 
 use crate::{attempt, audit, audit_of, changed, completed, manifest, ms, subject, task, usage};
 
@@ -171,11 +173,11 @@ fn a_task_that_cannot_be_judged_widens_the_figure_into_bounds() {
 fn a_killed_timed_run_has_a_shorter_window_and_unknown_tokens_count_against_it() {
     let mut timed = manifest();
     timed.load.stop = StopRule::Duration(Nanos::from_secs(60));
-    let mut audit = Audit::new(subject(timed), Question::default());
+    let mut audit = Audit::new(subject(timed), AuditOptions::default());
     audit.add(&completed(0, &[100, 200]));
     let open = Attempt { ready: ms(2000), begun: ms(2000), ..Attempt::default() };
     audit.add(&Task { target_output: Some(OutputTokens(6)), ..task(2000, vec![open]) });
-    let report = audit.finish(&Closing::default());
+    let report = audit.finish(&LedgerSummary::default());
     assert_eq!(
         (report.run.state, report.window.seconds, report.counts.tasks.unfinished),
         (State::Interrupted, Some(2.0), Some(1))

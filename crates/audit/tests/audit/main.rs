@@ -5,10 +5,10 @@ mod findings;
 mod properties;
 mod sweeps;
 
-use goodput_audit::{Audit, Question, Subject, Worksheet};
+use goodput_audit::{Audit, AuditOptions, RunReport, Subject};
 use ledger::{
-    Attempt, Closing, Count, CountSource, Ending, Manifest, Nanos, Outcome, OutputTokens, Stop, StopReason,
-    Task,
+    Attempt, Count, CountSource, Ending, LedgerSummary, Manifest, Nanos, Outcome, OutputTokens, Stop,
+    StopReason, Task,
 };
 
 const fn ms(millis: i64) -> Nanos {
@@ -58,17 +58,17 @@ fn subject(manifest: Manifest) -> Subject {
 }
 
 /// An empty `window` is the run's own.
-fn audit_of(manifest: Manifest, tasks: &[Task], slo: &str, window: &str) -> Worksheet {
+fn audit_of(manifest: Manifest, tasks: &[Task], slo: &str, window: &str) -> RunReport {
     let window = (!window.is_empty()).then(|| window.parse().unwrap());
     let mut audit = Audit::new(
         subject(manifest),
-        Question { slo: Some(slo.parse().unwrap()), window, ..Question::default() },
+        AuditOptions { slo: Some(slo.parse().unwrap()), window, ..AuditOptions::default() },
     );
     tasks.iter().for_each(|task| audit.add(task));
     let stop = Stop { at_ns: Nanos::from_secs(1000), reason: StopReason::Complete, tasks: 0, attempts: 0 };
-    audit.finish(&Closing { stop: Some(stop), ..Closing::default() })
+    audit.finish(&LedgerSummary { stop: Some(stop), ..LedgerSummary::default() })
 }
 
-fn audit(tasks: &[Task], slo: &str) -> Worksheet {
+fn audit(tasks: &[Task], slo: &str) -> RunReport {
     audit_of(manifest(), tasks, slo, "")
 }

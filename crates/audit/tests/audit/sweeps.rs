@@ -1,11 +1,11 @@
-use goodput_audit::{Audited, Sweep, Watch};
+use goodput_audit::{AuditedRun, OverloadDetector, Sweep};
 use ledger::{Axis, Nanos, Origin, Phase, Purpose, Record, StudyRun};
 use words::Code;
 
 use super::{audit_of, changed, completed, manifest, ms, usage};
 
 /// A hundred seconds in which each request writes 200 tokens. Every 25th takes 13 s, and one in five waits `ttft` ms.
-fn stage(load: f64, tokens_per_s: i64, ttft: i64) -> Audited {
+fn stage(load: f64, tokens_per_s: i64, ttft: i64) -> AuditedRun {
     let count = tokens_per_s / 2;
     let tasks: Vec<_> = (0..count)
         .map(|at| {
@@ -64,7 +64,7 @@ fn repeats_give_the_mean_rate_and_must_all_pass() {
 
 /// Ten requests fall due each second, and the server ends request n at `ends(n)` ms. When is the run stopped?
 fn stopped_at(ends: fn(i64) -> i64) -> Option<Nanos> {
-    let mut watch = Watch::new(&ledger::Manifest { slo: "ttft=1s".parse().ok(), ..manifest() });
+    let mut watch = OverloadDetector::new(&ledger::Manifest { slo: "ttft=1s".parse().ok(), ..manifest() });
     watch.see(&Record::Start { at_ns: Nanos::ZERO });
     (0..1200).find_map(|tick| {
         let (task, now) = (tick.to_string(), tick * 100);

@@ -28,12 +28,12 @@ impl Played {
 }
 
 /// Plays a stage on virtual time. `ends_at` is the server: it takes a task's number and its send time.
-fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, Nanos) -> Nanos) -> Played {
+fn play(pattern: Pattern, plan: StagePlan, workers: usize, ends_at: impl Fn(u64, Nanos) -> Nanos) -> Played {
     let arrivals = match pattern {
         Pattern::Open { rate, arrival, .. } => Some(workload::Schedule::steady(rate, arrival, 0).arrivals()),
         Pattern::Closed { .. } => None,
     };
-    let mut pacer = Pacer::new(pattern, arrivals, course, workers, Nanos::ZERO);
+    let mut pacer = Pacer::new(pattern, arrivals, plan, workers, Nanos::ZERO);
     let (mut played, mut running, mut now) = (Played::default(), BTreeMap::new(), Nanos::ZERO);
     let mut wakes = vec![Nanos::ZERO; workers];
     while !pacer.is_over(now) {
@@ -71,7 +71,7 @@ fn play(pattern: Pattern, course: Course, workers: usize, ends_at: impl Fn(u64, 
 /// Task n is due at 100n ms and ends at 500(n + 1) ms.
 #[test]
 fn latency_includes_the_wait_for_a_slot() {
-    let played = play(open(10.0, Some(1)), Course::Count(8), 1, |_, sent| sent + ms(500));
+    let played = play(open(10.0, Some(1)), StagePlan::Count(8), 1, |_, sent| sent + ms(500));
     let total: i64 = played.latencies(Phase::Measured).iter().map(|latency| latency.unwrap().0).sum();
     assert_eq!(Nanos(total / 8), ms(1900));
 }
@@ -80,7 +80,7 @@ fn latency_includes_the_wait_for_a_slot() {
 #[test]
 fn a_stall_delays_every_request_that_was_due_during_it() {
     let ends_at = |index, sent: Nanos| if index < 10 { sent } else { sent.max(ms(4000)) } + ms(400);
-    let played = play(open(10.0, Some(4)), Course::Count(60), 2, ends_at);
+    let played = play(open(10.0, Some(4)), StagePlan::Count(60), 2, ends_at);
     let latencies = played.latencies(Phase::Measured);
     assert_eq!(
         (latencies.len(), latencies.iter().filter(|latency| latency.unwrap() <= ms(1000)).count()),
@@ -90,9 +90,9 @@ fn a_stall_delays_every_request_that_was_due_during_it() {
 
 #[test]
 fn tasks_that_outlast_the_window_are_followed_under_load() {
-    let course = Course::Window { warmup: Warmup::Duration(ms(1000)), length: ms(2000), cooldown: None };
+    let plan = StagePlan::Window { warmup: Warmup::Duration(ms(1000)), length: ms(2000), cooldown: None };
     let played =
-        play(open(10.0, None), course, 1, |index, sent| sent + ms(if index % 4 == 0 { 5000 } else { 10 }));
+        play(open(10.0, None), plan, 1, |index, sent| sent + ms(if index % 4 == 0 { 5000 } else { 10 }));
     let measured = played.latencies(Phase::Measured);
     assert_eq!((played.start, measured.len()), (Some(ms(1000)), 20));
     assert_eq!(measured.iter().filter(|&&latency| latency == Some(ms(5000))).count(), 5);
@@ -102,22 +102,22 @@ fn tasks_that_outlast_the_window_are_followed_under_load() {
 
 #[test]
 fn a_cool_down_limit_ends_the_wait() {
-    let course = Course::Window { warmup: Warmup::NONE, length: ms(1000), cooldown: Some(ms(250)) };
-    let played = play(Pattern::Closed { concurrency: 2 }, course, 2, |_, sent| sent + ms(60_000));
+    let plan = StagePlan::Window { warmup: Warmup::NONE, length: ms(1000), cooldown: Some(ms(250)) };
+    let played = play(Pattern::Closed { concurrency: 2 }, plan, 2, |_, sent| sent + ms(60_000));
     assert_eq!((played.over_at, played.latencies(Phase::Measured)), (ms(1250), vec![None, None]));
 }
 
 #[test]
 fn a_window_with_no_task_in_it_still_lasts_its_length() {
-    let course = Course::Window { warmup: Warmup::Duration(ms(100)), length: ms(500), cooldown: None };
-    let played = play(open(0.1, None), course, 1, |_, sent| sent + ms(1));
+    let plan = StagePlan::Window { warmup: Warmup::Duration(ms(100)), length: ms(500), cooldown: None };
+    let played = play(open(0.1, None), plan, 1, |_, sent| sent + ms(1));
     assert_eq!((played.start, played.over_at, played.tasks.len()), (Some(ms(100)), ms(600), 1));
 }
 
 #[test]
 fn in_a_closed_loop_a_task_is_due_when_its_slot_comes_free() {
-    let course = Course::Window { warmup: Warmup::Requests(3), length: ms(250), cooldown: None };
-    let played = play(Pattern::Closed { concurrency: 3 }, course, 2, |_, sent| sent + ms(100));
+    let plan = StagePlan::Window { warmup: Warmup::Requests(3), length: ms(250), cooldown: None };
+    let played = play(Pattern::Closed { concurrency: 3 }, plan, 2, |_, sent| sent + ms(100));
     let dues: Vec<_> =
         played.tasks.iter().filter(|task| task.0.phase == Phase::Measured).map(|task| task.0.due).collect();
     assert_eq!(
@@ -132,7 +132,7 @@ fn a_warm_up_stage_drains_and_opens_no_window() {
         [(Warmup::Requests(1), 1), (Warmup::Requests(7), 7), (Warmup::Duration(ms(250)), 12)]
     {
         let played =
-            play(Pattern::Closed { concurrency: 4 }, Course::Warmup(warmup), 3, |_, sent| sent + ms(100));
+            play(Pattern::Closed { concurrency: 4 }, StagePlan::Warmup(warmup), 3, |_, sent| sent + ms(100));
         assert_eq!((played.start, played.latencies(Phase::Warmup)), (None, vec![Some(ms(100)); tasks]));
     }
 }
@@ -141,7 +141,7 @@ fn a_warm_up_stage_drains_and_opens_no_window() {
 fn the_number_of_workers_changes_no_schedule() {
     let pattern = Pattern::Open { rate: 50.0, arrival: Arrival::Poisson, max_in_flight: Some(5) };
     let play = |workers| {
-        play(pattern, Course::Count(500), workers, |index, sent| sent + ms(40 + index as i64 % 7 * 20))
+        play(pattern, StagePlan::Count(500), workers, |index, sent| sent + ms(40 + index as i64 % 7 * 20))
     };
     let alone = play(1);
     assert!(alone.tasks.iter().any(|&(ticket, sent, _)| sent > Some(ticket.due)), "the cap must bite");
@@ -150,7 +150,7 @@ fn the_number_of_workers_changes_no_schedule() {
 
 #[test]
 fn a_later_turn_is_due_after_its_think_time_and_holds_the_stage_open() {
-    let mut pacer = Pacer::new(Pattern::Closed { concurrency: 1 }, None, Course::Count(1), 1, Nanos::ZERO);
+    let mut pacer = Pacer::new(Pattern::Closed { concurrency: 1 }, None, StagePlan::Count(1), 1, Nanos::ZERO);
     let (first, mut actions) =
         (Ticket { index: 0, turn: 0, phase: Phase::Measured, due: Nanos::ZERO }, Vec::new());
     pacer.advance(0, Nanos::ZERO, &mut actions);
@@ -169,7 +169,7 @@ fn a_later_turn_is_due_after_its_think_time_and_holds_the_stage_open() {
 fn a_trace_that_runs_out_ends_the_stage() {
     let arrivals = Box::new([ms(0), ms(5)].into_iter());
     let (mut pacer, mut actions) =
-        (Pacer::new(open(1.0, None), Some(arrivals), Course::Count(9), 3, Nanos::ZERO), Vec::new());
+        (Pacer::new(open(1.0, None), Some(arrivals), StagePlan::Count(9), 3, Nanos::ZERO), Vec::new());
     pacer.advance(0, ms(5), &mut actions);
     let sent: Vec<_> = actions
         .iter()
@@ -181,11 +181,11 @@ fn a_trace_that_runs_out_ends_the_stage() {
 
 #[test]
 fn a_late_shard_keeps_the_window_and_records_what_it_missed() {
-    let course = Course::Window { warmup: Warmup::Duration(ms(100)), length: ms(1000), cooldown: None };
+    let plan = StagePlan::Window { warmup: Warmup::Duration(ms(100)), length: ms(1000), cooldown: None };
     let ticket = |index, phase, due| Ticket { index, turn: 0, phase, due: ms(due) };
     let arrivals = workload::Schedule::steady(10.0, Arrival::Constant, 0).arrivals();
     let mut actions = Vec::new();
-    Pacer::new(open(10.0, None), Some(arrivals), course, 1, ms(0)).joining(ms(250), 2).advance(
+    Pacer::new(open(10.0, None), Some(arrivals), plan, 1, ms(0)).joining(ms(250), 2).advance(
         0,
         ms(250),
         &mut actions,
@@ -199,7 +199,7 @@ fn a_late_shard_keeps_the_window_and_records_what_it_missed() {
     );
 
     actions.clear();
-    let closed = Pacer::new(Pattern::Closed { concurrency: 1 }, None, course, 1, ms(0));
+    let closed = Pacer::new(Pattern::Closed { concurrency: 1 }, None, plan, 1, ms(0));
     closed.joining(ms(250), 0).advance(0, ms(250), &mut actions);
     let only = ticket(0, Phase::Measured, 250);
     assert_eq!(actions, [Start(ms(100)), Due(only), Go(only, ms(250))]);

@@ -6,7 +6,7 @@
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 
-use ledger::{Fault, FaultKind, Nanos, Stamps};
+use ledger::{Fault, FaultKind, Nanos, TimestampSource};
 use wire::Progress;
 
 use super::Worker;
@@ -203,7 +203,7 @@ impl Worker {
         // would be hidden in a long batch.
         let end_is_urgent = is_shed
             || shared.stage.pattern.slots().is_some()
-            || self.settings.receiving.stamps() == Stamps::Read;
+            || self.settings.receiving.stamps() == TimestampSource::Read;
         let is_near_end =
             flight.token_events() + 2 * new_events >= flight.job.prepared.target_output.0 as usize;
         let lane = match connection.lane {

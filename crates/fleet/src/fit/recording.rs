@@ -4,7 +4,8 @@ use ledger::{Metric, Nanos};
 use serde::{Deserialize, Serialize};
 
 use crate::replica::Peaks;
-use crate::{Fates, Profile, Request, Served};
+use crate::traffic::{Responses, Served};
+use crate::{Profile, Request};
 
 /// A recording gets a horizon only if so many of its requests end before it.
 const FEWEST_ENDS: usize = 8;
@@ -130,7 +131,7 @@ impl Recording {
     /// Each completed request from the index `from` on: as it was measured, and as the profile serves it.
     fn replay(&self, profile: &Profile, from: usize) -> impl Iterator<Item = (Timed, Timed)> {
         let count = self.requests.len();
-        let mut responses = Fates::<false>::new(count);
+        let mut responses = Responses::<false>::new(count);
         let mut played = self.requests.clone();
         if let Some(users) = self.users {
             responses.play_closed(profile, &mut played, 0..count, users as usize, Nanos::MAX);

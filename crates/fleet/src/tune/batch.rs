@@ -4,7 +4,8 @@ use ledger::Nanos;
 use serde::Serialize;
 
 use super::config::TuneConfig;
-use crate::{Error, Fates, Profile, Request, Sample};
+use crate::traffic::Responses;
+use crate::{Error, Profile, Request, Sample};
 
 /// The largest batch size that is tried where neither the profile nor its runs show a limit.
 const LARGEST: u32 = 1024;
@@ -83,7 +84,7 @@ fn play_full(config: &TuneConfig, sample: &Sample, slots: u32) -> (Option<Bottle
     // The users start 100 ms apart, so that they do not go on in lockstep.
     let mut requests: Vec<_> =
         (0..).zip(drawn).map(|(at, it)| Request { due: Nanos::from_millis(at * 100), ..*it }).collect();
-    let mut responses = Fates::<false>::new(count);
+    let mut responses = Responses::<false>::new(count);
     let peaks = responses.play_closed(&profile, &mut requests, 0..count, users, Nanos::MAX);
     let good =
         (warmup..warmup + JUDGED).filter(|&at| config.slos.is_good(&requests[at], &responses.served[at]));

@@ -2,24 +2,23 @@
 
 use ledger::Metric;
 
-use crate::{Fleet, Moment, Sample, Slos};
+use crate::{Fleet, HpaSync, Sample, Slos};
 
 const MOST_BINS: usize = 120;
 
 /// How the fleet's size, the traffic and the latencies changed during one simulation.
-// rename: Timeline
 #[derive(Debug)]
-pub struct Course {
+pub struct Timeline {
     /// The length of the window.
     pub seconds: f64,
     /// The HPA's syncs inside the window.
-    pub moments: Vec<Moment>,
+    pub moments: Vec<HpaSync>,
     /// For each bin of time: its middle in seconds, its requests a second, and then their p95 TTFT and p95 TPOT in
     /// milliseconds and their attainment.
     pub stretches: Vec<(f64, f64, [Option<f64>; 3])>,
 }
 
-impl Course {
+impl Timeline {
     pub(super) fn new(sample: &Sample, fleet: &Fleet, slos: &Slos) -> Self {
         let (responses, mut history) = fleet.play::<false>(sample);
         let [start, end] = sample.window;

@@ -1,6 +1,6 @@
 //! The page of a comparison. One that was refused shows no figure side by side.
 
-use audit::{Comparison, RunSource, Worksheet};
+use audit::{Comparison, RunReport, RunSource};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent};
@@ -15,7 +15,7 @@ use crate::describe;
 use crate::figures::evidence;
 
 /// The HTML page of a comparison. `reports` are A's and B's, with their requests kept.
-pub fn comparison_page(comparison: &Comparison, reports: [&Worksheet; 2], context: Context) -> String {
+pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], context: Context) -> String {
     let is_made = comparison.refusals.is_empty();
     let sides = if is_made { vec![("A", reports[0]), ("B", reports[1])] } else { Vec::new() };
     let goodputs = sides.iter().map(|(side, report)| {
@@ -28,7 +28,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&Worksheet; 2], contex
     });
     let waterfalls = sides.iter().map(|(side, report)| {
         let names = [label::colon(side, page::requests_by_status()), page::entered()];
-        requests::waterfall(context, report, names, Worksheet::requests_by_status)
+        requests::waterfall(context, report, names, RunReport::requests_by_status)
     });
     let metrics: &[_] = if is_made { &[Metric::Ttft, Metric::Tpot, Metric::E2e] } else { &[] };
     let curves = metrics.iter().map(|&metric| curves(context, reports, metric));
@@ -62,7 +62,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&Worksheet; 2], contex
 }
 
 /// Both sides' cumulative distributions of one latency.
-fn curves(context: Context, reports: [&Worksheet; 2], metric: Metric) -> Option<Chart> {
+fn curves(context: Context, reports: [&RunReport; 2], metric: Metric) -> Option<Chart> {
     let curves = Some(reports.map(|report| report.latency_curve(metric)))
         .filter(|curves| curves.iter().all(|curve| !curve.is_empty()))?;
     let limit = reports[0].slo.shared_limit(metric);

@@ -2,7 +2,7 @@
 //! [`printable`].
 
 use askama::Template;
-use audit::{Evidence, Figure, Figures, WhatIf, Worksheet};
+use audit::{Evidence, Figure, Figures, RunReport, WhatIf};
 use words::{Code, Finding, Language, Phrase, Text, decimal, label, page, percent, phrase};
 
 use super::chart::Chart;
@@ -70,11 +70,11 @@ pub(super) struct Panel {
 pub(super) struct WhatIfRow<'a> {
     pub name: Text,
     pub figures: &'a Figures,
-    pub runs: Vec<&'a Worksheet>,
+    pub runs: Vec<&'a RunReport>,
 }
 
 impl<'a> WhatIfRow<'a> {
-    pub fn of_run(name: impl Phrase, report: &'a Worksheet) -> Self {
+    pub fn of_run(name: impl Phrase, report: &'a RunReport) -> Self {
         Self { name: Text::plain(name), figures: &report.figures, runs: vec![report] }
     }
 }

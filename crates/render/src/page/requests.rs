@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use audit::{Bins, Lengths, RequestStatus, TaskRow, Worksheet};
+use audit::{Bins, Lengths, RequestStatus, RunReport, TaskRow};
 use ledger::{Metric, Nanos};
 use words::{Text, clauses, decimal, label, page, percent, sentences, whole};
 
@@ -30,9 +30,9 @@ fn look(status: RequestStatus) -> (&'static str, Text) {
 /// `amount` gives the requests or the tokens that have each status.
 pub(super) fn waterfall(
     context: Context,
-    report: &Worksheet,
+    report: &RunReport,
     [title, whole_name]: [Text; 2],
-    amount: fn(&Worksheet, RequestStatus) -> u64,
+    amount: fn(&RunReport, RequestStatus) -> u64,
 ) -> Option<Waterfall> {
     let parts = RequestStatus::ALL.map(|status| amount(report, status));
     let total = Some(parts.iter().sum::<u64>()).filter(|&total| total > 0)?;
@@ -78,7 +78,7 @@ pub(super) fn limit_note(metric: Metric, limit: Nanos) -> String {
 }
 
 /// One dot a request: its TTFT against its TPOT or its end-to-end time, with the SLO shaded.
-pub(super) fn scatter(context: Context, report: &Worksheet) -> Option<Chart> {
+pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     let has_tpot = report.entered().any(|row| row.latency(Metric::Tpot).known().is_some());
     let by_tpot = has_tpot
         && report.slo.shared_limit(Metric::Tpot).is_some()
@@ -191,7 +191,7 @@ fn histogram(
     chart
 }
 
-pub(super) fn latency(context: Context, report: &Worksheet, metric: Metric) -> Option<Chart> {
+pub(super) fn latency(context: Context, report: &RunReport, metric: Metric) -> Option<Chart> {
     let limit = report.slo.shared_limit(metric);
     if limit.is_none() && matches!(metric, Metric::Answer | Metric::Stall) {
         return None;
@@ -206,7 +206,7 @@ pub(super) fn latency(context: Context, report: &Worksheet, metric: Metric) -> O
     Some(chart)
 }
 
-pub(super) fn gaps(context: Context, report: &Worksheet) -> Option<Chart> {
+pub(super) fn gaps(context: Context, report: &RunReport) -> Option<Chart> {
     let axes = [page::in_ms(label::itl()), page::gaps()];
     let mut chart = histogram(context, page::gaps_title(), report.gap_bins()?, axes, None);
     let views = report.latency_ms.itl;

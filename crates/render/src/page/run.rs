@@ -1,6 +1,6 @@
 //! The page of one run or log.
 
-use audit::{AppliedSlo, Evidence, Figures, Scope, Worksheet};
+use audit::{AppliedSlo, Evidence, Figures, RunReport, Scope};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent, phrase, tasks};
@@ -13,8 +13,7 @@ use crate::figures::{count, evidence, figure};
 use crate::run::{self as sections, scenario};
 
 /// The HTML page of one run or log. The report must have kept its requests.
-// rename: run_page
-pub fn worksheet_page(report: &Worksheet, context: Context) -> String {
+pub fn run_page(report: &RunReport, context: Context) -> String {
     let figures = &report.figures;
     let verdict = match (figures.goodput_tokens_per_s.value, report.counts.tasks.entered) {
         (_, Some(0)) => page::no_task_entered(),
@@ -38,8 +37,8 @@ pub fn worksheet_page(report: &Worksheet, context: Context) -> String {
 
     let waterfall = |names, amount| requests::waterfall(context, report, names, amount);
     let waterfalls = [
-        waterfall([page::requests_by_status(), page::entered()], Worksheet::requests_by_status),
-        waterfall([page::tokens_by_status(), page::generated()], Worksheet::tokens_by_status),
+        waterfall([page::requests_by_status(), page::entered()], RunReport::requests_by_status),
+        waterfall([page::tokens_by_status(), page::generated()], RunReport::tokens_by_status),
     ];
     let latencies = Metric::ALL.map(|metric| requests::latency(context, report, metric));
     let lengths = [

@@ -1,7 +1,7 @@
 //! Charts of each of the server's gauges against latency, across a sweep.
 
 use audit::Signals;
-use ledger::Kind;
+use ledger::SeriesKind;
 use words::{Text, label, page, server as say};
 
 use super::chart::Chart;
@@ -14,7 +14,8 @@ pub(super) fn charts(context: Context, signals: &Signals, axis: &Text) -> Vec<Op
     let charts = signals.gauges.iter().map(|signal| {
         let place = |&[load, value, millis]: &[f64; 3]| (load, (scaled(signal.series, value), millis));
         let points: Vec<_> = signal.points.iter().map(place).collect();
-        let unit = if signal.series.kind() == Kind::Share { say::percent_used() } else { say::requests() };
+        let unit =
+            if signal.series.kind() == SeriesKind::Share { say::percent_used() } else { say::requests() };
         let y = Scale::fitting(points.iter().map(|(_, at)| at.1).chain([signals.limit_ms]), 40.0);
         let x = (Scale::from_zero(points.iter().map(|(_, at)| at.0)), unit);
         let mut chart = Chart::new(context, name(signal.series), x, (y, page::in_ms(latency(signals))));

@@ -1,6 +1,6 @@
 //! The pages of a sweep and a search.
 
-use audit::{Audited, Figures, SearchReport, StageState, StudySettings, Sweep};
+use audit::{AuditedRun, Figures, SearchReport, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
 use serde_json::json;
 use words::{Code, Text, clauses, decimal, label, page, percent};
@@ -21,7 +21,7 @@ struct Point<'a> {
 }
 
 /// The HTML page of a sweep.
-pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
+pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> String {
     let by = LoadAxis::of(sweep.axis, &sweep.common);
     let stages = || sweep.stages.iter().filter(|stage| stage.state != StageState::NotRun);
     let points = stages().map(|stage| Point {
@@ -86,7 +86,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[Audited], context: Context) -> String {
 }
 
 /// The HTML page of a search.
-pub fn search_page(search: &SearchReport, runs: &[Audited], context: Context) -> String {
+pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context) -> String {
     let by = LoadAxis::of(search.axis, &search.common);
     let (bracket, share) = (search.bracket(), exact_percent(search.require));
     let none = if search.trials.is_empty() { page::no_trial_ended() } else { page::none_keeps(&share) };
@@ -138,7 +138,7 @@ fn finish_page(
     verdict: Text,
     figures: &Figures,
     (axis, common): (Axis, &StudySettings),
-    runs: &[Audited],
+    runs: &[AuditedRun],
     mut sections: Vec<Section>,
 ) -> String {
     sections.push(context.section("records", Some(page::setting()), study::setting(axis, common)));

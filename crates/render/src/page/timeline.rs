@@ -1,7 +1,7 @@
 //! Charts of one run through time: its output, its load and the server's gauges.
 
-use audit::{GaugeLine, ServerReport, Timeline, WindowDesign, Worksheet};
-use ledger::{Kind, Series};
+use audit::{GaugeLine, RunReport, ServerReport, Timeline, WindowDesign};
+use ledger::{Series, SeriesKind};
 use words::{Text, clauses, label, page, server as say};
 
 use super::chart::{Axis, Chart};
@@ -12,12 +12,12 @@ use crate::server::name;
 const MOST_POINTS: usize = 300;
 
 /// The window's start and end, in seconds from the end of warm-up.
-fn edges(report: &Worksheet) -> [f64; 2] {
+fn edges(report: &RunReport) -> [f64; 2] {
     [report.window.start_s, report.window.start_s + report.window.seconds.unwrap_or(0.0)]
 }
 
 /// An empty chart, shaded outside the window.
-fn over_time(context: Context, report: &Worksheet, title: Text, y: Axis, [from, to]: [f64; 2]) -> Chart {
+fn over_time(context: Context, report: &RunReport, title: Text, y: Axis, [from, to]: [f64; 2]) -> Chart {
     let [start, end] = edges(report);
     let x = (Scale::between(from, to, false), page::seconds_since_warmup());
     let mut chart = Chart::new(context, title, x, y);
@@ -31,7 +31,7 @@ fn over_time(context: Context, report: &Worksheet, title: Text, y: Axis, [from, 
     chart
 }
 
-pub(super) fn charts(context: Context, report: &Worksheet) -> Vec<Option<Chart>> {
+pub(super) fn charts(context: Context, report: &RunReport) -> Vec<Option<Chart>> {
     let Some(Timeline { start_s, step_s, arrivals_per_s, in_flight, output_tokens_per_s, good_tokens_per_s }) =
         report.timeline()
     else {
@@ -79,14 +79,14 @@ pub(super) fn charts(context: Context, report: &Worksheet) -> Vec<Option<Chart>>
     charts
 }
 
-fn gauges(context: Context, report: &Worksheet, server: &ServerReport, span: [f64; 2]) -> [Option<Chart>; 4] {
+fn gauges(context: Context, report: &RunReport, server: &ServerReport, span: [f64; 2]) -> [Option<Chart>; 4] {
     let chart = |title: Text, unit: Text, all: &[Series]| {
         let lines = all.iter().zip(["good", "all"]).filter_map(|(series, kind)| {
             Some((*series, kind, thinned(*series, server.lines.get(series)?, span)))
         });
         let lines: Vec<_> = lines.collect();
         let most = lines.iter().flat_map(|(.., line)| line).filter_map(|point| point.1).reduce(f64::max)?;
-        let full = if all[0].kind() == Kind::Share { 100.0 } else { 1.0 };
+        let full = if all[0].kind() == SeriesKind::Share { 100.0 } else { 1.0 };
         let mut chart = over_time(context, report, title, (Scale::from_zero([most, full]), unit), span);
         for (series, kind, line) in &lines {
             chart.legend.push((kind, context.say(name(*series))));
@@ -129,5 +129,5 @@ fn thinned(series: Series, line: &GaugeLine, [from, to]: [f64; 2]) -> GaugeLine 
 
 /// A gauge's value as it is drawn: a share in percent.
 pub(super) fn scaled(series: Series, value: f64) -> f64 {
-    if series.kind() == Kind::Share { value * 100.0 } else { value }
+    if series.kind() == SeriesKind::Share { value * 100.0 } else { value }
 }

@@ -1,7 +1,7 @@
 //! The page of `hpa tune`.
 
 use audit::{Evidence, Figure};
-use fleet::{Course, Moment, Role, Signal, Tuning};
+use fleet::{HpaSync, Role, Signal, Timeline, Tuning};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent, scaling as say};
@@ -73,7 +73,7 @@ fn frontier(context: Context, tuning: &Tuning) -> Chart {
 type Series = (&'static str, Text, Vec<(f64, f64)>);
 
 fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
-    let Course { seconds, moments, stretches } = &tuning.course;
+    let Timeline { seconds, moments, stretches } = &tuning.timeline;
     let chart = |title: Text, unit: Text, rule: Option<(f64, Text)>, series: Vec<Series>| {
         let most = series.iter().flat_map(|it| &it.2).map(|point| point.1).reduce(f64::max)?;
         let y = Scale::from_zero([most, rule.as_ref().map_or(0.0, |rule| rule.0 * 1.1)]);
@@ -93,7 +93,7 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
         chart.radius = 2.0;
         Some(chart)
     };
-    let synced = |value: fn(&Moment) -> Option<f64>| {
+    let synced = |value: fn(&HpaSync) -> Option<f64>| {
         moments.iter().filter_map(|it| Some((it.at_s, value(it)?))).collect()
     };
     let binned = |part: usize, factor: f64| {

@@ -1,13 +1,13 @@
 //! Other people's figures beside ours: a vendor's claims, or a tool's own summary.
 
-use audit::{ClaimVerdict, ToolFigure, Worksheet};
+use audit::{ClaimVerdict, RunReport, ToolFigure};
 use ledger::{Quantity, Stat};
 use words::{Text, clauses, label, list, sentences};
 
 use crate::document::{Block, headed, plain};
 use crate::figures::{figure, format_of, or_dash};
 
-pub(crate) fn claims(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn claims(report: &RunReport) -> Vec<Block> {
     let items = report.answers.claims.iter().map(|claim| {
         let (format, causes) =
             (format_of(claim.figure), clauses(claim.causes.iter().map(|cause| &cause.message)));
@@ -26,7 +26,7 @@ pub(crate) fn claims(report: &Worksheet) -> Vec<Block> {
     headed(label::claims(), items)
 }
 
-pub(super) fn tool_figures(report: &Worksheet) -> Vec<Block> {
+pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
     let Some(log) = &report.source.log else { return Vec::new() };
     if report.tool_figures.is_empty() {
         return Vec::new();

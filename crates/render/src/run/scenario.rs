@@ -1,17 +1,17 @@
 //! Energy, and the scenario. They come last, apart from what the requests themselves show.
 
-use audit::{Demand, Scenario, Worksheet};
+use audit::{Demand, RunReport, Scenario};
 use words::{decimal, label, percent, replicas, sentences};
 
 use crate::document::{Block, headed, plain};
 use crate::figures::{evidence, exact_percent, figure, or_dash};
 
-pub(crate) fn assumed(report: &Worksheet) -> Vec<Vec<Block>> {
+pub(crate) fn assumed(report: &RunReport) -> Vec<Vec<Block>> {
     let Some(scenario) = &report.answers.scenario else { return Vec::new() };
     vec![plan(report, scenario), sensitivity(scenario)]
 }
 
-pub(crate) fn energy(report: &Worksheet) -> Vec<Block> {
+pub(crate) fn energy(report: &RunReport) -> Vec<Block> {
     let Some(energy) = &report.answers.energy else { return Vec::new() };
     let per_token = figure(energy.joules_per_good_token, decimal);
     let per_million = figure(energy.kwh_per_million_good_tokens, decimal);
@@ -20,7 +20,7 @@ pub(crate) fn energy(report: &Worksheet) -> Vec<Block> {
     vec![Block::Line(label::energy(), label::noted(text, evidence(energy.joules_per_good_token.evidence)))]
 }
 
-fn plan(report: &Worksheet, scenario: &Scenario) -> Vec<Block> {
+fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
     let goodput = figure(scenario.goodput_tokens_per_s, decimal);
     let fleet = label::fleet_is(goodput, replicas(scenario.replicas.into()), exact_percent(scenario.derate));
     let needed =

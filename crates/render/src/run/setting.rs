@@ -1,14 +1,14 @@
 //! What was measured, and by what.
 
-use audit::{ClientReport, Lengths, Worksheet};
-use ledger::{CountSource, Manifest, Stamps};
+use audit::{ClientReport, Lengths, RunReport};
+use ledger::{CountSource, Manifest, TimestampSource};
 use words::{Text, clauses, decimal, label, list, percent, phrase};
 
 use crate::describe;
 use crate::document::{Block, plain};
 
-pub(crate) fn setting(report: &Worksheet) -> Vec<Block> {
-    let Worksheet { lengths, run, .. } = report;
+pub(crate) fn setting(report: &RunReport) -> Vec<Block> {
+    let RunReport { lengths, run, .. } = report;
     let manifest = report.source.manifest.as_ref();
     let (cached, reasoning) = (lengths.cached_share.map(percent), lengths.reasoning_share.map(percent));
     let source = report.source.log.as_ref().map(|log| {
@@ -56,9 +56,9 @@ fn length(lengths: &Lengths) -> Text {
 fn client(client: &ClientReport, manifest: &Manifest) -> Text {
     let known = |value: Option<String>| value.map_or_else(phrase::unknown, plain);
     let stamps = match manifest.client.timestamps {
-        Stamps::Kernel => label::kernel(),
-        Stamps::Read => label::read_time(),
-        Stamps::Virtual => label::simulated(),
+        TimestampSource::Kernel => label::kernel(),
+        TimestampSource::Read => label::read_time(),
+        TimestampSource::Virtual => label::simulated(),
     };
     let (lag, connect) = (client.send_lag_ms, client.connect_ms);
     let coalesced = known(client.coalesced_share.map(|share| format!("{:.2}%", share * 100.0)));

@@ -1,6 +1,6 @@
 //! The cells that a reader may change. Each has a name, by which the formulas know it.
 
-use audit::{Scenario, Worksheet};
+use audit::{RunReport, Scenario};
 use ledger::Metric;
 use rust_xlsxwriter::{Color, DataValidation, DataValidationRule, Format, FormatBorder, Workbook};
 use words::{Language, Text, book, label};
@@ -17,7 +17,7 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub fn write(
-        report: &Worksheet,
+        report: &RunReport,
         scenario: &Scenario,
         workbook: &mut Workbook,
         language: Language,

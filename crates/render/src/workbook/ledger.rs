@@ -1,6 +1,6 @@
 //! A row for each request of the window, with the formulas that judge it.
 
-use audit::{Latency, RequestStatus, TaskRow, WindowPlace, Worksheet};
+use audit::{Latency, RequestStatus, RunReport, TaskRow, WindowPlace};
 use ledger::Metric;
 use rust_xlsxwriter::utility::column_number_to_name;
 use rust_xlsxwriter::{Formula, Worksheet as XlsxSheet};
@@ -31,7 +31,7 @@ pub(super) enum Column {
 
 /// The sheet with a row for each request.
 pub(super) struct Ledger<'a> {
-    report: &'a Worksheet,
+    report: &'a RunReport,
     inputs: &'a Inputs,
     language: Language,
     rows: Vec<&'a TaskRow>,
@@ -41,7 +41,7 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(report: &'a Worksheet, inputs: &'a Inputs, language: Language) -> Self {
+    pub fn new(report: &'a RunReport, inputs: &'a Inputs, language: Language) -> Self {
         let mut rows: Vec<_> = report.in_window().collect();
         rows.sort_by_key(|row| row.due);
         let answered = || rows.iter().filter(|row| row.status != RequestStatus::Incomplete);

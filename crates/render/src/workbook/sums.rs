@@ -2,7 +2,7 @@
 //!
 //! `UNKNOWN` in a formula stands for the word "unknown" in the report's language.
 
-use audit::{Figure, Figures, RequestStatus, Scenario, Worksheet};
+use audit::{Figure, Figures, RequestStatus, RunReport, Scenario};
 use rust_xlsxwriter::{Color, Workbook};
 use words::{Code, Effect, Language, Text, book, label, page};
 
@@ -30,7 +30,7 @@ fn tasks(ledger: Option<&Ledger>, conditions: &[(Column, &str)]) -> Option<Strin
 
 /// `lack` says why there is no ledger.
 pub(super) fn summary(
-    report: &Worksheet,
+    report: &RunReport,
     ledger: Option<&Ledger>,
     lack: Option<Text>,
     language: Language,
@@ -127,7 +127,7 @@ pub(super) fn name_goodput(workbook: &mut Workbook, language: Language) -> Resul
     [("goodput", "$B$5"), ("goodput_at_most", "$B$10")].into_iter().try_for_each(name)
 }
 
-pub(super) fn bridge(report: &Worksheet, ledger: Option<&Ledger>, language: Language) -> Result<Sheet> {
+pub(super) fn bridge(report: &RunReport, ledger: Option<&Ledger>, language: Language) -> Result<Sheet> {
     use ledger::Outcome::{Cancelled, Completed, Failed, TimedOut, Unfinished};
     let mut sheet = Sheet::new(book::bridge(), &[44.0, 16.0, 50.0], language)?;
     let all = report.counts.tasks;
@@ -189,7 +189,7 @@ pub(super) fn bridge(report: &Worksheet, ledger: Option<&Ledger>, language: Lang
 }
 
 pub(super) fn scenario(
-    report: &Worksheet,
+    report: &RunReport,
     scenario: &Scenario,
     has_ledger: bool,
     language: Language,
