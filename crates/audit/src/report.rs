@@ -116,10 +116,14 @@ impl RunReport {
         self.detail.rows = Arc::default();
     }
 
-    /// The codes of its findings, and of those that an exported table inherited from its original.
+    /// The codes of its findings, and of those that an exported table inherited from its original. Only the inherited
+    /// findings that say that load or rows are missing, or that the times are wrong, bind a verdict.
     pub(crate) fn binding_codes(&self) -> impl Iterator<Item = Code> {
-        let inherited =
-            self.source.log.iter().flat_map(|log| &log.inherited).filter_map(|name| Code::named(name));
+        let binds = |code: &Code| {
+            code.has(Effect::PartialLoad) || matches!(code, Code::MissingIds | Code::ImplausibleTimes)
+        };
+        let names = self.source.log.iter().flat_map(|log| &log.inherited);
+        let inherited = names.filter_map(|name| Code::named(name)).filter(binds);
         self.findings.iter().map(|finding| finding.code).chain(inherited)
     }
 
