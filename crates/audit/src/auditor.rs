@@ -79,17 +79,9 @@ impl Audit {
             }
             _ => Window::Span,
         };
-        let all = Tally::new(&source);
-        Self {
-            source,
-            options,
-            criteria,
-            origin,
-            window,
-            all,
-            groups: BTreeMap::new(),
-            seen: Seen::default(),
-        }
+        let all = Tally::new(&source, window);
+        let groups = BTreeMap::new();
+        Self { source, options, criteria, origin, window, all, groups, seen: Seen::default() }
     }
 
     pub fn add(&mut self, task: &Task) {
@@ -112,11 +104,11 @@ impl Audit {
         }
 
         let verdict = criteria.judge(task);
-        self.all.add(task, criteria, verdict, place, self.window);
+        self.all.add(task, criteria, verdict, place);
         if let Some(manifest) = &self.source.manifest {
             for key in group_keys(task, manifest) {
-                let group = self.groups.entry(key).or_insert_with(|| Tally::new(&self.source));
-                group.add(task, criteria, verdict, place, self.window);
+                let group = self.groups.entry(key).or_insert_with(|| Tally::new(&self.source, self.window));
+                group.add(task, criteria, verdict, place);
             }
         }
         let point = RequestPoint::new(task, verdict, last_seen);
@@ -192,8 +184,8 @@ impl Audit {
         let RunSource { manifest, log, .. } = &self.source;
         let simulation = manifest.as_ref().and_then(|manifest| manifest.simulation.clone());
         let was_sent = manifest.is_some() && simulation.is_none();
-        let client =
-            was_sent.then(|| take(&mut self.seen.client).report(self.source.concurrency().is_some()));
+        let is_closed_loop = self.source.concurrency().is_some();
+        let client = was_sent.then(|| take(&mut self.seen.client).report(is_closed_loop));
         let epoch = manifest.as_ref().map_or_else(|| log.as_ref()?.epoch, Manifest::epoch);
         let detail = Detail {
             points,

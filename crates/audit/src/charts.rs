@@ -24,13 +24,10 @@ impl RunReport {
 
     /// The tokens generated in the window for requests of this status. Those of a retried attempt count as incomplete.
     pub fn tokens_by_status(&self, status: RequestStatus) -> u64 {
+        let counts_retries = status == RequestStatus::Incomplete;
         let tokens = self.in_window().map(|row| {
             let own = if row.status == status { row.tokens_inside } else { 0 };
-            let retried = if status == RequestStatus::Incomplete {
-                row.generated_inside - row.tokens_inside
-            } else {
-                0
-            };
+            let retried = if counts_retries { row.generated_inside - row.tokens_inside } else { 0 };
             u64::from(own + retried)
         });
         tokens.sum()
@@ -98,8 +95,6 @@ impl RunReport {
 
 impl Lengths {
     pub fn bins(&self) -> Option<Bins> {
-        let counts: Vec<_> =
-            self.histogram.counts().map(|(length, count)| (f64::from(length), count)).collect();
-        Bins::of(counts.iter().copied(), None, 1.0)
+        Bins::of(self.histogram.counts().map(|(length, count)| (f64::from(length), count)), None, 1.0)
     }
 }

@@ -7,18 +7,13 @@ use crate::{Check, CheckStatus, ChecklistItem, RunReport, Scope, UNNAMED_GATE};
 const SETTINGS: [&str; 6] = ["model", "checkpoint", "precision", "hardware", "devices", "server"];
 
 /// `wants` pairs each piece of evidence with whether it is lacking. `is_missing` tells a gap from a mere doubt.
-fn check<const N: usize>(
-    item: ChecklistItem,
-    basis: Text,
-    is_missing: bool,
-    wants: [(bool, Text); N],
-) -> Check {
-    let wanted = clauses(wants.into_iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, want)| want));
-    match (wanted.is_empty(), is_missing) {
-        (true, _) => Check { item, status: CheckStatus::Satisfied, evidence: basis },
-        (false, true) => Check { item, status: CheckStatus::Missing, evidence: say::obtain(wanted) },
-        (false, false) => Check { item, status: CheckStatus::Doubtful, evidence: say::obtain(wanted) },
+fn check(item: ChecklistItem, basis: Text, is_missing: bool, wants: &[(bool, Text)]) -> Check {
+    let wanted = clauses(wants.iter().filter(|(is_lacking, _)| *is_lacking).map(|(_, want)| want));
+    if wanted.is_empty() {
+        return Check { item, status: CheckStatus::Satisfied, evidence: basis };
     }
+    let status = if is_missing { CheckStatus::Missing } else { CheckStatus::Doubtful };
+    Check { item, status, evidence: say::obtain(wanted) }
 }
 
 /// `ungraded` counts the requests that lack a grade.
@@ -73,11 +68,11 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
     let lacks_settings = unknown.len() == SETTINGS.len();
     let lacks_throughput = lacks_output && report.figures.output_tokens_per_s.value.is_none();
     vec![
-        check(ChecklistItem::Workload, say::has_workload(), lacks_means, workload),
-        check(ChecklistItem::Configuration, say::has_configuration(), lacks_settings, settings),
-        check(ChecklistItem::Timing, say::has_timing(), lacks_ttft, timing),
-        check(ChecklistItem::Quality, say::has_quality(), !has_gate, quality),
-        check(ChecklistItem::Output, say::has_output(), lacks_throughput, output),
+        check(ChecklistItem::Workload, say::has_workload(), lacks_means, &workload),
+        check(ChecklistItem::Configuration, say::has_configuration(), lacks_settings, &settings),
+        check(ChecklistItem::Timing, say::has_timing(), lacks_ttft, &timing),
+        check(ChecklistItem::Quality, say::has_quality(), !has_gate, &quality),
+        check(ChecklistItem::Output, say::has_output(), lacks_throughput, &output),
         scaling(report),
     ]
 }
@@ -88,5 +83,5 @@ pub(crate) fn scaling(report: &RunReport) -> Check {
         None => (report.source.replicas() > 1, say::fleet_or_assumptions()),
     };
     let is_missing = report.answers.scenario.is_none();
-    check(ChecklistItem::Scaling, say::has_scaling(), is_missing, [(!is_measured, want)])
+    check(ChecklistItem::Scaling, say::has_scaling(), is_missing, &[(!is_measured, want)])
 }

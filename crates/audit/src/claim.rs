@@ -97,10 +97,7 @@ impl RunReport {
                     None => (ClaimVerdict::Supported, None),
                 }
             }
-            _ if has_lost => (
-                ClaimVerdict::Contradicted,
-                Some(CauseCode::FailuresLeftOut.with(phrase::failures_left_out())),
-            ),
+            _ if has_lost => (ClaimVerdict::Contradicted, Some(Cause::failures_left_out())),
             _ => unchecked(CauseCode::OnlyBounded, phrase::only_bounded()),
         };
         ClaimCheck { figure, claimed, found, verdict, causes: cause.into_iter().collect() }

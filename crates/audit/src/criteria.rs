@@ -54,10 +54,8 @@ impl ClassCriteria {
 
     /// For a run in progress, under its own SLO.
     pub fn of_run(manifest: &Manifest) -> Self {
-        Self::new(
-            &Subject::Run { manifest: Box::new(manifest.clone()), start: None },
-            &AuditOptions::default(),
-        )
+        let subject = Subject::Run { manifest: Box::new(manifest.clone()), start: None };
+        Self::new(&subject, &AuditOptions::default())
     }
 
     #[inline]

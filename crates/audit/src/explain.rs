@@ -22,7 +22,9 @@ impl RunReport {
     /// Our value of a quantity. A latency is over the completed requests, as other tools give it.
     pub(crate) fn figure(&self, quantity: Quantity) -> Figure {
         let Self { figures, counts: Counts { tasks, .. }, tokens, window, latency_ms, .. } = self;
+        let contents = self.source.contents();
         let base = latency_ms.evidence;
+        let rate_evidence = if contents.start_times { base } else { base.max(Evidence::Reported) };
         let float = |count: Option<u64>| count.map(|count| count as f64);
         let not_completed =
             tasks.entered.zip(tasks.completed).map(|(entered, done)| entered.saturating_sub(done));
@@ -38,16 +40,10 @@ impl RunReport {
                 let sum = input.value.zip(output.value).map(|(a, b)| a + b);
                 Figure::new(sum, input.evidence.max(output.evidence))
             }
-            Quantity::TaskRate => {
-                let evidence =
-                    if self.source.contents().start_times { base } else { base.max(Evidence::Reported) };
-                Figure::ratio(float(tasks.completed), window.seconds, evidence)
-            }
-            Quantity::SuccessShare if !self.source.contents().failures && self.source.contents().records => {
-                Figure::UNKNOWN
-            }
+            Quantity::TaskRate => Figure::ratio(float(tasks.completed), window.seconds, rate_evidence),
+            Quantity::SuccessShare if !contents.failures && contents.records => Figure::UNKNOWN,
             Quantity::SuccessShare => Figure::ratio(float(tasks.completed), float(tasks.entered), base),
-            Quantity::Seconds if self.source.contents().start_times => Figure::new(window.seconds, base),
+            Quantity::Seconds if contents.start_times => Figure::new(window.seconds, base),
             Quantity::Seconds => Figure::new(window.seconds, Evidence::Reported),
             Quantity::Concurrency => {
                 let Flow { in_flight_while_loading, in_flight, in_flight_by_little, .. } = self.flow;
@@ -112,11 +108,13 @@ impl RunReport {
         let ours = value(quantity);
         let input_added = || CauseCode::InputAdded.with(phrase::input_added());
         let misses_counted = || CauseCode::MissesCounted.with(phrase::misses_counted());
-        let left_out = || CauseCode::FailuresLeftOut.with(phrase::failures_left_out());
+        let left_out = Cause::failures_left_out;
+        let system_rate = || CauseCode::SystemRate.with(phrase::system_as_user());
         let if_all_completed = (over(ours, value(Quantity::SuccessShare)), vec![left_out()]);
         let of_completed = |lengths: &Lengths| lengths.histogram.sum().map(|sum| sum as f64);
         let (output, input) = (of_completed(&self.lengths.output), of_completed(&self.lengths.input));
         let good_input_rate = over(self.detail.good_input.map(|sum| sum as f64), self.window.seconds);
+        let with_input = sum(ours, value(Quantity::InputTokens));
         let mut guesses = match quantity {
             Quantity::Goodput => vec![
                 (sum(ours, good_input_rate), vec![input_added()]),
@@ -136,20 +134,10 @@ impl RunReport {
                 vec![(value(Quantity::SuccessShare), vec![misses_counted()]), if_all_completed]
             }
             Quantity::TaskRate | Quantity::SuccessShare => vec![if_all_completed],
-            Quantity::UserRate => {
-                vec![(
-                    value(Quantity::OutputRate),
-                    vec![CauseCode::SystemRate.with(phrase::system_as_user())],
-                )]
-            }
+            Quantity::UserRate => vec![(value(Quantity::OutputRate), vec![system_rate()])],
             Quantity::Entered => vec![(value(Quantity::Completed), vec![left_out()])],
             Quantity::Failed => vec![(self.counts.tasks.failed.map(|count| count as f64), vec![left_out()])],
-            Quantity::OutputTokens => {
-                vec![
-                    (output, vec![left_out()]),
-                    (sum(ours, value(Quantity::InputTokens)), vec![input_added()]),
-                ]
-            }
+            Quantity::OutputTokens => vec![(output, vec![left_out()]), (with_input, vec![input_added()])],
             Quantity::InputTokens => vec![(input, vec![left_out()])],
             _ => Vec::new(),
         };

@@ -153,13 +153,11 @@ fn durations_grow(entered: &[RequestPoint], loading: f64) -> bool {
     }
 }
 
-/// The mean, in each of `bins` equal parts of `from..to`, of heights that each last from a start to an end.
-pub(crate) fn bin_means(
-    spans: impl Iterator<Item = (f64, f64, f64)>,
-    from: f64,
-    to: f64,
-    bins: usize,
-) -> Vec<f64> {
+/// A start, an end, and the height that lasts between them.
+type Span = (f64, f64, f64);
+
+/// The mean total height of the spans, in each of `bins` equal parts of `from..to`.
+pub(crate) fn bin_means(spans: impl Iterator<Item = Span>, from: f64, to: f64, bins: usize) -> Vec<f64> {
     let per_second = bins as f64 / (to - from);
     // A change of height counts for the rest of its own bin, and in full for every later one.
     let (mut within, mut after) = (vec![0.0; bins + 1], vec![0.0; bins + 1]);

@@ -31,7 +31,7 @@ impl Histogram {
     }
 
     /// Each length that occurs, from the shortest, and how often.
-    pub fn counts(&self) -> impl Iterator<Item = (u32, u64)> {
+    pub fn counts(&self) -> impl Iterator<Item = (u32, u64)> + Clone {
         let long = self.long.iter().map(|(&length, &count)| (length, count));
         (0..).zip(self.short.iter().copied()).filter(|&(_, count)| count > 0).chain(long)
     }

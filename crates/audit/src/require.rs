@@ -19,11 +19,8 @@ pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
         points.to_mut().retain(|point| !point.unsampled);
     }
     if points.is_empty() {
-        return Requirement {
-            attainment: required,
-            reason: phrase::attainment_unknown(),
-            ..Requirement::default()
-        };
+        let reason = phrase::attainment_unknown();
+        return Requirement { attainment: required, reason, ..Requirement::default() };
     }
     let tasks = points.len() as f64;
     let good = Share::of(&points, |result| result == RequestResult::Good);

@@ -74,17 +74,13 @@ impl TaskRow {
         let count = |attempt: &Attempt| attempt.ending.output.map(|count| count.tokens.0);
         let inside = |attempt: &Attempt| window.split(attempt, count(attempt).unwrap_or(0).into()).0 as u32;
         let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
-        let latencies = PerMetric(
-            Metric::ALL.map(|metric| timing.map_or(Latency::Never, |timing| timing.read(metric).latency)),
-        );
+        let latency = |metric| timing.map_or(Latency::Never, |timing| timing.read(metric).latency);
+        let latencies = PerMetric(Metric::ALL.map(latency));
+        let stall = latencies[Metric::Stall].known();
         let summed_up = |attempt: &Attempt| Attempt {
             ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
             tokens_in_window: count(attempt).and(Some(inside(attempt))),
-            stall: if attempt.ending.outcome == Outcome::Completed {
-                latencies[Metric::Stall].known()
-            } else {
-                None
-            },
+            stall: if attempt.ending.outcome == Outcome::Completed { stall } else { None },
             first_token_doubt: match (attempt.ending.first_token_ns, attempt.ending.earliest(0)) {
                 (Some(latest), Some(earliest)) => Some(latest - earliest),
                 _ => attempt.first_token_doubt,

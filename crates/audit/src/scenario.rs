@@ -59,12 +59,7 @@ impl RunReport {
         Ok(())
     }
 
-    fn scenario(
-        &self,
-        plan: &ScenarioInputs,
-        other_slos: &[RunReport],
-        fleet: Option<MeasuredFleet>,
-    ) -> Scenario {
+    fn scenario(&self, plan: &ScenarioInputs, other_slos: &[Self], fleet: Option<MeasuredFleet>) -> Scenario {
         let derate = plan.derate.unwrap_or(1.0);
         let needed = self.replicas_needed(plan.demand, derate);
         let fleet_size = fleet.as_ref().map(|fleet| fleet.replicas);

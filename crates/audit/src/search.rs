@@ -200,10 +200,8 @@ impl Search {
     /// No lighter load will mend a grader that gives no verdict.
     fn cannot_judge(&self) -> bool {
         self.trials.last().is_some_and(|PastTrial { seen, .. }| {
-            seen.tasks > 0.0
-                && !seen.falls_behind
-                && seen.attainment[0] == 0.0
-                && seen.attainment[1] >= self.terms.require
+            let [least, most] = seen.attainment;
+            seen.tasks > 0.0 && !seen.falls_behind && least == 0.0 && most >= self.terms.require
         })
     }
 

@@ -26,29 +26,23 @@ impl RunReport {
         let is_one_shard =
             self.source.manifest.as_ref().and_then(|it| it.shard).is_some_and(|shard| shard.count > 1);
         let had: BTreeSet<_> = Series::ALL.into_iter().filter(|&series| sources.has(series)).collect();
-        let of_kind = |kinds: &'static [SeriesKind]| {
-            had.iter().copied().filter(move |series| kinds.contains(&series.kind()))
-        };
-        let lines: BTreeMap<_, _> = of_kind(&[SeriesKind::Level, SeriesKind::Share])
-            .map(|series| (series, sources.line(series)))
-            .collect();
-        let gauges = lines.iter().map(|(&series, line)| (series, sources.gauge(series, line))).collect();
-        let ttft_ms = TtftSplit::new(&sources, ours, &gauges, self.latency_ms.evidence);
+        let of_kind = |kind| had.iter().copied().filter(move |series| series.kind() == kind);
+        let gauges = of_kind(SeriesKind::Level).chain(of_kind(SeriesKind::Share));
+        let lines: BTreeMap<_, _> = gauges.map(|series| (series, sources.line(series))).collect();
+        let ttft_ms = TtftSplit::new(&sources, ours, self.latency_ms.evidence);
         let software: BTreeSet<_> = sources.tracks.iter().filter_map(|track| track.software).collect();
         let server = ServerReport {
             evidence,
             sources: sources.tracks.iter().map(|track| track.report(window, sources.origin)).collect(),
-            counters: of_kind(&[SeriesKind::Counter])
-                .map(|series| (series, sources.increase(series)))
-                .collect(),
-            histograms: of_kind(&[SeriesKind::Histogram])
+            counters: of_kind(SeriesKind::Counter).map(|series| (series, sources.increase(series))).collect(),
+            histograms: of_kind(SeriesKind::Histogram)
                 .map(|series| (series, sources.spread(series)))
                 .collect(),
             counts: if is_one_shard { Vec::new() } else { counts::check(&sources, ours) },
             limit: Bottleneck::find(self, &sources, &ttft_ms),
             notes: software.into_iter().filter_map(say::trap).collect(),
             ttft_ms,
-            gauges,
+            gauges: lines.iter().map(|(&series, line)| (series, sources.gauge(series, line))).collect(),
             lines,
         };
         self.findings.extend(server.findings(&sources));

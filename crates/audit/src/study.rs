@@ -8,7 +8,7 @@ use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
     AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Requirement, RunReport,
-    RunSummary, Tasks,
+    RunSource, RunSummary, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -90,11 +90,8 @@ impl StudySettings {
     }
 
     pub(crate) fn of(report: &RunReport) -> Self {
-        Self {
-            slo: report.slo.clone(),
-            configuration: report.source.configuration.clone(),
-            manifest: report.source.manifest.clone(),
-        }
+        let RunSource { configuration, manifest, .. } = &report.source;
+        Self { slo: report.slo.clone(), configuration: configuration.clone(), manifest: manifest.clone() }
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) struct Tally {
     pub counts: RequestTally,
     pub tokens: TokenTally,
     pub latencies: LatencyTally,
+    window: Window,
     lengths: LengthTally,
     sample: Option<GradedSample>,
     /// Some request's TPOT rests on a count of events, or leaves out reasoning that was never streamed.
@@ -60,23 +61,16 @@ pub(crate) struct Totals {
 }
 
 impl Tally {
-    pub fn new(source: &RunSource) -> Self {
+    pub fn new(source: &RunSource, window: Window) -> Self {
         let is_sampled = source.classes().iter().flat_map(|class| &class.gate).any(|gate| gate.sample < 1.0);
-        Self { sample: is_sampled.then(GradedSample::default), ..Self::default() }
+        Self { window, sample: is_sampled.then(GradedSample::default), ..Self::default() }
     }
 
-    pub fn add(
-        &mut self,
-        task: &Task,
-        criteria: &Criteria,
-        verdict: Verdict,
-        place: WindowPlace,
-        window: Window,
-    ) {
+    pub fn add(&mut self, task: &Task, criteria: &Criteria, verdict: Verdict, place: WindowPlace) {
         if let Some(sample) = &mut self.sample {
-            sample.add(task, verdict, place, window);
+            sample.add(task, verdict, place, self.window);
         }
-        self.tokens.add(task, verdict.is_good(), place, window);
+        self.tokens.add(task, verdict.is_good(), place, self.window);
         if place != WindowPlace::Entered {
             return;
         }
@@ -111,7 +105,8 @@ impl Tally {
         let Basis { seconds, window, records: base, has_failures } = basis;
         let estimated_if = |is_so: bool| if is_so { base.max(Evidence::Estimated) } else { base };
         let judged = estimated_if(self.is_judged_on_estimate);
-        // Survivors are a sample of the requests in the window.
+        let tpot_evidence = estimated_if(self.has_estimated_tpot);
+        // A log that leaves out its failures holds only a sample of the requests in the window.
         let entered = estimated_if(!has_failures);
         let RequestTally { unjudged, entered: tasks, .. } = self.counts;
         let known_good = self.counts.known_good();
@@ -128,11 +123,7 @@ impl Tally {
             goodput_tokens_per_s: if_judged(good.per_second(seconds, judged.max(window)).up_to(most_good)),
             output_tokens_per_s: generated.per_second(seconds, base.max(window)),
             input_tokens_per_s: self.tokens.input.per_second(seconds, base.max(window)),
-            user_tokens_per_s: Figure::ratio(
-                Some(1000.0),
-                median_tpot_ms,
-                estimated_if(self.has_estimated_tpot),
-            ),
+            user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot_ms, tpot_evidence),
             good_tasks_per_s: good_tasks_per(seconds, judged.max(window)),
             entered_tasks_per_s: Figure::ratio(Some(tasks as f64), seconds, entered.max(window)),
         }

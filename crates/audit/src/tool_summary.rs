@@ -21,10 +21,8 @@ pub(crate) fn apply(report: &mut RunReport) {
 }
 
 fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Reported>) -> Vec<ToolFigure> {
-    let setup = StatedSetup {
-        seconds: reported.get(&Quantity::Seconds).map(|seconds| seconds.value),
-        concurrency: None,
-    };
+    let seconds = reported.get(&Quantity::Seconds).map(|seconds| seconds.value);
+    let setup = StatedSetup { seconds, concurrency: None };
     let compared = reported.iter().map(|(&figure, Reported { value, habit })| {
         let ours = report.figure(figure);
         // The duration cannot be checked against itself.
@@ -48,6 +46,7 @@ fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Repor
 /// Fills the report from the summary alone. What the tool calls good is left out, since its limits and its
 /// denominator cannot be checked.
 fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
+    use Quantity::{Attainment, GoodTaskRate, Goodput, TaskRate, TotalRate};
     let value = |quantity| reported.get(&quantity).map(|reported| reported.value);
     let count = |quantity| value(quantity).map(|count| count.round() as u64);
     let seconds = report.window.seconds;
@@ -75,11 +74,7 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
                 *view.slot(stat) = Some(*value);
                 continue;
             }
-            Quantity::Goodput
-            | Quantity::Attainment
-            | Quantity::GoodTaskRate
-            | Quantity::TaskRate
-            | Quantity::TotalRate => {}
+            Goodput | Attainment | GoodTaskRate | TaskRate | TotalRate => {}
             _ => continue,
         }
         let row =

@@ -68,15 +68,12 @@ pub enum WindowPlace {
 }
 
 /// The measurement window, on the ledger's own clock.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum Window {
+    #[default]
     Span,
     /// `is_own` if it is the one for which a table's `tokens_in_window` were counted.
-    Fixed {
-        start: Nanos,
-        end: Nanos,
-        is_own: bool,
-    },
+    Fixed { start: Nanos, end: Nanos, is_own: bool },
 }
 
 impl Window {

@@ -40,29 +40,19 @@ fn two_places(value: f64) -> String {
 }
 
 fn one(report: &BatchReport, BatchRow { batch, figures }: &BatchRow, has_one_token: bool) -> Vec<Block> {
-    let given = label::one_batch(
-        batch.batch,
-        batch.input_tokens.0,
-        batch.output_tokens.0,
-        batch.total_ns.to_string(),
-    );
+    let total = batch.total_ns.to_string();
+    let given = label::one_batch(batch.batch, batch.input_tokens.0, batch.output_tokens.0, total);
     let times = [("F", batch.first_ns), ("D", batch.per_token_ns)]
         .map(|(name, time)| Some(plain(format!("{name} = {}", time?))));
     let shown = if batch.per_token_ns.is_some() { usize::MAX } else { COLUMNS };
-    let rows =
-        names().into_iter().zip(figures.into_array()).zip(report.formulas.into_array()).take(shown).map(
-            |((name, figure), formula)| {
-                let absent = if has_one_token { label::undefined } else { phrase::unknown };
-                vec![name, figure.value.map_or_else(absent, |value| plain(two_places(value))), plain(formula)]
-            },
-        );
-    vec![
-        Block::Heading(list([Some(given)].into_iter().chain(times))),
-        Block::Table {
-            header: vec![label::figure(), label::value(), label::formula()],
-            rows: rows.collect(),
-        },
-    ]
+    let absent = if has_one_token { label::undefined } else { phrase::unknown };
+    let named = names().into_iter().zip(figures.into_array()).zip(report.formulas.into_array());
+    let rows = named.take(shown).map(|((name, figure), formula)| {
+        vec![name, figure.value.map(two_places).map_or_else(absent, plain), plain(formula)]
+    });
+    let heading = Block::Heading(list([Some(given)].into_iter().chain(times)));
+    let header = vec![label::figure(), label::value(), label::formula()];
+    vec![heading, Block::Table { header, rows: rows.collect() }]
 }
 
 fn many(report: &BatchReport) -> [Vec<Block>; 3] {
@@ -85,11 +75,10 @@ fn many(report: &BatchReport) -> [Vec<Block>; 3] {
         [&[plain(&group.label), plain(group.batch), plain(group.rows)], &cells(group.figures)[..COLUMNS]]
             .concat()
     });
-    let formulas = columns().into_iter().zip(names()).zip(report.formulas.into_array()).map(
-        |((column, name), formula)| {
-            vec![if column == name { name } else { label::colon(column, name) }, plain(formula)]
-        },
-    );
+    let named = columns().into_iter().zip(names()).zip(report.formulas.into_array());
+    let formulas = named.map(|((column, name), formula)| {
+        vec![if column == name { name } else { label::colon(column, name) }, plain(formula)]
+    });
     let row_names = [label::each_row(), plain("B"), plain("In"), plain("Out")];
     let mean_names = [label::batch_means(), plain("B"), label::row_count()];
     [

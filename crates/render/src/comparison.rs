@@ -77,12 +77,8 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
 pub(crate) fn sides(comparison: &Comparison) -> Vec<Block> {
     let line = |name: &str, side: &Side| {
         let path = side.provenance.as_ref().map(|provenance| plain(&provenance.path));
-        let parts = [
-            path,
-            Some(label::run_is(&side.run.id, &side.run.row)),
-            side.tasks.entered.map(tasks),
-            Some(describe::slo(&side.slo)),
-        ];
+        let identity = label::run_is(&side.run.id, &side.run.row);
+        let parts = [path, Some(identity), side.tasks.entered.map(tasks), Some(describe::slo(&side.slo))];
         Block::Line(plain(name), clauses(parts))
     };
     vec![line("A", &comparison.a), line("B", &comparison.b)]

@@ -72,11 +72,8 @@ pub(crate) fn settings(configuration: &Configuration, manifest: Option<&Manifest
 pub fn server(manifest: &Manifest) -> Text {
     let software = manifest.configuration().get("server").map_or_else(label::unknown_software, Text::plain);
     let target = &manifest.target;
-    label::served(
-        &target.model,
-        software,
-        if target.replicas.is_empty() { Text::plain(&target.url) } else { list(&target.replicas) },
-    )
+    let address = if target.replicas.is_empty() { Text::plain(&target.url) } else { list(&target.replicas) };
+    label::served(&target.model, software, address)
 }
 
 /// The concurrency or rate, the run's length, its warm-up, timeout and retries.

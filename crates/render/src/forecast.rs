@@ -10,22 +10,16 @@ use crate::figures::{count, exact_percent, or_dash};
 pub fn forecasts(all: &[Forecast]) -> Document {
     let total = |part: fn(&Forecast) -> Option<u64>| all.iter().map(part).sum::<Option<u64>>();
     let headline = total(|run| run.tasks).map_or_else(label::server_decides, |sent| {
-        let text = label::would_send(
-            tasks(sent),
-            count(total(|run| run.tokens.input)),
-            count(total(|run| run.tokens.output)),
-        );
+        let input = count(total(|run| run.tokens.input));
+        let output = count(total(|run| run.tokens.output));
+        let text = label::would_send(tasks(sent), input, output);
         let text = if all.iter().all(|run| run.exact) { text } else { label::about(text) };
         let seconds: Option<f64> = all.iter().map(|run| run.seconds).sum();
         if let Some(seconds) = seconds { label::over_seconds(text, seconds) } else { text }
     });
     let stages = all.iter().filter_map(|run| {
-        Some(vec![
-            plain(run.load?.to_string()),
-            count(run.tasks),
-            count(run.tokens.input),
-            count(run.tokens.output),
-        ])
+        let load = plain(run.load?.to_string());
+        Some(vec![load, count(run.tasks), count(run.tokens.input), count(run.tokens.output)])
     });
     let header = [label::load(), label::tasks_column(), label::input_column(), label::output_limit()];
     let mut latest: Vec<Finding> = Vec::new();

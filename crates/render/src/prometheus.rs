@@ -14,12 +14,8 @@ pub fn prometheus(figures: &LiveFigures) -> String {
     };
     let one = |value: u64| vec![(String::new(), value as f64)];
     let outcomes = [Outcome::Completed, Outcome::Failed, Outcome::TimedOut, Outcome::Cancelled];
-    let outcomes = outcomes.map(|it| {
-        (
-            format!("{{outcome=\"{}\"}}", json_name(it)),
-            figures.ended.get(&it).map_or(0.0, |&count| count as f64),
-        )
-    });
+    let ended = |outcome| figures.ended.get(&outcome).map_or(0.0, |&count| count as f64);
+    let outcomes = outcomes.map(|it| (format!("{{outcome=\"{}\"}}", json_name(it)), ended(it)));
     let load = figures.pattern.map(|pattern| match pattern {
         Pattern::Closed { concurrency } => ("{kind=\"concurrency\"}".into(), concurrency.into()),
         Pattern::Open { rate, .. } => ("{kind=\"rate\"}".into(), rate),

@@ -90,10 +90,8 @@ pub(crate) fn verdicts(report: &RunReport) -> Vec<Block> {
     if let Some(any) = some(misses.any) {
         let over = |metric: &Metric, count| Some(label::over_limit(some(count)?, metric.key()));
         let late = misses.by_limit.iter().map(|(metric, &count)| over(metric, count));
-        let causes = late.chain([
-            some(misses.quality).map(label::failed_quality),
-            some(misses.incomplete).map(label::incomplete),
-        ]);
+        let quality = some(misses.quality).map(label::failed_quality);
+        let causes = late.chain([quality, some(misses.incomplete).map(label::incomplete)]);
         lines.push(Block::Line(label::missed(), label::colon(tasks(any), list(causes))));
     }
     lines.extend(report.answers.require.as_ref().map(|require| {
@@ -190,13 +188,10 @@ fn latencies(report: &RunReport) -> Vec<Vec<Block>> {
         |views: LatencyViews| Stat::ALL.into_iter().any(|stat| views.completed.get(stat).is_some());
     // Without reasoning the answer begins with the first token, and in most logs a request is due when it is sent.
     let says_more = |views: LatencyViews| is_known(views) && views.completed != all.ttft.completed;
+    let shows_from_send = report.source.log.is_none() || says_more(all.ttft_from_send);
     let named = [
         (label::ttft(), all.ttft, true),
-        (
-            label::ttft_from_send(),
-            all.ttft_from_send,
-            report.source.log.is_none() || says_more(all.ttft_from_send),
-        ),
+        (label::ttft_from_send(), all.ttft_from_send, shows_from_send),
         (label::answer(), all.answer, says_more(all.answer)),
         (label::tpot(), all.tpot, true),
         (label::itl(), all.itl, is_known(all.itl)),

@@ -24,22 +24,18 @@ pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Docume
         [replica.slots, replica.chunk_tokens.or(replica.token_budget), replica.kv_tokens]
             .map(|limit| limit.map_or_else(say::none_seen, plain));
     let span = |[least, most]: [u32; 2]| if least == most { plain(least) } else { label::range(least, most) };
+    let range = fitted
+        .measured
+        .map(|it| say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens));
+    let memory = replica
+        .memory
+        .map(|it| say::memory_is(percent(it.idle), format!("{:.3}%", it.per_1k_tokens * 100.0)));
     let lines = [
         (say::fit(), Some(errors)),
-        (
-            say::measured_range(),
-            fitted.measured.map(|it| {
-                say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens)
-            }),
-        ),
+        (say::measured_range(), range),
         (say::scheduler(), Some(plain(flag_value(replica.scheduler)))),
         (say::limits(), Some(say::limits_are(slots, budget, cache))),
-        (
-            words::server::memory(),
-            replica
-                .memory
-                .map(|it| say::memory_is(percent(it.idle), format!("{:.3}%", it.per_1k_tokens * 100.0))),
-        ),
+        (words::server::memory(), memory),
     ];
     let names = [
         say::each_step,
@@ -50,10 +46,8 @@ pub fn fit(FitReport { fitted, tested, findings: doubts }: &FitReport) -> Docume
         say::held_tokens,
         say::overhead,
     ];
-    let costs = names
-        .into_iter()
-        .zip(replica.costs_ms.all())
-        .map(|(name, millis)| vec![name(), plain(format!("{millis:.4}"))]);
+    let costs = names.into_iter().zip(replica.costs_ms.all());
+    let costs = costs.map(|(name, millis)| vec![name(), plain(format!("{millis:.4}"))]);
     Document::new([
         Block::lines(lines),
         findings(doubts),
@@ -94,18 +88,11 @@ pub(crate) fn simulation(report: &RunReport) -> Vec<Block> {
 pub fn replay(replay: &Replay) -> Document {
     let syncs = replay.decisions.iter().map(|it| {
         let differs = it.recorded.filter(|&recorded| recorded != it.to).map(say::recorded);
-        Block::Line(
-            plain(format!("{:.0}s: {} → {}", it.t, it.from, it.to)),
-            clauses([Some(it.why.clone()), differs]),
-        )
+        let change = plain(format!("{:.0}s: {} → {}", it.t, it.from, it.to));
+        Block::Line(change, clauses([Some(it.why.clone()), differs]))
     });
-    Document::new([
-        vec![Block::Line(
-            say::replayed(),
-            say::syncs_differ(replay.decisions.len(), replay.mismatches.len()),
-        )],
-        syncs.collect(),
-    ])
+    let summary = say::syncs_differ(replay.decisions.len(), replay.mismatches.len());
+    Document::new([vec![Block::Line(say::replayed(), summary)], syncs.collect()])
 }
 
 /// The report of `hpa check`: faults first, then warnings.

@@ -24,21 +24,15 @@ pub(crate) fn bottleneck(report: &ServerReport) -> Block {
         BottleneckKind::Queue => say::the_queue(),
     });
     let evidence = &report.limit.evidence;
-    Block::Line(
-        say::likely_limit(),
-        name.map_or_else(|| say::none_in_sight(evidence), |name| say::likely(name, evidence)),
-    )
+    let text = name.map_or_else(|| say::none_in_sight(evidence), |name| say::likely(name, evidence));
+    Block::Line(say::likely_limit(), text)
 }
 
 pub(crate) fn sections(report: &ServerReport) -> Vec<Vec<Block>> {
-    let sources = report
-        .sources
-        .iter()
-        .map(|it| Block::Line(say::scraped(), say::scraped_from(&it.url, it.scrapes, it.failed)));
-    let opening = headed(
-        say::heading(evidence(report.evidence)),
-        sources.chain(report.notes.iter().cloned().map(Block::Note)),
-    );
+    let sources = report.sources.iter().map(|it| say::scraped_from(&it.url, it.scrapes, it.failed));
+    let lines = sources.map(|text| Block::Line(say::scraped(), text));
+    let notes = report.notes.iter().cloned().map(Block::Note);
+    let opening = headed(say::heading(evidence(report.evidence)), lines.chain(notes));
     vec![opening, split(report), gauges(report), histograms(report), counts(report)]
 }
 
@@ -81,10 +75,8 @@ fn histograms(report: &ServerReport) -> Vec<Block> {
             });
         [name(series), or_dash(spread.map(|it| it.mean_ms), decimal)].into_iter().chain(bounds).collect()
     });
-    let mut blocks = Block::table(
-        [say::own_times(), label::mean()].into_iter().chain(["p50", "p95", "p99"].map(plain)),
-        rows,
-    );
+    let header = [say::own_times(), label::mean(), plain("p50"), plain("p95"), plain("p99")];
+    let mut blocks = Block::table(header, rows);
     if !blocks.is_empty() {
         blocks.push(Block::Note(say::bucket_note()));
     }
@@ -131,8 +123,6 @@ pub(crate) fn signals(signals: &Signals) -> Vec<Block> {
         let [passing, failing] = [it.passing, it.failing].map(|value| or_dash(value, format_of(it.series)));
         vec![name(it.series), or_dash(it.correlation, |r| format!("{r:.2}")), passing, failing]
     });
-    Block::table(
-        [say::signals(latency(signals)), say::correlation(), say::last_pass(), say::first_fail()],
-        rows,
-    )
+    let header = [say::signals(latency(signals)), say::correlation(), say::last_pass(), say::first_fail()];
+    Block::table(header, rows)
 }

@@ -46,11 +46,8 @@ pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
         None => label::none_required(share),
     });
     let knee = sweep.knee.map(|load| label::knee_is(at(load)));
-    let mut lines = Block::lines([
-        (label::passing(), Some(passing)),
-        (label::required(), required),
-        (label::knee(), knee),
-    ]);
+    let lines = [(label::passing(), Some(passing)), (label::required(), required), (label::knee(), knee)];
+    let mut lines = Block::lines(lines);
     lines.extend(sweep.signals.as_ref().map(crate::server::best_signal));
     lines
 }
@@ -73,11 +70,8 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
         let figures = &stage.figures;
         let known = |text: Text| if stage.state == StageState::NotRun { plain("-") } else { text };
         let range = stage.goodput_range.map_or(plain("-"), |[least, most]| label::range(least, most));
-        let rates = [
-            Some(figure(figures.output_tokens_per_s, decimal)),
-            Some(figure(figures.goodput_tokens_per_s, decimal)),
-            (repeats > 1).then_some(range),
-        ];
+        let [good, all] = rates(figures);
+        let rates = [Some(all), Some(good), (repeats > 1).then_some(range)];
         let shares = [figure(figures.attainment, percent), figure(figures.user_tokens_per_s, decimal)];
         let percentiles =
             limits.iter().map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
@@ -91,13 +85,13 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
         [plain(stage.load.to_string())].into_iter().chain(cells).chain(verdicts).collect()
     };
     let percentiles = limits.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
-    let header =
-        [LoadAxis::of(sweep.axis, &sweep.common).name(), label::throughput_column(), label::goodput_column()]
-            .into_iter()
-            .chain((repeats > 1).then(label::range_column))
-            .chain([label::attainment_column(), label::user_rate_column()])
-            .chain(percentiles)
-            .chain([label::screen_column(), label::marks_column()]);
+    let load = LoadAxis::of(sweep.axis, &sweep.common).name();
+    let header = [load, label::throughput_column(), label::goodput_column()]
+        .into_iter()
+        .chain((repeats > 1).then(label::range_column))
+        .chain([label::attainment_column(), label::user_rate_column()])
+        .chain(percentiles)
+        .chain([label::screen_column(), label::marks_column()]);
     let table = Block::Table { header: header.collect(), rows: sweep.stages.iter().map(row).collect() };
     [table].into_iter().chain((repeats > 1).then(|| Block::Note(label::of_repeats(repeats)))).collect()
 }
@@ -108,11 +102,9 @@ pub fn search(search: &SearchReport) -> Document {
     let at = |load: f64| LoadAxis::of(search.axis, &search.common).at(load);
     let capacity = match bracket.passes {
         Some(load) => {
-            let notes = list([
-                bracket.confirmed.then(label::is_confirmed),
-                (bracket.shown != Some(load)).then(label::as_observed),
-            ]);
-            clauses([label::keeps(at(load), share), notes])
+            let confirmed = bracket.confirmed.then(label::is_confirmed);
+            let observed = (bracket.shown != Some(load)).then(label::as_observed);
+            clauses([label::keeps(at(load), share), list([confirmed, observed])])
         }
         None if search.trials.is_empty() => label::no_trial_ended(),
         None => label::keeps_none(share),
@@ -123,13 +115,8 @@ pub fn search(search: &SearchReport) -> Document {
         (label::capacity(), Some(labelled(capacity, figures, &search.common))),
         (label::goodput(), bracket.passes.map(|load| gives(at(load), &search.figures))),
     ]);
-    let lead = lead.into_iter().chain(self::bracket(search)).chain([slo(&search.common)]);
-    Document::new([
-        lead.collect(),
-        findings(&search.findings),
-        trials(search),
-        setting(search.axis, &search.common),
-    ])
+    let lead = lead.into_iter().chain(self::bracket(search)).chain([slo(&search.common)]).collect();
+    Document::new([lead, findings(&search.findings), trials(search), setting(search.axis, &search.common)])
 }
 
 /// The load that fails, and the highest that is confirmed at 95% confidence.
@@ -178,12 +165,10 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
 /// One run's goodput and attainment in a line, for the progress of a sweep or a search.
 pub fn in_brief(report: &RunReport) -> Text {
     let figures = &report.figures;
-    let rates = label::goodput_is(
-        figure(figures.goodput_tokens_per_s, decimal),
-        figure(figures.output_tokens_per_s, decimal),
-    );
+    let [good, all] = rates(figures);
     let attainment = label::colon(label::attainment_column(), figure(figures.attainment, percent));
-    clauses([Some(rates), Some(attainment), report.overload().map(|_| label::stopped_early())])
+    let stopped = report.overload().map(|_| label::stopped_early());
+    clauses([Some(label::goodput_is(good, all)), Some(attainment), stopped])
 }
 
 /// Why a search makes a trial.
@@ -197,26 +182,24 @@ pub fn purpose(purpose: Purpose) -> Text {
     }
 }
 
+/// Goodput and output throughput, in tokens a second.
+fn rates(figures: &Figures) -> [Text; 2] {
+    [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|rate| figure(rate, decimal))
+}
+
+/// The goodput, throughput and attainment at one load.
 pub(crate) fn gives(load: Text, figures: &Figures) -> Text {
-    let [good, all] =
-        [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|rate| figure(rate, decimal));
+    let [good, all] = rates(figures);
     label::stage_gives(load, good, all, figure(figures.attainment, percent))
 }
 
 /// The evidence comes first, so that no wrapped line hides it.
 fn labelled(text: Text, figures: Option<&Figures>, common: &StudySettings) -> Text {
-    let rate = figures.map(|all| {
-        if all.goodput_tokens_per_s.value.is_some() {
-            all.goodput_tokens_per_s
-        } else {
-            all.output_tokens_per_s
-        }
+    let basis = figures.map(|all| {
+        let goodput = all.goodput_tokens_per_s;
+        evidence(if goodput.value.is_some() { goodput.evidence } else { all.output_tokens_per_s.evidence })
     });
-
-    label::noted_first(
-        list([rate.map(|rate| evidence(rate.evidence)), Some(describe::scope(&common.slo))]),
-        text,
-    )
+    label::noted_first(list([basis, Some(describe::scope(&common.slo))]), text)
 }
 
 pub(crate) fn workload(axis: Axis, common: &StudySettings) -> Text {

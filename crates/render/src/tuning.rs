@@ -39,22 +39,19 @@ pub(crate) fn verdict(tuning: &Tuning) -> Text {
 pub(crate) fn basis(tuning: &Tuning) -> Text {
     let mut slos = tuning.slo.clone();
     slos.dedup();
-    say::on_held_out(
-        clauses(slos.iter().map(describe::limits)),
-        exact_percent(tuning.require),
-        &tuning.held_out,
-    )
+    let limits = clauses(slos.iter().map(describe::limits));
+    say::on_held_out(limits, exact_percent(tuning.require), &tuning.held_out)
 }
 
 pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
-    let policy = tuning.of(Role::Winner).and_then(|winner| winner.policy.as_ref()).map(|policy| {
-        let pace = policy
-            .behavior()
-            .into_iter()
-            .flat_map(|it| [say::scale_up(rules(&it.scale_up)), say::scale_down(rules(&it.scale_down))]);
-        clauses(
-            [targets(policy), say::bounds(policy.replicas[0], policy.replicas[1])].into_iter().chain(pace),
-        )
+    let winner = tuning.of(Role::Winner);
+    let policy = winner.and_then(|winner| winner.policy.as_ref()).map(|policy| {
+        let mut parts = vec![targets(policy), say::bounds(policy.replicas[0], policy.replicas[1])];
+        if let Some(behavior) = policy.behavior() {
+            parts.push(say::scale_up(rules(&behavior.scale_up)));
+            parts.push(say::scale_down(rules(&behavior.scale_down)));
+        }
+        clauses(parts)
     });
     let (batch, platform) = (&tuning.batch, &tuning.platform);
     let bound = match batch.bound_by {
@@ -65,8 +62,7 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
     let batch = clauses([
         Some(say::batch_is(batch.recommended, batch.present.map_or_else(say::none_seen, plain), bound)),
         batch.peak_memory.map(|share| say::full_replica_memory(percent(share))),
-        tuning
-            .of(Role::Winner)
+        winner
             .and_then(|it| it.slots)
             .filter(|&slots| slots != batch.recommended)
             .map(say::policy_keeps_batch),
@@ -79,14 +75,8 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
         platform.metric_delay_ns,
     ]
     .map(|time| time.to_string());
-    Block::lines([
-        (say::policy(), policy),
-        (say::batch(), Some(batch)),
-        (
-            say::assumes(),
-            Some(say::platform_is(flag_value(platform.router), startup, load, drain, scrape, delay)),
-        ),
-    ])
+    let assumed = say::platform_is(flag_value(platform.router), startup, load, drain, scrape, delay);
+    Block::lines([(say::policy(), policy), (say::batch(), Some(batch)), (say::assumes(), Some(assumed))])
 }
 
 pub(crate) fn signal(signal: Signal) -> Text {
@@ -134,10 +124,8 @@ pub(crate) fn candidates(tuning: &Tuning) -> Vec<Block> {
 }
 
 pub(crate) fn by_metric(tuning: &Tuning) -> Vec<Block> {
-    let rows = tuning
-        .by_metric
-        .iter()
-        .map(|it| (targets(&it.policy), it.policy.replicas, it.policy.slots, &it.chosen_on));
+    let best = tuning.by_metric.iter();
+    let rows = best.map(|it| (targets(&it.policy), it.policy.replicas, it.policy.slots, &it.chosen_on));
     vec![table(say::best_on_each(tuning.policies_tried), rows.collect()), Block::Note(say::as_chosen())]
 }
 
@@ -158,15 +146,10 @@ fn table(title: Text, rows: Vec<(Text, [u32; 2], Option<u32>, &Outcome)>) -> Blo
     let row = |(name, [least, most], slots, outcome): (Text, [u32; 2], Option<u32>, &Outcome)| {
         let bounds = if least == most { least.to_string() } else { format!("{least}-{most}") };
         let cost = [outcome.mean_replicas, outcome.replica_hours].map(|it| plain(decimal(it)));
-        let shares = [
-            Some(outcome.attainment),
-            Some(outcome.worst_attainment),
-            outcome.peak_memory,
-            outcome.out_of_memory_risk,
-        ]
-        .map(|it| or_dash(it, percent));
+        let shares = [outcome.attainment, outcome.worst_attainment].map(|it| plain(percent(it)));
+        let memory = [outcome.peak_memory, outcome.out_of_memory_risk].map(|it| or_dash(it, percent));
         let sizes = [name, plain(bounds), slots.map_or(plain("-"), plain)];
-        sizes.into_iter().chain(cost).chain(shares).take(width).collect()
+        sizes.into_iter().chain(cost).chain(shares).chain(memory).take(width).collect()
     };
     Block::Table { header: header[..width].into(), rows: rows.into_iter().map(row).collect() }
 }

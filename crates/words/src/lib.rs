@@ -40,7 +40,7 @@ pub mod server;
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 pub use codes::{Code, finding, trap};
 pub use findings::{Effect, Finding, Severity};
@@ -55,9 +55,11 @@ pub enum Language {
 }
 
 /// One message in every language. JSON holds the English, so that a report verifies in any language.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
 pub struct Text {
     en: String,
+    #[serde(skip)]
     zh: String,
 }
 
@@ -180,12 +182,6 @@ counted! {
 impl fmt::Display for Text {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.pad(&self.en)
-    }
-}
-
-impl Serialize for Text {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.en)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the findings are raised from.
 
 use ledger::LedgerSummary;
+use words::Text;
 
 use crate::anomalies::Anomalies;
 use crate::tally::Tally;
@@ -15,6 +16,11 @@ pub(crate) struct Facts<'a> {
     /// The attainment that `--require` asks for.
     pub required: Option<f64>,
     pub seconds_after_warmup: f64,
+}
+
+/// A count with its noun, such as "3 answers". `None` for a count of zero, which raises no finding.
+pub(super) fn if_any(count: u64, noun: fn(u64) -> Text) -> Option<Text> {
+    (count > 0).then(|| noun(count))
 }
 
 impl Facts<'_> {

@@ -3,7 +3,7 @@
 use ledger::{Metric, Outcome};
 use words::{Finding, finding, list, percent, phrase, sentences, signed_percent};
 
-use super::facts::Facts;
+use super::facts::{Facts, if_any};
 use crate::{GroupKey, Lengths, RunReport, RunSource};
 
 impl Facts<'_> {
@@ -12,12 +12,8 @@ impl Facts<'_> {
         if let Some((count, why)) = &anomalies.grader_faults {
             found.push(finding::grader_failed(words::answers(*count), why));
         }
-        if counts.unsampled > 0 {
-            found.push(finding::sampled_quality(words::completed_tasks(counts.unsampled)));
-        }
-        if anomalies.cut_answers > 0 {
-            found.push(finding::cut_answers(words::answers(anomalies.cut_answers)));
-        }
+        found.extend(if_any(counts.unsampled, words::completed_tasks).map(finding::sampled_quality));
+        found.extend(if_any(anomalies.cut_answers, words::answers).map(finding::cut_answers));
         let (gated, others): (Vec<_>, Vec<_>) =
             self.report.source.classes().iter().partition(|class| class.gate.is_some());
         if !gated.is_empty() && !others.is_empty() {
@@ -38,9 +34,7 @@ impl Facts<'_> {
                 _ => {}
             }
         }
-        if repeats > 0 {
-            found.push(finding::repeated_prompts(words::tasks(repeats)));
-        }
+        found.extend(if_any(repeats, words::tasks).map(finding::repeated_prompts));
         let manifest = report.source.manifest.as_ref();
         found.extend(manifest.and_then(|it| it.workload.skipped_beyond).map(finding::overlong_skipped));
 
@@ -72,7 +66,7 @@ impl Facts<'_> {
         if unjudged > 0 {
             let unknown = Metric::ALL.into_iter().filter(|&metric| counts.unknown_limit[metric] > 0);
             let limits = list(unknown.map(Metric::key)).non_empty();
-            let verdicts = (ungraded > 0).then(|| phrase::lacks_verdicts(words::tasks(ungraded)));
+            let verdicts = if_any(ungraded, words::tasks).map(phrase::lacks_verdicts);
             let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
             found.push(finding::unjudged_tasks(words::completed_tasks(unjudged), lack));
         }
@@ -110,27 +104,17 @@ impl Facts<'_> {
         if is_common(anomalies.silent_tails) {
             found.push(finding::hidden_tokens(words::answers(anomalies.silent_tails)));
         }
-        if anomalies.hidden_reasoning > 0 {
-            found.push(finding::hidden_reasoning(words::answers(anomalies.hidden_reasoning)));
-        }
+        found.extend(if_any(anomalies.hidden_reasoning, words::answers).map(finding::hidden_reasoning));
         let is_jetstream =
             self.report.source.manifest.as_ref().is_some_and(|manifest| manifest.target.api.is_jetstream());
         if is_jetstream && is_common(anomalies.early_firsts) {
             found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
         }
-        if empty > 0 {
-            found.push(finding::empty_output(words::tasks(empty)));
-        }
-        if anomalies.completed_again > 0 {
-            found.push(finding::repeated_success(words::tasks(anomalies.completed_again)));
-        }
-        if anomalies.estimated > 0 {
-            found.push(finding::estimated_tokens(words::answers(anomalies.estimated)));
-        }
+        found.extend(if_any(empty, words::tasks).map(finding::empty_output));
+        found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));
+        found.extend(if_any(anomalies.estimated, words::answers).map(finding::estimated_tokens));
         let uncounted = self.tally.tokens.inside.generated.uncounted;
-        if uncounted > 0 {
-            found.push(finding::uncounted_tokens(words::attempts(uncounted)));
-        }
+        found.extend(if_any(uncounted, words::attempts).map(finding::uncounted_tokens));
     }
 
     pub(super) fn check_lengths(&self, found: &mut Vec<Finding>) {

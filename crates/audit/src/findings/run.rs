@@ -3,7 +3,7 @@
 use ledger::{Outcome, Overload, Quantity, Stat, StopReason, TimestampSource};
 use words::{Effect, Finding, clauses, finding, list, percent, phrase};
 
-use super::facts::Facts;
+use super::facts::{Facts, if_any};
 use super::shards;
 use crate::{RunReport, WindowDesign};
 
@@ -21,10 +21,12 @@ impl Facts<'_> {
             found.push(simulated);
         }
         found.extend(shards::find(manifest, closing));
-        found.extend(manifest.simulation.as_ref().and_then(|it| ledger::Extrapolation::finding(&it.beyond)));
-        let peak_memory = manifest.simulation.as_ref().and_then(|simulation| simulation.peak_memory);
-        found
-            .extend(peak_memory.filter(|&peak| peak > 1.0).map(|peak| finding::out_of_memory(percent(peak))));
+        if let Some(simulation) = &manifest.simulation {
+            found.extend(ledger::Extrapolation::finding(&simulation.beyond));
+            found.extend(
+                simulation.peak_memory.filter(|&peak| peak > 1.0).map(percent).map(finding::out_of_memory),
+            );
+        }
         let cause = match closing.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Complete) => None,
             // The shards' own findings say why.
@@ -73,9 +75,8 @@ impl Facts<'_> {
         let steps = self.closing.clock_steps.len() as u64;
         if client.limited {
             found.push(finding::client_limited(clauses([
-                (client.doubtful_misses > 0)
-                    .then(|| phrase::doubtful_misses(words::tasks(client.doubtful_misses))),
-                (client.own_failures > 0).then(|| phrase::own_failures(words::attempts(client.own_failures))),
+                if_any(client.doubtful_misses, words::tasks).map(phrase::doubtful_misses),
+                if_any(client.own_failures, words::attempts).map(phrase::own_failures),
                 client.idle_share.map(|share| phrase::idle_slots(percent(share))),
             ])));
         }
@@ -86,15 +87,11 @@ impl Facts<'_> {
             found.push(finding::coalesced_reads(percent(share)));
         }
         found.extend(manifest.target.proxy.as_ref().map(finding::through_proxy));
-        if steps > 0 {
-            found.push(finding::clock_step(words::steps(steps)));
-        }
+        found.extend(if_any(steps, words::steps).map(finding::clock_step));
         if manifest.client.timestamps == TimestampSource::Read {
             found.push(finding::read_timestamps());
         }
-        if client.resent > 0 {
-            found.push(finding::stale_connections(words::requests(client.resent)));
-        }
+        found.extend(if_any(client.resent, words::requests).map(finding::stale_connections));
         let waits = client.slot_wait_ms;
         found.extend(waits.max.map(|longest| finding::slot_wait(words::tasks(waits.count), longest)));
     }

@@ -123,6 +123,12 @@ pub enum CauseCode {
     SurvivorsOnly,
 }
 
+impl Cause {
+    pub(crate) fn failures_left_out() -> Self {
+        CauseCode::FailuresLeftOut.with(words::phrase::failures_left_out())
+    }
+}
+
 impl CauseCode {
     pub(crate) fn with(self, message: Text) -> Cause {
         Cause { code: self, message }

@@ -104,7 +104,7 @@ impl SearchReport {
                 own.push(finding::offered_less(low.load.to_string(), offered));
             }
         }
-        own.extend(bracket_findings(&search, low, high, &limits));
+        own.extend(bracket_findings(&search, [low, high], &limits));
         // Findings about the trials that were passed on the way have no bearing on the answer.
         let is_decisive = |(run, report): &&AuditedRun| {
             !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
@@ -155,12 +155,7 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
 }
 
 /// What leaves the bracket open, or short of 95% confidence. `limits` are why the failing load fails.
-fn bracket_findings(
-    search: &Search,
-    low: Option<LoadResult>,
-    high: Option<LoadResult>,
-    limits: &[&str],
-) -> Vec<Finding> {
+fn bracket_findings(search: &Search, [low, high]: [Option<LoadResult>; 2], limits: &[&str]) -> Vec<Finding> {
     let mut found = Vec::new();
     if let Some(high) = high
         && high.verdict == RequireVerdict::Inconclusive

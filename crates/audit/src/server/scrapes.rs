@@ -114,10 +114,8 @@ impl<'a> Scrapes<'a> {
     }
 
     pub fn whole(&self) -> ScrapeRange<'_> {
-        ScrapeRange {
-            scrapes: &self.answered,
-            is_lazy: self.software.is_some_and(|name| LAZY.contains(&name)),
-        }
+        let is_lazy = self.software.is_some_and(|name| LAZY.contains(&name));
+        ScrapeRange { scrapes: &self.answered, is_lazy }
     }
 
     /// From the last scrape that ended by one time to the first that began after the other, however far off those are.

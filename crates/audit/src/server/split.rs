@@ -1,26 +1,19 @@
 //! Splits mean TTFT into the client's wait, the server's queue, prefill and the rest.
 
-use std::collections::BTreeMap;
-
 use ledger::Series;
 
 use super::counts::{ClientCounts, Completion};
 use super::sources::AllScrapes;
-use crate::{Evidence, Figure, Gauge, RunReport, TtftSplit, statistics};
+use crate::{Evidence, Figure, RunReport, TtftSplit, statistics};
 
 impl TtftSplit {
-    /// Its mean and that of the requests which entered, if they are too far apart for one to explain the other.
+    /// Its mean TTFT and that of the window's requests, if they are too far apart for one to explain the other.
     pub(super) fn departure(&self, report: &RunReport) -> Option<(f64, f64)> {
         let means = self.total.value.zip(report.latency_ms.ttft.completed.mean);
         means.filter(|&(theirs, own)| theirs.max(own) > 1.5 * theirs.min(own) + 20.0)
     }
 
-    pub(super) fn new(
-        sources: &AllScrapes,
-        ours: &ClientCounts,
-        gauges: &BTreeMap<Series, Option<Gauge>>,
-        base: Evidence,
-    ) -> Self {
+    pub(super) fn new(sources: &AllScrapes, ours: &ClientCounts, base: Evidence) -> Self {
         let timed = [Series::Queue, Series::Ttft, Series::Prefill, Series::PrefillSeconds]
             .into_iter()
             .find_map(|series| sources.stretches(series));
@@ -37,7 +30,7 @@ impl TtftSplit {
         let own = |series| Figure::new(sources.spread(series).map(|spread| spread.mean_ms), reported);
         let or = |figure: Figure, other: Figure| if figure.value.is_some() { figure } else { other };
         // With no histogram, Little's law gives the wait from the queue's mean length.
-        let waiting = gauges.get(&Series::Waiting).copied().flatten();
+        let waiting = sources.gauge(Series::Waiting, &sources.line(Series::Waiting));
         let waiting = waiting.filter(|gauge| gauge.samples >= 3 && !sources.has(Series::Queue));
         let waited = waiting.map(|gauge| gauge.mean * (sources.window[1] - sources.window[0]).millis());
         let by_little = Figure::ratio(waited, count, base.max(Evidence::Estimated));

@@ -86,8 +86,6 @@ impl Stage {
 
 fn mean_gauge(reports: &[&RunReport], series: Series) -> Option<f64> {
     let gauges = reports.iter().filter_map(|report| *report.server.as_ref()?.gauges.get(&series)?);
-    statistics::mean(
-        gauges
-            .map(|it| if series.kind() == SeriesKind::Level { it.mean / it.sources as f64 } else { it.mean }),
-    )
+    let is_summed = series.kind() == SeriesKind::Level;
+    statistics::mean(gauges.map(|it| if is_summed { it.mean / it.sources as f64 } else { it.mean }))
 }

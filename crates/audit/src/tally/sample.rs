@@ -58,23 +58,14 @@ impl GradedSample {
     }
 
     /// Narrows the figures, whose bounds allow every unsampled request to pass or to fail.
-    pub fn estimate(
-        &self,
-        figures: &mut Figures,
-        entered: u64,
-        generated: Option<u64>,
-        seconds: Option<f64>,
-    ) {
+    pub fn estimate(&self, figures: &mut Figures, entered: u64, output: Option<u64>, seconds: Option<f64>) {
         if self.0.values().any(|stratum| stratum.requests.unsampled + stratum.unsampled_inside > 0.0) {
+            let output = output.map(|tokens| tokens as f64);
             let delivered =
                 |stratum: &Stratum| Grades { unsampled: stratum.unsampled_inside, ..stratum.tokens };
             self.narrow(&mut figures.attainment, |stratum| stratum.requests, Some(entered as f64));
             self.narrow(&mut figures.good_tasks_per_s, |stratum| stratum.requests, seconds);
-            self.narrow(
-                &mut figures.good_output_share,
-                |stratum| stratum.tokens,
-                generated.map(|all| all as f64),
-            );
+            self.narrow(&mut figures.good_output_share, |stratum| stratum.tokens, output);
             self.narrow(&mut figures.goodput_tokens_per_s, delivered, seconds);
         }
     }

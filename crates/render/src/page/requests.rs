@@ -131,15 +131,14 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
             chart.legend.push((kind, context.say(name)));
         }
     }
-    let silent = placed()
-        .filter(|(row, _)| row.status == RequestStatus::Incomplete && row.first_token.is_none())
-        .count();
+    let incomplete = || placed().filter(|(row, _)| row.status == RequestStatus::Incomplete);
+    let silent = incomplete().filter(|(row, _)| row.first_token.is_none()).count();
     if silent > 1 {
         let text = context.say(page::no_first_token(silent));
         chart.notes.push(Note { x: Percent(0.5), y: Percent(STRIP.0 + 3.0), text, is_before: false });
     }
     let unplaced = report.entered().count() - count;
-    chart.has_strip = placed().any(|(row, _)| row.status == RequestStatus::Incomplete);
+    chart.has_strip = incomplete().next().is_some();
     chart.footnote = context.say(sentences([
         (limits != [None; 2]).then(page::shaded_is_slo),
         chart.has_strip.then(page::lost_lie_above),
@@ -149,14 +148,12 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     Some(chart)
 }
 
-/// `edge` is a limit, beyond which the bars are of another colour.
-fn histogram(
-    context: Context,
-    title: Text,
-    bins: &Bins,
-    [x_title, counted]: [Text; 2],
-    edge: Option<(f64, String)>,
-) -> Chart {
+/// A limit in milliseconds, and its label.
+type Edge = (f64, String);
+
+/// `axes` are the titles of x and y. The bars beyond `edge` are of another colour.
+fn histogram(context: Context, title: Text, bins: &Bins, axes: [Text; 2], edge: Option<Edge>) -> Chart {
+    let [x_title, counted] = axes;
     // A bar stands over its whole numbers.
     let half = bins.grain / 2.0;
     let (low, high) = (bins.bins[0].0 + half, bins.bins[bins.bins.len() - 1].1 + half);
@@ -210,9 +207,9 @@ pub(super) fn gaps(context: Context, report: &RunReport) -> Option<Chart> {
     let axes = [page::in_ms(label::itl()), page::gaps()];
     let mut chart = histogram(context, page::gaps_title(), report.gap_bins()?, axes, None);
     let views = report.latency_ms.itl;
-    chart.footnote = context.say(
-        (views.upper_bounds > 0).then(|| page::some_are_bounds(views.upper_bounds, views.completed.count)),
-    );
+    let bounded = views.upper_bounds;
+    chart.footnote =
+        context.say((bounded > 0).then(|| page::some_are_bounds(bounded, views.completed.count)));
     Some(chart)
 }
 

@@ -48,6 +48,7 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
     let lead = [sections::verdicts(report), sections::claims(report), sections::classes(report)];
     let details = sections::details(report).into_iter().chain([scenario::energy(report)]);
     let assumed = scenario::assumed(report).into_iter().flatten();
+    let records_heading = page::from_records(evidence(report.latency_ms.evidence));
     let all = vec![
         context.section("lead", None, lead.into_iter().flatten()),
         context.findings(&report.findings),
@@ -56,22 +57,14 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
         context.charts(page::latency(), latencies.into_iter().chain([requests::gaps(context, report)])),
         context.charts(page::over_time(), timeline::charts(context, report)),
         context.charts(page::lengths(), lengths),
-        context.section(
-            "records",
-            Some(page::from_records(evidence(report.latency_ms.evidence))),
-            details.flatten(),
-        ),
+        context.section("records", Some(records_heading), details.flatten()),
         context.section("assumed", Some(page::assumed_block()), assumed),
         context.ending(json!(report.source)),
     ];
     let mut cards = cards(context, figures);
     cards[1].value = context.say(sections::attainment(report));
-    context.page(
-        title,
-        [verdict, conditions(workload, &report.slo, figures, sections::caveats(report))],
-        cards,
-        all,
-    )
+    let conditions = conditions(workload, &report.slo, figures, sections::caveats(report));
+    context.page(title, [verdict, conditions], cards, all)
 }
 
 /// The rest of the verdict's sentence.

@@ -22,10 +22,8 @@ pub(super) fn charts(context: Context, signals: &Signals, axis: &Text) -> Vec<Op
         chart.horizontal_rule(signals.limit_ms, context.say(label::screen_column()));
         chart.line("good", points.iter().map(|&(_, at)| at));
         for &(load, (value, millis)) in &points {
-            let values = words::clauses([
-                page::so_many(value, name(signal.series)),
-                page::so_many(millis, say::milliseconds()),
-            ]);
+            let gauge = page::so_many(value, name(signal.series));
+            let values = words::clauses([gauge, page::so_many(millis, say::milliseconds())]);
             let tip = context.say(label::colon(page::so_many(load.to_string(), axis), values));
             chart.dot(if millis > signals.limit_ms { "late" } else { "good" }, (value, millis), tip);
         }

@@ -45,10 +45,8 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         let title = page::against_load(page::metric_title(metric.key()));
         let mut chart = Chart::new(context, title, (x, by.name()), (y, name.clone()));
         mark_loads(&mut chart, stages().map(|stage| stage.load));
-        chart.horizontal_rule(
-            limit.millis(),
-            context.say(label::colon(label::screen_column(), limit.to_string())),
-        );
+        let note = label::colon(label::screen_column(), limit.to_string());
+        chart.horizontal_rule(limit.millis(), context.say(note));
         chart.line("good", values.iter().copied());
         for &(load, value) in &values {
             let kind = if value > limit.millis() { "late" } else { "good" };
@@ -66,7 +64,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     let signals = sweep.signals.iter().flat_map(|it| super::signals::charts(context, it, &by.name()));
     let tables =
         study::stages(sweep).into_iter().chain(sweep.signals.iter().flat_map(crate::server::signals));
-    let sections = [
+    let sections = vec![
         context.section("lead", None, study::marks(sweep)),
         context.findings(&sweep.findings),
         context.charts(page::against_load(label::goodput()), charts),
@@ -74,15 +72,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         context.section("records", Some(page::stages()), tables),
         context.what_if(by.name(), what_if.collect()),
     ];
-    finish_page(
-        context,
-        page::of_sweep(),
-        verdict,
-        figures,
-        (sweep.axis, &sweep.common),
-        runs,
-        sections.into(),
-    )
+    finish_page(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections)
 }
 
 /// The HTML page of a search.
@@ -92,18 +82,13 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     let none = if search.trials.is_empty() { page::no_trial_ended() } else { page::none_keeps(&share) };
     let verdict = bracket.passes.map_or(none, |load| page::highest_load(by.at(load), &share));
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
-    let points: Vec<_> = trials
-        .map(|run| Point {
-            load: run.load,
-            figures: &run.figures,
-            was_stopped: run.findings.contains(&Code::Overloaded),
-        })
-        .collect();
-    let figures = if bracket.passes.is_some() {
-        &search.figures
-    } else {
-        points.last().map_or(&search.figures, |last| last.figures)
-    };
+    let points = trials.map(|run| {
+        let was_stopped = run.findings.contains(&Code::Overloaded);
+        Point { load: run.load, figures: &run.figures, was_stopped }
+    });
+    let points: Vec<_> = points.collect();
+    let last = points.last().map_or(&search.figures, |last| last.figures);
+    let figures = if bracket.passes.is_some() { &search.figures } else { last };
     let last_at = |load: Option<f64>| {
         runs.iter().rfind(|(run, report)| {
             Some(run.load) == load && run.purpose != Purpose::Alone && report.is_settled()
@@ -113,22 +98,14 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
     let charts =
         curves(context, by, &points, &[(bracket.passes, label::capacity())], Some(search.require), false);
-    let sections = [
+    let sections = vec![
         context.section("lead", None, study::bracket(search)),
         context.findings(&search.findings),
         context.charts(page::against_load(label::goodput()), charts),
         context.section("records", Some(page::trials()), study::trials(search)),
         context.what_if(by.name(), what_if.collect()),
     ];
-    finish_page(
-        context,
-        page::of_search(),
-        verdict,
-        figures,
-        (search.axis, &search.common),
-        runs,
-        sections.into(),
-    )
+    finish_page(context, page::of_search(), verdict, figures, (search.axis, &search.common), runs, sections)
 }
 
 /// Adds what the pages of a sweep and a search share, and writes the page.
@@ -205,10 +182,8 @@ fn curves(
 
     let mut rates = against_load(page::throughput_and_goodput(), rates_scale());
     (rates.is_wide, rates.height) = (true, 260);
-    rates.legend = vec![
-        ("all", context.say(label::throughput_column())),
-        ("good", context.say(label::goodput_column())),
-    ];
+    rates.legend.push(("all", context.say(label::throughput_column())));
+    rates.legend.push(("good", context.say(label::goodput_column())));
     if points.iter().any(|point| point.was_stopped) {
         rates.legend.push(("lost", context.say(label::stopped_early())));
     }

@@ -96,12 +96,9 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
     let synced = |value: fn(&HpaSync) -> Option<f64>| {
         moments.iter().filter_map(|it| Some((it.at_s, value(it)?))).collect()
     };
+    let single = |points| vec![("good", Text::default(), points)];
     let binned = |part: usize, factor: f64| {
-        vec![(
-            "good",
-            Text::default(),
-            stretches.iter().filter_map(|it| Some((it.0, it.2[part]? * factor))).collect(),
-        )]
+        single(stretches.iter().filter_map(|it| Some((it.0, it.2[part]? * factor))).collect())
     };
     let limit = |metric: Metric| {
         Some((tuning.slo.iter().filter_map(|slo| slo.limit(metric)).min()?.millis(), label::promise()))
@@ -115,20 +112,11 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
     ];
     let (signal, target) = tuning.course_metric;
     let unit = if signal == Signal::Running { words::server::requests() } else { sections::signal(signal) };
+    let traffic = stretches.iter().map(|it| (it.0, it.1)).collect();
     [
-        chart(
-            say::traffic(),
-            say::tasks_per_s(),
-            None,
-            vec![("good", Text::default(), stretches.iter().map(|it| (it.0, it.1)).collect())],
-        ),
+        chart(say::traffic(), say::tasks_per_s(), None, single(traffic)),
         chart(label::fleet(), say::replicas_column(), None, fleet).map(Chart::counting),
-        chart(
-            say::metric_seen(),
-            unit,
-            Some((target, say::target_line())),
-            vec![("good", Text::default(), synced(|it| it.metric))],
-        ),
+        chart(say::metric_seen(), unit, Some((target, say::target_line())), single(synced(|it| it.metric))),
         chart(label::attainment(), say::percent_good(), None, binned(2, 100.0)),
         latency(label::ttft(), Metric::Ttft, 0),
         latency(label::tpot(), Metric::Tpot, 1),

@@ -18,10 +18,8 @@ pub(crate) fn claims(report: &RunReport) -> Vec<Block> {
         };
         let is_lost = claim.verdict == ClaimVerdict::Contradicted && claim.found.value.is_none();
         let found = if is_lost { label::on_a_lost_task() } else { figure(claim.found, format) };
-        Block::Item(sentences([
-            Some(label::claim_is(verdict, claim.figure.to_string(), format(claim.claimed), found)),
-            why,
-        ]))
+        let summary = label::claim_is(verdict, claim.figure.to_string(), format(claim.claimed), found);
+        Block::Item(sentences([Some(summary), why]))
     });
     headed(label::claims(), items)
 }

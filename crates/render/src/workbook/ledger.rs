@@ -110,11 +110,8 @@ impl<'a> Ledger<'a> {
             .map(|(_, cell, limit)| format!(",AND({limit}>0,{cell}=\"unknown\")"))
             .collect();
         let (is_good, is_late) = (row.status == RequestStatus::Good, row.status == RequestStatus::Late);
-        let verdict = if row.status == RequestStatus::Unjudged {
-            "unknown".into()
-        } else {
-            u8::from(is_good).to_string()
-        };
+        let is_unjudged = row.status == RequestStatus::Unjudged;
+        let verdict = if is_unjudged { "unknown".into() } else { u8::from(is_good).to_string() };
         let text = |text: &str| shown(text, self.language);
 
         let formula = |formula: String, result: String| Formula::new(formula).set_result(result);
@@ -124,15 +121,12 @@ impl<'a> Ledger<'a> {
         let if_good = format!("IF({missed},0,IF(OR({grade}=\"unknown\"{unjudged}),\"unknown\",1))");
         let good_tokens = if is_good { row.tokens_inside } else { 0 };
         let good_tokens = formula(format!("IF({good}=1,N({tokens}),0)"), good_tokens.to_string());
+        let due = self.report.source.contents().start_times.then(|| row.due.secs());
         let is_counted = row.tokens.is_some() || row.status == RequestStatus::Incomplete;
 
         sheet.write(at, Column::Id as u16, text(&row.id))?;
         sheet.write(at, Column::Class as u16, row.class.as_deref().map(text))?;
-        sheet.write(
-            at,
-            Column::Due as u16,
-            self.report.source.contents().start_times.then(|| row.due.secs()),
-        )?;
+        sheet.write(at, Column::Due as u16, due)?;
         sheet.write(at, Column::Entered as u16, u8::from(row.place == WindowPlace::Entered))?;
         sheet.write(at, Column::Outcome as u16, json_name(row.outcome))?;
         sheet.write(at, Column::Attempts as u16, row.attempts)?;

@@ -81,14 +81,10 @@ impl Sheet {
         Ok(())
     }
 
-    /// Returns the value's cell. An unknown value is the word for that, and never a zero.
-    pub fn figure(
-        &mut self,
-        name: Text,
-        Cell { formula, value, format }: Cell,
-        beside: Text,
-    ) -> Result<String> {
-        let cell = format!("B{}", self.row + 1);
+    /// Returns the address of the value's cell. An unknown value is the word for that, and never a zero.
+    pub fn figure(&mut self, name: Text, cell: Cell, beside: Text) -> Result<String> {
+        let Cell { formula, value, format } = cell;
+        let address = format!("B{}", self.row + 1);
         let format = Format::new().set_num_format(format).set_align(FormatAlign::Right);
         let unknown = shown(words::phrase::unknown(), self.language);
         self.cells.write_string(self.row, 0, shown(name, self.language))?;
@@ -101,14 +97,10 @@ impl Sheet {
             (None, Some(value)) => self.cells.write_number_with_format(self.row, 1, value, &format)?,
             (None, None) => self.cells.write_string_with_format(self.row, 1, unknown, &format)?,
         };
-        self.cells.write_with_format(
-            self.row,
-            2,
-            shown(beside, self.language),
-            &Format::new().set_indent(1),
-        )?;
+        let indented = Format::new().set_indent(1);
+        self.cells.write_with_format(self.row, 2, shown(beside, self.language), &indented)?;
         self.row += 1;
-        Ok(cell)
+        Ok(address)
     }
 
     pub fn blocks(&mut self, blocks: impl IntoIterator<Item = Block>) -> Result<()> {

@@ -174,11 +174,8 @@ pub(super) fn bridge(report: &RunReport, ledger: Option<&Ledger>, language: Lang
             let [tokens, generated] = [Column::Tokens, Column::Generated].map(|column| ledger.range(column));
             let sum = format!("SUMIFS({tokens}{})", criteria(ledger, conditions));
             // The tokens of retried attempts count as incomplete.
-            if *status == RequestStatus::Incomplete {
-                format!("{sum}+SUM({generated})-SUM({tokens})")
-            } else {
-                sum
-            }
+            let counts_retries = *status == RequestStatus::Incomplete;
+            if counts_retries { format!("{sum}+SUM({generated})-SUM({tokens})") } else { sum }
         });
         (name.clone(), formula, Some(report.tokens_by_status(*status)))
     });
