@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the end-to-end checks need into one folder: Python tools, JetStream, Kubernetes, llama.cpp and a small model.
-# Chromium, LibreOffice and Prometheus come from Debian, unless they are on the path.
+# Installs what the end-to-end checks need into one folder: Python tools, Python 3.8, JetStream, Kubernetes, llama.cpp
+# and a small model. Chromium, LibreOffice and Prometheus come from Debian, unless they are on the path.
 # usage: install.sh FOLDER
 set -euo pipefail
 here="$(cd "$(dirname "$0")" && pwd)"
@@ -32,6 +32,9 @@ if [ ! -x kubernetes/bin/kubectl ]; then
   micromamba create --yes --quiet --prefix "$PWD/kubernetes" --channel conda-forge \
     kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd openssl
 fi
+
+# The oldest Python that the wheel supports.
+[ -x python3.8/bin/python ] || micromamba create --yes --quiet --prefix "$PWD/python3.8" --channel conda-forge python=3.8
 
 # usage: quantise NAME [FLAGS...]
 quantise() {

@@ -3,6 +3,8 @@
 //! `goodput python` reads one [`Call`] from standard input, as a line of JSON. It answers with a line for each
 //! [`Event`], and last with a `result` or an `error`. If standard input closes, the caller is gone and the job stops.
 
+mod requests;
+
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
@@ -15,15 +17,20 @@ use signal_hook::consts::SIGTERM;
 use crate::terminal::print;
 use crate::{config, jobs};
 
+/// The options of `report` and `compare` that write a file or ask a server.
+const SIDE_EFFECTS: [&str; 5] = ["html", "md", "xlsx", "csv", "prometheus"];
+
+/// A job that Python asks for.
 #[derive(Deserialize)]
 struct Call {
-    /// A command's own name, such as `run` or `tune`.
+    /// A command's own name, such as `run` or `tune`. `requests` takes the options of `report`, and gives its rows.
     job: String,
     options: Options,
     config: Option<PathBuf>,
     /// For `job`, the options of its run.
-    #[serde(default)]
     run: Options,
+    /// Where to write the page of a report that was made before. None of [`SIDE_EFFECTS`] is repeated.
+    page: Option<PathBuf>,
 }
 
 pub fn main() -> Result<Status> {
@@ -35,36 +42,43 @@ pub fn main() -> Result<Status> {
         signal_hook::low_level::raise(SIGTERM)
     });
     // A thread of its own writes the lines, so that a caller who is slow to read holds nothing up.
-    let (lines, queue) = mpsc::channel::<Value>();
-    let writer = std::thread::spawn(move || queue.iter().try_for_each(|line| print(&format!("{line}\n"))));
-    let send = move |line| drop(lines.send(line));
+    let (lines, queue) = mpsc::channel::<String>();
+    let writer = std::thread::spawn(move || queue.iter().try_for_each(|line| print(&line)));
+    let send = move |line: Value| drop(lines.send(line.to_string() + "\n"));
     let last = answer(call, &send).unwrap_or_else(|error| {
         let kind = match error {
             Error::Invalid(_) => "invalid",
             Error::Unmeasured(_) => "unmeasured",
             Error::Cancelled => "cancelled",
         };
-        json!({"event": "error", "kind": kind, "message": error.to_string()})
+        json!({"event": "error", "kind": kind, "message": render::printable(&error.to_string())})
     });
     send(last);
     drop(send);
     writer.join().expect("printing does not panic").map(|()| Status::Passed)
 }
 
-fn answer(Call { job, mut options, config, mut run }: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
+fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
+    let Call { job, mut options, config, mut run, page } = call;
     let cancel = Arc::default();
     let progress = |event| {
         if event == Event::Started {
             jobs::cancel_on_signals(&cancel);
         }
-        send(json!(event));
+        send(printable(json!(event)));
     };
     let mut context = Context { progress: &progress, cancel: cancel.clone(), ..Context::quiet() };
     if let Some(path) = &config {
-        config::add(path, &job, &mut options, &context)?;
+        config::add(path, if job == "requests" { "report" } else { &job }, &mut options, &context)?;
         if job == "job" {
             config::add(path, "run", &mut run, &context)?;
         }
+    }
+    if let Some(page) = page {
+        for name in SIDE_EFFECTS {
+            options.get(name, |_| Ok(()))?;
+        }
+        options.add_text("html", page);
     }
     options.switch("json")?;
     context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
@@ -76,15 +90,29 @@ fn answer(Call { job, mut options, config, mut run }: Call, send: &(dyn Fn(Value
             })?;
             return Ok(json!({"event": "result"}));
         }
+        "requests" => {
+            let reports = requests::send_rows(&options.into_spec()?, send)?;
+            return Ok(json!({"event": "result", "reports": reports}));
+        }
         "job" => app::job(&JobSpec::new(options, run, None)?, &context)?,
         _ => jobs::run(&job, options, &context)?,
     };
+    for text in outcome.notes {
+        progress(Event::Note { text });
+    }
     Ok(json!({
         "event": "result",
         "json": outcome.report.json(),
         "text": outcome.report.text(context.language),
         "status": outcome.status,
         "folder": outcome.folder.map(|folder| folder.display().to_string()),
-        "notes": outcome.notes,
     }))
+}
+
+/// Escapes the control characters in an event's text, which may be a server's.
+fn printable(mut event: Value) -> Value {
+    if let Some(Value::String(text)) = event.get_mut("text") {
+        *text = render::printable(text);
+    }
+    event
 }

@@ -1,0 +1,495 @@
+"""A function for each command. Each hands its keywords to the binary, which reads them as it reads flags."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from datetime import datetime, timedelta
+from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple, Union
+
+from ._child import Call, Child
+from ._errors import InputError
+from ._progress import Progress, listener
+from ._result import Result
+from ._values import encode
+
+PathLike = Union[str, "os.PathLike[str]"]
+Paths = Union[PathLike, Iterable[PathLike]]
+Duration = Union[str, timedelta]
+Interval = Union[str, Tuple[Duration, Duration]]
+Slo = Union[str, Mapping[str, Optional[Duration]]]
+Share = Union[str, float]
+Lengths = Union[int, str]
+Urls = Union[str, Sequence[str]]
+Settings = Union[str, Sequence[str], Mapping[str, object]]
+Classes = Union[Mapping[str, Mapping[str, Any]], Sequence[Union[str, Mapping[str, Any]]]]
+
+API_KEY_VARIABLE = "GOODPUT_API_KEY"
+
+
+def run(
+    url: Urls | None = None,
+    *,
+    model: str | None = None,
+    rate: float | None = None,
+    concurrency: int | None = None,
+    trace: PathLike | None = None,
+    duration: Duration | None = None,
+    requests: int | None = None,
+    warmup: int | Duration | None = None,
+    input_tokens: Lengths | None = None,
+    output_tokens: Lengths | None = None,
+    preset: str | None = None,
+    dataset: PathLike | None = None,
+    classes: Classes | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    set: Settings | None = None,
+    out: PathLike | None = None,
+    api_key: str | None = None,
+    header: Settings | None = None,
+    extra_body: Mapping[str, Any] | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Load a server, store a ledger of every request, and report its goodput.
+
+        gp.run("http://localhost:8000", rate=4, duration="30s", slo={"ttft": "1s", "tpot": "50ms"})
+
+    Args:
+        url: The server, or a list of replicas to spread the load over.
+        model: The model to ask for. By default, the first that the server lists.
+        rate: Open loop: requests a second, however the server keeps up.
+        concurrency: Closed loop: how many requests to keep in flight.
+        trace: A file of recorded arrivals and lengths to replay. `slice` and `speed` go with it.
+        duration: Measure the requests that are scheduled in this time, as in "30s".
+        requests: Measure this many requests.
+        warmup: A number of requests, or a time, before measuring.
+        input_tokens: The length of each prompt, as in 512, "100..900" or "normal:500:50".
+        output_tokens: The length of each answer, in the same forms.
+        preset: The typical lengths of a kind of traffic, such as "chat".
+        dataset: A file of your own prompts.
+        classes: A mix of traffic, as in {"chat": {"weight": 3, "preset": "chat"}, "rag": {"preset": "rag"}}.
+        slo: The limits that a good request meets, on any of ttft, answer, tpot, stall and e2e.
+        require: The share of requests that must meet the SLO, as in "99%" or 0.99. The result has `passed`
+            only if that is confirmed at 95% confidence.
+        set: Facts to record with the run, as in {"hardware": "H100", "precision": "fp8"}.
+        out: The folder for the ledger and the reports. By default, a new one in goodput-runs.
+        api_key: The server's API key. By default, that in GOODPUT_API_KEY or the provider's own variable.
+        header: Extra headers. Their values are never stored.
+        extra_body: Extra fields for each request. A None removes one of ours.
+        config: A TOML file of options. Keywords win over it.
+        progress: False shows nothing, and a function is called with each event.
+        **options: Any other flag of `goodput run`.
+
+    Raises:
+        InputError: An option or a file cannot be used.
+        MeasurementError: The server is unreachable, or refuses the requests.
+        KeyboardInterrupt: After Ctrl-C, once the run is saved. Its `result` is the report so far, or None.
+    """
+    return execute("run", locals())
+
+
+def sweep(
+    url: Urls | None = None,
+    *,
+    model: str | None = None,
+    rate: float | Iterable[float] | str | None = None,
+    concurrency: int | Iterable[int] | str | None = None,
+    input_tokens: Lengths | Iterable[int] | None = None,
+    output_tokens: Lengths | None = None,
+    preset: str | None = None,
+    duration: Duration | None = None,
+    requests: int | None = None,
+    warmup: int | Duration | None = None,
+    repeats: int | None = None,
+    slo: Slo | None = None,
+    screen: Slo | None = None,
+    require: Share | None = None,
+    out: PathLike | None = None,
+    api_key: str | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Run at several loads, and find where goodput peaks. The same call with the same `out` resumes it.
+
+        gp.sweep(url, concurrency=[1, 8, 32], slo="ttft=1s,e2e=12s").stages()
+
+    Give a list to one of `rate`, `concurrency` and `input_tokens`. The other keywords are those of `run`.
+
+    Args:
+        repeats: How many runs to make at each load.
+        screen: Limits on the percentiles of a whole run, as in "ttft:p95=1s". By default, the SLO at p95.
+        require: The result has `passed` only if some load is confirmed to have this share of good requests.
+    """
+    return execute("sweep", locals())
+
+
+def search(
+    url: Urls | None = None,
+    *,
+    model: str | None = None,
+    rate: float | None = None,
+    concurrency: int | None = None,
+    up_to: float | None = None,
+    budget: Duration | None = None,
+    input_tokens: Lengths | None = None,
+    output_tokens: Lengths | None = None,
+    preset: str | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    out: PathLike | None = None,
+    api_key: str | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Find the highest rate or concurrency that meets the SLO. The same call with the same `out` resumes it.
+
+        gp.search(url, preset="chat", slo="ttft=1s,tpot=50ms", require="99%").to_dict()["rate"]["passes"]
+
+    The other keywords are those of `run`. The result has `passed` if some load passes.
+
+    Args:
+        rate: The rate to start from. By default, 1 request a second.
+        concurrency: Search the concurrency instead, starting from this.
+        up_to: Try no load above this.
+        budget: The time that the search may spend. By default, an hour.
+        require: The share of requests that must meet the SLO. By default, 99%.
+    """
+    return execute("search", locals())
+
+
+def demo(
+    *, out: PathLike | None = None, config: PathLike | None = None, progress: Progress = True, **options: Any
+) -> Result:
+    """Sweep the simulated server for about 40 s, to see throughput rise while goodput peaks and falls."""
+    return execute("demo", locals())
+
+
+def report(
+    path: PathLike,
+    *,
+    slo: Slo | None = None,
+    window: Interval | None = None,
+    require: Share | None = None,
+    set: Settings | None = None,
+    map: Settings | None = None,
+    html: PathLike | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Audit a run, a sweep, a search or anyone's log, for any SLO or window.
+
+        gp.report("vendor.csv", slo="ttft=1s,e2e=12s", window="0s..500s", require="99%")
+
+    Args:
+        path: A folder, a table of requests, another tool's result, or a Result. One that `report` gave for a
+            run or a log keeps its options, except for those that are given again.
+        slo: The limits that a good request meets. By default, the run's own.
+        window: The stretch to report on, from the end of warm-up or from a log's first request.
+        require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
+        set: Facts that the records lack, as in {"hardware": "H100"}.
+        map: A table's own names for its columns, as in {"ttft_ms": "first"}.
+        html: Also write the page to this file. `md`, `xlsx` and `csv` write the other forms.
+        **options: Any other flag of `goodput report`, such as `claim`, `replicas` or `rent`.
+    """
+    return execute("report", locals())
+
+
+def compare(
+    a: PathLike,
+    b: PathLike,
+    *,
+    vary: str | Sequence[str] | None = None,
+    max_regression: Share | None = None,
+    slo: Slo | None = None,
+    window: Interval | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Compare two runs or logs. Raises InputError if they differ in more than `vary` names.
+
+        gp.compare(before, after, vary="server", max_regression="5%").passed
+
+    Args:
+        a: The baseline: a run, a log, a JSON report or a Result. One that `report` gave keeps its options.
+        b: What is compared with it.
+        vary: The fields in which the two are meant to differ, such as "hardware" or "concurrency".
+        max_regression: The result has not `passed` if B is worse by more than this share, significantly.
+        **options: Any other flag of `goodput compare`.
+    """
+    return execute("compare", locals())
+
+
+def verify(
+    path: PathLike,
+    *,
+    files: PathLike | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Compute a JSON report again from its files. The result has `passed` if nothing differs.
+
+    Args:
+        path: A JSON report, a run's folder, or the Result of a run or a log.
+        files: The folder that holds the report's files now, if they have moved.
+    """
+    return execute("verify", locals())
+
+
+def calc(
+    file: PathLike | None = None,
+    *,
+    batch: int | None = None,
+    input_tokens: int | None = None,
+    output_tokens: int | None = None,
+    total: Duration | None = None,
+    first: Duration | None = None,
+    per_token: Duration | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Work out the token rates of a static batch, or of a table of them.
+
+        gp.calc(batch=8, input_tokens=128, output_tokens=64, total="1s", first="120ms")
+
+    Args:
+        file: A table of batches, in place of the other keywords.
+        batch: The number of prompts.
+        total: The time for the whole batch.
+        first: The time to the first token.
+        per_token: The stated time for each later token.
+    """
+    return execute("calc", locals())
+
+
+def fit(
+    *runs: Paths,
+    out: PathLike | None = None,
+    test: Paths | None = None,
+    slots: int | None = None,
+    force: bool | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Learn one replica's costs and limits. The result can be given as any other job's `profile`.
+
+        profile = gp.fit(gp.sweep(url, concurrency=[1, 8, 32]), out="profile.json")
+
+    Args:
+        *runs: Runs, sweeps or logs of one configuration at several loads, as paths or Results.
+        out: The file to write the profile to. It is required.
+        test: Runs to predict with the finished profile, and not to fit on.
+        slots: The server's batch size, if the runs do not say.
+        force: Write the profile even if it predicts poorly. Otherwise such a result has not `passed`.
+        **options: Any other flag of `goodput fit`.
+    """
+    return execute("fit", locals())
+
+
+def simulate(
+    profile: PathLike | None = None,
+    *,
+    replicas: int | None = None,
+    hpa: Paths | None = None,
+    rate: float | None = None,
+    concurrency: int | None = None,
+    trace: PathLike | None = None,
+    duration: Duration | None = None,
+    input_tokens: Lengths | None = None,
+    output_tokens: Lengths | None = None,
+    preset: str | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Play traffic through a fleet of fitted replicas on virtual time, and report it as a run.
+
+        gp.simulate("profile.json", trace="traffic.csv", replicas=4, slo="ttft=1s,tpot=50ms")
+
+    The keywords for the traffic and the SLO are those of `run`.
+
+    Args:
+        profile: The file that `fit` wrote, or its Result.
+        replicas: The size of a fixed fleet, or the one that an autoscaler starts from.
+        hpa: Your HPA or ScaledObject, with any adapter rules.
+        **options: Any other flag of `goodput simulate`.
+    """
+    return execute("simulate", locals())
+
+
+def hpa_tune(
+    profile: PathLike | None = None,
+    *,
+    trace: PathLike | None = None,
+    daily: str | tuple[float, float] | None = None,
+    duration: Duration | None = None,
+    preset: str | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    min_replicas: int | None = None,
+    max_replicas: int | None = None,
+    hpa: Paths | None = None,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Find the cheapest autoscaling policy that meets the SLO, and write its manifests in `out`.
+
+        gp.hpa_tune("profile.json", trace="traffic.csv", slo="ttft=1s,tpot=50ms", out="tuned")
+
+    The keywords for the traffic and the SLO are those of `run`. The result has `passed` if a policy or a
+    fixed fleet is recommended.
+
+    Args:
+        profile: The file that `fit` wrote, or its Result.
+        daily: The lowest and the highest rate of traffic that rises and falls once over `duration`.
+        hpa: Your present HPA or ScaledObject, to compare with.
+        **options: Any other flag of `goodput hpa tune`.
+    """
+    return execute("tune", locals())
+
+
+def hpa_check(
+    *files: Paths, config: PathLike | None = None, progress: Progress = True, **options: Any
+) -> Result:
+    """Find what would keep an autoscaler from working. The result has `passed` if there is no fault.
+
+    Args:
+        *files: YAML or JSON files, or folders of them: HPAs, ScaledObjects, adapter rules and Deployments.
+    """
+    return execute("check", locals())
+
+
+def hpa_replay(
+    path: PathLike, *, config: PathLike | None = None, progress: Progress = True, **options: Any
+) -> Result:
+    """Decide a recorded HPA's syncs again from their inputs, and explain each.
+
+    Args:
+        path: A recording in the format hpa-trace/1.
+    """
+    return execute("replay", locals())
+
+
+def job(
+    *,
+    run: Mapping[str, Any] | None = None,
+    shards: int | None = None,
+    format: str | None = None,
+    image: str | None = None,
+    secret: str | None = None,
+    start_at: datetime | str | float | None = None,
+    start_in: Duration | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Write a Kubernetes Indexed Job or a Slurm script that sends one run from many machines.
+
+        script = str(gp.job(shards=8, format="slurm", run={"url": url, "rate": 400, "duration": "10m"}))
+
+    Args:
+        run: The keywords of `run`, for the whole load.
+        shards: How many machines share the load.
+        format: "kubernetes", which is the default, or "slurm".
+        image: A container image that has goodput on its path.
+        secret: The Kubernetes Secret that holds the API key.
+        start_at: When the load begins. A datetime with no zone is in local time.
+        start_in: The same, from now. By default, 3 minutes.
+        **options: Any other flag of `goodput job`.
+    """
+    return execute("job", locals())
+
+
+def merge(
+    *folders: Paths,
+    out: PathLike | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Join the ledgers of a run's shards into one run, and report it.
+
+    Args:
+        *folders: The shards' folders or Results, or folders that hold them.
+        out: The folder for the merged ledger and its reports. It is required.
+        slo: The limits that a good request meets. By default, the run's own.
+        require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
+    """
+    return execute("merge", locals())
+
+
+def execute(name: str, arguments: Mapping[str, Any]) -> Result:
+    """Runs a job to its end. `arguments` are those of its function, with the unnamed ones under `options`."""
+    call, environment = prepare(name, arguments)
+    child = None
+    try:
+        with listener(arguments["progress"]) as show, Child(call, environment) as child:
+            for event in child.events():
+                show(event)
+    except KeyboardInterrupt as interrupt:
+        answer = None if child is None else child.result()
+        result = None if answer is None else Result(call, answer)
+        if result is not None and result.folder is not None:
+            interrupt.args = (f"the requests so far and their reports are in {result.folder}",)
+        # A subclass could declare this, but Python exits by SIGINT only for KeyboardInterrupt itself.
+        vars(interrupt)["result"] = result
+        raise
+    return Result(call, child.answer())
+
+
+def prepare(name: str, arguments: Mapping[str, Any]) -> tuple[Call, dict[str, str]]:
+    """The call that a function's arguments stand for, and what to add to its process's environment."""
+    keywords = {**arguments, **arguments["options"]}
+    del keywords["options"]
+    keywords.pop("progress", None)
+    # `fit(runs=[...])` is as good as `fit(*runs)`.
+    for key in ("runs", "files", "folders"):
+        if arguments.get(key) and key in arguments["options"]:
+            keywords[key] = [arguments[key], arguments["options"][key]]
+    environment = {}
+    if keywords.pop("verbose", None):
+        environment["RUST_LOG"] = os.environ.get("RUST_LOG", "debug")
+    api_key = keywords.pop("api_key") if "api_key" in arguments else None
+    if api_key is not None:
+        if not isinstance(api_key, str) or not api_key.strip() or not api_key.strip().isprintable():
+            raise InputError("api_key: give the key as one line of text, or None")
+        if keywords.get("api_key_env") is not None:
+            raise InputError("api_key and api_key_env both give the API key. Give one")
+        environment[API_KEY_VARIABLE] = api_key
+        keywords["api_key_env"] = API_KEY_VARIABLE
+    run_keywords = (keywords.pop("run") if name == "job" else None) or {}
+    if not isinstance(run_keywords, Mapping):
+        raise InputError('run: give the keywords of the run as a dict, as in {"url": url, "rate": 400}')
+    options = encode(keywords)
+    call = Call(name, options, options.pop("config", None), run=encode(run_keywords))
+    return _with_earlier_options(call, keywords), environment
+
+
+def _with_earlier_options(call: Call, keywords: Mapping[str, Any]) -> Call:
+    """A Result of `report` stands for its run or log as it was judged, and not for the bare path."""
+    reports = {key: it for key, it in keywords.items() if isinstance(it, Result) and it._job == "report"}
+    if call.job == "report" and "path" in reports:
+        earlier = {name.replace("-", "_"): texts for name, texts in reports["path"]._parameters().items()}
+        return dataclasses.replace(call, options={**earlier, **call.options})
+    if call.job == "compare":
+        sides = {key: it._document() for key, it in reports.items() if it._parameters()}
+        return dataclasses.replace(call, documents=sides)
+    if call.job == "verify" and "path" in reports and "provenance" in reports["path"].to_dict():
+        return dataclasses.replace(call, documents={"path": reports["path"]._document()})
+    return call
