@@ -1,5 +1,8 @@
 //! What a PromQL query means for an autoscaler.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rusty_promql_parser::lexer::identifier;
 use rusty_promql_parser::{Aggregation, BinaryExpr, BinaryOp, Expr, Grouping, GroupingAction, LabelMatchOp};
 
@@ -7,6 +10,10 @@ use rusty_promql_parser::{Aggregation, BinaryExpr, BinaryOp, Expr, Grouping, Gro
 /// has far fewer.
 const MOST_PARENTHESES: usize = 48;
 const MOST_SIGNS: usize = 200;
+
+/// The start of a range whose length a shell, Helm or Grafana fills in: `[${W}`, `[$(W)`, `[{{ .Values.w }}` or `[$W`.
+static RANGE_PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[\s*(\$\{[^}]*\}|\$\(\w+\)|\{\{[^}]*\}\}|\$)\w*").expect("it is valid"));
 
 /// A parsed query. It may hold an adapter rule's templates, or another dialect of PromQL, such as MetricsQL.
 pub(crate) struct Query {
@@ -76,7 +83,10 @@ impl Query {
         };
         match &self.root {
             Some(Expr::Aggregation(outer)) => outer.grouping.is_some() && self.aggregations().any(is_by_pod),
-            Some(Expr::Binary(_)) => self.first_aggregation().is_some_and(is_by_pod),
+            Some(Expr::Binary(outer)) => {
+                self.first_aggregation().is_some_and(is_by_pod)
+                    || matches!(&outer.rhs, Expr::Aggregation(it) if is_by_pod(it))
+            }
             _ => false,
         }
     }
@@ -126,9 +136,10 @@ pub(crate) fn metric_name(selector: &str) -> Option<String> {
     }
 }
 
-/// Puts valid PromQL in place of prometheus-adapter's templates, such as `<<.GroupBy>>`.
+/// Puts valid PromQL in place of prometheus-adapter's templates, such as `<<.GroupBy>>`, and of a placeholder
+/// for a range's length.
 fn fill_templates(text: &str) -> String {
-    let text = text.replace("<<.LabelMatchers>>", r#"label="value""#);
+    let text = RANGE_PLACEHOLDER.replace_all(text, "[1m").replace("<<.LabelMatchers>>", r#"label="value""#);
     let after_each = text.split("<<").map(|piece| piece.split_once(">>").map_or(piece, |(_, after)| after));
     after_each.collect::<Vec<_>>().join("template")
 }
@@ -175,6 +186,16 @@ mod tests {
     }
 
     #[test]
+    fn a_placeholder_for_a_range_does_not_hide_a_mean() {
+        for range in ["${W}", "${W:-1m}", "${W}s", "$(W)", "$__interval", "{{ .Values.window }}", "${W}:15s"]
+        {
+            let query = |outer| Query::parse(&format!("{outer}(avg_over_time(x[{range}]))"));
+            assert!(query("avg").is_per_pod_value() && !query("sum").is_per_pod_value(), "{range}");
+            assert!(!query("avg").is_broken() && !query("avg").has_arithmetic(), "{range}");
+        }
+    }
+
+    #[test]
     fn signs_inside_labels_are_not_arithmetic() {
         let plain = [
             r#"sum(x{pod=~"a-.*"})"#,
@@ -201,8 +222,13 @@ mod tests {
         );
         check(
             Query::is_grouped_by_pod,
-            &["sum by (pod) (x)", "sum(x) by (instance) > 0"],
-            &["sum(max by (pod) (x))"],
+            &[
+                "sum by (pod) (x)",
+                "sum(x) by (instance) > 0",
+                "sum(x) / sum(x) by (pod)",
+                "100 * sum by (pod) (x)",
+            ],
+            &["sum(max by (pod) (x))", "sum(x) / count(sum(x) by (pod))"],
         );
     }
 
