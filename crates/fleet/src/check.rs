@@ -119,11 +119,8 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
     }
     let mut feeds = Vec::new();
     for (Metric { name, .. }, query, feed) in scaler.metrics() {
-        let mut feed = feed.ok_or_else(|| {
-            format!(
-                "{name} is no metric of the queue, the slots, the KV cache or memory, so it is not simulated"
-            )
-        })?;
+        let problem = "is no metric of the queue, the slots, the KV cache or memory, so it is not simulated";
+        let mut feed = feed.ok_or_else(|| format!("{name} {problem}"))?;
         if feed.factor.is_nan() {
             let bytes = memory_bytes.ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
             // DCGM counts in MiB.

@@ -9,9 +9,8 @@ use serde::Serialize;
 
 use crate::hpa::{Controller, PodState, Settings, Spec, Values};
 use crate::names::{MetricSource, Signal};
-use crate::replica::Peaks;
 use crate::traffic::{Loss, Responses};
-use crate::{Gauges, Profile, Replica, Request, Sample};
+use crate::{Gauges, Peaks, Profile, Replica, Request, Sample};
 
 /// The most replicas that are simulated.
 pub const LARGEST_FLEET: u32 = 4096;
@@ -122,7 +121,7 @@ struct Cluster<'a, const EVERY_TOKEN: bool> {
 }
 
 impl Fleet {
-    /// Plays an open loop.
+    /// Plays an open loop: each request is sent at its scheduled time, however the fleet keeps up.
     pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> (Responses<EVERY_TOKEN>, History) {
         let mut cluster = Cluster {
             fleet: self,
@@ -271,8 +270,8 @@ impl<const EVERY_TOKEN: bool> Cluster<'_, EVERY_TOKEN> {
             if !metric.is_per_pod {
                 series = vec![if feed.is_averaged { mean } else { sum }];
             }
-            values
-                .push(Values::Milli(series.into_iter().map(|it| Some((it? * 1e3 + 1e-6) as i64)).collect()));
+            let milli = series.into_iter().map(|value| Some((value? * 1e3 + 1e-6) as i64));
+            values.push(Values::Milli(milli.collect()));
         }
         let replicas = controller.sync(now, count as u32, &states, &values).replicas;
         for _ in count as u32..replicas {
@@ -294,7 +293,7 @@ impl<const EVERY_TOKEN: bool> Cluster<'_, EVERY_TOKEN> {
         for (request, left) in pod.replica.unfinished() {
             self.responses.served[request as usize].lost = Some(Loss::Killed { at: deadline, left });
         }
-        let gone = if pod.replica.outstanding() > 0 { deadline } else { now.max(pod.replica.now()) };
+        let gone = if pod.replica.outstanding() > 0 { deadline } else { now.max(pod.replica.now) };
         self.bill(&pod, gone);
     }
 

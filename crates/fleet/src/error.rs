@@ -12,6 +12,8 @@ pub enum Error {
     Infeasible(String),
 }
 
-pub(crate) fn check_cancelled(cancel: &AtomicBool) -> Result<(), Error> {
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) fn check_cancelled(cancel: &AtomicBool) -> Result<()> {
     if cancel.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
 }

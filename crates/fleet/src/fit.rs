@@ -15,8 +15,7 @@ pub use self::recording::{Errors, Observed, Recording};
 use self::recording::{MeasuredRange, median};
 pub use self::space::KnownSettings;
 use self::space::SearchSpace;
-use crate::replica::Peaks;
-use crate::{Error, Memory, Profile, Request, Scheduler, Server};
+use crate::{Error, Memory, Peaks, Profile, Request, Result, Scheduler, Server};
 
 /// The most requests that a fit uses. More add little, and each is replayed thousands of times.
 const MOST_REQUESTS: usize = 1600;
@@ -67,7 +66,7 @@ impl Fitted {
         recordings: &[Recording],
         known: KnownSettings,
         cancel: &AtomicBool,
-    ) -> Result<(Self, Vec<Finding>), Error> {
+    ) -> Result<(Self, Vec<Finding>)> {
         let timed = recordings.iter().flat_map(Recording::completed).count();
         if timed < FEWEST_REQUESTS {
             return Err(Error::Infeasible(format!(
@@ -186,7 +185,7 @@ fn folds(all: &[Recording]) -> Vec<Fold<'_>> {
     (0..count).map(fold).collect()
 }
 
-fn fit_profile(runs: &[Recording], known: KnownSettings, cancel: &AtomicBool) -> Result<Profile, Error> {
+fn fit_profile(runs: &[Recording], known: KnownSettings, cancel: &AtomicBool) -> Result<Profile> {
     let schedulers = match known.scheduler {
         Some(given) => vec![given],
         None if known.is_jetstream => vec![Scheduler::Jetstream, Scheduler::JetstreamOld],

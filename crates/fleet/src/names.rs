@@ -1,6 +1,7 @@
 //! The metrics that an autoscaler may read: what each server calls them, and what a name in a manifest means.
 
 use serde::Serialize;
+use strum::{AsRefStr, EnumIter, IntoEnumIterator};
 
 use crate::query::Query;
 
@@ -30,14 +31,16 @@ pub struct MetricSource {
     pub is_averaged: bool,
 }
 
-/// An inference server whose metrics are known by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// An inference server whose metrics are known by name. As a `str`, it is the word that `named` looks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, AsRefStr, EnumIter)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Server {
     Vllm,
     Jetstream,
     Sglang,
     Tgi,
+    #[strum(serialize = "llama")]
     LlamaCpp,
 }
 
@@ -72,14 +75,7 @@ const OTHER_SPELLINGS: [(&str, Signal, f64); 8] = [
 impl Server {
     /// The server whose name this text contains, such as an image's name or a metric's.
     pub fn named(name: &str) -> Option<Self> {
-        let all = [
-            ("vllm", Self::Vllm),
-            ("jetstream", Self::Jetstream),
-            ("sglang", Self::Sglang),
-            ("tgi", Self::Tgi),
-            ("llama", Self::LlamaCpp),
-        ];
-        all.into_iter().find(|(own, _)| name.to_lowercase().contains(own)).map(|(_, server)| server)
+        Self::iter().find(|server| name.to_lowercase().contains(server.as_ref()))
     }
 
     /// The server's metric for a signal. Only JetStream has one for memory: the others allocate theirs at start-up,

@@ -55,7 +55,7 @@ pub struct Gauges {
 }
 
 /// Why a replica did not accept a request.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     QueueFull,
     LargerThanCache,
@@ -98,11 +98,12 @@ pub struct Replica {
     /// JetStream only: prefilled, and waiting for a slot.
     prefilled: VecDeque<Sequence>,
     decoding: Vec<Sequence>,
-    /// The context of those three, in tokens.
+    /// The tokens in the KV cache: the context of `prefilling`, `prefilled` and `decoding`.
     held: u64,
     /// The context of `decoding` alone.
     decoding_tokens: u64,
-    now: Nanos,
+    /// When its last step ended.
+    pub(crate) now: Nanos,
     /// When the step in progress ends, and whether it decodes.
     step: Option<(Nanos, bool)>,
     /// How much of the last preempted request's KV cache has not been overwritten, and needs no second prefill.
@@ -162,11 +163,6 @@ impl Replica {
     pub(crate) fn unfinished(&self) -> impl Iterator<Item = (u64, u32)> {
         let queued = self.waiting.iter().chain(&self.prefilling).chain(&self.prefilled);
         queued.chain(&self.decoding).map(|it| (it.request, it.left))
-    }
-
-    /// When its last step ended.
-    pub(crate) fn now(&self) -> Nanos {
-        self.now
     }
 
     pub fn gauges(&self) -> Gauges {
@@ -242,7 +238,8 @@ impl Replica {
         if decodes {
             let grown = self.decoding.len() as u64;
             let mut freed = 0;
-            self.note_peaks(grown);
+            self.peaks = self.peaks.max(Peaks { batch: grown as u32, tokens: self.held + grown });
+            self.still_cached = self.still_cached.min(self.free().saturating_sub(grown));
             self.decoding.retain_mut(|sequence| {
                 sequence.emit_token(now, listener);
                 freed += if sequence.left == 0 { u64::from(sequence.tokens) } else { 0 };
@@ -339,11 +336,6 @@ impl Replica {
     fn start_decoding(&mut self, sequence: Sequence) {
         self.decoding_tokens += u64::from(sequence.tokens);
         self.decoding.push(sequence);
-    }
-
-    fn note_peaks(&mut self, batch: u64) {
-        self.peaks = self.peaks.max(Peaks { batch: batch as u32, tokens: self.held + batch });
-        self.still_cached = self.still_cached.min(self.free().saturating_sub(batch));
     }
 
     fn decode_time(&self, tokens: u64, prefill_ms: f64) -> Nanos {

@@ -8,10 +8,10 @@ use ledger::{
 };
 use rayon::prelude::*;
 
+use crate::Refusal::{LargerThanCache, QueueFull};
 use crate::cluster::History;
-use crate::error::check_cancelled;
 use crate::traffic::{Loss, Responses, Served};
-use crate::{Error, Fitted, Fleet, LARGEST_FLEET, Request, Sample, Slos};
+use crate::{Error, Fitted, Fleet, LARGEST_FLEET, Request, Result, Sample, Slos, check_cancelled};
 
 /// With more output tokens than this, only each request's first and last token are timed, to bound the memory.
 const MOST_TOKEN_TIMES: u64 = 10_000_000;
@@ -118,7 +118,7 @@ impl Fleet {
         slos: &Slos,
         require: f64,
         cancel: &AtomicBool,
-    ) -> Result<Option<u32>, Error> {
+    ) -> Result<Option<u32>> {
         let total: usize = samples.iter().map(|sample| sample.in_window().count()).sum();
         let is_enough = |replicas: u32| {
             check_cancelled(cancel)?;
@@ -179,8 +179,8 @@ impl Simulated {
         let fault = |kind, message| Some(Fault::new(kind, message));
         let (mut ended, mut tokens, status, mut error) = match served.lost {
             None => (served.last_token.unwrap_or(due), output.0, 200, None),
-            Some(Loss::QueueFull) => (due, 0, 429, fault(FaultKind::Http, "the queue is full")),
-            Some(Loss::LargerThanCache) => {
+            Some(Loss::Refused(QueueFull)) => (due, 0, 429, fault(FaultKind::Http, "the queue is full")),
+            Some(Loss::Refused(LargerThanCache)) => {
                 (due, 0, 400, fault(FaultKind::Http, "it is larger than the KV cache"))
             }
             Some(Loss::Killed { at, left }) => {

@@ -3,8 +3,7 @@
 use audit::{Latency, Quality, Verdict};
 use ledger::{InputTokens, Metric, Nanos, OutputTokens, Phase, Slo};
 
-use crate::replica::Peaks;
-use crate::{Error, Listener, Profile, Refusal, Replica, Token};
+use crate::{Error, Listener, Peaks, Profile, Refusal, Replica, Result, Token};
 
 /// One simulated request.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -62,13 +61,10 @@ pub struct Served {
 /// Why a request did not complete.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loss {
-    QueueFull,
-    LargerThanCache,
+    /// Its replica did not accept it.
+    Refused(Refusal),
     /// Its pod was stopped with `left` of its tokens still to generate.
-    Killed {
-        at: Nanos,
-        left: u32,
-    },
+    Killed { at: Nanos, left: u32 },
 }
 
 /// The response to each request, by its index. With `EVERY_TOKEN` it holds every token's time too, which is slower.
@@ -91,11 +87,8 @@ impl<const EVERY_TOKEN: bool> Responses<EVERY_TOKEN> {
     /// Runs the replica until `at`, and then gives it the request.
     pub(crate) fn submit(&mut self, replica: &mut Replica, at: Nanos, number: usize, request: &Request) {
         replica.run_until(at, self);
-        self.served[number].lost = match replica.submit(number as u64, request.input, request.output, at) {
-            Ok(()) => None,
-            Err(Refusal::QueueFull) => Some(Loss::QueueFull),
-            Err(Refusal::LargerThanCache) => Some(Loss::LargerThanCache),
-        };
+        let submitted = replica.submit(number as u64, request.input, request.output, at);
+        self.served[number].lost = submitted.err().map(Loss::Refused);
     }
 
     /// Plays the requests on one replica, at their scheduled times.
@@ -191,12 +184,7 @@ impl Slos {
     }
 
     /// Fails if too many requests miss their SLO even with a replica to themselves, since then no fleet helps.
-    pub(crate) fn check_idle(
-        &self,
-        profile: &Profile,
-        requests: &[Request],
-        require: f64,
-    ) -> Result<(), Error> {
+    pub(crate) fn check_idle(&self, profile: &Profile, requests: &[Request], require: f64) -> Result<()> {
         let tried = requests.iter().step_by(requests.len().div_ceil(2000).max(1));
         let miss_alone = |request: &Request| {
             let request = Request { due: Nanos::ZERO, ..*request };

@@ -21,7 +21,7 @@ use self::evaluate::{Evaluator, Setup};
 pub use self::policy::Policy;
 use self::search::{Tried, WORTHWHILE};
 pub use self::timeline::Timeline;
-use crate::{Autoscaler, Error, LARGEST_FLEET, Platform, Profile, Sample, Signal};
+use crate::{Autoscaler, Error, LARGEST_FLEET, Platform, Profile, Result, Sample, Signal};
 
 /// Why a candidate is in the comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -106,7 +106,7 @@ pub fn tune(
     held_out: &[Sample],
     progress: &(dyn Fn(usize) + Sync),
     cancel: &AtomicBool,
-) -> Result<Tuning, Error> {
+) -> Result<Tuning> {
     let &TuneConfig { require, min_replicas, platform, .. } = config;
     let profile = config.fitted.replica;
     config.slos.check_idle(&profile, &choosing[0].requests, require)?;
@@ -161,8 +161,8 @@ pub fn tune(
     if !won.chosen_on.saves(&fixed.chosen_on, WORTHWHILE) {
         let no_delay = Platform { startup_ns: Nanos::ZERO, model_load_ns: Nanos::ZERO, ..platform };
         if search::any_saves(&Evaluator { platform: no_delay, ..screening }, &tried, &fixed.chosen_on)? {
-            findings
-                .push(finding::startup_too_slow((platform.startup_ns + platform.model_load_ns).to_string()));
+            let until_ready = platform.startup_ns + platform.model_load_ns;
+            findings.push(finding::startup_too_slow(until_ready.to_string()));
         }
     }
     if winner.slots != profile.slots {
@@ -172,9 +172,8 @@ pub fn tune(
         findings.push(finding::memory_risk(percent(peak), percent(config.memory_ceiling)));
     }
     let (sample, opening) = held_out.samples[0];
-    findings.extend(ledger::Extrapolation::finding(
-        &config.fitted.extrapolations(&sample.requests, won.held_out.peaks),
-    ));
+    let extrapolations = config.fitted.extrapolations(&sample.requests, won.held_out.peaks);
+    findings.extend(ledger::Extrapolation::finding(&extrapolations));
 
     let Autoscaler { spec, feeds } = winner.autoscaler(config.server);
     Ok(Tuning {
@@ -205,7 +204,7 @@ fn fixed_fleets(
     samples: &[Sample],
     batch_sizes: &[Option<u32>],
     cancel: &AtomicBool,
-) -> Result<[Setup; 2], Error> {
+) -> Result<[Setup; 2]> {
     let most = config.max_replicas.unwrap_or(LARGEST_FLEET);
     let smallest = |require: f64| {
         let mut sizes = Vec::new();
@@ -224,9 +223,6 @@ fn fixed_fleets(
         )));
     };
     let both = [enough, smallest(config.require_with_margin())?.unwrap_or(enough)];
-    Ok(both.map(|(count, slots)| Setup {
-        slots,
-        autoscaler: None,
-        replicas: [count.max(config.min_replicas); 2],
-    }))
+    let least = config.min_replicas;
+    Ok(both.map(|(count, slots)| Setup { slots, autoscaler: None, replicas: [count.max(least); 2] }))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::input::Kind;
 use crate::number::{Decimal, DecimalMark, Unit};
-use crate::table::simplified;
+use crate::table::{look_up, simplified};
 use crate::{Error, Reader, Result, json, recognise};
 
 type Claim = BTreeMap<Quantity, f64>;
@@ -104,13 +104,11 @@ fn figures(pairs: Vec<(String, String)>) -> Result<Claim, String> {
 
 /// The quantity that a name in a claim stands for, and any unit of time in the name.
 fn quantity(name: &str) -> Option<(Quantity, Option<Unit>)> {
-    let (key, name) = (simplified(name), name.to_lowercase());
-    let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let lower = name.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let unit = words.iter().find_map(|word| Unit::named(word));
-    let named = Quantity::NAMED.into_iter().find(|(_, name)| simplified(name) == key);
-    if let Some((quantity, _)) =
-        named.or(SYNONYMS.into_iter().find(|(_, names)| names.split(' ').any(|name| name == key)))
-    {
+    let named = Quantity::NAMED.into_iter().find(|(_, own)| simplified(own) == simplified(name));
+    if let Some(quantity) = named.map(|(quantity, _)| quantity).or(look_up(&SYNONYMS, name)) {
         return Some((quantity, unit));
     }
     let (mut metric, mut stat) = (None, None);

@@ -54,10 +54,8 @@ impl DateReader {
         let Day { midnight, half } = last.2?;
         let hour = half.map_or(time.hour(), |half| half + time.hour() % 12);
         let seconds = i64::from(hour) * 3600 + i64::from(time.minute()) * 60 + i64::from(time.second());
-        Some((
-            midnight,
-            Nanos::from_secs(seconds + i64::from(is_leap)) + Nanos(time.subsec_nanosecond().into()),
-        ))
+        let fraction = Nanos(time.subsec_nanosecond().into());
+        Some((midnight, Nanos::from_secs(seconds + i64::from(is_leap)) + fraction))
     }
 
     fn day(&self, before: &str, after: &str) -> Option<Day> {

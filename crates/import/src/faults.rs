@@ -14,11 +14,8 @@ pub(crate) fn fault(ending: &mut Ending, outcome: Outcome, message: &str) {
         _ => FaultKind::Other,
     };
     // The last line of a traceback names the error.
-    let line = if message.starts_with("Traceback") {
-        message.trim_end().lines().last()
-    } else {
-        message.lines().next()
-    };
+    let is_traceback = message.starts_with("Traceback");
+    let line = if is_traceback { message.trim_end().lines().last() } else { message.lines().next() };
     let line = line.and_then(|line| line.split("\\n").next()).unwrap_or_default();
     ending.error = Some(Fault::new(kind, format!("{:.200}", line.trim())));
 }

@@ -112,13 +112,11 @@ impl Input {
         }
         let head = self.first_text(4096)?;
         let inside = head.trim_start().strip_prefix('[').unwrap_or(&head).trim_start();
+        let not_text = "it is not text, a workbook or Parquet. Save it as CSV, or compress it with gzip";
         match inside.chars().next() {
             None if head.len() < 4096 => Err(self.error("it is empty. Check that it was written in full")),
             Some('{' | ']') => Ok(Kind::Json),
-            _ if head.contains('\0') => {
-                Err(self
-                    .error("it is not text, a workbook or Parquet. Save it as CSV, or compress it with gzip"))
-            }
+            _ if head.contains('\0') => Err(self.error(not_text)),
             _ => Ok(Kind::Text),
         }
     }

@@ -7,9 +7,10 @@ use ledger::Nanos;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::input::Input;
 use crate::number::whole_count;
-use crate::{Error, Result};
+use crate::{Error, Input, Result};
+
+const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// Replaces `NaN` and `Infinity`, which Python writes and JSON lacks, with null.
 pub(crate) fn without_nan(text: &str) -> Cow<'_, str> {
@@ -25,9 +26,7 @@ pub(crate) fn without_nan(text: &str) -> Cow<'_, str> {
             b'\\' => is_escaped = in_string,
             b'"' => in_string = !in_string,
             b'N' | b'I' | b'-' if !in_string && at >= copied => {
-                if let Some(word) =
-                    ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| text[at..].starts_with(word))
-                {
+                if let Some(word) = NOT_FINITE.into_iter().find(|word| text[at..].starts_with(word)) {
                     fixed.extend([&text[copied..at], "null"]);
                     copied = at + word.len();
                 }
@@ -118,13 +117,9 @@ impl<'a> Record<'a> {
     }
 
     fn typed<T>(self, key: &str, kind: &str, read: impl Fn(&'a Value) -> Option<T>) -> Result<Option<T>> {
-        match self.get(key) {
-            Value::Null => Ok(None),
-            value => match read(value) {
-                None => Err(self.error(key, format!("{:.60} is not {kind}", value.to_string()))),
-                typed => Ok(typed),
-            },
-        }
+        let value = self.get(key);
+        let refuse = || self.error(key, format!("{:.60} is not {kind}", value.to_string()));
+        if value.is_null() { Ok(None) } else { read(value).map(Some).ok_or_else(refuse) }
     }
 
     pub fn count(self, key: &str) -> Result<Option<u32>> {
@@ -160,12 +155,9 @@ pub(crate) fn count(value: &Value) -> Option<u32> {
 /// A time in seconds. An epoch time is rounded to the microsecond, since a float holds no more.
 pub(crate) fn seconds(value: &Value) -> Option<Nanos> {
     let seconds = value.as_f64().filter(|seconds| (0.0..4.5e9).contains(seconds))?;
+    let rounded = Nanos::from_micros((seconds * 1e6).round() as i64);
     let is_epoch = seconds > 1e9;
-    Some(if is_epoch {
-        Nanos::from_micros((seconds * 1e6).round() as i64)
-    } else {
-        Nanos::from_secs_f64(seconds)
-    })
+    Some(if is_epoch { rounded } else { Nanos::from_secs_f64(seconds) })
 }
 
 pub(crate) fn millis(value: &Value) -> Option<Nanos> {

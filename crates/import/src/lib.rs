@@ -30,6 +30,7 @@ pub use dates::DateOrder;
 pub use error::Error;
 use error::Result;
 pub use imported::Imported;
+use input::Input;
 pub use input::encoding_named;
 pub use number::DecimalMark;
 pub use reader::{Options, Reader};

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::input::Input;
-use crate::{Reader, Result};
+use crate::{Input, Reader, Result};
 
 /// Manifests are small, and YAML is slow to read.
 const LARGEST_YAML: usize = 16 << 20;
@@ -37,11 +36,8 @@ fn documents(input: &Input) -> Result<Vec<Value>> {
     if text.len() > LARGEST_YAML {
         return Err(input.error("it holds more than 16 MiB of YAML. Give only the autoscaler's manifests"));
     }
-    let fix = if text.contains("{{") {
-        "Render a Helm chart first, with `helm template`"
-    } else {
-        "Correct it there"
-    };
+    let is_helm = text.contains("{{");
+    let fix = if is_helm { "Render a Helm chart first, with `helm template`" } else { "Correct it there" };
     // The parser's own message quotes the lines around, which may hold a secret.
     serde_saphyr::from_multiple(&text)
         .map_err(|error| input.error(format!("it is not valid YAML ({}). {fix}", error.without_snippet())))

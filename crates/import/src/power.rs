@@ -4,11 +4,10 @@ use std::path::Path;
 
 use ledger::{Nanos, Power};
 
-use crate::input::Input;
 use crate::number::Unit;
 use crate::requests::epoch_unit;
 use crate::table::{Field, Schema, Table, simplified};
-use crate::{Options, Reader, Result, dates};
+use crate::{Input, Options, Reader, Result, dates};
 
 const SCHEMA: Schema = Schema {
     fields: &[

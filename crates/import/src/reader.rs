@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use ledger::{Nanos, SourceFile};
 use serde_json::Value;
 
-use crate::input::Input;
-use crate::{DateOrder, DecimalMark, Result, json};
+use crate::{DateOrder, DecimalMark, Input, Result, json};
 
 /// What the user says about a file that the file does not say itself.
 #[derive(Clone, Debug, Default)]

@@ -12,10 +12,9 @@ pub(crate) use self::states::{Meanings, QUALITY_NAMES};
 use self::states::{OUTCOME_NAMES, Status};
 pub(crate) use self::units::epoch_unit;
 use crate::imported::Tasks;
-use crate::input::Input;
 use crate::rows::{Role, Rows, State};
 use crate::table::{Cells, Column, Field, Header, Row, Schema, Table};
-use crate::{Error, Imported, Options, Result};
+use crate::{Error, Imported, Input, Options, Result};
 
 pub(crate) const ID_NAMES: &str = "taskid requestid reqid xrequestid id uuid rid 任务id 任务编号 任务标识 任务号 请求id 请求编号 编号 request task 任务";
 
@@ -114,12 +113,13 @@ macro_rules! columns {
             $($field: Option<Column>,)+
             /// The columns that tell of the outcome, the most telling first.
             statuses: Vec<Column>,
+            meanings: Meanings,
         }
 
         impl Columns {
-            fn find(header: &Header) -> Self {
+            fn find(header: &Header, meanings: Meanings) -> Self {
                 let statuses = STATUSES.into_iter().filter_map(|field| header.get(field)).collect();
-                Self { $($field: header.get(stringify!($field)),)+ statuses }
+                Self { $($field: header.get(stringify!($field)),)+ statuses, meanings }
             }
         }
     };
@@ -139,14 +139,11 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     // An empty column of send times is as good as absent. One of scheduled times may fill later, once requests queue.
     let is_empty = |field| table.sample.iter().all(|row| row.text(table.header.get(field)).is_none());
     if is_empty("submitted") {
-        let no_dues = is_empty("due");
-        table
-            .header
-            .columns
-            .retain(|column| column.field != "submitted" && !(column.field == "due" && no_dues));
+        let absent: &[_] = if is_empty("due") { &["submitted", "due"] } else { &["submitted"] };
+        table.header.columns.retain(|column| !absent.contains(&column.field));
     }
-    let mut findings = units::infer_units(&mut table, &cells)?;
-    let columns = Columns::find(&table.header).usable();
+    let mut findings = units::infer_units(&mut table, &cells);
+    let columns = Columns::find(&table.header, meanings).usable();
 
     // A table that goodput wrote repeats on each row what holds for the whole run.
     let stated = |field| table.header.get(field).map(|column| table.sample[0].get(column));
@@ -163,7 +160,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let mut rejudged = 0;
     let mut has_verdicts = false;
     findings.extend(table.each_row(|row| {
-        columns.read_row(row, &cells, &meanings, &mut rejudged, &mut rows)?;
+        columns.read_row(row, &cells, &mut rejudged, &mut rows)?;
         let is_graded = row.text(columns.quality).is_some();
         has_verdicts |= is_graded;
         if let Some((class, slo)) = mix {
@@ -186,14 +183,9 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         return Err(cells.error_at(number, column, problem));
     }
     let counts_from_zero = window.is_some() && columns.tokens_in_window.is_some();
-    let origin = rows.group(columns.attempt.is_some(), counts_from_zero, &mut findings);
-    let origin = origin.map_err(|(number, problem)| {
-        cells.error_at(
-            number,
-            columns.attempt.or(columns.task_id).expect("only rows with ids repeat"),
-            problem,
-        )
-    })?;
+    let grouped = rows.group(columns.attempt.is_some(), counts_from_zero);
+    let repeated = || columns.attempt.or(columns.task_id).expect("only rows with ids repeat");
+    findings.extend(grouped.map_err(|(number, problem)| cells.error_at(number, repeated(), problem))?);
 
     let header = &table.header;
     let mut log = Log {
@@ -209,7 +201,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
             verdicts: has_verdicts,
         },
         columns: header.columns.iter().map(|&it| (it.field.into(), header.name(it).into())).collect(),
-        epoch: Some(origin).filter(|&origin| origin > Nanos::from_secs(900_000_000)),
+        epoch: Some(rows.origin).filter(|&origin| origin > Nanos::from_secs(900_000_000)),
         window: window.filter(|&length| length > Nanos::ZERO),
         slo,
         classes: rows.classes.clone(),
@@ -239,7 +231,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
 }
 
 impl Columns {
-    /// Without those that cannot be used.
+    /// Drops the columns of times that cannot be used, for lack of a unit or of a send time.
     fn usable(mut self) -> Self {
         self.stall.take_if(|column| column.unit.is_none());
         self.first_token_doubt.take_if(|column| column.unit.is_none());
@@ -273,19 +265,13 @@ impl Columns {
 
     /// The outcome that a row's columns of status give, with any HTTP status. A failure in any of them is the row's,
     /// and `rejudged` counts the rows in which it overrules a success.
-    fn stated_outcome(
-        &self,
-        row: &Row,
-        cells: &Cells,
-        meanings: &Meanings,
-        rejudged: &mut u64,
-    ) -> Result<Option<Status>> {
+    fn stated_outcome(&self, row: &Row, cells: &Cells, rejudged: &mut u64) -> Result<Option<Status>> {
         let status = self.status().filter(|&column| row.text(Some(column)).is_some());
-        let mut stated = status.map(|column| meanings.status(row, column, cells)).transpose()?;
+        let mut stated = status.map(|column| self.meanings.status(row, column, cells)).transpose()?;
         let is_http = status.is_some_and(|column| column.field == "http_status");
         for &column in self.statuses.iter().skip(1) {
             let said = match row.text(Some(column)) {
-                Some(_) => meanings.status(row, column, cells).ok(),
+                Some(_) => self.meanings.status(row, column, cells).ok(),
                 // HTTP 200 proves nothing, where a finish reason would have been recorded.
                 None if is_http && column.field == "finish_reason" => Some((Outcome::Failed, None)),
                 None => None,
@@ -299,16 +285,9 @@ impl Columns {
     }
 
     /// Checks one row, and adds it to `rows`.
-    fn read_row(
-        &self,
-        row: &Row,
-        cells: &Cells,
-        meanings: &Meanings,
-        rejudged: &mut u64,
-        rows: &mut Rows,
-    ) -> Result<()> {
+    fn read_row(&self, row: &Row, cells: &Cells, rejudged: &mut u64, rows: &mut Rows) -> Result<()> {
         let error = row.text(self.error).filter(|error| states::is_error(error));
-        let stated = self.stated_outcome(row, cells, meanings, rejudged)?;
+        let stated = self.stated_outcome(row, cells, rejudged)?;
         let has_failed = error.is_some() || is_failure(stated);
 
         let (due, sent) = (cells.time(row, self.due)?, cells.time(row, self.submitted)?);
@@ -372,7 +351,7 @@ impl Columns {
         let state = State {
             phase: row.text(self.phase).map_or(Phase::Measured, states::phase),
             outcome,
-            grade: self.quality.map(|column| meanings.grade(row, column, cells)).transpose()?.flatten(),
+            grade: self.quality.map(|column| self.meanings.grade(row, column, cells)).transpose()?.flatten(),
             role: if sent.is_some() || self.submitted.is_none() { Role::Only } else { Role::Unsent },
         };
         let too_large = "it has more than 4 billion rows, or 4 GiB of ids or errors. Split it";

@@ -41,7 +41,7 @@ pub(crate) struct Rows {
     /// The rows of each task that has several attempts, in order, under the index of its first.
     retried: HashMap<u32, Vec<u32>>,
     /// The time on the log's clock that the tasks' times count from.
-    origin: Nanos,
+    pub origin: Nanos,
 }
 
 /// The small fields of a row, which every row has.
@@ -113,13 +113,9 @@ impl Rows {
         self.states.iter().any(|state| state.outcome != Outcome::Completed)
     }
 
-    /// Joins the rows of each task, and returns the log's origin. An error comes with the number of its row.
-    pub fn group(
-        &mut self,
-        has_attempts: bool,
-        counts_from_zero: bool,
-        findings: &mut Vec<Finding>,
-    ) -> Result<Nanos, (u64, String)> {
+    /// Joins the rows of each task, sets `origin` unless times already count from zero, and returns any findings.
+    /// An error comes with the number of its row.
+    pub fn group(&mut self, has_attempts: bool, from_zero: bool) -> Result<Vec<Finding>, (u64, String)> {
         let (repeated, missing) = std::thread::scope(|scope| {
             let missing = scope.spawn(|| self.missing_ids());
             (self.repeated_ids(), missing.join().expect("reading ids does not panic"))
@@ -140,15 +136,13 @@ impl Rows {
                     self.states[later].role = Role::Retry;
                     continue;
                 };
-                let id = self.ids.get(later);
-                return Err((
-                    self.numbers[later].into(),
-                    format!("this attempt of task `{id:.60}` {problem}"),
-                ));
+                let problem = format!("this attempt of task `{:.60}` {problem}", self.ids.get(later));
+                return Err((self.numbers[later].into(), problem));
             }
             self.states[rows[0] as usize].role = Role::First;
             self.retried.insert(rows[0], rows);
         }
+        let mut findings = Vec::new();
         if !self.retried.is_empty() && !has_attempts {
             findings.push(finding::repeated_tasks(words::tasks(self.retried.len() as u64)));
         }
@@ -162,7 +156,7 @@ impl Rows {
             findings.push(finding::missing_attempts(words::tasks(late_starts as u64)));
         }
         let is_warmup = |at: usize| self.states[at].phase == Phase::Warmup;
-        if !counts_from_zero {
+        if !from_zero {
             let first_measured = firsts().filter(|&at| !is_warmup(at)).map(|at| self.due(at)).min();
             self.origin =
                 first_measured.or_else(|| firsts().map(|at| self.due(at)).max()).unwrap_or_default();
@@ -171,7 +165,7 @@ impl Rows {
         if late_warmups > 0 {
             findings.push(finding::warmup_inside(words::tasks(late_warmups as u64)));
         }
-        Ok(self.origin)
+        Ok(findings)
     }
 
     /// The rows of each id that occurs more than once. Sorting hashes finds them in a fraction of a map's memory.
@@ -185,9 +179,8 @@ impl Rows {
             let id = |&at: &u32| self.ids.get(at as usize);
             let mut rows: Vec<_> = alike.iter().map(|&key| key as u32).collect();
             rows.sort_by_key(id);
-            groups.extend(
-                rows.chunk_by(|a, b| id(a) == id(b)).filter(|rows| rows.len() > 1).map(<[u32]>::to_vec),
-            );
+            let repeated = rows.chunk_by(|a, b| id(a) == id(b)).filter(|rows| rows.len() > 1);
+            groups.extend(repeated.map(<[u32]>::to_vec));
         }
         groups.sort_unstable();
         groups
@@ -227,11 +220,11 @@ impl Rows {
 
     /// Sets the traffic class of the row that was pushed last.
     pub fn set_class(&mut self, name: &str, slo: Slo, is_graded: bool) {
-        let place =
-            self.classes.iter().position(|class| class.name.as_deref() == Some(name)).unwrap_or_else(|| {
-                self.classes.push(Class { name: Some(name.into()), slo: Some(slo), ..Class::default() });
-                self.classes.len() - 1
-            });
+        let known = self.classes.iter().position(|class| class.name.as_deref() == Some(name));
+        let place = known.unwrap_or_else(|| {
+            self.classes.push(Class { name: Some(name.into()), slo: Some(slo), ..Class::default() });
+            self.classes.len() - 1
+        });
         if is_graded {
             self.classes[place].gate.get_or_insert(Gate { graders: Vec::new(), threshold: 1.0, sample: 1.0 });
         }
@@ -279,6 +272,7 @@ impl Rows {
         let outcome = self.states[at].outcome;
         let sent = self.submitted[at] - self.origin;
         let source = CountSource::Log;
+        let counted_by = if self.estimates.contains(&at) { CountSource::Events } else { source };
         let mut ending = Ending {
             outcome,
             http_status: self.http_status.get(at).map(|code| code as u16),
@@ -288,10 +282,7 @@ impl Rows {
             last_token_ns: time(&self.last),
             ended_ns: time(&self.ended),
             input: self.input.get(at).map(|tokens| Count { tokens: InputTokens(tokens), source }),
-            output: self.output.get(at).map(|tokens| Count {
-                tokens: OutputTokens(tokens),
-                source: if self.estimates.contains(&at) { CountSource::Events } else { source },
-            }),
+            output: self.output.get(at).map(|it| Count { tokens: OutputTokens(it), source: counted_by }),
             cached_tokens: self.cached.get(at).map(InputTokens),
             ..Ending::default()
         };

@@ -14,11 +14,10 @@ use words::{Finding, finding};
 
 pub(crate) use self::cells::Cells;
 pub(crate) use self::formats::{Object, numbered_objects};
-pub(crate) use self::header::{Column, Field, Header, simplified};
+pub(crate) use self::header::{Column, Field, Header, look_up, simplified};
 use self::row::Source;
 pub(crate) use self::row::{Row, is_blank};
-use crate::input::Input;
-use crate::{Options, Result};
+use crate::{Input, Result};
 
 /// How many rows from the top the header is looked for in.
 const TITLE_ROWS: usize = 50;
@@ -98,12 +97,9 @@ impl<'a> Table<'a> {
         let names = top.pop_front().expect("the header is the first");
         let header = Header::new(&names.cells, schema.fields, map)
             .map_err(|problem| input.row_error(names.number, problem))?;
-        let (path, delimiter) = (input.path.display(), source.delimiter.map(char::from));
-        log::debug!(
-            "{path}: header in row {}, delimiter {delimiter:?}, sheet {:?}",
-            names.number,
-            source.sheet
-        );
+        let (path, number) = (input.path.display(), names.number);
+        let delimiter = source.delimiter.map(char::from);
+        log::debug!("{path}: header in row {number}, delimiter {delimiter:?}, sheet {:?}", source.sheet);
         for &column in &header.columns {
             log::debug!("{path}: column `{}` gives {}", header.name(column), column.field);
         }
@@ -136,11 +132,9 @@ impl<'a> Table<'a> {
                 None => break,
             }
             if row.cells.len() > width && row.cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
-                let count = row.cells.len();
                 let fix = "Put quotes around any cell that holds the delimiter";
-                return Err(self
-                    .input
-                    .row_error(row.number, format!("it has {count} cells and the header {width}. {fix}")));
+                let problem = format!("it has {} cells and the header {width}. {fix}", row.cells.len());
+                return Err(self.input.row_error(row.number, problem));
             }
             let is_short = row.cells.len() < width;
             if row.is_multiline
@@ -162,11 +156,6 @@ impl<'a> Table<'a> {
         let Body { skipped, first_skipped, .. } = self.body;
         let skipped = (skipped > 0).then(|| finding::skipped_rows(words::rows(skipped), first_skipped));
         Ok(self.input.encoding_doubt().into_iter().chain(skipped).collect())
-    }
-
-    /// A reader for this table's cells, which judges from the sample how they spell numbers and dates.
-    pub fn cells(&self, options: &Options) -> Result<Cells> {
-        Cells::new(self.input, &self.header, &self.sample, self.body.source.delimiter, options)
     }
 }
 

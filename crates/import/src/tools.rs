@@ -17,9 +17,8 @@ use words::{Text, finding, phrase};
 
 use crate::faults::{fault, http_status_in};
 use crate::imported::Tasks;
-use crate::input::Input;
 use crate::json::{self, Record};
-use crate::{Imported, Result};
+use crate::{Imported, Input, Result};
 
 /// What most tools' records hold.
 const USUAL: LogContents = LogContents {

@@ -5,11 +5,10 @@ use std::path::Path;
 use ledger::{Outcome, Phase, StoredRun, Task};
 use workload::{Trace, TraceRow};
 
-use crate::input::Input;
 use crate::number::Unit;
 use crate::requests::epoch_unit;
 use crate::table::{Column, Field, Schema, Table, simplified};
-use crate::{Error, Reader, Result, recognise};
+use crate::{Error, Input, Reader, Result, recognise};
 
 const MOST_TOKENS: u32 = 10_000_000;
 const SCHEMA: Schema = Schema {
@@ -182,8 +181,8 @@ fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
     if task.phase != Phase::Measured {
         return;
     }
-    let counted =
-        task.attempts.iter().rev().find_map(|attempt| attempt.ending.input).map(|count| count.tokens);
+    let counted = task.attempts.iter().rev().find_map(|attempt| attempt.ending.input);
+    let input = counted.map(|count| count.tokens).or(task.target_input);
     let written =
         task.completing_attempt().or(task.attempts.last()).and_then(|attempt| attempt.ending.output);
     let written = written.map(|count| count.tokens).filter(|tokens| tokens.0 > 0);
@@ -192,10 +191,7 @@ fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
     rows.push(TraceRow {
         number: rows.len() as u32 + 1,
         at: task.due,
-        input: counted
-            .or(task.target_input)
-            .map(|tokens| tokens.0.min(MOST_TOKENS))
-            .filter(|&tokens| tokens > 0),
+        input: input.map(|tokens| tokens.0.min(MOST_TOKENS)).filter(|&tokens| tokens > 0),
         output: output.map(|tokens| tokens.0.min(MOST_TOKENS)),
         blocks: 0..0,
     });

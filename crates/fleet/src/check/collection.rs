@@ -22,15 +22,14 @@ pub(super) fn check_target(scaler: &Scaler, body: &Value, deployments: &[&Value]
     let text = pod.to_string().to_lowercase();
     let images = pod["containers"].as_array().into_iter().flatten().filter_map(|it| it["image"].as_str());
     let servers: Vec<_> = images.filter_map(|image| Server::named(image.rsplit('/').next()?)).collect();
+    let is_absent = |server| !servers.is_empty() && !servers.contains(&server);
     let batch_flag = Regex::new(r"--(?:max-num-seqs|max-running-requests|max-batch-size|parallel)\W+(\d+)");
     let batch_size =
         batch_flag.expect("it is valid").captures(&text).and_then(|it| it[1].parse::<f64>().ok());
     for (metric @ Metric { name, .. }, query, _) in scaler.metrics() {
         let source = query.unwrap_or(name);
         match Server::named(source.split('{').next().unwrap_or(source)) {
-            Some(server) if !servers.is_empty() && !servers.contains(&server) => {
-                found.add(trap::other_server(name))
-            }
+            Some(server) if is_absent(server) => found.add(trap::other_server(name)),
             Some(Server::Jetstream) if !text.contains("prometheus") => found.add(trap::no_metrics_port()),
             _ => {}
         }
@@ -71,11 +70,9 @@ pub(super) fn check_monitoring(body: &Value, deployments: &[&Value], found: &mut
     found.add_if(is_tpu && is_outside_system, trap::selects_no_pod);
     let least = Nanos::from_secs(if is_tpu { 15 } else { 5 });
     for endpoint in body["spec"]["endpoints"].as_array().into_iter().flatten() {
-        let is_declared =
-            ports.iter().any(|it| [&it["containerPort"], &it["name"]].contains(&&endpoint["port"]));
-        found.add_if(!ports.is_empty() && !is_declared, || {
-            trap::port_undeclared(endpoint["port"].to_string())
-        });
+        let port = &endpoint["port"];
+        let is_declared = ports.iter().any(|it| it["containerPort"] == *port || it["name"] == *port);
+        found.add_if(!ports.is_empty() && !is_declared, || trap::port_undeclared(port.to_string()));
         let interval = endpoint["interval"].as_str().and_then(|text| text.parse::<Nanos>().ok());
         found.add_if(interval.is_some_and(|it| it < least), || trap::scraped_too_often(least.to_string()));
     }
@@ -86,11 +83,10 @@ pub(super) fn check_rule(rule: &AdapterRule, found: &mut Found) {
     if recognise(&rule.body.to_string()).is_none() {
         return;
     }
-    found.add_if(!rule.is_external && !rule.is_for_pods(), || {
-        trap::summed_by_namespace(rule.exposed.as_ref())
-    });
+    let is_for_namespace = !rule.is_external && !rule.is_for_pods();
+    found.add_if(is_for_namespace, || trap::summed_by_namespace(rule.exposed.as_ref()));
     let is_filtered = rule.query.contains('=') || rule.query.contains("<<.LabelMatchers>>");
-    found.add_if(!is_filtered && (rule.is_external || rule.is_for_pods()), || trap::unfiltered(&rule.query));
+    found.add_if(!is_filtered && !is_for_namespace, || trap::unfiltered(&rule.query));
     let has_pattern = rule.body["seriesQuery"].as_str().is_some_and(|it| it.contains("__name__=~"));
     found.add_if(rule.series.is_none() && has_pattern, trap::name_by_pattern);
 }

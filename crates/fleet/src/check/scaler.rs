@@ -34,16 +34,10 @@ pub(super) struct AdapterRule {
 impl AdapterRule {
     /// The rules in the adapter's own configuration, or in its Helm chart's values.
     pub fn all_in(body: &Value) -> Vec<Self> {
-        let lists = [
-            ("/rules", false),
-            ("/externalRules", true),
-            ("/rules/custom", false),
-            ("/rules/external", true),
-        ];
         let mut rules = Vec::new();
-        for (path, is_external) in lists {
+        for path in ["/rules", "/externalRules", "/rules/custom", "/rules/external"] {
             let listed = body.pointer(path).and_then(Value::as_array).into_iter().flatten();
-            rules.extend(listed.filter_map(|rule| Self::read(rule, is_external)));
+            rules.extend(listed.filter_map(|rule| Self::read(rule, path.contains("external"))));
         }
         rules
     }
@@ -127,8 +121,8 @@ impl Scaler {
             return Err("spec.triggers is empty. Add a prometheus trigger".into());
         };
         let (mut metrics, mut queries) = (Vec::new(), Vec::new());
-        for (number, trigger) in (1..).zip(triggers.iter().filter(|trigger| trigger["type"] == "prometheus"))
-        {
+        let of_prometheus = triggers.iter().filter(|trigger| trigger["type"] == "prometheus");
+        for (number, trigger) in (1..).zip(of_prometheus) {
             let is_value = trigger["metricType"] == "Value";
             let (kind, field) = if is_value { ("Value", "value") } else { ("AverageValue", "averageValue") };
             let target = json!({"type": kind, field: trigger["metadata"]["threshold"]});

@@ -18,7 +18,7 @@ pub(super) fn check(scaler: &Scaler, body: &Value, has_rules: bool, found: &mut 
     let up = spec.behavior.as_ref().map(|behavior| &behavior.scale_up);
     for (metric, query, feed) in scaler.metrics() {
         check_name(metric, query, found);
-        check_source(metric, query, feed, has_rules && !scaler.is_keda, found);
+        check_source(metric, query, feed.is_some(), has_rules && !scaler.is_keda, found);
         let source = query.unwrap_or(&metric.name);
         let parsed = Query::parse(source);
         match feed {
@@ -86,26 +86,22 @@ fn check_name(Metric { name, .. }: &Metric, query: Option<&str>, found: &mut Fou
 }
 
 /// Checks that the type of a metric's target suits its query, and that a rule serves it.
-fn check_source(
-    metric: &Metric,
-    query: Option<&str>,
-    feed: Option<MetricSource>,
-    needs_rule: bool,
-    found: &mut Found,
-) {
+/// `is_known` says that the metric is a recognised one of a server.
+fn check_source(metric: &Metric, query: Option<&str>, is_known: bool, needs_rule: bool, found: &mut Found) {
     let Metric { name, is_average, .. } = metric;
     let is_external = !metric.is_per_pod;
     if is_external && let Some(query) = query {
         if Query::parse(query).is_per_pod_value() {
             found.add(if *is_average { trap::averaged_twice(name) } else { trap::average_with_value(name) });
         } else {
-            found.add_if(!is_average && feed.is_some() && query.contains("sum"), trap::total_against_value);
+            found.add_if(!is_average && is_known && query.contains("sum"), trap::total_against_value);
         }
     }
     if query.is_none() {
-        let is_of_guide = name.starts_with("jetstream_") || name == MEMORY;
-        found.add_if(!needs_rule && is_external && *is_average && is_of_guide, || trap::rule_unseen(name));
-        found.add_if(needs_rule && feed.is_some() && !name.contains('|'), || trap::no_such_rule(name));
+        // The GKE guide serves these through adapter rules of its own.
+        let is_in_guide = name.starts_with("jetstream_") || name == MEMORY;
+        found.add_if(!needs_rule && is_external && *is_average && is_in_guide, || trap::rule_unseen(name));
+        found.add_if(needs_rule && is_known && !name.contains('|'), || trap::no_such_rule(name));
     }
 }
 

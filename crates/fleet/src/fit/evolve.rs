@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::error::{Error, check_cancelled};
+use crate::{Result, check_cancelled};
 
 const POPULATION: usize = 36;
 /// How many of the cubes go on to each round, and for how many generations.
@@ -25,11 +25,7 @@ struct Island {
 
 /// The index of the cube that holds the best point, and that point. `dimensions` has each cube's. The result is the
 /// same on any number of threads.
-pub(super) fn minimise(
-    dimensions: &[usize],
-    loss: Loss,
-    cancel: &AtomicBool,
-) -> Result<(usize, Vec<f64>), Error> {
+pub(super) fn minimise(dimensions: &[usize], loss: Loss, cancel: &AtomicBool) -> Result<(usize, Vec<f64>)> {
     let seed = |(cube, &size): (usize, &usize)| {
         let mut random = ChaCha8Rng::seed_from_u64(cube as u64);
         let points = (0..POPULATION).map(|_| (0..size).map(|_| random.random()).collect::<Vec<_>>());
@@ -38,9 +34,8 @@ pub(super) fn minimise(
     let mut islands: Vec<_> = dimensions.par_iter().enumerate().map(seed).collect();
     for (survivors, generations) in ROUNDS {
         islands.truncate(survivors);
-        islands
-            .par_iter_mut()
-            .try_for_each(|it| (0..generations).try_for_each(|_| it.breed(loss, cancel)))?;
+        let evolve = |island: &mut Island| (0..generations).try_for_each(|_| island.breed(loss, cancel));
+        islands.par_iter_mut().try_for_each(evolve)?;
         islands.sort_by(|a, b| a.members[0].0.total_cmp(&b.members[0].0));
     }
     Ok((islands[0].cube, islands[0].members[0].1.clone()))
@@ -49,7 +44,7 @@ pub(super) fn minimise(
 impl Island {
     /// One generation: each member moves toward one of the best, and by the difference of two others, if that
     /// lowers its loss.
-    fn breed(&mut self, loss: Loss, cancel: &AtomicBool) -> Result<(), Error> {
+    fn breed(&mut self, loss: Loss, cancel: &AtomicBool) -> Result<()> {
         check_cancelled(cancel)?;
         for at in 0..POPULATION {
             let [leader, a, b] = [POPULATION / 5, POPULATION, POPULATION]

@@ -3,9 +3,8 @@
 use ledger::{Metric, Nanos};
 use serde::{Deserialize, Serialize};
 
-use crate::replica::Peaks;
 use crate::traffic::{Responses, Served};
-use crate::{Profile, Request};
+use crate::{Peaks, Profile, Request};
 
 /// A recording gets a horizon only if so many of its requests end before it.
 const FEWEST_ENDS: usize = 8;
@@ -105,9 +104,8 @@ impl Recording {
     fn peaks(&self) -> Peaks {
         let at = |now: Nanos| {
             let mut load = Peaks::default();
-            for (request, it) in
-                self.completed().filter(|(_, it)| (it.first_token..it.last_token).contains(&now))
-            {
+            let decoding = self.completed().filter(|(_, it)| (it.first_token..it.last_token).contains(&now));
+            for (request, it) in decoding {
                 let share = (now - it.first_token).secs() / seconds(it.last_token - it.first_token);
                 load.batch += 1;
                 load.tokens += u64::from(request.input.0) + (share * f64::from(request.output.0)) as u64;

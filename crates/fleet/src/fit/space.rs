@@ -68,11 +68,8 @@ impl SearchSpace {
         };
         let space =
             |chunk_tokens| Self { base: Profile { chunk_tokens, ..base }, most, range, largest_request };
-        [None]
-            .into_iter()
-            .chain(COMMON_BUDGETS.into_iter().filter(is_possible).map(Some))
-            .map(space)
-            .collect()
+        let chunk_sizes = COMMON_BUDGETS.into_iter().filter(is_possible).map(Some);
+        [None].into_iter().chain(chunk_sizes).map(space).collect()
     }
 
     pub fn dimensions(&self) -> usize {

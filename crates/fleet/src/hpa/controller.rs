@@ -76,13 +76,7 @@ pub struct Controller<'a> {
 
 impl<'a> Controller<'a> {
     pub fn new(spec: &'a Spec, settings: Settings) -> Self {
-        Self {
-            spec,
-            settings,
-            recommendations: VecDeque::new(),
-            scale_ups: Vec::new(),
-            scale_downs: Vec::new(),
-        }
+        Self { spec, settings, recommendations: VecDeque::new(), scale_ups: vec![], scale_downs: vec![] }
     }
 
     /// Decides the replica count. `values` has one entry for each metric of the spec.

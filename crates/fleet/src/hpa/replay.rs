@@ -127,12 +127,10 @@ fn explain(spec: &Spec, current: u32, decision: &Decision) -> Text {
     };
     if stabilised < largest {
         steps.push(say::up_window(stabilised));
+    } else if stabilised > largest.max(current) {
+        steps.push(say::past_spike(stabilised));
     } else if stabilised > largest {
-        steps.push(if stabilised > current {
-            say::past_spike(stabilised)
-        } else {
-            say::down_window(stabilised)
-        });
+        steps.push(say::down_window(stabilised));
     }
     steps.push(match decision.replicas {
         count if count == stabilised => return clauses(steps),

@@ -3,9 +3,8 @@
 use ledger::Nanos;
 use serde::Serialize;
 
-use super::config::TuneConfig;
 use crate::traffic::Responses;
-use crate::{Error, Profile, Request, Sample};
+use crate::{Error, Profile, Request, Result, Sample, TuneConfig};
 
 /// The largest batch size that is tried where neither the profile nor its runs show a limit.
 const LARGEST: u32 = 1024;
@@ -36,7 +35,7 @@ enum Bottleneck {
 }
 
 impl BatchAdvice {
-    pub(super) fn new(config: &TuneConfig, sample: &Sample) -> Result<Self, Error> {
+    pub(super) fn new(config: &TuneConfig, sample: &Sample) -> Result<Self> {
         let present = config.fitted.replica.slots;
         let bottleneck = |slots: u32| play_full(config, sample, slots).0;
         if bottleneck(1) == Some(Bottleneck::Memory) {
@@ -64,13 +63,8 @@ impl BatchAdvice {
         } else {
             "slo"
         };
-        Ok(Self {
-            present,
-            recommended: low,
-            bound_by,
-            peak_memory: play_full(config, sample, low).1,
-            options,
-        })
+        let (_, peak_memory) = play_full(config, sample, low);
+        Ok(Self { present, recommended: low, bound_by, peak_memory, options })
     }
 }
 

@@ -5,10 +5,7 @@ use std::sync::atomic::AtomicBool;
 use ledger::Nanos;
 use serde::Serialize;
 
-use super::config::TuneConfig;
-use crate::error::check_cancelled;
-use crate::replica::Peaks;
-use crate::{Autoscaler, Error, Fleet, Platform, Sample};
+use crate::{Autoscaler, Fleet, Peaks, Platform, Result, Sample, TuneConfig, check_cancelled};
 
 /// A fleet starts at the size that this much of the traffic's beginning needs.
 const OPENING: Nanos = Nanos::from_secs(120);
@@ -54,19 +51,19 @@ impl Outcome {
 pub(super) struct Evaluator<'a> {
     pub config: &'a TuneConfig,
     pub platform: Platform,
-    /// Each with the replicas that its opening needs.
+    /// Each with the replica count that a fleet starts it with.
     pub samples: Vec<(&'a Sample, u32)>,
     pub cancel: &'a AtomicBool,
 }
 
 impl<'a> Evaluator<'a> {
-    /// Sizes each sample's opening with replicas like those of `largest`, and with no more than it has.
+    /// Finds each sample's starting replica count, with replicas like those of `largest` and no more than it has.
     pub fn new(
         config: &'a TuneConfig,
         samples: &'a [Sample],
         largest: &Fleet,
         cancel: &'a AtomicBool,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let sized = |sample: &'a Sample| {
             let count = sample.requests.partition_point(|it| it.due < sample.window[0] + OPENING);
             let opening = [Sample { requests: sample.requests[..count].into(), ..*sample }];
@@ -82,7 +79,7 @@ impl<'a> Evaluator<'a> {
         Fleet { platform: self.platform, autoscaler: setup.autoscaler.clone(), ..fixed }
     }
 
-    pub fn outcome(&self, setup: &Setup) -> Result<Outcome, Error> {
+    pub fn outcome(&self, setup: &Setup) -> Result<Outcome> {
         let profile = &self.config.fitted.replica;
         let [mut good, mut total, mut replica_seconds, mut seconds, mut out_of_memory] = [0.0; 5];
         let mut worst_attainment = 1.0f64;

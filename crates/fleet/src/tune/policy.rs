@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use super::config::TuneConfig;
 use super::evaluate::Setup;
 use crate::hpa::{self, Behavior, Metric, Rules, Spec, Unit};
 use crate::names::MetricSource;
-use crate::{Autoscaler, Error, Server, Signal};
+use crate::{Autoscaler, Error, Result, Server, Signal, TuneConfig};
 
 /// Targets are in thousandths. Those for a queue begin at the 3 to 5 requests that the GKE guide suggests.
 const QUEUE_TARGETS: [u32; 10] = [3000, 4000, 5000, 7000, 10_000, 15_000, 20_000, 30_000, 50_000, 100_000];
@@ -25,7 +24,7 @@ const UPS: [(u32, &[hpa::Policy]); 5] = [
     (0, &hpa::Policy::DEFAULT_UP),
     (0, &[hpa::Policy::new(8, Unit::Pods, 15), hpa::Policy::new(300, Unit::Percent, 15)]),
 ];
-/// Kubernetes' own.
+/// Kubernetes' default `behavior`.
 const DEFAULT_RATES: Rates = Rates { down_window: 3, up: 3, down: 3 };
 /// Rate limits for a scale-down, the slowest first.
 const DOWNS: [&[hpa::Policy]; 4] = [
@@ -35,12 +34,14 @@ const DOWNS: [&[hpa::Policy]; 4] = [
     &hpa::Policy::DEFAULT_DOWN,
 ];
 
+/// A signal to scale on, and the value to hold it at, in thousandths.
+type Target = (Signal, u32);
+
 /// One way to autoscale: metrics with their targets, a batch size, bounds and rates.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "PolicyJson")]
 pub struct Policy {
-    /// Each target is in thousandths.
-    targets: Vec<(Signal, u32)>,
+    targets: Vec<Target>,
     pub slots: Option<u32>,
     /// The minimum and the maximum.
     pub replicas: [u32; 2],
@@ -71,18 +72,14 @@ struct PolicyJson {
 
 impl From<Policy> for PolicyJson {
     fn from(policy: Policy) -> Self {
-        Self {
-            targets: policy.targets().collect(),
-            slots: policy.slots,
-            min_replicas: policy.replicas[0],
-            max_replicas: policy.replicas[1],
-            behavior: policy.behavior(),
-        }
+        let Policy { slots, replicas: [min_replicas, max_replicas], .. } = policy;
+        let targets = policy.targets().collect();
+        Self { targets, slots, min_replicas, max_replicas, behavior: policy.behavior() }
     }
 }
 
 /// The signals that may be searched, the queue first. It is an error to ask for one that cannot work.
-pub(super) fn signals(config: &TuneConfig) -> Result<Vec<Signal>, Error> {
+pub(super) fn signals(config: &TuneConfig) -> Result<Vec<Signal>> {
     let profile = &config.fitted.replica;
     let lack = |signal: Signal| match signal {
         Signal::Kv | Signal::Memory if config.server.metric(signal).is_none() => {
@@ -133,11 +130,7 @@ impl Policy {
         Self { targets: vec![target], slots, replicas, rates: None }
     }
 
-    pub(super) fn with_default_rates(
-        targets: Vec<(Signal, u32)>,
-        slots: Option<u32>,
-        replicas: [u32; 2],
-    ) -> Self {
+    pub(super) fn with_default_rates(targets: Vec<Target>, slots: Option<u32>, replicas: [u32; 2]) -> Self {
         Self { targets, slots, replicas, rates: Some(DEFAULT_RATES) }
     }
 

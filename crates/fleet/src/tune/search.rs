@@ -6,10 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::config::TuneConfig;
 use super::evaluate::{Evaluator, Outcome};
 use super::policy::{Policy, targets};
-use crate::{Error, Signal};
+use crate::{Result, Signal, TuneConfig};
 
 /// The share of the cost that an autoscaler must save over a fixed fleet, or one metric over a simpler one.
 pub(super) const WORTHWHILE: f64 = 0.03;
@@ -36,11 +35,7 @@ impl Tried {
 }
 
 /// Tries the policies in parallel, and calls `done` after each.
-fn try_all(
-    evaluator: &Evaluator,
-    policies: Vec<Policy>,
-    done: &(dyn Fn() + Sync),
-) -> Result<Vec<Tried>, Error> {
+fn try_all(evaluator: &Evaluator, policies: Vec<Policy>, done: &(dyn Fn() + Sync)) -> Result<Vec<Tried>> {
     let try_one = |policy: Policy| {
         let chosen_on = evaluator.outcome(&policy.setup(evaluator.config))?;
         done();
@@ -56,7 +51,7 @@ pub(super) fn search(
     mut round: Vec<Policy>,
     fixed: u32,
     progress: &(dyn Fn(usize) + Sync),
-) -> Result<Vec<Tried>, Error> {
+) -> Result<Vec<Tried>> {
     let config = evaluator.config;
     let done = AtomicUsize::new(0);
     let mut tried = Vec::new();
@@ -100,11 +95,11 @@ pub(super) fn grid(
     let minimums: BTreeSet<_> = (0..=3).map(|third| least + (fixed - least) * third / 3).collect();
     let mut policies = Vec::new();
     for &slots in batch_sizes {
+        let usable = sets.iter().filter(|set| slots.is_some() || set.iter().all(|it| it.0 != Signal::Slots));
         for &minimum in &minimums {
-            let usable =
-                sets.iter().filter(|set| slots.is_some() || set.iter().all(|it| it.0 != Signal::Slots));
-            policies
-                .extend(usable.map(|set| Policy::with_default_rates(set.clone(), slots, [minimum, most])));
+            for set in usable.clone() {
+                policies.push(Policy::with_default_rates(set.clone(), slots, [minimum, most]));
+            }
         }
     }
     policies
@@ -112,7 +107,7 @@ pub(super) fn grid(
 
 /// Tries a few policies again on more traffic: for each set of metrics, the one with the highest attainment within
 /// each of several budgets above the cost of its best.
-pub(super) fn shortlist(evaluator: &Evaluator, tried: &[Tried]) -> Result<Vec<Tried>, Error> {
+pub(super) fn shortlist(evaluator: &Evaluator, tried: &[Tried]) -> Result<Vec<Tried>> {
     let rank =
         |it: &Tried| (it.passes(evaluator.config), it.chosen_on.attainment, it.chosen_on.mean_replicas);
     let mut chosen = BTreeSet::new();
@@ -149,7 +144,8 @@ pub(super) fn best_of_each(config: &TuneConfig, tried: &[Tried]) -> Vec<Tried> {
     bests.into_values().cloned().collect()
 }
 
-/// The winner among those. The queue is the simplest metric to run, so a later one must be clearly cheaper.
+/// The winner among the best policies of each set of metrics.
+/// The queue is the simplest metric to run, so a later one must be clearly cheaper.
 pub(super) fn preferred<'a>(config: &TuneConfig, bests: &'a [Tried]) -> &'a Tried {
     let beats = |later: &Tried, earlier: &Tried| match (later.passes(config), earlier.passes(config)) {
         (true, true) => later.chosen_on.saves(&earlier.chosen_on, WORTHWHILE),
@@ -160,7 +156,7 @@ pub(super) fn preferred<'a>(config: &TuneConfig, bests: &'a [Tried]) -> &'a Trie
 }
 
 /// Whether any of a spread of the tried policies would, with this evaluator, pass and cost a tenth less than `fixed`.
-pub(super) fn any_saves(evaluator: &Evaluator, tried: &[Tried], fixed: &Outcome) -> Result<bool, Error> {
+pub(super) fn any_saves(evaluator: &Evaluator, tried: &[Tried], fixed: &Outcome) -> Result<bool> {
     let spread = tried.iter().step_by(tried.len().div_ceil(80)).map(|it| it.policy.clone());
     let again = try_all(evaluator, spread.collect(), &|| ())?;
     Ok(again.iter().any(|it| it.passes(evaluator.config) && it.chosen_on.saves(fixed, 0.1)))

@@ -147,15 +147,13 @@ impl Record {
 
     fn messages(&mut self, choices: &[String]) -> Result<Vec<Value>> {
         let given = self.take_first(&["messages", "conversations", "prompt"]);
+        let numbered = |(place, it)| message(it).map_err(|problem| format!("message {place} {problem}"));
         match given.ok_or_else(|| format!("it has no prompt. {ADVICE}"))? {
             ("conversations", Value::Array(turns)) if turns.iter().all(Value::is_string) => {
                 let turn = |text| [json!({"role": "user", "content": text}), json!({"role": "assistant"})];
                 Ok(turns.into_iter().flat_map(turn).collect())
             }
-            (_, Value::Array(messages)) => (1..)
-                .zip(messages)
-                .map(|(place, it)| message(it).map_err(|problem| format!("message {place} {problem}")))
-                .collect(),
+            (_, Value::Array(messages)) => (1..).zip(messages).map(numbered).collect(),
             ("prompt", prompt @ (Value::String(_) | Value::Number(_))) => {
                 let mut prompt = json::text(&prompt).unwrap_or_default();
                 if prompt.trim().is_empty() {
@@ -217,9 +215,8 @@ impl Record {
 fn choices(list: Value) -> Result<Vec<String>> {
     let items = list.as_array().filter(|items| (2..=10).contains(&items.len()));
     let texts = items.and_then(|items| items.iter().map(json::text).collect());
-    texts.ok_or_else(|| {
-        r#"its choices are not a list of 2 to 10 texts. Write them as in ["red", "blue"]"#.into()
-    })
+    let problem = r#"its choices are not a list of 2 to 10 texts. Write them as in ["red", "blue"]"#;
+    texts.ok_or_else(|| problem.into())
 }
 
 /// One message, from OpenAI's shape or ShareGPT's. Its name and its tool calls are kept.

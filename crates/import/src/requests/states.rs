@@ -6,7 +6,7 @@ use ledger::{Grade, Outcome, Phase};
 
 use crate::Result;
 use crate::faults::http_status_in;
-use crate::table::{Cells, Column, Row, is_blank, simplified};
+use crate::table::{Cells, Column, Row, is_blank, look_up, simplified};
 
 pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualityok qualitycheck qualityresult verdict correct \
                                         iscorrect passed pass grade 质量 质量检查 质量结果 质量判定 是否合格 是否正确";
@@ -33,11 +33,6 @@ const GRADES: [(Grade, &str); 2] = [
     (Grade::Pass, "pass passed true yes y ok correct good 1 wahr 通过 合格 正确 是"),
     (Grade::Fail, "fail failed false no n incorrect wrong bad 0 falsch 不通过 未通过 不合格 失败 错误 否"),
 ];
-
-fn look_up<T: Copy>(words: &[(T, &str)], word: &str) -> Option<T> {
-    let word = simplified(word);
-    words.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(meaning, _)| meaning)
-}
 
 pub(super) const OUTCOME_NAMES: &str = "completed, failed, timed_out, cancelled or unfinished";
 
@@ -106,20 +101,16 @@ impl Meanings {
         });
         grade.map(Some).ok_or_else(|| {
             let fix = format!("Write pass, fail or nothing, or give --map 'quality.{cell:.60}=pass'");
-            cells.error(
-                row,
-                column,
-                format!("is not a verdict. {fix}. A score needs its threshold applied first"),
-            )
+            let problem = format!("is not a verdict. {fix}. A score needs its threshold applied first");
+            cells.error(row, column, problem)
         })
     }
 }
 
 fn cached<T: Copy>(known: &Cache<T>, cell: &str, find: impl FnOnce() -> Option<T>) -> Option<T> {
     let mut known = known.borrow_mut();
-    if let Some(&(_, meaning)) =
-        known.iter().find(|(word, _)| word == cell || word.eq_ignore_ascii_case(cell))
-    {
+    let is_same = |word: &str| word == cell || word.eq_ignore_ascii_case(cell);
+    if let Some(&(_, meaning)) = known.iter().find(|(word, _)| is_same(word)) {
         return Some(meaning);
     }
     let meaning = find()?;
@@ -138,11 +129,8 @@ pub(super) fn is_error(cell: &str) -> bool {
 /// The outcome of a row that has an error message and no status.
 pub(super) fn of_error(message: &str) -> Outcome {
     let message = simplified(message);
-    if ["timeout", "timedout", "超时"].iter().any(|word| message.contains(word)) {
-        Outcome::TimedOut
-    } else {
-        Outcome::Failed
-    }
+    let is_timeout = ["timeout", "timedout", "超时"].iter().any(|word| message.contains(word));
+    if is_timeout { Outcome::TimedOut } else { Outcome::Failed }
 }
 
 pub(super) fn phase(cell: &str) -> Phase {

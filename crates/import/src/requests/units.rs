@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 
 use words::{Finding, finding, list};
 
-use crate::Result;
 use crate::number::Unit;
 use crate::table::{Cells, Column, Table};
 
@@ -25,7 +24,7 @@ pub(crate) fn epoch_unit(value: f64) -> Option<Unit> {
 
 /// Gives a unit to each column of times that lacks one, where the sample shows it, and checks the units of the
 /// rest.
-pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Result<Vec<Finding>> {
+pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Vec<Finding> {
     let mut findings = Vec::new();
     for group in [&INSTANTS[..], &DURATIONS] {
         let mut bare = Vec::new();
@@ -52,17 +51,14 @@ pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Result<Vec<Findin
     if let Some(seconds) = seconds_per_token(table, cells, &|_| true).filter(|it| !POSSIBLE.contains(it)) {
         findings.push(finding::implausible_times(seconds * 1e3));
     }
-    Ok(findings)
+    findings
 }
 
-/// Gives one unit to the bare columns of a group, each of which comes with the unit in which it would be an epoch
-/// time. Where it cannot, their first cell is refused when it is read.
-fn infer_group(
-    table: &mut Table,
-    cells: &Cells,
-    group: &[&'static str],
-    bare: &[(usize, Option<Unit>)],
-) -> Option<Finding> {
+/// The index of a column with no unit, and the unit in which its values would be epoch times.
+type BareColumn = (usize, Option<Unit>);
+
+/// Gives one unit to the bare columns of a group. Where it cannot, their first cell is refused when it is read.
+fn infer_group(table: &mut Table, cells: &Cells, group: &[&str], bare: &[BareColumn]) -> Option<Finding> {
     let set = |table: &mut Table, unit| bare.iter().for_each(|&(at, _)| table.header.columns[at].unit = unit);
     let fields: Vec<_> = bare.iter().map(|&(at, _)| table.header.columns[at].field).collect();
     let is_bare = |field: &str| fields.contains(&field);
@@ -77,7 +73,7 @@ fn infer_group(
         }
     }
     set(table, None);
-    let is_epoch = |&(_, epoch): &(usize, Option<Unit>)| {
+    let is_epoch = |&(_, epoch): &BareColumn| {
         epoch.is_some_and(|unit| believable.is_empty() || believable.contains(&unit))
     };
     if bare.iter().all(is_epoch) {

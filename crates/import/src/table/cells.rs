@@ -1,15 +1,13 @@
 //! Reading one cell, in the spelling that the rest of its file has.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
 use std::fmt::Display;
 
 use ledger::Nanos;
 
 use super::header::{Column, Header, Kind};
-use super::row::Row;
+use super::{Row, Table};
 use crate::dates::{self, DateOrder, DateReader};
-use crate::input::Input;
 use crate::number::{Decimal, DecimalMark, plain_nanos};
 use crate::{Error, Options, Result};
 
@@ -21,14 +19,10 @@ pub(crate) struct Cells {
     dates: DateReader,
 }
 
-impl Cells {
-    pub(super) fn new(
-        input: &Input,
-        header: &Header,
-        rows: &VecDeque<Row>,
-        delimiter: Option<u8>,
-        options: &Options,
-    ) -> Result<Self> {
+impl Table<'_> {
+    /// A reader for this table's cells, which judges from the sample how they spell numbers and dates.
+    pub fn cells(&self, options: &Options) -> Result<Cells> {
+        let Self { input, header, sample: rows, body } = self;
         let columns = || header.columns.iter().filter(|column| column.kind != Kind::Text);
         let sample = || rows.iter().flat_map(|row| columns().map(move |&column| (row, column)));
 
@@ -47,7 +41,7 @@ impl Cells {
         });
         let file = input.path.display().to_string();
         let dates = DateReader::new(order, options.utc_offset);
-        let mut cells = Self { file, header: header.clone(), mark: DecimalMark::Point, dates };
+        let mut cells = Cells { file, header: header.clone(), mark: DecimalMark::Point, dates };
 
         let fits = |(row, column): (&Row, Column), mark| match column.kind {
             Kind::Count => Decimal::parse(row.get(column), mark).and_then(Decimal::to_count).is_some(),
@@ -58,9 +52,10 @@ impl Cells {
             .map(|mark| sample().filter(|&it| fits(it, mark)).count());
         let is_telling = sample().any(|it| fits(it, DecimalMark::Point) != fits(it, DecimalMark::Comma));
         let with = |sign| sample().find(|&it| it.0.get(it.1).contains(sign) && fits(it, DecimalMark::Point));
+        let has_semicolons = body.source.delimiter == Some(b';');
         if let Some(mark) = options.decimal {
             cells.mark = mark;
-        } else if commas > points || !is_telling && delimiter == Some(b';') && with('.').is_none() {
+        } else if commas > points || !is_telling && has_semicolons && with('.').is_none() {
             cells.mark = DecimalMark::Comma;
         } else if !is_telling && let Some((row, column)) = with(',') {
             let problem = "may be a decimal or a thousand. Give --decimal comma or --decimal point";
@@ -69,7 +64,9 @@ impl Cells {
         log::debug!("{}: decimal mark {:?}, date order {order:?}", cells.file, cells.mark);
         Ok(cells)
     }
+}
 
+impl Cells {
     /// An error that quotes the cell. `problem` goes on from its value, as in "is not a number".
     pub fn error(&self, row: &Row, column: Column, problem: impl Display) -> Error {
         match row.get(column) {

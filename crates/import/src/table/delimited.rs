@@ -6,9 +6,8 @@ use std::sync::mpsc;
 use csv::StringRecord;
 
 use super::row::{Row, Source};
-use crate::Result;
-use crate::input::Input;
 use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_WIDE, exceeded};
+use crate::{Input, Result};
 
 const BATCH_ROWS: usize = 512;
 
@@ -66,10 +65,8 @@ fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
         // The position before a record lies before any empty lines, so the row is counted back from its end.
         // A quote that never closes takes in the last line's end as well.
         let last_line = reader.position().line() - u64::from(!reader.get_ref().has_ended);
-        let mut breaks = 0;
-        if last_line > line_before {
-            breaks = bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
-        }
+        let count_breaks = || bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
+        let breaks = if last_line > line_before { count_breaks() } else { 0 };
         row.number = last_line - breaks as u64;
         row.is_multiline = breaks > 0;
         spare = std::mem::replace(&mut row.cells, StringRecord::from_byte_record_lossy(bytes));

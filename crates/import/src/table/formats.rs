@@ -32,9 +32,8 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
     use parquet::basic::{LogicalType, TimeUnit};
     let refuse = move |cause: parquet::errors::ParquetError| {
         let cause = cause.to_string().replace("Parquet error: ", "");
-        input.error(format!(
-            "it cannot be read as Parquet ({cause}). Write it again, with snappy, zstd, gzip or lz4"
-        ))
+        let fix = "Write it again, with snappy, zstd, gzip or lz4";
+        input.error(format!("it cannot be read as Parquet ({cause}). {fix}"))
     };
     let file = SerializedFileReader::new(input.bytes()?).map_err(refuse)?;
     let metadata = file.metadata().file_metadata();

@@ -44,8 +44,8 @@ impl Field {
     }
 
     /// How well a heading matches, where 0 is best, and the unit that it names.
-    fn rank(&self, heading: &Heading) -> Option<(usize, Option<Unit>)> {
-        heading.spellings.iter().find_map(|(key, unit)| {
+    fn rank(&self, heading: &[Spelling]) -> Option<(usize, Option<Unit>)> {
+        heading.iter().find_map(|(key, unit)| {
             let matches = |name: &str| match name.strip_suffix('*') {
                 Some(stem) => key.strip_prefix(stem).is_some_and(|ending| INSTANT_ENDINGS.contains(&ending)),
                 None => name == key,
@@ -64,35 +64,32 @@ pub(crate) fn simplified(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The ways in which one heading can be read as a name and a unit.
-struct Heading {
-    spellings: Vec<(String, Option<Unit>)>,
+/// What a word means, from a list of meanings, each with its `simplified` names separated by spaces.
+pub(crate) fn look_up<T: Copy>(words: &[(T, &str)], word: &str) -> Option<T> {
+    let word = simplified(word);
+    words.iter().find(|(_, names)| names.split(' ').any(|name| name == word)).map(|&(meaning, _)| meaning)
 }
 
-impl Heading {
-    fn new(text: &str) -> Self {
-        let text = &text[..text.floor_char_boundary(120)];
-        let mut words = words(text);
-        let mut unit = None;
-        if let [_, .., last] = &words[..] {
-            unit = Unit::named(last);
-        }
-        words.pop_if(|_| unit.is_some());
-        let mut spellings = vec![(words.concat(), unit)];
-        while words.len() > 1 && words.pop_if(|word| FILLER.contains(&&**word)).is_some() {
-            spellings.push((words.concat(), unit));
-        }
-        if unit.is_none() {
-            let joined = words.concat();
-            let glued = ["毫秒", "微秒", "纳秒", "秒", "ms"].into_iter();
-            spellings.extend(
-                glued.filter_map(|name| Some((joined.strip_suffix(name)?.to_owned(), Unit::named(name)))),
-            );
-            // A note in brackets, as in `input (count)`.
-            spellings.extend(text.split_once(['(', '（', '[']).map(|(name, _)| (simplified(name), None)));
-        }
-        Self { spellings }
+/// One way to read a heading: as a `simplified` name, and the unit that follows it.
+type Spelling = (String, Option<Unit>);
+
+fn spellings(heading: &str) -> Vec<Spelling> {
+    let heading = &heading[..heading.floor_char_boundary(120)];
+    let mut words = words(heading);
+    let unit = if let [_, .., last] = &words[..] { Unit::named(last) } else { None };
+    words.pop_if(|_| unit.is_some());
+    let mut spellings = vec![(words.concat(), unit)];
+    while words.len() > 1 && words.pop_if(|word| FILLER.contains(&&**word)).is_some() {
+        spellings.push((words.concat(), unit));
     }
+    if unit.is_none() {
+        let joined = words.concat();
+        let split_off = |name: &str| Some((joined.strip_suffix(name)?.to_owned(), Unit::named(name)));
+        spellings.extend(["毫秒", "微秒", "纳秒", "秒", "ms"].into_iter().filter_map(split_off));
+        // A note in brackets, as in `input (count)`.
+        spellings.extend(heading.split_once(['(', '（', '[']).map(|(name, _)| (simplified(name), None)));
+    }
+    spellings
 }
 
 /// Splits a heading into lower-case words, at signs and at the humps of camel case.
@@ -129,7 +126,7 @@ pub(crate) struct Header {
 impl Header {
     /// How many fields this row would name.
     pub fn score(names: &StringRecord, fields: &[Field], map: &[(String, String)]) -> usize {
-        let headings: Vec<_> = names.iter().take(500).map(Heading::new).collect();
+        let headings: Vec<_> = names.iter().take(500).map(spellings).collect();
         let is_mapped = |name: &&str| map.iter().any(|(a, b)| is_same(name, a) || is_same(name, b));
         let known =
             fields.iter().filter(|field| headings.iter().any(|heading| field.rank(heading).is_some()));
@@ -137,17 +134,13 @@ impl Header {
     }
 
     /// Finds each field's column: first those that `map` names, and then the rest by their headings.
-    pub fn new(
-        names: &StringRecord,
-        fields: &'static [Field],
-        map: &[(String, String)],
-    ) -> Result<Self, String> {
+    pub fn new(names: &StringRecord, fields: &[Field], map: &[(String, String)]) -> Result<Self, String> {
         let names: Vec<_> = names.iter().map(|name| name.trim().to_owned()).collect();
-        let headings: Vec<_> = names.iter().map(|name| Heading::new(name)).collect();
+        let headings: Vec<_> = names.iter().map(|name| spellings(name)).collect();
         let mut columns: Vec<Column> = Vec::new();
         for (left, right) in map {
             let field_named = |name: &str| {
-                let heading = Heading::new(name);
+                let heading = spellings(name);
                 fields.iter().find_map(|field| Some((field, field.rank(&heading)?.1)))
             };
             let index_of = |name: &str| {
@@ -164,7 +157,7 @@ impl Header {
                 };
                 return Err(format!("--map {left}={right}: {problem}"));
             };
-            let unit = unit.or(headings[index].spellings[0].1);
+            let unit = unit.or(headings[index][0].1);
             columns.retain(|column| column.field != field.name);
             columns.push(Column { index, field: field.name, kind: field.kind, unit });
         }
@@ -205,10 +198,8 @@ impl Header {
     /// The headings of the columns that give no field.
     pub fn unused(&self) -> impl Iterator<Item = &str> {
         let is_unused = |index: usize| self.columns.iter().all(|column| column.index != index);
-        (0..self.names.len())
-            .filter(move |&at| is_unused(at))
-            .map(|at| &*self.names[at])
-            .filter(|it| !it.is_empty())
+        let named = self.names.iter().map(String::as_str).enumerate().filter(|(_, name)| !name.is_empty());
+        named.filter(move |&(index, _)| is_unused(index)).map(|(_, name)| name)
     }
 }
 

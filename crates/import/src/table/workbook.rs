@@ -6,9 +6,8 @@ use bytes::Bytes;
 use calamine::{Data, DataRef, Reader, Sheets, XlsxError};
 
 use super::row::{Row, Source, float};
-use crate::Result;
-use crate::input::Input;
 use crate::limits::{Capped, MOST_COLUMNS, TOO_PACKED, most_unpacked};
+use crate::{Input, Result};
 
 /// Cells, each after its row and column from 0.
 type Cells = Vec<((u32, u32), Data)>;
@@ -26,9 +25,8 @@ pub(super) fn sheets(input: &Input) -> Result<Vec<Source<'_>>> {
     if let Some(part) = &input.part {
         let numbered = part.parse::<usize>().ok().and_then(|number| names.get(number.checked_sub(1)?));
         let chosen = names.iter().find(|name| *name == part).or(numbered).cloned();
-        names = vec![chosen.ok_or_else(|| {
-            input.error(format!("it has no sheet `{part}`. Its sheets are {}", names.join(", ")))
-        })?];
+        let missing = || format!("it has no sheet `{part}`. Its sheets are {}", names.join(", "));
+        names = vec![chosen.ok_or_else(|| input.error(missing()))?];
     }
     let mut room = most_unpacked(input.size()).max(512 << 20);
     let sheet = |name: String| Ok(source(cells(&mut book, &name, &mut room).map_err(refuse)?, name));
@@ -55,10 +53,8 @@ fn cells(book: &mut Sheets<Cursor<Bytes>>, name: &str, room: &mut u64) -> Result
     let Sheets::Xlsx(book) = book else {
         let range = book.worksheet_range(name)?;
         let (top, left) = range.start().unwrap_or_default();
-        let place = |(row, column, cell): (usize, usize, &Data)| {
-            ((top + row as u32, left + column as u32), cell.clone())
-        };
-        return Ok(range.used_cells().map(place).collect());
+        let place = |row: usize, column: usize| (top + row as u32, left + column as u32);
+        return Ok(range.used_cells().map(|(row, column, it)| (place(row, column), it.clone())).collect());
     };
     let mut reader = match book.worksheet_cells_reader(name) {
         Err(XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),

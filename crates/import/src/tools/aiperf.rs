@@ -11,9 +11,8 @@ use words::{finding, phrase};
 
 use super::{Draft, fail, input, output, stat_key, times_from};
 use crate::faults::fault;
-use crate::input::Input;
 use crate::json::{self, Record, at};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 /// The figures that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[
@@ -62,13 +61,11 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
 fn ending(record: Record) -> Result<Ending> {
     let sent = record.required("metadata/request_start_ns", Record::nanos)?;
     let after_send = |metric: &str| {
-        let key = format!("metrics/{metric}/unit");
-        match record.get(&key) {
+        let [unit_key, value_key] = ["unit", "value"].map(|part| format!("metrics/{metric}/{part}"));
+        match record.get(&unit_key) {
             Value::Null => Ok(None),
-            unit if unit == "ms" => {
-                Ok(record.millis(&format!("metrics/{metric}/value"))?.map(|length| sent + length))
-            }
-            unit => Err(record.error(&key, format!("{unit} is not ms"))),
+            unit if unit == "ms" => Ok(record.millis(&value_key)?.map(|length| sent + length)),
+            unit => Err(record.error(&unit_key, format!("{unit} is not ms"))),
         }
     };
     let count = |metric: &str| record.count(&format!("metrics/{metric}/value"));

@@ -6,9 +6,8 @@ use words::phrase;
 
 use super::{Draft, embedded, fail, input, output, pick, target_in};
 use crate::faults::fault;
-use crate::input::Input;
 use crate::json::{self, Record, at};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 /// The figures that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[

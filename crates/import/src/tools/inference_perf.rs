@@ -8,9 +8,8 @@ use wire::{Reply, ReplyDecoder};
 use words::{finding, phrase};
 
 use super::{Draft, embedded, fail, input, output, stat_key, target_in};
-use crate::input::Input;
 use crate::json::{self, Record, at};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 /// The figures that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[

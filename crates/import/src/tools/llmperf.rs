@@ -7,9 +7,8 @@ use serde_json::Value;
 use words::phrase;
 
 use super::{Draft, fail, input, output};
-use crate::input::Input;
 use crate::json::{self, Record};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 /// The figures that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[

@@ -6,9 +6,8 @@ use ledger::{Arrival, Metric, Nanos, Pattern, Quantity, Slo, Stat};
 use words::{finding, phrase};
 
 use super::{Draft, pick, stat_key};
-use crate::input::Input;
 use crate::table::simplified;
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 const MLPERF: &str = "MLPerf Results Summary";
 const SERVING: &str = "Serving Benchmark Result";
@@ -44,9 +43,8 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     })?;
     let draft = if title == MLPERF { mlperf(lines) } else { serving(lines) };
     if draft.log.reported.is_empty() {
-        return Err(
-            file.error("the summary has no figure that goodput knows. Give it as the tool printed it")
-        );
+        let problem = "the summary has no figure that goodput knows. Give it as the tool printed it";
+        return Err(file.error(problem));
     }
     Ok(draft.finish_summary(phrase::has_no_records()))
 }

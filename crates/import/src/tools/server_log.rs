@@ -6,26 +6,21 @@ use ledger::{CountSource, Ending, Outcome, Quantity};
 use words::finding;
 
 use super::{Draft, input, output};
-use crate::input::Input;
 use crate::json::{self, Record, at};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
     let meta = reader.sibling(file, "requests.jsonl", "meta.json")?;
     let mut draft = Draft::new("vLLM request log", None);
-    for (field, key) in [
-        ("model", "model"),
-        ("precision", "engine_kwargs/dtype"),
-        ("hardware", "hardware/device_name"),
-        ("devices", "hardware/device_count"),
-        ("dataset", "dataset_hash"),
-        ("tensor_parallel", "engine_kwargs/tensor_parallel_size"),
-        ("slots", "engine_kwargs/max_num_seqs"),
-        ("batched_tokens", "engine_kwargs/max_num_batched_tokens"),
-        ("kv_tokens", "kv_cache/num_kv_tokens"),
-    ] {
-        draft.set(field, at(&meta, key));
-    }
+    draft.set("model", at(&meta, "model"));
+    draft.set("precision", at(&meta, "engine_kwargs/dtype"));
+    draft.set("hardware", at(&meta, "hardware/device_name"));
+    draft.set("devices", at(&meta, "hardware/device_count"));
+    draft.set("dataset", at(&meta, "dataset_hash"));
+    draft.set("tensor_parallel", at(&meta, "engine_kwargs/tensor_parallel_size"));
+    draft.set("slots", at(&meta, "engine_kwargs/max_num_seqs"));
+    draft.set("batched_tokens", at(&meta, "engine_kwargs/max_num_batched_tokens"));
+    draft.set("kv_tokens", at(&meta, "kv_cache/num_kv_tokens"));
     draft.set_text("server", meta["vllm_version"].as_str().map(|version| format!("vLLM {version}")));
     draft.set_text("tokenizer", Some("the server's"));
     draft.report_all(&meta, &[(Quantity::Entered, "num_requests")]);

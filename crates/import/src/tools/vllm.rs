@@ -9,9 +9,8 @@ use serde_json::Value;
 use words::{finding, phrase};
 
 use super::{Draft, fail, input, output, pick, stat_key, times_from};
-use crate::input::Input;
 use crate::json::{self, Record};
-use crate::{Imported, Reader, Result};
+use crate::{Imported, Input, Reader, Result};
 
 const LISTS: [&str; 8] =
     ["start_times", "ttfts", "itls", "latencies", "input_lens", "output_lens", "errors", "cached_tokens"];
@@ -24,12 +23,10 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     let Some(count) = run["ttfts"].as_array().map(Vec::len) else {
         return Ok(draft.finish_summary(phrase::has_no_records()));
     };
-    if let Some(key) =
-        LISTS.into_iter().find(|key| run[key].as_array().is_some_and(|list| list.len() != count))
-    {
-        return Err(
-            file.error(format!("`{key}` and `ttfts` differ in length. Give the file as the tool wrote it"))
-        );
+    let differs = |key: &&str| run[*key].as_array().is_some_and(|list| list.len() != count);
+    if let Some(key) = LISTS.into_iter().find(differs) {
+        let problem = format!("`{key}` and `ttfts` differ in length. Give the file as the tool wrote it");
+        return Err(file.error(problem));
     }
     draft.log.holds.start_times = run["start_times"].is_array();
 
@@ -131,9 +128,7 @@ fn role_chunk(requests: &[Request]) -> Option<(Nanos, Nanos)> {
     };
     let first = median(|request| request.events[0] - request.ending.sent_ns.unwrap_or_default())?;
     let second = median(|request| request.events[1] - request.ending.sent_ns.unwrap_or_default())?;
-    let usual_gap = median(|request| {
-        request.events[request.events.len() / 2 + 1] - request.events[request.events.len() / 2]
-    })?;
+    let usual_gap = median(|it| it.events[it.events.len() / 2 + 1] - it.events[it.events.len() / 2])?;
     let is_common = spare.len() * 2 > requests.iter().filter(|request| request.error.is_none()).count();
     (is_common && second - first > first.max(usual_gap.scaled(3.0))).then_some((first, second))
 }
@@ -160,17 +155,13 @@ fn describe(run: &Value) -> Draft {
     };
     let mut draft = Draft::new(format, None);
     let server = &run["server_info"];
-    for (field, value) in [
-        ("model", &run["model_id"]),
-        ("model", &server["model_path"]),
-        ("tokenizer", &run["tokenizer_id"]),
-        ("tokenizer", &server["tokenizer_path"]),
-        ("dataset", &run["dataset_name"]),
-        ("precision", &server["quantization"]),
-        ("tensor_parallel", &server["tp_size"]),
-    ] {
-        draft.set(field, value);
-    }
+    draft.set("model", &run["model_id"]);
+    draft.set("model", &server["model_path"]);
+    draft.set("tokenizer", &run["tokenizer_id"]);
+    draft.set("tokenizer", &server["tokenizer_path"]);
+    draft.set("dataset", &run["dataset_name"]);
+    draft.set("precision", &server["quantization"]);
+    draft.set("tensor_parallel", &server["tp_size"]);
     draft.set_text("server", server["version"].as_str().map(|version| format!("SGLang {version}")));
     // `--metadata` puts the user's own keys beside the tool's.
     ledger::Manifest::DECLARABLE.into_iter().for_each(|field| draft.set(field, &run[field]));
