@@ -19,7 +19,7 @@ pub enum CalcSpec {
 impl Spec for CalcSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let reading = reading(options)?;
-        if let Some(file) = options.path("file") {
+        if let Some(file) = options.path("file")? {
             return Ok(Self::Table(file, reading));
         }
         let input = options.get("input-tokens", whole::<0, 1_000_000_000>)?;

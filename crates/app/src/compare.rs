@@ -23,7 +23,7 @@ pub struct CompareSpec {
 impl Spec for CompareSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let mut side =
-            |name, set| Ok::<_, Error>((required("each side", options.path(name))?, options.texts(set)));
+            |name, set| Ok::<_, Error>((required("each side", options.path(name)?)?, options.texts(set)));
         Ok(Self {
             sides: [side("a", "set-a")?, side("b", "set-b")?],
             both: options.split_off(&[&["slo", "window", "set"], READING].concat()).into_spec()?,

@@ -7,6 +7,9 @@ use serde::Serialize;
 use words::Language;
 
 use crate::error::{Error, Result};
+use crate::options::Choices;
+
+pub const LANGUAGES: Choices<Language> = &[("en", Language::English), ("zh", Language::Chinese)];
 
 /// The caller's side of a running job.
 pub struct Context<'a> {

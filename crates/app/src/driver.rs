@@ -20,7 +20,7 @@ pub struct Driver<'a> {
     /// Every run so far, an earlier command's included.
     pub runs: Vec<AuditedRun>,
     /// The conversations that those runs have taken from the datasets.
-    rows_spent: u64,
+    rows_consumed: u64,
     /// Whether a hopeless overload ends a run early.
     pub stops_overload: bool,
     is_announced: bool,
@@ -71,10 +71,10 @@ impl<'a> Driver<'a> {
                 runs.len()
             ));
         }
-        let mut rows_spent = 0;
-        if setup.planner.spends_rows() {
+        let mut rows_consumed = 0;
+        if setup.planner.consumes_rows() {
             for (run, _) in &runs {
-                rows_spent = rows_spent.max(rows_spent_by(&folder.join(&run.folder))?);
+                rows_consumed = rows_consumed.max(rows_consumed_by(&folder.join(&run.folder))?);
             }
         }
         context.check_cancelled()?;
@@ -85,7 +85,7 @@ impl<'a> Driver<'a> {
             folder,
             study,
             runs,
-            rows_spent,
+            rows_consumed,
             stops_overload: true,
             is_announced: false,
         })
@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
         };
         workload.run_id = format!("{}-{number}", self.study.id);
         workload.load.stop = stop.or(workload.load.stop);
-        let plan = self.setup.plan(&workload, self.rows_spent)?;
+        let plan = self.setup.plan(&workload, self.rows_consumed)?;
         if !std::mem::replace(&mut self.is_announced, true) {
             self.setup.announce(&plan, self.context);
         }
@@ -126,8 +126,8 @@ impl<'a> Driver<'a> {
             unreachable!("a run gives a run's report")
         };
         self.context.fact("Result", render::in_brief(&report));
-        if self.setup.planner.spends_rows() {
-            self.rows_spent = rows_spent_by(&out)?;
+        if self.setup.planner.consumes_rows() {
+            self.rows_consumed = rows_consumed_by(&out)?;
         }
         self.runs.push((run, *report));
         Ok(&self.runs[self.runs.len() - 1].1)
@@ -172,7 +172,7 @@ fn difference(earlier: &Study, now: &Study) -> Option<String> {
 }
 
 /// The conversations that a run and those before it have taken from the datasets.
-fn rows_spent_by(path: &Path) -> Result<u64> {
+fn rows_consumed_by(path: &Path) -> Result<u64> {
     let mut run = StoredRun::open(path)?;
     let mut spent = run.manifest.workload.first_row;
     while let Some(task) = run.next_task()? {

@@ -42,7 +42,7 @@ impl FilesSpec {
         let mut files: Vec<(Form, PathBuf)> = Vec::new();
         let absolute = |path: &Path| std::path::absolute(path).ok();
         for &form in forms {
-            let Some(path) = options.path(form.option()) else { continue };
+            let Some(path) = options.path(form.option())? else { continue };
             if files.iter().any(|(_, other)| absolute(other) == absolute(&path)) {
                 refuse!("two reports would be written to {}. Give each its own file", path.display());
             }

@@ -40,11 +40,11 @@ impl Spec for FitSpec {
     fn read(options: &mut Options) -> Result<Self> {
         Ok(Self {
             runs: options.some_paths("runs")?,
-            tests: options.paths("test"),
+            tests: options.paths("test")?,
             audit: options.split_off(&[&["set"], READING].concat()).into_spec()?,
             replica: ReplicaSpec::read(options)?,
             force: options.switch("force")?,
-            out: required("--out", options.path("out"))?,
+            out: required("--out", options.path("out")?)?,
         })
     }
 }

@@ -27,7 +27,7 @@ impl Spec for HpaCheckSpec {
 
 impl Spec for HpaReplaySpec {
     fn read(options: &mut Options) -> Result<Self> {
-        required("a recording", options.path("path")).map(Self)
+        required("a recording", options.path("path")?).map(Self)
     }
 }
 

@@ -9,12 +9,13 @@ use ledger::{Nanos, Shard};
 
 use self::kubernetes::PodSpec;
 use self::shared::Job;
+use crate::context::LANGUAGES;
 use crate::options::required;
 use crate::spec::values::{self, whole};
 use crate::{Choices, Context, Options, Outcome, Report, Result, RunSpec};
 
-pub const JOB_FORMATS: Choices<Scheduler> =
-    &[("kubernetes", Scheduler::Kubernetes), ("slurm", Scheduler::Slurm), ("k8s", Scheduler::Kubernetes)];
+pub const JOB_FORMATS: Choices<JobFormat> =
+    &[("kubernetes", JobFormat::Kubernetes), ("slurm", JobFormat::Slurm), ("k8s", JobFormat::Kubernetes)];
 
 /// The options of a run that the job sets or cannot use, and what to do instead.
 const NOT_PASSED: [(&str, &str); 6] = [
@@ -26,8 +27,9 @@ const NOT_PASSED: [(&str, &str); 6] = [
     ("dry-run", "try that with `goodput run`"),
 ];
 
+/// The scheduler that a job is written for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scheduler {
+pub enum JobFormat {
     Kubernetes,
     Slurm,
 }
@@ -47,6 +49,9 @@ impl JobSpec {
             refuse!("--{name} is among the flags of the run. Leave it out: {advice}");
         }
         let has_run_id = run.has("run-id");
+        // These two only say how each shard prints its report.
+        run.switch("json")?;
+        run.choice("lang", LANGUAGES)?;
         let spec = run.read_all(RunSpec::read_unsharded)?;
         if spec.server.has_written_secret {
             refuse!(
@@ -55,8 +60,8 @@ impl JobSpec {
             );
         }
         let run_id = &spec.workload.run_id;
-        let mut flags = run.as_flags(typed.is_some());
-        flags.extend(typed.into_iter().flatten());
+        let mut flags = run.as_flags(true);
+        flags.extend(typed.unwrap_or_else(|| run.as_flags(false)));
         if !has_run_id {
             flags.push(format!("--run-id={run_id}"));
         }
@@ -75,11 +80,11 @@ impl JobSpec {
             };
             spec.check_divisible(job.shards)?;
             let pods = match options.choice("format", JOB_FORMATS)? {
-                Some(Scheduler::Slurm) if PodSpec::OPTIONS.iter().any(|name| options.has(name)) => refuse!(
+                Some(JobFormat::Slurm) if PodSpec::OPTIONS.iter().any(|name| options.has(name)) => refuse!(
                     "--image, --namespace, --volume and the secrets are for Kubernetes. \
                      For Slurm, put goodput on the path and export GOODPUT_API_KEY before sbatch"
                 ),
-                Some(Scheduler::Slurm) => None,
+                Some(JobFormat::Slurm) => None,
                 _ => Some(PodSpec::read(options, &job)?),
             };
             Ok(Self { job, pods })

@@ -74,6 +74,7 @@ pub use verify::{VerifySpec, verify};
 
 /// The values of the options that are a choice, for help and completions.
 pub mod choices {
+    pub use crate::context::LANGUAGES;
     pub use crate::hpa::{SERVERS, SIGNALS};
     pub use crate::job::JOB_FORMATS;
     pub use crate::serve::METRIC_NAMES;
@@ -81,9 +82,6 @@ pub mod choices {
         APIS, ARRIVALS, DATE_ORDERS, DECIMAL_MARKS, FORCE_LENGTH, OVERLONG, PRESETS, ROUTERS, SCHEDULERS,
         TIMESTAMPS,
     };
-
-    pub const LANGUAGES: crate::Choices<words::Language> =
-        &[("en", words::Language::English), ("zh", words::Language::Chinese)];
 }
 
 /// A spec deserializes, in any format, from a table of its options.

@@ -24,7 +24,7 @@ impl Spec for MergeSpec {
         audit.parameters.extend(audit.slo.as_ref().map(|slo| ("slo".into(), vec![slo.to_string()])));
         Ok(Self {
             folders: options.some_paths("folders")?,
-            out: required("--out", options.path("out"))?,
+            out: required("--out", options.path("out")?)?,
             audit,
         })
     }

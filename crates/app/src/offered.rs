@@ -9,9 +9,9 @@ use crate::spec::{PatternSpec, Rate, WorkloadSpec};
 use crate::{Context, Result};
 
 /// The most requests in one simulation. Each takes about a hundred bytes, on every thread.
-const MOST_TASKS: usize = 5_000_000;
+const MAX_TASKS: usize = 5_000_000;
 const LONGEST: Nanos = Nanos::from_secs(31 * 86_400 + 3600);
-const USUAL_LENGTH: Nanos = Nanos::from_secs(3600);
+const DEFAULT_LENGTH: Nanos = Nanos::from_secs(3600);
 /// Load goes on for this long after a window, as it does in a run.
 const COOLDOWN: Nanos = Nanos::from_secs(120);
 
@@ -35,7 +35,7 @@ impl OfferedLoad {
         for round in 0..seeds {
             let mut spec = spec.reseeded(round);
             if !has_own_length {
-                spec.load.stop.get_or_insert(StopRule::Duration(USUAL_LENGTH));
+                spec.load.stop.get_or_insert(StopRule::Duration(DEFAULT_LENGTH));
             }
             let mut plan = planner.plan(&spec, 0)?;
             refuse_live(&spec, &plan)?;
@@ -112,7 +112,7 @@ impl OfferedLoad {
                 Schedule::Drawn { rate: rate * factor, arrival, steps, bursts, seed }
             }
             Some(Schedule::Replayed { trace, speed }) => {
-                return self.thickened(&trace, speed, played, factor);
+                return self.scaled_trace(&trace, speed, played, factor);
             }
         };
         // A steady rate shows its attainment in a shorter time.
@@ -127,7 +127,7 @@ impl OfferedLoad {
     }
 
     /// Each gap of a trace has `factor` arrivals on average, so that its peaks last as long as they did.
-    fn thickened(&self, trace: &Trace, speed: f64, played: &Sample, factor: f64) -> Result<Sample> {
+    fn scaled_trace(&self, trace: &Trace, speed: f64, played: &Sample, factor: f64) -> Result<Sample> {
         let time = |row: usize| {
             (trace.rows[row.min(trace.rows.len() - 1)].at - trace.rows[0].at).scaled(1.0 / speed)
         };
@@ -146,8 +146,8 @@ impl OfferedLoad {
     }
 
     fn numbered(&self, times: impl Iterator<Item = (u64, Nanos)>) -> Result<Vec<Request>> {
-        let times: Vec<_> = times.take(MOST_TASKS + 1).collect();
-        if times.len() > MOST_TASKS {
+        let times: Vec<_> = times.take(MAX_TASKS + 1).collect();
+        if times.len() > MAX_TASKS {
             refuse!(
                 "that is more than 5,000,000 tasks, which is the most that one simulation takes. \
                  Shorten --duration, or lower the rate",

@@ -81,6 +81,10 @@ impl Options {
     pub fn add(&mut self, name: &str, value: Value) {
         match value {
             Value::Null => {}
+            // An option that needs a value then finds it empty, and refuses it.
+            Value::Array(values) if values.is_empty() => {
+                drop(self.direct.entry(Self::name(name)).or_default())
+            }
             Value::Array(values) => values.into_iter().for_each(|value| self.add(name, value)),
             value => self.direct.entry(Self::name(name)).or_default().push(Item::Data(value)),
         }
@@ -119,7 +123,8 @@ impl Options {
         self.direct.keys().chain(self.from_file.keys()).map(String::as_str)
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
+    /// Whether the option is given and has not been taken.
+    pub fn has(&self, name: &str) -> bool {
         self.names().any(|given| given == name)
     }
 
@@ -130,7 +135,13 @@ impl Options {
 
     /// Refuses options that exclude each other, or that lack one they need.
     pub(crate) fn check(&self, rules: &[Rule]) -> Result<()> {
-        rules.iter().try_for_each(|rule| rule.check(|name| self.has(name))).map_err(Error::Invalid)
+        let Some((names, message)) = rules.iter().find_map(|rule| rule.broken(|name| self.has(name))) else {
+            return Ok(());
+        };
+        match self.file.as_ref().zip(names.iter().find(|&&name| self.from_file.contains_key(name))) {
+            Some((file, name)) => refuse!("{message} ({} sets `{name}`)", file.display()),
+            None => refuse!("{message}"),
+        }
     }
 
     /// Moves the named options into a set of their own.
@@ -170,8 +181,15 @@ impl Options {
         self.take_one(name).map(|taken| taken.lossy())
     }
 
-    pub(crate) fn path(&mut self, name: &str) -> Option<PathBuf> {
-        self.take_one(name)?.text.map(PathBuf::from)
+    pub(crate) fn path(&mut self, name: &str) -> Result<Option<PathBuf>> {
+        if self.direct.contains_key(name) {
+            self.from_file.remove(name);
+        }
+        let (is_given, mut paths) = (self.has(name), self.paths(name)?);
+        if is_given && paths.len() != 1 {
+            refuse!("`{name}` takes one path, and has {}", paths.len());
+        }
+        Ok(paths.pop())
     }
 
     pub fn choice<T: Copy>(&mut self, name: &str, choices: Choices<T>) -> Result<Option<T>> {
@@ -205,20 +223,23 @@ impl Options {
         self.take_all(name, Item::texts).iter().map(Taken::lossy).collect()
     }
 
-    pub(crate) fn paths(&mut self, name: &str) -> Vec<PathBuf> {
-        self.take_all(name, Item::texts)
-            .into_iter()
-            .filter_map(|taken| taken.text.map(PathBuf::from))
-            .collect()
+    pub(crate) fn paths(&mut self, name: &str) -> Result<Vec<PathBuf>> {
+        let path = |taken: Taken| taken.text.filter(|text| !text.is_empty()).map(PathBuf::from);
+        let paths: Option<_> = self.take_all(name, Item::texts).into_iter().map(path).collect();
+        paths.ok_or_else(|| invalid!("`{name}` is empty. Give it a path, or leave it out"))
     }
 
     /// As [`Self::paths`], where there must be at least one.
     pub(crate) fn some_paths(&mut self, name: &str) -> Result<Vec<PathBuf>> {
-        required("at least one path", Some(self.paths(name)).filter(|paths| !paths.is_empty()))
+        required("at least one path", Some(self.paths(name)?).filter(|paths| !paths.is_empty()))
     }
 
     /// Parses a list of values, and leaves only the first of them to be taken.
-    pub(crate) fn narrow<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<Vec<T>>) -> Result<Vec<T>> {
+    pub(crate) fn keep_first<T>(
+        &mut self,
+        name: &str,
+        parse: impl Fn(&str) -> Parsed<Vec<T>>,
+    ) -> Result<Vec<T>> {
         let values = self.clone().get(name, parse)?.unwrap_or_default();
         if values.len() > 1 {
             let list = self.text(name).unwrap_or_default();
@@ -255,9 +276,9 @@ impl Options {
         Ok((value, texts))
     }
 
-    /// The options that have been taken, as the flags of a command that others will run.
-    pub(crate) fn as_flags(&self, only_from_file: bool) -> Vec<String> {
-        let mut taken: Vec<_> = self.taken.iter().filter(|it| it.is_from_file || !only_from_file).collect();
+    /// The config file's options that have been taken, or else the direct ones, as flags for others to run.
+    pub(crate) fn as_flags(&self, from_file: bool) -> Vec<String> {
+        let mut taken: Vec<_> = self.taken.iter().filter(|it| it.is_from_file == from_file).collect();
         taken.sort_by_key(|it| &it.name);
         let flag = |it: &Taken| match &it.text {
             Some(text) => format!("--{}={}", it.name, text.display()),

@@ -119,7 +119,7 @@ impl Outcome {
         if !matches!(report, Report::Tuning(_)) {
             let folder = folder.display();
             notes.push(format!(
-                "Saved in {folder}. For another promise: goodput report {folder} --slo ttft=1s,e2e=12s"
+                "Saved in {folder}. For another SLO: goodput report {folder} --slo ttft=1s,e2e=12s"
             ));
         }
         Ok(Self { folder: Some(folder.into()), notes, ..report.into() })

@@ -68,7 +68,7 @@ impl Planner {
     }
 
     /// Whether each run uses up rows of a dataset, which a later run must skip to stay out of the server's cache.
-    pub fn spends_rows(&self) -> bool {
+    pub fn consumes_rows(&self) -> bool {
         self.classes.iter().any(|class| class.rows().is_some_and(|rows| !rows.cache_bust))
     }
 
@@ -104,10 +104,10 @@ impl Planner {
     }
 
     /// Plans one run. `spec` may differ from the one that was read in its load, seed, run id and input length.
-    /// Earlier runs have taken `rows_spent` conversations from the datasets.
-    pub fn plan(&self, spec: &WorkloadSpec, rows_spent: u64) -> Result<WorkloadPlan> {
+    /// Earlier runs have taken `rows_consumed` conversations from the datasets.
+    pub fn plan(&self, spec: &WorkloadSpec, rows_consumed: u64) -> Result<WorkloadPlan> {
         let mut traffic = self.traffic(spec)?;
-        traffic.after(rows_spent);
+        traffic.after(rows_consumed);
         let whole = self.survey(spec, traffic.clone())?;
         let is_overlong =
             |plan: &WorkloadPlan| plan.forecast.findings.iter().any(|it| it.code == Code::OverlongPrompts);

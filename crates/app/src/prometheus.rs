@@ -16,7 +16,7 @@ use crate::{Context, Error, Options, Result};
 
 /// Wide enough to hold a sample on each side, even of a series that is taken once a minute.
 const MARGIN: Nanos = Nanos::from_secs(150);
-const USUAL_INTERVAL: Nanos = Nanos::from_secs(60);
+const DEFAULT_INTERVAL: Nanos = Nanos::from_secs(60);
 /// The labels that tell one scraped target from another.
 const TARGET: [&str; 5] = ["job", "instance", "cluster", "cluster_name", "node_name"];
 
@@ -163,6 +163,6 @@ fn source(url: String, samples: &BTreeMap<Nanos, Vec<Sample>>, vocabulary: &Voca
         scrapes.filter(|it| !it.reading.values.is_empty() || !it.reading.histograms.is_empty()).collect();
     let mut intervals: Vec<_> = scrapes.windows(2).map(|pair| pair[1].at_ns - pair[0].at_ns).collect();
     intervals.sort_unstable();
-    let interval_ns = intervals.get(intervals.len() / 2).copied().unwrap_or(USUAL_INTERVAL);
+    let interval_ns = intervals.get(intervals.len() / 2).copied().unwrap_or(DEFAULT_INTERVAL);
     (!scrapes.is_empty()).then_some(Source { url, interval_ns, scrapes })
 }

@@ -33,7 +33,7 @@ impl Spec for ReportSpec {
             screen: options.value("screen")?,
             prometheus: PrometheusSpec::read(options)?,
             files: FilesSpec::read(options, &[Form::Html, Form::Markdown, Form::Workbook, Form::Csv])?,
-            path: required("a run or a log", options.path("path"))?,
+            path: required("a run or a log", options.path("path")?)?,
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Loading a server: look at it, send the load, and report from the ledger.
 
 mod progress;
-mod session;
 mod setup;
+mod stages;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -12,8 +12,8 @@ use audit::OverloadDetector;
 use engine::{Engine, Halt, Observer};
 use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
 
-use self::session::Session;
 pub(crate) use self::setup::{RunPlan, Setup, client};
+use self::stages::ActiveRun;
 use crate::compute::save_run;
 use crate::plan::Planner;
 use crate::spec::WorkloadSpec;
@@ -55,9 +55,8 @@ pub(crate) fn dry_run(
     if !spec.server.replicas.is_empty() {
         match server::discover(&spec.server, &planner.models(), context) {
             Ok(found) => context_tokens = found.server.context_tokens,
-            Err(cause) => {
-                context.warn(format!("nothing is held against the server's context, since {cause}"))
-            }
+            Err(cause) => context
+                .warn(format!("the prompts are not checked against the server's context, since {cause}")),
         }
     }
     planner.fit_to(&spec.workload, context_tokens)?;
@@ -118,9 +117,9 @@ pub(crate) fn send(
         scraper = Some(engine.scrape(&setup.exporters, every, writer).map_err(exhausted)?);
     }
 
-    let mut session = Session { setup, context, engine, manifest, scraper, workload, body, watch, start_at };
-    let halt = session.send_load(&folder).err();
-    let manifest = session.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason)).map_err(|error| {
+    let mut run = ActiveRun { setup, context, engine, manifest, scraper, workload, body, watch, start_at };
+    let halt = run.send_load(&folder).err();
+    let manifest = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason)).map_err(|error| {
         Error::unmeasured(format!(
             "this machine, not the server, stopped the run: {error}. `goodput report {}` reads the ledger so far",
             out.display()

@@ -5,17 +5,17 @@ use ledger::{Axis, Design, Nanos, Purpose, SearchTerms, StopRule};
 
 use crate::driver::Driver;
 use crate::run::dry_run;
-use crate::spec::{USUAL_REQUIREMENT, values};
+use crate::spec::{DEFAULT_REQUIREMENT, values};
 use crate::{Context, Options, Outcome, Result, RunSpec, Spec};
 
-const USUAL_CEILING: f64 = 10_000.0;
+const DEFAULT_CEILING: f64 = 10_000.0;
 
 /// A run whose rate or concurrency is to be searched, and the search's limits.
 pub struct SearchSpec {
     run: RunSpec,
     axis: Axis,
     terms: SearchTerms,
-    is_usual_requirement: bool,
+    is_default_requirement: bool,
 }
 
 impl Spec for SearchSpec {
@@ -25,27 +25,27 @@ impl Spec for SearchSpec {
             options.add("rate", 1.into());
         }
         let budget_ns = options.get("budget", values::some_time)?.unwrap_or(Nanos::from_secs(3600));
-        let up_to = options.get("up-to", values::rate)?.unwrap_or(USUAL_CEILING);
+        let up_to = options.get("up-to", values::rate)?.unwrap_or(DEFAULT_CEILING);
         let ceiling = if axis == Axis::Rate { up_to } else { up_to.floor().max(1.0) };
         let mut run = RunSpec::read_unsharded(options)?;
-        let (load, is_usual_requirement) = (&run.workload.load, run.record.require.is_none());
+        let (load, is_default_requirement) = (&run.workload.load, run.record.require.is_none());
         let given = load.pattern.rate().or(load.pattern.concurrency().map(f64::from));
         let terms = SearchTerms {
-            require: *run.record.require.get_or_insert(USUAL_REQUIREMENT),
+            require: *run.record.require.get_or_insert(DEFAULT_REQUIREMENT),
             start: given.expect("it has a rate or a concurrency").min(ceiling),
             ceiling,
             budget_ns,
             is_fixed: load.stop.is_some(),
             duration_ns: load.duration(),
         };
-        Ok(Self { run, axis, terms, is_usual_requirement })
+        Ok(Self { run, axis, terms, is_default_requirement })
     }
 }
 
 /// Finds the highest rate or concurrency at which the required share of requests meets the SLO.
 pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
     let &SearchSpec { ref run, axis, terms, .. } = spec;
-    if spec.is_usual_requirement {
+    if spec.is_default_requirement {
         context.note("Searching for 99% attainment; --require sets another.");
     }
     if run.workload.dry_run {

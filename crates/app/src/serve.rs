@@ -57,7 +57,7 @@ impl Spec for ServeSpec {
         Ok(Self {
             address: SocketAddr::new(host, options.value("port")?.unwrap_or(8000)),
             models: if models.is_empty() { vec!["simulated".into()] } else { models },
-            profile: options.path("profile"),
+            profile: options.path("profile")?,
             replica: ReplicaSpec::read(options)?,
             context_tokens: options.get("context-tokens", whole::<2, 100_000_000>)?.unwrap_or(131_072),
             step: options.value("step")?,
@@ -72,7 +72,7 @@ impl Spec for ServeSpec {
 
 impl Spec for DemoSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        Ok(Self { out: options.path("out") })
+        Ok(Self { out: options.path("out")? })
     }
 }
 

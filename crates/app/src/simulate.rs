@@ -14,7 +14,7 @@ use crate::model::read_fleet;
 use crate::offered::OfferedLoad;
 use crate::run::client;
 use crate::spec::values::whole;
-use crate::spec::{FleetSpec, RecordSpec, USUAL_REQUIREMENT, WorkloadSpec};
+use crate::spec::{DEFAULT_REQUIREMENT, FleetSpec, RecordSpec, WorkloadSpec};
 use crate::{AuditSpec, Context, Options, Outcome, Result, Spec};
 
 /// A fleet, the workload to play through it, and how to judge the result.
@@ -53,7 +53,7 @@ pub fn simulate(spec: &SimulateSpec, context: &Context) -> Result<Outcome> {
     let mut summary = simulated.summary(&fleet, &fitted);
     if let Some(demand) = spec.audit.plan.demand {
         let (slos, require) =
-            (offered.slos(spec.record.slo.as_ref()), spec.record.require.unwrap_or(USUAL_REQUIREMENT));
+            (offered.slos(spec.record.slo.as_ref()), spec.record.require.unwrap_or(DEFAULT_REQUIREMENT));
         let scale = |rate, factor| offered.scaled(&simulated.sample, rate, factor);
         summary.needed = fleet.needed(&simulated.sample, demand, &slos, require, &context.cancel, &scale)?;
     }

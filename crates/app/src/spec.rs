@@ -27,4 +27,4 @@ pub use self::workload::{FORCE_LENGTH, OVERLONG};
 pub(crate) use self::workload::{ForceLength, Overlong, WorkloadSpec};
 
 /// The share of requests that must meet the SLO, for a job that needs one and is given none.
-pub(crate) const USUAL_REQUIREMENT: f64 = 0.99;
+pub(crate) const DEFAULT_REQUIREMENT: f64 = 0.99;

@@ -53,9 +53,9 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>)> {
     let counts =
         |text: &str| text.split(',').map(|count| values::concurrency(count).map(f64::from)).collect();
     let mut given = vec![
-        (Axis::Rate, options.narrow("rate", |text| text.split(',').map(values::rate).collect())?),
-        (Axis::Concurrency, options.narrow("concurrency", counts)?),
-        (Axis::InputTokens, options.narrow("input-tokens", lengths)?),
+        (Axis::Rate, options.keep_first("rate", |text| text.split(',').map(values::rate).collect())?),
+        (Axis::Concurrency, options.keep_first("concurrency", counts)?),
+        (Axis::InputTokens, options.keep_first("input-tokens", lengths)?),
     ];
     let fewest = match given.iter().filter(|(_, loads)| loads.len() > 1).count() {
         0 => 1,

@@ -7,7 +7,7 @@ use render::printable;
 use serde::Serialize;
 use words::Code;
 
-const MOST_LISTED: usize = 40;
+const MAX_LISTED: usize = 40;
 
 /// Whether a JSON report follows from its files, and whatever differs.
 #[derive(Serialize)]
@@ -52,15 +52,15 @@ impl fmt::Display for Verification {
 impl Verification {
     fn list_problems(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "NOT VERIFIED")?;
-        let figures = self.figures.iter().take(MOST_LISTED).map(|Mismatch { key, stated, recomputed }| {
+        let figures = self.figures.iter().take(MAX_LISTED).map(|Mismatch { key, stated, recomputed }| {
             let (stated, recomputed) = (stated.to_string(), recomputed.to_string());
             format!("{key}: the worksheet says {stated:.200}, and the files give {recomputed:.200}")
         });
         for line in self.files.iter().cloned().chain(figures) {
             writeln!(out, "  - {}", printable(&line))?;
         }
-        if self.figures.len() > MOST_LISTED {
-            writeln!(out, "  - and {} more; --json lists all", self.figures.len() - MOST_LISTED)?;
+        if self.figures.len() > MAX_LISTED {
+            writeln!(out, "  - and {} more; --json lists all", self.figures.len() - MAX_LISTED)?;
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub struct VerifySpec {
 
 impl Spec for VerifySpec {
     fn read(options: &mut Options) -> Result<Self> {
-        Ok(Self { path: required("a JSON report", options.path("path"))?, files: options.path("files") })
+        Ok(Self { path: required("a JSON report", options.path("path")?)?, files: options.path("files")? })
     }
 }
 

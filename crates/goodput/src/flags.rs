@@ -72,25 +72,31 @@ mod tests {
 
     #[test]
     fn every_flag_is_an_option_of_its_commands_spec() {
+        /// The flags that are never taken, beside whichever of these options they need.
         fn unread<S: app::Spec>(name: &str, needed: &[(&str, &str)]) -> Vec<String> {
+            const COMPANIONS: [(&str, &str); 4] =
+                [("seed", "1"), ("rate", "1"), ("trace", "t"), ("concurrency", "1")];
             let cli = cli();
             let flags = commands(&cli).find(|command| command.get_name() == name).unwrap().get_arguments();
-            let is_unread = |flag: &&str| {
+            let is_taken = |flag: &str, companion: &(&str, &str)| {
                 let mut options = Options::default();
-                let others = needed.iter().filter(|(name, _)| name != flag);
-                others.chain([&(*flag, "?")]).for_each(|(name, text)| options.add_text(name, text));
-                options.into_spec::<S>().is_err_and(|error| error.to_string().contains("there is no option"))
+                let others = needed.iter().chain([companion]).filter(|(name, _)| *name != flag);
+                others.chain([&(flag, "?")]).for_each(|(name, text)| options.add_text(name, text));
+                drop(S::read(&mut options));
+                !options.has(flag)
             };
+            // The command line takes these two itself.
             let names =
                 flags.map(|flag| flag.get_id().as_str()).filter(|name| !["json", "lang"].contains(name));
-            names.filter(is_unread).map(|flag| format!("{name} --{flag}")).collect()
+            let unread = names.filter(|flag| !COMPANIONS.iter().any(|companion| is_taken(flag, companion)));
+            unread.map(|flag| format!("{name} --{flag}")).collect()
         }
         cli().debug_assert();
-        let (live, fleet) = ([("url", "localhost"), ("rate", "1")], [("profile", "p"), ("rate", "1")]);
+        let (live, fleet) = ([("url", "localhost")], [("profile", "p")]);
         let all = [
             unread::<app::DemoSpec>("demo", &[]),
             unread::<app::RunSpec>("run", &live),
-            unread::<app::SweepSpec>("sweep", &live),
+            unread::<app::SweepSpec>("sweep", &[live[0], ("input-tokens", "1,2")]),
             unread::<app::SearchSpec>("search", &live),
             unread::<app::ReportSpec>("report", &[("path", "a")]),
             unread::<app::CompareSpec>("compare", &[("a", "a"), ("b", "b")]),
@@ -103,9 +109,12 @@ mod tests {
             unread::<app::FitSpec>("fit", &[("runs", "a"), ("out", "b")]),
             unread::<app::SimulateSpec>("simulate", &fleet),
             unread::<app::HpaTuneSpec>("tune", &fleet),
+            unread::<app::HpaCheckSpec>("check", &[]),
+            unread::<app::HpaReplaySpec>("replay", &[]),
             unread::<app::MergeSpec>("merge", &[("folders", "a"), ("out", "b")]),
         ];
-        assert_eq!(all.concat(), [""; 0]);
+        // A search sets the rate itself, so it refuses these.
+        assert_eq!(all.concat(), ["ramp", "steps", "daily", "speed"].map(|flag| format!("search --{flag}")));
         assert_eq!(unread::<app::DemoSpec>("verify", &[]), ["verify --path", "verify --files"]);
     }
 }

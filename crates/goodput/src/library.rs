@@ -44,8 +44,8 @@ impl Audit {
 
     /// Reads the records, and computes every figure.
     pub fn run(&self) -> Result<Worksheet, Error> {
-        let spec = options(&self.flags).into_spec().map_err(error)?;
-        Ok(Worksheet::new(&app::audit(&self.path, &spec, audit::Keep::Nothing).map_err(error)?))
+        let spec = options(&self.flags).into_spec().map_err(Error)?;
+        Ok(Worksheet::new(&app::audit(&self.path, &spec, audit::Keep::Nothing).map_err(Error)?))
     }
 }
 
@@ -85,8 +85,11 @@ impl Load {
     pub fn run(&self, out: impl AsRef<Path>) -> Result<Worksheet, Error> {
         let mut options = options(&self.flags);
         options.add_text("out", out.as_ref());
+        if options.has("dry-run") {
+            return Err(Error(app::Error::invalid("a Load is always sent. Leave out dry-run")));
+        }
         let context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
-        let outcome = options.into_spec().and_then(|spec| app::run(&spec, &context)).map_err(error)?;
+        let outcome = options.into_spec().and_then(|spec| app::run(&spec, &context)).map_err(Error)?;
         Ok(Worksheet::new(&outcome.report))
     }
 }
@@ -125,6 +128,11 @@ impl Worksheet {
         all.filter_map(|finding| finding["code"].as_str().zip(finding["message"].as_str()))
     }
 
+    /// The load was cancelled, so the report covers only what was sent until then.
+    pub fn is_interrupted(&self) -> bool {
+        self.0["run"]["stop"] == "interrupted"
+    }
+
     /// All that `goodput report --json` prints.
     pub fn to_json(&self) -> String {
         format!("{:#}\n", self.0)
@@ -133,16 +141,20 @@ impl Worksheet {
 
 /// Why there is no report. Its message names the place and the fix.
 #[derive(Clone, Debug)]
-pub struct Error(String);
+pub struct Error(app::Error);
+
+impl Error {
+    /// The server could not be measured, so the same load may work later. Otherwise an option or a file is at fault,
+    /// or the load was cancelled before it began.
+    pub fn is_unmeasured(&self) -> bool {
+        matches!(self.0, app::Error::Unmeasured(_))
+    }
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
+        self.0.fmt(out)
     }
 }
 
 impl std::error::Error for Error {}
-
-fn error(cause: app::Error) -> Error {
-    Error(cause.to_string())
-}

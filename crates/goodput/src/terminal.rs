@@ -78,11 +78,13 @@ pub fn print(text: &str) -> app::Result<()> {
     }
 }
 
-/// Starts the debug log, at the level that `RUST_LOG` gives, or else at `debug` if `is_verbose`.
+/// Starts the debug log, at `debug` if `is_verbose`, and otherwise at the level that `RUST_LOG` gives.
 pub fn start_log(is_verbose: bool) {
     let began = Instant::now();
-    let levels = env_logger::Env::new().default_filter_or(if is_verbose { "debug" } else { "off" });
-    let mut logger = env_logger::Builder::from_env(levels);
+    let mut logger = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("off"));
+    if is_verbose {
+        logger.filter_module("goodput", log::LevelFilter::Debug);
+    }
     logger.format(move |out, record| {
         // Other libraries log URLs and raw bytes, which cannot be masked.
         if !record.target().starts_with("goodput") {

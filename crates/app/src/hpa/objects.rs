@@ -18,7 +18,7 @@ pub const SERVERS: Choices<Server> = &[
 
 /// The first words of each file. One that begins otherwise is the user's, and is never replaced.
 const HEADER: &str = "# Written by goodput hpa tune.";
-const USUAL_PROMETHEUS: &str = "http://prometheus-operated.monitoring.svc:9090";
+const DEFAULT_PROMETHEUS: &str = "http://prometheus-operated.monitoring.svc:9090";
 
 /// The Deployment that the manifests scale. What is `None` follows from the profile.
 pub struct DeploymentSpec {
@@ -38,7 +38,7 @@ impl DeploymentSpec {
             selector: options.get("selector", values::pair)?,
             server: options.choice("server", SERVERS)?,
             metrics_port: options.value("metrics-port")?,
-            keda_prometheus: options.text("keda-prometheus").unwrap_or(USUAL_PROMETHEUS.into()),
+            keda_prometheus: options.text("keda-prometheus").unwrap_or(DEFAULT_PROMETHEUS.into()),
         })
     }
 

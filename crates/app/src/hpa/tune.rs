@@ -11,7 +11,7 @@ use crate::model::read_fleet;
 use crate::offered::OfferedLoad;
 use crate::options::choose;
 use crate::spec::values::{self, whole};
-use crate::spec::{FleetSpec, USUAL_REQUIREMENT, WorkloadSpec};
+use crate::spec::{DEFAULT_REQUIREMENT, FleetSpec, WorkloadSpec};
 use crate::{Choices, Context, Event, Options, Outcome, Report, Result, Spec};
 
 pub const SIGNALS: Choices<Signal> = &[
@@ -26,9 +26,9 @@ pub const SIGNALS: Choices<Signal> = &[
 const EFFORT: usize = 120_000_000;
 /// More seeds add little to a sample of so many requests.
 const ENOUGH_TASKS: usize = 40_000;
-/// A shortlist is chosen on so many seeds and reported on as many others, unless they would exceed `MOST_TASKS`.
+/// A shortlist is chosen on so many seeds and reported on as many others, unless they would exceed `MAX_TASKS`.
 const SEEDS: usize = 8;
-const MOST_TASKS: usize = 2_000_000;
+const MAX_TASKS: usize = 2_000_000;
 
 /// A fleet and its traffic, the SLO to meet, and the bounds of the search.
 pub struct HpaTuneSpec {
@@ -57,7 +57,7 @@ impl Spec for HpaTuneSpec {
             workload: WorkloadSpec::read(options)?,
             deployment: DeploymentSpec::read(options)?,
             slo: options.value("slo")?,
-            require: options.get("require", values::required_share)?.unwrap_or(USUAL_REQUIREMENT),
+            require: options.get("require", values::required_share)?.unwrap_or(DEFAULT_REQUIREMENT),
             min_replicas: options.get("min-replicas", whole::<1, 4096>)?.unwrap_or(1),
             max_replicas: options.get("max-replicas", whole::<1, 4096>)?,
             signals: options.list("metric", |name| choose(SIGNALS, name))?,
@@ -66,9 +66,9 @@ impl Spec for HpaTuneSpec {
             keep_slots: options.switch("keep-slots")?,
             policies: options.get("policies", whole::<1, 1_000_000>)?,
             threads: options.get("threads", whole::<1, 1024>)?,
-            out: options.path("out"),
+            out: options.path("out")?,
             fleet: FleetSpec::read(options)?,
-            command: format!("goodput hpa tune {}", shell_words::join(options.as_flags(false))),
+            command: command(options),
         };
         if let Some(most) = spec.max_replicas.filter(|&most| most < spec.min_replicas) {
             refuse!(
@@ -78,6 +78,12 @@ impl Spec for HpaTuneSpec {
         }
         Ok(spec)
     }
+}
+
+/// The config file is named and not spelled out, since it may hold a password and the page is forwarded.
+fn command(options: &Options) -> String {
+    let config = options.file().map(|file| format!("--config={}", file.display()));
+    format!("goodput hpa tune {}", shell_words::join(config.into_iter().chain(options.as_flags(false))))
 }
 
 /// Finds the cheapest policy that meets the SLO, and writes its manifests.
@@ -139,7 +145,7 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
 /// The samples to choose a policy on, the samples to report it on, and a description of the latter.
 fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::Text)> {
     let first = offered[0].sample()?;
-    let seeds = (MOST_TASKS / first.requests.len()).clamp(2, SEEDS);
+    let seeds = (MAX_TASKS / first.requests.len()).clamp(2, SEEDS);
     if offered[0].plan.load.trace.is_none() {
         let [choosing, held_out] = [&offered[..seeds], &offered[seeds..2 * seeds]]
             .map(|some| some.iter().map(OfferedLoad::sample).collect::<Result<Vec<_>>>());

@@ -17,13 +17,13 @@ pub struct Job {
 
 impl Job {
     /// The folder that holds one for each execution of a shard.
-    pub fn folder(&self, usual_runs: &str) -> String {
-        format!("{}/{}", self.runs.as_deref().unwrap_or(usual_runs).trim_end_matches('/'), self.run_id)
+    pub fn folder(&self, default_runs: &str) -> String {
+        format!("{}/{}", self.runs.as_deref().unwrap_or(default_runs).trim_end_matches('/'), self.run_id)
     }
 
     /// The opening comment. The folder is made printable, since a line break would end the comment.
-    pub fn comment(&self, usual_runs: &str) -> String {
-        let folder = render::printable(&shell_words::quote(&self.folder(usual_runs)));
+    pub fn comment(&self, default_runs: &str) -> String {
+        let folder = render::printable(&shell_words::quote(&self.folder(default_runs)));
         format!(
             "# Written by goodput job. The load begins at {}.\n\
              # Afterwards: goodput merge {folder} --out {folder}/merged\n",

@@ -7,15 +7,17 @@ type Names = &'static [&'static str];
 
 /// A relation between two sets of options. In its message, `{a}` and `{b}` stand for the two flags.
 pub(crate) enum Rule {
-    /// None of the first goes with any of the second.
+    /// They are alternatives: none of the first goes with any of the second, and a direct one displaces the other.
     Excludes(Names, Names, &'static str),
+    /// The second do not apply to the first. Only the first displace, so that a detail never discards a workload.
+    Forbids(Names, Names, &'static str),
     /// Each of the first needs one of the second.
     Needs(Names, Names, &'static str),
     /// They may be given together, but a direct one of the first displaces the second in a config file.
     Replaces(Names, Names),
 }
 
-use Rule::{Excludes, Needs, Replaces};
+use Rule::{Excludes, Forbids, Needs, Replaces};
 
 const OPEN_LOOPS: Names = &["rate", "ramp", "steps", "daily", "trace"];
 const CHANGING_RATES: Names = &["ramp", "steps", "daily"];
@@ -32,8 +34,8 @@ pub(crate) const LOAD: &[Rule] = &[
     Needs(ARRIVALS, OPEN_LOOPS, "{a} shapes an open loop. Add --rate, or leave it out"),
     Needs(&["max-in-flight"], OPEN_LOOPS, "{a} caps an open loop. Add --rate, or leave it out"),
     Excludes(CHANGING_RATES, OPEN_LOOPS, "{a} and {b} both set the rate. Give one"),
-    Excludes(CHANGING_RATES, &["requests"], "{a} runs for a time. Give --duration in place of {b}"),
-    Excludes(ARRIVALS, &["trace"], "a trace has its own arrivals. Leave out {a}"),
+    Forbids(CHANGING_RATES, &["requests"], "{a} runs for a time. Give --duration in place of {b}"),
+    Forbids(&["trace"], ARRIVALS, "a trace has its own arrivals. Leave out {b}"),
     Excludes(&["speed"], &["rate"], "{a} and {b} both say how fast to replay. Give one"),
     Needs(&["speed", "slice"], &["trace"], "{a} goes with {b}. Add it, or leave {a} out"),
     Excludes(&["requests"], &["duration"], "{a} and {b} both say when to stop. Give one"),
@@ -53,10 +55,10 @@ pub(crate) const PROMPTS: &[Rule] = &[
         PROMPT_SOURCES,
         "{a} and {b} both say what to send. Give one, or mix them with --class",
     ),
-    Excludes(
-        &["input-tokens", "prefix-ratio"],
+    Forbids(
         &["dataset", "quality"],
-        "{a} is for synthetic prompts, and those of {b} are sent as they are. Leave it out",
+        &["input-tokens", "prefix-ratio"],
+        "{b} is for synthetic prompts, and those of {a} are sent as they are. Leave it out",
     ),
     Needs(&["prefix-groups"], &["prefix-ratio"], "{a} needs {b}. Add it"),
     Replaces(&["preset", "lengths"], &["input-tokens", "output-tokens"]),
@@ -77,21 +79,21 @@ pub(crate) const OTHERS: &[Rule] = &[
 ];
 
 impl Rule {
-    /// Gives the rule's message if the options that `is_given` accepts break it.
-    pub(crate) fn check(&self, is_given: impl Fn(&str) -> bool) -> Result<(), String> {
+    /// The two options and the message, if those that `is_given` accepts break the rule.
+    pub(crate) fn broken(&self, is_given: impl Fn(&str) -> bool) -> Option<([&'static str; 2], String)> {
         let given = |names: Names| names.iter().filter(|name| is_given(name));
         let (a, b, message) = match *self {
-            Excludes(first, second, message) => {
+            Excludes(first, second, message) | Forbids(first, second, message) => {
                 let a = given(first).next();
                 (a, given(second).find(|&b| Some(b) != a), message)
             }
             Needs(first, second, message) if given(second).next().is_none() => {
                 (given(first).next(), second.first(), message)
             }
-            _ => return Ok(()),
+            _ => return None,
         };
-        let Some((a, b)) = a.zip(b) else { return Ok(()) };
-        Err(message.replace("{a}", &format!("--{a}")).replace("{b}", &format!("--{b}")))
+        let (&a, &b) = a.zip(b)?;
+        Some(([a, b], message.replace("{a}", &format!("--{a}")).replace("{b}", &format!("--{b}"))))
     }
 }
 
@@ -110,7 +112,11 @@ pub(crate) fn displaced(
             Excludes(first, second, _) => {
                 displaced.extend(rivals(first, second).chain(rivals(second, first)))
             }
-            Replaces(first, second) if first.iter().any(|name| is_direct(name)) => displaced.extend(second),
+            Forbids(first, second, _) | Replaces(first, second)
+                if first.iter().any(|name| is_direct(name)) =>
+            {
+                displaced.extend(second)
+            }
             _ => {}
         }
     }

@@ -32,7 +32,19 @@ fn a_direct_option_displaces_every_option_of_a_file_that_it_excludes() {
             pairs += 1;
         }
     }
-    assert!(pairs > 50, "{pairs}");
+    assert!(pairs > 40, "{pairs}");
+}
+
+#[test]
+fn a_detail_never_displaces_a_files_workload() {
+    for (detail, workload) in
+        [("requests", "ramp"), ("input-tokens", "quality"), ("prefix-ratio", "dataset"), ("bursts", "trace")]
+    {
+        let both = layered(detail, workload);
+        let error = both.check(LOAD).and(both.check(PROMPTS)).unwrap_err().to_string();
+        assert!(error.ends_with(&format!("(goodput.toml sets `{workload}`)")), "{error}");
+        assert_eq!(names(&layered(workload, detail)), workload);
+    }
 }
 
 #[test]
@@ -79,7 +91,7 @@ fn an_error_says_where_the_value_came_from() {
 
 #[test]
 fn a_null_is_not_given_and_a_switch_that_is_off_is_no_flag() {
-    let mut all = options(json!({"rate": null, "url": [], "force": false, "in_order": true}));
+    let mut all = options(json!({"rate": null, "force": false, "in_order": true}));
     assert_eq!((all.switch("force"), all.switch("in-order")), (Ok(false), Ok(true)));
     assert_eq!((names(&all), all.as_flags(false)), (String::new(), vec!["--in-order".into()]));
 }
@@ -89,5 +101,5 @@ fn a_path_need_not_be_utf8() {
     use std::os::unix::ffi::OsStrExt;
     let (name, mut all) = (std::ffi::OsStr::from_bytes(b"\xc8\xd5\xd6\xbe.csv"), Options::default());
     all.add_text("path", name);
-    assert_eq!(all.path("path").unwrap(), name);
+    assert_eq!(all.path("path").unwrap().unwrap(), name);
 }

@@ -35,12 +35,12 @@ pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Resu
     let (mut steps, mut bursts, mut replay) = (Vec::new(), None, None);
     let (stop, pattern) = match &spec.pattern {
         PatternSpec::Closed { concurrency } => {
-            let stop = spec.stop.unwrap_or_else(|| usual_stop(spec, traffic, defaults));
-            let usual = || defaults.choose("--concurrency", PatternSpec::USUAL_CONCURRENCY);
+            let stop = spec.stop.unwrap_or_else(|| default_stop(spec, traffic, defaults));
+            let usual = || defaults.choose("--concurrency", PatternSpec::DEFAULT_CONCURRENCY);
             (stop, Pattern::Closed { concurrency: concurrency.unwrap_or_else(usual) })
         }
         PatternSpec::Open { rate, arrival, burstiness, bursts: own } => {
-            let stop = spec.stop.unwrap_or_else(|| usual_stop(spec, traffic, defaults));
+            let stop = spec.stop.unwrap_or_else(|| default_stop(spec, traffic, defaults));
             if let StopRule::Duration(length) = stop {
                 steps = steps_of(rate, length);
             }
@@ -80,7 +80,7 @@ pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Resu
         bursts,
         trace: replay,
         stop,
-        warmup: spec.warmup.unwrap_or_else(|| usual_warmup(pattern, stop, defaults)),
+        warmup: spec.warmup.unwrap_or_else(|| default_warmup(pattern, stop, defaults)),
         cooldown_ns: spec.cooldown,
         retries: spec.retries,
         backoff_ns: spec.backoff,
@@ -102,7 +102,7 @@ pub fn drains_warmup(load: &Load) -> bool {
 }
 
 /// The calibration probes, and then enough to bring the server up to the load.
-fn usual_warmup(pattern: Pattern, stop: StopRule, defaults: &mut Defaults) -> Warmup {
+fn default_warmup(pattern: Pattern, stop: StopRule, defaults: &mut Defaults) -> Warmup {
     let requests = match (pattern, stop) {
         (Pattern::Open { arrival: Arrival::Trace, .. }, _) => 0,
         (Pattern::Closed { concurrency }, StopRule::Requests(count)) => count.min(concurrency.into()),
@@ -115,7 +115,7 @@ fn usual_warmup(pattern: Pattern, stop: StopRule, defaults: &mut Defaults) -> Wa
     Warmup::Requests(defaults.choose("--warmup", Calibrator::PROBES + requests))
 }
 
-fn usual_stop(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> StopRule {
+fn default_stop(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> StopRule {
     let rate = if let PatternSpec::Open { rate, .. } = &spec.pattern { Some(rate) } else { None };
     let rows = if let [only] = &traffic.classes[..] { only.rows().map(|rows| rows.count()) } else { None };
     match (rate, rows) {

@@ -10,10 +10,10 @@ use workload::{Calibrator, Plan, Schedule, Traffic};
 use super::load::drains_warmup;
 
 /// A sample of this many generated requests stands for a run of any length. A file's rows are all looked at.
-const MOST_DRAWN: u64 = 100_000;
+const MAX_DRAWN: u64 = 100_000;
 /// Tokenizing is slow, so only this many of a dataset's rows are counted, and the rest estimated.
-const MOST_COUNTED: u64 = 2000;
-const MOST_ARRIVALS: usize = 100_000_000;
+const MAX_COUNTED: u64 = 2000;
+const MAX_ARRIVALS: usize = 100_000_000;
 
 /// The conversations that will be measured. Unknown where the server's speed decides.
 pub struct Extent {
@@ -24,9 +24,9 @@ pub struct Extent {
 impl Extent {
     pub fn of(load: &Load, schedule: Option<&Schedule>, conversations: Option<u64>) -> Self {
         let (StopRule::Duration(length), Some(schedule)) = (load.stop, schedule) else {
-            let last = schedule.zip(conversations).and_then(|(schedule, count)| {
-                schedule.arrivals().take(MOST_ARRIVALS).nth(count as usize - 1)
-            });
+            let last = schedule
+                .zip(conversations)
+                .and_then(|(schedule, count)| schedule.arrivals().take(MAX_ARRIVALS).nth(count as usize - 1));
             return Self { measured: conversations.map(|count| 0..count), seconds: last.map(Nanos::secs) };
         };
         let start = match load.warmup {
@@ -38,7 +38,7 @@ impl Extent {
         };
         let start = start.unwrap_or_default();
         let before =
-            |edge: Nanos| schedule.arrivals().take(MOST_ARRIVALS).take_while(|&at| at < edge).count() as u64;
+            |edge: Nanos| schedule.arrivals().take(MAX_ARRIVALS).take_while(|&at| at < edge).count() as u64;
         Self { measured: Some(before(start)..before(start + length)), seconds: Some(length.secs()) }
     }
 }
@@ -65,8 +65,8 @@ pub fn survey(
     };
     let rows = traffic.classes.iter().enumerate().filter_map(rows_of).max();
     let reach =
-        rows.max(traffic.trace.as_ref().map(|trace| trace.rows.len() as u64)).unwrap_or(0).max(MOST_DRAWN);
-    let planned = extent.measured.clone().unwrap_or(0..rows.unwrap_or(MOST_DRAWN / 10));
+        rows.max(traffic.trace.as_ref().map(|trace| trace.rows.len() as u64)).unwrap_or(0).max(MAX_DRAWN);
+    let planned = extent.measured.clone().unwrap_or(0..rows.unwrap_or(MAX_DRAWN / 10));
     let looked_at = planned.start..planned.end.min(planned.start + reach);
 
     let mut rough = traffic.clone();
@@ -82,7 +82,7 @@ pub fn survey(
             })
         };
         let counts =
-            class.rows().is_some() && can_count && counted < MOST_COUNTED && (is_dry || is_near(&plan));
+            class.rows().is_some() && can_count && counted < MAX_COUNTED && (is_dry || is_near(&plan));
         if counts {
             (plan, counted) = (traffic.counted_plan(index), counted + 1);
         }

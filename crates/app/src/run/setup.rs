@@ -47,11 +47,11 @@ impl<'a> Setup<'a> {
         Ok(Self { spec, planner, found, exporters, export })
     }
 
-    /// Plans one run, after earlier ones have taken `rows_spent` conversations from the datasets.
-    pub fn plan(&self, run: &WorkloadSpec, rows_spent: u64) -> Result<RunPlan> {
+    /// Plans one run, after earlier ones have taken `rows_consumed` conversations from the datasets.
+    pub fn plan(&self, run: &WorkloadSpec, rows_consumed: u64) -> Result<RunPlan> {
         let (spec, found) = (self.spec, &self.found);
         check_descriptors(spec, run)?;
-        let mut workload = self.planner.plan(run, rows_spent)?;
+        let mut workload = self.planner.plan(run, rows_consumed)?;
         self.choose_defaults(&mut workload);
         let classes = &workload.traffic.classes;
         let body = Body::new(&spec.server, run.force_length, classes, found.software, found.api);

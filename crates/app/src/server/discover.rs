@@ -9,7 +9,7 @@ use super::software::Software;
 use crate::spec::{Access, ServerSpec};
 use crate::{Context, Error};
 
-/// What a deployment says of itaccess. All but the addresses comes from its first replica.
+/// What a deployment says of itself. All but the addresses comes from its first replica.
 pub struct Discovered {
     /// How to address each replica. JetStream's may have turned out to be gRPC.
     pub replicas: Vec<Access>,
@@ -24,13 +24,13 @@ pub struct Discovered {
 
 /// Asks each replica what it is. `others` are further models that the run asks for.
 pub fn discover(spec: &ServerSpec, others: &[&str], context: &Context) -> crate::Result<Discovered> {
-    let look = |replica: &Access, model: Option<&str>| {
-        let found = look(replica, model, others, spec.unlisted_model);
+    let inspect = |replica: &Access, model: Option<&str>| {
+        let found = inspect(replica, model, others, spec.unlisted_model);
         found.map_err(|message| Error::unmeasured(spec.secrets.redact(&message)))
     };
-    let mut first = look(&spec.replicas[0], spec.model.as_deref())?;
+    let mut first = inspect(&spec.replicas[0], spec.model.as_deref())?;
     for replica in &spec.replicas[1..] {
-        let other = look(replica, Some(&first.model))?;
+        let other = inspect(replica, Some(&first.model))?;
         let url = replica.endpoint.display("");
         if other.api != first.api {
             refuse!("{url} has another API than the first --url. Give replicas of one deployment");
@@ -51,14 +51,14 @@ pub fn discover(spec: &ServerSpec, others: &[&str], context: &Context) -> crate:
     Ok(first)
 }
 
-fn look(
+fn inspect(
     access: &Access,
     wanted: Option<&str>,
     others: &[&str],
     unlisted: bool,
 ) -> Result<Discovered, String> {
     if access.api.is_some_and(Api::is_jetstream) {
-        return look_for_jetstream(access, wanted);
+        return inspect_jetstream(access, wanted);
     }
     let client = HttpClient::connect(&access.endpoint, &access.headers)?;
     let path = access.endpoint.models_path();
@@ -71,7 +71,7 @@ fn look(
     };
     if may_be_jetstream
         && access.api.is_none()
-        && let Ok(found) = look_for_jetstream(access, wanted)
+        && let Ok(found) = inspect_jetstream(access, wanted)
     {
         return Ok(found);
     }
@@ -105,8 +105,8 @@ fn look(
     }
     // Anthropic's list comes in pages, and leaves out aliases.
     let may_be_unlisted = unlisted || list.get("has_more").is_some();
-    others.iter().try_for_each(|&other| choose(&models, Some(other), may_be_unlisted).map(drop))?;
-    let entry = choose(&models, wanted, may_be_unlisted)?;
+    others.iter().try_for_each(|&other| choose_model(&models, Some(other), may_be_unlisted).map(drop))?;
+    let entry = choose_model(&models, wanted, may_be_unlisted)?;
     let model = wanted.or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
     let other_models = if wanted.is_some() { 0 } else { models.len() - 1 };
     let mut software = Software::recognise(
@@ -133,7 +133,7 @@ fn look(
 }
 
 /// JetStream has gRPC on one port, and may have HTTP on another. Unless the user named it, it must say that it is live.
-fn look_for_jetstream(access: &Access, model: Option<&str>) -> Result<Discovered, String> {
+fn inspect_jetstream(access: &Access, model: Option<&str>) -> Result<Discovered, String> {
     let mut access = access.clone();
     let mut over_grpc = access.endpoint.clone();
     over_grpc.is_grpc = true;
@@ -203,7 +203,7 @@ fn describe(entry: &Value, about: &Value) -> ledger::Server {
 }
 
 /// The list's entry for the model to use, if it has one.
-fn choose<'a>(
+fn choose_model<'a>(
     models: &[&'a Value],
     wanted: Option<&str>,
     may_be_unlisted: bool,

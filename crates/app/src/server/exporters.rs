@@ -9,7 +9,7 @@ use super::discover::Discovered;
 use crate::Context;
 use crate::spec::{Access, MetricsSpec};
 
-const USUAL_PATHS: [&str; 3] = ["/metrics", "/prometheus/metrics", "/v1/metrics"];
+const DEFAULT_PATHS: [&str; 3] = ["/metrics", "/prometheus/metrics", "/v1/metrics"];
 
 /// Those that the user named, even if they fail now, and the server's own unless a named one is a server's.
 pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> Vec<Exporter> {
@@ -22,7 +22,7 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
         }
     };
     for endpoint in named {
-        let path = Some(endpoint.path()).filter(|path| !path.is_empty()).unwrap_or(USUAL_PATHS[0]);
+        let path = Some(endpoint.path()).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATHS[0]);
         // The API key goes to its own server, and nowhere else.
         let exporter = match found.replicas.iter().find(|it| it.endpoint.display("") == endpoint.display(""))
         {
@@ -38,12 +38,12 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
         }
         add(exporter);
     }
-    if has_server && !spec.looks_everywhere {
+    if has_server && !spec.tries_usual_paths {
         return exporters;
     }
     let mut paths = Vec::from_iter(found.software.metrics);
-    if spec.looks_everywhere {
-        paths.extend(USUAL_PATHS);
+    if spec.tries_usual_paths {
+        paths.extend(DEFAULT_PATHS);
     }
     let is_expected = !paths.is_empty() || found.api.is_jetstream() && named.is_empty();
     for Access { endpoint, headers, .. } in &found.replicas {

@@ -61,18 +61,18 @@ impl Spec for AuditSpec {
                 window: options.value("window")?,
                 declared: declared(&options.texts("set"), &mut Secrets::default())?,
                 require: options.get("require", values::required_share)?,
-                quality: options.path("quality"),
-                server_metrics: options.path("server-metrics"),
+                quality: options.path("quality")?,
+                server_metrics: options.path("server-metrics")?,
                 claim: options.text("claim"),
-                other_runs: options.paths("other-run"),
+                other_runs: options.paths("other-run")?,
                 plan: ScenarioInputs {
                     replicas: options.get("replicas", whole::<1, 1_000_000>)?,
                     derate: options.get("derate", values::positive_share)?,
                     demand: options.get("demand", values::demand)?,
                     rent: options.get("rent", values::rent)?,
                 },
-                fleet: options.path("fleet"),
-                fleet_quality: options.path("fleet-quality"),
+                fleet: options.path("fleet")?,
+                fleet_quality: options.path("fleet-quality")?,
                 energy: energy(options)?,
                 reading: reading(options)?,
                 parameters: Texts::new(),
@@ -126,7 +126,7 @@ impl AuditSpec {
 
 fn energy(options: &mut Options) -> Result<Option<(EnergySource, String)>> {
     let joules = options.get("energy", values::energy)?.map(EnergySource::Joules);
-    let source = joules.or(options.path("power-log").map(EnergySource::PowerLog));
+    let source = joules.or(options.path("power-log")?.map(EnergySource::PowerLog));
     let boundary = options.text("energy-boundary").filter(|boundary| !boundary.trim().is_empty());
     if source.is_some() && boundary.is_none() {
         refuse!(

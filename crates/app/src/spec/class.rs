@@ -72,7 +72,7 @@ impl ClassSpec {
         }
         let mut classes: Vec<Self> = Vec::new();
         for (number, table) in (1..).zip(tables) {
-            let mut class = Self::read(class_options(table), run.clone())
+            let mut class = Self::read(table, run.clone())
                 .map_err(|error| invalid!("--class number {number}: {error}"))?;
             let name = class.name.get_or_insert_with(|| format!("class-{number}"));
             if classes.iter().any(|other| other.name.as_ref() == Some(name)) {
@@ -83,7 +83,8 @@ impl ClassSpec {
         Ok(classes)
     }
 
-    fn read(mut own: Options, mut run: Options) -> Result<Self> {
+    fn read(table: Value, mut run: Options) -> Result<Self> {
+        let mut own = class_options(table)?;
         let keys = [OWN, LENGTHS, PROMPT_SOURCES, SHARED].concat();
         if let Some(key) = own.names().find(|name| !keys.contains(name)) {
             refuse!(
@@ -107,9 +108,9 @@ impl ClassSpec {
     }
 
     fn read_prompts(options: &mut Options) -> Result<Self> {
-        let source = (options.path("quality").map(PromptSource::Quality))
-            .or(options.path("dataset").map(PromptSource::Dataset))
-            .or(options.path("lengths").map(PromptSource::Lengths));
+        let source = (options.path("quality")?.map(PromptSource::Quality))
+            .or(options.path("dataset")?.map(PromptSource::Dataset))
+            .or(options.path("lengths")?.map(PromptSource::Lengths));
         let preset = options.choice("preset", PRESETS)?;
         let [input, output] = preset
             .map_or([None, None], |texts| texts.map(|text| Some(text.parse().expect("a preset is valid"))));
@@ -134,7 +135,7 @@ impl ClassSpec {
 }
 
 /// A class is a table, or `key=value` pairs apart by spaces, where a key alone is a switch.
-fn class_options(class: Value) -> Options {
+fn class_options(class: Value) -> Result<Options> {
     let pairs: Vec<(String, Value)> = match class {
         Value::Object(table) => table.into_iter().collect(),
         text => (text.as_str().unwrap_or_default().split_whitespace())
@@ -144,14 +145,19 @@ fn class_options(class: Value) -> Options {
     };
     let mut options = Options::default();
     for (key, value) in pairs {
-        match Options::name(&key).as_str() {
-            "adapter" => options.add("model", value),
-            "shared-prefix" => options.add("prefix-ratio", value),
+        let key = Options::name(&key);
+        let (name, value) = match key.as_str() {
+            "adapter" => ("model", value),
+            "shared-prefix" => ("prefix-ratio", value),
             // A switch that the run turns on holds for every class.
-            "in-order" | "cache-bust" if value == false || value == "false" => {}
-            switch @ ("in-order" | "cache-bust") => options.add(switch, true.into()),
-            name => options.add(name, value),
+            "in-order" | "cache-bust" if value == false || value == "false" => continue,
+            switch @ ("in-order" | "cache-bust") => (switch, true.into()),
+            name => (name, value),
+        };
+        if options.has(name) {
+            refuse!("`{name}` is given twice. Keep one");
         }
+        options.add(name, value);
     }
-    options
+    Ok(options)
 }

@@ -82,7 +82,7 @@ impl FleetSpec {
         let usual = Platform::DEFAULT;
         Ok(Self {
             replica: ReplicaSpec::read(options)?,
-            hpa: options.paths("hpa"),
+            hpa: options.paths("hpa")?,
             memory_bytes: options.get("memory-bytes", values::bytes)?,
             platform: Platform {
                 router: options.choice("router", ROUTERS)?.unwrap_or(usual.router),
@@ -99,7 +99,7 @@ impl FleetSpec {
                 memory_noise: options.get("memory-noise", values::share)?.unwrap_or(usual.memory_noise),
                 sync_period_ns: options.get("sync-period", period)?.unwrap_or(usual.sync_period_ns),
             },
-            profile: required("--profile", options.path("profile"))?,
+            profile: required("--profile", options.path("profile")?)?,
         })
     }
 }

@@ -87,11 +87,11 @@ impl LoadSpec {
 
 impl PatternSpec {
     /// The concurrency of a closed loop that is given none.
-    pub(crate) const USUAL_CONCURRENCY: u32 = 4;
+    pub(crate) const DEFAULT_CONCURRENCY: u32 = 4;
 
     fn read(options: &mut Options) -> Result<Self> {
         let steady = options.get("rate", single(values::rate))?;
-        if let Some(trace) = options.path("trace") {
+        if let Some(trace) = options.path("trace")? {
             let factor = ReplaySpeed::Factor(options.get("speed", values::positive)?.unwrap_or(1.0));
             let speed = steady.map_or(factor, ReplaySpeed::MeanRate);
             return Ok(Self::Replay { trace, speed, slice: options.value("slice")? });

@@ -59,9 +59,14 @@ impl RunSpec {
         if let Some(command) = &workload.grading.command {
             secrets.add_declared("", command);
         }
-        let metrics = MetricsSpec::read(options, &mut secrets)?;
+        let metrics = MetricsSpec::read(options)?;
         let mut record = RecordSpec::read(options, &mut secrets)?;
-        let server = ServerSpec::read(options, secrets)?;
+        let mut server = ServerSpec::read(options, secrets)?;
+        // Another endpoint's secrets never reach the server, so they mask nothing that is stored.
+        for headers in metrics.named.iter().flatten().map(MetricsSpec::headers) {
+            crate::secrets::hide(&headers.secrets);
+            server.has_written_secret |= !headers.secrets.is_empty();
+        }
         // A declared value may repeat the API key.
         record.declared.values_mut().flatten().for_each(|value| *value = server.secrets.redact(value));
         let spec = Self {
@@ -90,7 +95,7 @@ impl RunSpec {
         let load = &self.workload.load;
         let (concurrency, note) = match load.pattern {
             PatternSpec::Closed { concurrency: None } => {
-                (Some(PatternSpec::USUAL_CONCURRENCY), ", the default,")
+                (Some(PatternSpec::DEFAULT_CONCURRENCY), ", the default,")
             }
             ref pattern => (pattern.concurrency(), ""),
         };
@@ -118,7 +123,7 @@ impl RecordSpec {
         let known =
             declared(&options.texts("set"), secrets)?.into_iter().map(|(key, value)| (key, Some(value)));
         Ok(Self {
-            out: options.path("out"),
+            out: options.path("out")?,
             slo: options.value("slo")?,
             require: options.get("require", values::required_share)?,
             declared: unknown.chain(known).collect(),

@@ -53,7 +53,7 @@ pub struct MetricsSpec {
     /// `None` if nothing is to be scraped.
     pub named: Option<Vec<Endpoint>>,
     /// Look for the usual routes, even on a server that is not recognised.
-    pub looks_everywhere: bool,
+    pub tries_usual_paths: bool,
     pub interval: Nanos,
     pub map: Vec<Rule>,
     pub export: Option<SocketAddr>,
@@ -115,8 +115,7 @@ impl Access {
 }
 
 impl MetricsSpec {
-    /// Any secret in the endpoints' URLs is added to `secrets`.
-    pub(crate) fn read(options: &mut Options, secrets: &mut Secrets) -> Result<Self> {
+    pub(crate) fn read(options: &mut Options) -> Result<Self> {
         let (sources, map) = (options.texts("metrics"), options.all("metric-map", parsed)?);
         let (mut named, mut is_auto, mut is_off) = (Vec::new(), false, false);
         for source in &sources {
@@ -129,9 +128,8 @@ impl MetricsSpec {
                 url => named.push(endpoint("--metrics", url)?),
             }
         }
-        named.iter().for_each(|endpoint| secrets.add_all(&Self::headers(endpoint).secrets));
         Ok(Self {
-            looks_everywhere: is_auto || named.is_empty() && !map.is_empty(),
+            tries_usual_paths: is_auto || named.is_empty() && !map.is_empty(),
             named: if is_off { None } else { Some(named) },
             interval: options.get("scrape-interval", values::scrape_interval)?.unwrap_or(Nanos::from_secs(1)),
             map,

@@ -53,6 +53,10 @@ fn a_spec_deserializes_from_a_table_of_its_options() {
 fn a_mistake_is_invalid_and_names_the_fix() {
     for (table, advice) in [
         (json!({"rat": 4}), "no option `rat`"),
+        (json!({"rate": []}), "invalid value '' for --rate"),
+        (json!({"out": ""}), "`out` is empty"),
+        (json!({"out": ["a", "b"]}), "`out` takes one path"),
+        (json!({"class": "model=a adapter=b"}), "`model` is given twice"),
         (json!({"rate": [1, 2]}), "goodput sweep"),
         (json!({"input_tokens": "normal(x,5)"}), "normal:MEAN:SD"),
         (json!({"ramp": "1..2", "trace": "t.csv"}), "--ramp and --trace both set the rate"),
@@ -98,11 +102,18 @@ fn a_workload_at_another_load_keeps_its_shape() {
 #[test]
 fn every_secret_in_the_options_is_known_and_masked_in_what_is_declared() {
     let spec = read(json!({
-        "header": "X-Api-Key: SECRET-1", "extra_body": {"api_key": "SECRET-2"}, "metrics": "http://m/?token=SECRET-3",
+        "header": "X-Api-Key: SECRET-1", "extra_body": {"api_key": "SECRET-2"},
         "grader_command": "judge --api-key SECRET-4", "set": {"hf_token": "SECRET-5", "note": "sent SECRET-1"},
     }))
     .unwrap();
-    assert!(!spec.server.secrets.redact("SECRET-1 SECRET-2 SECRET-3 SECRET-4 SECRET-5").contains("SECRET"));
+    assert!(!spec.server.secrets.redact("SECRET-1 SECRET-2 SECRET-4 SECRET-5").contains("SECRET"));
     assert!(!format!("{:?}", spec.record.declared).contains("SECRET"));
     assert!(spec.server.has_written_secret && !read(json!({})).unwrap().server.has_written_secret);
+}
+
+#[test]
+fn a_secret_of_another_endpoint_masks_nothing_that_is_stored() {
+    let spec = read(json!({"metrics": "http://admin:llama@m/", "set": {"checkpoint": "llama-3"}})).unwrap();
+    assert_eq!(spec.record.declared["checkpoint"].as_deref(), Some("llama-3"));
+    assert!(spec.server.has_written_secret);
 }

@@ -173,3 +173,12 @@ fn what_can_never_work_is_refused_with_its_cause() {
         assert_mentions(&place.error(&command, 2), &[phrase]);
     }
 }
+
+#[test]
+fn the_tuning_page_names_its_config_file_and_holds_none_of_its_passwords() {
+    let place = one_slot();
+    place.write("k.toml", "keda-prometheus = 'http://bob:hunter22@prometheus.invalid'");
+    place.output("hpa tune --config k.toml --profile p.json --rate 1 --duration 1m --output-tokens 5 --policies 1 --out t");
+    let page = std::fs::read_to_string(place.path("t/report.html")).unwrap();
+    assert!(page.contains("--config=k.toml") && !page.contains("hunter22"));
+}

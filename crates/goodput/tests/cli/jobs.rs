@@ -58,3 +58,14 @@ fn the_job_refers_to_its_secrets_and_holds_none() {
         assert!(error.contains(phrase) && !error.contains("hunter22"), "{error}");
     }
 }
+
+#[test]
+fn each_shard_prints_its_report_as_the_flags_and_the_config_file_say() {
+    let place = Place::new();
+    place.write("shared.toml", "lang = 'zh'");
+    let output = place.output("job --shards 2 --format slurm --config shared.toml -- --url llm:8000 --json");
+    assert_mentions(
+        &String::from_utf8(output.stdout).unwrap(),
+        &["goodput run '--lang=zh' --url llm:8000 --json"],
+    );
+}

@@ -110,6 +110,9 @@ fn the_library_runs_a_load_and_stores_it() {
     let load = goodput::Load::against(&mock.url).slo("ttft=1m").flag("requests", "5").flag("warmup", "0");
     let sheet = load.clone().flag("save-text", "true").run(place.path("out")).unwrap();
     assert_eq!((sheet.tasks("good"), mock.seen().len()), (Some(5), 5));
+    assert!(!sheet.is_interrupted());
+    let refused = load.clone().flag("model", "absent").run(place.path("none")).unwrap_err();
+    assert!(refused.is_unmeasured() && !load.run(place.path("out")).unwrap_err().is_unmeasured());
     assert_eq!(place.json("verify out")["verified"], true);
     assert_mentions(&load.run(place.path("out")).unwrap_err().to_string(), &["already holds a run"]);
     let cancelled = load.cancel_on(std::sync::Arc::new(true.into())).run(place.path("other"));
@@ -129,7 +132,9 @@ fn the_debug_log_is_off_until_asked_for_and_holds_no_secret() {
         stderr.lines().filter(|line| line.starts_with('[')).collect::<Vec<_>>().join("\n")
     };
     assert_eq!(log(Place::new(), ""), "");
-    for text in [log(Place::new(), "-v"), log(Place::new().with("RUST_LOG", "trace"), "")] {
+    for text in
+        [log(Place::new().with("RUST_LOG", "warn"), "-v"), log(Place::new().with("RUST_LOG", "trace"), "")]
+    {
         assert_mentions(&text, &["DEBUG goodput_engine", "/v1/models", "[redacted]"]);
         assert!(!text.contains("SECRET"), "{text}");
     }

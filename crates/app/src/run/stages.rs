@@ -26,7 +26,7 @@ const PROBE_INPUT: u32 = 512;
 const PROBE_INPUT_FOR_DATASETS: u32 = 48;
 
 /// One run in progress.
-pub struct Session<'a> {
+pub struct ActiveRun<'a> {
     pub setup: &'a Setup<'a>,
     pub context: &'a Context<'a>,
     pub engine: Engine,
@@ -40,7 +40,7 @@ pub struct Session<'a> {
     pub start_at: Option<Nanos>,
 }
 
-impl Session<'_> {
+impl ActiveRun<'_> {
     pub fn send_load(&mut self, folder: &RunFolder) -> Result<(), Halt> {
         let (load, shard) = (self.manifest.load.clone(), self.manifest.shard.unwrap_or(Shard::WHOLE));
         let (start_at, timeout, split) = (self.start_at, load.timeout_ns, shard.split(load.pattern));
