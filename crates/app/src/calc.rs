@@ -46,5 +46,5 @@ pub fn calc(spec: &CalcSpec, _: &Context) -> Result<Outcome> {
         CalcSpec::One(batch) => (vec![(**batch).clone()], Vec::new()),
         CalcSpec::Table(file, reading) => Reader::new(reading.clone()).batches(file)?,
     };
-    Ok(Report::Batches(audit::calculate(batches, findings)).into())
+    Ok(Report::Batches(audit::calculate(batches, findings).into()).into())
 }

@@ -79,15 +79,12 @@ impl Options {
 
     /// Adds a value, or each value of an array. A null adds nothing.
     pub fn add(&mut self, name: &str, value: Value) {
-        match value {
-            Value::Null => {}
-            // An option that needs a value then finds it empty, and refuses it.
-            Value::Array(values) if values.is_empty() => {
-                drop(self.direct.entry(Self::name(name)).or_default())
-            }
-            Value::Array(values) => values.into_iter().for_each(|value| self.add(name, value)),
-            value => self.direct.entry(Self::name(name)).or_default().push(Item::Data(value)),
-        }
+        let values = match value {
+            Value::Null => return,
+            Value::Array(values) => values,
+            value => vec![value],
+        };
+        self.direct.entry(Self::name(name)).or_default().extend(values.into_iter().map(Item::Data));
     }
 
     /// Adds a value as it was typed.

@@ -47,7 +47,7 @@ pub enum Report {
     },
     Comparison(Box<Comparison>),
     Verification(Verification),
-    Batches(BatchReport),
+    Batches(Box<BatchReport>),
     Fit(Box<FitReport>),
     Tuning(Box<Tuning>),
     HpaCheck(Checked),

@@ -95,7 +95,7 @@ fn report_run(path: &Path, judging: &AuditSpec, spec: &ReportSpec, context: &Con
         Form::Html => Ok(render::run_page(&report, page).into()),
         Form::Markdown => Ok(render::run_report(&report).markdown(page).into()),
         Form::Workbook => {
-            let (tasks, most) = (report.in_window().count(), render::MOST_WORKBOOK_TASKS);
+            let (tasks, most) = (report.in_window().count(), render::MAX_WORKBOOK_TASKS);
             if tasks > most {
                 context.warn(words::book::too_many_rows(tasks, most));
             }

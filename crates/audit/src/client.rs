@@ -48,7 +48,7 @@ pub(crate) struct ClientTally {
 
 impl ClientTally {
     /// A slot that stands empty for more than this share of the time lowers throughput noticeably.
-    const MOST_LAG: f64 = 0.05;
+    const MAX_LAG: f64 = 0.05;
 
     pub fn add(&mut self, task: &Task, verdict: Verdict) {
         let counts = &mut self.counts;
@@ -77,7 +77,7 @@ impl ClientTally {
 
     pub fn report(self, is_closed_loop: bool) -> ClientReport {
         let lag_share = self.total_lag.secs() / self.total_time.secs();
-        let idle_share = (is_closed_loop && lag_share > Self::MOST_LAG).then_some(lag_share);
+        let idle_share = (is_closed_loop && lag_share > Self::MAX_LAG).then_some(lag_share);
         let ClientReport { doubtful_misses, own_failures, reads, .. } = self.counts;
         ClientReport {
             limited: doubtful_misses + own_failures > 0 || idle_share.is_some(),

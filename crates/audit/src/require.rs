@@ -9,7 +9,7 @@ use crate::statistics::{batches, lower_bound, ratio_variance, upper_bound};
 use crate::{RequireVerdict, Requirement, RunReport};
 
 /// Past this many requests, "run longer" is no advice.
-const MOST_TASKS: f64 = 1e9;
+const MAX_TASKS: f64 = 1e9;
 
 pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
     // The requests that were drawn for grading are a fair sample of all, and the only ones that can be judged.
@@ -103,10 +103,10 @@ impl Share {
 
 /// The fewest requests that settle it, given that `tasks` do not.
 fn fewest(tasks: f64, settles: impl Fn(f64) -> bool) -> Option<f64> {
-    if !settles(MOST_TASKS) {
+    if !settles(MAX_TASKS) {
         return None;
     }
-    let (mut low, mut high) = (tasks, MOST_TASKS);
+    let (mut low, mut high) = (tasks, MAX_TASKS);
     while high - low > 1.0 {
         let middle = ((low + high) / 2.0).floor();
         if settles(middle) { high = middle } else { low = middle }

@@ -16,9 +16,9 @@ use crate::statistics::{lower_bound, upper_bound};
 const NARROW: f64 = 1.05;
 /// While there is time it goes further, so that its width and the noise together stay within 5%.
 const NARROWER: f64 = 1.025;
-const MOST_TRIALS: usize = 80;
+const MAX_TRIALS: usize = 80;
 /// A load that fails is halved no more often than this.
-const MOST_DESCENTS: usize = 10;
+const MAX_DESCENTS: usize = 10;
 const SHORTEST_SECONDS: f64 = 10.0;
 /// A trial of fewer requests says nothing.
 const FEWEST_TASKS: f64 = 5.0;
@@ -83,7 +83,7 @@ impl Search {
         let first_trial = |load: f64, purpose| {
             Some(Trial { load, purpose, length: Nanos::from_secs_f64(self.first_length(load)) })
         };
-        if self.trials.len() >= MOST_TRIALS || self.fails_alone() || self.cannot_judge() {
+        if self.trials.len() >= MAX_TRIALS || self.fails_alone() || self.cannot_judge() {
             return None;
         }
         let (low, high) = self.bracket();
@@ -100,10 +100,8 @@ impl Search {
             (None, Some(high)) => {
                 let (lower, failures) = (self.rounded(high.load / 2.0), self.results().len());
                 let has_time = self.terms.is_fixed || self.seconds_left() > 0.0;
-                let can_descend = lower < high.load
-                    && failures <= MOST_DESCENTS
-                    && has_time
-                    && self.has_enough_tasks(lower);
+                let can_descend =
+                    lower < high.load && failures <= MAX_DESCENTS && has_time && self.has_enough_tasks(lower);
                 let has_been_alone = self.axis != Axis::Rate
                     || self.trials.iter().any(|trial| trial.purpose == Purpose::Alone);
                 if !has_been_alone && (failures >= 2 || !can_descend) {

@@ -11,7 +11,7 @@ use words::Code;
 
 use crate::{Latency, Quality, RequestStatus, RunReport, WindowPlace};
 
-const MOST_CELLS: usize = 40_000;
+const MAX_CELLS: usize = 40_000;
 /// Round multiples of each power of ten, from the finest set to the coarsest.
 const LADDERS: [&[i64]; 4] = [
     &[10, 11, 12, 13, 14, 15, 16, 18, 20, 22, 25, 28, 30, 35, 40, 45, 50, 55, 60, 70, 80, 90],
@@ -61,7 +61,7 @@ impl WhatIf {
     pub fn new(sets: &[Vec<&RunReport>]) -> Option<Self> {
         let all = || sets.iter().flatten();
         let slo = &all().find(|report| report.entered().next().is_some())?.slo;
-        let takes_any = all().map(|report| report.in_window().count()).sum::<usize>() <= MOST_CELLS;
+        let takes_any = all().map(|report| report.in_window().count()).sum::<usize>() <= MAX_CELLS;
         let mut last = None;
         for ladder in LADDERS {
             let mut limits = Vec::new();
@@ -74,7 +74,7 @@ impl WhatIf {
                 set.iter().map(|report| Run::new(report, &limits, takes_any)).collect()
             };
             let sets: Vec<Vec<_>> = sets.iter().map(runs).collect();
-            let is_small = sets.iter().flatten().map(|run| run.cells.len()).sum::<usize>() <= MOST_CELLS;
+            let is_small = sets.iter().flatten().map(|run| run.cells.len()).sum::<usize>() <= MAX_CELLS;
             last = Some(Self { limits, takes_any, sets });
             if is_small {
                 break;

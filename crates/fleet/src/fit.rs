@@ -18,9 +18,9 @@ use self::space::SearchSpace;
 use crate::{Error, Memory, Peaks, Profile, Request, Result, Scheduler, Server};
 
 /// The most requests that a fit uses. More add little, and each is replayed thousands of times.
-const MOST_REQUESTS: usize = 1600;
+const MAX_REQUESTS: usize = 1600;
 const FEWEST_REQUESTS: usize = 16;
-const MOST_FOLDS: usize = 4;
+const MAX_FOLDS: usize = 4;
 /// With too few runs to leave one out, this share of each is fitted and the rest predicted.
 const TRAIN_SHARE: f64 = 0.6;
 /// The largest median errors of a fit that is kept: throughput, TTFT, TPOT and end-to-end time.
@@ -74,7 +74,7 @@ impl Fitted {
                  {FEWEST_REQUESTS}"
             )));
         }
-        let each = (MOST_REQUESTS / recordings.len()).max(100);
+        let each = (MAX_REQUESTS / recordings.len()).max(100);
         let all: Vec<_> = recordings.iter().map(|run| run.first(each)).collect();
         let mut folds = folds(&all);
         folds.push(Fold { train: all.clone(), test: Vec::new() });
@@ -177,7 +177,7 @@ fn folds(all: &[Recording]) -> Vec<Fold<'_>> {
             all.iter().map(|it| (it, (it.requests.len() as f64 * TRAIN_SHARE) as usize)).collect();
         return vec![Fold { train: test.iter().map(|&(run, cut)| run.first(cut)).collect(), test }];
     }
-    let count = all.len().min(MOST_FOLDS);
+    let count = all.len().min(MAX_FOLDS);
     let fold = |fold: usize| Fold {
         train: (0..all.len()).filter(|at| at % count != fold).map(|at| all[at].clone()).collect(),
         test: all.iter().skip(fold).step_by(count).map(|run| (run, 0)).collect(),

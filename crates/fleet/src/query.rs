@@ -8,8 +8,8 @@ use rusty_promql_parser::{Aggregation, BinaryExpr, BinaryOp, Expr, Grouping, Gro
 
 /// The parser recurses at each parenthesis and sign, so a query with more than these is not parsed. A real one
 /// has far fewer.
-const MOST_PARENTHESES: usize = 48;
-const MOST_SIGNS: usize = 200;
+const MAX_PARENTHESES: usize = 48;
+const MAX_SIGNS: usize = 200;
 
 /// The start of a range whose length a shell, Helm or Grafana fills in: `[${W}`, `[$(W)`, `[{{ .Values.w }}` or `[$W`.
 static RANGE_PLACEHOLDER: LazyLock<Regex> =
@@ -26,8 +26,8 @@ pub(crate) struct Query {
 impl Query {
     pub fn parse(text: &str) -> Self {
         let text = fill_templates(text);
-        if text.matches('(').count() <= MOST_PARENTHESES
-            && text.matches(['-', '+', '^']).count() <= MOST_SIGNS
+        if text.matches('(').count() <= MAX_PARENTHESES
+            && text.matches(['-', '+', '^']).count() <= MAX_SIGNS
             && let Ok((rest, root)) = rusty_promql_parser::expr(&text)
         {
             return Self { root: Some(root), rest: rest.into() };
@@ -242,10 +242,10 @@ mod tests {
 
     #[test]
     fn deep_nesting_neither_overflows_the_stack_nor_takes_long() {
-        for count in [super::MOST_SIGNS, 100_000] {
+        for count in [super::MAX_SIGNS, 100_000] {
             assert!(Query::parse(&format!("{}x", "-".repeat(count))).has_arithmetic());
         }
-        for depth in [super::MOST_PARENTHESES, 100_000] {
+        for depth in [super::MAX_PARENTHESES, 100_000] {
             for opening in ["(", "sum(", "rate("] {
                 assert!(Query::parse(&opening.repeat(depth)).is_broken());
                 assert!(

@@ -14,7 +14,7 @@ use crate::traffic::{Loss, Responses, Served};
 use crate::{Error, Fitted, Fleet, LARGEST_FLEET, Request, Result, Sample, Slos, check_cancelled};
 
 /// With more output tokens than this, only each request's first and last token are timed, to bound the memory.
-const MOST_TOKEN_TIMES: u64 = 10_000_000;
+const MAX_TOKEN_TIMES: u64 = 10_000_000;
 
 /// A load in which each of `concurrency` users sends a request as soon as their last one ends.
 pub struct ClosedLoop {
@@ -143,7 +143,7 @@ impl Fleet {
 }
 
 fn can_time_every_token(requests: &[Request]) -> bool {
-    requests.iter().map(|request| u64::from(request.output.0)).sum::<u64>() <= MOST_TOKEN_TIMES
+    requests.iter().map(|request| u64::from(request.output.0)).sum::<u64>() <= MAX_TOKEN_TIMES
 }
 
 impl Simulated {

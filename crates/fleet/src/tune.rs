@@ -81,7 +81,7 @@ pub struct Tuning {
     pub timeline: Timeline,
     /// For charts: what the winner's first metric measures, and its target.
     #[serde(skip)]
-    pub course_metric: (Signal, f64),
+    pub timeline_metric: (Signal, f64),
 }
 
 impl Tuning {
@@ -186,7 +186,7 @@ pub fn tune(
         require,
         recommended: advised.meets.then_some(advised.role),
         timeline: Timeline::new(sample, &held_out.fleet(&winner.setup(config), opening), &config.slos),
-        course_metric: (feeds[0].signal, spec.metrics[0].target()),
+        timeline_metric: (feeds[0].signal, spec.metrics[0].target()),
         policies_tried: tried.len(),
         tried: tried.iter().map(|it| (it.chosen_on.mean_replicas, it.chosen_on.attainment)).collect(),
         platform,

@@ -80,5 +80,9 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     shared.retain(|key, _| !matches!((name, key.as_str()), ("report", "quality") | ("serve", "metrics")));
     shared.retain(|key, _| command(name).is_some_and(|command| has(command, key)));
     shared.extend(own);
-    Ok(shared)
+    // TOML has no null, but `inf` and `nan` become one.
+    match shared.iter().find(|(_, value)| value.is_null()) {
+        Some((key, _)) => Err(format!("{key}: give a finite number")),
+        None => Ok(shared),
+    }
 }

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 /// The largest file that is read into memory whole: a JSON document, a workbook or Parquet.
 pub(crate) const LARGEST_WHOLE: u64 = 4 << 30;
 pub(crate) const LONGEST_ROW: u64 = 16 << 20;
-pub(crate) const MOST_ROWS: u64 = 50_000_000;
-pub(crate) const MOST_COLUMNS: usize = 16_384;
+pub(crate) const MAX_ROWS: u64 = 50_000_000;
+pub(crate) const MAX_COLUMNS: usize = 16_384;
 
 pub(crate) const TOO_LARGE: &str =
     "it holds more than 4 GiB. Split it, or save it as CSV, which is read a row at a time";

@@ -10,7 +10,7 @@ use crate::requests::epoch_unit;
 use crate::table::{Column, Field, Schema, Table, simplified};
 use crate::{Error, Input, Reader, Result, recognise};
 
-const MOST_TOKENS: u32 = 10_000_000;
+const MAX_TOKENS: u32 = 10_000_000;
 const SCHEMA: Schema = Schema {
     fields: &[
         Field::time(
@@ -138,7 +138,7 @@ impl Reader {
         let doubts = table.each_row(|row| {
             let blank = |column| cells.incomplete(row, column, "request");
             let length = |column: Column| match cells.count(row, Some(column))? {
-                Some(length) if length > MOST_TOKENS => {
+                Some(length) if length > MAX_TOKENS => {
                     Err(cells.error(row, column, "is more than ten million tokens. Correct it"))
                 }
                 length => length.ok_or_else(|| blank(column)),
@@ -191,8 +191,8 @@ fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
     rows.push(TraceRow {
         number: rows.len() as u32 + 1,
         at: task.due,
-        input: input.map(|tokens| tokens.0.min(MOST_TOKENS)).filter(|&tokens| tokens > 0),
-        output: output.map(|tokens| tokens.0.min(MOST_TOKENS)),
+        input: input.map(|tokens| tokens.0.min(MAX_TOKENS)).filter(|&tokens| tokens > 0),
+        output: output.map(|tokens| tokens.0.min(MAX_TOKENS)),
         blocks: 0..0,
     });
 }

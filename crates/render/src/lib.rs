@@ -38,4 +38,4 @@ pub use study::{in_brief, purpose, search, sweep};
 pub use table::plain_table;
 pub use text::printable;
 pub use tuning::tuning;
-pub use workbook::{MOST_WORKBOOK_TASKS, workbook};
+pub use workbook::{MAX_WORKBOOK_TASKS, workbook};

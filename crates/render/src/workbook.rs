@@ -17,11 +17,11 @@ use crate::document::{Block, findings, plain};
 use crate::{Context, run};
 
 /// Excel's rows, less the header.
-pub const MOST_WORKBOOK_TASKS: usize = (1 << 20) - 1;
+pub const MAX_WORKBOOK_TASKS: usize = (1 << 20) - 1;
 
 /// The xlsx file of a report, which must have kept its requests.
 pub fn workbook(report: &RunReport, context: Context) -> std::result::Result<Vec<u8>, String> {
-    build(report, context, MOST_WORKBOOK_TASKS).map_err(|error| error.to_string())
+    build(report, context, MAX_WORKBOOK_TASKS).map_err(|error| error.to_string())
 }
 
 fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use crate::histogram::Histogram;
 use crate::{Lengths, RunReport, Scope, UNNAMED_GATE};
 
 /// Lengths that would have to move by more than this share of their mean are another workload.
-const MOST_MOVED: f64 = 0.05;
+const MAX_MOVED: f64 = 0.05;
 
 /// Names that `--vary` takes for several fields, or that bring another field with them.
 const COVERS: [(&str, &[&str]); 9] = [
@@ -127,8 +127,8 @@ pub(crate) fn refusals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> 
 fn unlike_lengths(a: &RunReport, b: &RunReport) -> [Option<[Text; 2]>; 2] {
     let unlike = |[x, y]: [(&Histogram, &Lengths); 2]| {
         let is_unlike = match x.0.distance(y.0) {
-            Some(distance) => distance.beyond_chance && distance.moved > MOST_MOVED,
-            None => x.1.mean.zip(y.1.mean).is_some_and(|(x, y)| (x - y).abs() > 2.0 * MOST_MOVED * x.max(y)),
+            Some(distance) => distance.beyond_chance && distance.moved > MAX_MOVED,
+            None => x.1.mean.zip(y.1.mean).is_some_and(|(x, y)| (x - y).abs() > 2.0 * MAX_MOVED * x.max(y)),
         };
         is_unlike.then(|| {
             [x, y].map(|(histogram, lengths)| match histogram.mean() {

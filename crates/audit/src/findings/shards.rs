@@ -4,7 +4,7 @@ use ledger::{LedgerSummary, Manifest, Merged, Part, Role, Shard};
 use words::{Finding, Text, finding, list, phrase};
 
 /// A finding names this many shards, and counts the rest.
-const MOST_NAMED: usize = 10;
+const MAX_NAMED: usize = 10;
 
 pub(super) fn find(manifest: &Manifest, closing: &LedgerSummary) -> Vec<Finding> {
     let late = closing.join.map(|join| join.at_ns - join.zero_ns).filter(|&late| late > Shard::MAX_LATENESS);
@@ -31,7 +31,7 @@ fn of_merged(merged: &Merged) -> Vec<Finding> {
 }
 
 fn named(mut names: impl Iterator<Item = Text>) -> Option<Text> {
-    let first = list(names.by_ref().take(MOST_NAMED));
+    let first = list(names.by_ref().take(MAX_NAMED));
     match names.count() {
         0 => first.non_empty(),
         more => Some(phrase::and_more_shards(first, more)),

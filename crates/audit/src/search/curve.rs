@@ -7,9 +7,9 @@ use super::observation::Observation;
 
 /// Loads further off than this ratio, and trials that miss more than this share, follow another law.
 const REACH: f64 = 1.2;
-const MOST_MISSED: f64 = 0.3;
+const MAX_MISSED: f64 = 0.3;
 /// The power is taken to be about this, within a factor of two, until the trials show otherwise.
-const USUAL_POWER: f64 = 16.0;
+const DEFAULT_POWER: f64 = 16.0;
 
 /// The share that misses at one load, by all the trials around it.
 pub(super) fn missed_at<'a>(
@@ -20,7 +20,7 @@ pub(super) fn missed_at<'a>(
     let points = trials
         .map(|(other, seen)| ((other / load).ln(), seen.tasks, seen.tasks * (1.0 - seen.attainment[0])));
     let points: Vec<_> = points
-        .filter(|&(offset, tasks, missed)| offset.abs() <= REACH.ln() && missed <= MOST_MISSED * tasks)
+        .filter(|&(offset, tasks, missed)| offset.abs() <= REACH.ln() && missed <= MAX_MISSED * tasks)
         .collect();
     let missed: f64 = points.iter().map(|point| point.2).sum();
     if missed < 0.5 {
@@ -34,7 +34,7 @@ pub(super) fn missed_at<'a>(
         let likelihood =
             points.iter().map(|(offset, _, missed)| missed * (share.ln() + power * offset)).sum::<f64>()
                 / clustering;
-        (likelihood - (power / USUAL_POWER).log2().powi(2) / 2.0, share)
+        (likelihood - (power / DEFAULT_POWER).log2().powi(2) / 2.0, share)
     };
     (0..=64)
         .map(|step| fit((f64::from(step) / 8.0).exp2()))

@@ -4,7 +4,7 @@ use ledger::Metric;
 
 use crate::{Fleet, HpaSync, Sample, Slos};
 
-const MOST_BINS: usize = 120;
+const MAX_BINS: usize = 120;
 
 /// How the fleet's size, the traffic and the latencies changed during one simulation.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl Timeline {
         let (responses, mut history) = fleet.play::<false>(sample);
         let [start, end] = sample.window;
         let seconds = sample.seconds();
-        let bins = (sample.requests.len() / 40).clamp(4, MOST_BINS);
+        let bins = (sample.requests.len() / 40).clamp(4, MAX_BINS);
         let length = seconds / bins as f64;
         let edge = |bin: usize| start + (end - start).scaled(bin as f64 / bins as f64);
         let bin = |bin: usize| {

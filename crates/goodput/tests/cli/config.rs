@@ -35,6 +35,7 @@ fn a_mistake_in_the_file_names_the_file_the_place_and_the_fix() {
         ("rat = 4", ["`rat`", "run --help"]),
         ("[serve]\nrate = 4", ["`serve.rate`", "serve --help"]),
         ("duration = 60", ["duration:", "60s"]),
+        ("rate = inf", ["rate:", "finite"]),
         ("api = 'grpc'", ["api:", "chat, completions"]),
         ("json = 'yes'", ["json:", "true or false"]),
         ("rate = 4\nheader = Bearer-SECRET", ["line 2", "Write TOML"]),

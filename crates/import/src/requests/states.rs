@@ -49,7 +49,7 @@ pub(crate) struct Meanings {
 }
 
 impl Meanings {
-    const MOST_CACHED: usize = 32;
+    const MAX_CACHED: usize = 32;
 
     /// Takes the entries of `--map` that are about values, and leaves those about columns.
     pub fn split(map: &[(String, String)]) -> Result<(Self, Vec<(String, String)>), String> {
@@ -114,7 +114,7 @@ fn cached<T: Copy>(known: &Cache<T>, cell: &str, find: impl FnOnce() -> Option<T
         return Some(meaning);
     }
     let meaning = find()?;
-    if known.len() < Meanings::MOST_CACHED {
+    if known.len() < Meanings::MAX_CACHED {
         known.push((cell.into(), meaning));
     }
     Some(meaning)

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use csv::StringRecord;
 
 use super::row::{Row, Source};
-use crate::limits::{Capped, LONGEST_ROW, MOST_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_WIDE, exceeded};
+use crate::limits::{Capped, LONGEST_ROW, MAX_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_WIDE, exceeded};
 use crate::{Input, Result};
 
 const BATCH_ROWS: usize = 512;
@@ -33,7 +33,7 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
             at = 0;
         }
         let Some(read) = batch.get_mut(at) else { return Ok(false) };
-        if read.number > MOST_ROWS {
+        if read.number > MAX_ROWS {
             return Err(input.error(TOO_MANY_ROWS));
         }
         std::mem::swap(row, read);

@@ -41,7 +41,7 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
     let unpacked = columns.fold(0u64, |sum, column| sum.saturating_add(column.uncompressed_size() as u64));
     if unpacked > limits::most_unpacked(input.size()) {
         return Err(input.error(limits::TOO_PACKED));
-    } else if metadata.num_rows() as u64 > limits::MOST_ROWS {
+    } else if metadata.num_rows() as u64 > limits::MAX_ROWS {
         return Err(input.error(limits::TOO_MANY_ROWS));
     }
     let fields = metadata.schema().get_fields();
@@ -103,7 +103,7 @@ fn objects(input: &Input) -> Result<Next<'_>> {
                 names.push_field(key);
             }
         });
-        if names.len() > limits::MOST_COLUMNS {
+        if names.len() > limits::MAX_COLUMNS {
             return Err(input.error(limits::TOO_MANY_COLUMNS));
         }
     }
@@ -135,7 +135,7 @@ fn objects(input: &Input) -> Result<Next<'_>> {
 pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Result<NumberedObjects<'_>> {
     let parse_line = move |(number, line): (u64, std::io::Result<String>)| {
         let line = line.map_err(|cause| input.unreadable(cause))?;
-        if number > limits::MOST_ROWS {
+        if number > limits::MAX_ROWS {
             return Err(input.error(limits::TOO_MANY_ROWS));
         }
         let object = serde_json::from_str::<Object>(&json::without_nan(&line));

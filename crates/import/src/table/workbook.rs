@@ -6,7 +6,7 @@ use bytes::Bytes;
 use calamine::{Data, DataRef, Reader, Sheets, XlsxError};
 
 use super::row::{Row, Source, float};
-use crate::limits::{Capped, MOST_COLUMNS, TOO_PACKED, most_unpacked};
+use crate::limits::{Capped, MAX_COLUMNS, TOO_PACKED, most_unpacked};
 use crate::{Input, Result};
 
 /// Cells, each after its row and column from 0.
@@ -62,7 +62,7 @@ fn cells(book: &mut Sheets<Cursor<Bytes>>, name: &str, room: &mut u64) -> Result
     };
     let mut cells = Vec::new();
     while let Some(cell) = reader.next_cell()? {
-        if cell.get_position().1 as usize >= MOST_COLUMNS {
+        if cell.get_position().1 as usize >= MAX_COLUMNS {
             return Err("a cell lies past the last column".into());
         } else if *cell.get_value() != DataRef::Empty {
             // The file holds a shared string once, and each cell here has a copy.

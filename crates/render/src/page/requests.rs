@@ -12,7 +12,7 @@ use super::scale::{Percent, Scale};
 use crate::Context;
 
 /// With more requests than this, a dot is left out where one of its kind is already drawn.
-const MOST_DOTS: usize = 6000;
+const MAX_DOTS: usize = 6000;
 /// The requests that did not complete lie in a strip above the plot.
 const STRIP: Percent = Percent(-9.0);
 
@@ -118,7 +118,7 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
         for (row, (x, y)) in placed().filter(|(row, _)| row.status == status) {
             let (left, top) = chart.at((x, y.unwrap_or(0.0)));
             let top = y.map_or(STRIP, |_| top);
-            if count <= MOST_DOTS || taken.insert((status, (left.0 * 0.9) as i32, (top.0 * 0.4) as i32)) {
+            if count <= MAX_DOTS || taken.insert((status, (left.0 * 0.9) as i32, (top.0 * 0.4) as i32)) {
                 let times = metrics
                     .map(|metric| Some(format!("{} {} ms", metric.key(), decimal(value(row, metric)?))));
                 let error = row.error.as_ref().map(|error| format!("{error:.80}"));

@@ -9,7 +9,7 @@ use super::scale::Scale;
 use crate::Context;
 use crate::server::name;
 
-const MOST_POINTS: usize = 300;
+const MAX_POINTS: usize = 300;
 
 /// The window's start and end, in seconds from the end of warm-up.
 fn edges(report: &RunReport) -> [f64; 2] {
@@ -124,7 +124,7 @@ fn thinned(series: Series, line: &GaugeLine, [from, to]: [f64; 2]) -> GaugeLine 
     let highest = |some: &[&(f64, Option<f64>)]| {
         (some[0].0, some.iter().try_fold(0.0, |most: f64, point| Some(most.max(scaled(series, point.1?)))))
     };
-    points.chunks(points.len().div_ceil(MOST_POINTS).max(1)).map(highest).collect()
+    points.chunks(points.len().div_ceil(MAX_POINTS).max(1)).map(highest).collect()
 }
 
 /// A gauge's value as it is drawn: a share in percent.

@@ -110,7 +110,7 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
         ("all", say::paid_for(), synced(|it| Some(it.replicas.into()))),
         ("good", say::ready(), synced(|it| Some(it.ready.into()))),
     ];
-    let (signal, target) = tuning.course_metric;
+    let (signal, target) = tuning.timeline_metric;
     let unit = if signal == Signal::Running { words::server::requests() } else { sections::signal(signal) };
     let traffic = stretches.iter().map(|it| (it.0, it.1)).collect();
     [
