@@ -74,21 +74,22 @@ mod tests {
     fn every_flag_is_an_option_of_its_commands_spec() {
         /// The flags that are never taken, beside whichever of these options they need.
         fn unread<S: app::Spec>(name: &str, needed: &[(&str, &str)]) -> Vec<String> {
-            const COMPANIONS: [(&str, &str); 4] =
-                [("seed", "1"), ("rate", "1"), ("trace", "t"), ("concurrency", "1")];
+            const COMPANIONS: [(&str, &str); 5] =
+                [("seed", "1"), ("rate", "1"), ("trace", "t"), ("concurrency", "1"), ("input-tokens", "1,2")];
             let cli = cli();
             let flags = commands(&cli).find(|command| command.get_name() == name).unwrap().get_arguments();
-            let is_taken = |flag: &str, companion: &(&str, &str)| {
+            let is_taken = |flag: &str, companions: [&(&str, &str); 2]| {
                 let mut options = Options::default();
-                let others = needed.iter().chain([companion]).filter(|(name, _)| *name != flag);
-                others.chain([&(flag, "?")]).for_each(|(name, text)| options.add_text(name, text));
+                let others = needed.iter().chain(companions).filter(|(name, _)| *name != flag);
+                others.chain([&(flag, "1")]).for_each(|(name, text)| options.add_text(name, text));
                 drop(S::read(&mut options));
                 !options.has(flag)
             };
             // The command line takes these two itself.
             let names =
                 flags.map(|flag| flag.get_id().as_str()).filter(|name| !["json", "lang"].contains(name));
-            let unread = names.filter(|flag| !COMPANIONS.iter().any(|companion| is_taken(flag, companion)));
+            let pairs = || COMPANIONS.iter().flat_map(|a| COMPANIONS.iter().map(move |b| [a, b]));
+            let unread = names.filter(|flag| !pairs().any(|pair| is_taken(flag, pair)));
             unread.map(|flag| format!("{name} --{flag}")).collect()
         }
         cli().debug_assert();
@@ -96,7 +97,7 @@ mod tests {
         let all = [
             unread::<app::DemoSpec>("demo", &[]),
             unread::<app::RunSpec>("run", &live),
-            unread::<app::SweepSpec>("sweep", &[live[0], ("input-tokens", "1,2")]),
+            unread::<app::SweepSpec>("sweep", &live),
             unread::<app::SearchSpec>("search", &live),
             unread::<app::ReportSpec>("report", &[("path", "a")]),
             unread::<app::CompareSpec>("compare", &[("a", "a"), ("b", "b")]),

@@ -153,6 +153,21 @@ fn our_own_table_keeps_the_findings_that_its_rows_cannot_show() {
 }
 
 #[test]
+fn of_a_tables_inherited_findings_only_those_of_missing_load_forbid_a_pass() {
+    let place = Place::new();
+    for (code, verdict) in [("one_shard", "inconclusive"), ("no_tasks", "pass")] {
+        place.write(
+            "run.csv",
+            format!("latency_s,status,doubts\n3,failed,{code}\n{}", format!("1,ok,{code}\n").repeat(99)),
+        );
+        assert_eq!(
+            outcome(&place, "report run.csv --slo e2e=2s --require 90%")["require"]["verdict"],
+            verdict
+        );
+    }
+}
+
+#[test]
 fn a_tools_word_for_a_success_is_not_proof_and_its_figures_are_checked() {
     let sound = vllm_report(json!({}), "");
     assert_raised("unverified_completion", &sound, &[]);
