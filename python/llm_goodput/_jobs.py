@@ -81,7 +81,7 @@ def run(
         extra_body: Extra fields for each request. A None removes one of ours.
         config: A TOML file of options. Keywords win over it.
         progress: False shows nothing, and a function is called with each event.
-        **options: Any other flag of `goodput run`.
+        **options: Any other flag of `goodput run`, such as `dry_run`, `ramp`, `retries` or `verbose`.
 
     Raises:
         InputError: An option or a file cannot be used.
@@ -212,7 +212,7 @@ def compare(
     progress: Progress = True,
     **options: Any,
 ) -> Result:
-    """Compare two runs or logs. Raises InputError if they differ in more than `vary` names.
+    """Compare two runs or logs. The result is a refusal if they differ in more than `vary` names.
 
         gp.compare(before, after, vary="server", max_regression="5%").passed
 

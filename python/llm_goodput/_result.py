@@ -54,8 +54,11 @@ class Result:
 
     @property
     def interrupted(self) -> bool:
-        """Whether the load was stopped early, so that the report covers only what was sent until then."""
-        return self._status == "interrupted"
+        """Whether the load was stopped early, so that the report covers only what was sent until then.
+
+        It is also true of a later `report` of such a run, but not of a later one of a sweep or a search.
+        """
+        return self._status == "interrupted" or self.to_dict().get("run", {}).get("stop") == "interrupted"
 
     @property
     def folder(self) -> Path | None:
@@ -116,7 +119,9 @@ class Result:
 
     def __repr__(self) -> str:
         place = "" if self._path is None else f", {self._path}"
-        return f"<llm_goodput.Result of {self._job}: {self._status}{place}>"
+        # "passed" would read as a verdict on the SLO, where nothing may have been required.
+        status = "done" if self.passed else self._status
+        return f"<llm_goodput.Result of {self._job}: {status}{place}>"
 
     def __fspath__(self) -> str:
         if self._path is None:

@@ -15,6 +15,8 @@ from ._errors import InputError
 
 # The options that are written FROM..TO, for which a pair may be given.
 INTERVALS = ("window", "slice", "ramp", "daily")
+# What to give in place of the objects that are most often given by mistake.
+ADVICE = {"DataFrame": "Write it with to_csv, and give the file's path", "Server": "Give its `url`"}
 
 
 def encode(keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,7 +77,9 @@ def _plain(value: object, keeps_none: bool) -> object:
         return {str(_plain(key, keeps_none)): _plain(each, keeps_none) for key, each in pairs}
     if isinstance(value, (Sequence, Set, ValuesView, Iterator)):
         return [_plain(each, keeps_none) for each in value]
-    raise TypeError(f"a {type(value).__name__} cannot be used. Give text, a number, a path, a list or a dict")
+    kind = type(value).__name__
+    advice = ADVICE.get(kind, "Give text, a number, a path, a list or a dict")
+    raise TypeError(f"a {kind} cannot be used. {advice}")
 
 
 def _without_numpy(value: object) -> object:

@@ -91,6 +91,7 @@ def test_ctrl_c_raises_with_the_result_so_far(url: str, monkeypatch: pytest.Monk
     assert_whole("a")
     result = vars(caught.value)["result"]
     assert result.interrupted and not result.passed
+    assert gp.report(result, progress=False).interrupted
     assert len(result.requests()) == result.to_dict()["tasks"]["entered"]
 
 
