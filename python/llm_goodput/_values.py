@@ -15,6 +15,8 @@ from ._errors import InputError
 
 # The options that are written FROM..TO, for which a pair may be given.
 INTERVALS = ("window", "slice", "ramp", "daily")
+# The paths that a job takes as several arguments, each of which may be a list.
+PATH_LISTS = ("runs", "files", "folders")
 # What to give in place of the objects that are most often given by mistake.
 ADVICE = {"DataFrame": "Write it with to_csv, and give the file's path", "Server": "Give its `url`"}
 
@@ -29,6 +31,8 @@ def encode(keywords: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{keyword}: {error}") from None
         if value is None:
             continue
+        if keyword in PATH_LISTS and isinstance(value, list):
+            value = [path for each in value for path in (each if isinstance(each, list) else [each])]
         if keyword in ("class", "class_", "classes"):
             options.setdefault("class", []).extend(_classes(value, is_by_name=keyword == "classes"))
         elif keyword == "header" and isinstance(value, dict):
