@@ -102,7 +102,7 @@ impl Share {
 }
 
 /// The fewest requests that settle it, given that `tasks` do not.
-fn fewest(tasks: f64, settles: impl Fn(f64) -> bool) -> Option<f64> {
+pub(crate) fn fewest(tasks: f64, settles: impl Fn(f64) -> bool) -> Option<f64> {
     if !settles(MAX_TASKS) {
         return None;
     }

@@ -339,6 +339,9 @@ findings! {
         VariedPromise: varied_promise(fields) Warning [Unequal]
             "The two differ in {fields}, so a change in the figures is no change in the server's capacity."
             "两者的 {fields} 不同，数字的变化不代表服务器容量的变化。";
+        LoadCapsBoth: load_caps_both(a, b) Note
+            "Both kept up with the requests that they were sent, and {a} of A's and {b} of B's met the SLO, so goodput follows the offered load. To compare capacity, run `goodput search` on each."
+            "双方都能跟上施加的负载，A 的达标率为 {a}，B 为 {b}，因此有效吞吐只取决于负载。要比较容量，请对双方分别运行 `goodput search`。";
         ShorterOutput: shorter_output(side, shorter, shares) Warning
             "{side}'s answers are {shorter} shorter. {shares}"
             "{side} 的回答短了 {shorter}。{shares}";

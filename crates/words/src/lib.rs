@@ -37,6 +37,7 @@ pub mod page;
 pub mod phrase;
 pub mod scaling;
 pub mod server;
+pub mod study;
 
 use std::fmt;
 
@@ -200,6 +201,7 @@ mod tests {
             phrase::ENTRIES,
             scaling::ENTRIES,
             server::ENTRIES,
+            study::ENTRIES,
             trap::ENTRIES,
         ];
         for [name, en, zh] in all.concat() {
