@@ -7,7 +7,7 @@ use crate::event_shape::EventShape;
 use crate::framing::Messages;
 use crate::http2::Signal;
 use crate::sse::{Event, Framer, MAX_EVENT_BYTES};
-use crate::{Head, Http2, Part, Progress, RawText, Read, Reply, ResponseParser, error_message};
+use crate::{Head, Http2, Part, Progress, RawText, Read, Reply, ResponseParser, refusal};
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// More than any model's output. A stream that never ends would otherwise fill the memory before its timeout.
@@ -213,7 +213,10 @@ impl ReplyDecoder {
                 reply.unstreamed_text = reply.token_events > 0;
                 (reply.events, reply.token_events) = (0, 0);
             }
-            Body::Error => reply.fail(FaultKind::Http, error_message(&self.held)),
+            Body::Error => {
+                let message = refusal::message(reply.head.as_ref(), &self.held);
+                reply.fail(FaultKind::Http, message);
+            }
         }
     }
 }

@@ -14,6 +14,8 @@ pub struct Head {
     pub keep_alive: bool,
 
     pub retry_after: Option<RetryAfter>,
+    /// Where a redirect points.
+    pub location: Option<String>,
 }
 
 impl Head {
@@ -202,7 +204,8 @@ fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
         .or_else(|| delay(header("retry-after")?, 1.0))
         .map(RetryAfter::Delay)
         .or_else(|| httpdate::parse_http_date(header("retry-after")?).ok().map(RetryAfter::Date));
-    Ok((Head { status, keep_alive: persistent && body != State::UntilClose, retry_after }, body))
+    let location = if (300..400).contains(&status) { header("location").map(str::to_owned) } else { None };
+    Ok((Head { status, keep_alive: persistent && body != State::UntilClose, retry_after, location }, body))
 }
 
 #[cfg(test)]

@@ -221,7 +221,7 @@ impl Http2 {
         });
         decoded.ok()?;
         if is_ours && let Some(status @ 200..) = status {
-            listener(Signal::Head(Head { status, keep_alive: true, retry_after: None }));
+            listener(Signal::Head(Head { status, keep_alive: true, ..Head::default() }));
         }
         if std::mem::take(&mut self.block_ends_stream) && is_ours {
             listener(Signal::End(grpc_status.map(|status| (status, message))));
