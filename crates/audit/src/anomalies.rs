@@ -27,6 +27,8 @@ pub(crate) struct Anomalies {
     pub hidden_reasoning: u64,
     /// Responses whose first token came long before their second.
     pub early_firsts: u64,
+    /// Requests that the server ended with an error of its own, in the middle of the answer.
+    pub broken_answers: u64,
 }
 
 impl Anomalies {
@@ -35,6 +37,7 @@ impl Anomalies {
         self.opening_wave += u64::from(since_start < Nanos::from_millis(20));
         let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
         self.completed_again += u64::from(completions.count() > 1);
+        self.broken_answers += u64::from(task.attempts.iter().any(|attempt| is_broken(&attempt.ending)));
         self.repeated_prompts += u64::from(task.origin.repeated);
         let is_cut = |attempt: &ledger::Attempt| attempt.ending.finish_reason.as_deref() == Some("length");
         self.cut_answers +=
@@ -86,6 +89,22 @@ pub(crate) fn hides_reasoning(ending: &Ending) -> bool {
     let answer = u64::from(output.tokens.0.saturating_sub(reasoning.0));
     2 * seen as u64 * answer < u64::from(reasoning.0) * (times.len() - seen) as u64
         && reasoning.0 as usize > seen + 4
+}
+
+/// Whether the server met an error while it was writing the answer. With no stream, only its words can show that.
+fn is_broken(ending: &Ending) -> bool {
+    let Some(fault) = &ending.error else { return false };
+    match fault.kind {
+        ledger::FaultKind::StreamError => {
+            let has_other_reason = ending.finish_reason.as_deref().is_some_and(|reason| reason != "error");
+            ending.first_token_ns.is_some() && !has_other_reason
+        }
+        ledger::FaultKind::Http => {
+            let message = fault.message.to_lowercase();
+            ["harmony", "unexpected token"].iter().any(|words| message.contains(words))
+        }
+        _ => false,
+    }
 }
 
 /// Whether the output's count is only the number of its events.

@@ -241,6 +241,9 @@ findings! {
         HiddenTokens: hidden_tokens(answers) Warning
             "{answers} went on well after the last visible token, and counted tokens that showed no text, so TPOT and e2e look better than they are. Forced lengths can cause this: compare with --force-length never."
             "{answers}在最后一个可见词元之后仍持续很久，并计入了没有文本的词元，TPOT 和 e2e 因此偏好。强制长度可能造成这种情况：请用 --force-length never 对比。";
+        ForcedLengthErrors: forced_length_errors(requests) Note
+            "{requests} ended in a server error partway through the answer, while goodput forced the length with ignore_eos. Text past the end of a turn breaks some output parsers, such as gpt-oss's. Run again with --force-length never before blaming the server."
+            "{requests}在回答中途因服务器报错而结束，而本次运行用 ignore_eos 强制了输出长度。回合结束后继续生成会使某些输出解析器（如 gpt-oss 的）出错。请先用 --force-length never 重新运行，再判断是否为服务器的问题。";
         HiddenReasoning: hidden_reasoning(answers) Warning [Bound]
             "{answers} counted reasoning tokens that were never streamed. They are in the output, and their time is in TTFT, so TPOT and the user's rate look better than they are. Judge on ttft, stall and e2e."
             "{answers}计入了从未流式输出的推理词元。它们算在输出里，耗时却算在首词元时间里，因此 TPOT 和单用户速率偏好。请改用 ttft、stall 和 e2e 判定。";
@@ -297,8 +300,11 @@ findings! {
             "The server counted less than we received ({counts}). The metrics may be of one replica among several: give each to --metrics. If not, doubt its usage figures."
             "服务器的计数少于本工具收到的（{counts}）。这些指标可能只来自多个副本之一：请把每个副本都传给 --metrics。否则其用量数字值得怀疑。";
         SplitOfOtherTasks: split_of_other_tasks(theirs, own) Note
-            "The server's times and the TTFT split are of the requests that ended in the window, whose mean TTFT is {theirs} ms; that of the tasks which entered is {own} ms. Lengthen --warmup and --duration."
-            "服务器侧时间和 TTFT 分解针对的是在窗口内结束的请求，其平均 TTFT 为 {theirs} 毫秒；进入窗口的任务则为 {own} 毫秒。请延长 --warmup 和 --duration。";
+            "TTFT is not split into parts. The server's times are of the requests that ended in the window, whose mean TTFT is {theirs} ms, while that of the requests sent in it is {own} ms. Lengthen --warmup and --duration."
+            "未对 TTFT 做分解。服务器侧耗时针对的是在窗口内结束的请求，其平均 TTFT 为 {theirs} 毫秒，而窗口内发出的请求为 {own} 毫秒。请延长 --warmup 和 --duration。";
+        CoarseMeter: coarse_meter(url, held, window) Note
+            "The power meter at {url} showed no new reading for {held} s, too long to measure the energy of a {window} s window. Refresh and scrape it more often (DCGM's exporter takes --collect-interval 1000), or lengthen --duration."
+            "{url} 的功率读数有 {held} 秒没有更新，不足以测出 {window} 秒窗口内的能耗。请提高刷新和抓取频率（DCGM exporter 可加 --collect-interval 1000），或延长 --duration。";
 
         // Outside verdicts, scenarios and static batches
         UnmatchedVerdicts: unmatched_verdicts(count, example) Warning

@@ -19,7 +19,6 @@ catalogue! {
     lacks_times(limits) "They lack what these limits need: {limits}. Obtain that, or give an --slo without them." "它们缺少以下限制所需的数据：{limits}。请取得这些数据，或给出不含这些限制的 --slo。";
     lacks_verdicts(tasks) "There is no quality verdict for {tasks}." "{tasks}没有质量判定。";
     stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
-    seen_in_flight(count) "{count} seen in the window" "窗口内实际为 {count} 个";
     has_no_records() "The file has a summary and no record of each request." "文件只有汇总，没有逐请求记录。";
     has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
     rates_on_reported() "Rates rest on the duration that was reported." "速率依据的是所报告的时长。";

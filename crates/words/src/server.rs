@@ -29,7 +29,7 @@ catalogue! {
     client_wait() "waiting in the client" "客户端内等待";
     connecting() "connecting" "建立连接";
     server_queue() "the server's queue" "服务器排队";
-    rest() "network and the rest" "网络及其他";
+    rest() "other waits, and the network" "其他等待及网络";
     in_all() "in all" "合计";
     own_ttft() "the server's own TTFT" "服务器自报的首词元时间";
     gauges() "Gauges" "瞬时指标";
@@ -46,6 +46,7 @@ catalogue! {
     theirs_and_ours(series, theirs, ours) "{series}: {theirs} against our {ours}" "{series} {theirs}，本工具 {ours}";
     accelerators_alone() "the accelerators alone, as their exporter meters them" "仅加速器，按其导出器的计量";
     slow_scrape(seconds) "a scrape took {seconds} s. llama.cpp needs --threads-http above its open streams" "有一次抓取耗时 {seconds} 秒。llama.cpp 的 --threads-http 须大于并发流数";
+    no_known_metric() "it has no metric that goodput knows. Name them with --metric-map" "其中没有 goodput 认识的指标，请用 --metric-map 指定";
     no_scrape() "no scrape came" "没有收到抓取结果";
     gaps_note() "A line breaks, and the strip is shaded, where no timely scrape came." "没有及时抓取到数据之处，曲线断开并以色块标出。";
 
@@ -75,11 +76,14 @@ catalogue! {
         "JetStream's TTFT leaves out queueing, so it stands as prefill. Its waiting requests are those before prefill, and a few more wait unseen for a slot. Its slots \"percentage\" runs from 0 to 1, and an idle server may show one slot in use."
         "JetStream 的首词元时间不含排队，故记为预填充。其排队数只含预填充之前的请求，另有少数请求在等待槽位而不可见。其槽位“百分比”的取值是 0 到 1，空闲时也可能显示占用一个槽位。";
     llama_cpp_traps()
-        "llama.cpp's prompt counter leaves out cached tokens, and it counts a request's output only at the end. It has no queue time, so that is estimated from the queue's length."
-        "llama.cpp 的提示词计数不含命中缓存的词元，输出则在请求结束时才计入。它不报告排队时间，故由队列长度估计。";
+        "llama.cpp's prompt counter leaves out cached tokens, and it counts a request's output only at the end. It has no queue time, so that is estimated from the queue's length, which leaves out a prompt that has a slot and waits for other prompts."
+        "llama.cpp 的提示词计数不含命中缓存的词元，输出则在请求结束时才计入。它不报告排队时间，故由队列长度估计；已占用槽位、但在等待其他请求预填充的时间不在其中。";
     vllm_traps()
         "vLLM's gauges move only between engine steps, so they lag a burst, and its lowest queue bucket is 300 ms."
         "vLLM 的瞬时指标只在引擎步之间更新，突发时会滞后；其排队时间的最低分桶为 300 毫秒。";
+    lmdeploy_traps()
+        "LMDeploy refreshes its gauges every 10 seconds. Its queue time leaves out the wait for a request handle."
+        "LMDeploy 的瞬时指标每 10 秒刷新一次；其排队时间不含等待请求句柄的时间。";
     dynamo_traps() "Dynamo's queue takes in the requests that are in prefill." "Dynamo 的队列长度包含正在预填充的请求。";
 
     // A sweep's signals
@@ -129,6 +133,7 @@ pub fn trap(software: &str) -> Option<Text> {
         "JetStream" => Some(jetstream_traps()),
         "llama.cpp" => Some(llama_cpp_traps()),
         "vLLM" => Some(vllm_traps()),
+        "LMDeploy" => Some(lmdeploy_traps()),
         "Dynamo" => Some(dynamo_traps()),
         _ => None,
     }

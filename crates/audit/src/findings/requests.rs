@@ -110,6 +110,10 @@ impl Facts<'_> {
         if is_jetstream && is_common(anomalies.early_firsts) {
             found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
         }
+        let body = self.report.source.manifest.as_ref().map(|manifest| &manifest.target.body);
+        if body.and_then(|body| body.get("ignore_eos")?.as_bool()) == Some(true) {
+            found.extend(if_any(anomalies.broken_answers, words::tasks).map(finding::forced_length_errors));
+        }
         found.extend(if_any(empty, words::tasks).map(finding::empty_output));
         found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));
         found.extend(if_any(anomalies.estimated, words::answers).map(finding::estimated_tokens));

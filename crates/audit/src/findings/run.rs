@@ -143,10 +143,6 @@ impl Facts<'_> {
             && is_off(held, stated.into())
         {
             found.push(finding::littles_law(held, phrase::stated_concurrency(stated)));
-        } else if let Some((implied, seen)) = flow.in_flight_by_little.zip(flow.in_flight)
-            && is_off(implied, seen)
-        {
-            found.push(finding::littles_law(implied, phrase::seen_in_flight(seen)));
         }
     }
 }
