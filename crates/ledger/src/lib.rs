@@ -5,6 +5,7 @@
 //! A *task* is one request with all its attempts. The ledger is the file with a record of every event of
 //! every task.
 
+mod caveat;
 mod configuration;
 mod error;
 mod inputs;
@@ -25,6 +26,7 @@ mod units;
 mod workload;
 mod write;
 
+pub use caveat::Caveat;
 pub use configuration::Configuration;
 pub use error::{Error, Result};
 pub use inputs::{Batch, Power};

@@ -19,6 +19,8 @@ pub struct Workload {
     pub first_row: u64,
     /// Requests that would not fit a context of this many tokens were left out, as the user asked.
     pub skipped_beyond: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<crate::Caveat>,
 }
 
 /// One kind of request in a workload. Distributions are written as their flags are.

@@ -163,6 +163,24 @@ findings! {
         ReplicaMisses: replica_misses(url, share) Warning
             "All replicas together do far better than {url}, on which {share} of tasks were good. Look into that replica."
             "整体合格率远好于副本 {url}，该副本只有 {share} 的任务合格。请检查该副本。";
+        UnreadColumns: unread_columns(file, columns) Warning
+            "These columns of {file} were not used: {columns}. If they affect the prompts, lengths, times or answers, this is not the workload that the file describes. Say what one holds with --map FIELD=COLUMN, or dismiss it with --map ignore=COLUMN."
+            "{file} 中以下列未被使用：{columns}。若它们影响提示词、长度、时间或答案，本次负载就与文件描述的不一致。请用 --map 字段=列名 指明含义，或用 --map ignore=列名 忽略。";
+        AssumedBlocks: assumed_blocks(file, tokens) Warning
+            "The prompt lengths in {file} do not show how many tokens each of its hash_ids stands for, so {tokens} was assumed. A wrong size changes the prefix cache hit rate. Give the size with --map block_size=TOKENS."
+            "无法从 {file} 的输入长度判断 hash_ids 的块大小，已按每块 {tokens} 个词元处理。块大小有误会改变前缀缓存命中率。请用 --map block_size=词元数 指定。";
+        LongerTurns: longer_turns(file, rows) Warning
+            "In {rows} of {file}, a turn's prompt is shorter than the conversation before it, as after a context reset. They are sent with their whole history, so prompts are longer than recorded. Give the turns after a reset a session id of their own."
+            "{file} 中有 {rows}的提示词短于此前的对话历史（例如上下文被重置）。这些轮次仍带完整历史发送，因此输入比记录的更长。请为重置后的轮次另设会话 ID。";
+        AssumedNumbering: assumed_numbering(file, first) Warning
+            "The answers in {file} are numbers of options, and none shows whether they count from 0 or from 1. The first option was taken to be {first}. Confirm or correct it with --map first_choice=0 or --map first_choice=1."
+            "{file} 的答案是选项序号，但无法判断从 0 还是从 1 开始，已按首个选项为 {first} 处理。请用 --map first_choice=0 或 --map first_choice=1 确认或更正。";
+        UnmatchableAnswers: unmatchable_answers(file, rows, first) Warning
+            "A right answer is unlikely to pass in {rows} of {file} (the first is row {first}): the expected answer is long text that must be matched word for word, or a label that the prompt does not show. Shorten it, or use --grader-command."
+            "{file} 中有 {rows}即使答对也很难通过（首个在第 {first} 行）：期望答案是须逐字匹配的长文本，或是提示词中未出现的标签。请缩短期望答案，或改用 --grader-command。";
+        ShiftedMean: shifted_mean(distribution, mean) Warning
+            "The mean of {distribution} is {mean}, because draws outside its bounds are made again. For the mean that you gave, widen the bounds or lower the standard deviation."
+            "{distribution} 的实际均值为 {mean}，因为超出上下界的取值会被重新抽样。要得到设定的均值，请放宽上下界或减小标准差。";
         RepeatedPrompts: repeated_prompts(tasks) Warning
             "The dataset repeats: {tasks} have a prompt that was sent before, which a prefix cache answers faster. Give more rows, or add --cache-bust."
             "数据集被重复使用：{tasks}的提示词此前已发送过，前缀缓存会让它们更快。请提供更多行，或加上 --cache-bust。";

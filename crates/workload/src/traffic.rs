@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ledger::{Calibration, TaskKind};
+use ledger::{Calibration, Caveat, TaskKind};
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
@@ -15,6 +15,7 @@ pub struct Traffic {
     pub trace: Option<Arc<Trace>>,
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub calibration: Option<Calibration>,
+    pub caveats: Vec<Caveat>,
     pub(crate) prompts: Prompts,
     pub(crate) kind: TaskKind,
     /// Added to each conversation's number.
@@ -44,6 +45,7 @@ impl Traffic {
             trace,
             tokenizer,
             calibration: None,
+            caveats: Vec::new(),
             kind: TaskKind::Load,
             first: 0,
             salt: salt.into(),
@@ -200,6 +202,7 @@ impl Traffic {
             calibration: self.calibration,
             first_row: self.first,
             skipped_beyond: self.context,
+            caveats: self.caveats.clone(),
         }
     }
 }

@@ -37,6 +37,7 @@ impl Facts<'_> {
         found.extend(if_any(repeats, words::tasks).map(finding::repeated_prompts));
         let manifest = report.source.manifest.as_ref();
         found.extend(manifest.and_then(|it| it.workload.skipped_beyond).map(finding::overlong_skipped));
+        found.extend(manifest.iter().flat_map(|it| &it.workload.caveats).map(ledger::Caveat::finding));
 
         let is_meant = manifest.is_some_and(|manifest| manifest.expects_cache_hits());
         let shared_ratio = match report.source.classes() {

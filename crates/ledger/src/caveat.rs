@@ -1,0 +1,42 @@
+//! Ways in which a workload may differ from what its files and flags asked for.
+
+use serde::{Deserialize, Serialize};
+use words::{Finding, finding};
+
+/// A doubt that arises when a workload is read. It is stored with the run, so that every report repeats it.
+/// A `file` is a name without its folder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Caveat {
+    /// Columns that were not used, and are not known to be harmless. `count` includes any that are not listed.
+    UnreadColumns { file: String, columns: Vec<String>, count: u64 },
+    /// The lengths of a trace's prompts do not settle the size of its prefix blocks.
+    AssumedBlocks { file: String, tokens: u32 },
+    /// Turns that are recorded with a shorter prompt than their history, and are sent with all of it.
+    LongerTurns { file: String, rows: u64 },
+    /// The answers are numbers of options, and none shows what the first option's number is.
+    AssumedNumbering { file: String, first: u32 },
+    /// Rows whose grader would fail a right answer.
+    UnmatchableAnswers { file: String, rows: u64, first: u64 },
+    /// A distribution whose bounds move its mean.
+    ShiftedMean { distribution: String, mean: f64 },
+}
+
+impl Caveat {
+    pub fn finding(&self) -> Finding {
+        match self {
+            Self::UnreadColumns { file, columns, count } => {
+                let names = columns.iter().map(|name| format!("`{name}`"));
+                let more = (*count > columns.len() as u64).then(|| format!("… ({count})"));
+                finding::unread_columns(file, words::list(names.chain(more)))
+            }
+            Self::AssumedBlocks { file, tokens } => finding::assumed_blocks(file, tokens),
+            Self::LongerTurns { file, rows } => finding::longer_turns(file, words::rows(*rows)),
+            Self::AssumedNumbering { file, first } => finding::assumed_numbering(file, first),
+            Self::UnmatchableAnswers { file, rows, first } => {
+                finding::unmatchable_answers(file, words::rows(*rows), first.to_string())
+            }
+            Self::ShiftedMean { distribution, mean } => finding::shifted_mean(distribution, mean),
+        }
+    }
+}
