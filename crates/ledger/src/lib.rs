@@ -6,8 +6,10 @@
 //! every task.
 
 mod caveat;
+mod clock_steps;
 mod configuration;
 mod error;
+mod finish;
 mod inputs;
 mod load;
 mod log;
@@ -27,8 +29,10 @@ mod workload;
 mod write;
 
 pub use caveat::Caveat;
+pub use clock_steps::ClockSteps;
 pub use configuration::Configuration;
 pub use error::{Error, Result};
+pub use finish::{Finish, FinishRules};
 pub use inputs::{Batch, Power};
 pub use load::{Arrival, Bursts, Load, Pattern, Replay, Step, StopRule, Warmup};
 pub use log::{Log, LogContents, Reported};
@@ -40,8 +44,8 @@ pub use metrics::{
 pub use quantity::{Quantity, Stat};
 pub use read::{LedgerSummary, StoredRun};
 pub use record::{
-    Count, CountSource, Ending, Fault, FaultKind, Grade, Join, Origin, Outcome, Overload, Phase, Record,
-    Stop, StopReason, TaskKind, UpperBound,
+    Count, CountSource, Ending, Fault, FaultKind, Grade, Join, Origin, Outcome, Overload, Phase, Quirk,
+    Record, Stop, StopReason, TaskKind, UpperBound,
 };
 pub use shard::{Merged, Part, Role, Shard, ShardSplit};
 pub use simulation::{Extrapolation, RequiredFleet, Simulation};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use words::{Finding, Text};
 
-use crate::{Configuration, Nanos, Pattern, Quantity, Slo};
+use crate::{ClockSteps, Configuration, Nanos, Pattern, Quantity, Slo};
 
 /// An imported log: its format, what it records, and what it says of its own run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -43,6 +43,8 @@ pub struct Log {
     /// The Unix time of the requests' time zero, if the log is on a wall clock.
     #[serde(skip)]
     pub epoch: Option<Nanos>,
+    #[serde(skip)]
+    pub clock_steps: ClockSteps,
     /// The figures in the tool's own summary.
     #[serde(skip)]
     pub reported: BTreeMap<Quantity, Reported>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, StopRule, Workload};
+use crate::{FinishRules, Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, StopRule, Workload};
 
 /// The description of a run: its server, workload, load, SLO and load generator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +78,9 @@ pub struct Target {
     pub body: Map<String, Value>,
     /// The field that holds each request's output limit, such as `max_tokens`.
     pub limit_field: Option<String>,
+    /// What the user said that this server's finish reasons mean.
+    #[serde(default, skip_serializing_if = "FinishRules::is_empty")]
+    pub finish_reasons: FinishRules,
 }
 
 impl Target {

@@ -191,6 +191,8 @@ pub struct Ending {
     pub error: Option<Fault>,
     pub http_status: Option<u16>,
     pub finish_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quirks: Vec<Quirk>,
     /// How long the attempt waited for a connection to open.
     #[serde(default, skip_serializing_if = "is_default")]
     pub connect_ns: Nanos,
@@ -255,6 +257,20 @@ impl Ending {
     }
 }
 
+/// Something unusual in a reply, which bears on how far its counts and times can be trusted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quirk {
+    /// It ended in order, as with `[DONE]`, and gave no finish reason.
+    NoFinishReason,
+    /// The model reasoned, and the server withheld the text.
+    WithheldReasoning,
+    /// This count in its usage cannot be true, and was dropped.
+    ImpossibleCount(String),
+    /// This field is not understood, and may hold or count output.
+    UnknownField(String),
+}
+
 /// Token events `from..from + count` arrived between `earliest_ns` and their recorded time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UpperBound {
@@ -308,7 +324,7 @@ pub enum FaultKind {
     NoReply,
     /// A status other than 2xx.
     Http,
-    /// An error event, or an aborting finish reason, under a 2xx status.
+    /// An error event, or a bad finish reason, under a 2xx status.
     StreamError,
     /// The reply ended without a finish reason.
     Truncated,
