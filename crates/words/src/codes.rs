@@ -10,22 +10,22 @@ findings! {
         Simulated: simulated() Fault
             "The server is simulated, so these figures say nothing of any real model or hardware. To measure one: goodput run --url URL"
             "服务器是模拟的，这些数字不代表任何真实模型或硬件。实测请用 goodput run --url URL。";
-        OneShard: one_shard(shard) Fault [PartialLoad, NoPass]
+        OneShard: one_shard(shard) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "This is shard {shard}, so its rates are only its own part of the run's. Join the shards with `goodput merge`."
             "这是分片 {shard}，其速率只是整次运行的一部分。请用 `goodput merge` 合并各分片。";
-        LateStart: late_start(seconds) Fault [PartialLoad, NoPass]
+        LateStart: late_start(seconds) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "The load began {seconds} s after --start-at, and the tasks that it had missed count as cancelled. Give a later --start-at, with room for calibration and warm-up."
             "负载比 --start-at 晚 {seconds} 秒开始，错过的任务计为已取消。请把 --start-at 设得更晚，给校准和预热留出时间。";
-        MissingShard: missing_shard(shards) Fault [PartialLoad, NoPass]
+        MissingShard: missing_shard(shards) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "There is no ledger of shard {shards}. Its tasks are in no figure, and if it never ran, the server bore less than the stated load. Find its folder and merge again, or repeat the run."
             "缺少分片 {shards} 的账本。其任务未计入任何数字；若它从未运行，服务器承受的负载就低于所述负载。请找到其目录后重新合并，或重新运行。";
-        UnfinishedShard: unfinished_shard(shards) Fault [PartialLoad, NoPass]
+        UnfinishedShard: unfinished_shard(shards) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "Shard {shards} did not reach its end. What it cut off counts as missed; what it never sent is in no figure, and left the server a lighter load. Repeat the run."
             "分片 {shards} 没有运行到结束。被中止的任务计为未达标；未发出的任务未计入任何数字，服务器的负载也因此偏轻。请重新运行。";
-        LateShard: late_shard(shards) Fault [PartialLoad, NoPass]
+        LateShard: late_shard(shards) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "Shard {shards} began late, so the server did not bear the whole load at once. If it joined a schedule that was still running, the tasks that it had missed count as cancelled. Repeat the run with one --start-at that every shard can meet."
             "分片 {shards} 启动迟到，服务器没有同时承受全部负载。若它加入时计划仍在进行，错过的任务计为已取消。请用各分片都来得及的同一个 --start-at 重新运行。";
-        RestartedShard: restarted_shard(shards) Fault [PartialLoad, NoPass]
+        RestartedShard: restarted_shard(shards) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
             "Shard {shards} was restarted, and its load paused meanwhile. Every attempt of each execution is in the ledger. A scheduled task counts once, from when it was first due, and as cancelled if none sent it. Repeat the run."
             "分片 {shards} 曾被重启，其间负载中断。各次执行的每个尝试都在账本中。计划内的任务只计一次，从首次到期算起；从未发出的计为已取消。请重新运行。";
         RestartedBeforeStart: restarted_before_start(shards) Note
@@ -40,13 +40,13 @@ findings! {
         OutsideMeasuredRange: outside_measured_range(parts) Warning
             "This goes beyond what the profile was fitted on: {parts}. Measure there and fit again before you rely on it."
             "这超出了画像的拟合范围：{parts}。请先在该范围内实测并重新拟合，再使用此结果。";
-        OutOfMemory: out_of_memory(peak) Fault [NoPass]
+        OutOfMemory: out_of_memory(peak) Fault [NoPass, NoCapacity]
             "A replica would have needed {peak} of its memory, and is simulated as if it had that. Lower --slots, or add replicas."
             "某个副本需要其显存的 {peak}，模拟中假定它有这么多。请降低 --slots 或增加副本。";
-        Overloaded: overloaded(missed, of, from, to) Fault [NoCapacity]
+        Overloaded: overloaded(missed, of, from, to) Fault [NoPass, NoCapacity]
             "The run was stopped as a hopeless overload: {missed} of the latest {of} tasks missed, while those in flight went from {from} to {to}. Its figures are of the time until then, and what it cut off counts as missed."
             "本次运行因过载无望而提前停止：最近 {of} 个任务中有 {missed} 个未达标，在途任务从 {from} 个变为 {to} 个。各项数字只对应停止之前，被中止的任务计为未达标。";
-        Interrupted: interrupted(cause, tasks) Fault [NoCapacity]
+        Interrupted: interrupted(cause, tasks) Fault [NoPass, NoCapacity]
             "The run {cause}. What it cut off ({tasks}) counts as missed. Run it again to its end."
             "本次运行{cause}。被中止的 {tasks}计为未达标。请重新完整运行。";
         CutOff: cut_off(tasks) Warning
@@ -66,7 +66,7 @@ findings! {
         InferredUnits: inferred_units(columns, unit) Note
             "The unit of {columns} was taken to be {unit}, the only one that gives a believable time for each token. Name it in the header, or with --map."
             "{columns} 的单位按 {unit} 读取，只有这个单位能得出合理的每词元耗时。请在表头或用 --map 注明单位。";
-        ImplausibleTimes: implausible_times(per_token) Fault [NoPass]
+        ImplausibleTimes: implausible_times(per_token) Fault [NoPass, NoSupported, NoCapacity]
             "By the units in the header, a token took {per_token} ms. Check them, and correct them with --map."
             "按表头的单位，每个词元耗时 {per_token} 毫秒。请核对单位，并用 --map 更正。";
         GuessedEncoding: guessed_encoding(encoding) Note
@@ -81,19 +81,19 @@ findings! {
         MissingIds: missing_ids(count, example) Fault [Survivors, NoPass]
             "The task ids run in sequence, with gaps ({count}), such as {example}. If those failed, the log holds survivors only and attainment is too high. Ask what became of them."
             "任务编号是连续的，但缺少 {count} 个（如 {example}）。若它们失败了，日志就只含幸存者，合格率偏高。请追问其去向。";
-        CoarseTimes: coarse_times(step) Warning
-            "Every time is a multiple of {step}, so a latency may be off by that much. Obtain times to the millisecond."
-            "所有时间都是 {step} 的整数倍，延迟可能有同等大小的误差。请取得精确到毫秒的时间。";
-        MissingAttempts: missing_attempts(tasks) Warning
+        CoarseTimes: coarse_times(step) Warning [Bound]
+            "The log's times are multiples of {step}, so a latency may be off by that much, and one so near its threshold cannot be judged. Obtain times to the millisecond."
+            "日志的时间精度只有 {step}，延迟可能有同等大小的误差，与阈值相差在此之内的请求无法判定。请提供毫秒精度的时间。";
+        MissingAttempts: missing_attempts(tasks) Warning [Understated, NoPass, NoCapacity]
             "{tasks} begin at a later attempt than the first, so their earlier failures and waits are not counted. Ask for every attempt."
             "{tasks}的记录不是从第一次尝试开始的，此前的失败与等待没有计入。请索取全部尝试。";
-        WarmupInside: warmup_inside(tasks) Warning
+        WarmupInside: warmup_inside(tasks) Warning [NoPass]
             "{tasks} are marked as warm-up, and came after the first measured one. They enter no share. Ask why, or remove the mark."
             "{tasks}被标为预热，却晚于首个被测任务，因而未计入任何比例。请查明原因，或去掉该标记。";
         InheritedDoubts: inherited_doubts(codes) Warning
             "The run or log that this table was written from had findings that its rows cannot show: {codes}. Obtain the original."
             "导出此表的运行或日志带有表中各行无法体现的疑点：{codes}。请取得原始文件。";
-        MixedRows: mixed_rows(column, values) Warning
+        MixedRows: mixed_rows(column, values) Warning [NoCapacity]
             "The log mixes several values of {column} ({values}), so its figures belong to no one configuration. Split the file."
             "日志混有 {column} 的多个取值（{values}），其数字不属于任何单一配置。请拆分文件。";
         Rejudged: rejudged(requests) Warning
@@ -105,16 +105,16 @@ findings! {
         RoleChunk: role_chunk(reported, corrected) Note
             "The tool stopped its TTFT clock at an event that held no token (median {reported} ms). The next event is taken as the first token (median {corrected} ms)."
             "该工具在一个不含词元的事件处停止了首词元计时（中位数 {reported} 毫秒）。这里以下一个事件为首词元（中位数 {corrected} 毫秒）。";
-        HiddenQueue: hidden_queue(cap) Warning
+        HiddenQueue: hidden_queue(cap) Warning [Understated, NoPass, NoCapacity]
             "Requests arrived at a set rate under a cap of {cap} in flight, and the tool starts its clock only once a request has a slot. The real waits may be far longer. Measure again with no cap."
             "请求按设定速率到达，但在途上限为 {cap}，而该工具在请求得到空位后才开始计时。真实等待可能长得多。请去掉上限重测。";
         InputCountsDiffer: input_counts_differ(tool, server) Warning
             "The tool counted {tool} input tokens and the server {server}. The input figures use the tool's count. Check that both use the model's tokenizer and chat template."
             "该工具数得 {tool} 个输入词元，服务器数得 {server} 个。输入方面的数字采用该工具的计数。请确认两者使用同一分词器和对话模板。";
-        MissingRecords: missing_records(requests) Warning
+        MissingRecords: missing_records(requests) Warning [Bound]
             "The tool sent {requests} of which it kept no record, as it does for those still open when a timed run ends. They count as unfinished. More may have followed the last record."
             "该工具发出的请求中有 {requests}没有留下记录（定时运行结束时未完成的请求会这样），计为未结束。最后一条记录之后可能还有更多。";
-        InvalidResult: invalid_result() Fault
+        InvalidResult: invalid_result() Fault [NoPass, NoSupported, NoCapacity]
             "LoadGen itself calls this result INVALID, so it did not meet MLPerf's own rules. Obtain a valid run."
             "LoadGen 自己判定该结果为 INVALID，未满足 MLPerf 的规则。请取得有效的运行。";
         ServerSideTimes: server_side_times() Warning
@@ -134,6 +134,15 @@ findings! {
         NoTasks: no_tasks() Fault [NoPass]
             "No task fell due in the window. Lengthen it, or raise the load."
             "窗口内没有任务到期。请延长窗口或提高负载。";
+        NoFinishReason: no_finish_reason(answers) Fault
+            "{answers} ended in order but gave no finish reason, and count as failed, since a stream that a proxy has cut looks the same. If this server never sends a finish reason, add --finish-reason none=good."
+            "{answers}正常结束但没有结束原因 (finish_reason)。被代理截断的流也是如此，因此计为失败。如果该服务从不返回结束原因，请加上 --finish-reason none=good。";
+        UnknownFinishReason: unknown_finish_reason(answers, reasons, example) Warning [Bound]
+            "{answers} ended with a finish reason that goodput does not know ({reasons}), so they may have been cut short. Look it up in the server's docs, and add --finish-reason {example}=good or =bad to `goodput report` or to the run."
+            "{answers}的结束原因无法识别（{reasons}），回答可能不完整。请查阅该服务的文档，然后给 `goodput report` 或测试命令加上 --finish-reason {example}=good 或 =bad。";
+        AssumedFinish: assumed_finish(answers, reasons) Note
+            "{answers} count as complete only because --finish-reason accepts {reasons}. One that was cut short would not be noticed, so check the output lengths."
+            "{answers}仅因 --finish-reason 接受 {reasons} 而计为完成。其中即使有被截断的也无法发现，请核对输出长度。";
         UnjudgedTasks: unjudged_tasks(tasks, lack) Warning [Bound]
             "{tasks} cannot be judged, and are counted neither good nor missed. {lack}"
             "{tasks}无法判定，既不计为合格也不计为未达标。{lack}";
@@ -143,7 +152,7 @@ findings! {
         FewSamples: few_samples(tasks) Warning
             "Only {tasks} entered. A p99 needs hundreds, and so does any claim of 99% attainment. Measure for longer."
             "只有 {tasks}进入。p99 或 99% 的合格率都需要数百个样本。请延长测量。";
-        GraderFailed: grader_failed(answers, reason) Warning
+        GraderFailed: grader_failed(answers, reason) Warning [Bound]
             "The grader gave no verdict on {answers}, whose quality is unknown and not passed. The first time, {reason}."
             "评分器未对 {answers}给出判定，其质量记为未知而非通过。首次原因：{reason}。";
         SampledQuality: sampled_quality(tasks) Note [Bound]
@@ -233,9 +242,12 @@ findings! {
         WindowBeyondRun: window_beyond_run(seconds) Warning
             "The run ended {seconds} s after warm-up, before the window does, so the rates are spread over idle time. Shorten --window."
             "运行在预热后 {seconds} 秒结束，早于窗口终点，速率因此被空闲时间摊薄。请缩短 --window。";
-        GrowingBacklog: growing_backlog(from, to) Fault [NoCapacity]
+        GrowingBacklog: growing_backlog(from, to) Fault [NoPass, NoCapacity]
             "Tasks in flight grew from about {from} to {to} while they arrived. This load is not sustained, and a longer run would show longer waits. Measure at a lower rate."
             "到达期间，在途任务从约 {from} 个增至 {to} 个。该负载不可持续，运行越久等待越长。请在更低的速率下测量。";
+        RisingLoad: rising_load(from, to) Note [NoCapacity]
+            "Requests in flight grew from about {from} to {to}, because they came ever faster. The results are an average over that rise. To size a fleet, measure at a steady load."
+            "由于请求速率持续上升，在途请求从约 {from} 个增至 {to} 个。结果是整个上升过程的平均值。估算集群规模请在稳定负载下测试。";
         UnsteadyWindow: unsteady_window(carried_in, carried_out) Warning
             "The window was not steady: {carried_in} tokens were carried in and {carried_out} out. Lengthen --warmup and --duration; if more still goes out than in, the server is falling behind."
             "窗口未达稳态：带入 {carried_in} 个词元，带出 {carried_out} 个。请延长 --warmup 和 --duration；若带出仍多于带入，说明服务器跟不上。";
@@ -250,21 +262,30 @@ findings! {
             "利特尔定律不闭合：到达率 × 平均停留时间得出 {implied} 个在途任务，而{expected}。请检查是否缺行、窗口内是否有空闲、并发是否真正保持。";
 
         // The responses and their lengths
-        NotStreamed: not_streamed(answers) Warning
+        NotStreamed: not_streamed(answers) Warning [Bound]
             "{answers} came as one body and not as a stream, so their TTFT and TPOT are unknown. Turn streaming on in the server and any proxy."
             "{answers}是整体返回而非流式，首词元时间和 TPOT 未知。请在服务器和代理上开启流式输出。";
-        BurstReplies: burst_replies(answers) Warning
+        BurstReplies: burst_replies(answers) Warning [Bound]
             "{answers} arrived in one burst, so TTFT is the whole wait and TPOT means nothing. Look for a proxy that buffers, and judge by e2e."
             "{answers}是一次性到达的，首词元时间即全部等待，TPOT 没有意义。请检查是否有代理在缓冲，并以 e2e 判定。";
-        HiddenTokens: hidden_tokens(answers) Warning
+        ClumpedTokens: clumped_tokens(answers) Warning
+            "{answers} arrived in clumps, with a pause before each, as from a gateway that buffers. ITL and stall are what a user would see, and not the model's pace; TPOT is nearer to that. Turn buffering off in the gateway, or measure the server directly."
+            "{answers}的 token 成批到达、批间停顿，像是网关做了缓冲。ITL 和最长停顿反映的是用户的感受，而非模型的生成速度；TPOT 更接近后者。请关闭网关缓冲，或直接测试后端服务。";
+        UnknownReplyFields: unknown_reply_fields(answers, fields) Warning [Bound]
+            "{answers} had fields that goodput does not understand, and that may hold or count output: {fields}. They were left out, so token rates and TPOT are estimates. Check the server's docs for what they mean."
+            "{answers}含有无法识别的字段，其中可能包含或统计了输出：{fields}。这些字段未被计入，因此吞吐和 TPOT 只是估计值。请查阅该服务的文档确认其含义。";
+        ImpossibleUsage: impossible_usage(answers, counts) Warning [Bound]
+            "The usage of {answers} has counts that cannot be true ({counts}), so those are taken as unknown. Give --tokenizer to count the text, or measure without the gateway."
+            "{answers}的 usage 中有不可能成立的计数（{counts}），已按未知处理。可用 --tokenizer 自行计数，或绕过网关测试。";
+        HiddenTokens: hidden_tokens(answers) Warning [Bound]
             "{answers} went on well after the last visible token, and counted tokens that showed no text, so TPOT and e2e look better than they are. Forced lengths can cause this: compare with --force-length never."
             "{answers}在最后一个可见词元之后仍持续很久，并计入了没有文本的词元，TPOT 和 e2e 因此偏好。强制长度可能造成这种情况：请用 --force-length never 对比。";
         ForcedLengthErrors: forced_length_errors(requests) Note
             "{requests} ended in a server error partway through the answer, while goodput forced the length with ignore_eos. Text past the end of a turn breaks some output parsers, such as gpt-oss's. Run again with --force-length never before blaming the server."
             "{requests}在回答中途因服务器报错而结束，而本次运行用 ignore_eos 强制了输出长度。回合结束后继续生成会使某些输出解析器（如 gpt-oss 的）出错。请先用 --force-length never 重新运行，再判断是否为服务器的问题。";
         HiddenReasoning: hidden_reasoning(answers) Warning [Bound]
-            "{answers} counted reasoning tokens that were never streamed. They are in the output, and their time is in TTFT, so TPOT and the user's rate look better than they are. Judge on ttft, stall and e2e."
-            "{answers}计入了从未流式输出的推理词元。它们算在输出里，耗时却算在首词元时间里，因此 TPOT 和单用户速率偏好。请改用 ttft、stall 和 e2e 判定。";
+            "{answers} counted reasoning tokens that were never streamed. They are in the output, and their time is in TTFT, so TPOT and the user's rate look better than they are. A request meets a TPOT threshold only if its visible tokens do."
+            "{answers}计入了从未流式输出的推理词元。它们算在输出里，耗时却算在首词元时间里，因此 TPOT 和单用户速率偏乐观。只有可见 token 也满足 TPOT 阈值，请求才算达标。";
         EarlyFirstToken: early_first_token(answers) Warning
             "{answers} had their first token long before their second. JetStream sends it before a slot is free, so the wait hides from TTFT. Put a limit on stall or e2e."
             "{answers}的首词元远早于第二个词元。JetStream 在槽位空出之前就发出首词元，等待因此不体现在首词元时间里。请为 stall 或 e2e 设定限制。";
@@ -283,7 +304,7 @@ findings! {
         ShortOutput: short_output(mean, target, tasks, advice) Warning
             "Output averaged {mean} tokens against a target of {target} ({tasks} missed it). The figures are for that length. {advice}"
             "平均输出 {mean} 个词元，目标为 {target}（{tasks}未达到）。各项数字对应的是实际长度。{advice}";
-        InputInOutput: input_in_output(tasks) Warning
+        InputInOutput: input_in_output(tasks) Warning [NoPass, NoSupported, NoCapacity]
             "The output of {tasks} is past its limit by the length of their input, so input is probably counted as output. Ask for output tokens alone."
             "{tasks}的输出超出上限的部分与其输入长度相当，很可能把输入计入了输出。请索取单独的输出词元数。";
         LongOutput: long_output(mean, target, tasks) Warning
@@ -331,6 +352,9 @@ findings! {
         DeratingTooKind: derating_too_kind(derate, seen) Warning
             "The scenario plans on {derate} of each replica's goodput, and the measured fleet kept only {seen}. Lower --derate."
             "情景按每个副本有效输出的 {derate} 规划，而实测集群只保持了 {seen}。请调低 --derate。";
+        FarBelowCapacity: far_below_capacity(sign) Warning [Bound]
+            "This load is far below the server's capacity: {sign}. So the cost and the replicas needed are upper bounds, perhaps by several times. Find the highest load that meets the SLO with `goodput search`, and report on that run."
+            "当前负载远低于服务容量：{sign}。因此成本和所需副本数只是上限，可能高估数倍。请用 `goodput search` 找出满足 SLO 的最高负载，再基于那次测试估算。";
         ScenarioUnsound: scenario_unsound(cause) Fault
             "The scenario multiplies a figure that does not hold for one replica: {cause}. Measure at a load that one replica sustains."
             "扩容情景所乘的数字对单副本并不成立：{cause}。请在单副本能够持续承受的负载下测量。";

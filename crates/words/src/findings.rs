@@ -36,11 +36,13 @@ pub enum Effect {
     Survivors,
     /// The server may have borne less than the stated load, so a comparison with this run is refused.
     PartialLoad,
+    /// The latencies leave out part of the wait, so no claim about a latency, attainment or goodput is SUPPORTED.
+    Understated,
     /// `--require` cannot PASS.
     NoPass,
     /// No claim is SUPPORTED.
     NoSupported,
-    /// The load does not count as passing in a sweep or a search.
+    /// The load does not count as passing in a sweep or a search, and is no basis for sizing a fleet.
     NoCapacity,
     /// The comparison is refused.
     NoComparison,
@@ -152,6 +154,7 @@ mod tests {
             Effect::Bound => "bound",
             Effect::Survivors => "survivors",
             Effect::PartialLoad => "partial load",
+            Effect::Understated => "understated",
             Effect::NoPass => "no PASS",
             Effect::NoSupported => "no SUPPORTED",
             Effect::NoCapacity => "no capacity",

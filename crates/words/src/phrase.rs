@@ -18,6 +18,11 @@ catalogue! {
     no_prompt_count() "warm-up got no count that follows the prompt. --tokenizer makes the text's own length exact" "预热没有得到随提示词变化的计数。--tokenizer 可使文本本身的长度精确";
     lacks_times(limits) "They lack what these limits need: {limits}. Obtain that, or give an --slo without them." "它们缺少以下限制所需的数据：{limits}。请取得这些数据，或给出不含这些限制的 --slo。";
     lacks_verdicts(tasks) "There is no quality verdict for {tasks}." "{tasks}没有质量判定。";
+    too_near(limits) "Their true latency may be on either side of the threshold for {limits}." "其真实延迟可能在 {limits} 阈值的任意一侧。";
+    lacks_finish(tasks) "The finish reason of {tasks} is unknown." "{tasks}的结束原因无法识别。";
+    slots_idle(share, slots) "on average it used {share} of the {slots} slots" "平均只用了 {slots} 个并发槽位的 {share}";
+    latency_to_spare(share) "the server kept up with it, and no p99 latency is above {share} of its threshold" "服务没有积压，且各项 p99 延迟都不超过阈值的 {share}";
+    has_doubt(code) "it has the warning {code}" "存在提示 {code}";
     stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
     has_no_records() "The file has a summary and no record of each request." "文件只有汇总，没有逐请求记录。";
     has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
