@@ -10,7 +10,7 @@ catalogue! {
     ledger() "Ledger" "请求账本";
     provenance() "Provenance" "来源";
 
-    summary_note() "These figures are formulas over the Ledger sheet. Change a limit on the Inputs sheet, and they follow. The Checklist sheet says what is doubtful." "这些数字是基于“请求账本”的公式。修改“输入”表中的限制，数字会随之变化。疑点见“核验表”。";
+    summary_note() "These figures are formulas over the Ledger sheet. Change a limit on the Inputs sheet, and they follow; #N/A means that an input there is not valid. The Checklist sheet says what is doubtful." "这些数字是基于“请求账本”的公式。修改“输入”表中的限制，数字会随之变化；#N/A 表示有输入无效。疑点见“核验表”。";
     too_many_rows(tasks, most) "The window has {tasks} tasks, and a sheet holds {most}. So there is no Ledger sheet: the Summary and the Bridge hold the audit's figures as values, which a changed limit does not move. --csv writes every row, and a narrower --window gives a live workbook." "窗口内有 {tasks} 个任务，而一张工作表最多容纳 {most} 行。因此没有“请求账本”表：“汇总”与“数量桥”中是核验得出的数值，不随限制变化。--csv 可写出全部行；缩小 --window 可得到带公式的工作簿。";
     no_rows() "There is no record of any task in the window, so there is no Ledger sheet, and a changed limit moves nothing." "窗口内没有任何任务的记录，因此没有“请求账本”表，修改限制也不会改变任何数字。";
     as_written() "For the limits as they were when this was written." "以下内容对应写出本文件时的限制。";
@@ -19,6 +19,8 @@ catalogue! {
 
     // Inputs
     inputs_note() "Change the yellow cells." "请修改黄色单元格。";
+    bad_inputs() "Inputs that are not valid" "无效的输入";
+    bad_inputs_unit() "Above 0, every result is #N/A. Write plain numbers, as in 0.8 for 800 ms" "大于 0 时所有结果显示 #N/A。请只填数字，如 800 毫秒填 0.8";
     limits() "Limits" "延迟限制";
     assumptions() "Assumptions" "假设";
     unit() "unit" "单位";

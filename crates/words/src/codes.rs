@@ -69,6 +69,21 @@ findings! {
         ImplausibleTimes: implausible_times(per_token) Fault [NoPass, NoSupported, NoCapacity]
             "By the units in the header, a token took {per_token} ms. Check them, and correct them with --map."
             "按表头的单位，每个词元耗时 {per_token} 毫秒。请核对单位，并用 --map 更正。";
+        ImplausibleTtft: implausible_ttft(column, millis) Fault [NoPass, NoSupported]
+            "By the unit of {column}, the median TTFT is {millis} ms, which is too short to believe. Its values fit a unit 1,000 times larger. Check the unit, and correct it with --map."
+            "按 {column} 的单位，TTFT 中位数只有 {millis} 毫秒，不可信；换成大 1,000 倍的单位则合理。请核对单位，并用 --map 更正。";
+        UnreadColumns: unread_columns(columns) Fault [Survivors, NoPass, NoSupported]
+            "Requests that count as successful have values that goodput did not use, and that may mean a failure, a retry, a wait or a shorter answer: {columns}. The results may be too good. Say what each column holds with --map, or give --map ignore=COLUMN if it is harmless."
+            "计为成功的请求中有未被使用的值，可能表示失败、重试、排队或更短的输出：{columns}。结果可能偏好。请用 --map 指明各列的含义；确认无关的列可用 --map ignore=列名 忽略。";
+        FewerRecords: fewer_records(kept, stated) Fault [Survivors, NoPass]
+            "The log has records of {kept} requests, and its own summary counts {stated}. If the others failed, attainment is too high. Ask for the whole file."
+            "日志只有 {kept} 个请求的记录，而其汇总中有 {stated} 个。若缺少的请求失败了，达标率就偏高。请索取完整文件。";
+        ImpossibleDuration: impossible_duration(stated, least) Fault [NoSupported]
+            "The tool says that the test took {stated} s, but its requests need at least {least} s. That duration is not used. Ask for the file as the tool wrote it."
+            "该工具称测试耗时 {stated} 秒，但其中的请求至少需要 {least} 秒，因此不采用该时长。请索取工具生成的原始文件。";
+        AskedLengths: asked_lengths(stated, counted) Warning [Bound]
+            "The tool counts {stated} output tokens, but the text that it received has {counted}. It records the length that it asked for when the server sends no usage, so its count is not used. Run it again with usage in the stream."
+            "该工具统计了 {stated} 个输出 token，但收到的文本只有 {counted} 个。服务端不返回 usage 时，它记录的是请求的长度，因此不采用该计数。请开启流式 usage 后重测。";
         GuessedEncoding: guessed_encoding(encoding) Note
             "The file is not UTF-8, and was read as {encoding}. If its text looks wrong, give --encoding."
             "文件不是 UTF-8，按 {encoding} 读取。若文字显示有误，请指定 --encoding。";

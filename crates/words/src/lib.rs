@@ -37,6 +37,7 @@ pub mod page;
 pub mod phrase;
 pub mod scaling;
 pub mod server;
+pub mod typed;
 pub mod study;
 
 use std::fmt;

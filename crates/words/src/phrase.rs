@@ -24,6 +24,8 @@ catalogue! {
     latency_to_spare(share) "the server kept up with it, and no p99 latency is above {share} of its threshold" "服务没有积压，且各项 p99 延迟都不超过阈值的 {share}";
     has_doubt(code) "it has the warning {code}" "存在提示 {code}";
     stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
+    value_at(column, value, row) "{column} is {value} in row {row}" "第 {row} 行的 {column} 为 {value}";
+    value_of(key, value) "{key} is {value}" "{key} 为 {value}";
     has_no_records() "The file has a summary and no record of each request." "文件只有汇总，没有逐请求记录。";
     has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
     rates_on_reported() "Rates rest on the duration that was reported." "速率依据的是所报告的时长。";
@@ -71,6 +73,9 @@ catalogue! {
     no_such_figure() "the log does not hold what this figure needs" "日志没有这项数字所需的数据";
     only_assumed() "it rests on a duration that was assumed" "它依据的是假定的时长";
     only_reported() "the log is itself a summary, so it is no check" "日志本身只是汇总，不能用来核验";
+    only_stated_duration() "the log has no start times, so this depends on the duration that the tool states" "日志没有请求的开始时间，该指标依赖工具自报的时长";
+    may_be_thousands(decimal, thousands) "its point may be a decimal point or a thousands separator. Write {decimal} or {thousands}" "其中的点可能是小数点，也可能是千位分隔符。请写成 {decimal} 或 {thousands}";
+    covers_successes(succeeded, others) "it covers only the {succeeded} requests that succeeded, and leaves out the other {others}" "它只统计了成功的 {succeeded} 个请求，未计入其余 {others} 个";
     only_bounded() "it lies within the bounds that the log leaves open" "它落在日志无法排除的范围内";
     only_survivors() "the log may hold survivors only" "日志可能只含幸存者";
     no_percentile(p50, p99) "it names no percentile; p50 is {p50} and p99 is {p99}" "没有说明百分位；p50 为 {p50}，p99 为 {p99}";
@@ -85,6 +90,7 @@ catalogue! {
     includes_ttft() "the tool's figure includes the time to the first token" "该工具的数字包含了首词元时间";
     weighted_by_tokens() "the tool weights by tokens; ours count each task once" "该工具按词元加权；这里每个任务只计一次";
     drops_cut_off() "the tool leaves out requests that its deadline cut off" "该工具不计被其截止时间中止的请求";
+    asked_length() "the tool counts the length that it asked for, and the text is shorter" "该工具按请求的长度计数，而实际文本更短";
     own_count() "the tool counts by its own tokenizer, and its own successes" "该工具用它自己的分词器，且只数它认为成功的请求";
 
     // A scenario
