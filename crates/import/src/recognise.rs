@@ -21,8 +21,9 @@ pub(crate) enum Contents {
 type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 
 /// Each tool's file, by the keys of its first object.
-const TOOLS: [(&[&str], Parse, Contents); 11] = [
+const TOOLS: [(&[&str], Parse, Contents); 12] = [
     (&["figures", "findings", "provenance"], refuse_report, Contents::Summary),
+    (&["kind", "axis", "findings"], refuse_report, Contents::Summary),
     (&["metadata", "metrics"], aiperf::records, Contents::Records),
     (&["benchmarks"], guidellm::read, Contents::Records),
     (&["start_time", "end_time", "info"], inference_perf::records, Contents::Records),
@@ -66,7 +67,7 @@ impl Reader {
             return Ok(None);
         }
         let keys = first_keys(&input)?;
-        Ok(if keys.is_empty() || keys.contains_key("figures") { json::all(&input)?.pop() } else { None })
+        Ok(if keys.is_empty() || keys.contains_key("findings") { json::all(&input)?.pop() } else { None })
     }
 
     fn only_log_in(&self, folder: &Path) -> Result<PathBuf> {
