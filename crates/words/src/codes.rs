@@ -7,6 +7,15 @@ findings! {
     /// Findings about runs, logs, comparisons, sweeps, searches, fits and tunings.
     finding {
         // How the run went
+        ServerGone: server_gone(what) Fault [NoPass, NoSupported, NoCapacity, PartialLoad]
+            "{what} The requests that failed meanwhile count as missed, so the figures do not show what the server can do. Find the cause in the server's own log, then repeat the run."
+            "{what}其间失败的请求计为未达标，因此各项指标不能反映服务器的能力。请在服务器日志中查明原因，然后重新运行。";
+        KeyRejected: key_rejected(when, requests, status) Fault [NoPass, NoSupported, NoCapacity, PartialLoad]
+            "The server stopped accepting the API key {when}: it refused the last {requests} with HTTP {status}. They count as missed, so the figures do not show what the server can do. Check whether the key expired, was revoked or ran out of quota, then repeat the run."
+            "服务器从{when}起不再接受 API key：最后 {requests}均被拒绝（HTTP {status}）。这些请求计为未达标，因此各项指标不能反映服务器的能力。请检查 key 是否过期、被吊销或额度用尽，然后重新运行。";
+        UnrecordedRequests: unrecorded_requests(requests) Fault [Survivors, NoPass, NoSupported, NoCapacity]
+            "The ledger could not be written to its end, as on a full disk. It lacks {requests} that the run sent, which no figure includes. Free some space, or choose another --out, and repeat the run."
+            "账本未能写完（例如磁盘已满），缺少已发出的 {requests}，任何指标都不包含这些请求。请释放空间或更换 --out，然后重新运行。";
         Simulated: simulated() Fault
             "The server is simulated, so these figures say nothing of any real model or hardware. To measure one: goodput run --url URL"
             "服务器是模拟的，这些数字不代表任何真实模型或硬件。实测请用 goodput run --url URL。";
@@ -34,9 +43,12 @@ findings! {
         RepeatedShard: repeated_shard(shards) Warning
             "Shard {shards} repeats one that was already given, and is left out. If it ran beside the others, the server bore more than the stated load."
             "分片 {shards} 与已给出的分片重复，已被排除。若它曾与其他分片同时运行，服务器承受的负载就高于所述负载。";
+        ClockSkew: clock_skew(fast, least, most, slow) Fault [PartialLoad, NoPass, NoSupported, NoCapacity]
+            "By the server's Date header, the clock of shard {fast} is {least} to {most} s ahead of that of shard {slow}. So their loads did not run at the times that the merged ledger gives, and its rates and timeline are off. Each latency is still exact. Put the machines on NTP, and repeat the run."
+            "根据服务器的 Date 响应头，分片 {fast} 的时钟比分片 {slow} 快 {least} 到 {most} 秒。两者负载的实际时间与合并账本不符，速率和时间线因此不准，各请求的延迟不受影响。请让各机器同步 NTP 后重新运行。";
         ShardClocks: shard_clocks(count) Note
-            "The {count} shards are aligned by their machines' wall clocks, which nothing here checks. Each latency is on one clock, and exact; the window's edges, the rates and the timeline are off by any skew. Keep the machines on NTP."
-            "{count} 个分片按各自机器的系统时钟对齐，此处无法核实这些时钟。每个延迟都取自同一时钟，是精确的；窗口边界、速率和时间线会受时钟偏差影响。请让各机器保持 NTP 同步。";
+            "The {count} shards are aligned by their machines' wall clocks. Any skew moves the window's edges, the rates and the timeline, and no latency."
+            "{count} 个分片按各自机器的系统时钟对齐。时钟偏差会影响窗口边界、速率和时间线，不影响延迟。";
         OutsideMeasuredRange: outside_measured_range(parts) Warning
             "This goes beyond what the profile was fitted on: {parts}. Measure there and fit again before you rely on it."
             "这超出了画像的拟合范围：{parts}。请先在该范围内实测并重新拟合，再使用此结果。";

@@ -32,6 +32,7 @@ pub mod book;
 pub mod checklist;
 mod codes;
 pub mod label;
+pub mod mishap;
 mod numbers;
 pub mod page;
 pub mod phrase;
@@ -199,6 +200,7 @@ mod tests {
             checklist::ENTRIES,
             finding::ENTRIES,
             label::ENTRIES,
+            mishap::ENTRIES,
             phrase::ENTRIES,
             scaling::ENTRIES,
             server::ENTRIES,
