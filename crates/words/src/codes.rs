@@ -13,7 +13,7 @@ findings! {
         KeyRejected: key_rejected(when, requests, status) Fault [NoPass, NoSupported, NoCapacity, PartialLoad]
             "The server stopped accepting the API key {when}: it refused the last {requests} with HTTP {status}. They count as missed, so the figures do not show what the server can do. Check whether the key expired, was revoked or ran out of quota, then repeat the run."
             "服务器从{when}起不再接受 API key：最后 {requests}均被拒绝（HTTP {status}）。这些请求计为未达标，因此各项指标不能反映服务器的能力。请检查 key 是否过期、被吊销或额度用尽，然后重新运行。";
-        UnrecordedRequests: unrecorded_requests(requests) Fault [Survivors, NoPass, NoSupported, NoCapacity]
+        UnrecordedRequests: unrecorded_requests(requests) Fault [NoPass, NoSupported, NoCapacity]
             "The ledger could not be written to its end, as on a full disk. It lacks {requests} that the run sent, which no figure includes. Free some space, or choose another --out, and repeat the run."
             "账本未能写完（例如磁盘已满），缺少已发出的 {requests}，任何指标都不包含这些请求。请释放空间或更换 --out，然后重新运行。";
         Simulated: simulated() Fault
@@ -84,7 +84,7 @@ findings! {
         ImplausibleTtft: implausible_ttft(column, millis) Fault [NoPass, NoSupported]
             "By the unit of {column}, the median TTFT is {millis} ms, which is too short to believe. Its values fit a unit 1,000 times larger. Check the unit, and correct it with --map."
             "按 {column} 的单位，TTFT 中位数只有 {millis} 毫秒，不可信；换成大 1,000 倍的单位则合理。请核对单位，并用 --map 更正。";
-        UnreadColumns: unread_columns(columns) Fault [Survivors, NoPass, NoSupported]
+        UnreadLogColumns: unread_log_columns(columns) Fault [Survivors, NoPass, NoSupported]
             "Requests that count as successful have values that goodput did not use, and that may mean a failure, a retry, a wait or a shorter answer: {columns}. The results may be too good. Say what each column holds with --map, or give --map ignore=COLUMN if it is harmless."
             "计为成功的请求中有未被使用的值，可能表示失败、重试、排队或更短的输出：{columns}。结果可能偏好。请用 --map 指明各列的含义；确认无关的列可用 --map ignore=列名 忽略。";
         FewerRecords: fewer_records(kept, stated) Fault [Survivors, NoPass]
