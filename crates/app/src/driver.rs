@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use audit::{AuditedRun, Keep, RunReport};
-use ledger::{Axis, Design, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind};
+use ledger::{
+    Axis, Design, FolderLock, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind,
+};
 
 use crate::files;
-use crate::run::{self, Setup};
+use crate::run::{self, Setup, Stopping};
 use crate::study::{Summary, audit_runs};
 use crate::{AuditSpec, Context, Event, Outcome, Report, Result, RunSpec, Status};
 
@@ -16,13 +18,16 @@ pub struct Driver<'a> {
     setup: Setup<'a>,
     context: &'a Context<'a>,
     folder: PathBuf,
+    _lock: FolderLock,
     study: Study,
     /// Every run so far, an earlier command's included.
     pub runs: Vec<AuditedRun>,
     /// The conversations that those runs have taken from the datasets.
     rows_consumed: u64,
-    /// Whether a hopeless overload ends a run early.
-    pub stops_overload: bool,
+    /// Whether a hopeless overload or an outage ends a run early.
+    pub stops_early: bool,
+    /// The latest run lost its server, its key or its disk, so the next would measure nothing.
+    had_mishap: bool,
     is_announced: bool,
 }
 
@@ -36,10 +41,7 @@ impl<'a> Driver<'a> {
         context: &'a Context,
     ) -> Result<Self> {
         let folder = spec.record.out.clone().unwrap_or_else(|| spec.workload.new_folder());
-        let earlier = Study::open(&folder)?;
-        if earlier.is_none() {
-            RunFolder::check_free(&folder)?;
-        }
+        earlier_study(&folder)?;
         let mut first = spec.workload.at(axis, loads[0]);
         let setup = Setup::new(spec, &first, context)?;
         for &load in loads {
@@ -53,7 +55,10 @@ impl<'a> Driver<'a> {
         let settings = settings(spec, &setup.plan(&spec.workload.at(axis, 1.0), 0)?.manifest, &design);
         let id = spec.workload.run_id.clone();
         let mut study = Study { format: ledger::FORMAT, id, axis, design, settings, runs: Vec::new() };
-        if let Some(earlier) = earlier {
+        context.check_cancelled()?;
+        let lock = FolderLock::take(&folder)?;
+        // Another command may have written to the folder since the first look.
+        if let Some(earlier) = earlier_study(&folder)? {
             if let Some(difference) = difference(&earlier, &study) {
                 let folder = folder.display();
                 refuse!(
@@ -77,18 +82,24 @@ impl<'a> Driver<'a> {
                 rows_consumed = rows_consumed.max(rows_consumed_by(&folder.join(&run.folder))?);
             }
         }
-        context.check_cancelled()?;
         study.save(&folder)?;
         Ok(Self {
             setup,
             context,
             folder,
+            _lock: lock,
             study,
             runs,
             rows_consumed,
-            stops_overload: true,
+            stops_early: true,
+            had_mishap: false,
             is_announced: false,
         })
+    }
+
+    /// No more runs should be sent.
+    pub fn is_stopped(&self) -> bool {
+        self.had_mishap || self.context.is_cancelled()
     }
 
     /// Sends one run. `round` is added to the seed, so that runs of one round have the same draws, and repeats have
@@ -120,12 +131,13 @@ impl<'a> Driver<'a> {
         self.study.save(&self.folder)?;
 
         let out = self.folder.join(&run.folder);
-        let Report::Run(report) =
-            run::send(&self.setup, plan, &out, self.stops_overload, self.context)?.report
-        else {
-            unreachable!("a run gives a run's report")
-        };
-        self.context.fact("Result", render::in_brief(&report));
+        let was_up = self.runs.iter().any(|(_, report)| report.counts.tasks.completed > Some(0));
+        let stopping = Stopping { is_early: self.stops_early, was_up };
+        let Outcome { report, status, .. } = run::send(&self.setup, plan, &out, stopping, self.context)?;
+        let Report::Run(report) = report else { unreachable!("a run gives a run's report") };
+        self.had_mishap = status == Status::Unmeasured || report.had_outage();
+        let mishap = report.mishaps().next().map(|finding| finding.message.clone());
+        self.context.fact("Result", mishap.unwrap_or_else(|| render::in_brief(&report)));
         if self.setup.planner.consumes_rows() {
             self.rows_consumed = rows_consumed_by(&out)?;
         }
@@ -141,9 +153,21 @@ impl<'a> Driver<'a> {
         let mut outcome = Outcome::save(summary.into(), &page, &self.folder, self.context)?;
         if self.context.is_cancelled() {
             outcome.status = Status::Interrupted;
+        } else if self.had_mishap {
+            outcome.status = Status::Unmeasured;
+            outcome.notes.push("Repeat the command to resume. Runs that were spoiled are made again.".into());
         }
         Ok(outcome)
     }
+}
+
+/// The study to resume. A folder that holds anything else of ours is refused.
+fn earlier_study(folder: &Path) -> Result<Option<Study>> {
+    let earlier = Study::open(folder)?;
+    if earlier.is_none() {
+        RunFolder::check_free(folder)?;
+    }
+    Ok(earlier)
 }
 
 /// What must stay the same when a study is resumed. Its loads, repeats, percentile check and budget may change.
@@ -165,7 +189,8 @@ fn difference(earlier: &Study, now: &Study) -> Option<String> {
     if earlier.axis != now.axis {
         return Some(format!("a varying {}", earlier.axis.key()));
     }
-    let mut keys = earlier.settings.keys().chain(now.settings.keys());
+    // The load generator is always goodput, and an upgrade must not strand a study.
+    let mut keys = earlier.settings.keys().chain(now.settings.keys()).filter(|&key| key != "load_generator");
     let key = keys.find(|&key| earlier.settings.get(key) != now.settings.get(key))?;
     let [then, now] = [earlier, now].map(|study| study.settings.get(key).map_or("none", String::as_str));
     Some(format!("another {key} ({then}, and now {now})"))

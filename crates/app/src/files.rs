@@ -79,8 +79,10 @@ impl FilesSpec {
             }
             let contents = contents(*form).map_err(|problem| refusal(&problem))?;
             let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-            folder.and_then(|()| std::fs::write(path, contents)).map_err(|cause| {
-                refusal(&format!("it cannot be written ({cause}). Choose a file in a writable folder"))
+            folder.and_then(|()| ledger::replace_file(path, &contents)).map_err(|cause| {
+                refusal(&format!(
+                    "it cannot be written ({cause}). Choose a file in a writable folder with free space"
+                ))
             })?;
             context.note(format!("Wrote {}", path.display()));
         }

@@ -31,6 +31,8 @@ pub enum Status {
     Failed,
     /// It was cancelled, and the report covers what was sent until then.
     Interrupted,
+    /// The server went away or stopped accepting the key, or the disk filled. The report covers what there is.
+    Unmeasured,
 }
 
 /// Each kind of report. It serializes to the JSON that programs rely on.
@@ -109,12 +111,19 @@ impl From<Report> for Outcome {
 }
 
 impl Outcome {
-    /// Saves a report in its folder as a page, as JSON and as text.
+    /// Saves a report in its folder as a page, as JSON and as text. On a full disk, the report is still returned.
     pub(crate) fn save(report: Report, page: &str, folder: &Path, context: &Context) -> Result<Self> {
         let page_file = folder.join("report.html");
-        ledger::save(&page_file, page)?;
-        ledger::save(&folder.join("report.json"), report.json())?;
-        ledger::save(&folder.join("report.txt"), report.text(context.language))?;
+        let saved = ledger::save(&page_file, page)
+            .and_then(|()| ledger::save(&folder.join("report.json"), report.json()))
+            .and_then(|()| ledger::save(&folder.join("report.txt"), report.text(context.language)));
+        match saved {
+            Err(cause) if cause.is_out_of_space() => {
+                let notes = vec![format!("The report is not saved: {cause}")];
+                return Ok(Self { report, status: Status::Unmeasured, folder: Some(folder.into()), notes });
+            }
+            saved => saved?,
+        }
         let mut notes = vec![format!("The page to read or forward: {}", page_file.display())];
         if !matches!(report, Report::Tuning(_)) {
             let folder = folder.display();

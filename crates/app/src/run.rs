@@ -3,17 +3,18 @@
 mod progress;
 mod setup;
 mod stages;
+mod watch;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use audit::OverloadDetector;
 use engine::{Engine, Halt, Observer};
 use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
 
 pub(crate) use self::setup::{RunPlan, Setup, client};
 use self::stages::ActiveRun;
+pub(crate) use self::watch::Stopping;
+use self::watch::Watch;
 use crate::compute::save_run;
 use crate::plan::Planner;
 use crate::spec::WorkloadSpec;
@@ -36,7 +37,7 @@ pub fn run(spec: &RunSpec, context: &Context) -> Result<Outcome> {
     let plan = setup.plan(&spec.workload, 0)?;
     setup.announce(&plan, context);
     context.check_cancelled()?;
-    let mut outcome = send(&setup, plan, &out, false, context)?;
+    let mut outcome = send(&setup, plan, &out, Stopping::default(), context)?;
     if matches!(&outcome.report, Report::Run(report) if report.run.stop == Some(StopReason::Interrupted)) {
         outcome.status = Status::Interrupted;
     }
@@ -74,12 +75,12 @@ pub(crate) fn dry_run(
     })
 }
 
-/// Sends one run into the folder `out`, and saves its reports. With `stops_overload`, a hopeless overload ends it early.
+/// Sends one run into the folder `out`, and saves its reports.
 pub(crate) fn send(
     setup: &Setup,
     plan: RunPlan,
     out: &Path,
-    stops_overload: bool,
+    stopping: Stopping,
     context: &Context,
 ) -> Result<Outcome> {
     let (spec, RunPlan { mut manifest, workload, body, mut settings }) = (setup.spec, plan);
@@ -93,15 +94,13 @@ pub(crate) fn send(
         spec.start_at.map(|at| Nanos(at.as_nanosecond() as i64 - wall.as_millisecond() * 1_000_000));
     let (folder, ledger) = RunFolder::create(out, &manifest)?;
 
-    let watch = stops_overload.then(|| Arc::new(Mutex::new(OverloadDetector::new(&manifest))));
+    let watch = Watch::new(&manifest, stopping);
     let (watched, live) = (watch.clone(), setup.export.as_ref().map(|(_, live)| live.clone()));
     if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
         live.begin(&manifest);
     }
     let observer: Observer = Box::new(move |record| {
-        if let Some(Ok(mut watch)) = watched.as_ref().map(|watch| watch.lock()) {
-            watch.see(record);
-        }
+        watched.see(record);
         if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
             live.see(record);
         }
@@ -119,18 +118,26 @@ pub(crate) fn send(
 
     let mut run = ActiveRun { setup, context, engine, manifest, scraper, workload, body, watch, start_at };
     let halt = run.send_load(&folder).err();
-    let manifest = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason)).map_err(|error| {
-        Error::unmeasured(format!(
-            "this machine, not the server, stopped the run: {error}. `goodput report {}` reads the ledger so far",
-            out.display()
-        ))
-    })?;
-    let outcome = save_run(out, &AuditSpec::default().or_require(spec.record.require), context)?;
-    match halt {
-        Some(Halt::Refused(ending)) => {
+    let (manifest, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
+    let saved = save_run(out, &AuditSpec::default().or_require(spec.record.require), context);
+    let mut outcome = match (&closed, saved) {
+        (Err(cause), saved) => {
+            let said = format!("this machine, not the server, stopped the run: {cause}");
+            context.warn(&said);
+            Outcome { status: Status::Unmeasured, ..saved.map_err(|_| Error::unmeasured(said))? }
+        }
+        (Ok(_), saved) => saved?,
+    };
+    if matches!(closed, Ok(StopReason::ServerGone | StopReason::Unauthorized))
+        || matches!(&outcome.report, Report::Run(report) if report.ended_in_mishap())
+    {
+        outcome.status = Status::Unmeasured;
+    }
+    match (halt, closed) {
+        (Some(Halt::Refused(ending)), Ok(StopReason::Refused)) => {
             Err(Error::unmeasured(server::explain(&ending, &manifest, &setup.found.replicas[0], out)))
         }
-        Some(Halt::Client(cause)) => {
+        (Some(Halt::Client(cause)), Ok(_)) => {
             Err(Error::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))
         }
         _ => Ok(outcome),

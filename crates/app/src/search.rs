@@ -63,7 +63,7 @@ pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
     for (run, report) in driver.runs.iter().filter(|(_, report)| report.is_settled()) {
         search.record(run.load, run.purpose, Observation::of(report));
     }
-    while !context.is_cancelled()
+    while !driver.is_stopped()
         && let Some(trial) = search.next()
     {
         let number = driver.runs.len() as u64;

@@ -82,11 +82,11 @@ pub fn sweep(spec: &SweepSpec, context: &Context) -> Result<Outcome> {
     let screen = spec.screen.as_ref().map(Screen::to_string);
     let design = Design::Sweep { loads: loads.clone(), repeats, screen, require: run.record.require };
     let mut driver = Driver::open(run, axis, design, loads, context)?;
-    driver.stops_overload = !keep_going;
+    driver.stops_early = !keep_going;
     // Round by round, so that a server that drifts moves every load alike.
     for round in 0..repeats {
         for (place, &load) in (1..).zip(loads) {
-            if context.is_cancelled() || !is_wanted(&driver, load, round, keep_going) {
+            if driver.is_stopped() || !is_wanted(&driver, load, round, keep_going) {
                 continue;
             }
             let mut title = format!("Stage {place} of {}", loads.len());

@@ -12,6 +12,7 @@ use crate::criteria::ClassCriteria;
 use crate::findings::Facts;
 use crate::flow::RequestPoint;
 use crate::histogram::Histogram;
+use crate::mishap::Mishaps;
 use crate::report::Detail;
 use crate::server::ClientCounts;
 use crate::tally::{Basis, Tally, TokenTally, Totals};
@@ -55,6 +56,7 @@ struct Seen {
     client: ClientTally,
     client_counts: ClientCounts,
     anomalies: Anomalies,
+    mishaps: Mishaps,
 }
 
 impl Audit {
@@ -95,6 +97,9 @@ impl Audit {
         seen.attempts += task.attempts.len() as u64;
         seen.latest = seen.latest.max(last_seen);
         seen.anomalies.has_warmup |= task.phase == Phase::Warmup;
+        if self.source.manifest.as_ref().is_some_and(|manifest| manifest.simulation.is_none()) {
+            task.attempts.iter().for_each(|it| seen.mishaps.add(task.origin.replica, it.begun, &it.ending));
+        }
         if self.options.metrics.is_some() {
             seen.client_counts.add(task);
         }
@@ -161,6 +166,7 @@ impl Audit {
         {
             report.add_server_metrics(&metrics, &seen.client_counts, [start, end]);
         }
+        report.add_mishaps(seen.mishaps, closing, options.window.map(|_| [start, end]));
         report.findings.sort_by_key(|finding| finding.code);
 
         report.answers.require = options.require.map(|required| require::judge(&report, required));
@@ -232,7 +238,8 @@ impl Audit {
         };
         let id = manifest.as_ref().map(|manifest| &manifest.run_id).or(log.as_ref().map(|log| &log.run_id));
         let (tasks, attempts) = (Some(self.seen.tasks), Some(self.seen.attempts));
-        RunSummary { id: id.cloned().unwrap_or_default(), row: String::new(), state, stop, tasks, attempts }
+        let (id, outages, unrecorded) = (id.cloned().unwrap_or_default(), Vec::new(), closing.unrecorded);
+        RunSummary { id, row: String::new(), state, stop, tasks, attempts, outages, unrecorded }
     }
 
     fn take_groups(&mut self, basis: Basis) -> Groups {

@@ -1,6 +1,7 @@
 //! Raises the findings about one run or log. What each means for a verdict is declared in `words`.
 
 mod facts;
+mod mishaps;
 mod requests;
 mod run;
 mod shards;

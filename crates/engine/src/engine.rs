@@ -1,4 +1,4 @@
-//! Starts the threads of each stage, and closes the ledger after the last stage.
+//! Starts the threads of each stage, and hands the ledger back after the last stage.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -40,9 +40,16 @@ pub struct Engine {
     workers: Vec<Worker>,
     refusals: Mutex<RefusalCheck>,
     entries: Sender<Entry>,
-    recorder: JoinHandle<ledger::Result<LedgerWriter>>,
+    recorder: JoinHandle<LedgerWriter>,
     progress: Arc<Mutex<Progress>>,
     token_events: AtomicU64,
+}
+
+/// A run whose every request has been recorded. Only its ledger is left to close.
+pub struct Ended {
+    pub ledger: LedgerWriter,
+    pub at_ns: Nanos,
+    pub reason: StopReason,
 }
 
 impl Engine {
@@ -81,8 +88,8 @@ impl Engine {
         self.drive(stage, show).map(Option::unwrap_or_default)
     }
 
-    /// Waits for the last grades, showing how many are left, and closes the ledger.
-    pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> ledger::Result<()> {
+    /// Waits for the last grades, showing how many are left.
+    pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> Ended {
         let now = self.clock.now();
         drop((self.workers, self.entries));
         self.recorder.thread().unpark();
@@ -94,7 +101,7 @@ impl Engine {
                 reason = StopReason::Interrupted;
             }
         }
-        joined(self.recorder.join())?.close(now, reason)
+        Ended { ledger: joined(self.recorder.join()), at_ns: now, reason }
     }
 
     /// Returns how the probe ended, if the stage is one.
@@ -149,10 +156,10 @@ impl Engine {
             }
             while !shared.is_over() {
                 thread::park_timeout(TICK);
-                if self.recorder.is_finished() {
+                let progress = *lock(&self.progress);
+                if progress.is_unwritable || self.recorder.is_finished() {
                     shared.halt(Halt::Client("the ledger cannot be written".into()));
                 }
-                let progress = *lock(&self.progress);
                 let token_events = self.token_events.load(Ordering::Relaxed);
                 let halt = show(Progress { now: self.clock.now(), token_events, ..progress });
                 if let Some(halt) = halt

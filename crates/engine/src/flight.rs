@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens};
+use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens, ServerDate};
 use wire::{Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
@@ -40,6 +40,8 @@ pub(crate) struct Flight {
     pub gaps_given_up: bool,
     /// When the latest bytes arrived.
     pub heard_at: Option<Nanos>,
+    /// When the reply's head had arrived, or its latest bytes until it has.
+    head_at: Nanos,
     timeout_at: Nanos,
     decoder: ReplyDecoder,
     timeline: Timeline,
@@ -73,6 +75,7 @@ impl Flight {
             closed_at: None,
             gaps_given_up: false,
             heard_at: None,
+            head_at: begun,
             timeout_at: begun + timeout,
             decoder: ReplyDecoder::default(),
             timeline: Timeline::default(),
@@ -92,6 +95,9 @@ impl Flight {
         let arrival =
             Arrival { earliest: arrival.earliest.max(floor), latest: arrival.latest.max(floor), ..arrival };
         self.heard_at = Some(arrival.latest);
+        if self.decoder.head().is_none() {
+            self.head_at = arrival.latest;
+        }
         let read = match http2 {
             Some(connection) => self.decoder.feed_http2(connection, bytes),
             None => self.decoder.feed(bytes),
@@ -158,6 +164,8 @@ impl Flight {
             (None, Some(tokens)) if error.is_none() => Some(Count { tokens, source: CountSource::Tokenizer }),
             (None, _) => None,
         };
+        let date =
+            reply.head.as_ref().and_then(|head| head.date?.duration_since(SystemTime::UNIX_EPOCH).ok());
         let ending = Ending {
             outcome,
             error,
@@ -165,6 +173,8 @@ impl Flight {
             finish_reason: reply.finish_reason,
             connect_ns: self.connect,
             resent: self.resent,
+            server_date: date
+                .map(|date| ServerDate { unix_s: date.as_secs() as i64, heard_ns: self.head_at }),
             sent_ns: self.sent,
             ended_ns: Some(ended),
             input,

@@ -15,6 +15,10 @@ pub enum Halt {
     Client(String),
     /// The caller saw that the server cannot keep up.
     Overloaded(Overload),
+    /// The caller saw that the server has gone away.
+    ServerGone,
+    /// The caller saw that the server no longer accepts the key.
+    Unauthorized,
 }
 
 impl From<io::Error> for Halt {
@@ -42,6 +46,8 @@ impl Halt {
             Self::Refused(_) => StopReason::Refused,
             Self::Client(_) => StopReason::ClientError,
             Self::Overloaded(overload) => StopReason::Overloaded(*overload),
+            Self::ServerGone => StopReason::ServerGone,
+            Self::Unauthorized => StopReason::Unauthorized,
         }
     }
 }

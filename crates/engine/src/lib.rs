@@ -11,6 +11,7 @@ mod acks;
 mod address;
 mod client;
 mod clock;
+mod dial_limit;
 mod engine;
 mod feeder;
 mod flight;
@@ -40,7 +41,7 @@ mod worker;
 
 pub use address::ServerAddress;
 pub use client::{HttpClient, HttpError, HttpResponse};
-pub use engine::Engine;
+pub use engine::{Ended, Engine};
 pub use halt::{Halt, explain_exhaustion};
 
 pub use pacer::StagePlan;

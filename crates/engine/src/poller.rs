@@ -22,6 +22,12 @@ pub(crate) enum Lane {
     Streaming,
 }
 
+impl Lane {
+    fn interest(self) -> Interest {
+        if self == Self::Urgent { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE }
+    }
+}
+
 /// A socket that has an event.
 #[derive(Clone, Copy)]
 pub(crate) struct Ready {
@@ -53,9 +59,12 @@ impl Poller {
     }
 
     pub fn add(&self, socket: &mut TcpStream, key: usize, lane: Lane) -> io::Result<()> {
-        let interest =
-            if lane == Lane::Urgent { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
-        self.sets[lane as usize].poll.registry().register(socket, Token(key), interest)
+        self.sets[lane as usize].poll.registry().register(socket, Token(key), lane.interest())
+    }
+
+    /// Lists a socket again if it is still ready. Otherwise only new bytes would, and a full socket gets none.
+    pub fn requeue(&self, socket: &mut TcpStream, key: usize, lane: Lane) -> io::Result<()> {
+        self.sets[lane as usize].poll.registry().reregister(socket, Token(key), lane.interest())
     }
 
     pub fn remove(&self, socket: &mut TcpStream, lane: Lane) -> io::Result<()> {

@@ -27,6 +27,8 @@ pub(crate) struct Connection {
     pub reused: bool,
     /// The socket was empty at this time.
     pub drained_at: Nanos,
+    /// If its last turn left bytes unread, a time before any of them arrived.
+    pub unread_since: Option<Nanos>,
     pub lane: Lane,
     deadline: Nanos,
     serial: u64,
@@ -62,6 +64,11 @@ impl Pool {
         self.spares[replica].len()
     }
 
+    /// Whether a request could be sent without a new connection, whichever replica it is for.
+    pub fn has_spares(&self) -> bool {
+        self.spares.iter().all(|spares| !spares.is_empty())
+    }
+
     pub fn opening_spares(&self) -> usize {
         self.spares.iter().map(|spares| spares.range((true, 0, 0)..).count()).sum()
     }
@@ -83,6 +90,7 @@ impl Pool {
             opened_in: None,
             reused: false,
             drained_at: now,
+            unread_since: None,
             lane: Lane::Urgent,
             deadline: Nanos::MAX,
             serial: self.dialled,

@@ -6,9 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ledger::{
-    Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record, Result,
-};
+use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record};
 use wire::RawText;
 
 use crate::graders::{self, GradeJob};
@@ -19,6 +17,9 @@ use crate::{RequestFactory, Settings};
 /// Records reach the file this often, so a killed run loses little. Looking at intervals, and not
 /// waiting on the channel, spares the workers a wake-up call for each record.
 const ROUND: Duration = Duration::from_millis(30);
+
+/// A reply that never completed and has more text than this is a flood.
+const MAX_UNFINISHED_TEXT: usize = 1 << 20;
 
 /// Called on the recorder's thread with each record, as it is written.
 pub type Observer = Box<dyn FnMut(&Record) + Send>;
@@ -49,6 +50,8 @@ pub struct Progress {
     /// Answers that wait for their grade.
     pub ungraded: u64,
     pub token_events: u64,
+    /// A write to the ledger has failed.
+    pub is_unwritable: bool,
 }
 
 pub(crate) struct Recorder {
@@ -59,8 +62,8 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    /// The thread runs until every sender is gone and every answer is graded, or the ledger cannot be written.
-    pub fn spawn(self, entries: Receiver<Entry>) -> std::io::Result<JoinHandle<Result<LedgerWriter>>> {
+    /// The thread runs until every sender is gone and every answer is graded.
+    pub fn spawn(self, entries: Receiver<Entry>) -> std::io::Result<JoinHandle<LedgerWriter>> {
         let (cases, grades) = graders::start(&self.settings)?;
         thread::Builder::new().name("recorder".into()).spawn(move || self.run(&entries, cases, &grades))
     }
@@ -70,7 +73,7 @@ impl Recorder {
         entries: &Receiver<Entry>,
         cases: Sender<GradeJob>,
         grades: &Receiver<Record>,
-    ) -> Result<LedgerWriter> {
+    ) -> LedgerWriter {
         crate::platform::become_helper();
         // Tokenizing is slow, and must not hold up the records of attempts that begin meanwhile.
         let mut to_tokenize = VecDeque::new();
@@ -80,50 +83,60 @@ impl Recorder {
                 let current = || Arc::clone(factory.as_ref().expect("a stage comes before its tasks"));
                 match entries.try_recv() {
                     Ok(Entry::Stage(next)) => factory = Some(next),
-                    Ok(Entry::Due(ticket)) => self.write(&current().due(ticket))?,
+                    Ok(Entry::Due(ticket)) => self.write(&current().due(ticket)),
                     Ok(Entry::End(record, Ticket { index, .. }, text)) => {
                         let case = GradeJob { factory: current(), index, answer: text.unwrap_or_default() };
-                        if self.can_wait_for_tokenizer(&record) {
+                        if self.can_wait_for_tokenizer(&record, &case.answer) {
                             to_tokenize.push_back((record, case));
                         } else {
-                            self.write_end(record, case, &cases)?;
+                            self.write_end(record, case, &cases);
                         }
                     }
-                    Ok(Entry::Record(record)) => self.write(&record)?,
+                    Ok(Entry::Record(record)) => self.write(&record),
                     Err(cause) => break cause == TryRecvError::Disconnected,
                 }
             };
-            grades.try_iter().try_for_each(|grade| self.write(&grade))?;
-            self.ledger.flush()?;
+            grades.try_iter().for_each(|grade| self.write(&grade));
+            self.flush();
             let round = Instant::now();
             while (is_last_round || round.elapsed() < ROUND)
                 && let Some((record, case)) = to_tokenize.pop_front()
             {
-                self.write_end(record, case, &cases)?;
+                self.write_end(record, case, &cases);
             }
             if is_last_round {
                 drop(cases);
-                self.ledger.flush()?;
-                grades.iter().try_for_each(|grade| self.write(&grade).and_then(|()| self.ledger.flush()))?;
-                return Ok(self.ledger);
+                self.flush();
+                for grade in grades {
+                    self.write(&grade);
+                    self.flush();
+                }
+                return self.ledger;
             }
             thread::park_timeout(ROUND.saturating_sub(round.elapsed()));
         }
     }
 
     /// An attempt that will be retried must be written before the next begins.
-    fn can_wait_for_tokenizer(&self, record: &Record) -> bool {
+    fn can_wait_for_tokenizer(&self, record: &Record, text: &RawText) -> bool {
         self.settings.tokenizer.is_some()
-            && matches!(record, Record::End { retry: false, ending, .. } if lacks_count(ending))
+            && matches!(record, Record::End { retry: false, ending, .. } if lacks_count(ending) && !is_flood(ending, text))
     }
 
-    fn write(&mut self, record: &Record) -> Result<()> {
+    fn write(&mut self, record: &Record) {
         tally(&mut lock(&self.progress), record);
         (self.observer)(record);
-        self.ledger.append(record)
+        // A ledger that cannot be written goes on counting what it lacks, and the next flush reports the failure.
+        let _ = self.ledger.append(record);
     }
 
-    fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<GradeJob>) -> Result<()> {
+    fn flush(&mut self) {
+        if self.ledger.flush().is_err() {
+            lock(&self.progress).is_unwritable = true;
+        }
+    }
+
+    fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<GradeJob>) {
         if let Record::End { task, attempt, ending, grading, .. } = &mut record {
             self.complete(ending, &case.answer);
             if let Ending { error: Some(Fault { kind, message }), http_status, .. } = &**ending {
@@ -133,14 +146,14 @@ impl Recorder {
                 cases.send(case).expect("a run with a gate has graders");
             }
         }
-        self.write(&record)
+        self.write(&record);
     }
 
     /// Counts the output tokens if the server did not, adds the text if it is to be saved, and masks secrets.
     fn complete(&self, ending: &mut Ending, text: &RawText) {
         let Settings { tokenizer, save_text, secrets, .. } = &*self.settings;
         let needs_count = tokenizer.is_some() && lacks_count(ending);
-        if ending.sent_ns.is_some() && (needs_count || *save_text) {
+        if ending.sent_ns.is_some() && (needs_count || *save_text) && !is_flood(ending, text) {
             let text = text.unescape();
             if needs_count
                 && let Some(tokens) = tokenizer.as_ref().and_then(|tokenizer| tokenizer.count(&text))
@@ -149,11 +162,17 @@ impl Recorder {
             }
             ending.text = save_text.then(|| secrets.redact(&text));
         }
+        ending.server_date = ending.server_date.filter(|_| self.settings.is_shard);
         ending.prompt = ending.prompt.take().map(|prompt| secrets.redact(&prompt));
         if let Some(fault) = &mut ending.error {
             fault.message = secrets.redact_message(&fault.message);
         }
     }
+}
+
+/// A flood's text is neither tokenized nor saved, since it would come faster than that can be done.
+fn is_flood(ending: &Ending, text: &RawText) -> bool {
+    ending.outcome != Outcome::Completed && text.is_longer_than(MAX_UNFINISHED_TEXT)
 }
 
 fn lacks_count(ending: &Ending) -> bool {

@@ -24,6 +24,8 @@ pub struct Settings {
     pub tokenizer: Option<Arc<Tokenizer>>,
     /// Store prompts and answers in the ledger.
     pub save_text: bool,
+    /// Store the date of each reply, by which `merge` compares the shards' clocks.
+    pub is_shard: bool,
     /// Masked in everything that is stored or logged.
     pub secrets: Secrets,
     /// Setting this, from any thread or a signal handler, stops the run and leaves a whole ledger.

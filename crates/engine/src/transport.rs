@@ -12,6 +12,9 @@ use wire::{Http2, ResponseParser};
 use crate::address::{ServerAddress, read_tunnel_answer};
 use crate::platform;
 
+/// A connection that carries no request is read at most this often in a row. Only a flood takes more.
+pub(crate) const MAX_IDLE_READS: usize = 16;
+
 /// A worker's space for reads, shared by all its connections.
 pub(crate) struct Buffers {
     raw: Box<[u8]>,
@@ -71,7 +74,10 @@ impl Transport {
             }
             self.connected = self.socket.peer_addr().is_ok();
         }
-        while self.connected && self.is_handshaking() {
+        for _ in 0..MAX_IDLE_READS {
+            if !self.connected || !self.is_handshaking() {
+                break;
+            }
             self.flush(&[])?;
             match self.receive(buffers)? {
                 Some(Received { closed: true, .. }) => return Err(ErrorKind::ConnectionAborted.into()),
@@ -113,8 +119,14 @@ impl Transport {
 
     /// Writes as much of the staged request as the socket takes.
     pub fn flush(&mut self, request: &[u8]) -> io::Result<()> {
-        self.take_frames()?;
-        while self.has_unsent() {
+        loop {
+            // Frames wait in the outbox, which has a limit, while the server is not reading.
+            if self.http2.is_some() && !self.has_unsent() {
+                self.take_frames()?;
+            }
+            if !self.has_unsent() {
+                break;
+            }
             let written = match &mut self.tls {
                 _ if !self.queue.is_empty() => {
                     self.socket.write(&self.queue).inspect(|&sent| drop(self.queue.drain(..sent)))

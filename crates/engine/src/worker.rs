@@ -13,6 +13,7 @@ use ledger::{Nanos, Pattern, Record};
 
 use crate::acks::AckMode;
 use crate::clock::{Clock, StampConverter};
+use crate::dial_limit::DialLimit;
 use crate::flight::Job;
 use crate::keep_alive::KeepAlive;
 use crate::pacer::{Action, FollowUp, Ticket, share};
@@ -68,6 +69,7 @@ pub(crate) struct Worker {
     opening_time: Nanos,
     /// No spare is opened to each replica before this, so that a dead one is not hammered.
     dial_after: Vec<Nanos>,
+    dial_limit: DialLimit,
     actions: Vec<Action>,
     ready: [Vec<Ready>; 2],
 }
@@ -90,6 +92,7 @@ impl Worker {
             paused: BTreeMap::new(),
             keep_alive: KeepAlive::default(),
             opening_time: Nanos::ZERO,
+            dial_limit: DialLimit::NONE,
             actions: Vec::new(),
             ready: Default::default(),
         })
@@ -194,9 +197,18 @@ impl Worker {
     fn serve_lane(&mut self, lane: Lane, shared: &Shared) -> io::Result<()> {
         let mut ready = std::mem::take(&mut self.ready[lane as usize]);
         let mut urgent_at = self.clock.now();
+        let (mut timers_at, outer_limit) = (urgent_at, self.dial_limit);
+        self.dial_limit = outer_limit.in_pass(lane, urgent_at);
         self.pool.poller.collect(lane, urgent_at, &mut ready)?;
         for socket in ready.drain(..) {
             let now = self.clock.now();
+            if now - timers_at >= MAX_SLEEP {
+                if self.settings.is_interrupted() {
+                    break;
+                }
+                self.expire_connections(shared)?;
+                timers_at = self.clock.now();
+            }
             if now >= self.next_send() || !self.admitted.is_empty() {
                 self.dispatch(shared)?;
             }
@@ -207,6 +219,7 @@ impl Worker {
             self.serve(socket, now, shared)?;
         }
         self.ready[lane as usize] = ready;
+        self.dial_limit = outer_limit;
         Ok(())
     }
 

@@ -17,6 +17,7 @@ pub fn main() -> ExitCode {
     let code = match execute(&flags::cli().get_matches(), &terminal) {
         Ok(Status::Passed) => 0,
         Ok(Status::Failed) => 1,
+        Ok(Status::Unmeasured) => 3,
         Ok(Status::Interrupted) | Err(Error::Cancelled) => INTERRUPTED,
         Err(error) => {
             lock(&terminal).line(&format!("error: {error}"));
@@ -57,7 +58,13 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
         _ => jobs::run(name, options, &context)?,
     };
     lock(terminal).end_paragraph();
-    print(&if is_json { outcome.report.json() } else { outcome.report.text(context.language) })?;
+    match print(&if is_json { outcome.report.json() } else { outcome.report.text(context.language) }) {
+        // A closed terminal or a full disk may be why the job stopped, which the exit code must still say.
+        Err(error) if matches!(outcome.status, Status::Interrupted | Status::Unmeasured) => {
+            lock(terminal).line(&format!("error: {error}"));
+        }
+        printed => printed?,
+    }
     if outcome.folder.is_some() {
         lock(terminal).line("");
     }

@@ -5,13 +5,15 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use app::{Context, Error, Options, Outcome, Result};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
 pub const INTERRUPTED: u8 = 130;
 
 /// Reads the options into the job's spec, and runs the job.
 pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
+    // A limit on the size of files is then a write that fails, as on a full disk.
+    flag::register(SIGXFSZ, Arc::default()).expect("this signal can be caught");
     match name {
         "demo" => app::demo(&options.into_spec()?, context),
         "run" => app::run(&options.into_spec()?, context),
@@ -42,7 +44,7 @@ pub fn serve(options: Options, context: &Context, announce: impl FnOnce(String) 
     Ok(())
 }
 
-/// From now on Ctrl-C or `kill` sets `cancel`, and a second Ctrl-C ends the process at once.
+/// From now on Ctrl-C, `kill` or a hang-up sets `cancel`, and a second Ctrl-C ends the process at once.
 /// Until a job has a ledger to close, the first one may as well end it.
 pub fn cancel_on_signals(cancel: &Arc<std::sync::atomic::AtomicBool>) {
     static ONCE: Once = Once::new();
@@ -50,8 +52,21 @@ pub fn cancel_on_signals(cancel: &Arc<std::sync::atomic::AtomicBool>) {
         flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), cancel.clone())
             .and_then(|_| flag::register(SIGINT, cancel.clone()))
             .and_then(|_| flag::register(SIGTERM, cancel.clone()))
-            // A limit on the size of files is then a write that fails, as on a full disk.
-            .and_then(|_| flag::register(SIGXFSZ, Arc::default()))
             .expect("these signals can be caught");
+        if !ignores_hang_up() {
+            flag::register(SIGHUP, cancel.clone()).expect("this signal can be caught");
+        }
     });
+}
+
+/// Whether the process was started to outlive its terminal, as by `nohup`.
+#[expect(unsafe_code, reason = "nix cannot read a signal's action without changing it")]
+fn ignores_hang_up() -> bool {
+    use nix::libc;
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }

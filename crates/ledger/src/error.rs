@@ -13,6 +13,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("{} already holds a run, and a run is never overwritten. Choose another --out", .0.display())]
     Exists(PathBuf),
+    #[error("another goodput is writing to {}. Wait for it to end, or choose another --out", .0.display())]
+    InUse(PathBuf),
+    #[error("{} {limit}. {advice}", path.display())]
+    TooLarge { path: PathBuf, limit: &'static str, advice: &'static str },
     #[error("cannot write {}: {cause}. Choose an --out that is writable and has free space", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("cannot read {}: {cause}. Give the folder that `goodput run --out` wrote", path.display())]
@@ -26,6 +30,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// A write failed for want of space, and not for anything in its path.
+    pub fn is_out_of_space(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(self, Self::Write { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge))
+    }
+
     pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::Read { path: path.into(), cause }
     }

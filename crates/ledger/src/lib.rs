@@ -12,6 +12,7 @@ mod error;
 mod finish;
 mod inputs;
 mod load;
+mod lock;
 mod log;
 mod manifest;
 mod merge;
@@ -19,6 +20,7 @@ mod metrics;
 mod quantity;
 mod read;
 mod record;
+mod save;
 mod shard;
 mod simulation;
 mod slo;
@@ -35,6 +37,7 @@ pub use error::{Error, Result};
 pub use finish::{Finish, FinishRules};
 pub use inputs::{Batch, Power};
 pub use load::{Arrival, Bursts, Load, Pattern, Replay, Step, StopRule, Warmup};
+pub use lock::FolderLock;
 pub use log::{Log, LogContents, Reported};
 pub use manifest::{Api, Client, Manifest, Server, Target, TimestampSource};
 pub use merge::merge;
@@ -45,8 +48,9 @@ pub use quantity::{Quantity, Stat};
 pub use read::{LedgerSummary, StoredRun};
 pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Grade, Join, Origin, Outcome, Overload, Phase, Quirk,
-    Record, Stop, StopReason, TaskKind, UpperBound,
+    Record, ServerDate, Stop, StopReason, TaskKind, Unreachable, UpperBound,
 };
+pub use save::{replace_file, save};
 pub use shard::{Merged, Part, Role, Shard, ShardSplit};
 pub use simulation::{Extrapolation, RequiredFleet, Simulation};
 pub use slo::{Metric, Slo};
@@ -54,7 +58,7 @@ pub use study::{Axis, Design, Purpose, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};
 pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, Workload};
-pub use write::{LedgerWriter, RunFolder, save};
+pub use write::{LedgerWriter, RunFolder};
 
 /// The version of the manifest and the ledger that this build writes.
 pub const FORMAT: u32 = 1;

@@ -1,14 +1,16 @@
 //! Merges the ledgers of a run's shards into one, request by request, on the wall clock that they share.
 
+mod clocks;
 mod joined;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use self::clocks::Dates;
 use self::joined::Joined;
 use crate::{
     Error, LedgerSummary, LedgerWriter, METRICS_FILE, Manifest, Merged, Metrics, Nanos, Part, Pattern,
-    Record, Result, Role, RunFolder, Shard, Source, StopReason, StoredRun,
+    Record, Result, Role, RunFolder, Shard, Source, StopReason, StoredRun, Unreachable,
 };
 
 /// A process that ran one shard, and what a first reading of its ledger shows.
@@ -24,6 +26,7 @@ struct Execution {
     tasks: u64,
     attempts: u64,
     role: Role,
+    dates: Dates,
 }
 
 /// Merges one or more shards' folders into a new run at `out`. Nothing is written unless all are of one run.
@@ -44,7 +47,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<()> {
     let (manifest, start) = describe(&all, &kept, lead);
     let merged = manifest.merged.as_ref().expect("it was just made");
     let is_complete = merged.missing().is_empty() && merged.unfinished().next().is_none();
-    let (_, mut ledger) = RunFolder::create(out, &manifest)?;
+    let (_folder, mut ledger) = RunFolder::create(out, &manifest)?;
     if let Some(start) = start {
         ledger.append(&Record::Start { at_ns: start - lead.epoch })?;
     }
@@ -95,6 +98,9 @@ fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWrite
         }
         for &[at, by_ns] in &execution.closing.clock_steps {
             ledger.append(&Record::ClockStep { at_ns: at + shift, by_ns })?;
+        }
+        for &check in &execution.closing.unreachable {
+            ledger.append(&Record::Unreachable(Unreachable { at_ns: check.at_ns + shift, ..check }))?;
         }
     }
     held.into_values().try_for_each(|joined| ledger.append_task(joined.task, joined.request_ids))
@@ -152,6 +158,10 @@ fn describe(all: &[Execution], kept: &[&Execution], lead: &Execution) -> (Manife
         shard: it.shard.index,
         role: it.role,
         late_ns: it.closing.join.zip(zero).map(|(join, zero)| it.epoch + join.at_ns - zero),
+        clock_ahead_ns: match it.dates.ahead_of(&lead.dates) {
+            Some(_) if std::ptr::eq(it, lead) => Some([Nanos::ZERO; 2]),
+            ahead => ahead,
+        },
         stop: it.stop(),
         tasks: it.tasks,
         attempts: it.attempts,
@@ -180,7 +190,9 @@ impl Execution {
             refuse("its manifest's started_at is not a time. Restore the file as the run wrote it")
         })?;
         let (mut tasks, mut attempts, mut end) = (0, 0, Nanos::ZERO);
+        let mut dates = Dates::default();
         while let Some(task) = run.next_task()? {
+            dates.add(&task, epoch);
             tasks += 1;
             attempts += task.attempts.len() as u64;
             end = end.max(task.last_seen());
@@ -196,6 +208,7 @@ impl Execution {
             tasks,
             attempts,
             role: Role::First,
+            dates,
         })
     }
 

@@ -3,16 +3,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::read::without_place;
+use crate::read::{BYTE_ORDER_MARK, without_place};
 use crate::{Error, FORMAT, Nanos, Result};
 
 pub const METRICS_FILE: &str = "metrics.jsonl";
+
+/// Every scrape is held in memory. At one a second, these limits allow about a week.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_LINES: usize = 2_000_000;
+const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// A server metric under our own name: gauges, then counters, then histograms. Shares run from 0 to 1, and
 /// times are in seconds.
@@ -142,16 +147,13 @@ struct Line<S> {
 }
 
 impl Metrics {
-    /// Reads the file. A last line that breaks off is left out, and shows as a gap.
+    /// Reads the file a line at a time. A last line that breaks off is left out, and shows as a gap.
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
-        let text = String::from_utf8_lossy(&bytes);
         let damaged = |line, problem| Error::Damaged { path: path.into(), line, problem };
-        let mut lines = (1..)
-            .zip(text.trim_start_matches('\u{feff}').split_inclusive('\n'))
-            .filter(|(_, line)| !line.trim().is_empty());
+        let mut lines = numbered_lines(path)?;
+        let header = lines.next().transpose()?;
         let header: serde_json::Value =
-            lines.next().and_then(|(_, line)| serde_json::from_str(line).ok()).unwrap_or_default();
+            header.and_then(|(_, line)| serde_json::from_str(&line).ok()).unwrap_or_default();
         if let Some(found) = header["format"].as_u64().filter(|&found| found > FORMAT.into()) {
             return Err(Error::Newer { path: path.into(), found: found as u32 });
         }
@@ -159,8 +161,9 @@ impl Metrics {
         let Some(mut metrics) = Self::deserialize(header).ok().filter(has_intervals) else {
             return Err(damaged(1, "not the header of scraped metrics".into()));
         };
-        for (number, line) in lines {
-            let Line::<Scrape> { source, scrape } = match serde_json::from_str(line) {
+        for line in lines {
+            let (number, line) = line?;
+            let Line::<Scrape> { source, scrape } = match serde_json::from_str(&line) {
                 Ok(parsed) => parsed,
                 Err(_) if !line.ends_with('\n') => break,
                 Err(error) => {
@@ -191,18 +194,59 @@ fn line(record: &impl Serialize) -> String {
     serde_json::to_string(record).expect("it has only string keys") + "\n"
 }
 
+/// The lines that are not blank, each with its number and its line end, up to the file's limits.
+fn numbered_lines(path: &Path) -> Result<impl Iterator<Item = Result<(usize, String)>>> {
+    let too_large = move |limit| Error::TooLarge {
+        path: path.into(),
+        limit,
+        advice: "Move it away to report without the server's metrics, or keep fewer of its lines",
+    };
+    let file = File::open(path).map_err(Error::reading(path))?;
+    let size = file.metadata().map_or(0, |file| file.len());
+    let (mut file, mut number, mut bytes) = (BufReader::new(file), 0, 0);
+    let mut next = move || loop {
+        let mut line = Vec::new();
+        let length = (&mut file).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line);
+        let length = length.map_err(Error::reading(path))? as u64;
+        (number, bytes) = (number + 1, bytes + length);
+        if length == 0 {
+            return Ok(None);
+        } else if size.max(bytes) > MAX_BYTES || number > MAX_LINES {
+            return Err(too_large("is larger than 1 GiB, or has more than 2,000,000 lines"));
+        } else if length > MAX_LINE_BYTES {
+            return Err(too_large("has a line that is longer than 16 MiB"));
+        }
+        let text = String::from_utf8_lossy(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line));
+        if !text.trim().is_empty() {
+            return Ok(Some((number, text.into_owned())));
+        }
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
+}
+
 /// Appends scrapes to a run's `metrics.jsonl`.
-pub struct MetricsWriter(File);
+pub struct MetricsWriter {
+    file: File,
+    lines: usize,
+}
 
 impl MetricsWriter {
     pub fn create(folder: &Path, urls: impl Iterator<Item = String>, interval_ns: Nanos) -> Result<Self> {
         let path = folder.join(METRICS_FILE);
         let sources = urls.map(|url| Source { url, interval_ns, scrapes: Vec::new() });
         Metrics { format: FORMAT, is_wall_clock: false, sources: sources.collect() }.save(&path)?;
-        File::options().append(true).open(&path).map(Self).map_err(Error::writing(&path))
+        let file = File::options().append(true).open(&path).map_err(Error::writing(&path))?;
+        Ok(Self { file, lines: 1 })
     }
 
-    pub fn append(&mut self, source: usize, scrape: &Scrape) -> std::io::Result<()> {
-        self.0.write_all(line(&Line { source, scrape }).as_bytes())
+    /// Writes all of a scrape or none of it, and none that would make the file too large to read.
+    pub fn append(&mut self, source: usize, scrape: &Scrape) -> io::Result<()> {
+        let (line, size) = (line(&Line { source, scrape }), self.file.metadata()?.len());
+        let length = line.len() as u64;
+        if size + length > MAX_BYTES || length > MAX_LINE_BYTES || self.lines >= MAX_LINES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.lines += 1;
+        self.file.write_all(line.as_bytes()).inspect_err(|_| drop(self.file.set_len(size)))
     }
 }

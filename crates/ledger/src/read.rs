@@ -10,12 +10,14 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Phase, Record, Result,
-    Shard, Stop, Task, TaskKind,
+    Shard, Stop, Task, TaskKind, Unreachable,
 };
 
 /// More than the record of the longest reply that a run accepts, with its text.
 const MAX_LINE_BYTES: u64 = 256 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// Of a manifest or a study's plan. That of a month's simulation, or of 10,000 shards, is a fraction of this.
+const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// What is known about a run only once its whole ledger has been read.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +29,10 @@ pub struct LedgerSummary {
     /// Each jump of the wall clock: when, and by how much.
     pub clock_steps: Vec<[Nanos; 2]>,
     pub join: Option<Join>,
+    /// The replicas that were found gone when the load had ended.
+    pub unreachable: Vec<Unreachable>,
+    /// If the ledger could not be written to its end, how many requests were sent that it shows no attempt of.
+    pub unrecorded: Option<u64>,
 }
 
 /// A run's folder, open for reading. The reader refuses any sequence of records that no run writes.
@@ -42,6 +48,8 @@ pub struct StoredRun {
     /// Requests that have ended and are not yet returned.
     ended: VecDeque<Task>,
     attempts: u64,
+    /// The requests that have had an attempt.
+    sent: u64,
 }
 
 struct OpenTask {
@@ -66,6 +74,7 @@ impl StoredRun {
             seen: HashSet::new(),
             ended: VecDeque::new(),
             attempts: 0,
+            sent: 0,
         };
         let Manifest { shard, merged, .. } = &run.manifest;
         let shard = shard.or(merged.as_ref().map(|merged| Shard { index: 0, count: merged.shards }));
@@ -132,7 +141,7 @@ impl StoredRun {
     }
 
     fn apply(&mut self, record: Record) -> Result<(), String> {
-        if self.closing.stop.is_some() {
+        if self.closing.stop.is_some() || self.closing.unrecorded.is_some() {
             return Err("a record follows the one that stops the run".into());
         }
         match record {
@@ -175,6 +184,7 @@ impl StoredRun {
             Record::Begin { task, attempt, ready_ns, begun_ns, .. } => {
                 self.open_task(&task)?.begin(attempt, ready_ns, begun_ns)?;
                 self.attempts += 1;
+                self.sent += u64::from(attempt == 1);
             }
             Record::End { task, attempt, retry, grading, ending } => {
                 let open = self.open_task(&task)?;
@@ -199,6 +209,12 @@ impl StoredRun {
             }
             Record::ClockStep { at_ns, by_ns } => self.closing.clock_steps.push([at_ns, by_ns]),
             Record::Join(join) => self.closing.join = Some(join),
+            Record::Unreachable(check) => self.closing.unreachable.push(check),
+            Record::WriteFailed { sent } => {
+                let lacking =
+                    sent.checked_sub(self.sent).ok_or("the file has more requests than the run sent")?;
+                self.closing.unrecorded = Some(lacking);
+            }
             Record::Stop(stop) => {
                 let (tasks, attempts) = (self.seen.len() as u64, self.attempts);
                 if (stop.tasks, stop.attempts) != (tasks, attempts) {
@@ -323,7 +339,12 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, what: &str) -> Re
     struct Versioned {
         format: u32,
     }
-    let bytes = fs::read(path).map_err(Error::reading(path))?;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(Error::reading(path))? as u64 > MAX_DOCUMENT_BYTES {
+        let advice = "Restore the file as the run wrote it";
+        return Err(Error::TooLarge { path: path.into(), limit: "is larger than 64 MiB", advice });
+    }
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
     let damaged = |error: serde_json::Error| Error::Damaged {
         path: path.into(),

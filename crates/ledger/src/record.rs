@@ -71,6 +71,12 @@ pub enum Record {
         at_ns: Nanos,
         by_ns: Nanos,
     },
+    Unreachable(Unreachable),
+    /// The last record of a ledger that could not be written to its end.
+    WriteFailed {
+        /// The requests that had an attempt, whether or not the ledger holds them.
+        sent: u64,
+    },
     Stop(Stop),
 }
 
@@ -100,6 +106,23 @@ pub enum Grade {
 pub struct Join {
     pub zero_ns: Nanos,
     pub at_ns: Nanos,
+}
+
+/// The last replies of a replica broke off or stalled, and a check after the load found it gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unreachable {
+    pub at_ns: Nanos,
+    pub replica: u32,
+    /// The check timed out. Otherwise it was turned away.
+    pub silent: bool,
+}
+
+/// A reply's `Date` header, by which the clocks of shards are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerDate {
+    pub unix_s: i64,
+    /// The header had arrived by then.
+    pub heard_ns: Nanos,
 }
 
 /// Where in the workload a request comes from.
@@ -171,6 +194,10 @@ pub enum StopReason {
     ClientError,
     /// A sweep or a search saw that the server could not keep up.
     Overloaded(Overload),
+    /// The server went away.
+    ServerGone,
+    /// The server had accepted the key, and stopped doing so.
+    Unauthorized,
 }
 
 /// The evidence on which a run was stopped as overloaded.
@@ -199,6 +226,9 @@ pub struct Ending {
     /// The request was written again, because the server had closed the idle connection unread.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resent: bool,
+    /// Only a shard keeps it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_date: Option<ServerDate>,
     pub sent_ns: Option<Nanos>,
     pub first_token_ns: Option<Nanos>,
     /// The first token that is not reasoning.

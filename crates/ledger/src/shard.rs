@@ -119,6 +119,9 @@ pub struct Part {
     pub role: Role,
     /// How long after the earliest schedule began this one took up its own. Null if it never did.
     pub late_ns: Option<Nanos>,
+    /// The least and the most by which its machine's clock was ahead of the merged run's, if that could be measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_ahead_ns: Option<[Nanos; 2]>,
     /// Null if it was killed.
     pub stop: Option<StopReason>,
     pub tasks: u64,
@@ -152,6 +155,11 @@ impl Merged {
     /// The shards that took up the schedule late.
     pub fn late(&self) -> impl Iterator<Item = &Part> {
         self.with_role(Role::First).filter(|part| part.late_ns > Some(Shard::MAX_LATENESS))
+    }
+
+    /// The parts whose load is in the merged run.
+    pub fn loading(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| matches!(part.role, Role::First | Role::Restart))
     }
 
     /// The last part of each shard that never reached its end.

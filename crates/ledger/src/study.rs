@@ -99,6 +99,6 @@ impl Study {
 
     pub fn save(&self, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        crate::write::save_json(&folder.join(STUDY_FILE), self)
+        crate::save::save_json(&folder.join(STUDY_FILE), self)
     }
 }

@@ -1,17 +1,22 @@
 //! Creating a run's folder, and appending to its ledger.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use crate::save::save_json;
 use crate::{
-    Attempt, Error, FORMAT, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Result, Stop, StopReason,
-    Task, TaskKind,
+    Attempt, Error, FORMAT, FolderLock, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Record, Result, Stop,
+    StopReason, Task, TaskKind,
 };
 
 /// A folder that this process has claimed for a new run.
 #[derive(Debug)]
-pub struct RunFolder(PathBuf);
+pub struct RunFolder {
+    path: PathBuf,
+    _lock: FolderLock,
+}
 
 impl RunFolder {
     /// Fails if the path cannot take a new run, so that a command can refuse before doing any work. Only
@@ -30,34 +35,28 @@ impl RunFolder {
     /// Claims the folder, and writes the manifest and the ledger's header.
     pub fn create(path: &Path, manifest: &Manifest) -> Result<(Self, LedgerWriter)> {
         Self::check_free(path)?;
-        fs::create_dir_all(path).map_err(Error::writing(path))?;
+        let lock = FolderLock::take(path)?;
+        // A sweep may have come and gone since the first look.
+        Self::check_free(path)?;
         let ledger_path = path.join(LEDGER_FILE);
-        let file = File::create_new(&ledger_path).map_err(|cause| match cause.kind() {
+        let file = File::options().read(true).write(true).create_new(true).open(&ledger_path);
+        let file = file.map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => Error::Exists(path.into()),
             _ => Error::Write { path: ledger_path.clone(), cause },
         })?;
-        let folder = Self(path.into());
+        let folder = Self { path: path.into(), _lock: lock };
         folder.save_manifest(manifest)?;
         let file = BufWriter::with_capacity(1 << 16, file);
-        let mut ledger = LedgerWriter { path: ledger_path, file, tasks: 0, attempts: 0 };
+        let mut ledger =
+            LedgerWriter { path: ledger_path, file, tasks: 0, attempts: 0, sent: 0, failure: None };
         ledger.append(&Record::Header { format: FORMAT, run: manifest.run_id.clone() })?;
         ledger.flush()?;
         Ok((folder, ledger))
     }
 
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
-        save_json(&self.0.join(MANIFEST_FILE), manifest)
+        save_json(&self.path.join(MANIFEST_FILE), manifest)
     }
-}
-
-pub(crate) fn save_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    save(path, serde_json::to_string_pretty(value).expect("it has only string keys") + "\n")
-}
-
-/// Writes a file atomically, so that a killed process leaves all of it or none.
-pub fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let draft = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
-    fs::write(&draft, contents).and_then(|()| fs::rename(&draft, path)).map_err(Error::writing(path))
 }
 
 /// Appends records to a run's ledger, and counts them for its `stop` record.
@@ -67,14 +66,29 @@ pub struct LedgerWriter {
     file: BufWriter<File>,
     tasks: u64,
     attempts: u64,
+    /// The requests that have had an attempt.
+    sent: u64,
+    /// Why a write failed. From then on, records are only counted.
+    failure: Option<io::Error>,
 }
 
 impl LedgerWriter {
     pub fn append(&mut self, record: &Record) -> Result<()> {
         self.tasks += u64::from(matches!(record, Record::Due { .. }));
         self.attempts += u64::from(matches!(record, Record::Begin { .. }));
-        let written = serde_json::to_writer(&mut self.file, record).map_err(io::Error::from);
-        written.and_then(|()| self.file.write_all(b"\n")).map_err(Error::writing(&self.path))
+        self.sent += u64::from(matches!(record, Record::Begin { attempt: 1, .. }));
+        self.write(|file| {
+            serde_json::to_writer(&mut *file, record)?;
+            file.write_all(b"\n")
+        })
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+        if self.failure.is_none() {
+            self.failure = write(&mut self.file).err();
+        }
+        let Some(cause) = &self.failure else { return Ok(()) };
+        Err(Error::writing(&self.path)(io::Error::new(cause.kind(), cause.to_string())))
     }
 
     /// Appends all the records of a request that is over. `request_ids` has one for each attempt.
@@ -117,13 +131,39 @@ impl LedgerWriter {
 
     /// After this, the records survive the death of the process.
     pub fn flush(&mut self) -> Result<()> {
-        self.file.flush().map_err(Error::writing(&self.path))
+        self.write(BufWriter::flush)
     }
 
-    /// Writes the `stop` record, and syncs the file to disk.
+    /// Writes the `stop` record, and syncs the file to disk. If that or any earlier write fails, the ledger ends with
+    /// a `write_failed` record instead.
     pub fn close(mut self, at_ns: Nanos, reason: StopReason) -> Result<()> {
-        self.append(&Record::Stop(Stop { at_ns, reason, tasks: self.tasks, attempts: self.attempts }))?;
-        self.flush()?;
-        self.file.get_ref().sync_data().map_err(Error::writing(&self.path))
+        let stop = Record::Stop(Stop { at_ns, reason, tasks: self.tasks, attempts: self.attempts });
+        let written = self.append(&stop).and_then(|()| self.flush());
+        let (file, _unwritten) = self.file.into_parts();
+        if written.is_err() {
+            // If even this fails, the ledger reads as that of a run that was killed.
+            let _ = end_in_place(&file, &Record::WriteFailed { sent: self.sent });
+        }
+        written.and(file.sync_data().map_err(Error::writing(&self.path)))
     }
+}
+
+/// Writes a last record over the last lines of a ledger that cannot grow.
+fn end_in_place(file: &File, record: &Record) -> io::Result<()> {
+    let line = serde_json::to_string(record)? + "\n";
+    let mut end = file.metadata()?.len().saturating_sub(line.len() as u64);
+    let mut block = vec![0; 1 << 16];
+    while end > 0 {
+        let start = end.saturating_sub(block.len() as u64);
+        let block = &mut block[..(end - start) as usize];
+        file.read_exact_at(block, start)?;
+        if let Some(line_end) = block.iter().rposition(|&byte| byte == b'\n') {
+            let at = start + line_end as u64 + 1;
+            // The space is kept, since another process might take any that was freed.
+            file.set_len(at + line.len() as u64)?;
+            return file.write_all_at(line.as_bytes(), at);
+        }
+        end = start;
+    }
+    Ok(())
 }

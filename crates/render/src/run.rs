@@ -10,10 +10,10 @@ use audit::{
     RunReport, State, WindowDesign,
 };
 use ledger::{FaultKind, Metric, Outcome, Stat};
-use words::{Effect, Text, checklist, decimal, label, list, percent, phrase, tasks};
+use words::{Effect, Finding, Text, checklist, decimal, label, list, percent, phrase, tasks};
 
 use crate::describe;
-use crate::document::{Block, Document, findings, headed, plain};
+use crate::document::{Block, Document, findings, headed, plain, with_code};
 use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 
 pub(crate) use self::claims::claims;
@@ -22,13 +22,27 @@ pub(crate) use self::setting::setting;
 /// The report of one run or log.
 pub fn run_report(report: &RunReport) -> Document {
     let lead = [
+        mishaps(report),
         answer(report).into_iter().chain(verdicts(report)).collect(),
         claims(report),
         classes(report),
-        findings(&report.findings),
+        findings(&other_findings(report)),
     ];
     let last = [scenario::energy(report)].into_iter().chain(scenario::assumed(report));
     Document::new(lead.into_iter().chain(details(report)).chain(last))
+}
+
+/// What spoiled the run, which comes before any figure.
+pub(crate) fn mishaps(report: &RunReport) -> Vec<Block> {
+    report.mishaps().map(mishap_line).collect()
+}
+
+pub(crate) fn mishap_line(finding: &Finding) -> Block {
+    Block::Line(words::mishap::heading(), with_code(&finding.message, finding.code))
+}
+
+pub(crate) fn other_findings(report: &RunReport) -> Vec<Finding> {
+    report.findings.iter().filter(|&finding| report.mishaps().all(|it| it != finding)).cloned().collect()
 }
 
 pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
@@ -49,6 +63,7 @@ pub(crate) fn classes(report: &RunReport) -> Vec<Block> {
 
 pub(crate) fn caveats(report: &RunReport) -> Text {
     list([
+        report.had_outage().then(words::mishap::server_went_away),
         report.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
         (report.run.state == State::Interrupted).then(label::interrupted),
     ])
@@ -103,7 +118,7 @@ pub(crate) fn verdicts(report: &RunReport) -> Vec<Block> {
         let share = exact_percent(require.attainment);
         Block::Line(label::required(), label::verdict_on(verdict, share, &require.reason))
     }));
-    lines.extend(report.server.as_ref().map(crate::server::bottleneck));
+    lines.extend(report.server.as_ref().filter(|_| !report.had_outage()).map(crate::server::bottleneck));
     lines.extend(crate::scaling::simulation(report));
     lines
 }

@@ -16,6 +16,8 @@ pub struct Head {
     pub retry_after: Option<RetryAfter>,
     /// Where a redirect points.
     pub location: Option<String>,
+    /// The time by the server's clock, in whole seconds.
+    pub date: Option<SystemTime>,
 }
 
 impl Head {
@@ -205,7 +207,11 @@ fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
         .map(RetryAfter::Delay)
         .or_else(|| httpdate::parse_http_date(header("retry-after")?).ok().map(RetryAfter::Date));
     let location = if (300..400).contains(&status) { header("location").map(str::to_owned) } else { None };
-    Ok((Head { status, keep_alive: persistent && body != State::UntilClose, retry_after, location }, body))
+    let date = header("date").and_then(|text| httpdate::parse_http_date(text).ok());
+    Ok((
+        Head { status, keep_alive: persistent && body != State::UntilClose, retry_after, location, date },
+        body,
+    ))
 }
 
 #[cfg(test)]

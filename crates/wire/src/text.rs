@@ -17,6 +17,10 @@ impl RawText {
         self.text.len()
     }
 
+    pub fn is_longer_than(&self, bytes: usize) -> bool {
+        self.len() > bytes
+    }
+
     /// The whole text, with any reasoning.
     pub fn unescape(&self) -> String {
         unescaped(&self.text)

@@ -38,8 +38,8 @@ pub mod page;
 pub mod phrase;
 pub mod scaling;
 pub mod server;
-pub mod typed;
 pub mod study;
+pub mod typed;
 
 use std::fmt;
 

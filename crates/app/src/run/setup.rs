@@ -86,6 +86,7 @@ impl<'a> Setup<'a> {
             retry: RetryPolicy { retries: run.load.retries, backoff: run.load.backoff },
             tokenizer: workload.traffic.tokenizer.clone(),
             save_text: spec.save_text,
+            is_shard: spec.shard.is_some(),
             secrets: spec.server.secrets.clone(),
             interrupt: Arc::default(),
         };

@@ -1,8 +1,7 @@
 //! The stages of a run: calibration, the rest of warm-up, and the measured load.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use audit::OverloadDetector;
 use engine::{Engine, Halt, RequestFactory, Scraper, Stage, StagePlan};
 use ledger::{
     CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, ShardSplit,
@@ -13,6 +12,7 @@ use workload::{Calibrator, Class, Schedule, Source, Traffic};
 
 use super::progress;
 use super::setup::Setup;
+use super::watch::Watch;
 use crate::plan::{WorkloadPlan, drains_warmup};
 use crate::server::Body;
 use crate::spec::Access;
@@ -34,8 +34,7 @@ pub struct ActiveRun<'a> {
     pub scraper: Option<Scraper>,
     pub workload: WorkloadPlan,
     pub body: Body,
-    /// Stops the run if the server is hopelessly overloaded.
-    pub watch: Option<Arc<Mutex<OverloadDetector>>>,
+    pub watch: Watch,
     /// When the measured load begins, on the run's clock.
     pub start_at: Option<Nanos>,
 }
@@ -95,23 +94,24 @@ impl ActiveRun<'_> {
         self.send(&Stage { factory, pattern, schedule, plan, timeout, start_at, is_shared })
     }
 
-    pub fn end(mut self, reason: StopReason) -> Result<Manifest, ledger::Error> {
+    /// Closes the ledger, and gives the reason that it records.
+    pub fn end(mut self, reason: StopReason) -> (Manifest, ledger::Result<StopReason>) {
         if let Some(scraper) = self.scraper.take() {
             scraper.scrape_at_rest();
         }
-        self.engine.finish(reason, &mut |ungraded| {
+        let ended = self.engine.finish(reason, &mut |ungraded| {
             if ungraded > 0 {
                 let text = format!("{ungraded} answers to go");
                 (self.context.progress)(Event::Progress { phase: "Grading", fraction: None, text });
             }
-        })?;
-        Ok(self.manifest)
+        });
+        (self.manifest, self.watch.close(ended, &self.setup.found))
     }
 
     fn send(&mut self, stage: &Stage) -> Result<(), Halt> {
         self.engine.run(stage, &mut |progress| {
             progress::report(progress, &self.manifest, self.context);
-            self.watch.as_ref()?.lock().ok()?.overload(progress.now).map(Halt::Overloaded)
+            self.watch.halt(progress.now)
         })
     }
 

@@ -37,6 +37,9 @@ impl Facts<'_> {
             Some(StopReason::Overloaded(Overload { missed, of, in_flight: [from, to] })) => {
                 return found.push(finding::overloaded(missed, of, from, to));
             }
+            Some(StopReason::ServerGone) => Some(words::mishap::lost_its_server()),
+            Some(StopReason::Unauthorized) => Some(words::mishap::lost_its_key()),
+            None if closing.unrecorded.is_some() => Some(phrase::client_gave_out()),
             None => Some(phrase::was_killed()),
         };
         if let Some(cause) = cause {

@@ -1,7 +1,7 @@
 //! Findings about a run that was sent from several machines.
 
-use ledger::{LedgerSummary, Manifest, Merged, Part, Role, Shard};
-use words::{Finding, Text, finding, list, phrase};
+use ledger::{LedgerSummary, Manifest, Merged, Nanos, Part, Role, Shard};
+use words::{Finding, Text, finding, list, mishap, phrase};
 
 /// A finding names this many shards, and counts the rest.
 const MAX_NAMED: usize = 10;
@@ -25,9 +25,32 @@ fn of_merged(merged: &Merged) -> Vec<Finding> {
         named(merged.with_role(Role::Restart).map(placed)).map(finding::restarted_shard),
         named(merged.with_role(Role::Prelude).map(placed)).map(finding::restarted_before_start),
         named(merged.with_role(Role::Repeat).map(placed)).map(finding::repeated_shard),
-        (merged.shards > 1).then(|| finding::shard_clocks(merged.shards)),
+        (merged.shards > 1).then(|| of_clocks(merged)),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// A shard whose clock is off takes up the schedule at another moment than the rest, as a late one does.
+fn of_clocks(merged: &Merged) -> Finding {
+    let name = |part: &Part| Shard { index: part.shard, count: merged.shards }.to_string();
+    let measured = || merged.loading().filter_map(|part| Some((part, part.clock_ahead_ns?)));
+    let fastest = measured().max_by_key(|(_, [least, _])| *least);
+    let slowest = measured().min_by_key(|(_, [_, most])| *most);
+    if let Some(((fast, ahead), (slow, behind))) = fastest.zip(slowest)
+        && ahead[0] - behind[1] > Shard::MAX_LATENESS
+    {
+        let [least, most] = [ahead[0] - behind[1], ahead[1] - behind[0]].map(Nanos::secs);
+        return finding::clock_skew(name(fast), least, most, name(slow));
+    }
+    let unmeasured = merged.loading().filter(|part| part.clock_ahead_ns.is_none());
+    let bounds = || measured().flat_map(|(_, bounds)| bounds);
+    let spread = bounds().max().zip(bounds().min()).filter(|_| measured().count() > 1);
+    let check = match named(unmeasured.map(name).map(Text::plain)) {
+        Some(shards) => Some(mishap::clocks_unmeasured(shards)),
+        None => spread.map(|(most, least)| mishap::clocks_agree((most - least).millis().ceil() as u64)),
+    };
+    let Finding { code, message } = finding::shard_clocks(merged.shards);
+    Finding { code, message: words::sentences([Some(message), check]) }
 }
 
 fn named(mut names: impl Iterator<Item = Text>) -> Option<Text> {

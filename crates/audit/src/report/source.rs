@@ -66,6 +66,20 @@ pub struct RunSummary {
     /// This and `attempts` count the whole ledger, warm-up and cool-down too.
     pub tasks: Option<u64>,
     pub attempts: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outages: Vec<Outage>,
+    /// If the ledger could not be written to its end, the requests that were sent and that it lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unrecorded: Option<u64>,
+}
+
+/// A time during which a server was not there, in seconds from the start of the run and its warm-up.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Outage {
+    pub url: String,
+    pub from_s: f64,
+    /// Null if it never came back.
+    pub to_s: Option<f64>,
 }
 
 /// Whether a run reached its end, or is an imported log.

@@ -14,7 +14,7 @@ use crate::flight::{Flight, stopped};
 use crate::poller::{Lane, Ready};
 use crate::read_mode::ReadMode;
 use crate::shared::Shared;
-use crate::transport::Received;
+use crate::transport::{MAX_IDLE_READS, Received};
 use crate::{Settings, platform, tls};
 
 const REST_AFTER_LOST_SPARE: Nanos = Nanos::from_millis(100);
@@ -24,6 +24,9 @@ const CROSSING: Nanos = Nanos::from_millis(250);
 /// The reset that shows that a request was never read follows the close within this time plus two round
 /// trips.
 const RESET_FOLLOWS: Nanos = Nanos::from_millis(25);
+/// A socket gets one read a turn, so that a flood on it starves nothing else. One that is about to be closed gets
+/// this many, to take in what has arrived.
+const LAST_READS: u32 = 4;
 
 impl Worker {
     pub(super) fn dial_spare(&mut self, replica: usize, now: Nanos) -> io::Result<()> {
@@ -124,7 +127,7 @@ impl Worker {
             }
         }
         let transport = &mut self.pool.connections[key].transport;
-        loop {
+        for _ in 0..MAX_IDLE_READS {
             match transport.receive(&mut self.buffers) {
                 Ok(None) if transport.flush(&[]).is_ok() => return Ok(()),
                 Ok(Some(Received { bytes, closed: false, .. })) if transport.take_idle_bytes(bytes) => {}
@@ -148,7 +151,9 @@ impl Worker {
     fn read(&mut self, key: usize, hung_up: bool, began: Nanos, shared: &Shared) -> io::Result<()> {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = &mut connection.flight else { return Ok(()) };
-        let earliest = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
+        let empty_at = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
+        let earliest = connection.unread_since.take().unwrap_or(empty_at);
+        let mut reads = 0;
         let was_spent = flight.will_close();
         let progress = flight.progress();
         let events = flight.token_events();
@@ -170,6 +175,12 @@ impl Worker {
                 break Some(None);
             }
             if !hung_up && !received.filled {
+                break None;
+            }
+            reads += 1;
+            if !hung_up || reads == LAST_READS {
+                connection.unread_since = Some(earliest);
+                self.pool.poller.requeue(&mut connection.transport.socket, key, connection.lane)?;
                 break None;
             }
         };

@@ -39,7 +39,7 @@ impl Worker {
         // A long backlog goes out in parts, so that first tokens are read in between.
         for _ in 0..self.admitted.len().min(16) {
             let Some(&(ticket, ready)) = self.admitted.front() else { break };
-            if shared.is_over() {
+            if shared.is_over() || !self.pool.has_spares() && !self.dial_limit.allows(self.clock.now()) {
                 break;
             }
             let Some(prepared) = shared.feeder.take(ticket) else {

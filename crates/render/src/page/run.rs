@@ -45,13 +45,18 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
         requests::lengths(context, page::input_lengths(), &report.lengths.input),
         requests::lengths(context, page::output_lengths(), &report.lengths.output),
     ];
-    let lead = [sections::verdicts(report), sections::claims(report), sections::classes(report)];
+    let lead = [
+        sections::mishaps(report),
+        sections::verdicts(report),
+        sections::claims(report),
+        sections::classes(report),
+    ];
     let details = sections::details(report).into_iter().chain([scenario::energy(report)]);
     let assumed = scenario::assumed(report).into_iter().flatten();
     let records_heading = page::from_records(evidence(report.latency_ms.evidence));
     let all = vec![
         context.section("lead", None, lead.into_iter().flatten()),
-        context.findings(&report.findings),
+        context.findings(&sections::other_findings(report)),
         context.losses(waterfalls, requests::scatter(context, report)),
         context.what_if(Text::default(), vec![WhatIfRow::of_run(page::this_run(), report)]),
         context.charts(page::latency(), latencies.into_iter().chain([requests::gaps(context, report)])),
