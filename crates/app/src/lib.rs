@@ -7,7 +7,7 @@
 /// An [`Error::Invalid`] with a formatted message.
 macro_rules! invalid {
     ($($message:tt)*) => {
-        $crate::error::Error::Invalid(format!($($message)*))
+        $crate::error::Error::invalid(format!($($message)*))
     };
 }
 
