@@ -49,6 +49,7 @@ pub fn audit_moved(
         require: spec.require,
         declared: spec.declared.clone(),
         is_graded: verdicts.is_some(),
+        finish_reasons: spec.finish_reasons.clone(),
         keep,
     };
 
@@ -70,8 +71,12 @@ pub fn audit_moved(
     let slo = report.slo.classes.is_empty().then(|| report.slo.limits.clone());
     let mut beside = |path: &PathBuf, quality: Option<&PathBuf>| -> Result<RunReport> {
         let mut verdicts = quality.map(|path| reader.verdicts(&locate(path))).transpose()?;
-        let options =
-            AuditOptions { slo: slo.clone(), is_graded: verdicts.is_some(), ..AuditOptions::default() };
+        let options = AuditOptions {
+            slo: slo.clone(),
+            is_graded: verdicts.is_some(),
+            finish_reasons: spec.finish_reasons.clone(),
+            ..AuditOptions::default()
+        };
         Ok(Source::open(&locate(path), &mut reader)?.audit(vec![options], verdicts.as_mut())?.remove(0))
     };
     if let Some(claim) = claim {
@@ -156,9 +161,11 @@ impl Source {
         all_options: Vec<AuditOptions>,
         mut verdicts: Option<&mut Verdicts>,
     ) -> Result<Vec<RunReport>> {
+        let finish_rules = self.subject().finish_rules(&all_options[0]);
         let mut audits: Vec<_> =
             all_options.into_iter().map(|options| Audit::new(self.subject(), options)).collect();
         let mut add = |task: &mut Task| {
+            task.attempts.iter_mut().for_each(|attempt| finish_rules.apply(&mut attempt.ending));
             if let Some(verdicts) = &mut verdicts {
                 verdicts.join(task);
             }

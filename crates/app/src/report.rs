@@ -14,7 +14,7 @@ use crate::study;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 5] = ["slo", "window", "set", "require", "server-metrics"];
+const FOR_STUDIES: [&str; 6] = ["slo", "window", "set", "require", "finish-reason", "server-metrics"];
 
 /// What to audit, how to judge it, and which files to write.
 pub struct ReportSpec {

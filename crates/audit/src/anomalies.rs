@@ -1,6 +1,6 @@
 //! Counts of odd requests and responses, from which findings are raised.
 
-use ledger::{CountSource, Ending, Grade, Nanos, Outcome, Task};
+use ledger::{CountSource, Ending, Grade, Nanos, Outcome, Quirk, Task};
 
 /// How many of the requests in the window were odd in each way.
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub(crate) struct Anomalies {
     pub unstreamed: u64,
     /// Responses whose tokens all came at once.
     pub bursts: u64,
+    /// Responses whose tokens came in regular clumps.
+    pub clumped: u64,
     /// Responses that went on well after their last visible token.
     pub silent_tails: u64,
     pub hidden_reasoning: u64,
@@ -63,18 +65,74 @@ impl Anomalies {
             self.early_firsts += u64::from(*second - *first > usual.scaled(5.0).max(Nanos::from_millis(100)));
         }
         self.unstreamed += u64::from(ending.token_times_ns.is_none());
-        let (Some(first), Some(last), Some(count)) =
-            (ending.first_token_ns, ending.last_token_ns.or(ending.ended_ns), ending.output)
-        else {
-            return;
-        };
-        let (tokens, decoding) = (count.tokens.0 as usize, last - first);
-        // No model makes 20,000 tokens a second for one user.
-        self.bursts += u64::from(tokens >= 4 && decoding < Nanos::from_micros(50 * tokens as i64));
-        let tail = ending.ended_ns.unwrap_or(last) - last;
-        let has_unseen = ending.token_times_ns.as_ref().is_some_and(|times| tokens > times.len() + 1);
-        self.silent_tails += u64::from(has_unseen && tail > Nanos::from_millis(50).max(decoding.scaled(0.2)));
+        self.bursts += u64::from(is_burst(ending));
+        self.clumped += u64::from(is_clumped(ending));
+        self.silent_tails += u64::from(has_silent_tail(ending));
     }
+}
+
+/// Its output tokens, the time from the first to the last, and the time from there to the end.
+fn decoding(ending: &Ending) -> Option<(usize, Nanos, Nanos)> {
+    let (first, last) = (ending.first_token_ns?, ending.last_token_ns.or(ending.ended_ns)?);
+    Some((ending.output?.tokens.0 as usize, last - first, ending.ended_ns.unwrap_or(last) - last))
+}
+
+/// Whether its tokens came all at once. No model makes 20,000 a second for one user.
+pub(crate) fn is_burst(ending: &Ending) -> bool {
+    decoding(ending)
+        .is_some_and(|(tokens, time, _)| tokens >= 4 && time < Nanos::from_micros(50 * tokens as i64))
+}
+
+/// Whether it went on well after its last visible token, and counted tokens that showed no text.
+pub(crate) fn has_silent_tail(ending: &Ending) -> bool {
+    decoding(ending).zip(ending.token_times_ns.as_ref()).is_some_and(|((tokens, time, tail), times)| {
+        tokens > times.len() + 1 && tail > Nanos::from_millis(50).max(time.scaled(0.2))
+    })
+}
+
+/// Whether about half of its gaps or more are far too short to be the model's, with pauses between them that
+/// come evenly. Pauses for other requests' prefill come at random.
+fn is_clumped(ending: &Ending) -> bool {
+    let Some(times @ [first, .., last]) = ending.token_times_ns.as_deref() else { return false };
+    let gaps = times.len() - 1;
+    let mean = Nanos((*last - *first).0 / gaps as i64);
+    let read_together = ending.upper_bounds.iter().map(|bound| bound.count as usize).sum::<usize>();
+    if gaps < 7 || mean < Nanos::from_millis(2) || ending.gaps_given_up || read_together * 2 > gaps {
+        return false;
+    }
+    let too_short = mean.scaled(1.0 / 3.0).min(Nanos::from_millis(10));
+    if times.windows(2).filter(|pair| pair[1] - pair[0] < too_short).count() * 20 < gaps * 9 {
+        return false;
+    }
+    let resumed = times.windows(2).filter(|pair| pair[1] - pair[0] > mean).map(|pair| pair[1]);
+    let starts: Vec<_> = [*first].into_iter().chain(resumed).collect();
+    let mut periods: Vec<_> = starts.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    periods.sort_unstable();
+    let tenth = periods.len() / 10;
+    periods.len() >= 2 && periods[periods.len() - 1 - tenth] < periods[tenth].scaled(2.5)
+}
+
+/// How many of its output tokens came between its first token event and its last. Where that was not counted, it
+/// is at least the number of events.
+pub(crate) fn visible_tokens(ending: &Ending) -> Option<u32> {
+    let (output, times) = (ending.output?.tokens.0, ending.token_times_ns.as_ref()?);
+    let is_unread =
+        |quirk: &Quirk| matches!(quirk, Quirk::UnknownField(name) if name != "usage.total_tokens");
+    Some(match ending.reasoning_tokens {
+        Some(reasoning) if hides_reasoning(ending) => {
+            output.saturating_sub(reasoning.0) + reasoning_events(ending, times) as u32
+        }
+        _ if hides_reasoning(ending) || ending.quirks.iter().any(is_unread) => output.min(times.len() as u32),
+        _ => output,
+    })
+}
+
+pub(crate) fn has_unknown_field(ending: &Ending) -> bool {
+    ending.quirks.iter().any(|quirk| matches!(quirk, Quirk::UnknownField(_)))
+}
+
+fn reasoning_events(ending: &Ending, times: &[Nanos]) -> usize {
+    times.partition_point(|&time| ending.first_answer_ns.is_none_or(|answer| time < answer))
 }
 
 /// Whether reasoning tokens were counted but not streamed: they came in far fewer events a token than the answer did,
@@ -83,9 +141,9 @@ pub(crate) fn hides_reasoning(ending: &Ending) -> bool {
     let (Some(reasoning), Some(output), Some(times)) =
         (ending.reasoning_tokens, ending.output, &ending.token_times_ns)
     else {
-        return false;
+        return ending.token_times_ns.is_some() && ending.quirks.contains(&Quirk::WithheldReasoning);
     };
-    let seen = times.partition_point(|&time| ending.first_answer_ns.is_none_or(|answer| time < answer));
+    let seen = reasoning_events(ending, times);
     let answer = u64::from(output.tokens.0.saturating_sub(reasoning.0));
     2 * seen as u64 * answer < u64::from(reasoning.0) * (times.len() - seen) as u64
         && reasoning.0 as usize > seen + 4

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Class, LogContents, Manifest, Slo, Task};
+use ledger::{Class, ClockSteps, LogContents, Manifest, Slo, Task};
 
 use crate::latency::Criteria;
 use crate::{AppliedSlo, AuditOptions, Scope, SloSource, Subject};
@@ -42,10 +42,14 @@ impl ClassCriteria {
             is_by_class: !classes.is_empty() && classes.iter().all(has_own),
             classes: own_limits,
         };
+        let clock_steps =
+            if let Subject::Log(log) = subject { log.clock_steps } else { ClockSteps::default() };
         let criteria = |class, has_quality_gate| Criteria {
             slo: slo.of_class(class).clone(),
             has_quality_gate,
             has_answer_times: contents.answer_times,
+            clock_steps,
+            finish_reasons: subject.finish_rules(options),
         };
         let classes = named()
             .map(|(name, class)| (name, criteria(class.name.as_deref(), is_graded || class.gate.is_some())));

@@ -3,6 +3,7 @@
 mod facts;
 mod mishaps;
 mod requests;
+mod responses;
 mod run;
 mod shards;
 
@@ -20,6 +21,7 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
         facts.check_traffic(&mut found);
         facts.check_client(&mut found);
         facts.check_window(&mut found);
+        facts.check_endings(&mut found);
         facts.check_responses(&mut found);
         facts.check_lengths(&mut found);
     }

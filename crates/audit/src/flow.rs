@@ -28,6 +28,9 @@ pub struct Flow {
     /// The later a request came, the longer it stayed. This shows an overload that is too short for a trend.
     #[serde(skip)]
     pub(crate) durations_grow: bool,
+    /// Requests came ever faster, and each took about as long as before. More in flight is then no overload.
+    #[serde(skip)]
+    pub(crate) follows_arrivals: bool,
 }
 
 /// The few numbers that are kept of each request. Times are in seconds, and `due` is on the ledger's clock.
@@ -139,9 +142,19 @@ pub(crate) fn describe(entered: &[RequestPoint], carried_in: &[RequestPoint], st
         // Requests in flight wander by about their square root, slowly enough to pass for a trend.
         let wander = (3.0 * ((line.first + line.last) / 2.0).sqrt()).max(2.0);
         flow.backlog_grows = Some(line.last - line.first > wander.max(4.0 * line.error));
+        flow.follows_arrivals = follows_arrivals(entered, end);
         (flow.backlog_from, flow.backlog_to) = (Some(line.first.max(0.0)), Some(line.last.max(0.0)));
     }
     flow
+}
+
+/// Compares the first third of the requests with the last.
+fn follows_arrivals(entered: &[RequestPoint], horizon: f64) -> bool {
+    let third = entered.len() / 3;
+    let [early, late] = [&entered[..third], &entered[entered.len() - third..]];
+    let span = |points: &[RequestPoint]| points[third - 1].due - points[0].due;
+    let stay = |points: &[RequestPoint]| points.iter().map(|it| it.end(horizon) - it.due).sum::<f64>();
+    span(early) > 1.3 * span(late) && stay(late) < 1.5 * stay(early)
 }
 
 fn durations_grow(entered: &[RequestPoint], loading: f64) -> bool {

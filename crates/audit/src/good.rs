@@ -77,6 +77,10 @@ pub struct Verdict {
     pub(crate) over_limit: PerMetric<bool>,
     /// The limits that cannot be judged, for want of a time.
     pub(crate) unknown_limit: PerMetric<bool>,
+    /// Those of them whose time is known only to lie in a range around the limit.
+    pub(crate) too_near: PerMetric<bool>,
+    /// Its finish reason is not known to be good or bad, so it may have been cut short.
+    pub(crate) unknown_finish: bool,
     pub(crate) quality: Quality,
     /// It is late, and might not have been but for the client's own delay or an inexact timestamp.
     pub(crate) doubtful: bool,
@@ -125,10 +129,13 @@ impl Verdict {
         self.over_limit != PerMetric([false; 5])
     }
 
-    /// It is known to have met every limit, whatever its quality.
+    /// It is known to be whole and to have met every limit, whatever its quality.
     #[inline]
     pub(crate) fn is_on_time(self) -> bool {
-        !self.incomplete && !self.is_late() && self.unknown_limit == PerMetric([false; 5])
+        !self.incomplete
+            && !self.unknown_finish
+            && !self.is_late()
+            && self.unknown_limit == PerMetric([false; 5])
     }
 
     #[inline]

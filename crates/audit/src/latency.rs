@@ -1,8 +1,8 @@
 //! The latencies of one recorded request, and the SLO and quality check that it is judged by.
 
-use ledger::{Attempt, Ending, Grade, Metric, Nanos, Slo, Task};
+use ledger::{Attempt, ClockSteps, Ending, FinishRules, Grade, Metric, Nanos, Slo, Task};
 
-use crate::{Latency, Quality, Verdict};
+use crate::{Latency, Quality, Verdict, margins};
 
 /// A latency and how exact it is. Where token events were read together, it is only an upper bound.
 #[derive(Clone, Copy)]
@@ -123,6 +123,8 @@ pub(crate) struct Criteria {
     pub has_quality_gate: bool,
     /// The records say when reasoning ended and the answer began.
     pub has_answer_times: bool,
+    pub clock_steps: ClockSteps,
+    pub finish_reasons: FinishRules,
 }
 
 impl Criteria {
@@ -146,9 +148,33 @@ impl Criteria {
             None => Quality::Unknown,
         };
         let mut verdict = Verdict::new(self.slo.limits(), |metric| timing.read(metric).latency, quality);
+        if self.clock_steps != ClockSteps::default() || timing.ending.token_times_ns.is_some() {
+            self.allow_for_ranges(timing, &mut verdict);
+        }
+        let reason = timing.ending.finish_reason.as_deref();
+        verdict.unknown_finish = reason.is_some_and(|reason| self.finish_reasons.of(reason).is_none());
         verdict.doubtful =
             verdict.is_late() && quality != Quality::Fail && !self.is_surely_late(task, timing);
         verdict
+    }
+
+    /// The least and the most that a latency can be, if its recorded value may be off either way or may flatter.
+    pub fn range(&self, timing: Timing, metric: Metric) -> Option<[Nanos; 2]> {
+        if metric != Metric::Tpot && self.clock_steps == ClockSteps::default() {
+            return None;
+        }
+        let value = timing.read(metric).latency.known()?;
+        margins::range(metric, value, timing.ending, self.clock_steps, &self.slo)
+    }
+
+    /// A latency whose range holds its limit has neither met nor missed it.
+    fn allow_for_ranges(&self, timing: Timing, verdict: &mut Verdict) {
+        for (metric, limit) in self.slo.limits() {
+            if self.range(timing, metric).is_some_and(|[least, most]| (least..most).contains(&limit)) {
+                verdict.over_limit[metric] = false;
+                (verdict.unknown_limit[metric], verdict.too_near[metric]) = (true, true);
+            }
+        }
     }
 
     /// It is over some limit even at the least that its latency can be, and without the client's send lag.

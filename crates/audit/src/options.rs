@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ledger::{Log, Manifest, Metrics, Nanos, Slo};
+use ledger::{FinishRules, Log, Manifest, Metrics, Nanos, Slo};
 
 use crate::{Interval, Keep};
 
@@ -14,6 +14,18 @@ pub enum Subject {
     Run { manifest: Box<Manifest>, start: Option<Nanos> },
     /// Its times count from its first measured request.
     Log(Box<Log>),
+}
+
+impl Subject {
+    /// What finish reasons mean: as the run was told, and then as the reader says.
+    pub fn finish_rules(&self, options: &AuditOptions) -> FinishRules {
+        match self {
+            Self::Run { manifest, .. } => {
+                manifest.target.finish_reasons.overridden_by(&options.finish_reasons)
+            }
+            Self::Log(_) => options.finish_reasons.clone(),
+        }
+    }
 }
 
 /// How to audit a finished run. Whatever is not given is the run's own.
@@ -30,6 +42,7 @@ pub struct AuditOptions {
     pub declared: BTreeMap<String, String>,
     /// Verdicts from an outside evaluator are joined to the requests.
     pub is_graded: bool,
+    pub finish_reasons: FinishRules,
     pub keep: Keep,
     /// The server's scraped metrics, on the clock of the records.
     pub metrics: Option<Arc<Metrics>>,

@@ -13,7 +13,7 @@ mod source;
 
 use std::sync::Arc;
 
-use ledger::Nanos;
+use ledger::{Nanos, Quantity};
 use serde::Serialize;
 use words::{Code, Effect, Finding};
 
@@ -22,6 +22,7 @@ pub use self::{
 };
 use crate::flow::{Flow, RequestPoint};
 use crate::histogram::Histogram;
+use crate::margins::clock_margin;
 use crate::window::WindowReport;
 use crate::{Bins, ClientReport, LengthReport, TaskRow, WindowPlace};
 
@@ -116,15 +117,31 @@ impl RunReport {
         self.detail.rows = Arc::default();
     }
 
-    /// The codes of its findings, and of those that an exported table inherited from its original. Only the inherited
-    /// findings that say that load or rows are missing, or that the times are wrong, bind a verdict.
+    /// The codes of its findings, and of those that an exported table inherited from its original.
     pub(crate) fn binding_codes(&self) -> impl Iterator<Item = Code> {
-        let binds = |code: &Code| {
-            code.has(Effect::PartialLoad) || matches!(code, Code::MissingIds | Code::ImplausibleTimes)
-        };
-        let names = self.source.log.iter().flat_map(|log| &log.inherited);
-        let inherited = names.filter_map(|name| Code::named(name)).filter(binds);
-        self.findings.iter().map(|finding| finding.code).chain(inherited)
+        let inherited = self.source.log.iter().flat_map(|log| &log.inherited);
+        self.findings.iter().map(|finding| finding.code).chain(inherited.filter_map(|name| Code::named(name)))
+    }
+
+    /// The finding that keeps a claim from being SUPPORTED, although the recorded figure bears it out.
+    pub(crate) fn forbids_support(&self, figure: Quantity, claimed: f64) -> Option<Code> {
+        let rests_on_latency = matches!(
+            figure,
+            Quantity::Latency(..) | Quantity::Attainment | Quantity::Goodput | Quantity::GoodTaskRate
+        );
+        let forbids =
+            |code: &Code| code.has(Effect::NoSupported) || rests_on_latency && code.has(Effect::Understated);
+        let is_within_step = self.most_by_clock(figure).is_some_and(|most| claimed < most);
+        self.binding_codes().find(forbids).or(is_within_step.then_some(Code::CoarseTimes))
+    }
+
+    /// The most that a latency can be in milliseconds, if the log's clock is too coarse to give it.
+    fn most_by_clock(&self, figure: Quantity) -> Option<f64> {
+        let Quantity::Latency(metric, _) = figure else { return None };
+        let tokens = self.lengths.output.p50.map(|tokens| tokens as u32);
+        let steps =
+            Some(self.source.log.as_ref()?.clock_steps).filter(|it| it.largest() >= Nanos::from_secs(1))?;
+        Some(self.figure(figure).value? + clock_margin(metric, tokens, steps, &self.slo.limits)?.millis())
     }
 
     /// Whether any finding, its own or inherited, has this effect on verdicts.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use ledger::Metric;
 use words::{Code, Effect, Text, clauses, percent, phrase};
 
 use crate::flow::{RequestPoint, RequestResult};
@@ -64,7 +65,14 @@ pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
 
 /// The reason to give if a finding forbids a PASS.
 fn why_no_pass(report: &RunReport) -> Option<Text> {
-    let codes: Vec<_> = report.binding_codes().filter(|code| code.has(Effect::NoPass)).collect();
+    // An exported table has no token times, from which its original worked out how far TPOT flatters.
+    let hides_tpot = |code: Code| {
+        matches!(code, Code::HiddenReasoning | Code::HiddenTokens | Code::UnknownReplyFields)
+            && !report.has_finding(code)
+            && report.slo.all().any(|(_, slo)| slo.limit(Metric::Tpot).is_some())
+    };
+    let codes: Vec<_> =
+        report.binding_codes().filter(|&code| code.has(Effect::NoPass) || hides_tpot(code)).collect();
     let any_has = |effect| codes.iter().any(|code| code.has(effect));
     if any_has(Effect::Survivors) {
         Some(phrase::survivors_cannot_pass())

@@ -31,6 +31,10 @@ pub struct TaskRow {
     pub attempts: u32,
     pub error: Option<Box<str>>,
     latencies: PerMetric<Latency>,
+    /// Few requests have any, so it is boxed.
+    ranges: Option<Box<PerMetric<Option<[Nanos; 2]>>>>,
+    /// Its finish reason is not known to be good or bad, so it is unjudged unless it missed.
+    pub has_unknown_finish: bool,
     pub quality: Quality,
     pub status: RequestStatus,
     /// The output of its completing attempt. `tokens_inside` of them came inside the window.
@@ -76,6 +80,7 @@ impl TaskRow {
         let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
         let latency = |metric| timing.map_or(Latency::Never, |timing| timing.read(metric).latency);
         let latencies = PerMetric(Metric::ALL.map(latency));
+        let ranges = PerMetric(Metric::ALL.map(|metric| criteria.range(timing?, metric)));
         let stall = latencies[Metric::Stall].known();
         let summed_up = |attempt: &Attempt| Attempt {
             ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
@@ -98,6 +103,8 @@ impl TaskRow {
             attempts: task.attempts.len() as u32,
             error: last.and_then(|ending| ending.error.as_ref()).map(|fault| fault.message.as_str().into()),
             latencies,
+            ranges: (ranges != PerMetric::default()).then(|| Box::new(ranges)),
+            has_unknown_finish: verdict.unknown_finish,
             quality: match task.grade {
                 Some(Grade::Pass) => Quality::Pass,
                 Some(Grade::Fail) => Quality::Fail,
@@ -116,5 +123,10 @@ impl TaskRow {
 
     pub fn latency(&self, metric: Metric) -> Latency {
         self.latencies[metric]
+    }
+
+    /// The least and the most that a latency can be, if it is not sure. A limit between them cannot be judged.
+    pub fn range(&self, metric: Metric) -> Option<[Nanos; 2]> {
+        self.ranges.as_ref()?[metric]
     }
 }

@@ -1,6 +1,6 @@
 //! Scales one run's measured goodput to a fleet, under the user's assumptions.
 
-use words::{Code, Finding, Text, finding, percent, phrase};
+use words::{Code, Effect, Finding, Text, finding, percent, phrase};
 
 use crate::compare::refusals;
 use crate::{
@@ -48,6 +48,9 @@ impl RunReport {
             self.findings.push(finding::derating_too_kind(percent(scenario.derate), percent(seen)));
         }
         self.findings.extend(self.why_unsound().map(finding::scenario_unsound));
+        if plan.rent.is_some() || plan.demand.is_some() {
+            self.findings.extend(self.sign_of_light_load().map(finding::far_below_capacity));
+        }
         self.answers.scenario = Some(scenario);
         self.answers.cost = plan.rent.clone().map(|rent| Cost {
             rent_per_million_good_tokens: self.rent_per_million(rent.per_hour, 1.0),
@@ -105,12 +108,13 @@ impl RunReport {
     /// Why this run's goodput is no basis for a fleet, if it is not.
     fn why_unsound(&self) -> Option<Text> {
         match (&self.answers.require, self.figures.attainment.upper()) {
-            _ if self.flow.backlog_grows == Some(true) => Some(phrase::backlog_grows()),
+            _ if self.has_finding(Code::GrowingBacklog) => Some(phrase::backlog_grows()),
             (Some(require), _) if require.verdict != RequireVerdict::Pass => {
                 Some(phrase::requirement_not_shown())
             }
             (None, Some(share)) if share < SOUND => Some(phrase::many_missed(percent(share))),
-            _ => self.has_finding(Code::CarriedInDiffer).then(phrase::was_unsteady),
+            _ if self.has_finding(Code::CarriedInDiffer) => Some(phrase::was_unsteady()),
+            _ => self.binding_codes().find(|code| code.has(Effect::NoCapacity)).map(phrase::has_doubt),
         }
     }
 

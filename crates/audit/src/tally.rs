@@ -2,6 +2,7 @@
 //! and one for each group.
 
 mod counts;
+mod endings;
 mod latencies;
 mod sample;
 mod tokens;
@@ -9,10 +10,11 @@ mod tokens;
 use ledger::{Attempt, Metric, Task};
 
 use self::counts::RequestTally;
+use self::endings::EndingTally;
 use self::latencies::LatencyTally;
 use self::sample::GradedSample;
 pub(crate) use self::tokens::TokenTally;
-use crate::anomalies::{hides_reasoning, is_estimate};
+use crate::anomalies::{has_unknown_field, hides_reasoning, is_estimate};
 use crate::latency::Criteria;
 use crate::lengths::LengthTally;
 use crate::token_sum::OutputSums;
@@ -26,12 +28,13 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Tally {
     pub counts: RequestTally,
+    pub endings: EndingTally,
     pub tokens: TokenTally,
     pub latencies: LatencyTally,
     window: Window,
     lengths: LengthTally,
     sample: Option<GradedSample>,
-    /// Some request's TPOT rests on a count of events, or leaves out reasoning that was never streamed.
+    /// Some request's TPOT rests on a count of events, or on tokens that were not streamed or not understood.
     has_estimated_tpot: bool,
     /// Such a request also has a limit on TPOT.
     is_judged_on_estimate: bool,
@@ -75,10 +78,11 @@ impl Tally {
             return;
         }
         self.counts.add(task, verdict);
+        self.endings.add(task, &criteria.finish_reasons);
         self.latencies.add(criteria.timing(task));
         if let Some(Attempt { ending, .. }) = task.completing_attempt() {
             self.lengths.add(task, ending);
-            if is_estimate(ending) || hides_reasoning(ending) {
+            if is_estimate(ending) || hides_reasoning(ending) || has_unknown_field(ending) {
                 self.has_estimated_tpot = true;
                 self.is_judged_on_estimate |= criteria.slo.limit(Metric::Tpot).is_some();
             }
@@ -104,6 +108,8 @@ impl Tally {
     fn figures(&self, basis: Basis, median_tpot_ms: Option<f64>) -> Figures {
         let Basis { seconds, window, records: base, has_failures } = basis;
         let estimated_if = |is_so: bool| if is_so { base.max(Evidence::Estimated) } else { base };
+        // Output may lie in a field that was not understood.
+        let counted = estimated_if(self.endings.unknown_fields.count > 0);
         let judged = estimated_if(self.is_judged_on_estimate);
         let tpot_evidence = estimated_if(self.has_estimated_tpot);
         // A log that leaves out its failures holds only a sample of the requests in the window.
@@ -120,8 +126,10 @@ impl Tally {
         Figures {
             attainment: good_tasks_per(Some(tasks as f64), judged.max(entered)),
             good_output_share: if_judged(self.tokens.of_entered.good_share(judged.max(entered))),
-            goodput_tokens_per_s: if_judged(good.per_second(seconds, judged.max(window)).up_to(most_good)),
-            output_tokens_per_s: generated.per_second(seconds, base.max(window)),
+            goodput_tokens_per_s: if_judged(
+                good.per_second(seconds, judged.max(counted).max(window)).up_to(most_good),
+            ),
+            output_tokens_per_s: generated.per_second(seconds, counted.max(window)),
             input_tokens_per_s: self.tokens.input.per_second(seconds, base.max(window)),
             user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot_ms, tpot_evidence),
             good_tasks_per_s: good_tasks_per(seconds, judged.max(window)),

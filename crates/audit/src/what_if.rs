@@ -52,7 +52,7 @@ struct Run {
     has_poor_quality: bool,
     has_unsampled: bool,
     /// Requests, their tokens, the tokens in the window, the [`Quality`], the class's number, and a latency for each
-    /// limit.
+    /// limit. Where some are ranges, those are the most that each can be, and the least follow.
     cells: Vec<Vec<i64>>,
 }
 
@@ -84,27 +84,41 @@ impl WhatIf {
     }
 }
 
+impl Limit {
+    /// A latency as the page holds it: exact, or rounded up to a step of the slider.
+    fn cell(&self, latency: Latency, is_exact: bool) -> i64 {
+        match latency {
+            Latency::Known(value) if is_exact => value.0.max(0),
+            Latency::Known(value) => {
+                self.steps.get(self.steps.partition_point(|&step| step < value)).map_or(NEVER, |step| step.0)
+            }
+            Latency::Undefined => 0,
+            Latency::Never => NEVER,
+            Latency::Unknown => UNKNOWN,
+        }
+    }
+}
+
 impl Run {
     fn new(report: &RunReport, limits: &[Limit], takes_any: bool) -> Self {
         let (mut cells, mut classes) = (BTreeMap::<Vec<i64>, [i64; 3]>::new(), Vec::new());
         for row in report.in_window().filter(|row| row.status != RequestStatus::Incomplete) {
             let own = row.class.as_deref().filter(|&class| report.slo.classes.contains_key(class));
-            let latencies = limits.iter().map(|limit| match row.latency(limit.metric) {
-                _ if limit.class.as_deref() != own => 0,
-                Latency::Known(value) if takes_any => value.0.max(0),
-                Latency::Known(value) => limit
-                    .steps
-                    .get(limit.steps.partition_point(|&step| step < value))
-                    .map_or(NEVER, |step| step.0),
-                Latency::Undefined => 0,
-                Latency::Never => NEVER,
-                Latency::Unknown => UNKNOWN,
-            });
+            let at_end = |end: usize| {
+                limits.iter().map(move |limit| {
+                    let of_range = row.range(limit.metric).map(|range| Latency::Known(range[end]));
+                    let latency = of_range.unwrap_or(row.latency(limit.metric));
+                    if limit.class.as_deref() == own { limit.cell(latency, takes_any) } else { 0 }
+                })
+            };
+            let has_range = limits.iter().any(|limit| row.range(limit.metric).is_some());
+            let latencies = at_end(1).chain(at_end(0).filter(|_| has_range));
             let class = classes.iter().position(|&class| class == &row.class).unwrap_or_else(|| {
                 classes.push(&row.class);
                 classes.len() - 1
             });
-            let quality = row.quality.max(Quality::Pass) as i64;
+            let is_unsure = row.has_unknown_finish && row.quality != Quality::Fail;
+            let quality = if is_unsure { Quality::Unknown } else { row.quality.max(Quality::Pass) } as i64;
             let key = [quality, class as i64].into_iter().chain(latencies).collect();
             let [requests, tokens, inside] = cells.entry(key).or_default();
             *inside += i64::from(row.tokens_inside);

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, OutputTokens, ServerDate};
+use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, ServerDate};
 use wire::{Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
@@ -45,7 +45,7 @@ pub(crate) struct Flight {
     timeout_at: Nanos,
     decoder: ReplyDecoder,
     timeline: Timeline,
-    /// The furthest progress, and when it was made.
+    /// The progress, and when it was made. Tokens after a finish reason open the reply again.
     progress: (Progress, Nanos),
 }
 
@@ -103,7 +103,7 @@ impl Flight {
             None => self.decoder.feed(bytes),
         };
         self.timeline.add(read, arrival);
-        if self.decoder.progress() > self.progress.0 {
+        if self.decoder.progress() != self.progress.0 {
             self.progress = (self.decoder.progress(), arrival.latest);
         }
         read
@@ -141,7 +141,7 @@ impl Flight {
         self.timeline.add(self.decoder.close(), arrival);
         let reply = self.decoder.into_reply();
         let error = match (reply.verdict(), cause) {
-            (Some(_), Some(cause)) if !settled && reply.fault.is_none() => Some(cause),
+            (Some(_), Some(cause)) if !settled && reply.fault.is_none() && !reply.is_finished => Some(cause),
             (own, _) => own,
         };
         let outcome = match error.as_ref().map(|fault| fault.kind) {
@@ -150,18 +150,12 @@ impl Flight {
             Some(FaultKind::Stopped) => Outcome::Cancelled,
             Some(_) => Outcome::Failed,
         };
-        // An event holds at least one token, so a smaller count is a placeholder or was not the last.
-        let usage = reply.usage.output.filter(|tokens| {
-            error.is_none() && reply.usage_is_last && tokens.0 > 0 || tokens.0 >= reply.token_events
-        });
-        let output = match usage {
-            Some(tokens) => Some(Count { tokens, source: CountSource::Usage }),
-            None if reply.unstreamed_text => None,
-            None => Some(Count { tokens: OutputTokens(reply.token_events), source: CountSource::Events }),
-        };
+        let output = reply.output();
         let input = match (reply.usage.input, self.job.prepared.input_tokens) {
             (Some(tokens), _) => Some(Count { tokens, source: CountSource::Usage }),
-            (None, Some(tokens)) if error.is_none() => Some(Count { tokens, source: CountSource::Tokenizer }),
+            (None, Some(tokens)) if reply.ended_in_order() => {
+                Some(Count { tokens, source: CountSource::Tokenizer })
+            }
             (None, _) => None,
         };
         let date =
@@ -171,6 +165,7 @@ impl Flight {
             error,
             http_status: reply.head.as_ref().map(|head| head.status),
             finish_reason: reply.finish_reason,
+            quirks: reply.quirks,
             connect_ns: self.connect,
             resent: self.resent,
             server_date: date

@@ -41,7 +41,7 @@ fn is_transient(ending: &Ending) -> bool {
     match ending.error.as_ref().map(|fault| fault.kind) {
         None | Some(FaultKind::Stopped | FaultKind::Client) => false,
         Some(FaultKind::Http) => matches!(ending.http_status, Some(408 | 409 | 425 | 429 | 500..)),
-        Some(_) => true,
+        Some(_) => !ending.was_rejected(),
     }
 }
 

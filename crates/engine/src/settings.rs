@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ledger::Api;
+use ledger::{Api, FinishRules};
 use wire::Secrets;
 use workload::Tokenizer;
 
@@ -20,6 +20,7 @@ pub struct Settings {
     pub graders: usize,
     pub receiving: Timestamping,
     pub retry: RetryPolicy,
+    pub finish_reasons: FinishRules,
     /// Counts the output tokens of replies that report no usage.
     pub tokenizer: Option<Arc<Tokenizer>>,
     /// Store prompts and answers in the ledger.

@@ -41,6 +41,9 @@ impl Timeline {
             self.bounds.push(UpperBound { from, count, earliest_ns: arrival.earliest });
         }
         self.times.extend(std::iter::repeat_n(arrival.latest, read.token_events as usize));
+        if read.ends_false_answer {
+            self.first_answer = None;
+        }
         if read.answered {
             self.first_answer.get_or_insert(arrival.latest);
         }
@@ -72,7 +75,7 @@ mod tests {
     }
 
     fn add(timeline: &mut Timeline, token_events: u32, trailed: bool, span: (i64, i64), stamped: bool) {
-        let read = Read { token_events, answered: span.1 > 100, trailed };
+        let read = Read { token_events, answered: span.1 > 100, trailed, ..Read::default() };
         timeline.add(read, Arrival { earliest: ms(span.0), latest: ms(span.1), stamped });
     }
 

@@ -2,32 +2,37 @@
 
 use audit::{Evidence, Quality, RunReport, TaskRow, WindowDesign};
 use ledger::{Attempt, CountSource, Nanos, Outcome, Task};
-use words::Code;
+use words::{Code, Effect};
 
 use crate::text::{json_name, printable};
 
-/// Findings that the rows alone would not raise again. The table names them in its `doubts` column.
-const UNSEEN_IN_ROWS: [Code; 20] = [
-    Code::Interrupted,
-    Code::Overloaded,
+/// Findings that forbid nothing, but that a reader of the table should know of and its rows cannot show.
+const WORTH_PASSING_ON: [Code; 15] = [
     Code::CutOff,
     Code::TornLedger,
     Code::ClientLimited,
     Code::UnverifiedCompletion,
     Code::MissingRecords,
-    Code::MissingIds,
-    Code::OneShard,
-    Code::MissingShard,
-    Code::UnfinishedShard,
-    Code::LateShard,
-    Code::RestartedShard,
-    Code::LateStart,
     Code::RepeatedPrompts,
     Code::OverlongSkipped,
     Code::HiddenReasoning,
+    Code::HiddenTokens,
+    Code::UnknownReplyFields,
+    Code::AssumedFinish,
+    Code::ClumpedTokens,
     Code::EarlyFirstToken,
     Code::OtherTraffic,
     Code::ThroughProxy,
+];
+/// Findings that forbid a verdict, and that the rows raise again. The table names every other one that does.
+const SEEN_IN_ROWS: [Code; 7] = [
+    Code::NoTasks,
+    Code::SurvivorsOnly,
+    Code::ImplausibleTimes,
+    Code::WarmupInside,
+    Code::GrowingBacklog,
+    Code::RisingLoad,
+    Code::InputInOutput,
 ];
 
 /// One attempt of one request.
@@ -103,6 +108,10 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         of_attempt("error", |attempt| {
             Some(text(&attempt.ending.error.as_ref()?.message)).filter(|message| !message.is_empty())
         }),
+        column("finish_reason", |row| {
+            let reason = row.attempt?.1.ending.finish_reason.as_deref()?;
+            (row.judged.has_unknown_finish && row.outcome() == Outcome::Completed).then(|| text(reason))
+        }),
         of_attempt("input_tokens", |attempt| Some(attempt.ending.input?.tokens.0.to_string())),
         of_attempt("output_tokens", |attempt| Some(attempt.ending.output?.tokens.0.to_string())),
         of_attempt("counted_by", |attempt| {
@@ -139,8 +148,10 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
 
 /// The findings that the rows alone would not raise again.
 fn doubts(report: &RunReport) -> String {
-    let codes =
-        report.findings.iter().map(|finding| finding.code).filter(|code| UNSEEN_IN_ROWS.contains(code));
+    let forbids = |code: &Code| code.effects().iter().any(|&effect| effect != Effect::Bound);
+    let is_named =
+        |code: &Code| WORTH_PASSING_ON.contains(code) || forbids(code) && !SEEN_IN_ROWS.contains(code);
+    let codes = report.findings.iter().map(|finding| finding.code).filter(is_named);
     let inherited = report.source.log.iter().flat_map(|log| &log.inherited).map(String::as_str);
     text(&codes.map(|code| code.as_str()).chain(inherited).collect::<Vec<_>>().join(" "))
 }

@@ -23,9 +23,11 @@ function judge({ entered, seconds, is_counted, has_poor_quality, has_unsampled, 
   const sums = () => ({ tasks: 0, tokens: 0, inside: 0 });
   const [good, maybe, strata] = [sums(), sums(), []];
   for (const [tasks, tokens, inside, quality, stratum, ...latencies] of cells) {
-    if (latencies.some((latency, at) => latency > limits[at])) continue;
+    const [most, least] = [latencies.slice(0, limits.length), latencies.slice(-limits.length)];
+    const isOver = (latency, at) => latency > limits[at];
+    if (least.some(isOver)) continue;
     const add = (sum) => Object.assign(sum, { tasks: sum.tasks + tasks, tokens: sum.tokens + tokens, inside: sum.inside + inside });
-    const isTimed = !latencies.includes(-1);
+    const isTimed = !most.includes(-1) && !most.some(isOver);
     if (quality !== FAIL) add(maybe);
     if (isTimed && quality === PASS) add(good);
     if (isTimed) add((strata[stratum] ??= [0, 1, 2, 3, 4].map(sums))[quality]);

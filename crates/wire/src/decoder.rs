@@ -112,7 +112,7 @@ impl ReplyDecoder {
             Progress::Ended
         } else if self.reply.is_closing || self.reply.fault.is_some() {
             Progress::Closing
-        } else if self.reply.is_finished {
+        } else if self.reply.is_finished && !self.reply.finished_early {
             Progress::Finished
         } else {
             Progress::Open
@@ -123,7 +123,8 @@ impl ReplyDecoder {
         self.reply.head.as_ref()
     }
 
-    pub fn into_reply(self) -> Reply {
+    pub fn into_reply(mut self) -> Reply {
+        self.reply.conclude();
         self.reply
     }
 
@@ -200,6 +201,7 @@ impl ReplyDecoder {
     fn end_body(&mut self, is_whole: bool, read: &mut Read) {
         self.ended = true;
         let reply = &mut self.reply;
+        reply.notes.is_whole = is_whole;
         match self.body {
             Body::Undecided | Body::Prefixed => {}
             Body::Objects => reply.is_finished = is_whole && !self.messages.is_mid_message(),

@@ -5,12 +5,13 @@ mod chunk;
 pub(crate) mod jetstream;
 mod openai;
 mod responses;
+mod usage;
 
 use ledger::Api;
 use serde_json::Value;
 
 pub(crate) use self::chunk::Chunk;
-pub use self::chunk::Usage;
+pub use self::usage::Usage;
 
 /// Parses one event, or a whole reply, of an API.
 pub(crate) fn parse(api: Api, json: &str) -> serde_json::Result<Chunk<'_>> {

@@ -6,14 +6,15 @@
 pub(crate) struct EventShape {
     around: Vec<u8>,
     cut_at: usize,
-    pub is_answer: bool,
+    /// Which of a chunk's texts it is.
+    pub slot: usize,
 }
 
 impl EventShape {
     /// Remembers an event's shape. `text` must be a slice of `event`: the contents of one JSON string.
-    pub fn learn(&mut self, event: &str, text: &str, is_answer: bool) {
+    pub fn learn(&mut self, event: &str, text: &str, slot: usize) {
         self.cut_at = text.as_ptr().addr() - event.as_ptr().addr();
-        self.is_answer = is_answer;
+        self.slot = slot;
         self.around.clear();
         self.around.extend_from_slice(&event.as_bytes()[..self.cut_at]);
         self.around.extend_from_slice(&event.as_bytes()[self.cut_at + text.len()..]);
@@ -36,7 +37,7 @@ mod tests {
     fn only_an_event_that_differs_in_its_text_alone_has_the_shape() {
         let (mut shape, event) = (EventShape::default(), r#"{"text":"ab","end":null}"#);
         assert_eq!(shape.text_of(b"[DONE]"), None);
-        shape.learn(event, &event[9..11], true);
+        shape.learn(event, &event[9..11], 1);
         assert_eq!(shape.text_of(r#"{"text":"吞吐","end":null}"#.as_bytes()), Some("吞吐"));
         for other in [
             r#"{"text":"","end":null}"#,

@@ -17,6 +17,7 @@ mod secrets;
 mod sse;
 mod template;
 mod text;
+mod think_tags;
 mod vocabulary;
 
 pub use decoder::ReplyDecoder;

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
-use ledger::{Api, Fault, FaultKind, OutputTokens};
+use ledger::{Api, Count, CountSource, Fault, FaultKind, Finish, OutputTokens, Quirk};
 
 use crate::dialect::{self, Chunk};
 use crate::event_shape::EventShape;
 use crate::sse::Event;
+use crate::think_tags::ThinkTags;
 use crate::{Head, RawText, Usage, error_message};
+
+const MAX_REASON_BYTES: usize = 80;
+const MAX_QUIRKS: usize = 8;
 
 /// What one read from the socket brought.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +20,8 @@ pub struct Read {
     pub token_events: u32,
     /// At least one of them was not reasoning.
     pub answered: bool,
+    /// What earlier reads took for the answer was reasoning, as a `<think>` tag has now shown.
+    pub ends_false_answer: bool,
     /// Something came after the last of them, so the read's time may not be that event's.
     pub trailed: bool,
 }
@@ -57,32 +63,106 @@ pub struct Reply {
     pub unstreamed_text: bool,
     /// The connection is fit for another request.
     pub reusable: bool,
+    pub quirks: Vec<Quirk>,
+    /// Tokens came after a finish reason, so this server's finish reasons do not show where its answers end.
+    pub(crate) finished_early: bool,
+    pub(crate) notes: Notes,
+}
+
+/// What is kept while a reply streams, to be weighed when it ends.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Notes {
+    tags: ThinkTags,
+    /// The JSON of the latest usage.
+    usage: String,
+    is_refusal: bool,
+    withholds_reasoning: bool,
+    streams_reasoning: bool,
+    /// The body came to its end by its own framing.
+    pub is_whole: bool,
 }
 
 impl Reply {
-    /// Why this reply does not count as completed, if nothing more of it comes. `None` if it is complete.
+    /// Why this reply does not count as completed, by the usual meaning of its finish reason. `None` if it does.
     pub fn verdict(&self) -> Option<Fault> {
-        let (kind, message) = match self.head {
-            _ if self.fault.is_some() => return self.fault.clone(),
-            None => (FaultKind::NoReply, "the connection closed before any reply"),
-            Some(_) if self.is_finished => return None,
-            Some(_) if self.api.is_jetstream() => (FaultKind::Truncated, "the stream broke off"),
-            Some(_) => (FaultKind::Truncated, "the stream ended with no finish reason"),
-        };
-        Some(Fault::new(kind, message))
+        let bad_reason =
+            self.finish_reason.as_deref().filter(|reason| Finish::of(reason) == Some(Finish::Bad));
+        match self.head {
+            _ if self.fault.is_some() => self.fault.clone(),
+            None => Some(Fault::new(FaultKind::NoReply, "the connection closed before any reply")),
+            Some(_) if self.is_finished => bad_reason.map(Finish::fault),
+            Some(_) if self.api.is_jetstream() || self.finish_reason.is_some() => {
+                Some(Fault::new(FaultKind::Truncated, "the stream broke off"))
+            }
+            Some(_) => Some(Finish::fault(Finish::NONE)),
+        }
+    }
+
+    /// The server came to the end of what it had to say, whether or not that is a good answer.
+    pub fn ended_in_order(&self) -> bool {
+        self.fault.is_none() && (self.is_finished || self.quirks.contains(&Quirk::NoFinishReason))
+    }
+
+    /// Its output tokens: by the server's count if that can be trusted, or else one for each event.
+    pub fn output(&self) -> Option<Count<OutputTokens>> {
+        // An event holds at least one token, so a smaller count is a placeholder unless it came last.
+        let is_final = |tokens: OutputTokens| self.ended_in_order() && self.usage_is_last && tokens.0 > 0;
+        match self.usage.output.filter(|&tokens| is_final(tokens) || tokens.0 >= self.token_events) {
+            Some(tokens) => Some(Count { tokens, source: CountSource::Usage }),
+            None if self.unstreamed_text => None,
+            None => Some(Count { tokens: OutputTokens(self.token_events), source: CountSource::Events }),
+        }
     }
 
     pub(crate) fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
         self.fault.get_or_insert_with(|| Fault::new(kind, message));
     }
 
-    fn take_token(&mut self, reasoning: &str, answer: &[&str], read: &mut Read) {
+    /// Weighs what only the whole reply can show.
+    pub(crate) fn conclude(&mut self) {
+        let Notes { is_whole, is_refusal, withholds_reasoning, streams_reasoning, .. } = self.notes;
+        if self.finished_early {
+            self.is_finished = self.is_closing || self.is_finished && is_whole;
+        }
+        let has_output = self.token_events > 0 || self.unstreamed_text;
+        let is_over = self.is_closing || self.unstreamed_text || is_whole && self.usage_is_last;
+        if is_over && has_output && !self.is_finished && self.finish_reason.is_none() && self.fault.is_none()
+        {
+            self.quirks.push(Quirk::NoFinishReason);
+        }
+        if is_refusal && self.ended_in_order() {
+            (self.finish_reason, self.is_finished) = (Some("refusal".into()), true);
+        }
+        if withholds_reasoning && !streams_reasoning && self.usage.reasoning.is_none() {
+            self.quirks.push(Quirk::WithheldReasoning);
+        }
+        if self.ended_in_order() && !self.notes.usage.is_empty() {
+            self.quirks.extend(self.usage.unknown_fields(&self.notes.usage));
+            // A count that came before the last tokens is only out of date.
+            let events =
+                if self.usage_is_last { self.token_events.max(self.unstreamed_text.into()) } else { 0 };
+            self.quirks.extend(self.usage.drop_impossible(events));
+        }
+    }
+
+    #[inline]
+    fn take_token(&mut self, [reasoning, content, name, arguments]: [&str; 4], read: &mut Read) {
         self.token_events = self.token_events.saturating_add(1);
         self.usage_is_last = false;
-        let answered = read.answered || answer.iter().any(|text| !text.is_empty());
-        *read = Read { token_events: read.token_events + 1, answered, trailed: false };
+        self.finished_early |= std::mem::take(&mut self.is_finished);
+        (read.token_events, read.trailed) = (read.token_events + 1, false);
+        if !reasoning.is_empty() {
+            self.notes.streams_reasoning = true;
+            self.notes.tags.ignore();
+        }
+        if !content.is_empty() {
+            let sorted = self.notes.tags.take(content);
+            read.ends_false_answer |= sorted.ends_false_answer;
+            read.answered = sorted.has_answer || read.answered && !sorted.ends_false_answer;
+        }
+        read.answered |= !(name.is_empty() && arguments.is_empty());
         if let Some(text) = &mut self.text {
-            text.push(reasoning, answer);
+            text.push(reasoning, &[content, name, arguments]);
         }
     }
 
@@ -106,8 +186,9 @@ impl Reply {
             return self.fail(FaultKind::StreamError, error_message(event.data));
         }
         if let Some(text) = shape.text_of(event.data) {
-            let (reasoning, answer) = if shape.is_answer { ("", text) } else { (text, "") };
-            return self.take_token(reasoning, &[answer], read);
+            let mut texts = [""; 4];
+            texts[shape.slot] = text;
+            return self.take_token(texts, read);
         }
         // The strict check is several times faster than the lossy one.
         let json =
@@ -123,18 +204,20 @@ impl Reply {
         if chunk.is_error {
             return self.fail(FaultKind::StreamError, error_message(event.data));
         }
-        let texts = [chunk.reasoning, chunk.answer, chunk.tool_name, chunk.tool_arguments];
-        let mut present = texts.into_iter().filter(|text| !text.is_empty());
-        let is_bare = chunk.usage.is_none() && chunk.token_ids.is_none() && chunk.finish_reason.is_empty();
-        if is_bare && let (Some(text), None) = (present.next(), present.next()) {
-            shape.learn(&json, text, chunk.has_answer());
+        let mut present = chunk.texts().into_iter().enumerate().filter(|(_, text)| !text.is_empty());
+        let is_bare = chunk.usage.is_none()
+            && chunk.token_ids.is_none()
+            && chunk.finish_reason.is_empty()
+            && chunk.later_answers.is_empty();
+        if is_bare && let (Some((slot, text)), None) = (present.next(), present.next()) {
+            shape.learn(&json, text, slot);
         }
         self.take_chunk(&chunk, read);
     }
 
     pub(crate) fn take_chunk(&mut self, chunk: &Chunk, read: &mut Read) {
-        if chunk.has_answer() || !chunk.reasoning.is_empty() {
-            self.take_token(chunk.reasoning, &[chunk.answer, chunk.tool_name, chunk.tool_arguments], read);
+        if chunk.has_token() {
+            self.take_token(chunk.texts(), read);
             if let Some(text) = &mut self.text {
                 text.push("", &chunk.later_answers);
             }
@@ -143,18 +226,31 @@ impl Reply {
             output: Some(OutputTokens(self.usage.output.map_or(0, |tokens| tokens.0).saturating_add(ids))),
             ..Usage::default()
         });
-        if let Some(usage) = chunk.usage.or(counted) {
+        if let Some((usage, json)) = chunk.usage.or(counted.map(|usage| (usage, ""))) {
             self.usage = usage.or(self.usage);
             self.usage_is_last = usage.output.is_some();
+            json.clone_into(&mut self.notes.usage);
         }
-        let reason = chunk.finish_reason;
-        if !reason.is_empty() {
-            self.finish_reason = Some(reason.to_owned());
-            self.is_finished = true;
+        if !chunk.finish_reason.is_empty() {
+            self.take_finish_reason(chunk.finish_reason);
+        }
+        if let Some(quirk) = chunk.unknown.clone().map(Quirk::UnknownField)
+            && self.quirks.len() < MAX_QUIRKS
+            && !self.quirks.contains(&quirk)
+        {
+            self.quirks.push(quirk);
         }
         self.is_closing |= chunk.is_last;
-        if matches!(reason, "abort" | "error" | "cancelled") {
-            self.fail(FaultKind::StreamError, format!("the server gave up: finish reason {reason}"));
+        self.notes.is_refusal |= chunk.is_refusal;
+        self.notes.withholds_reasoning |= chunk.withholds_reasoning;
+    }
+
+    /// A bad reason stands, whatever follows it. Gateways add a `stop` of their own.
+    fn take_finish_reason(&mut self, reason: &str) {
+        let is_bad = |reason: &str| Finish::of(reason) == Some(Finish::Bad);
+        if !self.finish_reason.as_deref().is_some_and(|earlier| earlier == reason || is_bad(earlier)) {
+            self.finish_reason = Some(reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned());
         }
+        self.is_finished = true;
     }
 }

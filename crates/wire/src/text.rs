@@ -1,5 +1,7 @@
 //! A reply's text, kept cheaply while it streams.
 
+use crate::think_tags::TAGS;
+
 /// Generated text as it came, still JSON-escaped, so that keeping it costs only a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RawText {
@@ -30,9 +32,10 @@ impl RawText {
     /// tags.
     pub fn answer(&self) -> String {
         let answer = unescaped(&self.text[self.reasoning..]);
-        match answer.split_once("</think>") {
+        let opened = TAGS.iter().find(|(opening, _)| answer.trim_start().starts_with(opening));
+        match answer.split_once(opened.unwrap_or(&TAGS[0]).1) {
             Some((_, after)) => after.trim_start().into(),
-            None if answer.trim_start().starts_with("<think>") => String::new(),
+            None if opened.is_some() => String::new(),
             None => answer,
         }
     }
@@ -47,6 +50,6 @@ impl RawText {
 }
 
 /// A stream that broke inside a surrogate pair stays escaped.
-fn unescaped(text: &str) -> String {
+pub(crate) fn unescaped(text: &str) -> String {
     serde_json::from_str(&format!("\"{text}\"")).unwrap_or_else(|_| text.into())
 }

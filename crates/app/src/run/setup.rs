@@ -84,6 +84,7 @@ impl<'a> Setup<'a> {
             graders: graders.max().unwrap_or(0),
             receiving,
             retry: RetryPolicy { retries: run.load.retries, backoff: run.load.backoff },
+            finish_reasons: spec.finish_reasons.clone(),
             tokenizer: workload.traffic.tokenizer.clone(),
             save_text: spec.save_text,
             is_shard: spec.shard.is_some(),
@@ -144,6 +145,7 @@ impl<'a> Setup<'a> {
             api: *api,
             model: model.clone(),
             headers: replicas[0].headers.given.clone(),
+            finish_reasons: self.spec.finish_reasons.clone(),
             ..Target::default()
         };
         body.record(&mut target, &self.spec.server.secrets);

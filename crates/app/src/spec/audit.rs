@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use audit::{Interval, ScenarioInputs};
 use import::{DateOrder, DecimalMark, Reader};
-use ledger::{Configuration, Slo};
+use ledger::{Configuration, Finish, FinishRules, Slo};
 use wire::Secrets;
 
 use super::values::{self, whole};
@@ -26,6 +26,7 @@ pub struct AuditSpec {
     pub(crate) window: Option<Interval>,
     pub(crate) declared: BTreeMap<String, String>,
     pub(crate) require: Option<f64>,
+    pub(crate) finish_reasons: FinishRules,
     /// An outside evaluator's verdicts on the answers.
     pub(crate) quality: Option<PathBuf>,
     pub(crate) server_metrics: Option<PathBuf>,
@@ -61,6 +62,7 @@ impl Spec for AuditSpec {
                 window: options.value("window")?,
                 declared: declared(&options.texts("set"), &mut Secrets::default())?,
                 require: options.get("require", values::required_share)?,
+                finish_reasons: finish_reasons(options)?,
                 quality: options.path("quality")?,
                 server_metrics: options.path("server-metrics")?,
                 claim: options.text("claim"),
@@ -122,6 +124,20 @@ impl AuditSpec {
         }
         parameters
     }
+}
+
+/// What the user says that finish reasons mean. A name alone is good.
+pub(crate) fn finish_reasons(options: &mut Options) -> Result<FinishRules> {
+    let rules = options.list("finish-reason", |text| {
+        let (reason, meaning) = text.rsplit_once('=').unwrap_or((text, "good"));
+        let reason = reason.trim();
+        match meaning.trim().to_lowercase().as_str() {
+            "good" if !reason.is_empty() => Ok((reason.to_owned(), Finish::Good)),
+            "bad" if !reason.is_empty() => Ok((reason.to_owned(), Finish::Bad)),
+            _ => Err("write the reason and then =good or =bad, as in eos=good. For a server that sends none, none=good".into()),
+        }
+    })?;
+    Ok(FinishRules(rules.into_iter().collect()))
 }
 
 fn energy(options: &mut Options) -> Result<Option<(EnergySource, String)>> {

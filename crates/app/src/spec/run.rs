@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use ledger::{Manifest, Shard, Slo};
+use ledger::{FinishRules, Manifest, Shard, Slo};
 use wire::Secrets;
 
-use super::audit::declared;
+use super::audit::{declared, finish_reasons};
 use super::load::PatternSpec;
 use super::server::{MetricsSpec, ServerSpec};
 use super::values::{self, whole};
@@ -23,6 +23,7 @@ pub struct RunSpec {
     pub(crate) workload: WorkloadSpec,
     pub(crate) metrics: MetricsSpec,
     pub(crate) record: RecordSpec,
+    pub(crate) finish_reasons: FinishRules,
     pub(crate) save_text: bool,
     /// The number of timed threads.
     pub(crate) workers: Option<u32>,
@@ -74,6 +75,7 @@ impl RunSpec {
             metrics,
             record,
             workload,
+            finish_reasons: finish_reasons(options)?,
             save_text: options.switch("save-text")?,
             workers: options.get("workers", whole::<1, 256>)?,
             kernel_timestamps: options.choice("timestamps", TIMESTAMPS)?.unwrap_or(true),

@@ -1,6 +1,6 @@
-//! Findings about the requests themselves: their verdicts, grades, prompts, responses and lengths.
+//! Findings about the requests themselves: their verdicts, grades, prompts and lengths.
 
-use ledger::{Metric, Outcome};
+use ledger::{Metric, Nanos};
 use words::{Finding, finding, list, percent, phrase, sentences, signed_percent};
 
 use super::facts::{Facts, if_any};
@@ -65,11 +65,21 @@ impl Facts<'_> {
         }
         let (unjudged, ungraded) = (counts.unjudged - counts.unsampled, counts.ungraded - counts.unsampled);
         if unjudged > 0 {
-            let unknown = Metric::ALL.into_iter().filter(|&metric| counts.unknown_limit[metric] > 0);
-            let limits = list(unknown.map(Metric::key)).non_empty();
-            let verdicts = if_any(ungraded, words::tasks).map(phrase::lacks_verdicts);
-            let lack = sentences([limits.map(phrase::lacks_times), verdicts]);
+            let metrics = |has: &dyn Fn(Metric) -> bool| {
+                list(Metric::ALL.into_iter().filter(|&metric| has(metric)).map(Metric::key)).non_empty()
+            };
+            let lack = sentences([
+                metrics(&|it| counts.unknown_limit[it] > counts.too_near[it]).map(phrase::lacks_times),
+                metrics(&|it| counts.too_near[it] > 0).map(phrase::too_near),
+                if_any(ungraded, words::tasks).map(phrase::lacks_verdicts),
+                if_any(counts.unknown_finish, words::tasks).map(phrase::lacks_finish),
+            ]);
             found.push(finding::unjudged_tasks(words::completed_tasks(unjudged), lack));
+        }
+        // A finer step is worth a warning only where it leaves some request unjudged.
+        let step = self.report.source.log.as_ref().map_or(Nanos::ZERO, |log| log.clock_steps.largest());
+        if step >= Nanos::from_secs(1) || step > Nanos::ZERO && counts.too_near.0 != [0; 5] {
+            found.push(finding::coarse_times(step.to_string()));
         }
 
         let answered = (counts.entered - counts.incomplete) as f64;
@@ -89,37 +99,6 @@ impl Facts<'_> {
         if (1..100).contains(&counts.entered) {
             found.push(finding::few_samples(words::tasks(counts.entered)));
         }
-    }
-
-    pub(super) fn check_responses(&self, found: &mut Vec<Finding>) {
-        let (counts, anomalies) = (&self.tally.counts, self.anomalies);
-        let completed = counts.ended(Outcome::Completed);
-        let is_common = |tasks: u64| tasks * 20 > completed;
-        let empty = counts.incomplete - (counts.entered - completed);
-        if self.report.client.is_some() && anomalies.unstreamed > 0 {
-            found.push(finding::not_streamed(words::answers(anomalies.unstreamed)));
-        }
-        if is_common(anomalies.bursts) {
-            found.push(finding::burst_replies(words::answers(anomalies.bursts)));
-        }
-        if is_common(anomalies.silent_tails) {
-            found.push(finding::hidden_tokens(words::answers(anomalies.silent_tails)));
-        }
-        found.extend(if_any(anomalies.hidden_reasoning, words::answers).map(finding::hidden_reasoning));
-        let is_jetstream =
-            self.report.source.manifest.as_ref().is_some_and(|manifest| manifest.target.api.is_jetstream());
-        if is_jetstream && is_common(anomalies.early_firsts) {
-            found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
-        }
-        let body = self.report.source.manifest.as_ref().map(|manifest| &manifest.target.body);
-        if body.and_then(|body| body.get("ignore_eos")?.as_bool()) == Some(true) {
-            found.extend(if_any(anomalies.broken_answers, words::tasks).map(finding::forced_length_errors));
-        }
-        found.extend(if_any(empty, words::tasks).map(finding::empty_output));
-        found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));
-        found.extend(if_any(anomalies.estimated, words::answers).map(finding::estimated_tokens));
-        let uncounted = self.tally.tokens.inside.generated.uncounted;
-        found.extend(if_any(uncounted, words::attempts).map(finding::uncounted_tokens));
     }
 
     pub(super) fn check_lengths(&self, found: &mut Vec<Finding>) {

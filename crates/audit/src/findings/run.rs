@@ -110,7 +110,8 @@ impl Facts<'_> {
             found.push(finding::window_beyond_run(self.seconds_after_warmup));
         }
         if flow.backlog_grows == Some(true) {
-            found.push(finding::growing_backlog(flow.backlog_from, flow.backlog_to));
+            let raise = if flow.follows_arrivals { finding::rising_load } else { finding::growing_backlog };
+            found.push(raise(flow.backlog_from, flow.backlog_to));
         }
         let (carried_in, carried_out) = (window.carried_in.tokens, window.carried_out.tokens);
         if carried_in.abs_diff(carried_out) * 10 > tokens.generated.unwrap_or(u64::MAX) {

@@ -19,6 +19,10 @@ pub(crate) struct RequestTally {
     pub ungraded: u64,
     /// Of the unjudged, those that lack the time that each limit needs.
     pub unknown_limit: PerMetric<u64>,
+    /// Of those, the ones whose time is known only to lie in a range around the limit.
+    pub too_near: PerMetric<u64>,
+    /// Of the unjudged, those whose finish reason is unknown.
+    pub unknown_finish: u64,
     /// Of the unjudged, those that lack only a grade, and were not in the sample.
     pub unsampled: u64,
     attempts: u64,
@@ -52,6 +56,8 @@ impl RequestTally {
                 self.unsampled += u64::from(verdict.quality == Quality::Unsampled && verdict.is_on_time());
                 self.ungraded += u64::from(verdict.is_ungraded());
                 count_each(&mut self.unknown_limit, verdict.unknown_limit);
+                count_each(&mut self.too_near, verdict.too_near);
+                self.unknown_finish += u64::from(verdict.unknown_finish);
             }
         }
 

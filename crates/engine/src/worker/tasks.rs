@@ -111,7 +111,8 @@ impl Worker {
 
     /// Records an attempt's end, then retries its request or frees its slot. `at` is when the client knew.
     pub(super) fn conclude(&mut self, finished: Finished, at: Nanos, shared: &Shared) {
-        let Finished { mut job, ending, text, retry_after, .. } = finished;
+        let Finished { mut job, mut ending, text, retry_after, .. } = finished;
+        self.settings.finish_reasons.apply(&mut ending);
         let Job { ticket, attempt, .. } = job;
         let delay =
             self.settings.retry.delay(ticket.index, attempt, &ending, retry_after, shared.stage.timeout);

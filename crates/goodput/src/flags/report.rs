@@ -117,6 +117,9 @@ fn judging() -> Vec<Arg> {
         /// Declare model, checkpoint, precision, hardware, devices, server, tokenizer, quality_gate or any
         /// setting; may be repeated
         repeated("set", "KEY=VALUE");
+        /// Whether answers that end with this finish reason are whole, or with `none`, those that gave none; may
+        /// be repeated
+        repeated("finish-reason", "REASON=good|bad");
     }
 }
 

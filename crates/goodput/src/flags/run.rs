@@ -154,6 +154,9 @@ fn server() -> Vec<Arg> {
         repeated("header", "NAME: VALUE").short('H');
         /// Extra fields for each request, as a JSON object; may be repeated. A null removes one of ours
         repeated("extra-body", "JSON");
+        /// Whether answers that end with this finish reason are whole; may be repeated. `none=good` accepts a
+        /// server that never sends one
+        repeated("finish-reason", "REASON=good|bad");
     }
 }
 

@@ -1,21 +1,34 @@
 //! Anthropic's Messages: an event of a stream, or a whole message.
 
-use ledger::{InputTokens, OutputTokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, Usage, text};
+use super::chunk::{Chunk, finish_reason, text};
+use super::usage::Usage;
+
+/// The kinds of delta that are read, or that hold no output.
+const DELTAS: [&str; 6] =
+    ["", "text_delta", "thinking_delta", "input_json_delta", "signature_delta", "citations_delta"];
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let event: Event = serde_json::from_str(json)?;
-    // The count of output that a stream opens with is a placeholder.
-    let opening =
-        event.message.and_then(|message| message.usage).map(|usage| Usage { output: None, ..usage.into() });
+    let usage = match (event.usage, event.message.and_then(|message| message.usage)) {
+        (Some(json), _) => Some((Usage::of_anthropic(json)?, json.get())),
+        // The count of output that a stream opens with is a placeholder.
+        (None, Some(json)) => {
+            Some((Usage { output: None, reasoning: None, ..Usage::of_anthropic(json)? }, ""))
+        }
+        (None, None) => None,
+    };
+    let delta_kind = text(event.delta.as_ref().and_then(|delta| delta.kind));
+    let is_unknown = text(event.kind) == "content_block_delta" && !DELTAS.contains(&delta_kind);
+    let stop_reason = event.delta.as_ref().and_then(|delta| delta.stop_reason).or(event.stop_reason);
     let mut chunk = Chunk {
-        finish_reason: text(event.delta.as_ref().and_then(|delta| delta.stop_reason).or(event.stop_reason)),
-        usage: event.usage.map(Usage::from).or(opening),
+        finish_reason: finish_reason(stop_reason),
+        usage,
         is_error: event.error.is_some(),
         is_last: text(event.kind) == "message_stop",
+        unknown: is_unknown.then(|| format!("delta[type={delta_kind:.60}]")),
         ..Chunk::default()
     };
     for block in event.delta.iter().chain(&event.content_block).chain(&event.content) {
@@ -23,6 +36,7 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         chunk.reasoning = chunk.reasoning.max(text(block.thinking));
         chunk.tool_name = chunk.tool_name.max(text(block.name));
         chunk.tool_arguments = text(block.partial_json);
+        chunk.withholds_reasoning |= matches!(text(block.kind), "signature_delta" | "redacted_thinking");
     }
     Ok(chunk)
 }
@@ -35,44 +49,25 @@ struct Event<'a> {
     content_block: Option<Block<'a>>,
     #[serde(default)]
     content: Vec<Block<'a>>,
-    message: Option<Opening>,
+    message: Option<Opening<'a>>,
     stop_reason: Option<&'a RawValue>,
-    usage: Option<WireUsage>,
+    usage: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-struct Opening {
-    usage: Option<WireUsage>,
+struct Opening<'a> {
+    #[serde(borrow)]
+    usage: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
 struct Block<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
     text: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
     name: Option<&'a RawValue>,
     partial_json: Option<&'a RawValue>,
     stop_reason: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct WireUsage {
-    input_tokens: Option<u32>,
-    output_tokens: Option<OutputTokens>,
-    cache_read_input_tokens: Option<u32>,
-    cache_creation_input_tokens: Option<u32>,
-}
-
-/// Anthropic's `input_tokens` leaves out the tokens that were read from the cache or written to it.
-impl From<WireUsage> for Usage {
-    fn from(usage: WireUsage) -> Self {
-        let cached = [usage.cache_read_input_tokens, usage.cache_creation_input_tokens].into_iter().flatten();
-        Self {
-            input: usage.input_tokens.map(|fresh| InputTokens(cached.fold(fresh, u32::saturating_add))),
-            output: usage.output_tokens,
-            cached: usage.cache_read_input_tokens.map(InputTokens),
-            reasoning: None,
-        }
-    }
 }

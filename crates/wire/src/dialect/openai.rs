@@ -3,42 +3,129 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ledger::{InputTokens, OutputTokens};
+use ledger::Finish;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, Details, Usage, text};
+use super::chunk::{Chunk, finish_reason, key_with_text, text};
+use super::usage::Usage;
+
+/// The fields of a delta that are read, or that hold no output.
+const UNDERSTOOD: [&str; 13] = [
+    "role",
+    "content",
+    "reasoning_details",
+    "tool_calls",
+    "function_call",
+    "annotations",
+    "citations",
+    "context",
+    "extra_content",
+    "provider_specific_fields",
+    "thinking_blocks",
+    "name",
+    "channel",
+];
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let body: Body = serde_json::from_str(json)?;
     let choice = body.choices.and_then(|first| first.0).unwrap_or_default();
+    let has_delta = choice.delta.is_some();
     let delta = choice.delta.or(choice.message).unwrap_or_default();
-    let call = delta.tool_calls.and_then(|first| first.0).and_then(|call| call.function).unwrap_or_default();
-    Ok(Chunk {
-        answer: first_text([choice.text, delta.content, delta.refusal]),
-        // Some servers send the same text under both names.
-        reasoning: first_text([delta.reasoning_content, delta.reasoning]),
+    let call = delta.tool_calls.and_then(|first| first.0).and_then(|call| call.function);
+    let call = call.or(delta.function_call).unwrap_or_default();
+    let usage = body.usage.or(choice.usage).or(body.x_groq.and_then(|groq| groq.usage));
+    let read_usage = |json| Usage::of_openai(json, text(body.model).contains("gemini"));
+    // OpenRouter passes on the provider's own reason beside the one that it has mapped it to.
+    let native = Some(finish_reason(choice.native_finish_reason));
+    let native = native.filter(|reason| !reason.is_empty() && Finish::of(reason) == Some(Finish::Bad));
+    let mut chunk = Chunk {
+        answer: first_text([choice.text, delta.content]),
+        // Some servers send the same text under two names.
+        reasoning: first_text([
+            delta.reasoning_content,
+            delta.reasoning,
+            delta.reasoning_text,
+            delta.thinking,
+        ]),
         tool_name: text(call.name),
         tool_arguments: text(call.arguments),
-        finish_reason: text(choice.finish_reason),
-        usage: body.usage.map(Usage::from),
-        is_error: body.error.is_some() || text(body.object) == "error",
+        finish_reason: native.unwrap_or(finish_reason(choice.finish_reason)),
+        usage: usage.map(read_usage).transpose()?.zip(usage.map(RawValue::get)),
+        is_error: body.error.or(choice.error).is_some() || text(body.object) == "error",
         ..Chunk::default()
-    })
+    };
+    chunk.add_refusal(text(delta.refusal));
+    for part in parts(delta.content).into_iter().chain(parts(delta.reasoning_details)) {
+        add_part(&mut chunk, &part);
+    }
+    // An event that seems to say nothing may say it in a field of its own.
+    if has_delta && !chunk.has_token() && chunk.finish_reason.is_empty() && chunk.unknown.is_none() {
+        chunk.unknown = unknown_in_delta(json);
+    }
+    Ok(chunk)
+}
+
+fn unknown_in_delta(json: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Event {
+        choices: First<AnyChoice>,
+    }
+    #[derive(Deserialize)]
+    struct AnyChoice {
+        delta: Value,
+    }
+    let delta = serde_json::from_str::<Event>(json).ok()?.choices.0?.delta;
+    key_with_text(&delta, &UNDERSTOOD).map(|key| format!("delta.{key:.60}"))
 }
 
 fn first_text<const N: usize>(values: [Option<&RawValue>; N]) -> &str {
     values.into_iter().map(text).find(|text| !text.is_empty()).unwrap_or_default()
 }
 
+/// The parts of a field that is a list of them, or a single one. Plain text has none.
+fn parts(field: Option<&RawValue>) -> Vec<Part<'_>> {
+    match field.map_or("", RawValue::get) {
+        json if json.starts_with('[') => serde_json::from_str(json).unwrap_or_else(|_| vec![Part::default()]),
+        json if json.starts_with('{') => vec![serde_json::from_str(json).unwrap_or_default()],
+        _ => Vec::new(),
+    }
+}
+
+fn add_part<'a>(chunk: &mut Chunk<'a>, part: &Part<'a>) {
+    match text(part.kind) {
+        "text" | "output_text" => chunk.add_answer(text(part.text)),
+        "refusal" => chunk.add_refusal(text(part.refusal)),
+        "reasoning.encrypted" | "redacted_thinking" => chunk.withholds_reasoning = true,
+        kind if kind == "thinking" || kind.starts_with("reasoning") => {
+            let inner = parts(part.thinking).into_iter().chain(parts(part.summary)).map(|inner| inner.text);
+            let all = [part.thinking, part.text, part.summary].into_iter().chain(inner).map(text);
+            chunk.reasoning =
+                all.fold(chunk.reasoning, |found, text| if found.is_empty() { text } else { found });
+        }
+        // A citation.
+        "reference" => {}
+        kind => chunk.unknown = Some(format!("content[type={kind:.60}]")),
+    }
+}
+
 #[derive(Deserialize)]
 struct Body<'a> {
     #[serde(borrow)]
     choices: Option<First<Choice<'a>>>,
-    usage: Option<WireUsage>,
+    usage: Option<&'a RawValue>,
+    x_groq: Option<Groq<'a>>,
     error: Option<&'a RawValue>,
     object: Option<&'a RawValue>,
+    model: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Groq<'a> {
+    #[serde(borrow)]
+    usage: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,6 +135,9 @@ struct Choice<'a> {
     message: Option<Delta<'a>>,
     text: Option<&'a RawValue>,
     finish_reason: Option<&'a RawValue>,
+    native_finish_reason: Option<&'a RawValue>,
+    usage: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,7 +147,22 @@ struct Delta<'a> {
     refusal: Option<&'a RawValue>,
     reasoning: Option<&'a RawValue>,
     reasoning_content: Option<&'a RawValue>,
+    reasoning_text: Option<&'a RawValue>,
+    reasoning_details: Option<&'a RawValue>,
+    thinking: Option<&'a RawValue>,
     tool_calls: Option<First<ToolCall<'a>>>,
+    function_call: Option<Function<'a>>,
+}
+
+/// One part of a `content` or a `reasoning_details` that is a list.
+#[derive(Default, Deserialize)]
+struct Part<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<&'a RawValue>,
+    text: Option<&'a RawValue>,
+    thinking: Option<&'a RawValue>,
+    summary: Option<&'a RawValue>,
+    refusal: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -71,27 +176,6 @@ struct Function<'a> {
     #[serde(borrow)]
     name: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct WireUsage {
-    prompt_tokens: Option<InputTokens>,
-    completion_tokens: Option<OutputTokens>,
-    reasoning_tokens: Option<OutputTokens>,
-    prompt_tokens_details: Option<Details>,
-    completion_tokens_details: Option<Details>,
-}
-
-impl From<WireUsage> for Usage {
-    fn from(usage: WireUsage) -> Self {
-        let reasoning = usage.completion_tokens_details.and_then(|details| details.reasoning_tokens);
-        Self {
-            input: usage.prompt_tokens,
-            output: usage.completion_tokens,
-            cached: usage.prompt_tokens_details.and_then(|details| details.cached_tokens),
-            reasoning: reasoning.or(usage.reasoning_tokens),
-        }
-    }
 }
 
 /// The first item of an array. A `Vec` would cost an allocation for every token.

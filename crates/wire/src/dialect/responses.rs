@@ -1,65 +1,67 @@
 //! OpenAI's Responses: an event of a stream, or a whole response.
 
-use ledger::{InputTokens, OutputTokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, Details, Usage, text};
+use super::chunk::{Chunk, text};
+use super::usage::Usage;
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let event: Event = serde_json::from_str(json)?;
     let delta = text(event.delta);
     let mut chunk = Chunk::default();
     match text(event.kind).trim_start_matches("response.") {
-        "output_text.delta" | "refusal.delta" => chunk.answer = delta,
+        "output_text.delta" => chunk.answer = delta,
+        "refusal.delta" => chunk.add_refusal(delta),
         "reasoning_text.delta" | "reasoning_summary_text.delta" | "reasoning.delta" => {
             chunk.reasoning = delta
         }
-        "function_call_arguments.delta" | "custom_tool_call_input.delta" => chunk.tool_arguments = delta,
+        "function_call_arguments.delta"
+        | "custom_tool_call_input.delta"
+        | "mcp_call_arguments.delta"
+        | "code_interpreter_call_code.delta" => chunk.tool_arguments = delta,
         "output_item.added" => chunk.tool_name = text(event.item.and_then(|item| item.name)),
         // These repeat the text, which has already been counted.
-        kind @ ("completed" | "incomplete") => {
-            chunk = ending(&serde_json::from_str(event.response.map_or("{}", RawValue::get))?, kind)
+        kind @ ("completed" | "incomplete" | "cancelled") => {
+            chunk = ending(&serde_json::from_str(event.response.map_or("{}", RawValue::get))?, kind)?
         }
         "failed" | "error" => chunk.is_error = true,
         "" => {
             let whole: Response = serde_json::from_str(json)?;
-            chunk = ending(&whole, "");
+            chunk = ending(&whole, "")?;
             for item in whole.output.into_iter().flatten() {
                 chunk.tool_name = chunk.tool_name.max(text(item.name));
                 for part in item.content.into_iter().chain(item.summary).flatten() {
+                    chunk.add_refusal(text(part.refusal));
                     match text(item.kind) {
                         "reasoning" => chunk.reasoning = text(part.text),
-                        _ => chunk.add_answer(text(part.text.or(part.refusal))),
+                        _ => chunk.add_answer(text(part.text)),
                     }
                 }
             }
         }
+        kind if !delta.is_empty() => chunk.unknown = Some(format!("response.{kind:.60}")),
         _ => {}
     }
     Ok(chunk)
 }
 
 /// The chunk that ends a reply. `default_status` is the status to assume if the response gives none.
-fn ending<'a>(response: &Response<'a>, default_status: &'a str) -> Chunk<'a> {
+fn ending<'a>(response: &Response<'a>, default_status: &'a str) -> serde_json::Result<Chunk<'a>> {
     let status = response.status.map_or(default_status, |status| text(Some(status)));
     let reason = response.incomplete_details.as_ref().and_then(|details| details.reason);
-    Chunk {
+    let usage = response.usage.map(|json| Usage::of_openai(json, false)).transpose()?;
+    Ok(Chunk {
         finish_reason: match status {
-            "incomplete" if reason.is_some() => text(reason),
-            "completed" | "incomplete" | "cancelled" => status,
-            _ => "",
+            "incomplete" | "completed" if !text(reason).is_empty() => text(reason),
+            "in_progress" | "queued" | "failed" => "",
+            _ => status,
         },
-        usage: response.usage.as_ref().map(|usage| Usage {
-            input: usage.input_tokens,
-            output: usage.output_tokens,
-            cached: usage.input_tokens_details.as_ref().and_then(|details| details.cached_tokens),
-            reasoning: usage.output_tokens_details.as_ref().and_then(|details| details.reasoning_tokens),
-        }),
+        usage: usage.zip(response.usage.map(RawValue::get)),
         is_error: response.error.is_some() || status == "failed",
         is_last: true,
         ..Chunk::default()
-    }
+    })
 }
 
 #[derive(Deserialize)]
@@ -77,7 +79,7 @@ struct Response<'a> {
     status: Option<&'a RawValue>,
     incomplete_details: Option<Incomplete<'a>>,
     output: Option<Vec<Item<'a>>>,
-    usage: Option<WireUsage>,
+    usage: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
 }
 
@@ -101,12 +103,4 @@ struct Part<'a> {
     #[serde(borrow)]
     text: Option<&'a RawValue>,
     refusal: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct WireUsage {
-    input_tokens: Option<InputTokens>,
-    output_tokens: Option<OutputTokens>,
-    input_tokens_details: Option<Details>,
-    output_tokens_details: Option<Details>,
 }

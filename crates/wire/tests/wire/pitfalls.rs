@@ -127,7 +127,10 @@ fn a_read_says_whether_its_last_bytes_were_its_last_token() {
         (token.clone() + &event(FINISH), 1, true),
         (token.clone() + "data: {", 1, true),
     ] {
-        assert_eq!(started().feed(bytes.as_bytes()), Read { token_events, answered: true, trailed });
+        assert_eq!(
+            started().feed(bytes.as_bytes()),
+            Read { token_events, answered: true, trailed, ..Read::default() }
+        );
     }
 }
 
