@@ -26,7 +26,8 @@ pub(crate) fn is_name(text: &str) -> bool {
 /// The path of the model's tokenizer, downloaded if no cache has it.
 pub(crate) fn fetch(name: &str) -> Result<PathBuf, String> {
     let folder = format!("models--{}", name.replace('/', "--"));
-    let shared = variable("HF_HUB_CACHE").map_or_else(|| home().join("hub"), PathBuf::from).join(&folder);
+    let cache = path_in("HF_HUB_CACHE").or_else(|| path_in("HUGGINGFACE_HUB_CACHE"));
+    let shared = cache.unwrap_or_else(|| home().join("hub")).join(&folder);
     let snapshot = fs::read_to_string(shared.join("refs/main"))
         .map(|commit| shared.join("snapshots").join(commit.trim()).join(FILE));
     // The hub's cache has a layout and locks of its own, so ours stands beside it.
@@ -34,9 +35,12 @@ pub(crate) fn fetch(name: &str) -> Result<PathBuf, String> {
     if let Some(cached) = snapshot.into_iter().chain([own.clone()]).find(|path| path.is_file()) {
         return Ok(cached);
     }
-    let offline = variable("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
-    if !matches!(&*offline, "" | "0" | "false" | "no" | "off") {
-        return Err("it is in no cache, and HF_HUB_OFFLINE forbids a download".into());
+    let offline =
+        ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find_map(|it| Some((it, variable(it)?)));
+    if let Some((switch, value)) = offline
+        && !matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off")
+    {
+        return Err(format!("it is in no cache ({}), and {switch} forbids a download", shared.display()));
     }
     log::debug!("the tokenizer of {name} is in no cache; downloading it");
     let json = download(name)?;
@@ -92,17 +96,25 @@ fn store(path: &std::path::Path, contents: &[u8]) -> std::io::Result<()> {
 }
 
 fn token() -> Option<String> {
-    let file =
-        || fs::read_to_string(variable("HF_TOKEN_PATH").map_or_else(|| home().join("token"), PathBuf::from));
-    let token = variable("HF_TOKEN").or_else(|| file().ok())?;
+    let file = || fs::read_to_string(path_in("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token")));
+    let token =
+        variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(|| file().ok())?;
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 fn home() -> PathBuf {
-    let cache =
-        || variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-    variable("HF_HOME")
-        .map_or_else(|| cache().unwrap_or_else(env::temp_dir).join("huggingface"), PathBuf::from)
+    let cache = || path_in("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    path_in("HF_HOME").unwrap_or_else(|| cache().unwrap_or_else(env::temp_dir).join("huggingface"))
+}
+
+/// The path in a variable. As in `huggingface_hub`, `~` and `$NAME` are expanded, since a container's or a
+/// service's environment has passed through no shell.
+fn path_in(name: &str) -> Option<PathBuf> {
+    let home = || env::home_dir()?.into_os_string().into_string().ok();
+    let path = variable(name)?;
+    Some(
+        shellexpand::full_with_context_no_errors(&path, home, |name| env::var(name).ok()).into_owned().into(),
+    )
 }
 
 fn variable(name: &str) -> Option<String> {
