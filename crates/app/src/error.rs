@@ -19,12 +19,13 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// A message may quote a URL that was given in the wrong place, so its password and keys are masked.
     pub fn invalid(message: impl ToString) -> Self {
-        Self::Invalid(message.to_string())
+        Self::Invalid(wire::mask_urls(&message.to_string()))
     }
 
     pub(crate) fn unmeasured(message: impl ToString) -> Self {
-        Self::Unmeasured(message.to_string())
+        Self::Unmeasured(wire::mask_urls(&message.to_string()))
     }
 
     /// A problem with a file, after its path.

@@ -19,6 +19,8 @@ const MARGIN: Nanos = Nanos::from_secs(150);
 const DEFAULT_INTERVAL: Nanos = Nanos::from_secs(60);
 /// The labels that tell one scraped target from another.
 const TARGET: [&str; 5] = ["job", "instance", "cluster", "cluster_name", "node_name"];
+/// The labels that tell who scraped a target.
+const COLLECTOR: [&str; 3] = ["job", "prometheus", "prometheus_replica"];
 
 /// A Prometheus server that holds the window's metrics, and which of its series to take.
 pub struct PrometheusSpec {
@@ -97,7 +99,15 @@ impl PrometheusSpec {
             }
         }
         let mut targets: BTreeMap<String, BTreeMap<Nanos, Vec<Sample>>> = BTreeMap::new();
+        let mut collectors = BTreeMap::new();
         for (labels, values) in &streams {
+            // Two jobs, or two replicas of Prometheus, may scrape one instance. The first speaks for it.
+            let collector = COLLECTOR.map(|label| labels.get(label));
+            let metric = ["__name__", "instance", "cluster", "cluster_name"].map(|label| labels.get(label));
+            if labels.contains_key("instance") && *collectors.entry(metric).or_insert(collector) != collector
+            {
+                continue;
+            }
             let target: Vec<_> =
                 TARGET.iter().filter_map(|&label| Some(labels.get(label)?.as_str())).collect();
             let (scrapes, name) = (

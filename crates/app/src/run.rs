@@ -83,7 +83,7 @@ pub(crate) fn send(
     stopping: Stopping,
     context: &Context,
 ) -> Result<Outcome> {
-    let (spec, RunPlan { mut manifest, workload, body, mut settings }) = (setup.spec, plan);
+    let (spec, RunPlan { mut manifest, workload, form, source, mut settings }) = (setup.spec, plan);
     (context.progress)(Event::Started);
     settings.interrupt = context.cancel.clone();
     // The origin is the very millisecond that the manifest names, by which shards are aligned.
@@ -116,9 +116,19 @@ pub(crate) fn send(
         scraper = Some(engine.scrape(&setup.exporters, every, writer).map_err(exhausted)?);
     }
 
-    let mut run = ActiveRun { setup, context, engine, manifest, scraper, workload, body, watch, start_at };
+    let mut run = ActiveRun { setup, context, engine, manifest, scraper, workload, form, watch, start_at };
     let halt = run.send_load(&folder).err();
+    let mut form = run.form.clone();
     let (manifest, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
+    // With no warm-up, no probe has learnt what the server accepts. It has generated nothing, so the run begins again.
+    if let Some(Halt::Refused(ending)) = &halt
+        && manifest.load.warmup.is_none()
+        && start_at.is_none()
+        && setup.adapt(&mut form, ending, context)
+    {
+        folder.discard()?;
+        return send(setup, setup.plan(&source.0, source.1)?, out, stopping, context);
+    }
     let saved = save_run(out, &AuditSpec::default().or_require(spec.record.require), context);
     let mut outcome = match (&closed, saved) {
         (Err(cause), saved) => {
@@ -135,7 +145,7 @@ pub(crate) fn send(
     }
     match (halt, closed) {
         (Some(Halt::Refused(ending)), Ok(StopReason::Refused)) => {
-            Err(Error::unmeasured(server::explain(&ending, &manifest, &setup.found.replicas[0], out)))
+            Err(Error::unmeasured(server::explain(&ending, &manifest, &form, out)))
         }
         (Some(Halt::Client(cause)), Ok(_)) => {
             Err(Error::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))

@@ -13,7 +13,7 @@ pub(crate) fn hide(secrets: &Secrets) {
     }
 }
 
-/// A line of the debug log, with every key, password and token that a spec holds masked.
+/// A line of the debug log, with every key, password and token that a spec or a URL holds masked.
 pub fn mask_secrets(line: &str) -> String {
-    HIDDEN.lock().unwrap_or_else(PoisonError::into_inner).redact(line)
+    wire::mask_urls(&HIDDEN.lock().unwrap_or_else(PoisonError::into_inner).redact(line))
 }

@@ -3,10 +3,12 @@
 mod body;
 mod discover;
 mod exporters;
+mod form;
 mod refusal;
 mod software;
 
 pub use self::body::Body;
 pub use self::discover::{Discovered, discover};
 pub use self::exporters::exporters;
+pub use self::form::RequestForm;
 pub use self::refusal::explain;

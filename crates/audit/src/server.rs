@@ -2,6 +2,7 @@
 
 mod bottleneck;
 mod counts;
+mod meter;
 mod scrapes;
 mod sources;
 mod split;
@@ -20,8 +21,7 @@ impl RunReport {
     /// The metrics are on the ledger's clock, as is the window.
     pub(crate) fn add_server_metrics(&mut self, metrics: &Metrics, ours: &ClientCounts, window: [Nanos; 2]) {
         let slots = self.source.configuration.get("slots").and_then(|slots| slots.parse().ok());
-        let tracks = metrics.sources.iter().map(|source| Scrapes::new(source, slots)).collect();
-        let sources = AllScrapes { tracks, window, origin: self.origin() };
+        let sources = AllScrapes::new(metrics, slots, window, self.origin());
         let evidence = self.latency_ms.evidence.max(Evidence::Reported);
         let is_one_shard =
             self.source.manifest.as_ref().and_then(|it| it.shard).is_some_and(|shard| shard.count > 1);
@@ -29,7 +29,8 @@ impl RunReport {
         let of_kind = |kind| had.iter().copied().filter(move |series| series.kind() == kind);
         let gauges = of_kind(SeriesKind::Level).chain(of_kind(SeriesKind::Share));
         let lines: BTreeMap<_, _> = gauges.map(|series| (series, sources.line(series))).collect();
-        let ttft_ms = TtftSplit::new(&sources, ours, self.latency_ms.evidence);
+        let split = TtftSplit::new(&sources, ours, self.latency_ms.evidence);
+        let (ttft_ms, departure) = (split.beside(self), split.departure(self));
         let software: BTreeSet<_> = sources.tracks.iter().filter_map(|track| track.software).collect();
         let server = ServerReport {
             evidence,
@@ -39,17 +40,20 @@ impl RunReport {
                 .map(|series| (series, sources.spread(series)))
                 .collect(),
             counts: if is_one_shard { Vec::new() } else { counts::check(&sources, ours) },
-            limit: Bottleneck::find(self, &sources, &ttft_ms),
+            limit: Bottleneck::find(self, &sources, &split),
             notes: software.into_iter().filter_map(say::trap).collect(),
+            ended_ttft_ms: (split != ttft_ms).then_some(split),
             ttft_ms,
             gauges: lines.iter().map(|(&series, line)| (series, sources.gauge(series, line))).collect(),
             lines,
         };
         self.findings.extend(server.findings(&sources));
-        if let Some((theirs, own)) = server.ttft_ms.departure(self) {
+        if let Some((theirs, own)) = departure {
             self.findings.push(finding::split_of_other_tasks(theirs, own));
         }
-        if let Some((joules, evidence)) = sources.joules() {
+        let (joules, coarse_meter) = sources.joules();
+        self.findings.extend(coarse_meter);
+        if let Some((joules, evidence)) = joules {
             self.set_energy(joules, evidence.max(self.latency_ms.evidence), say::accelerators_alone());
         }
         self.server = Some(server);

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use ledger::{MetricsWriter, Nanos, Reading, Scrape};
-use wire::{Endpoint, Headers, Vocabulary};
+use wire::{Endpoint, Headers, Redirect, Vocabulary};
 
-use crate::client::HttpClient;
+use crate::client::{HttpClient, HttpResponse};
 use crate::clock::Clock;
 use crate::lock::lock;
 
@@ -26,6 +26,8 @@ pub struct Exporter {
     endpoint: Endpoint,
     headers: Headers,
     path: String,
+    /// The path that answered, if that was another.
+    moved: OnceLock<String>,
     vocabulary: Arc<Vocabulary>,
     /// Connected at the first scrape that reaches the endpoint, which may be down when the run begins.
     client: OnceLock<HttpClient>,
@@ -46,12 +48,25 @@ impl Exporter {
             endpoint: endpoint.clone(),
             headers: headers.accepting("text/plain; version=0.0.4, */*;q=0.1"),
             path: path.into(),
+            moved: OnceLock::new(),
             vocabulary,
             client: OnceLock::new(),
         }
     }
 
-    /// Scrapes once, before any run, to see whether the endpoint has metrics that we know.
+    /// Whether both are the same page, which would count everything twice.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let page = |it: &Self| {
+            let host = it.endpoint.host();
+            let is_local = ["localhost", "127.0.0.1", "0.0.0.0", "::1"].contains(&&*host);
+            let path = it.moved.get().unwrap_or(&it.path).trim_end_matches('/').to_owned();
+            ((!is_local).then_some(host), it.endpoint.port(), path)
+        };
+        page(self) == page(other)
+    }
+
+    /// Scrapes once, before any run. The reading is empty if the page has no metric that we know, as on some
+    /// servers before their first request.
     pub fn probe(&self) -> Result<Reading, String> {
         self.read(MAX_WAIT).inspect_err(|cause| self.log_failure(cause))
     }
@@ -75,16 +90,34 @@ impl Exporter {
                 self.client.get_or_init(|| client)
             }
         };
-        let response = client.get_within(&self.path, timeout).map_err(|error| error.to_string())?;
+        let get = |path: &str| client.get_within(path, timeout).map_err(|error| error.to_string());
+        let path = self.moved.get().unwrap_or(&self.path);
+        let mut response = get(path)?;
+        if let Some(other) = self.other_path(path, &response)?
+            && let Ok(second) = get(&other)
+            && second.status().is_success()
+        {
+            self.moved.get_or_init(|| other);
+            response = second;
+        }
         if !response.status().is_success() {
             return Err(format!("it answered HTTP {}", response.status().as_u16()));
         }
-        let text = String::from_utf8_lossy(response.body());
-        let reading = self.vocabulary.read(&wire::parse_samples(&text)?);
-        if reading.values.is_empty() && reading.histograms.is_empty() {
-            return Err("it has no metric that goodput knows. Name them with --metric-map".into());
+        Ok(self.vocabulary.read(&wire::parse_samples(&String::from_utf8_lossy(response.body()))?))
+    }
+
+    /// Where else to ask after this answer: where it redirects on the same host, or without a trailing slash.
+    fn other_path(&self, path: &str, response: &HttpResponse) -> Result<Option<String>, String> {
+        let location = response.headers().get("location").and_then(|location| location.to_str().ok());
+        match (response.status().as_u16(), location.and_then(|to| self.endpoint.redirect(path, to))) {
+            (300..400, Some(Redirect::SameOrigin(path))) => Ok(Some(path)),
+            (300..400, Some(Redirect::Elsewhere(url))) => Err(self
+                .headers
+                .secrets
+                .redact_message(&format!("it redirects to {url}. Give that as --metrics"))),
+            (404, _) => Ok(path.strip_suffix('/').map(str::to_owned)),
+            _ => Ok(None),
         }
-        Ok(reading)
     }
 }
 

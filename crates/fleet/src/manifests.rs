@@ -19,6 +19,8 @@ pub struct Deployment {
     pub metrics_port: u16,
     /// The URL of the Prometheus that KEDA asks.
     pub prometheus: String,
+    /// It wants a user name and a password, which KEDA reads from a Secret.
+    pub prometheus_needs_password: bool,
     /// The memory of one replica's accelerators together.
     pub memory_bytes: Option<f64>,
 }
@@ -43,7 +45,14 @@ pub fn manifests(
     files.push((adapter, purpose, vec![json!({"rules": {"custom": rules(true), "external": rules(false)}})]));
     let purpose = "On GKE, with Managed Prometheus and the Stackdriver adapter v0.13.1 or later.";
     files.extend(deployment.gke(spec, platform).map(|documents| (gke, purpose, documents)));
-    files.push((keda, "With KEDA, which makes the HPA itself.", vec![deployment.scaled_object(spec)]));
+    let mut documents = vec![deployment.scaled_object(spec)];
+    let mut purpose = "With KEDA, which makes the HPA itself.";
+    if deployment.prometheus_needs_password {
+        documents.push(deployment.trigger_authentication());
+        purpose =
+            "With KEDA. First create the Secret that is named below, with Prometheus' username and password.";
+    }
+    files.push((keda, purpose, documents));
     files
 }
 
@@ -95,10 +104,15 @@ impl Deployment {
 
     fn scaled_object(&self, spec: &Spec) -> Value {
         let trigger = |metric: &Metric| {
-            json!({"type": "prometheus", "metricType": "AverageValue", "metadata": {
+            let mut trigger = json!({"type": "prometheus", "metricType": "AverageValue", "metadata": {
                 "serverAddress": self.prometheus, "query": self.total(metric),
                 "threshold": metric.target().to_string(), "ignoreNullValues": "false",
-            }})
+            }});
+            if self.prometheus_needs_password {
+                trigger["metadata"]["authModes"] = "basic".into();
+                trigger["authenticationRef"] = json!({"name": self.name});
+            }
+            trigger
         };
         let spec = json!({
             "scaleTargetRef": {"name": self.name},
@@ -107,6 +121,12 @@ impl Deployment {
             "triggers": spec.metrics.iter().map(trigger).collect::<Vec<_>>(),
         });
         self.object("keda.sh/v1alpha1", "ScaledObject", spec)
+    }
+
+    fn trigger_authentication(&self) -> Value {
+        let secret = format!("{}-prometheus", self.name);
+        let keys = ["username", "password"].map(|key| json!({"parameter": key, "name": secret, "key": key}));
+        self.object("keda.sh/v1alpha1", "TriggerAuthentication", json!({"secretTargetRef": keys}))
     }
 
     /// The PodMonitorings of Managed Prometheus, and an HPA that reads their metrics.

@@ -1,5 +1,6 @@
 //! The command line: from arguments to a job, and from its outcome to text and an exit code.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use crate::{config, flags, python};
 
 pub fn main() -> ExitCode {
     let terminal = Mutex::new(Terminal::default());
-    let code = match execute(&flags::cli().get_matches(), &terminal) {
+    let code = match execute(&parse(std::env::args_os()), &terminal) {
         Ok(Status::Passed) => 0,
         Ok(Status::Failed) => 1,
         Ok(Status::Unmeasured) => 3,
@@ -25,6 +26,18 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(code)
+}
+
+/// Clap quotes an argument that it cannot place, which may be a URL with a password.
+fn parse(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ArgMatches {
+    flags::cli().try_get_matches_from(words).unwrap_or_else(|error| {
+        let (message, masked) = (error.to_string(), app::mask_secrets(&error.to_string()));
+        if masked == message || !error.use_stderr() {
+            error.exit()
+        }
+        masked.lines().for_each(|line| Terminal::default().line(line));
+        std::process::exit(error.exit_code())
+    })
 }
 
 fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
@@ -98,7 +111,7 @@ fn job_spec(
     let words: Vec<&str> =
         matches.get_many::<String>("run").into_iter().flatten().map(String::as_str).collect();
     let words = words.strip_prefix(&["run"]).unwrap_or(&words);
-    let matches = flags::cli().get_matches_from([&["goodput", "run"], words].concat());
+    let matches = parse([&["goodput", "run"], words].concat());
     let (_, matches) = innermost(&matches);
     let run = options("run", matches, matches.get_one("config").or(config), context)?;
     let is_config =

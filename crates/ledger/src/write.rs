@@ -54,6 +54,13 @@ impl RunFolder {
         Ok((folder, ledger))
     }
 
+    /// Removes the files of a run that measured nothing, so that the folder can take it again.
+    pub fn discard(self) -> Result<()> {
+        let files = [crate::METRICS_FILE, LEDGER_FILE, MANIFEST_FILE].map(|name| self.path.join(name));
+        let mut written = files.iter().filter(|file| file.exists());
+        written.try_for_each(|file| std::fs::remove_file(file).map_err(Error::writing(file)))
+    }
+
     pub fn save_manifest(&self, manifest: &Manifest) -> Result<()> {
         save_json(&self.path.join(MANIFEST_FILE), manifest)
     }

@@ -46,7 +46,7 @@ fn split(report: &ServerReport) -> Vec<Block> {
         (say::rest(), split.rest),
         (say::in_all(), split.total),
     ];
-    if split.attempts == 0 {
+    if split.attempts == 0 || parts.iter().all(|(_, part)| part.value.is_none()) {
         return Vec::new();
     }
     let parts = parts.into_iter().chain(split.server.value.map(|_| (say::own_ttft(), split.server)));

@@ -1,8 +1,12 @@
 //! Where requests go, from a URL in any of the forms that people paste.
 
+mod provider;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ledger::Api;
 use url::{Host, Url};
+
+pub use self::provider::{AzureSettings, Provider};
 
 /// A server's URL, with any proxy in front of it. It may hold credentials, so show only [`Self::display`].
 #[derive(Clone, Debug)]
@@ -10,6 +14,9 @@ pub struct Endpoint {
     url: Url,
     /// The path that the API's routes are appended to, with no trailing slash.
     base: String,
+    /// The exact path of one API's route, as the user typed it or as the server redirected it.
+    generation: Option<(Api, String)>,
+    pub provider: Option<Provider>,
     /// The API, if the URL ends in one's route or has a gRPC scheme.
     pub named_api: Option<Api>,
     /// The server is called over HTTP/2.
@@ -17,6 +24,15 @@ pub struct Endpoint {
     proxy: Option<Box<Self>>,
     /// The flag that gave the URL, for error messages.
     pub flag: &'static str,
+}
+
+/// Where a redirect leads, without its query.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Redirect {
+    /// A path with the same scheme, host and port, to which the same credentials may go.
+    SameOrigin(String),
+    /// A URL that is safe to show.
+    Elsewhere(String),
 }
 
 impl Endpoint {
@@ -41,7 +57,8 @@ impl Endpoint {
             None => format!("{path}/v1"),
         };
         let named_api = routed.map(|(_, api)| api).or(is_grpc.then_some(Api::Jetstream));
-        Ok(Self { named_api, is_grpc, proxy: None, flag, base, url })
+        let generation = routed.map(|(_, api)| (api, url.path().to_owned()));
+        Ok(Self { generation, provider: None, named_api, is_grpc, proxy: None, flag, base, url })
     }
 
     /// The same endpoint, reached through a proxy if one is given.
@@ -71,12 +88,22 @@ impl Endpoint {
     }
 
     pub(crate) fn proxy_authorization(&self) -> Option<String> {
-        Some(self.proxy()?.credentials()?.header_value)
+        self.proxy()?.authorization()
     }
 
     /// The URL's path, with no trailing slash.
     pub fn path(&self) -> &str {
         self.url.path().trim_end_matches('/')
+    }
+
+    /// The URL's path as it was typed.
+    pub fn exact_path(&self) -> &str {
+        self.url.path()
+    }
+
+    /// Whether the host is this domain, or a name under it.
+    pub fn is_under(&self, domain: &str) -> bool {
+        self.host().strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
 
     pub fn is_tls(&self) -> bool {
@@ -101,7 +128,32 @@ impl Endpoint {
     }
 
     pub fn generation_path(&self, api: Api) -> String {
-        format!("{}{}", if api == Api::Jetstream { "" } else { &self.base }, route(api))
+        match &self.generation {
+            Some((own, path)) if *own == api => path.clone(),
+            _ => format!("{}{}", if api == Api::Jetstream { "" } else { &self.base }, route(api)),
+        }
+    }
+
+    /// Sends the requests of one API to another path.
+    pub fn move_generation(&mut self, api: Api, path: &str) {
+        self.generation = Some((api, path.into()));
+    }
+
+    /// Looks for every route under another base.
+    pub fn move_base(&mut self, base: &str) {
+        if base != self.base {
+            (self.base, self.generation) = (base.into(), None);
+        }
+    }
+
+    /// Where a request for the path `from` is sent by this value of the header `Location`.
+    pub fn redirect(&self, from: &str, location: &str) -> Option<Redirect> {
+        let to = self.url.join(from).ok()?.join(location).ok()?;
+        Some(if to.origin() == self.url.origin() {
+            Redirect::SameOrigin(to.path().into())
+        } else {
+            Redirect::Elsewhere(format!("{}{}", to.origin().ascii_serialization(), to.path()))
+        })
     }
 
     pub fn models_path(&self) -> String {
@@ -132,22 +184,17 @@ impl Endpoint {
         self.url.query_pairs().into_owned()
     }
 
-    /// The user name and password, if the URL has either.
-    pub(crate) fn credentials(&self) -> Option<Credentials> {
-        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let user = decode(self.url.username());
-        let password = decode(self.url.password().unwrap_or_default());
-        let header_value = format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")));
-        let secret = if password.is_empty() { user } else { password };
-        (!secret.is_empty()).then_some(Credentials { header_value, secret })
+    pub fn has_credentials(&self) -> bool {
+        self.authorization().is_some()
     }
-}
 
-/// The user name and password of a URL, for basic authentication.
-pub(crate) struct Credentials {
-    pub header_value: String,
-    /// The password, or the user name if it stands alone.
-    pub secret: String,
+    /// The header value for basic authentication, if the URL has a user name or a password.
+    pub(crate) fn authorization(&self) -> Option<String> {
+        let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        let pair =
+            format!("{}:{}", decode(self.url.username()), decode(self.url.password().unwrap_or_default()));
+        (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(pair)))
+    }
 }
 
 fn route(api: Api) -> &'static str {

@@ -22,14 +22,14 @@ mod vocabulary;
 
 pub use decoder::ReplyDecoder;
 pub use dialect::{Usage, error_message};
-pub use endpoint::Endpoint;
+pub use endpoint::{AzureSettings, Endpoint, Provider, Redirect};
 pub use http::{Head, MAX_HEADERS, Part, ResponseParser, RetryAfter, check_uncompressed};
 pub use http2::Http2;
 pub use prometheus::{Sample, parse_samples};
 pub use refusal::redirect_target;
 pub use reply::{Progress, Read, Reply};
 pub use request::{Headers, Request};
-pub use secrets::Secrets;
+pub use secrets::{Secrets, mask_urls};
 pub use template::{Fields, Prompt, RequestParts, RequestTemplate};
 pub use text::RawText;
 pub use vocabulary::{Rule, Vocabulary};

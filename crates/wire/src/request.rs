@@ -29,8 +29,15 @@ impl Headers {
                     "the API key holds a line break or another control character; set it again".into()
                 );
             }
-            // Other servers take Anthropic's messages with their own kind of key.
-            if api != Api::Anthropic || endpoint.host() != "api.anthropic.com" {
+            // Azure takes a key in `api-key`, and only an Entra ID token as a bearer's.
+            let is_azure_key = endpoint.may_read_api_key() && !key.starts_with("eyJ");
+            if is_azure_key {
+                headers.set("api-key", key);
+            }
+            // Other servers have Anthropic's or Azure's routes, with their own kind of key.
+            let has_own_header = is_azure_key && endpoint.is_on_azure()
+                || api == Api::Anthropic && endpoint.host() == "api.anthropic.com";
+            if !has_own_header {
                 headers.set("authorization", &format!("Bearer {key}"));
             }
             if api == Api::Anthropic {
@@ -41,15 +48,17 @@ impl Headers {
         if api == Api::Anthropic {
             headers.set("anthropic-version", "2023-06-01");
         }
-        for credentials in endpoint.proxy().into_iter().chain([endpoint]).filter_map(Endpoint::credentials) {
-            headers.secrets.add(&credentials.header_value);
-            headers.secrets.add(&credentials.secret);
+        for basic in endpoint.proxy().into_iter().chain([endpoint]).filter_map(Endpoint::authorization) {
+            headers.secrets.add_named("authorization", &basic);
         }
-        if let Some(credentials) = endpoint.credentials() {
-            headers.set("authorization", &credentials.header_value);
+        if let Some(basic) = endpoint.authorization() {
+            headers.set("authorization", &basic);
         }
         for (name, value) in endpoint.query_pairs() {
-            headers.secrets.add_named(&name, &value);
+            // A key may stand alone, and its `+` has been read as a space.
+            let (name, value) =
+                if value.trim_matches('=').is_empty() { (String::new(), name) } else { (name, value) };
+            headers.secrets.add_named(&name, &value.replace(' ', "+"));
         }
         for (position, line) in (1..).zip(extra) {
             let (name, value) =

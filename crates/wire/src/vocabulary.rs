@@ -1,6 +1,7 @@
 //! Translates each server's metric names and units to ours.
 
 mod formula;
+mod repeats;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -10,9 +11,9 @@ use ledger::{Reading, Series, SeriesKind};
 use self::formula::Formula;
 use crate::Sample;
 
-/// For each server: its name, the metric prefix that identifies it, and its rules, in which `@` is that
-/// prefix. The first rule that applies wins.
-const SERVERS: [(&str, &str, &str); 8] = [
+/// For each server: its name, the prefix or the metric that identifies it, and its rules, in which `@` is that
+/// prefix. The first server and the first rule that apply win.
+const SERVERS: [(&str, &str, &str); 13] = [
     (
         "vLLM",
         "vllm:",
@@ -27,7 +28,8 @@ const SERVERS: [(&str, &str, &str); 8] = [
         "llama.cpp",
         "llamacpp:",
         "waiting=@requests_deferred running=@requests_processing kv_used=@kv_cache_usage_ratio
-        uncached_input_tokens=@prompt_tokens_total output_tokens=@tokens_predicted_total
+        uncached_input_tokens=@prompt_tokens_total cached_tokens=@prompt_tokens_cached_total
+        output_tokens=@tokens_predicted_total
         prefill_seconds=@prompt_seconds_total decode_seconds=@tokens_predicted_seconds_total",
     ),
     // JetStream's TTFT begins when a request leaves the queue. Its output length is one too high for each
@@ -72,14 +74,31 @@ const SERVERS: [(&str, &str, &str); 8] = [
         running=@inflight_requests-@queued_requests input_tokens=@input_sequence_tokens_sum
         cached_tokens=@cached_tokens_sum output_tokens=@output_tokens_total ttft=@time_to_first_token_seconds",
     ),
+    // LMDeploy's requests wait for a handle before its engine sees them.
     (
-        "NIM",
-        "num_requests_running",
-        "waiting=num_requests_waiting running=@ slots_used=@/num_request_max kv_used=gpu_cache_usage_perc
-        input_tokens=prompt_tokens_total output_tokens=generation_tokens_total tpot=time_per_output_token_seconds
-        ttft=time_to_first_token_seconds",
+        "LMDeploy",
+        "lmdeploy:",
+        "waiting=@num_requests_waiting+@num_api_requests_waiting waiting=@num_requests_waiting
+        running=@num_requests_running kv_used=@gpu_cache_usage_perc requests=@request_success_total
+        input_tokens=@prompt_tokens_total cached_tokens=@cached_tokens_total output_tokens=@generation_tokens_total
+        queue=@request_queue_time_seconds prefill=@request_prefill_time_seconds decode=@request_decode_time_seconds
+        tpot=@time_per_output_token_seconds ttft=@time_to_first_token_seconds",
     ),
+    ("MindIE", "npu_cache_usage_perc", UNPREFIXED),
+    ("NIM", "num_request_max", UNPREFIXED),
+    ("NIM", "gpu_cache_usage_perc", UNPREFIXED),
+    // These do not show whose they are. Early releases of TensorRT-LLM have the second.
+    (UNNAMED, "num_requests_running", UNPREFIXED),
+    (UNNAMED, "request_queue_time_seconds", UNPREFIXED),
 ];
+const UNNAMED: &str = "";
+
+/// Several servers have taken vLLM's names, and left off the prefix.
+const UNPREFIXED: &str = "waiting=num_requests_waiting running=num_requests_running
+    slots_used=num_requests_running/num_request_max kv_used=gpu_cache_usage_perc kv_used=npu_cache_usage_perc
+    requests=request_success_total input_tokens=prompt_tokens_total output_tokens=generation_tokens_total
+    preemptions=num_preemptions_total queue=request_queue_time_seconds tpot=time_per_output_token_seconds
+    ttft=time_to_first_token_seconds";
 
 /// DCGM's energy is in millijoules.
 const HARDWARE: &str =
@@ -144,7 +163,7 @@ impl Vocabulary {
         let server = SERVERS.iter().zip(&self.servers).find(|((_, start, _), _)| has(start));
         let started = samples.iter().find(|sample| sample.name == STARTED).map(|sample| sample.value.round());
         let mut reading = Reading {
-            software: server.map(|((name, ..), _)| (*name).into()),
+            software: server.map(|((name, ..), _)| (*name).to_owned()).filter(|name| name != UNNAMED),
             started: started.filter(|at| at.is_finite()),
             ..Reading::default()
         };
@@ -152,8 +171,10 @@ impl Vocabulary {
         // In reverse, so that the first rule for a series is the last to write it.
         for &Rule { series, ref formula } in self.own.iter().chain(of_server).chain(&self.hardware).rev() {
             if series.kind() == SeriesKind::Histogram {
-                reading.histograms.extend(formula.histogram(samples).map(|buckets| (series, buckets)));
-            } else if let Some(value) = formula.value(samples, series.kind() == SeriesKind::Share) {
+                reading
+                    .histograms
+                    .extend(formula.histogram(samples, series).map(|buckets| (series, buckets)));
+            } else if let Some(value) = formula.value(samples, series) {
                 reading.values.insert(series, value);
             }
         }

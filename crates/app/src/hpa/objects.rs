@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use fleet::{Deployment, Fitted, MANIFEST_FILES, Platform, Policy, Server};
+use wire::Endpoint;
 
 use crate::outcome::yaml;
 use crate::spec::values::{self, object_name};
-use crate::{Choices, Options, Result};
+use crate::{Choices, Error, Options, Result};
 
 pub const SERVERS: Choices<Server> = &[
     ("vllm", Server::Vllm),
@@ -27,7 +28,29 @@ pub struct DeploymentSpec {
     selector: Option<(String, String)>,
     server: Option<Server>,
     metrics_port: Option<u16>,
-    keda_prometheus: String,
+    keda_prometheus: KedaPrometheus,
+}
+
+/// The Prometheus that KEDA asks. Its password belongs in a Secret, so none is kept.
+struct KedaPrometheus {
+    url: String,
+    needs_password: bool,
+}
+
+impl KedaPrometheus {
+    fn parse(text: &str) -> Result<Self> {
+        if !text.contains(['@', '?']) {
+            return Ok(Self { url: text.into(), needs_password: false });
+        }
+        if text.contains('?') || !text.contains("://") {
+            refuse!(
+                "--keda-prometheus is a scheme, a host and any path, as in {DEFAULT_PROMETHEUS}. \
+                 KEDA adds the query itself, and takes keys from a TriggerAuthentication"
+            );
+        }
+        let endpoint = Endpoint::parse("--keda-prometheus", text).map_err(Error::invalid)?;
+        Ok(Self { url: endpoint.display(endpoint.path()), needs_password: endpoint.has_credentials() })
+    }
 }
 
 impl DeploymentSpec {
@@ -38,7 +61,9 @@ impl DeploymentSpec {
             selector: options.get("selector", values::pair)?,
             server: options.choice("server", SERVERS)?,
             metrics_port: options.value("metrics-port")?,
-            keda_prometheus: options.text("keda-prometheus").unwrap_or(DEFAULT_PROMETHEUS.into()),
+            keda_prometheus: KedaPrometheus::parse(
+                options.text("keda-prometheus").as_deref().unwrap_or(DEFAULT_PROMETHEUS),
+            )?,
         })
     }
 
@@ -50,7 +75,8 @@ impl DeploymentSpec {
             label: self.selector.clone().unwrap_or(("app".into(), self.name.clone())),
             server,
             metrics_port: self.metrics_port.unwrap_or(server.default_metrics_port()),
-            prometheus: self.keda_prometheus.clone(),
+            prometheus: self.keda_prometheus.url.clone(),
+            prometheus_needs_password: self.keda_prometheus.needs_password,
             memory_bytes,
         }
     }

@@ -83,7 +83,8 @@ impl Spec for HpaTuneSpec {
 /// The config file is named and not spelled out, since it may hold a password and the page is forwarded.
 fn command(options: &Options) -> String {
     let config = options.file().map(|file| format!("--config={}", file.display()));
-    format!("goodput hpa tune {}", shell_words::join(config.into_iter().chain(options.as_flags(false))))
+    let flags = config.into_iter().chain(options.as_flags(false)).map(|flag| wire::mask_urls(&flag));
+    format!("goodput hpa tune {}", shell_words::join(flags))
 }
 
 /// Finds the cheapest policy that meets the SLO, and writes its manifests.

@@ -1,16 +1,16 @@
 //! From a spec to the plan of each run. Every mistake that needs no server is found before one is contacted.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use audit::LiveTally;
 use engine::{Exporter, RetryPolicy, Settings, Timestamping};
-use ledger::{Api, Client, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
+use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
-use crate::server::{self, Body, Discovered};
-use crate::spec::{Access, ForceLength, WorkloadSpec};
+use crate::server::{self, Body, Discovered, RequestForm};
+use crate::spec::{ForceLength, WorkloadSpec};
 use crate::{Context, Result, RunSpec};
 
 /// File descriptors that are kept for everything but the requests' connections.
@@ -24,13 +24,17 @@ pub struct Setup<'a> {
     pub exporters: Vec<Exporter>,
     /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
     pub export: Option<(Server, Arc<Mutex<LiveTally>>)>,
+    /// The refusals to which the requests have been adapted, so that no later run meets them again.
+    refusals: Mutex<Vec<Ending>>,
 }
 
 /// Everything that one run needs to begin.
 pub struct RunPlan {
     pub manifest: Manifest,
     pub workload: WorkloadPlan,
-    pub body: Body,
+    pub form: RequestForm,
+    /// The arguments of [`Setup::plan`], by which it can be planned again.
+    pub source: (WorkloadSpec, u64),
     pub settings: Settings,
 }
 
@@ -44,7 +48,7 @@ impl<'a> Setup<'a> {
         check_jetstream(spec, found.api)?;
         planner.fit_to(&spec.workload, found.server.context_tokens)?;
         let exporters = server::exporters(&spec.metrics, &found, context);
-        Ok(Self { spec, planner, found, exporters, export })
+        Ok(Self { spec, planner, found, exporters, export, refusals: Mutex::default() })
     }
 
     /// Plans one run, after earlier ones have taken `rows_consumed` conversations from the datasets.
@@ -55,6 +59,10 @@ impl<'a> Setup<'a> {
         self.choose_defaults(&mut workload);
         let classes = &workload.traffic.classes;
         let body = Body::new(&spec.server, run.force_length, classes, found.software, found.api);
+        let mut form = RequestForm::new(found, body);
+        for refusal in self.refusals.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            form.adapt_to(refusal);
+        }
         let mean_output = workload.forecast.lengths.output.mean.unwrap_or(0.0);
         let needed = || workers(spec.own_shard().load(workload.peak_pattern()), mean_output);
         let workers = spec.workers.map_or_else(needed, |workers| workers as usize);
@@ -64,7 +72,7 @@ impl<'a> Setup<'a> {
             format: ledger::FORMAT,
             run_id: run.run_id.clone(),
             started_at: String::new(),
-            target: self.target(&body),
+            target: self.target(&form),
             server: found.server.clone(),
             declared: spec.record.declared.clone(),
             workload: workload.traffic.record(run.tokenizer.clone()),
@@ -91,7 +99,15 @@ impl<'a> Setup<'a> {
             secrets: spec.server.secrets.clone(),
             interrupt: Arc::default(),
         };
-        Ok(RunPlan { manifest, workload, body, settings })
+        Ok(RunPlan { manifest, workload, form, source: (run.clone(), rows_consumed), settings })
+    }
+
+    /// Changes what the server refused, for this run and any later one, and says so. False if nothing can be changed.
+    pub fn adapt(&self, form: &mut RequestForm, refusal: &Ending, context: &Context) -> bool {
+        let Some(change) = form.adapt_to(refusal) else { return false };
+        context.note(change);
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).push(refusal.clone());
+        true
     }
 
     /// Tells the user what the run is about to do.
@@ -135,12 +151,9 @@ impl<'a> Setup<'a> {
         }
     }
 
-    fn target(&self, body: &Body) -> Target {
+    fn target(&self, form: &RequestForm) -> Target {
         let Discovered { replicas, api, model, .. } = &self.found;
-        let url = |replica: &Access| replica.endpoint.display(&replica.endpoint.generation_path(*api));
         let mut target = Target {
-            url: url(&replicas[0]),
-            replicas: if replicas.len() > 1 { replicas.iter().map(url).collect() } else { Vec::new() },
             proxy: replicas[0].endpoint.proxy().map(|proxy| proxy.display("")),
             api: *api,
             model: model.clone(),
@@ -148,7 +161,7 @@ impl<'a> Setup<'a> {
             finish_reasons: self.spec.finish_reasons.clone(),
             ..Target::default()
         };
-        body.record(&mut target, &self.spec.server.secrets);
+        form.record(&mut target, &self.spec.server.secrets);
         target
     }
 }

@@ -7,15 +7,13 @@ use ledger::{
     CountSource, Ending, InputTokens, Manifest, Nanos, Outcome, Pattern, RunFolder, Shard, ShardSplit,
     StopReason, StopRule, TaskKind, Warmup,
 };
-use wire::RequestTemplate;
 use workload::{Calibrator, Class, Schedule, Source, Traffic};
 
 use super::progress;
 use super::setup::Setup;
 use super::watch::Watch;
 use crate::plan::{WorkloadPlan, drains_warmup};
-use crate::server::Body;
-use crate::spec::Access;
+use crate::server::RequestForm;
 use crate::{Context, Event};
 
 /// A calibration probe needs only the prompt's token count, and must not hold the run up.
@@ -33,7 +31,7 @@ pub struct ActiveRun<'a> {
     pub manifest: Manifest,
     pub scraper: Option<Scraper>,
     pub workload: WorkloadPlan,
-    pub body: Body,
+    pub form: RequestForm,
     pub watch: Watch,
     /// When the measured load begins, on the run's clock.
     pub start_at: Option<Nanos>,
@@ -116,13 +114,9 @@ impl ActiveRun<'_> {
     }
 
     fn factory(&self, traffic: Traffic, kind: TaskKind, split: ShardSplit) -> RequestFactory {
-        let target = &self.manifest.target;
-        let template = |Access { endpoint, headers, .. }: &Access| {
-            RequestTemplate::new(endpoint, headers, target.api, &target.model, self.body.fields())
-        };
         RequestFactory::new(
             traffic,
-            self.setup.found.replicas.iter().map(template).collect(),
+            self.form.templates(),
             &self.manifest.run_id,
             kind,
             self.setup.spec.save_text,
@@ -138,8 +132,7 @@ impl ActiveRun<'_> {
             let length = calibrator.next_length();
             let ending = self.probe(sent, length)?;
             sent += 1;
-            if let Some(change) = self.body.adapt_to(&ending) {
-                self.context.note(change);
+            if self.setup.adapt(&mut self.form, &ending, self.context) {
                 continue;
             }
             left -= 1;
@@ -154,7 +147,7 @@ impl ActiveRun<'_> {
         log::debug!("{sent} probes calibrated the prompts: {:?}", calibrator.best());
         self.manifest.workload.calibration = calibrator.best();
         self.workload.traffic.calibration = calibrator.best();
-        self.body.record(&mut self.manifest.target, &self.setup.spec.server.secrets);
+        self.form.record(&mut self.manifest.target, &self.setup.spec.server.secrets);
         folder.save_manifest(&self.manifest).map_err(|error| Halt::Client(error.to_string()))?;
         Ok(sent)
     }

@@ -8,10 +8,16 @@ use workload::Class;
 use super::software::Software;
 use crate::spec::{ForceLength, ServerSpec};
 
+/// The two fields that limit a chat's output. A server may know only one.
+pub(super) const CHAT_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
+
 /// The fields that every request of a run has, besides its prompt and its length.
+#[derive(Clone)]
 pub struct Body {
     extra: Map<String, Value>,
     limit_field: &'static str,
+    /// The other of [`CHAT_LIMITS`], until it has been tried.
+    other_limit: Option<&'static str>,
     ignore_eos: bool,
     must_ignore_eos: bool,
     /// `None` for JetStream, which has no such field.
@@ -36,16 +42,19 @@ impl Body {
             _ => false,
         };
         let wants_length = takes_ignore_eos && classes.iter().any(|class| !class.ends_naturally);
+        let mut limits = match api {
+            Api::Chat => CHAT_LIMITS.to_vec(),
+            Api::Responses => vec!["max_output_tokens"],
+            _ => vec!["max_tokens"],
+        };
+        if software.wants_completion_limit {
+            limits.reverse();
+        }
+        // A field that the user has removed comes last.
+        limits.sort_by_key(|field| extra.contains_key(*field));
         Self {
-            limit_field: match api {
-                Api::Chat
-                    if software.wants_completion_limit || extra.get("max_tokens") == Some(&Value::Null) =>
-                {
-                    "max_completion_tokens"
-                }
-                Api::Responses => "max_output_tokens",
-                _ => "max_tokens",
-            },
+            limit_field: limits[0],
+            other_limit: limits.get(1).copied().filter(|field| !extra.contains_key(*field)),
             ignore_eos: force == ForceLength::Always || force == ForceLength::Auto && wants_length,
             must_ignore_eos: force == ForceLength::Always,
             stream: (!api.is_jetstream()).then_some(server.streams),
@@ -76,6 +85,11 @@ impl Body {
         target.limit_field = fields.limit.map(str::to_owned);
     }
 
+    /// The field that limits the output, if another has yet to be tried in its place.
+    pub(super) fn replaceable_limit(&self) -> Option<&'static str> {
+        self.other_limit.map(|_| self.limit_field)
+    }
+
     /// Changes a field of ours that the server's error names, and says what it did.
     pub fn adapt_to(&mut self, ending: &Ending) -> Option<&'static str> {
         let (Some(400 | 422), Some(fault)) = (ending.http_status, &ending.error) else { return None };
@@ -84,12 +98,15 @@ impl Body {
         if names("ignore_eos") && self.ignore_eos && !self.must_ignore_eos {
             self.ignore_eos = false;
             Some("The server rejects ignore_eos, so answers may end early.")
-        } else if names("max_completion_tokens")
-            && self.limit_field == "max_tokens"
-            && message.contains("support")
+        } else if refuses_limit_field(message)
+            && let Some(other) = self.other_limit.take()
         {
-            self.limit_field = "max_completion_tokens";
-            Some("The server wants max_completion_tokens in place of max_tokens.")
+            self.limit_field = other;
+            Some(if other == "max_tokens" {
+                "The server wants max_tokens in place of max_completion_tokens."
+            } else {
+                "The server wants max_completion_tokens in place of max_tokens."
+            })
         } else if names("stream_options") && self.stream_options {
             self.stream_options = false;
             Some("The server rejects stream_options, so it may not count tokens.")
@@ -100,4 +117,15 @@ impl Body {
             None
         }
     }
+}
+
+/// Whether an error is about which field limits the output, and not about its value. A server that ignores the other
+/// field would answer with no limit, so a wrong value must not change the field.
+pub(super) fn refuses_limit_field(message: &str) -> bool {
+    const OF_A_VALUE: &str = "too large|too big|too long|too small|too low|too high|at most|at least|less than|\
+        greater than|larger than|more than|higher|exceed|range|between|maximum|minimum|positive|context|<=|>=|\
+        above|below|范围|超过|大于|小于";
+    let message = message.to_lowercase();
+    CHAT_LIMITS.iter().any(|field| message.contains(field))
+        && !OF_A_VALUE.split('|').any(|words| message.contains(words))
 }

@@ -1,10 +1,11 @@
 //! What can be learnt of a server before the load. Nothing here makes it generate.
 
-use engine::{HttpClient, HttpError, ServerAddress};
+use engine::{HttpClient, HttpError, HttpResponse, ServerAddress};
 use ledger::{Api, Target};
 use serde_json::{Map, Value};
-use wire::error_message;
+use wire::{Endpoint, Provider, Redirect, error_message};
 
+use super::refusal::redirect_advice;
 use super::software::Software;
 use crate::spec::{Access, ServerSpec};
 use crate::{Context, Error};
@@ -60,10 +61,25 @@ fn inspect(
     if access.api.is_some_and(Api::is_jetstream) {
         return inspect_jetstream(access, wanted);
     }
+    let (is_azure, deployment) =
+        (access.endpoint.provider == Some(Provider::Azure), access.endpoint.deployment());
+    let wanted = wanted.or(deployment.as_deref());
+    if access.endpoint.is_on_azure() && wanted.is_none() {
+        return Err(
+            "Azure OpenAI lists models, and serves deployments. Give your deployment's name as --model"
+                .into(),
+        );
+    }
+    if access.endpoint.is_one_deployment() && others.iter().any(|&other| Some(other) != wanted) {
+        return Err(
+            "an Azure deployment serves one model, and the classes name several. End --url at /openai/v1"
+                .into(),
+        );
+    }
     let client = HttpClient::connect(&access.endpoint, &access.headers)?;
-    let path = access.endpoint.models_path();
-    let url = access.endpoint.display(&path);
-    let fetched = client.get(&path);
+    let mut access = access.clone();
+    let (path, fetched) = list_models(&mut access.endpoint, &client);
+    let (access, url) = (&access, access.endpoint.display(&path));
     let may_be_jetstream = match &fetched {
         Ok(response) => response.status() == 404 && wanted.is_none(),
         Err(HttpError::TimedOut { .. }) => false,
@@ -94,7 +110,12 @@ fn inspect(
     match (status, wanted) {
         // A key may be allowed to generate and not to list.
         (401, _) | (403, None) => return Err(format!("{}. {}", said(), access.key_advice())),
-        (300..400, _) => return Err(redirected(&url, header("location"))),
+        (300..400, _) => {
+            let advice = redirect_advice(&access.endpoint, &path, header("location"));
+            return Err(format!("{url} answered HTTP {status}. {advice}"));
+        }
+        // Gemini answers a wrong key so.
+        (400, _) if said().contains("API key") => return Err(format!("{}. {}", said(), access.key_advice())),
         (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said())),
         (503, _) => return Err(format!("{}. Wait until the server is ready", said())),
         (200..300, None) if models.is_empty() => {
@@ -103,16 +124,14 @@ fn inspect(
         (400.., None) => return Err(format!("{}. Name the model with --model, or check --url", said())),
         _ => {}
     }
-    // Anthropic's list comes in pages, and leaves out aliases.
-    let may_be_unlisted = unlisted || list.get("has_more").is_some();
+    // Anthropic's list comes in pages, and leaves out aliases. Azure's has no deployments.
+    let may_be_unlisted = unlisted || is_azure || list.get("has_more").is_some();
     others.iter().try_for_each(|&other| choose_model(&models, Some(other), may_be_unlisted).map(drop))?;
     let entry = choose_model(&models, wanted, may_be_unlisted)?;
-    let model = wanted.or_else(|| entry?["id"].as_str()).unwrap_or_default().to_owned();
+    let model = name_to_send(wanted, entry.unwrap_or(&Value::Null), &access.endpoint).to_owned();
     let other_models = if wanted.is_some() { 0 } else { models.len() - 1 };
-    let mut software = Software::recognise(
-        &access.endpoint.host(),
-        entry.or(models.first().copied()).unwrap_or(&Value::Null),
-    );
+    let mut software =
+        Software::recognise(&access.endpoint, entry.or(models.first().copied()).unwrap_or(&Value::Null));
     let about = software.about.map(|route| json(access, &client, route)).unwrap_or_default();
     if software.name == Software::TGI.name && about.get("router").is_none() {
         software = Software::default();
@@ -130,6 +149,24 @@ fn inspect(
         other_models,
         server,
     })
+}
+
+/// Asks for the list of models, and returns the path that it asked last. If the list has moved within the same host,
+/// so have the other routes.
+fn list_models(endpoint: &mut Endpoint, client: &HttpClient) -> (String, Result<HttpResponse, HttpError>) {
+    let path = endpoint.models_path();
+    let fetched = client.get(&path);
+    if let Ok(response) = &fetched
+        && response.status().is_redirection()
+        && let Some(Ok(location)) = response.headers().get("location").map(|location| location.to_str())
+        && let Some(Redirect::SameOrigin(moved)) = endpoint.redirect(&path, location)
+        && let Some(base) = moved.trim_end_matches('/').strip_suffix("/models")
+    {
+        endpoint.move_base(base);
+        let fetched = client.get(&moved);
+        return (moved, fetched);
+    }
+    (path, fetched)
 }
 
 /// JetStream has gRPC on one port, and may have HTTP on another. Unless the user named it, it must say that it is live.
@@ -216,9 +253,10 @@ fn choose_model<'a>(
     };
     let is_wanted = |model: &&&'a Value| {
         let aliases = model["aliases"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        aliases.chain([id(model), id(model).trim_end_matches(":latest")]).any(|name| name == wanted)
+        let names = aliases.chain([id(model), id(model).trim_end_matches(":latest")]);
+        names.map(bare).any(|name| name == bare(wanted))
     };
-    let found = models.iter().find(is_wanted).copied();
+    let found = models.iter().find(|model| id(model) == wanted).or(models.iter().find(is_wanted)).copied();
     if found.is_some() || models.is_empty() || may_be_unlisted {
         return Ok(found);
     }
@@ -234,7 +272,17 @@ fn choose_model<'a>(
     ))
 }
 
-fn redirected(url: &str, location: Option<&str>) -> String {
-    let target = location.and_then(|location| location.split('?').next()).unwrap_or("another address");
-    format!("{url} redirects to {target}. Give the final address as --url")
+/// Gemini lists `models/NAME`, and always takes `NAME`. On another server that prefix is a part of the name.
+fn name_to_send<'a>(wanted: Option<&'a str>, entry: &'a Value, endpoint: &Endpoint) -> &'a str {
+    let listed = entry["id"].as_str();
+    let name = wanted.or(listed).unwrap_or_default();
+    if endpoint.provider == Some(Provider::Gemini) || entry["owned_by"] == "google" {
+        bare(name)
+    } else {
+        listed.filter(|&listed| bare(listed) == bare(name)).unwrap_or(name)
+    }
+}
+
+fn bare(model: &str) -> &str {
+    model.strip_prefix("models/").unwrap_or(model)
 }

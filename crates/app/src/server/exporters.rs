@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use engine::Exporter;
+use ledger::Reading;
 use wire::Vocabulary;
 
 use super::discover::Discovered;
@@ -17,12 +18,12 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
     let vocabulary = Arc::new(Vocabulary::new(spec.map.clone()));
     let (mut exporters, mut has_server) = (Vec::<Exporter>::new(), false);
     let mut add = |exporter: Exporter| {
-        if exporters.iter().all(|other| other.url != exporter.url) {
+        if exporters.iter().all(|other| !other.is_same_as(&exporter)) {
             exporters.push(exporter);
         }
     };
     for endpoint in named {
-        let path = Some(endpoint.path()).filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PATHS[0]);
+        let path = if endpoint.path().is_empty() { DEFAULT_PATHS[0] } else { endpoint.exact_path() };
         // The API key goes to its own server, and nowhere else.
         let exporter = match found.replicas.iter().find(|it| it.endpoint.display("") == endpoint.display(""))
         {
@@ -30,6 +31,11 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
             None => Exporter::new(endpoint, &MetricsSpec::headers(endpoint), path, vocabulary.clone()),
         };
         match exporter.probe() {
+            Ok(reading) if is_empty(&reading) => context.warn(format!(
+                "{} has no metric that goodput knows yet. It will be tried through the run. \
+                 If its names are its own, give them with --metric-map.",
+                exporter.url
+            )),
             Ok(reading) => has_server |= reading.software.is_some(),
             Err(cause) => context.warn(format!(
                 "{} cannot be scraped now: {cause}. It will be tried through the run.",
@@ -45,20 +51,37 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
     if spec.tries_usual_paths {
         paths.extend(DEFAULT_PATHS);
     }
-    let is_expected = !paths.is_empty() || found.api.is_jetstream() && named.is_empty();
+    let is_expected = !paths.is_empty() || found.software.has_metrics_port && named.is_empty();
     for Access { endpoint, headers, .. } in &found.replicas {
         let paths = if endpoint.is_grpc { &[] } else { &paths[..] };
         let at =
             |path: &&str| Exporter::new(endpoint, headers, &endpoint.root_path(path), vocabulary.clone());
-        match paths.iter().map(at).find(|exporter| exporter.probe().is_ok()) {
+        match first_with_metrics(paths.iter().map(at)) {
             Some(own) => add(own),
             None if is_expected => context.note(format!(
                 "note: {} has no metrics to scrape. llama.cpp needs --metrics, SGLang --enable-metrics, \
-                 and JetStream has its own port for --metrics URL.",
+                 and JetStream and MindIE have their own port for --metrics URL.",
                 endpoint.display("")
             )),
             None => {}
         }
     }
     exporters
+}
+
+/// The first that has metrics we know. Failing that, the first with Prometheus text, which may yet get some.
+fn first_with_metrics(candidates: impl Iterator<Item = Exporter>) -> Option<Exporter> {
+    let mut empty = None;
+    for exporter in candidates {
+        match exporter.probe() {
+            Ok(reading) if is_empty(&reading) => empty = empty.or(Some(exporter)),
+            Ok(_) => return Some(exporter),
+            Err(_) => {}
+        }
+    }
+    empty
+}
+
+fn is_empty(reading: &Reading) -> bool {
+    reading.values.is_empty() && reading.histograms.is_empty()
 }

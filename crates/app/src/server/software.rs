@@ -1,6 +1,7 @@
 //! The servers that are recognised, and what each accepts.
 
 use serde_json::Value;
+use wire::{Endpoint, Provider};
 
 /// What is known of one kind of server software.
 #[derive(Clone, Copy, Default)]
@@ -9,6 +10,8 @@ pub struct Software {
     /// The routes at which it describes itself, and has its Prometheus text.
     pub about: Option<&'static str>,
     pub metrics: Option<&'static str>,
+    /// Its metrics are on another port, which the user must name.
+    pub has_metrics_port: bool,
     /// Whether it accepts `ignore_eos`. If that is unknown, the field is sent, and dropped if the server objects.
     pub takes_ignore_eos: Option<bool>,
     /// It refuses `max_tokens` in chat, at least for some models.
@@ -16,11 +19,10 @@ pub struct Software {
 }
 
 /// Hosted APIs, which accept only the fields of the API that they imitate.
-const HOSTED: [&str; 10] = [
+const HOSTED: [&str; 9] = [
     "anthropic.com",
     "cerebras.ai",
     "deepseek.com",
-    "generativelanguage.googleapis.com",
     "groq.com",
     "mistral.ai",
     "integrate.api.nvidia.com",
@@ -30,7 +32,7 @@ const HOSTED: [&str; 10] = [
 ];
 
 impl Software {
-    pub const JETSTREAM: Self = Self::own("JetStream", None, None, false);
+    pub const JETSTREAM: Self = Self { has_metrics_port: true, ..Self::own("JetStream", None, None, false) };
     /// TGI lists each model as its own owner, which proves little until its `/info` agrees.
     pub const TGI: Self = Self::own("TGI", Some("/info"), Some("/metrics"), false);
 
@@ -44,27 +46,31 @@ impl Software {
             name: Some(name),
             about,
             metrics,
+            has_metrics_port: false,
             takes_ignore_eos: Some(takes_ignore_eos),
             wants_completion_limit: false,
         }
     }
 
-    /// Recognises a server by its host, and by an entry of its list of models.
-    pub fn recognise(host: &str, model: &Value) -> Self {
-        let is_under = |domain: &str| {
-            host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
+    /// Recognises a server by its URL, and by an entry of its list of models.
+    pub fn recognise(endpoint: &Endpoint, model: &Value) -> Self {
+        let is_under = |domain: &str| endpoint.is_under(domain);
         let strict = Self { takes_ignore_eos: Some(false), ..Self::default() };
         let (like_openai, metrics) = (Self { wants_completion_limit: true, ..strict }, Some("/metrics"));
         match model["owned_by"].as_str().unwrap_or_default() {
             _ if is_under("openai.com") || is_under("openai.azure.com") => {
                 Self { name: Some("OpenAI"), ..like_openai }
             }
-            _ if HOSTED.into_iter().any(is_under) => strict,
+            _ if endpoint.is_on_azure() => like_openai,
+            _ if HOSTED.into_iter().any(is_under) || endpoint.provider == Some(Provider::Gemini) => strict,
             "llamacpp" => Self::own("llama.cpp", Some("/props"), metrics, true),
             "vllm" => Self::own("vLLM", Some("/version"), metrics, true),
             "sglang" => Self::own("SGLang", Some("/get_server_info"), metrics, true),
             "tensorrt_llm" => Self::own("TensorRT-LLM", Some("/version"), Some("/prometheus/metrics"), true),
+            "lmdeploy" => Self::own("LMDeploy", None, metrics, true),
+            "MindIE Server" => Self { name: Some("MindIE"), has_metrics_port: true, ..Self::default() },
+            // Dynamo's owner is not Dynamo's alone, so it gets no name.
+            "nvidia" => Self { metrics, ..Self::default() },
             "library" => Self::own("Ollama", Some("/api/version"), None, false),
             simserver::OWNER => Self::own("goodput serve", None, metrics, true),
             // NIM's owner is one of OpenAI's, but only NIM gives a context.
@@ -74,6 +80,7 @@ impl Software {
             // A gateway may list its models so too, so this gets no name.
             "openai" | "openai-internal" | "system" => like_openai,
             owner if model["id"] == owner => Self::TGI,
+            _ if endpoint.provider == Some(Provider::Azure) => strict,
             _ => Self::default(),
         }
     }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use ledger::{Api, Nanos};
 use serde_json::{Map, Value};
-use wire::{Endpoint, Headers, Rule, Secrets};
+use wire::{AzureSettings, Endpoint, Headers, Provider, Rule, Secrets};
 
 use super::values;
 use crate::options::parsed;
@@ -73,15 +73,25 @@ impl ServerSpec {
         let extra_body = extra_body(options.tables("extra-body"))?;
         written.add_fields(&Value::Object(extra_body.clone()));
 
+        let model = options.text("model");
+        let [azure_endpoint, api_version] = ["AZURE_OPENAI_ENDPOINT", "OPENAI_API_VERSION"].map(variable);
+        let azure = AzureSettings {
+            model: model.as_deref(),
+            endpoint: azure_endpoint.as_deref(),
+            api_version: api_version.as_deref(),
+        };
+
         let (mut replicas, mut secrets) = (Vec::<Access>::new(), Secrets::default());
         for url in options.texts("url") {
             let endpoint = endpoint("--url", &url)?.through(proxy.clone());
+            let endpoint = endpoint.with_provider(named_api, &azure).map_err(Error::invalid)?;
             let place = |endpoint: &Endpoint| endpoint.display(&endpoint.models_path());
             if replicas.iter().any(|earlier| place(&earlier.endpoint) == place(&endpoint)) {
                 refuse!("--url names {} twice. Give each replica once", endpoint.display(""));
             }
             let api = api(named_api, &endpoint)?;
-            let (key_variable, key) = api_key(key_variable.as_deref(), api)?.unzip();
+            let (key_variable, key) =
+                api_key(key_variable.as_deref(), key_variables(&endpoint, api))?.unzip();
             let headers = |key| Headers::new(&endpoint, api.unwrap_or_default(), key, &header_lines);
             written.add_all(&headers(None).map_err(Error::invalid)?.secrets);
             let headers = headers(key.as_deref()).map_err(Error::invalid)?;
@@ -93,7 +103,7 @@ impl ServerSpec {
         crate::secrets::hide(&secrets);
         Ok(Self {
             replicas,
-            model: options.text("model"),
+            model,
             unlisted_model: options.switch("unlisted-model")?,
             streams: !options.switch("no-stream")?,
             extra_body,
@@ -109,7 +119,9 @@ impl Access {
         match &self.key_variable {
             Some(variable) => format!("Check the API key in {variable}"),
             None if self.headers.has_authorization() => "Check the credentials that were given".into(),
-            None => format!("Put an API key in {}", key_variables(self.api).join(" or ")),
+            None => {
+                format!("Put an API key in {}", key_variables(&self.endpoint, self.api)[..2].join(" or "))
+            }
         }
     }
 }
@@ -159,24 +171,34 @@ fn api(named: Option<Api>, endpoint: &Endpoint) -> Result<Option<Api>> {
 }
 
 /// The variable that holds the API key, and the key.
-fn api_key(variable: Option<&str>, api: Option<Api>) -> Result<Option<(String, String)>> {
-    let read = |name: &str| {
-        Some((name.to_owned(), std::env::var(name).ok()?.trim().to_owned()))
-            .filter(|(_, key)| !key.is_empty())
-    };
-    match variable.map(read) {
+fn api_key(named: Option<&str>, usual: &[&str]) -> Result<Option<(String, String)>> {
+    let read = |name: &str| Some((name.to_owned(), variable(name)?));
+    match named.map(read) {
         // The name is not repeated: it may be the key itself, given by mistake.
         Some(None) => refuse!(
             "the variable that --api-key-env names is not set. Export the key in it, and give the variable's name"
         ),
         Some(key) => Ok(key),
-        None => Ok(key_variables(api).into_iter().find_map(read)),
+        None => Ok(usual.iter().copied().find_map(read)),
     }
 }
 
-/// Where a key is looked for. One provider's key is never sent in another's API.
-fn key_variables(api: Option<Api>) -> [&'static str; 2] {
-    ["GOODPUT_API_KEY", if api == Some(Api::Anthropic) { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" }]
+/// Where a key is looked for, in order. A provider's own variables are read only for its own API.
+fn key_variables(endpoint: &Endpoint, api: Option<Api>) -> &'static [&'static str] {
+    match (api, endpoint.provider) {
+        (Some(Api::Anthropic), _) => &["GOODPUT_API_KEY", "ANTHROPIC_API_KEY"],
+        (_, Some(Provider::Azure)) => {
+            &["GOODPUT_API_KEY", "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "OPENAI_API_KEY"]
+        }
+        (_, Some(Provider::Gemini)) => {
+            &["GOODPUT_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENAI_API_KEY"]
+        }
+        (_, None) => &["GOODPUT_API_KEY", "OPENAI_API_KEY"],
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// Merges the tables of `extra-body`. No error repeats them, as they may hold a key.

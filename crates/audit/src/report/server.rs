@@ -19,7 +19,11 @@ pub struct ServerReport {
     pub histograms: BTreeMap<Series, Option<ServerHistogram>>,
     /// These cover the whole ledger, warm-up too.
     pub counts: Vec<CountCheck>,
+    /// A part is unknown unless the parts add up to the mean TTFT of the window's requests.
     pub ttft_ms: TtftSplit,
+    /// The split of the requests that ended in the window, where `ttft_ms` leaves any of it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_ttft_ms: Option<TtftSplit>,
     pub limit: Bottleneck,
     /// Where the names of this server's metrics mislead.
     pub notes: Vec<Text>,
@@ -99,7 +103,7 @@ pub struct TtftSplit {
     pub connecting: Figure,
     pub queue: Figure,
     pub prefill: Figure,
-    /// The network, any gateway, and the server's front end.
+    /// The network, any gateway, the server's front end, and any wait that the server does not report.
     pub rest: Figure,
     /// The server's own TTFT.
     pub server: Figure,

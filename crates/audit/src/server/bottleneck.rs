@@ -28,8 +28,7 @@ impl Bottleneck {
             |part: Figure| part.value.zip(split.total.value).map(|(part, total)| (part / total).min(1.0));
         let client_share = share(split.client_wait).zip(share(split.connecting)).map(|(a, b)| a + b);
         let queued_share = queued.len() as f64 / scrapes.len().max(1) as f64;
-        let queue_share =
-            share(split.queue).filter(|&share| share >= QUEUEING && split.departure(report).is_none());
+        let queue_share = share(split.queue).filter(|&share| share >= QUEUEING && split.is_telling(report));
         let is_queueing =
             queued_share >= QUEUEING || queue_share.is_some() && (scrapes.len() < 3 || !queued.is_empty());
         let preemptions = sources.increase(Series::Preemptions).filter(|&count| count >= 1.0);

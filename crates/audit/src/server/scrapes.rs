@@ -34,19 +34,35 @@ pub(super) struct ScrapeRange<'a> {
 impl<'a> Scrapes<'a> {
     /// With the server's `slots`, their use follows from the requests that run.
     pub fn new(source: &'a Source, slots: Option<f64>) -> Self {
-        let answered: Vec<_> = source.scrapes.iter().filter(|scrape| scrape.fault.is_none()).collect();
+        let software = source.scrapes.iter().find_map(|scrape| scrape.reading.software.as_deref());
+        // An empty page is an answer only from a server that has nothing to show before its first request.
+        let is_lazy = software.is_some_and(|name| LAZY.contains(&name));
+        let first = source.scrapes.iter().find(|scrape| !is_empty(scrape)).map(|scrape| scrape.at_ns);
+        let is_answer = |scrape: &&Scrape| {
+            scrape.fault.is_none() && (!is_empty(scrape) || is_lazy && Some(scrape.at_ns) < first)
+        };
+        let answered: Vec<_> = source.scrapes.iter().filter(is_answer).collect();
         let readings = || answered.iter().map(|scrape| &scrape.reading);
         let mut series: BTreeSet<_> =
             readings().flat_map(|it| it.values.keys().chain(it.histograms.keys())).copied().collect();
         let slots = slots.filter(|&slots| slots > 0.0 && series.contains(&Series::Running));
         series.extend(slots.map(|_| Series::SlotsUsed));
         let timely = answered.iter().copied().filter(|scrape| scrape.took_ns <= source.interval_ns).collect();
-        let software = readings().find_map(|it| it.software.as_deref());
         Self { source, software, timely, series, slots, answered }
     }
 
     pub fn has(&self, series: Series) -> bool {
         self.series.contains(&series)
+    }
+
+    /// Leaves to other sources the series that they have too.
+    pub fn leave_out(&mut self, others: &BTreeSet<Series>) {
+        self.series.retain(|series| !others.contains(series));
+    }
+
+    /// Each value of a series, with the time of its scrape.
+    pub fn points(&self, series: Series) -> Vec<(Nanos, f64)> {
+        self.answered.iter().filter_map(|scrape| Some((scrape.at_ns, self.value(scrape, series)?))).collect()
     }
 
     pub fn was_heard(&self) -> bool {
@@ -109,6 +125,7 @@ impl<'a> Scrapes<'a> {
         }
         match self.answered.iter().map(|scrape| scrape.took_ns).max() {
             Some(slowest) if slowest > self.source.interval_ns => say::slow_scrape(slowest.secs()),
+            _ if self.answered.len() < self.source.scrapes.len() => say::no_known_metric(),
             _ => say::no_scrape(),
         }
     }
@@ -196,6 +213,10 @@ impl ScrapeRange<'_> {
             None => None,
         }
     }
+}
+
+fn is_empty(scrape: &Scrape) -> bool {
+    scrape.reading.values.is_empty() && scrape.reading.histograms.is_empty()
 }
 
 /// `a` plus `sign` times `b`, at the bounds that both have.

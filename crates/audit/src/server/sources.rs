@@ -1,10 +1,10 @@
 //! The scrapes of all metrics sources together, over the window.
 
-use ledger::{Buckets, Nanos, Series, SeriesKind};
+use ledger::{Buckets, Metrics, Nanos, Series, SeriesKind};
 
 use super::scrapes;
 use super::scrapes::{ScrapeRange, Scrapes};
-use crate::{Evidence, Gauge, GaugeLine, ServerHistogram};
+use crate::{Gauge, GaugeLine, ServerHistogram};
 
 /// Every source's scrapes, with the window and the end of warm-up on their clock.
 pub(super) struct AllScrapes<'a> {
@@ -13,7 +13,19 @@ pub(super) struct AllScrapes<'a> {
     pub origin: Nanos,
 }
 
-impl AllScrapes<'_> {
+impl<'a> AllScrapes<'a> {
+    /// With each server's `slots`, their use follows from the requests that run.
+    pub fn new(metrics: &'a Metrics, slots: Option<f64>, window: [Nanos; 2], origin: Nanos) -> Self {
+        let mut tracks: Vec<_> = metrics.sources.iter().map(|source| Scrapes::new(source, slots)).collect();
+        // Dynamo's front end counts the same requests as the engines behind it, which know more of them.
+        let is_front_end = |track: &Scrapes| track.software == Some("Dynamo");
+        let has_engine =
+            |series: &Series| tracks.iter().any(|track| !is_front_end(track) && track.has(*series));
+        let of_engines = Series::ALL.into_iter().filter(has_engine).collect();
+        tracks.iter_mut().filter(|track| is_front_end(track)).for_each(|track| track.leave_out(&of_engines));
+        Self { tracks, window, origin }
+    }
+
     pub fn having(&self, series: Series) -> impl Iterator<Item = &Scrapes<'_>> + Clone {
         self.tracks.iter().filter(move |track| track.has(series))
     }
@@ -71,24 +83,5 @@ impl AllScrapes<'_> {
         let (max, samples) = (values.iter().copied().reduce(f64::max)?, values.len());
         let mean = values.iter().sum::<f64>() / samples as f64;
         Some(Gauge { mean, max, samples, sources: self.having(series).count() })
-    }
-
-    /// The window's energy, from each meter's counter, or else from its samples of power.
-    pub fn joules(&self) -> Option<(f64, Evidence)> {
-        let [start, end] = self.window;
-        let (mut joules, mut evidence) = (0.0, Evidence::Measured);
-        for track in &self.tracks {
-            if track.has(Series::EnergyJoules) {
-                joules += track.around(self.window)?.increase_within(Series::EnergyJoules, self.window)?;
-            } else if track.has(Series::PowerWatts) {
-                let line = track.line(Series::PowerWatts).into_iter();
-                let samples: Vec<_> =
-                    line.filter_map(|(at, watts)| Some(((at - start).secs(), watts?))).collect();
-                joules += crate::energy::area(&samples, (end - start).secs()).ok()?;
-                evidence = Evidence::Estimated;
-            }
-        }
-        // A meter that stood still was not read again in the window.
-        (joules > 0.0 && self.are_all_heard()).then_some((joules, evidence))
     }
 }

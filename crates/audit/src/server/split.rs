@@ -7,10 +7,33 @@ use super::sources::AllScrapes;
 use crate::{Evidence, Figure, RunReport, TtftSplit, statistics};
 
 impl TtftSplit {
-    /// Its mean TTFT and that of the window's requests, if they are too far apart for one to explain the other.
+    /// Whether its requests are like enough to the window's to show what held those back.
+    pub(super) fn is_telling(&self, report: &RunReport) -> bool {
+        self.means(report).is_none_or(|(theirs, own)| theirs.max(own) <= 1.5 * theirs.min(own) + 20.0)
+    }
+
+    /// Its mean TTFT and that of the window's requests, if the parts of one would not add up to the other.
     pub(super) fn departure(&self, report: &RunReport) -> Option<(f64, f64)> {
-        let means = self.total.value.zip(report.latency_ms.ttft.completed.mean);
-        means.filter(|&(theirs, own)| theirs.max(own) > 1.5 * theirs.min(own) + 20.0)
+        self.means(report).filter(|&(theirs, own)| exceeds(theirs, own) || exceeds(own, theirs))
+    }
+
+    /// The split to show beside the window's mean TTFT, with no part that does not add up to that.
+    pub(super) fn beside(&self, report: &RunReport) -> Self {
+        let unknown = Figure::UNKNOWN;
+        let without_server = Self { queue: unknown, prefill: unknown, rest: unknown, ..self.clone() };
+        let parts = [self.client_wait, self.connecting, self.queue, self.prefill];
+        let known: f64 = parts.iter().filter_map(|part| part.value).sum();
+        if self.departure(report).is_some() {
+            Self { total: unknown, client_wait: unknown, connecting: unknown, ..without_server }
+        } else if self.total.value.is_some_and(|total| exceeds(known, total)) {
+            without_server
+        } else {
+            self.clone()
+        }
+    }
+
+    fn means(&self, report: &RunReport) -> Option<(f64, f64)> {
+        self.total.value.zip(report.latency_ms.ttft.completed.mean)
     }
 
     pub(super) fn new(sources: &AllScrapes, ours: &ClientCounts, base: Evidence) -> Self {
@@ -52,6 +75,11 @@ impl TtftSplit {
             server,
         }
     }
+}
+
+/// Whether one time in milliseconds is longer than another, by more than a few requests at the window's edges explain.
+fn exceeds(time: f64, other: f64) -> bool {
+    time > 1.05 * other + 5.0
 }
 
 /// The whole less its parts. Unknown if the parts come to more, since they are then not of the same requests.

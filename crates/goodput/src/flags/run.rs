@@ -147,8 +147,8 @@ fn server() -> Vec<Arg> {
         switch("no-stream");
         /// Send everything through this HTTP proxy. None is ever taken from the environment
         option("proxy", "URL");
-        /// The environment variable that holds the API key [default: GOODPUT_API_KEY, else OPENAI_API_KEY or
-        /// ANTHROPIC_API_KEY]
+        /// The environment variable that holds the API key [default: GOODPUT_API_KEY, else the provider's own:
+        /// OPENAI_API_KEY, ANTHROPIC_API_KEY, AZURE_OPENAI_API_KEY or GEMINI_API_KEY]
         option("api-key-env", "NAME");
         /// An extra header; may be repeated. Its value is never stored
         repeated("header", "NAME: VALUE").short('H');

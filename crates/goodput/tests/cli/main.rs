@@ -2,6 +2,7 @@
 //!
 //! Nothing here asserts that something is fast. Where time matters, the server waits far longer than any noise.
 
+mod addresses;
 mod audits;
 mod config;
 mod connections;
@@ -17,6 +18,8 @@ mod mock;
 mod prompts;
 mod protocols;
 mod quality;
+mod scraping;
+mod secrets;
 mod setup;
 mod shards;
 mod simulator;

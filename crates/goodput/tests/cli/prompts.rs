@@ -87,8 +87,9 @@ fn a_server_that_rejects_our_fields_is_given_way_to() {
         json!({"stream": true, "stream_options": {"include_usage": true}})
     );
     assert_eq!(report["manifest"]["target"]["limit_field"], "max_completion_tokens");
+    assert_eq!(bridge(&Place::new().run(&mock.url, "--warmup 0 --requests 9")), [9, 9, 0, 0, 0, 0, 9]);
     assert_mentions(
-        &Place::new().error(&Place::run_flags(&mock.url, "--requests 50"), 3),
+        &Place::new().error(&Place::run_flags(&mock.url, "--requests 50 --force-length always"), 3),
         &["--force-length never"],
     );
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use ledger::Buckets;
+use ledger::{Buckets, Series, SeriesKind};
 
+use super::repeats::true_parts;
 use crate::Sample;
 use crate::prometheus::selector;
 
@@ -62,16 +63,17 @@ impl Formula {
     }
 
     /// The formula's value. A metric's samples are added, or averaged if the series is a share.
-    pub fn value(&self, samples: &[Sample], is_share: bool) -> Option<f64> {
+    pub fn value(&self, samples: &[Sample], series: Series) -> Option<f64> {
         let value = match self {
             Self::Number(number) => *number,
             Self::Metric(..) => {
-                let values: Vec<_> = self.select(samples, "").map(|sample| sample.value).collect();
+                let values: Vec<_> =
+                    self.select(samples, "", series).iter().map(|sample| sample.value).collect();
                 let sum = values.iter().copied().reduce(|a, b| a + b)?;
-                if is_share { sum / values.len() as f64 } else { sum }
+                if series.kind() == SeriesKind::Share { sum / values.len() as f64 } else { sum }
             }
             Self::Binary(operator, sides) => {
-                let (a, b) = (sides[0].value(samples, is_share)?, sides[1].value(samples, is_share)?);
+                let (a, b) = (sides[0].value(samples, series)?, sides[1].value(samples, series)?);
                 match operator {
                     '+' => a + b,
                     '-' => a - b,
@@ -96,15 +98,15 @@ impl Formula {
         }
     }
 
-    pub fn histogram(&self, samples: &[Sample]) -> Option<Buckets> {
+    pub fn histogram(&self, samples: &[Sample], series: Series) -> Option<Buckets> {
         let (metric, factor) = self.scaled()?;
         let total = |ending| {
-            let values = metric.select(samples, ending).map(|sample| sample.value);
+            let values = metric.select(samples, ending, series).into_iter().map(|sample| sample.value);
             values.reduce(|a, b| a + b).filter(|sum| sum.is_finite())
         };
         // Keyed by the bits of each bound, which sort as positive numbers do.
         let mut buckets = BTreeMap::<u64, f64>::new();
-        for sample in metric.select(samples, "_bucket") {
+        for sample in metric.select(samples, "_bucket", series) {
             let bound: f64 = sample.labels.iter().find(|(label, _)| *label == "le")?.1.parse().ok()?;
             if bound.is_finite() && bound.is_sign_positive() {
                 *buckets.entry(bound.to_bits()).or_default() +=
@@ -123,13 +125,17 @@ impl Formula {
         }
     }
 
-    fn select<'a>(&'a self, samples: &'a [Sample], ending: &'a str) -> impl Iterator<Item = &'a Sample<'a>> {
-        samples.iter().filter(move |sample| {
-            let Self::Metric(name, wanted) = self else { return false };
-            let has_label =
-                |(label, value): &(String, String)| sample.labels.contains(&(label, value.into()));
+    /// The samples of a metric that make up a series, each part once.
+    fn select<'a>(&self, samples: &'a [Sample<'a>], ending: &str, series: Series) -> Vec<&'a Sample<'a>> {
+        let Self::Metric(name, wanted) = self else { return Vec::new() };
+        let selected = samples.iter().filter(|sample| {
+            let has_label = |(label, value): &(String, String)| {
+                let own = sample.labels.iter().find(|(own, _)| own == label);
+                own.map_or("", |(_, own)| own) == value
+            };
             sample.name.strip_suffix(ending).is_some_and(|stem| is_same_name(stem, name))
                 && wanted.iter().all(has_label)
-        })
+        });
+        true_parts(selected.collect(), series)
     }
 }

@@ -62,3 +62,78 @@ fn user_rules_override_ours() {
         assert!(rule.parse::<Rule>().is_err(), "{rule}");
     }
 }
+
+/// A line of the metric for each set of labels, whose quotes are written as apostrophes.
+fn lines(name: &str, samples: &[(&str, u32)]) -> String {
+    samples
+        .iter()
+        .map(|(labels, value)| format!("{name}{{{}}} {value}\n", labels.replace('\'', "\"")))
+        .collect()
+}
+
+#[test]
+fn a_card_counts_once_however_many_instances_and_pods_repeat_it() {
+    let power = [
+        ("gpu='0',UUID='GPU-a',GPU_I_ID='1'", 250),
+        ("gpu='0',UUID='GPU-a',GPU_I_ID='2'", 250),
+        ("gpu='1',UUID='GPU-b',pod='chat'", 250),
+        ("gpu='1',UUID='GPU-b',pod='search'", 250),
+        ("gpu='0',UUID='GPU-c',Hostname='other'", 100),
+    ];
+    assert_eq!(read(&lines("DCGM_FI_DEV_POWER_USAGE", &power), &[])["values"]["power_watts"], 600.0);
+    let memory = |name, [first, second]: [u32; 2]| {
+        lines(
+            name,
+            &[
+                ("gpu='0',GPU_I_ID='1',pod='a'", first),
+                ("gpu='0',GPU_I_ID='1',pod='b'", first),
+                ("gpu='0',GPU_I_ID='2'", second),
+            ],
+        )
+    };
+    let text = memory("DCGM_FI_DEV_FB_USED", [10, 0]) + &memory("DCGM_FI_DEV_FB_FREE", [0, 30]);
+    assert_eq!(read(&text, &[])["values"]["memory_used"], 0.25);
+    // Each rank has a card of its own.
+    let own = lines("watts", &[("tp_rank='0'", 200), ("tp_rank='1'", 200)]);
+    assert_eq!(read(&own, &["power_watts=watts"])["values"]["power_watts"], 400.0);
+}
+
+#[test]
+fn a_request_counts_once_however_many_ranks_and_totals_repeat_it() {
+    let ranks = [
+        ("dp_rank='0',tp_rank='0',pp_rank='0',priority=''", 5),
+        ("dp_rank='0',tp_rank='0',pp_rank='0',priority='9'", 5),
+        ("dp_rank='0',tp_rank='0',pp_rank='1',priority=''", 4),
+        ("dp_rank='1',tp_rank='2',moe_ep_rank='0',priority=''", 5),
+        ("dp_rank='1',tp_rank='3',moe_ep_rank='1',priority=''", 5),
+    ];
+    let repeated = |name, value| lines(name, &[("tp_rank='0',le='1'", value), ("tp_rank='1',le='1'", value)]);
+    let text = lines("sglang:num_running_reqs", &ranks)
+        + &lines("sglang:num_queue_reqs", &[("priority='1'", 2), ("priority='2'", 1)])
+        + &lines("sglang:generation_tokens_total", &[("priority=''", 70), ("priority='9'", 30)])
+        + &repeated("sglang:queue_time_seconds_bucket", 3)
+        + &repeated("sglang:queue_time_seconds_count", 4)
+        + &repeated("sglang:queue_time_seconds_sum", 6);
+    let reading = read(&text, &[]);
+    assert_eq!(reading["values"], json!({"running": 10.0, "waiting": 3.0, "output_tokens": 100.0}));
+    assert_eq!(reading["histograms"]["queue"], json!({"count": 4.0, "sum": 6.0, "buckets": [[1.0, 3.0]]}));
+}
+
+#[test]
+fn names_with_no_prefix_are_read_and_only_a_mark_of_its_own_names_the_server() {
+    for (mark, software, kv_used) in [
+        ("npu_cache_usage_perc 0.5", json!("MindIE"), json!(0.5)),
+        ("gpu_cache_usage_perc 0.5", json!("NIM"), json!(0.5)),
+        ("", Value::Null, Value::Null),
+    ] {
+        let reading = read(&format!("num_requests_running 2\n{mark}"), &[]);
+        assert_eq!([&reading["software"], &reading["values"]["kv_used"]], [&software, &kv_used]);
+        assert_eq!(reading["values"]["running"], 2.0);
+    }
+}
+
+#[test]
+fn lmdeploy_s_queue_takes_in_the_requests_that_have_no_handle() {
+    let reading = read("lmdeploy:num_requests_waiting 2\nlmdeploy:num_api_requests_waiting 7", &[]);
+    assert_eq!((&reading["software"], &reading["values"]), (&json!("LMDeploy"), &json!({"waiting": 9.0})));
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::stored_run::{MS, Run, json_lines};
-use super::{assert_no_findings, assert_raised, outcome};
+use super::{assert_absent, assert_no_findings, assert_raised, outcome};
 use crate::Place;
 
 const URL: &str = "http://server/metrics";
@@ -57,4 +57,62 @@ fn a_ttft_split_of_other_requests_than_the_windows_is_flagged() {
     let run = Run::healthy().each(|number, request| request.ttft += number * 100);
     let report = scraped(&run, "--window 10s..20s", |_| Some(json!({"waiting": 1})));
     assert_raised("split_of_other_tasks", &report, &["7,550", "15,050"]);
+}
+
+#[test]
+fn parts_of_ttft_add_up_to_the_window_s_mean_or_are_unknown() {
+    let parts = |run: &Run, prefill_seconds: f64| {
+        let values = |second| Some(json!({"waiting": 0, "prefill_seconds": prefill_seconds * second as f64}));
+        let report = scraped(run, "--window 10s..20s", values);
+        assert_absent("littles_law", &report);
+        ["prefill", "rest", "total"]
+            .map(|part| report["server"]["ttft_ms"][part]["value"].as_f64().map(f64::round))
+    };
+    // Ten requests a second, each with a TTFT of 100 ms.
+    let steady = Run::at_rate(10, 300);
+    assert_eq!(parts(&steady, 0.6), [Some(60.0), Some(40.0), Some(100.0)]);
+    assert_eq!(parts(&steady, 2.0), [None, None, Some(100.0)]);
+    // Those sent before the window waited 6 s, and its own wait 4 s.
+    let easing = steady.each(|number, request| request.ttft = if number < 100 { 6000 } else { 4000 });
+    assert_eq!(parts(&easing, 0.6), [None; 3]);
+}
+
+/// The mean power of a 40 s run, from a card that draws 300 W and whose readings change every `refresh` seconds.
+fn metered(refresh: i64, values: impl Fn(i64) -> Value) -> (Value, Value) {
+    let read_at = |second: i64| (second + refresh - 1) / refresh * refresh - refresh + 1;
+    let report = scraped(&Run::at_rate(10, 400), "--window 0s..40s", |second| Some(values(read_at(second))));
+    (report["energy"]["mean_watts"].clone(), report)
+}
+
+#[test]
+fn a_meter_is_no_finer_than_its_refresh() {
+    let counter = |second: i64| json!({"energy_joules": 1_000_000 + 300 * second});
+    let (watts, fresh) = metered(1, counter);
+    assert_eq!(watts, json!({"value": 300.0, "evidence": "measured"}));
+    assert_absent("coarse_meter", &fresh);
+    // The counter rises by 60 s of energy within the window, at 1 s and at 31 s.
+    let (watts, coarse) = metered(30, counter);
+    assert_eq!(watts, json!({"value": 300.0, "evidence": "estimated"}));
+    assert_raised("coarse_meter", &coarse, &[URL, "29", "40"]);
+    assert_eq!(metered(60, counter).0, Value::Null);
+
+    let wavering = |second: i64| json!({"power_watts": 299.5 + (second % 2) as f64});
+    assert_eq!(metered(1, wavering).0, json!({"value": 300.0, "evidence": "estimated"}));
+    assert_eq!(metered(1, |_| json!({"power_watts": 300})).0["value"], 300.0);
+    // It was last read while the card was idle.
+    assert_eq!(metered(1, |_| json!({"power_watts": 61.37})).0, Value::Null);
+}
+
+#[test]
+fn errors_in_answers_of_a_forced_length_point_at_ignore_eos() {
+    let error = json!({"kind": "stream_error", "message": "unexpected token"});
+    let broken = |body: Value| {
+        let ending = json!({"outcome": "failed", "finish_reason": null, "error": error});
+        Run::healthy()
+            .with("target/body", body)
+            .every(4, |request| request.end_fields = ending.clone())
+            .report("")
+    };
+    assert_raised("forced_length_errors", &broken(json!({"ignore_eos": true})), &["50", "--force-length"]);
+    assert_absent("forced_length_errors", &broken(json!({})));
 }
