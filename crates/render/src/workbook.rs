@@ -6,6 +6,8 @@ mod ledger;
 mod sheet;
 mod sums;
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use audit::RunReport;
 use rust_xlsxwriter::Workbook;
 use words::{book, label};
@@ -21,7 +23,14 @@ pub const MAX_WORKBOOK_TASKS: usize = (1 << 20) - 1;
 
 /// The xlsx file of a report, which must have kept its requests.
 pub fn workbook(report: &RunReport, context: Context) -> std::result::Result<Vec<u8>, String> {
-    build(report, context, MAX_WORKBOOK_TASKS).map_err(|error| error.to_string())
+    // The library keeps the rows in a temporary file, and panics if it cannot write that.
+    match catch_unwind(AssertUnwindSafe(|| build(report, context, MAX_WORKBOOK_TASKS))) {
+        Ok(built) => built.map_err(|error| error.to_string()),
+        Err(panic) if panic.downcast_ref::<String>().is_some_and(|said| said.contains("Os { code")) => {
+            Err("its temporary file cannot be written. Set TMPDIR to a folder with free space".into())
+        }
+        Err(panic) => resume_unwind(panic),
+    }
 }
 
 fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<u8>> {

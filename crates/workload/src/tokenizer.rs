@@ -2,6 +2,7 @@
 
 mod tiktoken;
 
+use std::io::Read;
 use std::path::Path;
 
 use tokenizers::models::bpe::BPE;
@@ -10,6 +11,9 @@ use tokenizers::{
 };
 
 use crate::hub;
+
+/// The largest in use, with a quarter of a million tokens, are an eighth of this.
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 type BpeTokenizer =
     TokenizerImpl<BPE, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
@@ -40,7 +44,13 @@ impl Tokenizer {
             ));
         };
         log::debug!("reading the tokenizer in {}", path.display());
-        let read = || Self::from_bytes(&std::fs::read(&path)?);
+        let read = || {
+            let mut bytes = Vec::new();
+            match std::fs::File::open(&path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+                ..=MAX_FILE_BYTES => Self::from_bytes(&bytes),
+                _ => Err("it is larger than 256 MiB".into()),
+            }
+        };
         read().map_err(|cause| {
             let problem = "is not a tokenizer.json or a tiktoken file";
             format!("--tokenizer: {} {problem} ({cause}). Give that file of the model's", path.display())

@@ -1,5 +1,7 @@
 //! The manifests of a tuned policy, as files.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use fleet::{Deployment, Fitted, MANIFEST_FILES, Platform, Policy, Server};
@@ -86,7 +88,9 @@ impl DeploymentSpec {
 pub fn check_free(out: &Path) -> Result<()> {
     ledger::RunFolder::check_free(out)?;
     for path in MANIFEST_FILES.map(|file| out.join(file)) {
-        if path.exists() && !std::fs::read_to_string(&path).is_ok_and(|text| text.starts_with(HEADER)) {
+        let mut opening = [0; HEADER.len()];
+        let read = File::open(&path).and_then(|mut file| file.read_exact(&mut opening));
+        if path.exists() && (read.is_err() || opening != HEADER.as_bytes()) {
             refuse!(
                 "{} is not one that goodput wrote, and would be lost. Choose another --out",
                 path.display()

@@ -43,14 +43,21 @@ fn of_clocks(merged: &Merged) -> Finding {
         return finding::clock_skew(name(fast), least, most, name(slow));
     }
     let unmeasured = merged.loading().filter(|part| part.clock_ahead_ns.is_none());
-    let bounds = || measured().flat_map(|(_, bounds)| bounds);
-    let spread = bounds().max().zip(bounds().min()).filter(|_| measured().count() > 1);
     let check = match named(unmeasured.map(name).map(Text::plain)) {
         Some(shards) => Some(mishap::clocks_unmeasured(shards)),
-        None => spread.map(|(most, least)| mishap::clocks_agree((most - least).millis().ceil() as u64)),
+        None => widest_skew(measured().map(|(_, bounds)| bounds).collect())
+            .map(|skew| mishap::clocks_agree(skew.millis().ceil() as u64)),
     };
     let Finding { code, message } = finding::shard_clocks(merged.shards);
     Finding { code, message: words::sentences([Some(message), check]) }
+}
+
+/// The most by which any two of these clocks may differ, given the least and the most that each is ahead.
+fn widest_skew(mut clocks: Vec<[Nanos; 2]>) -> Option<Nanos> {
+    clocks.sort();
+    let (slowest, others) = clocks.split_first()?;
+    let behind_the_next = slowest[1] - others.first()?[0];
+    others.iter().map(|[_, most]| *most - slowest[0]).chain([behind_the_next]).max()
 }
 
 fn named(mut names: impl Iterator<Item = Text>) -> Option<Text> {

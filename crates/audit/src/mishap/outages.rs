@@ -40,7 +40,7 @@ struct Replica {
     holding: Spans,
     failures: Vec<(Nanos, Sign)>,
     answers: u64,
-    /// How often a dropped request followed an answer, which shows how usual that is for this server.
+    /// How often a dropped request or an error followed an answer, which shows how usual that is for this server.
     spells: u64,
     is_dropping: bool,
 }
@@ -66,7 +66,9 @@ impl Outages {
         }
         if let Some(sign) = signs::sign(ending) {
             replica.failures.push((ended, sign));
-            if sign == Sign::Dropped && !std::mem::replace(&mut replica.is_dropping, true) {
+            if matches!(sign, Sign::Dropped | Sign::Error)
+                && !std::mem::replace(&mut replica.is_dropping, true)
+            {
                 replica.spells += 1;
             }
         }
@@ -130,12 +132,17 @@ impl Replica {
         let (first, seen_until) = (failures[0].0, failures[failures.len() - 1].0);
         let is_refused = gap.count(Sign::Refused) > 0 && (back.is_none() || failures.len() > 1);
 
-        // A server that holds some requests while it drops others is full, and not gone.
-        let dropped = failures.iter().filter(|&&(at, sign)| sign == Sign::Dropped && !holding.covers(at));
-        let dropped = dropped.count();
+        // A server that holds some requests while it turns others away is full, and not gone.
+        let unheld =
+            |kind| failures.iter().filter(|&&(at, sign)| sign == kind && !holding.covers(at)).count();
+        // One that sheds load still finishes the replies that it has begun. If those broke off, any error counts.
+        let (dropped, errors) = match gap.count(Sign::Broke) {
+            0 => (unheld(Sign::Dropped), gap.count(Sign::Error)),
+            _ => (unheld(Sign::Dropped) + unheld(Sign::Error), 0),
+        };
         let by_chance = chance_of_streak(dropped, self.spells.saturating_sub(1), self.answers);
         let is_dropped = (after.is_some() || was_up)
-            && dropped >= FEWEST_DROPPED.max(3 * gap.count(Sign::Error))
+            && dropped >= FEWEST_DROPPED.max(3 * errors)
             && (back.is_none() || seen_until - first >= SHORTEST_SPELL)
             && (self.answers == 0 || by_chance * (self.spells as f64) < FALSE_ALARMS);
 

@@ -7,6 +7,7 @@ mod comparisons;
 mod fleets;
 mod logs;
 mod manifests;
+mod mishaps;
 mod runs;
 mod servers;
 mod shards;

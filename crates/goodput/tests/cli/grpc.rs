@@ -21,6 +21,8 @@ pub enum Act {
     /// The answer goes on, and the connection takes no other.
     Drain,
     GoAway,
+    /// Messages with no token, without end.
+    Flood,
 }
 
 /// The `Decode` calls take the acts in turn. Returns the server's address.
@@ -69,6 +71,16 @@ async fn answer(
     }
     assert_eq!(u32::from_be_bytes(bytes[1..5].try_into().unwrap()) as usize, bytes.len() - 5);
     let mut stream = respond.send_response(Response::new(()), false)?;
+    if act == Act::Flood {
+        let empty = Bytes::from(b"\0\0\0\0\x04\x1a\x02\x0a\0".repeat(10_000));
+        loop {
+            stream.reserve_capacity(empty.len());
+            if std::future::poll_fn(|context| stream.poll_capacity(context)).await.transpose()?.is_none() {
+                return Ok(());
+            }
+            stream.send_data(empty.clone(), false)?;
+        }
+    }
     let (one, two) = (
         &b"\0\0\0\0\x0a\x1a\x08\x0a\x06\x0a\x01g\x12\x01g"[..],
         b"\0\0\0\0\x0b\x1a\x09\x0a\x07\x0a\x01g\x12\x02gg",
@@ -110,6 +122,13 @@ fn a_reset_a_status_or_a_goaway_fails_only_the_attempt_that_it_hit() {
         &report["reasons"].to_string(),
         &["reset the stream (INTERNAL_ERROR)", "RESOURCE_EXHAUSTED: no room"],
     );
+}
+
+#[test]
+fn a_flood_of_messages_times_out_alone() {
+    let url = serve(&[Act::Flood, Act::Answer]);
+    let report = Place::new().run(&format!("grpc://{url}"), "--requests 2 --concurrency 2 --timeout 1s");
+    assert_eq!(bridge(&report), [2, 1, 0, 1, 0, 0, 1]);
 }
 
 #[test]

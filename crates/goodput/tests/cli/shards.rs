@@ -237,3 +237,26 @@ fn what_is_not_one_run_is_refused_and_nothing_is_written() {
         assert_mentions(&place.error(&Place::run_flags(&mock.url, flags), 2), &[phrase]);
     }
 }
+
+#[test]
+fn a_clock_that_is_off_shows_against_the_servers_dates() {
+    let mock = Mock::new(|request, wire| {
+        // The second shard's clock seems a minute behind if the server's seems a minute ahead to it.
+        let id = &request.headers["x-request-id"];
+        let is_second = id.split('-').nth(1).unwrap()[1..].parse::<u32>().unwrap() % 2 == 1;
+        let now = jiff::Timestamp::now() + Duration::from_secs(if is_second { 60 } else { 0 });
+        let date = now.strftime("%a, %d %b %Y %H:%M:%S GMT");
+        wire.raw(&format!("HTTP/1.1 200 OK\r\ndate: {date}\r\ntransfer-encoding: chunked\r\n\r\n"))?;
+        wire.tokens(1).and_then(|()| wire.finish(None))
+    });
+    let place = Place::new();
+    finish(
+        [0, 1].map(|at| {
+            start(&place, &mock, "--rate 100 --requests 8", &format!("{at}/2"), &format!("all/{at}"))
+        }),
+    );
+    assert_mentions(
+        message(&place.json("merge all --out whole"), "clock_skew"),
+        &["shard 0/2 is 5", "of shard 1/2"],
+    );
+}

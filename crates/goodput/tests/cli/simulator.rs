@@ -5,10 +5,11 @@ use serde_json::json;
 
 use crate::{Place, assert_mentions, bridge, findings};
 
-struct Served(Child, String);
+/// A `goodput serve` and its URL. Dropping it kills it.
+pub struct Served(Child, pub String);
 
 impl Served {
-    fn start(place: &Place, flags: &str) -> Self {
+    pub fn start(place: &Place, flags: &str) -> Self {
         let mut command = place.command(&format!("serve --port 0 --step 1ms {flags}"));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();

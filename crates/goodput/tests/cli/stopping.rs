@@ -1,4 +1,8 @@
-//! Runs that are interrupted, killed or frozen.
+//! Runs that are interrupted, killed, frozen or flooded, or that lose their server, key or disk.
+
+mod disks;
+pub mod floods;
+mod mishaps;
 
 use std::io::Write;
 use std::process::{Child, Stdio};
@@ -91,4 +95,35 @@ fn a_miss_that_a_frozen_client_caused_marks_the_run_client_limited() {
     assert_eq!((bridge(&report)[6], &report["client"]["coalesced_share"]), (0, &json!(1.0)));
     assert!(findings(&report).contains(&"client_limited"));
     assert_eq!(place.json("report out --slo ttft=1m")["client"]["limited"], false);
+}
+
+#[test]
+fn a_hang_up_stops_the_run_though_nothing_can_be_printed_unless_it_is_ignored() {
+    for (trap, code, state) in [("", 130, "interrupted"), ("trap '' HUP;", 0, "complete")] {
+        let hung_up = Arc::new(AtomicBool::new(false));
+        let may_answer = hung_up.clone();
+        let mock = Mock::new(move |request, wire| {
+            wait_until(|| may_answer.load(Ordering::SeqCst));
+            if code == 0 {
+                pause(200)
+            } else {
+                wire.hang()?
+            }
+            wire.answer(request)
+        });
+        // Writes to /dev/full fail, as they do to a terminal that has closed.
+        let terminal = if code == 0 || !cfg!(target_os = "linux") { "/dev/null" } else { "/dev/full" };
+        let script =
+            format!("{trap} exec \"$0\" {} >{terminal} 2>&1", Place::run_flags(&mock.url, "--requests 1"));
+        let place = Place::new();
+        let mut child =
+            place.prepare("/bin/sh").args(["-c", &script, env!("CARGO_BIN_EXE_goodput")]).spawn().unwrap();
+        wait_until(|| mock.seen().len() == 1);
+        signal(&child, Signal::SIGHUP);
+        hung_up.store(true, Ordering::SeqCst);
+        assert_eq!(child.wait().unwrap().code(), Some(code));
+        let report: Value =
+            serde_json::from_slice(&std::fs::read(place.path("out/report.json")).unwrap()).unwrap();
+        assert_eq!(report["run"]["state"], state);
+    }
 }

@@ -4,6 +4,7 @@ use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 
 use crate::mock::{Mock, list_one_model};
+use crate::stopping::floods::flood;
 use crate::{Place, assert_mentions, bridge};
 
 fn params(is_authority: bool, change: impl FnOnce(&mut CertificateParams)) -> CertificateParams {
@@ -24,7 +25,10 @@ fn serve(certificate: &rcgen::Certificate, key: &KeyPair) -> Mock {
     Mock::start(
         Some(Arc::new(config.unwrap())),
         Arc::new(list_one_model),
-        Arc::new(|request, wire| wire.answer(request)),
+        Arc::new(|request, wire| match request.headers.contains_key("x-flood") {
+            true => flood(wire, "HTTP/1.1 200 OK\r\n\r\n", ": ping\n"),
+            false => wire.answer(request),
+        }),
     )
 }
 
@@ -54,6 +58,13 @@ fn a_trusted_issuer_or_certificate_lets_a_run_through() {
         assert_eq!((bridge(&report)[6], report["tokens"]["input"].as_u64()), (20, Some(400_000)));
         assert_eq!(report["latency_ms"]["itl"]["completed"]["count"], 20 * 299);
     }
+}
+
+#[test]
+fn a_flood_beneath_tls_times_out() {
+    let (mock, pem) = self_signed(|_| {});
+    let report = trusting(&pem).run(&mock.url, "-H x-flood:on --concurrency 2 --requests 2 --timeout 1s");
+    assert_eq!(bridge(&report), [2, 0, 0, 2, 0, 0, 0]);
 }
 
 #[test]

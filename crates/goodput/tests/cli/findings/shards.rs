@@ -68,3 +68,39 @@ fn a_restart_matters_only_once_the_load_has_begun() {
     assert_raised("restarted_before_start", &before, &["1/2", "all/1"]);
     assert!(!findings(&before).contains(&"restarted_shard"));
 }
+
+/// Each reply has the date of a server whose clock is `behind` the shard's by so many milliseconds. The server reads
+/// its clock 5 ms after a request is sent, and the header arrives 5 ms later. `stale` ages the date of some replies.
+fn dated(run: Run, behind: i64, stale: fn(i64) -> i64) -> Run {
+    const BEGAN: i64 = 1_798_220_110_000;
+    run.each(|number, request| {
+        let unix_s = (BEGAN + request.due + 5 - behind - stale(number)) / 1000;
+        request.end_fields = json!({"server_date": {"unix_s": unix_s, "heard_ns": (request.due + 10) * MS}});
+    })
+}
+
+#[test]
+fn skew_is_bounded_by_the_servers_dates_and_binds_the_verdict() {
+    let with_skew = |skew, stale| merged(&[dated(shard(0, 10), 0, stale), dated(shard(1, 10), skew, stale)]);
+    // Requests are 100 ms apart and a header takes 10 ms, so each bound is within 110 ms of the truth.
+    assert_raised("shard_clocks", &with_skew(0, |_| 0), &["110"]);
+    assert_raised("clock_skew", &with_skew(700, |_| 0), &["1/2", "0.59", "0.81", "0/2"]);
+    // A server that caches its date, as uvicorn does, turns the second late for every shard alike.
+    assert_raised("clock_skew", &with_skew(700, |_| 900), &["0.59", "0.81"]);
+
+    // These two never saw the same second.
+    let far = with_skew(-60_000, |_| 0);
+    assert_raised("clock_skew", &far, &["0/2", "1/2"]);
+    let ahead = &far["manifest"]["merged"]["parts"][0]["clock_ahead_ns"];
+    assert!(ahead[0].as_i64() < Some(60_000 * MS) && ahead[1].as_i64() > Some(60_000 * MS), "{ahead}");
+
+    // Several server processes, each with its own cache, must not pass for skew.
+    let mixed =
+        merged(&[dated(shard(0, 10), 0, |_| 0), dated(shard(1, 10), 0, |number| 500 + number % 2 * 400)]);
+    assert_eq!(findings(&mixed), ["shard_clocks"]);
+    assert_raised(
+        "shard_clocks",
+        &merged(&[shard(0, 10), dated(shard(1, 10), 0, |_| 0)]),
+        &["0/2", "checked"],
+    );
+}
