@@ -1,8 +1,9 @@
-use ledger::{Attempt, Outcome, Phase, Task, UpperBound};
+use goodput_audit::{Audit, AuditOptions, Keep, RequestStatus, Subject};
+use ledger::{Attempt, ClockSteps, LedgerSummary, Log, LogContents, Outcome, Phase, Task, UpperBound};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{attempt, audit_of, manifest, ms, task, usage};
+use crate::{attempt, audit_of, changed, completed, manifest, ms, task, usage};
 
 /// An attempt's outcome, its gaps, its tokens for each event, and how much of it is unknown.
 type Sketch = (Outcome, Vec<i64>, u32, u8);
@@ -60,6 +61,21 @@ fn slo(limits: [i64; 5]) -> String {
     format!("ttft={ttft}ms,answer={answer}ms,tpot={tpot}ms,stall={stall}ms,e2e={e2e}ms")
 }
 
+/// The status of each request of a log, which is given as its send time, first token and end in milliseconds.
+fn statuses(requests: &[[i64; 3]], slo: &str) -> Vec<RequestStatus> {
+    let events = |column: usize| requests.iter().map(move |times| (ms(times[0]), ms(times[column])));
+    let clock_steps = ClockSteps::detect(events(1), events(2), false);
+    let log = Log { holds: LogContents::LEDGER, clock_steps, ..Log::default() };
+    let options =
+        AuditOptions { slo: Some(slo.parse().unwrap()), keep: Keep::Tasks, ..AuditOptions::default() };
+    let mut audit = Audit::new(Subject::Log(Box::new(log)), options);
+    for &[sent, first, end] in requests {
+        let row = |ending: &mut ledger::Ending| (ending.token_times_ns, ending.output) = (None, usage(11));
+        audit.add(&changed(completed(sent, &[first, end]), row));
+    }
+    audit.finish(&LedgerSummary::default()).rows().iter().map(|row| row.status).collect()
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
@@ -111,5 +127,25 @@ proptest! {
         };
         let (early, late) = (counts(format!("0s..{edge}ms")), counts(format!("{edge}ms..6s")));
         prop_assert_eq!((early.0 + late.0, early.1 + late.1), counts("0s..6s".into()));
+    }
+
+    #[test]
+    fn coarser_times_never_turn_a_miss_into_a_good_request_nor_the_reverse(
+        requests in prop::collection::vec([0..100_000i64, 1..3000, 1..5000], 20..40),
+        [ttft, tpot, e2e] in [1..3000i64, 1..500, 1..8000],
+        step in prop::sample::select(vec![100, 1000]),
+        is_rounded in any::<bool>(),
+        are_durations in any::<bool>(),
+    ) {
+        let coarse = |time: i64| (time + if is_rounded { step / 2 } else { 0 }) / step * step;
+        let exact: Vec<_> = requests.iter().map(|&[sent, wait, rest]| [sent, sent + wait, sent + wait + rest]).collect();
+        let written = |times: &[i64; 3]| {
+            if are_durations { times.map(|time| times[0] + coarse(time - times[0])) } else { times.map(coarse) }
+        };
+        let slo = format!("ttft={ttft}ms,tpot={tpot}ms,e2e={e2e}ms");
+        let blurred = statuses(&exact.iter().map(written).collect::<Vec<_>>(), &slo);
+        for (truth, blurred) in statuses(&exact, &slo).into_iter().zip(blurred) {
+            prop_assert!(blurred == truth || blurred == RequestStatus::Unjudged, "{truth:?} became {blurred:?}");
+        }
     }
 }

@@ -3,11 +3,13 @@
 //! Nearly all of these read files, so no figure depends on the machine. Each subject has a healthy input that
 //! raises nothing, and each test changes one thing in it.
 
+mod binding;
 mod comparisons;
 mod fleets;
 mod logs;
 mod manifests;
 mod mishaps;
+mod replies;
 mod runs;
 mod servers;
 mod shards;

@@ -7,6 +7,7 @@ mod audits;
 mod config;
 mod connections;
 mod datasets;
+mod endings;
 mod faults;
 mod findings;
 mod fleets;

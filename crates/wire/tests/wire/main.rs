@@ -2,11 +2,15 @@
 
 mod captures;
 mod dialects;
+mod endings;
 mod metrics;
 mod pitfalls;
+mod reasoning;
+mod usage;
 
 use goodput_wire::{Http2, RawText, Reply, ReplyDecoder};
 use ledger::Api;
+use serde_json::{Value, json};
 
 /// Decodes a response that arrives in the given reads, and then closes.
 fn decode_as<'a>(api: Api, reads: impl IntoIterator<Item = &'a [u8]>) -> Reply {
@@ -43,4 +47,22 @@ fn decode_however_split(response: &[u8]) -> Reply {
 
 fn text(reply: &Reply) -> String {
     reply.text.clone().unwrap().unescape()
+}
+
+/// Stands for `[DONE]` among events.
+const DONE: Value = Value::Null;
+
+/// The bytes of a stream of these events, which ends when its connection closes.
+fn response(events: &[Value]) -> Vec<u8> {
+    let event =
+        |event: &Value| if *event == DONE { "data: [DONE]\n\n".into() } else { format!("data: {event}\n\n") };
+    format!("HTTP/1.1 200 OK\r\n\r\n{}", events.iter().map(event).collect::<String>()).into_bytes()
+}
+
+fn chat(events: &[Value]) -> Reply {
+    decode_however_split(&response(events))
+}
+
+fn delta(fields: Value) -> Value {
+    json!({"choices": [{"delta": fields}]})
 }
