@@ -153,9 +153,10 @@ fn our_own_table_keeps_the_findings_that_its_rows_cannot_show() {
 }
 
 #[test]
-fn of_a_tables_inherited_findings_only_those_of_missing_load_forbid_a_pass() {
+fn a_tables_inherited_findings_keep_their_effects() {
     let place = Place::new();
-    for (code, verdict) in [("one_shard", "inconclusive"), ("no_tasks", "pass")] {
+    for (code, verdict) in [("one_shard", "inconclusive"), ("no_tasks", "inconclusive"), ("cut_off", "pass")]
+    {
         place.write(
             "run.csv",
             format!("latency_s,status,doubts\n3,failed,{code}\n{}", format!("1,ok,{code}\n").repeat(99)),
