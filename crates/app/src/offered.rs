@@ -4,13 +4,12 @@ use fleet::{Profile, Request, Sample, Slos};
 use ledger::{Arrival, InputTokens, Nanos, OutputTokens, Slo, StopRule, Warmup};
 use workload::{Class, Schedule, Trace};
 
-use crate::plan::{Planner, WorkloadPlan, warmup_time};
+use crate::plan::{LONGEST, Planner, WorkloadPlan, warmup_time};
 use crate::spec::{PatternSpec, Rate, WorkloadSpec};
 use crate::{Context, Result};
 
 /// The most requests in one simulation. Each takes about a hundred bytes, on every thread.
 const MAX_TASKS: usize = 5_000_000;
-const LONGEST: Nanos = Nanos::from_secs(31 * 86_400 + 3600);
 const DEFAULT_LENGTH: Nanos = Nanos::from_secs(3600);
 /// Load goes on for this long after a window, as it does in a run.
 const COOLDOWN: Nanos = Nanos::from_secs(120);
@@ -91,7 +90,7 @@ impl OfferedLoad {
         if end > LONGEST {
             refuse!(
                 "the traffic lasts more than 31 days, which is the most that one simulation takes. \
-                 Check a trace for a stray time, or give --slice",
+                 Shorten --duration, or lower --requests",
             );
         }
         if !requests.iter().any(|request| (start..end).contains(&request.due)) {

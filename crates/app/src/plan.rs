@@ -2,18 +2,20 @@
 
 mod classes;
 mod load;
+mod replay;
 mod survey;
 
 use std::sync::Arc;
 
 use audit::Forecast;
 use import::Reader;
-use ledger::{Load, Pattern, StopRule, Workload};
+use ledger::{Api, Caveat, Load, Pattern, StopRule, Workload};
 use words::Code;
 use workload::{Class, LengthDistribution, Schedule, Tokenizer, Trace, Traffic};
 
 pub use self::load::{Defaults, drains_warmup, warmup_time};
-use crate::spec::{Overlong, PatternSpec, WorkloadSpec};
+pub use self::replay::LONGEST;
+use crate::spec::{Overlong, WorkloadSpec};
 use crate::{Context, Error, Result};
 
 /// A workload's files, read once for all the runs of a job.
@@ -24,6 +26,7 @@ pub struct Planner {
     /// The server's context length, if it is known.
     context_tokens: Option<u32>,
     defaults: Defaults,
+    caveats: Vec<Caveat>,
 }
 
 /// What one run will send, and when.
@@ -41,25 +44,27 @@ pub struct WorkloadPlan {
 impl Planner {
     pub fn read(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
         let (mut reader, mut defaults) = (Reader::new(spec.reading.clone()), Defaults::default());
-        let classes = classes::read(spec, &mut reader, &mut defaults)?;
-        let mut trace = None;
-        if let PatternSpec::Replay { trace: path, slice, .. } = &spec.load.pattern {
-            let mut rows = reader.trace(path)?;
-            if let Some(slice) = slice {
-                let length = rows.length();
-                rows.retain(|row| (slice.start..slice.end).contains(&row.at));
-                if rows.rows.is_empty() {
-                    refuse!(
-                        "--slice holds no row of {}, which lasts {length} from its first. Widen it",
-                        path.display()
-                    );
-                }
+        let mut classes = classes::read(spec, &mut reader, &mut defaults)?;
+        let trace = replay::read(spec, &mut reader)?.map(Arc::new);
+        for class in &mut classes {
+            class.follows_sessions =
+                class.rows().is_none() && trace.as_ref().is_some_and(|it| !it.turns.is_empty());
+            if class.gate.is_some() && class.has_turns() {
+                let name = class.name.as_ref().map(|name| format!("class {name}: ")).unwrap_or_default();
+                refuse!("{name}a graded task is one request, and these are conversations. Add --turns 1");
             }
-            trace = Some(Arc::new(rows));
         }
+        let caveats = [reader.caveats(), classes::shifted_means(spec)].concat();
         reader.notes.iter().for_each(|note| context.note(format!("note: {note}")));
         let tokenizer = spec.tokenizer.as_deref().map(Tokenizer::load).transpose().map_err(Error::invalid)?;
-        Ok(Self { classes, trace, tokenizer: tokenizer.map(Arc::new), context_tokens: None, defaults })
+        Ok(Self {
+            classes,
+            trace,
+            tokenizer: tokenizer.map(Arc::new),
+            context_tokens: None,
+            defaults,
+            caveats,
+        })
     }
 
     /// The models that the classes name.
@@ -79,6 +84,11 @@ impl Planner {
         self.classes.iter().filter_map(reach).max().unwrap_or(0)
     }
 
+    /// Refuses prompts of which this API would be sent only a part.
+    pub fn check_api(&self, api: Api) -> Result<()> {
+        self.classes.iter().try_for_each(|class| classes::check_media(class, api))
+    }
+
     /// Chooses the lengths that nothing gives, so that they fit the server's context.
     pub fn fit_to(&mut self, spec: &WorkloadSpec, context_tokens: Option<u32>) -> Result<()> {
         self.context_tokens = context_tokens;
@@ -89,8 +99,13 @@ impl Planner {
                 class.input = LengthDistribution::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
             }
             if spec.output_tokens.is_none() {
-                class.output = LengthDistribution::fixed((context / 4).min(room(&class.input)).clamp(1, 200));
+                let is_worked =
+                    class.rows().is_some_and(|rows| rows.dataset.items.iter().any(|it| it.is_worked));
+                let usual = if is_worked { 1024 } else { 200 };
+                class.output =
+                    LengthDistribution::fixed((context / 4).min(room(&class.input)).clamp(1, usual));
             }
+            classes::check_room(class)?;
         }
         for (used, spec) in self.traffic(spec)?.record(None).classes.into_iter().zip(&spec.classes) {
             if let (None, Some(length)) = (&spec.input_tokens, used.input_tokens) {
@@ -133,8 +148,11 @@ impl Planner {
         if let Some(input) = &spec.classes[0].input_tokens {
             classes[0].input = input.clone();
         }
-        Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed)
-            .map_err(Error::invalid)
+        let traffic =
+            Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed);
+        let mut traffic = traffic.map_err(Error::invalid)?;
+        traffic.caveats = self.caveats.clone();
+        Ok(traffic)
     }
 
     fn survey(&self, spec: &WorkloadSpec, mut traffic: Traffic) -> Result<WorkloadPlan> {
@@ -144,6 +162,9 @@ impl Planner {
         let conversations =
             if let StopRule::Requests(count) = load.stop { Some(traffic.end_after(count)) } else { None };
         let extent = survey::Extent::of(&load, schedule.as_ref(), conversations);
+        if let (Some(trace), Some(seconds), false) = (&traffic.trace, extent.seconds, spec.dry_run) {
+            replay::check_length(trace, seconds)?;
+        }
         match survey::survey(&traffic, extent, self.context_tokens, spec.dry_run) {
             (_, Some(refusal)) if spec.overlong == Overlong::Refuse && !spec.dry_run => {
                 Err(Error::Invalid(refusal))

@@ -5,6 +5,7 @@
 
 mod batches;
 mod claim;
+mod columns;
 mod dataset;
 mod dates;
 mod error;
@@ -14,6 +15,7 @@ mod input;
 mod json;
 mod limits;
 mod manifests;
+mod mapping;
 mod number;
 mod power;
 mod reader;

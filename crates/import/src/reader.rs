@@ -1,10 +1,12 @@
 //! The entry point for every kind of file. Each kind adds its method to `Reader` in its own module.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ledger::{Nanos, SourceFile};
+use ledger::{Caveat, Nanos, SourceFile};
 use serde_json::Value;
 
+use crate::columns::Unread;
 use crate::{DateOrder, DecimalMark, Input, Result, json};
 
 /// What the user says about a file that the file does not say itself.
@@ -26,6 +28,8 @@ pub struct Reader {
     pub(crate) digests: Vec<(PathBuf, String)>,
     /// What the user should know about the prompts and traces that were read.
     pub notes: Vec<String>,
+    pub(crate) caveats: Vec<Caveat>,
+    unread: BTreeMap<PathBuf, Unread>,
 }
 
 impl Reader {
@@ -41,6 +45,17 @@ impl Reader {
     /// Records the digest of a file that something else reads.
     pub fn digest(&mut self, path: &Path) -> Result<()> {
         self.read(path, |_, _| Ok(()))
+    }
+
+    /// How the prompts and traces that were read may differ from what their files meant.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let unread = self.unread.iter().filter_map(|(path, unread)| unread.caveat(file_name(path)));
+        unread.chain(self.caveats.iter().cloned()).collect()
+    }
+
+    /// Records the columns that one reading of a file left unread.
+    pub(crate) fn account(&mut self, path: &Path, unread: Unread) {
+        self.unread.entry(path.into()).and_modify(|earlier| earlier.narrow_to(&unread)).or_insert(unread);
     }
 
     pub(crate) fn note(&mut self, path: &Path, note: impl std::fmt::Display) {
@@ -84,4 +99,8 @@ impl Reader {
         let Some(path) = paths.into_iter().find(|path| path.is_file()) else { return Ok(Value::Null) };
         self.read(&path, |_, sibling| json::last(sibling))
     }
+}
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }

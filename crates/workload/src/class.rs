@@ -37,6 +37,9 @@ pub struct Class {
     /// Turns in a conversation. If `None`, a dataset's dialogues have all their turns, and anything else has
     /// one.
     pub turns: Option<LengthDistribution>,
+    /// Its conversations are the sessions of the run's trace.
+    pub follows_sessions: bool,
+    /// If `None`, a file's own delays hold.
     pub think: Option<ThinkTime>,
     pub gate: Option<Gate>,
 }
@@ -60,9 +63,10 @@ pub struct Rows {
     pub cache_bust: bool,
 }
 
-/// The index of its class.
+/// The lengths and sources of one conversation's requests, before any text is made.
 #[derive(Default)]
 pub struct Plan {
+    /// The index of its class.
     pub class: usize,
     /// Its index in the dataset.
     pub(crate) item: Option<usize>,
@@ -91,6 +95,8 @@ pub(crate) struct Setting<'a> {
     /// The conversation's number within its class.
     pub ordinal: u64,
     pub traced: Option<&'a TraceRow>,
+    /// The later turns of the session that `traced` opens.
+    pub later: &'a [TraceRow],
     pub tokenizer: Option<&'a Tokenizer>,
     /// Whether to count a dataset's prompts with the tokenizer. That is slow, and sending them needs no
     /// count.
@@ -136,6 +142,7 @@ impl Class {
             ends_naturally: false,
             prefix: None,
             turns: None,
+            follows_sessions: false,
             think: None,
             gate: None,
         }
@@ -148,10 +155,20 @@ impl Class {
     pub fn has_turns(&self) -> bool {
         match (&self.turns, self.rows()) {
             (Some(turns), _) => turns.max() > 1,
-            (None, rows) => rows.is_some_and(|rows| {
+            (None, None) => self.follows_sessions,
+            (None, Some(rows)) => {
                 rows.dataset.items.iter().any(|item| item.is_dialogue && item.exchanges(true).len() > 1)
-            }),
+            }
         }
+    }
+
+    /// The rows whose limit on output has no room for any answer that would pass, each with that limit.
+    pub fn unanswerable(&self) -> impl Iterator<Item = (u64, u32)> {
+        self.rows().into_iter().flat_map(|rows| &rows.dataset.items).filter_map(|item| {
+            let fewest = item.check.as_ref()?.fewest_words();
+            let limit = self.limit(item, &self.exchanges(item)[0], None).unwrap_or(self.output.max());
+            (fewest > limit as usize).then_some((item.row, limit))
+        })
     }
 
     /// Leaves out the rows of its dataset whose first turn does not fit. False if none is left.
@@ -180,6 +197,8 @@ impl Class {
     pub(crate) fn plan(&self, class: usize, setting: Setting, random: &mut ChaCha8Rng) -> Plan {
         let most_turns = self.turns.as_ref().map(|turns| turns.draw(random) as usize);
         let mut plan = Plan { class, row: setting.traced.map(|row| row.number.into()), ..Plan::default() };
+        // The wait before each turn but the first, where a file gives it.
+        let mut delays = Vec::new();
         let lengths: Vec<_> = match self.rows() {
             Some(Rows { dataset, order, cache_bust }) => {
                 let (place, is_duplicate) = order[(setting.ordinal % order.len() as u64) as usize];
@@ -188,13 +207,20 @@ impl Class {
                 plan.row = Some(item.row);
                 plan.repeated = !cache_bust && (is_duplicate || setting.ordinal >= order.len() as u64);
                 let counter = if setting.counts_prompts { setting.tokenizer } else { None };
-                let exchanges = self.exchanges(item).into_iter().take(most_turns.unwrap_or(usize::MAX));
-                let lengths = exchanges.map(|exchange| {
-                    let limit = self.limit(item, &exchange, setting.tokenizer);
+                let exchanges = self.exchanges(item);
+                delays.extend(exchanges.iter().skip(1).map(|it| it.cue.delay.unwrap_or_default()));
+                let lengths = exchanges.iter().take(most_turns.unwrap_or(usize::MAX)).map(|exchange| {
+                    let limit = self.limit(item, exchange, setting.tokenizer);
                     let input = count(&text_of(exchange.asked), counter);
                     (input, limit.unwrap_or_else(|| self.output.draw(random)))
                 });
                 lengths.collect()
+            }
+            None if self.follows_sessions => {
+                delays.extend(setting.later.iter().map(|turn| turn.at));
+                let rows =
+                    setting.traced.into_iter().chain(setting.later).take(most_turns.unwrap_or(usize::MAX));
+                rows.map(|row| self.draw(Setting { traced: Some(row), ..setting }, random)).collect()
             }
             None => (0..most_turns.unwrap_or(1)).map(|_| self.draw(setting, random)).collect(),
         };
@@ -209,8 +235,10 @@ impl Class {
         // These come last, so that adding one of them changes no length.
         plan.is_sampled = random.random::<f64>() < setting.sample;
         plan.prefix_group = self.prefix.map_or(0, |prefix| random.random_range(0..prefix.groups));
+        delays.truncate(plan.turns.len().saturating_sub(1));
+        let mut delays = delays.into_iter();
         for turn in &mut plan.turns {
-            turn.think = self.think.map_or(Nanos::ZERO, |think| think.draw(random));
+            turn.think = self.think.map(|think| think.draw(random)).or(delays.next()).unwrap_or_default();
         }
         plan
     }
@@ -249,10 +277,13 @@ impl Class {
         if self.output_is_given {
             return None;
         }
-        if item.limit.is_some() || self.gate.is_some() {
-            return item.limit;
+        let own = exchange.cue.limit.or(item.limit);
+        if own.is_some() || self.gate.is_some() {
+            return own;
         }
-        Some(count(exchange.answer?["content"].as_str()?, tokenizer).max(1))
+        // The text beside a tool call is no measure of the call's length.
+        let answer = exchange.answer.filter(|it| !it["content"].is_null() && it["tool_calls"].is_null())?;
+        Some(count(&text_of(std::slice::from_ref(answer)), tokenizer).max(1))
     }
 
     /// The class as the manifest records it. `trace` is the run's, which gives any length that nothing else

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::calibrate::length_for;
 use crate::prompts::UNIQUE_WORDS;
-use crate::{Item, Plan, Trace, Traffic, Turn, Verdict, text_of};
+use crate::{Item, Plan, Traffic, Turn, Verdict, text_of};
 
 /// A conversation in progress: its plan, and its messages up to the current turn's question.
 pub struct Conversation {
@@ -84,16 +84,28 @@ impl Traffic {
     /// Adds the answer and the next question. A question that got no answer is dropped, so that a failure
     /// cancels no later turn.
     pub fn advance(&self, conversation: &mut Conversation, answer: Option<String>) {
+        let Conversation { index, turn, ref plan, .. } = *conversation;
+        let exchanges =
+            self.item(plan).map(|item| self.classes[plan.class].exchanges(item)).unwrap_or_default();
+        // A recorded tool result answers the recorded call, whatever the server said, and must stay behind it.
+        let is_tool = |message: &Value| message["role"] == "tool";
+        let awaits_result =
+            exchanges.get(turn + 1).is_some_and(|next| next.asked.first().is_some_and(is_tool));
+        let recorded = exchanges.get(turn).and_then(|exchange| exchange.answer);
         match answer {
+            _ if awaits_result => conversation.messages.extend(recorded.cloned()),
+            None if conversation.messages.last().is_some_and(is_tool) => {
+                conversation.messages.push(message("assistant", "…".into()));
+            }
             // Servers refuse an empty message, and a reply may be all reasoning.
             Some(answer) if answer.is_empty() => conversation.messages.push(message("assistant", "…".into())),
             Some(answer) => conversation.messages.push(message("assistant", answer)),
             None => conversation.messages.truncate(conversation.asked_at),
         }
         conversation.turn += 1;
-        let Conversation { index, turn, ref plan, .. } = *conversation;
-        let asked = match self.item(plan) {
-            Some(item) => self.classes[plan.class].exchanges(item)[turn].asked.to_vec(),
+        let Conversation { turn, ref plan, .. } = *conversation;
+        let asked = match exchanges.get(turn) {
+            Some(exchange) => exchange.asked.to_vec(),
             None => {
                 let length = self.words(plan.turns[turn].input).max(1);
                 vec![message("user", self.prompts.named(&format!("turn {index} {turn}"), length).0)]
@@ -124,9 +136,11 @@ impl Traffic {
     fn synthetic(&self, index: u64, plan: &Plan) -> (String, Option<InputTokens>) {
         let tokens = plan.turns[0].input;
         let length = length_for(self.calibration, tokens);
-        let blocks = match &self.trace {
-            Some(trace) if self.kind == TaskKind::Load => trace.blocks_of(index as usize % trace.rows.len()),
-            _ => &[],
+        let (blocks, block_tokens) = match &self.trace {
+            Some(trace) if self.kind == TaskKind::Load => {
+                (trace.blocks_of(index as usize % trace.rows.len()), trace.block_tokens)
+            }
+            _ => (&[][..], 0),
         };
         let shared: Vec<_> = match self.classes[plan.class].prefix {
             Some(prefix) => {
@@ -134,7 +148,7 @@ impl Traffic {
                 vec![(name, (f64::from(length) * prefix.ratio).round() as u32)]
             }
             None => {
-                let words = self.words(Trace::BLOCK_TOKENS);
+                let words = self.words(block_tokens).max(1);
                 blocks.iter().map(|block| (format!("block {block}"), words)).collect()
             }
         };

@@ -1,8 +1,9 @@
 //! The user's own prompts.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use ledger::SourceFile;
+use ledger::{Nanos, SourceFile};
 use serde_json::{Map, Value};
 
 use crate::Check;
@@ -19,6 +20,8 @@ pub struct Item {
     pub row: u64,
     /// In the chat API's format. At least one is the user's, and the assistant's are recorded answers.
     pub messages: Vec<Value>,
+    /// One for each message, or none if no message has any.
+    pub cues: Vec<Cue>,
     /// The file's format is one for dialogues, so each of the user's turns is a request.
     pub is_dialogue: bool,
     /// The row's own limit on output tokens.
@@ -28,35 +31,58 @@ pub struct Item {
     pub check: Option<Check>,
     /// The row's expected answer as it was written, for the user's own grader.
     pub expected: Value,
+    /// The answer is the result of some working, for which the model needs room.
+    pub is_worked: bool,
+}
+
+/// What a file says of the request that one message is sent in.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cue {
+    pub limit: Option<u32>,
+    /// The wait after the answer before it.
+    pub delay: Option<Nanos>,
 }
 
 /// The messages that one request adds to a conversation, and the recorded answer.
 pub(crate) struct Exchange<'a> {
     pub asked: &'a [Value],
     pub answer: Option<&'a Value>,
+    pub cue: Cue,
 }
 
 impl Item {
     /// The row's requests. Unless `is_split`, there is one, which includes any earlier answers as they are
-    /// written.
+    /// written. Otherwise the user's messages and the tools' results each lead to one.
     pub(crate) fn exchanges(&self, is_split: bool) -> Vec<Exchange<'_>> {
-        fn exchange(messages: &[Value]) -> Exchange<'_> {
-            match messages {
-                [asked @ .., answer] if answer["role"] == "assistant" => {
-                    Exchange { asked, answer: Some(answer) }
-                }
-                asked => Exchange { asked, answer: None },
+        if !is_split {
+            return vec![self.exchange(0..self.messages.len())];
+        }
+        let (mut exchanges, mut start, mut has_question) = (Vec::new(), 0, false);
+        for (at, message) in self.messages.iter().enumerate() {
+            has_question |= message["role"] == "user" || message["role"] == "tool";
+            if has_question && (message["role"] == "assistant" || at + 1 == self.messages.len()) {
+                exchanges.push(self.exchange(start..at + 1));
+                (start, has_question) = (at + 1, false);
             }
         }
-        if !is_split {
-            return vec![exchange(&self.messages)];
+        exchanges
+    }
+
+    fn exchange(&self, range: Range<usize>) -> Exchange<'_> {
+        let cues = || self.cues.get(range.clone()).unwrap_or_default().iter().rev();
+        let cue = Cue { limit: cues().find_map(|cue| cue.limit), delay: cues().find_map(|cue| cue.delay) };
+        match &self.messages[range] {
+            [asked @ .., answer] if answer["role"] == "assistant" => {
+                Exchange { asked, answer: Some(answer), cue }
+            }
+            asked => Exchange { asked, answer: None, cue },
         }
-        let mut has_question = false;
-        let parts = self.messages.split_inclusive(|message| {
-            has_question |= message["role"] == "user";
-            message["role"] == "assistant" && std::mem::take(&mut has_question)
-        });
-        parts.map(exchange).filter(|it| it.asked.iter().any(|message| message["role"] == "user")).collect()
+    }
+
+    /// The parts of its messages that are no text, such as images.
+    pub fn media(&self) -> impl Iterator<Item = &Value> {
+        let parts = self.messages.iter().filter_map(|message| message["content"].as_array()).flatten();
+        parts.filter(|part| !part["text"].is_string())
     }
 }
 

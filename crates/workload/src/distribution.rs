@@ -10,6 +10,8 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, StandardNormal};
 
 const MAX_LENGTH: u32 = 10_000_000;
+/// After so many draws outside the bounds, a length is drawn evenly between them.
+const MAX_DRAWS: i32 = 1000;
 const ADVICE: &str = "give a whole number from 1 to 10000000, a range such as 100..900, or normal:MEAN:SD or \
                       lognormal:MEAN:SD, with :MIN..MAX to bound it";
 
@@ -65,8 +67,26 @@ impl LengthDistribution {
         *self.bounds.start()
     }
 
+    /// The mean of the draws, if the bounds move it by more than 2% from the one that was given.
+    pub fn shifted_mean(&self) -> Option<f64> {
+        const STEP: f64 = 0.0005;
+        let (Shape::Normal(given, _) | Shape::LogNormal(given, _)) = self.shape else { return None };
+        let (mut inside, mut sum) = (0.0, 0.0);
+        for deviations in (-12_000..12_000).map(|step| (f64::from(step) + 0.5) * STEP) {
+            let length = self.shape.at(deviations)?.round();
+            if self.bounds.contains(&(length as u32)) {
+                let chance = (-deviations * deviations / 2.0).exp() * STEP / std::f64::consts::TAU.sqrt();
+                (inside, sum) = (inside + chance, sum + chance * length);
+            }
+        }
+        let never_inside = (1.0 - inside).max(0.0).powi(MAX_DRAWS);
+        let middle = f64::from(self.min() + self.max()) / 2.0;
+        let mean = (1.0 - never_inside) * sum / inside.max(f64::MIN_POSITIVE) + never_inside * middle;
+        ((mean / given - 1.0).abs() > 0.02).then_some((mean * 10.0).round() / 10.0)
+    }
+
     pub fn draw(&self, random: &mut ChaCha8Rng) -> u32 {
-        let draws = (0..1000).map_while(|_| self.shape.at(StandardNormal.sample(random)));
+        let draws = (0..MAX_DRAWS).map_while(|_| self.shape.at(StandardNormal.sample(random)));
         let inside = draws.map(|length| length.round() as u32).find(|length| self.bounds.contains(length));
         inside.unwrap_or_else(|| random.random_range(self.bounds.clone()))
     }

@@ -2,6 +2,7 @@
 
 mod command;
 mod extract;
+mod math;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -12,7 +13,8 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::command::{Command, Verdict};
-use self::extract::{bare, chosen_letter, folded, has_phrase, last_number, unfenced};
+use self::extract::{bare, chosen_letter, folded, has_phrase, last_number, unfenced, yes_or_no};
+pub use self::math::{final_answer, plain_number};
 
 /// A JSON Schema must have one of these keywords, or any answer would fit it.
 const CONSTRAINTS: [&str; 11] =
@@ -40,6 +42,9 @@ pub enum GraderKind {
     Choice,
     #[strum(serialize = "json-schema")]
     Schema,
+    Math,
+    #[strum(serialize = "yes-no")]
+    YesNo,
     Command,
 }
 
@@ -52,6 +57,8 @@ pub enum Check {
     Number(Vec<(f64, f64)>),
     Choice(Vec<char>),
     Schema(Arc<jsonschema::Validator>),
+    Math(Vec<String>),
+    YesNo(Vec<bool>),
 }
 
 impl GraderKind {
@@ -71,8 +78,14 @@ impl FromStr for GraderKind {
             "number" | "numeric" => Self::Number,
             "choice" | "multiplechoice" | "mcq" => Self::Choice,
             "jsonschema" | "schema" => Self::Schema,
+            "math" => Self::Math,
+            "yesno" | "boolean" => Self::YesNo,
             "command" => Self::Command,
-            _ => return Err("use exact, contains, regex, number, choice, json-schema or command".into()),
+            _ => {
+                return Err(
+                    "use exact, contains, regex, number, choice, math, yes-no, json-schema or command".into(),
+                );
+            }
         })
     }
 }
@@ -126,6 +139,12 @@ impl Check {
                     "it is no letter. Give A, B, C and so on, or the text of one of the choices".into()
                 })
             })?),
+            GraderKind::Math => Self::Math(each(expected, |text| Ok(math::normal_form(text)))?),
+            GraderKind::YesNo => Self::YesNo(each(expected, |text| match text.trim() {
+                "1" => Ok(true),
+                "0" => Ok(false),
+                text => yes_or_no(text).ok_or_else(|| "it is neither yes nor no. Give true or false".into()),
+            })?),
             GraderKind::Schema => {
                 let parsed = expected.as_str().and_then(|text| serde_json::from_str(text).ok());
                 let schema = parsed.as_ref().unwrap_or(expected);
@@ -146,7 +165,13 @@ impl Check {
         if let Self::Number(numbers) = self { format!("{numbers:?}") } else { self.kind().name().into() }
     }
 
-    fn kind(&self) -> GraderKind {
+    /// The words in the shortest answer that passes. A word is at least a token.
+    pub fn fewest_words(&self) -> usize {
+        let (Self::Exact(texts) | Self::Contains(texts)) = self else { return 1 };
+        texts.iter().map(|text| text.split(' ').count()).min().unwrap_or(1)
+    }
+
+    pub fn kind(&self) -> GraderKind {
         match self {
             Self::Exact(_) => GraderKind::Exact,
             Self::Contains(_) => GraderKind::Contains,
@@ -154,6 +179,8 @@ impl Check {
             Self::Number(_) => GraderKind::Number,
             Self::Choice(_) => GraderKind::Choice,
             Self::Schema(_) => GraderKind::Schema,
+            Self::Math(_) => GraderKind::Math,
+            Self::YesNo(_) => GraderKind::YesNo,
         }
     }
 
@@ -162,10 +189,14 @@ impl Check {
             Self::Exact(expected) => expected.contains(&bare(answer)),
             Self::Contains(expected) => expected.iter().any(|part| has_phrase(&folded(answer), part)),
             Self::Regex(patterns) => patterns.iter().any(|pattern| pattern.is_match(answer.trim())),
-            Self::Number(expected) => last_number(answer).is_some_and(|found| {
-                expected.iter().any(|(number, leeway)| (found - number).abs() <= *leeway)
-            }),
+            Self::Number(expected) => {
+                last_number(math::boxed(answer).unwrap_or(answer)).is_some_and(|found| {
+                    expected.iter().any(|(number, leeway)| (found - number).abs() <= *leeway)
+                })
+            }
             Self::Choice(letters) => chosen_letter(answer).is_some_and(|letter| letters.contains(&letter)),
+            Self::Math(expected) => expected.iter().any(|expected| math::agrees(answer, expected)),
+            Self::YesNo(expected) => yes_or_no(answer).is_some_and(|said| expected.contains(&said)),
             Self::Schema(schema) => {
                 serde_json::from_str(unfenced(answer)).is_ok_and(|json| schema.is_valid(&json))
             }
@@ -262,6 +293,41 @@ mod tests {
             "The answer is A or B",
         ];
         assert_grades("multiple_choice", json!("a"), None, &right, &wrong);
+    }
+
+    #[test]
+    fn a_result_is_the_same_however_it_is_typeset() {
+        let right = [r"So $\boxed{\dfrac12}$ of the 8 remain.", "The answer is 0.5.", "That leaves 1/2"];
+        assert_grades(
+            "math",
+            json!(r"\frac{1}{2}"),
+            None,
+            &right,
+            &[r"\boxed{2}, not 1/2", r"\boxed{\frac{1}{2"],
+        );
+        let right = [r"\boxed{x = 2 \sqrt3}", r"The answer is $2\sqrt{3}$."];
+        assert_grades("math", json!(r"2\sqrt{3}"), None, &right, &[r"\boxed{3}", "2"]);
+        assert_grades(
+            "math",
+            json!(3),
+            None,
+            &[r"\boxed{3^\circ}", r"\boxed{3\text{ cm}}"],
+            &[r"\boxed{2\sqrt{3}}"],
+        );
+        assert_grades("number", json!(42), None, &[r"\boxed{42} in 6 rows"], &[r"\boxed{6} rows of 42"]);
+    }
+
+    #[test]
+    fn yes_is_true_and_an_answer_that_says_both_is_neither() {
+        let right =
+            ["Yes, and no toll is due.", "**True**", "It has no gate, so the answer is yes.", "是的。"];
+        assert_grades(
+            "yes-no",
+            json!(true),
+            None,
+            &right,
+            &["No.", "Nobody knows", "Maybe yes, maybe no", "不是"],
+        );
     }
 
     #[test]

@@ -8,10 +8,16 @@ use ledger::{Nanos, SourceFile};
 #[derive(Clone)]
 pub struct Trace {
     pub file: SourceFile,
-    /// In order of time.
+    /// The requests that arrive by themselves, in order of time. In a session, that is only the first turn.
     pub rows: Vec<TraceRow>,
+    /// The later turns of all sessions, end to end. The `at` of each counts from the end of the answer before it,
+    /// and its `input` is what it adds to the conversation.
+    pub turns: Vec<TraceRow>,
+    /// False if the file has sessions and does not say when they begin. Their times are then drawn, at a rate of one.
+    pub is_timed: bool,
     /// The ids of the prefix blocks of all rows, end to end.
     pub blocks: Vec<u64>,
+    pub block_tokens: u32,
 }
 
 /// One request of a trace.
@@ -23,12 +29,11 @@ pub struct TraceRow {
     pub output: Option<u32>,
     /// Its part of [`Trace::blocks`].
     pub blocks: Range<u32>,
+    /// Its part of [`Trace::turns`].
+    pub turns: Range<u32>,
 }
 
 impl Trace {
-    /// The size of a prefix block in Mooncake's traces.
-    pub const BLOCK_TOKENS: u32 = 512;
-
     pub fn length(&self) -> Nanos {
         self.rows.last().zip(self.rows.first()).map_or(Nanos::ZERO, |(last, first)| last.at - first.at)
     }
@@ -41,6 +46,29 @@ impl Trace {
     pub fn retain(&mut self, keep: impl FnMut(&TraceRow) -> bool) {
         self.rows.retain(keep);
         self.file.rows = self.rows.len() as u64;
+    }
+
+    /// A row whose time cannot belong with the rest, as an unset date of 1970 does not, and its distance from them.
+    /// That is a year anywhere, or at either end a day that is also a hundred times what the rest lasts.
+    pub fn stray(&self) -> Option<(&TraceRow, Nanos)> {
+        const DAY: Nanos = Nanos::from_secs(86_400);
+        let rows = &self.rows;
+        let gap = |after: usize| rows[after].at - rows[after - 1].at;
+        let widest = (1..rows.len()).max_by_key(|&after| gap(after)).filter(|&after| gap(after) > DAY)?;
+        let (before, after) = rows.split_at(widest);
+        let (few, rest, row) = if before.len() < after.len() {
+            (before, after, &before[widest - 1])
+        } else {
+            (after, before, &after[0])
+        };
+        let rest_lasts = rest[rest.len() - 1].at - rest[0].at;
+        let is_outlier =
+            rest.len() > 1 && few.len() <= rows.len().div_ceil(100) && gap(widest) > rest_lasts.scaled(100.0);
+        (is_outlier || gap(widest) > DAY.scaled(366.0)).then_some((row, gap(widest)))
+    }
+
+    pub(crate) fn turns_of(&self, row: &TraceRow) -> &[TraceRow] {
+        &self.turns[row.turns.start as usize..row.turns.end as usize]
     }
 
     pub(crate) fn blocks_of(&self, row: usize) -> &[u64] {

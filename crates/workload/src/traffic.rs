@@ -157,7 +157,9 @@ impl Traffic {
         let sample =
             self.classes.iter().find_map(|class| class.gate.as_ref()).map_or(1.0, |gate| gate.sample);
         let tokenizer = self.tokenizer.as_deref();
-        let setting = Setting { ordinal, sample, traced, tokenizer, counts_prompts, context: self.context };
+        let later = self.trace.as_ref().zip(traced).map_or(&[][..], |(trace, row)| trace.turns_of(row));
+        let context = self.context;
+        let setting = Setting { ordinal, sample, traced, later, tokenizer, counts_prompts, context };
         let mut random = seeded(self.seed, &format!("task {} {index}", self.lane()));
         let mut plan = self.classes[class].plan(class, setting, &mut random);
         if self.kind == TaskKind::Warmup {

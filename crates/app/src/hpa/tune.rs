@@ -122,7 +122,9 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(spec.threads.unwrap_or(0) as usize).build();
     let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;
-    let tuning = pool.install(|| fleet::tune(&config, &choosing, &held_out, &progress, &context.cancel))?;
+    let mut tuning =
+        pool.install(|| fleet::tune(&config, &choosing, &held_out, &progress, &context.cancel))?;
+    tuning.findings.extend(offered[0].plan.traffic.caveats.iter().map(ledger::Caveat::finding));
 
     std::fs::create_dir_all(&out).map_err(|cause| ledger::Error::Write { path: out.clone(), cause })?;
     let winner =

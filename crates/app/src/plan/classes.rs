@@ -1,13 +1,15 @@
 //! Each class of a workload, with its dataset read and its grader made.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use import::{Grading, Reader};
+use ledger::{Api, Caveat};
 use workload::{Check, Class, Command, Gate, GraderKind, LengthDistribution, Rows, Source};
 
 use super::load::Defaults;
 use crate::Result;
-use crate::spec::{ClassSpec, ForceLength, PromptSource, WorkloadSpec};
+use crate::spec::{ClassSpec, ForceLength, PRESETS, PromptSource, WorkloadSpec};
 
 /// Lengths that nothing gives are chosen later, when the server's context is known.
 pub fn read(spec: &WorkloadSpec, reader: &mut Reader, defaults: &mut Defaults) -> Result<Vec<Class>> {
@@ -38,7 +40,7 @@ fn build(
 ) -> Result<Class> {
     let command = run.grading.command.clone().map(|line| Command::new(line, run.grading.timeout));
     let has_command = command.is_some();
-    let usual = spec.grader.unwrap_or(if has_command { GraderKind::Command } else { GraderKind::Exact });
+    let usual = spec.grader.or(has_command.then_some(GraderKind::Command));
     // Where no class has expected answers, the command grades whatever is sent.
     let is_graded =
         matches!(spec.source, PromptSource::Quality(_)) || has_command && !run.has_expected_answers();
@@ -47,15 +49,17 @@ fn build(
         PromptSource::Lengths(path) => Source::Paired(Arc::new(reader.lengths(path)?)),
         PromptSource::Dataset(path) | PromptSource::Quality(path) => {
             let dataset = reader.dataset(path, is_graded.then_some(Grading { usual, has_command }))?;
-            let is_all_exact = dataset.items.iter().all(|item| matches!(item.check, Some(Check::Exact(_))));
-            if is_all_exact && spec.grader.is_none() {
-                defaults.choose("--grader", usual.name());
+            let mut kinds = dataset.items.iter().map(|item| item.check.as_ref().map(Check::kind));
+            if let (None, Some(Some(first))) = (usual, kinds.next())
+                && kinds.all(|kind| kind == Some(first))
+            {
+                defaults.choose("--grader", first.name());
             }
             Source::Rows(Rows::new(Arc::new(dataset), (!spec.in_order).then_some(run.seed), spec.cache_bust))
         }
     };
     let is_real = matches!(source, Source::Rows(_)) || is_graded;
-    let class = Class {
+    Ok(Class {
         name: spec.name.clone(),
         weight: spec.weight,
         model: spec.model.clone(),
@@ -68,15 +72,60 @@ fn build(
         ends_naturally: is_real && run.force_length != ForceLength::Always,
         prefix: spec.prefix,
         turns: spec.turns.clone(),
+        follows_sessions: false,
         think: spec.think_time,
         gate: is_graded.then_some(Gate {
             command,
             threshold: run.grading.threshold,
             sample: run.grading.sample,
         }),
-    };
-    if is_graded && class.has_turns() {
-        refuse!("a graded task is one request, and these are conversations. Add --turns 1");
+    })
+}
+
+/// The distributions whose bounds move their mean. A preset's mean is documented as it is drawn.
+pub fn shifted_means(spec: &WorkloadSpec) -> Vec<Caveat> {
+    let is_preset = |text: &String| PRESETS.iter().any(|(_, lengths)| lengths.contains(&text.as_str()));
+    let given =
+        spec.classes.iter().flat_map(|class| [&class.input_tokens, &class.output_tokens, &class.turns]);
+    let by_text: BTreeMap<_, _> = given.flatten().map(|lengths| (lengths.to_string(), lengths)).collect();
+    let own = by_text.into_iter().filter(|(text, _)| !is_preset(text));
+    own.filter_map(|(distribution, it)| Some(Caveat::ShiftedMean { distribution, mean: it.shifted_mean()? }))
+        .collect()
+}
+
+/// Refuses a class in which most answers could not pass within their limit on output.
+pub fn check_room(class: &Class) -> Result<()> {
+    let (Some(rows), Some((row, limit))) = (class.rows(), class.unanswerable().next()) else { return Ok(()) };
+    let count = class.unanswerable().count() as u64;
+    if count * 2 > rows.count() {
+        refuse!(
+            "{}, row {row}: the expected answer is longer than the output limit of {limit} tokens, so no answer \
+             could pass. That holds for {}. Raise --output-tokens",
+            rows.dataset.file.path,
+            words::rows(count)
+        );
     }
-    Ok(class)
+    Ok(())
+}
+
+/// Refuses images, audio and the like that this API would not be sent, or not in its own form.
+pub fn check_media(class: &Class, api: Api) -> Result<()> {
+    let Some(Rows { dataset, .. }) = class.rows() else { return Ok(()) };
+    let is_sent = |kind: &str| match api {
+        Api::Chat => true,
+        Api::Responses | Api::Anthropic => !kind.ends_with("_url"),
+        _ => false,
+    };
+    for item in &dataset.items {
+        let mut kinds = item.media().map(|part| part["type"].as_str().unwrap_or_default());
+        if let Some(kind) = kinds.find(|kind| !is_sent(kind)) {
+            refuse!(
+                "{}, row {}: it has a part of the type `{kind:.40}`, which this API does not take. Give --api chat, \
+                 or remove the part",
+                dataset.file.path,
+                item.row
+            );
+        }
+    }
+    Ok(())
 }

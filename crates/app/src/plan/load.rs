@@ -135,6 +135,11 @@ fn default_stop(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> 
 /// The replay's speed, and the mean rate that it gives.
 fn speed_and_rate(speed: ReplaySpeed, trace: &Trace) -> Result<(f64, f64)> {
     match (speed, trace.rate()) {
+        (ReplaySpeed::MeanRate(rate), _) if !trace.is_timed => Ok((rate, rate)),
+        _ if !trace.is_timed => refuse!(
+            "{}: it has sessions, and does not say when they begin. Give --rate, in sessions a second",
+            trace.file.path
+        ),
         (ReplaySpeed::Factor(speed), own) => {
             let four_digits = format!("{:.3e}", own.unwrap_or(0.0) * speed);
             Ok((speed, four_digits.parse().expect("it is a number")))

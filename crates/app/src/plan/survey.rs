@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use audit::{Forecast, Forecaster};
-use ledger::{Load, Nanos, StopRule, Warmup};
+use ledger::{Caveat, Load, Nanos, StopRule, Warmup};
 use words::{finding, phrase};
 use workload::{Calibrator, Plan, Schedule, Traffic};
 
@@ -18,7 +18,7 @@ const MAX_ARRIVALS: usize = 100_000_000;
 /// The conversations that will be measured. Unknown where the server's speed decides.
 pub struct Extent {
     measured: Option<Range<u64>>,
-    seconds: Option<f64>,
+    pub seconds: Option<f64>,
 }
 
 impl Extent {
@@ -111,6 +111,7 @@ pub fn survey(
         .map(|measured| if measured.is_empty() { 1.0 } else { count(measured) / count(&looked_at) });
     let mut forecast = forecaster.finish(scale, extent.seconds, is_exact);
     let scaled = |tasks: u64| words::tasks((tasks as f64 * scale.unwrap_or(1.0)).round() as u64);
+    forecast.findings.extend(traffic.caveats.iter().map(Caveat::finding));
     if repeats > 0 {
         forecast.findings.push(finding::repeated_prompts(scaled(repeats)));
     }

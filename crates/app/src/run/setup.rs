@@ -46,6 +46,7 @@ impl<'a> Setup<'a> {
         let export = spec.metrics.export.map(export).transpose()?;
         let found = server::discover(&spec.server, &planner.models(), context)?;
         check_jetstream(spec, found.api)?;
+        planner.check_api(found.api)?;
         planner.fit_to(&spec.workload, found.server.context_tokens)?;
         let exporters = server::exporters(&spec.metrics, &found, context);
         Ok(Self { spec, planner, found, exporters, export, refusals: Mutex::default() })

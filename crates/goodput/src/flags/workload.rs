@@ -75,8 +75,8 @@ fn prompts() -> Vec<Arg> {
         option("dataset", "FILE");
         /// Tasks with expected answers, which are sent, timed and graded; `builtin` is a set of 50
         option("quality", "FILE");
-        /// For the tasks that name none: exact, contains, regex, number, choice, json-schema or command
-        /// [default: exact]
+        /// For the tasks that name none: exact, contains, regex, number, choice, math, yes-no, json-schema
+        /// or command [default: by the form of the expected answer, and usually exact]
         option("grader", "KIND");
         /// Send a dataset's rows as the file has them [default: shuffled by --seed]
         switch("in-order");

@@ -1,5 +1,10 @@
 //! The user's own prompts and lengths, as the server receives them.
 
+mod answers;
+mod columns;
+mod layouts;
+mod traces;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 

@@ -38,7 +38,7 @@ pub(super) fn has_phrase(text: &str, part: &str) -> bool {
     })
 }
 
-fn pattern(text: &str) -> Regex {
+pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("our own patterns are valid")
 }
 
@@ -64,11 +64,11 @@ pub(super) fn last_number(text: &str) -> Option<f64> {
 pub(super) fn chosen_letter(text: &str) -> Option<char> {
     static STATED: LazyLock<Regex> = LazyLock::new(|| {
         let lead = r"(?:(?i:answer\s*(?:is)?)|答案是?|\\boxed\{)[\s:：*(（]*";
-        pattern(&format!(r"{lead}([A-J])(?:$|[^A-Za-z' ]| [^a-z]| (?:because|since|as|which)\b)"))
+        pattern(&format!(r"{lead}([A-P])(?:$|[^A-Za-z' ]| [^a-z]| (?:because|since|as|which)\b)"))
     });
     static ALONE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^[\s*(（]*([A-Ja-j])(?:[\s*.)）]*$|[*.):）、]+\s)"));
-    static ANOTHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^|\s)\(?[A-J][.)]\s"));
+        LazyLock::new(|| pattern(r"^[\s*(（]*([A-Pa-p])(?:[\s*.)）]*$|[*.):）、]+\s)"));
+    static ANOTHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^|\s)\(?[A-P][.)]\s"));
     static LISTED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^[*)）]* *(?:[,/&、，和或]|or|and) *[*(（]*[A-H](?:$|[^A-Za-z' ]| (?:or|and)\b)")
     });
@@ -76,6 +76,22 @@ pub(super) fn chosen_letter(text: &str) -> Option<char> {
     let is_single =
         |found: &Captures| found.get(1).is_some_and(|letter| !LISTED.is_match(&text[letter.end()..]));
     STATED.captures_iter(text).last().or_else(alone).filter(is_single)?[1].to_uppercase().chars().next()
+}
+
+/// Whether an answer says yes or no: as what it calls its answer, else as its first word, else as its last.
+pub(super) fn yes_or_no(text: &str) -> Option<bool> {
+    const WORD: &str = r"((?:yes|no|true|false)\b|不是|不对|是|否|对|错)";
+    static PLACES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            format!(r"(?:answer\s*(?:is)?|答案[是为]?)\W*{WORD}"),
+            format!(r"^\W*{WORD}"),
+            format!(r"(?:[.:\n]|\bis)\W+{WORD}\W*$"),
+        ]
+        .map(|place| pattern(&place))
+    });
+    let text = text.to_lowercase();
+    let found = PLACES.iter().find_map(|place| place.captures_iter(&text).last())?;
+    Some(matches!(&found[1], "yes" | "true" | "是" | "对"))
 }
 
 /// The text inside a Markdown code block, where models often put JSON, or else the whole answer.

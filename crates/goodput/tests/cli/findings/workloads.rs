@@ -115,3 +115,59 @@ fn requests_that_exceed_the_context_are_flagged_whether_sent_or_skipped() {
     assert_raised("overlong_prompts", &planned("--input-tokens 900"), &["30", "1,000", "1,100"]);
     assert_raised("overlong_skipped", &planned("--input-tokens 100..900 --overlong skip"), &["1,000"]);
 }
+
+fn planned(name: &str, contents: &str, flags: &str) -> Value {
+    let place = Place::new();
+    place.write(name, contents);
+    outcome(&place, &format!("run --dry-run {flags}"))
+}
+
+#[test]
+fn a_column_that_may_matter_and_was_not_used_is_named() {
+    let table = "id,prompt,licence,scenery\n1,Paint it.,MIT,a quay at dusk\n";
+    assert_raised("unread_columns", &planned("d.csv", table, "--dataset d.csv"), &["d.csv", "scenery"]);
+    assert_no_findings(&planned("d.csv", table, "--dataset d.csv --map passage=scenery"));
+    assert_no_findings(&planned("d.csv", table, "--dataset d.csv --map ignore=scenery"));
+}
+
+#[test]
+fn blocks_that_fit_no_one_size_are_flagged() {
+    let trace = "time_s,input_tokens,output_tokens,hash_ids\n0,9000,5,1 2\n1,2000,5,1 3\n";
+    assert_raised("assumed_blocks", &planned("t.csv", trace, "--trace t.csv"), &["512"]);
+    assert_no_findings(&planned("t.csv", trace, "--trace t.csv --map block_size=256"));
+}
+
+#[test]
+fn a_turn_that_is_shorter_than_its_history_is_flagged() {
+    let trace = |kept: u32| {
+        format!(
+            "session_id,time_s,history_tokens,input_tokens,output_tokens\na,0,0,900,100\na,,{kept},50,10\n"
+        )
+    };
+    assert_raised("longer_turns", &planned("t.csv", &trace(200), "--trace t.csv"), &["1"]);
+    assert_no_findings(&planned("t.csv", &trace(1000), "--trace t.csv"));
+}
+
+#[test]
+fn numbers_of_options_that_may_count_from_either_end_are_flagged() {
+    let row =
+        |answer: u32| json!({"question": "Which?", "choices": ["x", "y", "z"], "answer": answer}).to_string();
+    assert_raised("assumed_numbering", &planned("q.jsonl", &row(1), "--quality q.jsonl"), &["0"]);
+    assert_no_findings(&planned("q.jsonl", &row(1), "--quality q.jsonl --map first_choice=1"));
+    assert_no_findings(&planned("q.jsonl", &row(3), "--quality q.jsonl"));
+}
+
+#[test]
+fn a_few_answers_that_could_never_be_matched_are_flagged() {
+    let table = format!("prompt,expected\nOne?,1\nTwo?,2\nWhy?,{}\n", "because of this ".repeat(9));
+    assert_raised("unmatchable_answers", &planned("q.csv", &table, "--quality q.csv"), &["1", "4"]);
+}
+
+/// By the formula for a truncated normal, 100 + 100 φ(0.995) / Φ(0.995) is 128.9.
+#[test]
+fn bounds_that_move_a_mean_are_flagged_with_the_true_one() {
+    let drawn = |flags: &str| outcome(&Place::new(), &format!("run --dry-run --requests 5 {flags}"));
+    assert_raised("shifted_mean", &drawn("--input-tokens normal:100:100"), &["128.9"]);
+    assert_no_findings(&drawn("--input-tokens normal:500:100:200..800 --output-tokens lognormal:200:150"));
+    assert_no_findings(&drawn("--preset code"));
+}

@@ -1,0 +1,61 @@
+//! The part of a trace that is replayed, and the rules on its length that a run and a simulation share.
+
+use import::Reader;
+use ledger::{Arrival, Nanos};
+use workload::{Schedule, Trace};
+
+use crate::Result;
+use crate::spec::{PatternSpec, WorkloadSpec};
+
+/// The longest replay or simulation: a month, with an hour for warm-up and a change of the clocks.
+pub const LONGEST: Nanos = Nanos::from_secs(31 * 86_400 + 3600);
+
+/// The run's trace within its slice, if it has one.
+pub fn read(spec: &WorkloadSpec, reader: &mut Reader) -> Result<Option<Trace>> {
+    let PatternSpec::Replay { trace: path, slice, .. } = &spec.load.pattern else { return Ok(None) };
+    let (mut trace, name) = (reader.trace(path)?, path.display());
+    if !trace.is_timed {
+        if slice.is_some() {
+            refuse!("{name}: it has no times for --slice to choose by. Give --requests instead");
+        }
+        let arrivals = Schedule::steady(1.0, Arrival::Poisson, spec.seed).arrivals();
+        trace.rows.iter_mut().zip(arrivals).for_each(|(row, at)| row.at = at);
+        return Ok(Some(trace));
+    }
+    let is_kept = |at: Nanos| slice.is_none_or(|slice| (slice.start..slice.end).contains(&at));
+    // No speed mends it: at a mean rate, all the other rows would be sent at one instant.
+    if let Some((row, gap)) = trace.stray().filter(|(row, _)| is_kept(row.at)) {
+        refuse!(
+            "{name}, row {}: this is a stray time, {:.0} days from the rest of the trace. Correct it, remove the \
+             row, or leave it out with --slice",
+            row.number,
+            gap.secs() / 86_400.0
+        );
+    }
+    let length = trace.length();
+    if slice.is_some() {
+        trace.retain(|row| is_kept(row.at));
+    }
+    if trace.rows.is_empty() {
+        refuse!("--slice holds no row of {name}, which lasts {length} from its first. Widen it");
+    }
+    Ok(Some(trace))
+}
+
+/// Refuses a replay that would take `seconds`, if that is too long.
+pub fn check_length(trace: &Trace, seconds: f64) -> Result<()> {
+    let widest = || trace.rows.windows(2).max_by_key(|pair| pair[1].at - pair[0].at);
+    if seconds > LONGEST.secs()
+        && let Some([before, after]) = widest()
+    {
+        refuse!(
+            "{}: the replay would last {:.0} days, and 31 days is the most. Its longest pause is between row {} and \
+             row {}. Check those for a stray time, or give --slice, --speed or --duration",
+            trace.file.path,
+            seconds / 86_400.0,
+            before.number,
+            after.number
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,228 @@
+//! A row's messages, from any of the published shapes, as the chat API takes them.
+
+use std::collections::VecDeque;
+
+use ledger::Nanos;
+use serde_json::{Value, json};
+use workload::Cue;
+
+use super::parts;
+use super::record::{Entry, Result, is_name_of, limit, unpacked};
+use crate::table::{Object, look_up};
+use crate::{Options, json};
+
+/// A message in this role is the assistant's, and its content is a call of a tool.
+const CALL: &str = "call";
+const ROLES: [(&str, &str); 6] = [
+    ("user", "user human prompter 用户"),
+    ("assistant", "assistant gpt chatgpt bing bard bot model ai 助手"),
+    ("system", "system 系统"),
+    ("developer", "developer"),
+    ("tool", "tool observation function functionresponse toolresponse toolresult ipython"),
+    (CALL, "functioncall toolcall"),
+];
+const CONTENT_KEYS: &[&str] = &["content", "value", "text", "texts"];
+/// The keys of a turn that has no role, for the question and for its recorded answer.
+const QUESTION_KEYS: &[&str] = &["text_input", "prompt", "question", "query", "human", "user", "input"];
+const ANSWER_KEYS: &[&str] = &["assistant", "response", "answer", "output", "gpt", "bot"];
+/// The names of a delay, by the seconds in its unit. A bare one is in milliseconds, as in GenAI-Perf and AIPerf.
+const DELAYS: [(f64, &str); 2] =
+    [(0.001, "delay delayms thinktimems"), (1.0, "delays delaysec delayseconds thinktimes thinktimeseconds")];
+
+pub(super) fn role_named(name: &Value) -> Option<&'static str> {
+    look_up(&ROLES, name.as_str()?)
+}
+
+/// The messages of one row, as they are read.
+pub(super) struct Dialogue<'a> {
+    pub messages: Vec<(Value, Cue)>,
+    /// The keys of its messages that were not used.
+    pub leftovers: Vec<Entry>,
+    /// The ids of the tool calls that have no result yet.
+    open_calls: VecDeque<Value>,
+    options: &'a Options,
+}
+
+impl<'a> Dialogue<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { messages: Vec::new(), leftovers: Vec::new(), open_calls: VecDeque::new(), options }
+    }
+
+    pub fn say(&mut self, role: &str, content: Value) {
+        self.messages.push((json!({"role": role, "content": content}), Cue::default()));
+    }
+
+    /// Adds a list of messages. With `has_turns`, an entry may also be a bare question, or one with its answer.
+    pub fn extend(&mut self, list: Vec<Value>, has_turns: bool) -> Result<()> {
+        let are_all_questions =
+            has_turns && list.iter().all(|turn| role_named(&turn["role"]) == Some("user"));
+        let first = self.messages.len();
+        for (place, entry) in (1..).zip(list) {
+            let added = match entry {
+                Value::Object(fields) => self.add(fields, has_turns, are_all_questions),
+                Value::String(_) if has_turns => {
+                    self.add(Object::from_iter([("text".into(), entry)]), true, true)
+                }
+                Value::Array(pair) if has_turns && pair.len() == 2 => {
+                    self.add(["text".into(), "assistant".into()].into_iter().zip(pair).collect(), true, true)
+                }
+                _ => Err(r#"is not an object. Write one like {"role": "user", "content": "Hello"}"#.into()),
+            };
+            added.map_err(|problem| format!("message {place} {problem}"))?;
+        }
+        self.move_trailing_delays(first);
+        Ok(())
+    }
+
+    fn add(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
+        fields.retain(|key, value| !value.is_null() && !self.options.ignores(key));
+        let named = take(&mut fields, &["role", "from", "speaker"]);
+        let is_turn = is_turn || has_turns && named.is_none();
+        let named = named.unwrap_or_default();
+        let Some(role) = role_named(&named).or(is_turn.then_some("user")) else {
+            return Err(format!(
+                "has the role {:.60}. Use system, user, assistant or tool",
+                named.to_string()
+            ));
+        };
+        let mut content = take(&mut fields, CONTENT_KEYS);
+        if is_turn {
+            content = content.or_else(|| take(&mut fields, QUESTION_KEYS));
+        }
+        let cue = take_cue(&mut fields)?;
+        let mut message = json!({"role": role, "content": null});
+        if let Some(name) = fields.remove("name") {
+            message["name"] = name;
+        }
+        let calls =
+            if role == CALL { content.take() } else { take(&mut fields, &["tool_calls", "function_call"]) };
+        if role == "tool" {
+            self.add_results(message, content, &mut fields, cue)?;
+        } else {
+            message["content"] = parts::content(content.unwrap_or_default())?;
+            if role == CALL || role == "assistant" {
+                self.add_calls(&mut message, calls)?;
+            } else if !message["content"].is_string() && !message["content"].is_array() {
+                return Err("has no content. Give it text".into());
+            }
+            let media: Vec<_> = fields.keys().filter(|key| parts::medium(key).is_some()).cloned().collect();
+            parts::attach(&mut message, media.iter().filter_map(|key| fields.remove_entry(key)).collect())?;
+            self.messages.push((message, cue));
+        }
+        if is_turn {
+            match take(&mut fields, ANSWER_KEYS) {
+                Some(answer) => self.say("assistant", parts::content(answer)?),
+                None => self.messages.push((json!({"role": "assistant"}), Cue::default())),
+            }
+        }
+        self.leftovers.extend(fields);
+        Ok(())
+    }
+
+    /// Gives each call the id, type and arguments in a string that the API requires.
+    fn add_calls(&mut self, message: &mut Value, calls: Option<Value>) -> Result<()> {
+        message["role"] = "assistant".into();
+        let calls = match calls.map(unpacked) {
+            Some(Value::Array(calls)) => calls,
+            one => Vec::from_iter(one),
+        };
+        self.open_calls.clear();
+        let mut all = Vec::new();
+        for mut call in calls.into_iter().map(unpacked) {
+            if call["name"].is_string() {
+                let arguments = call.get("arguments").or(call.get("parameters"));
+                call = json!({"id": call["id"], "function": {"name": call["name"], "arguments": arguments}});
+            }
+            if call["function"]["name"].is_string() {
+                call["type"] = "function".into();
+                let arguments = json::text(&call["function"]["arguments"]).unwrap_or("{}".into());
+                call["function"]["arguments"] = arguments.into();
+            } else if !call["type"].is_string() {
+                return Err(
+                    r#"calls a tool in an unknown form. Write it as in {"name": "f", "arguments": {}}"#
+                        .into(),
+                );
+            }
+            if call["id"].is_null() {
+                // Mistral's templates take nine letters and digits, and nothing else.
+                call["id"] = format!("c{:05}{:03}", self.messages.len(), all.len()).into();
+            }
+            self.open_calls.push_back(call["id"].clone());
+            all.push(call);
+        }
+        if !all.is_empty() {
+            message["tool_calls"] = all.into();
+        }
+        Ok(())
+    }
+
+    /// Adds a message for each result. One that answers no call becomes the user's, since the API would refuse it.
+    fn add_results(
+        &mut self,
+        message: Value,
+        content: Option<Value>,
+        fields: &mut Object,
+        cue: Cue,
+    ) -> Result<()> {
+        let results = match (fields.remove("tool_results").map(unpacked), content) {
+            (Some(Value::Array(results)), _) => results,
+            (_, Some(content)) => match (unpacked(content.clone()), fields.remove("tool_call_id")) {
+                (Value::Array(each), None) if each.len() > 1 && each.len() == self.open_calls.len() => {
+                    each.iter().map(|result| json!({"content": json::text(result)})).collect()
+                }
+                (_, id) => vec![json!({"content": content, "tool_call_id": id})],
+            },
+            _ => return Err("has no content. Give it text".into()),
+        };
+        for result in results {
+            let mut message = message.clone();
+            message["content"] = match &result["content"] {
+                parts if parts[0]["type"].is_string() => parts.clone(),
+                other => json::text(other).unwrap_or_default().into(),
+            };
+            let given = Some(result["tool_call_id"].clone()).filter(|id| !id.is_null());
+            match given.or_else(|| self.open_calls.front().cloned()) {
+                Some(id) => {
+                    self.open_calls.retain(|open| *open != id);
+                    message["tool_call_id"] = id;
+                }
+                None => message["role"] = "user".into(),
+            }
+            self.messages.push((message, cue));
+        }
+        Ok(())
+    }
+
+    /// GenAI-Perf writes a delay on the turn that it follows, so its last turn has none. Others write it on the next.
+    fn move_trailing_delays(&mut self, first: usize) {
+        let asked =
+            self.messages[first..].iter_mut().filter(|(it, _)| it["role"] == "user" || it["role"] == "tool");
+        let mut cues: Vec<_> = asked.map(|(_, cue)| cue).collect();
+        let waits = |cue: Option<&&mut Cue>| cue.is_some_and(|cue| cue.delay > Some(Nanos::ZERO));
+        if cues.len() > 1 && waits(cues.first()) && !waits(cues.last()) {
+            let mut carried = None;
+            cues.iter_mut().for_each(|cue| std::mem::swap(&mut cue.delay, &mut carried));
+        }
+    }
+}
+
+fn take(fields: &mut Object, keys: &[&str]) -> Option<Value> {
+    keys.iter().find_map(|&key| fields.remove(key))
+}
+
+/// Takes a message's own limit on output and its delay.
+fn take_cue(fields: &mut Object) -> Result<Cue> {
+    let mut cue = Cue::default();
+    if let Some(key) = fields.keys().find(|key| is_name_of("max_tokens", key)).cloned() {
+        cue.limit =
+            fields.remove(&key).as_ref().map(limit).transpose().map_err(|it| format!("is wrong: {it}"))?;
+    }
+    if let Some((key, unit)) = fields.keys().find_map(|key| Some((key.clone(), look_up(&DELAYS, key)?))) {
+        let text = fields.remove(&key).as_ref().and_then(json::text).unwrap_or_default();
+        let seconds = text.trim().parse().map(|amount: f64| amount * unit).ok();
+        let seconds = seconds.filter(|seconds| (0.0..=31.0 * 86_400.0).contains(seconds));
+        let problem = || format!("has the {key} `{text:.60}`. Give a number, for a delay from 0 to 31 days");
+        cue.delay = Some(Nanos::from_secs_f64(seconds.ok_or_else(problem)?));
+    }
+    Ok(cue)
+}
