@@ -15,6 +15,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 use serde_json::Value;
+use words::typed;
 
 use self::rules::Rule;
 use crate::error::{Error, Result};
@@ -164,7 +165,7 @@ impl Options {
     }
 
     /// Takes an option that has one value. An array or a table is joined by commas, as it would be typed.
-    pub fn get<T>(&mut self, name: &str, parse: impl FnOnce(&str) -> Parsed<T>) -> Result<Option<T>> {
+    pub fn get<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> Result<Option<T>> {
         self.take_one(name).map(|taken| self.parse(&taken, parse)).transpose()
     }
 
@@ -211,7 +212,13 @@ impl Options {
 
     /// As [`Self::all`], where commas also separate the values.
     pub(crate) fn list<T>(&mut self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> Result<Vec<T>> {
-        let split = |item: &Item| item.joined().to_string_lossy().split(',').map(OsString::from).collect();
+        // A full-width comma may also be part of a name, as of a column.
+        let split_wide = |text: &str| -> Vec<OsString> {
+            let parts = || text.split(is_comma);
+            let is_list = parts().all(|part| parse_typed(part, &parse).is_ok());
+            if is_list { parts().map(OsString::from).collect() } else { vec![text.into()] }
+        };
+        let split = |item: &Item| item.joined().to_string_lossy().split(',').flat_map(split_wide).collect();
         self.take_all(name, split).iter().map(|taken| self.parse(taken, &parse)).collect()
     }
 
@@ -240,7 +247,7 @@ impl Options {
         let values = self.clone().get(name, parse)?.unwrap_or_default();
         if values.len() > 1 {
             let list = self.text(name).unwrap_or_default();
-            self.add_text(name, list.split(',').next().unwrap_or_default());
+            self.add_text(name, list.split(is_comma).next().unwrap_or_default());
         }
         Ok(values)
     }
@@ -292,19 +299,19 @@ impl Options {
         self.taken.last().cloned()
     }
 
-    fn take_all(&mut self, name: &str, texts: fn(&Item) -> Vec<OsString>) -> Vec<Taken> {
+    fn take_all(&mut self, name: &str, texts: impl Fn(&Item) -> Vec<OsString>) -> Vec<Taken> {
         let earlier = self.taken.len();
         for (items, is_from_file) in [(self.from_file.remove(name), true), (self.direct.remove(name), false)]
         {
-            let texts = items.iter().flatten().flat_map(texts);
+            let texts = items.iter().flatten().flat_map(&texts);
             self.taken.extend(texts.map(|text| Taken { name: name.into(), text: Some(text), is_from_file }));
         }
         self.taken[earlier..].to_vec()
     }
 
-    fn parse<T>(&self, taken: &Taken, parse: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
+    fn parse<T>(&self, taken: &Taken, parse: impl Fn(&str) -> Parsed<T>) -> Result<T> {
         let (name, text) = (&taken.name, taken.lossy());
-        parse(&text).map_err(|problem| match &self.file {
+        parse_typed(&text, parse).map_err(|problem| match &self.file {
             Some(file) if taken.is_from_file => Error::in_file(file, format!("{name}: {problem}")),
             _ => invalid!("invalid value '{text}' for --{name}: {problem}"),
         })
@@ -337,6 +344,16 @@ impl Taken {
 
 /// A parsed value, or what to give instead.
 pub(crate) type Parsed<T> = std::result::Result<T, String>;
+
+/// Parses text as it stands, or else with its full-width signs and Chinese units made plain. Text that is valid as it
+/// stands, such as a name, is never changed.
+fn parse_typed<T>(text: &str, parse: impl Fn(&str) -> Parsed<T>) -> Parsed<T> {
+    parse(text).or_else(|problem| if text.is_ascii() { Err(problem) } else { parse(&typed::plain(text)) })
+}
+
+fn is_comma(c: char) -> bool {
+    typed::narrow(c) == ','
+}
 
 pub(crate) fn parsed<T: FromStr<Err: Display>>(text: &str) -> Parsed<T> {
     text.parse().map_err(|problem: T::Err| problem.to_string())

@@ -16,7 +16,7 @@ impl FromStr for Interval {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (start, end) = text.split_once("..").ok_or("a window has a start and an end, as in 10s..70s")?;
+        let (start, end) = text.split_once("..").unwrap_or(("", text));
         let start = if matches!(start.trim(), "" | "0") { Nanos::ZERO } else { start.parse()? };
         if end.trim().is_empty() {
             return Err("a window needs its end, as in 10s..70s".into());

@@ -40,11 +40,25 @@ fn read(path: &Path) -> Result<Table, String> {
     }
     let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8, as TOML must be. Save it as UTF-8")?;
     // The parser's own message quotes the line, which may hold a key.
-    toml::from_str(&text).map_err(|error| {
+    let table: toml::Table = toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
         format!("line {line}: {}. Write TOML, as in duration = \"60s\"", error.message().trim())
-    })
+    })?;
+    Ok(table.into_iter().map(|(key, value)| (key, as_json(value))).collect())
+}
+
+/// JSON has no date-times, so one becomes the text that a flag would take.
+fn as_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(is_on) => is_on.into(),
+        toml::Value::Datetime(instant) => instant.to_string().into(),
+        toml::Value::Array(values) => values.into_iter().map(as_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, as_json(value))).collect(),
+    }
 }
 
 /// The keys that apply to one command. A key that no command has is refused, wherever it stands.

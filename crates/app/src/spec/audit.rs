@@ -168,12 +168,13 @@ pub(crate) fn reading(options: &mut Options) -> Result<import::Options> {
 pub(crate) fn declared(pairs: &[String], secrets: &mut Secrets) -> Result<BTreeMap<String, String>> {
     let mut declared = BTreeMap::new();
     for (position, pair) in (1..).zip(pairs) {
-        let (key, value) = pair.split_once('=').unwrap_or_default();
+        let (key, value) = pair.split_once(['=', '＝']).unwrap_or_default();
         let (key, value) = (Configuration::field(key), value.trim());
         if key.is_empty() || value.is_empty() {
             refuse!("--set number {position} needs a key and a value, as in --set precision=fp8");
         }
         let is_count = matches!(&*key, "devices" | "replicas" | "concurrency");
+        let value: &str = if is_count { &words::typed::plain(value) } else { value };
         if is_count && !value.parse::<u32>().is_ok_and(|count| count > 0) {
             let hint = if key == "devices" { "; name the kind with --set hardware=H100" } else { "" };
             refuse!("--set {key} is a count, as in --set {key}=8{hint}");

@@ -139,7 +139,7 @@ fn class_options(class: Value) -> Result<Options> {
     let pairs: Vec<(String, Value)> = match class {
         Value::Object(table) => table.into_iter().collect(),
         text => (text.as_str().unwrap_or_default().split_whitespace())
-            .map(|pair| pair.split_once('=').unwrap_or((pair, "true")))
+            .map(|pair| pair.split_once(['=', '＝']).unwrap_or((pair, "true")))
             .map(|(key, value)| (key.into(), value.into()))
             .collect(),
     };

@@ -19,7 +19,7 @@ pub fn concurrency(text: &str) -> Parsed<u32> {
 }
 
 pub fn rate(text: &str) -> Parsed<f64> {
-    within(text.trim().trim_end_matches("/s"), 1e-4..=1e6)
+    within(text.trim().trim_end_matches("/s").trim_end_matches("requests").trim_end(), 1e-4..=1e6)
         .ok_or_else(|| "give tasks a second, from 0.0001 to 1000000".into())
 }
 
@@ -176,9 +176,9 @@ pub fn rent(text: &str) -> Parsed<Rent> {
         "y" | "yr" | "year" => 8760.0,
         _ => return Err(ADVICE.into()),
     };
-    let number = price.trim_start_matches(|c: char| !c.is_ascii_digit() && !"-.".contains(c));
+    let number = price.trim_start_matches(|c: char| !c.is_numeric() && !"-.－。．".contains(c));
     let (amount, after) = amount(number)
-        .filter(|(amount, after)| *amount > 0.0 && !after.contains(|c: char| c.is_ascii_digit()))
+        .filter(|(amount, after)| *amount > 0.0 && !after.contains(char::is_numeric))
         .ok_or(ADVICE)?;
     let currency =
         [price[..price.len() - number.len()].trim(), after].into_iter().find(|name| !name.is_empty());
