@@ -7,7 +7,7 @@ use rust_xlsxwriter::{Formula, Worksheet as XlsxSheet};
 use words::{Language, Text, book, label};
 
 use super::inputs::Inputs;
-use super::sheet::{Result, heading, shown};
+use super::sheet::{Result, guarded, heading, shown};
 use crate::table::quality;
 use crate::text::json_name;
 
@@ -101,14 +101,19 @@ impl<'a> Ledger<'a> {
                 (metric, cell(column), self.inputs.limit(row.class.as_deref(), metric))
             })
         };
-        let over = terms().map(|(metric, cell, limit)| match self.never.contains(&metric) {
-            true => format!("AND({limit}>0,OR(N({cell})>{limit},{cell}=\"never\"))"),
-            false => format!("AND({limit}>0,N({cell})>{limit})"),
+        // A latency that is known only within a range is over a limit below the range, and unjudged by one inside it.
+        let over = terms().map(|(metric, cell, limit)| match row.range(metric) {
+            Some([least, _]) => format!("AND({limit}>0,{}>{limit})", least.secs()),
+            None if self.never.contains(&metric) => {
+                format!("AND({limit}>0,OR(N({cell})>{limit},{cell}=\"never\"))")
+            }
+            None => format!("AND({limit}>0,N({cell})>{limit})"),
         });
-        let unjudged: String = terms()
-            .filter(|term| self.unknown.contains(&term.0))
-            .map(|(_, cell, limit)| format!(",AND({limit}>0,{cell}=\"unknown\")"))
-            .collect();
+        let unsure = terms().filter_map(|(metric, cell, limit)| match row.range(metric) {
+            Some([_, most]) => Some(format!(",AND({limit}>0,{}>{limit})", most.secs())),
+            None => self.unknown.contains(&metric).then(|| format!(",AND({limit}>0,{cell}=\"unknown\")")),
+        });
+        let unjudged: String = unsure.chain(row.has_unknown_finish.then(|| ",TRUE()".into())).collect();
         let (is_good, is_late) = (row.status == RequestStatus::Good, row.status == RequestStatus::Late);
         let is_unjudged = row.status == RequestStatus::Unjudged;
         let verdict = if is_unjudged { "unknown".into() } else { u8::from(is_good).to_string() };
@@ -116,7 +121,8 @@ impl<'a> Ledger<'a> {
 
         let formula = |formula: String, result: String| Formula::new(formula).set_result(result);
         let over = over.collect::<Vec<_>>().join(",");
-        let if_late = formula(format!("IF(AND({answered}=1,OR({over})),1,0)"), u8::from(is_late).to_string());
+        let if_late =
+            formula(guarded(&format!("IF(AND({answered}=1,OR({over})),1,0)")), u8::from(is_late).to_string());
         let missed = format!("OR({answered}=0,{late}=1,{grade}=\"fail\")");
         let if_good = format!("IF({missed},0,IF(OR({grade}=\"unknown\"{unjudged}),\"unknown\",1))");
         let good_tokens = if is_good { row.tokens_inside } else { 0 };

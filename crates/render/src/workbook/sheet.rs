@@ -17,6 +17,15 @@ pub(super) const RATE: &str = "#,##0.0##";
 
 pub(super) const SHARE: &str = "0.0#%";
 
+/// The name of the cell that counts the inputs that are not valid.
+pub(super) const BAD_INPUTS: &str = "bad_inputs";
+
+/// A formula that gives an error while any input is not valid. A spreadsheet takes text to be above every number,
+/// so a threshold of `800ms` would otherwise pass every request.
+pub(super) fn guarded(formula: &str) -> String {
+    format!("IF({BAD_INPUTS}>0,NA(),{formula})")
+}
+
 /// A sheet that is written from the top down.
 pub(super) struct Sheet {
     pub cells: XlsxSheet,
@@ -90,7 +99,7 @@ impl Sheet {
         self.cells.write_string(self.row, 0, shown(name, self.language))?;
         match (formula, value) {
             (Some(formula), _) => {
-                let formula = Formula::new(formula.replace("UNKNOWN", &format!("\"{unknown}\"")));
+                let formula = Formula::new(guarded(&formula).replace("UNKNOWN", &format!("\"{unknown}\"")));
                 let formula = formula.set_result(value.map_or(unknown, |value| value.to_string()));
                 self.cells.write_formula_with_format(self.row, 1, formula, &format)?
             }
