@@ -81,7 +81,8 @@ pub fn audit_moved(
     };
     if let Some(claim) = claim {
         let others: Vec<_> = spec.other_runs.iter().map(|path| beside(path, None)).collect::<Result<_>>()?;
-        report.check_claims(&claim, &others);
+        report.check_claims(&claim.figures, &others);
+        report.doubt_separators(&claim.ambiguous);
     }
     if has_scenario {
         let fleet = spec.fleet.as_ref().map(|path| beside(path, spec.fleet_quality.as_ref())).transpose()?;

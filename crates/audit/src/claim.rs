@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Quantity, Stat};
+use ledger::{Metric, Quantity, Stat};
 use words::{Effect, phrase};
 
 use crate::explain::StatedSetup;
-use crate::{Cause, CauseCode, ClaimCheck, ClaimVerdict, Evidence, Figure, RunReport};
+use crate::{Cause, CauseCode, ClaimCheck, ClaimVerdict, Evidence, Figure, RunReport, Tasks};
 
 /// A claim may be rounded by this much. A share may not: 99% is not 98.1%.
 const ROUNDING: f64 = 0.01;
@@ -46,9 +46,42 @@ impl RunReport {
         self.answers.claims = checks;
     }
 
+    /// Withdraws its support from a rate that is written like 1.400 and is far below ours, since 1,400 may be meant.
+    pub fn doubt_separators(&mut self, ambiguous: &[Quantity]) {
+        for mut check in std::mem::take(&mut self.answers.claims) {
+            let thousands = (check.claimed * 1000.0).round();
+            if ambiguous.contains(&check.figure)
+                && check.verdict == ClaimVerdict::Supported
+                && check.found.value > Some(2.0 * check.claimed)
+                && self.check(check.figure, thousands).verdict != ClaimVerdict::Supported
+            {
+                let message = phrase::may_be_thousands(check.claimed.to_string(), thousands.to_string());
+                check.verdict = ClaimVerdict::NotCheckable;
+                check.causes = vec![CauseCode::Unknown.with(message)];
+            }
+            self.answers.claims.push(check);
+        }
+    }
+
+    /// How many times longer the median latency is once the requests that did not complete count as the slowest.
+    /// `None` if the median is then one of them.
+    fn median_shift(&self, metric: Metric) -> Option<f64> {
+        let views = self.latency_ms.of(metric);
+        let (all, completed) = views.entered.p50.zip(views.completed.p50)?;
+        Some(if completed > 0.0 { all / completed } else { 1.0 })
+    }
+
     fn check(&self, figure: Quantity, claimed: f64) -> ClaimCheck {
         let of_completed = self.figure(figure);
+        let Tasks { entered, completed, .. } = self.counts.tasks;
+        let has_lost = self.source.contents().records && completed < entered;
+        // A mean has no place for a failure. So it is held to what failures do to the median, and fares as that does.
+        let shift = match figure {
+            Quantity::Latency(metric, Some(Stat::Mean)) if has_lost => self.median_shift(metric),
+            _ => Some(1.0),
+        };
         let found = match figure {
+            _ if shift.is_none() => Figure::UNKNOWN,
             Quantity::Latency(metric, Some(stat)) if stat != Stat::Mean && self.source.contents().records => {
                 Figure::new(self.latency_ms.of(metric).entered.get(stat), of_completed.evidence)
             }
@@ -67,8 +100,8 @@ impl RunReport {
         let needs_failures = figure.is_share()
             || matches!(figure, Quantity::Entered | Quantity::Failed)
             || matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
-        let has_lost = self.counts.tasks.completed < self.counts.tasks.entered;
-        let (verdict, cause) = match (found.value, of_completed.value) {
+        let (verdict, cause) = match (found.value.zip(shift).map(|(ours, by)| ours * by), of_completed.value)
+        {
             (_, None) => match figure {
                 Quantity::Latency(metric, None) if self.latency_ms.of(metric).completed.p50.is_some() => {
                     let view = self.latency_ms.of(metric).completed;
@@ -80,10 +113,11 @@ impl RunReport {
                 (ClaimVerdict::Contradicted, None)
             }
             (_, Some(ours)) if !allows(ours) => unchecked(CauseCode::OnlyBounded, phrase::only_bounded()),
-            _ if !self.source.contents().records
-                || figure == Quantity::Seconds && found.evidence == Evidence::Reported =>
-            {
+            _ if !self.source.contents().records => {
                 unchecked(CauseCode::OnlyReported, phrase::only_reported())
+            }
+            _ if found.evidence == Evidence::Reported => {
+                unchecked(CauseCode::OnlyReported, phrase::only_stated_duration())
             }
             _ if found.evidence == Evidence::Assumed => {
                 unchecked(CauseCode::OnlyAssumed, phrase::only_assumed())
@@ -91,13 +125,15 @@ impl RunReport {
             (Some(ours), _) if allows(ours) && needs_failures && self.has_effect(Effect::Survivors) => {
                 unchecked(CauseCode::SurvivorsOnly, phrase::only_survivors())
             }
-            (Some(ours), _) if allows(ours) => {
-                match self.binding_codes().find(|code| code.has(Effect::NoSupported)) {
-                    Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),
-                    None => (ClaimVerdict::Supported, None),
-                }
+            (Some(ours), _) if allows(ours) => match self.forbids_support(figure, claimed) {
+                Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),
+                None => (ClaimVerdict::Supported, None),
+            },
+            _ if has_lost => {
+                let [entered, completed] = [entered, completed].map(Option::unwrap_or_default);
+                let message = phrase::covers_successes(completed, entered - completed);
+                (ClaimVerdict::Contradicted, Some(CauseCode::FailuresLeftOut.with(message)))
             }
-            _ if has_lost => (ClaimVerdict::Contradicted, Some(Cause::failures_left_out())),
             _ => unchecked(CauseCode::OnlyBounded, phrase::only_bounded()),
         };
         ClaimCheck { figure, claimed, found, verdict, causes: cause.into_iter().collect() }

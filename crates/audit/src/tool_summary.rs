@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ledger::{Metric, Quantity, Reported, Stat};
-use words::{clauses, phrase};
+use words::{Text, clauses, phrase};
 
 use crate::explain::StatedSetup;
 use crate::{CauseCode, Counts, Evidence, Figure, Figures, RunReport, Tasks, Tokens, ToolFigure};
@@ -47,7 +47,10 @@ fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Repor
 /// denominator cannot be checked.
 fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     use Quantity::{Attainment, GoodTaskRate, Goodput, TaskRate, TotalRate};
-    let value = |quantity| reported.get(&quantity).map(|reported| reported.value);
+    // Such a figure is not what its name says.
+    let misnamed = [phrase::includes_ttft(), phrase::asked_length()];
+    let is_misnamed = |habit: &Option<Text>| habit.as_ref().is_some_and(|habit| misnamed.contains(habit));
+    let value = |quantity| reported.get(&quantity).filter(|it| !is_misnamed(&it.habit)).map(|it| it.value);
     let count = |quantity| value(quantity).map(|count| count.round() as u64);
     let seconds = report.window.seconds;
     let rate = |rate, total| match value(rate) {
@@ -67,8 +70,7 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     report.latency_ms.evidence = Evidence::Reported;
     for (&quantity, Reported { value, habit }) in reported {
         match quantity {
-            // Such a figure is not the latency that its name says.
-            Quantity::Latency(..) if *habit == Some(phrase::includes_ttft()) => {}
+            _ if is_misnamed(habit) => {}
             Quantity::Latency(metric, Some(stat)) => {
                 let view = &mut report.latency_ms.slot(metric).completed;
                 *view.slot(stat) = Some(*value);

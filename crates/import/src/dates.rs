@@ -19,7 +19,7 @@ pub(crate) struct DateReader {
     /// Without it, a date such as 01/02/2026 is not read.
     pub order: Option<DateOrder>,
     /// The offset of date-times that name no zone.
-    utc_offset: Nanos,
+    pub utc_offset: Nanos,
     /// The text before and after the last cell's time, and what it meant, since the next cell's is usually the same.
     last: RefCell<(String, String, Option<Day>)>,
 }
@@ -98,6 +98,17 @@ fn date(text: &str, order: Option<DateOrder>) -> Option<Date> {
     let century = if year.len() <= 2 { "20" } else { "" };
     let date = Date::strptime("%Y %m %d", format!("{century}{year:0>2} {month} {day}")).ok();
     date.filter(|date| (1899..2110).contains(&date.year()))
+}
+
+/// The Unix time of a spreadsheet's serial date, given as the time since its day 0. Its 15 digits hold ten microseconds.
+pub(crate) fn from_serial(since_1900: Nanos) -> Nanos {
+    Nanos((since_1900.0 + 5000) / 10_000 * 10_000) - Nanos::from_secs(25_569 * 86_400)
+}
+
+/// Whether a time has only two of its hours, minutes and seconds, as `00:00.6` and `3/5/2026 14:00` have.
+pub(crate) fn is_cut(text: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    matches!(text.split(':').collect::<Vec<_>>()[..], [a, b] if a.ends_with(is_digit) && b.starts_with(is_digit))
 }
 
 /// A duration as pandas writes one: `0 days 00:00:01.5` or `P0DT0H0M1.5S`.

@@ -2,6 +2,7 @@
 
 use ledger::{Log, Task};
 
+use crate::requests::Unread;
 use crate::rows::Rows;
 
 /// What a log says of its run, and its tasks. A task is a request with all its attempts.
@@ -10,6 +11,7 @@ use crate::rows::Rows;
 pub struct Imported {
     pub log: Log,
     pub(crate) tasks: Tasks,
+    pub(crate) unread: Unread,
 }
 
 pub(crate) enum Tasks {

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use words::{Finding, finding};
 
 use crate::limits::{ALWAYS_STREAMED, Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKED, most_unpacked};
-use crate::{Error, Result};
+use crate::{Error, Result, json};
 
 const CHUNK: usize = 1 << 16;
 
@@ -111,7 +111,9 @@ impl Input {
             _ => {}
         }
         let head = self.first_text(4096)?;
-        let inside = head.trim_start().strip_prefix('[').unwrap_or(&head).trim_start();
+        let body = Some(json::without_comments(head.clone())).filter(|body| !body.trim().is_empty());
+        let body = body.as_ref().unwrap_or(&head);
+        let inside = body.trim_start().strip_prefix('[').unwrap_or(body).trim_start();
         let not_text = "it is not text, a workbook or Parquet. Save it as CSV, or compress it with gzip";
         match inside.chars().next() {
             None if head.len() < 4096 => Err(self.error("it is empty. Check that it was written in full")),

@@ -37,6 +37,14 @@ pub(crate) fn without_nan(text: &str) -> Cow<'_, str> {
     (fixed + &text[copied..]).into()
 }
 
+/// Empties the lines that are comments, so that the others keep their numbers. No line of JSON begins as they do.
+pub(crate) fn without_comments(text: String) -> String {
+    if !text.lines().any(is_comment) {
+        return text;
+    }
+    text.split_inclusive('\n').map(|line| if is_comment(line) { "\n" } else { line }).collect()
+}
+
 pub(crate) fn syntax_error(input: &Input, lines_before: u64, error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
@@ -48,6 +56,7 @@ pub(crate) fn syntax_error(input: &Input, lines_before: u64, error: &serde_json:
 /// Visits a file's values with their numbers from 1: a single one, one a line, or those of an array.
 pub(crate) fn each(input: &Input, visit: &mut dyn FnMut(usize, Value) -> Result<()>) -> Result<()> {
     let text = input.whole_text()?;
+    let text = without_comments(text);
     let text = without_nan(&text);
     let raws: serde_json::Result<Vec<&RawValue>> = if text.trim_start().starts_with('[') {
         serde_json::from_str(&text)
@@ -84,8 +93,22 @@ pub(crate) fn each_record(input: &Input, visit: &mut dyn FnMut(Record) -> Result
 
 /// The value at a path of keys and indices joined by slashes, or null.
 pub(crate) fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
-    path.split('/')
-        .fold(value, |value, key| key.parse::<usize>().map_or_else(|_| &value[key], |index| &value[index]))
+    let step = |value: &'a Value, key: &str| {
+        key.parse::<usize>().map_or_else(|_| &value[key], |index| &value[index])
+    };
+    // A key may itself hold a slash, as in `tok/s`.
+    value.get(path).unwrap_or_else(|| path.split('/').fold(value, step))
+}
+
+/// The items of an array. Any other value has none.
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+/// Whether a line of JSON Lines is a comment.
+pub(crate) fn is_comment(line: &str) -> bool {
+    let line = line.trim_start();
+    line.starts_with('#') || line.starts_with("//")
 }
 
 /// A value as text, unless it is null or empty.
@@ -135,7 +158,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn nanos(self, key: &str) -> Result<Option<Nanos>> {
-        self.typed(key, "a time in nanoseconds", |it| it.as_i64().filter(|&nanos| nanos >= 0).map(Nanos))
+        self.typed(key, "a time in nanoseconds", nanos)
     }
 
     pub fn times(self, key: &str, read: fn(&Value) -> Option<Nanos>) -> Result<Vec<Nanos>> {
@@ -158,6 +181,10 @@ pub(crate) fn seconds(value: &Value) -> Option<Nanos> {
     let rounded = Nanos::from_micros((seconds * 1e6).round() as i64);
     let is_epoch = seconds > 1e9;
     Some(if is_epoch { rounded } else { Nanos::from_secs_f64(seconds) })
+}
+
+pub(crate) fn nanos(value: &Value) -> Option<Nanos> {
+    value.as_i64().filter(|&nanos| nanos >= 0).map(Nanos)
 }
 
 pub(crate) fn millis(value: &Value) -> Option<Nanos> {

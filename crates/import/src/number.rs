@@ -16,6 +16,7 @@ pub(crate) struct Unit(pub i64);
 impl Unit {
     pub const SECOND: Self = Self(1_000_000_000);
     pub const MILLISECOND: Self = Self(1_000_000);
+    pub const DAY: Self = Self(86_400_000_000_000);
     /// The units that a number with no unit may be taken to be in.
     pub const INFERABLE: [(Self, &str); 4] =
         [(Self::SECOND, "s"), (Self::MILLISECOND, "ms"), (Self(1_000), "µs"), (Self(1), "ns")];
@@ -29,7 +30,7 @@ impl Unit {
             }
             "ns" | "nsec" | "nano" | "nanos" | "nanosecond" | "nanoseconds" | "纳秒" => Self(1),
             "minutes" | "分钟" => Self(60_000_000_000),
-            "days" => Self(86_400_000_000_000),
+            "days" => Self::DAY,
             _ => return None,
         })
     }
@@ -116,6 +117,11 @@ impl Decimal {
             && nanos > 10i64.pow(17);
         Some(Nanos(if is_float { (nanos + 500) / 1000 * 1000 } else { nanos }))
     }
+}
+
+/// Whether a number of days is a date of this century, as a spreadsheet counts them from 1900.
+pub(crate) fn is_serial_date(days: f64) -> bool {
+    (36_526.0..53_000.0).contains(&days)
 }
 
 /// A float as a count, if it is a whole number in range.

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::input::{Input, Kind};
-use crate::tools::{aiperf, guidellm, inference_perf, llmperf, printed, server_log, vllm};
+use crate::table::IGNORE;
+use crate::tools::{
+    aiperf, genai_bench, genai_perf, guidellm, inference_perf, llmperf, locust, printed, server_log, summary,
+    vllm,
+};
 use crate::{Error, Imported, Reader, Result, json, limits, requests};
 
 /// What a file holds. Where a folder has several files, the greatest of these is read.
@@ -21,7 +25,7 @@ pub(crate) enum Contents {
 type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 
 /// Each tool's file, by the keys of its first object.
-const TOOLS: [(&[&str], Parse, Contents); 12] = [
+const TOOLS: &[(&[&str], Parse, Contents)] = &[
     (&["figures", "findings", "provenance"], refuse_report, Contents::Summary),
     (&["kind", "axis", "findings"], refuse_report, Contents::Summary),
     (&["metadata", "metrics"], aiperf::records, Contents::Records),
@@ -34,6 +38,12 @@ const TOOLS: [(&[&str], Parse, Contents); 12] = [
     (&["request_throughput", "request_latency"], aiperf::summary, Contents::Summary),
     (&["load_summary", "successes"], inference_perf::summary, Contents::Summary),
     (&["results_num_completed_requests"], llmperf::summary, Contents::Summary),
+    (&["records", "input_config"], aiperf::summary, Contents::Summary),
+    (&["aggregated_metrics"], genai_bench::read, Contents::Records),
+    (&["experiments", "service_kind"], genai_perf::read, Contents::Records),
+    (&["Succeed requests", "Request throughput (req/s)"], summary::evalscope, Contents::Summary),
+    (&["Success Requests", "Total Requests"], summary::evalscope, Contents::Summary),
+    (&["config", "results", "start_time", "system"], summary::inference_benchmarker, Contents::Summary),
 ];
 
 impl Reader {
@@ -43,12 +53,15 @@ impl Reader {
         let place = self.digests.len();
         let (mut imported, part) = self.read(&path, |reader, input| {
             let imported = match tool(input)? {
-                Some((parse, _)) if reader.options.map.is_empty() => parse(reader, input),
+                Some((parse, _)) if reader.options.map.iter().all(|(field, _)| field == IGNORE) => {
+                    parse(reader, input)
+                }
                 _ => requests::read(input, &reader.options),
             };
             Ok((imported?, input.part.clone()))
         })?;
         log::debug!("{}: read as {}", path.display(), imported.log.format);
+        imported.log.findings.extend(imported.unread.finding(&self.options.map));
         if imported.log.run_id.is_empty() {
             let part = part.map(|part| format!("#{part}")).unwrap_or_default();
             imported.log.run_id = format!("{:.12}{part}", self.digests[place].1);
@@ -108,12 +121,14 @@ pub(crate) fn tool(input: &Input) -> Result<Option<(Parse, Contents)>> {
     match input.kind()? {
         Kind::Json => {
             let keys = first_keys(input)?;
-            let found =
-                TOOLS.into_iter().find(|(needed, ..)| needed.iter().all(|key| keys.contains_key(*key)));
-            Ok(found.map(|(_, parse, contents)| (parse, contents)))
+            let found = TOOLS.iter().find(|(needed, ..)| needed.iter().all(|key| keys.contains_key(*key)));
+            Ok(found.map(|&(_, parse, contents)| (parse, contents)))
         }
         Kind::Text if printed::is_summary(&input.first_text(1 << 20)?) => {
             Ok(Some((printed::read, Contents::Summary)))
+        }
+        Kind::Text if locust::is_stats(&input.first_text(4096)?) => {
+            Ok(Some((locust::read, Contents::Summary)))
         }
         _ => Ok(None),
     }
@@ -126,14 +141,14 @@ fn first_keys(input: &Input) -> Result<BTreeMap<String, IgnoredAny>> {
         let text = json::without_nan(text.trim_start().trim_start_matches('['));
         BTreeMap::deserialize(&mut serde_json::Deserializer::from_str(&text)).ok()
     };
-    let first_line = limits::lines(input.text()?).next().and_then(Result::ok);
+    let first_line = limits::lines(input.text()?).map_while(Result::ok).find(|line| !json::is_comment(line));
     match first_line.as_deref().and_then(keys) {
         Some(keys) => Ok(keys),
-        None => Ok(keys(&input.whole_text()?).unwrap_or_default()),
+        None => Ok(keys(&json::without_comments(input.whole_text()?)).unwrap_or_default()),
     }
 }
 
 fn refuse_report(_: &mut Reader, input: &Input) -> Result<Imported> {
     let fix = "`goodput verify` checks it, and `goodput report` takes the log that it names";
-    Err(input.error(format!("it is a worksheet, not a log. {fix}")))
+    Err(input.error(format!("it is a JSON report, not a log. {fix}")))
 }

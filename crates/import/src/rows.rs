@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use ledger::{
-    Attempt, Class, Count, CountSource, Ending, Gate, Grade, InputTokens, Nanos, Outcome, OutputTokens,
-    Phase, Slo, Task,
+    Attempt, Class, ClockSteps, Count, CountSource, Ending, Gate, Grade, InputTokens, Nanos, Outcome,
+    OutputTokens, Phase, Slo, Task,
 };
 use words::{Finding, finding};
 
@@ -19,6 +19,7 @@ pub(crate) struct Rows {
     numbers: Vec<u32>,
     ids: Texts,
     errors: Texts,
+    finish_reasons: Texts,
     submitted: Vec<Nanos>,
     pub due: Sparse<Nanos>,
     pub first: Sparse<Nanos>,
@@ -109,13 +110,23 @@ impl Rows {
         Some(self.numbers[self.submitted.iter().position(|&at| at == odd)?].into())
     }
 
-    pub fn has_failures(&self) -> bool {
-        self.states.iter().any(|state| state.outcome != Outcome::Completed)
+    pub fn count(&self) -> usize {
+        self.states.len()
+    }
+
+    /// How many rows did not complete.
+    pub fn failures(&self) -> usize {
+        self.states.iter().filter(|state| state.outcome != Outcome::Completed).count()
     }
 
     /// Joins the rows of each task, sets `origin` unless times already count from zero, and returns any findings.
-    /// An error comes with the number of its row.
-    pub fn group(&mut self, has_attempts: bool, from_zero: bool) -> Result<Vec<Finding>, (u64, String)> {
+    /// Each problem goes to `refuse`, with the number of its row.
+    pub fn group(
+        &mut self,
+        has_attempts: bool,
+        from_zero: bool,
+        mut refuse: impl FnMut(u64, String),
+    ) -> Vec<Finding> {
         let (repeated, missing) = std::thread::scope(|scope| {
             let missing = scope.spawn(|| self.missing_ids());
             (self.repeated_ids(), missing.join().expect("reading ids does not panic"))
@@ -137,7 +148,7 @@ impl Rows {
                     continue;
                 };
                 let problem = format!("this attempt of task `{:.60}` {problem}", self.ids.get(later));
-                return Err((self.numbers[later].into(), problem));
+                refuse(self.numbers[later].into(), problem);
             }
             self.states[rows[0] as usize].role = Role::First;
             self.retried.insert(rows[0], rows);
@@ -147,7 +158,6 @@ impl Rows {
             findings.push(finding::repeated_tasks(words::tasks(self.retried.len() as u64)));
         }
         findings.extend(missing);
-        findings.extend(self.coarse_times());
 
         let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
         let late_starts =
@@ -165,7 +175,7 @@ impl Rows {
         if late_warmups > 0 {
             findings.push(finding::warmup_inside(words::tasks(late_warmups as u64)));
         }
-        Ok(findings)
+        findings
     }
 
     /// The rows of each id that occurs more than once. Sorting hashes finds them in a fraction of a map's memory.
@@ -209,13 +219,18 @@ impl Rows {
         is_sequence.then(|| finding::missing_ids(absent, format!("{prefix}{:0width$}", gap[0] + 1)))
     }
 
-    /// A finding if every time is a whole number of seconds, or coarser still.
-    fn coarse_times(&self) -> Option<Finding> {
-        let times = || self.first.0.iter().chain(&self.ended.0).filter(|&&time| time != Nanos::ABSENT);
-        let steps = [1000, 100, 10, 1].map(Nanos::from_secs);
-        let step =
-            steps.into_iter().find(|step| times().chain(&self.submitted).all(|time| time.0 % step.0 == 0))?;
-        (times().count() >= 40).then(|| finding::coarse_times(step.to_string()))
+    /// How coarse the times of the completed rows are.
+    pub fn clock_steps(&self, is_wall_clock: bool) -> ClockSteps {
+        let completed = (0..self.states.len()).filter(|&at| self.states[at].outcome == Outcome::Completed);
+        let first_tokens = completed.clone().filter_map(|at| Some((self.submitted[at], self.first.get(at)?)));
+        let ends =
+            completed.filter_map(|at| Some((self.submitted[at], self.last.get(at).or(self.ended.get(at))?)));
+        ClockSteps::detect(first_tokens, ends, is_wall_clock)
+    }
+
+    /// Sets the finish reason of the row that was pushed last. `None` if there is no room.
+    pub fn set_finish_reason(&mut self, reason: &str) -> Option<()> {
+        self.finish_reasons.set(self.states.len() - 1, Some(&reason[..reason.floor_char_boundary(60)]))
     }
 
     /// Sets the traffic class of the row that was pushed last.
@@ -276,6 +291,7 @@ impl Rows {
         let mut ending = Ending {
             outcome,
             http_status: self.http_status.get(at).map(|code| code as u16),
+            finish_reason: Some(self.finish_reasons.get(at)).filter(|it| !it.is_empty()).map(str::to_owned),
             sent_ns: Some(sent),
             first_token_ns: time(&self.first),
             first_answer_ns: time(&self.answer),

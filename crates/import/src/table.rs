@@ -4,6 +4,7 @@ mod cells;
 mod delimited;
 mod formats;
 mod header;
+mod problems;
 mod row;
 mod workbook;
 
@@ -13,8 +14,11 @@ use csv::StringRecord;
 use words::{Finding, finding};
 
 pub(crate) use self::cells::Cells;
-pub(crate) use self::formats::{Object, numbered_objects};
-pub(crate) use self::header::{Column, Field, Header, look_up, simplified};
+pub(crate) use self::formats::{Object, flatten, numbered_objects};
+pub(crate) use self::header::{
+    Column, Field, Header, IGNORE, Kind, is_ignored, look_up, simplified, unit_of, words,
+};
+pub(crate) use self::problems::Problems;
 use self::row::Source;
 pub(crate) use self::row::{Row, is_blank};
 use crate::{Input, Result};
@@ -60,6 +64,16 @@ struct Body<'a> {
 impl<'a> Table<'a> {
     /// Tries each delimiter or sheet, and keeps the one whose header names the most fields.
     pub fn open(input: &'a Input, schema: &Schema, map: &[(String, String)]) -> Result<Self> {
+        Self::open_advising(input, schema, map, |_| None)
+    }
+
+    /// As [`Self::open`]. Where no header is found, `advise` may know better than the schema what the widest row is.
+    pub fn open_advising(
+        input: &'a Input,
+        schema: &Schema,
+        map: &[(String, String)],
+        advise: fn(&StringRecord) -> Option<&'static str>,
+    ) -> Result<Self> {
         let mut candidates = Vec::new();
         let mut widest = StringRecord::new();
         for mut source in formats::sources(input)? {
@@ -90,12 +104,12 @@ impl<'a> Table<'a> {
         }
         let Some((_, top, source)) = candidates.into_iter().next() else {
             let names: Vec<_> = widest.iter().take(20).map(|name| format!("{:.40}", name.trim())).collect();
-            let names = names.join("`, `");
-            return Err(input.error(format!("no header was recognised among `{names}`. {}", schema.advice)));
+            let (names, advice) = (names.join("`, `"), advise(&widest).unwrap_or(schema.advice));
+            return Err(input.error(format!("no header was recognised among `{names}`. {advice}")));
         };
         let mut top = VecDeque::from(top);
         let names = top.pop_front().expect("the header is the first");
-        let header = Header::new(&names.cells, schema.fields, map)
+        let header = Header::new(&names.dense(0), schema.fields, map)
             .map_err(|problem| input.row_error(names.number, problem))?;
         let (path, number) = (input.path.display(), names.number);
         let delimiter = source.delimiter.map(char::from);
@@ -106,8 +120,9 @@ impl<'a> Table<'a> {
         let is_prose = header.get("prompt").or(header.get("messages")).is_some();
         let fields = ["status", "success", "finish_reason", "error", "quality", "task_id"];
         let id_and_outcomes = fields.into_iter().filter_map(|field| header.get(field)).collect();
-        let mut body =
-            Body { source, names: names.cells, is_prose, id_and_outcomes, skipped: 0, first_skipped: 0 };
+        let (skipped, first_skipped) =
+            (source.comments.len() as u64, source.comments.first().copied().unwrap_or(0));
+        let mut body = Body { source, names: names.cells, is_prose, id_and_outcomes, skipped, first_skipped };
         top.retain(|row| body.is_data(row));
         let mut row = Row::default();
         while top.len() < SAMPLE_ROWS && body.next(&mut row)? {
@@ -119,43 +134,78 @@ impl<'a> Table<'a> {
         Ok(Self { input, header, sample: top, body })
     }
 
-    /// Visits every row that holds data, and returns any doubts about the file.
+    /// What a JSON document holds beside its list of rows.
+    pub fn beside(&self) -> &Object {
+        &self.body.source.beside
+    }
+
+    /// Visits every row that holds data, and returns any doubts about the file. An error tells of every bad row.
     pub fn each_row(&mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<Vec<Finding>> {
+        let mut problems = Problems::default();
+        let doubts = self.each_row_noting(&mut problems, |row, problems| {
+            visit(row).unwrap_or_else(|error| problems.add(row.number, error));
+        });
+        problems.into_result(self.input).map(|()| doubts)
+    }
+
+    /// As [`Self::each_row`], for a reader that may find several problems in a row, or more after the last.
+    pub fn each_row_noting(
+        &mut self,
+        problems: &mut Problems,
+        mut visit: impl FnMut(&Row, &mut Problems),
+    ) -> Vec<Finding> {
         let mut row = Row::default();
-        let width = self.header.width;
-        let delimiter = self.body.source.delimiter;
         let (mut short_rows, mut last_short) = (0, None);
-        loop {
+        while !problems.is_full() {
             match self.sample.pop_front() {
                 Some(sampled) => row = sampled,
-                None if self.body.next(&mut row)? => {}
-                None => break,
+                None => match self.body.next(&mut row) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => {
+                        problems.add(row.number, error);
+                        break;
+                    }
+                },
             }
-            if row.cells.len() > width && row.cells.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
-                let fix = "Put quotes around any cell that holds the delimiter";
-                let problem = format!("it has {} cells and the header {width}. {fix}", row.cells.len());
-                return Err(self.input.row_error(row.number, problem));
+            if let Some(problem) = self.misshapen(&row) {
+                problems.add(row.number, self.input.row_error(row.number, problem));
+                last_short = None;
+                continue;
             }
-            let is_short = row.cells.len() < width;
-            if row.is_multiline
-                && let Some(delimiter) = delimiter
-                && (if self.body.is_prose { is_short } else { swallows_rows(&row, delimiter, width) })
-            {
-                let problem = "a quote opens here and takes in the rows below. Close it, or remove it";
-                return Err(self.input.row_error(row.number, problem));
-            }
-            last_short = (is_short && delimiter.is_some()).then_some(row.number);
-            short_rows += u64::from(last_short.is_some());
-            visit(&row)?;
+            let is_short = row.cells.len() < self.header.width && self.body.source.delimiter.is_some();
+            last_short = is_short.then_some(row.number);
+            short_rows += u64::from(is_short);
+            visit(&row, problems);
         }
         // Some programs leave out the empty cells at the end of a row, but not of the last row alone.
-        if let (1, Some(number)) = (short_rows, last_short) {
+        if let (1, Some(number), false) = (short_rows, last_short, problems.is_full()) {
             let problem = "the last row breaks off. Copy the file again, or complete the row";
-            return Err(self.input.row_error(number, problem));
+            problems.add(number, self.input.row_error(number, problem));
         }
         let Body { skipped, first_skipped, .. } = self.body;
-        let skipped = (skipped > 0).then(|| finding::skipped_rows(words::rows(skipped), first_skipped));
-        Ok(self.input.encoding_doubt().into_iter().chain(skipped).collect())
+        let skipped = (skipped > 0).then(|| finding::skipped_rows(::words::rows(skipped), first_skipped));
+        self.input.encoding_doubt().into_iter().chain(skipped).collect()
+    }
+
+    /// What is wrong with the way that a row is split into cells.
+    #[inline]
+    fn misshapen(&self, row: &Row) -> Option<String> {
+        let (width, delimiter) = (self.header.width, self.body.source.delimiter);
+        let takes_in_rows = |delimiter| {
+            if self.body.is_prose { row.cells.len() < width } else { swallows_rows(row, delimiter, width) }
+        };
+        let is_beyond = |(index, cell): (usize, &str)| index >= width && !cell.trim().is_empty();
+        if row.is_unclosed {
+            Some("a quote opens here and never closes. Close it, or remove it".into())
+        } else if (row.cells.len() > width || delimiter.is_none()) && row.indexed().any(is_beyond) {
+            let fix = "Put quotes around any cell that holds the delimiter";
+            Some(format!("it has {} cells and the header {width}. {fix}", row.dense(0).len()))
+        } else if row.is_multiline && delimiter.is_some_and(takes_in_rows) {
+            Some("a quote opens here and takes in the rows below. Close it, or remove it".into())
+        } else {
+            None
+        }
     }
 }
 
@@ -170,7 +220,9 @@ impl Body<'_> {
     }
 
     fn is_data(&mut self, row: &Row) -> bool {
-        if self.is_prose {
+        if row.is_unclosed {
+            return true;
+        } else if self.is_prose {
             return row.cells != self.names && row.cells.iter().any(|cell| !cell.trim().is_empty());
         }
         let is_beside_table = self.source.delimiter == Some(b'|') && row.cells.len() == 1;

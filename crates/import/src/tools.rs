@@ -1,11 +1,17 @@
 //! Other load generators' results, one module a tool, and what their readers share.
 
 pub(crate) mod aiperf;
+mod checks;
+pub(crate) mod genai_bench;
+pub(crate) mod genai_perf;
 pub(crate) mod guidellm;
 pub(crate) mod inference_perf;
 pub(crate) mod llmperf;
+pub(crate) mod locust;
 pub(crate) mod printed;
 pub(crate) mod server_log;
+mod stream;
+pub(crate) mod summary;
 pub(crate) mod vllm;
 
 use ledger::{
@@ -18,6 +24,7 @@ use words::{Text, finding, phrase};
 use crate::faults::{fault, http_status_in};
 use crate::imported::Tasks;
 use crate::json::{self, Record};
+use crate::requests::Unread;
 use crate::{Imported, Input, Result};
 
 /// What most tools' records hold.
@@ -36,11 +43,13 @@ const USUAL: LogContents = LogContents {
 struct Draft {
     log: Log,
     tasks: Vec<Task>,
+    unread: Unread,
 }
 
 impl Draft {
     fn new(format: &'static str, version: Option<&str>) -> Self {
-        let mut draft = Self { log: Log { format, holds: USUAL, ..Log::default() }, tasks: Vec::new() };
+        let log = Log { format, holds: USUAL, ..Log::default() };
+        let mut draft = Self { log, tasks: Vec::new(), unread: Unread::default() };
         draft.set_text("load_generator", Some(version.map_or(format.into(), |it| format!("{format} {it}"))));
         draft
     }
@@ -69,6 +78,11 @@ impl Draft {
     fn report(&mut self, quantity: Quantity, value: Option<f64>, habit: Option<Text>) {
         let value = value.filter(|value| value.is_finite() && *value >= 0.0);
         self.log.reported.extend(value.map(|value| (quantity, Reported { value, habit })));
+    }
+
+    /// A figure that the tool states.
+    fn stated(&self, quantity: Quantity) -> Option<f64> {
+        self.log.reported.get(&quantity).map(|reported| reported.value)
     }
 
     /// Records the figures that a summary holds at these paths.
@@ -110,6 +124,9 @@ impl Draft {
             let problem = "the submit, the first token, the last token and the end are out of order";
             return Err(record.error("times", problem));
         }
+        if ending.outcome == Outcome::Completed {
+            self.unread.see_record(record.value);
+        }
         let id = id.unwrap_or_else(|| self.tasks.len().to_string());
         let attempts = vec![Attempt { ready: sent, begun: sent, ending, ..Attempt::default() }];
         Ok(self.tasks.push_mut(Task { id, due: sent, attempts, ..Task::default() }))
@@ -117,6 +134,8 @@ impl Draft {
 
     /// Shifts every time to count from the first measured request.
     fn finish(mut self) -> Imported {
+        self.check_count();
+        self.check_duration();
         let measured = self.tasks.iter().filter(|task| task.phase == Phase::Measured);
         let origin = measured.filter_map(|task| Some(task.attempts.first()?.begun)).min().unwrap_or_default();
         for task in &mut self.tasks {
@@ -132,7 +151,7 @@ impl Draft {
             }
         }
         self.log.epoch = Some(origin).filter(|&origin| origin > Nanos::from_secs(1_000_000_000));
-        Imported { log: self.log, tasks: Tasks::Whole(self.tasks) }
+        Imported { log: self.log, tasks: Tasks::Whole(self.tasks), unread: self.unread }
     }
 
     /// Finishes the log of a tool that cannot tell a truncated stream from a whole one.
@@ -142,11 +161,18 @@ impl Draft {
     }
 
     /// Finishes a log that has only the tool's own figures, and no usable records.
-    fn finish_summary(mut self, why: Text) -> Imported {
+    fn finish_summary(mut self, file: &Input, why: Text) -> Result<Imported> {
+        if self.log.reported.is_empty() {
+            let tool = self.log.format;
+            let fix = "Give the file as the tool wrote it, or its per-request records as a table";
+            return Err(file.error(format!(
+                "it looks like a summary of {tool}'s, but has no figure that goodput knows. {fix}"
+            )));
+        }
         self.log.holds = LogContents::default();
         self.log.findings.insert(0, finding::summary_only(why));
         self.tasks.clear();
-        self.finish()
+        Ok(self.finish())
     }
 }
 

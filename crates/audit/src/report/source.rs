@@ -50,7 +50,16 @@ impl RunSource {
     pub(crate) fn evidence(&self) -> Evidence {
         let is_simulated = self.manifest.as_ref().is_some_and(|manifest| manifest.server.simulated)
             || self.log.as_ref().is_some_and(|log| log.is_simulated);
-        if is_simulated { Evidence::Simulated } else { Evidence::Measured }
+        let has_unread = self.log.as_ref().is_some_and(|log| {
+            let code = words::Code::UnreadLogColumns;
+            log.findings.iter().any(|it| it.code == code)
+                || log.inherited.iter().any(|it| it == code.as_str())
+        });
+        match (is_simulated, has_unread) {
+            (true, _) => Evidence::Simulated,
+            (false, true) => Evidence::Estimated,
+            (false, false) => Evidence::Measured,
+        }
     }
 }
 

@@ -6,9 +6,12 @@ mod claims;
 mod comparisons;
 mod flattery;
 mod forwarded;
+mod layouts;
 mod saved_forms;
 mod scenarios;
 mod tools;
+mod typed;
+mod unread;
 mod verdicts;
 mod verification;
 

@@ -15,6 +15,7 @@ mod servers;
 mod shards;
 mod stored_run;
 mod studies;
+mod tool_logs;
 mod workloads;
 
 use std::collections::BTreeSet;

@@ -9,13 +9,13 @@ use crate::faults::http_status_in;
 use crate::table::{Cells, Column, Row, is_blank, look_up, simplified};
 
 pub(crate) const QUALITY_NAMES: &str = "quality qualitypass qualitypassed qualityok qualitycheck qualityresult verdict correct \
-                                        iscorrect passed pass grade 质量 质量检查 质量结果 质量判定 是否合格 是否正确";
+                                        iscorrect passed pass grade 质量 质量检查 质量结果 质量判定 质检结果 质检 质检结论 质量检查结果 质量测试 是否合格 是否正确";
 
 const OUTCOMES: [(Outcome, &str); 5] = [
     (
         Outcome::Completed,
         "completed complete success succeeded successful ok done finished true yes y t stop length eos eostoken endturn maxtokens \
-         stopsequence toolcalls tooluse functioncall wahr 成功 完成 已完成 正常 是",
+         stopsequence toolcalls tooluse functioncall wahr 成功 完成 已完成 正常完成 正常 是",
     ),
     (
         Outcome::Failed,
@@ -30,7 +30,7 @@ const OUTCOMES: [(Outcome, &str); 5] = [
     ),
 ];
 const GRADES: [(Grade, &str); 2] = [
-    (Grade::Pass, "pass passed true yes y ok correct good 1 wahr 通过 合格 正确 是"),
+    (Grade::Pass, "pass passed true yes y ok correct good 1 wahr 通过 合格 达标 正确 是"),
     (Grade::Fail, "fail failed false no n incorrect wrong bad 0 falsch 不通过 未通过 不合格 失败 错误 否"),
 ];
 
@@ -70,9 +70,10 @@ impl Meanings {
         Ok((meanings, columns))
     }
 
-    pub fn status(&self, row: &Row, column: Column, cells: &Cells) -> Result<Status> {
+    /// What a cell says of the outcome, if its word is known.
+    pub fn known_status(&self, row: &Row, column: Column) -> Option<Status> {
         let cell = row.get(column);
-        let meaning = cached(&self.statuses, cell, || {
+        cached(&self.statuses, cell, || {
             match cell.trim_end_matches(".0").parse::<u16>().ok().or_else(|| http_status_in(cell)) {
                 Some(code @ 200..300) => Some((Outcome::Completed, Some(code))),
                 Some(code @ 300..600) => Some((Outcome::Failed, Some(code))),
@@ -81,8 +82,12 @@ impl Meanings {
                 Some(1) if column.field == "success" => Some((Outcome::Completed, None)),
                 _ => look_up(&OUTCOMES, cell).map(|outcome| (outcome, None)),
             }
-        });
-        meaning.ok_or_else(|| {
+        })
+    }
+
+    pub fn status(&self, row: &Row, column: Column, cells: &Cells) -> Result<Status> {
+        self.known_status(row, column).ok_or_else(|| {
+            let cell = row.get(column);
             let fix = format!("Write {OUTCOME_NAMES}, or give --map 'status.{cell:.60}=failed'");
             cells.error(row, column, format!("is not an outcome. {fix}"))
         })
@@ -120,9 +125,15 @@ fn cached<T: Copy>(known: &Cache<T>, cell: &str, find: impl FnOnce() -> Option<T
     Some(meaning)
 }
 
+pub(super) fn outcome_named(word: &str) -> Option<Outcome> {
+    // A long cell is some text, and would be slow to simplify.
+    if word.len() > 40 { None } else { look_up(&OUTCOMES, word) }
+}
+
 /// Whether a cell in the error column holds an error. Some logs fill it with a word for none.
 pub(super) fn is_error(cell: &str) -> bool {
-    let no_error = ["0", "0.0", "false", "no", "ok", "200", "{}", "[]", "否"];
+    let no_error =
+        ["0", "0.0", "false", "no", "ok", "200", "{}", "[]", "否", "no error", "no_error", "success"];
     !no_error.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 

@@ -3,10 +3,12 @@
 
 use std::ops::RangeInclusive;
 
+use ledger::Nanos;
 use words::{Finding, finding, list};
 
-use crate::number::Unit;
-use crate::table::{Cells, Column, Table};
+use crate::Result;
+use crate::number::{Unit, is_serial_date};
+use crate::table::{Cells, Column, Row, Table};
 
 const INSTANTS: [&str; 6] = ["due", "submitted", "first_token", "first_answer", "last_token", "completed"];
 const DURATIONS: [&str; 2] = ["ttft", "latency"];
@@ -15,6 +17,8 @@ const DURATIONS: [&str; 2] = ["ttft", "latency"];
 const BELIEVABLE: RangeInclusive<f64> = 0.0005..=2.0;
 /// The seconds for each token outside which the times are a finding.
 const POSSIBLE: RangeInclusive<f64> = 0.0001..=5.0;
+/// No real server's median TTFT is shorter.
+const SHORTEST_TTFT_MS: f64 = 2.0;
 
 /// The unit in which a number is a date of this century.
 pub(crate) fn epoch_unit(value: f64) -> Option<Unit> {
@@ -24,7 +28,7 @@ pub(crate) fn epoch_unit(value: f64) -> Option<Unit> {
 
 /// Gives a unit to each column of times that lacks one, where the sample shows it, and checks the units of the
 /// rest.
-pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Vec<Finding> {
+pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for group in [&INSTANTS[..], &DURATIONS] {
         let mut bare = Vec::new();
@@ -43,29 +47,81 @@ pub(super) fn infer_units(table: &mut Table, cells: &Cells) -> Vec<Finding> {
                     findings.push(finding::inferred_units(table.header.name(column), name(epoch)));
                 }
                 (Some(_), _) => {}
-                (None, _) => bare.push((at, as_epoch)),
+                (None, _) => bare.push((at, as_epoch, group == INSTANTS && is_serial_date(typical))),
             }
         }
         findings.extend(infer_group(table, cells, group, &bare));
     }
+    check_serial_dates(table, cells)?;
+    findings.extend(fit_ttft(table, cells));
     if let Some(seconds) = seconds_per_token(table, cells, &|_| true).filter(|it| !POSSIBLE.contains(it)) {
         findings.push(finding::implausible_times(seconds * 1e3));
     }
-    findings
+    Ok(findings)
 }
 
-/// The index of a column with no unit, and the unit in which its values would be epoch times.
-type BareColumn = (usize, Option<Unit>);
+/// Refuses serial dates that were saved with too few digits to hold a millisecond.
+fn check_serial_dates(table: &Table, cells: &Cells) -> Result<()> {
+    let columns =
+        table.header.columns.iter().filter(|it| it.unit == Some(Unit::DAY) && INSTANTS.contains(&it.field));
+    let all = columns.flat_map(|&column| table.sample.iter().map(move |row| (row, column)));
+    let serial = all.filter(|&(row, column)| cells.bare_time(row, column).is_some_and(is_serial_date));
+    let digits = |&(row, column): &(&Row, Column)| row.get(column).bytes().filter(u8::is_ascii_digit).count();
+    match serial.max_by_key(digits).filter(|longest| digits(longest) < 13) {
+        Some((row, column)) => Err(cells.error(row, column, format!("is a serial date, and {}", Cells::CUT))),
+        None => Ok(()),
+    }
+}
+
+/// Holds a column of TTFTs against each request's whole time. A bare one gets the largest unit in which it fits,
+/// and one that is under 2 ms and would fit in a larger unit is a finding.
+fn fit_ttft(table: &mut Table, cells: &Cells) -> Option<Finding> {
+    let header = &table.header;
+    let ttft = header.get("ttft").filter(|_| header.get("first_token").is_none())?;
+    let pairs = table.sample.iter().filter_map(|row| {
+        let time = |field| cells.time(row, header.get(field)).ok().flatten();
+        let end = time("last_token").or_else(|| time("completed"));
+        let whole = end.and_then(|end| Some(end - time("submitted")?)).or_else(|| time("latency"))?;
+        Some((cells.bare_time(row, ttft).filter(|&value| value > 0.0)?, whole))
+    });
+    let pairs: Vec<(f64, Nanos)> = pairs.collect();
+    let typical = median(pairs.iter().map(|&(value, _)| value))?;
+    let millis = |unit: Unit| typical * unit.0 as f64 / 1e6;
+    let fits = |unit: &Unit| {
+        pairs.iter().filter(|(value, whole)| value * unit.0 as f64 <= whole.0 as f64).count() * 10
+            >= pairs.len() * 9
+    };
+    let largest = Unit::INFERABLE.into_iter().map(|(unit, _)| unit).find(fits)?;
+    let heading = header.name(ttft).to_owned();
+    match ttft.unit {
+        Some(unit) => (millis(unit) < SHORTEST_TTFT_MS && largest.0 > unit.0)
+            .then(|| finding::implausible_ttft(heading, millis(unit))),
+        None if millis(largest) >= SHORTEST_TTFT_MS => {
+            table.header.columns.iter_mut().find(|column| column.index == ttft.index)?.unit = Some(largest);
+            Some(finding::inferred_units(heading, name(largest)))
+        }
+        None => None,
+    }
+}
+
+/// The index of a column with no unit, the unit in which its values would be epoch times, and whether they may be a
+/// spreadsheet's serial dates.
+type BareColumn = (usize, Option<Unit>, bool);
 
 /// Gives one unit to the bare columns of a group. Where it cannot, their first cell is refused when it is read.
 fn infer_group(table: &mut Table, cells: &Cells, group: &[&str], bare: &[BareColumn]) -> Option<Finding> {
-    let set = |table: &mut Table, unit| bare.iter().for_each(|&(at, _)| table.header.columns[at].unit = unit);
-    let fields: Vec<_> = bare.iter().map(|&(at, _)| table.header.columns[at].field).collect();
+    let set =
+        |table: &mut Table, unit| bare.iter().for_each(|&(at, ..)| table.header.columns[at].unit = unit);
+    let fields: Vec<_> = bare.iter().map(|&(at, ..)| table.header.columns[at].field).collect();
     let is_bare = |field: &str| fields.contains(&field);
     let mut believable = Vec::new();
     // One bare column beside others with units cannot be judged: a wrong unit there only shifts it.
     if table.header.columns.iter().all(|column| !group.contains(&column.field) || is_bare(column.field)) {
-        for (unit, _) in Unit::INFERABLE {
+        let days = bare.iter().all(|&(.., is_serial)| is_serial).then_some(Unit::DAY);
+        for unit in Unit::INFERABLE.into_iter().map(|(unit, _)| unit).chain(days) {
+            if unit == Unit::DAY && !believable.is_empty() {
+                break;
+            }
             set(table, Some(unit));
             if seconds_per_token(table, cells, &is_bare).is_some_and(|it| BELIEVABLE.contains(&it)) {
                 believable.push(unit);
@@ -73,16 +129,16 @@ fn infer_group(table: &mut Table, cells: &Cells, group: &[&str], bare: &[BareCol
         }
     }
     set(table, None);
-    let is_epoch = |&(_, epoch): &BareColumn| {
+    let is_epoch = |&(_, epoch, _): &BareColumn| {
         epoch.is_some_and(|unit| believable.is_empty() || believable.contains(&unit))
     };
     if bare.iter().all(is_epoch) {
-        bare.iter().for_each(|&(at, epoch)| table.header.columns[at].unit = epoch);
+        bare.iter().for_each(|&(at, epoch, _)| table.header.columns[at].unit = epoch);
         return None;
     }
     let [unit] = believable[..] else { return None };
     set(table, Some(unit));
-    let names = list(bare.iter().map(|&(at, _)| table.header.name(table.header.columns[at])));
+    let names = list(bare.iter().map(|&(at, ..)| table.header.name(table.header.columns[at])));
     Some(finding::inferred_units(names, name(unit)))
 }
 
@@ -100,7 +156,7 @@ fn seconds_per_token(table: &Table, cells: &Cells, may_use: &dyn Fn(&str) -> boo
             length if DURATIONS.contains(&column.field) => Some(length),
             instant => Some(instant - time(table.header.get("submitted"))?),
         };
-        let span = since_submit(to)? - from.map_or(Some(ledger::Nanos::ZERO), since_submit)?;
+        let span = since_submit(to)? - from.map_or(Some(Nanos::ZERO), since_submit)?;
         let tokens = cells.count(row, Some(output)).ok()??;
         (tokens >= 4 && span.0 > 0).then(|| span.secs() / f64::from(tokens - 1))
     });
@@ -114,5 +170,5 @@ fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 fn name(unit: Unit) -> &'static str {
-    Unit::INFERABLE.into_iter().find(|(usual, _)| *usual == unit).map_or("", |(_, name)| name)
+    Unit::INFERABLE.into_iter().find(|(usual, _)| *usual == unit).map_or("days", |(_, name)| name)
 }

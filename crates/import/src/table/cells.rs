@@ -1,14 +1,17 @@
 //! Reading one cell, in the spelling that the rest of its file has.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::Display;
 
 use ledger::Nanos;
+use words::typed::narrow;
 
 use super::header::{Column, Header, Kind};
 use super::{Row, Table};
 use crate::dates::{self, DateOrder, DateReader};
-use crate::number::{Decimal, DecimalMark, plain_nanos};
+use crate::number::{Decimal, DecimalMark, Unit, is_serial_date, plain_nanos};
+use crate::requests::epoch_unit;
 use crate::{Error, Options, Result};
 
 /// Reads one table's cells as counts, numbers and times. A blank cell or an absent column gives `None`.
@@ -67,6 +70,14 @@ impl Table<'_> {
 }
 
 impl Cells {
+    /// What to say of a time that a spreadsheet has shortened.
+    pub const CUT: &str = "is a time cut short, as a spreadsheet does when it saves CSV. Give the xlsx file, which \
+                           keeps the whole time, or the log from before it was opened";
+
+    pub fn name(&self, column: Column) -> &str {
+        self.header.name(column)
+    }
+
     /// An error that quotes the cell. `problem` goes on from its value, as in "is not a number".
     pub fn error(&self, row: &Row, column: Column, problem: impl Display) -> Error {
         match row.get(column) {
@@ -93,7 +104,7 @@ impl Cells {
     fn any_count(&self, row: &Row, column: Column) -> Result<Option<u32>> {
         let Some(cell) = row.text(Some(column)) else { return Ok(None) };
         let problem = "is not a count. Write a whole number, or leave it empty if it is unknown";
-        let count = Decimal::parse(cell, self.mark).and_then(Decimal::to_count);
+        let count = Decimal::parse(&narrowed(cell), self.mark).and_then(Decimal::to_count);
         count.map(Some).ok_or_else(|| self.error(row, column, problem))
     }
 
@@ -108,7 +119,13 @@ impl Cells {
 
     /// A cell's number, if it has no unit and is no date.
     pub fn bare_time(&self, row: &Row, column: Column) -> Option<f64> {
-        Decimal::parse(row.get(column), self.mark).map(Decimal::to_f64)
+        Decimal::parse(&narrowed(row.get(column)), self.mark).map(Decimal::to_f64)
+    }
+
+    /// Whether a cell is a date with a time, or an epoch time.
+    pub fn is_dated(&self, row: &Row, column: Column) -> bool {
+        matches!(self.dates.parse(row.get(column)), Some((Some(_), _)))
+            || self.bare_time(row, column).and_then(epoch_unit).is_some()
     }
 
     /// Whether a cell is a time of day with no date.
@@ -128,23 +145,37 @@ impl Cells {
 
     fn any_time(&self, row: &Row, column: Column) -> Result<Option<Nanos>> {
         let Some(cell) = row.text(Some(column)) else { return Ok(None) };
+        let cell = &*narrowed(cell);
         let problem = if let Some((number, own_unit)) = Decimal::parse_time(cell, self.mark) {
-            match own_unit.or(column.unit).map(|unit| number.to_nanos(unit)) {
+            let (field, name, unit) = (column.field, self.name(column), own_unit.or(column.unit));
+            let is_instant = !matches!(field, "ttft" | "latency" | "stall" | "total");
+            let is_serial = is_instant && is_serial_date(number.to_f64());
+            // A spreadsheet shows an epoch time as 1.77E+12, and saves what it shows.
+            let is_rounded = cell.split_once("E+").is_some_and(|(digits, _)| digits.len() <= 7);
+            match unit.map(|unit| number.to_nanos(unit)) {
+                _ if is_instant && is_rounded && epoch_unit(number.to_f64()).is_some() => Self::CUT,
+                Some(Some(time)) if is_serial && unit == Some(Unit::DAY) => {
+                    return Ok(Some(dates::from_serial(time) - self.dates.utc_offset));
+                }
                 Some(Some(time)) => return Ok(Some(time)),
                 Some(None) => {
                     "is too large for its unit. Check the unit in the header, or name it with --map"
                 }
+                None if is_serial && number.to_f64().fract() != 0.0 => &format!(
+                    "has no unit. If it is a spreadsheet's serial date, give --map '{field}_days={name}'; otherwise \
+                     put _s, _ms, _us or _ns in place of _days"
+                ),
                 None => &format!(
-                    "has no unit. Name it in the header, or with --map '{}_s={}' (or _ms, _us, _ns; _days for a \
-                     spreadsheet's durations)",
-                    column.field,
-                    self.header.name(column)
+                    "has no unit. Name it in the header, or with --map '{field}_s={name}' (or _ms, _us, _ns; _days \
+                     for a spreadsheet's times)"
                 ),
             }
         } else if let Some(length) = dates::duration(cell) {
             return Ok(Some(length));
         } else if let Some((midnight, time)) = self.dates.parse(cell) {
             return Ok(Some(midnight.unwrap_or_default() + time));
+        } else if dates::is_cut(cell) {
+            Self::CUT
         } else if self.dates.order.is_none()
             && DateReader::new(Some(DateOrder::DayFirst), Nanos::ZERO).parse(cell).is_some()
         {
@@ -154,4 +185,9 @@ impl Cells {
         };
         Err(self.error(row, column, problem))
     }
+}
+
+/// A cell with any full-width digits and signs as ASCII.
+fn narrowed(cell: &str) -> Cow<'_, str> {
+    if cell.is_ascii() { cell.into() } else { cell.chars().map(narrow).collect() }
 }

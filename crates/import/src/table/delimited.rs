@@ -10,6 +10,8 @@ use crate::limits::{Capped, LONGEST_ROW, MAX_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_
 use crate::{Input, Result};
 
 const BATCH_ROWS: usize = 512;
+/// A file smaller than this is read sooner than a thread and its batches are made ready.
+const SMALLEST_THREADED: u64 = 64 << 10;
 
 type Reader = csv::Reader<LineFeeds<Capped<Box<dyn Read + Send>>>>;
 
@@ -18,19 +20,16 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
     builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
     let text = Capped { source: input.text()?, left: LONGEST_ROW, message: TOO_LONG };
     let mut reader = builder.from_reader(LineFeeds { text, last: b'\n', has_ended: false });
-    // Batches are handed back to be filled again, so that no row allocates. The thread ends when the source is dropped.
-    let (give_back, empties) = mpsc::channel::<Vec<Row>>();
-    let (send, filled) = mpsc::channel();
-    std::thread::spawn(move || empties.iter().try_for_each(|batch| send.send(fill(&mut reader, batch))));
-    let hand_over = move |batch| give_back.send(batch).expect("the thread outlives the source");
-    (0..8).for_each(|_| hand_over(vec![Row::default(); BATCH_ROWS]));
-    let mut batch = vec![Row::default(); BATCH_ROWS];
-    let mut at = BATCH_ROWS;
+    let (rows, mut refill): (_, Refill) = if input.size() < SMALLEST_THREADED {
+        (1, Box::new(move |used| fill(&mut reader, used)))
+    } else {
+        (BATCH_ROWS, on_thread(reader))
+    };
+    let (mut batch, mut at) = (vec![Row::default(); rows], rows);
     let next = move |row: &mut Row| {
-        if at == BATCH_ROWS {
-            let next = filled.recv().expect("the thread fills each batch");
-            hand_over(std::mem::replace(&mut batch, next.map_err(|cause| input.unreadable(cause))?));
+        if at == rows {
             at = 0;
+            batch = refill(std::mem::take(&mut batch)).map_err(|cause| input.unreadable(cause))?;
         }
         let Some(read) = batch.get_mut(at) else { return Ok(false) };
         if read.number > MAX_ROWS {
@@ -40,7 +39,23 @@ pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
         at += 1;
         Ok(true)
     };
-    Ok(Source { next: Box::new(next), delimiter: Some(delimiter), sheet: None })
+    Ok(Source { delimiter: Some(delimiter), ..Source::new(Box::new(next)) })
+}
+
+/// Takes a used batch, and gives the next rows.
+type Refill = Box<dyn FnMut(Vec<Row>) -> io::Result<Vec<Row>>>;
+
+/// Batches are handed back to be filled again, so that no row allocates. The thread ends when the result is dropped.
+fn on_thread(mut reader: Reader) -> Refill {
+    let (give_back, empties) = mpsc::channel::<Vec<Row>>();
+    let (send, filled) = mpsc::channel();
+    std::thread::spawn(move || empties.iter().try_for_each(|batch| send.send(fill(&mut reader, batch))));
+    let hand_over = move |batch| give_back.send(batch).expect("the thread outlives the source");
+    (0..8).for_each(|_| hand_over(vec![Row::default(); BATCH_ROWS]));
+    Box::new(move |used| {
+        hand_over(used);
+        filled.recv().expect("the thread fills each batch")
+    })
 }
 
 /// Reads rows into a batch, which comes back shorter at the end of the file.
@@ -69,6 +84,7 @@ fn fill(reader: &mut Reader, mut batch: Vec<Row>) -> io::Result<Vec<Row>> {
         let breaks = if last_line > line_before { count_breaks() } else { 0 };
         row.number = last_line - breaks as u64;
         row.is_multiline = breaks > 0;
+        row.is_unclosed = reader.get_ref().has_ended;
         spare = std::mem::replace(&mut row.cells, StringRecord::from_byte_record_lossy(bytes));
     }
     Ok(batch)

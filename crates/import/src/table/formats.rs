@@ -8,7 +8,7 @@ use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use serde_json::{Map, Value};
 
-use super::row::{Next, Source, float};
+use super::row::{Next, Row, Source, float};
 use crate::input::{Input, Kind};
 use crate::{Result, json, limits};
 
@@ -19,12 +19,11 @@ pub(super) fn sources(input: &Input) -> Result<Vec<Source<'_>>> {
     if input.part.is_some() && kind != Kind::Workbook {
         return Err(input.error("it holds one table, so there is nothing for # to choose. Leave that out"));
     }
-    let only = |next| vec![Source { next, delimiter: None, sheet: None }];
     match kind {
         Kind::Text => b",;\t|".iter().map(|&delimiter| super::delimited::source(input, delimiter)).collect(),
         Kind::Workbook => super::workbook::sheets(input),
-        Kind::Parquet => parquet(input).map(only),
-        Kind::Json => objects(input).map(only),
+        Kind::Parquet => Ok(vec![Source::new(parquet(input)?)]),
+        Kind::Json => Ok(vec![objects(input)?]),
     }
 }
 
@@ -92,81 +91,100 @@ fn parquet_cell(cell: &Field, unit: &str) -> String {
 pub(crate) type Object = Map<String, Value>;
 type NumberedObjects<'a> = Box<dyn Iterator<Item = Result<(u64, Object)>> + 'a>;
 
+/// Each object with its number, or `None` for a line that is a comment.
+type Entries<'a> = Box<dyn Iterator<Item = Result<(u64, Option<Object>)>> + 'a>;
+
 /// JSON objects as rows. They may have different keys, so the header is every key that any has.
-fn objects(input: &Input) -> Result<Next<'_>> {
-    let mut places = HashMap::new();
-    let mut names = StringRecord::new();
-    for object in numbered_objects(input, |_| false)? {
-        flatten("", &object?.1, &mut |key, _| {
-            if !places.contains_key(key) {
-                places.insert(key.to_owned(), names.len());
-                names.push_field(key);
-            }
-        });
+fn objects(input: &Input) -> Result<Source<'_>> {
+    let (mut places, mut names, mut comments) = (HashMap::new(), StringRecord::new(), Vec::new());
+    let (entries, beside) = entries(input, |_| false)?;
+    for entry in entries {
+        match entry? {
+            (number, None) => comments.push(number),
+            (_, Some(object)) => flatten("", &object, &mut |key, _| {
+                if !places.contains_key(key) {
+                    places.insert(key.to_owned(), names.len());
+                    names.push_field(key);
+                }
+            }),
+        }
         if names.len() > limits::MAX_COLUMNS {
             return Err(input.error(limits::TOO_MANY_COLUMNS));
         }
     }
     let mut names = Some(names);
     let mut objects = numbered_objects(input, |_| false)?;
-    Ok(Box::new(move |row| {
+    let next = move |row: &mut Row| {
         if let Some(cells) = names.take() {
             (row.number, row.cells) = (1, cells);
             return Ok(true);
         }
         let Some((number, object)) = objects.next().transpose()? else { return Ok(false) };
-        let mut cells = vec![String::new(); places.len()];
+        let mut filled = Vec::new();
         flatten("", &object, &mut |key, value| {
+            let text = match value.as_f64() {
+                Some(number) if value.is_f64() => float(number),
+                _ => json::text(value).unwrap_or_default(),
+            };
             // A key is new here only if the file has grown since the header was made.
-            if let Some(&place) = places.get(key) {
-                cells[place] = match value.as_f64() {
-                    Some(number) if value.is_f64() => float(number),
-                    _ => json::text(value).unwrap_or_default(),
-                };
-            }
+            filled.extend(places.get(key).map(|&place| (place, text)));
         });
-        (row.number, row.cells) = (number, cells.into());
+        *row = Row::of_filled(number, places.len(), filled);
         Ok(true)
-    }))
+    };
+    Ok(Source { beside, comments, ..Source::new(Box::new(next)) })
 }
 
 /// The objects of a JSON file, each with its number: one a line, or those of an array. The array may be wrapped in
 /// an object, unless `is_row` says that this object is itself a row.
 pub(crate) fn numbered_objects(input: &Input, is_row: fn(&Object) -> bool) -> Result<NumberedObjects<'_>> {
+    let (entries, _) = entries(input, is_row)?;
+    Ok(Box::new(
+        entries.filter_map(|entry| entry.map(|(number, object)| Some((number, object?))).transpose()),
+    ))
+}
+
+/// As [`numbered_objects`], with the comments, and with the rest of any object that wraps the array.
+fn entries(input: &Input, is_row: fn(&Object) -> bool) -> Result<(Entries<'_>, Object)> {
     let parse_line = move |(number, line): (u64, std::io::Result<String>)| {
         let line = line.map_err(|cause| input.unreadable(cause))?;
         if number > limits::MAX_ROWS {
             return Err(input.error(limits::TOO_MANY_ROWS));
+        } else if json::is_comment(&line) {
+            return Ok((number, None));
         }
         let object = serde_json::from_str::<Object>(&json::without_nan(&line));
-        Ok((number, object.map_err(|error| json::syntax_error(input, number - 1, &error))?))
+        Ok((number, Some(object.map_err(|error| json::syntax_error(input, number - 1, &error))?)))
     };
     let lines = || -> Result<_> {
         let lines = (1..).zip(limits::lines(input.text()?));
         Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).map(parse_line))
     };
-    let mut first_two = lines()?;
+    let mut first_two = lines()?.filter(|entry| !matches!(entry, Ok((_, None))));
     if first_two.next().is_some_and(|first| first.is_ok()) && first_two.next().is_some() {
-        return Ok(Box::new(lines()?));
+        return Ok((Box::new(lines()?), Object::new()));
     }
-    let mut values = json::all(input)?;
+    let (mut values, mut beside) = (json::all(input)?, Object::new());
     if let [Value::Object(wrapper)] = &mut values[..]
         && !is_row(wrapper)
     {
         let arrays = wrapper.values_mut().filter_map(Value::as_array_mut);
         let mut arrays = arrays.filter(|items| items.first().is_some_and(Value::is_object));
         if let (Some(only), None) = (arrays.next(), arrays.next()) {
-            values = std::mem::take(only);
+            let rows = std::mem::take(only);
+            beside = std::mem::take(wrapper);
+            values = rows;
         }
     }
-    Ok(Box::new((1..).zip(values).map(|(number, value)| match value {
-        Value::Object(object) => Ok((number, object)),
+    let objects = (1..).zip(values).map(|(number, value)| match value {
+        Value::Object(object) => Ok((number, Some(object))),
         _ => Err(input.row_error(number, "it is not a JSON object. Write one for each row")),
-    })))
+    });
+    Ok((Box::new(objects), beside))
 }
 
 /// Visits every value that is no object, under its keys joined by dots.
-fn flatten(prefix: &str, object: &Object, visit: &mut dyn FnMut(&str, &Value)) {
+pub(crate) fn flatten(prefix: &str, object: &Object, visit: &mut dyn FnMut(&str, &Value)) {
     for (key, value) in object {
         match value {
             // An error object stays one cell: whatever its fields are called, it says that the request failed.

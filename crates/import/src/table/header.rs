@@ -1,6 +1,7 @@
 //! Which column holds which field, whatever its case, spacing or language.
 
 use csv::StringRecord;
+use words::typed::narrow;
 
 use crate::number::Unit;
 
@@ -8,6 +9,9 @@ use crate::number::Unit;
 const INSTANT_ENDINGS: [&str; 5] = ["", "at", "time", "timestamp", "ts"];
 /// Words at the end of a heading that do not change which field it names.
 const FILLER: [&str; 5] = ["epoch", "unix", "utc", "offset", "in"];
+
+/// What `--map` takes in place of a field, for a column that is not to be read.
+pub(crate) const IGNORE: &str = "ignore";
 
 /// One thing that a table may record, and the headings that it may have.
 pub(crate) struct Field {
@@ -61,7 +65,7 @@ impl Field {
 
 /// A name in the form in which names are compared: lower case, with only letters and digits.
 pub(crate) fn simplified(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars().map(narrow).filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// What a word means, from a list of meanings, each with its `simplified` names separated by spaces.
@@ -92,14 +96,24 @@ fn spellings(heading: &str) -> Vec<Spelling> {
     spellings
 }
 
+/// The unit of time that a heading names.
+pub(crate) fn unit_of(heading: &str) -> Option<Unit> {
+    spellings(heading).into_iter().find_map(|(_, unit)| unit)
+}
+
+/// Whether `--map ignore=NAME` says that a column or a key is of no concern.
+pub(crate) fn is_ignored(name: &str, map: &[(String, String)]) -> bool {
+    map.iter().any(|(left, right)| left == IGNORE && is_same(name, right))
+}
+
 /// Splits a heading into lower-case words, at signs and at the humps of camel case.
-fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, c) in [' '].into_iter().chain(text.chars()).zip(text.chars()) {
         if before.is_lowercase() && c.is_uppercase() {
             spaced.push(' ');
         }
-        spaced.extend(c.to_lowercase());
+        spaced.extend(narrow(c).to_lowercase());
     }
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
@@ -121,6 +135,8 @@ pub(crate) struct Header {
     /// The number of headings, without any empty ones at the end.
     pub width: usize,
     pub columns: Vec<Column>,
+    /// Whether `--map` ignores each column.
+    ignored: Vec<bool>,
 }
 
 impl Header {
@@ -138,7 +154,8 @@ impl Header {
         let names: Vec<_> = names.iter().map(|name| name.trim().to_owned()).collect();
         let headings: Vec<_> = names.iter().map(|name| spellings(name)).collect();
         let mut columns: Vec<Column> = Vec::new();
-        for (left, right) in map {
+        let ignored: Vec<_> = names.iter().map(|name| is_ignored(name, map)).collect();
+        for (left, right) in map.iter().filter(|(left, _)| left != IGNORE) {
             let field_named = |name: &str| {
                 let heading = spellings(name);
                 fields.iter().find_map(|field| Some((field, field.rank(&heading)?.1)))
@@ -158,15 +175,18 @@ impl Header {
                 return Err(format!("--map {left}={right}: {problem}"));
             };
             let unit = unit.or(headings[index][0].1);
-            columns.retain(|column| column.field != field.name);
+            // A log may tell of errors in several columns.
+            columns.retain(|column| column.field != field.name || field.name == "error");
             columns.push(Column { index, field: field.name, kind: field.kind, unit });
         }
         for field in fields {
             if columns.iter().any(|column| column.field == field.name) {
                 continue;
             }
-            let free =
-                headings.iter().enumerate().filter(|(index, _)| columns.iter().all(|it| it.index != *index));
+            let free = headings
+                .iter()
+                .enumerate()
+                .filter(|&(index, _)| !ignored[index] && columns.iter().all(|it| it.index != index));
             let mut found: Vec<_> =
                 free.filter_map(|(index, heading)| Some((field.rank(heading)?, index))).collect();
             found.sort_by_key(|&((rank, _), index)| (rank, index));
@@ -184,7 +204,7 @@ impl Header {
             }
         }
         let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        Ok(Self { names, width, columns })
+        Ok(Self { names, width, columns, ignored })
     }
 
     pub fn get(&self, field: &str) -> Option<Column> {
@@ -195,11 +215,16 @@ impl Header {
         &self.names[column.index]
     }
 
-    /// The headings of the columns that give no field.
+    /// The columns that have a heading, give no field and are not ignored.
+    pub fn unused_indices(&self) -> impl Iterator<Item = usize> {
+        let is_used = |index: usize| self.columns.iter().any(|column| column.index == index);
+        (0..self.width)
+            .filter(move |&index| !(self.names[index].is_empty() || self.ignored[index] || is_used(index)))
+    }
+
+    /// The headings of those columns.
     pub fn unused(&self) -> impl Iterator<Item = &str> {
-        let is_unused = |index: usize| self.columns.iter().all(|column| column.index != index);
-        let named = self.names.iter().map(String::as_str).enumerate().filter(|(_, name)| !name.is_empty());
-        named.filter(move |&(index, _)| is_unused(index)).map(|(_, name)| name)
+        self.unused_indices().map(|index| &*self.names[index])
     }
 }
 

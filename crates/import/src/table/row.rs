@@ -2,8 +2,13 @@
 
 use csv::StringRecord;
 
+use super::Object;
 use super::header::Column;
 use crate::Result;
+
+/// Past this many columns, a row of JSON or of a sheet keeps only the cells that are filled. Its cost then follows
+/// the size of the file, and not the number of columns.
+const WIDEST_DENSE: usize = 256;
 
 /// The cells of one row.
 #[derive(Clone, Default)]
@@ -13,6 +18,10 @@ pub(crate) struct Row {
     pub cells: StringRecord,
     /// Whether a quoted cell runs over several lines.
     pub(super) is_multiline: bool,
+    /// Whether the file ends inside a quoted cell.
+    pub(super) is_unclosed: bool,
+    /// The column of each of `cells`, in order. Empty if there is a cell for every column.
+    places: Vec<usize>,
 }
 
 /// Fills in the next row, and returns false at the end.
@@ -23,11 +32,46 @@ pub(super) struct Source<'a> {
     pub next: Next<'a>,
     pub delimiter: Option<u8>,
     pub sheet: Option<String>,
+    /// What a JSON document holds beside its list of rows.
+    pub beside: Object,
+    /// The numbers of the lines that were left out as comments.
+    pub comments: Vec<u64>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(next: Next<'a>) -> Self {
+        Self { next, delimiter: None, sheet: None, beside: Object::new(), comments: Vec::new() }
+    }
 }
 
 impl Row {
+    /// A row of a table this wide, from its filled cells and their columns.
+    pub(super) fn of_filled(number: u64, width: usize, mut filled: Vec<(usize, String)>) -> Self {
+        filled.sort_by_key(|&(place, _)| place);
+        let (places, cells): (_, Vec<_>) = filled.into_iter().unzip();
+        let row = Self { number, cells: cells.into(), places, ..Self::default() };
+        if width > WIDEST_DENSE { row } else { Self { number, cells: row.dense(width), ..Self::default() } }
+    }
+
+    /// A cell for every column, and at least `width` of them.
+    pub(super) fn dense(&self, width: usize) -> StringRecord {
+        let width = self.indexed().last().map_or(0, |(last, _)| last + 1).max(width);
+        (0..width).map(|index| self.cell(index)).collect()
+    }
+
+    /// The cells with their columns. Empty ones may be left out.
+    pub fn indexed(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.cells.iter().enumerate().map(|(at, cell)| (self.places.get(at).copied().unwrap_or(at), cell))
+    }
+
+    #[inline]
+    pub fn cell(&self, index: usize) -> &str {
+        let at = if self.places.is_empty() { Some(index) } else { self.places.binary_search(&index).ok() };
+        at.and_then(|at| self.cells.get(at)).unwrap_or_default()
+    }
+
     pub fn raw(&self, column: Column) -> &str {
-        self.cells.get(column.index).unwrap_or_default()
+        self.cell(column.index)
     }
 
     /// A cell without surrounding spaces, or the marks that make a spreadsheet keep it as text.

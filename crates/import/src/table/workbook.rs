@@ -83,14 +83,14 @@ fn source<'a>(cells: Cells, name: String) -> Source<'a> {
     let mut cells = cells.into_iter().peekable();
     let next = move |row: &mut Row| {
         let Some(&((number, _), _)) = cells.peek() else { return Ok(false) };
-        let mut texts = vec![String::new(); (right - left) as usize + 1];
+        let mut filled = Vec::new();
         while let Some(((_, column), cell)) = cells.next_if(|((row, _), _)| *row == number) {
-            texts[(column - left) as usize] = sheet_cell(&cell);
+            filled.push(((column - left) as usize, sheet_cell(&cell)));
         }
-        (row.number, row.cells) = (u64::from(number) + 1, texts.into());
+        *row = Row::of_filled(u64::from(number) + 1, (right - left) as usize + 1, filled);
         Ok(true)
     };
-    Source { next: Box::new(next), delimiter: None, sheet: Some(name) }
+    Source { sheet: Some(name), ..Source::new(Box::new(next)) }
 }
 
 fn sheet_cell(cell: &Data) -> String {

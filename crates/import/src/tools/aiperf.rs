@@ -1,4 +1,5 @@
-//! aiperf: `profile_export.jsonl`, with its summary in `profile_export_aiperf.json`.
+//! aiperf: `profile_export.jsonl`, with its summary in `profile_export_aiperf.json`. genai-perf, from which it
+//! grew, writes the same summary.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use words::{finding, phrase};
 use super::{Draft, fail, input, output, stat_key, times_from};
 use crate::faults::fault;
 use crate::json::{self, Record, at};
+use crate::number::Unit;
 use crate::{Imported, Input, Reader, Result};
 
 /// The figures that the tool states, and their paths in its summary.
@@ -27,17 +29,23 @@ const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Attainment, "good_request_fraction/avg"),
 ];
 
+/// Settings that genai-perf has and aiperf lacks.
+const GENAI_PERF_SETTINGS: [&str; 4] =
+    ["subcommand", "service_kind", "perf_analyzer", "formatted_model_name"];
+
 pub(crate) fn summary(_: &mut Reader, file: &Input) -> Result<Imported> {
-    Ok(describe(&json::last(file)?).finish_summary(phrase::has_no_records()))
+    describe(&json::last(file)?).finish_summary(file, phrase::has_no_records())
 }
 
 pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
     let mut draft = describe(&reader.sibling(file, ".jsonl", "_aiperf.json")?);
-    draft.log.holds.answer_times = true;
     let mut sessions = BTreeMap::new();
     let (mut own_input, mut server_input) = (0, 0);
     json::each_record(file, &mut |record| {
         let ending = ending(record)?;
+        // Early versions may not say when the answer began.
+        draft.log.holds.answer_times |=
+            ending.first_answer_ns.is_some() || !record.get("metrics/time_to_first_token").is_null();
         if let Some((own, server)) = ending.input.zip(record.count("metrics/usage_prompt_tokens/value")?) {
             own_input += u64::from(own.tokens.0);
             server_input += u64::from(server);
@@ -65,25 +73,30 @@ fn ending(record: Record) -> Result<Ending> {
         match record.get(&unit_key) {
             Value::Null => Ok(None),
             unit if unit == "ms" => Ok(record.millis(&value_key)?.map(|length| sent + length)),
-            unit => Err(record.error(&unit_key, format!("{unit} is not ms"))),
+            unit if millis_in(unit) == Some(1e3) => {
+                Ok(record.seconds(&value_key)?.map(|length| sent + length))
+            }
+            unit => Err(record.error(&unit_key, format!("{unit} is not ms or seconds"))),
         }
     };
     let count = |metric: &str| record.count(&format!("metrics/{metric}/value"));
-    let first = after_send("time_to_first_token")?;
+    let first = after_send("time_to_first_token")?.or(after_send("ttft")?);
     let gaps = record.times("metrics/inter_chunk_latency/value", json::millis)?;
     let last = after_send("request_latency")?;
     let mut ending = Ending {
         outcome: Outcome::Completed,
         sent_ns: Some(sent),
         first_token_ns: first,
-        first_answer_ns: after_send("time_to_first_output_token")?,
+        first_answer_ns: after_send("time_to_first_output_token")?.or(after_send("ttfo")?),
         last_token_ns: last,
         ended_ns: record.nanos("metadata/request_end_ns")?.max(last),
         token_times_ns: first.map(|first| times_from(first, &gaps)).filter(|times| times.len() > 1),
         input: input(count("input_sequence_length")?.or(count("error_isl")?), CountSource::Tokenizer)
             .or(input(count("usage_prompt_tokens")?, CountSource::Usage)),
-        output: output(count("usage_completion_tokens")?, CountSource::Usage)
-            .or(output(count("output_sequence_length")?, CountSource::Tokenizer)),
+        output: output(count("usage_completion_tokens")?, CountSource::Usage).or(output(
+            count("output_sequence_length")?.or(count("output_token_count")?),
+            CountSource::Tokenizer,
+        )),
         cached_tokens: count("usage_prompt_cache_read_tokens")?.map(InputTokens),
         reasoning_tokens: count("reasoning_token_count")?.map(OutputTokens),
         http_status: record.count("error/code")?.and_then(|code| code.try_into().ok()),
@@ -132,10 +145,23 @@ fn add_unrecorded(draft: &mut Draft, sessions: &BTreeMap<u32, Nanos>) {
     }
 }
 
-fn describe(summary: &Value) -> Draft {
-    let mut draft = Draft::new("aiperf", summary["aiperf_version"].as_str());
-    let config = &summary["input_config"];
-    draft.log.run_id = json::text(&summary["benchmark_id"]).unwrap_or_default();
+/// The milliseconds in the unit that a metric names.
+fn millis_in(unit: &Value) -> Option<f64> {
+    Some(Unit::named(unit.as_str()?)?.0 as f64 / 1e6)
+}
+
+fn describe(file: &Value) -> Draft {
+    let (config, version) = (&file["input_config"], file["aiperf_version"].as_str());
+    let is_genai_perf = version.is_none() && GENAI_PERF_SETTINGS.iter().any(|&key| config.get(key).is_some());
+    let mut draft = Draft::new(if is_genai_perf { "genai-perf" } else { "aiperf" }, version);
+    draft.log.run_id = json::text(&file["benchmark_id"]).unwrap_or_default();
+    // Version 0.1 keeps its metrics under `records`, and counts failures only by their kind.
+    let summary = file.get("records").unwrap_or(file);
+    if let (Some(_), Some(kinds)) = (file.get("records"), file["error_summary"].as_array()) {
+        draft.report(Quantity::Failed, kinds.iter().map(|kind| kind["count"].as_f64()).sum(), None);
+    }
+    draft.set("model", at(config, "model/0"));
+    draft.set("model", at(config, "model_names/0"));
     draft.set("model", at(config, "endpoint/model_names/0"));
     draft.set("model", at(config, "models/items/0/name"));
     draft.set("tokenizer", at(config, "tokenizer/name"));
@@ -156,8 +182,11 @@ fn describe(summary: &Value) -> Draft {
     let [completed, rate] = ["request_count", "request_throughput"].map(|key| summary[key]["avg"].as_f64());
     let seconds = completed.zip(rate).map(|(completed, rate)| completed / rate);
     draft.report(Quantity::Seconds, seconds, Some(phrase::own_clock()));
-    for (metric, key) in latencies.into_iter().filter(|(_, key)| summary[key]["unit"] == "ms") {
-        draft.report_latency(metric, None, |stat| summary[key][stat_key(stat, "avg", "p50")].as_f64());
+    for (metric, key) in latencies.into_iter().chain([(Metric::Ttft, "ttft")]) {
+        let view = &summary[key];
+        draft.report_latency(metric, None, |stat| {
+            Some(view[stat_key(stat, "avg", "p50")].as_f64()? * millis_in(&view["unit"])?)
+        });
     }
     draft
 }

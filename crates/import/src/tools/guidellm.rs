@@ -1,6 +1,10 @@
 //! guidellm: `benchmarks.json`, with the records and the summary of each load level.
+//!
+//! Before version 0.4, a level has `args` in place of `config`, and a record has its times at the top.
 
-use ledger::{Arrival, CountSource, Ending, InputTokens, Metric, Outcome, Pattern, Phase, Quantity, Stat};
+use ledger::{
+    Arrival, CountSource, Ending, InputTokens, Metric, Nanos, Outcome, Pattern, Phase, Quantity, Stat,
+};
 use serde_json::Value;
 use words::phrase;
 
@@ -14,6 +18,8 @@ const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Seconds, "duration"),
     (Quantity::Completed, "metrics/request_totals/successful"),
     (Quantity::Failed, "metrics/request_totals/errored"),
+    (Quantity::Completed, "request_totals/successful"),
+    (Quantity::Failed, "request_totals/errored"),
     (Quantity::InputTokens, "metrics/prompt_token_count/successful/total_sum"),
     (Quantity::OutputTokens, "metrics/output_token_count/successful/total_sum"),
     (Quantity::OutputRate, "metrics/output_tokens_per_second/successful/mean"),
@@ -26,25 +32,25 @@ const LISTS: [(&str, Outcome); 3] =
 
 pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     let report = json::last(file)?;
-    let levels = report["benchmarks"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let levels = json::list(&report["benchmarks"]);
     let level = pick(file, levels, |level| {
-        let strategy = json::text(at(level, "config/strategy/type_")).unwrap_or_default();
+        let strategy = json::text(&strategy(level)["type_"]).unwrap_or_default();
         pattern(level).map_or(strategy, |pattern| pattern.to_string())
     })?;
     let mut draft = describe(&report, level);
 
-    let list = |name: &str| level["requests"][name].as_array().map(Vec::as_slice).unwrap_or_default();
-    let total = |name: &str| level["metrics"]["request_totals"][name].as_u64().unwrap_or(0) as usize;
+    let list = |name: &str| json::list(&level["requests"][name]);
+    let total = |name: &str| totals(level)[name].as_u64().unwrap_or(0) as usize;
     let kept: usize = LISTS.iter().map(|(name, _)| list(name).len()).sum();
     if kept == 0 {
-        return Ok(draft.finish_summary(phrase::has_no_records()));
+        return draft.finish_summary(file, phrase::has_no_records());
     } else if LISTS.iter().any(|(name, _)| list(name).len() < total(name)) {
-        return Ok(draft.finish_summary(phrase::has_sampled_records(kept, total("total"))));
+        return draft.finish_summary(file, phrase::has_sampled_records(kept, total("total")));
     }
     // In its other strategies a request is planned for the start of the run, or for when a slot came free.
     let has_schedule = matches!(draft.log.pattern, Some(Pattern::Open { .. }));
     draft.log.holds.due_times = has_schedule;
-    draft.log.holds.answer_times = true;
+    draft.log.holds.answer_times = level.get("args").is_none();
     let has_warmup = level["warmup_duration"].as_f64() > Some(0.0);
 
     let records =
@@ -55,7 +61,8 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
         if has_warmup && Some(task.due) < json::seconds(&level["start_time"]) {
             task.phase = Phase::Warmup;
         }
-        if let Some(scheduled) = record.seconds("info/timings/targeted_start")?
+        if let Some(scheduled) =
+            instant(record, &["info/timings/targeted_start", "scheduler_info/targeted_start_time"])?
             && has_schedule
         {
             task.due = task.due.min(scheduled);
@@ -65,28 +72,34 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     Ok(draft.finish_unverified())
 }
 
+/// The first of these times that a record has. Older versions write -1 for one that never came.
+fn instant(record: Record, keys: &[&str]) -> Result<Option<Nanos>> {
+    let is_set = |key: &&&str| !record.get(key).is_null() && record.get(key).as_f64() != Some(-1.0);
+    keys.iter().find(is_set).map_or(Ok(None), |key| record.seconds(key))
+}
+
 fn ending(record: Record, outcome: Outcome) -> Result<Ending> {
-    let timing = |name: &str| record.seconds(&format!("info/timings/{name}"));
-    let sent =
-        record.seconds("request_start_time")?.or(timing("request_start")?).or(timing("resolve_start")?);
+    let starts = ["request_start_time", "info/timings/request_start", "info/timings/resolve_start"];
+    let sent = instant(record, &starts)?.or(instant(record, &["start_time", "scheduler_info/worker_start"])?);
     let events = record.count("info/timings/token_iterations")?;
     // With no usage in the stream, `output_tokens` is the number that was asked for.
     let is_counted = outcome == Outcome::Completed && !record.get("output_metrics/text_tokens").is_null();
     let stated = record.count("output_tokens")?;
     let stated = if is_counted || events.is_none() { stated } else { None };
+    let counted_by = if record.get("info").is_null() { CountSource::Log } else { CountSource::Usage };
     let mut ending = Ending {
         outcome,
         sent_ns: Some(sent.ok_or_else(|| record.error("request_start_time", "it is missing"))?),
-        first_token_ns: timing("first_token_iteration")?,
-        first_answer_ns: timing("first_output_token_iteration")?,
-        last_token_ns: timing("last_token_iteration")?,
-        ended_ns: record.seconds("request_end_time")?,
+        first_token_ns: instant(record, &["info/timings/first_token_iteration", "first_token_time"])?,
+        first_answer_ns: instant(record, &["info/timings/first_output_token_iteration"])?,
+        last_token_ns: instant(record, &["info/timings/last_token_iteration", "last_token_time"])?,
+        ended_ns: instant(record, &["request_end_time", "end_time"])?,
         input: input(record.count("prompt_tokens")?, CountSource::Log),
-        output: output(stated, CountSource::Usage).or(output(events, CountSource::Events)),
+        output: output(stated, counted_by).or(output(events, CountSource::Events)),
         cached_tokens: record.count("cached_tokens")?.map(InputTokens),
         ..Ending::default()
     };
-    let message = record.get("info/error").as_str().unwrap_or_default();
+    let message = record.get("info/error").as_str().or(record.get("error").as_str()).unwrap_or_default();
     match outcome {
         Outcome::Completed => {}
         Outcome::Failed => fail(&mut ending, message),
@@ -95,8 +108,16 @@ fn ending(record: Record, outcome: Outcome) -> Result<Ending> {
     Ok(ending)
 }
 
+fn strategy(level: &Value) -> &Value {
+    &level.get("args").unwrap_or(&level["config"])["strategy"]
+}
+
+fn totals(level: &Value) -> &Value {
+    level.get("request_totals").unwrap_or(at(level, "metrics/request_totals"))
+}
+
 fn pattern(level: &Value) -> Option<Pattern> {
-    let strategy = at(level, "config/strategy");
+    let strategy = strategy(level);
     let arrival = match strategy["type_"].as_str()? {
         "poisson" => Arrival::Poisson,
         "constant" => Arrival::Constant,
@@ -109,15 +130,16 @@ fn pattern(level: &Value) -> Option<Pattern> {
 
 fn describe(report: &Value, level: &Value) -> Draft {
     let mut draft = Draft::new("guidellm", at(report, "metadata/guidellm_version").as_str());
-    draft.log.run_id = json::text(at(level, "config/id_")).unwrap_or_default();
+    draft.log.run_id = json::text(at(level, "config/id_")).or(json::text(&level["id_"])).unwrap_or_default();
     draft.set("model", at(level, "config/backend/model"));
+    draft.set("model", at(level, "worker/backend_model"));
     draft.set("tokenizer", at(report, "config/spec/tokenizer/model"));
     draft.set_pattern(pattern(level));
     let limits = [(Metric::Ttft, "ttft_ms"), (Metric::Tpot, "tpot_ms"), (Metric::E2e, "e2el_ms")];
     draft.set_slo(&level["config"]["slo"], limits);
     draft.report_all(level, REPORTED);
     let metrics = &level["metrics"];
-    let total = metrics["request_totals"]["total"].as_f64();
+    let total = totals(level)["total"].as_f64();
     draft.report(Quantity::Entered, total, Some(phrase::drops_cut_off()));
     draft.report(Quantity::Attainment, metrics["slo_attainment"].as_f64(), Some(phrase::drops_cut_off()));
     // What it calls ITL is our TPOT, and its own TPOT includes the first token.

@@ -1,13 +1,12 @@
 //! inference-perf: `per_request_lifecycle_metrics.json`, with its summary in `summary_lifecycle_metrics.json`.
 //!
-//! It alone keeps each raw stream, so its successes are judged again by our own decoder.
+//! It keeps each raw stream, so its successes are judged again by our own decoder.
 
 use ledger::{CountSource, Ending, Metric, Outcome, Quantity};
 use serde_json::Value;
-use wire::{Reply, ReplyDecoder};
 use words::{finding, phrase};
 
-use super::{Draft, embedded, fail, input, output, stat_key, target_in};
+use super::{Draft, embedded, fail, input, output, stat_key, stream, target_in};
 use crate::json::{self, Record, at};
 use crate::{Imported, Input, Reader, Result};
 
@@ -27,7 +26,7 @@ const REPORTED: &[(Quantity, &str)] = &[
 ];
 
 pub(crate) fn summary(_: &mut Reader, file: &Input) -> Result<Imported> {
-    Ok(describe(&json::last(file)?).finish_summary(phrase::has_no_records()))
+    describe(&json::last(file)?).finish_summary(file, phrase::has_no_records())
 }
 
 pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
@@ -38,16 +37,9 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
     json::each_record(file, &mut |record @ Record { value, .. }| {
         let mut ending = ending(record)?;
         match (&value["error"], value["response"].as_str().filter(|stream| !stream.is_empty())) {
-            (Value::Null, Some(stream)) => {
-                let reply = decode(stream);
-                ending.finish_reason = reply.finish_reason.clone();
-                if let Some(fault) = reply.verdict() {
-                    (ending.outcome, ending.error) = (Outcome::Failed, Some(fault));
-                    rejudged += 1;
-                }
-                ending.output =
-                    output(reply.usage.output.map(|tokens| tokens.0), CountSource::Usage).or(ending.output);
-                (ending.cached_tokens, ending.reasoning_tokens) = (reply.usage.cached, reply.usage.reasoning);
+            (Value::Null, Some(body)) => {
+                stream::judge(&mut ending, &stream::decode(&[body]).0);
+                rejudged += u64::from(ending.outcome != Outcome::Completed);
             }
             (Value::Null, None) => unverified = true,
             (error, _) => {
@@ -72,7 +64,9 @@ fn ending(record: Record) -> Result<Ending> {
         if record.get("info/response_metrics").is_object() { "info/response_metrics" } else { "info" };
     let count = |key: &str| record.count(&format!("{metrics}/{key}"));
     let times = record.times(&format!("{metrics}/output_token_times"), json::seconds)?;
-    let own_input = record.count("info/input_tokens")?.filter(|&tokens| tokens > 0);
+    let own_input =
+        record.count("info/input_tokens")?.or(record.count("info/request_metrics/text/input_tokens")?);
+    let own_input = own_input.filter(|&tokens| tokens > 0);
     Ok(Ending {
         outcome: Outcome::Completed,
         sent_ns: Some(record.required("start_time", Record::seconds)?),
@@ -84,14 +78,6 @@ fn ending(record: Record) -> Result<Ending> {
             .or(output(count("output_tokens")?, CountSource::Tokenizer)),
         ..Ending::default()
     })
-}
-
-fn decode(stream: &str) -> Reply {
-    let mut decoder = ReplyDecoder::new(ledger::Api::Chat, None);
-    decoder.feed(format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", stream.len()).as_bytes());
-    decoder.feed(stream.as_bytes());
-    decoder.close();
-    decoder.into_reply()
 }
 
 fn describe(summary: &Value) -> Draft {

@@ -26,7 +26,7 @@ pub(crate) fn summary(_: &mut Reader, file: &Input) -> Result<Imported> {
         let count = summary["results_num_completed_requests"].as_f64();
         draft.report(quantity, mean.zip(count).map(|(mean, count)| mean * count), None);
     }
-    Ok(draft.finish_summary(phrase::has_no_records()))
+    draft.finish_summary(file, phrase::has_no_records())
 }
 
 pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {

@@ -42,11 +42,7 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
         lines.text("Benchmark duration (s)").map(|seconds| format!("of {seconds} s")).unwrap_or_default()
     })?;
     let draft = if title == MLPERF { mlperf(lines) } else { serving(lines) };
-    if draft.log.reported.is_empty() {
-        let problem = "the summary has no figure that goodput knows. Give it as the tool printed it";
-        return Err(file.error(problem));
-    }
-    Ok(draft.finish_summary(phrase::has_no_records()))
+    draft.finish_summary(file, phrase::has_no_records())
 }
 
 fn mlperf(lines: &Lines) -> Draft {
@@ -107,5 +103,6 @@ fn serving(lines: &Lines) -> Draft {
             names.iter().find_map(|name| lines.number(&[&format!("{which} {name} (ms)")]))
         });
     }
+    draft.check_lengths(lines.number(&["Total generated tokens (retokenized)"]));
     draft
 }

@@ -8,6 +8,7 @@ use ledger::{
 use serde_json::Value;
 use words::{finding, phrase};
 
+use super::checks::SHORTFALL;
 use super::{Draft, fail, input, output, pick, stat_key, times_from};
 use crate::json::{self, Record};
 use crate::{Imported, Input, Reader, Result};
@@ -20,8 +21,10 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     let run =
         pick(file, &runs, |run| pattern(run).map_or("all at once".into(), |pattern| pattern.to_string()))?;
     let mut draft = describe(run);
+    let retokenized = run["total_output_tokens_retokenized"].as_f64();
     let Some(count) = run["ttfts"].as_array().map(Vec::len) else {
-        return Ok(draft.finish_summary(phrase::has_no_records()));
+        draft.check_lengths(retokenized);
+        return draft.finish_summary(file, phrase::has_no_records());
     };
     let differs = |key: &&str| run[*key].as_array().is_some_and(|list| list.len() != count);
     if let Some(key) = LISTS.into_iter().find(differs) {
@@ -43,8 +46,19 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
     }
     let has_one_length = run["random_range_ratio"] == 1.0 && run["dataset_name"] == "random";
     let target = if has_one_length { json::count(&run["random_output_len"]) } else { None };
-    for (number, request) in (1..).zip(requests) {
-        let record = Record { input: file, number, value: &Value::Null };
+    if let Some(retokenized) = retokenized
+        && recount(&mut requests, retokenized)
+    {
+        draft.check_lengths(Some(retokenized));
+    }
+    // Forks of these tools add lists of their own.
+    let is_extra = |(key, list): &(&String, &Value)| {
+        json::list(list).len() == count && !LISTS.contains(&key.as_str()) && *key != "generated_texts"
+    };
+    let extras: Vec<_> = run.as_object().into_iter().flatten().filter(is_extra).collect();
+    for (index, request) in requests.into_iter().enumerate() {
+        let value = extras.iter().map(|&(key, list)| (key.clone(), list[index].clone())).collect();
+        let record = Record { input: file, number: index + 1, value: &value };
         draft.add(record, None, request.into_ending())?.target_output = target.map(OutputTokens);
     }
     if let Some(Pattern::Open { max_in_flight: Some(cap), .. }) = draft.log.pattern {
@@ -58,6 +72,7 @@ struct Request {
     ending: Ending,
     events: Vec<Nanos>,
     tokens: Option<u32>,
+    counted_by: CountSource,
     error: Option<String>,
 }
 
@@ -79,7 +94,7 @@ impl Request {
             cached_tokens: record.count("cached_tokens")?.map(InputTokens),
             ..Ending::default()
         };
-        Ok(Self { ending, events, tokens, error })
+        Ok(Self { ending, events, tokens, counted_by: CountSource::Log, error })
     }
 
     /// Whether it succeeded with more events than tokens, so that some event held no token.
@@ -94,7 +109,7 @@ impl Request {
             let is_at_start = self.events[1] - self.events[0] <= self.events[last] - self.events[last - 1];
             self.events.remove(if is_at_start { 1 } else { last - 1 });
         }
-        let Self { mut ending, events, tokens, error } = self;
+        let Self { mut ending, events, tokens, counted_by, error } = self;
         match error {
             Some(message) => {
                 ending.output = output(events.is_empty().then_some(0), CountSource::Log);
@@ -102,7 +117,7 @@ impl Request {
             }
             // A success with no first token is a stream that the tool could not parse, and its count is made up.
             None if events.is_empty() => {}
-            None => ending.output = output(tokens, CountSource::Log),
+            None => ending.output = output(tokens, counted_by),
         }
         match events[..] {
             [] => {}
@@ -115,6 +130,23 @@ impl Request {
         }
         ending
     }
+}
+
+/// Where both the text and the events fall far short of the stated lengths, shares out the text's tokens by each
+/// answer's events, and returns true. Few events alone show nothing, since one may hold several tokens.
+fn recount(requests: &mut [Request], retokenized: f64) -> bool {
+    let answers = || requests.iter().filter(|request| request.error.is_none());
+    let stated: f64 = answers().filter_map(|request| request.tokens).map(f64::from).sum();
+    let events: f64 = answers().map(|request| request.events.len() as f64).sum();
+    if retokenized.min(events) <= 0.0 || retokenized.max(events) >= stated * SHORTFALL {
+        return false;
+    }
+    for request in requests.iter_mut().filter(|request| request.error.is_none()) {
+        let share = (request.events.len() as f64 * retokenized / events).round() as u32;
+        request.tokens = request.tokens.map(|asked| asked.min(share.max(1)));
+        request.counted_by = CountSource::Events;
+    }
+    true
 }
 
 /// The median time to the first event and to the second, if the first is an early chunk that only names the role.

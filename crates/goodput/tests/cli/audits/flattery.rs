@@ -29,7 +29,8 @@ fn a_failure_counts_whichever_column_tells_of_it() {
     for log in [
         table("status_code,success", every_other("200,true", "200,false")),
         table("http_status,finish_reason", every_other("200,stop", "200,")),
-        table("status,finish_reason", every_other("completed,content_filter", "completed,error")),
+        table("status,finish_reason", every_other("completed,stop", "completed,error")),
+        table("status,finish_reason", every_other("completed,length", "completed,content_filter")),
         table("status,http_status", every_other("completed,200", "completed,500")),
         table("category,status", every_other("chat,completed", "sum,failed")),
         table("task,status", every_other("chat,completed", "chat,failed")),
