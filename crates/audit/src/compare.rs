@@ -1,6 +1,7 @@
 //! Two runs side by side, or the reasons why they cannot be compared.
 
 mod attribution;
+mod headroom;
 mod likeness;
 mod noise;
 
@@ -37,10 +38,13 @@ pub struct Comparison {
     pub refusals: Vec<Finding>,
     /// False where a good token of one is not shown to be worth a good token of the other.
     pub equal_capacity: bool,
+    /// Both sides kept up with an open loop, so goodput follows the offered load and says nothing of capacity.
+    pub capped_by_load: bool,
     pub gate: Option<RegressionGate>,
     /// Empty if the comparison is refused.
     pub changes: Vec<Change>,
     pub differences: Vec<likeness::Difference>,
+    /// Both of its parts are null if the comparison is refused.
     pub attribution: attribution::Attribution,
     pub findings: Vec<Finding>,
     pub a: Side,
@@ -126,7 +130,6 @@ impl RegressionGate {
 pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<Comparison, String> {
     likeness::check_names(a, b, terms)?;
     let differences = likeness::differences(a, b, terms);
-    let (attribution, attributed) = attribution::attribute(a, b);
     let mut findings = refusals(a, b, terms);
     if let Some(precision) = differences.iter().find(|difference| difference.field == "precision")
         && !share_a_gate(a, b)
@@ -134,19 +137,23 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
         findings.push(finding::unchecked_precision(&precision.a, &precision.b));
     }
     findings.extend(likeness::varied_terms(a, b, terms));
-    findings.extend(attributed);
+    let (refusals, mut findings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|it| it.code.has(Effect::NoComparison));
+    let is_refused = !refusals.is_empty();
+    let changes = if is_refused { Vec::new() } else { COMPARED.map(|figure| change(a, b, figure)).into() };
+    let (attribution, attributed) =
+        if is_refused { Default::default() } else { attribution::attribute(a, b) };
+    let cap = headroom::load_caps_both(a, b, &changes);
+    let capped_by_load = cap.is_some();
+    findings.extend(cap.into_iter().chain(attributed));
     findings.extend(likeness::unknowns(a, b));
     for (side, report) in [("A", a), ("B", b)] {
         if !report.findings.is_empty() {
             findings.push(finding::side_in_doubt(side, list(report.findings.iter().map(|it| it.code))));
         }
     }
-    let (refusals, findings): (Vec<_>, Vec<_>) =
-        findings.into_iter().partition(|it| it.code.has(Effect::NoComparison));
-    let equal_capacity = refusals.is_empty() && !findings.iter().any(|it| it.code.has(Effect::Unequal));
+    let equal_capacity = !is_refused && !findings.iter().any(|it| it.code.has(Effect::Unequal));
 
-    let changes =
-        if refusals.is_empty() { COMPARED.map(|figure| change(a, b, figure)).into() } else { Vec::new() };
     let verdict = match changes.first() {
         None => ComparisonVerdict::Refused,
         _ if a.has_effect(Effect::Survivors) || b.has_effect(Effect::Survivors) => ComparisonVerdict::Unknown,
@@ -164,6 +171,7 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
         verdict,
         refusals,
         equal_capacity,
+        capped_by_load,
         gate,
         changes,
         differences,

@@ -1,7 +1,8 @@
 //! The report of `compare`.
 
 use audit::{Comparison, ComparisonVerdict, Side};
-use words::{Text, clauses, label, phrase, signed_percent, tasks};
+use ledger::{Metric, Quantity, Stat};
+use words::{Text, clauses, label, phrase, signed_percent, study as say, tasks};
 
 use crate::describe;
 use crate::document::{Block, Document, finding, findings, plain};
@@ -22,6 +23,7 @@ pub(crate) fn verdict(comparison: &Comparison) -> Text {
     let change = change.map(signed_percent).map_or_else(phrase::unknown, plain);
     let verdict = match comparison.verdict {
         ComparisonVerdict::Refused => label::refused(),
+        _ if comparison.capped_by_load => clauses([say::capped(change), latencies(comparison)]),
         ComparisonVerdict::Better => label::better(change),
         ComparisonVerdict::Worse => label::worse(change),
         ComparisonVerdict::WithinNoise => label::within_noise(change),
@@ -30,6 +32,24 @@ pub(crate) fn verdict(comparison: &Comparison) -> Text {
     let caveat =
         (comparison.refusals.is_empty() && !comparison.equal_capacity).then(label::not_equal_capacity);
     clauses([Some(verdict), caveat])
+}
+
+/// How each mean latency differs. Where the load caps goodput, nothing else tells the two sides apart.
+fn latencies(comparison: &Comparison) -> Text {
+    clauses(comparison.changes.iter().filter_map(|it| {
+        let name = match it.figure {
+            Quantity::Latency(Metric::E2e, Some(Stat::Mean)) => say::end_to_end(),
+            Quantity::Latency(metric, Some(Stat::Mean)) => plain(metric.key().to_uppercase()),
+            _ => return None,
+        };
+        let (a, b, share) = (it.a.value?, it.b.value?, format!("{:.1}%", it.change?.abs() * 100.0));
+        Some(match it.beyond_noise {
+            Some(true) if b < a => say::latency_lower(name, share, b, a),
+            Some(true) => say::latency_higher(name, share, b, a),
+            Some(false) => say::latency_alike(name, b, a),
+            None => say::latency_untested(name, b, a),
+        })
+    }))
 }
 
 /// Why it is refused, the verdict of `--max-regression`, and what was meant to vary.

@@ -72,7 +72,10 @@ pub(super) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) 
         // A gate with no name may be the one that the other side names.
         let may_be_same =
             field == "quality_gate" && [ours, theirs].contains(&UNNAMED_GATE) && a.slo.scope == b.slo.scope;
-        (!may_be_same).then(|| (field, ours.to_owned(), theirs.to_owned()))
+        // One version of goodput audits both, and a stored baseline must outlive an upgrade.
+        let are_ours =
+            field == "load_generator" && [ours, theirs].iter().all(|it| it.starts_with("goodput "));
+        (!may_be_same && !are_ours).then(|| (field, ours.to_owned(), theirs.to_owned()))
     });
     let all = declared.chain([("slo", a.slo.limits.to_string(), b.slo.limits.to_string())]);
     let differing = all.filter(|(_, a, b)| !a.trim().eq_ignore_ascii_case(b.trim()));

@@ -69,7 +69,7 @@ fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
 }
 
 /// The run says so, or nearly every request after the first wave is scheduled just as another ends.
-fn is_closed_loop(report: &RunReport, points: &[RequestPoint]) -> bool {
+pub(super) fn is_closed_loop(report: &RunReport, points: &[RequestPoint]) -> bool {
     let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.duration)).collect();
     ends.sort_by(f64::total_cmp);
     let later = &points[points.partition_point(|point| point.due < ends[0] - 1e-4)..];

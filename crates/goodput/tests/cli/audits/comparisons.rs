@@ -69,8 +69,10 @@ fn a_precision_change_is_equal_capacity_only_under_one_named_gate() {
 /// A takes 0.5 + 200 × 0.02 = 4.5 s. B takes 0.5 + 100 × 0.01 = 1.5 s, and would take 1 s more at A's length.
 #[test]
 fn a_gain_from_shorter_output_is_shown() {
-    let (code, result) = compare(|_| USUAL, |_| Made { output: 101, tpot: 0.01, ..USUAL }, "");
+    let terse = |_| Made { output: 101, tpot: 0.01, ..USUAL };
+    let (code, result) = compare(|_| USUAL, terse, "");
     assert_eq!((code, codes(&result["refusals"])), (1, vec!["unlike_output"]));
+    let (_, result) = compare(|_| USUAL, terse, "--vary output");
     assert_near(&result["attribution"]["shorter_output"]["share_of_e2e_gain"], 1.0 / 3.0, 0.001);
 }
 
@@ -122,4 +124,10 @@ fn the_gate_does_not_pass_on_survivors_or_on_files_that_have_changed() {
     place.write("a.json", place.output("report a --json").stdout);
     place.write("a", made_up(400, |_| USUAL));
     assert_mentions(&place.error("compare a.json a", 2), &["a has changed"]);
+}
+
+#[test]
+fn tables_whose_rate_ignores_their_latency_are_capped_by_their_load() {
+    let (_, result) = compare(|_| USUAL, |_| Made { tpot: 0.0111, ..USUAL }, "");
+    assert_eq!(result["capped_by_load"], true);
 }
