@@ -150,7 +150,8 @@ def search(
 
         gp.search(url, preset="chat", slo="ttft=1s,tpot=50ms", require="99%").to_dict()["rate"]["passes"]
 
-    The other keywords are those of `run`. The result has `passed` if some load passes.
+    The other keywords are those of `run`. The result has `passed` if some load passes, even if only as
+    observed; `confirmed`, beside `passes`, says whether it does with 95% confidence.
 
     Args:
         rate: The rate to start from. By default, 1 request a second.

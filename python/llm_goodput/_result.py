@@ -87,14 +87,9 @@ class Result:
             ImportError: pandas is not installed.
         """
         report = self.to_dict()
-        if "provenance" in report:
-            call = self._audit("requests", report)
-        elif report.get("kind") not in ("sweep", "search"):
+        if "provenance" not in report:
             raise GoodputError("this result has no requests. Those of a run, a log, a sweep or a search do")
-        elif self._call is None:
-            call = Call("requests", {"path": self._path}, cwd=self._cwd)
-        else:
-            call = dataclasses.replace(self._call, job="requests")
+        call = self._audit("requests", report)
         _frames.require_pandas()
         return _frames.requests(call, report, whole_run)
 
@@ -157,7 +152,7 @@ class Result:
             return page.read_text(encoding="utf-8") if child.answer()["json"] == self._json else None
 
     def _audit(self, job: str, report: dict[str, Any]) -> Call:
-        """A call that audits one run or log again, with the options that its report records."""
+        """A call that audits a run, a log, a sweep or a search again, with the options that its report records."""
         provenance = report["provenance"]
         language = self._call and self._call.options.get("lang")
         options = {**provenance["parameters"], "path": provenance["path"], "lang": language}

@@ -70,6 +70,12 @@ fn side(spec: &CompareSpec, path: &Path, own: &[String]) -> Result<RunReport> {
     let Ok(saved) = SavedReport::open(path, None) else {
         return audit(path, &spec.both.clone().declaring(own)?, spec.files.keep());
     };
+    if saved.is_study() {
+        refuse!(
+            "{} is the report of a sweep or a search. Name one of the runs in its folder",
+            path.display()
+        );
+    }
     if let Some(problem) = saved.changed_files().next() {
         refuse!("{} no longer describes its files: {problem}", path.display());
     }

@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use audit::{FileDigest, Keep, Provenance, RunReport};
+use ledger::{STUDY_FILE, Study};
 use serde_json::Value;
 
 use crate::compute::audit_moved;
+use crate::options::Texts;
+use crate::study::{Summary, audit_runs};
 use crate::{AuditSpec, Error, Result};
 
 /// A JSON report, and where its files are now.
@@ -22,29 +25,44 @@ enum Place {
     Under(PathBuf),
     /// All together in this folder.
     Inside(PathBuf),
+    /// The folder of a sweep or a search has moved, with the runs in it.
+    Moved { from: PathBuf, to: PathBuf },
 }
 
 impl SavedReport {
     /// Looks for the report's files in `folder`, or else where it says, or beside it.
     pub fn open(path: &Path, folder: Option<&Path>) -> Result<Self> {
         let refuse = |problem: &str| Error::in_file(path, problem);
-        let json = import::Reader::worksheet(path)?.filter(|json| json.get("provenance").is_some());
-        let json = json
-            .ok_or_else(|| refuse("it is not a worksheet. Give what `goodput report PATH --json` printed"))?;
+        let json = import::Reader::worksheet(path)?;
+        let mut json =
+            json.filter(|json| json.get("provenance").is_some() || is_study(json)).ok_or_else(|| {
+                refuse(
+                    "it is not the JSON report of a run, a log, a sweep or a search. \
+                 Give what `goodput report PATH --json` printed",
+                )
+            })?;
         if json["format"].as_u64() > Some(1) {
             return Err(refuse("it has a newer format than this goodput reads. Upgrade goodput"));
+        }
+        let home = path.parent().unwrap_or(Path::new("")).to_path_buf();
+        if json.get("provenance").is_none() {
+            let folder = folder.map_or(home, PathBuf::from);
+            if !folder.join(STUDY_FILE).is_file() {
+                return Err(refuse(
+                    "it does not name its runs. Give the folder that holds them as --files DIR",
+                ));
+            }
+            let provenance = upgrade_study(&mut json, &folder);
+            return Ok(Self { json, provenance, place: Place::Under(PathBuf::new()) });
         }
         let provenance: Provenance = serde_json::from_value(json["provenance"].clone()).map_err(|error| {
             refuse(&format!("its provenance is damaged ({error}). Restore it as it was written"))
         })?;
 
-        let home = path.parent().unwrap_or(Path::new("")).to_path_buf();
-        let (beside, here) = (Place::Inside(home.clone()), Place::Under(PathBuf::new()));
-        let places = match folder {
-            Some(folder) => vec![Place::Under(folder.into()), Place::Inside(folder.into())],
-            // A run's own report is about the ledger beside it, even if the folder was copied.
-            None if path.ends_with("report.json") => vec![beside, Place::Under(home), here],
-            None => vec![Place::Under(home), here, beside],
+        let places = if is_study(&json) {
+            Place::of_study(Path::new(&provenance.path), &home, folder, path.ends_with("report.json"))
+        } else {
+            Place::of_run(&home, folder, path.ends_with("report.json"))
         };
         let found = |place: &&Place| {
             provenance.files.iter().filter(|file| place.locate(Path::new(&file.path)).is_file()).count()
@@ -53,13 +71,38 @@ impl SavedReport {
         Ok(Self { json, provenance, place })
     }
 
+    /// It is the report of a sweep or a search.
+    pub fn is_study(&self) -> bool {
+        is_study(&self.json)
+    }
+
+    /// Sums up the sweep or the search again, with the options that the report records.
+    pub fn recompute_study(&self) -> Result<Summary> {
+        let (folder, mut parameters) =
+            (self.locate(Path::new(&self.provenance.path)), self.provenance.parameters.clone());
+        let study =
+            Study::open(&folder)?.ok_or_else(|| invalid!("{} holds no {STUDY_FILE}", folder.display()))?;
+        let screen = parameters.remove("screen").map(|texts| texts.join(",").parse()).transpose();
+        let screen = screen.map_err(|problem| invalid!("the report's screen cannot be used: {problem}"))?;
+        let mut spec = AuditSpec::stored(&parameters)?;
+        spec.server_metrics = spec.server_metrics.map(|path| self.locate(&path));
+        Summary::new(
+            &folder,
+            &study,
+            &audit_runs(&folder, &study, &spec, Keep::Nothing)?,
+            screen,
+            spec.require,
+        )
+    }
+
     pub fn recompute(&self, spec: &AuditSpec, keep: Keep) -> Result<RunReport> {
         audit_moved(Path::new(&self.provenance.path), spec, keep, &|path| self.locate(path))
     }
 
-    /// Whether the report lists a file of this name.
+    /// Whether the report lists this file. The runs of a study all have files of the same names, so there the whole
+    /// path must match.
     pub fn lists(&self, path: &Path) -> bool {
-        let name = path.file_name().map_or(path, Path::new);
+        let name = if self.is_study() { path } else { path.file_name().map_or(path, Path::new) };
         self.provenance.files.iter().any(|file| self.locate(Path::new(&file.path)).ends_with(name))
     }
 
@@ -81,7 +124,7 @@ impl SavedReport {
         let mut reader = import::Reader::default();
         if !path.is_file() || reader.digest(&path).is_err() {
             return Some(format!(
-                "{} is missing. Put it beside the worksheet, or give --files DIR",
+                "{} is missing. Put it beside the JSON report, or give --files DIR",
                 file.path
             ));
         }
@@ -93,10 +136,75 @@ impl SavedReport {
 }
 
 impl Place {
-    fn locate(&self, path: &Path) -> PathBuf {
-        match self {
-            Self::Under(folder) => folder.join(path),
-            Self::Inside(folder) => folder.join(path.file_name().unwrap_or_default()),
+    /// Where to look for the files of a run or a log, the likeliest first. `home` holds the report.
+    fn of_run(home: &Path, given: Option<&Path>, is_own_report: bool) -> Vec<Self> {
+        let (beside, here) = (Self::Inside(home.into()), Self::Under(PathBuf::new()));
+        match given {
+            Some(folder) => vec![Self::Under(folder.into()), Self::Inside(folder.into())],
+            // A run's own report is about the ledger beside it, even if the folder was copied.
+            None if is_own_report => vec![beside, Self::Under(home.into()), here],
+            None => vec![Self::Under(home.into()), here, beside],
         }
     }
+
+    /// The same for a sweep or a search, whose folder was `recorded`.
+    fn of_study(recorded: &Path, home: &Path, given: Option<&Path>, is_own_report: bool) -> Vec<Self> {
+        let moved = |to: &Path| Self::Moved { from: recorded.into(), to: to.into() };
+        let within = |folder: &Path| moved(&folder.join(recorded.file_name().unwrap_or_default()));
+        match given {
+            Some(folder) => vec![moved(folder), within(folder), moved(&folder.join(recorded))],
+            // The original must not stand in for a copy that has lost a file.
+            None if is_own_report && home.join(STUDY_FILE).is_file() => vec![moved(home)],
+            None => vec![Self::Under(home.into()), Self::Under(PathBuf::new()), within(home), moved(home)],
+        }
+    }
+
+    fn locate(&self, path: &Path) -> PathBuf {
+        let name = path.file_name().unwrap_or_default();
+        match self {
+            Self::Under(folder) => folder.join(path),
+            Self::Inside(folder) => folder.join(name),
+            Self::Moved { from, to } => match path.strip_prefix(from) {
+                Ok(inside) => to.join(inside),
+                Err(_) if path.is_file() => path.into(),
+                Err(_) => to.join(name),
+            },
+        }
+    }
+}
+
+fn is_study(json: &Value) -> bool {
+    matches!(json["kind"].as_str(), Some("sweep" | "search"))
+}
+
+/// Version 0.1 gave a sweep or a search no provenance. This makes one, with no digests, from the options that show
+/// in the report. It also moves `confirmed` to `retested`, which is all that it meant then.
+fn upgrade_study(json: &mut Value, folder: &Path) -> Provenance {
+    for axis in ["rate", "concurrency"] {
+        if let Some(bracket) = json.get_mut(axis).and_then(Value::as_object_mut)
+            && !bracket.contains_key("retested")
+            && let Some(retested) = bracket.remove("confirmed")
+        {
+            bracket.insert("retested".into(), retested);
+        }
+    }
+    let shown = [
+        (
+            "slo",
+            if json["slo"]["source"] == "report" {
+                json["slo"]["limits"].as_str().map(Into::into)
+            } else {
+                None
+            },
+        ),
+        (
+            "screen",
+            if json["screen_is_default"] == false { json["screen"].as_str().map(Into::into) } else { None },
+        ),
+        ("require", json["require"].as_f64().map(|share| share.to_string())),
+    ];
+    let parameters: Texts =
+        shown.into_iter().filter_map(|(name, text)| Some((name.into(), vec![text?]))).collect();
+    let path = folder.display().to_string();
+    Provenance { tool: "goodput".into(), version: "0.1".into(), path, parameters, files: Vec::new() }
 }

@@ -70,6 +70,9 @@ pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
         let stop = (!terms.is_fixed).then_some(StopRule::Duration(trial.length));
         let title = format!("Trial {} ({})", number + 1, render::purpose(trial.purpose));
         let report = driver.run(&title, trial.load, trial.purpose, number, stop)?;
+        if !report.is_settled() {
+            break;
+        }
         search.record(trial.load, trial.purpose, Observation::of(report));
         if report.overload().is_some() && trial.purpose != Purpose::Alone {
             // The server needs a moment to drop the requests that were cancelled.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use audit::{AuditedRun, Keep, Screen, SearchReport, Sweep};
+use audit::{AuditedRun, FileDigest, Keep, Provenance, Screen, SearchReport, Sweep};
 use ledger::{Design, MANIFEST_FILE, STUDY_FILE, SearchTerms, Study};
 
 use crate::compute::audit;
@@ -27,14 +27,19 @@ impl Summary {
         if runs.is_empty() {
             return Err(refusal("none of its runs began. Repeat the command to resume".into()));
         }
+        let provenance = provenance(folder, runs, screen.as_ref())?;
         Ok(match &study.design {
             Design::Sweep { loads, screen: own, .. } => {
                 let own = own.as_deref().map(str::parse).transpose().map_err(refusal)?;
-                Self::Sweep(Sweep::new(study.axis, loads, screen.or(own), runs).into())
+                let mut sweep = Sweep::new(study.axis, loads, screen.or(own), runs);
+                sweep.common.provenance = provenance;
+                Self::Sweep(sweep.into())
             }
             Design::Search(terms) => {
                 let terms = SearchTerms { require: require.unwrap_or(terms.require), ..*terms };
-                Self::Search(SearchReport::new(study.axis, terms, runs).into())
+                let mut search = SearchReport::new(study.axis, terms, runs);
+                search.common.provenance = provenance;
+                Self::Search(search.into())
             }
         })
     }
@@ -61,6 +66,25 @@ impl From<Summary> for Report {
             Summary::Search(search) => Self::Search(search),
         }
     }
+}
+
+/// A study's plan and the files of all its runs, with the options that every run was judged by.
+fn provenance(folder: &Path, runs: &[AuditedRun], screen: Option<&Screen>) -> Result<Option<Provenance>> {
+    let of_runs = || runs.iter().filter_map(|(_, report)| report.source.provenance.as_ref());
+    let Some(mut whole) = of_runs().next().cloned() else { return Ok(None) };
+    let mut reader = import::Reader::default();
+    reader.digest(&folder.join(STUDY_FILE))?;
+    let plan = reader.into_digests().into_iter();
+    whole.files =
+        plan.map(|(path, sha256)| FileDigest { path: path.display().to_string(), sha256 }).collect();
+    for file in of_runs().flat_map(|provenance| &provenance.files) {
+        if !whole.files.contains(file) {
+            whole.files.push(file.clone());
+        }
+    }
+    whole.path = folder.display().to_string();
+    whole.parameters.extend(screen.map(|screen| ("screen".into(), vec![screen.to_string()])));
+    Ok(Some(whole))
 }
 
 /// Audits each run of a study. One that was killed before it had a folder is left out.

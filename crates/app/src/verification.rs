@@ -19,10 +19,13 @@ pub struct Verification {
     pub figures: Vec<Mismatch>,
     /// Another version wrote it, so its wording was not compared.
     pub figures_only: bool,
+    /// False if it has no digests, so that a changed file shows only where a figure moves.
+    pub files_checked: bool,
     /// Findings that this version raises and the report lacks.
     pub unstated_findings: Vec<Code>,
+    /// What the report is of, such as "the sweep".
     #[serde(skip)]
-    pub run_id: String,
+    pub subject: String,
     #[serde(skip)]
     pub file_count: usize,
 }
@@ -32,11 +35,12 @@ impl fmt::Display for Verification {
         if !self.verified {
             return self.list_problems(out);
         }
-        let (id, files) = (printable(&self.run_id), self.file_count);
-        write!(
-            out,
-            "VERIFIED: every figure of run {id} follows from its files ({files}), which are unchanged"
-        )?;
+        write!(out, "VERIFIED: every figure of {} follows from its files", printable(&self.subject))?;
+        if self.files_checked {
+            write!(out, " ({}), which are unchanged", self.file_count)?;
+        } else {
+            write!(out, " as they are now. It has no digests, so whether they have changed was NOT checked")?;
+        }
         if self.figures_only {
             write!(out, ". It says that another version of goodput wrote it, ")?;
             write!(out, "so its row, findings and checklist were NOT checked")?;
@@ -54,7 +58,7 @@ impl Verification {
         writeln!(out, "NOT VERIFIED")?;
         let figures = self.figures.iter().take(MAX_LISTED).map(|Mismatch { key, stated, recomputed }| {
             let (stated, recomputed) = (stated.to_string(), recomputed.to_string());
-            format!("{key}: the worksheet says {stated:.200}, and the files give {recomputed:.200}")
+            format!("{key}: the JSON report says {stated:.200}, and the files give {recomputed:.200}")
         });
         for line in self.files.iter().cloned().chain(figures) {
             writeln!(out, "  - {}", printable(&line))?;

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use audit::Keep;
-use serde_json::json;
+use ledger::STUDY_FILE;
+use serde_json::{Value, json};
+use words::Code;
 
 use crate::options::required;
 use crate::saved::SavedReport;
 use crate::verification::Verification;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
-/// A JSON report or the run that holds one, and the folder where its files are now.
+/// A JSON report or the folder that holds one, and the folder where its files are now.
 pub struct VerifySpec {
     path: PathBuf,
     files: Option<PathBuf>,
@@ -25,33 +27,60 @@ impl Spec for VerifySpec {
 /// Computes a JSON report again from its files, and names whatever differs.
 pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
     let path = if spec.path.is_dir() { spec.path.join("report.json") } else { spec.path.clone() };
+    if !path.exists() && spec.path.join(STUDY_FILE).is_file() {
+        let folder = spec.path.display();
+        refuse!("{folder} has no report.json to verify. `goodput report {folder} --json` prints one");
+    }
     let saved = SavedReport::open(&path, spec.files.as_deref())?;
     let figures_only = saved.provenance.version != env!("CARGO_PKG_VERSION");
+    // Only the sweeps and searches of an earlier version list no files.
+    let files_checked = !(saved.is_study() && figures_only && saved.provenance.files.is_empty());
     let mut files: Vec<_> = saved.changed_files().collect();
     let (mut figures, mut unstated_findings) = (Vec::new(), Vec::new());
-    match saved.recompute(&AuditSpec::stored(&saved.provenance.parameters)?, Keep::Nothing) {
+    match recompute(&saved) {
         Ok(report) => {
-            let read = report.source.provenance.iter().flat_map(|provenance| &provenance.files);
-            let unlisted = read.filter(|file| !saved.lists(Path::new(&file.path)));
-            files.extend(
-                unlisted.map(|file| format!("{} is used now, and the worksheet does not list it", file.path)),
+            if files_checked {
+                let read = each(&report["provenance"]["files"], "path");
+                let unlisted = read.filter(|file| !saved.lists(Path::new(file)));
+                files.extend(
+                    unlisted.map(|file| format!("{file} is used now, and the JSON report does not list it")),
+                );
+            }
+            let is_stated = |code: &&str| each(&saved.json["findings"], "code").any(|stated| stated == *code);
+            unstated_findings.extend(
+                each(&report["findings"], "code").filter(|code| !is_stated(code)).filter_map(Code::named),
             );
-            let stated = || saved.json["findings"].as_array().into_iter().flatten();
-            let codes = report.findings.iter().map(|finding| finding.code);
-            unstated_findings.extend(codes.filter(|code| !stated().any(|it| it["code"] == code.as_str())));
-            figures = audit::mismatches(&saved.json, &json!(report), !figures_only);
+            figures = audit::mismatches(&saved.json, &report, !figures_only);
         }
         Err(cause) => files.push(format!("it cannot be recomputed: {cause}")),
     }
+    let subject = match saved.json["kind"].as_str() {
+        Some(kind) if saved.is_study() => format!("the {kind}"),
+        _ => format!("run {}", saved.json["run"]["id"].as_str().unwrap_or_default()),
+    };
     let verification = Verification {
         format: 1,
         verified: files.is_empty() && figures.is_empty(),
         files,
         figures,
         figures_only,
+        files_checked,
         unstated_findings,
-        run_id: saved.json["run"]["id"].as_str().unwrap_or_default().into(),
+        subject,
         file_count: saved.provenance.files.len(),
     };
     Ok(Report::Verification(verification).into())
+}
+
+fn recompute(saved: &SavedReport) -> Result<Value> {
+    Ok(if saved.is_study() {
+        json!(Report::from(saved.recompute_study()?))
+    } else {
+        json!(saved.recompute(&AuditSpec::stored(&saved.provenance.parameters)?, Keep::Nothing)?)
+    })
+}
+
+/// The text under `key` in each object of a list.
+fn each<'a>(list: &'a Value, key: &'a str) -> impl Iterator<Item = &'a str> {
+    list.as_array().into_iter().flatten().filter_map(move |item| item[key].as_str())
 }

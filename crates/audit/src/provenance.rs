@@ -53,8 +53,11 @@ fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found:
                     continue;
                 }
                 let inner = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
-                let [stated, recomputed] =
-                    [stated, recomputed].map(|side| side.get(name).unwrap_or(&Value::Null));
+                // What version 0.1 gave as `ttft_ms` is now under this key, where it does not add up to the mean TTFT.
+                let is_moved = !is_strict && name == "ttft_ms" && !stated.contains_key("ended_ttft_ms");
+                let moved = if is_moved { recomputed.get("ended_ttft_ms") } else { None };
+                let [stated, recomputed] = [stated.get(name), moved.or(recomputed.get(name))]
+                    .map(|side| side.unwrap_or(&Value::Null));
                 walk(inner, stated, recomputed, is_strict, found);
             }
         }

@@ -3,6 +3,8 @@
 //! The next trial follows from the trials so far, so a search that was interrupted goes on from its stored runs.
 
 mod curve;
+mod evidence;
+mod near_misses;
 mod observation;
 pub(crate) mod report;
 
@@ -52,8 +54,16 @@ struct LoadResult {
     passes: bool,
     attainment: f64,
     tasks: f64,
+    /// How many independent requests would say as much.
+    effective_tasks: f64,
     seconds: f64,
-    is_confirmed: bool,
+    falls_behind: bool,
+    /// A finding of one of its trials forbids it to pass.
+    is_ruled_out: bool,
+    /// It has had the fresh trial that checks the answer.
+    is_retested: bool,
+    /// That trial failed.
+    is_refuted: bool,
 }
 
 /// A search in progress.
@@ -116,7 +126,7 @@ impl Search {
                 let spare = self.seconds_left() / (1.0 + OVERHEAD);
                 let seconds = if self.terms.is_fixed { 0.0 } else { low.seconds.min(spare) };
                 let length = Nanos::from_secs_f64(seconds.max(self.first_length(low.load)).round().max(1.0));
-                (!low.is_confirmed).then_some(Trial { load: low.load, purpose: Purpose::Confirm, length })
+                (!low.is_retested).then_some(Trial { load: low.load, purpose: Purpose::Confirm, length })
             }
         }
     }
@@ -158,10 +168,11 @@ impl Search {
                 && seen.tasks > 0.0
                 && upper_bound(seen.attainment[1], effective) < required
         });
+        let is_ruled_out = trials.iter().any(|trial| trial.seen.is_ruled_out);
         let verdict = if falls_behind || is_refuted || tasks > 0.0 && upper_bound(most, effective) < required
         {
             RequireVerdict::Fail
-        } else if lower_bound(least, effective) >= required {
+        } else if !is_ruled_out && lower_bound(least, effective) >= required {
             RequireVerdict::Pass
         } else {
             RequireVerdict::Inconclusive
@@ -172,12 +183,21 @@ impl Search {
             // A load so light that nothing came is no reason to go lower.
             passes: verdict == RequireVerdict::Pass
                 || verdict != RequireVerdict::Fail
-                    && (least >= required - 1e-12 && !self.was_lucky(trials[0].load) || tasks == 0.0),
+                    && !is_ruled_out
+                    && (self.is_enough(least) && !self.was_lucky(trials[0].load) || tasks == 0.0),
             attainment: least,
             tasks,
+            effective_tasks: effective,
             seconds,
-            is_confirmed: trials.iter().any(|trial| trial.purpose == Purpose::Confirm),
+            falls_behind,
+            is_ruled_out,
+            is_retested: trials.iter().any(|trial| trial.purpose == Purpose::Confirm),
+            is_refuted,
         }
+    }
+
+    fn is_enough(&self, attainment: f64) -> bool {
+        attainment >= self.terms.require - 1e-12
     }
 
     /// How many requests say as much as one independent request. Near the answer, misses come in rare long runs, and a
@@ -188,11 +208,41 @@ impl Search {
         mixed.map(|seen| seen.tasks / seen.effective_tasks.max(1.0)).fold(1.0, f64::max)
     }
 
+    /// How many independent requests a load's trials are worth as proof. Unless it has room to spare, the bursts of near
+    /// misses at the loads around it count too, which choosing the next trial can afford to ignore.
+    fn proving_tasks(&self, result: LoadResult) -> f64 {
+        let around = || {
+            let is_near = |trial: &&PastTrial| (trial.load / result.load).ln().abs() <= curve::REACH.ln();
+            self.under_load().filter(is_near).map(|trial| trial.seen)
+        };
+        if !around().any(|seen| seen.near_misses.is_strained) {
+            return result.effective_tasks;
+        }
+        let steady = around().filter(|seen| !seen.falls_behind && seen.attainment[0] >= 0.5);
+        let clustering = steady.map(|seen| seen.near_misses.clustering).fold(1.0, f64::max);
+        result.effective_tasks.min(result.tasks / clustering)
+    }
+
+    fn is_proven(&self, result: LoadResult) -> bool {
+        result.verdict == RequireVerdict::Pass
+            && lower_bound(result.attainment, self.proving_tasks(result)) >= self.terms.require
+    }
+
     /// A pass that is not conclusive gives way to the trials around it. They never turn a failure into a pass.
     fn was_lucky(&self, load: f64) -> bool {
+        !self.terms.is_fixed && self.neighbours_miss(load)
+    }
+
+    /// The trials at and around this load, taken together, put its misses above what is allowed.
+    fn neighbours_miss(&self, load: f64) -> bool {
         let around = self.under_load().map(|trial| (trial.load, &trial.seen));
-        !self.terms.is_fixed
-            && curve::missed_at(load, around, self.clustering()) > 1.0 - self.terms.require + 1e-9
+        curve::missed_at(load, around, self.clustering()) > 1.0 - self.terms.require + 1e-9
+    }
+
+    /// It reached the requirement as observed, and only its neighbours keep it from passing.
+    fn is_lucky_pass(&self, result: LoadResult) -> bool {
+        let is_open = result.verdict == RequireVerdict::Inconclusive && !result.is_ruled_out;
+        is_open && !result.passes && self.is_enough(result.attainment)
     }
 
     /// No lighter load will mend a grader that gives no verdict.
@@ -204,9 +254,8 @@ impl Search {
     }
 
     fn fails_alone(&self) -> bool {
-        self.trials.iter().any(|trial| {
-            trial.purpose == Purpose::Alone && self.pool(&[trial]).verdict == RequireVerdict::Fail
-        })
+        let alone = self.trials.iter().filter(|trial| trial.purpose == Purpose::Alone);
+        alone.map(|trial| self.pool(&[trial])).any(|it| it.verdict == RequireVerdict::Fail || it.is_ruled_out)
     }
 
     /// Doubles the evidence on an inconclusive end of the bracket, if that leaves time for the trials to come.
@@ -222,7 +271,8 @@ impl Search {
             && low.is_some()
             && end.attainment >= 0.5
             && end.seconds < budget * SECOND_LOOK;
-        if self.terms.is_fixed || can_wait || end.verdict != RequireVerdict::Inconclusive && !is_hasty {
+        let is_settled = end.is_ruled_out || end.verdict != RequireVerdict::Inconclusive && !is_hasty;
+        if self.terms.is_fixed || can_wait || is_settled {
             return None;
         }
         let allowed = budget * if is_narrow && low.is_some() { FINAL_SHARE } else { PASSING_SHARE };

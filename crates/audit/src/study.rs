@@ -1,14 +1,14 @@
 //! What a sweep and a search share: several runs of one workload, each at its own load.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, StudyRun};
 use serde::Serialize;
 use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
-    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Requirement, RunReport,
-    RunSource, RunSummary, Tasks,
+    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Provenance, Requirement,
+    RunReport, RunSource, RunSummary, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -26,13 +26,18 @@ const OF_THE_LOAD: [Code; 8] = [
 /// One run of a sweep or a search, and its report.
 pub type AuditedRun = (StudyRun, RunReport);
 
-/// The settings that every run of a sweep or a search shares.
+/// What the reports of a sweep and a search both have: the settings that every run shares, and where they came from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct StudySettings {
     pub slo: AppliedSlo,
     /// This and `manifest` are the first run's.
     pub configuration: Configuration,
     pub manifest: Option<Manifest>,
+    /// The study's folder and the files of all its runs. Whoever read them fills it in.
+    pub provenance: Option<Provenance>,
+    /// What spoiled the last run and so stopped the study, such as an outage. It is among the findings too.
+    #[serde(skip)]
+    pub mishap: Option<Finding>,
 }
 
 /// The main results of one run of a sweep or a search.
@@ -55,9 +60,10 @@ pub struct RunBrief {
 }
 
 impl RunReport {
-    /// It ran to its end, or was stopped as a hopeless overload, so it need not be repeated.
+    /// It ran to its end, or was stopped as a hopeless overload, and had no mishap. So it need not be repeated.
     pub fn is_settled(&self) -> bool {
         matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)))
+            && self.mishaps().next().is_none()
     }
 
     /// The backlog grows, or the run was stopped as a hopeless overload.
@@ -66,9 +72,18 @@ impl RunReport {
         grows || self.overload().is_some()
     }
 
-    /// The server kept up with this load, and no finding forbids a capacity figure.
+    /// The server kept up with this load, and no finding forbids it to pass.
     pub(crate) fn is_sustained(&self) -> bool {
-        !self.falls_behind() && !self.has_effect(Effect::NoCapacity)
+        !self.falls_behind() && self.ruling_codes().next().is_none()
+    }
+
+    /// The findings that forbid a PASS or a capacity figure, apart from those that a study weighs by itself: a backlog,
+    /// and a load so light that no request came.
+    pub(crate) fn ruling_codes(&self) -> impl Iterator<Item = Code> {
+        self.binding_codes().filter(|code| {
+            (code.has(Effect::NoPass) || code.has(Effect::NoCapacity))
+                && !matches!(code, Code::GrowingBacklog | Code::Overloaded | Code::NoTasks)
+        })
     }
 
     /// An open loop was too short to show a trend. A closed loop has no backlog.
@@ -77,8 +92,12 @@ impl RunReport {
         self.flow.backlog_grows.is_none() && self.source.manifest.as_ref().is_some_and(is_open)
     }
 
+    /// Why it was stopped as hopeless. Requests that failed in an outage are no overload, whatever the ledger says.
     pub fn overload(&self) -> Option<Overload> {
-        if let Some(StopReason::Overloaded(overload)) = self.run.stop { Some(overload) } else { None }
+        match self.run.stop {
+            Some(StopReason::Overloaded(overload)) if !self.had_outage() => Some(overload),
+            _ => None,
+        }
     }
 }
 
@@ -89,9 +108,15 @@ impl StudySettings {
         classes.any(|class| class.turns.is_some())
     }
 
-    pub(crate) fn of(report: &RunReport) -> Self {
-        let RunSource { configuration, manifest, .. } = &report.source;
-        Self { slo: report.slo.clone(), configuration: configuration.clone(), manifest: manifest.clone() }
+    /// There is at least one run.
+    pub(crate) fn of(runs: &[AuditedRun]) -> Self {
+        let ((_, first), (run, last)) = (&runs[0], &runs[runs.len() - 1]);
+        let RunSource { configuration, manifest, .. } = first.source.clone();
+        let mishap = last.mishaps().next().map(|Finding { code, message }| Finding {
+            code: *code,
+            message: phrase::at_load(run.load.to_string(), message),
+        });
+        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, mishap }
     }
 }
 
@@ -155,6 +180,11 @@ pub(crate) fn findings(own: Vec<Finding>, runs: &[&AuditedRun]) -> Vec<Finding> 
     // That the server is simulated matters more than any of them.
     let (simulated, rest) = found.into_iter().partition(|it| it.code == Code::Simulated);
     [simulated, own, rest].concat()
+}
+
+/// The findings that forbid any of these runs to pass, once each.
+pub(crate) fn ruling_codes(reports: &[&RunReport]) -> Vec<Code> {
+    Vec::from_iter(reports.iter().flat_map(|report| report.ruling_codes()).collect::<BTreeSet<_>>())
 }
 
 /// The mean of each figure. It is unknown if any is.

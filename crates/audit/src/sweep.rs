@@ -38,7 +38,7 @@ pub struct Sweep {
 impl Sweep {
     /// There is at least one run. With no screen, each limit of the SLO is held at p95.
     pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[AuditedRun]) -> Self {
-        let common = StudySettings::of(&runs[0].1);
+        let common = StudySettings::of(runs);
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::at_p95(&common.slo.loosest()));
         let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();
@@ -54,7 +54,7 @@ impl Sweep {
             format: 1,
             kind: "sweep",
             axis,
-            signals: Signals::of(&stages, &screen),
+            signals: Signals::of(&stages, &screen, &common.slo.loosest()),
             screen,
             screen_is_default,
             require: runs[0].1.answers.require.as_ref().map(|require| require.attainment),
@@ -64,7 +64,7 @@ impl Sweep {
                 if stage.passes() { stage.figures.output_tokens_per_s.value } else { None }
             }),
             highest_required: best(|stage| {
-                (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained).then_some(stage.load)
+                (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained()).then_some(stage.load)
             }),
             stages,
             findings: Vec::new(),
@@ -95,8 +95,17 @@ impl Sweep {
             let Finding { code, message } = finding::overloaded(missed, of, from, to);
             Some(Finding { code, message: phrase::at_load(stage.load.to_string(), message) })
         });
+        let has_overload = self.stages.iter().any(|stage| stage.overload.is_some());
+        let not_run = loads(|stage| stage.state == StageState::NotRun).map(|loads| {
+            let finding = finding::stages_not_run(&loads);
+            if has_overload {
+                finding
+            } else {
+                Finding { message: words::study::not_reached(loads), ..finding }
+            }
+        });
         let others = [
-            loads(|stage| stage.state == StageState::NotRun).map(finding::stages_not_run),
+            not_run,
             loads(|stage| stage.state == StageState::Measured && stage.backlog_grows)
                 .map(finding::stages_fall_behind),
             loads(|stage| stage.is_backlog_unknown && !stage.backlog_grows).map(finding::backlog_unknown),
@@ -106,6 +115,6 @@ impl Sweep {
                 .map(|stage| finding::screen_is_not_attainment(stage.load.to_string(), attainment(stage))),
             (self.peak == highest && self.axis != Axis::InputTokens).then(finding::peak_not_reached),
         ];
-        stops.chain(others.into_iter().flatten()).collect()
+        self.common.mishap.iter().cloned().chain(stops).chain(others.into_iter().flatten()).collect()
     }
 }

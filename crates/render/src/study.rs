@@ -2,7 +2,7 @@
 
 use audit::{Figures, RequireVerdict, RunReport, SearchReport, Stage, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
-use words::{Code, Text, clauses, decimal, label, list, percent};
+use words::{Code, Finding, Text, clauses, decimal, label, list, percent, requests, sentences, study as say};
 
 use crate::describe;
 use crate::document::{Block, Document, findings, plain};
@@ -11,19 +11,59 @@ use crate::figures::{count, evidence, exact_percent, figure, or_dash};
 /// The report of a sweep: its peak, and a row for each load.
 pub fn sweep(sweep: &Sweep) -> Document {
     let measured = sweep.stages.iter().find(|stage| stage.state != StageState::NotRun);
-    let peak = sweep.stage(sweep.peak).map_or_else(label::no_goodput, |stage| {
-        gives(LoadAxis::of(sweep.axis, &sweep.common).at(stage.load), &stage.figures)
-    });
+    let peak = sweep.stage(sweep.peak).map_or_else(
+        || no_peak(sweep),
+        |stage| gives(LoadAxis::of(sweep.axis, &sweep.common).at(stage.load), &stage.figures),
+    );
+    let peak = with_caveats(peak, peak_caveats(sweep));
     let peak =
         labelled(peak, sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures), &sweep.common);
     let lead = [Block::Line(label::peak(), peak)].into_iter().chain(marks(sweep)).chain([slo(&sweep.common)]);
     Document::new([
+        mishap(&sweep.common),
         lead.collect(),
         stages(sweep),
         sweep.signals.iter().flat_map(crate::server::signals).collect(),
-        findings(&sweep.findings),
+        findings(&other_findings(&sweep.findings, &sweep.common)),
         setting(sweep.axis, &sweep.common),
     ])
+}
+
+/// Why a sweep has no peak.
+pub(crate) fn no_peak(sweep: &Sweep) -> Text {
+    let has_run = sweep.stages.iter().any(|stage| stage.state != StageState::NotRun);
+    if has_run { say::no_peak() } else { say::no_stage_ended() }
+}
+
+/// Sentences that keep a reader from taking the peak for more than it is.
+pub(crate) fn peak_caveats(sweep: &Sweep) -> Text {
+    let Some(peak) = sweep.stage(sweep.peak) else { return Text::default() };
+    let fails_required = sweep.require.filter(|_| peak.require == Some(RequireVerdict::Fail));
+    let faults = clauses([
+        list(&peak.ruled_out_by).non_empty().map(say::ruled_out),
+        peak.backlog_grows.then(say::fell_behind),
+        fails_required.map(exact_percent).map(say::requirement_fails),
+    ]);
+    let has_heavier =
+        sweep.stages.iter().any(|stage| stage.load > peak.load && stage.state != StageState::NotRun);
+    let is_open_ended = !has_heavier && sweep.axis != Axis::InputTokens;
+    sentences([
+        faults.non_empty().map(say::peak_is_no_capacity),
+        is_open_ended.then(say::peak_may_lie_beyond),
+    ])
+}
+
+/// What stopped the study, which comes before any figure.
+fn mishap(common: &StudySettings) -> Vec<Block> {
+    common.mishap.iter().map(crate::run::mishap_line).collect()
+}
+
+fn other_findings(all: &[Finding], common: &StudySettings) -> Vec<Finding> {
+    all.iter().filter(|&finding| Some(finding) != common.mishap.as_ref()).cloned().collect()
+}
+
+fn with_caveats(answer: Text, caveats: Text) -> Text {
+    if caveats.is_empty() { answer } else { sentences([say::full_stop(answer), caveats]) }
 }
 
 fn slo(common: &StudySettings) -> Block {
@@ -35,14 +75,21 @@ pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
     let at = |load: f64| LoadAxis::of(sweep.axis, &sweep.common).at(load);
     let screen = plain(sweep.screen.to_string());
     let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
+    let is_too_short = |stage: &Stage| stage.is_backlog_unknown.then(say::keeping_up_unknown);
     let passing = match sweep.stage(sweep.fastest_passing) {
         Some(stage) => {
-            label::fastest_passing(at(stage.load), figure(stage.figures.output_tokens_per_s, decimal), screen)
+            let rate = figure(stage.figures.output_tokens_per_s, decimal);
+            let observed = say::observed_in(requests(stage.requests()));
+            clauses([
+                Some(label::fastest_passing(at(stage.load), rate, screen)),
+                Some(observed),
+                is_too_short(stage),
+            ])
         }
         None => label::none_passes(screen),
     };
-    let required = sweep.require.map(exact_percent).map(|share| match sweep.highest_required {
-        Some(load) => label::highest_required(at(load), share),
+    let required = sweep.require.map(exact_percent).map(|share| match sweep.stage(sweep.highest_required) {
+        Some(stage) => clauses([Some(label::highest_required(at(stage.load), share)), is_too_short(stage)]),
         None => label::none_required(share),
     });
     let knee = sweep.knee.map(|load| label::knee_is(at(load)));
@@ -81,7 +128,7 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
             None => plain("-"),
         };
         let cells = rates.into_iter().flatten().chain(shares).map(known).chain(percentiles);
-        let verdicts = [screen, list(marks.chain(state))];
+        let verdicts = [screen, list(marks.chain(state).chain([list(&stage.ruled_out_by)]))];
         [plain(stage.load.to_string())].into_iter().chain(cells).chain(verdicts).collect()
     };
     let percentiles = limits.iter().map(|(metric, stat, _)| label::percentile_ms(metric.key(), stat.key()));
@@ -98,17 +145,9 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
 
 /// The report of a search: the highest load that passes, and a row for each trial.
 pub fn search(search: &SearchReport) -> Document {
-    let (bracket, share) = (search.bracket(), exact_percent(search.require));
+    let bracket = search.bracket();
     let at = |load: f64| LoadAxis::of(search.axis, &search.common).at(load);
-    let capacity = match bracket.passes {
-        Some(load) => {
-            let confirmed = bracket.confirmed.then(label::is_confirmed);
-            let observed = (bracket.shown != Some(load)).then(label::as_observed);
-            clauses([label::keeps(at(load), share), list([confirmed, observed])])
-        }
-        None if search.trials.is_empty() => label::no_trial_ended(),
-        None => label::keeps_none(share),
-    };
+    let capacity = with_caveats(answer(search), answer_caveats(search));
     let figures =
         bracket.passes.and(Some(&search.figures)).or(search.trials.first().map(|trial| &trial.run.figures));
     let lead = Block::lines([
@@ -116,15 +155,44 @@ pub fn search(search: &SearchReport) -> Document {
         (label::goodput(), bracket.passes.map(|load| gives(at(load), &search.figures))),
     ]);
     let lead = lead.into_iter().chain(self::bracket(search)).chain([slo(&search.common)]).collect();
-    Document::new([lead, findings(&search.findings), trials(search), setting(search.axis, &search.common)])
+    let findings = findings(&other_findings(&search.findings, &search.common));
+    Document::new([
+        mishap(&search.common),
+        lead,
+        findings,
+        trials(search),
+        setting(search.axis, &search.common),
+    ])
+}
+
+/// The highest load that passes, and whether that is proven.
+pub(crate) fn answer(search: &SearchReport) -> Text {
+    let (bracket, share) = (search.bracket(), exact_percent(search.require));
+    match bracket.passes.map(|load| LoadAxis::of(search.axis, &search.common).at(load)) {
+        Some(load) if bracket.confirmed => say::confirmed(load, share),
+        Some(load) => say::unproven(load, share),
+        None if search.trials.is_empty() => say::no_trial_ended(),
+        None => say::none_found(share),
+    }
+}
+
+/// Sentences on why the search ended early, and what its answer lacks.
+pub(crate) fn answer_caveats(search: &SearchReport) -> Text {
+    let bracket = search.bracket();
+    sentences([
+        search.state.cause().map(say::not_final),
+        search.proof.as_ref().map(|proof| proof.reason.clone()),
+        (bracket.passes.is_some() && bracket.fails.is_none()).then(say::nothing_failed),
+    ])
 }
 
 /// The load that fails, and the highest that is confirmed at 95% confidence.
 pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
     let (bracket, at) = (search.bracket(), |load: f64| LoadAxis::of(search.axis, &search.common).at(load));
     let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
+    let failure = bracket.fails.zip(search.failure.as_ref());
     Block::lines([
-        (label::beyond(), bracket.fails.map(|load| label::fails_on(at(load), list(&search.limits)))),
+        (label::beyond(), failure.map(|(load, failure)| say::does_not_pass(at(load), &failure.reason))),
         (label::shown(), (bracket.shown != bracket.passes).then_some(shown)),
     ])
 }

@@ -278,7 +278,6 @@ catalogue! {
     at_rate(load) "{load} tasks/s" "每秒 {load} 个任务";
     conversation_rate() "Conversations/s" "每秒对话数";
     at_conversation_rate(load) "{load} conversations/s" "每秒 {load} 个对话";
-    no_trial_ended() "unknown, since no trial reached its end" "未知：没有任何试验运行结束";
     at_input(load) "{load} input tokens" "输入 {load} 个词元";
     noted_first(note, text) "({note}) {text}" "（{note}）{text}";
     first_run() "First run" "首次运行";
@@ -289,7 +288,6 @@ catalogue! {
     stage_gives(load, good, generated, share)
         "{load}: {good} good output tokens/s, of {generated} generated; attainment {share}"
         "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
-    no_goodput() "no stage had any goodput" "没有任何档位产生有效输出";
     knee_is(load) "{load}, with the most throughput for each second that a task takes" "{load}，单位响应时间的吞吐最高";
     fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "通过筛选的最快档位是{load}，筛选条件为 {screen}，毛输出为每秒 {generated} 个词元";
     none_passes(screen) "no stage passes {screen}" "没有档位通过 {screen}";
@@ -310,15 +308,10 @@ catalogue! {
     falls_behind() "backlog grows" "积压增长";
     of_repeats(count) "Rates are means of {count} runs. A percentile is the worst run's, and the screen must hold in all." "速率为 {count} 次运行的均值。百分位取最差的一次，筛选须每次都通过。";
     capacity() "Capacity" "容量";
-    keeps(load, share) "{load} keeps {share} attainment" "{load} 可保持 {share} 的合格率";
-    keeps_none(share) "no load that was tried keeps {share} attainment" "试过的负载都不能保持 {share} 的合格率";
-    is_confirmed() "confirmed" "已确认";
-    as_observed() "as observed" "按观测值";
     shown() "Shown" "已证实";
     shown_at(load) "{load} is the highest that passes with 95% confidence" "{load} 是以 95% 置信度通过的最高负载";
     shown_nowhere() "no load has had enough tasks to pass with 95% confidence" "没有任何负载的任务数足以达到 95% 置信度";
     beyond() "Beyond" "再高";
-    fails_on(load, limits) "{load} fails, on {limits}" "{load} 未通过，原因是 {limits}";
     trials(seconds) "Trials, {seconds} s" "试验，共 {seconds} 秒";
     seconds_column() "seconds" "秒";
     verdict_column() "so far" "累计结论";

@@ -14,10 +14,6 @@ catalogue! {
     goodput_unknown() "Goodput is unknown" "有效输出未知；";
     no_task_entered() "No task entered the window, so there is no goodput to report" "没有任务进入窗口，无法给出有效输出；";
     peaks(goodput, load) "Goodput peaks at {goodput} tokens a second, at {load}," "有效输出的峰值为每秒 {goodput} 个词元，出现在{load}；";
-    no_peak() "No stage is shown to deliver any goodput" "没有任何档位被证实产生有效输出；";
-    highest_load(load, share) "The highest load that keeps {share} attainment is {load}," "能保持 {share} 合格率的最高负载是{load}；";
-    no_trial_ended() "No trial reached its end, so the capacity is unknown" "没有任何试验运行结束，容量未知；";
-    none_keeps(share) "No load that was tried keeps {share} attainment" "试过的负载都不能保持 {share} 的合格率；";
     conditions(workload, promise, basis) "for {workload}, under {promise}, on evidence that is {basis}." "工作负载：{workload}，服务目标为 {promise}，证据为{basis}。";
     compared_under(promise, basis) "under {promise}, on evidence that is {basis}." "服务目标为 {promise}，证据为{basis}。";
     sent_at(workload, load) "{workload}, sent {load}" "{workload}，{load}";

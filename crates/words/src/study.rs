@@ -52,6 +52,7 @@ catalogue! {
 
     // A sweep's marks
     no_stage_ended() "No load level reached its end, so the peak is unknown" "没有任何负载档位运行结束，峰值未知";
+    not_reached(loads) "These load levels were not measured: {loads}. Repeat the command to resume." "以下负载档位尚未测量：{loads}。重复同一命令可继续。";
     no_peak() "No load level is shown to deliver any goodput" "没有任何负载档位被证实产生有效吞吐";
     peak_may_lie_beyond() "No heavier load was measured, so the peak may lie beyond it." "未测量更高的负载，峰值可能还在其后。";
     peak_is_no_capacity(reason) "Do not plan on this load: {reason}." "请勿按该负载规划：{reason}。";

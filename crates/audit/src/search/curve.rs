@@ -6,7 +6,7 @@
 use super::observation::Observation;
 
 /// Loads further off than this ratio, and trials that miss more than this share, follow another law.
-const REACH: f64 = 1.2;
+pub(super) const REACH: f64 = 1.2;
 const MAX_MISSED: f64 = 0.3;
 /// The power is taken to be about this, within a factor of two, until the trials show otherwise.
 const DEFAULT_POWER: f64 = 16.0;

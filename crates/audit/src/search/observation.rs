@@ -1,5 +1,6 @@
 //! What a search needs to know of one trial.
 
+use super::near_misses::NearMisses;
 use crate::RunReport;
 
 /// The results of one trial that decide the next.
@@ -8,10 +9,13 @@ pub struct Observation {
     pub tasks: f64,
     /// How many independent requests would say as much.
     pub effective_tasks: f64,
+    pub near_misses: NearMisses,
     /// The least and the most that it can be. They are the same where every request can be judged.
     pub attainment: [f64; 2],
-    /// The server did not keep up, or a finding forbids a capacity figure.
+    /// The server did not keep up.
     pub falls_behind: bool,
+    /// A finding forbids it to pass, whatever its attainment.
+    pub is_ruled_out: bool,
     pub window_seconds: f64,
     /// The time that the trial took, with warm-up and cool-down.
     pub spent_seconds: f64,
@@ -25,8 +29,10 @@ impl Observation {
         Self {
             tasks: report.counts.tasks.entered.unwrap_or(0) as f64,
             effective_tasks: report.answers.require.as_ref().and_then(|it| it.effective_tasks).unwrap_or(0.0),
+            near_misses: NearMisses::of(report),
             attainment: [attainment.value.unwrap_or(0.0), attainment.upper().unwrap_or(1.0)],
-            falls_behind: !report.is_sustained(),
+            falls_behind: report.falls_behind(),
+            is_ruled_out: report.ruling_codes().next().is_some(),
             window_seconds: report.window.seconds.unwrap_or(0.0),
             spent_seconds: report.detail.run_seconds,
             mean_e2e_seconds: report.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),

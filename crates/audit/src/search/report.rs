@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Axis, Purpose, SearchTerms};
+use ledger::{Axis, Purpose, SearchTerms, StopReason};
 use serde::Serialize;
-use words::{Code, Finding, finding, list, percent, phrase};
+use words::{Code, Finding, Text, finding, list, percent, phrase, study as say};
 
+use super::evidence::{Doubt, Failure, Proof};
 use super::observation::Observation;
 use super::{LoadResult, PastTrial};
 use crate::study::RunBrief;
@@ -23,6 +24,11 @@ pub struct SearchReport {
     pub rate: Option<Bracket>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<Bracket>,
+    pub state: SearchState,
+    /// Present where a load passes and is not confirmed.
+    pub proof: Option<Proof>,
+    /// Present where a load fails.
+    pub failure: Option<Failure>,
     /// Why the lowest failing load fails, the commonest first: limits of the SLO, `quality`, `incomplete` or `backlog`.
     pub limits: Vec<&'static str>,
     /// The figures of the last trial at the load that passes.
@@ -41,8 +47,48 @@ pub struct Bracket {
     pub fails: Option<f64>,
     /// The highest load that passes with 95% confidence, and not only as observed.
     pub shown: Option<f64>,
-    /// A fresh trial was made at `passes`.
+    /// `passes` passes with 95% confidence, and a fresh trial has checked it.
     pub confirmed: bool,
+    /// A fresh trial was made at `passes`.
+    pub retested: bool,
+}
+
+/// Whether a search reached its end, as far as its stored trials show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SearchState {
+    Complete,
+    /// A signal stopped its last trial.
+    Interrupted,
+    /// Its last trial ended early for another reason, or was killed.
+    TrialBroke,
+    /// Its trials all ended, and call for more: it was interrupted between two, or is judged by other terms now.
+    Unfinished,
+    /// No request of its last trial could be judged.
+    CannotJudge,
+}
+
+impl SearchState {
+    fn of(search: &Search, last: &RunReport) -> Self {
+        match search.next() {
+            None if search.cannot_judge() => Self::CannotJudge,
+            None => Self::Complete,
+            Some(_) if last.is_settled() => Self::Unfinished,
+            Some(_) if last.run.stop == Some(StopReason::Interrupted) => Self::Interrupted,
+            Some(_) => Self::TrialBroke,
+        }
+    }
+
+    /// Why the search ended early, if it did.
+    pub fn cause(self) -> Option<Text> {
+        match self {
+            Self::Complete => None,
+            Self::Interrupted => Some(say::was_interrupted()),
+            Self::TrialBroke => Some(say::last_trial_broke()),
+            Self::Unfinished => Some(say::stopped_between_trials()),
+            Self::CannotJudge => Some(say::could_not_judge()),
+        }
+    }
 }
 
 /// One trial of a search.
@@ -75,36 +121,47 @@ impl SearchReport {
             let own = settled().filter(|(run, _)| Some(run.load) == load && run.purpose != Purpose::Alone);
             own.map(|(_, report)| report).collect()
         };
+        let common = StudySettings::of(runs);
         let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|report| report.is_backlog_unknown());
+        let is_timed_rate =
+            axis == Axis::Rate && !common.has_turns() && terms.duration_ns.is_some() == terms.is_fixed;
+        let offered_less =
+            |it: LoadResult| is_timed_rate && it.tasks >= 20.0 && it.tasks / it.seconds < 0.9 * it.load;
+        let doubt = |result: LoadResult| {
+            if !search.is_proven(result) {
+                Some(Doubt::TooFewRequests)
+            } else if is_backlog_unknown(result.load) {
+                Some(Doubt::BacklogUnknown)
+            } else if offered_less(result) {
+                Some(Doubt::OfferedLess)
+            } else {
+                search.neighbours_miss(result.load).then_some(Doubt::Neighbours)
+            }
+        };
         let passing = search.results().into_iter().take_while(|result| result.passes);
-        let shown = passing.filter(|it| it.verdict == RequireVerdict::Pass && !is_backlog_unknown(it.load));
         let bracket = Bracket {
             passes: low.map(|low| low.load),
             fails: high.map(|high| high.load),
-            shown: shown.last().map(|result| result.load),
-            confirmed: low.is_some_and(|low| low.is_confirmed),
+            shown: passing.filter(|&result| doubt(result).is_none()).last().map(|result| result.load),
+            confirmed: low.is_some_and(|low| low.is_retested && doubt(low).is_none()),
+            retested: low.is_some_and(|low| low.is_retested),
         };
         let alone: Vec<_> =
             settled().filter(|(run, _)| run.purpose == Purpose::Alone).map(|(_, report)| report).collect();
-        let limits = causes(&if search.fails_alone() { alone } else { at(bracket.fails) });
+        let failing = at(bracket.fails);
+        let lightest = if search.fails_alone() { &alone } else { &failing };
+        let limits = causes(lightest);
+        let state = SearchState::of(&search, &runs[runs.len() - 1].1);
 
-        let common = StudySettings::of(&runs[0].1);
-        let mut own = Vec::new();
-        if search.cannot_judge() {
-            own.push(finding::search_cannot_judge());
-        }
+        let mut own = Vec::from_iter(common.mishap.clone());
+        own.extend((state == SearchState::CannotJudge).then(finding::search_cannot_judge));
         if let Some(low) = low {
-            if is_backlog_unknown(low.load) {
-                own.push(finding::backlog_unknown(low.load.to_string()));
-            }
-            let offered = low.tasks / low.seconds;
-            let is_timed_rate =
-                axis == Axis::Rate && !common.has_turns() && terms.duration_ns.is_some() == terms.is_fixed;
-            if is_timed_rate && low.tasks >= 20.0 && offered < 0.9 * low.load {
-                own.push(finding::offered_less(low.load.to_string(), offered));
-            }
+            let load = low.load.to_string();
+            own.extend(is_backlog_unknown(low.load).then(|| finding::backlog_unknown(&load)));
+            own.extend(offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)));
         }
-        own.extend(bracket_findings(&search, [low, high], &limits));
+        let why = list([list(&limits), list(study::ruling_codes(lightest))]).non_empty();
+        own.extend(bracket_findings(&search, state, [low, high], why.unwrap_or_else(say::misses_nearby)));
         // Findings about the trials that were passed on the way have no bearing on the answer.
         let is_decisive = |(run, report): &&AuditedRun| {
             !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
@@ -117,6 +174,10 @@ impl SearchReport {
             require: terms.require,
             rate: (axis == Axis::Rate).then_some(bracket),
             concurrency: (axis != Axis::Rate).then_some(bracket),
+            state,
+            proof: low.filter(|_| !bracket.confirmed).map(|low| Proof::of(&search, low, doubt(low))),
+            failure: high
+                .map(|high| Failure::of(&search, high, &causes(&failing), &study::ruling_codes(&failing))),
             limits,
             figures: study::mean_figures(at(bracket.passes).last().copied().as_slice()),
             seconds: runs.iter().map(|(_, report)| report.detail.run_seconds).sum(),
@@ -154,36 +215,43 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
     causes.into_iter().map(|(cause, _)| cause).collect()
 }
 
-/// What leaves the bracket open, or short of 95% confidence. `limits` are why the failing load fails.
-fn bracket_findings(search: &Search, [low, high]: [Option<LoadResult>; 2], limits: &[&str]) -> Vec<Finding> {
-    let mut found = Vec::new();
-    if let Some(high) = high
-        && high.verdict == RequireVerdict::Inconclusive
-        && high.attainment >= search.terms.require
-    {
-        found.push(finding::lucky_pass(high.load.to_string()));
-    }
+/// What leaves the bracket open, or short of 95% confidence. `why` names what the lightest failing load fails on.
+fn bracket_findings(
+    search: &Search,
+    state: SearchState,
+    [low, high]: [Option<LoadResult>; 2],
+    why: Text,
+) -> Vec<Finding> {
+    let lucky = high.filter(|&high| search.is_lucky_pass(high));
+    let mut found = Vec::from_iter(lucky.map(|high| finding::lucky_pass(high.load.to_string())));
     let is_over = search.next().is_none();
     if !is_over || low.zip(high).is_some_and(|(low, high)| !search.is_narrow(low.load, high.load)) {
         found.push(finding::search_unfinished());
     }
     let one_user_fails = search.axis == Axis::Concurrency && high.is_some_and(|high| high.load == 1.0);
     match (low, high) {
-        (None, _) if search.fails_alone() || one_user_fails => {
-            found.push(finding::lightest_load_fails(list(limits)))
+        (None, _) if search.fails_alone() || one_user_fails => found.push(finding::lightest_load_fails(why)),
+        (None, Some(high)) if state == SearchState::Complete => {
+            found.push(finding::no_load_passes(high.load.to_string(), why))
         }
-        (None, Some(high)) if is_over && !search.cannot_judge() => {
-            found.push(finding::no_load_passes(high.load.to_string(), list(limits)))
+        (Some(low), None) if state == SearchState::Complete => {
+            found.push(finding::ceiling_reached(low.load.to_string()))
         }
-        (Some(low), None) if is_over => found.push(finding::ceiling_reached(low.load.to_string())),
         _ => {}
     }
-    let unsure = [low, high].into_iter().flatten().filter(|end| end.verdict == RequireVerdict::Inconclusive);
+    let unsure = [low, high]
+        .into_iter()
+        .flatten()
+        .filter(|end| end.verdict == RequireVerdict::Inconclusive && !end.is_ruled_out);
     let observed = list(unsure.map(|end| {
         phrase::observed_at(end.load.to_string(), percent(end.attainment), words::tasks(end.tasks as u64))
     }));
     if !observed.is_empty() {
-        let cause = if search.terms.is_fixed { phrase::length_is_fixed() } else { phrase::budget_ran_out() };
+        let cause = if search.terms.is_fixed {
+            phrase::length_is_fixed()
+        } else {
+            state.cause().unwrap_or_else(phrase::budget_ran_out)
+        };
         found.push(finding::decided_by_observation(observed, cause));
     }
     found

@@ -18,8 +18,10 @@ fn play(axis: Axis, terms: SearchTerms, server: impl Fn(Trial) -> f64) -> (Searc
         let seen = Observation {
             tasks,
             effective_tasks: tasks,
+            near_misses: Default::default(),
             attainment: [attainment.abs(); 2],
             falls_behind: attainment < 0.0,
+            is_ruled_out: false,
             window_seconds: seconds,
             spent_seconds: seconds,
             mean_e2e_seconds: Some(1.0),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Metric, Overload, Series, SeriesKind};
 use serde::Serialize;
+use words::Code;
 
 use crate::study::RunBrief;
 use crate::{AuditedRun, Distribution, Figures, RequireVerdict, RunReport, Screen, statistics, study};
@@ -24,16 +25,16 @@ pub struct Stage {
     /// The worst of its runs' verdicts.
     pub require: Option<RequireVerdict>,
     pub backlog_grows: bool,
+    /// The findings of its runs that forbid it to pass, whatever its figures.
+    pub ruled_out_by: Vec<Code>,
     /// The mean of each of the server's gauges, for one replica.
     pub gauges: BTreeMap<Series, f64>,
     pub runs: Vec<RunBrief>,
     #[serde(skip)]
     pub(super) mean_e2e: Option<f64>,
+    /// A run was too short to show whether the server keeps up.
     #[serde(skip)]
-    pub(super) is_backlog_unknown: bool,
-    /// It keeps up, and no finding forbids a capacity figure.
-    #[serde(skip)]
-    pub(super) is_sustained: bool,
+    pub is_backlog_unknown: bool,
 }
 
 /// Whether a load level was measured to its end.
@@ -71,16 +72,26 @@ impl Stage {
             require: reports.iter().filter_map(|report| Some(report.answers.require.as_ref()?.verdict)).max(),
             backlog_grows: reports.iter().any(|report| report.falls_behind()),
             is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
-            is_sustained: reports.iter().all(|report| report.is_sustained()),
+            ruled_out_by: study::ruling_codes(&reports),
             gauges: Series::ALL.into_iter().filter_map(gauge).collect(),
             runs: own().map(RunBrief::of).collect(),
             mean_e2e: e2e.map(|sum| sum / reports.len() as f64),
         }
     }
 
-    /// It passes the percentile check, and the server keeps up.
+    /// The requests of all its runs.
+    pub fn requests(&self) -> u64 {
+        self.runs.iter().filter_map(|run| run.tasks.entered).sum()
+    }
+
+    /// The server keeps up, and no finding forbids it to pass.
+    pub(super) fn is_sustained(&self) -> bool {
+        !self.backlog_grows && self.ruled_out_by.is_empty()
+    }
+
+    /// It is sustained, and passes the percentile check.
     pub(super) fn passes(&self) -> bool {
-        self.passes_screen == Some(true) && self.is_sustained
+        self.passes_screen == Some(true) && self.is_sustained()
     }
 }
 

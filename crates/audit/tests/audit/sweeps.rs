@@ -1,3 +1,5 @@
+mod searches;
+
 use goodput_audit::{AuditedRun, OverloadDetector, Sweep};
 use ledger::{Axis, Nanos, Origin, Phase, Purpose, Record, StudyRun};
 use words::Code;

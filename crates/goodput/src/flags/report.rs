@@ -55,7 +55,7 @@ pub fn compare() -> Command {
 
 pub fn verify() -> Command {
     let own = flags! {
-        /// What `goodput report --json` printed, or a run's report.json
+        /// What `goodput report --json` printed, or the folder of a run, a sweep or a search
         path("path");
         /// The folder that holds its files now [default: where it says, else beside it]
         option("files", "DIR");
@@ -63,11 +63,12 @@ pub fn verify() -> Command {
         switch("json");
     };
     command("verify", [own])
-        .about("Recompute a worksheet from its files, and name whatever differs")
+        .about("Recompute a JSON report from its files, and name whatever differs")
         .after_help(
             "Example:
-  goodput report vendor.csv --json > worksheet.json
-  goodput verify worksheet.json",
+  goodput report vendor.csv --json > audit.json
+  goodput verify audit.json
+  goodput verify runs/sweep",
         )
 }
 

@@ -61,6 +61,26 @@ fn a_profile_and_a_sweep_give_the_figures_that_they_gave() {
 }
 
 #[test]
+fn the_reports_of_a_sweep_and_a_search_verify_by_their_figures() {
+    let place = place();
+    for study in ["sweep", "search"] {
+        let verification = place.json(&format!("verify {study}"));
+        assert_eq!([&verification["verified"], &verification["files_checked"]], [true, false]);
+        let mut report = stored(&place, &format!("{study}/report.json"));
+        place.write("apart.json", report.to_string());
+        assert_mentions(&place.error("verify apart.json", 2), &["--files DIR"]);
+        assert_eq!(place.json(&format!("verify apart.json --files {study}"))["verified"], true);
+        report["axis"] = "rate".into();
+        place.write("apart.json", report.to_string());
+        assert_eq!(place.output(&format!("verify apart.json --files {study}")).status.code(), Some(1));
+    }
+    // It called its answer confirmed after a fresh trial, however few the requests.
+    let (now, then) = (place.json("report search"), stored(&place, "search/report.json"));
+    assert_eq!(now["concurrency"]["passes"], then["concurrency"]["passes"]);
+    assert_eq!([&now["concurrency"]["confirmed"], &then["concurrency"]["confirmed"]], [false, true]);
+}
+
+#[test]
 fn a_newer_format_asks_for_an_upgrade() {
     for (file, command) in [
         ("run/manifest.json", "report run"),

@@ -73,6 +73,7 @@ fn a_sweep_of_input_lengths_is_judged_anew_from_its_folder() {
     assert_eq!(of_each(&sweep["stages"], "/passes_screen"), json!([true, false]));
     assert_eq!([&sweep["peak"], &sweep["knee"], &sweep["fastest_passing"]], [10.0; 3]);
     assert_eq!(place.json("report out"), sweep);
+    assert_eq!(place.json("verify out")["verified"], true);
     let strict = place.json("report out --slo ttft=1ns --screen e2e:p50=1m");
     assert_eq!((&strict["peak"], &strict["fastest_passing"]), (&Value::Null, &json!(10.0)));
     assert_eq!(place.output("report out --require 99%").status.code(), Some(1));
@@ -151,10 +152,16 @@ fn a_search_finds_the_load_that_a_server_can_take_and_keeps_every_trial() {
     let [passes, fails] = ["passes", "fails"].map(|end| search["rate"][end].as_f64().unwrap());
     assert!(passes <= 130.0 && 130.0 < fails && fails <= passes * 1.05, "{}", search["rate"]);
     assert_eq!(
-        (&search["rate"]["confirmed"], &search["rate"]["shown"], &search["limits"]),
-        (&json!(true), &Value::Null, &json!(["incomplete"]))
+        (
+            &search["rate"]["retested"],
+            &search["rate"]["confirmed"],
+            &search["rate"]["shown"],
+            &search["limits"]
+        ),
+        (&json!(true), &json!(false), &Value::Null, &json!(["incomplete"]))
     );
     assert!(findings(&search).contains(&"decided_by_observation"));
+    assert_eq!(place.json("verify out")["verified"], true);
     let trials = search["trials"].as_array().unwrap();
     assert_eq!((&trials[0]["load"], mock.seen().len()), (&json!(50.0), 10 * trials.len()));
     assert_eq!(
@@ -199,4 +206,19 @@ fn trials_too_short_to_show_a_backlog_do_not_pass_for_keeping_up() {
         (&json!(4.0), &json!(true))
     );
     assert!(findings(&sweep).contains(&"backlog_unknown"));
+}
+
+#[test]
+fn a_sweep_that_another_version_began_is_resumed() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    place.json(&command("sweep", &mock, "--concurrency 1 --requests 2"));
+    let plan = std::fs::read_to_string(place.path("out/study.json")).unwrap();
+    let earlier = plan.replace(concat!("goodput ", env!("CARGO_PKG_VERSION")), "goodput 0.1.0");
+    assert_ne!(earlier, plan);
+    place.write("out/study.json", earlier);
+    let sweep = place.json(&command("sweep", &mock, "--concurrency 1,2 --requests 2"));
+    assert_eq!(
+        (of_each(&sweep["stages"], "/state"), mock.seen().len()),
+        (json!(["measured", "measured"]), 4)
+    );
 }

@@ -3,14 +3,14 @@
 use audit::{AuditedRun, Figures, SearchReport, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
 use serde_json::json;
-use words::{Code, Text, clauses, decimal, label, page, percent};
+use words::{Code, Text, clauses, decimal, label, page, percent, sentences, study as say};
 
 use super::chart::{Axis as ChartAxis, Chart};
 use super::layout::{Section, WhatIfRow};
 use super::run::{cards, conditions};
 use super::scale::{Percent, Scale};
 use crate::Context;
-use crate::figures::{exact_percent, figure};
+use crate::figures::figure;
 use crate::study::{self, LoadAxis};
 
 /// A stage or a trial. A stopped one is drawn apart, since its figures are of a part of it.
@@ -30,9 +30,11 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         was_stopped: stage.state == StageState::Overloaded,
     });
     let peak = sweep.stage(sweep.peak);
-    let verdict = peak.map_or_else(page::no_peak, |stage| {
-        page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), by.at(stage.load))
-    });
+    let verdict = match peak {
+        Some(stage) => page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), by.at(stage.load)),
+        None => say::before_conditions(study::no_peak(sweep)),
+    };
+    let verdict = [verdict, study::peak_caveats(sweep)];
     let figures = &peak.or(stages().next()).unwrap_or(&sweep.stages[0]).figures;
     let marks = [(sweep.peak, label::peak_mark()), (sweep.fastest_passing, page::fastest_passing())];
     let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
@@ -78,9 +80,8 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
 /// The HTML page of a search.
 pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context) -> String {
     let by = LoadAxis::of(search.axis, &search.common);
-    let (bracket, share) = (search.bracket(), exact_percent(search.require));
-    let none = if search.trials.is_empty() { page::no_trial_ended() } else { page::none_keeps(&share) };
-    let verdict = bracket.passes.map_or(none, |load| page::highest_load(by.at(load), &share));
+    let bracket = search.bracket();
+    let verdict = [say::before_conditions(study::answer(search)), study::answer_caveats(search)];
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
     let points = trials.map(|run| {
         let was_stopped = run.findings.contains(&Code::Overloaded);
@@ -112,7 +113,7 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
 fn finish_page(
     context: Context,
     kind: Text,
-    verdict: Text,
+    [verdict, caveats]: [Text; 2],
     figures: &Figures,
     (axis, common): (Axis, &StudySettings),
     runs: &[AuditedRun],
@@ -127,7 +128,8 @@ fn finish_page(
     sections.push(context.ending(json!({"manifest": common.manifest, "runs": folders})));
     let conditions = conditions(study::workload(axis, common), &common.slo, figures, Text::default());
     let title = page::title(kind, common.configuration.get("model"));
-    context.page(title, [verdict, conditions], cards(context, figures), sections)
+    let verdict = sentences([common.mishap.as_ref().map(|it| &it.message), Some(&verdict)]);
+    context.page(title, [verdict, sentences([conditions, caveats])], cards(context, figures), sections)
 }
 
 fn loads(all: impl Iterator<Item = f64> + Clone) -> Scale {

@@ -57,7 +57,7 @@ fn a_changed_or_missing_file_is_named_even_if_no_figure_moves() {
     std::fs::remove_file(place.path("log.csv")).unwrap();
     assert_eq!(place.verdict("verify sheet.json").0, 1);
     assert_mentions(&place.text("verify sheet.json"), &["log.csv is missing"]);
-    assert_mentions(&place.error("verify claim.txt", 2), &["not a worksheet"]);
+    assert_mentions(&place.error("verify claim.txt", 2), &["not the JSON report"]);
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Findings about a stored sweep or search.
 
+mod headlines;
+mod signals;
+mod verification;
+
 use serde_json::{Value, json};
 
 use super::stored_run::Run;
@@ -9,8 +13,8 @@ use crate::{Place, findings};
 /// A run of a sweep or a search: its load, its purpose and its ledger.
 type Trial = (i64, &'static str, Run);
 
-#[track_caller]
-fn report(mut study: Value, axis: &str, trials: &[Trial]) -> Value {
+/// A place whose folder `study` holds these runs.
+fn stored(mut study: Value, axis: &str, trials: &[Trial]) -> Place {
     let place = Place::new();
     let mut runs = Vec::new();
     for (number, (load, purpose, run)) in (1..).zip(trials) {
@@ -20,13 +24,22 @@ fn report(mut study: Value, axis: &str, trials: &[Trial]) -> Value {
     let common = json!({"format": 1, "id": "study", "axis": axis, "settings": {}, "runs": runs});
     study.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
     place.write("study/study.json", study.to_string());
-    outcome(&place, "report study")
+    place
+}
+
+fn stored_sweep(rates: &[i64], runs: impl IntoIterator<Item = Run>) -> Place {
+    let stages: Vec<_> = rates.iter().zip(runs).map(|(&rate, run)| (rate, "stage", run)).collect();
+    stored(json!({"kind": "sweep", "loads": rates, "repeats": 1}), "rate", &stages)
+}
+
+#[track_caller]
+fn report(study: Value, axis: &str, trials: &[Trial]) -> Value {
+    outcome(&stored(study, axis, trials), "report study")
 }
 
 #[track_caller]
 fn sweep(rates: &[i64], runs: impl IntoIterator<Item = Run>) -> Value {
-    let stages: Vec<_> = rates.iter().zip(runs).map(|(&rate, run)| (rate, "stage", run)).collect();
-    report(json!({"kind": "sweep", "loads": rates, "repeats": 1}), "rate", &stages)
+    outcome(&stored_sweep(rates, runs), "report study")
 }
 
 /// For 90% attainment, from the first trial's rate up to 100. Each trial lasted a time or a count that the

@@ -1,0 +1,105 @@
+//! What the ends of a search's bracket rest on: what the answer lacks for proof, and why the next load fails.
+
+use serde::Serialize;
+use words::{Code, Text, clauses, list, percent, requests, study as say};
+
+use super::{LoadResult, Search};
+use crate::RequireVerdict;
+use crate::require::fewest;
+use crate::statistics::lower_bound;
+
+/// What it would take to confirm an answer that is so far unproven.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Proof {
+    /// The requests that a run at this load would need, if its attainment stayed as it is. Null if no run would do.
+    pub tasks: Option<u64>,
+    /// The length of that run.
+    pub seconds: Option<f64>,
+    pub reason: Text,
+}
+
+/// Why the lowest load that does not pass does not.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Failure {
+    /// `inconclusive` where it is not shown to fail with 95% confidence.
+    pub verdict: RequireVerdict,
+    pub reason: Text,
+}
+
+/// Why a load that passes as observed does not pass with 95% confidence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Doubt {
+    TooFewRequests,
+    /// Its trials are too short to show that the server keeps up.
+    BacklogUnknown,
+    /// Random arrivals sent well under its rate.
+    OfferedLess,
+    /// Its trials met no burst of misses, and those of the loads around it did.
+    Neighbours,
+}
+
+impl Proof {
+    /// With no `doubt`, the load lacks only the fresh trial that checks the search's choice.
+    pub(super) fn of(search: &Search, result: LoadResult, doubt: Option<Doubt>) -> Self {
+        let (good, tried) = (percent(result.attainment), requests(result.tasks as u64));
+        let per_second = result.tasks / result.seconds;
+        let run_of = |seconds: f64, reason: &dyn Fn(u64, Text) -> Text| {
+            let (tasks, seconds) = ((seconds * per_second).round() as u64, seconds.ceil());
+            let reason = reason(tasks, rough_time(seconds));
+            Self { tasks: Some(tasks), seconds: Some(seconds), reason }
+        };
+        let impossible = |reason| Self { tasks: None, seconds: None, reason };
+        let longer = search.first_length(result.load).max(2.0 * result.seconds);
+        match doubt {
+            Some(Doubt::TooFewRequests) => {
+                let weight = search.proving_tasks(result) / result.tasks;
+                let proves =
+                    |tasks: f64| lower_bound(result.attainment, tasks * weight) >= search.terms.require;
+                match fewest(result.tasks, proves) {
+                    Some(needed) if per_second.is_finite() => run_of(needed / per_second, &|tasks, time| {
+                        say::too_few(&good, &tried, requests(tasks), time)
+                    }),
+                    _ => impossible(say::too_close(good, tried)),
+                }
+            }
+            Some(Doubt::BacklogUnknown) => run_of(longer, &|_, time| say::backlog_unseen(&tried, time)),
+            Some(Doubt::OfferedLess) => run_of(longer, &|_, time| say::offered_less(per_second, time)),
+            Some(Doubt::Neighbours) => impossible(say::neighbours_doubt()),
+            None => run_of(result.seconds, &|_, time| say::not_retested(time)),
+        }
+    }
+}
+
+impl Failure {
+    /// `limits` are what its requests missed on, and `ruling` the findings that forbid it to pass.
+    pub(super) fn of(search: &Search, result: LoadResult, limits: &[&str], ruling: &[Code]) -> Self {
+        let (good, tried) = (percent(result.attainment), requests(result.tasks as u64));
+        let limits = list(limits.iter().filter(|&&limit| limit != "backlog"));
+        let limits = limits.non_empty().unwrap_or_else(say::other_causes);
+        let misses = if result.tasks > 0.0 && !search.is_enough(result.attainment) {
+            Some(say::too_many_missed(good, tried, limits))
+        } else if result.is_refuted {
+            Some(say::refuted(limits))
+        } else {
+            search.is_lucky_pass(result).then(|| say::was_lucky(good, tried))
+        };
+        let is_unsure = result.verdict == RequireVerdict::Inconclusive && !result.is_ruled_out;
+        let reason = clauses([
+            list(ruling).non_empty().map(say::ruled_out),
+            result.falls_behind.then(say::fell_behind),
+            misses,
+            is_unsure.then(say::failure_is_unproven),
+        ]);
+        Self { verdict: result.verdict, reason }
+    }
+}
+
+/// A length of time in the unit that suits it, rounded up.
+fn rough_time(seconds: f64) -> Text {
+    let count = |unit: f64| (seconds / unit).ceil() as u64;
+    match seconds {
+        ..120.0 => say::seconds(count(1.0)),
+        ..7200.0 => say::minutes(count(60.0)),
+        _ => say::hours(count(3600.0)),
+    }
+}
