@@ -135,17 +135,15 @@ def parse_script(text: str) -> Json:
     return {"lines": [line for line in lines if line not in comments], "comments": Prose(comments)}
 
 
-def parse_schema(node: object) -> object:
-    """A schema's lists of keys and of choices become sets, since they may grow."""
+def schema_words(node: object) -> Iterator[str]:
+    """The keys and the choices that a schema names. Where it names them may change."""
     if isinstance(node, list):
-        is_set = all(isinstance(item, str | None) for item in node)
-        return dict.fromkeys(node) if is_set else [parse_schema(item) for item in node]
-    if isinstance(node, dict):
-        return {
-            key: Prose(value) if key == "description" and isinstance(value, str) else parse_schema(value)
-            for key, value in node.items()
-        }
-    return node
+        for item in node:
+            yield from schema_words(item)
+    elif isinstance(node, dict):
+        yield from node.get("properties", ())
+        yield from (str(choice) for choice in node.get("enum", ()))
+        yield from schema_words(list(node.values()))
 
 
 def parse_workbook(contents: bytes) -> Json:
@@ -189,7 +187,7 @@ def stored_settings(files: Json) -> Json:
             settings[name] = contents
         elif name.endswith("/study.json"):
             settings[name] = contents | {"runs": contents["runs"][:1]} if is_search else contents
-        elif name.endswith("/report.json") and "provenance" in contents:
+        elif name.endswith("/report.json") and "window" in contents:
             settings[name] = {"slo": contents["slo"], "parameters": contents["provenance"]["parameters"]}
         elif name.endswith("/metrics.jsonl"):
             settings[name] = contents[0]
@@ -206,7 +204,7 @@ def parse_stdout(words: list[str], text: str) -> object:
     if not text:
         return None
     if "schema" in words and text.startswith("{"):
-        return parse_schema(json.loads(text))
+        return dict.fromkeys(schema_words(json.loads(text)))
     if text.startswith("{"):
         return parse_json(text)
     if "Usage:" in text:

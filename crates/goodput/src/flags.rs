@@ -32,7 +32,7 @@ pub fn cli() -> Command {
             "Example:\n  goodput completions bash > ~/.local/share/bash-completion/completions/goodput",
         );
     let schema = Command::new("schema")
-        .about("Print the JSON Schema of what `report --json` prints for a run or a log")
+        .about("Print the JSON Schema of every report that --json prints")
         .after_help("Example:\n  goodput schema > report.schema.json");
     Command::new("goodput")
         .version(env!("CARGO_PKG_VERSION"))

@@ -19,6 +19,7 @@ mod mock;
 mod prompts;
 mod protocols;
 mod quality;
+mod schema;
 mod scraping;
 mod secrets;
 mod setup;

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::mock::Mock;
 use crate::{Place, assert_mentions};
@@ -58,36 +58,6 @@ fn a_closed_pipe_ends_a_command_quietly() {
             (Some(0), ""),
             "{arguments}"
         );
-    }
-}
-
-#[test]
-fn the_schema_describes_every_kind_of_report() {
-    let (place, mock) = (Place::new(), Mock::healthy());
-    let schema: Value = serde_json::from_str(&printed(&place, "schema")).unwrap();
-    let validator = jsonschema::validator_for(&schema).unwrap();
-    place.write("p.json", r#"{"format": 1, "replica": {"costs_ms": {"step": 10}}}"#);
-    place.write("sparse.csv", "latency_s,status\n1,ok\n2,ok\n");
-    let planned =
-        "--replicas 8 --rent 2/h --require 90% --claim attainment=99% --energy 1kWh --energy-boundary all";
-    let logs = EXAMPLE.replace("worked-example.csv", "");
-    let reports = [
-        place.json(&format!("report {EXAMPLE} --slo e2e=1m {planned}")),
-        place.json("report sparse.csv"),
-        place.json(&format!("report {logs}/guidellm-0.8.1")),
-        place.json(&format!("report {logs}/aiperf-0.13.0/profile_export_aiperf.json.gz")),
-        place.json(&format!("report {logs}/../format-1/run")),
-        place.run(&mock.url, "--requests 8 --turns 2 --class name=a --class name=b"),
-        place.json("simulate --profile p.json --rate 1 --duration 1m"),
-    ];
-    for mut report in reports {
-        assert_eq!(
-            validator.iter_errors(&report).map(|error| format!("{}: {error}", error.instance_path())).next(),
-            None
-        );
-        assert!(report.as_object().unwrap().keys().eq(schema["properties"].as_object().unwrap().keys()));
-        report["figures"]["attainment"] = json!({"value": null, "evidence": "measured"});
-        assert!(!validator.is_valid(&report));
     }
 }
 
