@@ -74,7 +74,9 @@ fn why_no_pass(report: &RunReport) -> Option<Text> {
     let codes: Vec<_> =
         report.binding_codes().filter(|&code| code.has(Effect::NoPass) || hides_tpot(code)).collect();
     let any_has = |effect| codes.iter().any(|code| code.has(effect));
-    if any_has(Effect::Survivors) {
+    if let Some(mishap) = report.mishaps().next() {
+        Some(phrase::ruled_out_by(mishap.code))
+    } else if any_has(Effect::Survivors) {
         Some(phrase::survivors_cannot_pass())
     } else if codes.contains(&Code::ImplausibleTimes) {
         Some(phrase::units_in_doubt())
