@@ -149,7 +149,7 @@ catalogue! {
     contradicted() "CONTRADICTED" "与记录矛盾";
     not_checkable() "NOT CHECKABLE" "无法核验";
     claim_is(verdict, figure, claimed, found) "{verdict}  {figure}: claimed {claimed}, found {found}." "{verdict}  {figure}：声称 {claimed}，记录为 {found}。";
-    on_a_lost_task() "a task that did not complete" "一个未完成的任务";
+    on_a_lost_task() "no value, since too many requests did not complete" "无（未完成的请求过多）";
     likely_cause(causes) "Likely cause: {causes}." "可能原因：{causes}。";
     because(causes) "Why: {causes}." "原因：{causes}。";
 

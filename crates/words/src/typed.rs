@@ -74,7 +74,12 @@ pub fn plain(text: &str) -> String {
         }
         rest = &rest[c.len_utf8()..];
     }
-    plain
+    // The period may come first, as in 每小时18元.
+    let amount = plain.trim_start_matches('/').trim_start_matches(|c: char| c.is_ascii_lowercase());
+    match plain.strip_suffix(amount) {
+        Some(period) if period.starts_with('/') && period.len() > 1 => format!("{amount}{period}"),
+        _ => plain,
+    }
 }
 
 /// The text, with the number at its end multiplied by 10,000.
@@ -96,6 +101,7 @@ mod tests {
             ("1分30秒", "1min30s"),
             ("18元/小时", "18元/h"),
             ("1.8万元每月", "18000元/month"),
+            ("每小时18元", "18元/h"),
             ("10秒～70秒", "10s..70s"),
             ("1万……2万", "10000..20000"),
             ("40次/秒", "40requests/s"),

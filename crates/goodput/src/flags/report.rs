@@ -114,7 +114,7 @@ fn judging() -> Vec<Arg> {
         /// own]
         option("slo", "KEY=TIME,...");
         /// The stretch to report on, from the end of warm-up or a log's first submit [default: the run's own]
-        option("window", "START..END").allow_hyphen_values(true);
+        option("window", "[START..]END").allow_hyphen_values(true);
         /// Declare model, checkpoint, precision, hardware, devices, server, tokenizer, quality_gate or any
         /// setting; may be repeated
         repeated("set", "KEY=VALUE");
