@@ -2,8 +2,10 @@
 //!
 //! Sends come before reads, and a send that finds no spare connection opens one, which with TLS costs as much as a
 //! whole reply. But it is reading that frees connections. So a worker that is behind would open ever more, read ever
-//! less, and never recover. Once a pass over the ready sockets has run long, a request therefore waits for a
-//! connection to come free or for the pass to end. That wait is recorded as send lag.
+//! less, and never recover: past half of its ephemeral ports, Linux takes a millisecond to find each new one.
+//!
+//! Once a pass over the ready sockets has run long, a request therefore waits for a connection to come free or for
+//! the pass to end, which is recorded as send lag. Handshakes that have begun wait for the next pass.
 
 use ledger::Nanos;
 
@@ -14,7 +16,7 @@ const IN_URGENT_PASS: Nanos = Nanos::from_millis(10);
 /// A stream that is read late loses only single gaps, so a send is worth more.
 const IN_STREAMING_PASS: Nanos = Nanos::from_millis(500);
 
-/// The time until which a send may open a connection.
+/// The time until which a worker may spend itself on new connections.
 #[derive(Clone, Copy)]
 pub(crate) struct DialLimit(Nanos);
 

@@ -97,6 +97,14 @@ impl Pool {
         }))
     }
 
+    /// Leaves a connection for the next pass if it is still opening, and says whether it is.
+    pub fn put_off_handshake(&mut self, key: usize) -> io::Result<bool> {
+        let Some(Connection { opened_in: None, transport, lane, .. }) = self.connections.get_mut(key) else {
+            return Ok(false);
+        };
+        self.poller.requeue(&mut transport.socket, key, *lane).map(|()| true)
+    }
+
     pub fn take_spare(&mut self, replica: usize) -> Option<usize> {
         self.spares[replica].pop_first().map(|(_, _, key)| key)
     }

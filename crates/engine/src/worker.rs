@@ -199,6 +199,7 @@ impl Worker {
         let mut urgent_at = self.clock.now();
         let (mut timers_at, outer_limit) = (urgent_at, self.dial_limit);
         self.dial_limit = outer_limit.in_pass(lane, urgent_at);
+        let handshake_limit = DialLimit::NONE.in_pass(lane, urgent_at);
         self.pool.poller.collect(lane, urgent_at, &mut ready)?;
         for socket in ready.drain(..) {
             let now = self.clock.now();
@@ -216,7 +217,9 @@ impl Worker {
                 self.serve_lane(Lane::Urgent, shared)?;
                 urgent_at = self.clock.now();
             }
-            self.serve(socket, now, shared)?;
+            if handshake_limit.allows(now) || !self.pool.put_off_handshake(socket.key)? {
+                self.serve(socket, now, shared)?;
+            }
         }
         self.ready[lane as usize] = ready;
         self.dial_limit = outer_limit;
