@@ -164,6 +164,12 @@ impl Recorder {
         }
         ending.server_date = ending.server_date.filter(|_| self.settings.is_shard);
         ending.prompt = ending.prompt.take().map(|prompt| secrets.redact(&prompt));
+        // The server may write anything there. A known reason stays, even if a key is the same word.
+        if let Some(reason) =
+            ending.finish_reason.as_mut().filter(|reason| ledger::Finish::of(reason).is_none())
+        {
+            *reason = secrets.redact(reason);
+        }
         if let Some(fault) = &mut ending.error {
             fault.message = secrets.redact_message(&fault.message);
         }

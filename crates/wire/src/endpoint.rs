@@ -180,8 +180,10 @@ impl Endpoint {
         target
     }
 
-    pub(crate) fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
-        self.url.query_pairs().into_owned()
+    /// The pairs of the query, and of the fragment, which is never sent but may hold a key all the same.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = (String, String)> {
+        let fragment = url::form_urlencoded::parse(self.url.fragment().unwrap_or_default().as_bytes());
+        self.url.query_pairs().into_owned().chain(fragment.into_owned())
     }
 
     pub fn has_credentials(&self) -> bool {

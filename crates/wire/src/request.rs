@@ -54,7 +54,7 @@ impl Headers {
         if let Some(basic) = endpoint.authorization() {
             headers.set("authorization", &basic);
         }
-        for (name, value) in endpoint.query_pairs() {
+        for (name, value) in endpoint.parameters() {
             // A key may stand alone, and its `+` has been read as a space.
             let (name, value) =
                 if value.trim_matches('=').is_empty() { (String::new(), name) } else { (name, value) };

@@ -97,8 +97,15 @@ impl Secrets {
         let words: Vec<_> =
             value.split([' ', '=', ',', ';', '"', '\'']).filter(|word| !word.is_empty()).collect();
         self.add_urls(value);
-        for pair in words.windows(2).filter(|pair| pair[0] == "Bearer" && !pair[1].starts_with('$')) {
-            self.add(pair[1]);
+        // A header or a login, as curl takes them. A `$` begins a variable's name.
+        for pair in words.windows(2).filter(|pair| !pair[1].starts_with('$')) {
+            let header = pair[0].strip_suffix(':').filter(|name| name.contains('-') && names_a_secret(name));
+            match (pair[0], pair[1].split_once(':')) {
+                ("-u" | "--user", Some((_, password))) if !password.starts_with('$') => self.add(password),
+                ("Bearer", _) => self.add(pair[1]),
+                _ if header.is_some() && pair[1] != "Bearer" => self.add(pair[1]),
+                _ => {}
+            }
         }
         let flags =
             words.windows(2).map(|pair| (pair[0], pair[1])).filter(|pair| pair.0.contains(['-', '_']));
@@ -240,11 +247,13 @@ mod tests {
         for (text, shown) in [
             ("at 'http://me:p@ss@h/v1?a=1&sig=xyz'.", "at 'http://me:[redacted]@h/v1?a=1&sig=[redacted]'."),
             ("http://a,http://me:p/w#d@h:80", "http://a,http://me:[redacted]@h:80"),
+            ("'me:pw@h:80/v1' http://a:b@h", "'me:[redacted]@h:80/v1' http://a:[redacted]@h"),
             ("https://ghp_0123456789abcdefghij@h", "https://[redacted]@h"),
         ] {
             assert_eq!(mask_urls(text), shown);
         }
-        let plain = "ssh://git@h/r http://[::1]:80/@cf/m?api-version=2024-12-01-preview me@h ://";
+        let plain =
+            "ssh://git@h/r http://[::1]:80/@cf/m?api-version=2024-12-01-preview me@h vllm:v1@sha256:12 ://";
         assert_eq!(mask_urls(plain), plain);
     }
 
@@ -253,13 +262,19 @@ mod tests {
         let mut secrets = Secrets::default();
         let settings = [
             ("server", "vllm serve m --api-key sk-12345 --port 8000"),
+            ("check", "curl -u me:hunter2 -H 'X-Key: abcdef' -H \"X-Token: $TOKEN\""),
             ("routing_key", "session"),
             ("max_token", "8192"),
         ];
         settings.iter().for_each(|(name, value)| secrets.add_declared(name, value));
         assert_eq!(
             settings.map(|(_, value)| secrets.redact(value)),
-            ["vllm serve m --api-key [redacted] --port 8000", "session", "8192"]
+            [
+                "vllm serve m --api-key [redacted] --port 8000",
+                "curl -u me:[redacted] -H 'X-Key: [redacted]' -H \"X-Token: $TOKEN\"",
+                "session",
+                "8192"
+            ]
         );
     }
 

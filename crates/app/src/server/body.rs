@@ -125,7 +125,9 @@ pub(super) fn refuses_limit_field(message: &str) -> bool {
     const OF_A_VALUE: &str = "too large|too big|too long|too small|too low|too high|at most|at least|less than|\
         greater than|larger than|more than|higher|exceed|range|between|maximum|minimum|positive|context|<=|>=|\
         above|below|范围|超过|大于|小于";
+    const OF_A_FIELD: &str =
+        "unsupported parameter|unrecognized|unknown field|unknown param|extra_forbidden|deprecated";
     let message = message.to_lowercase();
-    CHAT_LIMITS.iter().any(|field| message.contains(field))
-        && !OF_A_VALUE.split('|').any(|words| message.contains(words))
+    let has = |phrases: &str| phrases.split('|').any(|words| message.contains(words));
+    CHAT_LIMITS.iter().any(|field| message.contains(field)) && (has(OF_A_FIELD) || !has(OF_A_VALUE))
 }

@@ -11,6 +11,7 @@ use crate::{Evidence, statistics};
 const TOLERABLE_LAG: f64 = 0.05;
 /// A refresh is timed to within one scrape, so a stretch between refreshes must last this many.
 const FEWEST_SCRAPES: f64 = 10.0;
+const FEWEST_SAMPLES: usize = 3;
 /// The scrapes of the default interval are always this near to the window.
 const USUAL_OVERHANG: Nanos = Nanos::from_millis(1500);
 
@@ -81,7 +82,7 @@ fn from_counter(track: &Scrapes, window: [Nanos; 2]) -> Metered {
         {
             Some((after - before) * length.secs() / (to - from).secs())
         }
-        _ => None,
+        _ => from_fresh_power(&refreshes(&track.points(Series::PowerWatts), window), length),
     };
     Metered::Coarse { joules, held }
 }
@@ -93,13 +94,17 @@ fn from_power(track: &Scrapes, window @ [start, end]: [Nanos; 2]) -> Metered {
     // A sensor's reading wavers. Only a round number that never changes can be a true one, such as a power cap.
     let is_constant = points.iter().all(|&(_, watts)| watts == points[0].1 && watts.fract() == 0.0);
     if !is_constant && held > length.scaled(0.1).max(track.source.interval_ns.scaled(2.0)) {
-        let fresh = refreshes(&points, window);
-        let watts = if fresh.len() >= 3 { statistics::mean(fresh.iter().map(|it| it.1)) } else { None };
-        return Metered::Coarse { joules: watts.map(|watts| watts * length.secs()), held };
+        return Metered::Coarse { joules: from_fresh_power(&refreshes(&points, window), length), held };
     }
     let samples: Vec<_> = points.iter().map(|&(at, watts)| ((at - start).secs(), watts)).collect();
     crate::energy::area(&samples, length.secs())
         .map_or(Metered::Unknown, |joules| Metered::Fine(joules, Evidence::Estimated))
+}
+
+/// The joules of a window from the samples of power that were taken in it, if there are enough to average.
+fn from_fresh_power(samples: &[Point], length: Nanos) -> Option<f64> {
+    let watts = statistics::mean(samples.iter().map(|&(_, watts)| watts))?;
+    (samples.len() >= FEWEST_SAMPLES).then(|| watts * length.secs())
 }
 
 /// The longest time for which scrapes gave the same value.

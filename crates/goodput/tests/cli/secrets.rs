@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::mock::Mock;
 use crate::{Place, assert_mentions};
 
@@ -21,6 +23,11 @@ fn everything(place: &Place, arguments: &str) -> String {
 #[test]
 fn an_escaped_key_or_a_bare_cookie_in_an_error_is_masked() {
     let mock = Mock::new(|request, wire| {
+        if request.number == 1 {
+            wire.open()?;
+            wire.event(json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "HUSH-2"}]}))?;
+            return wire.end();
+        }
         let key = request.headers["authorization"].replace('/', "\\/");
         let cookie = request.headers["cookie"].rsplit('=').next().unwrap();
         let body = format!(r#"{{"why": "{} {key} session {cookie}"}}"#, request.line);
@@ -62,9 +69,9 @@ fn a_job_takes_no_url_with_a_key_but_takes_one_with_a_version_or_a_model() {
 #[test]
 fn keda_reads_the_password_of_prometheus_from_a_secret() {
     let place = Place::new();
-    place.write("p.json", r#"{"format": 1, "replica": {"slots": 16, "costs_ms": {"step": 20}}}"#);
-    let traffic = "--profile p.json --daily 2..40 --duration 10m --output-tokens 50 --startup 5s --model-load 5s \
-        --slo ttft=1s --require 90% --policies 20";
+    place.write("p.json", r#"{"format": 1, "replica": {"slots": 1, "costs_ms": {"step": 100}}}"#);
+    let traffic = "--profile p.json --daily 0.2..3 --duration 5m --output-tokens 5 --startup 1s --model-load 1s \
+        --slo ttft=2s --require 80% --keep-slots --policies 2";
     let all =
         everything(&place, &format!("hpa tune {traffic} --keda-prometheus http://me:HUSH@prom:9090 --out t"));
     assert!(!all.contains("HUSH"), "{all}");

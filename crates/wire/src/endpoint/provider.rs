@@ -132,6 +132,6 @@ impl Endpoint {
     }
 
     fn api_version(&self) -> Option<String> {
-        self.query_pairs().find(|(name, _)| name == API_VERSION).map(|(_, version)| version)
+        self.parameters().find(|(name, _)| name == API_VERSION).map(|(_, version)| version)
     }
 }

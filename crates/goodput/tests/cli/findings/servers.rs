@@ -99,6 +99,9 @@ fn a_meter_is_no_finer_than_its_refresh() {
     let wavering = |second: i64| json!({"power_watts": 299.5 + (second % 2) as f64});
     assert_eq!(metered(1, wavering).0, json!({"value": 300.0, "evidence": "estimated"}));
     assert_eq!(metered(1, |_| json!({"power_watts": 300})).0["value"], 300.0);
+    // Of the samples of an exporter that refreshes every 12 s, the first was taken before the load.
+    let late = |second: i64| json!({"power_watts": if second < 0 { 60 } else { 299 + second / 12 % 2 * 2 }});
+    assert_eq!(metered(12, late).0, json!({"value": 300.0, "evidence": "estimated"}));
     // It was last read while the card was idle.
     assert_eq!(metered(1, |_| json!({"power_watts": 61.37})).0, Value::Null);
 }
