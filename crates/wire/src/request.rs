@@ -30,7 +30,7 @@ impl Headers {
                 );
             }
             // Azure takes a key in `api-key`, and only an Entra ID token as a bearer's.
-            let is_azure_key = endpoint.may_read_api_key() && !key.starts_with("eyJ");
+            let is_azure_key = endpoint.may_be_azure() && !key.starts_with("eyJ");
             if is_azure_key {
                 headers.set("api-key", key);
             }

@@ -61,8 +61,7 @@ fn inspect(
     if access.api.is_some_and(Api::is_jetstream) {
         return inspect_jetstream(access, wanted);
     }
-    let (is_azure, deployment) =
-        (access.endpoint.provider == Some(Provider::Azure), access.endpoint.deployment());
+    let deployment = access.endpoint.deployment();
     let wanted = wanted.or(deployment.as_deref());
     if access.endpoint.is_on_azure() && wanted.is_none() {
         return Err(
@@ -125,7 +124,7 @@ fn inspect(
         _ => {}
     }
     // Anthropic's list comes in pages, and leaves out aliases. Azure's has no deployments.
-    let may_be_unlisted = unlisted || is_azure || list.get("has_more").is_some();
+    let may_be_unlisted = unlisted || access.endpoint.may_be_azure() || list.get("has_more").is_some();
     others.iter().try_for_each(|&other| choose_model(&models, Some(other), may_be_unlisted).map(drop))?;
     let entry = choose_model(&models, wanted, may_be_unlisted)?;
     let model = name_to_send(wanted, entry.unwrap_or(&Value::Null), &access.endpoint).to_owned();

@@ -143,7 +143,7 @@ fn azure_s_token_is_a_bearer_s_and_its_key_goes_to_no_other_server() {
     place.run(&format!("{}/openai/deployments/m", mock.url), "--requests 1");
     place
         .with("AZURE_OPENAI_API_KEY", "azure-key")
-        .run(&format!("{}/openai/v1", mock.url), "--requests 1 --out b");
+        .run(&format!("{}/openai/v1", mock.url), "--requests 1 --model unlisted-deployment --out b");
     let keys =
         |request: &Request| ["authorization", "api-key"].map(|name| request.headers.get(name).cloned());
     assert_eq!(keys(&mock.seen()[0]), [Some("Bearer eyJh.eyJz.c2ln".into()), None]);

@@ -61,8 +61,8 @@ impl Endpoint {
         AZURE_DOMAINS.iter().any(|domain| self.is_under(domain))
     }
 
-    /// Whether the server may want its key in the header `api-key`, as Azure and the gateways before it do.
-    pub(crate) fn may_read_api_key(&self) -> bool {
+    /// Whether Azure may be behind it. Other servers have `/openai/v1` too, so that path proves nothing.
+    pub fn may_be_azure(&self) -> bool {
         self.provider == Some(Provider::Azure) || self.base.ends_with("/openai/v1")
     }
 
