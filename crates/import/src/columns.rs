@@ -4,23 +4,27 @@ use std::collections::BTreeSet;
 
 use ledger::Caveat;
 
-/// Last words of columns that only identify, file or rate a row. With prose in it, such a column is something else.
-const LABELS: &str = "id uid uuid guid qid idx ind index no number key row unnamed name title source src origin url \
+/// Last words of columns that only identify, file or rate a row. With a sentence in it, such a column is something else.
+const LABELS: &str = "id uid uuid guid qid idx ind index no number key row unnamed name source src origin url \
     link split subset dataset task category categories subject topic domain subdomain subfield field cluster group \
     class classes type kind tag tags label lang language locale level difficulty grade score rating rank votes \
     version revision date year created updated at author user owner tenant customer team project app service region \
     country state ip hash sha md model models provider endpoint method stream streaming synthetic deleted redacted \
-    toxic flagged turn round identifier weight ratio seed format status result \
-    编号 序号 来源 类别 分类 类型 语言 难度 标签 标题 学科 领域 日期 作者 版本 模型 用户";
+    toxic flagged turn round identifier ratio format status result \
+    编号 序号 来源 类别 分类 类型 语言 难度 标签 学科 领域 日期 作者 版本 模型 用户";
 /// Words of columns that hold remarks on a row, of any length.
-const REMARKS: &str = "license licence copyright citation attribution canary note notes comment comments remark \
-    remarks metadata meta info explanation rationale cot solution annotator annotators annotation annotations \
-    validator writer review moderation detoxify emojis labels header 备注 说明 解析 许可证";
+const REMARKS: &str = "license licence copyright citation attribution canary metadata meta explanation rationale cot \
+    solution annotator annotators annotation annotations validator writer moderation detoxify emojis labels loss \
+    备注 解析 许可证";
+/// Words of columns that hold a remark if they are short, and may be the text to work on if they are long.
+const NOTES: &str = "note notes comment comments remark remarks info header title 说明 标题";
 /// Words that tell of shared prefixes, adapters or lengths. No column with one is a label or a remark.
 const LOAD: &str = "prefix cache cached block blocks lora adapter token tokens tok max";
 /// Last words of what a request is made of, which matters even inside a remark such as `metadata`.
 const CONTENT: &str = "prompt system context passage document documents history messages image images audio video \
     tools choices options len length limit delay temperature";
+/// The most words in a label or a note.
+const MOST_WORDS: usize = 30;
 /// The most names that a finding lists, and the most that are kept.
 const LISTED: usize = 12;
 const KEPT: usize = 10_000;
@@ -65,11 +69,15 @@ impl Name {
 
     /// Whether a column of this name, with this value, says nothing of what is sent or when.
     pub fn is_harmless(&self, value: &str) -> bool {
-        let is_prose =
-            || value.split_whitespace().nth(30).is_some() || !value.is_ascii() && value.chars().count() > 120;
-        // `max_number` and `batch_number` are amounts, where `row_number` is a label.
+        let words = value.split_whitespace().take(40).count()
+            + value.chars().take(400).filter(|&c| c >= '\u{2e80}').count() / 2;
+        let is_sentence = words > 2
+            && (self.ends_in("task") || value.trim_end().ends_with(['.', '?', '!', '。', '？', '！']));
+        // `batch_number` is an amount, where `row_number` is a label.
         let is_amount = self.has("num n of min batch") && self.ends_in("number no");
-        !self.is_of_request() && (self.has(REMARKS) || self.ends_in(LABELS) && !is_amount && !is_prose())
+        let is_label =
+            self.ends_in(LABELS) && !is_amount && !is_sentence || self.has("review") && self.ends_in("count");
+        !self.is_of_request() && (self.has(REMARKS) || (is_label || self.has(NOTES)) && words <= MOST_WORDS)
     }
 }
 

@@ -6,6 +6,7 @@
 mod answers;
 mod choices;
 mod dialogue;
+mod grading;
 mod item;
 mod leftovers;
 mod parts;

@@ -1,18 +1,15 @@
-//! Each row's check, and whether a right answer could pass it.
+//! A row's expected answer, in any of the published forms, as a check.
 
-use ledger::Caveat;
 use serde_json::Value;
 use workload::{Check, GraderKind, Item, final_answer, plain_number, text_of};
 
 use super::choices::Choices;
-use super::item::Draft;
 use super::parts::surround;
 use super::record::{Record, Result, unpacked};
-use crate::reader::file_name;
-use crate::{Input, Reader, json};
+use crate::json;
 
-/// An expected answer with more words than this is prose, which no model repeats word for word unless it is shown.
-const MOST_WORDS: usize = 15;
+/// What spreadsheets and pandas write in a cell that has no value.
+const NO_VALUES: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "<NA>"];
 
 /// How to grade the rows of a dataset.
 #[derive(Clone, Copy)]
@@ -25,20 +22,20 @@ pub struct Grading {
 
 /// What a row says of its answer.
 pub(super) struct Answer {
-    expected: Value,
+    pub expected: Value,
     /// The grader that the row, its options or the user chose.
-    grader: Option<GraderKind>,
+    pub grader: Option<GraderKind>,
     tolerance: Option<String>,
     choices: Option<Choices>,
     /// The question is a problem to be worked out, as its columns show.
-    is_problem: bool,
+    pub is_problem: bool,
     /// Its column is `label`, whose small numbers stand for classes.
-    is_label: bool,
+    pub is_label: bool,
 }
 
 /// What a number means as the answer to a question with options.
 #[derive(Clone, Copy, PartialEq)]
-enum Numbering {
+pub(super) enum Numbering {
     /// It is the text of the right option.
     Text,
     From(u32),
@@ -90,7 +87,7 @@ impl Answer {
     }
 
     /// Each of the answers that may be a number of an option, with the options.
-    fn numbers(&self) -> impl Iterator<Item = (u32, &Choices)> {
+    pub fn numbers(&self) -> impl Iterator<Item = (u32, &Choices)> {
         let choices = self.choices.as_ref().filter(|_| self.grader == Some(GraderKind::Choice));
         alternatives(&self.expected).iter().filter_map(move |value| {
             let (choices, text) = (choices?, json::text(value)?);
@@ -100,14 +97,23 @@ impl Answer {
     }
 
     /// Sets an item's check, and adds to its prompt what that needs the model to know.
-    fn settle(self, item: &mut Item, numbering: Numbering) -> Result<()> {
+    pub fn settle(self, item: &mut Item, numbering: Numbering) -> Result<()> {
+        if let Some(text) = self.expected.as_str().map(str::trim).filter(|text| NO_VALUES.contains(text)) {
+            return Err(format!(
+                "its expected answer is `{text}`, which a program wrote for lack of one. Correct it"
+            ));
+        }
         let kind = self.grader.unwrap_or_else(|| self.likeliest_grader());
         let wanted = match (kind, &self.choices) {
             (GraderKind::Command | GraderKind::Schema | GraderKind::Regex, _) => self.expected.clone(),
             (GraderKind::Choice, Some(choices)) => each(&self.expected, |it| option(it, choices, numbering))?,
             _ => {
-                let result =
-                    |it: &Value| Ok(it.as_str().and_then(worked_result).map_or(it.clone(), Value::from));
+                let result = |it: &Value| {
+                    let Some(text) = it.as_str().map(|text| worked_result(text).unwrap_or(text)) else {
+                        return Ok(it.clone());
+                    };
+                    Ok(if kind == GraderKind::Number { respelled(text) } else { text.into() }.into())
+                };
                 each(&spans(&self.expected).unwrap_or(self.expected.clone()), result)?
             }
         };
@@ -133,22 +139,33 @@ impl Answer {
     }
 
     /// The grader for which the expected answer seems to be written.
-    fn likeliest_grader(&self) -> GraderKind {
+    pub fn likeliest_grader(&self) -> GraderKind {
         let text = json::text(&self.expected).unwrap_or_default();
         let result = self.expected.as_str().and_then(worked_result);
-        let is_number = !self.expected.is_array() && plain_number(result.unwrap_or(&text)).is_some();
-        let has_latex =
-            self.expected.is_string() && [r"\boxed", r"\frac", r"\sqrt"].iter().any(|it| text.contains(it));
+        let is_plain = |text: &str| plain_number(text).is_some();
+        let is_number = !self.expected.is_array()
+            && (is_plain(result.unwrap_or(&text)) || self.tolerance.is_some() && is_plain(&respelled(&text)));
+        let is_latex = |text: &str| {
+            let text = text.trim();
+            [r"\boxed", r"\frac", r"\sqrt", r"\pi"].iter().any(|it| text.contains(it))
+                || text.len() > 2 && text.starts_with('$') && text.ends_with('$')
+        };
+        let has_latex = alternatives(&self.expected).iter().filter_map(Value::as_str).any(is_latex);
+        // No model writes 27 as 27.0.
+        let wants_number = result.is_some()
+            || self.is_problem
+            || self.tolerance.is_some()
+            || self.expected.is_f64()
+            || text.ends_with(".0");
         if spans(&self.expected).is_some() {
             GraderKind::Contains
         } else if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             GraderKind::YesNo
         } else if matches!(result.unwrap_or(&text).as_bytes(), [b'(', b'A'..=b'P', b')']) {
             GraderKind::Choice
-        } else if is_number && !has_latex && (result.is_some() || self.is_problem || self.tolerance.is_some())
-        {
+        } else if is_number && !has_latex && wants_number {
             GraderKind::Number
-        } else if has_latex || result.is_some() || self.is_problem && !text.contains(' ') {
+        } else if has_latex || result.is_some() || self.is_problem && text.split(' ').count() <= 8 {
             GraderKind::Math
         } else {
             GraderKind::Exact
@@ -156,150 +173,22 @@ impl Answer {
     }
 }
 
-impl Reader {
-    /// Makes every row's check. It refuses a file in which most right answers would fail.
-    pub(super) fn graded(
-        &mut self,
-        input: &Input,
-        drafts: Vec<Draft>,
-        grading: Grading,
-    ) -> crate::Result<Vec<Item>> {
-        let answers = || drafts.iter().filter_map(|draft| draft.answer.as_ref());
-        let numbers: Vec<_> = answers().flat_map(Answer::numbers).collect();
-        let numbering =
-            self.numbering(input, &numbers, answers().all(|answer| answer.expected.is_number()))?;
-        let are_all = |holds: fn(&Answer, &str) -> bool| {
-            drafts.len() > 1
-                && answers().all(|it| json::text(&it.expected).is_some_and(|text| holds(it, text.trim())))
-        };
-        let are_letters = are_all(|_, text| matches!(text.as_bytes(), [b'A'..=b'E']));
-        let are_classes = are_all(|answer, text| answer.is_label && matches!(text.as_bytes(), [b'0'..=b'9']));
-
-        let (mut items, mut unanswered, mut doubted) = (Vec::new(), Vec::new(), Vec::new());
-        let mut is_chosen = grading.usual.is_some();
-        for Draft { mut item, answer } in drafts {
-            let Some(answer) = answer else { continue };
-            if spans(&answer.expected).is_some_and(|all| all[0].is_null())
-                && answer.grader != Some(GraderKind::Command)
-            {
-                unanswered.push(item.row);
-                continue;
-            }
-            is_chosen |= answer.grader.is_some();
-            answer.settle(&mut item, numbering).map_err(|problem| input.row_error(item.row, problem))?;
-            doubted.extend(obstacle(&item, are_letters, are_classes).map(|obstacle| (item.row, obstacle)));
-            items.push(item);
-        }
-        if let Some(first) = unanswered.first() {
-            if items.is_empty() {
-                return Err(
-                    input.row_error(*first, "its list of answers is empty, as in every row. Fill them in")
-                );
-            }
-            let rows = words::rows(unanswered.len() as u64);
-            self.note(
-                &input.path,
-                format!("a question that has no answer is left out ({rows}, from row {first})"),
-            );
-        }
-        let Some(&(first, obstacle)) = doubted.first() else { return Ok(items) };
-        let rows = doubted.len() as u64;
-        if doubted.len() * 2 > items.len()
-            && (!is_chosen || obstacle == Obstacle::NoOptions && grading.usual != Some(GraderKind::Exact))
-        {
-            let (problem, fix) = obstacle.explanation();
-            let count = words::rows(rows);
-            let problem = format!(
-                "{problem}, so a right answer would fail. That holds for {count}. {fix}; --grader exact grades it as it is"
-            );
-            return Err(input.row_error(first, problem));
-        }
-        self.caveats.push(Caveat::UnmatchableAnswers { file: file_name(&input.path), rows, first });
-        Ok(items)
-    }
-
-    /// What the numbers among a file's answers mean. All its rows together tell, where one alone cannot. An option's
-    /// text is a string, so answers that `are_typed` as numbers are places wherever they can be.
-    fn numbering(
-        &mut self,
-        input: &Input,
-        numbers: &[(u32, &Choices)],
-        are_typed: bool,
-    ) -> crate::Result<Numbering> {
-        if let Some(first) = self.options.setting("first_choice", 0..=1)? {
-            return Ok(Numbering::From(first));
-        }
-        let are_texts = numbers.iter().all(|(number, choices)| choices.texts.contains(&number.to_string()));
-        let are_places =
-            are_typed && numbers.iter().all(|(number, choices)| *number as usize <= choices.texts.len());
-        if numbers.is_empty() || are_texts && !are_places {
-            return Ok(Numbering::Text);
-        }
-        let has_zero = numbers.iter().any(|&(number, _)| number == 0);
-        let has_last = numbers.iter().any(|(number, choices)| *number as usize == choices.texts.len());
-        if has_zero || has_last {
-            return Ok(Numbering::From(u32::from(!has_zero)));
-        }
-        let first = numbers[0].1.first;
-        self.caveats.push(Caveat::AssumedNumbering { file: file_name(&input.path), first });
-        Ok(Numbering::From(first))
-    }
-}
-
-/// Why a right answer would not pass a row's check.
-#[derive(Clone, Copy, PartialEq)]
-enum Obstacle {
-    Prose,
-    NoOptions,
-    NoClasses,
-}
-
-impl Obstacle {
-    /// The problem and the fix.
-    fn explanation(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Prose => (
-                "the expected answer is long text that the grader must match word for word",
-                "Give short answers, another --grader, or a --grader-command",
-            ),
-            Self::NoOptions => (
-                "the expected answer is a letter, and the prompt shows no options",
-                "Give them in a column `choices` or in columns A, B, C, or name theirs with --map choices=COLUMN",
-            ),
-            Self::NoClasses => (
-                "the expected answer is the number of a class, and the prompt does not say what the numbers mean",
-                "Name the classes in a column `choices`, or in the prompt",
-            ),
-        }
-    }
-}
-
-fn obstacle(item: &Item, are_letters: bool, are_classes: bool) -> Option<Obstacle> {
-    let prompt = text_of(&item.messages).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-    // Options always reach B, and `a` is a word.
-    let shows_options = has_word(&prompt, "b");
-    let is_prose = |text: &String| {
-        let words = text.split(' ').count() + text.chars().filter(|&c| c >= '\u{2e80}').count() / 2;
-        words > MOST_WORDS && !prompt.contains(text)
-    };
-    match item.check.as_ref()? {
-        Check::Choice(_) if !shows_options => Some(Obstacle::NoOptions),
-        Check::Exact(_) | Check::Contains(_) if are_letters && !shows_options => Some(Obstacle::NoOptions),
-        Check::Exact(texts) if are_classes && !texts.iter().any(|it| has_word(&prompt, it)) => {
-            Some(Obstacle::NoClasses)
-        }
-        Check::Exact(texts) | Check::Contains(texts) if texts.iter().all(is_prose) => Some(Obstacle::Prose),
-        Check::Math(texts) if texts.iter().all(|text| text.len() > 200) => Some(Obstacle::Prose),
-        _ => None,
-    }
-}
-
-fn has_word(text: &str, word: &str) -> bool {
+pub(super) fn has_word(text: &str, word: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric()).any(|other| other == word)
 }
 
 fn letter(index: usize) -> String {
     char::from(b'A' + index as u8).into()
+}
+
+/// A number with full-width digits or a decimal comma, as a model writes it. `1,250` stays a thousand.
+fn respelled(text: &str) -> String {
+    let narrow =
+        |c: char| if ('！'..='～').contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c };
+    let text: String = text.chars().map(narrow).collect();
+    let with_point = text.replacen(',', ".", 1);
+    let is_decimal = plain_number(&text).is_none() && with_point.trim().parse::<f64>().is_ok();
+    if is_decimal { with_point } else { text }
 }
 
 /// pandas writes 2 as 2.0 in a column that has a blank.
@@ -360,7 +249,7 @@ fn worked_result(text: &str) -> Option<&str> {
 }
 
 /// The texts of an answer that is an object of alternatives, as in SQuAD and TriviaQA.
-fn spans(expected: &Value) -> Option<Value> {
+pub(super) fn spans(expected: &Value) -> Option<Value> {
     let objects =
         alternatives(expected).iter().filter(|it| it.get("type").is_none_or(|_| it.get("aliases").is_some()));
     let lists = objects

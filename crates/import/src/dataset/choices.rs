@@ -65,6 +65,7 @@ impl Choices {
                 };
                 options.iter().map(pair).collect::<Option<(Vec<_>, Vec<_>)>>().map(labelled)
             }
+            Value::String(text) => Some(labelled((Vec::new(), split_at_letters(text)))),
             Value::Array(_) => Some(labelled((Vec::new(), texts(&value)?))),
             Value::Object(_) if value["text"].is_array() => {
                 let (labels, texts) = (texts(&value["label"]).unwrap_or_default(), texts(&value["text"])?);
@@ -117,7 +118,8 @@ impl Choices {
         let mut text = |column: Option<String>| {
             json::text(&record.take_others(|it| Some(it) == column.as_deref()).pop()?.1)
         };
-        let texts = columns.into_iter().map(|column| text(column).unwrap_or_default()).collect();
+        let texts =
+            columns.into_iter().map(|column| text(column).unwrap_or_default().trim().into()).collect();
         Some(Self { texts, first, ..Self::default() })
     }
 
@@ -169,6 +171,25 @@ impl Choices {
             self.texts = texts;
         }
     }
+}
+
+/// The options of one text such as `A) red B) blue`, or none if it does not open with the first letter.
+fn split_at_letters(text: &str) -> Vec<String> {
+    let after_mark = |rest: &str, letter: char| {
+        let rest = rest.strip_prefix('(').unwrap_or(rest).strip_prefix(letter)?;
+        Some(rest.trim_start_matches(' ').strip_prefix([')', '.', ':', '、', '．'])?.len())
+    };
+    let mut rest = text.trim();
+    let (mut options, first) = (Vec::new(), if after_mark(rest, 'a').is_some() { 'a' } else { 'A' });
+    for (letter, next) in (first..).zip((first..).skip(1)).take(MOST + 1) {
+        let Some(left) = after_mark(rest, letter) else { break };
+        rest = &rest[rest.len() - left..];
+        let mut starts = rest.match_indices([' ', '\n']).map(|(at, _)| at + 1);
+        let end = starts.find(|&at| after_mark(&rest[at..], next).is_some()).unwrap_or(rest.len());
+        options.push(rest[..end].trim_matches([' ', '\n', ',']).to_owned());
+        rest = &rest[end..];
+    }
+    options
 }
 
 /// Whether an object gives each option's text a score of 0 or 1, as BIG-bench and TruthfulQA do.

@@ -94,8 +94,14 @@ impl<'a> Dialogue<'a> {
         if let Some(name) = fields.remove("name") {
             message["name"] = name;
         }
-        let calls =
-            if role == CALL { content.take() } else { take(&mut fields, &["tool_calls", "function_call"]) };
+        // It says how much the message counts in fine-tuning.
+        fields.remove("weight");
+        let calls = match role {
+            CALL => content.take(),
+            "assistant" => take(&mut fields, &["tool_calls", "function_call"])
+                .or_else(|| parts::take_calls(&mut content)),
+            _ => None,
+        };
         if role == "tool" {
             self.add_results(message, content, &mut fields, cue)?;
         } else {
@@ -167,7 +173,9 @@ impl<'a> Dialogue<'a> {
         let results = match (fields.remove("tool_results").map(unpacked), content) {
             (Some(Value::Array(results)), _) => results,
             (_, Some(content)) => match (unpacked(content.clone()), fields.remove("tool_call_id")) {
-                (Value::Array(each), None) if each.len() > 1 && each.len() == self.open_calls.len() => {
+                (Value::Array(each), None)
+                    if content.is_string() && each.len() > 1 && each.len() == self.open_calls.len() =>
+                {
                     each.iter().map(|result| json!({"content": json::text(result)})).collect()
                 }
                 (_, id) => vec![json!({"content": content, "tool_call_id": id})],
@@ -177,7 +185,7 @@ impl<'a> Dialogue<'a> {
         for result in results {
             let mut message = message.clone();
             message["content"] = match &result["content"] {
-                parts if parts[0]["type"].is_string() => parts.clone(),
+                list if list[0]["type"].is_string() => parts::content(list.clone())?,
                 other => json::text(other).unwrap_or_default().into(),
             };
             let given = Some(result["tool_call_id"].clone()).filter(|id| !id.is_null());

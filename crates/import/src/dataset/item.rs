@@ -9,7 +9,7 @@ use super::dialogue::{Dialogue, role_named};
 use super::record::{ADVICE, Record, Result, limit, unpacked};
 use super::{leftovers, parts};
 use crate::columns::Unread;
-use crate::table::simplified;
+use crate::table::{is_blank, simplified};
 use crate::{Options, json};
 
 /// Columns that go into the row's request under these names.
@@ -32,8 +32,6 @@ const PASSED_ON: [&str; 17] = [
     "reasoning_effort",
     "chat_template_kwargs",
 ];
-/// A text of so many bytes that is in the prompt already is a copy, and no coincidence.
-const COPY_BYTES: usize = 40;
 
 /// An item whose check is still to be made, since that depends on the other rows.
 pub(super) struct Draft {
@@ -59,7 +57,8 @@ pub(super) fn draft(
     unread: &mut Unread,
 ) -> Result<Option<Draft>> {
     let is_dialogue = record.get("conversations").is_some() && record.get("messages").is_none();
-    let is_problem = record.column("prompt") == "problem";
+    let is_whole = is_dialogue || record.get("messages").is_some();
+    let is_problem = record.column("prompt") == "problem" || record.others.iter().any(|it| it.0 == "problem");
     let Dialogue { mut messages, leftovers: mut unused, .. } = dialogue(&mut record, options)?;
     let is_user = |(message, _): &(Value, Cue)| message["role"] == "user";
     // What goes with the question goes with a dialogue's first, and with the last where the rest is history.
@@ -69,7 +68,7 @@ pub(super) fn draft(
         return if is_dialogue { Ok(None) } else { Err("no message is the user's. Add one".into()) };
     };
     let choices = Choices::take(&mut record)?;
-    complete(&mut messages[question].0, &mut record, choices.as_ref())?;
+    complete(&mut messages[question].0, &mut record, choices.as_ref(), is_whole)?;
     // Some chat templates refuse a dialogue that the assistant opens.
     let opening = messages.iter().take_while(|(it, _)| is_dialogue && it["role"] == "assistant").count();
     messages.drain(..opening);
@@ -85,7 +84,8 @@ pub(super) fn draft(
     if cues.iter().all(|cue| *cue == Cue::default()) {
         cues = Vec::new();
     }
-    let limit = record.take("max_tokens").as_ref().map(limit).transpose()?;
+    let given = record.take("max_tokens").filter(|it| !it.as_str().is_some_and(is_blank));
+    let limit = given.as_ref().map(limit).transpose()?;
     pass_on(&mut record)?;
     let fields = std::mem::take(&mut record.body);
     let item = Item { row: record.row, messages, cues, is_dialogue, limit, fields, ..Item::default() };
@@ -104,25 +104,20 @@ fn dialogue<'a>(record: &mut Record, options: &'a Options) -> Result<Dialogue<'a
     let is_split = record.column("prompt") == "texts";
     let given = record.take_first(&["messages", "conversations", "prompt"]);
     let (field, value) = given.ok_or_else(|| format!("it has no prompt. {ADVICE}"))?;
-    let list = match (field, &value) {
-        ("prompt", Value::String(_)) if !record.is_text => Value::Null,
-        _ => unpacked(value.clone()),
-    };
-    match (field, list, value) {
-        ("prompt", Value::Array(texts), _) if is_split => dialogue.say("user", parts::content(texts.into())?),
-        ("prompt", Value::Array(messages), value)
-            if value.is_array() || messages.iter().any(|it| it["role"].is_string()) =>
-        {
-            dialogue.extend(messages, false)?;
-        }
-        ("prompt", _, prompt @ (Value::String(_) | Value::Number(_))) => {
+    // A prompt that looks like a list is still text, unless it is a table's cell that lists messages.
+    let is_meant =
+        |list: &Value| field != "prompt" || record.is_text && (is_split || list[0]["role"].is_string());
+    let written = value.as_str().map(|text| unpacked(text.into())).filter(is_meant);
+    match (field, written.unwrap_or(value)) {
+        ("prompt", texts @ Value::Array(_)) if is_split => dialogue.say("user", parts::content(texts)?),
+        (_, Value::Array(messages)) => dialogue.extend(messages, field == "conversations")?,
+        ("prompt", prompt @ (Value::String(_) | Value::Number(_))) => {
             let own = json::text(&prompt).filter(|text| !text.trim().is_empty());
             // LongBench's summaries have a context and no question.
             let prompt = own.or_else(|| record.take_text("context"));
             dialogue.say("user", prompt.ok_or("its prompt is empty. Fill it in, or remove the row")?.into());
         }
-        ("prompt", ..) => return Err("its prompt is not text. Write a string".into()),
-        (_, Value::Array(messages), _) => dialogue.extend(messages, field == "conversations")?,
+        ("prompt", _) => return Err("its prompt is not text. Write a string".into()),
         _ => {
             return Err(format!(
                 r#"its {field} are not a JSON list. Write them as in [{{"role": "user", "content": "Hello"}}]"#
@@ -132,8 +127,14 @@ fn dialogue<'a>(record: &mut Record, options: &'a Options) -> Result<Dialogue<'a
     Ok(dialogue)
 }
 
-/// Adds to the question what other columns hold: an instruction, a passage, a context, options and images.
-fn complete(question: &mut Value, record: &mut Record, choices: Option<&Choices>) -> Result<()> {
+/// Adds to the question what other columns hold: an instruction, a passage, a context, options and images. What
+/// it holds already is not repeated, but for the input to a bare instruction. `is_whole` says that it is no bare one.
+fn complete(
+    question: &mut Value,
+    record: &mut Record,
+    choices: Option<&Choices>,
+    is_whole: bool,
+) -> Result<()> {
     let own = text_of(std::slice::from_ref(question)).into_owned();
     let mut take = |field: &str| {
         let text = match record.take(field)? {
@@ -142,7 +143,7 @@ fn complete(question: &mut Value, record: &mut Record, choices: Option<&Choices>
             }
             other => json::text(&other)?,
         };
-        let is_copy = own.contains(&text) && (text.len() >= COPY_BYTES || field != "context");
+        let is_copy = (is_whole || field != "context") && own.contains(&text);
         (!text.is_empty() && !is_copy).then_some(text)
     };
     let before: String =
@@ -184,7 +185,8 @@ fn pass_on(record: &mut Record) -> Result<()> {
         let value = match (field, value.as_str()) {
             ("tools", _) => parts::tools(value)?,
             ("stop" | "tool_choice" | "reasoning_effort", _) => Some(unpacked(value)),
-            (_, Some(text)) if record.is_text => {
+            (_, Some(text)) if is_blank(text.trim()) => None,
+            (_, Some(text)) => {
                 let scalar = serde_json::from_str(&text.trim().to_lowercase().replace(',', ".")).ok();
                 let typed = scalar.filter(|it: &Value| it.is_number() || it.is_boolean());
                 let typed = typed.or_else(|| Some(unpacked(text.into())).filter(Value::is_object));

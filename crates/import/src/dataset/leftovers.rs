@@ -15,6 +15,9 @@ const ANSWERS: &str = "answer answers aliases expected gold truth target targets
 /// Words of columns that hold what some model or person once replied, which is never sent.
 const REPLIES: &str =
     "response responses output outputs completion chosen rejected reasoning test tests 回答 输出";
+/// Words that may stand beside those, where another, as in `output_schema`, would make the column something else.
+const BESIDE: &str =
+    "a b j k model human gpt best final raw original list cases point start content alternative";
 /// The words in the name of a measure of the prompt, whose text is given anyway.
 const MEASURES: &str = "len length tokens token tok toks words word chars char count isl";
 const OF_PROMPT: &str = "input prompt context question text total word words char chars isl";
@@ -51,10 +54,14 @@ pub(super) fn account(
             pending.extend(hidden.map(|(key, value)| (format!("{column}.{key}"), value)));
             continue;
         }
-        let is_answer = name.has(ANSWERS)
+        let is_just =
+            |words: &str| name.has(words) && name.has_only(&format!("{ANSWERS} {REPLIES} {BESIDE}"));
+        let is_answer = is_just(ANSWERS)
             || is_name_of("expected", &column)
             || value["type"].is_string() && is_name_of("schema", &column);
-        let is_harmless = (name.has(REPLIES) || is_answer && !is_graded) && !name.is_of_request()
+        let is_harmless = is_just(REPLIES)
+            || is_answer && !is_graded
+            || value.as_object().is_some_and(|inner| inner.iter().all(is_label))
             || is_measure(&name, &column)
             || name.has("timestamp time")
                 && text.contains([':', '-'])
@@ -65,6 +72,10 @@ pub(super) fn account(
             unread.add(&column);
         }
     }
+}
+
+fn is_label((key, value): (&String, &Value)) -> bool {
+    is_empty(value) || Name::new(key).is_harmless(&json::text(value).unwrap_or_default())
 }
 
 fn is_measure(name: &Name, column: &str) -> bool {

@@ -51,6 +51,17 @@ fn part(value: Value) -> Result<Value> {
     }
 }
 
+/// Takes the tool calls out of a content that has them among its parts, as LLaMA-Factory's does.
+pub(super) fn take_calls(content: &mut Option<Value>) -> Option<Value> {
+    let parts = content.as_mut()?.as_array_mut()?;
+    let calls = parts.extract_if(.., |part| part["type"] == "tool_call" && !part["value"].is_null());
+    let calls: Vec<_> = calls.map(|mut part| part["value"].take()).collect();
+    if parts.is_empty() {
+        *content = None;
+    }
+    Some(calls.into())
+}
+
 fn text_part(text: String) -> Value {
     json!({"type": "text", "text": text})
 }

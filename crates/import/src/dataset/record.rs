@@ -17,13 +17,13 @@ pub(super) const FIELDS: &[Field] = &[
     Field::text(
         "prompt",
         "prompt prompts question instruction query problem text textinput input inputs content texts prompttext \
-         userprompt questionstem ctx sentence goal message user 提示词 问题 指令 输入 题目",
+         userprompt questionstem ctx sentence goal message human user 提示词 问题 指令 输入 题目",
     ),
     Field::text("context", "input context"),
     Field::text("instruction", "instruction instructions"),
     Field::text(
         "passage",
-        "passage context passages contexts article document documents paragraph story support premise 文章 上下文",
+        "passage context passages contexts article document documents paragraph story support premise body 文章 上下文",
     ),
     Field::text("history", "history chathistory conversationhistory 历史"),
     Field::text("system", "system systemprompt systemmessage 系统提示词"),
@@ -39,7 +39,7 @@ pub(super) const FIELDS: &[Field] = &[
          correctanswer bestanswer finalanswer goldanswer referenceanswer answernumber answeridx answerindex cop correct \
          label 期望答案 标准答案 正确答案 答案",
     ),
-    Field::text("response", "response output completion 回答 输出"),
+    Field::text("response", "response output completion assistant 回答 输出"),
     Field::text("solution", "solution"),
     Field::text("grader", "grader check gradertype gradingmethod 评分方式"),
     Field::text("tolerance", "tolerance 容差"),
@@ -48,7 +48,10 @@ pub(super) const FIELDS: &[Field] = &[
     Field::text("regex", "regex pattern"),
     Field::text("schema", "schema jsonschema"),
     Field::text("role", "role from speaker 角色"),
-    Field::text("session_id", "sessionid conversationid dialogueid dialogid threadid session 会话id"),
+    Field::text(
+        "session_id",
+        "sessionid conversationid dialogueid dialogid threadid chatid convid session 会话id",
+    ),
     Field::text("message_id", "messageid"),
     Field::text("parent_id", "parentid parentmessageid"),
 ];
@@ -97,6 +100,7 @@ impl Record {
         let mut take = |name: &str| Some(free.remove(free.iter().position(|(key, _)| key == name)?).1);
         for (name, column) in map {
             let field = FIELDS.iter().find(|field| simplified(field.name) == simplified(name));
+            let field = field.or_else(|| FIELDS.iter().find(|field| is_name_of(field.name, name)));
             record.fields.extend(field.and_then(|field| Some((field.name, take(&simplified(column))?))));
         }
         for field in FIELDS {

@@ -128,6 +128,10 @@ impl Source<'_> {
                 object
                     .insert(if is_named { heading.clone() } else { format!("column {}", index + 1) }, value);
             }
+            // The end of a Markdown code block.
+            if object.len() == 1 && object.values().all(|cell| cell == "```") {
+                return Ok(());
+            }
             visit(Record { is_text: true, ..self.record(row.number, object)? })
         })?;
         Ok(())

@@ -94,6 +94,7 @@ impl Reader {
         let mut doubted = self.doubted_columns(&table, &cells, &columns, is_replayed);
         let stated_block =
             table.sample.iter().find_map(|row| row.text(table.header.get("block_size"))?.parse().ok());
+        let is_by_clock = lacks_dates(&table, &cells, columns.time);
         let mut written = Written::default();
         let doubts = table.each_row(|row| {
             doubted.retain(|&column| {
@@ -120,7 +121,10 @@ impl Reader {
             }
             is_added
         });
-        let Written { rows, blocks, links, .. } = written;
+        let Written { mut rows, blocks, links, .. } = written;
+        if is_by_clock {
+            pass_midnights(&mut rows, &links);
+        }
         let block_tokens = self.block_tokens(input, &rows, stated_block)?;
         if let (true, Some(time @ Column { unit: Some(unit), .. })) = (is_unit_assumed, columns.time)
             && let Some(doubt) = units::doubt(&rows, unit, block_tokens == blocks::USUAL)
@@ -142,7 +146,8 @@ impl Reader {
         let has_timed_turns = sessions.has_timed_turns(&contents.rows);
         let waits = sessions.has_turns() && !has_timed_turns && (has_delays || is_prefix_added);
         if waits || sessions.has_untimed_turns() {
-            let holds_history = is_prefix_added
+            let holds_history = columns.prefix.is_some()
+                || columns.input.is_some_and(|input| Name::new(&names[input.index]).has("total"))
                 || !contents.blocks.is_empty()
                 || sessions.inputs_hold_history(&contents.rows);
             let delays_follow = has_tool_waits(&table) || sessions.delays_follow();
@@ -227,7 +232,11 @@ impl Reader {
                     false
                 }
                 None if name.has(OUTCOMES) && !name.is_of_request() || simplified(heading) == "e2e" => false,
-                None if !is_replayed => name.is_of_request(),
+                None if !is_replayed && name.has("time timestamp arrival arrived") => false,
+                None if name.ends_in("date day 日期") && lacks_dates(table, cells, read.time) => {
+                    table.sample.len() > 1000
+                        || table.sample.iter().any(|row| row.get(at(index)) != table.sample[0].get(at(index)))
+                }
                 None => !table.sample.iter().all(|row| name.is_harmless(row.raw(at(index)))),
             }
         };
@@ -254,6 +263,24 @@ impl Reader {
     }
 }
 
+fn lacks_dates(table: &Table, cells: &Cells, time: Option<Column>) -> bool {
+    time.is_some_and(|time| cells.lacks_date(&table.sample[0], time))
+}
+
+/// Moves times of day on by a day wherever the clock goes back by more than half of one.
+fn pass_midnights(rows: &mut [TraceRow], links: &[Link]) {
+    const DAY: Nanos = Nanos::from_secs(86_400);
+    let (mut midnight, mut last) = (Nanos::ZERO, Nanos::ZERO);
+    for (index, row) in rows.iter_mut().enumerate() {
+        if links.get(index).is_none_or(|link| link.has_time) {
+            if last - row.at > DAY.scaled(0.5) {
+                midnight += DAY;
+            }
+            (last, row.at) = (row.at, row.at + midnight);
+        }
+    }
+}
+
 /// Whether it has TraceLab's layout, in which a delay follows its row and the input does not include the prefix.
 fn has_tool_waits(table: &Table) -> bool {
     table
@@ -275,8 +302,8 @@ impl Written {
         let first_block = self.blocks.len() as u32;
         if let Some((column, ids)) = columns.hashes.zip(row.text(columns.hashes)) {
             let refuse = |_| cells.error(row, column, "is not a list of whole numbers. Correct it");
-            for id in ids.split(['[', ']', ',', ' ', ';', '\n']).filter(|id| !id.is_empty()) {
-                self.blocks.push(id.parse::<i128>().map_err(refuse)? as u64);
+            for id in ids.split(['[', ']', ',', ' ', ';', '\n', '"']).filter(|id| !id.is_empty()) {
+                self.blocks.push(id.trim_end_matches(".0").parse::<i128>().map_err(refuse)? as u64);
             }
         }
         let at = cells.time(row, columns.time)?;

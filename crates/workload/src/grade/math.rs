@@ -50,7 +50,7 @@ pub(super) fn normal_form(text: &str) -> String {
 pub fn plain_number(text: &str) -> Option<f64> {
     static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^[-−]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]*(?:/[0-9]+)?|\\frac\{[0-9]+\}\{[0-9]+\})$",
+            r"^[-−]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]*(?:/[0-9]+|e[-+]?[0-9]+)?|\\frac\{[0-9]+\}\{[0-9]+\})$",
         )
     });
     let text = normal_form(text);

@@ -33,7 +33,7 @@ fn pick_kiln(prompt: &str) -> String {
 #[test]
 fn options_are_shown_and_graded_in_every_layout() {
     const OPTIONS: [&str; 3] = ["kiln", "loom", "vat"];
-    let layouts: [fn(usize) -> Value; 12] = [
+    let layouts: [fn(usize) -> Value; 13] = [
         |right| json!({"choices": OPTIONS, "answer": right}),
         |right| json!({"options": OPTIONS, "answer": right + 1}),
         |right| json!({"endings": OPTIONS, "label": right.to_string()}),
@@ -41,6 +41,7 @@ fn options_are_shown_and_graded_in_every_layout() {
         |right| json!({"choices": {"text": OPTIONS, "label": ["7", "8", "9"]}, "answerKey": (right + 7).to_string()}),
         |right| json!({"options": {"A": "kiln", "B": "loom", "C": "vat"}, "answer": OPTIONS[right]}),
         |right| json!({"option1": "kiln", "option2": "loom", "option3": "vat", "answer": (right + 1).to_string()}),
+        |right| json!({"options": "A) kiln B) loom C) vat", "Answer": &"ABC"[right..=right]}),
         |right| json!({"opa": "kiln", "opb": "loom", "opc": "vat", "cop": right}),
         |right| json!({"choice_A": "kiln", "choice_B": "loom", "choice_C": "vat", "answer": &"abc"[right..=right]}),
         |right| json!({"Correct Answer": OPTIONS[right], "Incorrect Answer 1": "loom", "Incorrect Answer 2": OPTIONS[2 - right]}),
@@ -77,7 +78,9 @@ fn a_number_is_an_options_text_only_where_it_cannot_be_its_place() {
 #[test]
 fn the_form_of_an_expected_answer_chooses_its_grader() {
     type Reply = fn(&str) -> String;
-    let cases: [(&str, [Value; 2], Reply); 7] = [
+    let cases: [(&str, [Value; 2], Reply); 9] = [
+        ("answer", [json!(27.0), json!("3")], |_| "That makes 27.".into()),
+        ("answer", [json!("$(1, 2)$"), json!("x^2")], |_| r"\boxed{x^{2}}".into()),
         (
             "answer",
             [json!("40*30=<<40*30=1200>>1,200 nails\n#### 1,200"), json!("1200/2=600\n#### 600")],
@@ -110,15 +113,24 @@ fn the_form_of_an_expected_answer_chooses_its_grader() {
 }
 
 #[test]
+fn an_expected_number_is_read_however_it_is_spelled() {
+    let table =
+        "question;answer;tolerance\na;1200,5;0,1\nb;1,200.5;0\nc;1.2005E+03;0\nd;１２００．５;0\ne;5;0\n";
+    assert_eq!(passes("q.csv", table, |_| "It is 1200.5".into()), 4);
+}
+
+#[test]
 fn a_file_that_no_right_answer_could_pass_is_refused_before_any_load() {
     let (place, mock) = (Place::new(), Mock::healthy());
     let prose = format!("prompt,expected\nWhy?,{}\n", "because of this ".repeat(6));
     for (table, flags, phrase) in [
         (&*prose, "", "word for word"),
+        ("prompt,expected\nWhy?,The tide goes out twice in each day.\n", "", "word for word"),
         ("prompt,first,second,answer\nOne?,x,y,A\nTwo?,x,y,B\n", "", "no options"),
         ("prompt,answer\nOne?,A\n", "--grader choice", "no options"),
         ("text,label\nA dull film.,0\nA fine film.,1\n", "", "class"),
         ("prompt,expected\nWho?,Ada King Lovelace\n", "--output-tokens 2", "--output-tokens"),
+        ("prompt,answer\nHalf of it?,#DIV/0!\n", "", "#DIV/0!"),
         ("prompt,A,B,C,answer\nOne?,x,y,z,E\n", "", "none of its 3 options"),
     ] {
         place.write("q.csv", table);

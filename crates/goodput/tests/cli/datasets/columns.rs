@@ -91,8 +91,12 @@ fn ids_licences_and_the_like_raise_no_doubt_and_a_setting_among_them_does() {
         harmless.as_object_mut().unwrap().retain(|key, _| !is_trace || key != "createdAt");
         assert_eq!(with(&harmless), [""; 0], "{rows:?}");
         assert_eq!(with(&json!({"metadata": {"max_len": 9}})), ["metadata.max_len"]);
+        assert_eq!(with(&json!({"task": "Put it in French"})), ["task"]);
         assert_eq!(with(&json!({"prefix_id": 2, "lora_name": "a"})), ["lora_name", "prefix_id"]);
-        assert_eq!(with(&json!({"source": "a text to be translated ".repeat(9)})), ["source"]);
+        assert_eq!(
+            with(&json!({"source": "Le chat dort.", "output_schema": "xml"})),
+            ["output_schema", "source"]
+        );
     }
 }
 

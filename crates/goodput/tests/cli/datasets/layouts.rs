@@ -108,6 +108,15 @@ fn every_tool_result_answers_the_recorded_call_before_it() {
         scripts([row.clone()]),
         ["u: Rain?", "u: Rain? | a: call | t: dry", "u: Rain? | a: call | t: dry | a: … | u: Sure?"]
     );
+    let part = |kind, value| json!([{"type": kind, "value": value}]);
+    let said = [
+        ("user", "text", "Rain?"),
+        ("assistant", "tool_call", r#"{"name": "sky"}"#),
+        ("tool", "text", "dry"),
+    ];
+    let messages = said.map(|(role, kind, value)| json!({"role": role, "content": part(kind, value)}));
+    assert_eq!(scripts([json!({"messages": messages})]), ["u: Rain? | a: call | t: dry"]);
+
     let last = bodies("d.jsonl", &row.to_string()).pop().unwrap();
     let call = &last["messages"][1]["tool_calls"][0];
     assert_eq!(call["function"], json!({"name": "sky", "arguments": r#"{"day":1}"#}));

@@ -111,3 +111,26 @@ fn a_stray_time_is_refused_with_its_row_and_a_long_trace_with_its_length() {
     assert!(mock.seen().is_empty());
     assert_eq!(forecast(&dated(&["2025-03-01", "2025-03-01", "2052-03-01"]), "--slice 0s..1h")["tasks"], 2);
 }
+
+#[test]
+fn times_of_day_go_on_past_midnight_and_dates_beside_them_are_named() {
+    let trace = |day: u32| {
+        format!(
+            "date,time,input_tokens,output_tokens\n2025-03-01,23:59:58,5,1\n2025-03-0{day},00:00:03,5,1\n"
+        )
+    };
+    let [same, other] = [1, 4].map(|day| forecast(&trace(day), ""));
+    assert_eq!(
+        (&same["seconds"], findings(&same), findings(&other)),
+        (&json!(5.0), vec![], vec!["unread_columns"])
+    );
+}
+
+#[test]
+fn a_table_of_lengths_names_a_column_that_may_weigh_its_rows() {
+    let place = with_trace(
+        "id,time_s,input_tokens,output_tokens,total_tokens,weight\n1,0,10,5,15,9\n2,1,900,5,905,1\n",
+    );
+    let forecast = place.json("run --dry-run --lengths trace --requests 1");
+    assert_mentions(&forecast["findings"].to_string(), &["used: `weight`."]);
+}
