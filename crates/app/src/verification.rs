@@ -45,8 +45,7 @@ impl fmt::Display for Verification {
             write!(out, ". It says that another version of goodput wrote it, ")?;
             write!(out, "so its row, findings and checklist were NOT checked")?;
             if !self.unstated_findings.is_empty() {
-                let codes: Vec<_> = self.unstated_findings.iter().map(|code| code.as_str()).collect();
-                write!(out, "; it lacks these findings: {}", codes.join(", "))?;
+                write!(out, "; it lacks these findings: {}", self.unstated())?;
             }
         }
         writeln!(out, ".")
@@ -54,6 +53,10 @@ impl fmt::Display for Verification {
 }
 
 impl Verification {
+    fn unstated(&self) -> String {
+        self.unstated_findings.iter().map(|code| code.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
     fn list_problems(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "NOT VERIFIED")?;
         let figures = self.figures.iter().take(MAX_LISTED).map(|Mismatch { key, stated, recomputed }| {
@@ -65,6 +68,22 @@ impl Verification {
         }
         if self.figures.len() > MAX_LISTED {
             writeln!(out, "  - and {} more; --json lists all", self.figures.len() - MAX_LISTED)?;
+        }
+        if self.figures_only && self.files.is_empty() && !self.unstated_findings.is_empty() {
+            writeln!(
+                out,
+                "Another version of goodput wrote it, and this one finds more in the same files: {}.",
+                self.unstated()
+            )?;
+            writeln!(
+                out,
+                "That may be why they differ. `goodput report` explains each, and gives the corrected figures."
+            )?;
+        } else if self.figures_only && self.files.is_empty() {
+            writeln!(
+                out,
+                "Another version of goodput wrote it, so a result that has since been corrected may be why."
+            )?;
         }
         Ok(())
     }
