@@ -41,8 +41,8 @@ pub fn mismatches(stated: &Value, recomputed: &Value, is_same_version: bool) -> 
 }
 
 fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found: &mut Vec<Mismatch>) {
-    const PROSE: [&str; 8] =
-        ["findings", "checklist", "causes", "assumptions", "reason", "note", "difference", "row"];
+    const PROSE: [&str; 9] =
+        ["findings", "checklist", "causes", "assumptions", "reason", "note", "notes", "difference", "row"];
     let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-11 * a.abs();
     match (stated, recomputed) {
         (Value::Object(stated), Value::Object(recomputed)) => {

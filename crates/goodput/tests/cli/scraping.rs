@@ -75,3 +75,18 @@ fn a_front_end_and_its_engines_count_a_request_once() {
     let flags = ["front", "a", "b"].map(|page| format!("--metrics {}/{page}", mock.url));
     assert_eq!(counted(&mock, &flags.join(" ")), 100.0);
 }
+
+#[test]
+fn another_version_s_notes_on_the_server_may_be_worded_otherwise() {
+    let (mock, place) =
+        (server("llamacpp", |_, _, wire| wire.text("llamacpp:requests_deferred 0")), Place::new());
+    let mut report = place.run(&mock.url, "--requests 2");
+    report["server"]["notes"][0] = json!("Other words.");
+    let verifies = |report: &Value| {
+        place.write("old.json", report.to_string());
+        place.output("verify old.json").status.success()
+    };
+    assert!(!verifies(&report));
+    report["provenance"]["version"] = json!("0.1.0");
+    assert!(verifies(&report));
+}
