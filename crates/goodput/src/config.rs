@@ -40,24 +40,23 @@ fn read(path: &Path) -> Result<Table, String> {
     }
     let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8, as TOML must be. Save it as UTF-8")?;
     // The parser's own message quotes the line, which may hold a key.
-    let table: toml::Table = toml::from_str(&text).map_err(|error| {
+    let mut table: Table = toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
         format!("line {line}: {}. Write TOML, as in duration = \"60s\"", error.message().trim())
     })?;
-    Ok(table.into_iter().map(|(key, value)| (key, as_json(value))).collect())
+    table.values_mut().for_each(spell_dates);
+    Ok(table)
 }
 
-/// JSON has no date-times, so one becomes the text that a flag would take.
-fn as_json(value: toml::Value) -> Value {
-    match value {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => number.into(),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(is_on) => is_on.into(),
-        toml::Value::Datetime(instant) => instant.to_string().into(),
-        toml::Value::Array(values) => values.into_iter().map(as_json).collect(),
-        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, as_json(value))).collect(),
+/// TOML's date-times arrive as tables. Each becomes the text that a flag would take.
+fn spell_dates(value: &mut Value) {
+    if value.is_object()
+        && let Ok(instant) = serde_json::from_value::<toml::value::Datetime>(value.clone())
+    {
+        *value = instant.to_string().into();
+    } else if let Value::Object(table) = value {
+        table.values_mut().for_each(spell_dates);
     }
 }
 

@@ -28,10 +28,10 @@ fn chinese_headings_and_full_width_digits_are_read() {
 }
 
 #[test]
-fn a_date_time_in_a_config_file_needs_no_quotes() {
+fn a_config_file_takes_a_bare_date_time_and_the_largest_seed() {
     let place = Place::new();
     let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
-    place.write("run.toml", format!("start-at = {}\n", soon.strftime("%FT%TZ")));
+    place.write("run.toml", format!("seed = {}\n[run]\nstart-at = {}\n", u64::MAX, soon.strftime("%FT%TZ")));
     assert_eq!(place.json("run --dry-run --requests 3 --config run.toml")["tasks"], 3);
 }
 
