@@ -6,6 +6,7 @@ usage: workbooks.py GOODPUT
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from openpyxl import Workbook, load_workbook
@@ -15,7 +16,7 @@ from samples import EXAMPLE, EXAMPLE_FLAGS, HOSTILE, LOGS, Goodput, assert_same
 SLO = "--slo ttft=1s,e2e=12s"
 
 
-def recalculated(path: Path, inputs: dict[str, float | None]) -> Workbook:
+def recalculated(path: Path, inputs: Mapping[str, float | str | None]) -> Workbook:
     """openpyxl saves a formula without its result."""
     book, bare = load_workbook(path), path.with_name("bare.xlsx")
     for name, value in inputs.items():
@@ -60,6 +61,24 @@ def check_changed(goodput: Goodput, source: str, inputs: dict[str, float | None]
         )
 
 
+def check_bad_inputs(goodput: Goodput) -> None:
+    goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --xlsx book.xlsx")
+    cases: list[dict[str, float | str | None]] = [{"ttft_limit_s": "800ms"}, {"derate": 70}, {"replicas": None}]
+    for inputs in cases:
+        book = recalculated(goodput.folder / "book.xlsx", inputs)
+        results = [book["Summary"]["B5"], book["Summary"]["B6"], book["Scenario"]["B5"], book["Ledger"]["J2"]]
+        assert [cell.value for cell in results] == ["#N/A"] * 4, inputs
+
+
+def check_unsure_rows(goodput: Goodput) -> None:
+    """Times to the second, and a finish reason that is not known."""
+    rows = [f"{at},{at + 1 + at % 3},{at + 6},50,{'odd' if at % 7 == 0 else 'stop'}" for at in range(60)]
+    header = "submitted_s,first_token_s,completed_s,output_tokens,finish_reason"
+    (goodput.folder / "coarse.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
+    check_saved_results(goodput, "coarse.csv --slo ttft=2.5s")
+    check_changed(goodput, "coarse.csv", {"ttft_limit_s": 3.5}, "--slo ttft=3.5s,e2e=12s")
+
+
 def main(goodput: Goodput) -> None:
     goodput.write_samples()
     book = check_saved_results(goodput, f"{EXAMPLE} {EXAMPLE_FLAGS} {SLO}")
@@ -75,6 +94,8 @@ def main(goodput: Goodput) -> None:
     )
     check_changed(goodput, "run", {"e2e_limit_s": None, "tpot_limit_s": 0.006}, "--slo ttft=1s,tpot=6ms")
     check_changed(goodput, "partly.csv", {"ttft_limit_s": None}, "--slo e2e=12s")
+    check_unsure_rows(goodput)
+    check_bad_inputs(goodput)
     print(
         "LibreOffice gets 372 and 2083.2, every saved result, and what `report` does under a changed limit."
     )
