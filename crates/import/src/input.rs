@@ -18,6 +18,8 @@ use crate::limits::{ALWAYS_STREAMED, Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKE
 use crate::{Error, Result, json};
 
 const CHUNK: usize = 1 << 16;
+/// A file smaller than this is read sooner than a thread or a large buffer is made ready for it.
+const SMALL: u64 = 64 << 10;
 
 /// The encoding with this label, or with Python's name for it.
 pub fn encoding_named(name: &str) -> Result<&'static Encoding, String> {
@@ -31,12 +33,12 @@ pub fn encoding_named(name: &str) -> Result<&'static Encoding, String> {
 }
 
 /// An opened file. It can be read from the start any number of times.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Input {
     pub path: PathBuf,
     /// What follows a `#` in the name: which run or sheet of several.
     pub part: Option<String>,
-    /// The contents of a pipe, which can be read only once.
+    /// The contents of a small file, or of a pipe, which can be read only once.
     held: Option<Bytes>,
     is_gzip: bool,
     /// The first bytes, after any decompression.
@@ -68,7 +70,7 @@ impl Input {
             input.path.metadata().map_err(|cause| input.error(format!("{cause}. Check the path")))?;
         if metadata.is_dir() {
             return Err(input.error("it is a folder. Name the file"));
-        } else if !metadata.is_file() {
+        } else if !metadata.is_file() || metadata.len() < SMALL {
             input.held = Some(input.bytes()?);
         }
         input.is_gzip = input.first(2, input.stored()?)? == [0x1f, 0x8b];
@@ -80,6 +82,11 @@ impl Input {
     pub fn built_in(name: &str, text: &'static str) -> Self {
         let held = Some(Bytes::from_static(text.as_bytes()));
         Self { path: name.into(), held, given: Some(UTF_8), ..Self::default() }
+    }
+
+    /// The same file, for a reader that itself picks the run after the `#`.
+    pub fn without_part(&self) -> Self {
+        Self { part: None, ..self.clone() }
     }
 
     /// The name's extension in lower case, without any `.gz`.
@@ -125,7 +132,7 @@ impl Input {
 
     /// The SHA-256 of the file as it is stored.
     pub fn digest(&self) -> Result<String> {
-        let (mut file, mut hash, mut chunk) = (self.stored()?, Sha256::new(), vec![0; CHUNK]);
+        let (mut file, mut hash, mut chunk) = (self.stored()?, Sha256::new(), vec![0; self.chunk()]);
         loop {
             match file.read(&mut chunk).map_err(|cause| self.unreadable(cause))? {
                 0 => return Ok(hex(hash)),
@@ -144,7 +151,7 @@ impl Input {
         let encoding = if self.given.is_some() { self.given } else { self.guessed_encoding()? };
         let mut builder = DecodeReaderBytesBuilder::new();
         builder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
-        let decoded = builder.build_with_buffer(self.unpacked()?, vec![0; CHUNK]);
+        let decoded = builder.build_with_buffer(self.unpacked()?, vec![0; self.chunk()]);
         Ok(Box::new(decoded.map_err(|cause| self.unreadable(cause))?))
     }
 
@@ -190,6 +197,15 @@ impl Input {
         Ok(Box::new(Capped { source: MultiGzDecoder::new(self.stored()?), left, message: TOO_PACKED }))
     }
 
+    pub fn is_small(&self) -> bool {
+        self.size() < SMALL
+    }
+
+    /// How many bytes to read at a time.
+    pub fn chunk(&self) -> usize {
+        if self.is_small() { 2048 } else { CHUNK }
+    }
+
     /// The size as it is stored, in bytes.
     pub fn size(&self) -> u64 {
         let on_disk = || self.path.metadata().map_or(0, |file| file.len());
@@ -231,7 +247,7 @@ fn guess_encoding(head: &[u8], mut source: impl Read) -> io::Result<Option<&'sta
     } else if has_zeros(0) != has_zeros(1) {
         return Ok(Some(if has_zeros(0) { UTF_16BE } else { UTF_16LE }));
     }
-    let mut pending = Vec::with_capacity(2 * CHUNK);
+    let mut pending = Vec::new();
     while source.by_ref().take(CHUNK as u64).read_to_end(&mut pending)? > 0 {
         match str::from_utf8(&pending) {
             Ok(_) => pending.clear(),

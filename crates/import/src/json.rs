@@ -105,10 +105,10 @@ pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
-/// Whether a line of JSON Lines is a comment.
+/// Whether a line of JSON Lines is a comment, or the fence of a block that was copied from Markdown.
 pub(crate) fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
-    line.starts_with('#') || line.starts_with("//")
+    ["#", "//", "```"].iter().any(|mark| line.starts_with(mark))
 }
 
 /// A value as text, unless it is null or empty.
@@ -184,7 +184,9 @@ pub(crate) fn seconds(value: &Value) -> Option<Nanos> {
 }
 
 pub(crate) fn nanos(value: &Value) -> Option<Nanos> {
-    value.as_i64().filter(|&nanos| nanos >= 0).map(Nanos)
+    // jq and pandas turn large integers into floats.
+    let from_float = || value.as_f64().filter(|nanos| (0.0..9e18).contains(nanos)).map(|nanos| nanos as i64);
+    value.as_i64().or_else(from_float).filter(|&nanos| nanos >= 0).map(Nanos)
 }
 
 pub(crate) fn millis(value: &Value) -> Option<Nanos> {

@@ -76,7 +76,7 @@ impl Reader {
         self.read_input(Input::open(path, self.options.encoding)?, parse)
     }
 
-    /// Parses a file while another thread hashes it. Its digest goes before those of any files that `parse` reads.
+    /// Parses a file while another thread hashes it, unless it is small. Its digest goes before those of any files that `parse` reads.
     pub(crate) fn read_input<T>(
         &mut self,
         input: Input,
@@ -84,6 +84,9 @@ impl Reader {
     ) -> Result<T> {
         let index = self.digests.len();
         let (parsed, digest) = std::thread::scope(|scope| {
+            if input.is_small() {
+                return (parse(self, &input), input.digest());
+            }
             let digest = scope.spawn(|| input.digest());
             (parse(self, &input), digest.join().expect("hashing does not panic"))
         });

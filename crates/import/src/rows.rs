@@ -128,6 +128,9 @@ impl Rows {
         mut refuse: impl FnMut(u64, String),
     ) -> Vec<Finding> {
         let (repeated, missing) = std::thread::scope(|scope| {
+            if self.count() < 1000 {
+                return (self.repeated_ids(), self.missing_ids());
+            }
             let missing = scope.spawn(|| self.missing_ids());
             (self.repeated_ids(), missing.join().expect("reading ids does not panic"))
         });

@@ -109,8 +109,9 @@ impl<'a> Table<'a> {
         };
         let mut top = VecDeque::from(top);
         let names = top.pop_front().expect("the header is the first");
-        let header = Header::new(&names.dense(0), schema.fields, map)
+        let mut header = Header::new(&names.dense(), schema.fields, map)
             .map_err(|problem| input.row_error(names.number, problem))?;
+        top.pop_front_if(|row| header.take_units(row));
         let (path, number) = (input.path.display(), names.number);
         let delimiter = source.delimiter.map(char::from);
         log::debug!("{path}: header in row {number}, delimiter {delimiter:?}, sheet {:?}", source.sheet);
@@ -200,7 +201,7 @@ impl<'a> Table<'a> {
             Some("a quote opens here and never closes. Close it, or remove it".into())
         } else if (row.cells.len() > width || delimiter.is_none()) && row.indexed().any(is_beyond) {
             let fix = "Put quotes around any cell that holds the delimiter";
-            Some(format!("it has {} cells and the header {width}. {fix}", row.dense(0).len()))
+            Some(format!("it has {} cells and the header {width}. {fix}", row.dense().len()))
         } else if row.is_multiline && delimiter.is_some_and(takes_in_rows) {
             Some("a quote opens here and takes in the rows below. Close it, or remove it".into())
         } else {
@@ -235,6 +236,9 @@ impl Body<'_> {
         let mut filled =
             row.cells.iter().map(str::trim).filter(|cell| !cell.trim_matches(['-', ':']).is_empty());
         let Some(first) = filled.next() else { return false };
+        if first.starts_with("```") && row.cells.len() == 1 {
+            return false;
+        }
         let is_comment = is_beside_table || first.starts_with('#') && filled.next().is_none();
         // A row of totals has no outcome and no id, though a sheet may count those columns.
         let is_of_request = |&column: &Column| {

@@ -44,8 +44,8 @@ pub(super) fn refusal(table: &Table) -> Option<String> {
     let may_repeat = has(&["ttft", "first_token", "latency", "completed"]) && rows.len() >= 3;
     let of_many = named(is_of_many).take(100).find(|&index| !may_repeat || distinct(index) > 1);
     let is_sweep = rows.len() == 1 || named(is_load).any(|index| distinct(index) == rows.len());
-    let throughput = named(is_throughput).next().filter(|_| is_sweep && !is_identified);
-    let name = &header.names[of_many.or(throughput)?];
+    let of_run = named(is_of_run).next().filter(|_| is_sweep && !is_identified);
+    let name = &header.names[of_many.or(of_run)?];
     Some(format!(
         "`{name:.60}` is a figure of many requests. {ADVICE}. If each row is one request, give --map 'ignore={name:.60}'"
     ))
@@ -88,7 +88,10 @@ fn is_load(heading: &str) -> bool {
     )
 }
 
-fn is_throughput(heading: &str) -> bool {
+/// Whether a heading names what a run usually has, though a request may have it too.
+fn is_of_run(heading: &str) -> bool {
     let name = simplified(heading);
-    ["throughput", "tokenspers", "tokenss", "tokpers", "吞吐", "每秒"].iter().any(|part| name.contains(part))
+    let parts =
+        "throughput tokenspers tokenss tokpers totaloutput totalgenerated successrate 吞吐 每秒 成功率";
+    parts.split(' ').any(|part| name.contains(part)) || is_among(&name, "errorrate failurerate")
 }

@@ -44,7 +44,7 @@ pub(super) enum Topic {
 }
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|known| known == word)
 }
 
 impl Topic {

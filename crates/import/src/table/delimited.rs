@@ -10,17 +10,15 @@ use crate::limits::{Capped, LONGEST_ROW, MAX_ROWS, TOO_LONG, TOO_MANY_ROWS, TOO_
 use crate::{Input, Result};
 
 const BATCH_ROWS: usize = 512;
-/// A file smaller than this is read sooner than a thread and its batches are made ready.
-const SMALLEST_THREADED: u64 = 64 << 10;
 
 type Reader = csv::Reader<LineFeeds<Capped<Box<dyn Read + Send>>>>;
 
 pub(super) fn source(input: &Input, delimiter: u8) -> Result<Source<'_>> {
     let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(1 << 16);
+    builder.has_headers(false).flexible(true).delimiter(delimiter).buffer_capacity(input.chunk());
     let text = Capped { source: input.text()?, left: LONGEST_ROW, message: TOO_LONG };
     let mut reader = builder.from_reader(LineFeeds { text, last: b'\n', has_ended: false });
-    let (rows, mut refill): (_, Refill) = if input.size() < SMALLEST_THREADED {
+    let (rows, mut refill): (_, Refill) = if input.is_small() {
         (1, Box::new(move |used| fill(&mut reader, used)))
     } else {
         (BATCH_ROWS, on_thread(reader))

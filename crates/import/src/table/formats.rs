@@ -20,7 +20,11 @@ pub(super) fn sources(input: &Input) -> Result<Vec<Source<'_>>> {
         return Err(input.error("it holds one table, so there is nothing for # to choose. Leave that out"));
     }
     match kind {
-        Kind::Text => b",;\t|".iter().map(|&delimiter| super::delimited::source(input, delimiter)).collect(),
+        Kind::Text => {
+            let head = input.first_text(1 << 20)?;
+            let delimiters = b",;\t|".iter().filter(|&&it| it == b',' || head.contains(char::from(it)));
+            delimiters.map(|&delimiter| super::delimited::source(input, delimiter)).collect()
+        }
         Kind::Workbook => super::workbook::sheets(input),
         Kind::Parquet => Ok(vec![Source::new(parquet(input)?)]),
         Kind::Json => Ok(vec![objects(input)?]),

@@ -3,6 +3,7 @@
 use csv::StringRecord;
 use words::typed::narrow;
 
+use super::{Row, is_blank};
 use crate::number::Unit;
 
 /// What may follow a name that ends in `*`.
@@ -58,7 +59,12 @@ impl Field {
             if unit.is_some() && self.kind != Kind::Time {
                 return None;
             }
-            Some((self.names.split_whitespace().position(matches)?, *unit))
+            // Nearly every cell that is tried is no heading, and one search shows that sooner than splitting the names.
+            let mut stems = INSTANT_ENDINGS.iter().filter_map(|ending| key.strip_suffix(ending));
+            if !stems.any(|stem| !stem.is_empty() && self.names.contains(stem)) {
+                return None;
+            }
+            Some((self.names.split_ascii_whitespace().position(matches)?, *unit))
         })
     }
 }
@@ -142,7 +148,8 @@ pub(crate) struct Header {
 impl Header {
     /// How many fields this row would name.
     pub fn score(names: &StringRecord, fields: &[Field], map: &[(String, String)]) -> usize {
-        let headings: Vec<_> = names.iter().take(500).map(spellings).collect();
+        let headings: Vec<_> =
+            names.iter().take(500).filter(|name| !name.is_empty()).map(spellings).collect();
         let is_mapped = |name: &&str| map.iter().any(|(a, b)| is_same(name, a) || is_same(name, b));
         let known =
             fields.iter().filter(|field| headings.iter().any(|heading| field.rank(heading).is_some()));
@@ -205,6 +212,22 @@ impl Header {
         }
         let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Ok(Self { names, width, columns, ignored })
+    }
+
+    /// Takes the units from a row under the headings that holds nothing else, and says whether it is such a row.
+    pub(super) fn take_units(&mut self, row: &Row) -> bool {
+        let unit_in = |column: &Column| Unit::named(&simplified(row.get(*column)));
+        let times = || self.columns.iter().filter(|column| column.kind == Kind::Time);
+        let agrees = |column: &Column| match unit_in(column) {
+            Some(unit) => column.unit.is_none_or(|own| own == unit),
+            None => is_blank(row.get(*column)),
+        };
+        let has_digits = || row.cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()));
+        let is_units = times().any(|it| unit_in(it).is_some()) && times().all(agrees) && !has_digits();
+        if is_units {
+            self.columns.iter_mut().for_each(|column| column.unit = column.unit.or(unit_in(column)));
+        }
+        is_units
     }
 
     pub fn get(&self, field: &str) -> Option<Column> {

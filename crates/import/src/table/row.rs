@@ -47,15 +47,19 @@ impl<'a> Source<'a> {
 impl Row {
     /// A row of a table this wide, from its filled cells and their columns.
     pub(super) fn of_filled(number: u64, width: usize, mut filled: Vec<(usize, String)>) -> Self {
-        filled.sort_by_key(|&(place, _)| place);
-        let (places, cells): (_, Vec<_>) = filled.into_iter().unzip();
-        let row = Self { number, cells: cells.into(), places, ..Self::default() };
-        if width > WIDEST_DENSE { row } else { Self { number, cells: row.dense(width), ..Self::default() } }
+        if width > WIDEST_DENSE {
+            filled.sort_by_key(|&(place, _)| place);
+            let (places, cells): (_, Vec<_>) = filled.into_iter().unzip();
+            return Self { number, cells: cells.into(), places, ..Self::default() };
+        }
+        let mut cells = vec![""; width];
+        filled.iter().for_each(|(place, cell)| cells[*place] = cell);
+        Self { number, cells: cells.into(), ..Self::default() }
     }
 
-    /// A cell for every column, and at least `width` of them.
-    pub(super) fn dense(&self, width: usize) -> StringRecord {
-        let width = self.indexed().last().map_or(0, |(last, _)| last + 1).max(width);
+    /// A cell for every column up to its last.
+    pub(super) fn dense(&self) -> StringRecord {
+        let width = self.indexed().last().map_or(0, |(last, _)| last + 1);
         (0..width).map(|index| self.cell(index)).collect()
     }
 

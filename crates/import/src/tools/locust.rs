@@ -9,21 +9,27 @@ use words::phrase;
 
 use super::summary::{Layout, MILLIS};
 use super::{Draft, pick};
+use crate::table::{Field, Schema, Table, simplified};
 use crate::{Imported, Input, Reader, Result};
 
-const HEADER: &str = "Type,Name,Request Count,Failure Count,";
-/// Each statistic that is read, and its column.
-const COLUMNS: [(&str, &str); 9] = [
-    ("count", "Request Count"),
-    ("failures", "Failure Count"),
-    ("rate", "Requests/s"),
-    ("mean", "Average Response Time"),
-    ("p50", "Median Response Time"),
-    ("p90", "90%"),
-    ("p95", "95%"),
-    ("p99", "99%"),
-    ("max", "Max Response Time"),
-];
+/// A unit at the end of a heading is kept only for a time, so the rate is read as one.
+const SCHEMA: Schema = Schema {
+    fields: &[
+        Field::text("type", "type"),
+        Field::text("name", "name"),
+        Field::number("count", "requestcount"),
+        Field::number("failures", "failurecount"),
+        Field::time("rate", "requests"),
+        Field::number("mean", "averageresponsetime"),
+        Field::number("p50", "medianresponsetime"),
+        Field::number("p90", "90"),
+        Field::number("p95", "95"),
+        Field::number("p99", "99"),
+        Field::number("max", "maxresponsetime"),
+    ],
+    fewest: 4,
+    advice: "Give Locust's summary as it was written",
+};
 /// The metrics of Fireworks' `load_test.py`, under their rows' names.
 const METRICS: Layout = Layout {
     figures: &[],
@@ -37,26 +43,30 @@ const METRICS: Layout = Layout {
 };
 
 pub(crate) fn is_stats(head: &str) -> bool {
-    head.lines().next().is_some_and(|line| line.replace('"', "").starts_with(HEADER))
+    // Its history has the same names after `Total`.
+    let is_header = |line: String| {
+        ["requestcount", "failurecount", "averageresponsetime"].iter().all(|name| line.contains(name))
+            && !line.contains("totalrequestcount")
+    };
+    head.lines().take(10).map(simplified).any(is_header)
 }
 
-pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
-    let text = file.whole_text()?;
-    let refuse = |cause: csv::Error| file.error(format!("{cause}. Give the file as Locust wrote it"));
-    let mut table = csv::Reader::from_reader(text.as_bytes());
-    let header = table.headers().map_err(refuse)?.clone();
+pub(crate) fn read(reader: &mut Reader, file: &Input) -> Result<Imported> {
+    let whole = file.without_part();
+    let mut table = Table::open(&whole, &SCHEMA, &[])?;
+    let cells = table.cells(&reader.options)?;
+    let header = table.header.clone();
     let (mut requests, mut metrics) = (Vec::new(), Map::new());
-    for row in table.records() {
-        let row = row.map_err(refuse)?;
-        let cell = |column| row.get(header.iter().position(|name| name == column)?);
-        let number = |column| cell(column)?.parse::<f64>().ok();
-        let statistics: Value = COLUMNS.into_iter().map(|(key, column)| (key, number(column))).collect();
-        let [kind, name] = ["Type", "Name"].map(|column| cell(column).unwrap_or_default());
+    table.each_row(|row| {
+        let statistics: Value =
+            header.columns.iter().map(|&it| (it.field, cells.bare_time(row, it))).collect();
+        let [kind, name] = ["type", "name"].map(|field| row.text(header.get(field)).unwrap_or_default());
         match kind {
             "POST" => requests.push((format!("{kind} {name}"), statistics)),
             _ => drop(metrics.insert(name.into(), statistics)),
         }
-    }
+        Ok(())
+    })?;
     if requests.is_empty() {
         return Err(file.error(
             "it is Locust's summary, and has no row of POST requests. Ask for the per-request records",

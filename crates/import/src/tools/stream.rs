@@ -24,6 +24,7 @@ pub(super) fn decode(pieces: &[&str]) -> (Reply, Vec<Read>) {
 /// Gives an attempt that its tool called a success the outcome and the counts that its reply shows.
 pub(super) fn judge(ending: &mut Ending, reply: &Reply) {
     ending.finish_reason = reply.finish_reason.clone();
+    ending.quirks = reply.quirks.clone();
     if let Some(fault) = reply.verdict() {
         (ending.outcome, ending.error) = (Outcome::Failed, Some(fault));
     }

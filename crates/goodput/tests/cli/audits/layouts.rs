@@ -101,6 +101,8 @@ fn summaries_give_the_test_as_reported() {
         (newer_evalscope.to_string(), "evalscope", Some(1)),
         (benchmarker.to_string(), "inference-benchmarker", Some(1)),
         (locust.into(), "Locust", Some(1)),
+        (locust.replace(',', ";").replace('.', ","), "Locust", Some(1)),
+        (format!("```json\n{evalscope:#}\n```\n"), "evalscope", Some(1)),
     ] {
         let report = Place::new().report(log, "");
         assert_the_test(&report, format, failed);
@@ -144,6 +146,9 @@ fn tables_with_bare_times_give_the_test() {
         table("start_time,first_token_time,end_time,output_tokens", &|sent, ttft| {
             [sent, sent + ttft, sent + ttft + 0.5].map(day).join(",")
         }),
+        table("```\nstart,ttft,latency,output_tokens\ns,(ms),s,tokens", &|sent, ttft| {
+            format!("{sent},{},{:.1}", ttft * 1e3, ttft + 0.5)
+        }) + "```\n",
         table("提交时间,首词元时间,完整响应时间,输出词元数", &instants),
         table(
             "提交时间（秒）,首词元时间（秒）,完整响应时间（秒）,输出词元数",
@@ -162,6 +167,7 @@ fn a_summary_that_is_not_known_is_never_read_as_requests() {
         r#"{"levels": [{"id": "a", "duration_ms": 9, "total_requests": 4}, {"id": "b", "duration_ms": 9, "total_requests": 8}]}"#,
         r#"[{"Percentiles": "50%", "TTFT (s)": 0.4, "Latency (s)": 0.9}, {"Percentiles": "99%", "TTFT (s)": 0.9, "Latency (s)": 1.4}]"#,
         "concurrency,ttft_ms,latency_ms,throughput\n1,200,700,15\n4,400,900,48\n",
+        "users,ttft_ms,latency_ms,success_rate\n1,200,700,1\n4,400,900,0.9\n",
         ",ttft_ms,latency_ms\ncount,3,3\nmean,500,1000\nstd,360,360\n50%,400,900\n",
         "Metric,avg,p99\nTime To First Token (ms),500,900\n",
     ] {
