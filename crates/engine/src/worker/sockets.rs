@@ -25,7 +25,7 @@ const CROSSING: Nanos = Nanos::from_millis(250);
 /// trips.
 const RESET_FOLLOWS: Nanos = Nanos::from_millis(25);
 /// A socket gets one read a turn, so that a flood on it starves nothing else. One that is about to be closed gets
-/// this many, to take in what has arrived.
+/// this many, to take in what has arrived, unless its last turn showed a flood.
 const LAST_READS: u32 = 4;
 
 impl Worker {
@@ -152,8 +152,8 @@ impl Worker {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = &mut connection.flight else { return Ok(()) };
         let empty_at = self.pool.poller.empty_at(connection.lane).max(connection.drained_at);
+        let mut reads_left = if hung_up && connection.unread_since.is_none() { LAST_READS } else { 1 };
         let earliest = connection.unread_since.take().unwrap_or(empty_at);
-        let mut reads = 0;
         let was_spent = flight.will_close();
         let progress = flight.progress();
         let events = flight.token_events();
@@ -177,8 +177,8 @@ impl Worker {
             if !hung_up && !received.filled {
                 break None;
             }
-            reads += 1;
-            if !hung_up || reads == LAST_READS {
+            reads_left -= 1;
+            if reads_left == 0 {
                 connection.unread_since = Some(earliest);
                 self.pool.poller.requeue(&mut connection.transport.socket, key, connection.lane)?;
                 break None;
