@@ -152,7 +152,7 @@ class Result:
             return page.read_text(encoding="utf-8") if child.answer()["json"] == self._json else None
 
     def _audit(self, job: str, report: dict[str, Any]) -> Call:
-        """A call that audits a run, a log, a sweep or a search again, with the options that its report records."""
+        """A call that makes the report again, with the options that it records."""
         provenance = report["provenance"]
         language = self._call and self._call.options.get("lang")
         options = {**provenance["parameters"], "path": provenance["path"], "lang": language}

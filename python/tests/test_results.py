@@ -93,6 +93,12 @@ def test_a_sweep_has_its_stages_and_every_run(swept: gp.Result) -> None:
     assert strict.requests().good.sum() == 0 == strict.stages().attainment.max()
 
 
+def test_a_sweep_verifies_as_it_was_judged(swept: gp.Result) -> None:
+    strict = gp.report(swept, slo="ttft=1ns", screen="e2e:p50=1m")
+    assert gp.verify(swept).passed and gp.verify(strict).passed
+    assert not strict.requests()["good"].any()
+
+
 def test_a_search_has_its_trials(url: str) -> None:
     result = gp.search(url, concurrency=1, up_to=2, requests=8, require=0.5, **SMALL)
     trials = result.stages().set_index("run")

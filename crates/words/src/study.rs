@@ -61,7 +61,7 @@ catalogue! {
     keeping_up_unknown() "the run was too short to show that the server keeps up there" "运行太短，无法说明服务器在该负载下能持续跟上";
 
     // A comparison at a load that neither side is strained by
-    capped(change) "The offered load caps the goodput of both, so this does not show which has more capacity (B's is {change})" "双方的有效吞吐都受限于施加的负载，无法据此判断哪一方容量更大（B 为 {change}）";
+    capped(change) "The offered load caps the goodput of both, so this does not show which has more capacity (B's goodput: {change})" "双方的有效吞吐都受限于施加的负载，无法据此判断哪一方容量更大（B 的有效吞吐：{change}）";
     latency_lower(name, share, b, a) "B's mean {name} is {share} lower ({b} ms against {a} ms)" "B 的平均 {name} 低 {share}（{b} 毫秒，A 为 {a} 毫秒）";
     latency_higher(name, share, b, a) "B's mean {name} is {share} higher ({b} ms against {a} ms)" "B 的平均 {name} 高 {share}（{b} 毫秒，A 为 {a} 毫秒）";
     latency_alike(name, b, a) "mean {name} does not differ significantly ({b} ms for B, {a} ms for A)" "平均 {name} 差异不显著（B 为 {b} 毫秒，A 为 {a} 毫秒）";

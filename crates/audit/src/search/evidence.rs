@@ -39,10 +39,12 @@ pub(super) enum Doubt {
 }
 
 impl Proof {
-    /// With no `doubt`, the load lacks only the fresh trial that checks the search's choice.
-    pub(super) fn of(search: &Search, result: LoadResult, doubt: Option<Doubt>) -> Self {
+    /// With no `doubt`, the load lacks only the fresh trial that checks the search's choice. `is_paced` if the load is
+    /// itself requests a second, which a longer run will come nearer to than its trials did.
+    pub(super) fn of(search: &Search, result: LoadResult, doubt: Option<Doubt>, is_paced: bool) -> Self {
         let (good, tried) = (percent(result.attainment), requests(result.tasks as u64));
-        let per_second = result.tasks / result.seconds;
+        let offered = result.tasks / result.seconds;
+        let per_second = if is_paced { result.load } else { offered };
         let run_of = |seconds: f64, reason: &dyn Fn(u64, Text) -> Text| {
             let (tasks, seconds) = ((seconds * per_second).round() as u64, seconds.ceil());
             let reason = reason(tasks, rough_time(seconds));
@@ -63,7 +65,7 @@ impl Proof {
                 }
             }
             Some(Doubt::BacklogUnknown) => run_of(longer, &|_, time| say::backlog_unseen(&tried, time)),
-            Some(Doubt::OfferedLess) => run_of(longer, &|_, time| say::offered_less(per_second, time)),
+            Some(Doubt::OfferedLess) => run_of(longer, &|_, time| say::offered_less(offered, time)),
             Some(Doubt::Neighbours) => impossible(say::neighbours_doubt()),
             None => run_of(result.seconds, &|_, time| say::not_retested(time)),
         }

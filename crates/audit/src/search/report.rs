@@ -123,8 +123,8 @@ impl SearchReport {
         };
         let common = StudySettings::of(runs);
         let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|report| report.is_backlog_unknown());
-        let is_timed_rate =
-            axis == Axis::Rate && !common.has_turns() && terms.duration_ns.is_some() == terms.is_fixed;
+        let is_paced = axis == Axis::Rate && !common.has_turns();
+        let is_timed_rate = is_paced && terms.duration_ns.is_some() == terms.is_fixed;
         let offered_less =
             |it: LoadResult| is_timed_rate && it.tasks >= 20.0 && it.tasks / it.seconds < 0.9 * it.load;
         let doubt = |result: LoadResult| {
@@ -175,7 +175,9 @@ impl SearchReport {
             rate: (axis == Axis::Rate).then_some(bracket),
             concurrency: (axis != Axis::Rate).then_some(bracket),
             state,
-            proof: low.filter(|_| !bracket.confirmed).map(|low| Proof::of(&search, low, doubt(low))),
+            proof: low
+                .filter(|_| !bracket.confirmed)
+                .map(|low| Proof::of(&search, low, doubt(low), is_paced)),
             failure: high
                 .map(|high| Failure::of(&search, high, &causes(&failing), &study::ruling_codes(&failing))),
             limits,

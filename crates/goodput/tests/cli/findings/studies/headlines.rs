@@ -53,10 +53,10 @@ fn forty_nine_good_requests_do_not_confirm_99_percent() {
         (&report["rate"], &report["state"], &report["proof"]["tasks"]),
         (&bracket, &json!("complete"), &json!(299))
     );
-    // The two trials took 1.39 s and 1.34 s, so 299 requests would take 16.7 s.
-    assert_eq!(report["proof"]["seconds"], 17.0);
-    assert_headline(&place, "en", &["UNPROVEN", "49 requests", "299 requests", "17 s"], &["confirmed"]);
-    assert_headline(&place, "zh", &["未经证实", "299 个请求", "17 秒"], &["确认"]);
+    // At 20 a second, 299 requests take 14.95 s.
+    assert_eq!(report["proof"]["seconds"], 15.0);
+    assert_headline(&place, "en", &["UNPROVEN", "49 requests", "299 requests", "15 s"], &["confirmed"]);
+    assert_headline(&place, "zh", &["未经证实", "299 个请求", "15 秒"], &["确认"]);
 }
 
 #[test]
