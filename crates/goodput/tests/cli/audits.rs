@@ -60,11 +60,7 @@ impl Place {
     /// The exit code and the JSON of a command that may exit 1.
     fn verdict(&self, arguments: &str) -> (i32, Value) {
         let output = self.output(&format!("{arguments} --json"));
-        let json = serde_json::from_slice(&output.stdout);
-        (
-            output.status.code().unwrap(),
-            json.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr))),
-        )
+        (output.status.code().unwrap(), crate::schema::described(&output))
     }
 
     fn text(&self, arguments: &str) -> String {

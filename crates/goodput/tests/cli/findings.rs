@@ -30,7 +30,7 @@ use crate::Place;
 fn outcome(place: &Place, arguments: &str) -> Value {
     let output = place.output(&format!("{arguments} --json"));
     assert!(matches!(output.status.code(), Some(0 | 1)), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+    crate::schema::described(&output)
 }
 
 /// A report's findings, and those for which a comparison was refused.

@@ -88,7 +88,7 @@ impl Place {
     fn json(&self, arguments: &str) -> Value {
         let output = self.output(&format!("{arguments} --json"));
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        serde_json::from_slice(&output.stdout).unwrap()
+        schema::described(&output)
     }
 
     /// A run into `out`, with no warm-up and an SLO that any reply meets, unless the flags say otherwise.

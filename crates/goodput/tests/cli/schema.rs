@@ -1,5 +1,6 @@
 //! The JSON Schema: it describes all that we print, rejects what we never would, and leaves room for later releases.
 
+use std::process::Output;
 use std::sync::LazyLock;
 
 use jsonschema::Validator;
@@ -37,7 +38,7 @@ fn closed(node: &Value) -> Value {
 
 /// Fails if the report has a key or a value that the schema does not describe.
 #[track_caller]
-pub fn assert_described(report: &Value) {
+fn assert_described(report: &Value) {
     if AS_CLOSED.is_valid(report) {
         return;
     }
@@ -56,15 +57,21 @@ pub fn assert_described(report: &Value) {
     panic!("report.schema.json does not describe this as {}: {errors:#?}", nearest["$ref"]);
 }
 
+/// The JSON that a command printed. Nearly every test reads its reports through this, so a new key cannot be left out
+/// of the schema.
+#[track_caller]
+pub fn described(output: &Output) -> Value {
+    let Ok(report) = serde_json::from_slice(&output.stdout) else {
+        panic!("it printed no JSON: {}", String::from_utf8_lossy(&output.stderr))
+    };
+    assert_described(&report);
+    report
+}
+
 /// The JSON of a command, whatever its verdict.
 #[track_caller]
 fn printed(place: &Place, arguments: &str) -> Value {
-    let output = place.output(&format!("{arguments} --json"));
-    let report = serde_json::from_slice(&output.stdout);
-    let report =
-        report.unwrap_or_else(|_| panic!("{arguments}: {}", String::from_utf8_lossy(&output.stderr)));
-    assert_described(&report);
-    report
+    described(&place.output(&format!("{arguments} --json")))
 }
 
 /// One command for each kind of report that needs no server.
