@@ -85,8 +85,8 @@ findings! {
             "By the unit of {column}, the median TTFT is {millis} ms, which is too short to believe. Its values fit a unit 1,000 times larger. Check the unit, and correct it with --map."
             "按 {column} 的单位，TTFT 中位数只有 {millis} 毫秒，不可信；换成大 1,000 倍的单位则合理。请核对单位，并用 --map 更正。";
         UnreadLogColumns: unread_log_columns(columns) Fault [Survivors, NoPass, NoSupported]
-            "Requests that count as successful have values that goodput did not use, and that may mean a failure, a retry, a wait or a shorter answer: {columns}. The results may be too good. Say what each column holds with --map, or give --map ignore=COLUMN if it is harmless."
-            "计为成功的请求中有未被使用的值，可能表示失败、重试、排队或更短的输出：{columns}。结果可能偏好。请用 --map 指明各列的含义；确认无关的列可用 --map ignore=列名 忽略。";
+            "Requests that count as successful have values that goodput did not use, and that may mean a failure, a retry, a wait or a shorter answer: {columns}. The results may be too good. Say what each column holds with --map, or give --map ignore=COLUMN if it is harmless. If one counts retries, ask for a row for every attempt."
+            "计为成功的请求中有未被使用的值，可能表示失败、重试、排队或更短的输出：{columns}。结果可能偏好。请用 --map 指明各列的含义；确认无关的列可用 --map ignore=列名 忽略。如果是重试次数，请索取每次尝试各占一行的日志。";
         FewerRecords: fewer_records(kept, stated) Fault [Survivors, NoPass]
             "The log has records of {kept} requests, and its own summary counts {stated}. If the others failed, attainment is too high. Ask for the whole file."
             "日志只有 {kept} 个请求的记录，而其汇总中有 {stated} 个。若缺少的请求失败了，达标率就偏高。请索取完整文件。";

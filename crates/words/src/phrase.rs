@@ -22,6 +22,8 @@ catalogue! {
     lacks_finish(tasks) "The finish reason of {tasks} is unknown." "{tasks}的结束原因无法识别。";
     slots_idle(share, slots) "on average it used {share} of the {slots} slots" "平均只用了 {slots} 个并发槽位的 {share}";
     latency_to_spare(share) "the server kept up with it, and no p99 latency is above {share} of its threshold" "服务没有积压，且各项 p99 延迟都不超过阈值的 {share}";
+    lucky_burst(sent, rate) "the run was so short that it got {sent} requests a second by chance, at a rate of {rate}" "测试时间太短，设定速率为每秒 {rate} 个请求，实际却随机到达了每秒 {sent} 个";
+    within_clock_step() "the log's times are too coarse to tell. Ask for times to the millisecond" "日志的时间精度不足以判断，请索取毫秒精度的时间";
     has_doubt(code) "it has the warning {code}" "存在提示 {code}";
     stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
     value_at(column, value, row) "{column} is {value} in row {row}" "第 {row} 行的 {column} 为 {value}";
