@@ -10,7 +10,7 @@ const LABELS: &str = "id uid uuid guid qid idx ind index no number key row unnam
     class classes type kind tag tags label lang language locale level difficulty grade score rating rank votes \
     version revision date year created updated at author user owner tenant customer team project app service region \
     country state ip hash sha md model models provider endpoint method stream streaming synthetic deleted redacted \
-    toxic flagged turn round identifier ratio format status result \
+    toxic flagged turn round identifier ratio format status result impossible \
     编号 序号 来源 类别 分类 类型 语言 难度 标签 学科 领域 日期 作者 版本 模型 用户";
 /// Words of columns that hold remarks on a row, of any length.
 const REMARKS: &str = "license licence copyright citation attribution canary metadata meta explanation rationale cot \
@@ -69,16 +69,24 @@ impl Name {
 
     /// Whether a column of this name, with this value, says nothing of what is sent or when.
     pub fn is_harmless(&self, value: &str) -> bool {
-        let words = value.split_whitespace().take(40).count()
-            + value.chars().take(400).filter(|&c| c >= '\u{2e80}').count() / 2;
-        let is_sentence = words > 2
+        let is_sentence = words_in(value) > 2
             && (self.ends_in("task") || value.trim_end().ends_with(['.', '?', '!', '。', '？', '！']));
         // `batch_number` is an amount, where `row_number` is a label.
         let is_amount = self.has("num n of min batch") && self.ends_in("number no");
         let is_label =
             self.ends_in(LABELS) && !is_amount && !is_sentence || self.has("review") && self.ends_in("count");
-        !self.is_of_request() && (self.has(REMARKS) || (is_label || self.has(NOTES)) && words <= MOST_WORDS)
+        !self.is_of_request() && (self.has(REMARKS) || (is_label || self.has(NOTES)) && !is_long(value))
     }
+}
+
+/// Whether a text is too long for a label or a note.
+pub(crate) fn is_long(text: &str) -> bool {
+    words_in(text) > MOST_WORDS
+}
+
+/// It stops counting soon after [`MOST_WORDS`]. Two Chinese characters count as a word.
+fn words_in(text: &str) -> usize {
+    text.split_whitespace().take(40).count() + text.chars().take(400).filter(|&c| c >= '\u{2e80}').count() / 2
 }
 
 pub(crate) fn is_among(word: &str, words: &str) -> bool {

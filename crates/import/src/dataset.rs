@@ -22,10 +22,10 @@ use workload::{Check, Dataset, Item};
 
 pub use self::answers::Grading;
 use self::item::Draft;
+use self::leftovers::Leftovers;
 pub(crate) use self::record::is_dataset_field;
 use self::record::{ADVICE, Record};
-use self::threads::Threads;
-use crate::columns::Unread;
+use self::threads::{Joined, Threads};
 use crate::input::{Input, hex};
 use crate::{Reader, Result};
 
@@ -59,11 +59,13 @@ impl Reader {
     }
 
     fn drafts(&mut self, input: &Input, grading: Option<Grading>) -> Result<Vec<Draft>> {
-        let (mut drafts, mut without_user, mut unread) = (Vec::new(), Vec::new(), Unread::default());
+        let (mut drafts, mut without_user, mut leftovers) = (Vec::new(), Vec::new(), Leftovers::default());
         let options = &self.options;
         let mut add = |record: Record| {
             let row = record.row;
-            match item::draft(record, grading, options, &mut unread).map_err(|it| input.row_error(row, it))? {
+            match item::draft(record, grading, options, &mut leftovers)
+                .map_err(|it| input.row_error(row, it))?
+            {
                 Some(draft) => drafts.push(draft),
                 None => without_user.push(row),
             }
@@ -72,8 +74,14 @@ impl Reader {
         let mut threads = Threads::new(grading.is_some());
         let preamble =
             rows::each(input, options, &mut |record| threads.hold(record).map_or(Ok(()), &mut add))?;
-        let orphans = threads.join(input, &mut add)?;
-        leftovers::account(preamble.columns, &Item::default(), grading.is_some(), options, &mut unread);
+        let Joined { orphans, column } = threads.join(input, &mut add)?;
+        leftovers.account(preamble.columns, &Item::default(), grading.is_some(), options);
+        if let Some(column) = column {
+            let note = format!(
+                "rows with the same `{column}` are the turns of one conversation. --map 'ignore={column}' sends each alone"
+            );
+            self.note(&input.path, note);
+        }
 
         let left_out = [
             (&without_user[..], "a dialogue in which the user never speaks"),
@@ -86,9 +94,16 @@ impl Reader {
                 self.note(&input.path, format!("{what} is left out ({count}, from row {first})"));
             }
         }
-        self.account(&input.path, unread);
+        let has_one_prompt = drafts.len() > 1
+            && drafts.windows(2).all(|pair| question(&pair[0].item) == question(&pair[1].item));
+        self.account(&input.path, leftovers.unread(has_one_prompt));
         Ok(drafts)
     }
+}
+
+/// The user's last message.
+fn question(item: &Item) -> Option<&serde_json::Value> {
+    item.messages.iter().rfind(|message| message["role"] == "user")
 }
 
 /// A digest of the items themselves, which does not depend on the file's format.

@@ -11,6 +11,8 @@ const STEPS: [i64; 7] = [1_000_000, 100_000, 60_000, 10_000, 1000, 100, 10];
 const FEWEST_TIMES: usize = 40;
 /// One column alone must have this many round values, since a single one may be a constant.
 const FEWEST_VALUES: usize = 5;
+/// One time in so many may be finer than the rest.
+const STRAY_SHARE: usize = 20;
 
 /// How far a log's times of first tokens, and of ends, may be from the truth. Zero is exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +41,13 @@ impl ClockSteps {
         } else {
             Nanos::ZERO
         };
-        Self { first_token: shared.max(own_step(first_tokens)), end: shared.max(own_step(ends)) }
+        // TTFTs of whole seconds take few values, and ends that are measured finely show that they are no example's.
+        let fine_ends = ends.clone().map(|(sent, at)| at - sent).filter(|&time| !is_whole(time));
+        let fewest = if distinct(fine_ends) >= FEWEST_TIMES / 2 { 2 } else { FEWEST_VALUES };
+        Self {
+            first_token: shared.max(own_step(first_tokens, fewest)),
+            end: shared.max(own_step(ends, FEWEST_VALUES)),
+        }
     }
 
     pub fn largest(self) -> Nanos {
@@ -47,23 +55,36 @@ impl ClockSteps {
     }
 }
 
-/// The largest step of which every time is a multiple.
+/// The largest step of which the times are multiples. A few finer rows, as from another client, do not hide a step
+/// of a second or more.
 fn step_of(times: impl Iterator<Item = Nanos> + Clone) -> Nanos {
     let times = times.filter(|&time| time != Nanos::ZERO);
-    let divides = |step: &Nanos| times.clone().all(|time| time.0 % step.0 == 0);
+    let strays = times.clone().count() / STRAY_SHARE;
+    let divides = |step: &Nanos| {
+        let allowed = if *step >= SECOND { strays } else { 0 };
+        times.clone().filter(|time| time.0 % step.0 != 0).nth(allowed).is_none()
+    };
     let step = STEPS.map(Nanos::from_millis).into_iter().find(divides);
     step.filter(|_| times.clone().next().is_some()).unwrap_or_default()
 }
 
 /// A second, if one column has only whole seconds although the send times beside it are finer, or although it varies.
-fn own_step(events: impl Iterator<Item = Event> + Clone) -> Nanos {
-    let is_whole = |time: Nanos| time.0 % SECOND.0 == 0;
+fn own_step(events: impl Iterator<Item = Event> + Clone, fewest_values: usize) -> Nanos {
     let is_coarse = |time: fn(Event) -> Nanos| {
         events.clone().all(|event| is_whole(time(event)))
             && events.clone().nth(FEWEST_TIMES / 2 - 1).is_some()
-            && events.clone().map(time).take(10_000).collect::<BTreeSet<_>>().len() >= FEWEST_VALUES
+            && distinct(events.clone().map(time)) >= fewest_values
     };
     let has_fine_sends = || events.clone().any(|(sent, _)| !is_whole(sent));
     let is_coarse = is_coarse(|(_, at)| at) && has_fine_sends() || is_coarse(|(sent, at)| at - sent);
     if is_coarse { SECOND } else { Nanos::ZERO }
+}
+
+fn is_whole(time: Nanos) -> bool {
+    time.0 % SECOND.0 == 0
+}
+
+/// How many values the first ten thousand times take.
+fn distinct(times: impl Iterator<Item = Nanos>) -> usize {
+    times.take(10_000).collect::<BTreeSet<_>>().len()
 }

@@ -31,6 +31,8 @@ pub(super) struct Answer {
     pub is_problem: bool,
     /// Its column is `label`, whose small numbers stand for classes.
     pub is_label: bool,
+    /// It stands among plain texts, so `true`, `3.14` and `(B)` are texts too.
+    pub is_literal: bool,
 }
 
 /// What a number means as the answer to a question with options.
@@ -83,7 +85,8 @@ impl Answer {
             }
             (Some(expected), _) => expected,
         };
-        Ok(Self { expected, grader, tolerance: record.take_text("tolerance"), choices, is_problem, is_label })
+        let tolerance = record.take_text("tolerance");
+        Ok(Self { expected, grader, tolerance, choices, is_problem, is_label, is_literal: false })
     }
 
     /// Each of the answers that may be a number of an option, with the options.
@@ -138,6 +141,18 @@ impl Answer {
         Ok(())
     }
 
+    /// Whether its columns or its own form show that it is the result of some working.
+    pub fn is_worked(&self) -> bool {
+        self.is_problem || self.has_latex() || self.expected.as_str().and_then(worked_result).is_some()
+    }
+
+    fn has_latex(&self) -> bool {
+        alternatives(&self.expected).iter().filter_map(Value::as_str).map(str::trim).any(|text| {
+            [r"\boxed", r"\frac", r"\sqrt", r"\pi"].iter().any(|it| text.contains(it))
+                || text.len() > 2 && text.starts_with('$') && text.ends_with('$')
+        })
+    }
+
     /// The grader for which the expected answer seems to be written.
     pub fn likeliest_grader(&self) -> GraderKind {
         let text = json::text(&self.expected).unwrap_or_default();
@@ -145,20 +160,15 @@ impl Answer {
         let is_plain = |text: &str| plain_number(text).is_some();
         let is_number = !self.expected.is_array()
             && (is_plain(result.unwrap_or(&text)) || self.tolerance.is_some() && is_plain(&respelled(&text)));
-        let is_latex = |text: &str| {
-            let text = text.trim();
-            [r"\boxed", r"\frac", r"\sqrt", r"\pi"].iter().any(|it| text.contains(it))
-                || text.len() > 2 && text.starts_with('$') && text.ends_with('$')
-        };
-        let has_latex = alternatives(&self.expected).iter().filter_map(Value::as_str).any(is_latex);
+        let has_latex = self.has_latex();
         // No model writes 27 as 27.0.
-        let wants_number = result.is_some()
-            || self.is_problem
-            || self.tolerance.is_some()
-            || self.expected.is_f64()
-            || text.ends_with(".0");
+        let needs_number =
+            self.is_worked() || self.tolerance.is_some() || self.expected.is_f64() && text.ends_with(".0");
+        let wants_number = needs_number || self.expected.is_f64() || text.ends_with(".0");
         if spans(&self.expected).is_some() {
             GraderKind::Contains
+        } else if self.is_literal && !needs_number {
+            GraderKind::Exact
         } else if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             GraderKind::YesNo
         } else if matches!(result.unwrap_or(&text).as_bytes(), [b'(', b'A'..=b'P', b')']) {
@@ -193,7 +203,8 @@ fn respelled(text: &str) -> String {
 
 /// pandas writes 2 as 2.0 in a column that has a blank.
 fn whole_number(text: &str) -> Option<u32> {
-    text.trim().trim_end_matches(".0").parse().ok()
+    let number: f64 = respelled(text).trim().parse().ok()?;
+    (f64::from(number as u32) == number).then_some(number as u32)
 }
 
 fn alternatives(expected: &Value) -> &[Value] {
@@ -243,9 +254,9 @@ fn option(expected: &Value, choices: &Choices, numbering: Numbering) -> Result<V
 /// The result of an expected answer that shows its working, as those of GSM8K and MATH do.
 fn worked_result(text: &str) -> Option<&str> {
     let is_marked = text.contains("####") || text.contains(r"\boxed");
-    final_answer(text).filter(|result| {
-        is_marked && result.len() <= 200 || result.len() <= 30 && text.len() > result.len() + 40
-    })
+    let has_working = |result: &str| text.len() > result.len() + 40 || text.trim().contains('\n');
+    final_answer(text)
+        .filter(|result| is_marked && result.len() <= 200 || result.len() <= 30 && has_working(result))
 }
 
 /// The texts of an answer that is an object of alternatives, as in SQuAD and TriviaQA.

@@ -13,7 +13,9 @@ use crate::table::simplified;
 /// The letters A to P, which the `choice` grader knows.
 const MOST: usize = 16;
 /// What comes before the letter or number in the name of a column that holds one option.
-const STEMS: &str = "option options opt op choice choices ending sol answer 选项";
+const STEMS: &str = "option options opt op choice choices candidate alternative ending sol mcanswer 选项";
+/// The same for columns that may as well hold other things: operands such as `a` and `b`, or further right answers.
+const UNSURE_STEMS: [&str; 3] = ["", "answer", "ans"];
 
 /// A question's options, which are lettered from A when they are sent.
 #[derive(Default)]
@@ -94,7 +96,7 @@ impl Choices {
             let name = simplified(column);
             let Some(last) = name.chars().next_back().filter(char::is_ascii_alphanumeric) else { continue };
             let stem = &name[..name.len() - 1];
-            if is_among(stem, STEMS) || stem.is_empty() && last.is_alphabetic() {
+            if is_among(stem, STEMS) || UNSURE_STEMS.contains(&stem) {
                 let place = last.to_digit(10).unwrap_or_else(|| u32::from(last) - u32::from('a'));
                 series
                     .entry((stem.to_owned(), last.is_alphabetic()))
@@ -103,8 +105,10 @@ impl Choices {
             }
         }
         let expected = record.get("expected").and_then(json::text);
-        let expects_letter =
-            expected.as_ref().is_some_and(|it| it.len() == 1 && it.starts_with(char::is_alphabetic));
+        let expected = expected.as_deref().map(str::trim);
+        let letters = expected.map(|it| it.trim_matches(['(', ')', '[', ']', '"', '.']));
+        let expects_letter = letters.is_some_and(|it| matches!(it.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z']));
+        let expected_number = expected.and_then(|it| it.parse::<usize>().ok());
         let (first, columns) = series.into_iter().find_map(|((stem, is_lettered), columns)| {
             let first = u32::from(!is_lettered && !columns.contains_key(&0));
             // One cell may be empty, as when a spreadsheet takes the option "None" for a blank.
@@ -112,8 +116,20 @@ impl Choices {
             let run: Vec<_> =
                 (first..).take_while(goes_on).map(|place| columns.get(&place).cloned()).collect();
             let fewest = if stem.is_empty() && !expects_letter { 3 } else { 2 };
-            let are_answers = stem == "answer" && (!is_lettered || expected.is_none());
-            (run.iter().flatten().count() >= fewest && !are_answers).then_some((first, run))
+            let own = || record.others.iter().filter(|(column, _)| columns.values().any(|it| it == column));
+            let are_options = match (&*stem, is_lettered) {
+                ("", true) => {
+                    own().any(|(_, value)| json::text(value).is_some_and(|it| it.parse::<f64>().is_err()))
+                        || expected_number.is_none_or(|number| number <= run.len())
+                        || own().any(|(_, value)| json::text(value).as_deref() == expected)
+                }
+                ("answer" | "ans", true) => expected.is_some(),
+                ("" | "answer" | "ans", false) => {
+                    expects_letter || expected_number.is_some_and(|number| number <= run.len())
+                }
+                _ => true,
+            };
+            (run.iter().flatten().count() >= fewest && are_options).then_some((first, run))
         })?;
         let mut text = |column: Option<String>| {
             json::text(&record.take_others(|it| Some(it) == column.as_deref()).pop()?.1)

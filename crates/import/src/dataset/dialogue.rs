@@ -8,7 +8,8 @@ use workload::Cue;
 
 use super::parts;
 use super::record::{Entry, Result, is_name_of, limit, unpacked};
-use crate::table::{Object, look_up};
+use crate::columns::is_among;
+use crate::table::{Object, look_up, simplified};
 use crate::{Options, json};
 
 /// A message in this role is the assistant's, and its content is a call of a tool.
@@ -31,6 +32,11 @@ const DELAYS: [(f64, &str); 2] =
 
 pub(super) fn role_named(name: &Value) -> Option<&'static str> {
     look_up(&ROLES, name.as_str()?)
+}
+
+/// Whether a column that may hold many things holds a role.
+pub(super) fn names_role(column: &str, value: &Value) -> bool {
+    is_among(&simplified(column), "sender author type messagetype actor") && role_named(value).is_some()
 }
 
 /// The messages of one row, as they are read.
@@ -76,7 +82,10 @@ impl<'a> Dialogue<'a> {
 
     fn add(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
         fields.retain(|key, value| !value.is_null() && !self.options.ignores(key));
-        let named = take(&mut fields, &["role", "from", "speaker"]);
+        let named = take(&mut fields, &["role", "from", "speaker"]).or_else(|| {
+            let key = fields.iter().find(|(key, value)| names_role(key, value))?.0.clone();
+            fields.remove(&key)
+        });
         let is_turn = is_turn || has_turns && named.is_none();
         let named = named.unwrap_or_default();
         let Some(role) = role_named(&named).or(is_turn.then_some("user")) else {

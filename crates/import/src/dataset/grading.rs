@@ -2,7 +2,7 @@
 //! whether a right answer could pass.
 
 use ledger::Caveat;
-use workload::{Check, GraderKind, Item, text_of};
+use workload::{Check, GraderKind, Item, plain_number, text_of};
 
 use super::answers::{Answer, Grading, Numbering, has_word, spans};
 use super::choices::Choices;
@@ -23,7 +23,7 @@ impl Reader {
         mut drafts: Vec<Draft>,
         grading: Grading,
     ) -> crate::Result<Vec<Item>> {
-        mark_problems(&mut drafts);
+        liken(&mut drafts);
         let answers = || drafts.iter().filter_map(|draft| draft.answer.as_ref());
         let numbers: Vec<_> = answers().flat_map(Answer::numbers).collect();
         let numbering = self.numbering(
@@ -111,14 +111,19 @@ impl Reader {
     }
 }
 
-/// In a set of problems to be worked out, some answers look plain. They are taken as results like the rest.
-fn mark_problems(drafts: &mut [Draft]) {
+/// Takes each answer to be like the rest of its file. Among problems to be worked out, one that looks plain is a result.
+/// Among plain texts, one that looks like a number or a verdict is a text.
+fn liken(drafts: &mut [Draft]) {
     let free = drafts.iter_mut().filter_map(|draft| draft.answer.as_mut()).filter(|it| it.grader.is_none());
     let answers: Vec<_> = free.collect();
-    let worked =
-        answers.iter().filter(|it| matches!(it.likeliest_grader(), GraderKind::Number | GraderKind::Math));
-    if worked.count() * 5 > answers.len() {
+    let count = |holds: &dyn Fn(&Answer) -> bool| answers.iter().filter(|it| holds(it)).count();
+    let are_numbers = count(&|it| json::text(&it.expected).is_some_and(|text| plain_number(&text).is_some()))
+        == answers.len();
+    let worked = count(&|it| it.is_worked() || are_numbers && it.likeliest_grader() == GraderKind::Number);
+    if worked * 5 > answers.len() {
         answers.into_iter().for_each(|answer| answer.is_problem = true);
+    } else if count(&|it| it.likeliest_grader() == GraderKind::Exact) * 2 >= answers.len() {
+        answers.into_iter().for_each(|answer| answer.is_literal = true);
     }
 }
 

@@ -6,9 +6,9 @@ use workload::{Cue, Item, text_of};
 use super::answers::{Answer, Grading};
 use super::choices::Choices;
 use super::dialogue::{Dialogue, role_named};
+use super::leftovers::Leftovers;
+use super::parts;
 use super::record::{ADVICE, Record, Result, limit, unpacked};
-use super::{leftovers, parts};
-use crate::columns::Unread;
 use crate::table::{is_blank, simplified};
 use crate::{Options, json};
 
@@ -49,12 +49,12 @@ pub(super) fn is_passed_on(column: &str) -> bool {
     passed_on_as(column).is_some()
 }
 
-/// `None` for a dialogue in which the user never speaks, as some of ShareGPT's are. Adds to `unread` what it leaves.
+/// `None` for a dialogue in which the user never speaks, as some of ShareGPT's are. Adds to `leftovers` what it leaves.
 pub(super) fn draft(
     mut record: Record,
     grading: Option<Grading>,
     options: &Options,
-    unread: &mut Unread,
+    leftovers: &mut Leftovers,
 ) -> Result<Option<Draft>> {
     let is_dialogue = record.get("conversations").is_some() && record.get("messages").is_none();
     let is_whole = is_dialogue || record.get("messages").is_some();
@@ -94,7 +94,7 @@ pub(super) fn draft(
     if record.get("role").and_then(role_named) == Some("user") {
         record.take("role");
     }
-    leftovers::account(record.rest().chain(unused), &item, grading.is_some(), options, unread);
+    leftovers.account(record.rest().chain(unused), &item, grading.is_some(), options);
     Ok(Some(Draft { item, answer }))
 }
 
@@ -190,7 +190,7 @@ fn pass_on(record: &mut Record) -> Result<()> {
                 let scalar = serde_json::from_str(&text.trim().to_lowercase().replace(',', ".")).ok();
                 let typed = scalar.filter(|it: &Value| it.is_number() || it.is_boolean());
                 let typed = typed.or_else(|| Some(unpacked(text.into())).filter(Value::is_object));
-                Some(typed.ok_or_else(|| format!("its {column} is `{text:.60}`. Write a number, or JSON"))?)
+                Some(typed.ok_or_else(|| format!("its {column} is `{text:.60}`. Write a number or JSON, or give --map 'ignore={column}'"))?)
             }
             _ => Some(value),
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::dialogue::names_role;
 use crate::columns::is_among;
 use crate::json;
 use crate::table::{Field, Object, simplified};
@@ -23,7 +24,7 @@ pub(super) const FIELDS: &[Field] = &[
     Field::text("instruction", "instruction instructions"),
     Field::text(
         "passage",
-        "passage context passages contexts article document documents paragraph story support premise body 文章 上下文",
+        "passage context passages contexts article document documents paragraph story support premise body florespassage 文章 上下文",
     ),
     Field::text("history", "history chathistory conversationhistory 历史"),
     Field::text("system", "system systemprompt systemmessage 系统提示词"),
@@ -37,6 +38,7 @@ pub(super) const FIELDS: &[Field] = &[
         "expected",
         "expected expectedanswer expectedoutput answer answers target reference groundtruth gold ideal answerkey \
          correctanswer bestanswer finalanswer goldanswer referenceanswer answernumber answeridx answerindex cop correct \
+         correctoption correctchoice correctanswernum correctindex goldindex \
          label 期望答案 标准答案 正确答案 答案",
     ),
     Field::text("response", "response output completion assistant 回答 输出"),
@@ -111,6 +113,14 @@ impl Record {
             }
         }
         record.others = free.into_iter().map(|(_, entry)| entry).collect();
+        let is_linked =
+            record.get("session_id").or(record.get("message_id")).or(record.get("parent_id")).is_some();
+        if is_linked
+            && record.get("role").is_none()
+            && let Some(at) = record.others.iter().position(|(column, value)| names_role(column, value))
+        {
+            record.fields.insert("role", record.others.remove(at));
+        }
         Ok(record)
     }
 

@@ -1,8 +1,12 @@
 //! The rows of a dataset's file, whatever its format.
 
+use std::cell::Cell;
+
 use serde_json::Value;
 
+use super::dialogue::names_role;
 use super::record::{ADVICE, Entry, FIELDS, Record, unpacked};
+use super::threads::MOST_REPEATED;
 use crate::input::{Input, Kind};
 use crate::table::{Column, Object, Schema, Table, numbered_objects};
 use crate::trace::is_trace_field;
@@ -21,7 +25,7 @@ pub(super) struct Preamble {
 
 /// Visits every row, without the columns that the user said to ignore.
 pub(super) fn each(input: &Input, options: &Options, visit: Visit) -> Result<Preamble> {
-    let source = Source { input, options, map: options.columns(is_trace_field) };
+    let source = Source { input, options, map: options.columns(is_trace_field), repeated: Cell::new(0) };
     match (&*input.extension(), input.kind()?) {
         (_, Kind::Workbook | Kind::Parquet) | ("csv" | "tsv", _) => source.table(visit)?,
         ("txt" | "text" | "md", _) => source.lines(visit)?,
@@ -49,12 +53,30 @@ struct Source<'a> {
     input: &'a Input,
     options: &'a Options,
     map: Vec<(String, String)>,
+    /// The bytes that nested questions have copied from the objects around them.
+    repeated: Cell<usize>,
 }
 
 impl Source<'_> {
     fn record(&self, row: u64, mut object: Object) -> Result<Record> {
         object.retain(|column, _| !self.options.ignores(column));
         Record::new(row, object, &self.map).map_err(|problem| self.input.row_error(row, problem))
+    }
+
+    /// Visits a row, or each of the questions that it nests as SQuAD does, with the keys of the objects around it.
+    fn unnest(&self, row: u64, mut object: Object, visit: Visit) -> Result<()> {
+        let Some(key) = nesting_key(&object) else { return visit(self.record(row, object)?) };
+        let Some(Value::Array(nested)) = object.remove(key) else { return Ok(()) };
+        let bytes = serde_json::to_vec(&object).expect("it is JSON").len();
+        for inner in nested {
+            self.repeated.set(self.repeated.get() + bytes);
+            if self.repeated.get() > MOST_REPEATED {
+                return Err(self.input.error("its questions repeat more than 1 GiB of passages. Split it"));
+            }
+            let Value::Object(inner) = inner else { continue };
+            self.unnest(row, object.clone().into_iter().chain(inner).collect(), visit)?;
+        }
+        Ok(())
     }
 
     fn lines(&self, visit: Visit) -> Result<()> {
@@ -77,6 +99,7 @@ impl Source<'_> {
         let record = self.record(row, first.clone())?;
         match &second {
             None if !is_row(&record)
+                && nesting_key(&first).is_none()
                 && let Some(rows) = take_only_list(&mut first) =>
             {
                 for (row, value) in (1..).zip(rows) {
@@ -85,18 +108,19 @@ impl Source<'_> {
                             .input
                             .row_error(row, "it is not a JSON object. Write one for each row"));
                     };
-                    visit(self.record(row, object)?)?;
+                    self.unnest(row, object, visit)?;
                 }
                 preamble.columns = first.into_iter().collect();
             }
             Some((_, next)) if !record.has_prompt() && is_unlike(&first, next) => {
                 preamble = Preamble { row: Some(row), columns: record.rest().collect() };
             }
+            _ if nesting_key(&first).is_some() => self.unnest(row, first, visit)?,
             _ => visit(record)?,
         }
         for object in second.map(Ok).into_iter().chain(objects) {
             let (row, object) = object?;
-            visit(self.record(row, object)?)?;
+            self.unnest(row, object, visit)?;
         }
         Ok(preamble)
     }
@@ -149,6 +173,24 @@ fn is_row(record: &Record) -> bool {
         || ["messages", "conversations", "prompt"]
             .into_iter()
             .any(|field| has(field, &["role", "from", "speaker"]))
+        || record
+            .get("messages")
+            .and_then(|list| list[0].as_object())
+            .is_some_and(|first| first.iter().any(|(key, value)| names_role(key, value)))
+}
+
+/// The key under which an object lists its questions, or the paragraphs that list them.
+fn nesting_key(object: &Object) -> Option<&'static str> {
+    let lists = |key: &str, holds: fn(&Value) -> bool| {
+        object.get(key).and_then(Value::as_array).is_some_and(|all| all.iter().all(holds))
+    };
+    if lists("qas", Value::is_object) {
+        Some("qas")
+    } else {
+        let has_questions =
+            lists("paragraphs", |it| it["qas"].is_array()) && object["paragraphs"][0].is_object();
+        has_questions.then_some("paragraphs")
+    }
 }
 
 fn take_only_list(wrapper: &mut Object) -> Option<Vec<Value>> {

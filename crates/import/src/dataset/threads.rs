@@ -10,8 +10,8 @@ use super::record::Record;
 use crate::table::Object;
 use crate::{Input, Result, json};
 
-/// The most bytes of history that the prompts of one file may repeat between them.
-const MOST_REPEATED: usize = 1 << 30;
+/// The most bytes of history or passages that the prompts of one file may repeat between them.
+pub(super) const MOST_REPEATED: usize = 1 << 30;
 /// What a message takes in memory besides its text.
 const MESSAGE_BYTES: usize = 1000;
 
@@ -22,6 +22,14 @@ pub(super) struct Threads {
     /// A graded request stands alone, so turns with no role are not joined.
     is_graded: bool,
     held: Vec<Record>,
+}
+
+/// What the user is to be told of how rows were joined.
+pub(super) struct Joined {
+    /// The rows that were left out for lack of their parents.
+    pub orphans: Vec<u64>,
+    /// The column of ids that alone made turns of rows, which might have been meant as separate prompts.
+    pub column: Option<String>,
 }
 
 impl Threads {
@@ -46,11 +54,11 @@ impl Threads {
         !is_whole && (role(record).is_some() || is_turn)
     }
 
-    /// Adds a record for each conversation. Returns the rows that were left out for lack of their parents.
-    pub fn join(mut self, input: &Input, add: Add) -> Result<Vec<u64>> {
+    /// Adds a record for each conversation.
+    pub fn join(mut self, input: &Input, add: Add) -> Result<Joined> {
         let held = std::mem::take(&mut self.held);
         if held.iter().any(|record| role(record).is_some() && record.get("parent_id").is_some()) {
-            return join_trees(input, held, add);
+            return Ok(Joined { orphans: join_trees(input, held, add)?, column: None });
         }
         let (mut places, mut threads) = (HashMap::new(), Vec::<Vec<Record>>::new());
         for record in held {
@@ -61,7 +69,8 @@ impl Threads {
                 return Err(input.row_error(
                     record.row,
                     "by its role it is no prompt, and nothing says which conversation it is in. Add a column \
-                     conversation_id or parent_id, or name one with --map session_id=COLUMN",
+                     conversation_id or parent_id, or name one with --map session_id=COLUMN. If every row is a prompt, \
+                     give --map ignore=COLUMN for the column of roles",
                 ));
             }
             let new = threads.len();
@@ -71,11 +80,13 @@ impl Threads {
             }
             threads[place].push(record);
         }
+        let unasked = threads.iter().find(|thread| thread.len() > 1 && role(&thread[0]).is_none());
+        let column = unasked.and_then(|thread| Some(thread[0].fields.get("session_id")?.0.clone()));
         for mut thread in threads {
             let stands_alone = thread.len() == 1 && role(&thread[0]).is_none_or(|role| role == "user");
             add(if stands_alone { thread.remove(0) } else { joined(thread, "conversations") })?;
         }
-        Ok(Vec::new())
+        Ok(Joined { orphans: Vec::new(), column })
     }
 }
 

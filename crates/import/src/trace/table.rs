@@ -32,9 +32,9 @@ const SCHEMA: Schema = Schema {
         Field::count("prefix_tokens", "prefixlen prefixlength prefixtokens"),
         Field::text("hash_ids", "hashids blockhashes blockids"),
         Field::text("block_size", "blocksize"),
-        Field::text("session_id", "sessionid session conversationid 会话id"),
+        Field::text("session_id", "sessionid session conversationid convid chatid threadid 会话id"),
         Field::text("turn", "turn turnindex turnidx round roundidx roundindex 轮次"),
-        Field::time("delay", "delay thinktime toolwaitafter"),
+        Field::time("delay", "delay thinktime toolwaitafter interturndelay"),
         Field::text("attempts", "attempt status firsttoken* completed* ttft 状态 首字时间 完成时间"),
     ],
     fewest: 1,
@@ -83,7 +83,7 @@ impl Reader {
         let names = table.header.names.clone();
         table.header.columns.retain(|column| !self.options.ignores(&names[column.index]));
         let mut unread = Unread::default();
-        if table.header.get("attempts").is_some() {
+        if is_log(&table) {
             let own = OWN_FIELDS.iter().filter_map(|field| table.header.get(field)).filter(|_| is_replayed);
             own.for_each(|column| unread.add(&names[column.index]));
             self.account(&input.path, unread);
@@ -261,6 +261,15 @@ impl Reader {
         }
         Ok(tokens)
     }
+}
+
+/// Whether it records attempts. A `status` beside a trace's own `time` does not show that, and no log has that heading.
+fn is_log(table: &Table) -> bool {
+    let is_named = |field, name: &str| {
+        table.header.get(field).is_some_and(|column| Name::new(table.header.name(column)).has_only(name))
+    };
+    let is_trace = is_named("attempts", "status 状态") && is_named("time", "time s ms us ns");
+    table.header.get("attempts").is_some() && !is_trace
 }
 
 fn lacks_dates(table: &Table, cells: &Cells, time: Option<Column>) -> bool {

@@ -56,9 +56,11 @@ pub(super) fn doubt(rows: &[TraceRow], unit: Unit, has_usual_blocks: bool) -> Op
     }
     let tokens: f64 = rows.iter().flat_map(|row| [row.input, row.output]).flatten().map(f64::from).sum();
     let is_flood = count >= 20.0 && (count / seconds > MOST_REQUESTS || tokens / seconds > MOST_TOKENS);
-    let is_unusual = !has_usual_blocks || times().any(|at| at.0 % unit.0 != 0);
-    let is_brief = seconds < if is_unusual { 10.0 } else { 0.1 };
-    ((is_flood || is_brief) && mean_gap <= 60.0).then(|| {
+    let has_fractions = times().any(|at| at.0 % unit.0 != 0);
+    let is_brief = seconds < if has_fractions || !has_usual_blocks { 10.0 } else { 0.1 };
+    // Neither its times nor its blocks are like Mooncake's, so only the headings speak for milliseconds.
+    let is_foreign = has_fractions && (!has_usual_blocks || rows.iter().all(|row| row.blocks.is_empty()));
+    ((is_flood || is_brief || is_foreign) && mean_gap <= 60.0).then(|| {
         format!("in milliseconds, all {} would come within {seconds} s", words::requests(rows.len() as u64))
     })
 }

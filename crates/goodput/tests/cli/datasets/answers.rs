@@ -33,7 +33,7 @@ fn pick_kiln(prompt: &str) -> String {
 #[test]
 fn options_are_shown_and_graded_in_every_layout() {
     const OPTIONS: [&str; 3] = ["kiln", "loom", "vat"];
-    let layouts: [fn(usize) -> Value; 13] = [
+    let layouts: [fn(usize) -> Value; 16] = [
         |right| json!({"choices": OPTIONS, "answer": right}),
         |right| json!({"options": OPTIONS, "answer": right + 1}),
         |right| json!({"endings": OPTIONS, "label": right.to_string()}),
@@ -42,6 +42,9 @@ fn options_are_shown_and_graded_in_every_layout() {
         |right| json!({"options": {"A": "kiln", "B": "loom", "C": "vat"}, "answer": OPTIONS[right]}),
         |right| json!({"option1": "kiln", "option2": "loom", "option3": "vat", "answer": (right + 1).to_string()}),
         |right| json!({"options": "A) kiln B) loom C) vat", "Answer": &"ABC"[right..=right]}),
+        |right| json!({"answer0": "kiln", "answer1": "loom", "answer2": "vat", "label": right}),
+        |right| json!({"1": "kiln", "2": "loom", "3": "vat", "correct_option": right + 1}),
+        |right| json!({"mc_answer1": "kiln", "mc_answer2": "loom", "mc_answer3": "vat", "correct_answer_num": right + 1}),
         |right| json!({"opa": "kiln", "opb": "loom", "opc": "vat", "cop": right}),
         |right| json!({"choice_A": "kiln", "choice_B": "loom", "choice_C": "vat", "answer": &"abc"[right..=right]}),
         |right| json!({"Correct Answer": OPTIONS[right], "Incorrect Answer 1": "loom", "Incorrect Answer 2": OPTIONS[2 - right]}),
@@ -60,6 +63,8 @@ fn options_are_shown_and_graded_in_every_layout() {
     let table =
         "id,question,A,B,C,D,answer,explanation\n0,One?,vat,kiln,,loom,B,Hot.\n1,Two?,kiln,vat,oar,loom,D,\n";
     assert_eq!(passes("q.csv", table, pick_kiln), 1);
+    let table = "question,option1,option2,answer\nOne?,vat,kiln,２\nTwo?,kiln,vat,1.00E+00\n";
+    assert_eq!(passes("q.csv", table, pick_kiln), 2);
 }
 
 #[test]
@@ -78,7 +83,7 @@ fn a_number_is_an_options_text_only_where_it_cannot_be_its_place() {
 #[test]
 fn the_form_of_an_expected_answer_chooses_its_grader() {
     type Reply = fn(&str) -> String;
-    let cases: [(&str, [Value; 2], Reply); 9] = [
+    let cases: [(&str, [Value; 2], Reply); 10] = [
         ("answer", [json!(27.0), json!("3")], |_| "That makes 27.".into()),
         ("answer", [json!("$(1, 2)$"), json!("x^2")], |_| r"\boxed{x^{2}}".into()),
         (
@@ -98,6 +103,7 @@ fn the_form_of_an_expected_answer_chooses_its_grader() {
         ("answer", [json!({"value": "Elbe", "aliases": ["Labe"]}), json!({"value": "Oder"})], |_| {
             "The Labe.".into()
         }),
+        ("answer", [json!("6*7=42\nAnswer: 42"), json!("6*8=48\nAnswer: 48")], |_| "That is 42.".into()),
         ("target", [json!("(B)"), json!("(A)")], |_| "The answer is B.".into()),
         (
             "answer",
@@ -150,4 +156,32 @@ fn a_worked_answer_is_given_room() {
     let place = Place::new();
     place.write("q.csv", "question,answer\nHow many?,2+2=4 #### 4\n");
     assert_eq!(place.json("run --dry-run --quality q.csv")["tokens"]["output"], 1024);
+}
+
+#[test]
+fn one_number_or_verdict_among_plain_answers_changes_no_prompt_and_no_grader() {
+    let rows =
+        [("Oslo", json!("Oslo")), ("Bern", json!("Bern")), ("2.5", json!(2.5)), ("True", json!("True"))];
+    let file = lines(rows.map(|(prompt, expected)| json!({"prompt": prompt, "expected": expected})));
+    assert_eq!(passes("q.jsonl", &file, |prompt| prompt.into()), 4);
+    assert_eq!(passes("q.jsonl", &file, |prompt| format!("The answer is {prompt}")), 0);
+}
+
+#[test]
+fn operands_are_no_options() {
+    let place = Place::new();
+    place.write("q.csv", "question,a,b,c,answer\nSum?,4,5,6,15\n");
+    let (_, seen) = super::sent(&place, "--quality q.csv");
+    assert_eq!(seen[0].prompt(), "Sum?");
+}
+
+#[test]
+fn nested_questions_are_each_sent_with_their_passage() {
+    let asked = |word: &str| json!({"question": "Who?", "answers": [{"text": word, "answer_start": 0}], "is_impossible": false});
+    let paragraph =
+        |name: &str| json!({"context": format!("{name} rows."), "qas": [asked(name), asked("Nobody")]});
+    let first_passage_word = |prompt: &str| prompt.rsplit('\n').next().unwrap().replace(" rows.", "");
+    let articles = json!({"version": "2", "data": [{"title": "Boats", "paragraphs": [paragraph("Ana"), paragraph("Bo")]}]});
+    assert_eq!(passes("q.json", &articles.to_string(), first_passage_word), 2);
+    assert_eq!(passes("q.jsonl", &lines([paragraph("Ana")]), first_passage_word), 1);
 }

@@ -125,3 +125,18 @@ fn the_stored_run_and_the_simulator_name_the_column_too() {
         assert_mentions(&report["findings"].to_string(), &["used: `fanout`."]);
     }
 }
+
+#[test]
+fn a_harmless_name_does_not_hide_a_passage_or_a_role() {
+    let named = |rows: &[Value]| read(&Place::new(), rows, false).1;
+    let reviews = ["it broke at once", "it works very well"];
+    assert_eq!(
+        named(&reviews.map(|it| json!({"prompt": "Rate it.", "comment": it, "id": it.len()}))),
+        ["comment"]
+    );
+    assert_eq!(named(&reviews.map(|it| json!({"prompt": it.len().to_string(), "comment": it}))), [""; 0]);
+    let long = "the tide turns ".repeat(11);
+    let row = json!({"prompt": "When?", "metadata": {"evidence": long, "license": long, "by": "a b c"}});
+    assert_eq!(named(&[row]), ["metadata.evidence"]);
+    assert_eq!(named(&["human", "ai"].map(|it| json!({"type": it, "content": "Hi"}))), ["type"]);
+}

@@ -68,6 +68,15 @@ fn turns_carry_the_earlier_ones_whether_they_are_listed_or_are_rows() {
         expected
     );
 
+    for key in ["sender", "author", "type"] {
+        assert_eq!(
+            scripts(said.map(|(role, text)| json!({"chat_id": 1, key: role, "text": text}))),
+            expected
+        );
+        let messages = said.map(|(role, text)| json!({key: role, "content": text}));
+        assert_eq!(scripts([json!({"messages": messages})]), ["u: One? | a: 1 | u: Two?"]);
+    }
+
     let tree = [
         (1, None, "prompter", "Root?"),
         (2, Some(1), "assistant", "Left"),
@@ -174,4 +183,15 @@ fn rows_that_cannot_be_joined_are_refused() {
         place.write("d.csv", table);
         assert_mentions(&place.error("run --dry-run --dataset d.csv", 2), &[phrase]);
     }
+}
+
+#[test]
+fn a_note_says_that_an_id_has_joined_prompts() {
+    let place = Place::new();
+    place.write("d.csv", "Session,prompt\n1,One?\n1,Two?\n");
+    let notes = |flags: &str| {
+        String::from_utf8(place.output(&format!("run --dry-run --dataset d.csv {flags}")).stderr).unwrap()
+    };
+    assert_mentions(&notes(""), &["ignore=Session"]);
+    assert!(!notes("--map ignore=Session").contains("one conversation"));
 }

@@ -134,3 +134,16 @@ fn a_table_of_lengths_names_a_column_that_may_weigh_its_rows() {
     let forecast = place.json("run --dry-run --lengths trace --requests 1");
     assert_mentions(&forecast["findings"].to_string(), &["used: `weight`."]);
 }
+
+#[test]
+fn a_long_trace_of_fractional_times_with_no_blocks_is_not_taken_for_mooncakes() {
+    let row = |n: u32| json!({"timestamp": f64::from(n) * 30.25, "input_length": 90, "output_length": 9});
+    let error = with_trace(&lines((0..400).map(row))).error("run --dry-run --trace trace", 2);
+    assert_mentions(&error, &["no unit", "time_s=timestamp"]);
+}
+
+#[test]
+fn a_status_beside_a_traces_own_times_does_not_make_it_a_log() {
+    let replay = forecast("time_s,input_tokens,output_tokens,status\n0,10,2,200\n4,20,3,200\n", "");
+    assert_eq!((&replay["seconds"], &replay["tokens"]["input"]), (&json!(4.0), &json!(30)));
+}
