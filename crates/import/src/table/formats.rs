@@ -1,8 +1,10 @@
 //! Each format's rows as text, so that one set of rules reads them all.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use csv::StringRecord;
+use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
@@ -33,12 +35,13 @@ pub(super) fn sources(input: &Input) -> Result<Vec<Source<'_>>> {
 
 fn parquet(input: &Input) -> Result<Next<'_>> {
     use parquet::basic::{LogicalType, TimeUnit};
-    let refuse = move |cause: parquet::errors::ParquetError| {
+    let refuse = move |cause: ParquetError| {
         let cause = cause.to_string().replace("Parquet error: ", "");
         let fix = "Write it again, with snappy, zstd, gzip or lz4";
         input.error(format!("it cannot be read as Parquet ({cause}). {fix}"))
     };
-    let file = SerializedFileReader::new(input.bytes()?).map_err(refuse)?;
+    let bytes = input.bytes()?;
+    let file = unless_damaged(|| SerializedFileReader::new(bytes)).map_err(refuse)?;
     let metadata = file.metadata().file_metadata();
     let columns = file.metadata().row_groups().iter().flat_map(|group| group.columns());
     let unpacked = columns.fold(0u64, |sum, column| sum.saturating_add(column.uncompressed_size() as u64));
@@ -71,10 +74,18 @@ fn parquet(input: &Input) -> Result<Next<'_>> {
             row.cells = names;
             return Ok(true);
         }
-        let Some(record) = records.next().transpose().map_err(refuse)? else { return Ok(false) };
+        let Some(record) = unless_damaged(|| records.next().transpose()).map_err(refuse)? else {
+            return Ok(false);
+        };
         row.cells = record.get_column_iter().zip(&units).map(|(it, unit)| parquet_cell(it.1, unit)).collect();
         Ok(true)
     }))
+}
+
+/// The library panics on some damaged files, as on a column whose offset is negative.
+fn unless_damaged<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ParquetError> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(ParquetError::General("it is damaged".into())))
 }
 
 fn parquet_cell(cell: &Field, unit: &str) -> String {

@@ -277,3 +277,23 @@ fn each_guess_is_disclosed() {
         .report(encoding_rs::GBK.encode(&format!("{}合计,,,,,,200000,\n", in_chinese())).0, PROMISE);
     assert_eq!(findings(&report), ["inferred_units", "guessed_encoding", "skipped_rows", "percentiles_pass"]);
 }
+
+#[test]
+fn a_parquet_file_with_any_byte_damaged_is_read_or_refused() {
+    let schema =
+        parse_message_type("message log { required int64 ttft_ms; required int64 latency_ms; }").unwrap();
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    for millis in [200, 900] {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int64Type>().write_batch(&[millis], None, None).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    let (whole, place) = (file.into_inner().unwrap(), Place::new());
+    let refusals = (0..whole.len()).filter_map(|at| {
+        place.write("log", [&whole[..at], &[1], &whole[at + 1..]].concat());
+        import::Reader::default().log(&place.path("log")).err()
+    });
+    assert!(refusals.filter(|error| error.to_string().contains("it is damaged")).count() > 0);
+}
