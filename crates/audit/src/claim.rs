@@ -109,6 +109,9 @@ impl RunReport {
                 }
                 _ => unchecked(CauseCode::NotInLog, phrase::no_such_figure()),
             },
+            _ if self.is_within_clock_step(figure, claimed) => {
+                unchecked(CauseCode::OnlyBounded, phrase::within_clock_step())
+            }
             (_, Some(ours)) if !allows(ours) && !of_completed.at_most.is_some_and(allows) => {
                 (ClaimVerdict::Contradicted, None)
             }
@@ -125,7 +128,7 @@ impl RunReport {
             (Some(ours), _) if allows(ours) && needs_failures && self.has_effect(Effect::Survivors) => {
                 unchecked(CauseCode::SurvivorsOnly, phrase::only_survivors())
             }
-            (Some(ours), _) if allows(ours) => match self.forbids_support(figure, claimed) {
+            (Some(ours), _) if allows(ours) => match self.forbids_support(figure) {
                 Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),
                 None => (ClaimVerdict::Supported, None),
             },

@@ -124,24 +124,24 @@ impl RunReport {
     }
 
     /// The finding that keeps a claim from being SUPPORTED, although the recorded figure bears it out.
-    pub(crate) fn forbids_support(&self, figure: Quantity, claimed: f64) -> Option<Code> {
+    pub(crate) fn forbids_support(&self, figure: Quantity) -> Option<Code> {
         let rests_on_latency = matches!(
             figure,
             Quantity::Latency(..) | Quantity::Attainment | Quantity::Goodput | Quantity::GoodTaskRate
         );
         let forbids =
             |code: &Code| code.has(Effect::NoSupported) || rests_on_latency && code.has(Effect::Understated);
-        let is_within_step = self.most_by_clock(figure).is_some_and(|most| claimed < most);
-        self.binding_codes().find(forbids).or(is_within_step.then_some(Code::CoarseTimes))
+        self.binding_codes().find(forbids)
     }
 
-    /// The most that a latency can be in milliseconds, if the log's clock is too coarse to give it.
-    fn most_by_clock(&self, figure: Quantity) -> Option<f64> {
-        let Quantity::Latency(metric, _) = figure else { return None };
+    /// Whether a claimed latency is so near the recorded one that the log's coarse clock cannot tell which is less.
+    pub(crate) fn is_within_clock_step(&self, figure: Quantity, claimed: f64) -> bool {
+        let (Quantity::Latency(metric, _), Some(log)) = (figure, &self.source.log) else { return false };
         let tokens = self.lengths.output.p50.map(|tokens| tokens as u32);
-        let steps =
-            Some(self.source.log.as_ref()?.clock_steps).filter(|it| it.largest() >= Nanos::from_secs(1))?;
-        Some(self.figure(figure).value? + clock_margin(metric, tokens, steps, &self.slo.limits)?.millis())
+        let margin = clock_margin(metric, tokens, log.clock_steps, &self.slo.limits);
+        let both = self.figure(figure).value.zip(margin);
+        self.has_finding(Code::CoarseTimes)
+            && both.is_some_and(|(ours, margin)| (claimed - ours).abs() < margin.millis())
     }
 
     /// Whether any finding, its own or inherited, has this effect on verdicts.

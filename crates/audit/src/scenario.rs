@@ -1,5 +1,6 @@
 //! Scales one run's measured goodput to a fleet, under the user's assumptions.
 
+use ledger::{Manifest, Pattern};
 use words::{Code, Effect, Finding, Text, finding, percent, phrase};
 
 use crate::compare::refusals;
@@ -11,6 +12,8 @@ use crate::{
 const PRICE_FACTORS: [f64; 3] = [0.75, 1.0, 1.25];
 /// With no `--require`, a load with a lower attainment than this is no basis for a scenario.
 const SOUND: f64 = 0.9;
+/// A run that was sent this many times its rate is too short to stand for that rate.
+const LUCKY: f64 = 1.2;
 const DERATE_STEPS: [f64; 3] = [-0.1, 0.0, 0.1];
 
 /// The user's assumptions for a scenario.
@@ -114,8 +117,21 @@ impl RunReport {
             }
             (None, Some(share)) if share < SOUND => Some(phrase::many_missed(percent(share))),
             _ if self.has_finding(Code::CarriedInDiffer) => Some(phrase::was_unsteady()),
-            _ => self.binding_codes().find(|code| code.has(Effect::NoCapacity)).map(phrase::has_doubt),
+            _ => {
+                let forbidding = self.binding_codes().find(|code| code.has(Effect::NoCapacity));
+                forbidding.map(phrase::has_doubt).or_else(|| self.lucky_burst())
+            }
         }
+    }
+
+    /// Random arrivals can give a short run far more than its rate, which the server need bear only that long.
+    fn lucky_burst(&self) -> Option<Text> {
+        let Manifest { load, workload, .. } = self.source.manifest.as_ref()?;
+        let Pattern::Open { rate, .. } = load.pattern else { return None };
+        let has_turns = workload.classes.iter().any(|class| class.turns.is_some());
+        let is_steady = load.steps.is_empty() && load.bursts.is_none() && load.trace.is_none() && !has_turns;
+        let sent = self.figures.entered_tasks_per_s.value?;
+        (is_steady && sent > rate * LUCKY).then(|| phrase::lucky_burst(sent, rate))
     }
 
     /// The scenario under this report's SLO, at the planned derating and either side of it.

@@ -163,8 +163,9 @@ impl Rows {
         findings.extend(missing);
 
         let firsts = || (0..self.states.len()).filter(|&at| self.states[at].role != Role::Retry);
-        let late_starts =
-            if has_attempts { firsts().filter(|&at| self.attempt.get(at) > Some(1)).count() } else { 0 };
+        // Some logs number attempts from 0, as a count of retries does.
+        let first_number = Some(if self.attempt.0.contains(&0) { 0 } else { 1 });
+        let late_starts = firsts().filter(|&at| self.attempt.get(at) > first_number).count();
         if late_starts > 0 {
             findings.push(finding::missing_attempts(words::tasks(late_starts as u64)));
         }

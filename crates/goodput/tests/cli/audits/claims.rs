@@ -87,3 +87,27 @@ fn a_claim_that_cannot_be_read_names_the_fix() {
         assert_mentions(&place.error(&format!("report log.csv --claim {claim}"), 2), &[phrase]);
     }
 }
+
+#[test]
+fn a_clock_of_whole_seconds_does_not_contradict_a_claim_within_a_second() {
+    // Each TTFT is under half a second, and one in five crosses into the next second.
+    let rows = (0..100).map(|n| format!("{n},{},{},completed,101\n", n + u32::from(n % 5 == 0), n + 4));
+    let place = Place::new();
+    place.write(
+        "log.csv",
+        format!("submitted_s,first_token_s,completed_s,status,output_tokens\n{}", String::from_iter(rows)),
+    );
+    let verdict =
+        |claim| place.json(&format!("report log.csv --claim {claim}"))["claims"][0]["verdict"].clone();
+    assert_eq!(["ttft_p95=500ms", "e2e_p95=3s"].map(verdict), ["not_checkable", "contradicted"]);
+}
+
+#[test]
+fn attempts_that_count_from_zero_show_a_missing_first_attempt() {
+    let rows = (0..100).map(|n| format!("{},{n}.013,0.217,completed\n", u32::from(n % 5 == 0)));
+    let place = Place::new();
+    place.write("log.csv", format!("retry_count,submitted_s,ttft_s,status\n{}", String::from_iter(rows)));
+    let report = place.json("report log.csv --map attempt=retry_count --claim ttft_p95=1s");
+    assert!(crate::findings(&report).contains(&"missing_attempts"));
+    assert_eq!(report["claims"][0]["verdict"], "not_checkable");
+}

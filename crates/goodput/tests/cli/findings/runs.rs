@@ -198,3 +198,10 @@ fn a_scenario_is_flagged_if_one_replica_misses_or_the_fleet_scaled_worse_than_pl
     assert_raised("derating_too_kind", &planned("90%"), &["90%", "49.8%"]);
     assert_no_findings(&planned("45%"));
 }
+
+#[test]
+fn a_run_that_got_far_more_than_its_rate_by_chance_sizes_no_fleet() {
+    let at_rate = |rate: u32| Run::healthy().with("load/pattern/rate", json!(rate)).report("--replicas 2");
+    assert_raised("scenario_unsound", &at_rate(7), &["7"]);
+    assert_absent("scenario_unsound", &at_rate(9));
+}
