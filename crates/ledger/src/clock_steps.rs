@@ -7,6 +7,8 @@ use crate::Nanos;
 const SECOND: Nanos = Nanos::from_secs(1);
 /// The steps that clocks and number formats have, in milliseconds. A log to the millisecond is taken as exact.
 const STEPS: [i64; 7] = [1_000_000, 100_000, 60_000, 10_000, 1000, 100, 10];
+/// The steps of a client that looks at its clock only now and then. Latencies must vary to show one of these.
+const POLLING_STEPS: [i64; 5] = [5000, 2000, 500, 250, 200];
 /// Fewer round times than this may be a worked example, unless they are times of day.
 const FEWEST_TIMES: usize = 40;
 /// One column alone must have this many round values, since a single one may be a constant.
@@ -35,7 +37,8 @@ impl ClockSteps {
         let has_enough = all.clone().nth(FEWEST_TIMES - 1).is_some();
         let of_instants = step_of(all.clone().map(|(_, at)| at));
         let shared = if has_enough {
-            of_instants.max(step_of(all.map(|(sent, at)| at - sent)).min(SECOND))
+            let latencies = all.map(|(sent, at)| at - sent);
+            of_instants.max(step_of(latencies.clone()).min(SECOND)).max(polling_step(latencies))
         } else if is_wall_clock && of_instants >= SECOND {
             SECOND
         } else {
@@ -66,6 +69,12 @@ fn step_of(times: impl Iterator<Item = Nanos> + Clone) -> Nanos {
     };
     let step = STEPS.map(Nanos::from_millis).into_iter().find(divides);
     step.filter(|_| times.clone().next().is_some()).unwrap_or_default()
+}
+
+fn polling_step(latencies: impl Iterator<Item = Nanos> + Clone) -> Nanos {
+    let divides = |step: &Nanos| latencies.clone().all(|time| time.0 % step.0 == 0);
+    let step = POLLING_STEPS.map(Nanos::from_millis).into_iter().find(divides);
+    step.filter(|_| distinct(latencies.clone()) >= FEWEST_VALUES).unwrap_or_default()
 }
 
 /// A second, if one column has only whole seconds although the send times beside it are finer, or although it varies.

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
+use csv::StringRecord;
 use serde_json::Value;
 
 use super::dialogue::names_role;
-use super::record::{ADVICE, Entry, FIELDS, Record, unpacked};
+use super::record::{ADVICE, Entry, FIELDS, Record, is_name_of, unpacked};
 use super::threads::MOST_REPEATED;
 use crate::input::{Input, Kind};
 use crate::table::{Column, Object, Schema, Table, numbered_objects};
@@ -27,7 +28,11 @@ pub(super) struct Preamble {
 pub(super) fn each(input: &Input, options: &Options, visit: Visit) -> Result<Preamble> {
     let source = Source { input, options, map: options.columns(is_trace_field), repeated: Cell::new(0) };
     match (&*input.extension(), input.kind()?) {
-        (_, Kind::Workbook | Kind::Parquet) | ("csv" | "tsv", _) => source.table(visit)?,
+        (_, Kind::Workbook | Kind::Parquet) => source.table(visit)?,
+        ("csv", _) if let Some(rows) = bare_questions(input)? => {
+            (1..).zip(rows).try_for_each(|(row, object)| visit(source.record(row, object)?))?;
+        }
+        ("csv" | "tsv", _) => source.table(visit)?,
         ("txt" | "text" | "md", _) => source.lines(visit)?,
         (_, Kind::Json) => return source.objects(visit),
         ("json" | "jsonl" | "ndjson", _) => json::each(input, &mut |row, value| {
@@ -152,14 +157,32 @@ impl Source<'_> {
                 object
                     .insert(if is_named { heading.clone() } else { format!("column {}", index + 1) }, value);
             }
-            // The end of a Markdown code block.
-            if object.len() == 1 && object.values().all(|cell| cell == "```") {
-                return Ok(());
-            }
             visit(Record { is_text: true, ..self.record(row.number, object)? })
         })?;
         Ok(())
     }
+}
+
+/// The rows of a table with no header, if each is a question, four or more options and the letter of one, as in MMLU's
+/// first release.
+fn bare_questions(input: &Input) -> Result<Option<Vec<Object>>> {
+    let question = |cells: StringRecord| {
+        let cells: Vec<_> = cells.iter().collect();
+        let [question, ref options @ .., answer] = cells[..] else { return None };
+        let is_letter = matches!(answer.as_bytes(), &[letter @ b'A'..=b'P'] if usize::from(letter - b'A') < options.len());
+        let fields = [("prompt", question.into()), ("choices", options.into()), ("expected", answer.into())];
+        let is_bare = is_letter && options.len() >= 4 && question.contains(char::is_alphabetic);
+        let is_header = cells.iter().any(|cell| is_name_of("prompt", cell)) && options.contains(&"A");
+        (is_bare && !is_header).then(|| fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    };
+    let read = |text: String, most: usize| -> Option<Vec<Object>> {
+        let mut table = csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes());
+        table.records().take(most).map(|cells| question(cells.ok()?)).collect()
+    };
+    if read(input.first_text(1 << 16)?, 1).is_none_or(|first| first.is_empty()) {
+        return Ok(None);
+    }
+    Ok(read(input.whole_text()?, usize::MAX))
 }
 
 /// Whether an object has a prompt or messages of its own, so that a list in it is no list of rows.

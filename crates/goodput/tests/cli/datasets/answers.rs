@@ -63,6 +63,10 @@ fn options_are_shown_and_graded_in_every_layout() {
     let table =
         "id,question,A,B,C,D,answer,explanation\n0,One?,vat,kiln,,loom,B,Hot.\n1,Two?,kiln,vat,oar,loom,D,\n";
     assert_eq!(passes("q.csv", table, pick_kiln), 1);
+    assert_eq!(
+        passes("q.csv", "One?,vat,kiln,text,loom,B\n\"Two, too?\",kiln,vat,oar,loom,D\n", pick_kiln),
+        1
+    );
     let table = "question,option1,option2,answer\nOne?,vat,kiln,２\nTwo?,kiln,vat,1.00E+00\n";
     assert_eq!(passes("q.csv", table, pick_kiln), 2);
 }

@@ -69,8 +69,10 @@ fn a_latency_within_the_clocks_step_of_its_threshold_is_unjudged() {
     let coarse_ends = |n| format!("{n}.123,{n}.456,{},completed,201", n + 5);
     let one_fine_row = |n| if n == 7 { "7.001,7.502,12.003,completed,201".into() } else { seconds(n) };
     let coarse_ttfts = |n: u32| format!("{n}.123,{},5.{:03},completed,201", 1 + n % 2, n % 997);
+    let quarters =
+        |n: u32| format!("{n}.25,{}.25,{},completed,201", n + 1, f64::from(n + 5) + f64::from(n % 7) / 4.0);
     let exact = |n| format!("{n}.123,{}.123,{}.456,completed,201", n + 1, n + 5);
-    let cases: [(_, &dyn Fn(u32) -> String, _, _); 14] = [
+    let cases: [(_, &dyn Fn(u32) -> String, _, _); 16] = [
         (INSTANTS, &seconds, "ttft=1s", "inconclusive"),
         (INSTANTS, &seconds, "ttft=500ms", "inconclusive"),
         (INSTANTS, &seconds, "ttft=2s,e2e=6s,tpot=25ms", "pass"),
@@ -84,6 +86,8 @@ fn a_latency_within_the_clocks_step_of_its_threshold_is_unjudged() {
         (INSTANTS, &one_fine_row, "ttft=1s", "inconclusive"),
         (DURATIONS, &coarse_ttfts, "ttft=2s", "inconclusive"),
         (DURATIONS, &coarse_ttfts, "ttft=3s", "pass"),
+        (INSTANTS, &quarters, "ttft=1.2s", "inconclusive"),
+        (INSTANTS, &quarters, "ttft=1.25s", "pass"),
         (INSTANTS, &exact, "ttft=1s", "pass"),
     ];
     for (header, row, slo, expected) in cases {
