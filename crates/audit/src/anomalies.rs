@@ -31,6 +31,8 @@ pub(crate) struct Anomalies {
     pub early_firsts: u64,
     /// Requests that the server ended with an error of its own, in the middle of the answer.
     pub broken_answers: u64,
+    /// Those, and the requests whose stream broke off or that got status 500, for which there are more causes.
+    pub failed_answers: u64,
 }
 
 impl Anomalies {
@@ -40,6 +42,7 @@ impl Anomalies {
         let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
         self.completed_again += u64::from(completions.count() > 1);
         self.broken_answers += u64::from(task.attempts.iter().any(|attempt| is_broken(&attempt.ending)));
+        self.failed_answers += u64::from(task.attempts.iter().any(|attempt| may_be_broken(&attempt.ending)));
         self.repeated_prompts += u64::from(task.origin.repeated);
         let is_cut = |attempt: &ledger::Attempt| attempt.ending.finish_reason.as_deref() == Some("length");
         self.cut_answers +=
@@ -107,6 +110,12 @@ fn is_clumped(ending: &Ending) -> bool {
     let resumed = times.windows(2).filter(|pair| pair[1] - pair[0] > mean).map(|pair| pair[1]);
     let starts: Vec<_> = [*first].into_iter().chain(resumed).collect();
     let mut periods: Vec<_> = starts.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    // A single pause is regular only between two clumps of one size, if the wait for the first was as long.
+    if let [_, second] = starts[..]
+        && times.partition_point(|&time| time < second) * 2 == times.len()
+    {
+        periods.extend(ending.sent_ns.map(|sent| *first - sent));
+    }
     periods.sort_unstable();
     let tenth = periods.len() / 10;
     periods.len() >= 2 && periods[periods.len() - 1 - tenth] < periods[tenth].scaled(2.5)
@@ -163,6 +172,11 @@ fn is_broken(ending: &Ending) -> bool {
         }
         _ => false,
     }
+}
+
+fn may_be_broken(ending: &Ending) -> bool {
+    let is_cut = ending.error.as_ref().is_some_and(|fault| fault.kind == ledger::FaultKind::Truncated);
+    is_broken(ending) || is_cut && ending.first_token_ns.is_some() || ending.http_status == Some(500)
 }
 
 /// Whether the output's count is only the number of its events.

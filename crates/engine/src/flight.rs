@@ -126,6 +126,10 @@ impl Flight {
     pub fn deadline(&self) -> Nanos {
         match self.progress {
             (Progress::Open, _) => self.timeout_at,
+            // Some servers give a finish reason with the first token, however many follow.
+            (Progress::Finished, _) if self.token_events() <= 1 && self.job.prepared.target_output.0 > 1 => {
+                self.timeout_at
+            }
             (Progress::Finished, at) => self.timeout_at.min(at + AFTER_FINISH),
             (_, at) => self.timeout_at.min(at + AFTER_DONE),
         }
@@ -139,7 +143,8 @@ impl Flight {
         let settled = self.progress() >= Progress::Closing;
         let arrival = Arrival { earliest: heard_at, latest: heard_at, stamped: false };
         self.timeline.add(self.decoder.close(), arrival);
-        let reply = self.decoder.into_reply();
+        let mut reply = self.decoder.into_reply();
+        reply.drop_inflated_count(self.job.prepared.target_output);
         let error = match (reply.verdict(), cause) {
             (Some(_), Some(cause)) if !settled && reply.fault.is_none() && !reply.is_finished => Some(cause),
             (own, _) => own,

@@ -170,6 +170,11 @@ impl Recorder {
         {
             *reason = secrets.redact(reason);
         }
+        for quirk in &mut ending.quirks {
+            if let ledger::Quirk::UnknownField(name) = quirk {
+                *name = secrets.redact(name);
+            }
+        }
         if let Some(fault) = &mut ending.error {
             fault.message = secrets.redact_message(&fault.message);
         }

@@ -12,6 +12,8 @@ use crate::{Head, RawText, Usage, error_message};
 
 const MAX_REASON_BYTES: usize = 80;
 const MAX_QUIRKS: usize = 8;
+/// Tokens that show no text, such as special ones, may take a count past the limit, but not this many times past it.
+const MAX_TIMES_THE_LIMIT: u32 = 10;
 
 /// What one read from the socket brought.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,7 +79,10 @@ pub(crate) struct Notes {
     usage: String,
     is_refusal: bool,
     withholds_reasoning: bool,
-    streams_reasoning: bool,
+    /// The token events that held reasoning in a field of its own.
+    reasoning_events: u32,
+    /// The length of all the text, which is at least a byte for each token that it shows.
+    text_bytes: usize,
     /// The body came to its end by its own framing.
     pub is_whole: bool,
 }
@@ -114,13 +119,25 @@ impl Reply {
         }
     }
 
+    /// Drops a count of output that neither the request's limit nor the text could hold, as from a gateway that adds
+    /// up running counts.
+    pub fn drop_inflated_count(&mut self, limit: OutputTokens) {
+        let Usage { output: Some(output), reasoning, .. } = self.usage else { return };
+        let shown = output.0.saturating_sub(reasoning.map_or(0, |tokens| tokens.0));
+        let most = self.notes.text_bytes.max(limit.0.saturating_mul(MAX_TIMES_THE_LIMIT) as usize);
+        if shown as usize > most && self.token_events > 0 && !self.notes.withholds_reasoning {
+            self.usage.output = None;
+            self.quirks.push(Quirk::ImpossibleCount("output".into()));
+        }
+    }
+
     pub(crate) fn fail(&mut self, kind: FaultKind, message: impl Into<String>) {
         self.fault.get_or_insert_with(|| Fault::new(kind, message));
     }
 
     /// Weighs what only the whole reply can show.
     pub(crate) fn conclude(&mut self) {
-        let Notes { is_whole, is_refusal, withholds_reasoning, streams_reasoning, .. } = self.notes;
+        let Notes { is_whole, is_refusal, withholds_reasoning, reasoning_events, .. } = self.notes;
         if self.finished_early {
             self.is_finished = self.is_closing || self.is_finished && is_whole;
         }
@@ -133,7 +150,7 @@ impl Reply {
         if is_refusal && self.ended_in_order() {
             (self.finish_reason, self.is_finished) = (Some("refusal".into()), true);
         }
-        if withholds_reasoning && !streams_reasoning && self.usage.reasoning.is_none() {
+        if withholds_reasoning && reasoning_events == 0 && self.usage.reasoning.is_none() {
             self.quirks.push(Quirk::WithheldReasoning);
         }
         if self.ended_in_order() && !self.notes.usage.is_empty() {
@@ -141,7 +158,7 @@ impl Reply {
             // A count that came before the last tokens is only out of date.
             let events =
                 if self.usage_is_last { self.token_events.max(self.unstreamed_text.into()) } else { 0 };
-            self.quirks.extend(self.usage.drop_impossible(events));
+            self.quirks.extend(self.usage.drop_impossible(events, reasoning_events));
         }
     }
 
@@ -151,8 +168,9 @@ impl Reply {
         self.usage_is_last = false;
         self.finished_early |= std::mem::take(&mut self.is_finished);
         (read.token_events, read.trailed) = (read.token_events + 1, false);
+        self.notes.text_bytes += reasoning.len() + content.len() + name.len() + arguments.len();
         if !reasoning.is_empty() {
-            self.notes.streams_reasoning = true;
+            self.notes.reasoning_events += 1;
             self.notes.tags.ignore();
         }
         if !content.is_empty() {
@@ -226,7 +244,12 @@ impl Reply {
             output: Some(OutputTokens(self.usage.output.map_or(0, |tokens| tokens.0).saturating_add(ids))),
             ..Usage::default()
         });
-        if let Some((usage, json)) = chunk.usage.or(counted.map(|usage| (usage, ""))) {
+        // A gateway may follow the server's own counts with zeros.
+        let is_filler = |usage: &Usage| {
+            self.usage_is_last && usage.input.is_none() && usage.output == Some(OutputTokens(0))
+        };
+        let stated = chunk.usage.filter(|(usage, _)| !is_filler(usage));
+        if let Some((usage, json)) = stated.or(counted.map(|usage| (usage, ""))) {
             self.usage = usage.or(self.usage);
             self.usage_is_last = usage.output.is_some();
             json.clone_into(&mut self.notes.usage);
@@ -245,10 +268,14 @@ impl Reply {
         self.notes.withholds_reasoning |= chunk.withholds_reasoning;
     }
 
-    /// A bad reason stands, whatever follows it. Gateways add a `stop` of their own.
+    /// Gateways add a `stop` of their own, which replaces neither a bad reason nor an unknown one. But an unknown
+    /// word that tokens followed was only a placeholder.
     fn take_finish_reason(&mut self, reason: &str) {
-        let is_bad = |reason: &str| Finish::of(reason) == Some(Finish::Bad);
-        if !self.finish_reason.as_deref().is_some_and(|earlier| earlier == reason || is_bad(earlier)) {
+        let stands = |earlier: &str| match Finish::of(earlier) {
+            Some(finish) => finish == Finish::Bad,
+            None => !self.finished_early && Finish::of(reason) == Some(Finish::Good),
+        };
+        if !self.finish_reason.as_deref().is_some_and(|earlier| earlier == reason || stands(earlier)) {
             self.finish_reason = Some(reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].to_owned());
         }
         self.is_finished = true;

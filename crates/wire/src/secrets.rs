@@ -20,7 +20,7 @@ pub struct Secrets(BTreeSet<String>);
 impl Secrets {
     /// A shorter value is a placeholder, and masking it would garble messages.
     const MIN_LENGTH: usize = 4;
-    /// A shorter part of a cookie is a setting, such as `true` or `en-US`.
+    /// A shorter part of a cookie is a setting, such as `true` or `en-US`, unless its name says otherwise.
     const MIN_PART_LENGTH: usize = 6;
 
     pub fn add(&mut self, secret: &str) {
@@ -49,9 +49,9 @@ impl Secrets {
             return;
         }
         self.add(value);
-        for (_, part) in value.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
+        for (name, part) in value.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
             let part = part.trim_matches([' ', '"']);
-            if part.len() >= Self::MIN_PART_LENGTH {
+            if part.len() >= Self::MIN_PART_LENGTH || is_secret_parameter(name.trim(), part) {
                 self.add(part);
                 self.add(&percent_decode_str(part).decode_utf8_lossy());
             }

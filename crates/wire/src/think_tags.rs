@@ -4,13 +4,17 @@ use crate::text::unescaped;
 
 /// The tags that models put around their reasoning. A chat template may hold the first's opening tag, so
 /// that only its closing tag is generated.
-pub(crate) const TAGS: [(&str, &str); 6] = [
+pub(crate) const TAGS: [(&str, &str); 10] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
     ("<reasoning>", "</reasoning>"),
     ("<seed:think>", "</seed:think>"),
     ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -71,8 +75,8 @@ impl ThinkTags {
 
     #[cold]
     fn scan(&mut self, text: &str) -> Sorted {
-        // Escapes of characters beyond ASCII are common, and are no part of a tag.
-        if text.contains("\\u00") || text.contains('\\') && !text.contains("\\u") {
+        // Escapes of characters beyond ASCII are common, and only those of the triangles are part of a tag.
+        if text.contains("\\u00") || text.contains("\\u25") || text.contains('\\') && !text.contains("\\u") {
             self.held.push_str(&unescaped(text));
         } else {
             self.held.push_str(text);
@@ -97,7 +101,7 @@ impl ThinkTags {
             if let Some((_, after)) = rest.split_once(tag) {
                 (self.state, rest, is_reasoning) = (State::Closed, after, true);
             } else {
-                let begun = (1..tag.len()).rev().find(|&length| rest.ends_with(&tag[..length]));
+                let begun = tag.char_indices().map(|(at, _)| at).rfind(|&at| rest.ends_with(&tag[..at]));
                 rest = &rest[rest.len() - begun.unwrap_or(0)..];
             }
         }

@@ -32,6 +32,7 @@ fn advice(ending: &Ending, message: &str, form: &RequestForm) -> String {
         (Some(FaultKind::Connect | FaultKind::Tls), _) => "Check that the server is still running",
         (Some(FaultKind::Malformed), _) => "Check that --url has the API that --api names",
         (_, Some(401 | 403)) => &server.key_advice(),
+        (_, Some(402)) => "Check the balance of the account that the API key belongs to",
         (_, Some(300..=399)) => {
             let from = server.endpoint.generation_path(form.api);
             &redirect_advice(&server.endpoint, &from, wire::redirect_target(message))

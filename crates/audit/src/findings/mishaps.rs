@@ -25,7 +25,8 @@ const OF_ANY_MISHAP: [Code; 11] = [
 ];
 
 /// What is raised by broken connections, and by counters that stop or start again.
-const OF_AN_OUTAGE: [Code; 6] = [
+const OF_AN_OUTAGE: [Code; 7] = [
+    Code::ForcedLengthErrors,
     Code::ReplicaMisses,
     Code::StaleConnections,
     Code::SlotWait,

@@ -45,9 +45,13 @@ impl Facts<'_> {
         if is_jetstream && is_common(anomalies.early_firsts) {
             found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
         }
-        let body = self.report.source.manifest.as_ref().map(|manifest| &manifest.target.body);
-        if body.and_then(|body| body.get("ignore_eos")?.as_bool()) == Some(true) {
-            found.extend(if_any(anomalies.broken_answers, words::tasks).map(finding::forced_length_errors));
+        if let Some(target) = self.report.source.manifest.as_ref().map(|manifest| &manifest.target)
+            && target.body.get("ignore_eos").is_some_and(|sent| sent == true)
+        {
+            // With a model whose parser is known to break so, any failure of the server's is suspect.
+            let is_prone = target.model.to_lowercase().contains("gpt-oss");
+            let broken = if is_prone { anomalies.failed_answers } else { anomalies.broken_answers };
+            found.extend(if_any(broken, words::tasks).map(finding::forced_length_errors));
         }
         found.extend(if_any(empty, words::tasks).map(finding::empty_output));
         found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));

@@ -4,12 +4,18 @@
 
 use ledger::{Ending, FaultKind, Nanos};
 
+use super::signs::says;
 use super::{FALSE_ALARMS, chance_of_streak};
 
 const FEWEST_AT_THE_END: usize = 3;
 /// Stopping a run takes more, since it is asked many times, and cannot be undone.
 const FEWEST_TO_STOP: usize = 10;
 const FALSE_STOPS: f64 = 1e-9;
+
+/// What some APIs say of a spent account with status 400 or 429, where others give 402.
+const SPENT: [&str; 3] = ["budget has been exceeded", "credit balance", "insufficient balance"];
+/// What some say of a key with status 400, where others give 401.
+const OF_A_KEY: [&str; 4] = ["api key", "key expired", "expired key", "token expired"];
 
 /// The denials that no accepted request followed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,10 +50,11 @@ impl Denials {
         Some(Lapse { from, denied: self.since_accepted().count() as u64, status })
     }
 
-    /// The same, if they are too many to be chance.
+    /// The same, if they are the run's first, or too many to be chance.
     pub fn lapse(&self) -> Option<Lapse> {
         let streak = self.since_accepted().count();
-        if streak >= FEWEST_AT_THE_END && self.chance_of(streak) < FALSE_ALARMS {
+        let are_first = self.accepted > 0 && streak == self.denied.len();
+        if streak >= FEWEST_AT_THE_END && (are_first || self.chance_of(streak) < FALSE_ALARMS) {
             self.latest()
         } else {
             None
@@ -85,7 +92,9 @@ impl Denials {
 fn denial(ending: &Ending) -> Option<u16> {
     let fault = ending.error.as_ref()?;
     match (fault.kind, ending.http_status) {
-        (FaultKind::Http, Some(status @ (401 | 403))) => Some(status),
+        (FaultKind::Http, Some(status @ 401..=403)) => Some(status),
+        (FaultKind::Http, Some(status @ (400 | 429))) if says(&fault.message, &SPENT) => Some(status),
+        (FaultKind::Http, Some(400)) if says(&fault.message, &OF_A_KEY) => Some(400),
         (FaultKind::StreamError, _) if fault.message.starts_with("gRPC status UNAUTHENTICATED") => Some(401),
         (FaultKind::StreamError, _) if fault.message.starts_with("gRPC status PERMISSION_DENIED") => {
             Some(403)

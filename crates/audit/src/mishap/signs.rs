@@ -43,7 +43,7 @@ pub fn is_gateway_error(status: u16, message: &str) -> bool {
     matches!(status, 502 | 521 | 523) || status >= 500 && says(message, &NOTHING_BEHIND)
 }
 
-fn says(message: &str, phrases: &[&str]) -> bool {
+pub(super) fn says(message: &str, phrases: &[&str]) -> bool {
     let message = message.to_lowercase();
     phrases.iter().any(|phrase| message.contains(phrase))
 }

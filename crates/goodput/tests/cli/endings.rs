@@ -4,7 +4,7 @@ use std::io;
 
 use serde_json::json;
 
-use crate::mock::{Mock, Wire};
+use crate::mock::{Mock, Wire, pause};
 use crate::{Place, assert_mentions, bridge, findings};
 
 fn end_with(wire: &mut Wire, reason: Option<&str>) -> io::Result<()> {
@@ -39,4 +39,17 @@ fn a_request_is_retried_where_the_server_gave_up_and_not_where_it_filtered_the_a
     let report = Place::new().run(&server.url, "--requests 2 --concurrency 1 --retries 2 --backoff 1ms");
     assert_eq!((bridge(&report), &report["attempts"]), ([2, 1, 1, 0, 0, 0, 1], &json!(3)));
     assert_eq!((&report["tokens"]["generated"], &report["tokens"]["good"]), (&json!(60), &json!(20)));
+}
+
+#[test]
+fn a_finish_reason_on_the_first_token_does_not_cut_a_stream_that_pauses() {
+    let server = Mock::new(|_, wire| {
+        wire.open()?;
+        wire.event(json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}]}))?;
+        pause(5200);
+        wire.tokens(19)?;
+        wire.finish(None)
+    });
+    let report = Place::new().run(&server.url, "--requests 1 --timeout 60s");
+    assert_eq!((bridge(&report)[1], &report["tokens"]["generated"]), (1, &json!(20)));
 }

@@ -25,7 +25,8 @@ fn an_escaped_key_or_a_bare_cookie_in_an_error_is_masked() {
     let mock = Mock::new(|request, wire| {
         if request.number == 1 {
             wire.open()?;
-            wire.event(json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "HUSH-2"}]}))?;
+            wire.delta(json!({"HUSH2": "a field that is named"}))?;
+            wire.event(json!({"choices": [{"delta": {"content": "a"}, "finish_reason": "HUSH2"}]}))?;
             return wire.end();
         }
         let key = request.headers["authorization"].replace('/', "\\/");
@@ -35,7 +36,7 @@ fn an_escaped_key_or_a_bare_cookie_in_an_error_is_masked() {
     });
     let place = Place::new().with("GOODPUT_API_KEY", "HUSH/HUSH");
     let flags =
-        "--requests 2 --verbose -H Cookie:theme=dark;sid=HUSH-2 --set gateway=https://me:HUSH-3@gateway";
+        "--requests 2 --verbose -H Cookie:theme=dark;sid=HUSH2 --set gateway=https://me:HUSH-3@gateway";
     let all =
         everything(&place, &Place::run_flags(&format!("{}/v1?api-key=HUSH%2B1%3D%3D", mock.url), flags));
     assert_mentions(

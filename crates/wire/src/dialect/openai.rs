@@ -13,8 +13,11 @@ use super::chunk::{Chunk, finish_reason, key_with_text, text};
 use super::usage::Usage;
 
 /// The fields of a delta that are read, or that hold no output.
-const UNDERSTOOD: [&str; 13] = [
+const UNDERSTOOD: [&str; 16] = [
     "role",
+    "type",
+    "id",
+    "status",
     "content",
     "reasoning_details",
     "tool_calls",
@@ -35,7 +38,7 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let has_delta = choice.delta.is_some();
     let delta = choice.delta.or(choice.message).unwrap_or_default();
     let call = delta.tool_calls.and_then(|first| first.0).and_then(|call| call.function);
-    let call = call.or(delta.function_call).unwrap_or_default();
+    let call = call.or_else(|| serde_json::from_str(delta.function_call?.get()).ok()).unwrap_or_default();
     let usage = body.usage.or(choice.usage).or(body.x_groq.and_then(|groq| groq.usage));
     let read_usage = |json| Usage::of_openai(json, text(body.model).contains("gemini"));
     // OpenRouter passes on the provider's own reason beside the one that it has mapped it to.
@@ -151,7 +154,7 @@ struct Delta<'a> {
     reasoning_details: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
     tool_calls: Option<First<ToolCall<'a>>>,
-    function_call: Option<Function<'a>>,
+    function_call: Option<&'a RawValue>,
 }
 
 /// One part of a `content` or a `reasoning_details` that is a list.

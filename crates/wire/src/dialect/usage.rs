@@ -145,10 +145,26 @@ impl Usage {
         }
     }
 
-    /// Drops each count that cannot be true of a reply with so many token events, and names it.
-    pub(crate) fn drop_impossible(&mut self, token_events: u32) -> impl Iterator<Item = Quirk> + use<> {
-        let is_too_few =
-            |tokens: &mut OutputTokens| tokens.0.saturating_mul(MAX_EVENTS_PER_TOKEN) < token_events;
+    /// Drops each count that cannot be true of a reply with so many token events, of which so many were reasoning,
+    /// and names it. An output that counts only the answer gets its reasoning added, if that was counted.
+    pub(crate) fn drop_impossible(
+        &mut self,
+        token_events: u32,
+        reasoning_events: u32,
+    ) -> impl Iterator<Item = Quirk> + use<> {
+        let stated = self.output.map_or(0, |tokens| tokens.0);
+        // The end of the turn may be counted, and has no event.
+        let fits_answer =
+            matches!(stated.checked_sub(token_events.saturating_sub(reasoning_events)), Some(0 | 1));
+        let is_answer_alone =
+            stated < token_events && reasoning_events > 0 && (fits_answer || self.reasoning > self.output);
+        if is_answer_alone && let Some((output, reasoning)) = self.output.as_mut().zip(self.reasoning) {
+            output.0 = output.0.saturating_add(reasoning.0);
+        }
+        let is_too_few = |tokens: &mut OutputTokens| {
+            tokens.0.saturating_mul(MAX_EVENTS_PER_TOKEN) < token_events
+                || is_answer_alone && tokens.0 == stated
+        };
         let output = self.output.take_if(is_too_few);
         let reasoning = self.reasoning.take_if(|&mut part| self.output.is_some_and(|whole| part > whole));
         let cached = self.cached.take_if(|&mut part| self.input.is_some_and(|whole| part > whole));

@@ -21,7 +21,8 @@ const ENTITIES: [(&str, char); 8] = [
 /// How many bytes at the start of `text` spell the secret, or a telling part of it.
 pub(super) fn length_at(text: &str, secret: &str) -> Option<usize> {
     let first = *text.as_bytes().first()?;
-    if !first.eq_ignore_ascii_case(secret.as_bytes().first()?) && !b"%\\&+ ".contains(&first) {
+    let begins: &[u8] = if secret.starts_with([' ', '+']) { b"%\\&+ " } else { b"%\\&" };
+    if !first.eq_ignore_ascii_case(secret.as_bytes().first()?) && !begins.contains(&first) {
         return None;
     }
     let is_same = |read: char, wanted: char| {

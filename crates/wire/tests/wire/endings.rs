@@ -111,3 +111,11 @@ fn a_finish_reason_that_tokens_follow_does_not_end_the_stream() {
     let whole = chat(&[finish("stop"), token(), token(), DONE]);
     assert_eq!((fault(&whole), whole.token_events), (None, 3));
 }
+
+#[test]
+fn a_gateways_stop_hides_no_unknown_reason_but_replaces_a_placeholder() {
+    let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
+    let reason = |events: &[Value]| chat(&[events, &[stop.clone(), DONE]].concat()).finish_reason.unwrap();
+    assert_eq!(reason(&[token(), finish("evicted")]), "evicted");
+    assert_eq!(reason(&[finish("running"), finish("running")]), "stop");
+}

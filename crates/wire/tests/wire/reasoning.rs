@@ -31,6 +31,11 @@ fn text_between_think_tags_is_reasoning_however_it_is_split() {
         (&["The template opened it", "</think>", "Hi"], Some(2)),
         (&["[THINK]", "hm", "[/THINK]", "Hi"], Some(3)),
         (&["<thought>", "hm", "</thought>", "Hi", "</thought>"], Some(3)),
+        (&["◁", "think▷", "hm", "◁", "/think", "▷", "Hi"], Some(6)),
+        (
+            &["<|channel|>", "analysis", "<|message|>hm<|end|>", "<|channel|>", "final", "<|message|>", "Hi"],
+            Some(6),
+        ),
         (&["<think>", "cut off by the limit"], None),
         (&["<", "html>", "a <think> tag"], Some(0)),
         (&["[", "1, 2]"], Some(0)),
@@ -39,7 +44,8 @@ fn text_between_think_tags_is_reasoning_however_it_is_split() {
         let events = || texts.iter().map(|text| delta(json!({"content": text})).to_string());
         assert_eq!(answer_begins(events()), (texts.len() as u32, expected), "{texts:?}");
         // Servers written in Go escape the brackets.
-        let escaped = events().map(|event| event.replace('<', "\\u003c").replace('>', "\\u003e"));
+        let escaped = events()
+            .map(|event| event.replace('<', "\\u003c").replace('>', "\\u003e").replace('◁', "\\u25c1"));
         assert_eq!(answer_begins(escaped).1, expected, "{texts:?}");
     }
 }
@@ -74,4 +80,6 @@ fn an_event_that_holds_only_what_is_not_understood_is_named() {
     assert_eq!(quirks(json!({"content": null, "audio": {"transcript": "Hi"}})), named("delta.audio"));
     assert_eq!(quirks(json!({"content": [{"type": "picture"}]})), named("content[type=picture]"));
     assert_eq!(quirks(json!({"role": "assistant", "content": "", "refusal": null, "token_id": 5})), []);
+    let plain = chat(&[delta(json!({"role": "assistant", "type": "text", "id": "a", "function_call": ""}))]);
+    assert_eq!((plain.quirks, plain.fault), (vec![], None));
 }

@@ -1,7 +1,7 @@
 //! Token counts under each server's convention, and fields that are not understood.
 
 use goodput_wire::Reply;
-use ledger::{Api, CountSource, Quirk};
+use ledger::{Api, CountSource, OutputTokens, Quirk};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -99,6 +99,46 @@ fn a_count_that_cannot_be_true_is_unknown() {
     let placeholder = with_usage(&json!({"prompt_tokens": 10, "completion_tokens": 1}));
     assert_eq!(placeholder.output().unwrap().source, CountSource::Events);
     assert_eq!(placeholder.quirks, [Quirk::ImpossibleCount("output".into())]);
+}
+
+#[test]
+fn a_count_far_beyond_both_the_limit_and_the_text_is_unknown() {
+    // The text has 40 bytes.
+    for (stated, reasoning, limit, expected) in
+        [(210, 0, 20, 20), (210, 190, 20, 210), (210, 0, 210, 210), (40, 0, 1, 40)]
+    {
+        let mut reply = with_usage(&json!({"completion_tokens": stated, "reasoning_tokens": reasoning}));
+        reply.drop_inflated_count(OutputTokens(limit));
+        assert_eq!(
+            (reply.output().unwrap().tokens.0, reply.quirks.is_empty()),
+            (expected, expected == stated)
+        );
+    }
+}
+
+#[test]
+fn zeros_after_the_servers_counts_do_not_replace_them() {
+    let mut events = events("m", &json!({"prompt_tokens": 10, "completion_tokens": 35}));
+    events.insert(21, json!({"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 0}}));
+    let reply = decode([&response(&events)[..]]);
+    assert_eq!((counts(&reply), reply.quirks), (json!([10, null, 35, null]), vec![]));
+}
+
+#[test]
+fn streamed_reasoning_is_output_even_where_the_total_leaves_it_out() {
+    for (thoughts, stated, reasoning, expected) in [
+        (60, 20, Some(60), (80, CountSource::Usage)),
+        (10, 20, Some(10), (30, CountSource::Usage)),
+        (10, 30, Some(10), (30, CountSource::Usage)),
+        (60, 20, None, (80, CountSource::Events)),
+        // A gateway has split each token in two.
+        (60, 40, None, (40, CountSource::Usage)),
+    ] {
+        let usage = json!({"prompt_tokens": 5, "completion_tokens": stated, "total_tokens": 5 + stated, "reasoning_tokens": reasoning});
+        let events = [vec![delta(json!({"reasoning": "hm"})); thoughts], events("m", &usage)].concat();
+        let output = decode([&response(&events)[..]]).output().unwrap();
+        assert_eq!((output.tokens.0, output.source), expected, "{usage}");
+    }
 }
 
 #[test]

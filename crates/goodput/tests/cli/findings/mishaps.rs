@@ -151,6 +151,21 @@ fn a_key_has_expired_only_if_nothing_was_accepted_afterwards() {
 }
 
 #[test]
+fn a_key_may_be_turned_away_with_another_status_or_after_few_answers() {
+    let from = |first: i64, status, message| {
+        failing(move |number| number >= first, "http", Some(status), message).report("")
+    };
+    for (status, message) in [(402, "pay up"), (400, "API key expired"), (429, "Budget has been exceeded")] {
+        assert_raised("key_rejected", &from(190, status, message), &[&status.to_string()]);
+    }
+    assert_absent("key_rejected", &from(190, 429, "too many requests for this API key"));
+    assert_absent("key_rejected", &from(190, 400, "the prompt is too long"));
+    let mut short = failing(|number| number >= 2, "http", Some(401), "no");
+    short.requests.truncate(5);
+    assert_raised("key_rejected", &short.report(""), &["401"]);
+}
+
+#[test]
 fn requests_that_a_full_disk_kept_out_of_the_ledger_are_counted_and_forbid_a_pass() {
     let place = Place::new();
     Run { stop: None, ..Run::healthy() }.write(&place, "run");

@@ -107,6 +107,7 @@ fn tokens_in_regular_clumps_are_told_from_pauses_at_random() {
         run.report("")
     };
     assert_raised("clumped_tokens", &paced([0, 1, 2, 3, 44, 45, 46, 88, 89, 90]), &["200"]);
+    assert_raised("clumped_tokens", &paced([0, 2, 4, 6, 8, 82, 84, 86, 88, 90]), &["200"]);
     assert_no_findings(&paced([0, 15, 17, 19, 21, 23, 25, 86, 88, 90]));
-    assert_no_findings(&paced([0, 2, 4, 6, 8, 82, 84, 86, 88, 90]));
+    assert_no_findings(&paced([0, 2, 4, 6, 8, 10, 84, 86, 88, 90]));
 }

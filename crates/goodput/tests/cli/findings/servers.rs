@@ -118,4 +118,15 @@ fn errors_in_answers_of_a_forced_length_point_at_ignore_eos() {
     };
     assert_raised("forced_length_errors", &broken(json!({"ignore_eos": true})), &["50", "--force-length"]);
     assert_absent("forced_length_errors", &broken(json!({})));
+
+    let ending =
+        json!({"outcome": "failed", "finish_reason": null, "error": {"kind": "truncated", "message": "cut"}});
+    let cut = |model: &str| {
+        let run = Run::healthy()
+            .with("target/body", json!({"ignore_eos": true}))
+            .with("target/model", json!(model));
+        run.every(4, |request| request.end_fields = ending.clone()).report("")
+    };
+    assert_raised("forced_length_errors", &cut("openai/gpt-oss-20b"), &["50"]);
+    assert_absent("forced_length_errors", &cut("llama"));
 }
