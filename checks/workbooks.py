@@ -63,7 +63,11 @@ def check_changed(goodput: Goodput, source: str, inputs: dict[str, float | None]
 
 def check_bad_inputs(goodput: Goodput) -> None:
     goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --xlsx book.xlsx")
-    cases: list[dict[str, float | str | None]] = [{"ttft_limit_s": "800ms"}, {"derate": 70}, {"replicas": None}]
+    cases: list[dict[str, float | str | None]] = [
+        {"ttft_limit_s": "800ms"},
+        {"derate": 70},
+        {"replicas": None},
+    ]
     for inputs in cases:
         book = recalculated(goodput.folder / "book.xlsx", inputs)
         results = [book["Summary"]["B5"], book["Summary"]["B6"], book["Scenario"]["B5"], book["Ledger"]["J2"]]

@@ -119,7 +119,7 @@ impl RunReport {
             _ if !self.source.contents().records => {
                 unchecked(CauseCode::OnlyReported, phrase::only_reported())
             }
-            _ if found.evidence == Evidence::Reported => {
+            _ if figure == Quantity::Seconds && found.evidence == Evidence::Reported => {
                 unchecked(CauseCode::OnlyReported, phrase::only_stated_duration())
             }
             _ if found.evidence == Evidence::Assumed => {
@@ -130,7 +130,10 @@ impl RunReport {
             }
             (Some(ours), _) if allows(ours) => match self.forbids_support(figure) {
                 Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),
-                None => (ClaimVerdict::Supported, None),
+                None => {
+                    let caveat = CauseCode::OnlyReported.with(phrase::only_stated_duration());
+                    (ClaimVerdict::Supported, (found.evidence == Evidence::Reported).then_some(caveat))
+                }
             },
             _ if has_lost => {
                 let [entered, completed] = [entered, completed].map(Option::unwrap_or_default);

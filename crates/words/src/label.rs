@@ -151,6 +151,7 @@ catalogue! {
     claim_is(verdict, figure, claimed, found) "{verdict}  {figure}: claimed {claimed}, found {found}." "{verdict}  {figure}：声称 {claimed}，记录为 {found}。";
     on_a_lost_task() "no value, since too many requests did not complete" "无（未完成的请求过多）";
     likely_cause(causes) "Likely cause: {causes}." "可能原因：{causes}。";
+    but(caveat) "But {caveat}." "但{caveat}。";
     because(causes) "Why: {causes}." "原因：{causes}。";
 
     // A scenario

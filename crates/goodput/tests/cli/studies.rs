@@ -194,10 +194,11 @@ fn a_search_whose_lightest_load_fails_says_which_limit() {
 /// The server takes one task at a time, for 50 ms, so it cannot keep up with more than 20 a second.
 #[test]
 fn trials_too_short_to_show_a_backlog_do_not_pass_for_keeping_up() {
-    let one_at_a_time = std::sync::Mutex::new(());
+    // In the second stage each request waits its turn. A busy machine reorders arrivals, so its id gives that.
     let mock = Mock::new(move |request, wire| {
-        let _turn = one_at_a_time.lock();
-        pause(50);
+        let task = request.headers["x-request-id"].rsplit('-').nth(1).unwrap();
+        let turn: u64 = task.trim_start_matches('t').parse().unwrap();
+        pause(if request.number < 10 { 0 } else { turn * 200 });
         wire.answer(request)
     });
     let sweep = Place::new().json(&command("sweep", &mock, "--rate 4,1000 --arrival constant --requests 10"));

@@ -12,7 +12,7 @@ pub(crate) fn claims(report: &RunReport) -> Vec<Block> {
         let (format, causes) =
             (format_of(claim.figure), clauses(claim.causes.iter().map(|cause| &cause.message)));
         let (verdict, why) = match claim.verdict {
-            ClaimVerdict::Supported => (label::supported(), None),
+            ClaimVerdict::Supported => (label::supported(), causes.non_empty().map(label::but)),
             ClaimVerdict::Contradicted => (label::contradicted(), Some(label::likely_cause(causes))),
             ClaimVerdict::NotCheckable => (label::not_checkable(), Some(label::because(causes))),
         };
