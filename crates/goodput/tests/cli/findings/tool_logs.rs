@@ -38,7 +38,7 @@ fn a_length_that_was_only_asked_for_is_not_counted() {
 }
 
 #[test]
-fn a_stated_duration_supports_no_claim_and_must_hold_its_requests() {
+fn a_stated_duration_is_a_caveat_on_a_claim_and_must_hold_its_requests() {
     let stated = report(sglang(json!({})), "--claim throughput=10");
     assert_eq!(stated["claims"][0]["verdict"], "supported");
     assert_eq!(stated["claims"][0]["causes"][0]["code"], "only_reported");
