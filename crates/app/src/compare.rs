@@ -26,7 +26,9 @@ impl Spec for CompareSpec {
             |name, set| Ok::<_, Error>((required("each side", options.path(name)?)?, options.texts(set)));
         Ok(Self {
             sides: [side("a", "set-a")?, side("b", "set-b")?],
-            both: options.split_off(&[&["slo", "window", "set"], READING].concat()).into_spec()?,
+            both: options
+                .split_off(&[&["slo", "window", "set", "finish-reason"], READING].concat())
+                .into_spec()?,
             terms: CompareOptions {
                 vary: options.list("vary", parsed)?,
                 max_regression: options.get("max-regression", values::share)?,

@@ -177,6 +177,10 @@ fn settings(spec: &RunSpec, manifest: &Manifest, design: &Design) -> BTreeMap<St
     let own = [
         ("command", Some(if matches!(design, Design::Search(_)) { "search" } else { "sweep" }.into())),
         ("slo", manifest.slo.as_ref().map(ToString::to_string)),
+        (
+            "finish-reason",
+            (!spec.finish_reasons.is_empty()).then(|| serde_json::json!(spec.finish_reasons).to_string()),
+        ),
         ("seed", Some(manifest.workload.seed.to_string())),
         ("requests", spec.workload.load.requests().map(|count| count.to_string())),
         ("duration", spec.workload.load.duration().map(|length| length.to_string())),

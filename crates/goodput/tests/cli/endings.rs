@@ -29,6 +29,9 @@ fn a_server_with_no_finish_reasons_is_measured_by_following_the_advice() {
     assert_eq!(report["lengths"]["output"]["sources"], json!({"usage": 3}));
     assert_eq!(bridge(&place.json("report told")), [3, 3, 0, 0, 0, 0, 3]);
     assert_eq!(place.json("verify told")["verified"], true);
+    let compared = place.json("compare out told --vary retries --finish-reason none=good");
+    assert_eq!(compared["refusals"], json!([]));
+    assert_eq!(compared["a"]["figures"]["attainment"]["value"], 1.0);
     assert_mentions(&place.error("report told --finish-reason none=fine", 2), &["=good or =bad"]);
 }
 
@@ -52,4 +55,14 @@ fn a_finish_reason_on_the_first_token_does_not_cut_a_stream_that_pauses() {
     });
     let report = Place::new().run(&server.url, "--requests 1 --timeout 60s");
     assert_eq!((bridge(&report)[1], &report["tokens"]["generated"]), (1, &json!(20)));
+}
+
+#[test]
+fn a_sweep_is_not_resumed_under_other_rules_for_finish_reasons() {
+    let (place, server) = (Place::new(), Mock::new(|_, wire| end_with(wire, Some("drained"))));
+    let sweep = Place::run_flags(&server.url, "--concurrency 1 --requests 2").replacen("run", "sweep", 1);
+    place.json(&sweep);
+    assert_mentions(&place.error(&format!("{sweep} --finish-reason drained=good"), 2), &["finish-reason"]);
+    let settled = place.json("report out --finish-reason drained=good");
+    assert_eq!(settled["stages"][0]["figures"]["attainment"]["value"], 1.0);
 }

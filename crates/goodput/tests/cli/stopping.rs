@@ -99,6 +99,8 @@ fn a_miss_that_a_frozen_client_caused_marks_the_run_client_limited() {
 
 #[test]
 fn a_hang_up_stops_the_run_though_nothing_can_be_printed_unless_it_is_ignored() {
+    // Under nohup a child would inherit the ignored signal. One that is handled here has its default there.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::default()).unwrap();
     for (trap, code, state) in [("", 130, "interrupted"), ("trap '' HUP;", 0, "complete")] {
         let hung_up = Arc::new(AtomicBool::new(false));
         let may_answer = hung_up.clone();
