@@ -90,7 +90,7 @@ fn words_in(text: &str) -> usize {
 }
 
 pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|other| other == word)
+    words.contains(word) && words.split_ascii_whitespace().any(|other| other == word)
 }
 
 /// The columns of one file that were not used and may matter.

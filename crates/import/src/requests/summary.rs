@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use csv::StringRecord;
 
-use super::topic::is_among;
+use crate::columns::is_among;
 use crate::number::Unit;
 use crate::table::{Row, Table, simplified, words};
 

@@ -7,6 +7,7 @@ use ledger::{Finish, Outcome};
 use serde_json::Value;
 
 use super::states::{is_error, outcome_named};
+use crate::columns::is_among;
 use crate::table::{is_blank, words};
 
 /// Words that make a name one of a setting or a score, or of something other than the request.
@@ -41,10 +42,6 @@ pub(super) enum Topic {
     Choices,
     Retries,
     Attempts,
-}
-
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.contains(word) && list.split_ascii_whitespace().any(|known| known == word)
 }
 
 impl Topic {

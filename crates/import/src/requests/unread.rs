@@ -6,7 +6,8 @@ use ledger::Nanos;
 use serde_json::Value;
 use words::{Finding, Text, clauses, finding, phrase};
 
-use super::topic::{Topic, is_among};
+use super::topic::Topic;
+use crate::columns::is_among;
 use crate::json;
 use crate::table::{
     Cells, Column, Header, Kind, Object, Row, flatten, is_ignored, simplified, unit_of, words,
