@@ -88,7 +88,7 @@ impl Reader {
             return Err(Error::new(path.display(), problem));
         }
         let file = self.source(earlier, rows.len() + turns.len());
-        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens })
+        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts: None })
     }
 
     fn trace_of_log(&mut self, path: &Path, needs_times: bool) -> Result<Vec<TraceRow>> {

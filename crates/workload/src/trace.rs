@@ -1,8 +1,11 @@
 //! Recorded traffic: when each request came, and how long it was.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ledger::{Nanos, SourceFile};
+
+use crate::Scripts;
 
 /// A recording of production traffic, to be replayed.
 #[derive(Clone)]
@@ -18,6 +21,8 @@ pub struct Trace {
     /// The ids of the prefix blocks of all rows, end to end.
     pub blocks: Vec<u64>,
     pub block_tokens: u32,
+    /// Its sessions, if any has more than one request.
+    pub scripts: Option<Arc<Scripts>>,
 }
 
 /// One request of a trace.

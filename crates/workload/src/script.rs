@@ -1,0 +1,105 @@
+//! Sessions as plain data: which requests each has, what every request waits for, and what its prompt shares.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ledger::Nanos;
+use serde_json::{Map, Value};
+
+use crate::{Prefixes, PromptId};
+
+/// The sessions of a trace or a preset.
+#[derive(Default)]
+pub struct Scripts {
+    /// In order of their start, where that is recorded.
+    pub sessions: Vec<Script>,
+    /// The synthetic prompts of all the sessions. Two sessions share text only where the trace says that they did.
+    pub prefixes: Prefixes,
+}
+
+/// One session: a conversation, or an agent's job with those of its subagents.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Script {
+    /// Its id in the trace.
+    pub name: String,
+    /// The file that it was read from, for messages.
+    pub file: Arc<str>,
+    /// When its first request came, counted from the first session's.
+    pub start: Option<Nanos>,
+    /// The first is the main agent.
+    pub agents: Vec<Agent>,
+    /// At least one. Each comes after all that it waits for.
+    pub steps: Vec<Step>,
+    /// The real messages that its prompts are made of, in the chat API's format.
+    pub messages: Vec<Value>,
+}
+
+/// The main agent of a session, or a subagent. Its requests go one after another.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Agent {
+    /// The agent that started it, by its index in [`Script::agents`].
+    pub parent: Option<u32>,
+    /// The tools and system prompt at the head of its prompts, which [`Step::input`] includes. 0 if not recorded.
+    pub head_tokens: u32,
+}
+
+/// One request of a session.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// Its row or entry in the file, from 1.
+    pub row: u64,
+    /// Its index in [`Script::agents`].
+    pub agent: u32,
+    /// The earlier steps whose replies it waits for. The first is its parent: the same agent's previous request, or the
+    /// request that started a subagent. Any others are the last requests of the subagents that it joins. With none,
+    /// `wait` counts from the start of the session.
+    pub after: Vec<u32>,
+    pub wait: Wait,
+    /// A person's message begins it, so `wait` is a person's time and a turnaround starts here. Otherwise it follows
+    /// a tool's result.
+    pub is_from_person: bool,
+    pub prompt: Prompt,
+    /// The tokens of the whole prompt. Those of real messages are estimated.
+    pub input: u32,
+    /// The recorded length of the reply, at least 1. `None` leaves it to the flags.
+    pub output: Option<u32>,
+    /// The part of `input` that one cache would serve, if it began empty, never evicted, and saw each session once.
+    /// Generated tokens do not count.
+    pub ideal_cached: u32,
+    /// It keeps under half of the same agent's previous prompt.
+    pub is_reset: bool,
+}
+
+/// The think time or tool time before a request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wait {
+    /// From the end of the last reply that it waits for.
+    AfterReply(Nanos),
+    /// From when its parent was sent, since the trace does not say how long that took. It still waits for the replies.
+    AfterSend(Nanos),
+}
+
+/// What a request's prompt is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Prompt {
+    /// Made-up text of [`Step::input`] tokens, whose pieces [`Scripts::prefixes`] gives.
+    Synthetic(PromptId),
+    /// A part of [`Script::messages`] as it was recorded, with further fields of the request, such as `tools`.
+    Recorded { messages: Range<u32>, fields: Arc<Map<String, Value>> },
+    /// The parent's prompt and the reply that the server gives to it, if there is a parent, and then a user's turn of
+    /// `tokens` tokens: the part of [`Script::messages`], or made-up text where that is empty.
+    Appended { tokens: u32, messages: Range<u32> },
+}
+
+impl Wait {
+    pub fn length(self) -> Nanos {
+        let (Self::AfterReply(length) | Self::AfterSend(length)) = self;
+        length
+    }
+}
+
+impl Scripts {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.sessions.iter().flat_map(|session| &session.steps)
+    }
+}
