@@ -1,7 +1,7 @@
 //! The report of `calc`: each rate named for what it counts, with its formula.
 
 use audit::{BatchFigures, BatchReport, BatchRow};
-use words::{Text, label, list, phrase};
+use words::{Text, label, list, phrase, study as say};
 
 use crate::document::{Block, Document, findings, plain};
 use crate::figures::or_dash;
@@ -13,8 +13,7 @@ const COLUMNS: usize = 6;
 pub fn batches(report: &BatchReport) -> Document {
     let has_one_token =
         report.rows.iter().any(|row| row.batch.output_tokens.0 == 1 && !row.batch.decodes_every_token);
-    let notes =
-        [Some(label::symbols()), has_one_token.then(label::one_token), Some(label::batch_is_no_goodput())];
+    let notes = [Some(say::symbols()), has_one_token.then(say::one_token), Some(say::batch_is_no_goodput())];
     let notes = notes.into_iter().flatten().map(Block::Heading).collect();
     match &report.rows[..] {
         [only] => Document::new([one(report, only, has_one_token), findings(&report.findings), notes]),
@@ -24,14 +23,14 @@ pub fn batches(report: &BatchReport) -> Document {
 
 fn names() -> [Text; 8] {
     [
-        label::total_rate(),
-        label::output_rate(),
-        label::decode_rate(),
-        label::user_rate(),
-        label::per_token(),
-        label::residual(),
-        label::stated_decode_rate(),
-        label::stated_user_rate(),
+        say::total_rate(),
+        say::output_rate(),
+        say::decode_rate(),
+        say::user_rate(),
+        say::per_token(),
+        say::residual(),
+        say::stated_decode_rate(),
+        say::stated_user_rate(),
     ]
 }
 
@@ -41,29 +40,29 @@ fn two_places(value: f64) -> String {
 
 fn one(report: &BatchReport, BatchRow { batch, figures }: &BatchRow, has_one_token: bool) -> Vec<Block> {
     let total = batch.total_ns.to_string();
-    let given = label::one_batch(batch.batch, batch.input_tokens.0, batch.output_tokens.0, total);
+    let given = say::one_batch(batch.batch, batch.input_tokens.0, batch.output_tokens.0, total);
     let times = [("F", batch.first_ns), ("D", batch.per_token_ns)]
         .map(|(name, time)| Some(plain(format!("{name} = {}", time?))));
     let shown = if batch.per_token_ns.is_some() { usize::MAX } else { COLUMNS };
-    let absent = if has_one_token { label::undefined } else { phrase::unknown };
+    let absent = if has_one_token { say::undefined } else { phrase::unknown };
     let named = names().into_iter().zip(figures.into_array()).zip(report.formulas.into_array());
     let rows = named.take(shown).map(|((name, figure), formula)| {
         vec![name, figure.value.map(two_places).map_or_else(absent, plain), plain(formula)]
     });
     let heading = Block::Heading(list([Some(given)].into_iter().chain(times)));
-    let header = vec![label::figure(), label::value(), label::formula()];
+    let header = vec![label::figure(), label::value(), say::formula()];
     vec![heading, Block::Table { header, rows: rows.collect() }]
 }
 
 fn many(report: &BatchReport) -> [Vec<Block>; 3] {
     let columns = || {
         [
-            label::total_column(),
-            label::output_column(),
-            label::decode_column(),
-            label::user_column(),
-            label::per_token_column(),
-            label::residual(),
+            say::total_column(),
+            say::output_column(),
+            say::decode_column(),
+            say::user_column(),
+            say::per_token_column(),
+            say::residual(),
         ]
     };
     let cells = |figures: BatchFigures| figures.into_array().map(|figure| or_dash(figure.value, two_places));
@@ -79,11 +78,11 @@ fn many(report: &BatchReport) -> [Vec<Block>; 3] {
     let formulas = named.map(|((column, name), formula)| {
         vec![if column == name { name } else { label::colon(column, name) }, plain(formula)]
     });
-    let row_names = [label::each_row(), plain("B"), plain("In"), plain("Out")];
-    let mean_names = [label::batch_means(), plain("B"), label::row_count()];
+    let row_names = [say::each_row(), plain("B"), plain("In"), plain("Out")];
+    let mean_names = [say::batch_means(), plain("B"), say::row_count()];
     [
         Block::table(row_names.into_iter().chain(columns()), rows),
         Block::table(mean_names.into_iter().chain(columns()), means),
-        Block::table([label::formulas(), Text::default()], formulas),
+        Block::table([say::formulas(), Text::default()], formulas),
     ]
 }

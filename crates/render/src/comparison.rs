@@ -11,7 +11,7 @@ use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
 /// The verdict, each figure's change, and the two sides.
 pub fn comparison(comparison: &Comparison) -> Document {
     Document::new([
-        [Block::Line(label::verdict(), verdict(comparison))].into_iter().chain(terms(comparison)).collect(),
+        [Block::Line(say::verdict(), verdict(comparison))].into_iter().chain(terms(comparison)).collect(),
         changes(comparison),
         findings(&comparison.findings),
         sides(comparison),
@@ -22,15 +22,14 @@ pub(crate) fn verdict(comparison: &Comparison) -> Text {
     let change = comparison.changes.first().and_then(|goodput| goodput.change);
     let change = change.map(signed_percent).map_or_else(phrase::unknown, plain);
     let verdict = match comparison.verdict {
-        ComparisonVerdict::Refused => label::refused(),
+        ComparisonVerdict::Refused => say::refused(),
         _ if comparison.capped_by_load => clauses([say::capped(change), latencies(comparison)]),
-        ComparisonVerdict::Better => label::better(change),
-        ComparisonVerdict::Worse => label::worse(change),
-        ComparisonVerdict::WithinNoise => label::within_noise(change),
-        ComparisonVerdict::Unknown => label::cannot_tell(change),
+        ComparisonVerdict::Better => say::better(change),
+        ComparisonVerdict::Worse => say::worse(change),
+        ComparisonVerdict::WithinNoise => say::within_noise(change),
+        ComparisonVerdict::Unknown => say::cannot_tell(change),
     };
-    let caveat =
-        (comparison.refusals.is_empty() && !comparison.equal_capacity).then(label::not_equal_capacity);
+    let caveat = (comparison.refusals.is_empty() && !comparison.equal_capacity).then(say::not_equal_capacity);
     clauses([Some(verdict), caveat])
 }
 
@@ -57,15 +56,15 @@ pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
     let mut lines: Vec<_> = comparison.refusals.iter().map(finding).collect();
     lines.extend(comparison.gate.map(|gate| {
         let verdict = match gate.regressed {
-            Some(true) => label::regressed(exact_percent(gate.max_regression)),
-            Some(false) => label::not_regressed(exact_percent(gate.max_regression)),
-            None => label::gate_not_shown(),
+            Some(true) => say::regressed(exact_percent(gate.max_regression)),
+            Some(false) => say::not_regressed(exact_percent(gate.max_regression)),
+            None => say::gate_not_shown(),
         };
-        Block::Line(label::gate(), verdict)
+        Block::Line(say::gate(), verdict)
     }));
     let varied = comparison.differences.iter().filter(|it| it.varied);
-    let varied = clauses(varied.map(|it| label::differs(&it.field, &it.a, &it.b)));
-    lines.extend(varied.non_empty().map(|varied| Block::Line(label::varied(), varied)));
+    let varied = clauses(varied.map(|it| say::differs(&it.field, &it.a, &it.b)));
+    lines.extend(varied.non_empty().map(|varied| Block::Line(say::varied(), varied)));
     lines
 }
 
@@ -77,8 +76,7 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
             figure(it.b, format_of(it.figure)),
             or_dash(it.change, signed_percent),
             or_dash(it.noise, |noise| format!("±{:.1}%", noise * 100.0)),
-            it.beyond_noise
-                .map_or(plain("-"), |is_beyond| if is_beyond { label::yes() } else { label::no() }),
+            it.beyond_noise.map_or(plain("-"), |is_beyond| if is_beyond { say::yes() } else { say::no() }),
             evidence(it.a.evidence.max(it.b.evidence)),
         ]
     });
@@ -86,9 +84,9 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
         label::figure(),
         plain("A"),
         plain("B"),
-        label::change(),
-        label::noise(),
-        label::beyond_noise(),
+        say::change(),
+        say::noise(),
+        say::beyond_noise(),
         label::evidence(),
     ];
     Block::table(header, rows)

@@ -18,7 +18,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     let peak = with_caveats(peak, peak_caveats(sweep));
     let peak =
         labelled(peak, sweep.stage(sweep.peak).or(measured).map(|stage| &stage.figures), &sweep.common);
-    let lead = [Block::Line(label::peak(), peak)].into_iter().chain(marks(sweep)).chain([slo(&sweep.common)]);
+    let lead = [Block::Line(say::peak(), peak)].into_iter().chain(marks(sweep)).chain([slo(&sweep.common)]);
     Document::new([
         mishap(&sweep.common),
         lead.collect(),
@@ -74,26 +74,26 @@ fn slo(common: &StudySettings) -> Block {
 pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
     let at = |load: f64| LoadAxis::of(sweep.axis, &sweep.common).at(load);
     let screen = plain(sweep.screen.to_string());
-    let screen = if sweep.screen_is_default { label::noted(screen, label::default_screen()) } else { screen };
+    let screen = if sweep.screen_is_default { label::noted(screen, say::default_screen()) } else { screen };
     let is_too_short = |stage: &Stage| stage.is_backlog_unknown.then(say::keeping_up_unknown);
     let passing = match sweep.stage(sweep.fastest_passing) {
         Some(stage) => {
             let rate = figure(stage.figures.output_tokens_per_s, decimal);
             let observed = say::observed_in(requests(stage.requests()));
             clauses([
-                Some(label::fastest_passing(at(stage.load), rate, screen)),
+                Some(say::fastest_passing(at(stage.load), rate, screen)),
                 Some(observed),
                 is_too_short(stage),
             ])
         }
-        None => label::none_passes(screen),
+        None => say::none_passes(screen),
     };
     let required = sweep.require.map(exact_percent).map(|share| match sweep.stage(sweep.highest_required) {
-        Some(stage) => clauses([Some(label::highest_required(at(stage.load), share)), is_too_short(stage)]),
-        None => label::none_required(share),
+        Some(stage) => clauses([Some(say::highest_required(at(stage.load), share)), is_too_short(stage)]),
+        None => say::none_required(share),
     });
-    let knee = sweep.knee.map(|load| label::knee_is(at(load)));
-    let lines = [(label::passing(), Some(passing)), (label::required(), required), (label::knee(), knee)];
+    let knee = sweep.knee.map(|load| say::knee_is(at(load)));
+    let lines = [(say::passing(), Some(passing)), (label::required(), required), (say::knee(), knee)];
     let mut lines = Block::lines(lines);
     lines.extend(sweep.signals.as_ref().map(crate::server::best_signal));
     lines
@@ -105,14 +105,14 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     let row = |stage: &Stage| {
         let marks = [
             (sweep.peak, label::peak_mark()),
-            (sweep.knee, label::knee_mark()),
-            (sweep.fastest_passing, label::fastest_mark()),
+            (sweep.knee, say::knee_mark()),
+            (sweep.fastest_passing, say::fastest_mark()),
         ];
         let marks = marks.into_iter().filter(|(load, _)| *load == Some(stage.load)).map(|(_, mark)| mark);
         let state = match stage.state {
-            StageState::Measured => stage.backlog_grows.then(label::falls_behind),
+            StageState::Measured => stage.backlog_grows.then(say::falls_behind),
             StageState::Overloaded => Some(label::stopped_early()),
-            StageState::NotRun => Some(label::not_run()),
+            StageState::NotRun => Some(say::not_run()),
         };
         let figures = &stage.figures;
         let known = |text: Text| if stage.state == StageState::NotRun { plain("-") } else { text };
@@ -123,8 +123,8 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
         let percentiles =
             limits.iter().map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
         let screen = match stage.passes_screen {
-            Some(true) => label::passes(),
-            Some(false) => label::fails(),
+            Some(true) => say::passes(),
+            Some(false) => say::fails(),
             None => plain("-"),
         };
         let cells = rates.into_iter().flatten().chain(shares).map(known).chain(percentiles);
@@ -135,12 +135,12 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
     let load = LoadAxis::of(sweep.axis, &sweep.common).name();
     let header = [load, label::throughput_column(), label::goodput_column()]
         .into_iter()
-        .chain((repeats > 1).then(label::range_column))
+        .chain((repeats > 1).then(say::range_column))
         .chain([label::attainment_column(), label::user_rate_column()])
         .chain(percentiles)
-        .chain([label::screen_column(), label::marks_column()]);
+        .chain([label::screen_column(), say::marks_column()]);
     let table = Block::Table { header: header.collect(), rows: sweep.stages.iter().map(row).collect() };
-    [table].into_iter().chain((repeats > 1).then(|| Block::Note(label::of_repeats(repeats)))).collect()
+    [table].into_iter().chain((repeats > 1).then(|| Block::Note(say::of_repeats(repeats)))).collect()
 }
 
 /// The report of a search: the highest load that passes, and a row for each trial.
@@ -189,11 +189,11 @@ pub(crate) fn answer_caveats(search: &SearchReport) -> Text {
 /// The load that fails, and the highest that is confirmed at 95% confidence.
 pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
     let (bracket, at) = (search.bracket(), |load: f64| LoadAxis::of(search.axis, &search.common).at(load));
-    let shown = bracket.shown.map_or_else(label::shown_nowhere, |load| label::shown_at(at(load)));
+    let shown = bracket.shown.map_or_else(say::shown_nowhere, |load| say::shown_at(at(load)));
     let failure = bracket.fails.zip(search.failure.as_ref());
     Block::lines([
-        (label::beyond(), failure.map(|(load, failure)| say::does_not_pass(at(load), &failure.reason))),
-        (label::shown(), (bracket.shown != bracket.passes).then_some(shown)),
+        (say::beyond(), failure.map(|(load, failure)| say::does_not_pass(at(load), &failure.reason))),
+        (say::shown(), (bracket.shown != bracket.passes).then_some(shown)),
     ])
 }
 
@@ -201,9 +201,9 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     let rows = search.trials.iter().map(|trial| {
         let run = &trial.run;
         let verdict = match trial.verdict {
-            RequireVerdict::Pass => label::passes(),
-            RequireVerdict::Fail => label::fails(),
-            RequireVerdict::Inconclusive => label::unsure(),
+            RequireVerdict::Pass => say::passes(),
+            RequireVerdict::Fail => say::fails(),
+            RequireVerdict::Inconclusive => say::unsure(),
         };
         let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&Code::Overloaded);
         vec![
@@ -214,18 +214,18 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
             figure(run.figures.attainment, percent),
             figure(run.figures.goodput_tokens_per_s, decimal),
             verdict,
-            plain(falls_behind.then(label::falls_behind)),
+            plain(falls_behind.then(say::falls_behind)),
         ]
     });
     let header = vec![
-        label::trials(search.seconds),
+        say::trials(search.seconds),
         LoadAxis::of(search.axis, &search.common).name(),
-        label::seconds_column(),
+        say::seconds_column(),
         label::tasks_column(),
         label::attainment_column(),
         label::goodput_column(),
-        label::verdict_column(),
-        label::marks_column(),
+        say::verdict_column(),
+        say::marks_column(),
     ];
     vec![Block::Table { header, rows: rows.collect() }]
 }
@@ -242,11 +242,11 @@ pub fn in_brief(report: &RunReport) -> Text {
 /// Why a search makes a trial.
 pub fn purpose(purpose: Purpose) -> Text {
     match purpose {
-        Purpose::Stage | Purpose::Bracket => label::to_bracket(),
-        Purpose::Narrow => label::to_narrow(),
-        Purpose::Lengthen => label::to_lengthen(),
-        Purpose::Confirm => label::to_confirm(),
-        Purpose::Alone => label::one_at_a_time(),
+        Purpose::Stage | Purpose::Bracket => say::to_bracket(),
+        Purpose::Narrow => say::to_narrow(),
+        Purpose::Lengthen => say::to_lengthen(),
+        Purpose::Confirm => say::to_confirm(),
+        Purpose::Alone => say::one_at_a_time(),
     }
 }
 
@@ -258,7 +258,7 @@ fn rates(figures: &Figures) -> [Text; 2] {
 /// The goodput, throughput and attainment at one load.
 pub(crate) fn gives(load: Text, figures: &Figures) -> Text {
     let [good, all] = rates(figures);
-    label::stage_gives(load, good, all, figure(figures.attainment, percent))
+    say::stage_gives(load, good, all, figure(figures.attainment, percent))
 }
 
 /// The evidence comes first, so that no wrapped line hides it.
@@ -267,7 +267,7 @@ fn labelled(text: Text, figures: Option<&Figures>, common: &StudySettings) -> Te
         let goodput = all.goodput_tokens_per_s;
         evidence(if goodput.value.is_some() { goodput.evidence } else { all.output_tokens_per_s.evidence })
     });
-    label::noted_first(list([basis, Some(describe::scope(&common.slo))]), text)
+    say::noted_first(list([basis, Some(describe::scope(&common.slo))]), text)
 }
 
 pub(crate) fn workload(axis: Axis, common: &StudySettings) -> Text {
@@ -282,7 +282,7 @@ pub(crate) fn setting(axis: Axis, common: &StudySettings) -> Vec<Block> {
     let Some(manifest) = &common.manifest else { return Vec::new() };
     Block::lines([
         (label::workload(), Some(workload(axis, common))),
-        (label::first_run(), Some(describe::load(&manifest.load, &manifest.workload))),
+        (say::first_run(), Some(describe::load(&manifest.load, &manifest.workload))),
         (label::server(), Some(describe::server(manifest))),
         (label::settings(), Some(describe::settings(&common.configuration, Some(manifest)))),
     ])
@@ -302,19 +302,19 @@ impl LoadAxis {
 
     pub fn name(self) -> Text {
         match self.axis {
-            Axis::Concurrency => label::concurrency(),
-            Axis::Rate if self.has_turns => label::conversation_rate(),
-            Axis::Rate => label::rate(),
-            Axis::InputTokens => label::input_length(),
+            Axis::Concurrency => say::concurrency(),
+            Axis::Rate if self.has_turns => say::conversation_rate(),
+            Axis::Rate => say::rate(),
+            Axis::InputTokens => say::input_length(),
         }
     }
 
     pub fn at(self, load: f64) -> Text {
         match self.axis {
-            Axis::Concurrency => label::at_concurrency(load.to_string()),
-            Axis::Rate if self.has_turns => label::at_conversation_rate(load.to_string()),
-            Axis::Rate => label::at_rate(load.to_string()),
-            Axis::InputTokens => label::at_input(load.to_string()),
+            Axis::Concurrency => say::at_concurrency(load.to_string()),
+            Axis::Rate if self.has_turns => say::at_conversation_rate(load.to_string()),
+            Axis::Rate => say::at_rate(load.to_string()),
+            Axis::InputTokens => say::at_input(load.to_string()),
         }
     }
 }

@@ -181,52 +181,9 @@ catalogue! {
         "{per_token} J for each good token, {per_million} kWh per million, at {watts} W; boundary: {boundary}"
         "每个有效词元 {per_token} 焦耳，每百万 {per_million} 千瓦时，平均 {watts} 瓦；计量边界：{boundary}";
 
-    // A comparison
-    verdict() "Verdict" "结论";
-    gate() "Gate" "门禁";
-    varied() "Varied" "变量";
-    refused() "REFUSED: these two cannot be compared" "拒绝比较：两者不可比";
-    better(change) "B's goodput is higher than A's ({change}), beyond the noise" "B 的有效输出高于 A（{change}），超出噪声";
-    worse(change) "B's goodput is lower than A's ({change}), beyond the noise" "B 的有效输出低于 A（{change}），超出噪声";
-    within_noise(change) "B's goodput differs from A's by no more than the noise ({change})" "B 与 A 的有效输出之差不超过噪声（{change}）";
-    cannot_tell(change) "unknown: goodput, or its noise, cannot be told from these ({change})" "未知：无法据此确定有效输出或其噪声（{change}）";
-    not_equal_capacity() "NOT equal capacity: see the findings" "不是同等的有效容量：见疑点";
-    regressed(share) "FAIL: goodput or attainment fell by more than {share}" "未通过：有效输出或合格率下降超过 {share}";
-    not_regressed(share) "PASS: neither goodput nor attainment is shown to have fallen by more than {share}" "通过：没有证据表明有效输出或合格率下降超过 {share}";
-    gate_not_shown() "FAIL: the evidence cannot rule out a regression" "未通过：现有证据无法排除退步";
-    differs(field, a, b) "{field}: {a} → {b}" "{field}：{a} → {b}";
+    // Tables of figures
     figure() "Figure" "指标";
-    change() "change" "变化";
-    noise() "noise" "噪声";
-    beyond_noise() "beyond it" "是否超出";
-    yes() "yes" "是";
-    no() "no" "否";
-
-    // Batches
-    one_batch(batch, input, output, total) "B = {batch}, In = {input}, Out = {output}, T = {total}" "批大小 B = {batch}，输入 In = {input}，输出 Out = {output}，总时间 T = {total}";
     value() "value" "数值";
-    formula() "formula" "公式";
-    undefined() "undefined" "无定义";
-    total_rate() "input + output tokens/s" "输入 + 输出词元/秒";
-    output_rate() "output tokens/s" "输出词元/秒";
-    decode_rate() "decode tokens/s, whole batch" "解码词元/秒（整批）";
-    user_rate() "decode tokens/s, one user" "解码词元/秒（单用户）";
-    per_token() "ms for each later token" "后续每词元毫秒数";
-    residual() "unexplained ms" "未解释的毫秒数";
-    stated_decode_rate() "whole batch, by D alone" "整批速率（仅按 D）";
-    stated_user_rate() "one user, by D alone" "单用户速率（仅按 D）";
-    total_column() "in+out/s" "输入+输出/秒";
-    output_column() "out/s" "输出/秒";
-    decode_column() "decode/s" "解码/秒";
-    user_column() "user/s" "单用户/秒";
-    per_token_column() "ms/token" "毫秒/词元";
-    each_row() "Each row" "逐行";
-    batch_means() "Means by batch size" "按批大小取均值";
-    row_count() "rows" "行数";
-    formulas() "Formulas" "公式";
-    symbols() "B is the batch size, T the total time, F the time to the first token and D the stated time for each later one." "B 为批大小，T 为总时间，F 为首词元时间，D 为所报告的后续每词元时间。";
-    batch_is_no_goodput() "A batch has no queue and no promise, so none of these is goodput. Input tokens are read, not generated." "静态批次没有排队也没有服务目标，这些都不是有效输出。输入词元是被读取的，不是生成的。";
-    one_token() "With one output token nothing is decoded, so the decode figures are undefined." "只有一个输出词元时没有解码过程，解码指标无定义。";
 
     // Workloads
     a_trace(path, speed) "{path} replayed at {speed} times its speed" "{path}，按 {speed} 倍速回放";
@@ -259,68 +216,12 @@ catalogue! {
     percentile_ms(metric, stat) "{metric} {stat} ms" "{metric} {stat} 毫秒";
     other_classes() "other classes" "其他类别";
 
-    // A dry run
-    dry_run() "Dry run" "试算";
-    would_send(tasks, input, output) "{tasks}, with {input} input tokens and at most {output} output tokens" "{tasks}，输入 {input} 个词元，输出至多 {output} 个";
-    about(text) "about {text}" "约 {text}";
-    over_seconds(text, seconds) "{text}, arriving over {seconds} s" "{text}，在 {seconds} 秒内到达";
-    server_decides() "how many tasks a closed loop sends in a given time depends on the server; give --requests for totals" "闭环在给定时间内发出多少任务取决于服务器；给出 --requests 可得总量";
-    nothing_sent() "Nothing was sent. Warm-up, cool-down and retries would add to these." "未发送任何请求。预热、冷却与重试还会增加用量。";
-    tokens_a_task() "Tokens a task" "每任务词元数";
-    min() "min" "最小";
-    input_column() "input" "输入";
-    output_limit() "output" "输出";
-
     // Sweeps and searches
-    concurrency() "Concurrency" "并发数";
-    rate() "Tasks/s" "每秒任务数";
-    input_length() "Input tokens" "输入词元数";
-    at_concurrency(load) "a concurrency of {load}" "并发 {load}";
-    at_rate(load) "{load} tasks/s" "每秒 {load} 个任务";
-    conversation_rate() "Conversations/s" "每秒对话数";
-    at_conversation_rate(load) "{load} conversations/s" "每秒 {load} 个对话";
-    at_input(load) "{load} input tokens" "输入 {load} 个词元";
-    noted_first(note, text) "({note}) {text}" "（{note}）{text}";
-    first_run() "First run" "首次运行";
-    peak() "Peak" "峰值";
-    knee() "Knee" "拐点";
-    passing() "Passing" "通过筛选";
 
-    stage_gives(load, good, generated, share)
-        "{load}: {good} good output tokens/s, of {generated} generated; attainment {share}"
-        "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
-    knee_is(load) "{load}, with the most throughput for each second that a task takes" "{load}，单位响应时间的吞吐最高";
-    fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "通过筛选的最快档位是{load}，筛选条件为 {screen}，毛输出为每秒 {generated} 个词元";
-    none_passes(screen) "no stage passes {screen}" "没有档位通过 {screen}";
-    default_screen() "the SLO at p95; set your own with --screen" "取服务目标的 p95；可用 --screen 自行指定";
-    highest_required(load, share) "{load} is the highest that is shown to keep {share} attainment" "{load} 是证实达到 {share} 合格率的最高档位";
-    none_required(share) "no stage is shown to keep {share} attainment" "没有档位被证实达到 {share} 合格率";
     screen_column() "screen" "筛选";
-    range_column() "range" "范围";
-    marks_column() "notes" "备注";
-    passes() "pass" "通过";
-    fails() "fail" "未通过";
-    unsure() "unsure" "无法判定";
     peak_mark() "peak" "峰值";
-    knee_mark() "knee" "拐点";
-    fastest_mark() "fastest" "最快";
     stopped_early() "overloaded" "过载";
-    not_run() "not run" "未运行";
-    falls_behind() "backlog grows" "积压增长";
-    of_repeats(count) "Rates are means of {count} runs. A percentile is the worst run's, and the screen must hold in all." "速率为 {count} 次运行的均值。百分位取最差的一次，筛选须每次都通过。";
     capacity() "Capacity" "容量";
-    shown() "Shown" "已证实";
-    shown_at(load) "{load} is the highest that passes with 95% confidence" "{load} 是以 95% 置信度通过的最高负载";
-    shown_nowhere() "no load has had enough tasks to pass with 95% confidence" "没有任何负载的任务数足以达到 95% 置信度";
-    beyond() "Beyond" "再高";
-    trials(seconds) "Trials, {seconds} s" "试验，共 {seconds} 秒";
-    seconds_column() "seconds" "秒";
-    verdict_column() "so far" "累计结论";
-    to_bracket() "bracket" "定界";
-    to_narrow() "narrow" "缩小";
-    to_lengthen() "lengthen" "延长";
-    to_confirm() "confirm" "确认";
-    one_at_a_time() "one at a time" "逐个发送";
 }
 
 /// The name of a latency, given its SLO key.
