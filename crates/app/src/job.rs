@@ -51,6 +51,7 @@ impl JobSpec {
         let has_run_id = run.has("run-id");
         // These two only say how each shard prints its report.
         run.switch("json")?;
+        run.switch("full")?;
         run.choice("lang", LANGUAGES)?;
         let spec = run.read_all(RunSpec::read_unsharded)?;
         if spec.server.has_written_secret {

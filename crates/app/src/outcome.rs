@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use audit::{BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep};
 use fleet::{Checked, FitReport, Severity, Tuning};
+use render::View;
 use serde::Serialize;
-use words::Language;
 
 use crate::context::Context;
 use crate::error::Result;
@@ -68,7 +68,7 @@ impl Report {
     }
 
     /// The report for a terminal.
-    pub fn text(&self, language: Language) -> String {
+    pub fn text(&self, view: View) -> String {
         let document = match self {
             Self::Run(report) => render::run_report(report),
             Self::Sweep(sweep) => render::sweep(sweep),
@@ -84,7 +84,7 @@ impl Report {
             Self::Verification(verification) => return verification.to_string(),
             Self::Job { script, .. } => return script.clone(),
         };
-        document.terminal(language)
+        document.terminal(view)
     }
 
     fn passes(&self) -> bool {
@@ -116,7 +116,9 @@ impl Outcome {
         let page_file = folder.join("report.html");
         let saved = ledger::save(&page_file, page)
             .and_then(|()| ledger::save(&folder.join("report.json"), report.json()))
-            .and_then(|()| ledger::save(&folder.join("report.txt"), report.text(context.language)));
+            .and_then(|()| {
+                ledger::save(&folder.join("report.txt"), report.text(View::full(context.language)))
+            });
         match saved {
             Err(cause) if cause.is_out_of_space() => {
                 let notes = vec![format!("The report is not saved: {cause}")];

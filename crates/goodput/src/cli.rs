@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use app::choices::LANGUAGES;
 use app::{Context, Error, Event, JobSpec, Options, Result, Status};
 use clap::ArgMatches;
+use render::View;
 
 use crate::jobs::{self, INTERRUPTED};
 use crate::terminal::{self, Terminal, print};
@@ -55,6 +56,7 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let mut options = options(name, matches, config, &context)?;
     let is_json = options.switch("json")?;
     context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    let view = view(View { is_full: options.switch("full")?, ..View::short(context.language) });
     let outcome = match name {
         "completions" => return print(&completions(matches)).map(|()| Status::Passed),
         "schema" => return print(include_str!("../report.schema.json")).map(|()| Status::Passed),
@@ -71,7 +73,7 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
         _ => jobs::run(name, options, &context)?,
     };
     lock(terminal).end_paragraph();
-    match print(&if is_json { outcome.report.json() } else { outcome.report.text(context.language) }) {
+    match print(&if is_json { outcome.report.json() } else { outcome.report.text(view) }) {
         // A closed terminal or a full disk may be why the job stopped, which the exit code must still say.
         Err(error) if matches!(outcome.status, Status::Interrupted | Status::Unmeasured) => {
             lock(terminal).line(&format!("error: {error}"));
@@ -83,6 +85,13 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     }
     outcome.notes.iter().for_each(|note| lock(terminal).line(note));
     Ok(outcome.status)
+}
+
+/// Fits a view to standard output: in colour on a terminal, and no wider than it.
+fn view(plain: View) -> View {
+    const NARROWEST: usize = 40;
+    let columns = console::Term::stdout().size_checked().map_or(plain.width, |(_, columns)| columns.into());
+    View { has_colour: console::colors_enabled(), width: columns.clamp(NARROWEST, plain.width), ..plain }
 }
 
 /// The command's own name and its matches: `tune` for `goodput hpa tune`.

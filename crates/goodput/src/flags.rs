@@ -85,9 +85,10 @@ mod tests {
                 drop(S::read(&mut options));
                 !options.has(flag)
             };
-            // The command line takes these two itself.
-            let names =
-                flags.map(|flag| flag.get_id().as_str()).filter(|name| !["json", "lang"].contains(name));
+            // The command line takes these itself.
+            let names = flags
+                .map(|flag| flag.get_id().as_str())
+                .filter(|name| !["json", "lang", "full"].contains(name));
             let pairs = || COMPANIONS.iter().flat_map(|a| COMPANIONS.iter().map(move |b| [a, b]));
             let unread = names.filter(|flag| !pairs().any(|pair| is_taken(flag, pair)));
             unread.map(|flag| format!("{name} --{flag}")).collect()

@@ -10,6 +10,7 @@ use std::sync::{Arc, mpsc};
 
 use app::choices::LANGUAGES;
 use app::{Context, Error, Event, JobSpec, Options, Result, Status};
+use render::View;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use signal_hook::consts::SIGTERM;
@@ -82,6 +83,7 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
     }
     options.switch("json")?;
     context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    let view = View { is_full: options.switch("full")?, ..View::short(context.language) };
     let outcome = match job.as_str() {
         "serve" => {
             jobs::serve(options, &context, |url| {
@@ -103,7 +105,7 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
     Ok(json!({
         "event": "result",
         "json": outcome.report.json(),
-        "text": outcome.report.text(context.language),
+        "text": outcome.report.text(view),
         "status": outcome.status,
         "folder": outcome.folder.map(|folder| folder.display().to_string()),
     }))

@@ -2,11 +2,20 @@
 
 use words::{Code, Finding, Phrase, Text, label};
 
+use crate::answer::Verdict;
+
 /// A report as sections of blocks, in every language.
-pub struct Document(pub(crate) Vec<Vec<Block>>);
+pub struct Document {
+    /// The short report, of about thirty lines.
+    pub(crate) brief: Vec<Vec<Block>>,
+    /// What the full report adds after it.
+    pub(crate) detail: Vec<Vec<Block>>,
+}
 
 /// One piece of a section.
 pub(crate) enum Block {
+    /// The first sentence of a report.
+    Headline(Option<Verdict>, Text),
     Heading(Text),
     /// A label, and what it says.
     Line(Text, Text),
@@ -14,7 +23,11 @@ pub(crate) enum Block {
     /// It belongs to the line above.
     SubItem(Text),
     Note(Text),
-    /// The first heading is its title. The first column holds names, and the others numbers.
+    /// A note that points to the full report, and so is left out of it.
+    BriefNote(Text),
+    /// A shell command, which belongs to the line above.
+    Command(String),
+    /// The first heading is its title, and the first column holds names.
     Table {
         header: Vec<Text>,
         rows: Vec<Vec<Text>>,
@@ -39,8 +52,32 @@ impl Block {
 
 impl Document {
     pub(crate) fn new(sections: impl IntoIterator<Item = Vec<Block>>) -> Self {
-        Self(sections.into_iter().filter(|section| !section.is_empty()).collect())
+        Self {
+            brief: sections.into_iter().filter(|section| !section.is_empty()).collect(),
+            detail: Vec::new(),
+        }
     }
+
+    /// Adds sections that only the full report has.
+    pub(crate) fn with_detail(mut self, sections: impl IntoIterator<Item = Vec<Block>>) -> Self {
+        self.detail.extend(sections.into_iter().filter(|section| !section.is_empty()));
+        self
+    }
+
+    /// The sections of the short report, or of the full one.
+    pub(crate) fn sections(&self, is_full: bool) -> impl Iterator<Item = Vec<&Block>> {
+        let detail = if is_full { &self.detail[..] } else { &[] };
+        let is_shown = move |block: &&Block| !(is_full && matches!(block, Block::BriefNote(_)));
+        let sections = self.brief.iter().chain(detail);
+        sections.map(move |blocks| Vec::from_iter(blocks.iter().filter(is_shown))).filter(|it| !it.is_empty())
+    }
+}
+
+/// Whether a table's column holds numbers, which are aligned to the right.
+pub(crate) fn is_numeric(rows: &[Vec<Text>], column: usize) -> bool {
+    let is_number =
+        |cell: &Text| cell.to_string().starts_with(|c: char| c.is_ascii_digit() || "+-±".contains(c));
+    column > 0 && rows.iter().filter_map(|row| row.get(column)).any(is_number)
 }
 
 pub(crate) fn plain(text: impl Phrase) -> Text {

@@ -4,7 +4,9 @@
 //! built as a [`Document`], which is then written for a terminal or as Markdown, and whose blocks the HTML page and
 //! the workbook reuse.
 
+mod answer;
 mod batches;
+mod command;
 mod comparison;
 mod context;
 mod describe;
@@ -22,6 +24,7 @@ mod table;
 mod terminal;
 mod text;
 mod tuning;
+mod warnings;
 mod workbook;
 
 pub use batches::batches;
@@ -36,6 +39,7 @@ pub use run::run_report;
 pub use scaling::{checked, fit, replay};
 pub use study::{in_brief, purpose, search, sweep};
 pub use table::plain_table;
+pub use terminal::View;
 pub use text::printable;
 pub use tuning::tuning;
 pub use workbook::{MAX_WORKBOOK_TASKS, workbook};

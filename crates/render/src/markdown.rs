@@ -1,28 +1,54 @@
 //! A document as GitHub's Markdown, for a pull request.
 
-use words::{Text, page};
+use words::{Text, answer, label, page};
 
-use crate::document::{Block, Document};
+use crate::answer::Verdict;
+use crate::document::{Block, Document, is_numeric};
 use crate::{Context, printable};
 
 impl Document {
+    /// The short report, with the detail folded below it.
     pub fn markdown(&self, Context { language, command }: Context) -> String {
         let say = |text: &Text| escaped(text.get(language));
-        let row = |cells: &[Text]| format!("| {} |\n", cells.iter().map(say).collect::<Vec<_>>().join(" | "));
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("### {}\n\n", say(text)),
-            Block::Line(label, text) => format!("- **{}** {}\n", say(label), say(text)),
-            Block::Item(text) => format!("- {}\n", say(text)),
-            Block::SubItem(text) => format!("  - {}\n", say(text)),
-            Block::Note(text) => format!("\n{}\n", say(text)),
-            Block::Table { header, rows } => {
-                let rule = format!("|:--|{}\n", "--:|".repeat(header.len() - 1));
-                row(header) + &rule + &rows.iter().map(|cells| row(cells)).collect::<String>()
-            }
+        let write = |sections: &[Vec<Block>]| -> String {
+            let section =
+                |blocks: &Vec<Block>| String::from_iter(blocks.iter().map(|it| block(it, say))) + "\n";
+            sections.iter().map(section).collect()
         };
-        let sections: Vec<String> = self.0.iter().map(|blocks| blocks.iter().map(block).collect()).collect();
+        let mut text = write(&self.brief);
+        if !self.detail.is_empty() {
+            let (summary, detail) = (say(&answer::full_report()), write(&self.detail));
+            text += &format!("<details>\n<summary>{summary}</summary>\n\n{detail}</details>\n\n");
+        }
         // An indented block has no fence for a path to close.
-        format!("{}\n{}\n\n    {}\n", sections.join("\n"), say(&page::recomputes()), printable(command))
+        format!("{text}{}\n\n    {}\n", say(&page::recomputes()), printable(command))
+    }
+}
+
+fn block(block: &Block, say: impl Fn(&Text) -> String) -> String {
+    let row = |cells: &[Text]| format!("| {} |\n", cells.iter().map(&say).collect::<Vec<_>>().join(" | "));
+    match block {
+        Block::Headline(None, text) => format!("## {}\n\n", say(text)),
+        Block::Headline(Some(verdict), text) => {
+            let mark = match verdict {
+                Verdict::Pass => '✅',
+                Verdict::Inconclusive => '❔',
+                Verdict::Fail => '❌',
+            };
+            format!("## {mark} {}\n\n", say(&label::colon(verdict.word(), text)))
+        }
+        Block::Heading(text) => format!("### {}\n\n", say(text)),
+        Block::Line(label, text) if !label.is_empty() => format!("- **{}** {}\n", say(label), say(text)),
+        Block::Line(_, text) | Block::Item(text) => format!("- {}\n", say(text)),
+        Block::SubItem(text) => format!("  - {}\n", say(text)),
+        Block::Command(command) => format!("\n      {}\n\n", printable(command)),
+        Block::Note(text) | Block::BriefNote(text) => format!("\n{}\n", say(text)),
+        Block::Table { header, rows } => {
+            let rules =
+                (0..header.len()).map(|column| if is_numeric(rows, column) { "--:|" } else { ":--|" });
+            let body: String = rows.iter().map(|cells| row(cells)).collect();
+            format!("\n{}|{}\n{body}\n", row(header), String::from_iter(rules))
+        }
     }
 }
 

@@ -28,6 +28,7 @@ macro_rules! catalogue {
 #[macro_use]
 mod findings;
 
+pub mod answer;
 pub mod book;
 pub mod checklist;
 mod codes;
@@ -195,6 +196,7 @@ mod tests {
     #[test]
     fn no_message_lacks_its_chinese() {
         let all = [
+            answer::ENTRIES,
             book::ENTRIES,
             page::ENTRIES,
             checklist::ENTRIES,

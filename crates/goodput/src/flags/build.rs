@@ -56,6 +56,8 @@ pub fn path(name: &'static str) -> Arg {
 /// The flags that say how a report is printed.
 pub fn format() -> Vec<Arg> {
     flags! {
+        /// Print the whole report, not only the answer
+        switch("full");
         /// Print the report as JSON
         switch("json");
         /// The language of the report. JSON is always in English [default: en]

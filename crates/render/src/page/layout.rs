@@ -118,11 +118,15 @@ impl Context<'_> {
     ) -> Section {
         let say_all = |cells: &[Text]| cells.iter().map(|cell| self.say(cell)).collect();
         let parts = blocks.into_iter().map(|block| match block {
+            Block::Headline(verdict, text) => {
+                Part::Line(self.say(verdict.map(|it| it.word())), self.say(text))
+            }
+            Block::Command(command) => Part::Code(self.say(command)),
             Block::Heading(text) => Part::Heading(self.say(text)),
             Block::Line(label, text) => Part::Line(self.say(label), self.say(text)),
             Block::Item(text) => Part::Item(self.say(text)),
             Block::SubItem(text) => Part::Line(String::new(), self.say(text)),
-            Block::Note(text) => Part::Note(self.say(text)),
+            Block::Note(text) | Block::BriefNote(text) => Part::Note(self.say(text)),
             Block::Table { header, rows } => {
                 Part::Table(say_all(&header), rows.iter().map(|row| say_all(row)).collect())
             }

@@ -122,7 +122,9 @@ impl Sheet {
                 }
                 Block::Line(name, text) => (name, text),
                 Block::Item(text) | Block::SubItem(text) | Block::Note(text) => (Text::default(), text),
-                Block::Table { .. } => continue,
+                Block::Headline(verdict, text) => (Text::plain(verdict.map(|it| it.word())), text),
+                Block::Command(command) => (Text::default(), Text::plain(command)),
+                Block::Table { .. } | Block::BriefNote(_) => continue,
             };
             let [name, text] = [name, text].map(|text| shown(text, self.language));
             self.cells.write_with_format(self.row, 0, name, &wrapped.clone().set_bold())?;

@@ -1,0 +1,17 @@
+//! The words of the answer that opens every report.
+
+catalogue! {
+    pass() "PASS" "达标";
+    fail() "FAIL" "未达标";
+    inconclusive() "INCONCLUSIVE" "无法判定";
+    why() "Why" "原因";
+    slo() "SLO" "SLO 要求";
+    cost() "Cost" "成本";
+    next() "Next" "下一步";
+    warnings() "Warnings" "提示";
+    other_warnings() "Other warnings and notes" "其他提示";
+    notes() "Notes" "说明";
+    more_warnings(count) "The full report has {count} more." "另有 {count} 条，见完整报告。";
+    full_report() "Full report" "完整报告";
+    see_full() "Add --full for the whole report." "加上 --full 查看完整报告。";
+}
