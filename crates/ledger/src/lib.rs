@@ -21,6 +21,7 @@ mod quantity;
 mod read;
 mod record;
 mod save;
+mod session;
 mod shard;
 mod simulation;
 mod slo;
@@ -51,6 +52,7 @@ pub use record::{
     Record, ServerDate, Stop, StopReason, TaskKind, Unreachable, UpperBound,
 };
 pub use save::{replace_file, save};
+pub use session::{SessionLink, Trigger};
 pub use shard::{Merged, Part, Role, Shard, ShardSplit};
 pub use simulation::{Extrapolation, RequiredFleet, Simulation};
 pub use slo::{Metric, Slo};

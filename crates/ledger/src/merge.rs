@@ -81,7 +81,14 @@ fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWrite
         // No more than the first reading saw, should the ledger still be growing.
         for _ in 0..execution.tasks {
             let Some(task) = run.next_task()? else { break };
-            let later = Joined::new(task, &first.manifest.run_id, shift, behind);
+            let mut later = Joined::new(task, &first.manifest.run_id, shift, behind);
+            // This execution plays each session anew, and may get further in it than an earlier one did.
+            if let Some(session) = &mut later.task.origin.session
+                && !has_fixed_tasks
+                && place > 1
+            {
+                session.id += &format!("~{place}");
+            }
             let joined = match held.remove(&later.task.id) {
                 Some(earlier) if has_fixed_tasks => earlier.followed_by(later),
                 Some(earlier) => {

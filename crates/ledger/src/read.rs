@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Attempt, Ending, Error, FORMAT, Join, LEDGER_FILE, MANIFEST_FILE, Manifest, Nanos, Phase, Record, Result,
-    Shard, Stop, Task, TaskKind, Unreachable,
+    SessionLink, Shard, Stop, Task, TaskKind, Unreachable,
 };
 
 /// More than the record of the longest reply that a run accepts, with its text.
@@ -158,7 +158,7 @@ impl StoredRun {
                 due_ns,
                 target_input_tokens,
                 target_output_tokens,
-                origin,
+                mut origin,
             } => {
                 if !self.seen.insert(id.as_str().into()) {
                     return Err(format!("task {id:?} falls due twice"));
@@ -168,6 +168,9 @@ impl StoredRun {
                 }
                 if phase != Phase::Warmup && self.start.is_none() {
                     return Err(format!("task {id:?} is measured, and no start record comes before it"));
+                }
+                if let (Some(turn), None) = (origin.turn, &origin.session) {
+                    origin.session = Some(Box::new(SessionLink::from_task_id(&id, turn)));
                 }
                 let task = Task {
                     id: id.clone(),

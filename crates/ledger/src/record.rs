@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputTokens, Nanos, OutputTokens};
+use crate::{InputTokens, Nanos, OutputTokens, SessionLink};
 
 /// One line of the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +147,13 @@ pub struct Origin {
     /// It was left out of the sample for grading, by a draw made before it was sent.
     #[serde(skip_serializing_if = "is_default")]
     pub unsampled: bool,
+    /// Boxed, since most requests have none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<Box<SessionLink>>,
+    /// The tokens of its prompt that a cache which starts empty and never evicts would serve. They are a part of
+    /// its target input, if it has one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ideal_cached_tokens: Option<InputTokens>,
 }
 
 /// Whether a request was due before, in or after the measured window.
@@ -369,6 +376,6 @@ pub enum FaultKind {
     Other,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

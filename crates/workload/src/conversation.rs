@@ -48,6 +48,7 @@ impl Traffic {
             row: plan.row,
             repeated: plan.repeated,
             unsampled: self.kind == TaskKind::Load && !plan.is_sampled,
+            ..Origin::default()
         };
         ((turn == 0 && plan.item.is_none()).then_some(InputTokens(input)), OutputTokens(output), origin)
     }
