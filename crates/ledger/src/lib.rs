@@ -55,7 +55,7 @@ pub use save::{replace_file, save};
 pub use session::{SessionLink, Trigger};
 pub use shard::{Merged, Part, Role, Shard, ShardSplit};
 pub use simulation::{Extrapolation, RequiredFleet, Simulation};
-pub use slo::{Metric, Slo};
+pub use slo::{Metric, PercentileLimit, Slo, Statistic, Threshold};
 pub use study::{Axis, Design, Purpose, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};

@@ -38,7 +38,7 @@ impl AppliedSlo {
     /// Each limit that any request is held to, at its longest.
     pub(crate) fn loosest(&self) -> Slo {
         let longest = |metric| Some((metric, self.all().filter_map(|(_, slo)| slo.limit(metric)).max()?));
-        Slo::new(Metric::ALL.into_iter().filter_map(longest)).expect("every SLO has a limit")
+        Slo::per_request(Metric::ALL.into_iter().filter_map(longest))
     }
 }
 
