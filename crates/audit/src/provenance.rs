@@ -49,7 +49,9 @@ fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found:
             let added = recomputed.keys().filter(|name| !stated.contains_key(*name));
             let added = added.filter(|name| is_strict || ["evidence", "at_most"].contains(&name.as_str()));
             for name in stated.keys().chain(added) {
-                if key.is_empty() && name == "provenance" || !is_strict && PROSE.contains(&name.as_str()) {
+                // A bottleneck's evidence is a sentence. Any other is a level, such as `measured`.
+                let is_prose = PROSE.contains(&name.as_str()) || key == "server.limit" && name == "evidence";
+                if key.is_empty() && name == "provenance" || !is_strict && is_prose {
                     continue;
                 }
                 let inner = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };

@@ -32,11 +32,13 @@ pub mod answer;
 pub mod book;
 pub mod checklist;
 mod codes;
+pub mod fragment;
 pub mod label;
 pub mod mishap;
 mod numbers;
 pub mod page;
 pub mod phrase;
+mod recorded;
 pub mod scaling;
 pub mod server;
 pub mod study;
@@ -49,6 +51,7 @@ use serde::Serialize;
 pub use codes::{Code, finding, trap};
 pub use findings::{Effect, Finding, Severity};
 pub use numbers::{decimal, percent, signed_percent, whole};
+pub use recorded::recorded;
 
 /// A language that reports are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -167,20 +170,23 @@ macro_rules! counted {
         $(pub fn $name(count: u64) -> Text {
             let number = whole(count);
             let noun = if count == 1 { $one } else { $many };
-  Text { en: format!("{number} {noun}"), zh: format!("{number} {}", $zh) }
+            Text { en: format!("{number} {noun}"), zh: format!("{number} {}", $zh) }
         })*
     };
 }
 
 counted! {
-    tasks "task" "tasks" "个任务";
-    completed_tasks "completed task" "completed tasks" "个已完成任务";
+    tasks "request" "requests" "个请求";
+    completed_tasks "completed request" "completed requests" "个已完成的请求";
+    completed_requests "completed request" "completed requests" "个已完成的请求";
     attempts "attempt" "attempts" "次尝试";
     requests "request" "requests" "个请求";
     answers "answer" "answers" "个回答";
+    responses "response" "responses" "个响应";
     rows "row" "rows" "行";
     replicas "replica" "replicas" "个副本";
-    steps "step" "steps" "次";
+    steps "time" "times" "次";
+    times "time" "times" "次";
 }
 
 impl fmt::Display for Text {
@@ -201,6 +207,7 @@ mod tests {
             page::ENTRIES,
             checklist::ENTRIES,
             finding::ENTRIES,
+            fragment::ENTRIES,
             label::ENTRIES,
             mishap::ENTRIES,
             phrase::ENTRIES,
@@ -216,8 +223,8 @@ mod tests {
 
     #[test]
     fn a_message_inside_another_follows_its_language() {
-        let message = finding::empty_output(tasks(1200)).message;
-        assert!(message.get(Language::English).starts_with("1,200 tasks completed"));
-        assert!(message.get(Language::Chinese).starts_with("1,200 个任务"));
+        let message = finding::empty_output(requests(1200)).message;
+        assert!(message.get(Language::English).starts_with("1,200 requests completed"));
+        assert!(message.get(Language::Chinese).starts_with("有 1,200 个请求"));
     }
 }

@@ -5,39 +5,39 @@ catalogue! {
 
     // Inside findings
     was_interrupted() "was interrupted" "被中断";
-    was_refused() "stopped because the server refused its first requests" "因服务器拒绝了最初的请求而停止";
-    client_gave_out() "stopped because the load generator could not go on" "因负载生成器无法继续而停止";
-    was_killed() "was killed, or is still going" "被强行终止或仍在进行";
-    doubtful_misses(tasks) "{tasks} missed by less than the client's own delay in sending or reading" "{tasks}超限的幅度小于客户端自身的收发延误";
-    own_failures(attempts) "{attempts} failed for want of descriptors, ports or memory" "{attempts}因描述符、端口或内存不足而失败";
-    idle_slots(share) "slots stood empty for {share} of the time" "并发位有 {share} 的时间空置";
-    ignored_eos() "The server ignored ignore_eos, or ran out of context." "服务器忽略了 ignore_eos，或上下文已用尽。";
-    force_length() "--force-length always asks the server for the full length." "--force-length always 可要求服务器生成完整长度。";
-    ends_sooner() "A shorter answer ends sooner, so do not credit the hardware with it." "回答更短就结束得更早，不能归功于硬件。";
-    no_warmup() "there was no warm-up, so the server may also have been cold. Give --warmup" "没有预热，服务器也可能是冷的。请指定 --warmup";
-    no_prompt_count() "warm-up got no count that follows the prompt. --tokenizer makes the text's own length exact" "预热没有得到随提示词变化的计数。--tokenizer 可使文本本身的长度精确";
-    lacks_times(limits) "They lack what these limits need: {limits}. Obtain that, or give an --slo without them." "它们缺少以下限制所需的数据：{limits}。请取得这些数据，或给出不含这些限制的 --slo。";
-    lacks_verdicts(tasks) "There is no quality verdict for {tasks}." "{tasks}没有质量判定。";
-    too_near(limits) "Their true latency may be on either side of the threshold for {limits}." "其真实延迟可能在 {limits} 阈值的任意一侧。";
-    lacks_finish(tasks) "The finish reason of {tasks} is unknown." "{tasks}的结束原因无法识别。";
-    slots_idle(share, slots) "on average it used {share} of the {slots} slots" "平均只用了 {slots} 个并发槽位的 {share}";
-    latency_to_spare(share) "the server kept up with it, and no p99 latency is above {share} of its threshold" "服务没有积压，且各项 p99 延迟都不超过阈值的 {share}";
-    lucky_burst(sent, rate) "the run was so short that it got {sent} requests a second by chance, at a rate of {rate}" "测试时间太短，设定速率为每秒 {rate} 个请求，实际却随机到达了每秒 {sent} 个";
+    was_refused() "stopped because the server rejected its first requests" "因最初的请求均被拒绝而停止";
+    client_gave_out() "stopped because of a failure in the load generator" "因压测机故障而停止";
+    was_killed() "was killed or is still running" "被强制终止或仍在运行";
+    doubtful_misses(tasks) "{tasks} missed the SLO by less than the load generator's own delay" "有 {tasks}超出阈值的幅度小于压测机自身的延迟";
+    own_failures(attempts) "{attempts} failed because it ran out of file descriptors, ports or memory" "有 {attempts}因文件描述符、端口或内存不足而失败";
+    idle_slots(share) "it was below the set concurrency, with slots idle {share} of the time" "未能维持设定并发，空闲时间占 {share}";
+    ignored_eos() "The server ignored ignore_eos, or ran out of context." "服务端忽略了 ignore_eos，或上下文长度不足。";
+    force_length() "Add --force-length always to get the full length." "加上 --force-length always 可强制生成完整长度。";
+    ends_sooner() "Shorter answers finish sooner on any hardware." "输出越短完成越快，这与硬件性能无关。";
+    no_warmup() "there was no warm-up to calibrate them. The server may also have been cold. Add --warmup" "没有预热，服务也可能处于冷启动状态。请加上 --warmup";
+    no_prompt_count() "the server gave no usable input token counts during warm-up. Add --tokenizer to count them locally" "预热时服务端没有返回可用的输入 token 数。可加上 --tokenizer 在本地计数";
+    lacks_times(limits) "The data needed for {limits} is missing. Ask for it, or leave that out of --slo." "缺少计算 {limits} 所需的数据。请补充数据，或从 --slo 中去掉该项。";
+    lacks_verdicts(tasks) "There is no quality result for {tasks}." "有 {tasks}没有质量检查结果。";
+    too_near(limits) "Their {limits} is too close to the threshold to tell." "其 {limits} 与阈值过于接近，无法判断。";
+    lacks_finish(tasks) "The finish reason of {tasks} is not recognised." "有 {tasks}的结束原因无法识别。";
+    slots_idle(share, slots) "on average it used {share} of the {slots} slots" "{slots} 个并发槽位平均只用了 {share}";
+    latency_to_spare(share) "there was no backlog, and every p99 latency is within {share} of its threshold" "没有积压，且各项 p99 延迟都不超过阈值的 {share}";
+    lucky_burst(sent, rate) "the run was so short that, by chance, it sent {sent} requests/s instead of {rate}" "测试时间太短，设定每秒 {rate} 个请求，实际随机到达了每秒 {sent} 个";
     within_clock_step() "the log's times are too coarse to tell. Ask for times to the millisecond" "日志的时间精度不足以判断，请索取毫秒精度的时间";
-    has_doubt(code) "it has the warning {code}" "存在提示 {code}";
-    stated_concurrency(count) "a stated concurrency of {count}" "声称的并发数为 {count}";
-    value_at(column, value, row) "{column} is {value} in row {row}" "第 {row} 行的 {column} 为 {value}";
-    value_of(key, value) "{key} is {value}" "{key} 为 {value}";
-    has_no_records() "The file has a summary and no record of each request." "文件只有汇总，没有逐请求记录。";
-    has_sampled_records(kept, all) "The file keeps only {kept} of its {all} records." "文件只保留了 {all} 条记录中的 {kept} 条。";
-    rates_on_reported() "Rates rest on the duration that was reported." "速率依据的是所报告的时长。";
-    rates_unknown() "Rates are unknown; if you know the duration, give it as --window 0s..DURATION." "速率未知；若已知时长，请以 --window 0s..时长 给出。";
-    many_missed(share) "only {share} of its tasks kept the promise" "其任务只有 {share} 达标";
-    was_unsteady() "its window was not steady" "其窗口未达稳态";
-    backlog_grows() "its backlog grows" "其积压在增长";
-    requirement_not_shown() "its required attainment is not shown" "其要求的合格率未得到证明";
+    has_doubt(code) "the run has the warning {code}" "本次测试存在提示 {code}";
+    stated_concurrency(count) "a stated concurrency of {count}" "设定并发为 {count}";
+    value_at(column, value, row) "{column} is {value} in row {row}" "第 {row} 行的 `{column}` 为 `{value}`";
+    value_of(key, value) "{key} is {value}" "`{key}` 为 `{value}`";
+    has_no_records() "The file is only a summary, with no per-request records." "文件只有汇总数据，没有逐请求记录。";
+    has_sampled_records(kept, all) "The file keeps only {kept} of its {all} per-request records." "文件只保留了 {all} 条请求记录中的 {kept} 条。";
+    rates_on_reported() "Rates use the duration that the tool reported." "吞吐按工具自报的时长计算。";
+    rates_unknown() "Throughput is unknown. If you know how long the test took, add --window 0s..DURATION." "吞吐无法计算；如果知道测试时长，请加上 --window 0s..时长。";
+    many_missed(share) "on one replica, only {share} of requests met the SLO" "单副本的达标率只有 {share}";
+    was_unsteady() "the measured run did not reach a steady state" "单副本测试未进入稳态";
+    backlog_grows() "one replica did not keep up with the measured load" "单副本跟不上实测负载，请求持续积压";
+    requirement_not_shown() "one replica was not confirmed to reach the required attainment" "单副本未能确认达到要求的达标率";
 
-    is_a_prediction() "The fleet is simulated from a profile, so these figures are a prediction. Confirm it on real replicas with `goodput run`." "集群是依据性能画像模拟的，这些数字只是预测。请用 `goodput run` 在真实副本上确认。";
+    is_a_prediction() "These results are a prediction from a simulation, not a measurement. Confirm them on real replicas with `goodput run`." "本结果是基于性能画像的模拟预测，并非实测。请用 `goodput run` 在真实副本上验证。";
     shard_in(shard, folder) "{shard} (in {folder})" "{shard}（位于 {folder}）";
     shard_late_by(shard, seconds) "{shard} (by {seconds} s)" "{shard}（晚 {seconds} 秒）";
     and_more_shards(first, more) "{first} and {more} more" "{first} 及另外 {more} 个";
@@ -105,21 +105,21 @@ catalogue! {
     rent_alone() "Rent alone, at the load that was measured: it is neither the total cost nor a margin." "仅为实测负载下的租金：既不是全部成本，也不是毛利。";
 
     // A comparison
-    spread(p10, p50, p90, mean) "p10/p50/p90 {p10}/{p50}/{p90} tokens, mean {mean}" "p10/p50/p90 为 {p10}/{p50}/{p90} 个词元，均值 {mean}";
-    mean_only(mean) "mean {mean} tokens" "均值 {mean} 个词元";
-    accounts_for(share, gain) "That accounts for {share} of its gain in {gain}." "这占其{gain}改善的 {share}。";
-    may_account_for(share, gain) "If the slowest were lost, that accounts for {share} of its gain in {gain}." "若丢失的是最慢的请求，这占其{gain}改善的 {share}。";
-    mean_e2e() "mean end-to-end time" "平均完整响应时间";
-    mean_ttft() "mean TTFT" "平均首词元时间";
-    tasks_a_second() "tasks a second" "每秒任务数";
+    spread(p10, p50, p90, mean) "p10/p50/p90 of {p10}/{p50}/{p90} tokens, mean {mean}" "均值为 {mean} token，p10/p50/p90 为 {p10}/{p50}/{p90}";
+    mean_only(mean) "a mean of {mean} tokens" "均值为 {mean} token";
+    accounts_for(share, gain) "That explains {share} of its advantage in {gain}." "这可以解释其{gain}优势的 {share}。";
+    may_account_for(share, gain) "If the slowest requests were the ones that failed, that explains {share} of its advantage in {gain}." "若失败的恰是最慢的请求，可以解释其{gain}优势的 {share}。";
+    mean_e2e() "mean end-to-end latency" "平均端到端延迟";
+    mean_ttft() "mean TTFT" "平均首 token 延迟";
+    tasks_a_second() "requests per second" "请求吞吐";
 
     // Workloads, sweeps and searches
     none() "none" "无";
-    at_load(load, message) "At {load}: {message}" "在 {load} 档：{message}";
-    at_loads(loads, first, message) "At {loads}; for example, at {first}: {message}" "在 {loads} 档；以 {first} 档为例：{message}";
-    observed_at(load, share, tasks) "{load} ({share} of {tasks})" "{load}（{tasks}中的 {share}）";
-    length_is_fixed() "the length of a trial was fixed. Leave out --duration and --requests, and trials are lengthened" "试验时长是固定的。去掉 --duration 与 --requests 后试验会自动延长";
-    budget_ran_out() "their share of --budget ran out, as it must very near the answer" "它们分到的 --budget 已用完；非常接近答案时必然如此";
-    row_needs(row, tokens) "row {row} needs {tokens}" "第 {row} 行需要 {tokens} 个";
-    longest_needs(tokens) "the longest needs {tokens}" "最长的需要 {tokens} 个";
+    at_load(load, message) "At {load}: {message}" "{load} 时：{message}";
+    at_loads(loads, first, message) "At {loads}: {message} (Any numbers are for {first}.)" "{loads} 时：{message}（数值取自{first}）";
+    observed_at(load, share, tasks) "{load} (attainment {share} over {tasks})" "{load}（{tasks}，达标率 {share}）";
+    length_is_fixed() "the trial length was fixed. Leave out --duration and --requests, and trials will run as long as needed" "每轮测试的长度被固定。去掉 --duration 和 --requests 后会按需自动延长";
+    budget_ran_out() "the time ran out, as is usual very close to the maximum load. Raise --budget for a firmer answer" "测试时间已用完，这在接近最高负载时很常见。调大 --budget 可提高把握";
+    row_needs(row, tokens) "row {row} needs {tokens}" "第 {row} 行需要 {tokens} token";
+    longest_needs(tokens) "the longest needs {tokens}" "最长的需要 {tokens} token";
 }

@@ -8,96 +8,96 @@ catalogue! {
     running() "running requests" "运行中请求数";
     slots_used() "slots used" "槽位占用";
     kv_used() "KV cache used" "KV 缓存占用";
-    memory_used() "accelerator memory used" "加速器显存占用";
-    power_watts() "power, W" "功率（瓦）";
+    memory_used() "accelerator memory used" "显存占用";
+    power_watts() "power (W)" "功率（瓦）";
     requests() "requests" "请求数";
-    input_tokens() "input tokens" "输入词元";
-    uncached_input_tokens() "uncached input tokens" "未命中缓存的输入词元";
-    cached_tokens() "cached tokens" "命中缓存的词元";
-    output_tokens() "output tokens" "输出词元";
+    input_tokens() "input tokens" "输入 token";
+    uncached_input_tokens() "uncached input tokens" "未命中缓存的输入 token";
+    cached_tokens() "cached tokens" "命中缓存的 token";
+    output_tokens() "output tokens" "输出 token";
     queue() "queue" "排队";
     prefill() "prefill" "预填充";
     decode() "decode" "解码";
 
     // Tables
-    likely_limit() "Limit" "瓶颈";
-    heading(evidence) "The server's side ({evidence})" "服务器一侧（{evidence}）";
-    scraped() "Scraped" "指标来源";
-    scraped_from(url, scrapes, failed) "{url}, {scrapes} times, {failed} failed" "{url}，共 {scrapes} 次，失败 {failed} 次";
-    split() "Mean TTFT, in parts" "平均首词元时间的构成";
+    likely_limit() "Bottleneck" "瓶颈";
+    heading(evidence) "Server metrics ({evidence})" "服务端监控（{evidence}）";
+    scraped() "Source" "采集地址";
+    scraped_from(url, scrapes, failed) "{url} (scrapes: {scrapes}, failed: {failed})" "{url}（采集 {scrapes} 次，失败 {failed} 次）";
+    split() "Mean TTFT breakdown" "平均 TTFT 分解";
     milliseconds() "ms" "毫秒";
-    client_wait() "waiting in the client" "客户端内等待";
+    client_wait() "waiting in the client" "客户端排队";
     connecting() "connecting" "建立连接";
-    server_queue() "the server's queue" "服务器排队";
-    rest() "other waits, and the network" "其他等待及网络";
-    in_all() "in all" "合计";
-    own_ttft() "the server's own TTFT" "服务器自报的首词元时间";
-    gauges() "Gauges" "瞬时指标";
+    server_queue() "waiting in the server's queue" "服务端排队";
+    rest() "network and other waits" "网络及其他等待";
+    in_all() "total" "合计";
+    own_ttft() "TTFT reported by the server" "服务端自报的 TTFT";
+    gauges() "Server load" "服务端负载";
     samples() "samples" "样本数";
-    own_times() "The server's own times, ms" "服务器自报的耗时（毫秒）";
-    bucket_note() "A percentile is given as its bucket's bounds." "百分位以其所在分桶的上下界给出。";
-    counts() "Counts, warm-up too" "计数核对（含预热）";
-    ours() "ours" "本工具";
-    theirs() "the server's" "服务器";
+    own_times() "Server-side latency (ms)" "服务端耗时（毫秒）";
+    bucket_note() "Each percentile is the range of the server's histogram bucket that it falls in." "分位数以其所在的直方图分桶区间表示。";
+    counts() "Totals, including warm-up" "计数核对（含预热）";
+    ours() "client" "客户端";
+    theirs() "server" "服务端";
     equal() "equal" "一致";
     close() "close" "接近";
-    server_more() "server has more" "服务器更多";
-    server_less() "server has less" "服务器更少";
-    theirs_and_ours(series, theirs, ours) "{series}: {theirs} against our {ours}" "{series} {theirs}，本工具 {ours}";
-    accelerators_alone() "the accelerators alone, as their exporter meters them" "仅加速器，按其导出器的计量";
-    slow_scrape(seconds) "a scrape took {seconds} s. llama.cpp needs --threads-http above its open streams" "有一次抓取耗时 {seconds} 秒。llama.cpp 的 --threads-http 须大于并发流数";
-    no_known_metric() "it has no metric that goodput knows. Name them with --metric-map" "其中没有 goodput 认识的指标，请用 --metric-map 指定";
-    no_scrape() "no scrape came" "没有收到抓取结果";
-    gaps_note() "A line breaks, and the strip is shaded, where no timely scrape came." "没有及时抓取到数据之处，曲线断开并以色块标出。";
+    server_more() "server counted more" "服务端偏多";
+    server_less() "server counted less" "服务端偏少";
+    theirs_and_ours(series, theirs, ours) "{series}: {theirs} on the server and {ours} in the client" "{series}：服务端 {theirs}，客户端 {ours}";
+    accelerators_alone() "the accelerators alone, as their exporter meters them" "仅含加速卡，数据来自其监控指标";
+    slow_scrape(seconds) "one scrape took {seconds} s. For llama.cpp, set --threads-http above the concurrency" "单次采集耗时达 {seconds} 秒。llama.cpp 的 --threads-http 须大于并发数";
+    no_known_metric() "goodput recognises none of its metrics. Name them with --metric-map" "其中没有可识别的指标，请用 --metric-map 指定";
+    no_scrape() "no scrape returned in time" "采集未及时返回";
+    gaps_note() "Shaded gaps mark times when no server metrics could be collected." "阴影处表示该时段未采集到监控数据。";
 
     // The likely bottleneck
-    the_client() "the client" "客户端";
-    the_cache() "the KV cache" "KV 缓存";
-    the_slots() "the slots" "槽位";
-    the_queue() "the queue" "队列";
-    likely(name, evidence) "likely {name}: {evidence}" "可能是{name}：{evidence}";
-    none_in_sight(evidence) "none in sight: {evidence}" "未见瓶颈：{evidence}";
-    client_share(share) "{share} of the mean TTFT passed before the request was sent" "平均首词元时间的 {share} 发生在请求发出之前";
-    client_limited() "the load generator's own delays may have changed the verdict" "负载生成器自身的延迟可能改变了判定";
-    preempted(count) "the server preempted requests {count} times" "服务器抢占了 {count} 次请求";
-    slots_full(share) "the slots were full in {share} of those scrapes" "其中 {share} 的抓取显示槽位已满";
-    cache_full(share) "the cache was full in {share} of those scrapes" "其中 {share} 的抓取显示缓存已满";
-    running_stood(count) "running requests kept reaching {count} meanwhile, and never more" "同时运行中的请求数反复达到 {count} 而从未超过";
-    prefill_share(share) "prefill is {share} of the mean TTFT, and tasks miss on TTFT" "预填充占平均首词元时间的 {share}，且有任务因此未达标";
-    slots_free() "slots were mostly free meanwhile, so prompts waited for each other" "同时槽位大多空闲，说明提示词在等待彼此的预填充";
-    cause_unseen() "no metric shows what they waited for" "没有指标显示它们在等待什么";
-    waited_in(share) "requests waited in {share} of the scrapes" "{share} 的抓取显示有请求排队";
-    queue_share(share) "the queue is {share} of the mean TTFT" "排队占平均首词元时间的 {share}";
-    queue_unseen() "no scrape of the queue fell in the window" "窗口内没有抓取到队列长度";
-    seldom_waited() "requests seldom waited, so latency is the model's own at this batch size" "请求很少排队，延迟就是模型在该批大小下的自身耗时";
+    the_client() "the load generator" "压测机";
+    the_cache() "the KV cache" "显存中的 KV 缓存";
+    the_slots() "the batch size limit (slots)" "并发槽位不足";
+    the_queue() "queueing in the server" "服务端排队";
+    likely(name, evidence) "probably {name}: {evidence}" "可能是{name}：{evidence}";
+    none_in_sight(evidence) "none found: {evidence}" "未发现：{evidence}";
+    client_share(share) "{share} of the mean TTFT was spent before the request was sent" "平均 TTFT 的 {share} 耗在请求发出之前";
+    client_limited() "delays in the load generator may have changed the result" "压测机自身的延迟可能影响了结果";
+    preempted(count) "the server preempted requests {count} times" "服务端发生了 {count} 次请求抢占";
+    slots_full(share) "all slots were busy for {share} of that time" "其中 {share} 的时间槽位已满";
+    cache_full(share) "the KV cache was full for {share} of that time" "其中 {share} 的时间 KV 缓存已满";
+    running_stood(count) "meanwhile the number of running requests never rose above {count}" "期间运行中的请求数始终不超过 {count}";
+    prefill_share(share) "prefill took {share} of the mean TTFT, and some requests missed the TTFT threshold" "预填充占平均 TTFT 的 {share}，且有请求的 TTFT 超过阈值";
+    slots_free() "slots were mostly free meanwhile, so requests were waiting for other requests' prefill" "期间槽位大多空闲，说明是在等待其他请求的预填充";
+    cause_unseen() "the server's metrics do not show why" "现有监控指标无法说明排队原因";
+    waited_in(share) "requests were queued {share} of the time" "{share} 的时间有请求排队";
+    queue_share(share) "queueing took {share} of the mean TTFT" "排队占平均 TTFT 的 {share}";
+    queue_unseen() "the queue length was not sampled during the window" "窗口内未采集到队列长度";
+    seldom_waited() "requests rarely queued, so the latency is the model's own at this batch size" "请求很少排队，延迟就是模型在该批大小下的计算耗时";
 
     // Traps
     jetstream_traps()
-        "JetStream's TTFT leaves out queueing, so it stands as prefill. Its waiting requests are those before prefill, and a few more wait unseen for a slot. Its slots \"percentage\" runs from 0 to 1, and an idle server may show one slot in use."
-        "JetStream 的首词元时间不含排队，故记为预填充。其排队数只含预填充之前的请求，另有少数请求在等待槽位而不可见。其槽位“百分比”的取值是 0 到 1，空闲时也可能显示占用一个槽位。";
+        "JetStream's TTFT leaves out queueing, so it is shown as prefill. Its queue length leaves out requests that wait for a decode slot. Its slot \"percentage\" is a fraction from 0 to 1, and may show one slot in use when idle."
+        "JetStream 的 TTFT 不含排队，故记为预填充；其队列长度不含等待解码槽位的请求；槽位“百分比”实际取值为 0 到 1，空闲时也可能显示占用一个槽位。";
     llama_cpp_traps()
-        "llama.cpp's prompt counter leaves out cached tokens, and it counts a request's output only at the end. It has no queue time, so that is estimated from the queue's length, which leaves out a prompt that has a slot and waits for other prompts."
-        "llama.cpp 的提示词计数不含命中缓存的词元，输出则在请求结束时才计入。它不报告排队时间，故由队列长度估计；已占用槽位、但在等待其他请求预填充的时间不在其中。";
+        "llama.cpp does not report queue time, so it is estimated from the queue length. That leaves out requests that have a slot but wait for other requests' prefill. Its input count leaves out cached tokens, and output is counted when a request ends."
+        "llama.cpp 不上报排队时间，这里按队列长度估算，不含已占槽位但在等待其他请求预填充的时间。其输入计数不含命中缓存的 token，输出在请求结束时才计入。";
     vllm_traps()
-        "vLLM's gauges move only between engine steps, so they lag a burst, and its lowest queue bucket is 300 ms."
-        "vLLM 的瞬时指标只在引擎步之间更新，突发时会滞后；其排队时间的最低分桶为 300 毫秒。";
+        "vLLM updates its load metrics only between engine steps, so they lag behind a burst. Its smallest queue-time bucket is 300 ms."
+        "vLLM 的负载指标只在每步推理之间更新，突发时会滞后；排队时间的最小分桶为 300 毫秒。";
     lmdeploy_traps()
-        "LMDeploy refreshes its gauges every 10 seconds. Its queue time leaves out the wait for a request handle."
-        "LMDeploy 的瞬时指标每 10 秒刷新一次；其排队时间不含等待请求句柄的时间。";
-    dynamo_traps() "Dynamo's queue takes in the requests that are in prefill." "Dynamo 的队列长度包含正在预填充的请求。";
+        "LMDeploy updates its load metrics only every 10 seconds. Its queue time leaves out the wait for a request handle."
+        "LMDeploy 的负载指标每 10 秒才更新一次；其排队时间不含等待请求句柄的时间。";
+    dynamo_traps() "Dynamo's queue length includes requests that are already in prefill." "Dynamo 的队列长度包含正在预填充的请求。";
 
     // A sweep's signals
-    signal() "Signal" "扩容信号";
-    signals(latency) "Gauges for one replica, against {latency}" "单副本的瞬时指标与 {latency}";
+    signal() "Autoscaling" "扩缩容";
+    signals(latency) "Per-replica load against {latency}" "单副本负载指标与 {latency}";
     correlation() "correlation" "相关系数";
-    last_pass() "last pass" "最后通过档";
-    first_fail() "first fail" "首个未通过档";
-    tracks_best(series, latency, r) "the gauge that tracks {latency} best is {series} (correlation {r})" "与 {latency} 最同步的指标是{series}（相关系数 {r}）";
+    last_pass() "last passing load" "最后通过的档位";
+    first_fail() "first failing load" "首个未通过的档位";
+    tracks_best(series, latency, r) "The server metric that tracks {latency} best is {series} (correlation {r})." "与 {latency} 相关性最高的服务端指标是{series}（相关系数 {r}）。";
     threshold_between(passing, failing) "it was {passing} at the last stage that passes and {failing} at the first that fails, so a threshold lies below the second, and is safe at the first" "它在最后通过的档位为 {passing}，在首个未通过的档位为 {failing}；阈值须低于后者，取前者则是安全的";
-    none_tracks(latency) "no gauge is shown to track {latency}; that takes three stages or more" "没有指标被证实与 {latency} 同步；这至少需要三个档位";
-    against_latency() "The server's gauges against latency" "服务器指标与延迟";
-    percent_used() "% used" "占用百分比";
-    queue_depth() "Queue depth" "队列深度";
+    none_tracks(latency) "No server metric was found to track {latency}. That needs at least three load levels." "未找到与 {latency} 明显相关的服务端指标（至少需要三个负载档位）。";
+    against_latency() "Server load against latency" "服务端负载与延迟";
+    percent_used() "% used" "占用率（%）";
+    queue_depth() "Queue length" "队列长度";
     slots_title() "Slots" "槽位";
     power_title() "Power" "功率";
     replicas() "Replicas" "副本";
