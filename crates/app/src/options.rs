@@ -291,6 +291,11 @@ impl Options {
         taken.into_iter().map(flag).collect()
     }
 
+    /// Each option that has been taken, with its text. A switch has none.
+    pub(crate) fn taken(&self) -> impl Iterator<Item = (&str, Option<String>)> {
+        self.taken.iter().map(|it| (it.name.as_str(), it.text.as_ref().map(|_| it.lossy())))
+    }
+
     fn take_one(&mut self, name: &str) -> Option<Taken> {
         let (direct, from_file) = (self.direct.remove(name), self.from_file.remove(name));
         let is_from_file = direct.is_none();

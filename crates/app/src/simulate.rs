@@ -110,6 +110,7 @@ fn manifest(
         load: offered.plan.load.clone(),
         slo: spec.record.slo.clone(),
         client: client(1, TimestampSource::Virtual),
+        flags: Vec::new(),
         simulation: Some(summary),
         shard: None,
         merged: None,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ledger::Metric;
-use words::{Code, Effect, Text, clauses, percent, phrase};
+use words::{Code, Effect, Text, percent, phrase, sentences};
 
 use crate::flow::{RequestPoint, RequestResult};
 use crate::statistics::{batches, lower_bound, ratio_variance, upper_bound};
@@ -42,12 +42,12 @@ pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
     } else if passes(tasks) {
         (RequireVerdict::Pass, phrase::passes(percent(lower)))
     } else if good.value < required && required <= maybe_good.value {
-        (RequireVerdict::Inconclusive, clauses([between(), phrase::judge_the_rest()]))
+        (RequireVerdict::Inconclusive, sentences([between(), phrase::judge_the_rest()]))
     } else {
         let enough = fewest(tasks, |tasks| passes(tasks) || fails(tasks));
         more_tasks = enough.map(|enough| ((enough - tasks) * all.len() as f64 / tasks) as u64);
         let advice = more_tasks.map(words::tasks).map_or_else(phrase::too_close, phrase::more_would_settle);
-        (RequireVerdict::Inconclusive, clauses([between(), advice]))
+        (RequireVerdict::Inconclusive, sentences([between(), advice]))
     };
     let effective = tasks / good.clustering;
     let clusters = (good.clustering >= 1.5)
@@ -59,7 +59,7 @@ pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
         upper: Some(upper),
         effective_tasks: Some(effective),
         more_tasks,
-        reason: clauses([Some(reason), clusters]),
+        reason: sentences([Some(reason), clusters]),
     }
 }
 

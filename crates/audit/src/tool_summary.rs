@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ledger::{Metric, Quantity, Reported, Stat};
-use words::{Text, clauses, phrase};
+use words::{Text, phrase, sentences};
 
 use crate::explain::StatedSetup;
 use crate::{CauseCode, Counts, Evidence, Figure, Figures, RunReport, Tasks, Tokens, ToolFigure};
@@ -35,7 +35,7 @@ fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Repor
             if causes.iter().any(|cause| cause.code == CauseCode::AnotherPercentile) {
                 causes.clear();
             }
-            let causes = clauses(causes.into_iter().map(|cause| cause.message)).non_empty();
+            let causes = sentences(causes.into_iter().map(|cause| cause.message)).non_empty();
             causes.or(habit.clone()).unwrap_or_else(phrase::no_cause_found)
         });
         row

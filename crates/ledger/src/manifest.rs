@@ -22,6 +22,9 @@ pub struct Manifest {
     pub load: Load,
     pub slo: Option<Slo>,
     pub client: Client,
+    /// The flags that say what was sent and where, with secrets masked, so that a report can suggest the next run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
     /// Present if the run was simulated on virtual time, and nothing was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulation: Option<Simulation>,

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use ledger::Manifest;
+use audit::Provenance;
+use ledger::{Manifest, Pattern, StopRule};
 
 /// The words of a command line.
 #[derive(Clone)]
@@ -14,6 +15,13 @@ pub(crate) struct Command {
 }
 
 impl Command {
+    /// The flags that say how much load is sent, and for how long.
+    const LOAD: &[&str] =
+        &["concurrency", "rate", "ramp", "steps", "daily", "speed", "requests", "duration", "cooldown"];
+    /// The flags of `report` that decide how a log is read, and which of its requests are good.
+    pub const JUDGING: &[&str] =
+        &["slo", "window", "quality", "finish-reason", "map", "encoding", "decimal", "dates", "utc-offset"];
+
     /// `job` is a subcommand, such as `report` or `hpa tune`.
     pub fn new(job: &str) -> Self {
         Self { words: job.split(' ').map(str::to_owned).collect(), flags: Vec::new() }
@@ -21,7 +29,67 @@ impl Command {
 
     /// A `run`, `sweep` or `search` with the server and the workload of a stored run. It has no load, length or SLO.
     pub fn like(job: &str, manifest: &Manifest) -> Self {
-        Self::new(job).flag("url", &manifest.target.url)
+        Self::as_typed(job, manifest).without(Self::LOAD)
+    }
+
+    /// The `run` that sends a stored run's load again. It has no SLO.
+    pub fn repeat_run(manifest: &Manifest) -> Self {
+        let mut command = Self::as_typed("run", manifest).without(&["requests", "duration"]);
+        if manifest.load.steps.is_empty() && (manifest.load.trace.is_none() || command.has("rate")) {
+            command = command.starting_at(manifest);
+        }
+        match manifest.load.stop {
+            StopRule::Requests(count) => command.flag("requests", count),
+            StopRule::Duration(length) => command.flag("duration", length),
+        }
+    }
+
+    /// A job such as `report` on the same run or log, with the flags that a report was made with.
+    pub fn audit(job: &str, provenance: &Provenance) -> Self {
+        let mut command = Self::new(job).path(&provenance.path);
+        for (name, values) in &provenance.parameters {
+            command.flags.extend(values.iter().map(|value| (name.clone(), Some(value.clone()))));
+        }
+        command
+    }
+
+    /// Sets the concurrency, or the mean rate, of a stored run.
+    pub fn starting_at(self, manifest: &Manifest) -> Self {
+        match manifest.load.pattern {
+            Pattern::Closed { concurrency } => self.flag("concurrency", concurrency),
+            Pattern::Open { rate, .. } => self.flag("rate", (rate * 1e4).round() / 1e4),
+        }
+    }
+
+    /// The flags of a stored run. One that does not list them gives its server and its lengths.
+    fn as_typed(job: &str, Manifest { flags, target, workload, .. }: &Manifest) -> Self {
+        let mut command = Self::new(job);
+        for flag in flags.iter().filter_map(|flag| flag.strip_prefix("--")) {
+            let (name, value) =
+                flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            command.flags.push((name.into(), value.map(str::to_owned)));
+        }
+        if !command.has("url") {
+            let urls =
+                if target.replicas.is_empty() { std::slice::from_ref(&target.url) } else { &target.replicas };
+            command = urls.iter().fold(command, |command, url| command.repeat("url", url));
+        }
+        command.flags.sort_by_key(|(name, _)| name != "url");
+        let class = if let [only] = &workload.classes[..] { Some(only) } else { None };
+        let input = class.and_then(|class| class.input_tokens.as_ref());
+        if flags.is_empty() {
+            let output = class.and_then(|class| class.output_tokens.as_ref());
+            let dataset = class.and_then(|class| class.dataset.as_ref()).map(|file| &file.path);
+            command = command.flag_if("dataset", dataset).flag_if("output-tokens", output);
+        } else if !command.has("input-tokens") {
+            return command;
+        }
+        // The runs of a sweep over input lengths share their flags.
+        command.flag_if("input-tokens", input)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.flags.iter().any(|(flag, _)| flag == name)
     }
 
     pub fn path(mut self, path: &str) -> Self {
@@ -50,6 +118,11 @@ impl Command {
 
     pub fn switch(mut self, name: &str) -> Self {
         self.flags.push((name.into(), None));
+        self
+    }
+
+    pub fn only(mut self, names: &[&str]) -> Self {
+        self.flags.retain(|(name, _)| names.contains(&name.as_str()));
         self
     }
 

@@ -1,13 +1,24 @@
 //! A run's settings in words, the same before it starts and in its report.
 
 use audit::{AppliedSlo, Scope, SloSource};
-use ledger::{Arrival, Class, Configuration, Load, Manifest, Pattern, Slo, StopRule, Warmup, Workload};
+use ledger::{
+    Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
+};
 use words::{Text, all_of, clauses, label, list, tasks};
 
 use crate::figures::exact_percent;
 
+/// The short name of a latency.
+pub(crate) fn metric(metric: Metric) -> Text {
+    match metric {
+        Metric::Ttft => Text::plain("TTFT"),
+        Metric::Tpot => Text::plain("TPOT"),
+        _ => label::metric(metric.key()),
+    }
+}
+
 pub(crate) fn limits(slo: &Slo) -> Text {
-    all_of(slo.limits().map(|(metric, limit)| format!("{} ≤ {limit}", metric.key())))
+    all_of(slo.limits().map(|(name, limit)| label::within(metric(name), limit.to_string())))
 }
 
 pub(crate) fn slo(applied: &AppliedSlo) -> Text {

@@ -15,17 +15,16 @@ fn format_of(series: Series) -> fn(f64) -> String {
     if series.kind() == SeriesKind::Share { percent } else { decimal }
 }
 
-pub(crate) fn bottleneck(report: &ServerReport) -> Block {
-    let name = report.limit.name.map(|name| match name {
+/// The likely bottleneck and its evidence, if the metrics show one.
+pub(crate) fn bottleneck(report: &ServerReport) -> Option<Text> {
+    let name = match report.limit.name? {
         BottleneckKind::Client => say::the_client(),
         BottleneckKind::KvCache => say::the_cache(),
         BottleneckKind::Slots => say::the_slots(),
         BottleneckKind::Prefill => say::prefill(),
         BottleneckKind::Queue => say::the_queue(),
-    });
-    let evidence = &report.limit.evidence;
-    let text = name.map_or_else(|| say::none_in_sight(evidence), |name| say::likely(name, evidence));
-    Block::Line(say::likely_limit(), text)
+    };
+    Some(say::likely(name, &report.limit.evidence))
 }
 
 pub(crate) fn sections(report: &ServerReport) -> Vec<Vec<Block>> {

@@ -236,7 +236,7 @@ pub fn in_brief(report: &RunReport) -> Text {
     let [good, all] = rates(figures);
     let attainment = label::colon(label::attainment_column(), figure(figures.attainment, percent));
     let stopped = report.overload().map(|_| label::stopped_early());
-    clauses([Some(label::goodput_is(good, all)), Some(attainment), stopped])
+    clauses([Some(words::run::throughput_only(good, all)), Some(attainment), stopped])
 }
 
 /// Why a search makes a trial.

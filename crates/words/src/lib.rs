@@ -31,6 +31,7 @@ mod findings;
 pub mod answer;
 pub mod book;
 pub mod checklist;
+pub mod claims;
 mod codes;
 pub mod fragment;
 pub mod label;
@@ -39,6 +40,7 @@ mod numbers;
 pub mod page;
 pub mod phrase;
 mod recorded;
+pub mod run;
 pub mod scaling;
 pub mod server;
 pub mod study;
@@ -211,13 +213,15 @@ mod tests {
             label::ENTRIES,
             mishap::ENTRIES,
             phrase::ENTRIES,
+            claims::ENTRIES,
+            run::ENTRIES,
             scaling::ENTRIES,
             server::ENTRIES,
             study::ENTRIES,
             trap::ENTRIES,
         ];
         for [name, en, zh] in all.concat() {
-            assert!(!en.is_empty() && zh != en && !zh.is_ascii(), "{name}");
+            assert!(!en.is_empty() && (zh != en && !zh.is_ascii() || en == en.to_uppercase()), "{name}");
         }
     }
 

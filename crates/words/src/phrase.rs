@@ -23,7 +23,9 @@ catalogue! {
     slots_idle(share, slots) "on average it used {share} of the {slots} slots" "{slots} 个并发槽位平均只用了 {share}";
     latency_to_spare(share) "there was no backlog, and every p99 latency is within {share} of its threshold" "没有积压，且各项 p99 延迟都不超过阈值的 {share}";
     lucky_burst(sent, rate) "the run was so short that, by chance, it sent {sent} requests/s instead of {rate}" "测试时间太短，设定每秒 {rate} 个请求，实际随机到达了每秒 {sent} 个";
-    within_clock_step() "the log's times are too coarse to tell. Ask for times to the millisecond" "日志的时间精度不足以判断，请索取毫秒精度的时间";
+    within_clock_step()
+        "The log's times are too coarse to tell. Ask for times to the millisecond."
+        "日志的时间精度不够，请索取精确到毫秒的日志。";
     has_doubt(code) "the run has the warning {code}" "本次测试存在提示 {code}";
     stated_concurrency(count) "a stated concurrency of {count}" "设定并发为 {count}";
     value_at(column, value, row) "{column} is {value} in row {row}" "第 {row} 行的 `{column}` 为 `{value}`";
@@ -43,66 +45,130 @@ catalogue! {
     and_more_shards(first, more) "{first} and {more} more" "{first} 及另外 {more} 个";
 
     // --require
-    ruled_out_by(code) "the finding {code} rules that out" "提示 {code} 排除了这一结论";
-    memory_cannot_pass() "a replica would have run out of memory" "有副本会耗尽显存";
-    part_cannot_pass() "nothing shows that the server bore the whole load throughout, which takes every shard, on time and unbroken" "无法证明服务器始终承受全部负载；这需要所有分片都准时且未中断";
-    passes(lower) "with 95% confidence, attainment is at least {lower}" "在 95% 置信度下，合格率不低于 {lower}";
-    fails(upper) "with 95% confidence, attainment is at most {upper}" "在 95% 置信度下，合格率不高于 {upper}";
-    lies_between(lower, upper) "attainment lies between {lower} and {upper}" "合格率介于 {lower} 与 {upper} 之间";
-    more_would_settle(tasks) "about {tasks} more at this share would settle it" "按当前比例再测约 {tasks}即可判定";
-    too_close() "it is too close to the requirement for more tasks to settle it" "与要求过于接近，增加任务也难以判定";
-    judge_the_rest() "it turns on the tasks that cannot be judged" "结论取决于那些无法判定的任务";
-    units_in_doubt() "a log whose units look wrong cannot pass" "单位可疑的日志不能判为通过";
-    survivors_cannot_pass() "a log that may hold survivors only cannot pass" "可能只含幸存者的日志不能判为通过";
-    attainment_unknown() "attainment is unknown" "合格率未知";
-    misses_cluster(tasks, effective) "misses come in runs, so {tasks} weigh as {effective}" "未达标成串出现，{tasks}只相当于 {effective} 个独立样本";
+    ruled_out_by(code) "The warning {code} must be resolved first." "需要先解决提示 {code} 所指的问题。";
+    memory_cannot_pass() "A replica would have run out of memory." "有副本会耗尽显存。";
+    part_cannot_pass()
+        "The server may not have received the whole load, since a shard was missing, late or restarted."
+        "有分片缺失、迟到或重启，服务端可能没有承受全部负载。";
+    passes(lower)
+        "Even allowing for sampling error, attainment is at least {lower}."
+        "即使计入抽样误差，达标率也不低于 {lower}。";
+    fails(upper) "Even allowing for sampling error, attainment is at most {upper}." "即使计入抽样误差，达标率也不超过 {upper}。";
+    lies_between(lower, upper)
+        "Allowing for sampling error, the true attainment could be anywhere from {lower} to {upper}."
+        "计入抽样误差后，真实达标率在 {lower} 到 {upper} 之间。";
+    more_would_settle(tasks) "About {tasks} more would settle it." "再测约 {tasks}即可得出结论。";
+    too_close() "It is too close to the requirement for a longer run to settle it." "结果与要求过于接近，延长测试也难以得出结论。";
+    judge_the_rest() "The verdict depends on the requests that could not be judged." "结论取决于那些无法判定的请求。";
+    units_in_doubt() "The log's time units look wrong." "日志的时间单位疑似有误。";
+    survivors_cannot_pass()
+        "The log may hold only the successful requests, so the true attainment may be lower."
+        "日志可能只记录了成功的请求，真实达标率可能更低。";
+    attainment_unknown() "No request could be judged against the SLO." "没有可以按 SLO 判定的请求。";
+    misses_cluster(tasks, effective)
+        "Misses came in bursts, so the {tasks} count as only {effective} independent samples."
+        "未达标的请求集中出现，{tasks}只相当于 {effective} 个独立样本。";
 
     // Why another figure differs from ours
-    input_added() "input tokens are added to the output" "把输入词元加进了输出";
-    times_concurrency(count) "it is multiplied by the concurrency ({count}), which a system's rate already includes" "又乘了并发数（{count}），而系统吞吐本已包含并发";
-    user_times_concurrency(count) "it is one user's rate multiplied by the concurrency ({count})" "这是单用户速率乘以并发数（{count}）";
-    whole_multiple(count) "it is {count} times the system's rate, as if multiplied by the concurrency or the replicas" "它是系统吞吐的 {count} 倍，像是乘了并发数或副本数";
-    system_as_user() "it is the whole system's rate, not one user's" "这是整个系统的速率，不是单用户的";
-    misses_counted() "output that missed the promise is counted as good" "把未达标的输出也算作有效";
-    failures_left_out() "requests that did not complete are left out" "没有计入未完成的请求";
-    another_percentile(stat) "it is another percentile or average: the {stat}" "这是另一个百分位或均值：{stat}";
-    wait_left_out() "the wait before sending is left out" "没有计入发送前的等待";
-    another_duration(theirs, ours) "it is over another duration: {theirs} s, not {ours} s" "用的是另一个时长：{theirs} 秒，而非 {ours} 秒";
-    best_stretch(peak, seconds) "it holds only over another duration: the best {seconds} s reached {peak}" "它只在另一个时长内成立：最好的 {seconds} 秒达到 {peak}";
-    another_run(run) "it is the best number of a different run: {run} supports it" "这是另一次运行的最好数字：{run} 支持它";
-    perhaps_another_run() "this run supports other parts of the claim, so it may join the best numbers of different runs" "本次运行支持该声称的其他部分，它可能拼接了不同运行的最好数字";
-    no_cause_found() "none that goodput knows" "不属于任何已知情形";
-    no_such_figure() "the log does not hold what this figure needs" "日志没有这项数字所需的数据";
-    only_assumed() "it rests on a duration that was assumed" "它依据的是假定的时长";
-    only_reported() "the log is itself a summary, so it is no check" "日志本身只是汇总，不能用来核验";
-    only_stated_duration() "the log has no start times, so this depends on the duration that the tool states" "日志没有请求的开始时间，该指标依赖工具自报的时长";
-    may_be_thousands(decimal, thousands) "its point may be a decimal point or a thousands separator. Write {decimal} or {thousands}" "其中的点可能是小数点，也可能是千位分隔符。请写成 {decimal} 或 {thousands}";
-    covers_successes(succeeded, others) "it covers only the {succeeded} requests that succeeded, and leaves out the other {others}" "它只统计了成功的 {succeeded} 个请求，未计入其余 {others} 个";
-    only_bounded() "it lies within the bounds that the log leaves open" "它落在日志无法排除的范围内";
-    only_survivors() "the log may hold survivors only" "日志可能只含幸存者";
-    no_percentile(p50, p99) "it names no percentile; p50 is {p50} and p99 is {p99}" "没有说明百分位；p50 为 {p50}，p99 为 {p99}";
+    input_added() "It counts input tokens as output." "把输入 token 也算进了输出。";
+    times_concurrency(count)
+        "It multiplies the server's total rate by the concurrency ({count}), which that already includes."
+        "总吞吐本已包含并发，却又乘了一次并发数（{count}）。";
+    user_times_concurrency(count)
+        "It is the output speed per user, multiplied by the concurrency ({count})."
+        "用单用户输出速度乘以并发数（{count}）当作吞吐。";
+    whole_multiple(count)
+        "It is {count} times the real rate, as if multiplied by the concurrency or the number of replicas."
+        "恰为实际吞吐的 {count} 倍，疑似乘了并发数或副本数。";
+    system_as_user()
+        "It is the whole server's throughput, not the speed that one user sees."
+        "这是整个服务的总吞吐，不是单用户速度。";
+    misses_counted() "It counts output that missed the SLO as good." "把未达标的输出也算成了有效输出。";
+    failures_left_out() "It leaves out the requests that failed." "没有计入失败的请求。";
+    another_percentile(stat) "It holds for another statistic: the {stat}." "该数值只对另一个统计量（{stat}）成立。";
+    wait_left_out() "It leaves out the time that requests waited before they were sent." "没有计入请求发出前的排队时间。";
+    another_duration(theirs, ours)
+        "It divides by {theirs} s, but the requests took {ours} s."
+        "按 {theirs} 秒计算，而实际用时 {ours} 秒。";
+    best_stretch(peak, seconds)
+        "It holds only for a short peak: the best {seconds} s reached {peak}."
+        "只在短时峰值成立：最好的 {seconds} 秒达到 {peak}。";
+    another_run(run) "It comes from a different run: {run} supports it." "取自另一次测试：{run} 与之相符。";
+    perhaps_another_run()
+        "This run supports the other claims, so this one may come from a different run."
+        "其他指标与本次测试相符，这一项可能取自另一次测试。";
+    no_cause_found() "No common mistake explains the difference." "常见的统计口径差异都解释不了这个差距。";
+    no_such_figure() "The log lacks the data for this metric." "日志缺少计算该指标所需的数据。";
+    only_assumed() "It depends on a duration that was assumed." "该指标依赖一个假定的测试时长。";
+    only_reported()
+        "The file is only a summary, so it cannot confirm a claim. Ask for the per-request log."
+        "该文件只是汇总，无法用来核验，请索取逐请求日志。";
+    only_stated_duration()
+        "The log has no start times, so this relies on the duration that the tool states."
+        "日志没有请求的开始时间，该指标依赖工具自报的时长。";
+    may_be_thousands(decimal, thousands)
+        "Its point may be a decimal point or a thousands separator. Write {decimal} or {thousands}."
+        "其中的点可能是小数点，也可能是千位分隔符。请写成 {decimal} 或 {thousands}。";
+    covers_successes(succeeded, others)
+        "It covers only the successful requests ({succeeded}), and leaves out the other {others}."
+        "只统计了成功的 {succeeded} 个请求，漏掉了其余 {others} 个。";
+    only_bounded() "The log gives only a range, and the claim lies inside it." "日志只能给出一个范围，而宣称值落在范围之内。";
+    only_survivors()
+        "The log may hold only the successful requests. Ask for the failed ones too."
+        "日志可能只记录了成功的请求，请索取包含失败请求的日志。";
+    no_percentile(p50, p99)
+        "The claim names no percentile. In the log, p50 is {p50} and p99 is {p99}."
+        "没有说明是哪个分位数。日志中 p50 为 {p50}，p99 为 {p99}。";
 
     // How other tools define a figure
-    own_clock() "the tool times its whole loop; the rows run from the first submit to the last end" "该工具计的是整个循环；记录则从首次提交到最后结束";
-    own_limits() "the tool judges by its own limits and its own duration" "该工具按它自己的限制和时长判定";
-    nearest_rank() "the tool takes the nearest rank and times from the send; ours interpolate and run from when a task was due" "该工具取最近秩并从发送起计时；这里线性插值并从到期起计时";
-    from_send() "the tool times from the send to the end of the response; ours run from when a task was due to its last token" "该工具从发送计到响应结束；这里从到期计到最后一个词元";
-    to_stream_end() "the tool times to the end of the response; ours stop at the last token" "该工具计到响应结束；这里止于最后一个词元";
-    first_event() "the tool stops at the first event, even one with no token" "该工具在第一个事件处停表，即使它不含词元";
-    includes_ttft() "the tool's figure includes the time to the first token" "该工具的数字包含了首词元时间";
-    weighted_by_tokens() "the tool weights by tokens; ours count each task once" "该工具按词元加权；这里每个任务只计一次";
-    drops_cut_off() "the tool leaves out requests that its deadline cut off" "该工具不计被其截止时间中止的请求";
-    asked_length() "the tool counts the length that it asked for, and the text is shorter" "该工具按请求的长度计数，而实际文本更短";
-    own_count() "the tool counts by its own tokenizer, and its own successes" "该工具用它自己的分词器，且只数它认为成功的请求";
+    own_clock()
+        "The tool times its whole loop. We time from the first send to the last reply."
+        "该工具按整个测试循环计时，这里从首次发送算到最后一个请求结束。";
+    own_limits() "The tool uses its own thresholds and its own duration." "该工具使用它自己的阈值和时长。";
+    nearest_rank()
+        "The tool takes the nearest rank, and times from the actual send. We interpolate, and time from the scheduled send."
+        "该工具取最近秩、从实际发送算起；这里做线性插值、从计划发送时间算起。";
+    from_send()
+        "The tool times from the actual send to the end of the response. We time from the scheduled send to the last token."
+        "该工具从实际发送算到响应结束；这里从计划发送时间算到最后一个 token。";
+    to_stream_end()
+        "The tool times to the end of the response. We stop at the last token."
+        "该工具算到响应结束，这里算到最后一个 token。";
+    first_event()
+        "The tool stops its clock at the first event, even if that holds no token."
+        "该工具收到第一个事件就停止计时，即使其中没有 token。";
+    includes_ttft() "The tool's value includes the TTFT." "该工具的数值包含了 TTFT。";
+    weighted_by_tokens()
+        "The tool weights each request by its tokens. We count each once."
+        "该工具按 token 数加权，这里每个请求权重相同。";
+    drops_cut_off() "The tool leaves out the requests that its deadline cut off." "该工具不统计到点被中止的请求。";
+    asked_length()
+        "The tool counts the length that it asked for, and the real output is shorter."
+        "该工具按请求的长度计数，而实际输出更短。";
+    own_count()
+        "The tool counts with its own tokenizer, and only the requests that it calls successful."
+        "该工具用自己的分词器计数，且只统计它认定成功的请求。";
 
     // A scenario
-    is_no_measurement(replicas) "No fleet of {replicas} was measured: this is one row's goodput, multiplied." "没有对 {replicas}实测：这只是一行测试结果的倍乘。";
-    assumes_derating(share) "Each replica is planned at {share} of what was measured. That is a choice, and proves no headroom." "每个副本按实测值的 {share} 规划。这是一种选择，并不证明有余量。";
-    assumes_no_derating() "Each replica is planned at all that was measured, with no headroom. Give --derate." "每个副本按实测值的全部规划，没有余量。请指定 --derate。";
-    assumes_independence() "The router, storage and network do not make replicas interfere." "路由、存储和网络不会使各副本互相干扰。";
-    assumes_same_load() "Every replica gets these lengths and arrivals, evenly, with no peaks that queue." "各副本均匀地收到同样的长度和到达方式，没有造成排队的高峰。";
-    assumes_same_slo() "Quality and the promise stay as they are." "质量和服务条件不变。";
-    rent_alone() "Rent alone, at the load that was measured: it is neither the total cost nor a margin." "仅为实测负载下的租金：既不是全部成本，也不是毛利。";
+    is_no_measurement(replicas)
+        "A fleet of {replicas} was not measured. This multiplies the goodput of one configuration."
+        "没有实测过 {replicas}，这里只是把单个配置的有效吞吐按倍数放大。";
+    assumes_derating(share)
+        "Each replica is planned at {share} of what was measured (the derating). That margin is your choice, and has not been tested."
+        "每个副本按实测值的 {share} 规划（折减系数）。这个余量是人为设定的，未经验证。";
+    assumes_no_derating()
+        "Each replica is planned at its full measured goodput. Leave headroom with --derate."
+        "每个副本按实测值满载规划，没有留余量。可用 --derate 设置折减系数。";
+    assumes_independence()
+        "It assumes that replicas do not slow each other through the router, storage or network."
+        "假设各副本不会因路由、存储或网络而互相拖慢。";
+    assumes_same_load()
+        "It assumes that each replica gets an even share of the same traffic, with no peaks."
+        "假设同样的流量均匀分到各副本，且没有突发高峰。";
+    assumes_same_slo() "It assumes the same SLO and the same quality." "假设 SLO 和回答质量不变。";
+    rent_alone()
+        "This is GPU cost only, at the measured load. It is not the total cost, or a selling price."
+        "仅为实测负载下的 GPU 费用，不是总成本，也不是售价。";
 
     // A comparison
     spread(p10, p50, p90, mean) "p10/p50/p90 of {p10}/{p50}/{p90} tokens, mean {mean}" "均值为 {mean} token，p10/p50/p90 为 {p10}/{p50}/{p90}";

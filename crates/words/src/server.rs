@@ -55,8 +55,7 @@ catalogue! {
     the_cache() "the KV cache" "显存中的 KV 缓存";
     the_slots() "the batch size limit (slots)" "并发槽位不足";
     the_queue() "queueing in the server" "服务端排队";
-    likely(name, evidence) "probably {name}: {evidence}" "可能是{name}：{evidence}";
-    none_in_sight(evidence) "none found: {evidence}" "未发现：{evidence}";
+    likely(name, evidence) "Probably {name}: {evidence}." "可能是{name}：{evidence}。";
     client_share(share) "{share} of the mean TTFT was spent before the request was sent" "平均 TTFT 的 {share} 耗在请求发出之前";
     client_limited() "delays in the load generator may have changed the result" "压测机自身的延迟可能影响了结果";
     preempted(count) "the server preempted requests {count} times" "服务端发生了 {count} 次请求抢占";

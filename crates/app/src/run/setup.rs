@@ -80,6 +80,7 @@ impl<'a> Setup<'a> {
             load: workload.load.clone(),
             slo: spec.record.slo.clone(),
             client: client(workers, receiving.stamps()),
+            flags: spec.flags.clone(),
             simulation: None,
             shard: spec.shard,
             merged: None,

@@ -31,6 +31,8 @@ pub struct RunSpec {
     /// This machine's part of the run, and when every part begins.
     pub(crate) shard: Option<Shard>,
     pub(crate) start_at: Option<Timestamp>,
+    /// The options that another run like it would repeat, as flags, with secrets masked.
+    pub(crate) flags: Vec<String>,
 }
 
 /// Where a measured or simulated run is stored, and what its manifest and its report say.
@@ -56,6 +58,7 @@ impl Spec for RunSpec {
 
 impl RunSpec {
     pub(crate) fn read_unsharded(options: &mut Options) -> Result<Self> {
+        let earlier = options.taken().count();
         let (workload, mut secrets) = (WorkloadSpec::read(options)?, Secrets::default());
         if let Some(command) = &workload.grading.command {
             secrets.add_declared("", command);
@@ -70,7 +73,7 @@ impl RunSpec {
         }
         // A declared value may repeat the API key.
         record.declared.values_mut().flatten().for_each(|value| *value = server.secrets.redact(value));
-        let spec = Self {
+        let mut spec = Self {
             server,
             metrics,
             record,
@@ -81,7 +84,10 @@ impl RunSpec {
             kernel_timestamps: options.choice("timestamps", TIMESTAMPS)?.unwrap_or(true),
             shard: None,
             start_at: None,
+            flags: Vec::new(),
         };
+        let own = options.taken().skip(earlier);
+        spec.flags = own.filter_map(|(name, text)| stored_flag(name, text, &spec.server)).collect();
         if spec.server.replicas.is_empty() && !spec.workload.dry_run {
             refuse!("--url is required, as in --url http://localhost:8000. Only --dry-run does without it");
         }
@@ -131,4 +137,23 @@ impl RecordSpec {
             declared: unknown.chain(known).collect(),
         })
     }
+}
+
+/// An option as a manifest keeps it. `None` for one that belongs to a single run, or to its report.
+fn stored_flag(name: &str, text: Option<String>, server: &ServerSpec) -> Option<String> {
+    const LEFT_OUT: [&str; 6] = ["out", "run-id", "slo", "require", "set", "wait"];
+    if LEFT_OUT.contains(&name) {
+        return None;
+    }
+    let Some(text) = text else { return Some(format!("--{name}")) };
+    let text = match name {
+        // Any of these may be a secret that does not look like one.
+        "header" => format!("{}: ***", text.split(':').next().unwrap_or_default()),
+        "grader-command" => "***".into(),
+        "proxy" | "metrics" if text.contains(['@', '?', '#']) => "***".into(),
+        // The manifest's target has it without those parts.
+        "url" if text.contains(['@', '?', '#']) => return None,
+        _ => server.secrets.redact(&text),
+    };
+    Some(format!("--{name}={text}"))
 }

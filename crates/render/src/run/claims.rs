@@ -1,27 +1,134 @@
 //! Other people's figures beside ours: a vendor's claims, or a tool's own summary.
 
-use audit::{ClaimVerdict, RunReport, ToolFigure};
+use audit::{CauseCode, ClaimCheck, ClaimVerdict, RunReport, SloSource, ToolFigure};
 use ledger::{Quantity, Stat};
-use words::{Text, clauses, label, list, sentences};
+use words::{Text, claims as say, label, list, sentences};
 
-use crate::document::{Block, headed, plain};
+use super::causes;
+use crate::document::{Block, plain};
 use crate::figures::{figure, format_of, or_dash};
 
+/// The most claims in a short report.
+const SHOWN: usize = 10;
+
+/// Whether the user gave claims, and no SLO of their own.
+pub(crate) fn are_all_that_is_asked(report: &RunReport) -> bool {
+    let answers = &report.answers;
+    !answers.claims.is_empty() && answers.require.is_none() && report.slo.source == SloSource::Default
+}
+
+pub(super) fn headline(report: &RunReport) -> Option<Text> {
+    let all = &report.answers.claims;
+    let (worst, total) = (ranked(report).first()?.0.verdict, say::count(all.len()));
+    let count = all.iter().filter(|claim| claim.verdict == worst).count();
+    Some(match worst {
+        ClaimVerdict::Contradicted => say::some_contradicted(count, total),
+        ClaimVerdict::NotCheckable => say::some_unchecked(count, total),
+        ClaimVerdict::Supported => say::all_supported(total),
+    })
+}
+
+/// The first claim that does not hold, with its cause.
+pub(super) fn why(report: &RunReport) -> Option<Text> {
+    let (claim, cause) = ranked(report).into_iter().find(|(it, _)| it.verdict != ClaimVerdict::Supported)?;
+    let (name, format) = (name(claim.figure), format_of(claim.figure));
+    let claimed = match claim.found.value {
+        Some(_) => say::for_instance(name, format(claim.claimed), figure(claim.found, format)),
+        None => say::is_claimed(name, format(claim.claimed)),
+    };
+    Some(sentences([claimed, cause]))
+}
+
+/// Every claim in one table.
 pub(crate) fn claims(report: &RunReport) -> Vec<Block> {
-    let items = report.answers.claims.iter().map(|claim| {
-        let (format, causes) =
-            (format_of(claim.figure), clauses(claim.causes.iter().map(|cause| &cause.message)));
-        let (verdict, why) = match claim.verdict {
-            ClaimVerdict::Supported => (label::supported(), causes.non_empty().map(label::but)),
-            ClaimVerdict::Contradicted => (label::contradicted(), Some(label::likely_cause(causes))),
-            ClaimVerdict::NotCheckable => (label::not_checkable(), Some(label::because(causes))),
+    table(say::heading(), &ranked(report))
+}
+
+/// The claims of a short report, and the others. `None` if there is no claim.
+pub(super) fn split(report: &RunReport) -> Option<(Vec<Block>, Vec<Block>)> {
+    let all = Some(ranked(report)).filter(|all| !all.is_empty())?;
+    let (first, rest) = all.split_at(SHOWN.min(all.len()));
+    let mut blocks = table(say::heading(), first);
+    blocks.extend((!rest.is_empty()).then(|| Block::BriefNote(say::more_claims(rest.len()))));
+    Some((blocks, table(say::other_claims(), rest)))
+}
+
+/// Each claim with its cause: the contradicted first, and those with one cause together.
+fn ranked(report: &RunReport) -> Vec<(&ClaimCheck, Text)> {
+    let all: Vec<_> = report.answers.claims.iter().map(|claim| (claim, cause(report, claim))).collect();
+    let mut ranked = all.clone();
+    ranked.sort_by_key(|(claim, cause)| {
+        let verdict = match claim.verdict {
+            ClaimVerdict::Contradicted => 0,
+            ClaimVerdict::NotCheckable => 1,
+            ClaimVerdict::Supported => 2,
         };
-        let is_lost = claim.verdict == ClaimVerdict::Contradicted && claim.found.value.is_none();
-        let found = if is_lost { label::on_a_lost_task() } else { figure(claim.found, format) };
-        let summary = label::claim_is(verdict, claim.figure.to_string(), format(claim.claimed), found);
-        Block::Item(sentences([Some(summary), why]))
+        (verdict, all.iter().position(|(_, other)| other == cause))
     });
-    headed(label::claims(), items)
+    ranked
+}
+
+fn cause(report: &RunReport, claim: &ClaimCheck) -> Text {
+    let omits_failures = claim.causes.iter().any(|cause| cause.code == CauseCode::FailuresLeftOut);
+    let mut failures = causes::ranked(&report.counts, &report.slo);
+    failures.retain(|it| omits_failures && matches!(it.kind, causes::Kind::Overload | causes::Kind::Failure));
+    let failures = causes::listed(&failures).non_empty().map(say::the_others);
+    sentences(claim.causes.iter().map(|cause| cause.message.clone()).chain(failures))
+}
+
+/// A row for each claim, and below them each cause once, under the number that its rows give.
+fn table(title: Text, claims: &[(&ClaimCheck, Text)]) -> Vec<Block> {
+    let mut causes: Vec<&Text> = claims.iter().map(|(_, cause)| cause).filter(|it| !it.is_empty()).collect();
+    causes.dedup();
+    let mark = |index: usize| plain(format!("({})", index + 1));
+    let rows = claims.iter().map(|(claim, cause)| {
+        let format = format_of(claim.figure);
+        let (verdict, found) = match claim.verdict {
+            ClaimVerdict::Contradicted if claim.found.value.is_none() => {
+                (say::contradicted(), say::too_many_failed())
+            }
+            ClaimVerdict::Contradicted => (say::contradicted(), figure(claim.found, format)),
+            ClaimVerdict::NotCheckable => (say::not_checkable(), figure(claim.found, format)),
+            ClaimVerdict::Supported => (say::supported(), figure(claim.found, format)),
+        };
+        let why = plain(causes.iter().position(|&other| other == cause).map(mark));
+        vec![name(claim.figure), plain(format(claim.claimed)), found, verdict, why]
+    });
+    let why = if causes.is_empty() { Text::default() } else { say::reason() };
+    let mut blocks = Block::table([title, say::claimed(), say::found(), say::verdict(), why], rows);
+    let notes = causes.iter().enumerate().map(|(index, &cause)| sentences([&mark(index), cause]));
+    blocks.extend(notes.map(Block::Note));
+    blocks
+}
+
+fn name(quantity: Quantity) -> Text {
+    match quantity {
+        Quantity::Goodput => say::goodput(),
+        Quantity::Attainment => say::attainment(),
+        Quantity::GoodTaskRate => say::good_request_rate(),
+        Quantity::OutputRate => say::output_rate(),
+        Quantity::InputRate => say::input_rate(),
+        Quantity::TotalRate => say::total_rate(),
+        Quantity::UserRate => say::user_rate(),
+        Quantity::TaskRate => say::request_rate(),
+        Quantity::SuccessShare => say::success_rate(),
+        Quantity::Seconds => say::duration(),
+        Quantity::Concurrency => say::concurrency(),
+        Quantity::Entered => say::all_requests(),
+        Quantity::Completed => say::successful(),
+        Quantity::Failed => say::failed(),
+        Quantity::InputTokens => say::input_tokens(),
+        Quantity::OutputTokens => say::output_tokens(),
+        Quantity::Latency(metric, stat) => {
+            let metric = crate::describe::metric(metric);
+            say::latency(match stat {
+                None => metric,
+                Some(Stat::Mean) => say::statistic_of(label::mean(), metric),
+                Some(Stat::Max) => say::statistic_of(label::max(), metric),
+                Some(stat) => say::statistic_of(stat.key(), metric),
+            })
+        }
+    }
 }
 
 pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
@@ -39,7 +146,7 @@ pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
     hidden.retain(agrees);
     let rows = shown.iter().map(|it| {
         let format = format_of(it.figure);
-        vec![plain(it.figure.to_string()), plain(format(it.reported)), or_dash(it.recomputed, format)]
+        vec![name(it.figure), plain(format(it.reported)), or_dash(it.recomputed, format)]
     });
     let header = vec![label::tools_figures(log.format), label::reported(), label::recomputed()];
     let mut reasons: Vec<&Text> = Vec::new();
@@ -50,7 +157,7 @@ pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
     }
     let reasons = reasons.into_iter().map(|reason| {
         let names =
-            shown.iter().filter(|it| it.difference.as_ref() == Some(reason)).map(|it| it.figure.to_string());
+            shown.iter().filter(|it| it.difference.as_ref() == Some(reason)).map(|it| name(it.figure));
         Block::Item(label::colon(list(names), reason))
     });
     let agreeing = (!hidden.is_empty()).then(|| Block::Item(label::also_agree(hidden.len())));

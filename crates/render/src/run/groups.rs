@@ -15,8 +15,8 @@ pub(super) fn table(title: Text, groups: &[Group]) -> Vec<Block> {
         label::goodput_column(),
         label::mean_input(),
         label::mean_output(),
-        label::percentile_ms("ttft", "p95"),
-        label::percentile_ms("tpot", "p95"),
+        label::percentile_ms("TTFT", "p95"),
+        label::percentile_ms("TPOT", "p95"),
     ];
     let rows = groups.iter().map(|Group { key, tasks, figures, lengths, latency_ms, .. }| {
         let cells = [

@@ -1,7 +1,7 @@
-//! Energy, and the scenario. They come last, apart from what the requests themselves show.
+//! Cost, energy and the estimate for a fleet, which are kept apart from what the requests themselves show.
 
-use audit::{Demand, RunReport, Scenario};
-use words::{decimal, label, percent, replicas, sentences};
+use audit::{Cost, Demand, Rent, RunReport, Scenario};
+use words::{Code, Text, decimal, label, percent, replicas, run as say, sentences};
 
 use crate::document::{Block, headed, plain};
 use crate::figures::{evidence, exact_percent, figure, or_dash};
@@ -12,28 +12,59 @@ pub(crate) fn assumed(report: &RunReport) -> Vec<Vec<Block>> {
 }
 
 pub(crate) fn energy(report: &RunReport) -> Vec<Block> {
-    let Some(energy) = &report.answers.energy else { return Vec::new() };
+    Block::lines([(label::energy(), energy_used(report))])
+}
+
+/// What a million good tokens cost as measured, if a price was given.
+pub(crate) fn cost(report: &RunReport) -> Option<Text> {
+    let Cost { rent, rent_per_million_good_tokens: cost, .. } = report.answers.cost.as_ref()?;
+    let (hourly, shown) = (money(rent, rent.per_hour), figure(*cost, |amount| money(rent, amount)));
+    Some(match cost.value {
+        None => say::no_cost(),
+        Some(_) if report.has_finding(Code::FarBelowCapacity) => say::cost_at_most(shown, hourly),
+        Some(_) => say::cost_is(shown, hourly),
+    })
+}
+
+/// The replicas that the demand needs, or what the given ones deliver.
+pub(crate) fn estimate(report: &RunReport) -> Option<Text> {
+    let scenario = report.answers.scenario.as_ref().filter(|_| report.simulation.is_none())?;
+    let text = demand(scenario).or((scenario.replicas > 1).then(|| fleet(scenario)))?;
+    Some(sentences([text, say::not_measured()]))
+}
+
+/// An amount in the currency of the GPU cost.
+pub(crate) fn money(rent: &Rent, amount: f64) -> String {
+    let number = if amount < 1.0 { format!("{amount:.4}") } else { format!("{amount:.2}") };
+    rent.currency.as_ref().map_or(number.clone(), |currency| format!("{number} {currency}"))
+}
+
+pub(crate) fn energy_used(report: &RunReport) -> Option<Text> {
+    let energy = report.answers.energy.as_ref()?;
     let per_token = figure(energy.joules_per_good_token, decimal);
     let per_million = figure(energy.kwh_per_million_good_tokens, decimal);
     let watts = figure(energy.mean_watts, decimal);
     let text = label::energy_is(per_token, per_million, watts, &energy.boundary);
-    vec![Block::Line(label::energy(), label::noted(text, evidence(energy.joules_per_good_token.evidence)))]
+    Some(label::noted(text, evidence(energy.joules_per_good_token.evidence)))
+}
+
+fn fleet(scenario: &Scenario) -> Text {
+    let goodput = figure(scenario.goodput_tokens_per_s, decimal);
+    label::fleet_is(goodput, replicas(scenario.replicas.into()), exact_percent(scenario.derate))
+}
+
+fn demand(scenario: &Scenario) -> Option<Text> {
+    let needed =
+        scenario.replicas_needed.value.map_or_else(label::unknown_replicas, |count| replicas(count as u64));
+    Some(match scenario.demand? {
+        Demand::GoodTokensPerS(rate) => label::needs_for_tokens(rate, needed),
+        Demand::GoodTasksPerS(rate) => label::needs_for_tasks(rate, needed),
+    })
 }
 
 fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
-    let goodput = figure(scenario.goodput_tokens_per_s, decimal);
-    let fleet = label::fleet_is(goodput, replicas(scenario.replicas.into()), exact_percent(scenario.derate));
-    let needed =
-        scenario.replicas_needed.value.map_or_else(label::unknown_replicas, |count| replicas(count as u64));
-    let demand = scenario.demand.map(|demand| match demand {
-        Demand::GoodTokensPerS(rate) => label::needs_for_tokens(rate, needed),
-        Demand::GoodTasksPerS(rate) => label::needs_for_tasks(rate, needed),
-    });
     let rent = report.answers.cost.as_ref().map(|cost| {
-        let money = |amount: f64| {
-            let number = if amount < 1.0 { format!("{amount:.4}") } else { format!("{amount:.2}") };
-            cost.rent.currency.as_ref().map_or(number.clone(), |currency| format!("{number} {currency}"))
-        };
+        let money = |amount| money(&cost.rent, amount);
         let hourly = figure(scenario.rent_per_hour, money);
         let measured = figure(cost.rent_per_million_good_tokens, money);
         let planned = figure(scenario.rent_per_million_good_tokens, money);
@@ -46,8 +77,8 @@ fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
         label::colon(evidence(fleet.scaling_efficiency.evidence), text)
     });
     let lines = [
-        (label::fleet(), Some(fleet)),
-        (label::demand(), demand),
+        (label::fleet(), Some(fleet(scenario))),
+        (label::demand(), demand(scenario)),
         (label::rent(), rent),
         (label::measured_fleet(), measured),
     ];

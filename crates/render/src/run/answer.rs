@@ -1,0 +1,149 @@
+//! The first lines of the report of one run or log.
+
+use audit::{Evidence, RequireVerdict, Requirement, RunReport, State};
+use words::{
+    Code, Effect, Text, answer as common, clauses, decimal, label, list, percent, requests, run as say,
+};
+
+use super::{causes, claims, next, scenario};
+use crate::answer::Answer;
+use crate::describe;
+use crate::figures::{count, evidence, exact_percent, figure};
+
+/// The answer for one run or log. It is about the vendor's claims, if those were all that was asked.
+pub(crate) fn answer(report: &RunReport) -> Answer {
+    let verdict = report.answers.require.as_ref().map(|it| it.verdict.into());
+    let mut lines = Vec::new();
+    let mut add = |label: Text, text: Option<Text>| lines.extend(text.map(|text| (label, text)));
+    let mishaps = words::sentences(report.mishaps().map(|finding| &finding.message)).non_empty();
+    let headline = match (mishaps, claims::headline(report)) {
+        (Some(mishaps), claims) => {
+            add(words::claims::heading(), claims);
+            mishaps
+        }
+        (None, Some(claims)) if verdict.is_none() => {
+            add(common::why(), claims::why(report));
+            claims
+        }
+        (None, claims) => {
+            add(words::claims::heading(), claims);
+            headline(report)
+        }
+    };
+    // A buyer who checks claims and gives no SLO has not asked how the default one fares.
+    if !claims::are_all_that_is_asked(report) {
+        let is_about_claims = verdict.is_none() && !report.answers.claims.is_empty();
+        let require = report.answers.require.as_ref();
+        add(if is_about_claims { say::misses() } else { common::why() }, why(report));
+        add(say::confidence(), require.and_then(confidence));
+        add(words::server::likely_limit(), bottleneck(report));
+        add(label::attainment(), attainment(report));
+        add(label::goodput(), goodput(report));
+        add(common::slo(), Some(describe::slo_with_source(&report.slo)));
+    }
+    add(say::tested(), tested(report));
+    add(common::cost(), scenario::cost(report));
+    add(say::estimate(), scenario::estimate(report));
+    add(label::energy(), scenario::energy_used(report));
+    for block in crate::scaling::simulation(report) {
+        if let crate::document::Block::Line(label, text) = block {
+            lines.push((label, text))
+        }
+    }
+    let caveats = caveats(report);
+    let headline = if caveats.is_empty() { headline } else { say::qualified(headline, caveats) };
+    Answer { verdict, headline, lines, next: next::steps(report) }
+}
+
+fn headline(report: &RunReport) -> Text {
+    let (tasks, goodput) = (report.counts.tasks, report.figures.goodput_tokens_per_s);
+    let mut share = figure(report.figures.attainment, percent);
+    if report.has_effect(Effect::Survivors) {
+        share = say::at_most(share);
+    }
+    match (tasks.good, tasks.entered.unwrap_or(0), &report.answers.require) {
+        _ if !report.source.contents().records => say::only_a_summary(),
+        (_, 0, _) => say::no_requests(),
+        (None, all, _) => say::none_judged(count(tasks.unjudged), requests(all)),
+        (_, _, Some(require)) if require.verdict == RequireVerdict::Inconclusive => {
+            say::not_confirmed(share, exact_percent(require.attainment))
+        }
+        (_, _, Some(require)) => say::against_requirement(share, exact_percent(require.attainment)),
+        _ if goodput.value.is_some() => say::delivered(share, figure(goodput, decimal)),
+        _ => say::met(share),
+    }
+}
+
+/// What a reader of the headline alone must also know.
+fn caveats(report: &RunReport) -> Text {
+    let is_simulated =
+        report.latency_ms.evidence == Evidence::Simulated || report.has_finding(Code::Simulated);
+    list([
+        is_simulated.then(label::simulated),
+        report.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
+        (report.run.state == State::Interrupted).then(label::interrupted),
+    ])
+}
+
+/// Why requests missed, after the reason that the verdict is inconclusive, if it is.
+fn why(report: &RunReport) -> Option<Text> {
+    let unsettled = report.answers.require.as_ref().filter(|it| it.verdict == RequireVerdict::Inconclusive);
+    let unsettled = unsettled.filter(|_| report.mishaps().next().is_none()).map(|it| it.reason.clone());
+    words::sentences([unsettled, causes::why(&report.counts, &report.slo)]).non_empty()
+}
+
+fn confidence(require: &Requirement) -> Option<Text> {
+    match require.verdict {
+        RequireVerdict::Pass => Some(say::at_least_with_error(percent(require.lower?))),
+        RequireVerdict::Fail => Some(say::at_most_with_error(percent(require.upper?))),
+        RequireVerdict::Inconclusive => None,
+    }
+}
+
+/// The likely bottleneck, which is news only if requests were slow or were turned away.
+fn bottleneck(report: &RunReport) -> Option<Text> {
+    let is_loaded =
+        |cause: &causes::Cause| matches!(cause.kind, causes::Kind::Slow(_) | causes::Kind::Overload);
+    if report.had_outage() || !causes::ranked(&report.counts, &report.slo).iter().any(is_loaded) {
+        return None;
+    }
+    crate::server::bottleneck(report.server.as_ref()?)
+}
+
+fn attainment(report: &RunReport) -> Option<Text> {
+    let (tasks, output_share) = (report.counts.tasks, report.figures.good_output_share);
+    let (good, all) = (tasks.good?, tasks.entered.filter(|&all| all > 0)?);
+    Some(words::sentences([
+        Some(say::good_of(good, requests(all), super::attainment(report))),
+        output_share.value.filter(|_| good > 0).map(|_| say::good_output(figure(output_share, percent))),
+        tasks.unjudged.filter(|&count| count > 0).map(say::unjudged),
+    ]))
+}
+
+fn goodput(report: &RunReport) -> Option<Text> {
+    let (good, all) = (report.figures.goodput_tokens_per_s, report.figures.output_tokens_per_s);
+    match (good.value, all.value) {
+        (Some(_), _) => {
+            Some(say::goodput_of(figure(good, decimal), figure(all, decimal), evidence(good.evidence)))
+        }
+        (None, Some(_)) => Some(say::throughput_only(figure(all, decimal), evidence(all.evidence))),
+        (None, None) => None,
+    }
+}
+
+/// The model, the load and the lengths, without which no figure means anything.
+fn tested(report: &RunReport) -> Option<Text> {
+    let load = report.source.manifest.as_ref().map(|it| describe::pattern(&it.load, &it.workload));
+    let load = match (load, report.window.seconds) {
+        (Some(load), Some(seconds)) => Some(say::load_for(load, seconds)),
+        (load, seconds) => load.or(seconds.map(say::lasting)),
+    };
+    let [input, output] =
+        [&report.lengths.input, &report.lengths.output].map(|it| it.mean.map(|mean| mean.round() as u64));
+    let lengths = match input {
+        Some(input) => output.map(|output| say::mean_lengths(input, output)),
+        None => output.map(say::mean_output),
+    };
+    let setting = |field| report.source.configuration.get(field).map(Text::plain);
+    clauses([setting("model"), setting("hardware"), load, lengths]).non_empty()
+}

@@ -1,0 +1,147 @@
+//! What to do after one run or log, as commands that use its own path, server and SLO.
+
+use audit::{ClaimVerdict, RequireVerdict, RunReport, SloSource, State};
+use ledger::{Manifest, Nanos, StopRule};
+use words::{claims, requests, run as say};
+
+use super::causes::{self, Kind};
+use crate::answer::Step;
+use crate::command::Command;
+use crate::figures::exact_percent;
+
+/// The share that a suggested command requires, if the user has named none.
+const USUAL_REQUIREMENT: f64 = 0.99;
+/// A longer run gets this many times the requests that would only just settle the verdict.
+const MARGIN: f64 = 1.5;
+
+pub(super) fn steps(report: &RunReport) -> Vec<Step> {
+    let claims_are = |verdict| report.answers.claims.iter().any(|claim| claim.verdict == verdict);
+    let require = report.answers.require.as_ref();
+    let steps = if report.mishaps().next().is_some() {
+        vec![repeat(report).map(|command| Step::run(say::run_again(), command))]
+    } else if report.run.state == State::Interrupted {
+        vec![repeat(report).map(|command| Step::run(say::run_to_end(), command))]
+    } else if claims_are(ClaimVerdict::Contradicted) {
+        vec![page(report).map(|command| Step::run(claims::ask_vendor(), command))]
+    } else if !report.source.contents().records {
+        vec![Some(Step::advice(say::get_records()))]
+    } else if claims_are(ClaimVerdict::NotCheckable) {
+        vec![Some(Step::advice(claims::ask_for_data()))]
+    } else if let Some(require) = require.filter(|it| it.verdict == RequireVerdict::Inconclusive) {
+        vec![settle(report, require.more_tasks)]
+    } else if report.simulation.is_some() {
+        vec![Some(Step::advice(if falls_short(report) {
+            say::add_replicas()
+        } else {
+            say::confirm_simulation()
+        }))]
+    } else if super::claims::are_all_that_is_asked(report) {
+        vec![own_slo(report)]
+    } else if falls_short(report) {
+        let main = causes::ranked(&report.counts, &report.slo).first().map(|cause| cause.kind);
+        let is_load = matches!(main, Some(Kind::Slow(_) | Kind::Overload));
+        let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
+        vec![lighter.or_else(|| own_slo(report)), main.and_then(|kind| inspect(report, kind))]
+    } else {
+        let heavier = search(report).map(|command| Step::run(say::find_capacity(), command));
+        vec![own_slo(report), heavier.or_else(|| conclude(report))]
+    };
+    steps.into_iter().flatten().collect()
+}
+
+/// Whether enough requests missed that the reader's next question is why.
+fn falls_short(report: &RunReport) -> bool {
+    match &report.answers.require {
+        Some(require) => require.verdict != RequireVerdict::Pass,
+        None => report.figures.attainment.value.is_some_and(|share| share < USUAL_REQUIREMENT),
+    }
+}
+
+/// The step that settles an inconclusive verdict. `more` is how many more requests would.
+fn settle(report: &RunReport, more: Option<u64>) -> Option<Step> {
+    let Some(more) = more else {
+        let is_close = report.findings.iter().all(|finding| finding.code.effects().is_empty());
+        let lighter = search(report).filter(|_| is_close).map(|it| Step::run(say::find_lower_load(), it));
+        return lighter.or((!is_close).then(|| Step::advice(say::resolve_warnings())));
+    };
+    let now = report.counts.tasks.entered?;
+    let (Some(command), Some(manifest)) = (repeat(report), sent_run(report)) else {
+        return Some(Step::advice(say::get_longer_log(requests(now + more))));
+    };
+    let factor = MARGIN * (now + more) as f64 / now as f64;
+    let command = match manifest.load.stop {
+        StopRule::Requests(count) => command.flag("requests", round_up(count as f64 * factor)),
+        StopRule::Duration(length) => command.flag("duration", round_up_time(length.scaled(factor))),
+    };
+    Some(Step::run(say::run_longer(), command))
+}
+
+/// To two significant figures.
+fn round_up(count: f64) -> u64 {
+    let unit = 10f64.powf((count.log10().floor() - 1.0).max(0.0));
+    ((count / unit).ceil() * unit) as u64
+}
+
+/// To a whole second, or from two minutes on to a whole minute.
+fn round_up_time(time: Nanos) -> Nanos {
+    let unit = if time.secs() > 120.0 { 60.0 } else { 1.0 };
+    Nanos::from_secs_f64((time.secs() / unit).ceil() * unit)
+}
+
+fn inspect(report: &RunReport, cause: Kind) -> Option<Step> {
+    let command = audit("inspect", report)?.only(Command::JUDGING);
+    Some(match cause {
+        Kind::Slow(_) => Step::run(say::see_slowest(), command.switch("slowest")),
+        Kind::Wrong => Step::run(say::see_wrong(), command.switch("wrong")),
+        Kind::Overload | Kind::Failure => Step::run(say::see_failed(), command.switch("failed")),
+    })
+}
+
+/// Only a report that used the default SLO has this step.
+fn own_slo(report: &RunReport) -> Option<Step> {
+    if report.slo.source != SloSource::Default || report.slo.is_by_class {
+        return None;
+    }
+    let command = audit("report", report)?.flag("slo", "ttft=1s,tpot=50ms").flag("require", required(report));
+    Some(Step::run(say::give_own_slo(), command))
+}
+
+/// The last step for a log that has no trouble: a verdict, and then a page.
+fn conclude(report: &RunReport) -> Option<Step> {
+    if report.slo.source == SloSource::Default {
+        None
+    } else if report.answers.require.is_none() {
+        Some(Step::run(say::require_a_share(), audit("report", report)?.flag("require", required(report))))
+    } else {
+        Some(Step::run(say::write_page(), page(report)?))
+    }
+}
+
+fn page(report: &RunReport) -> Option<Command> {
+    Some(audit("report", report)?.flag("html", "report.html"))
+}
+
+fn audit(job: &str, report: &RunReport) -> Option<Command> {
+    Some(Command::audit(job, report.source.provenance.as_ref()?))
+}
+
+fn search(report: &RunReport) -> Option<Command> {
+    let manifest = sent_run(report)?;
+    let command = Command::like("search", manifest).starting_at(manifest);
+    Some(command.flag("slo", &report.slo.limits).flag("require", required(report)))
+}
+
+fn repeat(report: &RunReport) -> Option<Command> {
+    let slo = (report.slo.source != SloSource::Default).then_some(&report.slo.limits);
+    let require = report.answers.require.as_ref().map(|it| exact_percent(it.attainment));
+    Some(Command::repeat_run(sent_run(report)?).flag_if("slo", slo).flag_if("require", require))
+}
+
+/// The manifest of a run that was really sent.
+fn sent_run(report: &RunReport) -> Option<&Manifest> {
+    report.source.manifest.as_ref().filter(|manifest| manifest.simulation.is_none())
+}
+
+fn required(report: &RunReport) -> String {
+    exact_percent(report.answers.require.as_ref().map_or(USUAL_REQUIREMENT, |it| it.attainment))
+}
