@@ -152,7 +152,7 @@ mod tests {
     fn documented_name(effect: Effect) -> &'static str {
         match effect {
             Effect::Bound => "bound",
-            Effect::Survivors => "survivors",
+            Effect::Survivors => "missing failures",
             Effect::PartialLoad => "partial load",
             Effect::Understated => "understated",
             Effect::NoPass => "no PASS",
