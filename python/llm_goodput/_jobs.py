@@ -44,6 +44,7 @@ def run(
     classes: Classes | None = None,
     slo: Slo | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     set: Settings | None = None,
     out: PathLike | None = None,
     api_key: str | None = None,
@@ -74,6 +75,7 @@ def run(
         slo: The limits that a good request meets, on any of ttft, answer, tpot, stall and e2e.
         require: The share of requests that must meet the SLO, as in "99%" or 0.99. The result has `passed`
             only if that is confirmed at 95% confidence.
+        require_sessions: The same, for the share of whole sessions.
         set: Facts to record with the run, as in {"hardware": "H100", "precision": "fp8"}.
         out: The folder for the ledger and the reports. By default, a new one in goodput-runs.
         api_key: The server's API key. By default, that in GOODPUT_API_KEY or the provider's own variable.
@@ -107,6 +109,7 @@ def sweep(
     slo: Slo | None = None,
     screen: Slo | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     out: PathLike | None = None,
     api_key: str | None = None,
     config: PathLike | None = None,
@@ -123,6 +126,7 @@ def sweep(
         repeats: How many runs to make at each load.
         screen: Limits on the percentiles of a whole run, as in "ttft:p95=1s". By default, the SLO at p95.
         require: The result has `passed` only if some load is confirmed to have this share of good requests.
+        require_sessions: The same, for the share of whole sessions.
     """
     return execute("sweep", locals())
 
@@ -140,6 +144,7 @@ def search(
     preset: str | None = None,
     slo: Slo | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     out: PathLike | None = None,
     api_key: str | None = None,
     config: PathLike | None = None,
@@ -159,6 +164,7 @@ def search(
         up_to: Try no load above this.
         budget: The time that the search may spend. By default, an hour.
         require: The share of requests that must meet the SLO. By default, 99%.
+        require_sessions: The same, for the share of whole sessions.
     """
     return execute("search", locals())
 
@@ -176,6 +182,7 @@ def report(
     slo: Slo | None = None,
     window: Interval | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     set: Settings | None = None,
     map: Settings | None = None,
     html: PathLike | None = None,
@@ -193,6 +200,7 @@ def report(
         slo: The limits that a good request meets. By default, the run's own.
         window: The stretch to report on, from the end of warm-up or from a log's first request.
         require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
+        require_sessions: The same, for the share of whole sessions.
         set: Facts that the records lack, as in {"hardware": "H100"}.
         map: A table's own names for its columns, as in {"ttft_ms": "first"}.
         html: Also write the page to this file. `md`, `xlsx` and `csv` write the other forms.
@@ -310,6 +318,7 @@ def simulate(
     preset: str | None = None,
     slo: Slo | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     out: PathLike | None = None,
     config: PathLike | None = None,
     progress: Progress = True,
@@ -420,6 +429,7 @@ def merge(
     out: PathLike | None = None,
     slo: Slo | None = None,
     require: Share | None = None,
+    require_sessions: Share | None = None,
     config: PathLike | None = None,
     progress: Progress = True,
     **options: Any,
@@ -431,6 +441,7 @@ def merge(
         out: The folder for the merged ledger and its reports. It is required.
         slo: The limits that a good request meets. By default, the run's own.
         require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
+        require_sessions: The same, for the share of whole sessions.
     """
     return execute("merge", locals())
 

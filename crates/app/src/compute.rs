@@ -47,6 +47,7 @@ pub fn audit_moved(
         slo_factor: None,
         window: spec.window,
         require: spec.require,
+        require_sessions: spec.require_sessions,
         declared: spec.declared.clone(),
         is_graded: verdicts.is_some(),
         finish_reasons: spec.finish_reasons.clone(),

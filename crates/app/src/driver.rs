@@ -147,7 +147,7 @@ impl<'a> Driver<'a> {
 
     /// Saves the report of all the runs.
     pub fn finish(self) -> Result<Outcome> {
-        let summary = Summary::new(&self.folder, &self.study, &self.runs, None, None)?;
+        let summary = Summary::new(&self.folder, &self.study, &self.runs, None)?;
         let command = files::command("report", &[&self.folder], &BTreeMap::new());
         let page = summary.page(&self.runs, self.context.page(&command));
         let mut outcome = Outcome::save(summary.into(), &page, &self.folder, self.context)?;

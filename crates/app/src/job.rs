@@ -18,11 +18,12 @@ pub const JOB_FORMATS: Choices<JobFormat> =
     &[("kubernetes", JobFormat::Kubernetes), ("slurm", JobFormat::Slurm), ("k8s", JobFormat::Kubernetes)];
 
 /// The options of a run that the job sets or cannot use, and what to do instead.
-const NOT_PASSED: [(&str, &str); 6] = [
+const NOT_PASSED: [(&str, &str); 7] = [
     ("shard", "give --shards N before it"),
     ("out", "each shard has its own folder under --runs"),
     ("start-at", "give it before the --"),
     ("require", "give it to `goodput merge`, since one shard cannot show it"),
+    ("require-sessions", "give it to `goodput merge`, since one shard cannot show it"),
     ("api-key-env", "give --secret before the --, or for Slurm export GOODPUT_API_KEY"),
     ("dry-run", "try that with `goodput run`"),
 ];

@@ -19,7 +19,8 @@ pub struct MergeSpec {
 
 impl Spec for MergeSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        let mut audit = AuditSpec::default().or_require(options.get("require", values::required_share)?);
+        let mut share = |name| options.get(name, values::required_share);
+        let mut audit = AuditSpec::default().or_require([share("require")?, share("require-sessions")?]);
         audit.slo = options.value("slo")?;
         audit.parameters.extend(audit.slo.as_ref().map(|slo| ("slo".into(), vec![slo.to_string()])));
         Ok(Self {

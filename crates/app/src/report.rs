@@ -14,7 +14,8 @@ use crate::study;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 6] = ["slo", "window", "set", "require", "finish-reason", "server-metrics"];
+const FOR_STUDIES: [&str; 7] =
+    ["slo", "window", "set", "require", "require-sessions", "finish-reason", "server-metrics"];
 
 /// What to audit, how to judge it, and which files to write.
 pub struct ReportSpec {
@@ -55,7 +56,7 @@ pub fn report(spec: &ReportSpec, context: &Context) -> Result<Outcome> {
     let mut options = judging.masked_parameters();
     options.insert("screen".into(), spec.screen.iter().map(Screen::to_string).collect());
     let command = files::command("report", &[path], &options);
-    let summary = study::Summary::new(path, &study, &runs, spec.screen.clone(), judging.require)?;
+    let summary = study::Summary::new(path, &study, &runs, spec.screen.clone())?;
     let (page, sources) = (context.page(&command), runs.iter().map(|(_, report)| report));
     spec.files.write(&sources.collect::<Vec<_>>(), context, |form| match form {
         Form::Html => Ok(summary.page(&runs, page).into()),

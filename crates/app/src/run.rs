@@ -129,7 +129,7 @@ pub(crate) fn send(
         folder.discard()?;
         return send(setup, setup.plan(&source.0, source.1)?, out, stopping, context);
     }
-    let saved = save_run(out, &AuditSpec::default().or_require(spec.record.require), context);
+    let saved = save_run(out, &AuditSpec::default().or_require(spec.record.required()), context);
     let mut outcome = match (&closed, saved) {
         (Err(cause), saved) => {
             let said = format!("this machine, not the server, stopped the run: {cause}");

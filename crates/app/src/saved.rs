@@ -86,13 +86,7 @@ impl SavedReport {
         let screen = screen.map_err(|problem| invalid!("the report's screen cannot be used: {problem}"))?;
         let mut spec = AuditSpec::stored(&parameters)?;
         spec.server_metrics = spec.server_metrics.map(|path| self.locate(&path));
-        Summary::new(
-            &folder,
-            &study,
-            &audit_runs(&folder, &study, &spec, Keep::Nothing)?,
-            screen,
-            spec.require,
-        )
+        Summary::new(&folder, &study, &audit_runs(&folder, &study, &spec, Keep::Nothing)?, screen)
     }
 
     pub fn recompute(&self, spec: &AuditSpec, keep: Keep) -> Result<RunReport> {

@@ -1,7 +1,7 @@
 //! Finding the highest load that meets the SLO.
 
 use audit::{Observation, Search};
-use ledger::{Axis, Design, Nanos, Purpose, SearchTerms, StopRule};
+use ledger::{Axis, Counted, Design, Nanos, Purpose, SearchTerms, StopRule};
 
 use crate::driver::Driver;
 use crate::run::dry_run;
@@ -9,6 +9,8 @@ use crate::spec::{DEFAULT_REQUIREMENT, values};
 use crate::{Context, Options, Outcome, Result, RunSpec, Spec};
 
 const DEFAULT_CEILING: f64 = 10_000.0;
+/// The share of sessions that is required where the SLO has a turnaround, and the user gives no share.
+const DEFAULT_SESSIONS: f64 = 0.95;
 
 /// A run whose rate or concurrency is to be searched, and the search's limits.
 pub struct SearchSpec {
@@ -28,25 +30,37 @@ impl Spec for SearchSpec {
         let up_to = options.get("up-to", values::rate)?.unwrap_or(DEFAULT_CEILING);
         let ceiling = if axis == Axis::Rate { up_to } else { up_to.floor().max(1.0) };
         let mut run = RunSpec::read_unsharded(options)?;
-        let (load, is_default_requirement) = (&run.workload.load, run.record.require.is_none());
+        let (load, record) = (&run.workload.load, &mut run.record);
+        let is_default_requirement = record.required() == [None; 2];
+        if record.slo.as_ref().is_some_and(|slo| slo.turnaround().is_some()) {
+            record.require_sessions.get_or_insert(record.require.unwrap_or(DEFAULT_SESSIONS));
+        }
         let given = load.pattern.rate().or(load.pattern.concurrency().map(f64::from));
         let terms = SearchTerms {
-            require: *run.record.require.get_or_insert(DEFAULT_REQUIREMENT),
+            require: DEFAULT_REQUIREMENT,
+            counted: Counted::Requests,
             start: given.expect("it has a rate or a concurrency").min(ceiling),
             ceiling,
             budget_ns,
             is_fixed: load.stop.is_some(),
             duration_ns: load.duration(),
         };
+        let terms = terms.requiring(record.required());
+        [record.require, record.require_sessions] = terms.required();
         Ok(Self { run, axis, terms, is_default_requirement })
     }
 }
 
-/// Finds the highest rate or concurrency at which the required share of requests meets the SLO.
+/// Finds the highest rate or concurrency at which the required share of requests or sessions meets the SLO.
 pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
     let &SearchSpec { ref run, axis, terms, .. } = spec;
     if spec.is_default_requirement {
-        context.note("Searching for 99% attainment; --require sets another.");
+        context.note(match terms.counted {
+            Counted::Requests => "Searching for 99% attainment; --require sets another.",
+            Counted::Sessions { .. } => {
+                "Searching for 95% session attainment; --require-sessions sets another."
+            }
+        });
     }
     if run.workload.dry_run {
         context.note("A search's trials depend on the server. This is one run at its first load.");

@@ -35,7 +35,7 @@ impl Spec for SimulateSpec {
             replicas: options.get("replicas", whole::<1, LARGEST_FLEET>)?,
             workload: WorkloadSpec::read(options)?,
             fleet: FleetSpec::read(options)?,
-            audit: audit.or_require(record.require),
+            audit: audit.or_require(record.required()),
             record,
         })
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use audit::{AuditedRun, FileDigest, Keep, Provenance, Screen, SearchReport, Sweep};
-use ledger::{Design, MANIFEST_FILE, STUDY_FILE, SearchTerms, Study};
+use ledger::{Design, MANIFEST_FILE, STUDY_FILE, Study};
 
 use crate::compute::audit;
 use crate::{AuditSpec, Error, Report, Result};
@@ -15,14 +15,8 @@ pub enum Summary {
 }
 
 impl Summary {
-    /// `screen` and `require` replace the study's own.
-    pub fn new(
-        folder: &Path,
-        study: &Study,
-        runs: &[AuditedRun],
-        screen: Option<Screen>,
-        require: Option<f64>,
-    ) -> Result<Self> {
+    /// `screen` replaces the study's own.
+    pub fn new(folder: &Path, study: &Study, runs: &[AuditedRun], screen: Option<Screen>) -> Result<Self> {
         let refusal = |problem: String| Error::in_file(&folder.join(STUDY_FILE), problem);
         if runs.is_empty() {
             return Err(refusal("none of its runs began. Repeat the command to resume".into()));
@@ -36,8 +30,7 @@ impl Summary {
                 Self::Sweep(sweep.into())
             }
             Design::Search(terms) => {
-                let terms = SearchTerms { require: require.unwrap_or(terms.require), ..*terms };
-                let mut search = SearchReport::new(study.axis, terms, runs);
+                let mut search = SearchReport::new(study.axis, *terms, runs);
                 search.common.provenance = provenance;
                 Self::Search(search.into())
             }
@@ -90,8 +83,8 @@ fn provenance(folder: &Path, runs: &[AuditedRun], screen: Option<&Screen>) -> Re
 /// Audits each run of a study. One that was killed before it had a folder is left out.
 pub fn audit_runs(folder: &Path, study: &Study, spec: &AuditSpec, keep: Keep) -> Result<Vec<AuditedRun>> {
     let spec = spec.clone().or_require(match study.design {
-        Design::Sweep { require, .. } => require,
-        Design::Search(terms) => Some(terms.require),
+        Design::Sweep { require, require_sessions, .. } => [require, require_sessions],
+        Design::Search(terms) => terms.required(),
     });
     let begun = study.runs.iter().filter(|run| folder.join(&run.folder).join(MANIFEST_FILE).exists());
     begun.map(|run| Ok((run.clone(), audit(&folder.join(&run.folder), &spec, keep)?))).collect()

@@ -80,7 +80,8 @@ pub fn sweep(spec: &SweepSpec, context: &Context) -> Result<Outcome> {
         return dry_run(run, &runs, context);
     }
     let screen = spec.screen.as_ref().map(Screen::to_string);
-    let design = Design::Sweep { loads: loads.clone(), repeats, screen, require: run.record.require };
+    let [require, require_sessions] = run.record.required();
+    let design = Design::Sweep { loads: loads.clone(), repeats, screen, require, require_sessions };
     let mut driver = Driver::open(run, axis, design, loads, context)?;
     driver.stops_early = !keep_going;
     // Round by round, so that a server that drifts moves every load alike.

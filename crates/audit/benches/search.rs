@@ -137,6 +137,7 @@ fn search(case: &Case, budget: Nanos, seed: u64) -> (f64, f64) {
     let start = 1.0 + (seed % 100) as f64 / 100.0;
     let terms = SearchTerms {
         require: case.require,
+        counted: ledger::Counted::Requests,
         start,
         ceiling: 1e4,
         budget_ns: budget,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use ledger::{Configuration, LedgerSummary, Manifest, Nanos, Phase, Quantity, StopReason, Task};
-use words::{Finding, finding};
+use words::{Effect, Finding, finding};
 
 use crate::anomalies::Anomalies;
 use crate::client::ClientTally;
@@ -15,6 +15,7 @@ use crate::histogram::Histogram;
 use crate::mishap::Mishaps;
 use crate::report::Detail;
 use crate::server::ClientCounts;
+use crate::sessions::SessionTally;
 use crate::tally::{Basis, Tally, TokenTally, Totals};
 use crate::window::{Window, WindowReport};
 use crate::{
@@ -37,6 +38,7 @@ pub struct Audit {
     window: Window,
     all: Tally,
     groups: BTreeMap<GroupKey, Tally>,
+    sessions: SessionTally,
     seen: Seen,
 }
 
@@ -60,8 +62,12 @@ struct Seen {
 }
 
 impl Audit {
-    pub fn new(subject: Subject, options: AuditOptions) -> Self {
+    pub fn new(subject: Subject, mut options: AuditOptions) -> Self {
         let criteria = ClassCriteria::new(&subject, &options);
+        // No single request can miss a turnaround, so a verdict on requests alone would pass whatever it was.
+        if criteria.slo.has_turnaround() {
+            options.require_sessions = options.require_sessions.or(options.require);
+        }
         let mut source = RunSource::default();
         let (origin, own_length) = match subject {
             Subject::Run { manifest, start } => {
@@ -83,7 +89,12 @@ impl Audit {
         };
         let all = Tally::new(&source, window);
         let groups = BTreeMap::new();
-        Self { source, options, criteria, origin, window, all, groups, seen: Seen::default() }
+        // A log with no session ids may still be of sessions. A run's requests are known to stand alone.
+        let judges_sessions = options.require_sessions.is_some()
+            || criteria.slo.has_turnaround()
+            || source.classes().iter().any(|class| class.turns.is_some());
+        let sessions = SessionTally::new(judges_sessions && source.manifest.is_some());
+        Self { source, options, criteria, origin, window, all, groups, sessions, seen: Seen::default() }
     }
 
     pub fn add(&mut self, task: &Task) {
@@ -104,6 +115,7 @@ impl Audit {
             seen.client_counts.add(task);
         }
         let place = self.window.place(task);
+        self.sessions.add(task, criteria, place);
         if place == WindowPlace::Outside {
             return;
         }
@@ -142,6 +154,7 @@ impl Audit {
         let basis = self.basis(end - start);
         let mut report = self.measure(closing, stopped_at, basis);
         tool_summary::apply(&mut report);
+        take(&mut self.sessions).finish(&mut report);
         report.run.row = digest::row(&report.source.configuration, &report.slo.limits, &report.lengths);
 
         let Self { options, all, seen, .. } = self;
@@ -151,6 +164,7 @@ impl Audit {
             tally: &all,
             anomalies: &seen.anomalies,
             required: options.require,
+            required_sessions: options.require_sessions,
             seconds_after_warmup: (stopped_at - self.origin).secs().max(0.0),
         }));
         if options.window.is_some() && basis.window == Evidence::Reported {
@@ -170,6 +184,12 @@ impl Audit {
         report.findings.sort_by_key(|finding| finding.code);
 
         report.answers.require = options.require.map(|required| require::judge(&report, required));
+        report.answers.require_sessions =
+            options.require_sessions.map(|required| require::judge_sessions(&report, required));
+        let has_survivors = report.has_effect(Effect::Survivors);
+        if has_survivors && let Some(sessions) = &mut report.sessions {
+            sessions.lower = None;
+        }
         report.checklist = checklist::checks(&report, all.counts.ungraded, seen.anomalies.has_warmup);
         report
     }
@@ -195,6 +215,7 @@ impl Audit {
         let epoch = manifest.as_ref().map_or_else(|| log.as_ref()?.epoch, Manifest::epoch);
         let detail = Detail {
             points,
+            session_results: Vec::new(),
             prompts: take(&mut self.seen.prompts),
             good_input: self.all.tokens.good_input.least(),
             epoch: epoch.map(|epoch| epoch + start),
@@ -215,6 +236,8 @@ impl Audit {
             answers: Answers::default(),
             latency_ms,
             lengths,
+            sessions: None,
+            cache: None,
             groups: self.take_groups(basis),
             server: None,
             simulation,

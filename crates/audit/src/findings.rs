@@ -5,6 +5,7 @@ mod mishaps;
 mod requests;
 mod responses;
 mod run;
+mod sessions;
 mod shards;
 
 use words::Finding;
@@ -19,6 +20,8 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
         facts.check_verdicts(&mut found);
         facts.check_grading(&mut found);
         facts.check_traffic(&mut found);
+        facts.check_sessions(&mut found);
+        facts.check_cache_loss(&mut found);
         facts.check_client(&mut found);
         facts.check_window(&mut found);
         facts.check_endings(&mut found);

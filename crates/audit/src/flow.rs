@@ -60,6 +60,24 @@ pub(crate) enum RequestResult {
     Unfinished,
 }
 
+impl RequestResult {
+    #[inline]
+    pub fn of(task: &Task, verdict: Verdict) -> Self {
+        match (task.outcome(), verdict.is_good()) {
+            (Outcome::Completed, Some(true)) => Self::Good,
+            (Outcome::Completed, None) => Self::Unjudged,
+            (Outcome::Completed, _) if verdict.doubtful => Self::Doubtful,
+            (Outcome::Completed, _) => Self::Missed,
+            (Outcome::Unfinished, _) => Self::Unfinished,
+            _ => Self::Lost,
+        }
+    }
+
+    pub fn is_good(self) -> Option<bool> {
+        (self != Self::Unjudged).then_some(self == Self::Good)
+    }
+}
+
 impl RequestPoint {
     pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos) -> Self {
         let ending = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
@@ -70,14 +88,7 @@ impl RequestPoint {
             ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
             duration: (last_seen - task.due).secs() as f32,
             tokens: ending.and_then(|ending| ending.output).map_or(0, |count| count.tokens.0),
-            result: match (task.outcome(), verdict.is_good()) {
-                (Outcome::Completed, Some(true)) => RequestResult::Good,
-                (Outcome::Completed, None) => RequestResult::Unjudged,
-                (Outcome::Completed, _) if verdict.doubtful => RequestResult::Doubtful,
-                (Outcome::Completed, _) => RequestResult::Missed,
-                (Outcome::Unfinished, _) => RequestResult::Unfinished,
-                _ => RequestResult::Lost,
-            },
+            result: RequestResult::of(task, verdict),
         }
     }
 

@@ -42,6 +42,7 @@ mod scenario;
 mod screen;
 mod search;
 mod server;
+mod sessions;
 mod statistics;
 mod study;
 mod sweep;

@@ -38,6 +38,8 @@ pub struct AuditOptions {
     pub window: Option<Interval>,
     /// The attainment to confirm at 95% confidence.
     pub require: Option<f64>,
+    /// The same, of sessions.
+    pub require_sessions: Option<f64>,
     /// Settings from `--set`, which add to or replace those recorded.
     pub declared: BTreeMap<String, String>,
     /// Verdicts from an outside evaluator are joined to the requests.

@@ -8,6 +8,7 @@ mod figures;
 mod groups;
 mod scenario;
 mod server;
+mod sessions;
 mod slo;
 mod source;
 
@@ -18,9 +19,10 @@ use serde::Serialize;
 use words::{Code, Effect, Finding};
 
 pub use self::{
-    answers::*, checklist::*, counts::*, figures::*, groups::*, scenario::*, server::*, slo::*, source::*,
+    answers::*, checklist::*, counts::*, figures::*, groups::*, scenario::*, server::*, sessions::*, slo::*,
+    source::*,
 };
-use crate::flow::{Flow, RequestPoint};
+use crate::flow::{Flow, RequestPoint, RequestResult};
 use crate::histogram::Histogram;
 use crate::margins::clock_margin;
 use crate::window::WindowReport;
@@ -41,6 +43,8 @@ pub struct RunReport {
     pub answers: Answers,
     pub latency_ms: Latencies,
     pub lengths: LengthReport,
+    pub sessions: Option<Sessions>,
+    pub cache: Option<CacheReport>,
     #[serde(flatten)]
     pub groups: Groups,
     pub server: Option<ServerReport>,
@@ -62,7 +66,9 @@ pub struct RunReport {
 pub(crate) struct Detail {
     /// The requests in the window, by scheduled send time.
     pub points: Vec<RequestPoint>,
-    /// The input lengths of those requests, completed or not.
+    /// The verdicts on their sessions, in the order that they began.
+    pub session_results: Vec<RequestResult>,
+    /// The input lengths of the requests in the window, completed or not.
     pub prompts: Histogram,
     /// The input tokens of good requests, in the window.
     pub good_input: Option<u64>,
@@ -142,6 +148,12 @@ impl RunReport {
         let both = self.figure(figure).value.zip(margin);
         self.has_finding(Code::CoarseTimes)
             && both.is_some_and(|(ours, margin)| (claimed - ours).abs() < margin.millis())
+    }
+
+    /// The worst verdict on all that is required. `None` if nothing is.
+    pub fn verdict(&self) -> Option<RequireVerdict> {
+        let Answers { require, require_sessions, .. } = &self.answers;
+        require.iter().chain(require_sessions).map(|required| required.verdict).max()
     }
 
     /// Whether any finding, its own or inherited, has this effect on verdicts.

@@ -1,57 +1,90 @@
-//! Whether the attainment that `--require` asks for is confirmed at 95% confidence.
-
-use std::borrow::Cow;
+//! Whether the share of good requests or sessions that is required is confirmed at 95% confidence.
 
 use ledger::Metric;
-use words::{Code, Effect, Text, percent, phrase, sentences};
+use words::{Code, Effect, Text, percent, phrase, sentences, sessions as say};
 
-use crate::flow::{RequestPoint, RequestResult};
-use crate::statistics::{batches, lower_bound, ratio_variance, upper_bound};
+use crate::flow::RequestResult;
+use crate::statistics::{lower_bound, share_and_design_effect, upper_bound};
 use crate::{RequireVerdict, Requirement, RunReport};
 
 /// Past this many requests, "run longer" is no advice.
 const MAX_TASKS: f64 = 1e9;
 
+/// The words of a verdict's reason, for what it counts.
+struct Reasons {
+    counted: fn(u64) -> Text,
+    nothing: fn() -> Text,
+    passes: fn(String) -> Text,
+    fails: fn(String) -> Text,
+    lies_between: fn(String, String) -> Text,
+    judge_the_rest: fn() -> Text,
+}
+
+const OF_REQUESTS: Reasons = Reasons {
+    counted: words::requests,
+    nothing: phrase::attainment_unknown,
+    passes: phrase::passes,
+    fails: phrase::fails,
+    lies_between: phrase::lies_between,
+    judge_the_rest: phrase::judge_the_rest,
+};
+
+const OF_SESSIONS: Reasons = Reasons {
+    counted: words::sessions,
+    nothing: say::none_to_judge,
+    passes: say::passes,
+    fails: say::fails,
+    lies_between: say::lies_between,
+    judge_the_rest: say::judge_the_rest,
+};
+
 pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
     // The requests that were drawn for grading are a fair sample of all, and the only ones that can be judged.
     let all = &report.detail.points;
-    let mut points = Cow::from(all);
-    if all.iter().any(|point| point.unsampled) {
-        points.to_mut().retain(|point| !point.unsampled);
+    let sample: Vec<_> = all.iter().filter(|point| !point.unsampled).map(|point| point.result).collect();
+    judge_sample(report, required, &sample, all.len(), &OF_REQUESTS)
+}
+
+pub(crate) fn judge_sessions(report: &RunReport, required: f64) -> Requirement {
+    let results = &report.detail.session_results;
+    judge_sample(report, required, results, results.len(), &OF_SESSIONS)
+}
+
+/// `results` are in the order of time, and were drawn from `population`.
+fn judge_sample(
+    report: &RunReport,
+    required: f64,
+    results: &[RequestResult],
+    population: usize,
+    say: &Reasons,
+) -> Requirement {
+    if results.is_empty() {
+        return Requirement { attainment: required, reason: (say.nothing)(), ..Requirement::default() };
     }
-    if points.is_empty() {
-        let reason = phrase::attainment_unknown();
-        return Requirement { attainment: required, reason, ..Requirement::default() };
-    }
-    let tasks = points.len() as f64;
-    let good = Share::of(&points, |result| result == RequestResult::Good);
-    let maybe_good = Share::of(&points, |result| {
-        matches!(result, RequestResult::Good | RequestResult::Unjudged | RequestResult::Doubtful)
-    });
-    let passes = |tasks: f64| lower_bound(good.value, tasks / good.clustering) >= required;
-    let fails = |tasks: f64| upper_bound(maybe_good.value, tasks / maybe_good.clustering) < required;
-    let lower = lower_bound(good.value, tasks / good.clustering);
-    let upper = upper_bound(maybe_good.value, tasks / maybe_good.clustering);
-    let between = || phrase::lies_between(percent(lower), percent(upper));
+    let confidence @ Confidence { count, good, maybe_good } = Confidence::of(results);
+    let passes = |count: f64| Confidence { count, ..confidence }.lower() >= required;
+    let fails = |count: f64| Confidence { count, ..confidence }.upper() < required;
+    let (lower, upper) = (confidence.lower(), confidence.upper());
+    let between = || (say.lies_between)(percent(lower), percent(upper));
 
     let mut more_tasks = None;
-    let (verdict, reason) = if fails(tasks) {
-        (RequireVerdict::Fail, phrase::fails(percent(upper)))
+    let (verdict, reason) = if fails(count) {
+        (RequireVerdict::Fail, (say.fails)(percent(upper)))
     } else if let Some(reason) = why_no_pass(report) {
         (RequireVerdict::Inconclusive, reason)
-    } else if passes(tasks) {
-        (RequireVerdict::Pass, phrase::passes(percent(lower)))
+    } else if passes(count) {
+        (RequireVerdict::Pass, (say.passes)(percent(lower)))
     } else if good.value < required && required <= maybe_good.value {
-        (RequireVerdict::Inconclusive, sentences([between(), phrase::judge_the_rest()]))
+        (RequireVerdict::Inconclusive, sentences([between(), (say.judge_the_rest)()]))
     } else {
-        let enough = fewest(tasks, |tasks| passes(tasks) || fails(tasks));
-        more_tasks = enough.map(|enough| ((enough - tasks) * all.len() as f64 / tasks) as u64);
-        let advice = more_tasks.map(words::tasks).map_or_else(phrase::too_close, phrase::more_would_settle);
+        let enough = fewest(count, |count| passes(count) || fails(count));
+        more_tasks = enough.map(|enough| ((enough - count) * population as f64 / count) as u64);
+        let advice = more_tasks.map(say.counted).map_or_else(phrase::too_close, phrase::more_would_settle);
         (RequireVerdict::Inconclusive, sentences([between(), advice]))
     };
-    let effective = tasks / good.clustering;
+    let effective = count / good.clustering;
     let clusters = (good.clustering >= 1.5)
-        .then(|| phrase::misses_cluster(words::tasks(points.len() as u64), effective.round() as u64));
+        .then(|| phrase::misses_cluster((say.counted)(results.len() as u64), effective.round() as u64));
     Requirement {
         attainment: required,
         verdict,
@@ -89,25 +122,45 @@ fn why_no_pass(report: &RunReport) -> Option<Text> {
     }
 }
 
-/// The share of requests that have some result.
+/// What some results show of the true share that is good.
+#[derive(Clone, Copy)]
+pub(crate) struct Confidence {
+    count: f64,
+    good: Share,
+    maybe_good: Share,
+}
+
+/// The share that has some result.
+#[derive(Clone, Copy)]
 struct Share {
     value: f64,
-    /// The design effect: how many requests say as much as one independent request. It is at least one.
+    /// The design effect, which is taken to be at least one.
     clustering: f64,
 }
 
-impl Share {
-    fn of(points: &[RequestPoint], counts: fn(RequestResult) -> bool) -> Self {
-        let count = |batch: &[RequestPoint]| batch.iter().filter(|point| counts(point.result)).count() as f64;
-        let sums: Vec<_> = batches(points).map(|batch| (count(batch), batch.len() as f64)).collect();
-        let tasks = points.len() as f64;
-        let value = sums.iter().map(|sum| sum.0).sum::<f64>() / tasks;
-        let if_independent = value * (1.0 - value) / tasks;
-        let clustering = match ratio_variance(&sums) {
-            Some(variance) if if_independent > 0.0 => (variance / if_independent).max(1.0),
-            _ => 1.0,
+impl Confidence {
+    /// There is at least one result, and they are in the order of time.
+    pub fn of(results: &[RequestResult]) -> Self {
+        let share = |counts: fn(&RequestResult) -> bool| {
+            let (value, design_effect) = share_and_design_effect(results, counts);
+            Share { value, clustering: design_effect.max(1.0) }
         };
-        Self { value, clustering }
+        Self {
+            count: results.len() as f64,
+            good: share(|&result| result == RequestResult::Good),
+            maybe_good: share(|result| {
+                matches!(result, RequestResult::Good | RequestResult::Unjudged | RequestResult::Doubtful)
+            }),
+        }
+    }
+
+    /// This and `upper` are one-sided 95% bounds.
+    pub fn lower(self) -> f64 {
+        lower_bound(self.good.value, self.count / self.good.clustering)
+    }
+
+    pub fn upper(self) -> f64 {
+        upper_bound(self.maybe_good.value, self.count / self.maybe_good.clustering)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Each request as the audit judged it, for the reports that show every one.
 
-use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, Task};
+use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, SessionLink, Task};
 
 use crate::good::PerMetric;
 use crate::latency::Criteria;
@@ -21,6 +21,7 @@ pub enum Keep {
 pub struct TaskRow {
     pub id: Box<str>,
     pub class: Option<Box<str>>,
+    pub session: Option<Box<SessionLink>>,
     pub place: WindowPlace,
     /// Its scheduled send time. This and `end` count from the end of warm-up.
     pub due: Nanos,
@@ -95,6 +96,7 @@ impl TaskRow {
         Self {
             id: task.id.as_str().into(),
             class: task.origin.class.as_deref().map(Into::into),
+            session: task.origin.session.clone(),
             place: window.place(task),
             due: task.due - origin,
             end: task.last_seen() - origin,

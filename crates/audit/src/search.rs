@@ -7,6 +7,7 @@ mod evidence;
 mod near_misses;
 mod observation;
 pub(crate) mod report;
+mod requests;
 
 use ledger::{Axis, Nanos, Purpose, SearchTerms};
 
@@ -64,6 +65,8 @@ struct LoadResult {
     is_retested: bool,
     /// That trial failed.
     is_refuted: bool,
+    /// Sessions are counted, and its requests fall short of the share that is required of them too.
+    misses_requests: bool,
 }
 
 /// A search in progress.
@@ -177,6 +180,8 @@ impl Search {
         } else {
             RequireVerdict::Inconclusive
         };
+        let (of_requests, has_enough_requests) = self.judge_requests(trials);
+        let verdict = verdict.max(of_requests);
         LoadResult {
             load: trials[0].load,
             verdict,
@@ -184,6 +189,7 @@ impl Search {
             passes: verdict == RequireVerdict::Pass
                 || verdict != RequireVerdict::Fail
                     && !is_ruled_out
+                    && has_enough_requests
                     && (self.is_enough(least) && !self.was_lucky(trials[0].load) || tasks == 0.0),
             attainment: least,
             tasks,
@@ -193,6 +199,7 @@ impl Search {
             is_ruled_out,
             is_retested: trials.iter().any(|trial| trial.purpose == Purpose::Confirm),
             is_refuted,
+            misses_requests: !has_enough_requests,
         }
     }
 
@@ -242,7 +249,7 @@ impl Search {
     /// It reached the requirement as observed, and only its neighbours keep it from passing.
     fn is_lucky_pass(&self, result: LoadResult) -> bool {
         let is_open = result.verdict == RequireVerdict::Inconclusive && !result.is_ruled_out;
-        is_open && !result.passes && self.is_enough(result.attainment)
+        is_open && !result.passes && !result.misses_requests && self.is_enough(result.attainment)
     }
 
     /// No lighter load will mend a grader that gives no verdict.

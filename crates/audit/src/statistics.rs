@@ -21,6 +21,18 @@ pub(crate) fn ratio_variance(batches: &[(f64, f64)]) -> Option<f64> {
     (count > 1.0 && whole > 0.0).then(|| squares * count / (count - 1.0) / whole.powi(2))
 }
 
+/// The share of items that count, and its design effect: how many items say as much as one independent item.
+pub(crate) fn share_and_design_effect<T>(items: &[T], counts: impl Fn(&T) -> bool) -> (f64, f64) {
+    let count = |batch: &[T]| batch.iter().filter(|item| counts(item)).count() as f64;
+    let sums: Vec<_> = batches(items).map(|batch| (count(batch), batch.len() as f64)).collect();
+    let share = sums.iter().map(|sum| sum.0).sum::<f64>() / items.len() as f64;
+    let if_independent = share * (1.0 - share) / items.len() as f64;
+    match ratio_variance(&sums) {
+        Some(variance) if if_independent > 0.0 => (share, variance / if_independent),
+        _ => (share, 1.0),
+    }
+}
+
 /// `None` if there are no values.
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut count = 0.0;

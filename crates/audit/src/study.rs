@@ -8,7 +8,7 @@ use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
     AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Provenance, Requirement,
-    RunReport, RunSource, RunSummary, Tasks,
+    RunReport, RunSource, RunSummary, SessionCounts, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -53,6 +53,8 @@ pub struct RunBrief {
     pub misses: Misses,
     pub figures: Figures,
     pub require: Option<Requirement>,
+    pub sessions: Option<SessionCounts>,
+    pub require_sessions: Option<Requirement>,
     pub backlog_grows: Option<bool>,
     /// What most likely held the server back, where its metrics were scraped.
     pub limit: Option<BottleneckKind>,
@@ -132,6 +134,8 @@ impl RunBrief {
             misses: report.counts.misses.clone(),
             figures: report.figures,
             require: report.answers.require.clone(),
+            sessions: report.sessions.as_ref().map(|sessions| sessions.counts),
+            require_sessions: report.answers.require_sessions.clone(),
             backlog_grows: report.falls_behind().then_some(true).or(report.flow.backlog_grows),
             limit: report.server.as_ref().and_then(|server| server.limit.name),
             findings: report.findings.iter().map(|finding| finding.code).collect(),

@@ -20,13 +20,14 @@ pub struct Sweep {
     pub screen: Screen,
     pub screen_is_default: bool,
     pub require: Option<f64>,
+    pub require_sessions: Option<f64>,
     /// The load with the most goodput.
     pub peak: Option<f64>,
     /// The load with the most throughput for each second of mean end-to-end time.
     pub knee: Option<f64>,
     /// The load with the most throughput among those that pass the percentile check and keep up.
     pub fastest_passing: Option<f64>,
-    /// The highest load that is confirmed to meet `require`, and keeps up.
+    /// The highest load that is confirmed to meet all that is required, and keeps up.
     pub highest_required: Option<f64>,
     pub signals: Option<Signals>,
     pub stages: Vec<Stage>,
@@ -58,6 +59,7 @@ impl Sweep {
             screen,
             screen_is_default,
             require: runs[0].1.answers.require.as_ref().map(|require| require.attainment),
+            require_sessions: runs[0].1.answers.require_sessions.as_ref().map(|require| require.attainment),
             peak: best(|stage| stage.figures.goodput_tokens_per_s.value),
             knee: best(|stage| Some(stage.figures.output_tokens_per_s.value? / stage.mean_e2e?)),
             fastest_passing: best(|stage| {

@@ -17,6 +17,7 @@ pub(crate) use self::tokens::TokenTally;
 use crate::anomalies::{has_unknown_field, hides_reasoning, is_estimate};
 use crate::latency::Criteria;
 use crate::lengths::LengthTally;
+use crate::sessions::HitTally;
 use crate::token_sum::OutputSums;
 use crate::window::Window;
 use crate::{
@@ -33,6 +34,7 @@ pub(crate) struct Tally {
     pub latencies: LatencyTally,
     window: Window,
     lengths: LengthTally,
+    hits: HitTally,
     sample: Option<GradedSample>,
     /// Some request's TPOT rests on a count of events, or on tokens that were not streamed or not understood.
     has_estimated_tpot: bool,
@@ -82,6 +84,7 @@ impl Tally {
         self.latencies.add(criteria.timing(task));
         if let Some(Attempt { ending, .. }) = task.completing_attempt() {
             self.lengths.add(task, ending);
+            self.hits.add(ending);
             if is_estimate(ending) || hides_reasoning(ending) || has_unknown_field(ending) {
                 self.has_estimated_tpot = true;
                 self.is_judged_on_estimate |= criteria.slo.limit(Metric::Tpot).is_some();
@@ -134,6 +137,10 @@ impl Tally {
             user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot_ms, tpot_evidence),
             good_tasks_per_s: good_tasks_per(seconds, judged.max(window)),
             entered_tasks_per_s: Figure::ratio(Some(tasks as f64), seconds, entered.max(window)),
+            cache_hit_share: self.hits.share(base),
+            // These two take whole sessions, so the audit adds them for the run as a whole.
+            session_attainment: Figure::UNKNOWN,
+            ideal_cache_hit_share: Figure::UNKNOWN,
         }
     }
 }

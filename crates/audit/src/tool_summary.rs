@@ -88,13 +88,10 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
         (per_task(Quantity::InputTokens), per_task(Quantity::OutputTokens));
     let median_tpot = report.latency_ms.of(Metric::Tpot).completed.get(Stat::P50);
     report.figures = Figures {
-        attainment: Figure::UNKNOWN,
-        good_output_share: Figure::UNKNOWN,
-        goodput_tokens_per_s: Figure::UNKNOWN,
-        good_tasks_per_s: Figure::UNKNOWN,
         output_tokens_per_s: rate(Quantity::OutputRate, Quantity::OutputTokens),
         input_tokens_per_s: rate(Quantity::InputRate, Quantity::InputTokens),
         user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot, Evidence::Reported),
         entered_tasks_per_s: Figure::ratio(entered.map(|count| count as f64), seconds, Evidence::Reported),
+        ..Figures::from_fn(|_| Figure::UNKNOWN)
     };
 }

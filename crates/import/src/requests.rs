@@ -3,6 +3,7 @@
 mod columns;
 mod fields;
 mod roles;
+mod sessions;
 mod states;
 mod summary;
 mod topic;
@@ -17,6 +18,7 @@ use words::{finding, list};
 use self::columns::{Columns, Reading};
 use self::fields::FIELDS;
 pub(crate) use self::fields::ID_NAMES;
+pub(crate) use self::sessions::SessionRows;
 pub(crate) use self::states::{Meanings, QUALITY_NAMES};
 pub(crate) use self::units::epoch_unit;
 pub(crate) use self::unread::Unread;
@@ -65,6 +67,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
     let mix = table.header.get("class").zip(table.header.get("slo"));
 
     let (mut reading, mut problems) = (Reading::default(), Problems::default());
+    reading.rows.sessions = SessionRows::find(&table.header);
     let mut settings = SETTINGS.map(|field| (field, table.header.get(field), BTreeSet::new()));
     let mut has_verdicts = false;
     findings.extend(table.each_row_noting(&mut problems, |row, problems| {

@@ -10,6 +10,7 @@ use ledger::{
 use words::{Finding, finding};
 
 use crate::faults::fault;
+use crate::requests::SessionRows;
 
 /// The attempts of a table, a vector for each column.
 #[derive(Default)]
@@ -39,6 +40,7 @@ pub(crate) struct Rows {
     pub estimates: HashSet<usize>,
     pub classes: Vec<Class>,
     class: Sparse<u32>,
+    pub sessions: Option<SessionRows>,
     /// The rows of each task that has several attempts, in order, under the index of its first.
     retried: HashMap<u32, Vec<u32>>,
     /// The time on the log's clock that the tasks' times count from.
@@ -255,7 +257,10 @@ impl Rows {
     }
 
     /// Visits the tasks in order. One `Task` is filled again and again, so that no row allocates.
-    pub fn each_task(self, mut visit: impl FnMut(&mut Task)) {
+    pub fn each_task(mut self, mut visit: impl FnMut(&mut Task)) {
+        if let Some(sessions) = &mut self.sessions {
+            sessions.finish(self.states.len());
+        }
         let mut task = Task::default();
         for (at, state) in self.states.iter().enumerate() {
             let only = [at as u32];
@@ -282,6 +287,9 @@ impl Rows {
             task.grade = completed.and_then(|state| state.grade);
             task.attempts.clear();
             task.attempts.extend(rows().map(|row| self.attempt_at(row)));
+            if let Some(sessions) = &self.sessions {
+                sessions.describe(at, &mut task);
+            }
             visit(&mut task);
         }
     }
@@ -347,20 +355,20 @@ impl<T: Sentinel> Sparse<T> {
         }
     }
 
-    fn get(&self, at: usize) -> Option<T> {
+    pub fn get(&self, at: usize) -> Option<T> {
         self.0.get(at).copied().filter(|&value| value != T::ABSENT)
     }
 }
 
 /// Many strings in one. An absent one is empty.
 #[derive(Default)]
-struct Texts {
+pub(crate) struct Texts {
     all: String,
     ends: Vec<u32>,
 }
 
 impl Texts {
-    fn set(&mut self, at: usize, text: Option<&str>) -> Option<()> {
+    pub fn set(&mut self, at: usize, text: Option<&str>) -> Option<()> {
         if let Some(text) = text {
             self.ends.resize(at, self.all.len() as u32);
             self.all.push_str(text);
@@ -369,7 +377,7 @@ impl Texts {
         Some(())
     }
 
-    fn get(&self, at: usize) -> &str {
+    pub fn get(&self, at: usize) -> &str {
         let start = at.checked_sub(1).and_then(|before| self.ends.get(before)).map_or(0, |&end| end as usize);
         self.ends.get(at).map_or("", |&end| &self.all[start..end as usize])
     }

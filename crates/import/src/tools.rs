@@ -10,6 +10,7 @@ pub(crate) mod llmperf;
 pub(crate) mod locust;
 pub(crate) mod printed;
 pub(crate) mod server_log;
+mod sessions;
 mod stream;
 pub(crate) mod summary;
 pub(crate) mod vllm;
@@ -44,12 +45,14 @@ struct Draft {
     log: Log,
     tasks: Vec<Task>,
     unread: Unread,
+    agents: sessions::Agents,
 }
 
 impl Draft {
     fn new(format: &'static str, version: Option<&str>) -> Self {
         let log = Log { format, holds: USUAL, ..Log::default() };
-        let mut draft = Self { log, tasks: Vec::new(), unread: Unread::default() };
+        let mut draft =
+            Self { log, tasks: Vec::new(), unread: Unread::default(), agents: Default::default() };
         draft.set_text("load_generator", Some(version.map_or(format.into(), |it| format!("{format} {it}"))));
         draft
     }
@@ -136,6 +139,7 @@ impl Draft {
     fn finish(mut self) -> Imported {
         self.check_count();
         self.check_duration();
+        self.settle_sessions();
         let measured = self.tasks.iter().filter(|task| task.phase == Phase::Measured);
         let origin = measured.filter_map(|task| Some(task.attempts.first()?.begun)).min().unwrap_or_default();
         for task in &mut self.tasks {

@@ -85,6 +85,11 @@ impl Finish {
         }
     }
 
+    /// The reply asks for a tool to be run, so it is not yet the final answer.
+    pub fn is_tool_call(reason: &str) -> bool {
+        is_among(reason, &["tool_calls", "tool_call", "tool_use", "function_call"])
+    }
+
     /// The fault of an attempt whose finish reason is bad.
     pub fn fault(reason: &str) -> Fault {
         if reason == Self::NONE {

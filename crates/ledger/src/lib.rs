@@ -56,7 +56,7 @@ pub use session::{SessionLink, Trigger};
 pub use shard::{Merged, Part, Role, Shard, ShardSplit};
 pub use simulation::{Extrapolation, RequiredFleet, Simulation};
 pub use slo::{Metric, PercentileLimit, Slo, Statistic, Threshold};
-pub use study::{Axis, Design, Purpose, SearchTerms, Study, StudyRun};
+pub use study::{Axis, Counted, Design, Purpose, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};
 pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, Workload};

@@ -48,6 +48,11 @@ impl SessionLink {
         Self { id, step: Some(turn), steps: turns, after, trigger: Some(Trigger::Person), ..Self::default() }
     }
 
+    /// A request that is a session by itself. The brackets keep its id apart from those of other sessions.
+    pub fn alone(task: &str) -> Self {
+        Self { id: format!("({task})"), ..Self::default() }
+    }
+
     /// For a ledger that records only turns. There, `t7.2` is the second turn of `t7`, and `~2` after either
     /// marks the requests of a shard's second execution.
     pub(crate) fn from_task_id(task: &str, turn: u32) -> Self {

@@ -36,15 +36,24 @@ pub enum Axis {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Design {
-    Sweep { loads: Vec<f64>, repeats: u32, screen: Option<String>, require: Option<f64> },
+    Sweep {
+        loads: Vec<f64>,
+        repeats: u32,
+        screen: Option<String>,
+        require: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        require_sessions: Option<f64>,
+    },
     Search(SearchTerms),
 }
 
 /// The settings of a search for the highest load that meets the SLO.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchTerms {
-    /// The share of requests that must meet the SLO.
+    /// The share of what is counted that must meet the SLO.
     pub require: f64,
+    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    pub counted: Counted,
     /// The first load to try.
     pub start: f64,
     /// No higher load is tried.
@@ -54,6 +63,35 @@ pub struct SearchTerms {
     /// The user set the length of every trial.
     pub is_fixed: bool,
     pub duration_ns: Option<Nanos>,
+}
+
+/// What a search requires a share of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counted {
+    #[default]
+    Requests,
+    /// `requests` is the share of those that is required as well.
+    Sessions { requests: Option<f64> },
+}
+
+impl SearchTerms {
+    /// The shares of requests and of sessions that are required.
+    pub fn required(self) -> [Option<f64>; 2] {
+        match self.counted {
+            Counted::Requests => [Some(self.require), None],
+            Counted::Sessions { requests } => [requests, Some(self.require)],
+        }
+    }
+
+    /// The same search, for other shares. With neither, it is unchanged.
+    pub fn requiring(self, [requests, sessions]: [Option<f64>; 2]) -> Self {
+        match (requests, sessions) {
+            (_, Some(require)) => Self { require, counted: Counted::Sessions { requests }, ..self },
+            (Some(require), None) => Self { require, counted: Counted::Requests, ..self },
+            (None, None) => self,
+        }
+    }
 }
 
 /// One run of a study.

@@ -63,6 +63,17 @@ impl Task {
         }
     }
 
+    /// The tokens that an ideal cache would serve, by the server's count of the prompt where that is known.
+    pub fn ideal_cached(&self) -> Option<InputTokens> {
+        let ideal = self.origin.ideal_cached_tokens?;
+        let Some(input) = self.completing_attempt().and_then(|attempt| attempt.ending.input) else {
+            return Some(ideal.min(self.target_input.unwrap_or(ideal)));
+        };
+        let planned = self.target_input.unwrap_or(input.tokens).max(InputTokens(1));
+        let share = f64::from(ideal.min(planned).0) / f64::from(planned.0);
+        Some(InputTokens((share * f64::from(input.tokens.0)).round() as u32))
+    }
+
     /// The latest time that is recorded for this request.
     #[inline]
     pub fn last_seen(&self) -> Nanos {

@@ -167,7 +167,7 @@ pub fn search(search: &SearchReport) -> Document {
 
 /// The highest load that passes, and whether that is proven.
 pub(crate) fn answer(search: &SearchReport) -> Text {
-    let (bracket, share) = (search.bracket(), exact_percent(search.require));
+    let (bracket, share) = (search.bracket(), exact_percent(search.share()));
     match bracket.passes.map(|load| LoadAxis::of(search.axis, &search.common).at(load)) {
         Some(load) if bracket.confirmed => say::confirmed(load, share),
         Some(load) => say::unproven(load, share),

@@ -1,7 +1,7 @@
 //! The ledger as a CSV table, one attempt a row. It reads back to the same figures.
 
 use audit::{Evidence, Quality, RunReport, TaskRow, WindowDesign};
-use ledger::{Attempt, CountSource, Nanos, Outcome, Task};
+use ledger::{Attempt, CountSource, Finish, Nanos, Outcome, SessionLink, Task};
 use words::{Code, Effect};
 
 use crate::text::{json_name, printable};
@@ -44,6 +44,10 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
+    fn link(&self) -> Option<&SessionLink> {
+        self.task.origin.session.as_deref()
+    }
+
     fn outcome(&self) -> Outcome {
         self.attempt.map_or(self.judged.outcome, |(_, attempt)| attempt.ending.outcome)
     }
@@ -110,7 +114,10 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         }),
         column("finish_reason", |row| {
             let reason = row.attempt?.1.ending.finish_reason.as_deref()?;
-            (row.judged.has_unknown_finish && row.outcome() == Outcome::Completed).then(|| text(reason))
+            // A tool call shows that a session's turnaround goes on.
+            let is_telling =
+                row.judged.has_unknown_finish || row.link().is_some() && Finish::is_tool_call(reason);
+            (is_telling && row.outcome() == Outcome::Completed).then(|| text(reason))
         }),
         of_attempt("input_tokens", |attempt| Some(attempt.ending.input?.tokens.0.to_string())),
         of_attempt("output_tokens", |attempt| Some(attempt.ending.output?.tokens.0.to_string())),
@@ -131,6 +138,16 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         of_attempt("stall_s", |attempt| attempt.stall.map(seconds)),
         of_attempt("first_token_doubt_s", |attempt| attempt.first_token_doubt.map(seconds)),
         of_attempt("cached_tokens", |attempt| Some(attempt.ending.cached_tokens?.0.to_string())),
+        column("ideal_cached_tokens", |row| Some(row.task.ideal_cached()?.0.to_string())),
+        column("session_id", |row| Some(text(&row.link()?.id))),
+        column("agent", |row| Some(row.link()?.agent).filter(|&agent| agent > 0).map(|it| it.to_string())),
+        column("trigger", |row| row.link()?.trigger.map(json_name)),
+        column("session_step", |row| Some(row.link()?.step?.to_string())),
+        column("session_steps", |row| Some(row.link()?.steps?.to_string())),
+        column("after_steps", |row| {
+            let steps: Vec<_> = row.link()?.after.iter().map(u32::to_string).collect();
+            (!steps.is_empty()).then(|| steps.join(" "))
+        }),
         column("tokens_in_window", move |row| {
             let tokens = row.attempt?.1.tokens_in_window?;
             is_fixed.then(|| tokens.to_string())

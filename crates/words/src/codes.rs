@@ -226,6 +226,18 @@ findings! {
         OverlongSkipped: overlong_skipped(context) Warning
             "Requests that exceed the server's context of {context} tokens were skipped, so the workload is lighter than the one that you gave."
             "超过 {context} token 上下文长度的请求已被跳过，实际负载比给定的更轻。";
+        NoSessions: no_sessions() Warning
+            "The log has no session ids, so no session or turnaround can be judged. Add a session_id column, or name yours with --map session_id=COLUMN."
+            "日志中没有会话 ID，无法判定会话和单轮等待时间。请添加 session_id 列，或用 --map session_id=COLUMN 指定已有的列。";
+        UnmarkedTurnarounds: unmarked_turnarounds(sessions) Warning [Bound]
+            "The records do not mark a person's messages, so each session was taken as one turnaround. That leaves {sessions} unjudged: over the threshold in total, though no single request is. Add a trigger column that says person or tool."
+            "记录中没有标明哪些请求来自用户消息，因此每个会话被当作一轮。有 {sessions}合计超过阈值但单个请求均未超过，无法判定。请添加 trigger 列，填写 person 或 tool。";
+        CutSessions: cut_sessions(cut, sessions, seen) Warning
+            "The window cuts {cut} of {sessions} short.{seen} A whole session has more chances to miss, so session attainment is probably too high. Measure for several times a session's length."
+            "{sessions}中有 {cut} 个只有一部分在测量窗口内。{seen}完整的会话更容易出现未达标的请求，因此会话达标率很可能偏高。请把测量时长设为会话时长的数倍。";
+        CacheLoss: cache_loss(hit, ideal, tokens, share) Warning
+            "The prefix cache served {hit} of input tokens, where an ideal one would serve {ideal}. The server prefilled {tokens} tokens again, which is {share} of its prefill. Check that prefix caching is on, that the KV cache is large enough, and that the router keeps a session on one replica."
+            "前缀缓存命中率为 {hit}，理想值为 {ideal}。服务端重复预填充了 {tokens} 个 token，占全部预填充的 {share}。请确认已开启前缀缓存、KV 缓存足够大，且路由把同一会话固定在同一副本上。";
         CacheUnreported: cache_unreported() Warning
             "The prefix cache hit rate is unknown, because the server does not report cached tokens. For vLLM, start it with --enable-prompt-tokens-details."
             "服务端没有返回缓存命中的 token 数，无法统计前缀缓存命中率。vLLM 需在启动时加上 --enable-prompt-tokens-details。";

@@ -43,6 +43,7 @@ mod recorded;
 pub mod run;
 pub mod scaling;
 pub mod server;
+pub mod sessions;
 pub mod study;
 pub mod typed;
 
@@ -185,6 +186,7 @@ counted! {
     requests "request" "requests" "个请求";
     answers "answer" "answers" "个回答";
     responses "response" "responses" "个响应";
+    sessions "session" "sessions" "个会话";
     rows "row" "rows" "行";
     replicas "replica" "replicas" "个副本";
     steps "time" "times" "次";
@@ -217,6 +219,7 @@ mod tests {
             run::ENTRIES,
             scaling::ENTRIES,
             server::ENTRIES,
+            sessions::ENTRIES,
             study::ENTRIES,
             trap::ENTRIES,
         ];

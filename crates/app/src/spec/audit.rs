@@ -26,6 +26,7 @@ pub struct AuditSpec {
     pub(crate) window: Option<Interval>,
     pub(crate) declared: BTreeMap<String, String>,
     pub(crate) require: Option<f64>,
+    pub(crate) require_sessions: Option<f64>,
     pub(crate) finish_reasons: FinishRules,
     /// An outside evaluator's verdicts on the answers.
     pub(crate) quality: Option<PathBuf>,
@@ -62,6 +63,7 @@ impl Spec for AuditSpec {
                 window: options.value("window")?,
                 declared: declared(&options.texts("set"), &mut Secrets::default())?,
                 require: options.get("require", values::required_share)?,
+                require_sessions: options.get("require-sessions", values::required_share)?,
                 finish_reasons: finish_reasons(options)?,
                 quality: options.path("quality")?,
                 server_metrics: options.path("server-metrics")?,
@@ -95,11 +97,16 @@ impl AuditSpec {
         })
     }
 
-    /// Requires this share of good requests, unless the spec requires one already.
-    pub(crate) fn or_require(mut self, share: Option<f64>) -> Self {
-        if let (None, Some(share)) = (self.require, share) {
-            self.require = Some(share);
-            self.parameters.insert("require".into(), vec![share.to_string()]);
+    /// Requires these shares of good requests and of good sessions, where the spec requires none already.
+    pub(crate) fn or_require(mut self, [requests, sessions]: [Option<f64>; 2]) -> Self {
+        for (name, own, share) in [
+            ("require", &mut self.require, requests),
+            ("require-sessions", &mut self.require_sessions, sessions),
+        ] {
+            if let (None, Some(share)) = (*own, share) {
+                *own = Some(share);
+                self.parameters.insert(name.into(), vec![share.to_string()]);
+            }
         }
         self
     }

@@ -40,6 +40,7 @@ pub struct RecordSpec {
     pub out: Option<PathBuf>,
     pub slo: Option<Slo>,
     pub require: Option<f64>,
+    pub require_sessions: Option<f64>,
     /// The user's description of the deployment. What a report should state, and the user has not, is `None`.
     pub declared: BTreeMap<String, Option<String>>,
 }
@@ -125,6 +126,11 @@ impl RunSpec {
 }
 
 impl RecordSpec {
+    /// The shares of requests and of sessions that must be good.
+    pub(crate) fn required(&self) -> [Option<f64>; 2] {
+        [self.require, self.require_sessions]
+    }
+
     /// Any secret among the declared values is added to `secrets`, and masked.
     pub(crate) fn read(options: &mut Options, secrets: &mut Secrets) -> Result<Self> {
         let unknown = Manifest::DECLARABLE.into_iter().map(|key| (key.to_owned(), None));
@@ -134,6 +140,7 @@ impl RecordSpec {
             out: options.path("out")?,
             slo: options.value("slo")?,
             require: options.get("require", values::required_share)?,
+            require_sessions: options.get("require-sessions", values::required_share)?,
             declared: unknown.chain(known).collect(),
         })
     }
@@ -141,7 +148,7 @@ impl RecordSpec {
 
 /// An option as a manifest keeps it. `None` for one that belongs to a single run, or to its report.
 fn stored_flag(name: &str, text: Option<String>, server: &ServerSpec) -> Option<String> {
-    const LEFT_OUT: [&str; 6] = ["out", "run-id", "slo", "require", "set", "wait"];
+    const LEFT_OUT: [&str; 7] = ["out", "run-id", "slo", "require", "require-sessions", "set", "wait"];
     if LEFT_OUT.contains(&name) {
         return None;
     }

@@ -15,6 +15,7 @@ pub(crate) struct Facts<'a> {
     pub anomalies: &'a Anomalies,
     /// The attainment that `--require` asks for.
     pub required: Option<f64>,
+    pub required_sessions: Option<f64>,
     pub seconds_after_warmup: f64,
 }
 

@@ -51,6 +51,8 @@ impl Facts<'_> {
             (Some(share), Some(ratio)) if share < ratio / 2.0 => {
                 found.push(finding::cache_missed(percent(share), percent(ratio)))
             }
+            // A session sends its history again with each request.
+            (Some(_), None) if report.cache.is_some() && manifest.is_none() => {}
             (Some(share), ratio) if share > 0.25 + ratio.unwrap_or(0.0) && (ratio.is_some() || !is_meant) => {
                 found.push(finding::cache_hits(percent(share)))
             }

@@ -12,10 +12,19 @@ use crate::Figure;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Answers {
     pub require: Option<Requirement>,
+    /// Its shares and counts are of sessions.
+    pub require_sessions: Option<Requirement>,
     pub claims: Vec<ClaimCheck>,
     pub scenario: Option<Scenario>,
     pub cost: Option<Cost>,
     pub energy: Option<Energy>,
+}
+
+impl Answers {
+    /// The shares of requests and of sessions that are required.
+    pub fn required(&self) -> [Option<f64>; 2] {
+        [&self.require, &self.require_sessions].map(|it| it.as_ref().map(|required| required.attainment))
+    }
 }
 
 /// Whether the attainment that `--require` asks for is confirmed at 95% confidence.

@@ -19,6 +19,12 @@ pub struct Figures {
     pub user_tokens_per_s: Figure,
     pub good_tasks_per_s: Figure,
     pub entered_tasks_per_s: Figure,
+    /// The share of sessions that were good.
+    pub session_attainment: Figure,
+    /// The share of completed requests' input tokens that the server's prefix cache served.
+    pub cache_hit_share: Figure,
+    /// The share that a cache would serve if it started empty and never evicted.
+    pub ideal_cache_hit_share: Figure,
 }
 
 impl Figures {
@@ -33,6 +39,9 @@ impl Figures {
             user_tokens_per_s: make(|all| all.user_tokens_per_s),
             good_tasks_per_s: make(|all| all.good_tasks_per_s),
             entered_tasks_per_s: make(|all| all.entered_tasks_per_s),
+            session_attainment: make(|all| all.session_attainment),
+            cache_hit_share: make(|all| all.cache_hit_share),
+            ideal_cache_hit_share: make(|all| all.ideal_cache_hit_share),
         }
     }
 }

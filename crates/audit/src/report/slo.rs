@@ -35,6 +35,10 @@ impl AppliedSlo {
         if self.classes.is_empty() { self.limits.limit(metric) } else { None }
     }
 
+    pub fn has_turnaround(&self) -> bool {
+        self.all().any(|(_, slo)| slo.turnaround().is_some())
+    }
+
     /// Each limit that any request is held to, at its longest.
     pub(crate) fn loosest(&self) -> Slo {
         let longest = |metric| Some((metric, self.all().filter_map(|(_, slo)| slo.limit(metric)).max()?));

@@ -1,7 +1,8 @@
 //! What the ends of a search's bracket rest on: what the answer lacks for proof, and why the next load fails.
 
+use ledger::Counted;
 use serde::Serialize;
-use words::{Code, Text, clauses, list, percent, requests, study as say};
+use words::{Code, Text, clauses, list, percent, study as say};
 
 use super::{LoadResult, Search};
 use crate::RequireVerdict;
@@ -38,11 +39,21 @@ pub(super) enum Doubt {
     Neighbours,
 }
 
+impl Search {
+    /// A number of requests, or of sessions where the search counts those.
+    pub(super) fn counted(&self, count: u64) -> Text {
+        match self.terms.counted {
+            Counted::Requests => words::requests(count),
+            Counted::Sessions { .. } => words::sessions(count),
+        }
+    }
+}
+
 impl Proof {
     /// With no `doubt`, the load lacks only the fresh trial that checks the search's choice. `is_paced` if the load is
     /// itself requests a second, which a longer run will come nearer to than its trials did.
     pub(super) fn of(search: &Search, result: LoadResult, doubt: Option<Doubt>, is_paced: bool) -> Self {
-        let (good, tried) = (percent(result.attainment), requests(result.tasks as u64));
+        let (good, tried) = (percent(result.attainment), search.counted(result.tasks as u64));
         let offered = result.tasks / result.seconds;
         let per_second = if is_paced { result.load } else { offered };
         let run_of = |seconds: f64, reason: &dyn Fn(u64, Text) -> Text| {
@@ -59,7 +70,7 @@ impl Proof {
                     |tasks: f64| lower_bound(result.attainment, tasks * weight) >= search.terms.require;
                 match fewest(result.tasks, proves) {
                     Some(needed) if per_second.is_finite() => run_of(needed / per_second, &|tasks, time| {
-                        say::too_few(&good, &tried, requests(tasks), time)
+                        say::too_few(&good, &tried, search.counted(tasks), time)
                     }),
                     _ => impossible(say::too_close(good, tried)),
                 }
@@ -75,7 +86,7 @@ impl Proof {
 impl Failure {
     /// `limits` are what its requests missed on, and `ruling` the findings that forbid it to pass.
     pub(super) fn of(search: &Search, result: LoadResult, limits: &[&str], ruling: &[Code]) -> Self {
-        let (good, tried) = (percent(result.attainment), requests(result.tasks as u64));
+        let (good, tried) = (percent(result.attainment), search.counted(result.tasks as u64));
         let limits = list(limits.iter().filter(|&&limit| limit != "backlog"));
         let limits = limits.non_empty().unwrap_or_else(say::other_causes);
         let misses = if result.tasks > 0.0 && !search.is_enough(result.attainment) {
@@ -90,6 +101,7 @@ impl Failure {
             list(ruling).non_empty().map(say::ruled_out),
             result.falls_behind.then(say::fell_behind),
             misses,
+            result.misses_requests.then(words::sessions::too_many_requests_missed),
             is_unsure.then(say::failure_is_unproven),
         ]);
         Self { verdict: result.verdict, reason }

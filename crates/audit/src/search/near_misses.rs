@@ -8,7 +8,7 @@ use ledger::{Metric, Slo};
 
 use crate::RunReport;
 use crate::flow::RequestPoint;
-use crate::statistics::{batches, ratio_variance};
+use crate::statistics::share_and_design_effect;
 
 /// A request is a near miss if it used more than this share of a threshold. A queue's waits fall off exponentially, so
 /// where 1% miss, about a fifth are near misses, and even a short trial sees some.
@@ -29,14 +29,7 @@ impl NearMisses {
     pub(super) fn of(report: &RunReport) -> Self {
         let slo = report.slo.loosest();
         let strains: Vec<_> = report.detail.points.iter().map(|point| strain(point, &slo)).collect();
-        let near = |batch: &[f64]| batch.iter().filter(|&&strain| strain > NEAR).count() as f64;
-        let sums: Vec<_> = batches(&strains).map(|batch| (near(batch), batch.len() as f64)).collect();
-        let share = near(&strains) / strains.len() as f64;
-        let if_independent = share * (1.0 - share) / strains.len() as f64;
-        let clustering = match ratio_variance(&sums) {
-            Some(variance) if if_independent > 0.0 => variance / if_independent,
-            _ => 1.0,
-        };
+        let (_, clustering) = share_and_design_effect(&strains, |&strain| strain > NEAR);
         Self { clustering, is_strained: strains.iter().any(|&strain| strain > ROOMY) }
     }
 }

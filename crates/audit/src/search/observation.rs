@@ -1,9 +1,10 @@
 //! What a search needs to know of one trial.
 
 use super::near_misses::NearMisses;
+use super::requests::RequestSample;
 use crate::RunReport;
 
-/// The results of one trial that decide the next.
+/// The results of one trial that decide the next. Where sessions are required, its counts, shares and mean are of those.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Observation {
     pub tasks: f64,
@@ -20,11 +21,27 @@ pub struct Observation {
     /// The time that the trial took, with warm-up and cool-down.
     pub spent_seconds: f64,
     pub mean_e2e_seconds: Option<f64>,
+    pub requests: RequestSample,
 }
 
 impl Observation {
     /// The report must have been audited with a required attainment.
     pub fn of(report: &RunReport) -> Self {
+        let of_requests = Self::of_requests(report);
+        let Some(required) = &report.answers.require_sessions else { return of_requests };
+        let (sessions, attainment) = (report.sessions.as_ref(), report.figures.session_attainment);
+        Self {
+            tasks: sessions.map_or(0.0, |sessions| sessions.counts.entered as f64),
+            effective_tasks: required.effective_tasks.unwrap_or(0.0),
+            // A burst of slow requests is short beside a session.
+            near_misses: NearMisses::default(),
+            attainment: [attainment.value.unwrap_or(0.0), attainment.upper().unwrap_or(1.0)],
+            mean_e2e_seconds: sessions.map(|sessions| sessions.mean_seconds),
+            ..of_requests
+        }
+    }
+
+    fn of_requests(report: &RunReport) -> Self {
         let attainment = report.figures.attainment;
         Self {
             tasks: report.counts.tasks.entered.unwrap_or(0) as f64,
@@ -36,6 +53,7 @@ impl Observation {
             window_seconds: report.window.seconds.unwrap_or(0.0),
             spent_seconds: report.detail.run_seconds,
             mean_e2e_seconds: report.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),
+            requests: RequestSample::of(report),
         }
     }
 }

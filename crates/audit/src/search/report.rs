@@ -18,7 +18,9 @@ pub struct SearchReport {
     pub format: u32,
     pub kind: &'static str,
     pub axis: Axis,
-    pub require: f64,
+    /// The share of requests that must be good. It is null only where `require_sessions` is not.
+    pub require: Option<f64>,
+    pub require_sessions: Option<f64>,
     /// The answer is in this or in `concurrency`, by the axis.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Bracket>,
@@ -102,8 +104,10 @@ pub struct TrialBrief {
 }
 
 impl SearchReport {
-    /// There is at least one run, and each was audited for the requirement.
+    /// There is at least one run, and each was audited for the requirement, which replaces that of the terms.
     pub fn new(axis: Axis, terms: SearchTerms, runs: &[AuditedRun]) -> Self {
+        let terms = terms.requiring(runs[0].1.answers.required());
+        let [require, require_sessions] = terms.required();
         let (mut search, mut trials) = (Search::new(axis, terms), Vec::new());
         let settled = || runs.iter().filter(|(_, report)| report.is_settled());
         for audited @ (run, report) in settled() {
@@ -171,7 +175,8 @@ impl SearchReport {
             format: 1,
             kind: "search",
             axis,
-            require: terms.require,
+            require,
+            require_sessions,
             rate: (axis == Axis::Rate).then_some(bracket),
             concurrency: (axis != Axis::Rate).then_some(bracket),
             state,
@@ -187,6 +192,11 @@ impl SearchReport {
             findings: study::findings(own, &decisive),
             common,
         }
+    }
+
+    /// The share that it searched for: of sessions if any is required, and otherwise of requests.
+    pub fn share(&self) -> f64 {
+        self.require_sessions.or(self.require).expect("a search requires a share")
     }
 
     pub fn bracket(&self) -> Bracket {
@@ -205,6 +215,7 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
             ("quality", misses.quality),
             ("incomplete", misses.incomplete.map(|count| count - cut_off)),
             ("unjudged", if report.has_finding(Code::UnjudgedTasks) { tasks.unjudged } else { None }),
+            ("turnaround", report.sessions.as_ref().and_then(|it| it.turnarounds.over_limit)),
             ("backlog", Some(report.falls_behind().into())),
         ];
         let limits = misses.by_limit.iter().map(|(metric, &count)| (metric.key(), count));
@@ -246,7 +257,7 @@ fn bracket_findings(
         .flatten()
         .filter(|end| end.verdict == RequireVerdict::Inconclusive && !end.is_ruled_out);
     let observed = list(unsure.map(|end| {
-        phrase::observed_at(end.load.to_string(), percent(end.attainment), words::tasks(end.tasks as u64))
+        phrase::observed_at(end.load.to_string(), percent(end.attainment), search.counted(end.tasks as u64))
     }));
     if !observed.is_empty() {
         let cause = if search.terms.is_fixed {

@@ -2,6 +2,7 @@ use super::*;
 
 const TERMS: SearchTerms = SearchTerms {
     require: 0.99,
+    counted: ledger::Counted::Requests,
     start: 1.0,
     ceiling: 1000.0,
     budget_ns: Nanos::from_secs(1800),

@@ -69,7 +69,7 @@ impl Stage {
             goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
             latency_ms: study::worst_latencies(&reports),
             passes_screen: reports.iter().map(|report| screen.passes(report) && overload.is_none()).min(),
-            require: reports.iter().filter_map(|report| Some(report.answers.require.as_ref()?.verdict)).max(),
+            require: reports.iter().filter_map(|report| report.verdict()).max(),
             backlog_grows: reports.iter().any(|report| report.falls_behind()),
             is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
             ruled_out_by: study::ruling_codes(&reports),

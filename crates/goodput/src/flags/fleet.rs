@@ -76,6 +76,9 @@ pub fn simulate() -> Command {
         /// The attainment to be shown with 95% confidence, and that --demand is sized for [default for that:
         /// 99%]
         option("require", "SHARE");
+        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
+        /// confidence
+        option("require-sessions", "SHARE");
         /// Find the fixed fleet for this traffic at another rate: output tokens a second, or tasks as in
         /// 40tasks/s
         option("demand", "RATE");

@@ -129,6 +129,9 @@ fn verdicts() -> Vec<Arg> {
         "Verdicts":
         /// The attainment to be shown with 95% confidence. Exits 1 unless it is
         option("require", "SHARE");
+        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
+        /// confidence
+        option("require-sessions", "SHARE");
         /// A table of task_id and quality (pass or fail), from an outside evaluator
         option("quality", "FILE");
         /// Series that --prometheus saved, or a metrics.jsonl, to lay over the requests

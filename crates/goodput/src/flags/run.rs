@@ -110,6 +110,9 @@ pub fn merge() -> Command {
         option("slo", "KEY=TIME,...");
         /// The attainment to be shown with 95% confidence, by every shard on time. Exits 1 unless it is
         option("require", "SHARE");
+        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
+        /// confidence
+        option("require-sessions", "SHARE");
     };
     command("merge", [own, format()])
         .about("Join the ledgers of a run's shards into one run, and report it")
@@ -168,6 +171,9 @@ fn record() -> Vec<Arg> {
         option("slo", "KEY=TIME,...");
         /// The attainment to be shown with 95% confidence. Exits 1 unless it is
         option("require", "SHARE");
+        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
+        /// confidence
+        option("require-sessions", "SHARE");
         /// The folder for the ledger and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
         /// Declare checkpoint, precision, hardware, devices, topology or any server setting; may be repeated

@@ -12,6 +12,7 @@ mod mishaps;
 mod replies;
 mod runs;
 mod servers;
+mod sessions;
 mod shards;
 mod stored_run;
 mod studies;

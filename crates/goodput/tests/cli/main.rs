@@ -22,6 +22,7 @@ mod quality;
 mod schema;
 mod scraping;
 mod secrets;
+mod sessions;
 mod setup;
 mod shards;
 mod simulator;

@@ -121,7 +121,17 @@ fn it_describes_the_report_of_any_run_or_log() {
 #[test]
 fn each_kind_of_report_needs_its_keys_and_may_gain_others() {
     let place = Place::new();
-    let added_later = ["provenance", "state", "proof", "failure", "capped_by_load", "files_checked"];
+    let added_later = [
+        "sessions",
+        "cache",
+        "require_sessions",
+        "provenance",
+        "state",
+        "proof",
+        "failure",
+        "capped_by_load",
+        "files_checked",
+    ];
     for command in commands(&place) {
         let report = printed(&place, &command);
         for key in report.as_object().unwrap().keys() {

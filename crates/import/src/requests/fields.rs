@@ -68,8 +68,27 @@ pub(super) const FIELDS: &[Field] = &[
     ),
     Field::count(
         "cached_tokens",
-        "cachedtokens cachedinputtokens usageprompttokensdetailscachedtokens 缓存词元数",
+        "cachedtokens cachedinputtokens usageprompttokensdetailscachedtokens 缓存词元数 \
+         cachedprompttokens prompttokensdetailscachedtokens usageinputtokensdetailscachedtokens numcachedtokens \
+         promptcachehittokens usagepromptcachehittokens cachehittokens 缓存token数 缓存命中token数 命中缓存token数",
     ),
+    Field::count("ideal_cached_tokens", "idealcachedtokens"),
+    Field::text(
+        "session_id",
+        "sessionid conversationid session convid conversation dialogueid dialogid chatid threadid genaiconversationid \
+         xsessionid metadatasessionid 会话id 会话编号 会话标识 会话 对话id",
+    ),
+    Field::text(
+        "parent_session_id",
+        "parentsessionid rootsessionid parentconversationid parentchatid 父会话id",
+    ),
+    Field::text("parent_id", "parentid parentrequestid parenttaskid parent previousresponseid 父请求id"),
+    Field::text("agent", "agentid subagentid subagent agent 智能体id 智能体"),
+    Field::count("turn", "turn turnindex turnidx turnnumber turnno turnid 轮次"),
+    Field::text("trigger", "trigger triggeredby initiator 触发方"),
+    Field::count("session_step", "sessionstep"),
+    Field::count("session_steps", "sessionsteps"),
+    Field::text("after_steps", "aftersteps"),
     Field::text("quality", QUALITY_NAMES),
     Field::time("stall", "stall longestgap maxitl 最长停顿"),
     Field::time("first_token_doubt", "firsttokendoubt"),

@@ -57,6 +57,13 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
         } else if let Some(session) = record.count("metadata/session_num")? {
             sessions.entry(session).or_insert(task.due);
         }
+        task.origin.turn = record.count("metadata/turn_index")?.map(|index| index.saturating_add(1));
+        // `conversation_id` names the dataset's conversation, which may be replayed. A subagent has an id of its own.
+        let id = |key: &str| json::text(&record.get("metadata")[key]);
+        let own = id("x_correlation_id").or_else(|| id("conversation_id"));
+        let root = id("root_correlation_id").or_else(|| id("parent_correlation_id")).or(own.clone());
+        let subagent = own.filter(|own| Some(own) != root.as_ref());
+        draft.join_session(root, subagent);
         Ok(())
     })?;
     if own_input.abs_diff(server_input) * 50 > server_input {

@@ -62,7 +62,9 @@ fn decode(ending: &mut Ending, times: &[Nanos], outputs: &[Value]) {
     let (reply, reads) = stream::decode(&pieces);
     let timed = || reads.iter().zip(times.iter().copied());
     let events: Vec<_> = timed().flat_map(|(read, time)| vec![time; read.token_events as usize]).collect();
-    ending.first_answer_ns = timed().find(|(read, _)| read.answered).map(|(_, time)| time);
+    // What came before a closing think tag that had no opening one was reasoning too.
+    let since = reads.iter().rposition(|read| read.ends_false_answer).unwrap_or(0);
+    ending.first_answer_ns = timed().skip(since).find(|(read, _)| read.answered).map(|(_, time)| time);
     if !reply.unstreamed_text {
         ending.output = output(Some(events.len() as u32), CountSource::Events);
         ending.token_times_ns = Some(events).filter(|events| !events.is_empty());

@@ -68,6 +68,8 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
             task.due = task.due.min(scheduled);
         }
         task.target_output = target_in(&embedded(&value["request_args"])["body"]);
+        let subagent = json::text(record.get("info/agent_id")).filter(|agent| agent != "default");
+        draft.join_session(json::text(record.get("info/conversation_id")), subagent);
     }
     Ok(draft.finish_unverified())
 }

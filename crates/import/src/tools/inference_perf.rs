@@ -50,6 +50,9 @@ pub(crate) fn records(reader: &mut Reader, file: &Input) -> Result<Imported> {
         let body = embedded(&value["request"]);
         draft.set("model", &body["model"]);
         draft.add(record, None, ending)?.target_output = target_in(&body);
+        let session =
+            ["session_id", "info/labels/session_id"].into_iter().find_map(|key| json::text(record.get(key)));
+        draft.join_session(session, None);
         Ok(())
     })?;
     if rejudged > 0 {

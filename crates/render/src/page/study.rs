@@ -97,8 +97,7 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     };
     let ends = [bracket.passes, bracket.fails].into_iter().filter_map(last_at);
     let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
-    let charts =
-        curves(context, by, &points, &[(bracket.passes, label::capacity())], Some(search.require), false);
+    let charts = curves(context, by, &points, &[(bracket.passes, label::capacity())], search.require, false);
     let sections = vec![
         context.section("lead", None, study::bracket(search)),
         context.findings(&search.findings),

@@ -47,6 +47,7 @@ impl Queue {
 
     fn search(self, ceiling: f64, budget_seconds: i64, seed: u64) -> SearchReport {
         let terms = SearchTerms {
+            counted: ledger::Counted::Requests,
             require: REQUIRED,
             start: 1.0 + (seed % 10) as f64 / 10.0,
             ceiling,

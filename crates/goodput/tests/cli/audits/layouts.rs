@@ -130,6 +130,17 @@ fn genai_perf_s_pieces_are_decoded() {
 }
 
 #[test]
+fn in_genai_perf_s_pieces_the_answer_begins_after_a_lone_closing_think_tag() {
+    let event = |content: &str, finish: Value| json!({"response": format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": {"content": content}, "finish_reason": finish}]}))});
+    let pieces = [event("Hm.", Value::Null), event("</think>", Value::Null), event("Yes", json!("stop"))];
+    let times = [101_000_000, 201_000_000, 901_000_000];
+    let request = json!({"timestamp": 1_000_000, "response_timestamps": times, "response_outputs": pieces});
+    let log = json!({"service_kind": "openai", "endpoint": "v1/chat/completions", "experiments": [{"requests": [request]}]});
+    let report = Place::new().report(log.to_string(), "");
+    assert_eq!(["ttft", "answer"].map(|key| &report["latency_ms"][key]["completed"]["max"]), [100.0, 900.0]);
+}
+
+#[test]
 fn tables_with_bare_times_give_the_test() {
     let table = |header: &str, row: &dyn Fn(f64, f64) -> String| {
         answers().fold(format!("{header}\n"), |all, (sent, ttft)| all + &row(sent, ttft) + ",11\n")
