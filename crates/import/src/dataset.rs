@@ -21,10 +21,13 @@ use sha2::{Digest, Sha256};
 use workload::{Check, Dataset, Item};
 
 pub use self::answers::Grading;
+pub(crate) use self::dialogue::Dialogue;
 use self::item::Draft;
+pub(crate) use self::item::passed_on_as;
 use self::leftovers::Leftovers;
-pub(crate) use self::record::is_dataset_field;
+pub(crate) use self::parts::tools;
 use self::record::{ADVICE, Record};
+pub(crate) use self::record::{is_dataset_field, limit};
 use self::threads::{Joined, Threads};
 use crate::input::{Input, hex};
 use crate::{Reader, Result};

@@ -10,6 +10,7 @@ mod dataset;
 mod dates;
 mod error;
 mod faults;
+mod groups;
 mod imported;
 mod input;
 mod json;

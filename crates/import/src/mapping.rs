@@ -6,7 +6,7 @@ use crate::table::simplified;
 use crate::{Error, Options, Result};
 
 /// The left sides that are settings, and name no field.
-const SETTINGS: [&str; 3] = ["ignore", "blocksize", "firstchoice"];
+const SETTINGS: [&str; 4] = ["ignore", "blocksize", "firstchoice", "turninput"];
 
 impl Options {
     /// Whether the user said to treat a column as absent.
@@ -22,6 +22,15 @@ impl Options {
         let problem = format!("give a whole number from {} to {}", range.start(), range.end());
         let number = value.parse().ok().filter(|number| range.contains(number));
         number.map(Some).ok_or_else(|| Error::new(format!("--map {name}={value}"), problem))
+    }
+
+    /// Whether the user said that a turn's input is its whole prompt, or only what is new.
+    pub(crate) fn is_turn_whole(&self) -> Result<Option<bool>> {
+        match self.map.iter().rfind(|(left, _)| simplified(left) == "turninput").map(|(_, value)| &**value) {
+            None => Ok(None),
+            Some(value @ ("whole" | "new")) => Ok(Some(value == "whole")),
+            Some(other) => Err(Error::new(format!("--map turn_input={other}"), "give whole or new")),
+        }
     }
 
     /// The pairs of a field and a column, but for those whose field `is_foreign` says is of another kind of file.

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ledger::{Caveat, Nanos, SourceFile};
 use serde_json::Value;
+use workload::Tokenizer;
 
 use crate::columns::Unread;
 use crate::{DateOrder, DecimalMark, Input, Result, json};
@@ -28,6 +30,8 @@ pub struct Reader {
     pub(crate) digests: Vec<(PathBuf, String)>,
     /// What the user should know about the prompts and traces that were read.
     pub notes: Vec<String>,
+    /// It counts the real messages of a trace, whose lengths are otherwise estimated.
+    pub tokenizer: Option<Arc<Tokenizer>>,
     pub(crate) caveats: Vec<Caveat>,
     unread: BTreeMap<PathBuf, Unread>,
 }

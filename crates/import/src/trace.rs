@@ -1,20 +1,27 @@
 //! Recorded traffic: the published traces, any table like them, and any ledger or log.
 
 mod blocks;
+mod corpus;
+mod messages;
+mod scripts;
 mod sessions;
 mod table;
+mod tracelab;
 mod units;
+mod weka;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use ledger::{Outcome, Phase, StoredRun, Task};
-use workload::{Trace, TraceRow};
+use ledger::{Nanos, Outcome, Phase, StoredRun, Task};
+use workload::{Scripts, Trace, TraceRow};
 
 pub(crate) use self::table::is_trace_field;
 use crate::dataset::is_dataset_field;
 use crate::{Error, Input, Reader, Result, recognise};
 
 const MAX_TOKENS: u32 = 10_000_000;
+const LONGEST_DELAY: Nanos = Nanos::from_secs(31 * 86_400);
 
 /// A [`Trace`] without its file.
 struct Contents {
@@ -23,11 +30,19 @@ struct Contents {
     blocks: Vec<u64>,
     block_tokens: u32,
     is_timed: bool,
+    scripts: Option<Arc<Scripts>>,
 }
 
 impl From<Vec<TraceRow>> for Contents {
     fn from(rows: Vec<TraceRow>) -> Self {
-        Self { rows, turns: Vec::new(), blocks: Vec::new(), block_tokens: blocks::USUAL, is_timed: true }
+        Self {
+            rows,
+            turns: Vec::new(),
+            blocks: Vec::new(),
+            block_tokens: blocks::USUAL,
+            is_timed: true,
+            scripts: None,
+        }
     }
 }
 
@@ -63,11 +78,11 @@ impl Reader {
 
     fn read_trace(&mut self, path: &Path, needs_times: bool) -> Result<Trace> {
         let earlier = self.digests.len();
-        let of_table = |reader: &mut Self, input: &Input| match recognise::tool(input)? {
-            Some(_) => Ok(None),
-            None => reader.trace_of_table(input, needs_times),
+        let of_file = |reader: &mut Self, input: &Input| match reader.sessions_of_file(input, needs_times)? {
+            None if recognise::tool(input)?.is_none() => reader.trace_of_table(input, needs_times),
+            sessions => Ok(sessions),
         };
-        let Contents { rows, turns, blocks, block_tokens, is_timed } = if StoredRun::is_run(path) {
+        let Contents { rows, turns, blocks, block_tokens, is_timed, scripts } = if StoredRun::is_run(path) {
             let refuse = |error: ledger::Error| Error(error.to_string());
             let mut run = StoredRun::open(path).map_err(refuse)?;
             let mut rows = Vec::new();
@@ -76,10 +91,12 @@ impl Reader {
                 add_task(&mut rows, &task);
             }
             rows.into()
-        } else if !path.is_dir()
-            && let Some(table) = self.read(path, of_table)?
-        {
-            table
+        } else if let Some(contents) = if path.is_dir() {
+            self.sessions_of_folder(path, needs_times)?
+        } else {
+            self.read(path, of_file)?
+        } {
+            contents
         } else {
             self.trace_of_log(path, needs_times)?.into()
         };
@@ -87,8 +104,9 @@ impl Reader {
             let problem = "it holds no measured request. Give a file with one row for each";
             return Err(Error::new(path.display(), problem));
         }
-        let file = self.source(earlier, rows.len() + turns.len());
-        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts: None })
+        let requests = scripts.as_ref().map_or(rows.len() + turns.len(), |scripts| scripts.steps().count());
+        let file = self.source(earlier, requests);
+        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts })
     }
 
     fn trace_of_log(&mut self, path: &Path, needs_times: bool) -> Result<Vec<TraceRow>> {

@@ -14,12 +14,23 @@ pub enum Caveat {
     AssumedBlocks { file: String, tokens: u32 },
     /// Turns that are recorded with a shorter prompt than their history, and are sent with all of it.
     LongerTurns { file: String, rows: u64 },
+    /// Rows of a trace of sessions that were replayed in spite of a flaw. `file` and `first` locate the first.
+    FlawedTrace { flaw: TraceFlaw, file: String, rows: u64, first: u64 },
     /// The answers are numbers of options, and none shows what the first option's number is.
     AssumedNumbering { file: String, first: u32 },
     /// Rows whose grader would fail a right answer.
     UnmatchableAnswers { file: String, rows: u64, first: u64 },
     /// A distribution whose bounds move its mean.
     ShiftedMean { distribution: String, mean: f64 },
+}
+
+/// What published traces have now and then, and so is not always refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TraceFlaw {
+    MissingParents,
+    BackwardTimes,
+    MisfitHashes,
 }
 
 impl Caveat {
@@ -32,6 +43,14 @@ impl Caveat {
             }
             Self::AssumedBlocks { file, tokens } => finding::assumed_blocks(file, tokens),
             Self::LongerTurns { file, rows } => finding::longer_turns(file, words::rows(*rows)),
+            Self::FlawedTrace { flaw, file, rows, first } => {
+                let (requests, first) = (words::requests(*rows), first.to_string());
+                match flaw {
+                    TraceFlaw::MissingParents => finding::missing_parents(requests, file, first),
+                    TraceFlaw::BackwardTimes => finding::backward_times(requests, file, first),
+                    TraceFlaw::MisfitHashes => finding::misfit_hashes(requests, file, first),
+                }
+            }
             Self::AssumedNumbering { file, first } => finding::assumed_numbering(file, first),
             Self::UnmatchableAnswers { file, rows, first } => {
                 finding::unmatchable_answers(file, words::rows(*rows), first.to_string())

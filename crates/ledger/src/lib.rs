@@ -31,7 +31,7 @@ mod units;
 mod workload;
 mod write;
 
-pub use caveat::Caveat;
+pub use caveat::{Caveat, TraceFlaw};
 pub use clock_steps::ClockSteps;
 pub use configuration::Configuration;
 pub use error::{Error, Result};

@@ -208,6 +208,15 @@ findings! {
         LongerTurns: longer_turns(file, rows) Warning
             "Prompts are longer than recorded for {rows} of {file}. Those turns look like context resets, but are sent with their full history. Give the turns after each reset a new session ID."
             "{file} 中有 {rows}的实际输入比记录的更长：这些轮次疑似重置过上下文，但发送时仍带完整历史。请为重置后的轮次使用新的会话 ID。";
+        MissingParents: missing_parents(requests, file, row) Warning
+            "The parent of {requests} is missing from the trace, first at row {row} of {file}. Each starts a session of its own, so its history may miss the cache. That is normal for a sample of a longer recording; otherwise add the parent rows or correct parent_chat_id."
+            "有 {requests}的父请求不在 trace 中（首次出现在 {file} 第 {row} 行）。它们各自作为新会话回放，历史部分可能无法命中缓存。如果 trace 是从更长的记录中截取的，这属于正常现象；否则请补上父请求或更正 parent_chat_id。";
+        BackwardTimes: backward_times(requests, file, row) Warning
+            "Time runs backwards at {requests} of the trace, first at row {row} of {file}. Each is sent as soon as the turn before it is answered. Correct the times, or the order of the turns."
+            "有 {requests}的时间早于上一轮（首次出现在 {file} 第 {row} 行），将在上一轮回复结束后立即发送。请更正时间或轮次顺序。";
+        MisfitHashes: misfit_hashes(requests, file, row) Warning
+            "The hash_ids do not fit the input length of {requests}, first at row {row} of {file}. Each keeps its length and shares only the blocks that its ids cover, which may lower the cache hit rate. Correct the length or the ids."
+            "有 {requests}的 hash_ids 与输入长度不符（首次出现在 {file} 第 {row} 行）。这些请求保持原长度，只共享 hash_ids 覆盖的块，缓存命中率可能偏低。请更正长度或 hash_ids。";
         AssumedNumbering: assumed_numbering(file, first) Warning
             "It is unclear whether the answers in {file} number their options from 0 or from 1, so {first} was assumed. Set it with --map first_choice=0 or --map first_choice=1."
             "无法确定 {file} 的选项序号从 0 还是 1 开始，已按从 {first} 开始处理。请用 --map first_choice=0 或 --map first_choice=1 指定。";

@@ -4,6 +4,7 @@
 //! This crate knows no protocol and talks to no server under test.
 
 mod arrivals;
+mod blocks;
 mod calibrate;
 mod class;
 mod conversation;
@@ -12,6 +13,7 @@ mod distribution;
 mod grade;
 mod hub;
 mod prefixes;
+mod preset;
 mod prompts;
 mod script;
 mod tokenizer;
@@ -19,6 +21,7 @@ mod trace;
 mod traffic;
 
 pub use arrivals::{Arrivals, Schedule};
+pub use blocks::BlockIndex;
 pub use calibrate::Calibrator;
 pub use class::{Class, Plan, Rows, Source, Turn};
 pub use conversation::Conversation;
@@ -26,8 +29,9 @@ pub use dataset::{Cue, Dataset, Item, text_of};
 pub use distribution::{LengthDistribution, ThinkTime};
 pub use grade::{Check, Command, Gate, GraderKind, Verdict, final_answer, plain_number};
 pub use prefixes::{Piece, Prefixes, PromptId};
+pub use preset::agent_preset;
 pub use prompts::Prompts;
-pub use script::{Agent, Prompt, Script, Scripts, Step, Wait};
+pub use script::{Agent, Prompt, Script, Scripts, Step, Wait, tokens_in};
 pub use tokenizer::Tokenizer;
 pub use trace::{Trace, TraceRow};
 pub use traffic::Traffic;

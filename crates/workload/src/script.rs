@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ledger::Nanos;
 use serde_json::{Map, Value};
 
-use crate::{Prefixes, PromptId};
+use crate::dataset::estimate;
+use crate::{Prefixes, PromptId, Tokenizer, text_of};
 
 /// The sessions of a trace or a preset.
 #[derive(Default)]
@@ -34,7 +35,8 @@ pub struct Script {
     pub messages: Vec<Value>,
 }
 
-/// The main agent of a session, or a subagent. Its requests go one after another.
+/// The main agent of a session, or a subagent. Its requests go one after another, unless the trace
+/// has some side by side.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Agent {
     /// The agent that started it, by its index in [`Script::agents`].
@@ -87,7 +89,8 @@ pub enum Prompt {
     /// A part of [`Script::messages`] as it was recorded, with further fields of the request, such as `tools`.
     Recorded { messages: Range<u32>, fields: Arc<Map<String, Value>> },
     /// The parent's prompt and the reply that the server gives to it, if there is a parent, and then a user's turn of
-    /// `tokens` tokens: the part of [`Script::messages`], or made-up text where that is empty.
+    /// `tokens` tokens: the part of [`Script::messages`], or made-up text where that is empty. With 0 tokens, the flags
+    /// give its length.
     Appended { tokens: u32, messages: Range<u32> },
 }
 
@@ -102,4 +105,13 @@ impl Scripts {
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.sessions.iter().flat_map(|session| &session.steps)
     }
+}
+
+/// The tokens of a message's text, reasoning and tool arguments. They are estimated where there is no tokenizer.
+pub fn tokens_in(message: &Value, tokenizer: Option<&Tokenizer>) -> u32 {
+    let content = text_of(std::slice::from_ref(message));
+    let calls = message["tool_calls"].as_array().into_iter().flatten();
+    let others = calls.map(|call| &call["function"]["arguments"]).chain([&message["reasoning_content"]]);
+    let count = |text: &str| tokenizer.and_then(|it| it.count(text)).unwrap_or_else(|| estimate(text));
+    others.filter_map(Value::as_str).map(count).fold(count(&content), u32::saturating_add)
 }

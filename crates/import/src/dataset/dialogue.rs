@@ -40,7 +40,7 @@ pub(super) fn names_role(column: &str, value: &Value) -> bool {
 }
 
 /// The messages of one row, as they are read.
-pub(super) struct Dialogue<'a> {
+pub(crate) struct Dialogue<'a> {
     pub messages: Vec<(Value, Cue)>,
     /// The keys of its messages that were not used.
     pub leftovers: Vec<Entry>,
@@ -80,7 +80,8 @@ impl<'a> Dialogue<'a> {
         Ok(())
     }
 
-    fn add(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
+    /// Adds one message. With `is_turn` it is a question, and an answer follows it.
+    pub fn add(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
         fields.retain(|key, value| !value.is_null() && !self.options.ignores(key));
         let named = take(&mut fields, &["role", "from", "speaker"]).or_else(|| {
             let key = fields.iter().find(|(key, value)| names_role(key, value))?.0.clone();

@@ -39,7 +39,8 @@ pub(super) struct Draft {
     pub answer: Option<Answer>,
 }
 
-fn passed_on_as(column: &str) -> Option<&'static str> {
+/// The field of a request that a column goes into, if any.
+pub(crate) fn passed_on_as(column: &str) -> Option<&'static str> {
     let name = simplified(column);
     let name = if name == "functions" { "tools" } else { &name };
     PASSED_ON.into_iter().find(|field| field.bytes().filter(|&byte| byte != b'_').eq(name.bytes()))

@@ -121,7 +121,7 @@ pub(super) fn surround(message: &mut Value, before: &str, after: &str) {
 }
 
 /// A row's tools, which may be JSON in a string, and may be bare functions. `None` if there are none.
-pub(super) fn tools(value: Value) -> Result<Option<Value>> {
+pub(crate) fn tools(value: Value) -> Result<Option<Value>> {
     let wrapped = |tool: Value| match unpacked(tool) {
         tool if !tool.is_object() => None,
         tool if tool["type"].is_null() && tool["input_schema"].is_null() && tool["name"].is_string() => {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::dialogue::role_named;
 use super::item::is_passed_on;
 use super::record::Record;
+use crate::groups::{self, Forest};
 use crate::table::Object;
 use crate::{Input, Result, json};
 
@@ -60,7 +61,7 @@ impl Threads {
         if held.iter().any(|record| role(record).is_some() && record.get("parent_id").is_some()) {
             return Ok(Joined { orphans: join_trees(input, held, add)?, column: None });
         }
-        let (mut places, mut threads) = (HashMap::new(), Vec::<Vec<Record>>::new());
+        let mut keyed = Vec::new();
         for record in held {
             let session =
                 if self.is_part(&record) { record.get("session_id").and_then(json::text) } else { None };
@@ -73,13 +74,9 @@ impl Threads {
                      give --map ignore=COLUMN for the column of roles",
                 ));
             }
-            let new = threads.len();
-            let place = session.map_or(new, |id| *places.entry(id).or_insert(new));
-            if place == new {
-                threads.push(Vec::new());
-            }
-            threads[place].push(record);
+            keyed.push((session, record));
         }
+        let threads = groups::by_key(keyed);
         let unasked = threads.iter().find(|thread| thread.len() > 1 && role(&thread[0]).is_none());
         let column = unasked.and_then(|thread| Some(thread[0].fields.get("session_id")?.0.clone()));
         for mut thread in threads {
@@ -101,29 +98,28 @@ fn join_trees(input: &Input, records: Vec<Record>, add: Add) -> Result<Vec<u64>>
         let plain = record.others.iter().find(|(name, _)| name.eq_ignore_ascii_case("id")).map(|(_, id)| id);
         json::text(record.get("message_id").or(plain)?)
     };
-    let parent = |record: &Record| json::text(record.get("parent_id")?).filter(|id| id != "-1");
-    let by_id: HashMap<_, _> = records.iter().filter_map(|record| Some((id(record)?, record))).collect();
-    let replies = records.iter().rev().filter(|record| role(record) == Some("assistant"));
-    let first_reply: HashMap<_, _> = replies.filter_map(|record| Some((parent(record)?, record))).collect();
+    let ids: Vec<_> = records.iter().map(|it| (id(it), it.get("parent_id").and_then(json::text))).collect();
+    let ids: Vec<_> = ids.iter().map(|(own, parent)| (own.as_deref(), parent.as_deref())).collect();
+    let forest = Forest::new(&ids)
+        .map_err(|at| input.row_error(records[at].row, "its parent_id leads in a circle. Correct it"))?;
+    let replies = (0..records.len()).rev().filter(|&at| role(&records[at]) == Some("assistant"));
+    let first_reply: HashMap<_, _> = replies.filter_map(|at| Some((forest.parents[at]?, at))).collect();
     let (mut orphans, mut repeated) = (Vec::new(), 0);
-    'prompts: for prompt in records.iter().filter(|record| role(record).is_none_or(|role| role == "user")) {
-        let mut path = vec![prompt];
-        while let Some(above) = parent(path[path.len() - 1]) {
-            let Some(&above) = by_id.get(&above) else {
-                orphans.push(prompt.row);
-                continue 'prompts;
-            };
-            repeated += MESSAGE_BYTES + above.get("prompt").and_then(Value::as_str).map_or(0, str::len);
-            if path.len() == records.len() {
-                return Err(input.row_error(prompt.row, "its parent_id leads in a circle. Correct it"));
-            } else if repeated > MOST_REPEATED {
-                return Err(input.error("its prompts repeat more than 1 GiB of history. Split it"));
-            }
-            path.push(above);
+    for prompt in (0..records.len()).filter(|&at| role(&records[at]).is_none_or(|role| role == "user")) {
+        let mut path: Vec<_> = std::iter::successors(Some(prompt), |&at| forest.parents[at]).collect();
+        let text = |at: usize| records[at].get("prompt").and_then(Value::as_str).unwrap_or_default();
+        repeated += path[1..].iter().map(|&at| MESSAGE_BYTES + text(at).len()).sum::<usize>();
+        if repeated > MOST_REPEATED {
+            return Err(input.error("its prompts repeat more than 1 GiB of history. Split it"));
         }
         path.reverse();
-        path.extend(id(prompt).and_then(|id| first_reply.get(&id).copied()));
-        add(Record { row: prompt.row, ..joined(path.into_iter().cloned().collect(), "messages") })?;
+        let row = records[prompt].row;
+        if forest.orphans.binary_search(&path[0]).is_ok() {
+            orphans.push(row);
+            continue;
+        }
+        path.extend(first_reply.get(&prompt));
+        add(Record { row, ..joined(path.into_iter().map(|at| records[at].clone()).collect(), "messages") })?;
     }
     Ok(orphans)
 }

@@ -3,11 +3,13 @@
 use ledger::{Caveat, Nanos};
 use workload::TraceRow;
 
+use super::corpus::Corpus;
+use super::scripts::{Lengths, Pauses, Recording};
 use super::sessions::{Link, Sessions};
-use super::{Contents, MAX_TOKENS, blocks, units};
+use super::{Contents, LONGEST_DELAY, MAX_TOKENS, blocks, units};
 use crate::columns::{Name, Unread};
 use crate::reader::file_name;
-use crate::table::{Cells, Column, Field, Row, Schema, Table, is_blank, simplified};
+use crate::table::{Cells, Column, Field, Header, Object, Row, Schema, Table, is_blank, simplified};
 use crate::{Input, Reader, Result};
 
 const SCHEMA: Schema = Schema {
@@ -33,6 +35,7 @@ const SCHEMA: Schema = Schema {
         Field::text("hash_ids", "hashids blockhashes blockids"),
         Field::text("block_size", "blocksize"),
         Field::text("session_id", "sessionid session conversationid convid chatid threadid 会话id"),
+        Field::text("parent_chat_id", "parentchatid"),
         Field::text("turn", "turn turnindex turnidx round roundidx roundindex 轮次"),
         Field::time("delay", "delay thinktime toolwaitafter interturndelay"),
         Field::text("attempts", "attempt status firsttoken* completed* ttft 状态 首字时间 完成时间"),
@@ -45,13 +48,30 @@ const OWN_FIELDS: [&str; 4] = ["hash_ids", "history_tokens", "prefix_tokens", "d
 /// Words of columns that say how the recorded server did, which a replay finds out anew.
 const OUTCOMES: &str =
     "latency duration elapsed tpot itl tbt finish finished end ended throughput cost error reason";
-const LONGEST_DELAY: Nanos = Nanos::from_secs(31 * 86_400);
 
 /// Whether a field in `--map`, `simplified`, is a trace's and no dataset's.
 pub(crate) fn is_trace_field(name: &str) -> bool {
-    ["time", "delay", "inputtokens", "historytokens", "prefixtokens", "hashids"]
+    ["time", "delay", "inputtokens", "historytokens", "prefixtokens", "hashids", "parentchatid"]
         .iter()
         .any(|it| name.starts_with(it))
+}
+
+/// Whether a file is a table of arrivals with a column of sessions.
+pub(super) fn has_sessions(input: &Input, reader: &Reader) -> bool {
+    Table::open(input, &SCHEMA, &reader.trace_map()).is_ok_and(|table| {
+        let has = |field| table.header.get(field).is_some();
+        has("session_id") && has("input_tokens") && !is_log(&table)
+    })
+}
+
+/// The keys of a row that a table would take its time and its input length from. `None` if `--map` names either.
+pub(super) fn time_and_length_keys(row: &Object, reader: &Reader) -> Option<[Option<String>; 2]> {
+    let map = reader.trace_map();
+    if map.iter().any(|(field, _)| is_trace_field(&simplified(field))) {
+        return None;
+    }
+    let header = Header::new(&row.keys().collect(), SCHEMA.fields, &map).ok()?;
+    Some(["time", "input_tokens"].map(|field| header.get(field).map(|column| header.name(column).into())))
 }
 
 /// A table's rows as they are written.
@@ -72,6 +92,7 @@ struct Columns {
     prefix: Option<Column>,
     hashes: Option<Column>,
     session: Option<Column>,
+    parent: Option<Column>,
     turn: Option<Column>,
     delay: Option<Column>,
 }
@@ -79,6 +100,25 @@ struct Columns {
 impl Reader {
     /// `None` for a log of attempts, whose retries are no new arrivals. Without `is_replayed`, only the lengths are read.
     pub(super) fn trace_of_table(&mut self, input: &Input, is_replayed: bool) -> Result<Option<Contents>> {
+        let mut corpus = Corpus::default();
+        let contents = self.read_table(input, is_replayed, &mut corpus, false)?;
+        let scripts = corpus.finish(self);
+        Ok(contents.map(|contents| Contents { scripts, ..contents }))
+    }
+
+    /// Adds the sessions of a table that is one of a folder's files.
+    pub(super) fn add_table(&mut self, input: &Input, corpus: &mut Corpus) -> Result<()> {
+        self.read_table(input, true, corpus, true).map(drop)
+    }
+
+    /// Its sessions go to `corpus` if any has a second turn, or if it `is_in_folder` with others that may.
+    fn read_table(
+        &mut self,
+        input: &Input,
+        is_replayed: bool,
+        corpus: &mut Corpus,
+        is_in_folder: bool,
+    ) -> Result<Option<Contents>> {
         let mut table = Table::open(input, &SCHEMA, &self.trace_map())?;
         let names = table.header.names.clone();
         table.header.columns.retain(|column| !self.options.ignores(&names[column.index]));
@@ -121,11 +161,16 @@ impl Reader {
             }
             is_added
         });
-        let Written { mut rows, blocks, links, .. } = written;
+        let Written { mut rows, blocks, links, prefixes } = written;
         if is_by_clock {
             pass_midnights(&mut rows, &links);
         }
-        let block_tokens = self.block_tokens(input, &rows, stated_block)?;
+        let has_delays = links.iter().any(|link| link.delay > Some(Nanos::ZERO));
+        // AIPerf sends the turns of Mooncake's layout in the file's order. Other tables may be sorted any way.
+        let is_in_order = columns.input.is_some_and(|input| names[input.index] == "input_length");
+        let sessions = Sessions::new(links, &rows, is_in_order)
+            .map_err(|(row, problem)| input.row_error(rows[row].number.into(), problem))?;
+        let block_tokens = self.block_tokens(input, &rows, stated_block, sessions.has_turns())?;
         if let (true, Some(time @ Column { unit: Some(unit), .. })) = (is_unit_assumed, columns.time)
             && let Some(doubt) = units::doubt(&rows, unit, block_tokens == blocks::USUAL)
         {
@@ -135,27 +180,53 @@ impl Reader {
                  --map 'time_ms={name}' for milliseconds"
             )));
         }
-        let mut contents =
-            Contents { rows, turns: Vec::new(), blocks, block_tokens, is_timed: columns.time.is_some() };
-        let has_delays = links.iter().any(|link| link.delay > Some(Nanos::ZERO));
-        let sessions = Sessions::new(links);
+        let is_timed = columns.time.is_some();
+        let mut contents = Contents { blocks, block_tokens, is_timed, ..rows.into() };
         if let Some((time, row)) = columns.time.zip(sessions.untimed_opening()) {
             let problem = "the empty cell leaves the request incomplete. Fill it in, or remove the row";
             return Err(cells.error_at(contents.rows[row].number.into(), time, problem));
         }
         let has_timed_turns = sessions.has_timed_turns(&contents.rows);
         let waits = sessions.has_turns() && !has_timed_turns && (has_delays || is_prefix_added);
-        if waits || sessions.has_untimed_turns() {
-            let holds_history = columns.prefix.is_some()
+        let is_given_whole = self.options.is_turn_whole()?;
+        let is_conversation = waits || sessions.has_untimed_turns();
+        let holds_history = is_given_whole.unwrap_or_else(|| {
+            columns.prefix.is_some()
                 || columns.input.is_some_and(|input| Name::new(&names[input.index]).has("total"))
                 || !contents.blocks.is_empty()
-                || sessions.inputs_hold_history(&contents.rows);
-            let delays_follow = has_tool_waits(&table) || sessions.delays_follow();
+                    && !sessions.ids_are_of_additions(&contents.rows, &contents.blocks)
+                || sessions.inputs_hold_history(&contents.rows)
+        });
+        let delays_follow = has_tool_waits(&table) || sessions.delays_follow();
+        let has_sessions = sessions.has_turns() || !sessions.orphans.is_empty() || is_in_folder;
+        if has_sessions && columns.session.is_some() && (columns.input.is_some() || is_conversation) {
+            let recording = Recording {
+                input,
+                sessions: &sessions,
+                rows: &contents.rows,
+                blocks: &contents.blocks,
+                block_tokens,
+                prefixes: &prefixes,
+                lengths: match holds_history && columns.input.is_some() {
+                    true => Lengths::WithHistory,
+                    false if is_conversation || is_given_whole.is_some() => Lengths::Added,
+                    false => Lengths::Whole,
+                },
+                pauses: match (is_conversation, delays_follow) {
+                    (false, _) => Pauses::InTimes,
+                    (true, false) => Pauses::InOwnRow,
+                    (true, true) => Pauses::InPreviousRow,
+                },
+                is_agentic: has_tool_waits(&table),
+            };
+            recording.add_to(corpus)?;
+        }
+        if is_conversation {
             let all = sessions.conversations(&contents.rows, holds_history, delays_follow);
             let meaning = if holds_history { "its whole prompt" } else { "what it adds to the conversation" };
             self.note(
                 &input.path,
-                format!("each session is a conversation, and a turn's input is {meaning}"),
+                format!("each session is a conversation, and a turn's input is {meaning}. --map turn_input={} says otherwise", if holds_history { "new" } else { "whole" }),
             );
             if all.shrunk > 0 {
                 self.caveats.push(Caveat::LongerTurns { file: file_name(&input.path), rows: all.shrunk });
@@ -176,7 +247,14 @@ impl Reader {
         // One of TraceLab's two layouts calls the session `id`.
         let id = table.header.names.iter().position(|name| name == "id" && has_tool_waits(table));
         let id = id.zip(replayed("turn")).map(|(index, turn)| Column { index, ..turn });
-        let session = replayed("session_id").or(id);
+        // Bailian's `chat_id` names a request, which others name as their parent.
+        let chat = table
+            .header
+            .names
+            .iter()
+            .position(|name| simplified(name) == "chatid" && !self.options.ignores(name));
+        let chat = chat.zip(replayed("parent_chat_id")).map(|(index, parent)| Column { index, ..parent });
+        let session = chat.or(replayed("session_id")).or(id);
         let time = replayed("time").map(|time| units::of_arrivals(table, cells, time));
         if is_replayed && time.is_none() && session.is_none() {
             let problem = format!("it has no column of times. {}, or give it as --lengths", SCHEMA.advice);
@@ -195,6 +273,7 @@ impl Reader {
             prefix: get("history_tokens").or(get("prefix_tokens")),
             hashes: replayed("hash_ids"),
             session,
+            parent: get("parent_chat_id"),
             turn: get("turn"),
             delay: session.and(get("delay")).map(|delay| units::of_delays(table, cells, delay)),
         };
@@ -244,13 +323,19 @@ impl Reader {
     }
 
     /// The size of a prefix block: the user's, else the file's own, else the one that the lengths show.
-    fn block_tokens(&mut self, input: &Input, rows: &[TraceRow], stated: Option<u32>) -> Result<u32> {
+    fn block_tokens(
+        &mut self,
+        input: &Input,
+        rows: &[TraceRow],
+        stated: Option<u32>,
+        has_sessions: bool,
+    ) -> Result<u32> {
         if let Some(tokens) =
             self.options.setting("block_size", 1..=MAX_TOKENS)?.or(stated.filter(|&it| it > 0))
         {
             return Ok(tokens);
         }
-        let blocks::BlockSize { tokens, is_certain } = blocks::size(rows);
+        let blocks::BlockSize { tokens, is_certain } = blocks::size(rows, has_sessions);
         if !is_certain {
             self.caveats.push(Caveat::AssumedBlocks { file: file_name(&input.path), tokens });
         } else if tokens != blocks::USUAL {
@@ -325,7 +410,8 @@ impl Written {
             }
             let session = row.text(columns.session).map(str::to_owned);
             let turn = row.text(columns.turn).and_then(|turn| turn.parse().ok());
-            self.links.push(Link { session, turn, delay, has_time: at.is_some() });
+            let parent = row.text(columns.parent).map(|id| id.trim_end_matches(".0").to_owned());
+            self.links.push(Link { session, parent, turn, delay, has_time: at.is_some() });
         } else if let (Some(time), None) = (columns.time, at) {
             return Err(blank(time));
         }

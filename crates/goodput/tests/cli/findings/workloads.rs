@@ -149,6 +149,21 @@ fn a_turn_that_is_shorter_than_its_history_is_flagged() {
 }
 
 #[test]
+fn a_missing_parent_is_counted_and_so_are_rare_backward_times_and_misfit_hashes() {
+    let trace = |last: &str| {
+        let turn = |id: u32| format!("{id},{},{id},32,1,1 2\n", if id == 1 { -1 } else { i64::from(id) - 1 });
+        let turns: String = (1..=120).map(turn).collect();
+        let header = "chat_id,parent_chat_id,timestamp,input_length,output_length,hash_ids";
+        planned("t.csv", &format!("{header}\n{turns}121,{last}\n"), "--trace t.csv")
+    };
+    let place = ["1", "122"];
+    assert_raised("missing_parents", &trace("999,121,32,1,1 2"), &place);
+    assert_raised("backward_times", &trace("120,7,32,1,1 2"), &place);
+    assert_raised("misfit_hashes", &trace("120,121,32,1,1 2 3"), &place);
+    assert_no_findings(&trace("120,121,32,1,1 2"));
+}
+
+#[test]
 fn numbers_of_options_that_may_count_from_either_end_are_flagged() {
     let row =
         |answer: u32| json!({"question": "Which?", "choices": ["x", "y", "z"], "answer": answer}).to_string();
