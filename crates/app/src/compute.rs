@@ -45,6 +45,7 @@ pub fn audit_moved(
         metrics: metrics.map(Arc::new),
         slo: spec.slo.clone(),
         slo_factor: None,
+        percentiles: spec.percentiles.clone(),
         window: spec.window,
         require: spec.require,
         require_sessions: spec.require_sessions,

@@ -61,6 +61,7 @@ impl OfferedLoad {
             .iter()
             .map(|class| class.slo.as_ref().or(slo).cloned().unwrap_or_default());
         Slos::new(of_classes, self.plan.load.timeout_ns)
+            .owned_by(self.plan.traffic.classes.iter().map(|class| class.slo.is_some()))
     }
 
     /// The window's start and end, and the end of the load. A count of requests sets no end.

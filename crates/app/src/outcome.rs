@@ -90,9 +90,7 @@ impl Report {
     fn passes(&self) -> bool {
         match self {
             Self::Run(report) => report.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
-            Self::Sweep(sweep) => {
-                sweep.require.or(sweep.require_sessions).is_none() || sweep.highest_required.is_some()
-            }
+            Self::Sweep(sweep) => !sweep.is_judged() || sweep.highest_required.is_some(),
             Self::Search(search) => search.bracket().passes.is_some(),
             Self::Comparison(comparison) => comparison.passes(),
             Self::Verification(verification) => verification.verified,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use audit::{Keep, RunReport, Screen};
-use ledger::Study;
+use ledger::{Design, Study};
 use words::Code;
 
 use crate::compute::audit;
@@ -14,8 +14,8 @@ use crate::study;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 7] =
-    ["slo", "window", "set", "require", "require-sessions", "finish-reason", "server-metrics"];
+const FOR_STUDIES: [&str; 8] =
+    ["slo", "percentiles", "window", "set", "require", "require-sessions", "finish-reason", "server-metrics"];
 
 /// What to audit, how to judge it, and which files to write.
 pub struct ReportSpec {
@@ -44,6 +44,9 @@ pub fn report(spec: &ReportSpec, context: &Context) -> Result<Outcome> {
     let (path, study, mut judging) = (&spec.path, Study::open(&spec.path)?, spec.audit.clone());
     if study.is_some() {
         check_for_study(spec)?;
+    }
+    if let (Some(Study { design: Design::Search(_), .. }), Some(slo)) = (&study, &spec.audit.slo) {
+        judging = judging.or_require([slo.implied_attainment(), None]);
     }
     if let Some(prometheus) = &spec.prometheus {
         let saved = prometheus.fetch(path, &audit_all(spec, Keep::Nothing)?, context)?;
@@ -87,7 +90,7 @@ fn check_for_study(spec: &ReportSpec) -> Result<()> {
 
 fn report_run(path: &Path, judging: &AuditSpec, spec: &ReportSpec, context: &Context) -> Result<Outcome> {
     if spec.screen.is_some() {
-        context.note("note: --screen sorts the stages of a sweep. To hold one run to a percentile, give --claim ttft_p95=1s");
+        context.note("note: --screen is for the load levels of a sweep. To hold one run to a percentile, give --slo ttft:p95=1s");
     }
     let report = audit(path, judging, spec.files.keep())?;
     let command = files::command_of(&report);

@@ -5,7 +5,7 @@ use ledger::{Axis, Counted, Design, Nanos, Purpose, SearchTerms, StopRule};
 
 use crate::driver::Driver;
 use crate::run::dry_run;
-use crate::spec::{DEFAULT_REQUIREMENT, values};
+use crate::spec::values;
 use crate::{Context, Options, Outcome, Result, RunSpec, Spec};
 
 const DEFAULT_CEILING: f64 = 10_000.0;
@@ -26,18 +26,22 @@ impl Spec for SearchSpec {
         if axis == Axis::Rate && !options.has("rate") {
             options.add("rate", 1.into());
         }
+        // The search sets the rate, so the first must be a number.
+        options.clone().get("rate", values::single(values::rate))?;
         let budget_ns = options.get("budget", values::some_time)?.unwrap_or(Nanos::from_secs(3600));
         let up_to = options.get("up-to", values::rate)?.unwrap_or(DEFAULT_CEILING);
         let ceiling = if axis == Axis::Rate { up_to } else { up_to.floor().max(1.0) };
         let mut run = RunSpec::read_unsharded(options)?;
+        let require = run.workload.default_requirement(run.record.slo.as_ref());
         let (load, record) = (&run.workload.load, &mut run.record);
-        let is_default_requirement = record.required() == [None; 2];
+        let is_implied = record.slo.as_ref().is_some_and(|slo| slo.implied_attainment() == Some(require));
+        let is_default_requirement = record.required() == [None; 2] && !is_implied;
         if record.slo.as_ref().is_some_and(|slo| slo.turnaround().is_some()) {
             record.require_sessions.get_or_insert(record.require.unwrap_or(DEFAULT_SESSIONS));
         }
         let given = load.pattern.rate().or(load.pattern.concurrency().map(f64::from));
         let terms = SearchTerms {
-            require: DEFAULT_REQUIREMENT,
+            require,
             counted: Counted::Requests,
             start: given.expect("it has a rate or a concurrency").min(ceiling),
             ceiling,

@@ -14,7 +14,7 @@ use crate::model::read_fleet;
 use crate::offered::OfferedLoad;
 use crate::run::client;
 use crate::spec::values::whole;
-use crate::spec::{DEFAULT_REQUIREMENT, FleetSpec, RecordSpec, WorkloadSpec};
+use crate::spec::{FleetSpec, RecordSpec, WorkloadSpec};
 use crate::{AuditSpec, Context, Options, Outcome, Result, Spec};
 
 /// A fleet, the workload to play through it, and how to judge the result.
@@ -52,8 +52,9 @@ pub fn simulate(spec: &SimulateSpec, context: &Context) -> Result<Outcome> {
     let simulated = play(&fleet, &offered)?;
     let mut summary = simulated.summary(&fleet, &fitted);
     if let Some(demand) = spec.audit.plan.demand {
+        let slo = spec.record.slo.as_ref();
         let (slos, require) =
-            (offered.slos(spec.record.slo.as_ref()), spec.record.require.unwrap_or(DEFAULT_REQUIREMENT));
+            (offered.slos(slo), spec.record.require.unwrap_or(spec.workload.default_requirement(slo)));
         let scale = |rate, factor| offered.scaled(&simulated.sample, rate, factor);
         summary.needed = fleet.needed(&simulated.sample, demand, &slos, require, &context.cancel, &scale)?;
     }
@@ -109,6 +110,7 @@ fn manifest(
         workload: offered.plan.traffic.record(spec.workload.tokenizer.clone()),
         load: offered.plan.load.clone(),
         slo: spec.record.slo.clone(),
+        percentiles: spec.record.percentiles.clone(),
         client: client(1, TimestampSource::Virtual),
         flags: Vec::new(),
         simulation: Some(summary),

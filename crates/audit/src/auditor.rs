@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::take;
+use std::sync::Arc;
 
 use ledger::{Configuration, LedgerSummary, Manifest, Nanos, Phase, Quantity, StopReason, Task};
 use words::{Effect, Finding, finding};
@@ -13,6 +14,7 @@ use crate::findings::Facts;
 use crate::flow::RequestPoint;
 use crate::histogram::Histogram;
 use crate::mishap::Mishaps;
+use crate::percentiles::PercentileTally;
 use crate::report::Detail;
 use crate::server::ClientCounts;
 use crate::sessions::SessionTally;
@@ -39,6 +41,7 @@ pub struct Audit {
     all: Tally,
     groups: BTreeMap<GroupKey, Tally>,
     sessions: SessionTally,
+    percentiles: PercentileTally,
     seen: Seen,
 }
 
@@ -88,13 +91,24 @@ impl Audit {
             _ => Window::Span,
         };
         let all = Tally::new(&source, window);
-        let groups = BTreeMap::new();
+        let (groups, percentiles) = (BTreeMap::new(), PercentileTally::new(&criteria));
         // A log with no session ids may still be of sessions. A run's requests are known to stand alone.
         let judges_sessions = options.require_sessions.is_some()
             || criteria.slo.has_turnaround()
             || source.classes().iter().any(|class| class.turns.is_some());
         let sessions = SessionTally::new(judges_sessions && source.manifest.is_some());
-        Self { source, options, criteria, origin, window, all, groups, sessions, seen: Seen::default() }
+        Self {
+            source,
+            options,
+            criteria,
+            origin,
+            window,
+            all,
+            groups,
+            sessions,
+            percentiles,
+            seen: Seen::default(),
+        }
     }
 
     pub fn add(&mut self, task: &Task) {
@@ -134,6 +148,7 @@ impl Audit {
         }
 
         seen.entered.push(point);
+        self.percentiles.add(task, &self.criteria);
         let (first_due, last_end) = seen.span.unwrap_or((task.due, last_seen));
         seen.span = Some((first_due.min(task.due), last_end.max(last_seen)));
         if self.source.manifest.is_some() {
@@ -157,7 +172,7 @@ impl Audit {
         take(&mut self.sessions).finish(&mut report);
         report.run.row = digest::row(&report.source.configuration, &report.slo.limits, &report.lengths);
 
-        let Self { options, all, seen, .. } = self;
+        let Self { options, all, percentiles, seen, .. } = self;
         found.extend(findings::find(&Facts {
             report: &report,
             closing,
@@ -190,6 +205,7 @@ impl Audit {
         if has_survivors && let Some(sessions) = &mut report.sessions {
             sessions.lower = None;
         }
+        report.answers.percentile_slo = percentiles.judge(&report);
         report.checklist = checklist::checks(&report, all.counts.ungraded, seen.anomalies.has_warmup);
         report
     }
@@ -213,9 +229,15 @@ impl Audit {
         let is_closed_loop = self.source.concurrency().is_some();
         let client = was_sent.then(|| take(&mut self.seen.client).report(is_closed_loop));
         let epoch = manifest.as_ref().map_or_else(|| log.as_ref()?.epoch, Manifest::epoch);
+        let chosen = match manifest {
+            Some(manifest) if self.options.percentiles.is_empty() => &manifest.percentiles,
+            _ => &self.options.percentiles,
+        };
+        let (percentiles_ms, latencies) = take(&mut self.all.latencies).into_ranked(chosen);
         let detail = Detail {
             points,
             session_results: Vec::new(),
+            latencies: Arc::new(latencies),
             prompts: take(&mut self.seen.prompts),
             good_input: self.all.tokens.good_input.least(),
             epoch: epoch.map(|epoch| epoch + start),
@@ -235,6 +257,7 @@ impl Audit {
             figures,
             answers: Answers::default(),
             latency_ms,
+            percentiles_ms,
             lengths,
             sessions: None,
             cache: None,

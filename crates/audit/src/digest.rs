@@ -13,7 +13,11 @@ pub(crate) fn row(configuration: &Configuration, slo: &Slo, lengths: &LengthRepo
         let spread = [lengths.p10, lengths.p50.or(lengths.mean), lengths.p90].map(coarse);
         configuration.get(field).is_none().then_some(spread)
     };
-    let fields =
-        json!([configuration, slo, stand_in("input", &lengths.input), stand_in("output", &lengths.output)]);
+    let fields = json!([
+        configuration,
+        Slo::per_request(slo.limits()),
+        stand_in("input", &lengths.input),
+        stand_in("output", &lengths.output)
+    ]);
     Sha256::digest(fields.to_string())[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -33,6 +33,7 @@ mod margins;
 mod mishap;
 mod options;
 mod overload;
+mod percentiles;
 mod provenance;
 mod report;
 mod require;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ledger::{FinishRules, Log, Manifest, Metrics, Nanos, Slo};
+use ledger::{FinishRules, Log, Manifest, Metrics, Nanos, Slo, Statistic};
 
 use crate::{Interval, Keep};
 
@@ -35,6 +35,8 @@ pub struct AuditOptions {
     pub slo: Option<Slo>,
     /// Every limit is taken at this multiple.
     pub slo_factor: Option<f64>,
+    /// The percentiles to show, in place of the run's own choice.
+    pub percentiles: Vec<Statistic>,
     pub window: Option<Interval>,
     /// The attainment to confirm at 95% confidence.
     pub require: Option<f64>,

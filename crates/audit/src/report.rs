@@ -6,6 +6,7 @@ mod checklist;
 mod counts;
 mod figures;
 mod groups;
+mod percentiles;
 mod scenario;
 mod server;
 mod sessions;
@@ -14,17 +15,19 @@ mod source;
 
 use std::sync::Arc;
 
-use ledger::{Nanos, Quantity};
+use ledger::{Metric, Nanos, Quantity, Statistic};
 use serde::Serialize;
 use words::{Code, Effect, Finding};
 
 pub use self::{
-    answers::*, checklist::*, counts::*, figures::*, groups::*, scenario::*, server::*, sessions::*, slo::*,
-    source::*,
+    answers::*, checklist::*, counts::*, figures::*, groups::*, percentiles::*, scenario::*, server::*,
+    sessions::*, slo::*, source::*,
 };
 use crate::flow::{Flow, RequestPoint, RequestResult};
+use crate::good::PerMetric;
 use crate::histogram::Histogram;
 use crate::margins::clock_margin;
+use crate::samples::Samples;
 use crate::window::WindowReport;
 use crate::{Bins, ClientReport, LengthReport, TaskRow, WindowPlace};
 
@@ -42,6 +45,7 @@ pub struct RunReport {
     #[serde(flatten)]
     pub answers: Answers,
     pub latency_ms: Latencies,
+    pub percentiles_ms: ChosenPercentiles,
     pub lengths: LengthReport,
     pub sessions: Option<Sessions>,
     pub cache: Option<CacheReport>,
@@ -66,6 +70,8 @@ pub struct RunReport {
 pub(crate) struct Detail {
     /// The requests in the window, by scheduled send time.
     pub points: Vec<RequestPoint>,
+    /// Their latencies in order, which give any percentile.
+    pub latencies: Arc<PerMetric<Samples>>,
     /// The verdicts on their sessions, in the order that they began.
     pub session_results: Vec<RequestResult>,
     /// The input lengths of the requests in the window, completed or not.
@@ -87,6 +93,20 @@ pub(crate) struct Detail {
 }
 
 impl RunReport {
+    /// The worst verdict on all that was required of the run. `None` if nothing was.
+    pub fn verdict(&self) -> Option<RequireVerdict> {
+        let Answers { require, require_sessions, percentile_slo, .. } = &self.answers;
+        // One shard cannot show a percentile of the whole load, and must not fail its job for that.
+        let is_shard = self.source.manifest.as_ref().is_some_and(|manifest| manifest.shard.is_some());
+        let of_percentiles = if is_shard { None } else { percentile_slo.as_ref().map(|it| it.verdict) };
+        require.iter().chain(require_sessions).map(|it| it.verdict).chain(of_percentiles).max()
+    }
+
+    /// Any statistic of a latency over all requests, in milliseconds. `None` if it lands on one that has no value.
+    pub fn latency(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
+        self.detail.latencies[metric].of_all(statistic)
+    }
+
     /// The figures with every request outside a graded sample left unjudged.
     pub fn bounds(&self) -> Figures {
         self.detail.bounds
@@ -148,12 +168,6 @@ impl RunReport {
         let both = self.figure(figure).value.zip(margin);
         self.has_finding(Code::CoarseTimes)
             && both.is_some_and(|(ours, margin)| (claimed - ours).abs() < margin.millis())
-    }
-
-    /// The worst verdict on all that is required. `None` if nothing is.
-    pub fn verdict(&self) -> Option<RequireVerdict> {
-        let Answers { require, require_sessions, .. } = &self.answers;
-        require.iter().chain(require_sessions).map(|required| required.verdict).max()
     }
 
     /// Whether any finding, its own or inherited, has this effect on verdicts.

@@ -97,12 +97,12 @@ fn judge_sample(
 }
 
 /// The reason to give if a finding forbids a PASS.
-fn why_no_pass(report: &RunReport) -> Option<Text> {
+pub(crate) fn why_no_pass(report: &RunReport) -> Option<Text> {
     // An exported table has no token times, from which its original worked out how far TPOT flatters.
     let hides_tpot = |code: Code| {
         matches!(code, Code::HiddenReasoning | Code::HiddenTokens | Code::UnknownReplyFields)
             && !report.has_finding(code)
-            && report.slo.all().any(|(_, slo)| slo.limit(Metric::Tpot).is_some())
+            && report.slo.all().any(|(_, slo)| slo.bears_on(Metric::Tpot))
     };
     let codes: Vec<_> =
         report.binding_codes().filter(|&code| code.has(Effect::NoPass) || hides_tpot(code)).collect();

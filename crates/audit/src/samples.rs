@@ -1,7 +1,10 @@
 //! Exact percentiles of durations, interpolated linearly as numpy does.
 
-use ledger::{Nanos, Stat};
+use ledger::{Nanos, Stat, Statistic};
 use serde::Serialize;
+
+use crate::latency::Reading;
+use crate::{ChosenViews, Latency};
 
 /// A latency's mean and percentiles, in milliseconds. One that lands on a request with no value is null.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -44,7 +47,7 @@ pub struct LatencyViews {
 }
 
 /// Durations, kept exactly.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Samples {
     /// There is a gap for each token, and nearly all are under the 4.3 s that 32 bits hold.
     short: Vec<u32>,
@@ -65,14 +68,30 @@ impl Samples {
         }
     }
 
+    pub fn add(&mut self, Reading { latency, least }: Reading) {
+        match latency {
+            Latency::Known(value) => {
+                self.push(value);
+                self.upper_bounds += u64::from(least < value);
+            }
+            Latency::Never | Latency::Unknown => self.missing += 1,
+            Latency::Undefined => {}
+        }
+    }
+
     pub fn millis(&self) -> impl Iterator<Item = f64> + Clone {
         let short = self.short.iter().map(|&nanos| i64::from(nanos));
         short.chain(self.long.iter().copied()).map(|nanos| nanos as f64 / 1e6)
     }
 
-    pub fn views(mut self) -> LatencyViews {
+    pub fn sort(&mut self) {
         self.short.sort_unstable();
         self.long.sort_unstable();
+    }
+
+    /// It leaves the samples sorted.
+    pub fn views(&mut self) -> LatencyViews {
+        self.sort();
         LatencyViews {
             completed: self.describe(0),
             entered: self.describe(self.missing),
@@ -80,22 +99,41 @@ impl Samples {
         }
     }
 
-    pub fn distribution(self) -> Distribution {
+    pub fn distribution(mut self) -> Distribution {
         self.views().completed
     }
 
+    /// A statistic of the sorted samples, with the requests that have no value ranked last.
+    pub fn of_all(&self, statistic: Statistic) -> Option<f64> {
+        self.statistic(statistic, self.missing)
+    }
+
+    /// Some statistics of the sorted samples.
+    pub fn chosen(&self, statistics: &[Statistic]) -> ChosenViews {
+        let view = |missing| statistics.iter().map(|&it| (it, self.statistic(it, missing))).collect();
+        ChosenViews { completed: view(0), entered: view(self.missing) }
+    }
+
     fn describe(&self, missing: u64) -> Distribution {
-        let count = (self.short.len() + self.long.len()) as u64 + missing;
-        let percentile = |percent| interpolate(count, percent, |rank| self.ranked(rank)).map(|ns| ns / 1e6);
-        Distribution {
-            count,
-            mean: (count > 0 && missing == 0).then(|| self.sum as f64 / count as f64 / 1e6),
-            p50: percentile(50),
-            p90: percentile(90),
-            p95: percentile(95),
-            p99: percentile(99),
-            max: percentile(100),
-        }
+        let [mean, p50, p90, p95, p99, max] = Stat::ALL.map(|stat| self.statistic(stat.into(), missing));
+        Distribution { count: self.count() + missing, mean, p50, p90, p95, p99, max }
+    }
+
+    fn count(&self) -> u64 {
+        (self.short.len() + self.long.len()) as u64
+    }
+
+    fn statistic(&self, statistic: Statistic, missing: u64) -> Option<f64> {
+        let count = self.count() + missing;
+        let nanos = match statistic {
+            Statistic::Mean => (count > 0 && missing == 0).then(|| self.sum as f64 / count as f64),
+            Statistic::Percentile(millionths) => {
+                interpolate_finely(count, [millionths, Statistic::WHOLE].map(u64::from), |rank| {
+                    self.ranked(rank)
+                })
+            }
+        };
+        nanos.map(|nanos| nanos / 1e6)
     }
 
     fn ranked(&self, rank: usize) -> Option<f64> {
@@ -106,12 +144,20 @@ impl Samples {
     }
 }
 
-/// The position is worked out in integers, so that rounding never reaches for the next rank.
 pub(crate) fn interpolate(count: u64, percent: u64, ranked: impl Fn(usize) -> Option<f64>) -> Option<f64> {
-    let position = count.checked_sub(1)? * percent;
-    let (rank, hundredths) = ((position / 100) as usize, position % 100);
+    interpolate_finely(count, [percent, 100], ranked)
+}
+
+/// The position is worked out in integers, so that rounding never reaches for the next rank.
+fn interpolate_finely(
+    count: u64,
+    [part, whole]: [u64; 2],
+    ranked: impl Fn(usize) -> Option<f64>,
+) -> Option<f64> {
+    let position = count.checked_sub(1)? * part;
+    let (rank, hundredths) = ((position / whole) as usize, (position % whole * 100) as f64 / whole as f64);
     let low = ranked(rank)?;
-    Some(if hundredths == 0 { low } else { low + (ranked(rank + 1)? - low) * hundredths as f64 / 100.0 })
+    Some(if hundredths == 0.0 { low } else { low + (ranked(rank + 1)? - low) * hundredths / 100.0 })
 }
 
 #[cfg(test)]

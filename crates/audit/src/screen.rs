@@ -4,27 +4,33 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ledger::{Metric, Nanos, Slo, Stat};
+use ledger::{Metric, Nanos, PercentileLimit, Stat, Statistic};
 use serde::Serialize;
 
-use crate::RunReport;
+use crate::{AppliedSlo, RunReport};
 
 /// Limits on percentiles, such as `ttft:p95=1s`, as `--screen` gives them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(into = "String")]
-pub struct Screen(pub Vec<(Metric, Stat, Nanos)>);
+pub struct Screen(pub Vec<(Metric, Statistic, Nanos)>);
 
 impl Screen {
-    pub(crate) fn at_p95(slo: &Slo) -> Self {
-        Self(slo.limits().map(|(metric, limit)| (metric, Stat::P95, limit)).collect())
+    /// The SLO's own percentiles, and each of its other thresholds at p95.
+    pub(crate) fn of(slo: &AppliedSlo) -> Self {
+        let own = if slo.classes.is_empty() { slo.limits.percentiles() } else { &[] };
+        let is_covered = |metric| own.iter().any(|it| it.threshold.metric == metric);
+        let loosest = slo.loosest();
+        let others = loosest.limits().filter(|&(metric, _)| !is_covered(metric));
+        let others = others.map(|(metric, limit)| PercentileLimit::new(metric, Stat::P95, limit));
+        others.chain(own.iter().copied()).collect()
     }
 
     /// A percentile that lands on a lost request fails. One of a latency that no request has, as with one token's
     /// TPOT, passes.
     pub(crate) fn passes(&self, report: &RunReport) -> bool {
-        let holds = |&(metric, stat, limit): &(Metric, Stat, Nanos)| {
-            let view = report.latency_ms.of(metric).entered;
-            view.count == 0 || view.get(stat).is_some_and(|found| found <= limit.millis())
+        let holds = |&(metric, stat, limit): &(Metric, Statistic, Nanos)| {
+            report.latency_ms.of(metric).entered.count == 0
+                || report.latency(metric, stat).is_some_and(|found| found <= limit.millis())
         };
         report.counts.tasks.completed > Some(0) && self.0.iter().all(holds)
     }
@@ -34,16 +40,13 @@ impl FromStr for Screen {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const ADVICE: &str =
-            "write limits such as ttft:p95=1s,e2e:p99=12s, with mean, p50, p90, p95, p99 or max";
-        let limit = |part: &str| {
-            let (name, limit) = part.split_once('=').ok_or(ADVICE)?;
-            let (metric, stat) = name.split_once([':', '_']).ok_or(ADVICE)?;
-            let stat =
-                Stat::ALL.into_iter().find(|it| it.key().eq_ignore_ascii_case(stat.trim())).ok_or(ADVICE)?;
-            Ok((Metric::named(metric)?, stat, limit.parse()?))
-        };
-        text.split(',').map(limit).collect::<Result<_, String>>().map(Self)
+        text.split(',').map(str::parse::<PercentileLimit>).collect()
+    }
+}
+
+impl FromIterator<PercentileLimit> for Screen {
+    fn from_iter<I: IntoIterator<Item = PercentileLimit>>(limits: I) -> Self {
+        Self(limits.into_iter().map(|it| (it.threshold.metric, it.statistic(), it.threshold.limit)).collect())
     }
 }
 

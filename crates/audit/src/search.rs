@@ -6,12 +6,14 @@ mod curve;
 mod evidence;
 mod near_misses;
 mod observation;
+mod percentiles;
 pub(crate) mod report;
 mod requests;
 
 use ledger::{Axis, Nanos, Purpose, SearchTerms};
 
 pub use self::observation::Observation;
+use self::percentiles::PercentileResult;
 use crate::RequireVerdict;
 use crate::statistics::{lower_bound, upper_bound};
 
@@ -67,6 +69,7 @@ struct LoadResult {
     is_refuted: bool,
     /// Sessions are counted, and its requests fall short of the share that is required of them too.
     misses_requests: bool,
+    percentiles: PercentileResult,
 }
 
 /// A search in progress.
@@ -181,7 +184,8 @@ impl Search {
             RequireVerdict::Inconclusive
         };
         let (of_requests, has_enough_requests) = self.judge_requests(trials);
-        let verdict = verdict.max(of_requests);
+        let percentiles = PercentileResult::of(trials, self.clustering());
+        let verdict = verdict.max(of_requests).max(percentiles.verdict);
         LoadResult {
             load: trials[0].load,
             verdict,
@@ -190,6 +194,7 @@ impl Search {
                 || verdict != RequireVerdict::Fail
                     && !is_ruled_out
                     && has_enough_requests
+                    && percentiles.missed.is_none()
                     && (self.is_enough(least) && !self.was_lucky(trials[0].load) || tasks == 0.0),
             attainment: least,
             tasks,
@@ -200,6 +205,7 @@ impl Search {
             is_retested: trials.iter().any(|trial| trial.purpose == Purpose::Confirm),
             is_refuted,
             misses_requests: !has_enough_requests,
+            percentiles,
         }
     }
 
@@ -210,7 +216,7 @@ impl Search {
     /// How many requests say as much as one independent request. Near the answer, misses come in rare long runs, and a
     /// short trial that meets none would seem conclusive. So the trials that did meet some speak for all.
     fn clustering(&self) -> f64 {
-        let seen = self.trials.iter().map(|trial| trial.seen);
+        let seen = self.trials.iter().map(|trial| &trial.seen);
         let mixed = seen.filter(|seen| (0.5..1.0).contains(&seen.attainment[0]));
         mixed.map(|seen| seen.tasks / seen.effective_tasks.max(1.0)).fold(1.0, f64::max)
     }
@@ -220,7 +226,7 @@ impl Search {
     fn proving_tasks(&self, result: LoadResult) -> f64 {
         let around = || {
             let is_near = |trial: &&PastTrial| (trial.load / result.load).ln().abs() <= curve::REACH.ln();
-            self.under_load().filter(is_near).map(|trial| trial.seen)
+            self.under_load().filter(is_near).map(|trial| &trial.seen)
         };
         if !around().any(|seen| seen.near_misses.is_strained) {
             return result.effective_tasks;
@@ -231,8 +237,11 @@ impl Search {
     }
 
     fn is_proven(&self, result: LoadResult) -> bool {
-        result.verdict == RequireVerdict::Pass
-            && lower_bound(result.attainment, self.proving_tasks(result)) >= self.terms.require
+        result.verdict == RequireVerdict::Pass && self.proves_attainment(result)
+    }
+
+    fn proves_attainment(&self, result: LoadResult) -> bool {
+        lower_bound(result.attainment, self.proving_tasks(result)) >= self.terms.require
     }
 
     /// A pass that is not conclusive gives way to the trials around it. They never turn a failure into a pass.
@@ -249,7 +258,8 @@ impl Search {
     /// It reached the requirement as observed, and only its neighbours keep it from passing.
     fn is_lucky_pass(&self, result: LoadResult) -> bool {
         let is_open = result.verdict == RequireVerdict::Inconclusive && !result.is_ruled_out;
-        is_open && !result.passes && !result.misses_requests && self.is_enough(result.attainment)
+        let misses_other = result.misses_requests || result.percentiles.missed.is_some();
+        is_open && !result.passes && !misses_other && self.is_enough(result.attainment)
     }
 
     /// No lighter load will mend a grader that gives no verdict.

@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::beta::beta_reg;
 
 /// The normal distribution's 95th percentile.
-const Z: f64 = 1.644_853_626_951_472;
+pub(crate) const Z: f64 = 1.644_853_626_951_472;
 
 /// Between 2 and 30 runs of consecutive items, of nearly one size.
 pub(crate) fn batches<T>(items: &[T]) -> impl ExactSizeIterator<Item = &[T]> {

@@ -7,8 +7,8 @@ use serde::Serialize;
 use words::{Code, Effect, Finding, finding, list, phrase};
 
 use crate::{
-    AppliedSlo, BottleneckKind, Distribution, Evidence, Figure, Figures, Misses, Provenance, Requirement,
-    RunReport, RunSource, RunSummary, SessionCounts, Tasks,
+    AppliedSlo, BottleneckKind, ChosenPercentiles, Distribution, Evidence, Figure, Figures, Misses,
+    PercentileSlo, Provenance, Requirement, RunReport, RunSource, RunSummary, SessionCounts, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -55,6 +55,8 @@ pub struct RunBrief {
     pub require: Option<Requirement>,
     pub sessions: Option<SessionCounts>,
     pub require_sessions: Option<Requirement>,
+    pub percentile_slo: Option<PercentileSlo>,
+    pub percentiles_ms: ChosenPercentiles,
     pub backlog_grows: Option<bool>,
     /// What most likely held the server back, where its metrics were scraped.
     pub limit: Option<BottleneckKind>,
@@ -136,6 +138,8 @@ impl RunBrief {
             require: report.answers.require.clone(),
             sessions: report.sessions.as_ref().map(|sessions| sessions.counts),
             require_sessions: report.answers.require_sessions.clone(),
+            percentile_slo: report.answers.percentile_slo.clone(),
+            percentiles_ms: report.percentiles_ms.clone(),
             backlog_grows: report.falls_behind().then_some(true).or(report.flow.backlog_grows),
             limit: report.server.as_ref().and_then(|server| server.limit.name),
             findings: report.findings.iter().map(|finding| finding.code).collect(),

@@ -37,11 +37,11 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// There is at least one run. With no screen, each limit of the SLO is held at p95.
+    /// There is at least one run. With no percentile check given, the SLO gives one.
     pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[AuditedRun]) -> Self {
         let common = StudySettings::of(runs);
         let screen_is_default = screen.is_none();
-        let screen = screen.unwrap_or_else(|| Screen::at_p95(&common.slo.loosest()));
+        let screen = screen.unwrap_or_else(|| Screen::of(&common.slo));
         let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();
         stages.sort_by(|a, b| a.load.total_cmp(&b.load));
         // Of equals, the lighter load is the better.
@@ -74,6 +74,12 @@ impl Sweep {
         };
         sweep.findings = study::findings(sweep.own_findings(), &Vec::from_iter(runs));
         sweep
+    }
+
+    /// Whether anything was required of its loads: an attainment, or a percentile of the SLO.
+    pub fn is_judged(&self) -> bool {
+        self.require.or(self.require_sessions).is_some()
+            || self.common.slo.all().any(|(_, slo)| !slo.percentiles().is_empty())
     }
 
     pub fn stage(&self, load: Option<f64>) -> Option<&Stage> {

@@ -92,9 +92,9 @@ impl Tally {
         }
     }
 
-    /// It takes the latencies and lengths out of the tally, and leaves the counts.
+    /// It takes the lengths out of the tally, and leaves the counts and the sorted latencies.
     pub fn take_totals(&mut self, slo: &AppliedSlo, basis: Basis) -> Totals {
-        let latency_ms = std::mem::take(&mut self.latencies).report(basis.records);
+        let latency_ms = self.latencies.report(basis.records);
         let bounds = self.figures(basis, latency_ms.tpot.completed.p50);
         let mut figures = bounds;
         if let Some(sample) = &self.sample {

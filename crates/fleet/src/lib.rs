@@ -9,6 +9,7 @@ mod fit;
 pub mod hpa;
 mod manifests;
 mod names;
+mod percentiles;
 mod profile;
 mod query;
 mod replica;

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::Refusal::{LargerThanCache, QueueFull};
 use crate::cluster::History;
+use crate::percentiles::{Goal, PercentileTotals};
 use crate::traffic::{Loss, Responses, Served};
 use crate::{Error, Fitted, Fleet, LARGEST_FLEET, Request, Result, Sample, Slos, check_cancelled};
 
@@ -107,24 +108,30 @@ impl Fleet {
         let scaled = scale(count / played.seconds(), tasks_per_s * played.seconds() / count)?;
         slos.check_idle(&self.profile, &played.requests, require)?;
         let largest = Self { replicas: LARGEST_FLEET, autoscaler: None, ..*self };
-        let replicas = largest.fewest_replicas(&[scaled], slos, require, cancel)?;
+        let replicas = largest.fewest_replicas(&[scaled], slos, Goal::of(require), cancel)?;
         Ok(Some(RequiredFleet { tasks_per_s, require, replicas }))
     }
 
-    /// The fewest fixed replicas, up to as many as it has, on which `require` of all the samples' requests are good.
+    /// The fewest fixed replicas, up to as many as it has, on which all the samples together reach the goal.
     pub(crate) fn fewest_replicas(
         &self,
         samples: &[Sample],
         slos: &Slos,
-        require: f64,
+        goal: Goal,
         cancel: &AtomicBool,
     ) -> Result<Option<u32>> {
         let total: usize = samples.iter().map(|sample| sample.in_window().count()).sum();
         let is_enough = |replicas: u32| {
             check_cancelled(cancel)?;
             let fleet = Self { replicas, autoscaler: None, ..*self };
-            let good = samples.par_iter().map(|it| slos.count_good(it, &fleet.play::<false>(it).0.served));
-            Ok(good.sum::<usize>() as f64 >= require * total as f64 - 1e-9)
+            let judge = |sample: &Sample| {
+                let served = fleet.play::<false>(sample).0.served;
+                (slos.count_good(sample, &served), slos.percentiles(sample, &served))
+            };
+            let (good, percentiles): (Vec<_>, Vec<_>) = samples.par_iter().map(judge).unzip();
+            let strain = percentiles.into_iter().reduce(PercentileTotals::plus).and_then(|all| all.strain());
+            Ok(good.iter().sum::<usize>() as f64 >= goal.attainment * total as f64 - 1e-9
+                && goal.allows(strain))
         };
         let mut high = 1;
         while !is_enough(high)? {

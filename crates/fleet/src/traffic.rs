@@ -3,6 +3,7 @@
 use audit::{Latency, Quality, Verdict};
 use ledger::{InputTokens, Metric, Nanos, OutputTokens, Phase, Slo};
 
+use crate::percentiles::PercentileTotals;
 use crate::{Error, Listener, Peaks, Profile, Refusal, Replica, Result, Token};
 
 /// One simulated request.
@@ -173,6 +174,9 @@ pub struct Slos {
     pub(crate) by_class: Vec<Slo>,
     /// The same thresholds as flat lists, since a search judges millions of requests.
     limits: Vec<Vec<(Metric, Nanos)>>,
+    /// Whether each class's SLO is its own, so that its percentiles are of that class alone.
+    is_own: Vec<bool>,
+    timeout: Nanos,
 }
 
 impl Slos {
@@ -180,7 +184,19 @@ impl Slos {
     pub fn new(slos: impl IntoIterator<Item = Slo>, timeout: Nanos) -> Self {
         let by_class: Vec<_> = slos.into_iter().collect();
         let limits = by_class.iter().map(|slo| slo.limits().chain([(Metric::E2e, timeout)]).collect());
-        Self { limits: limits.collect(), by_class }
+        Self { limits: limits.collect(), is_own: vec![false; by_class.len()], by_class, timeout }
+    }
+
+    /// Says of each class whether its SLO is its own, and not the run's.
+    pub fn owned_by(self, is_own: impl IntoIterator<Item = bool>) -> Self {
+        Self { is_own: is_own.into_iter().collect(), ..self }
+    }
+
+    /// What one sample's window says of the SLOs' percentiles.
+    pub(crate) fn percentiles(&self, sample: &Sample, served: &[Served]) -> PercentileTotals {
+        let mut totals = PercentileTotals::new(&self.by_class, &self.is_own, self.timeout);
+        totals.add(sample, served, &self.is_own);
+        totals
     }
 
     /// Fails if too many requests miss their SLO even with a replica to themselves, since then no fleet helps.

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 use ledger::{Nanos, Slo};
 use rayon::prelude::*;
 use serde::Serialize;
-use words::{Finding, Text, finding, percent};
+use words::{Code, Finding, Text, finding, percent};
 
 use self::batch::BatchAdvice;
 pub use self::config::TuneConfig;
@@ -21,6 +21,7 @@ use self::evaluate::{Evaluator, Setup};
 pub use self::policy::Policy;
 use self::search::{Tried, WORTHWHILE};
 pub use self::timeline::Timeline;
+use crate::percentiles::Goal;
 use crate::{Autoscaler, Error, LARGEST_FLEET, Platform, Profile, Result, Sample, Signal};
 
 /// Why a candidate is in the comparison.
@@ -125,7 +126,7 @@ pub fn tune(
     let by_metric = search::best_of_each(config, &search::shortlist(&choosing, &tried)?);
     let winner = search::preferred(config, &by_metric).policy.clone();
 
-    let meets = |outcome: Outcome| outcome.meets(require - 1e-12);
+    let meets = |outcome: Outcome| outcome.meets(Goal::of(require - 1e-12));
     let of_policy = |role, policy: Policy| (role, policy.setup(config), Some(policy));
     let guide = Policy::guide(signals[0], profile.slots, [min_replicas, most]);
     let mut setups = vec![of_policy(Role::Winner, winner.clone()), of_policy(Role::Guide, guide)];
@@ -149,6 +150,8 @@ pub fn tune(
     let mut findings = Vec::new();
     if won.held_out.attainment < require - 1e-12 {
         findings.push(finding::winner_misses(percent(won.held_out.attainment), percent(require)));
+    } else if !Goal::of(require).allows(won.held_out.percentile_strain) {
+        findings.push(Finding { code: Code::WinnerMisses, message: words::percentile::winner_misses() });
     }
     if fixed.meets && !is_worthwhile {
         findings.push(finding::fixed_is_cheapest(words::replicas(fixed.replicas[0].into())));
@@ -206,23 +209,23 @@ fn fixed_fleets(
     cancel: &AtomicBool,
 ) -> Result<[Setup; 2]> {
     let most = config.max_replicas.unwrap_or(LARGEST_FLEET);
-    let smallest = |require: f64| {
+    let smallest = |goal: Goal| {
         let mut sizes = Vec::new();
         for &slots in batch_sizes {
             let replicas =
-                config.fixed_fleet(slots, most).fewest_replicas(samples, &config.slos, require, cancel)?;
+                config.fixed_fleet(slots, most).fewest_replicas(samples, &config.slos, goal, cancel)?;
             sizes.extend(replicas.map(|replicas| (replicas, slots)));
         }
         Ok(sizes.into_iter().min_by_key(|&(replicas, _)| replicas))
     };
-    let Some(enough) = smallest(config.require)? else {
+    let Some(enough) = smallest(Goal::of(config.require))? else {
         return Err(Error::Infeasible(format!(
             "even {}, always on, cannot keep {} of the tasks good. Raise --max-replicas, or relax the promise",
             words::replicas(most.into()),
             percent(config.require)
         )));
     };
-    let both = [enough, smallest(config.require_with_margin())?.unwrap_or(enough)];
+    let both = [enough, smallest(config.goal_with_margin())?.unwrap_or(enough)];
     let least = config.min_replicas;
     Ok(both.map(|(count, slots)| Setup { slots, autoscaler: None, replicas: [count.max(least); 2] }))
 }

@@ -40,23 +40,22 @@ fn read(path: &Path) -> Result<Table, String> {
     }
     let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8, as TOML must be. Save it as UTF-8")?;
     // The parser's own message quotes the line, which may hold a key.
-    let mut table: Table = toml::from_str(&text).map_err(|error| {
+    let table: toml::Table = toml::from_str(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
         format!("line {line}: {}. Write TOML, as in duration = \"60s\"", error.message().trim())
     })?;
-    table.values_mut().for_each(spell_dates);
-    Ok(table)
+    Ok(table.into_iter().map(|(key, value)| (key, as_json(value))).collect())
 }
 
-/// TOML's date-times arrive as tables. Each becomes the text that a flag would take.
-fn spell_dates(value: &mut Value) {
-    if value.is_object()
-        && let Ok(instant) = serde_json::from_value::<toml::value::Datetime>(value.clone())
-    {
-        *value = instant.to_string().into();
-    } else if let Value::Object(table) = value {
-        table.values_mut().for_each(spell_dates);
+/// JSON has no date-time and no infinity, so each becomes the text that a flag would take.
+fn as_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Datetime(instant) => instant.to_string().into(),
+        toml::Value::Float(f64::INFINITY) => "inf".into(),
+        toml::Value::Array(values) => values.into_iter().map(as_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, as_json(value))).collect(),
+        plain => serde_json::json!(plain),
     }
 }
 
@@ -93,7 +92,7 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     shared.retain(|key, _| !matches!((name, key.as_str()), ("report", "quality") | ("serve", "metrics")));
     shared.retain(|key, _| command(name).is_some_and(|command| has(command, key)));
     shared.extend(own);
-    // TOML has no null, but `inf` and `nan` become one.
+    // TOML has no null, but `nan` and `-inf` become one.
     match shared.iter().find(|(_, value)| value.is_null()) {
         Some((key, _)) => Err(format!("{key}: give a finite number")),
         None => Ok(shared),

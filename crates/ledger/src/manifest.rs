@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{FinishRules, Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, StopRule, Workload};
+use crate::{
+    FinishRules, Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, Statistic, StopRule, Workload,
+};
 
 /// The description of a run: its server, workload, load, SLO and load generator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,9 @@ pub struct Manifest {
     pub workload: Workload,
     pub load: Load,
     pub slo: Option<Slo>,
+    /// The percentiles that its reports show, in place of the usual ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub percentiles: Vec<Statistic>,
     pub client: Client,
     /// The flags that say what was sent and where, with secrets masked, so that a report can suggest the next run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -121,6 +121,11 @@ impl Slo {
         &self.percentiles
     }
 
+    /// Whether it has a threshold of any kind on this metric.
+    pub fn bears_on(&self, metric: Metric) -> bool {
+        self.limit(metric).is_some() || self.percentiles.iter().any(|it| it.threshold.metric == metric)
+    }
+
     /// The longest that a person may wait for an agent's final answer, without the time that tools take.
     pub fn turnaround(&self) -> Option<Nanos> {
         self.turnaround

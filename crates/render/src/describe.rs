@@ -4,7 +4,7 @@ use audit::{AppliedSlo, Scope, SloSource};
 use ledger::{
     Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
 };
-use words::{Text, all_of, clauses, label, list, tasks};
+use words::{Text, clauses, label, list, tasks};
 
 use crate::figures::exact_percent;
 
@@ -18,7 +18,7 @@ pub(crate) fn metric(metric: Metric) -> Text {
 }
 
 pub(crate) fn limits(slo: &Slo) -> Text {
-    all_of(slo.limits().map(|(name, limit)| label::within(metric(name), limit.to_string())))
+    crate::percentiles::terms(slo)
 }
 
 pub(crate) fn slo(applied: &AppliedSlo) -> Text {

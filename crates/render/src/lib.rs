@@ -15,6 +15,7 @@ mod figures;
 mod forecast;
 mod markdown;
 mod page;
+mod percentiles;
 mod prometheus;
 mod run;
 mod scaling;

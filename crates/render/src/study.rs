@@ -121,7 +121,7 @@ pub(crate) fn stages(sweep: &Sweep) -> Vec<Block> {
         let rates = [Some(all), Some(good), (repeats > 1).then_some(range)];
         let shares = [figure(figures.attainment, percent), figure(figures.user_tokens_per_s, decimal)];
         let percentiles =
-            limits.iter().map(|(metric, stat, _)| or_dash(stage.latency_ms[metric].get(*stat), decimal));
+            limits.iter().map(|(metric, stat, _)| or_dash(stage.latency(*metric, *stat), decimal));
         let screen = match stage.passes_screen {
             Some(true) => say::passes(),
             Some(false) => say::fails(),

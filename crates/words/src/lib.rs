@@ -38,6 +38,7 @@ pub mod label;
 pub mod mishap;
 mod numbers;
 pub mod page;
+pub mod percentile;
 pub mod phrase;
 mod recorded;
 pub mod run;
@@ -214,6 +215,7 @@ mod tests {
             fragment::ENTRIES,
             label::ENTRIES,
             mishap::ENTRIES,
+            percentile::ENTRIES,
             phrase::ENTRIES,
             claims::ENTRIES,
             run::ENTRIES,

@@ -11,7 +11,7 @@ use crate::model::read_fleet;
 use crate::offered::OfferedLoad;
 use crate::options::choose;
 use crate::spec::values::{self, whole};
-use crate::spec::{DEFAULT_REQUIREMENT, FleetSpec, WorkloadSpec};
+use crate::spec::{FleetSpec, WorkloadSpec};
 use crate::{Choices, Context, Event, Options, Outcome, Report, Result, Spec};
 
 pub const SIGNALS: Choices<Signal> = &[
@@ -53,11 +53,13 @@ pub struct HpaTuneSpec {
 
 impl Spec for HpaTuneSpec {
     fn read(options: &mut Options) -> Result<Self> {
+        let (workload, slo) = (WorkloadSpec::read(options)?, options.value::<Slo>("slo")?);
+        let require = workload.default_requirement(slo.as_ref());
         let spec = Self {
-            workload: WorkloadSpec::read(options)?,
+            workload,
             deployment: DeploymentSpec::read(options)?,
-            slo: options.value("slo")?,
-            require: options.get("require", values::required_share)?.unwrap_or(DEFAULT_REQUIREMENT),
+            slo,
+            require: options.get("require", values::required_share)?.unwrap_or(require),
             min_replicas: options.get("min-replicas", whole::<1, 4096>)?.unwrap_or(1),
             max_replicas: options.get("max-replicas", whole::<1, 4096>)?,
             signals: options.list("metric", |name| choose(SIGNALS, name))?,

@@ -79,6 +79,7 @@ impl<'a> Setup<'a> {
             workload: workload.traffic.record(run.tokenizer.clone()),
             load: workload.load.clone(),
             slo: spec.record.slo.clone(),
+            percentiles: spec.record.percentiles.clone(),
             client: client(workers, receiving.stamps()),
             flags: spec.flags.clone(),
             simulation: None,
@@ -209,6 +210,7 @@ fn check_jetstream(spec: &RunSpec, api: Api) -> Result<()> {
         _ if !api.is_jetstream() => return Ok(()),
         _ if !spec.server.streams => "--no-stream",
         _ if spec.workload.force_length == ForceLength::Always => "--force-length always",
+        Api::Jetstream if spec.server.extra_body.contains_key("temperature") => "--temperature",
         Api::Jetstream if !spec.server.extra_body.is_empty() => "--extra-body",
         _ => return Ok(()),
     };

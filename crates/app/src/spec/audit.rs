@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use audit::{Interval, ScenarioInputs};
 use import::{DateOrder, DecimalMark, Reader};
-use ledger::{Configuration, Finish, FinishRules, Slo};
+use ledger::{Configuration, Finish, FinishRules, Slo, Statistic};
 use wire::Secrets;
 
 use super::values::{self, whole};
@@ -23,6 +23,7 @@ pub(crate) const READING: &[&str] = &["map", "encoding", "decimal", "dates", "ut
 #[derive(Clone, Default)]
 pub struct AuditSpec {
     pub(crate) slo: Option<Slo>,
+    pub(crate) percentiles: Vec<Statistic>,
     pub(crate) window: Option<Interval>,
     pub(crate) declared: BTreeMap<String, String>,
     pub(crate) require: Option<f64>,
@@ -60,6 +61,7 @@ impl Spec for AuditSpec {
         let (spec, parameters) = options.record(|options| {
             Ok(Self {
                 slo: options.value("slo")?,
+                percentiles: options.get("percentiles", values::percentiles)?.unwrap_or_default(),
                 window: options.value("window")?,
                 declared: declared(&options.texts("set"), &mut Secrets::default())?,
                 require: options.get("require", values::required_share)?,

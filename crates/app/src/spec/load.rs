@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use audit::Interval;
 use ledger::{Arrival, Bursts, Nanos, Step, StopRule, Warmup};
+use workload::Calibrator;
 
 use super::values::{self, single, whole};
 use crate::options::rules;
@@ -64,11 +65,20 @@ impl LoadSpec {
         options.check(rules::LOAD)?;
         let requests = options.get("requests", whole::<1, 1_000_000_000>)?;
         let duration = options.get("duration", values::some_time)?;
+        let is_unlimited = options.clone().text("rate").is_some_and(|rate| values::is_unlimited(&rate));
+        // A burst of every request needs no warm-up as large as itself.
+        let is_burst = is_unlimited && !options.has("max-in-flight");
         Ok(Self {
-            pattern: PatternSpec::read(options)?,
+            pattern: if is_unlimited {
+                PatternSpec::unlimited(options, requests)?
+            } else {
+                PatternSpec::read(options)?
+            },
             max_in_flight: options.get("max-in-flight", values::concurrency)?,
             stop: requests.map(|count| StopRule::Requests(count.into())).or(duration.map(StopRule::Duration)),
-            warmup: options.get("warmup", values::warmup)?,
+            warmup: options
+                .get("warmup", values::warmup)?
+                .or(is_burst.then_some(Warmup::Requests(Calibrator::PROBES))),
             cooldown: options.value("cooldown")?,
             timeout: options.get("timeout", values::some_time)?.unwrap_or(Nanos::from_secs(600)),
             retries: options.get("retries", whole::<0, 100>)?.unwrap_or(0),
@@ -112,6 +122,25 @@ impl PatternSpec {
             (arrival, None) => arrival.unwrap_or(Arrival::Poisson),
         };
         Ok(Self::Open { rate, arrival, burstiness, bursts: options.get("bursts", values::bursts)? })
+    }
+
+    /// `--rate inf` sends each request as soon as it may. That is a closed loop, as wide as its cap or else as the run.
+    fn unlimited(options: &mut Options, requests: Option<u32>) -> Result<Self> {
+        options.text("rate");
+        if let Some(name) = ["trace", "arrival", "burstiness", "bursts"].iter().find(|name| options.has(name))
+        {
+            refuse!(
+                "--rate inf sends every request at once, and --{name} spaces them out. Give one of the two"
+            );
+        }
+        match options.get("max-in-flight", values::concurrency)?.or(requests) {
+            Some(width) if width <= values::MOST_CONCURRENCY => Ok(Self::Closed { concurrency: Some(width) }),
+            _ => refuse!(
+                "--rate inf needs a bound. Add --requests 200 to send that many at once (at most {}), \
+                 or --max-in-flight 64 to keep that many in flight",
+                values::MOST_CONCURRENCY
+            ),
+        }
     }
 
     /// The concurrency, if the user gave one.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use ledger::{FinishRules, Manifest, Shard, Slo};
+use ledger::{FinishRules, Manifest, Shard, Slo, Statistic};
 use wire::Secrets;
 
 use super::audit::{declared, finish_reasons};
@@ -39,6 +39,7 @@ pub struct RunSpec {
 pub struct RecordSpec {
     pub out: Option<PathBuf>,
     pub slo: Option<Slo>,
+    pub percentiles: Vec<Statistic>,
     pub require: Option<f64>,
     pub require_sessions: Option<f64>,
     /// The user's description of the deployment. What a report should state, and the user has not, is `None`.
@@ -139,6 +140,7 @@ impl RecordSpec {
         Ok(Self {
             out: options.path("out")?,
             slo: options.value("slo")?,
+            percentiles: options.get("percentiles", values::percentiles)?.unwrap_or_default(),
             require: options.get("require", values::required_share)?,
             require_sessions: options.get("require-sessions", values::required_share)?,
             declared: unknown.chain(known).collect(),

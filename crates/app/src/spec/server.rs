@@ -70,7 +70,12 @@ impl ServerSpec {
         }
         let named_api = options.choice("api", APIS)?;
         let (key_variable, header_lines) = (options.text("api-key-env"), options.texts("header"));
-        let extra_body = extra_body(options.tables("extra-body"))?;
+        let mut extra_body = extra_body(options.tables("extra-body"))?;
+        if let Some(temperature) = options.get("temperature", values::temperature)?
+            && extra_body.insert("temperature".into(), temperature.into()).is_some()
+        {
+            refuse!("--temperature and --extra-body both set the temperature. Give it once");
+        }
         written.add_fields(&Value::Object(extra_body.clone()));
 
         let model = options.text("model");

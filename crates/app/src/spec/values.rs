@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use audit::{Demand, Rent};
 use jiff::Timestamp;
-use ledger::{Bursts, Nanos, Step, Warmup};
+use ledger::{Bursts, Nanos, Statistic, Step, Warmup};
 use workload::LengthDistribution;
 
 use crate::options::Parsed;
@@ -14,17 +14,44 @@ pub fn whole<const LEAST: u32, const MOST: u32>(text: &str) -> Parsed<u32> {
     number.ok_or_else(|| format!("give a whole number from {LEAST} to {MOST}"))
 }
 
+pub const MOST_CONCURRENCY: u32 = 1_000_000;
+
 pub fn concurrency(text: &str) -> Parsed<u32> {
-    whole::<1, 1_000_000>(text)
+    whole::<1, MOST_CONCURRENCY>(text)
+}
+
+/// Whether a rate is the one that sends every request at once.
+pub fn is_unlimited(text: &str) -> bool {
+    ["inf", "infinity", "unlimited"].iter().any(|name| text.trim().eq_ignore_ascii_case(name))
 }
 
 pub fn rate(text: &str) -> Parsed<f64> {
+    if is_unlimited(text) {
+        return Err(
+            "an unlimited rate is for a single run. To find the most throughput here, use --concurrency"
+                .into(),
+        );
+    }
     within(text.trim().trim_end_matches("/s").trim_end_matches("requests").trim_end(), 1e-4..=1e6)
         .ok_or_else(|| "give tasks a second, from 0.0001 to 1000000".into())
 }
 
 pub fn positive(text: &str) -> Parsed<f64> {
     within(text.trim().trim_end_matches(['x', '%']), 1e-6..=1e9).ok_or_else(|| "give a number above 0".into())
+}
+
+pub fn temperature(text: &str) -> Parsed<f64> {
+    within(text.trim(), 0.0..=100.0).ok_or_else(|| "give a number from 0 to 100, as in 0.7".into())
+}
+
+pub fn percentiles(text: &str) -> Parsed<Vec<Statistic>> {
+    const MOST: usize = 12;
+    let all: std::collections::BTreeSet<Statistic> =
+        text.split(',').map(str::parse).collect::<Parsed<_>>()?;
+    if all.len() > MOST {
+        return Err(format!("give at most {MOST} percentiles, as in 50,90,99.9"));
+    }
+    Ok(all.into_iter().collect())
 }
 
 pub fn score(text: &str) -> Parsed<f64> {

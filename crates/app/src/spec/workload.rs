@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use ledger::{Axis, Nanos};
+use ledger::{Axis, Nanos, Slo};
 use workload::{GraderKind, LengthDistribution};
 
+use super::DEFAULT_REQUIREMENT;
 use super::audit::reading;
 use super::class::{ClassSpec, PromptSource};
 use super::load::{LoadSpec, PatternSpec, Rate, ReplaySpeed};
@@ -100,6 +101,12 @@ impl WorkloadSpec {
 
     pub(crate) fn has_expected_answers(&self) -> bool {
         self.classes.iter().any(|class| matches!(class.source, PromptSource::Quality(_)))
+    }
+
+    /// The attainment to aim for where none is given. An SLO of only percentiles asks for no more than they imply.
+    pub(crate) fn default_requirement(&self, slo: Option<&Slo>) -> f64 {
+        let implied = self.classes.iter().map(|class| class.slo.as_ref().or(slo)?.implied_attainment());
+        implied.reduce(|a, b| Some(a?.min(b?))).flatten().unwrap_or(DEFAULT_REQUIREMENT)
     }
 
     /// The same workload at one load of a sweep or a search.

@@ -77,7 +77,7 @@ pub(super) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) 
             field == "load_generator" && [ours, theirs].iter().all(|it| it.starts_with("goodput "));
         (!may_be_same && !are_ours).then(|| (field, ours.to_owned(), theirs.to_owned()))
     });
-    let all = declared.chain([("slo", a.slo.limits.to_string(), b.slo.limits.to_string())]);
+    let all = declared.chain([("slo", a.slo.per_request(), b.slo.per_request())]);
     let differing = all.filter(|(_, a, b)| !a.trim().eq_ignore_ascii_case(b.trim()));
     let difference = |(field, a, b): (&str, String, String)| {
         let [a, b] = differing_keys(&a, &b).unwrap_or([a, b]);

@@ -5,7 +5,7 @@ use serde::Serialize;
 use words::Text;
 
 use super::scenario::{Cost, Scenario};
-use crate::Figure;
+use crate::{Figure, PercentileSlo};
 
 /// The answers to a reader's questions. Each is present only if asked for, though the server's metrics may give
 /// energy.
@@ -14,6 +14,7 @@ pub struct Answers {
     pub require: Option<Requirement>,
     /// Its shares and counts are of sessions.
     pub require_sessions: Option<Requirement>,
+    pub percentile_slo: Option<PercentileSlo>,
     pub claims: Vec<ClaimCheck>,
     pub scenario: Option<Scenario>,
     pub cost: Option<Cost>,

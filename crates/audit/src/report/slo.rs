@@ -39,6 +39,11 @@ impl AppliedSlo {
         self.all().any(|(_, slo)| slo.turnaround().is_some())
     }
 
+    /// The thresholds that decide goodput, in one spelling: `speed=20` and `tpot=50ms` are the same.
+    pub(crate) fn per_request(&self) -> String {
+        Slo::per_request(self.limits.limits()).to_string()
+    }
+
     /// Each limit that any request is held to, at its longest.
     pub(crate) fn loosest(&self) -> Slo {
         let longest = |metric| Some((metric, self.all().filter_map(|(_, slo)| slo.limit(metric)).max()?));

@@ -2,7 +2,7 @@
 
 use ledger::Counted;
 use serde::Serialize;
-use words::{Code, Text, clauses, list, percent, study as say};
+use words::{Code, Text, clauses, list, percent, percentile, study as say};
 
 use super::{LoadResult, Search};
 use crate::RequireVerdict;
@@ -31,6 +31,8 @@ pub struct Failure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Doubt {
     TooFewRequests,
+    /// A percentile of the SLO is met only as observed.
+    Percentile,
     /// Its trials are too short to show that the server keeps up.
     BacklogUnknown,
     /// Random arrivals sent well under its rate.
@@ -75,6 +77,7 @@ impl Proof {
                     _ => impossible(say::too_close(good, tried)),
                 }
             }
+            Some(Doubt::Percentile) => run_of(longer, &|_, time| percentile::load_unconfirmed(time)),
             Some(Doubt::BacklogUnknown) => run_of(longer, &|_, time| say::backlog_unseen(&tried, time)),
             Some(Doubt::OfferedLess) => run_of(longer, &|_, time| say::offered_less(offered, time)),
             Some(Doubt::Neighbours) => impossible(say::neighbours_doubt()),
@@ -100,6 +103,7 @@ impl Failure {
         let reason = clauses([
             list(ruling).non_empty().map(say::ruled_out),
             result.falls_behind.then(say::fell_behind),
+            result.percentiles.missed.map(|limit| percentile::load_misses(limit.to_string())),
             misses,
             result.misses_requests.then(words::sessions::too_many_requests_missed),
             is_unsure.then(say::failure_is_unproven),

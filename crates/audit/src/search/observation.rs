@@ -3,9 +3,10 @@
 use super::near_misses::NearMisses;
 use super::requests::RequestSample;
 use crate::RunReport;
+use crate::percentiles::PercentileSample;
 
 /// The results of one trial that decide the next. Where sessions are required, its counts, shares and mean are of those.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     pub tasks: f64,
     /// How many independent requests would say as much.
@@ -13,6 +14,8 @@ pub struct Observation {
     pub near_misses: NearMisses,
     /// The least and the most that it can be. They are the same where every request can be judged.
     pub attainment: [f64; 2],
+    /// One for each percentile of the SLO.
+    pub percentiles: Vec<PercentileSample>,
     /// The server did not keep up.
     pub falls_behind: bool,
     /// A finding forbids it to pass, whatever its attainment.
@@ -42,12 +45,14 @@ impl Observation {
     }
 
     fn of_requests(report: &RunReport) -> Self {
+        let checks = report.answers.percentile_slo.iter().flat_map(|slo| &slo.checks);
         let attainment = report.figures.attainment;
         Self {
             tasks: report.counts.tasks.entered.unwrap_or(0) as f64,
             effective_tasks: report.answers.require.as_ref().and_then(|it| it.effective_tasks).unwrap_or(0.0),
             near_misses: NearMisses::of(report),
             attainment: [attainment.value.unwrap_or(0.0), attainment.upper().unwrap_or(1.0)],
+            percentiles: checks.map(|check| check.sample).collect(),
             falls_behind: report.falls_behind(),
             is_ruled_out: report.ruling_codes().next().is_some(),
             window_seconds: report.window.seconds.unwrap_or(0.0),

@@ -132,7 +132,9 @@ impl SearchReport {
         let offered_less =
             |it: LoadResult| is_timed_rate && it.tasks >= 20.0 && it.tasks / it.seconds < 0.9 * it.load;
         let doubt = |result: LoadResult| {
-            if !search.is_proven(result) {
+            if result.percentiles.verdict != RequireVerdict::Pass && search.proves_attainment(result) {
+                Some(Doubt::Percentile)
+            } else if !search.is_proven(result) {
                 Some(Doubt::TooFewRequests)
             } else if is_backlog_unknown(result.load) {
                 Some(Doubt::BacklogUnknown)
@@ -219,7 +221,10 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
             ("backlog", Some(report.falls_behind().into())),
         ];
         let limits = misses.by_limit.iter().map(|(metric, &count)| (metric.key(), count));
-        for (cause, count) in limits.chain(others) {
+        let checks = report.answers.percentile_slo.iter().flat_map(|slo| &slo.checks);
+        let missed = checks.filter(|check| check.verdict == RequireVerdict::Fail);
+        let percentiles = missed.map(|check| (check.metric.key(), Some(check.over)));
+        for (cause, count) in limits.chain(percentiles).chain(others) {
             *counts.entry(cause).or_default() += count.unwrap_or(0);
         }
     }

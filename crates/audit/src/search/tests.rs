@@ -21,6 +21,7 @@ fn play(axis: Axis, terms: SearchTerms, server: impl Fn(Trial) -> f64) -> (Searc
             effective_tasks: tasks,
             near_misses: Default::default(),
             attainment: [attainment.abs(); 2],
+            percentiles: Vec::new(),
             falls_behind: attainment < 0.0,
             is_ruled_out: false,
             window_seconds: seconds,

@@ -1,6 +1,6 @@
 //! Which of the server's gauges follows latency through a sweep, and so could drive an autoscaler.
 
-use ledger::{Metric, Nanos, Series, SeriesKind, Slo, Stat};
+use ledger::{Metric, Nanos, Series, SeriesKind, Slo, Stat, Statistic};
 use serde::Serialize;
 
 use super::stage::{Stage, StageState};
@@ -13,14 +13,14 @@ const FEWEST_STAGES: usize = 3;
 const WEAKEST: f64 = 0.7;
 
 /// A threshold on one percentile of one latency.
-type Limit = (Metric, Stat, Nanos);
+type Limit = (Metric, Statistic, Nanos);
 
 /// How well each of the server's gauges tracks latency across a sweep's load levels.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Signals {
     /// The latency that fails at the lightest load. If none fails, the one that comes nearest its threshold.
     pub latency: Metric,
-    pub stat: &'static str,
+    pub stat: String,
     pub best: Option<Series>,
     pub gauges: Vec<Signal>,
     #[serde(skip)]
@@ -55,7 +55,7 @@ impl Signals {
         let signal = |series: Series| {
             let value = |stage: &Stage| stage.gauges.get(&series).copied();
             let points: Vec<_> = run()
-                .filter_map(|stage| Some([stage.load, value(stage)?, stage.latency_ms[&latency].get(stat)?]))
+                .filter_map(|stage| Some([stage.load, value(stage)?, stage.latency(latency, stat)?]))
                 .collect();
             let [passing, failing] = edge.map(|stage| value(stage?));
             let signal =
@@ -90,7 +90,7 @@ fn noise(series: Series) -> f64 {
 
 /// A stage's latency over its threshold.
 fn strain(stage: &Stage, (metric, stat, limit): Limit) -> Option<f64> {
-    Some(stage.latency_ms[&metric].get(stat)? / limit.millis())
+    Some(stage.latency(metric, stat)? / limit.millis())
 }
 
 /// The limit that a stage exceeds by most. A stage may fail `--require` with misses too rare for the percentile check
@@ -103,7 +103,7 @@ fn failing_limit(stage: &Stage, screen: &Screen, slo: &Slo) -> Option<Limit> {
     let of_slo = |stat| worst(&Vec::from_iter(slo.limits().map(|(metric, limit)| (metric, stat, limit))));
     match worst(&screen.0) {
         None if stage.require == Some(RequireVerdict::Fail) => {
-            [Stat::P95, Stat::P99, Stat::Max].into_iter().find_map(of_slo)
+            [Stat::P95, Stat::P99, Stat::Max].map(Statistic::from).into_iter().find_map(of_slo)
         }
         found => found,
     }

@@ -1,11 +1,14 @@
 //! One load level of a sweep.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use ledger::{Metric, Overload, Series, SeriesKind};
+use ledger::{Metric, Overload, Series, SeriesKind, Statistic};
 use serde::Serialize;
 use words::Code;
 
+use crate::good::PerMetric;
+use crate::samples::Samples;
 use crate::study::RunBrief;
 use crate::{AuditedRun, Distribution, Figures, RequireVerdict, RunReport, Screen, statistics, study};
 
@@ -22,7 +25,7 @@ pub struct Stage {
     pub latency_ms: BTreeMap<Metric, Distribution>,
     /// Every run passes the percentile check.
     pub passes_screen: Option<bool>,
-    /// The worst of its runs' verdicts.
+    /// The worst of its runs' verdicts, on the required attainment and on the SLO's percentiles.
     pub require: Option<RequireVerdict>,
     pub backlog_grows: bool,
     /// The findings of its runs that forbid it to pass, whatever its figures.
@@ -30,6 +33,8 @@ pub struct Stage {
     /// The mean of each of the server's gauges, for one replica.
     pub gauges: BTreeMap<Series, f64>,
     pub runs: Vec<RunBrief>,
+    #[serde(skip)]
+    latencies: Vec<Arc<PerMetric<Samples>>>,
     #[serde(skip)]
     pub(super) mean_e2e: Option<f64>,
     /// A run was too short to show whether the server keeps up.
@@ -75,8 +80,14 @@ impl Stage {
             ruled_out_by: study::ruling_codes(&reports),
             gauges: Series::ALL.into_iter().filter_map(gauge).collect(),
             runs: own().map(RunBrief::of).collect(),
+            latencies: reports.iter().map(|report| report.detail.latencies.clone()).collect(),
             mean_e2e: e2e.map(|sum| sum / reports.len() as f64),
         }
+    }
+
+    /// Any statistic of a latency over all requests, in milliseconds, in the run where it is worst.
+    pub fn latency(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
+        self.latencies.iter().map(|run| run[metric].of_all(statistic)).reduce(|a, b| Some(a?.max(b?)))?
     }
 
     /// The requests of all its runs.

@@ -2,6 +2,7 @@
 
 use words::Text;
 
+use crate::percentiles::Goal;
 use crate::{Autoscaler, Fitted, Fleet, Platform, Profile, Server, Signal, Slos};
 
 /// The cheapest of a thousand policies passes partly by luck. So one is chosen only if it uses no more than this
@@ -44,8 +45,8 @@ impl TuneConfig {
     }
 
     /// The attainment that a policy must reach on the traffic that it is chosen on.
-    pub(super) fn require_with_margin(&self) -> f64 {
-        1.0 - (1.0 - self.require) * MARGIN
+    pub(super) fn goal_with_margin(&self) -> Goal {
+        Goal::of(self.require).with_margin(MARGIN)
     }
 
     /// The share of memory that a replica may use.

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use ledger::Nanos;
 use serde::Serialize;
 
+use crate::percentiles::{Goal, PercentileTotals};
 use crate::{Autoscaler, Fleet, Peaks, Platform, Result, Sample, TuneConfig, check_cancelled};
 
 /// A fleet starts at the size that this much of the traffic's beginning needs.
@@ -24,6 +25,9 @@ pub struct Outcome {
     pub attainment: f64,
     /// The attainment of the worst sample.
     pub worst_attainment: f64,
+    /// The requests over a percentile's threshold, as a multiple of those that it allows. Above 1 the SLO is missed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percentile_strain: Option<f64>,
     /// The mean for one sample.
     pub replica_hours: f64,
     pub mean_replicas: f64,
@@ -36,9 +40,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Whether it reaches this attainment and never runs out of memory.
-    pub(super) fn meets(&self, attainment: f64) -> bool {
-        self.attainment >= attainment && self.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
+    /// Whether it reaches the goal and never runs out of memory.
+    pub(super) fn meets(&self, goal: Goal) -> bool {
+        self.attainment >= goal.attainment
+            && goal.allows(self.percentile_strain)
+            && self.out_of_memory_risk.is_none_or(|risk| risk == 0.0)
     }
 
     /// Whether it costs less than `other` by more than this share.
@@ -67,7 +73,7 @@ impl<'a> Evaluator<'a> {
         let sized = |sample: &'a Sample| {
             let count = sample.requests.partition_point(|it| it.due < sample.window[0] + OPENING);
             let opening = [Sample { requests: sample.requests[..count].into(), ..*sample }];
-            let needed = largest.fewest_replicas(&opening, &config.slos, config.require, cancel)?;
+            let needed = largest.fewest_replicas(&opening, &config.slos, Goal::of(config.require), cancel)?;
             Ok((sample, needed.unwrap_or(largest.replicas)))
         };
         let samples = samples.iter().map(sized).collect::<Result<_, _>>()?;
@@ -83,12 +89,14 @@ impl<'a> Evaluator<'a> {
         let profile = &self.config.fitted.replica;
         let [mut good, mut total, mut replica_seconds, mut seconds, mut out_of_memory] = [0.0; 5];
         let mut worst_attainment = 1.0f64;
+        let mut percentiles = Vec::new();
         let mut peaks = Peaks::default();
         for &(sample, opening) in &self.samples {
             check_cancelled(self.cancel)?;
             let (responses, history) = self.fleet(setup, opening).play::<false>(sample);
             let own_good = self.config.slos.count_good(sample, &responses.served) as f64;
             let own_total = sample.in_window().count() as f64;
+            percentiles.push(self.config.slos.percentiles(sample, &responses.served));
             good += own_good;
             total += own_total;
             replica_seconds += history.replica_seconds;
@@ -102,6 +110,10 @@ impl<'a> Evaluator<'a> {
         Ok(Outcome {
             attainment: good / total,
             worst_attainment,
+            percentile_strain: percentiles
+                .into_iter()
+                .reduce(PercentileTotals::plus)
+                .and_then(|all| all.strain()),
             replica_hours: replica_seconds / 3600.0 / count,
             mean_replicas: replica_seconds / seconds,
             peak_memory: profile.memory_at(peaks.tokens),

@@ -24,12 +24,14 @@ pub struct Tried {
 
 impl Tried {
     fn passes(&self, config: &TuneConfig) -> bool {
-        self.chosen_on.meets(config.require_with_margin())
+        self.chosen_on.meets(config.goal_with_margin())
     }
 
     /// Its cost, raised by how far it is from passing, so that a near miss is still worth searching around.
     fn penalised_cost(&self, config: &TuneConfig) -> f64 {
-        let excess = (1.0 - self.chosen_on.attainment) / (1.0 - config.require_with_margin()).max(1e-4);
+        let goal = config.goal_with_margin();
+        let excess = (1.0 - self.chosen_on.attainment) / (1.0 - goal.attainment).max(1e-4);
+        let excess = excess.max(self.chosen_on.percentile_strain.unwrap_or(0.0) / goal.strain);
         self.chosen_on.mean_replicas * (1.0 + 0.12 * excess.max(1.0).ln())
     }
 }

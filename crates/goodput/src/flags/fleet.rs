@@ -82,6 +82,8 @@ pub fn simulate() -> Command {
         /// Find the fixed fleet for this traffic at another rate: output tokens a second, or tasks as in
         /// 40tasks/s
         option("demand", "RATE");
+        /// The percentiles to report
+        option("percentiles", "P,...");
         /// The derating of the plain scenario that stands beside it [default: 1]
         option("derate", "SHARE");
         /// The rent of one replica, such as 2.50/h

@@ -12,6 +12,8 @@ pub fn report() -> Command {
         path("path");
         /// For a sweep: limits on the percentiles of a whole run, such as ttft:p95=1s [default: its own]
         option("screen", "KEY:STAT=TIME,...");
+        /// The percentiles to report
+        option("percentiles", "P,...");
         /// Also write a workbook whose formulas follow its limits
         option("xlsx", "FILE");
         /// Also write the ledger as the plain table, one attempt a row

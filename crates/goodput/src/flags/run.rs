@@ -155,6 +155,8 @@ fn server() -> Vec<Arg> {
         option("api-key-env", "NAME");
         /// An extra header; may be repeated. Its value is never stored
         repeated("header", "NAME: VALUE").short('H');
+        /// The sampling temperature
+        option("temperature", "T");
         /// Extra fields for each request, as a JSON object; may be repeated. A null removes one of ours
         repeated("extra-body", "JSON");
         /// Whether answers that end with this finish reason are whole; may be repeated. `none=good` accepts a
@@ -174,6 +176,8 @@ fn record() -> Vec<Arg> {
         /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
         /// confidence
         option("require-sessions", "SHARE");
+        /// The percentiles to report
+        option("percentiles", "P,...");
         /// The folder for the ledger and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
         /// Declare checkpoint, precision, hardware, devices, topology or any server setting; may be repeated

@@ -35,7 +35,7 @@ fn a_mistake_in_the_file_names_the_file_the_place_and_the_fix() {
         ("rat = 4", ["`rat`", "run --help"]),
         ("[serve]\nrate = 4", ["`serve.rate`", "serve --help"]),
         ("duration = 60", ["duration:", "60s"]),
-        ("rate = inf", ["rate:", "finite"]),
+        ("rate = nan", ["rate:", "finite"]),
         ("api = 'grpc'", ["api:", "chat, completions"]),
         ("json = 'yes'", ["json:", "true or false"]),
         ("rate = 4\nheader = Bearer-SECRET", ["line 2", "Write TOML"]),
@@ -45,6 +45,18 @@ fn a_mistake_in_the_file_names_the_file_the_place_and_the_fix() {
         assert_mentions(&error, &["bad.toml", phrases[0], phrases[1]]);
         assert!(!error.contains("SECRET"));
     }
+}
+
+#[test]
+fn an_infinite_rate_in_the_file_is_the_unlimited_rate() {
+    let place = Place::new();
+    place.write("goodput.toml", "rate = inf");
+    assert_mentions(&place.error("run --dry-run --config goodput.toml", 2), &["--rate inf needs a bound"]);
+    let flags = "run --dry-run --requests 9 --run-id a";
+    assert_eq!(
+        place.json(&format!("{flags} --config goodput.toml")),
+        place.json(&format!("{flags} --rate inf"))
+    );
 }
 
 #[test]

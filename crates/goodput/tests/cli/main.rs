@@ -16,6 +16,7 @@ mod jobs;
 mod limits;
 mod metrics;
 mod mock;
+mod percentiles;
 mod prompts;
 mod protocols;
 mod quality;

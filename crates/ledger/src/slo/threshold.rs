@@ -3,11 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize, Serializer};
+
 use super::Metric;
 use crate::{Nanos, Stat};
 
 /// The mean of a latency, or any percentile of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub enum Statistic {
     Mean,
     /// In millionths, so that p99.9 is exact.
@@ -18,6 +21,18 @@ impl Statistic {
     /// The millionths of the 100th percentile.
     pub const WHOLE: u32 = 1_000_000;
     pub const MAX: Self = Self::Percentile(Self::WHOLE);
+
+    pub fn key(self) -> String {
+        self.to_string()
+    }
+
+    /// The fewest requests among which one lies above the percentile: 100 for p99.
+    pub fn fewest_requests(self) -> Option<u64> {
+        match self {
+            Self::Mean | Self::MAX => None,
+            Self::Percentile(millionths) => Some(Self::WHOLE.div_ceil(Self::WHOLE - millionths).into()),
+        }
+    }
 
     /// The share of requests at or under the percentile.
     pub fn share(self) -> Option<f64> {
@@ -64,6 +79,19 @@ impl FromStr for Statistic {
                 text.trim()
             )),
         }
+    }
+}
+
+impl TryFrom<String> for Statistic {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Statistic> for String {
+    fn from(statistic: Statistic) -> Self {
+        statistic.to_string()
     }
 }
 
@@ -197,6 +225,12 @@ impl FromStr for PercentileLimit {
         let (name, value) = text.split_once('=').ok_or_else(advice)?;
         let (key, statistic) = name.split_once([':', '_']).ok_or_else(advice)?;
         Ok(Self { threshold: Threshold::parse(key, value)?, written: statistic.parse()? })
+    }
+}
+
+impl Serialize for PercentileLimit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

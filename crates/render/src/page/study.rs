@@ -40,7 +40,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
     charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
         let values: Vec<_> =
-            stages().filter_map(|stage| Some((stage.load, stage.latency_ms[&metric].get(stat)?))).collect();
+            stages().filter_map(|stage| Some((stage.load, stage.latency(metric, stat)?))).collect();
         let (name, x) =
             (label::percentile_ms(metric.key(), stat.key()), loads(stages().map(|stage| stage.load)));
         let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);

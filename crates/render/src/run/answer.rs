@@ -7,12 +7,12 @@ use words::{
 
 use super::{causes, claims, next, scenario};
 use crate::answer::Answer;
-use crate::describe;
 use crate::figures::{count, evidence, exact_percent, figure};
+use crate::{describe, percentiles};
 
 /// The answer for one run or log. It is about the vendor's claims, if those were all that was asked.
 pub(crate) fn answer(report: &RunReport) -> Answer {
-    let verdict = report.answers.require.as_ref().map(|it| it.verdict.into());
+    let verdict = report.verdict().map(Into::into);
     let mut lines = Vec::new();
     let mut add = |label: Text, text: Option<Text>| lines.extend(text.map(|text| (label, text)));
     let mishaps = words::sentences(report.mishaps().map(|finding| &finding.message)).non_empty();
@@ -27,13 +27,14 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         }
         (None, claims) => {
             add(words::claims::heading(), claims);
-            headline(report)
+            percentiles::headline(report).unwrap_or_else(|| headline(report))
         }
     };
     // A buyer who checks claims and gives no SLO has not asked how the default one fares.
     if !claims::are_all_that_is_asked(report) {
         let is_about_claims = verdict.is_none() && !report.answers.claims.is_empty();
         let require = report.answers.require.as_ref();
+        percentiles::lines(report).into_iter().for_each(|(label, text)| add(label, Some(text)));
         add(if is_about_claims { say::misses() } else { common::why() }, why(report));
         add(say::confidence(), require.and_then(confidence));
         add(words::server::likely_limit(), bottleneck(report));

@@ -1,7 +1,9 @@
 //! The latency tables of one run or log.
 
-use audit::{Distribution, Evidence, LatencyViews, RunReport};
-use ledger::{Metric, Stat};
+use std::collections::BTreeSet;
+
+use audit::{ChosenViews, Evidence, LatencyViews, RunReport};
+use ledger::{Metric, Stat, Statistic};
 use words::{Text, decimal, label, list, run as say};
 
 use crate::document::{Block, plain};
@@ -11,10 +13,44 @@ use crate::figures::or_dash;
 struct Row {
     name: Text,
     views: LatencyViews,
+    /// The statistics that `--percentiles` asks for.
+    chosen: Option<ChosenViews>,
     /// The threshold in milliseconds, if every request has the same.
     threshold: Option<f64>,
     /// It is in the short report.
     is_main: bool,
+}
+
+/// The requests that a table is of.
+#[derive(Clone, Copy, PartialEq)]
+enum Of {
+    Completed,
+    All,
+}
+
+impl Row {
+    /// The mean, the usual or the chosen percentiles, and the maximum.
+    fn columns(&self) -> BTreeSet<Statistic> {
+        match &self.chosen {
+            Some(chosen) => {
+                chosen.completed.keys().copied().chain([Statistic::Mean, Statistic::MAX]).collect()
+            }
+            None => Stat::ALL.map(Statistic::from).into(),
+        }
+    }
+
+    fn value(&self, of: Of, statistic: Statistic) -> Option<f64> {
+        if let Some(usual) = Stat::ALL.into_iter().find(|&usual| statistic == usual.into()) {
+            return if of == Of::All {
+                self.views.entered.get(usual)
+            } else {
+                self.views.completed.get(usual)
+            };
+        }
+        let ChosenViews { completed, entered } = self.chosen.as_ref()?;
+        let view = if of == Of::All { entered } else { completed };
+        *view.get(&statistic)?
+    }
 }
 
 /// TTFT, TPOT, ITL, end to end, and any other latency that the SLO names.
@@ -27,16 +63,16 @@ pub(crate) fn main(report: &RunReport) -> Vec<Block> {
     } else {
         label::latency_all()
     };
-    table(title, rows.iter().filter(|row| row.is_main), |views| views.completed)
+    table(title, rows.iter().filter(|row| row.is_main), Of::Completed)
 }
 
 /// The other latencies, and then all of them again with the failed requests counted.
 pub(crate) fn others(report: &RunReport) -> Vec<Vec<Block>> {
     let rows = rows(report);
     let mut sections =
-        vec![table(say::other_latencies(), rows.iter().filter(|it| !it.is_main), |it| it.completed)];
+        vec![table(say::other_latencies(), rows.iter().filter(|it| !it.is_main), Of::Completed)];
     if report.latency_ms.evidence != Evidence::Reported && leaves_some_out(&rows) {
-        let mut all = table(label::latency_entered(), rows.iter(), |views| views.entered);
+        let mut all = table(label::latency_entered(), rows.iter(), Of::All);
         all.push(Block::Note(label::dash_means()));
         sections.push(all);
     }
@@ -50,22 +86,25 @@ fn leaves_some_out(rows: &[Row]) -> bool {
 /// The latencies that are known, and that are not the same as TTFT.
 fn rows(report: &RunReport) -> Vec<Row> {
     let all = &report.latency_ms;
+    let chosen = |key: &str| report.percentiles_ms.get(key).cloned();
     let of = |metric: Metric, is_main: bool| Row {
         name: label::metric(metric.key()),
         views: all.of(metric),
+        chosen: chosen(metric.key()),
         threshold: report.slo.shared_limit(metric).map(|limit| limit.millis()),
-        is_main: is_main || report.slo.all().any(|(_, slo)| slo.limit(metric).is_some()),
+        is_main: is_main || report.slo.all().any(|(_, slo)| slo.bears_on(metric)),
     };
-    let other = |name, views, is_main| Row { name, views, threshold: None, is_main };
+    let other =
+        |name, key, views, is_main| Row { name, views, chosen: chosen(key), threshold: None, is_main };
     // Without reasoning the answer begins with the first token, and in most logs a request is sent as scheduled.
     let if_distinct =
         |row: Row| Some(row).filter(|row| row.is_main || row.views.completed != all.ttft.completed);
     let rows = [
         Some(of(Metric::Ttft, true)),
-        if_distinct(other(label::ttft_from_send(), all.ttft_from_send, false)),
+        if_distinct(other(label::ttft_from_send(), "ttft_from_send", all.ttft_from_send, false)),
         if_distinct(of(Metric::Answer, false)),
         Some(of(Metric::Tpot, true)),
-        Some(other(label::itl(), all.itl, true)),
+        Some(other(label::itl(), "itl", all.itl, true)),
         Some(of(Metric::Stall, false)),
         Some(of(Metric::E2e, true)),
     ];
@@ -73,17 +112,18 @@ fn rows(report: &RunReport) -> Vec<Row> {
     rows.into_iter().flatten().filter(is_known).collect()
 }
 
-fn table<'a>(
-    title: Text,
-    rows: impl Iterator<Item = &'a Row> + Clone,
-    pick: fn(&LatencyViews) -> Distribution,
-) -> Vec<Block> {
+fn table<'a>(title: Text, rows: impl Iterator<Item = &'a Row> + Clone, of: Of) -> Vec<Block> {
     let has_thresholds = rows.clone().any(|row| row.threshold.is_some());
-    let header = [title, label::mean()].into_iter().chain(["p50", "p90", "p95", "p99"].map(plain));
-    let header = header.chain([label::max()]).chain(has_thresholds.then(say::threshold_column));
-    let cells = rows.clone().map(|Row { name, views, threshold, .. }| {
+    let columns = rows.clone().next().map(Row::columns).unwrap_or_default();
+    let names = columns.iter().map(|&statistic| match statistic {
+        Statistic::Mean => label::mean(),
+        Statistic::MAX => label::max(),
+        _ => plain(statistic.to_string()),
+    });
+    let header = [title].into_iter().chain(names).chain(has_thresholds.then(say::threshold_column));
+    let cells = rows.clone().map(|row @ Row { name, views, threshold, .. }| {
         let name = words::sentences([name.clone(), plain((views.upper_bounds > 0).then_some("*"))]);
-        let values = Stat::ALL.map(|stat| or_dash(pick(views).get(stat), decimal));
+        let values = columns.iter().map(|&statistic| or_dash(row.value(of, statistic), decimal));
         let threshold = has_thresholds.then(|| plain(threshold.map(decimal)));
         [name].into_iter().chain(values).chain(threshold).collect()
     });

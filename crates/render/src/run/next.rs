@@ -1,13 +1,14 @@
 //! What to do after one run or log, as commands that use its own path, server and SLO.
 
 use audit::{ClaimVerdict, RequireVerdict, RunReport, SloSource, State};
-use ledger::{Manifest, Nanos, StopRule};
+use ledger::{Manifest, Metric, Nanos, StopRule};
 use words::{claims, requests, run as say};
 
 use super::causes::{self, Kind};
 use crate::answer::Step;
 use crate::command::Command;
 use crate::figures::exact_percent;
+use crate::percentiles;
 
 /// The share that a suggested command requires, if the user has named none.
 const USUAL_REQUIREMENT: f64 = 0.99;
@@ -27,8 +28,8 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
         vec![Some(Step::advice(say::get_records()))]
     } else if claims_are(ClaimVerdict::NotCheckable) {
         vec![Some(Step::advice(claims::ask_for_data()))]
-    } else if let Some(require) = require.filter(|it| it.verdict == RequireVerdict::Inconclusive) {
-        vec![settle(report, require.more_tasks)]
+    } else if report.verdict() == Some(RequireVerdict::Inconclusive) {
+        vec![settle(report, require.and_then(|it| it.more_tasks).max(percentiles::more_requests(report)))]
     } else if report.simulation.is_some() {
         vec![Some(Step::advice(if falls_short(report) {
             say::add_replicas()
@@ -39,9 +40,10 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
         vec![own_slo(report)]
     } else if falls_short(report) {
         let main = causes::ranked(&report.counts, &report.slo).first().map(|cause| cause.kind);
-        let is_load = matches!(main, Some(Kind::Slow(_) | Kind::Overload));
+        // A percentile can be missed although every request is good.
+        let is_load = matches!(main, None | Some(Kind::Slow(_) | Kind::Overload));
         let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
-        vec![lighter.or_else(|| own_slo(report)), main.and_then(|kind| inspect(report, kind))]
+        vec![lighter.or_else(|| own_slo(report)), inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e)))]
     } else {
         let heavier = search(report).map(|command| Step::run(say::find_capacity(), command));
         vec![own_slo(report), heavier.or_else(|| conclude(report))]
@@ -51,8 +53,8 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
 
 /// Whether enough requests missed that the reader's next question is why.
 fn falls_short(report: &RunReport) -> bool {
-    match &report.answers.require {
-        Some(require) => require.verdict != RequireVerdict::Pass,
+    match report.verdict() {
+        Some(verdict) => verdict != RequireVerdict::Pass,
         None => report.figures.attainment.value.is_some_and(|share| share < USUAL_REQUIREMENT),
     }
 }
@@ -110,7 +112,7 @@ fn own_slo(report: &RunReport) -> Option<Step> {
 fn conclude(report: &RunReport) -> Option<Step> {
     if report.slo.source == SloSource::Default {
         None
-    } else if report.answers.require.is_none() {
+    } else if report.verdict().is_none() {
         Some(Step::run(say::require_a_share(), audit("report", report)?.flag("require", required(report))))
     } else {
         Some(Step::run(say::write_page(), page(report)?))
@@ -128,7 +130,9 @@ fn audit(job: &str, report: &RunReport) -> Option<Command> {
 fn search(report: &RunReport) -> Option<Command> {
     let manifest = sent_run(report)?;
     let command = Command::like("search", manifest).starting_at(manifest);
-    Some(command.flag("slo", &report.slo.limits).flag("require", required(report)))
+    // Percentiles alone say how many requests may be slow.
+    let needs_share = report.answers.require.is_some() || report.slo.limits.implied_attainment().is_none();
+    Some(command.flag("slo", &report.slo.limits).flag_if("require", needs_share.then(|| required(report))))
 }
 
 fn repeat(report: &RunReport) -> Option<Command> {

@@ -15,6 +15,7 @@ const REQUIRED: f64 = 0.99;
 #[derive(Clone, Copy)]
 struct Queue {
     served_per_second: f64,
+    slo: &'static str,
 }
 
 impl Queue {
@@ -26,7 +27,7 @@ impl Queue {
     fn run(self, rate: f64, length: Nanos, seed: u64) -> RunReport {
         let mut manifest = manifest();
         manifest.load.pattern = Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None };
-        (manifest.load.stop, manifest.slo) = (StopRule::Duration(length), "ttft=1s".parse().ok());
+        (manifest.load.stop, manifest.slo) = (StopRule::Duration(length), self.slo.parse().ok());
         let start = length.scaled(0.2);
         let subject = Subject::Run { manifest: Box::new(manifest), start: Some(start) };
         let mut audit =
@@ -68,7 +69,7 @@ impl Queue {
 /// Of so many five-minute searches, how many give a load that misses in the long run: as their answer, as `shown`, and
 /// as a confirmed answer.
 fn wrong_answers(served_per_second: f64, seeds: u64) -> [u64; 3] {
-    let (queue, mut counts) = (Queue { served_per_second }, [0; 3]);
+    let (queue, mut counts) = (Queue { served_per_second, slo: "ttft=1s" }, [0; 3]);
     let is_wrong = |load: Option<f64>| load.is_some_and(|load| queue.true_attainment(load) < REQUIRED);
     for report in (0..seeds).map(|seed| queue.search(1e4, 300, seed)) {
         let bracket = report.bracket();
@@ -99,8 +100,19 @@ fn so_it_is_on_slower_and_faster_queues() {
 #[test]
 fn a_load_with_room_to_spare_is_confirmed() {
     for seed in 0..5 {
-        let report = Queue { served_per_second: 50.0 }.search(20.0, 600, seed);
+        let report = Queue { served_per_second: 50.0, slo: "ttft=1s" }.search(20.0, 600, seed);
         let bracket = report.bracket();
         assert_eq!((bracket.shown, bracket.confirmed, report.proof), (Some(20.0), true, None), "seed {seed}");
+    }
+}
+
+/// At 20 a second, the median is ln 2 / (20 - rate) and the mean 1 / (20 - rate). Attainment alone would allow 15.4.
+#[test]
+fn a_search_is_held_to_the_percentiles_of_its_slo() {
+    for (slo, truth) in [("ttft=1s,ttft:p50=70ms", 10.1), ("ttft=1s,ttft:mean=125ms", 12.0)] {
+        let report = Queue { served_per_second: 20.0, slo }.search(1e4, 3600, 1);
+        let passes = report.bracket().passes.unwrap();
+        assert!((passes / truth - 1.0).abs() < 0.07, "{slo}: {passes}");
+        assert_eq!(report.limits, ["ttft"]);
     }
 }

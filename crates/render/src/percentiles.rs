@@ -1,0 +1,117 @@
+//! An SLO's thresholds in words, and the verdicts on its percentiles.
+
+use audit::{PercentileCheck, RequireVerdict, RunReport};
+use ledger::{PercentileLimit, Slo, Statistic, Threshold};
+use words::{Text, all_of, decimal, label, list, percentile as say, requests, sentences};
+
+use crate::answer::Verdict;
+use crate::describe;
+
+/// Every part of an SLO, as it was written.
+pub(crate) fn terms(slo: &Slo) -> Text {
+    let own = slo.written_thresholds().map(|threshold| bound(name(threshold), threshold));
+    let turnaround = slo.turnaround().map(|limit| label::within(say::turnaround(), limit.to_string()));
+    let all = all_of(own.chain(slo.percentiles().iter().map(|&limit| term(limit))).chain(turnaround));
+    if slo.implied_attainment().is_none() {
+        return all;
+    }
+    label::noted(
+        all,
+        say::borrowed(all_of(slo.thresholds().map(|threshold| bound(name(threshold), threshold)))),
+    )
+}
+
+/// The sentence to open a report with, if the percentiles decide its verdict.
+pub(crate) fn headline(report: &RunReport) -> Option<Text> {
+    let slo = report.answers.percentile_slo.as_ref().filter(|slo| Some(slo.verdict) == report.verdict())?;
+    let shares = [&report.answers.require, &report.answers.require_sessions];
+    if shares.into_iter().flatten().any(|required| required.verdict >= slo.verdict) {
+        return None;
+    }
+    if slo.verdict == RequireVerdict::Pass && slo.checks.len() > 1 {
+        let values =
+            slo.checks.iter().map(|check| say::is(check_name(check), value(check).unwrap_or_default()));
+        return Some(say::all_met(list(values)));
+    }
+    slo.checks.iter().find(|check| check.verdict == slo.verdict).map(sentence)
+}
+
+/// A line for each percentile of the SLO, with its verdict, its value and what those rest on.
+pub(crate) fn lines(report: &RunReport) -> Vec<(Text, Text)> {
+    let checks = report.answers.percentile_slo.as_ref().map_or(&[][..], |slo| &slo.checks);
+    if let ([only], Some(_)) = (checks, headline(report)) {
+        return Vec::from_iter(only.reason.clone().non_empty().map(|reason| (say::percentiles(), reason)));
+    }
+    let line = |(index, check): (usize, &PercentileCheck)| {
+        let text = sentences([sentence(check), check.reason.clone()]);
+        let heading = if index == 0 { say::percentiles() } else { Text::default() };
+        (heading, label::colon(Verdict::from(check.verdict).word(), text))
+    };
+    checks.iter().enumerate().map(line).collect()
+}
+
+/// How many more requests would let every percentile be judged, if too few is what keeps one from it.
+pub(crate) fn more_requests(report: &RunReport) -> Option<u64> {
+    let checks = report.answers.percentile_slo.iter().flat_map(|slo| &slo.checks);
+    let open = checks.filter(|check| check.verdict == RequireVerdict::Inconclusive && check.tasks > 0);
+    let all = report.counts.tasks.entered?;
+    open.filter_map(|check| Some((check.tasks_needed? - check.tasks) * all / check.tasks)).max()
+}
+
+fn sentence(check: &PercentileCheck) -> Text {
+    let (name, threshold) = (check_name(check), check.slo.threshold);
+    let allowed = match threshold.speed() {
+        Some(speed) => say::at_least_speed(speed.to_string()),
+        None => Text::plain(threshold.limit.to_string()),
+    };
+    match value(check) {
+        Some(value) => say::was(name, value, allowed),
+        None if check.verdict == RequireVerdict::Fail && check.failed > 0 => {
+            say::lands_on_failure(name, requests(check.failed), allowed)
+        }
+        None => say::is_unknown(name, allowed),
+    }
+}
+
+fn value(check: &PercentileCheck) -> Option<Text> {
+    let (millis, threshold) = (check.value_ms.value?, check.slo.threshold);
+    Some(if threshold.speed().is_some() {
+        say::tokens_per_s(decimal(1e3 / millis.max(1e-6)))
+    } else if millis < 1e3 {
+        Text::plain(format!("{}ms", decimal(millis)))
+    } else {
+        Text::plain(format!("{}s", decimal(millis / 1e3)))
+    })
+}
+
+fn check_name(check: &PercentileCheck) -> Text {
+    let name = percentile_name(check.slo);
+    match &check.class {
+        Some(class) => say::in_class(name, class),
+        None => name,
+    }
+}
+
+fn term(limit: PercentileLimit) -> Text {
+    bound(percentile_name(limit), limit.threshold)
+}
+
+fn percentile_name(PercentileLimit { threshold, written }: PercentileLimit) -> Text {
+    match written {
+        Statistic::Mean => say::mean_of(name(threshold)),
+        Statistic::MAX if threshold.speed().is_some() => say::slowest_speed(),
+        Statistic::MAX => say::max_of(name(threshold)),
+        _ => say::percentile_of(name(threshold), written.to_string()),
+    }
+}
+
+fn name(threshold: Threshold) -> Text {
+    if threshold.speed().is_some() { say::speed() } else { describe::metric(threshold.metric) }
+}
+
+fn bound(name: Text, threshold: Threshold) -> Text {
+    match threshold.speed() {
+        Some(speed) => say::as_fast_as(name, speed.to_string()),
+        None => label::within(name, threshold.limit.to_string()),
+    }
+}
