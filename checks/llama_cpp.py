@@ -19,11 +19,10 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @contextmanager
-def llama_server(tools: Path, weights: str) -> Iterator[str]:
+def llama_server(tools: Path, weights: str, own_flags: str = "-c 2048") -> Iterator[str]:
     port = free_port()
-    flags = (
-        f"-a smollm2 --host 127.0.0.1 --port {port} --metrics -np 4 -c 2048 -t 1 --threads-http 64 --offline"
-    )
+    flags = f"-a smollm2 --host 127.0.0.1 --port {port} --metrics -np 4 -t 1 --threads-http 64 --offline"
+    flags += f" {own_flags}"
     command = [f"{tools}/llama/bin/llama-server", "-m", f"{tools}/smollm2-{weights}.gguf", *flags.split()]
     with running(command, f"http://127.0.0.1:{port}/health", MKL_NUM_THREADS="1"):
         yield f"http://127.0.0.1:{port}"

@@ -24,12 +24,12 @@ pub struct OfferedLoad {
 impl OfferedLoad {
     /// The workload under each of so many seeds. The user is told what it is.
     pub fn seeded(spec: &WorkloadSpec, profile: Profile, seeds: u64, context: &Context) -> Result<Vec<Self>> {
-        let mut planner = Planner::read(spec, context)?;
+        let mut planner = Planner::read_to_simulate(spec, context)?;
         planner.fit_to(spec, None)?;
-        let has_own_length = matches!(
-            spec.load.pattern,
-            PatternSpec::Replay { .. } | PatternSpec::Open { rate: Rate::Steps(_) | Rate::Daily(_), .. }
-        );
+        let has_own_length = match spec.load.pattern {
+            PatternSpec::Replay { .. } => spec.load.pattern.concurrency().is_none(),
+            ref pattern => matches!(pattern, PatternSpec::Open { rate: Rate::Steps(_) | Rate::Daily(_), .. }),
+        };
         let mut all = Vec::new();
         for round in 0..seeds {
             let mut spec = spec.reseeded(round);
@@ -49,6 +49,9 @@ impl OfferedLoad {
             all.push(Self { plan, seed: spec.seed, profile });
         }
         all[0].plan.describe(context);
+        if all[0].plan.traffic.plays_scripts() {
+            context.note("note: only the first request of each session is simulated, with no prefix cache.");
+        }
         Ok(all)
     }
 
@@ -182,9 +185,15 @@ fn refuse_live(spec: &WorkloadSpec, plan: &WorkloadPlan) -> Result<()> {
         (spec.load.cooldown.is_some(), "--cooldown"),
         (any(|class| class.gate.is_some()), "grading"),
         (any(|class| class.prefix.is_some()), "a shared prefix"),
+        (spec.system.is_some(), "a shared system prompt"),
         (any(|class| class.think.is_some()), "--think-time"),
-        (plan.traffic.has_turns(), "a conversation of several turns (--turns 1 takes the first)"),
     ];
+    if plan.traffic.has_turns() {
+        refuse!(
+            "a session or a conversation of several turns is not simulated, since the model of a replica has no prefix \
+             cache. Add --turns 1 to simulate only the first request of each, or measure them with goodput run"
+        );
+    }
     match features.into_iter().find(|&(is_used, _)| is_used) {
         Some((_, feature)) => refuse!("{feature} is not simulated. Leave it out"),
         None => Ok(()),

@@ -4,6 +4,7 @@ mod classes;
 mod load;
 mod replay;
 mod survey;
+mod waits;
 
 use std::sync::Arc;
 
@@ -11,11 +12,12 @@ use audit::Forecast;
 use import::Reader;
 use ledger::{Api, Caveat, Load, Pattern, StopRule, Workload};
 use words::Code;
-use workload::{Class, LengthDistribution, Schedule, Tokenizer, Trace, Traffic};
+use workload::{Class, LengthDistribution, Schedule, Scripts, SystemPrompt, Tokenizer, Trace, Traffic};
 
 pub use self::load::{Defaults, drains_warmup, warmup_time};
 pub use self::replay::LONGEST;
-use crate::spec::{Overlong, WorkloadSpec};
+use self::replay::Taken;
+use crate::spec::{Overlong, PatternSpec, PromptSource, ReplaySpeed, SystemSpec, WorkloadSpec};
 use crate::{Context, Error, Result};
 
 /// A workload's files, read once for all the runs of a job.
@@ -23,6 +25,7 @@ pub struct Planner {
     classes: Vec<Class>,
     trace: Option<Arc<Trace>>,
     tokenizer: Option<Arc<Tokenizer>>,
+    system: Option<SystemPrompt>,
     /// The server's context length, if it is known.
     context_tokens: Option<u32>,
     defaults: Defaults,
@@ -43,12 +46,37 @@ pub struct WorkloadPlan {
 
 impl Planner {
     pub fn read(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
+        Self::taking(Taken::Sessions, spec, context)
+    }
+
+    /// A simulated request waits for no other, so this takes a trace's requests at their own times where it can.
+    pub fn read_to_simulate(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
+        Self::taking(Taken::TimedRequests, spec, context)
+    }
+
+    fn taking(taken: Taken, spec: &WorkloadSpec, context: &Context) -> Result<Self> {
         let (mut reader, mut defaults) = (Reader::new(spec.reading.clone()), Defaults::default());
         let mut classes = classes::read(spec, &mut reader, &mut defaults)?;
-        let trace = replay::read(spec, &mut reader)?.map(Arc::new);
+        let tokenizer = spec.tokenizer.as_deref().map(Tokenizer::load).transpose().map_err(Error::invalid)?;
+        reader.tokenizer = tokenizer.map(Arc::new);
+        let follows_trace = |class: &Class| class.rows().is_none() && class.sessions.is_none();
+        let taken = if classes.iter().any(follows_trace) { taken } else { Taken::Arrivals };
+        let trace = replay::read(spec, &mut reader, taken)?.map(Arc::new);
+        let system = match &spec.system {
+            Some(SystemSpec::File(path)) => Some(reader.system_prompt(path)?),
+            Some(SystemSpec::Tokens(tokens)) => Some(SystemPrompt::synthetic(*tokens)),
+            None => None,
+        };
         for class in &mut classes {
-            class.follows_sessions =
-                class.rows().is_none() && trace.as_ref().is_some_and(|it| !it.turns.is_empty());
+            if follows_trace(class) {
+                class.sessions = trace.clone().filter(|trace| trace.scripts.is_some());
+            }
+            if class.prefix.is_some() && class.scripts().is_some_and(Scripts::has_own_prefixes) {
+                refuse!(
+                    "these sessions say what their prompts share, so --prefix-ratio has no place. Leave it out; \
+                     --system-tokens adds a prefix that all of them share"
+                );
+            }
             if class.gate.is_some() && class.has_turns() {
                 let name = class.name.as_ref().map(|name| format!("class {name}: ")).unwrap_or_default();
                 refuse!("{name}a graded task is one request, and these are conversations. Add --turns 1");
@@ -56,11 +84,11 @@ impl Planner {
         }
         let caveats = [reader.caveats(), classes::shifted_means(spec)].concat();
         reader.notes.iter().for_each(|note| context.note(format!("note: {note}")));
-        let tokenizer = spec.tokenizer.as_deref().map(Tokenizer::load).transpose().map_err(Error::invalid)?;
         Ok(Self {
             classes,
             trace,
-            tokenizer: tokenizer.map(Arc::new),
+            tokenizer: reader.tokenizer,
+            system,
             context_tokens: None,
             defaults,
             caveats,
@@ -92,9 +120,19 @@ impl Planner {
     /// Chooses the lengths that nothing gives, so that they fit the server's context.
     pub fn fit_to(&mut self, spec: &WorkloadSpec, context_tokens: Option<u32>) -> Result<()> {
         self.context_tokens = context_tokens;
-        let context = context_tokens.unwrap_or(u32::MAX);
+        let (seed, system) = (spec.seed, self.system.as_ref().map_or(0, |system| system.tokens));
+        if let Some(context) = context_tokens.filter(|&context| system >= context) {
+            refuse!(
+                "a system prompt of {system} tokens does not fit the server's context of {context} tokens. Shorten it, \
+                 or restart the server with more"
+            );
+        }
+        let context = context_tokens.map_or(u32::MAX, |context| context - system);
         let room = |taken: &LengthDistribution| context.saturating_sub(taken.max().saturating_add(8));
         for (class, spec) in self.classes.iter_mut().zip(&spec.classes) {
+            if spec.source == PromptSource::Agents && context_tokens.is_some() {
+                class.sessions = Some(Trace::of_agent_preset(seed, Some(context)).into());
+            }
             if spec.input_tokens.is_none() {
                 class.input = LengthDistribution::fixed((context / 2).min(room(&class.output)).clamp(1, 512));
             }
@@ -130,6 +168,7 @@ impl Planner {
         else {
             return Ok(whole);
         };
+        traffic.caveats.extend(survey::shortened_sessions(&traffic, context));
         if traffic.keep_within(context) {
             let mut rest = self.survey(spec, traffic)?;
             // A dataset's rows were counted as they were kept, and the survey only estimates them.
@@ -152,6 +191,12 @@ impl Planner {
             Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed);
         let mut traffic = traffic.map_err(Error::invalid)?;
         traffic.caveats = self.caveats.clone();
+        (traffic.system, traffic.max_think) = (self.system.clone(), spec.max_think);
+        if let PatternSpec::Replay { speed: ReplaySpeed::Factor(speed), .. } = spec.load.pattern
+            && traffic.plays_scripts()
+        {
+            traffic.speed = speed;
+        }
         Ok(traffic)
     }
 
@@ -169,7 +214,12 @@ impl Planner {
             (_, Some(refusal)) if spec.overlong == Overlong::Refuse && !spec.dry_run => {
                 Err(Error::Invalid(refusal))
             }
-            (forecast, _) => Ok(WorkloadPlan { traffic, load, schedule, conversations, forecast, defaults }),
+            (forecast, _) => {
+                if let (Pattern::Closed { concurrency }, StopRule::Duration(_)) = (load.pattern, load.stop) {
+                    traffic.start_midway(concurrency);
+                }
+                Ok(WorkloadPlan { traffic, load, schedule, conversations, forecast, defaults })
+            }
         }
     }
 }
@@ -193,5 +243,6 @@ impl WorkloadPlan {
         if !self.defaults.0.is_empty() {
             context.fact("Defaults", self.defaults.0.join(" "));
         }
+        waits::notes(&self.traffic, &self.load).into_iter().for_each(|note| context.note(note));
     }
 }

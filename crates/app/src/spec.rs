@@ -6,6 +6,7 @@ mod fleet;
 mod load;
 mod run;
 mod server;
+mod session_header;
 #[cfg(test)]
 mod tests;
 pub(crate) mod values;
@@ -14,7 +15,7 @@ mod workload;
 pub use self::audit::{AuditSpec, DATE_ORDERS, DECIMAL_MARKS};
 pub(crate) use self::audit::{EnergySource, READING, reading};
 pub use self::class::PRESETS;
-pub(crate) use self::class::{ClassSpec, PromptSource};
+pub(crate) use self::class::{ClassSpec, Preset, PromptSource};
 pub(crate) use self::fleet::{FleetSpec, ReplicaSpec};
 pub use self::fleet::{ROUTERS, SCHEDULERS};
 pub use self::load::ARRIVALS;
@@ -24,7 +25,7 @@ pub use self::run::{RunSpec, TIMESTAMPS};
 pub use self::server::APIS;
 pub(crate) use self::server::{Access, MetricsSpec, ServerSpec};
 pub use self::workload::{FORCE_LENGTH, OVERLONG};
-pub(crate) use self::workload::{ForceLength, Overlong, WorkloadSpec};
+pub(crate) use self::workload::{ForceLength, Overlong, SystemSpec, WorkloadSpec};
 
 /// The share of requests that must meet the SLO, for a job that needs one and is given none.
 pub(crate) const DEFAULT_REQUIREMENT: f64 = 0.99;

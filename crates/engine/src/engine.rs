@@ -120,7 +120,9 @@ impl Engine {
         // A schedule that is wholly in the past starts now.
         let planned = stage.start_at.filter(|&at| stage.lasts(self.clock.now() - at));
         let missed = planned.map_or(0, |at| stage.due_before(self.clock.now() - GRACE - at));
-        let feeder = Feeder::new(&stage.factory, missed..plan.max_conversations(), depth(pattern));
+        let first_waits = stage.factory.first_waits();
+        let sessions = missed..plan.max_conversations();
+        let feeder = Feeder::new(&stage.factory, sessions, depth(pattern), first_waits.len() as u64);
         while !self.settings.is_interrupted() && feeder.make_one() {}
         thread::scope(|scope| {
             let opening: Vec<_> =
@@ -138,7 +140,7 @@ impl Engine {
         let shared = Shared {
             stage,
             missed,
-            pacer: Mutex::new(pacer.joining(join.at_ns, missed)),
+            pacer: Mutex::new(pacer.joining(join.at_ns, missed).midway(first_waits)),
             feeder: &feeder,
             feeder_thread: OnceLock::new(),
             refusals: &self.refusals,

@@ -10,7 +10,7 @@ use workload::Arrivals;
 pub enum StagePlan {
     /// Only warm-up. The stage ends when its requests have.
     Warmup(Warmup),
-    /// This many measured conversations. The stage ends when they have.
+    /// This many measured sessions. The stage ends when they have.
     Count(u64),
     /// Warm-up flows into a measured window, and the load goes on until the window's requests have ended, or
     /// for at most `cooldown`.
@@ -29,9 +29,9 @@ impl StagePlan {
 /// A request that is due: which one it is, and its scheduled send time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Ticket {
-    /// The number of its conversation, which most often has only this request.
+    /// The number of its session, which most often has only this request.
     pub index: u64,
-    /// Its turn in that conversation, from 0.
+    /// Its place in that session's plan, from 0.
     pub turn: u32,
     pub phase: Phase,
     pub due: Nanos,
@@ -47,20 +47,22 @@ pub(crate) enum Action {
     Go(Ticket, Nanos),
     /// The request was due before its shard joined, and is never sent.
     Miss(Ticket),
+    /// A session has begun part-way. Call [`Pacer::resume`] for its first request at this time.
+    Wait(u64, Nanos),
 }
 
 /// What a simulated user does once a request has ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum FollowUp {
-    /// Nothing to wait for: in a closed loop, the next conversation starts at once.
+    /// The session is over. In a closed loop, the next one starts at once.
     None,
-    /// Starts a new conversation after a think time, when the worker calls [`Pacer::resume`].
-    NewConversation,
-    /// Sends the conversation's next turn after a think time, when the worker calls [`Pacer::resume`].
-    NextTurn,
+    /// The session is over. The next starts after a think time, when the worker calls [`Pacer::replace`].
+    Rest,
+    /// The session goes on. Each of its requests is due when the worker calls [`Pacer::resume`].
+    GoesOn,
 }
 
-/// Where new conversations come from.
+/// Where new sessions come from.
 enum Source {
     /// The slots that each worker has yet to fill for the first time.
     Closed(Vec<u64>),
@@ -77,7 +79,7 @@ pub(crate) struct Pacer {
     /// How many of the first arrivals were due too long before that to be sent.
     missed: u64,
     source: Source,
-    /// How many conversations have been due.
+    /// How many sessions have begun.
     issued: u64,
     /// When warm-up ended, once it has.
     start: Option<Nanos>,
@@ -86,8 +88,10 @@ pub(crate) struct Pacer {
     pub waiting: VecDeque<Ticket>,
     /// Requests that the stage waits for: those that have not ended, except in cool-down.
     outstanding: u64,
-    /// Conversations between two turns.
-    thinking: u64,
+    /// Sessions that have begun and not ended.
+    under_way: u64,
+    /// How long each of the first sessions waits before its first request.
+    first_waits: Vec<Nanos>,
 }
 
 impl Pacer {
@@ -120,16 +124,26 @@ impl Pacer {
             source,
             issued: 0,
             start: None,
-            free_slots: pattern.slots().map_or(u64::MAX, u64::from),
+            free_slots: match pattern {
+                Pattern::Open { max_in_flight: Some(cap), .. } => cap.into(),
+                // A closed loop limits its sessions, each of which may have several requests in flight.
+                _ => u64::MAX,
+            },
             waiting: VecDeque::new(),
             outstanding: 0,
-            thinking: 0,
+            under_way: 0,
+            first_waits: Vec::new(),
         }
     }
 
     /// For a shard that takes up a schedule which has already begun.
     pub fn joining(self, joined: Nanos, missed: u64) -> Self {
         Self { joined, missed, ..self }
+    }
+
+    /// For a closed loop whose first sessions start part-way through, most of them while they think.
+    pub fn midway(self, first_waits: Vec<Nanos>) -> Self {
+        Self { first_waits, ..self }
     }
 
     /// When this worker should next call [`Self::advance`].
@@ -167,26 +181,25 @@ impl Pacer {
     /// A request has ended, and its slot came free at `at`.
     pub fn finish(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, actions: &mut Vec<Action>) {
         self.outstanding -= u64::from(ticket.phase != Phase::Cooldown);
-        self.thinking += u64::from(follow_up == FollowUp::NextTurn);
+        self.under_way -= u64::from(follow_up != FollowUp::GoesOn);
         if let Some(next) = self.waiting.pop_front() {
             return actions.push(Action::Go(next, at.max(next.due)));
         }
         self.free_slots += 1;
         if follow_up == FollowUp::None {
-            self.resume(ticket, at, FollowUp::NewConversation, actions);
+            self.replace(at, actions);
         }
     }
 
-    /// The user whose request had this ticket has finished thinking, and asks again.
-    pub fn resume(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, actions: &mut Vec<Action>) {
-        if follow_up == FollowUp::NextTurn {
-            self.thinking -= 1;
-            self.start_if_time(at, actions);
-            self.admit(ticket.index, ticket.turn + 1, at, actions);
-        } else if matches!(self.source, Source::Closed(_))
-            && self.has_task(self.issued, at)
-            && !self.is_over(at)
-        {
+    /// All that a request of a session waited for has ended, and its think time has passed.
+    pub fn resume(&mut self, index: u64, turn: u32, at: Nanos, actions: &mut Vec<Action>) {
+        self.start_if_time(at, actions);
+        self.admit(index, turn, at, actions);
+    }
+
+    /// In a closed loop, starts a session in the place of one that has ended.
+    pub fn replace(&mut self, at: Nanos, actions: &mut Vec<Action>) {
+        if matches!(self.source, Source::Closed(_)) && self.has_task(self.issued, at) && !self.is_over(at) {
             self.issue(at, actions);
         }
     }
@@ -202,7 +215,7 @@ impl Pacer {
                 let is_cut_short = self.cooldown_end().is_some_and(|limit| now >= limit);
                 now >= end && next_due >= end && (self.outstanding == 0 || is_cut_short)
             }),
-            _ => self.outstanding + self.thinking == 0 && !self.has_task(self.issued, next_due),
+            _ => self.outstanding + self.under_way == 0 && !self.has_task(self.issued, next_due),
         }
     }
 
@@ -230,8 +243,13 @@ impl Pacer {
             // Streams that end together are not read in the order of their ends.
             due = due.max(self.start.unwrap_or(due));
         }
+        let index = self.issued;
         self.issued += 1;
-        self.admit(self.issued - 1, 0, due, actions);
+        self.under_way += u64::from(index >= self.missed);
+        match self.first_waits.get(index as usize) {
+            Some(&wait) if wait > Nanos::ZERO => actions.push(Action::Wait(index, due + wait)),
+            _ => self.admit(index, 0, due, actions),
+        }
     }
 
     fn admit(&mut self, index: u64, turn: u32, due: Nanos, actions: &mut Vec<Action>) {

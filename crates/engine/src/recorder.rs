@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record};
 use wire::RawText;
+use workload::Describer;
 
 use crate::graders::{self, GradeJob};
 use crate::lock::lock;
@@ -77,13 +78,16 @@ impl Recorder {
         crate::platform::become_helper();
         // Tokenizing is slow, and must not hold up the records of attempts that begin meanwhile.
         let mut to_tokenize = VecDeque::new();
-        let mut factory = None;
+        let (mut factory, mut describer) = (None, Describer::default());
         loop {
             let is_last_round = loop {
                 let current = || Arc::clone(factory.as_ref().expect("a stage comes before its tasks"));
                 match entries.try_recv() {
-                    Ok(Entry::Stage(next)) => factory = Some(next),
-                    Ok(Entry::Due(ticket)) => self.write(&current().due(ticket)),
+                    Ok(Entry::Stage(next)) => {
+                        factory = Some(next);
+                        describer.next_stage();
+                    }
+                    Ok(Entry::Due(ticket)) => self.write(&current().due(ticket, &mut describer)),
                     Ok(Entry::End(record, Ticket { index, .. }, text)) => {
                         let case = GradeJob { factory: current(), index, answer: text.unwrap_or_default() };
                         if self.can_wait_for_tokenizer(&record, &case.answer) {

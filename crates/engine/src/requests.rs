@@ -1,8 +1,11 @@
 //! Builds the requests of one stage, and their `due` records. No timed thread builds either.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard, ShardSplit, TaskKind};
-use wire::{Prompt, Request, RequestParts, RequestTemplate};
-use workload::{Conversation, Traffic, Turn, Verdict, text_of};
+use wire::{Inserts, Prompt, Request, RequestParts, RequestTemplate};
+use workload::{Describer, Plan, Session, Traffic, Transcript, Verdict, text_of};
 
 use crate::pacer::Ticket;
 
@@ -16,7 +19,9 @@ pub struct RequestFactory {
     id_prefix: String,
     save_text: bool,
     has_turns: bool,
-    /// Tickets number this shard's conversations, while the workload and the ledger number the whole run's.
+    /// The header that tells a router which session a request is of.
+    session_header: Option<String>,
+    /// Tickets number this shard's sessions, while the workload and the ledger number the whole run's.
     pub(crate) split: ShardSplit,
 }
 
@@ -30,15 +35,17 @@ pub(crate) struct PreparedRequest {
     /// Kept only if it is to be stored.
     pub prompt: Option<String>,
     pub is_graded: bool,
-    /// The think time between the end of this request and its user's next one.
-    pub think: Nanos,
-    /// Kept only if another turn follows.
-    pub conversation: Option<Box<Conversation>>,
+    /// The think time between the end of its session and its user's next one.
+    pub rest: Nanos,
+    /// Kept only if it has other requests.
+    pub session: Option<Arc<Session>>,
+    /// Kept only if a later request carries it, with the answer.
+    pub transcript: Option<Box<Transcript>>,
 }
 
 impl PreparedRequest {
     pub fn needs_answer(&self) -> bool {
-        self.is_graded || self.conversation.is_some()
+        self.is_graded || self.transcript.is_some()
     }
 }
 
@@ -59,7 +66,22 @@ impl RequestFactory {
             TaskKind::Load => "t",
         }
         .into();
-        Self { traffic, templates, run_id: run_id.into(), kind, id_prefix, save_text, has_turns, split }
+        let run_id = run_id.into();
+        Self {
+            traffic,
+            templates,
+            run_id,
+            kind,
+            id_prefix,
+            save_text,
+            has_turns,
+            session_header: None,
+            split,
+        }
+    }
+
+    pub fn with_session_header(self, session_header: Option<String>) -> Self {
+        Self { session_header, ..self }
     }
 
     /// Puts a probe's number and shard into its id. Each probe is a stage of its own, sent by every shard.
@@ -80,9 +102,13 @@ impl RequestFactory {
         if turn == 0 { format!("{prefix}{index}") } else { format!("{prefix}{index}.{}", turn + 1) }
     }
 
-    pub(crate) fn due(&self, Ticket { index, turn, phase, due }: Ticket) -> Record {
+    pub(crate) fn due(
+        &self,
+        Ticket { index, turn, phase, due }: Ticket,
+        describer: &mut Describer,
+    ) -> Record {
         let index = self.split.run_index(index);
-        let (input, output, origin) = self.traffic.describe(index, turn as usize, self.has_turns);
+        let (input, output, origin) = describer.describe(&self.traffic, index, turn, self.has_turns);
         let replica = (self.templates.len() > 1).then(|| self.replica(index) as u32);
         Record::Due {
             task: self.name(index, turn),
@@ -95,49 +121,84 @@ impl RequestFactory {
         }
     }
 
-    /// Replicas take conversations in turn, so that each stays with the replica that holds its KV cache.
+    /// Replicas take sessions in turn, so that each stays with the replica that holds its KV cache.
     fn replica(&self, index: u64) -> usize {
         (index % self.templates.len() as u64) as usize
     }
 
-    /// The first request of one of this shard's conversations.
-    pub(crate) fn open(&self, own: u64) -> PreparedRequest {
-        self.prepare(self.traffic.open(self.split.run_index(own)))
+    /// How long each of this shard's agents that start part-way waits before its first request.
+    pub(crate) fn first_waits(&self) -> Vec<Nanos> {
+        let wait = |own| self.traffic.plan(self.split.run_index(own)).turns[0].wait.length();
+        (0..self.split.count_among(self.traffic.midway())).map(wait).collect()
     }
 
-    /// The next request of a conversation, after the answer to its last.
-    pub(crate) fn follow(&self, mut conversation: Conversation, answer: Option<String>) -> PreparedRequest {
-        self.traffic.advance(&mut conversation, answer);
-        self.prepare(conversation)
+    /// The first request of one of this shard's sessions.
+    pub(crate) fn open(&self, own: u64) -> PreparedRequest {
+        let index = self.split.run_index(own);
+        let plan = self.traffic.plan(index);
+        if plan.turns.len() > 1 {
+            return self.turn(&Arc::new(Session::new(index, plan)), 0, None);
+        }
+        self.prepare(index, &plan, 0, &self.traffic.transcript(index, &plan, &plan.turns[0]))
+    }
+
+    /// A request of a session. One that carries its parent's messages is given them, with any answer.
+    pub(crate) fn turn(
+        &self,
+        session: &Arc<Session>,
+        place: u32,
+        parent: Option<(Transcript, Option<String>)>,
+    ) -> PreparedRequest {
+        let (index, plan) = (session.index, &session.plan);
+        let turn = &plan.turns[place as usize];
+        let transcript = match parent {
+            Some((transcript, answer)) => self.traffic.advance(index, plan, turn, transcript, answer),
+            None => self.traffic.transcript(index, plan, turn),
+        };
+        let prepared = self.prepare(index, plan, place, &transcript);
+        PreparedRequest {
+            session: Some(session.clone()),
+            transcript: session.children(place, true).next().map(|_| transcript.into()),
+            ..prepared
+        }
     }
 
     pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
         self.traffic.grade(self.split.run_index(own), &self.task_id(own, 0), answer, is_cancelled)
     }
 
-    fn prepare(&self, conversation: Conversation) -> PreparedRequest {
-        let Conversation { index, turn, ref plan, ref messages, input_tokens, .. } = conversation;
-        let text = text_of(messages);
-        let Turn { output, think, .. } = conversation.current_turn();
-        let target_output = OutputTokens(output);
+    fn prepare(&self, index: u64, plan: &Plan, place: u32, transcript: &Transcript) -> PreparedRequest {
+        let turn = &plan.turns[place as usize];
+        let target_output = OutputTokens(turn.output);
         let class = &self.traffic.classes[plan.class];
         let template = &self.templates[self.replica(index)];
+        let (messages, inserts) = if template.takes_inserts() {
+            (Cow::from(&transcript.messages), Inserts { mark: Transcript::MARK, texts: &transcript.texts })
+        } else {
+            (transcript.plain(), Inserts::default())
+        };
+        let text = (!template.takes_messages()).then(|| text_of(&messages));
+        let header = (self.session_header.as_deref())
+            .map(|name| (name, format!("{}-{}", self.run_id, self.traffic.session_id(index, plan))));
         let parts = RequestParts {
             model: class.model.as_deref(),
             ends_naturally: class.ends_naturally,
-            prompt: if template.takes_messages() { Prompt::Messages(messages) } else { Prompt::Text(&text) },
+            prompt: text.as_deref().map_or(Prompt::Messages(&messages), Prompt::Text),
             limit: target_output,
-            fields: self.traffic.item(plan).map(|item| &item.fields),
+            fields: self.traffic.fields(plan, turn),
+            header: header.as_ref().map(|(name, value)| (*name, value.as_str())),
+            inserts,
         };
         PreparedRequest {
             replica: self.replica(index),
-            request: template.request(&format!("{}-{}", self.run_id, self.name(index, turn as u32)), &parts),
+            request: template.request(&format!("{}-{}", self.run_id, self.name(index, place)), &parts),
             target_output,
-            input_tokens,
-            prompt: self.save_text.then(|| text.into_owned()),
+            input_tokens: transcript.input_tokens,
+            prompt: self.save_text.then(|| text_of(&transcript.plain()).into_owned()),
             is_graded: plan.is_sampled && class.gate.is_some(),
-            think,
-            conversation: conversation.has_next_turn().then(|| Box::new(conversation)),
+            rest: plan.rest,
+            session: None,
+            transcript: None,
         }
     }
 }

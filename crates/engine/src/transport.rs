@@ -1,19 +1,22 @@
 //! One non-blocking connection. TLS is driven by hand, so that the kernel's timestamps can be read beneath
 //! it.
 
-use std::io::{self, BufRead, ErrorKind, Write};
+use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
 use std::os::fd::AsFd;
 
 use ledger::{Nanos, TimestampSource};
 use mio::net::TcpStream;
 use rustls::ClientConnection;
-use wire::{Http2, ResponseParser};
+use wire::{Http2, Request, ResponseParser};
 
 use crate::address::{ServerAddress, read_tunnel_answer};
 use crate::platform;
 
 /// A connection that carries no request is read at most this often in a row. Only a flood takes more.
 pub(crate) const MAX_IDLE_READS: usize = 16;
+
+/// The most pieces of a request in one write. Systems take up to 1,024.
+const MAX_PIECES: usize = 1024;
 
 /// A worker's space for reads, shared by all its connections.
 pub(crate) struct Buffers {
@@ -78,13 +81,13 @@ impl Transport {
             if !self.connected || !self.is_handshaking() {
                 break;
             }
-            self.flush(&[])?;
+            self.flush(None)?;
             match self.receive(buffers)? {
                 Some(Received { closed: true, .. }) => return Err(ErrorKind::ConnectionAborted.into()),
                 Some(Received { bytes, .. }) => self.take_handshake_bytes(bytes)?,
                 None => break,
             }
-            self.flush(&[])?;
+            self.flush(None)?;
         }
         Ok(self.connected && !self.is_handshaking())
     }
@@ -108,17 +111,25 @@ impl Transport {
     }
 
     /// Does all that comes before the first write, so that the send time can be read just before it.
-    pub fn stage(&mut self, request: &[u8]) -> io::Result<()> {
+    pub fn stage(&mut self, request: &Request) -> io::Result<()> {
+        let mut length = request.pieces().map(<[u8]>::len).sum();
         match (&mut self.http2, &mut self.tls) {
-            (Some(http2), _) => http2.begin(request),
-            (None, Some(tls)) => tls.writer().write_all(request)?,
-            (None, None) => self.unsent = request.len(),
+            (Some(http2), _) => http2.begin(request.bytes()),
+            (None, Some(tls)) => {
+                while length > 0 {
+                    match write_end(&mut tls.writer(), request, length)? {
+                        0 => return Err(ErrorKind::WriteZero.into()),
+                        written => length -= written,
+                    }
+                }
+            }
+            (None, None) => self.unsent = length,
         }
         self.take_frames()
     }
 
     /// Writes as much of the staged request as the socket takes.
-    pub fn flush(&mut self, request: &[u8]) -> io::Result<()> {
+    pub fn flush(&mut self, request: Option<&Request>) -> io::Result<()> {
         loop {
             // Frames wait in the outbox, which has a limit, while the server is not reading.
             if self.http2.is_some() && !self.has_unsent() {
@@ -133,8 +144,8 @@ impl Transport {
                 }
                 Some(tls) => tls.write_tls(&mut self.socket),
                 None => {
-                    let rest = &request[request.len() - self.unsent..];
-                    self.socket.write(rest).inspect(|sent| self.unsent -= sent)
+                    let request = request.expect("a connection with unsent bytes has a request");
+                    write_end(&mut self.socket, request, self.unsent).inspect(|sent| self.unsent -= sent)
                 }
             };
             match written {
@@ -185,6 +196,18 @@ impl Transport {
             || self.tls.as_ref().is_some_and(|tls| tls.is_handshaking())
             || self.http2.as_ref().is_some_and(|http2| !http2.is_open())
     }
+}
+
+/// One write of a request's last `left` bytes, straight from the pieces that it shares with others.
+fn write_end(writer: &mut impl Write, request: &Request, left: usize) -> io::Result<usize> {
+    let done = request.pieces().map(<[u8]>::len).sum::<usize>() - left;
+    if request.pieces().nth(1).is_none() {
+        return writer.write(&request.bytes()[done..]);
+    }
+    let mut pieces: Vec<_> = request.pieces().map(IoSlice::new).collect();
+    let mut rest = &mut pieces[..];
+    IoSlice::advance_slices(&mut rest, done);
+    writer.write_vectored(&rest[..rest.len().min(MAX_PIECES)])
 }
 
 /// Appends the plain text of `records` to `plain`. True if the server has closed the session.

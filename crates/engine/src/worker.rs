@@ -10,13 +10,14 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Sender;
 
 use ledger::{Nanos, Pattern, Record};
+use workload::Session;
 
 use crate::acks::AckMode;
 use crate::clock::{Clock, StampConverter};
 use crate::dial_limit::DialLimit;
 use crate::flight::Job;
 use crate::keep_alive::KeepAlive;
-use crate::pacer::{Action, FollowUp, Ticket, share};
+use crate::pacer::{Action, Ticket, share};
 use crate::poller::{Lane, Ready};
 use crate::pool::Pool;
 use crate::read_mode::{ReadMode, ReadTuner};
@@ -43,9 +44,12 @@ const OPENING_BUDGET: Nanos = Nanos::from_secs(3);
 /// Something that a worker has put off until a later time.
 enum Pause {
     Retry(Job),
-    /// The slot comes free, and then the user thinks for this long.
-    Release(Ticket, FollowUp, Nanos),
-    Think(Ticket, FollowUp),
+    /// The slot comes free. If that ends the session, its user then rests for this long.
+    Release(Ticket, Option<Arc<Session>>, Nanos),
+    /// The request is due.
+    Think,
+    /// The user starts another session.
+    Rest,
 }
 
 /// A timed thread's state: its own connections, event loop and requests in flight.
@@ -63,7 +67,8 @@ pub(crate) struct Worker {
     wake_at: Nanos,
     /// Requests that have a slot but are not yet sent, and when each got it.
     admitted: VecDeque<(Ticket, Nanos)>,
-    paused: BTreeMap<(Nanos, u64), Pause>,
+    /// By the time, and the session and turn that each is about.
+    paused: BTreeMap<(Nanos, u64, u32), Pause>,
     keep_alive: KeepAlive,
     /// How long the latest connection took to open.
     opening_time: Nanos,
@@ -190,7 +195,7 @@ impl Worker {
     }
 
     fn next_send(&self) -> Nanos {
-        self.paused.first_key_value().map_or(self.wake_at, |(&(at, _), _)| at.min(self.wake_at))
+        self.paused.first_key_value().map_or(self.wake_at, |(&(at, ..), _)| at.min(self.wake_at))
     }
 
     /// Reads each ready socket of a lane, breaking off whenever something more pressing comes up.

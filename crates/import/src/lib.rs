@@ -23,6 +23,7 @@ mod reader;
 mod recognise;
 mod requests;
 mod rows;
+mod system;
 mod table;
 mod tools;
 mod trace;

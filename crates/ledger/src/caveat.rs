@@ -20,6 +20,8 @@ pub enum Caveat {
     AssumedNumbering { file: String, first: u32 },
     /// Rows whose grader would fail a right answer.
     UnmatchableAnswers { file: String, rows: u64, first: u64 },
+    /// Recorded requests that were left out for not fitting the server's context, and the sessions that they are of.
+    ShortenedSessions { requests: u64, sessions: u64, of: u64 },
     /// A distribution whose bounds move its mean.
     ShiftedMean { distribution: String, mean: f64 },
 }
@@ -54,6 +56,9 @@ impl Caveat {
             Self::AssumedNumbering { file, first } => finding::assumed_numbering(file, first),
             Self::UnmatchableAnswers { file, rows, first } => {
                 finding::unmatchable_answers(file, words::rows(*rows), first.to_string())
+            }
+            Self::ShortenedSessions { requests, sessions, of } => {
+                finding::shortened_sessions(words::requests(*requests), *sessions, words::sessions(*of))
             }
             Self::ShiftedMean { distribution, mean } => finding::shifted_mean(distribution, mean),
         }

@@ -73,7 +73,7 @@ impl Manifest {
         all.set("proxy", target.proxy.as_ref());
         all.set("request", Some(Value::Object(target.body.clone())));
         let from_file = |class: &Class| {
-            let trace = load.trace.as_ref().map(|trace| &trace.file);
+            let trace = class.sessions.as_ref().or(load.trace.as_ref().map(|trace| &trace.file));
             class.lengths.as_ref().or(class.dataset.as_ref()).or(trace).map(SourceFile::identity)
         };
         all.set("input", workload.of_each(|class| class.input_tokens.clone().or_else(|| from_file(class))));
@@ -81,6 +81,13 @@ impl Manifest {
         all.set("traffic", workload.of_each(|class| Some(class.traffic())));
         all.set("quality_gate", workload.of_each(Class::gate_name));
         all.set("skipped_beyond", workload.skipped_beyond);
+        let system = workload.system.as_ref().map(|system| match &system.sha256 {
+            Some(sha256) => format!("file {sha256:.12}"),
+            None => format!("{} tokens", system.tokens.0),
+        });
+        all.set("system", system);
+        all.set("think_speed", workload.think_speed);
+        all.set("max_think", workload.max_think_ns);
         all.set("tokenizer", Some(workload.tokenizer.as_deref().unwrap_or("the server's")));
         all.set("arrivals", Some(load.arrivals()));
         all.set("shard", self.shard.filter(|shard| shard.count > 1));

@@ -59,7 +59,7 @@ pub use slo::{Metric, PercentileLimit, Slo, Statistic, Threshold};
 pub use study::{Axis, Counted, Design, Purpose, SearchTerms, Study, StudyRun};
 pub use task::{Attempt, Task};
 pub use units::{InputTokens, Nanos, OutputTokens};
-pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, Workload};
+pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, SystemPrompt, Workload};
 pub use write::{LedgerWriter, RunFolder};
 
 /// The version of the manifest and the ledger that this build writes.

@@ -47,6 +47,7 @@ impl Manifest {
     /// Whether prompts are meant to share prefixes, so that prefix cache hits do not flatter the result.
     pub fn expects_cache_hits(&self) -> bool {
         self.load.trace.as_ref().is_some_and(|trace| trace.shares_blocks)
+            || self.workload.system.is_some()
             || self.workload.classes.iter().any(|class| class.prefix.is_some() || class.turns.is_some())
     }
 

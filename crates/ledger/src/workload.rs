@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputTokens, Slo};
+use crate::{InputTokens, Nanos, Slo};
 
 /// The description of a run's prompts, lengths and graders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,8 +19,28 @@ pub struct Workload {
     pub first_row: u64,
     /// Requests that would not fit a context of this many tokens were left out, as the user asked.
     pub skipped_beyond: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<SystemPrompt>,
+    /// Recorded think times and tool times were divided by this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub think_speed: Option<f64>,
+    /// No think time or tool time was longer than this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_think_ns: Option<Nanos>,
+    /// The first agents started part-way through their sessions.
+    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    pub starts_midway: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<crate::Caveat>,
+}
+
+/// A system prompt that every request began with.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SystemPrompt {
+    /// Those of a file are estimated, unless there was a tokenizer.
+    pub tokens: InputTokens,
+    /// The digest of its file. Null if the text was made up.
+    pub sha256: Option<String>,
 }
 
 /// One kind of request in a workload. Distributions are written as their flags are.
@@ -43,6 +63,9 @@ pub struct Class {
     pub prefix: Option<Prefix>,
     /// Null if each conversation is a single request.
     pub turns: Option<String>,
+    /// The recorded sessions that it plays. Their number is in `rows`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sessions: Option<SourceFile>,
     pub think_time: Option<String>,
     pub gate: Option<Gate>,
 }
@@ -94,6 +117,10 @@ impl Workload {
         self.classes.iter().any(|class| class.gate.is_some())
     }
 
+    pub fn plays_sessions(&self) -> bool {
+        self.classes.iter().any(|class| class.sessions.is_some())
+    }
+
     /// Joins a description of each class, after the class's name if it has one. `None` if no class has one.
     pub(crate) fn of_each(&self, say: impl Fn(&Class) -> Option<String>) -> Option<String> {
         let named = |class: &Class| {
@@ -113,6 +140,11 @@ impl SourceFile {
 }
 
 impl Class {
+    /// Whether its users pause or send in parallel, so that a closed loop's concurrency is not its requests in flight.
+    pub fn has_think_time(&self) -> bool {
+        self.think_time.is_some() || self.sessions.is_some()
+    }
+
     pub(crate) fn gate_name(&self) -> Option<String> {
         let Gate { graders, threshold, sample } = self.gate.as_ref()?;
         let tasks = self.dataset.as_ref().map_or("synthetic prompts".into(), SourceFile::identity);

@@ -4,7 +4,7 @@ use audit::{AppliedSlo, Scope, SloSource};
 use ledger::{
     Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
 };
-use words::{Text, clauses, label, list, tasks};
+use words::{Text, agents, clauses, label, list, tasks};
 
 use crate::figures::exact_percent;
 
@@ -50,16 +50,22 @@ pub fn class(class: &Class) -> Text {
     };
     let is_traced = class.dataset.is_none()
         && class.lengths.is_none()
+        && class.sessions.is_none()
         && (class.input_tokens.is_none() || class.output_tokens.is_none());
     let parts = list([
         class.dataset.as_ref().map(|file| label::prompts_from(&file.path, words::rows(file.rows))),
         class.cache_bust.then(label::cache_busted),
         class.lengths.as_ref().map(|file| label::lengths_from(&file.path)),
+        class.sessions.as_ref().map(|file| agents::sessions_from(words::sessions(file.rows), &file.path)),
         is_traced.then(|| label::lengths_from(label::the_trace())),
         class.input_tokens.as_ref().map(label::tokens_in),
         class.output_tokens.as_ref().map(output),
         class.prefix.map(|prefix| label::shared_prefix(exact_percent(prefix.ratio), prefix.groups)),
-        class.turns.as_ref().map(label::turns_are),
+        class
+            .turns
+            .as_ref()
+            .filter(|turns| class.sessions.is_none() || *turns != "all")
+            .map(label::turns_are),
         class.think_time.as_ref().map(label::think_time),
         class.model.as_ref().map(label::on_model),
         class.gate.as_ref().map(|gate| label::graded_by(gate.graders.join("+"))),
@@ -98,11 +104,25 @@ pub fn load(load: &Load, workload: &Workload) -> Text {
         Warmup::Requests(count) => label::a_warmup(tasks(count)),
         Warmup::Duration(length) => label::a_warmup(length.to_string()),
     };
-    label::load_is(pattern(load, workload), stop, warmup, load.timeout_ns.to_string(), load.retries)
+    let system = workload.system.as_ref().map(|system| match system.sha256 {
+        Some(_) => agents::written_system_prompt(system.tokens.0),
+        None => agents::system_prompt(system.tokens.0),
+    });
+    let pattern = list([
+        Some(pattern(load, workload)),
+        workload.think_speed.map(|speed| agents::waits_divided(speed.to_string())),
+        workload.max_think_ns.map(|longest| agents::waits_capped(longest.to_string())),
+        system,
+    ]);
+    label::load_is(pattern, stop, warmup, load.timeout_ns.to_string(), load.retries)
 }
 
 pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {
     let (rate, arrival, cap) = match load.pattern {
+        Pattern::Closed { concurrency } if workload.plays_sessions() => {
+            let count = if concurrency == 1 { agents::one_agent() } else { agents::agents(concurrency) };
+            return if workload.starts_midway { agents::started_midway(count) } else { count };
+        }
         Pattern::Closed { concurrency } => return label::closed_loop(concurrency),
         Pattern::Open { rate, arrival, max_in_flight } => (rate.to_string(), arrival, max_in_flight),
     };
@@ -113,8 +133,11 @@ pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {
         _ => label::constant(),
     };
     let has_turns = workload.classes.iter().any(|class| class.turns.is_some());
-    let mut text =
-        if has_turns { label::open_conversations(rate, arrival) } else { label::open_loop(rate, arrival) };
+    let mut text = match (workload.plays_sessions(), has_turns) {
+        (true, _) => agents::session_rate(rate, arrival),
+        (false, true) => label::open_conversations(rate, arrival),
+        (false, false) => label::open_loop(rate, arrival),
+    };
     if !load.steps.is_empty() {
         text = label::in_steps(text, list(load.steps.iter().map(ToString::to_string)));
     }

@@ -30,6 +30,6 @@ pub use refusal::redirect_target;
 pub use reply::{Progress, Read, Reply};
 pub use request::{Headers, Request};
 pub use secrets::{Secrets, mask_urls};
-pub use template::{Fields, Prompt, RequestParts, RequestTemplate};
+pub use template::{Fields, Inserts, Prompt, RequestParts, RequestTemplate};
 pub use text::RawText;
 pub use vocabulary::{Rule, Vocabulary};

@@ -1,5 +1,6 @@
 //! Requests as HTTP/1.1 bytes, made before they are needed. An HTTP/2 connection reframes them.
 
+use bytes::Bytes;
 use ledger::Api;
 
 use crate::{Endpoint, Secrets};
@@ -70,6 +71,17 @@ impl Headers {
         Ok(headers)
     }
 
+    /// Whether a header of this name, in lower case, may be given a value of its own in each request.
+    pub fn is_free(name: &str) -> bool {
+        let is_needed = ["host", "connection", "accept", "accept-encoding", "authorization", "user-agent"]
+            .contains(&name);
+        !is_needed && split_header(&format!("{name}:")).is_ok_and(|(parsed, _)| parsed == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|(own, _)| own == name)
+    }
+
     pub fn has_authorization(&self) -> bool {
         self.fields.iter().any(|(name, _)| name == "authorization" || name.ends_with("api-key"))
     }
@@ -92,25 +104,25 @@ impl Headers {
         fields
     }
 
-    /// Builds a request's first attempt, whose request id is `id` followed by `-1`.
-    pub(crate) fn post(head: &str, content_type: &str, id: &str, body: &[u8]) -> Request {
-        let length = body.len();
+    /// Builds a request's first attempt, whose request id is `id` followed by `-1`. Its body is `body` and then `rest`.
+    pub(crate) fn post(head: &str, content_type: &str, id: &str, body: &[u8], rest: Vec<Bytes>) -> Request {
+        let length = body.len() + rest.iter().map(Bytes::len).sum::<usize>();
         let mut bytes =
             format!("{head}content-type: {content_type}\r\ncontent-length: {length}\r\nx-request-id: ")
                 .into_bytes();
         let id_start = bytes.len();
-        bytes.reserve(id.len() + length + 8);
+        bytes.reserve(id.len() + body.len() + 8);
         for part in [id.as_bytes(), b"-1\r\n\r\n", body] {
             bytes.extend_from_slice(part);
         }
         let number_start = id_start + id.len() + 1;
-        Request { bytes, id_start, number: number_start..number_start + 1 }
+        Request { bytes, rest, id_start, number: number_start..number_start + 1 }
     }
 
     /// The gRPC request that asks JetStream whether it is live.
     pub fn health_check(&self, endpoint: &Endpoint) -> Vec<u8> {
         let head = self.post_head(endpoint, "/jetstream_proto.Orchestrator/HealthCheck");
-        Self::post(&head, GRPC, "health", &[0; 5]).bytes
+        Self::post(&head, GRPC, "health", &[0; 5], Vec::new()).bytes
     }
 
     fn set(&mut self, name: &str, value: &str) {
@@ -148,13 +160,26 @@ fn is_header_value(value: &str) -> bool {
 /// A whole request as bytes, whose attempt number can be changed in place.
 pub struct Request {
     bytes: Vec<u8>,
+    /// The rest of its body, in pieces that other requests may share.
+    rest: Vec<Bytes>,
     id_start: usize,
     number: std::ops::Range<usize>,
 }
 
 impl Request {
+    /// The head and the start of the body. That is all of a gRPC request, and of any that shares no text.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// All its bytes, in order.
+    pub fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        [&self.bytes[..]].into_iter().chain(self.rest.iter().map(|piece| &piece[..]))
+    }
+
+    /// Roughly the memory that it holds, without the text that it shares.
+    pub fn footprint(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.rest[..]) + self.rest.last().map_or(0, Bytes::len)
     }
 
     /// The value of `x-request-id`.

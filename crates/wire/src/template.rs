@@ -1,5 +1,6 @@
 //! Builds a generation request in each API's format.
 
+use bytes::Bytes;
 use ledger::{Api, OutputTokens};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -38,6 +39,37 @@ pub struct RequestParts<'a> {
     pub ends_naturally: bool,
     /// The extra fields of a dataset's row.
     pub fields: Option<&'a Map<String, Value>>,
+    /// The name and value of a header of its own.
+    pub header: Option<(&'a str, &'a str)>,
+    pub inserts: Inserts<'a>,
+}
+
+/// Long texts that are written from where they lie, and are never copied into a request.
+#[derive(Clone, Copy, Default)]
+pub struct Inserts<'a> {
+    /// In the prompt, a number between two of these stands for that one of `texts`.
+    pub mark: &'a str,
+    /// Each in pieces, which are escaped for JSON already.
+    pub texts: &'a [Vec<Bytes>],
+}
+
+impl Inserts<'_> {
+    /// A JSON body as the pieces to write, with each text in its place.
+    fn into_body(self, json: Bytes) -> Vec<Bytes> {
+        let mut pieces = Vec::with_capacity(self.texts.iter().map(|text| text.len() + 1).sum::<usize>() + 1);
+        let (mut marks, mut done) = (memchr::memmem::find_iter(&json, self.mark), 0);
+        while let Some((open, close)) = marks.next().zip(marks.next()) {
+            let number = str::from_utf8(&json[open + self.mark.len()..close]).ok();
+            let Some(text) = number.and_then(|number| self.texts.get(number.parse::<usize>().ok()?)) else {
+                continue;
+            };
+            pieces.push(json.slice(done..open));
+            pieces.extend_from_slice(text);
+            done = close + self.mark.len();
+        }
+        pieces.push(json.slice(done..));
+        pieces
+    }
 }
 
 /// A prompt, as chat messages or as plain text.
@@ -68,13 +100,23 @@ impl RequestTemplate {
         matches!(self.api, Api::Chat | Api::Responses | Api::Anthropic)
     }
 
+    /// Whether a request may have [`Inserts`], which only JSON takes.
+    pub fn takes_inserts(&self) -> bool {
+        self.api != Api::Jetstream
+    }
+
     /// Builds the first attempt of a request.
     pub fn request(&self, id: &str, parts: &RequestParts) -> Request {
         let (content_type, body) = match (self.api, parts.prompt) {
             (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, parts.limit)),
             _ => ("application/json", self.json(parts).expect("a request has only string keys")),
         };
-        Headers::post(&self.head, content_type, id, &body)
+        let own_head = parts.header.map(|(name, value)| format!("{}{name}: {value}\r\n", self.head));
+        let head = own_head.as_ref().unwrap_or(&self.head);
+        if parts.inserts.texts.is_empty() {
+            return Headers::post(head, content_type, id, &body, Vec::new());
+        }
+        Headers::post(head, content_type, id, &[], parts.inserts.into_body(body.into()))
     }
 
     fn json(&self, parts: &RequestParts) -> serde_json::Result<Vec<u8>> {
@@ -150,6 +192,8 @@ mod tests {
                 limit: OutputTokens(7),
                 ends_naturally: false,
                 fields: None,
+                header: None,
+                inserts: Inserts::default(),
             },
         );
         request.set_attempt(12);

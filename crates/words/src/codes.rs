@@ -232,6 +232,9 @@ findings! {
         OverlongPrompts: overlong_prompts(tasks, context, example) Warning
             "The server's context of {context} tokens is too short for {tasks} ({example}), so it will reject or truncate them. Add --overlong skip to leave them out."
             "有 {tasks}的输入加输出超过了 {context} token 的上下文长度（{example}），会被拒绝或截断。可加上 --overlong skip 跳过。";
+        ShortenedSessions: shortened_sessions(requests, sessions, all) Warning
+            "In {sessions} of {all}, {requests} had to be skipped for not fitting the server's context. The result holds only for what is left; raise the server's context to play them."
+            "{all}中有 {sessions} 个超出了服务端的上下文长度，其中 {requests}未发送。结果只适用于其余请求；如需完整回放，请调大上下文长度。";
         OverlongSkipped: overlong_skipped(context) Warning
             "Requests that exceed the server's context of {context} tokens were skipped, so the workload is lighter than the one that you gave."
             "超过 {context} token 上下文长度的请求已被跳过，实际负载比给定的更轻。";

@@ -28,6 +28,7 @@ macro_rules! catalogue {
 #[macro_use]
 mod findings;
 
+pub mod agents;
 pub mod answer;
 pub mod book;
 pub mod checklist;

@@ -10,7 +10,11 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::dataset::{Exchange, estimate};
-use crate::{Dataset, Gate, Item, LengthDistribution, ThinkTime, Tokenizer, Trace, TraceRow, text_of};
+use crate::plan::{append, select};
+use crate::{
+    Dataset, Gate, Item, LengthDistribution, Plan, Prompt, Script, Scripts, Step, ThinkTime, Tokenizer,
+    Trace, TraceRow, Turn, Wait, text_of,
+};
 
 /// How often lengths are drawn again, to find some that fit the context.
 const MAX_REDRAWS: usize = 1000;
@@ -37,8 +41,8 @@ pub struct Class {
     /// Turns in a conversation. If `None`, a dataset's dialogues have all their turns, and anything else has
     /// one.
     pub turns: Option<LengthDistribution>,
-    /// Its conversations are the sessions of the run's trace.
-    pub follows_sessions: bool,
+    /// The recorded sessions that it plays, as [`Trace::of_sessions`] lists them.
+    pub sessions: Option<Arc<Trace>>,
     /// If `None`, a file's own delays hold.
     pub think: Option<ThinkTime>,
     pub gate: Option<Gate>,
@@ -63,40 +67,14 @@ pub struct Rows {
     pub cache_bust: bool,
 }
 
-/// The lengths and sources of one conversation's requests, before any text is made.
-#[derive(Default)]
-pub struct Plan {
-    /// The index of its class.
-    pub class: usize,
-    /// Its index in the dataset.
-    pub(crate) item: Option<usize>,
-    /// Its row in the dataset, or else in the trace.
-    pub row: Option<u64>,
-    pub repeated: bool,
-    /// It is in the sample for grading.
-    pub is_sampled: bool,
-    pub(crate) prefix_group: u32,
-    pub turns: Vec<Turn>,
-}
-
-/// One request of a conversation.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Turn {
-    /// The tokens that it adds to the prompt. A dataset's are estimated unless they were counted.
-    pub input: u32,
-    pub output: u32,
-    /// The think time after its answer.
-    pub think: Nanos,
-}
-
 /// What a plan depends on besides its class.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     /// The conversation's number within its class.
     pub ordinal: u64,
     pub traced: Option<&'a TraceRow>,
-    /// The later turns of the session that `traced` opens.
-    pub later: &'a [TraceRow],
+    /// The recorded session to play.
+    pub script: Option<&'a Script>,
     pub tokenizer: Option<&'a Tokenizer>,
     /// Whether to count a dataset's prompts with the tokenizer. That is slow, and sending them needs no
     /// count.
@@ -142,7 +120,7 @@ impl Class {
             ends_naturally: false,
             prefix: None,
             turns: None,
-            follows_sessions: false,
+            sessions: None,
             think: None,
             gate: None,
         }
@@ -152,10 +130,14 @@ impl Class {
         if let Source::Rows(rows) = &self.source { Some(rows) } else { None }
     }
 
+    pub fn scripts(&self) -> Option<&Scripts> {
+        self.sessions.as_ref()?.scripts.as_deref()
+    }
+
     pub fn has_turns(&self) -> bool {
         match (&self.turns, self.rows()) {
             (Some(turns), _) => turns.max() > 1,
-            (None, None) => self.follows_sessions,
+            (None, None) => self.sessions.is_some(),
             (None, Some(rows)) => {
                 rows.dataset.items.iter().any(|item| item.is_dialogue && item.exchanges(true).len() > 1)
             }
@@ -197,50 +179,80 @@ impl Class {
     pub(crate) fn plan(&self, class: usize, setting: Setting, random: &mut ChaCha8Rng) -> Plan {
         let most_turns = self.turns.as_ref().map(|turns| turns.draw(random) as usize);
         let mut plan = Plan { class, row: setting.traced.map(|row| row.number.into()), ..Plan::default() };
-        // The wait before each turn but the first, where a file gives it.
-        let mut delays = Vec::new();
-        let lengths: Vec<_> = match self.rows() {
-            Some(Rows { dataset, order, cache_bust }) => {
+        let mut turns = Vec::new();
+        match (self.rows(), setting.script) {
+            (Some(Rows { dataset, order, cache_bust }), _) => {
                 let (place, is_duplicate) = order[(setting.ordinal % order.len() as u64) as usize];
                 let item = &dataset.items[place as usize];
                 plan.item = Some(place as usize);
                 plan.row = Some(item.row);
                 plan.repeated = !cache_bust && (is_duplicate || setting.ordinal >= order.len() as u64);
                 let counter = if setting.counts_prompts { setting.tokenizer } else { None };
-                let exchanges = self.exchanges(item);
-                delays.extend(exchanges.iter().skip(1).map(|it| it.cue.delay.unwrap_or_default()));
-                let lengths = exchanges.iter().take(most_turns.unwrap_or(usize::MAX)).map(|exchange| {
+                for exchange in self.exchanges(item).iter().take(most_turns.unwrap_or(usize::MAX)) {
                     let limit = self.limit(item, exchange, setting.tokenizer);
+                    let output = limit.unwrap_or_else(|| self.output.draw(random));
                     let input = count(&text_of(exchange.asked), counter);
-                    (input, limit.unwrap_or_else(|| self.output.draw(random)))
-                });
-                lengths.collect()
+                    append(&mut turns, input, output, exchange.cue.delay.unwrap_or_default());
+                }
             }
-            None if self.follows_sessions => {
-                delays.extend(setting.later.iter().map(|turn| turn.at));
-                let rows =
-                    setting.traced.into_iter().chain(setting.later).take(most_turns.unwrap_or(usize::MAX));
-                rows.map(|row| self.draw(Setting { traced: Some(row), ..setting }, random)).collect()
+            (None, Some(script)) => {
+                plan.row = Some(script.steps[0].row);
+                for step in script.steps.iter().take(most_turns.unwrap_or(usize::MAX)) {
+                    turns.push(self.turn_of(step, &turns, setting, random));
+                }
             }
-            None => (0..most_turns.unwrap_or(1)).map(|_| self.draw(setting, random)).collect(),
-        };
-        let mut held = 0u32;
-        for (input, output) in lengths {
-            held = held.saturating_add(input).saturating_add(output);
-            if !plan.turns.is_empty() && setting.context.is_some_and(|context| held > context) {
-                break;
+            (None, None) => {
+                for _ in 0..most_turns.unwrap_or(1) {
+                    let (input, output) = self.draw(setting, random);
+                    append(&mut turns, input, output, Nanos::ZERO);
+                }
             }
-            plan.turns.push(Turn { input, output, think: Nanos::ZERO });
+        }
+        plan.steps = turns.len() as u32;
+        if let Some(context) = setting.context {
+            let fitting: Vec<_> = (0..turns.len()).filter(|&at| turns[at].context() <= context).collect();
+            turns = select(&turns, if fitting.is_empty() { &[0] } else { &fitting });
         }
         // These come last, so that adding one of them changes no length.
         plan.is_sampled = random.random::<f64>() < setting.sample;
         plan.prefix_group = self.prefix.map_or(0, |prefix| random.random_range(0..prefix.groups));
-        delays.truncate(plan.turns.len().saturating_sub(1));
-        let mut delays = delays.into_iter();
-        for turn in &mut plan.turns {
-            turn.think = self.think.map(|think| think.draw(random)).or(delays.next()).unwrap_or_default();
+        if let Some(think) = self.think {
+            for turn in turns.iter_mut().filter(|turn| !turn.after.is_empty()) {
+                turn.wait = Wait::AfterReply(think.draw(random));
+            }
+            plan.rest = think.draw(random);
         }
-        plan
+        // A session starts with its first request.
+        let lead = turns[0].wait.length();
+        for turn in turns.iter_mut().filter(|turn| turn.after.is_empty()) {
+            turn.change_wait(|wait| (wait - lead).max(Nanos::ZERO));
+        }
+        Plan { turns, ..plan }
+    }
+
+    /// A recorded request as the next turn, with any lengths that the user gave in place of its own.
+    fn turn_of(&self, step: &Step, earlier: &[Turn], setting: Setting, random: &mut ChaCha8Rng) -> Turn {
+        let (own, is_written, is_appended) = match &step.prompt {
+            Prompt::Synthetic(_) => (step.input, false, false),
+            Prompt::Recorded { .. } => (step.input, true, false),
+            Prompt::Appended { tokens, messages } => (*tokens, !messages.is_empty(), true),
+        };
+        let row =
+            TraceRow { input: Some(own).filter(|&own| own > 0), output: step.output, ..TraceRow::default() };
+        let (drawn, output) = self.draw(Setting { traced: Some(&row), ..setting }, random);
+        let tokens = if is_written { own } else { drawn };
+        let history = match step.after.first() {
+            Some(&parent) if is_appended => earlier[parent as usize].context(),
+            _ => 0,
+        };
+        Turn {
+            step: earlier.len() as u32,
+            input: history.saturating_add(tokens),
+            appended: is_appended.then_some(tokens),
+            output,
+            after: step.after.clone(),
+            wait: step.wait,
+        }
     }
 
     /// Draws the input and output lengths of a synthetic turn.
@@ -290,7 +302,7 @@ impl Class {
     /// does.
     pub(crate) fn record(&self, share: f64, trace: Option<&Trace>) -> ledger::Class {
         let lengths = if let Source::Paired(pairs) = &self.source { Some(&**pairs) } else { None };
-        let rows = self.rows();
+        let (rows, trace) = (self.rows(), self.sessions.as_deref().or(trace));
         let in_file = |length: fn(&TraceRow) -> Option<u32>| {
             lengths.or(trace).is_some_and(|file| file.rows.iter().any(|row| length(row).is_some()))
         };
@@ -314,6 +326,10 @@ impl Class {
             turns: self
                 .has_turns()
                 .then(|| self.turns.as_ref().map_or("all".into(), LengthDistribution::to_string)),
+            sessions: self.sessions.as_ref().map(|sessions| ledger::SourceFile {
+                rows: sessions.rows.len() as u64,
+                ..sessions.file.clone()
+            }),
             think_time: self.think.map(|think| think.to_string()),
             gate: self.gate.as_ref().map(|gate| gate.record(checks)),
         }

@@ -1,123 +1,100 @@
-//! The text of a conversation, turn by turn. Later turns carry the answers that the server really gave.
+//! The text of each request of a session: made up, recorded, or carrying the answers that the server really gave.
 
-use ledger::{InputTokens, Origin, OutputTokens, TaskKind};
-use serde_json::{Value, json};
+use std::ops::Range;
+
+use ledger::{InputTokens, TaskKind};
+use serde_json::{Map, Value, json};
 
 use crate::calibrate::length_for;
+use crate::filler::mix;
 use crate::prompts::UNIQUE_WORDS;
-use crate::{Item, Plan, Traffic, Turn, Verdict, text_of};
-
-/// A conversation in progress: its plan, and its messages up to the current turn's question.
-pub struct Conversation {
-    pub index: u64,
-    pub plan: Plan,
-    /// From 0.
-    pub turn: usize,
-    pub messages: Vec<Value>,
-    /// Counted by our own tokenizer, where that was cheap or the server reports no usage.
-    pub input_tokens: Option<InputTokens>,
-    /// The index of the current turn's question in `messages`.
-    asked_at: usize,
-}
-
-impl Conversation {
-    pub fn current_turn(&self) -> Turn {
-        self.plan.turns[self.turn]
-    }
-
-    pub fn has_next_turn(&self) -> bool {
-        self.turn + 1 < self.plan.turns.len()
-    }
-}
+use crate::transcript::message;
+use crate::{Item, Plan, Prompt, PromptId, Replay, Traffic, Transcript, Turn, Verdict, text_of};
 
 impl Traffic {
-    /// A request's target lengths and origin, for the ledger. Only the first turn of a synthetic prompt has a
-    /// target for its input.
-    pub fn describe(
-        &self,
-        index: u64,
-        turn: usize,
-        has_turns: bool,
-    ) -> (Option<InputTokens>, OutputTokens, Origin) {
-        let plan = self.plan(index);
-        let Turn { input, output, .. } = plan.turns[turn];
-        let origin = Origin {
-            class: self.classes[plan.class].name.clone(),
-            turn: has_turns.then_some(turn as u32 + 1),
-            replica: None,
-            row: plan.row,
-            repeated: plan.repeated,
-            unsampled: self.kind == TaskKind::Load && !plan.is_sampled,
-            ..Origin::default()
-        };
-        ((turn == 0 && plan.item.is_none()).then_some(InputTokens(input)), OutputTokens(output), origin)
-    }
-
     /// The dataset's row that a plan uses, if any.
     pub fn item(&self, plan: &Plan) -> Option<&Item> {
         Some(&self.classes[plan.class].rows()?.dataset.items[plan.item?])
     }
 
-    /// Starts conversation number `index`, with the text of its first turn.
-    pub fn open(&self, index: u64) -> Conversation {
-        let plan = self.plan(index);
-        let class = &self.classes[plan.class];
-        let (messages, input_tokens) = match self.item(&plan) {
-            Some(item) => {
-                let mut messages = class.exchanges(item)[0].asked.to_vec();
-                if class.rows().is_some_and(|rows| rows.cache_bust) {
-                    prepend(&mut messages[0], &format!("({})\n", self.own_words(index, 2 * UNIQUE_WORDS).0));
-                }
-                let tokens = match &self.tokenizer {
-                    Some(tokenizer) if self.calibration.is_none() => tokenizer.count(&text_of(&messages)),
-                    _ => None,
-                };
-                (messages, tokens.map(InputTokens))
-            }
-            None => {
-                let (text, tokens) = self.synthetic(index, &plan);
-                (vec![message("user", text)], tokens)
-            }
-        };
-        Conversation { index, plan, turn: 0, asked_at: messages.len() - 1, messages, input_tokens }
+    /// The further fields of a request, such as its `tools`.
+    pub fn fields(&self, plan: &Plan, turn: &Turn) -> Option<&Map<String, Value>> {
+        match self.recorded(plan, turn) {
+            Some(Prompt::Recorded { fields, .. }) => Some(fields),
+            _ => self.item(plan).map(|item| &item.fields),
+        }
     }
 
-    /// Adds the answer and the next question. A question that got no answer is dropped, so that a failure
-    /// cancels no later turn.
-    pub fn advance(&self, conversation: &mut Conversation, answer: Option<String>) {
-        let Conversation { index, turn, ref plan, .. } = *conversation;
+    /// The messages of a turn that needs no earlier reply, in session number `index`.
+    pub fn transcript(&self, index: u64, plan: &Plan, turn: &Turn) -> Transcript {
+        let class = &self.classes[plan.class];
+        let mut transcript = Transcript::default();
+        match (self.item(plan), self.recorded(plan, turn), plan.replay) {
+            (Some(item), ..) => {
+                let is_busted = class.rows().is_some_and(|rows| rows.cache_bust);
+                let salt = is_busted.then(|| self.own_words(index, 2 * UNIQUE_WORDS).0);
+                transcript = self.written(class.exchanges(item)[0].asked, salt);
+            }
+            (_, Some(&Prompt::Synthetic(prompt)), _) => self.fill(&mut transcript, plan, prompt, turn.input),
+            (
+                _,
+                Some(Prompt::Recorded { messages, .. } | Prompt::Appended { messages, .. }),
+                Some(replay),
+            ) if !messages.is_empty() => {
+                let Replay { script, pass } = replay;
+                let name = format!("session {} {pass} {script}", plan.class);
+                let salt = self.prompts.named(&name, 2 * UNIQUE_WORDS).0;
+                transcript = self.written(self.messages(plan, messages), Some(salt));
+            }
+            _ => {
+                let (text, tokens) = self.synthetic(index, plan, turn.input);
+                (transcript.messages, transcript.input_tokens) = (vec![message("user", text)], tokens);
+            }
+        }
+        self.add_system(&mut transcript);
+        transcript
+    }
+
+    /// Adds the answer to its parent's messages, and then a turn's question. A question that got no answer is
+    /// dropped, so that a failure cancels no later turn.
+    pub fn advance(
+        &self,
+        index: u64,
+        plan: &Plan,
+        turn: &Turn,
+        mut transcript: Transcript,
+        answer: Option<String>,
+    ) -> Transcript {
+        let (step, messages) = (turn.step as usize, &mut transcript.messages);
         let exchanges =
             self.item(plan).map(|item| self.classes[plan.class].exchanges(item)).unwrap_or_default();
         // A recorded tool result answers the recorded call, whatever the server said, and must stay behind it.
         let is_tool = |message: &Value| message["role"] == "tool";
-        let awaits_result =
-            exchanges.get(turn + 1).is_some_and(|next| next.asked.first().is_some_and(is_tool));
-        let recorded = exchanges.get(turn).and_then(|exchange| exchange.answer);
+        let awaits_result = exchanges.get(step).is_some_and(|next| next.asked.first().is_some_and(is_tool));
+        let recorded = exchanges.get(step - 1).and_then(|exchange| exchange.answer);
         match answer {
-            _ if awaits_result => conversation.messages.extend(recorded.cloned()),
-            None if conversation.messages.last().is_some_and(is_tool) => {
-                conversation.messages.push(message("assistant", "…".into()));
-            }
+            _ if awaits_result => messages.extend(recorded.cloned()),
+            None if messages.last().is_some_and(is_tool) => messages.push(message("assistant", "…".into())),
             // Servers refuse an empty message, and a reply may be all reasoning.
-            Some(answer) if answer.is_empty() => conversation.messages.push(message("assistant", "…".into())),
-            Some(answer) => conversation.messages.push(message("assistant", answer)),
-            None => conversation.messages.truncate(conversation.asked_at),
+            Some(answer) if answer.is_empty() => messages.push(message("assistant", "…".into())),
+            Some(answer) => messages.push(message("assistant", answer)),
+            None => drop(messages.pop()),
         }
-        conversation.turn += 1;
-        let Conversation { turn, ref plan, .. } = *conversation;
-        let asked = match exchanges.get(turn) {
-            Some(exchange) => exchange.asked.to_vec(),
-            None => {
-                let length = self.words(plan.turns[turn].input).max(1);
-                vec![message("user", self.prompts.named(&format!("turn {index} {turn}"), length).0)]
+        match (exchanges.get(step), self.recorded(plan, turn)) {
+            (Some(exchange), _) => messages.extend_from_slice(exchange.asked),
+            (_, Some(Prompt::Appended { messages: asked, .. })) if !asked.is_empty() => {
+                messages.extend_from_slice(self.messages(plan, asked))
             }
-        };
-        conversation.messages.extend(asked);
-        conversation.asked_at = conversation.messages.len() - 1;
-        conversation.input_tokens = None;
+            _ => {
+                let length = self.part_length(turn.appended.unwrap_or(0)).max(1);
+                messages.push(message("user", self.prompts.named(&format!("turn {index} {step}"), length).0))
+            }
+        }
+        transcript.hold_long_texts();
+        Transcript { input_tokens: None, ..transcript }
     }
 
-    /// Grades the answer to a conversation of one turn. `is_cancelled` is polled while a command runs.
+    /// Grades the answer to a session of one turn. `is_cancelled` is polled while a command runs.
     pub fn grade(&self, index: u64, task: &str, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
         let plan = self.plan(index);
         let item = self.item(&plan);
@@ -125,7 +102,8 @@ impl Traffic {
         if let Some(check) = item.and_then(|item| item.check.as_ref()) {
             return Ok(check.grade(answer));
         }
-        let messages = self.open(index).messages;
+        let transcript = self.transcript(index, &plan, &plan.turns[0]);
+        let messages = transcript.plain();
         let case = json!({
             "task_id": task, "row": plan.row, "prompt": text_of(&messages), "messages": messages,
             "expected": item.map(|item| &item.expected), "answer": answer,
@@ -133,23 +111,94 @@ impl Traffic {
         gate.command.as_ref().ok_or("it has no grader")?.grade(&case, gate.threshold, is_cancelled)
     }
 
-    /// A synthetic prompt: its shared blocks or prefix, and then words that no other prompt has.
-    fn synthetic(&self, index: u64, plan: &Plan) -> (String, Option<InputTokens>) {
-        let tokens = plan.turns[0].input;
-        let length = length_for(self.calibration, tokens);
-        let (blocks, block_tokens) = match &self.trace {
-            Some(trace) if self.kind == TaskKind::Load => {
-                (trace.blocks_of(index as usize % trace.rows.len()), trace.block_tokens)
+    /// The parts of a recorded session's synthetic prompt: the name of each text in this pass, and its tokens.
+    pub(crate) fn pieces(
+        &self,
+        plan: &Plan,
+        prompt: PromptId,
+        tokens: u32,
+    ) -> impl Iterator<Item = (u64, u32)> {
+        let salt = mix(mix(0, plan.class as u64), plan.replay.map_or(0, |replay| replay.pass));
+        let scripts = self.classes[plan.class].scripts();
+        let pieces = scripts.map(|scripts| scripts.prefixes.pieces(prompt, tokens)).unwrap_or_default();
+        pieces.into_iter().map(move |piece| (mix(salt, piece.text.0.into()), piece.tokens))
+    }
+
+    /// The parts that a drawn prompt has in common with others: a name for each text, and its tokens.
+    pub(crate) fn shared_parts(&self, index: u64, plan: &Plan) -> Vec<(u64, u32)> {
+        let mut left = plan.turns[0].input;
+        if let Some(prefix) = self.classes[plan.class].prefix {
+            let name = mix(plan.class as u64, plan.prefix_group.into());
+            return vec![(name, (f64::from(left) * prefix.ratio).round() as u32)];
+        }
+        let (blocks, block_tokens) = self.blocks(index);
+        let parts = blocks.iter().map(|&block| {
+            let tokens = block_tokens.min(left);
+            left -= tokens;
+            (mix(u64::MAX, block), tokens)
+        });
+        parts.collect()
+    }
+
+    /// The length of a part of a prompt that is to have this many tokens. The chat template adds nothing to a part.
+    pub(crate) fn part_length(&self, tokens: u32) -> u32 {
+        (f64::from(tokens) / self.calibration.map_or(1.0, |calibration| calibration.slope)).round() as u32
+    }
+
+    fn recorded(&self, plan: &Plan, turn: &Turn) -> Option<&Prompt> {
+        Some(&self.script(plan)?.steps[turn.step as usize].prompt)
+    }
+
+    fn messages(&self, plan: &Plan, range: &Range<u32>) -> &[Value] {
+        self.script(plan).map_or(&[], |script| &script.messages[range.start as usize..range.end as usize])
+    }
+
+    /// Real messages, after a few words that keep them out of any cache.
+    fn written(&self, messages: &[Value], salt: Option<String>) -> Transcript {
+        let mut transcript = Transcript { messages: messages.into(), ..Transcript::default() };
+        if let Some(salt) = salt {
+            transcript.prepend(&format!("({salt})\n"));
+        }
+        if let (Some(tokenizer), None) = (&self.tokenizer, self.calibration) {
+            transcript.input_tokens = tokenizer.count(&text_of(&transcript.messages)).map(InputTokens);
+        }
+        transcript
+    }
+
+    /// A recorded session's synthetic prompt, as one message so that no template comes between its parts.
+    ///
+    /// Each part ends where a whole prompt of that many tokens would. Rounding then never adds up, and prompts that
+    /// share tokens share the same words.
+    fn fill(&self, transcript: &mut Transcript, plan: &Plan, prompt: PromptId, tokens: u32) {
+        let (filler, mut pieces) = (self.prompts.filler(), Vec::new());
+        let (mut end, mut words) = (0, 0);
+        for (name, tokens) in self.pieces(plan, prompt, tokens) {
+            end += tokens;
+            let until = self.prompts.words_in(length_for(self.calibration, end)).max(words).max(1);
+            // The filler has too few places to tell a run's sessions apart, so each opens with words from two.
+            if words == 0 {
+                words = until.min(UNIQUE_WORDS);
+                filler.extend(&mut pieces, !name, words);
             }
-            _ => (&[][..], 0),
-        };
+            filler.extend(&mut pieces, name, until - words);
+            words = until;
+        }
+        let text = transcript.hold(pieces);
+        transcript.messages = vec![message("user", text)];
+        transcript.input_tokens = self.prompts.tokens_in(words);
+    }
+
+    /// A drawn prompt: its shared blocks or prefix, and then words that no other prompt has.
+    fn synthetic(&self, index: u64, plan: &Plan, tokens: u32) -> (String, Option<InputTokens>) {
+        let length = length_for(self.calibration, tokens);
         let shared: Vec<_> = match self.classes[plan.class].prefix {
             Some(prefix) => {
                 let name = format!("prefix {} {}", plan.class, plan.prefix_group);
                 vec![(name, (f64::from(length) * prefix.ratio).round() as u32)]
             }
             None => {
-                let words = self.words(block_tokens).max(1);
+                let (blocks, block_tokens) = self.blocks(index);
+                let words = self.part_length(block_tokens).max(1);
                 blocks.iter().map(|block| (format!("block {block}"), words)).collect()
             }
         };
@@ -166,25 +215,17 @@ impl Traffic {
         joined.unwrap_or_default()
     }
 
+    /// The ids of the prefix blocks that the trace gives a request, and the tokens in each.
+    fn blocks(&self, index: u64) -> (&[u64], u32) {
+        match &self.trace {
+            Some(trace) if self.kind == TaskKind::Load => {
+                (trace.blocks_of(index as usize % trace.rows.len()), trace.block_tokens)
+            }
+            _ => (&[], 0),
+        }
+    }
+
     fn own_words(&self, index: u64, length: u32) -> (String, Option<InputTokens>) {
         self.prompts.make(self.lane(), self.first + index, length)
-    }
-
-    /// The length in words of a part of a prompt that is to have this many tokens. The chat template adds
-    /// nothing to a part.
-    fn words(&self, tokens: u32) -> u32 {
-        (f64::from(tokens) / self.calibration.map_or(1.0, |calibration| calibration.slope)).round() as u32
-    }
-}
-
-fn message(role: &str, text: String) -> Value {
-    Value::Object([("role".into(), role.into()), ("content".into(), text.into())].into_iter().collect())
-}
-
-fn prepend(message: &mut Value, opening: &str) {
-    match &mut message["content"] {
-        Value::String(text) => text.insert_str(0, opening),
-        Value::Array(parts) => parts.insert(0, json!({"type": "text", "text": opening})),
-        other => *other = opening.into(),
     }
 }

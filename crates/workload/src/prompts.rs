@@ -1,11 +1,12 @@
 //! Synthetic prompts: common English words, which nearly every tokenizer takes as one token each.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ledger::InputTokens;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use crate::filler::Filler;
 use crate::{Tokenizer, seeded};
 
 const WORDS: &str = include_str!("words.txt");
@@ -28,6 +29,8 @@ pub struct Prompts {
     /// The vocabulary, shuffled for this run.
     words: Arc<[&'static str]>,
     lengths: Lengths,
+    /// Made when it is first needed.
+    filler: Arc<OnceLock<Filler>>,
 }
 
 /// How a prompt is brought to its length.
@@ -36,7 +39,8 @@ enum Lengths {
     Words,
     /// Each word was checked to be one token.
     WordsThatAreTokens,
-    Tokenized(Arc<Tokenizer>),
+    /// With the mean tokens in a word.
+    Tokenized(Arc<Tokenizer>, f64),
 }
 
 impl Prompts {
@@ -47,14 +51,18 @@ impl Prompts {
         if let Some(tokenizer) = tokenizer {
             match one_token_words(tokenizer, &words) {
                 Some(checked) => (words, lengths) = (checked, Lengths::WordsThatAreTokens),
-                None => lengths = Lengths::Tokenized(tokenizer.clone()),
+                None => {
+                    let tokens = tokenizer.count(&words.join(" ")).filter(|&tokens| tokens > 0);
+                    let mean = tokens.map_or(1.0, |tokens| f64::from(tokens) / words.len() as f64);
+                    lengths = Lengths::Tokenized(tokenizer.clone(), mean)
+                }
             }
         }
         // Otherwise one lane would open with only a share of the words.
         if (words.len() as u64).is_multiple_of(LANES) {
             words.pop();
         }
-        Self { salt: salt.into(), seed, words: words.into(), lengths }
+        Self { salt: salt.into(), seed, words: words.into(), lengths, filler: Arc::default() }
     }
 
     /// Prompt number `index` of a lane, which is below 3, and its tokens if there is a tokenizer.
@@ -66,6 +74,24 @@ impl Prompts {
     /// The start of an endless text that is the same for the same name throughout a run, for shared prefixes.
     pub(crate) fn named(&self, name: &str, length: u32) -> (String, Option<InputTokens>) {
         self.text(name, None, length)
+    }
+
+    pub(crate) fn filler(&self) -> &Filler {
+        let key = || seeded(self.seed, &format!("filler {}", self.salt)).random();
+        self.filler.get_or_init(|| Filler::new(&self.words, key()))
+    }
+
+    /// The words of the filler that make a text of this length. It is too long to be cut by a tokenizer.
+    pub(crate) fn words_in(&self, length: u32) -> u32 {
+        match self.lengths {
+            Lengths::Tokenized(_, tokens_a_word) => (f64::from(length) / tokens_a_word).round() as u32,
+            _ => length,
+        }
+    }
+
+    /// The tokens in so many words, if a tokenizer has shown that.
+    pub(crate) fn tokens_in(&self, words: u32) -> Option<InputTokens> {
+        matches!(self.lengths, Lengths::WordsThatAreTokens).then_some(InputTokens(words))
     }
 
     fn text(&self, name: &str, number: Option<u64>, length: u32) -> (String, Option<InputTokens>) {
@@ -88,7 +114,7 @@ impl Prompts {
         match &self.lengths {
             Lengths::Words => (text, None),
             Lengths::WordsThatAreTokens => (text, Some(InputTokens(length))),
-            Lengths::Tokenized(tokenizer) => {
+            Lengths::Tokenized(tokenizer, _) => {
                 let (text, tokens) = tokenizer.cut(text, length);
                 (text, tokens.map(InputTokens))
             }

@@ -72,10 +72,6 @@ impl Trace {
         (is_outlier || gap(widest) > DAY.scaled(366.0)).then_some((row, gap(widest)))
     }
 
-    pub(crate) fn turns_of(&self, row: &TraceRow) -> &[TraceRow] {
-        &self.turns[row.turns.start as usize..row.turns.end as usize]
-    }
-
     pub(crate) fn blocks_of(&self, row: usize) -> &[u64] {
         let Range { start, end } = self.rows[row].blocks;
         &self.blocks[start as usize..end as usize]

@@ -1,12 +1,16 @@
-//! A run's whole workload. Each conversation follows from its number alone, so any thread can work it out.
+//! A run's whole workload. Each session follows from its number alone, so any thread can work it out.
 
 use std::sync::Arc;
 
-use ledger::{Calibration, Caveat, TaskKind};
+use ledger::{Calibration, Caveat, Nanos, TaskKind};
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
-use crate::{Class, LengthDistribution, Plan, Prompts, Source, Tokenizer, Trace, seeded};
+use crate::midway::Start;
+use crate::{
+    Class, LengthDistribution, Plan, Prompts, Replay, Source, SystemPrompt, Tokenizer, Trace, TraceRow,
+    seeded,
+};
 
 /// The requests of a run: its classes, and the seed from which each conversation is derived.
 #[derive(Clone)]
@@ -16,6 +20,12 @@ pub struct Traffic {
     pub tokenizer: Option<Arc<Tokenizer>>,
     pub calibration: Option<Calibration>,
     pub caveats: Vec<Caveat>,
+    pub system: Option<SystemPrompt>,
+    /// Every think time and tool time is divided by this, and then capped at `max_think`.
+    pub speed: f64,
+    pub max_think: Option<Nanos>,
+    /// Where each of the first sessions starts, if that is part-way through.
+    pub(crate) starts: Arc<[Option<Start>]>,
     pub(crate) prompts: Prompts,
     pub(crate) kind: TaskKind,
     /// Added to each conversation's number.
@@ -23,7 +33,7 @@ pub struct Traffic {
     /// Class indices, each as often as its share. Shuffling them round by round keeps the shares exact.
     deck: Arc<[u16]>,
     salt: String,
-    seed: u64,
+    pub(crate) seed: u64,
     /// Requests that need a larger context are left out.
     context: Option<u32>,
     /// The last conversation, and how many of its turns are wanted.
@@ -46,6 +56,10 @@ impl Traffic {
             tokenizer,
             calibration: None,
             caveats: Vec::new(),
+            system: None,
+            speed: 1.0,
+            max_think: None,
+            starts: Arc::default(),
             kind: TaskKind::Load,
             first: 0,
             salt: salt.into(),
@@ -63,18 +77,35 @@ impl Traffic {
     /// Leaves out the rows, draws and turns that do not fit. False if a file has no row left.
     pub fn keep_within(&mut self, context: u32) -> bool {
         self.context = Some(context);
+        let context = context.saturating_sub(self.system_tokens());
+        // A random length can be drawn again, so it counts as the least.
+        let least =
+            |traced: Option<u32>, own: &LengthDistribution| traced.or(own.constant()).unwrap_or(1).max(1);
+        let fits = |class: &Class, row: &TraceRow| {
+            let (input, output) = class.lengths_in(Some(row));
+            least(input, &class.input).saturating_add(least(output, &class.output)) <= context
+        };
+        // A session is kept if any request of it fits.
+        let has_room = |class: &Class, row: &TraceRow| match class.scripts() {
+            Some(scripts) => scripts.sessions[row.script()].steps.iter().any(|step| {
+                fits(class, &TraceRow { input: Some(step.input), output: step.output, ..TraceRow::default() })
+            }),
+            None => fits(class, row),
+        };
         let traced: Vec<_> =
             self.classes.iter().filter(|class| matches!(class.source, Source::Synthetic)).collect();
         if let Some(trace) = self.trace.as_mut() {
-            // A random length can be drawn again, so it counts as the least.
-            let least =
-                |traced: Option<u32>, own: &LengthDistribution| traced.or(own.constant()).unwrap_or(1).max(1);
-            Arc::make_mut(trace).retain(|row| {
-                traced.iter().all(|class| {
-                    let (input, output) = class.lengths_in(Some(row));
-                    least(input, &class.input).saturating_add(least(output, &class.output)) <= context
-                })
-            });
+            Arc::make_mut(trace).retain(|row| traced.iter().all(|class| has_room(class, row)));
+        }
+        for class in &mut self.classes {
+            let Some(mut sessions) = class.sessions.clone() else { continue };
+            match &self.trace {
+                Some(trace) if trace.file.sha256 == sessions.file.sha256 => sessions = trace.clone(),
+                _ => Arc::make_mut(&mut sessions).retain(|row| has_room(class, row)),
+            }
+            if class.sessions.insert(sessions).rows.is_empty() {
+                return false;
+            }
         }
         self.trace.as_ref().is_none_or(|trace| !trace.rows.is_empty())
             && self.classes.iter_mut().all(|class| class.keep_within(context, self.tokenizer.as_deref()))
@@ -117,7 +148,8 @@ impl Traffic {
         }
     }
 
-    /// Requests for a warm-up that ends before the load. They have its lengths, and use none of its rows.
+    /// Requests for a warm-up that ends before the load. They have its lengths, and use none of its rows. For an
+    /// agent that starts part-way, they put what it has sent so far into the server's cache.
     pub fn for_warmup(&self) -> Self {
         Self { kind: TaskKind::Warmup, last: None, ..self.clone() }
     }
@@ -133,6 +165,8 @@ impl Traffic {
             deck: [0].into(),
             trace: None,
             calibration: None,
+            system: None,
+            starts: Arc::default(),
             kind: TaskKind::Probe,
             first: number,
             context: None,
@@ -152,20 +186,17 @@ impl Traffic {
     }
 
     fn plan_counting(&self, index: u64, counts_prompts: bool) -> Plan {
-        let (class, ordinal) = self.class_of(self.first + index);
-        let traced = self.trace.as_ref().map(|trace| &trace.rows[(index % trace.rows.len() as u64) as usize]);
-        let sample =
-            self.classes.iter().find_map(|class| class.gate.as_ref()).map_or(1.0, |gate| gate.sample);
-        let tokenizer = self.tokenizer.as_deref();
-        let later = self.trace.as_ref().zip(traced).map_or(&[][..], |(trace, row)| trace.turns_of(row));
-        let context = self.context;
-        let setting = Setting { ordinal, sample, traced, later, tokenizer, counts_prompts, context };
-        let mut random = seeded(self.seed, &format!("task {} {index}", self.lane()));
-        let mut plan = self.classes[class].plan(class, setting, &mut random);
-        if self.kind == TaskKind::Warmup {
+        let class = self.class_of(self.first + index);
+        let mut plan = self.whole_plan(index, class, self.replay_of(index, class), counts_prompts);
+        if let Some(turns) = self.start_of(index).and_then(|start| self.turns_from(&plan, start)) {
+            plan.turns = turns;
+        } else if self.kind == TaskKind::Warmup {
             plan.turns.truncate(1);
-            plan.turns[0].think = ledger::Nanos::ZERO;
-            plan = Plan { item: None, row: None, repeated: false, is_sampled: false, ..plan };
+            plan.turns[0].step = 0;
+            plan = Plan { item: None, row: None, replay: None, steps: 1, ..plan };
+        }
+        if self.kind == TaskKind::Warmup {
+            plan = Plan { repeated: false, is_sampled: false, rest: Nanos::ZERO, ..plan };
         }
         if let Some((last, turns)) = self.last
             && last == index
@@ -175,8 +206,32 @@ impl Traffic {
         plan
     }
 
+    /// The plan of a session from its beginning to its end. `ordinal` is its number within its class.
+    pub(crate) fn whole_plan(
+        &self,
+        index: u64,
+        (class, ordinal): (usize, u64),
+        replay: Option<Replay>,
+        counts_prompts: bool,
+    ) -> Plan {
+        let traced = self.trace.as_ref().map(|trace| &trace.rows[(index % trace.rows.len() as u64) as usize]);
+        let sample =
+            self.classes.iter().find_map(|class| class.gate.as_ref()).map_or(1.0, |gate| gate.sample);
+        let tokenizer = self.tokenizer.as_deref();
+        let script = self.classes[class].scripts().zip(replay).map(|(all, it)| &all.sessions[it.script]);
+        let context = self.context.map(|context| context.saturating_sub(self.system_tokens()));
+        let setting = Setting { ordinal, sample, traced, script, tokenizer, counts_prompts, context };
+        // Warm-up prepares the very session that the load goes on with.
+        let lane = if self.start_of(index).is_some() { 0 } else { self.lane() };
+        let mut random = seeded(self.seed, &format!("task {lane} {index}"));
+        let mut plan = self.classes[class].plan(class, setting, &mut random);
+        let shorten = |wait: Nanos| wait.scaled(1.0 / self.speed).min(self.max_think.unwrap_or(Nanos::MAX));
+        plan.turns.iter_mut().for_each(|turn| turn.change_wait(shorten));
+        Plan { replay, rest: shorten(plan.rest), ..plan }
+    }
+
     /// The class of a conversation, and its number within that class.
-    fn class_of(&self, number: u64) -> (usize, u64) {
+    pub(crate) fn class_of(&self, number: u64) -> (usize, u64) {
         let round = number / self.deck.len() as u64;
         let place = (number % self.deck.len() as u64) as usize;
         if self.classes.len() == 1 {
@@ -204,6 +259,10 @@ impl Traffic {
             calibration: self.calibration,
             first_row: self.first,
             skipped_beyond: self.context,
+            system: self.system.as_ref().map(SystemPrompt::record),
+            think_speed: (self.speed != 1.0).then_some(self.speed),
+            max_think_ns: self.max_think,
+            starts_midway: self.midway() > 0,
             caveats: self.caveats.clone(),
         }
     }

@@ -37,7 +37,7 @@ pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'s
     }
     by_replica.retain(|_, tasks| tasks.iter().any(|(_, observed)| observed.is_some()));
     let is_plain_loop = by_replica.len() == 1
-        && manifest.is_none_or(|it| it.workload.classes.iter().all(|class| class.think_time.is_none()));
+        && manifest.is_none_or(|it| it.workload.classes.iter().all(|class| !class.has_think_time()));
     let users =
         match manifest.map(|it| it.load.pattern).or(report.source.log.as_ref().and_then(|log| log.pattern)) {
             Some(Pattern::Closed { concurrency }) if is_plain_loop => Some(concurrency),

@@ -20,6 +20,7 @@ pub(crate) enum Rule {
 use Rule::{Excludes, Forbids, Needs, Replaces};
 
 const OPEN_LOOPS: Names = &["rate", "ramp", "steps", "daily", "trace"];
+const RATES: Names = &["rate", "ramp", "steps", "daily"];
 const CHANGING_RATES: Names = &["ramp", "steps", "daily"];
 const ARRIVALS: Names = &["arrival", "burstiness", "bursts"];
 const BATCH: Names = &["batch", "input-tokens", "output-tokens", "total", "first", "per-token"];
@@ -28,11 +29,21 @@ pub(crate) const PROMPT_SOURCES: Names = &["dataset", "quality", "lengths", "pre
 pub(crate) const LOAD: &[Rule] = &[
     Excludes(
         &["concurrency"],
-        OPEN_LOOPS,
+        RATES,
         "{a} is a closed loop and {b} an open one. Give one; --max-in-flight caps a rate",
     ),
     Needs(ARRIVALS, OPEN_LOOPS, "{a} shapes an open loop. Add --rate, or leave it out"),
     Needs(&["max-in-flight"], OPEN_LOOPS, "{a} caps an open loop. Add --rate, or leave it out"),
+    Excludes(
+        &["concurrency"],
+        &["max-in-flight"],
+        "{b} caps an open loop, and {a} is a closed one. Leave it out",
+    ),
+    Excludes(
+        &["concurrency"],
+        &["speed"],
+        "{a} and {b} both set a trace's load. Give one; --max-think shortens its waits",
+    ),
     Excludes(CHANGING_RATES, OPEN_LOOPS, "{a} and {b} both set the rate. Give one"),
     Forbids(CHANGING_RATES, &["requests"], "{a} runs for a time. Give --duration in place of {b}"),
     Forbids(&["trace"], ARRIVALS, "a trace has its own arrivals. Leave out {b}"),
@@ -44,7 +55,8 @@ pub(crate) const LOAD: &[Rule] = &[
         &["requests"],
         "{a} goes with --duration; {b} follows every task to its end. Leave it out",
     ),
-    Replaces(&["trace"], &["rate"]),
+    Replaces(&["trace"], &["rate", "concurrency"]),
+    Excludes(&["system"], &["system-tokens"], "{a} and {b} both give the system prompt. Give one"),
     Replaces(&["arrival"], &["burstiness"]),
 ];
 

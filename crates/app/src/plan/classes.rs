@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use import::{Grading, Reader};
 use ledger::{Api, Caveat};
-use workload::{Check, Class, Command, Gate, GraderKind, LengthDistribution, Rows, Source};
+use workload::{Check, Class, Command, Gate, GraderKind, LengthDistribution, Rows, Source, Trace};
 
 use super::load::Defaults;
 use crate::Result;
-use crate::spec::{ClassSpec, ForceLength, PRESETS, PromptSource, WorkloadSpec};
+use crate::spec::{ClassSpec, ForceLength, PRESETS, Preset, PromptSource, WorkloadSpec};
 
 /// Lengths that nothing gives are chosen later, when the server's context is known.
 pub fn read(spec: &WorkloadSpec, reader: &mut Reader, defaults: &mut Defaults) -> Result<Vec<Class>> {
@@ -45,7 +45,7 @@ fn build(
     let is_graded =
         matches!(spec.source, PromptSource::Quality(_)) || has_command && !run.has_expected_answers();
     let source = match &spec.source {
-        PromptSource::Synthetic => Source::Synthetic,
+        PromptSource::Synthetic | PromptSource::Agents => Source::Synthetic,
         PromptSource::Lengths(path) => Source::Paired(Arc::new(reader.lengths(path)?)),
         PromptSource::Dataset(path) | PromptSource::Quality(path) => {
             let dataset = reader.dataset(path, is_graded.then_some(Grading { usual, has_command }))?;
@@ -72,7 +72,8 @@ fn build(
         ends_naturally: is_real && run.force_length != ForceLength::Always,
         prefix: spec.prefix,
         turns: spec.turns.clone(),
-        follows_sessions: false,
+        sessions: (spec.source == PromptSource::Agents)
+            .then(|| Trace::of_agent_preset(run.seed, None).into()),
         think: spec.think_time,
         gate: is_graded.then_some(Gate {
             command,
@@ -84,7 +85,11 @@ fn build(
 
 /// The distributions whose bounds move their mean. A preset's mean is documented as it is drawn.
 pub fn shifted_means(spec: &WorkloadSpec) -> Vec<Caveat> {
-    let is_preset = |text: &String| PRESETS.iter().any(|(_, lengths)| lengths.contains(&text.as_str()));
+    let is_preset = |text: &String| {
+        PRESETS
+            .iter()
+            .any(|(_, preset)| matches!(preset, Preset::Lengths(both) if both.contains(&text.as_str())))
+    };
     let given =
         spec.classes.iter().flat_map(|class| [&class.input_tokens, &class.output_tokens, &class.turns]);
     let by_text: BTreeMap<_, _> = given.flatten().map(|lengths| (lengths.to_string(), lengths)).collect();

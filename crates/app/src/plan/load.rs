@@ -33,11 +33,29 @@ impl Defaults {
 pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Result<Load> {
     let max_in_flight = spec.max_in_flight;
     let (mut steps, mut bursts, mut replay) = (Vec::new(), None, None);
+    let closed = |defaults: &mut Defaults| {
+        let usual = || defaults.choose("--concurrency", PatternSpec::DEFAULT_CONCURRENCY);
+        Pattern::Closed { concurrency: spec.pattern.concurrency().unwrap_or_else(usual) }
+    };
+    let all = || traffic.tasks_in(traffic.trace.as_ref().map_or(0, |trace| trace.rows.len() as u64));
+    let each_once = |defaults: &mut Defaults| {
+        spec.stop.unwrap_or_else(|| StopRule::Requests(defaults.choose("--requests", all())))
+    };
+    let sessions = traffic.trace.as_deref().filter(|trace| trace.scripts.is_some());
     let (stop, pattern) = match &spec.pattern {
-        PatternSpec::Closed { concurrency } => {
-            let stop = spec.stop.unwrap_or_else(|| default_stop(spec, traffic, defaults));
-            let usual = || defaults.choose("--concurrency", PatternSpec::DEFAULT_CONCURRENCY);
-            (stop, Pattern::Closed { concurrency: concurrency.unwrap_or_else(usual) })
+        PatternSpec::Closed { .. } | PatternSpec::Replay { speed: ReplaySpeed::Agents(_), .. } => {
+            (spec.stop.unwrap_or_else(|| default_stop(spec, traffic, defaults)), closed(defaults))
+        }
+        PatternSpec::Replay { speed: ReplaySpeed::Factor(_), .. }
+            if sessions.is_some_and(|it| !it.is_timed) =>
+        {
+            (each_once(defaults), closed(defaults))
+        }
+        // Sessions with no recorded starts, or all with the same, have no rate to scale.
+        &PatternSpec::Replay { speed: ReplaySpeed::MeanRate(rate), .. }
+            if sessions.is_some_and(|it| it.rate().is_none()) =>
+        {
+            (each_once(defaults), Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight })
         }
         PatternSpec::Open { rate, arrival, burstiness, bursts: own } => {
             let stop = spec.stop.unwrap_or_else(|| default_stop(spec, traffic, defaults));
@@ -62,7 +80,6 @@ pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Resu
                 slice_ns: slice.map(|slice| [slice.start, slice.end]),
                 shares_blocks: !trace.blocks.is_empty(),
             });
-            let all = || traffic.tasks_in(trace.rows.len() as u64);
             let stop = match spec.stop {
                 Some(StopRule::Requests(count)) => StopRule::Requests(count.min(all())),
                 // A window that outlasted the trace would count idle time.
@@ -74,13 +91,20 @@ pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Resu
             (stop, Pattern::Open { rate, arrival: Arrival::Trace, max_in_flight })
         }
     };
+    if let (Pattern::Closed { .. }, Some(_)) =
+        (pattern, max_in_flight.filter(|_| spec.pattern.concurrency().is_none()))
+    {
+        refuse!(
+            "--max-in-flight caps an open loop, and the trace does not say when its sessions begin. Add --rate"
+        );
+    }
     Ok(Load {
         pattern,
         steps,
         bursts,
         trace: replay,
         stop,
-        warmup: spec.warmup.unwrap_or_else(|| default_warmup(pattern, stop, defaults)),
+        warmup: spec.warmup.unwrap_or_else(|| default_warmup(pattern, stop, traffic, defaults)),
         cooldown_ns: spec.cooldown,
         retries: spec.retries,
         backoff_ns: spec.backoff,
@@ -102,9 +126,13 @@ pub fn drains_warmup(load: &Load) -> bool {
 }
 
 /// The calibration probes, and then enough to bring the server up to the load.
-fn default_warmup(pattern: Pattern, stop: StopRule, defaults: &mut Defaults) -> Warmup {
+fn default_warmup(pattern: Pattern, stop: StopRule, traffic: &Traffic, defaults: &mut Defaults) -> Warmup {
     let requests = match (pattern, stop) {
         (Pattern::Open { arrival: Arrival::Trace, .. }, _) => 0,
+        (_, StopRule::Requests(_)) if traffic.plays_scripts() => 0,
+        (_, StopRule::Duration(length)) if traffic.plays_scripts() => {
+            return Warmup::Duration(defaults.choose("--warmup", warmup_time(length)));
+        }
         (Pattern::Closed { concurrency }, StopRule::Requests(count)) => count.min(concurrency.into()),
         (Pattern::Closed { concurrency }, StopRule::Duration(_)) => concurrency.into(),
         (Pattern::Open { rate, .. }, StopRule::Requests(count)) => (rate as u64).min(count / 10),

@@ -2,23 +2,51 @@
 
 use import::Reader;
 use ledger::{Arrival, Nanos};
-use workload::{Schedule, Trace};
+use workload::{Schedule, Scripts, Trace, Wait};
 
 use crate::Result;
-use crate::spec::{PatternSpec, WorkloadSpec};
+use crate::spec::{PatternSpec, ReplaySpeed, WorkloadSpec};
 
 /// The longest replay or simulation: a month, with an hour for warm-up and a change of the clocks.
 pub const LONGEST: Nanos = Nanos::from_secs(31 * 86_400 + 3600);
 
-/// The run's trace within its slice, if it has one.
-pub fn read(spec: &WorkloadSpec, reader: &mut Reader) -> Result<Option<Trace>> {
-    let PatternSpec::Replay { trace: path, slice, .. } = &spec.load.pattern else { return Ok(None) };
+/// What a job takes of a trace that has sessions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Taken {
+    Sessions,
+    /// Each request at its recorded time, if it has one.
+    TimedRequests,
+    /// A dataset gives the prompts.
+    Arrivals,
+}
+
+/// The run's trace within its slice, if it has one. It has `scripts` only if they are to be played.
+pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Option<Trace>> {
+    let PatternSpec::Replay { trace: path, slice, speed } = &spec.load.pattern else { return Ok(None) };
     let (mut trace, name) = (reader.trace(path)?, path.display());
+    let scripts = match (trace.scripts.take(), taken) {
+        (Some(scripts), Taken::TimedRequests) if has_send_times(&scripts) => {
+            let note = "each request arrives at its recorded time. Its session and its shared prefix are not simulated";
+            reader.notes.push(format!("{name}: {note}"));
+            None
+        }
+        (_, Taken::Arrivals) => None,
+        (scripts, _) => scripts,
+    };
+    if let (ReplaySpeed::Agents(_), None) = (speed, &scripts) {
+        refuse!(
+            "--concurrency is a closed loop and --trace an open one, unless the trace has sessions to play. Give one; \
+             --max-in-flight caps a trace, and --lengths {name} takes only its lengths"
+        );
+    }
     if !trace.is_timed {
         if slice.is_some() {
             refuse!("{name}: it has no times for --slice to choose by. Give --requests instead");
         }
         let arrivals = Schedule::steady(1.0, Arrival::Poisson, spec.seed).arrivals();
+        if let Some(scripts) = scripts {
+            return Ok(Some(Trace::of_sessions(trace.file, scripts)));
+        }
         trace.rows.iter_mut().zip(arrivals).for_each(|(row, at)| row.at = at);
         return Ok(Some(trace));
     }
@@ -32,6 +60,9 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader) -> Result<Option<Trace>> {
             gap.secs() / 86_400.0
         );
     }
+    if let Some(scripts) = scripts {
+        trace = Trace::of_sessions(trace.file, scripts);
+    }
     let length = trace.length();
     if slice.is_some() {
         trace.retain(|row| is_kept(row.at));
@@ -40,6 +71,10 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader) -> Result<Option<Trace>> {
         refuse!("--slice holds no row of {name}, which lasts {length} from its first. Widen it");
     }
     Ok(Some(trace))
+}
+
+fn has_send_times(scripts: &Scripts) -> bool {
+    scripts.steps().any(|step| matches!(step.wait, Wait::AfterSend(_)))
 }
 
 /// Refuses a replay that would take `seconds`, if that is too long.

@@ -1,5 +1,6 @@
 //! A look over the requests that a run will send: what they add up to, and which will not fit or will repeat.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use audit::{Forecast, Forecaster};
@@ -11,6 +12,8 @@ use super::load::drains_warmup;
 
 /// A sample of this many generated requests stands for a run of any length. A file's rows are all looked at.
 const MAX_DRAWN: u64 = 100_000;
+/// Recorded sessions have hundreds of requests each, so fewer stand for a run that plays them over and over.
+const MAX_REPLAYED: u64 = 2000;
 /// Tokenizing is slow, so only this many of a dataset's rows are counted, and the rest estimated.
 const MAX_COUNTED: u64 = 2000;
 const MAX_ARRIVALS: usize = 100_000_000;
@@ -47,10 +50,12 @@ impl Extent {
 #[derive(Default)]
 struct Overlong {
     tasks: u64,
+    /// The recorded sessions that have any.
+    scripts: HashSet<(usize, usize)>,
     /// The most tokens that one needs, and its row.
     longest: (u32, Option<u64>),
-    /// A turn whose input alone is surely too long: its class, its row and its tokens.
-    refused: Option<(usize, Option<u64>, u32)>,
+    /// A turn whose input alone is surely too long: its session's number, its row and its tokens.
+    refused: Option<(u64, Option<u64>, u32)>,
 }
 
 /// The forecast, and the reason to refuse the run if a prompt cannot fit. A dry run also tokenizes a dataset's rows.
@@ -64,9 +69,10 @@ pub fn survey(
         Some((class.rows()?.count() as f64 / traffic.share(at)) as u64)
     };
     let rows = traffic.classes.iter().enumerate().filter_map(rows_of).max();
-    let reach =
-        rows.max(traffic.trace.as_ref().map(|trace| trace.rows.len() as u64)).unwrap_or(0).max(MAX_DRAWN);
-    let planned = extent.measured.clone().unwrap_or(0..rows.unwrap_or(MAX_DRAWN / 10));
+    let pass = Some(traffic.one_pass()).filter(|&sessions| sessions > 0);
+    let in_files = rows.max(pass).max(traffic.trace.as_ref().map(|trace| trace.rows.len() as u64));
+    let reach = in_files.unwrap_or(0).max(if pass.is_some() { MAX_REPLAYED } else { MAX_DRAWN });
+    let planned = extent.measured.clone().unwrap_or(0..rows.max(pass).unwrap_or(MAX_DRAWN / 10));
     let looked_at = planned.start..planned.end.min(planned.start + reach);
 
     let mut rough = traffic.clone();
@@ -78,7 +84,7 @@ pub fn survey(
         let class = &traffic.classes[plan.class];
         let is_near = |plan: &Plan| {
             context.is_some_and(|context| {
-                inputs(plan).any(|(input, output)| input.saturating_add(output) > context / 2)
+                inputs(traffic, plan).any(|(input, output)| input.saturating_add(output) > context / 2)
             })
         };
         let counts =
@@ -89,17 +95,20 @@ pub fn survey(
         let is_estimate = class.rows().is_some() && !counts;
         is_exact &= !is_estimate;
         repeats += u64::from(plan.repeated) * plan.turns.len() as u64;
-        for (turn, (input, output)) in inputs(&plan).enumerate() {
+        for (turn, (input, output)) in inputs(traffic, &plan).enumerate() {
             forecaster.add(class.name.as_deref(), input, output);
             let Some(context) = context.filter(|&context| input.saturating_add(output) > context) else {
                 continue;
             };
             overlong.tasks += 1;
-            overlong.longest = overlong.longest.max((input.saturating_add(output), plan.row));
+            overlong.scripts.extend(plan.replay.map(|replay| (plan.class, replay.script)));
+            let step = traffic.script(&plan).map(|script| &script.steps[plan.turns[turn].step as usize]);
+            let row = step.map(|step| step.row).or(plan.row);
+            overlong.longest = overlong.longest.max((input.saturating_add(output), row));
             // An estimate may be a third too high.
             let least = if is_estimate { input / 3 * 2 } else { input };
             if (turn == 0 || !class.ends_naturally) && least >= context {
-                overlong.refused.get_or_insert((plan.class, plan.row, input));
+                overlong.refused.get_or_insert((index, row, input));
             }
         }
     }
@@ -121,15 +130,29 @@ pub fn survey(
         (tokens, None) => phrase::longest_needs(tokens),
     };
     forecast.findings.push(finding::overlong_prompts(scaled(overlong.tasks), context, example));
-    let refusal = overlong.refused.map(|(class, row, tokens)| {
-        let class = &traffic.classes[class];
+    let refusal = overlong.refused.map(|(index, row, tokens)| {
+        let plan = traffic.plan(index);
+        let class = &traffic.classes[plan.class];
+        let fits = format!("does not fit the server's context of {context} tokens");
+        if let Some(script) = traffic.script(&plan) {
+            return format!(
+                "{}, session {:.80}, entry {}: a prompt of {tokens} tokens {fits}. In all, {} of {} would not fit. \
+                 Restart the server with a context of {} tokens, or give --overlong skip to leave those requests \
+                 out, or --overlong send to count what the server does with them",
+                script.file,
+                render::printable(&script.name),
+                row.unwrap_or(1),
+                scaled(overlong.tasks),
+                words::sessions(overlong.scripts.len() as u64),
+                overlong.longest.0,
+            );
+        }
         let file = match (class.rows(), &traffic.trace) {
             (Some(rows), _) => Some(&rows.dataset.file),
             (None, Some(trace)) if !class.input_is_given => Some(&trace.file),
             _ => None,
         };
         let place = file.zip(row).map(|(file, row)| format!("{}, row {row}: ", file.path));
-        let fits = format!("does not fit the server's context of {context} tokens");
         if place.is_none() && class.input.constant() == Some(tokens) {
             return format!("--input-tokens {tokens} {fits}. Lower it, or restart the server with more");
         }
@@ -144,11 +167,20 @@ pub fn survey(
     (forecast, refusal)
 }
 
-/// Each turn's whole input, if every earlier answer has its full length, and its output limit.
-fn inputs(plan: &Plan) -> impl Iterator<Item = (u32, u32)> {
-    plan.turns.iter().scan(0u32, |held, turn| {
-        let input = held.saturating_add(turn.input);
-        *held = input.saturating_add(turn.output);
-        Some((input, turn.output))
+/// How much of one pass over the recorded sessions would not fit.
+pub fn shortened_sessions(traffic: &Traffic, context: u32) -> Option<Caveat> {
+    let plans = (0..traffic.one_pass()).map(|index| traffic.plan(index)).filter(|plan| plan.replay.is_some());
+    let is_over = |&(input, output): &(u32, u32)| input.saturating_add(output) > context;
+    let each: Vec<_> = plans.map(|plan| inputs(traffic, &plan).filter(is_over).count() as u64).collect();
+    let sessions = each.iter().filter(|&&requests| requests > 0).count() as u64;
+    (sessions > 0).then(|| Caveat::ShortenedSessions {
+        requests: each.iter().sum(),
+        sessions,
+        of: each.len() as u64,
     })
+}
+
+/// Each turn's whole input, if every earlier answer has its full length, and its output limit.
+fn inputs(traffic: &Traffic, plan: &Plan) -> impl Iterator<Item = (u32, u32)> {
+    plan.turns.iter().map(|turn| (turn.input.saturating_add(traffic.system_tokens()), turn.output))
 }

@@ -7,6 +7,7 @@ use audit::LiveTally;
 use engine::{Exporter, RetryPolicy, Settings, Timestamping};
 use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
+use workload::Traffic;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
 use crate::server::{self, Body, Discovered, RequestForm};
@@ -103,6 +104,11 @@ impl<'a> Setup<'a> {
             interrupt: Arc::default(),
         };
         Ok(RunPlan { manifest, workload, form, source: (run.clone(), rows_consumed), settings })
+    }
+
+    /// The name of the header that carries each session's id, if one is sent.
+    pub fn session_header(&self, traffic: &Traffic) -> Option<String> {
+        self.spec.session_header.name(traffic.has_turns(), &self.found.replicas[0].headers)
     }
 
     /// Changes what the server refused, for this run and any later one, and says so. False if nothing can be changed.

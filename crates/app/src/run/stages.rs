@@ -23,6 +23,9 @@ const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
 const PROBE_INPUT: u32 = 512;
 const PROBE_INPUT_FOR_DATASETS: u32 = 48;
 
+/// Agents that start part-way first send their context so far, this many at a time. All at once, most would time out.
+const CACHES_FILLED_AT_ONCE: u32 = 16;
+
 /// One run in progress.
 pub struct ActiveRun<'a> {
     pub setup: &'a Setup<'a>,
@@ -65,6 +68,18 @@ impl ActiveRun<'_> {
                 pattern,
                 schedule,
                 plan,
+                timeout,
+                start_at: None,
+                is_shared: false,
+            })?;
+        }
+        if let (agents @ 1.., false) = (self.workload.traffic.midway(), load.warmup.is_none()) {
+            let agents = split.count_among(agents);
+            self.send(&Stage {
+                factory: Arc::new(self.factory(self.workload.traffic.for_warmup(), TaskKind::Warmup, split)),
+                pattern: shard.load(Pattern::Closed { concurrency: CACHES_FILLED_AT_ONCE }),
+                schedule: None,
+                plan: StagePlan::Warmup(Warmup::Requests(agents)),
                 timeout,
                 start_at: None,
                 is_shared: false,
@@ -121,6 +136,9 @@ impl ActiveRun<'_> {
             kind,
             self.setup.spec.save_text,
             split,
+        )
+        .with_session_header(
+            self.setup.session_header(&self.workload.traffic).filter(|_| kind != TaskKind::Probe),
         )
     }
 

@@ -11,15 +11,24 @@ use crate::options::parsed;
 use crate::options::rules::{self, PROMPT_SOURCES};
 use crate::{Choices, Options, Result};
 
-const RETRIEVAL: [&str; 2] = ["normal:4000:900:1000..7000", "lognormal:200:100:16..800"];
-const LONG_CONTEXT: [&str; 2] = ["16000..31000", "normal:400:120:50..800"];
+const RETRIEVAL: Preset = Preset::Lengths(["normal:4000:900:1000..7000", "lognormal:200:100:16..800"]);
+const LONG_CONTEXT: Preset = Preset::Lengths(["16000..31000", "normal:400:120:50..800"]);
 
-/// Typical input and output lengths of kinds of traffic.
-pub const PRESETS: Choices<[&str; 2]> = &[
-    ("chat", ["lognormal:1000:800:16..6000", "lognormal:220:160:4..1000"]),
+/// A typical kind of traffic.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Preset {
+    /// Single requests, by their input and output lengths.
+    Lengths([&'static str; 2]),
+    /// The sessions of coding agents.
+    Agent,
+}
+
+pub const PRESETS: Choices<Preset> = &[
+    ("chat", Preset::Lengths(["lognormal:1000:800:16..6000", "lognormal:220:160:4..1000"])),
     ("retrieval", RETRIEVAL),
-    ("code", ["lognormal:2200:2000:32..7500", "lognormal:30:40:2..500"]),
+    ("code", Preset::Lengths(["lognormal:2200:2000:32..7500", "lognormal:30:40:2..500"])),
     ("long-context", LONG_CONTEXT),
+    ("agent", Preset::Agent),
     ("rag", RETRIEVAL),
     ("long_context", LONG_CONTEXT),
 ];
@@ -54,6 +63,8 @@ pub struct ClassSpec {
 #[derive(Clone, Debug, PartialEq)]
 pub enum PromptSource {
     Synthetic,
+    /// Synthetic sessions like those of coding agents.
+    Agents,
     /// Synthetic, with both lengths drawn from a file's rows.
     Lengths(PathBuf),
     Dataset(PathBuf),
@@ -112,8 +123,11 @@ impl ClassSpec {
             .or(options.path("dataset")?.map(PromptSource::Dataset))
             .or(options.path("lengths")?.map(PromptSource::Lengths));
         let preset = options.choice("preset", PRESETS)?;
-        let [input, output] = preset
-            .map_or([None, None], |texts| texts.map(|text| Some(text.parse().expect("a preset is valid"))));
+        let [input, output] = match preset {
+            Some(Preset::Lengths(texts)) => texts.map(|text| Some(text.parse().expect("a preset is valid"))),
+            _ => [None, None],
+        };
+        let source = source.or((preset == Some(Preset::Agent)).then_some(PromptSource::Agents));
         let groups = options.get("prefix-groups", whole::<1, 1_000_000>)?.unwrap_or(1);
         let ratio = options.get("prefix-ratio", values::share)?.filter(|&ratio| ratio > 0.0);
         Ok(Self {

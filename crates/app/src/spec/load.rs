@@ -37,7 +37,7 @@ pub enum PatternSpec {
     Closed { concurrency: Option<u32> },
     /// An open loop with generated arrivals. `burstiness` overrides the usual shape of gamma arrivals.
     Open { rate: Rate, arrival: Arrival, burstiness: Option<f64>, bursts: Option<Bursts> },
-    /// An open loop with a trace's arrivals.
+    /// A trace's arrivals, or its sessions.
     Replay { trace: PathBuf, speed: ReplaySpeed, slice: Option<Interval> },
 }
 
@@ -58,6 +58,8 @@ pub enum ReplaySpeed {
     Factor(f64),
     /// The speed that gives this mean rate.
     MeanRate(f64),
+    /// As fast as this many agents play its sessions, in a closed loop.
+    Agents(u32),
 }
 
 impl LoadSpec {
@@ -103,7 +105,8 @@ impl PatternSpec {
         let steady = options.get("rate", single(values::rate))?;
         if let Some(trace) = options.path("trace")? {
             let factor = ReplaySpeed::Factor(options.get("speed", values::positive)?.unwrap_or(1.0));
-            let speed = steady.map_or(factor, ReplaySpeed::MeanRate);
+            let agents = options.get("concurrency", single(values::concurrency))?.map(ReplaySpeed::Agents);
+            let speed = steady.map(ReplaySpeed::MeanRate).or(agents).unwrap_or(factor);
             return Ok(Self::Replay { trace, speed, slice: options.value("slice")? });
         }
         let rate = (steady.map(Rate::Steady))
@@ -145,7 +148,11 @@ impl PatternSpec {
 
     /// The concurrency, if the user gave one.
     pub(crate) fn concurrency(&self) -> Option<u32> {
-        if let Self::Closed { concurrency } = self { *concurrency } else { None }
+        match *self {
+            Self::Closed { concurrency } => concurrency,
+            Self::Replay { speed: ReplaySpeed::Agents(agents), .. } => Some(agents),
+            _ => None,
+        }
     }
 
     /// The rate, if the user gave a single one.

@@ -10,6 +10,7 @@ use wire::Secrets;
 use super::audit::{declared, finish_reasons};
 use super::load::PatternSpec;
 use super::server::{MetricsSpec, ServerSpec};
+use super::session_header::SessionHeader;
 use super::values::{self, whole};
 use super::workload::WorkloadSpec;
 use crate::{Choices, Options, Result, Spec};
@@ -24,6 +25,7 @@ pub struct RunSpec {
     pub(crate) metrics: MetricsSpec,
     pub(crate) record: RecordSpec,
     pub(crate) finish_reasons: FinishRules,
+    pub(crate) session_header: SessionHeader,
     pub(crate) save_text: bool,
     /// The number of timed threads.
     pub(crate) workers: Option<u32>,
@@ -81,6 +83,7 @@ impl RunSpec {
             record,
             workload,
             finish_reasons: finish_reasons(options)?,
+            session_header: options.get("session-header", str::parse)?.unwrap_or(SessionHeader::Usual),
             save_text: options.switch("save-text")?,
             workers: options.get("workers", whole::<1, 256>)?,
             kernel_timestamps: options.choice("timestamps", TIMESTAMPS)?.unwrap_or(true),

@@ -23,6 +23,9 @@ pub struct WorkloadSpec {
     pub load: LoadSpec,
     /// There is at least one.
     pub classes: Vec<ClassSpec>,
+    pub system: Option<SystemSpec>,
+    /// The cap on each think time and tool time.
+    pub max_think: Option<Nanos>,
     pub grading: GradingSpec,
     /// How the datasets and the trace are read.
     pub reading: import::Options,
@@ -34,6 +37,14 @@ pub struct WorkloadSpec {
     pub run_id: String,
     /// Plan the requests, and send none.
     pub dry_run: bool,
+}
+
+/// A system prompt that every request begins with.
+#[derive(Clone)]
+pub enum SystemSpec {
+    File(PathBuf),
+    /// Made-up text of so many tokens.
+    Tokens(u32),
 }
 
 /// How answers are graded, where a class has expected answers or there is a command.
@@ -72,6 +83,9 @@ impl WorkloadSpec {
         let spec = Self {
             load: LoadSpec::read(options)?,
             classes: ClassSpec::read_all(options)?,
+            system: (options.path("system")?.map(SystemSpec::File))
+                .or(options.get("system-tokens", whole::<1, 10_000_000>)?.map(SystemSpec::Tokens)),
+            max_think: options.value("max-think")?,
             grading: GradingSpec {
                 command: options.text("grader-command"),
                 threshold: options.get("threshold", values::score)?.unwrap_or(1.0),

@@ -14,7 +14,20 @@ const MAX_MOVED: f64 = 0.05;
 
 /// Names that `--vary` takes for several fields, or that bring another field with them.
 const COVERS: [(&str, &[&str]); 9] = [
-    ("workload", &["input", "output", "dataset", "traffic", "skipped_beyond", "tokenizer"]),
+    (
+        "workload",
+        &[
+            "input",
+            "output",
+            "dataset",
+            "traffic",
+            "skipped_beyond",
+            "system",
+            "think_speed",
+            "max_think",
+            "tokenizer",
+        ],
+    ),
     ("lengths", &["input", "output"]),
     ("concurrency", &["arrivals"]),
     ("rate", &["arrivals"]),

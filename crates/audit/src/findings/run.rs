@@ -137,7 +137,7 @@ impl Facts<'_> {
 
     fn check_littles_law(&self, found: &mut Vec<Finding>) {
         let RunReport { flow, source, .. } = self.report;
-        let has_think_time = source.classes().iter().any(|class| class.think_time.is_some());
+        let has_think_time = source.classes().iter().any(ledger::Class::has_think_time);
         let is_off = |found: f64, expected: f64| (found - expected).abs() > 0.2 * expected;
         let held =
             if flow.in_flight.is_some() { flow.in_flight_while_loading } else { flow.in_flight_by_little };

@@ -56,7 +56,7 @@ fn play(pattern: Pattern, plan: StagePlan, workers: usize, ends_at: impl Fn(u64,
             match action {
                 Action::Start(at) => assert_eq!(played.start.replace(at), None),
                 Action::Due(ticket) => played.tasks.push((ticket, None, None)),
-                Action::Miss(_) => panic!("it joined on time"),
+                Action::Miss(_) | Action::Wait(..) => panic!("it joined on time, and at the beginning"),
                 Action::Go(ticket, ready) => {
                     assert_eq!(ready, now, "a task is sent as soon as it may be");
                     played.tasks[ticket.index as usize].1 = Some(now);
@@ -155,14 +155,48 @@ fn a_later_turn_is_due_after_its_think_time_and_holds_the_stage_open() {
         (Ticket { index: 0, turn: 0, phase: Phase::Measured, due: Nanos::ZERO }, Vec::new());
     pacer.advance(0, Nanos::ZERO, &mut actions);
     actions.clear();
-    pacer.finish(first, ms(100), FollowUp::NextTurn, &mut actions);
+    pacer.finish(first, ms(100), FollowUp::GoesOn, &mut actions);
     assert!(actions.is_empty() && !pacer.is_over(ms(100)));
 
-    pacer.resume(first, ms(600), FollowUp::NextTurn, &mut actions);
+    pacer.resume(0, 1, ms(600), &mut actions);
     let second = Ticket { turn: 1, due: ms(600), ..first };
     assert_eq!(actions, [Action::Due(second), Action::Go(second, ms(600))]);
     pacer.finish(second, ms(700), FollowUp::None, &mut actions);
     assert!(pacer.is_over(ms(700)));
+}
+
+#[test]
+fn one_agent_may_have_several_requests_in_flight_and_is_replaced_when_the_last_ends() {
+    let mut pacer = Pacer::new(Pattern::Closed { concurrency: 1 }, None, StagePlan::Count(2), 1, Nanos::ZERO);
+    let ticket = |index, turn, due| Ticket { index, turn, phase: Phase::Measured, due: ms(due) };
+    let sent = |index, turn, due| {
+        [Action::Due(ticket(index, turn, due)), Action::Go(ticket(index, turn, due), ms(due))]
+    };
+    pacer.advance(0, Nanos::ZERO, &mut Vec::new());
+    let mut actions = Vec::new();
+    pacer.finish(ticket(0, 0, 0), ms(10), FollowUp::GoesOn, &mut actions);
+    pacer.resume(0, 1, ms(10), &mut actions);
+    pacer.resume(0, 2, ms(11), &mut actions);
+    pacer.finish(ticket(0, 2, 11), ms(20), FollowUp::GoesOn, &mut actions);
+    pacer.finish(ticket(0, 1, 10), ms(30), FollowUp::None, &mut actions);
+    assert_eq!(actions, [sent(0, 1, 10), sent(0, 2, 11), sent(1, 0, 30)].concat());
+}
+
+#[test]
+fn agents_that_start_part_way_first_wait_out_their_think_time() {
+    let plan = StagePlan::Window { warmup: Warmup::Duration(ms(100)), length: ms(1000), cooldown: None };
+    let mut pacer =
+        Pacer::new(Pattern::Closed { concurrency: 2 }, None, plan, 1, ms(0)).midway(vec![ms(300), ms(0)]);
+    let mut actions = Vec::new();
+    pacer.advance(0, ms(0), &mut actions);
+    pacer.resume(0, 0, ms(300), &mut actions);
+    let early = Ticket { index: 1, turn: 0, phase: Phase::Warmup, due: ms(0) };
+    let late = Ticket { index: 0, turn: 0, phase: Phase::Measured, due: ms(300) };
+    use Action::{Due, Go, Start, Wait};
+    assert_eq!(
+        actions,
+        [Wait(0, ms(300)), Due(early), Go(early, ms(0)), Start(ms(100)), Due(late), Go(late, ms(300))]
+    );
 }
 
 #[test]

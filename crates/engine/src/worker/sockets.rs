@@ -66,10 +66,10 @@ impl Worker {
     fn send(&mut self, key: usize) -> io::Result<()> {
         let connection = &mut self.pool.connections[key];
         let Some(flight) = &mut connection.flight else { return Ok(()) };
-        let request = flight.job.prepared.request.bytes();
+        let request = &flight.job.prepared.request;
         connection.transport.stage(request)?;
         let sent = self.clock.now();
-        let written = connection.transport.flush(request);
+        let written = connection.transport.flush(Some(request));
         // After a write Linux delays them, and a server that uses Nagle's algorithm would delay its first token.
         platform::delay_acks(connection.transport.socket.as_fd(), false);
         flight.sent = Some(sent);
@@ -88,7 +88,7 @@ impl Worker {
             return self.look_for_reset(key, false, shared);
         }
         let written = if connection.opened_in.is_some() {
-            connection.transport.flush(flight.job.prepared.request.bytes())
+            connection.transport.flush(Some(&flight.job.prepared.request))
         } else {
             match connection.transport.advance(&mut self.buffers) {
                 Ok(false) => return Ok(()),
@@ -129,7 +129,7 @@ impl Worker {
         let transport = &mut self.pool.connections[key].transport;
         for _ in 0..MAX_IDLE_READS {
             match transport.receive(&mut self.buffers) {
-                Ok(None) if transport.flush(&[]).is_ok() => return Ok(()),
+                Ok(None) if transport.flush(None).is_ok() => return Ok(()),
                 Ok(Some(Received { bytes, closed: false, .. })) if transport.take_idle_bytes(bytes) => {}
                 _ => break,
             }
@@ -187,7 +187,7 @@ impl Worker {
         connection.drained_at = began;
         if connection.transport.http2.is_some() {
             // It may have pings to answer. If the connection has broken, the next read says so.
-            let _ = connection.transport.flush(&[]);
+            let _ = connection.transport.flush(None);
         }
         self.keep_alive.announced += usize::from(flight.will_close() && !was_spent);
         let new_events = flight.token_events() - events;
@@ -210,10 +210,11 @@ impl Worker {
         if let Some(error) = closed {
             return self.on_close(key, error, shared);
         }
-        // A reply's end is read as promptly as a first token if it frees a slot, has no kernel timestamp, or
+        // A reply's end is read as promptly as a first token if it frees a slot or a later request, has no kernel timestamp, or
         // would be hidden in a long batch.
         let end_is_urgent = is_shed
             || shared.stage.pattern.slots().is_some()
+            || flight.job.prepared.session.is_some()
             || self.settings.receiving.stamps() == TimestampSource::Read;
         let is_near_end =
             flight.token_events() + 2 * new_events >= flight.job.prepared.target_output.0 as usize;

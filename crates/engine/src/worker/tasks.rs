@@ -1,8 +1,10 @@
 //! How a worker begins attempts, and records how they end.
 
 use std::io;
+use std::sync::Arc;
 
 use ledger::{FaultKind, Nanos, Outcome, Pattern, Record};
+use workload::{Next, Session};
 
 use super::{Pause, Worker};
 use crate::flight::{Finished, Flight, Job, stopped};
@@ -27,13 +29,14 @@ impl Worker {
         }
         while let Some(entry) = self.paused.first_entry().filter(|entry| entry.key().0 <= now) {
             match entry.remove_entry() {
-                ((ready, _), Pause::Retry(job)) => self.begin(job, ready, shared)?,
-                ((at, _), Pause::Release(ticket, follow_up, think)) => {
-                    self.release(ticket, at, follow_up, think, shared)
+                ((ready, ..), Pause::Retry(job)) => self.begin(job, ready, shared)?,
+                ((at, ..), Pause::Release(ticket, session, rest)) => {
+                    self.release(ticket, at, session, rest, shared)
                 }
-                ((at, _), Pause::Think(ticket, follow_up)) => {
-                    self.tell(shared, |pacer, actions| pacer.resume(ticket, at, follow_up, actions));
+                ((at, index, turn), Pause::Think) => {
+                    self.tell(shared, |pacer, actions| pacer.resume(index, turn, at, actions))
                 }
+                ((at, ..), Pause::Rest) => self.tell(shared, |pacer, actions| pacer.replace(at, actions)),
             }
         }
         // A long backlog goes out in parts, so that first tokens are read in between.
@@ -47,7 +50,14 @@ impl Worker {
                 break;
             };
             self.admitted.pop_front();
+            let session = prepared.session.clone();
             self.begin(Job { ticket, prepared, attempt: 1 }, ready, shared)?;
+            if let Some(session) = session {
+                shared.wake_feeder();
+                if ticket.turn == 0 {
+                    self.think(ticket.index, session.beside_first(ticket.due));
+                }
+            }
         }
         Ok(())
     }
@@ -65,6 +75,7 @@ impl Worker {
                 Action::Miss(ticket) => {
                     self.record(Record::Cancel { task: shared.stage.task_id(ticket), at_ns: ticket.due })
                 }
+                Action::Wait(index, until) => self.think(index, [(0, until)]),
                 Action::Go(ticket, ready) => self.admitted.push_back((ticket, ready)),
             }
         }
@@ -75,12 +86,39 @@ impl Worker {
         self.actions = actions;
     }
 
-    /// Frees a request's slot, and starts its user's think time.
-    fn release(&mut self, ticket: Ticket, at: Nanos, follow_up: FollowUp, think: Nanos, shared: &Shared) {
+    /// Frees a request's slot, and starts the think time of whatever waited for it.
+    fn release(
+        &mut self,
+        ticket: Ticket,
+        at: Nanos,
+        session: Option<Arc<Session>>,
+        rest: Nanos,
+        shared: &Shared,
+    ) {
+        let next = session.map_or(Next::SessionEnds, |session| session.end(ticket.turn, ticket.due, at));
+        let follow_up = match next {
+            Next::Turns(turns) => {
+                self.think(ticket.index, turns);
+                FollowUp::GoesOn
+            }
+            Next::SessionEnds
+                if rest > Nanos::ZERO && matches!(shared.stage.pattern, Pattern::Closed { .. }) =>
+            {
+                self.pause(ticket, at + rest, Pause::Rest);
+                FollowUp::Rest
+            }
+            Next::SessionEnds => FollowUp::None,
+        };
         self.tell(shared, |pacer, actions| pacer.finish(ticket, at, follow_up, actions));
-        if follow_up != FollowUp::None {
-            self.paused.insert((at + think, ticket.index), Pause::Think(ticket, follow_up));
-        }
+    }
+
+    /// Makes each of these turns of a session due at its time.
+    fn think(&mut self, index: u64, turns: impl IntoIterator<Item = (u32, Nanos)>) {
+        self.paused.extend(turns.into_iter().map(|(turn, due)| ((due, index, turn), Pause::Think)));
+    }
+
+    fn pause(&mut self, ticket: Ticket, until: Nanos, pause: Pause) {
+        self.paused.insert((until, ticket.index, ticket.turn), pause);
     }
 
     /// Gives the pacer news of a request, unless the stage is over.
@@ -121,18 +159,17 @@ impl Worker {
             shared.watch(ticket, &ending);
         }
         let is_completed = ending.outcome == Outcome::Completed;
-        let think = job.prepared.think;
-        let is_closed_loop = matches!(shared.stage.pattern, Pattern::Closed { .. });
-        let conversation = if delay.is_none() { job.prepared.conversation.take() } else { None };
-        let follow_up = match conversation {
-            Some(conversation) => {
-                shared.feeder.queue_next_turn(conversation, if is_completed { text.clone() } else { None });
-                shared.wake_feeder();
-                FollowUp::NextTurn
-            }
-            None if is_closed_loop && think > Nanos::ZERO => FollowUp::NewConversation,
-            None => FollowUp::None,
-        };
+        if delay.is_none()
+            && let Some((asked, session)) = job.prepared.transcript.take().zip(job.prepared.session.clone())
+        {
+            shared.feeder.answered(
+                session,
+                ticket.turn,
+                asked,
+                if is_completed { text.clone() } else { None },
+            );
+            shared.wake_feeder();
+        }
         let record = Record::End {
             task: shared.stage.task_id(ticket),
             attempt,
@@ -143,12 +180,12 @@ impl Worker {
         let _ = self.entries.send(Entry::End(record, ticket, text));
 
         if let Some(delay) = delay {
-            self.paused.insert((at + delay, ticket.index), Pause::Retry(Job { attempt: attempt + 1, ..job }));
-        } else if found_no_server && is_closed_loop {
-            let until = at + REST_AFTER_NO_CONNECTION;
-            self.paused.insert((until, ticket.index), Pause::Release(ticket, follow_up, think));
+            self.pause(ticket, at + delay, Pause::Retry(Job { attempt: attempt + 1, ..job }));
+        } else if found_no_server && matches!(shared.stage.pattern, Pattern::Closed { .. }) {
+            let release = Pause::Release(ticket, job.prepared.session, job.prepared.rest);
+            self.pause(ticket, at + REST_AFTER_NO_CONNECTION, release);
         } else {
-            self.release(ticket, at, follow_up, think, shared);
+            self.release(ticket, at, job.prepared.session, job.prepared.rest, shared);
         }
     }
 
@@ -161,7 +198,7 @@ impl Worker {
         }
         let retries = std::mem::take(&mut self.paused).into_values().filter_map(|pause| match pause {
             Pause::Retry(job) => Some(job.ticket),
-            Pause::Release(..) | Pause::Think(..) => None,
+            Pause::Release(..) | Pause::Think | Pause::Rest => None,
         });
         let at_ns = self.clock.now();
         for ticket in std::mem::take(&mut self.admitted).into_iter().map(|(ticket, _)| ticket).chain(retries)

@@ -43,7 +43,7 @@ impl Client {
             )?;
             load = "--trace trace.csv".into();
         }
-        let url = format!("{}://{server}", if options.tls { "https" } else { "http" });
+        let url = options.url(server);
         let metrics = if options.scrape {
             format!("--metrics {url}/metrics --scrape-interval 100ms")
         } else {

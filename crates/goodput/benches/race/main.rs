@@ -1,7 +1,10 @@
 //! Races load generators against a server that knows when each request came and each first token left.
 //!
 //!     cargo bench --bench race -- --rate 100 --vllm-bench PATH --tokenizer NAME
+//!     cargo bench --bench race -- --agents 1000 --rate 200 --input-tokens 100000 --aiperf PATH --tokenizer NAME
 
+#[cfg(target_os = "linux")]
+mod agents;
 #[cfg(target_os = "linux")]
 mod clients;
 #[cfg(target_os = "linux")]
@@ -12,6 +15,8 @@ mod race;
 mod sockets;
 #[cfg(target_os = "linux")]
 mod witness;
+#[cfg(target_os = "linux")]
+mod witnessed;
 
 #[cfg(target_os = "linux")]
 fn main() -> std::io::Result<()> {

@@ -18,6 +18,8 @@ use crate::sockets::{now, receive, stamp_and_hurry, wait, watch};
 pub const TOKENS: u32 = 256;
 const FIRST_TOKEN: Duration = Duration::from_millis(100);
 const GAP: Duration = Duration::from_millis(10);
+/// From a request to its last token.
+pub const REPLY: Duration = FIRST_TOKEN.saturating_add(GAP.saturating_mul(TOKENS - 1));
 const DOOR: Token = Token(usize::MAX);
 
 /// One request that was answered in full.
@@ -25,6 +27,12 @@ const DOOR: Token = Token(usize::MAX);
 pub struct Truth {
     pub arrived: Duration,
     pub first_token: Duration,
+}
+
+impl Truth {
+    pub fn ttft_ms(&self) -> f64 {
+        (self.first_token - self.arrived).as_secs_f64() * 1e3
+    }
 }
 
 struct Client {

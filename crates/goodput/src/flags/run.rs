@@ -157,6 +157,9 @@ fn server() -> Vec<Arg> {
         repeated("header", "NAME: VALUE").short('H');
         /// The sampling temperature
         option("temperature", "T");
+        /// The header that tells a router each request's session, or none [default: X-Session-ID, for sessions and
+        /// conversations]
+        option("session-header", "NAME");
         /// Extra fields for each request, as a JSON object; may be repeated. A null removes one of ours
         repeated("extra-body", "JSON");
         /// Whether answers that end with this finish reason are whole; may be repeated. `none=good` accepts a

@@ -91,6 +91,12 @@ fn prompts() -> Vec<Arg> {
         option("turns", "N");
         /// From an answer to the same user's next task, as in 2s or 1s..5s
         option("think-time", "TIME");
+        /// Cap each think time and tool time of a session, as in 10s [default: as recorded]
+        option("max-think", "TIME").allow_hyphen_values(true);
+        /// Begin every request with this system prompt, on top of its own tokens
+        option("system", "FILE");
+        /// Begin every request with the same made-up system prompt of this many tokens
+        option("system-tokens", "N");
     }
 }
 

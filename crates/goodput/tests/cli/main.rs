@@ -3,6 +3,7 @@
 //! Nothing here asserts that something is fast. Where time matters, the server waits far longer than any noise.
 
 mod addresses;
+mod agents;
 mod audits;
 mod config;
 mod connections;

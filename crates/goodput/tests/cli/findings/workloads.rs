@@ -186,3 +186,11 @@ fn bounds_that_move_a_mean_are_flagged_with_the_true_one() {
     assert_no_findings(&drawn("--input-tokens normal:500:100:200..800 --output-tokens lognormal:200:150"));
     assert_no_findings(&drawn("--preset code"));
 }
+
+#[test]
+fn requests_that_are_skipped_from_sessions_are_counted() {
+    let (place, mock) = (crate::agents::growing_sessions(&[2, 5, 4]), crate::agents::small_server());
+    let report = place.json(&format!("run --url {} --trace trace.json --warmup 0 --overlong skip", mock.url));
+    assert_raised("shortened_sessions", &report, &["2 of 3 sessions", "3 requests"]);
+    assert_eq!(mock.seen().len(), 8);
+}
