@@ -39,7 +39,7 @@ def test_every_command_has_a_function_whose_keywords_are_its_flags() -> None:
         commands = command(*words, "--help").split("Commands:")[1].split("Options:")[0]
         return set(re.findall(r"^  (\w+)", commands, re.MULTILINE)) - {"help"}
 
-    names = listed() - {"hpa", "completions", "schema"} | {f"hpa_{name}" for name in listed("hpa")}
+    names = listed() - {"hpa", "completions", "man", "schema"} | {f"hpa_{name}" for name in listed("hpa")}
     assert names == {name for name in gp.__all__ if name.islower()}
     for name in names:
         flags = set(re.findall(r"--([\w-]+)", command(*name.split("_"), "--help")))
@@ -111,7 +111,8 @@ def test_keywords_win_over_a_config_file() -> None:
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"durration": "1s"}, "no option `durration`"),
+        ({"durration": "1s"}, "no option `durration`. Did you mean `duration`"),
+        ({"request_rate": 4}, "is `rate=4` here"),
         ({"duration": 30}, "30s"),
         ({"rate": float("nan")}, "--rate"),
         ({"rate": 1, "concurrency": 1}, "closed loop"),

@@ -8,8 +8,10 @@ use std::sync::{Arc, Mutex};
 use app::choices::LANGUAGES;
 use app::{Context, Error, Event, JobSpec, Options, Result, Status};
 use clap::ArgMatches;
+use clap::error::{ContextKind, ErrorKind};
 use render::View;
 
+use crate::flags::tips;
 use crate::jobs::{self, INTERRUPTED};
 use crate::terminal::{self, Terminal, print};
 use crate::{config, flags, python};
@@ -29,16 +31,32 @@ pub fn main() -> ExitCode {
     ExitCode::from(code)
 }
 
-/// Clap quotes an argument that it cannot place, which may be a URL with a password.
-fn parse(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ArgMatches {
-    flags::cli().try_get_matches_from(words).unwrap_or_else(|error| {
-        let (message, masked) = (error.to_string(), app::mask_secrets(&error.to_string()));
-        if masked == message || !error.use_stderr() {
+fn parse(words: impl IntoIterator<Item = impl Into<OsString>>) -> ArgMatches {
+    let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+    flags::cli().try_get_matches_from(&words).unwrap_or_else(|error| {
+        let message = error.to_string();
+        // Clap quotes an argument that it cannot place, which may be a URL with a password.
+        let ours = with_tips(&error, &words).unwrap_or_else(|| app::mask_secrets(&message));
+        if ours == message || !error.use_stderr() {
             error.exit()
         }
-        masked.lines().for_each(|line| Terminal::default().line(line));
+        ours.lines().for_each(|line| Terminal::default().line(line));
         std::process::exit(error.exit_code())
     })
+}
+
+/// The message for another tool's flag or command. Clap's own would suggest a flag that is only spelt alike.
+fn with_tips(error: &clap::Error, words: &[OsString]) -> Option<String> {
+    let (kind, refused) = match error.kind() {
+        ErrorKind::UnknownArgument => ("flag", error.get(ContextKind::InvalidArg)?.to_string()),
+        ErrorKind::InvalidSubcommand => ("command", error.get(ContextKind::InvalidSubcommand)?.to_string()),
+        _ => return None,
+    };
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let tips: String =
+        tips::for_command_line(&words, &refused).iter().map(|tip| format!("  tip: {tip}\n")).collect();
+    let more = "docs/other-tools.md maps their commands, flags and metrics to ours.";
+    (!tips.is_empty()).then(|| format!("error: there is no {kind} '{refused}'\n\n{tips}\n{more}"))
 }
 
 fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
@@ -59,6 +77,7 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let view = view(View { is_full: options.switch("full")?, ..View::short(context.language) });
     let outcome = match name {
         "completions" => return print(&completions(matches)).map(|()| Status::Passed),
+        "man" => return print(&flags::man::page()).map(|()| Status::Passed),
         "schema" => return print(include_str!("../report.schema.json")).map(|()| Status::Passed),
         "python" => return python::main(),
         "serve" => {

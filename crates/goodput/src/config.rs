@@ -12,6 +12,7 @@ use clap::Command;
 use serde_json::Value;
 
 use crate::flags;
+use crate::flags::tips::{self, Spelling};
 
 type Table = BTreeMap<String, Value>;
 
@@ -66,25 +67,32 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     let has = |command: &Command, key: &str| {
         command.get_arguments().any(|flag| flag.get_long() == Some(&Options::name(key)))
     };
-    let unknown = |key: &str, name: &str| {
-        format!("there is no setting `{key}`. The keys are the flags that `goodput {name} --help` lists")
+    let unknown = |path: &str, name: &str, tip: Option<String>| {
+        let tip = tip.map(|tip| tip + " ").unwrap_or_default();
+        format!(
+            "there is no setting `{path}`. {tip}The keys are the flags that `goodput {name} --help` lists"
+        )
     };
     if let Some(Value::Object(sections)) = file.get("hpa").cloned() {
         file.remove("hpa");
         file.extend(sections);
     }
     let (mut shared, mut own) = (Table::new(), Table::new());
-    for (key, value) in file {
+    for (key, value) in file.clone() {
         match (command(&key), value) {
             (Some(section), Value::Object(keys)) => {
                 if let Some(inner) = keys.keys().find(|inner| !has(section, inner)) {
-                    return Err(unknown(&format!("{key}.{inner}"), &key));
+                    let tip = tips::for_key(inner, &keys, section, Spelling::ConfigKey);
+                    return Err(unknown(&format!("{key}.{inner}"), &key, tip));
                 }
                 if key == name {
                     own.extend(keys.into_iter().map(|(key, value)| (Options::name(&key), value)));
                 }
             }
-            _ if !flags::commands(&cli).any(|any| has(any, &key)) => return Err(unknown(&key, name)),
+            _ if !flags::commands(&cli).any(|any| has(any, &key)) => {
+                let tip = command(name).and_then(|own| tips::for_key(&key, &file, own, Spelling::ConfigKey));
+                return Err(unknown(&key, name, tip));
+            }
             (_, value) => drop(shared.insert(Options::name(&key), value)),
         }
     }

@@ -3,8 +3,11 @@
 #[macro_use]
 mod build;
 mod fleet;
+mod help;
+pub mod man;
 mod report;
 mod run;
+pub mod tips;
 mod workload;
 
 use app::Options;
@@ -12,12 +15,13 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, value_parser};
 
 use self::build::{option, switch};
+use self::help::Help;
 
 pub fn cli() -> Command {
     let global = flags! {
-        /// A TOML file of flags, such as `rate = 4`. Flags given here win
+        /// Read flags from a TOML file, as in `rate = 4`. Flags on the command line win
         option("config", "FILE").global(true);
-        /// Write a debug log to standard error, with secrets masked. RUST_LOG sets its level
+        /// Write a debug log to standard error. Secrets are masked, and RUST_LOG sets its level
         switch("verbose").short('v').global(true);
     };
     let completions = Command::new("completions")
@@ -27,25 +31,43 @@ pub fn cli() -> Command {
                 .required(true)
                 .value_parser(value_parser!(clap_complete::Shell)),
         )
-        .about("Print a shell's completions")
-        .after_help(
-            "Example:\n  goodput completions bash > ~/.local/share/bash-completion/completions/goodput",
-        );
+        .about("Print the completions for a shell")
+        .examples(&[(
+            "Install them for bash",
+            "goodput completions bash > ~/.local/share/bash-completion/completions/goodput",
+        )]);
+    let man = Command::new("man").about("Print the manual page, which covers every command").examples(&[
+        ("Read it", "goodput man | man -l -"),
+        ("Install it, so that `man goodput` works", "goodput man > ~/.local/share/man/man1/goodput.1"),
+    ]);
     let schema = Command::new("schema")
-        .about("Print the JSON Schema of every report that --json prints")
-        .after_help("Example:\n  goodput schema > report.schema.json");
+        .about("Print the JSON Schema of the reports that --json prints")
+        .examples(&[("Save it, to validate reports with", "goodput schema > report.schema.json")]);
     Command::new("goodput")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("How much of an LLM server's output arrives within a latency and quality promise")
-        .after_help("Start with:\n  goodput demo\n  goodput run --url http://localhost:8000")
-        .max_term_width(110)
+        .described(
+            "Measure how much of an LLM server's output meets a latency and quality SLO",
+            "Throughput counts every output token. Goodput counts only those of requests that met the SLO, and \
+             attainment is the share of requests that did. Each command's -h shows its common flags, and its --help \
+             shows them all. `goodput man` adds the exit codes and the environment variables.",
+        )
+        .examples(&[
+            ("See it work, with no server", "goodput demo"),
+            ("Measure your server", "goodput run --url http://localhost:8000"),
+            (
+                "Find the highest rate that meets your SLO",
+                "goodput search --url http://localhost:8000 --slo ttft=1s,tpot=50ms",
+            ),
+            ("See a command's common flags; --help has them all", "goodput run -h"),
+        ])
+        .max_term_width(100)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .args(global.into_iter().map(|flag| flag.display_order(1000)))
+        .args(global.into_iter().map(|flag| help::shortened(flag).display_order(1000)))
         .subcommands([run::demo(), run::run(), run::sweep(), run::search()])
         .subcommands([report::report(), report::compare(), report::verify(), report::calc()])
         .subcommands([fleet::serve(), fleet::fit(), fleet::simulate(), fleet::hpa()])
-        .subcommands([run::job(), run::merge(), completions, schema])
+        .subcommands([run::job(), run::merge(), completions, man, schema])
         .subcommand(Command::new("python").hide(true))
 }
 

@@ -15,21 +15,24 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use signal_hook::consts::SIGTERM;
 
+use crate::flags::tips::{self, Spelling};
 use crate::terminal::print;
-use crate::{config, jobs};
+use crate::{config, flags, jobs};
 
 /// The options of `report` and `compare` that write a file or ask a server.
 const SIDE_EFFECTS: [&str; 5] = ["html", "md", "xlsx", "csv", "prometheus"];
+
+type Keywords = std::collections::BTreeMap<String, Value>;
 
 /// A job that Python asks for.
 #[derive(Deserialize)]
 struct Call {
     /// A command's own name, such as `run` or `tune`. `requests` takes the options of `report`, and gives its rows.
     job: String,
-    options: Options,
+    options: Keywords,
     config: Option<PathBuf>,
     /// For `job`, the options of its run.
-    run: Options,
+    run: Keywords,
     /// Where to write the page of a report that was made before. None of [`SIDE_EFFECTS`] is repeated.
     page: Option<PathBuf>,
 }
@@ -60,7 +63,8 @@ pub fn main() -> Result<Status> {
 }
 
 fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
-    let Call { job, mut options, config, mut run, page } = call;
+    let Call { job, options, config, run, page } = call;
+    let (mut options, mut run) = (checked(&job, options)?, checked("run", run)?);
     let cancel = Arc::default();
     let progress = |event| {
         if event == Event::Started {
@@ -109,6 +113,20 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
         "status": outcome.status,
         "folder": outcome.folder.map(|folder| folder.display().to_string()),
     }))
+}
+
+/// Refuses a keyword that is another tool's, or a misspelling of ours, with ours. The job's spec refuses any other.
+fn checked(job: &str, keywords: Keywords) -> Result<Options> {
+    let cli = flags::cli();
+    if let Some(command) = flags::commands(&cli).find(|command| command.get_name() == job) {
+        let is_known = |key: &str| tips::has(command, &Options::name(key)) || tips::has(&cli, key);
+        for key in keywords.keys().filter(|key| !is_known(key)) {
+            if let Some(tip) = tips::for_key(key, &keywords, command, Spelling::Keyword) {
+                return Err(Error::invalid(format!("there is no option `{key}`. {tip}")));
+            }
+        }
+    }
+    Ok(keywords.into())
 }
 
 /// Escapes the control characters in an event's text, which may be a server's.

@@ -58,9 +58,9 @@ pub fn format() -> Vec<Arg> {
     flags! {
         /// Print the whole report, not only the answer
         switch("full");
-        /// Print the report as JSON
+        /// Print the report as JSON. `goodput schema` describes its keys
         switch("json");
-        /// The language of the report. JSON is always in English [default: en]
+        /// The report's language. JSON is always in English [default: en]
         choice("lang", LANGUAGES);
     }
 }

@@ -5,6 +5,7 @@ use clap::ArgAction::Append;
 use clap::{Arg, Command};
 
 use super::build::{choice, command, format, option, path, repeated, switch};
+use super::help::Help;
 use super::workload;
 
 /// The flags that need a real server, besides those for grading. A simulation's help leaves them out.
@@ -15,92 +16,106 @@ pub fn serve() -> Command {
     let own = flags! {
         /// The address to listen on [default: 127.0.0.1]
         option("host", "HOST");
-        /// 0 takes any free port. The URL is printed [default: 8000]
+        /// The port to listen on, or 0 for any free one. The URL is printed [default: 8000]
         option("port", "PORT");
         /// The model's name, and those of any adapters [default: simulated]
         repeated("model", "NAME,...");
-        /// A profile that `goodput fit` wrote [default: 16 slots, and the costs below]
+        /// Behave like the replica that `goodput fit` profiled. Without it, the server has 16 slots and the costs
+        /// that these flags give
         option("profile", "FILE");
-        /// The most tokens in one request, input and output [default: 131072]
+        /// The most tokens in one request, input and output together [default: 131072]
         option("context-tokens", "N");
-        /// What every step costs [default: 10ms]
+        /// The time that every step takes [default: 10ms]
         option("step", "TIME");
-        /// What a prefill step costs for each token of the prompt [default: 100us]
+        /// The time that prefill adds for each token of the prompt [default: 100us]
         option("prefill-per-token", "TIME");
-        /// What a decode step costs for each running request [default: 400us]
+        /// The time that a decode step adds for each running request [default: 400us]
         option("decode-per-sequence", "TIME");
-        /// Whose names and units /metrics has [default: vllm]
+        /// The server whose metric names and units /metrics uses [default: vllm]
         choice("metrics", METRIC_NAMES).value_name("NAMES").aliases(["metric-names", "metrics-style"]);
-        /// Shares of requests that fail: reject, error, truncate, stream-error, disconnect, hang
+        /// Make some requests fail, as in truncate=2%,reject=5%. The faults are reject, error, truncate,
+        /// stream-error, disconnect and hang
         option("faults", "FAULT=SHARE,...");
-        /// Seeds which requests fail [default: 0]
+        /// The seed that decides which requests fail [default: 0]
         option("seed", "N");
     };
     command("serve", [own, replica()])
-        .about("Serve a simulated model: a queue, slots, and prefill that interrupts decode")
-        .after_help(
-            "Example:
-  goodput serve --port 8000 --slots 8 --faults truncate=2%,reject=5%",
+        .described(
+            "Serve a simulated model, to try goodput without a GPU",
+            "It has an OpenAI-compatible API, a queue, slots, and prefill that interrupts decode.",
         )
+        .common_flags("host port profile faults slots")
+        .examples(&[
+            ("A server with 8 slots", "goodput serve --port 8000 --slots 8"),
+            ("A server on which some requests fail", "goodput serve --faults truncate=2%,reject=5%"),
+        ])
 }
 
 pub fn fit() -> Command {
     let own = flags! {
         /// Runs, sweeps or logs of one configuration, at several loads
         path("runs").num_args(1..);
-        /// Where to write the profile [required]
+        /// The file to write the profile to [required]
         option("out", "FILE");
-        /// A run to predict with the finished profile, and not to fit on; may be repeated
+        /// Test the profile on this run, and do not fit on it. May be repeated
         repeated("test", "RUN");
-        /// Declare what the runs do not say, such as server=vllm; may be repeated
+        /// Record a fact that the runs lack, such as server=vllm. May be repeated
         repeated("set", "KEY=VALUE");
         /// Write the profile even if it predicts poorly
         switch("force");
     };
     command("fit", [own, format(), replica(), workload::reading()])
-        .about("Learn one replica's costs and limits from runs, for `simulate`, `hpa tune` and `serve`")
-        .after_help(
-            "Examples:
-  goodput fit runs/sweep --out profile.json
-  goodput fit c1.json c8.json c32.json --slots 256 --kv-tokens 400000 --out profile.json",
-        )
+        .described("Learn one replica's performance from runs, for simulations", "It writes a profile for `simulate`, `hpa tune` and `serve`, and reports its error on data that it \
+             was not fitted on.")
+        .common_flags("out test slots kv-tokens full json")
+        .examples(&[
+            ("Fit on a sweep", "goodput fit runs/sweep --out profile.json"),
+            ("Fit on another tool's results, with the server's settings", "goodput fit c1.json c8.json c32.json --slots 256 --kv-tokens 400000 --out profile.json"),
+        ])
 }
 
 pub fn simulate() -> Command {
     let own = flags! {
-        /// The size of a fixed fleet, or the one that an autoscaler starts from [default: 1, or its minimum]
+        /// The number of replicas. With --hpa it is the number to start from, and the HPA's minimum by default
+        /// [default: 1]
         option("replicas", "N");
-        /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default:
-        /// ttft=2s,tpot=100ms]
-        option("slo", "KEY=TIME,...");
-        /// The attainment to be shown with 95% confidence, and that --demand is sized for [default for that:
-        /// 99%]
+        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
+        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
+        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
+        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
+        option("slo", "SLO");
+        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
+        /// confidence. --demand sizes the fleet for it, and for 99% without it
         option("require", "SHARE");
         /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
         /// confidence
         option("require-sessions", "SHARE");
-        /// Find the fixed fleet for this traffic at another rate: output tokens a second, or tasks as in
+        /// Find the replicas for this traffic at another rate. Give output tokens a second, or requests as in
         /// 40tasks/s
         option("demand", "RATE");
-        /// The percentiles to report
+        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
         option("percentiles", "P,...");
-        /// The derating of the plain scenario that stands beside it [default: 1]
+        /// The share of one replica's goodput that the simple estimate, shown beside the simulation, plans on
+        /// [default: 1]
         option("derate", "SHARE");
-        /// The rent of one replica, such as 2.50/h
+        /// The GPU cost of one replica, such as 2.50/h
         option("rent", "PRICE/PERIOD");
-        /// The folder for the ledger and the reports [default: a new one in goodput-runs]
+        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
+        /// goodput-runs]
         option("out", "DIR");
-        /// Declare checkpoint, precision, hardware or any setting; may be repeated
+        /// Record a fact about the deployment, as in hardware=H100. May be repeated
         repeated("set", "KEY=VALUE");
     };
     command("simulate", [own, format(), fleet(), replica(), cluster(), simulated_workload()])
-        .about("Play traffic through a fleet of fitted replicas on virtual time, and write its ledger")
-        .after_help(
-            "Examples:
-  goodput simulate --profile profile.json --trace traffic.csv --replicas 4 --slo ttft=1s,tpot=50ms
-  goodput simulate --profile profile.json --daily 2..20 --preset chat --hpa hpa.yaml --model-load 2m
-  goodput simulate --profile profile.json --rate 4 --preset chat --demand 100tasks/s --derate 0.7",
-        )
+        .described("Predict how a fleet of replicas handles your traffic", "It plays the traffic through fitted replicas on virtual time, and writes a ledger and a report as a \
+             real run does.")
+        .common_flags("profile hpa replicas slo require demand rent rate daily trace duration input-tokens output-tokens \
+             preset full json")
+        .examples(&[
+            ("Four replicas under recorded traffic", "goodput simulate --profile profile.json --trace traffic.csv --replicas 4 --slo ttft=1s"),
+            ("Your autoscaler through one day", "goodput simulate --profile profile.json --daily 2..20 --preset chat --hpa hpa.yaml"),
+            ("How many replicas serve 100 requests a second?", "goodput simulate --profile profile.json --rate 4 --preset chat --demand 100tasks/s"),
+        ])
 }
 
 pub fn hpa() -> Command {
@@ -108,72 +123,83 @@ pub fn hpa() -> Command {
         .subcommands([tune(), check(), replay()])
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .about("Tune, check or replay a Kubernetes autoscaler")
-        .after_help(
-            "Example:
-  goodput hpa tune --profile profile.json --trace traffic.csv --slo ttft=1s --require 99%",
+        .described(
+            "Tune, check or replay a Kubernetes autoscaler",
+            "These commands read files and simulate. None of them touches a cluster.",
         )
+        .examples(&[(
+            "Find the cheapest policy for your traffic",
+            "goodput hpa tune --profile profile.json --trace traffic.csv --slo ttft=1s --require 99%",
+        )])
 }
 
 fn tune() -> Command {
     let own = flags! {
-        /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default:
-        /// ttft=2s,tpot=100ms]
-        option("slo", "KEY=TIME,...");
-        /// The share of tasks that must be good [default: 99%]
+        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
+        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
+        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
+        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
+        option("slo", "SLO");
+        /// The share of requests that must meet the SLO. An SLO of only percentiles needs none [default: 99%]
         option("require", "SHARE");
-        /// No policy's minimum is lower [default: 1]
+        /// The lowest minimum that a policy may have [default: 1]
         option("min-replicas", "N");
-        /// Every policy's maximum [default: twice the smallest fixed fleet]
+        /// The maximum of every policy. By default it is twice the smallest fixed fleet that is enough
         option("max-replicas", "N");
-        /// The metrics that may be used [default: all that the server and the profile have]
+        /// The metrics that a policy may scale on [default: all that the server and the profile have]
         choice("metric", SIGNALS).value_name("NAME,...").value_delimiter(',').action(Append);
-        /// The share of memory at which a replica runs out [default: 100%]
+        /// The share of GPU memory at which a replica runs out [default: 100%]
         option("memory-ceiling", "SHARE");
-        /// The share of that to keep free [default: 10%]
+        /// The share of that ceiling to keep free [default: 10%]
         option("headroom", "SHARE");
-        /// Try no batch size but the profile's
+        /// Keep the profile's batch size, and try no other
         switch("keep-slots");
-        /// How many policies to try [default: 1200, or fewer for millions of tasks]
+        /// How many policies to try [default: 1200, or fewer for millions of requests]
         option("policies", "N");
-        /// The result is the same on any number [default: one a core]
+        /// How many threads to use. The result is the same on any number [default: one a core]
         option("threads", "N");
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };
     command("tune", [own, format(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
-        .about("Find the cheapest autoscaling policy that keeps the promise, and write its manifests")
-        .after_help("Examples:
-  goodput hpa tune --profile profile.json --trace traffic.csv --slo ttft=1s,tpot=50ms --out tuned
-  goodput hpa tune --profile profile.json --daily 2..20 --duration 4h --preset chat --hpa present.yaml --model-load 2m")
+        .described("Find the cheapest autoscaling policy that meets the SLO", "It chooses a policy on some samples of your traffic, validates it on fresh ones, and writes its \
+             manifests.")
+        .common_flags("profile hpa slo require min-replicas max-replicas out trace daily duration preset startup model-load \
+             full json")
+        .examples(&[
+            ("Tune for recorded traffic", "goodput hpa tune --profile profile.json --trace traffic.csv --slo ttft=1s,tpot=50ms --out tuned"),
+            ("Tune for a daily cycle, and compare with your present HPA", "goodput hpa tune --profile profile.json --daily 2..20 --duration 4h --preset chat \\\n    \
+                 --hpa present.yaml --model-load 2m"),
+        ])
 }
 
 fn check() -> Command {
     let own = flags! {
-        /// YAML or JSON files, or folders of them: HPAs, ScaledObjects, adapter rules, PodMonitorings and
-        /// Deployments
+        /// YAML or JSON files, folders of them, or - for standard input. They may hold HPAs, ScaledObjects, adapter
+        /// rules, PodMonitorings and Deployments
         path("files").num_args(1..);
     };
     command("check", [own, format()])
-        .about("Find what would keep your autoscaler from working. Exits 1 on a fault")
-        .after_help(
-            "Examples:
-  goodput hpa check hpa.yaml adapter-values.yaml deployment.yaml
-  helm template . | goodput hpa check -",
-        )
+        .described("Find what would keep your autoscaler from working", "It exits 1 if it finds a fault.")
+        .common_flags("full json lang")
+        .examples(&[
+            ("Check some manifests", "goodput hpa check hpa.yaml adapter-values.yaml deployment.yaml"),
+            ("Check a Helm chart", "helm template . | goodput hpa check -"),
+        ])
 }
 
 fn replay() -> Command {
     let own = flags! {
-        /// A recording in the format hpa-trace/1
+        /// A recording of an HPA, in the format hpa-trace/1
         path("path").value_name("TRACE");
     };
     command("replay", [own, format()])
-        .about("Decide a recorded HPA's syncs again from their inputs, and explain each")
-        .after_help(
-            "Example:
-  goodput hpa replay trace.json",
+        .described(
+            "Explain each decision that a recorded HPA made",
+            "It works each decision out again from the metrics that the HPA saw.",
         )
+        .common_flags("full json lang")
+        .examples(&[("Explain a recording", "goodput hpa replay trace.json")])
 }
 
 fn simulated_workload() -> Vec<Arg> {
@@ -181,12 +207,11 @@ fn simulated_workload() -> Vec<Arg> {
         name if flag.get_help_heading() == Some("Grading") || LIVE.split(' ').any(|live| live == name) => {
             flag.hide(true)
         }
-        "duration" => flag.help(
-            "Judge the tasks that fall due in this time [default: 1h, or all of a trace or of --steps]",
-        ),
-        "warmup" => {
-            flag.value_name("TIME").help("Load before that [default: a fifth of --duration, up to 30s]")
-        }
+        "duration" => flag
+            .help("Simulate this much traffic. A trace or --steps is otherwise played whole [default: 1h]"),
+        "warmup" => flag
+            .value_name("TIME")
+            .help("Simulate this much traffic before measuring [default: a fifth of --duration, up to 30s]"),
         _ => flag,
     };
     workload::all().into_iter().map(adapt).collect()
@@ -194,11 +219,11 @@ fn simulated_workload() -> Vec<Arg> {
 
 fn fleet() -> Vec<Arg> {
     flags! {
-        /// The profile of one replica, as `goodput fit` wrote it [required]
+        /// The replica's profile, from `goodput fit` [required]
         option("profile", "FILE");
-        /// Your HPA or ScaledObject, with any adapter rules; may be repeated
+        /// Your HPA or ScaledObject, with any adapter rules. May be repeated
         repeated("hpa", "FILE");
-        /// The memory of one replica's accelerators, for a metric in bytes
+        /// The GPU memory of one replica, for a metric that is in bytes
         option("memory-bytes", "SIZE");
     }
 }
@@ -206,17 +231,17 @@ fn fleet() -> Vec<Arg> {
 fn replica() -> Vec<Arg> {
     flags! {
         "The replica's settings":
-        /// Requests that are decoded together: its batch size
+        /// The batch size: how many requests are decoded together
         option("slots", "N").aliases(["max-num-seqs", "batch-size"]);
         /// The most tokens in one step of chunked prefill
         option("token-budget", "N").alias("max-num-batched-tokens");
-        /// The tokens that its KV cache holds
+        /// How many tokens the KV cache holds
         option("kv-tokens", "N");
-        /// Refuse a request when this many are waiting for a slot
+        /// Refuse a request when this many are already waiting
         option("max-queue", "N");
-        /// How it shares its steps between prompts and decoding
+        /// How the replica shares its steps between prefill and decode
         choice("scheduler", SCHEDULERS);
-        /// The share of memory in use when idle, and for each 1,000 tokens held, as in 55%:0.4%
+        /// The share of GPU memory in use when idle, and for each 1,000 tokens held, as in 55%:0.4%
         option("memory", "IDLE:EACH");
     }
 }
@@ -226,21 +251,21 @@ fn cluster() -> Vec<Arg> {
         "The cluster":
         /// How requests are spread over the ready replicas. A Kubernetes Service is random [default: random]
         choice("router", ROUTERS);
-        /// From a pod's creation until its container runs [default: 30s]
+        /// The time until a new pod's container runs [default: 30s]
         option("startup", "TIME");
-        /// From then until it is ready [default: 60s]
+        /// The time from then until it is ready [default: 60s]
         option("model-load", "TIME");
-        /// The longest that a pod which is removed may go on with its requests [default: 5m]
+        /// The longest that a removed pod may go on with its requests [default: 5m]
         option("drain", "TIME");
-        /// How often a pod's metrics are scraped [default: 15s]
+        /// The time between scrapes of a pod's metrics [default: 15s]
         option("scrape-interval", "TIME");
-        /// From a scrape until the HPA can see it [default: 5s]
+        /// The time from a scrape until the HPA can see it [default: 5s]
         option("metric-delay", "TIME");
-        /// How often its memory is sampled [default: 60s]
+        /// The time between samples of a pod's memory [default: 60s]
         option("memory-interval", "TIME");
         /// The standard deviation of such a sample, as a share of all memory [default: 0.02]
         option("memory-noise", "SHARE");
-        /// How often the HPA decides [default: 15s]
+        /// The time between the HPA's decisions [default: 15s]
         option("sync-period", "TIME");
     }
 }
@@ -248,17 +273,17 @@ fn cluster() -> Vec<Arg> {
 fn manifests() -> Vec<Arg> {
     flags! {
         "Manifests":
-        /// Whose metrics to scale on [default: the profile's server, else vllm]
+        /// The server whose metrics to scale on [default: the profile's, else vllm]
         choice("server", SERVERS);
         /// The Deployment to scale [default: llm]
         option("deployment", "NAME");
-        /// Its namespace [default: default]
+        /// The Deployment's namespace [default: default]
         option("namespace", "NAME");
         /// The label that picks its pods [default: app=DEPLOYMENT]
         option("selector", "KEY=VALUE");
         /// The port of its metrics [default: the server's usual one]
         option("metrics-port", "PORT");
-        /// The Prometheus that KEDA asks [default: http://prometheus-operated.monitoring.svc:9090]
+        /// The Prometheus that KEDA queries [default: http://prometheus-operated.monitoring.svc:9090]
         option("keda-prometheus", "URL");
     }
 }

@@ -3,81 +3,89 @@
 use clap::{Arg, Command};
 
 use super::build::{command, format, option, path, repeated, switch};
+use super::help::Help;
 use super::workload::reading;
 
 pub fn report() -> Command {
     let own = flags! {
-        /// The folder of a run, a sweep or a search, a table of requests (CSV, TSV, JSON Lines, xlsx,
-        /// Parquet), or another tool's result
+        /// A run, a sweep, a search, a request log or another tool's result. A log may be CSV, TSV, JSON Lines, xlsx
+        /// or Parquet
         path("path");
-        /// For a sweep: limits on the percentiles of a whole run, such as ttft:p95=1s [default: its own]
+        /// For a sweep, the percentile check for each load level, as in ttft:p95=1s [default: the sweep's own]
         option("screen", "KEY:STAT=TIME,...");
-        /// The percentiles to report
+        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
         option("percentiles", "P,...");
-        /// Also write a workbook whose formulas follow its limits
+        /// Also write an Excel workbook. Its formulas recompute the results when you change a threshold
         option("xlsx", "FILE");
-        /// Also write the ledger as the plain table, one attempt a row
+        /// Also write a CSV file, with a row for each attempt
         option("csv", "FILE");
     };
     command("report", [own, format(), pages(), judging(), verdicts(), planning(), reading(), prometheus()])
-        .about("Audit a run, or anyone's log, for any promise or window")
-        .after_help(
-            "Examples:
-  goodput report runs/first --slo ttft=1s,e2e=12s --window 10s..70s
-  goodput report runs/first --html first.html --xlsx first.xlsx --md first.md --lang zh
-  goodput report vendor.csv --slo ttft=1s,e2e=12s --require 99% --claim output_tokens_per_s=900
-  goodput report result.json --replicas 8 --derate 0.7 --rent 2.50/h --json > worksheet.json",
-        )
+        .described("Judge a saved run, or anyone's request log, by any SLO", "It also checks a vendor's claims, estimates replicas and cost, and writes a page or a workbook. It \
+             reads the results of vllm bench serve, aiperf, guidellm and other tools.")
+        .common_flags("slo percentiles window html xlsx csv full json lang require claim demand rent")
+        .examples(&[
+            ("Judge a run by another SLO", "goodput report runs/first --slo ttft=1s,e2e=12s --require 99%"),
+            ("Write a page and a workbook, in Chinese", "goodput report runs/first --html first.html --xlsx first.xlsx --lang zh"),
+            ("Check a vendor's claim against their log", "goodput report vendor.csv --claim output_tokens_per_s=900"),
+            ("How many replicas serve 40 requests a second, and at what cost?", "goodput report runs/first --demand 40tasks/s --derate 0.7 --rent 2.50/h"),
+        ])
 }
 
 pub fn compare() -> Command {
     let own = flags! {
-        /// The baseline: a run, a log, or a worksheet that `report --json` wrote
+        /// The baseline: a run, a log or a JSON report
         path("a");
-        /// What is compared with it
+        /// The one to compare with it
         path("b");
-        /// A field in which the two are meant to differ, such as hardware, precision, server or concurrency;
-        /// may be repeated
+        /// What is meant to differ, such as hardware or server. It may be any recorded setting, such as precision or
+        /// concurrency. May be repeated
         repeated("vary", "FIELD");
-        /// Exit 1 if B's goodput or attainment is lower by more than this share, and beyond the noise
+        /// Exit 1 if B is worse by more than this, such as 5%. It applies to goodput and attainment, and only to a
+        /// difference that is statistically significant
         option("max-regression", "SHARE");
-        /// As --set, for A alone
+        /// Record a fact about A alone, as --set does for both
         repeated("set-a", "KEY=VALUE");
-        /// As --set, for B alone
+        /// Record a fact about B alone, as --set does for both
         repeated("set-b", "KEY=VALUE");
     };
     command("compare", [own, judging(), format(), pages(), reading()])
-        .about("Compare two runs or logs, or refuse if they are not alike")
-        .after_help(
-            "Examples:
-  goodput compare runs/a100 runs/h100 --vary hardware
-  goodput compare runs/main runs/candidate --vary server --max-regression 5%",
-        )
+        .described("Say which of two runs or logs is better", "It refuses if they differ in something that --vary does not name, since the comparison would then \
+             mislead.")
+        .common_flags("vary max-regression slo html md full json lang")
+        .examples(&[
+            ("Two kinds of GPU", "goodput compare runs/a100 runs/h100 --vary hardware"),
+            ("Fail a CI job if a new server version loses more than 5%", "goodput compare runs/main runs/candidate --vary server --max-regression 5%"),
+        ])
 }
 
 pub fn verify() -> Command {
     let own = flags! {
-        /// What `goodput report --json` printed, or the folder of a run, a sweep or a search
+        /// A JSON report, or the folder of a run, a sweep or a search
         path("path");
-        /// The folder that holds its files now [default: where it says, else beside it]
+        /// The folder that holds the report's files now. Without it, they are looked for where the report says, and
+        /// then beside it
         option("files", "DIR");
         /// Print the result as JSON
         switch("json");
     };
     command("verify", [own])
-        .about("Recompute a JSON report from its files, and name whatever differs")
-        .after_help(
-            "Example:
-  goodput report vendor.csv --json > audit.json
-  goodput verify audit.json
-  goodput verify runs/sweep",
+        .described(
+            "Recompute a JSON report from its files, and name any difference",
+            "It exits 1 if a number differs, or if a file has changed since the report was made.",
         )
+        .common_flags("files json")
+        .examples(&[
+            ("Save a report, and check it later", "goodput report vendor.csv --json > audit.json"),
+            ("Check that report", "goodput verify audit.json"),
+            ("Check a whole sweep", "goodput verify runs/sweep"),
+        ])
 }
 
 pub fn calc() -> Command {
     let own = flags! {
-        /// A table from MindIE's ModelTest, llama-batched-bench or Splitwise, or one with these flags as its
-        /// columns
+        /// A table of batches. It may come from MindIE's ModelTest, llama-batched-bench or Splitwise, or have these
+        /// flags as its columns
         path("file").required(false);
         /// Prompts in the batch (B) [default: 1]
         option("batch", "N");
@@ -93,35 +101,39 @@ pub fn calc() -> Command {
         option("per-token", "TIME");
     };
     command("calc", [own, format(), reading()])
-        .about("Work out the token rates of a static batch, or of a table of them")
-        .after_help(
-            "Examples:
-  goodput calc --batch 8 --input-tokens 128 --output-tokens 64 --total 1s --first 120ms --per-token 13ms
-  goodput calc performance.csv",
-        )
+        .described("Work out the token rates of a static batch, or a table of them", "Vendors quote several different rates as \"tokens a second\". This gives each of them from the same \
+             timings.")
+        .common_flags("batch input-tokens output-tokens total first per-token json lang")
+        .examples(&[
+            ("One batch", "goodput calc --batch 8 --input-tokens 128 --output-tokens 64 --total 1s --first 120ms"),
+            ("A table of batches", "goodput calc performance.csv"),
+        ])
 }
 
 fn pages() -> Vec<Arg> {
     flags! {
-        /// Also write a self-contained page
+        /// Also write a web page that works offline
         option("html", "FILE");
-        /// Also write Markdown, for a pull request
+        /// Also write Markdown, as for a pull request
         option("md", "FILE");
     }
 }
 
 fn judging() -> Vec<Arg> {
     flags! {
-        /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default: the run's
-        /// own]
-        option("slo", "KEY=TIME,...");
-        /// The stretch to report on, from the end of warm-up or a log's first submit [default: the run's own]
+        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
+        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
+        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
+        /// together, and exits 1 unless it holds. [default: the run's own]
+        option("slo", "SLO");
+        /// Report on this stretch of time, as in 10s..70s. It counts from the end of warm-up, or from a log's first
+        /// request [default: the run's own]
         option("window", "[START..]END").allow_hyphen_values(true);
-        /// Declare model, checkpoint, precision, hardware, devices, server, tokenizer, quality_gate or any
-        /// setting; may be repeated
+        /// Record a fact about the deployment, as in hardware=H100. The usual keys are model, checkpoint, precision,
+        /// hardware, devices, server, tokenizer and quality_gate. May be repeated
         repeated("set", "KEY=VALUE");
-        /// Whether answers that end with this finish reason are whole, or with `none`, those that gave none; may
-        /// be repeated
+        /// Say whether an answer that ends with this finish reason is complete. `none=good` accepts a server that
+        /// never sends one. May be repeated
         repeated("finish-reason", "REASON=good|bad");
     }
 }
@@ -129,19 +141,20 @@ fn judging() -> Vec<Arg> {
 fn verdicts() -> Vec<Arg> {
     flags! {
         "Verdicts":
-        /// The attainment to be shown with 95% confidence. Exits 1 unless it is
+        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
+        /// confidence
         option("require", "SHARE");
         /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
         /// confidence
         option("require-sessions", "SHARE");
-        /// A table of task_id and quality (pass or fail), from an outside evaluator
+        /// Add an outside evaluator's grades, from a table of task_id and quality (pass or fail)
         option("quality", "FILE");
-        /// Series that --prometheus saved, or a metrics.jsonl, to lay over the requests
+        /// Add the server's metrics, from a metrics.jsonl or a file that --prometheus saved
         option("server-metrics", "FILE");
-        /// Figures to hold against the records: a file, or pairs such as
+        /// Check a vendor's claims against the requests. Give a file, or pairs such as
         /// output_tokens_per_s=900,ttft_p95=800ms
         option("claim", "FILE|PAIRS");
-        /// Another run that a claimed figure may have come from; may be repeated
+        /// Another run that a claimed number may have come from. May be repeated
         repeated("other-run", "PATH");
     }
 }
@@ -149,19 +162,19 @@ fn verdicts() -> Vec<Arg> {
 fn planning() -> Vec<Arg> {
     flags! {
         "Scenario, cost and energy":
-        /// Plan for this many replicas
+        /// Estimate the goodput of this many replicas
         option("replicas", "N");
-        /// The share of the measured goodput to plan on, such as 0.7 [default: 1]
+        /// Plan on only this share of the measured goodput, such as 0.7 [default: 1]
         option("derate", "SHARE");
-        /// Find the replicas for this demand: good output tokens a second, or tasks as in 40tasks/s
+        /// Find the replicas for a demand, such as 40tasks/s. A bare number is good output tokens a second
         option("demand", "RATE");
-        /// The rent of one replica, such as 2.50/h or '$1800/month'
+        /// The GPU cost of one replica, such as 2.50/h. It may be for another period, as in '$1800/month'
         option("rent", "PRICE/PERIOD");
-        /// A run of this configuration on several replicas, which gives the real scaling efficiency
+        /// A run of the same configuration on several replicas, which shows how well it really scales
         option("fleet", "PATH");
-        /// As --quality, for that run
+        /// An outside evaluator's grades for that run, as in --quality
         option("fleet-quality", "FILE");
-        /// The energy metered over the window, such as 1.2kWh or 350kJ
+        /// The energy used in the window, such as 1.2kWh or 350kJ
         option("energy", "ENERGY").aliases(["power", "watts", "tdp"]);
         /// A table of time and watts that covers the window
         option("power-log", "FILE");
@@ -173,13 +186,14 @@ fn planning() -> Vec<Arg> {
 fn prometheus() -> Vec<Arg> {
     flags! {
         "The server's metrics":
-        /// A Prometheus server that holds the window's metrics. Any bearer token is read from
+        /// Fetch the server's metrics for the window from this Prometheus. A bearer token is read from
         /// PROMETHEUS_TOKEN
         option("prometheus", "URL");
-        /// Labels that pick this deployment's series, as in 'namespace="llm",pod=~"vllm-.*"'; may be
-        /// repeated, and any may match
+        /// The labels that pick this deployment's series, as in 'namespace="llm",pod=~"vllm-.*"'. If it is repeated,
+        /// any may match
         repeated("prometheus-labels", "MATCHERS");
-        /// Where one of our series comes from, as in waiting=my_queue_depth; may be repeated
+        /// Name the server's metric behind one of our series, as in waiting=my_queue_depth or kv_used=kv_percent/100.
+        /// May be repeated
         repeated("metric-map", "SERIES=METRIC");
     }
 }

@@ -4,100 +4,116 @@ use app::choices::{APIS, JOB_FORMATS, TIMESTAMPS};
 use clap::{Arg, Command};
 
 use super::build::{choice, command, format, option, path, repeated, switch};
+use super::help::Help;
 use super::workload;
 
 pub fn demo() -> Command {
     let own = flags! {
-        /// The folder for the ledger and the reports [default: a new one in goodput-runs]
+        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
+        /// goodput-runs]
         option("out", "DIR");
     };
     command("demo", [own, format()])
-        .about("Sweep the built-in simulated server, to see throughput rise while goodput peaks and falls")
-        .after_help(
-            "Example:
-  goodput demo --out runs/demo",
-        )
+        .described("See goodput at work on a simulated server, with no GPU", "It sweeps the load on a built-in server, and shows throughput rising while goodput peaks and falls.")
+        .common_flags("out full lang")
+        .examples(&[
+            ("Run the demo, and keep its reports", "goodput demo --out runs/demo"),
+        ])
 }
 
 pub fn run() -> Command {
     let own = flags! {
         "Many machines":
-        /// Send this part of the run, as in 0/4 to 3/4. The other flags describe the whole, and `goodput
+        /// Send only this part of the load, as in 0/4 to 3/4. The other flags describe the whole load, and `goodput
         /// merge` joins the parts
         option("shard", "I/N");
-        /// When the load begins, in Unix seconds or as in YYYY-MM-DDT09:00:00Z [default: at once]
+        /// Start the load at this time, in Unix seconds or as in YYYY-MM-DDT09:00:00Z [default: at once]
         option("start-at", "TIME");
     };
     command("run", [common(), own])
-        .about("Load a server, write a ledger of every request, and report its goodput")
-        .after_help(
-            "Examples:
-  goodput run --url http://localhost:8000
-  goodput run --url http://localhost:8000 --rate 4 --duration 2m --slo ttft=1s,e2e=12s --out runs/first
-  goodput run --url http://localhost:8000 --trace traffic.csv --speed 2 --slice 10m..20m
-  goodput run --url http://localhost:8000 --quality tasks.jsonl --grader contains",
-        )
+        .described("Load a server, and report how much of its output meets the SLO", "Goodput is the output tokens a second of the requests that met the SLO, and attainment is their \
+             share of all requests. Every request is stored in a ledger, so `goodput report` can judge the run \
+             again by another SLO.")
+        .common_flags("url model api-key-env concurrency rate requests duration input-tokens output-tokens dataset dry-run \
+             slo require out full json")
+        .examples(&[
+            ("A first look, with the default load and SLO", "goodput run --url http://localhost:8000"),
+            ("Do 99% of requests meet the SLO at 4 requests a second?", "goodput run --url http://localhost:8000 --rate 4 --duration 2m --slo ttft=1s --require 99%"),
+            ("Your own prompts, against an SLO on percentiles", "goodput run --url http://localhost:8000 --dataset chats.jsonl --slo ttft:p99=1s,speed:p50=30"),
+        ])
 }
 
 pub fn sweep() -> Command {
     let own = flags! {
-        /// Limits on the percentiles of a whole run, such as ttft:p95=1s,e2e:p99=12s [default: the SLO at
-        /// p95]
+        /// The percentile check for each load level, as in ttft:p95=1s,e2e:p99=12s [default: the SLO's percentiles,
+        /// and its other thresholds at p95]
         option("screen", "KEY:STAT=TIME,...");
-        /// Runs at each load [default: 1]
+        /// How many runs to make at each load [default: 1]
         option("repeats", "N").alias("repeat");
-        /// Run every stage to its end, even a hopeless overload
+        /// Run every load level to its end, even when the server is hopelessly overloaded
         switch("keep-going");
     };
     command("sweep", [own, common()])
-        .about("Run at several loads, and find where goodput peaks")
-        .after_help("Give a list to one of --concurrency, --rate and --input-tokens. The same command and --out resume it.
-
-Examples:
-  goodput sweep --url http://localhost:8000 --concurrency 1,8,32 --slo ttft=1s,e2e=12s --screen ttft:p95=1s
-  goodput sweep --url http://localhost:8000 --rate 2,4,8 --repeats 3 --preset chat --out runs/rates")
+        .mut_arg("concurrency", |flag| flag.value_name("N,...").help("The numbers of requests in flight to try, as in 1,8,32"))
+        .mut_arg("rate", |flag| flag.value_name("R,...").help("The requests a second to try, as in 2,4,8"))
+        .described("Run at several loads, and find where goodput peaks", "Give a list to one of --concurrency, --rate and --input-tokens. To resume a sweep, repeat its \
+             command with the same --out.")
+        .common_flags("repeats url model concurrency rate requests duration input-tokens output-tokens dataset slo require \
+             out full json")
+        .examples(&[
+            ("Three levels of concurrency: give a list to the flag to sweep", "goodput sweep --url http://localhost:8000 --concurrency 1,8,32 --slo ttft=1s,e2e=12s"),
+            ("Three rates, three times each; the same command resumes it", "goodput sweep --url http://localhost:8000 --rate 2,4,8 --repeats 3 --out runs/rates"),
+        ])
 }
 
 pub fn search() -> Command {
     let own = flags! {
-        /// The time that the search may spend. Inconclusive trials are lengthened while it lasts [default:
-        /// 1h]
+        /// The most time to spend. Inconclusive trials are made longer while it lasts [default: 1h]
         option("budget", "TIME");
         /// Try no load above this [default: 10000]
         option("up-to", "LOAD");
     };
     command("search", [own, common()])
-        .about("Find the highest rate or concurrency that keeps the promise")
-        .after_help("It starts from --rate, or from 1 task a second; with --concurrency it searches that. --duration or --requests fixes each trial's length. The same command and --out resume it.
-
-Example:
-  goodput search --url http://localhost:8000 --preset chat --slo ttft=1s,tpot=50ms --require 99% --rate 4")
+        .mut_arg("concurrency", |flag| flag.help("Search the concurrency instead, and start from this one"))
+        .mut_arg("rate", |flag| flag.help("The requests a second to start from [default: 1]"))
+        .described("Find the highest rate or concurrency that meets the SLO", "It starts from --rate, or from 1 request a second. With --concurrency it searches that instead. It \
+             requires 99% attainment, unless you give --require or an SLO of only percentiles. --duration or \
+             --requests fixes each trial's length. To resume a search, repeat its command with the same --out.")
+        .common_flags("budget up-to url model concurrency rate input-tokens output-tokens dataset slo require out full json")
+        .examples(&[
+            ("The highest rate at which 99% of requests meet the SLO, starting from 4", "goodput search --url http://localhost:8000 --slo ttft=1s,tpot=50ms --require 99% --rate 4"),
+            ("The highest concurrency that keeps TTFT p95 within 1s, in at most 15 minutes", "goodput search --url http://localhost:8000 --concurrency 8 --slo ttft:p95=1s --budget 15m"),
+        ])
 }
 
 pub fn job() -> Command {
     let own = flags! {
         /// How many machines share the load [required]
         option("shards", "N");
-        /// What to write [default: kubernetes]
+        /// The scheduler to write for [default: kubernetes]
         choice("format", JOB_FORMATS);
-        /// When the load begins. Every shard must be running by then [default: by --start-in]
+        /// Start the load at this time. Every shard must be running by then [default: by --start-in]
         option("start-at", "TIME");
-        /// The same, from now [default: 3m]
+        /// Start the load this long from now [default: 3m]
         option("start-in", "TIME");
-        /// Cores for each shard [default: 2]
+        /// CPU cores for each shard [default: 2]
         option("cores", "N");
         /// Memory for each shard [default: 2Gi]
         option("memory", "SIZE");
-        /// Where every shard sees the shared storage [default: /runs in a pod, goodput-runs for Slurm]
+        /// The path at which every shard sees the shared storage [default: /runs in a pod, goodput-runs for Slurm]
         option("runs", "DIR");
         /// The flags of `goodput run`, for the whole load
         run_flags();
     };
     command("job", [own, pods()])
-        .about("Write a Kubernetes Indexed Job or a Slurm script that sends one run from many machines")
-        .after_help("Examples:
-  goodput job --shards 8 --image IMAGE --secret llm-key -- --url http://llm:8000 --rate 400 --duration 10m | kubectl apply -f -
-  goodput job --shards 8 --format slurm -- --url http://llm:8000 --rate 400 --duration 10m | sbatch")
+        .described("Write a Kubernetes Job or a Slurm script for a many-machine run", "Each machine sends one shard of the load, and `goodput merge` joins their ledgers. The flags after \
+             -- are those of `goodput run`, and describe the whole load.")
+        .common_flags("shards format start-in image namespace secret")
+        .examples(&[
+            ("Eight pods that send 400 requests a second between them", "goodput job --shards 8 --image IMAGE --secret llm-key -- \\\n    \
+                 --url http://llm:8000 --rate 400 --duration 10m | kubectl apply -f -"),
+            ("The same on Slurm", "goodput job --shards 8 --format slurm -- --url http://llm:8000 --rate 400 | sbatch"),
+        ])
 }
 
 pub fn merge() -> Command {
@@ -106,21 +122,31 @@ pub fn merge() -> Command {
         path("folders").num_args(1..);
         /// The folder for the merged ledger and its reports [required]
         option("out", "DIR");
-        /// Limits that a good task meets, for this report [default: the run's own]
-        option("slo", "KEY=TIME,...");
-        /// The attainment to be shown with 95% confidence, by every shard on time. Exits 1 unless it is
+        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
+        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
+        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
+        /// together, and exits 1 unless it holds. [default: the run's own]
+        option("slo", "SLO");
+        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
+        /// confidence, with every shard on time
         option("require", "SHARE");
         /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
         /// confidence
         option("require-sessions", "SHARE");
     };
     command("merge", [own, format()])
-        .about("Join the ledgers of a run's shards into one run, and report it")
-        .after_help(
-            "Examples:
-  goodput merge runs/shard-0 runs/shard-1 --out runs/whole
-  goodput merge /runs/friday --out /runs/friday/merged --require 99%",
+        .described(
+            "Join the shards of a many-machine run, and report on it",
+            "The result is an ordinary run, which every other command reads.",
         )
+        .common_flags("out slo require full json")
+        .examples(&[
+            ("Join two shards", "goodput merge runs/shard-0 runs/shard-1 --out runs/whole"),
+            (
+                "Join every shard in a folder, and require 99% attainment",
+                "goodput merge /runs/friday --out /runs/friday/merged --require 99%",
+            ),
+        ])
 }
 
 /// The flags of a run, which a sweep and a search have too.
@@ -137,33 +163,33 @@ fn run_flags() -> Arg {
 fn server() -> Vec<Arg> {
     flags! {
         "Server":
-        /// The server, with or without /v1 or the whole route. Repeat it to spread the load over replicas
+        /// The server's URL. It may end in /v1 or in the whole route. Repeat it to spread the load over replicas
         /// [required]
         repeated("url", "URL");
-        /// The model to ask for [default: the first that the server lists]
+        /// The model to ask for [default: the server's first]
         option("model", "NAME");
-        /// Ask for a model even though the server does not list it
+        /// Ask for the model even though the server does not list it
         switch("unlisted-model");
-        /// The API to speak [default: the one that the URL names or the server has, else chat]
+        /// The API to use [default: the one that the URL names or the server has, else chat]
         choice("api", APIS);
-        /// Ask for each reply as one body. Its TTFT and TPOT are then unknown
+        /// Ask for each reply in one piece. TTFT and TPOT are then unknown
         switch("no-stream");
-        /// Send everything through this HTTP proxy. None is ever taken from the environment
+        /// Send everything through this HTTP proxy. Proxies in the environment are ignored
         option("proxy", "URL");
-        /// The environment variable that holds the API key [default: GOODPUT_API_KEY, else the provider's own:
-        /// OPENAI_API_KEY, ANTHROPIC_API_KEY, AZURE_OPENAI_API_KEY or GEMINI_API_KEY]
+        /// The variable that holds the API key. Without it, the key is read from GOODPUT_API_KEY, or else from the
+        /// provider's own OPENAI_API_KEY, ANTHROPIC_API_KEY, AZURE_OPENAI_API_KEY or GEMINI_API_KEY
         option("api-key-env", "NAME");
-        /// An extra header; may be repeated. Its value is never stored
+        /// Add a header to each request. Its value is never stored. May be repeated
         repeated("header", "NAME: VALUE").short('H');
-        /// The sampling temperature
+        /// The sampling temperature of each request [default: the server's own, or 0 for graded requests]
         option("temperature", "T");
         /// The header that tells a router each request's session, or none [default: X-Session-ID, for sessions and
         /// conversations]
         option("session-header", "NAME");
-        /// Extra fields for each request, as a JSON object; may be repeated. A null removes one of ours
+        /// Add fields to each request, as a JSON object. A null removes one of ours. May be repeated
         repeated("extra-body", "JSON");
-        /// Whether answers that end with this finish reason are whole; may be repeated. `none=good` accepts a
-        /// server that never sends one
+        /// Say whether an answer that ends with this finish reason is complete. `none=good` accepts a server that
+        /// never sends one. May be repeated
         repeated("finish-reason", "REASON=good|bad");
     }
 }
@@ -171,19 +197,24 @@ fn server() -> Vec<Arg> {
 fn record() -> Vec<Arg> {
     flags! {
         "Report":
-        /// Limits that a good task meets, all at once: ttft, answer, tpot, stall, e2e [default:
-        /// ttft=2s,tpot=100ms]
-        option("slo", "KEY=TIME,...");
-        /// The attainment to be shown with 95% confidence. Exits 1 unless it is
+        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
+        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
+        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
+        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
+        option("slo", "SLO");
+        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
+        /// confidence
         option("require", "SHARE");
         /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
         /// confidence
         option("require-sessions", "SHARE");
-        /// The percentiles to report
+        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
         option("percentiles", "P,...");
-        /// The folder for the ledger and the reports [default: a new one in goodput-runs]
+        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
+        /// goodput-runs]
         option("out", "DIR");
-        /// Declare checkpoint, precision, hardware, devices, topology or any server setting; may be repeated
+        /// Record a fact about the deployment, as in hardware=H100. The usual keys are checkpoint, precision,
+        /// hardware, devices and topology, and any server setting will do. May be repeated
         repeated("set", "KEY=VALUE");
         /// Store the prompts and the answers in the ledger
         switch("save-text");
@@ -193,15 +224,15 @@ fn record() -> Vec<Arg> {
 fn metrics() -> Vec<Arg> {
     flags! {
         "The server's metrics":
-        /// A Prometheus endpoint to scrape, such as JetStream's or DCGM's; may be repeated. `auto` looks on
-        /// any server, and `off` scrapes nothing [default: a recognised server's own]
+        /// Scrape this Prometheus endpoint, such as JetStream's or DCGM's. `auto` looks for one on any server, and
+        /// `off` scrapes nothing. May be repeated [default: a recognised server's own]
         repeated("metrics", "URL|auto|off").num_args(0..=1).default_missing_value("auto");
         /// The time between scrapes [default: 1s]
         option("scrape-interval", "TIME").alias("metrics-interval");
-        /// Where one of our series comes from, as in waiting=my_queue_depth or kv_used=kv_percent/100; may be
-        /// repeated
+        /// Name the server's metric behind one of our series, as in waiting=my_queue_depth or kv_used=kv_percent/100.
+        /// May be repeated
         repeated("metric-map", "SERIES=METRIC");
-        /// Serve our own live figures to Prometheus, on a port of 127.0.0.1 or at an address [default port:
+        /// Serve the run's live metrics to Prometheus, on this port of 127.0.0.1 or at this address [default port:
         /// 9464]
         option("export-metrics", "[HOST:]PORT").num_args(0..=1).default_missing_value("9464");
     }
@@ -210,9 +241,9 @@ fn metrics() -> Vec<Arg> {
 fn client() -> Vec<Arg> {
     flags! {
         "Load generator":
-        /// Timed threads [default: as many as the load needs, up to one a core]
+        /// How many threads send and time requests [default: as many as the load needs, up to one a core]
         option("workers", "N");
-        /// Where arrival times come from; auto takes the kernel's if they work [default: auto]
+        /// How to time the arrival of tokens. `auto` uses the kernel's timestamps where they work [default: auto]
         choice("timestamps", TIMESTAMPS);
     }
 }
@@ -220,15 +251,15 @@ fn client() -> Vec<Arg> {
 fn pods() -> Vec<Arg> {
     flags! {
         "Kubernetes":
-        /// An image that has goodput on its path, as the Containerfile builds
+        /// A container image with goodput on its path. The Containerfile builds one
         option("image", "IMAGE");
         /// The Job's namespace [default: kubectl's]
         option("namespace", "NAME");
-        /// A ReadWriteMany claim for the ledgers [default: one named goodput-runs is written too]
+        /// A ReadWriteMany claim for the ledgers [default: a new one named goodput-runs]
         option("volume", "CLAIM");
         /// The Secret that holds the API key [default key: api-key]
         option("secret", "NAME[/KEY]");
-        /// A header whose value is in a Secret; may be repeated
+        /// Add a header whose value is in a Secret. May be repeated
         repeated("secret-header", "HEADER=NAME[/KEY]");
     }
 }

@@ -12,48 +12,50 @@ pub fn all() -> Vec<Arg> {
 fn load() -> Vec<Arg> {
     flags! {
         "Load":
-        /// Closed loop: keep this many tasks in flight [default: 4]
+        /// Keep this many requests in flight. This is a closed loop: a new request is sent when another ends
+        /// [default: 4]
         option("concurrency", "N");
-        /// Open loop: tasks or conversations a second, however the server keeps up
+        /// Send this many requests a second, or `inf` for no limit. This is an open loop: requests are sent on
+        /// schedule, however slow the server is. With conversations it counts those. `inf` sends all of --requests at
+        /// once, or keeps --max-in-flight requests in flight and times each from its send
         option("rate", "R");
-        /// How an open loop spaces its tasks [default: poisson]
+        /// How the requests of an open loop are spaced [default: poisson]
         choice("arrival", ARRIVALS);
-        /// The shape of gamma arrivals: 1 is Poisson, and less is burstier [default: 0.5]
+        /// The shape of gamma arrivals. 1 is Poisson, and less is burstier [default: 0.5]
         option("burstiness", "SHAPE");
-        /// A rate that goes evenly from one value to another over --duration, as in 2..20
+        /// Change the rate evenly over --duration, as in 2..20
         option("ramp", "FROM..TO");
-        /// Rates one after another, each with its length, as in 2:30s,2..10:1m,10:30s
+        /// Send several rates in turn, each for its own time, as in 2:30s,2..10:1m,10:30s
         option("steps", "RATE:TIME,...");
-        /// A rate that rises and falls once over --duration, as a day's does [default duration: 24h]
+        /// Raise and lower the rate once, as in a day: 2..20. The cycle lasts for --duration [default duration: 24h]
         option("daily", "LOW..HIGH").alias("diurnal");
-        /// Random spells of a higher rate, which leave the mean as it is: 5x:2s:20s is five times the rate
-        /// for about 2s in every 20s
+        /// Add random bursts, and keep the mean rate. 5x:2s:20s is five times the rate for about 2s in every 20s
         option("bursts", "FACTOR:TIME:EVERY");
-        /// Replay recorded arrivals and lengths: Azure's, Mooncake's or BurstGPT's format, or any ledger or
-        /// log
+        /// Replay the arrival times and lengths in this file. It may be in Azure's, Mooncake's or BurstGPT's format,
+        /// or be any ledger or request log
         option("trace", "FILE");
-        /// Replay this many times as fast; --rate sets the speed that gives a mean rate [default: 1]
+        /// Replay the trace this many times as fast. --rate picks the speed that gives a mean rate [default: 1]
         option("speed", "FACTOR");
-        /// Replay only this stretch, counted from the trace's first row, as in 10m..20m
+        /// Replay only this part of the trace, counted from its first row, as in 10m..20m
         option("slice", "START..END");
-        /// Cap an open loop. The wait for a slot counts in the latencies
+        /// Cap the requests in flight of an open loop. The wait for a free slot counts in the latencies
         option("max-in-flight", "N");
-        /// Measure this many tasks
+        /// Measure this many requests
         option("requests", "N");
-        /// Measure the tasks that fall due in this time, each to its end [default: 30s, or all of a trace or
-        /// a small dataset]
+        /// Measure for this long. Every request that is scheduled in that time is followed to its end. A trace or a
+        /// small dataset is otherwise sent whole [default: 30s]
         option("duration", "TIME").allow_hyphen_values(true);
-        /// Tasks or time before measuring; it also calibrates the prompts. 0 sends nothing extra [default: by
-        /// the load]
+        /// Send this many requests, or for this long, before measuring. Warm-up also calibrates the prompts' lengths,
+        /// and 0 skips it [default: by the load]
         option("warmup", "N|TIME").allow_hyphen_values(true);
-        /// After --duration, cancel what has not ended within this time [default: follow every task to its
-        /// end]
+        /// After --duration, cancel the requests that have not ended within this time [default: wait for them all]
         option("cooldown", "TIME").allow_hyphen_values(true);
         /// The longest that one attempt may take [default: 10m]
         option("timeout", "TIME").allow_hyphen_values(true);
-        /// Further attempts for a task that fails. Its latencies still run from when it was due [default: 0]
+        /// Retry a failed request this many times. Its latencies still count from its scheduled send time [default:
+        /// 0]
         option("retries", "N");
-        /// The wait before the first retry. It doubles, and a longer Retry-After wins [default: 500ms]
+        /// The wait before the first retry. It doubles each time, and a longer Retry-After wins [default: 500ms]
         option("backoff", "TIME").allow_hyphen_values(true);
     }
 }
@@ -61,35 +63,38 @@ fn load() -> Vec<Arg> {
 fn prompts() -> Vec<Arg> {
     flags! {
         "Prompts":
-        /// Tokens in each prompt, as the server counts them: 512, 100..900, normal:MEAN:SD or
-        /// lognormal:MEAN:SD, with :MIN..MAX to bound it [default: 512, or less to fit the context]
+        /// Tokens in each prompt, as in 512 or 100..900. They are counted as the server counts them. It also takes
+        /// normal:MEAN:SD and lognormal:MEAN:SD, with :MIN..MAX to bound them. The default shrinks to fit the
+        /// server's context [default: 512]
         option("input-tokens", "LENGTHS");
-        /// Tokens to ask for, in the same forms [default: the file's, else 200, or less to fit the context]
+        /// Tokens to ask for in each answer. It takes the same forms as --input-tokens. A file's own lengths come
+        /// before the default, which shrinks to fit the server's context [default: 200]
         option("output-tokens", "LENGTHS");
-        /// Typical lengths of a kind of traffic
+        /// Use typical lengths
         choice("preset", PRESETS);
-        /// Draw both lengths from the rows of a table, trace or log
+        /// Draw input and output lengths from the rows of this table, trace or log
         option("lengths", "FILE");
-        /// Your own prompts: JSON Lines, ShareGPT, an OpenAI batch file, CSV, xlsx, Parquet, or text with one
-        /// a line
+        /// Send your own prompts. The file may be JSON Lines, ShareGPT, an OpenAI batch file, CSV, xlsx, Parquet, or
+        /// text with one prompt a line
         option("dataset", "FILE");
-        /// Tasks with expected answers, which are sent, timed and graded; `builtin` is a set of 50
+        /// Send prompts with expected answers, and grade the replies. A wrong answer misses the SLO. `builtin` is a
+        /// set of 50
         option("quality", "FILE");
-        /// For the tasks that name none: exact, contains, regex, number, choice, math, yes-no, json-schema
-        /// or command [default: by the form of the expected answer, and usually exact]
+        /// How to grade the rows that name no grader: exact, contains, regex, number, choice, math, yes-no,
+        /// json-schema or command [default: by the form of the expected answer, and usually exact]
         option("grader", "KIND");
-        /// Send a dataset's rows as the file has them [default: shuffled by --seed]
+        /// Send a dataset's rows in the file's order [default: shuffled by --seed]
         switch("in-order");
-        /// Open each of a dataset's prompts with a few words of its own, so that no cache has seen it
+        /// Start each of a dataset's prompts with a few unique words, so that no prefix cache has seen it
         switch("cache-bust");
-        /// The share of each synthetic prompt that it has in common with others
+        /// The share of each synthetic prompt that is a shared prefix, as in 50%
         option("prefix-ratio", "SHARE").alias("shared-prefix");
-        /// How many different prefixes there are [default: 1]
+        /// How many different shared prefixes there are [default: 1]
         option("prefix-groups", "N");
-        /// Turns in each conversation, as in 4 or 2..6. Each is a task, and carries the real answers
+        /// Turns in each conversation, as in 4 or 2..6. Each turn is one request, and carries the real answers so far
         /// [default: 1, or all of a ShareGPT dialogue]
         option("turns", "N");
-        /// From an answer to the same user's next task, as in 2s or 1s..5s
+        /// The pause between an answer and the same user's next request, as in 2s or 1s..5s
         option("think-time", "TIME");
         /// Cap each think time and tool time of a session, as in 10s [default: as recorded]
         option("max-think", "TIME").allow_hyphen_values(true);
@@ -103,22 +108,22 @@ fn prompts() -> Vec<Arg> {
 fn mix() -> Vec<Arg> {
     flags! {
         "Workload":
-        /// One class of a mix, as in 'name=chat weight=3 preset=chat slo=ttft=1s model=lora-a', with any flag
-        /// of the prompts; may be repeated
+        /// Add one class of traffic to a mix, as in 'name=chat weight=3 preset=chat slo=ttft=1s model=lora-a'. It
+        /// takes any of the flags under Prompts. May be repeated
         repeated("class", "KEY=VALUE ...");
-        /// What to do with prompts that exceed the server's context. None is ever trimmed [default: refuse]
+        /// What to do with a prompt that exceeds the server's context. No prompt is ever trimmed [default: refuse]
         choice("overlong", OVERLONG);
-        /// Show the lengths and the tokens that would be spent, and send nothing
+        /// Show what would be sent, and send nothing
         switch("dry-run");
-        /// Send ignore_eos, so that every answer has its full length; auto sends it with synthetic prompts,
-        /// unless the server lacks it [default: auto]
+        /// When to send ignore_eos, which makes every answer as long as was asked. `auto` sends it with synthetic
+        /// prompts, if the server has that field [default: auto]
         choice("force-length", FORCE_LENGTH);
-        /// A tokenizer.json, a Hugging Face name or a tiktoken encoding, for exact prompts and for answers
-        /// that the server does not count
+        /// Count tokens with this tokenizer.json, Hugging Face model or tiktoken encoding. It makes prompts exact,
+        /// and counts answers when the server does not
         option("tokenizer", "NAME|PATH");
-        /// Seeds the arrivals, the lengths and, with the run id, the prompts [default: 0]
+        /// The seed of the arrival times, the lengths and, with the run id, the prompts [default: 0]
         option("seed", "N");
-        /// Names the run and salts its prompts. Repeat one to replay a run [default: random]
+        /// Name the run. The name also salts its prompts, so the same name replays the same prompts [default: random]
         option("run-id", "ID");
     }
 }
@@ -126,16 +131,15 @@ fn mix() -> Vec<Arg> {
 fn grading() -> Vec<Arg> {
     flags! {
         "Grading":
-        /// Your own grader. It reads one case as JSON, and prints pass, fail or a score
+        /// Grade each answer with your own command. It reads one case as JSON, and prints pass, fail or a score
         option("grader-command", "COMMAND");
-        /// The least score of that command's that passes [default: 1]
+        /// The lowest score from that command that passes [default: 1]
         option("threshold", "SCORE");
-        /// The longest that it may take over one answer [default: 1m]
+        /// The longest that the command may take for one answer [default: 1m]
         option("grader-timeout", "TIME");
-        /// How many of it run at once [default: 2]
+        /// How many copies of the command run at once [default: 2]
         option("grader-jobs", "N");
-        /// Grade only this share of the tasks, drawn beforehand. The figures are then estimates [default:
-        /// 100%]
+        /// Grade only this share of the requests, chosen beforehand. Goodput is then an estimate [default: 100%]
         option("quality-sample", "SHARE");
     }
 }
@@ -143,15 +147,15 @@ fn grading() -> Vec<Arg> {
 pub fn reading() -> Vec<Arg> {
     flags! {
         "Reading a table":
-        /// Name its columns, as in ttft_ms=first,output_tokens=n, or its values, as in status.DONE=completed
+        /// Name the table's columns, as in ttft_ms=first,output_tokens=n, or its values, as in status.DONE=completed
         repeated("map", "FIELD=COLUMN,...");
-        /// Its text encoding [default: by its byte-order mark, else UTF-8, else a guess]
+        /// The file's text encoding [default: by its byte-order mark, else UTF-8, else a guess]
         option("encoding", "NAME");
-        /// Its decimal mark, where 1,234 could be either
+        /// The file's decimal mark, where 1,234 could mean either
         choice("decimal", DECIMAL_MARKS);
-        /// The order of its dates, where 01/02/2026 could be either
+        /// The order of the file's dates, where 01/02/2026 could mean either
         choice("dates", DATE_ORDERS);
-        /// The zone of date-times that name none [default: UTC]
+        /// The time zone of date-times that name none [default: UTC]
         option("utc-offset", "+HH:MM").allow_hyphen_values(true);
     }
 }

@@ -13,6 +13,7 @@ mod faults;
 mod findings;
 mod fleets;
 mod grpc;
+mod help;
 mod jobs;
 mod limits;
 mod metrics;

@@ -125,6 +125,8 @@ fn each_kind_of_report_needs_its_keys_and_may_gain_others() {
         "sessions",
         "cache",
         "require_sessions",
+        "percentile_slo",
+        "percentiles_ms",
         "provenance",
         "state",
         "proof",

@@ -9,13 +9,13 @@ use crate::{Place, assert_mentions};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/logs/worked-example.csv");
 
-fn printed(place: &Place, arguments: &str) -> String {
+pub fn printed(place: &Place, arguments: &str) -> String {
     let output = place.output(arguments);
     assert!(output.status.success(), "{arguments}");
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn commands(place: &Place, parent: &str) -> Vec<String> {
+pub fn commands(place: &Place, parent: &str) -> Vec<String> {
     let help = printed(place, &format!("{parent} --help"));
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
