@@ -237,3 +237,35 @@ def test_progress_on_a_terminal_is_one_line(url: str, monkeypatch: pytest.Monkey
     gp.run(url, duration="1s", **{**SMALL, "progress": True})
     drawn = [part for part in terminal.getvalue().split("\r") if part.startswith("Measuring")]
     assert drawn and all(len(part) < 50 and "\n" not in part for part in drawn)
+
+
+def test_the_last_progress_event_has_the_figures_of_the_report(url: str) -> None:
+    events: list[dict[str, Any]] = []
+    report = gp.run(url, requests=5, lang="zh", **{**SMALL, "progress": events.append}).to_dict()
+    last = [event for event in events if event["event"] == "progress"][-1]
+    assert (last["phase"], last["title"]) == ("Reporting", "生成报告")
+    for name in ["attainment", "goodput_tokens_per_s", "output_tokens_per_s"]:
+        assert last["figures"][name] == report["figures"][name]
+    median = report["latency_ms"]["ttft"]["completed"]["p50"]
+    assert last["figures"]["ttft_ms"]["p50"] == pytest.approx(median, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("variables", "redraws", "has_colour"),
+    [({"TERM": "xterm"}, True, True), ({"TERM": "xterm", "NO_COLOR": "1"}, True, False), ({"TERM": "dumb"}, False, False)],
+)
+def test_the_command_redraws_only_a_terminal_that_can(
+    url: str, variables: dict[str, str], redraws: bool, has_colour: bool
+) -> None:
+    screen, terminal = os.openpty()
+    command = [str(BINARY), "run", "--url", url, "--duration=600ms", "--warmup=0", "--output-tokens=4"]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=terminal):
+        os.close(terminal)
+        shown = b""
+        # Linux ends a terminal's output with an error.
+        with contextlib.suppress(OSError):
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert b"Measuring" in shown
+    assert (b"\x1b[J" in shown, b"\x1b[0m" in shown) == (redraws, has_colour)

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use audit::SoFar;
+use render::{Panel, TableRow};
 use serde::Serialize;
-use words::Language;
+use words::{Language, Phrase, Text, live as say};
 
 use crate::error::{Error, Result};
 use crate::options::Choices;
@@ -17,7 +19,7 @@ pub struct Context<'a> {
     pub progress: &'a (dyn Fn(Event) + Sync),
     /// Set it to stop the job. A load then cancels its open requests, closes its ledger and is reported.
     pub cancel: Arc<AtomicBool>,
-    /// The language of the pages and texts that the job writes.
+    /// The language of the events, pages and texts that the job writes.
     pub language: Language,
 }
 
@@ -26,17 +28,75 @@ pub struct Context<'a> {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
     /// A sentence for the user.
-    Note { text: String },
-    /// Something that may make the result less useful, and does not stop the job.
-    Warning { text: String },
-    /// One fact about a run, such as its server or its load.
-    Fact { label: &'static str, text: String },
+    Note {
+        text: String,
+    },
+    /// Something that may make the result less useful, and does not stop the job. `title` goes before the text.
+    Warning {
+        title: String,
+        text: String,
+    },
+    /// One fact about a run, such as its server or its load. `label` is in English, and `title` in the job's language.
+    Fact {
+        label: String,
+        title: String,
+        text: String,
+        /// The result of a run of a sweep or a search, for a caller that draws a table.
+        #[serde(skip)]
+        row: Option<TableRow>,
+    },
     /// A sweep or a search begins its next run.
-    Stage { text: String },
+    Stage {
+        text: String,
+    },
     /// A ledger is about to be written. From now on, cancelling leaves a whole run and its report.
     Started,
-    /// How far the job has got. `fraction` is of the present phase, if its length is known.
-    Progress { phase: &'static str, fraction: Option<f64>, text: String },
+    Progress(Box<Progress>),
+}
+
+/// How far a job has got.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Progress {
+    /// The phase's name in English, and in the job's language.
+    pub phase: String,
+    pub title: String,
+    /// How much of the phase is done, if its length is known.
+    pub fraction: Option<f64>,
+    /// Everything in one line.
+    pub text: String,
+    /// Until this run ends, and until the sweep does or the search's budget is spent.
+    pub seconds_left: Option<f64>,
+    pub job_seconds_left: Option<f64>,
+    /// Present while a server is loaded.
+    pub figures: Option<SoFar>,
+    /// The same for a terminal.
+    #[serde(skip)]
+    pub panel: Panel,
+}
+
+impl Progress {
+    pub(crate) fn new(phase: &Text, fraction: Option<f64>, text: &Text, language: Language) -> Self {
+        Self {
+            phase: phase.say(Language::English),
+            title: phase.say(language),
+            fraction,
+            text: text.say(language),
+            seconds_left: None,
+            job_seconds_left: None,
+            figures: None,
+            panel: Panel::new(phase.clone(), fraction, vec![text.clone()]),
+        }
+    }
+}
+
+impl Event {
+    /// Whether the job now watches its flag, so that setting it is better than ending the process.
+    pub fn allows_cancelling(&self) -> bool {
+        match self {
+            Self::Progress(progress) => progress.phase == say::waiting().get(Language::English),
+            other => *other == Self::Started,
+        }
+    }
 }
 
 impl Context<'_> {
@@ -45,16 +105,28 @@ impl Context<'_> {
         Self { progress: &|_| {}, cancel: Arc::default(), language: Language::English }
     }
 
-    pub(crate) fn note(&self, text: impl ToString) {
-        (self.progress)(Event::Note { text: text.to_string() });
+    pub(crate) fn note(&self, text: impl Phrase) {
+        (self.progress)(Event::Note { text: text.say(self.language) });
     }
 
-    pub(crate) fn warn(&self, text: impl ToString) {
-        (self.progress)(Event::Warning { text: text.to_string() });
+    pub(crate) fn warn(&self, text: impl Phrase) {
+        let title = say::warning().say(self.language);
+        (self.progress)(Event::Warning { title, text: text.say(self.language) });
     }
 
-    pub(crate) fn fact(&self, label: &'static str, text: impl ToString) {
-        (self.progress)(Event::Fact { label, text: text.to_string() });
+    pub(crate) fn fact(&self, label: impl Phrase, text: impl Phrase) {
+        self.fact_with_row(label, text, None);
+    }
+
+    pub(crate) fn fact_with_row(&self, label: impl Phrase, text: impl Phrase, row: Option<TableRow>) {
+        let (title, text) = (label.say(self.language), text.say(self.language));
+        (self.progress)(Event::Fact { label: label.say(Language::English), title, text, row });
+    }
+
+    /// Reports a phase that has no figures.
+    pub(crate) fn advance(&self, phase: impl Phrase, fraction: Option<f64>, text: impl Phrase) {
+        let progress = Progress::new(&Text::plain(phase), fraction, &Text::plain(text), self.language);
+        (self.progress)(Event::Progress(Box::new(progress)));
     }
 
     /// What a page needs besides its report. `command` makes the report again.

@@ -1,5 +1,7 @@
 //! Sends the runs of a sweep or a search into one folder, which can be resumed.
 
+mod results;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -7,9 +9,11 @@ use audit::{AuditedRun, Keep, RunReport};
 use ledger::{
     Axis, Design, FolderLock, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind,
 };
+use words::{Phrase, Text, clauses, live as say};
 
+use self::results::{at_load, remark, search_rest};
 use crate::files;
-use crate::run::{self, Setup, Stopping};
+use crate::run::{self, Rest, Series, Setup, Stopping};
 use crate::study::{Summary, audit_runs};
 use crate::{AuditSpec, Context, Event, Outcome, Report, Result, RunSpec, Status};
 
@@ -70,11 +74,7 @@ impl<'a> Driver<'a> {
         let runs = audit_runs(&folder, &study, &AuditSpec::default(), Keep::Tasks)?;
         if !runs.is_empty() {
             let ended = runs.iter().filter(|(_, report)| report.is_settled()).count();
-            context.note(format!(
-                "Resuming {}, where {ended} of {} runs reached their end.",
-                folder.display(),
-                runs.len()
-            ));
+            context.note(say::resuming(folder.display().to_string(), ended));
         }
         let mut rows_consumed = 0;
         if setup.planner.consumes_rows() {
@@ -103,14 +103,15 @@ impl<'a> Driver<'a> {
     }
 
     /// Sends one run. `round` is added to the seed, so that runs of one round have the same draws, and repeats have
-    /// new ones. `stop` replaces the spec's.
+    /// new ones. `stop` replaces the spec's. A sweep's later runs will take `later` times as long as this one.
     pub fn run(
         &mut self,
-        title: &str,
+        title: Text,
         load: f64,
         purpose: Purpose,
         round: u64,
         stop: Option<StopRule>,
+        later: f64,
     ) -> Result<&RunReport> {
         let (axis, number) = (self.study.axis, self.study.runs.len() + 1);
         let workload = self.setup.spec.workload.reseeded(round);
@@ -122,9 +123,14 @@ impl<'a> Driver<'a> {
         workload.load.stop = stop.or(workload.load.stop);
         let plan = self.setup.plan(&workload, self.rows_consumed)?;
         if !std::mem::replace(&mut self.is_announced, true) {
-            self.setup.announce(&plan, self.context);
+            self.setup.announce_server(&plan.manifest, self.context);
+            self.setup.announce_load(&plan.workload, self.context);
         }
-        let text = format!("{title}: {}", render::load(&plan.manifest.load, &plan.manifest.workload));
+        let is_alone = purpose == Purpose::Alone;
+        let heading = if is_alone { title } else { say::titled(title, at_load(axis, load)) };
+        let rest = search_rest(&self.study, &self.runs).unwrap_or(Rest::Sweep { times: later });
+        let bracket = if let Rest::Search { bracket, .. } = &rest { bracket.as_ref() } else { None };
+        let text = clauses([Some(&heading), bracket]).say(self.context.language);
         (self.context.progress)(Event::Stage { text });
         let run = StudyRun { folder: format!("{number:02}-{name}"), load, purpose };
         self.study.runs.push(run.clone());
@@ -133,15 +139,19 @@ impl<'a> Driver<'a> {
         let out = self.folder.join(&run.folder);
         let was_up = self.runs.iter().any(|(_, report)| report.counts.tasks.completed > Some(0));
         let stopping = Stopping { is_early: self.stops_early, was_up };
-        let Outcome { report, status, .. } = run::send(&self.setup, plan, &out, stopping, self.context)?;
+        let series = Series { heading, rest };
+        let (Outcome { report, status, .. }, figures) =
+            run::send(&self.setup, plan, &out, stopping, Some(&series), self.context)?;
         let Report::Run(report) = report else { unreachable!("a run gives a run's report") };
         self.had_mishap = status == Status::Unmeasured || report.had_outage();
-        let mishap = report.mishaps().next().map(|finding| finding.message.clone());
-        self.context.fact("Result", mishap.unwrap_or_else(|| render::in_brief(&report)));
         if self.setup.planner.consumes_rows() {
             self.rows_consumed = rows_consumed_by(&out)?;
         }
         self.runs.push((run, *report));
+        let remark = remark(&self.study, &self.runs);
+        let load = Text::plain(if is_alone { "-".into() } else { load.to_string() });
+        let row = render::result_row(axis, load, &figures, &remark);
+        self.context.fact_with_row(say::result(), render::result_line(&figures, &remark), Some(row));
         Ok(&self.runs[self.runs.len() - 1].1)
     }
 
@@ -155,7 +165,7 @@ impl<'a> Driver<'a> {
             outcome.status = Status::Interrupted;
         } else if self.had_mishap {
             outcome.status = Status::Unmeasured;
-            outcome.notes.push("Repeat the command to resume. Runs that were spoiled are made again.".into());
+            outcome.notes.push(say::resume_advice().say(self.context.language));
         }
         Ok(outcome)
     }

@@ -54,7 +54,7 @@ mod verify;
 pub use calc::{CalcSpec, calc};
 pub use compare::{CompareSpec, compare};
 pub use compute::audit;
-pub use context::{Context, Event};
+pub use context::{Context, Event, Progress};
 pub use error::{Error, Result};
 pub use fit::{FitSpec, fit};
 pub use hpa::{HpaCheckSpec, HpaReplaySpec, HpaTuneSpec, hpa_check, hpa_replay, hpa_tune};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use audit::Forecast;
 use import::Reader;
 use ledger::{Api, Caveat, Load, Pattern, StopRule, Workload};
-use words::Code;
+use words::{Code, live};
 use workload::{Class, LengthDistribution, Schedule, Scripts, SystemPrompt, Tokenizer, Trace, Traffic};
 
 pub use self::load::{Defaults, drains_warmup, warmup_time};
@@ -156,7 +156,7 @@ impl Planner {
         Ok(())
     }
 
-    /// Plans one run. `spec` may differ from the one that was read in its load, seed, run id and input length.
+    /// Plans one run. `spec` may differ from the one that was read in its load, seed, run id and lengths.
     /// Earlier runs have taken `rows_consumed` conversations from the datasets.
     pub fn plan(&self, spec: &WorkloadSpec, rows_consumed: u64) -> Result<WorkloadPlan> {
         let mut traffic = self.traffic(spec)?;
@@ -186,6 +186,9 @@ impl Planner {
         let mut classes = self.classes.clone();
         if let Some(input) = &spec.classes[0].input_tokens {
             classes[0].input = input.clone();
+        }
+        if let Some(output) = &spec.classes[0].output_tokens {
+            classes[0].output = output.clone();
         }
         let traffic =
             Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed);
@@ -238,10 +241,10 @@ impl WorkloadPlan {
     /// Tells the user the load, the classes and the defaults.
     pub fn describe(&self, context: &Context) {
         let workload: Workload = self.traffic.record(None);
-        context.fact("Load", render::load(&self.load, &workload));
-        workload.classes.iter().for_each(|class| context.fact("Tasks", render::class(class)));
+        context.fact(live::load(), render::load(&self.load, &workload));
+        workload.classes.iter().for_each(|class| context.fact(live::requests(), render::class(class)));
         if !self.defaults.0.is_empty() {
-            context.fact("Defaults", self.defaults.0.join(" "));
+            context.fact(live::defaults(), self.defaults.0.join(" "));
         }
         waits::notes(&self.traffic, &self.load).into_iter().for_each(|note| context.note(note));
     }

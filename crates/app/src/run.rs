@@ -1,6 +1,8 @@
 //! Loading a server: look at it, send the load, and report from the ledger.
 
+mod probes;
 mod progress;
+mod quick;
 mod setup;
 mod stages;
 mod watch;
@@ -8,15 +10,21 @@ mod watch;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use audit::SoFar;
 use engine::{Engine, Halt, Observer};
 use ledger::{MetricsWriter, Nanos, RunFolder, StopReason};
+use words::live as say;
 
+use self::probes::Probes;
+use self::progress::Reporter;
+pub(crate) use self::progress::{Rest, Series};
 pub(crate) use self::setup::{RunPlan, Setup, client};
 use self::stages::ActiveRun;
 pub(crate) use self::watch::Stopping;
 use self::watch::Watch;
 use crate::compute::save_run;
 use crate::plan::Planner;
+use crate::server::Wait;
 use crate::spec::WorkloadSpec;
 use crate::{AuditSpec, Context, Error, Event, Outcome, Report, Result, RunSpec, Status, server};
 
@@ -35,9 +43,13 @@ pub fn run(spec: &RunSpec, context: &Context) -> Result<Outcome> {
     RunFolder::check_free(&out)?;
     let setup = Setup::new(spec, &spec.workload, context)?;
     let plan = setup.plan(&spec.workload, 0)?;
-    setup.announce(&plan, context);
+    setup.announce_server(&plan.manifest, context);
+    // A quick run says what it will send once it has chosen.
+    if !spec.is_quick {
+        setup.announce_load(&plan.workload, context);
+    }
     context.check_cancelled()?;
-    let mut outcome = send(&setup, plan, &out, Stopping::default(), context)?;
+    let (mut outcome, _) = send(&setup, plan, &out, Stopping::default(), None, context)?;
     if matches!(&outcome.report, Report::Run(report) if report.run.stop == Some(StopReason::Interrupted)) {
         outcome.status = Status::Interrupted;
     }
@@ -54,10 +66,10 @@ pub(crate) fn dry_run(
     let mut planner = Planner::read(&spec.workload, context)?;
     let mut context_tokens = None;
     if !spec.server.replicas.is_empty() {
-        match server::discover(&spec.server, &planner.models(), context) {
+        match server::discover(&spec.server, &planner.models(), &Wait::new(spec.server.wait), context) {
             Ok(found) => context_tokens = found.server.context_tokens,
-            Err(cause) => context
-                .warn(format!("the prompts are not checked against the server's context, since {cause}")),
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Err(cause) => context.warn(say::context_unchecked(cause.to_string())),
         }
     }
     planner.fit_to(&spec.workload, context_tokens)?;
@@ -75,15 +87,34 @@ pub(crate) fn dry_run(
     })
 }
 
-/// Sends one run into the folder `out`, and saves its reports.
+/// Sends one run into the folder `out`, and saves its reports. It also gives the run's last live figures.
 pub(crate) fn send(
+    setup: &Setup,
+    mut plan: RunPlan,
+    out: &Path,
+    stopping: Stopping,
+    series: Option<&Series>,
+    context: &Context,
+) -> Result<(Outcome, SoFar)> {
+    loop {
+        let (workload, rows_consumed) = plan.source.clone();
+        if let Some(sent) = try_to_send(setup, plan, out, stopping, series, context)? {
+            return Ok(sent);
+        }
+        plan = setup.plan(&workload, rows_consumed)?;
+    }
+}
+
+/// `None` if the server generated nothing and the run should begin again, in which case it leaves no file.
+fn try_to_send(
     setup: &Setup,
     plan: RunPlan,
     out: &Path,
     stopping: Stopping,
+    series: Option<&Series>,
     context: &Context,
-) -> Result<Outcome> {
-    let (spec, RunPlan { mut manifest, workload, form, source, mut settings }) = (setup.spec, plan);
+) -> Result<Option<(Outcome, SoFar)>> {
+    let (spec, RunPlan { mut manifest, workload, form, mut settings, .. }) = (setup.spec, plan);
     (context.progress)(Event::Started);
     settings.interrupt = context.cancel.clone();
     // The origin is the very millisecond that the manifest names, by which shards are aligned.
@@ -99,8 +130,11 @@ pub(crate) fn send(
     if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
         live.begin(&manifest);
     }
+    let reporter = Reporter::new(&manifest, &workload, series, context);
+    let meter = reporter.observer();
     let observer: Observer = Box::new(move |record| {
         watched.see(record);
+        meter(record);
         if let Some(Ok(mut live)) = live.as_ref().map(|live| live.lock()) {
             live.see(record);
         }
@@ -116,10 +150,24 @@ pub(crate) fn send(
         scraper = Some(engine.scrape(&setup.exporters, every, writer).map_err(exhausted)?);
     }
 
-    let mut run = ActiveRun { setup, context, engine, manifest, scraper, workload, form, watch, start_at };
+    let (probes, may_be_loading) = (Probes::default(), setup.wait.is_wanted() && !stopping.was_up);
+    let mut run = ActiveRun {
+        setup,
+        context,
+        engine,
+        manifest,
+        scraper,
+        workload,
+        form,
+        watch,
+        reporter,
+        probes,
+        may_be_loading,
+        start_at,
+    };
     let halt = run.send_load(&folder).err();
-    let mut form = run.form.clone();
-    let (manifest, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
+    let (mut form, is_silent) = (run.form.clone(), run.probes.is_silent);
+    let (manifest, figures, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
     // With no warm-up, no probe has learnt what the server accepts. It has generated nothing, so the run begins again.
     if let Some(Halt::Refused(ending)) = &halt
         && manifest.load.warmup.is_none()
@@ -127,12 +175,20 @@ pub(crate) fn send(
         && setup.adapt(&mut form, ending, context)
     {
         folder.discard()?;
-        return send(setup, setup.plan(&source.0, source.1)?, out, stopping, context);
+        return Ok(None);
+    }
+    if let Some(Halt::Refused(ending)) = &halt
+        && ending.http_status == Some(503)
+    {
+        folder.discard()?;
+        let url = &manifest.target.url;
+        setup.wait.pause(&say::unavailable(url, "503"), &format!("{url} answered HTTP 503"), context)?;
+        return Ok(None);
     }
     let saved = save_run(out, &AuditSpec::default().or_require(spec.record.required()), context);
     let mut outcome = match (&closed, saved) {
         (Err(cause), saved) => {
-            let said = format!("this machine, not the server, stopped the run: {cause}");
+            let said = say::client_stopped(cause.to_string());
             context.warn(&said);
             Outcome { status: Status::Unmeasured, ..saved.map_err(|_| Error::unmeasured(said))? }
         }
@@ -140,6 +196,7 @@ pub(crate) fn send(
     };
     if matches!(closed, Ok(StopReason::ServerGone | StopReason::Unauthorized))
         || matches!(&outcome.report, Report::Run(report) if report.ended_in_mishap())
+        || is_silent && figures.completed == 0
     {
         outcome.status = Status::Unmeasured;
     }
@@ -150,6 +207,6 @@ pub(crate) fn send(
         (Some(Halt::Client(cause)), Ok(_)) => {
             Err(Error::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))
         }
-        _ => Ok(outcome),
+        _ => Ok(Some((outcome, figures))),
     }
 }

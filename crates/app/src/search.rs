@@ -2,6 +2,7 @@
 
 use audit::{Observation, Search};
 use ledger::{Axis, Counted, Design, Nanos, Purpose, SearchTerms, StopRule};
+use words::live as say;
 
 use crate::driver::Driver;
 use crate::run::dry_run;
@@ -17,7 +18,6 @@ pub struct SearchSpec {
     run: RunSpec,
     axis: Axis,
     terms: SearchTerms,
-    is_default_requirement: bool,
 }
 
 impl Spec for SearchSpec {
@@ -34,8 +34,6 @@ impl Spec for SearchSpec {
         let mut run = RunSpec::read_unsharded(options)?;
         let require = run.workload.default_requirement(run.record.slo.as_ref());
         let (load, record) = (&run.workload.load, &mut run.record);
-        let is_implied = record.slo.as_ref().is_some_and(|slo| slo.implied_attainment() == Some(require));
-        let is_default_requirement = record.required() == [None; 2] && !is_implied;
         if record.slo.as_ref().is_some_and(|slo| slo.turnaround().is_some()) {
             record.require_sessions.get_or_insert(record.require.unwrap_or(DEFAULT_SESSIONS));
         }
@@ -51,32 +49,23 @@ impl Spec for SearchSpec {
         };
         let terms = terms.requiring(record.required());
         [record.require, record.require_sessions] = terms.required();
-        Ok(Self { run, axis, terms, is_default_requirement })
+        Ok(Self { run, axis, terms })
     }
 }
 
 /// Finds the highest rate or concurrency at which the required share of requests or sessions meets the SLO.
 pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
-    let &SearchSpec { ref run, axis, terms, .. } = spec;
-    if spec.is_default_requirement {
-        context.note(match terms.counted {
-            Counted::Requests => "Searching for 99% attainment; --require sets another.",
-            Counted::Sessions { .. } => {
-                "Searching for 95% session attainment; --require-sessions sets another."
-            }
-        });
-    }
+    let &SearchSpec { ref run, axis, terms } = spec;
     if run.workload.dry_run {
-        context.note("A search's trials depend on the server. This is one run at its first load.");
+        context.note(say::dry_search());
         return dry_run(run, &[(None, run.workload.at(axis, terms.start))], context);
     }
     let mut driver = Driver::open(run, axis, Design::Search(terms), &[terms.start], context)?;
-    if !terms.is_fixed {
-        let budget = terms.budget_ns;
-        context.note(format!(
-            "A sure answer may take all of --budget {budget}. Ctrl-C reports the answer so far."
-        ));
-    }
+    let share = format!("{}%", (terms.require * 1e8).round() / 1e6);
+    let counted =
+        if terms.counted == Counted::Requests { say::of_requests(share) } else { say::of_sessions(share) };
+    let budget = (!terms.is_fixed).then(|| say::may_take(terms.budget_ns.to_string()));
+    context.note(words::sentences([Some(say::searching(counted)), budget]));
     let mut search = Search::new(axis, terms);
     for (run, report) in driver.runs.iter().filter(|(_, report)| report.is_settled()) {
         search.record(run.load, run.purpose, Observation::of(report));
@@ -86,8 +75,8 @@ pub fn search(spec: &SearchSpec, context: &Context) -> Result<Outcome> {
     {
         let number = driver.runs.len() as u64;
         let stop = (!terms.is_fixed).then_some(StopRule::Duration(trial.length));
-        let title = format!("Trial {} ({})", number + 1, render::purpose(trial.purpose));
-        let report = driver.run(&title, trial.load, trial.purpose, number, stop)?;
+        let title = say::trial(number + 1, render::purpose(trial.purpose));
+        let report = driver.run(title, trial.load, trial.purpose, number, stop, 0.0)?;
         if !report.is_settled() {
             break;
         }

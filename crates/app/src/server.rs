@@ -6,9 +6,11 @@ mod exporters;
 mod form;
 mod refusal;
 mod software;
+mod wait;
 
 pub use self::body::Body;
 pub use self::discover::{Discovered, discover};
 pub use self::exporters::exporters;
 pub use self::form::RequestForm;
 pub use self::refusal::explain;
+pub use self::wait::Wait;

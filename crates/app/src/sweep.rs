@@ -2,6 +2,7 @@
 
 use audit::Screen;
 use ledger::{Axis, Design, Purpose};
+use words::live as say;
 use workload::LengthDistribution;
 
 use crate::driver::Driver;
@@ -39,6 +40,18 @@ impl Spec for SweepSpec {
             keep_going: options.switch("keep-going")?,
             run: RunSpec::read_unsharded(options)?,
         })
+    }
+}
+
+impl SweepSpec {
+    /// About how many times as long a run at the `other` load takes as one at `load`.
+    fn relative_length(&self, load: f64, other: f64) -> f64 {
+        match (self.run.workload.load.requests(), self.axis) {
+            (None, _) | (_, Axis::InputTokens) => 1.0,
+            (Some(_), Axis::Rate) => load / other,
+            // Between a server that gains nothing from more users and one that gains in proportion.
+            (Some(_), Axis::Concurrency) => (load / other).sqrt(),
+        }
     }
 }
 
@@ -85,20 +98,21 @@ pub fn sweep(spec: &SweepSpec, context: &Context) -> Result<Outcome> {
     let mut driver = Driver::open(run, axis, design, loads, context)?;
     driver.stops_early = !keep_going;
     // Round by round, so that a server that drifts moves every load alike.
-    for round in 0..repeats {
-        for (place, &load) in (1..).zip(loads) {
-            if driver.is_stopped() || !is_wanted(&driver, load, round, keep_going) {
-                continue;
-            }
-            let mut title = format!("Stage {place} of {}", loads.len());
-            if repeats > 1 {
-                title += &format!(", round {} of {repeats}", round + 1);
-            }
-            if axis == Axis::InputTokens {
-                title += &format!(", with {load} input tokens");
-            }
-            driver.run(&title, load, Purpose::Stage, round.into(), None)?;
+    let all: Vec<_> = (0..repeats)
+        .flat_map(|round| (1u64..).zip(loads).map(move |(place, &load)| (round, place, load)))
+        .collect();
+    for (at, &(round, place, load)) in all.iter().enumerate() {
+        if driver.is_stopped() || !is_wanted(&driver, load, round, keep_going) {
+            continue;
         }
+        let mut title = say::level(place, loads.len());
+        if repeats > 1 {
+            title = say::in_round(title, round + 1, repeats);
+        }
+        let later =
+            all[at + 1..].iter().filter(|&&(round, _, load)| is_wanted(&driver, load, round, keep_going));
+        let later = later.map(|&(_, _, other)| spec.relative_length(load, other)).sum();
+        driver.run(title, load, Purpose::Stage, round.into(), None, later)?;
     }
     driver.finish()
 }

@@ -55,7 +55,9 @@ fn cancelling_a_load_leaves_a_whole_run_that_verifies() {
     let ((_server, url), folder) = (server(), TempDir::new().unwrap());
     let (quiet, events) = (Context::quiet(), Mutex::new(Vec::new()));
     let progress = |event| {
-        quiet.cancel.fetch_or(matches!(event, Event::Progress { phase: "Measuring", .. }), Ordering::Relaxed);
+        quiet
+            .cancel
+            .fetch_or(matches!(&event, Event::Progress(it) if it.phase == "Measuring"), Ordering::Relaxed);
         events.lock().unwrap().push(event);
     };
     let context = Context { progress: &progress, cancel: quiet.cancel.clone(), ..Context::quiet() };
@@ -68,7 +70,10 @@ fn cancelling_a_load_leaves_a_whole_run_that_verifies() {
     );
     assert_eq!(crate::verify(&spec(json!({"path": out})), &Context::quiet()).unwrap().status, Status::Passed);
     let events = events.lock().unwrap();
-    assert!(matches!(events[0], Event::Fact { label: "Server", .. }) && events.contains(&Event::Started));
+    assert!(
+        matches!(&events[0], Event::Fact { label, .. } if label == "Server")
+            && events.contains(&Event::Started)
+    );
 }
 
 #[test]

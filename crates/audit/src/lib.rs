@@ -64,7 +64,7 @@ pub use figure::{Evidence, Figure};
 pub use forecast::{Forecast, Forecaster, LengthPair};
 pub use good::{Latency, Quality, Verdict};
 pub use lengths::{LengthReport, Lengths};
-pub use live::{LiveFigures, LiveTally};
+pub use live::*;
 pub use mishap::{MishapWatch, is_gateway_error};
 pub use options::{AuditOptions, Subject};
 pub use overload::OverloadDetector;

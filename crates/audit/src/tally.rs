@@ -72,14 +72,10 @@ impl Tally {
     }
 
     pub fn add(&mut self, task: &Task, criteria: &Criteria, verdict: Verdict, place: WindowPlace) {
-        if let Some(sample) = &mut self.sample {
-            sample.add(task, verdict, place, self.window);
-        }
-        self.tokens.add(task, verdict.is_good(), place, self.window);
+        self.count(task, verdict, place);
         if place != WindowPlace::Entered {
             return;
         }
-        self.counts.add(task, verdict);
         self.endings.add(task, &criteria.finish_reasons);
         self.latencies.add(criteria.timing(task));
         if let Some(Attempt { ending, .. }) = task.completing_attempt() {
@@ -92,15 +88,35 @@ impl Tally {
         }
     }
 
-    /// It takes the lengths out of the tally, and leaves the counts and the sorted latencies.
-    pub fn take_totals(&mut self, slo: &AppliedSlo, basis: Basis) -> Totals {
-        let latency_ms = self.latencies.report(basis.records);
-        let bounds = self.figures(basis, latency_ms.tpot.completed.p50);
-        let mut figures = bounds;
+    /// The part of [`Self::add`] whose memory does not grow with the number of requests.
+    pub fn count(&mut self, task: &Task, verdict: Verdict, place: WindowPlace) {
+        if let Some(sample) = &mut self.sample {
+            sample.add(task, verdict, place, self.window);
+        }
+        self.tokens.add(task, verdict.is_good(), place, self.window);
+        if place == WindowPlace::Entered {
+            self.counts.add(task, verdict);
+        }
+    }
+
+    /// The rates and shares of the requests that have been counted.
+    pub fn figures_so_far(&self, basis: Basis) -> Figures {
+        self.estimated(self.figures(basis, None), basis)
+    }
+
+    fn estimated(&self, mut figures: Figures, basis: Basis) -> Figures {
         if let Some(sample) = &self.sample {
             let generated = self.tokens.of_entered.generated.least();
             sample.estimate(&mut figures, self.counts.entered, generated, basis.seconds);
         }
+        figures
+    }
+
+    /// It takes the lengths out of the tally, and leaves the counts and the sorted latencies.
+    pub fn take_totals(&mut self, slo: &AppliedSlo, basis: Basis) -> Totals {
+        let latency_ms = self.latencies.report(basis.records);
+        let bounds = self.figures(basis, latency_ms.tpot.completed.p50);
+        let figures = self.estimated(bounds, basis);
         let OutputSums { generated, good, .. } = self.tokens.inside;
         let good = self.counts.known_good().and(good.least());
         let tokens = Tokens { input: self.tokens.input.least(), generated: generated.least(), good };

@@ -78,16 +78,6 @@ impl Engine {
         Scraper::start(exporters, every, self.clock, writer)
     }
 
-    /// Runs a stage to its end.
-    pub fn run(&mut self, stage: &Stage, show: Show) -> Result<(), Halt> {
-        self.drive(stage, show).map(drop)
-    }
-
-    /// Runs a stage of one calibration probe, and returns its last attempt, whose message is not redacted.
-    pub fn probe(&mut self, stage: &Stage, show: Show) -> Result<Ending, Halt> {
-        self.drive(stage, show).map(Option::unwrap_or_default)
-    }
-
     /// Waits for the last grades, showing how many are left.
     pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> Ended {
         let now = self.clock.now();
@@ -104,8 +94,8 @@ impl Engine {
         Ended { ledger: joined(self.recorder.join()), at_ns: now, reason }
     }
 
-    /// Returns how the probe ended, if the stage is one.
-    fn drive(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
+    /// Runs a stage to its end. If it is of probes, this returns the first to end, whose message is not redacted.
+    pub fn run(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
         let Stage { pattern, plan, .. } = *stage;
         let kind = stage.factory.kind;
         log::debug!("{kind:?} stage begins: {pattern}, {plan:?}, {} workers", self.workers.len());

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record};
+use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Record};
 use wire::RawText;
 use workload::Describer;
 
@@ -35,19 +35,10 @@ pub(crate) enum Entry {
     Record(Record),
 }
 
-/// Running counts of a run's requests, for a progress display. No report uses them.
+/// What the engine knows of a run beyond its records, for a progress display. No report uses it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     pub now: Nanos,
-    /// When warm-up ended, once it has.
-    pub start: Option<Nanos>,
-    /// The requests that have been due so far, without warm-up and cool-down.
-    pub measured_due: u64,
-    /// The requests that have been due so far.
-    pub due: u64,
-    pub completed: u64,
-    /// The requests that failed, timed out or were cancelled, and will not be retried.
-    pub not_completed: u64,
     /// Answers that wait for their grade.
     pub ungraded: u64,
     pub token_events: u64,
@@ -196,18 +187,8 @@ fn lacks_count(ending: &Ending) -> bool {
 
 fn tally(progress: &mut Progress, record: &Record) {
     match record {
-        Record::Start { at_ns } => progress.start = Some(*at_ns),
-        Record::Due { phase, .. } => {
-            progress.due += 1;
-            progress.measured_due += u64::from(*phase == Phase::Measured);
-        }
         Record::Grade { .. } => progress.ungraded -= 1,
-        Record::End { retry, grading, ending, .. } => {
-            progress.ungraded += u64::from(*grading);
-            progress.completed += u64::from(ending.outcome == Outcome::Completed);
-            progress.not_completed += u64::from(ending.outcome != Outcome::Completed && !retry);
-        }
-        Record::Cancel { .. } => progress.not_completed += 1,
+        Record::End { grading: true, .. } => progress.ungraded += 1,
         _ => {}
     }
 }

@@ -39,6 +39,7 @@ pub struct Scraper {
     threads: Vec<Sender<Sender<()>>>,
     /// The threads hold it weakly, so that a scrape that outlasts the run is not written.
     _writer: Arc<Mutex<MetricsWriter>>,
+    latest: Arc<Mutex<Vec<Scrape>>>,
 }
 
 impl Exporter {
@@ -129,10 +130,11 @@ impl Scraper {
         writer: MetricsWriter,
     ) -> std::io::Result<Self> {
         let writer = Arc::new(Mutex::new(writer));
+        let latest = Arc::new(Mutex::new(vec![Scrape::default(); exporters.len()]));
         let mut threads = Vec::new();
         for (source, exporter) in exporters.iter().cloned().enumerate() {
             let (sender, asked) = mpsc::channel();
-            let writer = Arc::downgrade(&writer);
+            let (writer, latest) = (Arc::downgrade(&writer), latest.clone());
             let run = move || {
                 crate::platform::become_helper();
                 loop {
@@ -146,12 +148,20 @@ impl Scraper {
                         // A scrape that cannot be written is a gap, and the load goes on.
                         let _ = lock(&writer).append(source, &scrape);
                     }
+                    if scrape.fault.is_none() {
+                        lock(&latest)[source] = scrape;
+                    }
                 }
             };
             std::thread::Builder::new().name("scraper".into()).spawn(run)?;
             threads.push(sender);
         }
-        Ok(Self { threads, _writer: writer })
+        Ok(Self { threads, _writer: writer, latest })
+    }
+
+    /// Each endpoint's last scrape that succeeded. It is empty until one has.
+    pub fn latest(&self) -> Vec<Scrape> {
+        lock(&self.latest).clone()
     }
 
     /// Scrapes every endpoint now and waits, so that the counters are known at the start or end of the load.

@@ -63,8 +63,8 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let (name, matches) = innermost(matches);
     terminal::start_log(matches.get_flag("verbose"));
     let cancel = Arc::default();
-    let progress = |event| {
-        if event == Event::Started {
+    let progress = |event: Event| {
+        if event.allows_cancelling() {
             jobs::cancel_on_signals(&cancel);
         }
         lock(terminal).show(event);
@@ -74,6 +74,7 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let mut options = options(name, matches, config, &context)?;
     let is_json = options.switch("json")?;
     context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    lock(terminal).language = context.language;
     let view = view(View { is_full: options.switch("full")?, ..View::short(context.language) });
     let outcome = match name {
         "completions" => return print(&completions(matches)).map(|()| Status::Passed),

@@ -66,8 +66,8 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
     let Call { job, options, config, run, page } = call;
     let (mut options, mut run) = (checked(&job, options)?, checked("run", run)?);
     let cancel = Arc::default();
-    let progress = |event| {
-        if event == Event::Started {
+    let progress = |event: Event| {
+        if event.allows_cancelling() {
             jobs::cancel_on_signals(&cancel);
         }
         send(printable(json!(event)));

@@ -1,70 +1,131 @@
-//! Results go to standard output, and everything else to standard error: progress as a bar on a terminal, and as a
-//! plain line now and then elsewhere.
+//! Results go to standard output, and everything else to standard error: progress as a panel that is redrawn on a
+//! terminal, and as a plain line now and then elsewhere.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use app::{Error, Event};
-use indicatif::{ProgressBar, ProgressStyle};
+use app::{Error, Event, Progress};
+use console::{Alignment, Term, measure_text_width, pad_str};
+use render::{TableRow, View};
+use words::Language;
 
-const PLAIN_EVERY: Duration = Duration::from_secs(5);
-const BAR_STEPS: f64 = 1000.0;
+const LABEL_WIDTH: usize = 12;
+/// A plain line follows the last by a tenth of the job's time so far, within these bounds.
+const PLAIN_SOONEST: Duration = Duration::from_secs(5);
+const PLAIN_LATEST: Duration = Duration::from_secs(600);
+const REDRAW_EVERY: Duration = Duration::from_millis(50);
 
 /// What is on standard error so far.
 #[derive(Default)]
 pub struct Terminal {
-    bar: Option<ProgressBar>,
-    /// The phase of the last plain line of progress, and when it was written.
-    last_plain: Option<(&'static str, Instant)>,
+    pub language: Language,
+    /// The width of each line of the panel that is on the screen.
+    drawn: Vec<usize>,
+    /// When progress was first shown, and last.
+    shown: Option<(Instant, Instant)>,
+    /// The phases that have been shown. Each is shown at once the first time.
+    phases: Vec<String>,
+    /// The header of the table that is growing.
+    header: Vec<String>,
     has_written: bool,
 }
 
 impl Terminal {
     pub fn show(&mut self, event: Event) {
-        match event {
-            Event::Progress { phase, fraction, text } => self.progress(phase, fraction, text),
-            Event::Note { text } => self.line(&text),
-            Event::Warning { text } => self.line(&format!("warning: {text}")),
-            Event::Fact { label, text } => self.line(&format!("{label:12}{text}")),
-            Event::Stage { text } => {
+        let screen = self.screen();
+        match (event, screen) {
+            (Event::Progress(progress), _) => self.progress(&progress, screen),
+            (Event::Note { text }, _) => self.line(&text),
+            (Event::Warning { title, text }, _) => self.line(&(title + &text)),
+            (Event::Fact { row: Some(row), .. }, Some((view, _))) => self.row(&row, view),
+            (Event::Fact { title, text, .. }, _) => self.line(&labelled(&title, &text)),
+            (Event::Stage { text }, None) => {
                 self.end_paragraph();
                 self.line(&text);
             }
-            Event::Started => self.last_plain = None,
+            // The panel's heading says as much.
+            (Event::Stage { .. } | Event::Started, _) => {}
         }
     }
 
-    /// Writes a line in place of any bar.
+    /// Writes a line in place of any panel. It may hold a server's text.
     pub fn line(&mut self, text: &str) {
-        if let Some(bar) = self.bar.take() {
-            bar.finish_and_clear();
-        }
-        // It may hold a server's text. A run goes on whether or not anyone can see it.
-        let _ = writeln!(io::stderr(), "{}", render::printable(text));
+        self.replace_panel(&(render::printable(text) + "\n"));
         self.has_written = !text.is_empty();
     }
 
+    /// Takes any panel away, and leaves a blank line after whatever stays.
     pub fn end_paragraph(&mut self) {
-        if self.has_written {
-            self.line("");
-        }
+        if self.has_written { self.line("") } else { self.replace_panel("") }
     }
 
-    fn progress(&mut self, phase: &'static str, fraction: Option<f64>, text: String) {
-        let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{prefix:11} {bar:16} {wide_msg}");
-            ProgressBar::new(BAR_STEPS as u64).with_style(style.expect("the template is valid"))
-        });
-        if !bar.is_hidden() {
-            bar.set_prefix(phase);
-            bar.set_position(fraction.map_or(bar.position(), |done| (done * BAR_STEPS) as u64));
-            bar.set_message(text);
-        } else if self.last_plain.is_none_or(|(last, at)| last != phase || at.elapsed() >= PLAIN_EVERY) {
-            self.last_plain = Some((phase, Instant::now()));
-            let done = fraction.map(|done| format!("{:.0}% ", done * 100.0)).unwrap_or_default();
-            self.line(&format!("{phase:12}{done}{text}"));
+    /// The view and the height of a terminal that can be redrawn. A debug log's lines would break into the panel.
+    fn screen(&self) -> Option<(View, usize)> {
+        if !io::stderr().is_terminal() || console::is_dumb() || log::max_level() > log::LevelFilter::Off {
+            return None;
         }
+        let (rows, columns) = Term::stderr().size();
+        let (has_colour, width) = (console::colors_enabled_stderr(), usize::from(columns).saturating_sub(1));
+        Some((View { has_colour, width, ..View::short(self.language) }, rows.into()))
     }
+
+    fn progress(&mut self, progress: &Progress, screen: Option<(View, usize)>) {
+        let now = Instant::now();
+        let (first, last) = self.shown.unwrap_or((now, now));
+        let every = if screen.is_some() {
+            REDRAW_EVERY
+        } else {
+            ((last - first) / 10).clamp(PLAIN_SOONEST, PLAIN_LATEST)
+        };
+        if !self.phases.contains(&progress.phase) {
+            self.phases.push(progress.phase.clone());
+        } else if now - last < every {
+            return;
+        }
+        self.shown = Some((first, now));
+        let Some((view, height)) = screen else {
+            let done = progress.fraction.map(|done| format!("{:.0}% ", (done * 100.0).floor()));
+            return self.line(&labelled(&progress.title, &(done.unwrap_or_default() + &progress.text)));
+        };
+        let gap = self.has_written.then(String::new);
+        // A line that scrolled off the screen could not be erased.
+        let lines: Vec<_> =
+            gap.into_iter().chain(progress.panel.lines(view)).take(height.saturating_sub(1)).collect();
+        // Wrapping is off meanwhile, since terminals disagree on the width of some characters.
+        self.replace_panel(&format!(
+            "\x1b[?7l{}\x1b[?7h",
+            lines.iter().map(|line| format!("{line}\n")).collect::<String>()
+        ));
+        self.drawn = lines.iter().map(|line| measure_text_width(line)).collect();
+    }
+
+    fn row(&mut self, row: &TableRow, view: View) {
+        let (header, mut lines) = (row.header(view), row.lines(view));
+        if header != self.header {
+            self.end_paragraph();
+            lines.splice(..0, header.clone());
+            self.header = header;
+        }
+        self.replace_panel(&(lines.join("\n") + "\n"));
+        self.has_written = true;
+    }
+
+    /// Erases the panel and writes, in one write so that nothing flickers.
+    fn replace_panel(&mut self, text: &str) {
+        let mut erase = String::new();
+        if !self.drawn.is_empty() {
+            // A terminal that has been narrowed has wrapped the lines.
+            let columns = usize::from(Term::stderr().size().1).max(1);
+            let rows: usize = self.drawn.drain(..).map(|width| width.div_ceil(columns).max(1)).sum();
+            erase = format!("\r\x1b[{rows}A\x1b[J");
+        }
+        // A run goes on whether or not anyone can see it.
+        let _ = io::stderr().write_all((erase + text).as_bytes());
+    }
+}
+
+fn labelled(label: &str, text: &str) -> String {
+    format!("{} {text}", pad_str(label, LABEL_WIDTH - 1, Alignment::Left, None))
 }
 
 /// Prints a result. A reader that has gone away, as `head` does, is no error.

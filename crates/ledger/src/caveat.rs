@@ -24,6 +24,8 @@ pub enum Caveat {
     ShortenedSessions { requests: u64, sessions: u64, of: u64 },
     /// A distribution whose bounds move its mean.
     ShiftedMean { distribution: String, mean: f64 },
+    /// A run that was given no load or lengths, and took these lighter ones because the server is slow.
+    SizedDown { input_tokens: u32, output_tokens: u32, concurrency: u32 },
 }
 
 /// What published traces have now and then, and so is not always refused.
@@ -61,6 +63,9 @@ impl Caveat {
                 finding::shortened_sessions(words::requests(*requests), *sessions, words::sessions(*of))
             }
             Self::ShiftedMean { distribution, mean } => finding::shifted_mean(distribution, mean),
+            Self::SizedDown { input_tokens, output_tokens, concurrency } => {
+                finding::sized_down(input_tokens, output_tokens, concurrency)
+            }
         }
     }
 }

@@ -226,6 +226,9 @@ findings! {
         ShiftedMean: shifted_mean(distribution, mean) Warning
             "The actual mean of {distribution} is {mean}, because values outside its bounds are drawn again. To get the mean that you set, widen the bounds or lower the standard deviation."
             "{distribution} 的实际均值为 {mean}，因为超出上下界的值会重新抽样。要得到设定的均值，请放宽上下界或减小标准差。";
+        SizedDown: sized_down(input, output, concurrency) Warning
+            "The server is slow, so this run used only {input} input and {output} output tokens at concurrency {concurrency}, to end in about a minute. Real traffic will be slower. To measure yours, give --input-tokens, --output-tokens and --concurrency."
+            "服务端较慢，为了在一分钟左右结束，本次只用了输入 {input} token、输出 {output} token、并发 {concurrency}，实际业务的延迟会更高。要测量实际业务，请指定 --input-tokens、--output-tokens 和 --concurrency。";
         RepeatedPrompts: repeated_prompts(tasks) Warning
             "TTFT may look too good, because an earlier prompt is repeated in {tasks} and can hit the prefix cache. Use a larger dataset, or add --cache-bust."
             "有 {tasks}的提示词与之前重复，可能命中前缀缓存，使 TTFT 偏低。请扩充数据集，或加上 --cache-bust。";

@@ -36,6 +36,7 @@ pub mod claims;
 mod codes;
 pub mod fragment;
 pub mod label;
+pub mod live;
 pub mod mishap;
 mod numbers;
 pub mod page;
@@ -215,6 +216,7 @@ mod tests {
             finding::ENTRIES,
             fragment::ENTRIES,
             label::ENTRIES,
+            live::ENTRIES,
             mishap::ENTRIES,
             percentile::ENTRIES,
             phrase::ENTRIES,

@@ -12,7 +12,7 @@ use crate::offered::OfferedLoad;
 use crate::options::choose;
 use crate::spec::values::{self, whole};
 use crate::spec::{FleetSpec, WorkloadSpec};
-use crate::{Choices, Context, Event, Options, Outcome, Report, Result, Spec};
+use crate::{Choices, Context, Options, Outcome, Report, Result, Spec};
 
 pub const SIGNALS: Choices<Signal> = &[
     ("queue", Signal::Queue),
@@ -120,7 +120,7 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let progress = |tried: usize| {
         let all = policies.max(tried);
         let (fraction, text) = (Some(tried as f64 / all as f64), format!("{tried} of {all} policies"));
-        (context.progress)(Event::Progress { phase: "Trying", fraction, text });
+        context.advance("Trying", fraction, text);
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(spec.threads.unwrap_or(0) as usize).build();
     let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;

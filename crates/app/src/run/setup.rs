@@ -8,9 +8,10 @@ use engine::{Exporter, RetryPolicy, Settings, Timestamping};
 use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
 use workload::Traffic;
+use words::live as say;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
-use crate::server::{self, Body, Discovered, RequestForm};
+use crate::server::{self, Body, Discovered, RequestForm, Wait};
 use crate::spec::{ForceLength, WorkloadSpec};
 use crate::{Context, Result, RunSpec};
 
@@ -22,6 +23,7 @@ pub struct Setup<'a> {
     pub spec: &'a RunSpec,
     pub planner: Planner,
     pub found: Discovered,
+    pub wait: Wait,
     pub exporters: Vec<Exporter>,
     /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
     pub export: Option<(Server, Arc<Mutex<LiveTally>>)>,
@@ -45,12 +47,14 @@ impl<'a> Setup<'a> {
         check_descriptors(spec, first)?;
         let mut planner = Planner::read(&spec.workload, context)?;
         let export = spec.metrics.export.map(export).transpose()?;
-        let found = server::discover(&spec.server, &planner.models(), context)?;
+        let wait = Wait::new(spec.server.wait);
+        let found = server::discover(&spec.server, &planner.models(), &wait, context)?;
+        wait.end(context);
         check_jetstream(spec, found.api)?;
         planner.check_api(found.api)?;
         planner.fit_to(&spec.workload, found.server.context_tokens)?;
         let exporters = server::exporters(&spec.metrics, &found, context);
-        Ok(Self { spec, planner, found, exporters, export, refusals: Mutex::default() })
+        Ok(Self { spec, planner, found, wait, exporters, export, refusals: Mutex::default() })
     }
 
     /// Plans one run, after earlier ones have taken `rows_consumed` conversations from the datasets.
@@ -119,24 +123,31 @@ impl<'a> Setup<'a> {
         true
     }
 
-    /// Tells the user what the run is about to do.
-    pub fn announce(&self, RunPlan { manifest, workload, .. }: &RunPlan, context: &Context) {
-        let key =
-            self.found.replicas[0].key_variable.as_ref().map(|name| format!(", with the key in {name}"));
-        context.fact("Server", format!("{}{}", render::server(manifest), key.unwrap_or_default()));
-        self.exporters.iter().for_each(|exporter| context.fact("Metrics", &exporter.url));
-        if let Some((server, _)) = &self.export {
-            context.fact("Exporting", format!("http://{}/metrics", server.address));
+    /// Tells the user which server is about to be loaded.
+    pub fn announce_server(&self, manifest: &Manifest, context: &Context) {
+        let server = render::server(manifest);
+        match &self.found.replicas[0].key_variable {
+            Some(variable) => context.fact(say::server(), say::with_key(server, variable)),
+            None => context.fact(say::server(), server),
         }
+        if let Some(urls) = words::list(self.exporters.iter().map(|exporter| &exporter.url)).non_empty() {
+            context.fact(say::metrics(), urls);
+        }
+        if let Some((server, _)) = &self.export {
+            context.fact(say::exporting(), format!("http://{}/metrics", server.address));
+        }
+    }
+
+    /// Tells the user what is about to be sent to it, and when.
+    pub fn announce_load(&self, workload: &WorkloadPlan, context: &Context) {
         workload.describe(context);
-        if let Some(shard) = manifest.shard {
-            context.fact("Shard", format!("{shard} of that load"));
+        if let Some(shard) = self.spec.shard {
+            context.fact(say::shard(), say::shard_of_load(shard.to_string()));
         }
         if let Some(at) = self.spec.start_at {
             let left = at.duration_since(jiff::Timestamp::now()).as_secs_f64();
-            let when =
-                if left < 0.0 { format!("which was {:.0}s ago", -left) } else { format!("in {left:.0}s") };
-            context.fact("Start", format!("{at}, {when}"));
+            let when = if left < 0.0 { say::started_ago } else { say::starts_in };
+            context.fact(say::start(), when(at.to_string(), say::clock(left.abs())));
         }
         workload.forecast.findings.iter().for_each(|finding| context.warn(&finding.message));
     }

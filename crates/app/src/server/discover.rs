@@ -7,6 +7,7 @@ use wire::{Endpoint, Provider, Redirect, error_message};
 
 use super::refusal::redirect_advice;
 use super::software::Software;
+use super::wait::{Loading, Obstacle, Wait, check_ready, is_empty_list};
 use crate::spec::{Access, ServerSpec};
 use crate::{Context, Error};
 
@@ -24,10 +25,22 @@ pub struct Discovered {
 }
 
 /// Asks each replica what it is. `others` are further models that the run asks for.
-pub fn discover(spec: &ServerSpec, others: &[&str], context: &Context) -> crate::Result<Discovered> {
-    let inspect = |replica: &Access, model: Option<&str>| {
-        let found = inspect(replica, model, others, spec.unlisted_model);
-        found.map_err(|message| Error::unmeasured(spec.secrets.redact(&message)))
+pub fn discover(
+    spec: &ServerSpec,
+    others: &[&str],
+    wait: &Wait,
+    context: &Context,
+) -> crate::Result<Discovered> {
+    let inspect = |replica: &Access, model: Option<&str>| loop {
+        let inspected = if wait.is_wanted() { check_ready(replica, spec.unlisted_model) } else { Ok(()) };
+        match inspected.and_then(|()| inspect(replica, model, others, spec.unlisted_model)) {
+            Ok(found) => break Ok(found),
+            Err(Obstacle { message, loading }) => {
+                let message = spec.secrets.redact(&message);
+                let Some(loading) = loading else { break Err(Error::unmeasured(message)) };
+                wait.pause(&loading.at(&replica.endpoint), &message, context)?;
+            }
+        }
     };
     let mut first = inspect(&spec.replicas[0], spec.model.as_deref())?;
     for replica in &spec.replicas[1..] {
@@ -39,10 +52,7 @@ pub fn discover(spec: &ServerSpec, others: &[&str], context: &Context) -> crate:
         let outline =
             |it: &ledger::Server| (it.software.clone(), it.version.clone(), it.context_tokens, it.slots);
         if outline(&other.server) != outline(&first.server) {
-            context.warn(format!(
-                "{url} differs from the first replica in its software, context or slots. \
-                 The manifest has the first's."
-            ));
+            context.warn(words::live::replica_differs(url));
         }
         first.server.simulated |= other.server.simulated;
         first.addresses.extend(other.addresses);
@@ -57,9 +67,9 @@ fn inspect(
     wanted: Option<&str>,
     others: &[&str],
     unlisted: bool,
-) -> Result<Discovered, String> {
+) -> Result<Discovered, Obstacle> {
     if access.api.is_some_and(Api::is_jetstream) {
-        return inspect_jetstream(access, wanted);
+        return inspect_jetstream(access, wanted).map_err(Obstacle::of_connection);
     }
     let deployment = access.endpoint.deployment();
     let wanted = wanted.or(deployment.as_deref());
@@ -75,7 +85,7 @@ fn inspect(
                 .into(),
         );
     }
-    let client = HttpClient::connect(&access.endpoint, &access.headers)?;
+    let client = HttpClient::connect(&access.endpoint, &access.headers).map_err(Obstacle::of_connection)?;
     let mut access = access.clone();
     let (path, fetched) = list_models(&mut access.endpoint, &client);
     let (access, url) = (&access, access.endpoint.display(&path));
@@ -90,7 +100,7 @@ fn inspect(
     {
         return Ok(found);
     }
-    let (head, body) = fetched.map_err(|cause| format!("{url}: {cause}"))?.into_parts();
+    let (head, body) = fetched.map_err(|cause| Obstacle::of_request(&url, &cause))?.into_parts();
     let header = |name| str::from_utf8(head.headers.get(name)?.as_bytes()).ok();
     let status = head.status.as_u16();
     let said = || {
@@ -108,19 +118,24 @@ fn inspect(
     let models: Vec<_> = models.into_iter().flatten().filter(|model| model["id"].is_string()).collect();
     match (status, wanted) {
         // A key may be allowed to generate and not to list.
-        (401, _) | (403, None) => return Err(format!("{}. {}", said(), access.key_advice())),
+        (401, _) | (403, None) => return Err(format!("{}. {}", said(), access.key_advice()).into()),
         (300..400, _) => {
             let advice = redirect_advice(&access.endpoint, &path, header("location"));
-            return Err(format!("{url} answered HTTP {status}. {advice}"));
+            return Err(format!("{url} answered HTTP {status}. {advice}").into());
         }
         // Gemini answers a wrong key so.
-        (400, _) if said().contains("API key") => return Err(format!("{}. {}", said(), access.key_advice())),
-        (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said())),
-        (503, _) => return Err(format!("{}. Wait until the server is ready", said())),
-        (200..300, None) if models.is_empty() => {
-            return Err(format!("{url} lists no model. Name one with --model, or check --url"));
+        (400, _) if said().contains("API key") => {
+            return Err(format!("{}. {}", said(), access.key_advice()).into());
         }
-        (400.., None) => return Err(format!("{}. Name the model with --model, or check --url", said())),
+        (407, _) => return Err(format!("{}. Give the proxy's credentials in --proxy", said()).into()),
+        (503, _) | (502 | 504, None) => return Err(Loading::Status(status).because(said())),
+        (200..300, None) if models.is_empty() => {
+            let message = format!("{url} lists no model. Name one with --model, or check --url");
+            return Err(Obstacle { message, loading: is_empty_list(&list).then_some(Loading::NoModel) });
+        }
+        (400.., None) => {
+            return Err(format!("{}. Name the model with --model, or check --url", said()).into());
+        }
         _ => {}
     }
     // Anthropic's list comes in pages, and leaves out aliases. Azure's has no deployments.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use engine::Exporter;
 use ledger::Reading;
 use wire::Vocabulary;
+use words::live as say;
 
 use super::discover::Discovered;
 use crate::Context;
@@ -31,16 +32,9 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
             None => Exporter::new(endpoint, &MetricsSpec::headers(endpoint), path, vocabulary.clone()),
         };
         match exporter.probe() {
-            Ok(reading) if is_empty(&reading) => context.warn(format!(
-                "{} has no metric that goodput knows yet. It will be tried through the run. \
-                 If its names are its own, give them with --metric-map.",
-                exporter.url
-            )),
+            Ok(reading) if is_empty(&reading) => context.warn(say::no_known_metric(&exporter.url)),
             Ok(reading) => has_server |= reading.software.is_some(),
-            Err(cause) => context.warn(format!(
-                "{} cannot be scraped now: {cause}. It will be tried through the run.",
-                exporter.url
-            )),
+            Err(cause) => context.warn(say::cannot_scrape(&exporter.url, cause)),
         }
         add(exporter);
     }
@@ -58,11 +52,7 @@ pub fn exporters(spec: &MetricsSpec, found: &Discovered, context: &Context) -> V
             |path: &&str| Exporter::new(endpoint, headers, &endpoint.root_path(path), vocabulary.clone());
         match first_with_metrics(paths.iter().map(at)) {
             Some(own) => add(own),
-            None if is_expected => context.note(format!(
-                "note: {} has no metrics to scrape. llama.cpp needs --metrics, SGLang --enable-metrics, \
-                 and JetStream and MindIE have their own port for --metrics URL.",
-                endpoint.display("")
-            )),
+            None if is_expected => context.note(say::no_metrics(endpoint.display(""))),
             None => {}
         }
     }

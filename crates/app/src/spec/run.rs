@@ -18,6 +18,11 @@ use crate::{Choices, Options, Result, Spec};
 /// Whether to take arrival times from the kernel, where that works.
 pub const TIMESTAMPS: Choices<bool> = &[("auto", true), ("read", false)];
 
+/// The options that say nothing of the load, the requests' lengths or the time to take.
+const ALLOW_QUICK: &str = "url model unlisted-model wait api no-stream proxy api-key-env header extra-body finish-reason \
+                           slo out set save-text title percentiles temperature seed run-id tokenizer force-length \
+                           metrics scrape-interval metric-map export-metrics workers timestamps";
+
 /// What to send, to which server, and what to record.
 pub struct RunSpec {
     pub(crate) server: ServerSpec,
@@ -35,6 +40,8 @@ pub struct RunSpec {
     pub(crate) start_at: Option<Timestamp>,
     /// The options that another run like it would repeat, as flags, with secrets masked.
     pub(crate) flags: Vec<String>,
+    /// Nothing says what to send or for how long, so the run is sized to the server, and ends in about a minute.
+    pub(crate) is_quick: bool,
 }
 
 /// Where a measured or simulated run is stored, and what its manifest and its report say.
@@ -50,11 +57,12 @@ pub struct RecordSpec {
 
 impl Spec for RunSpec {
     fn read(options: &mut Options) -> Result<Self> {
+        let is_quick = options.names().all(|name| ALLOW_QUICK.split(' ').any(|allowed| allowed == name));
         let (shard, start_at) = (options.value::<Shard>("shard")?, options.get("start-at", values::instant)?);
         if shard.is_some() && !options.has("run-id") {
             refuse!("--shard needs --run-id, the same on every machine, since it salts the prompts. Add one");
         }
-        let spec = Self { shard, start_at, ..Self::read_unsharded(options)? };
+        let spec = Self { shard, start_at, is_quick, ..Self::read_unsharded(options)? };
         spec.check_divisible(spec.own_shard().count)?;
         Ok(spec)
     }
@@ -90,6 +98,7 @@ impl RunSpec {
             shard: None,
             start_at: None,
             flags: Vec::new(),
+            is_quick: false,
         };
         let own = options.taken().skip(earlier);
         spec.flags = own.filter_map(|(name, text)| stored_flag(name, text, &spec.server)).collect();

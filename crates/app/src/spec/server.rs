@@ -29,6 +29,8 @@ pub struct ServerSpec {
     /// Ask for the model even though the server does not list it.
     pub unlisted_model: bool,
     pub streams: bool,
+    /// How long to wait for a server that is still loading.
+    pub wait: Option<Nanos>,
     /// The user's own fields for each request. A null removes one of ours.
     pub extra_body: Map<String, Value>,
     /// Every secret of the run, to be masked in whatever is stored or shown.
@@ -111,6 +113,7 @@ impl ServerSpec {
             model,
             unlisted_model: options.switch("unlisted-model")?,
             streams: !options.switch("no-stream")?,
+            wait: options.get("wait", values::some_time)?,
             extra_body,
             secrets,
             has_written_secret: !written.is_empty(),

@@ -2,6 +2,7 @@
 
 mod definitions;
 mod findings;
+mod live;
 mod properties;
 mod sweeps;
 

@@ -170,6 +170,8 @@ fn server() -> Vec<Arg> {
         option("model", "NAME");
         /// Ask for the model even though the server does not list it
         switch("unlisted-model");
+        /// Wait up to this long for a server that is still starting or loading its model, as in 10m
+        option("wait", "TIME");
         /// The API to use [default: the one that the URL names or the server has, else chat]
         choice("api", APIS);
         /// Ask for each reply in one piece. TTFT and TPOT are then unknown

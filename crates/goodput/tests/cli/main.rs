@@ -16,6 +16,7 @@ mod grpc;
 mod help;
 mod jobs;
 mod limits;
+mod live;
 mod metrics;
 mod mock;
 mod percentiles;
@@ -36,6 +37,7 @@ mod surface;
 mod tls;
 mod traffic;
 mod traps;
+mod waiting;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

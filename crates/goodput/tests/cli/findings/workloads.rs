@@ -194,3 +194,11 @@ fn requests_that_are_skipped_from_sessions_are_counted() {
     assert_raised("shortened_sessions", &report, &["2 of 3 sessions", "3 requests"]);
     assert_eq!(mock.seen().len(), 8);
 }
+
+#[test]
+fn a_first_run_that_is_lightened_for_a_slow_server_says_so() {
+    let report = crate::live::first_run(&crate::live::slow(), "");
+    let output = report["manifest"]["workload"]["classes"][0]["output_tokens"].as_str().unwrap();
+    assert!(output.parse::<u32>().unwrap() <= 32, "at 150 ms a token, 64 would take over 9 s");
+    assert_raised("sized_down", &report, &[output]);
+}
