@@ -43,8 +43,10 @@ pub fn compare(spec: &CompareSpec, context: &Context) -> Result<Outcome> {
     let [(a, set_a), (b, set_b)] = &spec.sides;
     let (first, second) = (side(spec, a, set_a)?, side(spec, b, set_b)?);
     context.check_cancelled()?;
-    let comparison = audit::compare(&first, &second, &spec.terms).map_err(Error::invalid)?;
-    let command = files::command("compare", &[a, b], &options(spec, [&first, &second]));
+    let mut comparison = audit::compare(&first, &second, &spec.terms).map_err(Error::invalid)?;
+    [comparison.a.path, comparison.b.path] = [a, b].map(|path| path.display().to_string());
+    comparison.options = options(spec, [&first, &second]);
+    let command = files::command("compare", &[a, b], &comparison.options);
     let page = context.page(&command);
     spec.files.write(&[&first, &second], context, |form| match form {
         Form::Html => Ok(render::comparison_page(&comparison, [&first, &second], page).into()),

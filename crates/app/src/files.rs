@@ -72,9 +72,20 @@ impl FilesSpec {
         context: &Context,
         contents: impl Fn(Form) -> std::result::Result<Vec<u8>, String>,
     ) -> Result<()> {
+        let digests = sources.iter().flat_map(|report| &report.source.provenance).flat_map(|it| &it.files);
+        self.write_beside(&Vec::from_iter(digests.map(|file| Path::new(&file.path))), context, contents)
+    }
+
+    /// As [`Self::write`], for a report that was computed from the files `inputs`.
+    pub fn write_beside(
+        &self,
+        inputs: &[&Path],
+        context: &Context,
+        contents: impl Fn(Form) -> std::result::Result<Vec<u8>, String>,
+    ) -> Result<()> {
         for (form, path) in &self.files {
             let refusal = |problem: &str| invalid!("--{} {}: {problem}", form.option(), path.display());
-            if self.is_evidence(path, sources) {
+            if self.is_evidence(path, inputs) {
                 return Err(refusal("reports are made from it. Choose another name"));
             }
             let contents = contents(*form).map_err(|problem| refusal(&problem))?;
@@ -89,11 +100,10 @@ impl FilesSpec {
         Ok(())
     }
 
-    fn is_evidence(&self, path: &Path, sources: &[&RunReport]) -> bool {
+    fn is_evidence(&self, path: &Path, inputs: &[&Path]) -> bool {
         let Ok(real) = path.canonicalize() else { return false };
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        let digests = sources.iter().flat_map(|report| &report.source.provenance).flat_map(|it| &it.files);
-        let mut read = digests.map(|file| Path::new(&file.path)).chain(self.config.as_deref());
+        let mut read = inputs.iter().copied().chain(self.config.as_deref());
         [LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE].iter().any(|name| real.ends_with(name))
             || read.any(|file| identity(file) == identity(path))
     }

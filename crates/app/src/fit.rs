@@ -62,6 +62,7 @@ pub fn fit(spec: &FitSpec, context: &Context) -> Result<Outcome> {
     let (model, server) = (setting(&runs, &["model"])?, setting(&runs, &["server"])?);
     let known = known_settings(&spec.replica, &runs, server.as_deref())?;
     let is_simulated = runs.iter().any(|(report, _)| report.has_finding(Code::Simulated));
+    let manifest = runs.iter().find_map(|(report, _)| report.source.manifest.clone());
     let recordings: Vec<_> = runs.into_iter().flat_map(|(_, own)| own).collect();
     let (fitted, mut findings) = Fitted::fit(&recordings, known, &context.cancel)?;
     let mut fitted = Fitted { model, server, ..fitted };
@@ -80,7 +81,7 @@ pub fn fit(spec: &FitSpec, context: &Context) -> Result<Outcome> {
         let note = format!(
             "error: this fit predicts too poorly to plan with, and was not written. \
              Check the settings, or fit on: goodput sweep --url URL {}",
-            fitted.suggested_sweep()
+            fitted.suggested_sweep().map(|(name, value)| format!("--{name} {value}")).join(" ")
         );
         (Status::Failed, note)
     } else {
@@ -88,7 +89,8 @@ pub fn fit(spec: &FitSpec, context: &Context) -> Result<Outcome> {
         ledger::save(out, json(&fitted))?;
         (Status::Passed, format!("Wrote {}", out.display()))
     };
-    let report = Report::Fit(Box::new(FitReport { fitted, tested, findings }));
+    let written_to = (status == Status::Passed).then(|| out.display().to_string());
+    let report = Report::Fit(Box::new(FitReport { fitted, tested, findings, written_to, manifest }));
     Ok(Outcome { report, status, folder: None, notes: vec![note] })
 }
 

@@ -9,42 +9,64 @@ use import::Reader;
 
 pub use self::objects::SERVERS;
 pub use self::tune::{HpaTuneSpec, SIGNALS, hpa_tune};
+use crate::files::{self, FilesSpec, Form};
 use crate::model::read_manifests;
-use crate::options::required;
+use crate::options::{Texts, required};
 use crate::{Context, Error, Options, Outcome, Report, Result, Spec};
 
-/// Kubernetes manifests, or folders of them.
-pub struct HpaCheckSpec(Vec<PathBuf>);
+/// Kubernetes manifests or folders of them, and the reports to write.
+pub struct HpaCheckSpec {
+    paths: Vec<PathBuf>,
+    reports: FilesSpec,
+}
 
-/// A recording of an HPA's syncs.
-pub struct HpaReplaySpec(PathBuf);
+/// A recording of an HPA's syncs, and the reports to write.
+pub struct HpaReplaySpec {
+    path: PathBuf,
+    reports: FilesSpec,
+}
 
 impl Spec for HpaCheckSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        options.some_paths("files").map(Self)
+        Ok(Self {
+            reports: FilesSpec::read(options, &[Form::Markdown])?,
+            paths: options.some_paths("files")?,
+        })
     }
 }
 
 impl Spec for HpaReplaySpec {
     fn read(options: &mut Options) -> Result<Self> {
-        required("a recording", options.path("path")?).map(Self)
+        let reports = FilesSpec::read(options, &[Form::Markdown])?;
+        Ok(Self { reports, path: required("a recording", options.path("path")?)? })
     }
 }
 
 /// Finds what would keep an autoscaler from working.
-pub fn hpa_check(HpaCheckSpec(files): &HpaCheckSpec, _: &Context) -> Result<Outcome> {
-    let Some(checked) = fleet::check(&read_manifests(files)?) else {
+pub fn hpa_check(HpaCheckSpec { paths, reports }: &HpaCheckSpec, context: &Context) -> Result<Outcome> {
+    let Some(mut checked) = fleet::check(&read_manifests(paths)?) else {
         refuse!(
             "{}: there is no HorizontalPodAutoscaler, ScaledObject, PodMonitoring or adapter rule. \
              Give the files that have them",
-            files[0].display()
+            paths[0].display()
         );
     };
+    checked.paths = paths.iter().map(|path| path.display().to_string()).collect();
+    let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
+    let command = files::command("hpa check", &paths, &Texts::new());
+    reports.write_beside(&paths, context, |_| {
+        Ok(render::checked(&checked).markdown(context.page(&command)).into())
+    })?;
     Ok(Report::HpaCheck(checked).into())
 }
 
 /// Decides a recorded HPA's syncs again from their inputs, and explains each.
-pub fn hpa_replay(HpaReplaySpec(path): &HpaReplaySpec, _: &Context) -> Result<Outcome> {
+pub fn hpa_replay(HpaReplaySpec { path, reports }: &HpaReplaySpec, context: &Context) -> Result<Outcome> {
     let replay = fleet::hpa::replay(&Reader::default().json(path)?);
-    Ok(Report::HpaReplay(replay.map_err(|problem| Error::in_file(path, problem))?).into())
+    let replay = replay.map_err(|problem| Error::in_file(path, problem))?;
+    let command = files::command("hpa replay", &[path], &Texts::new());
+    reports.write_beside(&[path], context, |_| {
+        Ok(render::replay(&replay).markdown(context.page(&command)).into())
+    })?;
+    Ok(Report::HpaReplay(replay).into())
 }

@@ -48,7 +48,6 @@ mod study;
 mod sweep;
 #[cfg(test)]
 mod tests;
-mod verification;
 mod verify;
 
 pub use calc::{CalcSpec, calc};

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep};
+use audit::{
+    BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep, Verification,
+};
 use fleet::{Checked, FitReport, Severity, Tuning};
 use render::View;
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::verification::Verification;
 
 /// The result of a job.
 pub struct Outcome {
@@ -48,7 +49,7 @@ pub enum Report {
         stages: Vec<Forecast>,
     },
     Comparison(Box<Comparison>),
-    Verification(Verification),
+    Verification(Box<Verification>),
     Batches(Box<BatchReport>),
     Fit(Box<FitReport>),
     Tuning(Box<Tuning>),
@@ -81,7 +82,7 @@ impl Report {
             Self::Tuning(tuning) => render::tuning(tuning),
             Self::HpaCheck(checked) => render::checked(checked),
             Self::HpaReplay(replay) => render::replay(replay),
-            Self::Verification(verification) => return verification.to_string(),
+            Self::Verification(verification) => render::verification(verification),
             Self::Job { script, .. } => return script.clone(),
         };
         document.terminal(view)
@@ -90,7 +91,7 @@ impl Report {
     fn passes(&self) -> bool {
         match self {
             Self::Run(report) => report.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
-            Self::Sweep(sweep) => !sweep.is_judged() || sweep.highest_required.is_some(),
+            Self::Sweep(sweep) => sweep.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
             Self::Search(search) => search.bracket().passes.is_some(),
             Self::Comparison(comparison) => comparison.passes(),
             Self::Verification(verification) => verification.verified,

@@ -14,8 +14,17 @@ use crate::study;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 8] =
-    ["slo", "percentiles", "window", "set", "require", "require-sessions", "finish-reason", "server-metrics"];
+const FOR_STUDIES: [&str; 9] = [
+    "slo",
+    "percentiles",
+    "window",
+    "set",
+    "require",
+    "require-sessions",
+    "rent",
+    "finish-reason",
+    "server-metrics",
+];
 
 /// What to audit, how to judge it, and which files to write.
 pub struct ReportSpec {

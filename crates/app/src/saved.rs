@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use audit::{FileDigest, Keep, Provenance, RunReport};
 use ledger::{STUDY_FILE, Study};
 use serde_json::Value;
+use words::{Text, verification as say};
 
 use crate::compute::audit_moved;
 use crate::options::Texts;
@@ -101,8 +102,21 @@ impl SavedReport {
     }
 
     /// A sentence on each listed file that is missing or has changed.
-    pub fn changed_files(&self) -> impl Iterator<Item = String> {
+    pub fn changed_files(&self) -> impl Iterator<Item = Text> {
         self.provenance.files.iter().filter_map(|file| self.check(file))
+    }
+
+    /// Its provenance, with the run or log where it is now. `None` if another of its files has moved, since the
+    /// options name those where they were.
+    pub fn provenance_in_place(&self) -> Option<Provenance> {
+        let has_moved = |path: &String| {
+            self.provenance.files.iter().any(|it| it.path == *path) && !Path::new(path).exists()
+        };
+        if self.provenance.parameters.values().flatten().any(has_moved) {
+            return None;
+        }
+        let path: PathBuf = self.locate(Path::new(&self.provenance.path)).components().collect();
+        path.exists().then(|| Provenance { path: path.display().to_string(), ..self.provenance.clone() })
     }
 
     fn locate(&self, path: &Path) -> PathBuf {
@@ -113,19 +127,14 @@ impl SavedReport {
         }
     }
 
-    fn check(&self, file: &FileDigest) -> Option<String> {
+    fn check(&self, file: &FileDigest) -> Option<Text> {
         let path = self.locate(Path::new(&file.path));
         let mut reader = import::Reader::default();
         if !path.is_file() || reader.digest(&path).is_err() {
-            return Some(format!(
-                "{} is missing. Put it beside the JSON report, or give --files DIR",
-                file.path
-            ));
+            return Some(say::missing(&file.path));
         }
         let (_, found) = reader.into_digests().pop()?;
-        (found != file.sha256).then(|| {
-            format!("{} has changed: its SHA-256 was {}, and is {found}", path.display(), file.sha256)
-        })
+        (found != file.sha256).then(|| say::changed(path.display().to_string(), &file.sha256, found))
     }
 }
 

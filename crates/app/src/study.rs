@@ -26,12 +26,12 @@ impl Summary {
             Design::Sweep { loads, screen: own, .. } => {
                 let own = own.as_deref().map(str::parse).transpose().map_err(refusal)?;
                 let mut sweep = Sweep::new(study.axis, loads, screen.or(own), runs);
-                sweep.common.provenance = provenance;
+                (sweep.common.provenance, sweep.common.plan) = (provenance, Some(study.clone()));
                 Self::Sweep(sweep.into())
             }
             Design::Search(terms) => {
                 let mut search = SearchReport::new(study.axis, *terms, runs);
-                search.common.provenance = provenance;
+                (search.common.provenance, search.common.plan) = (provenance, Some(study.clone()));
                 Self::Search(search.into())
             }
         })

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::Keep;
+use audit::{Keep, Verification};
 use ledger::STUDY_FILE;
 use serde_json::{Value, json};
-use words::Code;
+use words::{Code, verification as say};
 
 use crate::options::required;
 use crate::saved::SavedReport;
-use crate::verification::Verification;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// A JSON report or the folder that holds one, and the folder where its files are now.
@@ -42,9 +41,7 @@ pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
             if files_checked {
                 let read = each(&report["provenance"]["files"], "path");
                 let unlisted = read.filter(|file| !saved.lists(Path::new(file)));
-                files.extend(
-                    unlisted.map(|file| format!("{file} is used now, and the JSON report does not list it")),
-                );
+                files.extend(unlisted.map(say::unlisted));
             }
             let is_stated = |code: &&str| each(&saved.json["findings"], "code").any(|stated| stated == *code);
             unstated_findings.extend(
@@ -52,11 +49,12 @@ pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
             );
             figures = audit::mismatches(&saved.json, &report, !figures_only);
         }
-        Err(cause) => files.push(format!("it cannot be recomputed: {cause}")),
+        Err(cause) => files.push(say::cannot_recompute(cause.to_string())),
     }
     let subject = match saved.json["kind"].as_str() {
-        Some(kind) if saved.is_study() => format!("the {kind}"),
-        _ => format!("run {}", saved.json["run"]["id"].as_str().unwrap_or_default()),
+        Some("sweep") => say::the_sweep(),
+        Some("search") => say::the_search(),
+        _ => say::the_run(saved.json["run"]["id"].as_str()),
     };
     let verification = Verification {
         format: 1,
@@ -68,8 +66,9 @@ pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
         unstated_findings,
         subject,
         file_count: saved.provenance.files.len(),
+        recomputed_from: saved.provenance_in_place(),
     };
-    Ok(Report::Verification(verification).into())
+    Ok(Report::Verification(Box::new(verification)).into())
 }
 
 fn recompute(saved: &SavedReport) -> Result<Value> {

@@ -5,14 +5,16 @@ mod headroom;
 mod likeness;
 mod noise;
 
-use ledger::{Metric, Quantity, Stat};
+use std::collections::BTreeMap;
+
+use ledger::{Manifest, Metric, Quantity, Stat};
 use serde::Serialize;
 use words::{Effect, Finding, finding, list};
 
 pub use self::likeness::CompareOptions;
 pub(crate) use self::likeness::refusals;
 use self::likeness::share_a_gate;
-use crate::{AppliedSlo, Figure, Figures, LengthReport, Provenance, RunReport, RunSummary, Tasks};
+use crate::{AppliedSlo, Counts, Figure, Figures, LengthReport, Provenance, RunReport, RunSummary, Tasks};
 
 const COMPARED: [Quantity; 11] = [
     Quantity::Goodput,
@@ -49,6 +51,9 @@ pub struct Comparison {
     pub findings: Vec<Finding>,
     pub a: Side,
     pub b: Side,
+    /// The options that make the comparison again. Whoever read them fills them in.
+    #[serde(skip)]
+    pub options: BTreeMap<String, Vec<String>>,
 }
 
 /// Whether B's goodput differs significantly from A's.
@@ -72,6 +77,16 @@ pub struct Side {
     pub figures: Figures,
     pub lengths: LengthReport,
     pub provenance: Option<Provenance>,
+    /// The run, log or JSON report, as the user named it. Whoever read it fills it in.
+    #[serde(skip)]
+    pub path: String,
+    #[serde(skip)]
+    pub counts: Counts,
+    #[serde(skip)]
+    pub manifest: Option<Manifest>,
+    /// Its log may hold only the requests that succeeded.
+    #[serde(skip)]
+    pub may_lack_failures: bool,
 }
 
 /// One figure on both sides.
@@ -106,23 +121,27 @@ impl Comparison {
 impl RegressionGate {
     /// It looks at goodput and attainment, which are the first two changes.
     fn new(max_regression: f64, changes: &[Change], can_pass: bool) -> Self {
-        let fell = |Change { a, b, beyond_noise, .. }: &Change| {
-            let (lowest_floor, highest_floor) =
-                (a.value? * (1.0 - max_regression), a.upper()? * (1.0 - max_regression));
-            // A fall past the limit that might be chance is neither confirmed nor ruled out.
-            if b.value? >= highest_floor {
-                Some(false)
-            } else {
-                (b.upper()? < lowest_floor && (*beyond_noise)?).then_some(true)
-            }
-        };
-        let falls: Vec<_> = changes.iter().take(2).map(fell).collect();
+        let falls: Vec<_> = changes.iter().take(2).map(|change| fell(change, max_regression)).collect();
         let regressed = if falls.contains(&Some(true)) {
             Some(true)
         } else {
             (can_pass && !falls.contains(&None)).then_some(false)
         };
         Self { max_regression, regressed }
+    }
+
+    pub fn is_broken_by(self, change: &Change) -> bool {
+        fell(change, self.max_regression) == Some(true)
+    }
+}
+
+/// Whether a figure fell by more than a share. A fall that might be chance is neither confirmed nor ruled out.
+fn fell(Change { a, b, beyond_noise, .. }: &Change, share: f64) -> Option<bool> {
+    let (lowest_floor, highest_floor) = (a.value? * (1.0 - share), a.upper()? * (1.0 - share));
+    if b.value? >= highest_floor {
+        Some(false)
+    } else {
+        (b.upper()? < lowest_floor && (*beyond_noise)?).then_some(true)
     }
 }
 
@@ -179,6 +198,7 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
         findings,
         a: side(a),
         b: side(b),
+        options: BTreeMap::new(),
     })
 }
 
@@ -209,5 +229,9 @@ fn side(report: &RunReport) -> Side {
         figures: *figures,
         lengths: lengths.clone(),
         provenance: source.provenance.clone(),
+        path: String::new(),
+        counts: counts.clone(),
+        manifest: source.manifest.clone(),
+        may_lack_failures: report.has_effect(Effect::Survivors),
     }
 }

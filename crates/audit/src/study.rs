@@ -2,17 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, StudyRun};
+use ledger::{
+    Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, Study, StudyRun,
+};
 use serde::Serialize;
 use words::{Code, Effect, Finding, finding, list, phrase};
 
+use crate::flow::RequestResult;
 use crate::{
-    AppliedSlo, BottleneckKind, ChosenPercentiles, Distribution, Evidence, Figure, Figures, Misses,
-    PercentileSlo, Provenance, Requirement, RunReport, RunSource, RunSummary, SessionCounts, Tasks,
+    AppliedSlo, BottleneckKind, ChosenPercentiles, Cost, Counts, Distribution, Evidence, Figure, Figures,
+    Misses, PercentileSlo, Provenance, Reason, Rent, Requirement, RunReport, RunSource, RunSummary,
+    SessionCounts, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
-const OF_THE_LOAD: [Code; 8] = [
+const OF_THE_LOAD: [Code; 10] = [
     Code::PercentilesPass,
     Code::GrowingBacklog,
     Code::Overloaded,
@@ -21,6 +25,8 @@ const OF_THE_LOAD: [Code; 8] = [
     Code::SlotWait,
     Code::Interrupted,
     Code::ClassMisses,
+    Code::ScenarioUnsound,
+    Code::FarBelowCapacity,
 ];
 
 /// One run of a sweep or a search, and its report.
@@ -38,6 +44,9 @@ pub struct StudySettings {
     /// What spoiled the last run and so stopped the study, such as an outage. It is among the findings too.
     #[serde(skip)]
     pub mishap: Option<Finding>,
+    /// What it was asked to run. Whoever read it fills it in.
+    #[serde(skip)]
+    pub plan: Option<Study>,
 }
 
 /// The main results of one run of a sweep or a search.
@@ -51,7 +60,13 @@ pub struct RunBrief {
     pub seconds: Option<f64>,
     pub tasks: Tasks,
     pub misses: Misses,
+    #[serde(skip)]
+    reasons: Vec<Reason>,
     pub figures: Figures,
+    /// The requests that the server completed in a second. It is under the offered rate if it refused some, or fell behind.
+    pub achieved_tasks_per_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
     pub require: Option<Requirement>,
     pub sessions: Option<SessionCounts>,
     pub require_sessions: Option<Requirement>,
@@ -96,6 +111,18 @@ impl RunReport {
         self.flow.backlog_grows.is_none() && self.source.manifest.as_ref().is_some_and(is_open)
     }
 
+    /// Every request is followed to its end, so a server that falls behind completes them all, over a longer time.
+    fn achieved_rate(&self) -> Option<f64> {
+        let completed = self.detail.points.iter();
+        let completed =
+            completed.filter(|it| !matches!(it.result, RequestResult::Lost | RequestResult::Unfinished));
+        let ends = completed.map(|point| point.due + f64::from(point.duration));
+        let span = ends.clone().fold(f64::MIN, f64::max) - ends.fold(f64::MAX, f64::min);
+        let window = self.window.seconds.filter(|&seconds| seconds > 0.0)?;
+        let seconds = if self.falls_behind() { window.max(span) } else { window };
+        Some(self.counts.tasks.completed? as f64 / seconds)
+    }
+
     /// Why it was stopped as hopeless. Requests that failed in an outage are no overload, whatever the ledger says.
     pub fn overload(&self) -> Option<Overload> {
         match self.run.stop {
@@ -120,11 +147,27 @@ impl StudySettings {
             code: *code,
             message: phrase::at_load(run.load.to_string(), message),
         });
-        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, mishap }
+        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, mishap, plan: None }
     }
 }
 
 impl RunBrief {
+    pub fn counts(&self) -> Counts {
+        Counts {
+            tasks: self.tasks,
+            misses: self.misses.clone(),
+            reasons: self.reasons.clone(),
+            ..Counts::default()
+        }
+    }
+
+    /// The price that was given, and the mean cost of a million good tokens in these runs.
+    pub fn mean_cost<'a>(runs: &[&'a Self]) -> Option<(&'a Rent, Figure)> {
+        let costs: Vec<_> = runs.iter().map(|run| run.cost.as_ref()).collect::<Option<_>>()?;
+        let each: Vec<_> = costs.iter().map(|cost| cost.rent_per_million_good_tokens).collect();
+        Some((&costs.first()?.rent, mean_figure(&each)))
+    }
+
     pub(crate) fn of((StudyRun { folder, load, purpose }, report): &AuditedRun) -> Self {
         Self {
             folder: folder.clone(),
@@ -134,7 +177,10 @@ impl RunBrief {
             seconds: report.window.seconds,
             tasks: report.counts.tasks,
             misses: report.counts.misses.clone(),
+            reasons: report.counts.reasons.clone(),
             figures: report.figures,
+            achieved_tasks_per_s: report.achieved_rate(),
+            cost: report.answers.cost.clone(),
             require: report.answers.require.clone(),
             sessions: report.sessions.as_ref().map(|sessions| sessions.counts),
             require_sessions: report.answers.require_sessions.clone(),
@@ -197,14 +243,15 @@ pub(crate) fn ruling_codes(reports: &[&RunReport]) -> Vec<Code> {
 
 /// The mean of each figure. It is unknown if any is.
 pub(crate) fn mean_figures(reports: &[&RunReport]) -> Figures {
-    Figures::from_fn(|pick| {
-        let all = || reports.iter().map(|report| pick(&report.figures));
-        let evidence = all().map(|figure| figure.evidence).max().unwrap_or(Evidence::Unknown);
-        let mean = |end: fn(Figure) -> Option<f64>| {
-            Figure::ratio(all().map(end).sum(), Some(reports.len() as f64), evidence)
-        };
-        mean(|figure| figure.value).up_to(mean(Figure::upper))
-    })
+    Figures::from_fn(|pick| mean_figure(&Vec::from_iter(reports.iter().map(|report| pick(&report.figures)))))
+}
+
+fn mean_figure(all: &[Figure]) -> Figure {
+    let evidence = all.iter().map(|figure| figure.evidence).max().unwrap_or(Evidence::Unknown);
+    let mean = |end: fn(Figure) -> Option<f64>| {
+        Figure::ratio(all.iter().copied().map(end).sum(), Some(all.len() as f64), evidence)
+    };
+    mean(|figure| figure.value).up_to(mean(Figure::upper))
 }
 
 /// Each latency over all requests. Percentiles cannot be averaged, so each is the worst run's.

@@ -2,6 +2,7 @@
 
 mod signals;
 mod stage;
+mod verdict;
 
 use ledger::{Axis, Overload};
 use serde::Serialize;

@@ -30,6 +30,9 @@ pub struct Checked {
     pub autoscalers: usize,
     /// The faults first.
     pub findings: Vec<Problem>,
+    /// The files and folders, as the user named them. Whoever read them fills them in.
+    #[serde(skip)]
+    pub paths: Vec<String>,
 }
 
 /// A finding about one object of a manifest.
@@ -93,7 +96,7 @@ pub fn check(documents: &[Document]) -> Option<Checked> {
     let autoscalers = documents.iter().filter(|it| it.is_scaler()).count();
     let is_relevant =
         autoscalers + rules.len() > 0 || documents.iter().any(|it| it.body["kind"] == "PodMonitoring");
-    is_relevant.then_some(Checked { format: 1, autoscalers, findings })
+    is_relevant.then_some(Checked { format: 1, autoscalers, findings, paths: Vec::new() })
 }
 
 /// The one autoscaler among the documents, in the form that is simulated. `memory_bytes` is one replica's.

@@ -24,7 +24,7 @@ const MAX_FOLDS: usize = 4;
 /// With too few runs to leave one out, this share of each is fitted and the rest predicted.
 const TRAIN_SHARE: f64 = 0.6;
 /// The largest median errors of a fit that is kept: throughput, TTFT, TPOT and end-to-end time.
-const TOLERATED: [f64; 4] = [0.15, 0.35, 0.2, 0.2];
+pub const TOLERATED_ERRORS: [f64; 4] = [0.15, 0.35, 0.2, 0.2];
 
 /// A replica's profile as it is stored, with the range and the error of its fit. One that was written by hand has
 /// only `format` and `replica`.
@@ -49,6 +49,12 @@ pub struct FitReport {
     /// The final profile's errors on the runs that were given only to test it.
     pub tested: Vec<Errors>,
     pub findings: Vec<Finding>,
+    /// The file that holds the profile. `None` if it predicts too poorly to be written.
+    #[serde(skip)]
+    pub written_to: Option<String>,
+    /// The manifest of one of the runs, if any was goodput's own.
+    #[serde(skip)]
+    pub manifest: Option<ledger::Manifest>,
 }
 
 /// The median of the absolute held-out errors in each metric.
@@ -127,7 +133,7 @@ impl Fitted {
     }
 
     /// The flags of a sweep that covers what these runs did, and a little more.
-    pub fn suggested_sweep(&self) -> String {
+    pub fn suggested_sweep(&self) -> [(&'static str, String); 4] {
         let range = self.measured.expect("it was fitted");
         let most = self.replica.slots.unwrap_or(range.batch.max(16)).saturating_mul(2);
         let mut loads = [1, most / 16, most / 4, most / 2, most].map(|it| it.max(1).to_string()).to_vec();
@@ -135,7 +141,12 @@ impl Fitted {
         let loads = loads.join(",");
         let span = |[least, most]: [u32; 2]| format!("{}..{}", least.min(most / 2).max(1), most.max(2));
         let (input, output) = (span(range.input_tokens), span(range.output_tokens));
-        format!("--concurrency {loads} --duration 2m --input-tokens {input} --output-tokens {output}")
+        [
+            ("concurrency", loads),
+            ("duration", "2m".into()),
+            ("input-tokens", input),
+            ("output-tokens", output),
+        ]
     }
 
     /// Where a simulation went beyond the range that the profile was fitted on.
@@ -161,7 +172,7 @@ impl Fitted {
 }
 
 fn is_intolerable(errors: [f64; 4]) -> bool {
-    errors.into_iter().zip(TOLERATED).any(|(error, most)| error.abs() > most)
+    errors.into_iter().zip(TOLERATED_ERRORS).any(|(error, most)| error.abs() > most)
 }
 
 /// One fold of the cross-validation.

@@ -5,5 +5,5 @@ mod replay;
 mod spec;
 
 pub(crate) use controller::{Controller, PodState, Settings, Values};
-pub use replay::{Replay, replay};
+pub use replay::{Explained, Replay, replay};
 pub use spec::{Behavior, Metric, Policy, Rules, Select, Spec, Unit, quantity};

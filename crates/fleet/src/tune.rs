@@ -83,6 +83,21 @@ pub struct Tuning {
     /// For charts: what the winner's first metric measures, and its target.
     #[serde(skip)]
     pub timeline_metric: (Signal, f64),
+    /// Whoever writes the manifests fills it in.
+    #[serde(skip)]
+    pub output: TuningOutput,
+}
+
+/// What a report needs in order to say how to apply a tuning, or to repeat it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TuningOutput {
+    pub folder: String,
+    /// The files that were written there, in the order of [`crate::MANIFEST_FILES`].
+    pub manifests: Vec<&'static str>,
+    pub deployment: String,
+    pub namespace: String,
+    /// The flags of the command, with secrets masked.
+    pub flags: Vec<String>,
 }
 
 impl Tuning {
@@ -197,6 +212,7 @@ pub fn tune(
         candidates,
         batch,
         by_metric,
+        output: TuningOutput::default(),
     })
 }
 

@@ -9,39 +9,43 @@ use crate::number::Unit;
 use crate::table::{Column, Field, Schema, Table, simplified};
 use crate::{Reader, Result};
 
-const LABELS: [&str; 3] = ["model", "hardware", "tensor_parallel"];
+const LABELS: [&str; 4] = ["label", "model", "hardware", "tensor_parallel"];
 const SCHEMA: Schema = Schema {
     fields: &[
-        Field::count("batch", "batch batchsize bs b pl 批大小 批量 批次大小"),
+        Field::count("batch", "batch batchsize bs b pl 批大小 批量 批次大小 批处理大小"),
         Field::count(
             "input_tokens",
-            "inputtokens inseq promptsize pp seqlenin inputlen inputlength prompttokens 输入词元数 输入长度",
+            "inputtokens inseq promptsize pp seqlenin inputlen inputlength prompttokens 输入词元数 输入长度 输入序列长度 输入token数",
         ),
         Field::count(
             "output_tokens",
-            "outputtokens outseq tokensize tg seqlenout outputlen outputlength 输出词元数 输出长度",
+            "outputtokens outseq tokensize tg seqlenout outputlen outputlength 输出词元数 输出长度 输出序列长度 输出token数",
         ),
         Field::time("total", "total totaltime e2etime t 总时间 总耗时"),
         Field::time(
             "first",
-            "first firsttoken firsttokentime ttft prompttime tpp 首字时间 首词元时间 首token时间",
+            "first firsttoken firsttokentime ttft prompttime tpp 首字时间 首词元时间 首token时间 首token耗时 首token延迟",
         ),
-        Field::time("per_token", "pertoken nonfirsttokentime tokentime tpot 非首字时间 非首token时间"),
+        Field::time(
+            "per_token",
+            "pertoken nonfirsttokentime tokentime tpot 非首字时间 非首token时间 非首token耗时 非首token延迟",
+        ),
         Field::count("kv", "nkv"),
+        Field::text("label", "label 标签"),
         Field::text("model", "model 模型"),
         Field::text("hardware", "hardware 硬件"),
         Field::text("tensor_parallel", "tensorparallel tp"),
     ],
     fewest: 3,
     advice: "A table of batches has the columns batch, input_tokens, output_tokens and total_s, and may have first_ms and \
-             per_token_ms. Name others with --map",
+             per_token_ms, along its top or down its side. Name others with --map",
 };
 
 impl Reader {
     /// Reads a table of static batches, with any findings about the file.
     pub fn batches(&mut self, path: &Path) -> Result<(Vec<Batch>, Vec<Finding>)> {
         self.read(path, |reader, input| {
-            let mut table = Table::open(input, &SCHEMA, &reader.options.map)?;
+            let mut table = Table::open_either_way(input, &SCHEMA, &reader.options.map)?;
             let cells = table.cells(&reader.options)?;
             let header = table.header.clone();
             let is_named = |field, name: &str| {

@@ -6,6 +6,7 @@ mod formats;
 mod header;
 mod problems;
 mod row;
+mod vertical;
 mod workbook;
 
 use std::collections::VecDeque;
@@ -74,9 +75,19 @@ impl<'a> Table<'a> {
         map: &[(String, String)],
         advise: fn(&StringRecord) -> Option<&'static str>,
     ) -> Result<Self> {
+        Self::from_sources(input, formats::sources(input)?, schema, map, advise)
+    }
+
+    fn from_sources(
+        input: &'a Input,
+        sources: Vec<Source<'a>>,
+        schema: &Schema,
+        map: &[(String, String)],
+        advise: fn(&StringRecord) -> Option<&'static str>,
+    ) -> Result<Self> {
         let mut candidates = Vec::new();
         let mut widest = StringRecord::new();
-        for mut source in formats::sources(input)? {
+        for mut source in sources {
             let mut row = Row::default();
             let mut best = None::<(usize, usize)>;
             let mut top = Vec::new();

@@ -63,12 +63,7 @@ impl Command {
 
     /// The flags of a stored run. One that does not list them gives its server and its lengths.
     fn as_typed(job: &str, Manifest { flags, target, workload, .. }: &Manifest) -> Self {
-        let mut command = Self::new(job);
-        for flag in flags.iter().filter_map(|flag| flag.strip_prefix("--")) {
-            let (name, value) =
-                flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-            command.flags.push((name.into(), value.map(str::to_owned)));
-        }
+        let mut command = Self::new(job).with_flags(flags);
         if !command.has("url") {
             let urls =
                 if target.replicas.is_empty() { std::slice::from_ref(&target.url) } else { &target.replicas };
@@ -88,12 +83,22 @@ impl Command {
         command.flag_if("input-tokens", input)
     }
 
+    /// Adds flags that are written as `--name=value` or `--name`.
+    pub fn with_flags(mut self, flags: &[String]) -> Self {
+        for flag in flags.iter().filter_map(|flag| flag.strip_prefix("--")) {
+            let (name, value) =
+                flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            self.flags.push((name.into(), value.map(str::to_owned)));
+        }
+        self
+    }
+
     fn has(&self, name: &str) -> bool {
         self.flags.iter().any(|(flag, _)| flag == name)
     }
 
     pub fn path(mut self, path: &str) -> Self {
-        self.words.push(if path.starts_with('-') { format!("./{path}") } else { path.into() });
+        self.words.push(if path.starts_with('-') && path != "-" { format!("./{path}") } else { path.into() });
         self
     }
 

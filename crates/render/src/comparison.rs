@@ -1,77 +1,180 @@
-//! The report of `compare`.
+//! The report of `compare`: which side is better, and why.
 
-use audit::{Comparison, ComparisonVerdict, Side};
-use ledger::{Metric, Quantity, Stat};
-use words::{Text, clauses, label, phrase, signed_percent, study as say, tasks};
+mod next;
 
+use std::path::Path;
+
+use audit::{Change, Comparison, ComparisonVerdict, RegressionGate, Side};
+use ledger::{Quantity, Stat};
+use words::{
+    Code, Text, answer as heading, clauses, comparison as say, decimal, label, percent, phrase, requests,
+    sentences, signed_percent,
+};
+
+use crate::answer::{Answer, Verdict};
 use crate::describe;
-use crate::document::{Block, Document, finding, findings, plain};
+use crate::document::{Block, Document, plain, with_code};
 use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
+use crate::run::causes;
+use crate::study::latency_name;
+use crate::warnings::warnings_where;
 
-/// The verdict, each figure's change, and the two sides.
+/// With fewer good requests than this on both sides, their goodputs say too little to quote.
+const FEW_GOOD: u64 = 10;
+/// The most characters of a side's name.
+const LONGEST_NAME: usize = 24;
+
+/// The answer, each metric's change, and the two sides.
 pub fn comparison(comparison: &Comparison) -> Document {
-    Document::new([
-        [Block::Line(say::verdict(), verdict(comparison))].into_iter().chain(terms(comparison)).collect(),
-        changes(comparison),
-        findings(&comparison.findings),
-        sides(comparison),
+    let warnings = warnings_where(&comparison.findings, |finding| finding.code != Code::LoadCapsBoth);
+    Document::new([answer(comparison).blocks(), changes(comparison), warnings.top])
+        .with_detail([warnings.rest, sides(comparison)])
+}
+
+pub(crate) fn answer(comparison: &Comparison) -> Answer {
+    let is_refused = comparison.verdict == ComparisonVerdict::Refused;
+    let gate = comparison.gate.filter(|_| !is_refused);
+    let verdict = match gate.map(|gate| gate.regressed) {
+        Some(Some(true)) => Some(Verdict::Fail),
+        Some(Some(false)) => Some(Verdict::Pass),
+        Some(None) => Some(Verdict::Inconclusive),
+        None => is_refused.then_some(Verdict::Inconclusive),
+    };
+    let refusals = comparison.refusals.iter().map(|it| with_code(&it.message, it.code));
+    let reasons: Vec<_> = if is_refused { refusals.collect() } else { misses(comparison) };
+    let labels = [heading::why()].into_iter().chain(std::iter::repeat_with(Text::default));
+    let mut lines = Vec::from_iter(gate.map(|_| (label::goodput(), self::verdict(comparison))));
+    lines.extend(labels.zip(reasons));
+    lines.extend(latencies(comparison).map(|text| (say::latency(), text)));
+    lines.extend(varied(comparison).map(|text| (say::varied(), text)));
+    lines.extend((!is_refused).then(|| (heading::slo(), slos(comparison))));
+    Answer {
+        verdict,
+        headline: gate.map_or_else(|| self::verdict(comparison), |gate| regression(comparison, gate)),
+        lines,
+        next: next::steps(comparison),
+    }
+}
+
+/// How the two differ in goodput.
+pub(crate) fn verdict(comparison: &Comparison) -> Text {
+    let [a, b] = names(comparison);
+    let Some(goodput) = comparison.changes.first() else { return say::refused(a, b) };
+    let [theirs, ours] = [goodput.a, goodput.b].map(|rate| figure(rate, decimal));
+    let good = comparison.a.tasks.good.zip(comparison.b.tasks.good);
+    let difference = match (comparison.verdict, good) {
+        _ if comparison.capped_by_load => {
+            say::capped(a, b, goodput.change.map(signed_percent).map_or_else(phrase::unknown, plain))
+        }
+        (ComparisonVerdict::Better, _) if goodput.change.is_none() => say::only_one_delivers(b, a, ours),
+        (ComparisonVerdict::Better, _) => say::higher(b, a, size(goodput), ours, theirs),
+        (ComparisonVerdict::Worse, _) => say::lower(b, a, size(goodput), ours, theirs),
+        (_, Some((first, second))) if first.max(second) < FEW_GOOD => say::too_few_good(a, first, b, second),
+        (ComparisonVerdict::WithinNoise, _) => say::alike(b, a, ours, theirs),
+        _ => say::cannot_tell(b, a, ours, theirs),
+    };
+    sentences([
+        Some(difference),
+        winner_misses_more(comparison),
+        (!comparison.equal_capacity).then(say::not_equal_capacity),
     ])
 }
 
-pub(crate) fn verdict(comparison: &Comparison) -> Text {
-    let change = comparison.changes.first().and_then(|goodput| goodput.change);
-    let change = change.map(signed_percent).map_or_else(phrase::unknown, plain);
-    let verdict = match comparison.verdict {
-        ComparisonVerdict::Refused => say::refused(),
-        _ if comparison.capped_by_load => clauses([say::capped(change), latencies(comparison)]),
-        ComparisonVerdict::Better => say::better(change),
-        ComparisonVerdict::Worse => say::worse(change),
-        ComparisonVerdict::WithinNoise => say::within_noise(change),
-        ComparisonVerdict::Unknown => say::cannot_tell(change),
+/// Goodput can be higher on the side whose users fare worse.
+fn winner_misses_more(comparison: &Comparison) -> Option<Text> {
+    let ([a, b], attainment) = (names(comparison), comparison.changes.get(1)?);
+    let (name, ours, theirs) = match comparison.verdict {
+        ComparisonVerdict::Better => (b, attainment.b, attainment.a),
+        ComparisonVerdict::Worse => (a, attainment.a, attainment.b),
+        _ => return None,
     };
-    let caveat = (comparison.refusals.is_empty() && !comparison.equal_capacity).then(say::not_equal_capacity);
-    clauses([Some(verdict), caveat])
+    let is_lower = attainment.beyond_noise == Some(true) && ours.value < theirs.value;
+    is_lower.then(|| say::but_misses_more(name, figure(ours, percent), figure(theirs, percent)))
+}
+
+/// The verdict of `--max-regression`, which looks at the first two changes.
+fn regression(comparison: &Comparison, gate: RegressionGate) -> Text {
+    let ([a, b], allowed) = (names(comparison), exact_percent(gate.max_regression));
+    let [goodput, attainment] = [&comparison.changes[0], &comparison.changes[1]];
+    match gate.regressed {
+        Some(true) if gate.is_broken_by(goodput) => say::goodput_fell(b, a, size(goodput), allowed),
+        Some(true) => {
+            say::attainment_fell(b, a, figure(attainment.b, percent), figure(attainment.a, percent), allowed)
+        }
+        Some(false) => say::not_regressed(b, a, allowed),
+        None => say::cannot_rule_out(b, a, allowed),
+    }
+}
+
+/// A change without its sign.
+fn size(change: &Change) -> Text {
+    or_dash(change.change, |share| format!("{:.1}%", share.abs() * 100.0))
+}
+
+/// Each side's file or folder, with the letter that warnings and tables call it by.
+fn names(comparison: &Comparison) -> [Text; 2] {
+    let paths = [&comparison.a, &comparison.b].map(|side| Path::new(&side.path));
+    let last = paths.map(|path| path.file_name());
+    let folders = paths.map(|path| path.parent().and_then(Path::file_name));
+    let [a, b] = if last[0] == last[1] { folders } else { last };
+    [("A", a), ("B", b)].map(|(letter, name)| {
+        let name = name.map(|name| name.to_string_lossy()).filter(|_| a != b);
+        match name.filter(|name| name.chars().count() <= LONGEST_NAME && !name.eq_ignore_ascii_case(letter)) {
+            Some(name) => plain(format!("{letter} ({name})")),
+            None => plain(letter),
+        }
+    })
+}
+
+/// Why requests missed on each side where some did.
+fn misses(comparison: &Comparison) -> Vec<Text> {
+    let sides = names(comparison).into_iter().zip([&comparison.a, &comparison.b]);
+    let reasons = sides.map(|(name, side)| {
+        let missed = side.counts.misses.any.filter(|&count| count > 0).zip(side.tasks.entered);
+        let why = missed.map(|(missed, all)| {
+            say::missed(&name, missed, requests(all), causes::causes(&side.counts, &side.slo))
+        });
+        sentences([why, side.may_lack_failures.then(|| say::may_lack_failures(&name))])
+    });
+    reasons.filter_map(Text::non_empty).collect()
 }
 
 /// How each mean latency differs. Where the load caps goodput, nothing else tells the two sides apart.
-fn latencies(comparison: &Comparison) -> Text {
-    clauses(comparison.changes.iter().filter_map(|it| {
-        let name = match it.figure {
-            Quantity::Latency(Metric::E2e, Some(Stat::Mean)) => say::end_to_end(),
-            Quantity::Latency(metric, Some(Stat::Mean)) => plain(metric.key().to_uppercase()),
-            _ => return None,
-        };
-        let (a, b, share) = (it.a.value?, it.b.value?, format!("{:.1}%", it.change?.abs() * 100.0));
+fn latencies(comparison: &Comparison) -> Option<Text> {
+    let changes = comparison.changes.iter().filter(|_| comparison.capped_by_load);
+    let all = clauses(changes.filter_map(|it| {
+        let Quantity::Latency(metric, Some(Stat::Mean)) = it.figure else { return None };
+        let (name, a, b) = (words::fragment::cause(metric.key()), it.a.value?, it.b.value?);
         Some(match it.beyond_noise {
-            Some(true) if b < a => say::latency_lower(name, share, b, a),
-            Some(true) => say::latency_higher(name, share, b, a),
+            Some(true) if b < a => say::latency_lower(name, size(it), b, a),
+            Some(true) => say::latency_higher(name, size(it), b, a),
             Some(false) => say::latency_alike(name, b, a),
             None => say::latency_untested(name, b, a),
         })
-    }))
+    }));
+    all.non_empty().map(words::study::full_stop)
 }
 
-/// Why it is refused, the verdict of `--max-regression`, and what was meant to vary.
-pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
-    let mut lines: Vec<_> = comparison.refusals.iter().map(finding).collect();
-    lines.extend(comparison.gate.map(|gate| {
-        let verdict = match gate.regressed {
-            Some(true) => say::regressed(exact_percent(gate.max_regression)),
-            Some(false) => say::not_regressed(exact_percent(gate.max_regression)),
-            None => say::gate_not_shown(),
-        };
-        Block::Line(say::gate(), verdict)
-    }));
+fn varied(comparison: &Comparison) -> Option<Text> {
     let varied = comparison.differences.iter().filter(|it| it.varied);
-    let varied = clauses(varied.map(|it| say::differs(&it.field, &it.a, &it.b)));
-    lines.extend(varied.non_empty().map(|varied| Block::Line(say::varied(), varied)));
-    lines
+    clauses(varied.map(|it| say::differs(&it.field, words::recorded(&it.a), words::recorded(&it.b))))
+        .non_empty()
+}
+
+fn slos(comparison: &Comparison) -> Text {
+    let [a, b] = [&comparison.a, &comparison.b].map(|side| describe::slo_with_source(&side.slo));
+    if a == b { a } else { clauses([label::colon("A", a), label::colon("B", b)]) }
+}
+
+/// The lines of the answer.
+pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
+    answer(comparison).blocks().into_iter().skip(1).collect()
 }
 
 pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
-    let rows = comparison.changes.iter().map(|it| {
+    let row = |it: &Change| {
         vec![
-            plain(it.figure.to_string()),
+            metric_name(it.figure),
             figure(it.a, format_of(it.figure)),
             figure(it.b, format_of(it.figure)),
             or_dash(it.change, signed_percent),
@@ -79,24 +182,44 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
             it.beyond_noise.map_or(plain("-"), |is_beyond| if is_beyond { say::yes() } else { say::no() }),
             evidence(it.a.evidence.max(it.b.evidence)),
         ]
-    });
-    let header = vec![
+    };
+    let mut rows: Vec<_> = comparison.changes.iter().map(row).collect();
+    if let Some(at) = comparison.changes.iter().position(|it| it.figure == Quantity::Attainment) {
+        let [a, b] = [&comparison.a, &comparison.b].map(|side| side.figures.good_output_share);
+        let shares = [say::good_output(), figure(a, percent), figure(b, percent)];
+        let rest = ["-"; 3].map(plain).into_iter().chain([evidence(a.evidence.max(b.evidence))]);
+        rows.insert(at + 1, shares.into_iter().chain(rest).collect());
+    }
+    let header = [
         label::figure(),
         plain("A"),
         plain("B"),
         say::change(),
-        say::noise(),
-        say::beyond_noise(),
+        say::margin(),
+        say::significant(),
         label::evidence(),
     ];
     Block::table(header, rows)
+}
+
+fn metric_name(quantity: Quantity) -> Text {
+    match quantity {
+        Quantity::Goodput => say::goodput(),
+        Quantity::Attainment => say::attainment(),
+        Quantity::GoodTaskRate => say::good_requests(),
+        Quantity::OutputRate => say::throughput(),
+        Quantity::UserRate => say::user_speed(),
+        Quantity::SuccessShare => say::successful(),
+        Quantity::Latency(metric, Some(stat)) => say::in_ms(latency_name(metric, stat.into())),
+        other => plain(other.to_string()),
+    }
 }
 
 pub(crate) fn sides(comparison: &Comparison) -> Vec<Block> {
     let line = |name: &str, side: &Side| {
         let path = side.provenance.as_ref().map(|provenance| plain(&provenance.path));
         let identity = label::run_is(&side.run.id, &side.run.row);
-        let parts = [path, Some(identity), side.tasks.entered.map(tasks), Some(describe::slo(&side.slo))];
+        let parts = [path, Some(identity), side.tasks.entered.map(requests), Some(describe::slo(&side.slo))];
         Block::Line(plain(name), clauses(parts))
     };
     vec![line("A", &comparison.a), line("B", &comparison.b)]

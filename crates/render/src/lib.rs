@@ -26,6 +26,7 @@ mod table;
 mod terminal;
 mod text;
 mod tuning;
+mod verification;
 mod warnings;
 mod workbook;
 
@@ -45,4 +46,5 @@ pub use table::plain_table;
 pub use terminal::View;
 pub use text::printable;
 pub use tuning::tuning;
+pub use verification::verification;
 pub use workbook::{MAX_WORKBOOK_TASKS, workbook};

@@ -92,7 +92,7 @@ fn check_name(check: &PercentileCheck) -> Text {
     }
 }
 
-fn term(limit: PercentileLimit) -> Text {
+pub(crate) fn term(limit: PercentileLimit) -> Text {
     bound(percentile_name(limit), limit.threshold)
 }
 

@@ -1,71 +1,130 @@
 //! The report of `hpa tune`.
 
+use std::path::Path;
+
 use fleet::hpa::{Rules, Unit};
 use fleet::{Candidate, Outcome, Policy, Role, Signal, Tuning};
-use words::{Text, all_of, clauses, decimal, label, percent, replicas, scaling as say};
+use words::{
+    Code, Text, all_of, answer as heading, clauses, decimal, label, list, percent, replicas, scaling as say,
+    sentences,
+};
 
+use crate::answer::{Answer, Step, Verdict};
+use crate::command::Command;
 use crate::describe;
-use crate::document::{Block, Document, findings, plain};
+use crate::document::{Block, Document, plain};
 use crate::figures::{exact_percent, or_dash};
 use crate::scaling::flag_value;
+use crate::study::target;
+use crate::warnings::warnings_where;
 
 /// The report of `hpa tune`: the advised policy, beside the other candidates.
 pub fn tuning(tuning: &Tuning) -> Document {
-    let lead = [Block::Line(say::verdict(), verdict(tuning)), Block::Line(say::basis(), basis(tuning))];
-    Document::new([
-        lead.into_iter().chain(advice(tuning)).collect(),
-        findings(&tuning.findings),
-        candidates(tuning),
+    let warnings = warnings_where(&tuning.findings, |finding| {
+        ![Code::WinnerMisses, Code::BatchChanges].contains(&finding.code)
+    });
+    Document::new([answer(tuning).blocks(), candidates(tuning), warnings.top]).with_detail([
+        advice(tuning),
         by_metric(tuning),
+        warnings.rest,
     ])
 }
 
+pub(crate) fn answer(tuning: &Tuning) -> Answer {
+    let advised = advised(tuning);
+    let batch = advised.and_then(|it| it.slots).filter(|&slots| Some(slots) != tuning.batch.present);
+    let mut slos = tuning.slo.clone();
+    slos.dedup();
+    let lines = [
+        (heading::why(), shortfall(tuning)),
+        (say::policy(), advised.and_then(|it| it.policy.as_ref()).map(bounds_and_rates)),
+        (say::batch(), batch.map(|slots| say::set_batch(slots, present_batch(tuning)))),
+        (
+            heading::slo(),
+            Some(say::slo_is(
+                clauses(slos.iter().map(describe::limits)),
+                target([Some(tuning.require), None], &tuning.slo[..1]),
+            )),
+        ),
+        (say::basis(), Some(basis(tuning))),
+    ];
+    Answer {
+        verdict: Some(if advised.is_some() { Verdict::Pass } else { Verdict::Fail }),
+        headline: verdict(tuning),
+        lines: lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect(),
+        next: next(tuning).into_iter().collect(),
+    }
+}
+
+fn advised(tuning: &Tuning) -> Option<&Candidate> {
+    tuning.of(tuning.recommended?)
+}
+
 pub(crate) fn verdict(tuning: &Tuning) -> Text {
-    let Some(Candidate { policy, held_out, replicas: [count, _], .. }) =
-        tuning.recommended.and_then(|role| tuning.of(role))
-    else {
-        return say::nothing_meets();
+    let Some(Candidate { policy, held_out, replicas: [least, most], .. }) = advised(tuning) else {
+        return say::nothing_meets(target([Some(tuning.require), None], &tuning.slo[..1]));
     };
     let (attainment, mean) = (percent(held_out.attainment), held_out.mean_replicas);
-    match (policy, tuning.saving().filter(|&saving| saving > 0.0)) {
+    match (policy.as_ref().filter(|_| least < most), tuning.saving().filter(|&saving| saving > 0.0)) {
         (Some(policy), Some(saving)) => {
             say::autoscaling_saves(targets(policy), attainment, mean, percent(saving))
         }
         (Some(policy), None) => say::autoscaling_keeps(targets(policy), attainment, mean),
-        (None, _) => say::stay_fixed(replicas((*count).into()), attainment),
+        (None, _) => say::stay_fixed(replicas((*least).into()), attainment),
     }
 }
 
 pub(crate) fn basis(tuning: &Tuning) -> Text {
-    let mut slos = tuning.slo.clone();
-    slos.dedup();
-    let limits = clauses(slos.iter().map(describe::limits));
-    say::on_held_out(limits, exact_percent(tuning.require), &tuning.held_out)
+    say::validated_on(&tuning.held_out)
 }
 
+/// How near the two candidates came, where neither is enough.
+fn shortfall(tuning: &Tuning) -> Option<Text> {
+    let (winner, fixed) =
+        tuning.of(Role::Winner).zip(tuning.of(Role::Fixed)).filter(|_| tuning.recommended.is_none())?;
+    let [with_policy, without] = [winner, fixed].map(|it| percent(it.held_out.attainment));
+    Some(say::fell_short(with_policy, without, replicas(fixed.replicas[0].into())))
+}
+
+fn next(tuning: &Tuning) -> Option<Step> {
+    let output = &tuning.output;
+    let kubectl = |words: &[&str]| Some(format!("kubectl {}", shell_words::join(words)));
+    let Some(Candidate { replicas: [least, most], .. }) = advised(tuning) else {
+        let least = tuning.of(Role::Fixed)?.replicas[0] + 1;
+        let most = tuning.of(Role::Winner)?.replicas[1].max(2 * least);
+        let command = Command::new("hpa tune").with_flags(&output.flags);
+        return Some(Step::run(
+            say::raise_minimum(),
+            command.flag("min-replicas", least).flag("max-replicas", most),
+        ));
+    };
+    if least == most {
+        let (name, count) = (format!("deployment/{}", output.deployment), least.to_string());
+        let command = kubectl(&["scale", &name, "--namespace", &output.namespace, "--replicas", &count]);
+        return Some(Step { advice: say::scale_deployment(), command });
+    }
+    let [hpa, _rules, others @ ..] = &output.manifests[..] else { return None };
+    let path = Path::new(&output.folder).join(hpa).display().to_string();
+    Some(Step { advice: say::apply_manifests(list(others)), command: kubectl(&["apply", "-f", &path]) })
+}
+
+/// What the answer leaves out: the best policy if it is not the advice, the largest batch, and the assumptions.
 pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
-    let winner = tuning.of(Role::Winner);
-    let policy = winner.and_then(|winner| winner.policy.as_ref()).map(|policy| {
-        let mut parts = vec![targets(policy), say::bounds(policy.replicas[0], policy.replicas[1])];
-        if let Some(behavior) = policy.behavior() {
-            parts.push(say::scale_up(rules(&behavior.scale_up)));
-            parts.push(say::scale_down(rules(&behavior.scale_down)));
-        }
-        clauses(parts)
-    });
+    let policy_of = |role| tuning.of(role)?.policy.as_ref();
+    let unadvised = policy_of(Role::Winner).filter(|_| tuning.recommended != Some(Role::Winner));
+    let unadvised =
+        unadvised.map(|policy| sentences([say::scale_on(targets(policy)), bounds_and_rates(policy)]));
     let (batch, platform) = (&tuning.batch, &tuning.platform);
     let bound = match batch.bound_by {
-        "slo" => say::bound_by_slo(),
-        "memory" => say::bound_by_memory(),
-        _ => say::bound_by_measured(),
+        "slo" => say::bound_by_slo,
+        "memory" => say::bound_by_memory,
+        _ => say::bound_by_measured,
     };
-    let batch = clauses([
-        Some(say::batch_is(batch.recommended, batch.present.map_or_else(say::none_seen, plain), bound)),
+    let chosen = tuning.of(Role::Winner).and_then(|it| it.slots);
+    let batch = sentences([
+        Some(bound(batch.recommended, present_batch(tuning))),
         batch.peak_memory.map(|share| say::full_replica_memory(percent(share))),
-        winner
-            .and_then(|it| it.slots)
-            .filter(|&slots| slots != batch.recommended)
-            .map(say::policy_keeps_batch),
+        chosen.filter(|&slots| slots != batch.recommended).map(say::policy_keeps_batch),
     ]);
     let [startup, load, drain, scrape, delay] = [
         platform.startup_ns,
@@ -76,7 +135,36 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
     ]
     .map(|time| time.to_string());
     let assumed = say::platform_is(flag_value(platform.router), startup, load, drain, scrape, delay);
-    Block::lines([(say::policy(), policy), (say::batch(), Some(batch)), (say::assumes(), Some(assumed))])
+    Block::lines([
+        (say::best_policy(), unadvised),
+        (say::batch_bound(), Some(batch)),
+        (say::guide(), policy_of(Role::Guide).map(targets).map(say::guide_is)),
+        (say::assumes(), Some(assumed)),
+    ])
+}
+
+fn present_batch(tuning: &Tuning) -> Text {
+    tuning.batch.present.map_or_else(say::none_seen, plain)
+}
+
+fn bounds_and_rates(policy: &Policy) -> Text {
+    let rates = policy.behavior().map(|behavior| {
+        let [up, down] = [&behavior.scale_up, &behavior.scale_down];
+        sentences([
+            say::scale_up(steps(up), up.stabilization_window_seconds),
+            say::scale_down(steps(down), down.stabilization_window_seconds),
+        ])
+    });
+    sentences([Some(say::bounds(policy.replicas[0], policy.replicas[1])), rates])
+}
+
+fn steps(rules: &Rules) -> Option<Text> {
+    let steps = rules.policies.iter().map(|it| match it.unit {
+        Unit::Percent => say::percent_in(it.value, it.period_seconds),
+        _ if it.value == 1 => say::one_pod_in(it.period_seconds),
+        _ => say::pods_in(it.value, it.period_seconds),
+    });
+    steps.reduce(say::either)
 }
 
 pub(crate) fn signal(signal: Signal) -> Text {
@@ -95,14 +183,6 @@ fn targets(policy: &Policy) -> Text {
     }))
 }
 
-fn rules(rules: &Rules) -> Text {
-    let steps = rules.policies.iter().map(|it| {
-        let unit = if it.unit == Unit::Percent { "%" } else { "" };
-        say::pods_in(format!("{}{unit}", it.value), it.period_seconds)
-    });
-    say::rules_are(steps.reduce(say::either), rules.stabilization_window_seconds)
-}
-
 pub(crate) fn role(role: Role) -> Text {
     match role {
         Role::Winner => say::winner(),
@@ -113,13 +193,7 @@ pub(crate) fn role(role: Role) -> Text {
 }
 
 pub(crate) fn candidates(tuning: &Tuning) -> Vec<Block> {
-    let rows = tuning.candidates.iter().map(|it| {
-        let name = match (it.role, &it.policy) {
-            (Role::Guide, Some(policy)) => label::noted(say::guide(), targets(policy)),
-            (other, _) => role(other),
-        };
-        (name, it.replicas, it.slots, &it.held_out)
-    });
+    let rows = tuning.candidates.iter().map(|it| (role(it.role), it.replicas, it.slots, &it.held_out));
     vec![table(say::on_unseen(), rows.collect())]
 }
 

@@ -30,10 +30,13 @@ mod findings;
 
 pub mod agents;
 pub mod answer;
+pub mod batches;
 pub mod book;
 pub mod checklist;
 pub mod claims;
 mod codes;
+pub mod comparison;
+pub mod forecast;
 pub mod fragment;
 pub mod label;
 pub mod live;
@@ -49,6 +52,7 @@ pub mod server;
 pub mod sessions;
 pub mod study;
 pub mod typed;
+pub mod verification;
 
 use std::fmt;
 
@@ -226,6 +230,10 @@ mod tests {
             server::ENTRIES,
             sessions::ENTRIES,
             study::ENTRIES,
+            batches::ENTRIES,
+            comparison::ENTRIES,
+            forecast::ENTRIES,
+            verification::ENTRIES,
             trap::ENTRIES,
         ];
         for [name, en, zh] in all.concat() {

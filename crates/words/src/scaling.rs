@@ -2,127 +2,178 @@
 
 catalogue! {
     // A fit
-    fit() "Fit" "拟合";
-    median_errors(throughput, ttft, tpot, e2e)
-        "on data that it had not seen, its median error is {throughput} in throughput, {ttft} in mean TTFT, {tpot} in mean TPOT and {e2e} in mean end-to-end time"
-        "在未参与拟合的数据上，误差中位数为：吞吐 {throughput}，平均首词元时间 {ttft}，平均 TPOT {tpot}，平均完整响应时间 {e2e}";
-    untested() "nothing could be held out, so its error is unknown" "没有可留出的数据，误差未知";
-    scheduler() "Scheduler" "调度方式";
-    limits() "Limits" "容量限制";
-    limits_are(slots, budget, kv) "slots {slots}; tokens in a step {budget}; KV tokens {kv}" "槽位 {slots}；每步词元 {budget}；KV 词元 {kv}";
-    none_seen() "no limit seen" "未见上限";
-    measured_range() "Measured" "测量范围";
-    range_is(input, output, batch, held) "{input} tokens in, {output} out, batches up to {batch}, and up to {held} tokens held" "输入 {input} 个词元，输出 {output} 个，批大小至多 {batch}，驻留词元至多 {held} 个";
-    memory_is(idle, each) "{idle} when idle, and {each} more for each thousand tokens" "空闲时 {idle}，每一千个词元增加 {each}";
-    costs() "Costs" "各项耗时";
-    each_step() "each step" "每一步";
-    prefill_step() "a step that reads a prompt" "含预填充的一步";
-    prompt_token() "each prompt token" "每个提示词元";
-    prompt_attention() "the same, for each 1,000 before it" "同上，其前每一千个词元";
-    each_sequence() "each decoding sequence" "每条解码序列";
-    held_tokens() "each 1,000 tokens that those hold" "这些序列每驻留一千个词元";
-    overhead() "each request, outside the steps" "每个请求在步之外的开销";
+    fit_predicts(throughput, ttft)
+        "The profile predicts requests that it had not seen with a median error of {throughput} in throughput and {ttft} in mean TTFT."
+        "在未参与拟合的请求上，性能画像的吞吐误差为 {throughput}，平均 TTFT 误差为 {ttft}（均为中位数）。";
+    untested() "There were too few requests to hold any out, so the profile's error is unknown." "请求太少，无法留出验证数据，性能画像的误差未知。";
+    not_written() "That is too poor to plan with, so it was not written." "这样的画像不能用于容量规划，因此没有写入文件。";
+    written_by_force() "That is too poor to plan with, and it was written only because of --force." "这样的画像不能用于容量规划，只因指定了 --force 才写入文件。";
+    errors() "Errors" "误差";
+    error_of(name, error, most) "{name} {error} (up to {most} is accepted)" "{name} {error}（允许 {most} 以内）";
     throughput() "throughput" "吞吐";
-    held_out() "Held out: error in" "留出数据的误差";
-    tested() "Tested: error in" "另行检验的误差";
-    batch_beyond(reached, most) "a batch of {reached}, against {most}" "批大小达到 {reached}，而测量到的是 {most}";
-    tokens_beyond(reached, most) "{reached} tokens held, against {most}" "驻留词元达到 {reached} 个，而测量到的是 {most} 个";
-    lengths_beyond(share, what, least, most) "{share} of tasks have {what} well outside {least} to {most}" "{share} 的任务的 {what} 远在 {least} 到 {most} 之外";
+    scheduler() "Scheduler" "调度方式";
+    scheduler_is(name) "{name}" "`{name}` 方式";
+    gpu_memory() "GPU memory" "显存";
+    limits() "Limits" "容量上限";
+    limits_are(slots, budget, kv) "batch size: {slots}; tokens per step: {budget}; KV cache tokens: {kv}" "批大小：{slots}；每步 token 数：{budget}；KV 缓存 token 数：{kv}";
+    none_seen() "no limit seen" "未见上限";
+    measured_range() "Valid for" "适用范围";
+    range_is(input, output, batch, held)
+        "{input} input and {output} output tokens, batches of up to {batch}, and up to {held} tokens in the KV cache"
+        "输入 {input} token，输出 {output} token，批大小不超过 {batch}，KV 缓存占用不超过 {held} token";
+    memory_is(idle, each) "{idle} is used when idle, and {each} more for each 1,000 tokens" "空闲时占用 {idle}，每 1,000 token 增加 {each}";
+    costs() "Fitted costs" "拟合出的耗时";
+    each_step() "each step" "每一步的固定耗时";
+    prefill_step() "each step with prefill" "含预填充的一步";
+    prompt_token() "prefill, per token" "预填充，每个 token";
+    prompt_attention() "the same, per 1,000 tokens of context" "同上，每 1,000 token 上下文";
+    each_sequence() "decode, per sequence" "解码，每条序列";
+    held_tokens() "decode, per 1,000 tokens in the KV cache" "解码，KV 缓存中每 1,000 token";
+    overhead() "each request, outside the steps" "每个请求的额外开销";
+    held_out() "Error on held-out requests" "留出数据上的误差";
+    tested() "Error on the --test runs" "--test 数据上的误差";
+    simulate_it() "Simulate replicas with it. Put in your own load and SLO:" "用它模拟多个副本（请换成你自己的负载和 SLO）：";
+    sweep_and_refit() "Check --slots and --scheduler, or fit on a sweep that covers more:" "检查 --slots 和 --scheduler，或补测更多负载档位后重新拟合：";
+    sweep_your_server(flags) "Check --slots and --scheduler, or fit on a `goodput sweep` of your server with {flags}." "检查 --slots 和 --scheduler，或用 `goodput sweep` 加上 `{flags}` 补测后重新拟合。";
+    batch_beyond(reached, most) "the batch size reached {reached} (measured up to {most})" "批大小达到 {reached}（实测最大 {most}）";
+    tokens_beyond(reached, most) "the KV cache held {reached} tokens (measured up to {most})" "KV 缓存达到 {reached} token（实测最大 {most}）";
+    lengths_beyond(share, what, least, most) "{share} of requests have {what} far outside the measured {least} to {most}" "{share} 的请求的 {what} 远超出实测的 {least} 至 {most}";
 
     // A simulation
-    fleet_used(hours, mean, most) "{hours} replica-hours: {mean} replicas on average, and {most} at most" "{hours} 副本小时：平均 {mean} 个副本，最多 {most} 个";
-    memory_peaked(share) "memory peaked at {share}" "显存峰值 {share}";
-    needs(rate, replicas, share) "{rate} tasks/s of this traffic need {replicas} for {share} attainment, by simulation" "按模拟，每秒 {rate} 个此类任务要达到 {share} 的合格率需要 {replicas}";
-    no_fleet() "more than any fleet that was tried" "比试过的任何规模都多的副本";
-    by_derating(replicas, derate) "this run's goodput for each replica, derated to {derate}, gives {replicas}" "把本次每副本的有效输出按 {derate} 折减，得到 {replicas}";
+    fleet_used(hours, mean, most) "It used {mean} replicas on average and {most} at most, for {hours} replica-hours." "平均使用 {mean} 个副本，最多 {most} 个，合计 {hours} 副本小时。";
+    fixed_fleet_used(replicas, hours) "It ran on {replicas} throughout, for {hours} replica-hours." "全程使用 {replicas}，合计 {hours} 副本小时。";
+    memory_peaked(share) "GPU memory peaked at {share}." "显存峰值为 {share}。";
+    needs(rate, replicas, share) "By simulation, {rate} requests/s of this traffic need {replicas} for {share} to meet the SLO." "根据模拟，每秒 {rate} 个这样的请求要达到 {share} 的达标率，需要 {replicas}。";
+    no_fleet(rate, share) "No fleet that was simulated keeps {share} of {rate} requests/s within the SLO." "每秒 {rate} 个请求时，模拟过的集群规模都达不到 {share} 的达标率。";
+    by_derating(replicas, derate) "Planning on {derate} of this run's goodput per replica gives {replicas}." "若按本次单副本有效吞吐的 {derate} 估算，则需要 {replicas}。";
 
     // The controller's decisions
     switched_off() "at 0 replicas the HPA is switched off" "副本数为 0 时 HPA 不工作";
-    out_of_bounds() "it is outside minReplicas and maxReplicas, and moves to the nearer" "副本数超出 minReplicas 与 maxReplicas，直接移到较近的一端";
-    metric_failed(name) "{name} has no value" "{name} 没有取到值";
-    is_at(name, ratio) "{name} is at {ratio} of its target" "{name} 为目标的 {ratio} 倍";
-    with_stand_ins(ratio, pods) "or {ratio} with stand-ins for pending and silent pods ({pods})" "计入未就绪或无数据的 Pod（{pods} 个）后为 {ratio} 倍";
-    within_tolerance() "which is within the tolerance" "在容忍范围内";
-    proposes(count) "which proposes {count}" "建议 {count} 个";
+    out_of_bounds() "the count is outside minReplicas and maxReplicas, so it moves to the nearer one" "副本数不在 minReplicas 与 maxReplicas 之间，直接调整到较近的一端";
+    metric_failed(name) "{name} has no value" "`{name}` 没有取到值";
+    is_at(name, ratio) "{name} is at {ratio} of its target" "`{name}` 为目标值的 {ratio} 倍";
+    with_stand_ins(ratio, pods) "or {ratio} counting the pods that are pending or have no metric ({pods})" "计入 {pods} 个未就绪或没有指标的 Pod 后为 {ratio} 倍";
+    within_tolerance() "which is within the tolerance" "在容差范围内";
+    proposes(count) "which proposes {count}" "期望副本数为 {count}";
     nothing_on_failure() "it does not scale down while a metric is missing" "有指标缺失时不缩容";
-    up_window(count) "the scale-up window holds it to {count}" "扩容稳定窗口将其限制在 {count}";
-    down_window(count) "the scale-down window holds it at {count}" "缩容稳定窗口使其保持在 {count}";
-    past_spike(count) "with no `behavior`, an earlier proposal of {count} still stands" "没有 `behavior` 时，此前的建议 {count} 仍然有效";
+    up_window(count) "the scale-up window holds it to {count}" "扩容稳定窗口把副本数限制在 {count}";
+    down_window(count) "the scale-down window holds it at {count}" "缩容稳定窗口使副本数保持在 {count}";
+    past_spike(count) "with no `behavior`, an earlier proposal of {count} still stands" "未配置 `behavior` 时，此前的期望值 {count} 仍然有效";
     bounded_by(bound, count) "{bound} is {count}" "{bound} 为 {count}";
-    doubles_at_most(count) "with no `behavior`, it may only double, to {count}" "没有 `behavior` 时最多翻倍，到 {count}";
-    policies_allow(count) "the policies allow {count}" "扩缩策略只允许到 {count}";
-    replayed() "Replayed" "重放";
-    syncs_differ(syncs, differing) "syncs: {syncs}; those that differ from the recording: {differing}" "共 {syncs} 次同步，其中 {differing} 次与记录不同";
+    doubles_at_most(count) "with no `behavior`, it may only double, to {count}" "未配置 `behavior` 时最多翻倍，即 {count}";
+    policies_allow(count) "the policies allow {count}" "扩缩容策略只允许到 {count}";
+
+    // A replay
+    all_match(syncs) "Every replayed decision matches the recording ({syncs} checked)." "重放了 {syncs} 次决策，全部与记录一致。";
+    some_differ(differing, syncs) "The replay differs from the recording in {differing} of {syncs} decisions." "重放的 {syncs} 次决策中有 {differing} 次与记录不一致。";
+    nothing_recorded(syncs) "The recording has no replica counts to check the replay against. Decisions replayed: {syncs}." "重放了 {syncs} 次决策；记录中没有可供核对的副本数。";
+    replicas() "Replicas" "副本数";
+    went(first, last, most, changes) "The count went from {first} to {last}, peaked at {most}, and changed {changes}." "副本数从 {first} 变为 {last}，最多 {most}，共调整 {changes}。";
+    stayed(count) "The count stayed at {count}." "副本数始终为 {count}。";
     recorded(count) "the recording has {count}" "记录中为 {count}";
+    notable_decisions() "Decisions that changed the count, or differ from the recording" "调整了副本数或与记录不一致的决策";
+    every_decision() "Every decision" "全部决策";
+    more_decisions(count) "The full report has {count} more." "另有 {count} 次，见完整报告。";
+    check_controller() "Check that the recording's `controller` has your cluster's version, tolerance and downscale window." "请检查记录中 `controller` 的版本、容差和缩容稳定窗口是否与集群一致。";
 
     // A check
+    has_one_fault() "Autoscaling will not work as written: the manifests have 1 fault." "自动扩缩容无法正常工作：配置中有 1 处错误。";
+    has_faults(count) "Autoscaling will not work as written: the manifests have {count} faults." "自动扩缩容无法正常工作：配置中有 {count} 处错误。";
+    no_faults() "Nothing in these manifests stops autoscaling from working." "配置中没有会导致自动扩缩容失效的错误。";
     checked() "Checked" "检查结果";
-    check_counts(autoscalers, faults, warnings) "autoscalers: {autoscalers}; faults that stop scaling from working: {faults}; warnings: {warnings}" "自动扩缩器 {autoscalers} 个；会使扩缩失效的错误 {faults} 个；警告 {warnings} 个";
+    check_counts(autoscalers, faults, warnings) "autoscalers: {autoscalers}; faults: {faults}; warnings: {warnings}" "自动扩缩容配置 {autoscalers} 个，错误 {faults} 处，提示 {warnings} 条";
     faults() "Faults" "错误";
-    warnings() "Warnings" "警告";
+    other_faults() "Other faults" "其他错误";
+    fix_faults() "Fix the faults below, then check again:" "修正下面的错误后重新检查：";
+    weigh_warnings() "Read the warnings below, and check again after any change:" "请先看下面的提示，修改后重新检查：";
+    simulate_hpa()
+        "This checks only the manifests. To see whether they keep your SLO, give them to `goodput simulate --hpa` with a profile and your traffic."
+        "这里只检查了配置本身。要知道能否满足 SLO，请用 `goodput simulate --hpa` 结合性能画像和实际流量模拟。";
 
     // Tuning
-    of_tuning() "autoscaler" "自动扩缩";
-    verdict() "Verdict" "结论";
-    autoscaling_saves(policy, attainment, replicas, saving) "Scaling on {policy} keeps {attainment} of tasks good with {replicas} replicas on average, {saving} fewer than a fixed fleet" "按{policy}扩缩，平均 {replicas} 个副本即可使 {attainment} 的任务合格，比固定规模少 {saving}";
-    autoscaling_keeps(policy, attainment, replicas) "Scaling on {policy} keeps {attainment} of tasks good with {replicas} replicas on average" "按{policy}扩缩，平均 {replicas} 个副本可使 {attainment} 的任务合格";
-    stay_fixed(replicas, attainment) "Run a fixed fleet of {replicas}, which keeps {attainment} of tasks good" "请使用固定的 {replicas}，可使 {attainment} 的任务合格";
-    nothing_meets() "Neither the best policy nor the fixed fleet keeps the promise on the traffic that was held out" "在留出的流量上，最佳策略和固定规模都达不到服务目标";
-    on_held_out(promise, share, traffic) "simulated, under {promise} for {share} of tasks, on {traffic}." "以上为模拟结果；服务目标为 {share} 的任务满足 {promise}；依据是{traffic}。";
-    other_seeds(held, choosing) "{held} seeds of the traffic other than the {choosing} that it was chosen on" "选择策略所用的 {choosing} 个随机种子之外的另 {held} 个";
-    second_half() "the second half of the trace, having been chosen on the first" "轨迹的后一半（策略是在前一半上选出的）";
-    so_far(verdict) "{verdict}:" "{verdict}。";
+    of_tuning() "autoscaler" "自动扩缩容";
+    autoscaling_saves(policy, attainment, replicas, saving)
+        "Autoscale on {policy}: {attainment} of requests meet the SLO on {replicas} replicas on average, {saving} fewer than a fixed fleet."
+        "建议按{policy}自动扩缩容：平均 {replicas} 个副本即可使达标率达到 {attainment}，比固定副本数节省 {saving}。";
+    autoscaling_keeps(policy, attainment, replicas)
+        "Autoscale on {policy}: {attainment} of requests meet the SLO on {replicas} replicas on average."
+        "建议按{policy}自动扩缩容：平均 {replicas} 个副本可使达标率达到 {attainment}。";
+    stay_fixed(replicas, attainment)
+        "Run a fixed fleet of {replicas}, on which {attainment} of requests meet the SLO. Autoscaling would save little or nothing."
+        "建议固定使用 {replicas}，达标率为 {attainment}。自动扩缩容几乎省不了成本。";
+    nothing_meets(target) "Neither autoscaling nor a fixed fleet keeps {target} on the validation traffic." "在验证流量上，自动扩缩容和固定副本数都不能满足{target}。";
+    fell_short(policy, fixed, replicas)
+        "The best policy reached {policy}, and a fixed fleet of {replicas} reached {fixed}. Both were sized on other samples of the traffic."
+        "最优策略的达标率为 {policy}，固定 {replicas}为 {fixed}。两者的规模都是按另一部分流量确定的。";
+    slo_is(limits, target) "{limits}. The target is {target}." "{limits}。要求{target}。";
     basis() "Basis" "依据";
-    queue() "the queue" "队列";
-    slots() "slots used" "槽位占用";
-    kv() "the KV cache" "KV 缓存";
-    memory() "memory" "显存";
-    target(metric, value) "{metric} at {value}" "{metric}目标值 {value}";
+    validated_on(traffic) "This is a simulation, validated on {traffic}." "以上为模拟结果，验证所用的是{traffic}。";
+    other_seeds(held) "{held} fresh samples of your traffic" "重新生成的 {held} 份流量样本";
+    second_half() "the second half of the trace, after tuning on the first" "流量记录的后一半（前一半用于调优）";
+    queue() "queue length" "排队请求数";
+    slots() "batch slots in use" "批处理槽位占用率";
+    kv() "KV cache use" "KV 缓存占用率";
+    memory() "GPU memory use" "显存占用率";
+    target(metric, value) "{metric} (target {value})" "{metric}（目标值 {value}）";
     policy() "Policy" "策略";
-    bounds(least, most) "{least} to {most} replicas" "{least} 到 {most} 个副本";
-    scale_up(rules) "up by {rules}" "扩容：{rules}";
-    scale_down(rules) "down by {rules}" "缩容：{rules}";
-    rules_are(steps, window) "{steps}, with a window of {window} s" "{steps}，稳定窗口 {window} 秒";
-    pods_in(count, seconds) "{count} in {seconds} s" "每 {seconds} 秒 {count}";
-    either(a, b) "{a} or {b}" "{a} 或 {b}";
-    batch() "Batch" "批大小";
-    batch_is(size, present, bound) "{size} for each replica (now {present}), {bound}" "每副本 {size}（现为 {present}），{bound}";
-    full_replica_memory(share) "a full one reached {share} of its memory in a trial" "试验中满载副本的显存达到 {share}";
-    policy_keeps_batch(slots) "the policy does as well with the present {slots}, so nothing need change" "该策略沿用当前的 {slots} 效果相当，无需更改";
-    bound_by_slo() "the largest at which a full replica keeps the promise" "这是满载时仍能满足服务目标的最大值";
-    bound_by_memory() "the largest that stays under the memory ceiling with headroom" "这是留出余量后不超过显存上限的最大值";
-    bound_by_measured() "as far as the profile goes; a larger one may do better, and needs measuring" "这是画像覆盖的上限；更大的值也许更好，但需要实测";
+    bounds(least, most) "Run {least} to {most} replicas." "副本数为 {least} 到 {most}。";
+    scale_on(targets) "Scale on {targets}." "扩缩容指标为{targets}。";
+    scale_up(steps, window) "Scale up by at most {steps}, with a stabilization window of {window} s." "扩容上限为{steps}，稳定窗口 {window} 秒。";
+    scale_down(steps, window) "Scale down by at most {steps}, with a stabilization window of {window} s." "缩容上限为{steps}，稳定窗口 {window} 秒。";
+    one_pod_in(seconds) "1 pod every {seconds} s" "每 {seconds} 秒 1 个 Pod";
+    pods_in(count, seconds) "{count} pods every {seconds} s" "每 {seconds} 秒 {count} 个 Pod";
+    percent_in(share, seconds) "{share}% every {seconds} s" "每 {seconds} 秒 {share}%";
+    either(a, b) "{a} or {b}" "{a} 或{b}";
+    batch() "Batch size" "批大小";
+    set_batch(size, present) "Set it to {size} on each replica (now: {present})." "请把每个副本的批大小设为 {size}（当前：{present}）。";
+    batch_bound() "Batch limit" "批大小上限";
+    bound_by_slo(size, present) "The largest batch size at which a full replica meets the SLO is {size} (now: {present})." "副本满载时仍能满足 SLO 的最大批大小为 {size}（当前：{present}）。";
+    bound_by_memory(size, present) "The largest batch size that leaves headroom in GPU memory is {size} (now: {present})." "显存仍有余量的最大批大小为 {size}（当前：{present}）。";
+    bound_by_measured(size, present)
+        "The profile covers batch sizes up to {size} (now: {present}). A larger one may do better, and needs measuring."
+        "性能画像覆盖的最大批大小为 {size}（当前：{present}）。更大的值也许更好，但需要实测。";
+    full_replica_memory(share) "A full replica used {share} of its memory in a trial." "模拟中满载副本的显存占用为 {share}。";
+    policy_keeps_batch(slots) "The policy does as well with {slots}." "该策略使用 {slots} 效果相当。";
     assumes() "Assumed" "假设";
-    platform_is(router, startup, load, drain, scrape, delay) "a {router} router; pods start in {startup}, load in {load} and drain for up to {drain}; scrapes every {scrape}, seen {delay} later" "路由为 {router}；Pod 启动 {startup}、加载 {load}、至多排空 {drain}；每 {scrape} 抓取一次，{delay} 后可见";
-    winner() "the best policy" "最佳策略";
-    guide() "the guide's start" "指南的起点";
+    platform_is(router, startup, load, drain, scrape, delay)
+        "Routing is {router}. A pod starts in {startup}, loads the model in {load}, and drains for up to {drain}. Metrics are scraped every {scrape}, and reach the HPA {delay} later."
+        "路由方式为 `{router}`。Pod 启动耗时 {startup}，加载模型耗时 {load}，下线前最多等待 {drain}。指标每 {scrape} 采集一次，{delay} 后对 HPA 可见。";
+    apply_manifests(others) "Add the rules in adapter-values.yaml to prometheus-adapter, then apply the HPA. For other setups, see {others}." "先把 adapter-values.yaml 中的规则加入 `prometheus-adapter`，再应用 HPA。其他环境请用 {others}。";
+    scale_deployment() "Remove any autoscaler from the Deployment, and set its size:" "移除 Deployment 上已有的自动扩缩容配置，并固定副本数：";
+    raise_minimum() "Tune again with more replicas always on:" "调高最小副本数后重新调优：";
+    best_policy() "Best policy" "最优策略";
+    winner() "best policy" "最优策略";
+    guide() "GKE guide" "GKE 指南";
+    guide_is(targets) "The GKE guide's starting point scales on {targets}." "GKE 指南的初始配置按{targets}扩缩容。";
     present() "your HPA" "现有的 HPA";
-    fixed() "the smallest fixed fleet" "最小固定规模";
-    on_unseen() "On held-out traffic" "在留出的流量上";
+    fixed() "fixed fleet" "固定副本数";
+    on_unseen() "Validation" "验证结果";
     replicas_column() "replicas" "副本数";
     batch_column() "batch" "批大小";
     mean_replicas() "mean replicas" "平均副本数";
     replica_hours() "replica-hours" "副本小时";
-    worst_seed() "worst" "最差";
-    peak_memory() "peak memory" "显存峰值";
-    memory_risk() "OOM risk" "显存溢出风险";
-    best_on_each(tried) "By metric, of {tried} policies" "各指标的最佳策略（共试 {tried} 个）";
-    as_chosen() "These are on the traffic that they were chosen on, where a policy must miss at most 0.6 of what is allowed." "以上结果来自用于选择的流量；在其上，未达标的任务不得超过允许量的 0.6。";
-    cost_and_attainment() "Cost against attainment" "成本与合格率";
-    every_policy() "Every policy, on the traffic that it was chosen on" "各策略在用于选择的流量上的结果";
-    percent_missed() "% of tasks missed" "未达标任务的百分比";
-    tried() "tried" "试过的策略";
-    none_missed() "A policy that missed nothing lies on the floor." "完全没有未达标任务的策略画在最底部。";
-    through_time() "The best policy through held-out traffic" "最佳策略在留出流量上的表现";
+    worst_seed() "worst" "最差样本";
+    peak_memory() "memory" "显存峰值";
+    memory_risk() "OOM risk" "OOM 风险";
+    best_on_each(tried) "Best on each metric, of {tried} policies" "各指标的最优策略（共尝试 {tried} 个）";
+    as_chosen() "These results are on the tuning traffic, where a policy may use only 60% of the misses allowed, as a safety margin." "以上是调优流量上的结果。为留出余量，策略在调优时的未达标率不得超过允许值的 60%。";
+
+    // The charts of tuning
+    cost_and_attainment() "Cost against attainment" "成本与达标率";
+    every_policy() "Every policy, on the tuning traffic" "各策略在调优流量上的结果";
+    percent_missed() "% of requests that missed the SLO" "未达标请求占比（%）";
+    tried() "tried" "尝试过的策略";
+    none_missed() "A policy with no misses is drawn at the bottom." "没有未达标请求的策略画在最底部。";
+    through_time() "The best policy on the validation traffic" "最优策略在验证流量上的表现";
     traffic() "Traffic" "流量";
-    paid_for() "paid for" "计费";
-    ready() "ready" "就绪";
+    paid_for() "paid for" "计费中";
+    ready() "ready" "已就绪";
     metric_seen() "The metric, as the HPA saw it" "HPA 看到的指标";
-    target_line() "target" "目标";
+    target_line() "target" "目标值";
     seconds() "seconds" "秒";
     saved() "Saved" "节省";
-    against_fixed() "of the fixed fleet's replica-hours" "相对于固定规模的副本小时";
-    of_the_policy() "of the best policy" "最佳策略";
-    tasks_per_s() "tasks/s" "任务/秒";
-    percent_good() "% good" "合格百分比";
+    against_fixed() "of the fixed fleet's replica-hours" "相对于固定副本数的副本小时";
+    of_the_policy() "of the best policy" "最优策略";
+    tasks_per_s() "requests/s" "请求/秒";
+    percent_good() "% that met the SLO" "达标率（%）";
 }

@@ -1,167 +1,162 @@
-//! What a sweep, a search and a comparison say of how far their answer can be trusted.
+//! The reports of a sweep and a search.
 
 catalogue! {
     full_stop(text) "{text}." "{text}。";
-    before_conditions(text) "{text}," "{text}；";
     seconds(count) "{count} s" "{count} 秒";
     minutes(count) "{count} minutes" "{count} 分钟";
     hours(count) "{count} hours" "{count} 小时";
+    share_within_slo(share) "{share} of requests within the SLO" "达标率 ≥ {share}";
+    sessions_within_slo(share) "{share} of sessions within the SLO" "会话达标率 ≥ {share}";
 
-    // A search's answer
-    confirmed(load, share) "{load} keeps {share} attainment, confirmed at 95% confidence" "{load} 可保持 {share} 的达标率，已在 95% 置信度下确认";
-    unproven(load, share) "UNPROVEN: {load} is the highest load that was seen to reach {share} attainment" "未经证实：观测到达标率达到 {share} 的最高负载是{load}";
-    none_found(share) "No load was found that keeps {share} attainment" "未找到能保持 {share} 达标率的负载";
-    no_trial_ended() "No trial reached its end, so the capacity is unknown" "没有任何试验运行结束，容量未知";
-    nothing_failed() "No higher load was tried, so the capacity may be higher." "未尝试更高的负载，实际容量可能更高。";
-    was_interrupted() "the search was interrupted" "搜索被中断";
-    last_trial_broke() "the search stopped when its last trial did not reach its end" "最后一次试验未能结束，搜索随之停止";
-    stopped_between_trials() "the search was interrupted between trials, or they were chosen for another SLO or requirement" "搜索在两次试验之间被中断，或这些试验原本针对另一个 SLO 或达标率要求";
-    could_not_judge() "the search stopped when no request could be judged" "没有任何请求可被判定，搜索随之停止";
+    // One load level
+    gives(load, good, all, share)
+        "At {load}, goodput is {good} tokens/s out of a throughput of {all}, and attainment is {share}."
+        "{load} 时，有效吞吐为 {good} token/s，总吞吐为 {all} token/s，达标率为 {share}。";
+    in_brief(share, good, all) "{share} met the SLO; goodput {good} tokens/s, throughput {all}" "达标率 {share}；有效吞吐 {good} token/s，总吞吐 {all} token/s";
+    met_at(load, share, requests) "At {load}, {share} of {requests} met the SLO." "{load} 时，{requests}中有 {share} 达标。";
+    at_load(load, reason) "At {load}, {reason}." "{load} 时，{reason}。";
+    of_the_misses(causes) "Of those that missed, {causes}." "未达标的请求中，{causes}。";
+    in_worst_run(causes) "In its worst run, {causes}." "最差的一次测试中，{causes}。";
+    could_not_keep_up() "The server could not keep up, and its backlog grew." "服务端处理不过来，请求持续积压。";
+    cannot_pass(codes) "It cannot pass, because of the warning {codes}." "因存在提示 {codes}，该负载不能判为达标。";
+    over_threshold(name, found, threshold) "{name} was {found} ms, over its threshold of {threshold}." "{name} 为 {found} 毫秒，超过阈值 {threshold}。";
+    too_few_to_tell(target) "That sample is too small to confirm or rule out {target}." "样本太少，还不能确定是否满足{target}。";
+    cost_at(load, cost, hourly)
+        "At {load}, a million good tokens cost {cost}, at a GPU cost of {hourly} an hour."
+        "{load} 时，按 GPU 每小时费用 {hourly} 计算，每百万有效 token 的成本为 {cost}。";
+    too_few_for_p99(loads, time) "Too few requests for a p99 at {loads}. Run each for about {time}." "{loads} 时请求数太少，p99 不可靠。建议每档运行约 {time}。";
+    too_few_for_p99_once(load, time) "Too few requests for a p99 at {load}. Run it for about {time}." "{load} 时请求数太少，p99 不可靠。建议运行约 {time}。";
+
+    // A sweep's headline
+    highest_keeps(load, target) "The highest load tested that keeps {target} is {load}." "在已测的负载中，满足{target} 的最高一档是{load}。";
+    none_keeps(target) "No load tested keeps {target}." "已测的负载都不能满足{target}。";
+    none_confirmed(target) "No load tested is confirmed to keep {target}." "已测的负载都还不能确认满足{target}。";
+    best_was(share, load) "The best was {share}, at {load}." "最好的一档是{load}，达标率为 {share}。";
+    peaks(goodput, load, share)
+        "Goodput peaks at {goodput} tokens/s at {load}, where {share} of requests met the SLO."
+        "有效吞吐 (Goodput) 在{load} 时最高，为 {goodput} token/s，此时达标率为 {share}。";
+    no_peak() "No load tested is known to deliver any output within the SLO." "已测的负载都没有测到满足 SLO 的输出。";
+    no_level_ended() "No load level ran to its end, so there is no result." "没有任何负载档位完整跑完，因此没有结果。";
+    stopped_before(loads) "The sweep stopped before it had measured {loads}." "测试中途停止，{loads} 尚未测完。";
+    not_reached(loads) "The sweep has not yet measured {loads}. Repeat the command to resume." "以下负载档位尚未测试：{loads}。重新执行同一命令可续测。";
+    peak_may_lie_beyond() "No heavier load was measured, so the peak may lie beyond it." "没有测更高的负载，真正的峰值可能更高。";
+    peak_is_no_capacity(reason) "Do not plan on this load: {reason}." "请勿按该负载规划容量：{reason}。";
+    requirement_fails(target) "it does not keep {target}" "不满足{target}";
+
+    // A sweep's other lines
+    peak() "Peak" "峰值";
+    knee() "Knee" "拐点";
+    within_slo() "Safe load" "安全负载";
+    too_much() "Fails" "未达标档位";
+    unconfirmed() "Unsure" "尚未确认";
+    percentile_check() "Check" "分位数检查";
+    knee_is(load) "Throughput and latency are best balanced at {load}." "吞吐与延迟的平衡点在{load}。";
+    fastest_passing(load, throughput, requests, check)
+        "The fastest load that keeps {check} is {load}, with {throughput} tokens/s, as observed in {requests}."
+        "满足 {check} 且吞吐最高的负载是{load}，总吞吐为 {throughput} token/s（基于 {requests}的观测）。";
+    none_passes(check) "No load tested keeps {check}." "已测的负载都不能满足 {check}。";
+    default_check() "The percentile check is the SLO at p95. Set your own with --screen." "分位数检查默认取 SLO 各阈值的 p95，可用 --screen 自行指定。";
+    keeping_up_unknown() "The run was too short to show that the server keeps up there." "该档测试时间太短，无法判断服务端能否持续承受。";
+
+    // A sweep's tables
+    concurrency() "Concurrency" "并发数";
+    rate() "Requests/s" "请求速率";
+    conversation_rate() "Conversations/s" "会话速率";
+    input_length() "Input tokens" "输入长度";
+    offered() "Offered" "发送速率";
+    achieved() "achieved" "完成速率";
+    request_rate() "req/s" "完成速率";
+    met_slo() "met SLO" "达标率";
+    good_output_column() "good output" "有效输出";
+    result() "result" "结论";
+    range_column() "goodput range" "有效吞吐范围";
+    notes_column() "notes" "备注";
+    passes() "pass" "通过";
+    fails() "fail" "未通过";
+    unsure() "unsure" "待确认";
+    not_run() "not run" "未运行";
+    peak_mark() "peak" "峰值";
+    knee_mark() "knee" "拐点";
+    fastest_mark() "fastest that passes" "通过且最快";
+    overloaded() "overloaded" "过载";
+    falls_behind() "backlog grows" "持续积压";
+    units()
+        "Rates are in requests/s, throughput and goodput in output tokens/s, and latencies in ms."
+        "速率的单位是请求/秒，吞吐是输出 token/s，延迟是毫秒。有效输出指达标请求的输出占比。";
+    dash_means() "A dash is a percentile that is unknown, or that falls on a request that failed." "短横线表示该分位数未知，或落在了失败的请求上。";
+    of_repeats(count)
+        "Rates are means of {count} runs. Each percentile is the worst run's, and every run must pass."
+        "速率和吞吐是 {count} 次测试的平均值。分位数取最差的一次，每次都通过才算通过。";
+    first_run() "First run" "首次测试";
+
+    // A search's headline
+    confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足{target}，已在 95% 置信度下确认。";
+    unproven(load, target) "UNPROVEN: {load} is the highest load that was seen to keep {target}." "未经证实：观测到满足{target} 的最高负载是{load}。";
+    none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足{target}。";
+    fails_alone(target) "Even one request at a time does not keep {target}." "即使一次只发一个请求，也不能满足{target}。";
+    no_trial_ended() "No trial ran to its end, so the capacity is unknown." "没有任何一轮测试完整跑完，容量未知。";
+    nothing_failed() "No higher load was tried, so the capacity may be higher." "没有尝试更高的负载，实际容量可能更高。";
     not_final(cause) "This is not the final answer: {cause}." "这不是最终结果：{cause}。";
+    was_interrupted() "the search was interrupted" "搜索被中断";
+    last_trial_broke() "the search stopped when its last trial did not reach its end" "最后一轮测试没有跑完，搜索随之停止";
+    stopped_between_trials() "the search was interrupted between trials, or they were chosen for another SLO or requirement" "搜索在两轮测试之间被中断，或这些测试原本针对另一个 SLO 或达标率要求";
+    could_not_judge() "the search stopped when no request could be judged" "所有请求都无法判定，搜索随之停止";
 
     // What an unproven answer lacks
     too_few(good, tried, needed, time)
-        "{good} of its {tried} met the SLO, which is too little evidence for 95% confidence. Proof would take about {needed}, or {time} at this load, if they do as well: give `goodput run` this load, that --duration and --require."
-        "该负载的 {tried}中有 {good} 达标，不足以达到 95% 置信度。若达标率保持不变，证实约需 {needed}，即在该负载下运行 {time}：请用 `goodput run` 指定该负载、相应的 --duration 和 --require。";
+        "{good} of its {tried} met the SLO, which is too little evidence for 95% confidence. Proof would take about {needed}, or {time} at this load, if they do as well."
+        "该负载的 {tried}中有 {good} 达标，但样本太少，达不到 95% 置信度。若达标率不变，约需 {needed}才能证实，即在该负载下运行 {time}。";
     too_close(good, tried)
         "{good} of its {tried} met the SLO, which is so near the requirement that no length of run would prove it. Plan on a lower load."
         "该负载的 {tried}中有 {good} 达标，与要求过于接近，运行再久也无法证实。请按更低的负载规划。";
     backlog_unseen(tried, time)
         "Its {tried} were too few, or too close together, to show that the server keeps up. Proof would take a run of about {time} at this load."
-        "该负载的 {tried}太少或到达过于集中，无法说明服务器能持续跟上。证实约需在该负载下运行 {time}。";
+        "该负载的 {tried}太少或过于集中，无法判断服务端能否持续承受。约需在该负载下运行 {time}才能证实。";
     offered_less(offered, time)
         "By chance its trials sent only {offered} requests a second. Proof would take a run of about {time} at this load."
-        "由于随机性，该负载的试验每秒只发出 {offered} 个请求。证实约需在该负载下运行 {time}。";
+        "由于到达时间随机，该负载实际每秒只发出了 {offered} 个请求。约需在该负载下运行 {time}才能证实。";
     not_retested(time)
-        "Its trials pass at 95% confidence, but the search chose it for passing. Proof would take one fresh trial of about {time}."
-        "已有试验在 95% 置信度下通过，但该负载正是因为通过才被选中。证实还需一次约 {time}的独立试验。";
+        "Its trials pass at 95% confidence, but the search picked it for passing, which favours a lucky result. Proof would take one fresh trial of about {time}."
+        "已有测试在 95% 置信度下达标，但它正是因为达标才被选中的，可能有运气成分。还需一轮约 {time}的独立测试才能证实。";
     neighbours_doubt()
         "Its own trials pass, but misses come in bursts, and the loads around it missed too often for 95% confidence. Plan on a lower load."
-        "该负载自身的试验通过，但未达标请求成串出现，邻近负载的未达标率过高，不足以达到 95% 置信度。请按更低的负载规划。";
+        "该负载自身的测试达标，但未达标请求往往集中出现，相邻负载的未达标率过高，达不到 95% 置信度。请按更低的负载规划。";
 
     // Why a load does not pass
-    does_not_pass(load, reason) "{load} does not pass: {reason}" "{load} 未通过：{reason}";
-    fell_behind() "the server fell behind, and its backlog grew" "服务器处理不过来，积压持续增长";
-    ruled_out(codes) "a pass is ruled out by {codes}" "提示 {codes} 排除了通过的可能";
-    too_many_missed(good, tried, limits) "{good} of {tried} met the SLO, and the others missed on {limits}" "{tried}中有 {good} 达标，其余未达标的原因是 {limits}";
-    refuted(limits) "the fresh trial that was to check it missed too often, on {limits}" "用于复核的独立试验未达标过多，原因是 {limits}";
-    was_lucky(good, tried) "{good} of its {tried} met the SLO, but the loads around it show that a longer run would miss too often" "该负载的 {tried}中有 {good} 达标，但邻近负载的试验表明，运行更久会有过多请求未达标";
+    fell_behind() "the server fell behind, and its backlog grew" "服务端处理不过来，请求持续积压";
+    ruled_out(codes) "a pass is ruled out by {codes}" "因存在提示 {codes}，不能判为达标";
+    too_many_missed(good, tried, limits) "{good} of {tried} met the SLO, and the others missed on {limits}" "{tried}中有 {good} 达标，其余未达标的原因是：{limits}";
+    refuted(limits) "the fresh trial that was to confirm it missed too often, on {limits}" "用于复核的独立测试中未达标请求过多，原因是：{limits}";
+    was_lucky(good, tried) "{good} of its {tried} met the SLO, but the loads around it show that a longer run would miss too often" "{tried}中有 {good} 达标，但相邻负载的结果表明，运行更久会有过多请求未达标";
     failure_is_unproven() "that is as observed, without 95% confidence" "这只是观测结果，未达到 95% 置信度";
-    misses_nearby() "the misses at the loads around it" "邻近负载的未达标请求";
-    other_causes() "causes that its report gives" "其报告中列出的原因";
+    misses_nearby() "misses at nearby loads" "相邻负载下有请求未达标";
+    other_causes() "causes that its report gives" "见该次测试的报告";
 
-    // A sweep's marks
-    no_stage_ended() "No load level reached its end, so the peak is unknown" "没有任何负载档位运行结束，峰值未知";
-    not_reached(loads) "These load levels were not measured: {loads}. Repeat the command to resume." "以下负载档位尚未测量：{loads}。重复同一命令可继续。";
-    no_peak() "No load level is shown to deliver any goodput" "没有任何负载档位被证实产生有效吞吐";
-    peak_may_lie_beyond() "No heavier load was measured, so the peak may lie beyond it." "未测量更高的负载，峰值可能还在其后。";
-    peak_is_no_capacity(reason) "Do not plan on this load: {reason}." "请勿按该负载规划：{reason}。";
-    requirement_fails(share) "it fails the required {share} attainment" "它未达到要求的 {share} 达标率";
-    observed_in(requests) "that is as observed in {requests}" "这是 {requests}的观测结果";
-    keeping_up_unknown() "the run was too short to show that the server keeps up there" "运行太短，无法说明服务器在该负载下能持续跟上";
-
-    // A comparison at a load that neither side is strained by
-    capped(change) "The offered load caps the goodput of both, so this does not show which has more capacity (B's goodput: {change})" "双方的有效吞吐都受限于施加的负载，无法据此判断哪一方容量更大（B 的有效吞吐：{change}）";
-    latency_lower(name, share, b, a) "B's mean {name} is {share} lower ({b} ms against {a} ms)" "B 的平均 {name} 低 {share}（{b} 毫秒，A 为 {a} 毫秒）";
-    latency_higher(name, share, b, a) "B's mean {name} is {share} higher ({b} ms against {a} ms)" "B 的平均 {name} 高 {share}（{b} 毫秒，A 为 {a} 毫秒）";
-    latency_alike(name, b, a) "mean {name} does not differ significantly ({b} ms for B, {a} ms for A)" "平均 {name} 差异不显著（B 为 {b} 毫秒，A 为 {a} 毫秒）";
-    latency_untested(name, b, a) "mean {name} is {b} ms for B and {a} ms for A, from too few requests to tell them apart" "平均 {name}：B 为 {b} 毫秒，A 为 {a} 毫秒，请求太少，无法判断差异是否显著";
-    end_to_end() "end-to-end time" "完整响应时间";
-
-    // Labels
-    verdict() "Verdict" "结论";
-    gate() "Gate" "门禁";
-    varied() "Varied" "变量";
-    refused() "REFUSED: these two cannot be compared" "拒绝比较：两者不可比";
-    better(change) "B's goodput is higher than A's ({change}), beyond the noise" "B 的有效输出高于 A（{change}），超出噪声";
-    worse(change) "B's goodput is lower than A's ({change}), beyond the noise" "B 的有效输出低于 A（{change}），超出噪声";
-    within_noise(change) "B's goodput differs from A's by no more than the noise ({change})" "B 与 A 的有效输出之差不超过噪声（{change}）";
-    cannot_tell(change) "unknown: goodput, or its noise, cannot be told from these ({change})" "未知：无法据此确定有效输出或其噪声（{change}）";
-    not_equal_capacity() "NOT equal capacity: see the findings" "不是同等的有效容量：见疑点";
-    regressed(share) "FAIL: goodput or attainment fell by more than {share}" "未通过：有效输出或合格率下降超过 {share}";
-    not_regressed(share) "PASS: neither goodput nor attainment is shown to have fallen by more than {share}" "通过：没有证据表明有效输出或合格率下降超过 {share}";
-    gate_not_shown() "FAIL: the evidence cannot rule out a regression" "未通过：现有证据无法排除退步";
-    differs(field, a, b) "{field}: {a} → {b}" "{field}：{a} → {b}";
-    change() "change" "变化";
-    noise() "noise" "噪声";
-    beyond_noise() "beyond it" "是否超出";
-    yes() "yes" "是";
-    no() "no" "否";
-    one_batch(batch, input, output, total) "B = {batch}, In = {input}, Out = {output}, T = {total}" "批大小 B = {batch}，输入 In = {input}，输出 Out = {output}，总时间 T = {total}";
-    formula() "formula" "公式";
-    undefined() "undefined" "无定义";
-    total_rate() "input + output tokens/s" "输入 + 输出词元/秒";
-    output_rate() "output tokens/s" "输出词元/秒";
-    decode_rate() "decode tokens/s, whole batch" "解码词元/秒（整批）";
-    user_rate() "decode tokens/s, one user" "解码词元/秒（单用户）";
-    per_token() "ms for each later token" "后续每词元毫秒数";
-    residual() "unexplained ms" "未解释的毫秒数";
-    stated_decode_rate() "whole batch, by D alone" "整批速率（仅按 D）";
-    stated_user_rate() "one user, by D alone" "单用户速率（仅按 D）";
-    total_column() "in+out/s" "输入+输出/秒";
-    output_column() "out/s" "输出/秒";
-    decode_column() "decode/s" "解码/秒";
-    user_column() "user/s" "单用户/秒";
-    per_token_column() "ms/token" "毫秒/词元";
-    each_row() "Each row" "逐行";
-    batch_means() "Means by batch size" "按批大小取均值";
-    row_count() "rows" "行数";
-    formulas() "Formulas" "公式";
-    symbols() "B is the batch size, T the total time, F the time to the first token and D the stated time for each later one." "B 为批大小，T 为总时间，F 为首词元时间，D 为所报告的后续每词元时间。";
-    batch_is_no_goodput() "A batch has no queue and no promise, so none of these is goodput. Input tokens are read, not generated." "静态批次没有排队也没有服务目标，这些都不是有效输出。输入词元是被读取的，不是生成的。";
-    one_token() "With one output token nothing is decoded, so the decode figures are undefined." "只有一个输出词元时没有解码过程，解码指标无定义。";
-    dry_run() "Dry run" "试算";
-    would_send(tasks, input, output) "{tasks}, with {input} input tokens and at most {output} output tokens" "{tasks}，输入 {input} 个词元，输出至多 {output} 个";
-    about(text) "about {text}" "约 {text}";
-    over_seconds(text, seconds) "{text}, arriving over {seconds} s" "{text}，在 {seconds} 秒内到达";
-    server_decides() "how many tasks a closed loop sends in a given time depends on the server; give --requests for totals" "闭环在给定时间内发出多少任务取决于服务器；给出 --requests 可得总量";
-    nothing_sent() "Nothing was sent. Warm-up, cool-down and retries would add to these." "未发送任何请求。预热、冷却与重试还会增加用量。";
-    tokens_a_task() "Tokens a task" "每任务词元数";
-    min() "min" "最小";
-    input_column() "input" "输入";
-    output_limit() "output" "输出";
-    concurrency() "Concurrency" "并发数";
-    rate() "Tasks/s" "每秒任务数";
-    input_length() "Input tokens" "输入词元数";
-    at_concurrency(load) "a concurrency of {load}" "并发 {load}";
-    at_rate(load) "{load} tasks/s" "每秒 {load} 个任务";
-    conversation_rate() "Conversations/s" "每秒对话数";
-    at_conversation_rate(load) "{load} conversations/s" "每秒 {load} 个对话";
-    at_input(load) "{load} input tokens" "输入 {load} 个词元";
-    noted_first(note, text) "({note}) {text}" "（{note}）{text}";
-    first_run() "First run" "首次运行";
-    peak() "Peak" "峰值";
-    knee() "Knee" "拐点";
-    passing() "Passing" "通过筛选";
-    stage_gives(load, good, generated, share)
-        "{load}: {good} good output tokens/s, of {generated} generated; attainment {share}"
-        "{load}：每秒 {good} 个有效输出词元，毛输出为每秒 {generated} 个；合格率 {share}";
-    knee_is(load) "{load}, with the most throughput for each second that a task takes" "{load}，单位响应时间的吞吐最高";
-    fastest_passing(load, generated, screen) "{load} is the fastest stage that passes {screen}, at {generated} output tokens/s" "通过筛选的最快档位是{load}，筛选条件为 {screen}，毛输出为每秒 {generated} 个词元";
-    none_passes(screen) "no stage passes {screen}" "没有档位通过 {screen}";
-    default_screen() "the SLO at p95; set your own with --screen" "取服务目标的 p95；可用 --screen 自行指定";
-    highest_required(load, share) "{load} is the highest that is shown to keep {share} attainment" "{load} 是证实达到 {share} 合格率的最高档位";
-    none_required(share) "no stage is shown to keep {share} attainment" "没有档位被证实达到 {share} 合格率";
-    range_column() "range" "范围";
-    marks_column() "notes" "备注";
-    passes() "pass" "通过";
-    fails() "fail" "未通过";
-    unsure() "unsure" "无法判定";
-    knee_mark() "knee" "拐点";
-    fastest_mark() "fastest" "最快";
-    not_run() "not run" "未运行";
-    falls_behind() "backlog grows" "积压增长";
-    of_repeats(count) "Rates are means of {count} runs. A percentile is the worst run's, and the screen must hold in all." "速率为 {count} 次运行的均值。百分位取最差的一次，筛选须每次都通过。";
-    shown() "Shown" "已证实";
-    shown_at(load) "{load} is the highest that passes with 95% confidence" "{load} 是以 95% 置信度通过的最高负载";
-    shown_nowhere() "no load has had enough tasks to pass with 95% confidence" "没有任何负载的任务数足以达到 95% 置信度";
-    beyond() "Beyond" "再高";
-    trials(seconds) "Trials, {seconds} s" "试验，共 {seconds} 秒";
-    seconds_column() "seconds" "秒";
+    // A search's other lines, and its table
+    confirmed_label() "Confirmed" "已确认";
+    confirmed_at(load) "The highest load that passes at 95% confidence is {load}." "在 95% 置信度下达标的最高负载是{load}。";
+    confirmed_nowhere() "No load has had enough requests to pass at 95% confidence." "各负载的请求数都不足以达到 95% 置信度。";
+    trials(seconds) "Trials, {seconds} s" "各轮测试（共 {seconds} 秒）";
+    seconds_column() "seconds" "秒数";
     verdict_column() "so far" "累计结论";
-    to_bracket() "bracket" "定界";
-    to_narrow() "narrow" "缩小";
-    to_lengthen() "lengthen" "延长";
-    to_confirm() "confirm" "确认";
+    to_bracket() "find a range" "确定范围";
+    to_narrow() "narrow it" "缩小范围";
+    to_lengthen() "run longer" "延长测试";
+    to_confirm() "confirm" "复核";
     one_at_a_time() "one at a time" "逐个发送";
+
+    // What to do next
+    resume() "Resume it. Finished runs are kept:" "继续测试，已完成的部分会保留：";
+    resume_when_healthy() "Check that the server is healthy, then resume. Finished runs are kept:" "确认服务端正常后继续测试，已完成的部分会保留：";
+    find_limit(low, high) "Find the exact limit, between {low} and {high}:" "在{low} 与{high} 之间找出确切的上限：";
+    find_lower() "Look for a lower load that meets the SLO:" "在更低的负载中找出能达标的上限：";
+    try_heavier() "Try heavier loads, to find where it stops meeting the SLO:" "继续加大负载，找出不再达标的位置：";
+    run_longer(load) "Run {load} for longer, to confirm it:" "延长{load} 的测试以确认结论：";
+    confirm_lower(load) "Confirm a lower load, such as {load}:" "改为验证更低的负载，例如{load}：";
+    plan_on(load) "Plan on {load}." "请按{load} 规划容量。";
+    plan_on_at_most(load, above) "Plan on at most {load}. To see what goes wrong at {above}:" "规划容量时不要超过{load}。查看{above} 时的问题：";
+    inspect(load) "See the run at {load} in detail:" "查看{load} 的详细报告：";
+    load_is_not_the_cause()
+        "A lower load will not help. Fix the server or relax the SLO, after a look at this run:"
+        "降低负载没有用，需要修复或优化服务端，或放宽 SLO。先查看这次测试的详情：";
 }

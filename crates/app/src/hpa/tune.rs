@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use fleet::{Request, Role, Sample, Signal, TuneConfig};
+use fleet::{Request, Role, Sample, Signal, TuneConfig, TuningOutput};
 use ledger::{Nanos, Slo};
 use words::scaling as say;
 
 use super::objects::{self, DeploymentSpec};
+use crate::files::{FilesSpec, Form};
 use crate::model::read_fleet;
 use crate::offered::OfferedLoad;
 use crate::options::choose;
@@ -47,8 +48,9 @@ pub struct HpaTuneSpec {
     policies: Option<u32>,
     threads: Option<u32>,
     out: Option<PathBuf>,
-    /// The command that tunes it again, for the page.
-    command: String,
+    files: FilesSpec,
+    /// The flags that tune it again.
+    flags: Vec<String>,
 }
 
 impl Spec for HpaTuneSpec {
@@ -70,7 +72,8 @@ impl Spec for HpaTuneSpec {
             threads: options.get("threads", whole::<1, 1024>)?,
             out: options.path("out")?,
             fleet: FleetSpec::read(options)?,
-            command: command(options),
+            flags: flags(options),
+            files: FilesSpec::read(options, &[Form::Markdown])?,
         };
         if let Some(most) = spec.max_replicas.filter(|&most| most < spec.min_replicas) {
             refuse!(
@@ -83,10 +86,9 @@ impl Spec for HpaTuneSpec {
 }
 
 /// The config file is named and not spelled out, since it may hold a password and the page is forwarded.
-fn command(options: &Options) -> String {
+fn flags(options: &Options) -> Vec<String> {
     let config = options.file().map(|file| format!("--config={}", file.display()));
-    let flags = config.into_iter().chain(options.as_flags(false)).map(|flag| wire::mask_urls(&flag));
-    format!("goodput hpa tune {}", shell_words::join(flags))
+    config.into_iter().chain(options.as_flags(false)).map(|flag| wire::mask_urls(&flag)).collect()
 }
 
 /// Finds the cheapest policy that meets the SLO, and writes its manifests.
@@ -134,7 +136,19 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let files = objects::write(&out, winner, &deployment, &config.platform)?;
     let caveat =
         if tuning.recommended == Some(Role::Winner) { "" } else { ", though it is not what is recommended" };
-    let page = render::tuning_page(&tuning, context.page(&spec.command));
+    tuning.output = TuningOutput {
+        folder: out.display().to_string(),
+        manifests: files.clone(),
+        deployment: deployment.name,
+        namespace: deployment.namespace,
+        flags: spec.flags.clone(),
+    };
+    let command = format!("goodput hpa tune {}", shell_words::join(&spec.flags));
+    let page = render::tuning_page(&tuning, context.page(&command));
+    let inputs: Vec<_> = spec.fleet.hpa.iter().chain([&spec.fleet.profile]).map(PathBuf::as_path).collect();
+    spec.files.write_beside(&inputs, context, |_| {
+        Ok(render::tuning(&tuning).markdown(context.page(&command)).into())
+    })?;
     let mut outcome = Outcome::save(Report::Tuning(Box::new(tuning)), &page, &out, context)?;
     if !files.is_empty() {
         outcome
@@ -155,7 +169,7 @@ fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::
         let [choosing, held_out] = [&offered[..seeds], &offered[seeds..2 * seeds]]
             .map(|some| some.iter().map(OfferedLoad::sample).collect::<Result<Vec<_>>>());
         let held_out = held_out?;
-        let traffic = say::other_seeds(held_out.len(), seeds);
+        let traffic = say::other_seeds(held_out.len());
         return Ok((choosing?, held_out, traffic));
     }
     let half = first.window[1].scaled(0.5);

@@ -101,7 +101,7 @@ impl Stage {
     }
 
     /// It is sustained, and passes the percentile check.
-    pub(super) fn passes(&self) -> bool {
+    pub fn passes(&self) -> bool {
         self.passes_screen == Some(true) && self.is_sustained()
     }
 }

@@ -161,7 +161,7 @@ fn tune() -> Command {
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };
-    command("tune", [own, format(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
+    command("tune", [own, format(), markdown(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
         .described("Find the cheapest autoscaling policy that meets the SLO", "It chooses a policy on some samples of your traffic, validates it on fresh ones, and writes its \
              manifests.")
         .common_flags("profile hpa slo require min-replicas max-replicas out trace daily duration preset startup model-load \
@@ -179,7 +179,7 @@ fn check() -> Command {
         /// rules, PodMonitorings and Deployments
         path("files").num_args(1..);
     };
-    command("check", [own, format()])
+    command("check", [own, format(), markdown()])
         .described("Find what would keep your autoscaler from working", "It exits 1 if it finds a fault.")
         .common_flags("full json lang")
         .examples(&[
@@ -193,7 +193,7 @@ fn replay() -> Command {
         /// A recording of an HPA, in the format hpa-trace/1
         path("path").value_name("TRACE");
     };
-    command("replay", [own, format()])
+    command("replay", [own, format(), markdown()])
         .described(
             "Explain each decision that a recorded HPA made",
             "It works each decision out again from the metrics that the HPA saw.",
@@ -215,6 +215,13 @@ fn simulated_workload() -> Vec<Arg> {
         _ => flag,
     };
     workload::all().into_iter().map(adapt).collect()
+}
+
+fn markdown() -> Vec<Arg> {
+    flags! {
+        /// Also write the report as Markdown, for a pull request
+        option("md", "FILE");
+    }
 }
 
 fn fleet() -> Vec<Arg> {

@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 
-use super::build::{command, format, option, path, repeated, switch};
+use super::build::{command, format, option, path, repeated};
 use super::help::Help;
 use super::workload::reading;
 
@@ -66,10 +66,8 @@ pub fn verify() -> Command {
         /// The folder that holds the report's files now. Without it, they are looked for where the report says, and
         /// then beside it
         option("files", "DIR");
-        /// Print the result as JSON
-        switch("json");
     };
-    command("verify", [own])
+    command("verify", [own, format()])
         .described(
             "Recompute a JSON report from its files, and name any difference",
             "It exits 1 if a number differs, or if a file has changed since the report was made.",

@@ -20,6 +20,8 @@ pub(crate) struct Cells {
     header: Header,
     mark: DecimalMark,
     dates: DateReader,
+    /// Empty unless the table lies on its side.
+    rows_of_columns: Vec<u64>,
 }
 
 impl Table<'_> {
@@ -44,7 +46,9 @@ impl Table<'_> {
         });
         let file = input.path.display().to_string();
         let dates = DateReader::new(order, options.utc_offset);
-        let mut cells = Cells { file, header: header.clone(), mark: DecimalMark::Point, dates };
+        let rows_of_columns = body.source.rows_of_columns.clone();
+        let mut cells =
+            Cells { file, header: header.clone(), mark: DecimalMark::Point, dates, rows_of_columns };
 
         let fits = |(row, column): (&Row, Column), mark| match column.kind {
             Kind::Count => Decimal::parse(row.get(column), mark).and_then(Decimal::to_count).is_some(),
@@ -92,7 +96,11 @@ impl Cells {
     }
 
     pub fn error_at(&self, number: u64, column: Column, problem: impl Display) -> Error {
-        Error::new(format!("{}, row {number}, column `{}`", self.file, self.header.name(column)), problem)
+        let (file, name) = (&self.file, self.header.name(column));
+        match self.rows_of_columns.get(column.index) {
+            Some(number) => Error::new(format!("{file}, row {number} (`{name}`)"), problem),
+            None => Error::new(format!("{file}, row {number}, column `{name}`"), problem),
+        }
     }
 
     #[inline(always)]

@@ -36,11 +36,20 @@ pub(super) struct Source<'a> {
     pub beside: Object,
     /// The numbers of the lines that were left out as comments.
     pub comments: Vec<u64>,
+    /// In a table that lies on its side, the row of the file that each column is.
+    pub rows_of_columns: Vec<u64>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(next: Next<'a>) -> Self {
-        Self { next, delimiter: None, sheet: None, beside: Object::new(), comments: Vec::new() }
+        Self {
+            next,
+            delimiter: None,
+            sheet: None,
+            beside: Object::new(),
+            comments: Vec::new(),
+            rows_of_columns: Vec::new(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use audit::{AuditedRun, Figures, SearchReport, StageState, StudySettings, Sweep};
 use ledger::{Axis, Purpose};
 use serde_json::json;
-use words::{Code, Text, clauses, decimal, label, page, percent, sentences, study as say};
+use words::{Code, Text, clauses, decimal, label, page, percent, sentences};
 
 use super::chart::{Axis as ChartAxis, Chart};
 use super::layout::{Section, WhatIfRow};
@@ -32,7 +32,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     let peak = sweep.stage(sweep.peak);
     let verdict = match peak {
         Some(stage) => page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), by.at(stage.load)),
-        None => say::before_conditions(study::no_peak(sweep)),
+        None => study::no_peak(sweep),
     };
     let verdict = [verdict, study::peak_caveats(sweep)];
     let figures = &peak.or(stages().next()).unwrap_or(&sweep.stages[0]).figures;
@@ -81,7 +81,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
 pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context) -> String {
     let by = LoadAxis::of(search.axis, &search.common);
     let bracket = search.bracket();
-    let verdict = [say::before_conditions(study::answer(search)), study::answer_caveats(search)];
+    let verdict = [study::answer(search), study::answer_caveats(search)];
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
     let points = trials.map(|run| {
         let was_stopped = run.findings.contains(&Code::Overloaded);

@@ -34,7 +34,7 @@ pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
         context.section("", None, sections::by_metric(tuning)),
         context.ending(json!({"profile": tuning.profile, "platform": tuning.platform})),
     ];
-    let verdict = [say::so_far(sections::verdict(tuning)), sections::basis(tuning)];
+    let verdict = [sections::verdict(tuning), sections::basis(tuning)];
     context.page(page::title(say::of_tuning(), None::<Text>), verdict, cards, parts)
 }
 

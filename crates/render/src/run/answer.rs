@@ -46,11 +46,7 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
     add(common::cost(), scenario::cost(report));
     add(say::estimate(), scenario::estimate(report));
     add(label::energy(), scenario::energy_used(report));
-    for block in crate::scaling::simulation(report) {
-        if let crate::document::Block::Line(label, text) = block {
-            lines.push((label, text))
-        }
-    }
+    lines.extend(crate::scaling::simulated_lines(report));
     let caveats = caveats(report);
     let headline = if caveats.is_empty() { headline } else { say::qualified(headline, caveats) };
     Answer { verdict, headline, lines, next: next::steps(report) }

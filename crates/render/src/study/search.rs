@@ -1,0 +1,221 @@
+//! The report of a search: the highest load that passes, how sure that is, and what goes wrong above it.
+
+use audit::{RequireVerdict, RunBrief, SearchReport, SearchState, SloSource};
+use ledger::{Design, Nanos, Purpose};
+use words::{Code, Text, answer, decimal, label, percent, sentences, study as say};
+
+use super::commands::Commands;
+use super::{LoadAxis, answer_lines, cost, gives, misses, setting, slos, study_warnings, target, worst};
+use crate::answer::{Answer, Step, Verdict};
+use crate::document::{Block, Document, plain};
+use crate::figures::{count, figure, or_dash};
+
+/// Findings that the answer has told already.
+const ANSWERED: [Code; 10] = [
+    Code::SearchUnfinished,
+    Code::LightestLoadFails,
+    Code::NoLoadPasses,
+    Code::CeilingReached,
+    Code::DecidedByObservation,
+    Code::LuckyPass,
+    Code::OfferedLess,
+    Code::BacklogUnknown,
+    Code::FewSamples,
+    Code::RunsSetAside,
+];
+/// The most trials that the short report lists.
+const SHORT_TRIALS: usize = 8;
+/// Where a load can never be proven, this share of it is suggested.
+const SAFER: f64 = 0.8;
+/// A run that is to confirm a load has room for this many misses at the required attainment.
+const EXPECTED_MISSES: f64 = 10.0;
+
+/// The report of a search: its answer, and a row for each trial.
+pub fn search(search: &SearchReport) -> Document {
+    let warnings = study_warnings(&search.findings, &search.common, &ANSWERED);
+    let is_short = search.trials.len() <= SHORT_TRIALS;
+    let (short, long) = if is_short { (trials(search), Vec::new()) } else { (Vec::new(), trials(search)) };
+    Document::new([search_answer(search).blocks(), short, warnings.top]).with_detail([
+        bracket(search),
+        long,
+        warnings.rest,
+        setting(search.axis, &search.common),
+    ])
+}
+
+pub(crate) fn search_answer(search: &SearchReport) -> Answer {
+    let bracket = search.bracket();
+    // A search that found a load exits 0 whether or not it is proven, so an unproven one has a word of its own.
+    let verdict = match bracket.passes {
+        Some(_) => bracket.confirmed.then_some(Verdict::Pass),
+        None if search.state == SearchState::Complete => Some(Verdict::Fail),
+        None => Some(Verdict::Inconclusive),
+    };
+    let confirmed = bracket.shown.filter(|_| bracket.shown != bracket.passes);
+    let mut lines = vec![
+        (answer::why(), search.proof.as_ref().map(|proof| proof.reason.clone())),
+        (say::confirmed_label(), confirmed.map(|load| say::confirmed_at(at(search, load)))),
+        (label::goodput(), bracket.passes.map(|load| gives(at(search, load), &search.figures))),
+        (if bracket.passes.is_some() { say::too_much() } else { answer::why() }, failure(search)),
+    ];
+    lines.extend(bracket.passes.map(|load| cost(at(search, load), &runs_at(search, load))));
+    let first = search.trials.first().map(|trial| &trial.run.figures);
+    let headline = sentences([answer(search), answer_caveats(search)]);
+    Answer {
+        verdict,
+        headline: super::with_source(headline, bracket.passes.and(Some(&search.figures)).or(first)),
+        lines: answer_lines(&search.common, lines),
+        next: next(search).into_iter().collect(),
+    }
+}
+
+/// The highest load that passes, and whether that is proven.
+pub(crate) fn answer(search: &SearchReport) -> Text {
+    let (bracket, target) =
+        (search.bracket(), target([search.require, search.require_sessions], slos(&search.common)));
+    match bracket.passes.map(|load| at(search, load)) {
+        Some(load) if bracket.confirmed => say::confirmed(load, target),
+        Some(load) => say::unproven(load, target),
+        None if search.trials.is_empty() => say::no_trial_ended(),
+        None if fails_alone(search) => say::fails_alone(target),
+        None => say::none_found(target),
+    }
+}
+
+/// Sentences on why the search ended early, and on an answer that nothing bounds.
+pub(crate) fn answer_caveats(search: &SearchReport) -> Text {
+    let bracket = search.bracket();
+    sentences([
+        search.state.cause().map(say::not_final),
+        (bracket.passes.is_some() && bracket.fails.is_none()).then(say::nothing_failed),
+    ])
+}
+
+/// Why the lowest load that fails does.
+fn failure(search: &SearchReport) -> Option<Text> {
+    let (load, failure) = search.bracket().fails.zip(search.failure.as_ref())?;
+    let causes = misses(&runs_at(search, load), &search.common);
+    Some(sentences([Some(say::at_load(at(search, load), &failure.reason)), causes]))
+}
+
+fn next(search: &SearchReport) -> Option<Step> {
+    let commands = Commands {
+        axis: search.axis,
+        required: [search.require, search.require_sessions],
+        common: &search.common,
+    };
+    let bracket = search.bracket();
+    let last = || search.trials.last().map(|trial| &trial.run);
+    let failing = || commands.report(worst(runs_at(search, bracket.fails?))?);
+    let step = match (search.state, bracket.passes) {
+        _ if search.common.mishap.is_some() => Step::run(say::resume_when_healthy(), commands.resume()?),
+        (SearchState::CannotJudge, _) => {
+            Step::run(say::inspect(at(search, last()?.load)), commands.report(last()?)?)
+        }
+        (SearchState::Interrupted | SearchState::TrialBroke | SearchState::Unfinished, _)
+            if is_judged_as_planned(search) =>
+        {
+            Step::run(say::resume(), commands.resume()?)
+        }
+        (_, None) if fails_alone(search) => {
+            Step::run(say::load_is_not_the_cause(), commands.report(last()?)?)
+        }
+        (_, None) => {
+            Step::run(say::find_lower(), commands.search(commands.part_of(bracket.fails?, 0.5), None)?)
+        }
+        (_, Some(load)) => match (search.proof.as_ref().map(|proof| proof.seconds), bracket.fails) {
+            (Some(Some(seconds)), _) => {
+                let run = commands.run(load)?.flag("duration", Nanos::from_secs_f64(seconds));
+                Step::run(say::run_longer(at(search, load)), run)
+            }
+            (Some(None), _) => safer_load(search, &commands, load)?,
+            (None, Some(above)) => {
+                Step::run(say::plan_on_at_most(at(search, load), at(search, above)), failing()?)
+            }
+            (None, None) => Step::run(say::try_heavier(), commands.search(load, Some(10.0 * load))?),
+        },
+    };
+    Some(step)
+}
+
+/// The step for a load that no run could prove: the one that is confirmed, or a run at a lower one.
+fn safer_load(search: &SearchReport, commands: &Commands, load: f64) -> Option<Step> {
+    if let Some(shown) = search.bracket().shown {
+        return Some(Step::advice(say::plan_on(at(search, shown))));
+    }
+    let lower = commands.part_of(load, SAFER);
+    let run = commands.run(lower)?.flag("requests", (EXPECTED_MISSES / (1.0 - search.share())).round());
+    Some(Step::run(say::confirm_lower(at(search, lower)), run))
+}
+
+/// What the answer leaves out of the bracket: that no load is confirmed.
+pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
+    let bracket = search.bracket();
+    let is_unconfirmed = bracket.passes.is_some() && bracket.shown.is_none();
+    Block::lines([(say::confirmed_label(), is_unconfirmed.then(say::confirmed_nowhere))])
+}
+
+pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
+    let rows = search.trials.iter().map(|trial| {
+        let run = &trial.run;
+        let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&Code::Overloaded);
+        let verdict = match trial.verdict {
+            _ if falls_behind => say::overloaded(),
+            RequireVerdict::Pass => answer::pass(),
+            RequireVerdict::Fail => answer::fail(),
+            RequireVerdict::Inconclusive => say::unsure(),
+        };
+        vec![
+            purpose(run.purpose),
+            plain(if run.purpose == Purpose::Alone { "-".into() } else { run.load.to_string() }),
+            or_dash(run.seconds, decimal),
+            count(run.tasks.entered),
+            figure(run.figures.goodput_tokens_per_s, decimal),
+            figure(run.figures.attainment, percent),
+            figure(run.figures.good_output_share, percent),
+            verdict,
+        ]
+    });
+    let header = [
+        say::trials(search.seconds.round() as u64),
+        LoadAxis::of(search.axis, &search.common).name(),
+        say::seconds_column(),
+        label::tasks_column(),
+        label::goodput_column(),
+        say::met_slo(),
+        say::good_output_column(),
+        say::verdict_column(),
+    ];
+    Block::table(header, rows)
+}
+
+/// Why a search makes a trial.
+pub fn purpose(purpose: Purpose) -> Text {
+    match purpose {
+        Purpose::Stage | Purpose::Bracket => say::to_bracket(),
+        Purpose::Narrow => say::to_narrow(),
+        Purpose::Lengthen => say::to_lengthen(),
+        Purpose::Confirm => say::to_confirm(),
+        Purpose::Alone => say::one_at_a_time(),
+    }
+}
+
+/// Whether it is judged by the terms that chose its trials, so that resuming it would bring it to an end.
+fn is_judged_as_planned(search: &SearchReport) -> bool {
+    let design = search.common.plan.as_ref().map(|plan| &plan.design);
+    matches!(design, Some(Design::Search(terms)) if terms.required() == [search.require, search.require_sessions])
+        && search.common.slo.source != SloSource::Report
+}
+
+fn fails_alone(search: &SearchReport) -> bool {
+    search.findings.iter().any(|finding| finding.code == Code::LightestLoadFails)
+}
+
+fn runs_at(search: &SearchReport, load: f64) -> Vec<&RunBrief> {
+    let runs = search.trials.iter().map(|trial| &trial.run);
+    runs.filter(|run| run.load == load && run.purpose != Purpose::Alone).collect()
+}
+
+fn at(search: &SearchReport, load: f64) -> Text {
+    LoadAxis::of(search.axis, &search.common).at(load)
+}
