@@ -16,12 +16,13 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from samples import EXAMPLE, EXAMPLE_FLAGS, LOGS, Goodput, assert_same, write_large_log
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+DESKTOP, PHONE = (1280, 720), (390, 750)
 FIGURES = {"attainment": "attainment", "goodput": "goodput_tokens_per_s"}
 
 
 @contextmanager
-def opened(browser: Browser, path: Path, width: int = 1200) -> Iterator[Page]:
-    page = browser.new_page(viewport={"width": width, "height": 800})
+def opened(browser: Browser, path: Path, screen: tuple[int, int] = DESKTOP) -> Iterator[Page]:
+    page = browser.new_page(viewport={"width": screen[0], "height": screen[1]})
     faults: list[str] = []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
@@ -33,12 +34,33 @@ def opened(browser: Browser, path: Path, width: int = 1200) -> Iterator[Page]:
 
 
 def check_looks(browser: Browser, path: Path) -> None:
-    for width in (1200, 360):
-        with opened(browser, path, width) as page:
+    for width, height in (DESKTOP, PHONE):
+        with opened(browser, path, (width, height)) as page:
+            # The headline, the reason and the first step, with its command.
+            ends = page.locator("h1, #answer > .line:not(.step + .step)").evaluate_all(
+                "all => all.map(it => it.getBoundingClientRect().bottom)"
+            )
+            assert ends and max(ends) <= height, f"{path}: at {width} px, the answer ends at {max(ends)}"
+            page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{path} is too wide"
-            assert page.title().startswith("goodput") and page.locator("img").count() == 0, path
-            assert page.locator("h1").inner_text() and page.locator("pre").last.inner_text(), path
+            assert page.title() not in ("", "ran") and page.locator("img").count() == 0, path
+            assert page.locator("h1").inner_text() and page.locator(".command").last.inner_text(), path
             assert not {"NaN", "inf"} & set(page.content().replace("%", " ").replace('"', " ").split()), path
+
+
+def check_verdict(browser: Browser, goodput: Goodput) -> None:
+    """Under other thresholds the page says that its verdict is not for them, and gives the command that is."""
+    goodput(f"report {EXAMPLE} --slo ttft=1s,e2e=12s --require 95% --html verdict.html")
+    with opened(browser, goodput.folder / "verdict.html") as page:
+        assert page.locator(".badge").inner_text() == "FAIL" and page.locator("#trying").is_hidden()
+        page.fill("#limit-0", "3000")
+        page.fill("#limit-1", "60000")
+        assert page.locator("#trying").is_visible()
+        page.click("#for-a-verdict button")
+        command = page.evaluate("getSelection().toString()")
+        assert goodput(command.removeprefix("goodput "))["figures"]["attainment"]["value"] == 0.97, command
+        page.click("#trying button")
+        page.locator("#trying").wait_for(state="hidden")
 
 
 def assert_shows(page: Page, rows: list[dict[str, dict[str, float | None]]], what: str) -> None:
@@ -92,9 +114,12 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
     goodput.write_samples()
     with goodput.serving("--step 2ms") as url:
         goodput(f"search --url {url} --concurrency 4 --up-to 8 --requests 20 --output-tokens 5 --out search")
+    goodput(f"fit {sweep} --out profile.json")
+    goodput("hpa tune --profile profile.json --rate 2 --duration 2m --output-tokens 20 --policies 2 --out tuned")
     stages = " ".join(str(stage) for stage in sorted(sweep.glob("0*"))[:2])
     commands = {f"report {name}.csv" for name in LOGS} | {
-        f"report {EXAMPLE} {EXAMPLE_FLAGS}",
+        f"report {EXAMPLE} {EXAMPLE_FLAGS} --require 99% --title {'Long' * 50}",
+        f"report {EXAMPLE} --claim output_tokens_per_s=900,ttft_p95=900ms",
         f"report {EXAMPLE} --window 900s..901s",
         "report run --lang zh",
         f"compare {stages} --vary arrivals",
@@ -104,16 +129,17 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
         goodput(f"{command} --html {number}.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        pages = [sweep / "report.html", folder / "run/report.html", folder / "search/report.html"]
+        pages = [sweep / "report.html", *(folder / name / "report.html" for name in ("run", "search", "tuned"))]
         for path in pages + sorted(folder.glob("*.html")):
             check_looks(browser, path)
+        check_verdict(browser, goodput)
         example = f"{EXAMPLE} {EXAMPLE_FLAGS}"
         check_what_if(browser, goodput, example, ["ttft", "e2e"], [[1000, 12000], [619, 4261], [3000, 3900]])
         check_what_if(browser, goodput, "run", ["ttft", "tpot", "stall"], [[2000, 100, 900], [40, 6, 30]])
         check_what_if(browser, goodput, "partly.csv", ["ttft"], [[1000], [100], [2500]])
         check_what_if(browser, goodput, str(sweep), ["ttft", "tpot"], [[500, 33], [40, 20]])
         check_large(browser, goodput)
-    print("Every page opens with no error and no request, and its what-if agrees with `report`.")
+    print("Every page opens on its answer, with no error and no request, and its what-if agrees with `report`.")
 
 
 if __name__ == "__main__":

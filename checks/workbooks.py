@@ -10,22 +10,37 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from openpyxl import Workbook, load_workbook
+from openpyxl.cell import Cell
+from pypdf import PdfReader
 
 from samples import EXAMPLE, EXAMPLE_FLAGS, HOSTILE, LOGS, Goodput, assert_same
 
 SLO = "--slo ttft=1s,e2e=12s"
+FIGURES = {"goodput": "goodput_tokens_per_s", "attainment": "attainment", "good_output": "good_output_share"}
+# The height of a page inside its margins.
+A4_POINTS = 770
+
+
+def convert(path: Path, form: str) -> None:
+    """Into the folder `again`, beside the file."""
+    profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", form, "--outdir", "again", path.name]
+    subprocess.run(command, cwd=path.parent, check=True, capture_output=True, timeout=120)
+
+
+def named(book: Workbook, name: str) -> Cell:
+    sheet, address = next(iter(book.defined_names[name].destinations))
+    cell: Cell = book[sheet][address]
+    return cell
 
 
 def recalculated(path: Path, inputs: Mapping[str, float | str | None]) -> Workbook:
     """openpyxl saves a formula without its result."""
     book, bare = load_workbook(path), path.with_name("bare.xlsx")
     for name, value in inputs.items():
-        sheet, cell = next(iter(book.defined_names[name].destinations))
-        book[sheet][cell] = value
+        named(book, name).value = value
     book.save(bare)
-    profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "again", bare.name]
-    subprocess.run(command, cwd=path.parent, check=True, capture_output=True, timeout=120)
+    convert(bare, "xlsx")
     return load_workbook(path.parent / "again" / bare.name, data_only=True)
 
 
@@ -43,26 +58,45 @@ def check_saved_results(goodput: Goodput, source: str) -> Workbook:
             (it[title][cell.coordinate].value for it in (saved, fresh)),
         )
         assert not str(now).startswith("#"), f"{place} is {now}"
-        assert_same(place, now, None if isinstance(was, str) else was)
+        if isinstance(was, str):
+            assert str(now).strip() == was.strip(), f"{place} is {now!r}, and was saved as {was!r}"
+        else:
+            assert_same(place, now, was)
     return fresh
 
 
 def check_changed(goodput: Goodput, source: str, inputs: dict[str, float | None], flags: str) -> None:
-    before = goodput(f"report {source} {SLO} --xlsx book.xlsx")
+    before = goodput(f"report {source} {SLO} --require 99% --xlsx book.xlsx")
     book, sheet = recalculated(goodput.folder / "book.xlsx", inputs), goodput(f"report {source} {flags}")
     assert sheet["figures"] != before["figures"], f"{flags} changes nothing, and so shows nothing"
-    for cell, figure in [("B5", "goodput_tokens_per_s"), ("B6", "attainment")]:
-        assert_same(
-            f"{source} {flags}: {figure}", book["Summary"][cell].value, sheet["figures"][figure]["value"]
-        )
+    for name, figure in FIGURES.items():
+        assert_same(f"{source} {flags}: {name}", named(book, name).value, sheet["figures"][figure]["value"])
+    assert named(book, "verdict").value == "SLO EDITED", f"{source} {flags}: the verdict is stale"
     if sheet["scenario"]:
-        assert_same(
-            "the scenario", book["Scenario"]["B5"].value, sheet["scenario"]["goodput_tokens_per_s"]["value"]
-        )
+        fleet = sheet["scenario"]["goodput_tokens_per_s"]["value"]
+        assert_same("the scenario", named(book, "fleet_goodput").value, fleet)
+
+
+def check_first_sheet(goodput: Goodput) -> None:
+    """It is one legible page, and an input that is no threshold leaves its verdict standing."""
+    goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --require 99% --title Acceptance --xlsx book.xlsx")
+    path = goodput.folder / "book.xlsx"
+    convert(path, 'pdf:calc_pdf_Export:{"PageRange":{"type":"string","value":"1-2"}}')
+    first, second = (" ".join(it.extract_text().split()) for it in PdfReader(path.parent / "again/book.pdf").pages)
+    for phrase in ["Acceptance", "FAIL", "TTFT ≤ 1000 ms", "p99", "1.8668", "by result", "Configuration"]:
+        assert phrase in first, f"the first page lacks {phrase}: {first}"
+    assert second.startswith("Inputs"), f"the first sheet runs on to a second page: {second}"
+    summary = load_workbook(path)["Summary"]
+    points = sum(summary.row_dimensions[row].height or 15 for row in range(1, summary.max_row + 1))
+    assert A4_POINTS / points > 0.65, f"its {points} points are shrunk too far to read"
+
+    book = recalculated(path, {"rent_per_hour": 5})
+    assert named(book, "verdict").value == "FAIL"
+    assert_same("the price", named(book, "price").value, 5 / 3600 / 372 * 1e6)
 
 
 def check_bad_inputs(goodput: Goodput) -> None:
-    goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --xlsx book.xlsx")
+    goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --require 99% --xlsx book.xlsx")
     cases: list[dict[str, float | str | None]] = [
         {"ttft_limit_s": "800ms"},
         {"derate": 70},
@@ -70,7 +104,7 @@ def check_bad_inputs(goodput: Goodput) -> None:
     ]
     for inputs in cases:
         book = recalculated(goodput.folder / "book.xlsx", inputs)
-        results = [book["Summary"]["B5"], book["Summary"]["B6"], book["Scenario"]["B5"], book["Ledger"]["J2"]]
+        results = [named(book, name) for name in ("verdict", "goodput", "fleet_goodput")] + [book["Ledger"]["J2"]]
         assert [cell.value for cell in results] == ["#N/A"] * 4, inputs
 
 
@@ -86,8 +120,8 @@ def check_unsure_rows(goodput: Goodput) -> None:
 def main(goodput: Goodput) -> None:
     goodput.write_samples()
     book = check_saved_results(goodput, f"{EXAMPLE} {EXAMPLE_FLAGS} {SLO}")
-    assert_same("goodput", book["Summary"]["B5"].value, 372)
-    assert_same("the scenario", book["Scenario"]["B5"].value, 2083.2)
+    assert_same("goodput", named(book, "goodput").value, 372)
+    assert_same("the scenario", named(book, "fleet_goodput").value, 2083.2)
     for source in ["run --lang zh", f"{EXAMPLE} --window 900s..901s", *(f"{name}.csv" for name in LOGS)]:
         book = check_saved_results(goodput, source)
     assert [cell.value for cell in book["Ledger"]["A"][1:]] == [HOSTILE, "=1+1"]
@@ -100,8 +134,9 @@ def main(goodput: Goodput) -> None:
     check_changed(goodput, "partly.csv", {"ttft_limit_s": None}, "--slo e2e=12s")
     check_unsure_rows(goodput)
     check_bad_inputs(goodput)
+    check_first_sheet(goodput)
     print(
-        "LibreOffice gets 372 and 2083.2, every saved result, and what `report` does under a changed limit."
+        "LibreOffice gets 372 and 2083.2, every saved result, and what `report` does under another threshold."
     )
 
 

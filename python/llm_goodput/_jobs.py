@@ -186,6 +186,7 @@ def report(
     set: Settings | None = None,
     map: Settings | None = None,
     html: PathLike | None = None,
+    title: str | None = None,
     config: PathLike | None = None,
     progress: Progress = True,
     **options: Any,
@@ -204,6 +205,7 @@ def report(
         set: Facts that the records lack, as in {"hardware": "H100"}.
         map: A table's own names for its columns, as in {"ttft_ms": "first"}.
         html: Also write the page to this file. `md`, `xlsx` and `csv` write the other forms.
+        title: Your own title for the page, the workbook and Markdown. Every job that writes a page takes it.
         **options: Any other flag of `goodput report`, such as `claim`, `replicas` or `rent`.
     """
     return execute("report", locals())

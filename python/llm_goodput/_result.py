@@ -154,8 +154,8 @@ class Result:
     def _audit(self, job: str, report: dict[str, Any]) -> Call:
         """A call that makes the report again, with the options that it records."""
         provenance = report["provenance"]
-        language = self._call and self._call.options.get("lang")
-        options = {**provenance["parameters"], "path": provenance["path"], "lang": language}
+        looks = {name: self._call and self._call.options.get(name) for name in ("lang", "title")}
+        options = {**provenance["parameters"], "path": provenance["path"], **looks}
         return Call(job, options, cwd=self._cwd)
 
     def _parameters(self) -> dict[str, list[str]]:

@@ -9,9 +9,12 @@ use serde::Serialize;
 use words::{Language, Phrase, Text, live as say};
 
 use crate::error::{Error, Result};
-use crate::options::Choices;
+use crate::options::{Choices, Options};
 
 pub const LANGUAGES: Choices<Language> = &[("en", Language::English), ("zh", Language::Chinese)];
+
+/// The most characters in a title.
+const LONGEST_TITLE: usize = 200;
 
 /// The caller's side of a running job.
 pub struct Context<'a> {
@@ -21,6 +24,8 @@ pub struct Context<'a> {
     pub cancel: Arc<AtomicBool>,
     /// The language of the events, pages and texts that the job writes.
     pub language: Language,
+    /// The user's own title for the pages, workbooks and Markdown that the job writes.
+    pub title: Option<String>,
 }
 
 /// Something that a job tells its caller while it runs.
@@ -102,7 +107,14 @@ impl Event {
 impl Context<'_> {
     /// A context that shows nothing, in English.
     pub fn quiet() -> Self {
-        Self { progress: &|_| {}, cancel: Arc::default(), language: Language::English }
+        Self { progress: &|_| {}, cancel: Arc::default(), language: Language::English, title: None }
+    }
+
+    /// Takes the options that say how reports are written, which no job's spec holds.
+    pub fn read(&mut self, options: &mut Options) -> Result<()> {
+        self.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+        self.title = options.get("title", title)?;
+        Ok(())
     }
 
     pub(crate) fn note(&self, text: impl Phrase) {
@@ -130,8 +142,8 @@ impl Context<'_> {
     }
 
     /// What a page needs besides its report. `command` makes the report again.
-    pub(crate) fn page<'c>(&self, command: &'c str) -> render::Context<'c> {
-        render::Context { language: self.language, command }
+    pub(crate) fn page<'c>(&'c self, command: &'c str) -> render::Context<'c> {
+        render::Context { language: self.language, command, title: self.title.as_deref() }
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -140,5 +152,13 @@ impl Context<'_> {
 
     pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+fn title(text: &str) -> std::result::Result<String, String> {
+    match text.trim().chars().count() {
+        0 => Err("the title is empty. Give some text, or leave the option out".into()),
+        1..=LONGEST_TITLE => Ok(text.trim().into()),
+        length => Err(format!("the title has {length} characters. Shorten it to {LONGEST_TITLE}")),
     }
 }

@@ -9,7 +9,6 @@ use ledger::{Nanos, Shard};
 
 use self::kubernetes::PodSpec;
 use self::shared::Job;
-use crate::context::LANGUAGES;
 use crate::options::required;
 use crate::spec::values::{self, whole};
 use crate::{Choices, Context, Options, Outcome, Report, Result, RunSpec};
@@ -53,7 +52,7 @@ impl JobSpec {
         // These two only say how each shard prints its report.
         run.switch("json")?;
         run.switch("full")?;
-        run.choice("lang", LANGUAGES)?;
+        Context::quiet().read(&mut run)?;
         let spec = run.read_all(RunSpec::read_unsharded)?;
         if spec.server.has_written_secret {
             refuse!(

@@ -168,7 +168,7 @@ impl RunReport {
     }
 
     /// The share of its largest size that an autoscaled fleet is paid for.
-    fn paid_share(&self) -> f64 {
+    pub fn paid_share(&self) -> f64 {
         self.simulation.as_ref().map_or(1.0, |it| it.mean_replicas / f64::from(self.source.replicas()))
     }
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use app::choices::LANGUAGES;
 use app::{Context, Error, Event, JobSpec, Options, Result, Status};
 use clap::ArgMatches;
 use clap::error::{ContextKind, ErrorKind};
@@ -73,7 +72,7 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let config = matches.get_one::<PathBuf>("config");
     let mut options = options(name, matches, config, &context)?;
     let is_json = options.switch("json")?;
-    context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    context.read(&mut options)?;
     lock(terminal).language = context.language;
     let view = view(View { is_full: options.switch("full")?, ..View::short(context.language) });
     let outcome = match name {

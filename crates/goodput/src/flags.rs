@@ -110,7 +110,7 @@ mod tests {
             // The command line takes these itself.
             let names = flags
                 .map(|flag| flag.get_id().as_str())
-                .filter(|name| !["json", "lang", "full"].contains(name));
+                .filter(|name| !["json", "lang", "full", "title"].contains(name));
             let pairs = || COMPANIONS.iter().flat_map(|a| COMPANIONS.iter().map(move |b| [a, b]));
             let unread = names.filter(|flag| !pairs().any(|pair| is_taken(flag, pair)));
             unread.map(|flag| format!("{name} --{flag}")).collect()

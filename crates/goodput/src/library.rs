@@ -88,7 +88,8 @@ impl Load {
         if options.has("dry-run") {
             return Err(Error(app::Error::invalid("a Load is always sent. Leave out dry-run")));
         }
-        let context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
+        let mut context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
+        context.read(&mut options).map_err(Error)?;
         let outcome = options.into_spec().and_then(|spec| app::run(&spec, &context)).map_err(Error)?;
         Ok(Worksheet::new(&outcome.report))
     }

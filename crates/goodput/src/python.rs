@@ -8,7 +8,6 @@ mod requests;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
-use app::choices::LANGUAGES;
 use app::{Context, Error, Event, JobSpec, Options, Result, Status};
 use render::View;
 use serde::Deserialize;
@@ -86,7 +85,7 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
         options.add_text("html", page);
     }
     options.switch("json")?;
-    context.language = options.choice("lang", LANGUAGES)?.unwrap_or_default();
+    context.read(&mut options)?;
     let view = View { is_full: options.switch("full")?, ..View::short(context.language) };
     let outcome = match job.as_str() {
         "serve" => {

@@ -150,7 +150,7 @@ impl fmt::Display for Command {
 }
 
 /// The library also quotes `=` and `%`, which every SLO and share has, and which are plain in an argument.
-fn quoted(word: &str) -> String {
+pub(crate) fn quoted(word: &str) -> String {
     let bare = word.replace(['=', '%'], "");
     let is_plain = !word.starts_with('=') && shell_words::quote(&bare) == bare;
     if is_plain { word.into() } else { shell_words::quote(word).into_owned() }

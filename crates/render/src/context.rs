@@ -4,12 +4,14 @@ use words::{Language, Phrase};
 
 use crate::printable;
 
-/// The language of a report, and the command that it tells the reader to run to check it.
+/// The language and the title of a report, and the command that it tells the reader to run to check it.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub language: Language,
     /// The command that recomputes the report.
     pub command: &'a str,
+    /// The user's own title for the report.
+    pub title: Option<&'a str>,
 }
 
 impl Context<'_> {

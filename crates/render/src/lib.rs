@@ -5,6 +5,7 @@
 //! the workbook reuse.
 
 mod answer;
+mod badge;
 mod batches;
 mod command;
 mod comparison;

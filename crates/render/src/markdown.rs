@@ -8,14 +8,15 @@ use crate::{Context, printable};
 
 impl Document {
     /// The short report, with the detail folded below it.
-    pub fn markdown(&self, Context { language, command }: Context) -> String {
+    pub fn markdown(&self, Context { language, command, title }: Context) -> String {
         let say = |text: &Text| escaped(text.get(language));
         let write = |sections: &[Vec<Block>]| -> String {
             let section =
                 |blocks: &Vec<Block>| String::from_iter(blocks.iter().map(|it| block(it, say))) + "\n";
             sections.iter().map(section).collect()
         };
-        let mut text = write(&self.brief);
+        let title = title.map(|title| format!("# {}\n\n", escaped(title)));
+        let mut text = title.unwrap_or_default() + &write(&self.brief);
         if !self.detail.is_empty() {
             let (summary, detail) = (say(&answer::full_report()), write(&self.detail));
             text += &format!("<details>\n<summary>{summary}</summary>\n\n{detail}</details>\n\n");

@@ -1,5 +1,6 @@
 //! Reports as one self-contained HTML page each.
 
+mod cards;
 mod chart;
 mod comparison;
 mod layout;
@@ -10,8 +11,11 @@ mod signals;
 mod study;
 mod timeline;
 mod tuning;
+mod what_if;
 
 pub use self::comparison::comparison_page;
+pub(crate) use self::requests::status_name;
 pub use self::run::run_page;
+pub(crate) use self::run::subject;
 pub use self::study::{search_page, sweep_page};
 pub use self::tuning::tuning_page;

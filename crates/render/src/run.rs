@@ -10,9 +10,9 @@ mod outcomes;
 pub(crate) mod scenario;
 mod setting;
 
-use audit::{RequireVerdict, RunReport, State};
+use audit::{RequireVerdict, RunReport};
 use ledger::Metric;
-use words::{Code, Effect, Finding, Text, label, list, percent};
+use words::{Code, Effect, Finding, Text, label, percent};
 
 use crate::document::{Block, Document, with_code};
 use crate::figures::figure;
@@ -64,11 +64,6 @@ fn matters(report: &RunReport, finding: &Finding) -> bool {
     }
 }
 
-/// What spoiled the run, which comes before any figure.
-pub(crate) fn mishaps(report: &RunReport) -> Vec<Block> {
-    report.mishaps().map(mishap_line).collect()
-}
-
 pub(crate) fn mishap_line(finding: &Finding) -> Block {
     Block::Line(words::mishap::heading(), with_code(&finding.message, finding.code))
 }
@@ -96,20 +91,8 @@ pub(crate) fn classes(report: &RunReport) -> Vec<Block> {
     groups::table(label::classes(), &report.groups.classes)
 }
 
-pub(crate) fn caveats(report: &RunReport) -> Text {
-    list([
-        report.had_outage().then(words::mishap::server_went_away),
-        report.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
-        (report.run.state == State::Interrupted).then(label::interrupted),
-    ])
-}
-
 /// The attainment, as an upper bound if failed requests may be missing.
 pub(crate) fn attainment(report: &RunReport) -> Text {
     let share = figure(report.figures.attainment, percent);
     if report.has_effect(Effect::Survivors) { label::at_most(share) } else { share }
-}
-
-pub(crate) fn verdicts(report: &RunReport) -> Vec<Block> {
-    answer(report).blocks()
 }

@@ -11,6 +11,12 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A text with a capital for its first letter.
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
 /// An enum's name in JSON.
 pub(crate) fn json_name(value: impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()

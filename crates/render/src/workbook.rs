@@ -1,21 +1,26 @@
 //! A workbook whose formulas redo the audit. Each formula is saved with the audit's own result, so that a preview
 //! shows it.
 
+mod breakdown;
 mod inputs;
 mod ledger;
+mod scenario;
 mod sheet;
-mod sums;
+mod summary;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use audit::RunReport;
-use rust_xlsxwriter::Workbook;
-use words::{book, label};
+use rust_xlsxwriter::{DocProperties, Workbook};
+use words::{Language, Text, book};
 
+use self::breakdown::Breakdown;
 use self::inputs::Inputs;
 use self::ledger::Ledger;
-use self::sheet::{Result, Sheet};
-use crate::document::{Block, findings, plain};
+use self::sheet::{Result, Sheet, shown};
+use self::summary::Summary;
+use crate::document::plain;
+use crate::warnings::Warnings;
 use crate::{Context, run};
 
 /// Excel's rows, less the header.
@@ -34,50 +39,68 @@ pub fn workbook(report: &RunReport, context: Context) -> std::result::Result<Vec
 }
 
 fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<u8>> {
-    let (language, scenario) = (context.language, report.scenario_or_plain());
-    let mut workbook = Workbook::new();
-    let (inputs, inputs_sheet) = Inputs::write(report, &scenario, &mut workbook, language)?;
-    let count = report.in_window().count();
-    let ledger = (1..=most_tasks).contains(&count).then(|| Ledger::new(report, &inputs, language));
-    let lack = (ledger.is_none())
-        .then(|| if count > most_tasks { book::too_many_rows(count, most_tasks) } else { book::no_rows() });
+    let (language, scenario, inputs) = (context.language, report.scenario_or_plain(), Inputs::of(report));
+    let ledger = match report.in_window().count() {
+        0 => Err(book::no_rows()),
+        count if count > most_tasks => Err(book::too_many_rows(count, most_tasks)),
+        _ => Ok(Ledger::new(report, &inputs, language)),
+    };
+    let Breakdown { sheet: breakdown, tables } =
+        breakdown::breakdown(report, ledger.as_ref().ok(), language)?;
+    let summary = Summary {
+        report,
+        inputs: &inputs,
+        ledger: ledger.as_ref().map_err(Text::clone),
+        tables: &tables,
+        context,
+    };
 
-    for sheet in [
-        sums::summary(report, ledger.as_ref(), lack, language)?,
-        inputs_sheet,
-        sums::bridge(report, ledger.as_ref(), language)?,
-        sums::scenario(report, &scenario, count <= most_tasks, language)?,
-    ] {
+    let mut workbook = Workbook::new();
+    if let Some(title) = context.title {
+        workbook.set_properties(&DocProperties::new().set_title(shown(title, language)));
+    }
+    let scenario_sheet = scenario::scenario(report, &scenario, language)?;
+    for sheet in [summary.sheet()?, inputs.sheet(report, &scenario, language)?, breakdown, scenario_sheet] {
+        for (name, address) in &sheet.names {
+            workbook.define_name(name, address)?;
+        }
         workbook.push_worksheet(sheet.cells);
     }
-    sums::name_goodput(&mut workbook, language)?;
-    if let Some(ledger) = &ledger {
+    if let Ok(ledger) = &ledger {
         ledger.write(workbook.add_worksheet_with_constant_memory()?)?;
     }
-    let mut checklist = Sheet::new(label::checklist(), &[30.0, 110.0], language)?;
-    checklist.note(book::as_written())?;
-    checklist.blocks(run::checks(report).into_iter().skip(1))?;
-    checklist.blocks(findings(&report.findings))?;
-    checklist.blocks(run::claims(report))?;
-    let mut provenance = Sheet::new(book::provenance(), &[30.0, 110.0], language)?;
-    provenance.blocks(run::setting(report))?;
-    provenance.blocks([Block::Line(book::command(), plain(context.command))])?;
-    if let Some(record) = &report.source.provenance {
-        let files = record.files.iter().map(|file| format!("{}  {}", file.sha256, file.path));
-        provenance.blocks(files.map(|file| Block::Line(plain("SHA-256"), plain(file))))?;
-        let version = format!("{} {}", record.tool, record.version);
-        provenance.blocks([Block::Line(book::written_by(), plain(version))])?;
-    }
-    workbook.push_worksheet(checklist.cells);
-    workbook.push_worksheet(provenance.cells);
+    workbook.push_worksheet(checks(report, language)?.cells);
+    workbook.push_worksheet(source(report, context)?.cells);
     workbook.save_to_buffer()
+}
+
+/// The claims, every warning and the checklist, as text.
+fn checks(report: &RunReport, language: Language) -> Result<Sheet> {
+    let mut sheet = Sheet::titled(book::checks(), language)?;
+    sheet.note(book::as_written())?;
+    let Warnings { top, rest } = run::warnings(report);
+    sheet.blocks([run::claims(report), top, rest, run::checks(report)].into_iter().flatten())?;
+    Ok(sheet)
+}
+
+/// What was measured, the files that the workbook was written from, and the command that writes it again.
+fn source(report: &RunReport, context: Context) -> Result<Sheet> {
+    let mut sheet = Sheet::titled(book::source(), context.language)?;
+    sheet.blocks(run::setting(report))?;
+    sheet.labelled(book::command(), plain(context.command))?;
+    if let Some(record) = &report.source.provenance {
+        for file in &record.files {
+            sheet.labelled(plain("SHA-256"), plain(format!("{}  {}", file.sha256, file.path)))?;
+        }
+        sheet.labelled(book::written_by(), plain(format!("{} {}", record.tool, record.version)))?;
+    }
+    Ok(sheet)
 }
 
 #[cfg(test)]
 mod tests {
     use audit::{AuditOptions, Keep, Subject};
     use calamine::Reader;
-    use words::Language;
 
     use super::*;
 
@@ -91,17 +114,19 @@ mod tests {
         (0..3).for_each(|_| audit.add(&::ledger::Task::default()));
         let bytes = build(
             &audit.finish(&Default::default()),
-            Context { language: Language::English, command: "" },
+            Context { language: Language::English, command: "", title: None },
             2,
         )
         .unwrap();
         let mut book = calamine::Xlsx::new(std::io::Cursor::new(bytes)).unwrap();
         let summary = book.worksheet_range("Summary").unwrap();
-        assert!(summary.cells().any(|(.., cell)| cell.to_string().contains("3 tasks, and a sheet holds 2")));
+        assert!(
+            summary.cells().any(|(.., cell)| cell.to_string().contains("3 requests, and a sheet holds 2"))
+        );
         assert!(
             !book.sheet_names().contains(&"Ledger".into())
-                && book.worksheet_formula("Summary").unwrap().is_empty()
+                && book.worksheet_formula("Breakdown").unwrap().is_empty()
         );
-        assert!(book.worksheet_range("Bridge").unwrap().cells().any(|(.., cell)| *cell == 3.0));
+        assert!(book.worksheet_range("Breakdown").unwrap().cells().any(|(.., cell)| *cell == 3.0));
     }
 }

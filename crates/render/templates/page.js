@@ -16,6 +16,20 @@ function showTips() {
   addEventListener("scroll", () => (tip.hidden = true));
 }
 
+// Selecting the text also works where a page may not use the clipboard, as in a notebook's frame.
+function offerCopy(button) {
+  const [label, command] = [button.textContent, button.previousElementSibling];
+  // A line then breaks between words, and not after the dashes of a flag.
+  const unbroken = (word) => Object.assign(document.createElement("span"), { textContent: word });
+  command.replaceChildren(...command.textContent.split(/( )/).map((word) => (word.trim() ? unbroken(word) : word)));
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(command);
+    if (!document.execCommand("copy")) return;
+    button.textContent = button.dataset.done;
+    setTimeout(() => (button.textContent = label), 1500);
+  });
+}
+
 const [PASS, FAIL, UNKNOWN, UNSAMPLED] = [1, 2, 3, 4];
 
 // The bounds of attainment and of goodput, by the audit's own rules. The cells are described where the audit makes them.
@@ -60,7 +74,18 @@ function offerWhatIf(form) {
   const all = (selector) => [...form.querySelectorAll(selector)];
   const [sliders, boxes] = [all("[type=range]"), all("[type=number]")];
   let limits = model.limits.map((limit) => limit.own);
-  const recompute = () => model.sets.forEach((runs, row) => {
+  const verdict = document.getElementById("for-a-verdict");
+  const command = verdict?.querySelector("pre").textContent;
+  // The page's verdict is for its own SLO, which must be said wherever the reader scrolls.
+  const sayIfTrying = () => {
+    const isTrying = model.limits.some(({ own }, at) => own !== limits[at]);
+    document.getElementById("trying").hidden = !isTrying;
+    document.body.classList.toggle("trying", isTrying);
+    if (!verdict) return;
+    verdict.hidden = !isTrying;
+    verdict.querySelector("pre").textContent = command + model.limits.map(({ metric }, at) => `${metric}=${limits[at] / 1e6}ms`).join(",");
+  };
+  const fillTable = () => model.sets.forEach((runs, row) => {
     const judged = runs.map((run) => judge(run, limits));
     [[".attainment", percent], [".goodput", decimal]].forEach(([column, format], at) => {
       const output = all(column)[row];
@@ -70,6 +95,10 @@ function offerWhatIf(form) {
       output.textContent = isKnown ? [...new Set([least, most].map(format))].join(" – ") : form.dataset.unknown;
     });
   });
+  const recompute = () => {
+    fillTable();
+    sayIfTrying();
+  };
   model.limits.forEach(({ steps }, at) => {
     sliders[at].addEventListener("input", () => {
       limits[at] = steps[sliders[at].valueAsNumber];
@@ -96,6 +125,7 @@ function offerWhatIf(form) {
 }
 
 showTips();
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((folded) => (folded.open = true)));
+document.querySelectorAll(".command button").forEach(offerCopy);
+addEventListener("beforeprint", () => document.querySelectorAll("details.section").forEach((folded) => (folded.open = true)));
 const form = document.getElementById("what-if");
 if (form) offerWhatIf(form);

@@ -4,108 +4,134 @@ use crate::Text;
 
 catalogue! {
     // The first screen
-    titled(kind, subject) "goodput · {kind} · {subject}" "goodput · {kind}｜{subject}";
-    untitled(kind) "goodput · {kind}" "goodput｜{kind}";
-    of_run() "report" "核验报告";
-    of_sweep() "sweep" "负载扫描";
-    of_search() "search" "容量搜索";
-    of_comparison() "comparison" "对比";
-    delivers(goodput, share) "{goodput} good output tokens a second, with {share} of tasks good," "每秒 {goodput} 个有效输出词元，{share} 的任务合格；";
-    goodput_unknown() "Goodput is unknown" "有效输出未知；";
-    no_task_entered() "No task entered the window, so there is no goodput to report" "没有任务进入窗口，无法给出有效输出；";
-    peaks(goodput, load) "Goodput peaks at {goodput} tokens a second, at {load}," "有效输出的峰值为每秒 {goodput} 个词元，出现在{load}；";
-    conditions(workload, promise, basis) "for {workload}, under {promise}, on evidence that is {basis}." "工作负载：{workload}，服务目标为 {promise}，证据为{basis}。";
-    compared_under(promise, basis) "under {promise}, on evidence that is {basis}." "服务目标为 {promise}，证据为{basis}。";
-    sent_at(workload, load) "{workload}, sent {load}" "{workload}，{load}";
-    known_good() "known good" "已知合格";
-    at_least(figure) "{figure}, at least" "{figure}（下限）";
-    no_first_token(count) "{count} with no first token" "{count} 个没有首词元";
-    some_tasks() "an unknown number of tasks" "数量未知的任务";
-    tasks_of(tasks, input, output) "{tasks} of {input} tokens in and {output} out on average" "{tasks}，平均输入 {input} 个、输出 {output} 个词元";
-    good_tokens_per_s() "good output tokens/s" "有效输出词元/秒";
-    of_all_entered() "of all tasks that entered" "占全部进入的任务";
-    throughput() "Throughput" "毛输出";
-    all_tokens_per_s() "output tokens/s, good or not" "输出词元/秒，不论是否合格";
-    one_user() "One user" "单用户速率";
-    median_tokens_per_s() "tokens/s, the median" "词元/秒，中位数";
+    of_run() "Goodput report" "有效吞吐测试报告";
+    of_sweep() "Goodput sweep" "负载扫描报告";
+    of_search() "Goodput capacity search" "容量搜索报告";
+    of_comparison() "Goodput comparison" "对比报告";
+    of_tuning() "Goodput autoscaler tuning" "自动扩缩容调优报告";
+    copy() "Copy" "复制";
+    copied() "Copied" "已复制";
+    attainment() "Attainment" "达标率";
+    of_all_requests() "of all requests met the SLO" "达标请求占全部请求的比例";
+    good_of(good, requests) "{good} of {requests} met the SLO" "{requests}中 {good} 个达标";
+    good_output() "Good output" "有效输出占比";
+    of_all_output() "of output tokens were in good requests" "达标请求的 token 占比";
+    goodput() "Goodput" "有效吞吐";
+    good_tokens_per_s() "tokens/s that met the SLO" "token/秒，仅计达标请求";
+    throughput() "Throughput" "总吞吐";
+    all_tokens_per_s() "tokens/s from all requests" "token/秒，计全部请求";
+    user_speed() "Speed per user" "单用户输出速度";
+    median_tokens_per_s() "tokens/s, the median" "token/秒，中位数";
+    under_default(slo) "Under the default SLO: {slo}" "按默认 SLO 计算：{slo}";
+    send_this_page() "Send the vendor this page, and ask them to explain the difference." "把本页发给厂商，请对方解释差异。";
+    at_peak(load) "At {load}, where goodput peaks" "有效吞吐峰值处（{load}）";
+    at_capacity(load) "At {load}, the highest load that passed" "最高达标负载处（{load}）";
+    at_load(load) "At {load}" "{load} 时";
+    of_best_policy() "With the best autoscaling policy" "采用最佳扩缩容策略时";
+    replicas() "Replicas" "副本数";
+    on_average() "on average" "平均值";
+    saving() "GPU hours saved" "节省的 GPU 时长";
+    against_fixed() "against a fixed fleet" "相比固定副本数";
 
     // Sections
-    where_it_went() "Where the output went" "输出去了哪里";
-    latency() "Latency" "延迟";
-    over_time() "Over time" "时间线";
-    lengths() "Lengths" "长度";
-    from_records(basis) "The figures in full ({basis})" "完整数字（{basis}）";
-    assumed_block() "Assumed, not measured" "假设，并非实测";
-    stages() "Stages" "各档位";
-    trials() "Trials" "各次试验";
-    setting() "Setting" "测试条件";
+    which_missed() "Which requests met the SLO" "请求达标情况";
+    latency() "Latency" "延迟分布";
+    over_time() "Load and output over time" "负载与吞吐随时间的变化";
+    lengths() "Input and output lengths" "输入与输出长度";
+    all_metrics(source) "All metrics and settings ({source})" "全部指标与配置（{source}）";
+    assumed_block() "Assumed, not measured" "估算值，非实测";
+    by_load() "How the server responds to load" "性能随负载的变化";
+    load_levels() "Load levels" "各负载档位";
+    trials() "Trials" "各轮试验";
+    details() "Details and settings" "详情与测试配置";
     side_by_side() "Side by side" "逐项对比";
-    check_it() "Check it" "复算";
-    manifest() "The manifest, and each file's digest" "运行清单与各文件摘要";
-    recomputes() "This command recomputes every figure from the records:" "以下命令可从记录复算全部数字：";
+    the_policy() "The policy" "扩缩容策略";
+    by_metric() "The best policy on each metric" "各监控指标下的最佳策略";
+    check_it() "Check this report" "复算本报告";
+    manifest() "The run's settings, and the SHA-256 of each file" "运行参数与各文件的 SHA-256";
+    recomputes() "This command recomputes every metric from the request records:" "运行以下命令，可从原始请求记录复算全部指标：";
 
     // What if
-    what_if() "What if the limits were different?" "假如限制不同会怎样？";
-    what_if_column() "what-if" "假设";
-    what_if_note() "A what-if judges the same tasks again. It is no new measurement, and changes nothing else on this page." "假设分析只是重新判定同一批任务，不是新的测量，也不改变本页其他内容。";
-    steps_only() "With so many tasks, a limit moves in steps." "任务很多时，限制只能按档位调整。";
+    what_if() "Try other SLO thresholds" "试算其他 SLO 阈值";
+    tried(metric) "{metric}, with yours" "试算{metric}";
+    what_if_note() "This judges the same requests again, and changes only this table." "试算只按新阈值重新判定同一批请求，结果仅显示在本表中。";
+    steps_only() "With this many requests, a threshold moves in steps." "请求较多，阈值只能按固定档位调整。";
+    is_trying() "You are trying other thresholds. The verdict and the charts are still for the original SLO." "正在试算其他阈值。页面上的结论和图表仍对应原 SLO。";
+    for_a_verdict() "For a verdict on these thresholds, run:" "如需这组阈值下的结论，请运行：";
     at_most(name) "{name} ≤" "{name} 不超过";
-    this_run() "This run" "本次运行";
-    reset() "Reset" "还原";
+    this_run() "This run" "本次测试";
+    reset() "Reset" "恢复原阈值";
 
-    // Pictures
-    requests_by_status() "From tasks that entered to good ones" "从进入的任务到合格任务";
-    tokens_by_status() "From tokens generated to good ones" "从生成的词元到有效词元";
-    entered() "entered" "进入";
-    generated() "generated" "生成";
-    not_completed() "did not complete" "未完成";
-    too_slow() "too slow" "超出延迟限制";
-    poor_quality() "on time, but wrong" "按时但质量不合格";
-    unjudged() "cannot be judged" "无法判定";
-    good() "good" "合格";
-    one_dot_a_task() "Each task against the promise" "每个任务与服务目标";
-    shaded_is_slo() "The shaded box is inside these limits." "阴影框内满足这些限制。";
-    lost_lie_above() "Tasks that did not complete lie above the plot, at their first token or at the far left." "未完成的任务画在图的上方，位于其首词元时间处；没有首词元的在最左侧。";
-    thinned(dots, tasks) "Thinned to {dots} of {tasks}: a dot is left out only where one of its kind is already drawn, so every outlier shows." "已从 {tasks} 个抽稀为 {dots} 个点：只省略与同类点重叠的点，离群点全部保留。";
-    not_drawn(tasks) "Not drawn, for lack of this latency: {tasks}." "因缺少该项延迟而未画出：{tasks}。";
-    some_are_bounds(some, all) "{some} of {all} are upper bounds." "{all} 个中有 {some} 个只是上界。";
+    // Charts of requests
+    requests_by_status() "Requests by result" "请求结果分布";
+    tokens_by_status() "Output tokens by result" "输出 token 分布";
+    all_requests() "All requests" "全部请求";
+    all_tokens() "All output tokens" "全部输出 token";
+    not_completed() "Failed or unfinished" "失败或未完成";
+    too_slow() "Too slow" "延迟超标";
+    poor_quality() "On time, but wrong" "延迟达标但答错";
+    unjudged() "Cannot be judged" "无法判定";
+    good() "Met the SLO" "达标";
+    first_reason() "A request that missed for several reasons is counted under the first." "因多个原因未达标的请求，只计入排在最前的一项。";
+    at_least(metric) "{metric}, at least" "{metric}（下限）";
+    one_dot_a_request() "Latency of each request" "每个请求的延迟";
+    shaded_is_slo() "Each mark is one request, and the shaded area is within the thresholds." "每个点是一个请求，阴影区域表示未超出阈值。";
+    lost_lie_above() "Requests that did not complete are above the chart: at their TTFT, or at the far left if no token came." "未完成的请求按 TTFT 标在图的上方，未收到 token 的标在最左侧。";
+    no_first_token(count) "{count} got no token" "{count} 个未收到 token";
+    thinned(dots, requests) "It shows {dots} of {requests} requests. Only marks that overlap are left out, so every outlier is there." "共 {requests} 个请求，绘出 {dots} 个。仅省略重叠的点，离群点全部保留。";
+    not_drawn(requests) "It leaves out {requests} with no such latency." "另有 {requests}没有该项延迟，未绘出。";
+    some_are_bounds(some, all) "{some} of these {all} values are upper bounds." "{all} 个取值中有 {some} 个为上界。";
+    within_threshold() "Within the threshold" "未超阈值";
+    over_threshold() "Over it" "超出阈值";
+    ttft_title() "Time to first token (TTFT)" "首 token 延迟（TTFT）";
+    answer_title() "Time to the first token after reasoning" "思考结束后的首 token 延迟";
+    tpot_title() "Time per output token (TPOT)" "每 token 延迟（TPOT）";
+    stall_title() "Longest stall between tokens" "token 间最长停顿";
+    e2e_title() "End-to-end latency" "端到端延迟";
+    gaps_title() "Inter-token latency (ITL)" "token 间延迟（ITL）";
+    input_lengths() "Input length" "输入长度";
+    output_lengths() "Output length" "输出长度";
+
+    // Charts through time, and against load
+    throughput_and_goodput() "Throughput and goodput" "总吞吐与有效吞吐";
+    load_over_time() "Offered load" "请求速率";
+    in_flight() "Requests in flight" "在途请求";
+    timeline_note() "Grey is outside the measurement window. Each request's tokens are spread evenly from its first to its last." "灰色区域在测量窗口之外。每个请求的输出按首末 token 之间均匀分布计算。";
+    goodput_note() "Goodput counts only the requests that met the SLO, so the gap below throughput is wasted output." "有效吞吐只计达标请求，它与总吞吐之差就是未达标的输出。";
+    attainment_title() "Requests that met the SLO" "达标率";
+    required(share) "{share} required" "要求 {share}";
+    allowed_to_miss(share) "At most {share} may miss" "最多允许 {share} 未达标";
+    threshold(time) "Threshold: {time}" "阈值 {time}";
+    system_and_user() "Throughput against speed per user" "总吞吐与单用户输出速度";
+    labelled_by(axis) "Each point is labelled with its load ({axis})." "各点旁标注的是负载（{axis}）。";
+    peak_goodput() "peak goodput" "有效吞吐峰值";
+    fastest_passing() "best that passes the percentile check" "通过分位数检查的最优档位";
+    capacity() "highest load that passed" "最高达标负载";
+    overloaded() "Stopped: overloaded" "过载，提前终止";
+    percentile_is_lost() "A load level is left out where too many requests failed to give this percentile." "失败请求过多、无法得出该分位数的档位未绘出。";
+    curves_note() "Further left is faster." "曲线越靠左越快。";
+
+    // Axes and tips
     in_ms(name) "{name}, ms" "{name}（毫秒）";
-    log_scale() "log scale" "对数刻度";
-    so_many(count, unit) "{count} {unit}" "{unit}：{count}";
+    log_scale(axis) "{axis} (log scale)" "{axis}，对数坐标";
+    so_many(count, unit) "{unit}: {count}" "{unit}：{count}";
     seconds(stretch) "{stretch} s" "{stretch} 秒";
     within(share, millis) "{share} within {millis} ms" "{share} 在 {millis} 毫秒以内";
-    ttft_title() "Time to first token" "首词元时间";
-    answer_title() "Time to the answer's first token" "首个答案词元时间";
-    tpot_title() "Time for each later token" "每词元时间";
-    stall_title() "Longest stall" "最长停顿";
-    e2e_title() "End-to-end time" "完整响应时间";
-    gaps_title() "Gaps between tokens" "词元间延迟";
+    requests() "requests" "请求数";
     gaps() "gaps" "间隔数";
-    tokens() "tokens" "词元数";
-    completed_tasks() "completed tasks" "已完成任务数";
-    input_lengths() "Input" "输入长度";
-    output_lengths() "Output" "输出长度";
-    output_over_time() "Throughput and goodput" "毛输出与有效输出";
-    load_over_time() "Load" "负载";
-    tasks_in_flight() "Tasks in flight" "在途任务";
-    tokens_per_s() "output tokens/s" "输出词元/秒";
-    tasks_per_s() "tasks/s falling due" "每秒到期任务";
-    seconds_since_warmup() "seconds after warm-up" "预热结束后的秒数";
-    timeline_note() "Grey lies outside the window. Each task's tokens are spread evenly from its first to its last." "灰色部分在窗口之外。每个任务的词元按首词元到末词元均匀分布。";
-    throughput_and_goodput() "Throughput, and the part of it that keeps the promise" "毛输出，以及其中满足服务目标的部分";
-    against_load(name) "{name} against load" "{name}随负载的变化";
-    system_and_user() "The system's rate against one user's" "系统吞吐与单用户速率";
-    user_rate_axis() "one user's tokens/s" "单用户词元/秒";
-    labelled_by(axis) "The labels are loads ({axis})." "各点标注的是负载（{axis}）。";
-    percent_of_tasks() "% of tasks" "任务占比（%）";
-    percent_within() "% of tasks within that time" "该时间内的任务占比（%）";
-    fastest_passing() "fastest that passes" "通过筛选的最快档";
-    percentile_is_lost() "A stage is left out where this percentile lands on a task that did not complete." "该百分位落在未完成任务上的档位未画出。";
+    tokens() "tokens" "token 数";
+    successful_requests() "successful requests" "成功请求数";
+    tokens_per_s() "output tokens/s" "输出 token/秒";
+    requests_per_s() "requests/s" "请求/秒";
+    seconds_since_warmup() "seconds since the end of warm-up" "预热结束后的时间（秒）";
+    user_rate_axis() "tokens/s per user" "单用户输出速度（token/秒）";
+    percent_of_requests() "% of requests" "请求占比（%）";
+    percent_within() "% of requests within this time" "累计请求占比（%）";
 }
 
-/// A page's title: the kind of report, and the model or file that it is about.
-pub fn title(kind: Text, subject: Option<impl crate::Phrase>) -> Text {
-    subject.map_or_else(|| untitled(&kind), |subject| titled(&kind, subject))
+/// The kind of report, and the model or file that it is about.
+pub fn about(kind: Text, subject: Option<impl crate::Phrase>) -> Text {
+    Text::join([kind, Text::plain(subject)], " · ", " · ")
 }
 
 /// The chart title of a latency, given its SLO key.

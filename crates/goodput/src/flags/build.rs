@@ -64,3 +64,12 @@ pub fn format() -> Vec<Arg> {
         choice("lang", LANGUAGES);
     }
 }
+
+/// The same, for a command that writes a page.
+pub fn page_format() -> Vec<Arg> {
+    let title = flags! {
+        /// Your own title for the page, the workbook and Markdown, of at most 200 characters
+        option("title", "TEXT");
+    };
+    [format(), title].concat()
+}

@@ -4,7 +4,7 @@ use app::choices::{METRIC_NAMES, ROUTERS, SCHEDULERS, SERVERS, SIGNALS};
 use clap::ArgAction::Append;
 use clap::{Arg, Command};
 
-use super::build::{choice, command, format, option, path, repeated, switch};
+use super::build::{choice, command, format, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::workload;
 
@@ -106,7 +106,7 @@ pub fn simulate() -> Command {
         /// Record a fact about the deployment, as in hardware=H100. May be repeated
         repeated("set", "KEY=VALUE");
     };
-    command("simulate", [own, format(), fleet(), replica(), cluster(), simulated_workload()])
+    command("simulate", [own, page_format(), fleet(), replica(), cluster(), simulated_workload()])
         .described("Predict how a fleet of replicas handles your traffic", "It plays the traffic through fitted replicas on virtual time, and writes a ledger and a report as a \
              real run does.")
         .common_flags("profile hpa replicas slo require demand rent rate daily trace duration input-tokens output-tokens \
@@ -161,7 +161,7 @@ fn tune() -> Command {
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };
-    command("tune", [own, format(), markdown(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
+    command("tune", [own, page_format(), markdown(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
         .described("Find the cheapest autoscaling policy that meets the SLO", "It chooses a policy on some samples of your traffic, validates it on fresh ones, and writes its \
              manifests.")
         .common_flags("profile hpa slo require min-replicas max-replicas out trace daily duration preset startup model-load \

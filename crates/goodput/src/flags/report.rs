@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 
-use super::build::{command, format, option, path, repeated};
+use super::build::{command, format, option, page_format, path, repeated};
 use super::help::Help;
 use super::workload::reading;
 
@@ -20,7 +20,7 @@ pub fn report() -> Command {
         /// Also write a CSV file, with a row for each attempt
         option("csv", "FILE");
     };
-    command("report", [own, format(), pages(), judging(), verdicts(), planning(), reading(), prometheus()])
+    command("report", [own, page_format(), pages(), judging(), verdicts(), planning(), reading(), prometheus()])
         .described("Judge a saved run, or anyone's request log, by any SLO", "It also checks a vendor's claims, estimates replicas and cost, and writes a page or a workbook. It \
              reads the results of vllm bench serve, aiperf, guidellm and other tools.")
         .common_flags("slo percentiles window html xlsx csv full json lang require claim demand rent")
@@ -49,7 +49,7 @@ pub fn compare() -> Command {
         /// Record a fact about B alone, as --set does for both
         repeated("set-b", "KEY=VALUE");
     };
-    command("compare", [own, judging(), format(), pages(), reading()])
+    command("compare", [own, judging(), page_format(), pages(), reading()])
         .described("Say which of two runs or logs is better", "It refuses if they differ in something that --vary does not name, since the comparison would then \
              mislead.")
         .common_flags("vary max-regression slo html md full json lang")

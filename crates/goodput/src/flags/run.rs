@@ -3,7 +3,7 @@
 use app::choices::{APIS, JOB_FORMATS, TIMESTAMPS};
 use clap::{Arg, Command};
 
-use super::build::{choice, command, format, option, path, repeated, switch};
+use super::build::{choice, command, format, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::workload;
 
@@ -13,7 +13,7 @@ pub fn demo() -> Command {
         /// goodput-runs]
         option("out", "DIR");
     };
-    command("demo", [own, format()])
+    command("demo", [own, page_format()])
         .described("See goodput at work on a simulated server, with no GPU", "It sweeps the load on a built-in server, and shows throughput rising while goodput peaks and falls.")
         .common_flags("out full lang")
         .examples(&[
@@ -134,7 +134,7 @@ pub fn merge() -> Command {
         /// confidence
         option("require-sessions", "SHARE");
     };
-    command("merge", [own, format()])
+    command("merge", [own, page_format()])
         .described(
             "Join the shards of a many-machine run, and report on it",
             "The result is an ordinary run, which every other command reads.",
@@ -151,7 +151,7 @@ pub fn merge() -> Command {
 
 /// The flags of a run, which a sweep and a search have too.
 fn common() -> Vec<Arg> {
-    let format = format().into_iter().map(|flag| flag.help_heading("Report")).collect();
+    let format = page_format().into_iter().map(|flag| flag.help_heading("Report")).collect();
     [server(), workload::all(), record(), format, metrics(), client()].concat()
 }
 

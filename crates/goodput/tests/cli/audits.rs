@@ -7,6 +7,7 @@ mod comparisons;
 mod flattery;
 mod forwarded;
 mod layouts;
+mod presented;
 mod saved_forms;
 mod scenarios;
 mod tools;

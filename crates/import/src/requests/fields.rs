@@ -12,7 +12,10 @@ pub(super) const FIELDS: &[Field] = &[
         "attempt attemptno attemptnumber attemptnum attemptindex attemptid try 尝试 尝试序号 尝试次数 第几次尝试",
     ),
     Field::text("phase", "phase benchmarkphase 阶段"),
-    Field::time("due", "due* intendedstart* plannedstart* planned* 到期时间 计划时间 计划发送时间"),
+    Field::time(
+        "due",
+        "due* intendedstart* plannedstart* planned* scheduledsend* 到期时间 计划时间 计划发送时间",
+    ),
     Field::time(
         "submitted",
         "submitted* submit* submission* sent* send* requeststart* start* started* begin* arrival* arrived* request* created* \
@@ -35,7 +38,7 @@ pub(super) const FIELDS: &[Field] = &[
     ),
     Field::time(
         "latency",
-        "e2e e2el e2elatency e2etime endtoendlatency latency requestlatency totallatency totaltime duration elapsed elapsedtime \
+        "e2e e2el e2elatency e2etime endtoend endtoendlatency latency requestlatency totallatency totaltime duration elapsed elapsedtime \
          responsetime 端到端延迟 端到端时延 总延迟 完整响应时间 完整响应耗时 端到端耗时 总耗时 耗时 延迟 时延 响应时间",
     ),
     Field::text(
@@ -90,7 +93,7 @@ pub(super) const FIELDS: &[Field] = &[
     Field::count("session_steps", "sessionsteps"),
     Field::text("after_steps", "aftersteps"),
     Field::text("quality", QUALITY_NAMES),
-    Field::time("stall", "stall longestgap maxitl 最长停顿"),
+    Field::time("stall", "stall longeststall longestgap maxitl 最长停顿"),
     Field::time("first_token_doubt", "firsttokendoubt"),
     Field::count("tokens_in_window", "tokensinwindow"),
     Field::text("counted_by", "countedby"),

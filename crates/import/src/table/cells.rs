@@ -14,6 +14,9 @@ use crate::number::{Decimal, DecimalMark, Unit, is_serial_date, plain_nanos};
 use crate::requests::epoch_unit;
 use crate::{Error, Options, Result};
 
+/// What our own workbook writes for a latency that has no value, in both languages.
+const NO_LATENCY: [&str; 6] = ["never", "undefined", "unknown", "未到达", "不适用", "未知"];
+
 /// Reads one table's cells as counts, numbers and times. A blank cell or an absent column gives `None`.
 pub(crate) struct Cells {
     pub file: String,
@@ -182,6 +185,8 @@ impl Cells {
             return Ok(Some(length));
         } else if let Some((midnight, time)) = self.dates.parse(cell) {
             return Ok(Some(midnight.unwrap_or_default() + time));
+        } else if matches!(column.field, "ttft" | "latency" | "stall") && NO_LATENCY.contains(&cell) {
+            return Ok(None);
         } else if dates::is_cut(cell) {
             Self::CUT
         } else if self.dates.order.is_none()

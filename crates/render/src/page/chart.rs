@@ -1,7 +1,7 @@
 //! A chart's marks, placed for the template. The charting libraries that need no network draw at one size in fixed
 //! colours, with nothing on hover.
 
-use words::{Phrase, Text, label, page};
+use words::{Phrase, Text, page};
 
 use super::scale::{Percent, Scale, tick};
 use crate::Context;
@@ -71,7 +71,7 @@ pub(super) struct Note {
 impl Chart {
     pub fn new(context: Context, title: impl Phrase, (x, x_title): Axis, (y, y_title): Axis) -> Self {
         let named = |scale: Scale, name: Text| {
-            context.say(if scale.is_logarithmic() { label::noted(name, page::log_scale()) } else { name })
+            context.say(if scale.is_logarithmic() { page::log_scale(name) } else { name })
         };
         let y_ticks = y.ticks().into_iter().map(|value| (Percent(100.0 - y.place(value)), tick(value)));
         Self {
@@ -117,6 +117,16 @@ impl Chart {
         self.notes.push(Note { x, y, text, is_before: x.0 > 60.0 });
     }
 
+    /// Labels a point. Points that nearly coincide share a label.
+    pub fn label(&mut self, point: (f64, f64), text: String) {
+        let (x, y) = self.at(point);
+        match self.notes.iter_mut().find(|note| (note.x.0 - x.0).abs() < 6.0 && (note.y.0 - y.0).abs() < 8.0)
+        {
+            Some(near) => near.text = format!("{}, {text}", near.text),
+            None => self.note(point, text),
+        }
+    }
+
     /// Names a point from below, where no line runs.
     pub fn callout(&mut self, (x, y): (f64, f64), text: String) {
         self.rules.push(Rule { from: self.at((x, f64::MIN)), to: self.at((x, y)) });
@@ -133,6 +143,10 @@ impl Chart {
     pub fn horizontal_rule(&mut self, y: f64, text: String) {
         self.rules.push(Rule { from: self.at((f64::MIN, y)), to: self.at((f64::MAX, y)) });
         self.note((f64::MIN, y), text);
+        // Near the top, the label goes below its line, clear of the values that reach the top.
+        if let Some(note) = self.notes.last_mut().filter(|note| note.y.0 < 15.0) {
+            note.y.0 += 2000.0 / f64::from(self.height);
+        }
     }
 
     /// Only whole numbers are marked, where the axis counts things.

@@ -1,33 +1,35 @@
 //! The page of a comparison. One that was refused shows no figure side by side.
 
-use audit::{Comparison, RunReport, RunSource};
+use audit::{Comparison, Figure, Figures, RunReport, RunSource};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, decimal, label, page, percent};
 
 use super::chart::Chart;
-use super::layout::WhatIfRow;
 use super::requests;
 use super::scale::Scale;
+use super::what_if::WhatIfRow;
 use crate::Context;
 use crate::comparison as sections;
-use crate::describe;
-use crate::figures::evidence;
+use crate::warnings::warnings;
 
 /// The HTML page of a comparison. `reports` are A's and B's, with their requests kept.
 pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], context: Context) -> String {
     let is_made = comparison.refusals.is_empty();
     let sides = if is_made { vec![("A", reports[0]), ("B", reports[1])] } else { Vec::new() };
-    let goodputs = sides.iter().map(|(side, report)| {
-        let name = label::colon(side, label::goodput());
-        context.card(name, report.figures.goodput_tokens_per_s, decimal, page::good_tokens_per_s())
-    });
-    let shares = sides.iter().map(|(side, report)| {
-        let name = label::colon(side, label::attainment());
-        context.card(name, report.figures.attainment, percent, page::of_all_entered())
-    });
+    let of_sides = |name: Text, pick: fn(&Figures) -> Figure, format: fn(f64) -> String, unit: Text| {
+        let card = |(side, report): &(&str, &RunReport)| {
+            context.card(label::colon(side, &name), pick(&report.figures), format, unit.clone())
+        };
+        Vec::from_iter(sides.iter().map(card))
+    };
+    let cards = [
+        of_sides(page::goodput(), |it| it.goodput_tokens_per_s, decimal, page::good_tokens_per_s()),
+        of_sides(page::attainment(), |it| it.attainment, percent, page::of_all_requests()),
+        of_sides(page::good_output(), |it| it.good_output_share, percent, page::of_all_output()),
+    ];
     let waterfalls = sides.iter().map(|(side, report)| {
-        let names = [label::colon(side, page::requests_by_status()), page::entered()];
+        let names = [label::colon(side, page::requests_by_status()), page::all_requests()];
         requests::waterfall(context, report, names, RunReport::requests_by_status)
     });
     let metrics: &[_] = if is_made { &[Metric::Ttft, Metric::Tpot, Metric::E2e] } else { &[] };
@@ -41,24 +43,29 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
         let RunSource { manifest, configuration, provenance, .. } = &report.source;
         json!({"manifest": manifest, "configuration": configuration, "provenance": provenance})
     });
-    let lead = sections::terms(comparison).into_iter().chain(sections::sides(comparison));
-    let all = vec![
-        context.section("lead", None, lead),
-        context.findings(&comparison.findings),
-        context.section("records", Some(page::side_by_side()), sections::changes(comparison)),
-        context.losses(waterfalls, None),
+    let details = sections::terms(comparison).into_iter().chain(sections::sides(comparison));
+    let [warnings, notes] = context.warnings(warnings(&comparison.findings));
+    let all = [
+        context.cards(Text::default(), cards.into_iter().flatten()),
+        warnings,
+        notes,
+        context.section(page::side_by_side(), sections::changes(comparison)),
+        context.losses(waterfalls),
         context.charts(page::latency(), curves),
         context.what_if(Text::default(), what_if),
+        context.section(page::details(), details),
         context.ending(json!({"a": a, "b": b})),
     ];
-    let basis =
-        reports.map(|report| report.figures.output_tokens_per_s.evidence.max(report.latency_ms.evidence));
-    let conditions = is_made.then(|| {
-        page::compared_under(describe::slo_with_source(&reports[0].slo), evidence(basis[0].max(basis[1])))
-    });
-    let verdict = [sections::verdict(comparison), conditions.unwrap_or_default()];
-    let title = page::title(page::of_comparison(), None::<Text>);
-    context.page(title, verdict, goodputs.chain(shares).collect(), all)
+    context.page(
+        page::of_comparison(),
+        &crate::answer::Answer {
+            verdict: None,
+            headline: sections::verdict(comparison),
+            lines: Vec::new(),
+            next: Vec::new(),
+        },
+        all,
+    )
 }
 
 /// Both sides' cumulative distributions of one latency.
@@ -71,8 +78,8 @@ fn curves(context: Context, reports: [&RunReport; 2], metric: Metric) -> Option<
     let (x_title, y) =
         (page::in_ms(label::metric(metric.key())), (Scale::from_zero([100.0]), page::percent_within()));
     let mut chart = Chart::new(context, page::metric_title(metric.key()), (x, x_title), y);
-    chart.radius = 1.0;
-    for ((side, kind), curve) in [("A", "all"), ("B", "good")].into_iter().zip(curves) {
+    (chart.radius, chart.footnote) = (1.0, context.say(page::curves_note()));
+    for ((side, kind), curve) in [("A", "line all"), ("B", "line good")].into_iter().zip(curves) {
         chart.legend.push((kind, side.into()));
         chart.line(kind, curve.iter().map(|&(millis, share)| (millis, share * 100.0)));
         for (millis, share) in curve {
@@ -81,7 +88,7 @@ fn curves(context: Context, reports: [&RunReport; 2], metric: Metric) -> Option<
         }
     }
     if let Some(limit) = limit {
-        chart.vertical_rule(limit.millis(), requests::limit_note(metric, limit));
+        chart.vertical_rule(limit.millis(), requests::limit_note(context, metric, limit));
     }
     Some(chart)
 }

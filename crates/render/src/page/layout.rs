@@ -2,223 +2,226 @@
 //! [`printable`].
 
 use askama::Template;
-use audit::{Evidence, Figure, Figures, RunReport, WhatIf};
-use words::{Code, Finding, Language, Phrase, Text, decimal, label, page, percent, phrase};
+use words::{Code, Language, Text, answer, label, page};
 
+use super::cards::Card;
 use super::chart::Chart;
-use crate::document::Block;
-use crate::figures::{evidence, figure};
+use super::requests::Waterfall;
+use super::what_if::Panel;
+use crate::answer::{Answer, Verdict};
+use crate::badge::Badge;
+use crate::document::{Block, is_numeric};
+use crate::warnings::Warnings;
 use crate::{Context, printable};
+
+/// A table's cell with more characters than this is prose, and wraps.
+const LONGEST_LABEL: usize = 30;
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page {
     language: &'static str,
+    /// The user's own title, or nothing.
     title: String,
-    /// These two are one sentence.
+    about: String,
     verdict: String,
-    conditions: String,
-    cards: Vec<Card>,
+    /// A `kind`, here and elsewhere, is a class of the style sheet.
+    verdict_kind: &'static str,
+    headline: String,
+    /// The answer's lines that come before its steps, and those that come after.
+    reasons: Vec<(String, String)>,
+    conditions: Vec<(String, String)>,
+    /// Each step's advice, and its command or nothing.
+    steps: Vec<(String, String)>,
     sections: Vec<Section>,
+    next: String,
+    copy: String,
+    copied: String,
     style: &'static str,
     script: &'static str,
 }
 
-/// A headline figure. `kind`, here and below, is a class of the style sheet.
-pub(super) struct Card {
-    name: String,
-    pub value: String,
-    unit: String,
-    evidence: String,
-    kind: &'static str,
-}
-
+/// A heading and what is under it. One with no parts is left out of the page.
 pub(super) struct Section {
     kind: &'static str,
     heading: String,
-    pub parts: Vec<Part>,
+    /// It shows only its heading until the reader opens it.
+    is_folded: bool,
+    parts: Vec<Part>,
 }
+
+/// A table's cell: its kind and its text.
+type Cell = (&'static str, String);
 
 /// One piece of a section.
 pub(super) enum Part {
     Heading(String),
     Line(String, String),
-    Item(String),
-    Finding(String, Code),
+    /// Its text, and the code of its finding if it is one.
+    Item(String, String),
     Note(String),
-    Code(String),
+    /// Space between parts that do not belong together.
+    Gap,
+    Command(String),
     Folded(String, String),
-    Table(Vec<String>, Vec<Vec<String>>),
+    Table(Vec<Cell>, Vec<Vec<Cell>>),
+    Cards(Vec<Card>),
     Waterfalls(Vec<Waterfall>),
     Charts(Vec<Chart>),
     WhatIf(Box<Panel>),
 }
 
-/// The what-if sliders and their table.
-pub(super) struct Panel {
-    model: String,
-    /// Each limit's name, its number of steps, the place of its own, and that in milliseconds.
-    limits: Vec<(String, usize, usize, f64)>,
-    header: [String; 5],
-    rows: Vec<(String, String, String)>,
-    note: String,
-    unknown: String,
-    reset: String,
+impl Section {
+    pub fn of_kind(self, kind: &'static str) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn folded(self) -> Self {
+        Self { kind: "folded", is_folded: true, ..self }
+    }
+
+    /// Adds another section's parts after its own.
+    pub fn and(mut self, other: Self) -> Self {
+        if !self.parts.is_empty() && !other.parts.is_empty() {
+            self.parts.push(Part::Gap);
+        }
+        self.parts.extend(other.parts);
+        self
+    }
 }
 
-/// A row of the what-if table: the figures as reported, and the runs that they are the mean of.
-pub(super) struct WhatIfRow<'a> {
-    pub name: Text,
-    pub figures: &'a Figures,
-    pub runs: Vec<&'a RunReport>,
-}
-
-impl<'a> WhatIfRow<'a> {
-    pub fn of_run(name: impl Phrase, report: &'a RunReport) -> Self {
-        Self { name: Text::plain(name), figures: &report.figures, runs: vec![report] }
+fn kind_of(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "pass",
+        Verdict::Inconclusive => "inconclusive",
+        Verdict::Fail => "fail",
     }
 }
 
 impl Context<'_> {
+    /// The whole page. `about` says what kind of report it is, and of what.
     pub(super) fn page(
         self,
-        title: Text,
-        [verdict, conditions]: [Text; 2],
-        cards: Vec<Card>,
-        sections: Vec<Section>,
+        about: Text,
+        answer: &Answer,
+        sections: impl IntoIterator<Item = Section>,
     ) -> String {
+        let (badge, headline) = Badge::of_answer(answer, self.language);
+        // The next step must be on a phone's first screen, so only the reason and the cost come before it.
+        let (mut reasons, mut conditions) = (Vec::new(), Vec::new());
+        for (place, (label, text)) in answer.lines.iter().enumerate() {
+            let is_reason = place == 0 || [answer::why(), words::server::likely_limit(), answer::cost()].contains(label);
+            let lines = if is_reason { &mut reasons } else { &mut conditions };
+            lines.push((self.say(label), self.say(text)));
+        }
         let page = Page {
             language: if self.language == Language::Chinese { "zh-Hans" } else { "en" },
-            title: self.say(title),
-            verdict: self.say(verdict),
-            conditions: self.say(conditions),
-            cards,
+            title: self.say(self.title),
+            about: self.say(about),
+            verdict: self.say(badge.as_ref().map(|it| &it.word)),
+            verdict_kind: badge.map_or("", |it| kind_of(it.verdict)),
+            headline: self.say(headline),
+            reasons,
+            conditions,
+            steps: answer.next.iter().map(|step| (self.say(&step.advice), self.say(&step.command))).collect(),
             sections: sections.into_iter().filter(|section| !section.parts.is_empty()).collect(),
+            next: self.say(answer::next()),
+            copy: self.say(page::copy()),
+            copied: self.say(page::copied()),
             style: include_str!("../../templates/page.css"),
             script: include_str!("../../templates/page.js"),
         };
         page.render().expect("a page is written to memory")
     }
 
-    pub(super) fn card(self, name: Text, value: Figure, format: impl Fn(f64) -> String, unit: Text) -> Card {
-        Card {
-            name: self.say(name),
-            value: self.say(figure(value, format)),
-            unit: self.say(unit),
-            evidence: self.say(value.value.map(|_| evidence(value.evidence))),
-            kind: if value.evidence == Evidence::Measured { "strong" } else { "weak" },
+    pub(super) fn parts(self, heading: Text, parts: impl IntoIterator<Item = Part>) -> Section {
+        Section { kind: "", heading: self.say(heading), is_folded: false, parts: Vec::from_iter(parts) }
+    }
+
+    pub(super) fn section(self, heading: Text, blocks: impl IntoIterator<Item = Block>) -> Section {
+        self.parts(heading, blocks.into_iter().filter_map(|block| self.part(block)))
+    }
+
+    /// A section of blocks that begin with their own heading, or have none.
+    pub(super) fn headed(self, blocks: Vec<Block>) -> Section {
+        let mut blocks = blocks.into_iter().peekable();
+        match blocks.next_if(|block| matches!(block, Block::Heading(_))) {
+            Some(Block::Heading(heading)) => self.section(heading, blocks),
+            _ => self.section(Text::default(), blocks),
         }
     }
 
-    pub(super) fn section(
-        self,
-        kind: &'static str,
-        heading: Option<Text>,
-        blocks: impl IntoIterator<Item = Block>,
-    ) -> Section {
-        let say_all = |cells: &[Text]| cells.iter().map(|cell| self.say(cell)).collect();
-        let parts = blocks.into_iter().map(|block| match block {
+    fn part(self, block: Block) -> Option<Part> {
+        Some(match block {
             Block::Headline(verdict, text) => {
-                Part::Line(self.say(verdict.map(|it| it.word())), self.say(text))
+                Part::Line(self.say(verdict.map(Verdict::word)), self.say(text))
             }
-            Block::Command(command) => Part::Code(self.say(command)),
             Block::Heading(text) => Part::Heading(self.say(text)),
             Block::Line(label, text) => Part::Line(self.say(label), self.say(text)),
-            Block::Item(text) => Part::Item(self.say(text)),
+            Block::Item(text) => item(&self.say(text)),
             Block::SubItem(text) => Part::Line(String::new(), self.say(text)),
-            Block::Note(text) | Block::BriefNote(text) => Part::Note(self.say(text)),
-            Block::Table { header, rows } => {
-                Part::Table(say_all(&header), rows.iter().map(|row| say_all(row)).collect())
-            }
-        });
-        Section { kind, heading: self.say(heading), parts: parts.collect() }
+            Block::Note(text) => Part::Note(self.say(text)),
+            // The page is the full report.
+            Block::BriefNote(_) => return None,
+            Block::Command(command) => Part::Command(self.say(command)),
+            Block::Table { header, rows } => self.table(&header, &rows),
+        })
     }
 
-    pub(super) fn findings(self, all: &[Finding]) -> Section {
-        let items = all.iter().map(|finding| Part::Finding(self.say(&finding.message), finding.code));
-        Section { kind: "findings", heading: self.say(label::findings()), parts: items.collect() }
+    fn table(self, header: &[Text], rows: &[Vec<Text>]) -> Part {
+        let are_numeric: Vec<_> = (0..header.len()).map(|column| is_numeric(rows, column)).collect();
+        let cell = |(text, &is_numeric): (&Text, &bool)| {
+            let kind = match Badge::of_cell(text) {
+                Some(badge) => kind_of(badge.verdict),
+                None if is_numeric => "number",
+                None if text.to_string().chars().count() > LONGEST_LABEL => "prose",
+                None => "",
+            };
+            (kind, self.say(text))
+        };
+        let row = |cells: &[Text]| cells.iter().zip(&are_numeric).map(cell).collect();
+        Part::Table(row(header), rows.iter().map(|cells| row(cells)).collect())
+    }
+
+    /// The warnings that matter most, and the others folded below them.
+    pub(super) fn warnings(self, Warnings { top, rest }: Warnings) -> [Section; 2] {
+        let mut rest = self.headed(rest).folded().of_kind("notes");
+        rest.heading = self.say(label::noted(&rest.heading, rest.parts.len()));
+        [self.headed(top).of_kind("warnings"), rest]
     }
 
     pub(super) fn charts(self, heading: Text, charts: impl IntoIterator<Item = Option<Chart>>) -> Section {
         let charts: Vec<_> = charts.into_iter().flatten().collect();
-        let parts = if charts.is_empty() { Vec::new() } else { vec![Part::Charts(charts)] };
-        Section { kind: "", heading: self.say(heading), parts }
+        self.parts(heading, (!charts.is_empty()).then_some(Part::Charts(charts)))
     }
 
     /// The section on where requests and tokens were lost.
-    pub(super) fn losses(
-        self,
-        waterfalls: impl IntoIterator<Item = Option<Waterfall>>,
-        chart: Option<Chart>,
-    ) -> Section {
-        let mut section = self.charts(page::where_it_went(), [chart]);
+    pub(super) fn losses(self, waterfalls: impl IntoIterator<Item = Option<Waterfall>>) -> Section {
         let waterfalls: Vec<_> = waterfalls.into_iter().flatten().collect();
-        if !waterfalls.is_empty() {
-            section.parts.insert(0, Part::Waterfalls(waterfalls));
-        }
-        section
+        let has_any = !waterfalls.is_empty();
+        let parts = [Part::Waterfalls(waterfalls), Part::Note(self.say(page::first_reason()))];
+        self.parts(page::which_missed(), has_any.then_some(parts).into_iter().flatten())
     }
 
-    /// Sliders that judge the requests again under other limits.
-    pub(super) fn what_if(self, first_column: Text, rows: Vec<WhatIfRow>) -> Section {
-        let sets: Vec<_> = rows.iter().map(|row| row.runs.clone()).collect();
-        let panel =
-            WhatIf::new(&sets).map(|model| Part::WhatIf(Box::new(self.panel(&model, first_column, &rows))));
-        Section { kind: "what-if", heading: self.say(page::what_if()), parts: Vec::from_iter(panel) }
-    }
-
-    fn panel(self, model: &WhatIf, first_column: Text, rows: &[WhatIfRow]) -> Panel {
-        let limits = model.limits.iter().map(|limit| {
-            let name = page::at_most(label::metric(limit.metric.key()));
-            let name = if let Some(class) = &limit.class { label::colon(class, name) } else { name };
-            let place = limit.steps.partition_point(|&step| step < limit.own);
-            (self.say(name), limit.steps.len(), place, limit.own.millis())
-        });
-        let rows = rows.iter().map(|WhatIfRow { name, figures, .. }| {
-            let attainment = self.say(figure(figures.attainment, percent));
-            (self.say(name), attainment, self.say(figure(figures.goodput_tokens_per_s, decimal)))
-        });
-        let what_if = page::what_if_column;
-        let header =
-            [first_column, label::attainment_column(), what_if(), label::goodput_column(), what_if()];
-        let note = words::sentences([Some(page::what_if_note()), (!model.takes_any).then(page::steps_only)]);
-        Panel {
-            model: serde_json::to_string(model).expect("it has only string keys"),
-            limits: limits.collect(),
-            header: header.map(|text| self.say(text)),
-            rows: rows.collect(),
-            note: self.say(note),
-            unknown: self.say(phrase::unknown()),
-            reset: self.say(page::reset()),
-        }
-    }
-
-    /// The last section: the run's records, and the command that checks the page.
+    /// The last section: the command that checks the page, and the run's records.
     pub(super) fn ending(self, records: serde_json::Value) -> Section {
         let text = serde_json::to_string_pretty(&records).expect("it is JSON");
         let lines: Vec<_> = text.lines().map(printable).collect();
-        let parts = vec![
-            Part::Folded(self.say(page::manifest()), lines.join("\n")),
+        let parts = [
             Part::Note(self.say(page::recomputes())),
-            Part::Code(self.say(self.command)),
+            Part::Command(self.say(self.command)),
+            Part::Folded(self.say(page::manifest()), lines.join("\n")),
         ];
-        Section { kind: "", heading: self.say(page::check_it()), parts }
+        self.parts(page::check_it(), parts)
     }
 }
 
-/// A chart of a total, less what each kind of miss takes from it.
-pub(super) struct Waterfall {
-    pub title: String,
-    pub steps: Vec<Step>,
-}
-
-/// One bar of a waterfall.
-pub(super) struct Step {
-    pub kind: &'static str,
-    pub name: String,
-    pub value: String,
-    pub tip: String,
-    /// In percent of the total.
-    pub left: f64,
-    pub width: f64,
+/// An item, with a finding's code set apart from its message.
+fn item(text: &str) -> Part {
+    match text.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
+        Some((message, code)) if Code::named(code).is_some() => {
+            Part::Item(message.trim_end().into(), code.into())
+        }
+        _ => Part::Item(text.into(), String::new()),
+    }
 }

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use audit::{Bins, Lengths, RequestStatus, RunReport, TaskRow};
 use ledger::{Metric, Nanos};
-use words::{Text, clauses, decimal, label, page, percent, sentences, whole};
+use words::{Text, clauses, label, page, percent, sentences, whole};
 
 use super::chart::{Chart, Dot, Note};
-use super::layout::{Step, Waterfall};
 use super::scale::{Percent, Scale};
 use crate::Context;
 
@@ -15,6 +14,27 @@ use crate::Context;
 const MAX_DOTS: usize = 6000;
 /// The requests that did not complete lie in a strip above the plot.
 const STRIP: Percent = Percent(-9.0);
+
+/// A chart of a total, less what each kind of miss takes from it.
+pub(super) struct Waterfall {
+    pub title: String,
+    pub steps: Vec<Step>,
+}
+
+/// One bar of a waterfall.
+pub(super) struct Step {
+    pub kind: &'static str,
+    pub name: String,
+    pub value: String,
+    pub tip: String,
+    /// In percent of the total.
+    pub left: f64,
+    pub width: f64,
+}
+
+pub(crate) fn status_name(status: RequestStatus) -> Text {
+    look(status).1
+}
 
 /// The style sheet's class for a status, and its name.
 fn look(status: RequestStatus) -> (&'static str, Text) {
@@ -55,7 +75,11 @@ pub(super) fn waterfall(
         let (name, sign, is_known) = match status {
             RequestStatus::Good => {
                 let has_unjudged = amount(report, RequestStatus::Unjudged) > 0;
-                (if has_unjudged { page::known_good() } else { name }, "", report.counts.tasks.good.is_some())
+                (
+                    if has_unjudged { page::at_least(name) } else { name },
+                    "",
+                    report.counts.tasks.good.is_some(),
+                )
             }
             RequestStatus::Incomplete => (name, "−", report.source.contents().failures),
             _ => (name, "−", true),
@@ -73,8 +97,8 @@ fn millis(metric: Metric) -> Text {
     page::in_ms(label::metric(metric.key()))
 }
 
-pub(super) fn limit_note(metric: Metric, limit: Nanos) -> String {
-    format!("{} ≤ {limit}", metric.key())
+pub(super) fn limit_note(context: Context, metric: Metric, limit: Nanos) -> String {
+    format!("{} ≤ {limit}", context.say(label::metric(metric.key())))
 }
 
 /// One dot a request: its TTFT against its TPOT or its end-to-end time, with the SLO shaded.
@@ -98,17 +122,17 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     let x = Scale::fitting(placed().map(|(_, (x, _))| x).chain(limits[0].map(Nanos::millis)), 30.0);
     let y = Scale::fitting(placed().filter_map(|(_, (_, y))| y).chain(limits[1].map(Nanos::millis)), 30.0);
     let mut chart =
-        Chart::new(context, page::one_dot_a_task(), (x, millis(metrics[0])), (y, millis(metrics[1])));
+        Chart::new(context, page::one_dot_a_request(), (x, millis(metrics[0])), (y, millis(metrics[1])));
     (chart.is_wide, chart.height, chart.radius) = (true, 300, if count > 300 { 2.6 } else { 4.0 });
     if limits != [None; 2] {
         let [right, top] = limits.map(|limit| limit.map_or(f64::MAX, Nanos::millis));
         chart.bands.push(chart.area("promise", [f64::MIN, right], top, String::new()));
     }
     if let Some(limit) = limits[0] {
-        chart.vertical_rule(limit.millis(), limit_note(metrics[0], limit));
+        chart.vertical_rule(limit.millis(), limit_note(context, metrics[0], limit));
     }
     if let Some(limit) = limits[1] {
-        chart.horizontal_rule(limit.millis(), limit_note(metrics[1], limit));
+        chart.horizontal_rule(limit.millis(), limit_note(context, metrics[1], limit));
     }
 
     let mut taken = HashSet::new();
@@ -119,9 +143,8 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
             let (left, top) = chart.at((x, y.unwrap_or(0.0)));
             let top = y.map_or(STRIP, |_| top);
             if count <= MAX_DOTS || taken.insert((status, (left.0 * 0.9) as i32, (top.0 * 0.4) as i32)) {
-                let times = metrics
-                    .map(|metric| Some(format!("{} {} ms", metric.key(), decimal(value(row, metric)?))));
-                let error = row.error.as_ref().map(|error| format!("{error:.80}"));
+                let times = metrics.map(|metric| Some(page::so_many(value(row, metric)?, millis(metric))));
+                let error = row.error.as_ref().map(|error| words::recorded(&format!("{error:.80}")));
                 let details = clauses(times.into_iter().chain([error]));
                 let tip = clauses([label::colon(format!("{:.40}", row.id), &name), details]);
                 chart.dots.push(Dot { kind, x: left, y: top, tip: context.say(tip) });
@@ -143,12 +166,12 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
         (limits != [None; 2]).then(page::shaded_is_slo),
         chart.has_strip.then(page::lost_lie_above),
         (chart.dots.len() < count).then(|| page::thinned(chart.dots.len(), count)),
-        (unplaced > 0).then(|| page::not_drawn(words::tasks(unplaced as u64))),
+        (unplaced > 0).then(|| page::not_drawn(words::requests(unplaced as u64))),
     ]));
     Some(chart)
 }
 
-/// A limit in milliseconds, and its label.
+/// A threshold in milliseconds, and its label.
 type Edge = (f64, String);
 
 /// `axes` are the titles of x and y. The bars beyond `edge` are of another colour.
@@ -183,6 +206,8 @@ fn histogram(context: Context, title: Text, bins: &Bins, axes: [Text; 2], edge: 
         chart.columns.push(chart.area(kind, [from + half, to + half], f64::MAX, tip));
     }
     if let Some((edge, note)) = edge {
+        chart.legend.push(("bar good", context.say(page::within_threshold())));
+        chart.legend.push(("bar late", context.say(page::over_threshold())));
         chart.vertical_rule(edge, note);
     }
     chart
@@ -194,12 +219,12 @@ pub(super) fn latency(context: Context, report: &RunReport, metric: Metric) -> O
         return None;
     }
     let bins = report.latency_bins(metric, limit)?;
-    let edge = limit.map(|limit| (limit.millis(), limit_note(metric, limit)));
-    let axes = [millis(metric), label::tasks_column()];
+    let edge = limit.map(|limit| (limit.millis(), limit_note(context, metric, limit)));
+    let axes = [millis(metric), page::requests()];
     let mut chart = histogram(context, page::metric_title(metric.key()), &bins, axes, edge);
     let views = report.latency_ms.of(metric);
     let missing = views.entered.count - views.completed.count;
-    chart.footnote = context.say((missing > 0).then(|| page::not_drawn(words::tasks(missing))));
+    chart.footnote = context.say((missing > 0).then(|| page::not_drawn(words::requests(missing))));
     Some(chart)
 }
 
@@ -214,5 +239,5 @@ pub(super) fn gaps(context: Context, report: &RunReport) -> Option<Chart> {
 }
 
 pub(super) fn lengths(context: Context, title: Text, lengths: &Lengths) -> Option<Chart> {
-    Some(histogram(context, title, &lengths.bins()?, [page::tokens(), page::completed_tasks()], None))
+    Some(histogram(context, title, &lengths.bins()?, [page::tokens(), page::successful_requests()], None))
 }

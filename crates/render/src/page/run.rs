@@ -1,92 +1,75 @@
 //! The page of one run or log.
 
-use audit::{AppliedSlo, Evidence, Figures, RunReport, Scope};
+use audit::RunReport;
 use ledger::Metric;
 use serde_json::json;
-use words::{Text, decimal, label, page, percent, phrase, tasks};
+use words::{Text, label, page};
 
-use super::layout::{Card, WhatIfRow};
+use super::layout::Section;
+use super::what_if::WhatIfRow;
 use super::{requests, timeline};
-use crate::Context;
-use crate::describe;
-use crate::figures::{count, evidence, figure};
-use crate::run::{self as sections, scenario};
+use crate::answer::{Answer, Step};
+use crate::{Context, describe};
+use crate::figures::evidence;
+use crate::run::{self as text, scenario};
 
 /// The HTML page of one run or log. The report must have kept its requests.
 pub fn run_page(report: &RunReport, context: Context) -> String {
-    let figures = &report.figures;
-    let verdict = match (figures.goodput_tokens_per_s.value, report.counts.tasks.entered) {
-        (_, Some(0)) => page::no_task_entered(),
-        (Some(_), _) => {
-            page::delivers(figure(figures.goodput_tokens_per_s, decimal), sections::attainment(report))
-        }
-        (None, _) => page::goodput_unknown(),
+    let mut cards = context.key_cards(&report.figures);
+    cards[0].value = context.say(text::attainment(report));
+    if let Some((good, all @ 1..)) = report.counts.tasks.good.zip(report.counts.tasks.entered) {
+        cards[0].unit = context.say(page::good_of(good, words::requests(all)));
+    }
+    let claims = context.headed(text::claims(report)).of_kind("claims");
+    let [first, second] = if text::claims::are_all_that_is_asked(report) {
+        [claims, context.cards(page::under_default(describe::slo(&report.slo)), cards)]
+    } else {
+        [context.cards(Text::default(), cards), claims]
     };
-    let [input, output] = [&report.lengths.input, &report.lengths.output]
-        .map(|lengths| lengths.mean.map(|mean| mean.round() as u64));
-    let mut workload = report.counts.tasks.entered.map_or_else(page::some_tasks, tasks);
-    if input.is_some() || output.is_some() {
-        workload = page::tasks_of(workload, count(input), count(output));
-    }
-    if let Some(manifest) = &report.source.manifest {
-        workload = page::sent_at(workload, describe::pattern(&manifest.load, &manifest.workload));
-    }
-    let subject =
-        report.source.configuration.get("model").or(report.source.provenance.as_ref().map(|it| &*it.path));
-    let title = page::title(page::of_run(), subject);
-
     let waterfall = |names, amount| requests::waterfall(context, report, names, amount);
     let waterfalls = [
-        waterfall([page::requests_by_status(), page::entered()], RunReport::requests_by_status),
-        waterfall([page::tokens_by_status(), page::generated()], RunReport::tokens_by_status),
+        waterfall([page::requests_by_status(), page::all_requests()], RunReport::requests_by_status),
+        waterfall([page::tokens_by_status(), page::all_tokens()], RunReport::tokens_by_status),
     ];
     let latencies = Metric::ALL.map(|metric| requests::latency(context, report, metric));
+    let latency_charts =
+        context.charts(Text::default(), latencies.into_iter().chain([requests::gaps(context, report)]));
     let lengths = [
         requests::lengths(context, page::input_lengths(), &report.lengths.input),
         requests::lengths(context, page::output_lengths(), &report.lengths.output),
     ];
-    let lead = [
-        sections::mishaps(report),
-        sections::verdicts(report),
-        sections::claims(report),
-        sections::classes(report),
-    ];
-    let details = sections::details(report).into_iter().chain([scenario::energy(report)]);
-    let assumed = scenario::assumed(report).into_iter().flatten();
-    let records_heading = page::from_records(evidence(report.latency_ms.evidence));
-    let all = vec![
-        context.section("lead", None, lead.into_iter().flatten()),
-        context.findings(&sections::other_findings(report)),
-        context.losses(waterfalls, requests::scatter(context, report)),
+    let details = text::details(report).into_iter().map(|blocks| context.section(Text::default(), blocks));
+    let all_metrics = context.parts(page::all_metrics(evidence(report.latency_ms.evidence)), []);
+    let [warnings, notes] = context.warnings(text::warnings(report));
+    let sections = [
+        first,
+        second,
+        warnings,
+        notes,
+        context.headed(text::classes(report)),
+        context.losses(waterfalls).and(context.charts(Text::default(), [requests::scatter(context, report)])),
         context.what_if(Text::default(), vec![WhatIfRow::of_run(page::this_run(), report)]),
-        context.charts(page::latency(), latencies.into_iter().chain([requests::gaps(context, report)])),
-        context.charts(page::over_time(), timeline::charts(context, report)),
-        context.charts(page::lengths(), lengths),
-        context.section("records", Some(records_heading), details.flatten()),
-        context.section("assumed", Some(page::assumed_block()), assumed),
+        context.section(page::latency(), text::latency::main(report)).and(latency_charts),
+        context.headed(scenario::assumed(report).into_iter().flatten().collect()).of_kind("assumed"),
+        context.charts(page::over_time(), timeline::charts(context, report)).folded(),
+        context.charts(page::lengths(), lengths).folded(),
+        details.fold(all_metrics, Section::and).folded(),
         context.ending(json!(report.source)),
     ];
-    let mut cards = cards(context, figures);
-    cards[1].value = context.say(sections::attainment(report));
-    let conditions = conditions(workload, &report.slo, figures, sections::caveats(report));
-    context.page(title, [verdict, conditions], cards, all)
+    context.page(page::about(page::of_run(), subject(report)), &answer(report), sections)
 }
 
-/// The rest of the verdict's sentence.
-pub(super) fn conditions(workload: Text, slo: &AppliedSlo, figures: &Figures, caveats: Text) -> Text {
-    let known = [figures.goodput_tokens_per_s, figures.output_tokens_per_s, figures.attainment]
-        .map(|figure| figure.evidence);
-    let basis = known.into_iter().find(|&it| it != Evidence::Unknown).map_or_else(phrase::unknown, evidence);
-    let scope = (slo.scope == Scope::Latency).then(label::latency_only);
-    let notes = words::list([Some(basis), scope, Some(caveats)]);
-    page::conditions(workload, describe::slo_with_source(slo), notes)
+/// The run's answer, without the lines that the cards repeat or the command that writes this page.
+fn answer(report: &RunReport) -> Answer {
+    let mut answer = text::answer(report);
+    answer.lines.retain(|(name, _)| ![label::attainment(), label::goodput()].contains(name));
+    for step in answer.next.iter_mut().filter(|step| step.advice == words::claims::ask_vendor()) {
+        *step = Step::advice(page::send_this_page());
+    }
+    answer
 }
 
-pub(super) fn cards(context: Context, figures: &Figures) -> Vec<Card> {
-    vec![
-        context.card(label::goodput(), figures.goodput_tokens_per_s, decimal, page::good_tokens_per_s()),
-        context.card(label::attainment(), figures.attainment, percent, page::of_all_entered()),
-        context.card(page::throughput(), figures.output_tokens_per_s, decimal, page::all_tokens_per_s()),
-        context.card(page::one_user(), figures.user_tokens_per_s, decimal, page::median_tokens_per_s()),
-    ]
+/// What a run or a log is of: its model, or else its file.
+pub(crate) fn subject(report: &RunReport) -> Option<&str> {
+    report.source.configuration.get("model").or(report.source.provenance.as_ref().map(|it| &*it.path))
 }

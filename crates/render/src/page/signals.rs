@@ -19,7 +19,10 @@ pub(super) fn charts(context: Context, signals: &Signals, axis: &Text) -> Vec<Op
         let y = Scale::fitting(points.iter().map(|(_, at)| at.1).chain([signals.limit_ms]), 40.0);
         let x = (Scale::from_zero(points.iter().map(|(_, at)| at.0)), unit);
         let mut chart = Chart::new(context, name(signal.series), x, (y, page::in_ms(latency(signals))));
-        chart.horizontal_rule(signals.limit_ms, context.say(label::screen_column()));
+        chart.horizontal_rule(
+            signals.limit_ms,
+            context.say(page::threshold(format!("{} ms", signals.limit_ms))),
+        );
         chart.line("good", points.iter().map(|&(_, at)| at));
         for &(load, (value, millis)) in &points {
             let gauge = page::so_many(value, name(signal.series));

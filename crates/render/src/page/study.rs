@@ -1,19 +1,20 @@
 //! The pages of a sweep and a search.
 
 use audit::{AuditedRun, Figures, SearchReport, StageState, StudySettings, Sweep};
-use ledger::{Axis, Purpose};
+use ledger::Purpose;
 use serde_json::json;
-use words::{Code, Text, clauses, decimal, label, page, percent, sentences};
+use words::{Code, Text, clauses, decimal, label, page};
 
 use super::chart::{Axis as ChartAxis, Chart};
-use super::layout::{Section, WhatIfRow};
-use super::run::{cards, conditions};
+use super::layout::Section;
 use super::scale::{Percent, Scale};
+use super::what_if::WhatIfRow;
 use crate::Context;
-use crate::figures::figure;
+use crate::figures::{exact_percent, figure};
 use crate::study::{self, LoadAxis};
+use crate::warnings::warnings;
 
-/// A stage or a trial. A stopped one is drawn apart, since its figures are of a part of it.
+/// A load level or a trial. A stopped one is drawn apart, since its figures are of a part of it.
 struct Point<'a> {
     load: f64,
     figures: &'a Figures,
@@ -29,14 +30,11 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         figures: &stage.figures,
         was_stopped: stage.state == StageState::Overloaded,
     });
-    let peak = sweep.stage(sweep.peak);
-    let verdict = match peak {
-        Some(stage) => page::peaks(figure(stage.figures.goodput_tokens_per_s, decimal), by.at(stage.load)),
-        None => study::no_peak(sweep),
+    let cards = match (sweep.stage(sweep.peak), stages().next().unwrap_or(&sweep.stages[0])) {
+        (Some(peak), _) => context.cards(page::at_peak(by.at(peak.load)), context.key_cards(&peak.figures)),
+        (None, first) => context.cards(page::at_load(by.at(first.load)), context.key_cards(&first.figures)),
     };
-    let verdict = [verdict, study::peak_caveats(sweep)];
-    let figures = &peak.or(stages().next()).unwrap_or(&sweep.stages[0]).figures;
-    let marks = [(sweep.peak, label::peak_mark()), (sweep.fastest_passing, page::fastest_passing())];
+    let marks = [(sweep.peak, page::peak_goodput()), (sweep.fastest_passing, page::fastest_passing())];
     let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
     charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
         let values: Vec<_> =
@@ -44,11 +42,10 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         let (name, x) =
             (label::percentile_ms(metric.key(), stat.key()), loads(stages().map(|stage| stage.load)));
         let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);
-        let title = page::against_load(page::metric_title(metric.key()));
+        let title = label::colon(page::metric_title(metric.key()), stat.key());
         let mut chart = Chart::new(context, title, (x, by.name()), (y, name.clone()));
         mark_loads(&mut chart, stages().map(|stage| stage.load));
-        let note = label::colon(label::screen_column(), limit.to_string());
-        chart.horizontal_rule(limit.millis(), context.say(note));
+        chart.horizontal_rule(limit.millis(), context.say(page::threshold(limit.to_string())));
         chart.line("good", values.iter().copied());
         for &(load, value) in &values {
             let kind = if value > limit.millis() { "late" } else { "good" };
@@ -64,32 +61,51 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         runs: audit::counted(runs, stage.load).map(|(_, report)| report).collect(),
     });
     let signals = sweep.signals.iter().flat_map(|it| super::signals::charts(context, it, &by.name()));
-    let tables =
-        study::stages(sweep).into_iter().chain(sweep.signals.iter().flat_map(crate::server::signals));
-    let sections = vec![
-        context.section("lead", None, study::marks(sweep)),
-        context.findings(&sweep.findings),
-        context.charts(page::against_load(label::goodput()), charts),
-        context.charts(words::server::against_latency(), signals),
-        context.section("records", Some(page::stages()), tables),
+    let signal_tables = sweep.signals.iter().flat_map(crate::server::signals);
+    let details = study::marks(sweep).into_iter().chain(study::setting(sweep.axis, &sweep.common));
+    let [warnings, notes] = context.warnings(warnings(&sweep.findings));
+    let sections = [
+        cards,
+        warnings,
+        notes,
+        context.charts(page::by_load(), charts),
+        context.section(page::load_levels(), study::stages(sweep)),
         context.what_if(by.name(), what_if.collect()),
+        context
+            .charts(words::server::against_latency(), signals)
+            .and(context.section(Text::default(), signal_tables))
+            .folded(),
+        context.section(page::details(), details).folded(),
+        ending(context, &sweep.common, runs),
     ];
-    finish_page(context, page::of_sweep(), verdict, figures, (sweep.axis, &sweep.common), runs, sections)
+    let about = page::about(page::of_sweep(), sweep.common.configuration.get("model"));
+    context.page(
+        about,
+        &crate::answer::Answer {
+            verdict: None,
+            headline: study::no_peak(sweep),
+            lines: Vec::new(),
+            next: Vec::new(),
+        },
+        sections,
+    )
 }
 
 /// The HTML page of a search.
 pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context) -> String {
     let by = LoadAxis::of(search.axis, &search.common);
     let bracket = search.bracket();
-    let verdict = [study::answer(search), study::answer_caveats(search)];
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
     let points = trials.map(|run| {
         let was_stopped = run.findings.contains(&Code::Overloaded);
         Point { load: run.load, figures: &run.figures, was_stopped }
     });
     let points: Vec<_> = points.collect();
-    let last = points.last().map_or(&search.figures, |last| last.figures);
-    let figures = if bracket.passes.is_some() { &search.figures } else { last };
+    let cards = match (bracket.passes, points.last()) {
+        (Some(load), _) => context.cards(page::at_capacity(by.at(load)), context.key_cards(&search.figures)),
+        (None, Some(last)) => context.cards(page::at_load(by.at(last.load)), context.key_cards(last.figures)),
+        (None, None) => context.cards(Text::default(), []),
+    };
     let last_at = |load: Option<f64>| {
         runs.iter().rfind(|(run, report)| {
             Some(run.load) == load && run.purpose != Purpose::Alone && report.is_settled()
@@ -97,38 +113,38 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     };
     let ends = [bracket.passes, bracket.fails].into_iter().filter_map(last_at);
     let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
-    let charts = curves(context, by, &points, &[(bracket.passes, label::capacity())], search.require, false);
-    let sections = vec![
-        context.section("lead", None, study::bracket(search)),
-        context.findings(&search.findings),
-        context.charts(page::against_load(label::goodput()), charts),
-        context.section("records", Some(page::trials()), study::trials(search)),
+    let charts = curves(context, by, &points, &[(bracket.passes, page::capacity())], search.require, false);
+    let details = study::bracket(search).into_iter().chain(study::setting(search.axis, &search.common));
+    let [warnings, notes] = context.warnings(warnings(&search.findings));
+    let sections = [
+        cards,
+        warnings,
+        notes,
+        context.charts(page::by_load(), charts),
+        context.section(page::trials(), study::trials(search)),
         context.what_if(by.name(), what_if.collect()),
+        context.section(page::details(), details).folded(),
+        ending(context, &search.common, runs),
     ];
-    finish_page(context, page::of_search(), verdict, figures, (search.axis, &search.common), runs, sections)
+    let about = page::about(page::of_search(), search.common.configuration.get("model"));
+    context.page(
+        about,
+        &crate::answer::Answer {
+            verdict: None,
+            headline: study::answer(search),
+            lines: Vec::new(),
+            next: Vec::new(),
+        },
+        sections,
+    )
 }
 
-/// Adds what the pages of a sweep and a search share, and writes the page.
-fn finish_page(
-    context: Context,
-    kind: Text,
-    [verdict, caveats]: [Text; 2],
-    figures: &Figures,
-    (axis, common): (Axis, &StudySettings),
-    runs: &[AuditedRun],
-    mut sections: Vec<Section>,
-) -> String {
-    sections.push(context.section("records", Some(page::setting()), study::setting(axis, common)));
+fn ending(context: Context, common: &StudySettings, runs: &[AuditedRun]) -> Section {
     let folders = runs.iter().map(|(run, report)| {
         let files = report.source.provenance.as_ref().map(|it| &it.files);
         json!({"folder": run.folder, "files": files})
     });
-    let folders: Vec<_> = folders.collect();
-    sections.push(context.ending(json!({"manifest": common.manifest, "runs": folders})));
-    let conditions = conditions(study::workload(axis, common), &common.slo, figures, Text::default());
-    let title = page::title(kind, common.configuration.get("model"));
-    let verdict = sentences([common.mishap.as_ref().map(|it| &it.message), Some(&verdict)]);
-    context.page(title, [verdict, sentences([conditions, caveats])], cards(context, figures), sections)
+    context.ending(json!({"manifest": common.manifest, "runs": Vec::from_iter(folders)}))
 }
 
 fn loads(all: impl Iterator<Item = f64> + Clone) -> Scale {
@@ -158,11 +174,11 @@ fn curves(
         chart.line(kind, known(pick).filter(|(point, _)| are_joined && !point.was_stopped).map(|(_, at)| at));
         for (point, place) in known(pick) {
             let user =
-                page::so_many(figure(point.figures.user_tokens_per_s, decimal), label::user_rate_column());
+                page::so_many(figure(point.figures.user_tokens_per_s, decimal), page::user_rate_axis());
             let tip = clauses([
                 Some(study::gives(by.at(point.load), point.figures)),
                 Some(user),
-                point.was_stopped.then(label::stopped_early),
+                point.was_stopped.then(page::overloaded),
             ]);
             chart.dot(if point.was_stopped { "lost" } else { kind }, place, context.say(tip));
         }
@@ -182,11 +198,11 @@ fn curves(
         || (Scale::from_zero(known(all).map(|(_, (_, rate))| rate * 1.05)), page::tokens_per_s());
 
     let mut rates = against_load(page::throughput_and_goodput(), rates_scale());
-    (rates.is_wide, rates.height) = (true, 260);
-    rates.legend.push(("all", context.say(label::throughput_column())));
-    rates.legend.push(("good", context.say(label::goodput_column())));
+    (rates.is_wide, rates.height, rates.footnote) = (true, 260, context.say(page::goodput_note()));
+    rates.legend.push(("all", context.say(page::throughput())));
+    rates.legend.push(("good", context.say(page::goodput())));
     if points.iter().any(|point| point.was_stopped) {
-        rates.legend.push(("lost", context.say(label::stopped_early())));
+        rates.legend.push(("lost", context.say(page::overloaded())));
     }
     plot(&mut rates, "all", all);
     plot(&mut rates, "good", good);
@@ -200,11 +216,10 @@ fn curves(
         }
     }
 
-    let shares_scale = (Scale::from_zero([100.0]), page::percent_of_tasks());
-    let mut attainment = against_load(page::against_load(label::attainment()), shares_scale);
+    let shares_scale = (Scale::from_zero([100.0]), page::percent_of_requests());
+    let mut attainment = against_load(page::attainment_title(), shares_scale);
     if let Some(share) = require {
-        attainment
-            .horizontal_rule(share * 100.0, context.say(label::colon(label::required(), percent(share))));
+        attainment.horizontal_rule(share * 100.0, context.say(page::required(exact_percent(share))));
     }
     plot(&mut attainment, "good", share);
 
@@ -213,7 +228,7 @@ fn curves(
     let mut trade_off = Chart::new(context, page::system_and_user(), user_scale, rates_scale());
     plot(&mut trade_off, "good", by_user);
     if are_joined {
-        known(by_user).for_each(|(point, place)| trade_off.note(place, point.load.to_string()));
+        known(by_user).for_each(|(point, place)| trade_off.label(place, point.load.to_string()));
         trade_off.footnote = context.say(page::labelled_by(by.name()));
     }
     [rates, attainment, trade_off].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()

@@ -55,25 +55,25 @@ pub(super) fn charts(context: Context, report: &RunReport) -> Vec<Option<Chart>>
         }
         chart
     };
-    let mut goodput = label::goodput_column();
+    let mut goodput = page::goodput();
     if report.counts.tasks.unjudged > Some(0) {
         goodput = page::at_least(goodput);
     }
     let rates = [
-        ("all", label::throughput_column(), &output_tokens_per_s[..]),
-        ("good", goodput, &good_tokens_per_s),
+        ("line all", page::throughput(), &output_tokens_per_s[..]),
+        ("line good", goodput, &good_tokens_per_s),
     ];
     let known = if report.figures.goodput_tokens_per_s.value.is_some() { &rates[..] } else { &rates[..1] };
     let output = report.tokens.generated.map(|_| {
-        let mut output = chart(page::output_over_time(), page::tokens_per_s(), known);
+        let mut output = chart(page::throughput_and_goodput(), page::tokens_per_s(), known);
         (output.is_wide, output.footnote) = (true, context.say(page::timeline_note()));
         output
     });
     let single = |title, unit: Text, values| Some(chart(title, unit.clone(), &[("good", unit, values)]));
     let mut charts = vec![
         output,
-        single(page::load_over_time(), page::tasks_per_s(), &arrivals_per_s),
-        single(page::tasks_in_flight(), label::tasks_column(), &in_flight),
+        single(page::load_over_time(), page::requests_per_s(), &arrivals_per_s),
+        single(page::in_flight(), page::requests(), &in_flight),
     ];
     charts.extend(report.server.iter().flat_map(|server| gauges(context, report, server, span)));
     charts
@@ -81,7 +81,7 @@ pub(super) fn charts(context: Context, report: &RunReport) -> Vec<Option<Chart>>
 
 fn gauges(context: Context, report: &RunReport, server: &ServerReport, span: [f64; 2]) -> [Option<Chart>; 4] {
     let chart = |title: Text, unit: Text, all: &[Series]| {
-        let lines = all.iter().zip(["good", "all"]).filter_map(|(series, kind)| {
+        let lines = all.iter().zip(["line good", "line all"]).filter_map(|(series, kind)| {
             Some((*series, kind, thinned(*series, server.lines.get(series)?, span)))
         });
         let lines: Vec<_> = lines.collect();

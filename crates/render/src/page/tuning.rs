@@ -9,7 +9,9 @@ use words::{Text, decimal, label, page, percent, scaling as say};
 use super::chart::Chart;
 use super::scale::Scale;
 use crate::Context;
+use crate::figures::exact_percent;
 use crate::tuning as sections;
+use crate::warnings::warnings;
 
 /// The axis of misses is by ratio, and has no zero.
 const FLOOR_PERCENT: f64 = 0.01;
@@ -20,22 +22,33 @@ pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
     let simulated = |value: Option<f64>| Figure::new(value, Evidence::Simulated);
     let attainment = simulated(winner.map(|it| it.attainment));
     let replicas = simulated(winner.map(|it| it.mean_replicas));
-    let cards = vec![
-        context.card(label::attainment(), attainment, percent, say::of_the_policy()),
-        context.card(label::fleet(), replicas, decimal, say::mean_replicas()),
-        context.card(say::saved(), simulated(tuning.saving()), percent, say::against_fixed()),
+    let cards = [
+        context.card(page::attainment(), attainment, percent, page::of_all_requests()),
+        context.card(page::replicas(), replicas, decimal, page::on_average()),
+        context.card(page::saving(), simulated(tuning.saving()), percent, page::against_fixed()),
     ];
-    let parts = vec![
-        context.section("lead", None, sections::advice(tuning)),
-        context.findings(&tuning.findings),
-        context.section("", None, sections::candidates(tuning)),
+    let [warnings, notes] = context.warnings(warnings(&tuning.findings));
+    let parts = [
+        context.cards(page::of_best_policy(), cards),
+        warnings,
+        notes,
+        context.headed(sections::candidates(tuning)),
         context.charts(say::cost_and_attainment(), [Some(frontier(context, tuning))]),
+        context.section(page::the_policy(), sections::advice(tuning)),
         context.charts(say::through_time(), timelines(context, tuning)),
-        context.section("", None, sections::by_metric(tuning)),
+        context.section(page::by_metric(), sections::by_metric(tuning)).folded(),
         context.ending(json!({"profile": tuning.profile, "platform": tuning.platform})),
     ];
-    let verdict = [sections::verdict(tuning), sections::basis(tuning)];
-    context.page(page::title(say::of_tuning(), None::<Text>), verdict, cards, parts)
+    context.page(
+        page::of_tuning(),
+        &crate::answer::Answer {
+            verdict: None,
+            headline: sections::verdict(tuning),
+            lines: Vec::new(),
+            next: Vec::new(),
+        },
+        parts,
+    )
 }
 
 /// Every policy that was tried: its cost against the share of requests that missed.
@@ -48,7 +61,7 @@ fn frontier(context: Context, tuning: &Tuning) -> Chart {
     let mut chart = Chart::new(context, say::every_policy(), (x, say::mean_replicas()), y);
     let tip = |name: Text, replicas: f64, attainment: f64| {
         let cost = page::so_many(replicas, say::mean_replicas());
-        let share = page::so_many(percent(attainment), label::attainment_column());
+        let share = page::so_many(percent(attainment), page::attainment());
         context.say(label::colon(name, words::clauses([cost, share])))
     };
     chart.legend.push(("all", context.say(say::tried())));
@@ -65,7 +78,10 @@ fn frontier(context: Context, tuning: &Tuning) -> Chart {
         chart.legend.push((kind, context.say(sections::role(role))));
         chart.dot(kind, place(replicas, attainment), tip(sections::role(role), replicas, attainment));
     }
-    chart.horizontal_rule(place(0.0, tuning.require).1, context.say(label::required()));
+    chart.horizontal_rule(
+        place(0.0, tuning.require).1,
+        context.say(page::allowed_to_miss(exact_percent(1.0 - tuning.require))),
+    );
     (chart.is_wide, chart.height, chart.footnote) = (true, 280, context.say(say::none_missed()));
     chart
 }
@@ -101,23 +117,23 @@ fn timelines(context: Context, tuning: &Tuning) -> [Option<Chart>; 6] {
         single(stretches.iter().filter_map(|it| Some((it.0, it.2[part]? * factor))).collect())
     };
     let limit = |metric: Metric| {
-        Some((tuning.slo.iter().filter_map(|slo| slo.limit(metric)).min()?.millis(), label::promise()))
+        Some((tuning.slo.iter().filter_map(|slo| slo.limit(metric)).min()?.millis(), words::answer::slo()))
     };
     let latency = |name: Text, metric: Metric, part: usize| {
         chart(label::noted(name, "p95"), words::server::milliseconds(), limit(metric), binned(part, 1.0))
     };
     let fleet = vec![
-        ("all", say::paid_for(), synced(|it| Some(it.replicas.into()))),
-        ("good", say::ready(), synced(|it| Some(it.ready.into()))),
+        ("line all", say::paid_for(), synced(|it| Some(it.replicas.into()))),
+        ("line good", say::ready(), synced(|it| Some(it.ready.into()))),
     ];
     let (signal, target) = tuning.timeline_metric;
     let unit = if signal == Signal::Running { words::server::requests() } else { sections::signal(signal) };
     let traffic = stretches.iter().map(|it| (it.0, it.1)).collect();
     [
         chart(say::traffic(), say::tasks_per_s(), None, single(traffic)),
-        chart(label::fleet(), say::replicas_column(), None, fleet).map(Chart::counting),
+        chart(page::replicas(), say::replicas_column(), None, fleet).map(Chart::counting),
         chart(say::metric_seen(), unit, Some((target, say::target_line())), single(synced(|it| it.metric))),
-        chart(label::attainment(), say::percent_good(), None, binned(2, 100.0)),
+        chart(page::attainment(), say::percent_good(), None, binned(2, 100.0)),
         latency(label::ttft(), Metric::Ttft, 0),
         latency(label::tpot(), Metric::Tpot, 1),
     ]

@@ -11,10 +11,6 @@ pub(crate) fn assumed(report: &RunReport) -> Vec<Vec<Block>> {
     vec![plan(report, scenario), sensitivity(scenario)]
 }
 
-pub(crate) fn energy(report: &RunReport) -> Vec<Block> {
-    Block::lines([(label::energy(), energy_used(report))])
-}
-
 /// What a million good tokens cost as measured, if a price was given.
 pub(crate) fn cost(report: &RunReport) -> Option<Text> {
     let Cost { rent, rent_per_million_good_tokens: cost, .. } = report.answers.cost.as_ref()?;

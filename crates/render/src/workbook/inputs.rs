@@ -2,95 +2,121 @@
 
 use audit::{RunReport, Scenario};
 use ledger::Metric;
+use rust_xlsxwriter::utility::column_number_to_name;
 use rust_xlsxwriter::{
     Color, ConditionalFormatFormula, DataValidation, DataValidationRule, Format, FormatBorder, Formula,
-    Workbook,
 };
-use words::{Language, Text, book, label};
+use words::{Language, Text, book, label, page};
 
-use super::sheet::{BAD_INPUTS, Result, Sheet, shown};
+use super::sheet::{BAD_INPUTS, EDITED, LAST_COLUMN, Result, Sheet, beside, body};
 
-/// Which limits the sheet of inputs has a cell for.
+/// Which thresholds the sheet of inputs has a cell for.
 pub(super) struct Inputs {
-    /// The latencies that have a limit, or that some request has.
+    /// TTFT, and the latencies that have a threshold or that some request has.
     pub metrics: Vec<Metric>,
-    /// The classes with limits of their own.
+    /// The classes with thresholds of their own.
     classes: Vec<String>,
 }
 
 impl Inputs {
-    pub fn write(
-        report: &RunReport,
-        scenario: &Scenario,
-        workbook: &mut Workbook,
-        language: Language,
-    ) -> Result<(Self, Sheet)> {
+    pub fn of(report: &RunReport) -> Self {
         let is_wanted = |&metric: &Metric| {
-            report.slo.all().any(|(_, slo)| slo.limit(metric).is_some())
+            metric == Metric::Ttft
+                || report.slo.all().any(|(_, slo)| slo.limit(metric).is_some())
                 || report.in_window().any(|row| row.latency(metric).known().is_some())
         };
-        let inputs = Self {
+        Self {
             metrics: Metric::ALL.into_iter().filter(is_wanted).collect(),
             classes: report.slo.classes.keys().cloned().collect(),
-        };
-
-        let mut sheet = Sheet::new(book::inputs(), &[34.0, 14.0, 60.0], language)?;
-        sheet.note(book::inputs_note())?;
-        let mut faults = Vec::new();
-        let mut input = |sheet: &mut Sheet, name: &str, title: Text, value: Option<f64>, unit: Text| {
-            let look = Format::new()
-                .set_background_color(Color::RGB(0xff_f6_d6))
-                .set_font_color(Color::Blue)
-                .set_border(FormatBorder::Thin);
-            let (row, cells) = (sheet.row, &mut sheet.cells);
-            cells.write_string(row, 0, shown(title, language))?.write_with_format(row, 1, value, &look)?;
-            cells.write_string_with_format(row, 2, shown(unit, language), &Format::new().set_indent(1))?;
-            let positive = DataValidation::new().allow_decimal_number(DataValidationRule::GreaterThan(0.0));
-            cells.add_data_validation(row, 1, row, 1, &positive)?;
-            // Pasting gets past the validation.
-            let fault = fault(name, &format!("$B${}", row + 1));
-            let red = Format::new().set_background_color(Color::RGB(0xff_c7_ce));
-            let when_bad = ConditionalFormatFormula::new().set_rule(&*fault).set_format(red);
-            cells.add_conditional_format(row, 1, row, 1, &when_bad)?;
-            faults.push(fault);
-            sheet.row += 1;
-            workbook.define_name(name, &format!("='{}'!$B${}", cells.name(), row + 1)).map(drop)
-        };
-        for (class, slo) in report.slo.all() {
-            let title = class.map_or_else(book::limits, |name| label::colon(book::limits(), name));
-            sheet.header([title, label::value(), book::unit()])?;
-            for &metric in &inputs.metrics {
-                let name = inputs.limit(class.map(String::as_str), metric);
-                let seconds = slo.limit(metric).map(|limit| limit.secs());
-                input(&mut sheet, &name, label::metric(metric.key()), seconds, book::seconds_or_none())?;
-            }
         }
-        sheet.header([book::assumptions(), label::value(), book::unit()])?;
-        let rent = report.answers.cost.as_ref().map(|cost| &cost.rent);
-        input(&mut sheet, "replicas", book::replicas(), Some(scenario.replicas.into()), Text::default())?;
-        input(&mut sheet, "derate", label::derating(), Some(scenario.derate), book::derate_unit())?;
-        let unit = book::rent_unit(rent.and_then(|rent| rent.currency.as_ref()).map(|it| format!(" ({it})")));
-        input(&mut sheet, "rent_per_hour", label::rent(), rent.map(|rent| rent.per_hour), unit)?;
-
-        let (row, cells) = (sheet.row + 1, &mut sheet.cells);
-        cells.write_string(row, 0, shown(book::bad_inputs(), language))?;
-        // A cell for each keeps the formula short, however many classes there are.
-        for (at, fault) in (0..).zip(&faults) {
-            cells.write_formula(at, 3, Formula::new(&**fault).set_result("0"))?;
-        }
-        cells.set_column_hidden(3)?;
-        cells.write_formula(row, 1, Formula::new(format!("SUM(D1:D{})", faults.len())).set_result("0"))?;
-        let advice = shown(book::bad_inputs_unit(), language);
-        cells.write_string_with_format(row, 2, advice, &Format::new().set_indent(1))?;
-        workbook.define_name(BAD_INPUTS, &format!("='{}'!$B${}", cells.name(), row + 1))?;
-        Ok((inputs, sheet))
     }
 
-    /// The name of the limit that a request of this class is held to.
+    /// The name of the threshold that a request of this class is held to.
     pub fn limit(&self, class: Option<&str>, metric: Metric) -> String {
         let own = self.classes.iter().position(|name| Some(&**name) == class);
         format!("{}_limit_s{}", metric.key(), own.map(|place| format!("_{}", place + 1)).unwrap_or_default())
     }
+
+    pub fn sheet(&self, report: &RunReport, scenario: &Scenario, language: Language) -> Result<Sheet> {
+        let mut sheet = Sheet::titled(book::inputs(), language)?;
+        sheet.note(book::inputs_note())?;
+        let (mut faults, mut edits) = (Vec::new(), Vec::new());
+        for (class, slo) in report.slo.all() {
+            sheet
+                .header(class.map_or_else(book::thresholds, |name| label::colon(book::thresholds(), name)))?;
+            for &metric in &self.metrics {
+                let name = self.limit(class.map(String::as_str), metric);
+                let seconds = slo.limit(metric).map(|limit| limit.secs());
+                let title = page::metric_title(metric.key());
+                faults.push(input(&mut sheet, &name, title, seconds, book::seconds_or_none())?);
+                edits.push(format!("IF(N({name})={},0,1)", seconds.unwrap_or(0.0)));
+            }
+        }
+        sheet.header(book::assumptions())?;
+        let rent = report.answers.cost.as_ref().map(|cost| cost.rent.per_hour);
+        for (name, title, value, unit) in [
+            ("replicas", book::replicas(), Some(scenario.replicas.into()), book::replicas_unit()),
+            ("derate", book::derating(), Some(scenario.derate), book::derating_unit()),
+            ("rent_per_hour", book::gpu_cost(), rent, in_currency(book::for_one_replica(), report)),
+        ] {
+            faults.push(input(&mut sheet, name, title, value, unit)?);
+        }
+        sheet.header(book::input_checks())?;
+        count(
+            &mut sheet,
+            BAD_INPUTS,
+            [book::bad_inputs(), book::bad_inputs_note()],
+            &faults,
+            LAST_COLUMN + 1,
+        )?;
+        count(&mut sheet, EDITED, [book::edited(), book::edited_note()], &edits, LAST_COLUMN + 2)?;
+        Ok(sheet)
+    }
+}
+
+/// A note on an amount of money, with its currency if the user named one.
+pub(super) fn in_currency(note: Text, report: &RunReport) -> Text {
+    match report.answers.cost.as_ref().and_then(|cost| cost.rent.currency.as_ref()) {
+        Some(currency) => book::in_currency(note, currency),
+        None => note,
+    }
+}
+
+/// Writes one input, and returns the formula that finds fault with it.
+fn input(sheet: &mut Sheet, name: &str, title: Text, value: Option<f64>, unit: Text) -> Result<String> {
+    let row = labels(sheet, name, [title, unit])?;
+    let look = body()
+        .set_background_color(Color::RGB(0xff_f6_d6))
+        .set_font_color(Color::Blue)
+        .set_border(FormatBorder::Thin);
+    let positive = DataValidation::new().allow_decimal_number(DataValidationRule::GreaterThan(0.0));
+    // Pasting gets past the validation.
+    let fault = fault(name, &format!("$B${}", row + 1));
+    let red = Format::new().set_background_color(Color::RGB(0xff_c7_ce));
+    let when_bad = ConditionalFormatFormula::new().set_rule(&*fault).set_format(red);
+    sheet.cells.write_with_format(row, 1, value, &look)?.add_data_validation(row, 1, row, 1, &positive)?;
+    sheet.cells.add_conditional_format(row, 1, row, 1, &when_bad)?;
+    Ok(fault)
+}
+
+/// Writes the sum of some formulas that are all 0 at first. Each has a cell of a hidden column, which keeps the
+/// sum short however many classes there are.
+fn count(sheet: &mut Sheet, name: &str, texts: [Text; 2], terms: &[String], column: u16) -> Result<()> {
+    let row = labels(sheet, name, texts)?;
+    for (at, term) in (0..).zip(terms) {
+        sheet.cells.write_formula(at, column, Formula::new(term).set_result("0"))?;
+    }
+    let letter = column_number_to_name(column);
+    let sum = Formula::new(format!("SUM({letter}1:{letter}{})", terms.len())).set_result("0");
+    sheet.cells.set_column_hidden(column)?.write_formula_with_format(row, 1, sum, &body()).map(drop)
+}
+
+/// Writes the texts on either side of a cell, names that cell, and returns its row.
+fn labels(sheet: &mut Sheet, name: &str, [title, note]: [Text; 2]) -> Result<u32> {
+    let cells = [(title, body()), (Text::default(), body()), (note, beside())];
+    let row = sheet.line(11, cells.map(|(text, format)| (text.into(), format)))?;
+    sheet.name(name, row, 1);
+    Ok(row)
 }
 
 /// A formula that is 1 if the input in `cell` is not valid, and otherwise 0.
