@@ -107,6 +107,12 @@ impl Command {
         self.without(&[name]).repeat(name, value)
     }
 
+    /// Sets the shares of requests and of sessions that must be good, where there is one.
+    pub fn requiring(self, shares: [Option<f64>; 2]) -> Self {
+        let [requests, sessions] = shares.map(|share| share.map(crate::figures::exact_percent));
+        self.flag_if("require", requests).flag_if("require-sessions", sessions)
+    }
+
     /// Sets a flag, if there is a value.
     pub fn flag_if(self, name: &str, value: Option<impl ToString>) -> Self {
         match value {

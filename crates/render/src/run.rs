@@ -8,6 +8,7 @@ pub(crate) mod latency;
 mod next;
 mod outcomes;
 pub(crate) mod scenario;
+pub(crate) mod sessions;
 mod setting;
 
 use audit::{RequireVerdict, RunReport};
@@ -45,11 +46,12 @@ pub(crate) fn warnings(report: &RunReport) -> Warnings {
 
 /// Whether a finding could change how this run's answer is read. The others are only in the full report.
 fn matters(report: &RunReport, finding: &Finding) -> bool {
-    let is_settled =
-        report.answers.require.as_ref().is_some_and(|it| it.verdict != RequireVerdict::Inconclusive);
+    let is_settled = report.verdict().is_some_and(|verdict| verdict != RequireVerdict::Inconclusive);
     match finding.code {
         // The headline says so.
         Code::Simulated => false,
+        // The line on the cache says so.
+        Code::CacheUnreported => report.cache.is_none(),
         // These bear only on the server's own metrics, which the answer does not use.
         Code::ScrapeGaps | Code::CounterReset | Code::ServerCountsLess => false,
         // The verdict has allowed for the size of the sample.
@@ -84,7 +86,13 @@ pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
         checks(report),
         setting(report),
     ];
-    counts.into_iter().chain(latency::others(report)).chain(server).chain(rest).collect()
+    sessions::details(report)
+        .into_iter()
+        .chain(counts)
+        .chain(latency::others(report))
+        .chain(server)
+        .chain(rest)
+        .collect()
 }
 
 pub(crate) fn classes(report: &RunReport) -> Vec<Block> {

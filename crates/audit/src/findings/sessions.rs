@@ -40,7 +40,7 @@ impl Facts<'_> {
             && share >= LOST_PREFILL
         {
             let ideal = if cache.ideal_is_estimated {
-                say::about(percent(ideal))
+                say::estimated(percent(ideal))
             } else {
                 words::Text::plain(percent(ideal))
             };

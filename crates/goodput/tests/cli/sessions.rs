@@ -216,6 +216,42 @@ fn cached_tokens_that_are_not_reported_are_unknown() {
     assert_eq!(figure(&none, "ideal_cache_hit_share"), 0.6);
 }
 
+/// What a command prints, on one line.
+fn printed(place: &Place, arguments: &str) -> String {
+    String::from_utf8(place.output(arguments).stdout)
+        .unwrap()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn a_report_is_headlined_by_its_sessions_unless_requests_decide() {
+    let place = Place::new();
+    place.write("agents", AGENTS);
+    place.write("cached", cached("0"));
+    let failed = printed(&place, "report agents --slo ttft=1s,turnaround=5s --require-sessions 95% --full");
+    assert!(failed.starts_with("FAIL 25.0% of sessions met the SLO; 95% is required."), "{failed}");
+    // Of a's 63.3 s, the first turnaround's requests cover 0 to 8.2 s and 20.1 to 21.2 s, and a6 the last 3.3 s.
+    let timeline = "a 6 0 8.40 0–64 [~~~~.....~~.................==]";
+    assert_mentions(
+        &failed,
+        &["3 sessions missed", "1 had a turnaround over 5s", "8.40 s at most", timeline],
+    );
+    assert!(
+        printed(&place, "report agents --slo ttft=1s")
+            .starts_with("50.0% of sessions met the SLO, and 81.8%")
+    );
+    let by_requests = printed(&place, "report agents --slo ttft=1s --require 99.9% --require-sessions 1%");
+    assert!(by_requests.starts_with("FAIL 81.8% of requests"), "{by_requests}");
+    assert_mentions(&by_requests, &["1% is required: PASS"]);
+    let cache = printed(&place, "report cached");
+    assert_mentions(
+        &cache,
+        &["40.0% of input tokens", "60.0% (estimated)", "2,000 tokens", "an estimated 0.200 s"],
+    );
+}
+
 #[test]
 fn other_tools_logs_have_sessions_where_an_id_repeats() {
     let aiperf = |ids: [[&str; 2]; 3]| {

@@ -5,7 +5,7 @@ use words::{
     Code, Effect, Text, answer as common, clauses, decimal, label, list, percent, requests, run as say,
 };
 
-use super::{causes, claims, next, scenario};
+use super::{causes, claims, next, scenario, sessions};
 use crate::answer::Answer;
 use crate::figures::{count, evidence, exact_percent, figure};
 use crate::{describe, percentiles};
@@ -27,17 +27,18 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         }
         (None, claims) => {
             add(words::claims::heading(), claims);
-            percentiles::headline(report).unwrap_or_else(|| headline(report))
+            percentiles::headline(report).or_else(|| sessions::headline(report)).unwrap_or_else(|| headline(report))
         }
     };
     // A buyer who checks claims and gives no SLO has not asked how the default one fares.
     if !claims::are_all_that_is_asked(report) {
         let is_about_claims = verdict.is_none() && !report.answers.claims.is_empty();
-        let require = report.answers.require.as_ref();
         percentiles::lines(report).into_iter().for_each(|(label, text)| add(label, Some(text)));
+        let require = sessions::leading_requirement(report);
         add(if is_about_claims { say::misses() } else { common::why() }, why(report));
         add(say::confidence(), require.and_then(confidence));
         add(words::server::likely_limit(), bottleneck(report));
+        sessions::lines(report).into_iter().for_each(|(label, text)| add(label, text));
         add(label::attainment(), attainment(report));
         add(label::goodput(), goodput(report));
         add(common::slo(), Some(describe::slo_with_source(&report.slo)));
@@ -84,9 +85,12 @@ fn caveats(report: &RunReport) -> Text {
 
 /// Why requests missed, after the reason that the verdict is inconclusive, if it is.
 fn why(report: &RunReport) -> Option<Text> {
-    let unsettled = report.answers.require.as_ref().filter(|it| it.verdict == RequireVerdict::Inconclusive);
+    let unsettled =
+        sessions::leading_requirement(report).filter(|it| it.verdict == RequireVerdict::Inconclusive);
     let unsettled = unsettled.filter(|_| report.mishaps().next().is_none()).map(|it| it.reason.clone());
-    words::sentences([unsettled, causes::why(&report.counts, &report.slo)]).non_empty()
+    let of_sessions = report.sessions.as_ref().filter(|_| sessions::lead(report));
+    let of_sessions = of_sessions.and_then(|it| sessions::why(&it.counts, &report.slo));
+    words::sentences([unsettled, of_sessions, causes::why(&report.counts, &report.slo)]).non_empty()
 }
 
 fn confidence(require: &Requirement) -> Option<Text> {
@@ -112,6 +116,7 @@ fn attainment(report: &RunReport) -> Option<Text> {
     let (good, all) = (tasks.good?, tasks.entered.filter(|&all| all > 0)?);
     Some(words::sentences([
         Some(say::good_of(good, requests(all), super::attainment(report))),
+        sessions::other_verdict(report, &report.answers.require),
         output_share.value.filter(|_| good > 0).map(|_| say::good_output(figure(output_share, percent))),
         tasks.unjudged.filter(|&count| count > 0).map(say::unjudged),
     ]))

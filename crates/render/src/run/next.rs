@@ -2,22 +2,23 @@
 
 use audit::{ClaimVerdict, RequireVerdict, RunReport, SloSource, State};
 use ledger::{Manifest, Metric, Nanos, StopRule};
-use words::{claims, requests, run as say};
+use words::{Text, claims, requests, run as say};
 
 use super::causes::{self, Kind};
+use super::sessions;
 use crate::answer::Step;
 use crate::command::Command;
-use crate::figures::exact_percent;
 use crate::percentiles;
 
 /// The share that a suggested command requires, if the user has named none.
 const USUAL_REQUIREMENT: f64 = 0.99;
+const USUAL_OF_SESSIONS: f64 = 0.95;
 /// A longer run gets this many times the requests that would only just settle the verdict.
 const MARGIN: f64 = 1.5;
 
 pub(super) fn steps(report: &RunReport) -> Vec<Step> {
     let claims_are = |verdict| report.answers.claims.iter().any(|claim| claim.verdict == verdict);
-    let require = report.answers.require.as_ref();
+    let require = sessions::leading_requirement(report);
     let steps = if report.mishaps().next().is_some() {
         vec![repeat(report).map(|command| Step::run(say::run_again(), command))]
     } else if report.run.state == State::Interrupted {
@@ -40,10 +41,11 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
         vec![own_slo(report)]
     } else if falls_short(report) {
         let main = causes::ranked(&report.counts, &report.slo).first().map(|cause| cause.kind);
-        // A percentile can be missed although every request is good.
+        // With no request at fault, it is a percentile or the turnarounds that were too slow.
         let is_load = matches!(main, None | Some(Kind::Slow(_) | Kind::Overload));
         let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
-        vec![lighter.or_else(|| own_slo(report)), inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e)))]
+        let closer = worst_sessions(report).or_else(|| inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e))));
+        vec![lighter.or_else(|| own_slo(report)), closer]
     } else {
         let heavier = search(report).map(|command| Step::run(say::find_capacity(), command));
         vec![own_slo(report), heavier.or_else(|| conclude(report))]
@@ -55,20 +57,24 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
 fn falls_short(report: &RunReport) -> bool {
     match report.verdict() {
         Some(verdict) => verdict != RequireVerdict::Pass,
+        None if sessions::lead(report) => report.figures.session_attainment.upper() < Some(USUAL_OF_SESSIONS),
         None => report.figures.attainment.value.is_some_and(|share| share < USUAL_REQUIREMENT),
     }
 }
 
-/// The step that settles an inconclusive verdict. `more` is how many more requests would.
+/// The step that settles an inconclusive verdict. `more` is how many more requests or sessions would.
 fn settle(report: &RunReport, more: Option<u64>) -> Option<Step> {
     let Some(more) = more else {
         let is_close = report.findings.iter().all(|finding| finding.code.effects().is_empty());
         let lighter = search(report).filter(|_| is_close).map(|it| Step::run(say::find_lower_load(), it));
         return lighter.or((!is_close).then(|| Step::advice(say::resolve_warnings())));
     };
-    let now = report.counts.tasks.entered?;
+    let (now, counted): (_, fn(u64) -> Text) = match &report.sessions {
+        Some(all) if sessions::lead(report) => (all.counts.entered, words::sessions),
+        _ => (report.counts.tasks.entered?, requests),
+    };
     let (Some(command), Some(manifest)) = (repeat(report), sent_run(report)) else {
-        return Some(Step::advice(say::get_longer_log(requests(now + more))));
+        return Some(Step::advice(say::get_longer_log(counted(now + more))));
     };
     let factor = MARGIN * (now + more) as f64 / now as f64;
     let command = match manifest.load.stop {
@@ -99,12 +105,17 @@ fn inspect(report: &RunReport, cause: Kind) -> Option<Step> {
     })
 }
 
+fn worst_sessions(report: &RunReport) -> Option<Step> {
+    let command = audit("report", report).filter(|_| sessions::lead(report))?;
+    Some(Step::run(words::sessions::see_worst(), command.switch("full")))
+}
+
 /// Only a report that used the default SLO has this step.
 fn own_slo(report: &RunReport) -> Option<Step> {
     if report.slo.source != SloSource::Default || report.slo.is_by_class {
         return None;
     }
-    let command = audit("report", report)?.flag("slo", "ttft=1s,tpot=50ms").flag("require", required(report));
+    let command = requiring(audit("report", report)?.flag("slo", "ttft=1s,tpot=50ms"), report);
     Some(Step::run(say::give_own_slo(), command))
 }
 
@@ -113,7 +124,9 @@ fn conclude(report: &RunReport) -> Option<Step> {
     if report.slo.source == SloSource::Default {
         None
     } else if report.verdict().is_none() {
-        Some(Step::run(say::require_a_share(), audit("report", report)?.flag("require", required(report))))
+        let advice =
+            if sessions::lead(report) { words::sessions::require_a_share() } else { say::require_a_share() };
+        Some(Step::run(advice, requiring(audit("report", report)?, report)))
     } else {
         Some(Step::run(say::write_page(), page(report)?))
     }
@@ -130,15 +143,15 @@ fn audit(job: &str, report: &RunReport) -> Option<Command> {
 fn search(report: &RunReport) -> Option<Command> {
     let manifest = sent_run(report)?;
     let command = Command::like("search", manifest).starting_at(manifest);
+    let command = command.flag("slo", &report.slo.limits);
     // Percentiles alone say how many requests may be slow.
-    let needs_share = report.answers.require.is_some() || report.slo.limits.implied_attainment().is_none();
-    Some(command.flag("slo", &report.slo.limits).flag_if("require", needs_share.then(|| required(report))))
+    let is_settled = report.answers.required() == [None, None] && report.slo.limits.implied_attainment().is_some();
+    Some(if is_settled { command } else { requiring(command, report) })
 }
 
 fn repeat(report: &RunReport) -> Option<Command> {
     let slo = (report.slo.source != SloSource::Default).then_some(&report.slo.limits);
-    let require = report.answers.require.as_ref().map(|it| exact_percent(it.attainment));
-    Some(Command::repeat_run(sent_run(report)?).flag_if("slo", slo).flag_if("require", require))
+    Some(Command::repeat_run(sent_run(report)?).flag_if("slo", slo).requiring(report.answers.required()))
 }
 
 /// The manifest of a run that was really sent.
@@ -146,6 +159,11 @@ fn sent_run(report: &RunReport) -> Option<&Manifest> {
     report.source.manifest.as_ref().filter(|manifest| manifest.simulation.is_none())
 }
 
-fn required(report: &RunReport) -> String {
-    exact_percent(report.answers.require.as_ref().map_or(USUAL_REQUIREMENT, |it| it.attainment))
+/// Adds the report's own requirements, or else the usual one.
+fn requiring(command: Command, report: &RunReport) -> Command {
+    command.requiring(match report.answers.required() {
+        [None, None] if sessions::lead(report) => [None, Some(USUAL_OF_SESSIONS)],
+        [None, None] => [Some(USUAL_REQUIREMENT), None],
+        own => own,
+    })
 }
