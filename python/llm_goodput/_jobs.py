@@ -237,6 +237,29 @@ def compare(
     return execute("compare", locals())
 
 
+def inspect(
+    path: PathLike,
+    *,
+    slowest: bool | None = None,
+    failed: bool | None = None,
+    wrong: bool | None = None,
+    request: str | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """List a run's slowest, failed and wrongly answered requests, or show one whole.
+
+    Args:
+        path: A run's folder, a log, or the Result of either.
+        slowest: List the requests that were furthest over a latency threshold.
+        failed: List the requests that failed.
+        wrong: List the requests that failed the quality check.
+        request: The id of one request to show, with the raw reply if it failed.
+    """
+    return execute("inspect", locals())
+
+
 def verify(
     path: PathLike,
     *,

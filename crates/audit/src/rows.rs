@@ -32,6 +32,7 @@ pub struct TaskRow {
     pub attempts: u32,
     pub error: Option<Box<str>>,
     latencies: PerMetric<Latency>,
+    over_limit: PerMetric<bool>,
     /// Few requests have any, so it is boxed.
     ranges: Option<Box<PerMetric<Option<[Nanos; 2]>>>>,
     /// Its finish reason is not known to be good or bad, so it is unjudged unless it missed.
@@ -60,6 +61,11 @@ pub enum RequestStatus {
 
 impl RequestStatus {
     pub const ALL: [Self; 5] = [Self::Incomplete, Self::Late, Self::PoorQuality, Self::Unjudged, Self::Good];
+
+    /// `None` if it cannot be judged.
+    pub fn is_good(self) -> Option<bool> {
+        (self != Self::Unjudged).then_some(self == Self::Good)
+    }
 
     fn of(verdict: Verdict) -> Self {
         match verdict.is_good() {
@@ -105,6 +111,7 @@ impl TaskRow {
             attempts: task.attempts.len() as u32,
             error: last.and_then(|ending| ending.error.as_ref()).map(|fault| fault.message.as_str().into()),
             latencies,
+            over_limit: verdict.over_limit,
             ranges: (ranges != PerMetric::default()).then(|| Box::new(ranges)),
             has_unknown_finish: verdict.unknown_finish,
             quality: match task.grade {
@@ -125,6 +132,16 @@ impl TaskRow {
 
     pub fn latency(&self, metric: Metric) -> Latency {
         self.latencies[metric]
+    }
+
+    pub(crate) fn is_over(&self, metric: Metric) -> bool {
+        self.over_limit[metric]
+    }
+
+    /// The ending of the attempt that completed, or else of the last one. It needs [`Keep::Attempts`].
+    pub fn reply(&self) -> Option<&Ending> {
+        let task = self.whole.as_ref()?;
+        task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending)
     }
 
     /// The least and the most that a latency can be, if it is not sure. A limit between them cannot be judged.

@@ -65,7 +65,13 @@ pub fn cli() -> Command {
         .arg_required_else_help(true)
         .args(global.into_iter().map(|flag| help::shortened(flag).display_order(1000)))
         .subcommands([run::demo(), run::run(), run::sweep(), run::search()])
-        .subcommands([report::report(), report::compare(), report::verify(), report::calc()])
+        .subcommands([
+            report::report(),
+            report::inspect(),
+            report::compare(),
+            report::verify(),
+            report::calc(),
+        ])
         .subcommands([fleet::serve(), fleet::fit(), fleet::simulate(), fleet::hpa()])
         .subcommands([run::job(), run::merge(), completions, man, schema])
         .subcommand(Command::new("python").hide(true))
@@ -123,6 +129,7 @@ mod tests {
             unread::<app::SweepSpec>("sweep", &live),
             unread::<app::SearchSpec>("search", &live),
             unread::<app::ReportSpec>("report", &[("path", "a")]),
+            unread::<app::InspectSpec>("inspect", &[("path", "a")]),
             unread::<app::CompareSpec>("compare", &[("a", "a"), ("b", "b")]),
             unread::<app::VerifySpec>("verify", &[("path", "a")]),
             unread::<app::CalcSpec>(

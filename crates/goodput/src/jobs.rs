@@ -20,6 +20,7 @@ pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
         "sweep" => app::sweep(&options.into_spec()?, context),
         "search" => app::search(&options.into_spec()?, context),
         "report" => app::report(&options.into_spec()?, context),
+        "inspect" => app::inspect(&options.into_spec()?, context),
         "compare" => app::compare(&options.into_spec()?, context),
         "verify" => app::verify(&options.into_spec()?, context),
         "calc" => app::calc(&options.into_spec()?, context),

@@ -56,7 +56,8 @@ impl RunFolder {
 
     /// Removes the files of a run that measured nothing, so that the folder can take it again.
     pub fn discard(self) -> Result<()> {
-        let files = [crate::METRICS_FILE, LEDGER_FILE, MANIFEST_FILE].map(|name| self.path.join(name));
+        let files = [crate::METRICS_FILE, crate::FAILURES_FILE, LEDGER_FILE, MANIFEST_FILE]
+            .map(|name| self.path.join(name));
         let mut written = files.iter().filter(|file| file.exists());
         written.try_for_each(|file| std::fs::remove_file(file).map_err(Error::writing(file)))
     }
@@ -80,6 +81,11 @@ pub struct LedgerWriter {
 }
 
 impl LedgerWriter {
+    /// Keeps a failed attempt beside the ledger. No metric depends on it, so the run goes on if that fails.
+    pub fn keep_failure(&self, exchange: &crate::Exchange) {
+        let _ = exchange.append_to(&self.path.with_file_name(""));
+    }
+
     pub fn append(&mut self, record: &Record) -> Result<()> {
         self.tasks += u64::from(matches!(record, Record::Due { .. }));
         self.attempts += u64::from(matches!(record, Record::Begin { .. }));

@@ -1,7 +1,7 @@
 //! The ledger as a CSV table, one attempt a row. It reads back to the same figures.
 
 use audit::{Evidence, Quality, RunReport, TaskRow, WindowDesign};
-use ledger::{Attempt, CountSource, Finish, Nanos, Outcome, SessionLink, Task};
+use ledger::{Attempt, CountSource, Finish, Metric, Nanos, Outcome, SessionLink, Task};
 use words::{Code, Effect};
 
 use crate::text::{json_name, printable};
@@ -35,6 +35,9 @@ const SEEN_IN_ROWS: [Code; 7] = [
     Code::InputInOutput,
 ];
 
+/// The columns that a table has even if they are empty. A reader knows our table by them.
+const ALWAYS: [&str; 7] = ["task_id", "turn", "ttft_ms", "tpot_ms", "e2e_ms", "good", "reason"];
+
 /// One attempt of one request.
 struct Row<'a> {
     judged: &'a TaskRow,
@@ -44,6 +47,11 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
+    /// Whether it is the attempt that completed the request, or else its last.
+    fn is_deciding(&self) -> bool {
+        self.attempt.zip(self.judged.reply()).is_none_or(|((_, it), reply)| std::ptr::eq(&it.ending, reply))
+    }
+
     fn link(&self) -> Option<&SessionLink> {
         self.task.origin.session.as_deref()
     }
@@ -67,7 +75,7 @@ pub fn plain_table(report: &RunReport) -> Vec<u8> {
     }
     rows.sort_by_key(|row| row.task.due);
     let mut columns = columns(report);
-    columns.retain(|(name, cell)| *name == "task_id" || rows.iter().any(|row| cell(row).is_some()));
+    columns.retain(|(name, cell)| ALWAYS.contains(name) || rows.iter().any(|row| cell(row).is_some()));
     let mut table = csv::Writer::from_writer(Vec::new());
     let mut write = |cells: Vec<String>| table.write_record(cells).expect("a table is written to memory");
     write(columns.iter().map(|(name, _)| (*name).into()).collect());
@@ -94,6 +102,16 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         column(name, move |row| {
             let (_, attempt) = row.attempt?;
             if holds.start_times { None } else { Some(seconds(time(attempt)? - attempt.begun)) }
+        })
+    };
+    // What the audit made of a request is given once, on the row of the attempt that decided it.
+    let judged = |name, cell: fn(&TaskRow) -> Option<String>| {
+        column(name, move |row| if row.is_deciding() { cell(row.judged) } else { None })
+    };
+    let latency = |name, metric| {
+        column(name, move |row| {
+            let time = row.judged.latency(metric).known().filter(|_| row.is_deciding())?;
+            Some(time.millis().to_string())
         })
     };
     let constant = |name, value: Option<String>| column(name, move |_| value.clone());
@@ -160,6 +178,12 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         setting("checkpoint"),
         setting("precision"),
         setting("hardware"),
+        column("turn", |row| Some(row.task.origin.turn?.to_string())),
+        latency("ttft_ms", Metric::Ttft),
+        latency("tpot_ms", Metric::Tpot),
+        latency("e2e_ms", Metric::E2e),
+        judged("good", |row| Some(row.status.is_good()?.to_string())),
+        judged("reason", |row| Some(row.reasons().join("+"))),
     ]
 }
 

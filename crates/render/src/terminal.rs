@@ -57,7 +57,7 @@ impl View {
             Block::Line(label, _) => Some(display_width(label.get(self.language)) + 2),
             _ => None,
         });
-        let label_width = labels.fold(LABEL_WIDTH, usize::max);
+        let label_width = labels.max().map_or(0, |widest| widest.max(LABEL_WIDTH));
         let mut lines: Vec<_> = blocks.iter().map(|block| self.block(block, indent, label_width)).collect();
         if matches!(blocks, [Block::Headline(..), _, ..]) {
             lines[0].push('\n');
@@ -80,11 +80,12 @@ impl View {
                 self.wrap(&format!("{indent}{bold}{label}{bold:#}{padding}"), text)
             }
             Block::Command(command) => {
-                let margin = " ".repeat(indent.len() + label_width + 2);
-                margin + &paint_lines(self.style(COMMAND), &printable(command))
+                let margin = " ".repeat(label_width + 2);
+                let style = self.style(COMMAND);
+                format!("{margin}{style}{}{style:#}\n", printable(command))
             }
             Block::Item(text) => self.wrap("  - ", text),
-            Block::SubItem(text) => self.wrap(&(" ".repeat(label_width) + "- "), text),
+            Block::SubItem(text) => self.wrap(&(" ".repeat(label_width.max(LABEL_WIDTH)) + "- "), text),
             Block::Note(text) | Block::BriefNote(text) => self.wrap("  ", text),
             Block::Table { header, rows } => self.table(header, rows),
         }

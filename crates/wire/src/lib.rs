@@ -18,6 +18,7 @@ mod sse;
 mod template;
 mod text;
 mod think_tags;
+mod transcript;
 mod vocabulary;
 
 pub use decoder::ReplyDecoder;
@@ -29,7 +30,8 @@ pub use prometheus::{Sample, parse_samples};
 pub use refusal::redirect_target;
 pub use reply::{Progress, Read, Reply};
 pub use request::{Headers, Request};
-pub use secrets::{Secrets, mask_urls};
+pub use secrets::{MASK, Secrets, mask_urls};
 pub use template::{Fields, Inserts, Prompt, RequestParts, RequestTemplate};
 pub use text::RawText;
+pub use transcript::{Capture, for_storing, shown_request};
 pub use vocabulary::{Rule, Vocabulary};

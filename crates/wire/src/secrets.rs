@@ -11,7 +11,8 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_N
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-const MASK: &str = "[redacted]";
+/// What stands in place of a secret.
+pub const MASK: &str = "[redacted]";
 
 /// The values to mask, in whatever way a text escapes them.
 #[derive(Clone, Default)]

@@ -38,6 +38,7 @@ mod codes;
 pub mod comparison;
 pub mod forecast;
 pub mod fragment;
+pub mod inspect;
 pub mod label;
 pub mod live;
 pub mod mishap;
@@ -219,6 +220,7 @@ mod tests {
             checklist::ENTRIES,
             finding::ENTRIES,
             fragment::ENTRIES,
+            inspect::ENTRIES,
             label::ENTRIES,
             live::ENTRIES,
             mishap::ENTRIES,

@@ -82,6 +82,11 @@ pub(crate) const OTHERS: &[Rule] = &[
     Excludes(&["demand"], &["hpa"], "{a} sizes a fixed fleet, and {b} scales one. Give one"),
     Excludes(&["start-in"], &["start-at"], "{a} and {b} both say when to begin. Give one"),
     Excludes(&["file"], BATCH, "{b} describes one batch, and the table has its own. Leave it out"),
+    Excludes(
+        &["request"],
+        &["slowest", "by", "failed", "wrong", "limit"],
+        "{a} shows one request, and {b} is for a list. Give one",
+    ),
     Needs(&["other-run"], &["claim"], "{a} needs {b}. Add it"),
     Needs(&["fleet-quality"], &["fleet"], "{a} needs {b}. Add it"),
     // Any other option that may be repeated adds to the file's values.

@@ -32,6 +32,35 @@ pub fn report() -> Command {
         ])
 }
 
+pub fn inspect() -> Command {
+    let own = flags! {
+        /// The folder of a run, or a log with a record of each request
+        path("path");
+        /// List the requests that were furthest over a latency threshold
+        switch("slowest");
+        /// Rank the slowest by one latency: ttft, answer, tpot, stall or e2e
+        option("by", "KEY");
+        /// List the requests that failed, with the server's errors
+        switch("failed");
+        /// List the requests that failed the quality check
+        switch("wrong");
+        /// The most requests in a list [default: 20, or 5 of each if there are several lists]
+        option("limit", "N");
+        /// Show one request whole: its attempts, any stored text, and the raw reply if it failed
+        option("request", "ID");
+        /// A table of task_id and quality (pass or fail), from an outside evaluator
+        option("quality", "FILE");
+    };
+    command("inspect", [own, judging(), format(), reading()])
+        .about("List a run's slowest, failed and wrongly answered requests, or show one whole")
+        .after_help(
+            "Examples:
+  goodput inspect runs/first
+  goodput inspect runs/first --slowest --by ttft --limit 50
+  goodput inspect runs/first --request t42",
+        )
+}
+
 pub fn compare() -> Command {
     let own = flags! {
         /// The baseline: a run, a log or a JSON report

@@ -15,7 +15,7 @@ const COLUMNS: &[Column] = &[
     ("id", "text", |it| json!(it.row.id)),
     ("scheduled_s", "number", |it| it.scheduled_s()),
     ("status", "text", |it| json!(it.row.outcome)),
-    ("good", "flag", |it| it.good()),
+    ("good", "flag", |it| json!(it.row.status.is_good())),
     ("ttft_ms", "number", |it| it.latency_ms(Metric::Ttft)),
     ("tpot_ms", "number", |it| it.latency_ms(Metric::Tpot)),
     ("e2e_ms", "number", |it| it.latency_ms(Metric::E2e)),
@@ -29,6 +29,7 @@ const COLUMNS: &[Column] = &[
     ("stall_ms", "number", |it| it.latency_ms(Metric::Stall)),
     ("ended_s", "number", |it| it.ended_s()),
     ("miss", "text", |it| it.miss()),
+    ("reason", "text", |it| json!(Some(it.row.reasons().join("+")).filter(|reason| !reason.is_empty()))),
     ("quality", "text", |it| it.quality()),
     ("attempts", "count", |it| json!(it.row.attempts)),
     ("http_status", "count", |it| it.of_reply(|reply| json!(reply.http_status))),
@@ -87,8 +88,7 @@ fn batch(report: &RunReport, requests: &[Request]) -> Value {
 impl Request<'_> {
     /// Reads the attempt that completed, or else the last one.
     fn of_reply(&self, cell: fn(&Ending) -> Value) -> Value {
-        let attempt = self.task.completing_attempt().or(self.task.attempts.last());
-        attempt.map_or(Value::Null, |attempt| cell(&attempt.ending))
+        self.row.reply().map_or(Value::Null, cell)
     }
 
     fn latency_ms(&self, metric: Metric) -> Value {
@@ -103,14 +103,6 @@ impl Request<'_> {
         let contents = self.report.source.contents();
         let is_known = contents.start_times && contents.end_times && self.row.outcome != Outcome::Unfinished;
         if is_known { json!(self.row.end.secs()) } else { Value::Null }
-    }
-
-    fn good(&self) -> Value {
-        match self.row.status {
-            RequestStatus::Good => json!(true),
-            RequestStatus::Unjudged => Value::Null,
-            RequestStatus::Incomplete | RequestStatus::Late | RequestStatus::PoorQuality => json!(false),
-        }
     }
 
     /// The first reason that it is not good, under its name in the report's `misses`.

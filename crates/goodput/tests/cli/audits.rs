@@ -1,11 +1,13 @@
 //! The commands that read other people's files: `report`, `compare`, `verify` and `calc`.
 
+mod answers;
 mod bad_tables;
 mod batches;
 mod claims;
 mod comparisons;
 mod flattery;
 mod forwarded;
+mod inspect;
 mod layouts;
 mod presented;
 mod saved_forms;

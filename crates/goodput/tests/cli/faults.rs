@@ -37,7 +37,11 @@ fn a_stream_that_breaks_off_fails_alone_and_keeps_its_tokens() {
     let text = String::from_utf8(place.output("report out").stdout).unwrap();
     assert_mentions(
         &text,
-        &["25.0%: 2 of 8 tasks", "truncated: 4 tasks", r"2 tasks (out of \u{1b}[2J memory)"],
+        &[
+            "2 of 8 requests met the SLO (25.0%)",
+            "4 broke off",
+            r#"2 got an error mid-stream ("out of \u{1b}[2J"#,
+        ],
     );
 }
 

@@ -122,7 +122,7 @@ fn the_manifest_has_what_the_server_and_the_user_say_and_the_defaults_fit_the_co
         &String::from_utf8_lossy(&output.stderr),
         &["--model smol", "--concurrency 4", "--input-tokens 256"],
     );
-    assert_mentions(&String::from_utf8_lossy(&output.stdout), &["ttft ≤ 2s and tpot ≤ 100ms (a default"]);
+    assert_mentions(&String::from_utf8_lossy(&output.stdout), &["TTFT ≤ 2s and TPOT ≤ 100ms (the default"]);
 
     let manifest = &place.json("report out")["manifest"];
     let server = json!({"software": "llama.cpp", "version": "b1", "simulated": false, "context_tokens": 512, "slots": 4,

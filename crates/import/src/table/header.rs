@@ -11,6 +11,12 @@ const INSTANT_ENDINGS: [&str; 5] = ["", "at", "time", "timestamp", "ts"];
 /// Words at the end of a heading that do not change which field it names.
 const FILLER: [&str; 5] = ["epoch", "unix", "utc", "offset", "in"];
 
+/// The columns of a table that goodput wrote which hold the results of an audit. They are worked out again, from
+/// the others, for whatever SLO is asked.
+const DERIVED: [&str; 5] = ["ttft_ms", "tpot_ms", "e2e_ms", "good", "reason"];
+/// With those, these show that goodput wrote it.
+const OURS: [&str; 3] = ["task_id", "attempt", "slo"];
+
 /// What `--map` takes in place of a field, for a column that is not to be read.
 pub(crate) const IGNORE: &str = "ignore";
 
@@ -141,7 +147,7 @@ pub(crate) struct Header {
     /// The number of headings, without any empty ones at the end.
     pub width: usize,
     pub columns: Vec<Column>,
-    /// Whether `--map` ignores each column.
+    /// Whether each column is derived, or `--map` ignores it.
     ignored: Vec<bool>,
 }
 
@@ -161,7 +167,9 @@ impl Header {
         let names: Vec<_> = names.iter().map(|name| name.trim().to_owned()).collect();
         let headings: Vec<_> = names.iter().map(|name| spellings(name)).collect();
         let mut columns: Vec<Column> = Vec::new();
-        let ignored: Vec<_> = names.iter().map(|name| is_ignored(name, map)).collect();
+        let is_ours = OURS.iter().chain(&DERIVED).all(|ours| names.iter().any(|name| name == ours));
+        let is_derived = |name: &str| is_ours && DERIVED.contains(&name);
+        let ignored: Vec<_> = names.iter().map(|name| is_ignored(name, map) || is_derived(name)).collect();
         for (left, right) in map.iter().filter(|(left, _)| left != IGNORE) {
             let field_named = |name: &str| {
                 let heading = spellings(name);

@@ -166,5 +166,5 @@ fn a_retry_is_another_attempt_and_is_never_counted_twice() {
 fn text_from_a_log_stays_text() {
     let place = Place::new();
     place.write("log", "id,ttft_ms,error,model\na,,\x1b[2Jboom,\x1b]0;x\x07\n");
-    assert_mentions(&place.text("report log"), &["\\u{1b}[2Jboom", "model=\\u{1b}]0;x"]);
+    assert_mentions(&place.text("report log --full"), &["\\u{1b}[2Jboom", "model=\\u{1b}]0;x"]);
 }

@@ -82,7 +82,7 @@ fn the_report_is_in_chinese_on_request_and_its_json_is_not() {
     let flags = format!("report log.csv {PROMISE} --replicas 8 --derate 0.7");
     assert_mentions(
         &place.text(&format!("{flags} --lang zh")),
-        &["有效输出 每秒 372.0", "首词元时间", "扩容情景", "2,083.2"],
+        &["(Goodput) 为 372.0", "端到端延迟", "扩容估算", "2,083.2"],
     );
     assert_eq!(place.json(&format!("{flags} --lang zh")), place.json(&flags));
 }

@@ -1,0 +1,231 @@
+//! Lists of requests, and one request whole.
+
+use audit::{AttemptSummary, Inspection, RequestList, RequestSummary, WholeRequest};
+use ledger::{HttpRequest, Metric, Outcome};
+use words::{Text, answer, decimal, inspect as say, list, recorded, requests};
+
+use crate::answer::{Answer, Step};
+use crate::command::{Command, quoted};
+use crate::describe;
+use crate::document::{Block, Document, headed, plain};
+use crate::figures::{count, or_dash};
+use crate::run::causes::shortened;
+use crate::text::json_name;
+
+/// The report of `inspect`.
+pub fn inspection(inspection: &Inspection) -> Document {
+    match &inspection.request {
+        Some(whole) => one(inspection, whole),
+        None => lists(inspection),
+    }
+}
+
+/// A request as a line for a shell. `key` is the mask of the API key and the variable that holds it, if one does.
+pub fn curl(request: &HttpRequest, key: Option<(&str, &str)>) -> String {
+    const ADDED_BY_CURL: [&str; 2] = ["host", "content-length"];
+    let headers = request.headers.iter().filter(|(name, _)| !ADDED_BY_CURL.contains(&name.as_str()));
+    let headers = headers.map(|(name, value)| {
+        let is_key = ["authorization", "api-key", "x-api-key"].contains(&name.as_str());
+        match key.filter(|_| is_key).and_then(|(mask, variable)| Some((value.strip_suffix(mask)?, variable)))
+        {
+            Some((scheme @ ("" | "Bearer "), variable)) => format!(" -H \"{name}: {scheme}${variable}\""),
+            _ => format!(" -H {}", quoted(&format!("{name}: {value}"))),
+        }
+    });
+    format!(
+        "curl -sSN {}{} --data-raw {}",
+        quoted(&request.url),
+        String::from_iter(headers),
+        quoted(&request.body)
+    )
+}
+
+fn lists(inspection: &Inspection) -> Document {
+    let Inspection { slowest, failed, wrong, .. } = inspection;
+    // With no quality check, a count of wrong answers would read as all being right.
+    let wrong = wrong.as_ref().filter(|list| list.count > 0 || slowest.is_none() && failed.is_none());
+    let counts = list([
+        slowest.as_ref().map(|list| say::were_slow(list.count)),
+        failed.as_ref().map(|list| say::did_not_complete(list.count)),
+        wrong.map(|list| say::were_wrong(list.count)),
+    ]);
+    let first =
+        [failed.as_ref(), wrong, slowest.as_ref()].into_iter().flatten().find_map(|it| it.requests.first());
+    let next = first.zip(inspection.provenance.as_ref()).map(|(request, provenance)| {
+        Step::run(say::show_one(), Command::audit("inspect", provenance).flag("request", &request.id))
+    });
+    let answer = Answer {
+        verdict: None,
+        headline: say::of_all(requests(inspection.tasks), counts),
+        lines: vec![(answer::slo(), describe::slo_with_source(&inspection.slo))],
+        next: Vec::from_iter(next),
+    };
+    let tables = [
+        failed.as_ref().map(failures),
+        wrong.map(wrong_answers),
+        slowest.as_ref().map(|it| slow(it, inspection)),
+    ];
+    Document::new([answer.blocks()].into_iter().chain(tables.into_iter().flatten()))
+}
+
+fn slow(slowest: &RequestList, inspection: &Inspection) -> Vec<Block> {
+    let is_shown = |metric: &Metric| {
+        matches!(metric, Metric::Ttft | Metric::Tpot | Metric::E2e)
+            || inspection.by == Some(*metric)
+            || inspection.slo.all().any(|(_, slo)| slo.limit(*metric).is_some())
+    };
+    let metrics = || Metric::ALL.into_iter().filter(is_shown);
+    let title = inspection.by.map_or_else(say::slowest, |metric| say::slowest_by(describe::metric(metric)));
+    let header = [title, say::scheduled_column()].into_iter();
+    let header = header.chain(metrics().map(|metric| say::millis_column(describe::metric(metric))));
+    let rows = slowest.requests.iter().map(|request| {
+        let latencies = metrics().map(|metric| or_dash(millis(request, metric), decimal));
+        let rest = [tokens(request.input_tokens), tokens(request.output_tokens), reasons(request)];
+        [plain(&request.id), or_dash(request.scheduled_s, decimal)]
+            .into_iter()
+            .chain(latencies)
+            .chain(rest)
+            .collect()
+    });
+    Block::table(header.chain([say::input_column(), say::output_column(), say::missed_column()]), rows)
+}
+
+fn failures(failed: &RequestList) -> Vec<Block> {
+    let header = [
+        say::failed(),
+        say::scheduled_column(),
+        say::output_column(),
+        say::failure_column(),
+        say::error_column(),
+    ];
+    let rows = failed.requests.iter().map(|request| {
+        let error = plain(request.error.as_deref().map(|error| recorded(&shortened(error))));
+        vec![
+            plain(&request.id),
+            or_dash(request.scheduled_s, decimal),
+            tokens(request.output_tokens),
+            reasons(request),
+            error,
+        ]
+    });
+    Block::table(header, rows).into_iter().chain(more(failed)).collect()
+}
+
+fn wrong_answers(wrong: &RequestList) -> Vec<Block> {
+    let has_text = wrong.requests.iter().any(|request| request.answer.is_some());
+    let header = [say::wrong(), say::scheduled_column(), say::row_column(), say::output_column()];
+    let rows = wrong.requests.iter().map(|request| {
+        let row = request.row.map_or(plain("-"), |row| plain(row.to_string()));
+        let cells =
+            [plain(&request.id), or_dash(request.scheduled_s, decimal), row, tokens(request.output_tokens)];
+        cells.into_iter().chain(has_text.then(|| plain(request.answer.as_deref().map(shortened)))).collect()
+    });
+    let mut blocks = Block::table(header.into_iter().chain(has_text.then(say::answer_column)), rows);
+    blocks.extend(more(wrong));
+    blocks.extend((wrong.count > 0 && !has_text).then(|| Block::Note(say::text_not_stored())));
+    blocks
+}
+
+fn more(list: &RequestList) -> Option<Block> {
+    let left = list.count - list.requests.len() as u64;
+    (left > 0).then(|| Block::Note(say::more(left)))
+}
+
+fn one(
+    inspection: &Inspection,
+    WholeRequest { summary: request, attempts, exchanges }: &WholeRequest,
+) -> Document {
+    let headline = match request.good {
+        Some(true) => say::met_slo(&request.id),
+        Some(false) => say::missed_slo(&request.id, reasons(request)),
+        None => say::unjudged(&request.id),
+    };
+    let shown = |metric: &Metric| *metric != Metric::Answer || request.answer_ms != request.ttft_ms;
+    let latencies = Metric::ALL.into_iter().filter(shown);
+    let latencies = list(latencies.map(|it| Some(say::millis(describe::metric(it), millis(request, it)?))));
+    let origin = list([
+        request.scheduled_s.map(say::scheduled_at),
+        request.class.as_ref().map(say::of_class),
+        request.turn.map(say::of_turn),
+        request.row.map(|row| say::of_row(row.to_string())),
+    ]);
+    let [input, output] = [request.input_tokens, request.output_tokens].map(|it| count(it.map(u64::from)));
+    let lines = Block::lines([
+        (say::error(), request.error.as_deref().map(recorded)),
+        (say::latency(), latencies.non_empty()),
+        (answer::slo(), Some(describe::limits(inspection.slo.of_class(request.class.as_deref())))),
+        (say::tokens(), Some(say::tokens_are(input, output))),
+        (say::origin(), origin.non_empty()),
+    ]);
+    let mut sections =
+        vec![[Block::Headline(None, headline)].into_iter().chain(lines).collect(), attempt_table(attempts)];
+    sections.push(headed(say::prompt(), paragraphs(request.prompt.as_deref())));
+    sections.push(headed(say::answer(), paragraphs(request.answer.as_deref())));
+    for exchange in exchanges {
+        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, None)));
+        sections.push(headed(say::sent_request(exchange.attempt), sent));
+        let lines = exchange.response.trim_end().lines().map(|line| Block::Command(line.into()));
+        let nothing = exchange.response.is_empty().then(|| Block::Note(say::nothing_received()));
+        sections.push(headed(say::raw_reply(exchange.attempt), lines.chain(nothing)));
+    }
+    let has_failed =
+        attempts.iter().any(|attempt| matches!(attempt.status, Outcome::Failed | Outcome::TimedOut));
+    let notes = [
+        (inspection.is_run && has_failed && exchanges.is_empty()).then(say::not_in_sample),
+        (inspection.is_run && request.prompt.is_none()).then(say::text_not_stored),
+    ];
+    sections.push(notes.into_iter().flatten().map(Block::Note).collect());
+    Document::new(sections)
+}
+
+fn paragraphs(text: Option<&str>) -> impl Iterator<Item = Block> {
+    text.into_iter().flat_map(str::lines).map(|line| Block::Note(plain(line)))
+}
+
+fn attempt_table(attempts: &[AttemptSummary]) -> Vec<Block> {
+    let header = [
+        say::attempts(),
+        say::sent_column(),
+        say::first_token_column(),
+        say::ended_column(),
+        say::output_column(),
+        say::cached_column(),
+        say::ending_column(),
+    ];
+    let rows = (1u32..).zip(attempts).map(|(number, it)| {
+        let times = [it.sent_ms, it.first_token_ms, it.ended_ms].map(|time| or_dash(time, decimal));
+        let status = it.http_status.map(|status| format!("HTTP {status}"));
+        let reason = it.finish_reason.as_ref().map(|reason| format!("finish_reason={reason}"));
+        let ending = list([say::reason(&json_name(it.status)), plain(status), plain(reason)]);
+        [plain(number)]
+            .into_iter()
+            .chain(times)
+            .chain([tokens(it.output_tokens), tokens(it.cached_tokens), ending])
+            .collect()
+    });
+    let mut blocks = Block::table(header, rows);
+    blocks.extend((!attempts.is_empty()).then(|| Block::Note(say::times_note())));
+    blocks
+}
+
+fn millis(request: &RequestSummary, metric: Metric) -> Option<f64> {
+    match metric {
+        Metric::Ttft => request.ttft_ms,
+        Metric::Answer => request.answer_ms,
+        Metric::Tpot => request.tpot_ms,
+        Metric::Stall => request.stall_ms,
+        Metric::E2e => request.e2e_ms,
+    }
+}
+
+fn tokens(count: Option<u32>) -> Text {
+    count.map_or(plain("-"), plain)
+}
+
+fn reasons(request: &RequestSummary) -> Text {
+    list(request.reasons.iter().map(|key| match (Metric::named(key), key.strip_prefix("http_")) {
+        (Ok(metric), _) => describe::metric(metric),
+        (_, Some(status)) => plain(format!("HTTP {status}")),
+        _ => say::reason(key),
+    }))
+}
