@@ -88,7 +88,7 @@ class Result:
         """
         report = self.to_dict()
         if "provenance" not in report:
-            raise GoodputError("this result has no requests. Those of a run, a log, a sweep or a search do")
+            raise GoodputError("only the result of a run, a log, a sweep or a search has requests")
         call = self._audit("requests", report)
         _frames.require_pandas()
         return _frames.requests(call, report, whole_run)
@@ -105,7 +105,7 @@ class Result:
         """
         report = self.to_dict()
         if report.get("kind") not in ("sweep", "search"):
-            raise GoodputError("this result has no stages. Those of a sweep or a search do")
+            raise GoodputError("only the result of a sweep or a search has load levels")
         _frames.require_pandas()
         return _frames.stages(report)
 

@@ -115,7 +115,7 @@ def test_keywords_win_over_a_config_file() -> None:
         ({"request_rate": 4}, "is `rate=4` here"),
         ({"duration": 30}, "30s"),
         ({"rate": float("nan")}, "--rate"),
-        ({"rate": 1, "concurrency": 1}, "closed loop"),
+        ({"rate": 1, "concurrency": 1}, "two ways to set the load"),
         ({"dataset": pandas.DataFrame({"prompt": ["a"]})}, "dataset: a DataFrame cannot be used"),
         ({"out": os.fsdecode(b"\xff")}, "UTF-8"),
         ({"classes": {"weight": 3}}, "give each name its options"),

@@ -145,9 +145,9 @@ def test_a_result_with_no_table_says_so() -> None:
     summary = gp.report(FILES / "logs/inference-perf-0.7.0/summary_lifecycle_metrics.json.gz")
     with pytest.raises(gp.GoodputError, match="no record of any request"):
         summary.requests()
-    with pytest.raises(gp.GoodputError, match="no stages"):
+    with pytest.raises(gp.GoodputError, match="has load levels"):
         summary.stages()
-    with pytest.raises(gp.GoodputError, match="no requests"):
+    with pytest.raises(gp.GoodputError, match="has requests"):
         gp.sweep(rate=[1, 2], dry_run=True, progress=False).requests()
 
 

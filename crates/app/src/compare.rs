@@ -81,7 +81,7 @@ fn side(spec: &CompareSpec, path: &Path, own: &[String]) -> Result<RunReport> {
         );
     }
     if let Some(problem) = saved.changed_files().next() {
-        refuse!("{} no longer describes its files: {problem}", path.display());
+        refuse!("{} no longer matches the files that it was made from: {problem}", path.display());
     }
     let mut parameters = saved.provenance.parameters.clone();
     for (name, texts) in spec.both.parameters.clone() {

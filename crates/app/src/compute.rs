@@ -11,8 +11,8 @@ use crate::files::command_of;
 use crate::spec::EnergySource;
 use crate::{AuditSpec, Context, Error, Outcome, Report, Result};
 
-pub const NO_CLOCK: &str = "the requests have no wall-clock times, so the server's metrics cannot be laid over them. \
-                            Give a log with dates or epoch times";
+pub const NO_CLOCK: &str = "the requests have no wall-clock times, so they cannot be matched with the \
+                            server's metrics. Give a log with dates or epoch times";
 
 /// Where the requests come from.
 enum Source {

@@ -86,7 +86,9 @@ impl FilesSpec {
         for (form, path) in &self.files {
             let refusal = |problem: &str| invalid!("--{} {}: {problem}", form.option(), path.display());
             if self.is_evidence(path, inputs) {
-                return Err(refusal("reports are made from it. Choose another name"));
+                return Err(refusal(
+                    "it is an input of the report, and would be overwritten. Choose another name",
+                ));
             }
             let contents = contents(*form).map_err(|problem| refusal(&problem))?;
             let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);

@@ -79,7 +79,7 @@ pub fn fit(spec: &FitSpec, context: &Context) -> Result<Outcome> {
     }
     let (status, note) = if fitted.is_poor() && !spec.force {
         let note = format!(
-            "error: this fit predicts too poorly to plan with, and was not written. \
+            "error: the profile predicts too poorly to plan with, so it was not saved. \
              Check the settings, or fit on: goodput sweep --url URL {}",
             fitted.suggested_sweep().map(|(name, value)| format!("--{name} {value}")).join(" ")
         );
@@ -123,7 +123,10 @@ fn setting(runs: &[Run], fields: &[&str]) -> Result<Option<String>> {
     let Some(first) = values.next() else { return Ok(None) };
     match values.find(|&other| other != first) {
         Some(other) => {
-            refuse!("the runs differ in {}: {first} and {other}. Fit each configuration apart", fields[0])
+            refuse!(
+                "the runs differ in {}: {first} and {other}. Fit each configuration separately",
+                fields[0]
+            )
         }
         None => Ok(Some(first.into())),
     }

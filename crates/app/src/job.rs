@@ -21,8 +21,8 @@ const NOT_PASSED: [(&str, &str); 7] = [
     ("shard", "give --shards N before it"),
     ("out", "each shard has its own folder under --runs"),
     ("start-at", "give it before the --"),
-    ("require", "give it to `goodput merge`, since one shard cannot show it"),
-    ("require-sessions", "give it to `goodput merge`, since one shard cannot show it"),
+    ("require", "give it to `goodput merge`, since it applies to the whole run"),
+    ("require-sessions", "give it to `goodput merge`, since it applies to the whole run"),
     ("api-key-env", "give --secret before the --, or for Slurm export GOODPUT_API_KEY"),
     ("dry-run", "try that with `goodput run`"),
 ];
@@ -98,7 +98,7 @@ fn start_at(options: &mut Options) -> Result<Timestamp> {
     let wait = options.value("start-in")?.unwrap_or(Nanos::from_secs(180));
     match options.get("start-at", values::instant)? {
         Some(at) if at < now => {
-            refuse!("--start-at is past, so nothing would align the shards. Give a later time")
+            refuse!("--start-at is in the past, so the shards would not start together. Give a later time")
         }
         Some(at) => Ok(at),
         None => values::soon(now + SignedDuration::from_secs(wait.secs().ceil() as i64))

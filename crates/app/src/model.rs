@@ -28,7 +28,7 @@ pub fn read_fleet(spec: &FleetSpec, context: &Context) -> Result<(Fitted, Option
             Signal::Memory if fitted.replica.memory.is_none() => "--memory",
             _ => continue,
         };
-        refuse!("--hpa {first}: it reads {}, which the profile cannot give. Add {flag}", metric.name);
+        refuse!("--hpa {first}: it reads {}, which the profile cannot simulate. Add {flag}", metric.name);
     }
     Ok((fitted, Some(autoscaler)))
 }

@@ -81,7 +81,7 @@ impl OfferedLoad {
     pub fn sample(&self) -> Result<Sample> {
         let Some(schedule) = &self.plan.schedule else {
             refuse!(
-                "an autoscaler needs traffic that comes however the fleet keeps up. \
+                "an autoscaler must be simulated at a request rate, not at a fixed concurrency. \
                  Give --trace, --rate, --steps or --daily"
             );
         };
@@ -93,12 +93,12 @@ impl OfferedLoad {
             if end < Nanos::MAX { end } else { requests.last().map_or(start, |last| last.due + Nanos(1)) };
         if end > LONGEST {
             refuse!(
-                "the traffic lasts more than 31 days, which is the most that one simulation takes. \
-                 Shorten --duration, or lower --requests",
+                "the traffic lasts more than 31 days, which is the limit for one simulation. Shorten \
+                 --duration, or lower --requests",
             );
         }
         if !requests.iter().any(|request| (start..end).contains(&request.due)) {
-            refuse!("no task falls due in that time. Raise the rate, or lengthen --duration",);
+            refuse!("no request is scheduled in that time. Raise the rate, or lengthen --duration",);
         }
         Ok(Sample { requests, window: [start, end], seed: self.seed })
     }
@@ -152,7 +152,7 @@ impl OfferedLoad {
         let times: Vec<_> = times.take(MAX_TASKS + 1).collect();
         if times.len() > MAX_TASKS {
             refuse!(
-                "that is more than 5,000,000 tasks, which is the most that one simulation takes. \
+                "the traffic has more than 5,000,000 requests, which is the limit for one simulation. \
                  Shorten --duration, or lower the rate",
             );
         }
@@ -165,8 +165,8 @@ impl OfferedLoad {
             {
                 let (number, input, output) = (number + 1, input.0, output.0);
                 refuse!(
-                    "task {number} has {input} tokens in and {output} out, which is more than a replica's KV cache \
-                     of {cache} holds. Raise --kv-tokens, or shorten the tasks"
+                    "request {number} has {input} input and {output} output tokens, which do not fit a \
+                     replica's KV cache of {cache}. Raise --kv-tokens, or shorten the requests"
                 );
             }
             Ok(Request { due, input, output, class: plan.class as u16 })

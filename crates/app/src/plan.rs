@@ -79,7 +79,9 @@ impl Planner {
             }
             if class.gate.is_some() && class.has_turns() {
                 let name = class.name.as_ref().map(|name| format!("class {name}: ")).unwrap_or_default();
-                refuse!("{name}a graded task is one request, and these are conversations. Add --turns 1");
+                refuse!(
+                    "{name}only single requests can be graded, and these are conversations. Add --turns 1"
+                );
             }
         }
         let caveats = [reader.caveats(), classes::shifted_means(spec)].concat();
@@ -178,7 +180,8 @@ impl Planner {
             }
         }
         refuse!(
-            "no task fits the server's context of {context} tokens. Lower the lengths, or restart the server with more"
+            "no request fits the server's context of {context} tokens. Lower the lengths, or restart the \
+             server with a longer context"
         )
     }
 

@@ -119,7 +119,7 @@ fn report_run(path: &Path, judging: &AuditSpec, spec: &ReportSpec, context: &Con
         }
         Form::Csv => {
             if report.has_finding(Code::SampledQuality) {
-                context.note("note: read back, the table gives bounds in place of the sample's estimate.");
+                context.note("note: only a sample was graded, so a report on this CSV will give a range instead of an estimate.");
             }
             Ok(render::plain_table(&report))
         }

@@ -57,7 +57,7 @@ impl SavedReport {
             return Ok(Self { json, provenance, place: Place::Under(PathBuf::new()) });
         }
         let provenance: Provenance = serde_json::from_value(json["provenance"].clone()).map_err(|error| {
-            refuse(&format!("its provenance is damaged ({error}). Restore it as it was written"))
+            refuse(&format!("its `provenance` section is damaged ({error}). Restore it as it was written"))
         })?;
 
         let places = if is_study(&json) {
@@ -84,7 +84,7 @@ impl SavedReport {
         let study =
             Study::open(&folder)?.ok_or_else(|| invalid!("{} holds no {STUDY_FILE}", folder.display()))?;
         let screen = parameters.remove("screen").map(|texts| texts.join(",").parse()).transpose();
-        let screen = screen.map_err(|problem| invalid!("the report's screen cannot be used: {problem}"))?;
+        let screen = screen.map_err(|problem| invalid!("the report's --screen cannot be used: {problem}"))?;
         let mut spec = AuditSpec::stored(&parameters)?;
         spec.server_metrics = spec.server_metrics.map(|path| self.locate(&path));
         Summary::new(&folder, &study, &audit_runs(&folder, &study, &spec, Keep::Nothing)?, screen)

@@ -60,7 +60,7 @@ pub fn simulate(spec: &SimulateSpec, context: &Context) -> Result<Outcome> {
     }
     context.check_cancelled()?;
     if !simulated.has_token_times() {
-        context.note("note: with over ten million tokens, the ledger leaves out the gaps between them.");
+        context.note("note: with over ten million tokens, the ledger does not store the time of each token.");
     }
     write_ledger(&out, &manifest(spec, &fitted, &fleet, &offered, summary), simulated)?;
     save_run(&out, &spec.audit, context)

@@ -74,7 +74,8 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>)> {
         0 => 1,
         1 => 2,
         _ => refuse!(
-            "a sweep varies one thing. Give a list to only one of --concurrency, --rate and --input-tokens"
+            "a sweep can vary only one setting. Give a list to only one of --concurrency, --rate and \
+             --input-tokens"
         ),
     };
     given.retain(|(axis, loads)| loads.len() >= if *axis == Axis::InputTokens { 2 } else { fewest });

@@ -44,13 +44,13 @@ impl RunReport {
 
     fn integrate(&self, power: &Power) -> Result<f64, String> {
         let (Some(seconds), true) = (self.window.seconds, self.source.contents().start_times) else {
-            return Err("the log has no start times, so a power log cannot be laid over it. Give the window's metered total as --energy".into());
+            return Err("the log has no start times, so it cannot be matched with a power log. Give the window's metered total as --energy".into());
         };
         let start = match (power.is_wall_clock, self.detail.epoch) {
             (false, _) => Nanos::from_secs_f64(self.window.start_s),
             (true, Some(epoch)) => epoch,
             (true, None) => {
-                return Err("the power log is on a wall clock and the requests are not. Give its times in seconds from the first submit".into());
+                return Err("the power log is on a wall clock and the requests are not. Give its times in seconds from the first request".into());
             }
         };
         let mut joules = 0.0;
@@ -69,7 +69,7 @@ impl RunReport {
 pub(crate) fn area(samples: &[(f64, f64)], end: f64) -> Result<f64, String> {
     let [(first, first_watts), .., (last, last_watts)] = *samples else {
         return Err(
-            "has one sample, which is a rating and no measurement. Log the power through the window".into()
+            "has only one sample, which cannot measure energy. Log the power throughout the window".into()
         );
     };
     let mut gaps: Vec<_> = samples.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();

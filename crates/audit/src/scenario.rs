@@ -188,7 +188,9 @@ impl RunReport {
         let may_differ = ["replicas", "devices", "topology", "arrivals", "concurrency", "slots"];
         let terms = CompareOptions { vary: may_differ.map(str::to_owned).into(), max_regression: None };
         if let Some(Finding { message, .. }) = refusals(self, fleet, &terms).first() {
-            return Err(format!("the run that --fleet names is not this row on more replicas. {message}"));
+            return Err(format!(
+                "the run that --fleet names is not the same configuration on more replicas. {message}"
+            ));
         }
         let goodput = fleet.figures.goodput_tokens_per_s;
         let own = self.figures.goodput_tokens_per_s;

@@ -69,8 +69,9 @@ impl ServerReport {
         });
         let reset = sources.tracks.iter().filter(|track| track.whole().was_reset());
         let both = |it: &CountCheck| say::theirs_and_ours(say::series(&it.series.key()), it.server, it.ours);
-        let differing =
-            |agreement| list(self.counts.iter().filter(|it| it.agreement == agreement).map(both)).non_empty();
+        let differing = |agreement| {
+            words::clauses(self.counts.iter().filter(|it| it.agreement == agreement).map(both)).non_empty()
+        };
         let others = [
             list(reset.map(|track| &track.source.url)).non_empty().map(finding::counter_reset),
             differing(Agreement::ServerMore).map(finding::other_traffic),

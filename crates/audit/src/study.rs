@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{
-    Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, Study, StudyRun,
+    Axis, Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, Study, StudyRun,
 };
 use serde::Serialize;
-use words::{Code, Effect, Finding, finding, list, phrase};
+use words::{Code, Effect, Finding, Text, finding, fragment, list, phrase};
 
 use crate::flow::RequestResult;
 use crate::{
@@ -132,6 +132,32 @@ impl RunReport {
     }
 }
 
+/// What the load levels of a sweep or a search count.
+#[derive(Clone, Copy)]
+pub(crate) struct LoadUnit {
+    axis: Axis,
+    has_turns: bool,
+}
+
+impl LoadUnit {
+    /// There is at least one run.
+    pub(crate) fn of(axis: Axis, runs: &[AuditedRun]) -> Self {
+        Self { axis, has_turns: runs[0].1.source.classes().iter().any(|class| class.turns.is_some()) }
+    }
+
+    /// Load levels with their unit, as in "concurrency 4, 8". It is empty if there are none.
+    pub(crate) fn name(self, loads: impl IntoIterator<Item = f64>) -> Text {
+        let loads = list(loads.into_iter().map(|load| load.to_string()));
+        match self.axis {
+            _ if loads.is_empty() => loads,
+            Axis::Concurrency => fragment::concurrency(loads),
+            Axis::Rate if self.has_turns => fragment::conversation_rate(loads),
+            Axis::Rate => fragment::request_rate(loads),
+            Axis::InputTokens => fragment::input_length(loads),
+        }
+    }
+}
+
 impl StudySettings {
     /// The workload has conversations, so a rate counts those and not requests.
     pub fn has_turns(&self) -> bool {
@@ -140,12 +166,12 @@ impl StudySettings {
     }
 
     /// There is at least one run.
-    pub(crate) fn of(runs: &[AuditedRun]) -> Self {
+    pub(crate) fn of(unit: LoadUnit, runs: &[AuditedRun]) -> Self {
         let ((_, first), (run, last)) = (&runs[0], &runs[runs.len() - 1]);
         let RunSource { configuration, manifest, .. } = first.source.clone();
         let mishap = last.mishaps().next().map(|Finding { code, message }| Finding {
             code: *code,
-            message: phrase::at_load(run.load.to_string(), message),
+            message: phrase::at_load(unit.name([run.load]), message),
         });
         Self { slo: first.slo.clone(), configuration, manifest, provenance: None, mishap, plan: None }
     }
@@ -206,7 +232,7 @@ pub fn counted(runs: &[AuditedRun], load: f64) -> impl Iterator<Item = &AuditedR
 }
 
 /// A study's `own` findings, and then those of its runs, once each, with the loads at which they arose.
-pub(crate) fn findings(own: Vec<Finding>, runs: &[&AuditedRun]) -> Vec<Finding> {
+pub(crate) fn findings(own: Vec<Finding>, unit: LoadUnit, runs: &[&AuditedRun]) -> Vec<Finding> {
     let settled = || runs.iter().filter(|(_, report)| report.is_settled());
     let mut found: Vec<Finding> = Vec::new();
     for (run, report) in settled() {
@@ -220,10 +246,9 @@ pub(crate) fn findings(own: Vec<Finding>, runs: &[&AuditedRun]) -> Vec<Finding> 
             loads.dedup();
             let message = match &loads[..] {
                 _ if settled().all(|(_, report)| report.findings.contains(first)) => first.message.clone(),
-                [only] => phrase::at_load(only.to_string(), &first.message),
+                [only] => phrase::at_load(unit.name([*only]), &first.message),
                 all => {
-                    let all = list(all.iter().map(f64::to_string));
-                    phrase::at_loads(all, run.load.to_string(), &first.message)
+                    phrase::at_loads(unit.name(all.iter().copied()), unit.name([run.load]), &first.message)
                 }
             };
             found.push(Finding { code: first.code, message });

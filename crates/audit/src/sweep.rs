@@ -6,10 +6,11 @@ mod verdict;
 
 use ledger::{Axis, Overload};
 use serde::Serialize;
-use words::{Finding, Text, finding, list, percent, phrase};
+use words::{Finding, Text, finding, percent, phrase};
 
 pub use self::signals::Signals;
 pub use self::stage::{Stage, StageState};
+use crate::study::LoadUnit;
 use crate::{AuditedRun, RequireVerdict, Screen, StudySettings, study};
 
 /// The report of a sweep.
@@ -40,7 +41,8 @@ pub struct Sweep {
 impl Sweep {
     /// There is at least one run. With no percentile check given, the SLO gives one.
     pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[AuditedRun]) -> Self {
-        let common = StudySettings::of(runs);
+        let unit = LoadUnit::of(axis, runs);
+        let common = StudySettings::of(unit, runs);
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::of(&common.slo));
         let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();
@@ -73,7 +75,7 @@ impl Sweep {
             findings: Vec::new(),
             common,
         };
-        sweep.findings = study::findings(sweep.own_findings(), &Vec::from_iter(runs));
+        sweep.findings = study::findings(sweep.own_findings(unit), unit, &Vec::from_iter(runs));
         sweep
     }
 
@@ -87,13 +89,11 @@ impl Sweep {
         self.stages.iter().find(|stage| Some(stage.load) == load)
     }
 
-    fn own_findings(&self) -> Vec<Finding> {
+    fn own_findings(&self, unit: LoadUnit) -> Vec<Finding> {
         let loads = |is_so: fn(&Stage) -> bool| {
-            list(self.stages.iter().filter(|stage| is_so(stage)).map(|stage| stage.load.to_string()))
-                .non_empty()
+            unit.name(self.stages.iter().filter(|stage| is_so(stage)).map(|stage| stage.load)).non_empty()
         };
-        let name =
-            |load: Option<f64>| load.map(|load| load.to_string()).map_or_else(phrase::none, Text::plain);
+        let name = |load: Option<f64>| unit.name(load).non_empty().unwrap_or_else(phrase::none);
         let attainment = |stage: &Stage| {
             stage.figures.attainment.value.map(percent).map_or_else(phrase::unknown, Text::plain)
         };
@@ -102,7 +102,7 @@ impl Sweep {
         let stops = self.stages.iter().filter_map(|stage| {
             let Overload { missed, of, in_flight: [from, to] } = stage.overload?;
             let Finding { code, message } = finding::overloaded(missed, of, from, to);
-            Some(Finding { code, message: phrase::at_load(stage.load.to_string(), message) })
+            Some(Finding { code, message: phrase::at_load(unit.name([stage.load]), message) })
         });
         let has_overload = self.stages.iter().any(|stage| stage.overload.is_some());
         let not_run = loads(|stage| stage.state == StageState::NotRun).map(|loads| {
@@ -121,7 +121,7 @@ impl Sweep {
             (marks.iter().any(|&mark| mark != marks[0]))
                 .then(|| finding::marks_differ(name(marks[0]), name(marks[1]), name(marks[2]))),
             self.stage(self.fastest_passing)
-                .map(|stage| finding::screen_is_not_attainment(stage.load.to_string(), attainment(stage))),
+                .map(|stage| finding::screen_is_not_attainment(unit.name([stage.load]), attainment(stage))),
             (self.peak == highest && self.axis != Axis::InputTokens).then(finding::peak_not_reached),
         ];
         self.common.mishap.iter().cloned().chain(stops).chain(others.into_iter().flatten()).collect()

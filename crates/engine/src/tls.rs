@@ -20,7 +20,7 @@ pub(crate) struct Tls {
 impl Tls {
     pub fn new(host: &str, is_http2: bool) -> Result<Self, String> {
         let name = ServerName::try_from(host.to_owned())
-            .map_err(|_| format!("`{host}` is no name for TLS; check --url"))?;
+            .map_err(|_| format!("`{host}` is not a valid host name for TLS; check --url"))?;
         let found = rustls_native_certs::load_native_certs();
         let mut roots = RootCertStore::empty();
         let (added, ignored) = roots.add_parsable_certificates(found.certs.iter().cloned());

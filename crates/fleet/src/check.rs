@@ -105,7 +105,7 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
     let [only] = documents.iter().filter(|it| it.is_scaler()).collect::<Vec<_>>()[..] else {
         return Err("give exactly one HorizontalPodAutoscaler or ScaledObject, with any adapter rules".into());
     };
-    let scaler = Scaler::read(&only.body, &rules)?;
+    let scaler = Scaler::read(&only.body, &rules).map_err(|problem| problem.to_string())?;
     if scaler.other_metrics > 0 || scaler.spec.metrics.is_empty() {
         let problem = "it scales on CPU, memory or another trigger, which is not simulated";
         return Err(format!("{problem}. Keep only the server's own metrics"));
@@ -122,7 +122,7 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
     }
     let mut feeds = Vec::new();
     for (Metric { name, .. }, query, feed) in scaler.metrics() {
-        let problem = "is no metric of the queue, the slots, the KV cache or memory, so it is not simulated";
+        let problem = "is not a queue, slot, KV cache or memory metric, so it cannot be simulated";
         let mut feed = feed.ok_or_else(|| format!("{name} {problem}"))?;
         if feed.factor.is_nan() {
             let bytes = memory_bytes.ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;

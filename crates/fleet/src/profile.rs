@@ -98,7 +98,7 @@ impl Profile {
             Some("a cost is negative or too large. Give milliseconds")
         } else if self.costs_ms.step + self.costs_ms.decode_per_sequence + self.costs_ms.decode_per_1k <= 0.0
         {
-            Some("decoding takes no time. Give a step a cost")
+            Some("a decode step takes no time. Give it a cost above 0")
         } else {
             None
         }

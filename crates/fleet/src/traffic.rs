@@ -215,8 +215,8 @@ impl Slos {
             && let Some(commonest) = Metric::ALL.into_iter().max_by_key(count)
         {
             return Err(Error::Infeasible(format!(
-                "even on an idle replica {} of the tasks miss, most of them on {}, so no fleet can keep the \
-                 promise. Relax that limit or --require",
+                "even on an idle replica {} of requests miss the SLO, most of them on {}, so no number of \
+                 replicas is enough. Relax that threshold or --require",
                 words::percent(share),
                 commonest.key()
             )));

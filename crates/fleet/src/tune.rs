@@ -236,7 +236,8 @@ fn fixed_fleets(
     };
     let Some(enough) = smallest(Goal::of(config.require))? else {
         return Err(Error::Infeasible(format!(
-            "even {}, always on, cannot keep {} of the tasks good. Raise --max-replicas, or relax the promise",
+            "even {}, always on, cannot meet the SLO for {} of requests. Raise --max-replicas, or relax the \
+             SLO",
             words::replicas(most.into()),
             percent(config.require)
         )));

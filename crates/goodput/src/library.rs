@@ -86,7 +86,7 @@ impl Load {
         let mut options = options(&self.flags);
         options.add_text("out", out.as_ref());
         if options.has("dry-run") {
-            return Err(Error(app::Error::invalid("a Load is always sent. Leave out dry-run")));
+            return Err(Error(app::Error::invalid("a Load cannot be a dry run. Leave out dry-run")));
         }
         let mut context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
         context.read(&mut options).map_err(Error)?;

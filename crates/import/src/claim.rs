@@ -74,7 +74,7 @@ impl Reader {
             })?
         };
         if claim.figures.is_empty() {
-            return Err(Error::new(argument, format!("it claims nothing. {ADVICE}")));
+            return Err(Error::new(argument, format!("it has no claim to check. {ADVICE}")));
         }
         Ok(claim)
     }
@@ -86,7 +86,7 @@ impl Claim {
         let mut figures = Figures::new();
         for (name, text) in pairs.into_iter().filter(|(name, _)| !is_note(name)) {
             let (quantity, unit) = quantity(&name)
-                .ok_or_else(|| format!("`{name:.60}` is no figure that can be checked. {ADVICE}"))?;
+                .ok_or_else(|| format!("`{name:.60}` is not a metric that can be checked. {ADVICE}"))?;
             let value = value(quantity, unit, &typed::plain(&text))
                 .map_err(|fix| format!("{name} = `{text:.60}`: {fix}"))?;
             if figures.insert(quantity, value).is_some() {

@@ -11,7 +11,7 @@ pub(crate) const MAX_COLUMNS: usize = 16_384;
 pub(crate) const TOO_LARGE: &str =
     "it holds more than 4 GiB. Split it, or save it as CSV, which is read a row at a time";
 pub(crate) const TOO_PACKED: &str =
-    "it unpacks to more than 100 times its size. If it is sound, give it without compression";
+    "it unpacks to more than 100 times its size. If you trust it, decompress it first";
 pub(crate) const TOO_LONG: &str =
     "a row is longer than 16 MiB. Check for a quote that never closes, or for lost line ends";
 pub(crate) const TOO_MANY_ROWS: &str = "it has more than 50,000,000 rows. Split it";

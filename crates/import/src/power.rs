@@ -28,7 +28,7 @@ const SCHEMA: Schema = Schema {
 
 impl Reader {
     /// Why a rated wattage is refused, and what to give in its place.
-    pub const RATED: &str = "a rated wattage is what a part may draw, not what the service drew while it made these tokens. \
+    pub const RATED: &str = "a rated wattage is the most that a device may draw, not a measurement of what it used. \
                              Give metered energy over the window (--energy 1.2kWh) or a log of power (--power-log FILE)";
 
     /// Reads an offset such as `+08:00`, `-0500` or `UTC`.

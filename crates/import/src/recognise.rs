@@ -105,7 +105,7 @@ impl Reader {
         match &logs[..] {
             [only] => Ok(only.clone()),
             [] => {
-                Err(refuse("it holds no run of goodput's and no log. Name a run's folder, or a result file"))
+                Err(refuse("it holds neither a goodput run nor a log. Name a run's folder, or a result file"))
             }
             several => {
                 let names: Vec<_> =

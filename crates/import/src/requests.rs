@@ -34,7 +34,7 @@ const SETTINGS: [&str; 4] = ["model", "checkpoint", "precision", "hardware"];
 const SCHEMA: Schema = Schema {
     fields: FIELDS,
     fewest: 2,
-    advice: "It is no tool's result that goodput knows. Name its columns with --map, as in \
+    advice: "It is not in the format of any tool that goodput knows. Name its columns with --map, as in \
              --map submitted_s=START,ttft_ms=FIRST,latency_ms=TOTAL,output_tokens=TOKENS",
 };
 

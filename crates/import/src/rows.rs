@@ -152,7 +152,7 @@ impl Rows {
                     self.states[later].role = Role::Retry;
                     continue;
                 };
-                let problem = format!("this attempt of task `{:.60}` {problem}", self.ids.get(later));
+                let problem = format!("this attempt of request `{:.60}` {problem}", self.ids.get(later));
                 refuse(self.numbers[later].into(), problem);
             }
             self.states[rows[0] as usize].role = Role::First;

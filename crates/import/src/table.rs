@@ -192,7 +192,7 @@ impl<'a> Table<'a> {
         }
         // Some programs leave out the empty cells at the end of a row, but not of the last row alone.
         if let (1, Some(number), false) = (short_rows, last_short, problems.is_full()) {
-            let problem = "the last row breaks off. Copy the file again, or complete the row";
+            let problem = "the last row is incomplete. Copy the file again, or complete the row";
             problems.add(number, self.input.row_error(number, problem));
         }
         let Body { skipped, first_skipped, .. } = self.body;
@@ -214,7 +214,7 @@ impl<'a> Table<'a> {
             let fix = "Put quotes around any cell that holds the delimiter";
             Some(format!("it has {} cells and the header {width}. {fix}", row.dense().len()))
         } else if row.is_multiline && delimiter.is_some_and(takes_in_rows) {
-            Some("a quote opens here and takes in the rows below. Close it, or remove it".into())
+            Some("a quote opens here and swallows the rows below. Close it, or remove it".into())
         } else {
             None
         }

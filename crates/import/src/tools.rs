@@ -124,7 +124,7 @@ impl Draft {
             ending.ended_ns = Some(end.max(last));
         }
         if ending.contradiction(sent).is_some() {
-            let problem = "the submit, the first token, the last token and the end are out of order";
+            let problem = "the send, first-token, last-token and end times are out of order";
             return Err(record.error("times", problem));
         }
         if ending.outcome == Outcome::Completed {
@@ -170,7 +170,7 @@ impl Draft {
             let tool = self.log.format;
             let fix = "Give the file as the tool wrote it, or its per-request records as a table";
             return Err(file.error(format!(
-                "it looks like a summary of {tool}'s, but has no figure that goodput knows. {fix}"
+                "it looks like a summary from {tool}, but has no metric that goodput recognises. {fix}"
             )));
         }
         self.log.holds = LogContents::default();

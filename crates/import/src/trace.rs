@@ -71,7 +71,7 @@ impl Reader {
             return Err(Error::new(path.display(), problem));
         } else if pairs.rows.len() < all {
             let rows = words::rows((all - pairs.rows.len()) as u64);
-            self.note(path, format!("a row that lacks a length is never drawn ({rows})"));
+            self.note(path, format!("a row that lacks a length is skipped ({rows})"));
         }
         Ok(pairs)
     }

@@ -17,7 +17,7 @@ const SCHEMA: Schema = Schema {
         Field::text("score", "result score 结果"),
     ],
     fewest: 2,
-    advice: "A file of verdicts has the columns task_id and quality, which is pass or fail",
+    advice: "A file of quality results has the columns task_id and quality, which is pass or fail",
 };
 
 /// An evaluator's verdict for each task id. Each keeps the number of its row until a task is joined to it.
@@ -39,7 +39,7 @@ impl Reader {
                 let Some(grade) = meanings.grade(row, quality, &cells)? else { return Ok(()) };
                 let earlier = verdicts.insert(row.get(id).to_owned(), (grade, Some(row.number)));
                 if let Some((_, Some(number))) = earlier.filter(|&(other, _)| other != grade) {
-                    let problem = format!("has the opposite verdict in row {number}. Keep one");
+                    let problem = format!("has the opposite result in row {number}. Keep one");
                     return Err(cells.error(row, id, problem));
                 }
                 Ok(())

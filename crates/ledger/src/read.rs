@@ -79,7 +79,7 @@ impl StoredRun {
         let Manifest { shard, merged, .. } = &run.manifest;
         let shard = shard.or(merged.as_ref().map(|merged| Shard { index: 0, count: merged.shards }));
         if shard.is_some_and(|shard| !shard.is_valid()) {
-            let problem = "its shard is not one of its number of shards".into();
+            let problem = "its shard number is out of range".into();
             return Err(Error::Damaged { path: folder.join(MANIFEST_FILE), line: 1, problem });
         }
         run.check_header()?;
@@ -161,13 +161,15 @@ impl StoredRun {
                 mut origin,
             } => {
                 if !self.seen.insert(id.as_str().into()) {
-                    return Err(format!("task {id:?} falls due twice"));
+                    return Err(format!("request {id:?} is scheduled twice"));
                 }
                 if !self.manifest.workload.classes.iter().any(|class| class.name == origin.class) {
-                    return Err(format!("task {id:?} is of a class that the manifest lacks"));
+                    return Err(format!("request {id:?} has a class that is not in the manifest"));
                 }
                 if phase != Phase::Warmup && self.start.is_none() {
-                    return Err(format!("task {id:?} is measured, and no start record comes before it"));
+                    return Err(format!(
+                        "request {id:?} is marked as measured, but comes before the start record"
+                    ));
                 }
                 if let (Some(turn), None) = (origin.turn, &origin.session) {
                     origin.session = Some(Box::new(SessionLink::from_task_id(&id, turn)));
@@ -200,7 +202,7 @@ impl StoredRun {
             Record::Grade { task, verdict, fault } => {
                 let open = self.open_task(&task)?;
                 if !open.awaits_grade {
-                    return Err(format!("task {task:?} is graded before its end"));
+                    return Err(format!("request {task:?} is graded before it ends"));
                 }
                 open.task.grade = verdict;
                 open.task.grader_fault = fault;
@@ -222,12 +224,12 @@ impl StoredRun {
                 let (tasks, attempts) = (self.seen.len() as u64, self.attempts);
                 if (stop.tasks, stop.attempts) != (tasks, attempts) {
                     return Err(format!(
-                        "the run wrote {} tasks and {} attempts, and the file has {tasks} and {attempts}",
+                        "the run wrote {} requests and {} attempts, but the file has {tasks} and {attempts}",
                         stop.tasks, stop.attempts
                     ));
                 }
                 if let Some(id) = self.open.keys().min() {
-                    return Err(format!("the run stops, and the end or the grade of task {id:?} is missing"));
+                    return Err(format!("the end or the grade of request {id:?} is missing"));
                 }
                 self.closing.stop = Some(stop);
             }
@@ -236,7 +238,9 @@ impl StoredRun {
     }
 
     fn open_task(&mut self, id: &str) -> Result<&mut OpenTask, String> {
-        self.open.get_mut(id).ok_or_else(|| format!("task {id:?} has not fallen due, or has already ended"))
+        self.open
+            .get_mut(id)
+            .ok_or_else(|| format!("request {id:?} was never scheduled, or has already ended"))
     }
 
     fn close(&mut self, id: &str) {
@@ -257,10 +261,10 @@ impl OpenTask {
     fn begin(&mut self, number: u32, ready: Nanos, begun: Nanos) -> Result<(), String> {
         let task = &mut self.task;
         if self.attempt_running || number as usize != task.attempts.len() + 1 {
-            return Err(format!("attempt {number} of task {:?} begins out of turn", task.id));
+            return Err(format!("attempt {number} of request {:?} is out of order", task.id));
         }
         if begun < task.due {
-            return Err(format!("task {:?} begins before it is due", task.id));
+            return Err(format!("request {:?} begins before its scheduled send time", task.id));
         }
         task.attempts.push(Attempt { ready, begun, ..Attempt::default() });
         self.attempt_running = true;
@@ -271,10 +275,10 @@ impl OpenTask {
         let Task { id, attempts, .. } = &mut self.task;
         let is_running = self.attempt_running && number as usize == attempts.len();
         let (true, Some(attempt)) = (is_running, attempts.last_mut()) else {
-            return Err(format!("attempt {number} of task {id:?} ends without having begun"));
+            return Err(format!("attempt {number} of request {id:?} ends without having begun"));
         };
         if let Some(problem) = ending.contradiction(attempt.begun) {
-            return Err(format!("attempt {number} of task {id:?}: {problem}"));
+            return Err(format!("attempt {number} of request {id:?}: {problem}"));
         }
         attempt.ending = ending;
         self.attempt_running = false;
@@ -308,7 +312,7 @@ impl Lines {
             }
             self.number += 1;
             if self.buffer.len() as u64 == MAX_LINE_BYTES {
-                return Err(self.damaged("it is longer than 256 MiB, which no record is".into()));
+                return Err(self.damaged("it is longer than 256 MiB, so it cannot be a ledger record".into()));
             }
             let line = self.buffer.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.buffer).trim_ascii();
             if line.is_empty() {

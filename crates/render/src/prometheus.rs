@@ -22,21 +22,31 @@ pub fn prometheus(figures: &LiveFigures) -> String {
     });
     family("load", "gauge", "The planned concurrency, or mean rate.", load.into_iter().collect());
     let in_flight = figures.due - figures.ended.values().sum::<u64>();
-    family("tasks_in_flight", "gauge", "Tasks that are due and have not ended.", one(in_flight));
-    family("tasks_due_total", "counter", "Tasks that fell due.", one(figures.due));
-    family("tasks_ended_total", "counter", "Tasks that ended.", outcomes.into());
-    family("good_tasks_total", "counter", "Tasks that kept the whole promise.", one(figures.good));
-    family("missed_tasks_total", "counter", "Tasks that are known to have missed it.", one(figures.missed));
+    family(
+        "tasks_in_flight",
+        "gauge",
+        "Requests in flight, including those waiting to be sent.",
+        one(in_flight),
+    );
+    family("tasks_due_total", "counter", "Requests scheduled so far.", one(figures.due));
+    family("tasks_ended_total", "counter", "Requests that ended.", outcomes.into());
+    family("good_tasks_total", "counter", "Requests that met the SLO.", one(figures.good));
+    family("missed_tasks_total", "counter", "Requests that missed the SLO.", one(figures.missed));
     let generated = one(figures.generated_tokens);
     family("output_tokens_total", "counter", "Output tokens of attempts that ended.", generated);
-    family("good_output_tokens_total", "counter", "Output tokens of good tasks.", one(figures.good_tokens));
+    family(
+        "good_output_tokens_total",
+        "counter",
+        "Output tokens of requests that met the SLO.",
+        one(figures.good_tokens),
+    );
     for (metric, histogram) in &figures.latencies {
         let buckets =
             histogram.buckets.iter().map(|(bound, count)| (format!("_bucket{{le=\"{bound}\"}}"), *count));
         let totals =
             [("_bucket{le=\"+Inf\"}", histogram.count), ("_sum", histogram.sum), ("_count", histogram.count)];
         let samples = buckets.chain(totals.map(|(tail, value)| (tail.into(), value))).collect();
-        family(&format!("{}_seconds", metric.key()), "histogram", "Of completed tasks.", samples);
+        family(&format!("{}_seconds", metric.key()), "histogram", "Latency of completed requests.", samples);
     }
     text
 }

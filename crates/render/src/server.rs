@@ -2,7 +2,7 @@
 
 use audit::{Agreement, BottleneckKind, Figure, ServerReport, Signals};
 use ledger::{Series, SeriesKind};
-use words::{Text, clauses, decimal, label, percent, phrase, server as say};
+use words::{Text, decimal, label, percent, phrase, sentences, server as say};
 
 use crate::document::{Block, headed, plain};
 use crate::figures::{count, evidence, figure, or_dash};
@@ -102,17 +102,26 @@ fn counts(report: &ServerReport) -> Vec<Block> {
 }
 
 pub(crate) fn latency(signals: &Signals) -> Text {
-    plain(format!("{} {}", signals.latency.key(), signals.stat))
+    let stat = match signals.stat {
+        "mean" => label::mean(),
+        "max" => label::max(),
+        percentile => plain(percentile),
+    };
+    say::latency_at(words::fragment::cause(signals.latency.key()), stat)
 }
 
 pub(crate) fn best_signal(signals: &Signals) -> Block {
     let best = signals.gauges.iter().find(|it| Some(it.series) == signals.best).map(|best| {
-        let [passing, failing] = [best.passing, best.failing].map(|value| value.map(format_of(best.series)));
-        let tracks = best
-            .correlation
-            .map(|r| say::tracks_best(name(best.series), latency(signals), format!("{r:.2}")));
-        let has_threshold = best.passing.is_some() && best.passing < best.failing;
-        clauses([tracks, has_threshold.then(|| say::threshold_between(passing, failing))])
+        let (series, latency) = (name(best.series), latency(signals));
+        let correlation = best.correlation.map(|r| format!("{r:.2}"));
+        match best.passing.zip(best.failing) {
+            Some((passing, failing)) if passing < failing => {
+                let [safe, too_high] = [passing, failing].map(format_of(best.series));
+                let why = correlation.map(|r| say::it_tracks(latency, r));
+                sentences([Some(say::autoscale_on(series, safe, too_high)), why])
+            }
+            _ => say::tracks_best(series, latency, correlation),
+        }
     });
     Block::Line(say::signal(), best.unwrap_or_else(|| say::none_tracks(latency(signals))))
 }

@@ -174,7 +174,7 @@ findings! {
             "{tasks} could not be judged against the SLO, so attainment is a range. {lack}"
             "有 {tasks}无法判定是否达标，达标率只能给出区间。{lack}";
         PercentilesPass: percentiles_pass(percentile, attainment) Warning
-            "Only {attainment} of all requests met the SLO, although each latency is within its threshold at p{percentile}. Percentiles ignore failures and quality, and check one metric at a time. Quote attainment instead."
+            "Only {attainment} of all requests met the SLO, although every p{percentile} latency of the successful requests is within its threshold. Percentiles hide failures and wrong answers. Quote attainment instead."
             "各项延迟的 p{percentile} 都在阈值内，但全部请求中只有 {attainment} 达标。分位数只看单项延迟，不含失败和质量不合格的请求，请以达标率为准。";
         FewSamples: few_samples(tasks) Warning
             "The sample of {tasks} is too small for a reliable p99 or 99% attainment. Both need several hundred requests, so run for longer."

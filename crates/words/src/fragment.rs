@@ -36,10 +36,6 @@ catalogue! {
     not_a_mapping(place) "{place} is missing, or is not a mapping. Check its indentation" "{place} 缺失或不是键值映射，请检查缩进";
     outside_target(place, key) "{place}.{key} is outside `target`. Indent it inside" "{place}.{key} 应位于 `target` 之下，请调整缩进";
     unknown_field(place, key, known) "{place} has no field `{key}`. It takes {known}" "{place} 没有 `{key}` 字段，可用字段为 `{known}`";
-
-    // The metric to autoscale on
-    autoscale_on(series, safe, too_many) "Autoscale on {series}: {safe} per replica is safe, and {too_many} is too high." "建议按{series}扩缩容：单副本 {safe} 时安全，{too_many} 时已过载。";
-    tracks_best(latency, r) "It tracks {latency} best (correlation {r})." "该指标与 {latency} 的相关性最高（相关系数 {r}）。";
 }
 
 /// The name of a cause of misses, given its key in a JSON report: an SLO's latency, or `quality`, `incomplete`,

@@ -92,7 +92,9 @@ catalogue! {
     last_pass() "last passing load" "最后通过的档位";
     first_fail() "first failing load" "首个未通过的档位";
     tracks_best(series, latency, r) "The server metric that tracks {latency} best is {series} (correlation {r})." "与 {latency} 相关性最高的服务端指标是{series}（相关系数 {r}）。";
-    threshold_between(passing, failing) "it was {passing} at the last stage that passes and {failing} at the first that fails, so a threshold lies below the second, and is safe at the first" "它在最后通过的档位为 {passing}，在首个未通过的档位为 {failing}；阈值须低于后者，取前者则是安全的";
+    autoscale_on(series, safe, too_high) "Autoscale on {series}: {safe} per replica is safe, and {too_high} is too high." "建议按{series}扩缩容：单副本为 {safe} 时安全，达到 {too_high} 则无法达标。";
+    it_tracks(latency, r) "It tracks {latency} best (correlation {r})." "该指标与 {latency} 的相关性最高（相关系数 {r}）。";
+    latency_at(latency, statistic) "{statistic} {latency}" "{latency}（{statistic}）";
     none_tracks(latency) "No server metric was found to track {latency}. That needs at least three load levels." "未找到与 {latency} 明显相关的服务端指标（至少需要三个负载档位）。";
     against_latency() "Server load against latency" "服务端负载与延迟";
     percent_used() "% used" "占用率（%）";

@@ -126,7 +126,7 @@ impl Check {
                 Regex::new(text).map_err(|error| {
                     let error = error.to_string();
                     let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                    format!("it is no regular expression ({cause}). Correct it")
+                    format!("it is not a valid regular expression ({cause}). Correct it")
                 })
             })?),
             GraderKind::Number => Self::Number(each(expected, |text| {
@@ -136,7 +136,7 @@ impl Check {
             })?),
             GraderKind::Choice => Self::Choice(each(expected, |text| {
                 chosen_letter(&text.to_uppercase()).ok_or_else(|| {
-                    "it is no letter. Give A, B, C and so on, or the text of one of the choices".into()
+                    "it is not a letter. Give A, B, C and so on, or the text of one of the choices".into()
                 })
             })?),
             GraderKind::Math => Self::Math(each(expected, |text| Ok(math::normal_form(text)))?),
@@ -149,11 +149,13 @@ impl Check {
                 let parsed = expected.as_str().and_then(|text| serde_json::from_str(text).ok());
                 let schema = parsed.as_ref().unwrap_or(expected);
                 if !CONSTRAINTS.iter().any(|&keyword| schema.get(keyword).is_some()) {
-                    return Err("it is no JSON Schema, or one that any answer fits. Give it a `type`".into());
+                    return Err(
+                        "it is not a JSON Schema, or is one that accepts any answer. Give it a `type`".into(),
+                    );
                 }
                 let validator = jsonschema::validator_for(schema);
                 Self::Schema(Arc::new(validator.map_err(|error| {
-                    format!("it is no JSON Schema that stands alone ({:.200}). Correct it", error.to_string())
+                    format!("it is not a self-contained JSON Schema ({:.200}). Correct it", error.to_string())
                 })?))
             }
         }))

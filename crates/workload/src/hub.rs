@@ -40,9 +40,12 @@ pub(crate) fn fetch(name: &str) -> Result<PathBuf, String> {
     if let Some((switch, value)) = offline
         && !matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off")
     {
-        return Err(format!("it is in no cache ({}), and {switch} forbids a download", shared.display()));
+        return Err(format!(
+            "it is not in the local cache ({}), and {switch} forbids a download",
+            shared.display()
+        ));
     }
-    log::debug!("the tokenizer of {name} is in no cache; downloading it");
+    log::debug!("the tokenizer of {name} is not in the local cache; downloading it");
     let json = download(name)?;
     log::debug!("downloaded {} bytes", json.len());
     store(&own, &json).map_err(|cause| format!("cannot write {} ({cause}); set HF_HOME", own.display()))?;

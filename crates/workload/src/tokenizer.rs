@@ -53,7 +53,7 @@ impl Tokenizer {
         };
         read().map_err(|cause| {
             let problem = "is not a tokenizer.json or a tiktoken file";
-            format!("--tokenizer: {} {problem} ({cause}). Give that file of the model's", path.display())
+            format!("--tokenizer: {} {problem} ({cause}). Give the model's tokenizer.json", path.display())
         })
     }
 

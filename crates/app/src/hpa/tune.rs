@@ -151,9 +151,10 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     })?;
     let mut outcome = Outcome::save(Report::Tuning(Box::new(tuning)), &page, &out, context)?;
     if !files.is_empty() {
-        outcome
-            .notes
-            .push(format!("The best policy's manifests are beside it{caveat}: {}", files.join(", ")));
+        outcome.notes.push(format!(
+            "The best policy's manifests are in the same folder{caveat}: {}",
+            files.join(", ")
+        ));
         if !files.contains(&"gke.yaml") {
             outcome.notes.push("note: GKE gives memory in bytes, so gke.yaml needs --memory-bytes.".into());
         }
@@ -177,7 +178,7 @@ fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::
     let late: Vec<_> = late.iter().map(|request| Request { due: request.due - half, ..*request }).collect();
     if early.len().min(late.iter().filter(|request| request.due < half).count()) < 20 {
         refuse!(
-            "each half of the trace needs 20 requests, one to choose on and one to report on. \
+            "each half of the trace needs 20 requests: one half is for tuning, and the other for validation. \
              Give a longer trace",
         );
     }

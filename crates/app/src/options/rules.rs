@@ -30,14 +30,15 @@ pub(crate) const LOAD: &[Rule] = &[
     Excludes(
         &["concurrency"],
         RATES,
-        "{a} is a closed loop and {b} an open one. Give one; --max-in-flight caps a rate",
+        "{a} and {b} are two ways to set the load. Give one; to cap the concurrency at a set rate, use \
+         --max-in-flight",
     ),
-    Needs(ARRIVALS, OPEN_LOOPS, "{a} shapes an open loop. Add --rate, or leave it out"),
-    Needs(&["max-in-flight"], OPEN_LOOPS, "{a} caps an open loop. Add --rate, or leave it out"),
+    Needs(ARRIVALS, OPEN_LOOPS, "{a} applies only to a request rate. Add --rate, or leave it out"),
+    Needs(&["max-in-flight"], OPEN_LOOPS, "{a} applies only to a request rate. Add --rate, or leave it out"),
     Excludes(
         &["concurrency"],
         &["max-in-flight"],
-        "{b} caps an open loop, and {a} is a closed one. Leave it out",
+        "{a} already limits the requests in flight. Leave out {b}",
     ),
     Excludes(
         &["concurrency"],
@@ -45,15 +46,15 @@ pub(crate) const LOAD: &[Rule] = &[
         "{a} and {b} both set a trace's load. Give one; --max-think shortens its waits",
     ),
     Excludes(CHANGING_RATES, OPEN_LOOPS, "{a} and {b} both set the rate. Give one"),
-    Forbids(CHANGING_RATES, &["requests"], "{a} runs for a time. Give --duration in place of {b}"),
-    Forbids(&["trace"], ARRIVALS, "a trace has its own arrivals. Leave out {b}"),
+    Forbids(CHANGING_RATES, &["requests"], "{a} needs a run of fixed length. Give --duration instead of {b}"),
+    Forbids(&["trace"], ARRIVALS, "a trace sets its own arrival times. Leave out {b}"),
     Excludes(&["speed"], &["rate"], "{a} and {b} both say how fast to replay. Give one"),
     Needs(&["speed", "slice"], &["trace"], "{a} goes with {b}. Add it, or leave {a} out"),
     Excludes(&["requests"], &["duration"], "{a} and {b} both say when to stop. Give one"),
     Excludes(
         &["cooldown"],
         &["requests"],
-        "{a} goes with --duration; {b} follows every task to its end. Leave it out",
+        "{a} goes with --duration; {b} waits for every request to finish. Leave it out",
     ),
     Replaces(&["trace"], &["rate", "concurrency"]),
     Excludes(&["system"], &["system-tokens"], "{a} and {b} both give the system prompt. Give one"),
@@ -70,7 +71,7 @@ pub(crate) const PROMPTS: &[Rule] = &[
     Forbids(
         &["dataset", "quality"],
         &["input-tokens", "prefix-ratio"],
-        "{b} is for synthetic prompts, and those of {a} are sent as they are. Leave it out",
+        "{b} is for synthetic prompts, but prompts from {a} are sent unchanged. Leave it out",
     ),
     Needs(&["prefix-groups"], &["prefix-ratio"], "{a} needs {b}. Add it"),
     Replaces(&["preset", "lengths"], &["input-tokens", "output-tokens"]),
@@ -79,7 +80,11 @@ pub(crate) const PROMPTS: &[Rule] = &[
 pub(crate) const OTHERS: &[Rule] = &[
     Excludes(&["energy"], &["power-log"], "{a} and {b} both give the energy. Give one"),
     Excludes(&["prometheus"], &["server-metrics"], "{a} and {b} both give the server's metrics. Give one"),
-    Excludes(&["demand"], &["hpa"], "{a} sizes a fixed fleet, and {b} scales one. Give one"),
+    Excludes(
+        &["demand"],
+        &["hpa"],
+        "{a} is for a fixed number of replicas, and {b} is for autoscaling. Give one",
+    ),
     Excludes(&["start-in"], &["start-at"], "{a} and {b} both say when to begin. Give one"),
     Excludes(&["file"], BATCH, "{b} describes one batch, and the table has its own. Leave it out"),
     Excludes(

@@ -26,7 +26,8 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader, defaults: &mut Defaults) -
     };
     if spec.grading.command.is_some() && !classes.iter().any(needs_command) {
         refuse!(
-            "--grader-command would grade nothing, since every task has another grader. Leave out one of them"
+            "--grader-command would grade nothing, since every request has another grader. Remove one of \
+             the two"
         );
     }
     Ok(classes)

@@ -173,7 +173,9 @@ fn speed_and_rate(speed: ReplaySpeed, trace: &Trace) -> Result<(f64, f64)> {
             Ok((speed, four_digits.parse().expect("it is a number")))
         }
         (ReplaySpeed::MeanRate(rate), Some(own)) => Ok((rate / own, rate)),
-        _ => refuse!("all of the trace is at one instant, so it has no rate to scale. Leave out --rate"),
+        _ => refuse!(
+            "every request in the trace has the same time, so it has no rate to scale. Leave out --rate"
+        ),
     }
 }
 

@@ -54,8 +54,8 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Op
     // No speed mends it: at a mean rate, all the other rows would be sent at one instant.
     if let Some((row, gap)) = trace.stray().filter(|(row, _)| is_kept(row.at)) {
         refuse!(
-            "{name}, row {}: this is a stray time, {:.0} days from the rest of the trace. Correct it, remove the \
-             row, or leave it out with --slice",
+            "{name}, row {}: this time looks wrong: it is {:.0} days from the rest of the trace. Correct \
+             it, remove the row, or leave it out with --slice",
             row.number,
             gap.secs() / 86_400.0
         );
@@ -68,7 +68,7 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Op
         trace.retain(|row| is_kept(row.at));
     }
     if trace.rows.is_empty() {
-        refuse!("--slice holds no row of {name}, which lasts {length} from its first. Widen it");
+        refuse!("--slice selects no row of {name}, which lasts {length}. Widen it");
     }
     Ok(Some(trace))
 }

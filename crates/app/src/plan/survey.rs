@@ -154,7 +154,9 @@ pub fn survey(
         };
         let place = file.zip(row).map(|(file, row)| format!("{}, row {row}: ", file.path));
         if place.is_none() && class.input.constant() == Some(tokens) {
-            return format!("--input-tokens {tokens} {fits}. Lower it, or restart the server with more");
+            return format!(
+                "--input-tokens {tokens} {fits}. Lower it, or restart the server with a longer context"
+            );
         }
         format!(
             "{}a prompt of {}{tokens} tokens {fits}. In all, {} would not fit. Give --overlong skip \

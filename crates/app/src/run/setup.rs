@@ -7,8 +7,8 @@ use audit::LiveTally;
 use engine::{Exporter, RetryPolicy, Settings, Timestamping};
 use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
-use workload::Traffic;
 use words::live as say;
+use workload::Traffic;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
 use crate::server::{self, Body, Discovered, RequestForm, Wait};
@@ -231,7 +231,7 @@ fn check_jetstream(spec: &RunSpec, api: Api) -> Result<()> {
         Api::Jetstream if !spec.server.extra_body.is_empty() => "--extra-body",
         _ => return Ok(()),
     };
-    refuse!("JetStream's requests have no place for {flag}. Leave it out")
+    refuse!("JetStream's API does not support {flag}. Leave it out")
 }
 
 /// How many timed threads a load needs. Each keeps spare connections, so a light load does not get one for every core.

@@ -47,7 +47,7 @@ pub fn discover(
         let other = inspect(replica, Some(&first.model))?;
         let url = replica.endpoint.display("");
         if other.api != first.api {
-            refuse!("{url} has another API than the first --url. Give replicas of one deployment");
+            refuse!("{url} has a different API from the first --url. Give replicas of one deployment");
         }
         let outline =
             |it: &ledger::Server| (it.software.clone(), it.version.clone(), it.context_tokens, it.slots);
@@ -75,7 +75,7 @@ fn inspect(
     let wanted = wanted.or(deployment.as_deref());
     if access.endpoint.is_on_azure() && wanted.is_none() {
         return Err(
-            "Azure OpenAI lists models, and serves deployments. Give your deployment's name as --model"
+            "Azure OpenAI needs a deployment, not a model name. Give your deployment's name as --model"
                 .into(),
         );
     }

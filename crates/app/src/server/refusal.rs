@@ -69,7 +69,9 @@ pub(super) fn redirect_advice(endpoint: &Endpoint, from: &str, location: Option<
             format!("If {} is the API, give it as --url", endpoint.display(&path))
         }
         Some(Redirect::Elsewhere(url)) => {
-            format!("No key is sent on to another scheme, host or port. If you trust {url}, give it as --url")
+            format!(
+                "goodput does not follow a redirect to another scheme, host or port, which would expose the API key. If you trust {url}, give it as --url"
+            )
         }
         None => "Give the final address as --url".into(),
     }

@@ -155,8 +155,8 @@ fn energy(options: &mut Options) -> Result<Option<(EnergySource, String)>> {
     let boundary = options.text("energy-boundary").filter(|boundary| !boundary.trim().is_empty());
     if source.is_some() && boundary.is_none() {
         refuse!(
-            "energy means nothing without its boundary. \
-             Say what the meter covers, as in --energy-boundary 'whole server, at the wall'"
+            "an energy reading needs --energy-boundary. Say what the meter covers, as in --energy-boundary \
+             'whole server, at the wall'"
         );
     }
     Ok(source.zip(boundary))

@@ -99,8 +99,8 @@ impl ClassSpec {
         let keys = [OWN, LENGTHS, PROMPT_SOURCES, SHARED].concat();
         if let Some(key) = own.names().find(|name| !keys.contains(name)) {
             refuse!(
-                "there is no key `{key}`. Write pairs apart by spaces, as in 'name=chat weight=3 preset=chat'. \
-                 The keys are {}",
+                "there is no key `{key}`. Separate the pairs with spaces, as in 'name=chat weight=3 \
+                 preset=chat'. The keys are {}",
                 keys.join(", ")
             );
         }

@@ -121,7 +121,7 @@ impl PatternSpec {
         let burstiness = options.get("burstiness", values::shape)?;
         let arrival = match (options.choice("arrival", ARRIVALS)?, burstiness) {
             (None | Some(Arrival::Gamma { .. }), Some(shape)) => Arrival::Gamma { shape },
-            (_, Some(_)) => refuse!("--burstiness is the shape of gamma arrivals. Use --arrival gamma"),
+            (_, Some(_)) => refuse!("--burstiness applies only to gamma arrivals. Use --arrival gamma"),
             (arrival, None) => arrival.unwrap_or(Arrival::Poisson),
         };
         Ok(Self::Open { rate, arrival, burstiness, bursts: options.get("bursts", values::bursts)? })

@@ -60,7 +60,9 @@ impl Spec for RunSpec {
         let is_quick = options.names().all(|name| ALLOW_QUICK.split(' ').any(|allowed| allowed == name));
         let (shard, start_at) = (options.value::<Shard>("shard")?, options.get("start-at", values::instant)?);
         if shard.is_some() && !options.has("run-id") {
-            refuse!("--shard needs --run-id, the same on every machine, since it salts the prompts. Add one");
+            refuse!(
+                "--shard needs --run-id, the same on every machine, since the prompts are generated from it. Add one"
+            );
         }
         let spec = Self { shard, start_at, is_quick, ..Self::read_unsharded(options)? };
         spec.check_divisible(spec.own_shard().count)?;
@@ -103,7 +105,7 @@ impl RunSpec {
         let own = options.taken().skip(earlier);
         spec.flags = own.filter_map(|(name, text)| stored_flag(name, text, &spec.server)).collect();
         if spec.server.replicas.is_empty() && !spec.workload.dry_run {
-            refuse!("--url is required, as in --url http://localhost:8000. Only --dry-run does without it");
+            refuse!("--url is required, as in --url http://localhost:8000. Only --dry-run works without it");
         }
         Ok(spec)
     }

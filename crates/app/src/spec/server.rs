@@ -67,7 +67,8 @@ impl ServerSpec {
         let proxy = options.text("proxy").map(|url| endpoint("--proxy", &url)).transpose()?;
         if proxy.as_ref().is_some_and(Endpoint::is_tls) {
             refuse!(
-                "--proxy is reached in the clear, and HTTPS goes through it in a tunnel. Give it as http://"
+                "--proxy must begin with http://. Requests to an HTTPS server are still encrypted, in a \
+                 tunnel"
             );
         }
         let named_api = options.choice("api", APIS)?;
@@ -143,7 +144,7 @@ impl MetricsSpec {
                 "auto" | "on" | "true" => is_auto = true,
                 "off" | "none" | "false" if sources.len() == 1 => is_off = true,
                 "off" | "none" | "false" => {
-                    refuse!("--metrics off goes with no other --metrics. Give one or the other")
+                    refuse!("--metrics off cannot be combined with another --metrics. Give one or the other")
                 }
                 url => named.push(endpoint("--metrics", url)?),
             }
@@ -226,7 +227,9 @@ fn extra_body(tables: Vec<Value>) -> Result<Map<String, Value>> {
                 "use --output-tokens"
             }
             "stream" if *value != true => "use --no-stream",
-            "n" | "best_of" if *value != 1 && !value.is_null() => "one task has one answer; leave it out",
+            "n" | "best_of" if *value != 1 && !value.is_null() => {
+                "goodput measures one answer per request. Leave it out"
+            }
             _ => continue,
         };
         refuse!("--extra-body sets `{field}`: {advice}");

@@ -33,7 +33,7 @@ pub fn rate(text: &str) -> Parsed<f64> {
         );
     }
     within(text.trim().trim_end_matches("/s").trim_end_matches("requests").trim_end(), 1e-4..=1e6)
-        .ok_or_else(|| "give tasks a second, from 0.0001 to 1000000".into())
+        .ok_or_else(|| "give requests per second, from 0.0001 to 1000000".into())
 }
 
 pub fn positive(text: &str) -> Parsed<f64> {
@@ -67,7 +67,7 @@ pub fn turns(text: &str) -> Parsed<LengthDistribution> {
 pub fn ramp(text: &str) -> Parsed<[f64; 2]> {
     match rates(text) {
         Some(rates) if text.contains("..") && rates != [0.0; 2] => Ok(rates),
-        _ => Err("give two rates in tasks a second, as in 2..20".into()),
+        _ => Err("give two rates in requests per second, as in 2..20".into()),
     }
 }
 
@@ -133,7 +133,7 @@ pub fn warmup(text: &str) -> Parsed<Warmup> {
     match (text.trim().parse::<u32>(), text.parse()) {
         (Ok(tasks), _) => Ok(Warmup::Requests(tasks.into())),
         (_, Ok(length)) => Ok(Warmup::Duration(length)),
-        _ => Err("give a number of tasks or a duration, as in 8 or 10s; 0 sends none".into()),
+        _ => Err("give a number of requests or a duration, as in 8 or 10s; 0 sends none".into()),
     }
 }
 
@@ -172,7 +172,7 @@ pub fn share(text: &str) -> Parsed<f64> {
 
 pub fn required_share(text: &str) -> Parsed<f64> {
     Some(share(text)?).filter(|&share| share > 0.0 && share < 1.0).ok_or_else(|| {
-        "give a share above 0 and below 100%, as in 99.9%; no sample can show that all tasks are good".into()
+        "give a share above 0 and below 100%, as in 99.9%; no test can prove that every request meets the SLO".into()
     })
 }
 
@@ -186,7 +186,7 @@ pub fn demand(text: &str) -> Parsed<Demand> {
     match amount(text).filter(|(rate, _)| *rate > 0.0) {
         Some((rate, "" | "/s" | "tokens/s" | "tok/s")) => Ok(Demand::GoodTokensPerS(rate)),
         Some((rate, "tasks/s" | "requests/s" | "req/s")) => Ok(Demand::GoodTasksPerS(rate)),
-        _ => Err("give good output tokens or tasks a second, as in 5000 or 40tasks/s".into()),
+        _ => Err("give good output tokens or requests per second, as in 5000 or 40requests/s".into()),
     }
 }
 

@@ -104,7 +104,9 @@ impl WorkloadSpec {
         if spec.grading.command.is_none() {
             if !spec.has_expected_answers() && (names_grader || spec.grading.sample < 1.0) {
                 let flag = if names_grader { "--grader" } else { "--quality-sample" };
-                refuse!("{flag} has nothing to grade. Give the tasks as --quality FILE");
+                refuse!(
+                    "{flag} has nothing to grade. Give the questions and their answers as --quality FILE"
+                );
             }
             if spec.classes.iter().any(|class| class.grader == Some(GraderKind::Command)) {
                 refuse!("--grader command needs --grader-command. Add it");

@@ -73,7 +73,9 @@ pub(super) fn check_names(a: &RunReport, b: &RunReport, terms: &CompareOptions) 
     let mut known = fields(a, b);
     known.extend(COVERS.map(|(name, _)| name).into_iter().chain(["slo", "input", "output", "replicas"]));
     match terms.vary.iter().find(|name| !known.contains(&*Configuration::field(name))) {
-        Some(name) => Err(format!("--vary {name}: neither row has such a field. They have {}", list(known))),
+        Some(name) => {
+            Err(format!("--vary {name}: neither run has that setting. Their settings are {}", list(known)))
+        }
         None => Ok(()),
     }
 }
@@ -116,8 +118,8 @@ pub(crate) fn refusals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> 
     let mut found: Vec<_> = unvaried
         .map(|Difference { field, a, b, .. }| match &*field {
             "slo" => finding::unlike_slo(a, b),
-            "quality_gate" => finding::unlike_quality_gate(a, b),
-            _ => finding::unlike_configuration(field, a, b),
+            "quality_gate" => finding::unlike_quality_gate(words::recorded(&a), words::recorded(&b)),
+            _ => finding::unlike_configuration(field, words::recorded(&a), words::recorded(&b)),
         })
         .collect();
     let partial =

@@ -1,7 +1,7 @@
 //! Findings about the requests themselves: their verdicts, grades, prompts and lengths.
 
 use ledger::{Metric, Nanos};
-use words::{Finding, finding, list, percent, phrase, sentences, signed_percent};
+use words::{Finding, finding, fragment, list, percent, phrase, sentences, signed_percent};
 
 use super::facts::{Facts, if_any};
 use crate::{GroupKey, Lengths, RunReport, RunSource};
@@ -12,7 +12,7 @@ impl Facts<'_> {
         if let Some((count, why)) = &anomalies.grader_faults {
             found.push(finding::grader_failed(words::answers(*count), why));
         }
-        found.extend(if_any(counts.unsampled, words::completed_tasks).map(finding::sampled_quality));
+        found.extend(if_any(counts.unsampled, words::completed_requests).map(finding::sampled_quality));
         found.extend(if_any(anomalies.cut_answers, words::answers).map(finding::cut_answers));
         let (gated, others): (Vec<_>, Vec<_>) =
             self.report.source.classes().iter().partition(|class| class.gate.is_some());
@@ -68,7 +68,14 @@ impl Facts<'_> {
         let (unjudged, ungraded) = (counts.unjudged - counts.unsampled, counts.ungraded - counts.unsampled);
         if unjudged > 0 {
             let metrics = |has: &dyn Fn(Metric) -> bool| {
-                list(Metric::ALL.into_iter().filter(|&metric| has(metric)).map(Metric::key)).non_empty()
+                list(
+                    Metric::ALL
+                        .into_iter()
+                        .filter(|&metric| has(metric))
+                        .map(Metric::key)
+                        .map(fragment::cause),
+                )
+                .non_empty()
             };
             let lack = sentences([
                 metrics(&|it| counts.unknown_limit[it] > counts.too_near[it]).map(phrase::lacks_times),
@@ -76,7 +83,7 @@ impl Facts<'_> {
                 if_any(ungraded, words::tasks).map(phrase::lacks_verdicts),
                 if_any(counts.unknown_finish, words::tasks).map(phrase::lacks_finish),
             ]);
-            found.push(finding::unjudged_tasks(words::completed_tasks(unjudged), lack));
+            found.push(finding::unjudged_tasks(words::completed_requests(unjudged), lack));
         }
         // A finer step is worth a warning only where it leaves some request unjudged.
         let step = self.report.source.log.as_ref().map_or(Nanos::ZERO, |log| log.clock_steps.largest());

@@ -10,11 +10,11 @@ impl Facts<'_> {
         let endings = &self.tally.endings;
         // Where other replies have a finish reason, those without one were cut.
         if !endings.has_any_reason {
-            found.extend(if_any(endings.failed_for_none, words::answers).map(finding::no_finish_reason));
+            found.extend(if_any(endings.failed_for_none, words::responses).map(finding::no_finish_reason));
         }
         let unknown = &endings.unknown_reasons;
         if let Some(example) = unknown.names.first() {
-            let answers = words::answers(unknown.count);
+            let answers = words::responses(unknown.count);
             found.push(finding::unknown_finish_reason(answers, list(&unknown.names), example));
         }
         found.extend(endings.accepted_reasons.finding(finding::assumed_finish));
@@ -28,22 +28,22 @@ impl Facts<'_> {
         let is_common = |tasks: u64| tasks * 20 > completed;
         let empty = counts.incomplete - (counts.entered - completed);
         if self.report.client.is_some() && anomalies.unstreamed > 0 {
-            found.push(finding::not_streamed(words::answers(anomalies.unstreamed)));
+            found.push(finding::not_streamed(words::responses(anomalies.unstreamed)));
         }
         if is_common(anomalies.bursts) {
-            found.push(finding::burst_replies(words::answers(anomalies.bursts)));
+            found.push(finding::burst_replies(words::responses(anomalies.bursts)));
         }
         if anomalies.clumped * 4 > completed {
-            found.push(finding::clumped_tokens(words::answers(anomalies.clumped)));
+            found.push(finding::clumped_tokens(words::responses(anomalies.clumped)));
         }
         if is_common(anomalies.silent_tails) {
-            found.push(finding::hidden_tokens(words::answers(anomalies.silent_tails)));
+            found.push(finding::hidden_tokens(words::responses(anomalies.silent_tails)));
         }
-        found.extend(if_any(anomalies.hidden_reasoning, words::answers).map(finding::hidden_reasoning));
+        found.extend(if_any(anomalies.hidden_reasoning, words::responses).map(finding::hidden_reasoning));
         let is_jetstream =
             self.report.source.manifest.as_ref().is_some_and(|manifest| manifest.target.api.is_jetstream());
         if is_jetstream && is_common(anomalies.early_firsts) {
-            found.push(finding::early_first_token(words::answers(anomalies.early_firsts)));
+            found.push(finding::early_first_token(words::responses(anomalies.early_firsts)));
         }
         if let Some(target) = self.report.source.manifest.as_ref().map(|manifest| &manifest.target)
             && target.body.get("ignore_eos").is_some_and(|sent| sent == true)
@@ -55,7 +55,7 @@ impl Facts<'_> {
         }
         found.extend(if_any(empty, words::tasks).map(finding::empty_output));
         found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));
-        found.extend(if_any(anomalies.estimated, words::answers).map(finding::estimated_tokens));
+        found.extend(if_any(anomalies.estimated, words::responses).map(finding::estimated_tokens));
         let uncounted = self.tally.tokens.inside.generated.uncounted;
         found.extend(if_any(uncounted, words::attempts).map(finding::uncounted_tokens));
     }

@@ -90,7 +90,7 @@ impl Facts<'_> {
             found.push(finding::coalesced_reads(percent(share)));
         }
         found.extend(manifest.target.proxy.as_ref().map(finding::through_proxy));
-        found.extend(if_any(steps, words::steps).map(finding::clock_step));
+        found.extend(if_any(steps, words::times).map(finding::clock_step));
         if manifest.client.timestamps == TimestampSource::Read {
             found.push(finding::read_timestamps());
         }

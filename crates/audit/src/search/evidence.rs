@@ -90,7 +90,8 @@ impl Failure {
     /// `limits` are what its requests missed on, and `ruling` the findings that forbid it to pass.
     pub(super) fn of(search: &Search, result: LoadResult, limits: &[&str], ruling: &[Code]) -> Self {
         let (good, tried) = (percent(result.attainment), search.counted(result.tasks as u64));
-        let limits = list(limits.iter().filter(|&&limit| limit != "backlog"));
+        let limits =
+            list(limits.iter().copied().filter(|&limit| limit != "backlog").map(words::fragment::cause));
         let limits = limits.non_empty().unwrap_or_else(say::other_causes);
         let misses = if result.tasks > 0.0 && !search.is_enough(result.attainment) {
             Some(say::too_many_missed(good, tried, limits))

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use ledger::{Axis, Purpose, SearchTerms, StopReason};
 use serde::Serialize;
-use words::{Code, Finding, Text, finding, list, percent, phrase, study as say};
+use words::{Code, Finding, Text, finding, fragment, list, percent, phrase, study as say};
 
 use super::evidence::{Doubt, Failure, Proof};
 use super::observation::Observation;
 use super::{LoadResult, PastTrial};
+use crate::study::LoadUnit;
 use crate::study::RunBrief;
 use crate::{AuditedRun, Counts, Figures, RequireVerdict, RunReport, Search, StudySettings, study};
 
@@ -125,7 +126,8 @@ impl SearchReport {
             let own = settled().filter(|(run, _)| Some(run.load) == load && run.purpose != Purpose::Alone);
             own.map(|(_, report)| report).collect()
         };
-        let common = StudySettings::of(runs);
+        let unit = LoadUnit::of(axis, runs);
+        let common = StudySettings::of(unit, runs);
         let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|report| report.is_backlog_unknown());
         let is_paced = axis == Axis::Rate && !common.has_turns();
         let is_timed_rate = is_paced && terms.duration_ns.is_some() == terms.is_fixed;
@@ -162,12 +164,20 @@ impl SearchReport {
         let mut own = Vec::from_iter(common.mishap.clone());
         own.extend((state == SearchState::CannotJudge).then(finding::search_cannot_judge));
         if let Some(low) = low {
-            let load = low.load.to_string();
+            let load = unit.name([low.load]);
             own.extend(is_backlog_unknown(low.load).then(|| finding::backlog_unknown(&load)));
             own.extend(offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)));
         }
-        let why = list([list(&limits), list(study::ruling_codes(lightest))]).non_empty();
-        own.extend(bracket_findings(&search, state, [low, high], why.unwrap_or_else(say::misses_nearby)));
+        let why =
+            list([list(limits.iter().copied().map(fragment::cause)), list(study::ruling_codes(lightest))])
+                .non_empty();
+        own.extend(bracket_findings(
+            &search,
+            unit,
+            state,
+            [low, high],
+            why.unwrap_or_else(say::misses_nearby),
+        ));
         // Findings about the trials that were passed on the way have no bearing on the answer.
         let is_decisive = |(run, report): &&AuditedRun| {
             !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
@@ -191,7 +201,7 @@ impl SearchReport {
             figures: study::mean_figures(at(bracket.passes).last().copied().as_slice()),
             seconds: runs.iter().map(|(_, report)| report.detail.run_seconds).sum(),
             trials,
-            findings: study::findings(own, &decisive),
+            findings: study::findings(own, unit, &decisive),
             common,
         }
     }
@@ -236,12 +246,13 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
 /// What leaves the bracket open, or short of 95% confidence. `why` names what the lightest failing load fails on.
 fn bracket_findings(
     search: &Search,
+    unit: LoadUnit,
     state: SearchState,
     [low, high]: [Option<LoadResult>; 2],
     why: Text,
 ) -> Vec<Finding> {
     let lucky = high.filter(|&high| search.is_lucky_pass(high));
-    let mut found = Vec::from_iter(lucky.map(|high| finding::lucky_pass(high.load.to_string())));
+    let mut found = Vec::from_iter(lucky.map(|high| finding::lucky_pass(unit.name([high.load]))));
     let is_over = search.next().is_none();
     if !is_over || low.zip(high).is_some_and(|(low, high)| !search.is_narrow(low.load, high.load)) {
         found.push(finding::search_unfinished());
@@ -250,10 +261,10 @@ fn bracket_findings(
     match (low, high) {
         (None, _) if search.fails_alone() || one_user_fails => found.push(finding::lightest_load_fails(why)),
         (None, Some(high)) if state == SearchState::Complete => {
-            found.push(finding::no_load_passes(high.load.to_string(), why))
+            found.push(finding::no_load_passes(unit.name([high.load]), why))
         }
         (Some(low), None) if state == SearchState::Complete => {
-            found.push(finding::ceiling_reached(low.load.to_string()))
+            found.push(finding::ceiling_reached(unit.name([low.load])))
         }
         _ => {}
     }
@@ -262,7 +273,7 @@ fn bracket_findings(
         .flatten()
         .filter(|end| end.verdict == RequireVerdict::Inconclusive && !end.is_ruled_out);
     let observed = list(unsure.map(|end| {
-        phrase::observed_at(end.load.to_string(), percent(end.attainment), search.counted(end.tasks as u64))
+        phrase::observed_at(unit.name([end.load]), percent(end.attainment), search.counted(end.tasks as u64))
     }));
     if !observed.is_empty() {
         let cause = if search.terms.is_fixed {

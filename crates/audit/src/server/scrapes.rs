@@ -121,7 +121,7 @@ impl<'a> Scrapes<'a> {
     /// Why this source has gaps.
     pub fn trouble(&self) -> Text {
         if let Some(fault) = self.source.scrapes.iter().find_map(|scrape| scrape.fault.as_ref()) {
-            return Text::plain(fault);
+            return words::recorded(fault);
         }
         match self.answered.iter().map(|scrape| scrape.took_ns).max() {
             Some(slowest) if slowest > self.source.interval_ns => say::slow_scrape(slowest.secs()),

@@ -69,6 +69,6 @@ impl Named {
     }
 
     pub fn finding(&self, raise: fn(Text, Text) -> Finding) -> Option<Finding> {
-        (self.count > 0).then(|| raise(words::answers(self.count), list(&self.names)))
+        (self.count > 0).then(|| raise(words::responses(self.count), list(&self.names)))
     }
 }

@@ -42,10 +42,10 @@ fn a_screen_picks_the_fastest_stage_that_passes_and_is_not_joint_attainment() {
     let message =
         |code| sweep.findings.iter().find(|finding| finding.code == code).unwrap().message.to_string();
     assert!(
-        message(Code::ScreenIsNotAttainment).contains("not joint attainment")
+        message(Code::ScreenIsNotAttainment).contains("quote attainment")
             && message(Code::ScreenIsNotAttainment).contains("95.8%")
     );
-    assert!(message(Code::MarksDiffer).contains("peak (32)"));
+    assert!(message(Code::MarksDiffer).contains("most goodput (concurrency 32)"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use regex::Regex;
 use serde_json::{Value, json};
+use words::{Text, fragment as say};
 
 use crate::hpa::{Metric, Spec};
 use crate::names::{MetricSource, recognise};
@@ -78,9 +79,9 @@ impl Scaler {
         })
     }
 
-    pub fn read(body: &Value, rules: &[AdapterRule]) -> Result<Self, String> {
+    pub fn read(body: &Value, rules: &[AdapterRule]) -> Result<Self, Text> {
         if body["spec"]["scaleTargetRef"]["name"].as_str().is_none() {
-            return Err("spec.scaleTargetRef has no name. Name the Deployment".into());
+            return Err(say::no_scale_target());
         }
         if body["kind"] == "ScaledObject" {
             return Self::from_keda(&body["spec"]);
@@ -91,10 +92,7 @@ impl Scaler {
             return Self::read(&newer, rules);
         }
         if body["apiVersion"] != "autoscaling/v2" {
-            let version = &body["apiVersion"];
-            return Err(format!(
-                "apiVersion is {version}. Only autoscaling/v2 has custom metrics and `behavior`"
-            ));
+            return Err(say::old_api(body["apiVersion"].to_string()));
         }
         let (spec, other_metrics) = Spec::read(&body["spec"])?;
         let (mut queries, mut not_per_pod) = (Vec::new(), Vec::new());
@@ -116,9 +114,9 @@ impl Scaler {
     }
 
     /// Reads a ScaledObject's spec as the HPA that KEDA makes of it.
-    fn from_keda(spec: &Value) -> Result<Self, String> {
+    fn from_keda(spec: &Value) -> Result<Self, Text> {
         let Some(triggers @ [_, ..]) = spec["triggers"].as_array().map(Vec::as_slice) else {
-            return Err("spec.triggers is empty. Add a prometheus trigger".into());
+            return Err(say::no_triggers());
         };
         let (mut metrics, mut queries) = (Vec::new(), Vec::new());
         let of_prometheus = triggers.iter().filter(|trigger| trigger["type"] == "prometheus");
@@ -136,9 +134,9 @@ impl Scaler {
             "metrics": metrics,
             "behavior": spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"],
         }))
-        .map_err(|problem| format!("in the HPA that KEDA would make, {problem}"))?;
+        .map_err(say::in_keda_hpa)?;
         if queries.contains(&None) {
-            return Err("a prometheus trigger has no metadata.query. Give it one".into());
+            return Err(say::no_query());
         }
         let other_metrics = triggers.len() - queries.len();
         Ok(Self { spec, queries, other_metrics, not_per_pod: Vec::new(), is_keda: true })

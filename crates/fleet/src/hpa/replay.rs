@@ -64,7 +64,7 @@ pub fn replay(trace: &Value) -> Result<Replay, String> {
     }
     let Trace { controller: flags, hpa, syncs } =
         Trace::deserialize(trace).map_err(|error| format!("{error}. Give a trace with `hpa` and `syncs`"))?;
-    let (spec, resource_metrics) = Spec::read(&hpa)?;
+    let (spec, resource_metrics) = Spec::read(&hpa).map_err(|problem| problem.to_string())?;
     if resource_metrics > 0 || spec.metrics.is_empty() || syncs.is_empty() {
         return Err("it needs at least one sync, and metrics that are all Pods, External or Object".into());
     }

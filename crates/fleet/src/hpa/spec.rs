@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use words::{Text, fragment as say};
 
 /// An HPA's bounds, metrics and behavior.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -82,23 +83,21 @@ impl Policy {
 impl Spec {
     /// Reads a spec, and counts its CPU and memory metrics, which are left out. The error names the field and the
     /// fix.
-    pub fn read(spec: &Value) -> Result<(Self, usize), String> {
+    pub fn read(spec: &Value) -> Result<(Self, usize), Text> {
         check_fields(spec, "spec", &["scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior"])?;
         let count = |key: &str| match spec[key].as_i64().map(i32::try_from) {
             Some(Ok(count @ 1..)) => Ok(count as u32),
-            _ => Err(format!("spec.{key} is {}. Give a whole number of 1 or more", spec[key])),
+            _ => Err(say::bad_count(key, spec[key].to_string())),
         };
         let min_replicas = if spec["minReplicas"].is_null() { 1 } else { count("minReplicas")? };
         let max_replicas = count("maxReplicas")?;
         if min_replicas > max_replicas {
-            return Err(format!(
-                "spec.minReplicas, {min_replicas}, is above maxReplicas, {max_replicas}. Swap or change them"
-            ));
+            return Err(say::min_above_max(min_replicas, max_replicas));
         }
         let listed = match &spec["metrics"] {
             Value::Array(listed) => &listed[..],
             Value::Null => &[],
-            _ => return Err("spec.metrics is not a list. Put a dash before each".into()),
+            _ => return Err(say::metrics_not_a_list()),
         };
         let mut metrics = Vec::new();
         for (at, metric) in listed.iter().enumerate() {
@@ -116,11 +115,11 @@ impl Metric {
     }
 
     /// `None` for a metric of CPU or memory.
-    fn read(metric: &Value, place: &str) -> Result<Option<Self>, String> {
+    fn read(metric: &Value, place: &str) -> Result<Option<Self>, Text> {
         let key = match metric["type"].as_str() {
             Some("Resource" | "ContainerResource") => return Ok(None),
             Some(kind @ ("Pods" | "External" | "Object")) => kind.to_lowercase(),
-            _ => return Err(format!("{place}.type is {}. Use Pods or External", metric["type"])),
+            _ => return Err(say::bad_metric_type(place, metric["type"].to_string())),
         };
         check_fields(metric, place, &["type", &key])?;
         let source = &metric[&key];
@@ -132,7 +131,7 @@ impl Metric {
         check_fields(target, &format!("{place}.target"), &["type", "value", "averageValue"])?;
         let name = source["metric"]["name"].as_str().unwrap_or_default();
         if name.is_empty() || name.contains(['/', '%']) {
-            return Err(format!("{place}.metric.name is missing or holds a slash. Write | in place of /"));
+            return Err(say::bad_metric_name(place));
         }
         let is_per_pod = key == "pods";
         // The controller goes by the field that is set, whatever the type says.
@@ -141,11 +140,7 @@ impl Metric {
         let value = quantity(&target[field]).unwrap_or(0.0);
         if value <= 0.0 || !matches!(target["type"].as_str(), Some("Value" | "AverageValue" | "Utilization"))
         {
-            return Err(format!(
-                "{place}.target needs the type Value or AverageValue, and its {field} is {}. Give a positive \
-                 quantity, such as 5 or 800m",
-                target[field]
-            ));
+            return Err(say::bad_target(place, field, target[field].to_string()));
         }
         let target_milli = ((value * 1e3 - 1e-6).ceil() as i64).max(1);
         Ok(Some(Self { name: name.into(), is_per_pod, is_average, target_milli }))
@@ -153,19 +148,16 @@ impl Metric {
 }
 
 impl Behavior {
-    fn read(behavior: &Value) -> Result<Option<Self>, String> {
+    fn read(behavior: &Value) -> Result<Option<Self>, Text> {
         let place = "spec.behavior";
         let rules = |key: &str, default: &[Policy]| {
             let rules = Option::<Rules>::deserialize(&behavior[key])
-                .map_err(|error| format!("{place}.{key}: {error}. Correct it"))?;
+                .map_err(|error| say::unreadable(format!("{place}.{key}"), error.to_string()))?;
             let mut rules = rules.unwrap_or_default();
             if rules.stabilization_window_seconds > Some(3600)
                 || rules.policies.iter().any(|it| it.value == 0 || !(1..=1800).contains(&it.period_seconds))
             {
-                return Err(format!(
-                    "{place}.{key} is out of range. Keep its window within 3600 s, periods within 1800 s, \
-                     and values above 0"
-                ));
+                return Err(say::rules_out_of_range(format!("{place}.{key}")));
             }
             if rules.policies.is_empty() {
                 rules.policies = default.into();
@@ -184,15 +176,11 @@ impl Behavior {
 }
 
 /// Refuses a field that is not among the known ones, as the API server's strict validation does.
-fn check_fields(object: &Value, place: &str, known: &[&str]) -> Result<(), String> {
-    let fields = object
-        .as_object()
-        .ok_or_else(|| format!("{place} is missing, or is not a mapping. Check its indentation"))?;
+fn check_fields(object: &Value, place: &str, known: &[&str]) -> Result<(), Text> {
+    let fields = object.as_object().ok_or_else(|| say::not_a_mapping(place))?;
     match fields.keys().find(|key| !known.contains(&key.as_str())) {
-        Some(key) if matches!(key.as_str(), "averageValue" | "value") => {
-            Err(format!("{place}.{key} stands beside `target`. Indent it inside"))
-        }
-        Some(key) => Err(format!("{place} has no field `{key}`. It takes {}", known.join(", "))),
+        Some(key) if matches!(key.as_str(), "averageValue" | "value") => Err(say::outside_target(place, key)),
+        Some(key) => Err(say::unknown_field(place, key, known.join(", "))),
         None => Ok(()),
     }
 }

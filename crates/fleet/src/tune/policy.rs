@@ -83,7 +83,7 @@ pub(super) fn signals(config: &TuneConfig) -> Result<Vec<Signal>> {
     let profile = &config.fitted.replica;
     let lack = |signal: Signal| match signal {
         Signal::Kv | Signal::Memory if config.server.metric(signal).is_none() => {
-            Some("this --server has no such metric that follows its load")
+            Some("this --server does not export a usable metric of that kind")
         }
         Signal::Slots if profile.slots.is_none() && config.keeps_slots => {
             Some("the profile has no number of slots; give --slots")
@@ -94,9 +94,9 @@ pub(super) fn signals(config: &TuneConfig) -> Result<Vec<Signal>> {
         Signal::Memory if profile.memory.is_none() => {
             Some("the profile has no model of memory; give --memory")
         }
-        Signal::Memory if targets(signal, config).is_empty() => Some(
-            "no target lies between the idle memory and --memory-ceiling, so it would never scale in time",
-        ),
+        Signal::Memory if targets(signal, config).is_empty() => {
+            Some("idle memory use is too close to --memory-ceiling for any target to scale up in time")
+        }
         _ => None,
     };
     if let Some((signal, cause)) = config.signals.iter().find_map(|&it| Some((it, lack(it)?))) {

@@ -20,16 +20,31 @@ pub fn report() -> Command {
         /// Also write a CSV file, with a row for each attempt
         option("csv", "FILE");
     };
-    command("report", [own, page_format(), pages(), judging(), verdicts(), planning(), reading(), prometheus()])
-        .described("Judge a saved run, or anyone's request log, by any SLO", "It also checks a vendor's claims, estimates replicas and cost, and writes a page or a workbook. It \
-             reads the results of vllm bench serve, aiperf, guidellm and other tools.")
-        .common_flags("slo percentiles window html xlsx csv full json lang require claim demand rent")
-        .examples(&[
-            ("Judge a run by another SLO", "goodput report runs/first --slo ttft=1s,e2e=12s --require 99%"),
-            ("Write a page and a workbook, in Chinese", "goodput report runs/first --html first.html --xlsx first.xlsx --lang zh"),
-            ("Check a vendor's claim against their log", "goodput report vendor.csv --claim output_tokens_per_s=900"),
-            ("How many replicas serve 40 requests a second, and at what cost?", "goodput report runs/first --demand 40tasks/s --derate 0.7 --rent 2.50/h"),
-        ])
+    command(
+        "report",
+        [own, page_format(), pages(), judging(), verdicts(), planning(), reading(), prometheus()],
+    )
+    .described(
+        "Judge a saved run, or anyone's request log, by any SLO",
+        "It also checks a vendor's claims, estimates replicas and cost, and writes a page or a workbook. It \
+             reads the results of vllm bench serve, aiperf, guidellm and other tools.",
+    )
+    .common_flags("slo percentiles window html xlsx csv full json lang require claim demand rent")
+    .examples(&[
+        ("Judge a run by another SLO", "goodput report runs/first --slo ttft=1s,e2e=12s --require 99%"),
+        (
+            "Write a page and a workbook, in Chinese",
+            "goodput report runs/first --html first.html --xlsx first.xlsx --lang zh",
+        ),
+        (
+            "Check a vendor's claim against their log",
+            "goodput report vendor.csv --claim output_tokens_per_s=900",
+        ),
+        (
+            "How many replicas serve 40 requests a second, and at what cost?",
+            "goodput report runs/first --demand 40tasks/s --derate 0.7 --rent 2.50/h",
+        ),
+    ])
 }
 
 pub fn inspect() -> Command {

@@ -79,7 +79,7 @@ fn a_dataset_that_must_repeat_says_so_unless_each_prompt_is_made_its_own() {
     let (report, _) = sent(&place, "--dataset d.txt --requests 8 --output-tokens 2");
     let finding =
         report["findings"].as_array().unwrap().iter().find(|it| it["code"] == "repeated_prompts").unwrap();
-    assert_mentions(finding["message"].as_str().unwrap(), &["5 tasks"]);
+    assert_mentions(finding["message"].as_str().unwrap(), &["5 requests"]);
 
     let (report, seen) = sent(&place, "--dataset d.txt --requests 8 --output-tokens 2 --cache-bust");
     assert_eq!(

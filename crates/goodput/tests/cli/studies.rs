@@ -57,7 +57,7 @@ fn each_stage_takes_new_rows_of_a_dataset_and_says_when_there_are_none() {
     assert_eq!(mock.seen()[..10].iter().map(|request| request.prompt()).collect::<HashSet<_>>().len(), 10);
     let finding =
         sweep["findings"].as_array().unwrap().iter().find(|it| it["code"] == "repeated_prompts").unwrap();
-    assert_mentions(finding["message"].as_str().unwrap(), &["At 3:", "5 tasks"]);
+    assert_mentions(finding["message"].as_str().unwrap(), &["At concurrency 3:", "5 requests"]);
 }
 
 #[test]

@@ -186,12 +186,12 @@ fn each_class_has_its_share_its_model_and_its_own_promise() {
 #[test]
 fn flags_that_contradict_each_other_name_the_fix() {
     for (flags, phrase) in [
-        ("--trace t.csv --concurrency 2", "closed loop"),
+        ("--trace t.csv --concurrency 2", "two ways to set the load"),
         ("--ramp 1..5 --rate 2", "both set the rate"),
         ("--steps 1:1s --requests 5", "--duration"),
         ("--speed 2", "--trace"),
         ("--concurrency 1,2", "goodput sweep"),
-        ("--dataset d.txt --input-tokens 5", "sent as they are"),
+        ("--dataset d.txt --input-tokens 5", "sent unchanged"),
         ("--preset chat --quality builtin", "--class"),
         ("--grader regex", "nothing to grade"),
         ("--class colour=red", "weight"),

@@ -103,7 +103,8 @@ impl Answer {
     pub fn settle(self, item: &mut Item, numbering: Numbering) -> Result<()> {
         if let Some(text) = self.expected.as_str().map(str::trim).filter(|text| NO_VALUES.contains(text)) {
             return Err(format!(
-                "its expected answer is `{text}`, which a program wrote for lack of one. Correct it"
+                "its expected answer is `{text}`, which looks like a placeholder for a missing value. \
+                 Correct it"
             ));
         }
         let kind = self.grader.unwrap_or_else(|| self.likeliest_grader());

@@ -66,7 +66,7 @@ pub(super) fn draft(
     let question =
         if is_dialogue { messages.iter().position(is_user) } else { messages.iter().rposition(is_user) };
     let Some(question) = question else {
-        return if is_dialogue { Ok(None) } else { Err("no message is the user's. Add one".into()) };
+        return if is_dialogue { Ok(None) } else { Err("it has no user message. Add one".into()) };
     };
     let choices = Choices::take(&mut record)?;
     complete(&mut messages[question].0, &mut record, choices.as_ref(), is_whole)?;

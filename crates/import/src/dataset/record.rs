@@ -172,7 +172,7 @@ fn take_body(object: &mut Object) -> Result<Object> {
     let body = ["body", "payload", "request"].into_iter().find(is_request).and_then(|key| object.remove(key));
     let Some(Value::Object(mut body)) = body else { return Ok(Object::new()) };
     if body.get("n").is_some_and(|answers| *answers != 1 && !answers.is_null()) {
-        return Err("it asks for several answers, and one task has one. Remove `n`".into());
+        return Err("it asks for several answers, but goodput measures one per request. Remove `n`".into());
     }
     if !body.contains_key("messages") && !body.contains_key("prompt") {
         return Err("its request is not for chat or completions. Remove the row".into());

@@ -69,7 +69,7 @@ impl Threads {
             {
                 return Err(input.row_error(
                     record.row,
-                    "by its role it is no prompt, and nothing says which conversation it is in. Add a column \
+                    "its role is not `user`, and nothing says which conversation it belongs to. Add a column \
                      conversation_id or parent_id, or name one with --map session_id=COLUMN. If every row is a prompt, \
                      give --map ignore=COLUMN for the column of roles",
                 ));

@@ -162,7 +162,11 @@ impl Columns {
             && sent.is_some()
             && sent < due
         {
-            return Err(cells.error(row, column, "is before the task was due. Correct one of them"));
+            return Err(cells.error(
+                row,
+                column,
+                "is before the request's scheduled send time. Correct one of them",
+            ));
         }
         let submitted = sent.or(due).unwrap_or_default();
         // An instant comes from its own column, or else from one of durations since the submit.
@@ -210,7 +214,7 @@ impl Columns {
             && !matches!(outcome, Outcome::Completed | Outcome::Unfinished);
         let id = row.text(self.task_id);
         if let (Some(column), None) = (self.task_id, id) {
-            return Err(cells.error(row, column, "leaves the task with no id. Fill it in"));
+            return Err(cells.error(row, column, "leaves the request with no ID. Fill it in"));
         }
         let state = State {
             phase: row.text(self.phase).map_or(Phase::Measured, states::phase),
@@ -265,8 +269,8 @@ fn too_early(column: Column, what: &str, follows_first_token: bool) -> String {
         }
         "first_token" => "ttft",
         "completed" => "latency",
-        _ => return format!("puts {what} before the submit. Correct it"),
+        _ => return format!("puts {what} before the request was sent. Correct it"),
     };
     let fix = format!("if the column holds durations, give --map {field}_s=COLUMN (or {field}_ms)");
-    format!("puts {what} before the submit. Correct it; {fix}")
+    format!("puts {what} before the request was sent. Correct it; {fix}")
 }

@@ -106,7 +106,7 @@ impl Meanings {
         });
         grade.map(Some).ok_or_else(|| {
             let fix = format!("Write pass, fail or nothing, or give --map 'quality.{cell:.60}=pass'");
-            let problem = format!("is not a verdict. {fix}. A score needs its threshold applied first");
+            let problem = format!("is not a quality result. {fix}. Turn a score into pass or fail first");
             cells.error(row, column, problem)
         })
     }

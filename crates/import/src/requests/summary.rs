@@ -47,7 +47,8 @@ pub(super) fn refusal(table: &Table) -> Option<String> {
     let of_run = named(is_of_run).next().filter(|_| is_sweep && !is_identified);
     let name = &header.names[of_many.or(of_run)?];
     Some(format!(
-        "`{name:.60}` is a figure of many requests. {ADVICE}. If each row is one request, give --map 'ignore={name:.60}'"
+        "`{name:.60}` is a statistic of many requests. {ADVICE}. If each row is one request, give --map \
+         'ignore={name:.60}'"
     ))
 }
 

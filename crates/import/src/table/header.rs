@@ -185,7 +185,7 @@ impl Header {
                     format!("there is no column `{right}`. The columns are {}", names.join(", "))
                 } else {
                     let all = fields.iter().map(|field| field.name).collect::<Vec<_>>().join(", ");
-                    format!("`{left}` is no field. Use {all}; a time takes its unit, as in ttft_ms")
+                    format!("`{left}` is not a known field. Use {all}; a time takes its unit, as in ttft_ms")
                 };
                 return Err(format!("--map {left}={right}: {problem}"));
             };

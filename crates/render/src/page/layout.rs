@@ -110,7 +110,8 @@ impl Context<'_> {
         // The next step must be on a phone's first screen, so only the reason and the cost come before it.
         let (mut reasons, mut conditions) = (Vec::new(), Vec::new());
         for (place, (label, text)) in answer.lines.iter().enumerate() {
-            let is_reason = place == 0 || [answer::why(), words::server::likely_limit(), answer::cost()].contains(label);
+            let is_reason =
+                place == 0 || [answer::why(), words::server::likely_limit(), answer::cost()].contains(label);
             let lines = if is_reason { &mut reasons } else { &mut conditions };
             lines.push((self.say(label), self.say(text)));
         }

@@ -9,9 +9,9 @@ use super::layout::Section;
 use super::what_if::WhatIfRow;
 use super::{requests, timeline};
 use crate::answer::{Answer, Step};
-use crate::{Context, describe};
 use crate::figures::evidence;
 use crate::run::{self as text, scenario};
+use crate::{Context, describe};
 
 /// The HTML page of one run or log. The report must have kept its requests.
 pub fn run_page(report: &RunReport, context: Context) -> String {

@@ -27,7 +27,9 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         }
         (None, claims) => {
             add(words::claims::heading(), claims);
-            percentiles::headline(report).or_else(|| sessions::headline(report)).unwrap_or_else(|| headline(report))
+            percentiles::headline(report)
+                .or_else(|| sessions::headline(report))
+                .unwrap_or_else(|| headline(report))
         }
     };
     // A buyer who checks claims and gives no SLO has not asked how the default one fares.

@@ -44,7 +44,8 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
         // With no request at fault, it is a percentile or the turnarounds that were too slow.
         let is_load = matches!(main, None | Some(Kind::Slow(_) | Kind::Overload));
         let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
-        let closer = worst_sessions(report).or_else(|| inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e))));
+        let closer =
+            worst_sessions(report).or_else(|| inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e))));
         vec![lighter.or_else(|| own_slo(report)), closer]
     } else {
         let heavier = search(report).map(|command| Step::run(say::find_capacity(), command));
@@ -145,7 +146,8 @@ fn search(report: &RunReport) -> Option<Command> {
     let command = Command::like("search", manifest).starting_at(manifest);
     let command = command.flag("slo", &report.slo.limits);
     // Percentiles alone say how many requests may be slow.
-    let is_settled = report.answers.required() == [None, None] && report.slo.limits.implied_attainment().is_some();
+    let is_settled =
+        report.answers.required() == [None, None] && report.slo.limits.implied_attainment().is_some();
     Some(if is_settled { command } else { requiring(command, report) })
 }
 

@@ -209,10 +209,7 @@ impl Sheet {
 
     /// A number with its name and a note. Returns its row.
     pub fn figure(&mut self, name: Text, number: Cell, note: impl Into<Cell>) -> Result<u32> {
-        self.line(
-            11,
-            [(name.into(), body()), (number, body().set_bold()), (note.into(), beside())],
-        )
+        self.line(11, [(name.into(), body()), (number, body().set_bold()), (note.into(), beside())])
     }
 
     pub fn blocks(&mut self, blocks: impl IntoIterator<Item = Block>) -> Result<()> {

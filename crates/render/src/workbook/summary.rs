@@ -259,7 +259,12 @@ fn write_answer(sheet: &mut Sheet, answer: Answer) -> Result<()> {
         (word, look.set_background_color(Color::RGB(colour)))
     });
     sheet.gap()?;
-    let row = sheet.line(13, badge.into_iter().chain([(headline.named("headline"), large.set_align(FormatAlign::Left).set_indent(1))]))?;
+    let row = sheet.line(
+        13,
+        badge
+            .into_iter()
+            .chain([(headline.named("headline"), large.set_align(FormatAlign::Left).set_indent(1))]),
+    )?;
     let grey = Format::new().set_background_color(Color::RGB(0xdd_e3_e9)).set_font_color(Color::Black);
     let when_edited = ConditionalFormatFormula::new().set_rule(&*format!("{EDITED}>0")).set_format(grey);
     sheet.cells.set_row_height(row, 58)?.add_conditional_format(row, 0, row, LAST_COLUMN, &when_edited)?;

@@ -117,7 +117,7 @@ impl Endpoint {
             } else {
                 let name = deployment.as_deref().or(azure.model);
                 let name =
-                    name.ok_or("Azure OpenAI serves deployments. Give your deployment's name as --model")?;
+                    name.ok_or("Azure OpenAI needs a deployment, not a model name. Give your deployment's name as --model")?;
                 format!("{root}{DEPLOYMENTS}{}", utf8_percent_encode(name, IN_A_SEGMENT))
             };
             // A deployment may be named like a route.

@@ -23,7 +23,10 @@ fn without(columns: &[usize]) -> String {
 fn a_bad_row_is_named_with_its_column_and_the_fix() {
     let place = Place::new();
     for (row, phrases) in [
-        ("b,2.0,1.5,3.0,completed,10,100", &["column `first_token_s`", "`1.5`", "before the submit"][..]),
+        (
+            "b,2.0,1.5,3.0,completed,10,100",
+            &["column `first_token_s`", "`1.5`", "before the request was sent"][..],
+        ),
         ("b,2.0,2.5,2.2,completed,10,100", &["column `completed_s`", "before the first token"]),
         ("a,0.5,1.0,3.0,completed,10,100", &["column `task_id`", "also in row 2", "Remove the copy"]),
         ("b,2.0,soon,3.0,completed,10,100", &["column `first_token_s`", "`soon` is not a time"]),
@@ -36,7 +39,7 @@ fn a_bad_row_is_named_with_its_column_and_the_fix() {
         ("b,1e300,2.5,3.0,completed,10,100", &["column `submitted_s`", "too large"]),
         ("b,2,0,2,5,3,0,completed,10,100", &["10 cells", "quotes"]),
         ("b,2.0,2.5,3.0,comp", &["`comp`"]),
-        ("b,2.0,2.5,3.0,completed,1", &["breaks off"]),
+        ("b,2.0,2.5,3.0,completed,1", &["is incomplete"]),
         ("b,2.0,2.5,3.0,completed,10,\"100\nc,2.0,2.5,3.0,completed,10,100\n", &["a quote opens"]),
     ] {
         for line_end in ["\n", "\r\n"] {
@@ -82,7 +85,7 @@ fn what_is_no_log_says_so() {
         (b"PAR1broken", "", "Parquet"),
         (b"{\"id\": 1, \"ttft_ms\": 5}\n{\"id\": 2, \"ttft_ms\": 5}\n{\"id\": 3, \"ttf", "", "line 3"),
         (EXAMPLE.as_bytes(), "--map ttft_ms=nothing", "no column `nothing`"),
-        (EXAMPLE.as_bytes(), "--map speed=status2", "`speed` is no field"),
+        (EXAMPLE.as_bytes(), "--map speed=status2", "`speed` is not a known field"),
     ] {
         place.write("log", contents);
         assert_mentions(&place.error(&format!("report log {flags}"), 2), &["log", phrase]);

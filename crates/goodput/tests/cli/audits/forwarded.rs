@@ -81,9 +81,9 @@ fn no_report_replaces_its_evidence() {
 fn chinese_reaches_the_page_and_markdown() {
     let place = with_example();
     place.text(&format!("report log.csv {PROMISE} --replicas 8 --lang zh --html a.html --md a.md"));
-    ["a.html", "a.md"].iter().for_each(|name| {
-        assert_mentions(&place.read(name), &["端到端延迟", "有效吞吐", "扩容", "372.0"])
-    });
+    ["a.html", "a.md"]
+        .iter()
+        .for_each(|name| assert_mentions(&place.read(name), &["端到端延迟", "有效吞吐", "扩容", "372.0"]));
 }
 
 #[test]

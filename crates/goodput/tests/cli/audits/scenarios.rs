@@ -52,7 +52,10 @@ fn a_measured_fleet_gives_the_real_scaling_efficiency() {
     assert_eq!(report["checklist"][5]["status"], "satisfied");
 
     place.write("other", EXAMPLE);
-    assert_mentions(&place.error("report one --replicas 4 --fleet other", 2), &["not this row"]);
+    assert_mentions(
+        &place.error("report one --replicas 4 --fleet other", 2),
+        &["not the same configuration"],
+    );
     assert_mentions(&place.error("report one --fleet four", 2), &["--replicas"]);
 }
 

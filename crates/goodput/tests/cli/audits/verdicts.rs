@@ -52,7 +52,7 @@ fn outside_verdicts_join_by_task_id_and_a_task_without_one_is_unknown() {
     place.write("graded.csv", "task_id,quality\nt0,pass\nt0,fail\n");
     assert_mentions(&place.error("report log --quality graded.csv", 2), &["graded.csv, row 3", "row 2"]);
     place.write("graded.csv", "task_id,score\nt0,0.8\n");
-    assert_mentions(&place.error("report log --quality graded.csv", 2), &["`0.8`", "threshold"]);
+    assert_mentions(&place.error("report log --quality graded.csv", 2), &["`0.8`", "into pass or fail"]);
 }
 
 #[test]

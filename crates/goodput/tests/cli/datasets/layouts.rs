@@ -177,7 +177,7 @@ fn rows_that_cannot_be_joined_are_refused() {
     let place = Place::new();
     for (table, phrase) in [
         ("role,text\nuser,Hi\nassistant,Hello\n", "which conversation"),
-        ("id,parent_id,role,text\n1,2,user,Hi\n2,1,assistant,Hello\n", "circle"),
+        ("id,parent_id,role,text\n1,2,user,Hi\n2,1,assistant,Hello\n", "forms a loop"),
         ("id,prompt\n1,\n2,Hi\n", "no prompt"),
     ] {
         place.write("d.csv", table);

@@ -100,8 +100,8 @@ fn a_stray_time_is_refused_with_its_row_and_a_long_trace_with_its_length() {
         })
     };
     for (days, flags, phrase) in [
-        (["2025-03-01", "1970-01-01", "2025-03-01"], "", "row 3: this is a stray time"),
-        (["2025-03-01", "2025-03-01", "2025-03-20"], "--rate 5", "row 4: this is a stray time"),
+        (["2025-03-01", "1970-01-01", "2025-03-01"], "", "row 3: this time looks wrong"),
+        (["2025-03-01", "2025-03-01", "2025-03-20"], "--rate 5", "row 4: this time looks wrong"),
         (["2025-03-01", "2025-03-20", "2025-04-15"], "", "45 days"),
     ] {
         let error = with_trace(&dated(&days))

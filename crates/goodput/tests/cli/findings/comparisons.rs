@@ -84,10 +84,10 @@ fn a_refused_comparison_attributes_no_gain() {
     let refused = outcome(&place, "compare a b");
     assert_eq!(refused["attribution"], json!({"shorter_output": null, "lost_requests": null}));
     for text in documents(&place, "").into_iter().chain([refused.to_string()]) {
-        assert!(!text.contains("accounts for") && !text.contains("are 40.0% shorter"), "{text}");
+        assert!(!text.contains("That explains") && !text.contains("are 40.0% shorter"), "{text}");
     }
     for text in documents(&place, "--vary output") {
-        assert_mentions(&text, &["accounts for", "are 40.0% shorter"]);
+        assert_mentions(&text, &["That explains", "are 40.0% shorter"]);
     }
 }
 

@@ -55,7 +55,7 @@ fn an_outage_comes_first_with_its_times_and_keeps_every_request() {
     let report = outcome(&place, "report run");
     assert_raised("server_gone", &report, &["8.1", "12:00:08", "never"]);
     assert_eq!((findings(&report), bridge(&report)), (vec!["server_gone"], [200, 80, 120, 0, 0, 0, 80]));
-    for (language, words) in [("en", "went away 8.1 s"), ("zh", "第 8.1 秒")] {
+    for (language, words) in [("en", "went down 8.1 s"), ("zh", "第 8.1 秒")] {
         let text = String::from_utf8(place.output(&format!("report run --lang {language}")).stdout).unwrap();
         assert_mentions(text.lines().next().unwrap(), &[words]);
     }

@@ -134,7 +134,7 @@ fn a_reply_that_was_not_streamed_cannot_be_judged_on_ttft() {
         "token_times_ns": null, "first_token_ns": null, "first_answer_ns": null, "last_token_ns": null,
     }));
     assert_raised("not_streamed", &report, &["20"]);
-    assert_raised("unjudged_tasks", &report, &["20", "ttft"]);
+    assert_raised("unjudged_tasks", &report, &["20", "TTFT"]);
 }
 
 #[test]

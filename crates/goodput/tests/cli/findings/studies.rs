@@ -119,9 +119,9 @@ fn a_search_in_which_nothing_passes_says_whether_a_lighter_load_could() {
         let trials = [(4, "bracket", missing(4, 1)), (1, "alone", alone)];
         report(search_terms(&trials, Some(2_000_000_000)), "rate", &trials)
     };
-    assert_raised("no_load_passes", &with_lone_requests(passing(2)), &["4", "ttft"]);
+    assert_raised("no_load_passes", &with_lone_requests(passing(2)), &["4", "TTFT"]);
     let hopeless = with_lone_requests(missing(2, 1));
-    assert_raised("lightest_load_fails", &hopeless, &["ttft"]);
+    assert_raised("lightest_load_fails", &hopeless, &["TTFT"]);
     assert_absent("no_load_passes", &hopeless);
 }
 

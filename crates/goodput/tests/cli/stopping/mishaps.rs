@@ -48,7 +48,7 @@ fn a_killed_server_is_an_outage_even_with_no_request_left_to_send() {
         assert_eq!((findings(&report)[0], &report["server"]["limit"]["name"]), ("server_gone", &Value::Null));
         assert_eq!(place.json("report out"), report);
         let text = String::from_utf8(place.output("report out").stdout).unwrap();
-        assert_mentions(text.lines().next().unwrap(), &["went away", "never came back"]);
+        assert_mentions(text.lines().next().unwrap(), &["went down", "never came back"]);
         assert!(["Limit", "overload", "scrape_gaps"].iter().all(|word| !text.contains(word)), "{text}");
     }
 }
@@ -89,7 +89,7 @@ fn a_key_that_stops_working_stops_the_run_and_an_occasional_denial_does_not() {
 
 #[test]
 fn a_study_that_loses_its_server_or_key_says_so_first_and_makes_that_run_again() {
-    let (gone, expired) = (("502 Bad Gateway", "went away"), ("401 Unauthorized", "API key"));
+    let (gone, expired) = (("502 Bad Gateway", "went down"), ("401 Unauthorized", "API key"));
     for (job, load, answered, (status, words)) in [
         ("sweep", "--concurrency 1,2,3", 25, gone),
         // Between two stages, so that the second has no answer at all.

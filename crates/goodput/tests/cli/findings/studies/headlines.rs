@@ -69,7 +69,7 @@ fn enough_good_requests_and_a_fresh_trial_do() {
     assert_eq!((&report["rate"]["confirmed"], &report["proof"]), (&json!(true), &Value::Null));
     assert_eq!(
         report["failure"]["reason"],
-        "50.0% of 420 requests met the SLO, and the others missed on ttft"
+        "50.0% of 420 requests met the SLO, and the others missed on TTFT"
     );
     assert_headline(&place, "en", &["confirmed at 95% confidence"], &["UNPROVEN", "final"]);
     assert_headline(&place, "zh", &["已在 95% 置信度下确认"], &["未经证实"]);
