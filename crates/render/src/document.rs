@@ -98,7 +98,3 @@ pub(crate) fn with_code(message: &Text, code: Code) -> Text {
 pub(crate) fn finding(finding: &Finding) -> Block {
     Block::Item(with_code(&finding.message, finding.code))
 }
-
-pub(crate) fn findings(all: &[Finding]) -> Vec<Block> {
-    headed(label::findings(), all.iter().map(finding))
-}

@@ -66,10 +66,6 @@ fn matters(report: &RunReport, finding: &Finding) -> bool {
     }
 }
 
-pub(crate) fn mishap_line(finding: &Finding) -> Block {
-    Block::Line(words::mishap::heading(), with_code(&finding.message, finding.code))
-}
-
 /// The findings that the headline does not state.
 pub(crate) fn other_findings(report: &RunReport) -> Vec<Finding> {
     report.findings.iter().filter(|&finding| report.mishaps().all(|it| it != finding)).cloned().collect()

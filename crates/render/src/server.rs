@@ -102,7 +102,7 @@ fn counts(report: &ServerReport) -> Vec<Block> {
 }
 
 pub(crate) fn latency(signals: &Signals) -> Text {
-    let stat = match signals.stat {
+    let stat = match signals.stat.as_str() {
         "mean" => label::mean(),
         "max" => label::max(),
         percentile => plain(percentile),

@@ -17,10 +17,10 @@ use crate::run::scenario::money;
 use crate::warnings::{Warnings, warnings_where};
 
 pub(crate) use self::levels::{latency_name, stages};
-pub(crate) use self::search::{answer, answer_caveats, bracket, search_answer, trials};
+pub(crate) use self::search::{bracket, search_answer, trials};
 pub use self::search::{purpose, search};
 pub use self::sweep::sweep;
-pub(crate) use self::sweep::{marks, no_peak, peak_caveats, sweep_answer};
+pub(crate) use self::sweep::{marks, sweep_answer};
 
 /// A label, and what it says if there is anything to say.
 type Line = (Text, Option<Text>);

@@ -27,6 +27,7 @@ fn play(axis: Axis, terms: SearchTerms, server: impl Fn(Trial) -> f64) -> (Searc
             window_seconds: seconds,
             spent_seconds: seconds,
             mean_e2e_seconds: Some(1.0),
+            ..Default::default()
         };
         search.record(trial.load, trial.purpose, seen);
         trials.push(trial);

@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 
-use super::build::{command, format, option, page_format, path, repeated};
+use super::build::{command, format, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::workload::reading;
 

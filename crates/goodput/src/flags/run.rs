@@ -3,7 +3,7 @@
 use app::choices::{APIS, JOB_FORMATS, TIMESTAMPS};
 use clap::{Arg, Command};
 
-use super::build::{choice, command, format, option, page_format, path, repeated, switch};
+use super::build::{choice, command, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::workload;
 

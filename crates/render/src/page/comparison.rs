@@ -56,16 +56,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
         context.section(page::details(), details),
         context.ending(json!({"a": a, "b": b})),
     ];
-    context.page(
-        page::of_comparison(),
-        &crate::answer::Answer {
-            verdict: None,
-            headline: sections::verdict(comparison),
-            lines: Vec::new(),
-            next: Vec::new(),
-        },
-        all,
-    )
+    context.page(page::of_comparison(), &sections::answer(comparison), all)
 }
 
 /// Both sides' cumulative distributions of one latency.

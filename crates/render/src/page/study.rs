@@ -79,16 +79,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         ending(context, &sweep.common, runs),
     ];
     let about = page::about(page::of_sweep(), sweep.common.configuration.get("model"));
-    context.page(
-        about,
-        &crate::answer::Answer {
-            verdict: None,
-            headline: study::no_peak(sweep),
-            lines: Vec::new(),
-            next: Vec::new(),
-        },
-        sections,
-    )
+    context.page(about, &study::sweep_answer(sweep), sections)
 }
 
 /// The HTML page of a search.
@@ -127,16 +118,7 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
         ending(context, &search.common, runs),
     ];
     let about = page::about(page::of_search(), search.common.configuration.get("model"));
-    context.page(
-        about,
-        &crate::answer::Answer {
-            verdict: None,
-            headline: study::answer(search),
-            lines: Vec::new(),
-            next: Vec::new(),
-        },
-        sections,
-    )
+    context.page(about, &study::search_answer(search), sections)
 }
 
 fn ending(context: Context, common: &StudySettings, runs: &[AuditedRun]) -> Section {

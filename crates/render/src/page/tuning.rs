@@ -39,16 +39,7 @@ pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
         context.section(page::by_metric(), sections::by_metric(tuning)).folded(),
         context.ending(json!({"profile": tuning.profile, "platform": tuning.platform})),
     ];
-    context.page(
-        page::of_tuning(),
-        &crate::answer::Answer {
-            verdict: None,
-            headline: sections::verdict(tuning),
-            lines: Vec::new(),
-            next: Vec::new(),
-        },
-        parts,
-    )
+    context.page(page::of_tuning(), &sections::answer(tuning), parts)
 }
 
 /// Every policy that was tried: its cost against the share of requests that missed.
