@@ -9,7 +9,8 @@ use std::path::Path;
 
 use app::{Context, Error, Event, Options};
 use clap::Command;
-use serde_json::Value;
+use serde_json::{Number, Value};
+use toml::de::{DeTable, DeValue};
 
 use crate::flags;
 use crate::flags::tips::{self, Spelling};
@@ -41,22 +42,34 @@ fn read(path: &Path) -> Result<Table, String> {
     }
     let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8, as TOML must be. Save it as UTF-8")?;
     // The parser's own message quotes the line, which may hold a key.
-    let table: toml::Table = toml::from_str(&text).map_err(|error| {
+    let table = DeTable::parse(&text).map_err(|error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
         format!("line {line}: {}. Write TOML, as in duration = \"60s\"", error.message().trim())
     })?;
-    Ok(table.into_iter().map(|(key, value)| (key, as_json(value))).collect())
+    Ok(entries(table.get_ref()).collect())
 }
 
-/// JSON has no date-time and no infinity, so each becomes the text that a flag would take.
-fn as_json(value: toml::Value) -> Value {
+fn entries(table: &DeTable) -> impl Iterator<Item = (String, Value)> {
+    table.iter().map(|(key, value)| (key.get_ref().to_string(), as_json(value.get_ref())))
+}
+
+/// A value that JSON cannot hold, such as a date-time or `inf`, becomes the text that a flag would take.
+///
+/// It works on the parser's own tree, because `toml::Value` cannot hold a seed above `i64::MAX`.
+fn as_json(value: &DeValue) -> Value {
     match value {
-        toml::Value::Datetime(instant) => instant.to_string().into(),
-        toml::Value::Float(f64::INFINITY) => "inf".into(),
-        toml::Value::Array(values) => values.into_iter().map(as_json).collect(),
-        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, as_json(value))).collect(),
-        plain => serde_json::json!(plain),
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Boolean(switch) => (*switch).into(),
+        DeValue::Integer(integer) => i128::from_str_radix(integer.as_str(), integer.radix())
+            .ok()
+            .and_then(Number::from_i128)
+            .map_or_else(|| integer.to_string().into(), Value::Number),
+        DeValue::Float(float) if matches!(float.as_str(), "inf" | "+inf") => "inf".into(),
+        DeValue::Float(float) => float.as_str().parse::<f64>().ok().into(),
+        DeValue::Datetime(instant) => instant.to_string().into(),
+        DeValue::Array(values) => values.iter().map(|value| as_json(value.get_ref())).collect(),
+        DeValue::Table(table) => entries(table).collect(),
     }
 }
 

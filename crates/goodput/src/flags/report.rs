@@ -67,13 +67,17 @@ pub fn inspect() -> Command {
         option("quality", "FILE");
     };
     command("inspect", [own, judging(), format(), reading()])
-        .about("List a run's slowest, failed and wrongly answered requests, or show one whole")
-        .after_help(
-            "Examples:
-  goodput inspect runs/first
-  goodput inspect runs/first --slowest --by ttft --limit 50
-  goodput inspect runs/first --request t42",
+        .described(
+            "List a run's slowest, failed and wrong requests, or show one whole",
+            "With no flag, it shows the first few requests of each list. Prompts and answers are shown only if the \
+             run stored them with --save-text.",
         )
+        .common_flags("slowest by failed wrong limit request slo json lang")
+        .examples(&[
+            ("The first few of each list", "goodput inspect runs/first"),
+            ("The 50 requests with the longest TTFT", "goodput inspect runs/first --slowest --by ttft --limit 50"),
+            ("One request, by the ID that a list gives it", "goodput inspect runs/first --request t3"),
+        ])
 }
 
 pub fn compare() -> Command {

@@ -141,7 +141,7 @@ fn a_ledger_that_cannot_grow_stops_the_run_and_still_opens() {
     assert_eq!(output.status.code(), Some(3));
     assert_mentions(
         &String::from_utf8_lossy(&output.stderr),
-        &["this machine, not on the server", "free space"],
+        &["this machine, not the server", "free space"],
     );
     let report = place.json("report out");
     assert!(

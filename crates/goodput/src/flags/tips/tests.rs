@@ -10,7 +10,7 @@ fn every_flag_and_command_that_a_tip_names_exists() {
             |rest: &'static str| rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').next().unwrap();
         // One comment names their flag.
         for flag in text.split("--").skip(1).map(word).filter(|&flag| flag != "goodput") {
-            assert!(commands(&cli).any(|command| has(command, flag)), "--{flag} in: {text}");
+            assert!(commands(&cli).chain([&cli]).any(|command| has(command, flag)), "--{flag} in: {text}");
         }
         for name in text.split("`goodput ").skip(1).map(word) {
             assert!(commands(&cli).any(|command| command.get_name() == name), "{name} in: {text}");
