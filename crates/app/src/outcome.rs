@@ -56,6 +56,12 @@ pub enum Report {
     Tuning(Box<Tuning>),
     HpaCheck(Checked),
     HpaReplay(fleet::hpa::Replay),
+    /// A run's first request, with its secrets masked.
+    Request {
+        format: u32,
+        curl: String,
+        request: ledger::HttpRequest,
+    },
     /// A Kubernetes manifest or a Slurm script.
     Job {
         script: String,
@@ -85,6 +91,7 @@ impl Report {
             Self::HpaCheck(checked) => render::checked(checked),
             Self::HpaReplay(replay) => render::replay(replay),
             Self::Verification(verification) => render::verification(verification),
+            Self::Request { curl, .. } => return format!("{curl}\n"),
             Self::Job { script, .. } => return script.clone(),
         };
         document.terminal(view)

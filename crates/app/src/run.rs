@@ -1,5 +1,6 @@
 //! Loading a server: look at it, send the load, and report from the ledger.
 
+mod curl;
 mod probes;
 mod progress;
 mod quick;
@@ -32,6 +33,9 @@ use crate::{AuditSpec, Context, Error, Event, Outcome, Report, Result, RunSpec, 
 pub fn run(spec: &RunSpec, context: &Context) -> Result<Outcome> {
     if spec.workload.dry_run {
         return dry_run(spec, &[(None, spec.workload.clone())], context);
+    }
+    if spec.shows_request {
+        return curl::show_request(spec, context);
     }
     let out = spec.record.out.clone().unwrap_or_else(|| {
         let mut folder = spec.workload.new_folder();

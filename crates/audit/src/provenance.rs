@@ -40,6 +40,18 @@ pub fn mismatches(stated: &Value, recomputed: &Value, is_same_version: bool) -> 
     found
 }
 
+/// The requests and the attempts of a report's `reasons`, summed for each outcome.
+fn by_outcome(reasons: &[Value]) -> BTreeMap<(Option<&str>, &str), f64> {
+    let mut sums = BTreeMap::new();
+    for reason in reasons {
+        for count in ["tasks", "attempts"] {
+            *sums.entry((reason["outcome"].as_str(), count)).or_default() +=
+                reason[count].as_f64().unwrap_or(f64::NAN);
+        }
+    }
+    sums
+}
+
 fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found: &mut Vec<Mismatch>) {
     const PROSE: [&str; 9] =
         ["findings", "checklist", "causes", "assumptions", "reason", "note", "notes", "difference", "row"];
@@ -63,6 +75,12 @@ fn walk(key: String, stated: &Value, recomputed: &Value, is_strict: bool, found:
                 walk(inner, stated, recomputed, is_strict, found);
             }
         }
+        // Version 0.1 did not take a table's HTTP statuses from a column beside its `status`.
+        (Value::Array(stated), Value::Array(recomputed))
+            if !is_strict
+                && key == "reasons"
+                && stated.iter().any(|reason| reason["http_status"].is_null())
+                && by_outcome(stated) == by_outcome(recomputed) => {}
         (Value::Array(stated), Value::Array(recomputed)) if stated.len() == recomputed.len() => {
             for (index, (stated, recomputed)) in stated.iter().zip(recomputed).enumerate() {
                 walk(format!("{key}[{index}]"), stated, recomputed, is_strict, found);

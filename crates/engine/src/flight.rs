@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, ServerDate};
-use wire::{Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
+use wire::{Capture, Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
 use crate::pacer::Ticket;
@@ -44,6 +44,7 @@ pub(crate) struct Flight {
     head_at: Nanos,
     timeout_at: Nanos,
     decoder: ReplyDecoder,
+    capture: Capture,
     timeline: Timeline,
     /// The progress, and when it was made. Tokens after a finish reason open the reply again.
     progress: (Progress, Nanos),
@@ -54,6 +55,7 @@ pub(crate) struct Finished {
     pub job: Job,
     pub ending: Ending,
     pub text: Option<RawText>,
+    pub capture: Capture,
     pub retry_after: Option<Nanos>,
     pub reusable: bool,
 }
@@ -78,6 +80,7 @@ impl Flight {
             head_at: begun,
             timeout_at: begun + timeout,
             decoder: ReplyDecoder::default(),
+            capture: Capture::default(),
             timeline: Timeline::default(),
             progress: (Progress::Open, begun),
         }
@@ -87,6 +90,7 @@ impl Flight {
     pub fn reserve(&mut self, api: Api, keep_text: bool) {
         let events = self.job.prepared.target_output.0.min(MAX_RESERVED_EVENTS) as usize;
         self.timeline.reserve(events);
+        self.capture = Capture::new();
         self.decoder = ReplyDecoder::new(api, keep_text.then(|| RawText::with_capacity(events * 8)));
     }
 
@@ -100,7 +104,11 @@ impl Flight {
         }
         let read = match http2 {
             Some(connection) => self.decoder.feed_http2(connection, bytes),
-            None => self.decoder.feed(bytes),
+            None => {
+                let read = self.decoder.feed(bytes);
+                self.capture.add(bytes, self.decoder.head().map(|head| head.status));
+                read
+            }
         };
         self.timeline.add(read, arrival);
         if self.decoder.progress() != self.progress.0 {
@@ -189,6 +197,7 @@ impl Flight {
             RetryAfter::Delay(delay) => delay.into(),
             RetryAfter::Date(date) => date.duration_since(SystemTime::now()).unwrap_or_default().into(),
         });
-        Finished { job: self.job, ending, text: reply.text, retry_after, reusable: reply.reusable }
+        let (job, capture) = (self.job, self.capture);
+        Finished { job, ending, text: reply.text, capture, retry_after, reusable: reply.reusable }
     }
 }

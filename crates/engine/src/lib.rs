@@ -13,6 +13,7 @@ mod client;
 mod clock;
 mod dial_limit;
 mod engine;
+mod failure;
 mod feeder;
 mod flight;
 mod graders;

@@ -10,6 +10,7 @@ use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, Ou
 use wire::RawText;
 use workload::Describer;
 
+use crate::failure::RawFailure;
 use crate::graders::{self, GradeJob};
 use crate::lock::lock;
 use crate::pacer::Ticket;
@@ -32,6 +33,7 @@ pub(crate) enum Entry {
     Due(Ticket),
     /// An `end` record that still lacks its text, with the reply's text if that was kept.
     End(Record, Ticket, Option<RawText>),
+    Failure(Box<RawFailure>),
     Record(Record),
 }
 
@@ -87,6 +89,7 @@ impl Recorder {
                             self.write_end(record, case, &cases);
                         }
                     }
+                    Ok(Entry::Failure(raw)) => self.ledger.keep_failure(&raw.into_exchange(&self.settings)),
                     Ok(Entry::Record(record)) => self.write(&record),
                     Err(cause) => break cause == TryRecvError::Disconnected,
                 }

@@ -132,6 +132,11 @@ impl RequestFactory {
         (0..self.split.count_among(self.traffic.midway())).map(wait).collect()
     }
 
+    /// The bytes of the stage's first request.
+    pub fn first_request(&self) -> Vec<u8> {
+        self.open(0).request.to_vec()
+    }
+
     /// The first request of one of this shard's sessions.
     pub(crate) fn open(&self, own: u64) -> PreparedRequest {
         let index = self.split.run_index(own);

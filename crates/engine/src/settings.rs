@@ -1,9 +1,9 @@
 //! What stays the same through all the stages of a run.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use ledger::{Api, FinishRules};
+use ledger::{Api, FailureSample, FinishRules};
 use wire::Secrets;
 use workload::Tokenizer;
 
@@ -25,6 +25,10 @@ pub struct Settings {
     pub tokenizer: Option<Arc<Tokenizer>>,
     /// Store prompts and answers in the ledger.
     pub save_text: bool,
+    /// Chooses the failed attempts whose raw request and reply are stored.
+    pub failures: Mutex<FailureSample>,
+    /// The fields that every request's body has. They hold no prompt, so they are stored with a failure.
+    pub common_fields: Vec<String>,
     /// Store the date of each reply, by which `merge` compares the shards' clocks.
     pub is_shard: bool,
     /// Masked in everything that is stored or logged.

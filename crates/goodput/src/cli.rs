@@ -110,7 +110,9 @@ fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
 fn view(plain: View) -> View {
     const NARROWEST: usize = 40;
     let columns = console::Term::stdout().size_checked().map_or(plain.width, |(_, columns)| columns.into());
-    View { has_colour: console::colors_enabled(), width: columns.clamp(NARROWEST, plain.width), ..plain }
+    // NO_COLOR is the user's own choice, while CLICOLOR_FORCE is often set by a CI service.
+    let has_colour = console::colors_enabled() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    View { has_colour, width: columns.clamp(NARROWEST, plain.width), ..plain }
 }
 
 /// The command's own name and its matches: `tune` for `goodput hpa tune`.

@@ -85,8 +85,8 @@ impl Load {
     pub fn run(&self, out: impl AsRef<Path>) -> Result<Worksheet, Error> {
         let mut options = options(&self.flags);
         options.add_text("out", out.as_ref());
-        if options.has("dry-run") {
-            return Err(Error(app::Error::invalid("a Load cannot be a dry run. Leave out dry-run")));
+        if let Some(name) = ["dry-run", "curl"].into_iter().find(|name| options.has(name)) {
+            return Err(Error(app::Error::invalid(format!("a Load cannot be a dry run. Leave out {name}"))));
         }
         let mut context = Context { cancel: self.cancel.clone(), ..Context::quiet() };
         context.read(&mut options).map_err(Error)?;

@@ -1,11 +1,12 @@
 //! Lists of requests, and one request whole.
 
 use audit::{AttemptSummary, Inspection, RequestList, RequestSummary, WholeRequest};
-use ledger::{HttpRequest, Metric, Outcome};
+use ledger::{Metric, Outcome};
 use words::{Text, answer, decimal, inspect as say, list, recorded, requests};
 
 use crate::answer::{Answer, Step};
-use crate::command::{Command, quoted};
+use crate::command::Command;
+use crate::curl::curl;
 use crate::describe;
 use crate::document::{Block, Document, headed, plain};
 use crate::figures::{count, or_dash};
@@ -18,26 +19,6 @@ pub fn inspection(inspection: &Inspection) -> Document {
         Some(whole) => one(inspection, whole),
         None => lists(inspection),
     }
-}
-
-/// A request as a line for a shell. `key` is the mask of the API key and the variable that holds it, if one does.
-pub fn curl(request: &HttpRequest, key: Option<(&str, &str)>) -> String {
-    const ADDED_BY_CURL: [&str; 2] = ["host", "content-length"];
-    let headers = request.headers.iter().filter(|(name, _)| !ADDED_BY_CURL.contains(&name.as_str()));
-    let headers = headers.map(|(name, value)| {
-        let is_key = ["authorization", "api-key", "x-api-key"].contains(&name.as_str());
-        match key.filter(|_| is_key).and_then(|(mask, variable)| Some((value.strip_suffix(mask)?, variable)))
-        {
-            Some((scheme @ ("" | "Bearer "), variable)) => format!(" -H \"{name}: {scheme}${variable}\""),
-            _ => format!(" -H {}", quoted(&format!("{name}: {value}"))),
-        }
-    });
-    format!(
-        "curl -sSN {}{} --data-raw {}",
-        quoted(&request.url),
-        String::from_iter(headers),
-        quoted(&request.body)
-    )
 }
 
 fn lists(inspection: &Inspection) -> Document {
@@ -162,7 +143,7 @@ fn one(
     sections.push(headed(say::prompt(), paragraphs(request.prompt.as_deref())));
     sections.push(headed(say::answer(), paragraphs(request.answer.as_deref())));
     for exchange in exchanges {
-        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, None)));
+        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, None, None)));
         sections.push(headed(say::sent_request(exchange.attempt), sent));
         let lines = exchange.response.trim_end().lines().map(|line| Block::Command(line.into()));
         let nothing = exchange.response.is_empty().then(|| Block::Note(say::nothing_received()));

@@ -178,6 +178,9 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         setting("checkpoint"),
         setting("precision"),
         setting("hardware"),
+        of_attempt("http_status", |attempt| {
+            attempt.ending.http_status.filter(|&status| status >= 300).map(|status| status.to_string())
+        }),
         column("turn", |row| Some(row.task.origin.turn?.to_string())),
         latency("ttft_ms", Metric::Ttft),
         latency("tpot_ms", Metric::Tpot),

@@ -177,6 +177,10 @@ impl Request {
         [&self.bytes[..]].into_iter().chain(self.rest.iter().map(|piece| &piece[..]))
     }
 
+    pub fn to_vec(&self) -> Vec<u8> {
+        Vec::from_iter(self.pieces()).concat()
+    }
+
     /// Roughly the memory that it holds, without the text that it shares.
     pub fn footprint(&self) -> usize {
         self.bytes.len() + size_of_val(&self.rest[..]) + self.rest.last().map_or(0, Bytes::len)

@@ -103,6 +103,8 @@ impl<'a> Setup<'a> {
             finish_reasons: spec.finish_reasons.clone(),
             tokenizer: workload.traffic.tokenizer.clone(),
             save_text: spec.save_text,
+            failures: Mutex::default(),
+            common_fields: manifest.target.body.keys().cloned().collect(),
             is_shard: spec.shard.is_some(),
             secrets: spec.server.secrets.clone(),
             interrupt: Arc::default(),

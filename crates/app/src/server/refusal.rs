@@ -19,9 +19,10 @@ pub fn explain(ending: &Ending, manifest: &Manifest, form: &RequestForm, out: &P
         _ => message,
     };
     format!(
-        "{} refused the first requests: {cause}. {advice}. The attempts are in {}",
+        "{} refused the first requests: {cause}. {advice}. Add --curl to print the exact request, or see the \
+         attempts with: goodput inspect {} --failed",
         manifest.target.url,
-        out.display()
+        shell_words::quote(&out.to_string_lossy())
     )
 }
 

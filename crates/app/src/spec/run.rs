@@ -42,6 +42,8 @@ pub struct RunSpec {
     pub(crate) flags: Vec<String>,
     /// Nothing says what to send or for how long, so the run is sized to the server, and ends in about a minute.
     pub(crate) is_quick: bool,
+    /// Print the first request as a `curl` command, and send nothing.
+    pub(crate) shows_request: bool,
 }
 
 /// Where a measured or simulated run is stored, and what its manifest and its report say.
@@ -64,7 +66,11 @@ impl Spec for RunSpec {
                 "--shard needs --run-id, the same on every machine, since the prompts are generated from it. Add one"
             );
         }
-        let spec = Self { shard, start_at, is_quick, ..Self::read_unsharded(options)? };
+        let shows_request = options.switch("curl")?;
+        if shows_request && options.has("dry-run") {
+            refuse!("--curl shows one request, and --dry-run the whole load. Give one");
+        }
+        let spec = Self { shard, start_at, is_quick, shows_request, ..Self::read_unsharded(options)? };
         spec.check_divisible(spec.own_shard().count)?;
         Ok(spec)
     }
@@ -101,6 +107,7 @@ impl RunSpec {
             start_at: None,
             flags: Vec::new(),
             is_quick: false,
+            shows_request: false,
         };
         let own = options.taken().skip(earlier);
         spec.flags = own.filter_map(|(name, text)| stored_flag(name, text, &spec.server)).collect();

@@ -7,6 +7,7 @@ use ledger::{FaultKind, Nanos, Outcome, Pattern, Record};
 use workload::{Next, Session};
 
 use super::{Pause, Worker};
+use crate::failure::RawFailure;
 use crate::flight::{Finished, Flight, Job, stopped};
 use crate::lock::lock;
 use crate::pacer::{Action, FollowUp, Pacer, Ticket};
@@ -149,9 +150,17 @@ impl Worker {
 
     /// Records an attempt's end, then retries its request or frees its slot. `at` is when the client knew.
     pub(super) fn conclude(&mut self, finished: Finished, at: Nanos, shared: &Shared) {
-        let Finished { mut job, mut ending, text, retry_after, .. } = finished;
+        let Finished { mut job, mut ending, text, capture, retry_after, .. } = finished;
         self.settings.finish_reasons.apply(&mut ending);
         let Job { ticket, attempt, .. } = job;
+        // gRPC's frames are not text, and the ledger already has its status and message.
+        if ending.error.is_some()
+            && !self.settings.addresses[job.prepared.replica].is_grpc
+            && lock(&self.settings.failures).admits(&ending)
+        {
+            let failure = RawFailure::new(shared.stage.task_id(ticket), &job, capture);
+            let _ = self.entries.send(Entry::Failure(Box::new(failure)));
+        }
         let delay =
             self.settings.retry.delay(ticket.index, attempt, &ending, retry_after, shared.stage.timeout);
         let found_no_server = ending.error.as_ref().is_some_and(|fault| fault.kind == FaultKind::Connect);

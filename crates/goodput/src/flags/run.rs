@@ -23,6 +23,10 @@ pub fn demo() -> Command {
 
 pub fn run() -> Command {
     let own = flags! {
+        /// Print the first request as a curl command, with the API key masked, and send no load
+        switch("curl");
+    };
+    let shards = flags! {
         "Many machines":
         /// Send only this part of the load, as in 0/4 to 3/4. The other flags describe the whole load, and `goodput
         /// merge` joins the parts
@@ -30,7 +34,7 @@ pub fn run() -> Command {
         /// Start the load at this time, in Unix seconds or as in YYYY-MM-DDT09:00:00Z [default: at once]
         option("start-at", "TIME");
     };
-    command("run", [common(), own])
+    command("run", [common(), own, shards])
         .described("Load a server, and report how much of its output meets the SLO", "Goodput is the output tokens a second of the requests that met the SLO, and attainment is their \
              share of all requests. Every request is stored in a ledger, so `goodput report` can judge the run \
              again by another SLO.")

@@ -66,7 +66,7 @@ impl Place {
         (output.status.code().unwrap(), crate::schema::described(&output))
     }
 
-    fn text(&self, arguments: &str) -> String {
+    pub(crate) fn text(&self, arguments: &str) -> String {
         let text = String::from_utf8(self.output(arguments).stdout).unwrap();
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }

@@ -9,6 +9,7 @@ mod config;
 mod connections;
 mod datasets;
 mod endings;
+mod exchanges;
 mod faults;
 mod findings;
 mod fleets;

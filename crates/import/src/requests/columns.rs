@@ -105,6 +105,8 @@ impl Columns {
             if is_failure(said) && !is_failure(stated) {
                 *rejudged += u64::from(stated.is_some());
                 stated = said;
+            } else if let (Some((_, code @ None)), Some((_, said_code))) = (&mut stated, said) {
+                *code = said_code;
             }
         }
         Ok(stated)

@@ -75,4 +75,19 @@ fn the_csv_judges_each_request_once_and_is_judged_afresh_when_read_back() {
     let [original, back] =
         ["log.csv", "out.csv"].map(|path| place.json(&format!("report {path} --slo ttft=3s")));
     assert_eq!((&back["tasks"]["good"], &back["figures"]), (&json!(3), &original["figures"]));
+    assert_eq!(back["reasons"], original["reasons"]);
+}
+
+#[test]
+fn a_report_of_the_release_verifies_although_it_did_not_read_the_column_of_http_statuses() {
+    let place = place();
+    let mut report = place.json(&format!("report {FLAGS}"));
+    report["provenance"]["version"] = json!("0.1.0");
+    for (tasks, is_verified) in [(3, true), (2, false)] {
+        report["reasons"] = json!([{
+            "outcome": "failed", "kind": "other", "http_status": null, "tasks": tasks, "attempts": 4, "example": "busy",
+        }]);
+        place.write("old.json", report.to_string());
+        assert_eq!(place.output("verify old.json").status.success(), is_verified);
+    }
 }
