@@ -77,11 +77,9 @@ impl Planner {
                      --system-tokens adds a prefix that all of them share"
                 );
             }
-            if class.gate.is_some() && class.has_turns() {
+            if let Err(problem) = class.check_gate() {
                 let name = class.name.as_ref().map(|name| format!("class {name}: ")).unwrap_or_default();
-                refuse!(
-                    "{name}only single requests can be graded, and these are conversations. Add --turns 1"
-                );
+                refuse!("{name}{problem}");
             }
         }
         let caveats = [reader.caveats(), classes::shifted_means(spec)].concat();
@@ -114,8 +112,17 @@ impl Planner {
         self.classes.iter().filter_map(reach).max().unwrap_or(0)
     }
 
-    /// Refuses prompts of which this API would be sent only a part.
+    /// Refuses prompts of which this API would be sent only a part, and a grader of what it cannot say.
     pub fn check_api(&self, api: Api) -> Result<()> {
+        if !matches!(api, Api::Chat | Api::Responses | Api::Anthropic)
+            && self.classes.iter().any(classes::grades_calls)
+        {
+            refuse!(
+                "the {} API has no tool calls, so the tool-call grader would fail every answer. Give --api chat, \
+                 responses or anthropic",
+                api.key()
+            );
+        }
         self.classes.iter().try_for_each(|class| classes::check_media(class, api))
     }
 
@@ -141,7 +148,7 @@ impl Planner {
             if spec.output_tokens.is_none() {
                 let is_worked =
                     class.rows().is_some_and(|rows| rows.dataset.items.iter().any(|it| it.is_worked));
-                let usual = if is_worked { 1024 } else { 200 };
+                let usual = if is_worked || classes::grades_calls(class) { 1024 } else { 200 };
                 class.output =
                     LengthDistribution::fixed((context / 4).min(room(&class.input)).clamp(1, usual));
             }

@@ -8,7 +8,7 @@ use workload::{Session, Transcript};
 
 use crate::lock::lock;
 use crate::pacer::Ticket;
-use crate::requests::{PreparedRequest, RequestFactory};
+use crate::requests::{PreparedRequest, RequestFactory, answer_in};
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -79,7 +79,7 @@ impl<'a> Feeder<'a> {
 
     fn make_children(&self, Parent { session, turn, exchange }: Parent) {
         let index = self.factory.split.count_among(session.index);
-        let mut exchange = exchange.map(|(transcript, text)| (*transcript, text.map(|text| text.answer())));
+        let mut exchange = exchange.map(|(transcript, text)| (*transcript, text.as_ref().map(answer_in)));
         let mut children = session.children(turn, exchange.is_some()).peekable();
         while let Some(child) = children.next() {
             let own = if children.peek().is_some() { exchange.clone() } else { exchange.take() };

@@ -7,12 +7,14 @@ use ledger::Record;
 use wire::RawText;
 
 use crate::lock::lock;
+use crate::requests::answer_in;
 use crate::{RequestFactory, Settings};
 
-/// An answer to be graded, with the number of its conversation.
+/// An answer to be graded, with the number of its session and its turn.
 pub(crate) struct GradeJob {
     pub factory: Arc<RequestFactory>,
     pub index: u64,
+    pub turn: u32,
     pub answer: RawText,
 }
 
@@ -26,10 +28,10 @@ pub(crate) fn start(settings: &Arc<Settings>) -> std::io::Result<(Sender<GradeJo
         std::thread::Builder::new().name("grader".into()).spawn(move || {
             crate::platform::become_helper();
             let next = || lock(&inbox).recv();
-            while let Ok(GradeJob { factory, index, answer }) = next() {
-                let verdict = factory.grade(index, &answer.answer(), &|| settings.is_interrupted());
+            while let Ok(GradeJob { factory, index, turn, answer }) = next() {
+                let verdict = factory.grade(index, turn, &answer_in(&answer), &|| settings.is_interrupted());
                 let fault = verdict.as_ref().err().map(|fault| settings.secrets.redact_message(fault));
-                let task = factory.task_id(index, 0);
+                let task = factory.task_id(index, turn);
                 let _ = outbox.send(Record::Grade { task, verdict: verdict.ok(), fault });
             }
         })?;

@@ -81,8 +81,9 @@ impl Recorder {
                         describer.next_stage();
                     }
                     Ok(Entry::Due(ticket)) => self.write(&current().due(ticket, &mut describer)),
-                    Ok(Entry::End(record, Ticket { index, .. }, text)) => {
-                        let case = GradeJob { factory: current(), index, answer: text.unwrap_or_default() };
+                    Ok(Entry::End(record, Ticket { index, turn, .. }, text)) => {
+                        let case =
+                            GradeJob { factory: current(), index, turn, answer: text.unwrap_or_default() };
                         if self.can_wait_for_tokenizer(&record, &case.answer) {
                             to_tokenize.push_back((record, case));
                         } else {

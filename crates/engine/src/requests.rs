@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard, ShardSplit, TaskKind};
-use wire::{Inserts, Prompt, Request, RequestParts, RequestTemplate};
-use workload::{Describer, Plan, Session, Traffic, Transcript, Verdict, text_of};
+use wire::{Inserts, Prompt, RawText, Request, RequestParts, RequestTemplate};
+use workload::{Answer, Describer, Plan, Session, Traffic, Transcript, Verdict, text_of};
 
 use crate::pacer::Ticket;
 
@@ -47,6 +47,11 @@ impl PreparedRequest {
     pub fn needs_answer(&self) -> bool {
         self.is_graded || self.transcript.is_some()
     }
+}
+
+/// A reply's text and tool calls. Decoding them is too slow for a timed thread.
+pub(crate) fn answer_in(text: &RawText) -> Answer {
+    Answer { text: text.answer(), calls: text.calls() }
 }
 
 impl RequestFactory {
@@ -152,7 +157,7 @@ impl RequestFactory {
         &self,
         session: &Arc<Session>,
         place: u32,
-        parent: Option<(Transcript, Option<String>)>,
+        parent: Option<(Transcript, Option<Answer>)>,
     ) -> PreparedRequest {
         let (index, plan) = (session.index, &session.plan);
         let turn = &plan.turns[place as usize];
@@ -168,8 +173,14 @@ impl RequestFactory {
         }
     }
 
-    pub(crate) fn grade(&self, own: u64, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        self.traffic.grade(self.split.run_index(own), &self.task_id(own, 0), answer, is_cancelled)
+    pub(crate) fn grade(
+        &self,
+        own: u64,
+        turn: u32,
+        answer: &Answer,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Verdict {
+        self.traffic.grade(self.split.run_index(own), turn, &self.task_id(own, turn), answer, is_cancelled)
     }
 
     fn prepare(&self, index: u64, plan: &Plan, place: u32, transcript: &Transcript) -> PreparedRequest {

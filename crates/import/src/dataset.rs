@@ -6,6 +6,7 @@
 mod answers;
 mod choices;
 mod dialogue;
+mod expected_calls;
 mod grading;
 mod item;
 mod leftovers;
@@ -13,6 +14,8 @@ mod parts;
 mod record;
 mod rows;
 mod threads;
+pub(crate) mod tool_fields;
+pub(crate) mod tool_use;
 
 use std::path::Path;
 
@@ -25,7 +28,6 @@ pub(crate) use self::dialogue::Dialogue;
 use self::item::Draft;
 pub(crate) use self::item::passed_on_as;
 use self::leftovers::Leftovers;
-pub(crate) use self::parts::tools;
 use self::record::{ADVICE, Record};
 pub(crate) use self::record::{is_dataset_field, limit};
 use self::threads::{Joined, Threads};

@@ -10,7 +10,7 @@ mod usage;
 use ledger::Api;
 use serde_json::Value;
 
-pub(crate) use self::chunk::Chunk;
+pub(crate) use self::chunk::{CallPart, Chunk};
 pub use self::usage::Usage;
 
 /// Parses one event, or a whole reply, of an API.

@@ -8,6 +8,8 @@ pub(crate) struct EventShape {
     cut_at: usize,
     /// Which of a chunk's texts it is.
     pub slot: usize,
+    /// The index of the tool call, if the text is a fragment of one's arguments.
+    pub call: Option<u32>,
 }
 
 impl EventShape {

@@ -2,6 +2,7 @@
 //!
 //! Bytes go in and events come out. Nothing here opens a socket or reads a clock.
 
+mod calls;
 mod decoder;
 mod dialect;
 mod endpoint;
@@ -19,6 +20,7 @@ mod template;
 mod text;
 mod think_tags;
 mod transcript;
+mod translate;
 mod vocabulary;
 
 pub use decoder::ReplyDecoder;
@@ -34,4 +36,5 @@ pub use secrets::{MASK, Secrets, mask_urls};
 pub use template::{Fields, Inserts, Prompt, RequestParts, RequestTemplate};
 pub use text::RawText;
 pub use transcript::{Capture, for_storing, shown_request};
+pub use translate::FOR_ANTHROPIC;
 pub use vocabulary::{Rule, Vocabulary};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ledger::{Api, Count, CountSource, Fault, FaultKind, Finish, OutputTokens, Quirk};
 
-use crate::dialect::{self, Chunk};
+use crate::dialect::{self, CallPart, Chunk};
 use crate::event_shape::EventShape;
 use crate::sse::Event;
 use crate::think_tags::ThinkTags;
@@ -180,7 +180,7 @@ impl Reply {
         }
         read.answered |= !(name.is_empty() && arguments.is_empty());
         if let Some(text) = &mut self.text {
-            text.push(reasoning, &[content, name, arguments]);
+            text.push(reasoning, &[content]);
         }
     }
 
@@ -206,6 +206,11 @@ impl Reply {
         if let Some(text) = shape.text_of(event.data) {
             let mut texts = [""; 4];
             texts[shape.slot] = text;
+            if let (Some(kept), [.., arguments]) = (&mut self.text, texts)
+                && !arguments.is_empty()
+            {
+                kept.calls.push(&CallPart { index: shape.call, arguments, ..CallPart::default() });
+            }
             return self.take_token(texts, read);
         }
         // The strict check is several times faster than the lossy one.
@@ -226,9 +231,13 @@ impl Reply {
         let is_bare = chunk.usage.is_none()
             && chunk.token_ids.is_none()
             && chunk.finish_reason.is_empty()
-            && chunk.later_answers.is_empty();
+            && chunk.later_answers.is_empty()
+            && chunk.later_calls.is_empty()
+            && chunk.call.id.is_empty()
+            && chunk.call.has_only_arguments();
         if is_bare && let (Some((slot, text)), None) = (present.next(), present.next()) {
             shape.learn(&json, text, slot);
+            shape.call = chunk.call.index;
         }
         self.take_chunk(&chunk, read);
     }
@@ -239,6 +248,9 @@ impl Reply {
             if let Some(text) = &mut self.text {
                 text.push("", &chunk.later_answers);
             }
+        }
+        if let Some(text) = self.text.as_mut().filter(|_| !chunk.call.is_empty()) {
+            [&chunk.call].into_iter().chain(&chunk.later_calls).for_each(|call| text.calls.push(call));
         }
         let counted = chunk.token_ids.map(|ids| Usage {
             output: Some(OutputTokens(self.usage.output.map_or(0, |tokens| tokens.0).saturating_add(ids))),

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::dialect::jetstream;
 use crate::request::GRPC;
+use crate::translate::{self, anthropic, responses};
 use crate::{Endpoint, Headers, Request};
 
 /// The parts that all requests to one server share: headers, model and body fields.
@@ -136,38 +137,31 @@ impl RequestTemplate {
             own.insert("model".into(), parts.model.unwrap_or(&self.model).into());
         }
         own.extend(self.fields.limit.map(|field| (field.to_owned(), parts.limit.0.into())));
-        let reworded = match (self.api, parts.prompt) {
-            (Api::Anthropic, Prompt::Messages(messages)) => for_anthropic(messages),
-            (Api::Responses, Prompt::Messages(messages)) => {
-                vec![("input", messages.iter().map(for_responses).collect())]
+        if self.api != Api::Anthropic {
+            translate::remove_anthropics(translate::tools_in(&mut own));
+        }
+        let chat;
+        let prompt = match (self.api, parts.prompt) {
+            (Api::Anthropic, Prompt::Messages(messages)) => {
+                anthropic::translate(messages, &mut own);
+                None
             }
-            (Api::JetstreamHttp, Prompt::Text(text)) => vec![("text_content", json!({"text": text}))],
-            _ => Vec::new(),
+            (Api::Responses, Prompt::Messages(messages)) => {
+                responses::translate(messages, &mut own);
+                None
+            }
+            (Api::JetstreamHttp, Prompt::Text(text)) => {
+                own.insert("text_content".into(), json!({"text": text}));
+                None
+            }
+            (_, Prompt::Messages(messages)) => {
+                chat = translate::for_chat(messages);
+                Some(Prompt::Messages(&chat))
+            }
+            (_, text) => Some(text),
         };
-        let prompt = reworded.is_empty().then_some(parts.prompt);
-        own.extend(reworded.into_iter().map(|(name, value)| (name.to_owned(), value)));
         serde_json::to_vec(&Body { fields: self.fields.with(own), prompt })
     }
-}
-
-/// Anthropic's API has no system role. System messages go in a field beside the others.
-fn for_anthropic(messages: &[Value]) -> Vec<(&'static str, Value)> {
-    let (system, rest): (Vec<_>, Vec<_>) =
-        messages.iter().partition(|message| message["role"] == "system" || message["role"] == "developer");
-    let parts = system.into_iter().flat_map(|message| match &message["content"] {
-        Value::Array(parts) => parts.clone(),
-        text => vec![json!({"type": "text", "text": text})],
-    });
-    let system = Some(parts.collect::<Vec<_>>()).filter(|parts| !parts.is_empty());
-    vec![("messages", rest.into_iter().cloned().collect()), ("system", json!(system))]
-}
-
-fn for_responses(message: &Value) -> Value {
-    let kind = if message["role"] == "assistant" { "output_text" } else { "input_text" };
-    let mut message = message.clone();
-    let parts = message["content"].as_array_mut().into_iter().flatten();
-    parts.filter(|part| part["type"] == "text").for_each(|part| part["type"] = kind.into());
-    message
 }
 
 #[cfg(test)]

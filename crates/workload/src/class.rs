@@ -237,8 +237,10 @@ impl Class {
             Prompt::Recorded { .. } => (step.input, true, false),
             Prompt::Appended { tokens, messages } => (*tokens, !messages.is_empty(), true),
         };
-        let row =
-            TraceRow { input: Some(own).filter(|&own| own > 0), output: step.output, ..TraceRow::default() };
+        // The recorded length could cut a graded answer short.
+        let least = if self.gate.is_some() { self.output.max() } else { 0 };
+        let output = step.output.map(|output| output.max(least));
+        let row = TraceRow { input: Some(own).filter(|&own| own > 0), output, ..TraceRow::default() };
         let (drawn, output) = self.draw(Setting { traced: Some(&row), ..setting }, random);
         let tokens = if is_written { own } else { drawn };
         let history = match step.after.first() {

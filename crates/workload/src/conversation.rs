@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use ledger::{InputTokens, TaskKind};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::calibrate::length_for;
 use crate::filler::mix;
+use crate::history::add_turn;
 use crate::prompts::UNIQUE_WORDS;
 use crate::transcript::message;
-use crate::{Item, Plan, Prompt, PromptId, Replay, Traffic, Transcript, Turn, Verdict, text_of};
+use crate::{Answer, Item, Plan, Prompt, PromptId, Replay, Traffic, Transcript, Turn, text_of};
 
 impl Traffic {
     /// The dataset's row that a plan uses, if any.
@@ -55,60 +56,32 @@ impl Traffic {
         transcript
     }
 
-    /// Adds the answer to its parent's messages, and then a turn's question. A question that got no answer is
-    /// dropped, so that a failure cancels no later turn.
+    /// Adds the answer to its parent's messages, and then a turn's question.
     pub fn advance(
         &self,
         index: u64,
         plan: &Plan,
         turn: &Turn,
         mut transcript: Transcript,
-        answer: Option<String>,
+        answer: Option<Answer>,
     ) -> Transcript {
-        let (step, messages) = (turn.step as usize, &mut transcript.messages);
+        let step = turn.step as usize;
         let exchanges =
             self.item(plan).map(|item| self.classes[plan.class].exchanges(item)).unwrap_or_default();
-        // A recorded tool result answers the recorded call, whatever the server said, and must stay behind it.
-        let is_tool = |message: &Value| message["role"] == "tool";
-        let awaits_result = exchanges.get(step).is_some_and(|next| next.asked.first().is_some_and(is_tool));
-        let recorded = exchanges.get(step - 1).and_then(|exchange| exchange.answer);
-        match answer {
-            _ if awaits_result => messages.extend(recorded.cloned()),
-            None if messages.last().is_some_and(is_tool) => messages.push(message("assistant", "…".into())),
-            // Servers refuse an empty message, and a reply may be all reasoning.
-            Some(answer) if answer.is_empty() => messages.push(message("assistant", "…".into())),
-            Some(answer) => messages.push(message("assistant", answer)),
-            None => drop(messages.pop()),
-        }
-        match (exchanges.get(step), self.recorded(plan, turn)) {
-            (Some(exchange), _) => messages.extend_from_slice(exchange.asked),
+        let next = match (exchanges.get(step), self.recorded(plan, turn)) {
+            (Some(exchange), _) => exchange.asked,
             (_, Some(Prompt::Appended { messages: asked, .. })) if !asked.is_empty() => {
-                messages.extend_from_slice(self.messages(plan, asked))
+                self.messages(plan, asked)
             }
             _ => {
                 let length = self.part_length(turn.appended.unwrap_or(0)).max(1);
-                messages.push(message("user", self.prompts.named(&format!("turn {index} {step}"), length).0))
+                &[message("user", self.prompts.named(&format!("turn {index} {step}"), length).0)]
             }
-        }
+        };
+        let recorded = exchanges.get(step - 1).and_then(|exchange| exchange.answer);
+        add_turn(&mut transcript.messages, answer, recorded, next);
         transcript.hold_long_texts();
         Transcript { input_tokens: None, ..transcript }
-    }
-
-    /// Grades the answer to a session of one turn. `is_cancelled` is polled while a command runs.
-    pub fn grade(&self, index: u64, task: &str, answer: &str, is_cancelled: &dyn Fn() -> bool) -> Verdict {
-        let plan = self.plan(index);
-        let item = self.item(&plan);
-        let gate = self.classes[plan.class].gate.as_ref().ok_or("it has no gate")?;
-        if let Some(check) = item.and_then(|item| item.check.as_ref()) {
-            return Ok(check.grade(answer));
-        }
-        let transcript = self.transcript(index, &plan, &plan.turns[0]);
-        let messages = transcript.plain();
-        let case = json!({
-            "task_id": task, "row": plan.row, "prompt": text_of(&messages), "messages": messages,
-            "expected": item.map(|item| &item.expected), "answer": answer,
-        });
-        gate.command.as_ref().ok_or("it has no grader")?.grade(&case, gate.threshold, is_cancelled)
     }
 
     /// The parts of a recorded session's synthetic prompt: the name of each text in this pass, and its tokens.
@@ -145,7 +118,7 @@ impl Traffic {
         (f64::from(tokens) / self.calibration.map_or(1.0, |calibration| calibration.slope)).round() as u32
     }
 
-    fn recorded(&self, plan: &Plan, turn: &Turn) -> Option<&Prompt> {
+    pub(crate) fn recorded(&self, plan: &Plan, turn: &Turn) -> Option<&Prompt> {
         Some(&self.script(plan)?.steps[turn.step as usize].prompt)
     }
 

@@ -1,20 +1,24 @@
 //! The quality gate: whether an answer is right.
 
+mod calls;
 mod command;
 mod extract;
 mod math;
+mod requests;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use ledger::Grade;
+use ledger::{Grade, ToolCall};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+pub use self::calls::{CallCheck, Expected, ExpectedCall};
 pub use self::command::{Command, Verdict};
 use self::extract::{bare, chosen_letter, folded, has_phrase, last_number, unfenced, yes_or_no};
 pub use self::math::{final_answer, plain_number};
+use crate::{Answer, ToolCache};
 
 /// A JSON Schema must have one of these keywords, or any answer would fit it.
 const CONSTRAINTS: [&str; 11] =
@@ -29,6 +33,8 @@ pub struct Gate {
     pub threshold: f64,
     /// The share of requests that is graded.
     pub sample: f64,
+    /// Set if its grader is `tool-call`, which can grade every request of a session.
+    pub tools: Option<Arc<ToolCache>>,
 }
 
 /// A way to grade an answer.
@@ -45,6 +51,8 @@ pub enum GraderKind {
     Math,
     #[strum(serialize = "yes-no")]
     YesNo,
+    #[strum(serialize = "tool-call")]
+    ToolCall,
     Command,
 }
 
@@ -56,9 +64,11 @@ pub enum Check {
     /// Each number with how far off an answer may be.
     Number(Vec<(f64, f64)>),
     Choice(Vec<char>),
-    Schema(Arc<jsonschema::Validator>),
+    /// The flag is set if the schema is of a whole tool call, with its `name` and `arguments`.
+    Schema(Arc<jsonschema::Validator>, bool),
     Math(Vec<String>),
     YesNo(Vec<bool>),
+    ToolCall(Box<CallCheck>),
 }
 
 impl GraderKind {
@@ -80,10 +90,11 @@ impl FromStr for GraderKind {
             "jsonschema" | "schema" => Self::Schema,
             "math" => Self::Math,
             "yesno" | "boolean" => Self::YesNo,
+            "toolcall" | "toolcalls" | "tooluse" | "functioncall" => Self::ToolCall,
             "command" => Self::Command,
             _ => {
                 return Err(
-                    "use exact, contains, regex, number, choice, math, yes-no, json-schema or command".into(),
+                    "use exact, contains, regex, number, choice, math, yes-no, json-schema, tool-call or command".into(),
                 );
             }
         })
@@ -93,7 +104,8 @@ impl FromStr for GraderKind {
 impl Gate {
     /// The gate as the manifest records it, given the checks of its dataset's rows.
     pub(crate) fn record<'a>(&self, checks: impl Iterator<Item = &'a Check>) -> ledger::Gate {
-        let kinds: BTreeSet<_> = checks.map(Check::kind).collect();
+        let kinds: BTreeSet<_> =
+            checks.map(Check::kind).chain(self.tools.as_ref().map(|_| GraderKind::ToolCall)).collect();
         let command = self.command.as_ref().map(|command| format!("command {}", command.digest));
         let graders = kinds.into_iter().map(|kind| kind.name().to_owned()).chain(command).collect();
         ledger::Gate { graders, threshold: self.threshold, sample: self.sample }
@@ -101,7 +113,8 @@ impl Gate {
 }
 
 impl Check {
-    /// `None` for a command, which does its own checking. A tolerance is a number, or a share such as `1%`.
+    /// `None` for a command, which does its own checking, and for a [`CallCheck`], which needs the request. A tolerance
+    /// is a number, or a share such as `1%`.
     pub fn new(kind: GraderKind, expected: &Value, tolerance: Option<&str>) -> Result<Option<Self>, String> {
         fn each<T>(expected: &Value, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
             let all = match expected {
@@ -119,7 +132,7 @@ impl Check {
             all.iter().map(one).collect()
         }
         Ok(Some(match kind {
-            GraderKind::Command => return Ok(None),
+            GraderKind::Command | GraderKind::ToolCall => return Ok(None),
             GraderKind::Exact => Self::Exact(each(expected, |text| Ok(bare(text)))?),
             GraderKind::Contains => Self::Contains(each(expected, |text| Ok(folded(text)))?),
             GraderKind::Regex => Self::Regex(each(expected, |text| {
@@ -153,10 +166,12 @@ impl Check {
                         "it is not a JSON Schema, or is one that accepts any answer. Give it a `type`".into(),
                     );
                 }
-                let validator = jsonschema::validator_for(schema);
-                Self::Schema(Arc::new(validator.map_err(|error| {
+                let validator = jsonschema::validator_for(schema).map_err(|error| {
                     format!("it is not a self-contained JSON Schema ({:.200}). Correct it", error.to_string())
-                })?))
+                })?;
+                let is_of_call =
+                    ["name", "arguments"].iter().all(|&key| schema["properties"].get(key).is_some());
+                Self::Schema(Arc::new(validator), is_of_call)
             }
         }))
     }
@@ -164,7 +179,11 @@ impl Check {
     /// Everything that a grade depends on besides the expected answer as it was written, for a dataset's
     /// digest.
     pub fn terms(&self) -> String {
-        if let Self::Number(numbers) = self { format!("{numbers:?}") } else { self.kind().name().into() }
+        match self {
+            Self::Number(numbers) => format!("{numbers:?}"),
+            Self::ToolCall(check) => check.terms(),
+            _ => self.kind().name().into(),
+        }
     }
 
     /// The words in the shortest answer that passes. A word is at least a token.
@@ -180,13 +199,16 @@ impl Check {
             Self::Regex(_) => GraderKind::Regex,
             Self::Number(_) => GraderKind::Number,
             Self::Choice(_) => GraderKind::Choice,
-            Self::Schema(_) => GraderKind::Schema,
+            Self::Schema(..) => GraderKind::Schema,
+            Self::ToolCall(_) => GraderKind::ToolCall,
             Self::Math(_) => GraderKind::Math,
             Self::YesNo(_) => GraderKind::YesNo,
         }
     }
 
-    pub fn grade(&self, answer: &str) -> Grade {
+    /// A grader of text sees each tool call after the text, as its name and then its arguments.
+    pub fn grade(&self, Answer { text, calls }: &Answer) -> Grade {
+        let answer = &calls.iter().fold(text.clone(), |text, call| text + &call.name + &call.arguments);
         let passes = match self {
             Self::Exact(expected) => expected.contains(&bare(answer)),
             Self::Contains(expected) => expected.iter().any(|part| has_phrase(&folded(answer), part)),
@@ -199,12 +221,27 @@ impl Check {
             Self::Choice(letters) => chosen_letter(answer).is_some_and(|letter| letters.contains(&letter)),
             Self::Math(expected) => expected.iter().any(|expected| math::agrees(answer, expected)),
             Self::YesNo(expected) => yes_or_no(answer).is_some_and(|said| expected.contains(&said)),
-            Self::Schema(schema) => {
+            Self::Schema(schema, _) if calls.is_empty() => {
                 serde_json::from_str(unfenced(answer)).is_ok_and(|json| schema.is_valid(&json))
             }
+            Self::Schema(schema, is_of_call) => calls.iter().all(|call| fits(call, schema, *is_of_call)),
+            Self::ToolCall(check) => check
+                .fault(calls)
+                .inspect(|fault| log::debug!("an answer fails tool-call: {fault}"))
+                .is_none(),
         };
         if passes { Grade::Pass } else { Grade::Fail }
     }
+}
+
+fn fits(call: &ToolCall, schema: &jsonschema::Validator, is_of_call: bool) -> bool {
+    call.parsed().is_some_and(|arguments| {
+        schema.is_valid(&if is_of_call {
+            json!({"name": call.name, "arguments": arguments})
+        } else {
+            arguments
+        })
+    })
 }
 
 /// How far from `number` an answer may be.
@@ -220,16 +257,15 @@ fn leeway(number: f64, tolerance: &str) -> Result<f64, String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn assert_grades(kind: &str, expected: Value, tolerance: Option<&str>, right: &[&str], wrong: &[&str]) {
         let check = Check::new(kind.parse().unwrap(), &expected, tolerance).unwrap().unwrap();
         for (answers, grade) in [(right, Grade::Pass), (wrong, Grade::Fail), (&[""], Grade::Fail)] {
-            answers
-                .iter()
-                .for_each(|answer| assert_eq!(check.grade(answer), grade, "{kind} {expected}: {answer:?}"));
+            for &text in answers {
+                let answer = Answer { text: text.into(), calls: Vec::new() };
+                assert_eq!(check.grade(&answer), grade, "{kind} {expected}: {text:?}");
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use ledger::Nanos;
 use serde_json::{Map, Value};
 
 use crate::dataset::estimate;
-use crate::{Prefixes, PromptId, Tokenizer, text_of};
+use crate::{Prefixes, PromptId, Tokenizer, calls_in, text_of};
 
 /// The sessions of a trace or a preset.
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl Scripts {
 /// The tokens of a message's text, reasoning and tool arguments. They are estimated where there is no tokenizer.
 pub fn tokens_in(message: &Value, tokenizer: Option<&Tokenizer>) -> u32 {
     let content = text_of(std::slice::from_ref(message));
-    let calls = message["tool_calls"].as_array().into_iter().flatten();
+    let calls = calls_in(message).iter();
     let others = calls.map(|call| &call["function"]["arguments"]).chain([&message["reasoning_content"]]);
     let count = |text: &str| tokenizer.and_then(|it| it.count(text)).unwrap_or_else(|| estimate(text));
     others.filter_map(Value::as_str).map(count).fold(count(&content), u32::saturating_add)

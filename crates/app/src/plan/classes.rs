@@ -43,8 +43,9 @@ fn build(
     let has_command = command.is_some();
     let usual = spec.grader.or(has_command.then_some(GraderKind::Command));
     // Where no class has expected answers, the command grades whatever is sent.
-    let is_graded =
-        matches!(spec.source, PromptSource::Quality(_)) || has_command && !run.has_expected_answers();
+    let is_graded = matches!(spec.source, PromptSource::Quality(_))
+        || has_command && !run.has_expected_answers()
+        || run.grades_calls(spec);
     let source = match &spec.source {
         PromptSource::Synthetic | PromptSource::Agents => Source::Synthetic,
         PromptSource::Lengths(path) => Source::Paired(Arc::new(reader.lengths(path)?)),
@@ -80,6 +81,7 @@ fn build(
             command,
             threshold: run.grading.threshold,
             sample: run.grading.sample,
+            tools: (usual == Some(GraderKind::ToolCall)).then(Arc::default),
         }),
     })
 }
@@ -112,6 +114,14 @@ pub fn check_room(class: &Class) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Whether any of a class's answers is graded by its tool calls.
+pub fn grades_calls(class: &Class) -> bool {
+    let mut items = class.rows().into_iter().flat_map(|rows| &rows.dataset.items);
+    class.gate.as_ref().is_some_and(|gate| {
+        gate.tools.is_some() || items.any(|it| matches!(it.check, Some(Check::ToolCall(_))))
+    })
 }
 
 /// Refuses images, audio and the like that this API would not be sent, or not in its own form.

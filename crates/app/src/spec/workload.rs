@@ -102,7 +102,9 @@ impl WorkloadSpec {
             dry_run: options.switch("dry-run")?,
         };
         if spec.grading.command.is_none() {
-            if !spec.has_expected_answers() && (names_grader || spec.grading.sample < 1.0) {
+            let is_graded =
+                spec.has_expected_answers() || spec.classes.iter().any(|class| spec.grades_calls(class));
+            if !is_graded && (names_grader || spec.grading.sample < 1.0) {
                 let flag = if names_grader { "--grader" } else { "--quality-sample" };
                 refuse!(
                     "{flag} has nothing to grade. Give the questions and their answers as --quality FILE"
@@ -117,6 +119,16 @@ impl WorkloadSpec {
 
     pub(crate) fn has_expected_answers(&self) -> bool {
         self.classes.iter().any(|class| matches!(class.source, PromptSource::Quality(_)))
+    }
+
+    /// Whether a class is graded by its requests' own tools, which needs no file of expected answers.
+    pub(crate) fn grades_calls(&self, class: &ClassSpec) -> bool {
+        let has_messages = match class.source {
+            PromptSource::Dataset(_) => true,
+            PromptSource::Synthetic => matches!(self.load.pattern, PatternSpec::Replay { .. }),
+            _ => false,
+        };
+        has_messages && class.grader == Some(GraderKind::ToolCall) && !self.has_expected_answers()
     }
 
     /// The attainment to aim for where none is given. An SLO of only percentiles asks for no more than they imply.

@@ -81,7 +81,8 @@ fn prompts() -> Vec<Arg> {
         /// set of 50
         option("quality", "FILE");
         /// How to grade the rows that name no grader: exact, contains, regex, number, choice, math, yes-no,
-        /// json-schema or command [default: by the form of the expected answer, and usually exact]
+        /// json-schema, tool-call or command. tool-call also grades a --dataset or a --trace, by each request's own
+        /// tools [default: by the form of the expected answer, and usually exact]
         option("grader", "KIND");
         /// Send a dataset's rows in the file's order [default: shuffled by --seed]
         switch("in-order");

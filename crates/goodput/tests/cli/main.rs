@@ -36,6 +36,7 @@ mod stored;
 mod studies;
 mod surface;
 mod tls;
+mod tool_calls;
 mod traffic;
 mod traps;
 mod waiting;

@@ -1,9 +1,10 @@
 //! A row's expected answer, in any of the published forms, as a check.
 
 use serde_json::Value;
-use workload::{Check, GraderKind, Item, final_answer, plain_number, text_of};
+use workload::{Check, GraderKind, Item, ToolCache, final_answer, plain_number, text_of};
 
 use super::choices::Choices;
+use super::expected_calls;
 use super::parts::surround;
 use super::record::{Record, Result, unpacked};
 use crate::json;
@@ -47,6 +48,7 @@ impl Answer {
     /// A column that is named for a grader chooses that grader, and holds the answer.
     pub fn take(
         record: &mut Record,
+        item: &Item,
         choices: Option<Choices>,
         is_problem: bool,
         grading: Grading,
@@ -60,11 +62,21 @@ impl Answer {
         let column =
             record.take_first(&["exact", "contains", "regex", "schema"][..3 + usize::from(is_schema)]);
         let implied = column.as_ref().and_then(|(field, _)| field.parse().ok());
+        let has_answer = column.is_some()
+            || ["expected", "response", "solution"].iter().any(|it| record.get(it).is_some());
+        let may_be_calls = !has_answer || grading.usual == Some(GraderKind::ToolCall);
+        let calls = record.take_others(|name| may_be_calls && expected_calls::is_column(name)).pop();
+        let has_tools = item.fields.contains_key("tools");
+        let is_of_calls = calls.is_some()
+            || record.get("expected").is_some_and(|it| expected_calls::are_calls(it, has_tools))
+            || !has_answer && has_tools;
+        let usual = grading.usual.or(is_of_calls.then_some(GraderKind::ToolCall));
+        let column = calls.map(|(_, calls)| ("tool_calls", calls)).or(column);
         let grader = match record.take_text("grader") {
             Some(name) => {
                 Some(name.parse().map_err(|advice| format!("there is no grader `{name:.60}`; {advice}"))?)
             }
-            None => implied.or(choices.as_ref().map(|_| GraderKind::Choice)).or(grading.usual),
+            None => implied.or(choices.as_ref().map(|_| GraderKind::Choice)).or(usual),
         };
         let marked = choices.as_ref().filter(|it| !it.right.is_empty()).map(|it| match grader {
             Some(GraderKind::Choice) => it.right.iter().map(|&at| letter(at)).collect(),
@@ -76,7 +88,14 @@ impl Answer {
             (_, Some(GraderKind::Command)) if !grading.has_command => {
                 return Err("it is to be graded by a command. Give --grader-command".into());
             }
-            (None, Some(GraderKind::Command)) => Value::Null,
+            (None, Some(GraderKind::Command | GraderKind::ToolCall)) => Value::Null,
+            (Some(cell), Some(GraderKind::ToolCall)) => {
+                if cell == "" {
+                    Value::Null
+                } else {
+                    unpacked(cell)
+                }
+            }
             (None, _) => {
                 return Err("it has no expected answer. Add `expected`, or name its column with --map expected=COLUMN".into());
             }
@@ -100,7 +119,7 @@ impl Answer {
     }
 
     /// Sets an item's check, and adds to its prompt what that needs the model to know.
-    pub fn settle(self, item: &mut Item, numbering: Numbering) -> Result<()> {
+    pub fn settle(self, item: &mut Item, numbering: Numbering, tools: &ToolCache) -> Result<()> {
         if let Some(text) = self.expected.as_str().map(str::trim).filter(|text| NO_VALUES.contains(text)) {
             return Err(format!(
                 "its expected answer is `{text}`, which looks like a placeholder for a missing value. \
@@ -108,6 +127,11 @@ impl Answer {
             ));
         }
         let kind = self.grader.unwrap_or_else(|| self.likeliest_grader());
+        if kind == GraderKind::ToolCall {
+            let check = expected_calls::check(item, &self.expected, self.tolerance.as_deref(), tools)?;
+            (item.check, item.expected) = (Some(Check::ToolCall(check.into())), self.expected);
+            return Ok(());
+        }
         let wanted = match (kind, &self.choices) {
             (GraderKind::Command | GraderKind::Schema | GraderKind::Regex, _) => self.expected.clone(),
             (GraderKind::Choice, Some(choices)) => each(&self.expected, |it| option(it, choices, numbering))?,

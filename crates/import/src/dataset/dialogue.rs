@@ -1,13 +1,12 @@
 //! A row's messages, from any of the published shapes, as the chat API takes them.
 
-use std::collections::VecDeque;
-
 use ledger::Nanos;
 use serde_json::{Value, json};
-use workload::Cue;
+use wire::FOR_ANTHROPIC;
+use workload::{Cue, calls_in};
 
-use super::parts;
 use super::record::{Entry, Result, is_name_of, limit, unpacked};
+use super::{parts, tool_use};
 use crate::columns::is_among;
 use crate::table::{Object, look_up, simplified};
 use crate::{Options, json};
@@ -44,14 +43,12 @@ pub(crate) struct Dialogue<'a> {
     pub messages: Vec<(Value, Cue)>,
     /// The keys of its messages that were not used.
     pub leftovers: Vec<Entry>,
-    /// The ids of the tool calls that have no result yet.
-    open_calls: VecDeque<Value>,
     options: &'a Options,
 }
 
 impl<'a> Dialogue<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { messages: Vec::new(), leftovers: Vec::new(), open_calls: VecDeque::new(), options }
+        Self { messages: Vec::new(), leftovers: Vec::new(), options }
     }
 
     pub fn say(&mut self, role: &str, content: Value) {
@@ -82,7 +79,14 @@ impl<'a> Dialogue<'a> {
 
     /// Adds one message. With `is_turn` it is a question, and an answer follows it.
     pub fn add(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
-        fields.retain(|key, value| !value.is_null() && !self.options.ignores(key));
+        fields.retain(|key, _| !self.options.ignores(key));
+        tool_use::in_chat_form(fields)?
+            .into_iter()
+            .try_for_each(|fields| self.add_one(fields, has_turns, is_turn))
+    }
+
+    fn add_one(&mut self, mut fields: Object, has_turns: bool, is_turn: bool) -> Result<()> {
+        fields.retain(|_, value| !value.is_null());
         let named = take(&mut fields, &["role", "from", "speaker"]).or_else(|| {
             let key = fields.iter().find(|(key, value)| names_role(key, value))?.0.clone();
             fields.remove(&key)
@@ -101,15 +105,14 @@ impl<'a> Dialogue<'a> {
         }
         let cue = take_cue(&mut fields)?;
         let mut message = json!({"role": role, "content": null});
-        if let Some(name) = fields.remove("name") {
-            message["name"] = name;
+        for (key, value) in ["name", FOR_ANTHROPIC].iter().filter_map(|&key| fields.remove_entry(key)) {
+            message[key] = value;
         }
         // It says how much the message counts in fine-tuning.
         fields.remove("weight");
         let calls = match role {
-            CALL => content.take(),
-            "assistant" => take(&mut fields, &["tool_calls", "function_call"])
-                .or_else(|| parts::take_calls(&mut content)),
+            CALL | "assistant" if fields.contains_key("tool_calls") => fields.remove("tool_calls"),
+            CALL => Some(tool_use::calls(content.take().unwrap_or_default())?.into()),
             _ => None,
         };
         if role == "tool" {
@@ -117,7 +120,10 @@ impl<'a> Dialogue<'a> {
         } else {
             message["content"] = parts::content(content.unwrap_or_default())?;
             if role == CALL || role == "assistant" {
-                self.add_calls(&mut message, calls)?;
+                message["role"] = "assistant".into();
+                if let Some(calls) = calls.filter(|calls| !calls[0].is_null()) {
+                    message["tool_calls"] = calls;
+                }
             } else if !message["content"].is_string() && !message["content"].is_array() {
                 return Err("has no content. Give it text".into());
             }
@@ -135,44 +141,7 @@ impl<'a> Dialogue<'a> {
         Ok(())
     }
 
-    /// Gives each call the id, type and arguments in a string that the API requires.
-    fn add_calls(&mut self, message: &mut Value, calls: Option<Value>) -> Result<()> {
-        message["role"] = "assistant".into();
-        let calls = match calls.map(unpacked) {
-            Some(Value::Array(calls)) => calls,
-            one => Vec::from_iter(one),
-        };
-        self.open_calls.clear();
-        let mut all = Vec::new();
-        for mut call in calls.into_iter().map(unpacked) {
-            if call["name"].is_string() {
-                let arguments = call.get("arguments").or(call.get("parameters"));
-                call = json!({"id": call["id"], "function": {"name": call["name"], "arguments": arguments}});
-            }
-            if call["function"]["name"].is_string() {
-                call["type"] = "function".into();
-                let arguments = json::text(&call["function"]["arguments"]).unwrap_or("{}".into());
-                call["function"]["arguments"] = arguments.into();
-            } else if !call["type"].is_string() {
-                return Err(
-                    r#"calls a tool in an unknown form. Write it as in {"name": "f", "arguments": {}}"#
-                        .into(),
-                );
-            }
-            if call["id"].is_null() {
-                // Mistral's templates take nine letters and digits, and nothing else.
-                call["id"] = format!("c{:05}{:03}", self.messages.len(), all.len()).into();
-            }
-            self.open_calls.push_back(call["id"].clone());
-            all.push(call);
-        }
-        if !all.is_empty() {
-            message["tool_calls"] = all.into();
-        }
-        Ok(())
-    }
-
-    /// Adds a message for each result. One that answers no call becomes the user's, since the API would refuse it.
+    /// Adds a message for each result. ShareGPT lists those of parallel calls in one text.
     fn add_results(
         &mut self,
         message: Value,
@@ -180,11 +149,13 @@ impl<'a> Dialogue<'a> {
         fields: &mut Object,
         cue: Cue,
     ) -> Result<()> {
+        let replies = self.messages.iter().rev().take_while(|(message, _)| message["role"] == "assistant");
+        let calls: usize = replies.map(|(reply, _)| calls_in(reply).len()).sum();
         let results = match (fields.remove("tool_results").map(unpacked), content) {
             (Some(Value::Array(results)), _) => results,
             (_, Some(content)) => match (unpacked(content.clone()), fields.remove("tool_call_id")) {
                 (Value::Array(each), None)
-                    if content.is_string() && each.len() > 1 && each.len() == self.open_calls.len() =>
+                    if content.is_string() && each.len() > 1 && each.len() == calls =>
                 {
                     each.iter().map(|result| json!({"content": json::text(result)})).collect()
                 }
@@ -198,13 +169,8 @@ impl<'a> Dialogue<'a> {
                 list if list[0]["type"].is_string() => parts::content(list.clone())?,
                 other => json::text(other).unwrap_or_default().into(),
             };
-            let given = Some(result["tool_call_id"].clone()).filter(|id| !id.is_null());
-            match given.or_else(|| self.open_calls.front().cloned()) {
-                Some(id) => {
-                    self.open_calls.retain(|open| *open != id);
-                    message["tool_call_id"] = id;
-                }
-                None => message["role"] = "user".into(),
+            if let Some(id) = json::text(&result["tool_call_id"]) {
+                message["tool_call_id"] = id.into();
             }
             self.messages.push((message, cue));
         }

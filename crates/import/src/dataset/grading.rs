@@ -2,7 +2,7 @@
 //! whether a right answer could pass.
 
 use ledger::Caveat;
-use workload::{Check, GraderKind, Item, plain_number, text_of};
+use workload::{Check, GraderKind, Item, ToolCache, plain_number, text_of};
 
 use super::answers::{Answer, Grading, Numbering, has_word, spans};
 use super::choices::Choices;
@@ -39,17 +39,19 @@ impl Reader {
         let are_classes = are_all(|answer, text| answer.is_label && matches!(text.as_bytes(), [b'0'..=b'9']));
 
         let (mut items, mut unanswered, mut doubted) = (Vec::new(), Vec::new(), Vec::new());
-        let mut is_chosen = grading.usual.is_some();
+        let (mut is_chosen, tools) = (grading.usual.is_some(), ToolCache::default());
         for Draft { mut item, answer } in drafts {
             let Some(answer) = answer else { continue };
             if spans(&answer.expected).is_some_and(|all| all[0].is_null())
-                && answer.grader != Some(GraderKind::Command)
+                && !matches!(answer.grader, Some(GraderKind::Command | GraderKind::ToolCall))
             {
                 unanswered.push(item.row);
                 continue;
             }
             is_chosen |= answer.grader.is_some();
-            answer.settle(&mut item, numbering).map_err(|problem| input.row_error(item.row, problem))?;
+            answer
+                .settle(&mut item, numbering, &tools)
+                .map_err(|problem| input.row_error(item.row, problem))?;
             doubted.extend(obstacle(&item, are_letters, are_classes).map(|obstacle| (item.row, obstacle)));
             items.push(item);
         }

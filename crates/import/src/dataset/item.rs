@@ -1,14 +1,14 @@
 //! One row of a dataset as a request: its messages, its limit and its further fields.
 
 use serde_json::{Value, json};
-use workload::{Cue, Item, text_of};
+use workload::{Cue, Item, pair_calls, text_of};
 
 use super::answers::{Answer, Grading};
 use super::choices::Choices;
 use super::dialogue::{Dialogue, role_named};
 use super::leftovers::Leftovers;
-use super::parts;
 use super::record::{ADVICE, Record, Result, limit, unpacked};
+use super::{parts, tool_fields};
 use crate::table::{is_blank, simplified};
 use crate::{Options, json};
 
@@ -81,7 +81,7 @@ pub(super) fn draft(
         messages.push((json!({"role": "assistant", "content": response}), Cue::default()));
     }
 
-    let (messages, mut cues): (Vec<_>, Vec<_>) = messages.into_iter().unzip();
+    let (messages, mut cues): (Vec<_>, Vec<_>) = pair_calls(messages).into_iter().unzip();
     if cues.iter().all(|cue| *cue == Cue::default()) {
         cues = Vec::new();
     }
@@ -91,7 +91,7 @@ pub(super) fn draft(
     let fields = std::mem::take(&mut record.body);
     let item = Item { row: record.row, messages, cues, is_dialogue, limit, fields, ..Item::default() };
     let answer =
-        grading.map(|grading| Answer::take(&mut record, choices, is_problem, grading)).transpose()?;
+        grading.map(|grading| Answer::take(&mut record, &item, choices, is_problem, grading)).transpose()?;
     if record.get("role").and_then(role_named) == Some("user") {
         record.take("role");
     }
@@ -184,8 +184,7 @@ fn pass_on(record: &mut Record) -> Result<()> {
     for (column, value) in record.take_others(is_passed_on) {
         let Some(field) = passed_on_as(&column) else { continue };
         let value = match (field, value.as_str()) {
-            ("tools", _) => parts::tools(value)?,
-            ("stop" | "tool_choice" | "reasoning_effort", _) => Some(unpacked(value)),
+            ("tools" | "stop" | "tool_choice" | "reasoning_effort", _) => Some(unpacked(value)),
             (_, Some(text)) if is_blank(text.trim()) => None,
             (_, Some(text)) => {
                 let scalar = serde_json::from_str(&text.trim().to_lowercase().replace(',', ".")).ok();
@@ -197,5 +196,5 @@ fn pass_on(record: &mut Record) -> Result<()> {
         };
         record.body.extend(value.map(|value| (field.into(), value)));
     }
-    Ok(())
+    tool_fields::in_chat_form(&mut record.body)
 }

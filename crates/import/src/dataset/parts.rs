@@ -1,4 +1,4 @@
-//! The content of a message and the tools of a request, in the chat API's form.
+//! The content of a message, in the chat API's form.
 
 use serde_json::{Value, json};
 
@@ -49,17 +49,6 @@ fn part(value: Value) -> Result<Value> {
         }
         _ => Ok(fields.into()),
     }
-}
-
-/// Takes the tool calls out of a content that has them among its parts, as LLaMA-Factory's does.
-pub(super) fn take_calls(content: &mut Option<Value>) -> Option<Value> {
-    let parts = content.as_mut()?.as_array_mut()?;
-    let calls = parts.extract_if(.., |part| part["type"] == "tool_call" && !part["value"].is_null());
-    let calls: Vec<_> = calls.map(|mut part| part["value"].take()).collect();
-    if parts.is_empty() {
-        *content = None;
-    }
-    Some(calls.into())
 }
 
 fn text_part(text: String) -> Value {
@@ -118,23 +107,4 @@ pub(super) fn surround(message: &mut Value, before: &str, after: &str) {
         }
         _ => {}
     }
-}
-
-/// A row's tools, which may be JSON in a string, and may be bare functions. `None` if there are none.
-pub(crate) fn tools(value: Value) -> Result<Option<Value>> {
-    let wrapped = |tool: Value| match unpacked(tool) {
-        tool if !tool.is_object() => None,
-        tool if tool["type"].is_null() && tool["input_schema"].is_null() && tool["name"].is_string() => {
-            Some(json!({"type": "function", "function": tool}))
-        }
-        tool => Some(tool),
-    };
-    let tools: Option<Vec<_>> = match unpacked(value) {
-        Value::Array(tools) => tools.into_iter().map(wrapped).collect(),
-        Value::String(text) if text.trim().is_empty() => Some(Vec::new()),
-        one => wrapped(one).map(|tool| vec![tool]),
-    };
-    let tools = tools
-        .ok_or("its tools are not a JSON list of functions. Correct them, or give --map ignore=tools")?;
-    Ok((!tools.is_empty()).then(|| tools.into()))
 }

@@ -97,6 +97,11 @@ impl Record {
             let inner = std::mem::take(question);
             object.extend(inner.into_iter().chain([("question".into(), stem)]));
         }
+        // Gemini's name for the messages, which in other files is that of a passage.
+        if object.get("contents").is_some_and(|contents| contents[0]["parts"].is_array()) {
+            let contents = object.remove("contents").unwrap_or_default();
+            object.entry("messages").or_insert(contents);
+        }
         let filled = object.into_iter().filter(|(_, value)| !value.is_null());
         let mut free: Vec<_> = filled.map(|entry| (simplified(&entry.0), entry)).collect();
         let mut take = |name: &str| Some(free.remove(free.iter().position(|(key, _)| key == name)?).1);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use ledger::Nanos;
 use serde_json::{Value, json};
-use workload::{Prompt, Script, Step, TraceRow, Wait, tokens_in};
+use workload::{Cue, Prompt, Script, Step, TraceRow, Wait, pair_calls, tokens_in};
 
 use super::corpus::{Corpus, records};
 use super::{LONGEST_DELAY, MAX_TOKENS, table};
-use crate::dataset::{Dialogue, limit, passed_on_as, tools};
+use crate::dataset::{Dialogue, limit, passed_on_as, tool_fields, tool_use};
 use crate::json::{self, Record};
 use crate::number::Unit;
 use crate::requests::epoch_unit;
@@ -101,7 +101,17 @@ impl<'a> Transcript<'a> {
 }
 
 fn is_result(message: &Value) -> bool {
-    message["role"] == "tool" || message["content"][0]["type"] == "tool_result"
+    message["role"] == "tool"
+}
+
+/// What the row of a message says besides.
+#[derive(Clone)]
+struct Source {
+    row: u64,
+    cue: Cue,
+    /// It is the user's or a tool's, so a request follows.
+    asks: bool,
+    fields: Arc<Object>,
 }
 
 /// MLPerf's layout. Each user's or tool's row is a request, whose history holds the recorded replies.
@@ -113,6 +123,7 @@ fn read_messages(reader: &Reader, input: &Input, corpus: &mut Corpus) -> Result<
         if let Some(system) = rows.iter().find_map(|(.., object)| json::text(object.get("system")?)) {
             transcript.push(json!({"role": "system", "content": system}));
         }
+        let mut recorded: Vec<(Value, Source)> = Vec::new();
         for (_, row, mut object) in rows {
             let refuse = |problem: String| input.row_error(row, problem);
             take_fields(&mut object, &mut fields).map_err(refuse)?;
@@ -121,46 +132,50 @@ fn read_messages(reader: &Reader, input: &Input, corpus: &mut Corpus) -> Result<
             let before = dialogue.messages.len();
             dialogue.add(object, false, false).map_err(|problem| refuse(format!("its message {problem}")))?;
             let added = &dialogue.messages[before..];
-            let Some((first, cue)) = added.first() else {
+            if is_tool && added.is_empty() {
                 return Err(refuse("its `tool_results` are empty. Add a result, or remove the row".into()));
-            };
-            let follows_call = transcript
-                .script
-                .messages
-                .last()
-                .is_some_and(|it| it["tool_calls"].is_array() || is_result(it));
-            if is_tool && !follows_call {
+            }
+            if is_tool && !recorded.last().is_some_and(|(it, _)| it["tool_calls"].is_array() || is_result(it))
+            {
                 return Err(refuse("it is a tool's result, and no call comes before it. Add the assistant's row with its `tool_calls`".into()));
             }
-            let start = transcript.end();
-            for (message, _) in added {
-                let mut message = message.clone();
+            for (mut message, cue) in added.iter().cloned() {
                 if let Some(reasoning) = &reasoning {
                     message["reasoning_content"] = reasoning.clone();
                 }
-                transcript.push(message);
-            }
-            let (end, previous) =
-                (transcript.end(), transcript.script.steps.last().map_or(0, |step| step.input));
-            if first["role"] == "user" || first["role"] == "tool" {
-                let prompt = Prompt::Recorded { messages: 0..end, fields: fields.clone() };
-                let wait = Wait::AfterReply(cue.delay.unwrap_or_default());
-                transcript.ask(
-                    row,
-                    wait,
-                    prompt,
-                    [transcript.tokens(0..end).max(previous), previous],
-                    cue.limit,
-                );
-            } else if first["role"] == "assistant" {
-                let length = transcript.tokens(start..end).max(1);
-                transcript.script.steps.last_mut().map(|step| step.output.get_or_insert(length));
+                let asks = message["role"] == "user" || is_result(&message);
+                recorded.push((message, Source { row, cue, asks, fields: fields.clone() }));
             }
         }
+        add_messages(&mut transcript, pair_calls(recorded));
         corpus.account(reader, dialogue.leftovers.iter().map(|(key, value)| (key, value)), "turn system");
         corpus.add(input, transcript.script)?;
     }
     Ok(())
+}
+
+/// Adds a request for each row that asks. The results of parallel calls go in one, after all their rows' delays.
+fn add_messages(transcript: &mut Transcript, messages: Vec<(Value, Source)>) {
+    let (mut rest, mut delay) = (messages.into_iter().peekable(), Nanos::ZERO);
+    while let Some((message, Source { row, cue, asks, fields })) = rest.next() {
+        let is_reply = message["role"] == "assistant";
+        transcript.push(message);
+        let end = transcript.end();
+        if is_reply {
+            let length = transcript.tokens(end - 1..end).max(1);
+            transcript.script.steps.last_mut().map(|step| step.output.get_or_insert(length));
+        }
+        if !asks || rest.peek().is_some_and(|(_, next)| next.row == row) {
+            continue;
+        }
+        delay = (delay + cue.delay.unwrap_or_default()).min(LONGEST_DELAY);
+        if !rest.peek().is_some_and(|(next, _)| is_result(next)) {
+            let previous = transcript.script.steps.last().map_or(0, |step| step.input);
+            let (prompt, input) = (Prompt::Recorded { messages: 0..end, fields }, transcript.tokens(0..end));
+            let wait = Wait::AfterReply(std::mem::take(&mut delay));
+            transcript.ask(row, wait, prompt, [input.max(previous), previous], cue.limit);
+        }
+    }
 }
 
 /// Puts a conversation's messages in the order of their `turn`, and refuses a gap in it.
@@ -190,10 +205,11 @@ fn take_fields(object: &mut Object, fields: &mut Arc<Object>) -> Result<(), Stri
     let passed: Vec<_> = object.keys().filter_map(|key| Some((key.clone(), passed_on_as(key)?))).collect();
     for (key, field) in passed {
         let value = object.remove(&key).unwrap_or_default();
-        if let Some(value) = if field == "tools" { tools(value)? } else { Some(value) }
+        if let Some(value) = if field == "tools" { tool_fields::tools(value)? } else { Some(value) }
             && fields.get(field) != Some(&value)
         {
             Arc::make_mut(fields).insert(field.into(), value);
+            tool_fields::in_chat_form(Arc::make_mut(fields))?;
         }
     }
     Ok(())
@@ -254,6 +270,7 @@ fn add_request(transcript: &mut Transcript, record: Record, wait: Wait) -> Resul
     if !record.get("tools").is_null() {
         fields.insert("tools".into(), record.get("tools").clone());
     }
+    tool_fields::in_chat_form(&mut fields).map_err(|it| refuse(&it))?;
     let bare = fields.remove("prompt").map(|text| json!([{"role": "user", "content": text}]));
     let written = fields.remove("messages").or(bare).unwrap_or_else(|| record.get("messages").clone());
     let previous = transcript.script.steps.last().cloned();
@@ -284,7 +301,7 @@ fn add_request(transcript: &mut Transcript, record: Record, wait: Wait) -> Resul
         transcript.ask(row, wait, prompt, [held.saturating_add(reply).saturating_add(tokens), held], output);
         return Ok(());
     }
-    let written = json::list(&written);
+    let written = &tool_use::history(json::list(&written)).map_err(|it| refuse(&it))?;
     if written.is_empty() || !written.iter().all(|message| message["role"].is_string()) {
         return Err(refuse(
             r#"its messages are not a list of messages. Write them as in [{"role": "user", "content": "Hello"}]"#,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, finish_reason, text};
+use super::chunk::{CallPart, Chunk, finish_reason, index, raw, text};
 use super::usage::Usage;
 
 /// The kinds of delta that are read, or that hold no output.
@@ -31,11 +31,21 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         unknown: is_unknown.then(|| format!("delta[type={delta_kind:.60}]")),
         ..Chunk::default()
     };
-    for block in event.delta.iter().chain(&event.content_block).chain(&event.content) {
+    let streamed = event.delta.iter().chain(&event.content_block).map(|block| (index(event.index), block));
+    for (index, block) in streamed.chain((0..).map(Some).zip(&event.content)) {
         chunk.add_answer(text(block.text));
         chunk.reasoning = chunk.reasoning.max(text(block.thinking));
-        chunk.tool_name = chunk.tool_name.max(text(block.name));
-        chunk.tool_arguments = text(block.partial_json);
+        if block.name.is_some() || block.partial_json.is_some() {
+            chunk.add_call(CallPart {
+                index,
+                id: text(block.id),
+                name: text(block.name),
+                arguments: text(block.partial_json),
+                whole: raw(block.input),
+                is_other_kind: text(block.kind).ends_with("_tool_use"),
+                ..CallPart::default()
+            });
+        }
         chunk.withholds_reasoning |= matches!(text(block.kind), "signature_delta" | "redacted_thinking");
     }
     Ok(chunk)
@@ -45,6 +55,7 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
 struct Event<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<&'a RawValue>,
+    index: Option<&'a RawValue>,
     delta: Option<Block<'a>>,
     content_block: Option<Block<'a>>,
     #[serde(default)]
@@ -67,7 +78,9 @@ struct Block<'a> {
     kind: Option<&'a RawValue>,
     text: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
+    id: Option<&'a RawValue>,
     name: Option<&'a RawValue>,
+    input: Option<&'a RawValue>,
     partial_json: Option<&'a RawValue>,
     stop_reason: Option<&'a RawValue>,
 }

@@ -13,8 +13,7 @@ const NOT_YET: [&str; 5] = ["null", "none", "nil", "false", "not_finished"];
 pub(crate) struct Chunk<'a> {
     pub answer: &'a str,
     pub reasoning: &'a str,
-    pub tool_name: &'a str,
-    pub tool_arguments: &'a str,
+    pub call: CallPart<'a>,
     pub finish_reason: &'a str,
     /// The counts, and the JSON that gave them.
     pub usage: Option<(Usage, &'a str)>,
@@ -29,13 +28,54 @@ pub(crate) struct Chunk<'a> {
     pub token_ids: Option<u32>,
     /// The answer's parts after the first.
     pub later_answers: Vec<&'a str>,
+    /// The parts of tool calls after the first.
+    pub later_calls: Vec<CallPart<'a>>,
     /// A field or a kind of part that is not understood, and that may hold output.
     pub unknown: Option<String>,
 }
 
+/// What one event says of one tool call. Text is still JSON-escaped, and empty when absent.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CallPart<'a> {
+    /// Which of the reply's calls, blocks or items it is.
+    pub index: Option<u32>,
+    pub id: &'a str,
+    pub name: &'a str,
+    /// The next fragment of the arguments.
+    pub arguments: &'a str,
+    /// The JSON of all the arguments, as an object or a string. It counts only for a call that has no fragments.
+    pub whole: &'a str,
+    /// The JSON of its `extra_content`.
+    pub extra: &'a str,
+    /// The server runs the tool itself, or the tool takes free text.
+    pub is_other_kind: bool,
+    /// It repeats what earlier events have said, so it is no token.
+    pub is_recap: bool,
+}
+
+impl CallPart<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.id.is_empty() && self.arguments.is_empty() && self.has_only_arguments()
+    }
+
+    /// It adds nothing to its call but a fragment, and perhaps says which call that is.
+    pub fn has_only_arguments(&self) -> bool {
+        self.name.is_empty() && self.whole.is_empty() && self.extra.is_empty()
+    }
+}
+
 impl<'a> Chunk<'a> {
     pub fn texts(&self) -> [&'a str; 4] {
-        [self.reasoning, self.answer, self.tool_name, self.tool_arguments]
+        let call = if self.call.is_recap { &CallPart::default() } else { &self.call };
+        [self.reasoning, self.answer, call.name, call.arguments]
+    }
+
+    pub fn add_call(&mut self, call: CallPart<'a>) {
+        if self.call.is_empty() {
+            self.call = call;
+        } else if !call.is_empty() {
+            self.later_calls.push(call);
+        }
     }
 
     pub fn has_token(&self) -> bool {
@@ -59,6 +99,16 @@ pub(super) fn text(value: Option<&RawValue>) -> &str {
     value.and_then(|value| value.get().strip_prefix('"')?.strip_suffix('"')).unwrap_or_default()
 }
 
+/// A value's JSON, or an empty text if there is none.
+pub(super) fn raw(value: Option<&RawValue>) -> &str {
+    value.map_or("", RawValue::get)
+}
+
+/// An index, which some servers write as a string.
+pub(super) fn index(value: Option<&RawValue>) -> Option<u32> {
+    value?.get().trim_matches('"').parse().ok()
+}
+
 /// A finish reason, or an empty text if there is none yet. An object gives its `type`, and a number its digits.
 pub(super) fn finish_reason(value: Option<&RawValue>) -> &str {
     #[derive(serde::Deserialize)]
@@ -66,7 +116,7 @@ pub(super) fn finish_reason(value: Option<&RawValue>) -> &str {
         #[serde(borrow, rename = "type")]
         kind: Option<&'a RawValue>,
     }
-    let reason = match value.map_or("", RawValue::get) {
+    let reason = match raw(value) {
         json if json.starts_with('{') => serde_json::from_str(json).map_or("", |it: Typed| text(it.kind)),
         json => json.trim_matches('"').trim(),
     };

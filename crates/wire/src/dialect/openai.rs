@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, finish_reason, key_with_text, text};
+use super::chunk::{CallPart, Chunk, finish_reason, index, key_with_text, raw, text};
 use super::usage::Usage;
 
 /// The fields of a delta that are read, or that hold no output.
@@ -37,8 +37,6 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let choice = body.choices.and_then(|first| first.0).unwrap_or_default();
     let has_delta = choice.delta.is_some();
     let delta = choice.delta.or(choice.message).unwrap_or_default();
-    let call = delta.tool_calls.and_then(|first| first.0).and_then(|call| call.function);
-    let call = call.or_else(|| serde_json::from_str(delta.function_call?.get()).ok()).unwrap_or_default();
     let usage = body.usage.or(choice.usage).or(body.x_groq.and_then(|groq| groq.usage));
     let read_usage = |json| Usage::of_openai(json, text(body.model).contains("gemini"));
     // OpenRouter passes on the provider's own reason beside the one that it has mapped it to.
@@ -53,14 +51,22 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
             delta.reasoning_text,
             delta.thinking,
         ]),
-        tool_name: text(call.name),
-        tool_arguments: text(call.arguments),
         finish_reason: native.unwrap_or(finish_reason(choice.finish_reason)),
         usage: usage.map(read_usage).transpose()?.zip(usage.map(RawValue::get)),
         is_error: body.error.or(choice.error).is_some() || text(body.object) == "error",
         ..Chunk::default()
     };
     chunk.add_refusal(text(delta.refusal));
+    if let Some(calls) = delta.tool_calls {
+        add_calls(&mut chunk, calls)?;
+    }
+    if chunk.call.is_empty()
+        && let Some(function) = delta.function_call.and_then(|json| serde_json::from_str(json.get()).ok())
+    {
+        // The older field has room for one call.
+        chunk
+            .add_call(CallPart { index: Some(0), ..call_part(ToolCall { function, ..ToolCall::default() }) });
+    }
     for part in parts(delta.content).into_iter().chain(parts(delta.reasoning_details)) {
         add_part(&mut chunk, &part);
     }
@@ -69,6 +75,46 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         chunk.unknown = unknown_in_delta(json);
     }
     Ok(chunk)
+}
+
+/// Reads a delta's `tool_calls` with no list of its own, which would cost an allocation for every token.
+fn add_calls<'a>(chunk: &mut Chunk<'a>, calls: &'a RawValue) -> serde_json::Result<()> {
+    struct Calls<'a, 'b>(&'b mut Chunk<'a>);
+
+    impl<'a> Visitor<'a> for Calls<'a, '_> {
+        type Value = ();
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("an array")
+        }
+
+        fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
+            while let Some(call) = items.next_element()? {
+                self.0.add_call(call_part(call));
+            }
+            Ok(())
+        }
+    }
+
+    // TGI has sent a single call in place of a list.
+    if calls.get().starts_with('{') {
+        chunk.add_call(call_part(serde_json::from_str(calls.get())?));
+        return Ok(());
+    }
+    serde_json::Deserializer::from_str(calls.get()).deserialize_seq(Calls(chunk))
+}
+
+fn call_part(call: ToolCall<'_>) -> CallPart<'_> {
+    let Function { name, arguments } = call.function.unwrap_or_default();
+    CallPart {
+        index: index(call.index),
+        id: text(call.id),
+        name: text(name),
+        arguments: text(arguments),
+        whole: raw(arguments.filter(|json| !json.get().starts_with('"'))),
+        extra: raw(call.extra_content),
+        ..CallPart::default()
+    }
 }
 
 fn unknown_in_delta(json: &str) -> Option<String> {
@@ -90,7 +136,7 @@ fn first_text<const N: usize>(values: [Option<&RawValue>; N]) -> &str {
 
 /// The parts of a field that is a list of them, or a single one. Plain text has none.
 fn parts(field: Option<&RawValue>) -> Vec<Part<'_>> {
-    match field.map_or("", RawValue::get) {
+    match raw(field) {
         json if json.starts_with('[') => serde_json::from_str(json).unwrap_or_else(|_| vec![Part::default()]),
         json if json.starts_with('{') => vec![serde_json::from_str(json).unwrap_or_default()],
         _ => Vec::new(),
@@ -153,7 +199,7 @@ struct Delta<'a> {
     reasoning_text: Option<&'a RawValue>,
     reasoning_details: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
-    tool_calls: Option<First<ToolCall<'a>>>,
+    tool_calls: Option<&'a RawValue>,
     function_call: Option<&'a RawValue>,
 }
 
@@ -168,9 +214,12 @@ struct Part<'a> {
     refusal: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct ToolCall<'a> {
     #[serde(borrow)]
+    index: Option<&'a RawValue>,
+    id: Option<&'a RawValue>,
+    extra_content: Option<&'a RawValue>,
     function: Option<Function<'a>>,
 }
 

@@ -3,13 +3,14 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::chunk::{Chunk, text};
+use super::chunk::{CallPart, Chunk, index, raw, text};
 use super::usage::Usage;
 
 pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
     let event: Event = serde_json::from_str(json)?;
     let delta = text(event.delta);
-    let mut chunk = Chunk::default();
+    let (mut chunk, index) = (Chunk::default(), index(event.output_index));
+    let is_function = text(event.kind).starts_with("response.function_call");
     match text(event.kind).trim_start_matches("response.") {
         "output_text.delta" => chunk.answer = delta,
         "refusal.delta" => chunk.add_refusal(delta),
@@ -19,8 +20,18 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         "function_call_arguments.delta"
         | "custom_tool_call_input.delta"
         | "mcp_call_arguments.delta"
-        | "code_interpreter_call_code.delta" => chunk.tool_arguments = delta,
-        "output_item.added" => chunk.tool_name = text(event.item.and_then(|item| item.name)),
+        | "code_interpreter_call_code.delta" => {
+            chunk.call =
+                CallPart { index, arguments: delta, is_other_kind: !is_function, ..CallPart::default() }
+        }
+        "function_call_arguments.done" => {
+            chunk.call =
+                CallPart { index, whole: raw(event.arguments), is_recap: true, ..CallPart::default() }
+        }
+        kind @ ("output_item.added" | "output_item.done") => {
+            let call = event.item.map(|item| call_part(&item, index)).unwrap_or_default();
+            chunk.call = CallPart { is_recap: kind == "output_item.done", ..call };
+        }
         // These repeat the text, which has already been counted.
         kind @ ("completed" | "incomplete" | "cancelled") => {
             chunk = ending(&serde_json::from_str(event.response.map_or("{}", RawValue::get))?, kind)?
@@ -29,8 +40,8 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         "" => {
             let whole: Response = serde_json::from_str(json)?;
             chunk = ending(&whole, "")?;
-            for item in whole.output.into_iter().flatten() {
-                chunk.tool_name = chunk.tool_name.max(text(item.name));
+            for (index, item) in (0..).zip(whole.output.into_iter().flatten()) {
+                chunk.add_call(call_part(&item, Some(index)));
                 for part in item.content.into_iter().chain(item.summary).flatten() {
                     chunk.add_refusal(text(part.refusal));
                     match text(item.kind) {
@@ -44,6 +55,21 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         _ => {}
     }
     Ok(chunk)
+}
+
+/// The call that an item is. It is empty for any other item.
+fn call_part<'a>(item: &Item<'a>, index: Option<u32>) -> CallPart<'a> {
+    if item.name.is_none() {
+        return CallPart::default();
+    }
+    CallPart {
+        index,
+        id: text(item.call_id),
+        name: text(item.name),
+        whole: raw(item.arguments),
+        is_other_kind: text(item.kind) != "function_call",
+        ..CallPart::default()
+    }
 }
 
 /// The chunk that ends a reply. `default_status` is the status to assume if the response gives none.
@@ -69,6 +95,8 @@ struct Event<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<&'a RawValue>,
     delta: Option<&'a RawValue>,
+    output_index: Option<&'a RawValue>,
+    arguments: Option<&'a RawValue>,
     item: Option<Item<'a>>,
     response: Option<&'a RawValue>,
 }
@@ -93,7 +121,9 @@ struct Incomplete<'a> {
 struct Item<'a> {
     #[serde(borrow, rename = "type")]
     kind: Option<&'a RawValue>,
+    call_id: Option<&'a RawValue>,
     name: Option<&'a RawValue>,
+    arguments: Option<&'a RawValue>,
     content: Option<Vec<Part<'a>>>,
     summary: Option<Vec<Part<'a>>>,
 }

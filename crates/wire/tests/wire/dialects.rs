@@ -75,10 +75,7 @@ fn anthropic_thinking_and_tools_are_tokens_and_the_opening_output_count_is_ignor
     );
     events[6] = json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 30}});
     let reply = stream(Api::Anthropic, &events);
-    assert_eq!(
-        (fault(&reply), counts(&reply), &*reply.text.unwrap().answer()),
-        (None, json!([123, 20, 30, null]), "f{}")
-    );
+    assert_eq!((fault(&reply), counts(&reply), &*text(&reply)), (None, json!([123, 20, 30, null]), "hmf{}"));
     events[6] = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     assert_eq!(fault(&stream(Api::Anthropic, &events)), Some((FaultKind::StreamError, "Overloaded".into())));
 

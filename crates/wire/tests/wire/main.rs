@@ -6,6 +6,7 @@ mod endings;
 mod metrics;
 mod pitfalls;
 mod reasoning;
+mod tool_calls;
 mod usage;
 
 use goodput_wire::{Http2, RawText, Reply, ReplyDecoder};
