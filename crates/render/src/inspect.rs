@@ -94,14 +94,20 @@ fn failures(failed: &RequestList) -> Vec<Block> {
 
 fn wrong_answers(wrong: &RequestList) -> Vec<Block> {
     let has_text = wrong.requests.iter().any(|request| request.answer.is_some());
-    let header = [say::wrong(), say::scheduled_column(), say::row_column(), say::output_column()];
+    let has_rows = wrong.requests.iter().any(|request| request.row.is_some());
+    let header = [say::wrong(), say::scheduled_column(), say::output_column()];
+    let header = header.into_iter().chain(has_rows.then(say::row_column));
     let rows = wrong.requests.iter().map(|request| {
         let row = request.row.map_or(plain("-"), |row| plain(row.to_string()));
         let cells =
-            [plain(&request.id), or_dash(request.scheduled_s, decimal), row, tokens(request.output_tokens)];
-        cells.into_iter().chain(has_text.then(|| plain(request.answer.as_deref().map(shortened)))).collect()
+            [plain(&request.id), or_dash(request.scheduled_s, decimal), tokens(request.output_tokens)];
+        cells
+            .into_iter()
+            .chain(has_rows.then_some(row))
+            .chain(has_text.then(|| plain(request.answer.as_deref().map(shortened))))
+            .collect()
     });
-    let mut blocks = Block::table(header.into_iter().chain(has_text.then(say::answer_column)), rows);
+    let mut blocks = Block::table(header.chain(has_text.then(say::answer_column)), rows);
     blocks.extend(more(wrong));
     blocks.extend((wrong.count > 0 && !has_text).then(|| Block::Note(say::text_not_stored())));
     blocks

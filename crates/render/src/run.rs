@@ -54,6 +54,9 @@ fn matters(report: &RunReport, finding: &Finding) -> bool {
         Code::CacheUnreported => report.cache.is_none(),
         // These bear only on the server's own metrics, which the answer does not use.
         Code::ScrapeGaps | Code::CounterReset | Code::ServerCountsLess => false,
+        // The answer uses our own metrics, and the other tool's are only in the full report.
+        Code::ToolDiffers => false,
+        Code::ScenarioUnsound => scenario::estimate(report).is_some(),
         // The verdict has allowed for the size of the sample.
         Code::FewSamples => !is_settled,
         // It can only count against the server.
