@@ -31,6 +31,10 @@ catalogue! {
     good_of(good, requests, share) "{good} of {requests} met the SLO ({share})." "{requests}中有 {good} 个达标（{share}）。";
     good_output(share) "They produced {share} of the output." "它们的输出占全部输出的 {share}。";
     unjudged(count) "Another {count} could not be judged." "另有 {count} 个无法判定。";
+    from_earlier_requests()
+        "That good output came from requests that were already in flight when measuring began."
+        "这些有效输出来自测量开始时已在途的请求。";
+    model_named(name) "model {name}" "模型 {name}";
     goodput_of(good, all, source)
         "{good} tokens/s met the SLO, out of a throughput of {all} ({source})."
         "达标的输出为 {good} token/s，总吞吐为 {all} token/s（{source}）。";
@@ -55,6 +59,7 @@ catalogue! {
 
     // Why requests missed
     missed(requests, causes) "{requests} missed: {causes}." "{requests}未达标：{causes}。";
+    all_missed(requests, causes) "All {requests} missed: {causes}." "{requests}全部未达标：{causes}。";
     missed_overlapping(requests, causes)
         "{requests} missed, some for more than one reason: {causes}."
         "{requests}未达标（部分请求有多个原因）：{causes}。";

@@ -98,7 +98,8 @@ fn why(report: &RunReport) -> Option<Text> {
 fn confidence(require: &Requirement) -> Option<Text> {
     match require.verdict {
         RequireVerdict::Pass => Some(say::at_least_with_error(percent(require.lower?))),
-        RequireVerdict::Fail => Some(say::at_most_with_error(percent(require.upper?))),
+        // Shares are rounded down, and no sample shows that the true one is zero.
+        RequireVerdict::Fail => Some(say::at_most_with_error(percent(require.upper?.max(0.001)))),
         RequireVerdict::Inconclusive => None,
     }
 }
@@ -127,9 +128,10 @@ fn attainment(report: &RunReport) -> Option<Text> {
 fn goodput(report: &RunReport) -> Option<Text> {
     let (good, all) = (report.figures.goodput_tokens_per_s, report.figures.output_tokens_per_s);
     match (good.value, all.value) {
-        (Some(_), _) => {
-            Some(say::goodput_of(figure(good, decimal), figure(all, decimal), evidence(good.evidence)))
-        }
+        (Some(rate), _) => Some(words::sentences([
+            Some(say::goodput_of(figure(good, decimal), figure(all, decimal), evidence(good.evidence))),
+            (rate > 0.0 && report.counts.tasks.good == Some(0)).then(say::from_earlier_requests),
+        ])),
         (None, Some(_)) => Some(say::throughput_only(figure(all, decimal), evidence(all.evidence))),
         (None, None) => None,
     }
@@ -149,5 +151,5 @@ fn tested(report: &RunReport) -> Option<Text> {
         None => output.map(say::mean_output),
     };
     let setting = |field| report.source.configuration.get(field).map(Text::plain);
-    clauses([setting("model"), setting("hardware"), load, lengths]).non_empty()
+    clauses([setting("model").map(say::model_named), setting("hardware"), load, lengths]).non_empty()
 }

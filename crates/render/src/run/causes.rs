@@ -72,7 +72,12 @@ pub(crate) fn listed(all: &[Cause]) -> Text {
 pub(crate) fn why(counts: &Counts, slo: &AppliedSlo) -> Option<Text> {
     let (missed, all) = (counts.misses.any.filter(|&count| count > 0)?, ranked(counts, slo));
     let overlaps = all.iter().map(|it| it.count).sum::<u64>() > missed;
-    let sentence = if overlaps { say::missed_overlapping } else { say::missed };
+    let is_every_one = missed > 1 && counts.tasks.entered == Some(missed);
+    let sentence = match (overlaps, is_every_one) {
+        (true, _) => say::missed_overlapping,
+        (false, true) => say::all_missed,
+        (false, false) => say::missed,
+    };
     Some(sentence(requests(missed), listed(&all)))
 }
 
