@@ -73,7 +73,7 @@ impl Planner {
             }
             if class.prefix.is_some() && class.scripts().is_some_and(Scripts::has_own_prefixes) {
                 refuse!(
-                    "these sessions say what their prompts share, so --prefix-ratio has no place. Leave it out; \
+                    "--prefix-ratio does not apply, since these sessions already say which prefixes they share. Leave it out; \
                      --system-tokens adds a prefix that all of them share"
                 );
             }

@@ -54,7 +54,7 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
     ];
     let quality = [
         (!has_gate, say::verdicts()),
-        (ungraded > 0, say::other_verdicts(words::tasks(ungraded))),
+        (ungraded > 0, say::other_verdicts(words::requests(ungraded))),
         (configuration.get("quality_gate") == Some(UNNAMED_GATE), say::gate_name()),
     ];
     let is_inexact = found(&[EstimatedTokens, UncountedTokens, HiddenTokens, InputInOutput]);

@@ -98,7 +98,7 @@ impl Engine {
     pub fn run(&mut self, stage: &Stage, show: Show) -> Result<Option<Ending>, Halt> {
         let Stage { pattern, plan, .. } = *stage;
         let kind = stage.factory.kind;
-        log::debug!("{kind:?} stage begins: {pattern}, {plan:?}, {} workers", self.workers.len());
+        log::debug!("{kind:?} begins: {pattern}, {plan:?}, {} workers", self.workers.len());
         let _ = self.entries.send(Entry::Stage(stage.factory.clone()));
         let prepare_at = stage.start_at.map_or(Nanos::ZERO, |at| at - LEAD);
         while self.clock.now() < prepare_at {
@@ -169,7 +169,7 @@ impl Engine {
         }
         let halt = shared.halt.into_inner();
         let reason = halt.as_ref().map_or(StopReason::Complete, Halt::reason);
-        log::debug!("{kind:?} stage ends at {at_ns}: {reason:?}");
+        log::debug!("{kind:?} ends at {at_ns}: {reason:?}");
         match halt {
             Some(halt) => Err(halt),
             None => Ok(shared.probe_ending.into_inner()),

@@ -74,7 +74,8 @@ impl Recorder {
         let (mut factory, mut describer) = (None, Describer::default());
         loop {
             let is_last_round = loop {
-                let current = || Arc::clone(factory.as_ref().expect("a stage comes before its tasks"));
+                let current =
+                    || Arc::clone(factory.as_ref().expect("a load is recorded before its requests"));
                 match entries.try_recv() {
                     Ok(Entry::Stage(next)) => {
                         factory = Some(next);

@@ -125,7 +125,8 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
         let problem = "is not a queue, slot, KV cache or memory metric, so it cannot be simulated";
         let mut feed = feed.ok_or_else(|| format!("{name} {problem}"))?;
         if feed.factor.is_nan() {
-            let bytes = memory_bytes.ok_or("its memory is in bytes. Give a replica's as --memory-bytes")?;
+            let bytes = memory_bytes
+                .ok_or("its memory target is in bytes. Give the memory of one replica with --memory-bytes")?;
             // DCGM counts in MiB.
             let is_dcgm = query.unwrap_or(name).to_lowercase().contains("fb_used");
             feed.factor = if is_dcgm { bytes / f64::from(1 << 20) } else { bytes };

@@ -160,7 +160,7 @@ impl Rows {
         }
         let mut findings = Vec::new();
         if !self.retried.is_empty() && !has_attempts {
-            findings.push(finding::repeated_tasks(words::tasks(self.retried.len() as u64)));
+            findings.push(finding::repeated_tasks(words::requests(self.retried.len() as u64)));
         }
         findings.extend(missing);
 
@@ -169,7 +169,7 @@ impl Rows {
         let first_number = Some(if self.attempt.0.contains(&0) { 0 } else { 1 });
         let late_starts = firsts().filter(|&at| self.attempt.get(at) > first_number).count();
         if late_starts > 0 {
-            findings.push(finding::missing_attempts(words::tasks(late_starts as u64)));
+            findings.push(finding::missing_attempts(words::requests(late_starts as u64)));
         }
         let is_warmup = |at: usize| self.states[at].phase == Phase::Warmup;
         if !from_zero {
@@ -179,7 +179,7 @@ impl Rows {
         }
         let late_warmups = firsts().filter(|&at| is_warmup(at) && self.due(at) > self.origin).count();
         if late_warmups > 0 {
-            findings.push(finding::warmup_inside(words::tasks(late_warmups as u64)));
+            findings.push(finding::warmup_inside(words::requests(late_warmups as u64)));
         }
         findings
     }

@@ -214,7 +214,7 @@ impl<'a> Table<'a> {
             let fix = "Put quotes around any cell that holds the delimiter";
             Some(format!("it has {} cells and the header {width}. {fix}", row.dense().len()))
         } else if row.is_multiline && delimiter.is_some_and(takes_in_rows) {
-            Some("a quote opens here and swallows the rows below. Close it, or remove it".into())
+            Some("a quote opens here and takes in the rows below. Close it, or remove it".into())
         } else {
             None
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+use words::{Text, claims as say, label};
 
 use crate::Metric;
 
@@ -74,6 +75,37 @@ impl Quantity {
         (Self::InputTokens, "input_tokens"),
         (Self::OutputTokens, "output_tokens"),
     ];
+
+    /// What a report calls it.
+    pub fn name(self) -> Text {
+        match self {
+            Self::Goodput => say::goodput(),
+            Self::Attainment => say::attainment(),
+            Self::GoodTaskRate => say::good_request_rate(),
+            Self::OutputRate => say::output_rate(),
+            Self::InputRate => say::input_rate(),
+            Self::TotalRate => say::total_rate(),
+            Self::UserRate => say::user_rate(),
+            Self::TaskRate => say::request_rate(),
+            Self::SuccessShare => say::success_rate(),
+            Self::Seconds => say::duration(),
+            Self::Concurrency => say::concurrency(),
+            Self::Entered => say::all_requests(),
+            Self::Completed => say::successful(),
+            Self::Failed => say::failed(),
+            Self::InputTokens => say::input_tokens(),
+            Self::OutputTokens => say::output_tokens(),
+            Self::Latency(metric, stat) => {
+                let metric = label::metric(metric.key());
+                say::latency(match stat {
+                    None => metric,
+                    Some(Stat::Mean) => say::statistic_of(label::mean(), metric),
+                    Some(Stat::Max) => say::statistic_of(label::max(), metric),
+                    Some(stat) => say::statistic_of(stat.key(), metric),
+                })
+            }
+        }
+    }
 
     pub fn is_share(self) -> bool {
         matches!(self, Self::Attainment | Self::SuccessShare)

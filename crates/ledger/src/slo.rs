@@ -31,7 +31,11 @@ impl Metric {
     pub fn named(key: &str) -> Result<Self, String> {
         let key = key.trim().to_ascii_lowercase();
         Self::ALL.into_iter().find(|metric| metric.key() == key).ok_or_else(|| {
-            let hint = if key == "itl" { " (tpot limits the mean gap, stall the longest)" } else { "" };
+            let hint = if key == "itl" {
+                " (tpot is the mean gap between tokens, and stall the longest)"
+            } else {
+                ""
+            };
             format!(
                 "`{key}` is not an SLO key{hint}. Use ttft, answer, tpot, speed, stall, e2e or turnaround"
             )

@@ -109,7 +109,7 @@ fn damage_is_named_by_file_and_line() {
         (
             r#""sent_ns":2000"#,
             r#""sent_ns":9000"#,
-            "line 4: attempt 1 of task \"w0\": its times are out of order",
+            "line 4: attempt 1 of request \"w0\": its times are out of order",
         ),
         (r#""run":"fixture""#, r#""run":"other""#, "line 1: this is the ledger of run \"other\""),
         (r#""format":1"#, r#""format":2"#, "Upgrade goodput"),

@@ -4,7 +4,7 @@ use audit::{AppliedSlo, Scope, SloSource};
 use ledger::{
     Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
 };
-use words::{Text, agents, clauses, label, list, tasks};
+use words::{Text, agents, clauses, label, list, requests};
 
 use crate::figures::exact_percent;
 
@@ -89,19 +89,20 @@ pub(crate) fn settings(configuration: &Configuration, manifest: Option<&Manifest
 pub fn server(manifest: &Manifest) -> Text {
     let software = manifest.configuration().get("server").map_or_else(label::unknown_software, Text::plain);
     let target = &manifest.target;
-    let address = if target.replicas.is_empty() { Text::plain(&target.url) } else { list(&target.replicas) };
+    let address =
+        if target.replicas.is_empty() { words::recorded(&target.url) } else { list(&target.replicas) };
     label::served(&target.model, software, address)
 }
 
 /// The concurrency or rate, the run's length, its warm-up, timeout and retries.
 pub fn load(load: &Load, workload: &Workload) -> Text {
     let stop = match load.stop {
-        StopRule::Requests(count) => tasks(count),
+        StopRule::Requests(count) => requests(count),
         StopRule::Duration(length) => Text::plain(length.to_string()),
     };
     let warmup = match load.warmup {
         warmup if warmup.is_none() => label::no_warmup(),
-        Warmup::Requests(count) => label::a_warmup(tasks(count)),
+        Warmup::Requests(count) => label::a_warmup(requests(count)),
         Warmup::Duration(length) => label::a_warmup(length.to_string()),
     };
     let system = workload.system.as_ref().map(|system| match system.sha256 {

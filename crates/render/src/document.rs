@@ -1,6 +1,6 @@
 //! A report's layout, before it is put in a format or a language.
 
-use words::{Code, Finding, Phrase, Text, label};
+use words::{Code, Finding, Phrase, Text};
 
 use crate::answer::Verdict;
 

@@ -15,7 +15,7 @@ use audit::{RequireVerdict, RunReport};
 use ledger::Metric;
 use words::{Code, Effect, Finding, Text, label, percent};
 
-use crate::document::{Block, Document, with_code};
+use crate::document::{Block, Document};
 use crate::figures::figure;
 use crate::warnings::{Warnings, warnings_where};
 

@@ -18,7 +18,7 @@ catalogue! {
 
     some_contradicted(count, claims) "CONTRADICTED: the log contradicts {count} of {claims}." "与日志不符：厂商宣称的 {claims}中有 {count} 项不成立。";
     some_unchecked(count, claims) "INCONCLUSIVE: {count} of {claims} cannot be checked from this log." "无法判定：厂商宣称的 {claims}中有 {count} 项无法用这份日志核验。";
-    all_supported(claims) "SUPPORTED: the log bears out every claim ({claims})." "属实：厂商宣称的 {claims}都与日志相符。";
+    all_supported(claims) "SUPPORTED: the log supports every claim ({claims})." "属实：厂商宣称的 {claims}都与日志相符。";
     for_instance(metric, claimed, found) "{metric} is claimed as {claimed}, and the log shows {found}." "{metric}：宣称 {claimed}，日志实测为 {found}。";
     is_claimed(metric, claimed) "{metric} is claimed as {claimed}." "{metric}：宣称 {claimed}。";
     ask_vendor() "Send the vendor this page, and ask them to explain the difference:" "生成网页报告发给厂商，请对方解释差异：";
@@ -41,7 +41,7 @@ catalogue! {
     input_tokens() "Input tokens" "输入 token 总数";
     output_tokens() "Output tokens" "输出 token 总数";
     latency(name) "{name} (ms)" "{name}（毫秒）";
-    statistic_of(stat, metric) "{metric} {stat}" "{metric}，{stat}";
+    statistic_of(stat, metric) "{metric} {stat}" "{metric} {stat}";
 }
 
 /// A number of claims, with its noun.

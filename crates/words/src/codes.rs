@@ -119,7 +119,7 @@ findings! {
             "有 {tasks}在测量开始后仍被标为预热，未计入统计，可能掩盖了未达标请求。请核实原因，或去掉该标记。";
         InheritedDoubts: inherited_doubts(codes) Warning
             "This table was exported from a run or log that had warnings: {codes}. The table cannot show their details, so ask for the original."
-            "此表导出自一份带有提示的结果：{codes}。表中无法体现其详情，请索取原始文件。";
+            "此表的原始结果带有以下提示：{codes}。表中没有这些提示的详情，请索取原始文件。";
         MixedRows: mixed_rows(column, values) Warning [NoCapacity]
             "The log mixes several values of {column} ({values}), so the results describe no single configuration. Split the file, and report on each part."
             "日志中 {column} 有多个取值（{values}），结果不代表任何一种配置。请拆分文件后分别分析。";
@@ -154,8 +154,8 @@ findings! {
             "The log has no start or end times for its requests, so queueing cannot be seen and no time window can be chosen. {consequence}"
             "日志没有请求的起止时间，无法分析排队情况，也无法截取时间窗口。{consequence}";
         ToolDiffers: tool_differs(figures) Warning
-            "The tool's own summary differs from its per-request records by more than 1% on {figures}. The table of the tool's metrics gives the reasons."
-            "工具自报的汇总与其逐请求记录相差超过 1%：{figures}。原因见指标对照表。";
+            "The tool's own summary differs from its per-request records by more than 1% in these metrics: {figures}. The full report gives the reasons."
+            "工具自报的汇总与其逐请求记录相差超过 1%：{figures}。原因见完整报告。";
 
         // Attainment and the quality check
         NoTasks: no_tasks() Fault [NoPass]
@@ -210,7 +210,7 @@ findings! {
             "{file} 中有 {rows}的实际输入比记录的更长：这些轮次疑似重置过上下文，但发送时仍带完整历史。请为重置后的轮次使用新的会话 ID。";
         MissingParents: missing_parents(requests, file, row) Warning
             "The parent of {requests} is missing from the trace, first at row {row} of {file}. Each starts a session of its own, so its history may miss the cache. That is normal for a sample of a longer recording; otherwise add the parent rows or correct parent_chat_id."
-            "有 {requests}的父请求不在 trace 中（首次出现在 {file} 第 {row} 行）。它们各自作为新会话回放，历史部分可能无法命中缓存。如果 trace 是从更长的记录中截取的，这属于正常现象；否则请补上父请求或更正 parent_chat_id。";
+            "有 {requests}的父请求不在流量记录中（首次出现在 {file} 第 {row} 行）。它们各自作为新会话回放，历史部分可能无法命中缓存。如果它是从更长的记录中截取的，这属于正常现象；否则请补上父请求或更正 parent_chat_id。";
         BackwardTimes: backward_times(requests, file, row) Warning
             "Time runs backwards at {requests} of the trace, first at row {row} of {file}. Each is sent as soon as the turn before it is answered. Correct the times, or the order of the turns."
             "有 {requests}的时间早于上一轮（首次出现在 {file} 第 {row} 行），将在上一轮回复结束后立即发送。请更正时间或轮次顺序。";
@@ -313,7 +313,7 @@ findings! {
             "测试太短，未进入稳态：{tasks}中有 {wave} 个是开始时同时发出的。请求总数应为 --concurrency 的数倍。";
         LittlesLaw: littles_law(implied, expected) Warning
             "The concurrency was not held: on average {implied} requests were running, against {expected}. The client was idle at times, or rows are missing from the log."
-            "实际并发与设定不符：{expected}，平均却是 {implied} 个请求在途。可能是客户端有空闲，或日志缺行。";
+            "实际并发与设定不符：{expected}，但平均在途请求为 {implied} 个。可能是客户端有空闲，或日志缺行。";
 
         // The responses and their lengths
         NotStreamed: not_streamed(answers) Warning [Bound]
@@ -339,7 +339,7 @@ findings! {
             "有 {requests}在生成中途报错，可能是用 ignore_eos 强制输出长度所致（gpt-oss 等模型的输出解析器会因此出错）。请用 --force-length never 重测。";
         HiddenReasoning: hidden_reasoning(answers) Warning [Bound]
             "TPOT and output speed per user look too good, because {answers} counted reasoning tokens that were never streamed. A request meets a TPOT threshold only if its visible tokens do."
-            "有 {answers}计入了未流式返回的推理 token，TPOT 和单用户输出速度偏乐观。只有可见 token 也满足 TPOT 阈值，请求才算达标。";
+            "有 {answers}计入了未流式返回的思考 token，TPOT 和单用户输出速度偏乐观。只有可见 token 也满足 TPOT 阈值，请求才算达标。";
         EarlyFirstToken: early_first_token(answers) Warning
             "TTFT hides a wait in {answers}: JetStream sends the first token before a decode slot is free, and the second much later. Add `stall` or `e2e` to the SLO."
             "有 {answers}的排队时间未体现在 TTFT 中：JetStream 先返回首 token，再等待解码槽位。请在 SLO 中加入 `stall` 或 `e2e`。";
@@ -475,7 +475,7 @@ findings! {
             "{loads} 时测试时间太短，无法判断服务端能否持续承受。请延长测试后再引用该结果。";
         MarksDiffer: marks_differ(peak, knee, passing) Note
             "The load with the most goodput ({peak}), the knee of the curve ({knee}) and the fastest load that passes ({passing}) are not the same. Goodput can peak while many requests miss, so choose by your SLO."
-            "有效吞吐峰值（{peak}）、拐点（{knee}）和通过检查的最快档位（{passing}）不一致。有效吞吐最高时仍可能有大量请求未达标，请按 SLO 选择。";
+            "有效吞吐峰值（{peak}）、拐点（{knee}）和通过检查且吞吐最高的档位（{passing}）不一致。有效吞吐最高时仍可能有大量请求未达标，请按 SLO 选择。";
         ScreenIsNotAttainment: screen_is_not_attainment(load, share) Note
             "At {load}, the percentile check passes and {share} of requests met the whole SLO. The check tests one latency at a time and ignores quality, so quote attainment."
             "{load} 时分位数检查通过，达标率为 {share}。分位数检查只看单项延迟，不看质量，请以达标率为准。";
@@ -484,7 +484,7 @@ findings! {
             "有效吞吐在最高档位达到最大，可能还没到峰值。请增加更高的负载档位。";
         OfferedLess: offered_less(load, offered) Warning
             "The trials at {load} actually sent only {offered} requests/s, because arrivals are random. Quote that rate, or run for longer."
-            "{load} 时，由于到达是随机的，实际每秒只发出 {offered} 个请求。请以实际速率为准，或延长测试。";
+            "{load} 时，由于到达时间随机，实际每秒只发出 {offered} 个请求。请以实际速率为准，或延长测试。";
         LuckyPass: lucky_pass(load) Warning [NoCapacity]
             "The pass at {load} was probably luck: trials at nearby loads show that a longer run would miss the SLO. It counts as a failure."
             "{load} 时的达标很可能是偶然：相邻负载的结果表明，测试更久就无法达标，因此按未通过处理。";

@@ -13,7 +13,7 @@ catalogue! {
     time_to_answer() "time to the first answer token" "首个回答 token 延迟";
     longest_stall() "longest stall" "最长停顿";
     end_to_end() "end-to-end latency" "端到端延迟";
-    turnaround() "turnaround" "整轮耗时";
+    turnaround() "turnaround" "单轮等待时间";
     wrong_answers() "answers that fail the quality check" "质量检查未通过";
     failed_requests() "failed requests" "请求失败";
     unjudged_requests() "requests that cannot be judged" "请求无法判定";

@@ -5,7 +5,7 @@ catalogue! {
     were_slow(count) "{count} missed a latency threshold" "{count} 个延迟超标";
     did_not_complete(count) "{count} failed" "{count} 个失败";
     were_wrong(count) "{count} failed the quality check" "{count} 个未通过质量检查";
-    show_one() "Show one request whole:" "查看单个请求的完整记录：";
+    show_one() "Show one request in full:" "查看单个请求的完整记录：";
     slowest() "Slowest against the SLO" "相对 SLO 最慢的请求";
     slowest_by(metric) "Slowest by {metric}" "最慢的请求（按 {metric}）";
     failed() "Failed" "失败的请求";

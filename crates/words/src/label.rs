@@ -14,17 +14,14 @@ catalogue! {
     // The answer
     goodput() "Goodput" "有效吞吐";
     attainment() "Attainment" "达标率";
-    promise() "SLO" "SLO 要求";
-    required() "Required" "要求";
     latency_only() "latency only" "只考核延迟";
     latency_and_quality() "latency and quality" "考核延迟和质量";
     client_limited() "limited by the load generator" "受压测机性能限制";
     interrupted() "interrupted" "测试被中断";
     at_most(share) "at most {share}" "至多 {share}";
-    within(metric, threshold) "{metric} ≤ {threshold}" "{metric} 不超过 {threshold}";
+    within(metric, threshold) "{metric} ≤ {threshold}" "{metric} ≤ {threshold}";
     with_quality(limits) "{limits}, and the answer passes the quality check" "{limits}，且回答通过质量检查";
     default_slo() "the default; set your own with --slo" "默认值，可用 --slo 指定";
-    findings() "Warnings" "提示";
     checklist() "Can this result be trusted?" "结果可信度检查";
 
     // Requests by outcome, and the window
@@ -47,9 +44,6 @@ catalogue! {
     fixed_window(seconds, start, tasks_in, tokens_in, tasks_out, tokens_out)
         "{seconds} s, from {start} s after warm-up. In flight at its start: {tasks_in} with {tokens_in} tokens inside it. At its end: {tasks_out} with {tokens_out} tokens after it"
         "{seconds} 秒，从预热结束后第 {start} 秒算起。窗口开始时在途 {tasks_in}（{tokens_in} 个 token 计入窗口），结束时在途 {tasks_out}（{tokens_out} 个 token 在窗口之后）";
-    timed_out() "timed out" "超时";
-    cancelled() "cancelled" "已取消";
-    failed() "failed" "失败";
 
     // Rates and latencies
     rates() "Throughput" "吞吐";
@@ -66,11 +60,11 @@ catalogue! {
     latency_completed() "Latency (ms), successful requests" "延迟（毫秒），仅成功请求";
     latency_entered() "Latency (ms), failures ranked last" "延迟（毫秒），失败请求排在最后";
     latency_reported() "Latency (ms), self-reported" "延迟（毫秒），厂商自报";
-    mean() "mean" "平均";
+    mean() "mean" "均值";
     max() "max" "最大";
     ttft() "TTFT" "TTFT";
     ttft_from_send() "TTFT from the actual send" "TTFT（从实际发出算起）";
-    answer() "time to first answer token" "首个答案 token 延迟";
+    answer() "time to first answer token" "首个回答 token 延迟";
     tpot() "TPOT" "TPOT";
     itl() "ITL" "ITL";
     stall() "longest stall" "最长停顿";
@@ -79,7 +73,7 @@ catalogue! {
         "A dash means that the percentile falls on a failed request, or is unknown."
         "“-”表示该分位数落在失败的请求上，或无法得知。";
     bounds_mean(counts) "* Some values are upper bounds: {counts}." "* 部分数值只是上限：{counts}。";
-    some_of(name, some, all) "{name} {some} of {all}" "{name} {all} 个中的 {some} 个";
+    some_of(name, some, all) "{name} {some} of {all}" "{name}（{some}/{all}）";
 
     // The setting
     input() "Input" "输入";
@@ -94,16 +88,16 @@ catalogue! {
     each(tokens) "{tokens} tokens each" "每个请求 {tokens} token";
     on_average(mean) "{mean} tokens on average" "平均 {mean} token";
     spread(mean, min, max) "{mean} tokens on average, from {min} to {max}" "平均 {mean} token，范围 {min}–{max}";
-    counted_by(lengths, who) "{lengths}, counted by {who}" "{lengths}，按{who}计数";
-    the_server() "the server" "服务端返回值";
+    counted_by(lengths, who) "{lengths}, counted by {who}" "{lengths}，计数来自{who}";
+    the_server() "the server" "服务端";
     the_tokenizer() "the tokenizer" "分词器";
     the_log() "the log" "日志";
-    events() "stream events" "流式事件数";
+    events() "stream events" "流式数据块个数";
     cached(share) "{share} came from the prefix cache" "{share} 命中前缀缓存";
-    reasoning(share) "{share} was reasoning" "{share} 是思考内容";
+    reasoning(share) "{share} was reasoning" "思考内容占 {share}";
     undeclared(fields) "not stated: {fields} (add them with --set)" "未声明：{fields}（可用 --set 补充）";
     served(model, software, url) "{model} on {software}, at {url}" "{model}（{software}），地址 {url}";
-    unknown_software() "unknown software" "推理引擎未知";
+    unknown_software() "unknown software" "推理框架未知";
     closed_loop(count) "concurrency {count}" "并发 {count}";
     open_loop(rate, arrival) "{rate} requests/s ({arrival})" "每秒 {rate} 个请求（{arrival}）";
     capped(load, cap) "{load}, with at most {cap} in flight" "{load}，在途请求最多 {cap} 个";
@@ -114,12 +108,12 @@ catalogue! {
     a_warmup(length) "a warm-up of {length}" "预热 {length}";
     load_is(pattern, stop, warmup, timeout, retries)
         "{pattern} for {stop}, with {warmup}; timeout {timeout}, retries {retries}"
-        "{pattern}，测量 {stop}，{warmup}；超时 {timeout}，重试 {retries} 次";
+        "{pattern}，测量 {stop}，{warmup}；超时 {timeout}，最多重试 {retries} 次";
     client_is(p99, max, coalesced, stamps)
-        "requests left {p99} ms late at p99, and {max} ms at most; {coalesced} of reads held several tokens; {stamps} timestamps"
-        "发送延误 p99 为 {p99} 毫秒，最大 {max} 毫秒；{coalesced} 的读取一次收到多个 token；使用{stamps}时间戳";
+        "requests were sent {p99} ms late at p99, and {max} ms at most; {coalesced} of reads held several tokens; {stamps} timestamps"
+        "发送滞后 p99 为 {p99} 毫秒，最大 {max} 毫秒；{coalesced} 的读取一次收到多个 token；使用{stamps}时间戳";
     kernel() "kernel" "内核";
-    read_time() "read-time" "读取时的";
+    read_time() "read-time" "用户态";
     connecting(count, mean)
         "attempts that opened a connection: {count}, taking {mean} ms on average"
         "{count} 次发送需要新建连接，平均耗时 {mean} 毫秒";
@@ -128,7 +122,7 @@ catalogue! {
     imported(format) "imported from {format}" "导入自 {format}";
     a_table() "a table" "表格";
 
-    // Other people's figures
+    // Another tool's summary
     tools_figures(tool) "{tool}'s own summary" "{tool} 自报的汇总";
     recomputed() "recomputed" "按日志复算";
     also_agree(count) "Metrics not shown that agree to within 0.1%: {count}." "另有 {count} 项指标一致，误差在 0.1% 以内。";
@@ -149,7 +143,7 @@ catalogue! {
     needs_for_tasks(rate, replicas)
         "Serving {rate} requests/s within the SLO needs {replicas}."
         "每秒要有 {rate} 个请求达标，需要 {replicas}。";
-    unknown_replicas() "an unknown number of replicas" "多少副本无法估算";
+    unknown_replicas() "an unknown number of replicas" "的副本数无法估算";
     rent_is(hourly, measured, planned)
         "The fleet costs {hourly} an hour. A million good tokens cost {measured} at the measured load, and {planned} at the planned one."
         "整个集群每小时 {hourly}。每百万有效 token 的成本按实测负载为 {measured}，按规划负载为 {planned}。";
@@ -165,18 +159,18 @@ catalogue! {
         "The last three columns are the cost of a million good tokens, at three hourly prices for a replica."
         "最后三列是单副本每小时费用不同时，每百万有效 token 的成本。";
     energy_is(per_token, per_million, watts, boundary)
-        "{per_token} J for each good token, or {per_million} kWh for a million, at {watts} W; the meter covers {boundary}"
+        "{per_token} J per good token, or {per_million} kWh per million, at {watts} W; the meter covers {boundary}"
         "每个有效 token 耗能 {per_token} 焦耳，即每百万 {per_million} 度电，平均功率 {watts} 瓦；计量范围：{boundary}";
 
-    // Tables of figures
+    // Tables of metrics
     figure() "Metric" "指标";
     value() "value" "数值";
 
     // Workloads
-    a_trace(path, speed) "{path} replayed at {speed} times its speed" "{path}，按 {speed} 倍速回放";
+    a_trace(path, speed) "{path} replayed at {speed}× speed" "{path}，按 {speed} 倍速回放";
     in_steps(load, steps) "{load} on average, in the steps {steps}" "平均{load}，分阶段为 {steps}";
     in_bursts(load, bursts) "{load}, with bursts of {bursts}" "{load}，含突发流量 {bursts}";
-    open_conversations(rate, arrival) "{rate} conversations/s ({arrival})" "每秒 {rate} 个对话（{arrival}）";
+    open_conversations(rate, arrival) "{rate} conversations/s ({arrival})" "每秒 {rate} 个会话（{arrival}）";
     workload() "Workload" "请求内容";
     tokens_in(tokens) "{tokens} input tokens" "输入 {tokens} token";
     tokens_out(tokens) "{tokens} output tokens" "输出 {tokens} token";
@@ -187,9 +181,9 @@ catalogue! {
     cache_busted() "each with a unique prefix" "每条加了不同的前缀";
     shared_prefix(share, groups) "{share} shared prefix (groups: {groups})" "{share} 为共享前缀（{groups} 组）";
     turns_are(turns) "turns: {turns}" "轮数：{turns}";
-    think_time(time) "think time {time}" "思考时间 {time}";
+    think_time(time) "think time {time}" "轮次间隔 {time}";
     on_model(model) "model {model}" "模型 {model}";
-    graded_by(graders) "graded by {graders}" "用 {graders} 判分";
+    graded_by(graders) "graded by {graders}" "评分方式 {graders}";
     classes() "Class" "请求类别";
     turns() "Turn" "对话轮次";
     tasks_column() "requests" "请求数";
@@ -204,11 +198,7 @@ catalogue! {
     other_classes() "other classes" "其他类别";
 
     // Sweeps and searches
-
     screen_column() "percentile check" "分位数检查";
-    peak_mark() "peak" "峰值";
-    stopped_early() "overloaded" "过载";
-    capacity() "Capacity" "容量";
 }
 
 /// The name of a latency, given its SLO key.

@@ -8,7 +8,9 @@ macro_rules! text {
     ($en:literal $zh:literal $($arg:ident)*) => {
         $crate::Text {
             en: format!($en $(, $arg = $arg.say($crate::Language::English))*),
-            zh: format!($zh $(, $arg = $arg.say($crate::Language::Chinese))*),
+            zh: $crate::chinese::spaced(&format!(
+                $zh $(, $arg = format_args!("{0}{1}{0}", $crate::chinese::SEAM, $arg.say($crate::Language::Chinese)))*
+            )),
         }
     };
 }
@@ -20,8 +22,10 @@ macro_rules! catalogue {
             text!($en $zh $($arg)*)
         })*
 
-        #[cfg(test)]
-        pub(crate) const ENTRIES: &[[&str; 3]] = &[$([stringify!($name), $en, $zh]),*];
+        #[test]
+        fn no_message_lacks_its_chinese() {
+            $crate::tests::assert_translated(&[$([stringify!($name), $en, $zh]),*]);
+        }
     };
 }
 
@@ -33,6 +37,7 @@ pub mod answer;
 pub mod batches;
 pub mod book;
 pub mod checklist;
+mod chinese;
 pub mod claims;
 mod codes;
 pub mod comparison;
@@ -106,7 +111,8 @@ impl Text {
     fn join<P: Phrase>(parts: impl IntoIterator<Item = P>, en: &str, zh: &str) -> Self {
         let parts = parts.into_iter().map(Self::plain).filter(|part| !part.is_empty());
         let (english, chinese): (Vec<_>, Vec<_>) = parts.map(|part| (part.en, part.zh)).unzip();
-        Self { en: english.join(en), zh: chinese.join(zh) }
+        let zh = chinese::spaced(&chinese.join(&format!("{0}{zh}{0}", chinese::SEAM)));
+        Self { en: english.join(en), zh }
     }
 }
 
@@ -187,8 +193,6 @@ macro_rules! counted {
 }
 
 counted! {
-    tasks "request" "requests" "个请求";
-    completed_tasks "completed request" "completed requests" "个已完成的请求";
     completed_requests "completed request" "completed requests" "个已完成的请求";
     attempts "attempt" "attempts" "次尝试";
     requests "request" "requests" "个请求";
@@ -197,7 +201,6 @@ counted! {
     sessions "session" "sessions" "个会话";
     rows "row" "rows" "行";
     replicas "replica" "replicas" "个副本";
-    steps "time" "times" "次";
     times "time" "times" "次";
 }
 
@@ -211,36 +214,24 @@ impl fmt::Display for Text {
 mod tests {
     use super::*;
 
-    #[test]
-    fn no_message_lacks_its_chinese() {
-        let all = [
-            answer::ENTRIES,
-            book::ENTRIES,
-            page::ENTRIES,
-            checklist::ENTRIES,
-            finding::ENTRIES,
-            fragment::ENTRIES,
-            inspect::ENTRIES,
-            label::ENTRIES,
-            live::ENTRIES,
-            mishap::ENTRIES,
-            percentile::ENTRIES,
-            phrase::ENTRIES,
-            claims::ENTRIES,
-            run::ENTRIES,
-            scaling::ENTRIES,
-            server::ENTRIES,
-            sessions::ENTRIES,
-            study::ENTRIES,
-            batches::ENTRIES,
-            comparison::ENTRIES,
-            forecast::ENTRIES,
-            verification::ENTRIES,
-            trap::ENTRIES,
-        ];
-        for [name, en, zh] in all.concat() {
-            assert!(!en.is_empty() && (zh != en && !zh.is_ascii() || en == en.to_uppercase()), "{name}");
+    /// Each entry is a name, its English and its Chinese. One that has no words of its own, as "{name} ≤ {time}", may be
+    /// the same in both.
+    pub(crate) fn assert_translated(entries: &[[&str; 3]]) {
+        for [name, en, zh] in entries {
+            let mut own_text = zh.split(['{', '}']).step_by(2);
+            let has_no_words = own_text.all(|text| {
+                text.split([' ', '/']).all(|it| it.len() < 3 || it == "token" || it == it.to_uppercase())
+            });
+            assert!(
+                !en.is_empty() && !zh.is_empty() && (has_no_words || zh != en && !zh.is_ascii()),
+                "{name}"
+            );
         }
+    }
+
+    #[test]
+    fn no_finding_lacks_its_chinese() {
+        assert_translated(&[finding::ENTRIES, trap::ENTRIES].concat());
     }
 
     #[test]

@@ -6,7 +6,7 @@ catalogue! {
     over_and_failed(over, all, failed)
         "{over} of {all} were slower than the threshold, and {failed} failed and so count as the slowest."
         "{all}中有 {over} 个慢于阈值；另有 {failed} 个失败，按最慢计入。";
-    unconfirmed() "That is as observed; it is not confirmed at 95% confidence." "此为实测结果，尚未在 95% 置信度下确认。";
+    unconfirmed() "That is what was measured, but it is not confirmed at 95% confidence." "此为实测结果，尚未在 95% 置信度下确认。";
     too_few(count, stat, needed)
         "There are too few requests for a {stat}: {count}, and it takes at least {needed}."
         "请求数不足以评估 {stat}：只有 {count}，至少需要 {needed} 个。";
@@ -21,11 +21,11 @@ catalogue! {
     percentiles() "Percentiles" "分位数";
     speed() "speed" "输出速度";
     turnaround() "turnaround" "单轮等待时间";
-    percentile_of(metric, stat) "{metric} {stat}" "{metric} 的 {stat}";
+    percentile_of(metric, stat) "{metric} {stat}" "{metric} {stat}";
     is(name, value) "{name} was {value}" "{name} 为 {value}";
-    tokens_per_s(speed) "{speed} tok/s" "每秒 {speed} token";
-    at_least_speed(speed) "at least {speed} tok/s" "每秒至少 {speed} token";
-    as_fast_as(name, speed) "{name} ≥ {speed} tok/s" "{name} ≥ {speed} token/秒";
+    tokens_per_s(speed) "{speed} tok/s" "{speed} token/s";
+    at_least_speed(speed) "at least {speed} tok/s" "至少 {speed} token/s";
+    as_fast_as(name, speed) "{name} ≥ {speed} tok/s" "{name} ≥ {speed} token/s";
     mean_of(metric) "mean {metric}" "平均 {metric}";
     max_of(metric) "longest {metric}" "最长 {metric}";
     slowest_speed() "lowest speed" "最低输出速度";
@@ -37,7 +37,6 @@ catalogue! {
     is_unknown(name, threshold) "The {name} is unknown; the SLO is {threshold}." "{name} 未知，SLO 要求 {threshold}。";
     all_met(checks) "Every percentile met the SLO: {checks}." "各分位数均达标：{checks}。";
     borrowed(thresholds) "for goodput, each request is held to {thresholds}" "计算有效吞吐时，单个请求按 {thresholds} 判定";
-    attainment_of(share) "{share} attainment" "达标率 {share}";
 
     // A search and a tuning
     load_misses(limit) "it misses {limit}" "未满足 {limit}";

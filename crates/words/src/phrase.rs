@@ -69,10 +69,10 @@ catalogue! {
         "Misses came in bursts, so the {tasks} count as only {effective} independent samples."
         "未达标的请求集中出现，{tasks}只相当于 {effective} 个独立样本。";
 
-    // Why another figure differs from ours
+    // Why a stated value differs from the log's
     input_added() "It counts input tokens as output." "把输入 token 也算进了输出。";
     times_concurrency(count)
-        "It multiplies the server's total rate by the concurrency ({count}), which that already includes."
+        "It multiplies the server's total rate by the concurrency ({count}), although the total already covers every user."
         "总吞吐本已包含并发，却又乘了一次并发数（{count}）。";
     user_times_concurrency(count)
         "It is the output speed per user, multiplied by the concurrency ({count})."
@@ -85,13 +85,13 @@ catalogue! {
         "这是整个服务的总吞吐，不是单用户速度。";
     misses_counted() "It counts output that missed the SLO as good." "把未达标的输出也算成了有效输出。";
     failures_left_out() "It leaves out the requests that failed." "没有计入失败的请求。";
-    another_percentile(stat) "It holds for another statistic: the {stat}." "该数值只对另一个统计量（{stat}）成立。";
+    another_percentile(stat) "It is true of a different statistic: the {stat}." "该数值只对另一个统计量（{stat}）成立。";
     wait_left_out() "It leaves out the time that requests waited before they were sent." "没有计入请求发出前的排队时间。";
     another_duration(theirs, ours)
         "It divides by {theirs} s, but the requests took {ours} s."
         "按 {theirs} 秒计算，而实际用时 {ours} 秒。";
     best_stretch(peak, seconds)
-        "It holds only for a short peak: the best {seconds} s reached {peak}."
+        "It is true only of a short peak: the best {seconds} s reached {peak}."
         "只在短时峰值成立：最好的 {seconds} 秒达到 {peak}。";
     another_run(run) "It comes from a different run: {run} supports it." "取自另一次测试：{run} 与之相符。";
     perhaps_another_run()
@@ -120,31 +120,31 @@ catalogue! {
         "The claim names no percentile. In the log, p50 is {p50} and p99 is {p99}."
         "没有说明是哪个分位数。日志中 p50 为 {p50}，p99 为 {p99}。";
 
-    // How other tools define a figure
+    // How other tools define a metric
     own_clock()
-        "The tool times its whole loop. We time from the first send to the last reply."
-        "该工具按整个测试循环计时，这里从首次发送算到最后一个请求结束。";
+        "The tool times its whole loop. This report times from the first send to the last reply."
+        "该工具按整个测试循环计时，本报告从首次发送算到最后一个请求结束。";
     own_limits() "The tool uses its own thresholds and its own duration." "该工具使用它自己的阈值和时长。";
     nearest_rank()
-        "The tool takes the nearest rank, and times from the actual send. We interpolate, and time from the scheduled send."
-        "该工具取最近秩、从实际发送算起；这里做线性插值、从计划发送时间算起。";
+        "The tool takes the nearest rank, and times from the actual send. This report interpolates, and times from the scheduled send."
+        "该工具的分位数不插值、从实际发送算起；本报告做线性插值、从计划发送时间算起。";
     from_send()
-        "The tool times from the actual send to the end of the response. We time from the scheduled send to the last token."
-        "该工具从实际发送算到响应结束；这里从计划发送时间算到最后一个 token。";
+        "The tool times from the actual send to the end of the response. This report times from the scheduled send to the last token."
+        "该工具从实际发送算到响应结束；本报告从计划发送时间算到最后一个 token。";
     to_stream_end()
-        "The tool times to the end of the response. We stop at the last token."
-        "该工具算到响应结束，这里算到最后一个 token。";
+        "The tool times to the end of the response. This report stops at the last token."
+        "该工具算到响应结束，本报告算到最后一个 token。";
     first_event()
         "The tool stops its clock at the first event, even if that holds no token."
         "该工具收到第一个事件就停止计时，即使其中没有 token。";
     includes_ttft() "The tool's value includes the TTFT." "该工具的数值包含了 TTFT。";
     weighted_by_tokens()
-        "The tool weights each request by its tokens. We count each once."
-        "该工具按 token 数加权，这里每个请求权重相同。";
-    drops_cut_off() "The tool leaves out the requests that its deadline cut off." "该工具不统计到点被中止的请求。";
+        "The tool weights each request by its tokens. This report counts each once."
+        "该工具按 token 数加权，本报告中每个请求权重相同。";
+    drops_cut_off() "The tool leaves out the requests that its deadline cut off." "该工具不统计测试到时后被中止的请求。";
     asked_length()
         "The tool counts the length that it asked for, and the real output is shorter."
-        "该工具按请求的长度计数，而实际输出更短。";
+        "该工具按设定的输出长度计数，而实际输出更短。";
     own_count()
         "The tool counts with its own tokenizer, and only the requests that it calls successful."
         "该工具用自己的分词器计数，且只统计它认定成功的请求。";
@@ -152,7 +152,7 @@ catalogue! {
     // A scenario
     is_no_measurement(replicas)
         "A fleet of {replicas} was not measured. This multiplies the goodput of one configuration."
-        "没有实测过 {replicas}，这里只是把单个配置的有效吞吐按倍数放大。";
+        "未对 {replicas}做过实测，结果由单个配置的有效吞吐线性推算得出。";
     assumes_derating(share)
         "Each replica is planned at {share} of what was measured (the derating). That margin is your choice, and has not been tested."
         "每个副本按实测值的 {share} 规划（折减系数）。这个余量是人为设定的，未经验证。";

@@ -32,6 +32,7 @@ const KNOWN: &[(&str, &str)] = &[
     ("concurrency {}", "并发 {}"),
     ("poisson {}/s", "泊松到达 {}/s"),
     ("constant {}/s", "匀速到达 {}/s"),
+    ("virtual time", "无（虚拟时间模拟）"),
     ("synthetic", "合成数据"),
     ("unnamed", "未命名"),
 ];

@@ -29,7 +29,7 @@ catalogue! {
         "Even allowing for sampling error, it is at most {upper} (95% confidence)."
         "即使计入抽样误差，达标率也不超过 {upper}（95% 置信度）。";
     good_of(good, requests, share) "{good} of {requests} met the SLO ({share})." "{requests}中有 {good} 个达标（{share}）。";
-    good_output(share) "They produced {share} of the output." "它们的输出占全部输出的 {share}。";
+    good_output(share) "They produced {share} of the output." "达标请求的输出占全部输出的 {share}。";
     unjudged(count) "Another {count} could not be judged." "另有 {count} 个无法判定。";
     from_earlier_requests()
         "That good output came from requests that were already in flight when measuring began."
@@ -63,11 +63,11 @@ catalogue! {
     missed_overlapping(requests, causes)
         "{requests} missed, some for more than one reason: {causes}."
         "{requests}未达标（部分请求有多个原因）：{causes}。";
-    too_slow(count, metric, threshold) "{count} had {metric} over {threshold}" "{count} 个的{metric}超过 {threshold}";
-    too_slow_for_class(count, metric) "{count} had {metric} over their class's threshold" "{count} 个的{metric}超过所属类别的阈值";
-    a_ttft() "a TTFT" " TTFT ";
-    a_tpot() "a TPOT" " TPOT ";
-    an_answer_time() "a time to first answer token" "首个答案 token 延迟";
+    too_slow(count, metric, threshold) "{count} had {metric} over {threshold}" "{count} 个{metric}超过 {threshold}";
+    too_slow_for_class(count, metric) "{count} had {metric} over their class's threshold" "{count} 个{metric}超过所属类别的阈值";
+    a_ttft() "a TTFT" "TTFT";
+    a_tpot() "a TPOT" "TPOT";
+    an_answer_time() "a time to first answer token" "首个回答 token 延迟";
     a_stall() "a stall" "最长停顿";
     an_e2e() "an end-to-end time" "端到端延迟";
     failed_quality(count) "{count} failed the quality check" "{count} 个未通过质量检查";
@@ -84,10 +84,10 @@ catalogue! {
     failed_in_client(count) "{count} failed in the load generator" "{count} 个因压测机故障而失败";
     failed(count) "{count} failed" "{count} 个失败";
     never_ended(count) "{count} never finished" "{count} 个没有结束记录";
-    never_sent(count) "{count} never got sent" "{count} 个未能发出";
+    never_sent(count) "{count} could not be sent" "{count} 个未能发出";
     with_error(cause, message) "{cause} (\"{message}\")" "{cause}（`{message}`）";
     other_causes(count) "{count} had other causes" "{count} 个是其他原因";
-    retried(cause, count) "{cause}; attempts that ended so and were retried: {count}" "{cause}；另有 {count} 次这样的失败已重试";
+    retried(cause, count) "{cause}; retried attempts with the same error: {count}" "{cause}；另有 {count} 次这样的失败已重试";
 
     // What to do next
     see_failed() "See the failed requests, and what the server said:" "查看失败的请求和服务端的报错：";
@@ -98,8 +98,8 @@ catalogue! {
     run_again() "Check that the server is healthy, and run it again:" "确认服务端正常后重新测试：";
     run_to_end() "Run it again, to the end:" "重新完整测试一次：";
     run_longer() "Run it for longer to settle the verdict:" "延长测试以得出结论：";
-    get_longer_log(requests) "Get a log of at least {requests}, and audit that." "请获取一份至少有 {requests}的日志，再重新核验。";
-    get_records() "Ask for the per-request log, with the failed requests, and audit that." "请索取包含失败请求的逐请求日志，再重新核验。";
+    get_longer_log(requests) "Get a log of at least {requests}, and report on that." "请获取一份至少有 {requests}的日志，再重新核验。";
+    get_records() "Ask for the per-request log, with the failed requests, and report on that." "请索取包含失败请求的逐请求日志，再重新核验。";
     resolve_warnings() "Resolve the warnings below, then check again." "先解决下面的提示，再重新核验。";
     require_a_share() "Get a PASS or FAIL against the share that you need:" "指定要求的达标率，得出是否达标的结论：";
     give_own_slo() "Judge the same requests by your own SLO:" "用你自己的 SLO 重新判定这批请求：";

@@ -21,7 +21,9 @@ pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'s
     }
     let manifest = report.source.manifest.as_ref();
     if report.source.replicas() > 1 && manifest.is_none_or(|it| it.target.replicas.is_empty()) {
-        return Err("it does not say which replica served each request. Fit on runs against one");
+        return Err(
+            "it does not say which replica served each request. Fit on runs against a single replica",
+        );
     }
     // Calibration, and warm-up that drained, shared the server with nothing that is measured.
     let is_apart = |task: &Task| {

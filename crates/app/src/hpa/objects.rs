@@ -92,7 +92,7 @@ pub fn check_free(out: &Path) -> Result<()> {
         let read = File::open(&path).and_then(|mut file| file.read_exact(&mut opening));
         if path.exists() && (read.is_err() || opening != HEADER.as_bytes()) {
             refuse!(
-                "{} is not one that goodput wrote, and would be lost. Choose another --out",
+                "{} was not written by goodput, and would be overwritten. Choose another --out",
                 path.display()
             );
         }

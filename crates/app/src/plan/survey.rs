@@ -119,7 +119,7 @@ pub fn survey(
         .as_ref()
         .map(|measured| if measured.is_empty() { 1.0 } else { count(measured) / count(&looked_at) });
     let mut forecast = forecaster.finish(scale, extent.seconds, is_exact);
-    let scaled = |tasks: u64| words::tasks((tasks as f64 * scale.unwrap_or(1.0)).round() as u64);
+    let scaled = |tasks: u64| words::requests((tasks as f64 * scale.unwrap_or(1.0)).round() as u64);
     forecast.findings.extend(traffic.caveats.iter().map(Caveat::finding));
     if repeats > 0 {
         forecast.findings.push(finding::repeated_prompts(scaled(repeats)));

@@ -229,8 +229,9 @@ pub fn energy(text: &str) -> Parsed<f64> {
 }
 
 pub fn memory(text: &str) -> Parsed<fleet::Memory> {
-    let (idle, each) =
-        text.split_once(':').ok_or("give the idle share and that of each 1,000 tokens, as in 55%:0.4%")?;
+    let (idle, each) = text.split_once(':').ok_or(
+        "give the share of memory used when idle and the share for each 1,000 tokens, as in 55%:0.4%",
+    )?;
     Ok(fleet::Memory { idle: share(idle)?, per_1k_tokens: share(each)? })
 }
 

@@ -34,7 +34,7 @@ impl Facts<'_> {
                 _ => {}
             }
         }
-        found.extend(if_any(repeats, words::tasks).map(finding::repeated_prompts));
+        found.extend(if_any(repeats, words::requests).map(finding::repeated_prompts));
         let manifest = report.source.manifest.as_ref();
         found.extend(manifest.and_then(|it| it.workload.skipped_beyond).map(finding::overlong_skipped));
         found.extend(manifest.iter().flat_map(|it| &it.workload.caveats).map(ledger::Caveat::finding));
@@ -80,8 +80,8 @@ impl Facts<'_> {
             let lack = sentences([
                 metrics(&|it| counts.unknown_limit[it] > counts.too_near[it]).map(phrase::lacks_times),
                 metrics(&|it| counts.too_near[it] > 0).map(phrase::too_near),
-                if_any(ungraded, words::tasks).map(phrase::lacks_verdicts),
-                if_any(counts.unknown_finish, words::tasks).map(phrase::lacks_finish),
+                if_any(ungraded, words::requests).map(phrase::lacks_verdicts),
+                if_any(counts.unknown_finish, words::requests).map(phrase::lacks_finish),
             ]);
             found.push(finding::unjudged_tasks(words::completed_requests(unjudged), lack));
         }
@@ -106,7 +106,7 @@ impl Facts<'_> {
             found.push(finding::percentiles_pass(percentile, percent(most_good)));
         }
         if (1..100).contains(&counts.entered) {
-            found.push(finding::few_samples(words::tasks(counts.entered)));
+            found.push(finding::few_samples(words::requests(counts.entered)));
         }
     }
 
@@ -123,14 +123,14 @@ impl Facts<'_> {
                     Some(_) => phrase::force_length(),
                     None => phrase::ends_sooner(),
                 };
-                let tasks = words::tasks(lengths.output.below_target);
+                let tasks = words::requests(lengths.output.below_target);
                 found.push(finding::short_output(mean, target.round() as u64, tasks, advice));
             }
             Some(_) if self.anomalies.holding_input * 2 > lengths.output.above_target => {
-                found.push(finding::input_in_output(words::tasks(self.anomalies.holding_input)));
+                found.push(finding::input_in_output(words::requests(self.anomalies.holding_input)));
             }
             Some((mean, target)) => {
-                let tasks = words::tasks(lengths.output.above_target);
+                let tasks = words::requests(lengths.output.above_target);
                 found.push(finding::long_output(mean, target.round() as u64, tasks));
             }
             None => {}

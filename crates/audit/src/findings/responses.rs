@@ -51,10 +51,10 @@ impl Facts<'_> {
             // With a model whose parser is known to break so, any failure of the server's is suspect.
             let is_prone = target.model.to_lowercase().contains("gpt-oss");
             let broken = if is_prone { anomalies.failed_answers } else { anomalies.broken_answers };
-            found.extend(if_any(broken, words::tasks).map(finding::forced_length_errors));
+            found.extend(if_any(broken, words::requests).map(finding::forced_length_errors));
         }
-        found.extend(if_any(empty, words::tasks).map(finding::empty_output));
-        found.extend(if_any(anomalies.completed_again, words::tasks).map(finding::repeated_success));
+        found.extend(if_any(empty, words::requests).map(finding::empty_output));
+        found.extend(if_any(anomalies.completed_again, words::requests).map(finding::repeated_success));
         found.extend(if_any(anomalies.estimated, words::responses).map(finding::estimated_tokens));
         let uncounted = self.tally.tokens.inside.generated.uncounted;
         found.extend(if_any(uncounted, words::attempts).map(finding::uncounted_tokens));

@@ -43,9 +43,9 @@ impl Facts<'_> {
             None => Some(phrase::was_killed()),
         };
         if let Some(cause) = cause {
-            found.push(finding::interrupted(cause, words::tasks(open)));
+            found.push(finding::interrupted(cause, words::requests(open)));
         } else if cancelled > 0 && !found.iter().any(|finding| finding.code.has(Effect::PartialLoad)) {
-            found.push(finding::cut_off(words::tasks(cancelled)));
+            found.push(finding::cut_off(words::requests(cancelled)));
         }
         found.extend(closing.torn_line.map(finding::torn_ledger));
     }
@@ -68,7 +68,7 @@ impl Facts<'_> {
         }
         let is_headline = |figure| !matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
         let differing = report.tool_figures.iter().filter(|it| is_headline(it.figure) && it.differs_by(0.01));
-        found.extend(list(differing.map(|it| it.figure.to_string())).non_empty().map(finding::tool_differs));
+        found.extend(list(differing.map(|it| it.figure.name())).non_empty().map(finding::tool_differs));
     }
 
     pub(super) fn check_client(&self, found: &mut Vec<Finding>) {
@@ -78,7 +78,7 @@ impl Facts<'_> {
         let steps = self.closing.clock_steps.len() as u64;
         if client.limited {
             found.push(finding::client_limited(clauses([
-                if_any(client.doubtful_misses, words::tasks).map(phrase::doubtful_misses),
+                if_any(client.doubtful_misses, words::requests).map(phrase::doubtful_misses),
                 if_any(client.own_failures, words::attempts).map(phrase::own_failures),
                 client.idle_share.map(|share| phrase::idle_slots(percent(share))),
             ])));
@@ -96,7 +96,7 @@ impl Facts<'_> {
         }
         found.extend(if_any(client.resent, words::requests).map(finding::stale_connections));
         let waits = client.slot_wait_ms;
-        found.extend(waits.max.map(|longest| finding::slot_wait(words::tasks(waits.count), longest)));
+        found.extend(waits.max.map(|longest| finding::slot_wait(words::requests(waits.count), longest)));
     }
 
     pub(super) fn check_window(&self, found: &mut Vec<Finding>) {
@@ -127,7 +127,7 @@ impl Facts<'_> {
         }
         let wave = self.anomalies.opening_wave.min(source.concurrency().unwrap_or(0).into());
         if source.contents().start_times && wave > 1 && wave * 2 >= entered {
-            found.push(finding::opening_wave(wave, words::tasks(entered)));
+            found.push(finding::opening_wave(wave, words::requests(entered)));
         }
 
         if !self.was_cut_short() {

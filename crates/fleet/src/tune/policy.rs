@@ -86,13 +86,13 @@ pub(super) fn signals(config: &TuneConfig) -> Result<Vec<Signal>> {
             Some("this --server does not export a usable metric of that kind")
         }
         Signal::Slots if profile.slots.is_none() && config.keeps_slots => {
-            Some("the profile has no number of slots; give --slots")
+            Some("the profile has no batch size; give --slots")
         }
         Signal::Kv if profile.kv_tokens.is_none() => {
-            Some("the profile has no size of the KV cache; give --kv-tokens")
+            Some("the profile has no KV cache size; give --kv-tokens")
         }
         Signal::Memory if profile.memory.is_none() => {
-            Some("the profile has no model of memory; give --memory")
+            Some("the profile does not model memory use; give --memory")
         }
         Signal::Memory if targets(signal, config).is_empty() => {
             Some("idle memory use is too close to --memory-ceiling for any target to scale up in time")

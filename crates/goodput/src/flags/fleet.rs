@@ -91,7 +91,7 @@ pub fn simulate() -> Command {
         /// confidence
         option("require-sessions", "SHARE");
         /// Find the replicas for this traffic at another rate. Give output tokens a second, or requests as in
-        /// 40tasks/s
+        /// 40requests/s
         option("demand", "RATE");
         /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
         option("percentiles", "P,...");
@@ -114,7 +114,7 @@ pub fn simulate() -> Command {
         .examples(&[
             ("Four replicas under recorded traffic", "goodput simulate --profile profile.json --trace traffic.csv --replicas 4 --slo ttft=1s"),
             ("Your autoscaler through one day", "goodput simulate --profile profile.json --daily 2..20 --preset chat --hpa hpa.yaml"),
-            ("How many replicas serve 100 requests a second?", "goodput simulate --profile profile.json --rate 4 --preset chat --demand 100tasks/s"),
+            ("How many replicas serve 100 requests a second?", "goodput simulate --profile profile.json --rate 4 --preset chat --demand 100requests/s"),
         ])
 }
 

@@ -42,7 +42,7 @@ pub fn report() -> Command {
         ),
         (
             "How many replicas serve 40 requests a second, and at what cost?",
-            "goodput report runs/first --demand 40tasks/s --derate 0.7 --rent 2.50/h",
+            "goodput report runs/first --demand 40requests/s --derate 0.7 --rent 2.50/h",
         ),
     ])
 }
@@ -212,7 +212,7 @@ fn planning() -> Vec<Arg> {
         option("replicas", "N");
         /// Plan on only this share of the measured goodput, such as 0.7 [default: 1]
         option("derate", "SHARE");
-        /// Find the replicas for a demand, such as 40tasks/s. A bare number is good output tokens a second
+        /// Find the replicas for a demand, such as 40requests/s. A bare number is good output tokens a second
         option("demand", "RATE");
         /// The GPU cost of one replica, such as 2.50/h. It may be for another period, as in '$1800/month'
         option("rent", "PRICE/PERIOD");

@@ -40,6 +40,7 @@ mod tool_calls;
 mod traffic;
 mod traps;
 mod waiting;
+mod wording;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

@@ -17,7 +17,7 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn place() -> Place {
+pub fn place() -> Place {
     let place = Place::new();
     copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"), &place.path(""));
     place
@@ -27,11 +27,14 @@ fn stored(place: &Place, file: &str) -> Value {
     serde_json::from_slice(&std::fs::read(place.path(file)).unwrap()).unwrap()
 }
 
-/// A later release may add keys.
+/// A later release may add keys, and reword the sentences of a scenario's assumptions.
 fn assert_holds(now: &Value, then: &Value, path: &str) {
     match then {
         Value::Object(keys) => {
             keys.iter().for_each(|(key, then)| assert_holds(&now[key], then, &format!("{path}.{key}")))
+        }
+        Value::Array(sentences) if path == "scenario.assumptions" => {
+            assert_eq!(now.as_array().unwrap().iter().filter(|it| it.is_string()).count(), sentences.len());
         }
         _ => assert_eq!(now, then, "{path}"),
     }

@@ -232,7 +232,7 @@ fn python_as_json(text: &str) -> Option<String> {
 pub(crate) fn limit(value: &Value) -> Result<u32> {
     let tokens = json::count(value).or_else(|| value.as_str()?.trim().parse().ok());
     tokens.filter(|tokens| (1..=1_000_000).contains(tokens)).ok_or_else(|| {
-        format!("its limit on output is {:.60}. Give a whole number from 1 to 1000000", value.to_string())
+        format!("its output limit is {:.60}. Give a whole number from 1 to 1000000", value.to_string())
     })
 }
 

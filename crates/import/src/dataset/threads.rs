@@ -100,8 +100,9 @@ fn join_trees(input: &Input, records: Vec<Record>, add: Add) -> Result<Vec<u64>>
     };
     let ids: Vec<_> = records.iter().map(|it| (id(it), it.get("parent_id").and_then(json::text))).collect();
     let ids: Vec<_> = ids.iter().map(|(own, parent)| (own.as_deref(), parent.as_deref())).collect();
-    let forest = Forest::new(&ids)
-        .map_err(|at| input.row_error(records[at].row, "its parent_id leads in a circle. Correct it"))?;
+    let forest = Forest::new(&ids).map_err(|at| {
+        input.row_error(records[at].row, "its parent_id forms a loop with other rows. Correct it")
+    })?;
     let replies = (0..records.len()).rev().filter(|&at| role(&records[at]) == Some("assistant"));
     let first_reply: HashMap<_, _> = replies.filter_map(|at| Some((forest.parents[at]?, at))).collect();
     let (mut orphans, mut repeated) = (Vec::new(), 0);

@@ -9,7 +9,7 @@ use crate::number::Unit;
 use crate::table::{Row, Table, simplified, words};
 
 const ADVICE: &str = "It is a summary in a layout that goodput does not know, with no row for each request. Ask for the \
-                      per-request records, and give these figures with --claim to check them";
+                      per-request records, and give these numbers with --claim to check them";
 const STATISTICS: &str = "mean avg average median percentile percentiles quantile statistic std stddev";
 const COUNTING: &str = "total num number n of count successful success succeed succeeded failed completed error errored \
                         throughput per s sec second";

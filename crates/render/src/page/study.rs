@@ -39,8 +39,10 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
         let values: Vec<_> =
             stages().filter_map(|stage| Some((stage.load, stage.latency(metric, stat)?))).collect();
-        let (name, x) =
-            (label::percentile_ms(metric.key(), stat.key()), loads(stages().map(|stage| stage.load)));
+        let (name, x) = (
+            label::percentile_ms(label::metric(metric.key()), stat.key()),
+            loads(stages().map(|stage| stage.load)),
+        );
         let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);
         let title = label::colon(page::metric_title(metric.key()), stat.key());
         let mut chart = Chart::new(context, title, (x, by.name()), (y, name.clone()));

@@ -31,7 +31,7 @@ pub(super) fn headline(report: &RunReport) -> Option<Text> {
 /// The first claim that does not hold, with its cause.
 pub(super) fn why(report: &RunReport) -> Option<Text> {
     let (claim, cause) = ranked(report).into_iter().find(|(it, _)| it.verdict != ClaimVerdict::Supported)?;
-    let (name, format) = (name(claim.figure), format_of(claim.figure));
+    let (name, format) = (claim.figure.name(), format_of(claim.figure));
     let claimed = match claim.found.value {
         Some(_) => say::for_instance(name, format(claim.claimed), figure(claim.found, format)),
         None => say::is_claimed(name, format(claim.claimed)),
@@ -92,43 +92,13 @@ fn table(title: Text, claims: &[(&ClaimCheck, Text)]) -> Vec<Block> {
             ClaimVerdict::Supported => (say::supported(), figure(claim.found, format)),
         };
         let why = plain(causes.iter().position(|&other| other == cause).map(mark));
-        vec![name(claim.figure), plain(format(claim.claimed)), found, verdict, why]
+        vec![claim.figure.name(), plain(format(claim.claimed)), found, verdict, why]
     });
     let why = if causes.is_empty() { Text::default() } else { say::reason() };
     let mut blocks = Block::table([title, say::claimed(), say::found(), say::verdict(), why], rows);
     let notes = causes.iter().enumerate().map(|(index, &cause)| sentences([&mark(index), cause]));
     blocks.extend(notes.map(Block::Note));
     blocks
-}
-
-fn name(quantity: Quantity) -> Text {
-    match quantity {
-        Quantity::Goodput => say::goodput(),
-        Quantity::Attainment => say::attainment(),
-        Quantity::GoodTaskRate => say::good_request_rate(),
-        Quantity::OutputRate => say::output_rate(),
-        Quantity::InputRate => say::input_rate(),
-        Quantity::TotalRate => say::total_rate(),
-        Quantity::UserRate => say::user_rate(),
-        Quantity::TaskRate => say::request_rate(),
-        Quantity::SuccessShare => say::success_rate(),
-        Quantity::Seconds => say::duration(),
-        Quantity::Concurrency => say::concurrency(),
-        Quantity::Entered => say::all_requests(),
-        Quantity::Completed => say::successful(),
-        Quantity::Failed => say::failed(),
-        Quantity::InputTokens => say::input_tokens(),
-        Quantity::OutputTokens => say::output_tokens(),
-        Quantity::Latency(metric, stat) => {
-            let metric = crate::describe::metric(metric);
-            say::latency(match stat {
-                None => metric,
-                Some(Stat::Mean) => say::statistic_of(label::mean(), metric),
-                Some(Stat::Max) => say::statistic_of(label::max(), metric),
-                Some(stat) => say::statistic_of(stat.key(), metric),
-            })
-        }
-    }
 }
 
 pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
@@ -146,7 +116,7 @@ pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
     hidden.retain(agrees);
     let rows = shown.iter().map(|it| {
         let format = format_of(it.figure);
-        vec![name(it.figure), plain(format(it.reported)), or_dash(it.recomputed, format)]
+        vec![it.figure.name(), plain(format(it.reported)), or_dash(it.recomputed, format)]
     });
     let header = vec![label::tools_figures(log.format), label::reported(), label::recomputed()];
     let mut reasons: Vec<&Text> = Vec::new();
@@ -157,7 +127,7 @@ pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
     }
     let reasons = reasons.into_iter().map(|reason| {
         let names =
-            shown.iter().filter(|it| it.difference.as_ref() == Some(reason)).map(|it| name(it.figure));
+            shown.iter().filter(|it| it.difference.as_ref() == Some(reason)).map(|it| it.figure.name());
         Block::Item(label::colon(list(names), reason))
     });
     let agreeing = (!hidden.is_empty()).then(|| Block::Item(label::also_agree(hidden.len())));

@@ -35,7 +35,7 @@ fn a_bad_row_is_named_with_its_column_and_the_fix() {
         ("b,2.0,2.5,3.0,meh,10,100", &["column `status`", "--map 'status.meh=failed'"]),
         ("b,2.0,2.5,3.0,,10,100", &["column `status`", "outcome unknown"]),
         ("b,,2.5,3.0,completed,10,100", &["column `submitted_s`", "no start"]),
-        (",2.0,2.5,3.0,completed,10,100", &["column `task_id`", "no id"]),
+        (",2.0,2.5,3.0,completed,10,100", &["column `task_id`", "no ID"]),
         ("b,1e300,2.5,3.0,completed,10,100", &["column `submitted_s`", "too large"]),
         ("b,2,0,2,5,3,0,completed,10,100", &["10 cells", "quotes"]),
         ("b,2.0,2.5,3.0,comp", &["`comp`"]),

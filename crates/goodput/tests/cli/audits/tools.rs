@@ -59,8 +59,8 @@ fn each_tool_s_rows_give_the_server_s_truth() {
 fn a_tool_s_own_figure_is_explained_where_it_differs() {
     let (perf, aiperf) = (report("inference-perf-0.7.0"), report("aiperf-0.13.0"));
     assert_mentions(difference(&perf, "attainment"), &["leaves out the requests that failed"]);
-    assert_mentions(difference(&perf, "goodput_tokens_per_s"), &["input tokens are added"]);
-    assert_mentions(difference(&aiperf, "good_tasks_per_s"), &["5.18 s, not 4.97 s"]);
+    assert_mentions(difference(&perf, "goodput_tokens_per_s"), &["counts input tokens as output"]);
+    assert_mentions(difference(&aiperf, "good_tasks_per_s"), &["by 5.18 s, but the requests took 4.97 s"]);
     assert_mentions(difference(&report("guidellm-0.8.1"), "ttft_p50_ms"), &["nearest rank"]);
     assert_eq!(difference(&aiperf, "attainment"), "none");
 }
