@@ -10,7 +10,7 @@ class InputError(GoodputError, ValueError):
 
 
 class MeasurementError(GoodputError):
-    """The server is unreachable or refuses the requests, or this machine gave out. The command exits 3."""
+    """The server is unreachable or refuses the requests, or this machine failed. The command exits 3."""
 
 
 class CrashError(GoodputError):

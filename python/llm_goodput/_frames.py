@@ -26,7 +26,7 @@ def require_pandas() -> None:
 
 
 def requests(call: Call, report: Json, whole_run: bool) -> DataFrame:
-    """Audits the files of `report` again, and gives their rows if they still give that report."""
+    """Reads the requests of `report` from its files, which must still give the same report."""
     import pandas
 
     is_study = "tasks" not in report
@@ -61,7 +61,7 @@ def requests(call: Call, report: Json, whole_run: bool) -> DataFrame:
 
 
 def stages(report: Json) -> DataFrame:
-    """A row for each stage of a sweep, or for each trial of a search."""
+    """A row for each load level of a sweep, or for each trial of a search."""
     import pandas
 
     is_sweep = report["kind"] == "sweep"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from datetime import datetime, timedelta
-from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple, Union
+from typing import Any, Iterable, Mapping, Sequence, Tuple, Union
 
 from ._child import Call, Child
 from ._errors import InputError
@@ -17,7 +17,8 @@ PathLike = Union[str, "os.PathLike[str]"]
 Paths = Union[PathLike, Iterable[PathLike]]
 Duration = Union[str, timedelta]
 Interval = Union[str, Tuple[Duration, Duration]]
-Slo = Union[str, Mapping[str, Optional[Duration]]]
+Slo = Union[str, Mapping[str, Union[Duration, float, None]]]
+Percentiles = Union[str, Iterable[float]]
 Share = Union[str, float]
 Lengths = Union[int, str]
 Urls = Union[str, Sequence[str]]
@@ -37,12 +38,15 @@ def run(
     duration: Duration | None = None,
     requests: int | None = None,
     warmup: int | Duration | None = None,
+    wait: Duration | None = None,
     input_tokens: Lengths | None = None,
     output_tokens: Lengths | None = None,
     preset: str | None = None,
     dataset: PathLike | None = None,
     classes: Classes | None = None,
+    temperature: float | None = None,
     slo: Slo | None = None,
+    percentiles: Percentiles | None = None,
     require: Share | None = None,
     require_sessions: Share | None = None,
     set: Settings | None = None,
@@ -61,18 +65,22 @@ def run(
     Args:
         url: The server, or a list of replicas to spread the load over.
         model: The model to ask for. By default, the first that the server lists.
-        rate: Open loop: requests a second, however the server keeps up.
+        rate: Open loop: requests a second, however slow the server is. `math.inf` sends them all at once.
         concurrency: Closed loop: how many requests to keep in flight.
-        trace: A file of recorded arrivals and lengths to replay. `slice` and `speed` go with it.
+        trace: Recorded requests or agent sessions to replay. `slice`, `speed` and `max_think` go with it.
         duration: Measure the requests that are scheduled in this time, as in "30s".
         requests: Measure this many requests.
         warmup: A number of requests, or a time, before measuring.
+        wait: How long to wait for a server that is still loading, as in "10m".
         input_tokens: The length of each prompt, as in 512, "100..900" or "normal:500:50".
         output_tokens: The length of each answer, in the same forms.
-        preset: The typical lengths of a kind of traffic, such as "chat".
+        preset: A kind of traffic, such as "chat", or "agent" for agent sessions.
         dataset: A file of your own prompts.
         classes: A mix of traffic, as in {"chat": {"weight": 3, "preset": "chat"}, "rag": {"preset": "rag"}}.
-        slo: The limits that a good request meets, on any of ttft, answer, tpot, stall and e2e.
+        temperature: The sampling temperature to send.
+        slo: The thresholds that a good request meets, on any of ttft, answer, tpot, speed, stall and e2e.
+            It may also hold percentiles, as in "ttft:p99=1s", and a session's turnaround.
+        percentiles: The latency percentiles to report, as in [50, 99, 99.9].
         require: The share of requests that must meet the SLO, as in "99%" or 0.99. The result has `passed`
             only if that is confirmed at 95% confidence.
         require_sessions: The same, for the share of whole sessions.
@@ -80,7 +88,7 @@ def run(
         out: The folder for the ledger and the reports. By default, a new one in goodput-runs.
         api_key: The server's API key. By default, that in GOODPUT_API_KEY or the provider's own variable.
         header: Extra headers. Their values are never stored.
-        extra_body: Extra fields for each request. A None removes one of ours.
+        extra_body: Extra fields for each request. A None removes one that goodput would send.
         config: A TOML file of options. Keywords win over it.
         progress: False shows nothing, and a function is called with each event.
         **options: Any other flag of `goodput run`, such as `dry_run`, `ramp`, `retries` or `verbose`.
@@ -124,7 +132,7 @@ def sweep(
 
     Args:
         repeats: How many runs to make at each load.
-        screen: Limits on the percentiles of a whole run, as in "ttft:p95=1s". By default, the SLO at p95.
+        screen: The percentile check for each load level, as in "ttft:p95=1s". By default, the SLO at p95.
         require: The result has `passed` only if some load is confirmed to have this share of good requests.
         require_sessions: The same, for the share of whole sessions.
     """
@@ -155,8 +163,8 @@ def search(
 
         gp.search(url, preset="chat", slo="ttft=1s,tpot=50ms", require="99%").to_dict()["rate"]["passes"]
 
-    The other keywords are those of `run`. The result has `passed` if some load passes, even if only as
-    observed; `confirmed`, beside `passes`, says whether it does with 95% confidence.
+    The other keywords are those of `run`. The result has `passed` if some load was seen to meet the SLO.
+    In the report, `confirmed` says whether that holds at 95% confidence.
 
     Args:
         rate: The rate to start from. By default, 1 request a second.
@@ -180,6 +188,7 @@ def report(
     path: PathLike,
     *,
     slo: Slo | None = None,
+    percentiles: Percentiles | None = None,
     window: Interval | None = None,
     require: Share | None = None,
     require_sessions: Share | None = None,
@@ -191,15 +200,16 @@ def report(
     progress: Progress = True,
     **options: Any,
 ) -> Result:
-    """Audit a run, a sweep, a search or anyone's log, for any SLO or window.
+    """Judge a run, a sweep, a search or anyone's request log by any SLO, over any window.
 
         gp.report("vendor.csv", slo="ttft=1s,e2e=12s", window="0s..500s", require="99%")
 
     Args:
         path: A folder, a table of requests, another tool's result, or a Result. One that `report` gave for a
             run or a log keeps its options, except for those that are given again.
-        slo: The limits that a good request meets. By default, the run's own.
-        window: The stretch to report on, from the end of warm-up or from a log's first request.
+        slo: The thresholds that a good request meets. By default, the run's own.
+        percentiles: The latency percentiles to report, as in [50, 99, 99.9].
+        window: The time to report on, from the end of warm-up or from a log's first request.
         require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
         require_sessions: The same, for the share of whole sessions.
         set: Facts that the records lack, as in {"hardware": "H100"}.
@@ -223,7 +233,7 @@ def compare(
     progress: Progress = True,
     **options: Any,
 ) -> Result:
-    """Compare two runs or logs. The result is a refusal if they differ in more than `vary` names.
+    """Say which of two runs or logs is better. It refuses if they differ in something that `vary` omits.
 
         gp.compare(before, after, vary="server", max_regression="5%").passed
 
@@ -231,7 +241,7 @@ def compare(
         a: The baseline: a run, a log, a JSON report or a Result. One that `report` gave keeps its options.
         b: What is compared with it.
         vary: The fields in which the two are meant to differ, such as "hardware" or "concurrency".
-        max_regression: The result has not `passed` if B is worse by more than this share, significantly.
+        max_regression: `passed` is False if B is significantly worse than A by more than this share.
         **options: Any other flag of `goodput compare`.
     """
     return execute("compare", locals())
@@ -256,6 +266,7 @@ def inspect(
         failed: List the requests that failed.
         wrong: List the requests that failed the quality check.
         request: The id of one request to show, with the raw reply if it failed.
+        **options: Any other flag of `goodput inspect`, such as `by`, `limit` or `slo`.
     """
     return execute("inspect", locals())
 
@@ -314,7 +325,7 @@ def fit(
     progress: Progress = True,
     **options: Any,
 ) -> Result:
-    """Learn one replica's costs and limits. The result can be given as any other job's `profile`.
+    """Learn one replica's performance from runs. The result can be given as another job's `profile`.
 
         profile = gp.fit(gp.sweep(url, concurrency=[1, 8, 32]), out="profile.json")
 
@@ -323,7 +334,7 @@ def fit(
         out: The file to write the profile to. It is required.
         test: Runs to predict with the finished profile, and not to fit on.
         slots: The server's batch size, if the runs do not say.
-        force: Write the profile even if it predicts poorly. Otherwise such a result has not `passed`.
+        force: Write the profile even if it predicts poorly. Otherwise a poor fit makes `passed` False.
         **options: Any other flag of `goodput fit`.
     """
     return execute("fit", locals())
@@ -411,7 +422,7 @@ def hpa_check(
 def hpa_replay(
     path: PathLike, *, config: PathLike | None = None, progress: Progress = True, **options: Any
 ) -> Result:
-    """Decide a recorded HPA's syncs again from their inputs, and explain each.
+    """Work out each decision of a recorded HPA again from its metrics, and explain it.
 
     Args:
         path: A recording in the format hpa-trace/1.
@@ -464,7 +475,7 @@ def merge(
     Args:
         *folders: The shards' folders or Results, or folders that hold them.
         out: The folder for the merged ledger and its reports. It is required.
-        slo: The limits that a good request meets. By default, the run's own.
+        slo: The thresholds that a good request meets. By default, the run's own.
         require: The result has `passed` only if this share of good requests is confirmed at 95% confidence.
         require_sessions: The same, for the share of whole sessions.
     """

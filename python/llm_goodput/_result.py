@@ -48,7 +48,7 @@ class Result:
     def passed(self) -> bool:
         """Whether the command would exit 0: it ran to its end, and whatever was required holds.
 
-        A run with no `require` passes however many of its requests miss the SLO.
+        A run with no `require` and no percentile SLO passes however many of its requests miss the SLO.
         """
         return self._status == "passed"
 
@@ -94,10 +94,10 @@ class Result:
         return _frames.requests(call, report, whole_run)
 
     def stages(self) -> DataFrame:
-        """A pandas DataFrame with a row for each load of a sweep, or each trial of a search.
+        """A pandas DataFrame with a row for each load level of a sweep, or each trial of a search.
 
-        It has `load`, and a column for each figure, such as goodput_tokens_per_s and attainment. Each figure
-        also has NAME_evidence, and NAME_at_most, which is present where the figure is only a lower bound.
+        It has `load`, and a column for each metric, such as goodput_tokens_per_s and attainment. Each metric
+        also has NAME_evidence, and NAME_at_most, which is present where the metric is only a lower bound.
 
         Raises:
             GoodputError: The result is not of a sweep or a search.

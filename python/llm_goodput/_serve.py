@@ -54,9 +54,9 @@ def serve(
     Args:
         port: By default any free port, or with `config`, the file's or else 8000.
         model: The model's name, and those of any adapters.
-        profile: The costs and limits that `fit` learned from a real server.
+        profile: The performance profile that `fit` learned from a real server.
         slots: How many requests are decoded together.
-        step: What every step costs, as in "10ms".
+        step: The time that every step takes, as in "10ms".
         faults: The share of requests that fail in each way.
         **options: Any other flag of `goodput serve`.
     """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import math
 import os
 import re
 import subprocess
@@ -95,6 +96,25 @@ def test_python_values_give_the_same_run_as_text(url: str) -> None:
 def test_a_sweep_takes_any_collection(loads: Any) -> None:
     stages = gp.sweep(concurrency=loads, requests=4, dry_run=True, progress=False).to_dict()["stages"]
     assert [stage["load"] for stage in stages] == [1, 2]
+
+
+def test_speeds_percentiles_and_an_unlimited_rate_are_plain_values(url: str) -> None:
+    options = {**SMALL, "slo": {"ttft:p50": timedelta(minutes=1), "speed": 0.5}}
+    result = gp.run(url, rate=math.inf, requests=6, percentiles=[50, 99.9], temperature=0.5, **options)
+    manifest = result.to_dict()["manifest"]
+    assert result.passed and result.to_dict()["percentile_slo"]["verdict"] == "pass"
+    assert len(manifest["percentiles"]) == 2 and "0.5" in " ".join(manifest["flags"])
+    assert result.requests().scheduled_s.max() < 0.001
+
+
+def test_inspect_lists_the_failed_requests_of_a_result_and_shows_one() -> None:
+    with gp.serve(step="1ms", faults={"error": "30%"}) as server:
+        result = gp.run(server.url, requests=30, **SMALL)
+    rows = result.requests()
+    failed = set(rows[rows.status == "failed"].id)
+    listed = str(gp.inspect(result, failed=True, limit=30))
+    assert failed and set(re.findall(r"\bt\d+\b", listed)) == failed
+    assert "HTTP 500" in str(gp.inspect(result, request=min(failed)))
 
 
 def test_a_pair_is_an_interval() -> None:

@@ -252,7 +252,11 @@ def test_the_last_progress_event_has_the_figures_of_the_report(url: str) -> None
 
 @pytest.mark.parametrize(
     ("variables", "redraws", "has_colour"),
-    [({"TERM": "xterm"}, True, True), ({"TERM": "xterm", "NO_COLOR": "1"}, True, False), ({"TERM": "dumb"}, False, False)],
+    [
+        ({"TERM": "xterm"}, True, True),
+        ({"TERM": "xterm", "NO_COLOR": "1"}, True, False),
+        ({"TERM": "dumb"}, False, False),
+    ],
 )
 def test_the_command_redraws_only_a_terminal_that_can(
     url: str, variables: dict[str, str], redraws: bool, has_colour: bool
