@@ -23,7 +23,7 @@ pub(crate) fn apply(report: &mut RunReport) {
 fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Reported>) -> Vec<ToolFigure> {
     let seconds = reported.get(&Quantity::Seconds).map(|seconds| seconds.value);
     let setup = StatedSetup { seconds, concurrency: None };
-    let compared = reported.iter().map(|(&figure, Reported { value, habit })| {
+    let compared = reported.iter().map(|(&figure, Reported { value, definition })| {
         let ours = report.figure(figure);
         // The duration cannot be checked against itself.
         let is_theirs = figure == Quantity::Seconds && ours.evidence == Evidence::Reported;
@@ -36,7 +36,7 @@ fn compared_with_records(report: &RunReport, reported: &BTreeMap<Quantity, Repor
                 causes.clear();
             }
             let causes = sentences(causes.into_iter().map(|cause| cause.message)).non_empty();
-            causes.or(habit.clone()).unwrap_or_else(phrase::no_cause_found)
+            causes.or(definition.clone()).unwrap_or_else(phrase::no_cause_found)
         });
         row
     });
@@ -49,8 +49,11 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     use Quantity::{Attainment, GoodTaskRate, Goodput, TaskRate, TotalRate};
     // Such a figure is not what its name says.
     let misnamed = [phrase::includes_ttft(), phrase::asked_length()];
-    let is_misnamed = |habit: &Option<Text>| habit.as_ref().is_some_and(|habit| misnamed.contains(habit));
-    let value = |quantity| reported.get(&quantity).filter(|it| !is_misnamed(&it.habit)).map(|it| it.value);
+    let is_misnamed = |definition: &Option<Text>| {
+        definition.as_ref().is_some_and(|definition| misnamed.contains(definition))
+    };
+    let value =
+        |quantity| reported.get(&quantity).filter(|it| !is_misnamed(&it.definition)).map(|it| it.value);
     let count = |quantity| value(quantity).map(|count| count.round() as u64);
     let seconds = report.window.seconds;
     let rate = |rate, total| match value(rate) {
@@ -68,9 +71,9 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     report.tokens =
         Tokens { input: count(Quantity::InputTokens), generated: count(Quantity::OutputTokens), good: None };
     report.latency_ms.evidence = Evidence::Reported;
-    for (&quantity, Reported { value, habit }) in reported {
+    for (&quantity, Reported { value, definition }) in reported {
         match quantity {
-            _ if is_misnamed(habit) => {}
+            _ if is_misnamed(definition) => {}
             Quantity::Latency(metric, Some(stat)) => {
                 let view = &mut report.latency_ms.slot(metric).completed;
                 *view.slot(stat) = Some(*value);
@@ -79,8 +82,12 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
             Goodput | Attainment | GoodTaskRate | TaskRate | TotalRate => {}
             _ => continue,
         }
-        let row =
-            ToolFigure { figure: quantity, reported: *value, recomputed: None, difference: habit.clone() };
+        let row = ToolFigure {
+            figure: quantity,
+            reported: *value,
+            recomputed: None,
+            difference: definition.clone(),
+        };
         report.tool_figures.push(row);
     }
     let per_task = |total| Figure::ratio(value(total), value(Quantity::Completed), Evidence::Reported).value;

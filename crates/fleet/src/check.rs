@@ -35,7 +35,7 @@ pub struct Checked {
     pub paths: Vec<String>,
 }
 
-/// A finding about one object of a manifest.
+/// A warning about one object of a manifest.
 #[derive(Debug, Serialize)]
 pub struct Problem {
     pub severity: Severity,

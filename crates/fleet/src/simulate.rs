@@ -31,7 +31,7 @@ pub struct ClosedLoop {
 
 /// A finished simulation.
 pub struct Simulated {
-    /// The requests. One that a closed loop never got to is due at `Nanos::MAX`.
+    /// The requests. One that a closed loop never got to is scheduled at `Nanos::MAX`.
     pub sample: Sample,
     history: History,
     /// The response to each request.
@@ -50,7 +50,7 @@ impl Fleet {
         Simulated { sample, history, served, token_times }
     }
 
-    /// Plays a closed loop on a fixed fleet. `make` gives the workload's first so many requests, all due at zero.
+    /// Plays a closed loop on a fixed fleet. `make` gives the workload's first so many requests, all scheduled at zero.
     pub fn simulate_closed<E>(
         &self,
         load: ClosedLoop,

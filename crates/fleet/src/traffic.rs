@@ -29,7 +29,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The phase of a request that is due at this time.
+    /// The phase of a request that is scheduled at this time.
     pub fn phase(&self, due: Nanos) -> Phase {
         match self.window {
             [start, _] if due < start => Phase::Warmup,
@@ -103,7 +103,7 @@ impl<const EVERY_TOKEN: bool> Responses<EVERY_TOKEN> {
     }
 
     /// Plays the requests at `numbers` as a closed loop on one replica. The first `users` keep their times, and
-    /// each later one is due when another ends. Those that would be due from `until` on get `Nanos::MAX`.
+    /// each later one is sent when another ends. Those that would be sent from `until` on get `Nanos::MAX`.
     pub(crate) fn play_closed(
         &mut self,
         profile: &Profile,

@@ -42,7 +42,7 @@ const SCHEMA: Schema = Schema {
 };
 
 impl Reader {
-    /// Reads a table of static batches, with any findings about the file.
+    /// Reads a table of static batches, with any warnings about the file.
     pub fn batches(&mut self, path: &Path) -> Result<(Vec<Batch>, Vec<Finding>)> {
         self.read(path, |reader, input| {
             let mut table = Table::open_either_way(input, &SCHEMA, &reader.options.map)?;

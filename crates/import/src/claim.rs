@@ -1,4 +1,4 @@
-//! A claim: figures that someone states, as `name = value`, or as a tool's summary.
+//! A claim: metrics that someone states, as `name = value`, or as a tool's summary.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::{Error, Reader, Result, json, recognise};
 
 type Figures = BTreeMap<Quantity, f64>;
 
-/// The figures that someone states.
+/// The metrics that someone states.
 pub struct Claim {
     pub figures: Figures,
     /// Those that are written like 1.400, which is 1,400 in much of Europe.

@@ -25,7 +25,7 @@ const CONTENT: &str = "prompt system context passage document documents history 
     tools choices options len length limit delay temperature";
 /// The most words in a label or a note.
 const MOST_WORDS: usize = 30;
-/// The most names that a finding lists, and the most that are kept.
+/// The most names that a warning lists, and the most that are kept.
 const LISTED: usize = 12;
 const KEPT: usize = 10_000;
 

@@ -5,7 +5,7 @@ use ledger::{Log, Task};
 use crate::requests::Unread;
 use crate::rows::Rows;
 
-/// What a log says of its run, and its tasks. A task is a request with all its attempts.
+/// What a log says of its run, and its requests, each with all its attempts.
 ///
 /// Times count from the first measured request.
 pub struct Imported {

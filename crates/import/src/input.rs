@@ -166,7 +166,7 @@ impl Input {
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
-    /// A finding, if the encoding had to be guessed.
+    /// A warning, if the encoding had to be guessed.
     pub fn encoding_doubt(&self) -> Option<Finding> {
         self.guessed.get().copied().flatten().map(|encoding| finding::guessed_encoding(encoding.name()))
     }

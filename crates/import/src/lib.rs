@@ -1,7 +1,7 @@
 //! Readers for the files that users bring. Internal to `goodput`: no API here is stable.
 //!
 //! A reader gives the same result for a file however it was saved, or stops with the place and the fix.
-//! It guesses only where it says so, and drops no row silently. It computes no figure.
+//! It guesses only where it says so, and drops no row silently. It computes no metric.
 
 mod batches;
 mod claim;

@@ -111,7 +111,7 @@ impl Decimal {
             power.map_or(0, |power| (scaled + scaled.signum() * power / 2) / power)
         };
         let nanos = i64::try_from(nanos).ok().filter(|nanos| nanos.unsigned_abs() < 1 << 62)?;
-        // An epoch time that passed through a float has noise below the microsecond, enough to cross a limit.
+        // An epoch time that passed through a float has noise below the microsecond, enough to cross a threshold.
         let is_float = self.exponent < 0
             && (10i128.pow(15)..10i128.pow(17)).contains(&self.digits)
             && nanos > 10i64.pow(17);

@@ -26,7 +26,7 @@ use crate::imported::Tasks;
 use crate::table::{Problems, Schema, Table, flatten};
 use crate::{Imported, Input, Options, Result};
 
-/// How many unused columns a finding names.
+/// How many unused columns a warning names.
 const MOST_NAMED: usize = 30;
 /// The fields that describe the configuration, and should be the same on every row.
 const SETTINGS: [&str; 4] = ["model", "checkpoint", "precision", "hardware"];

@@ -1,4 +1,4 @@
-//! A table's rows, kept by column so that an absent one costs nothing, and grouped into tasks.
+//! A table's rows, kept by column so that an absent one costs nothing, and grouped into requests.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -41,9 +41,9 @@ pub(crate) struct Rows {
     pub classes: Vec<Class>,
     class: Sparse<u32>,
     pub sessions: Option<SessionRows>,
-    /// The rows of each task that has several attempts, in order, under the index of its first.
+    /// The rows of each request that has several attempts, in order, under the index of its first.
     retried: HashMap<u32, Vec<u32>>,
-    /// The time on the log's clock that the tasks' times count from.
+    /// The time on the log's clock that the requests' times count from.
     pub origin: Nanos,
 }
 
@@ -56,7 +56,7 @@ pub(crate) struct State {
     pub role: Role,
 }
 
-/// Which of its task's attempts a row is.
+/// Which of its request's attempts a row is.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Only,
@@ -121,7 +121,7 @@ impl Rows {
         self.states.iter().filter(|state| state.outcome != Outcome::Completed).count()
     }
 
-    /// Joins the rows of each task, sets `origin` unless times already count from zero, and returns any findings.
+    /// Joins the rows of each request, sets `origin` unless times already count from zero, and returns any warnings.
     /// Each problem goes to `refuse`, with the number of its row.
     pub fn group(
         &mut self,
@@ -202,7 +202,7 @@ impl Rows {
         groups
     }
 
-    /// A finding if ids such as t0001, t0002, t0004 show that a row was taken out.
+    /// A warning if ids such as t0001, t0002, t0004 show that a row was taken out.
     fn missing_ids(&self) -> Option<Finding> {
         let split = |at: usize| {
             let id = self.ids.get(at);
@@ -256,7 +256,7 @@ impl Rows {
         self.due.get(at).unwrap_or(self.submitted[at])
     }
 
-    /// Visits the tasks in order. One `Task` is filled again and again, so that no row allocates.
+    /// Visits the requests in order. One `Task` is filled again and again, so that no row allocates.
     pub fn each_task(mut self, mut visit: impl FnMut(&mut Task)) {
         if let Some(sessions) = &mut self.sessions {
             sessions.finish(self.states.len());

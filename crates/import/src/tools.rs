@@ -77,21 +77,21 @@ impl Draft {
         self.set_text("arrivals", pattern);
     }
 
-    /// Records a figure that the tool states. `habit` says how its way of computing it differs from ours.
-    fn report(&mut self, quantity: Quantity, value: Option<f64>, habit: Option<Text>) {
+    /// Records a metric that the tool states. `definition` says how its way of computing it differs from ours.
+    fn report(&mut self, quantity: Quantity, value: Option<f64>, definition: Option<Text>) {
         let value = value.filter(|value| value.is_finite() && *value >= 0.0);
-        self.log.reported.extend(value.map(|value| (quantity, Reported { value, habit })));
+        self.log.reported.extend(value.map(|value| (quantity, Reported { value, definition })));
     }
 
-    /// A figure that the tool states.
+    /// A metric that the tool states.
     fn stated(&self, quantity: Quantity) -> Option<f64> {
         self.log.reported.get(&quantity).map(|reported| reported.value)
     }
 
-    /// Records the figures that a summary holds at these paths.
+    /// Records the metrics that a summary holds at these paths.
     fn report_all(&mut self, summary: &Value, keys: &[(Quantity, &str)]) {
         for &(quantity, key) in keys {
-            let habit = match quantity {
+            let definition = match quantity {
                 Quantity::Seconds | Quantity::TaskRate => Some(phrase::own_clock()),
                 Quantity::Goodput | Quantity::GoodTaskRate | Quantity::Attainment => {
                     Some(phrase::own_limits())
@@ -99,14 +99,19 @@ impl Draft {
                 Quantity::Entered | Quantity::Completed | Quantity::Failed => None,
                 _ => Some(phrase::own_count()),
             };
-            self.report(quantity, json::at(summary, key).as_f64(), habit);
+            self.report(quantity, json::at(summary, key).as_f64(), definition);
         }
     }
 
     /// Records each statistic of a latency that `millis` finds.
-    fn report_latency(&mut self, metric: Metric, habit: Option<Text>, millis: impl Fn(Stat) -> Option<f64>) {
+    fn report_latency(
+        &mut self,
+        metric: Metric,
+        definition: Option<Text>,
+        millis: impl Fn(Stat) -> Option<f64>,
+    ) {
         for stat in Stat::ALL {
-            self.report(Quantity::Latency(metric, Some(stat)), millis(stat), habit.clone());
+            self.report(Quantity::Latency(metric, Some(stat)), millis(stat), definition.clone());
         }
     }
 
@@ -164,7 +169,7 @@ impl Draft {
         self.finish()
     }
 
-    /// Finishes a log that has only the tool's own figures, and no usable records.
+    /// Finishes a log that has only the tool's own metrics, and no usable records.
     fn finish_summary(mut self, file: &Input, why: Text) -> Result<Imported> {
         if self.log.reported.is_empty() {
             let tool = self.log.format;
@@ -229,7 +234,7 @@ fn embedded(text: &Value) -> Value {
     text.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
-/// The limit on output that a request's JSON body set.
+/// The output limit that a request's JSON body set.
 fn target_in(body: &Value) -> Option<OutputTokens> {
     json::count(&body["max_completion_tokens"]).or(json::count(&body["max_tokens"])).map(OutputTokens)
 }

@@ -1,4 +1,4 @@
-//! Quality verdicts from an outside evaluator, which join a log by task id.
+//! Quality results from an outside evaluator, which join a log by request id.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -20,11 +20,11 @@ const SCHEMA: Schema = Schema {
     advice: "A file of quality results has the columns task_id and quality, which is pass or fail",
 };
 
-/// An evaluator's verdict for each task id. Each keeps the number of its row until a task is joined to it.
+/// An evaluator's result for each request id. Each keeps the number of its row until a request is joined to it.
 pub struct Verdicts(HashMap<String, (Grade, Option<u64>)>);
 
 impl Reader {
-    /// Reads a table of task ids and their verdicts.
+    /// Reads a table of request ids and their quality results.
     pub fn verdicts(&mut self, path: &Path) -> Result<Verdicts> {
         self.read(path, |reader, input| {
             let (meanings, _) =
@@ -50,7 +50,7 @@ impl Reader {
 }
 
 impl Verdicts {
-    /// Gives a task its verdict. Where the log has a verdict of its own too, the task must pass both.
+    /// Gives a request its quality result. Where the log has a result of its own too, the request must pass both.
     pub fn join(&mut self, task: &mut Task) {
         if let Some((grade, row)) = self.0.get_mut(&task.id) {
             *row = None;
@@ -60,7 +60,7 @@ impl Verdicts {
         }
     }
 
-    /// A finding if some verdicts were joined to no task.
+    /// A warning if some quality results were joined to no request.
     pub fn unmatched(&self) -> Option<Finding> {
         let left = || self.0.iter().filter_map(|(id, &(_, row))| Some((row?, id)));
         left().min().map(|(_, example)| finding::unmatched_verdicts(left().count(), example))

@@ -24,7 +24,7 @@ pub struct Log {
     /// The concurrency or the rate that the tool says it used.
     #[serde(skip)]
     pub pattern: Option<Pattern>,
-    /// The limits by which the tool judged requests.
+    /// The thresholds by which the tool judged requests.
     #[serde(skip)]
     pub slo: Option<Slo>,
     /// The length of its own measurement window, which starts at its time zero.
@@ -33,7 +33,7 @@ pub struct Log {
     /// The classes of a mixed workload, in a table that goodput exported. One with grades has a quality check.
     #[serde(skip)]
     pub classes: Vec<crate::Class>,
-    /// In an exported table, the codes of its original's findings. They are text, since a later version may have
+    /// In an exported table, the codes of its original's warnings. They are text, since a later version may have
     /// more.
     #[serde(skip)]
     pub inherited: Vec<String>,
@@ -45,10 +45,10 @@ pub struct Log {
     pub epoch: Option<Nanos>,
     #[serde(skip)]
     pub clock_steps: ClockSteps,
-    /// The figures in the tool's own summary.
+    /// The metrics in the tool's own summary.
     #[serde(skip)]
     pub reported: BTreeMap<Quantity, Reported>,
-    /// Findings that arose in reading it.
+    /// Warnings that arose in reading it.
     #[serde(skip)]
     pub findings: Vec<Finding>,
 }
@@ -85,10 +85,10 @@ impl LogContents {
     };
 }
 
-/// A figure in the tool's own summary.
+/// A metric in the tool's own summary.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reported {
     pub value: f64,
     /// How the tool's definition differs from ours.
-    pub habit: Option<Text>,
+    pub definition: Option<Text>,
 }

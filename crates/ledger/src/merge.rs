@@ -63,7 +63,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<()> {
     }
 }
 
-/// Writes the requests of one shard's executions. A request that several sent is one request, due when the
+/// Writes the requests of one shard's executions. A request that several sent is one request, scheduled when the
 /// first would have sent it. The exception is a closed loop that runs for a time: it has no fixed list of
 /// requests, so each execution's are its own.
 fn write_shard(executions: &[&Execution], epoch: Nanos, ledger: &mut LedgerWriter) -> Result<()> {

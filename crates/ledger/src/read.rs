@@ -248,7 +248,7 @@ impl StoredRun {
     }
 }
 
-/// The kind of a task whose ledger records none. There, only the id's first letter shows it.
+/// The kind of a request whose ledger records none. There, only the id's first letter shows it.
 fn kind_from_id(id: &str, phase: Phase) -> TaskKind {
     match (phase, id.chars().next()) {
         (Phase::Warmup, Some('c')) => TaskKind::Probe,

@@ -61,7 +61,7 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "is_default")]
         fault: Option<String>,
     },
-    /// The run stopped while the request waited for a slot or a retry, or it was due before its shard joined.
+    /// The run stopped while the request waited for a slot or a retry, or it was scheduled before its shard joined.
     Cancel {
         task: String,
         at_ns: Nanos,
@@ -156,7 +156,7 @@ pub struct Origin {
     pub ideal_cached_tokens: Option<InputTokens>,
 }
 
-/// Whether a request was due before, in or after the measured window.
+/// Whether a request was scheduled before, in or after the measured window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {

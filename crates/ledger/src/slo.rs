@@ -153,7 +153,7 @@ impl Slo {
     }
 }
 
-/// MLPerf's server limits for an 8B model.
+/// MLPerf's server thresholds for an 8B model.
 impl Default for Slo {
     fn default() -> Self {
         Self::per_request([(Metric::Ttft, Nanos::from_secs(2)), (Metric::Tpot, Nanos::from_millis(100))])

@@ -1,4 +1,4 @@
-//! The findings about one object of a manifest.
+//! The warnings about one object of a manifest.
 
 use words::{Finding, Severity};
 
@@ -6,7 +6,7 @@ use words::{Finding, Severity};
 pub(super) struct Found(pub Vec<(Severity, Finding)>);
 
 impl Found {
-    /// Adds a finding, at the severity that its code declares.
+    /// Adds a warning, at the severity that its code declares.
     pub fn add(&mut self, finding: Finding) {
         self.0.push((finding.code.severity(), finding));
     }

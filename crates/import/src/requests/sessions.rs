@@ -161,7 +161,7 @@ impl SessionRows {
         self.session_names.numbers = HashMap::new();
     }
 
-    /// Gives a task the session of its first row. A row that names none is a session by itself.
+    /// Gives a request the session of its first row. A row that names none is a session by itself.
     pub fn describe(&self, at: usize, task: &mut Task) {
         task.origin.ideal_cached_tokens = self.ideal.get(at).map(InputTokens);
         if !self.has_sessions {

@@ -1,4 +1,4 @@
-//! The words in which logs give an outcome, a verdict or a phase.
+//! The words in which logs give an outcome, a quality result or a phase.
 
 use std::cell::RefCell;
 

@@ -40,7 +40,7 @@ pub(super) fn refusal(table: &Table) -> Option<String> {
     if has(&["ttft", "first_token"]) && (rows.len() >= MANY_ROWS || is_identified && rows.len() > 1) {
         return None;
     }
-    // A table of requests may repeat a figure of its run on every row.
+    // A table of requests may repeat a metric of its run on every row.
     let may_repeat = has(&["ttft", "first_token", "latency", "completed"]) && rows.len() >= 3;
     let of_many = named(is_of_many).take(100).find(|&index| !may_repeat || distinct(index) > 1);
     let is_sweep = rows.len() == 1 || named(is_load).any(|index| distinct(index) == rows.len());

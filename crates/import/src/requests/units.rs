@@ -15,7 +15,7 @@ const DURATIONS: [&str; 2] = ["ttft", "latency"];
 /// The seconds for each token that a unit must give to be inferred. Units are a thousand times apart, so at most
 /// one fits, but for the very ends.
 const BELIEVABLE: RangeInclusive<f64> = 0.0005..=2.0;
-/// The seconds for each token outside which the times are a finding.
+/// The seconds for each token outside which the times get a warning.
 const POSSIBLE: RangeInclusive<f64> = 0.0001..=5.0;
 /// No real server's median TTFT is shorter.
 const SHORTEST_TTFT_MS: f64 = 2.0;
@@ -74,7 +74,7 @@ fn check_serial_dates(table: &Table, cells: &Cells) -> Result<()> {
 }
 
 /// Holds a column of TTFTs against each request's whole time. A bare one gets the largest unit in which it fits,
-/// and one that is under 2 ms and would fit in a larger unit is a finding.
+/// and one that is under 2 ms and would fit in a larger unit gets a warning.
 fn fit_ttft(table: &mut Table, cells: &Cells) -> Option<Finding> {
     let header = &table.header;
     let ttft = header.get("ttft").filter(|_| header.get("first_token").is_none())?;

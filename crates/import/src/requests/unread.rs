@@ -13,7 +13,7 @@ use crate::table::{
     Cells, Column, Header, Kind, Object, Row, flatten, is_ignored, simplified, unit_of, words,
 };
 
-/// How many of them a finding names.
+/// How many of them a warning names.
 const MOST_NAMED: usize = 6;
 /// A wait this short changes no verdict, and two clocks may differ by as much.
 const NEGLIGIBLE: Nanos = Nanos::from_millis(50);
@@ -66,7 +66,7 @@ impl Unread {
         });
     }
 
-    /// A finding that names those which `--map` does not ignore.
+    /// A warning that names those which `--map` does not ignore.
     pub fn finding(&self, map: &[(String, String)]) -> Option<Finding> {
         let kept = self.found.iter().filter(|(name, _)| !is_ignored(name, map));
         clauses(kept.take(MOST_NAMED).map(|(_, example)| example))

@@ -16,7 +16,7 @@ use crate::json::{self, Record, at};
 use crate::number::Unit;
 use crate::{Imported, Input, Reader, Result};
 
-/// The figures that the tool states, and their paths in its summary.
+/// The metrics that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Entered, "completed_request_count/avg"),
     (Quantity::Completed, "request_count/avg"),

@@ -1,4 +1,4 @@
-//! A tool's summary held against its own records, where the records' figures would depend on it.
+//! A tool's summary held against its own records, where the records' metrics would depend on it.
 
 use ledger::{Metric, Nanos, Pattern, Quantity};
 use words::{finding, phrase};
@@ -42,7 +42,7 @@ impl Draft {
     }
 
     /// SGLang's benchmark takes each answer to be as long as it asked, unless the stream has usage. It also counts
-    /// the text that it received, and where that is far shorter, the figures that depend on its count are marked.
+    /// the text that it received, and where that is far shorter, the metrics that depend on its count are marked.
     pub(super) fn check_lengths(&mut self, retokenized: Option<f64>) {
         let Some((stated, counted)) = self.stated(Quantity::OutputTokens).zip(retokenized) else { return };
         if counted <= 0.0 || counted >= stated * SHORTFALL {
@@ -52,7 +52,7 @@ impl Draft {
         for (quantity, reported) in &mut self.log.reported {
             use Quantity::{Latency, OutputRate, OutputTokens, TotalRate};
             if matches!(quantity, OutputTokens | OutputRate | TotalRate | Latency(Metric::Tpot, _)) {
-                reported.habit = Some(phrase::asked_length());
+                reported.definition = Some(phrase::asked_length());
             }
         }
     }

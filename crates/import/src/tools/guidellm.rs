@@ -13,7 +13,7 @@ use crate::faults::fault;
 use crate::json::{self, Record, at};
 use crate::{Imported, Input, Reader, Result};
 
-/// The figures that the tool states, and their paths in its summary.
+/// The metrics that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Seconds, "duration"),
     (Quantity::Completed, "metrics/request_totals/successful"),
@@ -145,7 +145,7 @@ fn describe(report: &Value, level: &Value) -> Draft {
     draft.report(Quantity::Entered, total, Some(phrase::drops_cut_off()));
     draft.report(Quantity::Attainment, metrics["slo_attainment"].as_f64(), Some(phrase::drops_cut_off()));
     // What it calls ITL is our TPOT, and its own TPOT includes the first token.
-    for (metric, key, to_millis, habit) in [
+    for (metric, key, to_millis, definition) in [
         (Metric::Ttft, "time_to_first_token_ms", 1.0, phrase::nearest_rank()),
         (Metric::Tpot, "inter_token_latency_ms", 1.0, phrase::weighted_by_tokens()),
         (Metric::E2e, "request_latency", 1e3, phrase::from_send()),
@@ -154,7 +154,7 @@ fn describe(report: &Value, level: &Value) -> Draft {
         if view["count"] == 0 {
             continue;
         }
-        draft.report_latency(metric, Some(habit), |stat| {
+        draft.report_latency(metric, Some(definition), |stat| {
             let holder = if matches!(stat, Stat::Mean | Stat::Max) { view } else { &view["percentiles"] };
             Some(holder[stat.key()].as_f64()? * to_millis)
         });

@@ -10,7 +10,7 @@ use super::{Draft, embedded, fail, input, output, stat_key, stream, target_in};
 use crate::json::{self, Record, at};
 use crate::{Imported, Input, Reader, Result};
 
-/// The figures that the tool states, and their paths in its summary.
+/// The metrics that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Seconds, "benchmark_time_seconds"),
     (Quantity::Entered, "load_summary/count"),
@@ -88,13 +88,13 @@ fn describe(summary: &Value) -> Draft {
     draft.report_all(summary, REPORTED);
     let attainment = at(summary, "successes/goodput_metrics/goodput_percentage").as_f64();
     draft.report(Quantity::Attainment, attainment.map(|percent| percent / 100.0), Some(phrase::own_limits()));
-    for (metric, key, habit) in [
+    for (metric, key, definition) in [
         (Metric::Ttft, "time_to_first_token", phrase::own_count()),
         (Metric::Tpot, "time_per_output_token", phrase::own_count()),
         (Metric::E2e, "request_latency", phrase::to_stream_end()),
     ] {
         let view = &summary["successes"]["latency"][key];
-        draft.report_latency(metric, Some(habit), |stat| {
+        draft.report_latency(metric, Some(definition), |stat| {
             Some(view[stat_key(stat, "mean", "median")].as_f64()? * 1e3)
         });
     }

@@ -10,7 +10,7 @@ use super::{Draft, fail, input, output};
 use crate::json::{self, Record};
 use crate::{Imported, Input, Reader, Result};
 
-/// The figures that the tool states, and their paths in its summary.
+/// The metrics that the tool states, and their paths in its summary.
 const REPORTED: &[(Quantity, &str)] = &[
     (Quantity::Entered, "results_num_requests_started"),
     (Quantity::Completed, "results_num_completed_requests"),
@@ -65,12 +65,12 @@ fn describe(summary: &Value) -> Draft {
     let number = |key: &str| summary[format!("results_{key}")].as_f64();
     let completed = number("num_completed_requests").zip(number("num_completed_requests_per_min"));
     draft.report(Quantity::Seconds, completed.map(|(count, per_minute)| count / per_minute * 60.0), None);
-    for (metric, key, habit) in [
+    for (metric, key, definition) in [
         (Metric::Ttft, "ttft_s", None),
         (Metric::Tpot, "inter_token_latency_s", Some(phrase::includes_ttft())),
         (Metric::E2e, "end_to_end_latency_s", None),
     ] {
-        draft.report_latency(metric, habit, |stat| {
+        draft.report_latency(metric, definition, |stat| {
             let quantiles = if matches!(stat, Stat::Mean | Stat::Max) { "" } else { "quantiles_" };
             Some(number(&format!("{key}_{quantiles}{}", stat.key()))? * 1e3)
         });

@@ -1,6 +1,6 @@
 //! vLLM's own times for each request, as `requests.jsonl`, with the engine's settings in `meta.json`.
 //!
-//! `arrival_time` is on another clock than the rest, so a request is due when it is queued.
+//! `arrival_time` is on another clock than the rest, so a request's scheduled time is when it was queued.
 
 use ledger::{CountSource, Ending, Outcome, Quantity};
 use words::finding;

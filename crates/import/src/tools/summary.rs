@@ -1,4 +1,4 @@
-//! Summaries that are described as data: where each figure lies, and in what unit.
+//! Summaries that are described as data: where each metric lies, and in what unit.
 
 use ledger::{Arrival, Metric, Pattern, Quantity, Stat};
 use serde_json::Value;
@@ -12,7 +12,7 @@ use crate::{Imported, Input, Reader, Result};
 pub(super) const SECONDS: f64 = 1e3;
 pub(super) const MILLIS: f64 = 1.0;
 
-/// Where a tool's summary keeps its figures. A figure has an entry for each name that the tool has given it.
+/// Where a tool's summary keeps its metrics. A metric has an entry for each name that the tool has given it.
 pub(super) struct Layout {
     pub figures: &'static [(Quantity, &'static str)],
     /// Totals that it gives as a mean for each completed request.
@@ -24,7 +24,7 @@ pub(super) struct Layout {
 }
 
 impl Draft {
-    /// Records every figure that the summary has.
+    /// Records every metric that the summary has.
     pub(super) fn report_layout(&mut self, summary: &Value, layout: &Layout) {
         self.report_all(summary, layout.figures);
         let completed = self.stated(Quantity::Completed);

@@ -212,12 +212,12 @@ fn describe(run: &Value) -> Draft {
     ];
     draft.report_all(run, &reported);
     let e2e = if is_sglang { "e2e_latency" } else { "e2el" };
-    for (metric, name, habit) in [
+    for (metric, name, definition) in [
         (Metric::Ttft, "ttft", phrase::first_event()),
         (Metric::Tpot, "tpot", phrase::to_stream_end()),
         (Metric::E2e, e2e, phrase::to_stream_end()),
     ] {
-        draft.report_latency(metric, Some(habit), |stat| {
+        draft.report_latency(metric, Some(definition), |stat| {
             run[format!("{}_{name}_ms", stat_key(stat, "mean", "median"))].as_f64()
         });
     }

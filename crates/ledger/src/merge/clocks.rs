@@ -23,7 +23,7 @@ struct Sighting {
 }
 
 impl Dates {
-    /// `epoch` is the origin of the task's ledger.
+    /// `epoch` is the origin of the request's ledger.
     pub fn add(&mut self, task: &Task, epoch: Nanos) {
         for ending in task.attempts.iter().map(|attempt| &attempt.ending) {
             let Some((date, sent)) = ending.server_date.zip(ending.sent_ns) else { continue };

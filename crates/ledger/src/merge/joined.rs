@@ -40,7 +40,7 @@ impl Joined {
         self
     }
 
-    /// Adds the attempts that a later execution made at the same request, which keeps its earliest due time.
+    /// Adds the attempts that a later execution made at the same request, which keeps its earliest scheduled time.
     pub fn followed_by(mut self, later: Self) -> Self {
         if later.task.attempts.is_empty() {
             return self;
