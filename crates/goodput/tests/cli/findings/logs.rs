@@ -176,7 +176,7 @@ fn a_tools_word_for_a_success_is_not_proof_and_its_figures_are_checked() {
     assert_raised(
         "tool_differs",
         &vllm_report(json!({"output_throughput": 12.0}), ""),
-        &["Throughput (tok/s)"],
+        &["Throughput", "tok/s"],
     );
 }
 
