@@ -170,7 +170,7 @@ fn try_to_send(
         start_at,
     };
     let halt = run.send_load(&folder).err();
-    let (mut form, is_silent) = (run.form.clone(), run.probes.is_silent);
+    let (mut form, is_stuck) = (run.form.clone(), run.probes.is_stuck);
     let (manifest, figures, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
     // With no warm-up, no probe has learnt what the server accepts. It has generated nothing, so the run begins again.
     if let Some(Halt::Refused(ending)) = &halt
@@ -200,7 +200,7 @@ fn try_to_send(
     };
     if matches!(closed, Ok(StopReason::ServerGone | StopReason::Unauthorized))
         || matches!(&outcome.report, Report::Run(report) if report.ended_in_mishap())
-        || is_silent && figures.completed == 0
+        || is_stuck && figures.completed == 0
     {
         outcome.status = Status::Unmeasured;
     }

@@ -45,6 +45,15 @@ catalogue! {
     is_slow(ttft, tokens, tpot)
         "This server is slow (TTFT {ttft} s for {tokens} input tokens, TPOT {tpot} ms), so the run is lighter than usual, to end in about a minute."
         "服务端较慢（输入 {tokens} token 时 TTFT 为 {ttft} 秒，TPOT 为 {tpot} 毫秒），为了在一分钟左右结束，已调低本次负载。";
+    ignores_limit(tokens)
+        "This server sent {tokens} tokens more than it was asked for, as a reasoning model may, so the run is lighter than usual, to end in about a minute."
+        "服务端比请求的上限多输出了 {tokens} token（推理模型常见），为了在一分钟左右结束，已调低本次负载。";
+    never_stops(time, tokens, limit)
+        "No reply finished in {time}. The last had reached {tokens} tokens, although its limit was {limit}. If this is a reasoning model, turn its thinking off with --extra-body, or add --requests 1 to wait up to 10 minutes for one request."
+        "{time}内没有任何回复结束：最后一个回复的上限是 {limit} token，却已输出 {tokens} token。若是推理模型，可用 --extra-body 关闭思考；也可加 --requests 1，单个请求最多等待 10 分钟。";
+    never_finishes(time, limit)
+        "The server began to reply, but finished no reply of {limit} tokens in {time}. Check its log. If it is only slow, add --requests 1 to wait up to 10 minutes for one request."
+        "服务端已开始回复，但在 {time}内连 {limit} token 的回复都没有完成。请检查服务端日志；若只是速度慢，可加 --requests 1，单个请求最多等待 10 分钟。";
     is_silent(time)
         "The server sent no token in {time}, even for a very short prompt. Check its log. If it is only slow, add --requests 1 to wait up to 10 minutes for one request."
         "即使提示词很短，服务端在 {time}内也没有返回任何 token。请检查服务端日志；若只是速度慢，可加 --requests 1，单个请求最多等待 10 分钟。";
@@ -60,7 +69,7 @@ catalogue! {
     seconds(seconds) "{seconds}s" "{seconds} 秒";
     minutes(minutes, seconds) "{minutes}m{seconds}s" "{minutes} 分 {seconds} 秒";
     hours(hours, minutes) "{hours}h{minutes}m" "{hours} 小时 {minutes} 分";
-    elapsed(time) "at {time}" "已运行 {time}";
+    elapsed(time) "{time} elapsed" "已运行 {time}";
     about_left(time) "about {time} left" "预计还需 {time}";
     at_most_left(time) "at most {time} left" "最多还需 {time}";
     sweep_left(time) "about {time} left in the sweep" "全部档位预计还需 {time}";
@@ -108,10 +117,11 @@ catalogue! {
     passes() "passes" "通过";
     passes_so_far() "passes so far" "暂时通过";
     fails() "fails" "未通过";
-    fails_because(reason) "fails: {reason}" "未通过：{reason}";
+    alone() "1 user" "单用户";
     overloaded() "stopped early, because the server was overloaded" "服务端过载，已提前停止";
     falls_behind() "the server's backlog grew" "服务端积压持续增长";
     interrupted() "interrupted" "已中断";
+    broke_off() "did not run to its end" "未能运行完毕";
     offered_is(rate) "offered {rate} req/s" "发送 {rate} 请求/秒";
     achieved_is(rate) "achieved {rate} req/s" "完成 {rate} 请求/秒";
     concurrency_column() "Concurrency" "并发";
@@ -121,6 +131,7 @@ catalogue! {
     achieved_column() "Achieved" "完成速率";
     throughput_column() "Throughput" "总吞吐";
     goodput_column() "Goodput" "有效吞吐";
+    tokens_per_second() "tok/s" "token/秒";
     requests_per_second() "req/s" "请求/秒";
 
     // After a run

@@ -12,7 +12,7 @@ use super::stages::ActiveRun;
 
 /// A calibration probe needs only the prompt's token count, and must not hold the run up.
 pub const PROBE_OUTPUT: u32 = 16;
-const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
+pub const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
 /// Where lengths vary, probes are long enough to show the tokens in a word. A dataset's prompts need no calibration.
 const PROBE_INPUT: u32 = 512;
 const PROBE_INPUT_FOR_DATASETS: u32 = 48;
@@ -24,8 +24,8 @@ pub struct Probes {
     refused: u32,
     /// Our length and the server's count, of each that has one.
     counts: Vec<(u32, InputTokens)>,
-    /// The server sent no token for any of those that were to size the run.
-    pub is_silent: bool,
+    /// The probes that were to size the run timed out, and none finished.
+    pub is_stuck: bool,
 }
 
 /// A probe's lengths, and how long it is waited for.
@@ -38,10 +38,10 @@ pub struct Probe {
 
 impl ActiveRun<'_> {
     /// Finds the prompt length that the server counts as was asked, with at most so many more probes.
-    pub fn calibrate(&mut self, budget: u64, folder: &RunFolder) -> Result<(), Halt> {
+    pub fn calibrate(&mut self, budget: u64, timeout: Nanos, folder: &RunFolder) -> Result<(), Halt> {
         let most = self.workload.forecast.lengths.output.max;
         let output = most.map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
-        let timeout = self.manifest.load.timeout_ns.min(PROBE_TIMEOUT);
+        let timeout = self.manifest.load.timeout_ns.min(timeout);
         for _ in 0..budget.min(Calibrator::PROBES) {
             let length = self.calibrator().next_length();
             let ending = self.probe(Probe { length, output, timeout })?;

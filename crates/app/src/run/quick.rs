@@ -5,7 +5,7 @@ mod size;
 use std::time::Instant;
 
 use engine::Halt;
-use ledger::{Caveat, Nanos, Outcome, RunFolder, StopRule, Warmup};
+use ledger::{Caveat, Ending, Nanos, Outcome, RunFolder, StopRule, Warmup};
 use words::live as say;
 use workload::LengthDistribution;
 
@@ -14,13 +14,15 @@ use super::probes::{PROBE_OUTPUT, Probe};
 use super::stages::ActiveRun;
 use crate::spec::PatternSpec;
 
-/// The first probe is as short as can be, since nothing is known. If it gets no token, one more is tried.
+/// The first probe is as short as can be, since nothing is known. If it times out, one more is tried.
 const FIRST: Probe = Probe { length: 8, output: 4, timeout: Nanos::from_secs(20) };
 const LATER_TIMEOUT: Nanos = Nanos::from_secs(15);
 const MAX_PROBES: usize = 3;
 /// No probe is begun that should take longer than this many seconds, nor to time the server once `PROBING` have passed.
 const PROBE_SECONDS: f64 = 6.0;
 const PROBING: f64 = 12.0;
+/// Tokens beyond the limit are named as the cause of a lighter run if they take longer than this many seconds.
+const NOTABLE_SURPLUS: f64 = 1.0;
 
 impl ActiveRun<'_> {
     /// Times the server, plans the run again to fit it, says what was chosen, and calibrates the prompts.
@@ -30,24 +32,27 @@ impl ActiveRun<'_> {
         let lengths = &self.workload.forecast.lengths;
         let [input, output] = [&lengths.input, &lengths.output].map(|it| it.max.unwrap_or(1.0) as u32);
         let usual = Size { concurrency: PatternSpec::DEFAULT_CONCURRENCY, input, output };
-        let samples = self.time_probes(usual, began)?;
+        let (samples, timed_out) = self.time_probes(usual, began)?;
+        self.probes.is_stuck = samples.is_empty() && timed_out.is_some();
         let mut speed = Speed::of(&samples);
         if let Some(speed) = speed.as_mut().filter(|speed| speed.size(usual) != usual) {
             self.time_batch(speed, usual)?;
         }
         let size = match speed {
             Some(speed) => speed.size(usual),
-            None if self.probes.is_silent => Size::least(usual),
+            None if self.probes.is_stuck => Size::least(usual),
             None => usual,
         };
-        match speed.zip(samples.last()) {
-            Some((speed, last)) if size != usual => {
-                self.context.note(say::is_slow(last.first_token, last.input, speed.per_output * 1e3));
+        match (samples.last(), timed_out) {
+            (Some(_), _) if size == usual => {}
+            (Some(last), _) if last.surplus_seconds() > NOTABLE_SURPLUS => {
+                self.context.note(say::ignores_limit(last.surplus));
             }
-            None if self.probes.is_silent => {
-                self.context.warn(say::is_silent(say::clock(began.elapsed().as_secs_f64())))
+            (Some(last), _) => {
+                self.context.note(say::is_slow(last.first_token, last.input, last.per_output * 1e3))
             }
-            _ => {}
+            (None, Some(ending)) => self.context.warn(why_stuck(&ending, began.elapsed().as_secs_f64())),
+            (None, None) => {}
         }
 
         let probe_seconds =
@@ -66,25 +71,28 @@ impl ActiveRun<'_> {
             self.manifest.flags.extend(size.flags().map(|(flag, value)| format!("{flag}={value}")));
         }
         self.setup.announce_load(&self.workload, self.context);
-        self.calibrate(checks, folder)
+        self.calibrate(checks, Nanos::from_secs_f64(PROBE_SECONDS), folder)
     }
 
-    /// Sends ever longer probes, for as long as they are quick.
-    fn time_probes(&mut self, usual: Size, began: Instant) -> Result<Vec<Sample>, Halt> {
-        let (mut samples, mut silences) = (Vec::<Sample>::new(), 0);
+    /// Sends ever longer probes, for as long as they are quick. It also returns the last that timed out.
+    fn time_probes(&mut self, usual: Size, began: Instant) -> Result<(Vec<Sample>, Option<Ending>), Halt> {
+        let (mut samples, mut timeouts) = (Vec::<Sample>::new(), Vec::new());
         let mut probe =
             Probe { length: FIRST.length.min(usual.input), output: FIRST.output.min(usual.output), ..FIRST };
         for _ in 0..MAX_PROBES {
             let ending = self.probe(probe)?;
-            let sample = Sample::of(&ending, probe.length);
-            silences += u32::from(sample.is_none() && ending.outcome == Outcome::TimedOut);
+            let sample = Sample::of(&ending, probe);
+            if ending.outcome == Outcome::TimedOut {
+                timeouts.push(ending);
+            }
             samples.extend(sample);
             let is_late = began.elapsed().as_secs_f64() > PROBING;
             // The first request may have waited for the model to be loaded, so a slow one is repeated.
-            let is_first_slow = samples.len() == 1 && samples[0].first_token > PROBE_SECONDS && silences == 0;
+            let is_first_slow =
+                samples.len() == 1 && samples[0].first_token > PROBE_SECONDS && timeouts.is_empty();
             probe.timeout = LATER_TIMEOUT;
             match sample {
-                _ if silences == 2 || silences == 1 && !samples.is_empty() => break,
+                _ if timeouts.len() == 2 || timeouts.len() == 1 && !samples.is_empty() => break,
                 Some(_) if is_first_slow => {}
                 Some(sample) => {
                     let length = sample.input_within(PROBE_SECONDS).min(usual.input / 2);
@@ -98,12 +106,11 @@ impl ActiveRun<'_> {
                     };
                     probe = Probe { length, output: output.min(usual.output), ..probe };
                 }
-                None if is_late && silences == 0 => break,
+                None if is_late && timeouts.is_empty() => break,
                 None => {}
             }
         }
-        self.probes.is_silent = samples.is_empty() && silences > 0;
-        Ok(samples)
+        Ok((samples, timeouts.pop()))
     }
 
     /// Finds how much of its speed the server keeps with several requests at once, if that takes little time.
@@ -139,5 +146,15 @@ impl ActiveRun<'_> {
         }
         self.reporter.replan(&self.manifest, &self.workload);
         Ok(())
+    }
+}
+
+/// What to tell the user when no probe has finished in so many seconds. `ending` is the last one's.
+fn why_stuck(ending: &Ending, seconds: f64) -> words::Text {
+    let time = say::clock(seconds);
+    match ending.output.map(|count| count.tokens.0) {
+        Some(tokens) if tokens > FIRST.output => say::never_stops(time, tokens, FIRST.output),
+        _ if ending.first_token_ns.is_some() => say::never_finishes(time, FIRST.output),
+        _ => say::is_silent(time),
     }
 }

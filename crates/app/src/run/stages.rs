@@ -10,7 +10,7 @@ use ledger::{
 use words::live as say;
 use workload::{Schedule, Traffic};
 
-use super::probes::Probes;
+use super::probes::{PROBE_TIMEOUT, Probes};
 use super::progress::Reporter;
 use super::setup::Setup;
 use super::watch::Watch;
@@ -47,8 +47,8 @@ impl ActiveRun<'_> {
         match self.manifest.load.warmup {
             _ if self.setup.spec.is_quick => self.size_to_server(folder)?,
             warmup if warmup.is_none() => {}
-            Warmup::Requests(tasks) => self.calibrate(tasks, folder)?,
-            Warmup::Duration(_) => self.calibrate(u64::MAX, folder)?,
+            Warmup::Requests(tasks) => self.calibrate(tasks, PROBE_TIMEOUT, folder)?,
+            Warmup::Duration(_) => self.calibrate(u64::MAX, PROBE_TIMEOUT, folder)?,
         }
         let (load, shard) = (self.manifest.load.clone(), self.manifest.shard.unwrap_or(Shard::WHOLE));
         let (start_at, timeout, split) = (self.start_at, load.timeout_ns, shard.split(load.pattern));

@@ -2,6 +2,8 @@
 
 use ledger::{Ending, Nanos, Outcome};
 
+use crate::run::probes::Probe;
+
 pub const MINUTE: f64 = 60.0;
 /// The usual run is kept if one wave of its requests takes no more than this many seconds, since runs of one size can
 /// be compared. A lighter one must be quicker, so that its window holds several waves.
@@ -35,6 +37,8 @@ pub struct Sample {
     pub input: u32,
     pub first_token: f64,
     pub per_output: f64,
+    /// The tokens that came beyond the limit. Some servers do not count a model's reasoning against it.
+    pub surplus: u32,
 }
 
 /// A server's times in seconds, for a request that has it to itself.
@@ -50,18 +54,27 @@ pub struct Speed {
 }
 
 impl Sample {
-    /// `None` if the server generated nothing.
-    pub fn of(ending: &Ending, length: u32) -> Option<Self> {
+    /// `None` if the server generated nothing, or the reply timed out and so might have taken any time.
+    pub fn of(ending: &Ending, Probe { length, output, .. }: Probe) -> Option<Self> {
+        if ending.outcome == Outcome::TimedOut {
+            return None;
+        }
         let (sent, ended) = (ending.sent_ns?, ending.ended_ns?);
         let input = ending.input.map_or(length, |count| count.tokens.0).max(1);
-        let tokens = f64::from(ending.output.map_or(1, |count| count.tokens.0).max(1));
+        let tokens = ending.output.map_or(1, |count| count.tokens.0).max(1);
+        let (surplus, tokens) = (tokens.saturating_sub(output), f64::from(tokens));
         let is_whole = ending.outcome == Outcome::Completed;
         let first = ending.first_token_ns.or(is_whole.then_some(ended))?;
         let (first_token, decoding) = ((first - sent).secs(), (ended - first).secs());
         let per_output = decoding / (tokens - f64::from(is_whole)).max(1.0);
         // A reply that came all at once does not show which part took the time, so either may have.
         let per_output = if per_output < SHORTEST_GAP { first_token / tokens } else { per_output };
-        Some(Self { input, first_token, per_output })
+        Some(Self { input, first_token, per_output, surplus })
+    }
+
+    /// The time that the surplus tokens took. No lower limit would shorten it.
+    pub fn surplus_seconds(&self) -> f64 {
+        f64::from(self.surplus) * self.per_output
     }
 
     /// The longest prompt whose first token will surely come in this time.
@@ -81,7 +94,7 @@ impl Speed {
             }
             _ => at_most,
         };
-        let fixed = last.first_token - per_input * f64::from(last.input);
+        let fixed = last.first_token - per_input * f64::from(last.input) + last.surplus_seconds();
         Some(Self {
             fixed,
             per_input,
@@ -164,6 +177,7 @@ mod tests {
             input,
             first_token: (fixed + per_input * f64::from(input)) / 1e3,
             per_output: per_output / 1e3,
+            surplus: 0,
         };
         Speed::of(&[sample(30), sample(120)]).unwrap()
     }
@@ -189,6 +203,37 @@ mod tests {
         assert_eq!(speed(0.0, 300.0, 2000.0).size(USUAL), Size { concurrency: 1, input: 30, output: 4 });
         let small = Size { input: 100, output: 50, ..USUAL };
         assert_eq!(speed(0.0, 1.0, 60.0).size(small), Size { concurrency: 2, ..small });
+    }
+
+    /// A reply to a probe for 4 tokens, whose first token came after 0.1 s and each later one after 50 ms.
+    fn reply(tokens: u32, outcome: Outcome) -> Option<Sample> {
+        let ending = Ending {
+            outcome,
+            sent_ns: Some(Nanos::ZERO),
+            first_token_ns: Some(Nanos::from_millis(100)),
+            ended_ns: Some(Nanos::from_millis(50 + 50 * i64::from(tokens))),
+            output: Some(ledger::Count {
+                tokens: ledger::OutputTokens(tokens),
+                source: ledger::CountSource::Usage,
+            }),
+            ..Ending::default()
+        };
+        Sample::of(&ending, Probe { length: 100, output: 4, timeout: Nanos::from_secs(20) })
+    }
+
+    /// 280 tokens of reasoning take 14 s in every request, however few tokens it asks for.
+    #[test]
+    fn reasoning_beyond_the_limit_counts_in_every_request() {
+        let speed = Speed::of(&[reply(284, Outcome::Completed).unwrap()]).unwrap();
+        let size = speed.size(USUAL);
+        assert_eq!(size.concurrency, 1);
+        assert!((speed.seconds(size) - 14.3).abs() < 0.01, "{speed:?}");
+        assert_eq!(size.times(Some(speed), 20.0), (Nanos::from_secs(25), Nanos::from_secs(29)));
+    }
+
+    #[test]
+    fn a_reply_that_never_ends_gives_no_speed() {
+        assert!(reply(399, Outcome::TimedOut).is_none());
     }
 
     #[test]
