@@ -149,7 +149,7 @@ impl<'a> Driver<'a> {
         }
         self.runs.push((run, *report));
         let remark = remark(&self.study, &self.runs);
-        let load = Text::plain(if is_alone { "-".into() } else { load.to_string() });
+        let load = if is_alone { say::alone() } else { Text::plain(load.to_string()) };
         let row = render::result_row(axis, load, &figures, &remark);
         self.context.fact_with_row(say::result(), render::result_line(&figures, &remark), Some(row));
         Ok(&self.runs[self.runs.len() - 1].1)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use app::{Error, Event, Progress};
 use console::{Alignment, Term, measure_text_width, pad_str};
 use render::{TableRow, View};
-use words::Language;
+use words::{Language, Text};
 
 const LABEL_WIDTH: usize = 12;
 /// A plain line follows the last by a tenth of the job's time so far, within these bounds.
@@ -35,10 +35,10 @@ impl Terminal {
         let screen = self.screen();
         match (event, screen) {
             (Event::Progress(progress), _) => self.progress(&progress, screen),
-            (Event::Note { text }, _) => self.line(&text),
-            (Event::Warning { title, text }, _) => self.line(&(title + &text)),
+            (Event::Note { text }, _) => self.paragraph("", &text),
+            (Event::Warning { title, text }, _) => self.paragraph(&title, &text),
             (Event::Fact { row: Some(row), .. }, Some((view, _))) => self.row(&row, view),
-            (Event::Fact { title, text, .. }, _) => self.line(&labelled(&title, &text)),
+            (Event::Fact { title, text, .. }, _) => self.paragraph(&label(&title), &text),
             (Event::Stage { text }, None) => {
                 self.end_paragraph();
                 self.line(&text);
@@ -52,6 +52,14 @@ impl Terminal {
     pub fn line(&mut self, text: &str) {
         self.replace_panel(&(render::printable(text) + "\n"));
         self.has_written = !text.is_empty();
+    }
+
+    /// Writes a text after its lead. A terminal gets it wrapped between words, and a log gets one line.
+    fn paragraph(&mut self, lead: &str, text: &str) {
+        let Some((view, _)) = self.screen() else { return self.line(&format!("{lead}{text}")) };
+        // Chinese may break anywhere, which would split the flags of a line that has nothing else.
+        let language = if text.is_ascii() { Language::English } else { view.language };
+        View { language, ..view }.wrap(lead, &Text::plain(text)).lines().for_each(|line| self.line(line));
     }
 
     /// Takes any panel away, and leaves a blank line after whatever stays.
@@ -84,8 +92,8 @@ impl Terminal {
         }
         self.shown = Some((first, now));
         let Some((view, height)) = screen else {
-            let done = progress.fraction.map(|done| format!("{:.0}% ", (done * 100.0).floor()));
-            return self.line(&labelled(&progress.title, &(done.unwrap_or_default() + &progress.text)));
+            let done = progress.fraction.map(|done| format!("{:>3.0}%  ", (done * 100.0).floor()));
+            return self.line(&(label(&progress.title) + &done.unwrap_or_default() + &progress.text));
         };
         let gap = self.has_written.then(String::new);
         // A line that scrolled off the screen could not be erased.
@@ -124,8 +132,8 @@ impl Terminal {
     }
 }
 
-fn labelled(label: &str, text: &str) -> String {
-    format!("{} {text}", pad_str(label, LABEL_WIDTH - 1, Alignment::Left, None))
+fn label(title: &str) -> String {
+    format!("{} ", pad_str(title, LABEL_WIDTH - 1, Alignment::Left, None))
 }
 
 /// Prints a result. A reader that has gone away, as `head` does, is no error.

@@ -41,7 +41,7 @@ pub use describe::{class, load, server};
 pub use document::Document;
 pub use forecast::forecasts;
 pub use inspect::inspection;
-pub use live::{Panel, TableRow, live_line, result_line, result_row};
+pub use live::{Panel, Remark, TableRow, live_line, result_line, result_row};
 pub use page::{comparison_page, run_page, search_page, sweep_page, tuning_page};
 pub use prometheus::prometheus;
 pub use run::run_report;

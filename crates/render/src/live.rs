@@ -16,18 +16,30 @@ use crate::figures::{figure, or_dash};
 /// A request's age is shown from this many seconds, when it may be stuck. Attainment does not count it until it ends.
 const OLD: f64 = 5.0;
 
+/// What became of one run of a sweep or a search, besides its figures.
+#[derive(Default)]
+pub struct Remark {
+    /// Whether a search's trial passes. A sweep has none.
+    pub verdict: Option<Text>,
+    /// Why it fails, or what else its figures do not show.
+    pub note: Text,
+}
+
 impl Panel {
+    /// The window's figures are left out until it has some.
     pub fn with_figures(mut self, so_far: &SoFar) -> Self {
         let attainment = match so_far.attainment.value {
             Some(_) => say::met_slo(figure(so_far.attainment, percent), requests(so_far.ended)),
             None => dash(),
         };
-        self.below.extend([
-            Line::new(say::output(), rates(so_far)),
-            Line::new(say::attainment(), [attainment]),
-            Line::new(say::latency(), latencies(so_far)),
-            Line::new(say::requests(), counts(so_far)),
-        ]);
+        if has_figures(so_far) {
+            self.below.extend([
+                Line::new(say::output(), rates(so_far)),
+                Line::new(say::attainment(), [attainment]),
+                Line::new(say::latency(), latencies(so_far)),
+            ]);
+        }
+        self.below.push(Line::new(say::requests(), counts(so_far)));
         self.below.extend(gauges(so_far).map(|gauges| Line::new(say::server(), gauges)));
         self.below.extend(so_far.latest_error.iter().map(|it| Line::alarm(say::last_error(), error(it))));
         self
@@ -42,19 +54,24 @@ pub fn live_line(so_far: &SoFar) -> Text {
 }
 
 /// A finished run of a sweep or a search in one line, with what became of it.
-pub fn result_line(so_far: &SoFar, remark: &Text) -> Text {
+pub fn result_line(so_far: &SoFar, remark: &Remark) -> Text {
     let [offered, achieved] =
         [so_far.offered_per_s, so_far.achieved_per_s].map(|rate| or_dash(rate, decimal));
     let rates = say::parts([say::offered_is(offered), say::achieved_is(achieved)]);
-    clauses([rates, measured(so_far), remark_with_error(so_far, remark)])
+    clauses([
+        rates,
+        measured(so_far),
+        remark.verdict.clone().unwrap_or_default(),
+        note_with_error(so_far, remark),
+    ])
 }
 
 /// The same as a row of a table.
-pub fn result_row(axis: Axis, load: Text, so_far: &SoFar, remark: &Text) -> TableRow {
+pub fn result_row(axis: Axis, load: Text, so_far: &SoFar, remark: &Remark) -> TableRow {
     let unit = |unit: &str| Text::plain(unit);
     let per_second =
         |name, rate, rank| Column::new(name, say::requests_per_second(), or_dash(rate, decimal), rank);
-    let tokens = |name, rate, rank| Column::new(name, unit("tok/s"), known(rate, decimal), rank);
+    let tokens = |name, rate, rank| Column::new(name, say::tokens_per_second(), known(rate, decimal), rank);
     let p99 = |name, it: Percentiles, rank| {
         Column::new(unit(name), unit("ms"), or_dash(it.p99, three_figures), rank)
     };
@@ -76,15 +93,21 @@ pub fn result_row(axis: Axis, load: Text, so_far: &SoFar, remark: &Text) -> Tabl
         p99("TTFT p99", so_far.ttft_ms, 3),
         p99("TPOT p99", so_far.tpot_ms, 5),
     ]);
-    TableRow { columns, remark: remark_with_error(so_far, remark) }
+    let verdict = |verdict| Column::new(say::result(), unit(""), verdict, 0).fitting(&say::passes_so_far());
+    columns.extend(remark.verdict.clone().map(verdict));
+    TableRow { columns, remark: note_with_error(so_far, remark) }
 }
 
-fn remark_with_error(so_far: &SoFar, remark: &Text) -> Text {
-    clauses([Some(remark.clone()), so_far.latest_error.as_ref().map(error)])
+fn note_with_error(so_far: &SoFar, remark: &Remark) -> Text {
+    clauses([Some(remark.note.clone()), so_far.latest_error.as_ref().map(error)])
+}
+
+fn has_figures(so_far: &SoFar) -> bool {
+    so_far.output_tokens_per_s.value.is_some() || so_far.ended > 0
 }
 
 fn measured(so_far: &SoFar) -> Text {
-    if so_far.output_tokens_per_s.value.is_none() && so_far.ended == 0 {
+    if !has_figures(so_far) {
         return Text::default();
     }
     let attainment = say::attainment_is(known(so_far.attainment, percent));

@@ -114,7 +114,8 @@ impl View {
         paint_lines(self.style(BOLD), header) + &body + "\n"
     }
 
-    fn wrap(self, lead: &str, text: &Text) -> String {
+    /// Wraps a text between words, with its later lines indented past `lead`.
+    pub fn wrap(self, lead: &str, text: &Text) -> String {
         // Chinese has no spaces to break at, and English must not break inside --flags and paths.
         let separator = match self.language {
             Language::English => WordSeparator::AsciiSpace,

@@ -2,6 +2,7 @@
 
 use audit::{AuditedRun, RequireVerdict, SearchReport};
 use ledger::{Axis, Design, Study};
+use render::Remark;
 use words::{Text, live as say};
 
 use crate::run::Rest;
@@ -30,22 +31,31 @@ pub fn search_rest(study: &Study, runs: &[AuditedRun]) -> Option<Rest> {
 }
 
 /// What became of the last run: in a search its load's verdict, and in a sweep whatever its figures do not show.
-pub fn remark(study: &Study, runs: &[AuditedRun]) -> Text {
+pub fn remark(study: &Study, runs: &[AuditedRun]) -> Remark {
     let (run, report) = &runs[runs.len() - 1];
     if !report.is_settled() {
-        return report.mishaps().next().map_or_else(say::interrupted, |finding| finding.message.clone());
+        let note = if report.mishaps().next().is_some() { say::broke_off() } else { say::interrupted() };
+        return Remark { verdict: matches!(study.design, Design::Search(_)).then(|| Text::plain("-")), note };
     }
     let Some(search) = search_so_far(study, runs) else {
-        let remark = report.overload().map(|_| say::overloaded());
-        return Text::plain(remark.or(report.falls_behind().then(say::falls_behind)));
+        let note = report.overload().map(|_| say::overloaded());
+        return Remark {
+            verdict: None,
+            note: Text::plain(note.or(report.falls_behind().then(say::falls_behind))),
+        };
     };
     let trial = search.trials.last().expect("the last run is settled");
-    match &search.failure {
-        _ if trial.passes && trial.verdict == RequireVerdict::Pass => say::passes(),
-        _ if trial.passes => say::passes_so_far(),
-        Some(failure) if search.bracket().fails == Some(run.load) => say::fails_because(&failure.reason),
-        _ => say::fails(),
-    }
+    let verdict = match (trial.passes, trial.verdict) {
+        (true, RequireVerdict::Pass) => say::passes(),
+        (true, _) => say::passes_so_far(),
+        (false, _) => say::fails(),
+    };
+    let is_explained = !trial.passes && search.bracket().fails == Some(run.load);
+    let note = match &search.failure {
+        Some(failure) if is_explained => failure.reason.clone(),
+        _ => Text::default(),
+    };
+    Remark { verdict: Some(verdict), note }
 }
 
 fn search_so_far(study: &Study, runs: &[AuditedRun]) -> Option<SearchReport> {

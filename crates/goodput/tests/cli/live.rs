@@ -7,7 +7,7 @@ use console::measure_text_width;
 use ledger::{Axis, FaultKind};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use render::{Panel, View};
+use render::{Panel, Remark, View};
 use serde_json::Value;
 use words::{Language, Text, live as say};
 
@@ -54,7 +54,10 @@ fn a_sweep_and_a_search_give_each_result_as_it_comes() {
     let (sweep, _) = said(&Place::new(), &flags("sweep", "--rate 50,100 --requests 6 --arrival constant"));
     assert_mentions(&sweep, &["Load level 2 of 2: rate 100/s", "offered 50.0 req/s", "offered 100.0 req/s"]);
     let (search, _) = said(&Place::new(), &flags("search", "--concurrency 2 --requests 9"));
-    assert_mentions(&search, &["concurrency 2 fails, and nothing has passed yet", "fails: ", "3 × HTTP 429"]);
+    assert_mentions(
+        &search,
+        &["concurrency 2 fails, and nothing has passed yet", "; fails; ", "3 × HTTP 429"],
+    );
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn the_panel_fits_any_width_and_shows_the_unknown_as_a_dash() {
         }
     }
     let lines = panel.lines(View { width: 79, ..View::short(Language::English) });
-    assert_eq!(lines.len(), 7);
+    assert_eq!(lines.len(), 8, "a long error takes two lines, and no more");
     assert_mentions(
         &lines.join("\n"),
         &[
@@ -120,7 +123,7 @@ fn the_panel_fits_any_width_and_shows_the_unknown_as_a_dash() {
 
 #[test]
 fn a_narrow_table_loses_columns_and_keeps_goodput_and_attainment() {
-    let row = render::result_row(Axis::Rate, Text::plain("12"), &so_far(), &say::fails());
+    let row = render::result_row(Axis::Rate, Text::plain("12"), &so_far(), &Remark::default());
     for (width, has_latency) in [(79, true), (39, false)] {
         let view = View { width, ..View::short(Language::English) };
         let lines = [row.header(view), row.lines(view)].concat();
@@ -128,6 +131,30 @@ fn a_narrow_table_loses_columns_and_keeps_goodput_and_attainment() {
         assert_mentions(&lines[0], &["Achieved", "Goodput", "Attainment"]);
         assert_eq!(lines[0].contains("TPOT"), has_latency);
     }
+}
+
+#[test]
+fn a_trials_verdict_stays_on_its_row_under_one_header() {
+    for language in [Language::English, Language::Chinese] {
+        let view = View { width: 79, ..View::short(language) };
+        let rows = [say::fails(), say::passes_so_far()].map(|verdict| {
+            let remark = Remark { verdict: Some(verdict.clone()), note: say::falls_behind() };
+            let row = render::result_row(Axis::Rate, Text::plain("12"), &so_far(), &remark);
+            let line = &row.lines(view)[0];
+            assert!(line.ends_with(verdict.get(language)), "{line}");
+            assert_eq!(measure_text_width(line), measure_text_width(&row.header(view)[0]));
+            row
+        });
+        assert_eq!(rows[0].header(view), rows[1].header(view));
+    }
+}
+
+#[test]
+fn the_panel_has_no_line_for_a_window_that_has_not_begun() {
+    let early = SoFar { ended: 0, output_tokens_per_s: Figure::UNKNOWN, ..so_far() };
+    let panel = Panel::new(say::warming_up(), None, Vec::new()).with_figures(&early);
+    let text = panel.lines(View::short(Language::English)).join("\n");
+    assert!(text.contains("64 in flight") && !text.contains("goodput") && !text.contains("TTFT"), "{text}");
 }
 
 /// The report of a run that is interrupted as soon as it measures.

@@ -88,7 +88,7 @@ impl Line {
 /// Puts as many parts on each line as fit.
 fn fill(parts: &[Text], view: View, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for part in parts.iter().map(|part| clip(&printable(part.get(view.language)), width)) {
+    for part in parts.iter().flat_map(|part| in_two_lines(&printable(part.get(view.language)), width)) {
         match lines.last_mut() {
             Some(line) if display_width(line) + GAP.len() + display_width(&part) <= width => {
                 *line += &format!("{GAP}{part}");
@@ -97,6 +97,13 @@ fn fill(parts: &[Text], view: View, width: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+/// A server's error may be of any length, and the panel must stay short.
+fn in_two_lines(text: &str, width: usize) -> Vec<String> {
+    let first = textwrap::wrap(text, width.max(1)).swap_remove(0);
+    let rest = text.strip_prefix(first.as_ref()).unwrap_or_default().trim_start();
+    [first.as_ref(), rest].into_iter().filter(|line| !line.is_empty()).map(|line| clip(line, width)).collect()
 }
 
 fn clip(text: &str, width: usize) -> String {

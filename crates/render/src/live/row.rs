@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use textwrap::core::display_width;
-use words::Text;
+use words::{Language, Text};
 
 use super::panel::paint;
 use crate::{View, printable};
@@ -23,20 +23,28 @@ pub(super) struct Column {
     name: Text,
     unit: Text,
     cell: Text,
+    least_width: usize,
     /// A narrow terminal loses the highest ranks first, and never rank 0.
     rank: u8,
 }
 
 impl Column {
     pub fn new(name: Text, unit: Text, cell: Text, rank: u8) -> Self {
-        Self { name, unit, cell, rank }
+        Self { name, unit, cell, least_width: NARROWEST_COLUMN, rank }
+    }
+
+    /// Makes room for the widest cell that any row may have.
+    pub fn fitting(self, widest: &Text) -> Self {
+        let widths =
+            [Language::English, Language::Chinese].map(|language| display_width(widest.get(language)));
+        Self { least_width: widths.into_iter().fold(self.least_width, usize::max), ..self }
     }
 
     fn width(&self, view: View) -> usize {
         [&self.name, &self.unit]
             .map(|it| display_width(it.get(view.language)))
             .into_iter()
-            .fold(NARROWEST_COLUMN, usize::max)
+            .fold(self.least_width, usize::max)
     }
 }
 
