@@ -27,7 +27,7 @@ impl Spec for CompareSpec {
         Ok(Self {
             sides: [side("a", "set-a")?, side("b", "set-b")?],
             both: options
-                .split_off(&[&["slo", "window", "set", "finish-reason"], READING].concat())
+                .split_off(&[&["slo", "percentiles", "window", "set", "finish-reason"], READING].concat())
                 .into_spec()?,
             terms: CompareOptions {
                 vary: options.list("vary", parsed)?,

@@ -6,7 +6,6 @@ use ledger::StoredRun;
 
 use crate::compute::save_run;
 use crate::options::required;
-use crate::spec::values;
 use crate::{AuditSpec, Context, Error, Options, Outcome, Result, Spec};
 
 /// The shards, where the whole run goes, and how to judge it.
@@ -19,10 +18,7 @@ pub struct MergeSpec {
 
 impl Spec for MergeSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        let mut share = |name| options.get(name, values::required_share);
-        let mut audit = AuditSpec::default().or_require([share("require")?, share("require-sessions")?]);
-        audit.slo = options.value("slo")?;
-        audit.parameters.extend(audit.slo.as_ref().map(|slo| ("slo".into(), vec![slo.to_string()])));
+        let audit = options.split_off(&["slo", "percentiles", "require", "require-sessions"]).into_spec()?;
         Ok(Self {
             folders: options.some_paths("folders")?,
             out: required("--out", options.path("out")?)?,

@@ -14,7 +14,10 @@ use words::{Effect, Finding, finding, list};
 pub use self::likeness::CompareOptions;
 pub(crate) use self::likeness::refusals;
 use self::likeness::share_a_gate;
-use crate::{AppliedSlo, Counts, Figure, Figures, LengthReport, Provenance, RunReport, RunSummary, Tasks};
+use crate::{
+    AppliedSlo, ChosenPercentiles, Counts, Figure, Figures, LengthReport, PercentileSlo, Provenance,
+    RunReport, RunSummary, Tasks,
+};
 
 const COMPARED: [Quantity; 11] = [
     Quantity::Goodput,
@@ -75,6 +78,8 @@ pub struct Side {
     pub slo: AppliedSlo,
     pub tasks: Tasks,
     pub figures: Figures,
+    pub percentile_slo: Option<PercentileSlo>,
+    pub percentiles_ms: ChosenPercentiles,
     pub lengths: LengthReport,
     pub provenance: Option<Provenance>,
     /// The run, log or JSON report, as the user named it. Whoever read it fills it in.
@@ -227,6 +232,8 @@ fn side(report: &RunReport) -> Side {
         slo: slo.clone(),
         tasks: counts.tasks,
         figures: *figures,
+        percentile_slo: report.answers.percentile_slo.clone(),
+        percentiles_ms: report.percentiles_ms.clone(),
         lengths: lengths.clone(),
         provenance: source.provenance.clone(),
         path: String::new(),

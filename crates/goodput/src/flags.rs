@@ -7,6 +7,7 @@ mod help;
 pub mod man;
 mod report;
 mod run;
+mod shared;
 pub mod tips;
 mod workload;
 
@@ -33,12 +34,15 @@ pub fn cli() -> Command {
         )
         .about("Print the completions for a shell")
         .examples(&[(
-            "Install them for bash",
-            "goodput completions bash > ~/.local/share/bash-completion/completions/goodput",
+            "Save them, to source from your .bashrc",
+            "goodput completions bash > ~/.goodput-completions.bash",
         )]);
     let man = Command::new("man").about("Print the manual page, which covers every command").examples(&[
         ("Read it", "goodput man | man -l -"),
-        ("Install it, so that `man goodput` works", "goodput man > ~/.local/share/man/man1/goodput.1"),
+        (
+            "Install it, so that `man goodput` works",
+            "mkdir -p ~/.local/share/man/man1 && goodput man > ~/.local/share/man/man1/goodput.1",
+        ),
     ]);
     let schema = Command::new("schema")
         .about("Print the JSON Schema of the reports that --json prints")

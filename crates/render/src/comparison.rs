@@ -46,6 +46,10 @@ pub(crate) fn answer(comparison: &Comparison) -> Answer {
     let mut lines = Vec::from_iter(gate.map(|_| (label::goodput(), self::verdict(comparison))));
     lines.extend(labels.zip(reasons));
     lines.extend(latencies(comparison).map(|text| (say::latency(), text)));
+    if !is_refused {
+        let [a, b] = names(comparison);
+        lines.extend(crate::percentiles::lines_of_sides([(a, &comparison.a), (b, &comparison.b)]));
+    }
     lines.extend(varied(comparison).map(|text| (say::varied(), text)));
     lines.extend((!is_refused).then(|| (heading::slo(), slos(comparison))));
     Answer {
@@ -189,6 +193,17 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
         let shares = [say::good_output(), figure(a, percent), figure(b, percent)];
         let rest = ["-"; 3].map(plain).into_iter().chain([evidence(a.evidence.max(b.evidence))]);
         rows.insert(at + 1, shares.into_iter().chain(rest).collect());
+    }
+    if let Some(goodput) = comparison.changes.first() {
+        let source = evidence(goodput.a.evidence.max(goodput.b.evidence));
+        for (name, [a, b]) in crate::percentiles::chosen_of_sides(&comparison.a, &comparison.b) {
+            let name = say::in_ms(name);
+            if rows.iter().all(|row| row[0] != name) {
+                rows.push(
+                    [name, a, b].into_iter().chain(["-"; 3].map(plain)).chain([source.clone()]).collect(),
+                );
+            }
+        }
     }
     let header = [
         label::figure(),

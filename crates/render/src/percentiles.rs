@@ -1,11 +1,13 @@
 //! An SLO's thresholds in words, and the verdicts on its percentiles.
 
-use audit::{PercentileCheck, RequireVerdict, RunReport};
-use ledger::{PercentileLimit, Slo, Statistic, Threshold};
+use audit::{PercentileCheck, RequireVerdict, RunReport, Side};
+use ledger::{Metric, PercentileLimit, Slo, Statistic, Threshold};
 use words::{Text, all_of, decimal, label, list, percentile as say, requests, sentences};
 
 use crate::answer::Verdict;
 use crate::describe;
+use crate::figures::or_dash;
+use crate::study::latency_name;
 
 /// Every part of an SLO, as it was written.
 pub(crate) fn terms(slo: &Slo) -> Text {
@@ -42,12 +44,41 @@ pub(crate) fn lines(report: &RunReport) -> Vec<(Text, Text)> {
     if let ([only], Some(_)) = (checks, headline(report)) {
         return Vec::from_iter(only.reason.clone().non_empty().map(|reason| (say::percentiles(), reason)));
     }
-    let line = |(index, check): (usize, &PercentileCheck)| {
-        let text = sentences([sentence(check), check.reason.clone()]);
-        let heading = if index == 0 { say::percentiles() } else { Text::default() };
-        (heading, label::colon(Verdict::from(check.verdict).word(), text))
-    };
-    checks.iter().enumerate().map(line).collect()
+    headed(checks.iter().map(|check| judged(check, sentences([sentence(check), check.reason.clone()]))))
+}
+
+/// The same for the two sides of a comparison, each with its name.
+pub(crate) fn lines_of_sides(sides: [(Text, &Side); 2]) -> Vec<(Text, Text)> {
+    headed(sides.iter().flat_map(|(name, side)| {
+        side.percentile_slo.iter().flat_map(|slo| &slo.checks).map(move |check| {
+            let doubt = (check.verdict == RequireVerdict::Inconclusive).then(|| check.reason.clone());
+            judged(check, say::of_side(name, sentences([Some(sentence(check)), doubt])))
+        })
+    }))
+}
+
+/// The name and both values of each percentile that both sides were asked for, over their successful requests.
+pub(crate) fn chosen_of_sides(a: &Side, b: &Side) -> Vec<(Text, [Text; 2])> {
+    let mut rows = Vec::new();
+    for metric in [Metric::Ttft, Metric::Tpot, Metric::E2e] {
+        let (Some(a), Some(b)) = (a.percentiles_ms.get(metric.key()), b.percentiles_ms.get(metric.key()))
+        else {
+            continue;
+        };
+        rows.extend(a.completed.iter().filter_map(|(&statistic, &first)| {
+            let values = [first, *b.completed.get(&statistic)?].map(|millis| or_dash(millis, decimal));
+            Some((latency_name(metric, statistic), values))
+        }));
+    }
+    rows
+}
+
+fn judged(check: &PercentileCheck, text: Text) -> Text {
+    label::colon(Verdict::from(check.verdict).word(), text)
+}
+
+fn headed(texts: impl Iterator<Item = Text>) -> Vec<(Text, Text)> {
+    [say::percentiles()].into_iter().chain(std::iter::repeat_with(Text::default)).zip(texts).collect()
 }
 
 /// How many more requests would let every percentile be judged, if too few is what keeps one from it.

@@ -35,6 +35,7 @@ catalogue! {
         "The {name} cannot meet its SLO of {threshold}, because {failed} failed."
         "有 {failed}失败，{name} 无法满足 {threshold}。";
     is_unknown(name, threshold) "The {name} is unknown; the SLO is {threshold}." "{name} 未知，SLO 要求 {threshold}。";
+    of_side(name, text) "{name}. {text}" "{name}：{text}";
     all_met(checks) "Every percentile met the SLO: {checks}." "各分位数均达标：{checks}。";
     borrowed(thresholds) "for goodput, each request is held to {thresholds}" "计算有效吞吐时，单个请求按 {thresholds} 判定";
 

@@ -5,13 +5,19 @@ use app::choices::LANGUAGES;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgAction, Command, value_parser};
 
-/// A list of flags, each with its doc comment as its help, under a heading if one is given.
+/// A list of flags, under a heading if one is given. A doc comment is a flag's help, and a flag with none has its own.
 macro_rules! flags {
     ($heading:literal: $($rest:tt)*) => {
         flags!($($rest)*).into_iter().map(|flag| flag.help_heading($heading)).collect()
     };
-    ($($(#[doc = $help:literal])+ $kind:ident $arguments:tt $(.$method:ident $more:tt)*;)*) => {
-        vec![$($kind $arguments $(.$method $more)*.help(concat!($($help),+).trim())),*]
+    (@one $flag:expr,) => {
+        $flag
+    };
+    (@one $flag:expr, $($help:literal)+) => {
+        $flag.help(concat!($($help),+).trim())
+    };
+    ($($(#[doc = $help:literal])* $kind:ident $arguments:tt $(.$method:ident $more:tt)*;)*) => {
+        vec![$(flags!(@one $kind $arguments $(.$method $more)*, $($help)*)),*]
     };
 }
 

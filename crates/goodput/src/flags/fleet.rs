@@ -6,6 +6,7 @@ use clap::{Arg, Command};
 
 use super::build::{choice, command, format, option, page_format, path, repeated, switch};
 use super::help::Help;
+use super::shared::{USUAL_SLO, out, percentiles, require, require_sessions, slo};
 use super::workload;
 
 /// The flags that need a real server, besides those for grading. A simulation's help leaves them out.
@@ -57,9 +58,9 @@ pub fn fit() -> Command {
         path("runs").num_args(1..);
         /// The file to write the profile to [required]
         option("out", "FILE");
-        /// Test the profile on this run, and do not fit on it. May be repeated
+        /// Test the profile on this run, and do not fit on it. It may be repeated
         repeated("test", "RUN");
-        /// Record a fact that the runs lack, such as server=vllm. May be repeated
+        /// Record a fact that the runs lack, such as server=vllm. It may be repeated
         repeated("set", "KEY=VALUE");
         /// Write the profile even if it predicts poorly
         switch("force");
@@ -79,31 +80,20 @@ pub fn simulate() -> Command {
         /// The number of replicas. With --hpa it is the number to start from, and the HPA's minimum by default
         /// [default: 1]
         option("replicas", "N");
-        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
-        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
-        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
-        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
-        option("slo", "SLO");
-        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
-        /// confidence. --demand sizes the fleet for it, and for 99% without it
-        option("require", "SHARE");
-        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require-sessions", "SHARE");
+        slo(USUAL_SLO);
+        require();
+        require_sessions();
         /// Find the replicas for this traffic at another rate. Give output tokens a second, or requests as in
-        /// 40requests/s
+        /// 40requests/s. The fleet is sized for --require, or else for 99%
         option("demand", "RATE");
-        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
-        option("percentiles", "P,...");
+        percentiles();
         /// The share of one replica's goodput that the simple estimate, shown beside the simulation, plans on
         /// [default: 1]
         option("derate", "SHARE");
         /// The GPU cost of one replica, such as 2.50/h
         option("rent", "PRICE/PERIOD");
-        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
-        /// goodput-runs]
-        option("out", "DIR");
-        /// Record a fact about the deployment, as in hardware=H100. May be repeated
+        out();
+        /// Record a fact about the deployment, as in hardware=H100. It may be repeated
         repeated("set", "KEY=VALUE");
     };
     command("simulate", [own, page_format(), fleet(), replica(), cluster(), simulated_workload()])
@@ -135,11 +125,7 @@ pub fn hpa() -> Command {
 
 fn tune() -> Command {
     let own = flags! {
-        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
-        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
-        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
-        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
-        option("slo", "SLO");
+        slo(USUAL_SLO);
         /// The share of requests that must meet the SLO. An SLO of only percentiles needs none [default: 99%]
         option("require", "SHARE");
         /// The lowest minimum that a policy may have [default: 1]
@@ -228,7 +214,7 @@ fn fleet() -> Vec<Arg> {
     flags! {
         /// The replica's profile, from `goodput fit` [required]
         option("profile", "FILE");
-        /// Your HPA or ScaledObject, with any adapter rules. May be repeated
+        /// Your HPA or ScaledObject, with any adapter rules. It may be repeated
         repeated("hpa", "FILE");
         /// The GPU memory of one replica, for a metric that is in bytes
         option("memory-bytes", "SIZE");

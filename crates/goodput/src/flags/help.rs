@@ -95,7 +95,7 @@ mod tests {
             let lines = joined.lines().skip(1).filter(|line| !line.trim().starts_with('#'));
             for line in lines {
                 let ours = line
-                    .split(['|', '>'])
+                    .split(['|', '>', '&'])
                     .map(str::trim)
                     .find(|part| part.starts_with("goodput "))
                     .expect(line);

@@ -4,6 +4,7 @@ use clap::{Arg, Command};
 
 use super::build::{command, format, option, page_format, path, repeated, switch};
 use super::help::Help;
+use super::shared::{OWN_SLO, finish_reason, metric_map, percentiles, require, require_sessions, slo};
 use super::workload::reading;
 
 pub fn report() -> Command {
@@ -13,8 +14,7 @@ pub fn report() -> Command {
         path("path");
         /// For a sweep, the percentile check for each load level, as in ttft:p95=1s [default: the sweep's own]
         option("screen", "KEY:STAT=TIME,...");
-        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
-        option("percentiles", "P,...");
+        percentiles();
         /// Also write an Excel workbook. Its formulas recompute the results when you change a threshold
         option("xlsx", "FILE");
         /// Also write a CSV file, with a row for each attempt
@@ -87,11 +87,12 @@ pub fn compare() -> Command {
         /// The one to compare with it
         path("b");
         /// What is meant to differ, such as hardware or server. It may be any recorded setting, such as precision or
-        /// concurrency. May be repeated
+        /// concurrency. It may be repeated
         repeated("vary", "FIELD");
         /// Exit 1 if B is worse by more than this, such as 5%. It applies to goodput and attainment, and only to a
         /// difference that is statistically significant
         option("max-regression", "SHARE");
+        percentiles();
         /// Record a fact about A alone, as --set does for both
         repeated("set-a", "KEY=VALUE");
         /// Record a fact about B alone, as --set does for both
@@ -167,32 +168,22 @@ fn pages() -> Vec<Arg> {
 
 fn judging() -> Vec<Arg> {
     flags! {
-        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
-        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
-        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
-        /// together, and exits 1 unless it holds. [default: the run's own]
-        option("slo", "SLO");
+        slo(OWN_SLO);
         /// Report on this stretch of time, as in 10s..70s. It counts from the end of warm-up, or from a log's first
         /// request [default: the run's own]
         option("window", "[START..]END").allow_hyphen_values(true);
         /// Record a fact about the deployment, as in hardware=H100. The usual keys are model, checkpoint, precision,
-        /// hardware, devices, server, tokenizer and quality_gate. May be repeated
+        /// hardware, devices, server, tokenizer and quality_gate. It may be repeated
         repeated("set", "KEY=VALUE");
-        /// Say whether an answer that ends with this finish reason is complete. `none=good` accepts a server that
-        /// never sends one. May be repeated
-        repeated("finish-reason", "REASON=good|bad");
+        finish_reason();
     }
 }
 
 fn verdicts() -> Vec<Arg> {
     flags! {
         "Verdicts":
-        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require", "SHARE");
-        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require-sessions", "SHARE");
+        require();
+        require_sessions();
         /// Add an outside evaluator's grades, from a table of task_id and quality (pass or fail)
         option("quality", "FILE");
         /// Add the server's metrics, from a metrics.jsonl or a file that --prometheus saved
@@ -200,7 +191,7 @@ fn verdicts() -> Vec<Arg> {
         /// Check a vendor's claims against the requests. Give a file, or pairs such as
         /// output_tokens_per_s=900,ttft_p95=800ms
         option("claim", "FILE|PAIRS");
-        /// Another run that a claimed number may have come from. May be repeated
+        /// Another run that a claimed number may have come from. It may be repeated
         repeated("other-run", "PATH");
     }
 }
@@ -238,8 +229,6 @@ fn prometheus() -> Vec<Arg> {
         /// The labels that pick this deployment's series, as in 'namespace="llm",pod=~"vllm-.*"'. If it is repeated,
         /// any may match
         repeated("prometheus-labels", "MATCHERS");
-        /// Name the server's metric behind one of our series, as in waiting=my_queue_depth or kv_used=kv_percent/100.
-        /// May be repeated
-        repeated("metric-map", "SERIES=METRIC");
+        metric_map();
     }
 }

@@ -5,13 +5,14 @@ use clap::{Arg, Command};
 
 use super::build::{choice, command, option, page_format, path, repeated, switch};
 use super::help::Help;
+use super::shared::{
+    OWN_SLO, USUAL_SLO, finish_reason, metric_map, out, percentiles, require, require_sessions, slo,
+};
 use super::workload;
 
 pub fn demo() -> Command {
     let own = flags! {
-        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
-        /// goodput-runs]
-        option("out", "DIR");
+        out();
     };
     command("demo", [own, page_format()])
         .described("See goodput at work on a simulated server, with no GPU", "It sweeps the load on a built-in server, and shows throughput rising while goodput peaks and falls.")
@@ -37,11 +38,12 @@ pub fn run() -> Command {
     command("run", [common(), own, shards])
         .described("Load a server, and report how much of its output meets the SLO", "Goodput is the output tokens a second of the requests that met the SLO, and attainment is their \
              share of all requests. Every request is stored in a ledger, so `goodput report` can judge the run \
-             again by another SLO.")
-        .common_flags("url model api-key-env concurrency rate requests duration input-tokens output-tokens dataset dry-run \
+             again by another SLO.\n\nIf no flag sets the load, the prompts or --require, the run is sized to the server \
+             and ends in about a minute.")
+        .common_flags("url model wait api-key-env concurrency rate requests duration input-tokens output-tokens dataset dry-run \
              slo require out full json")
         .examples(&[
-            ("A first look, with the default load and SLO", "goodput run --url http://localhost:8000"),
+            ("A first look, in about a minute", "goodput run --url http://localhost:8000"),
             ("Do 99% of requests meet the SLO at 4 requests a second?", "goodput run --url http://localhost:8000 --rate 4 --duration 2m --slo ttft=1s --require 99%"),
             ("Your own prompts, against an SLO on percentiles", "goodput run --url http://localhost:8000 --dataset chats.jsonl --slo ttft:p99=1s,speed:p50=30"),
         ])
@@ -126,17 +128,10 @@ pub fn merge() -> Command {
         path("folders").num_args(1..);
         /// The folder for the merged ledger and its reports [required]
         option("out", "DIR");
-        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
-        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
-        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
-        /// together, and exits 1 unless it holds. [default: the run's own]
-        option("slo", "SLO");
-        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
-        /// confidence, with every shard on time
-        option("require", "SHARE");
-        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require-sessions", "SHARE");
+        slo(OWN_SLO);
+        require();
+        require_sessions();
+        percentiles();
     };
     command("merge", [own, page_format()])
         .described(
@@ -174,7 +169,7 @@ fn server() -> Vec<Arg> {
         option("model", "NAME");
         /// Ask for the model even though the server does not list it
         switch("unlisted-model");
-        /// Wait up to this long for a server that is still starting or loading its model, as in 10m
+        /// Wait up to this long for a server that is still loading, as in 10m
         option("wait", "TIME");
         /// The API to use [default: the one that the URL names or the server has, else chat]
         choice("api", APIS);
@@ -185,42 +180,29 @@ fn server() -> Vec<Arg> {
         /// The variable that holds the API key. Without it, the key is read from GOODPUT_API_KEY, or else from the
         /// provider's own OPENAI_API_KEY, ANTHROPIC_API_KEY, AZURE_OPENAI_API_KEY or GEMINI_API_KEY
         option("api-key-env", "NAME");
-        /// Add a header to each request. Its value is never stored. May be repeated
+        /// Add a header to each request. Its value is never stored. It may be repeated
         repeated("header", "NAME: VALUE").short('H');
         /// The sampling temperature of each request [default: the server's own, or 0 for graded requests]
         option("temperature", "T");
         /// The header that tells a router each request's session, or none [default: X-Session-ID, for sessions and
         /// conversations]
         option("session-header", "NAME");
-        /// Add fields to each request, as a JSON object. A null removes one of ours. May be repeated
+        /// Add fields to each request, as a JSON object. A null removes one of ours. It may be repeated
         repeated("extra-body", "JSON");
-        /// Say whether an answer that ends with this finish reason is complete. `none=good` accepts a server that
-        /// never sends one. May be repeated
-        repeated("finish-reason", "REASON=good|bad");
+        finish_reason();
     }
 }
 
 fn record() -> Vec<Arg> {
     flags! {
         "Report":
-        /// The SLO, as in e2e=12s or ttft:p99=1s. A good request is within every plain threshold: ttft,
-        /// answer (the first token after reasoning), tpot, stall (the longest gap), e2e, speed in tokens a second,
-        /// and for a session its turnaround. A threshold on a percentile or the mean is a verdict on all requests
-        /// together, and exits 1 unless it holds. [default: ttft=2s,tpot=100ms]
-        option("slo", "SLO");
-        /// The share of requests that must meet the SLO, such as 99%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require", "SHARE");
-        /// The share of sessions that must meet the SLO, such as 95%. Exits 1 unless that is confirmed at 95%
-        /// confidence
-        option("require-sessions", "SHARE");
-        /// The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms
-        option("percentiles", "P,...");
-        /// The folder for the results. It gets the reports, and the ledger of every request [default: a new one in
-        /// goodput-runs]
-        option("out", "DIR");
+        slo(USUAL_SLO);
+        require();
+        require_sessions();
+        percentiles();
+        out();
         /// Record a fact about the deployment, as in hardware=H100. The usual keys are checkpoint, precision,
-        /// hardware, devices and topology, and any server setting will do. May be repeated
+        /// hardware, devices and topology, and any server setting will do. It may be repeated
         repeated("set", "KEY=VALUE");
         /// Store the prompts and the answers in the ledger
         switch("save-text");
@@ -231,13 +213,11 @@ fn metrics() -> Vec<Arg> {
     flags! {
         "The server's metrics":
         /// Scrape this Prometheus endpoint, such as JetStream's or DCGM's. `auto` looks for one on any server, and
-        /// `off` scrapes nothing. May be repeated [default: a recognised server's own]
+        /// `off` scrapes nothing. It may be repeated [default: a recognised server's own]
         repeated("metrics", "URL|auto|off").num_args(0..=1).default_missing_value("auto");
         /// The time between scrapes [default: 1s]
         option("scrape-interval", "TIME").alias("metrics-interval");
-        /// Name the server's metric behind one of our series, as in waiting=my_queue_depth or kv_used=kv_percent/100.
-        /// May be repeated
-        repeated("metric-map", "SERIES=METRIC");
+        metric_map();
         /// Serve the run's live metrics to Prometheus, on this port of 127.0.0.1 or at this address [default port:
         /// 9464]
         option("export-metrics", "[HOST:]PORT").num_args(0..=1).default_missing_value("9464");
@@ -265,7 +245,7 @@ fn pods() -> Vec<Arg> {
         option("volume", "CLAIM");
         /// The Secret that holds the API key [default key: api-key]
         option("secret", "NAME[/KEY]");
-        /// Add a header whose value is in a Secret. May be repeated
+        /// Add a header whose value is in a Secret. It may be repeated
         repeated("secret-header", "HEADER=NAME[/KEY]");
     }
 }

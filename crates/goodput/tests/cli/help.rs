@@ -22,6 +22,21 @@ fn every_short_help_fits_two_screens_and_has_an_example() {
 }
 
 #[test]
+fn every_example_that_loads_a_server_passes_a_dry_run() {
+    let place = Place::new();
+    place.write("chats.jsonl", r#"{"prompt": "Hello"}"#);
+    let helps =
+        ["", "run", "sweep", "search"].map(|command| printed(&place, &format!("{command} -h"))).concat();
+    let examples: Vec<_> = helps.lines().filter_map(|line| line.strip_prefix("  goodput ")).collect();
+    let loads: Vec<_> =
+        examples.iter().filter_map(|line| line.split_once(" --url http://localhost:8000")).collect();
+    assert!(loads.len() >= 9, "{examples:#?}");
+    for (command, flags) in loads {
+        assert_eq!(place.json(&format!("{command}{flags} --dry-run"))["format"], 1);
+    }
+}
+
+#[test]
 fn the_manual_has_every_command_and_flag_the_exit_codes_and_the_environment() {
     let place = Place::new();
     let page = printed(&place, "man").replace("\\-", "-");

@@ -7,7 +7,7 @@ use crate::{Place, assert_mentions, figure, schema};
 
 /// Request n of `completed` has a TTFT of n × 10 ms and a TPOT of 40 ms. So among 200, p50 is 1,005 ms, p99 is
 /// 1,980.1 ms and the mean is 1,005 ms.
-fn with_log(completed: u32, failed: u32) -> Place {
+fn log(completed: u32, failed: u32) -> String {
     let mut log = "submitted_s,first_token_s,completed_s,status,input_tokens,output_tokens\n".to_owned();
     for index in 0..completed {
         // In a mixed order, so that no backlog seems to grow.
@@ -15,8 +15,12 @@ fn with_log(completed: u32, failed: u32) -> Place {
         log += &format!("{due:.6},{:.6},{:.6},completed,100,11\n", due + ttft, due + ttft + 0.4);
     }
     log.extend((0..failed).map(|index| format!("{index}1.000001,,{index}1.100002,failed,100,0\n")));
+    log
+}
+
+fn with_log(completed: u32, failed: u32) -> Place {
     let place = Place::new();
-    place.write("log.csv", log);
+    place.write("log.csv", log(completed, failed));
     place
 }
 
@@ -156,6 +160,30 @@ fn a_sweep_passes_only_at_a_load_that_meets_the_percentiles() {
     );
     let (code, report) = judged(&place, "report out --slo e2e:p75=1m");
     assert_eq!((code, &report["highest_required"]), (0, &json!(2.0)));
+}
+
+#[test]
+fn a_comparison_judges_each_sides_percentiles_and_shows_the_chosen_ones() {
+    let place = with_log(200, 0);
+    // Among 100, p99 is 990.1 ms and p25 is 257.5 ms.
+    place.write("fast.csv", log(100, 0));
+    let flags = "compare log.csv fast.csv --slo ttft:p99=1500ms --percentiles 25";
+    let (code, report) = judged(&place, flags);
+    assert_eq!(code, 0, "only --max-regression decides a comparison");
+    assert_eq!([&check(&report["a"], 0)["verdict"], &check(&report["b"], 0)["verdict"]], ["fail", "pass"]);
+    assert_mentions(
+        &text(&place, flags),
+        &["FAIL: A (log.csv). The TTFT p99 was 1.98s", "PASS: B (fast.csv)", "TTFT p25 (ms) 507.5 257.5"],
+    );
+}
+
+#[test]
+fn a_merge_takes_percentiles() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    place.run(&mock.url, "--requests 4 --shard 0/1 --run-id a");
+    let report = judged(&place, "merge out --out whole --slo ttft:p50=1ns --percentiles 75").1;
+    assert_eq!(check(&report, 0)["verdict"], "fail");
+    assert!(report["percentiles_ms"]["e2e"]["entered"]["p75"].is_number());
 }
 
 #[test]
