@@ -22,6 +22,7 @@ const MAX_MESSAGE_CHARS: usize = 200;
 pub struct SoFar {
     /// This, the next three and `latest_error` are of the whole run, warm-up included.
     pub completed: u64,
+    /// A request that the run itself cancelled, as it does those of cool-down, has not failed.
     pub failed: u64,
     pub in_flight: u64,
     /// How long ago the oldest request in flight was scheduled.
@@ -118,7 +119,6 @@ impl RunMeter {
                 (self.window, self.tally) = (Some(window), Tally::new(&self.source, window));
             }
             Record::End { retry, ending, .. } => self.see_attempt(ending, *retry),
-            Record::Cancel { .. } => self.failed += 1,
             _ => {}
         }
         if let Some(task) = self.open.see(record) {
@@ -199,7 +199,8 @@ impl RunMeter {
 
     fn see_attempt(&mut self, ending: &Ending, is_retried: bool) {
         self.completed += u64::from(ending.outcome == Outcome::Completed);
-        self.failed += u64::from(ending.outcome != Outcome::Completed && !is_retried);
+        self.failed +=
+            u64::from(matches!(ending.outcome, Outcome::Failed | Outcome::TimedOut) && !is_retried);
         if let (Some(count), Some(times)) = (ending.output, &ending.token_times_ns) {
             self.stream.tokens += u64::from(count.tokens.0);
             self.stream.events += times.len() as u64;

@@ -102,6 +102,15 @@ fn before_a_request_ends_its_tokens_give_a_throughput_and_nothing_else_is_known(
 }
 
 #[test]
+fn a_request_that_the_run_cancels_is_not_shown_as_the_servers_failure() {
+    let cut =
+        Task { phase: Phase::Cooldown, ..task(10_100, vec![attempt(10_100, Outcome::Cancelled, &[10_200])]) };
+    let tasks = [completed(1000, &[1100, 1200]), rejected(2000), cut];
+    let so_far = meter_at(12_000, &run_of(closed(1), TEN_SECONDS), &tasks).so_far(ms(12_000), 0, None);
+    assert_eq!([so_far.completed, so_far.failed, so_far.in_flight], [1, 1, 0]);
+}
+
+#[test]
 fn a_retried_request_is_one_request_and_is_timed_from_when_it_was_first_due() {
     let retried =
         task(0, vec![rejected(0).attempts.remove(0), attempt(600, Outcome::Completed, &[700, 800])]);
