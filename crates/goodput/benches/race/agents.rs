@@ -2,11 +2,12 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use serde_json::{Value, json};
 
-use crate::race::{Options, percentile};
+use crate::race::{Options, file_name, percentile};
 use crate::witness::{self, TOKENS};
 use crate::witnessed::{Witnessed, witnessed};
 
@@ -14,27 +15,40 @@ const SESSIONS: u32 = 20;
 /// The requests of a session. Its prompt grows evenly from 0.7 to 1.3 times the mean.
 const STEPS: u32 = 60;
 const BLOCK: u32 = 64;
+/// The cap on each wait of a recorded session, in seconds.
+const MAX_THINK: u32 = 5;
 
-pub const COLUMNS: [&str; 6] =
-    ["CPU ms/request", "Peak MB", "TTFT p99 error, ms", "Send lag p99, ms", "Requests/s", "Witness busy, %"];
+pub const COLUMNS: [&str; 7] = [
+    "CPU under load, ms/request",
+    "CPU in all, ms/request",
+    "Peak MB",
+    "TTFT p99 error, ms",
+    "Send lag p99, ms",
+    "Requests/s",
+    "Witness busy, %",
+];
 
 pub enum Client {
-    Goodput,
+    Goodput(PathBuf),
     Aiperf(PathBuf),
 }
 
 impl Client {
-    pub fn name(&self) -> &'static str {
-        if let Self::Goodput = self { "goodput" } else { "aiperf" }
+    pub fn name(&self) -> &str {
+        if let Self::Goodput(program) = self { file_name(program) } else { "aiperf" }
     }
 
     fn command(&self, server: SocketAddr, agents: u32, options: &Options) -> io::Result<(PathBuf, String)> {
         let (url, seconds) = (options.url(server), options.seconds);
         let both = format!("--url {url} --model witness --concurrency {agents}");
+        let cap = |flag: &str| if options.traces.is_some() { flag.into() } else { String::new() };
         Ok(match self {
-            Self::Goodput => (
-                env!("CARGO_BIN_EXE_goodput").into(),
-                format!("run {both} --trace traces --duration {seconds}s --warmup 0 --out run"),
+            Self::Goodput(program) => (
+                program.canonicalize()?,
+                format!(
+                    "run {both} --trace traces --duration {seconds}s --warmup 0 --out run {}",
+                    cap(&format!("--max-think {MAX_THINK}s"))
+                ),
             ),
             // By default it also asks the server for metrics, and two ports of this machine for a GPU's.
             Self::Aiperf(program) => (
@@ -43,8 +57,9 @@ impl Client {
                     "profile {both} --endpoint-type chat --streaming --input-file traces --custom-dataset-type weka_trace \
                      --no-fixed-schedule --allow-dataset-wrap --use-think-time-only --benchmark-duration {seconds} \
                      --use-server-token-count --tokenizer {} --no-gpu-telemetry --no-server-metrics --ui none \
-                     --artifact-dir run",
-                    options.tokenizer.as_deref().unwrap_or_default()
+                     --workers-max 1 --record-processors 1 --artifact-dir run {}",
+                    options.tokenizer.as_deref().unwrap_or_default(),
+                    cap(&format!("--inter-turn-delay-cap-seconds {MAX_THINK}"))
                 ),
             ),
         })
@@ -53,7 +68,7 @@ impl Client {
     /// The TTFT p99 that it reports, and the p99 of its send lag if it reports that, in milliseconds.
     fn figures(&self, folder: &Path) -> io::Result<(f64, Option<f64>)> {
         let (file, ttft) = match self {
-            Self::Goodput => ("report.json", "/latency_ms/ttft_from_send/completed/p99"),
+            Self::Goodput(_) => ("report.json", "/latency_ms/ttft_from_send/completed/p99"),
             Self::Aiperf(_) => ("profile_export_aiperf.json", "/time_to_first_token/p99"),
         };
         let report: Value = serde_json::from_slice(&fs::read(folder.join("run").join(file))?)?;
@@ -65,12 +80,15 @@ impl Client {
 
 pub fn race(client: &Client, agents: u32, options: &Options) -> io::Result<Vec<Option<f64>>> {
     let folder = tempfile::tempdir()?;
-    write_traces(&folder.path().join("traces"), agents, options)?;
+    match &options.traces {
+        Some(recorded) => std::os::unix::fs::symlink(recorded.canonicalize()?, folder.path().join("traces"))?,
+        None => write_traces(&folder.path().join("traces"), agents, options)?,
+    }
     let command = |server| {
         let (program, arguments) = client.command(server, agents, options)?;
         Ok((program, arguments.split_whitespace().map(str::to_owned).collect()))
     };
-    let Witnessed { mut truths, client_micros, peak_kb, witness_micros } =
+    let Witnessed { mut truths, client_micros, peak_kb, mut samples, witness_micros } =
         witnessed(client.name(), folder.path(), options, 2, command)?;
     let (reported_ttft, send_lag) = client.figures(folder.path())?;
     let cpu = client_micros / 1e3 / truths.len() as f64;
@@ -78,8 +96,15 @@ pub fn race(client: &Client, agents: u32, options: &Options) -> io::Result<Vec<O
     // goodput keeps up the load until the window's requests have ended, and reports only those.
     truths.sort_by_key(|truth| truth.arrived);
     let (first, last) = (truths[0].arrived, truths[truths.len() - 1].first_token);
-    truths.retain(|truth| (truth.arrived - first).as_secs() < options.seconds.into());
+    let window = first..first + Duration::from_secs(options.seconds.into());
+    truths.retain(|truth| window.contains(&truth.arrived));
+    samples.retain(|(at, _)| window.contains(at));
+    let under_load = samples.first().zip(samples.last()).map(|(&(from, before), &(to, after))| {
+        let requests = truths.iter().filter(|truth| (from..to).contains(&truth.arrived)).count();
+        (after - before) / 1e3 / requests as f64
+    });
     Ok(vec![
+        under_load,
         Some(cpu),
         Some(peak_kb / 1024.0),
         Some((reported_ttft - percentile(truths.iter().map(witness::Truth::ttft_ms), 0.99)).abs()),

@@ -6,20 +6,20 @@ use std::{fs, io};
 
 use serde_json::Value;
 
-use crate::race::{Options, percentile};
+use crate::race::{Options, file_name, percentile};
 use crate::witness::TOKENS;
 
 pub enum Client {
     Floor,
-    Goodput,
+    Goodput(PathBuf),
     VllmBench(PathBuf),
 }
 
 impl Client {
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
             Self::Floor => "floor",
-            Self::Goodput => "goodput",
+            Self::Goodput(program) => file_name(program),
             Self::VllmBench(_) => "vllm-bench",
         }
     }
@@ -34,7 +34,7 @@ impl Client {
         let (rate, requests, input) = (options.rate, options.requests(), options.input_tokens);
         let mut load =
             format!("--rate {rate} --arrival constant --input-tokens {input} --output-tokens {TOKENS}");
-        if let (Some(rows), Self::Goodput) = (options.trace_rows, self) {
+        if let (Some(rows), Self::Goodput(_)) = (options.trace_rows, self) {
             let rows =
                 (0..rows).map(|row| format!("{:.9},{input},{TOKENS}\n", f64::from(row) / f64::from(rate)));
             fs::write(
@@ -55,8 +55,8 @@ impl Client {
                 std::env::current_exe()?,
                 format!("--rate {rate} --input-tokens {input} --seconds {} floor {server}", options.seconds),
             ),
-            Self::Goodput => (
-                env!("CARGO_BIN_EXE_goodput").into(),
+            Self::Goodput(program) => (
+                program.canonicalize()?,
                 format!(
                     "run --url {url} --model witness {load} {metrics} --requests {requests} --warmup 0 --out ."
                 ),
@@ -79,7 +79,7 @@ impl Client {
     pub fn figures(&self, folder: &Path) -> io::Result<(f64, Option<f64>)> {
         let report: Value = serde_json::from_slice(&fs::read(folder.join("report.json"))?)?;
         let ttft = match self {
-            Self::Goodput => report["latency_ms"]["ttft_from_send"]["completed"]["p99"].as_f64(),
+            Self::Goodput(_) => report["latency_ms"]["ttft_from_send"]["completed"]["p99"].as_f64(),
             _ => report["ttfts"]
                 .as_array()
                 .map(|all| percentile(all.iter().filter_map(Value::as_f64), 0.99) * 1e3),

@@ -1,7 +1,7 @@
 //! The clients take turns against the witness. Error is the client's figure less the witness's.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
@@ -38,12 +38,18 @@ pub struct Options {
     /// Rounds to take the median of
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..=100))]
     rounds: u32,
+    /// The goodput binary to race. Give two to compare them
+    #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_goodput"))]
+    goodput: Vec<PathBuf>,
     /// A vllm-bench binary to race as well
     #[arg(long, value_name = "PATH", requires = "tokenizer")]
     vllm_bench: Option<PathBuf>,
     /// Replay Weka traces with this many agents, whose think times give --rate and whose mean prompt is --input-tokens
     #[arg(long, value_name = "N", conflicts_with_all = ["trace_rows", "scrape", "vllm_bench"])]
     agents: Option<u32>,
+    /// Give the agents this folder of Weka traces instead, with each wait capped at 5 s
+    #[arg(long, value_name = "FOLDER", requires = "agents")]
+    pub traces: Option<PathBuf>,
     /// An aiperf program to race on the same traces
     #[arg(long, value_name = "PATH", requires_all = ["agents", "tokenizer"], conflicts_with = "tls")]
     aiperf: Option<PathBuf>,
@@ -104,14 +110,15 @@ pub fn main() -> io::Result<()> {
 }
 
 fn compare(options: &Options) -> io::Result<()> {
+    let builds = options.goodput.iter().cloned();
     if let Some(count) = options.agents {
         let peer = options.aiperf.clone().map(agents::Client::Aiperf);
-        let clients: Vec<_> = [agents::Client::Goodput].into_iter().chain(peer).collect();
+        let clients: Vec<_> = builds.map(agents::Client::Goodput).chain(peer).collect();
         let names: Vec<_> = clients.iter().map(agents::Client::name).collect();
         return tabulate(&names, &agents::COLUMNS, options, |at| agents::race(&clients[at], count, options));
     }
-    let clients: Vec<_> = [Client::Goodput]
-        .into_iter()
+    let clients: Vec<_> = builds
+        .map(Client::Goodput)
         .chain((!options.tls).then_some(Client::Floor))
         .chain(options.vllm_bench.clone().map(Client::VllmBench))
         .collect();
@@ -119,7 +126,7 @@ fn compare(options: &Options) -> io::Result<()> {
     tabulate(&names, &COLUMNS, options, |at| race(&clients[at], options))
 }
 
-/// Prints each client's medians, and goodput's over each other's. `race` takes a client's place among the names.
+/// Prints each client's medians, and the first's over each other's. `race` takes a client's place among the names.
 fn tabulate(
     names: &[&str],
     columns: &[&str],
@@ -140,16 +147,16 @@ fn tabulate(
         (0..columns.len()).map(|column| rows[0][column].map(|_| of(column))).collect()
     };
     let medians: Vec<_> = rounds.iter().map(median).collect();
-    println!(
-        "| {} requests/s | {} |\n|{}",
-        options.rate,
-        columns.join(" | "),
-        "---|".repeat(columns.len() + 1)
-    );
+    let load =
+        options.agents.map_or(format!("{} requests/s", options.rate), |count| format!("{count} agents"));
+    println!("| {load} | {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len() + 1));
     names.iter().zip(&medians).for_each(|(name, row)| println!("{}", line(name, row)));
     for (name, theirs) in names.iter().zip(&medians).skip(1) {
         let ratio = |column: usize| Some(medians[0][column]? / theirs[column]?).filter(|_| column < 4);
-        println!("{}", line(&format!("goodput / {name}"), &(0..columns.len()).map(ratio).collect::<Row>()));
+        println!(
+            "{}",
+            line(&format!("{} / {name}", names[0]), &(0..columns.len()).map(ratio).collect::<Row>())
+        );
     }
     Ok(())
 }
@@ -157,7 +164,7 @@ fn tabulate(
 fn race(client: &Client, options: &Options) -> io::Result<Row> {
     let folder = tempfile::tempdir()?;
     let command = |server| client.command(server, options, folder.path());
-    let Witnessed { mut truths, client_micros, peak_kb, witness_micros } =
+    let Witnessed { mut truths, client_micros, peak_kb, witness_micros, .. } =
         witnessed(client.name(), folder.path(), options, options.requests() as usize, command)?;
     let (reported_ttft, coalesced) = client.figures(folder.path())?;
 
@@ -175,6 +182,10 @@ fn race(client: &Client, options: &Options) -> io::Result<Row> {
         coalesced.map(|share| share * 100.0),
         Some(witness_micros / 1e4 / f64::from(options.seconds)),
     ])
+}
+
+pub fn file_name(program: &Path) -> &str {
+    program.file_name().and_then(|name| name.to_str()).unwrap_or("goodput")
 }
 
 pub fn percentile(values: impl Iterator<Item = f64>, share: f64) -> f64 {

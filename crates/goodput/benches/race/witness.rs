@@ -38,7 +38,9 @@ impl Truth {
 struct Client {
     socket: TcpStream,
     tls: Option<ServerConnection>,
+    /// The head of the request that is coming. Of its body only the length is kept.
     request: Vec<u8>,
+    body_length: usize,
     truth: Truth,
     /// Writes of the present answer.
     sent: usize,
@@ -104,6 +106,7 @@ pub fn serve(
                         socket,
                         tls: tls.clone().map(ServerConnection::new).transpose().map_err(io::Error::other)?,
                         request: Vec::new(),
+                        body_length: 0,
                         truth: Truth::default(),
                         sent: 0,
                     }));
@@ -137,7 +140,8 @@ impl Client {
             let head = String::from_utf8_lossy(&self.request[..end]).to_ascii_lowercase();
             let length =
                 head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-            if self.request.len() - end - 4 >= length.unwrap_or(0) {
+            self.body_length += self.request.drain(end + 4..).len();
+            if self.body_length >= length.unwrap_or(0) {
                 break head;
             }
         };
@@ -154,8 +158,7 @@ impl Client {
             }
             false => format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{json}", json.len()),
         };
-        self.request = Vec::new();
-        self.sent = 0;
+        (self.request, self.body_length, self.sent) = (Vec::new(), 0, 0);
         self.socket.write_all(seal(&mut self.tls, reply.as_bytes(), &mut Vec::new())?).map(|()| generates)
     }
 

@@ -14,6 +14,7 @@ use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 
 use crate::race::Options;
+use crate::sockets::now;
 use crate::witness::{self, Truth};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(500);
@@ -22,6 +23,8 @@ pub struct Witnessed {
     pub truths: Vec<Truth>,
     pub client_micros: f64,
     pub peak_kb: f64,
+    /// Some times on the witness's clock, each with the CPU microseconds that the client had used by then.
+    pub samples: Vec<(Duration, f64)>,
     pub witness_micros: f64,
 }
 
@@ -58,23 +61,25 @@ pub fn witnessed(
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(io::Error::other(format!("{name} got {} whole answers: {said}", truths.len())));
     }
-    let (client_micros, peak_kb) = serde_json::from_slice(&output.stdout)?;
-    Ok(Witnessed { truths, client_micros, peak_kb, witness_micros: witness_micros as f64 })
+    let (client_micros, peak_kb, samples) = serde_json::from_slice(&output.stdout)?;
+    Ok(Witnessed { truths, client_micros, peak_kb, samples, witness_micros: witness_micros as f64 })
 }
 
-/// Prints the CPU microseconds and the peak kilobytes of a client and all its processes, start-up and report included.
+/// Prints the CPU microseconds and the peak kilobytes of a client and all its processes, start-up and report included,
+/// and then its samples.
 pub fn meter(client: &mut Command) -> io::Result<()> {
     // The time of a process counts only once it has been waited for, so orphans must come here.
     nix::sys::prctl::set_child_subreaper(true)?;
     pin_to(1)?;
     let mut client = client.stdout(Stdio::null()).spawn()?;
     pin_to(0)?;
-    let mut together = 0;
+    let (mut together, mut samples) = (0, Vec::new());
     let status = loop {
         if let Some(status) = client.try_wait()? {
             break status;
         }
         let processes = descendants(std::process::id());
+        samples.push((now(), processes.iter().copied().filter_map(micros_so_far).sum::<u64>()));
         if processes.len() > 1 {
             together = together.max(processes.into_iter().filter_map(proportional_kb).sum());
         }
@@ -82,7 +87,7 @@ pub fn meter(client: &mut Command) -> io::Result<()> {
     };
     while nix::sys::wait::wait().is_ok() {}
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    println!("[{}, {}]", cpu_micros(usage), usage.max_rss().max(together));
+    println!("{}", serde_json::json!([cpu_micros(usage), usage.max_rss().max(together), samples]));
     if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
 }
 
@@ -98,6 +103,13 @@ fn descendants(process: u32) -> Vec<u32> {
 fn proportional_kb(process: u32) -> Option<i64> {
     let totals = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok()?;
     totals.lines().find_map(|line| line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse().ok())
+}
+
+/// A running process's CPU time, with that of the children that it has waited for. Linux counts it in hundredths.
+fn micros_so_far(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let times = status.rsplit_once(") ")?.1.split(' ').skip(11).take(4);
+    times.map(|hundredths| Some(hundredths.parse::<u64>().ok()? * 10_000)).sum()
 }
 
 fn cpu_micros(usage: Usage) -> i64 {
