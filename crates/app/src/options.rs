@@ -96,9 +96,17 @@ impl Options {
     /// Puts a config file's options beneath these. Those that cannot go with a direct option are dropped, and returned.
     pub fn add_file(&mut self, path: &Path, options: Self) -> Vec<String> {
         (self.file, self.from_file) = (Some(path.into()), options.direct);
-        let displaced =
-            rules::displaced(|name| self.direct.contains_key(name), |name| self.from_file.contains_key(name));
+        let displaced = rules::displaced(
+            |name| self.direct.contains_key(name),
+            |name| self.from_file.contains_key(name),
+            self.has_agent_trace(),
+        );
         displaced.into_iter().filter_map(|name| Some(self.from_file.remove_entry(name)?.0)).collect()
+    }
+
+    /// Whether `trace` names sessions of agents, whose load is usually a number of agents.
+    pub(crate) fn has_agent_trace(&self) -> bool {
+        self.clone().path("trace").is_ok_and(|path| path.is_some_and(|path| import::is_agent_trace(&path)))
     }
 
     /// Reads the options into a spec, and refuses any that it does not have.

@@ -219,7 +219,7 @@ impl Planner {
         let schedule = Schedule::new(&load, traffic.trace.as_ref(), spec.seed);
         let conversations =
             if let StopRule::Requests(count) = load.stop { Some(traffic.end_after(count)) } else { None };
-        let extent = survey::Extent::of(&load, schedule.as_ref(), conversations);
+        let extent = survey::Extent::of(&traffic, &load, schedule.as_ref(), conversations);
         if let (Some(trace), Some(seconds), false) = (&traffic.trace, extent.seconds, spec.dry_run) {
             replay::check_length(trace, seconds)?;
         }

@@ -6,7 +6,7 @@ use words::live as say;
 
 use crate::driver::Driver;
 use crate::run::dry_run;
-use crate::spec::values;
+use crate::spec::{PatternSpec, values};
 use crate::{Context, Options, Outcome, Result, RunSpec, Spec};
 
 const DEFAULT_CEILING: f64 = 10_000.0;
@@ -22,6 +22,11 @@ pub struct SearchSpec {
 
 impl Spec for SearchSpec {
     fn read(options: &mut Options) -> Result<Self> {
+        let is_of_agents =
+            options.has_agent_trace() || options.clone().text("preset").is_some_and(|name| name == "agent");
+        if is_of_agents && !options.has("concurrency") && !options.has("rate") {
+            options.add("concurrency", PatternSpec::DEFAULT_CONCURRENCY.into());
+        }
         let axis = if options.has("concurrency") { Axis::Concurrency } else { Axis::Rate };
         if axis == Axis::Rate && !options.has("rate") {
             options.add("rate", 1.into());

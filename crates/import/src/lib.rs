@@ -38,4 +38,5 @@ use input::Input;
 pub use input::encoding_named;
 pub use number::DecimalMark;
 pub use reader::{Options, Reader};
+pub use trace::is_agent_trace;
 pub use verdicts::Verdicts;

@@ -1,5 +1,6 @@
 //! Recorded traffic: the published traces, any table like them, and any ledger or log.
 
+mod agents;
 mod blocks;
 mod corpus;
 mod messages;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use ledger::{Nanos, Outcome, Phase, StoredRun, Task};
 use workload::{Scripts, Trace, TraceRow};
 
+pub use self::agents::is_agent_trace;
 pub(crate) use self::table::is_trace_field;
 use crate::dataset::is_dataset_field;
 use crate::{Error, Input, Reader, Result, recognise};
@@ -106,7 +108,7 @@ impl Reader {
         }
         let requests = scripts.as_ref().map_or(rows.len() + turns.len(), |scripts| scripts.steps().count());
         let file = self.source(earlier, requests);
-        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts })
+        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts, session_of_row: Vec::new() })
     }
 
     fn trace_of_log(&mut self, path: &Path, needs_times: bool) -> Result<Vec<TraceRow>> {

@@ -109,13 +109,14 @@ pub fn load(load: &Load, workload: &Workload) -> Text {
         Some(_) => agents::written_system_prompt(system.tokens.0),
         None => agents::system_prompt(system.tokens.0),
     });
-    let pattern = list([
-        Some(pattern(load, workload)),
+    let details = list([
         workload.think_speed.map(|speed| agents::waits_divided(speed.to_string())),
         workload.max_think_ns.map(|longest| agents::waits_capped(longest.to_string())),
         system,
     ]);
-    label::load_is(pattern, stop, warmup, load.timeout_ns.to_string(), load.retries)
+    let whole =
+        label::load_is(pattern(load, workload), stop, warmup, load.timeout_ns.to_string(), load.retries);
+    clauses([Some(whole), details.non_empty()])
 }
 
 pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {

@@ -1,6 +1,7 @@
 //! The text of each request of a session: made up, recorded, or carrying the answers that the server really gave.
 
 use std::ops::Range;
+use std::sync::{Arc, PoisonError};
 
 use ledger::{InputTokens, TaskKind};
 use serde_json::{Map, Value};
@@ -36,16 +37,20 @@ impl Traffic {
                 let salt = is_busted.then(|| self.own_words(index, 2 * UNIQUE_WORDS).0);
                 transcript = self.written(class.exchanges(item)[0].asked, salt);
             }
-            (_, Some(&Prompt::Synthetic(prompt)), _) => self.fill(&mut transcript, plan, prompt, turn.input),
-            (
-                _,
-                Some(Prompt::Recorded { messages, .. } | Prompt::Appended { messages, .. }),
-                Some(replay),
-            ) if !messages.is_empty() => {
-                let Replay { script, pass } = replay;
-                let name = format!("session {} {pass} {script}", plan.class);
-                let salt = self.prompts.named(&name, 2 * UNIQUE_WORDS).0;
-                transcript = self.written(self.messages(plan, messages), Some(salt));
+            (_, Some(&Prompt::Synthetic(prompt)), _) => {
+                self.fill(&mut transcript, self.pieces(plan, prompt, turn.input))
+            }
+            (_, Some(Prompt::Recorded { messages, .. }), Some(replay)) => {
+                transcript = self.escaped_messages(plan, replay).part(messages);
+                transcript.prepend(&opening(&self.replay_salt(plan, replay)));
+                transcript.input_tokens = self.tokenizer.as_ref().map(|_| InputTokens(turn.input));
+            }
+            (_, Some(Prompt::Appended { messages, .. }), Some(replay)) if !messages.is_empty() => {
+                transcript =
+                    self.written(self.messages(plan, messages), Some(self.replay_salt(plan, replay)));
+            }
+            (_, Some(Prompt::Appended { .. }), _) if class.prefix.is_none() => {
+                self.fill(&mut transcript, [(self.turn_text(index, turn), turn.input)].into_iter())
             }
             _ => {
                 let (text, tokens) = self.synthetic(index, plan, turn.input);
@@ -72,6 +77,12 @@ impl Traffic {
             (Some(exchange), _) => exchange.asked,
             (_, Some(Prompt::Appended { messages: asked, .. })) if !asked.is_empty() => {
                 self.messages(plan, asked)
+            }
+            (_, Some(_)) => {
+                let words = self.prompts.words_in(self.part_length(turn.appended.unwrap_or(0))).max(1);
+                let mut pieces = Vec::new();
+                self.prompts.filler().extend(&mut pieces, self.turn_text(index, turn), words);
+                &[message("user", transcript.hold(pieces))]
             }
             _ => {
                 let length = self.part_length(turn.appended.unwrap_or(0)).max(1);
@@ -126,11 +137,33 @@ impl Traffic {
         self.script(plan).map_or(&[], |script| &script.messages[range.start as usize..range.end as usize])
     }
 
+    /// All of a recorded session's messages, with their long texts escaped once for every request of every replay.
+    fn escaped_messages(&self, plan: &Plan, replay: Replay) -> Arc<Transcript> {
+        let escape = || {
+            let messages = self.script(plan).map_or(Vec::new(), |script| script.messages.clone());
+            let mut transcript = Transcript { messages, ..Transcript::default() };
+            transcript.hold_long_texts();
+            Arc::new(transcript)
+        };
+        let mut escaped = self.escaped.lock().unwrap_or_else(PoisonError::into_inner);
+        escaped.entry((plan.class, replay.script)).or_insert_with(escape).clone()
+    }
+
+    /// The words that keep one replay of real messages out of any other's cache.
+    fn replay_salt(&self, plan: &Plan, Replay { script, pass }: Replay) -> String {
+        self.prompts.named(&format!("session {} {pass} {script}", plan.class), 2 * UNIQUE_WORDS).0
+    }
+
+    /// The name, among the filler's texts, of what a turn adds to session number `index`.
+    fn turn_text(&self, index: u64, turn: &Turn) -> u64 {
+        mix(mix(u64::MAX - 1, index), turn.step.into())
+    }
+
     /// Real messages, after a few words that keep them out of any cache.
     fn written(&self, messages: &[Value], salt: Option<String>) -> Transcript {
         let mut transcript = Transcript { messages: messages.into(), ..Transcript::default() };
         if let Some(salt) = salt {
-            transcript.prepend(&format!("({salt})\n"));
+            transcript.prepend(&opening(&salt));
         }
         if let (Some(tokenizer), None) = (&self.tokenizer, self.calibration) {
             transcript.input_tokens = tokenizer.count(&text_of(&transcript.messages)).map(InputTokens);
@@ -142,10 +175,10 @@ impl Traffic {
     ///
     /// Each part ends where a whole prompt of that many tokens would. Rounding then never adds up, and prompts that
     /// share tokens share the same words.
-    fn fill(&self, transcript: &mut Transcript, plan: &Plan, prompt: PromptId, tokens: u32) {
+    fn fill(&self, transcript: &mut Transcript, parts: impl Iterator<Item = (u64, u32)>) {
         let (filler, mut pieces) = (self.prompts.filler(), Vec::new());
         let (mut end, mut words) = (0, 0);
-        for (name, tokens) in self.pieces(plan, prompt, tokens) {
+        for (name, tokens) in parts {
             end += tokens;
             let until = self.prompts.words_in(length_for(self.calibration, end)).max(words).max(1);
             // The filler has too few places to tell a run's sessions apart, so each opens with words from two.
@@ -201,4 +234,9 @@ impl Traffic {
     fn own_words(&self, index: u64, length: u32) -> (String, Option<InputTokens>) {
         self.prompts.make(self.lane(), self.first + index, length)
     }
+}
+
+/// A salt as it stands before real text.
+fn opening(salt: &str) -> String {
+    format!("({salt})\n")
 }

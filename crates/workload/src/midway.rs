@@ -7,7 +7,7 @@ use ledger::Nanos;
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
-use crate::plan::select;
+use crate::plan::{due_times, select};
 use crate::{Turn, Wait};
 
 /// A longer wait counts as this long, so that no agent sleeps through the run.
@@ -79,14 +79,11 @@ pub(crate) fn cut(turns: &[Turn], passed: f64) -> Option<Cut> {
 
 /// When each turn would be due on an ordinary server.
 fn timeline(turns: &[Turn]) -> Vec<Nanos> {
-    let mut times: Vec<[Nanos; 2]> = Vec::with_capacity(turns.len());
-    for turn in turns {
-        let mut turn = turn.clone();
+    let capped = turns.iter().cloned().map(|mut turn| {
         turn.change_wait(|wait| wait.min(LONGEST_WAIT));
-        let due = turn.due(Nanos::ZERO, |earlier| times[earlier as usize]);
-        times.push([due, due + USUAL_TTFT + USUAL_TPOT.scaled(turn.output.into())]);
-    }
-    times.into_iter().map(|[due, _]| due).collect()
+        turn
+    });
+    due_times(capped, |turn| USUAL_TTFT + USUAL_TPOT.scaled(turn.output.into()))
 }
 
 #[cfg(test)]

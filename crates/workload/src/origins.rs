@@ -73,7 +73,15 @@ impl Describer {
         };
         let input = shared.as_ref().map(|_| InputTokens(turn.input.saturating_add(traffic.system_tokens())));
         let system = traffic.system.as_ref().map(|system| (0, system.tokens));
-        let shared: Option<Vec<_>> = shared.filter(|parts| !parts.is_empty() || system.is_some());
+        let is_labelled = traffic.row_label(index).is_some();
+        let shared: Option<Vec<_>> =
+            shared.filter(|parts| !parts.is_empty() || system.is_some() || is_labelled);
+        let id = || traffic.session_id(index, &plan);
+        let session = match (has_turns, is_labelled) {
+            (true, _) => Some(link(id(), &plan, turn, script)),
+            (false, true) => Some(SessionLink { id: id(), ..SessionLink::default() }),
+            (false, false) => None,
+        };
         let is_conversation = script.is_none() || turn.appended.is_some();
         let origin = Origin {
             class: traffic.classes[plan.class].name.clone(),
@@ -81,7 +89,7 @@ impl Describer {
             row: step.map(|step| step.row).or(plan.row),
             repeated: plan.repeated,
             unsampled: traffic.kind == TaskKind::Load && !plan.is_sampled,
-            session: has_turns.then(|| link(traffic.session_id(index, &plan), &plan, turn, script).into()),
+            session: session.map(Into::into),
             ideal_cached_tokens: shared
                 .map(|parts| InputTokens(self.cache.serve(system.into_iter().chain(parts)))),
             ..Origin::default()

@@ -55,6 +55,14 @@ pub struct Turn {
     pub wait: Wait,
 }
 
+impl Plan {
+    /// The time from its first request to its last, if every reply came at once.
+    pub fn least_length(&self) -> Nanos {
+        let times = due_times(self.turns.iter().cloned(), |_| Nanos::ZERO);
+        times.iter().max().map_or(Nanos::ZERO, |&last| last - times[0])
+    }
+}
+
 impl Turn {
     /// Whether its prompt cannot be made until its parent has been answered.
     pub(crate) fn needs_reply(&self) -> bool {
@@ -79,6 +87,16 @@ impl Turn {
         let (Wait::AfterReply(length) | Wait::AfterSend(length)) = &mut self.wait;
         *length = change(*length);
     }
+}
+
+/// When each turn would be due, if each reply took this long.
+pub(crate) fn due_times(turns: impl Iterator<Item = Turn>, reply: impl Fn(&Turn) -> Nanos) -> Vec<Nanos> {
+    let mut times: Vec<[Nanos; 2]> = Vec::new();
+    for turn in turns {
+        let due = turn.due(Nanos::ZERO, |earlier| times[earlier as usize]);
+        times.push([due, due + reply(&turn)]);
+    }
+    times.into_iter().map(|[due, _]| due).collect()
 }
 
 /// Adds a turn that follows the last one, and carries its prompt and its reply.

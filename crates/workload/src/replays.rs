@@ -27,6 +27,7 @@ impl Trace {
             blocks: Vec::new(),
             block_tokens: 0,
             scripts: Some(scripts),
+            session_of_row: Vec::new(),
             file,
         }
     }
@@ -76,7 +77,15 @@ impl Traffic {
     /// The id of a session in the ledger. The requests that warm an agent's cache have the agent's.
     pub fn session_id(&self, index: u64, plan: &Plan) -> String {
         let letter = if self.kind == TaskKind::Load || plan.replay.is_some() { 't' } else { 'w' };
-        format!("{letter}{index}")
+        self.row_label(index).map_or_else(|| format!("{letter}{index}"), |session| format!("s{session}"))
+    }
+
+    /// The session that a table names for a request which is sent at its own time.
+    pub(crate) fn row_label(&self, index: u64) -> Option<u32> {
+        let trace =
+            self.trace.as_ref().filter(|it| self.kind == TaskKind::Load && !it.session_of_row.is_empty())?;
+        let row = &trace.rows[(index % trace.rows.len() as u64) as usize];
+        trace.session_of_row.get(row.number as usize).copied().filter(|_| !self.has_turns())
     }
 
     /// Starts the first `agents` sessions part-way through. One that carries live replies has to start at its beginning.

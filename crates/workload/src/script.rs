@@ -16,6 +16,8 @@ pub struct Scripts {
     pub sessions: Vec<Script>,
     /// The synthetic prompts of all the sessions. Two sessions share text only where the trace says that they did.
     pub prefixes: Prefixes,
+    /// They are only a column of ids in a table that gives each request its own time, as BurstGPT's does.
+    pub is_table_of_arrivals: bool,
 }
 
 /// One session: a conversation, or an agent's job with those of its subagents.

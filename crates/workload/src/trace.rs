@@ -23,6 +23,8 @@ pub struct Trace {
     pub block_tokens: u32,
     /// Its sessions, if any has more than one request.
     pub scripts: Option<Arc<Scripts>>,
+    /// The session of each row, by the row's number, where the rows are sent at their own times. Otherwise empty.
+    pub session_of_row: Vec<u32>,
 }
 
 /// One request of a trace.
@@ -70,6 +72,15 @@ impl Trace {
         let is_outlier =
             rest.len() > 1 && few.len() <= rows.len().div_ceil(100) && gap(widest) > rest_lasts.scaled(100.0);
         (is_outlier || gap(widest) > DAY.scaled(366.0)).then_some((row, gap(widest)))
+    }
+
+    /// Notes which session each row is of, so that the report can judge sessions that are not played as such.
+    pub fn label_rows(&mut self, scripts: &Scripts) {
+        let last = scripts.steps().map(|step| step.row).max().unwrap_or(0);
+        self.session_of_row = vec![0; last as usize + 1];
+        for (session, script) in (0..).zip(&scripts.sessions) {
+            script.steps.iter().for_each(|step| self.session_of_row[step.row as usize] = session);
+        }
     }
 
     pub(crate) fn blocks_of(&self, row: usize) -> &[u64] {

@@ -1,6 +1,7 @@
 //! A run's whole workload. Each session follows from its number alone, so any thread can work it out.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use ledger::{Calibration, Caveat, Nanos, TaskKind};
 use rand::seq::SliceRandom;
@@ -9,8 +10,11 @@ use crate::class::Setting;
 use crate::midway::Start;
 use crate::{
     Class, LengthDistribution, Plan, Prompts, Replay, Source, SystemPrompt, Tokenizer, Trace, TraceRow,
-    seeded,
+    Transcript, seeded,
 };
+
+/// The real messages of each recorded session that has been played, by its class and its index.
+type Escaped = HashMap<(usize, usize), Arc<Transcript>>;
 
 /// The requests of a run: its classes, and the seed from which each conversation is derived.
 #[derive(Clone)]
@@ -27,6 +31,7 @@ pub struct Traffic {
     /// Where each of the first sessions starts, if that is part-way through.
     pub(crate) starts: Arc<[Option<Start>]>,
     pub(crate) prompts: Prompts,
+    pub(crate) escaped: Arc<Mutex<Escaped>>,
     pub(crate) kind: TaskKind,
     /// Added to each conversation's number.
     pub(crate) first: u64,
@@ -51,6 +56,7 @@ impl Traffic {
         Ok(Self {
             deck: deck(&classes)?,
             prompts: Prompts::new(salt, seed, tokenizer.as_ref()),
+            escaped: Arc::default(),
             classes,
             trace,
             tokenizer,

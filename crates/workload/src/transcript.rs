@@ -1,6 +1,7 @@
 //! The messages of one request, with their long texts held apart so that none is copied or escaped twice.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bytes::Bytes;
 use ledger::InputTokens;
@@ -8,6 +9,9 @@ use serde_json::{Value, json};
 
 /// A shorter text costs less to serialise again than to write as a piece of its own.
 const LONG_TEXT: usize = 256;
+
+/// The fields of a message whose texts may be held apart.
+const TEXT_FIELDS: [&str; 2] = ["content", "reasoning_content"];
 
 /// A request's messages, in the chat API's format.
 #[derive(Clone, Default)]
@@ -30,16 +34,21 @@ impl Transcript {
             return Cow::Borrowed(&self.messages);
         }
         let mut messages = self.messages.clone();
-        for message in &mut messages {
-            match message.get_mut("content") {
-                Some(Value::Array(parts)) => {
+        for content in texts_of(&mut messages) {
+            match content {
+                Value::Array(parts) => {
                     parts.iter_mut().filter_map(|part| part.get_mut("text")).for_each(|text| self.fill(text))
                 }
-                Some(content) => self.fill(content),
-                None => {}
+                content => self.fill(content),
             }
         }
         messages.into()
+    }
+
+    /// Some of its messages, which share its texts.
+    pub(crate) fn part(&self, range: &Range<u32>) -> Self {
+        let messages = self.messages[range.start as usize..range.end as usize].into();
+        Self { messages, texts: self.texts.clone(), input_tokens: None }
     }
 
     /// Holds a text apart, and returns what stands for it.
@@ -51,7 +60,7 @@ impl Transcript {
     /// Holds apart every long text, for the later turns that will send it again.
     pub(crate) fn hold_long_texts(&mut self) {
         let mut messages = std::mem::take(&mut self.messages);
-        for content in messages.iter_mut().filter_map(|message| message.get_mut("content")) {
+        for content in texts_of(&mut messages) {
             if let Value::String(text) = content
                 && text.len() > LONG_TEXT
                 && !text.contains(Self::MARK)
@@ -80,6 +89,11 @@ impl Transcript {
         });
         *text = parts.collect();
     }
+}
+
+fn texts_of(messages: &mut [Value]) -> impl Iterator<Item = &mut Value> {
+    let fields = messages.iter_mut().filter_map(Value::as_object_mut).flatten();
+    fields.filter(|(name, _)| TEXT_FIELDS.contains(&name.as_str())).map(|(_, text)| text)
 }
 
 pub(crate) fn message(role: &str, text: String) -> Value {

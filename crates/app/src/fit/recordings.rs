@@ -28,7 +28,9 @@ pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'s
     // Calibration, and warm-up that drained, shared the server with nothing that is measured.
     let is_apart = |task: &Task| {
         task.phase == Phase::Warmup
-            && manifest.is_some_and(|it| drains_warmup(&it.load) || task.kind == TaskKind::Probe)
+            && manifest.is_some_and(|it| {
+                drains_warmup(&it.load, it.workload.plays_sessions()) || task.kind == TaskKind::Probe
+            })
     };
     let mut by_replica = BTreeMap::<_, Vec<_>>::new();
     for task in report.rows().iter().filter_map(|row| row.whole.as_deref()).filter(|task| !is_apart(task)) {

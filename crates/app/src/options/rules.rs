@@ -56,10 +56,15 @@ pub(crate) const LOAD: &[Rule] = &[
         &["requests"],
         "{a} goes with --duration; {b} waits for every request to finish. Leave it out",
     ),
-    Replaces(&["trace"], &["rate", "concurrency"]),
+    Replaces(&["trace"], &["rate"]),
     Excludes(&["system"], &["system-tokens"], "{a} and {b} both give the system prompt. Give one"),
     Replaces(&["arrival"], &["burstiness"]),
 ];
+
+/// These hold too, unless the trace is of agents. They only displace: whether a trace has sessions is known once it
+/// is read, and it is refused then.
+const ARRIVALS_TRACE: &[Rule] =
+    &[Replaces(&["trace"], &["concurrency"]), Replaces(&["concurrency"], &["trace"])];
 
 /// These are checked for each class, once it has inherited the run's options.
 pub(crate) const PROMPTS: &[Rule] = &[
@@ -123,8 +128,10 @@ impl Rule {
 pub(crate) fn displaced(
     is_direct: impl Fn(&str) -> bool,
     is_in_file: impl Fn(&str) -> bool,
+    has_agent_trace: bool,
 ) -> Vec<&'static str> {
-    let rules = || LOAD.iter().chain(PROMPTS).chain(OTHERS);
+    let of_trace = if has_agent_trace { &[] } else { ARRIVALS_TRACE };
+    let rules = || LOAD.iter().chain(PROMPTS).chain(OTHERS).chain(of_trace);
     let rivals = |direct: Names, others: Names| {
         others.iter().filter(|other| direct.iter().any(|name| is_direct(name) && name != *other))
     };

@@ -53,6 +53,8 @@ fn a_displaced_option_takes_its_dependents_with_it_and_nothing_else() {
         ("ramp", "trace speed slice duration max-in-flight", "ramp duration max-in-flight"),
         ("concurrency", "rate arrival burstiness max-in-flight seed", "concurrency seed"),
         ("concurrency", "arrival", "concurrency"),
+        ("concurrency", "trace speed slice", "concurrency"),
+        ("trace", "concurrency", "trace"),
         ("rate", "trace speed slice", "rate slice trace"),
         ("trace", "rate arrival max-in-flight", "trace max-in-flight"),
         ("dataset", "prefix-ratio prefix-groups output-tokens", "dataset output-tokens"),

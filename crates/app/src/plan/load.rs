@@ -5,6 +5,7 @@ use std::fmt::Display;
 use ledger::{Arrival, Load, Nanos, Pattern, Replay, Step, StopRule, Warmup};
 use workload::{Calibrator, Trace, Traffic};
 
+use super::replay::last_due;
 use crate::Result;
 use crate::spec::{LoadSpec, PatternSpec, Rate, ReplaySpeed};
 
@@ -80,10 +81,13 @@ pub fn plan(spec: &LoadSpec, traffic: &Traffic, defaults: &mut Defaults) -> Resu
                 slice_ns: slice.map(|slice| [slice.start, slice.end]),
                 shares_blocks: !trace.blocks.is_empty(),
             });
+            let starts = trace.rows.iter().map(|row| (row.at - trace.rows[0].at).scaled(1.0 / speed));
             let stop = match spec.stop {
                 Some(StopRule::Requests(count)) => StopRule::Requests(count.min(all())),
                 // A window that outlasted the trace would count idle time.
-                Some(stop @ StopRule::Duration(length)) if length <= trace.length().scaled(1.0 / speed) => {
+                Some(stop @ StopRule::Duration(length))
+                    if Some(length) <= last_due(traffic, starts.clone()) =>
+                {
                     stop
                 }
                 _ => StopRule::Requests(all()),
@@ -118,11 +122,11 @@ pub fn warmup_time(window: Nanos) -> Nanos {
 }
 
 /// Whether warm-up must end before the measured load begins. It cannot flow into a count of requests or a trace,
-/// nor into steps whose start it would leave to chance.
-pub fn drains_warmup(load: &Load) -> bool {
+/// nor into steps whose start it would leave to chance. Nor can it be a count of sessions, which may last for hours.
+pub fn drains_warmup(load: &Load, plays_sessions: bool) -> bool {
     matches!(load.stop, StopRule::Requests(_))
         || load.trace.is_some()
-        || !load.steps.is_empty() && matches!(load.warmup, Warmup::Requests(_))
+        || (plays_sessions || !load.steps.is_empty()) && matches!(load.warmup, Warmup::Requests(_))
 }
 
 /// The calibration probes, and then enough to bring the server up to the load.

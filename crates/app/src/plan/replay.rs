@@ -2,7 +2,7 @@
 
 use import::Reader;
 use ledger::{Arrival, Nanos};
-use workload::{Schedule, Scripts, Trace, Wait};
+use workload::{Schedule, Scripts, Trace, Traffic, Wait};
 
 use crate::Result;
 use crate::spec::{PatternSpec, ReplaySpeed, WorkloadSpec};
@@ -24,6 +24,7 @@ pub enum Taken {
 pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Option<Trace>> {
     let PatternSpec::Replay { trace: path, slice, speed } = &spec.load.pattern else { return Ok(None) };
     let (mut trace, name) = (reader.trace(path)?, path.display());
+    let wants_agents = matches!(speed, ReplaySpeed::Agents(_)) || spec.max_think.is_some();
     let scripts = match (trace.scripts.take(), taken) {
         (Some(scripts), Taken::TimedRequests) if has_send_times(&scripts) => {
             let note = "each request arrives at its recorded time. Its session and its shared prefix are not simulated";
@@ -31,11 +32,18 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Op
             None
         }
         (_, Taken::Arrivals) => None,
+        (Some(scripts), _) if scripts.is_table_of_arrivals && !wants_agents => {
+            let note = "each request is sent at its recorded time. To play its sessions, in which a request waits for \
+                        the last reply, give --concurrency or --max-think";
+            reader.notes.push(format!("{name}: {note}"));
+            trace.label_rows(&scripts);
+            None
+        }
         (scripts, _) => scripts,
     };
     if let (ReplaySpeed::Agents(_), None) = (speed, &scripts) {
         refuse!(
-            "--concurrency is a closed loop and --trace an open one, unless the trace has sessions to play. Give one; \
+            "--concurrency and --trace are two ways to set the load, unless the trace has sessions to play. Give one; \
              --max-in-flight caps a trace, and --lengths {name} takes only its lengths"
         );
     }
@@ -75,6 +83,14 @@ pub fn read(spec: &WorkloadSpec, reader: &mut Reader, taken: Taken) -> Result<Op
 
 fn has_send_times(scripts: &Scripts) -> bool {
     scripts.steps().any(|step| matches!(step.wait, Wait::AfterSend(_)))
+}
+
+/// When the last request is due of the sessions that begin at these times, if every reply comes at once.
+pub fn last_due(traffic: &Traffic, starts: impl Iterator<Item = Nanos>) -> Option<Nanos> {
+    if !traffic.plays_scripts() {
+        return starts.last();
+    }
+    (0..).zip(starts).map(|(index, start)| start + traffic.plan(index).least_length()).max()
 }
 
 /// Refuses a replay that would take `seconds`, if that is too long.

@@ -9,6 +9,7 @@ use words::{finding, phrase};
 use workload::{Calibrator, Plan, Schedule, Traffic};
 
 use super::load::drains_warmup;
+use super::replay::last_due;
 
 /// A sample of this many generated requests stands for a run of any length. A file's rows are all looked at.
 const MAX_DRAWN: u64 = 100_000;
@@ -25,15 +26,21 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn of(load: &Load, schedule: Option<&Schedule>, conversations: Option<u64>) -> Self {
+    pub fn of(
+        traffic: &Traffic,
+        load: &Load,
+        schedule: Option<&Schedule>,
+        conversations: Option<u64>,
+    ) -> Self {
         let (StopRule::Duration(length), Some(schedule)) = (load.stop, schedule) else {
-            let last = schedule
-                .zip(conversations)
-                .and_then(|(schedule, count)| schedule.arrivals().take(MAX_ARRIVALS).nth(count as usize - 1));
+            let last = schedule.zip(conversations).and_then(|(schedule, count)| {
+                last_due(traffic, schedule.arrivals().take(MAX_ARRIVALS.min(count as usize)))
+                    .filter(|_| count <= MAX_ARRIVALS as u64)
+            });
             return Self { measured: conversations.map(|count| 0..count), seconds: last.map(Nanos::secs) };
         };
         let start = match load.warmup {
-            _ if drains_warmup(load) => None,
+            _ if drains_warmup(load, traffic.plays_scripts()) => None,
             Warmup::Duration(length) => Some(length),
             Warmup::Requests(tasks) => {
                 schedule.arrivals().nth(tasks.saturating_sub(Calibrator::PROBES) as usize)

@@ -16,6 +16,9 @@ pub const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
 /// Where lengths vary, probes are long enough to show the tokens in a word. A dataset's prompts need no calibration.
 const PROBE_INPUT: u32 = 512;
 const PROBE_INPUT_FOR_DATASETS: u32 = 48;
+/// An error in the tokens a word grows with the prompt. So a probe for sessions has a twenty-fifth of their longest
+/// prompt, up to this many tokens.
+const MOST_PROBE_INPUT_FOR_SESSIONS: u32 = 4096;
 
 /// What a run's probes have shown so far.
 #[derive(Default)]
@@ -109,17 +112,19 @@ impl ActiveRun<'_> {
     fn probe_target(&self) -> InputTokens {
         let traffic = &self.workload.traffic;
         let only = |class: &Class| {
-            let is_drawn =
-                class.input_is_given || matches!(class.source, Source::Synthetic) && traffic.trace.is_none();
+            let is_recorded = traffic.trace.is_some() || class.sessions.is_some();
+            let is_drawn = class.input_is_given || matches!(class.source, Source::Synthetic) && !is_recorded;
             if is_drawn { class.input.constant() } else { None }
         };
         let lengths: Vec<_> =
             traffic.classes.iter().filter(|class| class.rows().is_none()).map(only).collect();
         let room = self.manifest.server.context_tokens.map_or(u32::MAX, |context| (context / 2).max(1));
+        let longest = self.workload.forecast.lengths.input.max.unwrap_or(1.0) as u32;
+        let most = if traffic.plays_scripts() { MOST_PROBE_INPUT_FOR_SESSIONS } else { PROBE_INPUT };
         InputTokens(match lengths[..] {
             [] => PROBE_INPUT_FOR_DATASETS.min(room),
             [Some(first), ..] if lengths.iter().all(|&length| length == Some(first)) => first,
-            _ => (self.workload.forecast.lengths.input.max.unwrap_or(1.0) as u32).min(PROBE_INPUT).min(room),
+            _ => (longest / 25).clamp(PROBE_INPUT, most).min(longest).min(room),
         })
     }
 }

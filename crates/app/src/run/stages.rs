@@ -55,11 +55,13 @@ impl ActiveRun<'_> {
         let is_shared = self.manifest.shard.is_some() || start_at.is_some();
         let mut warmup = match load.warmup {
             warmup if warmup.is_none() => Warmup::NONE,
+            // Filling the agents' caches is warm-up enough.
+            Warmup::Requests(_) if self.workload.traffic.midway() > 0 => Warmup::NONE,
             Warmup::Requests(tasks) => Warmup::Requests(tasks.saturating_sub(self.probes.sent)),
             timed => timed,
         };
         let (pattern, schedule) = (shard.load(self.workload.peak_pattern()), self.workload.schedule.clone());
-        if drains_warmup(&load) && !warmup.is_none() {
+        if drains_warmup(&load, self.workload.traffic.plays_scripts()) && !warmup.is_none() {
             let factory = Arc::new(self.factory(self.workload.traffic.for_warmup(), TaskKind::Warmup, split));
             let plan = StagePlan::Warmup(own_warmup(std::mem::replace(&mut warmup, Warmup::NONE), split));
             let is_steady = load.trace.is_none() && load.steps.is_empty();

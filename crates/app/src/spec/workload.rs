@@ -146,6 +146,7 @@ impl WorkloadSpec {
             }
             (Axis::Rate, PatternSpec::Open { rate, .. }) => *rate = Rate::Steady(load),
             (Axis::Rate, PatternSpec::Replay { speed, .. }) => *speed = ReplaySpeed::MeanRate(load),
+            (_, PatternSpec::Replay { speed, .. }) => *speed = ReplaySpeed::Agents(load as u32),
             (_, pattern) => *pattern = PatternSpec::Closed { concurrency: Some(load as u32) },
         }
         spec

@@ -12,11 +12,11 @@ pub fn all() -> Vec<Arg> {
 fn load() -> Vec<Arg> {
     flags! {
         "Load":
-        /// Keep this many requests in flight. This is a closed loop: a new request is sent when another ends
-        /// [default: 4]
+        /// Keep this many requests in flight. This is a closed loop: a new request is sent when another ends. With
+        /// sessions it counts agents, each of which plays one session after another [default: 4]
         option("concurrency", "N");
         /// Send this many requests a second, or `inf` for no limit. This is an open loop: requests are sent on
-        /// schedule, however slow the server is. With conversations it counts those. `inf` sends all of --requests at
+        /// schedule, however slow the server is. With conversations or sessions it counts those. `inf` sends all of --requests at
         /// once, or keeps --max-in-flight requests in flight and times each from its send
         option("rate", "R");
         /// How the requests of an open loop are spaced [default: poisson]
@@ -31,12 +31,14 @@ fn load() -> Vec<Arg> {
         option("daily", "LOW..HIGH").alias("diurnal");
         /// Add random bursts, and keep the mean rate. 5x:2s:20s is five times the rate for about 2s in every 20s
         option("bursts", "FACTOR:TIME:EVERY");
-        /// Replay the arrival times and lengths in this file. It may be in Azure's, Mooncake's or BurstGPT's format,
-        /// or be any ledger or request log
+        /// Replay the requests or agent sessions in this file or folder. Requests may be in Azure's, Mooncake's or
+        /// BurstGPT's format, or be any ledger or request log. Sessions may be in Weka's, Mooncake's, Bailian's,
+        /// TraceLab's or MLPerf's, and keep their subagents, waits and shared prefixes
         option("trace", "FILE");
-        /// Replay the trace this many times as fast. --rate picks the speed that gives a mean rate [default: 1]
+        /// Replay the trace this many times as fast, a session's waits too. --rate picks the speed that gives a mean rate [default: 1]
         option("speed", "FACTOR");
-        /// Replay only this part of the trace, counted from its first row, as in 10m..20m
+        /// Replay only this part of the trace, counted from its first row, as in 10m..20m. A session that begins in it
+        /// is played whole
         option("slice", "START..END");
         /// Cap the requests in flight of an open loop. The wait for a free slot counts in the latencies
         option("max-in-flight", "N");
@@ -70,7 +72,7 @@ fn prompts() -> Vec<Arg> {
         /// Tokens to ask for in each answer. It takes the same forms as --input-tokens. A file's own lengths come
         /// before the default, which shrinks to fit the server's context [default: 200]
         option("output-tokens", "LENGTHS");
-        /// Use typical lengths
+        /// Use typical lengths. `agent` plays the sessions of coding agents, with no trace
         choice("preset", PRESETS);
         /// Draw input and output lengths from the rows of this table, trace or log
         option("lengths", "FILE");

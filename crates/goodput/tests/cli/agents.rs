@@ -1,5 +1,8 @@
 //! Recorded sessions as a server sees them: their order, their prompts and their headers.
 
+mod loads;
+mod texts;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Barrier};
 
@@ -125,7 +128,7 @@ fn every_api_is_sent_the_same_text_after_the_system_prompt() {
     let sent = |api: &str| {
         let (place, mock) = (place_with(&[growing("job", 3, 0.0)]), Mock::healthy());
         place.write("system.txt", "Say \"你好\".\nBe brief.\n");
-        let flags = "--trace trace.json --system system.txt --run-id a --warmup 0 --model m --out out";
+        let flags = "--trace trace.json --system system.txt --run-id a --warmup 0 --out out";
         place.output(&format!("run --url {} --api {api} {flags}", mock.url));
         mock.seen().remove(0).body
     };
@@ -302,19 +305,11 @@ fn a_sweep_counts_agents_and_a_rate_counts_sessions() {
 }
 
 #[test]
-fn only_a_trace_with_sessions_takes_a_concurrency() {
-    let place = Place::new();
-    place.write("flat.csv", "time_s,input_tokens,output_tokens\n0,10,2\n1,20,3\n");
-    assert_mentions(
-        &place.error("run --dry-run --trace flat.csv --concurrency 2", 2),
-        &["--max-in-flight", "--lengths"],
-    );
-}
-
-#[test]
 fn a_simulation_takes_only_the_first_requests_and_says_so() {
     let place = growing_sessions(&[3, 4]);
-    let flags = "simulate --trace trace.json --out out";
+    place
+        .write("p.json", json!({"format": 1, "replica": {"slots": 4, "costs_ms": {"step": 10}}}).to_string());
+    let flags = "simulate --profile p.json --trace trace.json --out out";
     assert_mentions(&place.error(flags, 2), &["not simulated", "--turns 1"]);
     let output = place.output(&format!("{flags} --turns 1"));
     assert_mentions(&String::from_utf8_lossy(&output.stderr), &["only the first request of each session"]);

@@ -198,7 +198,9 @@ fn flags_that_contradict_each_other_name_the_fix() {
         ("--class weight=0", "above 0"),
         ("--class weight=5000 --class weight=1", "thousandth"),
     ] {
-        assert_mentions(&Place::new().error(&format!("run --dry-run {flags}"), 2), &[phrase]);
+        let place = Place::new();
+        place.write("t.csv", "time_s,input_tokens,output_tokens\n0,10,2\n1,20,3\n");
+        assert_mentions(&place.error(&format!("run --dry-run {flags}"), 2), &[phrase]);
     }
 }
 

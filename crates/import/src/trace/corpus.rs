@@ -18,7 +18,7 @@ use crate::{Error, Input, Reader, Result, json, recognise};
 const MAX_FILES: usize = 100_000;
 const MAX_REQUESTS: usize = 20_000_000;
 /// How much of a file its format is judged from, where a record may be too long to parse twice.
-const HEAD: u64 = 256 << 10;
+pub(super) const HEAD: u64 = 256 << 10;
 
 type Read = fn(&Reader, &Input, &mut Corpus) -> Result<()>;
 
@@ -210,12 +210,12 @@ pub(super) fn records(input: &Input) -> Result<impl Iterator<Item = Result<(u64,
     Ok(objects.filter(move |record| !record.as_ref().is_ok_and(|(_, object)| describes_file(object))))
 }
 
-fn is_json(input: &Input) -> bool {
+pub(super) fn is_json(input: &Input) -> bool {
     input.kind().is_ok_and(|kind| kind == Kind::Json)
 }
 
 /// The files and folders in a folder that are not hidden, in the order of their names.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let refuse = |cause| Error::new(folder.display(), format!("{cause}. Check the path"));
     let paths = folder.read_dir().map_err(refuse)?.take(MAX_FILES + 1).map(|entry| Ok(entry?.path()));
     let mut paths: Vec<_> = paths.collect::<std::io::Result<_>>().map_err(refuse)?;

@@ -220,6 +220,12 @@ impl Reader {
                 is_agentic: has_tool_waits(&table),
             };
             recording.add_to(corpus)?;
+            let links_prompts = [columns.hashes, columns.parent, columns.prefix].iter().any(Option::is_some);
+            corpus.scripts.is_table_of_arrivals = !(is_in_folder
+                || is_in_order
+                || is_conversation
+                || links_prompts
+                || is_given_whole.is_some());
         }
         if is_conversation {
             let all = sessions.conversations(&contents.rows, holds_history, delays_follow);

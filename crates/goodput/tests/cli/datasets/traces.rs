@@ -74,7 +74,7 @@ fn a_sessions_turns_follow_each_other_after_their_delays() {
         let trace =
             format!("session_id,delay,input_length,output_length\na,{first},20,3\nb,,9,4\na,{second},7,5\n");
         let (place, mock) = (with_trace(&trace), Mock::healthy());
-        assert_mentions(&place.error("run --dry-run --trace trace", 2), &["--rate"]);
+        assert_eq!(place.json("run --dry-run --trace trace")["tasks"], 3);
         place.json(&format!("run --url {} --warmup 0 --out out --trace trace --rate 100", mock.url));
         let mut seen = mock.seen();
         seen.sort_by_key(|request| request.limit());

@@ -191,7 +191,9 @@ fn bounds_that_move_a_mean_are_flagged_with_the_true_one() {
 fn requests_that_are_skipped_from_sessions_are_counted() {
     let (place, mock) = (crate::agents::growing_sessions(&[2, 5, 4]), crate::agents::small_server());
     let report = place.json(&format!("run --url {} --trace trace.json --warmup 0 --overlong skip", mock.url));
-    assert_raised("shortened_sessions", &report, &["2 of 3 sessions", "3 requests"]);
+    assert_raised("shortened_sessions", &report, &["2", "3"]);
+    let counts = serde_json::json!({"kind": "shortened_sessions", "requests": 3, "sessions": 2, "of": 3});
+    assert_eq!(report["manifest"]["workload"]["caveats"][0], counts);
     assert_eq!(mock.seen().len(), 8);
 }
 
