@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fs, io, thread};
@@ -71,7 +71,7 @@ pub fn meter(client: &mut Command) -> io::Result<()> {
     // The time of a process counts only once it has been waited for, so orphans must come here.
     nix::sys::prctl::set_child_subreaper(true)?;
     pin_to(1)?;
-    let mut client = client.stdout(Stdio::null()).spawn()?;
+    let mut client = client.stdout(io::stderr()).spawn()?;
     pin_to(0)?;
     let (mut together, mut samples) = (0, Vec::new());
     let status = loop {
