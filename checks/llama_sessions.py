@@ -35,7 +35,9 @@ def write_traces(folder: Path) -> tuple[int, int]:
         subagent("b", [request(0, [20, 21]), request(1, [20, 21, 22])]),
         request(4, [1, 2, 3, 4, 5]),
     ]
-    reset = [request(at, ids) for at, ids in enumerate([[1, 2, 3], [1, 2, 3, 4], [1, 30, 31], [1, 30, 31, 32]])]
+    reset = [
+        request(at, ids) for at, ids in enumerate([[1, 2, 3], [1, 2, 3, 4], [1, 30, 31], [1, 30, 31, 32]])
+    ]
     folder.mkdir()
     tokens = hits = 0
     for name, entries in [("helped", helped), ("reset", reset)]:

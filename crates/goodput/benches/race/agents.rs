@@ -18,10 +18,11 @@ const BLOCK: u32 = 64;
 /// The cap on each wait of a recorded session, in seconds.
 const MAX_THINK: u32 = 5;
 
-pub const COLUMNS: [&str; 7] = [
+pub const COLUMNS: [&str; 8] = [
     "CPU under load, ms/request",
     "CPU in all, ms/request",
     "Peak MB",
+    "TTFT p50 error, ms",
     "TTFT p99 error, ms",
     "Send lag p99, ms",
     "Requests/s",
@@ -50,31 +51,35 @@ impl Client {
                     cap(&format!("--max-think {MAX_THINK}s"))
                 ),
             ),
-            // By default it also asks the server for metrics, and two ports of this machine for a GPU's.
+            // By default it also asks the server for metrics, and two ports of this machine for a GPU's. Its
+            // agents would all start at one instant, which goodput's do not.
             Self::Aiperf(program) => (
                 std::path::absolute(program)?,
                 format!(
                     "profile {both} --endpoint-type chat --streaming --input-file traces --custom-dataset-type weka_trace \
                      --no-fixed-schedule --allow-dataset-wrap --use-think-time-only --benchmark-duration {seconds} \
                      --use-server-token-count --tokenizer {} --no-gpu-telemetry --no-server-metrics --ui none \
-                     --workers-max 1 --record-processors 1 --artifact-dir run {}",
+                     --workers-max 1 --record-processors 1 --concurrency-ramp-duration {} --artifact-dir run {}",
                     options.tokenizer.as_deref().unwrap_or_default(),
+                    f64::from(seconds) / 4.0,
                     cap(&format!("--inter-turn-delay-cap-seconds {MAX_THINK}"))
                 ),
             ),
         })
     }
 
-    /// The TTFT p99 that it reports, and the p99 of its send lag if it reports that, in milliseconds.
-    fn figures(&self, folder: &Path) -> io::Result<(f64, Option<f64>)> {
+    /// The TTFT p50 and p99 that it reports, and the p99 of its send lag if it reports that, in milliseconds.
+    fn figures(&self, folder: &Path) -> io::Result<([f64; 2], Option<f64>)> {
         let (file, ttft) = match self {
-            Self::Goodput(_) => ("report.json", "/latency_ms/ttft_from_send/completed/p99"),
-            Self::Aiperf(_) => ("profile_export_aiperf.json", "/time_to_first_token/p99"),
+            Self::Goodput(_) => ("report.json", "/latency_ms/ttft_from_send/completed"),
+            Self::Aiperf(_) => ("profile_export_aiperf.json", "/time_to_first_token"),
         };
         let report: Value = serde_json::from_slice(&fs::read(folder.join("run").join(file))?)?;
-        let figure = |pointer| report.pointer(pointer).and_then(Value::as_f64);
-        let ttft = figure(ttft).ok_or_else(|| io::Error::other("the report has no TTFT"))?;
-        Ok((ttft, figure("/client/send_lag_ms/p99")))
+        let figure = |pointer: &str| report.pointer(pointer).and_then(Value::as_f64);
+        let ttft = |rank| {
+            figure(&format!("{ttft}/{rank}")).ok_or_else(|| io::Error::other("the report has no TTFT"))
+        };
+        Ok(([ttft("p50")?, ttft("p99")?], figure("/client/send_lag_ms/p99")))
     }
 }
 
@@ -90,7 +95,7 @@ pub fn race(client: &Client, agents: u32, options: &Options) -> io::Result<Vec<O
     };
     let Witnessed { mut truths, client_micros, peak_kb, mut samples, witness_micros } =
         witnessed(client.name(), folder.path(), options, 2, command)?;
-    let (reported_ttft, send_lag) = client.figures(folder.path())?;
+    let ([p50, p99], send_lag) = client.figures(folder.path())?;
     let cpu = client_micros / 1e3 / truths.len() as f64;
 
     // goodput keeps up the load until the window's requests have ended, and reports only those.
@@ -98,16 +103,21 @@ pub fn race(client: &Client, agents: u32, options: &Options) -> io::Result<Vec<O
     let (first, last) = (truths[0].arrived, truths[truths.len() - 1].first_token);
     let window = first..first + Duration::from_secs(options.seconds.into());
     truths.retain(|truth| window.contains(&truth.arrived));
-    samples.retain(|(at, _)| window.contains(at));
+    // By the second half, every agent has started.
+    samples.retain(|(at, _)| ((window.start + window.end) / 2..window.end).contains(at));
     let under_load = samples.first().zip(samples.last()).map(|(&(from, before), &(to, after))| {
         let requests = truths.iter().filter(|truth| (from..to).contains(&truth.arrived)).count();
         (after - before) / 1e3 / requests as f64
     });
+    let error = |reported: f64, share| {
+        Some((reported - percentile(truths.iter().map(witness::Truth::ttft_ms), share)).abs())
+    };
     Ok(vec![
         under_load,
         Some(cpu),
         Some(peak_kb / 1024.0),
-        Some((reported_ttft - percentile(truths.iter().map(witness::Truth::ttft_ms), 0.99)).abs()),
+        error(p50, 0.5),
+        error(p99, 0.99),
         send_lag,
         Some(truths.len() as f64 / f64::from(options.seconds)),
         Some(witness_micros / 1e4 / (last - first).as_secs_f64()),

@@ -151,8 +151,10 @@ fn tabulate(
         options.agents.map_or(format!("{} requests/s", options.rate), |count| format!("{count} agents"));
     println!("| {load} | {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len() + 1));
     names.iter().zip(&medians).for_each(|(name, row)| println!("{}", line(name, row)));
+    // The columns after the last error describe the race, and have no ratio.
+    let compared = columns.iter().rposition(|name| name.ends_with("error, ms")).map_or(0, |last| last + 1);
     for (name, theirs) in names.iter().zip(&medians).skip(1) {
-        let ratio = |column: usize| Some(medians[0][column]? / theirs[column]?).filter(|_| column < 4);
+        let ratio = |column: usize| Some(medians[0][column]? / theirs[column]?).filter(|_| column < compared);
         println!(
             "{}",
             line(&format!("{} / {name}", names[0]), &(0..columns.len()).map(ratio).collect::<Row>())
