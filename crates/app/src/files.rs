@@ -77,7 +77,7 @@ impl FilesSpec {
     }
 
     /// As [`Self::write`], for a report that was computed from the files `inputs`.
-    pub fn write_beside(
+    fn write_beside(
         &self,
         inputs: &[&Path],
         context: &Context,
@@ -97,9 +97,21 @@ impl FilesSpec {
                     "it cannot be written ({cause}). Choose a file in a writable folder with free space"
                 ))
             })?;
-            context.note(format!("Wrote {}", path.display()));
+            context.note(words::saved::wrote(path.display().to_string()));
         }
         Ok(())
+    }
+
+    /// Writes the Markdown of a report that has no other form. `command` makes the report again.
+    pub fn write_markdown(
+        &self,
+        document: impl Fn() -> render::Document,
+        command: &str,
+        inputs: &[impl AsRef<Path>],
+        context: &Context,
+    ) -> Result<()> {
+        let inputs: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
+        self.write_beside(&inputs, context, |_| Ok(document().markdown(context.page(command)).into()))
     }
 
     fn is_evidence(&self, path: &Path, inputs: &[&Path]) -> bool {

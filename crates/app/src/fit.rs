@@ -11,8 +11,9 @@ use words::Code;
 
 use self::recordings::recordings;
 use crate::compute::audit;
+use crate::files::{self, FilesSpec, Form};
 use crate::model::read_profile;
-use crate::options::required;
+use crate::options::{Texts, required};
 use crate::outcome::json;
 use crate::spec::{READING, ReplicaSpec};
 use crate::{AuditSpec, Context, Error, Options, Outcome, Report, Result, Spec, Status};
@@ -31,6 +32,9 @@ pub struct FitSpec {
     out: PathBuf,
     /// Write the profile even if it predicts poorly.
     force: bool,
+    reports: FilesSpec,
+    /// The options that fit it again, besides `runs`.
+    flags: Texts,
 }
 
 /// A run's report, and its recording for each replica.
@@ -38,14 +42,14 @@ type Run = (RunReport, Vec<Recording>);
 
 impl Spec for FitSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        Ok(Self {
-            runs: options.some_paths("runs")?,
-            tests: options.paths("test")?,
-            audit: options.split_off(&[&["set"], READING].concat()).into_spec()?,
-            replica: ReplicaSpec::read(options)?,
-            force: options.switch("force")?,
-            out: required("--out", options.path("out")?)?,
-        })
+        let reports = FilesSpec::read(options, &[Form::Markdown])?;
+        let (runs, force) = (options.some_paths("runs")?, options.switch("force")?);
+        let audit: AuditSpec = options.split_off(&[&["set"], READING].concat()).into_spec()?;
+        let ((tests, replica, out), mut flags) = options.record(|options| {
+            Ok((options.paths("test")?, ReplicaSpec::read(options)?, options.path("out")?))
+        })?;
+        flags.extend(audit.masked_parameters());
+        Ok(Self { runs, tests, audit, replica, out: required("--out", out)?, force, reports, flags })
     }
 }
 
@@ -87,11 +91,15 @@ pub fn fit(spec: &FitSpec, context: &Context) -> Result<Outcome> {
     } else {
         let _ = out.parent().map(std::fs::create_dir_all);
         ledger::save(out, json(&fitted))?;
-        (Status::Passed, format!("Wrote {}", out.display()))
+        (Status::Passed, words::saved::wrote(out.display().to_string()).get(context.language).to_owned())
     };
     let written_to = (status == Status::Passed).then(|| out.display().to_string());
-    let report = Report::Fit(Box::new(FitReport { fitted, tested, findings, written_to, manifest }));
-    Ok(Outcome { report, status, folder: None, notes: vec![note] })
+    let report = FitReport { fitted, tested, findings, written_to, manifest };
+    let paths: Vec<_> = spec.runs.iter().map(PathBuf::as_path).collect();
+    let command = files::command("fit", &paths, &spec.flags) + if spec.force { " --force" } else { "" };
+    let inputs: Vec<_> = spec.runs.iter().chain(&spec.tests).chain([out]).collect();
+    spec.reports.write_markdown(|| render::fit(&report), &command, &inputs, context)?;
+    Ok(Outcome { report: Report::Fit(Box::new(report)), status, folder: None, notes: vec![note] })
 }
 
 /// What the user states of the replica, or else what the runs do.

@@ -54,9 +54,7 @@ pub fn hpa_check(HpaCheckSpec { paths, reports }: &HpaCheckSpec, context: &Conte
     checked.paths = paths.iter().map(|path| path.display().to_string()).collect();
     let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
     let command = files::command("hpa check", &paths, &Texts::new());
-    reports.write_beside(&paths, context, |_| {
-        Ok(render::checked(&checked).markdown(context.page(&command)).into())
-    })?;
+    reports.write_markdown(|| render::checked(&checked), &command, &paths, context)?;
     Ok(Report::HpaCheck(checked).into())
 }
 
@@ -65,8 +63,6 @@ pub fn hpa_replay(HpaReplaySpec { path, reports }: &HpaReplaySpec, context: &Con
     let replay = fleet::hpa::replay(&Reader::default().json(path)?);
     let replay = replay.map_err(|problem| Error::in_file(path, problem))?;
     let command = files::command("hpa replay", &[path], &Texts::new());
-    reports.write_beside(&[path], context, |_| {
-        Ok(render::replay(&replay).markdown(context.page(&command)).into())
-    })?;
+    reports.write_markdown(|| render::replay(&replay), &command, &[path], context)?;
     Ok(Report::HpaReplay(replay).into())
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::options::Texts;
 
 /// The result of a job.
 pub struct Outcome {
@@ -134,13 +135,12 @@ impl Outcome {
             }
             saved => saved?,
         }
-        let mut notes = vec![format!("The page to read or forward: {}", page_file.display())];
+        let mut notes = vec![words::saved::page(page_file.display().to_string())];
         if !matches!(report, Report::Tuning(_)) {
-            let folder = folder.display();
-            notes.push(format!(
-                "Saved in {folder}. For another SLO: goodput report {folder} --slo ttft=1s,e2e=12s"
-            ));
+            let again = crate::files::command("report", &[folder], &Texts::new()) + " --slo ttft=1s,e2e=12s";
+            notes.push(words::saved::folder(folder.display().to_string(), again));
         }
+        let notes = notes.iter().map(|note| note.get(context.language).into()).collect();
         Ok(Self { folder: Some(folder.into()), notes, ..report.into() })
     }
 }

@@ -101,6 +101,11 @@ impl SavedReport {
         self.provenance.files.iter().any(|file| self.locate(Path::new(&file.path)).ends_with(name))
     }
 
+    /// Where each listed file is now.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.provenance.files.iter().map(|file| self.locate(Path::new(&file.path))).collect()
+    }
+
     /// A sentence on each listed file that is missing or has changed.
     pub fn changed_files(&self) -> impl Iterator<Item = Text> {
         self.provenance.files.iter().filter_map(|file| self.check(file))

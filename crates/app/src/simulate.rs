@@ -25,6 +25,8 @@ pub struct SimulateSpec {
     workload: WorkloadSpec,
     record: RecordSpec,
     audit: AuditSpec,
+    /// The flags that simulate it again.
+    flags: Vec<String>,
 }
 
 impl Spec for SimulateSpec {
@@ -37,8 +39,17 @@ impl Spec for SimulateSpec {
             fleet: FleetSpec::read(options)?,
             audit: audit.or_require(record.required()),
             record,
+            flags: flags(options),
         })
     }
+}
+
+/// The options that were taken, but for where and how the report is written, and `--set`, which may hold a secret.
+fn flags(options: &Options) -> Vec<String> {
+    let own =
+        options.taken().filter(|(name, _)| !["out", "set", "json", "full", "lang", "title"].contains(name));
+    own.map(|(name, text)| text.map_or_else(|| format!("--{name}"), |text| format!("--{name}={text}")))
+        .collect()
 }
 
 /// Simulates a fleet, writes an ordinary ledger of its requests, and reports it.
@@ -112,7 +123,7 @@ fn manifest(
         slo: spec.record.slo.clone(),
         percentiles: spec.record.percentiles.clone(),
         client: client(1, TimestampSource::Virtual),
-        flags: Vec::new(),
+        flags: spec.flags.clone(),
         simulation: Some(summary),
         shard: None,
         merged: None,

@@ -7,7 +7,8 @@ use ledger::STUDY_FILE;
 use serde_json::{Value, json};
 use words::{Code, verification as say};
 
-use crate::options::required;
+use crate::files::{self, FilesSpec, Form};
+use crate::options::{Texts, required};
 use crate::saved::SavedReport;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
@@ -15,16 +16,21 @@ use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 pub struct VerifySpec {
     path: PathBuf,
     files: Option<PathBuf>,
+    reports: FilesSpec,
 }
 
 impl Spec for VerifySpec {
     fn read(options: &mut Options) -> Result<Self> {
-        Ok(Self { path: required("a JSON report", options.path("path")?)?, files: options.path("files")? })
+        Ok(Self {
+            reports: FilesSpec::read(options, &[Form::Markdown])?,
+            path: required("a JSON report", options.path("path")?)?,
+            files: options.path("files")?,
+        })
     }
 }
 
 /// Computes a JSON report again from its files, and names whatever differs.
-pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
+pub fn verify(spec: &VerifySpec, context: &Context) -> Result<Outcome> {
     let path = if spec.path.is_dir() { spec.path.join("report.json") } else { spec.path.clone() };
     if !path.exists() && spec.path.join(STUDY_FILE).is_file() {
         let folder = spec.path.display();
@@ -68,6 +74,10 @@ pub fn verify(spec: &VerifySpec, _: &Context) -> Result<Outcome> {
         file_count: saved.provenance.files.len(),
         recomputed_from: saved.provenance_in_place(),
     };
+    let folder = Vec::from_iter(spec.files.iter().map(|folder| folder.display().to_string()));
+    let command = files::command("verify", &[&spec.path], &Texts::from([("files".into(), folder)]));
+    let inputs: Vec<_> = saved.paths().into_iter().chain([path]).collect();
+    spec.reports.write_markdown(|| render::verification(&verification), &command, &inputs, context)?;
     Ok(Report::Verification(Box::new(verification)).into())
 }
 

@@ -92,6 +92,8 @@ pub struct Side {
     /// Its log may hold only the requests that succeeded.
     #[serde(skip)]
     pub may_lack_failures: bool,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
 }
 
 /// One figure on both sides.
@@ -240,5 +242,6 @@ fn side(report: &RunReport) -> Side {
         counts: counts.clone(),
         manifest: source.manifest.clone(),
         may_lack_failures: report.has_effect(Effect::Survivors),
+        findings: report.findings.clone(),
     }
 }

@@ -6,12 +6,12 @@ use ledger::{
     Axis, Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, Study, StudyRun,
 };
 use serde::Serialize;
-use words::{Code, Effect, Finding, Text, finding, fragment, list, phrase};
+use words::{Code, Effect, Finding, Text, finding, list, phrase, study as say};
 
 use crate::flow::RequestResult;
 use crate::{
     AppliedSlo, BottleneckKind, ChosenPercentiles, Cost, Counts, Distribution, Evidence, Figure, Figures,
-    Misses, PercentileSlo, Provenance, Reason, Rent, Requirement, RunReport, RunSource, RunSummary,
+    LoadUnit, Misses, PercentileSlo, Provenance, Reason, Rent, Requirement, RunReport, RunSource, RunSummary,
     SessionCounts, Tasks,
 };
 
@@ -29,6 +29,9 @@ const OF_THE_LOAD: [Code; 10] = [
     Code::FarBelowCapacity,
 ];
 
+/// With none of so many requests over a threshold, their p99 is within it at 95% confidence.
+const REQUESTS_FOR_P99: f64 = 300.0;
+
 /// One run of a sweep or a search, and its report.
 pub type AuditedRun = (StudyRun, RunReport);
 
@@ -41,6 +44,8 @@ pub struct StudySettings {
     pub manifest: Option<Manifest>,
     /// The study's folder and the files of all its runs. Whoever read them fills it in.
     pub provenance: Option<Provenance>,
+    #[serde(skip)]
+    pub unit: LoadUnit,
     /// What spoiled the last run and so stopped the study, such as an outage. It is among the findings too.
     #[serde(skip)]
     pub mishap: Option<Finding>,
@@ -132,48 +137,17 @@ impl RunReport {
     }
 }
 
-/// What the load levels of a sweep or a search count.
-#[derive(Clone, Copy)]
-pub(crate) struct LoadUnit {
-    axis: Axis,
-    has_turns: bool,
-}
-
-impl LoadUnit {
+impl StudySettings {
     /// There is at least one run.
     pub(crate) fn of(axis: Axis, runs: &[AuditedRun]) -> Self {
-        Self { axis, has_turns: runs[0].1.source.classes().iter().any(|class| class.turns.is_some()) }
-    }
-
-    /// Load levels with their unit, as in "concurrency 4, 8". It is empty if there are none.
-    pub(crate) fn name(self, loads: impl IntoIterator<Item = f64>) -> Text {
-        let loads = list(loads.into_iter().map(|load| load.to_string()));
-        match self.axis {
-            _ if loads.is_empty() => loads,
-            Axis::Concurrency => fragment::concurrency(loads),
-            Axis::Rate if self.has_turns => fragment::conversation_rate(loads),
-            Axis::Rate => fragment::request_rate(loads),
-            Axis::InputTokens => fragment::input_length(loads),
-        }
-    }
-}
-
-impl StudySettings {
-    /// The workload has conversations, so a rate counts those and not requests.
-    pub fn has_turns(&self) -> bool {
-        let mut classes = self.manifest.iter().flat_map(|manifest| &manifest.workload.classes);
-        classes.any(|class| class.turns.is_some())
-    }
-
-    /// There is at least one run.
-    pub(crate) fn of(unit: LoadUnit, runs: &[AuditedRun]) -> Self {
         let ((_, first), (run, last)) = (&runs[0], &runs[runs.len() - 1]);
         let RunSource { configuration, manifest, .. } = first.source.clone();
+        let unit = LoadUnit::of(axis, manifest.as_ref().map(|manifest| &manifest.workload));
         let mishap = last.mishaps().next().map(|Finding { code, message }| Finding {
             code: *code,
             message: phrase::at_load(unit.name([run.load]), message),
         });
-        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, mishap, plan: None }
+        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, unit, mishap, plan: None }
     }
 }
 
@@ -241,10 +215,14 @@ pub(crate) fn findings(own: Vec<Finding>, unit: LoadUnit, runs: &[&AuditedRun]) 
                 continue;
             }
             let affected = settled().filter(|(_, report)| report.has_finding(first.code));
-            let mut loads: Vec<_> = affected.map(|(run, _)| run.load).collect();
+            let mut loads: Vec<_> = affected.clone().map(|(run, _)| run.load).collect();
             loads.sort_by(f64::total_cmp);
             loads.dedup();
+            let longer = affected.filter_map(|(_, report)| seconds_for_p99(report)).reduce(f64::max);
+            let longer = longer.filter(|_| first.code == Code::FewSamples).map(rough_time);
             let message = match &loads[..] {
+                [only] if longer.is_some() => say::too_few_for_p99_once(unit.at(*only), longer),
+                all if longer.is_some() => say::too_few_for_p99(unit.name(all.iter().copied()), longer),
                 _ if settled().all(|(_, report)| report.findings.contains(first)) => first.message.clone(),
                 [only] => phrase::at_load(unit.name([*only]), &first.message),
                 all => {
@@ -259,6 +237,21 @@ pub(crate) fn findings(own: Vec<Finding>, unit: LoadUnit, runs: &[&AuditedRun]) 
     // That the server is simulated matters more than any of them.
     let (simulated, rest) = found.into_iter().partition(|it| it.code == Code::Simulated);
     [simulated, own, rest].concat()
+}
+
+/// How long a run like this one takes to send enough requests for a p99.
+fn seconds_for_p99(report: &RunReport) -> Option<f64> {
+    Some(REQUESTS_FOR_P99 / report.figures.entered_tasks_per_s.value.filter(|&rate| rate > 0.0)?)
+}
+
+/// A length of time in the unit that suits it, rounded up.
+pub(crate) fn rough_time(seconds: f64) -> Text {
+    let count = |unit: f64| (seconds / unit).ceil() as u64;
+    match seconds {
+        ..120.0 => say::seconds(count(1.0)),
+        ..7200.0 => say::minutes(count(60.0)),
+        _ => say::hours(count(3600.0)),
+    }
 }
 
 /// The findings that forbid any of these runs to pass, once each.

@@ -10,8 +10,7 @@ use words::{Finding, Text, finding, percent, phrase};
 
 pub use self::signals::Signals;
 pub use self::stage::{Stage, StageState};
-use crate::study::LoadUnit;
-use crate::{AuditedRun, RequireVerdict, Screen, StudySettings, study};
+use crate::{AuditedRun, LoadUnit, RequireVerdict, Screen, StudySettings, study};
 
 /// The report of a sweep.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -41,8 +40,8 @@ pub struct Sweep {
 impl Sweep {
     /// There is at least one run. With no percentile check given, the SLO gives one.
     pub fn new(axis: Axis, loads: &[f64], screen: Option<Screen>, runs: &[AuditedRun]) -> Self {
-        let unit = LoadUnit::of(axis, runs);
-        let common = StudySettings::of(unit, runs);
+        let common = StudySettings::of(axis, runs);
+        let unit = common.unit;
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::of(&common.slo));
         let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();

@@ -150,6 +150,9 @@ mod tests {
         ];
         // A search sets the rate itself, so it refuses these.
         assert_eq!(all.concat(), ["ramp", "steps", "daily", "speed"].map(|flag| format!("search --{flag}")));
-        assert_eq!(unread::<app::DemoSpec>("verify", &[]), ["verify --path", "verify --files"]);
+        assert_eq!(
+            unread::<app::DemoSpec>("verify", &[]),
+            ["verify --path", "verify --files", "verify --md"]
+        );
     }
 }

@@ -12,6 +12,9 @@ pub(crate) enum Verdict {
     Pass,
     Inconclusive,
     Fail,
+    /// These two are for a check that is not of the SLO. Chinese has other words for it.
+    CheckPassed,
+    CheckFailed,
 }
 
 /// The first lines of a report.
@@ -37,6 +40,8 @@ impl Verdict {
             Self::Pass => answer::pass(),
             Self::Inconclusive => answer::inconclusive(),
             Self::Fail => answer::fail(),
+            Self::CheckPassed => answer::check_passed(),
+            Self::CheckFailed => answer::check_failed(),
         }
     }
 }

@@ -83,7 +83,12 @@ fn one(report: &BatchReport, row: &BatchRow) -> Vec<Block> {
     let absent = if has_one_token(row) { say::undefined } else { phrase::unknown };
     let named = names().into_iter().zip(row.figures.into_array()).zip(report.formulas.into_array());
     let rows = named.take(shown).map(|(((name, unit), figure), formula)| {
-        vec![name, figure.value.map(two_places).map_or_else(absent, plain), unit, plain(formula)]
+        vec![
+            name,
+            figure.value.map(two_places).map_or_else(absent, plain),
+            unit,
+            plain(format!("= {formula}")),
+        ]
     });
     Block::table([label::figure(), label::value(), say::unit(), say::formula()], rows)
 }
@@ -111,7 +116,8 @@ fn many(report: &BatchReport) -> (Vec<Block>, Vec<Vec<Block>>) {
         Block::table([say::batch_means(), plain("B"), say::row_count()].into_iter().chain(columns()), rows)
     };
     let named = columns().zip(names()).zip(report.formulas.into_array());
-    let formulas = named.map(|((column, (name, _)), formula)| vec![column, name, plain(formula)]);
+    let formulas =
+        named.map(|((column, (name, _)), formula)| vec![column, name, plain(format!("= {formula}"))]);
     let formulas = Block::table([say::formulas(), label::figure(), say::formula()], formulas);
     let (mut short, mut detail) = match report.averages.len().saturating_sub(SHORT_ROWS) {
         _ if report.rows.len() <= SHORT_ROWS => (each_row, vec![means(usize::MAX)]),

@@ -7,8 +7,8 @@ use std::path::Path;
 use audit::{Change, Comparison, ComparisonVerdict, RegressionGate, Side};
 use ledger::{Quantity, Stat};
 use words::{
-    Code, Text, answer as heading, clauses, comparison as say, decimal, label, percent, phrase, requests,
-    sentences, signed_percent,
+    Code, Finding, Severity, Text, answer as heading, clauses, comparison as say, decimal, label, percent,
+    phrase, requests, sentences, signed_percent,
 };
 
 use crate::answer::{Answer, Verdict};
@@ -16,8 +16,8 @@ use crate::describe;
 use crate::document::{Block, Document, plain, with_code};
 use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
 use crate::run::causes;
-use crate::study::latency_name;
-use crate::warnings::warnings_where;
+use crate::study::{latency_name, with_source};
+use crate::warnings::{Warnings, warnings_where};
 
 /// With fewer good requests than this on both sides, their goodputs say too little to quote.
 const FEW_GOOD: u64 = 10;
@@ -26,17 +26,31 @@ const LONGEST_NAME: usize = 24;
 
 /// The answer, each metric's change, and the two sides.
 pub fn comparison(comparison: &Comparison) -> Document {
-    let warnings = warnings_where(&comparison.findings, |finding| finding.code != Code::LoadCapsBoth);
+    let warnings = warnings(comparison);
     Document::new([answer(comparison).blocks(), changes(comparison), warnings.top])
         .with_detail([warnings.rest, sides(comparison)])
+}
+
+/// The comparison's own warnings, and those of each side that bear on its figures.
+pub(crate) fn warnings(comparison: &Comparison) -> Warnings {
+    let is_grave = |it: &&Finding| {
+        it.code != Code::Simulated && (it.code.severity() == Severity::Fault || !it.code.effects().is_empty())
+    };
+    let of_sides =
+        names(comparison).into_iter().zip([&comparison.a, &comparison.b]).flat_map(|(name, side)| {
+            let own = side.findings.iter().filter(is_grave);
+            own.map(move |it| Finding { code: it.code, message: label::colon(&name, &it.message) })
+        });
+    let all: Vec<_> = comparison.findings.iter().cloned().chain(of_sides).collect();
+    warnings_where(&all, |finding| ![Code::LoadCapsBoth, Code::SideInDoubt].contains(&finding.code))
 }
 
 pub(crate) fn answer(comparison: &Comparison) -> Answer {
     let is_refused = comparison.verdict == ComparisonVerdict::Refused;
     let gate = comparison.gate.filter(|_| !is_refused);
     let verdict = match gate.map(|gate| gate.regressed) {
-        Some(Some(true)) => Some(Verdict::Fail),
-        Some(Some(false)) => Some(Verdict::Pass),
+        Some(Some(true)) => Some(Verdict::CheckFailed),
+        Some(Some(false)) => Some(Verdict::CheckPassed),
         Some(None) => Some(Verdict::Inconclusive),
         None => is_refused.then_some(Verdict::Inconclusive),
     };
@@ -52,16 +66,17 @@ pub(crate) fn answer(comparison: &Comparison) -> Answer {
     }
     lines.extend(varied(comparison).map(|text| (say::varied(), text)));
     lines.extend((!is_refused).then(|| (heading::slo(), slos(comparison))));
+    let headline = gate.map_or_else(|| self::verdict(comparison), |gate| regression(comparison, gate));
     Answer {
         verdict,
-        headline: gate.map_or_else(|| self::verdict(comparison), |gate| regression(comparison, gate)),
+        headline: with_source(headline, comparison.changes.first().into_iter().flat_map(|it| [it.a, it.b])),
         lines,
         next: next::steps(comparison),
     }
 }
 
 /// How the two differ in goodput.
-pub(crate) fn verdict(comparison: &Comparison) -> Text {
+fn verdict(comparison: &Comparison) -> Text {
     let [a, b] = names(comparison);
     let Some(goodput) = comparison.changes.first() else { return say::refused(a, b) };
     let [theirs, ours] = [goodput.a, goodput.b].map(|rate| figure(rate, decimal));
@@ -72,6 +87,9 @@ pub(crate) fn verdict(comparison: &Comparison) -> Text {
         }
         (ComparisonVerdict::Better, _) if goodput.change.is_none() => say::only_one_delivers(b, a, ours),
         (ComparisonVerdict::Better, _) => say::higher(b, a, size(goodput), ours, theirs),
+        (ComparisonVerdict::Worse, _) if goodput.b.upper() == Some(0.0) => {
+            say::only_one_delivers(a, b, theirs)
+        }
         (ComparisonVerdict::Worse, _) => say::lower(b, a, size(goodput), ours, theirs),
         (_, Some((first, second))) if first.max(second) < FEW_GOOD => say::too_few_good(a, first, b, second),
         (ComparisonVerdict::WithinNoise, _) => say::alike(b, a, ours, theirs),
@@ -168,11 +186,6 @@ fn varied(comparison: &Comparison) -> Option<Text> {
 fn slos(comparison: &Comparison) -> Text {
     let [a, b] = [&comparison.a, &comparison.b].map(|side| describe::slo_with_source(&side.slo));
     if a == b { a } else { clauses([label::colon("A", a), label::colon("B", b)]) }
-}
-
-/// The lines of the answer.
-pub(crate) fn terms(comparison: &Comparison) -> Vec<Block> {
-    answer(comparison).blocks().into_iter().skip(1).collect()
 }
 
 pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {

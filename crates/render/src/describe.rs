@@ -8,6 +8,9 @@ use words::{Text, agents, clauses, label, list, requests};
 
 use crate::figures::exact_percent;
 
+/// More steps of load than this are summed up, as those of a day are.
+const LISTED_STEPS: usize = 6;
+
 /// The short name of a latency.
 pub(crate) fn metric(metric: Metric) -> Text {
     match metric {
@@ -140,7 +143,11 @@ pub(crate) fn pattern(load: &Load, workload: &Workload) -> Text {
         (false, true) => label::open_conversations(rate, arrival),
         (false, false) => label::open_loop(rate, arrival),
     };
-    if !load.steps.is_empty() {
+    if load.steps.len() > LISTED_STEPS {
+        let rates = || load.steps.iter().flat_map(|step| [step.from, step.to]);
+        text =
+            label::in_many_steps(text, load.steps.len(), rates().reduce(f64::min), rates().reduce(f64::max));
+    } else if !load.steps.is_empty() {
         text = label::in_steps(text, list(load.steps.iter().map(ToString::to_string)));
     }
     if let Some(bursts) = load.bursts {

@@ -10,7 +10,7 @@ use crate::warnings::warnings;
 
 /// What one run would send, or each run of a sweep.
 pub fn forecasts(all: &[Forecast]) -> Document {
-    let levels = all.iter().filter_map(|run| {
+    let levels = all.iter().filter(|run| run.tasks.is_some()).filter_map(|run| {
         let load = plain(run.load?.to_string());
         Some(vec![load, count(run.tasks), count(run.tokens.input), count(run.tokens.output)])
     });

@@ -46,7 +46,7 @@ pub use page::{comparison_page, run_page, search_page, sweep_page, tuning_page};
 pub use prometheus::prometheus;
 pub use run::run_report;
 pub use scaling::{checked, fit, replay};
-pub use study::{in_brief, purpose, search, sweep};
+pub use study::{purpose, search, sweep};
 pub use table::plain_table;
 pub use terminal::View;
 pub use text::printable;

@@ -1,6 +1,6 @@
 //! A document as GitHub's Markdown, for a pull request.
 
-use words::{Text, answer, label, page};
+use words::{Text, answer, label};
 
 use crate::answer::Verdict;
 use crate::document::{Block, Document, is_numeric};
@@ -22,7 +22,7 @@ impl Document {
             text += &format!("<details>\n<summary>{summary}</summary>\n\n{detail}</details>\n\n");
         }
         // An indented block has no fence for a path to close.
-        format!("{text}{}\n\n    {}\n", say(&page::recomputes()), printable(command))
+        format!("{text}{}\n\n    {}\n", say(&answer::made_by()), printable(command))
     }
 }
 
@@ -32,9 +32,9 @@ fn block(block: &Block, say: impl Fn(&Text) -> String) -> String {
         Block::Headline(None, text) => format!("## {}\n\n", say(text)),
         Block::Headline(Some(verdict), text) => {
             let mark = match verdict {
-                Verdict::Pass => '✅',
+                Verdict::Pass | Verdict::CheckPassed => '✅',
                 Verdict::Inconclusive => '❔',
-                Verdict::Fail => '❌',
+                Verdict::Fail | Verdict::CheckFailed => '❌',
             };
             format!("## {mark} {}\n\n", say(&label::colon(verdict.word(), text)))
         }

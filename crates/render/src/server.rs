@@ -115,6 +115,9 @@ pub(crate) fn best_signal(signals: &Signals) -> Block {
         let (series, latency) = (name(best.series), latency(signals));
         let correlation = best.correlation.map(|r| format!("{r:.2}"));
         match best.passing.zip(best.failing) {
+            Some((passing, failing)) if passing < failing.min(1.0) && best.series == Series::Waiting => {
+                say::queue_is_late(latency, failing)
+            }
             Some((passing, failing)) if passing < failing => {
                 let [safe, too_high] = [passing, failing].map(format_of(best.series));
                 let why = correlation.map(|r| say::it_tracks(latency, r));

@@ -1,35 +1,34 @@
-//! What the reports of a sweep and a search share: the unit of their loads, and their settings.
+//! What the reports of a sweep and a search share: the frame of their answer, their warnings and their settings.
 
 mod commands;
 mod levels;
 mod search;
 mod sweep;
 
-use audit::{Evidence, Figures, RunBrief, RunReport, Scope, StudySettings};
-use ledger::{Axis, Slo};
-use words::{Code, Finding, Text, answer, clauses, decimal, fragment, label, list, percent, study as say};
+use audit::{Evidence, Figure, Figures, LoadUnit, RunBrief, Scope, StudySettings};
+use ledger::Slo;
+use words::{Code, Finding, Text, answer, clauses, decimal, label, percent, sentences, study as say};
 
+use crate::answer::{Answer, Step, Verdict};
 use crate::describe;
-use crate::document::{Block, with_code};
+use crate::document::Block;
 use crate::figures::{evidence, exact_percent, figure};
-use crate::run::causes;
 use crate::run::scenario::money;
+use crate::run::{causes, sessions};
 use crate::warnings::{Warnings, warnings_where};
 
 pub(crate) use self::levels::{latency_name, stages};
-pub(crate) use self::search::{bracket, search_answer, trials};
+pub(crate) use self::search::{bracket, search_answer, search_warnings, trials};
 pub use self::search::{purpose, search};
 pub use self::sweep::sweep;
-pub(crate) use self::sweep::{marks, sweep_answer};
+pub(crate) use self::sweep::{marks, sweep_answer, sweep_warnings};
+
+/// Findings that change no study's answer. The headline says if it is simulated, and the others are about the
+/// server's own counters.
+const NO_NEWS: [Code; 4] = [Code::Simulated, Code::ScrapeGaps, Code::CounterReset, Code::ServerCountsLess];
 
 /// A label, and what it says if there is anything to say.
 type Line = (Text, Option<Text>);
-
-/// One run's attainment and goodput in a line, for the progress of a sweep or a search.
-pub fn in_brief(report: &RunReport) -> Text {
-    let ([good, all], share) = (rates(&report.figures), figure(report.figures.attainment, percent));
-    clauses([Some(say::in_brief(share, good, all)), report.overload().map(|_| say::overloaded())])
-}
 
 /// What a load must keep in order to pass: a share of its requests or its sessions, and any percentiles of its SLOs.
 pub(crate) fn target<'a>(
@@ -49,44 +48,64 @@ fn slos(common: &StudySettings) -> impl Iterator<Item = &Slo> {
     common.slo.all().map(|(_, slo)| slo)
 }
 
-/// Goodput and output throughput, in tokens a second.
-fn rates(figures: &Figures) -> [Text; 2] {
-    [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|rate| figure(rate, decimal))
+/// Whether a study shows its session attainment: a share of sessions is required, or its load is of agents.
+pub(crate) fn counts_sessions(common: &StudySettings, required: Option<f64>) -> bool {
+    required.is_some() || matches!(common.unit, LoadUnit::Agents | LoadUnit::SessionRate)
 }
 
 /// The goodput, throughput and attainment at one load.
-pub(crate) fn gives(load: Text, figures: &Figures) -> Text {
-    let [good, all] = rates(figures);
-    say::gives(load, good, all, figure(figures.attainment, percent))
+pub(crate) fn gives(load: Text, figures: &Figures, counts_sessions: bool) -> Text {
+    let [good, all] =
+        [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|it| figure(it, decimal));
+    let shares = [figures.attainment, figures.good_output_share].map(|it| figure(it, percent));
+    sentences([
+        Some(say::gives(load, good, all, &shares[0], &shares[1])),
+        counts_sessions.then(|| say::sessions_met(figure(figures.session_attainment, percent))),
+    ])
 }
 
 /// A headline that was not measured says so.
-fn with_source(headline: Text, figures: Option<&Figures>) -> Text {
-    let rates = figures.into_iter().flat_map(|all| [all.goodput_tokens_per_s, all.output_tokens_per_s]);
-    match rates.filter(|rate| rate.value.is_some()).map(|rate| rate.evidence).next() {
+pub(crate) fn with_source(headline: Text, rates: impl IntoIterator<Item = Figure>) -> Text {
+    match rates.into_iter().filter(|rate| rate.value.is_some()).map(|rate| rate.evidence).max() {
         None | Some(Evidence::Measured) => headline,
         Some(source) => words::run::qualified(headline, evidence(source)),
     }
 }
 
-/// The lines of an answer: what stopped the study, if anything did, then `own`, and then the SLO.
-fn answer_lines(common: &StudySettings, own: impl IntoIterator<Item = Line>) -> Vec<(Text, Text)> {
-    let mishap = common.mishap.as_ref().map(|it| with_code(&it.message, it.code));
+/// A study's answer, which ends with its SLO. `figures` are of the load that `headline` is about. If an outage or the
+/// like stopped the study, that comes first, and nothing is settled.
+fn study_answer(
+    common: &StudySettings,
+    verdict: Option<Verdict>,
+    (headline, figures): (Text, Option<&Figures>),
+    own: Vec<Line>,
+    next: Option<Step>,
+) -> Answer {
+    let headline = with_source(headline, figures.map(|it| it.output_tokens_per_s));
+    let (verdict, headline, so_far) = match &common.mishap {
+        Some(mishap) => (verdict.and(Some(Verdict::Inconclusive)), mishap.message.clone(), Some(headline)),
+        None => (verdict, headline, None),
+    };
     let scope = (common.slo.scope == Scope::Latency).then(|| describe::scope(&common.slo));
     let slo = clauses([Some(describe::slo_with_source(&common.slo)), scope]);
-    let all = [(words::mishap::heading(), mishap)].into_iter().chain(own).chain([(answer::slo(), Some(slo))]);
-    all.filter_map(|(label, text)| Some((label, text?.non_empty()?))).collect()
+    let all = [(say::so_far(), so_far)].into_iter().chain(own).chain([(answer::slo(), Some(slo))]);
+    let lines = all.filter_map(|(label, text)| Some((label, text?.non_empty()?))).collect();
+    Answer { verdict, headline, lines, next: next.into_iter().collect() }
 }
 
-/// Of the runs at one load, the one in which the most requests missed.
+/// Of the runs at one load, the one in which the most requests missed, or else the most sessions.
 fn worst<'a>(runs: impl IntoIterator<Item = &'a RunBrief>) -> Option<&'a RunBrief> {
-    runs.into_iter().max_by_key(|run| run.misses.any)
+    runs.into_iter().max_by_key(|run| (run.misses.any, run.sessions.map(|it| it.missed)))
 }
 
-/// Why requests missed at one load, if any did.
+/// Why requests missed at one load, if any did, and why sessions did where they are judged.
 fn misses(runs: &[&RunBrief], common: &StudySettings) -> Option<Text> {
-    let causes = causes::causes(&worst(runs.iter().copied())?.counts(), &common.slo).non_empty()?;
-    Some(if runs.len() > 1 { say::in_worst_run(causes) } else { say::of_the_misses(causes) })
+    let run = worst(runs.iter().copied())?;
+    let causes = causes::causes(&run.counts(), &common.slo).non_empty();
+    let of_requests =
+        if runs.len() > 1 { causes.map(say::in_worst_run) } else { causes.map(say::of_the_misses) };
+    let of_sessions = run.sessions.filter(|_| run.require_sessions.is_some());
+    sentences([of_requests, of_sessions.and_then(|counts| sessions::why(&counts, &common.slo))]).non_empty()
 }
 
 /// What a million good tokens cost at one load, if a price was given.
@@ -98,62 +117,41 @@ fn cost(load: Text, runs: &[&RunBrief]) -> Line {
     (answer::cost(), text)
 }
 
-/// A study's warnings. Those in `answered` say what its answer has said, so only the full report has them.
-fn study_warnings(all: &[Finding], common: &StudySettings, answered: &[Code]) -> Warnings {
-    let others = all.iter().filter(|&finding| Some(finding) != common.mishap.as_ref()).cloned();
-    warnings_where(&Vec::from_iter(others), |finding| !answered.contains(&finding.code))
+/// A study's warnings. Only the full report has those in `answered`, which say what its answer has said, and those
+/// that arose only in `others`, the runs that its answer does not rest on.
+fn study_warnings(
+    all: &[Finding],
+    common: &StudySettings,
+    answered: &[Code],
+    (deciding, others): (Vec<&RunBrief>, Vec<&RunBrief>),
+) -> Warnings {
+    let matters = |&Finding { code, .. }: &Finding| {
+        let mut affected = deciding.iter().filter(|run| run.findings.contains(&code)).peekable();
+        match code {
+            _ if answered.contains(&code) || NO_NEWS.contains(&code) => false,
+            // It can only count against the server.
+            Code::SendLag => affected.any(|run| run.misses.latency != Some(0)),
+            _ => affected.peek().is_some() || others.iter().all(|run| !run.findings.contains(&code)),
+        }
+    };
+    let unstated = all.iter().filter(|&finding| Some(finding) != common.mishap.as_ref()).cloned();
+    warnings_where(&Vec::from_iter(unstated), matters)
 }
 
-pub(crate) fn workload(axis: Axis, common: &StudySettings) -> Text {
+fn workload(common: &StudySettings) -> Text {
     clauses(common.manifest.iter().flat_map(|manifest| &manifest.workload.classes).map(|class| {
-        let input_tokens =
-            if axis == Axis::InputTokens { Some("…".into()) } else { class.input_tokens.clone() };
+        let is_swept = common.unit == LoadUnit::InputTokens;
+        let input_tokens = if is_swept { Some("…".into()) } else { class.input_tokens.clone() };
         describe::class(&ledger::Class { input_tokens, ..class.clone() })
     }))
 }
 
-pub(crate) fn setting(axis: Axis, common: &StudySettings) -> Vec<Block> {
+pub(crate) fn setting(common: &StudySettings) -> Vec<Block> {
     let Some(manifest) = &common.manifest else { return Vec::new() };
     Block::lines([
-        (label::workload(), Some(workload(axis, common))),
+        (label::workload(), Some(workload(common))),
         (say::first_run(), Some(describe::load(&manifest.load, &manifest.workload))),
         (label::server(), Some(describe::server(manifest))),
         (label::settings(), Some(describe::settings(&common.configuration, Some(manifest)))),
     ])
-}
-
-/// The unit that a sweep's or a search's load is counted in.
-#[derive(Clone, Copy)]
-pub(crate) struct LoadAxis {
-    axis: Axis,
-    has_turns: bool,
-}
-
-impl LoadAxis {
-    pub fn of(axis: Axis, common: &StudySettings) -> Self {
-        Self { axis, has_turns: common.has_turns() }
-    }
-
-    pub fn name(self) -> Text {
-        match self.axis {
-            Axis::Concurrency => say::concurrency(),
-            Axis::Rate if self.has_turns => say::conversation_rate(),
-            Axis::Rate => say::rate(),
-            Axis::InputTokens => say::input_length(),
-        }
-    }
-
-    pub fn at(self, load: f64) -> Text {
-        self.at_each([load])
-    }
-
-    fn at_each(self, loads: impl IntoIterator<Item = f64>) -> Text {
-        let loads = list(loads.into_iter().map(|load| load.to_string()));
-        match self.axis {
-            Axis::Concurrency => fragment::concurrency(loads),
-            Axis::Rate if self.has_turns => fragment::conversation_rate(loads),
-            Axis::Rate => fragment::request_rate(loads),
-            Axis::InputTokens => fragment::input_length(loads),
-        }
-    }
 }

@@ -140,9 +140,9 @@ impl View {
 
 fn colour(verdict: Verdict) -> Style {
     let colour = match verdict {
-        Verdict::Pass => AnsiColor::Green,
+        Verdict::Pass | Verdict::CheckPassed => AnsiColor::Green,
         Verdict::Inconclusive => AnsiColor::Yellow,
-        Verdict::Fail => AnsiColor::Red,
+        Verdict::Fail | Verdict::CheckFailed => AnsiColor::Red,
     };
     colour.on_default().bold()
 }

@@ -16,18 +16,23 @@ use crate::document::{Block, Document, plain};
 use crate::figures::{exact_percent, or_dash};
 use crate::scaling::flag_value;
 use crate::study::target;
-use crate::warnings::warnings_where;
+use crate::warnings::{Warnings, warnings_where};
 
 /// The report of `hpa tune`: the advised policy, beside the other candidates.
 pub fn tuning(tuning: &Tuning) -> Document {
-    let warnings = warnings_where(&tuning.findings, |finding| {
-        ![Code::WinnerMisses, Code::BatchChanges].contains(&finding.code)
-    });
+    let warnings = warnings(tuning);
     Document::new([answer(tuning).blocks(), candidates(tuning), warnings.top]).with_detail([
         advice(tuning),
         by_metric(tuning),
         warnings.rest,
     ])
+}
+
+/// The answer has told of a policy that misses, and of another batch size.
+pub(crate) fn warnings(tuning: &Tuning) -> Warnings {
+    warnings_where(&tuning.findings, |finding| {
+        ![Code::WinnerMisses, Code::BatchChanges].contains(&finding.code)
+    })
 }
 
 pub(crate) fn answer(tuning: &Tuning) -> Answer {
@@ -46,11 +51,11 @@ pub(crate) fn answer(tuning: &Tuning) -> Answer {
                 target([Some(tuning.require), None], &tuning.slo[..1]),
             )),
         ),
-        (say::basis(), Some(basis(tuning))),
+        (say::basis(), Some(say::validated_on(&tuning.held_out))),
     ];
     Answer {
         verdict: Some(if advised.is_some() { Verdict::Pass } else { Verdict::Fail }),
-        headline: verdict(tuning),
+        headline: words::run::qualified(verdict(tuning), label::simulated()),
         lines: lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect(),
         next: next(tuning).into_iter().collect(),
     }
@@ -60,7 +65,7 @@ fn advised(tuning: &Tuning) -> Option<&Candidate> {
     tuning.of(tuning.recommended?)
 }
 
-pub(crate) fn verdict(tuning: &Tuning) -> Text {
+fn verdict(tuning: &Tuning) -> Text {
     let Some(Candidate { policy, held_out, replicas: [least, most], .. }) = advised(tuning) else {
         return say::nothing_meets(target([Some(tuning.require), None], &tuning.slo[..1]));
     };
@@ -72,10 +77,6 @@ pub(crate) fn verdict(tuning: &Tuning) -> Text {
         (Some(policy), None) => say::autoscaling_keeps(targets(policy), attainment, mean),
         (None, _) => say::stay_fixed(replicas((*least).into()), attainment),
     }
-}
-
-pub(crate) fn basis(tuning: &Tuning) -> Text {
-    say::validated_on(&tuning.held_out)
 }
 
 /// How near the two candidates came, where neither is enough.
@@ -138,7 +139,6 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<Block> {
     Block::lines([
         (say::best_policy(), unadvised),
         (say::batch_bound(), Some(batch)),
-        (say::guide(), policy_of(Role::Guide).map(targets).map(say::guide_is)),
         (say::assumes(), Some(assumed)),
     ])
 }
@@ -150,21 +150,22 @@ fn present_batch(tuning: &Tuning) -> Text {
 fn bounds_and_rates(policy: &Policy) -> Text {
     let rates = policy.behavior().map(|behavior| {
         let [up, down] = [&behavior.scale_up, &behavior.scale_down];
-        sentences([
-            say::scale_up(steps(up), up.stabilization_window_seconds),
-            say::scale_down(steps(down), down.stabilization_window_seconds),
-        ])
+        sentences([rates(up, say::scale_up), rates(down, say::scale_down)])
     });
     sentences([Some(say::bounds(policy.replicas[0], policy.replicas[1])), rates])
 }
 
-fn steps(rules: &Rules) -> Option<Text> {
-    let steps = rules.policies.iter().map(|it| match it.unit {
-        Unit::Percent => say::percent_in(it.value, it.period_seconds),
-        _ if it.value == 1 => say::one_pod_in(it.period_seconds),
-        _ => say::pods_in(it.value, it.period_seconds),
+/// How fast a policy may scale one way. `limit` words the steps that one period allows.
+fn rates(rules: &Rules, limit: fn(Text, Text) -> Text) -> Text {
+    let periods = rules.policies.chunk_by(|a, b| a.period_seconds == b.period_seconds).map(|alike| {
+        let steps = alike.iter().map(|it| match it.unit {
+            Unit::Percent => plain(format!("{}%", it.value)),
+            _ if it.value == 1 => say::one_pod(),
+            _ => say::pods(it.value),
+        });
+        limit(plain(steps.reduce(say::either)), plain(alike[0].period_seconds))
     });
-    steps.reduce(say::either)
+    say::with_window(periods.reduce(say::or_else), rules.stabilization_window_seconds)
 }
 
 pub(crate) fn signal(signal: Signal) -> Text {
@@ -194,7 +195,8 @@ pub(crate) fn role(role: Role) -> Text {
 
 pub(crate) fn candidates(tuning: &Tuning) -> Vec<Block> {
     let rows = tuning.candidates.iter().map(|it| (role(it.role), it.replicas, it.slots, &it.held_out));
-    vec![table(say::on_unseen(), rows.collect())]
+    let guide = tuning.of(Role::Guide).and_then(|it| it.policy.as_ref()).map(targets).map(say::guide_is);
+    [table(say::on_unseen(), rows.collect())].into_iter().chain(guide.map(Block::Note)).collect()
 }
 
 pub(crate) fn by_metric(tuning: &Tuning) -> Vec<Block> {
@@ -209,7 +211,7 @@ fn table(title: Text, rows: Vec<(Text, [u32; 2], Option<u32>, &Outcome)>) -> Blo
         title,
         say::replicas_column(),
         say::batch_column(),
-        label::mean(),
+        say::on_average(),
         say::replica_hours(),
         label::attainment_column(),
         say::worst_seed(),

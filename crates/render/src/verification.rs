@@ -42,13 +42,14 @@ fn answer(verification: &Verification) -> Answer {
         let version = sentences([Some(say::other_version()), unstated.map(say::lacks_warnings)]);
         let lines =
             [(say::files(), hashes)].into_iter().chain(figures_only.then(|| (say::version(), version)));
-        (Verdict::Pass, say::verified(&verification.subject), lines.collect(), report(say::read_it()))
+        (Verdict::CheckPassed, say::verified(&verification.subject), lines.collect(), report(say::read_it()))
     } else if files.is_empty() {
         let why = figures_only
             .then(|| (heading::why(), unstated.map_or_else(say::since_corrected, say::finds_more)));
-        (Verdict::Fail, say::bad_values(figures.len()), Vec::from_iter(why), report(say::recompute()))
+        let headline = if figures.len() == 1 { say::one_bad_value() } else { say::bad_values(figures.len()) };
+        (Verdict::CheckFailed, headline, Vec::from_iter(why), report(say::recompute()))
     } else {
-        (Verdict::Fail, say::bad_files(files.len()), Vec::new(), Some(Step::advice(say::get_the_files())))
+        (Verdict::CheckFailed, say::bad_files(), Vec::new(), Some(Step::advice(say::get_the_files())))
     };
     Answer { verdict: Some(verdict), headline, lines, next: next.into_iter().collect() }
 }

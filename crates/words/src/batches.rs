@@ -25,7 +25,7 @@ catalogue! {
     decode_rate() "decode throughput (whole batch)" "解码吞吐（整批）";
     user_rate() "output speed per user" "单用户输出速度";
     per_token() "TPOT (decode latency)" "TPOT（解码延迟）";
-    residual() "unexplained time" "对不上的耗时";
+    residual() "unexplained time" "耗时残差";
     stated_decode_rate() "non-first token throughput (whole batch)" "非首 token 吞吐（整批）";
     stated_user_rate() "non-first token throughput (per user)" "非首 token 吞吐（单用户）";
     tokens_per_s() "tokens/s" "token/秒";
@@ -38,8 +38,8 @@ catalogue! {
     output_column() "output" "端到端吞吐";
     decode_column() "decode" "解码吞吐";
     user_column() "per user" "单用户";
-    residual_column() "unexplained" "对不上";
-    units() "Throughput and speed are in tokens/s, and TPOT and unexplained time in ms." "吞吐和速度的单位是 token/s，TPOT 和对不上的耗时是毫秒。";
+    residual_column() "unexplained" "残差";
+    units() "Throughput and speed are in tokens/s, and TPOT and unexplained time in ms." "吞吐和速度的单位是 token/s，TPOT 和残差的单位是毫秒。";
     each_row() "Each row" "逐行结果";
     batch_means() "Means by batch size" "按批大小平均";
     more_means(count) "The full report has {count} more." "另有 {count} 行，见完整报告。";

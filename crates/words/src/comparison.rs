@@ -36,10 +36,10 @@ catalogue! {
     // The lines below the headline
     latency() "Latency" "延迟";
     varied() "Varied" "对比变量";
-    latency_lower(name, share, b, a) "B's mean {name} is {share} lower ({b} ms against {a} ms)" "{name}均值：B 低 {share}（{b} 毫秒，A 为 {a} 毫秒）";
-    latency_higher(name, share, b, a) "B's mean {name} is {share} higher ({b} ms against {a} ms)" "{name}均值：B 高 {share}（{b} 毫秒，A 为 {a} 毫秒）";
-    latency_alike(name, b, a) "mean {name} does not differ significantly ({b} ms for B, {a} ms for A)" "{name}均值：差异不显著（B 为 {b} 毫秒，A 为 {a} 毫秒）";
-    latency_untested(name, b, a) "mean {name} is {b} ms for B and {a} ms for A, from too few requests to tell them apart" "{name}均值：B 为 {b} 毫秒，A 为 {a} 毫秒，请求太少，无法判断差异是否显著";
+    latency_lower(name, share, b, a) "B's mean {name} is {share} lower ({b} ms against {a} ms)" "{name} 均值：B 低 {share}（{b} 毫秒，A 为 {a} 毫秒）";
+    latency_higher(name, share, b, a) "B's mean {name} is {share} higher ({b} ms against {a} ms)" "{name} 均值：B 高 {share}（{b} 毫秒，A 为 {a} 毫秒）";
+    latency_alike(name, b, a) "mean {name} does not differ significantly ({b} ms for B, {a} ms for A)" "{name} 均值：差异不显著（B 为 {b} 毫秒，A 为 {a} 毫秒）";
+    latency_untested(name, b, a) "mean {name} is {b} ms for B and {a} ms for A, from too few requests to tell them apart" "{name} 均值：B 为 {b} 毫秒，A 为 {a} 毫秒，请求太少，无法判断差异是否显著";
     missed(side, missed, requests, causes) "For {side}, {missed} of {requests} missed the SLO: {causes}." "{side} 的 {requests}中有 {missed} 个未达标：{causes}。";
     may_lack_failures(side) "The log of {side} may leave out requests that failed." "{side} 的日志可能没有包含失败的请求。";
     differs(field, a, b) "{field}: {a} → {b}" "`{field}`：`{a}` → `{b}`";

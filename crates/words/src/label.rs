@@ -168,6 +168,7 @@ catalogue! {
 
     // Workloads
     a_trace(path, speed) "{path} replayed at {speed}× speed" "{path}，按 {speed} 倍速回放";
+    in_many_steps(load, count, least, most) "{load} on average, in {count} steps between {least} and {most} a second" "平均{load}，分 {count} 个阶段在每秒 {least} 到 {most} 之间变化";
     in_steps(load, steps) "{load} on average, in the steps {steps}" "平均{load}，分阶段为 {steps}";
     in_bursts(load, bursts) "{load}, with bursts of {bursts}" "{load}，含突发流量 {bursts}";
     open_conversations(rate, arrival) "{rate} conversations/s ({arrival})" "每秒 {rate} 个会话（{arrival}）";

@@ -53,6 +53,7 @@ pub mod percentile;
 pub mod phrase;
 mod recorded;
 pub mod run;
+pub mod saved;
 pub mod scaling;
 pub mod server;
 pub mod sessions;

@@ -1,7 +1,6 @@
 //! The parts of what is said when a run loses its server, its key or its disk, and of shards' clocks.
 
 catalogue! {
-    heading() "Warning" "警告";
     the_server() "The server" "服务端";
     the_replica(url) "The replica {url}" "副本 {url}";
     into_the_run(seconds) "{seconds} s into the run" "测试第 {seconds} 秒";

@@ -27,7 +27,7 @@ catalogue! {
     at_peak(load) "At {load}, where goodput peaks" "有效吞吐峰值处（{load}）";
     at_capacity(load) "At {load}, the highest load that passed" "最高达标负载处（{load}）";
     at_load(load) "At {load}" "{load} 时";
-    of_best_policy() "With the best autoscaling policy" "采用最佳扩缩容策略时";
+    of_best_policy() "With the best autoscaling policy" "采用最优扩缩容策略时";
     replicas() "Replicas" "副本数";
     on_average() "on average" "平均值";
     saving() "GPU hours saved" "节省的 GPU 时长";
@@ -42,11 +42,11 @@ catalogue! {
     assumed_block() "Assumed, not measured" "估算值，非实测";
     by_load() "How the server responds to load" "性能随负载的变化";
     load_levels() "Load levels" "各负载档位";
-    trials() "Trials" "各轮试验";
+    trials() "Trials" "各轮测试";
     details() "Details and settings" "详情与测试配置";
     side_by_side() "Side by side" "逐项对比";
-    the_policy() "The policy" "扩缩容策略";
-    by_metric() "The best policy on each metric" "各监控指标下的最佳策略";
+    the_policy() "Batch size and assumptions" "批大小与假设";
+    by_metric() "The best policy on each metric" "各监控指标下的最优策略";
     check_it() "Check this report" "复算本报告";
     manifest() "The run's settings, and the SHA-256 of each file" "运行参数与各文件的 SHA-256";
     recomputes() "This command recomputes every metric from the request records:" "运行以下命令，可从原始请求记录复算全部指标：";
@@ -99,6 +99,8 @@ catalogue! {
     timeline_note() "Grey is outside the measurement window. Each request's tokens are spread evenly from its first to its last." "灰色区域在测量窗口之外。每个请求的输出按首末 token 之间均匀分布计算。";
     goodput_note() "Goodput counts only the requests that met the SLO, so the gap below throughput is wasted output." "有效吞吐只计达标请求，它与总吞吐之差就是未达标的输出。";
     attainment_title() "Requests that met the SLO" "达标率";
+    sessions_title() "Sessions that met the SLO" "会话达标率";
+    percent_of_sessions() "% of sessions" "会话占比（%）";
     required(share) "{share} required" "要求 {share}";
     allowed_to_miss(share) "At most {share} may miss" "最多允许 {share} 未达标";
     threshold(time) "Threshold: {time}" "阈值 {time}";

@@ -47,11 +47,16 @@ catalogue! {
     no_fleet(rate, share) "No fleet that was simulated keeps {share} of {rate} requests/s within the SLO." "每秒 {rate} 个请求时，模拟过的集群规模都达不到 {share} 的达标率。";
     by_derating(replicas, derate) "Planning on {derate} of this run's goodput per replica gives {replicas}." "若按本次单副本有效吞吐的 {derate} 估算，则需要 {replicas}。";
 
+    find_replicas() "Find how many replicas this traffic needs:" "算出这样的流量需要多少副本：";
+    simulate_more(replicas) "Simulate it on {replicas}:" "改用 {replicas}再模拟一次：";
+    tune_instead() "Find an autoscaling policy that meets the SLO:" "寻找能达标的扩缩容策略：";
+
     // The controller's decisions
     switched_off() "at 0 replicas the HPA is switched off" "副本数为 0 时 HPA 不工作";
     out_of_bounds() "the count is outside minReplicas and maxReplicas, so it moves to the nearer one" "副本数不在 minReplicas 与 maxReplicas 之间，直接调整到较近的一端";
     metric_failed(name) "{name} has no value" "`{name}` 没有取到值";
-    is_at(name, ratio) "{name} is at {ratio} of its target" "`{name}` 为目标值的 {ratio} 倍";
+    is_at(name, ratio) "{name} is {ratio} times its target" "`{name}` 为目标值的 {ratio} 倍";
+    and_so(first, second) "{first}, {second}" "{first}，{second}";
     with_stand_ins(ratio, pods) "or {ratio} counting the pods that are pending or have no metric ({pods})" "计入 {pods} 个未就绪或没有指标的 Pod 后为 {ratio} 倍";
     within_tolerance() "which is within the tolerance" "在容差范围内";
     proposes(count) "which proposes {count}" "期望副本数为 {count}";
@@ -91,7 +96,8 @@ catalogue! {
         "这里只检查了配置本身。要知道能否满足 SLO，请用 `goodput simulate --hpa` 结合性能画像和实际流量模拟。";
 
     // Tuning
-    of_tuning() "autoscaler" "自动扩缩容";
+    trying() "Trying" "调优中";
+    policies_tried(count) "{count} policies so far" "已尝试 {count} 个策略";
     autoscaling_saves(policy, attainment, replicas, saving)
         "Autoscale on {policy}: {attainment} of requests meet the SLO on {replicas} replicas on average, {saving} fewer than a fixed fleet."
         "建议按{policy}自动扩缩容：平均 {replicas} 个副本即可使达标率达到 {attainment}，比固定副本数节省 {saving}。";
@@ -101,13 +107,13 @@ catalogue! {
     stay_fixed(replicas, attainment)
         "Run a fixed fleet of {replicas}, on which {attainment} of requests meet the SLO. Autoscaling would save little or nothing."
         "建议固定使用 {replicas}，达标率为 {attainment}。自动扩缩容几乎省不了成本。";
-    nothing_meets(target) "Neither autoscaling nor a fixed fleet keeps {target} on the validation traffic." "在验证流量上，自动扩缩容和固定副本数都不能满足{target}。";
+    nothing_meets(target) "Neither autoscaling nor a fixed fleet keeps {target} on the validation traffic." "在验证流量上，自动扩缩容和固定副本数都不能满足“{target}”。";
     fell_short(policy, fixed, replicas)
         "The best policy reached {policy}, and a fixed fleet of {replicas} reached {fixed}. Both were sized on other samples of the traffic."
         "最优策略的达标率为 {policy}，固定 {replicas}为 {fixed}。两者的规模都是按另一部分流量确定的。";
     slo_is(limits, target) "{limits}. The target is {target}." "{limits}。要求{target}。";
     basis() "Basis" "依据";
-    validated_on(traffic) "This is a simulation, validated on {traffic}." "以上为模拟结果，验证所用的是{traffic}。";
+    validated_on(traffic) "Validated on {traffic}." "验证所用的是{traffic}。";
     other_seeds(held) "{held} fresh samples of your traffic" "重新生成的 {held} 份流量样本";
     second_half() "the second half of the trace, after tuning on the first" "流量记录的后一半（前一半用于调优）";
     queue() "queue length" "排队请求数";
@@ -118,12 +124,13 @@ catalogue! {
     policy() "Policy" "策略";
     bounds(least, most) "Run {least} to {most} replicas." "副本数为 {least} 到 {most}。";
     scale_on(targets) "Scale on {targets}." "扩缩容指标为{targets}。";
-    scale_up(steps, window) "Scale up by at most {steps}, with a stabilization window of {window} s." "扩容上限为{steps}，稳定窗口 {window} 秒。";
-    scale_down(steps, window) "Scale down by at most {steps}, with a stabilization window of {window} s." "缩容上限为{steps}，稳定窗口 {window} 秒。";
-    one_pod_in(seconds) "1 pod every {seconds} s" "每 {seconds} 秒 1 个 Pod";
-    pods_in(count, seconds) "{count} pods every {seconds} s" "每 {seconds} 秒 {count} 个 Pod";
-    percent_in(share, seconds) "{share}% every {seconds} s" "每 {seconds} 秒 {share}%";
-    either(a, b) "{a} or {b}" "{a} 或{b}";
+    scale_up(steps, seconds) "It adds at most {steps} every {seconds} s" "每 {seconds} 秒最多扩容 {steps}";
+    scale_down(steps, seconds) "It removes at most {steps} every {seconds} s" "每 {seconds} 秒最多缩容 {steps}";
+    with_window(limit, window) "{limit} (stabilization window {window} s)." "{limit}（稳定窗口 {window} 秒）。";
+    one_pod() "1 pod" "1 个 Pod";
+    pods(count) "{count} pods" "{count} 个 Pod";
+    either(a, b) "{a} or {b}" "{a} 或 {b}";
+    or_else(a, b) "{a}. Or: {b}" "{a}，或{b}";
     batch() "Batch size" "批大小";
     set_batch(size, present) "Set it to {size} on each replica (now: {present})." "请把每个副本的批大小设为 {size}（当前：{present}）。";
     batch_bound() "Batch limit" "批大小上限";
@@ -144,7 +151,7 @@ catalogue! {
     best_policy() "Best policy" "最优策略";
     winner() "best policy" "最优策略";
     guide() "GKE guide" "GKE 指南";
-    guide_is(targets) "The GKE guide's starting point scales on {targets}." "GKE 指南的初始配置按{targets}扩缩容。";
+    guide_is(targets) "The GKE guide is Google's suggested starting point. It scales on {targets}." "GKE 指南指谷歌建议的初始配置，按{targets}扩缩容。";
     present() "your HPA" "现有的 HPA";
     fixed() "fixed fleet" "固定副本数";
     on_unseen() "Validation" "验证结果";
@@ -152,7 +159,8 @@ catalogue! {
     batch_column() "batch" "批大小";
     mean_replicas() "mean replicas" "平均副本数";
     replica_hours() "replica-hours" "副本小时";
-    worst_seed() "worst" "最差样本";
+    on_average() "on average" "平均副本数";
+    worst_seed() "worst sample" "最差样本";
     peak_memory() "memory" "显存峰值";
     memory_risk() "OOM risk" "OOM 风险";
     best_on_each(tried) "Best on each metric, of {tried} policies" "各指标的最优策略（共尝试 {tried} 个）";
@@ -171,9 +179,6 @@ catalogue! {
     metric_seen() "The metric, as the HPA saw it" "HPA 看到的指标";
     target_line() "target" "目标值";
     seconds() "seconds" "秒";
-    saved() "Saved" "节省";
-    against_fixed() "of the fixed fleet's replica-hours" "相对于固定副本数的副本小时";
-    of_the_policy() "of the best policy" "最优策略";
     tasks_per_s() "requests/s" "请求/秒";
     percent_good() "% that met the SLO" "达标率（%）";
 }

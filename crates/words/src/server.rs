@@ -93,6 +93,9 @@ catalogue! {
     first_fail() "first failing load" "首个未通过的档位";
     tracks_best(series, latency, r) "The server metric that tracks {latency} best is {series} (correlation {r})." "与 {latency} 相关性最高的服务端指标是{series}（相关系数 {r}）。";
     autoscale_on(series, safe, too_high) "Autoscale on {series}: {safe} per replica is safe, and {too_high} is too high." "建议按{series}扩缩容：单副本为 {safe} 时安全，达到 {too_high} 则无法达标。";
+    queue_is_late(latency, too_high)
+        "Queue length tracks {latency} best, but warns late: it is nearly empty while the SLO holds, and {too_high} per replica is too high."
+        "排队请求数与 {latency} 的相关性最高，但预警太晚：达标时队列几乎为空，单副本达到 {too_high} 就已无法达标。";
     it_tracks(latency, r) "It tracks {latency} best (correlation {r})." "该指标与 {latency} 的相关性最高（相关系数 {r}）。";
     latency_at(latency, statistic) "{statistic} {latency}" "{latency}（{statistic}）";
     none_tracks(latency) "No server metric was found to track {latency}. That needs at least three load levels." "未找到与 {latency} 明显相关的服务端指标（至少需要三个负载档位）。";

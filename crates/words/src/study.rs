@@ -9,18 +9,21 @@ catalogue! {
     sessions_within_slo(share) "{share} of sessions within the SLO" "会话达标率 ≥ {share}";
 
     // One load level
-    gives(load, good, all, share)
-        "At {load}, goodput is {good} tokens/s out of a throughput of {all}, and attainment is {share}."
-        "{load} 时，有效吞吐为 {good} token/s，总吞吐为 {all} token/s，达标率为 {share}。";
-    in_brief(share, good, all) "{share} met the SLO; goodput {good} tokens/s, throughput {all}" "达标率 {share}；有效吞吐 {good} token/s，总吞吐 {all} token/s";
+    gives(load, good, all, share, output)
+        "At {load}, goodput is {good} tokens/s out of a throughput of {all}: {share} of requests met the SLO, with {output} of the output."
+        "{load} 时，有效吞吐 {good} token/s，总吞吐 {all} token/s；达标率 {share}，有效输出占比 {output}。";
+    sessions_met(share) "Of the sessions, {share} met the SLO." "会话达标率为 {share}。";
+    so_many_agents(loads) "{loads} agents" "{loads} 个智能体";
+    so_many_sessions(loads) "{loads} sessions/s" "会话速率 {loads}/s";
+    so_far() "So far" "已有结果";
     met_at(load, share, requests) "At {load}, {share} of {requests} met the SLO." "{load} 时，{requests}中有 {share} 达标。";
     at_load(load, reason) "At {load}, {reason}." "{load} 时，{reason}。";
-    of_the_misses(causes) "Of those that missed, {causes}." "未达标的请求中，{causes}。";
+    of_the_misses(causes) "Of the requests that missed, {causes}." "未达标的请求中，{causes}。";
     in_worst_run(causes) "In its worst run, {causes}." "最差的一次测试中，{causes}。";
     could_not_keep_up() "The server could not keep up, and its backlog grew." "服务端处理不过来，请求持续积压。";
     cannot_pass(codes) "It cannot pass, because of the warning {codes}." "因存在提示 {codes}，该负载不能判为达标。";
     over_threshold(name, found, threshold) "{name} was {found} ms, over its threshold of {threshold}." "{name} 为 {found} 毫秒，超过阈值 {threshold}。";
-    too_few_to_tell(target) "That sample is too small to confirm or rule out {target}." "样本太少，还不能确定是否满足{target}。";
+    too_few_to_tell(target) "That sample is too small to confirm or rule out {target}." "样本太少，还不能确定是否满足“{target}”。";
     cost_at(load, cost, hourly)
         "At {load}, a million good tokens cost {cost}, at a GPU cost of {hourly} an hour."
         "{load} 时，按 GPU 每小时费用 {hourly} 计算，每百万有效 token 的成本为 {cost}。";
@@ -28,9 +31,9 @@ catalogue! {
     too_few_for_p99_once(load, time) "Too few requests for a p99 at {load}. Run it for about {time}." "{load} 时请求数太少，p99 不可靠。建议运行约 {time}。";
 
     // A sweep's headline
-    highest_keeps(load, target) "The highest load tested that keeps {target} is {load}." "在已测的负载中，满足{target} 的最高一档是{load}。";
-    none_keeps(target) "No load tested keeps {target}." "已测的负载都不能满足{target}。";
-    none_confirmed(target) "No load tested is confirmed to keep {target}." "已测的负载都还不能确认满足{target}。";
+    highest_keeps(load, target) "The highest load tested that keeps {target} is {load}." "已测档位中，满足“{target}”的最高负载为{load}。";
+    none_keeps(target) "No load tested keeps {target}." "已测的负载都不能满足“{target}”。";
+    none_confirmed(target) "No load tested is confirmed to keep {target}." "已测的负载都还不能确认满足“{target}”。";
     best_was(share, load) "The best was {share}, at {load}." "最好的一档是{load}，达标率为 {share}。";
     peaks(goodput, load, share)
         "Goodput peaks at {goodput} tokens/s at {load}, where {share} of requests met the SLO."
@@ -41,7 +44,7 @@ catalogue! {
     not_reached(loads) "The sweep has not yet measured {loads}. Repeat the command to resume." "以下负载档位尚未测试：{loads}。重新执行同一命令可续测。";
     peak_may_lie_beyond() "No heavier load was measured, so the peak may lie beyond it." "没有测更高的负载，真正的峰值可能更高。";
     peak_is_no_capacity(reason) "Do not plan on this load: {reason}." "请勿按该负载规划容量：{reason}。";
-    requirement_fails(target) "it does not keep {target}" "不满足{target}";
+    requirement_fails(target) "it does not keep {target}" "不满足“{target}”";
 
     // A sweep's other lines
     peak() "Peak" "峰值";
@@ -52,8 +55,8 @@ catalogue! {
     percentile_check() "Check" "分位数检查";
     knee_is(load) "Throughput and latency are best balanced at {load}." "吞吐与延迟的平衡点在{load}。";
     fastest_passing(load, throughput, requests, check)
-        "The fastest load that keeps {check} is {load}, with {throughput} tokens/s, as observed in {requests}."
-        "满足 {check} 且吞吐最高的负载是{load}，总吞吐为 {throughput} token/s（基于 {requests}的观测）。";
+        "Of the loads that keep {check}, {load} has the most throughput: {throughput} tokens/s, as observed in {requests}."
+        "满足“{check}”且吞吐最高的负载是{load}，总吞吐为 {throughput} token/s（基于 {requests}的观测）。";
     none_passes(check) "No load tested keeps {check}." "已测的负载都不能满足 {check}。";
     default_check() "The percentile check is the SLO at p95. Set your own with --screen." "分位数检查默认取 SLO 各阈值的 p95，可用 --screen 自行指定。";
     keeping_up_unknown() "The run was too short to show that the server keeps up there." "该档测试时间太短，无法判断服务端能否持续承受。";
@@ -63,8 +66,13 @@ catalogue! {
     rate() "Requests/s" "请求速率";
     conversation_rate() "Conversations/s" "会话速率";
     input_length() "Input tokens" "输入长度";
-    offered() "Offered" "发送速率";
-    achieved() "achieved" "完成速率";
+    agents() "Agents" "智能体数";
+    session_rate() "Sessions/s" "会话速率";
+    sessions_column() "sessions met" "会话达标率";
+    set_rate() "Rate" "设定速率";
+    offered() "offered" "实际发送";
+    offered_means() "Offered is what was really sent, and achieved what was completed." "到达时间是随机的，实际发送速率会偏离设定值。";
+    achieved() "achieved" "实际完成";
     request_rate() "req/s" "完成速率";
     met_slo() "met SLO" "达标率";
     good_output_column() "good output" "有效输出";
@@ -81,19 +89,20 @@ catalogue! {
     overloaded() "overloaded" "过载";
     falls_behind() "backlog grows" "持续积压";
     units()
-        "Rates are in requests/s, throughput and goodput in output tokens/s, and latencies in ms."
+        "Throughput and goodput are in output tokens/s, rates in requests/s, and latencies in ms."
         "速率的单位是请求/秒，吞吐是输出 token/s，延迟是毫秒。有效输出指达标请求的输出占比。";
     dash_means() "A dash is a percentile that is unknown, or that falls on a request that failed." "短横线表示该分位数未知，或落在了失败的请求上。";
     of_repeats(count)
         "Rates are means of {count} runs. Each percentile is the worst run's, and every run must pass."
         "速率和吞吐是 {count} 次测试的平均值。分位数取最差的一次，每次都通过才算通过。";
+    warmup_counts() "Goodput counts the tokens that arrived in the window, even those of warm-up requests." "有效吞吐按窗口内到达的 token 计算，可能包含预热请求的输出。";
     first_run() "First run" "首次测试";
 
     // A search's headline
-    confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足{target}，已在 95% 置信度下确认。";
-    unproven(load, target) "UNPROVEN: {load} is the highest load that was seen to keep {target}." "未经证实：观测到满足{target} 的最高负载是{load}。";
-    none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足{target}。";
-    fails_alone(target) "Even one request at a time does not keep {target}." "即使一次只发一个请求，也不能满足{target}。";
+    confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足“{target}”，已在 95% 置信度下确认。";
+    unproven(load, target) "The highest load seen to keep {target} is {load}, but that is UNPROVEN." "观测到满足“{target}”的最高负载为{load}，但未经证实。";
+    none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足“{target}”。";
+    fails_alone(target) "Even one request at a time does not keep {target}." "即使一次只发一个请求，也不能满足“{target}”。";
     no_trial_ended() "No trial ran to its end, so the capacity is unknown." "没有任何一轮测试完整跑完，容量未知。";
     nothing_failed() "No higher load was tried, so the capacity may be higher." "没有尝试更高的负载，实际容量可能更高。";
     not_final(cause) "This is not the final answer: {cause}." "这不是最终结果：{cause}。";
@@ -136,9 +145,9 @@ catalogue! {
     confirmed_label() "Confirmed" "已确认";
     confirmed_at(load) "The highest load that passes at 95% confidence is {load}." "在 95% 置信度下达标的最高负载是{load}。";
     confirmed_nowhere() "No load has had enough requests to pass at 95% confidence." "各负载的请求数都不足以达到 95% 置信度。";
-    trials(seconds) "Trials, {seconds} s" "各轮测试（共 {seconds} 秒）";
+    trials(seconds) "Trials ({seconds} s)" "各轮测试（共 {seconds} 秒）";
     seconds_column() "seconds" "秒数";
-    verdict_column() "so far" "累计结论";
+    verdict_column() "result" "累计结论";
     to_bracket() "find a range" "确定范围";
     to_narrow() "narrow it" "缩小范围";
     to_lengthen() "run longer" "延长测试";

@@ -1,12 +1,13 @@
 //! The report of `verify`.
 
 catalogue! {
-    the_sweep() "the sweep" "这次多档位测试";
+    the_sweep() "the sweep" "这次负载扫描";
     the_search() "the search" "这次容量搜索";
     the_run(id) "run {id}" "测试 `{id}` ";
     verified(subject) "The JSON report is verified: every metric of {subject} follows from its files." "JSON 报告核验通过：{subject}的所有指标都能由原始文件重新算出。";
-    bad_files(count) "The JSON report is not verified, because of problems with its files: {count}." "JSON 报告未通过核验：原始文件有 {count} 处问题。";
-    bad_values(count) "The JSON report is not verified. Values that differ from what its files give: {count}." "JSON 报告未通过核验：有 {count} 个数值与重新计算的结果不符。";
+    bad_files() "The JSON report is not verified: its files have changed, or are missing or unreadable." "JSON 报告未通过核验：原始文件已被改动、缺失或无法读取。";
+    one_bad_value() "The JSON report is not verified: 1 value differs from what its files give." "JSON 报告未通过核验：有 1 个数值与重新计算的结果不符。";
+    bad_values(count) "The JSON report is not verified: {count} values differ from what its files give." "JSON 报告未通过核验：有 {count} 个数值与重新计算的结果不符。";
 
     files() "Files" "原始文件";
     unchanged(count) "Every file is unchanged, by its SHA-256 ({count} checked)." "{count} 个文件的 SHA-256 都没有变化。";

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fleet::{Request, Role, Sample, Signal, TuneConfig, TuningOutput};
 use ledger::{Nanos, Slo};
-use words::scaling as say;
+use words::{list, saved, scaling as say};
 
 use super::objects::{self, DeploymentSpec};
 use crate::files::{FilesSpec, Form};
@@ -120,9 +120,11 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
         traffic,
     };
     let progress = |tried: usize| {
-        let all = policies.max(tried);
-        let (fraction, text) = (Some(tried as f64 / all as f64), format!("{tried} of {all} policies"));
-        context.advance("Trying", fraction, text);
+        context.advance(
+            say::trying(),
+            Some((tried as f64 / policies as f64).min(1.0)),
+            say::policies_tried(tried),
+        );
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(spec.threads.unwrap_or(0) as usize).build();
     let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;
@@ -134,8 +136,7 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let winner =
         tuning.of(Role::Winner).and_then(|winner| winner.policy.as_ref()).expect("there is a best policy");
     let files = objects::write(&out, winner, &deployment, &config.platform)?;
-    let caveat =
-        if tuning.recommended == Some(Role::Winner) { "" } else { ", though it is not what is recommended" };
+    let is_advised = tuning.recommended == Some(Role::Winner);
     tuning.output = TuningOutput {
         folder: out.display().to_string(),
         manifests: files.clone(),
@@ -145,19 +146,17 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     };
     let command = format!("goodput hpa tune {}", shell_words::join(&spec.flags));
     let page = render::tuning_page(&tuning, context.page(&command));
-    let inputs: Vec<_> = spec.fleet.hpa.iter().chain([&spec.fleet.profile]).map(PathBuf::as_path).collect();
-    spec.files.write_beside(&inputs, context, |_| {
-        Ok(render::tuning(&tuning).markdown(context.page(&command)).into())
-    })?;
+    let inputs: Vec<_> = spec.fleet.hpa.iter().chain([&spec.fleet.profile]).collect();
+    spec.files.write_markdown(|| render::tuning(&tuning), &command, &inputs, context)?;
     let mut outcome = Outcome::save(Report::Tuning(Box::new(tuning)), &page, &out, context)?;
     if !files.is_empty() {
-        outcome.notes.push(format!(
-            "The best policy's manifests are in the same folder{caveat}: {}",
-            files.join(", ")
-        ));
-        if !files.contains(&"gke.yaml") {
-            outcome.notes.push("note: GKE gives memory in bytes, so gke.yaml needs --memory-bytes.".into());
-        }
+        let note = if is_advised {
+            saved::manifests(list(&files))
+        } else {
+            saved::unadvised_manifests(list(&files))
+        };
+        let notes = [note].into_iter().chain((!files.contains(&"gke.yaml")).then(saved::no_gke));
+        outcome.notes.extend(notes.map(|note| note.get(context.language).to_owned()));
     }
     Ok(outcome)
 }

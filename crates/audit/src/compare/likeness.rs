@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ledger::Configuration;
 use serde::Serialize;
+use serde_json::Value;
 use words::{Effect, Finding, Text, finding, list, phrase};
 
 use crate::histogram::Histogram;
@@ -95,20 +96,29 @@ pub(super) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) 
     let all = declared.chain([("slo", a.slo.per_request(), b.slo.per_request())]);
     let differing = all.filter(|(_, a, b)| !a.trim().eq_ignore_ascii_case(b.trim()));
     let difference = |(field, a, b): (&str, String, String)| {
-        let [a, b] = differing_keys(&a, &b).unwrap_or([a, b]);
-        Difference { field: field.to_owned(), a, b, varied: terms.varies(field) }
+        let parse = |text| serde_json::from_str::<Value>(text).ok().filter(Value::is_object);
+        let Some((first, second)) = parse(&a).zip(parse(&b)) else {
+            return Difference { field: field.to_owned(), a, b, varied: terms.varies(field) };
+        };
+        let values = differing_values("", &first, &second);
+        let [a, b] = [0, 1]
+            .map(|side| list(values.iter().map(|(path, it)| format!("{path}={}", it[side]))).to_string());
+        // A server's details may repeat a setting that has a field of its own.
+        let is_repeat = field == "server_details"
+            && values.iter().all(|(path, _)| path.rsplit('.').next().is_some_and(|key| terms.varies(key)));
+        Difference { field: field.to_owned(), a, b, varied: terms.varies(field) || is_repeat }
     };
     differing.map(difference).collect()
 }
 
-/// Of two JSON objects, only the part that differs.
-fn differing_keys(a: &str, b: &str) -> Option<[String; 2]> {
-    let parse = |text| serde_json::from_str::<serde_json::Map<_, _>>(text).ok();
-    let (a, b) = (parse(a)?, parse(b)?);
-    let keys: BTreeSet<_> = a.keys().chain(b.keys()).filter(|&key| a.get(key) != b.get(key)).collect();
-    Some([&a, &b].map(|side| {
-        list(keys.iter().map(|&key| format!("{key}={}", side.get(key).unwrap_or_default()))).to_string()
-    }))
+/// The values in which two JSON documents differ, each under its path.
+fn differing_values<'a>(path: &str, a: &'a Value, b: &'a Value) -> Vec<(String, [&'a Value; 2])> {
+    let Some((first, second)) = a.as_object().zip(b.as_object()) else {
+        return Vec::from_iter((a != b).then(|| (path.to_owned(), [a, b])));
+    };
+    let keys: BTreeSet<_> = first.keys().chain(second.keys()).collect();
+    let inside = |key: &String| if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+    keys.into_iter().flat_map(|key| differing_values(&inside(key), &a[key], &b[key])).collect()
 }
 
 pub(crate) fn refusals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Finding> {

@@ -8,6 +8,7 @@ use super::{LoadResult, Search};
 use crate::RequireVerdict;
 use crate::require::fewest;
 use crate::statistics::lower_bound;
+use crate::study::rough_time;
 
 /// What it would take to confirm an answer that is so far unproven.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -110,15 +111,5 @@ impl Failure {
             is_unsure.then(say::failure_is_unproven),
         ]);
         Self { verdict: result.verdict, reason }
-    }
-}
-
-/// A length of time in the unit that suits it, rounded up.
-fn rough_time(seconds: f64) -> Text {
-    let count = |unit: f64| (seconds / unit).ceil() as u64;
-    match seconds {
-        ..120.0 => say::seconds(count(1.0)),
-        ..7200.0 => say::minutes(count(60.0)),
-        _ => say::hours(count(3600.0)),
     }
 }

@@ -9,9 +9,8 @@ use words::{Code, Finding, Text, finding, fragment, list, percent, phrase, study
 use super::evidence::{Doubt, Failure, Proof};
 use super::observation::Observation;
 use super::{LoadResult, PastTrial};
-use crate::study::LoadUnit;
 use crate::study::RunBrief;
-use crate::{AuditedRun, Counts, Figures, RequireVerdict, RunReport, Search, StudySettings, study};
+use crate::{AuditedRun, Counts, Figures, LoadUnit, RequireVerdict, RunReport, Search, StudySettings, study};
 
 /// The report of a search.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -126,10 +125,10 @@ impl SearchReport {
             let own = settled().filter(|(run, _)| Some(run.load) == load && run.purpose != Purpose::Alone);
             own.map(|(_, report)| report).collect()
         };
-        let unit = LoadUnit::of(axis, runs);
-        let common = StudySettings::of(unit, runs);
+        let common = StudySettings::of(axis, runs);
+        let unit = common.unit;
         let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|report| report.is_backlog_unknown());
-        let is_paced = axis == Axis::Rate && !common.has_turns();
+        let is_paced = unit == LoadUnit::RequestRate;
         let is_timed_rate = is_paced && terms.duration_ns.is_some() == terms.is_fixed;
         let offered_less =
             |it: LoadResult| is_timed_rate && it.tasks >= 20.0 && it.tasks / it.seconds < 0.9 * it.load;

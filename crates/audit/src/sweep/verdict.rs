@@ -80,6 +80,11 @@ impl Stage {
         needed.max()
     }
 
+    /// The mean over its runs of the requests that were scheduled in a second. Random arrivals move it off the set rate.
+    pub fn offered_rate(&self) -> Option<f64> {
+        self.figures.entered_tasks_per_s.value
+    }
+
     /// The mean over its runs of the requests that the server completed in a second.
     pub fn achieved_rate(&self) -> Option<f64> {
         crate::statistics::mean(self.runs.iter().filter_map(|run| run.achieved_tasks_per_s))

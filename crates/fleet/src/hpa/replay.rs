@@ -115,9 +115,12 @@ fn explain(spec: &Spec, current: u32, decision: &Decision) -> Text {
         Some(Proposal { replicas, ratio, adjusted, is_tolerated }) => {
             let adjusted = adjusted
                 .filter(|&(_, added)| added > 0)
-                .map(|(ratio, added)| say::with_stand_ins(format!("{ratio:.3}"), added));
+                .map(|(ratio, added)| say::with_stand_ins(rounded(ratio), added));
             let verdict = if is_tolerated { say::within_tolerance() } else { say::proposes(replicas) };
-            words::list([Some(say::is_at(&metric.name, format!("{ratio:.3}"))), adjusted, Some(verdict)])
+            [adjusted, Some(verdict)]
+                .into_iter()
+                .flatten()
+                .fold(say::is_at(&metric.name, rounded(ratio)), say::and_so)
         }
     });
     let mut steps: Vec<_> = proposals.collect();
@@ -140,4 +143,9 @@ fn explain(spec: &Spec, current: u32, decision: &Decision) -> Text {
         count => say::policies_allow(count),
     });
     clauses(steps)
+}
+
+/// A ratio to the thousandth, in which the controller reads its metrics.
+fn rounded(ratio: f64) -> String {
+    ((ratio * 1e3).round() / 1e3).to_string()
 }

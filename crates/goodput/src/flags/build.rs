@@ -79,3 +79,12 @@ pub fn page_format() -> Vec<Arg> {
     };
     [format(), title].concat()
 }
+
+/// The same, for a command whose report can be written as Markdown.
+pub fn markdown_format() -> Vec<Arg> {
+    let markdown = flags! {
+        /// Also write the report as Markdown, for a pull request
+        option("md", "FILE");
+    };
+    [page_format(), markdown].concat()
+}

@@ -4,7 +4,7 @@ use app::choices::{METRIC_NAMES, ROUTERS, SCHEDULERS, SERVERS, SIGNALS};
 use clap::ArgAction::Append;
 use clap::{Arg, Command};
 
-use super::build::{choice, command, format, option, page_format, path, repeated, switch};
+use super::build::{choice, command, markdown_format, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::shared::{USUAL_SLO, out, percentiles, require, require_sessions, slo};
 use super::workload;
@@ -65,7 +65,7 @@ pub fn fit() -> Command {
         /// Write the profile even if it predicts poorly
         switch("force");
     };
-    command("fit", [own, format(), replica(), workload::reading()])
+    command("fit", [own, markdown_format(), replica(), workload::reading()])
         .described("Learn one replica's performance from runs, for simulations", "It writes a profile for `simulate`, `hpa tune` and `serve`, and reports its error on data that it \
              was not fitted on.")
         .common_flags("out test slots kv-tokens full json")
@@ -147,7 +147,7 @@ fn tune() -> Command {
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };
-    command("tune", [own, page_format(), markdown(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
+    command("tune", [own, markdown_format(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
         .described("Find the cheapest autoscaling policy that meets the SLO", "It chooses a policy on some samples of your traffic, validates it on fresh ones, and writes its \
              manifests.")
         .common_flags("profile hpa slo require min-replicas max-replicas out trace daily duration preset startup model-load \
@@ -165,7 +165,7 @@ fn check() -> Command {
         /// rules, PodMonitorings and Deployments
         path("files").num_args(1..);
     };
-    command("check", [own, format(), markdown()])
+    command("check", [own, markdown_format()])
         .described("Find what would keep your autoscaler from working", "It exits 1 if it finds a fault.")
         .common_flags("full json lang")
         .examples(&[
@@ -179,7 +179,7 @@ fn replay() -> Command {
         /// A recording of an HPA, in the format hpa-trace/1
         path("path").value_name("TRACE");
     };
-    command("replay", [own, format(), markdown()])
+    command("replay", [own, markdown_format()])
         .described(
             "Explain each decision that a recorded HPA made",
             "It works each decision out again from the metrics that the HPA saw.",
@@ -201,13 +201,6 @@ fn simulated_workload() -> Vec<Arg> {
         _ => flag,
     };
     workload::all().into_iter().map(adapt).collect()
-}
-
-fn markdown() -> Vec<Arg> {
-    flags! {
-        /// Also write the report as Markdown, for a pull request
-        option("md", "FILE");
-    }
 }
 
 fn fleet() -> Vec<Arg> {

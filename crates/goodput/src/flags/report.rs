@@ -2,7 +2,7 @@
 
 use clap::{Arg, Command};
 
-use super::build::{command, format, option, page_format, path, repeated, switch};
+use super::build::{command, format, markdown_format, option, page_format, path, repeated, switch};
 use super::help::Help;
 use super::shared::{OWN_SLO, finish_reason, metric_map, percentiles, require, require_sessions, slo};
 use super::workload::reading;
@@ -116,7 +116,7 @@ pub fn verify() -> Command {
         /// then beside it
         option("files", "DIR");
     };
-    command("verify", [own, format()])
+    command("verify", [own, markdown_format()])
         .described(
             "Recompute a JSON report from its files, and name any difference",
             "It exits 1 if a number differs, or if a file has changed since the report was made.",
@@ -147,7 +147,7 @@ pub fn calc() -> Command {
         /// The stated time for each later token (D)
         option("per-token", "TIME");
     };
-    command("calc", [own, format(), reading()])
+    command("calc", [own, markdown_format(), reading()])
         .described("Work out the token rates of a static batch, or a table of them", "Vendors quote several different rates as \"tokens a second\". This gives each of them from the same \
              timings.")
         .common_flags("batch input-tokens output-tokens total first per-token json lang")

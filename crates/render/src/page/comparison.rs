@@ -11,7 +11,6 @@ use super::scale::Scale;
 use super::what_if::WhatIfRow;
 use crate::Context;
 use crate::comparison as sections;
-use crate::warnings::warnings;
 
 /// The HTML page of a comparison. `reports` are A's and B's, with their requests kept.
 pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], context: Context) -> String {
@@ -43,8 +42,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
         let RunSource { manifest, configuration, provenance, .. } = &report.source;
         json!({"manifest": manifest, "configuration": configuration, "provenance": provenance})
     });
-    let details = sections::terms(comparison).into_iter().chain(sections::sides(comparison));
-    let [warnings, notes] = context.warnings(warnings(&comparison.findings));
+    let [warnings, notes] = context.warnings(sections::warnings(comparison));
     let all = [
         context.cards(Text::default(), cards.into_iter().flatten()),
         warnings,
@@ -53,7 +51,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
         context.losses(waterfalls),
         context.charts(page::latency(), curves),
         context.what_if(Text::default(), what_if),
-        context.section(page::details(), details),
+        context.section(page::details(), sections::sides(comparison)).folded(),
         context.ending(json!({"a": a, "b": b})),
     ];
     context.page(page::of_comparison(), &sections::answer(comparison), all)

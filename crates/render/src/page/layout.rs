@@ -92,9 +92,9 @@ impl Section {
 
 fn kind_of(verdict: Verdict) -> &'static str {
     match verdict {
-        Verdict::Pass => "pass",
+        Verdict::Pass | Verdict::CheckPassed => "pass",
         Verdict::Inconclusive => "inconclusive",
-        Verdict::Fail => "fail",
+        Verdict::Fail | Verdict::CheckFailed => "fail",
     }
 }
 
@@ -109,9 +109,12 @@ impl Context<'_> {
         let (badge, headline) = Badge::of_answer(answer, self.language);
         // The next step must be on a phone's first screen, so only the reason and the cost come before it.
         let (mut reasons, mut conditions) = (Vec::new(), Vec::new());
+        let reason_labels =
+            [answer::why(), words::server::likely_limit(), words::study::confirmed_label(), answer::cost()];
+        let mut is_reason = true;
         for (place, (label, text)) in answer.lines.iter().enumerate() {
-            let is_reason =
-                place == 0 || [answer::why(), words::server::likely_limit(), answer::cost()].contains(label);
+            // A line with no label goes on from the one above.
+            is_reason = place == 0 || reason_labels.contains(label) || is_reason && label.is_empty();
             let lines = if is_reason { &mut reasons } else { &mut conditions };
             lines.push((self.say(label), self.say(text)));
         }

@@ -71,5 +71,7 @@ fn answer(report: &RunReport) -> Answer {
 
 /// What a run or a log is of: its model, or else its file.
 pub(crate) fn subject(report: &RunReport) -> Option<&str> {
-    report.source.configuration.get("model").or(report.source.provenance.as_ref().map(|it| &*it.path))
+    let file =
+        report.source.provenance.as_ref().and_then(|it| std::path::Path::new(&it.path).file_name()?.to_str());
+    report.source.configuration.get("model").or(file)
 }

@@ -1,6 +1,6 @@
 //! The pages of a sweep and a search.
 
-use audit::{AuditedRun, Figures, SearchReport, StageState, StudySettings, Sweep};
+use audit::{AuditedRun, Figures, LoadUnit, SearchReport, StageState, StudySettings, Sweep};
 use ledger::Purpose;
 use serde_json::json;
 use words::{Code, Text, clauses, decimal, label, page};
@@ -10,9 +10,9 @@ use super::layout::Section;
 use super::scale::{Percent, Scale};
 use super::what_if::WhatIfRow;
 use crate::Context;
+use crate::answer::Answer;
 use crate::figures::{exact_percent, figure};
-use crate::study::{self, LoadAxis};
-use crate::warnings::warnings;
+use crate::study;
 
 /// A load level or a trial. A stopped one is drawn apart, since its figures are of a part of it.
 struct Point<'a> {
@@ -23,19 +23,28 @@ struct Point<'a> {
 
 /// The HTML page of a sweep.
 pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> String {
-    let by = LoadAxis::of(sweep.axis, &sweep.common);
+    let by = sweep.common.unit;
     let stages = || sweep.stages.iter().filter(|stage| stage.state != StageState::NotRun);
     let points = stages().map(|stage| Point {
         load: stage.load,
         figures: &stage.figures,
         was_stopped: stage.state == StageState::Overloaded,
     });
-    let cards = match (sweep.stage(sweep.peak), stages().next().unwrap_or(&sweep.stages[0])) {
-        (Some(peak), _) => context.cards(page::at_peak(by.at(peak.load)), context.key_cards(&peak.figures)),
-        (None, first) => context.cards(page::at_load(by.at(first.load)), context.key_cards(&first.figures)),
+    // The cards are of the load that the headline names.
+    let best = sweep.best().filter(|_| sweep.is_judged());
+    let first = stages().next().unwrap_or(&sweep.stages[0]);
+    let (caption, shown) = match (best, sweep.stage(sweep.peak)) {
+        (Some(best), _) => (page::at_capacity(by.at(best.load)), best),
+        (None, Some(peak)) => (page::at_peak(by.at(peak.load)), peak),
+        (None, None) => (page::at_load(by.at(first.load)), first),
     };
-    let marks = [(sweep.peak, page::peak_goodput()), (sweep.fastest_passing, page::fastest_passing())];
-    let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.require, true);
+    let cards = context.cards(caption, context.key_cards(&shown.figures));
+    let passing = match sweep.is_judged() {
+        true => (sweep.highest_required, page::capacity()),
+        false => (sweep.fastest_passing, page::fastest_passing()),
+    };
+    let marks = [(sweep.peak, page::peak_goodput()), passing];
+    let mut charts = curves(context, by, &points.collect::<Vec<_>>(), &marks, sweep.required(), true);
     charts.extend(sweep.screen.0.iter().map(|&(metric, stat, limit)| {
         let values: Vec<_> =
             stages().filter_map(|stage| Some((stage.load, stage.latency(metric, stat)?))).collect();
@@ -45,7 +54,7 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         );
         let y = Scale::fitting(values.iter().map(|point| point.1).chain([limit.millis()]), 40.0);
         let title = label::colon(page::metric_title(metric.key()), stat.key());
-        let mut chart = Chart::new(context, title, (x, by.name()), (y, name.clone()));
+        let mut chart = Chart::new(context, title, (x, by.heading()), (y, name.clone()));
         mark_loads(&mut chart, stages().map(|stage| stage.load));
         chart.horizontal_rule(limit.millis(), context.say(page::threshold(limit.to_string())));
         chart.line("good", values.iter().copied());
@@ -62,17 +71,17 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         figures: &stage.figures,
         runs: audit::counted(runs, stage.load).map(|(_, report)| report).collect(),
     });
-    let signals = sweep.signals.iter().flat_map(|it| super::signals::charts(context, it, &by.name()));
+    let signals = sweep.signals.iter().flat_map(|it| super::signals::charts(context, it, &by.heading()));
     let signal_tables = sweep.signals.iter().flat_map(crate::server::signals);
-    let details = study::marks(sweep).into_iter().chain(study::setting(sweep.axis, &sweep.common));
-    let [warnings, notes] = context.warnings(warnings(&sweep.findings));
+    let details = study::marks(sweep).into_iter().chain(study::setting(&sweep.common));
+    let [warnings, notes] = context.warnings(study::sweep_warnings(sweep));
     let sections = [
         cards,
         warnings,
         notes,
         context.charts(page::by_load(), charts),
         context.section(page::load_levels(), study::stages(sweep)),
-        context.what_if(by.name(), what_if.collect()),
+        context.what_if(by.heading(), what_if.collect()),
         context
             .charts(words::server::against_latency(), signals)
             .and(context.section(Text::default(), signal_tables))
@@ -81,12 +90,12 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
         ending(context, &sweep.common, runs),
     ];
     let about = page::about(page::of_sweep(), sweep.common.configuration.get("model"));
-    context.page(about, &study::sweep_answer(sweep), sections)
+    context.page(about, &above_cards(study::sweep_answer(sweep)), sections)
 }
 
 /// The HTML page of a search.
 pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context) -> String {
-    let by = LoadAxis::of(search.axis, &search.common);
+    let by = search.common.unit;
     let bracket = search.bracket();
     let trials = search.trials.iter().map(|trial| &trial.run).filter(|run| run.purpose != Purpose::Alone);
     let points = trials.map(|run| {
@@ -106,21 +115,28 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     };
     let ends = [bracket.passes, bracket.fails].into_iter().filter_map(last_at);
     let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
-    let charts = curves(context, by, &points, &[(bracket.passes, page::capacity())], search.require, false);
-    let details = study::bracket(search).into_iter().chain(study::setting(search.axis, &search.common));
-    let [warnings, notes] = context.warnings(warnings(&search.findings));
+    let required = [search.require, search.require_sessions];
+    let charts = curves(context, by, &points, &[(bracket.passes, page::capacity())], required, false);
+    let details = study::bracket(search).into_iter().chain(study::setting(&search.common));
+    let [warnings, notes] = context.warnings(study::search_warnings(search));
     let sections = [
         cards,
         warnings,
         notes,
         context.charts(page::by_load(), charts),
         context.section(page::trials(), study::trials(search)),
-        context.what_if(by.name(), what_if.collect()),
+        context.what_if(by.heading(), what_if.collect()),
         context.section(page::details(), details).folded(),
         ending(context, &search.common, runs),
     ];
     let about = page::about(page::of_search(), search.common.configuration.get("model"));
-    context.page(about, &study::search_answer(search), sections)
+    context.page(about, &above_cards(study::search_answer(search)), sections)
+}
+
+/// An answer without the line that the cards repeat.
+fn above_cards(mut answer: Answer) -> Answer {
+    answer.lines.retain(|(name, _)| *name != label::goodput());
+    answer
 }
 
 fn ending(context: Context, common: &StudySettings, runs: &[AuditedRun]) -> Section {
@@ -146,10 +162,10 @@ fn mark_loads(chart: &mut Chart, loads: impl Iterator<Item = f64>) {
 /// `are_joined` if each load has one point, in order.
 fn curves(
     context: Context,
-    by: LoadAxis,
+    by: LoadUnit,
     points: &[Point],
     marks: &[(Option<f64>, Text)],
-    require: Option<f64>,
+    [require, require_sessions]: [Option<f64>; 2],
     are_joined: bool,
 ) -> Vec<Option<Chart>> {
     type Pick = fn(&Point) -> Option<(f64, f64)>;
@@ -160,7 +176,7 @@ fn curves(
             let user =
                 page::so_many(figure(point.figures.user_tokens_per_s, decimal), page::user_rate_axis());
             let tip = clauses([
-                Some(study::gives(by.at(point.load), point.figures)),
+                Some(study::gives(by.at(point.load), point.figures, require_sessions.is_some())),
                 Some(user),
                 point.was_stopped.then(page::overloaded),
             ]);
@@ -169,7 +185,7 @@ fn curves(
     };
     let against_load = |title: Text, y: ChartAxis| {
         let mut chart =
-            Chart::new(context, title, (loads(points.iter().map(|point| point.load)), by.name()), y);
+            Chart::new(context, title, (loads(points.iter().map(|point| point.load)), by.heading()), y);
         mark_loads(&mut chart, points.iter().map(|point| point.load));
         chart
     };
@@ -206,6 +222,13 @@ fn curves(
         attainment.horizontal_rule(share * 100.0, context.say(page::required(exact_percent(share))));
     }
     plot(&mut attainment, "good", share);
+    let sessions = require_sessions.map(|required| {
+        let scale = (Scale::from_zero([100.0]), page::percent_of_sessions());
+        let mut chart = against_load(page::sessions_title(), scale);
+        chart.horizontal_rule(required * 100.0, context.say(page::required(exact_percent(required))));
+        plot(&mut chart, "good", |point| Some((point.load, point.figures.session_attainment.value? * 100.0)));
+        chart
+    });
 
     let user_scale =
         (Scale::from_zero(known(by_user).map(|(_, (rate, _))| rate * 1.05)), page::user_rate_axis());
@@ -213,7 +236,8 @@ fn curves(
     plot(&mut trade_off, "good", by_user);
     if are_joined {
         known(by_user).for_each(|(point, place)| trade_off.label(place, point.load.to_string()));
-        trade_off.footnote = context.say(page::labelled_by(by.name()));
+        trade_off.footnote = context.say(page::labelled_by(by.heading()));
     }
-    [rates, attainment, trade_off].map(|chart| (!chart.dots.is_empty()).then_some(chart)).into()
+    let all = [rates, attainment].into_iter().chain(sessions).chain([trade_off]);
+    all.map(|chart| (!chart.dots.is_empty()).then_some(chart)).collect()
 }

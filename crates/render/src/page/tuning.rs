@@ -11,7 +11,6 @@ use super::scale::Scale;
 use crate::Context;
 use crate::figures::exact_percent;
 use crate::tuning as sections;
-use crate::warnings::warnings;
 
 /// The axis of misses is by ratio, and has no zero.
 const FLOOR_PERCENT: f64 = 0.01;
@@ -27,7 +26,7 @@ pub fn tuning_page(tuning: &Tuning, context: Context) -> String {
         context.card(page::replicas(), replicas, decimal, page::on_average()),
         context.card(page::saving(), simulated(tuning.saving()), percent, page::against_fixed()),
     ];
-    let [warnings, notes] = context.warnings(warnings(&tuning.findings));
+    let [warnings, notes] = context.warnings(sections::warnings(tuning));
     let parts = [
         context.cards(page::of_best_policy(), cards),
         warnings,

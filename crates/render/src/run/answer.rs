@@ -8,6 +8,7 @@ use words::{
 use super::{causes, claims, next, scenario, sessions};
 use crate::answer::Answer;
 use crate::figures::{count, evidence, exact_percent, figure};
+use crate::scaling::simulation;
 use crate::{describe, percentiles};
 
 /// The answer for one run or log. It is about the vendor's claims, if those were all that was asked.
@@ -27,11 +28,14 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         }
         (None, claims) => {
             add(words::claims::heading(), claims);
-            percentiles::headline(report)
+            simulation::demand(report)
+                .filter(|_| verdict.is_none())
+                .or_else(|| percentiles::headline(report))
                 .or_else(|| sessions::headline(report))
                 .unwrap_or_else(|| headline(report))
         }
     };
+    add(label::demand(), simulation::demand(report).filter(|_| verdict.is_some()));
     // A buyer who checks claims and gives no SLO has not asked how the default one fares.
     if !claims::are_all_that_is_asked(report) {
         let is_about_claims = verdict.is_none() && !report.answers.claims.is_empty();
@@ -49,7 +53,7 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
     add(common::cost(), scenario::cost(report));
     add(say::estimate(), scenario::estimate(report));
     add(label::energy(), scenario::energy_used(report));
-    lines.extend(crate::scaling::simulated_lines(report));
+    add(label::fleet(), simulation::used(report));
     let caveats = caveats(report);
     let headline = if caveats.is_empty() { headline } else { say::qualified(headline, caveats) };
     Answer { verdict, headline, lines, next: next::steps(report) }

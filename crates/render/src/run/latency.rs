@@ -79,6 +79,27 @@ pub(crate) fn others(report: &RunReport) -> Vec<Vec<Block>> {
     sections
 }
 
+/// The name of each statistic that the tables show, and its value for one latency of the completed requests.
+pub(crate) fn statistics(report: &RunReport, metric: Metric) -> Vec<(Text, Option<f64>)> {
+    let chosen = report.percentiles_ms.get(metric.key()).cloned();
+    let row = Row {
+        name: Text::default(),
+        views: report.latency_ms.of(metric),
+        chosen,
+        threshold: None,
+        is_main: true,
+    };
+    row.columns().into_iter().map(|it| (statistic_name(it), row.value(Of::Completed, it))).collect()
+}
+
+fn statistic_name(statistic: Statistic) -> Text {
+    match statistic {
+        Statistic::Mean => label::mean(),
+        Statistic::MAX => label::max(),
+        _ => plain(statistic.to_string()),
+    }
+}
+
 fn leaves_some_out(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.views.completed != row.views.entered)
 }
@@ -115,11 +136,7 @@ fn rows(report: &RunReport) -> Vec<Row> {
 fn table<'a>(title: Text, rows: impl Iterator<Item = &'a Row> + Clone, of: Of) -> Vec<Block> {
     let has_thresholds = rows.clone().any(|row| row.threshold.is_some());
     let columns = rows.clone().next().map(Row::columns).unwrap_or_default();
-    let names = columns.iter().map(|&statistic| match statistic {
-        Statistic::Mean => label::mean(),
-        Statistic::MAX => label::max(),
-        _ => plain(statistic.to_string()),
-    });
+    let names = columns.iter().copied().map(statistic_name);
     let header = [title].into_iter().chain(names).chain(has_thresholds.then(say::threshold_column));
     let cells = rows.clone().map(|row @ Row { name, views, threshold, .. }| {
         let name = words::sentences([name.clone(), plain((views.upper_bounds > 0).then_some("*"))]);

@@ -9,6 +9,7 @@ use super::sessions;
 use crate::answer::Step;
 use crate::command::Command;
 use crate::percentiles;
+use crate::scaling::simulation;
 
 /// The share that a suggested command requires, if the user has named none.
 const USUAL_REQUIREMENT: f64 = 0.99;
@@ -32,11 +33,11 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
     } else if report.verdict() == Some(RequireVerdict::Inconclusive) {
         vec![settle(report, require.and_then(|it| it.more_tasks).max(percentiles::more_requests(report)))]
     } else if report.simulation.is_some() {
-        vec![Some(Step::advice(if falls_short(report) {
-            say::add_replicas()
+        vec![Some(if falls_short(report) {
+            simulation::larger(report).unwrap_or_else(|| Step::advice(say::add_replicas()))
         } else {
-            say::confirm_simulation()
-        }))]
+            Step::advice(say::confirm_simulation())
+        })]
     } else if super::claims::are_all_that_is_asked(report) {
         vec![own_slo(report)]
     } else if falls_short(report) {
@@ -74,7 +75,8 @@ fn settle(report: &RunReport, more: Option<u64>) -> Option<Step> {
         Some(all) if sessions::lead(report) => (all.counts.entered, words::sessions),
         _ => (report.counts.tasks.entered?, requests),
     };
-    let (Some(command), Some(manifest)) = (repeat(report), sent_run(report)) else {
+    let again = repeat(report).or_else(|| simulation::again(report));
+    let (Some(command), Some(manifest)) = (again, &report.source.manifest) else {
         return Some(Step::advice(say::get_longer_log(counted(now + more))));
     };
     let factor = MARGIN * (now + more) as f64 / now as f64;

@@ -1,7 +1,7 @@
 //! The report of `hpa check`.
 
 use fleet::{Checked, Severity};
-use words::{Text, answer as heading, label, scaling as say};
+use words::{Text, answer as heading, clauses, label, scaling as say};
 
 use crate::answer::{Answer, Step, Verdict};
 use crate::command::Command;
@@ -12,11 +12,20 @@ const SHORT: usize = 6;
 
 /// The report of `hpa check`: faults first, then warnings.
 pub fn checked(checked: &Checked) -> Document {
-    let [mut faults, mut warnings] = [Severity::Fault, Severity::Warning].map(|severity| {
-        let own = checked.findings.iter().filter(|it| it.severity == severity);
-        Vec::from_iter(own.map(|it| Block::Item(label::colon(&it.place, with_code(&it.message, it.code)))))
-    });
+    let [faults, warnings] = [Severity::Fault, Severity::Warning]
+        .map(|severity| Vec::from_iter(checked.findings.iter().filter(|it| it.severity == severity)));
     let answer = answer(checked, faults.len(), warnings.len());
+    let [mut faults, mut warnings] = [faults, warnings].map(|own| {
+        // A problem that several objects have is told once.
+        let firsts = own
+            .iter()
+            .enumerate()
+            .filter(|(at, it)| own[..*at].iter().all(|earlier| earlier.message != it.message));
+        Vec::from_iter(firsts.map(|(_, first)| {
+            let places = clauses(own.iter().filter(|it| it.message == first.message).map(|it| &it.place));
+            Block::Item(label::colon(places, with_code(&first.message, first.code)))
+        }))
+    });
     let other_faults = faults.split_off(faults.len().min(SHORT));
     let other_warnings = warnings.split_off(warnings.len().min(SHORT - faults.len()));
     let more = other_faults.len() + other_warnings.len();
@@ -34,10 +43,10 @@ pub fn checked(checked: &Checked) -> Document {
 fn answer(checked: &Checked, faults: usize, warnings: usize) -> Answer {
     let again = checked.paths.iter().fold(Command::new("hpa check"), |command, path| command.path(path));
     let (verdict, headline, next) = match faults {
-        0 if warnings == 0 => (Verdict::Pass, say::no_faults(), Step::advice(say::simulate_hpa())),
-        0 => (Verdict::Pass, say::no_faults(), Step::run(say::weigh_warnings(), again)),
-        1 => (Verdict::Fail, say::has_one_fault(), Step::run(say::fix_faults(), again)),
-        _ => (Verdict::Fail, say::has_faults(faults), Step::run(say::fix_faults(), again)),
+        0 if warnings == 0 => (Verdict::CheckPassed, say::no_faults(), Step::advice(say::simulate_hpa())),
+        0 => (Verdict::CheckPassed, say::no_faults(), Step::run(say::weigh_warnings(), again)),
+        1 => (Verdict::CheckFailed, say::has_one_fault(), Step::run(say::fix_faults(), again)),
+        _ => (Verdict::CheckFailed, say::has_faults(faults), Step::run(say::fix_faults(), again)),
     };
     let lines = vec![(say::checked(), say::check_counts(checked.autoscalers, faults, warnings))];
     Answer { verdict: Some(verdict), headline, lines, next: vec![next] }

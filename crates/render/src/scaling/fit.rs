@@ -39,9 +39,14 @@ fn answer(report: &FitReport) -> Answer {
     let range = fitted
         .measured
         .map(|it| say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens));
+    let verdict = match fitted.median_error {
+        _ if report.written_to.is_none() => Some(Verdict::CheckFailed),
+        Some(_) if !fitted.is_poor() => Some(Verdict::CheckPassed),
+        _ => None,
+    };
     let lines = [(say::errors(), each), (say::measured_range(), range)];
     Answer {
-        verdict: report.written_to.is_none().then_some(Verdict::Fail),
+        verdict,
         headline: sentences([Some(result), fitted.is_poor().then(poor)]),
         lines: lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect(),
         next: next(report).into_iter().collect(),

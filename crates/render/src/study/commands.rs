@@ -6,7 +6,6 @@ use audit::{RunBrief, SloSource, StudySettings};
 use ledger::{Axis, Design, Manifest, StopRule};
 
 use crate::command::Command;
-use crate::figures::exact_percent;
 
 /// Each method gives `None` if the study does not record what its command needs.
 pub(super) struct Commands<'a> {
@@ -24,11 +23,11 @@ impl Commands<'_> {
             Design::Sweep { loads, repeats, screen, require, require_sessions } => {
                 let sweep =
                     self.at("sweep", loads)?.flag_if("repeats", Some(repeats).filter(|&&count| count > 1));
-                requiring(sweep.flag_if("screen", screen.as_ref()), [*require, *require_sessions])
+                sweep.flag_if("screen", screen.as_ref()).requiring([*require, *require_sessions])
             }
             Design::Search(terms) => {
                 let search = self.at("search", &[terms.start])?.flag("up-to", terms.ceiling);
-                requiring(search.flag("budget", terms.budget_ns), terms.required())
+                search.flag("budget", terms.budget_ns).requiring(terms.required())
             }
         };
         let declared =
@@ -66,7 +65,7 @@ impl Commands<'_> {
         let mut provenance = self.common.provenance.clone()?;
         provenance.path = Path::new(&provenance.path).join(&run.folder).display().to_string();
         let command = Command::audit("report", &provenance).only(Command::JUDGING);
-        Some(requiring(command, self.required))
+        Some(command.requiring(self.required))
     }
 
     /// A load that is this share of another, and that the axis can take.
@@ -85,19 +84,12 @@ impl Commands<'_> {
 
     fn judged(&self, command: Command) -> Command {
         let slo = &self.common.slo;
-        requiring(
-            command.flag_if("slo", (slo.source != SloSource::Default).then_some(&slo.limits)),
-            self.required,
-        )
+        command
+            .flag_if("slo", (slo.source != SloSource::Default).then_some(&slo.limits))
+            .requiring(self.required)
     }
 
     fn manifest(&self) -> Option<&Manifest> {
         self.common.manifest.as_ref()
     }
-}
-
-fn requiring(command: Command, [requests, sessions]: [Option<f64>; 2]) -> Command {
-    command
-        .flag_if("require", requests.map(exact_percent))
-        .flag_if("require-sessions", sessions.map(exact_percent))
 }

@@ -1,10 +1,10 @@
 //! A sweep's tables, with a row for each load level.
 
-use audit::{Figure, RequireVerdict, Stage, StageState, Sweep};
-use ledger::{Axis, Metric, Nanos, Statistic};
+use audit::{Figure, Figures, LoadUnit, RequireVerdict, Stage, StageState, Sweep};
+use ledger::{Metric, Nanos, Statistic};
 use words::{Text, answer, decimal, label, list, percent, percentile, sentences, study as say};
 
-use super::LoadAxis;
+use super::counts_sessions;
 use crate::describe;
 use crate::document::{Block, plain};
 use crate::figures::{figure, or_dash};
@@ -28,10 +28,10 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
     if sweep.stages.iter().all(|stage| stage.state == StageState::NotRun) {
         return Vec::new();
     }
-    let is_rate = sweep.axis == Axis::Rate && !sweep.common.has_turns();
+    let is_rate = sweep.common.unit == LoadUnit::RequestRate;
     let (load, achieved) = match is_rate {
-        true => (say::offered(), say::achieved()),
-        false => (LoadAxis::of(sweep.axis, &sweep.common).name(), say::request_rate()),
+        true => (say::set_rate(), say::achieved()),
+        false => (sweep.common.unit.heading(), say::request_rate()),
     };
     let mut columns = vec![
         column(achieved, |stage| or_dash(stage.achieved_rate(), decimal)),
@@ -40,15 +40,26 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
         number(say::met_slo(), percent, |stage| stage.figures.attainment),
         number(say::good_output_column(), percent, |stage| stage.figures.good_output_share),
     ];
+    if is_rate {
+        columns.insert(0, column(say::offered(), |stage| or_dash(stage.offered_rate(), decimal)));
+    }
+    if counts_sessions(&sweep.common, sweep.require_sessions) {
+        columns.push(number(say::sessions_column(), percent, |stage| stage.figures.session_attainment));
+    }
     columns.extend(limits(sweep).into_iter().take(LATENCY_COLUMNS).map(latency));
     columns.push(column(say::result(), |stage| result(sweep, stage)));
     let has_dash = sweep.stages.iter().any(|stage| {
         stage.state != StageState::NotRun
             && sweep.screen.0.iter().any(|&(metric, stat, _)| stage.latency(metric, stat).is_none())
     });
+    let has_only_warmup = |figures: &Figures| {
+        figures.attainment.upper() == Some(0.0) && figures.goodput_tokens_per_s.value > Some(0.0)
+    };
     let notes = [
         Some(say::units()),
+        is_rate.then(say::offered_means),
         has_dash.then(say::dash_means),
+        sweep.stages.iter().any(|stage| has_only_warmup(&stage.figures)).then(say::warmup_counts),
         Some(repeats(sweep)).filter(|&count| count > 1).map(say::of_repeats),
     ];
     vec![table(sweep, load, &columns), Block::Note(sentences(notes))]
@@ -70,7 +81,7 @@ pub(super) fn detail(sweep: &Sweep) -> Vec<Block> {
         stage.passes_screen.map_or(plain("-"), passes_or_fails)
     }));
     columns.push(column(say::notes_column(), |stage| notes(sweep, stage)));
-    vec![table(sweep, LoadAxis::of(sweep.axis, &sweep.common).name(), &columns)]
+    vec![table(sweep, sweep.common.unit.heading(), &columns)]
 }
 
 /// As in "TTFT p95".

@@ -5,10 +5,13 @@ use ledger::{Design, Nanos, Purpose};
 use words::{Code, Text, answer, decimal, label, percent, sentences, study as say};
 
 use super::commands::Commands;
-use super::{LoadAxis, answer_lines, cost, gives, misses, setting, slos, study_warnings, target, worst};
+use super::{
+    cost, counts_sessions, gives, misses, setting, slos, study_answer, study_warnings, target, worst,
+};
 use crate::answer::{Answer, Step, Verdict};
 use crate::document::{Block, Document, plain};
 use crate::figures::{count, figure, or_dash};
+use crate::warnings::Warnings;
 
 /// Findings that the answer has told already.
 const ANSWERED: [Code; 10] = [
@@ -32,45 +35,48 @@ const EXPECTED_MISSES: f64 = 10.0;
 
 /// The report of a search: its answer, and a row for each trial.
 pub fn search(search: &SearchReport) -> Document {
-    let warnings = study_warnings(&search.findings, &search.common, &ANSWERED);
+    let warnings = search_warnings(search);
     let is_short = search.trials.len() <= SHORT_TRIALS;
     let (short, long) = if is_short { (trials(search), Vec::new()) } else { (Vec::new(), trials(search)) };
     Document::new([search_answer(search).blocks(), short, warnings.top]).with_detail([
         bracket(search),
         long,
         warnings.rest,
-        setting(search.axis, &search.common),
+        setting(&search.common),
     ])
+}
+
+pub(crate) fn search_warnings(search: &SearchReport) -> Warnings {
+    let runs = search.trials.iter().map(|trial| &trial.run);
+    let ends = [search.bracket().passes, search.bracket().fails];
+    let runs = runs.partition(|run| ends.contains(&Some(run.load)));
+    study_warnings(&search.findings, &search.common, &ANSWERED, runs)
 }
 
 pub(crate) fn search_answer(search: &SearchReport) -> Answer {
     let bracket = search.bracket();
-    // A search that found a load exits 0 whether or not it is proven, so an unproven one has a word of its own.
+    let has_sessions = counts_sessions(&search.common, search.require_sessions);
     let verdict = match bracket.passes {
-        Some(_) => bracket.confirmed.then_some(Verdict::Pass),
-        None if search.state == SearchState::Complete => Some(Verdict::Fail),
-        None => Some(Verdict::Inconclusive),
+        Some(_) if bracket.confirmed => Verdict::Pass,
+        None if search.state == SearchState::Complete => Verdict::Fail,
+        _ => Verdict::Inconclusive,
     };
     let confirmed = bracket.shown.filter(|_| bracket.shown != bracket.passes);
     let mut lines = vec![
         (answer::why(), search.proof.as_ref().map(|proof| proof.reason.clone())),
         (say::confirmed_label(), confirmed.map(|load| say::confirmed_at(at(search, load)))),
-        (label::goodput(), bracket.passes.map(|load| gives(at(search, load), &search.figures))),
+        (label::goodput(), bracket.passes.map(|load| gives(at(search, load), &search.figures, has_sessions))),
         (if bracket.passes.is_some() { say::too_much() } else { answer::why() }, failure(search)),
     ];
     lines.extend(bracket.passes.map(|load| cost(at(search, load), &runs_at(search, load))));
     let first = search.trials.first().map(|trial| &trial.run.figures);
     let headline = sentences([answer(search), answer_caveats(search)]);
-    Answer {
-        verdict,
-        headline: super::with_source(headline, bracket.passes.and(Some(&search.figures)).or(first)),
-        lines: answer_lines(&search.common, lines),
-        next: next(search).into_iter().collect(),
-    }
+    let figures = bracket.passes.and(Some(&search.figures)).or(first);
+    study_answer(&search.common, Some(verdict), (headline, figures), lines, next(search))
 }
 
 /// The highest load that passes, and whether that is proven.
-pub(crate) fn answer(search: &SearchReport) -> Text {
+fn answer(search: &SearchReport) -> Text {
     let (bracket, target) =
         (search.bracket(), target([search.require, search.require_sessions], slos(&search.common)));
     match bracket.passes.map(|load| at(search, load)) {
@@ -83,7 +89,7 @@ pub(crate) fn answer(search: &SearchReport) -> Text {
 }
 
 /// Sentences on why the search ended early, and on an answer that nothing bounds.
-pub(crate) fn answer_caveats(search: &SearchReport) -> Text {
+fn answer_caveats(search: &SearchReport) -> Text {
     let bracket = search.bracket();
     sentences([
         search.state.cause().map(say::not_final),
@@ -144,7 +150,12 @@ fn safer_load(search: &SearchReport, commands: &Commands, load: f64) -> Option<S
         return Some(Step::advice(say::plan_on(at(search, shown))));
     }
     let lower = commands.part_of(load, SAFER);
-    let run = commands.run(lower)?.flag("requests", (EXPECTED_MISSES / (1.0 - search.share())).round());
+    let mut requests = EXPECTED_MISSES / (1.0 - search.share());
+    if search.require_sessions.is_some() {
+        let run = *runs_at(search, load).last()?;
+        requests *= run.tasks.entered? as f64 / run.sessions?.entered.max(1) as f64;
+    }
+    let run = commands.run(lower)?.flag("requests", requests.round());
     Some(Step::run(say::confirm_lower(at(search, lower)), run))
 }
 
@@ -156,6 +167,7 @@ pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
 }
 
 pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
+    let has_sessions = counts_sessions(&search.common, search.require_sessions);
     let rows = search.trials.iter().map(|trial| {
         let run = &trial.run;
         let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&Code::Overloaded);
@@ -165,7 +177,7 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
             RequireVerdict::Fail => answer::fail(),
             RequireVerdict::Inconclusive => say::unsure(),
         };
-        vec![
+        let mut cells = vec![
             purpose(run.purpose),
             plain(if run.purpose == Purpose::Alone { "-".into() } else { run.load.to_string() }),
             or_dash(run.seconds, decimal),
@@ -173,20 +185,22 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
             figure(run.figures.goodput_tokens_per_s, decimal),
             figure(run.figures.attainment, percent),
             figure(run.figures.good_output_share, percent),
-            verdict,
-        ]
+        ];
+        cells.extend(has_sessions.then(|| figure(run.figures.session_attainment, percent)));
+        cells.push(verdict);
+        cells
     });
     let header = [
         say::trials(search.seconds.round() as u64),
-        LoadAxis::of(search.axis, &search.common).name(),
+        search.common.unit.heading(),
         say::seconds_column(),
         label::tasks_column(),
         label::goodput_column(),
         say::met_slo(),
         say::good_output_column(),
-        say::verdict_column(),
     ];
-    Block::table(header, rows)
+    let last = has_sessions.then(say::sessions_column).into_iter().chain([say::verdict_column()]);
+    Block::table(header.into_iter().chain(last), rows)
 }
 
 /// Why a search makes a trial.
@@ -217,5 +231,5 @@ fn runs_at(search: &SearchReport, load: f64) -> Vec<&RunBrief> {
 }
 
 fn at(search: &SearchReport, load: f64) -> Text {
-    LoadAxis::of(search.axis, &search.common).at(load)
+    search.common.unit.at(load)
 }

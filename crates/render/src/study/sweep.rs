@@ -7,10 +7,13 @@ use words::{
 };
 
 use super::commands::Commands;
-use super::{Line, LoadAxis, answer_lines, cost, gives, levels, misses, setting, slos, study_warnings};
+use super::{
+    Line, cost, counts_sessions, gives, levels, misses, setting, slos, study_answer, study_warnings,
+};
 use crate::answer::{Answer, Step};
 use crate::document::{Block, Document};
 use crate::figures::figure;
+use crate::warnings::Warnings;
 
 /// Findings that the answer and the table have told already.
 const ANSWERED: [Code; 4] =
@@ -20,14 +23,24 @@ const MARGIN: f64 = 1.5;
 
 /// The report of a sweep: its answer, and a row for each load.
 pub fn sweep(sweep: &Sweep) -> Document {
-    let warnings = study_warnings(&sweep.findings, &sweep.common, &ANSWERED);
+    let warnings = sweep_warnings(sweep);
     Document::new([sweep_answer(sweep).blocks(), levels::summary(sweep), warnings.top]).with_detail([
         marks(sweep),
         levels::detail(sweep),
         sweep.signals.iter().flat_map(crate::server::signals).collect(),
         warnings.rest,
-        setting(sweep.axis, &sweep.common),
+        setting(&sweep.common),
     ])
+}
+
+pub(crate) fn sweep_warnings(sweep: &Sweep) -> Warnings {
+    let peak = sweep.stage(sweep.peak).filter(|_| !sweep.is_judged());
+    let deciding = [sweep.best(), sweep.unconfirmed(), sweep.first_failing(), peak];
+    let runs = sweep.stages.iter().flat_map(|stage| &stage.runs);
+    let runs = runs.partition(|run| deciding.iter().flatten().any(|stage| stage.load == run.load));
+    // A verdict has allowed for the size of the sample.
+    let answered = Vec::from_iter(ANSWERED.into_iter().chain(sweep.is_judged().then_some(Code::FewSamples)));
+    study_warnings(&sweep.findings, &sweep.common, &answered, runs)
 }
 
 pub(crate) fn sweep_answer(sweep: &Sweep) -> Answer {
@@ -37,8 +50,7 @@ pub(crate) fn sweep_answer(sweep: &Sweep) -> Answer {
     if !sweep.is_judged() {
         lines.push((say::within_slo(), measured(sweep).next().map(|_| passing(sweep))));
     } else if let Some(stage) = best {
-        let gives = gives(at(sweep, stage), &stage.figures);
-        lines.push((label::goodput(), Some(sentences([Some(gives), too_short(stage)]))));
+        lines.push((label::goodput(), Some(sentences([Some(results(sweep, stage)), too_short(stage)]))));
     }
     lines.extend(match (best, unsure) {
         (Some(_), _) => [(say::unconfirmed(), explain(unsure)), (say::too_much(), explain(failing))],
@@ -51,14 +63,10 @@ pub(crate) fn sweep_answer(sweep: &Sweep) -> Answer {
     }
     let missing = sweep.unmeasured();
     let stopped = (!missing.is_empty() && measured(sweep).next().is_some())
-        .then(|| say::stopped_before(LoadAxis::of(sweep.axis, &sweep.common).at_each(missing)));
+        .then(|| say::stopped_before(sweep.common.unit.name(missing)));
     let figures = best.or(measured(sweep).next()).map(|stage| &stage.figures);
-    Answer {
-        verdict: sweep.verdict().map(Into::into),
-        headline: super::with_source(sentences([Some(headline(sweep)), stopped]), figures),
-        lines: answer_lines(&sweep.common, lines),
-        next: next(sweep).into_iter().collect(),
-    }
+    let headline = sentences([Some(headline(sweep)), stopped]);
+    study_answer(&sweep.common, sweep.verdict().map(Into::into), (headline, figures), lines, next(sweep))
 }
 
 fn headline(sweep: &Sweep) -> Text {
@@ -83,12 +91,12 @@ fn headline(sweep: &Sweep) -> Text {
 }
 
 /// Why a sweep has no peak.
-pub(crate) fn no_peak(sweep: &Sweep) -> Text {
+fn no_peak(sweep: &Sweep) -> Text {
     if measured(sweep).next().is_some() { say::no_peak() } else { say::no_level_ended() }
 }
 
 /// Sentences that keep a reader from taking the peak for more than it is.
-pub(crate) fn peak_caveats(sweep: &Sweep) -> Text {
+fn peak_caveats(sweep: &Sweep) -> Text {
     let Some(peak) = sweep.stage(sweep.peak) else { return Text::default() };
     let faults = clauses([
         list(&peak.ruled_out_by).non_empty().map(say::ruled_out),
@@ -116,6 +124,10 @@ fn passing(sweep: &Sweep) -> Text {
     sentences([Some(fastest), too_short(stage)])
 }
 
+fn results(sweep: &Sweep, stage: &Stage) -> Text {
+    gives(at(sweep, stage), &stage.figures, counts_sessions(&sweep.common, sweep.require_sessions))
+}
+
 fn too_short(stage: &Stage) -> Option<Text> {
     stage.is_backlog_unknown.then(say::keeping_up_unknown)
 }
@@ -139,6 +151,7 @@ fn why_not(sweep: &Sweep, stage: &Stage) -> Text {
     sentences([
         Some(say::met_at(at(sweep, stage), share, requests(stage.requests()))),
         causes,
+        sweep.require_sessions.map(|_| say::sessions_met(figure(stage.figures.session_attainment, percent))),
         over.filter(|_| turns_on_percentile),
         stage.backlog_grows.then(say::could_not_keep_up),
         list(&stage.ruled_out_by).non_empty().map(say::cannot_pass),
@@ -189,7 +202,7 @@ fn next(sweep: &Sweep) -> Option<Step> {
 pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
     let peak = sweep.stage(sweep.peak).map(|stage| {
         let caveats = sweep.is_judged().then(|| peak_caveats(sweep));
-        sentences([Some(gives(at(sweep, stage), &stage.figures)), caveats])
+        sentences([Some(results(sweep, stage)), caveats])
     });
     let check = [sweep.is_judged().then(|| passing(sweep)), sweep.screen_is_default.then(say::default_check)];
     let knee = sweep.stage(sweep.knee).map(|stage| say::knee_is(at(sweep, stage)));
@@ -219,5 +232,5 @@ fn measured(sweep: &Sweep) -> impl DoubleEndedIterator<Item = &Stage> {
 }
 
 fn at(sweep: &Sweep, stage: &Stage) -> Text {
-    LoadAxis::of(sweep.axis, &sweep.common).at(stage.load)
+    sweep.common.unit.at(stage.load)
 }

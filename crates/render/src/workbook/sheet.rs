@@ -244,5 +244,7 @@ fn count_lines(text: &str, columns: std::ops::RangeInclusive<u16>, points: u8) -
     let width: u16 = columns.map(|column| WIDTHS[usize::from(column.min(LAST_COLUMN))]).sum();
     // A Chinese character is a little wider than two digits, and an English letter is narrower than one.
     let fits = f64::from(width) * 11.0 / f64::from(points) * if text.is_ascii() { 1.08 } else { 0.97 };
-    textwrap::core::display_width(text).div_ceil(fits as usize)
+    let lines = textwrap::core::display_width(text).div_ceil(fits as usize);
+    // LibreOffice moves a Chinese list of Latin names to the next line whole.
+    lines + usize::from(lines > 1 && text.contains('、'))
 }

@@ -5,7 +5,7 @@
 //! is withdrawn once a threshold is edited.
 
 use audit::{Figure, RequestStatus, RunReport, Scope};
-use ledger::{Metric, Stat};
+use ledger::Metric;
 use rust_xlsxwriter::{
     Chart, ChartDataLabel, ChartFont, ChartFormat, ChartType, Color, ConditionalFormatFormula, Format,
     FormatAlign,
@@ -178,22 +178,33 @@ impl Summary<'_> {
     /// They depend on no input, and so are values.
     fn percentiles(&self, sheet: &mut Sheet) -> Result<()> {
         let (report, right) = (self.report, |format: Format| format.set_align(FormatAlign::Right));
-        let names = [label::mean(), plain("p50"), plain("p90"), plain("p95"), plain("p99"), label::max()];
-        let names = names.map(|name| (name.into(), right(heading())));
-        sheet.gap()?;
-        sheet.line(11, [(book::latency_ms().into(), heading())].into_iter().chain(names))?;
         let is_shown = |metric: &Metric| {
             matches!(metric, Metric::Ttft | Metric::Tpot | Metric::E2e)
                 || report.slo.all().any(|(_, slo)| slo.limit(*metric).is_some())
         };
-        let mut bounded = Vec::new();
-        for metric in Metric::ALL.into_iter().filter(is_shown) {
-            let (name, views) = (label::metric(metric.key()), report.latency_ms.of(metric));
-            let values =
-                Stat::ALL.map(|stat| (Cell::number(None, views.completed.get(stat), "#,##0.0"), body()));
-            bounded.extend((views.upper_bounds > 0).then_some(name));
-            sheet.line(11, [(page::metric_title(metric.key()).into(), body())].into_iter().chain(values))?;
+        let metrics: Vec<_> = Metric::ALL.into_iter().filter(is_shown).collect();
+        let rows: Vec<_> = metrics.iter().map(|&metric| run::latency::statistics(report, metric)).collect();
+        // Percentiles that the page has no room for go on in a second table.
+        let width = usize::from(LAST_COLUMN);
+        for start in (0..rows[0].len()).step_by(width) {
+            let names =
+                rows[0].iter().skip(start).take(width).map(|it| (it.0.clone().into(), right(heading())));
+            sheet.gap()?;
+            sheet.line(11, [(book::latency_ms().into(), heading())].into_iter().chain(names))?;
+            for (metric, row) in metrics.iter().zip(&rows) {
+                let values = row
+                    .iter()
+                    .skip(start)
+                    .take(width)
+                    .map(|it| (Cell::number(None, it.1, "#,##0.0"), body()));
+                sheet.line(
+                    11,
+                    [(page::metric_title(metric.key()).into(), body())].into_iter().chain(values),
+                )?;
+            }
         }
+        let bounded = metrics.iter().filter(|&&metric| report.latency_ms.of(metric).upper_bounds > 0);
+        let bounded = bounded.map(|metric| label::metric(metric.key()));
         let tasks = report.counts.tasks;
         let lost =
             tasks.entered.zip(tasks.completed).map_or(0, |(all, completed)| all.saturating_sub(completed));
@@ -250,9 +261,9 @@ fn write_answer(sheet: &mut Sheet, answer: Answer) -> Result<()> {
     let headline = until_edited(plain(headline), book::no_longer_holds(), language);
     let badge = badge.map(|Badge { word, verdict }| {
         let colour = match verdict {
-            Verdict::Pass => 0x1a_7f_37,
+            Verdict::Pass | Verdict::CheckPassed => 0x1a_7f_37,
             Verdict::Inconclusive => 0x8a_5a_00,
-            Verdict::Fail => 0xb4_23_18,
+            Verdict::Fail | Verdict::CheckFailed => 0xb4_23_18,
         };
         let look = large.clone().set_align(FormatAlign::Center).set_font_color(Color::White);
         let word = until_edited(word, book::slo_edited(), language).named("verdict");

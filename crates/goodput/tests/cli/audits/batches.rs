@@ -44,6 +44,26 @@ fn one_output_token_or_no_first_token_leaves_decoding_undefined() {
 }
 
 #[test]
+fn a_table_on_its_side_is_one_batch_whose_rates_have_their_usual_names() {
+    let place = Place::new();
+    place.write(
+        "side.csv",
+        "项目,数值\nBatchsize,2\nIn_seq,99\nOut_seq,101\nTotal time (s),2\nFirst token time (ms),1000\nNon-first token time (ms),10\n",
+    );
+    assert_figures(&place.json("calc side.csv"), [200.0, 101.0, 200.0, 100.0, 10.0, 0.0]);
+    let names = [
+        "total throughput (input + output) 200.00",
+        "(E2E throughput) 101.00",
+        "TPOT (decode latency) 10.00",
+    ];
+    assert_mentions(&place.text("calc side.csv"), &names);
+    assert_mentions(
+        &place.text("calc side.csv --lang zh"),
+        &["整体吞吐（输入 + 输出） 200.00", "单用户输出速度 100.00"],
+    );
+}
+
+#[test]
 fn averages_are_over_the_rows_of_one_batch_size() {
     let place = Place::new();
     place.write(

@@ -45,6 +45,20 @@ fn a_page_and_a_workbook_open_with_the_verdict() {
 }
 
 #[test]
+fn a_workbook_has_the_percentiles_that_were_asked_for() {
+    let place = Place::new();
+    // The TTFTs are 1 to 100 ms.
+    let rows = (1..=100).map(|n| format!("{n},{n}.{n:03},{n}.5,9\n"));
+    place.write(
+        "log.csv",
+        rows.fold("submitted_s,first_token_s,completed_s,output_tokens\n".to_owned(), |all, row| all + &row),
+    );
+    place.text("report log.csv --percentiles 10,25,60,75,80,97 --xlsx a.xlsx");
+    assert_mentions(&place.workbook_part("a.xlsx", "xl/sharedStrings.xml"), &[">p10<", ">p97<", ">max<"]);
+    assert_mentions(&place.workbook_part("a.xlsx", "xl/worksheets/sheet1.xml"), &["<v>75", "<v>97"]);
+}
+
+#[test]
 fn a_title_is_text_in_every_format_and_has_a_limit() {
     let place = with_example();
     place.write("a.toml", r#"title = "=Q3 <b>验收</b>\u001b""#);
@@ -87,4 +101,45 @@ fn the_release_s_workbook_opens() {
         ["entered", "failed", "good"].map(|key| &back["tasks"][key]),
         [&json!(3), &json!(1), &json!(1)]
     );
+}
+
+#[test]
+fn a_report_with_no_page_has_markdown_whose_command_makes_it_again() {
+    let place = with_example();
+    place.write("sheet.json", place.json(&format!("report log.csv {PROMISE}")).to_string());
+    for (command, headline) in [
+        ("verify sheet.json", "## ✅ PASS: The JSON report is verified"),
+        (
+            "calc --batch 2 --input-tokens 10 --output-tokens 50 --total 4s",
+            "## Output throughput is 25.00 tokens/s",
+        ),
+    ] {
+        let printed = place.text(&format!("{command} --md a.md --title Audit"));
+        let markdown = std::fs::read_to_string(place.path("a.md")).unwrap();
+        assert!(markdown.starts_with(&format!("# Audit\n\n{headline}")), "{markdown}");
+        assert_eq!(place.text(markdown.rsplit_once("    goodput ").unwrap().1), printed);
+    }
+    for input in ["sheet.json", "log.csv"] {
+        assert_mentions(
+            &place.error(&format!("verify sheet.json --md {input}"), 2),
+            &["would be overwritten"],
+        );
+    }
+}
+
+#[test]
+fn a_simulation_that_fails_gives_commands_that_lead_to_a_fleet_that_passes() {
+    let place = Place::new();
+    // One slot and 10 steps of 10 ms serve 10 requests a second.
+    place.write("p.json", r#"{"format": 1, "replica": {"slots": 1, "costs_ms": {"step": 10}}}"#);
+    let mut command =
+        "simulate --profile p.json --rate 15 --duration 1m --output-tokens 10 --slo ttft=2s --require 90%"
+            .to_owned();
+    for (verdict, next) in [("FAIL", "--demand 15tasks/s"), ("FAIL", "--replicas 2"), ("PASS", "goodput run")]
+    {
+        let text = String::from_utf8(place.output(&command).stdout).unwrap();
+        assert!(text.starts_with(verdict) && text.contains(next), "{command}: {text}");
+        command =
+            text.lines().find_map(|line| line.trim().strip_prefix("goodput ")).unwrap_or_default().into();
+    }
 }

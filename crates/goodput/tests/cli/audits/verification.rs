@@ -22,7 +22,10 @@ fn an_untouched_worksheet_verifies_wherever_it_is_taken() {
     for name in ["sheet.json", "log.csv", "claim.txt"] {
         std::fs::rename(place.path(name), place.path("sent").join(name)).unwrap();
     }
-    assert_mentions(&place.text("verify sent/sheet.json"), &["VERIFIED: every figure"]);
+    assert_mentions(
+        &place.text("verify sent/sheet.json"),
+        &["PASS The JSON report is verified: every metric"],
+    );
 }
 
 #[test]
@@ -53,7 +56,10 @@ fn a_changed_figure_finding_or_parameter_is_named() {
 fn a_changed_or_missing_file_is_named_even_if_no_figure_moves() {
     let (place, _) = with_worksheet();
     place.write("log.csv", format!("{EXAMPLE}\n"));
-    assert_mentions(&place.text("verify sheet.json"), &["NOT VERIFIED", "log.csv has changed"]);
+    assert_mentions(
+        &place.text("verify sheet.json"),
+        &["FAIL The JSON report is not verified", "log.csv has changed"],
+    );
     std::fs::remove_file(place.path("log.csv")).unwrap();
     assert_eq!(place.verdict("verify sheet.json").0, 1);
     assert_mentions(&place.text("verify sheet.json"), &["log.csv is missing"]);

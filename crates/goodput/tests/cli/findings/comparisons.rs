@@ -48,6 +48,27 @@ fn another_precision_is_refused_until_it_is_varied_and_then_needs_a_quality_chec
 }
 
 #[test]
+fn a_servers_details_show_only_what_differs_and_need_no_vary_for_a_setting_that_they_repeat() {
+    let with = |slots: u32, step: u32| {
+        let details = json!({"profile": {"slots": slots, "step": step, "scheduler": "chunked"}});
+        Run::healthy().with("server/slots", json!(slots)).with("server/details", details)
+    };
+    let compared = |other: Run| outcome(&sides(&with(8, 10), &other), "compare a b --vary slots");
+    assert_eq!(compared(with(16, 10))["refusals"], json!([]));
+    let slower = compared(with(16, 20));
+    assert_raised("unlike_configuration", &slower, &["profile.step=10", "profile.step=20"]);
+    assert!(!slower["differences"].to_string().contains("scheduler"));
+}
+
+#[test]
+fn a_sides_own_doubt_is_told_in_words() {
+    let interrupted = Run { stop: Some(json!("interrupted")), ..Run::healthy() };
+    let [printed, ..] = documents(&sides(&Run::healthy(), &interrupted), "");
+    assert_mentions(&printed, &["- B: ", "was interrupted", "[interrupted]"]);
+    assert!(!printed.contains("side_in_doubt"), "{printed}");
+}
+
+#[test]
 fn another_slo_or_quality_check_is_refused() {
     let lenient = Run::healthy().with("slo", json!("ttft=5s"));
     assert_raised("unlike_slo", &against(&lenient, ""), &["ttft=1s", "ttft=5s"]);
@@ -99,9 +120,12 @@ fn at_a_rate_that_both_keep_up_with_the_load_caps_goodput_and_latency_tells_them
     assert_eq!(report["capped_by_load"], true);
     for text in documents(&place, "") {
         let ttft = "mean TTFT is 40.0% lower (60.0 ms against 100.0 ms)";
-        assert_mentions(&text, &["offered load caps the goodput of both", ttft, "TPOT does not differ"]);
+        assert_mentions(
+            &text,
+            &["both A and B kept up with it, so it caps their goodput", ttft, "TPOT does not differ"],
+        );
     }
-    assert_mentions(&documents(&place, "--lang zh")[1], &["受限于施加的负载", "TTFT 低 40.0%"]);
+    assert_mentions(&documents(&place, "--lang zh")[1], &["有效吞吐受限于发送速率", "TTFT 均值：B 低 40.0%"]);
 }
 
 #[test]

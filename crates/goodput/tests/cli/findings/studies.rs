@@ -1,5 +1,6 @@
 //! Findings about a stored sweep or search.
 
+mod answers;
 mod headlines;
 mod signals;
 mod verification;

@@ -13,22 +13,33 @@ fn search(trials: &[Trial]) -> Place {
     stored(terms, "rate", trials)
 }
 
-/// The headline on the terminal, on the page and in Markdown, with no spaces, since lines wrap.
-fn headlines(place: &Place, language: &str) -> [String; 3] {
+/// The headline and the line below it, on the terminal, on the page and in Markdown. Lines wrap, so they have no spaces.
+fn openings(place: &Place, language: &str) -> [[String; 2]; 3] {
     let printed = place.output(&format!("report study --html p.html --md p.md --lang {language}")).stdout;
     let [page, markdown] = ["p.html", "p.md"].map(|name| std::fs::read_to_string(place.path(name)).unwrap());
     let terminal = String::from_utf8(printed).unwrap();
-    let mut lines = terminal.lines();
-    let first = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with(' ')));
-    let heading = &page[page.find("<h1>").unwrap()..page.find("</h1>").unwrap()];
-    [&first.collect::<String>(), heading, markdown.lines().next().unwrap()].map(|text| text.replace(' ', ""))
+    let (headline, rest) = terminal.split_once("\n\n").unwrap();
+    let mut lines = rest.lines();
+    let first =
+        String::from_iter(lines.next().into_iter().chain(lines.take_while(|line| line.starts_with(' '))));
+    let (heading, rest) = page[page.find("<h1>").unwrap()..].split_once("</h1>").unwrap();
+    let markdown: Vec<_> = markdown.lines().collect();
+    [[headline, &first], [heading, rest.split_once("</div>").unwrap().0], [markdown[0], markdown[2]]]
+        .map(|texts| texts.map(|text| text.replace([' ', '\n'], "")))
 }
 
 #[track_caller]
 fn assert_headline(place: &Place, language: &str, says: &[&str], never_says: &[&str]) {
-    for headline in headlines(place, language) {
+    for [headline, _] in openings(place, language) {
         says.iter().for_each(|words| assert_mentions(&headline, &[&words.replace(' ', "")]));
         assert!(never_says.iter().all(|words| !headline.contains(&words.replace(' ', ""))), "{headline}");
+    }
+}
+
+#[track_caller]
+fn assert_reason(place: &Place, language: &str, says: &[&str]) {
+    for [_, reason] in openings(place, language) {
+        says.iter().for_each(|words| assert_mentions(&reason, &[&words.replace(' ', "")]));
     }
 }
 
@@ -55,14 +66,17 @@ fn forty_nine_good_requests_do_not_confirm_99_percent() {
     );
     // At 20 a second, 299 requests take 14.95 s.
     assert_eq!(report["proof"]["seconds"], 15.0);
-    assert_headline(&place, "en", &["UNPROVEN", "49 requests", "299 requests", "15 s"], &["confirmed"]);
-    assert_headline(&place, "zh", &["未经证实", "299 个请求", "15 秒"], &["确认"]);
+    assert_headline(&place, "en", &["INCONCLUSIVE", "UNPROVEN"], &["confirmed"]);
+    assert_reason(&place, "en", &["49 requests", "299 requests", "15 s"]);
+    assert_headline(&place, "zh", &["无法判定", "未经证实"], &["确认"]);
+    assert_reason(&place, "zh", &["299 个请求", "15 秒"]);
 }
 
 #[test]
 fn enough_good_requests_and_a_fresh_trial_do() {
     let mut trials = vec![(20, "bracket", passing(20)), (21, "narrow", missing(21, 2))];
-    assert_headline(&search(&trials), "en", &["UNPROVEN", "one fresh trial"], &["confirmed"]);
+    assert_headline(&search(&trials), "en", &["INCONCLUSIVE", "UNPROVEN"], &["confirmed"]);
+    assert_reason(&search(&trials), "en", &["one fresh trial"]);
     trials.push((20, "confirm", passing(20)));
     let place = search(&trials);
     let report = outcome(&place, "report study");
@@ -71,7 +85,7 @@ fn enough_good_requests_and_a_fresh_trial_do() {
         report["failure"]["reason"],
         "50.0% of 420 requests met the SLO, and the others missed on TTFT"
     );
-    assert_headline(&place, "en", &["confirmed at 95% confidence"], &["UNPROVEN", "final"]);
+    assert_headline(&place, "en", &["PASS", "confirmed at 95% confidence"], &["UNPROVEN", "final"]);
     assert_headline(&place, "zh", &["已在 95% 置信度下确认"], &["未经证实"]);
 }
 
@@ -81,7 +95,8 @@ fn an_answer_exactly_at_the_requirement_can_never_be_proven() {
     terms["ceiling"] = json!(20);
     let place = stored(terms, "rate", &[(20, "bracket", missing(20, 10)), (20, "confirm", missing(20, 10))]);
     assert_eq!(outcome(&place, "report study")["proof"]["seconds"], Value::Null);
-    assert_headline(&place, "en", &["UNPROVEN", "no length of run", "No higher load was tried"], &[]);
+    assert_headline(&place, "en", &["UNPROVEN", "No higher load was tried"], &[]);
+    assert_reason(&place, "en", &["no length of run"]);
 }
 
 #[test]
@@ -136,7 +151,7 @@ fn a_finding_that_forbids_a_pass_keeps_a_load_from_being_the_answer() {
 #[test]
 fn a_sweep_claims_a_peak_only_where_it_saw_one() {
     let peaked = stored_sweep(&[10, 20], [passing(10), missing(20, 1)]);
-    assert_headline(&peaked, "en", &["10 tasks/s"], &["Do not plan", "beyond"]);
+    assert_headline(&peaked, "en", &["10 requests/s"], &["Do not plan", "beyond"]);
     let broken = stored_sweep(&[10, 20], [Run { stop: None, ..passing(10) }]);
-    assert_headline(&broken, "en", &["the peak is unknown"], &[]);
+    assert_headline(&broken, "en", &["No load level ran to its end, so there is no result"], &[]);
 }

@@ -26,7 +26,9 @@ fn problems(place: &Place, arguments: &str) -> String {
     let output = place.output(&format!("verify {arguments}"));
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     match output.status.code() {
-        Some(0) if text.starts_with("VERIFIED") && !text.contains("NOT") => String::new(),
+        Some(0) if text.starts_with("PASS  The JSON report is verified") && !text.contains("NOT") => {
+            String::new()
+        }
         Some(1) => text,
         _ => panic!("{text}"),
     }

@@ -1,0 +1,63 @@
+//! The short report of a sweep: its verdict, cause, cost, table, warnings and next command.
+
+use serde_json::json;
+
+use super::super::assert_raised;
+use super::{Run, missing, outcome, passing, stored_sweep};
+use crate::{Place, assert_mentions};
+
+/// The short report, with single spaces.
+fn printed(place: &Place, flags: &str) -> String {
+    let text = String::from_utf8(place.output(&format!("report study {flags}")).stdout).unwrap();
+    assert!(flags.contains("--full") || text.lines().count() <= 32, "{text}");
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+#[test]
+fn a_sweep_opens_with_its_verdict_and_names_the_servers_error_the_cost_and_the_next_command() {
+    let refused =
+        json!({"outcome": "failed", "error": {"kind": "http", "message": "busy"}, "http_status": 429});
+    let shedding = passing(20).every(4, |request| request.end_fields = refused.clone());
+    let place = stored_sweep(&[10, 20], [passing(10), shedding]);
+    let text = printed(&place, "--require 90% --rent 3.6/h");
+    assert!(text.starts_with(
+        "PASS The highest load tested that keeps 90% of requests within the SLO is 10 requests/s."
+    ));
+    // 3.6 an hour is 0.001 a second, for about 100 good tokens.
+    assert_mentions(
+        &text,
+        &["100 got HTTP 429 (\"busy\")", "cost 10.0", "with 100.0% of the output", "--rate 10 --up-to 20"],
+    );
+
+    for (runs, verdict) in
+        [([missing(10, 2), missing(20, 2)], "FAIL "), ([missing(10, 11), missing(20, 2)], "INCONCLUSIVE ")]
+    {
+        assert!(printed(&stored_sweep(&[10, 20], runs), "--require 90%").starts_with(verdict), "{verdict}");
+    }
+}
+
+#[test]
+fn a_sweep_of_rates_shows_what_was_set_what_was_offered_and_what_was_achieved() {
+    // The run for 20 a second sent 16, and a quarter of those failed.
+    let short = passing(16).every(4, |request| request.end_fields = json!({"outcome": "failed"}));
+    let text = printed(&stored_sweep(&[10, 20], [passing(10), short]), "");
+    assert_mentions(&text, &["Rate offered achieved throughput", " 20 15.9 11.9 "]);
+}
+
+#[test]
+fn short_runs_share_one_warning_which_says_how_long_to_run() {
+    // At 2 a second, 300 requests take 150 s.
+    let place = stored_sweep(&[2, 4], [passing(2), passing(4)]);
+    assert_raised("few_samples", &outcome(&place, "report study"), &["2", "4", "p99", "3", "minutes"]);
+    assert_mentions(
+        &printed(&place, ""),
+        &["Too few requests for a p99 at 2, 4 requests/s. Run each for about 3 minutes."],
+    );
+}
+
+#[test]
+fn a_warning_about_a_load_that_the_answer_does_not_rest_on_waits_for_the_full_report() {
+    let place = stored_sweep(&[2, 10, 20], [Run::at_rate(2, 40), passing(10), missing(20, 1)]);
+    assert!(!printed(&place, "").contains("few_samples"));
+    assert_mentions(&printed(&place, "--full"), &["few_samples"]);
+}

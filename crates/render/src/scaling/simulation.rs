@@ -1,0 +1,71 @@
+//! A simulated fleet's part in the answer of a run.
+
+use audit::{RunReport, SloSource};
+use ledger::{Manifest, Pattern};
+use words::{Text, percent, replicas, scaling as say, sentences};
+
+use crate::answer::Step;
+use crate::command::Command;
+use crate::figures::exact_percent;
+
+/// The fleet that `--demand` needs.
+pub(crate) fn demand(report: &RunReport) -> Option<Text> {
+    let needed = report.simulation.as_ref()?.needed?;
+    let (rate, share) = (needed.tasks_per_s, exact_percent(needed.require));
+    let simulated = match needed.replicas {
+        Some(count) => say::needs(rate, replicas(count.into()), share),
+        None => say::no_fleet(rate, share),
+    };
+    let derated = report.answers.scenario.as_ref().and_then(|it| {
+        Some(say::by_derating(replicas(it.replicas_needed.value? as u64), exact_percent(it.derate)))
+    });
+    Some(sentences([Some(simulated), derated]))
+}
+
+/// What a simulated fleet used.
+pub(crate) fn used(report: &RunReport) -> Option<Text> {
+    let fleet = report.simulation.as_ref()?;
+    let used = match fleet.replicas[..] {
+        [(_, only)] => say::fixed_fleet_used(replicas(only.into()), fleet.replica_hours),
+        _ => say::fleet_used(
+            fleet.replica_hours,
+            fleet.mean_replicas,
+            fleet.replicas.iter().map(|it| it.1).max(),
+        ),
+    };
+    Some(sentences([Some(used), fleet.peak_memory.map(|it| say::memory_peaked(percent(it)))]))
+}
+
+/// The command that simulates it again. `None` unless it is a simulation that lists its flags.
+pub(crate) fn again(report: &RunReport) -> Option<Command> {
+    like("simulate", report)
+}
+
+/// The step for a fleet that falls short: a better autoscaler, or more replicas.
+pub(crate) fn larger(report: &RunReport) -> Option<Step> {
+    let (manifest, command) = (manifest(report)?, again(report)?);
+    if command.has("hpa") {
+        let tune = like("hpa tune", report)?.without(&["replicas", "require-sessions", "percentiles"]);
+        return Some(Step::run(say::tune_instead(), tune));
+    }
+    let (fleet, size) = (report.simulation.as_ref()?, report.source.replicas());
+    let needed = match (manifest.load.pattern, fleet.needed) {
+        (Pattern::Open { rate, .. }, None) => {
+            let demand = format!("{}tasks/s", (rate * 1e4).round() / 1e4);
+            return Some(Step::run(say::find_replicas(), command.flag("demand", demand)));
+        }
+        (_, needed) => needed.and_then(|it| it.replicas).filter(|&count| count > size),
+    };
+    let count = needed.unwrap_or(2 * size);
+    Some(Step::run(say::simulate_more(replicas(count.into())), command.flag("replicas", count)))
+}
+
+fn like(job: &str, report: &RunReport) -> Option<Command> {
+    let slo = (report.slo.source == SloSource::Report).then_some(&report.slo.limits);
+    let command = Command::new(job).with_flags(&manifest(report)?.flags);
+    Some(command.flag_if("slo", slo).requiring(report.answers.required()))
+}
+
+fn manifest(report: &RunReport) -> Option<&Manifest> {
+    report.source.manifest.as_ref().filter(|it| it.simulation.is_some() && !it.flags.is_empty())
+}
