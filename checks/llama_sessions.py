@@ -27,7 +27,7 @@ def subagent(name: str, requests: list[Json]) -> Json:
 
 
 def write_traces(folder: Path) -> tuple[int, int]:
-    """Writes two sessions in Weka's format, and returns their input tokens and those that an ideal cache serves."""
+    """Writes two Weka sessions, and returns their input tokens and those that an ideal cache serves."""
     helped = [
         request(0, [1, 2, 3]),
         request(1, [1, 2, 3, 4]),
@@ -51,7 +51,7 @@ def write_traces(folder: Path) -> tuple[int, int]:
 
 
 def replay(goodput: str, url: str, folder: Path, name: str, flags: str = "") -> tuple[Json, float, float]:
-    """The report, with its hit share and its ideal one. `measure` holds the ledger to the server's counters."""
+    """The report, its hit share and its ideal one. `measure` holds the ledger to the server's counters."""
     flags = f"--trace {folder / 'traces'} --concurrency 1 --requests 11 --slo ttft=5m --run-id {name} {flags}"
     report, _ = measure(goodput, url, folder / name, flags)
     expect("good sessions", report["sessions"]["good"], 2)
