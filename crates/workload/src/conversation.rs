@@ -13,6 +13,9 @@ use crate::prompts::UNIQUE_WORDS;
 use crate::transcript::message;
 use crate::{Answer, Item, Plan, Prompt, PromptId, Replay, Traffic, Transcript, Turn, text_of};
 
+/// A shorter turn of a made-up conversation has words of its own, as a single request does.
+const LONG_TURN: u32 = 1024;
+
 impl Traffic {
     /// The dataset's row that a plan uses, if any.
     pub fn item(&self, plan: &Plan) -> Option<&Item> {
@@ -49,7 +52,7 @@ impl Traffic {
                 transcript =
                     self.written(self.messages(plan, messages), Some(self.replay_salt(plan, replay)));
             }
-            (_, Some(Prompt::Appended { .. }), _) if class.prefix.is_none() => {
+            _ if self.is_sliced(plan, turn) && class.prefix.is_none() && self.blocks(index).0.is_empty() => {
                 self.fill(&mut transcript, [(self.turn_text(index, turn), turn.input)].into_iter())
             }
             _ => {
@@ -78,7 +81,7 @@ impl Traffic {
             (_, Some(Prompt::Appended { messages: asked, .. })) if !asked.is_empty() => {
                 self.messages(plan, asked)
             }
-            (_, Some(_)) => {
+            _ if self.is_sliced(plan, turn) => {
                 let words = self.prompts.words_in(self.part_length(turn.appended.unwrap_or(0))).max(1);
                 let mut pieces = Vec::new();
                 self.prompts.filler().extend(&mut pieces, self.turn_text(index, turn), words);
@@ -154,9 +157,15 @@ impl Traffic {
         self.prompts.named(&format!("session {} {pass} {script}", plan.class), 2 * UNIQUE_WORDS).0
     }
 
+    /// Whether the text that a turn adds is a slice of the filler, which its conversation then need not keep.
+    fn is_sliced(&self, plan: &Plan, turn: &Turn) -> bool {
+        let is_long = plan.steps > 1 && turn.appended >= Some(LONG_TURN) && !self.prompts.cuts_by_tokenizer();
+        plan.replay.is_some() || is_long
+    }
+
     /// The name, among the filler's texts, of what a turn adds to session number `index`.
     fn turn_text(&self, index: u64, turn: &Turn) -> u64 {
-        mix(mix(u64::MAX - 1, index), turn.step.into())
+        mix(mix(u64::MAX - 1, self.first + index), turn.step.into())
     }
 
     /// Real messages, after a few words that keep them out of any cache.
@@ -171,7 +180,7 @@ impl Traffic {
         transcript
     }
 
-    /// A recorded session's synthetic prompt, as one message so that no template comes between its parts.
+    /// A prompt of the filler's texts, as one message so that no template comes between its parts.
     ///
     /// Each part ends where a whole prompt of that many tokens would. Rounding then never adds up, and prompts that
     /// share tokens share the same words.

@@ -1,4 +1,4 @@
-//! One long text of common words, of which all the prompts of recorded sessions are slices.
+//! One long text of common words, of which the prompts of recorded sessions and long conversations are slices.
 //!
 //! A prompt of 100,000 tokens then costs a list of slices, and no text is made, kept or escaped for it. A prefix cache
 //! matches only from a prompt's first token, so it gains nothing from the same words standing elsewhere in another.

@@ -89,6 +89,11 @@ impl Prompts {
         }
     }
 
+    /// Whether a text has its exact length only once a tokenizer has cut it.
+    pub(crate) fn cuts_by_tokenizer(&self) -> bool {
+        matches!(self.lengths, Lengths::Tokenized(..))
+    }
+
     /// The tokens in so many words, if a tokenizer has shown that.
     pub(crate) fn tokens_in(&self, words: u32) -> Option<InputTokens> {
         matches!(self.lengths, Lengths::WordsThatAreTokens).then_some(InputTokens(words))

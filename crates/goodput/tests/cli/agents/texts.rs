@@ -43,15 +43,20 @@ fn long_recorded_messages_arrive_unchanged_after_a_salt_that_is_new_in_each_repl
 fn a_turn_that_adds_to_a_conversation_carries_the_same_history_and_the_live_reply() {
     let row =
         |tokens: u32| json!({"session_id": "a", "delay": 1, "input_length": tokens, "output_length": 2});
-    let (place, mock) = (with_lines(&[row(900), row(700), row(500)]), Mock::healthy());
-    place.run(&mock.url, "--trace t.jsonl --concurrency 1 --requests 6 --output-tokens 2");
-    let sessions: Vec<_> = by_session(mock.seen()).into_values().collect();
-    for sent in &sessions {
-        let last = sent[2].body["messages"].as_array().unwrap();
-        let words: Vec<_> =
-            last.iter().map(|it| it["content"].as_str().unwrap().split_whitespace().count()).collect();
-        assert_eq!(words, [900, 2, 700, 2, 500]);
-        assert_eq!((&sent[1].body["messages"], &last[1]["content"]), (&json!(last[..3]), &json!(" a a")));
+    for (flags, lengths) in [
+        ("--trace t.jsonl", [900, 2, 700, 2, 500]),
+        ("--turns 3 --input-tokens 5000", [5000, 2, 5000, 2, 5000]),
+    ] {
+        let (place, mock) = (with_lines(&[row(900), row(700), row(500)]), Mock::healthy());
+        place.run(&mock.url, &format!("{flags} --concurrency 1 --requests 6 --output-tokens 2"));
+        let sessions: Vec<_> = by_session(mock.seen()).into_values().collect();
+        for sent in &sessions {
+            let last = sent[2].body["messages"].as_array().unwrap();
+            let texts: Vec<_> = last.iter().map(|it| it["content"].as_str().unwrap()).collect();
+            assert_eq!(texts.iter().map(|text| text.split_whitespace().count()).collect::<Vec<_>>(), lengths);
+            assert_eq!((&sent[1].body["messages"], texts[1]), (&json!(last[..3]), " a a"));
+            assert!(!texts[0].starts_with(texts[2]) && !texts[2].starts_with(texts[4]));
+        }
+        assert!(sessions[0][0].shares_with(&sessions[1][0]) < 3);
     }
-    assert!(sessions[0][0].shares_with(&sessions[1][0]) < 3);
 }
