@@ -5,7 +5,7 @@ mod results;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use audit::{AuditedRun, Keep, RunReport};
+use audit::{AuditedRun, Keep, RunReport, SoFar};
 use ledger::{
     Axis, Design, FolderLock, Manifest, Purpose, RunFolder, StopRule, StoredRun, Study, StudyRun, TaskKind,
 };
@@ -147,6 +147,8 @@ impl<'a> Driver<'a> {
         if self.setup.planner.consumes_rows() {
             self.rows_consumed = rows_consumed_by(&out)?;
         }
+        // The row must agree with the report's table.
+        let figures = SoFar { achieved_per_s: report.achieved_rate(), ..figures };
         self.runs.push((run, *report));
         let remark = remark(&self.study, &self.runs);
         let load = if is_alone { say::alone() } else { Text::plain(load.to_string()) };

@@ -117,7 +117,7 @@ impl RunReport {
     }
 
     /// Every request is followed to its end, so a server that falls behind completes them all, over a longer time.
-    fn achieved_rate(&self) -> Option<f64> {
+    pub fn achieved_rate(&self) -> Option<f64> {
         let completed = self.detail.points.iter();
         let completed =
             completed.filter(|it| !matches!(it.result, RequestResult::Lost | RequestResult::Unfinished));

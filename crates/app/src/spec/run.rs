@@ -21,7 +21,7 @@ pub const TIMESTAMPS: Choices<bool> = &[("auto", true), ("read", false)];
 /// The options that say nothing of the load, the requests' lengths or the time to take.
 const ALLOW_QUICK: &str = "url model unlisted-model wait api no-stream proxy api-key-env header extra-body finish-reason \
                            slo out set save-text title percentiles temperature seed run-id tokenizer force-length \
-                           metrics scrape-interval metric-map export-metrics workers timestamps";
+                           metrics scrape-interval metric-map export-metrics workers timestamps session-header";
 
 /// What to send, to which server, and what to record.
 pub struct RunSpec {

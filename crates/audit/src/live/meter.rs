@@ -1,6 +1,6 @@
 //! The measurement window's figures so far, by the tallies that the report uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use ledger::{Ending, FaultKind, Manifest, Metric, Nanos, Outcome, Phase, Record, Task};
 use serde::Serialize;
@@ -16,6 +16,8 @@ use crate::{Evidence, Figure, RunSource, ServerGauges, WindowPlace};
 /// A rate over less time than this is mostly noise.
 const SHORTEST: Nanos = Nanos::from_secs(1);
 const MAX_MESSAGE_CHARS: usize = 200;
+/// The window's start is recorded just after it, so this many of warm-up's last requests may have ended inside it.
+const LAST_OF_WARMUP: usize = 64;
 
 /// A run's figures so far. Once it has ended they are the report's, with latencies to three significant figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -60,6 +62,7 @@ pub struct RunMeter {
     pace: Pace,
     /// `None` during warm-up.
     window: Option<Window>,
+    last_of_warmup: VecDeque<Task>,
     tally: Tally,
     ttft: RoundedSamples,
     tpot: RoundedSamples,
@@ -91,6 +94,7 @@ impl RunMeter {
             open: OpenTasks::default(),
             pace: Pace::default(),
             window: None,
+            last_of_warmup: VecDeque::new(),
             tally: Tally::default(),
             ttft: RoundedSamples::default(),
             tpot: RoundedSamples::default(),
@@ -117,6 +121,7 @@ impl RunMeter {
                 let fixed = |length| Window::Fixed { start, end: start + length, is_own: true };
                 let window = length.map_or(Window::Span, fixed);
                 (self.window, self.tally) = (Some(window), Tally::new(&self.source, window));
+                std::mem::take(&mut self.last_of_warmup).iter().for_each(|task| self.settle(task));
             }
             Record::End { retry, ending, .. } => self.see_attempt(ending, *retry),
             _ => {}
@@ -124,6 +129,12 @@ impl RunMeter {
         if let Some(task) = self.open.see(record) {
             self.pace.settle(&task);
             self.settle(&task);
+            if self.window.is_none() {
+                if self.last_of_warmup.len() == LAST_OF_WARMUP {
+                    self.last_of_warmup.pop_front();
+                }
+                self.last_of_warmup.push_back(task);
+            }
         }
     }
 

@@ -32,7 +32,11 @@ fn said(place: &Place, arguments: &str) -> (String, Value) {
 
 #[test]
 fn a_log_gets_plain_lines_and_the_last_agrees_with_the_report() {
-    for load in ["--requests 9", "--rate 50 --duration 500ms --warmup 200ms"] {
+    for load in [
+        "--requests 9",
+        "--rate 50 --duration 500ms --warmup 200ms",
+        "--concurrency 1 --duration 500ms --warmup 4",
+    ] {
         let (mock, place) = (hostile(), Place::new());
         let (log, report) = said(&place, &Place::run_flags(&mock.url, load));
         let last = log.lines().find(|line| line.starts_with("Reporting")).unwrap();
@@ -58,6 +62,18 @@ fn a_sweep_and_a_search_give_each_result_as_it_comes() {
         &search,
         &["concurrency 2 fails, and nothing has passed yet", "; fails; ", "3 × HTTP 429"],
     );
+}
+
+#[test]
+fn a_sweeps_rows_have_the_achieved_rates_of_its_report() {
+    let flags = Place::run_flags(&hostile().url, "--concurrency 1,2 --duration 300ms --warmup 4");
+    let (log, report) = said(&Place::new(), &flags.replacen("run", "sweep", 1));
+    let rows: Vec<_> = log.lines().filter(|line| line.starts_with("Result")).collect();
+    assert_eq!(rows.len(), 2, "{log}");
+    for (row, stage) in rows.iter().zip(report["stages"].as_array().unwrap()) {
+        let rate = words::decimal(stage["runs"][0]["achieved_tasks_per_s"].as_f64().unwrap());
+        assert_mentions(row, &[&format!("achieved {rate} req/s")]);
+    }
 }
 
 #[test]
