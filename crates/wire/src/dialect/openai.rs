@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use ledger::Finish;
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -57,8 +58,8 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         ..Chunk::default()
     };
     chunk.add_refusal(text(delta.refusal));
-    if let Some(calls) = delta.tool_calls {
-        add_calls(&mut chunk, calls)?;
+    if let Some(ToolCalls { first, rest }) = delta.tool_calls {
+        first.into_iter().chain(rest).for_each(|call| chunk.add_call(call_part(call)));
     }
     if chunk.call.is_empty()
         && let Some(function) = delta.function_call.and_then(|json| serde_json::from_str(json.get()).ok())
@@ -75,33 +76,6 @@ pub(super) fn parse(json: &str) -> serde_json::Result<Chunk<'_>> {
         chunk.unknown = unknown_in_delta(json);
     }
     Ok(chunk)
-}
-
-/// Reads a delta's `tool_calls` with no list of its own, which would cost an allocation for every token.
-fn add_calls<'a>(chunk: &mut Chunk<'a>, calls: &'a RawValue) -> serde_json::Result<()> {
-    struct Calls<'a, 'b>(&'b mut Chunk<'a>);
-
-    impl<'a> Visitor<'a> for Calls<'a, '_> {
-        type Value = ();
-
-        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-            out.write_str("an array")
-        }
-
-        fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-            while let Some(call) = items.next_element()? {
-                self.0.add_call(call_part(call));
-            }
-            Ok(())
-        }
-    }
-
-    // TGI has sent a single call in place of a list.
-    if calls.get().starts_with('{') {
-        chunk.add_call(call_part(serde_json::from_str(calls.get())?));
-        return Ok(());
-    }
-    serde_json::Deserializer::from_str(calls.get()).deserialize_seq(Calls(chunk))
 }
 
 fn call_part(call: ToolCall<'_>) -> CallPart<'_> {
@@ -199,7 +173,7 @@ struct Delta<'a> {
     reasoning_text: Option<&'a RawValue>,
     reasoning_details: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
-    tool_calls: Option<&'a RawValue>,
+    tool_calls: Option<ToolCalls<'a>>,
     function_call: Option<&'a RawValue>,
 }
 
@@ -228,6 +202,44 @@ struct Function<'a> {
     #[serde(borrow)]
     name: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
+}
+
+/// A delta's calls. Nearly every one has just the first, which costs no allocation.
+struct ToolCalls<'a> {
+    first: Option<ToolCall<'a>>,
+    rest: Vec<ToolCall<'a>>,
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for ToolCalls<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Calls;
+
+        impl<'de> Visitor<'de> for Calls {
+            type Value = ToolCalls<'de>;
+
+            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.write_str("tool calls")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+                let mut calls = ToolCalls { first: items.next_element()?, rest: Vec::new() };
+                while calls.first.is_some()
+                    && let Some(call) = items.next_element()?
+                {
+                    calls.rest.push(call);
+                }
+                Ok(calls)
+            }
+
+            /// TGI has sent a single call in place of a list.
+            fn visit_map<A: MapAccess<'de>>(self, call: A) -> Result<Self::Value, A::Error> {
+                let first = ToolCall::deserialize(MapAccessDeserializer::new(call))?;
+                Ok(ToolCalls { first: Some(first), rest: Vec::new() })
+            }
+        }
+
+        deserializer.deserialize_any(Calls)
+    }
 }
 
 /// The first item of an array. A `Vec` would cost an allocation for every token.

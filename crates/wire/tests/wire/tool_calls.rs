@@ -62,6 +62,8 @@ fn a_name_or_an_id_that_comes_again_starts_no_new_call() {
     let reply =
         chat(&[part(Some(0), "a", "read", ""), part(Some(0), "", "_file", ""), part(Some(0), "", "", "{}")]);
     assert_eq!(calls(&reply), ["a read_file {}"]);
+    let single = json!({"index": 0, "id": "a", "function": {"name": "f", "arguments": "{}"}});
+    assert_eq!(calls(&chat(&[delta(json!({"tool_calls": single}))])), ["a f {}"]);
     let older = |function| delta(json!({"function_call": function}));
     assert_eq!(calls(&chat(&[older(json!({"name": "f"})), older(json!({"arguments": "{}"}))])), [" f {}"]);
 }
