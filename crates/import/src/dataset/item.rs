@@ -163,8 +163,14 @@ fn preceding(
     unused: &mut Vec<(String, Value)>,
 ) -> Result<Vec<(Value, Cue)>> {
     let mut earlier = Dialogue::new(options);
-    if let Some(text) = record.take_text("system") {
-        earlier.say("system", text.into());
+    match record.take("system") {
+        // Anthropic's may be a list of blocks.
+        Some(blocks) if blocks[0]["type"] == "text" => earlier.say("system", blocks),
+        other => other
+            .as_ref()
+            .and_then(json::text)
+            .into_iter()
+            .for_each(|text| earlier.say("system", text.into())),
     }
     if let Some(Value::Array(mut turns)) = record.get("history").cloned().map(unpacked) {
         record.take("history");

@@ -58,8 +58,16 @@ pub(super) const FIELDS: &[Field] = &[
     Field::text("parent_id", "parentid parentmessageid"),
 ];
 /// Fields of a batch file's request that the run decides, or that are read as the row's own.
-const NOT_PASSED_ON: [&str; 7] =
-    ["model", "stream", "stream_options", "messages", "prompt", "max_tokens", "max_completion_tokens"];
+const NOT_PASSED_ON: [&str; 8] = [
+    "model",
+    "stream",
+    "stream_options",
+    "system",
+    "messages",
+    "prompt",
+    "max_tokens",
+    "max_completion_tokens",
+];
 
 pub(super) type Result<T> = std::result::Result<T, String>;
 /// A column's name as the file writes it, and its value.
@@ -169,12 +177,16 @@ impl Record {
     }
 }
 
-/// The fields of a whole request, as an OpenAI batch file has under `body`. Its prompt and limit join the row's.
+/// The fields of a whole request, as OpenAI's batch files have under `body` and Anthropic's under `params`.
+/// Its prompt and limit join the row's.
 fn take_body(object: &mut Object) -> Result<Object> {
     let has_prompt = |body: &Value| body.get("messages").or(body.get("prompt")).is_some();
     let is_request =
         |key: &&str| object.get(*key).is_some_and(|it| it.is_object() && (*key == "body" || has_prompt(it)));
-    let body = ["body", "payload", "request"].into_iter().find(is_request).and_then(|key| object.remove(key));
+    let body = ["body", "payload", "request", "params"]
+        .into_iter()
+        .find(is_request)
+        .and_then(|key| object.remove(key));
     let Some(Value::Object(mut body)) = body else { return Ok(Object::new()) };
     if body.get("n").is_some_and(|answers| *answers != 1 && !answers.is_null()) {
         return Err("it asks for several answers, but goodput measures one per request. Remove `n`".into());

@@ -301,12 +301,14 @@ fn add_request(transcript: &mut Transcript, record: Record, wait: Wait) -> Resul
         transcript.ask(row, wait, prompt, [held.saturating_add(reply).saturating_add(tokens), held], output);
         return Ok(());
     }
-    let written = &tool_use::history(json::list(&written)).map_err(|it| refuse(&it))?;
+    let mut written = tool_use::history(json::list(&written)).map_err(|it| refuse(&it))?;
     if written.is_empty() || !written.iter().all(|message| message["role"].is_string()) {
         return Err(refuse(
             r#"its messages are not a list of messages. Write them as in [{"role": "user", "content": "Hello"}]"#,
         ));
     }
+    // Anthropic's requests have their system prompt beside the messages.
+    written.splice(..0, fields.remove("system").map(|system| json!({"role": "system", "content": system})));
     // A prompt that extends the one before it is stored once.
     let (earlier, same_fields) = match previous.map(|step| step.prompt) {
         Some(Prompt::Recorded { messages, fields: earlier }) => {
@@ -315,7 +317,7 @@ fn add_request(transcript: &mut Transcript, record: Record, wait: Wait) -> Resul
         _ => (transcript.end()..transcript.end(), None),
     };
     let held = &transcript.script.messages[earlier.start as usize..earlier.end as usize];
-    let common = held.iter().zip(written).take_while(|(a, b)| a == b).count();
+    let common = held.iter().zip(&written).take_while(|(a, b)| a == b).count();
     let (start, kept) = if common == held.len() { (earlier.start, common) } else { (transcript.end(), 0) };
     let cached = transcript.tokens(earlier.start..earlier.start + common as u32);
     written[kept..].iter().for_each(|message| transcript.push(message.clone()));

@@ -196,6 +196,25 @@ fn anthropics_own_fields_reach_only_its_api_and_each_api_gets_its_own_tool_choic
 }
 
 #[test]
+fn the_system_prompt_of_a_recorded_anthropic_request_is_a_system_prompt_in_every_api() {
+    let mut request = anthropic_row();
+    request["system"] = json!([{"type": "text", "text": "Be brief."}]);
+    for (flag, row) in [
+        ("--dataset", request.clone()),
+        ("--dataset", json!({"custom_id": "a", "params": request})),
+        ("--trace", json!({"session_id": "s", "payload": request})),
+    ] {
+        let (place, flags) = (with_rows([row]), format!("{flag} rows.jsonl --requests 1"));
+        let chat = run(&place, &flags, &[]).1.remove(0);
+        let history = read(&chat).unwrap();
+        assert!(history[0].starts_with("system: ") && history[0].ends_with("Be brief."), "{history:?}");
+        assert_eq!((&history[1..], chat.body.get("system")), (&both_read()[..], None));
+        let anthropic = run(&place, &format!("{flags} --api anthropic"), &[]).1.remove(0).body;
+        assert_eq!(anthropic["system"].as_array().unwrap().last(), Some(&request["system"][0]));
+    }
+}
+
+#[test]
 fn a_traces_results_of_parallel_calls_are_one_request_in_every_api() {
     let mlperf = recorded().into_iter().map(|mut row| {
         (row["conversation_id"], row["tools"]) = ("c".into(), tools());
