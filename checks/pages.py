@@ -49,7 +49,7 @@ def check_looks(browser: Browser, path: Path) -> None:
 
 
 def check_verdict(browser: Browser, goodput: Goodput) -> None:
-    """Under other thresholds the page says that its verdict is not for them, and gives the command that is."""
+    """Under other thresholds the page says that its verdict is not for them, and gives a command."""
     goodput(f"report {EXAMPLE} --slo ttft=1s,e2e=12s --require 95% --html verdict.html")
     with opened(browser, goodput.folder / "verdict.html") as page:
         assert page.locator(".badge").inner_text() == "FAIL" and page.locator("#trying").is_hidden()
@@ -115,7 +115,9 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
     with goodput.serving("--step 2ms") as url:
         goodput(f"search --url {url} --concurrency 4 --up-to 8 --requests 20 --output-tokens 5 --out search")
     goodput(f"fit {sweep} --out profile.json")
-    goodput("hpa tune --profile profile.json --rate 2 --duration 2m --output-tokens 20 --policies 2 --out tuned")
+    goodput(
+        "hpa tune --profile profile.json --rate 2 --duration 2m --output-tokens 20 --policies 2 --out tuned"
+    )
     stages = " ".join(str(stage) for stage in sorted(sweep.glob("0*"))[:2])
     commands = {f"report {name}.csv" for name in LOGS} | {
         f"report {EXAMPLE} {EXAMPLE_FLAGS} --require 99% --title {'Long' * 50}",
@@ -129,7 +131,10 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
         goodput(f"{command} --html {number}.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        pages = [sweep / "report.html", *(folder / name / "report.html" for name in ("run", "search", "tuned"))]
+        pages = [
+            sweep / "report.html",
+            *(folder / name / "report.html" for name in ("run", "search", "tuned")),
+        ]
         for path in pages + sorted(folder.glob("*.html")):
             check_looks(browser, path)
         check_verdict(browser, goodput)
@@ -139,7 +144,9 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
         check_what_if(browser, goodput, "partly.csv", ["ttft"], [[1000], [100], [2500]])
         check_what_if(browser, goodput, str(sweep), ["ttft", "tpot"], [[500, 33], [40, 20]])
         check_large(browser, goodput)
-    print("Every page opens on its answer, with no error and no request, and its what-if agrees with `report`.")
+    print(
+        "Every page opens on its answer, with no error and no request, and its what-if agrees with `report`."
+    )
 
 
 if __name__ == "__main__":

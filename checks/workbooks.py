@@ -82,7 +82,9 @@ def check_first_sheet(goodput: Goodput) -> None:
     goodput(f"report {EXAMPLE} {EXAMPLE_FLAGS} {SLO} --require 99% --title Acceptance --xlsx book.xlsx")
     path = goodput.folder / "book.xlsx"
     convert(path, 'pdf:calc_pdf_Export:{"PageRange":{"type":"string","value":"1-2"}}')
-    first, second = (" ".join(it.extract_text().split()) for it in PdfReader(path.parent / "again/book.pdf").pages)
+    first, second = (
+        " ".join(it.extract_text().split()) for it in PdfReader(path.parent / "again/book.pdf").pages
+    )
     for phrase in ["Acceptance", "FAIL", "TTFT ≤ 1000 ms", "p99", "1.8668", "by result", "Configuration"]:
         assert phrase in first, f"the first page lacks {phrase}: {first}"
     assert second.startswith("Inputs"), f"the first sheet runs on to a second page: {second}"
@@ -104,7 +106,9 @@ def check_bad_inputs(goodput: Goodput) -> None:
     ]
     for inputs in cases:
         book = recalculated(goodput.folder / "book.xlsx", inputs)
-        results = [named(book, name) for name in ("verdict", "goodput", "fleet_goodput")] + [book["Ledger"]["J2"]]
+        results = [named(book, name) for name in ("verdict", "goodput", "fleet_goodput")] + [
+            book["Ledger"]["J2"]
+        ]
         assert [cell.value for cell in results] == ["#N/A"] * 4, inputs
 
 

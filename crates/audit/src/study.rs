@@ -32,6 +32,9 @@ const OF_THE_LOAD: [Code; 10] = [
 /// With none of so many requests over a threshold, their p99 is within it at 95% confidence.
 const REQUESTS_FOR_P99: f64 = 300.0;
 
+/// So many completions give a rate by themselves.
+const STEADY_COMPLETIONS: u64 = 30;
+
 /// One run of a sweep or a search, and its report.
 pub type AuditedRun = (StudyRun, RunReport);
 
@@ -124,8 +127,14 @@ impl RunReport {
         let ends = completed.map(|point| point.due + f64::from(point.duration));
         let span = ends.clone().fold(f64::MIN, f64::max) - ends.fold(f64::MAX, f64::min);
         let window = self.window.seconds.filter(|&seconds| seconds > 0.0)?;
-        let seconds = if self.falls_behind() { window.max(span) } else { window };
-        Some(self.counts.tasks.completed? as f64 / seconds)
+        let count = self.counts.tasks.completed?;
+        let seconds = match self.falls_behind() {
+            // It began the window on the backlog of the warm-up, and was busy between these completions.
+            true if self.counts.tasks.failed == Some(0) && count >= STEADY_COMPLETIONS && span > 0.0 => span,
+            true => window.max(span),
+            false => window,
+        };
+        Some(count as f64 / seconds)
     }
 
     /// Why it was stopped as hopeless. Requests that failed in an outage are no overload, whatever the ledger says.

@@ -300,6 +300,10 @@ fn a_sweep_counts_agents_and_a_rate_counts_sessions() {
     let flags = "--trace trace.json --warmup 0 --requests 9";
     let sweep = place.json(&format!("sweep --url {} {flags} --concurrency 1,3 --out sweep", mock.url));
     assert_eq!((sweep["stages"].as_array().unwrap().len(), by_session(mock.seen()).len()), (2, 6));
+    assert_mentions(
+        &String::from_utf8(place.output("report sweep").stdout).unwrap(),
+        &["\nAgents ", "3 agents"],
+    );
     let report = replay(&place, &mock.url, "--rate 100 --requests 9");
     assert_eq!((&report["sessions"]["entered"], &report["tasks"]["entered"]), (&json!(3), &json!(9)));
 }

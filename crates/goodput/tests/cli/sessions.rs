@@ -351,6 +351,11 @@ fn a_search_and_a_sweep_find_the_most_agents_that_meet_the_share() {
     let sweep = place.json(&format!("sweep {flags} --concurrency 2,8 --keep-going --out sweep"));
     assert_eq!((&sweep["highest_required"], &sweep["stages"][1]["require"]), (&json!(2.0), &json!("fail")));
     assert_eq!(place.json("verify sweep/report.json")["verified"], true);
+    for study in ["search", "sweep"] {
+        let text = String::from_utf8(place.output(&format!("report {study}")).stdout).unwrap();
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        assert_mentions(&text, &["Of the sessions, 100.0% met the SLO.", "good output sessions met"]);
+    }
     let run = "sweep/01-concurrency-2";
     assert_eq!(figure(&place.json(&format!("compare {run} {run}"))["b"], "session_attainment"), 1.0);
 }

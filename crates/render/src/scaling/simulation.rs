@@ -2,7 +2,7 @@
 
 use audit::{RunReport, SloSource};
 use ledger::{Manifest, Pattern};
-use words::{Text, percent, replicas, scaling as say, sentences};
+use words::{Code, Text, percent, replicas, scaling as say, sentences};
 
 use crate::answer::Step;
 use crate::command::Command;
@@ -16,7 +16,9 @@ pub(crate) fn demand(report: &RunReport) -> Option<Text> {
         Some(count) => say::needs(rate, replicas(count.into()), share),
         None => say::no_fleet(rate, share),
     };
-    let derated = report.answers.scenario.as_ref().and_then(|it| {
+    // An overloaded run has next to no goodput to multiply.
+    let scenario = report.answers.scenario.as_ref().filter(|_| !report.has_finding(Code::ScenarioUnsound));
+    let derated = scenario.and_then(|it| {
         Some(say::by_derating(replicas(it.replicas_needed.value? as u64), exact_percent(it.derate)))
     });
     Some(sentences([Some(simulated), derated]))
@@ -51,7 +53,7 @@ pub(crate) fn larger(report: &RunReport) -> Option<Step> {
     let (fleet, size) = (report.simulation.as_ref()?, report.source.replicas());
     let needed = match (manifest.load.pattern, fleet.needed) {
         (Pattern::Open { rate, .. }, None) => {
-            let demand = format!("{}tasks/s", (rate * 1e4).round() / 1e4);
+            let demand = format!("{}requests/s", (rate * 1e4).round() / 1e4);
             return Some(Step::run(say::find_replicas(), command.flag("demand", demand)));
         }
         (_, needed) => needed.and_then(|it| it.replicas).filter(|&count| count > size),

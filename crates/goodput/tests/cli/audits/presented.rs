@@ -135,10 +135,14 @@ fn a_simulation_that_fails_gives_commands_that_lead_to_a_fleet_that_passes() {
     let mut command =
         "simulate --profile p.json --rate 15 --duration 1m --output-tokens 10 --slo ttft=2s --require 90%"
             .to_owned();
-    for (verdict, next) in [("FAIL", "--demand 15tasks/s"), ("FAIL", "--replicas 2"), ("PASS", "goodput run")]
+    for (verdict, next) in
+        [("FAIL", "--demand 15requests/s"), ("FAIL", "--replicas 2"), ("PASS", "goodput run")]
     {
         let text = String::from_utf8(place.output(&command).stdout).unwrap();
-        assert!(text.starts_with(verdict) && text.contains(next), "{command}: {text}");
+        assert!(
+            text.starts_with(verdict) && text.contains(next) && !text.contains("Planning on"),
+            "{command}: {text}"
+        );
         command =
             text.lines().find_map(|line| line.trim().strip_prefix("goodput ")).unwrap_or_default().into();
     }

@@ -45,6 +45,15 @@ fn a_sweep_of_rates_shows_what_was_set_what_was_offered_and_what_was_achieved() 
 }
 
 #[test]
+fn a_server_that_is_behind_achieves_the_rate_at_which_it_completes_requests() {
+    // Requests come every 50 ms, and each waits 50 ms longer than the last, so one ends every 100 ms.
+    let behind = passing(20).each(|number, request| request.ttft += number * 50);
+    let report = outcome(&stored_sweep(&[10, 20], [passing(10), behind]), "report study");
+    let achieved = report["stages"][1]["runs"][0]["achieved_tasks_per_s"].as_f64().unwrap();
+    assert!((achieved - 10.0).abs() < 0.1, "{achieved}");
+}
+
+#[test]
 fn short_runs_share_one_warning_which_says_how_long_to_run() {
     // At 2 a second, 300 requests take 150 s.
     let place = stored_sweep(&[2, 4], [passing(2), passing(4)]);
