@@ -67,7 +67,7 @@ pub fn cli() -> Command {
         .max_term_width(100)
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .args(global.into_iter().map(|flag| help::shortened(flag).display_order(1000)))
+        .args(global.into_iter().map(|flag| help::shortened(flag).hide_short_help(true).display_order(1000)))
         .subcommands([run::demo(), run::run(), run::sweep(), run::search()])
         .subcommands([
             report::report(),

@@ -154,7 +154,7 @@ fn tune() -> Command {
              full json")
         .examples(&[
             ("Tune for recorded traffic", "goodput hpa tune --profile profile.json --trace traffic.csv --slo ttft=1s,tpot=50ms --out tuned"),
-            ("Tune for a daily cycle, and compare with your present HPA", "goodput hpa tune --profile profile.json --daily 2..20 --duration 4h --preset chat \\\n    \
+            ("Tune for a daily cycle, and compare with your present HPA", "goodput hpa tune --profile profile.json --daily 2..20 --duration 4h --preset chat \
                  --hpa present.yaml --model-load 2m"),
         ])
 }

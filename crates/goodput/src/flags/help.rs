@@ -63,13 +63,28 @@ impl Help for Command {
     }
 
     fn examples(self, examples: &[(&str, &str)]) -> Self {
-        let lines = examples.iter().map(|(comment, line)| format!("\n  # {comment}\n  {line}"));
+        let lines = examples.iter().map(|(comment, line)| format!("\n  # {comment}\n{}", continued(line)));
         self.after_help(format!("Examples:{}", lines.collect::<String>()))
     }
 
     fn described(self, line: &str, paragraph: &str) -> Self {
         self.about(line.to_owned()).long_about(format!("{line}.\n\n{paragraph}"))
     }
+}
+
+/// Breaks a command with backslashes, before a flag or an operator. Clap's own wrapping would leave it unfit to paste.
+fn continued(command: &str) -> String {
+    const WIDEST: usize = 78;
+    let words: Vec<_> = command.split(' ').collect();
+    let mut lines = vec![" ".to_owned()];
+    for part in words.chunk_by(|_, next| !next.starts_with("--") && !["|", "&&"].contains(next)) {
+        let part = part.join(" ");
+        match lines.last_mut() {
+            Some(line) if line.len() + 1 + part.len() <= WIDEST => *line += &format!(" {part}"),
+            _ => lines.push(format!("    {part}")),
+        }
+    }
+    lines.join(" \\\n")
 }
 
 /// Gives a flag its first sentence for `-h`, and all of its help for `--help`.
@@ -90,7 +105,7 @@ mod tests {
         let cli = cli();
         for command in commands(&cli).chain([&cli]).filter(|command| !command.is_hide_set()) {
             let examples = command.get_after_help().expect("it has examples").to_string();
-            assert!(examples.lines().all(|line| line.len() <= 100), "{examples}");
+            assert!(examples.lines().all(|line| line.len() <= 80), "{examples}");
             let joined = examples.replace("\\\n", "");
             let lines = joined.lines().skip(1).filter(|line| !line.trim().starts_with('#'));
             for line in lines {

@@ -88,7 +88,7 @@ pub fn search() -> Command {
         .common_flags("budget up-to url model concurrency rate input-tokens output-tokens dataset slo require out full json")
         .examples(&[
             ("The highest rate at which 99% of requests meet the SLO, starting from 4", "goodput search --url http://localhost:8000 --slo ttft=1s,tpot=50ms --require 99% --rate 4"),
-            ("The highest concurrency that keeps TTFT p95 within 1s, in at most 15 minutes", "goodput search --url http://localhost:8000 --concurrency 8 --slo ttft:p95=1s --budget 15m"),
+            ("The highest concurrency that keeps TTFT p95 within 1s, in 15 minutes", "goodput search --url http://localhost:8000 --concurrency 8 --slo ttft:p95=1s --budget 15m"),
         ])
 }
 
@@ -116,7 +116,7 @@ pub fn job() -> Command {
              -- are those of `goodput run`, and describe the whole load.")
         .common_flags("shards format start-in image namespace secret")
         .examples(&[
-            ("Eight pods that send 400 requests a second between them", "goodput job --shards 8 --image IMAGE --secret llm-key -- \\\n    \
+            ("Eight pods that send 400 requests a second between them", "goodput job --shards 8 --image IMAGE --secret llm-key -- \
                  --url http://llm:8000 --rate 400 --duration 10m | kubectl apply -f -"),
             ("The same on Slurm", "goodput job --shards 8 --format slurm -- --url http://llm:8000 --rate 400 | sbatch"),
         ])
@@ -136,7 +136,8 @@ pub fn merge() -> Command {
     command("merge", [own, page_format()])
         .described(
             "Join the shards of a many-machine run, and report on it",
-            "The result is an ordinary run, which every other command reads.",
+            "The result is an ordinary run, which every other command reads. It cannot pass if a shard was missing \
+             or late.",
         )
         .common_flags("out slo require full json")
         .examples(&[
@@ -169,7 +170,7 @@ fn server() -> Vec<Arg> {
         option("model", "NAME");
         /// Ask for the model even though the server does not list it
         switch("unlisted-model");
-        /// Wait up to this long for a server that is still loading, as in 10m
+        /// Wait up to this long for the server to be ready. Give a time such as 10m while it loads its model
         option("wait", "TIME");
         /// The API to use [default: the one that the URL names or the server has, else chat]
         choice("api", APIS);
@@ -180,7 +181,7 @@ fn server() -> Vec<Arg> {
         /// The variable that holds the API key. Without it, the key is read from GOODPUT_API_KEY, or else from the
         /// provider's own OPENAI_API_KEY, ANTHROPIC_API_KEY, AZURE_OPENAI_API_KEY or GEMINI_API_KEY
         option("api-key-env", "NAME");
-        /// Add a header to each request. Its value is never stored. It may be repeated
+        /// Add a header to each request. Its value is never stored. The flag may be repeated
         repeated("header", "NAME: VALUE").short('H');
         /// The sampling temperature of each request [default: the server's own, or 0 for graded requests]
         option("temperature", "T");
@@ -229,8 +230,9 @@ fn client() -> Vec<Arg> {
         "Load generator":
         /// How many threads send and time requests [default: as many as the load needs, up to one a core]
         option("workers", "N");
-        /// How to time the arrival of tokens. `auto` uses the kernel's timestamps where they work [default: auto]
-        choice("timestamps", TIMESTAMPS);
+        /// How to time the arrival of tokens. `auto` uses the kernel's timestamps where they work, and `read` takes
+        /// the time at which each is read [default: auto]
+        choice("timestamps", TIMESTAMPS).value_name("SOURCE");
     }
 }
 

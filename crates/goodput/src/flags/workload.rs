@@ -16,26 +16,27 @@ fn load() -> Vec<Arg> {
         /// sessions it counts agents, each of which plays one session after another [default: 4]
         option("concurrency", "N");
         /// Send this many requests a second, or `inf` for no limit. This is an open loop: requests are sent on
-        /// schedule, however slow the server is. With conversations or sessions it counts those. `inf` sends all of --requests at
-        /// once, or keeps --max-in-flight requests in flight and times each from its send
+        /// schedule, however slow the server is. With conversations or sessions it counts those. `inf` sends all of
+        /// --requests at once, or keeps --max-in-flight requests in flight and times each from its send
         option("rate", "R");
         /// How the requests of an open loop are spaced [default: poisson]
-        choice("arrival", ARRIVALS);
+        choice("arrival", ARRIVALS).value_name("KIND");
         /// The shape of gamma arrivals. 1 is Poisson, and less is burstier [default: 0.5]
         option("burstiness", "SHAPE");
         /// Change the rate evenly over --duration, as in 2..20
         option("ramp", "FROM..TO");
         /// Send several rates in turn, each for its own time, as in 2:30s,2..10:1m,10:30s
         option("steps", "RATE:TIME,...");
-        /// Raise and lower the rate once, as in a day: 2..20. The cycle lasts for --duration [default duration: 24h]
+        /// Raise and lower the rate in one daily cycle, as in 2..20. The cycle lasts for --duration [default duration: 24h]
         option("daily", "LOW..HIGH").alias("diurnal");
         /// Add random bursts, and keep the mean rate. 5x:2s:20s is five times the rate for about 2s in every 20s
         option("bursts", "FACTOR:TIME:EVERY");
         /// Replay the requests or agent sessions in this file or folder. Requests may be in Azure's, Mooncake's or
         /// BurstGPT's format, or be any ledger or request log. Sessions may be in Weka's, Mooncake's, Bailian's,
         /// TraceLab's or MLPerf's, and keep their subagents, waits and shared prefixes
-        option("trace", "FILE");
-        /// Replay the trace this many times as fast, a session's waits too. --rate picks the speed that gives a mean rate [default: 1]
+        option("trace", "PATH");
+        /// Replay the trace this many times as fast. A session's waits are shortened too. To replay at a given mean
+        /// rate, give --rate instead [default: 1]
         option("speed", "FACTOR");
         /// Replay only this part of the trace, counted from its first row, as in 10m..20m. A session that begins in it
         /// is played whole
@@ -68,12 +69,13 @@ fn prompts() -> Vec<Arg> {
         /// Tokens in each prompt, as in 512 or 100..900. They are counted as the server counts them. It also takes
         /// normal:MEAN:SD and lognormal:MEAN:SD, with :MIN..MAX to bound them. The default shrinks to fit the
         /// server's context [default: 512]
-        option("input-tokens", "LENGTHS");
-        /// Tokens to ask for in each answer. It takes the same forms as --input-tokens. A file's own lengths come
-        /// before the default, which shrinks to fit the server's context [default: 200]
-        option("output-tokens", "LENGTHS");
-        /// Use typical lengths. `agent` plays the sessions of coding agents, with no trace
-        choice("preset", PRESETS);
+        option("input-tokens", "N");
+        /// Tokens to ask for in each answer. It takes the same forms as --input-tokens. Without it, a file's own
+        /// lengths are used. The default shrinks to fit the server's context [default: 200]
+        option("output-tokens", "N");
+        /// Use the typical lengths of a kind of traffic. `agent`
+        /// plays the sessions of coding agents, with no trace
+        choice("preset", PRESETS).value_name("NAME");
         /// Draw input and output lengths from the rows of this table, trace or log
         option("lengths", "FILE");
         /// Send your own prompts. The file may be JSON Lines, ShareGPT, an OpenAI batch file, CSV, xlsx, Parquet, or
@@ -103,7 +105,7 @@ fn prompts() -> Vec<Arg> {
         option("max-think", "TIME").allow_hyphen_values(true);
         /// Begin every request with this system prompt, on top of its own tokens
         option("system", "FILE");
-        /// Begin every request with the same made-up system prompt of this many tokens
+        /// Begin every request with the same synthetic system prompt of this many tokens
         option("system-tokens", "N");
     }
 }
@@ -112,15 +114,15 @@ fn mix() -> Vec<Arg> {
     flags! {
         "Workload":
         /// Add one class of traffic to a mix, as in 'name=chat weight=3 preset=chat slo=ttft=1s model=lora-a'. It
-        /// takes any of the flags under Prompts. May be repeated
+        /// also takes the flags under Prompts, except --max-think and the system prompt. It may be repeated
         repeated("class", "KEY=VALUE ...");
         /// What to do with a prompt that exceeds the server's context. No prompt is ever trimmed [default: refuse]
-        choice("overlong", OVERLONG);
+        choice("overlong", OVERLONG).value_name("ACTION");
         /// Show what would be sent, and send nothing
         switch("dry-run");
         /// When to send ignore_eos, which makes every answer as long as was asked. `auto` sends it with synthetic
         /// prompts, if the server has that field [default: auto]
-        choice("force-length", FORCE_LENGTH);
+        choice("force-length", FORCE_LENGTH).value_name("WHEN");
         /// Count tokens with this tokenizer.json, Hugging Face model or tiktoken encoding. It makes prompts exact,
         /// and counts answers when the server does not
         option("tokenizer", "NAME|PATH");
@@ -155,9 +157,9 @@ pub fn reading() -> Vec<Arg> {
         /// The file's text encoding [default: by its byte-order mark, else UTF-8, else a guess]
         option("encoding", "NAME");
         /// The file's decimal mark, where 1,234 could mean either
-        choice("decimal", DECIMAL_MARKS);
+        choice("decimal", DECIMAL_MARKS).value_name("MARK");
         /// The order of the file's dates, where 01/02/2026 could mean either
-        choice("dates", DATE_ORDERS);
+        choice("dates", DATE_ORDERS).value_name("ORDER");
         /// The time zone of date-times that name none [default: UTC]
         option("utc-offset", "+HH:MM").allow_hyphen_values(true);
     }

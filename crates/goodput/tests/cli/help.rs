@@ -10,12 +10,14 @@ use crate::{Place, assert_mentions};
 
 #[test]
 fn every_short_help_fits_two_screens_and_has_an_example() {
-    let place = Place::new().with("COLUMNS", "100");
+    let place = Place::new().with("COLUMNS", "80");
     for command in commands(&place, "").into_iter().chain([String::new()]) {
         let help = printed(&place, &format!("{command} -h"));
         assert!(help.lines().count() < 50, "{help}");
-        assert!(help.lines().all(|line| line.chars().count() <= 100), "{help}");
-        assert_mentions(&help, &["Examples:"]);
+        assert!(help.lines().all(|line| line.chars().count() <= 80), "{help}");
+        // Each line of an example is a comment, a whole command, or the rest of one after a backslash.
+        let examples = help.split_once("Examples:\n").expect(&help).1.replace("\\\n", "");
+        assert!(examples.lines().all(|line| line.starts_with("  # ") || line.contains("goodput ")), "{help}");
     }
     assert!(!printed(&place, "run -h").contains("--backoff"));
     assert_mentions(&printed(&place, "run --help"), &["--backoff"]);
@@ -27,6 +29,7 @@ fn every_example_that_loads_a_server_passes_a_dry_run() {
     place.write("chats.jsonl", r#"{"prompt": "Hello"}"#);
     let helps =
         ["", "run", "sweep", "search"].map(|command| printed(&place, &format!("{command} -h"))).concat();
+    let helps = helps.replace(" \\\n   ", "");
     let examples: Vec<_> = helps.lines().filter_map(|line| line.strip_prefix("  goodput ")).collect();
     let loads: Vec<_> =
         examples.iter().filter_map(|line| line.split_once(" --url http://localhost:8000")).collect();
