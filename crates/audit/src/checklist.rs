@@ -53,15 +53,15 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
         (found(&[ClientLimited]), say::idle_client()),
     ];
     let quality = [
-        (!has_gate, say::verdicts()),
-        (ungraded > 0, say::other_verdicts(words::requests(ungraded))),
+        (!has_gate, say::quality_results()),
+        (ungraded > 0, say::other_quality_results(words::requests(ungraded))),
         (configuration.get("quality_gate") == Some(UNNAMED_GATE), say::gate_name()),
     ];
     let is_inexact = found(&[EstimatedTokens, UncountedTokens, HiddenTokens, InputInOutput]);
     let output = [
         (lacks_output, say::output_counts()),
         (!lacks_output && is_inexact, say::exact_counts()),
-        (!holds.task_ids, say::task_ids()),
+        (!holds.task_ids, say::request_ids()),
         (found(&[RepeatedTasks, MissingAttempts]), say::attempt_numbers()),
     ];
     let lacks_means = lengths.input.mean.is_none() || lengths.output.mean.is_none();

@@ -107,7 +107,7 @@ impl RunReport {
                     let view = self.latency_ms.of(metric).completed;
                     unchecked(CauseCode::NoPercentile, phrase::no_percentile(view.p50, view.p99))
                 }
-                _ => unchecked(CauseCode::NotInLog, phrase::no_such_figure()),
+                _ => unchecked(CauseCode::NotInLog, phrase::no_such_metric()),
             },
             _ if self.is_within_clock_step(figure, claimed) => {
                 unchecked(CauseCode::OnlyBounded, phrase::within_clock_step())
@@ -126,7 +126,7 @@ impl RunReport {
                 unchecked(CauseCode::OnlyAssumed, phrase::only_assumed())
             }
             (Some(ours), _) if allows(ours) && needs_failures && self.has_effect(Effect::Survivors) => {
-                unchecked(CauseCode::SurvivorsOnly, phrase::only_survivors())
+                unchecked(CauseCode::SurvivorsOnly, phrase::only_successes())
             }
             (Some(ours), _) if allows(ours) => match self.forbids_support(figure) {
                 Some(code) => unchecked(CauseCode::Unknown, phrase::ruled_out_by(code)),

@@ -110,7 +110,7 @@ pub(crate) fn why_no_pass(report: &RunReport) -> Option<Text> {
     if let Some(mishap) = report.mishaps().next() {
         Some(phrase::ruled_out_by(mishap.code))
     } else if any_has(Effect::Survivors) {
-        Some(phrase::survivors_cannot_pass())
+        Some(phrase::failures_may_be_missing())
     } else if codes.contains(&Code::ImplausibleTimes) {
         Some(phrase::units_in_doubt())
     } else if codes.contains(&Code::OutOfMemory) {

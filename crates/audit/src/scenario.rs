@@ -58,7 +58,7 @@ impl RunReport {
         self.answers.cost = plan.rent.clone().map(|rent| Cost {
             rent_per_million_good_tokens: self.rent_per_million(rent.per_hour, 1.0),
             rent,
-            note: phrase::rent_alone(),
+            note: phrase::gpu_cost_only(),
         });
         self.checklist.retain(|check| check.item != ChecklistItem::Scaling);
         self.checklist.push(checklist::scaling(self));

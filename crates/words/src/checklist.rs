@@ -35,12 +35,12 @@ catalogue! {
     finish_reasons() "each response's finish reason" "每个响应的结束原因";
     steady_window() "a longer run that reaches a steady state" "时间更长、进入稳态的测试";
     idle_client() "a run in which the load generator is not the bottleneck" "压测机不是瓶颈的测试";
-    verdicts() "a pass or fail for each request from a fixed quality check (--quality FILE)" "每个请求的质量检查结果（--quality 文件）";
-    other_verdicts(tasks) "quality results for the {tasks} without one" "其余 {tasks}的质量检查结果";
+    quality_results() "a pass or fail for each request from a fixed quality check (--quality FILE)" "每个请求的质量检查结果（--quality 文件）";
+    other_quality_results(tasks) "quality results for the {tasks} without one" "其余 {tasks}的质量检查结果";
     gate_name() "the quality check's questions and threshold (--set quality_gate=NAME)" "质量检查的题目和阈值（--set quality_gate=名称）";
     output_counts() "each request's output tokens, separate from its input" "每个请求单独的输出 token 数";
     exact_counts() "the server's own token count for every attempt" "服务端为每次尝试返回的 token 用量";
-    task_ids() "request IDs, to show that no retry is counted twice" "请求 ID，以确认重试没有重复计数";
+    request_ids() "request IDs, to show that no retry is counted twice" "请求 ID，以确认重试没有重复计数";
     attempt_numbers() "attempt numbers for requests that were retried" "重试请求的尝试序号";
     fleet_run() "a run on several replicas behind the real router (--fleet PATH)" "经过真实路由的多副本测试（--fleet 路径）";
     fleet_or_assumptions() "a run on several replicas (--fleet PATH), or your scaling assumptions (--replicas, --derate)" "多副本测试（--fleet 路径），或扩容假设（--replicas、--derate）";

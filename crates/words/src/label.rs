@@ -25,13 +25,13 @@ catalogue! {
     checklist() "Can this result be trusted?" "结果可信度检查";
 
     // Requests by outcome, and the window
-    tasks() "Requests" "请求";
+    requests() "Requests" "请求";
     attempts() "Attempts" "发送次数";
     window() "Window" "测量窗口";
-    bridge(entered, completed, failed, timed_out, cancelled, unfinished)
+    outcomes(entered, completed, failed, timed_out, cancelled, unfinished)
         "{entered} in all = {completed} succeeded + {failed} failed + {timed_out} timed out + {cancelled} cancelled + {unfinished} unfinished"
         "共 {entered} 个 = 成功 {completed} + 失败 {failed} + 超时 {timed_out} + 取消 {cancelled} + 未结束 {unfinished}";
-    reported_tasks(entered, completed, failed)
+    reported_outcomes(entered, completed, failed)
         "The summary states {entered} in all, {completed} succeeded and {failed} failed"
         "汇总自报：共 {entered} 个，成功 {completed} 个，失败 {failed} 个";
     attempts_are(count, all)
@@ -54,8 +54,8 @@ catalogue! {
     system_tokens() "throughput: all output tokens" "总吞吐：全部输出 token";
     user_tokens() "output speed per user (median)" "单用户输出速度（中位数）";
     input_tokens() "input tokens" "输入 token";
-    good_tasks() "requests that met the SLO" "达标请求";
-    entered_tasks() "all requests" "全部请求";
+    good_requests() "requests that met the SLO" "达标请求";
+    all_requests() "all requests" "全部请求";
     latency_all() "Latency (ms)" "延迟（毫秒）";
     latency_completed() "Latency (ms), successful requests" "延迟（毫秒），仅成功请求";
     latency_entered() "Latency (ms), failures ranked last" "延迟（毫秒），失败请求排在最后";
@@ -123,7 +123,7 @@ catalogue! {
     a_table() "a table" "表格";
 
     // Another tool's summary
-    tools_figures(tool) "{tool}'s own summary" "{tool} 自报的汇总";
+    tool_summary(tool) "{tool}'s own summary" "{tool} 自报的汇总";
     recomputed() "recomputed" "按日志复算";
     also_agree(count) "Metrics not shown that agree to within 0.1%: {count}." "另有 {count} 项指标一致，误差在 0.1% 以内。";
 
@@ -131,7 +131,7 @@ catalogue! {
     scenario(row) "Fleet estimate for configuration {row}: assumed, not measured" "扩容估算（配置编号 {row}）：基于假设，并非实测";
     fleet() "Fleet" "集群";
     demand() "Demand" "业务需求";
-    rent() "GPU cost" "GPU 费用";
+    gpu_cost() "GPU cost" "GPU 费用";
     measured_fleet() "Measured" "多副本实测";
     energy() "Energy" "能耗";
     fleet_is(goodput, replicas, derate)
@@ -140,11 +140,11 @@ catalogue! {
     needs_for_tokens(rate, replicas)
         "A goodput of {rate} tokens/s needs {replicas}."
         "有效吞吐要达到 {rate} token/s，需要 {replicas}。";
-    needs_for_tasks(rate, replicas)
+    needs_for_requests(rate, replicas)
         "Serving {rate} requests/s within the SLO needs {replicas}."
         "每秒要有 {rate} 个请求达标，需要 {replicas}。";
     unknown_replicas() "an unknown number of replicas" "的副本数无法估算";
-    rent_is(hourly, measured, planned)
+    gpu_cost_is(hourly, measured, planned)
         "The fleet costs {hourly} an hour. A million good tokens cost {measured} at the measured load, and {planned} at the planned one."
         "整个集群每小时 {hourly}。每百万有效 token 的成本按实测负载为 {measured}，按规划负载为 {planned}。";
     fleet_gave(goodput, replicas, efficiency, run)
@@ -154,8 +154,8 @@ catalogue! {
     derating() "derating" "折减系数";
     good_tokens_per_s() "goodput (tok/s)" "有效吞吐 (token/s)";
     replicas_needed() "replicas needed" "所需副本数";
-    at_rent(rent) "at {rent}/h" "每小时 {rent}";
-    rent_columns()
+    at_hourly_cost(rent) "at {rent}/h" "每小时 {rent}";
+    cost_columns()
         "The last three columns are the cost of a million good tokens, at three hourly prices for a replica."
         "最后三列是单副本每小时费用不同时，每百万有效 token 的成本。";
     energy_is(per_token, per_million, watts, boundary)

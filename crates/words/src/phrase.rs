@@ -61,7 +61,7 @@ catalogue! {
     too_close() "It is too close to the requirement for a longer run to settle it." "结果与要求过于接近，延长测试也难以得出结论。";
     judge_the_rest() "The verdict depends on the requests that could not be judged." "结论取决于那些无法判定的请求。";
     units_in_doubt() "The log's time units look wrong." "日志的时间单位疑似有误。";
-    survivors_cannot_pass()
+    failures_may_be_missing()
         "The log may hold only the successful requests, so the true attainment may be lower."
         "日志可能只记录了成功的请求，真实达标率可能更低。";
     attainment_unknown() "No request could be judged against the SLO." "没有可以按 SLO 判定的请求。";
@@ -98,7 +98,7 @@ catalogue! {
         "This run supports the other claims, so this one may come from a different run."
         "其他指标与本次测试相符，这一项可能取自另一次测试。";
     no_cause_found() "No common mistake explains the difference." "常见的统计口径差异都解释不了这个差距。";
-    no_such_figure() "The log lacks the data for this metric." "日志缺少计算该指标所需的数据。";
+    no_such_metric() "The log lacks the data for this metric." "日志缺少计算该指标所需的数据。";
     only_assumed() "It depends on a duration that was assumed." "该指标依赖一个假定的测试时长。";
     only_reported()
         "The file is only a summary, so it cannot confirm a claim. Ask for the per-request log."
@@ -113,7 +113,7 @@ catalogue! {
         "It covers only the successful requests ({succeeded}), and leaves out the other {others}."
         "只统计了成功的 {succeeded} 个请求，漏掉了其余 {others} 个。";
     only_bounded() "The log gives only a range, and the claim lies inside it." "日志只能给出一个范围，而宣称值落在范围之内。";
-    only_survivors()
+    only_successes()
         "The log may hold only the successful requests. Ask for the failed ones too."
         "日志可能只记录了成功的请求，请索取包含失败请求的日志。";
     no_percentile(p50, p99)
@@ -166,7 +166,7 @@ catalogue! {
         "It assumes that each replica gets an even share of the same traffic, with no peaks."
         "假设同样的流量均匀分到各副本，且没有突发高峰。";
     assumes_same_slo() "It assumes the same SLO and the same quality." "假设 SLO 和回答质量不变。";
-    rent_alone()
+    gpu_cost_only()
         "This is GPU cost only, at the measured load. It is not the total cost, or a selling price."
         "仅为实测负载下的 GPU 费用，不是总成本，也不是售价。";
 
@@ -177,7 +177,7 @@ catalogue! {
     may_account_for(share, gain) "If the slowest requests were the ones that failed, that explains {share} of its advantage in {gain}." "若失败的恰是最慢的请求，可以解释其{gain}优势的 {share}。";
     mean_e2e() "mean end-to-end latency" "平均端到端延迟";
     mean_ttft() "mean TTFT" "平均首 token 延迟";
-    tasks_a_second() "requests per second" "请求吞吐";
+    request_rate() "requests per second" "请求吞吐";
 
     // Workloads, sweeps and searches
     none() "none" "无";

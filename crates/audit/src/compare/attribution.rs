@@ -47,7 +47,7 @@ pub(super) fn attribute(a: &RunReport, b: &RunReport) -> (Attribution, Vec<Findi
     let shorter = attribution.shorter_output.map(|it| {
         let shares = [
             (it.share_of_e2e_gain, phrase::mean_e2e()),
-            (it.share_of_task_rate_gain, phrase::tasks_a_second()),
+            (it.share_of_task_rate_gain, phrase::request_rate()),
         ];
         let shares = shares.map(|(share, gain)| Some(phrase::accounts_for(percent(share?), gain)));
         finding::shorter_output(it.side, percent(it.shorter_by), sentences(shares))

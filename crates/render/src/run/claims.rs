@@ -118,7 +118,7 @@ pub(super) fn tool_figures(report: &RunReport) -> Vec<Block> {
         let format = format_of(it.figure);
         vec![it.figure.name(), plain(format(it.reported)), or_dash(it.recomputed, format)]
     });
-    let header = vec![label::tools_figures(log.format), label::reported(), label::recomputed()];
+    let header = vec![label::tool_summary(log.format), label::reported(), label::recomputed()];
     let mut reasons: Vec<&Text> = Vec::new();
     for reason in shown.iter().filter_map(|it| it.difference.as_ref()) {
         if !reasons.contains(&reason) {

@@ -27,13 +27,13 @@ pub(super) fn outcomes(report: &RunReport) -> Vec<Block> {
     };
     let mut lines = Vec::new();
     if report.source.contents().records {
-        let outcomes = label::bridge(entered, completed, failed, timed_out, cancelled, unfinished);
-        lines.push(Block::Line(label::tasks(), outcomes));
+        let outcomes = label::outcomes(entered, completed, failed, timed_out, cancelled, unfinished);
+        lines.push(Block::Line(label::requests(), outcomes));
         lines.extend(report.counts.reasons.iter().map(reason).map(Block::SubItem));
         let attempts = label::attempts_are(count(report.counts.attempts), count(report.run.attempts));
         lines.push(Block::Line(label::attempts(), attempts));
     } else {
-        lines.push(Block::Line(label::tasks(), label::reported_tasks(entered, completed, failed)));
+        lines.push(Block::Line(label::requests(), label::reported_outcomes(entered, completed, failed)));
     }
     lines.push(Block::Line(label::window(), window));
     lines
@@ -62,8 +62,8 @@ pub(super) fn rates(report: &RunReport) -> Vec<Block> {
             row(label::system_tokens(), figures.output_tokens_per_s, count(tokens.generated)),
             row(label::user_tokens(), figures.user_tokens_per_s, Text::default()),
             row(label::input_tokens(), figures.input_tokens_per_s, count(tokens.input)),
-            row(label::good_tasks(), figures.good_tasks_per_s, count(tasks.good)),
-            row(label::entered_tasks(), figures.entered_tasks_per_s, count(tasks.entered)),
+            row(label::good_requests(), figures.good_tasks_per_s, count(tasks.good)),
+            row(label::all_requests(), figures.entered_tasks_per_s, count(tasks.entered)),
         ],
     }]
 }

@@ -54,7 +54,7 @@ fn demand(scenario: &Scenario) -> Option<Text> {
         scenario.replicas_needed.value.map_or_else(label::unknown_replicas, |count| replicas(count as u64));
     Some(match scenario.demand? {
         Demand::GoodTokensPerS(rate) => label::needs_for_tokens(rate, needed),
-        Demand::GoodTasksPerS(rate) => label::needs_for_tasks(rate, needed),
+        Demand::GoodTasksPerS(rate) => label::needs_for_requests(rate, needed),
     })
 }
 
@@ -64,7 +64,7 @@ fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
         let hourly = figure(scenario.rent_per_hour, money);
         let measured = figure(cost.rent_per_million_good_tokens, money);
         let planned = figure(scenario.rent_per_million_good_tokens, money);
-        sentences([label::rent_is(hourly, measured, planned), cost.note.clone()])
+        sentences([label::gpu_cost_is(hourly, measured, planned), cost.note.clone()])
     });
     let measured = scenario.measured_fleet.as_ref().map(|fleet| {
         let (goodput, efficiency) =
@@ -75,7 +75,7 @@ fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
     let lines = [
         (label::fleet(), Some(fleet(scenario))),
         (label::demand(), demand(scenario)),
-        (label::rent(), rent),
+        (label::gpu_cost(), rent),
         (label::measured_fleet(), measured),
     ];
     let assumptions = scenario.assumptions.iter().cloned().map(Block::Item);
@@ -87,7 +87,7 @@ fn sensitivity(scenario: &Scenario) -> Vec<Block> {
     let header = [label::sensitivity(), label::derating(), label::good_tokens_per_s()].into_iter();
     let header = header
         .chain(scenario.demand.map(|_| label::replicas_needed()))
-        .chain(rents.iter().map(|(rent, _)| label::at_rent(rent)));
+        .chain(rents.iter().map(|(rent, _)| label::at_hourly_cost(rent)));
     let rows = scenario.sensitivity.iter().map(|case| {
         let cells = [
             plain(case.slo.to_string()),
@@ -98,6 +98,6 @@ fn sensitivity(scenario: &Scenario) -> Vec<Block> {
         let rents = case.rent_per_million_good_tokens.iter().map(|(_, rent)| or_dash(rent.value, decimal));
         cells.into_iter().chain(needed).chain(rents).collect()
     });
-    let note = (!rents.is_empty()).then(|| Block::Note(label::rent_columns()));
+    let note = (!rents.is_empty()).then(|| Block::Note(label::cost_columns()));
     [Block::Table { header: header.collect(), rows: rows.collect() }].into_iter().chain(note).collect()
 }

@@ -33,7 +33,7 @@ pub(super) fn scenario(report: &RunReport, scenario: &Scenario, language: Langua
         phrase::assumes_independence(),
         phrase::assumes_same_load(),
         phrase::assumes_same_slo(),
-        phrase::rent_alone(),
+        phrase::gpu_cost_only(),
     ];
     notes.into_iter().try_for_each(|note| sheet.note(note))?;
     Ok(sheet)
