@@ -23,7 +23,7 @@ from samples import Goodput
 from servers import free_port, get
 
 STARTUP, MODEL_LOAD, SCRAPE, DELAY, SYNC = 3, 7, 1, 1, 3
-# Seconds, and tasks a second. One replica finishes about two.
+# Seconds, and requests a second. One replica finishes about two.
 SPELLS = [(50, 1.5), (45, 8.0), (150, 2.5)]
 PROFILE = {"slots": 4, "costs_ms": {"step": 40, "prefill_per_token": 0.2, "decode_per_sequence": 1}}
 TRAFFIC = "--trace burst.csv --slo ttft=1s,tpot=100ms"

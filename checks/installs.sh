@@ -30,7 +30,7 @@ rm -rf "$scratch/clone"
 for way in cargo wheel pip; do
   "$way/bin/goodput" --version
   "$way/bin/goodput" demo --out "demo-$way" >"$way.txt" 2>"$way.log" || { cat "$way.log" >&2; exit 1; }
-  head -n 1 "$way.txt" | grep simulated
+  sed '/^$/q' "$way.txt" | grep simulated
   test -s "demo-$way/report.html"
 done
 

@@ -86,7 +86,7 @@ def sweep(goodput: str, url: str, out: Path) -> None:
     expect(
         "output tokens in the sweep", sum(end["output"]["tokens"] for end in ends), counters(url)[1] - before
     )
-    expect("stages that pass", sum(stage["passes_screen"] for stage in stages), 2)
+    expect("load levels that pass", sum(stage["passes_screen"] for stage in stages), 2)
 
 
 def gated(goodput: str, url: str, out: Path) -> Json:

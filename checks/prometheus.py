@@ -57,8 +57,8 @@ def main(goodput: Goodput) -> None:
             check_dashboard(url, ended - 3)
     assert_counts_equal(report, {"requests", "input_tokens", "output_tokens"})
     assert_bound_by_slots(report, waiting=8)
-    (goodput.folder / "worksheet.json").write_text(json.dumps(report))
-    assert goodput("verify worksheet.json")["verified"], "the worksheet needs the Prometheus that is now gone"
+    (goodput.folder / "saved.json").write_text(json.dumps(report))
+    assert goodput("verify saved.json")["verified"], "the JSON report needs the Prometheus that is now gone"
 
 
 if __name__ == "__main__":

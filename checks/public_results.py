@@ -1,4 +1,4 @@
-"""Holds goodput to the figures that other people published with their results.
+"""Holds goodput to the numbers that other people published with their results.
 
 usage: public_results.py GOODPUT PUBLIC_FOLDER
 """
@@ -56,7 +56,7 @@ def server_log(goodput: str, path: Path) -> None:
     metrics = {"TTFT": "ttft", "TPOT": "tpot", "Latency": "e2e"}
     lines = [line.split() for line in path.with_name("summary.txt").read_text(encoding="utf-8").splitlines()]
     figures = [line for line in lines if line and line[0] in metrics]
-    expect("figures in the summary", len(figures), 15, 0)
+    expect("metrics in the summary", len(figures), 15, 0)
     for metric, stat, value, *_ in figures:
         found = latency(report, metrics[metric], stat.lower().replace("median", "p50"))
         expect(f"{metric} {stat}", found, float(value), 0.051)

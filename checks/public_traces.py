@@ -36,14 +36,14 @@ def rows(path: Path) -> list[Row]:
 def totals(goodput: str, path: Path) -> None:
     command = [goodput, "run", "--dry-run", "--json", "--trace", str(path)]
     forecast, own = json.loads(subprocess.run(command, check=True, capture_output=True).stdout), rows(path)
-    expect("tasks", forecast["tasks"], len(own))
+    expect("requests", forecast["tasks"], len(own))
     expect("input tokens", forecast["tokens"]["input"], sum(row[1] for row in own))
     expect("output tokens", forecast["tokens"]["output"], sum(row[2] for row in own))
     expect("seconds", round(forecast["seconds"], 3), round(own[-1][0] - own[0][0], 3))
 
 
 def arrivals(goodput: str, flags: list[str]) -> list[Row]:
-    """What a server that answers at once saw of each task, in the order of their ids."""
+    """What a server that answers at once saw of each request, in the order of their ids."""
     seen: dict[int, Row] = {}
 
     class Handler(BaseHTTPRequestHandler):

@@ -20,7 +20,7 @@ PIECE = 250_000
 
 
 def write_table(path: Path, rows: int) -> None:
-    """Twenty tasks a second. One in fifty fails, and one in fifty is of poor quality."""
+    """Twenty requests a second. One in fifty fails, and one in fifty is of poor quality."""
     random = np.random.default_rng(0)
     for first in range(0, rows, PIECE):
         index = np.arange(first, min(first + PIECE, rows))
@@ -40,7 +40,7 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def sums(path: str) -> dict[str, Any]:
-    """What a careful analyst would write: one row a task, the joint SLO, the bridge and the percentiles."""
+    """What a careful analyst would write: one row a request, the joint SLO, the outcomes and the percentiles."""
     rows = pd.read_csv(path)
     due = rows.groupby("task_id", sort=False).submitted_s.transform("min")
     done = rows.assign(due=due)[rows.status == "completed"].drop_duplicates("task_id")

@@ -1,4 +1,4 @@
-"""Holds a run's report to figures recomputed from its ledger, by code that goodput does not share.
+"""Holds a run's report to metrics recomputed from its ledger, by code that goodput does not share.
 
 It covers a run that was not killed, with one SLO of ttft, tpot and e2e, and no sampled grading.
 
@@ -72,7 +72,7 @@ def check(folder: Path) -> None:
     figures = {name: figure["value"] for name, figure in report["figures"].items()}
     good_tokens = sum(inside(end) for end in answered if end["task"] in good)
     ttfts = [timed[task]["ttft"] / 1e6 for task in entered & timed.keys() if "ttft" in timed[task]]
-    expect("tasks entered", report["tasks"]["entered"], len(entered))
+    expect("requests in the window", report["tasks"]["entered"], len(entered))
     expect("attainment", figures["attainment"], len(good & entered) / len(entered))
     expect("goodput", figures["goodput_tokens_per_s"], good_tokens / length * 1e9)
     expect("throughput", figures["output_tokens_per_s"], sum(map(inside, ends)) / length * 1e9)

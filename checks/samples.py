@@ -48,7 +48,7 @@ class Goodput:
                 server.kill()
 
     def write_samples(self) -> None:
-        """Each of LOGS, and `run`: a fixed window with tasks across its edges, retries and failures."""
+        """Each of LOGS, and `run`: a fixed window with requests across its edges, retries and failures."""
         for name, text in LOGS.items():
             (self.folder / f"{name}.csv").write_text(text)
         with self.serving("--slots 8 --step 2ms --faults truncate=10%,reject=10%") as url:
@@ -57,7 +57,7 @@ class Goodput:
 
 
 def write_large_log(path: Path, tasks: int) -> None:
-    """Its last task is far slower than any other."""
+    """Its last request is far slower than any other."""
     draw = random.Random(1)
     with path.open("w") as log:
         log.write(HEADER)

@@ -102,7 +102,7 @@ def serving_at(goodput: Goodput, address: str) -> Iterator[None]:
 
 
 def assert_outage(goodput: Goodput, tasks: int) -> str:
-    """Every task is in the count, and the last ones completed again."""
+    """Every request is in the count, and the last ones completed again."""
     report, ends = goodput("report run"), records(goodput.folder / "run", "end")
     reasons = {reason["kind"]: reason["tasks"] for reason in report["reasons"]}
     assert report["tasks"]["entered"] == tasks == report["tasks"]["completed"] + sum(reasons.values())
