@@ -8,7 +8,7 @@ catalogue! {
     sessions_from(sessions, path) "{sessions} from {path}" "{sessions}，来自 {path}";
     waits_divided(speed) "waits divided by {speed}" "等待时间缩短为 1/{speed}";
     waits_capped(longest) "waits of at most {longest}" "等待时间不超过 {longest}";
-    long_waits(mean, longest) "note: a session waits {mean} on average for its person and its tools, and up to {longest} at once. Add --max-think 10s to cap each wait."
+    long_waits(mean, longest) "note: a session waits {mean} on average for its user and its tools, and up to {longest} at once. Add --max-think 10s to cap each wait."
         "提示：每个会话等待用户和工具的时间平均共 {mean}，单次最长 {longest}。可加 --max-think 10s 限制每次等待。";
     load_still_grows(mean) "note: a session lasts over {mean} on average, so the load is still growing when warm-up ends. Give a --warmup that long, or give --concurrency, whose agents start part-way through."
         "提示：会话平均持续 {mean} 以上，预热结束时负载仍在上升。请把 --warmup 设为同样长，或改用 --concurrency，让智能体从会话中途开始。";

@@ -28,7 +28,7 @@ catalogue! {
     residual() "unexplained time" "耗时残差";
     stated_decode_rate() "non-first token throughput (whole batch)" "非首 token 吞吐（整批）";
     stated_user_rate() "non-first token throughput (per user)" "非首 token 吞吐（单用户）";
-    tokens_per_s() "tokens/s" "token/秒";
+    tokens_per_s() "tokens/s" "token/s";
     milliseconds() "ms" "毫秒";
     unit() "unit" "单位";
     formula() "formula" "公式";

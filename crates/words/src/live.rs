@@ -99,7 +99,7 @@ catalogue! {
     resuming(folder, ended) "Resuming {folder}. Finished runs that are kept: {ended}." "继续 {folder} 中的测试，沿用已完成的 {ended} 次运行。";
     level(place, levels) "Load level {place} of {levels}" "负载档位 {place}/{levels}";
     in_round(level, round, rounds) "{level}, round {round} of {rounds}" "{level}，第 {round}/{rounds} 轮";
-    trial(number, purpose) "Trial {number} ({purpose})" "第 {number} 次试验（{purpose}）";
+    trial(number, purpose) "Trial {number} ({purpose})" "第 {number} 轮测试（{purpose}）";
     titled(title, load) "{title}: {load}" "{title}：{load}";
     at_concurrency(load) "concurrency {load}" "并发 {load}";
     at_rate(load) "rate {load}/s" "速率 {load}/s";
@@ -108,7 +108,7 @@ catalogue! {
     of_sessions(share) "{share} of sessions" "{share} 的会话";
     searching(counted) "Searching for the highest load at which {counted} meet the SLO." "正在搜索能让 {counted}达标的最高负载。";
     may_take(budget) "That may take all of --budget {budget}; Ctrl-C reports the answer so far." "可能会用完 --budget {budget}；按 Ctrl-C 可随时得到当前结论。";
-    dry_search() "A search's trials depend on the server, so this shows one run at its first load." "搜索的各次试验取决于服务端的表现，这里只列出起始负载下的一次运行。";
+    dry_search() "A search's trials depend on the server, so this shows one run at its first load." "搜索的各轮测试取决于服务端的表现，这里只列出起始负载下的一次运行。";
     bracket() "Bracket" "当前区间";
     between(passes, fails) "{passes} passes, {fails} fails" "{passes} 通过，{fails} 未通过";
     above(passes) "{passes} passes, and nothing has failed yet" "{passes} 通过，尚无未通过的负载";
@@ -131,7 +131,7 @@ catalogue! {
     achieved_column() "Achieved" "完成速率";
     throughput_column() "Throughput" "总吞吐";
     goodput_column() "Goodput" "有效吞吐";
-    tokens_per_second() "tok/s" "token/秒";
+    tokens_per_second() "tok/s" "token/s";
     requests_per_second() "req/s" "请求/秒";
 
     // After a run

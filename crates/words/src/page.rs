@@ -17,11 +17,11 @@ catalogue! {
     good_output() "Good output" "有效输出占比";
     of_all_output() "of output tokens were in good requests" "达标请求的 token 占比";
     goodput() "Goodput" "有效吞吐";
-    good_tokens_per_s() "tokens/s that met the SLO" "token/秒，仅计达标请求";
+    good_tokens_per_s() "tokens/s that met the SLO" "token/s，仅计达标请求";
     throughput() "Throughput" "总吞吐";
-    all_tokens_per_s() "tokens/s from all requests" "token/秒，计全部请求";
+    all_tokens_per_s() "tokens/s from all requests" "token/s，计全部请求";
     user_speed() "Speed per user" "单用户输出速度";
-    median_tokens_per_s() "tokens/s, the median" "token/秒，中位数";
+    median_tokens_per_s() "tokens/s, the median" "token/s，中位数";
     under_default(slo) "Under the default SLO: {slo}" "按默认 SLO 计算：{slo}";
     send_this_page() "Send the vendor this page, and ask them to explain the difference." "把本页发给厂商，请对方解释差异。";
     at_peak(load) "At {load}, where goodput peaks" "有效吞吐峰值处（{load}）";
@@ -58,7 +58,7 @@ catalogue! {
     steps_only() "With this many requests, a threshold moves in steps." "请求较多，阈值只能按固定档位调整。";
     is_trying() "You are trying other thresholds. The verdict and the charts are still for the original SLO." "正在试算其他阈值。页面上的结论和图表仍对应原 SLO。";
     for_a_verdict() "For a verdict on these thresholds, run:" "如需这组阈值下的结论，请运行：";
-    at_most(name) "{name} ≤" "{name} 不超过";
+    at_most(name) "{name} ≤" "{name} ≤";
     this_run() "This run" "本次测试";
     reset() "Reset" "恢复原阈值";
 
@@ -123,10 +123,10 @@ catalogue! {
     gaps() "gaps" "间隔数";
     tokens() "tokens" "token 数";
     successful_requests() "successful requests" "成功请求数";
-    tokens_per_s() "output tokens/s" "输出 token/秒";
+    tokens_per_s() "output tokens/s" "输出 token/s";
     requests_per_s() "requests/s" "请求/秒";
     seconds_since_warmup() "seconds since the end of warm-up" "预热结束后的时间（秒）";
-    user_rate_axis() "tokens/s per user" "单用户输出速度（token/秒）";
+    user_rate_axis() "tokens/s per user" "单用户输出速度（token/s）";
     percent_of_requests() "% of requests" "请求占比（%）";
     percent_within() "% of requests within this time" "累计请求占比（%）";
 }

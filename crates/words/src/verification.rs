@@ -15,7 +15,7 @@ catalogue! {
     version() "Version" "版本";
     other_version()
         "It says that another version of goodput wrote it, so its configuration id, warnings and checklist were NOT checked."
-        "报告声明由另一个版本的 goodput 生成，因此未核验其配置编号、提示和核验表。";
+        "报告声明由另一个版本的 goodput 生成，因此未核验其配置编号、提示和可信度检查。";
     lacks_warnings(codes) "It lacks these warnings: {codes}." "报告缺少以下提示：{codes}。";
     finds_more(codes)
         "Another version of goodput wrote it, and this one finds more in the same files: {codes}. That may be why they differ."
