@@ -95,6 +95,15 @@ def gated(goodput: str, url: str, out: Path) -> Json:
     return measure(goodput, url, out, f"{flags} --set precision={out.name}")[0]
 
 
+def corrupted_share(goodput: str, url: str, out: Path) -> float:
+    prompts = out.with_suffix(".jsonl")
+    topics = ["rain", "bread", "the moon", "a bicycle"]
+    prompts.write_text("".join(json.dumps({"prompt": f"Describe {topic}."}) + "\n" for topic in topics))
+    flags = f"--dataset {prompts} --output-tokens 40 --temperature 0 --warmup 0 --slo ttft=5m"
+    report, _ = measure(goodput, url, out, f"{flags} --check-output --idle-time 0s")
+    return float(report["misses"]["corrupted"] / len(topics))
+
+
 def main(goodput: str, tools: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         with llama_server(Path(tools), "Q8_0") as url:
@@ -102,8 +111,11 @@ def main(goodput: str, tools: str) -> None:
             server_side(goodput, url, folder)
             sweep(goodput, url, Path(folder, "sweep"))
             sound = gated(goodput, url, Path(folder, "Q8_0"))
+            expect("Q8_0's corrupted answers", corrupted_share(goodput, url, Path(folder, "clean")), 0)
         with llama_server(Path(tools), "ternary") as url:
             ruined = gated(goodput, url, Path(folder, "ternary"))
+            share = corrupted_share(goodput, url, Path(folder, "corrupted"))
+            expect("most of the ruined model's answers are corrupted", share > 0.5, True)
     gates = {report["configuration"]["quality_gate"] for report in (sound, ruined)}
     good, bad = (report["figures"]["goodput_tokens_per_s"]["value"] for report in (sound, ruined))
     expect("gates", len(gates), 1)

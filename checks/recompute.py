@@ -41,16 +41,29 @@ def latencies(end: Json, due: int) -> dict[str, float]:
     return {"ttft": times[0] - due, "tpot": tpot, "e2e": times[-1] - due}
 
 
+def check_corruption(stated: Json, load: set[str], idle: set[str], corrupted: set[str]) -> None:
+    for name, tasks in {"load": load, "idle": idle}.items():
+        expect(f"{name} answers checked", stated[name]["checked"], len(tasks))
+        expect(f"{name} answers corrupted", stated[name]["corrupted"], len(tasks & corrupted))
+    if load and idle:
+        bad, as_few = len((load | idle) & corrupted), range(len(idle & corrupted) + 1)
+        ways = sum(math.comb(len(idle), own) * math.comb(len(load), bad - own) for own in as_few)
+        expect("Fisher's p", stated["p_value"], ways / math.comb(len(load | idle), bad))
+
+
 def check(folder: Path) -> None:
     report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
     limits = dict(limit.split("=") for limit in report["slo"]["limits"].split(","))
     due = {record["task"]: record["due_ns"] for record in records(folder, "due")}
     entered = {record["task"] for record in records(folder, "due") if record["phase"] == "measured"}
-    ends = records(folder, "end")
+    idle = {record["task"] for record in records(folder, "due") if record.get("kind") == "idle"}
+    ends = [end for end in records(folder, "end") if end["task"] not in idle]
     answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"] != []]
     timed = {end["task"]: latencies(end, due[end["task"]]) for end in answered}
     good = {task for task in timed if all(timed[task][key] <= nanoseconds(limits[key]) for key in limits)}
-    good -= {grade["task"] for grade in records(folder, "grade") if grade["verdict"] != "pass"}
+    grades = records(folder, "grade")
+    corrupted = {grade["task"] for grade in grades if grade.get("output_check", {}).get("corruption")}
+    good -= corrupted | {grade["task"] for grade in grades if grade["verdict"] == "fail" or "fault" in grade}
 
     start = records(folder, "start")[0]["at_ns"]
     manifest = report["manifest"]
@@ -79,6 +92,9 @@ def check(folder: Path) -> None:
     p95 = report["latency_ms"]["ttft"]["completed"]["p95"]
     if ttfts or p95 is not None:
         expect("ttft p95", p95, float(np.percentile(ttfts, 95)))
+    if "output_check" in report:
+        checked = {grade["task"] for grade in grades if "output_check" in grade}
+        check_corruption(report["output_check"], checked & entered, checked & idle, corrupted)
 
 
 if __name__ == "__main__":

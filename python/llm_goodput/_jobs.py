@@ -49,6 +49,7 @@ def run(
     percentiles: Percentiles | None = None,
     require: Share | None = None,
     require_sessions: Share | None = None,
+    check_output: bool | None = None,
     set: Settings | None = None,
     out: PathLike | None = None,
     api_key: str | None = None,
@@ -84,6 +85,8 @@ def run(
         require: The share of requests that must meet the SLO, as in "99%" or 0.99. The result has `passed`
             only if that is confirmed at 95% confidence.
         require_sessions: The same, for the share of whole sessions.
+        check_output: Count loops, gibberish, broken tool calls and another request's text as misses, and
+            compare with the idle server for at most `idle_time`.
         set: Facts to record with the run, as in {"hardware": "H100", "precision": "fp8"}.
         out: The folder for the ledger and the reports. By default, a new one in goodput-runs.
         api_key: The server's API key. By default, that in GOODPUT_API_KEY or the provider's own variable.
@@ -264,7 +267,7 @@ def inspect(
         path: A run's folder, a log, or the Result of either.
         slowest: List the requests that were furthest over a latency threshold.
         failed: List the requests that failed.
-        wrong: List the requests that failed the quality check.
+        wrong: List the requests that failed the quality check, or whose output is corrupted.
         request: The id of one request to show, with the raw reply if it failed.
         **options: Any other flag of `goodput inspect`, such as `by`, `limit` or `slo`.
     """

@@ -1,6 +1,7 @@
 //! Loading a server: look at it, send the load, and report from the ledger.
 
 mod curl;
+mod idle;
 mod probes;
 mod progress;
 mod quick;

@@ -42,6 +42,7 @@ pub struct ServeSpec {
     decode_per_sequence: Option<Nanos>,
     metrics: Option<MetricNames>,
     faults: Faults,
+    faults_above: u32,
     seed: u64,
 }
 
@@ -65,6 +66,7 @@ impl Spec for ServeSpec {
             decode_per_sequence: options.value("decode-per-sequence")?,
             metrics: options.choice("metrics", METRIC_NAMES)?.unwrap_or(Some(MetricNames::Vllm)),
             faults: options.value("faults")?.unwrap_or_default(),
+            faults_above: options.get("faults-above", whole::<0, 1_000_000>)?.unwrap_or(0),
             seed: options.value("seed")?.unwrap_or(0),
         })
     }
@@ -98,6 +100,7 @@ pub fn serve(spec: &ServeSpec) -> Result<Server> {
         context_tokens,
         metrics,
         faults: spec.faults.clone(),
+        faults_above: spec.faults_above,
         seed,
     };
     Server::start(address, config)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::Arc;
 
-use ledger::{Configuration, LedgerSummary, Manifest, Nanos, Phase, Quantity, StopReason, Task};
+use ledger::{Configuration, LedgerSummary, Manifest, Nanos, Phase, Quantity, StopReason, Task, TaskKind};
 use words::{Effect, Finding, finding};
 
 use crate::anomalies::Anomalies;
@@ -21,9 +21,9 @@ use crate::sessions::SessionTally;
 use crate::tally::{Basis, Tally, TokenTally, Totals};
 use crate::window::{Window, WindowReport};
 use crate::{
-    Answers, AuditOptions, Counts, Evidence, Group, GroupKey, Groups, Interval, Keep, RunReport, RunSource,
-    RunSummary, State, Subject, TaskRow, UNNAMED_GATE, WindowDesign, WindowPlace, checklist, digest,
-    findings, flow, require, tool_summary,
+    Answers, AuditOptions, Counts, Evidence, Group, GroupKey, Groups, Interval, Keep, OutputReport,
+    RunReport, RunSource, RunSummary, State, Subject, TaskRow, UNNAMED_GATE, WindowDesign, WindowPlace,
+    checklist, digest, findings, flow, require, tool_summary,
 };
 
 /// Later turns of a conversation are grouped with this one.
@@ -62,6 +62,7 @@ struct Seen {
     client_counts: ClientCounts,
     anomalies: Anomalies,
     mishaps: Mishaps,
+    output: OutputReport,
 }
 
 impl Audit {
@@ -129,6 +130,9 @@ impl Audit {
             seen.client_counts.add(task);
         }
         let place = self.window.place(task);
+        if task.kind == TaskKind::Idle {
+            return seen.output.add(task, true);
+        }
         self.sessions.add(task, criteria, place);
         if place == WindowPlace::Outside {
             return;
@@ -148,6 +152,7 @@ impl Audit {
         }
 
         seen.entered.push(point);
+        seen.output.add(task, false);
         self.percentiles.add(task, &self.criteria);
         let (first_due, last_end) = seen.span.unwrap_or((task.due, last_seen));
         seen.span = Some((first_due.min(task.due), last_end.max(last_seen)));
@@ -261,6 +266,7 @@ impl Audit {
             lengths,
             sessions: None,
             cache: None,
+            output_check: self.criteria.slo.checks_output.then(|| take(&mut self.seen.output).concluded()),
             groups: self.take_groups(basis),
             server: None,
             simulation,

@@ -41,12 +41,14 @@ impl ClassCriteria {
             scope: if has_gate { Scope::LatencyAndQuality } else { Scope::Latency },
             is_by_class: !classes.is_empty() && classes.iter().all(has_own),
             classes: own_limits,
+            checks_output: matches!(subject, Subject::Run { manifest, .. } if manifest.workload.checks_output),
         };
         let clock_steps =
             if let Subject::Log(log) = subject { log.clock_steps } else { ClockSteps::default() };
         let criteria = |class, has_quality_gate| Criteria {
             slo: slo.of_class(class).clone(),
             has_quality_gate,
+            checks_output: slo.checks_output,
             has_answer_times: contents.answer_times,
             clock_steps,
             finish_reasons: subject.finish_rules(options),

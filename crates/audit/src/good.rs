@@ -35,7 +35,7 @@ impl Latency {
     }
 }
 
-/// The result of a request's quality check. The HTML page's script knows these by their numbers.
+/// The result of a request's quality check and of `--check-output` together. The HTML page's script knows these by their numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Quality {
     /// It has no quality check.

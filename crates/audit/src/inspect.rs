@@ -1,6 +1,6 @@
 //! The requests behind a report: the slowest, the failed and the wrongly answered, or one of them whole.
 
-use ledger::{Attempt, Exchange, FaultKind, Metric, Nanos, Outcome, Task};
+use ledger::{Attempt, Exchange, FaultKind, Metric, Nanos, Outcome, OutputCheck, Task};
 use serde::Serialize;
 
 use crate::{AppliedSlo, Latency, Quality, RequestStatus, RunReport, TaskRow};
@@ -43,6 +43,9 @@ pub struct RequestSummary {
     pub good: Option<bool>,
     /// Why it is not good: see [`TaskRow::reasons`].
     pub reasons: Vec<String>,
+    /// What `--check-output` found, if it is corrupted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_check: Option<OutputCheck>,
     pub ttft_ms: Option<f64>,
     pub answer_ms: Option<f64>,
     pub tpot_ms: Option<f64>,
@@ -150,7 +153,7 @@ impl RunReport {
         self.list(&Vec::from_iter(numbered.into_iter().map(|(_, row)| row)), most)
     }
 
-    /// The requests that failed the quality check.
+    /// The requests that failed the quality check, or whose output is corrupted.
     pub fn wrong(&self, most: usize) -> RequestList {
         self.list(&self.earliest_first(|row| row.quality == Quality::Fail), most)
     }
@@ -185,6 +188,7 @@ impl RunReport {
             status: row.outcome,
             good: row.status.is_good(),
             reasons: row.reasons(),
+            output_check: row.corruption.as_deref().cloned(),
             ttft_ms: millis(Metric::Ttft),
             answer_ms: millis(Metric::Answer),
             tpot_ms: millis(Metric::Tpot),
@@ -204,8 +208,9 @@ impl RunReport {
 }
 
 impl TaskRow {
-    /// Why it is not good, as keys: each latency that is over its threshold, `quality`, or how it failed, such as
-    /// `http_429`, `timeout` or `truncated`. The last needs [`crate::Keep::Attempts`].
+    /// Why it is not good, as keys: each latency that is over its threshold, `quality`, a kind of corruption, or
+    /// how it failed, such as `http_429`, `timeout` or `truncated`.
+    /// The last needs [`crate::Keep::Attempts`].
     pub fn reasons(&self) -> Vec<String> {
         if self.status == RequestStatus::Incomplete {
             let fault = self.reply().and_then(|reply| Some((reply.error.as_ref()?.kind, reply.http_status)));
@@ -217,7 +222,8 @@ impl TaskRow {
             }];
         }
         let late = Metric::ALL.into_iter().filter(|&metric| self.is_over(metric)).map(Metric::key);
-        late.chain((self.quality == Quality::Fail).then_some("quality")).map(str::to_owned).collect()
+        let corruption = self.corruption.as_ref().and_then(|check| Some(check.corruption?.key()));
+        late.chain(self.is_wrong.then_some("quality")).chain(corruption).map(str::to_owned).collect()
     }
 }
 

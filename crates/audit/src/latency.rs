@@ -121,6 +121,7 @@ impl<'a> Timing<'a> {
 pub(crate) struct Criteria {
     pub slo: Slo,
     pub has_quality_gate: bool,
+    pub checks_output: bool,
     /// The records say when reasoning ended and the answer began.
     pub has_answer_times: bool,
     pub clock_steps: ClockSteps,
@@ -141,8 +142,11 @@ impl Criteria {
             return Verdict { incomplete: true, ..Verdict::default() };
         };
         let quality = match task.grade {
-            Some(Grade::Pass) => Quality::Pass,
             Some(Grade::Fail) => Quality::Fail,
+            _ if task.corruption().is_some() => Quality::Fail,
+            _ if self.checks_output && task.output_check.is_none() => Quality::Unknown,
+            Some(Grade::Pass) => Quality::Pass,
+            None if !self.has_quality_gate && self.checks_output => Quality::Pass,
             None if !self.has_quality_gate => Quality::NoGate,
             None if task.origin.unsampled => Quality::Unsampled,
             None => Quality::Unknown,

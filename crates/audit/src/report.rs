@@ -29,7 +29,7 @@ use crate::histogram::Histogram;
 use crate::margins::clock_margin;
 use crate::samples::Samples;
 use crate::window::WindowReport;
-use crate::{Bins, ClientReport, LengthReport, TaskRow, WindowPlace};
+use crate::{Bins, ClientReport, LengthReport, OutputReport, TaskRow, WindowPlace};
 
 /// Everything that an audit found about one run or log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -49,6 +49,9 @@ pub struct RunReport {
     pub lengths: LengthReport,
     pub sessions: Option<Sessions>,
     pub cache: Option<CacheReport>,
+    /// Present for a run with `--check-output`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_check: Option<OutputReport>,
     #[serde(flatten)]
     pub groups: Groups,
     pub server: Option<ServerReport>,

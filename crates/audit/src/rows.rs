@@ -1,6 +1,6 @@
 //! Each request as the audit judged it, for the reports that show every one.
 
-use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, SessionLink, Task};
+use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, OutputCheck, SessionLink, Task};
 
 use crate::good::PerMetric;
 use crate::latency::Criteria;
@@ -38,6 +38,10 @@ pub struct TaskRow {
     /// Its finish reason is not known to be good or bad, so it is unjudged unless it missed.
     pub has_unknown_finish: bool,
     pub quality: Quality,
+    /// The grader failed it. Its quality fails too if it is only corrupted.
+    pub(crate) is_wrong: bool,
+    /// Present only if it is corrupted.
+    pub corruption: Option<Box<OutputCheck>>,
     pub status: RequestStatus,
     /// The output of its completing attempt. `tokens_inside` of them came inside the window.
     pub tokens: Option<u32>,
@@ -115,10 +119,12 @@ impl TaskRow {
             ranges: (ranges != PerMetric::default()).then(|| Box::new(ranges)),
             has_unknown_finish: verdict.unknown_finish,
             quality: match task.grade {
-                Some(Grade::Pass) => Quality::Pass,
+                Some(Grade::Pass) if task.corruption().is_none() => Quality::Pass,
                 Some(Grade::Fail) => Quality::Fail,
-                None => verdict.quality,
+                _ => verdict.quality,
             },
+            is_wrong: task.grade == Some(Grade::Fail),
+            corruption: task.corruption().and_then(|_| task.output_check.clone()),
             status: RequestStatus::of(verdict),
             tokens: task.completing_attempt().and_then(count),
             tokens_inside: task.completing_attempt().map_or(0, inside),

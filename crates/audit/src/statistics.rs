@@ -3,6 +3,7 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::function::beta::beta_reg;
+use statrs::function::factorial::ln_binomial;
 
 /// The normal distribution's 95th percentile.
 pub(crate) const Z: f64 = 1.644_853_626_951_472;
@@ -69,6 +70,15 @@ pub(crate) fn upper_bound(share: f64, trials: f64) -> f64 {
     1.0 - lower_bound(1.0 - share, trials)
 }
 
+/// Fisher's exact test, one-sided, on two samples of hits and trials: the chance that the second has as few of the hits
+/// as it does, if both have the same rate.
+pub(crate) fn fisher_exact([first, second]: [(u64, u64); 2]) -> f64 {
+    let hits = first.0 + second.0;
+    let ways = |own| ln_binomial(second.1, own) + ln_binomial(first.1, hits - own);
+    let all_ways = ln_binomial(first.1 + second.1, hits);
+    (0..=second.0).map(|own| (ways(own) - all_ways).exp()).sum::<f64>().min(1.0)
+}
+
 /// The straight line through evenly spaced values.
 pub(crate) struct Trend {
     pub first: f64,
@@ -110,6 +120,20 @@ mod tests {
             let (share, tasks) = (good as f64 / tasks as f64, tasks as f64);
             assert!((lower_bound(share, tasks) - lower).abs() < 2e-6, "{good} of {tasks}");
             assert!((upper_bound(share, tasks) - upper).abs() < 2e-6, "{good} of {tasks}");
+        }
+    }
+
+    /// The sums of the hypergeometric distribution, in exact integers by Python's `math.comb`.
+    #[test]
+    fn fishers_test_is_exact() {
+        for (samples, chance) in [
+            ([(4, 40), (0, 60)], 2.33064922e-02),
+            ([(40, 100), (3, 30)], 1.28872080e-03),
+            ([(60, 200), (9, 30)], 5.92319659e-01),
+            ([(2000, 100000), (1, 300)], 1.67226410e-02),
+            ([(50, 50), (30, 30)], 1.00000000e+00),
+        ] {
+            assert!((fisher_exact(samples) / chance - 1.0).abs() < 1e-6, "{samples:?}");
         }
     }
 

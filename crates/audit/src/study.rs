@@ -68,6 +68,8 @@ pub struct RunBrief {
     pub seconds: Option<f64>,
     pub tasks: Tasks,
     pub misses: Misses,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_check: Option<crate::OutputReport>,
     #[serde(skip)]
     reasons: Vec<Reason>,
     pub figures: Figures,
@@ -186,6 +188,7 @@ impl RunBrief {
             seconds: report.window.seconds,
             tasks: report.counts.tasks,
             misses: report.counts.misses.clone(),
+            output_check: report.output_check.clone(),
             reasons: report.counts.reasons.clone(),
             figures: report.figures,
             achieved_tasks_per_s: report.achieved_rate(),

@@ -102,7 +102,10 @@ impl Limit {
 impl Run {
     fn new(report: &RunReport, limits: &[Limit], takes_any: bool) -> Self {
         let (mut cells, mut classes) = (BTreeMap::<Vec<i64>, [i64; 3]>::new(), Vec::new());
-        for row in report.in_window().filter(|row| row.status != RequestStatus::Incomplete) {
+        // These are good under no SLO.
+        let is_lost =
+            |row: &crate::TaskRow| row.status == RequestStatus::Incomplete || row.corruption.is_some();
+        for row in report.in_window().filter(|row| !is_lost(row)) {
             let own = row.class.as_deref().filter(|&class| report.slo.classes.contains_key(class));
             let at_end = |end: usize| {
                 limits.iter().map(move |limit| {

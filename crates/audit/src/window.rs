@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use ledger::{Attempt, Nanos, Phase, Task};
+use ledger::{Attempt, Nanos, Phase, Task, TaskKind};
 use serde::Serialize;
 
 /// `[start, end)`, counted from the end of warm-up.
@@ -79,6 +79,7 @@ pub(crate) enum Window {
 impl Window {
     pub fn place(self, task: &Task) -> WindowPlace {
         match self {
+            _ if task.kind == TaskKind::Idle => WindowPlace::Outside,
             Self::Span if task.phase == Phase::Measured => WindowPlace::Entered,
             Self::Fixed { start, .. } if task.due < start && task.last_seen() >= start => {
                 WindowPlace::CarriedIn

@@ -78,6 +78,11 @@ impl Engine {
         Scraper::start(exporters, every, self.clock, writer)
     }
 
+    /// What the recorder has counted so far.
+    pub fn progress(&self) -> Progress {
+        Progress { now: self.clock.now(), ..*lock(&self.progress) }
+    }
+
     /// Waits for the last grades, showing how many are left.
     pub fn finish(self, mut reason: StopReason, show: &mut dyn FnMut(u64)) -> Ended {
         let now = self.clock.now();
@@ -99,6 +104,7 @@ impl Engine {
         let Stage { pattern, plan, .. } = *stage;
         let kind = stage.factory.kind;
         log::debug!("{kind:?} begins: {pattern}, {plan:?}, {} workers", self.workers.len());
+        lock(&self.progress).begin_stage();
         let _ = self.entries.send(Entry::Stage(stage.factory.clone()));
         let prepare_at = stage.start_at.map_or(Nanos::ZERO, |at| at - LEAD);
         while self.clock.now() < prepare_at {

@@ -3,9 +3,10 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
-use ledger::Record;
+use ledger::{Grade, OutputCheck, Record};
 use wire::RawText;
 
+use crate::checker::{self, CheckJob, Checked};
 use crate::lock::lock;
 use crate::requests::answer_in;
 use crate::{RequestFactory, Settings};
@@ -16,10 +17,20 @@ pub(crate) struct GradeJob {
     pub index: u64,
     pub turn: u32,
     pub answer: RawText,
+    /// Its prompt, until it has been checked for corruption, and then the result.
+    pub checked: Option<Arc<Checked>>,
+    pub check: Option<OutputCheck>,
 }
 
-/// Starts the graders. Their `grade` records end once the sender is dropped and every answer is graded.
-pub(crate) fn start(settings: &Arc<Settings>) -> std::io::Result<(Sender<GradeJob>, Receiver<Record>)> {
+impl GradeJob {
+    pub fn into_record(self, verdict: Option<Grade>, fault: Option<String>) -> Record {
+        let task = self.factory.task_id(self.index, self.turn);
+        Record::Grade { task, verdict, fault, output_check: self.check }
+    }
+}
+
+/// Starts the checker, and the graders behind it. Their `grade` records end once the sender is dropped and every answer is graded.
+pub(crate) fn start(settings: &Arc<Settings>) -> std::io::Result<(Sender<CheckJob>, Receiver<Record>)> {
     let (cases, inbox) = mpsc::channel::<GradeJob>();
     let (outbox, grades) = mpsc::channel();
     let inbox = Arc::new(Mutex::new(inbox));
@@ -28,13 +39,13 @@ pub(crate) fn start(settings: &Arc<Settings>) -> std::io::Result<(Sender<GradeJo
         std::thread::Builder::new().name("grader".into()).spawn(move || {
             crate::platform::become_helper();
             let next = || lock(&inbox).recv();
-            while let Ok(GradeJob { factory, index, turn, answer }) = next() {
-                let verdict = factory.grade(index, turn, &answer_in(&answer), &|| settings.is_interrupted());
+            while let Ok(job) = next() {
+                let is_cancelled = || settings.is_interrupted();
+                let verdict = job.factory.grade(job.index, job.turn, &answer_in(&job.answer), &is_cancelled);
                 let fault = verdict.as_ref().err().map(|fault| settings.secrets.redact_message(fault));
-                let task = factory.task_id(index, turn);
-                let _ = outbox.send(Record::Grade { task, verdict: verdict.ok(), fault });
+                let _ = outbox.send(job.into_record(verdict.ok(), fault));
             }
         })?;
     }
-    Ok((cases, grades))
+    Ok((checker::start(cases, outbox)?, grades))
 }

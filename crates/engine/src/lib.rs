@@ -3,12 +3,13 @@
 //! The engine sends each request at its scheduled time and records what happened. It computes no metrics.
 //!
 //! Only the workers are timed. A feeder thread builds requests ahead of need, a recorder thread tokenizes and
-//! writes the ledger, and other threads grade and scrape. Decisions live in modules that take the time as an
+//! writes the ledger, and other threads check, grade and scrape. Decisions live in modules that take the time as an
 //! argument (`pacer`, `retry`, `read_mode`, `acks`, `timeline`), so that their tests never wait. Workers
 //! never write to the debug log.
 
 mod acks;
 mod address;
+mod checker;
 mod client;
 mod clock;
 mod dial_limit;

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Record};
+use ledger::{Count, CountSource, Ending, Fault, LedgerWriter, Nanos, Outcome, OutputTokens, Phase, Record};
 use wire::RawText;
 use workload::Describer;
 
+use crate::checker::{CheckJob, Checked};
 use crate::failure::RawFailure;
 use crate::graders::{self, GradeJob};
 use crate::lock::lock;
@@ -31,8 +32,10 @@ pub(crate) enum Entry {
     /// The tickets that follow belong to this stage.
     Stage(Arc<RequestFactory>),
     Due(Ticket),
-    /// An `end` record that still lacks its text, with the reply's text if that was kept.
-    End(Record, Ticket, Option<RawText>),
+    /// A request whose answer is to be checked is about to be sent.
+    Sending(Ticket, Arc<Checked>),
+    /// An `end` record that still lacks its text, with the reply's text and the prompt if those were kept.
+    End(Record, Ticket, Option<RawText>, Option<Arc<Checked>>),
     Failure(Box<RawFailure>),
     Record(Record),
 }
@@ -43,9 +46,18 @@ pub struct Progress {
     pub now: Nanos,
     /// Answers that wait for their grade.
     pub ungraded: u64,
+    /// The answers that have been checked for corruption since the stage began, and those that had some.
+    pub checked: u64,
+    pub corrupted: u64,
     pub token_events: u64,
     /// A write to the ledger has failed.
     pub is_unwritable: bool,
+}
+
+impl Progress {
+    pub(crate) fn begin_stage(&mut self) {
+        (self.checked, self.corrupted) = (0, 0);
+    }
 }
 
 pub(crate) struct Recorder {
@@ -65,7 +77,7 @@ impl Recorder {
     fn run(
         mut self,
         entries: &Receiver<Entry>,
-        cases: Sender<GradeJob>,
+        cases: Sender<CheckJob>,
         grades: &Receiver<Record>,
     ) -> LedgerWriter {
         crate::platform::become_helper();
@@ -82,9 +94,15 @@ impl Recorder {
                         describer.next_stage();
                     }
                     Ok(Entry::Due(ticket)) => self.write(&current().due(ticket, &mut describer)),
-                    Ok(Entry::End(record, Ticket { index, turn, .. }, text)) => {
-                        let case =
-                            GradeJob { factory: current(), index, turn, answer: text.unwrap_or_default() };
+                    Ok(Entry::Sending(Ticket { index, turn, phase, .. }, checked)) => {
+                        if phase == Phase::Measured {
+                            lock(&current().sample).offer(&checked);
+                        }
+                        let _ = cases.send(CheckJob::Sent(current().task_id(index, turn), checked));
+                    }
+                    Ok(Entry::End(record, Ticket { index, turn, .. }, text, checked)) => {
+                        let answer = text.unwrap_or_default();
+                        let case = GradeJob { factory: current(), index, turn, answer, checked, check: None };
                         if self.can_wait_for_tokenizer(&record, &case.answer) {
                             to_tokenize.push_back((record, case));
                         } else {
@@ -136,14 +154,15 @@ impl Recorder {
         }
     }
 
-    fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<GradeJob>) {
+    fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<CheckJob>) {
         if let Record::End { task, attempt, ending, grading, .. } = &mut record {
             self.complete(ending, &case.answer);
             if let Ending { error: Some(Fault { kind, message }), http_status, .. } = &**ending {
                 log::debug!("attempt {attempt} of {task}: {kind:?}, HTTP {http_status:?}: {message:?}");
             }
             if *grading {
-                cases.send(case).expect("a run with a gate has graders");
+                let job = CheckJob::Answer(case, ending.finish_reason.clone());
+                cases.send(job).expect("the checker runs until the recorder ends");
             }
         }
         self.write(&record);
@@ -192,7 +211,13 @@ fn lacks_count(ending: &Ending) -> bool {
 
 fn tally(progress: &mut Progress, record: &Record) {
     match record {
-        Record::Grade { .. } => progress.ungraded -= 1,
+        Record::Grade { output_check, .. } => {
+            progress.ungraded -= 1;
+            if let Some(check) = output_check {
+                progress.checked += 1;
+                progress.corrupted += u64::from(check.corruption.is_some());
+            }
+        }
         Record::End { grading: true, .. } => progress.ungraded += 1,
         _ => {}
     }

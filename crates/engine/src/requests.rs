@@ -1,12 +1,14 @@
 //! Builds the requests of one stage, and their `due` records. No timed thread builds either.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use ledger::{InputTokens, Nanos, Origin, OutputTokens, Record, Shard, ShardSplit, TaskKind};
+use ledger::{InputTokens, Nanos, Origin, OutputTokens, Phase, Record, Shard, ShardSplit, TaskKind};
 use wire::{Inserts, Prompt, RawText, Request, RequestParts, RequestTemplate};
 use workload::{Answer, Describer, Plan, Session, Traffic, Transcript, Verdict, text_of};
 
+use crate::checker::{Checked, PromptSample};
+use crate::lock::lock;
 use crate::pacer::Ticket;
 
 /// Turns a workload into the requests of one stage, as bytes that are ready to send.
@@ -23,6 +25,10 @@ pub struct RequestFactory {
     session_header: Option<String>,
     /// Tickets number this shard's sessions, while the workload and the ledger number the whole run's.
     pub(crate) split: ShardSplit,
+    /// Some of its measured prompts, if answers are checked.
+    pub(crate) sample: Mutex<PromptSample>,
+    /// For the idle sample, the prompts that it sends in turn.
+    resent: Vec<Arc<Checked>>,
 }
 
 /// A request that is ready to be written, with what is needed once it ends.
@@ -35,6 +41,8 @@ pub(crate) struct PreparedRequest {
     /// Kept only if it is to be stored.
     pub prompt: Option<String>,
     pub is_graded: bool,
+    /// Kept only if its answer is to be checked for corruption.
+    pub checked: Option<Arc<Checked>>,
     /// The think time between the end of its session and its user's next one.
     pub rest: Nanos,
     /// Kept only if it has other requests.
@@ -45,7 +53,7 @@ pub(crate) struct PreparedRequest {
 
 impl PreparedRequest {
     pub fn needs_answer(&self) -> bool {
-        self.is_graded || self.transcript.is_some()
+        self.is_graded || self.checked.is_some() || self.transcript.is_some()
     }
 }
 
@@ -69,6 +77,7 @@ impl RequestFactory {
             TaskKind::Probe => "c",
             TaskKind::Warmup => "w",
             TaskKind::Load => "t",
+            TaskKind::Idle => "i",
         }
         .into();
         let run_id = run_id.into();
@@ -82,7 +91,27 @@ impl RequestFactory {
             has_turns,
             session_header: None,
             split,
+            sample: Mutex::default(),
+            resent: Vec::new(),
         }
+    }
+
+    /// The requests that send a sample of this stage's measured prompts again. `None` if it has sent none.
+    pub fn for_idle_sample(&self) -> Option<Self> {
+        let resent = Some(lock(&self.sample).take()).filter(|prompts| !prompts.is_empty())?;
+        let (traffic, templates) = (self.traffic.clone(), self.templates.clone());
+        let idle =
+            Self::new(traffic, templates, &self.run_id, TaskKind::Idle, self.save_text, ShardSplit::ALL);
+        Some(Self { resent, ..idle.with_session_header(self.session_header.clone()) })
+    }
+
+    /// The prompt that a request of the idle sample repeats. `None` in any other stage.
+    fn resent(&self, number: u64) -> Option<&Arc<Checked>> {
+        self.resent.get((number as usize).checked_rem(self.resent.len())?)
+    }
+
+    pub(crate) fn traffic(&self) -> &Traffic {
+        &self.traffic
     }
 
     pub fn with_session_header(self, session_header: Option<String>) -> Self {
@@ -112,13 +141,18 @@ impl RequestFactory {
         Ticket { index, turn, phase, due }: Ticket,
         describer: &mut Describer,
     ) -> Record {
-        let index = self.split.run_index(index);
-        let (input, output, origin) = describer.describe(&self.traffic, index, turn, self.has_turns);
+        let (task, resent) = (self.task_id(index, turn), self.resent(index));
+        let (index, turn) =
+            resent.map_or((self.split.run_index(index), turn), |it| (it.prompt.index, it.prompt.place));
+        let (input, output, mut origin) = describer.describe(&self.traffic, index, turn, self.has_turns);
+        if resent.is_some() {
+            origin = Origin { class: origin.class, row: origin.row, repeated: true, ..Origin::default() };
+        }
         let replica = (self.templates.len() > 1).then(|| self.replica(index) as u32);
         Record::Due {
-            task: self.name(index, turn),
+            task,
             kind: Some(self.kind),
-            phase,
+            phase: if resent.is_some() { Phase::Cooldown } else { phase },
             due_ns: due,
             target_input_tokens: input,
             target_output_tokens: Some(output),
@@ -134,7 +168,8 @@ impl RequestFactory {
     /// How long each of this shard's agents that start part-way waits before its first request.
     pub(crate) fn first_waits(&self) -> Vec<Nanos> {
         let wait = |own| self.traffic.plan(self.split.run_index(own)).turns[0].wait.length();
-        (0..self.split.count_among(self.traffic.midway())).map(wait).collect()
+        let agents = if self.kind == TaskKind::Idle { 0 } else { self.traffic.midway() };
+        (0..self.split.count_among(agents)).map(wait).collect()
     }
 
     /// The bytes of the stage's first request.
@@ -144,12 +179,22 @@ impl RequestFactory {
 
     /// The first request of one of this shard's sessions.
     pub(crate) fn open(&self, own: u64) -> PreparedRequest {
+        if let Some(Checked { prompt, .. }) = self.resent(own).map(|it| &**it) {
+            let (name, plan) = (self.name(own, 0), self.traffic.plan(prompt.index));
+            return self.prepare(&name, prompt.index, &plan, prompt.place, &prompt.transcript);
+        }
         let index = self.split.run_index(own);
         let plan = self.traffic.plan(index);
         if plan.turns.len() > 1 {
             return self.turn(&Arc::new(Session::new(index, plan)), 0, None);
         }
-        self.prepare(index, &plan, 0, &self.traffic.transcript(index, &plan, &plan.turns[0]))
+        self.prepare(
+            &self.name(index, 0),
+            index,
+            &plan,
+            0,
+            &self.traffic.transcript(index, &plan, &plan.turns[0]),
+        )
     }
 
     /// A request of a session. One that carries its parent's messages is given them, with any answer.
@@ -165,7 +210,7 @@ impl RequestFactory {
             Some((transcript, answer)) => self.traffic.advance(index, plan, turn, transcript, answer),
             None => self.traffic.transcript(index, plan, turn),
         };
-        let prepared = self.prepare(index, plan, place, &transcript);
+        let prepared = self.prepare(&self.name(index, place), index, plan, place, &transcript);
         PreparedRequest {
             session: Some(session.clone()),
             transcript: session.children(place, true).next().map(|_| transcript.into()),
@@ -183,7 +228,14 @@ impl RequestFactory {
         self.traffic.grade(self.split.run_index(own), turn, &self.task_id(own, turn), answer, is_cancelled)
     }
 
-    fn prepare(&self, index: u64, plan: &Plan, place: u32, transcript: &Transcript) -> PreparedRequest {
+    fn prepare(
+        &self,
+        name: &str,
+        index: u64,
+        plan: &Plan,
+        place: u32,
+        transcript: &Transcript,
+    ) -> PreparedRequest {
         let turn = &plan.turns[place as usize];
         let target_output = OutputTokens(turn.output);
         let class = &self.traffic.classes[plan.class];
@@ -205,13 +257,19 @@ impl RequestFactory {
             header: header.as_ref().map(|(name, value)| (*name, value.as_str())),
             inserts,
         };
+        let is_graded = plan.is_sampled && class.gate.is_some() && self.kind != TaskKind::Idle;
+        let checked = self.traffic.checks_output.then(|| {
+            let prompt = self.traffic.sent_prompt(index, plan, place, transcript.clone());
+            Arc::new(Checked { prompt, is_graded })
+        });
         PreparedRequest {
             replica: self.replica(index),
-            request: template.request(&format!("{}-{}", self.run_id, self.name(index, place)), &parts),
+            request: template.request(&format!("{}-{name}", self.run_id), &parts),
             target_output,
             input_tokens: transcript.input_tokens,
             prompt: self.save_text.then(|| text_of(&transcript.plain()).into_owned()),
-            is_graded: plan.is_sampled && class.gate.is_some(),
+            is_graded,
+            checked,
             rest: plan.rest,
             session: None,
             transcript: None,

@@ -80,6 +80,7 @@ impl Manifest {
         all.set("output", workload.of_each(|class| class.output_tokens.clone().or_else(|| from_file(class))));
         all.set("traffic", workload.of_each(|class| Some(class.traffic())));
         all.set("quality_gate", workload.of_each(Class::gate_name));
+        all.set("check_output", workload.checks_output.then_some("on"));
         all.set("skipped_beyond", workload.skipped_beyond);
         let system = workload.system.as_ref().map(|system| match &system.sha256 {
             Some(sha256) => format!("file {sha256:.12}"),

@@ -85,6 +85,19 @@ impl Finish {
         }
     }
 
+    /// The reply stopped at the limit on output or on its context, wherever the model had got to.
+    pub fn is_cut_at_limit(reason: &str) -> bool {
+        let limits = [
+            "length",
+            "max_tokens",
+            "max_output_tokens",
+            "token_limit",
+            "model_length",
+            "model_context_window_exceeded",
+        ];
+        is_among(reason, &limits)
+    }
+
     /// The reply asks for a tool to be run, so it is not yet the final answer.
     pub fn is_tool_call(reason: &str) -> bool {
         is_among(reason, &["tool_calls", "tool_call", "tool_use", "function_call"])

@@ -8,6 +8,7 @@
 mod caveat;
 mod clock_steps;
 mod configuration;
+mod corruption;
 mod error;
 mod exchange;
 mod finish;
@@ -36,6 +37,7 @@ mod write;
 pub use caveat::{Caveat, TraceFlaw};
 pub use clock_steps::ClockSteps;
 pub use configuration::Configuration;
+pub use corruption::{Corruption, OutputCheck};
 pub use error::{Error, Result};
 pub use exchange::{Exchange, FAILURES_FILE, FailureSample, HttpRequest};
 pub use finish::{Finish, FinishRules};

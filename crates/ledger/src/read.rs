@@ -199,13 +199,14 @@ impl StoredRun {
                     self.close(&task);
                 }
             }
-            Record::Grade { task, verdict, fault } => {
+            Record::Grade { task, verdict, fault, output_check } => {
                 let open = self.open_task(&task)?;
                 if !open.awaits_grade {
                     return Err(format!("request {task:?} is graded before it ends"));
                 }
                 open.task.grade = verdict;
                 open.task.grader_fault = fault;
+                open.task.output_check = output_check.map(Box::new);
                 self.close(&task);
             }
             Record::Cancel { task, at_ns } => {

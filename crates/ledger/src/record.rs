@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputTokens, Nanos, OutputTokens, SessionLink};
+use crate::{InputTokens, Nanos, OutputCheck, OutputTokens, SessionLink};
 
 /// One line of the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,13 +53,15 @@ pub enum Record {
         #[serde(flatten)]
         ending: Box<Ending>,
     },
-    /// An answer has been graded.
+    /// An answer has been graded, checked for corruption, or both.
     Grade {
         task: String,
         verdict: Option<Grade>,
         /// Why there is no verdict.
         #[serde(default, skip_serializing_if = "is_default")]
         fault: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        output_check: Option<OutputCheck>,
     },
     /// The run stopped while the request waited for a slot or a retry, or it was scheduled before its shard joined.
     Cancel {
@@ -91,6 +93,8 @@ pub enum TaskKind {
     /// The load itself, with its cool-down and any warm-up that flows into it.
     #[default]
     Load,
+    /// A measured prompt that is sent again after the load, alone, to learn how often the idle server corrupts it.
+    Idle,
 }
 
 /// A grader's verdict on an answer.

@@ -1,6 +1,9 @@
 //! A request with all its attempts: what the audit reads, whether it was measured, imported or simulated.
 
-use crate::{Ending, Grade, InputTokens, Nanos, Origin, Outcome, OutputTokens, Phase, TaskKind};
+use crate::{
+    Corruption, Ending, Grade, InputTokens, Nanos, Origin, Outcome, OutputCheck, OutputTokens, Phase,
+    TaskKind,
+};
 
 /// One request, with all its attempts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +24,8 @@ pub struct Task {
     pub grade: Option<Grade>,
     /// Why the grader gave no verdict.
     pub grader_fault: Option<String>,
+    /// What `--check-output` found in that attempt's answer. Boxed, since most requests have none.
+    pub output_check: Option<Box<OutputCheck>>,
 }
 
 /// One try at a request. If no end was recorded, `ending` is the default: unfinished, with everything
@@ -61,6 +66,10 @@ impl Task {
             None if self.cancelled_at.is_some() => Outcome::Cancelled,
             None => Outcome::Unfinished,
         }
+    }
+
+    pub fn corruption(&self) -> Option<Corruption> {
+        self.output_check.as_ref()?.corruption
     }
 
     /// The tokens that an ideal cache would serve, by the server's count of the prompt where that is known.

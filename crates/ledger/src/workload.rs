@@ -30,6 +30,9 @@ pub struct Workload {
     /// The first agents started part-way through their sessions.
     #[serde(default, skip_serializing_if = "crate::record::is_default")]
     pub starts_midway: bool,
+    /// Every answer was to be checked for corruption.
+    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    pub checks_output: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<crate::Caveat>,
 }

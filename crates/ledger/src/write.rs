@@ -106,7 +106,7 @@ impl LedgerWriter {
 
     /// Appends all the records of a request that is over. `request_ids` has one for each attempt.
     pub fn append_task(&mut self, task: Task, request_ids: impl IntoIterator<Item = String>) -> Result<()> {
-        let Task { id, kind, due, grade, grader_fault, attempts, .. } = task;
+        let Task { id, kind, due, grade, grader_fault, output_check, attempts, .. } = task;
         self.append(&Record::Due {
             task: id.clone(),
             kind: (kind != TaskKind::Load).then_some(kind),
@@ -117,7 +117,7 @@ impl LedgerWriter {
             origin: task.origin,
         })?;
         let count = attempts.len() as u32;
-        let is_graded = grade.is_some() || grader_fault.is_some();
+        let is_graded = grade.is_some() || grader_fault.is_some() || output_check.is_some();
         // A request that was waiting when its shard was killed needs an end, since this ledger will have a `stop`.
         let cancelled_at = if is_graded { None } else { task.cancelled_at.or((count == 0).then_some(due)) };
         for ((attempt, request_id), recorded) in (1..).zip(request_ids).zip(attempts) {
@@ -136,7 +136,8 @@ impl LedgerWriter {
         match cancelled_at {
             Some(at_ns) => self.append(&Record::Cancel { task: id, at_ns }),
             None if is_graded => {
-                self.append(&Record::Grade { task: id, verdict: grade, fault: grader_fault })
+                let output_check = output_check.map(|check| *check);
+                self.append(&Record::Grade { task: id, verdict: grade, fault: grader_fault, output_check })
             }
             None => Ok(()),
         }

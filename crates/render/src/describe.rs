@@ -32,6 +32,7 @@ pub(crate) fn slo(applied: &AppliedSlo) -> Text {
     };
     let all =
         clauses(applied.classes.iter().map(|(name, own)| label::colon(name, limits(own))).chain(shared));
+    let all = if applied.checks_output { words::corruption::in_slo(all) } else { all };
     if applied.scope == Scope::LatencyAndQuality { label::with_quality(all) } else { all }
 }
 
@@ -43,7 +44,11 @@ pub(crate) fn slo_with_source(applied: &AppliedSlo) -> Text {
 
 /// Whether a good request must also pass a quality check.
 pub(crate) fn scope(applied: &AppliedSlo) -> Text {
-    if applied.scope == Scope::Latency { label::latency_only() } else { label::latency_and_quality() }
+    match applied.scope {
+        Scope::Latency if applied.checks_output => words::corruption::ungraded(),
+        Scope::Latency => label::latency_only(),
+        Scope::LatencyAndQuality => label::latency_and_quality(),
+    }
 }
 
 /// One class of a workload: its prompts, lengths, turns and quality check.

@@ -2,7 +2,7 @@
 
 use audit::{AttemptSummary, Inspection, RequestList, RequestSummary, WholeRequest};
 use ledger::{Metric, Outcome};
-use words::{Text, answer, decimal, inspect as say, list, recorded, requests};
+use words::{Text, answer, corruption, decimal, inspect as say, list, recorded, requests};
 
 use crate::answer::{Answer, Step};
 use crate::command::Command;
@@ -28,7 +28,13 @@ fn lists(inspection: &Inspection) -> Document {
     let counts = list([
         slowest.as_ref().map(|list| say::were_slow(list.count)),
         failed.as_ref().map(|list| say::did_not_complete(list.count)),
-        wrong.map(|list| say::were_wrong(list.count)),
+        wrong.map(|list| {
+            if inspection.slo.checks_output {
+                corruption::were_wrong(list.count)
+            } else {
+                say::were_wrong(list.count)
+            }
+        }),
     ]);
     let first =
         [failed.as_ref(), wrong, slowest.as_ref()].into_iter().flatten().find_map(|it| it.requests.first());
@@ -97,6 +103,8 @@ fn wrong_answers(wrong: &RequestList) -> Vec<Block> {
     let has_rows = wrong.requests.iter().any(|request| request.row.is_some());
     let header = [say::wrong(), say::scheduled_column(), say::output_column()];
     let header = header.into_iter().chain(has_rows.then(say::row_column));
+    let has_corrupted = wrong.requests.iter().any(|request| request.output_check.is_some());
+    let header = header.chain(has_corrupted.then(corruption::reason_column));
     let rows = wrong.requests.iter().map(|request| {
         let row = request.row.map_or(plain("-"), |row| plain(row.to_string()));
         let cells =
@@ -104,6 +112,7 @@ fn wrong_answers(wrong: &RequestList) -> Vec<Block> {
         cells
             .into_iter()
             .chain(has_rows.then_some(row))
+            .chain(has_corrupted.then(|| broken_rule(request).unwrap_or_else(|| say::reason("quality"))))
             .chain(has_text.then(|| plain(request.answer.as_deref().map(shortened))))
             .collect()
     });
@@ -111,6 +120,14 @@ fn wrong_answers(wrong: &RequestList) -> Vec<Block> {
     blocks.extend(more(wrong));
     blocks.extend((wrong.count > 0 && !has_text).then(|| Block::Note(say::text_not_stored())));
     blocks
+}
+
+fn broken_rule(request: &RequestSummary) -> Option<Text> {
+    let check = request.output_check.as_ref()?;
+    Some(match &check.source {
+        Some(source) => corruption::text_of(source),
+        None => corruption::by_rule(corruption::kind(check.corruption?.key()), &check.rule),
+    })
 }
 
 fn more(list: &RequestList) -> Option<Block> {
@@ -139,6 +156,7 @@ fn one(
     let [input, output] = [request.input_tokens, request.output_tokens].map(|it| count(it.map(u64::from)));
     let lines = Block::lines([
         (say::error(), request.error.as_deref().map(recorded)),
+        (corruption::heading(), broken_rule(request)),
         (say::latency(), latencies.non_empty()),
         (answer::slo(), Some(describe::limits(inspection.slo.of_class(request.class.as_deref())))),
         (say::tokens(), Some(say::tokens_are(input, output))),

@@ -50,6 +50,8 @@ fn matters(report: &RunReport, finding: &Finding) -> bool {
     match finding.code {
         // The headline says so.
         Code::Simulated => false,
+        // The line on corruption says so.
+        Code::CorruptedUnderLoad | Code::CorruptedWhenIdle | Code::CorruptionUnexplained => false,
         // The line on the cache says so.
         Code::CacheUnreported => report.cache.is_none(),
         // These bear only on the server's own metrics, which the answer does not use.

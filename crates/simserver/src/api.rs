@@ -18,6 +18,7 @@ use crate::faults::{Fault, Faults};
 use crate::metrics::{self, MetricNames};
 use crate::scheduler::Scheduler;
 use crate::stream::Answer;
+use crate::text::{Damage, Writer, last_words};
 
 /// The `owned_by` of the server's models, by which a run knows that the server is simulated.
 pub const OWNER: &str = "goodput-simulator";
@@ -38,6 +39,8 @@ pub struct Config {
     /// `None` leaves out the `/metrics` route.
     pub metrics: Option<MetricNames>,
     pub faults: Faults,
+    /// A fault strikes only a request that makes more than this many in the server.
+    pub faults_above: u32,
     pub seed: u64,
 }
 
@@ -45,12 +48,14 @@ pub(crate) struct Api {
     config: Config,
     pub scheduler: Rc<Scheduler>,
     random: RefCell<ChaCha8Rng>,
+    /// The end of the latest prompt, for the next request to leak.
+    last_prompt: RefCell<Vec<String>>,
 }
 
 impl Api {
     pub fn new(config: Config) -> Self {
         let random = RefCell::new(ChaCha8Rng::seed_from_u64(config.seed));
-        Self { scheduler: Scheduler::new(config.profile), random, config }
+        Self { scheduler: Scheduler::new(config.profile), random, config, last_prompt: RefCell::default() }
     }
 
     pub async fn answer(self: Rc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
@@ -113,6 +118,8 @@ impl Api {
         };
         let (input, output) = self.lengths(&body, is_chat).map_err(bad)?;
         let fault = self.config.faults.pick(self.random.borrow_mut().random());
+        let is_loaded = self.scheduler.requests() >= self.config.faults_above as usize;
+        let (fault, damage) = self.damage(fault.filter(|_| is_loaded), &body, is_chat);
         let is_stream = body["stream"] == true;
         if fault == Some(Fault::Reject) {
             return Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into()));
@@ -129,11 +136,27 @@ impl Api {
             Err(LargerThanCache) => return Err(bad("the request is too large for the KV cache".into())),
         };
         let with_usage = body["stream_options"]["include_usage"] == true;
-        let answer = Answer { seat, model, is_chat, with_usage, input, output, fault, sent: 0, ended: false };
+        let writer = Writer::new(seat.request, output, damage);
+        let answer =
+            Answer { seat, model, is_chat, with_usage, input, output, fault, writer, sent: 0, ended: false };
         if is_stream {
             return Ok(respond("text/event-stream", Either::Right(answer)));
         }
         Ok(reply(&answer.whole().await))
+    }
+
+    /// Splits a fault into what makes the request fail and what corrupts its text. It is one or the other.
+    fn damage(&self, fault: Option<Fault>, body: &Value, is_chat: bool) -> (Option<Fault>, Option<Damage>) {
+        let may_leak = self.config.faults.has(Fault::Leak);
+        let earlier = self.last_prompt.replace(if may_leak { last_words(body) } else { Vec::new() });
+        let tool = body["tools"][0]["function"]["name"].as_str().unwrap_or("search");
+        match fault {
+            Some(Fault::Loop) => (None, Some(Damage::Loop)),
+            Some(Fault::Gibberish) => (None, Some(Damage::Gibberish)),
+            Some(Fault::BrokenToolCall) => (None, is_chat.then(|| Damage::BrokenCall(tool.into()))),
+            Some(Fault::Leak) => (None, Some(Damage::Leak(earlier))),
+            failure => (failure, None),
+        }
     }
 
     /// A request's input and output tokens. A word counts as a token, and an answer runs to its limit or to

@@ -18,6 +18,11 @@ pub(crate) enum Fault {
     StreamError,
     Disconnect,
     Hang,
+    /// This and the faults below corrupt the text of an answer that otherwise succeeds.
+    Loop,
+    Gibberish,
+    BrokenToolCall,
+    Leak,
 }
 
 /// The faults to inject, each with its share of the requests.
@@ -25,6 +30,10 @@ pub(crate) enum Fault {
 pub struct Faults(Vec<(Fault, f64)>);
 
 impl Faults {
+    pub(crate) fn has(&self, fault: Fault) -> bool {
+        self.0.iter().any(|&(own, _)| own == fault)
+    }
+
     /// The fault for a request, if any, from a draw that is uniform in `[0, 1)`.
     pub(crate) fn pick(&self, mut draw: f64) -> Option<Fault> {
         let found = self.0.iter().find(|(_, share)| {

@@ -9,6 +9,7 @@ mod metrics;
 mod scheduler;
 mod server;
 mod stream;
+mod text;
 
 pub use api::{Config, OWNER};
 pub use faults::Faults;

@@ -73,6 +73,11 @@ impl Scheduler {
         Ok(Seat { request, tokens, scheduler: self.clone() })
     }
 
+    /// The requests that are running or queued.
+    pub fn requests(&self) -> usize {
+        self.listeners.borrow().len()
+    }
+
     pub async fn run(self: Rc<Self>) {
         // Each step starts where the last one ended in the model, so late timers do not add up.
         loop {

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use crate::faults::Fault;
 use crate::scheduler::Seat;
-
-const WORDS: [&str; 8] = [" this", " text", " is", " made", " up", " by", " a", " simulator"];
+use crate::text::Writer;
 
 /// The body of one reply, which grows as the replica generates its tokens.
 pub(crate) struct Answer {
@@ -21,6 +20,7 @@ pub(crate) struct Answer {
     pub input: u32,
     pub output: u32,
     pub fault: Option<Fault>,
+    pub writer: Writer,
     pub sent: u32,
     pub ended: bool,
 }
@@ -29,8 +29,8 @@ impl Answer {
     /// The reply to a request that asked for no stream.
     pub async fn whole(mut self) -> Value {
         while self.seat.tokens.recv().await.is_some() {}
-        let text: String = WORDS.into_iter().cycle().take(self.output as usize).collect();
-        let mut reply = self.chunk(json!([self.choice("message", &text, true)]));
+        let choice = self.choice("message", self.output);
+        let mut reply = self.chunk(json!([choice]));
         reply["usage"] = self.usage();
         if self.is_chat {
             reply["object"] = json!("chat.completion");
@@ -39,10 +39,8 @@ impl Answer {
     }
 
     fn next_token(&mut self) -> String {
-        let word = WORDS[self.sent as usize % WORDS.len()];
-        self.sent += 1;
-        self.ended = self.sent == self.output;
-        let mut events = event(&self.chunk(json!([self.choice("delta", word, self.ended)])));
+        let choice = self.choice("delta", 1);
+        let mut events = event(&self.chunk(json!([choice])));
         if self.ended && self.with_usage {
             let mut last = self.chunk(json!([]));
             last["usage"] = self.usage();
@@ -51,13 +49,28 @@ impl Answer {
         events + if self.ended { DONE } else { "" }
     }
 
-    fn choice(&self, field: &str, text: &str, is_last: bool) -> Value {
-        let finish_reason = is_last.then_some("length");
-        if self.is_chat {
-            json!({"index": 0, field: {"role": "assistant", "content": text}, "finish_reason": finish_reason})
-        } else {
-            json!({"index": 0, "text": text, "finish_reason": finish_reason})
+    /// Writes so many more tokens.
+    fn choice(&mut self, field: &str, tokens: u32) -> Value {
+        let (mut text, mut arguments) = (String::new(), String::new());
+        for _ in 0..tokens {
+            let part = if self.writer.tool().is_some() { &mut arguments } else { &mut text };
+            *part += &self.writer.next_token();
         }
+        self.sent += tokens;
+        self.ended = self.sent == self.output;
+        let finish_reason = self.ended.then_some(if arguments.is_empty() { "length" } else { "tool_calls" });
+        if !self.is_chat {
+            return json!({"index": 0, "text": text, "finish_reason": finish_reason});
+        }
+        let mut message = json!({"role": "assistant", "content": text});
+        if arguments.starts_with('{') {
+            let function = json!({"name": self.writer.tool(), "arguments": arguments});
+            message["tool_calls"] =
+                json!([{"index": 0, "id": "call_0", "type": "function", "function": function}]);
+        } else if !arguments.is_empty() {
+            message["tool_calls"] = json!([{"index": 0, "function": {"arguments": arguments}}]);
+        }
+        json!({"index": 0, field: message, "finish_reason": finish_reason})
     }
 
     fn chunk(&self, choices: Value) -> Value {

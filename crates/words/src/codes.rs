@@ -179,6 +179,21 @@ findings! {
         FewSamples: few_samples(tasks) Warning
             "The sample of {tasks} is too small for a reliable p99 or 99% attainment. Both need several hundred requests, so run for longer."
             "样本只有 {tasks}，不足以得出可靠的 p99 或 99% 达标率。至少需要数百个请求，请延长测试时间。";
+        LeakedText: leaked_text(answers, task, source) Fault
+            "Text from another request's prompt was found in {answers}, so one user may see another's data. For example, the answer to {task} has text from {source}. Check the server's KV cache, and any offloading or sharing of it."
+            "有 {answers}混入了其他请求的提示词内容，用户可能看到他人的数据。例如 {task} 的回答含有 {source} 的内容。请排查服务端的 KV 缓存及其卸载、共享机制。";
+        CorruptedUnderLoad: corrupted_under_load(load, idle, chance) Warning
+            "Load made corruption worse: {load} were corrupted under load, and {idle} on the idle server ({chance})."
+            "负载加重了输出损坏：负载下 {load}损坏，空载时 {idle}损坏（{chance}）。";
+        CorruptedWhenIdle: corrupted_when_idle(load, idle, chance) Warning
+            "The idle server corrupts answers too: {idle}, against {load} under load, which is not significantly more ({chance}). Check the model, its quantisation and its sampling settings."
+            "空载时同样有输出损坏：空载时 {idle}，负载下 {load}，负载并未使其显著增多（{chance}）。请检查模型、量化方式和采样参数。";
+        CorruptionUnexplained: corruption_unexplained(load, idle) Warning
+            "It is unknown whether load is the cause: {load} were corrupted under load, and the idle server's {idle} are too few to compare. Raise --idle-time, or run for longer."
+            "无法判断是否由负载引起：负载下 {load}损坏，而空载样本只有 {idle}，不足以对比。请调大 --idle-time，或延长测试。";
+        CheckedForcedLength: checked_forced_length() Warning
+            "The requests had ignore_eos, under which a healthy model loops too, so these counts of corruption may be far too high. Leave out --force-length always."
+            "请求带有 ignore_eos，此时正常的模型也会循环重复，输出损坏的数量可能严重偏高。请去掉 --force-length always。";
         GraderFailed: grader_failed(answers, reason) Warning [Bound]
             "The grader failed on {answers}, whose quality is therefore unknown. The first error was: {reason}. Fix the grader, then run again."
             "有 {answers}评分失败，质量未知。首个错误：`{reason}`。请修复评分程序后重测。";

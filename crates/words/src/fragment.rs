@@ -48,6 +48,7 @@ pub fn cause(key: &str) -> Text {
         "e2e" => end_to_end(),
         "turnaround" => turnaround(),
         "quality" => wrong_answers(),
+        "corrupted" => crate::corruption::corrupted_output(),
         "incomplete" => failed_requests(),
         "unjudged" => unjudged_requests(),
         "backlog" => backlog(),

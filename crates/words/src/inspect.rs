@@ -55,6 +55,7 @@ pub fn reason(key: &str) -> crate::Text {
     match key {
         "completed" => text!("succeeded" "成功"),
         "quality" => text!("quality check" "质量检查"),
+        "leak" | "loop" | "gibberish" | "broken_tool_call" => crate::corruption::kind(key),
         "no_output" => text!("no output" "没有输出"),
         "connect" => text!("no connection" "连接失败"),
         "tls" => text!("TLS handshake" "TLS 握手失败"),

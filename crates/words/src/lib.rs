@@ -41,6 +41,7 @@ mod chinese;
 pub mod claims;
 mod codes;
 pub mod comparison;
+pub mod corruption;
 pub mod forecast;
 pub mod fragment;
 pub mod inspect;

@@ -8,6 +8,7 @@ mod blocks;
 mod calibrate;
 mod class;
 mod conversation;
+mod corruption;
 mod dataset;
 mod distribution;
 mod filler;
@@ -34,6 +35,7 @@ pub use arrivals::{Arrivals, Schedule};
 pub use blocks::BlockIndex;
 pub use calibrate::Calibrator;
 pub use class::{Class, Rows, Source};
+pub use corruption::{Output, OutputChecker, SentPrompt};
 pub use dataset::{Cue, Dataset, Item, text_of};
 pub use distribution::{LengthDistribution, ThinkTime};
 pub use grade::{

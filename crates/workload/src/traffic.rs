@@ -28,6 +28,8 @@ pub struct Traffic {
     /// Every think time and tool time is divided by this, and then capped at `max_think`.
     pub speed: f64,
     pub max_think: Option<Nanos>,
+    /// Every answer is checked for corruption.
+    pub checks_output: bool,
     /// Where each of the first sessions starts, if that is part-way through.
     pub(crate) starts: Arc<[Option<Start>]>,
     pub(crate) prompts: Prompts,
@@ -65,6 +67,7 @@ impl Traffic {
             system: None,
             speed: 1.0,
             max_think: None,
+            checks_output: false,
             starts: Arc::default(),
             kind: TaskKind::Load,
             first: 0,
@@ -148,7 +151,7 @@ impl Traffic {
     /// Each kind numbers its prompts apart, so that the measured ones do not depend on how many came before.
     pub(crate) fn lane(&self) -> u64 {
         match self.kind {
-            TaskKind::Load => 0,
+            TaskKind::Load | TaskKind::Idle => 0,
             TaskKind::Warmup => 1,
             TaskKind::Probe => 2,
         }
@@ -269,6 +272,7 @@ impl Traffic {
             think_speed: (self.speed != 1.0).then_some(self.speed),
             max_think_ns: self.max_think,
             starts_midway: self.midway() > 0,
+            checks_output: self.checks_output,
             caveats: self.caveats.clone(),
         }
     }

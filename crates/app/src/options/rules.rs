@@ -97,6 +97,7 @@ pub(crate) const OTHERS: &[Rule] = &[
         &["slowest", "by", "failed", "wrong", "limit"],
         "{a} shows one request, and {b} is for a list. Give one",
     ),
+    Needs(&["faults-above"], &["faults"], "{a} needs {b}. Add it"),
     Needs(&["other-run"], &["claim"], "{a} needs {b}. Add it"),
     Needs(&["fleet-quality"], &["fleet"], "{a} needs {b}. Add it"),
     // Any other option that may be repeated adds to the file's values.

@@ -63,8 +63,12 @@ impl<'a> Setup<'a> {
         check_descriptors(spec, run)?;
         let mut workload = self.planner.plan(run, rows_consumed)?;
         self.choose_defaults(&mut workload);
+        workload.traffic.checks_output = spec.idle_time.is_some();
         let classes = &workload.traffic.classes;
-        let body = Body::new(&spec.server, run.force_length, classes, found.software, found.api);
+        // Forced past its end, a healthy model loops too.
+        let is_free = workload.traffic.checks_output && run.force_length == ForceLength::Auto;
+        let force_length = if is_free { ForceLength::Never } else { run.force_length };
+        let body = Body::new(&spec.server, force_length, classes, found.software, found.api);
         let mut form = RequestForm::new(found, body);
         for refusal in self.refusals.lock().unwrap_or_else(PoisonError::into_inner).iter() {
             form.adapt_to(refusal);

@@ -1,4 +1,4 @@
-//! The stages of a run: the probes, the rest of warm-up, and the measured load.
+//! The stages of a run: the probes, the rest of warm-up, the measured load, and any idle sample.
 
 use std::sync::Arc;
 
@@ -111,7 +111,9 @@ impl ActiveRun<'_> {
             scraper.scrape_at_rest();
         }
         let factory = Arc::new(self.factory(self.workload.traffic.clone(), TaskKind::Load, split));
-        self.send(&Stage { factory, pattern, schedule, plan, timeout, start_at, is_shared }).map(drop)
+        let stage = Stage { factory, pattern, schedule, plan, timeout, start_at, is_shared };
+        self.send(&stage)?;
+        self.setup.spec.idle_time.map_or(Ok(()), |time| self.send_idle_sample(&stage.factory, time))
     }
 
     /// Closes the ledger, and gives the run's last figures and the reason that the ledger records.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use ledger::{FinishRules, Manifest, Shard, Slo, Statistic};
+use ledger::{FinishRules, Manifest, Nanos, Shard, Slo, Statistic};
 use wire::Secrets;
 
 use super::audit::{declared, finish_reasons};
@@ -21,7 +21,8 @@ pub const TIMESTAMPS: Choices<bool> = &[("auto", true), ("read", false)];
 /// The options that say nothing of the load, the requests' lengths or the time to take.
 const ALLOW_QUICK: &str = "url model unlisted-model wait api no-stream proxy api-key-env header extra-body finish-reason \
                            slo out set save-text title percentiles temperature seed run-id tokenizer force-length \
-                           metrics scrape-interval metric-map export-metrics workers timestamps session-header";
+                           metrics scrape-interval metric-map export-metrics workers timestamps session-header \
+                           check-output idle-time";
 
 /// What to send, to which server, and what to record.
 pub struct RunSpec {
@@ -32,6 +33,8 @@ pub struct RunSpec {
     pub(crate) finish_reasons: FinishRules,
     pub(crate) session_header: SessionHeader,
     pub(crate) save_text: bool,
+    /// Present if answers are checked for corruption: the most time to spend on the idle sample.
+    pub(crate) idle_time: Option<Nanos>,
     /// The number of timed threads.
     pub(crate) workers: Option<u32>,
     pub(crate) kernel_timestamps: bool,
@@ -101,6 +104,7 @@ impl RunSpec {
             finish_reasons: finish_reasons(options)?,
             session_header: options.get("session-header", str::parse)?.unwrap_or(SessionHeader::Usual),
             save_text: options.switch("save-text")?,
+            idle_time: idle_time(options)?,
             workers: options.get("workers", whole::<1, 256>)?,
             kernel_timestamps: options.choice("timestamps", TIMESTAMPS)?.unwrap_or(true),
             shard: None,
@@ -166,6 +170,13 @@ impl RecordSpec {
             require_sessions: options.get("require-sessions", values::required_share)?,
             declared: unknown.chain(known).collect(),
         })
+    }
+}
+
+fn idle_time(options: &mut Options) -> Result<Option<Nanos>> {
+    match (options.switch("check-output")?, options.value("idle-time")?) {
+        (false, Some(_)) => refuse!("--idle-time goes with --check-output. Add it, or leave --idle-time out"),
+        (checks, time) => Ok(checks.then(|| time.unwrap_or(Nanos::from_secs(60)))),
     }
 }
 

@@ -14,6 +14,13 @@ impl Facts<'_> {
         }
         found.extend(if_any(counts.unsampled, words::completed_requests).map(finding::sampled_quality));
         found.extend(if_any(anomalies.cut_answers, words::answers).map(finding::cut_answers));
+        if let Some((output, manifest)) =
+            self.report.output_check.as_ref().zip(self.report.source.manifest.as_ref())
+        {
+            found.extend(
+                output.findings(manifest.target.body.get("ignore_eos").is_some_and(|it| *it == true)),
+            );
+        }
         let (gated, others): (Vec<_>, Vec<_>) =
             self.report.source.classes().iter().partition(|class| class.gate.is_some());
         if !gated.is_empty() && !others.is_empty() {
@@ -120,6 +127,7 @@ impl Facts<'_> {
                     Some(manifest) if manifest.target.body.contains_key("ignore_eos") => {
                         phrase::ignored_eos()
                     }
+                    Some(manifest) if manifest.workload.checks_output => words::corruption::not_forced(),
                     Some(_) => phrase::force_length(),
                     None => phrase::ends_sooner(),
                 };

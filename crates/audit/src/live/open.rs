@@ -36,8 +36,9 @@ impl OpenTasks {
                 }
                 task
             }
-            Record::Grade { task, verdict, .. } => {
-                self.0.get_mut(task)?.grade = *verdict;
+            Record::Grade { task, verdict, output_check, .. } => {
+                let open = self.0.get_mut(task)?;
+                (open.grade, open.output_check) = (*verdict, output_check.clone().map(Box::new));
                 task
             }
             Record::Cancel { task, at_ns } => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{FaultKind, Metric, Outcome};
+use ledger::{Corruption, FaultKind, Metric, Outcome};
 use serde::Serialize;
 
 /// How many requests were scheduled in the window, and what became of them.
@@ -38,6 +38,11 @@ pub struct Misses {
     pub latency: Option<u64>,
     /// Failed a quality check. With no check, none does.
     pub quality: Option<u64>,
+    /// Had corrupted output. Absent unless answers were checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corrupted: Option<u64>,
+    #[serde(skip)]
+    pub by_corruption: BTreeMap<Corruption, u64>,
     /// Not completed, or completed with no output.
     pub incomplete: Option<u64>,
     pub any: Option<u64>,

@@ -16,6 +16,9 @@ pub struct AppliedSlo {
     /// Every class has limits of its own, so `limits` applies to no request.
     #[serde(skip)]
     pub is_by_class: bool,
+    /// A good request's answer must also be free of corruption.
+    #[serde(skip)]
+    pub checks_output: bool,
 }
 
 impl AppliedSlo {

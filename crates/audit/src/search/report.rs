@@ -224,6 +224,7 @@ fn causes(reports: &[&RunReport]) -> Vec<&'static str> {
         let cut_off = report.overload().and(tasks.cancelled).unwrap_or(0);
         let others = [
             ("quality", misses.quality),
+            ("corrupted", misses.corrupted),
             ("incomplete", misses.incomplete.map(|count| count - cut_off)),
             ("unjudged", if report.has_finding(Code::UnjudgedTasks) { tasks.unjudged } else { None }),
             ("turnaround", report.sessions.as_ref().and_then(|it| it.turnarounds.over_limit)),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Ending, FaultKind, Metric, Outcome, Slo, Task};
+use ledger::{Ending, FaultKind, Grade, Metric, Outcome, Slo, Task};
 
 use crate::good::PerMetric;
-use crate::{Counts, Misses, Quality, Reason, Tasks, Verdict};
+use crate::{CheckedAnswers, Counts, Misses, Quality, Reason, Tasks, Verdict};
 
 /// Running counts of requests. `entered` is all of them.
 #[derive(Default)]
@@ -28,6 +28,7 @@ pub(crate) struct RequestTally {
     attempts: u64,
     late: u64,
     poor_quality: u64,
+    output: CheckedAnswers,
     pub incomplete: u64,
     pub over_limit: PerMetric<u64>,
     reasons: BTreeMap<(Outcome, Option<FaultKind>, Option<u16>), Reason>,
@@ -42,13 +43,15 @@ impl RequestTally {
             }
         };
         self.entered += 1;
+        self.output.add(task);
         self.outcomes[outcome as usize] += 1;
         match verdict.is_good() {
             Some(true) => self.good += 1,
             Some(false) => {
                 self.incomplete += u64::from(verdict.incomplete);
                 self.late += u64::from(verdict.is_late());
-                self.poor_quality += u64::from(verdict.quality == Quality::Fail);
+                self.poor_quality +=
+                    u64::from(verdict.quality == Quality::Fail && task.grade == Some(Grade::Fail));
                 count_each(&mut self.over_limit, verdict.over_limit);
             }
             None => {
@@ -111,6 +114,8 @@ impl RequestTally {
         Misses {
             latency: known(self.late, self.unknown_limit.0.iter().sum()),
             quality: known(self.poor_quality, self.ungraded),
+            corrupted: (self.output.checked > 0).then_some(self.output.corrupted),
+            by_corruption: self.output.by_kind.clone(),
             incomplete: Some(self.incomplete),
             any: known(self.entered - self.good - self.unjudged, self.unjudged),
             by_limit: by_limit.collect(),

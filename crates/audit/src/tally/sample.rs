@@ -11,7 +11,8 @@ use crate::{Evidence, Figure, Figures, Quality, Verdict, WindowPlace};
 #[derive(Default)]
 pub(super) struct GradedSample(BTreeMap<Option<String>, Stratum>);
 
-/// One class, weighed in requests and in their output tokens. It counts only those that met every latency limit.
+/// One class, weighed in requests and in their output tokens. It counts only those that nothing but a grade
+/// could fail.
 #[derive(Default)]
 struct Stratum {
     requests: Grades,
@@ -44,6 +45,7 @@ impl GradedSample {
     pub fn add(&mut self, task: &Task, verdict: Verdict, place: WindowPlace, window: Window) {
         if let Some(attempt) = task.completing_attempt()
             && verdict.is_on_time()
+            && task.corruption().is_none()
         {
             let tokens = attempt.ending.output.map_or(0, |count| count.tokens.0);
             let stratum = self.0.entry(task.origin.class.clone()).or_default();

@@ -52,6 +52,9 @@ impl Worker {
             };
             self.admitted.pop_front();
             let session = prepared.session.clone();
+            if let Some(checked) = &prepared.checked {
+                let _ = self.entries.send(Entry::Sending(ticket, checked.clone()));
+            }
             self.begin(Job { ticket, prepared, attempt: 1 }, ready, shared)?;
             if let Some(session) = session {
                 shared.wake_feeder();
@@ -183,10 +186,10 @@ impl Worker {
             task: shared.stage.task_id(ticket),
             attempt,
             retry: delay.is_some(),
-            grading: is_completed && job.prepared.is_graded,
+            grading: is_completed && (job.prepared.is_graded || job.prepared.checked.is_some()),
             ending: Box::new(ending),
         };
-        let _ = self.entries.send(Entry::End(record, ticket, text));
+        let _ = self.entries.send(Entry::End(record, ticket, text, job.prepared.checked.clone()));
 
         if let Some(delay) = delay {
             self.pause(ticket, at + delay, Pause::Retry(Job { attempt: attempt + 1, ..job }));

@@ -35,8 +35,10 @@ pub fn serve() -> Command {
         /// The server whose metric names and units /metrics uses [default: vllm]
         choice("metrics", METRIC_NAMES).value_name("NAMES").aliases(["metric-names", "metrics-style"]);
         /// Make some requests fail, as in truncate=2%,reject=5%. The faults are reject, error, truncate,
-        /// stream-error, disconnect and hang
+        /// stream-error, disconnect and hang, and for corrupted output loop, gibberish, broken-tool-call and leak
         option("faults", "FAULT=SHARE,...");
+        /// Inject the faults only while more than this many requests are running or queued [default: 0]
+        option("faults-above", "N");
         /// The seed that decides which requests fail [default: 0]
         option("seed", "N");
     };

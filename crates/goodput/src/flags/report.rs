@@ -57,7 +57,7 @@ pub fn inspect() -> Command {
         option("by", "KEY");
         /// List the requests that failed, with the server's errors
         switch("failed");
-        /// List the requests that failed the quality check
+        /// List the requests that failed the quality check, or whose output is corrupted
         switch("wrong");
         /// The most requests in a list [default: 20, or 5 of each if there are several lists]
         option("limit", "N");

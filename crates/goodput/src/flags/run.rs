@@ -152,7 +152,7 @@ pub fn merge() -> Command {
 /// The flags of a run, which a sweep and a search have too.
 fn common() -> Vec<Arg> {
     let format = page_format().into_iter().map(|flag| flag.help_heading("Report")).collect();
-    [server(), workload::all(), record(), format, metrics(), client()].concat()
+    [server(), workload::all(), corruption(), record(), format, metrics(), client()].concat()
 }
 
 fn run_flags() -> Arg {
@@ -191,6 +191,18 @@ fn server() -> Vec<Arg> {
         /// Add fields to each request, as a JSON object. A null removes one of ours. It may be repeated
         repeated("extra-body", "JSON");
         finish_reason();
+    }
+}
+
+fn corruption() -> Vec<Arg> {
+    flags! {
+        "Corrupted output":
+        /// Count loops, gibberish, broken tool calls and another request's text as misses, with no answer key. After
+        /// the load, a sample of the same prompts goes to the idle server, to show whether load made it worse.
+        /// Answers end by themselves, unless you give --force-length always
+        switch("check-output");
+        /// The most time to spend on that sample, or 0s to send none [default: 1m]
+        option("idle-time", "TIME");
     }
 }
 

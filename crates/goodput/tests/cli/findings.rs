@@ -5,6 +5,7 @@
 
 mod binding;
 mod comparisons;
+mod corruption;
 mod fleets;
 mod logs;
 mod manifests;

@@ -7,6 +7,7 @@ mod agents;
 mod audits;
 mod config;
 mod connections;
+mod corruption;
 mod datasets;
 mod endings;
 mod exchanges;

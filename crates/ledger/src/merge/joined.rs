@@ -46,8 +46,8 @@ impl Joined {
             return self;
         }
         if self.task.completing_attempt().is_none() {
-            let Task { grade, grader_fault, cancelled_at, .. } = later.task;
-            self.task = Task { grade, grader_fault, cancelled_at, ..self.task };
+            let Task { grade, grader_fault, output_check, cancelled_at, .. } = later.task;
+            self.task = Task { grade, grader_fault, output_check, cancelled_at, ..self.task };
         }
         self.task.due = self.task.due.min(later.task.due);
         self.task.attempts.extend(later.task.attempts);

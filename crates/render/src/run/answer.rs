@@ -42,6 +42,7 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         percentiles::lines(report).into_iter().for_each(|(label, text)| add(label, Some(text)));
         let require = sessions::leading_requirement(report);
         add(if is_about_claims { say::misses() } else { common::why() }, why(report));
+        add(words::corruption::heading(), report.output_check.as_ref().map(corruption));
         add(say::confidence(), require.and_then(confidence));
         add(words::server::likely_limit(), bottleneck(report));
         sessions::lines(report).into_iter().for_each(|(label, text)| add(label, text));
@@ -97,6 +98,14 @@ fn why(report: &RunReport) -> Option<Text> {
     let of_sessions = report.sessions.as_ref().filter(|_| sessions::lead(report));
     let of_sessions = of_sessions.and_then(|it| sessions::why(&it.counts, &report.slo));
     words::sentences([unsettled, of_sessions, causes::why(&report.counts, &report.slo)]).non_empty()
+}
+
+fn corruption(output: &audit::OutputReport) -> Text {
+    match (output.comparison(), output.load.checked) {
+        (Some(finding), _) => finding.message,
+        (None, 0) => words::corruption::none_checked(),
+        (None, checked) => words::corruption::none_of(words::answers(checked)),
+    }
 }
 
 fn confidence(require: &Requirement) -> Option<Text> {

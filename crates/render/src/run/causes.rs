@@ -25,6 +25,7 @@ pub(crate) struct Cause {
 pub(crate) enum Kind {
     Slow(Metric),
     Wrong,
+    Corrupted,
     /// A failure that a lighter load may not meet, such as a timeout or HTTP 429.
     Overload,
     Failure,
@@ -44,6 +45,8 @@ pub(crate) fn ranked(counts: &Counts, slo: &AppliedSlo) -> Vec<Cause> {
     }
     let wrong = misses.quality.unwrap_or(0);
     causes.push(cause(Kind::Wrong, wrong, say::failed_quality(wrong)));
+    let (corrupted, kinds) = (misses.corrupted.unwrap_or(0), audit::corruption_kinds(&misses.by_corruption));
+    causes.push(cause(Kind::Corrupted, corrupted, words::corruption::had(corrupted, kinds)));
     causes.retain(|it| it.count > 0);
     causes.sort_by_key(|it| Reverse(it.count));
     causes

@@ -43,7 +43,12 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
     } else if falls_short(report) {
         let main = causes::ranked(&report.counts, &report.slo).first().map(|cause| cause.kind);
         // With no request at fault, it is a percentile or the turnarounds that were too slow.
-        let is_load = matches!(main, None | Some(Kind::Slow(_) | Kind::Overload));
+        let is_load = match main {
+            Some(Kind::Corrupted) => {
+                report.output_check.as_ref().is_some_and(|it| it.worse_under_load == Some(true))
+            }
+            main => matches!(main, None | Some(Kind::Slow(_) | Kind::Overload)),
+        };
         let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
         let closer =
             worst_sessions(report).or_else(|| inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e))));
@@ -104,6 +109,7 @@ fn inspect(report: &RunReport, cause: Kind) -> Option<Step> {
     Some(match cause {
         Kind::Slow(_) => Step::run(say::see_slowest(), command.switch("slowest")),
         Kind::Wrong => Step::run(say::see_wrong(), command.switch("wrong")),
+        Kind::Corrupted => Step::run(words::corruption::see_corrupted(), command.switch("wrong")),
         Kind::Overload | Kind::Failure => Step::run(say::see_failed(), command.switch("failed")),
     })
 }

@@ -1,0 +1,104 @@
+//! How often answers were corrupted under load and on the idle server, and whether load made it worse.
+
+use std::collections::BTreeMap;
+
+use ledger::{Corruption, Task};
+use serde::Serialize;
+use words::{Finding, Text, answers, corruption as say, finding, list, percent};
+
+use crate::statistics::fisher_exact;
+
+/// What `--check-output` found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct OutputReport {
+    /// The answers to the requests in the window.
+    pub load: CheckedAnswers,
+    /// The answers to a sample of the same prompts, sent one at a time after the load.
+    pub idle: CheckedAnswers,
+    /// The chance that so few of the corrupted answers would be the idle server's, if load made no difference.
+    pub p_value: Option<f64>,
+    /// Null if the idle sample was too small to tell.
+    pub worse_under_load: Option<bool>,
+    /// The first answer with another request's text, and that request.
+    #[serde(skip)]
+    leak: Option<[String; 2]>,
+}
+
+/// Some answers that were checked, and how many were corrupted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct CheckedAnswers {
+    pub checked: u64,
+    pub corrupted: u64,
+    /// Each is under the gravest kind that it has.
+    pub by_kind: BTreeMap<Corruption, u64>,
+}
+
+impl CheckedAnswers {
+    pub(crate) fn add(&mut self, task: &Task) {
+        self.checked += u64::from(task.output_check.is_some());
+        if let Some(kind) = task.corruption() {
+            self.corrupted += 1;
+            *self.by_kind.entry(kind).or_default() += 1;
+        }
+    }
+
+    /// As in "12 of 200 answers (6.0%)".
+    fn described(&self) -> Text {
+        say::some_of(
+            self.corrupted,
+            answers(self.checked),
+            percent(self.corrupted as f64 / self.checked as f64),
+        )
+    }
+}
+
+/// As in "8 loops, 4 of gibberish".
+pub fn corruption_kinds(by_kind: &BTreeMap<Corruption, u64>) -> Text {
+    list(by_kind.iter().map(|(kind, &count)| say::of_kind(say::kind(kind.key()), count)))
+}
+
+impl OutputReport {
+    pub(crate) fn add(&mut self, task: &Task, is_idle: bool) {
+        if is_idle { &mut self.idle } else { &mut self.load }.add(task);
+        if self.leak.is_none() {
+            self.leak = task.output_check.as_ref().and_then(|it| Some([task.id.clone(), it.source.clone()?]));
+        }
+    }
+
+    /// Tests whether load made it worse, once every answer has been added.
+    pub(crate) fn concluded(mut self) -> Self {
+        let (load, idle) = (&self.load, &self.idle);
+        let can_compare = load.checked > 0 && idle.checked > 0;
+        self.p_value = can_compare.then(|| fisher_exact([load, idle].map(|it| (it.corrupted, it.checked))));
+        self.worse_under_load = match self.p_value {
+            Some(chance) if chance < 0.05 => Some(true),
+            _ if load.checked > 0 && (load.corrupted == 0 || idle.corrupted > 0) => Some(false),
+            _ => None,
+        };
+        self
+    }
+
+    /// Whether load made it worse, in a sentence or two. `None` if nothing was corrupted under load.
+    pub fn comparison(&self) -> Option<Finding> {
+        let (load, idle) = (|| self.load.described(), || self.idle.described());
+        let chance = || match self.p_value.unwrap_or(1.0) {
+            chance if chance < 0.001 => "p < 0.001".to_owned(),
+            chance => format!("p = {chance:.3}"),
+        };
+        Some(match self.worse_under_load {
+            _ if self.load.corrupted == 0 => return None,
+            Some(true) => finding::corrupted_under_load(load(), idle(), chance()),
+            Some(false) => finding::corrupted_when_idle(load(), idle(), chance()),
+            None => finding::corruption_unexplained(load(), answers(self.idle.checked)),
+        })
+    }
+
+    /// `forces_length` if the requests had `ignore_eos`.
+    pub(crate) fn findings(&self, forces_length: bool) -> impl Iterator<Item = Finding> {
+        let leaks = [&self.load, &self.idle].iter().filter_map(|it| it.by_kind.get(&Corruption::Leak)).sum();
+        let leak =
+            self.leak.as_ref().map(|[task, source]| finding::leaked_text(answers(leaks), task, source));
+        let forced = (forces_length && self.load.corrupted > 0).then(finding::checked_forced_length);
+        [leak, self.comparison(), forced].into_iter().flatten()
+    }
+}

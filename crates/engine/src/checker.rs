@@ -1,0 +1,81 @@
+//! The thread that checks answers for corruption, and the sample of prompts for the idle server.
+//!
+//! There is one such thread, since it must see every prompt that was sent before each answer.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+
+use ledger::Record;
+use workload::{Output, OutputChecker, SentPrompt};
+
+use crate::graders::GradeJob;
+
+/// The most prompts that are kept for the idle server.
+const SAMPLE: usize = 300;
+
+/// The prompt of a request whose answer is to be checked.
+pub(crate) struct Checked {
+    pub prompt: SentPrompt,
+    /// A grader is to have the answer afterwards.
+    pub is_graded: bool,
+}
+
+/// A message from the recorder.
+pub(crate) enum CheckJob {
+    /// The request with this id has been sent.
+    Sent(String, Arc<Checked>),
+    /// An answer, with its finish reason.
+    Answer(GradeJob, Option<String>),
+}
+
+/// A uniform sample of a stage's prompts, in random order: those with the least hashes.
+#[derive(Default)]
+pub(crate) struct PromptSample(BTreeMap<u64, Arc<Checked>>);
+
+impl PromptSample {
+    pub fn offer(&mut self, checked: &Arc<Checked>) {
+        let SentPrompt { index, place, .. } = checked.prompt;
+        self.0.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((index, place)), checked.clone());
+        if self.0.len() > SAMPLE {
+            self.0.pop_last();
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<Arc<Checked>> {
+        std::mem::take(&mut self.0).into_values().collect()
+    }
+}
+
+/// Starts the thread. It passes on each answer that needs a grade, and itself makes the `grade` record of any other.
+pub(crate) fn start(graders: Sender<GradeJob>, records: Sender<Record>) -> std::io::Result<Sender<CheckJob>> {
+    let (jobs, inbox) = mpsc::channel();
+    std::thread::Builder::new().name("checker".into()).spawn(move || {
+        crate::platform::become_helper();
+        let mut checker = OutputChecker::default();
+        for job in inbox {
+            match job {
+                CheckJob::Sent(task, checked) => checker.remember(&task, &checked.prompt),
+                CheckJob::Answer(mut job, finish_reason) => {
+                    let checked = job.checked.take();
+                    job.check = checked.as_ref().map(|checked| {
+                        let output = Output {
+                            text: &job.answer.unescape(),
+                            answer: &job.answer.answer(),
+                            calls: &job.answer.calls(),
+                            finish_reason: finish_reason.as_deref(),
+                        };
+                        checker.check(job.factory.traffic(), &checked.prompt, &output)
+                    });
+                    if checked.is_none_or(|checked| checked.is_graded) {
+                        graders.send(job).expect("a run with a gate has graders");
+                    } else {
+                        let _ = records.send(job.into_record(None, None));
+                    }
+                }
+            }
+        }
+    })?;
+    Ok(jobs)
+}
