@@ -40,7 +40,7 @@ def write_table(path: Path, rows: int) -> None:
 
 
 def sums(path: str) -> dict[str, Any]:
-    """What a careful analyst would write: one row a request, the joint SLO, the outcomes and the percentiles."""
+    """What a careful analyst would write: a row a request, the SLO, the outcomes and the percentiles."""
     rows = pd.read_csv(path)
     due = rows.groupby("task_id", sort=False).submitted_s.transform("min")
     done = rows.assign(due=due)[rows.status == "completed"].drop_duplicates("task_id")
