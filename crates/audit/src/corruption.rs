@@ -8,6 +8,9 @@ use words::{Finding, Text, answers, corruption as say, finding, list, percent};
 
 use crate::statistics::fisher_exact;
 
+/// The fewest idle answers that can show a rate to be like the load's.
+const ENOUGH: u64 = 20;
+
 /// What `--check-output` found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct OutputReport {
@@ -42,13 +45,13 @@ impl CheckedAnswers {
         }
     }
 
+    fn share(&self) -> f64 {
+        self.corrupted as f64 / self.checked as f64
+    }
+
     /// As in "12 of 200 answers (6.0%)".
     fn described(&self) -> Text {
-        say::some_of(
-            self.corrupted,
-            answers(self.checked),
-            percent(self.corrupted as f64 / self.checked as f64),
-        )
+        say::some_of(self.corrupted, answers(self.checked), percent(self.share()))
     }
 }
 
@@ -70,9 +73,11 @@ impl OutputReport {
         let (load, idle) = (&self.load, &self.idle);
         let can_compare = load.checked > 0 && idle.checked > 0;
         self.p_value = can_compare.then(|| fisher_exact([load, idle].map(|it| (it.corrupted, it.checked))));
+        // A small sample with a lower rate shows nothing either way.
+        let is_alike = || idle.corrupted > 0 && (idle.checked >= ENOUGH || idle.share() >= load.share());
         self.worse_under_load = match self.p_value {
             Some(chance) if chance < 0.05 => Some(true),
-            _ if load.checked > 0 && (load.corrupted == 0 || idle.corrupted > 0) => Some(false),
+            _ if load.checked > 0 && load.corrupted == 0 || can_compare && is_alike() => Some(false),
             _ => None,
         };
         self

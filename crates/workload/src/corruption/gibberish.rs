@@ -141,7 +141,7 @@ fn has_random_symbols(window: &[char]) -> bool {
     symbols.len() >= 40 && has_most_kinds() || symbols.len() >= 80 && distinct(pairs()) >= 45
 }
 
-/// One word all the time, among punctuation that belongs to nothing. A model with ruined weights writes so.
+/// One word all the time, among stray punctuation or uneven spaces. A model with ruined weights writes so.
 fn stutters(window: &[char]) -> bool {
     let is_stray = |three: &&[char]| match three {
         [' ', '.' | ',', next] | ['a'..='z', '-', next] => {
@@ -150,7 +150,12 @@ fn stutters(window: &[char]) -> bool {
         ['-', '.' | ',', _] | ['.' | ',', '-', _] => true,
         _ => false,
     };
-    if window.windows(3).filter(is_stray).count() < 2 {
+    let gaps = |gap: &[char]| {
+        let is_between_words = |it: &&[char]| it[0].is_alphanumeric() && it[gap.len() + 1].is_lowercase();
+        window.windows(gap.len() + 2).filter(|it| it[1..].starts_with(gap)).filter(is_between_words).count()
+    };
+    let is_ragged = || gaps(&[' ', ' ']) >= 2 && gaps(&[' ']) >= 2;
+    if window.windows(3).filter(is_stray).count() < 2 && !is_ragged() {
         return false;
     }
     let mut words: Vec<_> = window.split(|c| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();

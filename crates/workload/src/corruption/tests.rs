@@ -21,6 +21,9 @@ fn rule(text: &str) -> Option<&'static str> {
 fn healthy_text_breaks_no_rule() {
     let table = format!("| Name | Port |\n|{0}|{0}|\n| web | 80 |\n{0}", "-".repeat(60));
     let filler = String::from_iter((0..500).map(|number| format!(" word{number}")));
+    let padded = String::from_iter(
+        (0..200).map(|at| [" red ", " green ", " blue ", " grey "][mix(0, at) as usize % 4]),
+    );
     let chorus = "Row, row, row your boat, gently down the stream.\n".repeat(3);
     for text in [
         "",
@@ -30,6 +33,7 @@ fn healthy_text_breaks_no_rule() {
         CODE,
         &table,
         &filler,
+        &padded,
         &chorus,
         r#"[{"id": 1, "ok": true}, {"id": 2, "ok": true}, {"id": 3, "ok": true}, {"id": 4, "ok": true}]"#,
         "Hello is привет, مرحبا, สวัสดี, 你好, 안녕하세요, γειά, שלום or こんにちは.",
@@ -95,6 +99,7 @@ fn each_kind_of_gibberish_is_found_inside_a_long_answer() {
     ] {
         assert_eq!(rule(&format!("{healthy}{text}{healthy}")), Some(name), "{text}");
     }
+    assert_eq!(rule(" R.  and and I and, and  to and  a and and and for and"), Some("stutter"));
 }
 
 fn sent(is_random: bool, prompts: &[&str]) -> SentPrompts {

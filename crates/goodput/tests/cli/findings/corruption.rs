@@ -29,6 +29,7 @@ fn load_is_blamed_only_if_the_idle_server_corrupts_significantly_less() {
     // 20 of 200 against none of 30 has a chance of 0.054, and against none of 31, 0.049.
     assert_raised("corruption_unexplained", &run(30, 0).report(""), &["20", "200", "30"]);
     assert_raised("corrupted_under_load", &run(31, 0).report(""), &["20", "200", "31", "0.049"]);
+    assert_raised("corruption_unexplained", &run(15, 1).report(""), &["15"]);
     assert_raised("corrupted_when_idle", &run(60, 5).report(""), &["20", "5", "60"]);
 }
 
