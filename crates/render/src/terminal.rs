@@ -99,9 +99,12 @@ impl View {
             cells[0].insert_str(0, "  ");
             table.add_row(cells);
         }
+        let widths = table.column_max_content_widths();
+        let roomy = widths.iter().map(|&width| usize::from(width) + 3).sum::<usize>() - 3;
+        let gap = if roomy > self.width { 2 } else { 3 };
         for (index, column) in table.column_iter_mut().enumerate() {
             let alignment = if is_numeric(rows, index) { CellAlignment::Right } else { CellAlignment::Left };
-            column.set_padding((if index == 0 { 0 } else { 3 }, 0)).set_cell_alignment(alignment);
+            column.set_padding((if index == 0 { 0 } else { gap }, 0)).set_cell_alignment(alignment);
         }
         let text = table.trim_fmt();
         let (header, body) = text.split_once('\n').unwrap_or((&text, ""));

@@ -57,9 +57,9 @@ catalogue! {
     good_requests() "requests that met the SLO" "达标请求";
     all_requests() "all requests" "全部请求";
     latency_all() "Latency (ms)" "延迟（毫秒）";
-    latency_completed() "Latency (ms), successful requests" "延迟（毫秒），仅成功请求";
+    latency_completed() "These are the latencies of the successful requests only." "延迟仅统计成功请求。";
     latency_entered() "Latency (ms), failures ranked last" "延迟（毫秒），失败请求排在最后";
-    latency_reported() "Latency (ms), self-reported" "延迟（毫秒），厂商自报";
+    latency_reported() "These latencies are self-reported." "以上延迟为厂商自报。";
     mean() "mean" "均值";
     max() "max" "最大";
     ttft() "TTFT" "TTFT";

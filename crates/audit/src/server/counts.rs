@@ -28,6 +28,8 @@ pub(crate) struct ClientCounts {
     others_output: u64,
     is_boundless: bool,
     longest_input: u64,
+    /// The server has counted some prompt. Until it has, a target length may be well short of its count.
+    knows_input: bool,
     pub(super) completions: Vec<Completion>,
 }
 
@@ -66,6 +68,7 @@ impl ClientCounts {
                 self.is_unsure[at] |= count.is_none();
             }
             self.longest_input = self.longest_input.max(input.unwrap_or(0).into());
+            self.knows_input |= input.is_some();
             let sent = ending.sent_ns.unwrap_or(attempt.begun);
             self.completions.push(Completion {
                 ended: ending.last_token_ns.or(ending.ended_ns).unwrap_or(sent),
@@ -88,7 +91,7 @@ pub(super) fn check(sources: &AllScrapes, ours: &ClientCounts) -> Vec<CountCheck
         let extra = match series {
             Series::Requests => Some(ours.others),
             Series::OutputTokens => (!ours.is_boundless).then_some(ours.others_output),
-            _ => Some(ours.others * ours.longest_input),
+            _ => (ours.knows_input || ours.others == 0).then_some(ours.others * ours.longest_input),
         };
         let (least, most) = (ours.completed[at], extra.map(|extra| ours.completed[at] + extra));
         let is_more = |count: f64| most.is_some_and(|most| count > most as f64 * 1.01);

@@ -101,3 +101,14 @@ fn under_either_server_s_names_its_counts_are_ours_and_a_sweep_finds_the_gauge_t
         );
     }
 }
+
+#[test]
+fn a_server_that_hangs_alone_is_blamed_neither_on_other_traffic_nor_on_the_load() {
+    let place = Place::new();
+    let served = Served::start(&place, "--faults hang=100%");
+    let report = place.run(&served.1, "--concurrency 1 --requests 2 --timeout 500ms");
+    assert_eq!(report["tasks"]["timed_out"], 2);
+    assert!(report["server"].is_object() && !findings(&report).contains(&"other_traffic"), "{report}");
+    let text = place.text("report out");
+    assert!(text.contains("goodput inspect out --failed") && !text.contains("goodput search"), "{text}");
+}

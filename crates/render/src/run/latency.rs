@@ -56,14 +56,14 @@ impl Row {
 /// TTFT, TPOT, ITL, end to end, and any other latency that the SLO names.
 pub(crate) fn main(report: &RunReport) -> Vec<Block> {
     let rows = rows(report);
-    let title = if report.latency_ms.evidence == Evidence::Reported {
-        label::latency_reported()
-    } else if leaves_some_out(&rows) {
-        label::latency_completed()
+    let note = if report.latency_ms.evidence == Evidence::Reported {
+        Some(label::latency_reported())
     } else {
-        label::latency_all()
+        leaves_some_out(&rows).then(label::latency_completed)
     };
-    table(title, rows.iter().filter(|row| row.is_main), Of::Completed)
+    let mut blocks = table(label::latency_all(), rows.iter().filter(|row| row.is_main), Of::Completed);
+    blocks.extend(note.filter(|_| !blocks.is_empty()).map(Block::Note));
+    blocks
 }
 
 /// The other latencies, and then all of them again with the failed requests counted.

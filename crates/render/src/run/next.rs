@@ -1,7 +1,7 @@
 //! What to do after one run or log, as commands that use its own path, server and SLO.
 
 use audit::{ClaimVerdict, RequireVerdict, RunReport, SloSource, State};
-use ledger::{Manifest, Metric, Nanos, StopRule};
+use ledger::{Manifest, Metric, Nanos, Pattern, StopRule};
 use words::{Text, claims, requests, run as say};
 
 use super::causes::{self, Kind};
@@ -49,7 +49,10 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
             }
             main => matches!(main, None | Some(Kind::Slow(_) | Kind::Overload)),
         };
-        let lighter = search(report).filter(|_| is_load).map(|it| Step::run(say::find_lower_load(), it));
+        // One request at a time can still exceed a rate limit, but no lighter load makes it faster.
+        let is_refused = report.counts.reasons.iter().any(|reason| reason.http_status == Some(429));
+        let can_lighten = is_load && (is_refused || !is_one_at_a_time(report));
+        let lighter = search(report).filter(|_| can_lighten).map(|it| Step::run(say::find_lower_load(), it));
         let closer =
             worst_sessions(report).or_else(|| inspect(report, main.unwrap_or(Kind::Slow(Metric::E2e))));
         vec![lighter.or_else(|| own_slo(report)), closer]
@@ -151,7 +154,11 @@ fn audit(job: &str, report: &RunReport) -> Option<Command> {
 
 fn search(report: &RunReport) -> Option<Command> {
     let manifest = sent_run(report)?;
-    let command = Command::like("search", manifest).starting_at(manifest);
+    let mut command = Command::like("search", manifest);
+    // Below a concurrency of 1, only a rate can be searched.
+    if !(is_one_at_a_time(report) && falls_short(report)) {
+        command = command.starting_at(manifest);
+    }
     let command = command.flag("slo", &report.slo.limits);
     // Percentiles alone say how many requests may be slow.
     let is_settled =
@@ -162,6 +169,10 @@ fn search(report: &RunReport) -> Option<Command> {
 fn repeat(report: &RunReport) -> Option<Command> {
     let slo = (report.slo.source != SloSource::Default).then_some(&report.slo.limits);
     Some(Command::repeat_run(sent_run(report)?).flag_if("slo", slo).requiring(report.answers.required()))
+}
+
+fn is_one_at_a_time(report: &RunReport) -> bool {
+    sent_run(report).is_some_and(|it| it.load.pattern == Pattern::Closed { concurrency: 1 })
 }
 
 /// The manifest of a run that was really sent.

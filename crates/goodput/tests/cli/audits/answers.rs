@@ -60,7 +60,7 @@ fn the_main_cause_is_the_server_s_own_error_and_the_suggested_search_has_the_run
     let [search, inspect] = suggested(&text)[..] else { panic!("{text}") };
     assert_mentions(search, &[&format!("search --url {}", mock.url), "--input-tokens 33", "--require 99%"]);
     assert!(
-        !text.contains("blue") && !text.contains("sk-hidden") && !search.contains("--requests"),
+        ["blue", "sk-hidden", "--requests", "--concurrency"].iter().all(|word| !text.contains(word)),
         "{text}"
     );
     assert_eq!(place.json(inspect)["failed"]["count"], 30);
