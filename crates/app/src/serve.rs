@@ -17,8 +17,13 @@ use crate::{Choices, Context, Options, Outcome, Result, Spec};
 pub const METRIC_NAMES: Choices<Option<MetricNames>> =
     &[("vllm", Some(MetricNames::Vllm)), ("jetstream", Some(MetricNames::Jetstream)), ("off", None)];
 
-const DEMO_SERVER: &[(&str, &str)] =
-    &[("port", "0"), ("slots", "64"), ("prefill-per-token", "20us"), ("faults", "truncate=1%")];
+const DEMO_SERVER: &[(&str, &str)] = &[
+    ("port", "0"),
+    ("model", ledger::Target::DEMO),
+    ("slots", "64"),
+    ("prefill-per-token", "20us"),
+    ("faults", "truncate=1%"),
+];
 /// Each user's tokens come more slowly as the batch grows, so past the limit on TPOT throughput rises and goodput falls.
 const DEMO_SWEEP: &[(&str, &str)] = &[
     ("concurrency", "4,8,16,32,64"),
@@ -117,7 +122,7 @@ pub fn demo(spec: &DemoSpec, context: &Context) -> Result<Outcome> {
     let server = serve(&options(DEMO_SERVER).into_spec()?)?;
     let url = format!("http://{}", server.address);
     let pairs = [&[("url", url.as_str())], DEMO_SWEEP].concat();
-    context.note("Measuring a simulated server for about 40 s, as these commands would:");
+    context.note(words::study::demo_begins());
     context.note(format!("  goodput serve{}", flags(DEMO_SERVER)));
     context.note(format!("  goodput sweep{}", flags(&pairs)));
     let mut options = options(&pairs);

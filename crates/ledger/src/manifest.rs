@@ -95,6 +95,8 @@ pub struct Target {
 impl Target {
     /// The model's name for JetStream, which does not say which model it serves.
     pub const UNNAMED: &str = "(unnamed)";
+    /// The model of the simulated server that `goodput demo` starts, and that ends with it.
+    pub const DEMO: &str = "demo";
 }
 
 /// The API that a server is called through.

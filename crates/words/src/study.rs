@@ -155,6 +155,8 @@ catalogue! {
     one_at_a_time() "one at a time" "逐个发送";
 
     // What to do next
+    demo_begins() "Measuring a simulated server for about 40 s, as these commands would:" "正在测试一个模拟服务，约需 40 秒，相当于执行以下命令：";
+    after_demo() "Measure your own server. Put in its URL:" "测试你自己的服务（请换成它的地址）：";
     resume() "Resume it. Finished runs are kept:" "继续测试，已完成的部分会保留：";
     resume_when_healthy() "Check that the server is healthy, then resume. Finished runs are kept:" "确认服务端正常后继续测试，已完成的部分会保留：";
     find_limit(low, high) "Find the exact limit, between {low} and {high}:" "在{low} 与{high} 之间找出确切的上限：";

@@ -1,7 +1,7 @@
 //! The report of a sweep: the load that the server holds, and what goes wrong above it.
 
 use audit::{RequireVerdict, Stage, StageState, Sweep};
-use ledger::Axis;
+use ledger::{Axis, Target};
 use words::{
     Code, Text, all_of, answer, clauses, decimal, label, list, percent, requests, sentences, study as say,
 };
@@ -11,6 +11,7 @@ use super::{
     Line, cost, counts_sessions, gives, levels, misses, setting, slos, study_answer, study_warnings,
 };
 use crate::answer::{Answer, Step};
+use crate::command::Command;
 use crate::document::{Block, Document};
 use crate::figures::figure;
 use crate::warnings::Warnings;
@@ -161,7 +162,10 @@ fn why_not(sweep: &Sweep, stage: &Stage) -> Text {
 
 fn next(sweep: &Sweep) -> Option<Step> {
     let commands = Commands { axis: sweep.axis, required: sweep.required(), common: &sweep.common };
-    if sweep.common.mishap.is_some() {
+    if sweep.common.manifest.as_ref().is_some_and(|it| it.server.simulated && it.target.model == Target::DEMO)
+    {
+        return Some(Step::run(say::after_demo(), Command::new("run").flag("url", "http://localhost:8000")));
+    } else if sweep.common.mishap.is_some() {
         return Some(Step::run(say::resume_when_healthy(), commands.resume()?));
     } else if !sweep.unmeasured().is_empty() {
         return Some(Step::run(say::resume(), commands.resume()?));

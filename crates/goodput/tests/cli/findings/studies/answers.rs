@@ -70,3 +70,13 @@ fn a_warning_about_a_load_that_the_answer_does_not_rest_on_waits_for_the_full_re
     assert!(!printed(&place, "").contains("few_samples"));
     assert_mentions(&printed(&place, "--full"), &["few_samples"]);
 }
+
+#[test]
+fn the_demo_does_not_send_the_reader_back_to_a_server_that_has_ended() {
+    let of_demo = |run: Run| run.with("target/model", json!("demo")).with("server/simulated", json!(true));
+    let text = printed(&stored_sweep(&[10, 20], [passing(10), missing(20, 1)].map(of_demo)), "");
+    assert!(
+        text.contains("goodput run --url http://localhost:8000") && !text.contains("goodput search"),
+        "{text}"
+    );
+}
