@@ -7,6 +7,7 @@ mod layout;
 mod requests;
 mod run;
 mod scale;
+mod sessions;
 mod signals;
 mod study;
 mod timeline;

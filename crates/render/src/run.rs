@@ -36,6 +36,7 @@ pub fn run_report(report: &RunReport) -> Document {
     Document::new([answer(report).blocks(), table, classes(report), warnings.top])
         .with_detail([warnings.rest])
         .with_detail(others)
+        .with_detail(sessions::details(report))
         .with_detail(details(report))
         .with_detail(scenario::assumed(report))
 }
@@ -87,13 +88,7 @@ pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
         checks(report),
         setting(report),
     ];
-    sessions::details(report)
-        .into_iter()
-        .chain(counts)
-        .chain(latency::others(report))
-        .chain(server)
-        .chain(rest)
-        .collect()
+    counts.into_iter().chain(latency::others(report)).chain(server).chain(rest).collect()
 }
 
 pub(crate) fn classes(report: &RunReport) -> Vec<Block> {

@@ -66,12 +66,25 @@ fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<
         }
         workbook.push_worksheet(sheet.cells);
     }
+    if report.sessions.is_some() {
+        workbook.push_worksheet(sessions(report, language)?.cells);
+    }
     if let Ok(ledger) = &ledger {
         ledger.write(workbook.add_worksheet_with_constant_memory()?)?;
     }
     workbook.push_worksheet(checks(report, language)?.cells);
     workbook.push_worksheet(source(report, context)?.cells);
     workbook.save_to_buffer()
+}
+
+/// The sessions, their turnarounds and the prefix cache, as text.
+fn sessions(report: &RunReport, language: Language) -> Result<Sheet> {
+    use run::sessions::{cache, summary, worst};
+    let mut sheet = Sheet::titled(words::sessions::heading(), language)?;
+    sheet.note(book::as_written())?;
+    // The sheet's title takes the place of the first heading.
+    sheet.blocks([summary(report), worst(report, false), cache(report)].into_iter().flatten().skip(1))?;
+    Ok(sheet)
 }
 
 /// The claims, every warning and the checklist, as text.

@@ -50,7 +50,7 @@ catalogue! {
     cache() "Cache" "前缀缓存";
     hits(share, ideal) "{share} of input tokens hit the prefix cache, against an ideal of {ideal}." "命中率为 {share}，理想值为 {ideal}。";
     hits_unknown(ideal)
-        "The hit share is unknown, since no cached tokens were reported. The ideal is {ideal}."
+        "The hit rate is unknown, since no cached tokens were reported. The ideal is {ideal}."
         "服务端未返回缓存 token 数，命中率未知。理想值为 {ideal}。";
     loss(tokens) "The gap cost {tokens} tokens of prefill." "因此多预填充了 {tokens} 个 token。";
     loss_in_time(tokens, seconds)
@@ -60,7 +60,6 @@ catalogue! {
     see_worst() "See the worst sessions, request by request:" "逐个请求查看最差的会话：";
 
     // The full report
-    attainment() "Session attainment" "会话达标率";
     attainment_column() "Sessions met" "会话达标率";
     bounds(share, lower, upper)
         "{share}. Allowing for sampling error, it is from {lower} to {upper}, each at 95% confidence."
@@ -72,6 +71,9 @@ catalogue! {
     by_turn() "Each new turn number was taken as a person's message." "轮次编号变化处视为用户的新消息。";
     by_finish_reason() "A reply that called no tool was taken as the final answer." "不调用工具的回复视为最终回答。";
     by_nothing() "Each session was taken as one turnaround." "每个会话被当作一轮。";
+    prefix_cache() "Prefix cache" "前缀缓存";
+    hit_share() "Hit rate" "命中率";
+    share_of_prefill(share) "That is {share} of all that the server prefilled." "这占服务端全部预填充量的 {share}。";
     ideal() "Ideal cache" "理想缓存";
     ideal_recorded() "It starts empty and never evicts." "初始为空，且从不淘汰。";
     ideal_estimated()
@@ -91,7 +93,6 @@ catalogue! {
     by_context() "TTFT (ms) by input tokens" "各输入长度的 TTFT（毫秒）";
     any_length() "all" "全部";
     hits_column() "Hits" "命中数";
-    misses_column() "Misses" "未命中数";
     hit_p50() "Hit p50" "命中 p50";
     miss_p50() "Miss p50" "未命中 p50";
     hit_means() "A hit had at least half of its prompt in the cache." "提示词至少有一半来自缓存的请求算作命中。";
@@ -100,6 +101,9 @@ catalogue! {
     good_sessions(good, sessions) "{good} of {sessions} met the SLO" "{sessions}中有 {good} 个达标";
     since_session_began() "seconds since the session's first request in the window" "距该会话在窗口内首个请求的秒数";
     lane(id, start) "{id}, from {start} s" "{id}，始于 {start} 秒";
+    ttft_by_context() "TTFT by context length" "TTFT 随上下文长度的变化";
+    cache_hits() "Cache hits" "命中缓存";
+    cache_misses() "Cache misses" "未命中缓存";
     lanes_note()
         "Each bar is a request. Subagents' are below the main agent's, and the gaps are time for tools or a person."
         "每个色块是一个请求，子智能体的请求位于主智能体下方，空白为工具执行或用户思考的时间。";

@@ -253,6 +253,25 @@ fn a_report_is_headlined_by_its_sessions_unless_requests_decide() {
 }
 
 #[test]
+fn the_page_the_markdown_and_the_workbook_show_the_worst_sessions() {
+    let place = Place::new();
+    place.write("agents", AGENTS.replace(",b,", ",=<b>,"));
+    place.output("report agents --slo ttft=1s,turnaround=5s --html a.html --md a.md --xlsx a.xlsx");
+    let [page, markdown] = ["a.html", "a.md"].map(|name| std::fs::read_to_string(place.path(name)).unwrap());
+    // Five of a's requests are in its slow turnaround, b and d each have a miss, and the other four are good.
+    let bars = ["late", "missed", "good"]
+        .map(|kind| page.matches(&format!("<rect class=\"bar span {kind}\"")).count());
+    assert_eq!(bars, [5, 2, 4]);
+    assert_mentions(&page, &["Sessions met", "1 of 4 sessions met the SLO"]);
+    assert!(!page.contains("=<b>"));
+    assert_mentions(&markdown, &["| a | 6 | 0 | 8.40 |", "| =&lt;b&gt; | 2 | 1 | 4.70 |"]);
+
+    let mut book = zip::ZipArchive::new(std::fs::File::open(place.path("a.xlsx")).unwrap()).unwrap();
+    let texts = std::io::read_to_string(book.by_name("xl/sharedStrings.xml").unwrap()).unwrap();
+    assert_mentions(&texts, &["Worst sessions", "<t>=&lt;b&gt;</t>", "<t>4.70</t>"]);
+}
+
+#[test]
 fn other_tools_logs_have_sessions_where_an_id_repeats() {
     let aiperf = |ids: [[&str; 2]; 3]| {
         let record = |(at, [own, root]): (u64, [&str; 2])| {
@@ -278,7 +297,14 @@ fn other_tools_logs_have_sessions_where_an_id_repeats() {
     let inference_perf = [(0, "a"), (2, "a"), (4, "b")].map(|(at, id)| {
         json!({"start_time": at + 9, "end_time": at + 10, "request": "{}", "response": "", "info": {}, "error": null, "session_id": id})
     });
-    for (log, tool) in [(guidellm, "guidellm"), (json!(inference_perf), "inference-perf")] {
+    let genai_perf = [(0u64, "a"), (2, "a"), (4, "b")].map(|(at, id)| {
+        let [start, end] = [at + 9, at + 10].map(|second| second * 1_000_000_000);
+        json!({"timestamp": start, "request_inputs": {"session_id": id}, "response_timestamps": [end], "response_outputs": [{"text_output": "x"}]})
+    });
+    let genai_perf = json!({"experiments": [{"requests": genai_perf}], "service_kind": "triton"});
+    let logs =
+        [(guidellm, "guidellm"), (json!(inference_perf), "inference-perf"), (genai_perf, "genai-perf")];
+    for (log, tool) in logs {
         let report = report(&log.to_string(), "--slo e2e=2s");
         assert_eq!((&report["log"]["format"], turnarounds(&report)), (&json!(tool), (2, 2000.0)));
     }

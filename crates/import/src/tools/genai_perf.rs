@@ -46,6 +46,7 @@ pub(crate) fn read(_: &mut Reader, file: &Input) -> Result<Imported> {
         let body = embedded(at(value, "request_inputs/payload"));
         draft.set("model", &body["model"]);
         draft.add(record, None, ending)?.target_output = target_in(&body);
+        draft.join_session(json::text(at(value, "request_inputs/session_id")), None);
     }
     if draft.tasks.is_empty() {
         return Err(file.error("it holds no request. Check that genai-perf finished"));

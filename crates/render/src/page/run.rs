@@ -7,7 +7,7 @@ use words::{Text, label, page};
 
 use super::layout::Section;
 use super::what_if::WhatIfRow;
-use super::{requests, timeline};
+use super::{requests, sessions, timeline};
 use crate::answer::{Answer, Step};
 use crate::figures::evidence;
 use crate::run::{self as text, scenario};
@@ -20,6 +20,8 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
     if let Some((good, all @ 1..)) = report.counts.tasks.good.zip(report.counts.tasks.entered) {
         cards[0].unit = context.say(page::good_of(good, words::requests(all)));
     }
+    let cards = sessions::card(context, report).into_iter().chain(cards);
+    let [of_sessions, of_cache] = sessions::sections(context, report);
     let claims = context.headed(text::claims(report)).of_kind("claims");
     let [first, second] = if text::claims::are_all_that_is_asked(report) {
         [claims, context.cards(page::under_default(describe::slo(&report.slo)), cards)]
@@ -47,6 +49,8 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
         warnings,
         notes,
         context.headed(text::classes(report)),
+        of_sessions,
+        of_cache,
         context.losses(waterfalls).and(context.charts(Text::default(), [requests::scatter(context, report)])),
         context.what_if(Text::default(), vec![WhatIfRow::of_run(page::this_run(), report)]),
         context.section(page::latency(), text::latency::main(report)).and(latency_charts),

@@ -7,16 +7,17 @@ use audit::{
 use ledger::Stat;
 use words::{Effect, Text, decimal, label, list, percent, run, sentences, sessions as say, whole};
 
-use super::causes::shortened;
 use crate::answer::Verdict;
 use crate::document::{Block, headed, plain};
 use crate::figures::{exact_percent, figure, or_dash};
 
 /// The characters of a session's timeline.
 const TIMELINE_WIDTH: usize = 30;
+/// A session's id is cut after so many characters, which a UUID fits.
+const LONGEST_NAME: usize = 36;
 
 /// How a timeline shows a request. Where several overlap, it shows the last of these.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Mark {
     Good,
     Unjudged,
@@ -52,15 +53,18 @@ pub(super) fn leading_requirement(report: &RunReport) -> Option<&Requirement> {
     if lead(report) { &report.answers.require_sessions } else { &report.answers.require }.as_ref()
 }
 
+/// Session attainment, as an upper bound if failed requests may be missing.
+pub(crate) fn share(report: &RunReport) -> Text {
+    let share = figure(report.figures.session_attainment, percent);
+    if report.has_effect(Effect::Survivors) { run::at_most(share) } else { share }
+}
+
 /// `None` if the answer is not about sessions.
 pub(super) fn headline(report: &RunReport) -> Option<Text> {
     if !lead(report) {
         return None;
     }
-    let mut share = figure(report.figures.session_attainment, percent);
-    if report.has_effect(Effect::Survivors) {
-        share = run::at_most(share);
-    }
+    let share = share(report);
     let Some(require) = &report.answers.require_sessions else {
         return Some(say::beside_requests(share, super::attainment(report)));
     };
@@ -154,11 +158,27 @@ fn hits(report: &RunReport, cache: &CacheReport) -> Text {
 }
 
 /// The sections of the full report.
-pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
-    let sessions = report.sessions.iter().flat_map(|sessions| {
-        [notes(report, sessions), turnarounds(sessions), worst(&sessions.worst, report.source.has_timeline())]
-    });
-    sessions.chain(report.cache.as_ref().map(by_context)).collect()
+pub(super) fn details(report: &RunReport) -> [Vec<Block>; 3] {
+    [summary(report), worst(report, true), cache(report)]
+}
+
+/// Session attainment with its bounds, and the turnarounds.
+pub(crate) fn summary(report: &RunReport) -> Vec<Block> {
+    let Some(sessions) = &report.sessions else { return Vec::new() };
+    headed(say::heading(), notes(report, sessions).into_iter().chain(turnarounds(sessions)))
+}
+
+/// What the ideal cache is, and TTFT by context length and by hit or miss.
+pub(crate) fn cache(report: &RunReport) -> Vec<Block> {
+    let Some(cache) = &report.cache else { return Vec::new() };
+    let ideal = if cache.ideal_is_estimated { say::ideal_estimated() } else { say::ideal_recorded() };
+    let share = cache.lost_prefill_share;
+    let lost = (share.upper() > Some(0.0)).then(|| say::share_of_prefill(figure(share, percent)));
+    let lines = Block::lines([
+        (say::hit_share(), Some(sentences([Some(hits(report, cache)), lost]))),
+        (say::ideal(), Some(ideal)),
+    ]);
+    headed(say::prefix_cache(), lines.into_iter().chain(by_context(cache)))
 }
 
 fn notes(report: &RunReport, sessions: &Sessions) -> Vec<Block> {
@@ -175,15 +195,11 @@ fn notes(report: &RunReport, sessions: &Sessions) -> Vec<Block> {
         TurnaroundMarks::FinishReason => Some(say::by_finish_reason()),
         TurnaroundMarks::Nothing => Some(say::by_nothing()),
     };
-    let ideal = |cache: &CacheReport| {
-        if cache.ideal_is_estimated { say::ideal_estimated() } else { say::ideal_recorded() }
-    };
-    let lines = Block::lines([
+    Block::lines([
         (label::attainment(), bounds),
+        (say::missed_column(), why(&sessions.counts, &report.slo)),
         (say::turnarounds(), Some(sentences([marks, Some(counts)]))),
-        (say::ideal(), report.cache.as_ref().map(ideal)),
-    ]);
-    headed(say::heading(), lines)
+    ])
 }
 
 fn turnarounds(sessions: &Sessions) -> Vec<Block> {
@@ -195,8 +211,19 @@ fn turnarounds(sessions: &Sessions) -> Vec<Block> {
     Block::table(header.chain([label::max()]), (whole.count > 0).then_some(row))
 }
 
-fn worst(sessions: &[SessionTimeline], has_timeline: bool) -> Vec<Block> {
-    let columns = if has_timeline { 6 } else { 4 };
+/// A session's id, short enough for a table's first column.
+pub(crate) fn name(session: &SessionTimeline) -> String {
+    match session.id.char_indices().nth(LONGEST_NAME) {
+        Some((end, _)) => format!("{}…", &session.id[..end]),
+        None => session.id.clone(),
+    }
+}
+
+/// The table of the worst sessions. `draws` adds a timeline of characters, which needs a font of fixed width.
+pub(crate) fn worst(report: &RunReport, draws: bool) -> Vec<Block> {
+    let Some(Sessions { worst: sessions, .. }) = &report.sessions else { return Vec::new() };
+    let has_timeline = draws && report.source.has_timeline();
+    let columns = 4 + usize::from(report.source.has_timeline()) + usize::from(has_timeline);
     let header = [
         say::worst(),
         say::requests_column(),
@@ -207,7 +234,7 @@ fn worst(sessions: &[SessionTimeline], has_timeline: bool) -> Vec<Block> {
     ];
     let rows = sessions.iter().map(|session| {
         let cells = [
-            plain(shortened(&session.id)),
+            plain(name(session)),
             plain(session.requests),
             plain(session.missed),
             or_dash(session.longest_turnaround_ms, |millis| decimal(millis / 1e3)),
@@ -245,7 +272,7 @@ fn by_context(cache: &CacheReport) -> Vec<Block> {
     if all.count == 0 {
         return Vec::new();
     }
-    let columns = if hit.count + miss.count > 0 { 8 } else { 4 };
+    let columns = if hit.count + miss.count > 0 { 7 } else { 4 };
     let header = [
         say::by_context(),
         say::requests_column(),
@@ -253,14 +280,12 @@ fn by_context(cache: &CacheReport) -> Vec<Block> {
         plain("p95"),
         say::hits_column(),
         say::hit_p50(),
-        say::misses_column(),
         say::miss_p50(),
     ];
     let row = |name: Text, TtftByHit { all, hit, miss }: TtftByHit| {
         let [p50, p95, of_hits, of_misses] =
             [all.p50, all.p95, hit.p50, miss.p50].map(|it| or_dash(it, decimal));
-        let cells =
-            [name, plain(all.count), p50, p95, plain(hit.count), of_hits, plain(miss.count), of_misses];
+        let cells = [name, plain(all.count), p50, p95, plain(hit.count), of_hits, of_misses];
         cells.into_iter().take(columns).collect()
     };
     let groups =
