@@ -30,6 +30,16 @@ fn audit(mut reader: Reader, file: &Path) {
     assert!(report.counts.tasks.good <= report.counts.tasks.entered);
 }
 
+/// A trace's sessions can be played to their end: each request waits only for earlier ones.
+fn sessions(mut reader: Reader, file: &Path) {
+    let Ok(trace) = reader.trace(file) else { return };
+    for script in trace.scripts.iter().flat_map(|scripts| &scripts.sessions) {
+        for (place, step) in (0u32..).zip(&script.steps) {
+            assert!(step.after.iter().all(|&earlier| earlier < place) && step.ideal_cached <= step.input);
+        }
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((choice, contents)) = bytes.split_first() else { return };
     // Only its name tells a dataset's table from its plain text.
@@ -43,7 +53,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let map = map.map(|(field, column)| (field.into(), column.into())).into();
             audit(Reader::new(Options { map, ..Options::default() }), &file);
         }
-        2 => drop(reader.trace(&file)),
+        2 => sessions(reader, &file),
         3 => drop(reader.lengths(&file)),
         4 => drop(reader.dataset(&file, None)),
         5 | 6 => drop(reader.dataset(&file, grading)),

@@ -2,6 +2,7 @@
 
 mod classes;
 mod load;
+mod outline;
 mod replay;
 mod survey;
 mod waits;

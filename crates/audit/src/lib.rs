@@ -66,7 +66,7 @@ pub use compare::{Change, CompareOptions, Comparison, ComparisonVerdict, Regress
 pub use corruption::{CheckedAnswers, OutputReport, corruption_kinds};
 pub use energy::Meter;
 pub use figure::{Evidence, Figure};
-pub use forecast::{Forecast, Forecaster, LengthPair};
+pub use forecast::{Forecast, Forecaster, LengthPair, PlannedRequest, SessionShape};
 pub use good::{Latency, Quality, Verdict};
 pub use inspect::{AttemptSummary, Inspection, RequestList, RequestSummary, WholeRequest};
 pub use lengths::{LengthReport, Lengths};

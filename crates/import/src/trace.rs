@@ -28,7 +28,6 @@ const LONGEST_DELAY: Nanos = Nanos::from_secs(31 * 86_400);
 /// A [`Trace`] without its file.
 struct Contents {
     rows: Vec<TraceRow>,
-    turns: Vec<TraceRow>,
     blocks: Vec<u64>,
     block_tokens: u32,
     is_timed: bool,
@@ -37,14 +36,7 @@ struct Contents {
 
 impl From<Vec<TraceRow>> for Contents {
     fn from(rows: Vec<TraceRow>) -> Self {
-        Self {
-            rows,
-            turns: Vec::new(),
-            blocks: Vec::new(),
-            block_tokens: blocks::USUAL,
-            is_timed: true,
-            scripts: None,
-        }
+        Self { rows, blocks: Vec::new(), block_tokens: blocks::USUAL, is_timed: true, scripts: None }
     }
 }
 
@@ -84,7 +76,7 @@ impl Reader {
             None if recognise::tool(input)?.is_none() => reader.trace_of_table(input, needs_times),
             sessions => Ok(sessions),
         };
-        let Contents { rows, turns, blocks, block_tokens, is_timed, scripts } = if StoredRun::is_run(path) {
+        let Contents { rows, blocks, block_tokens, is_timed, scripts } = if StoredRun::is_run(path) {
             let refuse = |error: ledger::Error| Error(error.to_string());
             let mut run = StoredRun::open(path).map_err(refuse)?;
             let mut rows = Vec::new();
@@ -106,9 +98,9 @@ impl Reader {
             let problem = "it holds no measured request. Give a file with one row for each";
             return Err(Error::new(path.display(), problem));
         }
-        let requests = scripts.as_ref().map_or(rows.len() + turns.len(), |scripts| scripts.steps().count());
+        let requests = scripts.as_ref().map_or(rows.len(), |scripts| scripts.steps().count());
         let file = self.source(earlier, requests);
-        Ok(Trace { file, rows, turns, is_timed, blocks, block_tokens, scripts, session_of_row: Vec::new() })
+        Ok(Trace { file, rows, is_timed, blocks, block_tokens, scripts, session_of_row: Vec::new() })
     }
 
     fn trace_of_log(&mut self, path: &Path, needs_times: bool) -> Result<Vec<TraceRow>> {

@@ -1,7 +1,7 @@
 //! The report of `--dry-run`: what a run, or each run of a sweep, would send.
 
-use audit::{Forecast, LengthPair, Lengths};
-use words::{Finding, Text, decimal, forecast as say, label, requests, whole};
+use audit::{Forecast, LengthPair, Lengths, SessionShape};
+use words::{Finding, Text, decimal, forecast as say, label, percent, requests, sentences, whole};
 
 use crate::answer::{Answer, Step};
 use crate::document::{Block, Document, plain};
@@ -21,7 +21,8 @@ pub fn forecasts(all: &[Forecast]) -> Document {
         latest.push(finding.clone());
     }
     let (lengths, warnings) = (all.last().map(lengths).unwrap_or_default(), warnings(&latest));
-    Document::new([answer(all).blocks(), Block::table(header, levels), lengths, warnings.top])
+    let shape = all.last().and_then(|run| run.session_shape.as_ref()).map(shape).unwrap_or_default();
+    Document::new([answer(all).blocks(), Block::table(header, levels), lengths, shape, warnings.top])
         .with_detail([warnings.rest])
 }
 
@@ -36,18 +37,59 @@ fn answer(all: &[Forecast]) -> Answer {
     };
     let seconds: Option<f64> = all.iter().map(|run| run.seconds).sum();
     let mut lines = Vec::from_iter(seconds.map(|seconds| (say::duration(), say::over_seconds(seconds))));
+    lines.extend(all.last().into_iter().flat_map(session_lines).flatten());
     lines.push((say::dry_run(), say::nothing_sent()));
     let next = if sent.is_some() { say::send_them() } else { say::give_requests() };
     Answer { verdict: None, headline, lines, next: vec![Step::advice(next)] }
 }
 
+/// The lines on the sessions and on the prefix cache, where there is something to say.
+fn session_lines(run: &Forecast) -> [Option<(Text, Text)>; 2] {
+    let sessions = run.session_shape.as_ref().map(|shape| {
+        let &SessionShape { sessions, subagents, resets, .. } = shape;
+        let counted = words::sessions(sessions);
+        let counted =
+            if run.sessions == Some(sessions) { say::plays(counted) } else { say::sample_is(counted) };
+        sentences([Some(counted), (subagents + resets > 0).then(|| say::among_them(subagents, resets))])
+    });
+    let hits = run.ideal_cache_hit_share.map(percent).map(say::ideal_hits);
+    [
+        sessions.map(|text| (words::sessions::heading(), text)),
+        hits.map(|text| (words::sessions::cache(), text)),
+    ]
+}
+
+fn header(title: Text) -> impl Iterator<Item = Text> {
+    let percentiles = ["p10", "p50", "p90", "p99"].map(plain);
+    [title, label::mean(), say::min()].into_iter().chain(percentiles).chain([label::max()])
+}
+
+/// A distribution of whole numbers.
+fn row(name: Text, lengths: &Lengths) -> Vec<Text> {
+    let Lengths { min, p10, p50, p90, p99, max, mean, .. } = *lengths;
+    let ranks =
+        [min, p10, p50, p90, p99, max].map(|count| or_dash(count, |count| whole(count.round() as u64)));
+    [name, or_dash(mean, decimal)].into_iter().chain(ranks).collect()
+}
+
+fn shape(shape: &SessionShape) -> Vec<Block> {
+    let counts = [
+        (say::session_requests(), &shape.requests),
+        (say::first_prompt(), &shape.first_input),
+        (say::growth(), &shape.growth),
+    ];
+    let waits = [(say::tool_time(), &shape.tool_ms), (say::think_time(), &shape.think_ms)];
+    let in_seconds = waits.into_iter().filter(|(_, millis)| millis.max > Some(0.0)).map(|(name, millis)| {
+        let Lengths { min, p10, p50, p90, p99, max, mean, .. } = *millis;
+        let values =
+            [mean, min, p10, p50, p90, p99, max].map(|it| or_dash(it, |millis| decimal(millis / 1e3)));
+        [name].into_iter().chain(values).collect()
+    });
+    let rows = counts.into_iter().map(|(name, lengths)| row(name, lengths)).chain(in_seconds);
+    Block::table(header(words::sessions::heading()), rows)
+}
+
 fn lengths(run: &Forecast) -> Vec<Block> {
-    let row = |name: Text, lengths: &Lengths| {
-        let Lengths { min, p10, p50, p90, p99, max, mean, .. } = *lengths;
-        let ranks = [min, p10, p50, p90, p99, max]
-            .map(|tokens| or_dash(tokens, |tokens| whole(tokens.round() as u64)));
-        [name, or_dash(mean, decimal)].into_iter().chain(ranks).collect()
-    };
     let both = |class: Option<Text>, LengthPair { input, output }: &LengthPair| {
         let name = |side: Text| class.as_ref().map_or(side.clone(), |class| label::colon(class, side));
         [row(name(say::input()), input), row(name(say::output()), output)]
@@ -58,7 +100,5 @@ fn lengths(run: &Forecast) -> Vec<Block> {
     let title = run
         .load
         .map_or_else(say::tokens_a_request, |load| label::noted(say::tokens_a_request(), load.to_string()));
-    let percentiles = ["p10", "p50", "p90", "p99"].map(plain);
-    let header = [title, label::mean(), say::min()].into_iter().chain(percentiles).chain([label::max()]);
-    Block::table(header, both(None, &run.lengths).into_iter().chain(classes))
+    Block::table(header(title), both(None, &run.lengths).into_iter().chain(classes))
 }

@@ -75,7 +75,7 @@ impl Session<'_> {
     /// Adds the main agent, or a subagent of the request `spawner`, and returns its last step.
     fn add_agent(&mut self, spawner: Option<u32>) -> u32 {
         let (agent, is_main) = (self.script.agents.len() as u32, spawner.is_none());
-        self.script.agents.push(Agent { parent: spawner.map(|_| 0), head_tokens: 0 });
+        self.script.agents.push(Agent { parent: spawner.map(|_| 0) });
         let requests = self.draw(if is_main { &REQUESTS } else { &SUBAGENT_REQUESTS }).round() as u32;
         let (mut last, mut held) = (spawner, None);
         for _ in 0..requests {

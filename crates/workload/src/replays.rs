@@ -23,7 +23,6 @@ impl Trace {
         Self {
             rows: (1..).zip(&scripts.sessions).map(row).collect(),
             is_timed: scripts.sessions.iter().all(|script| script.start.is_some()),
-            turns: Vec::new(),
             blocks: Vec::new(),
             block_tokens: 0,
             scripts: Some(scripts),
@@ -81,7 +80,7 @@ impl Traffic {
     }
 
     /// The session that a table names for a request which is sent at its own time.
-    pub(crate) fn row_label(&self, index: u64) -> Option<u32> {
+    pub fn row_label(&self, index: u64) -> Option<u32> {
         let trace =
             self.trace.as_ref().filter(|it| self.kind == TaskKind::Load && !it.session_of_row.is_empty())?;
         let row = &trace.rows[(index % trace.rows.len() as u64) as usize];

@@ -43,8 +43,6 @@ pub struct Script {
 pub struct Agent {
     /// The agent that started it, by its index in [`Script::agents`].
     pub parent: Option<u32>,
-    /// The tools and system prompt at the head of its prompts, which [`Step::input`] includes. 0 if not recorded.
-    pub head_tokens: u32,
 }
 
 /// One request of a session.
@@ -65,7 +63,7 @@ pub struct Step {
     pub prompt: Prompt,
     /// The tokens of the whole prompt. Those of real messages are estimated.
     pub input: u32,
-    /// The recorded length of the reply, at least 1. `None` leaves it to the flags.
+    /// The recorded length of the reply, of which 0 is sent as 1. `None` leaves it to the flags.
     pub output: Option<u32>,
     /// The part of `input` that one cache would serve, if it began empty, never evicted, and saw each session once.
     /// Generated tokens do not count.

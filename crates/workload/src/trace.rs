@@ -13,9 +13,6 @@ pub struct Trace {
     pub file: SourceFile,
     /// The requests that arrive by themselves, in order of time. In a session, that is only the first turn.
     pub rows: Vec<TraceRow>,
-    /// The later turns of all sessions, end to end. The `at` of each counts from the end of the answer before it,
-    /// and its `input` is what it adds to the conversation.
-    pub turns: Vec<TraceRow>,
     /// False if the file has sessions and does not say when they begin. Their times are then drawn, at a rate of one.
     pub is_timed: bool,
     /// The ids of the prefix blocks of all rows, end to end.
@@ -36,8 +33,6 @@ pub struct TraceRow {
     pub output: Option<u32>,
     /// Its part of [`Trace::blocks`].
     pub blocks: Range<u32>,
-    /// Its part of [`Trace::turns`].
-    pub turns: Range<u32>,
 }
 
 impl Trace {

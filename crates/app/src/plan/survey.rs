@@ -9,6 +9,7 @@ use words::{finding, phrase};
 use workload::{Calibrator, Plan, Schedule, Traffic};
 
 use super::load::drains_warmup;
+use super::outline::Outliner;
 use super::replay::last_due;
 
 /// A sample of this many generated requests stands for a run of any length. A file's rows are all looked at.
@@ -23,6 +24,8 @@ const MAX_ARRIVALS: usize = 100_000_000;
 pub struct Extent {
     measured: Option<Range<u64>>,
     pub seconds: Option<f64>,
+    /// The clock ends the run, and not a count of requests.
+    is_timed: bool,
 }
 
 impl Extent {
@@ -37,7 +40,11 @@ impl Extent {
                 last_due(traffic, schedule.arrivals().take(MAX_ARRIVALS.min(count as usize)))
                     .filter(|_| count <= MAX_ARRIVALS as u64)
             });
-            return Self { measured: conversations.map(|count| 0..count), seconds: last.map(Nanos::secs) };
+            return Self {
+                measured: conversations.map(|count| 0..count),
+                seconds: last.map(Nanos::secs),
+                is_timed: false,
+            };
         };
         let start = match load.warmup {
             _ if drains_warmup(load, traffic.plays_scripts()) => None,
@@ -49,7 +56,11 @@ impl Extent {
         let start = start.unwrap_or_default();
         let before =
             |edge: Nanos| schedule.arrivals().take(MAX_ARRIVALS).take_while(|&at| at < edge).count() as u64;
-        Self { measured: Some(before(start)..before(start + length)), seconds: Some(length.secs()) }
+        Self {
+            measured: Some(before(start)..before(start + length)),
+            seconds: Some(length.secs()),
+            is_timed: true,
+        }
     }
 }
 
@@ -85,7 +96,9 @@ pub fn survey(
     let mut rough = traffic.clone();
     let can_count = rough.tokenizer.take().is_some();
     let (mut forecaster, mut overlong) = (Forecaster::default(), Overlong::default());
-    let (mut counted, mut is_exact, mut repeats) = (0, true, 0);
+    // A window of time cuts the sessions that begin in it, which are counted whole.
+    let (mut counted, mut is_exact, mut repeats) = (0, !(extent.is_timed && traffic.has_turns()), 0);
+    let mut outliner = Outliner::default();
     for index in looked_at.clone() {
         let mut plan = rough.plan(index);
         let class = &traffic.classes[plan.class];
@@ -99,9 +112,13 @@ pub fn survey(
         if counts {
             (plan, counted) = (traffic.counted_plan(index), counted + 1);
         }
-        let is_estimate = class.rows().is_some() && !counts;
+        let has_text = traffic.script(&plan).is_some_and(|script| !script.messages.is_empty());
+        let is_estimate = class.rows().is_some() && !counts || has_text && !can_count;
         is_exact &= !is_estimate;
         repeats += u64::from(plan.repeated) * plan.turns.len() as u64;
+        if is_dry {
+            forecaster.add_session(&outliner.outline(&rough, index, &plan), traffic.row_label(index));
+        }
         for (turn, (input, output)) in inputs(traffic, &plan).enumerate() {
             forecaster.add(class.name.as_deref(), input, output);
             let Some(context) = context.filter(|&context| input.saturating_add(output) > context) else {

@@ -1,6 +1,6 @@
 //! The sessions that a run would play, as `--dry-run` describes them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ledger::Nanos;
 use serde::Serialize;
@@ -34,14 +34,23 @@ pub struct PlannedRequest {
     /// 0 is the main agent.
     pub agent: u32,
     pub input: u32,
+    /// The part of `input` that an ideal cache would serve, if anything says.
+    pub ideal_cached: Option<u32>,
     pub wait: Nanos,
     pub is_from_person: bool,
     pub is_reset: bool,
+    /// Its reply was recorded as empty, and the least that a request can ask for is one token.
+    pub has_empty_reply: bool,
 }
 
-/// Collects a [`SessionShape`].
+/// Collects a [`SessionShape`], and the ideal cache's hits.
 #[derive(Default)]
-pub(crate) struct ShapeTally {
+pub(super) struct SessionTally {
+    pub count: u64,
+    pub empty_replies: u64,
+    labels: HashSet<u32>,
+    input: u64,
+    ideal_cached: Option<u64>,
     subagents: u64,
     subagent_requests: u64,
     resets: u64,
@@ -52,12 +61,18 @@ pub(crate) struct ShapeTally {
     tool_ms: Histogram,
 }
 
-impl ShapeTally {
-    pub fn add(&mut self, session: &[PlannedRequest]) {
+impl SessionTally {
+    pub fn add(&mut self, session: &[PlannedRequest], label: Option<u32>) {
+        self.count += u64::from(label.is_none_or(|label| self.labels.insert(label)));
         self.requests.add(session.len() as u32);
         session.iter().take(1).for_each(|first| self.first_input.add(first.input));
         let mut latest = HashMap::new();
         for request in session {
+            self.input += u64::from(request.input);
+            if let Some(cached) = request.ideal_cached {
+                *self.ideal_cached.get_or_insert(0) += u64::from(cached);
+            }
+            self.empty_replies += u64::from(request.has_empty_reply);
             self.subagent_requests += u64::from(request.agent > 0);
             let Some(previous) = latest.insert(request.agent, request.input) else {
                 self.subagents += u64::from(request.agent > 0);
@@ -73,8 +88,12 @@ impl ShapeTally {
         }
     }
 
+    pub fn ideal_hit_share(&self) -> Option<f64> {
+        Some(self.ideal_cached? as f64 / self.input as f64)
+    }
+
     /// `None` if no session has a second request.
-    pub fn finish(self) -> Option<SessionShape> {
+    pub fn shape(self) -> Option<SessionShape> {
         (self.requests.sum()? > self.requests.count()).then(|| SessionShape {
             sessions: self.requests.count(),
             subagents: self.subagents,

@@ -1,5 +1,6 @@
 //! The user's own prompts and lengths, as the server receives them.
 
+mod agents;
 mod answers;
 mod columns;
 mod layouts;

@@ -75,7 +75,7 @@ fn printed(place: &Place, arguments: &str) -> Value {
 }
 
 /// One command for each kind of report that needs no server.
-fn commands(place: &Place) -> [String; 10] {
+fn commands(place: &Place) -> [String; 11] {
     let sync = json!({"t": 0, "replicas": 2, "pods": ["ready", "ready"], "milli": [[12000, 9000]]});
     let metric = json!({"type": "Pods", "pods": {"metric": {"name": "q"}, "target": {"type": "AverageValue", "averageValue": "4"}}});
     let target = json!({"kind": "Deployment", "name": "server"});
@@ -91,6 +91,7 @@ fn commands(place: &Place) -> [String; 10] {
         format!("compare {stored}/run {stored}/run --max-regression 5%"),
         format!("verify {stored}/worksheet.json"),
         "run --dry-run --requests 4 --class name=a --class name=b".into(),
+        "run --dry-run --requests 400 --preset agent".into(),
         "sweep --dry-run --rate 1,2 --requests 4".into(),
         "calc --batch 8 --input-tokens 128 --output-tokens 16 --total 1s".into(),
         "hpa check hpa.yaml".into(),
@@ -133,6 +134,8 @@ fn each_kind_of_report_needs_its_keys_and_may_gain_others() {
         "failure",
         "capped_by_load",
         "files_checked",
+        "ideal_cache_hit_share",
+        "session_shape",
     ];
     for command in commands(&place) {
         let report = printed(&place, &command);

@@ -33,9 +33,12 @@ fn a_run_against_the_simulator_is_never_called_measured() {
             &format!("--api {api} --concurrency 4 --requests 12 --warmup 3 --input-tokens 50"),
         );
         assert_eq!(report["tokens"], json!({"input": 600, "generated": 240, "good": 240}));
-        assert!(
-            report["figures"].as_object().unwrap().values().all(|figure| figure["evidence"] == "simulated")
-        );
+        // These requests are in no session, and the simulator has no prefix cache.
+        let unknown = ["session_attainment", "cache_hit_share", "ideal_cache_hit_share"];
+        for (name, figure) in report["figures"].as_object().unwrap() {
+            let evidence = if unknown.contains(&name.as_str()) { "unknown" } else { "simulated" };
+            assert_eq!(figure["evidence"], evidence, "{name}");
+        }
         assert!(findings(&report).contains(&"simulated"));
         assert!(!String::from_utf8(place.output("report out").stdout).unwrap().contains("measured"));
     }

@@ -20,7 +20,8 @@ const MAX_REQUESTS: usize = 20_000_000;
 /// How much of a file its format is judged from, where a record may be too long to parse twice.
 pub(super) const HEAD: u64 = 256 << 10;
 
-type Read = fn(&Reader, &Input, &mut Corpus) -> Result<()>;
+/// The reader of one format.
+pub(super) type Read = fn(&Reader, &Input, &mut Corpus) -> Result<()>;
 
 /// The sessions so far, and what the user is to be told of them.
 #[derive(Default)]
@@ -30,6 +31,8 @@ pub(super) struct Corpus {
     pub global_blocks: HashMap<u32, BlockIndex>,
     /// The arrivals of a file of real prompts, if each has a time.
     pub arrivals: Vec<TraceRow>,
+    /// The input tokens that the recorded server had in its cache, and all of them, where the trace says.
+    pub recorded_hits: Option<[u64; 2]>,
     requests: usize,
     unread: Unread,
     /// How many rows have each flaw, and the file and row of the first.
@@ -66,12 +69,17 @@ impl Corpus {
         self.notes.entry(note).or_insert_with(|| input.path.clone());
     }
 
-    /// A recorded length as it is sent.
-    pub fn sendable(&mut self, input: &Input, tokens: u32) -> u32 {
-        if tokens == 0 {
-            self.note(input, "a length of 0, as failed requests have, is sent as 1 token");
+    /// A request's recorded lengths as a step holds them.
+    pub fn lengths(&mut self, file: &Input, input: u32, output: u32) -> (u32, Option<u32>) {
+        if input == 0 {
+            self.note(file, "a prompt of 0 tokens is sent as 1 token");
+        } else if output == 0 {
+            self.note(
+                file,
+                "a reply of 0 tokens is asked for as 1 token, which a dry run's total leaves out",
+            );
         }
-        tokens.max(1)
+        (input.max(1), Some(output))
     }
 
     /// Names the keys that are not among the words of `known` and may matter.
@@ -109,6 +117,16 @@ impl Corpus {
     /// A trace whose arrivals are the sessions' first requests, or without `is_replayed` all their requests.
     fn into_contents(mut self, reader: &mut Reader, path: &Path, is_replayed: bool) -> Contents {
         reader.account(path, std::mem::take(&mut self.unread));
+        if let Some([cached, input]) = self.recorded_hits.filter(|&[_, input]| is_replayed && input > 0) {
+            let note = format!(
+                "when it was recorded, {} of its {} input tokens ({}) were cached. A replay starts with an empty \
+                 cache and repeats no reply, so its ideal hit share is lower",
+                words::whole(cached),
+                words::whole(input),
+                words::percent(cached as f64 / input as f64)
+            );
+            reader.note(path, note);
+        }
         let (arrivals, requests) = (std::mem::take(&mut self.arrivals), self.requests);
         let Some(scripts) = self.finish(reader) else { return Vec::new().into() };
         let rows = scripts.sessions.iter().flat_map(|session| {
@@ -116,7 +134,7 @@ impl Corpus {
                 number: step.row as u32,
                 at: session.start.unwrap_or(Nanos::ZERO),
                 input: Some(step.input),
-                output: step.output,
+                output: step.output.map(|tokens| if is_replayed { tokens.max(1) } else { tokens }),
                 ..TraceRow::default()
             };
             session.steps.iter().take(if is_replayed { 1 } else { usize::MAX }).map(row)

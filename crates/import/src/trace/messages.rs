@@ -7,7 +7,7 @@ use ledger::Nanos;
 use serde_json::{Value, json};
 use workload::{Cue, Prompt, Script, Step, TraceRow, Wait, pair_calls, tokens_in};
 
-use super::corpus::{Corpus, records};
+use super::corpus::{Corpus, Read, records};
 use super::{LONGEST_DELAY, MAX_TOKENS, table};
 use crate::dataset::{Dialogue, limit, passed_on_as, tool_fields, tool_use};
 use crate::json::{self, Record};
@@ -23,10 +23,7 @@ const REQUEST_KEYS: &str = "session_id conversation_id timestamp delay input_len
 const RUNS_FIELDS: [&str; 3] = ["model", "stream", "stream_options"];
 
 /// The reader for a file whose first row is this, if it has real text. With lengths or other times, it is a table.
-pub(super) fn reader_for(
-    first: &Object,
-    reader: &Reader,
-) -> Option<fn(&Reader, &Input, &mut Corpus) -> Result<()>> {
+pub(super) fn reader_for(first: &Object, reader: &Reader) -> Option<Read> {
     let has = |keys: &[&str]| keys.iter().any(|&key| first.contains_key(key) && !reader.options.ignores(key));
     let [time, length] = table::time_and_length_keys(first, reader)?;
     let is_timed = time.as_deref() == Some("timestamp") && first["timestamp"].is_number();
@@ -83,7 +80,10 @@ impl<'a> Transcript<'a> {
     /// Adds a request after the latest.
     fn ask(&mut self, row: u64, wait: Wait, prompt: Prompt, [input, cached]: [u32; 2], output: Option<u32>) {
         let steps = &self.script.steps;
-        let follows_tool = matches!(&prompt, Prompt::Recorded { messages, .. } if is_result(&self.script.messages[messages.end as usize - 1]));
+        let follows_tool = match &prompt {
+            Prompt::Recorded { messages, .. } => is_result(&self.script.messages[messages.end as usize - 1]),
+            _ => false,
+        };
         let step = Step {
             row,
             agent: 0,

@@ -32,15 +32,6 @@ pub(super) struct Sessions {
     pub orphans: Vec<usize>,
 }
 
-/// Sessions in the form that a [`workload::Trace`] holds.
-#[derive(Default)]
-pub(super) struct Conversations {
-    pub openings: Vec<TraceRow>,
-    pub turns: Vec<TraceRow>,
-    /// The turns whose recorded prompt is shorter than their history.
-    pub shrunk: u64,
-}
-
 impl Sessions {
     /// A session's rows are in the order of their turns if they have numbers, and else of their times unless
     /// `is_in_order`. The error is a row's index and its problem.
@@ -122,32 +113,6 @@ impl Sessions {
             ends.filter(|&&row| self.links[row].delay > Some(Nanos::ZERO)).count()
         };
         with_delay(<[usize]>::first) > with_delay(<[usize]>::last)
-    }
-
-    pub fn conversations(
-        &self,
-        rows: &[TraceRow],
-        holds_history: bool,
-        delays_follow: bool,
-    ) -> Conversations {
-        let mut all = Conversations::default();
-        for members in &self.members {
-            let first = all.turns.len() as u32;
-            let mut history = held(&rows[members[0]]);
-            for pair in members.windows(2) {
-                let mut turn = rows[pair[1]].clone();
-                turn.at = self.links[pair[usize::from(!delays_follow)]].delay.unwrap_or_default();
-                if holds_history && let Some(whole) = turn.input {
-                    // A reply loses a few tokens when it is sent back, which is no reset.
-                    all.shrunk += u64::from(whole < history - history / 10);
-                    turn.input = Some(whole.saturating_sub(history).max(1));
-                }
-                history = history.saturating_add(held(&turn));
-                all.turns.push(turn);
-            }
-            all.openings.push(TraceRow { turns: first..all.turns.len() as u32, ..rows[members[0]].clone() });
-        }
-        all
     }
 }
 

@@ -156,8 +156,6 @@ impl Reader {
                     &input.path,
                     format!("a prompt is `{}` and the input together", names[prefix.index]),
                 );
-            } else if is_replayed && columns.hashes.is_none() && written.prefixes.iter().any(|&it| it > 0) {
-                unread.add(&names[prefix.index]);
             }
             is_added
         });
@@ -192,6 +190,7 @@ impl Reader {
         let is_conversation = waits || sessions.has_untimed_turns();
         let holds_history = is_given_whole.unwrap_or_else(|| {
             columns.prefix.is_some()
+                || columns.parent.is_some()
                 || columns.input.is_some_and(|input| Name::new(&names[input.index]).has("total"))
                 || !contents.blocks.is_empty()
                     && !sessions.ids_are_of_additions(&contents.rows, &contents.blocks)
@@ -226,18 +225,18 @@ impl Reader {
                 || is_conversation
                 || links_prompts
                 || is_given_whole.is_some());
+        } else if let Some(prefix) = columns.prefix
+            && is_replayed
+            && !is_prefix_added
+            && columns.hashes.is_none()
+            && prefixes.iter().any(|&it| it > 0)
+        {
+            // Only a session has an earlier prompt to share the prefix with.
+            unread.add(&names[prefix.index]);
         }
         if is_conversation {
-            let all = sessions.conversations(&contents.rows, holds_history, delays_follow);
-            let meaning = if holds_history { "its whole prompt" } else { "what it adds to the conversation" };
-            self.note(
-                &input.path,
-                format!("each session is a conversation, and a turn's input is {meaning}. --map turn_input={} says otherwise", if holds_history { "new" } else { "whole" }),
-            );
-            if all.shrunk > 0 {
-                self.caveats.push(Caveat::LongerTurns { file: file_name(&input.path), rows: all.shrunk });
-            }
-            (contents.rows, contents.turns) = (all.openings, all.turns);
+            self.note(&input.path, note_on_turns(holds_history));
+            contents.rows = sessions.members.iter().map(|rows| contents.rows[rows[0]].clone()).collect();
             columns.time.iter().filter(|_| has_timed_turns).for_each(|time| unread.add(&names[time.index]));
         } else if let (true, Some(delay)) = (has_delays, columns.delay) {
             unread.add(&names[delay.index]);
@@ -354,6 +353,18 @@ impl Reader {
     }
 }
 
+/// How the lengths of later turns were understood, and how to say otherwise.
+fn note_on_turns(holds_history: bool) -> String {
+    let (meaning, other) = if holds_history {
+        ("its whole prompt", "new")
+    } else {
+        ("what it adds to the conversation", "whole")
+    };
+    format!(
+        "each session is a conversation, and a turn's input is {meaning}. --map turn_input={other} says otherwise"
+    )
+}
+
 /// Whether it records attempts. A `status` beside a trace's own `time` does not show that, and no log has that heading.
 fn is_log(table: &Table) -> bool {
     let is_named = |field, name: &str| {
@@ -430,7 +441,6 @@ impl Written {
             input: columns.input.map(length).transpose()?,
             output: columns.output.map(length).transpose()?,
             blocks: first_block..self.blocks.len() as u32,
-            turns: 0..0,
         });
         Ok(())
     }

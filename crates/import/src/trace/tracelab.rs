@@ -11,7 +11,7 @@ use crate::table::Object;
 use crate::{Input, Reader, Result, groups};
 
 const KEYS: &str = "provider project session_id session_file round_index round_id turn_id model input_tokens_total \
-    prefix_tokens newly_append_tokens output_tokens reasoning_output_tokens timing_events tools store home user \
+    prefix_tokens newly_append_tokens output_tokens reasoning_output_tokens timing_events tools store home cwd user \
     trace_key first_input_event_type";
 
 /// One model call.
@@ -98,7 +98,7 @@ fn instant(stamp: &Value) -> Option<Nanos> {
 }
 
 /// One session's rounds in order of time, since `round_index` can repeat. One with no time follows the row above it.
-fn steps(input: &Input, corpus: &mut Corpus, rounds: Vec<Round>) -> Vec<Step> {
+fn steps(file: &Input, corpus: &mut Corpus, rounds: Vec<Round>) -> Vec<Step> {
     let mut latest = None;
     let place = |round: Round| {
         latest = round.start.or(latest);
@@ -124,6 +124,9 @@ fn steps(input: &Input, corpus: &mut Corpus, rounds: Vec<Round>) -> Vec<Step> {
         // The provider also served earlier sessions' prompts and its own replies, which a replay does not share.
         let shared = round.cached.min(held).min(round.input);
         let prompt = corpus.scripts.prefixes.add(base, shared);
+        let [cached, all] = corpus.recorded_hits.get_or_insert_default();
+        (*cached, *all) = (*cached + u64::from(round.cached), *all + u64::from(round.input));
+        let (input, output) = corpus.lengths(file, round.input, round.output);
         steps.push(Step {
             row: round.row,
             agent: 0,
@@ -131,8 +134,8 @@ fn steps(input: &Input, corpus: &mut Corpus, rounds: Vec<Round>) -> Vec<Step> {
             wait,
             is_from_person: round.is_from_person || previous.is_none(),
             prompt: Prompt::Synthetic(prompt),
-            input: corpus.sendable(input, round.input),
-            output: Some(corpus.sendable(input, round.output)),
+            input,
+            output,
             ideal_cached: shared,
             is_reset: shared * 2 < held,
         });

@@ -77,7 +77,10 @@ struct Session<'a> {
 /// Whether a file that begins with this text is a Weka trace.
 pub(super) fn begins(head: &str) -> bool {
     let has = |key: &str| head.contains(&format!("\"{key}\""));
-    has("requests") && (has("hash_id_scope") || has("block_size") && has("in"))
+    // The session's own keys may come after a list of requests that is longer than the text.
+    let has_entries =
+        has("in") && has("block_size") || has("hash_ids") && (has("api_time") || has("in") && has("type"));
+    has("requests") && (has("hash_id_scope") || has_entries)
 }
 
 /// Reads one session, one a line, or an array of them.
@@ -200,10 +203,8 @@ impl Session<'_> {
         spawner: Option<u32>,
         clock: Nanos,
     ) -> Result<Option<u32>> {
-        let head = |key| self.tokens(owner, key).map(Option::unwrap_or_default);
-        let head_tokens = head("tool_tokens")? + head("system_tokens")?;
         let agent = self.script.agents.len() as u32;
-        self.script.agents.push(Agent { parent, head_tokens });
+        self.script.agents.push(Agent { parent });
         let mut walk = Walk { agent, spawner, clock, previous: None, pending: Vec::new() };
         for (index, entry) in owner.entries().iter().enumerate() {
             self.path.push(index);
@@ -270,6 +271,7 @@ impl Session<'_> {
         let is_from_person = walk.agent == 0 && previous.is_none_or(|it| follows_person(it, entry, wait));
         walk.previous = Some(self.recorded.len() as u32);
         self.recorded.push(Recorded { start, end, ids, stop: entry.get("stop").as_str().map(str::to_owned) });
+        let (input, output) = self.corpus.lengths(self.input, input, output);
         self.script.steps.push(Step {
             row: self.path[0] as u64 + 1,
             agent: walk.agent,
@@ -277,8 +279,8 @@ impl Session<'_> {
             wait,
             is_from_person,
             prompt: Prompt::Synthetic(PromptId(0)),
-            input: self.corpus.sendable(self.input, input),
-            output: Some(self.corpus.sendable(self.input, output)),
+            input,
+            output,
             ideal_cached: 0,
             is_reset,
         });

@@ -24,7 +24,8 @@ fn refusal(contents: impl AsRef<[u8]>) -> String {
 /// The sessions, requests, input tokens and ideal hit tokens.
 fn totals(forecast: &Value) -> [u64; 4] {
     let [sessions, requests, input] =
-        [&forecast["sessions"], &forecast["tasks"], &forecast["tokens"]["input"]].map(|it| it.as_u64().unwrap());
+        [&forecast["sessions"], &forecast["tasks"], &forecast["tokens"]["input"]]
+            .map(|it| it.as_u64().unwrap());
     let hits = forecast["ideal_cache_hit_share"].as_f64().unwrap() * input as f64;
     [sessions, requests, input, hits.round() as u64]
 }
@@ -56,7 +57,8 @@ fn subagent(t: f64, seconds: u32, requests: [Value; 2]) -> Value {
 fn forked(is_agentx: bool) -> Value {
     let child = |own: u32, ends: f64| {
         let (stamp, clock) = if is_agentx { (3.0, 3.0) } else { (ends, 0.0) };
-        let requests = [call(clock, &[7, own], "tool_use"), call(clock + ends - 5.0, &[7, own, own + 1], "end_turn")];
+        let requests =
+            [call(clock, &[7, own], "tool_use"), call(clock + ends - 5.0, &[7, own, own + 1], "end_turn")];
         subagent(stamp, ends as u32 - 3, requests)
     };
     let joined = with(call(27.0, &[1, 2, 3], "end_turn"), "think_time", if is_agentx { 7.0 } else { 25.0 });
@@ -79,7 +81,8 @@ fn a_parent_waits_only_for_what_is_left_after_its_subagents_on_either_clock() {
 #[test]
 fn a_parent_does_not_wait_for_a_subagent_in_the_background() {
     let requests = [call(0.0, &[7], "tool_use"), call(3.0, &[7, 8], "end_turn")];
-    let marker = with(with(subagent(2.0, 0, requests), "status", "async_launched"), "duration_ms", Value::Null);
+    let marker =
+        with(with(subagent(2.0, 0, requests), "status", "async_launched"), "duration_ms", Value::Null);
     let trace = weka([call(0.0, &[1], "tool_use"), marker, call(32.0, &[1, 2], "end_turn")]);
     assert_eq!(pauses(&forecast(trace.to_string(), ""), "tool_ms"), [1e3, 30e3]);
 }
@@ -87,7 +90,8 @@ fn a_parent_does_not_wait_for_a_subagent_in_the_background() {
 #[test]
 fn think_time_is_a_persons_only_after_a_final_answer_and_never_exceeds_the_gap() {
     let untimed = with(call(50.0, &[1, 2], ""), "api_time", Value::Null);
-    let next = with(with(call(56.0, &[1, 2, 3], "end_turn"), "think_time", 54.0), "input_types", json!(["text"]));
+    let next =
+        with(with(call(56.0, &[1, 2, 3], "end_turn"), "think_time", 54.0), "input_types", json!(["text"]));
     let trace = weka([call(0.0, &[1], "end_turn"), with(untimed, "think_time", 47.5), next]);
     let forecast = forecast(trace.to_string(), "");
     assert_eq!([pauses(&forecast, "think_ms"), pauses(&forecast, "tool_ms")], [[47.5e3; 2], [6e3; 2]]);
@@ -115,7 +119,11 @@ fn a_folder_an_array_and_lines_hold_the_same_sessions_whose_ids_are_local_unless
         place.write("all/b.json", format!("\u{feff}{session:#}"));
         place.write("all/README.md", "Two sessions.");
         for name in ["trace", "lines", "all"] {
-            assert_eq!(totals(&place.json(&format!("run --dry-run --trace {name}"))), [2, 12, 336, hits], "{name}");
+            assert_eq!(
+                totals(&place.json(&format!("run --dry-run --trace {name}"))),
+                [2, 12, 336, hits],
+                "{name}"
+            );
         }
         place.write("all/c.json", r#"{"id": "cut", "block_si"#);
         assert_mentions(&place.error("run --dry-run --trace all", 2), &["c.json", "not valid JSON"]);
@@ -165,6 +173,34 @@ fn bailians_sessions_are_trees_that_share_whole_prefixes_across_the_file() {
 }
 
 #[test]
+fn bailians_input_holds_its_history_even_with_no_ids() {
+    let rows = bailian(&[(1, -1, 0.0, &[1, 2]), (2, 1, 9.0, &[1, 2, 3])]);
+    assert_eq!(totals(&forecast(rows, "--map ignore=hash_ids")), [1, 2, 56, 20]);
+}
+
+#[test]
+fn wekas_own_keys_may_follow_a_long_list_of_requests() {
+    let ids = Vec::from_iter(100_000..140_000);
+    let requests = json!([call(0.0, &ids, "tool_use"), call(5.0, &ids, "end_turn")]);
+    let trace = format!(r#"{{"requests": {requests}, "block_size": 10, "hash_id_scope": "local"}}"#);
+    assert_eq!(totals(&forecast(trace, "")), [1, 2, 800_006, 400_000]);
+}
+
+#[test]
+fn the_ideal_hit_share_is_of_what_would_be_sent() {
+    let trace = forked(false).to_string();
+    // A second pass is salted, and a system prompt is new only once.
+    assert_eq!(totals(&forecast(&trace, "--requests 12 --concurrency 1")), [2, 12, 336, 140]);
+    assert_eq!(totals(&forecast(&trace, "--system-tokens 100")), [1, 6, 768, 570]);
+    let dry =
+        |flags: &str| Place::new().json(&format!("run --dry-run --requests 4 --input-tokens 100 {flags}"));
+    assert_eq!(totals(&dry("--turns 2 --output-tokens 10")), [2, 4, 620, 200]);
+    assert_eq!(totals(&dry("--prefix-ratio 0.5")), [4, 4, 400, 150]);
+    let plain = dry("");
+    assert_eq!([&plain["ideal_cache_hit_share"], &plain["session_shape"]], [&Value::Null; 2]);
+}
+
+#[test]
 fn a_tables_cycle_backward_time_misfit_or_repeated_id_is_refused_with_its_row() {
     let first: (_, _, _, &[u32]) = (1, -1, 5.0, &[1, 2]);
     for (rows, phrases) in [
@@ -204,6 +240,9 @@ fn a_tables_sessions_may_be_in_any_order_and_in_several_files() {
     let forecast = place.json("run --dry-run --trace all");
     assert_eq!((totals(&forecast), pauses(&forecast, "think_ms")), ([2, 3, 180, 30], [5e3; 2]));
     assert!(findings(&forecast).is_empty());
+    // With no prefixes, each row is sent at its own time, and the ids only group them.
+    let grouped = place.json("run --dry-run --trace all/1.csv --map ignore=prefix_tokens");
+    assert_eq!([&grouped["sessions"], &grouped["tasks"]], [1, 2]);
 }
 
 #[test]
@@ -228,7 +267,8 @@ fn tracelabs_rounds_go_in_order_of_time_and_hit_no_more_than_the_replay_has_sent
 
 /// A conversation of MLPerf's in which every word is estimated as one token.
 fn mlperf() -> Vec<Value> {
-    let call = |id: &str| json!({"id": id, "type": "function", "function": {"name": "ls", "arguments": "{}"}});
+    let call =
+        |id: &str| json!({"id": id, "type": "function", "function": {"name": "ls", "arguments": "{}"}});
     let result = |id: &str| json!({"tool_call_id": id, "content": "a b c"});
     let tools = json!([{"type": "function", "function": {"name": "ls"}}]);
     let rows = [
@@ -252,7 +292,8 @@ fn each_of_mlperfs_user_and_tool_rows_is_a_request_with_the_recorded_history() {
 
     let (_, seen) = super::sent(&with_trace(lines(mlperf())), "--trace trace --requests 3");
     let last = &seen[2].body;
-    let roles: Vec<_> = last["messages"].as_array().unwrap().iter().map(|it| it["role"].as_str().unwrap()).collect();
+    let roles: Vec<_> =
+        last["messages"].as_array().unwrap().iter().map(|it| it["role"].as_str().unwrap()).collect();
     assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "assistant", "user"]);
     let (calling, recorded) = (&last["messages"][2], mlperf());
     for key in ["tool_calls", "reasoning_content"] {
@@ -272,14 +313,21 @@ fn a_missing_row_of_mlperfs_is_refused() {
 
 #[test]
 fn mooncakes_messages_go_as_written_and_its_text_is_a_new_turn() {
-    let said = |texts: &[&str]| texts.iter().map(|text| json!({"role": "user", "content": text})).collect::<Value>();
+    let said =
+        |texts: &[&str]| texts.iter().map(|text| json!({"role": "user", "content": text})).collect::<Value>();
     let row = |key: &str, value: Value| json!({"session_id": "a", "output_length": 4, key: value});
     let payload = json!({"model": "other", "messages": said(&["a b c", "d e"]), "max_tokens": 9, "seed": 5});
     let written = [row("messages", said(&["a b c"])), row("payload", payload), row("messages", said(&["f"]))];
     assert_eq!(totals(&forecast(lines(written.clone()), "")), [1, 3, 9, 3]);
     let (_, seen) = super::sent(&with_trace(lines(written.clone())), "--trace trace --requests 3");
-    assert_eq!([&seen[1].body["messages"], &seen[2].body["messages"]], [&said(&["a b c", "d e"]), &said(&["f"])]);
-    assert_eq!((seen[1].limit(), &seen[1].body["seed"], &seen[1].body["model"]), (9, &json!(5), &json!("mock")));
+    // Each replay begins with its own few words of salt.
+    let salt = seen[0].body["messages"][0]["content"].as_str().unwrap().strip_suffix("a b c").unwrap();
+    assert_eq!(seen[1].body["messages"], said(&[&format!("{salt}a b c"), "d e"]));
+    assert_eq!(seen[2].body["messages"], said(&[&format!("{salt}f")]));
+    assert_eq!(
+        (seen[1].limit(), &seen[1].body["seed"], &seen[1].body["model"]),
+        (9, &json!(5), &json!("mock"))
+    );
 
     let turns = ["a b c", "d e"].map(|text| row("text_input", text.into()));
     assert_eq!(totals(&forecast(lines(turns.clone()), "")), [1, 2, 3 + 9, 3]);
@@ -290,7 +338,7 @@ fn mooncakes_messages_go_as_written_and_its_text_is_a_new_turn() {
 fn the_text_of_a_dry_run_gives_the_sessions_their_subagents_and_the_ideal_hit_share() {
     let output = with_trace(forked(false).to_string()).output("run --dry-run --trace trace");
     let text = String::from_utf8(output.stdout).unwrap();
-    assert_mentions(&text, &["1 session", "Subagents: 2", "resets: 0", "41.7%", "33 tokens", "Tool time"]);
+    assert_mentions(&text, &["1 session", "Subagents: 2", "resets: 0", "41.6%", "tool time (s)"]);
 }
 
 #[test]

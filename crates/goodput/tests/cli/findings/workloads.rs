@@ -138,14 +138,19 @@ fn blocks_that_fit_no_one_size_are_flagged() {
 }
 
 #[test]
-fn a_turn_that_is_shorter_than_its_history_is_flagged() {
+fn a_turn_that_is_shorter_than_its_history_is_sent_so_and_an_older_run_keeps_its_warning() {
     let trace = |kept: u32| {
         format!(
             "session_id,time_s,history_tokens,input_tokens,output_tokens\na,0,0,900,100\na,,{kept},50,10\n"
         )
     };
-    assert_raised("longer_turns", &planned("t.csv", &trace(200), "--trace t.csv"), &["1"]);
-    assert_no_findings(&planned("t.csv", &trace(1000), "--trace t.csv"));
+    for (kept, input, resets) in [(200, 900 + 250, 1), (1000, 900 + 1050, 0)] {
+        let forecast = planned("t.csv", &trace(kept), "--trace t.csv");
+        assert_eq!([&forecast["tokens"]["input"], &forecast["session_shape"]["resets"]], [input, resets]);
+        assert_no_findings(&forecast);
+    }
+    let caveats = json!([{"kind": "longer_turns", "file": "t.csv", "rows": 1}]);
+    assert_raised("longer_turns", &Run::healthy().with("workload/caveats", caveats).report(""), &["1"]);
 }
 
 #[test]
