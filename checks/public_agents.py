@@ -1,4 +1,7 @@
-"""Holds goodput's reading of published agent traces to plain sums of the files, and `--preset agent` to Weka's.
+"""Holds goodput's reading of published agent traces to plain sums of the files.
+
+It also plays Weka's against the simulated server, holds the sessions' verdicts to a recomputation, and
+compares `--preset agent` with them.
 
 usage: public_agents.py GOODPUT PUBLIC_FOLDER [WEKA_CORPUS]
        public_agents.py --tables WEKA_CORPUS
@@ -10,6 +13,7 @@ callanjfox/kv-cache-tester. With it the preset is held more tightly, and `--tabl
 import base64
 import itertools
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,9 +22,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import recompute
 from recompute import Json, expect
+from servers import free_port, running
 
 RANKS = [1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9]
+# The figures that come with the public files, which the sums here must also reach.
+PUBLISHED = {
+    "weka": Counter(
+        sessions=7,
+        subagents=11,
+        requests=296,
+        subagent_requests=103,
+        input=17933132,
+        output=166630,
+        hits=16429504,
+        resets=3,
+    ),
+    "tracelab": Counter(sessions=2, requests=19, input=514012, output=11335, hits=438875),
+    "mlperf": Counter(sessions=3, requests=141, input=5585654, output=82856, hits=5388377),
+}
 
 
 def dry_run(goodput: str, *flags: str | Path) -> tuple[Json, str]:
@@ -87,6 +108,8 @@ def weka(goodput: str, folder: Path, is_each_checked: bool) -> Json:
             print(path.name)
             hold(dry_run(goodput, "--trace", path)[0], own, own_longest)
     print(folder)
+    if is_each_checked:
+        expect("the sums are the published ones", total == PUBLISHED["weka"], True)
     forecast, _ = dry_run(goodput, "--trace", folder)
     hold(forecast, total, longest)
     return forecast
@@ -111,6 +134,7 @@ def tracelab(goodput: str, path: Path) -> None:
         output=sum(row["output_tokens"] for row in rounds),
         hits=sum(min(after["prefix_tokens"], before["input_tokens_total"]) for before, after in steps),
     )
+    expect("the sums are the published ones", own == PUBLISHED["tracelab"], True)
     forecast, notes = dry_run(goodput, "--trace", path)
     hold(forecast, own, max(row["input_tokens_total"] for row in rounds))
     recorded = sum(row["prefix_tokens"] for row in rounds)
@@ -143,13 +167,14 @@ def mlperf(goodput: str, path: Path) -> None:
         output=sum(size(row) for row in rows if row["role"] == "assistant"),
         hits=sum(sum(session[:-1]) for session in inputs),
     )
+    expect("the sums are the published ones", own == PUBLISHED["mlperf"], True)
     with tempfile.TemporaryDirectory() as folder:
         ranks = Path(folder, "bytes.tiktoken")
         ranks.write_text("".join(f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256)))
         forecast, _ = dry_run(goodput, "--trace", path, "--tokenizer", ranks)
     hold(forecast, own, max(map(max, inputs)))
     shape = forecast["session_shape"]
-    delays = sum(round(row.get("delay_seconds", 0) * 1e3) for row in rows)
+    delays = sum(int(row.get("delay_seconds", 0) * 1e3 + 0.5) for row in rows)
     expect("tool time in ms", shape["tool_ms"]["mean"] * shape["after_tool"], delays)
 
 
@@ -176,6 +201,40 @@ def preset(goodput: str, traces: Json, is_corpus: bool) -> None:
         is_near = real / factor <= ours[name] <= real * factor
         expect(f"{name}, {ours[name]:.6g}, is within {factor} times the traces' {real:.6g}", is_near, True)
     expect("some sessions have subagents", made["session_shape"]["subagents"] > 0, True)
+
+
+def judged(goodput: str, *words: str | Path) -> Json:
+    done = subprocess.run([goodput, *words, "--json"], check=True, capture_output=True)
+    return dict(json.loads(done.stdout))
+
+
+def play(goodput: str, traces: Path) -> None:
+    """Short prompts and waits keep it brief. They change nothing of what waits for what."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    server = f"serve --port {port} --slots 64 --step 2ms --decode-per-sequence 10us --faults error=1%"
+    run = f"run --url {url} --input-tokens 20 --output-tokens 3 --max-think 20ms --slo ttft=1m"
+    with tempfile.TemporaryDirectory() as folder, running([goodput, *server.split()], f"{url}/v1/models"):
+        print("trace_0277.json, once")
+        out = Path(folder, "once")
+        judged(goodput, *run.split(), "--trace", traces / "trace_0277.json", "--out", out)
+        waits = [
+            len(due["session"].get("after", [])) for due in recompute.records(out, "due") if "session" in due
+        ]
+        expect("the most subagents that one request joins", max(waits) - 1, 3)
+
+        print("12 agents, in a window that cuts sessions")
+        out = Path(folder, "window")
+        judged(
+            goodput, *run.split(), "--trace", traces, "--concurrency", "12", "--duration", "4s", "--out", out
+        )
+        recompute.check(out)
+        longest = recompute.longest_turnarounds(out).values()
+        for threshold in statistics.quantiles(longest, n=4):
+            report = judged(goodput, "report", out, "--slo", f"ttft=1m,turnaround={threshold / 1e6:.2f}ms")
+            recompute.check(out, report)
+            slow = sum(wait > round(threshold, -4) for wait in longest)
+            expect("sessions with a slow turnaround", report["sessions"]["missed_on_turnaround"], slow)
 
 
 def tables(corpus: Path) -> None:
@@ -220,6 +279,7 @@ def main(goodput: str, public: str, corpus: str | None = None) -> None:
     traces = weka(goodput, folder / "weka", is_each_checked=True)
     tracelab(goodput, folder / "tracelab_round_trace.jsonl")
     mlperf(goodput, folder / "mlperf_agentic_coding.3.jsonl")
+    play(goodput, folder / "weka")
     if corpus:
         traces = weka(goodput, Path(corpus), is_each_checked=False)
     return preset(goodput, traces, is_corpus=bool(corpus))

@@ -1,6 +1,6 @@
 """Holds a run's report to metrics recomputed from its ledger, by code that goodput does not share.
 
-It covers a run that was not killed, with one SLO of ttft, tpot and e2e, and no sampled grading.
+It covers a run that was not killed, with one SLO of ttft, tpot, e2e and turnaround, and no sampled grading.
 
 usage: recompute.py RUN_FOLDER
 """
@@ -8,6 +8,7 @@ usage: recompute.py RUN_FOLDER
 import json
 import math
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,63 @@ def check_corruption(stated: Json, load: set[str], idle: set[str], corrupted: se
         expect("Fisher's p", stated["p_value"], ways / math.comb(len(load | idle), bad))
 
 
-def check(folder: Path) -> None:
-    report = json.loads((folder / "report.json").read_text(encoding="utf-8"))
+def longest_turnarounds(folder: Path) -> dict[str, float]:
+    """The longest turnaround of each session, of those that have a request in the window."""
+    ends = {end["task"]: end for end in records(folder, "end")}
+    # For each request: the step that began its turnaround, and the wait from there until its own end.
+    chains: dict[tuple[str, int], tuple[int, float]] = {}
+    latest: dict[str, int] = defaultdict(int)
+    members = defaultdict(list)
+    for due in sorted(records(folder, "due"), key=lambda due: due["due_ns"]):
+        if not (link := due.get("session")):
+            continue
+        end, session = ends[due["task"]], link["id"]
+        is_answered = end["outcome"] == "completed" and end["token_times_ns"]
+        wait = (end["token_times_ns"][-1] if is_answered else end["ended_ns"]) - due["due_ns"]
+        earlier = [chains[session, step] for step in link.get("after", []) if (session, step) in chains]
+        if link["trigger"] == "person":
+            latest[session], earlier = link["step"], []
+        began, before = max(earlier, default=(latest[session], 0.0))
+        chains[session, link["step"]] = began, before + (0 if due["phase"] == "warmup" else wait)
+        members[session, began].append((due, chains[session, link["step"]][1]))
+    longest: dict[str, float] = defaultdict(float)
+    for (session, _), own in members.items():
+        if any(due["phase"] == "measured" for due, _ in own):
+            # If the main agent goes on after a subagent began, the person waits only for the main agent.
+            agents = "".join("s" if due["session"].get("agent") else "m" for due, _ in own)
+            waits = [
+                chain
+                for (_, chain), agent in zip(own, agents, strict=True)
+                if agent == "m" or "sm" not in agents
+            ]
+            longest[session] = max(longest[session], *waits)
+    return longest
+
+
+def check_sessions(folder: Path, report: Json, good: set[str], turnaround: str | None) -> None:
+    """`good` holds the requests that met the SLO."""
+    entered = [due for due in records(folder, "due") if due["phase"] == "measured" and "session" in due]
+    if not entered:
+        return
+    sessions = {due["session"]["id"] for due in entered}
+    missed = {due["session"]["id"] for due in entered if due["task"] not in good}
+    if turnaround:
+        missed |= {
+            name for name, wait in longest_turnarounds(folder).items() if wait > nanoseconds(turnaround)
+        }
+    expect("sessions entered", report["sessions"]["entered"], len(sessions))
+    expect(
+        "session attainment",
+        report["figures"]["session_attainment"]["value"],
+        1 - len(missed) / len(sessions),
+    )
+
+
+def check(folder: Path, report: Json | None = None) -> None:
+    """Checks the run's own report, or another that was made of it."""
+    report = report or json.loads((folder / "report.json").read_text(encoding="utf-8"))
     limits = dict(limit.split("=") for limit in report["slo"]["limits"].split(","))
+    turnaround = limits.pop("turnaround", None)
     due = {record["task"]: record["due_ns"] for record in records(folder, "due")}
     entered = {record["task"] for record in records(folder, "due") if record["phase"] == "measured"}
     idle = {record["task"] for record in records(folder, "due") if record.get("kind") == "idle"}
@@ -95,6 +150,7 @@ def check(folder: Path) -> None:
     if "output_check" in report:
         checked = {grade["task"] for grade in grades if "output_check" in grade}
         check_corruption(report["output_check"], checked & entered, checked & idle, corrupted)
+    check_sessions(folder, report, good, turnaround)
 
 
 if __name__ == "__main__":
