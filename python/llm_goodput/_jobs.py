@@ -44,6 +44,10 @@ def run(
     preset: str | None = None,
     dataset: PathLike | None = None,
     classes: Classes | None = None,
+    system: PathLike | None = None,
+    system_tokens: int | None = None,
+    max_think: Duration | None = None,
+    session_header: str | None = None,
     temperature: float | None = None,
     slo: Slo | None = None,
     percentiles: Percentiles | None = None,
@@ -78,6 +82,10 @@ def run(
         preset: A kind of traffic, such as "chat", or "agent" for agent sessions.
         dataset: A file of your own prompts.
         classes: A mix of traffic, as in {"chat": {"weight": 3, "preset": "chat"}, "rag": {"preset": "rag"}}.
+        system: A file whose text begins every request, as its system prompt.
+        system_tokens: The same, with made-up text of this many tokens.
+        max_think: The longest that a session waits for a person or a tool, as in "10s".
+        session_header: The header that names each request's session, for a router. By default, X-Session-ID.
         temperature: The sampling temperature to send.
         slo: The thresholds that a good request meets, on any of ttft, answer, tpot, speed, stall and e2e.
             It may also hold percentiles, as in "ttft:p99=1s", and a session's turnaround.
@@ -113,6 +121,8 @@ def sweep(
     input_tokens: Lengths | Iterable[int] | None = None,
     output_tokens: Lengths | None = None,
     preset: str | None = None,
+    trace: PathLike | None = None,
+    max_think: Duration | None = None,
     duration: Duration | None = None,
     requests: int | None = None,
     warmup: int | Duration | None = None,
@@ -153,6 +163,8 @@ def search(
     input_tokens: Lengths | None = None,
     output_tokens: Lengths | None = None,
     preset: str | None = None,
+    trace: PathLike | None = None,
+    max_think: Duration | None = None,
     slo: Slo | None = None,
     require: Share | None = None,
     require_sessions: Share | None = None,

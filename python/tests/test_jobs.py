@@ -246,3 +246,21 @@ def test_a_batch_is_calculated() -> None:
     result = gp.calc(batch=8, input_tokens=128, output_tokens=64, total=timedelta(seconds=1))
     flags = "--batch 8 --input-tokens 128 --output-tokens 64 --total 1s --json"
     assert result.to_dict() == json.loads(command("calc", *flags.split()))
+
+
+def test_sessions_take_their_keywords(url: str) -> None:
+    rows = ["session_id,delay_s,input_tokens,output_tokens", "a,0,20,2", "a,3600,10,2", "b,0,20,2"]
+    Path("trace.csv").write_text("\n".join(rows), encoding="utf-8")
+    result = gp.run(
+        url,
+        trace="trace.csv",
+        system_tokens=50,
+        max_think=timedelta(milliseconds=5),
+        session_header="X-Route",
+        slo={"turnaround": timedelta(minutes=1)},
+        require_sessions=0.1,
+    )
+    assert result.passed and result.to_dict()["sessions"]["good"] == 2
+    requests = result.requests()
+    assert sorted(requests.groupby("session_id").size()) == [1, 2]
+    assert requests["input_tokens"].min() == 70
