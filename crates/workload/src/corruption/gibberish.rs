@@ -81,7 +81,8 @@ fn mixes_scripts(window: &[char]) -> bool {
     for &c in window.iter().filter(|&&c| c != ' ') {
         let script = script(c);
         if let Some(script) = script.filter(|&it| Some(it) != previous) {
-            if !scripts.contains(&script) {
+            // Formulas have Greek letters in any language.
+            if script != Script::Greek && !scripts.contains(&script) {
                 scripts.push(script);
             }
             // Latin, Greek and Han stand together in any Chinese text on physics.
@@ -133,11 +134,12 @@ fn has_random_letters(window: &[char]) -> bool {
     odd * 3 >= pairs && distinct(kinds) >= 20
 }
 
-/// ASCII punctuation in no order: most kinds of it, or little else. Drawings and tables have few different pairs.
+/// ASCII punctuation in no order: most kinds of it, or little else. Regular expressions have fewer kinds, and
+/// drawings and tables have few different pairs.
 fn has_random_symbols(window: &[char]) -> bool {
     let symbols: Vec<_> = window.iter().copied().filter(char::is_ascii_punctuation).collect();
     let pairs = || symbols.windows(2).map(|pair| [pair[0], pair[1]]).collect();
-    let has_most_kinds = || distinct(symbols.clone()) >= 16 && distinct(pairs()) * 5 >= symbols.len() * 4;
+    let has_most_kinds = || distinct(symbols.clone()) >= 22 && distinct(pairs()) * 5 >= symbols.len() * 4;
     symbols.len() >= 40 && has_most_kinds() || symbols.len() >= 80 && distinct(pairs()) >= 45
 }
 
@@ -151,17 +153,18 @@ fn stutters(window: &[char]) -> bool {
         _ => false,
     };
     let gaps = |gap: &[char]| {
-        let is_between_words = |it: &&[char]| it[0].is_alphanumeric() && it[gap.len() + 1].is_lowercase();
+        let is_between_words = |it: &&[char]| !it[0].is_whitespace() && it[gap.len() + 1].is_lowercase();
         window.windows(gap.len() + 2).filter(|it| it[1..].starts_with(gap)).filter(is_between_words).count()
     };
-    let is_ragged = || gaps(&[' ', ' ']) >= 2 && gaps(&[' ']) >= 2;
-    if window.windows(3).filter(is_stray).count() < 2 && !is_ragged() {
+    let is_code = || window.iter().filter(|&&c| "=;_$[]{}".contains(c)).count() >= 2;
+    let uneven = gaps(&[' ', ' ']).min(gaps(&[' ']));
+    if window.windows(3).filter(is_stray).count() + uneven < 2 || is_code() {
         return false;
     }
     let mut words: Vec<_> = window.split(|c| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     words.sort_unstable();
     let repeats = words.chunk_by(|a, b| a == b).filter(|same| same[0].len() > 1 && same[0][0].is_lowercase());
-    repeats.map(<[_]>::len).max().is_some_and(|most| most >= 4 && most * 4 >= words.len())
+    repeats.map(<[_]>::len).max().is_some_and(|most| most >= 4 && most * 5 >= words.len())
 }
 
 /// Words and pieces of words that run into each other, with neither the short words of prose nor the punctuation of
@@ -172,7 +175,7 @@ fn is_token_soup(window: &[char]) -> bool {
     let is_glued =
         |word: &&[char]| word.windows(2).any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
     count(char::is_ascii_alphabetic) >= 96
-        && count(|c| matches!(c, ',' | '.' | '\n' | '(' | '`' | '=' | '#' | '|' | '"' | '/')) <= 3
+        && count(|c| matches!(c, ',' | '.' | '\n' | '(' | '<' | '_' | '`' | '=' | '#' | '|' | '"' | '/')) <= 3
         && words().filter(is_glued).count() >= 2
         && words().filter(|word| word.len() > 3).count() >= 8
         && words().filter(|word| (1..=3).contains(&word.len())).count() <= 1

@@ -39,6 +39,8 @@ fn healthy_text_breaks_no_rule() {
         "Hello is привет, مرحبا, สวัสดี, 你好, 안녕하세요, γειά, שלום or こんにちは.",
         "设 α 为 AB 与 CD 的夹角，则 sin α 等于 β 的余弦，ΔABC 的面积为 π。",
         "那一年港口很早就結了冰，渡船全部停航，島上的居民只好步行過海，去對岸的集市採買年貨。",
+        r#"d::regex ulRegex("^-\\s*(.*)$", std::regex::multiline); s = std::regex_replace(s, ulRegex, "<li>$1</li>"); r("\\[(.+?)\\]");"#,
+        "Вводим параметр μ так, что точка C равна K плюс μ на N, где ρ и r известны.",
         "The digest is 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08.",
         "It was cut in the middle of a character \u{fffd}\u{fffd}",
         "#WomenInScience #LadyScientist #WomenInTech #GirlsInSTEM #FemaleScientists #Scientist #Science #LearnToCode #Physics #Chemistry",
