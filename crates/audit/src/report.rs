@@ -102,6 +102,10 @@ impl RunReport {
         // One shard cannot show a percentile of the whole load, and must not fail its job for that.
         let is_shard = self.source.manifest.as_ref().is_some_and(|manifest| manifest.shard.is_some());
         let of_percentiles = if is_shard { None } else { percentile_slo.as_ref().map(|it| it.verdict) };
+        // Percentiles that hold do not vouch for a run whose requests miss on something else.
+        let expected = self.slo.limits.implied_attainment().unwrap_or(0.99);
+        let misses_otherwise = self.figures.attainment.upper().is_some_and(|share| share + 1e-9 < expected);
+        let of_percentiles = of_percentiles.filter(|&it| it != RequireVerdict::Pass || !misses_otherwise);
         require.iter().chain(require_sessions).map(|it| it.verdict).chain(of_percentiles).max()
     }
 

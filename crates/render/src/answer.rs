@@ -58,6 +58,8 @@ impl From<RequireVerdict> for Verdict {
 
 impl Step {
     pub fn run(advice: Text, command: Command) -> Self {
+        let advice = if command.is_masked() { words::run::fill_in(advice) } else { advice };
+        let advice = if command.lacks_workload { words::run::add_workload(advice) } else { advice };
         Self { advice, command: Some(command.to_string()) }
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use audit::Provenance;
-use ledger::{Manifest, Pattern, StopRule};
+use ledger::{Class, Manifest, Pattern, StopRule, Target};
 
 /// The words of a command line.
 #[derive(Clone)]
@@ -12,6 +12,8 @@ pub(crate) struct Command {
     words: Vec<String>,
     /// A switch has no value.
     flags: Vec<(String, Option<String>)>,
+    /// It repeats an older run, whose stored settings do not give all the flags of its workload.
+    pub lacks_workload: bool,
 }
 
 impl Command {
@@ -24,7 +26,7 @@ impl Command {
 
     /// `job` is a subcommand, such as `report` or `hpa tune`.
     pub fn new(job: &str) -> Self {
-        Self { words: job.split(' ').map(str::to_owned).collect(), flags: Vec::new() }
+        Self { words: job.split(' ').map(str::to_owned).collect(), flags: Vec::new(), lacks_workload: false }
     }
 
     /// A `run`, `sweep` or `search` with the server and the workload of a stored run. It has no load, length or SLO.
@@ -62,8 +64,12 @@ impl Command {
     }
 
     /// The flags of a stored run. One that does not list them gives its server and its lengths.
-    fn as_typed(job: &str, Manifest { flags, target, workload, .. }: &Manifest) -> Self {
+    fn as_typed(job: &str, Manifest { flags, target, workload, load, .. }: &Manifest) -> Self {
         let mut command = Self::new(job).with_flags(flags);
+        // `--rate inf` is stored as the closed loop that it is.
+        if matches!(load.pattern, Pattern::Closed { .. }) {
+            command = command.without(&["rate", "max-in-flight"]);
+        }
         if !command.has("url") {
             let urls =
                 if target.replicas.is_empty() { std::slice::from_ref(&target.url) } else { &target.replicas };
@@ -76,6 +82,11 @@ impl Command {
             let output = class.and_then(|class| class.output_tokens.as_ref());
             let dataset = class.and_then(|class| class.dataset.as_ref()).map(|file| &file.path);
             command = command.flag_if("dataset", dataset).flag_if("output-tokens", output);
+            command = command.flag_if("model", Some(&target.model).filter(|&it| it != Target::UNNAMED));
+            let is_plain = |it: &Class| {
+                it.lengths.is_none() && it.prefix.is_none() && it.turns.is_none() && it.gate.is_none()
+            };
+            command.lacks_workload = load.trace.is_some() || !class.is_some_and(is_plain);
         } else if !command.has("input-tokens") {
             return command;
         }
@@ -95,6 +106,12 @@ impl Command {
 
     pub fn has(&self, name: &str) -> bool {
         self.flags.iter().any(|(flag, _)| flag == name)
+    }
+
+    /// Whether some value was a secret, and was not stored.
+    pub fn is_masked(&self) -> bool {
+        let mut values = self.flags.iter().filter_map(|(_, value)| value.as_ref());
+        values.any(|value| value.ends_with("***") || value.contains("[redacted]"))
     }
 
     pub fn path(mut self, path: &str) -> Self {

@@ -167,7 +167,7 @@ fn one(
     sections.push(headed(say::prompt(), paragraphs(request.prompt.as_deref())));
     sections.push(headed(say::answer(), paragraphs(request.answer.as_deref())));
     for exchange in exchanges {
-        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, None, None)));
+        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, &[], None)));
         sections.push(headed(say::sent_request(exchange.attempt), sent));
         let lines = exchange.response.trim_end().lines().map(|line| Block::Command(line.into()));
         let nothing = exchange.response.is_empty().then(|| Block::Note(say::nothing_received()));

@@ -147,6 +147,9 @@ fn split_header(line: &str) -> Result<(String, &str), String> {
         .map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim()))
         .filter(|(name, value)| is_name(name) && is_header_value(value))
         .ok_or("is not a header; write one like \"X-Team: search\", on one line")?;
+    if value == "***" {
+        return Err("has *** where a report masked its value; put the real value back".into());
+    }
     if ["content-length", "content-type", "transfer-encoding", "x-request-id"].contains(&name.as_str()) {
         return Err(format!("sets {name}, which goodput sets for each request; leave it out"));
     }

@@ -1,6 +1,8 @@
 //! A request and its reply as text, for people to read. Secrets are masked, and prompts and answers left out unless
 //! they are to be stored.
 
+mod textless;
+
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
@@ -17,6 +19,7 @@ const ERROR_BYTES: usize = 8 * 1024;
 const TAIL_BYTES: usize = 1024;
 /// A longer request is stored without its prompt.
 const MAX_BODY_BYTES: usize = 256 * 1024;
+const LEFT_OUT: &str = " bytes left out]";
 const NOT_STORED: &str = "[not stored]";
 /// The headers whose values are ours, and so hold nothing of the user's.
 const OUR_HEADERS: [&str; 8] = [
@@ -30,14 +33,6 @@ const OUR_HEADERS: [&str; 8] = [
     "anthropic-version",
 ];
 
-/// A JSON string that holds generated text, or a prompt that an error repeats. It may be cut short.
-static TEXT_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    let names = "content|text|reasoning|reasoning_content|thinking|delta|arguments|partial_json|prompt|input";
-    Regex::new(&format!(
-        r#"(?m)(\\?["']({names})\\?["']\s*:\s*)("(\\.|[^"\\\n])+("|$)|'[^'\n]+('|$)|\\".+?(\\"|$))"#
-    ))
-    .expect("the pattern is valid")
-});
 static COOKIE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?im)^(set-cookie:).*$").expect("the pattern is valid"));
 
@@ -77,19 +72,15 @@ impl Capture {
             String::from_utf8_lossy(&[start, end].concat()).into_owned()
         } else {
             // A cut could leave half of a secret, or half of an answer's field, which no mask would find.
-            start = &start[..start.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0)];
+            start = &start[..start.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1)];
             end = &end[memchr::memchr(b'\n', end).map_or(end.len(), |at| at + 1)..];
             let left_out = self.total - start.len() - end.len();
             let [start, end] = [start, end].map(String::from_utf8_lossy);
-            format!("{start}\n[{left_out} bytes left out]\n{end}")
+            format!("{start}\n[{left_out}{LEFT_OUT}\n{end}")
         };
-        let text = mask_urls(&secrets.redact(&text.replace("\r\n", "\n")));
-        let text = COOKIE.replace_all(&text, format!("$1 {MASK}"));
-        if keeps_text {
-            text.into()
-        } else {
-            TEXT_FIELD.replace_all(&text, format!("$1\"{NOT_STORED}\"")).into()
-        }
+        let text = mask_urls(&secrets.redact(&text));
+        let text = if keeps_text { text } else { textless::without_text(&text) };
+        COOKIE.replace_all(&text.replace("\r\n", "\n"), format!("$1 {MASK}")).into()
     }
 }
 
@@ -110,7 +101,11 @@ pub fn shown_request(bytes: &[u8], is_tls: bool, secrets: &Secrets) -> Option<Ht
     for (_, value) in headers.iter_mut().filter(|(name, _)| !OUR_HEADERS.contains(&name.as_str())) {
         *value = secrets.redact(value);
     }
-    Some(HttpRequest { url: mask_urls(&secrets.redact(&url)), headers, body: secrets.redact(body) })
+    // Only values are masked, since a key such as `token` is also part of a field's name.
+    let fields: Map<String, Value> = serde_json::from_str(body).ok()?;
+    let masked = secrets.redact_fields(fields.clone());
+    let body = if masked == fields { body.into() } else { Value::Object(masked).to_string() };
+    Some(HttpRequest { url: mask_urls(&secrets.redact(&url)), headers, body })
 }
 
 /// Takes out of a request what a run does not store: the user's header values and query, and unless `keeps_text`,
@@ -147,11 +142,13 @@ mod tests {
 
     #[test]
     fn an_error_is_kept_whole_without_its_secrets_or_the_prompt_that_it_repeats() {
-        let reads =
-            ["HTTP/1.1 400 No\r\nSet-Cookie: a=1\r\n\r\n", r#"{"key":"sk-secret","input":"my \"prompt\""}"#];
+        let reads = [
+            "HTTP/1.1 400 No\r\nSet-Cookie: a=1\r\n\r\n",
+            r#"{"error":"sk-secret","input":"my \"prompt\""}"#,
+        ];
         assert_eq!(
             stored(&reads, 400, false),
-            "HTTP/1.1 400 No\nSet-Cookie: [redacted]\n\n{\"key\":\"[redacted]\",\"input\":\"[not stored]\"}"
+            "HTTP/1.1 400 No\nSet-Cookie: [redacted]\n\n{\"error\":\"[redacted]\",\"input\":\"[not stored]\"}"
         );
         assert!(stored(&reads, 400, true).ends_with(r#""my \"prompt\""}"#));
     }
@@ -165,7 +162,7 @@ mod tests {
             false,
         );
         assert!(
-            text.starts_with("HTTP/1.1 200 OK\n") && text.ends_with("data: {\"error\":\"oom\"}\n\n"),
+            text.starts_with("HTTP/1.1 200 OK\n") && text.trim_end().ends_with("data: {\"error\":\"oom\"}"),
             "{text}"
         );
         assert!(text.contains(" bytes left out]\n") && !text.contains("word") && text.len() < 2000, "{text}");

@@ -18,6 +18,7 @@ catalogue! {
         "It is unknown how many requests met the SLO: {unjudged} of {requests} could not be judged."
         "无法得知有多少请求满足 SLO：{requests}中有 {unjudged} 个无法判定。";
     qualified(headline, caveats) "{headline} ({caveats})" "{headline}（{caveats}）";
+    claim_contradicted() "the log contradicts a claim" "有宣称指标与日志不符";
     at_most(share) "At most {share}" "至多 {share}";
 
     // The lines below it
@@ -98,6 +99,9 @@ catalogue! {
     run_again() "Check that the server is healthy, and run it again:" "确认服务端正常后重新测试：";
     run_to_end() "Run it again, to the end:" "重新完整测试一次：";
     run_longer() "Run it for longer to settle the verdict:" "延长测试以得出结论：";
+    get_longer_trace(requests) "Replay a trace of at least {requests} to settle the verdict." "请回放一份至少有 {requests}的流量记录，以得出结论。";
+    fill_in(advice) "{advice} (first put your own values in place of the masked ones)" "{advice}（请先把打码的值换成实际值）";
+    add_workload(advice) "{advice} (add your workload's flags, which this run did not store)" "{advice}（这次测试没有保存负载参数，请自行补上）";
     get_longer_log(requests) "Get a log of at least {requests}, and report on that." "请获取一份至少有 {requests}的日志，再重新核验。";
     get_records() "Ask for the per-request log, with the failed requests, and report on that." "请索取包含失败请求的逐请求日志，再重新核验。";
     resolve_warnings() "Resolve the warnings below, then check again." "先解决下面的提示，再重新核验。";

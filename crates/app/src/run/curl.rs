@@ -4,6 +4,7 @@ use engine::RequestFactory;
 use ledger::{Shard, TaskKind};
 
 use super::setup::{RunPlan, Setup};
+use crate::spec::Access;
 use crate::{Context, Outcome, Report, Result, RunSpec};
 
 /// The first request that the run would send, as a `curl` command. The server is only asked what it is.
@@ -24,7 +25,18 @@ pub fn show_request(spec: &RunSpec, context: &Context) -> Result<Outcome> {
     let Some(request) = wire::shown_request(&bytes, server.endpoint.is_tls(), &spec.server.secrets) else {
         refuse!("this server speaks gRPC, which curl cannot send. Leave out --curl");
     };
-    let key = server.key_variable.as_deref().map(|variable| (wire::MASK, variable));
-    let curl = render::curl(&request, key, manifest.target.proxy.as_deref());
+    let curl = render::curl(&request, &key_headers(server), manifest.target.proxy.as_deref());
     Ok(Report::Request { format: 1, curl, request }.into())
+}
+
+/// The headers that hold the API key, with its variable in its place, so that the command runs as it is.
+fn key_headers(server: &Access) -> Vec<(String, String)> {
+    let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let Some(variable) = server.key_variable.as_deref().filter(is_name) else { return Vec::new() };
+    let key = std::env::var(variable).unwrap_or_default();
+    let with_variable = |(name, value): (String, String)| {
+        let scheme = value.strip_suffix(key.trim()).filter(|scheme| ["", "Bearer "].contains(scheme))?;
+        Some((name, format!("{scheme}${variable}")))
+    };
+    server.headers.fields(&server.endpoint).into_iter().filter_map(with_variable).collect()
 }

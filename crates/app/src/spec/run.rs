@@ -192,8 +192,11 @@ fn stored_flag(name: &str, text: Option<String>, server: &ServerSpec) -> Option<
         "header" => format!("{}: ***", text.split(':').next().unwrap_or_default()),
         "grader-command" => "***".into(),
         "proxy" | "metrics" if text.contains(['@', '?', '#']) => "***".into(),
-        // The manifest's target has it without those parts.
-        "url" if text.contains(['@', '?', '#']) => return None,
+        "url" if text.contains('@') => "***".into(),
+        "url" => match text.split_once(['?', '#']) {
+            Some((bare, _)) => format!("{}?***", server.secrets.redact(bare)),
+            None => server.secrets.redact(&text),
+        },
         _ => server.secrets.redact(&text),
     };
     Some(format!("--{name}={text}"))

@@ -6,7 +6,7 @@ use crate::mock::{Mock, hang_up};
 use crate::{Place, assert_mentions};
 
 const KEY: &str = "sk-HUSH-0123456789";
-const PROMPT: &str = "it's a \"PRIVATE\" $(question) 你好";
+const PROMPT: &str = "it's a \"PRIVATE\" $(question) 你好 \u{9b}\u{202e}";
 
 fn place() -> Place {
     let place = Place::new().with("GOODPUT_API_KEY", KEY);
@@ -35,6 +35,7 @@ fn the_curl_line_is_the_request_that_the_run_sends_with_the_key_as_a_variable() 
         let output = place.output(&Place::run_flags(&mock.url, &format!("{flags} --curl")));
         let line = String::from_utf8(output.stdout).unwrap();
         assert!(line.lines().count() == 1 && !line.contains("HUSH"), "{line}");
+        assert!(!line.contains(['\u{9b}', '\u{202e}']), "{line}");
         assert!(mock.seen().is_empty() && !place.path("out").exists());
 
         place.run(&mock.url, &flags);
@@ -56,6 +57,10 @@ fn a_secret_in_a_header_or_the_url_is_masked_in_the_curl_line() {
     let url = format!("{}/v1?api-key=HUSH-2", mock.url);
     let shown = place().json(&format!("run --url {url} --curl -H x-secret-token:HUSH-3")).to_string();
     assert!(shown.contains("x-secret-token: [redacted]") && !shown.contains("HUSH"), "{shown}");
+    let other = place().json(&format!("run --url {url} --curl -H authorization:HUSH-4"))["curl"].to_string();
+    assert!(other.contains("'authorization: [redacted]'") && !other.contains("GOODPUT_API_KEY"), "{other}");
+    let word = Place::new().with("GOODPUT_API_KEY", "token").json(&format!("run --url {url} --curl"));
+    assert_mentions(word["curl"].as_str().unwrap(), &["\"max_tokens\"", "Bearer $GOODPUT_API_KEY"]);
     assert_mentions(&place().error(&format!("run --url {url} --curl --dry-run"), 2), &["Give one"]);
 }
 

@@ -1,6 +1,6 @@
 //! The first lines of the report of one run or log.
 
-use audit::{Evidence, RequireVerdict, Requirement, RunReport, State};
+use audit::{ClaimVerdict, Evidence, RequireVerdict, Requirement, RunReport, State};
 use words::{
     Code, Effect, Text, answer as common, clauses, decimal, label, list, percent, requests, run as say,
 };
@@ -13,7 +13,13 @@ use crate::{describe, percentiles};
 
 /// The answer for one run or log. It is about the vendor's claims, if those were all that was asked.
 pub(crate) fn answer(report: &RunReport) -> Answer {
-    let verdict = report.verdict().map(Into::into);
+    // A PASS on percentiles that nobody asked about must not stand above a false claim.
+    let is_aside = |verdict| {
+        verdict == RequireVerdict::Pass
+            && report.answers.required() == [None, None]
+            && is_contradicted(report)
+    };
+    let verdict = report.verdict().filter(|&verdict| !is_aside(verdict)).map(Into::into);
     let mut lines = Vec::new();
     let mut add = |label: Text, text: Option<Text>| lines.extend(text.map(|text| (label, text)));
     let mishaps = words::sentences(report.mishaps().map(|finding| &finding.message)).non_empty();
@@ -87,7 +93,12 @@ fn caveats(report: &RunReport) -> Text {
         is_simulated.then(label::simulated),
         report.client.as_ref().is_some_and(|client| client.limited).then(label::client_limited),
         (report.run.state == State::Interrupted).then(label::interrupted),
+        (report.answers.required() != [None, None] && is_contradicted(report)).then(say::claim_contradicted),
     ])
+}
+
+fn is_contradicted(report: &RunReport) -> bool {
+    report.answers.claims.iter().any(|claim| claim.verdict == ClaimVerdict::Contradicted)
 }
 
 /// Why requests missed, after the reason that the verdict is inconclusive, if it is.

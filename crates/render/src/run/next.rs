@@ -87,6 +87,9 @@ fn settle(report: &RunReport, more: Option<u64>) -> Option<Step> {
     let (Some(command), Some(manifest)) = (again, &report.source.manifest) else {
         return Some(Step::advice(say::get_longer_log(counted(now + more))));
     };
+    if manifest.load.trace.as_ref().is_some_and(|trace| trace.file.rows < now + more) {
+        return Some(Step::advice(say::get_longer_trace(counted(now + more))));
+    }
     let factor = MARGIN * (now + more) as f64 / now as f64;
     let command = match manifest.load.stop {
         StopRule::Requests(count) => command.flag("requests", round_up(count as f64 * factor)),

@@ -107,3 +107,33 @@ fn a_warning_that_changes_nothing_is_only_in_the_full_report() {
     // Sixty requests are few, but they are enough to fail.
     assert_eq!(["", "--require 99%", "--require 99% --full"].map(has_it), [true, false, true]);
 }
+
+#[test]
+fn percentiles_that_hold_are_no_pass_beside_missed_thresholds_or_a_false_claim() {
+    let place = with_example();
+    let opening = |flags: &str| printed(&place, &format!("report log.csv {flags}"));
+    assert!(opening("--slo ttft:p50=1s").starts_with("PASS "));
+    assert!(opening("--slo ttft:p50=1s,e2e=1ms").starts_with("0.0% of requests met the SLO"));
+    assert!(opening("--slo ttft:p50=1s --claim ttft_p50_ms=1").starts_with("CONTRADICTED"));
+    let required = opening(&format!("{SLO} --require 80% --claim ttft_p50_ms=1"));
+    assert_mentions(required.lines().next().unwrap(), &["PASS", "(the log contradicts a claim)"]);
+}
+
+#[test]
+fn a_suggested_run_can_be_run_or_says_what_it_lacks() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let answer = |out: &str, url: &str, flags: &str| {
+        printed(&place, &Place::run_flags(url, &format!("--require 90% --out {out} {flags}")))
+    };
+    let unlimited = answer("a", &mock.url, "--rate inf --max-in-flight 2 --requests 10");
+    assert_eq!(place.json(&format!("{} --dry-run", suggested(&unlimited)[0]))["tasks"], 44);
+
+    let masked = answer("b", &format!("{}/v1?api-version=1", mock.url), "--requests 10 -H x-team:blue");
+    assert_mentions(&masked, &["first put your own values", "/v1?***", "x-team: ***"]);
+    assert_mentions(&place.error(&format!("run --url {} -H x-team:***", mock.url), 2), &["real value"]);
+
+    place.write("t.csv", "timestamp,input_tokens,output_tokens\n0,9,2\n0.1,9,2\n0.2,9,2\n");
+    let replayed =
+        printed(&place, &format!("run --url {} --trace t.csv --slo e2e=1m --require 90%", mock.url));
+    assert_mentions(&replayed, &["Replay a trace of at least 29 requests"]);
+}
