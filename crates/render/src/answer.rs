@@ -31,7 +31,7 @@ pub(crate) struct Answer {
 /// Something for the reader to do next.
 pub(crate) struct Step {
     pub advice: Text,
-    pub command: Option<String>,
+    pub command: Option<Text>,
 }
 
 impl Verdict {
@@ -60,7 +60,7 @@ impl Step {
     pub fn run(advice: Text, command: Command) -> Self {
         let advice = if command.is_masked() { words::run::fill_in(advice) } else { advice };
         let advice = if command.lacks_workload { words::run::add_workload(advice) } else { advice };
-        Self { advice, command: Some(command.to_string()) }
+        Self { advice, command: Some(answer::in_this_language(command.without(&["lang"]).to_string())) }
     }
 
     /// A step that no command of ours can take.

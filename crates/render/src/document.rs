@@ -26,7 +26,7 @@ pub(crate) enum Block {
     /// A note that points to the full report, and so is left out of it.
     BriefNote(Text),
     /// A shell command, which belongs to the line above.
-    Command(String),
+    Command(Text),
     /// The first heading is its title, and the first column holds names.
     Table {
         header: Vec<Text>,

@@ -167,9 +167,9 @@ fn one(
     sections.push(headed(say::prompt(), paragraphs(request.prompt.as_deref())));
     sections.push(headed(say::answer(), paragraphs(request.answer.as_deref())));
     for exchange in exchanges {
-        let sent = exchange.request.as_ref().map(|request| Block::Command(curl(request, &[], None)));
+        let sent = exchange.request.as_ref().map(|request| Block::Command(plain(curl(request, &[], None))));
         sections.push(headed(say::sent_request(exchange.attempt), sent));
-        let lines = exchange.response.trim_end().lines().map(|line| Block::Command(line.into()));
+        let lines = exchange.response.trim_end().lines().map(|line| Block::Command(plain(line)));
         let nothing = exchange.response.is_empty().then(|| Block::Note(say::nothing_received()));
         sections.push(headed(say::raw_reply(exchange.attempt), lines.chain(nothing)));
     }

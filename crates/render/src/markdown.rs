@@ -1,6 +1,6 @@
 //! A document as GitHub's Markdown, for a pull request.
 
-use words::{Text, answer, label};
+use words::{Language, Text, answer, label};
 
 use crate::answer::Verdict;
 use crate::document::{Block, Document, is_numeric};
@@ -11,8 +11,9 @@ impl Document {
     pub fn markdown(&self, Context { language, command, title }: Context) -> String {
         let say = |text: &Text| escaped(text.get(language));
         let write = |sections: &[Vec<Block>]| -> String {
-            let section =
-                |blocks: &Vec<Block>| String::from_iter(blocks.iter().map(|it| block(it, say))) + "\n";
+            let section = |blocks: &Vec<Block>| {
+                String::from_iter(blocks.iter().map(|it| block(it, language, say))) + "\n"
+            };
             sections.iter().map(section).collect()
         };
         let title = title.map(|title| format!("# {}\n\n", escaped(title)));
@@ -26,7 +27,7 @@ impl Document {
     }
 }
 
-fn block(block: &Block, say: impl Fn(&Text) -> String) -> String {
+fn block(block: &Block, language: Language, say: impl Fn(&Text) -> String) -> String {
     let row = |cells: &[Text]| format!("| {} |\n", cells.iter().map(&say).collect::<Vec<_>>().join(" | "));
     match block {
         Block::Headline(None, text) => format!("## {}\n\n", say(text)),
@@ -42,7 +43,7 @@ fn block(block: &Block, say: impl Fn(&Text) -> String) -> String {
         Block::Line(label, text) if !label.is_empty() => format!("- **{}** {}\n", say(label), say(text)),
         Block::Line(_, text) | Block::Item(text) => format!("- {}\n", say(text)),
         Block::SubItem(text) => format!("  - {}\n", say(text)),
-        Block::Command(command) => format!("\n      {}\n\n", printable(command)),
+        Block::Command(command) => format!("\n      {}\n\n", printable(command.get(language))),
         Block::Note(text) | Block::BriefNote(text) => format!("\n{}\n", say(text)),
         Block::Table { header, rows } => {
             let rules =

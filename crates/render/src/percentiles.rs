@@ -15,7 +15,12 @@ pub(crate) fn terms(slo: &Slo) -> Text {
     let turnaround = slo.turnaround().map(|limit| label::within(say::turnaround(), limit.to_string()));
     let all = all_of(own.chain(slo.percentiles().iter().map(|&limit| term(limit))).chain(turnaround));
     if slo.implied_attainment().is_none() {
-        return all;
+        let is_apart = slo.percentiles().iter().any(|it| slo.limit(it.threshold.metric).is_none());
+        let own = all_of(slo.written_thresholds().map(|threshold| bound(name(threshold), threshold)));
+        return match own.non_empty().filter(|_| is_apart) {
+            Some(own) => label::noted(all, say::only_these(own)),
+            None => all,
+        };
     }
     label::noted(
         all,
@@ -97,6 +102,13 @@ fn sentence(check: &PercentileCheck) -> Text {
     };
     match value(check) {
         Some(value) => say::was(name, value, allowed),
+        None if check.verdict == RequireVerdict::Fail && check.over > check.failed => say::slow_and_failed(
+            name,
+            allowed,
+            words::whole(check.over),
+            requests(check.tasks),
+            words::whole(check.failed),
+        ),
         None if check.verdict == RequireVerdict::Fail && check.failed > 0 => {
             say::lands_on_failure(name, requests(check.failed), allowed)
         }

@@ -82,7 +82,7 @@ impl View {
             Block::Command(command) => {
                 let margin = " ".repeat(label_width + 2);
                 let style = self.style(COMMAND);
-                format!("{margin}{style}{}{style:#}\n", printable(command))
+                format!("{margin}{style}{}{style:#}\n", self.say(command))
             }
             Block::Item(text) => self.wrap("  - ", text),
             Block::SubItem(text) => self.wrap(&(" ".repeat(label_width.max(LABEL_WIDTH)) + "- "), text),

@@ -102,11 +102,14 @@ fn next(tuning: &Tuning) -> Option<Step> {
     if least == most {
         let (name, count) = (format!("deployment/{}", output.deployment), least.to_string());
         let command = kubectl(&["scale", &name, "--namespace", &output.namespace, "--replicas", &count]);
-        return Some(Step { advice: say::scale_deployment(), command });
+        return Some(Step { advice: say::scale_deployment(), command: command.map(Text::plain) });
     }
     let [hpa, _rules, others @ ..] = &output.manifests[..] else { return None };
     let path = Path::new(&output.folder).join(hpa).display().to_string();
-    Some(Step { advice: say::apply_manifests(list(others)), command: kubectl(&["apply", "-f", &path]) })
+    Some(Step {
+        advice: say::apply_manifests(list(others)),
+        command: kubectl(&["apply", "-f", &path]).map(Text::plain),
+    })
 }
 
 /// What the answer leaves out: the best policy if it is not the advice, the largest batch, and the assumptions.

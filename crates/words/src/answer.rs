@@ -18,3 +18,8 @@ catalogue! {
     made_by() "This command makes the report again:" "运行以下命令可重新生成本报告：";
     see_full() "Add --full for the whole report." "加上 --full 查看完整报告。";
 }
+
+/// A suggested command, which gives its own report in the reader's language.
+pub fn in_this_language(command: String) -> crate::Text {
+    crate::Text { zh: format!("{command} --lang zh"), en: command }
+}

@@ -17,6 +17,9 @@ catalogue! {
     other_claims() "Other vendor claims" "其余厂商指标";
 
     some_contradicted(count, claims) "CONTRADICTED: the log contradicts {count} of {claims}." "与日志不符：厂商宣称的 {claims}中有 {count} 项不成立。";
+    leave_out_failures(failed, requests, count, claims)
+        "CONTRADICTED: {failed} of {requests} failed, and {count} of {claims} leave those out."
+        "与日志不符：{requests}中有 {failed} 个失败，而厂商宣称的 {claims}中有 {count} 项没有计入这些失败。";
     some_unchecked(count, claims) "INCONCLUSIVE: {count} of {claims} cannot be checked from this log." "无法判定：厂商宣称的 {claims}中有 {count} 项无法用这份日志核验。";
     all_supported(claims) "SUPPORTED: the log supports every claim ({claims})." "属实：厂商宣称的 {claims}都与日志相符。";
     for_instance(metric, claimed, found) "{metric} is claimed as {claimed}, and the log shows {found}." "{metric}：宣称 {claimed}，日志实测为 {found}。";

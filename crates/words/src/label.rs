@@ -72,7 +72,7 @@ catalogue! {
     dash_means()
         "A dash means that the percentile falls on a failed request, or is unknown."
         "“-”表示该分位数落在失败的请求上，或无法得知。";
-    bounds_mean(counts) "* Some values are upper bounds: {counts}." "* 部分数值只是上限：{counts}。";
+    bounds_mean(counts) "* These are known only as upper bounds, so the true values may be a little lower: {counts}." "* 以下数值只能确定上限，实际值可能略低：{counts}。";
     some_of(name, some, all) "{name} {some} of {all}" "{name}（{some}/{all}）";
 
     // The setting

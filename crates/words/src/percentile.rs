@@ -34,6 +34,12 @@ catalogue! {
     lands_on_failure(name, failed, threshold)
         "The {name} cannot meet its SLO of {threshold}, because {failed} failed."
         "有 {failed}失败，{name} 无法满足 {threshold}。";
+    slow_and_failed(name, threshold, over, all, failed)
+        "The {name} missed its SLO of {threshold}: {over} of {all} were slower than that, and {failed} failed."
+        "{name} 未满足 {threshold}：{all}中有 {over} 个超标，另有 {failed} 个失败。";
+    only_these(thresholds)
+        "attainment and goodput count only {thresholds}; percentiles are judged apart"
+        "达标率和有效吞吐只按 {thresholds} 计算，分位数另行判定";
     is_unknown(name, threshold) "The {name} is unknown; the SLO is {threshold}." "{name} 未知，SLO 要求 {threshold}。";
     of_side(name, text) "{name}. {text}" "{name}：{text}";
     all_met(checks) "Every percentile met the SLO: {checks}." "各分位数均达标：{checks}。";

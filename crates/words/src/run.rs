@@ -86,7 +86,7 @@ catalogue! {
     failed(count) "{count} failed" "{count} 个失败";
     never_ended(count) "{count} never finished" "{count} 个没有结束记录";
     never_sent(count) "{count} could not be sent" "{count} 个未能发出";
-    with_error(cause, message) "{cause} (\"{message}\")" "{cause}（`{message}`）";
+    with_error(cause, message) "{cause} (\"{message}\")" "{cause}（“{message}”）";
     other_causes(count) "{count} had other causes" "{count} 个是其他原因";
     retried(cause, count) "{cause}; retried attempts with the same error: {count}" "{cause}；另有 {count} 次这样的失败已重试";
 

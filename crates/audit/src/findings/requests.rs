@@ -107,6 +107,7 @@ impl Facts<'_> {
             .reduce(f64::max);
         if let Some(level) = misleading
             && counts.unknown_limit.0 == [0; 5]
+            && self.report.slo.all().all(|(_, slo)| slo.percentiles().is_empty())
             && !self.was_cut_short()
         {
             let percentile = ((level * 1e6).round() / 1e4).to_string();

@@ -21,7 +21,19 @@ pub(super) fn headline(report: &RunReport) -> Option<Text> {
     let all = &report.answers.claims;
     let (worst, total) = (ranked(report).first()?.0.verdict, say::count(all.len()));
     let count = all.iter().filter(|claim| claim.verdict == worst).count();
+    let omits_failures = |claim: &ClaimCheck| {
+        claim.verdict != worst || claim.causes.iter().any(|cause| cause.code == CauseCode::FailuresLeftOut)
+    };
+    let failed = report.counts.misses.incomplete.zip(report.counts.tasks.entered);
     Some(match worst {
+        // One omission that spoils many claims is one fault, and should not read as many.
+        ClaimVerdict::Contradicted
+            if let Some((failed, entered)) = failed
+                && count > 1
+                && all.iter().all(omits_failures) =>
+        {
+            say::leave_out_failures(failed, words::requests(entered), count, total)
+        }
         ClaimVerdict::Contradicted => say::some_contradicted(count, total),
         ClaimVerdict::NotCheckable => say::some_unchecked(count, total),
         ClaimVerdict::Supported => say::all_supported(total),

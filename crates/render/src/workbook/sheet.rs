@@ -218,7 +218,7 @@ impl Sheet {
             Block::Headline(verdict, text) => self.labelled(plain(verdict.map(|it| it.word())), text),
             Block::Line(label, text) => self.labelled(label, text),
             Block::SubItem(text) => self.labelled(Text::default(), text),
-            Block::Command(command) => self.labelled(Text::default(), plain(command)),
+            Block::Command(command) => self.labelled(Text::default(), command),
             Block::Item(text) => self.line(11, [(text.into(), body())]).map(drop),
             Block::Note(text) => self.note(text),
             Block::BriefNote(_) => Ok(()),

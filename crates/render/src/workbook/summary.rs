@@ -291,8 +291,7 @@ fn write_answer(sheet: &mut Sheet, answer: Answer) -> Result<()> {
         words::run::estimate(),
     ];
     let lines = answer.lines.into_iter().filter(|(name, _)| !below.contains(name));
-    let steps =
-        answer.next.into_iter().flat_map(|step| [Some(step.advice), step.command.map(plain)]).flatten();
+    let steps = answer.next.into_iter().flat_map(|step| [Some(step.advice), step.command]).flatten();
     let steps = steps.enumerate().map(|(at, text)| (plain((at == 0).then(answer::next)), text));
     lines
         .chain(steps)

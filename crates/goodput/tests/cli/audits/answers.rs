@@ -86,7 +86,10 @@ fn claims_are_a_table_with_the_contradicted_first_and_each_cause_once() {
     place.write("log.csv", rows.fold(HEADER.replace('\n', ",http_status\n"), |all, row| all + &row));
     let flags = "report log.csv --claim completed=20,ttft_p50=500ms,e2e_p50=900ms";
     let (lines, text) = (printed(&place, flags), place.text(flags));
-    assert!(text.starts_with("CONTRADICTED: the log contradicts 2 of 3 claims."), "{text}");
+    assert!(
+        text.starts_with("CONTRADICTED: 130 of 150 requests failed, and 2 of 3 claims leave those out."),
+        "{text}"
+    );
     let verdicts = lines
         .lines()
         .skip(1)
@@ -132,8 +135,20 @@ fn a_suggested_run_can_be_run_or_says_what_it_lacks() {
     assert_mentions(&masked, &["first put your own values", "/v1?***", "x-team: ***"]);
     assert_mentions(&place.error(&format!("run --url {} -H x-team:***", mock.url), 2), &["real value"]);
 
-    place.write("t.csv", "timestamp,input_tokens,output_tokens\n0,9,2\n0.1,9,2\n0.2,9,2\n");
+    place.write("t.csv", "time_s,input_tokens,output_tokens\n0,9,2\n0.1,9,2\n0.2,9,2\n");
     let replayed =
         printed(&place, &format!("run --url {} --trace t.csv --slo e2e=1m --require 90%", mock.url));
     assert_mentions(&replayed, &["Replay a trace of at least 29 requests"]);
+}
+
+#[test]
+fn a_mixed_slo_says_what_attainment_counts_and_chinese_commands_stay_in_chinese() {
+    let place = with_example();
+    let mixed = "report log.csv --slo ttft:p99=1s,speed=30";
+    let text = place.text(&format!("{mixed} --full"));
+    assert_mentions(&text, &["attainment and goodput count only speed ≥ 30 tok/s"]);
+    assert!(!text.contains("percentiles_pass"), "{text}");
+    let chinese = printed(&place, &format!("{mixed} --lang zh"));
+    assert!(suggested(&chinese)[0].ends_with(" --lang zh"), "{chinese}");
+    assert_mentions(&place.text(suggested(&chinese)[0]), &["下一步"]);
 }
