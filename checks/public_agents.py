@@ -168,6 +168,9 @@ def mlperf(goodput: str, path: Path) -> None:
         hits=sum(sum(session[:-1]) for session in inputs),
     )
     expect("the sums are the published ones", own == PUBLISHED["mlperf"], True)
+    # The published hits are those within each session. A replay also shares the system prompts.
+    systems = [session[0]["system"] for session in sessions]
+    own["hits"] += len("".join(systems).encode()) - len("".join(set(systems)).encode())
     with tempfile.TemporaryDirectory() as folder:
         ranks = Path(folder, "bytes.tiktoken")
         ranks.write_text("".join(f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256)))

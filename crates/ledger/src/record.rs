@@ -158,6 +158,9 @@ pub struct Origin {
     /// its target input, if it has one.
     #[serde(skip_serializing_if = "is_default")]
     pub ideal_cached_tokens: Option<InputTokens>,
+    /// The length of recorded text, which has no target, in the units of `ideal_cached_tokens`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub estimated_input_tokens: Option<InputTokens>,
 }
 
 /// Whether a request was scheduled before, in or after the measured window.

@@ -78,7 +78,11 @@ impl Task {
         let Some(input) = self.completing_attempt().and_then(|attempt| attempt.ending.input) else {
             return Some(ideal.min(self.target_input.unwrap_or(ideal)));
         };
-        let planned = self.target_input.unwrap_or(input.tokens).max(InputTokens(1));
+        let planned = self
+            .target_input
+            .or(self.origin.estimated_input_tokens)
+            .unwrap_or(input.tokens)
+            .max(InputTokens(1));
         let share = f64::from(ideal.min(planned).0) / f64::from(planned.0);
         Some(InputTokens((share * f64::from(input.tokens.0)).round() as u32))
     }

@@ -20,8 +20,6 @@ pub struct BlockIndex {
 struct Run {
     prompt: PromptId,
     ids: Range<usize>,
-    /// How many tokens long the longest prompt with them was, since a last block may not be full.
-    reach: u32,
 }
 
 impl BlockIndex {
@@ -29,8 +27,8 @@ impl BlockIndex {
         Self { block_tokens, ids: Vec::new(), runs: Vec::new(), branches: HashMap::new() }
     }
 
-    /// Adds a prompt of so many tokens to `prefixes`. Also returns how many of them earlier prompts had.
-    pub fn add(&mut self, prefixes: &mut Prefixes, ids: &[u64], tokens: u32) -> (PromptId, u32) {
+    /// Adds a prompt of so many tokens to `prefixes`.
+    pub fn add(&mut self, prefixes: &mut Prefixes, ids: &[u64], tokens: u32) -> PromptId {
         let ids = &ids[..ids.len().min(tokens.div_ceil(self.block_tokens) as usize)];
         let (mut last, mut depth) = (None, 0);
         while let Some(&next) = ids.get(depth).and_then(|&id| self.branches.get(&(last, depth, id))) {
@@ -40,18 +38,13 @@ impl BlockIndex {
         }
         let shared = (depth as u32).saturating_mul(self.block_tokens).min(tokens);
         let prompt = prefixes.add(last.map(|run| self.runs[run].prompt), shared);
-        let mut cached = 0;
-        if let Some(run) = last.map(|run| &mut self.runs[run]) {
-            cached = shared.min(run.reach);
-            run.reach = run.reach.max(shared);
-        }
         if let Some(&first) = ids.get(depth) {
             self.branches.insert((last, depth, first), self.runs.len());
             let start = self.ids.len();
             self.ids.extend(&ids[depth..]);
-            self.runs.push(Run { prompt, ids: start..self.ids.len(), reach: tokens });
+            self.runs.push(Run { prompt, ids: start..self.ids.len() });
         }
-        (prompt, cached)
+        prompt
     }
 }
 
@@ -69,17 +62,15 @@ mod tests {
         for _ in 0..300 {
             let ids: Vec<u64> = (0..random.random_range(0..9)).map(|_| random.random_range(0..2)).collect();
             let tokens = ids.len() as u32 * 4 + random.random_range(1..4);
-            let (prompt, cached) = index.add(&mut prefixes, &ids, tokens);
+            let prompt = index.add(&mut prefixes, &ids, tokens);
             let pieces = prefixes.pieces(prompt, tokens).into_iter();
             let text: Vec<_> =
                 pieces.flat_map(|piece| (0..piece.tokens).map(move |at| (piece.text, at))).collect();
-            let mut most = 0;
             for (other_ids, other_text) in &earlier {
                 let blocks = ids.iter().zip(other_ids).take_while(|(a, b)| a == b).count();
                 assert_eq!(text.iter().zip(other_text).take_while(|(a, b)| a == b).count(), blocks * 4);
-                most = most.max(blocks * 4);
             }
-            assert_eq!((text.len() as u32, cached as usize), (tokens, most));
+            assert_eq!(text.len() as u32, tokens);
             earlier.push((ids, text));
         }
     }

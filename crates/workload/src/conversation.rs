@@ -1,7 +1,6 @@
 //! The text of each request of a session: made up, recorded, or carrying the answers that the server really gave.
 
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
 
 use ledger::{InputTokens, TaskKind};
 use serde_json::{Map, Value};
@@ -10,8 +9,8 @@ use crate::calibrate::length_for;
 use crate::filler::mix;
 use crate::history::add_turn;
 use crate::prompts::UNIQUE_WORDS;
-use crate::transcript::message;
-use crate::{Answer, Item, Plan, Prompt, PromptId, Replay, Traffic, Transcript, Turn, text_of};
+use crate::transcript::{message, opening};
+use crate::{Answer, Item, Plan, Prompt, PromptId, Traffic, Transcript, Turn, text_of};
 
 /// A shorter turn of a made-up conversation has words of its own, as a single request does.
 const LONG_TURN: u32 = 1024;
@@ -44,13 +43,12 @@ impl Traffic {
                 self.fill(&mut transcript, self.pieces(plan, prompt, turn.input))
             }
             (_, Some(Prompt::Recorded { messages, .. }), Some(replay)) => {
-                transcript = self.escaped_messages(plan, replay).part(messages);
-                transcript.prepend(&opening(&self.replay_salt(plan, replay)));
+                transcript = self.recorded_transcript(plan, replay, messages);
                 transcript.input_tokens = self.tokenizer.as_ref().map(|_| InputTokens(turn.input));
             }
             (_, Some(Prompt::Appended { messages, .. }), Some(replay)) if !messages.is_empty() => {
                 transcript =
-                    self.written(self.messages(plan, messages), Some(self.replay_salt(plan, replay)));
+                    self.written(self.messages(plan, messages), Some(self.session_salt(plan, replay)));
             }
             _ if self.is_sliced(plan, turn) && class.prefix.is_none() && self.blocks(index).0.is_empty() => {
                 self.fill(&mut transcript, [(self.turn_text(index, turn), turn.input)].into_iter())
@@ -140,23 +138,6 @@ impl Traffic {
         self.script(plan).map_or(&[], |script| &script.messages[range.start as usize..range.end as usize])
     }
 
-    /// All of a recorded session's messages, with their long texts escaped once for every request of every replay.
-    fn escaped_messages(&self, plan: &Plan, replay: Replay) -> Arc<Transcript> {
-        let escape = || {
-            let messages = self.script(plan).map_or(Vec::new(), |script| script.messages.clone());
-            let mut transcript = Transcript { messages, ..Transcript::default() };
-            transcript.hold_long_texts();
-            Arc::new(transcript)
-        };
-        let mut escaped = self.escaped.lock().unwrap_or_else(PoisonError::into_inner);
-        escaped.entry((plan.class, replay.script)).or_insert_with(escape).clone()
-    }
-
-    /// The words that keep one replay of real messages out of any other's cache.
-    fn replay_salt(&self, plan: &Plan, Replay { script, pass }: Replay) -> String {
-        self.prompts.named(&format!("session {} {pass} {script}", plan.class), 2 * UNIQUE_WORDS).0
-    }
-
     /// Whether the text that a turn adds is a slice of the filler, which its conversation then need not keep.
     fn is_sliced(&self, plan: &Plan, turn: &Turn) -> bool {
         let is_long = plan.steps > 1 && turn.appended >= Some(LONG_TURN) && !self.prompts.cuts_by_tokenizer();
@@ -243,9 +224,4 @@ impl Traffic {
     fn own_words(&self, index: u64, length: u32) -> (String, Option<InputTokens>) {
         self.prompts.make(self.lane(), self.first + index, length)
     }
-}
-
-/// A salt as it stands before real text.
-fn opening(salt: &str) -> String {
-    format!("({salt})\n")
 }

@@ -21,6 +21,7 @@ mod plan;
 mod prefixes;
 mod preset;
 mod prompts;
+mod recorded;
 mod replays;
 mod script;
 mod session;

@@ -65,13 +65,18 @@ impl Describer {
         let shared = match step.map(|step| &step.prompt) {
             Some(&Prompt::Synthetic(prompt)) => Some(traffic.pieces(&plan, prompt, turn.input).collect()),
             Some(Prompt::Appended { messages, .. }) if !messages.is_empty() => None,
-            Some(Prompt::Recorded { .. }) => None,
+            Some(Prompt::Recorded { messages, fields }) => {
+                Some(traffic.recorded_parts(&plan, messages, fields))
+            }
             _ if is_drawn && traffic.system.as_ref().is_none_or(|system| system.is_counted) => {
                 Some(traffic.shared_parts(index, &plan))
             }
             _ => None,
         };
-        let input = shared.as_ref().map(|_| InputTokens(turn.input.saturating_add(traffic.system_tokens())));
+        let planned =
+            shared.as_ref().map(|_| InputTokens(turn.input.saturating_add(traffic.system_tokens())));
+        let is_real = step.is_some_and(|step| matches!(step.prompt, Prompt::Recorded { .. }));
+        let (input, estimated_input_tokens) = if is_real { (None, planned) } else { (planned, None) };
         let system = traffic.system.as_ref().map(|system| (0, system.tokens));
         let is_labelled = traffic.row_label(index).is_some();
         let shared: Option<Vec<_>> =
@@ -92,6 +97,7 @@ impl Describer {
             session: session.map(Into::into),
             ideal_cached_tokens: shared
                 .map(|parts| InputTokens(self.cache.serve(system.into_iter().chain(parts)))),
+            estimated_input_tokens,
             ..Origin::default()
         };
         let output = OutputTokens(turn.output);

@@ -103,7 +103,6 @@ impl Session<'_> {
                 prompt: Prompt::Synthetic(prompt),
                 input,
                 output: Some(output),
-                ideal_cached: shared,
                 is_reset,
             });
         }

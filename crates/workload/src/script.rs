@@ -35,6 +35,8 @@ pub struct Script {
     pub steps: Vec<Step>,
     /// The real messages that its prompts are made of, in the chat API's format.
     pub messages: Vec<Value>,
+    /// A hash of each of those, and its tokens.
+    pub message_parts: Vec<(u64, u32)>,
 }
 
 /// The main agent of a session, or a subagent. Its requests go one after another, unless the trace
@@ -65,9 +67,6 @@ pub struct Step {
     pub input: u32,
     /// The recorded length of the reply, of which 0 is sent as 1. `None` leaves it to the flags.
     pub output: Option<u32>,
-    /// The part of `input` that one cache would serve, if it began empty, never evicted, and saw each session once.
-    /// Generated tokens do not count.
-    pub ideal_cached: u32,
     /// It keeps under half of the same agent's previous prompt.
     pub is_reset: bool,
 }

@@ -73,7 +73,11 @@ impl Transcript {
 
     /// Puts text before the first message's.
     pub(crate) fn prepend(&mut self, opening: &str) {
-        match &mut self.messages[0]["content"] {
+        self.prepend_to(0, opening)
+    }
+
+    pub(crate) fn prepend_to(&mut self, message: usize, opening: &str) {
+        match &mut self.messages[message]["content"] {
             Value::String(text) => text.insert_str(0, opening),
             Value::Array(parts) => parts.insert(0, json!({"type": "text", "text": opening})),
             other => *other = opening.into(),
@@ -94,6 +98,11 @@ impl Transcript {
 fn texts_of(messages: &mut [Value]) -> impl Iterator<Item = &mut Value> {
     let fields = messages.iter_mut().filter_map(Value::as_object_mut).flatten();
     fields.filter(|(name, _)| TEXT_FIELDS.contains(&name.as_str())).map(|(_, text)| text)
+}
+
+/// A salt as it stands before real text.
+pub(crate) fn opening(salt: &str) -> String {
+    format!("({salt})\n")
 }
 
 pub(crate) fn message(role: &str, text: String) -> Value {

@@ -1,14 +1,12 @@
 //! Each session of a dry run, request by request: its waits, its resets, and what an ideal prefix cache would serve.
 
 use audit::PlannedRequest;
-use workload::{Describer, Plan, Prompt, Traffic};
+use workload::{Describer, Plan, Traffic};
 
 /// Outlines a run's sessions, which share one ideal cache.
 #[derive(Default)]
 pub struct Outliner {
     describer: Describer,
-    /// The cache holds the system prompt.
-    is_warm: bool,
 }
 
 impl Outliner {
@@ -18,23 +16,18 @@ impl Outliner {
         let mut requests = Vec::<PlannedRequest>::new();
         for (place, turn) in (0..).zip(&plan.turns) {
             let step = script.map(|script| &script.steps[turn.step as usize]);
-            // The run's own ideal cache follows made-up text. Real text is taken to hit the history that it repeats.
-            let made_up = match class.rows() {
+            // The run's own ideal cache follows any text that is known beforehand. A turn that carries live replies is
+            // taken to hit the history that it repeats.
+            let known = match class.rows() {
                 None => self.describer.describe(traffic, index, place, false).2.ideal_cached_tokens,
                 Some(_) => None,
             };
-            let history = match step {
-                Some(step) if matches!(step.prompt, Prompt::Recorded { .. }) => {
-                    Some(step.ideal_cached + if self.is_warm { traffic.system_tokens() } else { 0 })
-                }
-                _ => requests.last().map(|previous| previous.input),
-            };
+            let history = requests.last().map(|previous| previous.input);
             let is_empty = step.is_some_and(|step| step.output == Some(0)) && !class.output_is_given;
-            self.is_warm = true;
             requests.push(PlannedRequest {
                 agent: step.map_or(0, |step| step.agent),
                 input: turn.input.saturating_add(traffic.system_tokens()),
-                ideal_cached: made_up.map(|tokens| tokens.0).or(history),
+                ideal_cached: known.map(|tokens| tokens.0).or(history),
                 wait: turn.wait.length(),
                 is_from_person: step.is_none_or(|step| step.is_from_person),
                 is_reset: step.is_some_and(|step| step.is_reset),

@@ -68,7 +68,7 @@ impl Prompt {
             input,
             cached: ending.input.and(cached_tokens(ending, input)),
             ideal: task.ideal_cached().map(|tokens| tokens.0),
-            is_estimated: false,
+            is_estimated: task.origin.estimated_input_tokens.is_some(),
             ttft: criteria.timing(task)?.read(Metric::Ttft).latency.known(),
         })
     }

@@ -70,7 +70,7 @@ impl<'a> Transcript<'a> {
     fn push(&mut self, message: Value) {
         let tokens = tokens_in(&message, self.reader.tokenizer.as_deref());
         self.sums.push(self.sums[self.end() as usize].saturating_add(tokens));
-        self.script.messages.push(message);
+        self.script.add_message(message, tokens);
     }
 
     fn tokens(&self, messages: Range<u32>) -> u32 {
@@ -93,7 +93,6 @@ impl<'a> Transcript<'a> {
             prompt,
             input: input.max(1),
             output,
-            ideal_cached: cached,
             is_reset: steps.last().is_some_and(|previous| cached < previous.input.div_ceil(2)),
         };
         self.script.steps.push(step);

@@ -159,13 +159,12 @@ impl Recording<'_> {
             _ if self.lengths != Lengths::Whole && input >= held => held,
             _ => 0,
         };
-        let (prompt, ideal_cached) = if is_hashed {
-            let (prompt, cached) = index.add(prefixes, self.ids(row), input);
-            (Prompt::Synthetic(prompt), cached)
+        let prompt = if is_hashed {
+            Prompt::Synthetic(index.add(prefixes, self.ids(row), input))
         } else if is_added && self.blocks.is_empty() {
-            (Prompt::Appended { tokens: self.rows[row].input.map_or(0, |_| own), messages: 0..0 }, shared)
+            Prompt::Appended { tokens: self.rows[row].input.map_or(0, |_| own), messages: 0..0 }
         } else {
-            (Prompt::Synthetic(prefixes.add(base, shared)), shared)
+            Prompt::Synthetic(prefixes.add(base, shared))
         };
         let is_reset = match self.sessions.parents[row] {
             // The last id may be of a block that was not full, which the next turn completes under another.
@@ -185,7 +184,6 @@ impl Recording<'_> {
             prompt,
             input,
             output: output.map(|tokens| tokens.max(1)),
-            ideal_cached,
             is_reset,
         }
     }

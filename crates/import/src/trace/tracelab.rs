@@ -136,7 +136,6 @@ fn steps(file: &Input, corpus: &mut Corpus, rounds: Vec<Round>) -> Vec<Step> {
             prompt: Prompt::Synthetic(prompt),
             input,
             output,
-            ideal_cached: shared,
             is_reset: shared * 2 < held,
         });
         previous = Some((round, prompt));

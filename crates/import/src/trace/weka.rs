@@ -281,7 +281,6 @@ impl Session<'_> {
             prompt: Prompt::Synthetic(PromptId(0)),
             input,
             output,
-            ideal_cached: 0,
             is_reset,
         });
         Ok(())
@@ -360,8 +359,7 @@ impl Session<'_> {
             if is_global { global_blocks.entry(self.block_tokens).or_insert(local) } else { &mut local };
         for &at in &order {
             let (step, recorded) = (&mut self.script.steps[at], &self.recorded[at]);
-            let (prompt, cached) = index.add(&mut scripts.prefixes, &recorded.ids, step.input);
-            (step.prompt, step.ideal_cached) = (Prompt::Synthetic(prompt), cached);
+            step.prompt = Prompt::Synthetic(index.add(&mut scripts.prefixes, &recorded.ids, step.input));
             if step.after.is_empty() {
                 step.wait =
                     Wait::AfterReply((recorded.start - self.recorded[order[0]].start).min(LONGEST_DELAY));

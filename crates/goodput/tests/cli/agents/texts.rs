@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::by_session;
-use crate::Place;
 use crate::mock::Mock;
+use crate::{Place, figure};
 
 fn with_lines(rows: &[Value]) -> Place {
     let place = Place::new();
@@ -58,5 +58,49 @@ fn a_turn_that_adds_to_a_conversation_carries_the_same_history_and_the_live_repl
             assert!(!texts[0].starts_with(texts[2]) && !texts[2].starts_with(texts[4]));
         }
         assert!(sessions[0][0].shares_with(&sessions[1][0]) < 3);
+    }
+}
+
+#[test]
+fn sessions_of_one_pass_share_their_recorded_system_prompt_and_two_passes_share_nothing() {
+    // Each word is estimated as two tokens and counted by the server as one.
+    let (system, question) = (["abcdefg"; 300].join(" "), ["hijklmn"; 100].join(" "));
+    let conversation = |id: &str| {
+        [
+            json!({"conversation_id": id, "role": "user", "content": question, "system": system}),
+            json!({"conversation_id": id, "role": "assistant", "content": "a"}),
+            json!({"conversation_id": id, "role": "user", "content": question}),
+        ]
+    };
+    let request = |at: u32| {
+        let own = format!("{at}{}", &question[1..]);
+        json!({"timestamp": at, "messages": [{"role": "system", "content": system}, {"role": "user", "content": own}]})
+    };
+    for (rows, each, ideal) in [
+        (["a", "b", "c"].map(conversation).concat(), 2, (2.0 * 300.0 + 3.0 * 400.0) / (3.0 * 901.0)),
+        ([0, 1, 2].map(request).into(), 1, 2.0 * 300.0 / (3.0 * 400.0)),
+    ] {
+        let mock = Mock::new(|request, wire| {
+            let texts = request.body["messages"].as_array().unwrap().iter().map(|it| it["content"].as_str());
+            wire.open()?;
+            wire.tokens(1)?;
+            wire.finish(Some((texts.flatten().flat_map(str::split_whitespace).count() as u64, 1)))
+        });
+        let place = with_lines(&rows);
+        let flags = format!("--trace t.jsonl --concurrency 1 --requests {}", 6 * each);
+        let report = place.run(&mock.url, &flags);
+        let firsts: Vec<_> = mock.seen().into_iter().step_by(each).collect();
+        assert!(firsts.iter().all(|first| first.prompt().ends_with(&system)));
+        let systems: Vec<_> = firsts.iter().map(|first| first.prompt() == firsts[0].prompt()).collect();
+        assert_eq!(systems, [true, true, true, false, false, false]);
+        assert_ne!(firsts[0].body["messages"][1], firsts[1].body["messages"][1]);
+
+        let forecast = place.json(&format!("run --dry-run {flags}"));
+        for share in
+            [figure(&report, "ideal_cache_hit_share"), forecast["ideal_cache_hit_share"].as_f64().unwrap()]
+        {
+            assert!((share - ideal).abs() < 0.005, "{share} for {ideal}");
+        }
+        assert_eq!(report["figures"]["ideal_cache_hit_share"]["evidence"], "estimated");
     }
 }
