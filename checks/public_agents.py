@@ -18,7 +18,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from pathlib import Path
 from typing import Any
 
@@ -265,7 +265,7 @@ def tables(corpus: Path) -> None:
         places = (divmod(rank / 100 * (len(values) - 1), 1) for rank in RANKS)
         print(name, [round(values[int(at)] * (1 - part) + values[int(at) + 1] * part) for at, part in places])
     later = sum(samples["REQUESTS"]) - len(samples["REQUESTS"])
-    events = {
+    events: dict[str, Sized] = {
         "PERSON": samples["THINK_SECONDS"],
         "RESET": samples["KEPT_AT_RESET"],
         "JOIN": [*together.elements()],

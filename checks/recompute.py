@@ -72,14 +72,14 @@ def longest_turnarounds(folder: Path) -> dict[str, float]:
         chains[session, link["step"]] = began, before + (0 if due["phase"] == "warmup" else wait)
         members[session, began].append((due, chains[session, link["step"]][1]))
     longest: dict[str, float] = defaultdict(float)
-    for (session, _), own in members.items():
+    for (session, began), own in members.items():
         if any(due["phase"] == "measured" for due, _ in own):
-            # If the main agent goes on after a subagent began, the person waits only for the main agent.
+            # The person waits for the main agent. Subagents count only where the run stopped while it waited.
             agents = "".join("s" if due["session"].get("agent") else "m" for due, _ in own)
+            is_cut = began == latest[session] and (session, own[0][0]["session"]["steps"]) not in chains
+            takes_all = "m" not in agents or (is_cut and "sm" not in agents)
             waits = [
-                chain
-                for (_, chain), agent in zip(own, agents, strict=True)
-                if agent == "m" or "sm" not in agents
+                chain for (_, chain), agent in zip(own, agents, strict=True) if agent == "m" or takes_all
             ]
             longest[session] = max(longest[session], *waits)
     return longest

@@ -42,20 +42,24 @@ pub(crate) fn judge(report: &RunReport, required: f64) -> Requirement {
     // The requests that were drawn for grading are a fair sample of all, and the only ones that can be judged.
     let all = &report.detail.points;
     let sample: Vec<_> = all.iter().filter(|point| !point.unsampled).map(|point| point.result).collect();
-    judge_sample(report, required, &sample, all.len(), &OF_REQUESTS)
+    judge_sample(report, required, &sample, all.len(), why_no_pass(report), &OF_REQUESTS)
 }
 
 pub(crate) fn judge_sessions(report: &RunReport, required: f64) -> Requirement {
     let results = &report.detail.session_results;
-    judge_sample(report, required, results, results.len(), &OF_SESSIONS)
+    let population = report.sessions.as_ref().map_or(0, |sessions| sessions.counts.entered as usize);
+    let is_shortened = report.binding_codes().any(|code| code == Code::ShortenedSessions);
+    let no_pass = why_no_pass(report).or(is_shortened.then(say::not_played_whole));
+    judge_sample(report, required, results, population, no_pass, &OF_SESSIONS)
 }
 
-/// `results` are in the order of time, and were drawn from `population`.
+/// `results` are in the order of time, and were drawn from `population`. `no_pass` says what forbids a PASS.
 fn judge_sample(
     report: &RunReport,
     required: f64,
     results: &[RequestResult],
     population: usize,
+    no_pass: Option<Text>,
     say: &Reasons,
 ) -> Requirement {
     if results.is_empty() {
@@ -70,7 +74,7 @@ fn judge_sample(
     let mut more_tasks = None;
     let (verdict, reason) = if fails(count) {
         (RequireVerdict::Fail, (say.fails)(percent(upper)))
-    } else if let Some(reason) = why_no_pass(report) {
+    } else if let Some(reason) = no_pass {
         (RequireVerdict::Inconclusive, reason)
     } else if passes(count) {
         (RequireVerdict::Pass, (say.passes)(percent(lower)))

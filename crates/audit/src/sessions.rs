@@ -17,8 +17,8 @@ use crate::latency::Criteria;
 use crate::require::Confidence;
 use crate::samples::Samples;
 use crate::{
-    Figure, RequestSpan, RunReport, SessionCounts, SessionTimeline, Sessions, TurnaroundMarks, Turnarounds,
-    WindowPlace,
+    Figure, LatencyViews, RequestSpan, RunReport, SessionCounts, SessionTimeline, Sessions, TurnaroundMarks,
+    Turnarounds, WindowPlace,
 };
 
 /// How many of the worst sessions a report shows.
@@ -53,7 +53,11 @@ struct Request {
     /// Its place in [`SessionTally::after`].
     after: Range<u32>,
     trigger: Option<Trigger>,
-    calls_tool: bool,
+    /// What its finish reason says of the agent's next request: a tool call leads to a tool's result, and a reply that
+    /// ends by itself is the final answer.
+    leads_to: Option<Trigger>,
+    /// It was not drawn for grading.
+    is_unsampled: bool,
     is_completed: bool,
     is_warmup: bool,
     due: Nanos,
@@ -114,7 +118,12 @@ impl SessionTally {
             turn: task.origin.turn,
             after: first_link..self.after.len() as u32,
             trigger: link.trigger,
-            calls_tool: reason.is_some_and(Finish::is_tool_call),
+            leads_to: match reason {
+                Some(reason) if Finish::is_tool_call(reason) => Some(Trigger::Tool),
+                Some(reason) if Finish::is_natural_end(reason) => Some(Trigger::Person),
+                _ => None,
+            },
+            is_unsampled: task.origin.unsampled,
             is_completed: task.outcome() == Outcome::Completed,
             is_warmup: task.phase == Phase::Warmup,
             due: task.due,
@@ -144,14 +153,21 @@ impl SessionTally {
             return;
         }
         judged.sort_by_key(Judged::start);
-        let results: Vec<_> = judged.iter().map(|session| session.result).collect();
+        // The sessions that were drawn for grading are a fair sample of all, and the only ones that can be judged.
+        let has_sample = judged.iter().any(Judged::is_sampled);
+        let sample = judged.iter().filter(|session| session.is_sampled() || !has_sample);
+        let results: Vec<_> = sample.map(|session| session.result).collect();
         let confidence = Confidence::of(&results);
         let counts = count(&judged, report.counts.tasks.good.is_some());
         let entered = judged.len() as f64;
         let evidence = report.figures.attainment.evidence;
-        let share = |good: Option<u64>| Figure::ratio(good.map(|good| good as f64), Some(entered), evidence);
+        let share = |of: &[RequestResult]| {
+            let count =
+                counts.good.map(|_| results.iter().filter(|result| of.contains(result)).count() as f64);
+            Figure::ratio(count, Some(results.len() as f64), evidence)
+        };
         report.figures.session_attainment =
-            share(counts.good).up_to(share(counts.good.map(|good| good + counts.unjudged)));
+            share(&[RequestResult::Good]).up_to(share(&[RequestResult::Good, RequestResult::Unjudged]));
 
         let steps =
             judged.iter().map(|it| self.sessions[it.requests[0].session as usize].steps.map(f64::from));
@@ -209,6 +225,10 @@ impl<'a> Judged<'a> {
 
     fn entered(&self) -> impl Iterator<Item = &'a Request> + use<'a> {
         self.requests.iter().filter(|request| request.result.is_some())
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.entered().all(|request| !request.is_unsampled)
     }
 
     fn turnarounds(&self) -> impl Iterator<Item = &Turnaround> {
@@ -277,7 +297,7 @@ fn count(judged: &[Judged], is_good_known: bool) -> SessionCounts {
 }
 
 fn sum_up_turnarounds(judged: &[Judged], marked_by: TurnaroundMarks) -> Turnarounds {
-    let (mut samples, mut partial) = (Samples::default(), 0);
+    let (mut samples, mut partial, mut upper_bounds) = (Samples::default(), 0, 0);
     for turnaround in judged.iter().flat_map(Judged::turnarounds) {
         if turnaround.has_failure || turnaround.lacks_times {
             samples.missing += 1;
@@ -285,6 +305,7 @@ fn sum_up_turnarounds(judged: &[Judged], marked_by: TurnaroundMarks) -> Turnarou
             partial += 1;
         } else {
             samples.push(turnaround.chain);
+            upper_bounds += u64::from(turnaround.least < turnaround.chain);
         }
     }
     let is_unmarked = |session: &&Judged| {
@@ -294,7 +315,7 @@ fn sum_up_turnarounds(judged: &[Judged], marked_by: TurnaroundMarks) -> Turnarou
     let has_limit = judged.iter().any(|session| session.limit.is_some());
     Turnarounds {
         marked_by,
-        latency_ms: samples.views(),
+        latency_ms: LatencyViews { upper_bounds, ..samples.views() },
         partial,
         over_limit: has_limit.then(|| judged.iter().map(|session| session.slow_turnarounds).sum()),
         unmarked_sessions: judged.iter().filter(is_unmarked).count() as u64,

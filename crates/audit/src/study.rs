@@ -110,7 +110,8 @@ impl RunReport {
     /// and a load so light that no request came.
     pub(crate) fn ruling_codes(&self) -> impl Iterator<Item = Code> {
         self.binding_codes().filter(|code| {
-            (code.has(Effect::NoPass) || code.has(Effect::NoCapacity))
+            let cuts_sessions = *code == Code::ShortenedSessions && self.answers.require_sessions.is_some();
+            (code.has(Effect::NoPass) || code.has(Effect::NoCapacity) || cuts_sessions)
                 && !matches!(code, Code::GrowingBacklog | Code::Overloaded | Code::NoTasks)
         })
     }

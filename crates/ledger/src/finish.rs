@@ -103,6 +103,11 @@ impl Finish {
         is_among(reason, &["tool_calls", "tool_call", "tool_use", "function_call"])
     }
 
+    /// Whether the model itself ended the answer, with no tool call and before any limit.
+    pub fn is_natural_end(reason: &str) -> bool {
+        is_among(reason, &["stop", "end_turn", "eos", "eos_token", "end_of_text"])
+    }
+
     /// The fault of an attempt whose finish reason is bad.
     pub fn fault(reason: &str) -> Fault {
         if reason == Self::NONE {

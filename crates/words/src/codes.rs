@@ -260,8 +260,8 @@ findings! {
             "The log has no session ids, so no session or turnaround can be judged. Add a session_id column, or name yours with --map session_id=COLUMN."
             "日志中没有会话 ID，无法判定会话和单轮等待时间。请添加 session_id 列，或用 --map session_id=COLUMN 指定已有的列。";
         UnmarkedTurnarounds: unmarked_turnarounds(sessions) Warning [Bound]
-            "The records do not mark a person's messages, so each session was taken as one turnaround. That leaves {sessions} unjudged: over the threshold in total, though no single request is. Add a trigger column that says person or tool."
-            "记录中没有标明哪些请求来自用户消息，因此每个会话被当作一轮。有 {sessions}合计超过阈值但单个请求均未超过，无法判定。请添加 trigger 列，填写 person 或 tool。";
+            "The records do not always say whether a request follows a person or a tool. That leaves {sessions} unjudged: over the turnaround threshold if those requests follow tools, and within it if they follow a person. Write person or tool in every row of a trigger column."
+            "部分请求未标明由用户还是工具触发，因此有 {sessions}无法判定：若由工具触发，单轮等待超过阈值；若由用户触发，则未超过。请在 trigger 列的每一行填写 person 或 tool。";
         CutSessions: cut_sessions(cut, sessions, seen) Warning
             "The window cuts {cut} of {sessions} short.{seen} A whole session has more chances to miss, so session attainment is probably too high. Measure for several times a session's length."
             "{sessions}中有 {cut} 个只有一部分在测量窗口内。{seen}完整的会话更容易出现未达标的请求，因此会话达标率很可能偏高。请把测量时长设为会话时长的数倍。";

@@ -12,6 +12,9 @@ catalogue! {
         "The true share of good sessions could be anywhere from {lower} to {upper}."
         "真实的会话达标率在 {lower} 到 {upper} 之间。";
     judge_the_rest() "The verdict depends on the sessions that could not be judged." "结论取决于那些无法判定的会话。";
+    not_played_whole()
+        "Requests that exceed the server's context were skipped, so it is not shown to serve these sessions whole."
+        "超出服务端上下文长度的请求被跳过，无法证明它能完整处理这些会话。";
     none_to_judge() "No request in the window belongs to a session." "测量窗口内没有属于会话的请求。";
     too_many_requests_missed() "too many of its requests missed the SLO for --require" "未达标的请求过多，不满足 --require";
 
@@ -46,6 +49,9 @@ catalogue! {
     session_wait_is(median, p95, most)
         "The log does not mark a person's messages. Over a whole session, the model took {median} s at the median, {p95} s at p95 and {most} s at most."
         "日志未标明用户消息。按整个会话计，等待模型的时间中位数为 {median} 秒，p95 为 {p95} 秒，最长 {most} 秒。";
+    some_merged(count)
+        "{count} of them may each be several, since the log does not mark all of a person's messages."
+        "日志未标明全部用户消息，其中 {count} 轮可能各由多轮组成。";
     none_whole() "None was measured from beginning to end." "没有一轮是完整测得的。";
     cache() "Cache" "前缀缓存";
     hits(share, ideal) "{share} of input tokens hit the prefix cache, against an ideal of {ideal}." "命中率为 {share}，理想值为 {ideal}。";

@@ -44,13 +44,13 @@ pub struct SessionCounts {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Turnarounds {
     pub marked_by: TurnaroundMarks,
-    /// Of those that were recorded from beginning to end.
+    /// Of those that were recorded from beginning to end. One that may be several is an upper bound.
     pub latency_ms: LatencyViews,
     /// How many others there are. Each misses its threshold if its recorded part does.
     pub partial: u64,
     /// How many are over their threshold. Null if the SLO has none.
     pub over_limit: Option<u64>,
-    /// The sessions that cannot be judged only because nothing marks a person's messages.
+    /// The sessions that cannot be judged only because some request is not known to follow a person or a tool.
     #[serde(skip)]
     pub(crate) unmarked_sessions: u64,
 }
@@ -63,7 +63,7 @@ pub enum TurnaroundMarks {
     Trigger,
     /// Several requests share a turn's number, so each new number is a person's message.
     Turn,
-    /// A reply that calls no tool is the final answer.
+    /// A reply that ends by itself and calls no tool is the final answer.
     FinishReason,
     /// Nothing does. Each session is taken as one turnaround, which is the longest that any of its own can be.
     Nothing,

@@ -27,8 +27,8 @@ pub(super) struct Turnaround {
     /// The places of its requests in the session, by scheduled send time.
     pub requests: Vec<usize>,
     pub chain: Nanos,
-    /// The least that it can be. Where a person's messages are not marked, that is its slowest request.
-    least: Nanos,
+    /// Its longest part, if each request whose trigger is unknown follows a person. `chain` takes them to follow tools.
+    pub least: Nanos,
     pub is_in_window: bool,
     /// Its beginning or its end was not measured.
     pub is_partial: bool,
@@ -49,35 +49,42 @@ impl Turnaround {
     }
 }
 
-/// Gives each request its trigger from the best evidence that the records have. They are sorted by session.
+/// Gives each request its trigger from the best evidence that the records have for it, and leaves it unknown where they
+/// have none. They are sorted by session.
 pub(super) fn mark(requests: &mut [Request]) -> TurnaroundMarks {
     let shares_turn = |pair: &[Request]| {
         let key = |request: &Request| (request.session, request.agent, request.turn);
         pair[0].turn.is_some() && pair[0].is_completed && key(&pair[0]) == key(&pair[1])
     };
+    // Turns that never repeat may only count the requests.
+    let has_turns = requests.windows(2).any(shares_turn);
     let marks = if requests.iter().any(|request| request.trigger.is_some()) {
-        return TurnaroundMarks::Trigger;
-    } else if requests.windows(2).any(shares_turn) {
+        TurnaroundMarks::Trigger
+    } else if has_turns {
         TurnaroundMarks::Turn
-    } else if requests.iter().any(|request| request.calls_tool) {
+    } else if requests.iter().any(|request| request.leads_to.is_some()) {
         TurnaroundMarks::FinishReason
     } else {
-        return TurnaroundMarks::Nothing;
+        TurnaroundMarks::Nothing
     };
     for session in requests.chunk_by_mut(|a, b| a.session == b.session) {
         let (main, mut latest) = (main_agent(session), None::<usize>);
         for at in 0..session.len() {
             let request = &session[at];
-            let follows_answer = |before: &Request| match marks {
-                TurnaroundMarks::Turn => request.turn.is_some() && request.turn != before.turn,
-                _ => before.is_completed && !before.calls_tool,
-            };
-            let is_main = request.agent == main;
-            let is_person = is_main && latest.is_none_or(|before| follows_answer(&session[before]));
-            session[at].trigger = Some(if is_person { Trigger::Person } else { Trigger::Tool });
-            if is_main {
-                latest = Some(at);
+            // A subagent's task is written as a user's message, but no person wrote it.
+            if request.agent != main {
+                session[at].trigger = Some(Trigger::Tool);
+                continue;
             }
+            let person_if = |is_so: bool| if is_so { Trigger::Person } else { Trigger::Tool };
+            let inferred = match latest.replace(at).map(|before| &session[before]) {
+                None => Some(person_if(request.step <= Some(1))),
+                Some(before) => match before.turn.zip(request.turn) {
+                    Some((earlier, own)) if has_turns => Some(person_if(earlier != own)),
+                    _ => before.leads_to,
+                },
+            };
+            session[at].trigger = request.trigger.or(inferred);
         }
     }
     marks
@@ -118,45 +125,57 @@ pub(super) fn of(session: &[Request], links: Links, steps: Option<u32>) -> Vec<T
     }
 
     let mut chains = vec![Nanos::ZERO; session.len()];
-    let is_marked = session.iter().any(|request| request.trigger.is_some());
-    let last = turnarounds.len() - 1;
-    for (owner, turnaround) in turnarounds.iter_mut().enumerate() {
-        let own = &turnaround.requests;
+    // The longest chain through some of the requests. `is_over` says that the final answer is among them.
+    let mut longest_chain = |own: &[usize], is_over: bool| {
         if has_steps {
             for &at in own {
-                let before = waited_for(at).filter(|&before| owners[before] == owner).map(|it| chains[it]);
-                chains[at] = before.max().unwrap_or_default() + session[at].measured_wait();
+                let before = waited_for(at).filter(|before| own.binary_search(before).is_ok());
+                let before = before.map(|before| chains[before]).max().unwrap_or_default();
+                chains[at] = before + session[at].measured_wait();
             }
         } else {
             chain_by_times(session, own, main, links.has_timeline, &mut chains);
         }
-        // A subagent that runs on after the final answer keeps nobody waiting.
+        // A subagent counts through the main agent's request that waited for it. One that runs on after the final
+        // answer keeps nobody waiting, but in a turnaround that is cut short, that request may be yet to come.
         let is_main = |at: &&usize| session[**at].agent == main;
-        let resumes = own.iter().rfind(is_main) > own.iter().find(|at| !is_main(at));
-        let ends = own.iter().filter(|at| is_main(at) || !resumes);
-        turnaround.chain = ends.map(|&at| chains[at]).max().unwrap_or_default();
-
+        let last_main = own.iter().rfind(is_main);
+        let goes_on = last_main > own.iter().find(|at| !is_main(at));
+        let is_main_last = last_main.is_some() && (is_over || goes_on);
+        own.iter().filter(|at| is_main(at) || !is_main_last).map(|&at| chains[at]).max().unwrap_or_default()
+    };
+    // Each turn of a conversation is a whole turnaround, so a run that stops after one cuts none.
+    let is_conversation = session.iter().all(|it| it.turn.is_some() && it.trigger == Some(Trigger::Person));
+    let last = turnarounds.len() - 1;
+    for (owner, turnaround) in turnarounds.iter_mut().enumerate() {
+        let own = &turnaround.requests;
         let requests = || own.iter().map(|&at| &session[at]);
-        let slowest = requests().map(Request::measured_wait).max().unwrap_or_default();
-        turnaround.least = if is_marked { turnaround.chain } else { slowest };
+        let next = requests().rfind(|it| it.agent == main).and_then(|it| it.leads_to);
+        let lacks_end = owner == last
+            && match steps {
+                Some(steps) => !places.contains_key(&steps) && !is_conversation,
+                None => next == Some(Trigger::Tool),
+            };
+        let is_over = if has_steps { !lacks_end } else { next == Some(Trigger::Person) };
+        turnaround.chain = longest_chain(own, is_over);
+        turnaround.least = turnaround.chain;
+        if requests().any(|it| it.trigger.is_none()) {
+            let pieces = own.chunk_by(|_, &later| session[later].trigger.is_some());
+            let shortest = pieces.map(|piece| longest_chain(piece, true)).max().unwrap_or_default();
+            turnaround.least = shortest.min(turnaround.chain);
+        }
         turnaround.is_in_window = requests().any(|it| it.result.is_some());
         turnaround.has_failure = requests().any(|it| it.result.is_some() && !it.is_completed);
         turnaround.lacks_times = requests().any(|it| it.is_completed && !it.is_timed && !it.is_warmup);
-        let first = &session[own[0]];
-        let lacks_start = first.trigger.map_or(first.step > Some(1), |trigger| trigger != Trigger::Person);
-        // A run that stops between two turnarounds cannot show that the earlier one was over, unless nothing in the
-        // session follows a tool.
-        let may_go_on = owner == last
-            && steps.is_some_and(|steps| !places.contains_key(&steps))
-            && session.iter().any(|request| request.trigger != Some(Trigger::Person));
+        let lacks_start = session[own[0]].trigger != Some(Trigger::Person);
         turnaround.is_partial =
-            lacks_start || may_go_on || requests().any(|it| it.is_warmup || !it.is_completed);
+            lacks_start || lacks_end || requests().any(|it| it.is_warmup || !it.is_completed);
     }
     turnarounds
 }
 
 /// Fills in the longest chain that ends with each of `own`, where only their times link them. A request may have waited
-/// for any that had ended, except that a subagent at work waits only for its own.
+/// for any that had ended, except that a subagent at work waits only for itself and for the main agent.
 fn chain_by_times(session: &[Request], own: &[usize], main: u32, has_timeline: bool, chains: &mut [Nanos]) {
     let mut running = BinaryHeap::<Reverse<(Nanos, usize)>>::new();
     let mut of_agent = HashMap::<u32, Nanos>::new();
@@ -172,7 +191,9 @@ fn chain_by_times(session: &[Request], own: &[usize], main: u32, has_timeline: b
             of_agent.entry(agent).and_modify(|longest| *longest = chain.max(*longest)).or_insert(chain);
         }
         let before = match of_agent.get(&request.agent) {
-            Some(&own_chain) if request.agent != main => own_chain,
+            Some(&own_chain) if request.agent != main => {
+                of_agent.get(&main).map_or(own_chain, |&it| it.max(own_chain))
+            }
             _ => of_any,
         };
         chains[at] = before + request.measured_wait();

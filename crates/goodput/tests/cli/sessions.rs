@@ -92,6 +92,68 @@ s,planner,tool,1.3,2.202,ok
 }
 
 #[test]
+fn a_subagent_counts_only_through_the_main_agent_s_request_that_waits_for_it() {
+    let longest = |columns: &str, rows: &[&str]| {
+        let header = format!("session_id,status,submitted_s,latency_s,agent,{columns}\n");
+        let log = rows.iter().fold(header, |all, row| all + &format!("s,ok,{row}\n"));
+        turnarounds(&report(&log, "--slo e2e=1m"))
+    };
+    // Its task is a user's message, which begins no turnaround.
+    let tasked = ["0,1.001,main,user", "1.1,1.002,x,user", "1.1,4.004,y,user", "5.2,2.008,main,tool"];
+    assert_eq!(longest("trigger", &tasked), (1, 7013.0));
+    // It is called twice, and waits for the main agent in between.
+    let twice = [
+        "0,3.001,main,person",
+        "3.1,3.002,x,",
+        "6.2,3.004,main,tool",
+        "9.3,3.008,x,",
+        "12.4,3.016,main,tool",
+    ];
+    assert_eq!(longest("trigger", &twice), (1, 15031.0));
+    // It starts in the background after the final answer has, by the records' steps or by their finish reasons.
+    let linked = ["0,1.001,main,person,1,3,", "1.2,9.002,x,tool,2,3,1", "1.1,2.004,main,tool,3,3,1"];
+    assert_eq!(longest("trigger,session_step,session_steps,after_steps", &linked), (1, 3005.0));
+    let finished = ["0,1.001,main,tool_calls", "1.2,9.002,x,stop", "1.1,2.004,main,stop"];
+    assert_eq!(longest("finish_reason", &finished), (1, 3005.0));
+}
+
+#[test]
+fn an_agent_s_turnaround_that_the_run_cuts_is_in_no_percentile() {
+    let log = "session_id,trigger,session_step,session_steps,after_steps,submitted_s,latency_s,status
+a,person,1,2,,0,1.001,ok
+a,tool,2,2,1,2.1,2.002,ok
+b,person,1,2,,3.2,1.004,ok
+";
+    let report = report(log, "--slo turnaround=1m");
+    assert_eq!(
+        (turnarounds(&report), &report["sessions"]["turnarounds"]["partial"]),
+        ((1, 3003.0), &json!(1))
+    );
+}
+
+#[test]
+fn sessions_that_were_not_played_whole_cannot_pass() {
+    let (place, mock) = (crate::agents::growing_sessions(&[2, 5, 4]), crate::agents::small_server());
+    let flags = format!("--url {} --trace trace.json --warmup 0 --overlong skip --slo ttft=1m", mock.url);
+    let run = described(&place.output(&format!("run {flags} --require 10% --require-sessions 10% --json")));
+    assert_eq!([&run["require"]["verdict"], &run["require_sessions"]["verdict"]], ["pass", "inconclusive"]);
+    let search =
+        format!("search {flags} --concurrency 1 --up-to 1 --requests 8 --require-sessions 10% --json");
+    assert_eq!(described(&place.output(&search))["concurrency"]["passes"], Value::Null);
+}
+
+#[test]
+fn the_sessions_that_are_drawn_for_grading_stand_for_all() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let flags =
+        "--requests 40 --slo ttft=1m --config config.toml --quality-sample 50% --require-sessions 50%";
+    place.write("config.toml", "grader-command = '/bin/cat > /dev/null; echo pass'");
+    let report = place.run(&mock.url, flags);
+    assert_eq!((counts(&report)[0], figure(&report, "session_attainment")), (40, 1.0));
+    assert_eq!(report["require_sessions"]["verdict"], "pass");
+}
+
+#[test]
 fn a_person_s_messages_are_found_by_turns_or_finish_reasons_or_left_unknown() {
     let log = |column: &str, cells: [&str; 3]| {
         let rows = ["0,2.001", "5.1,3.002", "40.2,4.004"].iter().zip(cells);
@@ -103,13 +165,24 @@ fn a_person_s_messages_are_found_by_turns_or_finish_reasons_or_left_unknown() {
         ("turn", ["1", "1", "2"], "turn", (2, 5003.0), [1, 0]),
         ("finish_reason", ["tool_calls", "stop", "stop"], "finish_reason", (2, 5003.0), [1, 0]),
         ("turn", ["1", "2", "3"], "nothing", (1, 9007.0), [0, 1]),
-        ("finish_reason", ["stop"; 3], "nothing", (1, 9007.0), [0, 1]),
+        ("finish_reason", ["stop"; 3], "finish_reason", (3, 4004.0), [1, 0]),
+        ("finish_reason", ["length"; 3], "nothing", (1, 9007.0), [0, 1]),
+        // The third request may follow a person or a tool.
+        ("finish_reason", ["tool_calls", "", "stop"], "finish_reason", (1, 9007.0), [0, 1]),
+        ("trigger", ["user", "tool", "webhook"], "trigger", (1, 9007.0), [0, 1]),
+        ("trigger", ["user", "tool", ""], "trigger", (1, 9007.0), [0, 1]),
+        ("turn", ["1", "1", "t2"], "turn", (1, 9007.0), [0, 1]),
+        // The last turnaround has no final answer, so it is in no percentile.
+        ("finish_reason", ["stop", "stop", "tool_calls"], "finish_reason", (2, 3002.0), [1, 0]),
     ] {
         let report = report(&log(column, cells), "--slo turnaround=6s");
         assert_eq!(report["sessions"]["turnarounds"]["marked_by"], marked_by);
         let [_, good, _, unjudged, _] = counts(&report);
-        assert_eq!((turnarounds(&report), [good, unjudged]), (whole, good_and_unjudged), "{column}");
+        assert_eq!((turnarounds(&report), [good, unjudged]), (whole, good_and_unjudged), "{cells:?}");
+        assert_eq!(report["sessions"]["turnarounds"]["latency_ms"]["upper_bounds"], unjudged, "{cells:?}");
     }
+    // Whatever the third follows, the first two take 5.003 s.
+    assert_eq!(counts(&report(&log("trigger", ["user", "tool", ""]), "--slo turnaround=5s"))[..3], [1, 0, 1]);
     let unmarked = log("note", [""; 3]);
     assert_eq!(counts(&report(&unmarked, "--slo turnaround=10s"))[..3], [1, 1, 0]);
     assert_eq!(counts(&report(&unmarked, "--slo turnaround=4s"))[..3], [1, 0, 1]);

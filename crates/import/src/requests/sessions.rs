@@ -9,7 +9,7 @@ use crate::table::{Cells, Column, Header, Row, look_up};
 use crate::{Error, Result};
 
 const TRIGGERS: &[(Trigger, &str)] = &[
-    (Trigger::Person, "person user human usermessage 用户 人"),
+    (Trigger::Person, "person user human usermessage userinput userprompt 用户 人"),
     (Trigger::Tool, "tool tools toolresult toolcall function agent subagent assistant 工具 智能体"),
 ];
 /// What a column of agents calls the main one.

@@ -25,9 +25,9 @@ pub(super) enum Lengths {
 /// Where the pause before a later turn is written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pauses {
-    InTimes,
-    InOwnRow,
-    InPreviousRow,
+    Times,
+    OwnRow,
+    PreviousRow,
 }
 
 /// A table's rows, and how they are to be understood.
@@ -69,7 +69,8 @@ impl Recording<'_> {
         blocks::of(&self.rows[row], self.blocks)
     }
 
-    fn check(&self, corpus: &mut Corpus) -> Result<()> {
+    /// Refuses or counts the rows whose parent, time or ids are wrong.
+    pub fn check(&self, corpus: &mut Corpus) -> Result<()> {
         let number = |row: usize| u64::from(self.rows[row].number);
         for &row in &self.sessions.orphans {
             corpus.flaw(TraceFlaw::MissingParents, self.input, number(row));
@@ -135,11 +136,11 @@ impl Recording<'_> {
         let delay = |row: usize| Wait::AfterReply(self.sessions.links[row].delay.unwrap_or_default());
         match (self.sessions.parents[row], self.pauses) {
             (None, _) => Wait::AfterReply(Nanos::ZERO),
-            (Some(parent), Pauses::InTimes) => {
+            (Some(parent), Pauses::Times) => {
                 Wait::AfterSend((self.rows[row].at - self.rows[parent].at).clamp(Nanos::ZERO, LONGEST_DELAY))
             }
-            (Some(_), Pauses::InOwnRow) => delay(row),
-            (Some(parent), Pauses::InPreviousRow) => delay(parent),
+            (Some(_), Pauses::OwnRow) => delay(row),
+            (Some(parent), Pauses::PreviousRow) => delay(parent),
         }
     }
 

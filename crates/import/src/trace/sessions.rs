@@ -33,7 +33,7 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    /// A session's rows are in the order of their turns if they have numbers, and else of their times unless
+    /// A session's rows are in the order of their turns if each has its own number, and else of their times unless
     /// `is_in_order`. The error is a row's index and its problem.
     pub fn new(
         links: Vec<Link>,
@@ -61,7 +61,9 @@ impl Sessions {
             if !is_in_order && own.iter().all(|&row| links[row].has_time) {
                 own.sort_by_key(|&row| rows[row].at);
             }
-            if own.iter().all(|&row| links[row].turn.is_some()) {
+            // Numbers that repeat, as when a user begins several conversations under one id, give no order.
+            let mut seen = HashSet::new();
+            if own.iter().all(|&row| links[row].turn.is_some_and(|turn| seen.insert(turn))) {
                 own.sort_by_key(|&row| links[row].turn);
             }
             own.windows(2).for_each(|pair| parents[pair[1]] = Some(pair[0]));

@@ -168,7 +168,7 @@ impl Reader {
         let is_in_order = columns.input.is_some_and(|input| names[input.index] == "input_length");
         let sessions = Sessions::new(links, &rows, is_in_order)
             .map_err(|(row, problem)| input.row_error(rows[row].number.into(), problem))?;
-        let block_tokens = self.block_tokens(input, &rows, stated_block, sessions.has_turns())?;
+        let block_tokens = self.block_tokens(input, &rows, stated_block, columns.session.is_some())?;
         if let (true, Some(time @ Column { unit: Some(unit), .. })) = (is_unit_assumed, columns.time)
             && let Some(doubt) = units::doubt(&rows, unit, block_tokens == blocks::USUAL)
         {
@@ -198,26 +198,26 @@ impl Reader {
         });
         let delays_follow = has_tool_waits(&table) || sessions.delays_follow();
         let has_sessions = sessions.has_turns() || !sessions.orphans.is_empty() || is_in_folder;
+        let recording = Recording {
+            input,
+            sessions: &sessions,
+            rows: &contents.rows,
+            blocks: &contents.blocks,
+            block_tokens,
+            prefixes: &prefixes,
+            lengths: match holds_history && columns.input.is_some() {
+                true => Lengths::WithHistory,
+                false if is_conversation || is_given_whole.is_some() => Lengths::Added,
+                false => Lengths::Whole,
+            },
+            pauses: match (is_conversation, delays_follow) {
+                (false, _) => Pauses::Times,
+                (true, false) => Pauses::OwnRow,
+                (true, true) => Pauses::PreviousRow,
+            },
+            is_agentic: has_tool_waits(&table),
+        };
         if has_sessions && columns.session.is_some() && (columns.input.is_some() || is_conversation) {
-            let recording = Recording {
-                input,
-                sessions: &sessions,
-                rows: &contents.rows,
-                blocks: &contents.blocks,
-                block_tokens,
-                prefixes: &prefixes,
-                lengths: match holds_history && columns.input.is_some() {
-                    true => Lengths::WithHistory,
-                    false if is_conversation || is_given_whole.is_some() => Lengths::Added,
-                    false => Lengths::Whole,
-                },
-                pauses: match (is_conversation, delays_follow) {
-                    (false, _) => Pauses::InTimes,
-                    (true, false) => Pauses::InOwnRow,
-                    (true, true) => Pauses::InPreviousRow,
-                },
-                is_agentic: has_tool_waits(&table),
-            };
             recording.add_to(corpus)?;
             let links_prompts = [columns.hashes, columns.parent, columns.prefix].iter().any(Option::is_some);
             corpus.scripts.is_table_of_arrivals = !(is_in_folder
@@ -225,6 +225,8 @@ impl Reader {
                 || is_conversation
                 || links_prompts
                 || is_given_whole.is_some());
+        } else if columns.session.and(columns.hashes).is_some() {
+            recording.check(corpus)?;
         } else if let Some(prefix) = columns.prefix
             && is_replayed
             && !is_prefix_added

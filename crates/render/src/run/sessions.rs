@@ -132,7 +132,13 @@ fn turnaround(report: &RunReport, sessions: &Sessions) -> Option<Text> {
     }
     let seconds = |stat| turnarounds.latency_ms.completed.get(stat).map(|millis| millis / 1e3);
     Some(match [Stat::P50, Stat::P95, Stat::Max].map(seconds) {
-        [Some(median), Some(p95), Some(most)] if is_marked => say::turnaround_is(median, p95, most),
+        [Some(median), Some(p95), Some(most)] if is_marked => {
+            let merged = turnarounds.latency_ms.upper_bounds;
+            sentences([
+                Some(say::turnaround_is(median, p95, most)),
+                (merged > 0).then(|| say::some_merged(merged)),
+            ])
+        }
         [Some(median), Some(p95), Some(most)] => say::session_wait_is(median, p95, most),
         _ => say::none_whole(),
     })

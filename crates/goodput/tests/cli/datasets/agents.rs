@@ -217,6 +217,21 @@ fn a_tables_cycle_backward_time_misfit_or_repeated_id_is_refused_with_its_row() 
 }
 
 #[test]
+fn misfit_ids_are_refused_where_no_session_has_a_second_turn() {
+    let row = |id: u32, ids: &[u32]| json!({"chat_id": id, "parent_chat_id": -1, "timestamp": id, "input_length": 40, "output_length": 2, "hash_ids": ids});
+    let rows = [row(1, &[1, 2, 3]), row(2, &[1, 2, 4, 5, 6, 7])];
+    assert_mentions(&refusal(lines(rows)), &["row 2:", "blocks of 16"]);
+}
+
+#[test]
+fn turns_whose_numbers_repeat_go_in_order_of_time() {
+    let rows =
+        "session_id,time_s,input_tokens,output_tokens,turn\na,0,9,2,1\na,1,9,2,2\na,3,9,2,1\na,6,9,2,2\n";
+    let forecast = forecast(rows, "--max-think 1m");
+    assert_eq!((&forecast["tasks"], pauses(&forecast, "think_ms")), (&json!(4), [1e3, 3e3]));
+}
+
+#[test]
 fn a_turns_length_is_whole_or_new_as_its_ids_or_the_user_say() {
     let trace = |later: [u32; 2]| {
         let row = |ids| json!({"session_id": "a", "delay": 250, "input_length": 1024, "output_length": 10, "hash_ids": ids});
