@@ -25,6 +25,14 @@ impl Screen {
         others.chain(own.iter().copied()).collect()
     }
 
+    /// The thresholds that the SLO has for each request, at p95. It is empty if the SLO has only percentiles.
+    pub(crate) fn of_thresholds(slo: &AppliedSlo) -> Self {
+        let are_written = slo.all().all(|(_, slo)| slo.implied_attainment().is_none());
+        let loosest = slo.loosest();
+        let limits = loosest.limits().filter(|_| are_written);
+        limits.map(|(metric, limit)| PercentileLimit::new(metric, Stat::P95, limit)).collect()
+    }
+
     /// A percentile that lands on a lost request fails. One of a latency that no request has, as with one token's
     /// TPOT, passes.
     pub(crate) fn passes(&self, report: &RunReport) -> bool {

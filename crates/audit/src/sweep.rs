@@ -22,6 +22,10 @@ pub struct Sweep {
     pub screen_is_default: bool,
     pub require: Option<f64>,
     pub require_sessions: Option<f64>,
+    /// Where no share is required, what a load must keep besides the SLO's percentiles. Without it, a load at which
+    /// every request misses a threshold could pass.
+    #[serde(skip)]
+    pub in_place_of_share: Option<Screen>,
     /// The load with the most goodput.
     pub peak: Option<f64>,
     /// The load with the most throughput for each second of mean end-to-end time.
@@ -44,7 +48,10 @@ impl Sweep {
         let unit = common.unit;
         let screen_is_default = screen.is_none();
         let screen = screen.unwrap_or_else(|| Screen::of(&common.slo));
-        let mut stages: Vec<_> = loads.iter().map(|&load| Stage::new(load, runs, &screen)).collect();
+        let has_share = runs[0].1.answers.required() != [None, None];
+        let in_place_of_share = (!has_share).then(|| Screen::of_thresholds(&common.slo));
+        let stage = |&load: &f64| Stage::new(load, runs, &screen, in_place_of_share.as_ref());
+        let mut stages: Vec<_> = loads.iter().map(stage).collect();
         stages.sort_by(|a, b| a.load.total_cmp(&b.load));
         // Of equals, the lighter load is the better.
         let best = |score: fn(&Stage) -> Option<f64>| {
@@ -60,6 +67,7 @@ impl Sweep {
             signals: Signals::of(&stages, &screen, &common.slo.loosest()),
             screen,
             screen_is_default,
+            in_place_of_share,
             require: runs[0].1.answers.require.as_ref().map(|require| require.attainment),
             require_sessions: runs[0].1.answers.require_sessions.as_ref().map(|require| require.attainment),
             peak: best(|stage| stage.figures.goodput_tokens_per_s.value),

@@ -5,7 +5,7 @@ pub(crate) mod causes;
 pub(crate) mod claims;
 mod groups;
 pub(crate) mod latency;
-mod next;
+pub(crate) mod next;
 mod outcomes;
 pub(crate) mod scenario;
 pub(crate) mod sessions;

@@ -18,7 +18,7 @@ use crate::run::{causes, sessions};
 use crate::warnings::{Warnings, warnings_where};
 
 pub(crate) use self::levels::{latency_name, stages};
-pub(crate) use self::search::{bracket, search_answer, search_warnings, trials};
+pub(crate) use self::search::{bracket, required, search_answer, search_warnings, trials};
 pub use self::search::{purpose, search};
 pub use self::sweep::sweep;
 pub(crate) use self::sweep::{marks, sweep_answer, sweep_warnings};
@@ -42,6 +42,15 @@ pub(crate) fn target<'a>(
     let percentiles =
         slos.into_iter().flat_map(Slo::percentiles).map(|&limit| crate::percentiles::term(limit));
     words::all_of(shares.into_iter().flatten().chain(percentiles))
+}
+
+/// The required shares, without one that only follows from an SLO of percentiles, and that the user never gave.
+pub(crate) fn stated<'a>(
+    [requests, sessions]: [Option<f64>; 2],
+    slos: impl IntoIterator<Item = &'a Slo>,
+) -> [Option<f64>; 2] {
+    let implied = slos.into_iter().map(Slo::implied_attainment).reduce(|a, b| Some(a?.min(b?))).flatten();
+    [requests.filter(|&share| Some(share) != implied), sessions]
 }
 
 fn slos(common: &StudySettings) -> impl Iterator<Item = &Slo> {

@@ -15,7 +15,7 @@ use crate::describe;
 use crate::document::{Block, Document, plain};
 use crate::figures::{exact_percent, or_dash};
 use crate::scaling::flag_value;
-use crate::study::target;
+use crate::study;
 use crate::warnings::{Warnings, warnings_where};
 
 /// The report of `hpa tune`: the advised policy, beside the other candidates.
@@ -44,13 +44,7 @@ pub(crate) fn answer(tuning: &Tuning) -> Answer {
         (heading::why(), shortfall(tuning)),
         (say::policy(), advised.and_then(|it| it.policy.as_ref()).map(bounds_and_rates)),
         (say::batch(), batch.map(|slots| say::set_batch(slots, present_batch(tuning)))),
-        (
-            heading::slo(),
-            Some(say::slo_is(
-                clauses(slos.iter().map(describe::limits)),
-                target([Some(tuning.require), None], &tuning.slo[..1]),
-            )),
-        ),
+        (heading::slo(), Some(say::slo_is(clauses(slos.iter().map(describe::limits)), target(tuning)))),
         (say::basis(), Some(say::validated_on(&tuning.held_out))),
     ];
     Answer {
@@ -61,13 +55,17 @@ pub(crate) fn answer(tuning: &Tuning) -> Answer {
     }
 }
 
+fn target(tuning: &Tuning) -> Text {
+    study::target(study::stated([Some(tuning.require), None], &tuning.slo), &tuning.slo[..1])
+}
+
 fn advised(tuning: &Tuning) -> Option<&Candidate> {
     tuning.of(tuning.recommended?)
 }
 
 fn verdict(tuning: &Tuning) -> Text {
     let Some(Candidate { policy, held_out, replicas: [least, most], .. }) = advised(tuning) else {
-        return say::nothing_meets(target([Some(tuning.require), None], &tuning.slo[..1]));
+        return say::nothing_meets(target(tuning));
     };
     let (attainment, mean) = (percent(held_out.attainment), held_out.mean_replicas);
     match (policy.as_ref().filter(|_| least < most), tuning.saving().filter(|&saving| saving > 0.0)) {

@@ -43,8 +43,8 @@ catalogue! {
     fleet_used(hours, mean, most) "It used {mean} replicas on average and {most} at most, for {hours} replica-hours." "平均使用 {mean} 个副本，最多 {most} 个，合计 {hours} 副本小时。";
     fixed_fleet_used(replicas, hours) "It ran on {replicas} throughout, for {hours} replica-hours." "全程使用 {replicas}，合计 {hours} 副本小时。";
     memory_peaked(share) "GPU memory peaked at {share}." "显存峰值为 {share}。";
-    needs(rate, replicas, share) "By simulation, {rate} requests/s of this traffic need {replicas} for {share} to meet the SLO." "根据模拟，每秒 {rate} 个这样的请求要达到 {share} 的达标率，需要 {replicas}。";
-    no_fleet(rate, share) "No fleet that was simulated keeps {share} of {rate} requests/s within the SLO." "每秒 {rate} 个请求时，模拟过的集群规模都达不到 {share} 的达标率。";
+    needs(rate, replicas, target) "By simulation, {rate} requests/s of this traffic need {replicas} to keep {target}." "根据模拟，每秒 {rate} 个这样的请求要满足“{target}”，需要 {replicas}。";
+    no_fleet(rate, target) "No fleet that was simulated keeps {target} at {rate} requests/s." "每秒 {rate} 个请求时，模拟过的集群规模都不能满足“{target}”。";
     by_derating(replicas, derate) "Planning on {derate} of this run's goodput per replica gives {replicas}." "若按本次单副本有效吞吐的 {derate} 估算，则需要 {replicas}。";
 
     find_replicas() "Find how many replicas this traffic needs:" "算出这样的流量需要多少副本：";

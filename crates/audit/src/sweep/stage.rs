@@ -54,13 +54,24 @@ pub enum StageState {
 }
 
 impl Stage {
-    pub(super) fn new(load: f64, runs: &[AuditedRun], screen: &Screen) -> Self {
+    pub(super) fn new(
+        load: f64,
+        runs: &[AuditedRun],
+        screen: &Screen,
+        in_place_of_share: Option<&Screen>,
+    ) -> Self {
         let own = || study::counted(runs, load);
         let reports: Vec<&RunReport> = own().map(|(_, report)| report).collect();
         let overload = reports.iter().find_map(|report| report.overload());
         let goodputs = || reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value);
         let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
         let e2e: Option<f64> = reports.iter().map(|report| report.latency_ms.e2e.completed.mean).sum();
+        let verdict = |report: &RunReport| match report.verdict()? {
+            RequireVerdict::Pass if in_place_of_share.is_some_and(|it| !it.passes(report)) => {
+                Some(RequireVerdict::Fail)
+            }
+            verdict => Some(verdict),
+        };
         let gauge = |series| Some((series, mean_gauge(&reports, series)?));
         Self {
             load,
@@ -74,7 +85,7 @@ impl Stage {
             goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
             latency_ms: study::worst_latencies(&reports),
             passes_screen: reports.iter().map(|report| screen.passes(report) && overload.is_none()).min(),
-            require: reports.iter().filter_map(|report| report.verdict()).max(),
+            require: reports.iter().filter_map(|report| verdict(report)).max(),
             backlog_grows: reports.iter().any(|report| report.falls_behind()),
             is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
             ruled_out_by: study::ruling_codes(&reports),

@@ -115,7 +115,7 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
     };
     let ends = [bracket.passes, bracket.fails].into_iter().filter_map(last_at);
     let what_if = ends.map(|(run, report)| WhatIfRow::of_run(run.load.to_string(), report));
-    let required = [search.require, search.require_sessions];
+    let required = study::required(search);
     let charts = curves(context, by, &points, &[(bracket.passes, page::capacity())], required, false);
     let details = study::bracket(search).into_iter().chain(study::setting(&search.common));
     let [warnings, notes] = context.warnings(study::search_warnings(search));

@@ -31,6 +31,13 @@ pub(crate) enum Kind {
     Failure,
 }
 
+impl Kind {
+    /// Whether a lighter load is likely to mend it.
+    pub fn follows_load(self) -> bool {
+        matches!(self, Self::Slow(_) | Self::Overload)
+    }
+}
+
 /// Each cause that some request had. One request may have several.
 pub(crate) fn ranked(counts: &Counts, slo: &AppliedSlo) -> Vec<Cause> {
     let misses = &counts.misses;

@@ -47,7 +47,7 @@ pub(super) fn steps(report: &RunReport) -> Vec<Step> {
             Some(Kind::Corrupted) => {
                 report.output_check.as_ref().is_some_and(|it| it.worse_under_load == Some(true))
             }
-            main => matches!(main, None | Some(Kind::Slow(_) | Kind::Overload)),
+            main => main.is_none_or(Kind::follows_load),
         };
         // One request at a time can still exceed a rate limit, but no lighter load makes it faster.
         let is_refused = report.counts.reasons.iter().any(|reason| reason.http_status == Some(429));
@@ -111,13 +111,17 @@ fn round_up_time(time: Nanos) -> Nanos {
 }
 
 fn inspect(report: &RunReport, cause: Kind) -> Option<Step> {
-    let command = audit("inspect", report)?.only(Command::JUDGING);
-    Some(match cause {
+    Some(look_at(cause, audit("inspect", report)?.only(Command::JUDGING)))
+}
+
+/// The step that lists the requests that had one cause. `command` is an `inspect` of their run.
+pub(crate) fn look_at(cause: Kind, command: Command) -> Step {
+    match cause {
         Kind::Slow(_) => Step::run(say::see_slowest(), command.switch("slowest")),
         Kind::Wrong => Step::run(say::see_wrong(), command.switch("wrong")),
         Kind::Corrupted => Step::run(words::corruption::see_corrupted(), command.switch("wrong")),
         Kind::Overload | Kind::Failure => Step::run(say::see_failed(), command.switch("failed")),
-    })
+    }
 }
 
 fn worst_sessions(report: &RunReport) -> Option<Step> {

@@ -7,14 +7,17 @@ use words::{Code, Text, percent, replicas, scaling as say, sentences};
 use crate::answer::Step;
 use crate::command::Command;
 use crate::figures::exact_percent;
+use crate::study;
 
 /// The fleet that `--demand` needs.
 pub(crate) fn demand(report: &RunReport) -> Option<Text> {
     let needed = report.simulation.as_ref()?.needed?;
-    let (rate, share) = (needed.tasks_per_s, exact_percent(needed.require));
+    let slos = || report.slo.all().map(|(_, slo)| slo);
+    let (rate, target) =
+        (needed.tasks_per_s, study::target(study::stated([Some(needed.require), None], slos()), slos()));
     let simulated = match needed.replicas {
-        Some(count) => say::needs(rate, replicas(count.into()), share),
-        None => say::no_fleet(rate, share),
+        Some(count) => say::needs(rate, replicas(count.into()), target),
+        None => say::no_fleet(rate, target),
     };
     // An overloaded run has next to no goodput to multiply.
     let scenario = report.answers.scenario.as_ref().filter(|_| !report.has_finding(Code::ScenarioUnsound));

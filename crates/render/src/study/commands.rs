@@ -5,7 +5,9 @@ use std::path::Path;
 use audit::{RunBrief, SloSource, StudySettings};
 use ledger::{Axis, Design, Manifest, StopRule};
 
+use crate::answer::Step;
 use crate::command::Command;
+use crate::run::{causes, next};
 
 /// Each method gives `None` if the study does not record what its command needs.
 pub(super) struct Commands<'a> {
@@ -27,7 +29,9 @@ impl Commands<'_> {
             }
             Design::Search(terms) => {
                 let search = self.at("search", &[terms.start])?.flag("up-to", terms.ceiling);
-                search.flag("budget", terms.budget_ns).requiring(terms.required())
+                search
+                    .flag("budget", terms.budget_ns)
+                    .requiring(super::stated(terms.required(), super::slos(self.common)))
             }
         };
         let declared =
@@ -62,10 +66,19 @@ impl Commands<'_> {
 
     /// The report of one of the study's runs, judged as the study was.
     pub fn report(&self, run: &RunBrief) -> Option<Command> {
+        Some(self.audit("report", run)?.requiring(self.required))
+    }
+
+    /// The step for a run whose main cause of misses a lighter load would not mend. `None` if it would.
+    pub fn instead_of_less_load(&self, run: Option<&RunBrief>) -> Option<Step> {
+        let main = causes::ranked(&run?.counts(), &self.common.slo).first()?.kind;
+        if main.follows_load() { None } else { Some(next::look_at(main, self.audit("inspect", run?)?)) }
+    }
+
+    fn audit(&self, job: &str, run: &RunBrief) -> Option<Command> {
         let mut provenance = self.common.provenance.clone()?;
         provenance.path = Path::new(&provenance.path).join(&run.folder).display().to_string();
-        let command = Command::audit("report", &provenance).only(Command::JUDGING);
-        Some(command.requiring(self.required))
+        Some(Command::audit(job, &provenance).only(Command::JUDGING))
     }
 
     /// A load that is this share of another, and that the axis can take.

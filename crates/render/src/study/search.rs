@@ -32,6 +32,8 @@ const SHORT_TRIALS: usize = 8;
 const SAFER: f64 = 0.8;
 /// A run that is to confirm a load has room for this many misses at the required attainment.
 const EXPECTED_MISSES: f64 = 10.0;
+/// That run is sized for at least this attainment, since percentiles may imply almost none.
+const LEAST_SHARE: f64 = 0.9;
 
 /// The report of a search: its answer, and a row for each trial.
 pub fn search(search: &SearchReport) -> Document {
@@ -75,10 +77,13 @@ pub(crate) fn search_answer(search: &SearchReport) -> Answer {
     study_answer(&search.common, Some(verdict), (headline, figures), lines, next(search))
 }
 
+pub(crate) fn required(search: &SearchReport) -> [Option<f64>; 2] {
+    super::stated([search.require, search.require_sessions], slos(&search.common))
+}
+
 /// The highest load that passes, and whether that is proven.
 fn answer(search: &SearchReport) -> Text {
-    let (bracket, target) =
-        (search.bracket(), target([search.require, search.require_sessions], slos(&search.common)));
+    let (bracket, target) = (search.bracket(), target(required(search), slos(&search.common)));
     match bracket.passes.map(|load| at(search, load)) {
         Some(load) if bracket.confirmed => say::confirmed(load, target),
         Some(load) => say::unproven(load, target),
@@ -105,14 +110,11 @@ fn failure(search: &SearchReport) -> Option<Text> {
 }
 
 fn next(search: &SearchReport) -> Option<Step> {
-    let commands = Commands {
-        axis: search.axis,
-        required: [search.require, search.require_sessions],
-        common: &search.common,
-    };
+    let commands = Commands { axis: search.axis, required: required(search), common: &search.common };
     let bracket = search.bracket();
     let last = || search.trials.last().map(|trial| &trial.run);
     let failing = || commands.report(worst(runs_at(search, bracket.fails?))?);
+    let other_cause = commands.instead_of_less_load(last());
     let step = match (search.state, bracket.passes) {
         _ if search.common.mishap.is_some() => Step::run(say::resume_when_healthy(), commands.resume()?),
         (SearchState::CannotJudge, _) => {
@@ -123,6 +125,7 @@ fn next(search: &SearchReport) -> Option<Step> {
         {
             Step::run(say::resume(), commands.resume()?)
         }
+        (_, None) if other_cause.is_some() => other_cause?,
         (_, None) if fails_alone(search) => {
             Step::run(say::load_is_not_the_cause(), commands.report(last()?)?)
         }
@@ -150,7 +153,7 @@ fn safer_load(search: &SearchReport, commands: &Commands, load: f64) -> Option<S
         return Some(Step::advice(say::plan_on(at(search, shown))));
     }
     let lower = commands.part_of(load, SAFER);
-    let mut requests = EXPECTED_MISSES / (1.0 - search.share());
+    let mut requests = EXPECTED_MISSES / (1.0 - search.share().max(LEAST_SHARE));
     if search.require_sessions.is_some() {
         let run = *runs_at(search, load).last()?;
         requests *= run.tasks.entered? as f64 / run.sessions?.entered.max(1) as f64;

@@ -1,6 +1,6 @@
 //! The report of a sweep: the load that the server holds, and what goes wrong above it.
 
-use audit::{RequireVerdict, Stage, StageState, Sweep};
+use audit::{RequireVerdict, Screen, Stage, StageState, Sweep};
 use ledger::{Axis, Target};
 use words::{
     Code, Text, all_of, answer, clauses, decimal, label, list, percent, requests, sentences, study as say,
@@ -114,11 +114,7 @@ fn peak_caveats(sweep: &Sweep) -> Text {
 
 /// The fastest load that passes the percentile check.
 fn passing(sweep: &Sweep) -> Text {
-    let limits = sweep.screen.0.iter();
-    let check =
-        all_of(limits.map(|&(metric, stat, limit)| {
-            label::within(levels::latency_name(metric, stat), limit.to_string())
-        }));
+    let check = terms(&sweep.screen);
     let Some(stage) = sweep.stage(sweep.fastest_passing) else { return say::none_passes(check) };
     let throughput = figure(stage.figures.output_tokens_per_s, decimal);
     let fastest = say::fastest_passing(at(sweep, stage), throughput, requests(stage.requests()), check);
@@ -187,6 +183,9 @@ fn next(sweep: &Sweep) -> Option<Step> {
         let top = measured(sweep).next_back()?.load;
         return Some(Step::run(say::try_heavier(), commands.sweep(&[top, 2.0 * top, 4.0 * top])?));
     };
+    if let Some(step) = commands.instead_of_less_load(super::worst(&high.runs)).filter(|_| best.is_none()) {
+        return Some(step);
+    }
     let is_whole = sweep.axis != Axis::Rate;
     let search = match best {
         _ if !high.ruled_out_by.is_empty() => None,
@@ -228,7 +227,16 @@ fn has_threshold(sweep: &Sweep) -> bool {
 }
 
 fn target(sweep: &Sweep) -> Text {
-    super::target(sweep.required(), slos(&sweep.common))
+    let required = super::target(sweep.required(), slos(&sweep.common));
+    all_of([Some(required), sweep.in_place_of_share.as_ref().map(terms)])
+}
+
+fn terms(check: &Screen) -> Text {
+    all_of(
+        check.0.iter().map(|&(metric, stat, limit)| {
+            label::within(levels::latency_name(metric, stat), limit.to_string())
+        }),
+    )
 }
 
 fn measured(sweep: &Sweep) -> impl DoubleEndedIterator<Item = &Stage> {

@@ -313,5 +313,10 @@ fn good_output_share(report: &RunReport, ledger: &Ledger) -> Option<String> {
     let good = ledger.sum(Column::Output, &[in_window, (Column::Good, "1")]);
     let formula =
         format!("IF(ISNUMBER(good_requests),{good}/{},UNKNOWN)", ledger.sum(Column::AllOutput, &[in_window]));
-    ((summed - report.figures.good_output_share.value?).abs() < 1e-12).then_some(formula)
+    let is_same = match (report.figures.good_output_share.value, report.figures.output_tokens_per_s) {
+        (Some(share), _) => (summed - share).abs() < 1e-12,
+        // No request is known to be good, but another threshold may settle that.
+        (None, rate) => report.counts.tasks.good.is_none() && rate.value.is_some() && rate.at_most.is_none(),
+    };
+    is_same.then_some(formula)
 }

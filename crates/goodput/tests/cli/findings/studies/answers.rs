@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::super::assert_raised;
-use super::{Run, missing, outcome, passing, stored_sweep};
+use super::{Run, missing, outcome, passing, search_terms, stored, stored_sweep};
 use crate::{Place, assert_mentions};
 
 /// The short report, with single spaces.
@@ -79,4 +79,48 @@ fn the_demo_does_not_send_the_reader_back_to_a_server_that_has_ended() {
         text.contains("goodput run --url http://localhost:8000") && !text.contains("goodput search"),
         "{text}"
     );
+}
+
+#[test]
+fn a_share_that_percentiles_only_imply_is_in_no_headline_or_command() {
+    let trials = [(20, "bracket", passing(20)), (21, "narrow", missing(21, 1)), (20, "confirm", passing(20))];
+    let place = stored(search_terms(&trials, None), "rate", &trials);
+    let text = printed(&place, "--slo ttft:p50=1s,tpot:p50=100ms");
+    assert_mentions(
+        &text,
+        &["20 requests/s: it keeps TTFT p50 ≤ 1s and TPOT p50 ≤ 100ms", "goodput report study/run-2"],
+    );
+    assert!(!text.contains("of requests within") && !text.contains("--require"), "{text}");
+    let text = printed(&place, "--slo ttft:p50=1s,tpot:p50=100ms --require 80%");
+    assert_mentions(&text, &["80% of requests within the SLO and TTFT p50", "--require 80%"]);
+}
+
+#[test]
+fn a_lower_load_is_advised_only_for_errors_that_load_causes() {
+    for (status, next) in [(500, "goodput inspect study/run-1 --failed"), (429, "Look for a lower load")] {
+        let end =
+            json!({"outcome": "failed", "error": {"kind": "http", "message": "no"}, "http_status": status});
+        let failing = |rate| passing(rate).every(3, |request| request.end_fields = end.clone());
+        let trials = [(10, "bracket", failing(10))];
+        for place in [
+            stored_sweep(&[10, 20], [failing(10), failing(20)]),
+            stored(search_terms(&trials, None), "rate", &trials),
+        ] {
+            let text = printed(&place, "--require 90% --slo ttft=1s");
+            assert_mentions(&text.replace(" --slo ttft=1s", ""), &[next]);
+        }
+    }
+}
+
+#[test]
+fn a_percentile_does_not_pass_a_load_at_which_requests_miss_another_threshold() {
+    let place = stored_sweep(&[10, 20], [passing(10), passing(20)]);
+    for (threshold, start, highest) in
+        [("e2e=1ms", "FAIL", json!(null)), ("ttft=1ms", "FAIL", json!(null)), ("e2e=9s", "PASS", json!(20.0))]
+    {
+        let flags = format!("--slo ttft:p50=1s,{threshold}");
+        let text = printed(&place, &flags);
+        assert!(text.starts_with(start) && text.contains("keeps TTFT p50 ≤ 1s and "), "{text}");
+        assert_eq!(outcome(&place, &format!("report study {flags}"))["highest_required"], highest);
+    }
 }
