@@ -66,11 +66,11 @@ impl Stage {
         let goodputs = || reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value);
         let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
         let e2e: Option<f64> = reports.iter().map(|report| report.latency_ms.e2e.completed.mean).sum();
-        let verdict = |report: &RunReport| match report.verdict()? {
-            RequireVerdict::Pass if in_place_of_share.is_some_and(|it| !it.passes(report)) => {
-                Some(RequireVerdict::Fail)
-            }
-            verdict => Some(verdict),
+        let thresholds = in_place_of_share.filter(|check| !check.0.is_empty());
+        let verdict = |report: &RunReport| match thresholds.zip(report.answers.percentile_slo.as_ref()) {
+            Some((check, percentiles)) if check.passes(report) => Some(percentiles.verdict),
+            Some(_) => Some(RequireVerdict::Fail),
+            None => report.verdict(),
         };
         let gauge = |series| Some((series, mean_gauge(&reports, series)?));
         Self {
@@ -85,7 +85,7 @@ impl Stage {
             goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
             latency_ms: study::worst_latencies(&reports),
             passes_screen: reports.iter().map(|report| screen.passes(report) && overload.is_none()).min(),
-            require: reports.iter().filter_map(|report| verdict(report)).max(),
+            require: reports.iter().copied().filter_map(verdict).max(),
             backlog_grows: reports.iter().any(|report| report.falls_behind()),
             is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
             ruled_out_by: study::ruling_codes(&reports),
