@@ -132,9 +132,9 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
         }),
         column("finish_reason", |row| {
             let reason = row.attempt?.1.ending.finish_reason.as_deref()?;
-            // A tool call shows that a session's turnaround goes on.
-            let is_telling =
-                row.judged.has_unknown_finish || row.link().is_some() && Finish::is_tool_call(reason);
+            // In a session, it shows whether the turnaround goes on.
+            let marks_turnaround = Finish::is_tool_call(reason) || Finish::is_natural_end(reason);
+            let is_telling = row.judged.has_unknown_finish || row.link().is_some() && marks_turnaround;
             (is_telling && row.outcome() == Outcome::Completed).then(|| text(reason))
         }),
         of_attempt("input_tokens", |attempt| Some(attempt.ending.input?.tokens.0.to_string())),

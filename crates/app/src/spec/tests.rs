@@ -96,7 +96,10 @@ fn a_workload_at_another_load_keeps_its_shape() {
         pattern(json!({"rate": 6, "arrival": "constant"}))
     );
     assert_eq!(at(json!({"trace": "t", "speed": 2}), Axis::Rate), pattern(json!({"trace": "t", "rate": 6})));
-    assert_eq!(at(json!({"trace": "t"}), Axis::Concurrency), pattern(json!({"concurrency": 6})));
+    assert_eq!(
+        at(json!({"trace": "t"}), Axis::Concurrency),
+        pattern(json!({"trace": "t", "concurrency": 6}))
+    );
 }
 
 #[test]

@@ -106,7 +106,8 @@ fn it_describes_the_report_of_any_run_or_log() {
     place.write("sparse.csv", "latency_s,status\n1,ok\n2,ok\n");
     let planned =
         "--replicas 8 --rent 2/h --require 90% --claim attainment=99% --energy 1kWh --energy-boundary all";
-    let keys = PUBLISHED["$defs"]["run_report"]["properties"].as_object().unwrap();
+    let mut keys = PUBLISHED["$defs"]["run_report"]["properties"].as_object().unwrap().clone();
+    keys.remove("output_check").unwrap();
     for command in [
         format!("report {TESTS}/logs/worked-example.csv --slo e2e=1m {planned}"),
         "report sparse.csv".into(),

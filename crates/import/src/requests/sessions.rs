@@ -1,6 +1,6 @@
 //! The columns that put a table's rows into sessions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ledger::{InputTokens, SessionLink, Task, Trigger};
 
@@ -23,6 +23,8 @@ pub(crate) struct SessionRows {
     agent_names: Names,
     /// The parent of each session that is a subagent's or a continuation, and otherwise the session itself.
     parents: Vec<u32>,
+    /// The roots at which a cycle of parents closed.
+    cycles: HashSet<u32>,
     sessions: Sparse<u32>,
     agents: Sparse<u32>,
     turns: Sparse<u32>,
@@ -106,6 +108,9 @@ impl SessionRows {
         if let Some(parent) = row.text(self.columns.parent).filter(|&parent| parent != "-1") {
             let parent = self.session(parent).ok_or_else(too_large)?;
             let (own_root, parent_root) = (self.root(session), self.root(parent));
+            if parent_root == session && parent != session {
+                self.cycles.insert(session);
+            }
             self.parents[own_root as usize] = parent_root;
         }
         if let Some(name) = row.text(self.columns.agent).filter(|name| look_up(MAIN_AGENT, name).is_none()) {
@@ -150,6 +155,13 @@ impl SessionRows {
     /// Ends the reading. Ids of parents make sessions only if some row is another's parent, since a tracing system's
     /// name spans that are no requests.
     pub fn finish(&mut self, rows: usize) {
+        // A cycle has no top, so the first of it to be named is taken as the main agent's.
+        for session in 0..self.parents.len() as u32 {
+            let root = self.root(session);
+            if self.cycles.remove(&root) {
+                (self.parents[root as usize], self.parents[session as usize]) = (session, session);
+            }
+        }
         let mut has_row = vec![false; self.parents.len()];
         (0..rows).filter_map(|at| self.sessions.get(at)).for_each(|session| has_row[session as usize] = true);
         for session in 0..self.parents.len() {
