@@ -1,6 +1,7 @@
 """Measures how often --check-output flags stored answers, by replaying them from a server on loopback.
 
 Each .jsonl file in the folder is one run. Its lines have a `prompt`, an `answer` and a `category`.
+A line may have `messages` in place of `prompt`, with `tools`, and `tool_calls` beside its `answer`.
 The answers are taken to be healthy, so the check fails if 0.5% or more of any category are flagged.
 
 usage: output_rules.py GOODPUT FOLDER
@@ -30,7 +31,10 @@ def replay(rows: list[Json]) -> ThreadingHTTPServer:
         def do_POST(self) -> None:
             self.rfile.read(int(self.headers["content-length"]))
             row = rows[int(self.headers["x-request-id"].split("-")[1].removeprefix("t"))]
-            self.reply({"choices": [{"message": {"content": row["answer"]}, "finish_reason": "stop"}]})
+            calls = row.get("tool_calls", [])
+            message = {"content": row["answer"], "tool_calls": calls}
+            reason = "tool_calls" if calls else "stop"
+            self.reply({"choices": [{"message": message, "finish_reason": reason}]})
 
         def reply(self, body: Json) -> None:
             data = json.dumps(body, ensure_ascii=False).encode()
@@ -49,7 +53,8 @@ def checked(goodput: str, file: Path) -> Iterator[tuple[Json, Json]]:
     with tempfile.TemporaryDirectory() as folder, replay(rows) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         prompts, out = Path(folder, "prompts.jsonl"), Path(folder, "out")
-        prompts.write_text("".join(json.dumps({"prompt": row["prompt"]}) + "\n" for row in rows))
+        requests = ({key: row[key] for key in ("prompt", "messages", "tools") if key in row} for row in rows)
+        prompts.write_text("".join(json.dumps(request) + "\n" for request in requests))
         flags = f"--url http://127.0.0.1:{server.server_port} --requests {len(rows)} --in-order --no-stream"
         flags += " --check-output --idle-time 0s --warmup 0 --slo e2e=1m --run-id rules"
         command = [goodput, "run", *flags.split(), "--dataset", str(prompts), "--out", str(out)]
@@ -68,7 +73,7 @@ def main(goodput: str, folder: str) -> None:
             totals[row["category"]] += 1
             if check["corruption"]:
                 flagged.setdefault(row["category"], Counter())[check["rule"]] += 1
-                print(f"  {check['rule']}: {row['answer'][-100:]!r}")
+                print(f"  {check['rule']}: {row.get('tool_calls') or row['answer'][-100:]!r}")
     if not totals:
         sys.exit(f"FAILED: {folder} has no answers")
     shares = {name: flagged.get(name, Counter()).total() / total for name, total in totals.items()}
