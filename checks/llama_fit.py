@@ -1,4 +1,4 @@
-"""Fits on a sweep of a real llama.cpp, predicts loads that were not in it, and only then measures them.
+"""Fits on a sweep of a real llama.cpp, predicts what was not in it, and only then measures that.
 
 It takes about ten minutes, on an idle machine.
 usage: llama_fit.py GOODPUT TOOLS_FOLDER
@@ -13,19 +13,27 @@ from public_fits import ledger_rows, score
 from samples import Goodput
 
 LENGTHS = "--input-tokens 40..160 --output-tokens 8..40 --slo e2e=5m"
-UNSEEN = {"concurrency 3": "--concurrency 3", "0.4 tasks a second": "--rate 0.4"}
+# The server's slots, and the load.
+UNSEEN = {
+    "0.4 requests a second": (4, "--rate 0.4 --requests 24"),
+    "2 slots": (2, "--concurrency 4 --requests 24"),
+    "conversations": (4, "--concurrency 3 --requests 27 --turns 3 --think-time 1s"),
+}
 
 
 def main(goodput: Goodput, tools: Path) -> None:
-    with llama_server(tools, "Q8_0") as url:
-        goodput(f"sweep --url {url} --concurrency 1,2,4,8 --requests 32 {LENGTHS} --keep-going --out sweep")
-        goodput("fit sweep --out profile.json")
-        for number, (case, load) in enumerate(UNSEEN.items()):
-            traffic = f"{load} --requests 48 {LENGTHS} --seed 7"
-            goodput(f"simulate --profile profile.json {traffic} --out predicted-{number}")
-            goodput(f"run --url {url} {traffic} --out measured-{number}")
-            rows = (ledger_rows(goodput.folder / f"{side}-{number}") for side in ("predicted", "measured"))
-            score(f"llama.cpp, {case}", *rows)
+    with llama_server(tools, "Q8_0", "-c 4096") as url:
+        goodput(f"sweep --url {url} --concurrency 1,2,6 --requests 24 {LENGTHS} --keep-going --out sweep")
+    goodput("fit sweep --prefix-cache on --block-tokens 1 --out profile.json")
+    for number, (case, (slots, load)) in enumerate(UNSEEN.items()):
+        traffic = f"{load} {LENGTHS} --seed 7"
+        ours = goodput(f"simulate --profile profile.json --slots {slots} {traffic} --out predicted-{number}")
+        with llama_server(tools, "Q8_0", f"-c 4096 -np {slots}") as url:
+            real = goodput(f"run --url {url} {traffic} --out measured-{number}")
+        rows = (ledger_rows(goodput.folder / f"{side}-{number}") for side in ("predicted", "measured"))
+        score(f"llama.cpp, {case}", *rows)
+        print("Hit shares:", [report["figures"]["cache_hit_share"]["value"] for report in (ours, real)])
+        print("Range:", ours["simulation"]["range"])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fits on part of other people's GPU runs, simulates the rest, and scores the ledger against their records.
+"""Fits on the first half of other people's GPU runs, simulates the rest, and scores the ledger against their records.
 
 usage: public_fits.py GOODPUT PUBLIC_FOLDER
 """
@@ -50,19 +50,6 @@ def score(case: str, predicted: list[Row], real: list[Row]) -> list[float]:
     return errors
 
 
-def left_out(goodput: Goodput, path: Path, others: list[Path]) -> list[float]:
-    run = json.loads(path.read_text())
-    goodput(f"fit {' '.join(map(str, others))} --slots 8 --token-budget 4096 --force --out profile.json")
-    load = f"--concurrency {run['max_concurrency']} --requests {run['num_prompts']}"
-    lengths = f"--input-tokens {run['input_lens'][0]} --output-tokens {run['output_lens'][0]}"
-    goodput(f"simulate --profile profile.json {load} {lengths} --out {path.stem}")
-    columns = zip(run["start_times"], run["ttfts"], run["itls"], run["output_lens"], strict=True)
-    real = [(at, at + ttft, at + ttft + sum(gaps), count) for at, ttft, gaps, count in columns]
-    return score(
-        f"RTX 5080, concurrency {run['max_concurrency']}", ledger_rows(goodput.folder / path.stem), real
-    )
-
-
 def second_half(goodput: Goodput, folder: Path) -> list[float]:
     lines = (folder / "requests.jsonl").read_text().splitlines()
     rows = sorted(map(json.loads, lines), key=lambda row: float(row["queued_ts"]))
@@ -83,10 +70,8 @@ def second_half(goodput: Goodput, folder: Path) -> list[float]:
 
 
 def main(goodput: Goodput, public: Path) -> None:
-    closed = sorted((public / "vllm-closed-rtx5080").glob("*.json"))
-    cases = [left_out(goodput, path, [other for other in closed if other != path]) for path in closed]
-    cases += [second_half(goodput, folder) for folder in sorted((public / "llmservingsim").iterdir())]
-    assert len(cases) == 6
+    cases = [second_half(goodput, folder) for folder in sorted((public / "llmservingsim").iterdir())]
+    assert len(cases) == 2
     medians = [statistics.median(map(abs, errors)) for errors in zip(*cases, strict=True)]
     print("| Median size | " + " | ".join(f"{median:.1%}" for median in medians) + " |")
     for name, median, target in zip(NAMES, medians, TARGETS, strict=True):

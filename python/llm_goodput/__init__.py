@@ -39,6 +39,7 @@ from ._jobs import (
     simulate,
     sweep,
     verify,
+    whatif,
 )
 from ._result import Result
 from ._serve import Server, serve
@@ -67,6 +68,7 @@ __all__ = [
     "simulate",
     "sweep",
     "verify",
+    "whatif",
 ]
 
 # Tracebacks, help and pickles then use the public names.

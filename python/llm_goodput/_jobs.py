@@ -345,7 +345,7 @@ def fit(
         profile = gp.fit(gp.sweep(url, concurrency=[1, 8, 32]), out="profile.json")
 
     Args:
-        *runs: Runs, sweeps or logs of one configuration at several loads, as paths or Results.
+        *runs: Runs, sweeps or logs at several loads, as paths or Results; or a table of runs.
         out: The file to write the profile to. It is required.
         test: Runs to predict with the finished profile, and not to fit on.
         slots: The server's batch size, if the runs do not say.
@@ -388,6 +388,38 @@ def simulate(
         **options: Any other flag of `goodput simulate`.
     """
     return execute("simulate", locals())
+
+
+def whatif(
+    profile: PathLike | None = None,
+    *,
+    settings: Mapping[str, Sequence[object]],
+    replicas: int | None = None,
+    rate: float | None = None,
+    concurrency: int | None = None,
+    trace: PathLike | None = None,
+    preset: str | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Find each configuration's capacity by simulation, and rank them by goodput for each GPU.
+
+        gp.whatif("profile.json", settings={"slots": [16, 64], "token_budget": [512, 2048]}, preset="chat")
+
+    The keywords for the traffic and the SLO are those of `run`.
+
+    Args:
+        profile: The file that `fit` wrote, or its Result.
+        settings: Each setting and the values to try, as `--try` takes them.
+        **options: Any other flag of `goodput whatif`.
+    """
+    keywords = dict(locals())
+    del keywords["settings"]
+    keywords["try"] = [f"{name}={','.join(map(str, values)).lower()}" for name, values in settings.items()]
+    return execute("whatif", keywords)
 
 
 def hpa_tune(

@@ -50,6 +50,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod verify;
+mod what_if;
 
 pub use calc::{CalcSpec, calc};
 pub use compare::{CompareSpec, compare};
@@ -72,6 +73,7 @@ pub use simulate::{SimulateSpec, simulate};
 pub use spec::{AuditSpec, RunSpec};
 pub use sweep::{SweepSpec, sweep};
 pub use verify::{VerifySpec, verify};
+pub use what_if::{WhatIfSpec, what_if};
 
 /// The values of the options that are a choice, for help and completions.
 pub mod choices {
@@ -80,8 +82,8 @@ pub mod choices {
     pub use crate::job::JOB_FORMATS;
     pub use crate::serve::METRIC_NAMES;
     pub use crate::spec::{
-        APIS, ARRIVALS, DATE_ORDERS, DECIMAL_MARKS, FORCE_LENGTH, OVERLONG, PRESETS, ROUTERS, SCHEDULERS,
-        TIMESTAMPS,
+        APIS, ARRIVALS, DATE_ORDERS, DECIMAL_MARKS, FORCE_LENGTH, ON_OR_OFF, OVERLONG, PRESETS, ROUTERS,
+        SCHEDULERS, TIMESTAMPS,
     };
 }
 
@@ -110,6 +112,7 @@ deserialize_from_options!(
     MergeSpec,
     FitSpec,
     SimulateSpec,
+    WhatIfSpec,
     HpaTuneSpec,
     HpaCheckSpec,
     HpaReplaySpec,

@@ -2,17 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use fleet::{Autoscaler, Document, Fitted, Severity, Signal};
+use fleet::{Autoscaler, Document, Fitted, Router, Severity, Signal};
 use import::Reader;
 use serde::Deserialize;
 
 use crate::spec::FleetSpec;
 use crate::{Context, Error, Result};
 
-/// The profile with the user's settings over it, and the autoscaler if there is one.
+/// The profile as it was fitted, and the autoscaler if there is one.
 pub fn read_fleet(spec: &FleetSpec, context: &Context) -> Result<(Fitted, Option<Autoscaler>)> {
-    let mut fitted = read_profile(&spec.profile)?;
-    fitted.replica = spec.replica.over(fitted.replica);
+    let fitted = read_profile(&spec.profile)?;
+    let profile = spec.replica.over(fitted.replica);
+    if let (Router::Gateway, None) = (spec.platform.router, spec.platform.gateway_limit.or(profile.slots)) {
+        refuse!(
+            "--router gateway must know when a replica is full, and the profile has no slots. Add --gateway-limit"
+        );
+    }
     let Some(first) = spec.hpa.first() else { return Ok((fitted, None)) };
     let (documents, first) = (read_manifests(&spec.hpa)?, first.display());
     let autoscaler = fleet::autoscaler_in(&documents, spec.memory_bytes)
@@ -23,9 +28,9 @@ pub fn read_fleet(spec: &FleetSpec, context: &Context) -> Result<(Fitted, Option
     }
     for (feed, metric) in autoscaler.feeds.iter().zip(&autoscaler.spec.metrics) {
         let flag = match feed.signal {
-            Signal::Slots if fitted.replica.slots.is_none() => "--slots",
-            Signal::Kv if fitted.replica.kv_tokens.is_none() => "--kv-tokens",
-            Signal::Memory if fitted.replica.memory.is_none() => "--memory",
+            Signal::Slots if profile.slots.is_none() => "--slots",
+            Signal::Kv if profile.kv_tokens.is_none() => "--kv-tokens",
+            Signal::Memory if profile.memory.is_none() => "--memory",
             _ => continue,
         };
         refuse!("--hpa {first}: it reads {}, which the profile cannot simulate. Add {flag}", metric.name);
@@ -41,7 +46,9 @@ pub fn read_profile(path: &Path) -> Result<Fitted> {
     let fitted = Fitted::deserialize(json).map_err(|error| {
         Error::in_file(path, format!("it is not a profile ({error}). Give what `goodput fit --out` wrote"))
     })?;
-    match fitted.replica.contradiction() {
+    let mut profiles =
+        [fitted.replica].into_iter().chain(fitted.alternatives.iter().map(|it| it.over(fitted.replica)));
+    match profiles.find_map(|profile| profile.contradiction()) {
         Some(problem) => Err(Error::in_file(path, problem)),
         None => Ok(fitted),
     }

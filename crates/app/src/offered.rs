@@ -1,15 +1,15 @@
 //! The requests that a run of the same workload would send, on virtual time.
 
-use fleet::{Profile, Request, Sample, Slos};
-use ledger::{Arrival, InputTokens, Nanos, OutputTokens, Slo, StopRule, Warmup};
-use workload::{Class, Schedule, Trace};
+use std::sync::Arc;
 
+use fleet::{Cause, Client, Played, Profile, Refusal, Request, Sample, Slos};
+use ledger::{Arrival, Nanos, Pattern, Slo, StopRule, Warmup};
+use workload::{RetryPolicy, Schedule, Trace, Traffic};
+
+use crate::Result;
 use crate::plan::{LONGEST, Planner, WorkloadPlan, warmup_time};
-use crate::spec::{PatternSpec, Rate, WorkloadSpec};
-use crate::{Context, Result};
+use crate::spec::{PatternSpec, PromptSource, Rate, WorkloadSpec};
 
-/// The most requests in one simulation. Each takes about a hundred bytes, on every thread.
-const MAX_TASKS: usize = 5_000_000;
 const DEFAULT_LENGTH: Nanos = Nanos::from_secs(3600);
 /// Load goes on for this long after a window, as it does in a run.
 const COOLDOWN: Nanos = Nanos::from_secs(120);
@@ -17,42 +17,42 @@ const COOLDOWN: Nanos = Nanos::from_secs(120);
 /// A workload under one seed, as a simulated fleet is offered it.
 pub struct OfferedLoad {
     pub plan: WorkloadPlan,
-    pub seed: u64,
-    profile: Profile,
+    seed: u64,
+    traffic: Arc<Traffic>,
+}
+
+/// Fits the workload to a replica's context, as a run does. Made-up agents are fitted to its KV cache too.
+pub fn fit_to_replica(
+    planner: &mut Planner,
+    spec: &WorkloadSpec,
+    context_tokens: Option<u32>,
+    profile: &Profile,
+) -> Result<()> {
+    let has_agents = spec.classes.iter().any(|class| class.source == PromptSource::Agents);
+    let cache = profile.kv_tokens.filter(|_| has_agents).map(|tokens| tokens.saturating_sub(16).max(2));
+    planner.fit_to(spec, context_tokens.or(cache))
 }
 
 impl OfferedLoad {
-    /// The workload under each of so many seeds. The user is told what it is.
-    pub fn seeded(spec: &WorkloadSpec, profile: Profile, seeds: u64, context: &Context) -> Result<Vec<Self>> {
-        let mut planner = Planner::read_to_simulate(spec, context)?;
-        planner.fit_to(spec, None)?;
+    pub fn new(planner: &Planner, mut spec: WorkloadSpec) -> Result<Self> {
         let has_own_length = match spec.load.pattern {
             PatternSpec::Replay { .. } => spec.load.pattern.concurrency().is_none(),
             ref pattern => matches!(pattern, PatternSpec::Open { rate: Rate::Steps(_) | Rate::Daily(_), .. }),
         };
-        let mut all = Vec::new();
-        for round in 0..seeds {
-            let mut spec = spec.reseeded(round);
-            if !has_own_length {
-                spec.load.stop.get_or_insert(StopRule::Duration(DEFAULT_LENGTH));
-            }
-            let mut plan = planner.plan(&spec, 0)?;
-            refuse_live(&spec, &plan)?;
-            plan.load.warmup = match (spec.load.warmup, plan.load.stop, &plan.load.trace) {
-                (None, StopRule::Duration(length), None) => Warmup::Duration(warmup_time(length)),
-                (Some(timed @ Warmup::Duration(_)), StopRule::Duration(_), None) => timed,
-                // Any other would drain before the window, and leave nothing behind.
-                _ => Warmup::NONE,
-            };
-            plan.defaults.forget("--warmup");
-            plan.schedule = Schedule::new(&plan.load, plan.traffic.trace.as_ref(), spec.seed);
-            all.push(Self { plan, seed: spec.seed, profile });
+        if !has_own_length {
+            spec.load.stop.get_or_insert(StopRule::Duration(DEFAULT_LENGTH));
         }
-        all[0].plan.describe(context);
-        if all[0].plan.traffic.plays_scripts() {
-            context.note("note: only the first request of each session is simulated, with no prefix cache.");
-        }
-        Ok(all)
+        let mut plan = planner.plan(&spec, 0)?;
+        refuse_live(&spec, &plan)?;
+        plan.load.warmup = match (spec.load.warmup, plan.load.stop, &plan.load.trace) {
+            (None, StopRule::Duration(length), None) => Warmup::Duration(warmup_time(length)),
+            (Some(timed @ Warmup::Duration(_)), StopRule::Duration(_), None) => timed,
+            // Any other would drain before the window, and leave nothing behind.
+            _ => Warmup::NONE,
+        };
+        plan.defaults.forget("--warmup");
+        plan.schedule = Schedule::new(&plan.load, plan.traffic.trace.as_ref(), spec.seed);
+        Ok(Self { traffic: Arc::new(plan.traffic.clone()), plan, seed: spec.seed })
     }
 
     /// Each class's SLO, where `slo` is the run's.
@@ -68,7 +68,7 @@ impl OfferedLoad {
     }
 
     /// The window's start and end, and the end of the load. A count of requests sets no end.
-    pub fn span(&self) -> [Nanos; 3] {
+    fn span(&self) -> [Nanos; 3] {
         let load = &self.plan.load;
         let start = if let Warmup::Duration(length) = load.warmup { length } else { Nanos::ZERO };
         match load.stop {
@@ -77,20 +77,40 @@ impl OfferedLoad {
         }
     }
 
-    /// The requests of an open loop.
-    pub fn sample(&self) -> Result<Sample> {
-        let Some(schedule) = &self.plan.schedule else {
+    /// Refuses a closed loop, whose users would hide a lack of replicas by sending less.
+    pub fn check_open(&self) -> Result<()> {
+        if self.plan.schedule.is_none() {
             refuse!(
                 "an autoscaler must be simulated at a request rate, not at a fixed concurrency. \
                  Give --trace, --rate, --steps or --daily"
             );
+        }
+        Ok(())
+    }
+
+    /// The traffic, and how its client sends it.
+    pub fn sample(&self) -> Result<Sample> {
+        let (load, [start, mut end, until]) = (&self.plan.load, self.span());
+        let sessions = self.plan.conversations.map_or(u32::MAX, |count| count.try_into().unwrap_or(u32::MAX));
+        let (users, max_in_flight) = match load.pattern {
+            Pattern::Closed { concurrency } => (Some(concurrency), None),
+            Pattern::Open { max_in_flight, .. } => (None, max_in_flight),
         };
-        let [start, end, until] = self.span();
-        let count =
-            if let StopRule::Requests(count) = self.plan.load.stop { count as usize } else { usize::MAX };
-        let requests = self.requests(schedule.arrivals().take(count).take_while(|&due| due < until))?;
-        let end =
-            if end < Nanos::MAX { end } else { requests.last().map_or(start, |last| last.due + Nanos(1)) };
+        let retry = RetryPolicy { retries: load.retries, backoff: load.backoff_ns };
+        let client = Client { users, sessions, until, timeout: load.timeout_ns, retry, max_in_flight };
+        let sample = Sample {
+            window: [start, end],
+            seed: self.seed,
+            client,
+            traffic: Some(self.traffic.clone()),
+            ..Sample::default()
+        };
+        let Some(schedule) = &self.plan.schedule else { return Ok(sample) };
+        let requests =
+            self.requests(schedule.arrivals().take(sessions as usize).take_while(|&due| due < until))?;
+        if end == Nanos::MAX {
+            end = requests.last().map_or(start, |last| last.due + Nanos(1));
+        }
         if end > LONGEST {
             refuse!(
                 "the traffic lasts more than 31 days, which is the limit for one simulation. Shorten \
@@ -100,19 +120,33 @@ impl OfferedLoad {
         if !requests.iter().any(|request| (start..end).contains(&request.due)) {
             refuse!("no request is scheduled in that time. Raise the rate, or lengthen --duration",);
         }
-        Ok(Sample { requests, window: [start, end], seed: self.seed })
+        // When a session's later requests are due is known only once they have been played.
+        let window = if self.traffic.has_turns() { sample.window } else { [start, end] };
+        Ok(Sample { requests, window, ..sample })
     }
 
     /// The same requests and shape, at `factor` times the rate that `played` had.
-    pub fn scaled(&self, played: &Sample, rate: f64, factor: f64) -> Result<Sample> {
+    pub fn scaled(&self, played: &Sample, rate: f64, factor: f64, reads_prompts: bool) -> Result<Sample> {
         let [start, end] = played.window;
         let schedule = match self.plan.schedule.clone() {
+            None if self.traffic.has_turns() => {
+                refuse!(
+                    "--demand scales the rate at which sessions begin. Give --rate in place of --concurrency"
+                )
+            }
             None => Schedule::steady(rate * factor, Arrival::Poisson, played.seed),
             Some(Schedule::Drawn { rate, arrival, mut steps, bursts, seed }) => {
                 steps
                     .iter_mut()
                     .for_each(|step| (step.from, step.to) = (step.from * factor, step.to * factor));
                 Schedule::Drawn { rate: rate * factor, arrival, steps, bursts, seed }
+            }
+            // A row that came twice would hit its own prefix, so such a trace is played faster instead.
+            Some(Schedule::Replayed { .. }) if reads_prompts || self.traffic.has_turns() => {
+                let faster = |at: Nanos| at.scaled(1.0 / factor);
+                let requests =
+                    played.requests.iter().map(|it| Request { due: faster(it.due), ..*it }).collect();
+                return Ok(Sample { requests, window: played.window.map(faster), ..played.clone() });
             }
             Some(Schedule::Replayed { trace, speed }) => {
                 return self.scaled_trace(&trace, speed, played, factor);
@@ -125,7 +159,8 @@ impl OfferedLoad {
         Ok(Sample {
             requests: self.requests(schedule.arrivals().take_while(|&due| due < end))?,
             window: [start, end],
-            seed: played.seed,
+            client: Client { users: None, until: end, ..played.client },
+            ..played.clone()
         })
     }
 
@@ -140,60 +175,57 @@ impl OfferedLoad {
             time(place as usize) + (time(place as usize + 1) - time(place as usize)).scaled(place.fract())
         };
         let numbered = places.map(|place| (place as u64, at(place)));
-        Ok(Sample { requests: self.numbered(numbered)?, ..*played })
+        Ok(Sample { requests: self.numbered(numbered)?, ..played.clone() })
     }
 
     /// The workload's requests, one at each of these times.
-    pub fn requests(&self, times: impl Iterator<Item = Nanos>) -> Result<Vec<Request>> {
+    fn requests(&self, times: impl Iterator<Item = Nanos>) -> Result<Vec<Request>> {
         self.numbered((0..).zip(times))
     }
 
     fn numbered(&self, times: impl Iterator<Item = (u64, Nanos)>) -> Result<Vec<Request>> {
-        let times: Vec<_> = times.take(MAX_TASKS + 1).collect();
-        if times.len() > MAX_TASKS {
-            refuse!(
-                "the traffic has more than 5,000,000 requests, which is the limit for one simulation. \
-                 Shorten --duration, or lower the rate",
-            );
-        }
+        let times: Vec<_> = times.take(Sample::MAX_REQUESTS + 1).collect();
+        check_count(times.len())?;
         let request = |(number, due): (u64, Nanos)| {
-            let plan = self.plan.traffic.counted_plan(number);
-            let (input, output) =
-                (InputTokens(plan.turns[0].input), OutputTokens(plan.turns[0].output.max(1)));
-            if let Some(cache) = self.profile.kv_tokens
-                && !self.profile.can_hold(input, output)
-            {
-                let (number, input, output) = (number + 1, input.0, output.0);
-                refuse!(
-                    "request {number} has {input} input and {output} output tokens, which do not fit a \
-                     replica's KV cache of {cache}. Raise --kv-tokens, or shorten the requests"
-                );
-            }
-            Ok(Request { due, input, output, class: plan.class as u16 })
+            Request::of(&self.traffic, number as u32, &self.traffic.counted_plan(number), 0, due)
         };
-        times.into_iter().map(request).collect()
+        Ok(times.into_iter().map(request).collect())
     }
+}
+
+/// Refuses a simulation that was cut short by its size, or in which a request could never be served.
+pub fn check_played(played: &Played, profile: &Profile) -> Result<()> {
+    check_count(played.requests.len())?;
+    let is_too_large = |served: &fleet::Served| {
+        served.lost.is_some_and(|it| it.cause == Cause::Refused(Refusal::LargerThanCache))
+    };
+    if let Some((at, cache)) = played.served.iter().position(is_too_large).zip(profile.kv_tokens) {
+        let (number, input, output) = (at + 1, played.requests[at].input.0, played.requests[at].output.0);
+        refuse!(
+            "request {number} has {input} input and {output} output tokens, which do not fit a \
+             replica's KV cache of {cache}. Raise --kv-tokens, or shorten the requests"
+        );
+    }
+    Ok(())
+}
+
+fn check_count(requests: usize) -> Result<()> {
+    if requests > Sample::MAX_REQUESTS {
+        refuse!(
+            "the traffic has more than 5,000,000 requests, which is the limit for one simulation. \
+             Shorten --duration, or lower the rate",
+        );
+    }
+    Ok(())
 }
 
 /// Refuses what only a real server can do.
 fn refuse_live(spec: &WorkloadSpec, plan: &WorkloadPlan) -> Result<()> {
-    let any = |has: fn(&Class) -> bool| plan.traffic.classes.iter().any(has);
     let features = [
         (spec.dry_run, "--dry-run"),
-        (spec.load.retries > 0, "--retries"),
-        (spec.load.max_in_flight.is_some(), "--max-in-flight"),
         (spec.load.cooldown.is_some(), "--cooldown"),
-        (any(|class| class.gate.is_some()), "grading"),
-        (any(|class| class.prefix.is_some()), "a shared prefix"),
-        (spec.system.is_some(), "a shared system prompt"),
-        (any(|class| class.think.is_some()), "--think-time"),
+        (plan.traffic.classes.iter().any(|class| class.gate.is_some()), "grading"),
     ];
-    if plan.traffic.has_turns() {
-        refuse!(
-            "a session or a conversation of several turns is not simulated, since the model of a replica has no prefix \
-             cache. Add --turns 1 to simulate only the first request of each, or measure them with goodput run"
-        );
-    }
     match features.into_iter().find(|&(is_used, _)| is_used) {
         Some((_, feature)) => refuse!("{feature} is not simulated. Leave it out"),
         None => Ok(()),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use audit::{
     BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep, Verification,
 };
-use fleet::{Checked, FitReport, Severity, Tuning};
+use fleet::{Checked, FitReport, Severity, Tuning, WhatIf};
 use render::View;
 use serde::Serialize;
 
@@ -54,6 +54,7 @@ pub enum Report {
     Inspection(Box<audit::Inspection>),
     Batches(Box<BatchReport>),
     Fit(Box<FitReport>),
+    WhatIf(Box<WhatIf>),
     Tuning(Box<Tuning>),
     HpaCheck(Checked),
     HpaReplay(fleet::hpa::Replay),
@@ -88,6 +89,7 @@ impl Report {
             Self::Inspection(inspection) => render::inspection(inspection),
             Self::Batches(batches) => render::batches(batches),
             Self::Fit(fit) => render::fit(fit),
+            Self::WhatIf(ranking) => render::what_if(ranking),
             Self::Tuning(tuning) => render::tuning(tuning),
             Self::HpaCheck(checked) => render::checked(checked),
             Self::HpaReplay(replay) => render::replay(replay),
@@ -105,6 +107,7 @@ impl Report {
             Self::Search(search) => search.bracket().passes.is_some(),
             Self::Comparison(comparison) => comparison.passes(),
             Self::Verification(verification) => verification.verified,
+            Self::WhatIf(ranking) => ranking.winner.is_some(),
             Self::Tuning(tuning) => tuning.recommended.is_some(),
             Self::HpaCheck(checked) => checked.findings.iter().all(|it| it.severity != Severity::Fault),
             _ => true,

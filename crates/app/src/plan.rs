@@ -50,8 +50,8 @@ impl Planner {
         Self::taking(Taken::Sessions, spec, context)
     }
 
-    /// A simulated request waits for no other, so this takes a trace's requests at their own times where it can.
-    pub fn read_to_simulate(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
+    /// Takes a trace's requests at their own times where it can, so that any stretch of it can be played alone.
+    pub fn read_timed(spec: &WorkloadSpec, context: &Context) -> Result<Self> {
         Self::taking(Taken::TimedRequests, spec, context)
     }
 

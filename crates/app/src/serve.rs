@@ -3,13 +3,13 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use fleet::{Costs, Profile};
+use fleet::{Costs, Profile, Settings};
 use ledger::Nanos;
 use simserver::{Config, Faults, MetricNames, Server};
 
 use crate::model::read_profile;
 use crate::options::parsed;
-use crate::spec::ReplicaSpec;
+use crate::spec::replica_settings;
 use crate::spec::values::whole;
 use crate::sweep::sweep;
 use crate::{Choices, Context, Options, Outcome, Result, Spec};
@@ -39,7 +39,7 @@ pub struct ServeSpec {
     address: SocketAddr,
     models: Vec<String>,
     profile: Option<PathBuf>,
-    replica: ReplicaSpec,
+    replica: Settings,
     context_tokens: u32,
     /// These three replace the profile's costs.
     step: Option<Nanos>,
@@ -64,7 +64,7 @@ impl Spec for ServeSpec {
             address: SocketAddr::new(host, options.value("port")?.unwrap_or(8000)),
             models: if models.is_empty() { vec!["simulated".into()] } else { models },
             profile: options.path("profile")?,
-            replica: ReplicaSpec::read(options)?,
+            replica: replica_settings(options)?,
             context_tokens: options.get("context-tokens", whole::<2, 100_000_000>)?.unwrap_or(131_072),
             step: options.value("step")?,
             prefill_per_token: options.value("prefill-per-token")?,
@@ -99,6 +99,10 @@ pub fn serve(spec: &ServeSpec) -> Result<Server> {
     costs.prefill_per_token = spec.prefill_per_token.map_or(costs.prefill_per_token, Nanos::millis);
     costs.decode_per_sequence = spec.decode_per_sequence.map_or(costs.decode_per_sequence, Nanos::millis);
     let &ServeSpec { address, context_tokens, metrics, seed, .. } = spec;
+    if profile.prefix_cache {
+        // A cache that never evicted would grow for as long as the server runs.
+        profile.kv_tokens.get_or_insert(profile.slots.unwrap_or(16).saturating_mul(context_tokens + 16));
+    }
     let config = Config {
         models: spec.models.clone(),
         profile,

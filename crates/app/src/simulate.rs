@@ -2,31 +2,27 @@
 
 use std::path::Path;
 
-use fleet::{ClosedLoop, Fitted, Fleet, LARGEST_FLEET, Request, Simulated};
-use ledger::{
-    Attempt, Manifest, Nanos, Origin, Pattern, Record, RunFolder, Server, Simulation, StopReason, StopRule,
-    Target, Task, TimestampSource,
-};
+use fleet::{Autoscaler, Fitted, Fleet, Played, Sample};
+use ledger::{Manifest, Record, RunFolder, Server, Simulation, StopReason, Target, TimestampSource};
 use serde_json::json;
 
 use crate::compute::save_run;
 use crate::model::read_fleet;
-use crate::offered::OfferedLoad;
+use crate::offered::{OfferedLoad, check_played, fit_to_replica};
+use crate::plan::Planner;
 use crate::run::client;
-use crate::spec::values::whole;
-use crate::spec::{FleetSpec, RecordSpec, WorkloadSpec};
+use crate::spec::{FleetSpec, Layout, RecordSpec, WorkloadSpec};
 use crate::{AuditSpec, Context, Options, Outcome, Result, Spec};
 
 /// A fleet, the workload to play through it, and how to judge the result.
 pub struct SimulateSpec {
-    fleet: FleetSpec,
-    /// The size of a fixed fleet, or the one that an autoscaler starts from.
-    replicas: Option<u32>,
-    workload: WorkloadSpec,
-    record: RecordSpec,
+    pub(crate) fleet: FleetSpec,
+    layout: Layout,
+    pub(crate) workload: WorkloadSpec,
+    pub(crate) record: RecordSpec,
     audit: AuditSpec,
     /// The flags that simulate it again.
-    flags: Vec<String>,
+    pub(crate) flags: Vec<String>,
 }
 
 impl Spec for SimulateSpec {
@@ -34,7 +30,7 @@ impl Spec for SimulateSpec {
         let record = RecordSpec::read(options, &mut wire::Secrets::default())?;
         let audit: AuditSpec = options.split_off(&["demand", "derate", "rent"]).into_spec()?;
         Ok(Self {
-            replicas: options.get("replicas", whole::<1, LARGEST_FLEET>)?,
+            layout: Layout::read(options)?,
             workload: WorkloadSpec::read(options)?,
             fleet: FleetSpec::read(options)?,
             audit: audit.or_require(record.required()),
@@ -46,8 +42,9 @@ impl Spec for SimulateSpec {
 
 /// The options that were taken, but for where and how the report is written, and `--set`, which may hold a secret.
 fn flags(options: &Options) -> Vec<String> {
-    let own =
-        options.taken().filter(|(name, _)| !["out", "set", "json", "full", "lang", "title"].contains(name));
+    let own = options
+        .taken()
+        .filter(|(name, _)| !["out", "set", "json", "full", "lang", "title", "try", "md"].contains(name));
     own.map(|(name, text)| text.map_or_else(|| format!("--{name}"), |text| format!("--{name}={text}")))
         .collect()
 }
@@ -55,39 +52,50 @@ fn flags(options: &Options) -> Vec<String> {
 /// Simulates a fleet, writes an ordinary ledger of its requests, and reports it.
 pub fn simulate(spec: &SimulateSpec, context: &Context) -> Result<Outcome> {
     let (fitted, autoscaler) = read_fleet(&spec.fleet, context)?;
-    let offered = OfferedLoad::seeded(&spec.workload, fitted.replica, 1, context)?.remove(0);
+    let fleet = spec.fleet_of(&fitted, autoscaler);
+    let mut planner = Planner::read(&spec.workload, context)?;
+    fit_to_replica(&mut planner, &spec.workload, spec.fleet.context_tokens, &fleet.profile)?;
+    let offered = OfferedLoad::new(&planner, spec.workload.clone())?;
+    offered.plan.describe(context);
     let out = spec.record.out.clone().unwrap_or_else(|| spec.workload.new_folder());
     RunFolder::check_free(&out)?;
-    let replicas = spec.replicas.or(autoscaler.as_ref().map(|it| it.spec.min_replicas)).unwrap_or(1);
-    let fleet = Fleet { profile: fitted.replica, platform: spec.fleet.platform, replicas, autoscaler };
-    let simulated = play(&fleet, &offered)?;
-    let mut summary = simulated.summary(&fleet, &fitted);
+    if fleet.autoscaler.is_some() {
+        offered.check_open()?;
+    }
+    let (sample, slo) = (offered.sample()?, spec.record.slo.as_ref());
+    let (played, slos) = (fleet.simulate(&sample), offered.slos(slo));
+    check_played(&played, &fleet.profile)?;
+    let mut summary = played.summary(&fleet, &fitted);
+    summary.range = fitted.ranges(&spec.fleet.replica, &fleet, &sample, &played, &slos);
     if let Some(demand) = spec.audit.plan.demand {
-        let slo = spec.record.slo.as_ref();
-        let (slos, require) =
-            (offered.slos(slo), spec.record.require.unwrap_or(spec.workload.default_requirement(slo)));
-        let scale = |rate, factor| offered.scaled(&simulated.sample, rate, factor);
-        summary.needed = fleet.needed(&simulated.sample, demand, &slos, require, &context.cancel, &scale)?;
+        let require = spec.record.require.unwrap_or(spec.workload.default_requirement(slo));
+        let sample = Sample { window: played.window, ..sample };
+        let scale = |rate, factor| offered.scaled(&sample, rate, factor, fleet.reads_prompts());
+        summary.needed = fleet.needed(&played, demand, &slos, require, &context.cancel, &scale)?;
     }
     context.check_cancelled()?;
-    if !simulated.has_token_times() {
+    if played.token_times.is_empty() {
         context.note("note: with over ten million tokens, the ledger does not store the time of each token.");
     }
-    write_ledger(&out, &manifest(spec, &fitted, &fleet, &offered, summary), simulated)?;
+    write_ledger(&out, &manifest(spec, &fitted, &fleet, &offered, summary), played, &offered, &fleet)?;
     save_run(&out, &spec.audit, context)
 }
 
-fn play(fleet: &Fleet, offered: &OfferedLoad) -> Result<Simulated> {
-    let (load, [start, end, until]) = (&offered.plan.load, offered.span());
-    let (Pattern::Closed { concurrency }, None) = (load.pattern, &fleet.autoscaler) else {
-        return Ok(fleet.simulate_open(offered.sample()?));
-    };
-    let requests = if let StopRule::Requests(count) = load.stop { Some(count as usize) } else { None };
-    let load = ClosedLoop { concurrency, requests, window: [start, end], until, seed: offered.seed };
-    fleet.simulate_closed(load, &|count| offered.requests(std::iter::repeat_n(Nanos::ZERO, count)))
+impl SimulateSpec {
+    /// The profile's replicas, with the user's settings and in the user's layout.
+    pub(crate) fn fleet_of(&self, fitted: &Fitted, autoscaler: Option<Autoscaler>) -> Fleet {
+        let (prefill_replicas, replicas) = match self.layout {
+            Layout::Together(count) => {
+                (0, count.or(autoscaler.as_ref().map(|it| it.spec.min_replicas)).unwrap_or(1))
+            }
+            Layout::Split { prefill, decode } => (prefill, decode),
+        };
+        let profile = self.fleet.replica.over(fitted.replica);
+        Fleet { profile, platform: self.fleet.platform, replicas, prefill_replicas, autoscaler }
+    }
 }
 
-fn manifest(
+pub(crate) fn manifest(
     spec: &SimulateSpec,
     fitted: &Fitted,
     fleet: &Fleet,
@@ -130,28 +138,20 @@ fn manifest(
     }
 }
 
-fn write_ledger(out: &Path, manifest: &Manifest, mut simulated: Simulated) -> ledger::Result<()> {
+fn write_ledger(
+    out: &Path,
+    manifest: &Manifest,
+    played: Played,
+    offered: &OfferedLoad,
+    fleet: &Fleet,
+) -> ledger::Result<()> {
     let (_, mut ledger) = RunFolder::create(out, manifest)?;
-    let ([start, mut last], requests) = (simulated.sample.window, &simulated.sample.requests);
-    let mut order: Vec<_> = (0..requests.len()).filter(|&at| requests[at].due < Nanos::MAX).collect();
-    order.sort_by_key(|&at| requests[at].due);
+    let [start, mut last] = played.window;
     ledger.append(&Record::Start { at_ns: start })?;
-    for at in order {
-        let Request { due, input, output, class } = simulated.sample.requests[at];
-        let ending = simulated.take_ending(at, manifest.load.timeout_ns);
-        last = last.max(ending.ended_ns.unwrap_or(last));
-        let class = manifest.workload.classes[usize::from(class)].name.clone();
-        let task = Task {
-            id: format!("t{at}"),
-            phase: simulated.sample.phase(due),
-            due,
-            target_input: Some(input),
-            target_output: Some(output),
-            origin: Origin { class, ..Origin::default() },
-            attempts: vec![Attempt { ready: due, begun: due, ending, ..Attempt::default() }],
-            ..Task::default()
-        };
-        ledger.append_task(task, [format!("{}-t{at}-1", manifest.run_id)])?;
+    for task in played.into_tasks(&offered.plan.traffic, fleet.profile.prefix_cache) {
+        last = last.max(task.last_seen());
+        let id = task.id.clone();
+        ledger.append_task(task, (1..).map(|attempt| format!("{}-{id}-{attempt}", manifest.run_id)))?;
     }
     ledger.close(last, StopReason::Complete)
 }

@@ -68,7 +68,12 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> RunReport {
         while let Some(due) = arrivals.next_if(|&due| due <= now) {
             let (input, output) =
                 (InputTokens(lengths[0].draw(&mut random)), OutputTokens(lengths[1].draw(&mut random)));
-            replica.submit(tasks.len() as u64, input, output, now).unwrap();
+            replica
+                .submit(
+                    fleet::Job { request: tasks.len() as u64, input, output, ..fleet::Job::default() },
+                    now,
+                )
+                .unwrap();
             let phase = [Phase::Warmup, Phase::Measured, Phase::Cooldown]
                 [usize::from(due >= start) + usize::from(due >= start + length)];
             followed += i32::from(phase != Phase::Cooldown);
@@ -104,7 +109,7 @@ fn run(case: &Case, rate: f64, length: Nanos, seed: u64) -> RunReport {
             let task = &mut tasks[token.request as usize];
             let ending = &mut task.attempts[0].ending;
             ending.first_token_ns.get_or_insert(now);
-            if token.is_last {
+            if token.is_last() {
                 (ending.outcome, ending.ended_ns) = (Outcome::Completed, Some(now));
                 ending.output = task.target_output.map(|tokens| Count { tokens, source: CountSource::Usage });
                 followed -= i32::from(task.phase != Phase::Cooldown);

@@ -229,7 +229,13 @@ impl Audit {
             flow::without_timeline(&points, basis.seconds)
         };
         let RunSource { manifest, log, .. } = &self.source;
-        let simulation = manifest.as_ref().and_then(|manifest| manifest.simulation.clone());
+        let mut simulation = manifest.as_ref().and_then(|manifest| manifest.simulation.clone());
+        // A prediction's range holds only for the SLO and the window that it was simulated with.
+        if let Some(simulation) =
+            simulation.as_mut().filter(|_| self.options.slo.is_some() || self.options.window.is_some())
+        {
+            simulation.range = None;
+        }
         let was_sent = manifest.is_some() && simulation.is_none();
         let is_closed_loop = self.source.concurrency().is_some();
         let client = was_sent.then(|| take(&mut self.seen.client).report(is_closed_loop));

@@ -83,7 +83,8 @@ fn judge_sample(
     } else {
         let enough = fewest(count, |count| passes(count) || fails(count));
         more_tasks = enough.map(|enough| ((enough - count) * population as f64 / count) as u64);
-        let advice = more_tasks.map(say.counted).map_or_else(phrase::too_close, phrase::more_would_settle);
+        let settles = if good.value < required { phrase::more_would_fail } else { phrase::more_would_settle };
+        let advice = more_tasks.map(say.counted).map_or_else(phrase::too_close, settles);
         (RequireVerdict::Inconclusive, sentences([between(), advice]))
     };
     let effective = count / good.clustering;

@@ -101,6 +101,19 @@ impl RunReport {
         grows || self.overload().is_some()
     }
 
+    /// Whether the load is sustained and the observed shares reach what is required, whatever their sampling error.
+    pub fn is_seen_to_pass(&self) -> bool {
+        let shares = [self.figures.attainment, self.figures.session_attainment]
+            .into_iter()
+            .zip(self.answers.required());
+        let percentiles = self.answers.percentile_slo.as_ref();
+        self.is_sustained()
+            && shares
+                .into_iter()
+                .all(|(share, required)| required.is_none_or(|it| share.value >= Some(it - 1e-12)))
+            && percentiles.is_none_or(|it| it.verdict == crate::RequireVerdict::Pass)
+    }
+
     /// The server kept up with this load, and no finding forbids it to pass.
     pub(crate) fn is_sustained(&self) -> bool {
         !self.falls_behind() && self.ruling_codes().next().is_none()

@@ -7,7 +7,9 @@ use ledger::{Api, FailureSample, FinishRules};
 use wire::Secrets;
 use workload::Tokenizer;
 
-use crate::{RetryPolicy, ServerAddress, Timestamping};
+use workload::RetryPolicy;
+
+use crate::{ServerAddress, Timestamping};
 
 /// How the engine sends requests and records their replies.
 pub struct Settings {

@@ -1,306 +1,372 @@
-//! A fleet behind a router: pods that start, load, drain and are scraped, and an HPA that reads the scrapes.
+//! The event loop of a simulation: requests go from the client through a router to pods, and ends come back.
+//!
+//! A pod is stepped only when something depends on its state. Where a request's end sets off another event, the pod
+//! asks to be woken at a time before which none can end.
 
-use std::collections::VecDeque;
+mod scaling;
+mod split;
 
-use ledger::Nanos;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use ledger::{Nanos, OutputTokens};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
 
-use crate::hpa::{Controller, PodState, Settings, Spec, Values};
-use crate::names::{MetricSource, Signal};
-use crate::traffic::{Loss, Responses};
-use crate::{Gauges, Peaks, Profile, Replica, Request, Sample};
+use self::scaling::Scrapes;
+use self::split::Prefills;
+use crate::client::{Sender, prompt_without_workload};
+use crate::hpa::{Controller, Settings};
+use crate::router::{Endpoint, Query, Routing};
+use crate::traffic::{Cause, Loss, Reuse};
+use crate::{Fleet, Job, Played, Prompt, Replica, Request, Sample};
 
-/// The most replicas that are simulated.
-pub const LARGEST_FLEET: u32 = 4096;
-
-/// How requests are spread over the ready replicas.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Router {
-    RoundRobin,
-    Random,
-    LeastOutstanding,
-}
-
-/// The cluster around the replicas: its router and its delays, which no autoscaling policy can change.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Platform {
-    pub router: Router,
-    /// A new pod is pending for this long, then loads its model, and is then ready.
-    pub startup_ns: Nanos,
-    pub model_load_ns: Nanos,
-    /// The longest that a pod which is removed may go on with its requests.
-    pub drain_ns: Nanos,
-    pub scrape_interval_ns: Nanos,
-    /// From a scrape until the HPA can see it.
-    pub metric_delay_ns: Nanos,
-    pub memory_interval_ns: Nanos,
-    /// The standard deviation of a sample of memory, as a share of all memory.
-    pub memory_noise: f64,
-    pub sync_period_ns: Nanos,
-}
-
-impl Platform {
-    pub const DEFAULT: Self = Self {
-        router: Router::Random,
-        startup_ns: Nanos::from_secs(30),
-        model_load_ns: Nanos::from_secs(60),
-        drain_ns: Nanos::from_secs(300),
-        scrape_interval_ns: Nanos::from_secs(15),
-        metric_delay_ns: Nanos::from_secs(5),
-        memory_interval_ns: Nanos::from_secs(60),
-        memory_noise: 0.02,
-        sync_period_ns: Nanos::from_secs(15),
-    };
-}
-
-/// An HPA, and what its metrics measure.
-#[derive(Clone, Debug)]
-pub struct Autoscaler {
-    pub spec: Spec,
-    /// One for each of the spec's metrics.
-    pub feeds: Vec<MetricSource>,
-}
-
-/// Replicas of one profile behind a router, with or without an autoscaler.
-#[derive(Clone, Debug)]
-pub struct Fleet {
-    pub profile: Profile,
-    pub platform: Platform,
-    /// How many are ready at the start.
-    pub replicas: u32,
-    pub autoscaler: Option<Autoscaler>,
-}
-
-/// What a fleet cost during a simulation, and how it scaled.
-#[derive(Clone, Debug, Default)]
-pub struct History {
-    /// The time paid for inside the window, from each pod's creation until it is gone.
-    pub replica_seconds: f64,
-    pub peaks: Peaks,
-    pub syncs: Vec<HpaSync>,
-}
-
-/// The fleet just after one sync of the HPA.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct HpaSync {
-    /// Seconds from the start of the window.
-    pub at_s: f64,
-    pub replicas: u32,
-    pub ready: u32,
-    /// The first metric's mean, as the HPA saw it.
-    pub metric: Option<f64>,
-}
-
+/// The life of a pod. Its replica is the [`Endpoint`] with the same index.
 struct Pod {
-    replica: Replica,
+    only_prefills: bool,
     created: Nanos,
     ready_at: Nanos,
+    /// When it was taken out of the pool, and later when it was gone.
+    removed: Nanos,
+    /// The time of its latest [`Event::Wake`]. Any other is stale.
+    wake: Nanos,
+    /// When its link will have sent every KV cache that is queued on it.
+    link_free: Nanos,
     server_scrapes: Scrapes,
     memory_scrapes: Scrapes,
 }
 
-/// One pod's scrapes of one kind.
-struct Scrapes {
-    next: Nanos,
-    /// The time of each, what it saw, and the noise to add.
-    taken: VecDeque<(Nanos, Gauges, f64)>,
+/// The pods that share a router, oldest first, so those that are ready come first.
+struct Pool {
+    pods: Vec<usize>,
+    routing: Routing,
+}
+
+/// Those of one instant happen in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    /// A request of this pod may have ended, or the pod has become ready.
+    Wake(usize),
+    /// A removed pod's time to drain is over.
+    Stop(usize),
+    /// The KV cache of an attempt has reached its decode replica.
+    Transferred { number: u32, sent: Nanos, pod: usize },
 }
 
 /// The state of a fleet while traffic is played.
 struct Cluster<'a, const EVERY_TOKEN: bool> {
     fleet: &'a Fleet,
-    responses: Responses<EVERY_TOKEN>,
-    window: [Nanos; 2],
-    /// Oldest first, so those that are ready come first.
+    sender: Sender<'a, EVERY_TOKEN>,
     pods: Vec<Pod>,
+    endpoints: Vec<Endpoint>,
+    /// The pool that decodes, and in split serving the one that prefills.
+    pool: Pool,
+    prefill_pool: Option<Pool>,
+    events: BinaryHeap<Reverse<(Nanos, Event)>>,
+    /// The attempts in the gateway's queue: each one's request, and when it was sent.
+    queue: VecDeque<(u32, Nanos)>,
+    /// The pod that each request was last given to.
+    places: Vec<u32>,
+    /// Whether ends must be heard on time, and whether anything looks at prompts.
+    wakes_pods: bool,
+    reads_prompts: bool,
     random: ChaCha8Rng,
-    history: History,
 }
 
 impl Fleet {
-    /// Plays an open loop: each request is sent at its scheduled time, however the fleet keeps up.
-    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> (Responses<EVERY_TOKEN>, History) {
-        let mut cluster = Cluster {
-            fleet: self,
-            responses: Responses::new(sample.requests.len()),
-            window: sample.window,
-            pods: Vec::new(),
-            random: ChaCha8Rng::seed_from_u64(!sample.seed),
-            history: History::default(),
-        };
-        // The router has its own generator, so that a policy does not change its draws by adding a pod.
-        let mut routing = ChaCha8Rng::seed_from_u64(sample.seed);
-        for _ in 0..self.replicas {
-            cluster.add_pod(Nanos::ZERO, Nanos::ZERO);
-        }
+    /// Plays a sample to the end of its last request. With `EVERY_TOKEN` each token is timed, which is slower.
+    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> Played {
+        let mut cluster = Cluster::<EVERY_TOKEN>::new(self, sample);
         let mut controller = self.autoscaler.as_ref().map(|it| Controller::new(&it.spec, Settings::DEFAULT));
-        let mut next_sync = self.platform.sync_period_ns.scaled(cluster.random.random());
-        let mut catch_up = |cluster: &mut Cluster<EVERY_TOKEN>, now: Nanos| {
-            while next_sync <= now
-                && let Some(controller) = &mut controller
+        let first_sync = self.platform.sync_period_ns.scaled(cluster.random.random());
+        let mut next_sync = if controller.is_some() { first_sync } else { Nanos::MAX };
+        let overhead = self.profile.overhead();
+        let window_end = Some(sample.window[1]).filter(|&end| end < Nanos::MAX).unwrap_or_default();
+        loop {
+            let arrival = cluster.sender.next_send() + overhead;
+            let event = cluster.events.peek().map_or(Nanos::MAX, |Reverse((at, _))| *at);
+            let (deadline, overdue) = cluster.sender.next_deadline().unwrap_or((Nanos::MAX, 0));
+            let now = arrival.min(event).min(deadline);
+            // The HPA runs until the window has closed and nothing more is to be sent.
+            let has_more = arrival < Nanos::MAX || cluster.wakes_pods && now < Nanos::MAX;
+            if let Some(controller) =
+                controller.as_mut().filter(|_| next_sync <= now && (has_more || next_sync <= window_end))
             {
                 cluster.sync(controller, next_sync);
                 next_sync += self.platform.sync_period_ns;
+                continue;
             }
-        };
-        let overhead = self.profile.overhead();
-        for (number, request) in sample.requests.iter().enumerate() {
-            let at = request.due + overhead;
-            catch_up(&mut cluster, at);
-            let ready = cluster.pods.partition_point(|pod| pod.ready_at <= at);
-            let place = match self.platform.router {
-                Router::RoundRobin => number % ready,
-                Router::Random => (routing.random::<f64>() * ready as f64) as usize,
-                Router::LeastOutstanding => {
-                    (0..ready).for_each(|place| cluster.advance(place, at));
-                    let in_turn = (0..ready).map(|turn| (number + turn) % ready);
-                    in_turn.min_by_key(|&place| cluster.pods[place].replica.outstanding()).unwrap_or(0)
-                }
-            };
-            cluster.advance(place, at);
-            cluster.responses.submit(&mut cluster.pods[place].replica, at, number, request);
+            if now == Nanos::MAX {
+                return cluster.finish();
+            } else if now == event {
+                cluster.take_event();
+            } else if now == deadline {
+                cluster.time_out(overdue, now);
+            } else if let Some(number) = cluster.sender.send() {
+                cluster.arrive(number, now);
+            }
+            cluster.dispatch_queued(now);
         }
-        catch_up(&mut cluster, sample.window[1]);
-        while let Some(mut pod) = cluster.pods.pop() {
-            pod.replica.run_until(Nanos::MAX, &mut cluster.responses);
-            cluster.bill(&pod, Nanos::MAX);
-        }
-        (cluster.responses, cluster.history)
-    }
-
-    /// Plays a closed loop whose users each keep to one replica. It sets each request's time, which is `Nanos::MAX`
-    /// if it was never sent.
-    pub(crate) fn play_closed<const EVERY_TOKEN: bool>(
-        &self,
-        requests: &mut [Request],
-        users: u32,
-        until: Nanos,
-    ) -> (Responses<EVERY_TOKEN>, Peaks) {
-        let (replicas, users) = (self.replicas as usize, users as usize);
-        let mut responses = Responses::new(requests.len());
-        let mut peaks = Peaks::default();
-        for replica in 0..replicas.min(users) {
-            let own = (0..requests.len()).filter(|number| number % users % replicas == replica);
-            let own_users = (users - replica).div_ceil(replicas);
-            peaks = peaks.max(responses.play_closed(&self.profile, requests, own, own_users, until));
-        }
-        (responses, peaks)
     }
 }
 
-impl<const EVERY_TOKEN: bool> Cluster<'_, EVERY_TOKEN> {
-    fn add_pod(&mut self, created: Nanos, ready_at: Nanos) {
-        let Fleet { profile, platform, autoscaler, .. } = self.fleet;
-        let signals = autoscaler.iter().flat_map(|it| &it.feeds).map(|feed| feed.signal);
-        // A pod is scraped only for what the HPA reads, and from a random time on.
-        let mut scrapes = |is_read: bool, every: Nanos| Scrapes {
-            next: if is_read { ready_at + every.scaled(self.random.random()) } else { Nanos::MAX },
-            taken: VecDeque::new(),
+impl<'a, const EVERY_TOKEN: bool> Cluster<'a, EVERY_TOKEN> {
+    fn new(fleet: &'a Fleet, sample: &'a Sample) -> Self {
+        let pool = |seed| {
+            let routing =
+                Routing::new(fleet.platform.router, fleet.platform.router_weights, &fleet.profile, seed);
+            Pool { pods: Vec::new(), routing }
         };
-        let server_scrapes =
-            scrapes(signals.clone().any(|it| it != Signal::Memory), platform.scrape_interval_ns);
-        let memory_scrapes =
-            scrapes(signals.clone().any(|it| it == Signal::Memory), platform.memory_interval_ns);
-        let replica = Replica::new(*profile);
-        self.pods.push(Pod { replica, created, ready_at, server_scrapes, memory_scrapes });
+        let sender = Sender::new(sample);
+        let mut cluster = Self {
+            fleet,
+            wakes_pods: sender.reacts_to_ends || fleet.gateway_limit().is_some(),
+            reads_prompts: fleet.reads_prompts(),
+            sender,
+            pods: Vec::new(),
+            endpoints: Vec::new(),
+            pool: pool(sample.seed),
+            prefill_pool: (fleet.prefill_replicas > 0).then(|| pool(sample.seed.wrapping_add(1 << 32))),
+            events: BinaryHeap::new(),
+            queue: VecDeque::new(),
+            places: Vec::new(),
+            random: ChaCha8Rng::seed_from_u64(!sample.seed),
+        };
+        for place in 0..fleet.replicas + fleet.prefill_replicas {
+            cluster.add_pod(Nanos::ZERO, Nanos::ZERO, place >= fleet.replicas);
+        }
+        if cluster.reads_prompts {
+            cluster.warm_up(sample);
+        }
+        cluster
+    }
+
+    fn add_pod(&mut self, created: Nanos, ready_at: Nanos, only_prefills: bool) {
+        let id = self.pods.len();
+        let [server_scrapes, memory_scrapes] = Scrapes::of_pod(self.fleet, ready_at, &mut self.random);
+        let (removed, wake, link_free) = (Nanos::MAX, Nanos::MAX, Nanos::ZERO);
+        self.pods.push(Pod {
+            only_prefills,
+            created,
+            ready_at,
+            removed,
+            wake,
+            link_free,
+            server_scrapes,
+            memory_scrapes,
+        });
+        self.endpoints.push(Endpoint::new(id, Replica::new(self.fleet.profile)));
+        self.prefill_pool.as_mut().filter(|_| only_prefills).unwrap_or(&mut self.pool).pods.push(id);
+        // A gateway's queue moves when the pod becomes ready.
+        if self.fleet.gateway_limit().is_some() {
+            self.events.push(Reverse((ready_at, Event::Wake(id))));
+        }
+    }
+
+    /// Fills the caches as a run's warm-up does: with the shared prefixes, and with what each agent that starts
+    /// part-way has sent so far.
+    fn warm_up(&mut self, sample: &Sample) {
+        for request in &sample.warm {
+            let Some(prompt) = prompt_without_workload(request) else { continue };
+            self.endpoints.iter_mut().for_each(|endpoint| endpoint.replica.preload(&prompt, request.input.0));
+        }
+        let Some(traffic) =
+            sample.traffic.as_ref().filter(|it| it.midway() > 0 && sample.window[0] > Nanos::ZERO)
+        else {
+            return;
+        };
+        let warming = traffic.for_warmup();
+        for session in 0..traffic.midway() {
+            let plan = warming.plan(session);
+            for turn in (0..plan.turns.len() as u32).filter(|_| plan.replay.is_some()) {
+                let request = Request::of(&warming, session as u32, &plan, turn, Nanos::ZERO);
+                let prompt = Prompt::new(warming.parts(session, &plan, turn));
+                let query =
+                    Query { session, prompt: Some(&prompt), tokens: request.input.0, now: Nanos::ZERO };
+                for pool in self.prefill_pool.iter_mut().chain([&mut self.pool]) {
+                    let endpoint = pool.routing.pick(&mut self.endpoints, &pool.pods, query);
+                    self.endpoints[endpoint].replica.preload(&prompt, request.input.0);
+                    // The router spreads them as if they were all in flight.
+                    self.endpoints[endpoint].incoming += 1;
+                }
+            }
+        }
+        self.endpoints.iter_mut().for_each(|endpoint| endpoint.incoming = 0);
+    }
+
+    fn take_event(&mut self) {
+        let Some(Reverse((now, event))) = self.events.pop() else { return };
+        match event {
+            Event::Wake(pod) if self.pods[pod].wake == now => {
+                self.pods[pod].wake = Nanos::MAX;
+                self.advance(pod, now);
+                self.plan_wake(pod);
+            }
+            Event::Wake(_) => {}
+            Event::Stop(pod) => self.stop(pod, now),
+            Event::Transferred { number, sent, pod } => self.receive(number, sent, pod, now),
+        }
+    }
+
+    /// An attempt reaches the router.
+    fn arrive(&mut self, number: u32, now: Nanos) {
+        if self.fleet.gateway_limit().is_some() {
+            self.queue.push_back((number, self.sender.played.served[number as usize].sent));
+        } else {
+            self.dispatch(number, now);
+        }
+    }
+
+    /// Sends on the requests at the head of the gateway's queue, while some replica has room.
+    fn dispatch_queued(&mut self, now: Nanos) {
+        while let Some(&(number, sent)) = self.queue.front()
+            && (!self.sender.awaits(number, sent) || self.dispatch(number, now))
+        {
+            self.queue.pop_front();
+        }
+    }
+
+    /// Routes an attempt to its first replica. False if the gateway finds none with room.
+    fn dispatch(&mut self, number: u32, now: Nanos) -> bool {
+        let (is_split, limit) = (self.prefill_pool.is_some(), self.fleet.gateway_limit());
+        let Some((pod, prompt)) = self.route(number, is_split, limit, now) else { return false };
+        let Request { input, output, reuse, .. } = self.sender.played.requests[number as usize];
+        let (prefilled, shared) = match reuse {
+            Reuse::Measured { tokens, is_shared } => {
+                let tokens = tokens.min(input.0.saturating_sub(1));
+                (tokens, if is_shared { tokens } else { 0 })
+            }
+            _ => (0, 0),
+        };
+        let output = if is_split { OutputTokens(1) } else { output };
+        self.submit(
+            pod,
+            Job { request: number.into(), input, output, prompt: prompt.as_ref(), prefilled, shared },
+            now,
+        );
+        true
+    }
+
+    /// The pod that a pool's router chooses for a request, among those with less than `limit` of load; and its prompt.
+    fn route(
+        &mut self,
+        number: u32,
+        to_prefill: bool,
+        limit: Option<u32>,
+        now: Nanos,
+    ) -> Option<(usize, Option<Prompt>)> {
+        let is_ready = |&pod: &usize| self.pods[pod].ready_at <= now;
+        let ready = self
+            .prefill_pool
+            .as_ref()
+            .filter(|_| to_prefill)
+            .unwrap_or(&self.pool)
+            .pods
+            .partition_point(is_ready);
+        // Pods that are woken for each end have a true load already, though not true gauges.
+        let router = self.fleet.platform.router;
+        if router.reads_loads() && (!self.wakes_pods || router.reads_prompts()) {
+            for place in 0..ready {
+                let pod = self.prefill_pool.as_ref().filter(|_| to_prefill).unwrap_or(&self.pool).pods[place];
+                self.advance(pod, now);
+            }
+        }
+        let Pool { pods, routing } =
+            self.prefill_pool.as_mut().filter(|_| to_prefill).unwrap_or(&mut self.pool);
+        let with_room = limit.map(|limit| {
+            Vec::from_iter(
+                pods[..ready].iter().copied().filter(|&pod| self.endpoints[pod].load() < limit as usize),
+            )
+        });
+        let among = Some(with_room.as_deref().unwrap_or(&pods[..ready])).filter(|among| !among.is_empty())?;
+        let request = &self.sender.played.requests[number as usize];
+        let prompt = if self.reads_prompts { self.sender.prompt(request) } else { None };
+        let query = Query {
+            session: self.sender.session_id(request),
+            prompt: prompt.as_ref(),
+            tokens: request.input.0,
+            now,
+        };
+        Some((routing.pick(&mut self.endpoints, among, query), prompt))
+    }
+
+    fn submit(&mut self, pod: usize, job: Job, now: Nanos) {
+        let number = job.request as usize;
+        self.advance(pod, now);
+        if self.places.len() <= number {
+            self.places.resize(number + 1, 0);
+        }
+        self.places[number] = pod as u32;
+        if let Err(refusal) = self.endpoints[pod].replica.submit(job, now) {
+            let left = self.sender.played.requests[number].output.0;
+            self.sender.fail(number as u32, Loss { cause: Cause::Refused(refusal), at: now, left });
+        }
+        self.plan_wake(pod);
+    }
+
+    /// The client gives up on an attempt, unless it turns out to have ended. That frees its slot.
+    fn time_out(&mut self, number: u32, now: Nanos) {
+        let sent = self.sender.played.served[number as usize].sent;
+        let pod = self.places.get(number as usize).map_or(0, |&pod| pod as usize);
+        self.advance(pod, now);
+        if self.sender.awaits(number, sent) {
+            self.abort(pod, number, Cause::TimedOut, now);
+            self.plan_wake(pod);
+        }
+    }
+
+    /// Fails an attempt, and drops it from this pod if it is there.
+    fn abort(&mut self, pod: usize, number: u32, cause: Cause, at: Nanos) {
+        let left =
+            self.endpoints[pod].replica.cancel(number.into()).filter(|_| !self.pods[pod].only_prefills);
+        let left = left.unwrap_or(self.sender.played.requests[number as usize].output.0);
+        self.sender.fail(number, Loss { cause, at, left });
     }
 
     /// Runs one pod until then, and takes its scrapes on the way.
-    fn advance(&mut self, place: usize, until: Nanos) {
-        let pod = &mut self.pods[place];
-        let platform = &self.fleet.platform;
+    fn advance(&mut self, pod: usize, until: Nanos) {
+        let (life, replica) = (&mut self.pods[pod], &mut self.endpoints[pod].replica);
+        if life.only_prefills {
+            let mut prefills = Prefills::new(&mut self.sender.played.served);
+            replica.run_until(until, &mut prefills);
+            return prefills.ended.into_iter().for_each(|(number, at)| self.transfer(number, pod, at));
+        }
         loop {
-            let is_memory = pod.memory_scrapes.next < pod.server_scrapes.next;
-            let scrapes = if is_memory { &mut pod.memory_scrapes } else { &mut pod.server_scrapes };
-            pod.replica.run_until(scrapes.next.min(until), &mut self.responses);
-            if scrapes.next > until {
+            let is_memory = life.memory_scrapes.next < life.server_scrapes.next;
+            let scrapes = if is_memory { &mut life.memory_scrapes } else { &mut life.server_scrapes };
+            replica.run_until(scrapes.next.min(until), &mut self.sender);
+            if scrapes.next > until || scrapes.next == Nanos::MAX {
                 return;
             }
-            // The sum of three uniform draws is nearly normal, with a standard deviation of a half.
-            let noise = if is_memory {
-                (self.random.random::<[f64; 3]>().iter().sum::<f64>() - 1.5) * 2.0 * platform.memory_noise
-            } else {
-                0.0
-            };
-            scrapes.taken.push_back((scrapes.next, pod.replica.gauges(), noise));
-            scrapes.next += if is_memory { platform.memory_interval_ns } else { platform.scrape_interval_ns };
+            scrapes.take(replica.gauges(), is_memory, &self.fleet.platform, &mut self.random);
         }
     }
 
-    /// One pod's value in the newest scrape that the HPA can see.
-    fn metric_value(&mut self, place: usize, feed: MetricSource, now: Nanos) -> Option<f64> {
-        let pod = &mut self.pods[place];
-        let Scrapes { taken, .. } =
-            if feed.signal == Signal::Memory { &mut pod.memory_scrapes } else { &mut pod.server_scrapes };
-        let visible = taken.partition_point(|&(at, ..)| at <= now - self.fleet.platform.metric_delay_ns);
-        taken.drain(..visible.checked_sub(1)?);
-        let (_, gauges, noise) = taken[0];
-        let value = match feed.signal {
-            Signal::Queue => gauges.waiting.into(),
-            Signal::Running => gauges.running.into(),
-            Signal::Slots => gauges.slots_used,
-            Signal::Kv => gauges.kv_used,
-            Signal::Memory => (self.fleet.profile.memory_at(gauges.tokens)? + noise).clamp(0.0, 1.0),
-        };
-        Some(feed.factor * value)
+    /// Makes sure that a pod is woken no later than its next request ends, if that end sets off anything.
+    fn plan_wake(&mut self, pod: usize) {
+        if (self.wakes_pods || self.pods[pod].only_prefills)
+            && let Some(at) =
+                self.endpoints[pod].replica.earliest_end().filter(|&at| at < self.pods[pod].wake)
+        {
+            self.pods[pod].wake = at;
+            self.events.push(Reverse((at, Event::Wake(pod))));
+        }
     }
 
-    /// Lets the HPA decide, and adds or removes pods.
-    fn sync(&mut self, controller: &mut Controller, now: Nanos) {
-        let platform = self.fleet.platform;
-        let count = self.pods.len();
-        (0..count).for_each(|place| self.advance(place, now));
-        let state = |pod: &Pod| match now {
-            _ if now >= pod.ready_at => PodState::Ready,
-            _ if now >= pod.created + platform.startup_ns => PodState::Unready,
-            _ => PodState::Pending,
-        };
-        let states: Vec<_> = self.pods.iter().map(state).collect();
-        let autoscaler = self.fleet.autoscaler.as_ref().expect("there is a controller");
-        let mut values = Vec::new();
-        let mut first_mean = None;
-        for (&feed, metric) in autoscaler.feeds.iter().zip(&autoscaler.spec.metrics) {
-            let mut series: Vec<_> = (0..count).map(|place| self.metric_value(place, feed, now)).collect();
-            let sum = series.iter().flatten().copied().reduce(|sum, value| sum + value);
-            let mean = sum.map(|sum| sum / series.iter().flatten().count() as f64);
-            first_mean.get_or_insert(mean);
-            if !metric.is_per_pod {
-                series = vec![if feed.is_averaged { mean } else { sum }];
-            }
-            let milli = series.into_iter().map(|value| Some((value? * 1e3 + 1e-6) as i64));
-            values.push(Values::Milli(milli.collect()));
+    /// Lets every pod finish its requests, and adds up what the pods cost.
+    fn finish(mut self) -> Played {
+        for endpoint in &mut self.endpoints {
+            endpoint.replica.run_until(Nanos::MAX, &mut self.sender);
         }
-        let replicas = controller.sync(now, count as u32, &states, &values).replicas;
-        for _ in count as u32..replicas {
-            self.add_pod(now, now + platform.startup_ns + platform.model_load_ns);
+        let mut played = self.sender.played;
+        let [start, end] = &mut played.window;
+        if *end == Nanos::MAX {
+            *end = played.served.iter().filter_map(|served| served.end()).max().unwrap_or(*start) + Nanos(1);
         }
-        // A ReplicaSet removes the newest first.
-        for pod in self.pods.split_off(self.pods.len().min(replicas as usize)) {
-            self.drain(pod, now);
+        for (pod, endpoint) in self.pods.iter().zip(&self.endpoints) {
+            played.replica_seconds += (pod.removed.min(*end) - pod.created.max(*start)).secs().max(0.0);
+            played.peaks = played.peaks.max(endpoint.replica.peaks);
         }
-        let ready = self.pods.partition_point(|pod| pod.ready_at <= now) as u32;
-        let at_s = (now - self.window[0]).secs();
-        self.history.syncs.push(HpaSync { at_s, replicas, ready, metric: first_mean.flatten() });
-    }
-
-    /// Finishes a pod that was removed. It gets no more requests, so the rest of its life can be played at once.
-    fn drain(&mut self, mut pod: Pod, now: Nanos) {
-        let deadline = now + self.fleet.platform.drain_ns;
-        pod.replica.run_until(deadline, &mut self.responses);
-        for (request, left) in pod.replica.unfinished() {
-            self.responses.served[request as usize].lost = Some(Loss::Killed { at: deadline, left });
-        }
-        let gone = if pod.replica.outstanding() > 0 { deadline } else { now.max(pod.replica.now) };
-        self.bill(&pod, gone);
-    }
-
-    /// Adds a pod's lifetime and peaks to the history.
-    fn bill(&mut self, pod: &Pod, gone: Nanos) {
-        let paid = gone.min(self.window[1]) - pod.created.max(self.window[0]);
-        self.history.replica_seconds += paid.secs().max(0.0);
-        self.history.peaks = self.history.peaks.max(pod.replica.peaks);
+        played
     }
 }

@@ -1,30 +1,35 @@
 //! Fitting a replica's profile to measured runs, by replaying them and minimising the error in their times.
 
-mod evolve;
+mod doubts;
+mod errors;
+mod extent;
+mod folds;
 mod recording;
+mod search;
+mod solve;
 mod space;
+mod targets;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use ledger::Extrapolation;
+use ledger::{Extrapolation, Measurement};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use words::{Finding, finding, list};
 
-pub use self::recording::{Errors, Observed, Recording};
-use self::recording::{MeasuredRange, median};
-pub use self::space::KnownSettings;
-use self::space::SearchSpace;
-use crate::{Error, Memory, Peaks, Profile, Request, Result, Scheduler, Server};
+pub use self::errors::{Errors, Metrics};
+pub(crate) use self::extent::MeasuredRange;
+use self::folds::Fold;
+pub use self::recording::{Observed, Recording};
+use self::space::Space;
+use crate::{
+    Alternative, Error, Memory, Peaks, Profile, Request, Result, Router, Server, Settings, Slos,
+    check_cancelled,
+};
 
-/// The most requests that a fit uses. More add little, and each is replayed thousands of times.
+/// The most timed requests that a fit uses. More add little, and each is replayed thousands of times.
 const MAX_REQUESTS: usize = 1600;
 const FEWEST_REQUESTS: usize = 16;
-const MAX_FOLDS: usize = 4;
-/// With too few runs to leave one out, this share of each is fitted and the rest predicted.
-const TRAIN_SHARE: f64 = 0.6;
-/// The largest median errors of a fit that is kept: throughput, TTFT, TPOT and end-to-end time.
-pub const TOLERATED_ERRORS: [f64; 4] = [0.15, 0.35, 0.2, 0.2];
 
 /// A replica's profile as it is stored, with the range and the error of its fit. One that was written by hand has
 /// only `format` and `replica`.
@@ -34,11 +39,33 @@ pub struct Fitted {
     pub replica: Profile,
     pub model: Option<String>,
     pub server: Option<String>,
+    /// The accelerators of one replica.
+    #[serde(default)]
+    pub devices: Option<u32>,
     pub measured: Option<MeasuredRange>,
     /// The errors on requests that the fit did not see.
     #[serde(default)]
     pub held_out: Vec<Errors>,
-    pub median_error: Option<MedianErrors>,
+    /// The median size of those errors, in each metric.
+    pub median_error: Option<Metrics>,
+    /// Other profiles that the runs do not rule out, those that matter most first.
+    #[serde(default)]
+    pub alternatives: Vec<Alternative>,
+}
+
+/// What a fit is told besides its runs.
+pub struct FitRequest<'a> {
+    /// The settings that the user states, which the profile gets.
+    pub stated: Settings,
+    pub is_jetstream: bool,
+    /// What spread the load of the runs that had several replicas. It is learnt if it is not known.
+    pub router: Option<Router>,
+    /// The SLO under which attainment is scored.
+    pub slos: Slos,
+    /// It is told the share of the work that is done.
+    pub progress: &'a (dyn Fn(f64) + Sync),
+    /// The fit stops soon after this is set.
+    pub cancel: &'a AtomicBool,
 }
 
 /// The result of the `fit` command.
@@ -46,9 +73,16 @@ pub struct Fitted {
 pub struct FitReport {
     #[serde(flatten)]
     pub fitted: Fitted,
+    /// The router that the runs were replayed with. Null if each had one replica.
+    pub router: Option<Router>,
+    /// The run that would narrow the predictions most.
+    pub measure_next: Option<Measurement>,
     /// The final profile's errors on the runs that were given only to test it.
     pub tested: Vec<Errors>,
     pub findings: Vec<Finding>,
+    /// The runs were all at one load, and leave too much open at any other.
+    #[serde(skip)]
+    pub is_undetermined: bool,
     /// The file that holds the profile. `None` if it predicts too poorly to be written.
     #[serde(skip)]
     pub written_to: Option<String>,
@@ -57,69 +91,83 @@ pub struct FitReport {
     pub manifest: Option<ledger::Manifest>,
 }
 
-/// The median of the absolute held-out errors in each metric.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct MedianErrors {
-    pub throughput: f64,
-    pub ttft: f64,
-    pub tpot: f64,
-    pub e2e: f64,
-}
-
-impl Fitted {
-    /// Fits a profile to the runs, and cross-validates it. It stops soon after `cancel` is set.
-    pub fn fit(
-        recordings: &[Recording],
-        known: KnownSettings,
-        cancel: &AtomicBool,
-    ) -> Result<(Self, Vec<Finding>)> {
-        let timed = recordings.iter().flat_map(Recording::completed).count();
-        if timed < FEWEST_REQUESTS {
+impl FitReport {
+    /// Fits a profile to the runs, and cross-validates it.
+    pub fn new(recordings: &[Recording], request: &FitRequest) -> Result<Self> {
+        let timed: usize = recordings.iter().map(|run| run.scored.len()).sum();
+        if timed < FEWEST_REQUESTS && !recordings.iter().any(Recording::is_summary) {
             return Err(Error::Infeasible(format!(
                 "only {timed} requests have a start, a first token, an end and both lengths, and a fit needs \
                  {FEWEST_REQUESTS}"
             )));
         }
         let each = (MAX_REQUESTS / recordings.len()).max(100);
-        let all: Vec<_> = recordings.iter().map(|run| run.first(each)).collect();
-        let mut folds = folds(&all);
-        folds.push(Fold { train: all.clone(), test: Vec::new() });
-        let profiles: Vec<_> =
-            folds.par_iter().map(|fold| fit_profile(&fold.train, known, cancel)).collect::<Result<_, _>>()?;
-        let mut held_out = Vec::new();
-        for (fold, profile) in folds.iter().zip(&profiles) {
-            held_out.extend(fold.test.iter().filter_map(|&(run, from)| run.errors(profile, from)));
-        }
-        let replica = *profiles.last().expect("the last fold trains on everything");
-        let mut measured = MeasuredRange::of(&all);
-        // A request that was preempted looks from outside as if it were still in the KV cache.
-        measured.held_tokens = measured.held_tokens.min(replica.kv_tokens.map_or(u64::MAX, u64::from));
+        let runs: Vec<_> = recordings.iter().map(|run| run.first(each)).collect();
+        let folds = Fold::all(&runs, recordings);
+        let spaces: Vec<_> = folds.iter().map(|fold| Space::new(&fold.train, request)).collect();
+        // Choosing the terms and finding the alternatives take about as long as two more searches.
+        let done = AtomicUsize::new(0);
+        let advance =
+            || (request.progress)(done.fetch_add(1, Ordering::Relaxed) as f64 / (folds.len() + 2) as f64);
+        advance();
+        let (fits, mut rivals): (Vec<_>, Vec<_>) =
+            spaces.par_iter().map(Space::search).inspect(|_| advance()).unzip();
+        let fits = folds::choose_terms(&folds, &spaces, fits);
+        advance();
+        let (space, best) = (&spaces[folds.len() - 1], &fits[folds.len() - 1]);
+        let alternatives = space.alternatives(best, &rivals.pop().unwrap_or_default());
+        check_cancelled(request.cancel)?;
 
-        let mut findings = Vec::new();
-        let poor = list(held_out.iter().filter(|errors| is_intolerable(errors.all())).map(|it| &it.run));
-        if !poor.is_empty() {
-            findings.push(finding::poorly_predicted(poor));
-        }
-        let limits = [("--slots", replica.slots), ("--kv-tokens", replica.kv_tokens)];
-        let unseen = list(limits.into_iter().filter(|(_, limit)| limit.is_none()).map(|(flag, _)| flag));
-        if !unseen.is_empty() {
-            findings.push(finding::limits_unseen(unseen, measured.batch));
-        }
-        if let Some((given, seen)) = known.token_budget.zip(replica.chunk_tokens) {
-            findings.push(finding::smaller_chunks(seen, given));
-        }
-        let fitted = Self {
+        let held_out: Vec<_> =
+            (0..folds.len()).flat_map(|at| folds[at].errors(&spaces[at], &fits[at], &request.slos)).collect();
+        let learnt = space.profile_of(best);
+        let replica = Profile {
+            chunk_tokens: learnt.chunk_tokens,
+            ..request.stated.over(usual_settings(&runs, &learnt).over(learnt))
+        };
+        let mut fitted = Fitted {
             format: ledger::FORMAT,
             replica,
             model: None,
             server: None,
-            measured: Some(measured),
-            median_error: MedianErrors::of(&held_out),
+            devices: None,
+            measured: Some(measured_range(space, &learnt, best.shape.router)),
+            median_error: Metrics::at_quantile(&held_out, 0.5),
             held_out,
+            alternatives: Vec::new(),
         };
-        Ok((fitted, findings))
+        let measure_next = fitted.keep_alternatives(alternatives);
+        Ok(Self {
+            findings: findings(&fitted),
+            is_undetermined: is_undetermined(&runs, &fitted),
+            fitted,
+            router: runs
+                .iter()
+                .any(|run| run.replicas.max(run.prefill_replicas) > 1)
+                .then_some(best.shape.router),
+            measure_next,
+            tested: Vec::new(),
+            written_to: None,
+            manifest: None,
+        })
     }
 
+    /// Whether the profile is too poor to plan with.
+    pub fn is_poor(&self) -> bool {
+        self.fitted.is_poor() || self.is_undetermined
+    }
+}
+
+/// Whether the runs were all at one load, and it was far from any limit that is known. The held-out requests are then of
+/// that load too, and cannot show that the profile has no idea where the server fills up.
+fn is_undetermined(runs: &[Recording], Fitted { replica, measured, .. }: &Fitted) -> bool {
+    let batches = || runs.iter().map(|run| run.extent.mean_batch);
+    let is_one_load = batches().fold(0.0, f64::max) < 1.3 * batches().fold(f64::MAX, f64::min);
+    let is_near_slots = replica.slots.zip(*measured).is_some_and(|(slots, range)| slots <= 4 * range.batch);
+    is_one_load && replica.kv_tokens.is_none() && !is_near_slots
+}
+
+impl Fitted {
     /// The server that was measured, or else the one that its scheduler suggests.
     pub fn likely_server(&self) -> Server {
         let by_scheduler =
@@ -129,7 +177,7 @@ impl Fitted {
 
     /// Whether it predicts held-out requests too badly to plan with.
     pub fn is_poor(&self) -> bool {
-        self.median_error.is_none_or(|errors| is_intolerable(errors.all()))
+        self.median_error.is_none_or(|errors| !errors.are_tolerated())
     }
 
     /// The flags of a sweep that covers what these runs did, and a little more.
@@ -171,66 +219,58 @@ impl Fitted {
     }
 }
 
-fn is_intolerable(errors: [f64; 4]) -> bool {
-    errors.into_iter().zip(TOLERATED_ERRORS).any(|(error, most)| error.abs() > most)
+/// The value of each setting that most of the runs have, unless it was learnt from those that do not state it.
+fn usual_settings(runs: &[Recording], learnt: &Profile) -> Settings {
+    fn commonest<T: PartialEq + Copy>(runs: &[Recording], of: fn(&Settings) -> Option<T>) -> Option<T> {
+        let values = || runs.iter().filter_map(|run| of(&run.settings));
+        values().max_by_key(|&value| values().filter(|&other| other == value).count())
+    }
+    Settings {
+        slots: learnt.slots.or(commonest(runs, |it| it.slots)),
+        kv_tokens: learnt.kv_tokens.or(commonest(runs, |it| it.kv_tokens)),
+        token_budget: commonest(runs, |it| it.token_budget),
+        prefix_cache: commonest(runs, |it| it.prefix_cache)
+            .or(Some(runs.iter().any(Recording::shows_a_cache))),
+        ..Settings::default()
+    }
 }
 
-/// One fold of the cross-validation.
-struct Fold<'a> {
-    train: Vec<Recording>,
-    /// The runs to predict, each with the index of its first request that counts.
-    test: Vec<(&'a Recording, usize)>,
+fn measured_range(space: &Space, learnt: &Profile, router: Router) -> MeasuredRange {
+    let mut range = space.extent.range;
+    // A summary gives only the mean batch, so its peaks are those of its replay.
+    for peaks in space.runs.iter().filter(|run| run.is_summary()).map(|run| run.replay(learnt, router).peaks)
+    {
+        (range.batch, range.held_tokens) =
+            (range.batch.max(peaks.batch), range.held_tokens.max(peaks.tokens));
+    }
+    // A request that was preempted looks from outside as if it were still in the KV cache.
+    let capacity = |run: &Recording| run.settings.kv_tokens.or(learnt.kv_tokens).map_or(u64::MAX, u64::from);
+    MeasuredRange {
+        held_tokens: range.held_tokens.min(space.runs.iter().map(capacity).max().unwrap_or(u64::MAX)),
+        ..range
+    }
 }
 
-fn folds(all: &[Recording]) -> Vec<Fold<'_>> {
-    if all.len() < 3 {
-        let test: Vec<_> =
-            all.iter().map(|it| (it, (it.requests.len() as f64 * TRAIN_SHARE) as usize)).collect();
-        return vec![Fold { train: test.iter().map(|&(run, cut)| run.first(cut)).collect(), test }];
-    }
-    let count = all.len().min(MAX_FOLDS);
-    let fold = |fold: usize| Fold {
-        train: (0..all.len()).filter(|at| at % count != fold).map(|at| all[at].clone()).collect(),
-        test: all.iter().skip(fold).step_by(count).map(|run| (run, 0)).collect(),
-    };
-    (0..count).map(fold).collect()
+fn findings(Fitted { replica, held_out, measured, .. }: &Fitted) -> Vec<Finding> {
+    let poor = list(held_out.iter().filter(|errors| !errors.of.are_tolerated()).map(|it| &it.run));
+    let limits = [("--slots", replica.slots), ("--kv-tokens", replica.kv_tokens)];
+    let unseen = list(limits.into_iter().filter(|(_, limit)| limit.is_none()).map(|(flag, _)| flag));
+    let all = [
+        poor.non_empty().map(finding::poorly_predicted),
+        unseen.non_empty().zip(*measured).map(|(flags, range)| finding::limits_unseen(flags, range.batch)),
+        replica
+            .chunk_tokens
+            .zip(replica.token_budget)
+            .map(|(seen, given)| finding::smaller_chunks(seen, given)),
+    ];
+    all.into_iter().flatten().collect()
 }
 
-fn fit_profile(runs: &[Recording], known: KnownSettings, cancel: &AtomicBool) -> Result<Profile> {
-    let schedulers = match known.scheduler {
-        Some(given) => vec![given],
-        None if known.is_jetstream => vec![Scheduler::Jetstream, Scheduler::JetstreamOld],
-        // Only a server that chunks its prefill has a budget.
-        None if known.token_budget.is_some() => vec![Scheduler::Chunked],
-        None => vec![Scheduler::Chunked, Scheduler::Interrupting],
-    };
-    let spaces: Vec<_> = schedulers.into_iter().flat_map(|it| SearchSpace::all(runs, known, it)).collect();
-    let dimensions: Vec<_> = spaces.iter().map(SearchSpace::dimensions).collect();
-    let loss = |profile: &Profile| runs.iter().map(|run| run.loss(profile)).sum::<f64>() / runs.len() as f64;
-    let penalised = |at: usize, point: &[f64]| loss(&spaces[at].profile(point)) + spaces[at].penalty(point);
-    let (at, best) = evolve::minimise(&dimensions, &penalised, cancel)?;
-    let mut profile = spaces[at].profile(&best);
-    // A limit that was not given is kept only if the runs are clearly worse explained without it.
-    let is_as_good = |without: &Profile, with: &Profile| loss(without) <= loss(with) * 1.15;
-    if known.kv_tokens.is_none() && is_as_good(&Profile { kv_tokens: None, ..profile }, &profile) {
-        profile.kv_tokens = None;
-    }
-    if known.slots.is_none() && is_as_good(&Profile { slots: None, ..profile }, &profile) {
-        profile.slots = None;
-    }
-    Ok(profile)
-}
-
-impl MedianErrors {
-    fn of(errors: &[Errors]) -> Option<Self> {
-        let of = |error: fn(&Errors) -> f64| median(errors.iter().map(|it| error(it).abs()).collect());
-        let throughput = of(|it| it.throughput)?;
-        Some(Self { throughput, ttft: of(|it| it.ttft)?, tpot: of(|it| it.tpot)?, e2e: of(|it| it.e2e)? })
-    }
-
-    pub fn all(self) -> [f64; 4] {
-        [self.throughput, self.ttft, self.tpot, self.e2e]
-    }
+/// `None` if there are no values.
+fn quantile(mut values: Vec<f64>, share: f64) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let place = share * values.len().checked_sub(1)? as f64;
+    Some(values[place as usize] + place.fract() * (values[place.ceil() as usize] - values[place as usize]))
 }
 
 /// Fits memory by least squares to each run's mean tokens in the KV cache and mean share of memory. `None` unless

@@ -2,31 +2,44 @@
 //!
 //! Nothing here reads a clock or a file. The same seed gives the same result on any number of threads.
 
+mod cache;
 mod check;
+mod client;
 mod cluster;
 mod error;
 mod fit;
+mod fleet;
 pub mod hpa;
 mod manifests;
 mod names;
 mod percentiles;
 mod profile;
+mod prompt;
 mod query;
+mod range;
 mod replica;
+mod router;
 mod simulate;
+mod slos;
+mod tasks;
 mod traffic;
 mod tune;
+mod what_if;
 
 pub use check::{Checked, Document, Problem, Severity, autoscaler_in, check};
-pub use cluster::{Autoscaler, Fleet, HpaSync, LARGEST_FLEET, Platform, Router};
 pub use error::Error;
 use error::{Result, check_cancelled};
-pub use fit::{Errors, FitReport, Fitted, KnownSettings, Observed, Recording, TOLERATED_ERRORS, memory_line};
+pub use fit::{Errors, FitReport, FitRequest, Fitted, Metrics, Observed, Recording, memory_line};
+pub use fleet::{Autoscaler, Fleet, HpaSync, LARGEST_FLEET, Platform};
 pub use manifests::{Deployment, MANIFEST_FILES, manifests};
 pub use names::{Server, Signal};
-pub use profile::{Costs, Memory, Profile, Scheduler};
+pub use profile::{Costs, Memory, Profile, Scheduler, Settings, Transfer};
+pub use prompt::Prompt;
+pub use range::Alternative;
 use replica::Peaks;
-pub use replica::{Gauges, Listener, Refusal, Replica, Token};
-pub use simulate::{ClosedLoop, Simulated};
-pub use traffic::{Request, Sample, Slos};
+pub use replica::{Gauges, Job, Listener, Refusal, Replica, Token};
+pub use router::{Router, Weights};
+pub use slos::Slos;
+pub use traffic::{Cause, Client, Played, Request, Reuse, Sample, Served};
 pub use tune::{Candidate, Outcome, Policy, Role, Timeline, TuneConfig, Tuning, TuningOutput, tune};
+pub use what_if::{Capacity, Configuration, WhatIf, highest_load};

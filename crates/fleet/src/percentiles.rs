@@ -1,9 +1,8 @@
 //! How near simulated requests come to the percentiles of their SLO, and what a fleet must reach.
 
-use ledger::{Metric, Nanos, PercentileLimit, Phase, Slo};
+use ledger::{Metric, Nanos, PercentileLimit, Slo};
 
-use crate::traffic::Served;
-use crate::{Request, Sample};
+use crate::{Played, Request};
 
 /// A mean that is 1% nearer its threshold counts as this many percent fewer misses, so that one margin suits both.
 const MEAN_POWER: i32 = 8;
@@ -61,19 +60,15 @@ impl PercentileTotals {
         Self { checks, timeout }
     }
 
-    pub fn add(&mut self, sample: &Sample, served: &[Served], is_own: &[bool]) {
+    pub fn add(&mut self, played: &Played, is_own: &[bool]) {
         for check in &mut self.checks {
             let threshold = check.limit.threshold;
             let applies = |request: &Request| {
                 let class = usize::from(request.class);
                 let has_latency = threshold.metric != Metric::Tpot || request.output.0 > 1;
-                sample.phase(request.due) == Phase::Measured
-                    && has_latency
-                    && check.class == is_own[class].then_some(class)
+                has_latency && check.class == is_own[class].then_some(class)
             };
-            for (request, served) in
-                sample.requests.iter().zip(served).filter(|(request, _)| applies(request))
-            {
+            for (request, served) in played.measured().filter(|(request, _)| applies(request)) {
                 let is_in_time = served.latency(request, Metric::E2e).is_some_and(|e2e| e2e <= self.timeout);
                 let latency = served.latency(request, threshold.metric).filter(|_| is_in_time);
                 check.requests += 1.0;

@@ -22,7 +22,30 @@ pub struct Profile {
     pub chunk_tokens: Option<u32>,
     /// The capacity of the KV cache.
     pub kv_tokens: Option<u32>,
+    /// Whether the KV cache keeps finished prompts, for later ones that begin the same way.
+    #[serde(default)]
+    pub prefix_cache: bool,
+    /// The prefix cache keeps only whole blocks of this many tokens. `None` is vLLM's 16.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_tokens: Option<u32>,
     pub costs_ms: Costs,
+    /// `None` if it is unknown, and then split serving uses [`Transfer::ASSUMED`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer_ms: Option<Transfer>,
+    pub memory: Option<Memory>,
+}
+
+/// Settings that a user or a run states, which take the place of a profile's.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Settings {
+    pub scheduler: Option<Scheduler>,
+    pub slots: Option<u32>,
+    pub token_budget: Option<u32>,
+    pub kv_tokens: Option<u32>,
+    pub max_queue: Option<u32>,
+    pub prefix_cache: Option<bool>,
+    pub block_tokens: Option<u32>,
+    pub transfer_ms: Option<Transfer>,
     pub memory: Option<Memory>,
 }
 
@@ -58,6 +81,25 @@ pub struct Costs {
     pub decode_per_1k: f64,
     /// The network and the front end. It delays each request, and takes no time from the others.
     pub overhead: f64,
+    /// For the square root of the decode batch. In a mixture of experts, each further sequence wakes fewer experts.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub decode_per_sqrt_batch: f64,
+    /// `decode_per_1k` again in a step that also prefills, where attention runs a slower kernel.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub mixed_per_1k: f64,
+    /// This much of a step's prefill is free, since it is computed while the weights are read.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub prefill_overlap: f64,
+}
+
+/// The time to move a request's KV cache from a prefill replica to a decode replica, in milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Transfer {
+    /// For each thousand tokens. A prefill replica sends one request's at a time, so this part can queue.
+    pub per_1k: f64,
+    /// It delays each request, and takes no time from the others.
+    pub latency: f64,
 }
 
 /// Accelerator memory in use, as a share of all of it: a line over the tokens in the KV cache.
@@ -73,7 +115,35 @@ impl Scheduler {
     }
 }
 
+impl Transfer {
+    /// An 8B model's 128 KiB a token, over 100 Gbit/s.
+    pub const ASSUMED: Self = Self { per_1k: 10.0, latency: 0.0 };
+}
+
+impl Settings {
+    /// The profile with these settings in place of its own.
+    pub fn over(&self, base: Profile) -> Profile {
+        Profile {
+            scheduler: self.scheduler.unwrap_or(base.scheduler),
+            slots: self.slots.or(base.slots),
+            max_queue: self.max_queue.or(base.max_queue),
+            token_budget: self.token_budget.or(base.token_budget),
+            chunk_tokens: if self.token_budget.is_some() { None } else { base.chunk_tokens },
+            kv_tokens: self.kv_tokens.or(base.kv_tokens),
+            prefix_cache: self.prefix_cache.unwrap_or(base.prefix_cache),
+            block_tokens: self.block_tokens.or(base.block_tokens),
+            costs_ms: base.costs_ms,
+            transfer_ms: self.transfer_ms.or(base.transfer_ms),
+            memory: self.memory.or(base.memory),
+        }
+    }
+}
+
 impl Profile {
+    pub fn block(&self) -> u32 {
+        self.block_tokens.unwrap_or(16)
+    }
+
     pub fn overhead(&self) -> Nanos {
         Nanos::from_secs_f64(self.costs_ms.overhead / 1e3)
     }
@@ -92,12 +162,15 @@ impl Profile {
     /// Why no server could have this profile, and the fix, if that is so.
     pub fn contradiction(&self) -> Option<&'static str> {
         let memory = self.memory.into_iter().flat_map(|it| [it.idle, it.per_1k_tokens]);
-        if [self.slots, self.token_budget, self.chunk_tokens, self.kv_tokens].contains(&Some(0)) {
-            Some("a limit is 0. Give 1 or more, or null for none")
-        } else if self.costs_ms.all().into_iter().chain(memory).any(|value| !(0.0..=1e6).contains(&value)) {
-            Some("a cost is negative or too large. Give milliseconds")
-        } else if self.costs_ms.step + self.costs_ms.decode_per_sequence + self.costs_ms.decode_per_1k <= 0.0
+        let transfer = self.transfer_ms.into_iter().flat_map(|it| [it.per_1k, it.latency]);
+        let mut amounts = self.costs_ms.all().into_iter().chain(transfer).chain(memory);
+        if [self.slots, self.token_budget, self.chunk_tokens, self.kv_tokens, self.block_tokens]
+            .contains(&Some(0))
         {
+            Some("a limit is 0. Give 1 or more, or null for none")
+        } else if amounts.any(|value| !(0.0..=1e6).contains(&value)) {
+            Some("a cost is negative or too large. Give milliseconds")
+        } else if self.costs_ms.decode_ms(1) + self.costs_ms.decode_per_1k <= 0.0 {
             Some("a decode step takes no time. Give it a cost above 0")
         } else {
             None
@@ -106,16 +179,41 @@ impl Profile {
 }
 
 impl Costs {
+    pub const COUNT: usize = 10;
+
     /// The costs in the order of their fields.
-    pub fn all(self) -> [f64; 7] {
+    pub fn all(mut self) -> [f64; Self::COUNT] {
+        self.fields().map(|cost| *cost)
+    }
+
+    pub(crate) fn from_fn(cost: impl Fn(usize) -> f64) -> Self {
+        let mut costs = Self::default();
+        costs.fields().into_iter().enumerate().for_each(|(at, field)| *field = cost(at));
+        costs
+    }
+
+    /// A decode step of so many sequences, without the cost of their context.
+    pub(crate) fn decode_ms(&self, batch: usize) -> f64 {
+        let batch = batch as f64;
+        self.step + self.decode_per_sequence * batch + self.decode_per_sqrt_batch * batch.sqrt()
+    }
+
+    fn fields(&mut self) -> [&mut f64; Self::COUNT] {
         [
-            self.step,
-            self.prefill_step,
-            self.prefill_per_token,
-            self.prefill_per_token_per_1k,
-            self.decode_per_sequence,
-            self.decode_per_1k,
-            self.overhead,
+            &mut self.step,
+            &mut self.prefill_step,
+            &mut self.prefill_per_token,
+            &mut self.prefill_per_token_per_1k,
+            &mut self.decode_per_sequence,
+            &mut self.decode_per_1k,
+            &mut self.overhead,
+            &mut self.decode_per_sqrt_batch,
+            &mut self.mixed_per_1k,
+            &mut self.prefill_overlap,
         ]
     }
+}
+
+fn is_zero(cost: &f64) -> bool {
+    *cost == 0.0
 }

@@ -1,10 +1,16 @@
 //! One server, step by step: its queues, slots and KV cache.
 
+mod batch;
+mod kv;
+
 use std::collections::VecDeque;
 
 use ledger::{InputTokens, Nanos, OutputTokens};
 
-use crate::profile::{Profile, Scheduler, WASTED_TOKENS};
+use self::batch::Batch;
+use self::kv::{Blocks, KvCache};
+use crate::Prompt;
+use crate::profile::{Profile, Scheduler};
 
 /// Requests that JetStream prefills beyond its slots: its transfer and generate queues hold one each, and the
 /// threads that feed them one more.
@@ -16,8 +22,8 @@ pub trait Listener {
     /// fast-forwarded.
     const HEARS_EVERY_TOKEN: bool;
 
-    /// A request left the queue. One that was preempted does so again.
-    fn admitted(&mut self, _request: u64) {}
+    /// A request left the queue for the first time, and so many tokens of its prompt need no prefill.
+    fn admitted(&mut self, _request: u64, _cached: u32) {}
 
     fn token(&mut self, token: Token);
 }
@@ -36,9 +42,28 @@ pub struct Token {
     pub request: u64,
     pub at: Nanos,
     pub is_first: bool,
-    pub is_last: bool,
-    /// The request's longest gap between tokens so far.
-    pub stall: Nanos,
+    /// The request's longest gap between tokens, which only its last token has.
+    pub stall: Option<Nanos>,
+}
+
+impl Token {
+    pub fn is_last(&self) -> bool {
+        self.stall.is_some()
+    }
+}
+
+/// A request as a replica is given it.
+#[derive(Clone, Copy, Default)]
+pub struct Job<'a> {
+    pub request: u64,
+    pub input: InputTokens,
+    pub output: OutputTokens,
+    /// Without it, the prefix cache neither serves nor keeps any of the request.
+    pub prompt: Option<&'a Prompt>,
+    /// The tokens that are known to need no prefill: all, if a prefill replica has sent them.
+    pub prefilled: u32,
+    /// How many of those other requests hold too, so that they take no space of their own.
+    pub shared: u32,
 }
 
 /// What a scrape of the replica's metrics would show.
@@ -75,7 +100,7 @@ impl Peaks {
 }
 
 /// A request inside the replica.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Sequence {
     request: u64,
     /// Its context: the prompt and the output so far.
@@ -86,6 +111,10 @@ struct Sequence {
     left: u32,
     last_token: Option<Nanos>,
     stall: Nanos,
+    /// As [`Job::shared`].
+    shared: u32,
+    was_admitted: bool,
+    blocks: Option<Box<Blocks>>,
 }
 
 /// One simulated server, which is advanced a step at a time.
@@ -93,39 +122,30 @@ struct Sequence {
 pub struct Replica {
     profile: Profile,
     waiting: VecDeque<Sequence>,
-    /// In the order that they were admitted, as is `decoding`.
+    /// In the order that they were admitted.
     prefilling: VecDeque<Sequence>,
     /// JetStream only: prefilled, and waiting for a slot.
     prefilled: VecDeque<Sequence>,
-    decoding: Vec<Sequence>,
-    /// The tokens in the KV cache: the context of `prefilling`, `prefilled` and `decoding`.
-    held: u64,
-    /// The context of `decoding` alone.
-    decoding_tokens: u64,
+    decoding: Batch,
+    /// The requests that end in a step. It is kept only to reuse its memory.
+    ended: Vec<Sequence>,
+    kv: KvCache,
     /// When its last step ended.
     pub(crate) now: Nanos,
     /// When the step in progress ends, and whether it decodes.
     step: Option<(Nanos, bool)>,
-    /// How much of the last preempted request's KV cache has not been overwritten, and needs no second prefill.
-    still_cached: u64,
     preemptions: u64,
     pub peaks: Peaks,
 }
 
 impl Replica {
     pub fn new(profile: Profile) -> Self {
-        Self { profile, ..Self::default() }
+        Self { profile, kv: KvCache::new(&profile), ..Self::default() }
     }
 
     /// Queues a request. The replica must have been run until `at`.
-    pub fn submit(
-        &mut self,
-        request: u64,
-        input: InputTokens,
-        output: OutputTokens,
-        at: Nanos,
-    ) -> Result<(), Refusal> {
-        if !self.profile.can_hold(input, output) {
+    pub fn submit(&mut self, job: Job, at: Nanos) -> Result<(), Refusal> {
+        if !self.profile.can_hold(job.input, job.output) {
             return Err(Refusal::LargerThanCache);
         }
         let most = self.slots().saturating_add(self.profile.max_queue.map_or(usize::MAX, |it| it as usize));
@@ -135,23 +155,32 @@ impl Replica {
         if self.outstanding() == 0 {
             self.now = self.now.max(at);
         }
-        let tokens = input.0.max(1);
-        let fresh =
-            Sequence { request, tokens, to_prefill: tokens, left: output.0.max(1), ..Sequence::default() };
-        self.waiting.push_back(fresh);
+        let tokens = job.input.0.max(1);
+        self.waiting.push_back(Sequence {
+            request: job.request,
+            tokens,
+            to_prefill: tokens.saturating_sub(job.prefilled),
+            left: job.output.0.max(1),
+            shared: job.shared.min(tokens),
+            blocks: job.prompt.and_then(|prompt| self.kv.blocks_of(prompt)),
+            ..Sequence::default()
+        });
         Ok(())
     }
 
-    /// Drops a request, and frees its slot and its part of the KV cache.
-    pub fn cancel(&mut self, request: u64) {
-        let is_other = |sequence: &Sequence| sequence.request != request;
-        self.waiting.retain(is_other);
-        self.prefilling.retain(is_other);
-        self.prefilled.retain(is_other);
-        self.decoding.retain(is_other);
-        self.decoding_tokens = self.decoding.iter().map(|it| u64::from(it.tokens)).sum();
-        self.held = self.decoding_tokens
-            + self.prefilling.iter().chain(&self.prefilled).map(|it| u64::from(it.tokens)).sum::<u64>();
+    /// Drops a request, and frees its slot and its part of the KV cache. Returns the tokens that it had yet to generate.
+    pub fn cancel(&mut self, request: u64) -> Option<u32> {
+        let take =
+            |queue: &mut VecDeque<Sequence>| queue.remove(queue.iter().position(|it| it.request == request)?);
+        let place = self.decoding.requests().position(|other| other == request);
+        let resident = place.map(|place| self.decoding.remove(place));
+        match resident.or_else(|| take(&mut self.prefilling)).or_else(|| take(&mut self.prefilled)) {
+            Some(sequence) => {
+                self.kv.release(&sequence);
+                Some(sequence.left)
+            }
+            None => Some(take(&mut self.waiting)?.left),
+        }
     }
 
     /// How many requests are waiting or running.
@@ -159,10 +188,20 @@ impl Replica {
         self.waiting.len() + self.resident()
     }
 
-    /// Each outstanding request, with the tokens that it has yet to generate.
-    pub(crate) fn unfinished(&self) -> impl Iterator<Item = (u64, u32)> {
-        let queued = self.waiting.iter().chain(&self.prefilling).chain(&self.prefilled);
-        queued.chain(&self.decoding).map(|it| (it.request, it.left))
+    /// Each outstanding request.
+    pub(crate) fn unfinished(&self) -> Vec<u64> {
+        let queued = self.prefilled.iter().chain(&self.prefilling).chain(&self.waiting);
+        self.decoding.requests().chain(queued.map(|it| it.request)).collect()
+    }
+
+    /// How many of a prompt's first `tokens` the prefix cache has.
+    pub(crate) fn cached(&mut self, prompt: &Prompt, tokens: u32) -> u32 {
+        self.kv.cached(prompt, tokens)
+    }
+
+    /// Puts a prompt's first `tokens` into the prefix cache, as a warm-up would have.
+    pub(crate) fn preload(&mut self, prompt: &Prompt, tokens: u32) {
+        self.kv.preload(prompt, tokens);
     }
 
     pub fn gauges(&self) -> Gauges {
@@ -172,30 +211,41 @@ impl Replica {
             waiting: self.waiting.len() as u32,
             running: running as u32,
             slots_used: self.profile.slots.map_or(0.0, |slots| running as f64 / f64::from(slots)),
-            kv_used: self.profile.kv_tokens.map_or(0.0, |cache| 1.0 - self.free() as f64 / f64::from(cache)),
-            tokens: self.held,
+            kv_used: self
+                .profile
+                .kv_tokens
+                .map_or(0.0, |cache| 1.0 - self.kv.free() as f64 / f64::from(cache)),
+            tokens: self.kv.tokens(),
             preemptions: self.preemptions,
         }
     }
 
-    /// Takes every step that ends by then.
-    pub fn run_until(&mut self, until: Nanos, listener: &mut impl Listener) {
-        while self.take_step(until, listener) {}
+    /// A time before which no request ends, unless another is submitted or cancelled. `None` if it is idle.
+    pub(crate) fn earliest_end(&self) -> Option<Nanos> {
+        if self.outstanding() == 0 {
+            return None;
+        }
+        let (from, begun) = self.step.map_or((self.now, 0), |(end, _)| (end, 1));
+        // Steps that only decode grow longer, so the next one's length is the least.
+        let ahead = self.undisturbed_steps().saturating_sub(begun) as i64;
+        let length = self.decode_time(self.decoding.tokens, 0.0);
+        Some((from + Nanos(ahead.saturating_mul(length.0))).max(self.now + Nanos(1)))
     }
 
-    /// Takes the next step, after any that can be fast-forwarded. False if none ends by `until`.
-    pub fn take_step<L: Listener>(&mut self, until: Nanos, listener: &mut L) -> bool {
-        if self.step.is_none() && self.now < until {
-            if !L::HEARS_EVERY_TOKEN {
-                self.fast_forward(until);
+    /// Takes every step that ends by then.
+    pub fn run_until<L: Listener>(&mut self, until: Nanos, listener: &mut L) {
+        loop {
+            if self.step.is_none() && self.now < until {
+                if !L::HEARS_EVERY_TOKEN {
+                    self.fast_forward(until);
+                }
+                self.begin_step(listener);
             }
-            self.begin_step(listener);
-        }
-        let ends = self.step.is_some_and(|(end, _)| end <= until);
-        if ends {
+            if self.step.is_none_or(|(end, _)| end > until) {
+                return;
+            }
             self.end_step(listener);
         }
-        ends
     }
 
     /// Schedules a step, and returns when it ends. `None` if there is nothing to do.
@@ -203,7 +253,7 @@ impl Replica {
         while self.decoding.len() < self.slots()
             && let Some(sequence) = self.prefilled.pop_front()
         {
-            self.start_decoding(sequence);
+            self.decoding.push(sequence);
         }
         let has_preempted = self.preempt_to_fit();
         let is_chunked = self.profile.scheduler == Scheduler::Chunked;
@@ -212,7 +262,8 @@ impl Replica {
         let mut prefill_ms = None;
         let mut at = 0;
         while budget > 0 && (at < self.prefilling.len() || !has_preempted && self.admit(listener)) {
-            let sequence = &mut self.prefilling[at];
+            // One that was prefilled elsewhere has gone straight to the decode batch.
+            let Some(sequence) = self.prefilling.get_mut(at) else { continue };
             let chunk = sequence.to_prefill.min(budget);
             let context = f64::from(sequence.tokens - sequence.to_prefill) + f64::from(chunk) / 2.0;
             *prefill_ms.get_or_insert(costs.prefill_step) +=
@@ -221,9 +272,11 @@ impl Replica {
             budget = if is_chunked { budget - chunk } else { 0 };
             at += 1;
         }
+        let prefill_ms = prefill_ms.map(|millis| (millis - costs.prefill_overlap).max(0.0));
         let decodes = !self.decoding.is_empty() && (is_chunked || prefill_ms.is_none());
         let length = if decodes {
-            self.decode_time(self.decoding_tokens, prefill_ms.unwrap_or(0.0))
+            let mixed = |millis| millis + costs.mixed_per_1k * self.decoding.tokens as f64 / 1e3;
+            self.decode_time(self.decoding.tokens, prefill_ms.map_or(0.0, mixed))
         } else {
             nanos(costs.step + prefill_ms?)
         };
@@ -235,90 +288,82 @@ impl Replica {
     pub fn end_step<L: Listener>(&mut self, listener: &mut L) {
         let Some((now, decodes)) = self.step.take() else { return };
         self.now = now;
-        if decodes {
-            let grown = self.decoding.len() as u64;
-            let mut freed = 0;
-            self.peaks = self.peaks.max(Peaks { batch: grown as u32, tokens: self.held + grown });
-            self.still_cached = self.still_cached.min(self.free().saturating_sub(grown));
-            self.decoding.retain_mut(|sequence| {
-                sequence.emit_token(now, listener);
-                freed += if sequence.left == 0 { u64::from(sequence.tokens) } else { 0 };
-                sequence.left > 0
-            });
-            self.held = self.held + grown - freed;
-            self.decoding_tokens = self.decoding_tokens + grown - freed;
+        if decodes && !self.decoding.is_empty() {
+            let batch = self.decoding.len() as u32;
+            self.kv.grow(batch.into());
+            self.kv.overwrite();
+            self.peaks = self.peaks.max(Peaks { batch, tokens: self.kv.tokens() });
+            self.decoding.step(now, listener, &mut self.ended);
+            self.ended.drain(..).for_each(|sequence| self.kv.release(&sequence));
         }
         while let Some(mut sequence) = self.prefilling.pop_front_if(|sequence| sequence.to_prefill == 0) {
             if self.profile.scheduler != Scheduler::JetstreamOld {
                 sequence.emit_token(now, listener);
-                self.held += 1;
+                self.kv.grow(1);
             }
             match sequence.left {
-                0 => self.held -= u64::from(sequence.tokens),
+                0 => self.kv.release(&sequence),
                 _ if self.profile.scheduler.is_jetstream() => self.prefilled.push_back(sequence),
-                _ => self.start_decoding(sequence),
+                _ => self.decoding.push(sequence),
             }
         }
     }
 
-    /// Takes at once all the decode steps before the next in which a request could end, be admitted or be
-    /// preempted.
+    /// How many of the next steps only decode the present batch, with nothing admitted or preempted. A request may end
+    /// in the last of them.
+    fn undisturbed_steps(&self) -> u64 {
+        let is_settled = !self.decoding.is_empty()
+            && self.prefilling.is_empty()
+            && (self.prefilled.is_empty() || self.decoding.len() >= self.slots())
+            && !self.can_admit();
+        if is_settled {
+            self.decoding.steps_left().min(self.kv.free() / self.decoding.len() as u64)
+        } else {
+            0
+        }
+    }
+
+    /// Takes at once the undisturbed steps that end before `until`, all but the last.
     fn fast_forward(&mut self, until: Nanos) {
-        let is_settled = self.prefilling.is_empty()
-            && !self.can_admit()
-            && (self.prefilled.is_empty() || self.decoding.len() >= self.slots());
-        if !is_settled {
+        if !self.decoding.is_in_step(self.now) {
             return;
         }
-        let steps_left = |it: &Sequence| if it.last_token == Some(self.now) { it.left } else { 1 };
-        let Some(fewest) = self.decoding.iter().map(steps_left).min() else { return };
-        let batch = self.decoding.len() as u64;
-        let most = u64::from(fewest - 1).min(self.free() / batch);
-        let (mut steps, mut gap) = (0, Nanos::ZERO);
+        let (most, batch) = (self.undisturbed_steps().saturating_sub(1), self.decoding.len());
+        let costs = &self.profile.costs_ms;
+        let (batch_ms, token_ms) = (costs.decode_ms(batch), costs.decode_per_1k * 1e-3);
+        let (mut steps, mut gap, mut now) = (0, Nanos::ZERO, self.now);
         while steps < most {
-            let length = self.decode_time(self.decoding_tokens + steps * batch, 0.0);
-            if self.now + length >= until {
+            let length =
+                nanos(batch_ms + token_ms * (self.decoding.tokens + steps * batch as u64) as i64 as f64);
+            if now + length >= until {
                 break;
             }
-            self.now += length;
-            gap = length;
-            steps += 1;
+            (now, gap, steps) = (now + length, length, steps + 1);
         }
         if steps > 0 {
-            for sequence in &mut self.decoding {
-                sequence.tokens += steps as u32;
-                sequence.left -= steps as u32;
-                sequence.last_token = Some(self.now);
-                sequence.stall = sequence.stall.max(gap);
-            }
-            self.held += steps * batch;
-            self.decoding_tokens += steps * batch;
+            self.now = now;
+            self.decoding.skip(steps, now, gap);
+            self.kv.grow(steps * batch as u64);
         }
     }
 
     /// Sends the newest requests back to the queue until every sequence can grow by a token. True if any went.
     fn preempt_to_fit(&mut self) -> bool {
         let before = self.preemptions;
-        while self.resident() > 1 && self.used() + self.decoding.len() as u64 > self.capacity() {
+        while self.resident() > 1 && self.kv.free() < self.decoding.len() as u64 {
             let newest = self.prefilling.pop_back().or_else(|| self.prefilled.pop_back());
-            let victim = newest
-                .or_else(|| self.decoding.pop().inspect(|it| self.decoding_tokens -= u64::from(it.tokens)));
-            let victim = victim.expect("some request is resident");
-            self.held -= u64::from(victim.tokens);
+            let victim = newest.unwrap_or_else(|| self.decoding.remove(self.decoding.len() - 1));
+            self.kv.preempt(&victim);
             self.preemptions += 1;
-            self.still_cached = u64::from(victim.tokens - victim.to_prefill);
-            self.waiting.push_front(Sequence { to_prefill: victim.tokens, ..victim });
+            self.waiting.push_front(Sequence { to_prefill: victim.own_tokens().max(1), ..victim });
         }
         self.preemptions > before
     }
 
     fn can_admit(&self) -> bool {
         let ahead = if self.profile.scheduler.is_jetstream() { PREFILL_AHEAD } else { 0 };
-        let fits = |next: &Sequence| {
-            u64::from(next.tokens) + WASTED_TOKENS + (self.resident() as u64) < self.free()
-                || self.resident() == 0
-        };
-        self.resident() < self.slots().saturating_add(ahead) && self.waiting.front().is_some_and(fits)
+        self.resident() < self.slots().saturating_add(ahead)
+            && self.waiting.front().is_some_and(|next| self.kv.has_room_for(next))
     }
 
     fn admit(&mut self, listener: &mut impl Listener) -> bool {
@@ -326,22 +371,26 @@ impl Replica {
             return false;
         }
         let mut sequence = self.waiting.pop_front().expect("one can be admitted");
-        sequence.to_prefill -= (std::mem::take(&mut self.still_cached) as u32).min(sequence.to_prefill - 1);
-        listener.admitted(sequence.request);
-        self.held += u64::from(sequence.tokens);
-        self.prefilling.push_back(sequence);
+        let cached = self.kv.admit(&mut sequence);
+        sequence.to_prefill = sequence.to_prefill.min(sequence.tokens - cached);
+        if !std::mem::replace(&mut sequence.was_admitted, true) {
+            listener.admitted(sequence.request, sequence.tokens - sequence.to_prefill);
+        }
+        match sequence.to_prefill {
+            0 if self.decoding.len() < self.slots() => self.decoding.push(sequence),
+            0 => self.prefilled.push_back(sequence),
+            _ => self.prefilling.push_back(sequence),
+        }
         true
-    }
-
-    fn start_decoding(&mut self, sequence: Sequence) {
-        self.decoding_tokens += u64::from(sequence.tokens);
-        self.decoding.push(sequence);
     }
 
     fn decode_time(&self, tokens: u64, prefill_ms: f64) -> Nanos {
         let costs = &self.profile.costs_ms;
-        let batch_ms = costs.step + costs.decode_per_sequence * self.decoding.len() as f64;
-        nanos(batch_ms + prefill_ms + costs.decode_per_1k * 1e-3 * tokens as i64 as f64)
+        nanos(
+            costs.decode_ms(self.decoding.len())
+                + prefill_ms
+                + costs.decode_per_1k * 1e-3 * tokens as i64 as f64,
+        )
     }
 
     /// What is left of a step's token budget once each decoding sequence has had its token.
@@ -358,29 +407,27 @@ impl Replica {
     fn slots(&self) -> usize {
         self.profile.slots.map_or(usize::MAX, |slots| slots as usize)
     }
-
-    fn capacity(&self) -> u64 {
-        self.profile.kv_tokens.map_or(u64::MAX, u64::from)
-    }
-
-    fn used(&self) -> u64 {
-        self.held + WASTED_TOKENS * self.resident() as u64
-    }
-
-    fn free(&self) -> u64 {
-        self.capacity().saturating_sub(self.used())
-    }
 }
 
 impl Sequence {
+    fn own_tokens(&self) -> u32 {
+        self.tokens - self.shared
+    }
+
+    /// The token that a prefill ends with.
     fn emit_token<L: Listener>(&mut self, at: Nanos, listener: &mut L) {
         let before = self.last_token.replace(at);
         self.tokens += 1;
         self.left -= 1;
         self.stall = self.stall.max(at - before.unwrap_or(at));
-        let (is_first, is_last) = (before.is_none(), self.left == 0);
-        if L::HEARS_EVERY_TOKEN || is_first || is_last {
-            listener.token(Token { request: self.request, at, is_first, is_last, stall: self.stall });
+        let token = Token {
+            request: self.request,
+            at,
+            is_first: before.is_none(),
+            stall: (self.left == 0).then_some(self.stall),
+        };
+        if L::HEARS_EVERY_TOKEN || token.is_first || token.is_last() {
+            listener.token(token);
         }
     }
 }

@@ -125,7 +125,7 @@ pub fn tune(
 ) -> Result<Tuning> {
     let &TuneConfig { require, min_replicas, platform, .. } = config;
     let profile = config.fitted.replica;
-    config.slos.check_idle(&profile, &choosing[0].requests, require)?;
+    config.slos.check_idle(&profile, &choosing[0], require)?;
     let signals = policy::signals(config)?;
     let batch = BatchAdvice::new(config, &choosing[0])?;
     let [smallest, with_margin] = fixed_fleets(config, choosing, &batch.options, cancel)?;

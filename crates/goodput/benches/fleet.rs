@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use fleet::{Fitted, Fleet, Platform, Request, Router, Sample};
+use fleet::{Client, Fitted, Fleet, Platform, Request, Router, Sample};
 use ledger::{InputTokens, Nanos, OutputTokens};
 
 const REPLICAS: u32 = 4;
@@ -20,25 +20,22 @@ fn main() {
         due: row.at - trace.rows[0].at,
         input: InputTokens(row.input.unwrap()),
         output: OutputTokens(row.output.unwrap()),
-        class: 0,
+        ..Request::default()
     };
     let requests: Vec<_> = trace.rows.iter().map(request).collect();
     for router in [Router::Random, Router::RoundRobin, Router::LeastOutstanding] {
-        let fleet = Fleet {
-            profile: fitted.replica,
-            platform: Platform { router, ..Platform::DEFAULT },
-            replicas: REPLICAS,
-            autoscaler: None,
-        };
+        let fleet = Fleet::fixed(fitted.replica, Platform { router, ..Platform::DEFAULT }, REPLICAS);
         let time = |seed: usize| {
             let sample = Sample {
                 requests: requests.clone(),
                 window: [Nanos::ZERO, trace.length()],
                 seed: seed as u64,
+                client: Client { timeout: Nanos::from_secs(600), ..Client::default() },
+                ..Sample::default()
             };
             let began = Instant::now();
-            let (responses, _) = fleet.play::<false>(&sample);
-            assert!(responses.served.iter().all(|served| served.last_token.is_some()));
+            let played = fleet.play::<false>(&sample);
+            assert!(played.served.iter().all(|served| served.last_token.is_some()));
             began.elapsed()
         };
         let mut times: Vec<_> = (0..ROUNDS).map(time).collect();

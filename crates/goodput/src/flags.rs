@@ -76,7 +76,8 @@ pub fn cli() -> Command {
             report::verify(),
             report::calc(),
         ])
-        .subcommands([fleet::serve(), fleet::fit(), fleet::simulate(), fleet::hpa()])
+        .subcommands([fleet::serve(), fleet::fit(), fleet::simulate(),
+        fleet::what_if(), fleet::hpa()])
         .subcommands([run::job(), run::merge(), completions, man, schema])
         .subcommand(Command::new("python").hide(true))
 }

@@ -26,6 +26,7 @@ pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
         "calc" => app::calc(&options.into_spec()?, context),
         "fit" => app::fit(&options.into_spec()?, context),
         "simulate" => app::simulate(&options.into_spec()?, context),
+        "whatif" => app::what_if(&options.into_spec()?, context),
         "tune" => app::hpa_tune(&options.into_spec()?, context),
         "check" => app::hpa_check(&options.into_spec()?, context),
         "replay" => app::hpa_replay(&options.into_spec()?, context),

@@ -18,8 +18,8 @@ const REMARKS: &str = "license licence copyright citation attribution canary met
     备注 解析 许可证";
 /// Words of columns that hold a remark if they are short, and may be the text to work on if they are long.
 const NOTES: &str = "note notes comment comments remark remarks info header title 说明 标题";
-/// Words that tell of shared prefixes, adapters or lengths. No column with one is a label or a remark.
-const LOAD: &str = "prefix cache cached block blocks lora adapter token tokens tok max";
+/// Words that tell of dependencies, shared prefixes, adapters or lengths. No column with one is a label or a remark.
+const LOAD: &str = "parent prefix cache cached block blocks lora adapter token tokens tok max";
 /// Last words of what a request is made of, which matters even inside a remark such as `metadata`.
 const CONTENT: &str = "prompt system context passage document documents history messages image images audio video \
     tools choices options len length limit delay temperature";

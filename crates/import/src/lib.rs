@@ -23,6 +23,7 @@ mod reader;
 mod recognise;
 mod requests;
 mod rows;
+mod summaries;
 mod system;
 mod table;
 mod tools;

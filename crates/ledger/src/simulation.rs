@@ -11,9 +11,77 @@ pub struct Simulation {
     pub mean_replicas: f64,
     /// Each change of the fleet's size: seconds from the end of warm-up, and the replicas from then on.
     pub replicas: Vec<(f64, u32)>,
+    /// How many of them only prefill.
+    #[serde(default)]
+    pub prefill_replicas: u32,
     pub peak_memory: Option<f64>,
     pub needed: Option<RequiredFleet>,
     pub beyond: Vec<Extrapolation>,
+    #[serde(default)]
+    pub assumed: Vec<Assumption>,
+    /// Null if the profile does not say how uncertain it is, as one that was written by hand does not.
+    #[serde(default)]
+    pub range: Option<Ranges>,
+}
+
+/// Something that a simulation needed and its profile did not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Assumption {
+    /// The prefix cache never evicts.
+    EndlessCache,
+    /// The speed of a KV transfer.
+    Transfer,
+}
+
+/// The least and the most that each prediction may be, given what the fit could not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ranges {
+    pub attainment: [f64; 2],
+    pub goodput_tokens_per_s: [f64; 2],
+    pub output_tokens_per_s: [f64; 2],
+    /// Of the requests that complete.
+    pub ttft_mean_ms: [f64; 2],
+    pub tpot_mean_ms: [f64; 2],
+    /// What would narrow them most.
+    pub measure_next: Measurement,
+}
+
+/// A run of one replica that would settle a doubt about its profile.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub doubt: Doubt,
+    pub concurrency: u32,
+    pub input_tokens: u32,
+    pub output_tokens: u32,
+}
+
+/// What the runs of a fit leave open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// The size of the KV cache.
+    KvTokens,
+    Slots,
+    /// The cost of long prompts.
+    Prefill,
+    /// The cost of large batches and long contexts.
+    Decode,
+    /// The costs of a request that has the replica to itself.
+    LightLoad,
+    /// The time of a KV transfer.
+    Transfer,
+    /// How far the model is from any real server, as its held-out errors show.
+    ModelError,
+}
+
+impl Assumption {
+    pub fn finding(self) -> Finding {
+        match self {
+            Self::EndlessCache => finding::endless_cache(),
+            Self::Transfer => finding::assumed_transfer(),
+        }
+    }
 }
 
 /// The smallest fixed fleet that meets the SLO for this traffic at another rate.

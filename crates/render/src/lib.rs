@@ -45,7 +45,7 @@ pub use live::{Panel, Remark, TableRow, live_line, result_line, result_row};
 pub use page::{comparison_page, run_page, search_page, sweep_page, tuning_page};
 pub use prometheus::prometheus;
 pub use run::run_report;
-pub use scaling::{checked, fit, replay};
+pub use scaling::{checked, fit, replay, what_if};
 pub use study::{purpose, search, sweep};
 pub use table::plain_table;
 pub use terminal::View;

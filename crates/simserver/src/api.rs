@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::faults::{Fault, Faults};
 use crate::metrics::{self, MetricNames};
+use crate::prompt;
 use crate::scheduler::Scheduler;
 use crate::stream::Answer;
 use crate::text::{Damage, Writer, last_words};
@@ -24,8 +25,6 @@ use crate::text::{Damage, Writer, last_words};
 pub const OWNER: &str = "goodput-simulator";
 const MAX_REQUEST_BYTES: usize = 64 << 20;
 const DEFAULT_OUTPUT_TOKENS: u64 = 16;
-/// Like a real chat template, this makes the server's count differ from the prompt's own.
-const TEMPLATE_TOKENS_A_MESSAGE: usize = 8;
 
 type Response = hyper::Response<Either<Full<Bytes>, Answer>>;
 type Refusal = (StatusCode, String);
@@ -63,7 +62,9 @@ impl Api {
             (&Method::GET, "/health") => Ok(reply(&json!({"status": "ok"}))),
             (&Method::GET, "/v1/models") => Ok(reply(&self.models())),
             (&Method::GET, "/metrics") if let Some(names) = self.config.metrics => {
-                let text = self.scheduler.totals.borrow().text(names, self.gauges(), &self.config.models[0]);
+                let (gauges, model) = (self.gauges(), &self.config.models[0]);
+                let memory = self.config.profile.memory_at(gauges.tokens);
+                let text = self.scheduler.totals.borrow().text(names, gauges, memory, model);
                 Ok(respond(metrics::CONTENT_TYPE, Either::Left(Full::from(text))))
             }
             (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
@@ -130,7 +131,21 @@ impl Api {
         if self.config.profile.costs_ms.overhead > 0.0 {
             tokio::time::sleep(self.config.profile.overhead().to_duration()).await;
         }
-        let seat = match self.scheduler.submit(InputTokens(input), OutputTokens(output)) {
+        let (request, profile) = (self.scheduler.next_request(), &self.config.profile);
+        let prompt = profile.prefix_cache.then(|| {
+            let mut writer = Writer::new(request, output, None);
+            prompt::in_blocks(&body, is_chat, (0..output).map(|_| writer.next_token()), profile.block())
+        });
+        let (input_tokens, output_tokens, prompt) =
+            (InputTokens(input), OutputTokens(output), prompt.as_ref());
+        let job = fleet::Job {
+            request,
+            input: input_tokens,
+            output: output_tokens,
+            prompt,
+            ..fleet::Job::default()
+        };
+        let seat = match self.scheduler.submit(job) {
             Ok(seat) => seat,
             Err(QueueFull) => return Err((StatusCode::TOO_MANY_REQUESTS, "the queue is full".into())),
             Err(LargerThanCache) => return Err(bad("the request is too large for the KV cache".into())),
@@ -162,12 +177,8 @@ impl Api {
     /// A request's input and output tokens. A word counts as a token, and an answer runs to its limit or to
     /// the end of the context.
     fn lengths(&self, body: &Value, is_chat: bool) -> Result<(u32, u32), String> {
-        let input = if is_chat {
-            let messages = body["messages"].as_array().ok_or("`messages` must be a list")?;
-            messages.iter().map(|message| TEMPLATE_TOKENS_A_MESSAGE + words(&message["content"])).sum()
-        } else {
-            words(body.get("prompt").ok_or("`prompt` is missing")?)
-        };
+        let mut input = 0usize;
+        prompt::each_token(body, is_chat, &mut |_| input += 1)?;
         let context = self.config.context_tokens;
         let input = u32::try_from(input).ok().filter(|&input| input < context);
         let input =
@@ -176,17 +187,6 @@ impl Api {
             [&body["max_completion_tokens"], &body["max_tokens"]].into_iter().find(|it| !it.is_null());
         let limit = limit.map_or(Some(DEFAULT_OUTPUT_TOKENS), Value::as_u64).filter(|&limit| limit > 0);
         Ok((input, limit.ok_or("`max_tokens` must be 1 or more")?.min((context - input).into()) as u32))
-    }
-}
-
-/// Counts the words of a text or a list of parts, or the ids of a list of tokens.
-fn words(content: &Value) -> usize {
-    match content {
-        Value::String(text) => text.split_whitespace().count(),
-        Value::Array(parts) => parts.iter().map(words).sum(),
-        Value::Object(part) => part.get("text").map_or(0, words),
-        Value::Number(_) => 1,
-        _ => 0,
     }
 }
 

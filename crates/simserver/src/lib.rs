@@ -6,6 +6,7 @@
 mod api;
 mod faults;
 mod metrics;
+mod prompt;
 mod scheduler;
 mod server;
 mod stream;

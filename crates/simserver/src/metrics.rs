@@ -7,6 +7,8 @@ use ledger::Buckets;
 
 /// The media type of Prometheus text.
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4";
+/// A profile knows memory only as a share, which is given as that share of an 80 GiB GPU.
+const MEMORY_MIB: f64 = 81_920.0;
 /// vLLM's lowest bound on queue time is 0.3 s too.
 const COARSE: [f64; 12] = [0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 20.0, 60.0, 240.0];
 const FINE: [f64; 16] =
@@ -22,6 +24,7 @@ pub enum MetricNames {
 /// The replica's counters and histograms since it started.
 pub(crate) struct Totals {
     pub input_tokens: u64,
+    pub cached_tokens: u64,
     pub output_tokens: u64,
     pub requests: u64,
     pub queue: Buckets,
@@ -35,12 +38,23 @@ impl Default for Totals {
     fn default() -> Self {
         let [queue, prefill, decode, ttft, tpot] =
             [&COARSE[..], &FINE, &COARSE, &FINE, &FINE].map(Buckets::new);
-        Self { input_tokens: 0, output_tokens: 0, requests: 0, queue, prefill, decode, ttft, tpot }
+        Self {
+            input_tokens: 0,
+            cached_tokens: 0,
+            output_tokens: 0,
+            requests: 0,
+            queue,
+            prefill,
+            decode,
+            ttft,
+            tpot,
+        }
     }
 }
 
 impl Totals {
-    pub fn text(&self, names: MetricNames, gauges: Gauges, model: &str) -> String {
+    /// `memory` is the share of it that is in use, if the profile knows that.
+    pub fn text(&self, names: MetricNames, gauges: Gauges, memory: Option<f64>, model: &str) -> String {
         let model = model.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         let mut out = Exposition { text: String::new(), labels: format!("model_name=\"{model}\"") };
         match names {
@@ -50,6 +64,8 @@ impl Totals {
                 out.value("vllm:kv_cache_usage_perc", gauges.kv_used);
                 out.value("vllm:num_preemptions_total", gauges.preemptions);
                 out.value("vllm:prompt_tokens_total", self.input_tokens);
+                out.value("vllm:prefix_cache_queries_total", self.input_tokens);
+                out.value("vllm:prefix_cache_hits_total", self.cached_tokens);
                 out.value("vllm:generation_tokens_total", self.output_tokens);
                 out.value("vllm:request_success_total", self.requests);
                 out.histogram("vllm:request_queue_time_seconds", &self.queue);
@@ -69,6 +85,10 @@ impl Totals {
                 out.histogram("jetstream_time_to_first_token", &self.prefill);
                 out.histogram("jetstream_time_per_output_token", &self.tpot);
             }
+        }
+        if let Some(used) = memory.map(|share| share.min(1.0) * MEMORY_MIB) {
+            out.value("DCGM_FI_DEV_FB_USED", used);
+            out.value("DCGM_FI_DEV_FB_FREE", MEMORY_MIB - used);
         }
         out.text
     }

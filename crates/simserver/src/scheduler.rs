@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use fleet::{Profile, Refusal, Replica, Token};
-use ledger::{InputTokens, Nanos, OutputTokens};
+use fleet::{Job, Profile, Refusal, Replica, Token};
+use ledger::{InputTokens, Nanos};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
@@ -27,6 +27,7 @@ pub(crate) struct Scheduler {
 struct Listener {
     tokens: UnboundedSender<()>,
     input: InputTokens,
+    cached: Rc<Cell<u32>>,
     output: u32,
     submitted: Instant,
     admitted: Option<Instant>,
@@ -38,6 +39,8 @@ pub(crate) struct Seat {
     pub request: u64,
     /// One message for each token.
     pub tokens: UnboundedReceiver<()>,
+    /// The tokens of its prompt that the prefix cache served, once it has been admitted.
+    pub cached: Rc<Cell<u32>>,
     scheduler: Rc<Scheduler>,
 }
 
@@ -61,16 +64,27 @@ impl Scheduler {
         })
     }
 
-    pub fn submit(self: &Rc<Self>, input: InputTokens, output: OutputTokens) -> Result<Seat, Refusal> {
-        let request = self.submitted.replace(self.submitted.get() + 1);
+    /// A number that no request has had.
+    pub fn next_request(&self) -> u64 {
+        self.submitted.replace(self.submitted.get() + 1)
+    }
+
+    pub fn submit(self: &Rc<Self>, job @ Job { request, input, .. }: Job) -> Result<Seat, Refusal> {
         let now = Instant::now();
-        self.replica.borrow_mut().submit(request, input, output, Nanos::from(now - self.origin))?;
-        let (sender, tokens) = unbounded_channel();
-        let listener =
-            Listener { tokens: sender, input, output: 0, submitted: now, admitted: None, first_token: now };
+        self.replica.borrow_mut().submit(job, Nanos::from(now - self.origin))?;
+        let ((sender, tokens), cached) = (unbounded_channel(), Rc::<Cell<u32>>::default());
+        let listener = Listener {
+            tokens: sender,
+            input,
+            cached: cached.clone(),
+            output: 0,
+            submitted: now,
+            admitted: None,
+            first_token: now,
+        };
         self.listeners.borrow_mut().insert(request, listener);
         self.work.notify_one();
-        Ok(Seat { request, tokens, scheduler: self.clone() })
+        Ok(Seat { request, tokens, cached, scheduler: self.clone() })
     }
 
     /// The requests that are running or queued.
@@ -95,16 +109,19 @@ impl Scheduler {
 impl fleet::Listener for &Scheduler {
     const HEARS_EVERY_TOKEN: bool = true;
 
-    fn admitted(&mut self, request: u64) {
+    fn admitted(&mut self, request: u64, cached: u32) {
         if let Some(listener) = self.listeners.borrow_mut().get_mut(&request) {
-            listener.admitted.get_or_insert_with(Instant::now);
+            listener.admitted = Some(Instant::now());
+            listener.cached.set(cached);
         }
     }
 
     fn token(&mut self, token: Token) {
         let mut listeners = self.listeners.borrow_mut();
-        listeners.entry(token.request).and_modify(|it| it.take(token.is_last, &mut self.totals.borrow_mut()));
-        if token.is_last {
+        listeners
+            .entry(token.request)
+            .and_modify(|it| it.take(token.is_last(), &mut self.totals.borrow_mut()));
+        if token.is_last() {
             listeners.remove(&token.request);
         }
     }
@@ -119,6 +136,7 @@ impl Listener {
         if self.output == 1 {
             self.first_token = now;
             totals.input_tokens += u64::from(self.input.0);
+            totals.cached_tokens += u64::from(self.cached.get());
         }
         if is_last {
             let admitted = self.admitted.unwrap_or(self.submitted);

@@ -81,7 +81,10 @@ impl Answer {
 
     fn usage(&self) -> Value {
         let Self { input, output, .. } = self;
-        json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output})
+        json!({
+            "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
+            "prompt_tokens_details": {"cached_tokens": self.seat.cached.get()},
+        })
     }
 }
 

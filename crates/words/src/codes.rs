@@ -52,6 +52,12 @@ findings! {
         OutsideMeasuredRange: outside_measured_range(parts) Warning
             "This prediction goes beyond the load that the profile was measured at: {parts}. Measure at this load and fit again before you rely on it."
             "本次预测超出了性能画像的实测范围：{parts}。请补测该负载并重新拟合后再使用。";
+        EndlessCache: endless_cache() Warning
+            "The simulated prefix cache never evicts, because the size of the KV cache is unknown, so the hit share is the best case. Give --kv-tokens."
+            "KV 缓存大小未知，模拟中的前缀缓存不会淘汰，命中率是最理想的情况。请用 --kv-tokens 给出大小。";
+        AssumedTransfer: assumed_transfer() Warning
+            "The profile does not know how long a KV transfer takes, so 10 ms for each 1,000 tokens was assumed. Give --kv-transfer, or fit on a run of a split deployment."
+            "性能画像中没有 KV 传输耗时，模拟时按每 1,000 token 10 毫秒估计。请用 --kv-transfer 给出，或用分离部署的实测数据拟合。";
         OutOfMemory: out_of_memory(peak) Fault [NoPass, NoCapacity]
             "A replica would run out of memory: it needs {peak} of what it has. The simulation carried on as if it had enough. Lower --slots, or add replicas."
             "副本会显存不足：峰值需求为其显存的 {peak}，模拟时按显存充足处理。请调低 --slots 或增加副本。";
@@ -529,6 +535,9 @@ findings! {
         LimitsUnseen: limits_unseen(flags, batch) Warning
             "The profile may be too optimistic above a batch size of {batch}, because the runs never reached a limit for {flags}. Give the server's real setting, or measure until requests queue."
             "实测未触及 {flags} 的上限，批大小超过 {batch} 时性能画像可能偏乐观。请给出服务端的实际配置，或加压到请求开始排队。";
+        UnreadSettings: unread_settings(columns) Warning
+            "The table's columns {columns} were not understood, so its runs were taken to be alike in them. Rename them with --map, or fit each value separately."
+            "表格中的 {columns} 列无法识别，拟合时假定各行在这些方面相同。请用 --map 指定列名，或按取值分别拟合。";
         SmallerChunks: smaller_chunks(seen, given) Warning
             "Prefill appears to run in chunks of {seen} tokens, although the token budget is given as {given}. The profile uses the measured size. Check the server's setting."
             "实测预填充每步约处理 {seen} 个 token，与给定的 {given} 不符，性能画像以实测为准。请核对服务端配置。";

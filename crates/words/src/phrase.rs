@@ -58,6 +58,7 @@ catalogue! {
         "Allowing for sampling error, the true attainment could be anywhere from {lower} to {upper}."
         "计入抽样误差后，真实达标率在 {lower} 到 {upper} 之间。";
     more_would_settle(tasks) "About {tasks} more would settle it." "再测约 {tasks}即可得出结论。";
+    more_would_fail(tasks) "It probably fails, and about {tasks} more would settle it." "很可能不达标，再测约 {tasks}即可得出结论。";
     too_close() "It is too close to the requirement for a longer run to settle it." "结果与要求过于接近，延长测试也难以得出结论。";
     judge_the_rest() "The verdict depends on the requests that could not be judged." "结论取决于那些无法判定的请求。";
     units_in_doubt() "The log's time units look wrong." "日志的时间单位疑似有误。";

@@ -2,9 +2,31 @@
 
 catalogue! {
     // A fit
-    fit_predicts(throughput, ttft)
-        "The profile predicts requests that it had not seen with a median error of {throughput} in throughput and {ttft} in mean TTFT."
-        "在未参与拟合的请求上，性能画像的吞吐误差为 {throughput}，平均 TTFT 误差为 {ttft}（均为中位数）。";
+    fit_predicts(errors)
+        "The profile predicts requests that it had not seen with a median error of {errors}."
+        "在未参与拟合的请求上，性能画像的误差中位数为：{errors}。";
+    error_is(name, error) "{name} {error}" "{name} {error}";
+    error_in(error, metric) "{error} in {metric}" "{metric} {error}";
+    one_load()
+        "But the runs were all at one load, and say too little about any other, so it was not written."
+        "但实测只有一档负载，不足以预测其他负载，因此没有写入文件。";
+    one_load_forced()
+        "But the runs were all at one load, and say too little about any other. It was written only because of --force."
+        "但实测只有一档负载，不足以预测其他负载，只因指定了 --force 才写入文件。";
+    tail(metric) "tail {metric}" "{metric} 长尾";
+    attainment() "attainment" "达标率";
+    fitting() "Fitting" "拟合中";
+    replaying(runs) "runs to replay: {runs}" "正在回放 {runs} 组实测数据";
+    least_sure() "Doubt" "不确定性";
+    on() "on" "开启";
+    off() "off" "关闭";
+    router() "Router" "路由";
+    router_is(name) "The runs on several replicas were replayed with `{name}`." "多副本的实测数据按 `{name}` 方式回放。";
+    sqrt_batch() "decode, per square root of the batch size" "解码，批大小的平方根";
+    mixed_tokens() "decode beside prefill, per 1,000 tokens in the KV cache" "与预填充同步的解码，KV 缓存中每 1,000 token";
+    prefill_overlap() "prefill that is free in each step" "每一步中不额外耗时的预填充";
+    transfer_per_1k() "KV transfer, per 1,000 tokens" "KV 传输，每 1,000 token";
+    transfer_latency() "KV transfer, each request" "KV 传输，每个请求";
     untested() "There were too few requests to hold any out, so the profile's error is unknown." "请求太少，无法留出验证数据，性能画像的误差未知。";
     not_written() "That is too poor to plan with, so it was not written." "这样的画像不能用于容量规划，因此没有写入文件。";
     written_by_force() "That is too poor to plan with, and it was written only because of --force." "这样的画像不能用于容量规划，只因指定了 --force 才写入文件。";
@@ -39,7 +61,56 @@ catalogue! {
     tokens_beyond(reached, most) "the KV cache held {reached} tokens (measured up to {most})" "KV 缓存达到 {reached} token（实测最大 {most}）";
     lengths_beyond(share, what, least, most) "{share} of requests have {what} far outside the measured {least} to {most}" "{share} 的请求的 {what} 远超出实测的 {least} 至 {most}";
 
+    // A prediction's range
+    range() "Range" "预测区间";
+    ranges_are(attainment, throughput, ttft, tpot)
+        "Attainment may be {attainment}, throughput {throughput} tokens/s, mean TTFT {ttft} ms and mean TPOT {tpot} ms."
+        "达标率为 {attainment}，吞吐为 {throughput} token/秒，平均 TTFT 为 {ttft} 毫秒，平均 TPOT 为 {tpot} 毫秒。";
+    could_go_either_way() "So the real verdict could go either way." "因此实际能否达标尚不确定。";
+    measure(doubt, concurrency, input, output)
+        "The largest doubt is {doubt}. To narrow it, measure one replica at concurrency {concurrency}, with {input} input and {output} output tokens, and fit again."
+        "最不确定的是{doubt}。请在单副本上以并发 {concurrency}、输入 {input} token、输出 {output} token 补测，再重新拟合。";
+    measure_transfer(input, output)
+        "The largest doubt is the time of a KV transfer. To narrow it, measure a split deployment at a light and a heavy load, with {input} input and {output} output tokens, and fit again."
+        "最不确定的是 KV 传输耗时。请在分离部署上以输入 {input} token、输出 {output} token 分别补测低负载和高负载，再重新拟合。";
+    doubt_of_kv() "the size of the KV cache" "KV 缓存的大小";
+    doubt_of_slots() "the largest batch size" "最大批大小";
+    doubt_of_prefill() "the cost of prefill" "预填充的耗时";
+    doubt_of_decode() "the cost of larger batches" "更大批次的解码耗时";
+    doubt_of_light_load() "the speed at a light load" "低负载下的速度";
+    doubt_of_model() "the model's own error" "模型自身的误差";
+
+    // A ranking of configurations
+    simulating() "Simulating" "模拟中";
+    configurations_done(done, all) "{done} of {all} configurations" "已完成 {done}/{all} 个配置";
+    best_by(name, goodput, margin, next)
+        "`{name}` gives the most goodput for each GPU: {goodput} tokens/s, {margin} more than `{next}`."
+        "`{name}` 的单卡有效吞吐最高，为 {goodput} token/秒，比 `{next}` 高 {margin}。";
+    best_alone(name, goodput) "`{name}` gives a goodput of {goodput} tokens/s for each GPU." "`{name}` 的单卡有效吞吐为 {goodput} token/秒。";
+    too_close(name, next, goodput)
+        "`{name}` gives the most goodput for each GPU, {goodput} tokens/s, but `{next}` is too close to rule out."
+        "`{name}` 的单卡有效吞吐最高，为 {goodput} token/秒，但与 `{next}` 相差太小，难分高下。";
+    no_configuration(target) "No configuration keeps {target} at any load." "所有配置在任何负载下都不能满足“{target}”。";
+    see_winner() "See it in full at that load, and then measure it on a real server:" "先查看它在该负载下的完整预测，再到真实服务上验证：";
+    see_lightest() "See why requests miss at a light load:" "查看低负载下请求未达标的原因：";
+    configuration() "Configuration" "配置";
+    gpus() "GPUs" "GPU 数";
+    sessions_per_s() "sessions/s" "会话/秒";
+    concurrency() "concurrency" "并发数";
+    sessions_at_once() "sessions" "并发会话数";
+    goodput_per_gpu() "goodput per GPU" "单卡有效吞吐";
+    range_column() "range" "预测区间";
+    hits_column() "cache hits" "缓存命中率";
+    capacities_are()
+        "Each row is at the highest load that meets the target, and a dash means that none does. Goodput is in output tokens/s."
+        "每行取满足要求的最高负载，短横线表示任何负载都不满足。有效吞吐的单位是输出 token/秒。";
+    one_gpu_each() "A replica is taken as one GPU, since the profile has no `devices`." "性能画像中没有 `devices`，每个副本按一张 GPU 计。";
+
     // A simulation
+    split_fleet_used(prefill, decode, hours)
+        "It ran on {prefill} prefill and {decode} decode replicas, for {hours} replica-hours."
+        "全程使用 {prefill} 个预填充副本和 {decode} 个解码副本，合计 {hours} 副本小时。";
+    try_other_splits() "Compare it with other splits, and with none:" "对比其他的预填充与解码配比，以及不分离的部署：";
     fleet_used(hours, mean, most) "It used {mean} replicas on average and {most} at most, for {hours} replica-hours." "平均使用 {mean} 个副本，最多 {most} 个，合计 {hours} 副本小时。";
     fixed_fleet_used(replicas, hours) "It ran on {replicas} throughout, for {hours} replica-hours." "全程使用 {replicas}，合计 {hours} 副本小时。";
     memory_peaked(share) "GPU memory peaked at {share}." "显存峰值为 {share}。";

@@ -25,7 +25,7 @@ catalogue! {
         "{share} 的会话满足 SLO，但还不能确定是否达到 {required} 的要求。";
     beside_requests(share, of_requests)
         "{share} of sessions met the SLO, and {of_requests} of their requests did."
-        "{share} 的会话满足 SLO，按请求计为 {of_requests}。";
+        "会话达标率为 {share}，请求达标率为 {of_requests}。";
     no_verdict(required)
         "{required} of sessions must meet the SLO, but there are no sessions that can be judged."
         "要求 {required} 的会话满足 SLO，但没有可以判定的会话。";
@@ -40,7 +40,7 @@ catalogue! {
     missed(sessions, causes) "{sessions} missed: {causes}." "{sessions}未达标：{causes}。";
     each_had_a_miss(sessions) "{sessions} had a request that missed." "{sessions}含有未达标的请求。";
     had_a_miss(count) "{count} had a request that missed" "{count} 个含有未达标的请求";
-    had_slow_turnaround(count, threshold) "{count} had a turnaround over {threshold}" "{count} 个的单轮等待超过 {threshold}";
+    had_slow_turnaround(count, threshold) "{count} had a turnaround over {threshold}" "{count} 个会话的单轮等待超过 {threshold}";
     own_threshold() "their class's threshold" "所属类别的阈值";
     turnaround() "Turnaround" "单轮等待";
     turnaround_is(median, p95, most)
@@ -52,6 +52,10 @@ catalogue! {
     some_merged(count)
         "{count} of them may each be several, since the log does not mark all of a person's messages."
         "日志未标明全部用户消息，其中 {count} 轮可能各由多轮组成。";
+    some_partial(whole, partial)
+        "That is of the {whole} measured whole. The window cut another {partial}, which may be longer."
+        "以上只统计完整测得的 {whole} 轮。另有 {partial} 轮被测量窗口截断，实际可能更长。";
+    mostly_cut() "The trials cut many sessions short, so the true capacity may be lower." "许多会话被测量窗口截断，实际容量可能更低。";
     none_whole() "None was measured from beginning to end." "没有一轮是完整测得的。";
     cache() "Cache" "前缀缓存";
     hits(share, ideal) "{share} of input tokens hit the prefix cache, against an ideal of {ideal}." "命中率为 {share}，理想值为 {ideal}。";
@@ -72,7 +76,7 @@ catalogue! {
         "{share}。计入抽样误差后在 {lower} 到 {upper} 之间（两端各为 95% 置信度）。";
     turnarounds() "Turnarounds" "轮次";
     turnarounds_are(whole, failed, partial)
-        "{whole} were measured whole, {failed} had a request that failed or has no end time, and {partial} were measured in part."
+        "Measured whole: {whole}. With a request that failed or has no end time: {failed}. Measured in part: {partial}."
         "完整测得 {whole} 轮，{failed} 轮含有失败或没有结束时间的请求，{partial} 轮只测得一部分。";
     by_turn() "Each new turn number was taken as a person's message." "轮次编号变化处视为用户的新消息。";
     by_finish_reason() "A reply that called no tool was taken as the final answer." "不调用工具的回复视为最终回答。";

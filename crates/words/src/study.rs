@@ -101,6 +101,7 @@ catalogue! {
     // A search's headline
     confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足“{target}”，已在 95% 置信度下确认。";
     unproven(load, target) "The highest load seen to keep {target} is {load}, but that is UNPROVEN." "观测到满足“{target}”的最高负载为{load}，但未经证实。";
+    unsure_means() "An unsure trial was too short to confirm or rule out the target by itself." "“待确认”表示这一轮的样本太少，单凭它还不能判断是否达标。";
     none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足“{target}”。";
     fails_alone(target) "Even one request at a time does not keep {target}." "即使一次只发一个请求，也不能满足“{target}”。";
     no_trial_ended() "No trial ran to its end, so the capacity is unknown." "没有任何一轮测试完整跑完，容量未知。";
@@ -146,7 +147,7 @@ catalogue! {
     confirmed_at(load) "The highest load that passes at 95% confidence is {load}." "在 95% 置信度下达标的最高负载是{load}。";
     confirmed_nowhere() "No load has had enough requests to pass at 95% confidence." "各负载的请求数都不足以达到 95% 置信度。";
     trials(seconds) "Trials ({seconds} s)" "各轮测试（共 {seconds} 秒）";
-    seconds_column() "seconds" "秒数";
+    seconds_column() "seconds" "时长（秒）";
     verdict_column() "result" "累计结论";
     to_bracket() "find a range" "确定范围";
     to_narrow() "narrow it" "缩小范围";

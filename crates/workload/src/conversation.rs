@@ -145,7 +145,7 @@ impl Traffic {
     }
 
     /// The name, among the filler's texts, of what a turn adds to session number `index`.
-    fn turn_text(&self, index: u64, turn: &Turn) -> u64 {
+    pub(crate) fn turn_text(&self, index: u64, turn: &Turn) -> u64 {
         mix(mix(u64::MAX - 1, self.first + index), turn.step.into())
     }
 

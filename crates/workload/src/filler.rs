@@ -42,7 +42,7 @@ impl Filler {
 }
 
 /// Hashes two numbers, by SplitMix64. Unlike the standard library's hashes, it is the same in every release.
-pub(crate) fn mix(key: u64, number: u64) -> u64 {
+pub fn mix(key: u64, number: u64) -> u64 {
     let mut bits = key.wrapping_add(number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

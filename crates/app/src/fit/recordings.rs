@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use audit::RunReport;
-use fleet::{Observed, Recording, Request};
-use ledger::{InputTokens, Outcome, Pattern, Phase, Task, TaskKind};
+use fleet::{Observed, Recording, Request, Reuse};
+use ledger::{Outcome, Pattern, Phase, Task, TaskKind};
 use words::Code;
 
 use crate::plan::drains_warmup;
@@ -41,7 +41,9 @@ pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'s
     }
     by_replica.retain(|_, tasks| tasks.iter().any(|(_, observed)| observed.is_some()));
     let is_plain_loop = by_replica.len() == 1
-        && manifest.is_none_or(|it| it.workload.classes.iter().all(|class| !class.has_think_time()));
+        && manifest.is_none_or(|it| {
+            it.workload.classes.iter().all(|class| !class.has_think_time()) && !it.workload.plays_sessions()
+        });
     let users =
         match manifest.map(|it| it.load.pattern).or(report.source.log.as_ref().and_then(|log| log.pattern)) {
             Some(Pattern::Closed { concurrency }) if is_plain_loop => Some(concurrency),
@@ -65,11 +67,17 @@ fn load_of(task: &Task, attempt: &ledger::Attempt) -> Option<(Request, Option<Ob
     let is_complete = ending.outcome == Outcome::Completed;
     let input = ending.input.map(|count| count.tokens).or(task.target_input)?;
     let generated = if is_complete { ending.output.map(|count| count.tokens) } else { None };
+    // What a later turn has cached is its own history. What any other has, it has in common with others.
+    let is_shared =
+        task.origin.turn <= Some(1) && task.origin.session.as_ref().is_none_or(|link| link.step <= Some(1));
     let request = Request {
         due: ending.sent_ns.unwrap_or(attempt.begun),
-        input: InputTokens(input.0.saturating_sub(ending.cached_tokens.map_or(0, |cached| cached.0))),
+        input,
         output: generated.or(task.target_output)?,
-        class: 0,
+        reuse: ending
+            .cached_tokens
+            .map_or(Reuse::Nothing, |cached| Reuse::Measured { tokens: cached.0, is_shared }),
+        ..Request::default()
     };
     let times =
         if is_complete { ending.first_token_ns.zip(ending.last_token_ns.or(ending.ended_ns)) } else { None };

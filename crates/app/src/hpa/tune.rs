@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use fleet::{Request, Role, Sample, Signal, TuneConfig, TuningOutput};
+use fleet::{Client, Fleet, Request, Role, Sample, Signal, TuneConfig, TuningOutput};
 use ledger::{Nanos, Slo};
 use words::{list, saved, scaling as say};
 
 use super::objects::{self, DeploymentSpec};
 use crate::files::{FilesSpec, Form};
 use crate::model::read_fleet;
-use crate::offered::OfferedLoad;
+use crate::offered::{OfferedLoad, check_played, fit_to_replica};
 use crate::options::choose;
+use crate::plan::Planner;
 use crate::spec::values::{self, whole};
 use crate::spec::{FleetSpec, WorkloadSpec};
 use crate::{Choices, Context, Options, Outcome, Report, Result, Spec};
@@ -93,13 +94,27 @@ fn flags(options: &Options) -> Vec<String> {
 
 /// Finds the cheapest policy that meets the SLO, and writes its manifests.
 pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
-    let (fitted, present) = read_fleet(&spec.fleet, context)?;
-    let offered = OfferedLoad::seeded(&spec.workload, fitted.replica, 2 * SEEDS as u64, context)?;
+    let (mut fitted, present) = read_fleet(&spec.fleet, context)?;
+    fitted.replica = spec.fleet.replica.over(fitted.replica);
+    let fleet = Fleet::fixed(fitted.replica, spec.fleet.platform, 1);
+    let read = if fleet.reads_prompts() { Planner::read } else { Planner::read_timed };
+    let mut planner = read(&spec.workload, context)?;
+    fit_to_replica(&mut planner, &spec.workload, spec.fleet.context_tokens, &fleet.profile)?;
+    let offered =
+        (0..2 * SEEDS as u64).map(|round| OfferedLoad::new(&planner, spec.workload.reseeded(round)));
+    let offered = offered.collect::<Result<Vec<_>>>()?;
+    offered[0].plan.describe(context);
     let out = spec.out.clone().unwrap_or_else(|| spec.workload.new_folder());
     objects::check_free(&out)?;
+    offered[0].check_open()?;
+    let played = fleet.play::<false>(&offered[0].sample()?);
+    check_played(&played, &fleet.profile)?;
     let (choosing, held_out, traffic) = samples(&offered)?;
-    let screening = ENOUGH_TASKS.div_ceil(choosing[0].requests.len()).min(choosing.len()).min(4);
+    // A sample lists only the first request of each session, and a request costs far more with its prompt.
+    let turns = (played.requests.len() / offered[0].sample()?.requests.len()).max(1);
+    let screening = ENOUGH_TASKS.div_ceil(turns * choosing[0].requests.len()).min(choosing.len()).min(4);
     let tasks: usize = choosing[..screening].iter().map(|sample| sample.requests.len()).sum();
+    let tasks = tasks * turns * if fleet.reads_prompts() || turns > 1 { 10 } else { 1 };
     let policies = spec.policies.map_or((EFFORT / tasks).clamp(200, 1200), |count| count as usize);
     let deployment = spec.deployment.deployment(&fitted, spec.fleet.memory_bytes);
     let config = TuneConfig {
@@ -172,7 +187,8 @@ fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::
         let traffic = say::other_seeds(held_out.len());
         return Ok((choosing?, held_out, traffic));
     }
-    let half = first.window[1].scaled(0.5);
+    let last = first.requests.last().map_or(Nanos::ZERO, |request| request.due + Nanos(1));
+    let half = if first.window[1] < Nanos::MAX { first.window[1] } else { last }.scaled(0.5);
     let (early, late) = first.requests.split_at(first.requests.partition_point(|request| request.due < half));
     let late: Vec<_> = late.iter().map(|request| Request { due: request.due - half, ..*request }).collect();
     if early.len().min(late.iter().filter(|request| request.due < half).count()) < 20 {
@@ -188,6 +204,9 @@ fn samples(offered: &[OfferedLoad]) -> Result<(Vec<Sample>, Vec<Sample>, words::
                 requests: requests.into(),
                 window: [Nanos::ZERO, half],
                 seed: first.seed.wrapping_add(seed),
+                client: Client { until: half + half.scaled(0.1), ..first.client },
+                traffic: first.traffic.clone(),
+                warm: Vec::new(),
             })
             .collect()
     };

@@ -90,6 +90,14 @@ pub(crate) const OTHERS: &[Rule] = &[
         &["hpa"],
         "{a} is for a fixed number of replicas, and {b} is for autoscaling. Give one",
     ),
+    Needs(&["prefill-replicas"], &["decode-replicas"], "{a} needs {b}. Add it"),
+    Needs(&["decode-replicas"], &["prefill-replicas"], "{a} needs {b}. Add it"),
+    Excludes(
+        &["prefill-replicas", "decode-replicas"],
+        &["replicas", "hpa", "demand"],
+        "{a} is for two pools of fixed size, and {b} is for one pool. Give one",
+    ),
+    Needs(&["kv-transfer-latency"], &["kv-transfer"], "{a} needs {b}. Add it"),
     Excludes(&["start-in"], &["start-at"], "{a} and {b} both say when to begin. Give one"),
     Excludes(&["file"], BATCH, "{b} describes one batch, and the table has its own. Leave it out"),
     Excludes(

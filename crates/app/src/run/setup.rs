@@ -4,10 +4,11 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use audit::LiveTally;
-use engine::{Exporter, RetryPolicy, Settings, Timestamping};
+use engine::{Exporter, Settings, Timestamping};
 use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
 use words::live as say;
+use workload::RetryPolicy;
 use workload::Traffic;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use fleet::{Memory, Platform, Profile, Router, Scheduler};
+use fleet::{LARGEST_FLEET, Platform, Router, Scheduler, Settings, Transfer, Weights};
+use ledger::Nanos;
 
 use super::values::{self, period, whole};
-use crate::options::required;
+use crate::options::{Parsed, required};
 use crate::{Choices, Options, Result};
 
 pub const SCHEDULERS: Choices<Scheduler> = &[
@@ -20,25 +21,36 @@ pub const ROUTERS: Choices<Router> = &[
     ("round-robin", Router::RoundRobin),
     ("random", Router::Random),
     ("least-outstanding", Router::LeastOutstanding),
+    ("session", Router::Session),
+    ("cache-aware", Router::CacheAware),
+    ("llm-d", Router::LlmD),
+    ("llm-d-precise", Router::LlmDPrecise),
+    ("gateway", Router::Gateway),
+    ("cache_aware", Router::CacheAware),
     ("round_robin", Router::RoundRobin),
     ("least_outstanding", Router::LeastOutstanding),
 ];
 
-/// The settings of a replica that the user states, which override a profile's.
+pub const ON_OR_OFF: Choices<bool> = &[("on", true), ("off", false), ("true", true), ("false", false)];
+
+/// How many replicas a fleet has.
 #[derive(Clone, Copy)]
-pub struct ReplicaSpec {
-    pub scheduler: Option<Scheduler>,
-    pub slots: Option<u32>,
-    pub token_budget: Option<u32>,
-    pub kv_tokens: Option<u32>,
-    pub max_queue: Option<u32>,
-    pub memory: Option<Memory>,
+pub enum Layout {
+    /// Each prefills and decodes. With an autoscaler, this is the count to start from.
+    Together(Option<u32>),
+    Split {
+        prefill: u32,
+        decode: u32,
+    },
 }
 
 /// A fleet of fitted replicas, and the user's autoscaler if there is one.
 pub struct FleetSpec {
     pub profile: PathBuf,
-    pub replica: ReplicaSpec,
+    /// The settings that the user states, which override the profile's.
+    pub replica: Settings,
+    /// The most tokens of one request, to which the workload is fitted as it is to a real server's.
+    pub context_tokens: Option<u32>,
     /// The autoscaler's manifests, or folders of them.
     pub hpa: Vec<PathBuf>,
     /// The accelerator memory of one replica.
@@ -46,34 +58,51 @@ pub struct FleetSpec {
     pub platform: Platform,
 }
 
-impl ReplicaSpec {
-    pub(crate) fn read(options: &mut Options) -> Result<Self> {
-        let token_budget = options.get("token-budget", whole::<1, 100_000_000>)?;
-        Ok(Self {
-            // A token budget implies chunked prefill.
-            scheduler: options
-                .choice("scheduler", SCHEDULERS)?
-                .or(token_budget.and(Some(Scheduler::Chunked))),
-            slots: options.get("slots", whole::<1, 1_000_000>)?,
-            token_budget,
-            kv_tokens: options.get("kv-tokens", whole::<16, 1_000_000_000>)?,
-            max_queue: options.get("max-queue", whole::<0, 1_000_000>)?,
-            memory: options.get("memory", values::memory)?,
-        })
-    }
+/// The settings of a replica that the user states.
+pub(crate) fn replica_settings(options: &mut Options) -> Result<Settings> {
+    let token_budget = options.get("token-budget", whole::<1, 100_000_000>)?;
+    let latency = options.value::<Nanos>("kv-transfer-latency")?.unwrap_or_default().millis();
+    Ok(Settings {
+        // A token budget implies chunked prefill.
+        scheduler: options.choice("scheduler", SCHEDULERS)?.or(token_budget.and(Some(Scheduler::Chunked))),
+        slots: options.get("slots", whole::<1, 1_000_000>)?,
+        token_budget,
+        kv_tokens: options.get("kv-tokens", whole::<16, 1_000_000_000>)?,
+        max_queue: options.get("max-queue", whole::<0, 1_000_000>)?,
+        prefix_cache: options.choice("prefix-cache", ON_OR_OFF)?,
+        block_tokens: options.get("block-tokens", whole::<1, 65_536>)?,
+        transfer_ms: options
+            .value::<Nanos>("kv-transfer")?
+            .map(|time| Transfer { per_1k: time.millis(), latency }),
+        memory: options.get("memory", values::memory)?,
+    })
+}
 
-    /// The profile with these settings in place of its own.
-    pub(crate) fn over(&self, base: Profile) -> Profile {
-        Profile {
-            scheduler: self.scheduler.unwrap_or(base.scheduler),
-            slots: self.slots.or(base.slots),
-            max_queue: self.max_queue.or(base.max_queue),
-            token_budget: self.token_budget.or(base.token_budget),
-            chunk_tokens: if self.token_budget.is_some() { None } else { base.chunk_tokens },
-            kv_tokens: self.kv_tokens.or(base.kv_tokens),
-            memory: self.memory.or(base.memory),
-            ..base
-        }
+/// A scorer that is left out has no weight.
+fn weights(text: &str) -> Parsed<Weights> {
+    let (mut weights, advice) = (
+        Weights { prefix: 0.0, queue: 0.0, kv: 0.0 },
+        "give weights from 0 to 1000, as in prefix=3,queue=2,kv=2",
+    );
+    for part in text.split(',') {
+        let (name, weight) = part.split_once('=').ok_or(advice)?;
+        *match name.trim() {
+            "prefix" => &mut weights.prefix,
+            "queue" => &mut weights.queue,
+            "kv" => &mut weights.kv,
+            _ => return Err(advice.into()),
+        } = weight.trim().parse().ok().filter(|weight| (0.0..=1000.0).contains(weight)).ok_or(advice)?;
+    }
+    Ok(weights)
+}
+
+impl Layout {
+    pub(crate) fn read(options: &mut Options) -> Result<Self> {
+        let mut count = |name| options.get(name, whole::<1, LARGEST_FLEET>);
+        Ok(match (count("replicas")?, count("prefill-replicas")?.zip(count("decode-replicas")?)) {
+            (_, Some((prefill, decode))) => Self::Split { prefill, decode },
+            (replicas, None) => Self::Together(replicas),
+        })
     }
 }
 
@@ -81,11 +110,14 @@ impl FleetSpec {
     pub(crate) fn read(options: &mut Options) -> Result<Self> {
         let usual = Platform::DEFAULT;
         Ok(Self {
-            replica: ReplicaSpec::read(options)?,
+            replica: replica_settings(options)?,
+            context_tokens: options.get("context-tokens", whole::<2, 100_000_000>)?,
             hpa: options.paths("hpa")?,
             memory_bytes: options.get("memory-bytes", values::bytes)?,
             platform: Platform {
                 router: options.choice("router", ROUTERS)?.unwrap_or(usual.router),
+                router_weights: options.get("router-weights", weights)?.unwrap_or(usual.router_weights),
+                gateway_limit: options.get("gateway-limit", whole::<1, 1_000_000>)?,
                 startup_ns: options.value("startup")?.unwrap_or(usual.startup_ns),
                 model_load_ns: options.value("model-load")?.unwrap_or(usual.model_load_ns),
                 drain_ns: options.value("drain")?.unwrap_or(usual.drain_ns),

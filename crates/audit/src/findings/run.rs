@@ -23,6 +23,7 @@ impl Facts<'_> {
         found.extend(shards::find(manifest, closing));
         if let Some(simulation) = &manifest.simulation {
             found.extend(ledger::Extrapolation::finding(&simulation.beyond));
+            found.extend(simulation.assumed.iter().map(|assumption| assumption.finding()));
             found.extend(
                 simulation.peak_memory.filter(|&peak| peak > 1.0).map(percent).map(finding::out_of_memory),
             );

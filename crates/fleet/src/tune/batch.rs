@@ -3,8 +3,7 @@
 use ledger::Nanos;
 use serde::Serialize;
 
-use crate::traffic::Responses;
-use crate::{Error, Profile, Request, Result, Sample, TuneConfig};
+use crate::{Error, Fleet, Played, Profile, Request, Result, Sample, TuneConfig};
 
 /// The largest batch size that is tried where neither the profile nor its runs show a limit.
 const LARGEST: u32 = 1024;
@@ -76,12 +75,11 @@ fn play_full(config: &TuneConfig, sample: &Sample, slots: u32) -> (Option<Bottle
     let count = warmup + JUDGED + users;
     let drawn = sample.requests.iter().step_by(sample.requests.len().div_ceil(JUDGED)).cycle().take(count);
     // The users start 100 ms apart, so that they do not go on in lockstep.
-    let mut requests: Vec<_> =
+    let requests =
         (0..).zip(drawn).map(|(at, it)| Request { due: Nanos::from_millis(at * 100), ..*it }).collect();
-    let mut responses = Responses::<false>::new(count);
-    let peaks = responses.play_closed(&profile, &mut requests, 0..count, users, Nanos::MAX);
-    let good =
-        (warmup..warmup + JUDGED).filter(|&at| config.slos.is_good(&requests[at], &responses.served[at]));
+    let Played { requests, served, peaks, .. } =
+        Fleet::alone(profile).play::<false>(&Sample::of(requests, Some(slots)));
+    let good = (warmup..warmup + JUDGED).filter(|&at| config.slos.is_good(&requests[at], &served[at]));
     let memory = profile.memory_at(peaks.tokens);
     if memory > Some(config.safe_memory()) {
         return (Some(Bottleneck::Memory), memory);

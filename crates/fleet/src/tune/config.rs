@@ -41,7 +41,7 @@ impl TuneConfig {
     /// A fleet with this batch size and no autoscaler.
     pub(super) fn fixed_fleet(&self, slots: Option<u32>, replicas: u32) -> Fleet {
         let profile = Profile { slots, ..self.fitted.replica };
-        Fleet { profile, platform: self.platform, replicas, autoscaler: None }
+        Fleet::fixed(profile, self.platform, replicas)
     }
 
     /// The attainment that a policy must reach on the traffic that it is chosen on.

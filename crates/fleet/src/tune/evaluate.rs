@@ -6,7 +6,7 @@ use ledger::Nanos;
 use serde::Serialize;
 
 use crate::percentiles::{Goal, PercentileTotals};
-use crate::{Autoscaler, Fleet, Peaks, Platform, Result, Sample, TuneConfig, check_cancelled};
+use crate::{Autoscaler, Client, Fleet, Peaks, Platform, Result, Sample, TuneConfig, check_cancelled};
 
 /// A fleet starts at the size that this much of the traffic's beginning needs.
 const OPENING: Nanos = Nanos::from_secs(120);
@@ -72,7 +72,11 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Self> {
         let sized = |sample: &'a Sample| {
             let count = sample.requests.partition_point(|it| it.due < sample.window[0] + OPENING);
-            let opening = [Sample { requests: sample.requests[..count].into(), ..*sample }];
+            let opening = [Sample {
+                requests: sample.requests[..count].into(),
+                client: Client { until: sample.window[0] + OPENING, ..sample.client },
+                ..sample.clone()
+            }];
             let needed = largest.fewest_replicas(&opening, &config.slos, Goal::of(config.require), cancel)?;
             Ok((sample, needed.unwrap_or(largest.replicas)))
         };
@@ -93,18 +97,17 @@ impl<'a> Evaluator<'a> {
         let mut peaks = Peaks::default();
         for &(sample, opening) in &self.samples {
             check_cancelled(self.cancel)?;
-            let (responses, history) = self.fleet(setup, opening).play::<false>(sample);
-            let own_good = self.config.slos.count_good(sample, &responses.served) as f64;
-            let own_total = sample.in_window().count() as f64;
-            percentiles.push(self.config.slos.percentiles(sample, &responses.served));
+            let played = self.fleet(setup, opening).play::<false>(sample);
+            let [own_good, own_total] = self.config.slos.count_good(&played).map(|count| count as f64);
+            percentiles.push(self.config.slos.percentiles(&played));
             good += own_good;
             total += own_total;
-            replica_seconds += history.replica_seconds;
-            seconds += sample.seconds();
+            replica_seconds += played.replica_seconds;
+            seconds += played.seconds();
             out_of_memory +=
-                f64::from(profile.memory_at(history.peaks.tokens) > Some(self.config.memory_ceiling));
+                f64::from(profile.memory_at(played.peaks.tokens) > Some(self.config.memory_ceiling));
             worst_attainment = worst_attainment.min(own_good / own_total);
-            peaks = peaks.max(history.peaks);
+            peaks = peaks.max(played.peaks);
         }
         let count = self.samples.len() as f64;
         Ok(Outcome {

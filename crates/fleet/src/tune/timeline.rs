@@ -20,16 +20,16 @@ pub struct Timeline {
 
 impl Timeline {
     pub(super) fn new(sample: &Sample, fleet: &Fleet, slos: &Slos) -> Self {
-        let (responses, mut history) = fleet.play::<false>(sample);
-        let [start, end] = sample.window;
-        let seconds = sample.seconds();
-        let bins = (sample.requests.len() / 40).clamp(4, MAX_BINS);
+        let mut played = fleet.play::<false>(sample);
+        let ([start, end], seconds) = (played.window, played.seconds());
+        played.syncs.retain(|sync| (0.0..=seconds).contains(&sync.at_s));
+        let bins = (played.requests.len() / 40).clamp(4, MAX_BINS);
         let length = seconds / bins as f64;
         let edge = |bin: usize| start + (end - start).scaled(bin as f64 / bins as f64);
         let bin = |bin: usize| {
             let [from, to] =
-                [bin, bin + 1].map(|bin| sample.requests.partition_point(|it| it.due < edge(bin)));
-            let requests = || sample.requests[from..to].iter().zip(&responses.served[from..to]);
+                [bin, bin + 1].map(|bin| played.requests.partition_point(|it| it.due < edge(bin)));
+            let requests = || played.requests[from..to].iter().zip(&played.served[from..to]);
             let p95 = |metric| {
                 let mut values: Vec<_> =
                     requests().map(|(request, it)| it.latency(request, metric)).collect();
@@ -42,7 +42,7 @@ impl Timeline {
             let attainment = (to > from).then(|| good as f64 / count);
             ((bin as f64 + 0.5) * length, count / length, [p95(Metric::Ttft), p95(Metric::Tpot), attainment])
         };
-        history.syncs.retain(|sync| (0.0..=seconds).contains(&sync.at_s));
-        Self { seconds, moments: history.syncs, stretches: (0..bins).map(bin).collect() }
+        let stretches = (0..bins).map(bin).collect();
+        Self { seconds, moments: played.syncs, stretches }
     }
 }

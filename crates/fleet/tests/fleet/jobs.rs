@@ -5,16 +5,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use audit::Demand;
 use goodput_fleet::{
-    ClosedLoop, Costs, Error, Fitted, Fleet, KnownSettings, Observed, Platform, Profile, Recording, Request,
-    Router, Sample, Server, Slos, TuneConfig, tune,
+    Client, Costs, Error, FitReport, FitRequest, Fitted, Fleet, Observed, Platform, Profile, Recording,
+    Request, Router, Sample, Server, Settings, Slos, TuneConfig, tune,
 };
-use ledger::{InputTokens, Nanos, Outcome, OutputTokens};
+use ledger::{InputTokens, Nanos, OutputTokens};
 
 fn fleet(replicas: u32) -> Fleet {
     let costs_ms = Costs { step: 10.0, ..Costs::default() };
     let profile = Profile { slots: Some(1), costs_ms, ..Profile::default() };
     let platform = Platform { router: Router::RoundRobin, ..Platform::DEFAULT };
-    Fleet { profile, platform, replicas, autoscaler: None }
+    Fleet::fixed(profile, platform, replicas)
 }
 
 fn fitted() -> Fitted {
@@ -23,13 +23,13 @@ fn fitted() -> Fitted {
 
 /// It takes 100 ms.
 fn request(due: Nanos) -> Request {
-    Request { due, input: InputTokens(10), output: OutputTokens(10), class: 0 }
+    Request { due, input: InputTokens(10), output: OutputTokens(10), ..Request::default() }
 }
 
 /// A minute of evenly spaced requests.
 fn steady(rate: f64) -> Sample {
     let requests = (0..(60.0 * rate) as u32).map(|at| request(Nanos::from_secs_f64(f64::from(at) / rate)));
-    Sample { requests: requests.collect(), window: [Nanos::ZERO, Nanos::from_secs(60)], seed: 0 }
+    Sample { requests: requests.collect(), window: [Nanos::ZERO, Nanos::from_secs(60)], ..Sample::default() }
 }
 
 fn slos(slo: &str) -> Slos {
@@ -59,30 +59,40 @@ fn config(slo: &str) -> TuneConfig {
 #[test]
 fn a_closed_loop_gets_enough_requests_to_fill_its_time() {
     let until = Nanos::from_millis(29_950);
-    let load = ClosedLoop { concurrency: 2, requests: None, window: [Nanos::ZERO, until], until, seed: 0 };
-    let make = |count| Ok::<_, Error>(vec![request(Nanos::ZERO); count]);
-    let simulated = fleet(2).simulate_closed(load, &make).unwrap();
-    assert_eq!(simulated.sample.in_window().count(), 600);
-    let summary = simulated.summary(&fleet(2), &fitted());
+    let client = Client { users: Some(2), until, ..Client::default() };
+    let sample = Sample {
+        requests: vec![request(Nanos::ZERO); 1000],
+        window: [Nanos::ZERO, until],
+        client,
+        ..Sample::default()
+    };
+    let played = fleet(2).simulate(&sample);
+    assert_eq!(played.measured().count(), 600);
+    let summary = played.summary(&fleet(2), &fitted());
     assert_eq!((summary.mean_replicas, summary.replicas), (2.0, vec![(0.0, 2)]));
 }
 
 #[test]
 fn a_request_that_times_out_keeps_only_the_tokens_before_its_deadline() {
-    let mut simulated = fleet(1).simulate_open(steady(1.0));
-    let whole = simulated.take_ending(0, Nanos::from_secs(1));
-    assert_eq!((whole.outcome, whole.ended_ns), (Outcome::Completed, Some(Nanos::from_millis(100))));
-    let cut = simulated.take_ending(1, Nanos::from_millis(35));
-    assert_eq!((cut.outcome, cut.output.unwrap().tokens), (Outcome::TimedOut, OutputTokens(3)));
-    assert_eq!(cut.last_token_ns, Some(Nanos::from_millis(1030)));
+    let client = Client { timeout: Nanos::from_millis(35), ..Client::default() };
+    let played = fleet(1).simulate(&Sample { client, ..steady(1.0) });
+    let loss = played.served[1].lost.unwrap();
+    assert_eq!((loss.at, loss.left), (Nanos::from_millis(1035), 7));
+    assert_eq!(played.token_times[1], [1010, 1020, 1030].map(Nanos::from_millis));
 }
 
 #[test]
 fn the_fleet_for_a_demand_is_the_smallest_that_keeps_up() {
     let scale = |rate: f64, factor: f64| Ok::<_, Error>(steady(rate * factor));
     let needed = |demand, is_cancelled: bool| {
-        let needed =
-            fleet(1).needed(&steady(1.0), demand, &slos("ttft=50ms"), 0.99, &is_cancelled.into(), &scale);
+        let needed = fleet(1).needed(
+            &fleet(1).simulate(&steady(1.0)),
+            demand,
+            &slos("ttft=50ms"),
+            0.99,
+            &is_cancelled.into(),
+            &scale,
+        );
         needed.map(|needed| needed.unwrap().replicas)
     };
     assert_eq!(needed(Demand::GoodTasksPerS(45.0), false), Ok(Some(5)));
@@ -114,7 +124,10 @@ fn a_fit_that_is_cancelled_is_told_from_one_with_too_few_requests() {
     let fit = |rate| {
         let recording =
             Recording::new("run".into(), steady(rate).requests.into_iter().map(observed).collect(), None);
-        Fitted::fit(&[recording], KnownSettings::default(), &true.into()).err()
+        let (stated, slos, cancel) = (Settings::default(), slos("ttft=1s"), &true.into());
+        let request =
+            FitRequest { stated, is_jetstream: false, router: None, slos, progress: &|_| {}, cancel };
+        FitReport::new(&[recording], &request).err()
     };
     assert_eq!(fit(1.0), Some(Error::Cancelled));
     assert!(matches!(fit(0.1), Some(Error::Infeasible(_))));

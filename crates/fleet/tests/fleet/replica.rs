@@ -1,6 +1,6 @@
 //! A step costs 10 ms, a prefilled token 1 ms, and a decoding sequence 2 ms. The expected times follow from those.
 
-use goodput_fleet::{Costs, Listener, Profile, Refusal, Replica, Scheduler, Token};
+use goodput_fleet::{Costs, Job, Listener, Profile, Refusal, Replica, Scheduler, Token};
 use ledger::{InputTokens, Nanos, OutputTokens};
 use rand::{RngExt, SeedableRng};
 
@@ -9,12 +9,16 @@ fn profile(scheduler: Scheduler, slots: u32) -> Profile {
     Profile { scheduler, slots: Some(slots), costs_ms, ..Profile::default() }
 }
 
+fn job(request: u64, input: u32, output: u32) -> Job<'static> {
+    Job { request, input: InputTokens(input), output: OutputTokens(output), ..Job::default() }
+}
+
 /// A request is when it arrives in milliseconds, its input and its output.
 fn play(profile: Profile, requests: &[(i64, u32, u32)], listener: &mut impl Listener) -> Replica {
     let mut replica = Replica::new(profile);
     for (number, &(at, input, output)) in (0..).zip(requests) {
         replica.run_until(Nanos::from_millis(at), listener);
-        replica.submit(number, InputTokens(input), OutputTokens(output), Nanos::from_millis(at)).unwrap();
+        replica.submit(job(number, input, output), Nanos::from_millis(at)).unwrap();
     }
     replica.run_until(Nanos::MAX, listener);
     replica
@@ -59,7 +63,7 @@ fn a_full_cache_preempts_the_newest_request_and_loses_no_token() {
     assert_eq!((all[0].len(), all[1].len(), replica.gauges().preemptions), (60, 60, 1));
     assert!(stall(&all[0]) == 14 && stall(&all[1]) > 400 && replica.peaks.tokens <= 120);
 
-    let refused = Replica::new(small).submit(0, InputTokens(100), OutputTokens(30), Nanos::ZERO);
+    let refused = Replica::new(small).submit(job(0, 100, 30), Nanos::ZERO);
     assert_eq!(refused, Err(Refusal::LargerThanCache));
 }
 
@@ -89,7 +93,12 @@ fn fast_forwarding_decode_steps_changes_no_time() {
         play(profile, &requests, &mut quick);
         play(profile, &requests, &mut |token: Token| every.push(token));
         assert_eq!(every.len() as u32, requests.iter().map(|request| request.2).sum::<u32>(), "seed {seed}");
-        every.retain(|token| token.is_first || token.is_last);
+        for last in every.iter().filter(|token| token.is_last()) {
+            let own: Vec<_> = every.iter().filter(|token| token.request == last.request).collect();
+            let longest = own.windows(2).map(|pair| pair[1].at - pair[0].at).max().unwrap_or_default();
+            assert_eq!(last.stall, Some(longest), "seed {seed}");
+        }
+        every.retain(|token| token.is_first || token.is_last());
         assert_eq!(quick.0, every, "seed {seed}");
     }
 }

@@ -1,6 +1,6 @@
 //! The commands that fit, serve and simulate replicas, and those of the autoscaler.
 
-use app::choices::{METRIC_NAMES, ROUTERS, SCHEDULERS, SERVERS, SIGNALS};
+use app::choices::{METRIC_NAMES, ON_OR_OFF, ROUTERS, SCHEDULERS, SERVERS, SIGNALS};
 use clap::ArgAction::Append;
 use clap::{Arg, Command};
 
@@ -10,8 +10,7 @@ use super::shared::{USUAL_SLO, out, percentiles, require, require_sessions, slo}
 use super::workload;
 
 /// The flags that need a real server, besides those for grading. A simulation's help leaves them out.
-const LIVE: &str = "max-in-flight cooldown retries backoff quality grader cache-bust prefix-ratio prefix-groups \
-                    turns think-time overlong dry-run force-length";
+const LIVE: &str = "cooldown quality grader dry-run force-length";
 
 pub fn serve() -> Command {
     let own = flags! {
@@ -56,7 +55,7 @@ pub fn serve() -> Command {
 
 pub fn fit() -> Command {
     let own = flags! {
-        /// Runs, sweeps or logs of one configuration, at several loads
+        /// Runs, sweeps or logs of one model on one kind of hardware, at several loads; or a table with a row for each run
         path("runs").num_args(1..);
         /// The file to write the profile to [required]
         option("out", "FILE");
@@ -64,6 +63,10 @@ pub fn fit() -> Command {
         repeated("test", "RUN");
         /// Record a fact that the runs lack, such as server=vllm. It may be repeated
         repeated("set", "KEY=VALUE");
+        /// The SLO under which attainment is predicted and scored [default: the first run's]
+        option("slo", "SLO");
+        /// What spread the load, in a table's runs on several replicas [default: whichever fits best]
+        choice("router", ROUTERS);
         /// Write the profile even if it predicts poorly
         switch("force");
     };
@@ -73,15 +76,13 @@ pub fn fit() -> Command {
         .common_flags("out test slots kv-tokens full json")
         .examples(&[
             ("Fit on a sweep", "goodput fit runs/sweep --out profile.json"),
+            ("Fit on a table with a row for each run", "goodput fit runs.csv --out profile.json"),
             ("Fit on another tool's results, with the server's settings", "goodput fit c1.json c8.json c32.json --slots 256 --kv-tokens 400000 --out profile.json"),
         ])
 }
 
 pub fn simulate() -> Command {
     let own = flags! {
-        /// The number of replicas. With --hpa it is the number to start from, and the HPA's minimum by default
-        /// [default: 1]
-        option("replicas", "N");
         slo(USUAL_SLO);
         require();
         require_sessions();
@@ -98,15 +99,63 @@ pub fn simulate() -> Command {
         /// Record a fact about the deployment, as in hardware=H100. It may be repeated
         repeated("set", "KEY=VALUE");
     };
-    command("simulate", [own, page_format(), fleet(), replica(), cluster(), simulated_workload()])
-        .described("Predict how a fleet of replicas handles your traffic", "It plays the traffic through fitted replicas on virtual time, and writes a ledger and a report as a \
-             real run does.")
-        .common_flags("profile hpa replicas slo require demand rent rate daily trace duration input-tokens output-tokens \
-             preset full json")
+    command(
+        "simulate",
+        [layout(), own, page_format(), fleet(), replica(), routing(), cluster(), simulated_workload()],
+    )
+    .described(
+        "Predict how a fleet of replicas handles your traffic",
+        "It plays the traffic through fitted replicas on virtual time, and writes a ledger and a report as a \
+             real run does.",
+    )
+    .common_flags("profile hpa replicas router slo require demand rate trace duration preset full json")
+    .examples(&[
+        (
+            "Four replicas under recorded traffic",
+            "goodput simulate --profile profile.json --trace traffic.csv --replicas 4 --slo ttft=1s",
+        ),
+        (
+            "Your autoscaler through one day",
+            "goodput simulate --profile profile.json --daily 2..20 --preset chat --hpa hpa.yaml",
+        ),
+        (
+            "How many replicas serve 100 requests a second?",
+            "goodput simulate --profile profile.json --rate 4 --preset chat --demand 100requests/s",
+        ),
+    ])
+}
+
+pub fn what_if() -> Command {
+    let own = flags! {
+        /// A setting and the values to try, as in slots=16,32. Repeat it to try every combination. The settings are
+        /// slots, token-budget, kv-tokens, prefix-cache, scheduler, max-queue, kv-transfer, router, gateway-limit,
+        /// replicas, and split, whose values are PREFILL:DECODE replicas or off [required]
+        repeated("try", "SETTING=VALUE,...");
+        slo(USUAL_SLO);
+        /// The share of requests that must meet the SLO [default: 99%]
+        option("require", "SHARE");
+        /// The share of sessions that must meet it from beginning to end
+        option("require-sessions", "SHARE");
+    };
+    let is_of_scaling = |flag: &Arg| ["hpa", "memory-bytes"].contains(&flag.get_id().as_str());
+    let fleet = fleet().into_iter().filter(|flag| !is_of_scaling(flag)).collect();
+    let adapt = |flag: Arg| match flag.get_id().as_str() {
+        "ramp" | "steps" | "daily" | "requests" => flag.hide(true),
+        "duration" => {
+            flag.help("The length of each simulation [default: about 4,000 requests at a rate, else 10m]")
+        }
+        _ => flag,
+    };
+    let workload = simulated_workload().into_iter().map(adapt).collect();
+    command("whatif", [own, layout(), markdown_format(), fleet, replica(), routing(), workload])
+        .described("Rank settings, routers and fleets that you have not measured", "It finds each configuration's capacity by simulation, and ranks them by goodput for each GPU. \
+             --rate or --concurrency says which kind of load to raise, and where to start.")
+        .common_flags("try profile slo require replicas rate concurrency trace input-tokens output-tokens preset full json")
         .examples(&[
-            ("Four replicas under recorded traffic", "goodput simulate --profile profile.json --trace traffic.csv --replicas 4 --slo ttft=1s"),
-            ("Your autoscaler through one day", "goodput simulate --profile profile.json --daily 2..20 --preset chat --hpa hpa.yaml"),
-            ("How many replicas serve 100 requests a second?", "goodput simulate --profile profile.json --rate 4 --preset chat --demand 100requests/s"),
+            ("Which batch size and token budget?", "goodput whatif --profile profile.json --preset chat --try slots=32,128 --try token-budget=512,2048"),
+            ("Which router, for agents?", "goodput whatif --profile profile.json --preset agent --prefix-cache on --replicas 4 \
+                 --try router=random,session,llm-d"),
+            ("Split prefill from decode?", "goodput whatif --profile profile.json --preset chat --replicas 4 --try split=off,1:3,2:2"),
         ])
 }
 
@@ -149,7 +198,7 @@ fn tune() -> Command {
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };
-    command("tune", [own, markdown_format(), fleet(), replica(), cluster(), manifests(), simulated_workload()])
+    command("tune", [own, markdown_format(), fleet(), replica(), routing(), cluster(), manifests(), simulated_workload()])
         .described("Find the cheapest autoscaling policy that meets the SLO", "It chooses a policy on some samples of your traffic, validates it on fresh ones, and writes its \
              manifests.")
         .common_flags("profile hpa slo require min-replicas max-replicas out trace daily duration preset startup model-load \
@@ -205,6 +254,17 @@ fn simulated_workload() -> Vec<Arg> {
     workload::all().into_iter().map(adapt).collect()
 }
 
+fn layout() -> Vec<Arg> {
+    flags! {
+        /// The number of replicas. An autoscaler starts from it, and from its own minimum by default [default: 1]
+        option("replicas", "N");
+        /// Split serving: the replicas that only prefill
+        option("prefill-replicas", "N");
+        /// Split serving: the replicas that only decode
+        option("decode-replicas", "N");
+    }
+}
+
 fn fleet() -> Vec<Arg> {
     flags! {
         /// The replica's profile, from `goodput fit` [required]
@@ -213,6 +273,8 @@ fn fleet() -> Vec<Arg> {
         repeated("hpa", "FILE");
         /// The GPU memory of one replica, for a metric that is in bytes
         option("memory-bytes", "SIZE");
+        /// The most tokens in one request. The workload is fitted to it, as it is to a real server's context
+        option("context-tokens", "N");
     }
 }
 
@@ -225,6 +287,15 @@ fn replica() -> Vec<Arg> {
         option("token-budget", "N").alias("max-num-batched-tokens");
         /// How many tokens the KV cache holds
         option("kv-tokens", "N");
+        /// Simulate a prefix cache. Finished prompts stay in the KV cache, for later ones that begin the same way
+        /// [default: the profile's, else off]
+        choice("prefix-cache", ON_OR_OFF).value_name("on|off");
+        /// The prefix cache keeps only whole blocks of this many tokens [default: 16]
+        option("block-tokens", "N");
+        /// In split serving, the time to send 1,000 tokens of KV cache. A prefill replica sends one request's at a time
+        option("kv-transfer", "TIME");
+        /// The delay that each such transfer has besides, which holds up no other [default: 0s]
+        option("kv-transfer-latency", "TIME");
         /// Refuse a request when this many are already waiting
         option("max-queue", "N");
         /// How the replica shares its steps between prefill and decode
@@ -234,11 +305,22 @@ fn replica() -> Vec<Arg> {
     }
 }
 
-fn cluster() -> Vec<Arg> {
+fn routing() -> Vec<Arg> {
     flags! {
         "The cluster":
         /// How requests are spread over the ready replicas. A Kubernetes Service is random [default: random]
         choice("router", ROUTERS);
+        /// The weights of llm-d's scorers [default: prefix=3,queue=2,kv=2]
+        option("router-weights", "SCORER=WEIGHT,...");
+        /// Give a replica at most this many requests, and hold the rest in one queue for the pool [default: its
+        /// slots with --router gateway, else no limit]
+        option("gateway-limit", "N");
+    }
+}
+
+fn cluster() -> Vec<Arg> {
+    flags! {
+        "The cluster":
         /// The time until a new pod's container runs [default: 30s]
         option("startup", "TIME");
         /// The time from then until it is ready [default: 60s]

@@ -309,15 +309,14 @@ fn a_sweep_counts_agents_and_a_rate_counts_sessions() {
 }
 
 #[test]
-fn a_simulation_takes_only_the_first_requests_and_says_so() {
+fn a_simulation_plays_each_session_of_a_trace_once() {
     let place = growing_sessions(&[3, 4]);
     place
         .write("p.json", json!({"format": 1, "replica": {"slots": 4, "costs_ms": {"step": 10}}}).to_string());
-    let flags = "simulate --profile p.json --trace trace.json --out out";
-    assert_mentions(&place.error(flags, 2), &["not simulated", "--turns 1"]);
-    let output = place.output(&format!("{flags} --turns 1"));
-    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["only the first request of each session"]);
-    assert_eq!(place.records("due").len(), 2);
+    let report = place
+        .json("simulate --profile p.json --trace trace.json --prefix-cache on --block-tokens 1 --out out");
+    assert_eq!((place.records("due").len(), &report["sessions"]["entered"]), (7, &json!(2)));
+    assert_eq!(figure(&report, "cache_hit_share"), figure(&report, "ideal_cache_hit_share"));
 }
 
 #[test]

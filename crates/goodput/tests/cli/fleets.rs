@@ -166,7 +166,11 @@ fn what_can_never_work_is_refused_with_its_cause() {
         (format!("{tune} --kv-tokens 100"), "KV cache"),
         (format!("{tune} --metric memory"), "memory"),
         (format!("{tune} --max-replicas 1"), "--max-replicas"),
-        ("simulate --profile p.json --rate 1 --retries 2".into(), "--retries"),
+        ("simulate --profile p.json --rate 1 --cooldown 2s".into(), "--cooldown"),
+        ("simulate --profile p.json --prefill-replicas 2".into(), "--decode-replicas"),
+        ("simulate --profile p.json --rate 1 --router llm-d --router-weights cache=2".into(), "prefix=3"),
+        ("whatif --profile p.json --try seed=1,2".into(), "token-budget"),
+        ("whatif --profile p.json --try split=2".into(), "1:3"),
         ("simulate --profile p.json --rate 0.001 --duration 1000h".into(), "31 days"),
         ("simulate --profile newer.json --rate 1".into(), "Upgrade"),
     ] {

@@ -31,6 +31,7 @@ mod secrets;
 mod sessions;
 mod setup;
 mod shards;
+mod simulations;
 mod simulator;
 mod stopping;
 mod stored;

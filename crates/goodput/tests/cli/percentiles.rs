@@ -133,7 +133,7 @@ fn a_run_stores_its_percentiles_and_judges_a_class_by_its_own() {
     let (place, mock) = (Place::new(), Mock::healthy());
     let mut command =
         place.command(&Place::run_flags(&mock.url, "--requests 12 --slo e2e:p50=1m --percentiles 75"));
-    command.args(["--class", "name=a slo=ttft:p50=1ns", "--class", "name=b", "--temperature", "0.7"]);
+    command.args(["--class", "name=a slo=e2e:p50=1ns", "--class", "name=b", "--temperature", "0.7"]);
     assert_eq!(command.output().unwrap().status.code(), Some(1));
     assert!(mock.seen().iter().all(|request| request.body["temperature"] == 0.7));
     let report = judged(&place, "report out").1;

@@ -33,8 +33,8 @@ fn a_run_against_the_simulator_is_never_called_measured() {
             &format!("--api {api} --concurrency 4 --requests 12 --warmup 3 --input-tokens 50"),
         );
         assert_eq!(report["tokens"], json!({"input": 600, "generated": 240, "good": 240}));
-        // These requests are in no session, and the simulator has no prefix cache.
-        let unknown = ["session_attainment", "cache_hit_share", "ideal_cache_hit_share"];
+        // These requests are in no session, and share no prefix.
+        let unknown = ["session_attainment", "ideal_cache_hit_share"];
         for (name, figure) in report["figures"].as_object().unwrap() {
             let evidence = if unknown.contains(&name.as_str()) { "unknown" } else { "simulated" };
             assert_eq!(figure["evidence"], evidence, "{name}");
@@ -100,7 +100,8 @@ fn under_either_server_s_names_its_counts_are_ours_and_a_sweep_finds_the_gauge_t
             server["counts"].as_array().unwrap().iter().map(|check| &check["agreement"]).collect();
         assert_eq!(
             (json!(agreements), &server["sources"][0]["software"]),
-            (json!(["equal", "equal", "equal"]), &json!(software))
+            // Only vLLM counts cached tokens.
+            (json!(vec!["equal"; if software == "vLLM" { 4 } else { 3 }]), &json!(software))
         );
     }
 }

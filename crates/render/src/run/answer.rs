@@ -50,6 +50,7 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         add(if is_about_claims { say::misses() } else { common::why() }, why(report));
         add(words::corruption::heading(), report.output_check.as_ref().map(corruption));
         add(say::confidence(), require.and_then(confidence));
+        add(words::scaling::range(), simulation::range(report));
         add(words::server::likely_limit(), bottleneck(report));
         sessions::lines(report).into_iter().for_each(|(label, text)| add(label, text));
         add(label::attainment(), attainment(report));

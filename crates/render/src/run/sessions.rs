@@ -137,6 +137,8 @@ fn turnaround(report: &RunReport, sessions: &Sessions) -> Option<Text> {
             sentences([
                 Some(say::turnaround_is(median, p95, most)),
                 (merged > 0).then(|| say::some_merged(merged)),
+                (turnarounds.partial > 0)
+                    .then(|| say::some_partial(turnarounds.latency_ms.completed.count, turnarounds.partial)),
             ])
         }
         [Some(median), Some(p95), Some(most)] => say::session_wait_is(median, p95, most),

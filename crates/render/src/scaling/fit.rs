@@ -1,15 +1,16 @@
 //! The report of `fit`.
 
-use fleet::{Errors, FitReport, Fitted, TOLERATED_ERRORS};
+use fleet::{Errors, FitReport, Fitted, Metrics};
 use ledger::Metric;
 use words::{Text, clauses, label, percent, scaling as say, sentences, signed_percent};
 
 use super::flag_value;
+use super::simulation::measurement;
 use crate::answer::{Answer, Step, Verdict};
 use crate::command::Command;
 use crate::describe;
 use crate::document::{Block, Document, plain};
-use crate::figures::exact_percent;
+use crate::figures::{exact_percent, or_dash};
 use crate::warnings::warnings;
 
 /// The most runs whose errors the short report lists.
@@ -22,39 +23,57 @@ pub fn fit(report: &FitReport) -> Document {
     let is_short = fitted.held_out.len() + report.tested.len() <= SHORT;
     let (short, long) = if is_short { (errors, Vec::new()) } else { (Vec::new(), errors) };
     Document::new([answer(report).blocks()].into_iter().chain(short).chain([warnings.top]))
-        .with_detail(long.into_iter().chain([settings(fitted), costs(fitted), warnings.rest]))
+        .with_detail(long.into_iter().chain([settings(report), costs(fitted), warnings.rest]))
 }
 
 fn answer(report: &FitReport) -> Answer {
     let fitted = &report.fitted;
-    let errors =
-        fitted.median_error.map(|medians| medians.all().map(|error| format!("{:.1}%", error * 100.0)));
-    let result = errors.as_ref().map_or_else(say::untested, |[rate, ttft, ..]| say::fit_predicts(rate, ttft));
-    let poor = if report.written_to.is_some() { say::written_by_force } else { say::not_written };
-    let each = errors.map(|errors| {
-        let named = metrics().into_iter().zip(errors).zip(TOLERATED_ERRORS);
-        clauses(named.map(|((name, error), most)| say::error_of(name, error, exact_percent(most))))
+    let errors = fitted.median_error.map(|medians| {
+        let named = metrics().into_iter().zip(medians.all()).zip(Metrics::TOLERATED);
+        Vec::from_iter(named.filter_map(|((name, error), most)| Some((name, error?, most))))
     });
+    let size = |error: f64| format!("{:.1}%", error * 100.0);
+    let result = match errors.as_deref() {
+        Some(errors) => say::fit_predicts(words::all_of(
+            errors.iter().take(2).map(|(name, error, _)| say::error_in(size(*error), name)),
+        )),
+        None => say::untested(),
+    };
+    let poor = match (report.written_to.is_some(), fitted.is_poor()) {
+        (true, true) => say::written_by_force,
+        (true, false) => say::one_load_forced,
+        (false, true) => say::not_written,
+        (false, false) => say::one_load,
+    };
+    let each = |(name, error, most): (Text, f64, f64)| match error > most {
+        true => say::error_of(name, size(error), exact_percent(most)),
+        false => say::error_is(name, size(error)),
+    };
+    let each = errors.map(|errors| clauses(errors.into_iter().map(each)));
     let span = |[least, most]: [u32; 2]| if least == most { plain(least) } else { label::range(least, most) };
     let range = fitted
         .measured
         .map(|it| say::range_is(span(it.input_tokens), span(it.output_tokens), it.batch, it.held_tokens));
     let verdict = match fitted.median_error {
         _ if report.written_to.is_none() => Some(Verdict::CheckFailed),
-        Some(_) if !fitted.is_poor() => Some(Verdict::CheckPassed),
+        Some(_) if !report.is_poor() => Some(Verdict::CheckPassed),
         _ => None,
     };
-    let lines = [(say::errors(), each), (say::measured_range(), range)];
+    let lines = [
+        (say::errors(), each),
+        (say::measured_range(), range),
+        (say::least_sure(), report.measure_next.map(measurement)),
+    ];
     Answer {
         verdict,
-        headline: sentences([Some(result), fitted.is_poor().then(poor)]),
+        headline: sentences([Some(result), report.is_poor().then(poor)]),
         lines: lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect(),
         next: next(report).into_iter().collect(),
     }
 }
 
-fn next(FitReport { fitted, written_to, manifest, .. }: &FitReport) -> Option<Step> {
-    if fitted.is_poor() {
+fn next(report @ FitReport { fitted, written_to, manifest, .. }: &FitReport) -> Option<Step> {
+    if report.is_poor() {
         let flags = fitted.suggested_sweep();
         let Some(manifest) = manifest.as_ref().filter(|manifest| manifest.simulation.is_none()) else {
             let flags = flags.map(|(name, value)| format!("--{name} {value}"));
@@ -77,27 +96,29 @@ fn next(FitReport { fitted, written_to, manifest, .. }: &FitReport) -> Option<St
     Some(Step::run(say::simulate_it(), command))
 }
 
-/// The names of the four errors, in their order.
-fn metrics() -> [Text; 4] {
-    [
-        say::throughput(),
-        describe::metric(Metric::Ttft),
-        describe::metric(Metric::Tpot),
-        describe::metric(Metric::E2e),
-    ]
+/// The names of the errors, in their order.
+fn metrics() -> [Text; 7] {
+    let [ttft, tpot, e2e] = [Metric::Ttft, Metric::Tpot, Metric::E2e].map(describe::metric);
+    let tails = [&ttft, &tpot].map(say::tail);
+    let [ttft_tail, tpot_tail] = tails;
+    [say::throughput(), ttft, tpot, e2e, ttft_tail, tpot_tail, say::attainment()]
 }
 
+/// It leaves out the metrics that no run has, and end-to-end time and TPOT's tail, which say little more.
 fn table(title: Text, all: &[Errors]) -> Vec<Block> {
+    let shown: Vec<_> =
+        [0, 1, 2, 4, 6].into_iter().filter(|&at| all.iter().any(|it| it.of.all()[at].is_some())).collect();
     let row = |it: &Errors| {
-        [plain(&it.run), plain(it.requests)]
-            .into_iter()
-            .chain(it.all().map(signed_percent).map(plain))
-            .collect()
+        let errors = shown.iter().map(|&at| or_dash(it.of.all()[at], signed_percent));
+        [plain(&it.run)].into_iter().chain(errors).collect()
     };
-    Block::table([title, label::tasks_column()].into_iter().chain(metrics()), all.iter().map(row))
+    Block::table(
+        [title].into_iter().chain(shown.iter().map(|&at| metrics()[at].clone())),
+        all.iter().map(row),
+    )
 }
 
-fn settings(Fitted { replica, .. }: &Fitted) -> Vec<Block> {
+fn settings(FitReport { fitted: Fitted { replica, .. }, router, .. }: &FitReport) -> Vec<Block> {
     let [slots, budget, cache] =
         [replica.slots, replica.chunk_tokens.or(replica.token_budget), replica.kv_tokens]
             .map(|limit| limit.map_or_else(say::none_seen, plain));
@@ -107,6 +128,8 @@ fn settings(Fitted { replica, .. }: &Fitted) -> Vec<Block> {
     Block::lines([
         (say::scheduler(), Some(say::scheduler_is(flag_value(replica.scheduler)))),
         (say::limits(), Some(say::limits_are(slots, budget, cache))),
+        (words::sessions::prefix_cache(), Some(if replica.prefix_cache { say::on() } else { say::off() })),
+        (say::router(), router.map(|router| say::router_is(flag_value(router)))),
         (say::gpu_memory(), memory),
     ])
 }
@@ -120,8 +143,16 @@ fn costs(fitted: &Fitted) -> Vec<Block> {
         say::each_sequence,
         say::held_tokens,
         say::overhead,
+        say::sqrt_batch,
+        say::mixed_tokens,
+        say::prefill_overlap,
+        say::transfer_per_1k,
+        say::transfer_latency,
     ];
-    let rows = names.into_iter().zip(fitted.replica.costs_ms.all());
-    let rows = rows.map(|(name, millis)| vec![name(), plain(format!("{millis:.4}"))]);
+    let transfer = fitted.replica.transfer_ms.into_iter().flat_map(|it| [it.per_1k, it.latency]);
+    let rows = names.into_iter().zip(fitted.replica.costs_ms.all().into_iter().chain(transfer));
+    let rows = rows
+        .filter(|&(_, millis)| millis > 0.0)
+        .map(|(name, millis)| vec![name(), plain(format!("{millis:.4}"))]);
     Block::table([say::costs(), words::server::milliseconds()], rows)
 }

@@ -1,8 +1,8 @@
 //! A simulated fleet's part in the answer of a run.
 
 use audit::{RunReport, SloSource};
-use ledger::{Manifest, Pattern};
-use words::{Code, Text, percent, replicas, scaling as say, sentences};
+use ledger::{Doubt, Manifest, Measurement, Pattern};
+use words::{Code, Text, decimal, label, percent, replicas, scaling as say, sentences};
 
 use crate::answer::Step;
 use crate::command::Command;
@@ -27,10 +27,48 @@ pub(crate) fn demand(report: &RunReport) -> Option<Text> {
     Some(sentences([Some(simulated), derated]))
 }
 
+/// How far the prediction may be off, and what would narrow that.
+pub(crate) fn range(report: &RunReport) -> Option<Text> {
+    let range = report.simulation.as_ref()?.range?;
+    let span = |[least, most]: [f64; 2], show: fn(f64) -> String| match [show(least), show(most)] {
+        [least, most] if least == most => Text::plain(least),
+        [least, most] => label::range(least, most),
+    };
+    let [throughput, ttft, tpot] =
+        [range.output_tokens_per_s, range.ttft_mean_ms, range.tpot_mean_ms].map(|it| span(it, decimal));
+    let required = report.answers.require.as_ref().map(|it| it.attainment);
+    let straddles = required.is_some_and(|it| range.attainment[0] < it && it <= range.attainment[1]);
+    Some(sentences([
+        Some(say::ranges_are(span(range.attainment, percent), throughput, ttft, tpot)),
+        straddles.then(say::could_go_either_way),
+        Some(measurement(range.measure_next)),
+    ]))
+}
+
+pub(super) fn measurement(
+    Measurement { doubt, concurrency, input_tokens, output_tokens }: Measurement,
+) -> Text {
+    let doubt = match doubt {
+        Doubt::KvTokens => say::doubt_of_kv(),
+        Doubt::Slots => say::doubt_of_slots(),
+        Doubt::Prefill => say::doubt_of_prefill(),
+        Doubt::Decode => say::doubt_of_decode(),
+        Doubt::LightLoad => say::doubt_of_light_load(),
+        Doubt::Transfer => return say::measure_transfer(input_tokens, output_tokens),
+        Doubt::ModelError => say::doubt_of_model(),
+    };
+    say::measure(doubt, concurrency, input_tokens, output_tokens)
+}
+
 /// What a simulated fleet used.
 pub(crate) fn used(report: &RunReport) -> Option<Text> {
     let fleet = report.simulation.as_ref()?;
     let used = match fleet.replicas[..] {
+        [(_, all)] if fleet.prefill_replicas > 0 => say::split_fleet_used(
+            fleet.prefill_replicas,
+            all.saturating_sub(fleet.prefill_replicas),
+            fleet.replica_hours,
+        ),
         [(_, only)] => say::fixed_fleet_used(replicas(only.into()), fleet.replica_hours),
         _ => say::fleet_used(
             fleet.replica_hours,
@@ -54,6 +92,25 @@ pub(crate) fn larger(report: &RunReport) -> Option<Step> {
         return Some(Step::run(say::tune_instead(), tune));
     }
     let (fleet, size) = (report.simulation.as_ref()?, report.source.replicas());
+    if fleet.prefill_replicas > 0 {
+        let (prefill, decode) = (fleet.prefill_replicas, size.saturating_sub(fleet.prefill_replicas));
+        let others = format!("split={}:{decode},{prefill}:{},off", prefill + 1, decode + 1);
+        let apart = [
+            "prefill-replicas",
+            "decode-replicas",
+            "ramp",
+            "steps",
+            "daily",
+            "requests",
+            "percentiles",
+            "rent",
+            "derate",
+        ];
+        return Some(Step::run(
+            say::try_other_splits(),
+            like("whatif", report)?.without(&apart).flag("try", others),
+        ));
+    }
     let needed = match (manifest.load.pattern, fleet.needed) {
         (Pattern::Open { rate, .. }, None) => {
             let demand = format!("{}requests/s", (rate * 1e4).round() / 1e4);

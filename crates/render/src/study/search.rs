@@ -96,7 +96,12 @@ fn answer(search: &SearchReport) -> Text {
 /// Sentences on why the search ended early, and on an answer that nothing bounds.
 fn answer_caveats(search: &SearchReport) -> Text {
     let bracket = search.bracket();
+    let passing =
+        bracket.passes.filter(|_| search.require_sessions.is_some()).map(|load| runs_at(search, load));
+    let cuts_sessions =
+        passing.is_some_and(|runs| runs.iter().any(|run| run.findings.contains(&Code::CutSessions)));
     sentences([
+        cuts_sessions.then(words::sessions::mostly_cut),
         search.state.cause().map(say::not_final),
         (bracket.passes.is_some() && bracket.fails.is_none()).then(say::nothing_failed),
     ])
@@ -203,7 +208,10 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
         say::good_output_column(),
     ];
     let last = has_sessions.then(say::sessions_column).into_iter().chain([say::verdict_column()]);
-    Block::table(header.into_iter().chain(last), rows)
+    let is_any_unsure = search.trials.iter().any(|trial| trial.verdict == RequireVerdict::Inconclusive);
+    let mut table = Block::table(header.into_iter().chain(last), rows);
+    table.extend(is_any_unsure.then(|| Block::Note(say::unsure_means())));
+    table
 }
 
 /// Why a search makes a trial.

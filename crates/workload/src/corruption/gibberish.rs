@@ -85,8 +85,8 @@ fn mixes_scripts(window: &[char]) -> bool {
             if script != Script::Greek && !scripts.contains(&script) {
                 scripts.push(script);
             }
-            // Latin, Greek and Han stand together in any Chinese text on physics.
-            let is_usual = |it| matches!(it, Script::Latin | Script::Greek | Script::Han);
+            // Latin, Greek and Han stand together in any Chinese text on physics, and so does Hangul in Korean.
+            let is_usual = |it| matches!(it, Script::Latin | Script::Greek | Script::Han | Script::Hangul);
             changes += u32::from(previous.is_some_and(|previous| !is_usual(previous) || !is_usual(script)));
         }
         previous = script;

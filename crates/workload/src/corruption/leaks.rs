@@ -137,15 +137,19 @@ fn phrases(text: &str) -> impl Iterator<Item = Phrase> {
         count += 1;
         let weight = if word.starts_with(is_unspaced) { 1 } else { 2 };
         let phrase = (count >= PHRASE).then(|| Phrase { hash: hash(latest), weight, is_identifier: false });
-        let whole =
-            is_identifier(word).then(|| Phrase { hash: latest[PHRASE - 1], weight, is_identifier: true });
+        let whole = (word.len() >= 8 && is_identifier(word)).then(|| Phrase {
+            hash: latest[PHRASE - 1],
+            weight,
+            is_identifier: true,
+        });
         phrase.into_iter().chain(whole)
     })
 }
 
+/// The keys of JSON objects are left out, since any two results of one tool have them in common.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
-    std::iter::from_fn(move || {
+    let all = std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
         let first = rest.chars().next()?;
         let is_end = |c: char| is_unspaced(c) || !c.is_alphanumeric() && c != '-' && c != '_';
@@ -153,8 +157,9 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
             if is_unspaced(first) { first.len_utf8() } else { rest.find(is_end).unwrap_or(rest.len()) };
         let word;
         (word, rest) = rest.split_at(length);
-        Some(word.trim_end_matches(['-', '_']))
-    })
+        Some((word.trim_end_matches(['-', '_']), rest.starts_with("\":")))
+    });
+    all.filter(|&(_, is_key)| !is_key).map(|(word, _)| word)
 }
 
 /// Whether it is of Chinese or Japanese, which put no spaces between words.
@@ -162,10 +167,14 @@ fn is_unspaced(c: char) -> bool {
     ('\u{3040}'..='\u{9fff}').contains(&c)
 }
 
-/// A key, an order number or the like, which no model arrives at by itself.
+/// A key, an order number or the like, which no model arrives at by itself. `mid-1990s` and `ISO-8859-1` are not.
 fn is_identifier(word: &str) -> bool {
-    let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    word.len() >= 8 && digits >= 4 && word.bytes().filter(u8::is_ascii_alphabetic).count() >= 2
+    let is_digit: Vec<_> =
+        word.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.is_ascii_digit()).collect();
+    let digits = is_digit.iter().filter(|&&is_digit| is_digit).count();
+    let has_long_number = || word.split(|c: char| !c.is_ascii_digit()).any(|number| number.len() >= 5);
+    let is_mixed = || is_digit.windows(2).filter(|pair| pair[0] != pair[1]).count() >= 3;
+    digits >= 4 && is_digit.len() - digits >= 2 && (has_long_number() || is_mixed())
 }
 
 fn hash(parts: impl IntoIterator<Item = u64>) -> u64 {

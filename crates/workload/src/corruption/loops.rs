@@ -56,6 +56,8 @@ impl Stretch {
             (true, true) => length >= 100 || copies >= 8 && length >= 24,
             (true, false) => length >= 1000 || copies >= 12 && length >= 120,
             (false, true) if is_drawing && self.length < text.len() => length >= 200,
+            // A number may have many equal digits, and an array many zeros.
+            (false, true) if unit.iter().any(char::is_ascii_digit) => copies >= 32,
             (false, true) => copies >= 16,
             (false, false) => length >= 1000,
         }

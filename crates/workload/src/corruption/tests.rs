@@ -42,6 +42,9 @@ fn healthy_text_breaks_no_rule() {
         r#"d::regex ulRegex("^-\\s*(.*)$", std::regex::multiline); s = std::regex_replace(s, ulRegex, "<li>$1</li>"); r("\\[(.+?)\\]");"#,
         "Вводим параметр μ так, что точка C равна K плюс μ на N, где ρ и r известны.",
         "The digest is 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08.",
+        "It is 0.3333333333333333",
+        "[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]",
+        "LLM은 GPU에서 실행되며 韓國 기업의 AI 서비스에 쓰입니다.",
         "It was cut in the middle of a character \u{fffd}\u{fffd}",
         "#WomenInScience #LadyScientist #WomenInTech #GirlsInSTEM #FemaleScientists #Scientist #Science #LearnToCode #Physics #Chemistry",
     ] {
@@ -125,6 +128,23 @@ fn real_text_is_a_leak_only_if_one_other_prompt_has_it_and_its_own_does_not() {
     }
     let common = "The harbour froze early that year, so the ferries were late.";
     assert_eq!(sent(false, &["Hi", ENGLISH]).source_of(common, 0, || "Hi".into()), None);
+}
+
+#[test]
+fn an_ordinary_term_or_the_keys_of_a_tool_s_result_prove_no_leak() {
+    let result = |title: &str| {
+        let keys = "title year genre director rating runtime country language budget studio writer editor music cast plot awards";
+        Value::from_iter(keys.split(' ').map(|key| (key, if key == "title" { title } else { "" })))
+            .to_string()
+    };
+    let sent =
+        sent(false, &["Was ISO-8859-1 common in the mid-1990s? See order a4f9-77c2.", &result("Heat")]);
+    let is_leak = |answer: &str| sent.source_of(answer, 9, String::new).is_some();
+    assert!(
+        !is_leak("In the mid-1990s, ISO-8859-1 was.")
+            && !is_leak(&result("Alien"))
+            && is_leak("It is a4f9-77c2.")
+    );
 }
 
 #[test]

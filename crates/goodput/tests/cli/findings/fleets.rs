@@ -82,6 +82,36 @@ fn a_run_that_the_profile_cannot_predict_is_named() {
 }
 
 #[test]
+fn a_simulation_says_what_it_had_to_assume() {
+    let place = with_replica(1);
+    let simulate =
+        |flags| outcome(&place, &format!("simulate --profile replica.json --rate 1 --requests 5 {flags}"));
+    assert_raised("endless_cache", &simulate("--prefix-cache on"), &["--kv-tokens"]);
+    assert_absent("endless_cache", &simulate("--prefix-cache on --kv-tokens 9000"));
+    assert_raised(
+        "assumed_transfer",
+        &simulate("--prefill-replicas 1 --decode-replicas 1"),
+        &["10", "--kv-transfer"],
+    );
+    assert_absent(
+        "assumed_transfer",
+        &simulate("--prefill-replicas 1 --decode-replicas 1 --kv-transfer 1ms"),
+    );
+}
+
+#[test]
+fn a_table_s_column_that_may_be_a_setting_is_named() {
+    let place = Place::new();
+    let fit = |column: &str| {
+        let header = "concurrency,input_tokens,output_tokens,tpot_mean_ms";
+        place.write("runs.csv", format!("{header},{column}\n1,10,10,11,1\n2,10,10,12,2\n"));
+        outcome(&place, "fit runs.csv --out fitted.json")
+    };
+    assert_raised("unread_settings", &fit("tensor_parallel"), &["tensor_parallel"]);
+    assert_absent("unread_settings", &fit("repeat"));
+}
+
+#[test]
 fn a_simulation_says_how_much_memory_it_would_have_needed() {
     let place = with_replica(1);
     let simulate = |memory| {

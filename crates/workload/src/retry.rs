@@ -15,7 +15,7 @@ pub struct RetryPolicy {
 impl RetryPolicy {
     /// The wait before the next attempt, or `None` if there is to be none. A server that asks for a wait
     /// longer than `timeout` has, in effect, refused the request.
-    pub(crate) fn delay(
+    pub fn delay(
         self,
         task: u64,
         attempt: u32,

@@ -1,0 +1,100 @@
+//! What is simulated: replicas of one profile, the cluster around them, and any autoscaler.
+
+use ledger::Nanos;
+use serde::Serialize;
+
+use crate::hpa::Spec;
+use crate::names::MetricSource;
+use crate::{Profile, Router, Weights};
+
+/// The most replicas that are simulated.
+pub const LARGEST_FLEET: u32 = 4096;
+
+/// Replicas of one profile behind a router, with or without an autoscaler.
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    pub profile: Profile,
+    pub platform: Platform,
+    /// How many are ready at the start. In split serving, these are the ones that decode.
+    pub replicas: u32,
+    /// The replicas that only prefill. With none, each replica does both.
+    pub prefill_replicas: u32,
+    pub autoscaler: Option<Autoscaler>,
+}
+
+/// The cluster around the replicas: its router and its delays, which no autoscaling policy can change.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Platform {
+    pub router: Router,
+    pub router_weights: Weights,
+    /// The most requests that a replica is given at once. The others wait in one queue for the pool.
+    pub gateway_limit: Option<u32>,
+    /// A new pod is pending for this long, then loads its model, and is then ready.
+    pub startup_ns: Nanos,
+    pub model_load_ns: Nanos,
+    /// The longest that a pod which is removed may go on with its requests.
+    pub drain_ns: Nanos,
+    pub scrape_interval_ns: Nanos,
+    /// From a scrape until the HPA can see it.
+    pub metric_delay_ns: Nanos,
+    pub memory_interval_ns: Nanos,
+    /// The standard deviation of a sample of memory, as a share of all memory.
+    pub memory_noise: f64,
+    pub sync_period_ns: Nanos,
+}
+
+impl Platform {
+    pub const DEFAULT: Self = Self {
+        router: Router::Random,
+        router_weights: Weights::LLM_D,
+        gateway_limit: None,
+        startup_ns: Nanos::from_secs(30),
+        model_load_ns: Nanos::from_secs(60),
+        drain_ns: Nanos::from_secs(300),
+        scrape_interval_ns: Nanos::from_secs(15),
+        metric_delay_ns: Nanos::from_secs(5),
+        memory_interval_ns: Nanos::from_secs(60),
+        memory_noise: 0.02,
+        sync_period_ns: Nanos::from_secs(15),
+    };
+}
+
+/// An HPA, and what its metrics measure.
+#[derive(Clone, Debug)]
+pub struct Autoscaler {
+    pub spec: Spec,
+    /// One for each of the spec's metrics.
+    pub feeds: Vec<MetricSource>,
+}
+
+/// The fleet just after one sync of the HPA.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct HpaSync {
+    /// Seconds from the start of the window.
+    pub at_s: f64,
+    pub replicas: u32,
+    pub ready: u32,
+    /// The first metric's mean, as the HPA saw it.
+    pub metric: Option<f64>,
+}
+
+impl Fleet {
+    /// A fleet of fixed size, whose replicas both prefill and decode.
+    pub fn fixed(profile: Profile, platform: Platform, replicas: u32) -> Self {
+        Self { profile, platform, replicas, prefill_replicas: 0, autoscaler: None }
+    }
+
+    pub(crate) fn alone(profile: Profile) -> Self {
+        Self::fixed(profile, Platform { router: Router::RoundRobin, ..Platform::DEFAULT }, 1)
+    }
+
+    /// Whether a cache or the router depends on which prompts share a prefix.
+    pub fn reads_prompts(&self) -> bool {
+        self.profile.prefix_cache || self.platform.router.reads_prompts()
+    }
+
+    /// The most requests that the router lets a replica have at once.
+    pub(crate) fn gateway_limit(&self) -> Option<u32> {
+        self.platform.gateway_limit.or(self.profile.slots.filter(|_| self.platform.router == Router::Gateway))
+    }
+}
