@@ -264,7 +264,7 @@ class Binary:
 
     def surface(self, command: tuple[str, ...] = ()) -> Json:
         """The commands, flags and choices that the help lists."""
-        text = self.run([*command, "--help"]).stdout
+        text = self.run([*command, "--help"]).stdout.split("\nExamples:")[0]
         found: Json = {}
         for short, flag, entry in HELP_ENTRY.findall(text):
             # The choices are in brackets, or one a line where they have help of their own.

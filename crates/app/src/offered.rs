@@ -126,7 +126,7 @@ impl OfferedLoad {
     }
 
     /// The same requests and shape, at `factor` times the rate that `played` had.
-    pub fn scaled(&self, played: &Sample, rate: f64, factor: f64, reads_prompts: bool) -> Result<Sample> {
+    pub fn scaled(&self, played: &Sample, rate: f64, factor: f64) -> Result<Sample> {
         let [start, end] = played.window;
         let schedule = match self.plan.schedule.clone() {
             None if self.traffic.has_turns() => {
@@ -140,13 +140,6 @@ impl OfferedLoad {
                     .iter_mut()
                     .for_each(|step| (step.from, step.to) = (step.from * factor, step.to * factor));
                 Schedule::Drawn { rate: rate * factor, arrival, steps, bursts, seed }
-            }
-            // A row that came twice would hit its own prefix, so such a trace is played faster instead.
-            Some(Schedule::Replayed { .. }) if reads_prompts || self.traffic.has_turns() => {
-                let faster = |at: Nanos| at.scaled(1.0 / factor);
-                let requests =
-                    played.requests.iter().map(|it| Request { due: faster(it.due), ..*it }).collect();
-                return Ok(Sample { requests, window: played.window.map(faster), ..played.clone() });
             }
             Some(Schedule::Replayed { trace, speed }) => {
                 return self.scaled_trace(&trace, speed, played, factor);
@@ -174,7 +167,11 @@ impl OfferedLoad {
         let at = |place: f64| {
             time(place as usize) + (time(place as usize + 1) - time(place as usize)).scaled(place.fract())
         };
-        let numbered = places.map(|place| (place as u64, at(place)));
+        // Each further arrival of a row is that row of a later pass over the trace, so it has its own text.
+        let numbered = places.scan((u64::MAX, 0), |(row, copy), place| {
+            (*row, *copy) = (place as u64, if *row == place as u64 { *copy + 1 } else { 0 });
+            Some((*row + *copy * trace.rows.len() as u64, at(place)))
+        });
         Ok(Sample { requests: self.numbered(numbered)?, ..played.clone() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fleet::{Autoscaler, Fitted, Fleet, Played, Sample};
+use fleet::{Autoscaler, Fitted, Fleet, Platform, Played, Router, Sample};
 use ledger::{Manifest, Record, RunFolder, Server, Simulation, StopReason, Target, TimestampSource};
 use serde_json::json;
 
@@ -29,14 +29,23 @@ impl Spec for SimulateSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let record = RecordSpec::read(options, &mut wire::Secrets::default())?;
         let audit: AuditSpec = options.split_off(&["demand", "derate", "rent"]).into_spec()?;
-        Ok(Self {
+        let spec = Self {
             layout: Layout::read(options)?,
             workload: WorkloadSpec::read(options)?,
             fleet: FleetSpec::read(options)?,
             audit: audit.or_require(record.required()),
             record,
             flags: flags(options),
-        })
+        };
+        let Platform { router, gateway_limit, .. } = spec.fleet.platform;
+        if matches!(spec.layout, Layout::Split { .. })
+            && (router == Router::Gateway || gateway_limit.is_some())
+        {
+            refuse!(
+                "a gateway's queue is not simulated before split pools. Choose another --router, with no --gateway-limit"
+            );
+        }
+        Ok(spec)
     }
 }
 
@@ -70,7 +79,7 @@ pub fn simulate(spec: &SimulateSpec, context: &Context) -> Result<Outcome> {
     if let Some(demand) = spec.audit.plan.demand {
         let require = spec.record.require.unwrap_or(spec.workload.default_requirement(slo));
         let sample = Sample { window: played.window, ..sample };
-        let scale = |rate, factor| offered.scaled(&sample, rate, factor, fleet.reads_prompts());
+        let scale = |rate, factor| offered.scaled(&sample, rate, factor);
         summary.needed = fleet.needed(&played, demand, &slos, require, &context.cancel, &scale)?;
     }
     context.check_cancelled()?;

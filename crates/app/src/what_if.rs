@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use audit::{Audit, AuditOptions, RequireVerdict, RunReport, Subject};
-use fleet::{Capacity, Configuration, Fitted, Fleet, WhatIf, highest_load};
+use fleet::{Capacity, Configuration, Fitted, Fleet, Sample, WhatIf, highest_load};
 use ledger::{Arrival, Axis, Extrapolation, LedgerSummary, Nanos, Stop, StopReason, StopRule};
 use rayon::prelude::*;
-use words::{Finding, scaling as say};
+use words::{Code, Finding, scaling as say};
+use workload::Schedule;
 
 use crate::files::{FilesSpec, Form};
 use crate::model::read_fleet;
@@ -36,6 +37,9 @@ const MOST_CONFIGURATIONS: usize = 256;
 const TRIAL_REQUESTS: f64 = 4000.0;
 const TRIAL_SECONDS: [f64; 2] = [120.0, 3600.0];
 const CLOSED_TRIAL: Nanos = Nanos::from_secs(600);
+/// A closed loop's trial that had fewer requests is made again for longer, as far as a day.
+const FEWEST_REQUESTS: f64 = 500.0;
+const LONGEST_TRIAL: Nanos = Nanos::from_secs(86_400);
 
 /// A simulation for each combination of the values to try.
 pub struct WhatIfSpec {
@@ -48,8 +52,16 @@ pub struct WhatIfSpec {
 impl Spec for WhatIfSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let files = FilesSpec::read(options, &[Form::Markdown])?;
-        let tried =
-            required("--try", Some(options.all("try", values_to_try)?).filter(|all| !all.is_empty()))?;
+        let mut tried = Vec::<(String, Vec<String>)>::new();
+        for (name, values) in options.all("try", values_to_try)? {
+            match tried.iter_mut().find(|it| it.0 == name) {
+                Some(earlier) => earlier.1.extend(values),
+                None => tried.push((name, values)),
+            }
+        }
+        required("--try", tried.first())?;
+        // A split replaces the number of replicas, so it is set last.
+        tried.sort_by_key(|(name, _)| name == "split");
         if let Some(name) = ["hpa", "demand", "out", "ramp", "steps", "daily", "requests"]
             .into_iter()
             .find(|name| options.has(name))
@@ -69,23 +81,24 @@ impl Spec for WhatIfSpec {
                 |some: Vec<_>| values.iter().map(move |value| [&some[..], &[(&**name, &**value)]].concat());
             combinations = combinations.into_iter().flat_map(with_each).collect();
         }
-        let (mut cases, untried) = (Vec::new(), options.clone());
-        for combination in combinations {
-            *options = untried.clone();
-            combination.iter().try_for_each(|&(name, value)| set(options, name, value))?;
+        let (mut cases, untried) = (Vec::<(String, SimulateSpec)>::new(), options.clone());
+        for mut combination in combinations {
+            if combination.iter().any(|&(name, value)| name == "split" && value != "off") {
+                combination.retain(|&(name, _)| name != "replicas");
+            }
             let name = combination
                 .iter()
                 .map(|(name, value)| format!("{name}={value}"))
                 .collect::<Vec<_>>()
                 .join(" ");
-            cases.push((name, options.read_all(SimulateSpec::read)?));
+            let mut options = untried.clone();
+            combination.iter().try_for_each(|&(name, value)| set(&mut options, name, value))?;
+            if cases.iter().all(|(other, _)| *other != name) {
+                cases.push((name, options.into_spec()?));
+            }
         }
-        let varies = |flag: &String| tried.iter().any(|(name, _)| flag.starts_with(&format!("--{name}=")));
-        let fixed =
-            cases[0].1.flags.iter().filter(|flag| !varies(flag) && !flag.contains("-replicas=")).cloned();
-        let flags = fixed
-            .chain(tried.iter().map(|(name, values)| format!("--try={name}={}", values.join(","))))
-            .collect();
+        let varied = tried.iter().map(|(name, values)| format!("--try={name}={}", values.join(",")));
+        let flags = SimulateSpec::read(options)?.flags.into_iter().chain(varied).collect();
         Ok(Self { cases, files, flags })
     }
 }
@@ -128,6 +141,8 @@ struct Trials<'a> {
     fitted: &'a Fitted,
     axis: Axis,
     required: [Option<f64>; 2],
+    /// The rate of a trace that has its own times. Its load is raised with copies of its rows, so it keeps its length.
+    recorded_rate: Option<f64>,
     context: &'a Context<'a>,
 }
 
@@ -149,11 +164,21 @@ pub fn what_if(spec: &WhatIfSpec, context: &Context) -> Result<Outcome> {
         (ledger::Pattern::Closed { concurrency }, _) => (Axis::Concurrency, concurrency.into()),
         (ledger::Pattern::Open { rate, .. }, _) => (Axis::Rate, rate),
     };
+    let is_replayed = matches!(offered.plan.schedule, Some(Schedule::Replayed { .. }));
+    let recorded_rate = is_replayed.then_some(start).filter(|&rate| rate > 0.0);
+    // From a rate at which no request comes, the search would go down.
+    let seconds = if let Some(StopRule::Duration(length)) = workload.load.stop {
+        length.secs()
+    } else {
+        TRIAL_SECONDS[1]
+    };
+    let start = if axis == Axis::Rate { start.max(10.0 / seconds) } else { start };
     let required = match first.record.required() {
         [None, None] => [Some(workload.default_requirement(slo)), None],
         given => given,
     };
-    let (trials, done) = (Trials { planner, fitted: &fitted, axis, required, context }, AtomicUsize::new(0));
+    let (trials, done) =
+        (Trials { planner, fitted: &fitted, axis, required, recorded_rate, context }, AtomicUsize::new(0));
     let rank = |(name, case): &(String, SimulateSpec)| {
         let ranked = trials.configuration(name, case, start)?;
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
@@ -170,7 +195,12 @@ pub fn what_if(spec: &WhatIfSpec, context: &Context) -> Result<Outcome> {
             findings.push(finding.clone());
         }
     }
-    let ranking: Vec<_> = ranked.into_iter().map(|(configuration, _)| configuration).collect();
+    let mut ranking: Vec<_> = ranked.into_iter().map(|(configuration, _)| configuration).collect();
+    // The agents were fitted to the smallest KV cache, and a simulation of one configuration must have the same.
+    if let Some(tokens) = smallest.kv_tokens.filter(|_| has_agents && first.fleet.context_tokens.is_none()) {
+        let flag = format!("--context-tokens={}", tokens.saturating_sub(16).max(2));
+        ranking.iter_mut().for_each(|it| it.flags.push(flag.clone()));
+    }
     let classes = offered.plan.traffic.classes.iter();
     let report = WhatIf {
         format: 1,
@@ -210,9 +240,10 @@ impl Trials<'_> {
         let (mut capacity, mut range) = (Capacity::default(), None);
         if let Some((load, report, is_bounded)) = search(&fleet, start)? {
             findings.extend(report.simulation.iter().filter_map(|it| Extrapolation::finding(&it.beyond)));
+            findings.extend(report.findings.iter().filter(|it| it.code == Code::FewSamples).cloned());
             let own = per_gpu(&report);
             if let Some(extremes) =
-                self.fitted.extremes(&case.fleet.replica, &fleet, &self.offered(case, load)?.sample()?)
+                self.fitted.extremes(&case.fleet.replica, &fleet, &self.offered(case, load, CLOSED_TRIAL)?.1)
             {
                 let [least, most] = extremes.map(|profile| {
                     Ok::<_, crate::Error>(
@@ -238,35 +269,41 @@ impl Trials<'_> {
         ))
     }
 
-    fn offered(&self, case: &SimulateSpec, load: f64) -> Result<OfferedLoad> {
+    /// The traffic at one load. `closed_length` is how long a closed loop lasts, unless the user says.
+    fn offered(&self, case: &SimulateSpec, load: f64, closed_length: Nanos) -> Result<(OfferedLoad, Sample)> {
         let mut workload = case.workload.clone();
-        if let (Axis::Rate, PatternSpec::Closed { .. }) = (self.axis, &workload.load.pattern) {
-            workload.load.pattern = PatternSpec::Open {
-                rate: Rate::Steady(load),
-                arrival: Arrival::Poisson,
-                burstiness: None,
-                bursts: None,
-            };
+        if let Some(rate) = self.recorded_rate {
+            let offered = OfferedLoad::new(&self.planner, workload)?;
+            let sample = offered.scaled(&offered.sample()?, rate, load / rate)?;
+            return Ok((offered, sample));
         }
-        let length = match (self.axis, &workload.load.pattern) {
-            (Axis::Rate, PatternSpec::Replay { .. }) => None,
-            (Axis::Rate, _) => Some(Nanos::from_secs_f64(
-                (TRIAL_REQUESTS / load).clamp(TRIAL_SECONDS[0], TRIAL_SECONDS[1]).round(),
-            )),
-            _ => Some(CLOSED_TRIAL),
-        };
-        workload.load.stop = workload.load.stop.or(length.map(StopRule::Duration));
-        OfferedLoad::new(&self.planner, workload.at(self.axis, load))
+        if let (Axis::Rate, PatternSpec::Closed { .. }) = (self.axis, &workload.load.pattern) {
+            let (rate, arrival) = (Rate::Steady(load), Arrival::Poisson);
+            workload.load.pattern = PatternSpec::Open { rate, arrival, burstiness: None, bursts: None };
+        }
+        let open_length =
+            Nanos::from_secs_f64((TRIAL_REQUESTS / load).clamp(TRIAL_SECONDS[0], TRIAL_SECONDS[1]).round());
+        let length = if self.axis == Axis::Rate { open_length } else { closed_length };
+        workload.load.stop.get_or_insert(StopRule::Duration(length));
+        let offered = OfferedLoad::new(&self.planner, workload.at(self.axis, load))?;
+        let sample = offered.sample()?;
+        Ok((offered, sample))
     }
 
     /// The report of a simulation at one load, if it meets the requirement.
     fn trial(&self, case: &SimulateSpec, fleet: &Fleet, load: f64) -> Result<Option<RunReport>> {
         self.context.check_cancelled()?;
-        // A load so light that no request comes, or so heavy that it cannot be simulated, shows nothing.
-        let Ok((sample, offered)) = self.offered(case, load).and_then(|it| Ok((it.sample()?, it))) else {
-            return Ok(None);
+        let play = |length| {
+            let (offered, sample) = self.offered(case, load, length).ok()?;
+            Some((offered, fleet.play::<false>(&sample)))
         };
-        let played = fleet.play::<false>(&sample);
+        // A load so light that no request comes, or so heavy that it cannot be simulated, shows nothing.
+        let Some((mut offered, mut played)) = play(CLOSED_TRIAL) else { return Ok(None) };
+        let shortfall = FEWEST_REQUESTS / played.measured().count().max(1) as f64;
+        if shortfall > 1.0 && self.axis != Axis::Rate && case.workload.load.stop.is_none() {
+            (offered, played) = play(CLOSED_TRIAL.scaled((2.0 * shortfall).ceil()).min(LONGEST_TRIAL))
+                .unwrap_or((offered, played));
+        }
         let manifest = manifest(case, self.fitted, fleet, &offered, played.summary(fleet, self.fitted));
         let ([start, mut at_ns], [require, require_sessions]) = (played.window, self.required);
         let subject = Subject::Run { manifest: Box::new(manifest), start: Some(start) };

@@ -202,18 +202,19 @@ impl Fitted {
         let Some(range) = self.measured else { return Vec::new() };
         let beyond = |what: &str, reached, measured| Extrapolation { what: what.into(), reached, measured };
         let outside = |what, length: fn(&Request) -> u32, [least, most]: [u32; 2]| {
-            let is_outside = |request: &&Request| !(least / 2..=most + most / 4).contains(&length(request));
+            let is_outside =
+                |request: &&Request| !(least / 2..=most.saturating_add(most / 4)).contains(&length(request));
             let share = requests.iter().filter(is_outside).count() as f64 / requests.len() as f64;
             (share > 0.05).then(|| beyond(what, share, [least.into(), most.into()]))
         };
         let above = |what, reached: u64, most: u64| {
-            (reached > most + most / 10).then(|| beyond(what, reached as f64, [0, most]))
+            (reached > most.saturating_add(most / 10)).then(|| beyond(what, reached as f64, [0, most]))
         };
         let all = [
             outside("input_tokens", |it| it.input.0, range.input_tokens),
             outside("output_tokens", |it| it.output.0, range.output_tokens),
             above("batch", peaks.batch.into(), range.batch.into()),
-            above("held_tokens", peaks.tokens, range.held_tokens + range.held_tokens / 4),
+            above("held_tokens", peaks.tokens, range.held_tokens.saturating_add(range.held_tokens / 4)),
         ];
         all.into_iter().flatten().collect()
     }

@@ -26,8 +26,10 @@ pub struct Fleet {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Platform {
     pub router: Router,
+    #[serde(skip_serializing_if = "Weights::are_usual")]
     pub router_weights: Weights,
     /// The most requests that a replica is given at once. The others wait in one queue for the pool.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway_limit: Option<u32>,
     /// A new pod is pending for this long, then loads its model, and is then ready.
     pub startup_ns: Nanos,

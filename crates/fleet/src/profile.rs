@@ -23,7 +23,7 @@ pub struct Profile {
     /// The capacity of the KV cache.
     pub kv_tokens: Option<u32>,
     /// Whether the KV cache keeps finished prompts, for later ones that begin the same way.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub prefix_cache: bool,
     /// The prefix cache keeps only whole blocks of this many tokens. `None` is vLLM's 16.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -37,6 +37,7 @@ pub struct Alternative {
 }
 
 /// The metrics that have a range: attainment, goodput, throughput, and the mean TTFT and TPOT in milliseconds.
+/// A mean of no requests is NaN.
 #[derive(Clone, Copy)]
 struct Outline([f64; 5]);
 
@@ -99,11 +100,12 @@ impl Fitted {
         let MeasuredRange { input_tokens, output_tokens, batch, held_tokens } = self.measured?;
         let output_tokens = output_tokens[0].midpoint(output_tokens[1]).clamp(16, 512);
         let usual = u32::try_from(held_tokens / u64::from(batch.max(1))).unwrap_or(u32::MAX);
-        let usual =
-            usual.saturating_sub(output_tokens / 2).clamp(input_tokens[0].max(1), input_tokens[1].max(1));
+        let usual = usual.saturating_sub(output_tokens / 2).min(input_tokens[1]).max(input_tokens[0]).max(1);
         let within_slots = |users: u32| users.min(self.replica.slots.unwrap_or(u32::MAX)).clamp(1, 2048);
         let (concurrency, input_tokens) = match doubt {
-            Doubt::LightLoad | Doubt::Transfer | Doubt::ModelError => (1, usual),
+            Doubt::Transfer | Doubt::ModelError => (1, usual),
+            // A short prompt tells the fixed costs from those of its tokens.
+            Doubt::LightLoad => (1, input_tokens[0].div_ceil(8).max(1)),
             Doubt::Prefill => (1, input_tokens[1].saturating_mul(2)),
             Doubt::Decode => (within_slots(batch.saturating_mul(2)), usual.saturating_mul(2)),
             Doubt::Slots => (batch.saturating_mul(4).min(2048), usual),
@@ -119,7 +121,13 @@ impl Fitted {
     /// Each alternative as a profile with the user's settings, which settle whatever they state.
     fn plausible(&self, stated: &Settings) -> impl Iterator<Item = (Doubt, Profile)> {
         let own = stated.over(self.replica);
-        let all = self.alternatives.iter().map(move |it| (it.doubt, stated.over(it.over(self.replica))));
+        let doubt = |it: &Alternative| match it.doubt {
+            // Once the limit is given, only the costs that went with it still differ.
+            Doubt::KvTokens if stated.kv_tokens.is_some() => Doubt::Decode,
+            Doubt::Slots if stated.slots.is_some() => Doubt::Decode,
+            doubt => doubt,
+        };
+        let all = self.alternatives.iter().map(move |it| (doubt(it), stated.over(it.over(self.replica))));
         all.filter(move |(_, other)| *other != own)
     }
 
@@ -139,6 +147,7 @@ impl Fitted {
     }
 
     /// The range of a prediction. `played` is the sample on `fleet`, whose profile is this one under `stated`.
+    /// `None` if the profile has no alternatives, or no request completed.
     pub fn ranges(
         &self,
         stated: &Settings,
@@ -164,6 +173,9 @@ impl Fitted {
             (Outline::of(played, sample, slos), others.into_par_iter().map(outline).collect());
         let (doubt, _) = others.iter().max_by(|a, b| own.distance(a.1).total_cmp(&own.distance(b.1)))?;
 
+        if own.0[3].is_nan() {
+            return None;
+        }
         let errors = Metrics::at_quantile(&self.held_out, 0.75).unwrap_or_default();
         let [rate, ttft, tpot] = [(errors.throughput, 1), (errors.ttft, 2), (errors.tpot, 3)]
             .map(|(error, at)| error.unwrap_or(0.0).max(LEAST_ERRORS[at]));
@@ -173,6 +185,8 @@ impl Fitted {
                     (|| others.iter().map(|it| it.1.0[at]), 1.0 + [0.0, rate, rate, ttft, tpot][at]);
                 [values().fold(own.0[at], f64::min) / margin, values().fold(own.0[at], f64::max) * margin]
             });
+        // Answers of one token have no TPOT.
+        let tpot_mean_ms = Some(tpot_mean_ms).filter(|range| !range[0].is_nan());
         let mut measure_next = self.measurement(*doubt)?;
         if *doubt == Doubt::ModelError {
             let mean = |length: fn(&Request) -> u32| {
@@ -206,7 +220,9 @@ impl Outline {
             end = played.served.iter().filter_map(|served| served.end()).fold(end, Ord::max);
         }
         let [mut good_tokens, mut tokens] = [0.0; 2];
-        for (request, served) in played.requests.iter().zip(&played.served) {
+        let retried =
+            played.retried.iter().map(|(number, served, _)| (&played.requests[*number as usize], served));
+        for (request, served) in played.requests.iter().zip(&played.served).chain(retried) {
             let Some((first, last)) = served.first_token.zip(served.end()) else { continue };
             // A stream that crosses an edge of the window is taken to be evenly spaced.
             let inside = ((last.min(end) - first.max(start)).secs() + 1e-9) / ((last - first).secs() + 1e-9);
@@ -220,7 +236,7 @@ impl Outline {
                 played.measured().filter(|(request, _)| metric != Metric::Tpot || request.output.0 > 1);
             let latencies = has_it.filter_map(|(request, served)| served.latency(request, metric));
             let (sum, count) = latencies.fold((0.0, 0u32), |(sum, count), it| (sum + it.millis(), count + 1));
-            sum / f64::from(count.max(1))
+            sum / f64::from(count)
         };
         let seconds = (end - start).secs();
         Self([

@@ -99,6 +99,10 @@ impl Router {
 
 impl Weights {
     pub const LLM_D: Self = Self { prefix: 3.0, queue: 2.0, kv: 2.0 };
+
+    pub(crate) fn are_usual(&self) -> bool {
+        *self == Self::LLM_D
+    }
 }
 
 impl Endpoint {

@@ -37,9 +37,10 @@ const SCHEMA: Schema = Schema {
         // These two are rates, whose headings may end in `s` as a time's does.
         Field::time(
             "output_tok_s",
-            "outputtok outputtokens outputtokensper outputthroughput outputthroughputtok 输出吞吐",
+            "outputtok outputtokens outputtokensper outputthroughput outputthroughputtok \
+             outputtokenthroughput outputtokenthroughputtok outputtokenthroughputtokens 输出吞吐",
         ),
-        Field::time("requests_s", "requests requestsper req requestthroughput"),
+        Field::time("requests_s", "requests requestsper req requestthroughput requestthroughputreq"),
         Field::time("ttft_mean", "ttftmean meanttft ttftavg avgttft 平均ttft"),
         Field::time("tpot_mean", "tpotmean meantpot tpotavg avgtpot 平均tpot"),
         Field::time("e2e_mean", "e2emean meane2e meane2el e2eavg avge2e"),

@@ -42,7 +42,7 @@ pub struct Ranges {
     pub output_tokens_per_s: [f64; 2],
     /// Of the requests that complete.
     pub ttft_mean_ms: [f64; 2],
-    pub tpot_mean_ms: [f64; 2],
+    pub tpot_mean_ms: Option<[f64; 2]>,
     /// What would narrow them most.
     pub measure_next: Measurement,
 }

@@ -88,8 +88,8 @@ catalogue! {
         "`{name}` 的单卡有效吞吐最高，为 {goodput} token/秒，比 `{next}` 高 {margin}。";
     best_alone(name, goodput) "`{name}` gives a goodput of {goodput} tokens/s for each GPU." "`{name}` 的单卡有效吞吐为 {goodput} token/秒。";
     too_close(name, next, goodput)
-        "`{name}` gives the most goodput for each GPU, {goodput} tokens/s, but `{next}` is too close to rule out."
-        "`{name}` 的单卡有效吞吐最高，为 {goodput} token/秒，但与 `{next}` 相差太小，难分高下。";
+        "`{name}` gives the most goodput for each GPU, {goodput} tokens/s, but `{next}` cannot be ruled out, given what the fit does not know."
+        "`{name}` 的单卡有效吞吐最高，为 {goodput} token/秒，但考虑到拟合的不确定性，不能排除 `{next}` 更优。";
     no_configuration(target) "No configuration keeps {target} at any load." "所有配置在任何负载下都不能满足“{target}”。";
     see_winner() "See it in full at that load, and then measure it on a real server:" "先查看它在该负载下的完整预测，再到真实服务上验证：";
     see_lightest() "See why requests miss at a light load:" "查看低负载下请求未达标的原因：";
@@ -110,6 +110,10 @@ catalogue! {
     split_fleet_used(prefill, decode, hours)
         "It ran on {prefill} prefill and {decode} decode replicas, for {hours} replica-hours."
         "全程使用 {prefill} 个预填充副本和 {decode} 个解码副本，合计 {hours} 副本小时。";
+    routed_by(name) "The router is `{name}`." "路由方式为 `{name}`。";
+    replicas_are_enough()
+        "Each user has a replica already, so more would not help. Relax the SLO, or use a faster replica."
+        "副本数已不少于用户数，再增加也无济于事。请放宽 SLO，或换用更快的副本。";
     try_other_splits() "Compare it with other splits, and with none:" "对比其他的预填充与解码配比，以及不分离的部署：";
     fleet_used(hours, mean, most) "It used {mean} replicas on average and {most} at most, for {hours} replica-hours." "平均使用 {mean} 个副本，最多 {most} 个，合计 {hours} 副本小时。";
     fixed_fleet_used(replicas, hours) "It ran on {replicas} throughout, for {hours} replica-hours." "全程使用 {replicas}，合计 {hours} 副本小时。";

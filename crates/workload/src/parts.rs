@@ -49,7 +49,15 @@ impl Traffic {
             (_, Some(&Prompt::Synthetic(prompt))) => self.pieces(plan, prompt, turn.input).collect(),
             (_, Some(Prompt::Recorded { messages, fields })) => self.recorded_parts(plan, messages, fields),
             (_, Some(Prompt::Appended { messages, .. })) if !messages.is_empty() => Vec::new(),
-            _ => self.shared_parts(index, plan),
+            _ if class.prefix.is_some() => self.shared_parts(index, plan),
+            // A trace that is scaled up has several copies of each row, which must not hit each other's blocks.
+            _ => {
+                let copy = self.trace.as_ref().map_or(0, |trace| index / trace.rows.len() as u64);
+                self.shared_parts(index, plan)
+                    .into_iter()
+                    .map(|(name, tokens)| (mix(name, copy), tokens))
+                    .collect()
+            }
         }
     }
 }

@@ -185,7 +185,7 @@ pub fn positive_share(text: &str) -> Parsed<f64> {
 pub fn demand(text: &str) -> Parsed<Demand> {
     match amount(text).filter(|(rate, _)| *rate > 0.0) {
         Some((rate, "" | "/s" | "tokens/s" | "tok/s")) => Ok(Demand::GoodTokensPerS(rate)),
-        Some((rate, "tasks/s" | "requests/s" | "req/s")) => Ok(Demand::GoodTasksPerS(rate)),
+        Some((rate, "tasks/s" | "requests/s" | "req/s" | "rps")) => Ok(Demand::GoodTasksPerS(rate)),
         _ => Err("give good output tokens or requests per second, as in 5000 or 40requests/s".into()),
     }
 }

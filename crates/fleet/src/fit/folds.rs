@@ -44,7 +44,7 @@ impl Fold {
                     (0..runs.len()).filter(|at| at % count != fold).map(|at| runs[at].clone()).collect();
                 // Only a split deployment shows the time of a transfer.
                 let knows_transfer = train.iter().any(|run| run.prefill_replicas > 0);
-                let test = runs
+                let test = whole
                     .iter()
                     .skip(fold)
                     .step_by(count)

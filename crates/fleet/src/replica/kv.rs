@@ -68,7 +68,8 @@ impl KvCache {
         self.contexts += u64::from(sequence.own_tokens());
         let still_cached = std::mem::take(&mut self.still_cached) as u32;
         let Some((cache, blocks)) = self.prefixes.as_mut().zip(sequence.blocks.as_mut()) else {
-            return still_cached.min(sequence.tokens - 1);
+            // The request that left it may have been cancelled since.
+            return if sequence.was_admitted { still_cached.min(sequence.tokens - 1) } else { 0 };
         };
         let matched;
         (blocks.hold, matched) = cache.hold(&blocks.prompt, sequence.tokens / self.block);

@@ -71,7 +71,7 @@ pub fn fit() -> Command {
         switch("force");
     };
     command("fit", [own, markdown_format(), replica(), workload::reading()])
-        .described("Learn one replica's performance from runs, for simulations", "It writes a profile for `simulate`, `hpa tune` and `serve`, and reports its error on data that it \
+        .described("Learn one replica's performance from runs, for simulations", "It writes a profile for `simulate`, `whatif`, `hpa tune` and `serve`, and reports its error on data that it \
              was not fitted on.")
         .common_flags("out test slots kv-tokens full json")
         .examples(&[

@@ -89,7 +89,8 @@ fn continued(command: &str) -> String {
 
 /// Gives a flag its first sentence for `-h`, and all of its help for `--help`.
 pub fn shortened(flag: Arg) -> Arg {
-    let whole = flag.get_help().map(ToString::to_string).unwrap_or_default();
+    // It has no styles, and stripping them from every flag would slow each start.
+    let whole = flag.get_help().map(|help| help.ansi().to_string()).unwrap_or_default();
     let note = [" [default", " [required"].iter().find_map(|start| whole.find(start));
     let (text, note) = whole.split_at(note.unwrap_or(whole.len()));
     let first = text.split(". ").next().unwrap_or(text).trim_end_matches('.');

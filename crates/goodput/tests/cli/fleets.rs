@@ -169,6 +169,7 @@ fn what_can_never_work_is_refused_with_its_cause() {
         ("simulate --profile p.json --rate 1 --cooldown 2s".into(), "--cooldown"),
         ("simulate --profile p.json --prefill-replicas 2".into(), "--decode-replicas"),
         ("simulate --profile p.json --rate 1 --router llm-d --router-weights cache=2".into(), "prefix=3"),
+        ("whatif --profile p.json --router gateway --try split=1:1".into(), "split pools"),
         ("whatif --profile p.json --try seed=1,2".into(), "token-budget"),
         ("whatif --profile p.json --try split=2".into(), "1:3"),
         ("simulate --profile p.json --rate 0.001 --duration 1000h".into(), "31 days"),

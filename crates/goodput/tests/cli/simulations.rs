@@ -226,3 +226,24 @@ fn serve_reports_the_same_hits_and_its_memory() {
     );
     assert!((0.5..0.51).contains(&report["server"]["gauges"]["memory_used"]["mean"].as_f64().unwrap()));
 }
+
+#[test]
+fn a_trace_is_scaled_by_copies_that_keep_its_length_and_share_no_blocks() {
+    // A request holds the one slot for 532 ms, and for 36 ms if it hit another's blocks.
+    let place = replica(json!({"slots": 1, "kv_tokens": 100_000, "prefix_cache": true}));
+    let ids: Vec<_> = (0..100).map(|id| [id]).collect();
+    write_trace(&place, &Vec::from_iter(ids.iter().map(|id| (1000 * id[0], 512, &id[..]))));
+    let flags = "--profile p.json --trace t.jsonl --router least-outstanding --slo ttft=3s";
+    let needed =
+        place.json(&format!("simulate {flags} --demand 20requests/s"))["simulation"]["needed"]["replicas"]
+            .as_u64();
+    assert!((Some(11)..=Some(13)).contains(&needed), "{needed:?}");
+    let report = place.json(&format!("whatif {flags} --try replicas=16 --try replicas=16,32 --md w.md"));
+    let loads = [0, 1].map(|at| {
+        report["ranking"][at]["load"].as_f64().unwrap() / report["ranking"][at]["gpus"].as_f64().unwrap()
+    });
+    assert!(
+        report["ranking"][2].is_null() && loads.iter().all(|load| (1.5..2.0).contains(load)),
+        "{loads:?}"
+    );
+}

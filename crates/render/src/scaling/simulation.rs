@@ -1,7 +1,7 @@
 //! A simulated fleet's part in the answer of a run.
 
 use audit::{RunReport, SloSource};
-use ledger::{Doubt, Manifest, Measurement, Pattern};
+use ledger::{Doubt, Manifest, Measurement, Pattern, RequiredFleet};
 use words::{Code, Text, decimal, label, percent, replicas, scaling as say, sentences};
 
 use crate::answer::Step;
@@ -34,8 +34,8 @@ pub(crate) fn range(report: &RunReport) -> Option<Text> {
         [least, most] if least == most => Text::plain(least),
         [least, most] => label::range(least, most),
     };
-    let [throughput, ttft, tpot] =
-        [range.output_tokens_per_s, range.ttft_mean_ms, range.tpot_mean_ms].map(|it| span(it, decimal));
+    let [throughput, ttft] = [range.output_tokens_per_s, range.ttft_mean_ms].map(|it| span(it, decimal));
+    let tpot = range.tpot_mean_ms.map_or(Text::plain("-"), |it| span(it, decimal));
     let required = report.answers.require.as_ref().map(|it| it.attainment);
     let straddles = required.is_some_and(|it| range.attainment[0] < it && it <= range.attainment[1]);
     Some(sentences([
@@ -76,7 +76,14 @@ pub(crate) fn used(report: &RunReport) -> Option<Text> {
             fleet.replicas.iter().map(|it| it.1).max(),
         ),
     };
-    Some(sentences([Some(used), fleet.peak_memory.map(|it| say::memory_peaked(percent(it)))]))
+    let platform =
+        report.source.manifest.as_ref().and_then(|manifest| manifest.server.details.get("platform"));
+    let is_routed = fleet.needed.is_some() || report.source.replicas() > 1;
+    let router = platform
+        .and_then(|it| it["router"].as_str())
+        .filter(|_| is_routed)
+        .map(|name| say::routed_by(name.replace('_', "-")));
+    Some(sentences([Some(used), router, fleet.peak_memory.map(|it| say::memory_peaked(percent(it)))]))
 }
 
 /// The command that simulates it again. `None` unless it is a simulation that lists its flags.
@@ -93,8 +100,11 @@ pub(crate) fn larger(report: &RunReport) -> Option<Step> {
     }
     let (fleet, size) = (report.simulation.as_ref()?, report.source.replicas());
     if fleet.prefill_replicas > 0 {
-        let (prefill, decode) = (fleet.prefill_replicas, size.saturating_sub(fleet.prefill_replicas));
-        let others = format!("split={}:{decode},{prefill}:{},off", prefill + 1, decode + 1);
+        let near = fleet.prefill_replicas - 1..=fleet.prefill_replicas + 1;
+        let splits = near
+            .filter(|prefill| (1..size).contains(prefill))
+            .map(|prefill| format!(",{prefill}:{}", size - prefill));
+        let others = format!("split=off{}", splits.collect::<String>());
         let apart = [
             "prefill-replicas",
             "decode-replicas",
@@ -108,10 +118,23 @@ pub(crate) fn larger(report: &RunReport) -> Option<Step> {
         ];
         return Some(Step::run(
             say::try_other_splits(),
-            like("whatif", report)?.without(&apart).flag("try", others),
+            like("whatif", report)?.without(&apart).flag("replicas", size).flag("try", others),
         ));
     }
     let needed = match (manifest.load.pattern, fleet.needed) {
+        (Pattern::Closed { concurrency }, None) if concurrency <= size => {
+            return Some(Step::advice(say::replicas_are_enough()));
+        }
+        // The fleet was sized for the demand, so it is tried at that rate.
+        (Pattern::Open { .. }, Some(RequiredFleet { tasks_per_s, replicas: Some(count), .. }))
+            if command.has("rate") && report.sessions.is_none() =>
+        {
+            let command = command.without(&["demand"]).flag("rate", (tasks_per_s * 1e4).round() / 1e4);
+            return Some(Step::run(
+                say::simulate_more(replicas(count.into())),
+                command.flag("replicas", count),
+            ));
+        }
         (Pattern::Open { rate, .. }, None) => {
             let demand = format!("{}requests/s", (rate * 1e4).round() / 1e4);
             return Some(Step::run(say::find_replicas(), command.flag("demand", demand)));

@@ -46,7 +46,10 @@ fn answer(report: &WhatIf) -> Answer {
     let simulate = |load: f64| {
         let command =
             Command::new("simulate").with_flags(&best.flags).without(&["rate", "concurrency", "speed"]);
-        command.flag(if report.axis == Axis::Rate { "rate" } else { "concurrency" }, load)
+        match report.axis {
+            Axis::Rate => command.flag("rate", load),
+            _ => command.without(&["max-in-flight"]).flag("concurrency", load),
+        }
     };
     Answer {
         verdict: Some(if report.winner.is_some() { Verdict::Pass } else { Verdict::Fail }),

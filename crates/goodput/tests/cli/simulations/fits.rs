@@ -93,6 +93,18 @@ fn a_table_of_runs_gives_the_costs_that_made_it() {
 }
 
 #[test]
+fn a_benchmark_s_own_headings_are_read() {
+    let (place, rows) = (Place::new(), table(&[(1, 100), (4, 100), (16, 100)]));
+    let headings = "Max concurrency,Num prompts,Input len,Prefix len,Output len,max_num_seqs,Prefix caching,\
+        Output token throughput (tok/s),Mean TTFT (ms),Mean TPOT (ms)";
+    let [ours, theirs] = [rows.clone(), rows.replace(HEADER, headings)].map(|text| {
+        place.write("runs.csv", text);
+        place.json("fit runs.csv --force --out f.json")
+    });
+    assert_eq!(ours, theirs);
+}
+
+#[test]
 fn a_bad_table_is_refused_with_its_row_and_an_unknown_setting_is_named() {
     let place = Place::new();
     for (row, phrase) in [
