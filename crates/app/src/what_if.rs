@@ -295,7 +295,7 @@ impl Trials<'_> {
         self.context.check_cancelled()?;
         let play = |length| {
             let (offered, sample) = self.offered(case, load, length).ok()?;
-            Some((offered, fleet.play::<false>(&sample)))
+            Some((offered, fleet.play(&sample)))
         };
         // A load so light that no request comes, or so heavy that it cannot be simulated, shows nothing.
         let Some((mut offered, mut played)) = play(CLOSED_TRIAL) else { return Ok(None) };

@@ -74,8 +74,12 @@ struct Cluster<'a, const EVERY_TOKEN: bool> {
 }
 
 impl Fleet {
-    /// Plays a sample to the end of its last request. With `EVERY_TOKEN` each token is timed, which is slower.
-    pub fn play<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> Played {
+    /// Plays a sample to the end of its last request, and times only each request's first and last token.
+    pub fn play(&self, sample: &Sample) -> Played {
+        self.play_timing::<false>(sample)
+    }
+
+    pub(crate) fn play_timing<const EVERY_TOKEN: bool>(&self, sample: &Sample) -> Played {
         let mut cluster = Cluster::<EVERY_TOKEN>::new(self, sample);
         let mut controller = self.autoscaler.as_ref().map(|it| Controller::new(&it.spec, Settings::DEFAULT));
         let first_sync = self.platform.sync_period_ns.scaled(cluster.random.random());

@@ -134,7 +134,7 @@ impl Fitted {
     /// The plausible profiles on which a sample's requests take the longest, and the least long.
     pub fn extremes(&self, stated: &Settings, fleet: &Fleet, sample: &Sample) -> Option<[Profile; 2]> {
         let slowness = |(_, profile)| {
-            let played = Fleet { profile, ..fleet.clone() }.play::<false>(sample);
+            let played = Fleet { profile, ..fleet.clone() }.play(sample);
             let timeout = sample.client.timeout;
             let times = played
                 .measured()
@@ -167,7 +167,7 @@ impl Fitted {
         let effort = played.requests.len().max(1) * if fleet.profile.prefix_cache { CACHE_EFFORT } else { 1 };
         others.truncate((EFFORT / effort).max(2));
         let outline = |(doubt, profile)| {
-            (doubt, Outline::of(&Fleet { profile, ..fleet.clone() }.play::<false>(sample), sample, slos))
+            (doubt, Outline::of(&Fleet { profile, ..fleet.clone() }.play(sample), sample, slos))
         };
         let (own, others): (_, Vec<_>) =
             (Outline::of(played, sample, slos), others.into_par_iter().map(outline).collect());
@@ -260,11 +260,7 @@ impl Outline {
         };
         let sample = Sample::of((0..4 * concurrency).map(request).collect(), Some(concurrency));
         let fleet = Fleet { prefill_replicas: (doubt == Doubt::Transfer).into(), ..Fleet::alone(profile) };
-        Self::of(
-            &fleet.play::<false>(&sample),
-            &sample,
-            &Slos::new([ledger::Slo::default()], ledger::Nanos::MAX),
-        )
+        Self::of(&fleet.play(&sample), &sample, &Slos::new([ledger::Slo::default()], ledger::Nanos::MAX))
     }
 
     /// The logarithm of the largest factor by which their throughput or latencies differ. TTFT counts half, since it

@@ -15,9 +15,9 @@ const MAX_TOKEN_TIMES: u64 = 10_000_000;
 impl Fleet {
     /// Plays a sample, and times every token unless there are too many.
     pub fn simulate(&self, sample: &Sample) -> Played {
-        let played = self.play::<false>(sample);
+        let played = self.play(sample);
         let tokens: u64 = played.requests.iter().map(|request| u64::from(request.output.0)).sum();
-        if tokens <= MAX_TOKEN_TIMES { self.play::<true>(sample) } else { played }
+        if tokens <= MAX_TOKEN_TIMES { self.play_timing::<true>(sample) } else { played }
     }
 
     /// The smallest fixed fleet on which `require` of the requests are good, when traffic like `played` comes at
@@ -62,7 +62,7 @@ impl Fleet {
             check_cancelled(cancel)?;
             let fleet = Self { replicas, autoscaler: None, ..*self };
             let judge = |sample: &Sample| {
-                let played = fleet.play::<false>(sample);
+                let played = fleet.play(sample);
                 (slos.count_good(&played), slos.percentiles(&played))
             };
             let (counts, percentiles): (Vec<_>, Vec<_>) = samples.par_iter().map(judge).unzip();

@@ -47,7 +47,7 @@ impl Slos {
         let tried = requests.iter().step_by(requests.len().div_ceil(2000).max(1));
         let miss_alone = |request: &Request| {
             let request = Request { due: Nanos::ZERO, ..*request };
-            let played = Fleet::alone(*profile).play::<false>(&Sample::of(vec![request], None));
+            let played = Fleet::alone(*profile).play(&Sample::of(vec![request], None));
             self.judge(&request, &played.served[0]).first_missed()
         };
         let misses: Vec<_> = tried.clone().filter_map(miss_alone).collect();

@@ -34,7 +34,7 @@ fn main() {
                 ..Sample::default()
             };
             let began = Instant::now();
-            let played = fleet.play::<false>(&sample);
+            let played = fleet.play(&sample);
             assert!(played.served.iter().all(|served| served.last_token.is_some()));
             began.elapsed()
         };

@@ -107,7 +107,7 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let out = spec.out.clone().unwrap_or_else(|| spec.workload.new_folder());
     objects::check_free(&out)?;
     offered[0].check_open()?;
-    let played = fleet.play::<false>(&offered[0].sample()?);
+    let played = fleet.play(&offered[0].sample()?);
     check_played(&played, &fleet.profile)?;
     let (choosing, held_out, traffic) = samples(&offered)?;
     // A sample lists only the first request of each session, and a request costs far more with its prompt.

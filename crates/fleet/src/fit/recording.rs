@@ -189,7 +189,7 @@ impl Recording {
     pub(super) fn replay(&self, profile: &Profile, router: Router) -> Played {
         let profile = Profile { chunk_tokens: profile.chunk_tokens, ..self.settings.over(*profile) };
         let fleet = Fleet::fixed(profile, Platform { router, ..Platform::DEFAULT }, self.replicas);
-        Fleet { prefill_replicas: self.prefill_replicas, ..fleet }.play::<false>(&self.sample)
+        Fleet { prefill_replicas: self.prefill_replicas, ..fleet }.play(&self.sample)
     }
 
     /// The logarithm of each target's prediction over its measurement.

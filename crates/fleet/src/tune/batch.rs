@@ -78,7 +78,7 @@ fn play_full(config: &TuneConfig, sample: &Sample, slots: u32) -> (Option<Bottle
     let requests =
         (0..).zip(drawn).map(|(at, it)| Request { due: Nanos::from_millis(at * 100), ..*it }).collect();
     let Played { requests, served, peaks, .. } =
-        Fleet::alone(profile).play::<false>(&Sample::of(requests, Some(slots)));
+        Fleet::alone(profile).play(&Sample::of(requests, Some(slots)));
     let good = (warmup..warmup + JUDGED).filter(|&at| config.slos.is_good(&requests[at], &served[at]));
     let memory = profile.memory_at(peaks.tokens);
     if memory > Some(config.safe_memory()) {

@@ -97,7 +97,7 @@ impl<'a> Evaluator<'a> {
         let mut peaks = Peaks::default();
         for &(sample, opening) in &self.samples {
             check_cancelled(self.cancel)?;
-            let played = self.fleet(setup, opening).play::<false>(sample);
+            let played = self.fleet(setup, opening).play(sample);
             let [own_good, own_total] = self.config.slos.count_good(&played).map(|count| count as f64);
             percentiles.push(self.config.slos.percentiles(&played));
             good += own_good;

@@ -20,7 +20,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub(super) fn new(sample: &Sample, fleet: &Fleet, slos: &Slos) -> Self {
-        let mut played = fleet.play::<false>(sample);
+        let mut played = fleet.play(sample);
         let ([start, end], seconds) = (played.window, played.seconds());
         played.syncs.retain(|sync| (0.0..=seconds).contains(&sync.at_s));
         let bins = (played.requests.len() / 40).clamp(4, MAX_BINS);
