@@ -1,4 +1,4 @@
-"""Fits on the first half of other people's GPU runs, simulates the rest, and scores the ledger against their records.
+"""Fits on the first half of other people's GPU runs, and scores a simulation of the rest.
 
 usage: public_fits.py GOODPUT PUBLIC_FOLDER
 """

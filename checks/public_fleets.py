@@ -1,6 +1,6 @@
-"""Fits on some of other people's GPU runs, predicts the rest with `simulate`, and scores each prediction and its range.
+"""Fits on some of other people's GPU runs, and scores each prediction of the rest, and its range.
 
-It prints every case, and then the table of docs/fleet.md. It fails if a median error is over its bound.
+It prints every case, and then rows of docs/fleet.md's table. It fails if a median error is over its bound.
 usage: public_fleets.py GOODPUT PUBLIC_FOLDER
 """
 
@@ -19,7 +19,7 @@ from recompute import Json, expect, records
 from samples import Goodput
 
 METRICS = ["output_tokens_per_s", "ttft_mean_ms", "tpot_mean_ms"]
-# The most that each median error may be. They are the aims, except where docs/fleet.md says that one is missed.
+# The most that each median error may be. docs/fleet.md has today's.
 BOUNDS = {
     "Load": [0.04, 0.12, 0.08],
     "Settings": [0.05, 0.15, 0.06],
@@ -34,7 +34,15 @@ ROUTERS = {
     "approximate": "llm-d --router-weights prefix=1,queue=1,kv=1",
     "precise": "llm-d-precise",
 }
-SETTINGS = ["replicas", "prefill_replicas", "decode_replicas", "slots", "token_budget", "kv_tokens", "prefix_cache"]
+SETTINGS = [
+    "replicas",
+    "prefill_replicas",
+    "decode_replicas",
+    "slots",
+    "token_budget",
+    "kv_tokens",
+    "prefix_cache",
+]
 LOAD = ["concurrency", "rate", "requests", "input_tokens", "output_tokens", "router"]
 
 
@@ -47,8 +55,12 @@ class Case:
     held: list[bool]
 
 
-def score(change: str, name: str, predicted: list[float], real: list[float | None], ranges: Json | None) -> Case:
-    pairs = {key: (ours, theirs) for key, ours, theirs in zip(METRICS, predicted, real, strict=True) if theirs}
+def score(
+    change: str, name: str, predicted: list[float], real: list[float | None], ranges: Json | None
+) -> Case:
+    pairs = {
+        key: (ours, theirs) for key, ours, theirs in zip(METRICS, predicted, real, strict=True) if theirs
+    }
     errors = {key: ours / theirs - 1 for key, (ours, theirs) in pairs.items()}
     held = [ranges[key][0] <= theirs <= ranges[key][1] for key, (_, theirs) in pairs.items() if ranges]
     cells = " ".join(f"{errors[key]:+7.1%}" if key in errors else "      -" for key in METRICS)
@@ -80,7 +92,8 @@ def loads(goodput: Goodput, public: Path) -> list[Case]:
             ours = goodput(f"simulate --profile profile.json {load} --slo {slo}")
             real = goodput(f"report {path} --slo {slo}")
             shares = [report["figures"]["attainment"]["value"] for report in (ours, real)]
-            name = f"{path.stem}: KV {fit['replica']['kv_tokens']}, attainment {shares[0]:.0%} for {shares[1]:.0%}"
+            learnt = fit["replica"]["kv_tokens"]
+            name = f"{path.stem}: KV {learnt}, attainment {shares[0]:.0%} for {shares[1]:.0%}"
             cases.append(score("Load", name, figures(ours), [*figures(real)], ours["simulation"]["range"]))
             gaps.append(abs(shares[0] - shares[1]))
     print(f"Attainment is off by at most {100 * max(gaps):.1f} points")
@@ -94,7 +107,9 @@ def fit_table(goodput: Goodput, runs: list[Run], flags: str) -> None:
 
 
 def flags_of(run: Run) -> str:
-    flags = [f"--{name.replace('_', '-')} {run[name]}" for name in SETTINGS + LOAD if run.get(name, "0") != "0"]
+    flags = [
+        f"--{name.replace('_', '-')} {run[name]}" for name in SETTINGS + LOAD if run.get(name, "0") != "0"
+    ]
     if run.get("prefix_tokens", "0") != "0":
         flags.append(f"--prefix-ratio {int(run['prefix_tokens']) / int(run['input_tokens'])}")
     return " ".join(flags)
@@ -111,11 +126,15 @@ def summaries(goodput: Goodput, source: str, runs: list[Run], flags: str = "") -
     for own, same in repeats.items():
         report = goodput(f"simulate --profile profile.json {own}")
         columns = ["output_tok_s", "ttft_mean_ms", "tpot_mean_ms"]
-        real = [statistics.mean(float(run[key]) for run in same) if key in same[0] else None for key in columns]
+        real = [
+            statistics.mean(float(run[key]) for run in same) if key in same[0] else None for key in columns
+        ]
         # Below saturation, an open loop's throughput is only the luck of its arrivals.
         if "rate" in same[0] and same[0]["change"] != "Split, saturated":
             real[0] = None
-        varied = [key for key in SETTINGS + LOAD[:2] + ["prefix_tokens"] if len({run.get(key) for run in runs}) > 1]
+        varied = [
+            key for key in SETTINGS + LOAD[:2] + ["prefix_tokens"] if len({run.get(key) for run in runs}) > 1
+        ]
         name = f"{source}: " + " ".join(f"{key[:7]}={same[0][key]}" for key in varied)
         cases.append(score(same[0]["change"], name, figures(report), real, report["simulation"]["range"]))
         if same[0].get("prefix_cache") == "on":
@@ -125,9 +144,15 @@ def summaries(goodput: Goodput, source: str, runs: list[Run], flags: str = "") -
 
 
 def evictions(goodput: Goodput, folder: Path) -> None:
-    """The hits of sessions among other traffic, at each size of KV cache. Its requests are spaced as they completed."""
+    """Sessions' hits among other traffic, at each size of KV cache. Requests are spaced as they completed."""
     costs = {"step": 16, "prefill_per_token": 0.08}
-    replica = {"scheduler": "chunked", "slots": 4, "token_budget": 8192, "prefix_cache": True, "costs_ms": costs}
+    replica = {
+        "scheduler": "chunked",
+        "slots": 4,
+        "token_budget": 8192,
+        "prefix_cache": True,
+        "costs_ms": costs,
+    }
     (goodput.folder / "laptop.json").write_text(json.dumps({"format": 1, "replica": replica}))
     gaps = []
     for row in tables.rows(folder / "runs.csv"):
@@ -163,7 +188,7 @@ def stage_trace(path: Path, stages: list[Run]) -> list[int]:
 
 
 def routing(goodput: Goodput, runs: list[Run]) -> list[Case]:
-    """Caches persist from stage to stage, so each policy is one simulation, which has no range for a single stage."""
+    """Caches persist from stage to stage, so each policy is one simulation, and a stage has no range."""
     fit_table(goodput, runs, "--router random --block-tokens 64")
     cases, ttfts = [], {}
     for policy, router in ROUTERS.items():
@@ -186,10 +211,13 @@ def routing(goodput: Goodput, runs: list[Run]) -> list[Case]:
             if stage["use"] == "predict":
                 cases.append(score(change, f"Qwen3-32B: {policy} at {stage['rate']}", ours, [*real], None))
         ttfts[policy] = totals
-    print("Mean TTFT over the stages, predicted and real:", {k: [round(v / 8) for v in t] for k, t in ttfts.items()})
-    ours, real = (sorted(ttfts, key=lambda policy: ttfts[policy][side]) for side in (0, 1))
-    # The real `load` and `random` are within 5% of each other, which one run of each cannot order.
-    expect("the two best policies, in order", ours[:2] == real[:2], True)
+    print(
+        "Mean TTFT over the stages, predicted and real:",
+        {k: [round(v / 8) for v in t] for k, t in ttfts.items()},
+    )
+    our_order, real_order = (sorted(ttfts, key=lambda policy: ttfts[policy][side]) for side in (0, 1))
+    # The real `load` and `random` are 7% apart, which one run of each cannot order.
+    expect("the two best policies, in order", our_order[:2] == real_order[:2], True)
     return cases
 
 

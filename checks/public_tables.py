@@ -67,7 +67,7 @@ def llama70b(fleet: Path) -> Iterator[Run]:
 
 
 def h100(fleet: Path, model: str) -> Iterator[Run]:
-    """The source gives no prompt length. 600 tokens is assumed, for the runs that are fitted and predicted alike."""
+    """The source gives no prompt length. 600 tokens is assumed, for fitted and predicted runs alike."""
     for row in rows(fleet / "slots-h100/runs.csv"):
         if row["model"] == model:
             yield pick(row, "use slots output_tok_s") | {

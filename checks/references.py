@@ -16,6 +16,8 @@ CODE_SPAN = re.compile(r"`([^`]+)`")
 # Flags of servers, other tools and our own checks, which the docs name beside ours.
 FOREIGN_FLAGS = {
     *("--collect-interval", "--max-num-seqs", "--output-details", "--threads-http"),
+    *("--enable-prompt-tokens-details", "--jinja"),
+    *("--agents", "--rounds", "--traces"),
     *("--aiperf", "--per-write", "--scrape", "--seconds", "--tls", "--trace-rows"),
 }
 # This page is about other tools' flags, so only its whole `goodput` commands are checked.

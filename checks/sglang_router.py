@@ -37,7 +37,9 @@ def main(goodput: Goodput, python: str) -> None:
             serving = f"--profile {goodput.folder}/profile.json"
             urls = [stack.enter_context(goodput.serving(serving)) for _ in range(REPLICAS)]
             port, metrics_port = free_port(), free_port()
-            flags = f"--host 127.0.0.1 --port {port} --prometheus-host 127.0.0.1 --prometheus-port {metrics_port}"
+            flags = (
+                f"--host 127.0.0.1 --port {port} --prometheus-host 127.0.0.1 --prometheus-port {metrics_port}"
+            )
             command = [python, "-m", "sglang_router.launch_router", *flags.split(), "--policy", policy]
             url = f"http://127.0.0.1:{port}"
             stack.enter_context(running([*command, "--worker-urls", *urls], f"{url}/readiness"))

@@ -217,6 +217,13 @@ def test_a_sweep_is_fitted_and_its_profile_is_simulated_and_served(swept: gp.Res
         assert gp.run(server.url, model="b", requests=1, **SMALL).passed
 
 
+def test_whatif_ranks_the_settings_that_it_is_given() -> None:
+    ranked = gp.whatif(PROFILE, settings={"slots": [1, 8]}, rate=2, **SMALL).to_dict()
+    first, second = ranked["ranking"]
+    assert ranked["winner"] == first["name"] and "8" in first["name"] and "1" in second["name"]
+    assert first["load"] != second["load"]
+
+
 def test_an_autoscaler_is_tuned_checked_and_replayed() -> None:
     tuned = gp.hpa_tune(PROFILE, daily=(1, 4), duration="5m", policies=10, require=0.9, **SMALL)
     assert tuned.to_dict()["kind"] == "tuning" and tuned._repr_html_().startswith("<iframe")
