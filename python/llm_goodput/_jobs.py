@@ -241,7 +241,7 @@ def compare(
     b: PathLike,
     *,
     vary: str | Sequence[str] | None = None,
-    max_regression: Share | None = None,
+    max_regression: Share | Mapping[str, Share] | None = None,
     slo: Slo | None = None,
     window: Interval | None = None,
     config: PathLike | None = None,
@@ -256,7 +256,8 @@ def compare(
         a: The baseline: a run, a log, a JSON report or a Result. One that `report` gave keeps its options.
         b: What is compared with it.
         vary: The fields in which the two are meant to differ, such as "hardware" or "concurrency".
-        max_regression: `passed` is False if B is significantly worse than A by more than this share.
+        max_regression: `passed` is False if B may be worse than A by more than this. A share is for goodput
+            and attainment, and a dict for any metric, as in {"tpot": "10%", "ttft:p99": "10%"}.
         **options: Any other flag of `goodput compare`.
     """
     return execute("compare", locals())

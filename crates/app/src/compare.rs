@@ -1,5 +1,7 @@
 //! Comparing two runs or logs.
 
+mod max_regression;
+
 use std::path::{Path, PathBuf};
 
 use audit::{CompareOptions, RunReport};
@@ -8,7 +10,7 @@ use crate::compute::audit;
 use crate::files::{self, FilesSpec, Form};
 use crate::options::{Texts, parsed, required};
 use crate::saved::SavedReport;
-use crate::spec::{READING, values};
+use crate::spec::READING;
 use crate::{AuditSpec, Context, Error, Options, Outcome, Report, Result, Spec};
 
 /// Two sides, how to judge both, and the differences that are meant.
@@ -17,11 +19,16 @@ pub struct CompareSpec {
     sides: [(PathBuf, Vec<String>); 2],
     both: AuditSpec,
     terms: CompareOptions,
+    /// `--max-regression` as it was given.
+    gate_text: Option<String>,
     files: FilesSpec,
 }
 
 impl Spec for CompareSpec {
     fn read(options: &mut Options) -> Result<Self> {
+        let gate =
+            options.get("max-regression", |text| Ok((text.to_owned(), max_regression::parse(text)?)))?;
+        let (gate_text, max_regression) = gate.unzip();
         let mut side =
             |name, set| Ok::<_, Error>((required("each side", options.path(name)?)?, options.texts(set)));
         Ok(Self {
@@ -29,10 +36,8 @@ impl Spec for CompareSpec {
             both: options
                 .split_off(&[&["slo", "percentiles", "window", "set", "finish-reason"], READING].concat())
                 .into_spec()?,
-            terms: CompareOptions {
-                vary: options.list("vary", parsed)?,
-                max_regression: options.get("max-regression", values::share)?,
-            },
+            terms: CompareOptions { vary: options.list("vary", parsed)?, max_regression },
+            gate_text,
             files: FilesSpec::read(options, &[Form::Html, Form::Markdown])?,
         })
     }
@@ -65,7 +70,7 @@ fn options(spec: &CompareSpec, sides: [&RunReport; 2]) -> Texts {
         options.insert(name.into(), pairs.cloned().unwrap_or_default());
     }
     options.insert("vary".into(), spec.terms.vary.clone());
-    options.insert("max-regression".into(), spec.terms.max_regression.iter().map(f64::to_string).collect());
+    options.insert("max-regression".into(), spec.gate_text.iter().cloned().collect());
     options
 }
 

@@ -1,6 +1,7 @@
 //! Two runs side by side, or the reasons why they cannot be compared.
 
 mod attribution;
+mod gate;
 mod headroom;
 mod likeness;
 mod noise;
@@ -11,6 +12,7 @@ use ledger::{Manifest, Metric, Quantity, Stat};
 use serde::Serialize;
 use words::{Effect, Finding, finding, list};
 
+pub use self::gate::{MaxRegression, RegressionGate, RegressionLimit};
 pub use self::likeness::CompareOptions;
 pub(crate) use self::likeness::refusals;
 use self::likeness::share_a_gate;
@@ -110,45 +112,17 @@ pub struct Change {
     pub beyond_noise: Option<bool>,
 }
 
-/// The verdict of `--max-regression`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct RegressionGate {
-    pub max_regression: f64,
-    /// Unknown where the evidence cannot tell, which does not pass.
-    pub regressed: Option<bool>,
-}
-
 impl Comparison {
     pub fn passes(&self) -> bool {
         self.verdict != ComparisonVerdict::Refused
-            && self.gate.is_none_or(|gate| gate.regressed == Some(false))
+            && self.gate.as_ref().is_none_or(|gate| gate.regressed == Some(false))
     }
 }
 
-impl RegressionGate {
-    /// It looks at goodput and attainment, which are the first two changes.
-    fn new(max_regression: f64, changes: &[Change], can_pass: bool) -> Self {
-        let falls: Vec<_> = changes.iter().take(2).map(|change| fell(change, max_regression)).collect();
-        let regressed = if falls.contains(&Some(true)) {
-            Some(true)
-        } else {
-            (can_pass && !falls.contains(&None)).then_some(false)
-        };
-        Self { max_regression, regressed }
-    }
-
-    pub fn is_broken_by(self, change: &Change) -> bool {
-        fell(change, self.max_regression) == Some(true)
-    }
-}
-
-/// Whether a figure fell by more than a share. A fall that might be chance is neither confirmed nor ruled out.
-fn fell(Change { a, b, beyond_noise, .. }: &Change, share: f64) -> Option<bool> {
-    let (lowest_floor, highest_floor) = (a.value? * (1.0 - share), a.upper()? * (1.0 - share));
-    if b.value? >= highest_floor {
-        Some(false)
-    } else {
-        (b.upper()? < lowest_floor && (*beyond_noise)?).then_some(true)
+impl Change {
+    pub fn is_significantly_worse(&self) -> bool {
+        let is_higher = self.b.value > self.a.value;
+        self.beyond_noise == Some(true) && is_higher == matches!(self.figure, Quantity::Latency(..))
     }
 }
 
@@ -166,7 +140,7 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
     let (refusals, mut findings): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|it| it.code.has(Effect::NoComparison));
     let is_refused = !refusals.is_empty();
-    let changes = if is_refused { Vec::new() } else { COMPARED.map(|figure| change(a, b, figure)).into() };
+    let changes = if is_refused { Vec::new() } else { changes(a, b, terms) };
     let (attribution, attributed) =
         if is_refused { Default::default() } else { attribution::attribute(a, b) };
     let cap = headroom::load_caps_both(a, b, &changes);
@@ -191,7 +165,7 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
         },
     };
     let can_pass = equal_capacity && !b.has_effect(Effect::Survivors);
-    let gate = terms.max_regression.map(|limit| RegressionGate::new(limit, &changes, can_pass));
+    let gate = terms.max_regression.as_ref().map(|allowed| allowed.judge(&changes, can_pass));
     Ok(Comparison {
         format: 1,
         verdict,
@@ -209,10 +183,23 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
     })
 }
 
-fn change(first: &RunReport, second: &RunReport, figure: Quantity) -> Change {
+/// The usual figures, and then any others that the gate names.
+fn changes(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Change> {
+    let gated: Vec<_> = terms.max_regression.iter().flat_map(MaxRegression::limits).map(|it| it.0).collect();
+    let others = gated.iter().copied().filter(|figure| !COMPARED.contains(figure));
+    let with_margin = |figure| {
+        // A percentile's margin takes a sort of every request, so only a gate asks for it.
+        let is_percentile = matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
+        let margin =
+            if is_percentile && !gated.contains(&figure) { None } else { noise::margin(a, b, figure) };
+        change(a, b, figure, margin)
+    };
+    COMPARED.into_iter().chain(others).map(with_margin).collect()
+}
+
+fn change(first: &RunReport, second: &RunReport, figure: Quantity, margin: Option<f64>) -> Change {
     let (a, b) = (first.figure(figure), second.figure(figure));
     let before = a.value.filter(|&value| value > 0.0);
-    let margin = noise::margin(first, second, figure);
     // The gap between the nearest ends, where a figure is only bounded.
     let gap = a.value.zip(b.value).map(|(x, y)| (y - a.at_most.unwrap_or(x)).max(x - b.at_most.unwrap_or(y)));
     let width: f64 = [a, b].iter().filter_map(|figure| Some(figure.at_most? - figure.value?)).sum();

@@ -62,7 +62,10 @@ pub use batches::{BatchFigures, BatchReport, BatchRow, calculate};
 pub use bins::Bins;
 pub use charts::Timeline;
 pub use client::ClientReport;
-pub use compare::{Change, CompareOptions, Comparison, ComparisonVerdict, RegressionGate, Side, compare};
+pub use compare::{
+    Change, CompareOptions, Comparison, ComparisonVerdict, MaxRegression, RegressionGate, RegressionLimit,
+    Side, compare,
+};
 pub use corruption::{CheckedAnswers, OutputReport, corruption_kinds};
 pub use energy::Meter;
 pub use figure::{Evidence, Figure};

@@ -34,6 +34,24 @@ pub(crate) fn share_and_design_effect<T>(items: &[T], counts: impl Fn(&T) -> boo
     }
 }
 
+/// The variance of a percentile of values in their order of arrival, by Woodruff's method: a 95% interval for the share
+/// of values below it is read off as values. `None` if there are so few that the interval passes the largest.
+pub(crate) fn percentile_variance(values: &[f64], quantile: f64) -> Option<f64> {
+    const REACH: f64 = 1.96;
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let at = |share: f64| sorted.get((share * count) as usize).copied();
+    let percentile = at(quantile)?;
+    let (_, design_effect) = share_and_design_effect(values, |&value| value > percentile);
+    let spread = REACH * (quantile * (1.0 - quantile) / count).sqrt();
+    at(quantile + spread)?;
+    // Slow requests that come in bursts say less than as many independent ones.
+    let spread = spread * design_effect.max(1.0).sqrt();
+    let width = at(quantile + spread).or(sorted.last().copied())? - at(quantile - spread)?;
+    Some((width / (2.0 * REACH)).powi(2))
+}
+
 /// `None` if there are no values.
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut count = 0.0;
@@ -135,6 +153,23 @@ mod tests {
         ] {
             assert!((fisher_exact(samples) / chance - 1.0).abs() < 1e-6, "{samples:?}");
         }
+    }
+
+    /// A percentile of n independent values that are uniform from 0 to 1 has the variance q(1 - q) / n.
+    #[test]
+    fn a_percentile_of_uniform_values_has_its_known_variance() {
+        let values: Vec<_> = (0..10_000).map(|at| f64::from(at * 6181 % 10_000) / 10_000.0).collect();
+        for quantile in [0.5, 0.9, 0.99] {
+            let known = quantile * (1.0 - quantile) / 10_000.0;
+            assert!(
+                (percentile_variance(&values, quantile).unwrap() / known - 1.0).abs() < 0.1,
+                "{quantile}"
+            );
+        }
+        let in_one_burst: Vec<_> = (0..10_000).map(|at| f64::from(at) / 10_000.0).collect();
+        assert!(percentile_variance(&in_one_burst, 0.9).unwrap() > 100.0 * 0.09 / 10_000.0);
+        assert_eq!(percentile_variance(&values[..300], 0.99), None);
+        assert_eq!(percentile_variance(&[], 0.5), None);
     }
 
     #[test]

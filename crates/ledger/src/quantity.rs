@@ -53,6 +53,17 @@ impl Stat {
     pub fn key(self) -> &'static str {
         self.into()
     }
+
+    /// The share of values that lie below a percentile.
+    pub fn quantile(self) -> Option<f64> {
+        match self {
+            Self::P50 => Some(0.5),
+            Self::P90 => Some(0.9),
+            Self::P95 => Some(0.95),
+            Self::P99 => Some(0.99),
+            Self::Mean | Self::Max => None,
+        }
+    }
 }
 
 impl Quantity {

@@ -1,10 +1,11 @@
 //! The report of `compare`: which side is better, and why.
 
+mod gate;
 mod next;
 
 use std::path::Path;
 
-use audit::{Change, Comparison, ComparisonVerdict, RegressionGate, Side};
+use audit::{Change, Comparison, ComparisonVerdict, Side};
 use ledger::{Quantity, Stat};
 use words::{
     Code, Finding, Severity, Text, answer as heading, clauses, comparison as say, decimal, label, percent,
@@ -14,7 +15,7 @@ use words::{
 use crate::answer::{Answer, Verdict};
 use crate::describe;
 use crate::document::{Block, Document, plain, with_code};
-use crate::figures::{evidence, exact_percent, figure, format_of, or_dash};
+use crate::figures::{evidence, figure, format_of, or_dash};
 use crate::run::causes;
 use crate::study::{latency_name, with_source};
 use crate::warnings::{Warnings, warnings_where};
@@ -47,7 +48,7 @@ pub(crate) fn warnings(comparison: &Comparison) -> Warnings {
 
 pub(crate) fn answer(comparison: &Comparison) -> Answer {
     let is_refused = comparison.verdict == ComparisonVerdict::Refused;
-    let gate = comparison.gate.filter(|_| !is_refused);
+    let gate = comparison.gate.as_ref().filter(|_| !is_refused);
     let verdict = match gate.map(|gate| gate.regressed) {
         Some(Some(true)) => Some(Verdict::CheckFailed),
         Some(Some(false)) => Some(Verdict::CheckPassed),
@@ -66,7 +67,7 @@ pub(crate) fn answer(comparison: &Comparison) -> Answer {
     }
     lines.extend(varied(comparison).map(|text| (say::varied(), text)));
     lines.extend((!is_refused).then(|| (heading::slo(), slos(comparison))));
-    let headline = gate.map_or_else(|| self::verdict(comparison), |gate| regression(comparison, gate));
+    let headline = gate.map_or_else(|| self::verdict(comparison), |it| gate::headline(comparison, it));
     Answer {
         verdict,
         headline: with_source(headline, comparison.changes.first().into_iter().flat_map(|it| [it.a, it.b])),
@@ -112,20 +113,6 @@ fn winner_misses_more(comparison: &Comparison) -> Option<Text> {
     };
     let is_lower = attainment.beyond_noise == Some(true) && ours.value < theirs.value;
     is_lower.then(|| say::but_misses_more(name, figure(ours, percent), figure(theirs, percent)))
-}
-
-/// The verdict of `--max-regression`, which looks at the first two changes.
-fn regression(comparison: &Comparison, gate: RegressionGate) -> Text {
-    let ([a, b], allowed) = (names(comparison), exact_percent(gate.max_regression));
-    let [goodput, attainment] = [&comparison.changes[0], &comparison.changes[1]];
-    match gate.regressed {
-        Some(true) if gate.is_broken_by(goodput) => say::goodput_fell(b, a, size(goodput), allowed),
-        Some(true) => {
-            say::attainment_fell(b, a, figure(attainment.b, percent), figure(attainment.a, percent), allowed)
-        }
-        Some(false) => say::not_regressed(b, a, allowed),
-        None => say::cannot_rule_out(b, a, allowed),
-    }
 }
 
 /// A change without its sign.

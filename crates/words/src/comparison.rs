@@ -32,6 +32,15 @@ catalogue! {
         "达标率从 {a} 的 {theirs} 降到 {b} 的 {ours}，降幅超过允许的 {allowed}。";
     not_regressed(b, a, allowed) "Neither goodput nor attainment is more than {allowed} lower for {b} than for {a}." "与 {a} 相比，{b} 的有效吞吐和达标率的降幅都不超过 {allowed}。";
     cannot_rule_out(b, a, allowed) "These runs cannot rule out that {b} is more than {allowed} worse than {a}." "现有数据不能排除 {b} 比 {a} 退化 {allowed} 以上。";
+    got_worse(b, a, change, share, allowed)
+        "{b} is {share} worse than {a} where at most {allowed} is allowed: {change}."
+        "{b} 比 {a} 退化 {share}，最多允许 {allowed}：{change}。";
+    from_to(metric, a, b) "{metric} went from {a} to {b}" "{metric}从 {a} 变为 {b}";
+    within_limits(b, a, limits) "{b} is no worse than {a} by more than is allowed ({limits})." "与 {a} 相比，{b} 的各项指标都没有超出允许的退化幅度（{limits}）。";
+    limits_in_doubt(b, a, limits) "These runs cannot rule out that {b} is worse than {a} by more than is allowed ({limits})." "现有数据不能排除 {b} 相对 {a} 的退化超出允许的幅度（{limits}）。";
+    but_slower(changes)
+        "But latency got significantly worse: {changes}. To gate on it, name it in --max-regression, as in tpot=10%."
+        "但延迟显著变差：{changes}。如需把延迟纳入门禁，请在 --max-regression 中指定，例如 `tpot=10%`。";
 
     // The lines below the headline
     latency() "Latency" "延迟";

@@ -162,12 +162,17 @@ pub fn run_id(text: &str) -> Parsed<String> {
 
 /// `5%` or `0.05`.
 pub fn share(text: &str) -> Parsed<f64> {
-    let share = match text.trim().strip_suffix('%') {
+    share_up_to(text, 1.0)
+        .ok_or_else(|| "give a share with its % sign, or from 0 to 1, as in 95% or 0.95".into())
+}
+
+/// A share above 1 needs its % sign, since 10 may be meant as 10%.
+pub fn share_up_to(text: &str, most: f64) -> Option<f64> {
+    match text.trim().strip_suffix('%') {
         // Moving the point in the text gives the same number as typing it so.
-        Some(percent) => within(&format!("{}e-2", percent.trim()), 0.0..=1.0),
+        Some(percent) => within(&format!("{}e-2", percent.trim()), 0.0..=most),
         None => within(text.trim(), 0.0..=1.0),
-    };
-    share.ok_or_else(|| "give a share with its % sign, or from 0 to 1, as in 95% or 0.95".into())
+    }
 }
 
 pub fn required_share(text: &str) -> Parsed<f64> {

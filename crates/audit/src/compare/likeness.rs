@@ -54,8 +54,7 @@ pub struct Difference {
 pub struct CompareOptions {
     /// The fields in which the runs may differ.
     pub vary: Vec<String>,
-    /// The share by which B's goodput or attainment may fall.
-    pub max_regression: Option<f64>,
+    pub max_regression: Option<super::MaxRegression>,
 }
 
 impl CompareOptions {

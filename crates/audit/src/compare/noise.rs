@@ -6,7 +6,7 @@ use ledger::{Metric, Quantity, Stat};
 
 use crate::RunReport;
 use crate::flow::{RequestPoint, RequestResult};
-use crate::statistics::{batches, ratio_variance, t_critical};
+use crate::statistics::{batches, percentile_variance, ratio_variance, t_critical};
 
 const FEWEST_TASKS: usize = 10;
 
@@ -22,27 +22,22 @@ fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
     if points.len() < FEWEST_TASKS {
         return None;
     }
-    let share: fn(&RequestPoint) -> Option<f64> = match figure {
+    let share = |point: &RequestPoint| match figure {
         Quantity::Goodput => {
-            |point| Some(f64::from(if point.result == RequestResult::Good { point.tokens } else { 0 }))
+            Some(f64::from(if point.result == RequestResult::Good { point.tokens } else { 0 }))
         }
-        Quantity::Attainment | Quantity::GoodTaskRate => {
-            |point| Some(f64::from(point.result == RequestResult::Good))
-        }
-        Quantity::OutputRate => |point| Some(point.tokens.into()),
-        Quantity::SuccessShare => |point| Some(f64::from(point.completed())),
-        Quantity::Latency(Metric::Ttft, Some(Stat::Mean)) => {
-            |point| if point.completed() { point.ttft() } else { None }
-        }
-        Quantity::Latency(Metric::E2e, Some(Stat::Mean)) => {
-            |point| point.completed().then_some(point.duration.into())
-        }
-        Quantity::Latency(Metric::Tpot, Some(Stat::Mean)) => |point| {
-            let decoding = f64::from(point.duration) - point.ttft()?;
-            (point.completed() && point.tokens > 1).then(|| decoding / f64::from(point.tokens - 1))
-        },
-        _ => return None,
+        Quantity::Attainment | Quantity::GoodTaskRate => Some(f64::from(point.result == RequestResult::Good)),
+        Quantity::OutputRate => Some(point.tokens.into()),
+        Quantity::SuccessShare => Some(f64::from(point.completed())),
+        Quantity::Latency(metric, _) => latency(point, metric),
+        _ => None,
     };
+    if let Quantity::Latency(_, stat) = figure
+        && stat != Some(Stat::Mean)
+    {
+        let millis: Vec<_> = points.iter().filter_map(share).map(|seconds| seconds * 1e3).collect();
+        return percentile_variance(&millis, stat?.quantile()?);
+    }
     // A rate also varies with how fast the requests came, where they came through most of the window.
     let loading = points[points.len() - 1].due - points[0].due;
     let is_rate = matches!(figure, Quantity::Goodput | Quantity::GoodTaskRate | Quantity::OutputRate);
@@ -66,6 +61,19 @@ fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
         _ => 0.0,
     };
     Some(ratio_variance(&sums)? * to_unit.powi(2) + edge * report.figure(figure).value?.powi(2))
+}
+
+/// In seconds, for a request that succeeded. Points keep no answer time or stall.
+fn latency(point: &RequestPoint, metric: Metric) -> Option<f64> {
+    let seconds = match metric {
+        Metric::Ttft => point.ttft()?,
+        Metric::E2e => point.duration.into(),
+        Metric::Tpot if point.tokens > 1 => {
+            (f64::from(point.duration) - point.ttft()?) / f64::from(point.tokens - 1)
+        }
+        _ => return None,
+    };
+    point.completed().then_some(seconds)
 }
 
 /// The run says so, or nearly every request after the first wave is scheduled just as another ends.

@@ -89,9 +89,9 @@ pub fn compare() -> Command {
         /// What is meant to differ, such as hardware or server. It may be any recorded setting, such as precision or
         /// concurrency. It may be repeated
         repeated("vary", "FIELD");
-        /// Exit 1 if B is worse by more than this, such as 5%. It applies to goodput and attainment, and only to a
-        /// difference that is statistically significant
-        option("max-regression", "SHARE");
+        /// Exit 1 if B is worse by more than this, or if the runs cannot rule that out. A share alone, such as 5%, applies
+        /// to goodput and attainment. Name other metrics, as in tpot=10%,ttft:p99=10%
+        option("max-regression", "LIMITS");
         percentiles();
         /// Record a fact about A alone, as --set does for both
         repeated("set-a", "KEY=VALUE");

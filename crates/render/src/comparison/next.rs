@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 0.05;
 pub(super) fn steps(comparison: &Comparison) -> Vec<Step> {
     let Comparison { a, b, .. } = comparison;
     let [name_a, name_b] = super::names(comparison);
-    let regressed = comparison.gate.map(|gate| gate.regressed);
+    let regressed = comparison.gate.as_ref().map(|gate| gate.regressed);
     let step = match comparison.verdict {
         ComparisonVerdict::Refused => accept_differences(comparison),
         _ if a.may_lack_failures || b.may_lack_failures => Step::advice(say::get_whole_logs()),

@@ -100,6 +100,78 @@ fn a_regression_beyond_the_noise_fails_the_gate() {
     assert_eq!(outcome(compare(|_| USUAL, one_stall, "--max-regression 10%")), (0, "within_noise".into()));
 }
 
+/// Both sides meet the SLO at an open loop's rate, so only latency tells them apart: TPOT rises from 20 to 30 ms.
+#[test]
+fn a_named_latency_is_gated_and_one_that_is_not_named_is_mentioned() {
+    let place = Place::new();
+    place.write("a", made_up(400, |_| USUAL));
+    place.write("b", made_up(400, |_| Made { tpot: 0.03, ..USUAL }));
+    let gate = |limits| place.verdict(&format!("compare a b --slo ttft=1s --max-regression {limits}"));
+    let (code, result) = gate("5%,TPOT=49%,ttft:p99=0%");
+    let limit =
+        |figure, share, regressed| json!({"figure": figure, "max_regression": share, "regressed": regressed});
+    let limits = [
+        limit("goodput_tokens_per_s", 0.05, false),
+        limit("attainment", 0.05, false),
+        limit("tpot_mean_ms", 0.49, true),
+        limit("ttft_p99_ms", 0.0, false),
+    ];
+    assert_eq!(
+        (code, &result["gate"]),
+        (1, &json!({"max_regression": 0.05, "regressed": true, "limits": limits}))
+    );
+    assert_eq!(["5%", "tpot=51%", "tpot:p99=150%", "e2e:p50=40%"].map(|limits| gate(limits).0), [0, 0, 0, 1]);
+    assert_eq!(place.verdict("compare b a --slo ttft=1s --max-regression tpot=0%").0, 0);
+
+    let said = |limits| {
+        let printed = place.output(&format!("compare a b --slo ttft=1s --max-regression {limits}")).stdout;
+        String::from_utf8(printed).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    assert_mentions(&said("5%"), &["PASS", "significantly worse: mean TPOT (ms) went from 20.0 to 30.0"]);
+    assert_mentions(&said("tpot=10%"), &["FAIL", "50.0% worse", "at most 10%", "from 20.0 to 30.0"]);
+}
+
+#[test]
+fn a_tail_is_gated_apart_from_its_mean_and_needs_enough_requests() {
+    let regressed = |requests, limits| {
+        let place = Place::new();
+        place.write("a", made_up(requests, |_| USUAL));
+        place.write("b", made_up(requests, late_every(25)));
+        place.verdict(&format!("compare a b --max-regression {limits}")).1["gate"]["regressed"].clone()
+    };
+    assert_eq!(regressed(1000, "ttft=25%,ttft:p90=0%"), false);
+    assert_eq!(regressed(1000, "ttft=25%,ttft:p99=100%"), true);
+    assert_eq!(regressed(100, "ttft:p99=100%"), Value::Null);
+}
+
+#[test]
+fn a_latency_limit_does_not_pass_on_a_server_that_fails_its_slow_requests_or_on_what_is_unknown() {
+    let failing = |index| Made { ttft: if index % 5 == 0 { -1.0 } else { 0.5 }, ..USUAL };
+    let gate = |(code, result): (i32, Value)| (code, result["gate"]["regressed"].clone());
+    assert_eq!(gate(compare(late_every(5), failing, "--max-regression ttft=10%")), (1, Value::Null));
+    assert_eq!(gate(compare(late_every(5), failing, "--max-regression success=10%")), (1, json!(true)));
+    assert_eq!(gate(compare(|_| USUAL, |_| USUAL, "--max-regression stall=10%")), (1, Value::Null));
+}
+
+#[test]
+fn limits_that_cannot_be_read_are_refused_with_the_fix() {
+    let place = with_example();
+    for (limits, advice) in [
+        ("itl=5%", "tpot"),
+        ("ttft:p42=5%", "p99"),
+        ("tpot=10", "tpot=10%"),
+        ("goodput=150%", "100%"),
+        ("tpot=5%,tpot:mean=9%", "twice"),
+        ("0,1", "only one"),
+        ("tpot", "tpot=10%"),
+    ] {
+        assert_mentions(
+            &place.error(&format!("compare log.csv log.csv --max-regression {limits}"), 2),
+            &[advice],
+        );
+    }
+}
+
 #[test]
 fn the_waves_of_a_closed_loop_are_not_taken_for_noise() {
     let place = Place::new();

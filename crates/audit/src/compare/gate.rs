@@ -1,0 +1,73 @@
+//! The verdict of `--max-regression`: whether B is worse than A by more than is allowed.
+
+use ledger::Quantity;
+use serde::Serialize;
+
+use super::Change;
+
+/// How much worse B may be, as shares of A's figures.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MaxRegression {
+    /// A share with no name. It holds for goodput and attainment, unless they have their own.
+    pub bare: Option<f64>,
+    pub named: Vec<(Quantity, f64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RegressionGate {
+    /// The share that was given with no name.
+    pub max_regression: Option<f64>,
+    /// Unknown where the evidence cannot tell, which does not pass.
+    pub regressed: Option<bool>,
+    pub limits: Vec<RegressionLimit>,
+}
+
+/// The gate's verdict on one figure.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct RegressionLimit {
+    pub figure: Quantity,
+    pub max_regression: f64,
+    pub regressed: Option<bool>,
+}
+
+impl MaxRegression {
+    pub(super) fn limits(&self) -> Vec<(Quantity, f64)> {
+        let unnamed = [Quantity::Goodput, Quantity::Attainment]
+            .into_iter()
+            .filter(|figure| self.named.iter().all(|(named, _)| named != figure));
+        unnamed.filter_map(|figure| Some((figure, self.bare?))).chain(self.named.iter().copied()).collect()
+    }
+
+    pub(super) fn judge(&self, changes: &[Change], can_pass: bool) -> RegressionGate {
+        let change = |figure| changes.iter().find(|change| change.figure == figure);
+        // Latency is of the requests that succeeded, so a server could improve it by failing the slow ones.
+        let fails_more = change(Quantity::SuccessShare).is_some_and(Change::is_significantly_worse);
+        let limit = |(figure, max_regression)| {
+            let regressed = change(figure).and_then(|change| match figure {
+                Quantity::Latency(..) => rose(change, max_regression).filter(|&rose| rose || !fails_more),
+                _ => fell(change, max_regression),
+            });
+            RegressionLimit { figure, max_regression, regressed }
+        };
+        let limits: Vec<_> = self.limits().into_iter().map(limit).collect();
+        let any_is = |regressed| limits.iter().any(|limit| limit.regressed == regressed);
+        let regressed =
+            if any_is(Some(true)) { Some(true) } else { (can_pass && !any_is(None)).then_some(false) };
+        RegressionGate { max_regression: self.bare, regressed, limits }
+    }
+}
+
+/// Whether a figure fell by more than a share. A fall that might be chance is neither confirmed nor ruled out.
+fn fell(Change { a, b, beyond_noise, .. }: &Change, share: f64) -> Option<bool> {
+    let (lowest_floor, highest_floor) = (a.value? * (1.0 - share), a.upper()? * (1.0 - share));
+    if b.value? >= highest_floor {
+        Some(false)
+    } else {
+        (b.upper()? < lowest_floor && (*beyond_noise)?).then_some(true)
+    }
+}
+
+/// As [`fell`], for a latency, which is never only a bound.
+fn rose(Change { a, b, beyond_noise, .. }: &Change, share: f64) -> Option<bool> {
+    if b.value? <= a.value? * (1.0 + share) { Some(false) } else { (*beyond_noise)?.then_some(true) }
+}
