@@ -34,22 +34,23 @@ pub(crate) fn share_and_design_effect<T>(items: &[T], counts: impl Fn(&T) -> boo
     }
 }
 
-/// The variance of a percentile of values in their order of arrival, by Woodruff's method: a 95% interval for the share
-/// of values below it is read off as values. `None` if there are so few that the interval passes the largest.
-pub(crate) fn percentile_variance(values: &[f64], quantile: f64) -> Option<f64> {
+/// The variance of a percentile of values in their order of arrival, by Woodruff's method: a 95% bound on the share of
+/// values below it is read off as a value. A tail is lopsided, so it is for one direction. `None` if there are so few
+/// values that the bound passes the last.
+pub(crate) fn percentile_variance(values: &[f64], quantile: f64, upward: bool) -> Option<f64> {
     const REACH: f64 = 1.96;
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let count = values.len() as f64;
-    let at = |share: f64| sorted.get((share * count) as usize).copied();
+    let at = |share: f64| sorted.get((share * count) as usize).copied().filter(|_| share >= 0.0);
     let percentile = at(quantile)?;
-    let (_, design_effect) = share_and_design_effect(values, |&value| value > percentile);
-    let spread = REACH * (quantile * (1.0 - quantile) / count).sqrt();
+    let spread = if upward { REACH } else { -REACH } * (quantile * (1.0 - quantile) / count).sqrt();
     at(quantile + spread)?;
-    // Slow requests that come in bursts say less than as many independent ones.
-    let spread = spread * design_effect.max(1.0).sqrt();
-    let width = at(quantile + spread).or(sorted.last().copied())? - at(quantile - spread)?;
-    Some((width / (2.0 * REACH)).powi(2))
+    // Slow requests that come in bursts say less than as many independent ones. Timeouts tie with the percentile.
+    let (_, of_slower) = share_and_design_effect(values, |&value| value > percentile);
+    let (_, with_ties) = share_and_design_effect(values, |&value| value >= percentile);
+    let bound = quantile + spread * of_slower.max(with_ties).max(1.0).sqrt();
+    Some(((at(bound.clamp(0.0, 1.0 - 0.5 / count))? - percentile) / REACH).powi(2))
 }
 
 /// `None` if there are no values.
@@ -161,15 +162,18 @@ mod tests {
         let values: Vec<_> = (0..10_000).map(|at| f64::from(at * 6181 % 10_000) / 10_000.0).collect();
         for quantile in [0.5, 0.9, 0.99] {
             let known = quantile * (1.0 - quantile) / 10_000.0;
-            assert!(
-                (percentile_variance(&values, quantile).unwrap() / known - 1.0).abs() < 0.1,
-                "{quantile}"
-            );
+            for upward in [true, false] {
+                let variance = percentile_variance(&values, quantile, upward).unwrap();
+                assert!((variance / known - 1.0).abs() < 0.1, "{quantile}");
+            }
         }
         let in_one_burst: Vec<_> = (0..10_000).map(|at| f64::from(at) / 10_000.0).collect();
-        assert!(percentile_variance(&in_one_burst, 0.9).unwrap() > 100.0 * 0.09 / 10_000.0);
-        assert_eq!(percentile_variance(&values[..300], 0.99), None);
-        assert_eq!(percentile_variance(&[], 0.5), None);
+        assert!(percentile_variance(&in_one_burst, 0.9, false).unwrap() > 100.0 * 0.09 / 10_000.0);
+        assert_eq!(percentile_variance(&values[..300], 0.99, true), None);
+        let timeouts: Vec<_> =
+            (0..1000).map(|at| if (500..530).contains(&at) { 10.0 } else { 0.3 }).collect();
+        assert!(percentile_variance(&timeouts, 0.99, false).unwrap() > 20.0, "one burst may be chance");
+        assert_eq!(percentile_variance(&[], 0.5, true), None);
     }
 
     #[test]

@@ -32,15 +32,22 @@ catalogue! {
         "达标率从 {a} 的 {theirs} 降到 {b} 的 {ours}，降幅超过允许的 {allowed}。";
     not_regressed(b, a, allowed) "Neither goodput nor attainment is more than {allowed} lower for {b} than for {a}." "与 {a} 相比，{b} 的有效吞吐和达标率的降幅都不超过 {allowed}。";
     cannot_rule_out(b, a, allowed) "These runs cannot rule out that {b} is more than {allowed} worse than {a}." "现有数据不能排除 {b} 比 {a} 退化 {allowed} 以上。";
-    got_worse(b, a, change, share, allowed)
-        "{b} is {share} worse than {a} where at most {allowed} is allowed: {change}."
-        "{b} 比 {a} 退化 {share}，最多允许 {allowed}：{change}。";
+    got_worse(b, a, change, allowed)
+        "{b} is more than {allowed} worse than {a}: {change}."
+        "{b} 相对 {a} 的退化超过允许的 {allowed}：{change}。";
     from_to(metric, a, b) "{metric} went from {a} to {b}" "{metric}从 {a} 变为 {b}";
-    within_limits(b, a, limits) "{b} is no worse than {a} by more than is allowed ({limits})." "与 {a} 相比，{b} 的各项指标都没有超出允许的退化幅度（{limits}）。";
-    limits_in_doubt(b, a, limits) "These runs cannot rule out that {b} is worse than {a} by more than is allowed ({limits})." "现有数据不能排除 {b} 相对 {a} 的退化超出允许的幅度（{limits}）。";
-    but_slower(changes)
-        "But latency got significantly worse: {changes}. To gate on it, name it in --max-regression, as in tpot=10%."
-        "但延迟显著变差：{changes}。如需把延迟纳入门禁，请在 --max-regression 中指定，例如 `tpot=10%`。";
+    within_thresholds(b, a) "No gated metric is worse for {b} than for {a} by more than is allowed." "与 {a} 相比，{b} 的各项门禁指标都没有超出允许的退化幅度。";
+    may_have_regressed(b, a) "These runs cannot rule out that {b} is worse than {a} by more than is allowed." "现有数据不能排除 {b} 相对 {a} 的退化超出允许的幅度。";
+    not_recorded(metric) "The records do not give {metric} for both." "两边的记录并非都有{metric}。";
+    of_survivors(metric)
+        "B failed more requests, and {metric} covers only those that succeeded. To allow that, add a share such as success=5%."
+        "B 的失败请求更多，而{metric}仅统计成功请求。如果可以接受，请加上 `success=5%` 之类的阈值。";
+    may_be_chance(change, allowed)
+        "The {change}, which is more than {allowed} worse but is not shown to be statistically significant."
+        "{change}，退化超过 {allowed}，但无法确认差异显著。";
+    got_slower(changes, key)
+        "Latency got significantly worse: {changes}. To gate on it, add {key}=10% to --max-regression."
+        "延迟显著变差：{changes}。如需把延迟纳入门禁，请在 --max-regression 中加上 `{key}=10%`。";
 
     // The lines below the headline
     latency() "Latency" "延迟";
@@ -62,6 +69,9 @@ catalogue! {
     get_heavier_logs() "Measure both at a load heavy enough for some requests to miss the SLO." "请加大负载，直到有请求不达标，再重新测试两者。";
     measure_longer() "Measure both for longer to tell them apart, and at a lower load if few requests meet the SLO." "延长两者的测试时间再对比；如果达标的请求很少，请同时降低负载。";
     choose_otherwise(margin) "Any real difference is within {margin}, so choose between them on cost or latency." "即使有差异也在 {margin} 以内，可以按成本或延迟来选。";
+    settle_gate()
+        "Measure both for longer, since p99 needs about 400 requests on each side, or gate on TTFT, TPOT or end-to-end latency, which have a margin of error."
+        "延长两者的测试时间（p99 每边约需 400 个请求），或改用有误差范围的 TTFT、TPOT、端到端延迟作为门禁指标。";
     get_whole_logs() "Ask for per-request logs that include the failed requests, and compare those." "请索取包含失败请求的逐请求日志，再重新对比。";
     inspect(side) "See why requests missed for {side}:" "查看 {side} 的请求为什么未达标：";
     write_page() "Write a page with both latency curves, to forward:" "生成带延迟分布对比的网页报告：";

@@ -5,6 +5,9 @@ use serde::Serialize;
 
 use super::Change;
 
+/// How far B's share of successful requests may fall before its latency is in doubt, unless `success=` says.
+const TOLERATED_FAILURES: f64 = 0.01;
+
 /// How much worse B may be, as shares of A's figures.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MaxRegression {
@@ -28,6 +31,9 @@ pub struct RegressionLimit {
     pub figure: Quantity,
     pub max_regression: f64,
     pub regressed: Option<bool>,
+    /// It is within its threshold, but B failed so many more requests that this may be why.
+    #[serde(skip)]
+    pub is_of_survivors: bool,
 }
 
 impl MaxRegression {
@@ -40,14 +46,19 @@ impl MaxRegression {
 
     pub(super) fn judge(&self, changes: &[Change], can_pass: bool) -> RegressionGate {
         let change = |figure| changes.iter().find(|change| change.figure == figure);
-        // Latency is of the requests that succeeded, so a server could improve it by failing the slow ones.
-        let fails_more = change(Quantity::SuccessShare).is_some_and(Change::is_significantly_worse);
+        let tolerated = self.named.iter().find(|(figure, _)| *figure == Quantity::SuccessShare);
+        let tolerated = tolerated.map_or(TOLERATED_FAILURES, |&(_, share)| share);
+        let fails_more =
+            change(Quantity::SuccessShare).and_then(|it| it.change).is_some_and(|it| it < -tolerated);
         let limit = |(figure, max_regression)| {
-            let regressed = change(figure).and_then(|change| match figure {
-                Quantity::Latency(..) => rose(change, max_regression).filter(|&rose| rose || !fails_more),
-                _ => fell(change, max_regression),
-            });
-            RegressionLimit { figure, max_regression, regressed }
+            let is_latency = matches!(figure, Quantity::Latency(..));
+            let judge = if is_latency { rose } else { fell };
+            let regressed = change(figure).and_then(|change| judge(change, max_regression));
+            // These are of the requests that succeeded, so a server could improve them by failing the slow ones.
+            let is_of_survivors =
+                fails_more && (is_latency || figure == Quantity::UserRate) && regressed == Some(false);
+            let regressed = regressed.filter(|_| !is_of_survivors);
+            RegressionLimit { figure, max_regression, regressed, is_of_survivors }
         };
         let limits: Vec<_> = self.limits().into_iter().map(limit).collect();
         let any_is = |regressed| limits.iter().any(|limit| limit.regressed == regressed);

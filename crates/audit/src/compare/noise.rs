@@ -12,12 +12,13 @@ const FEWEST_TASKS: usize = 10;
 
 /// The margin of error of the difference at 95% confidence, in the figure's own unit.
 pub(super) fn margin(a: &RunReport, b: &RunReport, figure: Quantity) -> Option<f64> {
-    let variance = variance(a, figure)? + variance(b, figure)?;
+    let rose = b.figure(figure).value > a.figure(figure).value;
+    let variance = variance(a, figure, rose)? + variance(b, figure, !rose)?;
     Some(variance.sqrt() * t_critical(batches(&a.detail.points).len().min(batches(&b.detail.points).len())))
 }
 
-/// The variance of one run's figure, by the method of batch means.
-fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
+/// The variance of one run's figure, by the method of batch means. A percentile's is toward the other run.
+fn variance(report: &RunReport, figure: Quantity, upward: bool) -> Option<f64> {
     let points = &report.detail.points[..];
     if points.len() < FEWEST_TASKS {
         return None;
@@ -36,7 +37,7 @@ fn variance(report: &RunReport, figure: Quantity) -> Option<f64> {
         && stat != Some(Stat::Mean)
     {
         let millis: Vec<_> = points.iter().filter_map(share).map(|seconds| seconds * 1e3).collect();
-        return percentile_variance(&millis, stat?.quantile()?);
+        return percentile_variance(&millis, stat?.quantile()?, upward);
     }
     // A rate also varies with how fast the requests came, where they came through most of the window.
     let loading = points[points.len() - 1].due - points[0].due;

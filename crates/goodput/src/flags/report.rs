@@ -91,7 +91,7 @@ pub fn compare() -> Command {
         repeated("vary", "FIELD");
         /// Exit 1 if B is worse by more than this, or if the runs cannot rule that out. A share alone, such as 5%, applies
         /// to goodput and attainment. Name other metrics, as in tpot=10%,ttft:p99=10%
-        option("max-regression", "LIMITS");
+        option("max-regression", "SHARES");
         percentiles();
         /// Record a fact about A alone, as --set does for both
         repeated("set-a", "KEY=VALUE");

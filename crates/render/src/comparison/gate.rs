@@ -2,12 +2,15 @@
 
 use audit::{Change, Comparison, RegressionGate, RegressionLimit};
 use ledger::Quantity;
-use words::{Text, clauses, comparison as say, label, percent, sentences};
+use words::{Text, clauses, comparison as say, percent, sentences};
 
 use super::{metric_name, names, size};
 use crate::figures::{exact_percent, figure, format_of};
 
-/// Each limit that was broken, or else what held or could not be told.
+/// A smaller rise in a latency that is not gated is left out of the headline, unless a bare share is smaller still.
+const NOTABLE_RISE: f64 = 0.05;
+
+/// Each threshold that was broken, or else what held or could not be told.
 pub(super) fn headline(comparison: &Comparison, gate: &RegressionGate) -> Text {
     let [a, b] = names(comparison);
     let limits = |regressed| gate.limits.iter().filter(move |limit| limit.regressed == regressed);
@@ -17,47 +20,67 @@ pub(super) fn headline(comparison: &Comparison, gate: &RegressionGate) -> Text {
         let told = limits(Some(true)).filter(|limit| !goodput_fell || limit.figure != Quantity::Attainment);
         return sentences(told.map(|limit| broken(comparison, limit)));
     }
-    let is_usual = |limit: &RegressionLimit| {
-        matches!(limit.figure, Quantity::Goodput | Quantity::Attainment)
-            && Some(limit.max_regression) == gate.max_regression
-    };
-    let bare = gate.max_regression.filter(|_| gate.limits.iter().all(is_usual)).map(exact_percent);
-    let verdict = match (gate.regressed, bare) {
+    let verdict = match (gate.regressed, only_bare_share(gate).map(exact_percent)) {
         (Some(_), Some(allowed)) => say::not_regressed(b, a, allowed),
         (None, Some(allowed)) => say::cannot_rule_out(b, a, allowed),
-        (Some(_), None) => say::within_limits(b, a, listed(gate.limits.iter())),
-        (None, None) if limits(None).count() == 0 => say::limits_in_doubt(b, a, listed(gate.limits.iter())),
-        (None, None) => say::limits_in_doubt(b, a, listed(limits(None))),
+        (Some(_), None) => say::within_thresholds(b, a),
+        (None, None) => {
+            let doubts = limits(None).map(|limit| doubt(comparison, limit));
+            sentences([say::may_have_regressed(b, a), sentences(doubts)])
+        }
     };
     sentences([Some(verdict), ungated_latencies(comparison, gate)])
 }
 
+/// The share with no name, if nothing else is gated.
+pub(super) fn only_bare_share(gate: &RegressionGate) -> Option<f64> {
+    gate.max_regression.filter(|&share| {
+        gate.limits.iter().all(|limit| {
+            matches!(limit.figure, Quantity::Goodput | Quantity::Attainment) && limit.max_regression == share
+        })
+    })
+}
+
+fn change_of<'a>(comparison: &'a Comparison, limit: &RegressionLimit) -> Option<&'a Change> {
+    comparison.changes.iter().find(|change| change.figure == limit.figure)
+}
+
 fn broken(comparison: &Comparison, limit: &RegressionLimit) -> Option<Text> {
     let ([a, b], allowed) = (names(comparison), exact_percent(limit.max_regression));
-    let change = comparison.changes.iter().find(|change| change.figure == limit.figure)?;
+    let change = change_of(comparison, limit)?;
     Some(match limit.figure {
         Quantity::Goodput => say::goodput_fell(b, a, size(change), allowed),
         Quantity::Attainment => {
             say::attainment_fell(b, a, figure(change.b, percent), figure(change.a, percent), allowed)
         }
-        _ => say::got_worse(b, a, from_to(change), size(change), allowed),
+        _ => say::got_worse(b, a, from_to(change), allowed),
     })
 }
 
-fn listed<'a>(limits: impl Iterator<Item = &'a RegressionLimit>) -> Text {
-    clauses(limits.map(|limit| label::colon(metric_name(limit.figure), exact_percent(limit.max_regression))))
+/// Why one metric neither passed nor failed.
+fn doubt(comparison: &Comparison, limit: &RegressionLimit) -> Option<Text> {
+    let (change, allowed) = (change_of(comparison, limit)?, exact_percent(limit.max_regression));
+    Some(if change.a.value.is_none() || change.b.value.is_none() {
+        say::not_recorded(metric_name(limit.figure))
+    } else if limit.is_of_survivors {
+        say::of_survivors(metric_name(limit.figure))
+    } else {
+        say::may_be_chance(from_to(change), allowed)
+    })
 }
 
-/// The latencies that have no limit, and rose significantly and by more than the strictest limit.
+/// The latencies that are not gated, and rose significantly.
 fn ungated_latencies(comparison: &Comparison, gate: &RegressionGate) -> Option<Text> {
-    let strictest = gate.limits.iter().map(|limit| limit.max_regression).reduce(f64::min);
-    let slower = comparison.changes.iter().filter(|change| {
-        matches!(change.figure, Quantity::Latency(..))
-            && gate.limits.iter().all(|limit| limit.figure != change.figure)
-            && change.is_significantly_worse()
-            && change.change > strictest
+    let notable = gate.max_regression.map_or(NOTABLE_RISE, |share| share.min(NOTABLE_RISE));
+    let slower = comparison.changes.iter().filter_map(|change| {
+        let Quantity::Latency(metric, _) = change.figure else { return None };
+        let is_gated =
+            |limit: &RegressionLimit| matches!(limit.figure, Quantity::Latency(it, _) if it == metric);
+        let is_notable = change.is_significantly_worse() && change.change.is_none_or(|rise| rise > notable);
+        (is_notable && !gate.limits.iter().any(is_gated)).then_some((metric, change))
     });
-    clauses(slower.map(from_to)).non_empty().map(say::but_slower)
+    let (first, _) = slower.clone().next()?;
+    Some(say::got_slower(clauses(slower.map(|(_, change)| from_to(change))), first.key()))
 }
 
 fn from_to(change: &Change) -> Text {

@@ -13,10 +13,14 @@ pub(super) fn steps(comparison: &Comparison) -> Vec<Step> {
     let Comparison { a, b, .. } = comparison;
     let [name_a, name_b] = super::names(comparison);
     let regressed = comparison.gate.as_ref().map(|gate| gate.regressed);
+    let named = comparison.gate.as_ref().filter(|gate| super::gate::only_bare_share(gate).is_none());
+    let in_doubt = || named.into_iter().flat_map(|gate| &gate.limits).filter(|it| it.regressed.is_none());
     let step = match comparison.verdict {
         ComparisonVerdict::Refused => accept_differences(comparison),
         _ if a.may_lack_failures || b.may_lack_failures => Step::advice(say::get_whole_logs()),
         _ if regressed == Some(Some(true)) => inspect(comparison, name_b, b),
+        _ if in_doubt().any(|limit| limit.is_of_survivors) => inspect(comparison, name_b, b),
+        _ if in_doubt().next().is_some() => Step::advice(say::settle_gate()),
         _ if comparison.capped_by_load => return capacities([a, b]),
         ComparisonVerdict::Better | ComparisonVerdict::Worse => {
             let a_misses_more = a.figures.attainment.value < b.figures.attainment.value;

@@ -128,7 +128,7 @@ fn a_named_latency_is_gated_and_one_that_is_not_named_is_mentioned() {
         String::from_utf8(printed).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
     };
     assert_mentions(&said("5%"), &["PASS", "significantly worse: mean TPOT (ms) went from 20.0 to 30.0"]);
-    assert_mentions(&said("tpot=10%"), &["FAIL", "50.0% worse", "at most 10%", "from 20.0 to 30.0"]);
+    assert_mentions(&said("tpot=10%"), &["FAIL", "more than 10% worse", "from 20.0 to 30.0"]);
 }
 
 #[test]
@@ -145,11 +145,24 @@ fn a_tail_is_gated_apart_from_its_mean_and_needs_enough_requests() {
 }
 
 #[test]
+fn a_few_very_slow_requests_do_not_hide_that_the_rest_got_slower() {
+    let slower = |index| Made { ttft: if index % 130 == 100 { 30.0 } else { 0.9 }, ..USUAL };
+    assert_eq!(compare(|_| USUAL, slower, "--max-regression ttft:p99=10%").1["gate"]["regressed"], true);
+}
+
+#[test]
 fn a_latency_limit_does_not_pass_on_a_server_that_fails_its_slow_requests_or_on_what_is_unknown() {
     let failing = |index| Made { ttft: if index % 5 == 0 { -1.0 } else { 0.5 }, ..USUAL };
     let gate = |(code, result): (i32, Value)| (code, result["gate"]["regressed"].clone());
     assert_eq!(gate(compare(late_every(5), failing, "--max-regression ttft=10%")), (1, Value::Null));
     assert_eq!(gate(compare(late_every(5), failing, "--max-regression success=10%")), (1, json!(true)));
+    assert_eq!(gate(compare(late_every(5), failing, "--max-regression speed=10%")), (1, Value::Null));
+    assert_eq!(
+        gate(compare(late_every(5), failing, "--max-regression ttft=10%,success=25%")),
+        (0, json!(false))
+    );
+    let outage = |index| Made { ttft: if (100..140).contains(&index) { -1.0 } else { 0.5 }, ..USUAL };
+    assert_eq!(gate(compare(|_| USUAL, outage, "--max-regression ttft=10%")), (1, Value::Null));
     assert_eq!(gate(compare(|_| USUAL, |_| USUAL, "--max-regression stall=10%")), (1, Value::Null));
 }
 
