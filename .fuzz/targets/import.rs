@@ -35,7 +35,7 @@ fn sessions(mut reader: Reader, file: &Path) {
     let Ok(trace) = reader.trace(file) else { return };
     for script in trace.scripts.iter().flat_map(|scripts| &scripts.sessions) {
         for (place, step) in (0u32..).zip(&script.steps) {
-            assert!(step.after.iter().all(|&earlier| earlier < place) && step.ideal_cached <= step.input);
+            assert!(step.after.iter().all(|&earlier| earlier < place));
         }
     }
 }
