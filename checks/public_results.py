@@ -50,6 +50,13 @@ def llmperf(goodput: str, path: Path) -> None:
     expect("ttft mean", latency(report, "ttft", "mean"), own["results_ttft_s_mean"] * 1e3, 0.001)
     expect("ttft p95", latency(report, "ttft", "p95"), own["results_ttft_s_quantiles_p95"] * 1e3, 0.001)
 
+    served = [row for row in load(path) if row["error_code"] is None]
+    billed = sum(row["number_input_tokens"] + row["number_output_tokens"] for row in served)
+    good = [row for row in served if row["ttft_s"] <= 1 and row["end_to_end_latency_s"] <= 12]
+    cost = ask(goodput, "report", path, "--slo", "ttft=1s,e2e=12s", "--price", "input=1,output=1")["cost"]
+    price = billed / sum(row["number_output_tokens"] for row in good)
+    expect("price", cost["price_per_million_good_tokens"]["value"], price, 0.001)
+
 
 def server_log(goodput: str, path: Path) -> None:
     report = ask(goodput, "report", path)

@@ -90,6 +90,9 @@ pub fn audit_moved(
         let fleet = spec.fleet.as_ref().map(|path| beside(path, spec.fleet_quality.as_ref())).transpose()?;
         report.add_scenario(&spec.plan, &other_slos, fleet.as_ref()).map_err(Error::invalid)?;
     }
+    if let Some(price) = &spec.price {
+        report.add_bill(price).map_err(Error::invalid)?;
+    }
     if let Some((source, boundary)) = &spec.energy {
         let meter = match source {
             EnergySource::Joules(joules) => Meter::Joules(*joules),

@@ -14,7 +14,7 @@ use crate::study;
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 9] = [
+const FOR_STUDIES: [&str; 10] = [
     "slo",
     "percentiles",
     "window",
@@ -22,6 +22,7 @@ const FOR_STUDIES: [&str; 9] = [
     "require",
     "require-sessions",
     "rent",
+    "price",
     "finish-reason",
     "server-metrics",
 ];

@@ -9,6 +9,7 @@
 mod anomalies;
 mod auditor;
 mod batches;
+mod bill;
 mod bins;
 mod charts;
 mod checklist;
@@ -59,6 +60,7 @@ mod window;
 
 pub use auditor::Audit;
 pub use batches::{BatchFigures, BatchReport, BatchRow, calculate};
+pub use bill::{Bill, BilledTokens, HOURS_A_MONTH, Price};
 pub use bins::Bins;
 pub use charts::Timeline;
 pub use client::ClientReport;

@@ -57,12 +57,18 @@ impl RunReport {
         self.answers.scenario = Some(scenario);
         self.answers.cost = plan.rent.clone().map(|rent| Cost {
             rent_per_million_good_tokens: self.rent_per_million(rent.per_hour, 1.0),
-            rent,
+            rent: Some(rent),
             note: phrase::gpu_cost_only(),
+            bill: None,
         });
         self.checklist.retain(|check| check.item != ChecklistItem::Scaling);
         self.checklist.push(checklist::scaling(self));
         Ok(())
+    }
+
+    /// The GPU cost that was given.
+    pub fn rent(&self) -> Option<&Rent> {
+        self.answers.cost.as_ref()?.rent.as_ref()
     }
 
     fn scenario(&self, plan: &ScenarioInputs, other_slos: &[Self], fleet: Option<MeasuredFleet>) -> Scenario {

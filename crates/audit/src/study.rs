@@ -186,11 +186,18 @@ impl RunBrief {
         }
     }
 
-    /// The price that was given, and the mean cost of a million good tokens in these runs.
+    /// The GPU cost that was given, and the mean cost of a million good tokens in these runs.
     pub fn mean_cost<'a>(runs: &[&'a Self]) -> Option<(&'a Rent, Figure)> {
         let costs: Vec<_> = runs.iter().map(|run| run.cost.as_ref()).collect::<Option<_>>()?;
         let each: Vec<_> = costs.iter().map(|cost| cost.rent_per_million_good_tokens).collect();
-        Some((&costs.first()?.rent, mean_figure(&each)))
+        Some((costs.first()?.rent.as_ref()?, mean_figure(&each)))
+    }
+
+    /// As [`Self::mean_cost`], for token prices.
+    pub fn mean_price<'a>(runs: &[&'a Self]) -> Option<(&'a crate::Price, Figure)> {
+        let bills: Vec<_> = runs.iter().map(|run| run.cost.as_ref()?.bill.as_ref()).collect::<Option<_>>()?;
+        let each: Vec<_> = bills.iter().map(|bill| bill.price_per_million_good_tokens).collect();
+        Some((&bills.first()?.price, mean_figure(&each)))
     }
 
     pub(crate) fn of((StudyRun { folder, load, purpose }, report): &AuditedRun) -> Self {

@@ -15,6 +15,7 @@ use self::latencies::LatencyTally;
 use self::sample::GradedSample;
 pub(crate) use self::tokens::TokenTally;
 use crate::anomalies::{has_unknown_field, hides_reasoning, is_estimate};
+use crate::bill::BilledTally;
 use crate::latency::Criteria;
 use crate::lengths::LengthTally;
 use crate::sessions::HitTally;
@@ -35,6 +36,7 @@ pub(crate) struct Tally {
     window: Window,
     lengths: LengthTally,
     hits: HitTally,
+    billed: BilledTally,
     sample: Option<GradedSample>,
     /// Some request's TPOT rests on a count of events, or on tokens that were not streamed or not understood.
     has_estimated_tpot: bool,
@@ -76,6 +78,7 @@ impl Tally {
         if place != WindowPlace::Entered {
             return;
         }
+        self.billed.add(task);
         self.endings.add(task, &criteria.finish_reasons);
         self.latencies.add(criteria.timing(task));
         if let Some(Attempt { ending, .. }) = task.completing_attempt() {
@@ -119,7 +122,8 @@ impl Tally {
         let figures = self.estimated(bounds, basis);
         let OutputSums { generated, good, .. } = self.tokens.inside;
         let good = self.counts.known_good().and(good.least());
-        let tokens = Tokens { input: self.tokens.input.least(), generated: generated.least(), good };
+        let (input, billed) = (self.tokens.input.least(), self.billed.report());
+        let tokens = Tokens { input, generated: generated.least(), good, billed };
         let lengths = std::mem::take(&mut self.lengths).report();
         Totals { counts: self.counts.report(&slo.loosest()), tokens, figures, bounds, latency_ms, lengths }
     }

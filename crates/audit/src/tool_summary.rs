@@ -68,8 +68,12 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
     (report.run.tasks, report.run.attempts) = (entered, None);
     report.counts =
         Counts { tasks: Tasks { entered, completed, failed, ..Tasks::default() }, ..Counts::default() };
-    report.tokens =
-        Tokens { input: count(Quantity::InputTokens), generated: count(Quantity::OutputTokens), good: None };
+    report.tokens = Tokens {
+        input: count(Quantity::InputTokens),
+        generated: count(Quantity::OutputTokens),
+        good: None,
+        billed: Default::default(),
+    };
     report.latency_ms.evidence = Evidence::Reported;
     for (&quantity, Reported { value, definition }) in reported {
         match quantity {

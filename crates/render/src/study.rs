@@ -13,7 +13,7 @@ use crate::answer::{Answer, Step, Verdict};
 use crate::describe;
 use crate::document::Block;
 use crate::figures::{evidence, exact_percent, figure};
-use crate::run::scenario::money;
+use crate::run::scenario::{in_currency, money, prices};
 use crate::run::{causes, sessions};
 use crate::warnings::{Warnings, warnings_where};
 
@@ -119,11 +119,18 @@ fn misses(runs: &[&RunBrief], common: &StudySettings) -> Option<Text> {
 
 /// What a million good tokens cost at one load, if a price was given.
 fn cost(load: Text, runs: &[&RunBrief]) -> Line {
-    let text = RunBrief::mean_cost(runs).map(|(rent, cost)| {
+    let rented = RunBrief::mean_cost(runs).map(|(rent, cost)| {
         let money = |amount| money(rent, amount);
-        say::cost_at(load, figure(cost, money), money(rent.per_hour))
+        say::cost_at(&load, figure(cost, money), money(rent.per_hour))
     });
-    (answer::cost(), text)
+    let bought = RunBrief::mean_price(runs).map(|(price, cost)| {
+        say::price_at(
+            &load,
+            figure(cost, |amount| in_currency(price.currency.as_ref(), amount)),
+            prices(price),
+        )
+    });
+    (answer::cost(), sentences([rented, bought]).non_empty())
 }
 
 /// A study's warnings. Only the full report has those in `answered`, which say what its answer has said, and those

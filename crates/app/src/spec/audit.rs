@@ -37,6 +37,7 @@ pub struct AuditSpec {
     /// Runs that a claimed figure may have come from.
     pub(crate) other_runs: Vec<PathBuf>,
     pub(crate) plan: ScenarioInputs,
+    pub(crate) price: Option<audit::Price>,
     /// A run on several replicas, and the verdicts on its answers.
     pub(crate) fleet: Option<PathBuf>,
     pub(crate) fleet_quality: Option<PathBuf>,
@@ -77,6 +78,7 @@ impl Spec for AuditSpec {
                     demand: options.get("demand", values::demand)?,
                     rent: options.get("rent", values::rent)?,
                 },
+                price: options.get("price", values::price)?,
                 fleet: options.path("fleet")?,
                 fleet_quality: options.path("fleet-quality")?,
                 energy: energy(options)?,

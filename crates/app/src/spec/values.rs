@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use audit::{Demand, Rent};
+use audit::{Demand, HOURS_A_MONTH, Price, Rent};
 use jiff::Timestamp;
 use ledger::{Bursts, Nanos, Statistic, Step, Warmup};
 use workload::LengthDistribution;
@@ -188,33 +188,75 @@ pub fn positive_share(text: &str) -> Parsed<f64> {
 }
 
 pub fn demand(text: &str) -> Parsed<Demand> {
-    match amount(text).filter(|(rate, _)| *rate > 0.0) {
-        Some((rate, "" | "/s" | "tokens/s" | "tok/s")) => Ok(Demand::GoodTokensPerS(rate)),
-        Some((rate, "tasks/s" | "requests/s" | "req/s" | "rps")) => Ok(Demand::GoodTasksPerS(rate)),
-        _ => Err("give good output tokens or requests per second, as in 5000 or 40requests/s".into()),
-    }
+    let read = |(count, unit): (f64, &str)| {
+        let (what, period) = match unit.to_ascii_lowercase().as_str() {
+            "" => return Some(Demand::GoodTokensPerS(count)),
+            "rps" | "qps" => ("requests", "s"),
+            "rpm" => ("requests", "min"),
+            _ => unit.split_once('/')?,
+        };
+        let rate = count / seconds_in(period)?;
+        match what.trim() {
+            "" | "tokens" | "tok" => Some(Demand::GoodTokensPerS(rate)),
+            "tasks" | "requests" | "req" => Some(Demand::GoodTasksPerS(rate)),
+            _ => None,
+        }
+    };
+    amount(text).filter(|(count, _)| *count > 0.0).and_then(read).ok_or_else(|| {
+        "give good output tokens or requests in a period (s, min, h, day, month or year), as in 40requests/s or \
+         300000tokens/min. A vendor's TPM often counts input too, so give its output part"
+            .into()
+    })
+}
+
+fn seconds_in(period: &str) -> Option<f64> {
+    Some(match period.trim() {
+        "s" => 1.0,
+        "min" => 60.0,
+        "h" | "hr" | "hour" => 3600.0,
+        "d" | "day" => 24.0 * 3600.0,
+        "mo" | "month" => HOURS_A_MONTH * 3600.0,
+        "y" | "yr" | "year" => 8760.0 * 3600.0,
+        _ => return None,
+    })
+}
+
+/// An amount of money, with any currency that stands before or after it.
+fn money(text: &str) -> Option<(f64, Option<String>)> {
+    let number = text.trim_start_matches(|c: char| !c.is_numeric() && !"-.－。．".contains(c));
+    let (amount, after) = amount(number).filter(|(_, after)| !after.contains(char::is_numeric))?;
+    let currency =
+        [text[..text.len() - number.len()].trim(), after].into_iter().find(|name| !name.is_empty());
+    Some((amount, currency.map(str::to_owned)))
 }
 
 pub fn rent(text: &str) -> Parsed<Rent> {
     const ADVICE: &str =
         "give a price and its period (s, min, h, day, month or year), as in 2.50/h or '$1800/month'";
     let (price, period) = text.rsplit_once('/').ok_or(ADVICE)?;
-    let hours = match period.trim() {
-        "s" => 1.0 / 3600.0,
-        "min" => 1.0 / 60.0,
-        "h" | "hr" | "hour" => 1.0,
-        "d" | "day" => 24.0,
-        "mo" | "month" => 730.0,
-        "y" | "yr" | "year" => 8760.0,
-        _ => return Err(ADVICE.into()),
-    };
-    let number = price.trim_start_matches(|c: char| !c.is_numeric() && !"-.－。．".contains(c));
-    let (amount, after) = amount(number)
-        .filter(|(amount, after)| *amount > 0.0 && !after.contains(char::is_numeric))
-        .ok_or(ADVICE)?;
-    let currency =
-        [price[..price.len() - number.len()].trim(), after].into_iter().find(|name| !name.is_empty());
-    Ok(Rent { per_hour: amount / hours, currency: currency.map(str::to_owned) })
+    let hours = seconds_in(period).ok_or(ADVICE)? / 3600.0;
+    let (amount, currency) = money(price).filter(|(amount, _)| *amount > 0.0).ok_or(ADVICE)?;
+    Ok(Rent { per_hour: amount / hours, currency })
+}
+
+pub fn price(text: &str) -> Parsed<Price> {
+    const ADVICE: &str = "give the prices of a million tokens, each once, as in input=1,output=3 or input=1,output=3,cached=0.1";
+    let (mut amounts, mut currency) = ([None; 3], None);
+    for part in text.split(',') {
+        let (name, amount) = part.split_once('=').ok_or(ADVICE)?;
+        let is_named = |key: &&str| key.eq_ignore_ascii_case(name.trim());
+        let place = ["input", "cached", "output"].iter().position(is_named).ok_or(ADVICE)?;
+        // A slash would name another unit, such as a thousand tokens.
+        let (amount, own) = money(amount).filter(|_| !amount.contains('/')).ok_or(ADVICE)?;
+        if amounts[place].replace(amount).is_some() {
+            return Err(ADVICE.into());
+        }
+        if own.is_some_and(|own| *currency.get_or_insert(own.clone()) != own) {
+            return Err("give all the prices in one currency".into());
+        }
+    }
+    let [Some(input), cached, Some(output)] = amounts else { return Err(ADVICE.into()) };
+    Ok(Price { input, cached, output, currency })
 }
 
 /// An amount of energy with its unit, in joules.

@@ -71,4 +71,6 @@ pub struct Tokens {
     pub input: Option<u64>,
     pub generated: Option<u64>,
     pub good: Option<u64>,
+    #[serde(skip)]
+    pub billed: crate::BilledTokens,
 }

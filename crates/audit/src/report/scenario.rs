@@ -4,7 +4,7 @@ use ledger::Slo;
 use serde::Serialize;
 use words::Text;
 
-use crate::Figure;
+use crate::{Bill, Figure};
 
 /// The goodput that a fleet must deliver.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -24,9 +24,11 @@ pub struct Rent {
 /// What good tokens cost as measured, with no derating.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Cost {
-    pub rent: Rent,
+    pub rent: Option<Rent>,
     pub rent_per_million_good_tokens: Figure,
     pub note: Text,
+    #[serde(flatten)]
+    pub bill: Option<Bill>,
 }
 
 /// The goodput and cost of a fleet of replicas like the one that was measured.

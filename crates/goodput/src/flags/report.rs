@@ -203,10 +203,12 @@ fn planning() -> Vec<Arg> {
         option("replicas", "N");
         /// Plan on only this share of the measured goodput, such as 0.7 [default: 1]
         option("derate", "SHARE");
-        /// Find the replicas for a demand, such as 40requests/s. A bare number is good output tokens a second
+        /// Find the replicas for a demand, such as 40requests/s or 300000tokens/min. A bare number is good output tokens a second
         option("demand", "RATE");
         /// The GPU cost of one replica, such as 2.50/h. It may be for another period, as in '$1800/month'
         option("rent", "PRICE/PERIOD");
+        /// A vendor's prices for a million tokens, such as input=1,output=3,cached=0.1
+        option("price", "PRICES");
         /// A run of the same configuration on several replicas, which shows how well it really scales
         option("fleet", "PATH");
         /// An outside evaluator's grades for that run, as in --quality

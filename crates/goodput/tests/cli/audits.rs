@@ -10,6 +10,7 @@ mod forwarded;
 mod inspect;
 mod layouts;
 mod presented;
+mod prices;
 mod saved_forms;
 mod scenarios;
 mod tools;

@@ -75,7 +75,7 @@ fn printed(place: &Place, arguments: &str) -> Value {
 }
 
 /// One command for each kind of report that needs no server.
-fn commands(place: &Place) -> [String; 11] {
+fn commands(place: &Place) -> [String; 13] {
     let sync = json!({"t": 0, "replicas": 2, "pods": ["ready", "ready"], "milli": [[12000, 9000]]});
     let metric = json!({"type": "Pods", "pods": {"metric": {"name": "q"}, "target": {"type": "AverageValue", "averageValue": "4"}}});
     let target = json!({"kind": "Deployment", "name": "server"});
@@ -89,6 +89,8 @@ fn commands(place: &Place) -> [String; 11] {
         format!("report {stored}/sweep"),
         format!("report {stored}/search"),
         format!("compare {stored}/run {stored}/run --max-regression 5%"),
+        format!("compare {stored}/run {stored}/run --max-regression tpot=10%"),
+        format!("report {stored}/run --price input=1,output=3"),
         format!("verify {stored}/worksheet.json"),
         "run --dry-run --requests 4 --class name=a --class name=b".into(),
         "run --dry-run --requests 400 --preset agent".into(),

@@ -1,6 +1,6 @@
 //! Cost, energy and the estimate for a fleet, which are kept apart from what the requests themselves show.
 
-use audit::{Cost, Demand, Rent, RunReport, Scenario};
+use audit::{Cost, Demand, Price, Rent, RunReport, Scenario};
 use words::{Code, Text, decimal, label, percent, replicas, run as say, sentences};
 
 use crate::document::{Block, headed, plain};
@@ -14,12 +14,46 @@ pub(crate) fn assumed(report: &RunReport) -> Vec<Vec<Block>> {
 /// What a million good tokens cost as measured, if a price was given.
 pub(crate) fn cost(report: &RunReport) -> Option<Text> {
     let Cost { rent, rent_per_million_good_tokens: cost, .. } = report.answers.cost.as_ref()?;
+    let rent = rent.as_ref()?;
     let (hourly, shown) = (money(rent, rent.per_hour), figure(*cost, |amount| money(rent, amount)));
     Some(match cost.value {
         None => say::no_cost(),
         Some(_) if report.has_finding(Code::FarBelowCapacity) => say::cost_at_most(shown, hourly),
         Some(_) => say::cost_is(shown, hourly),
     })
+}
+
+/// What good tokens cost at the token prices, if those were given, and how that compares with renting.
+pub(crate) fn bill(report: &RunReport) -> Option<Text> {
+    let bill = report.answers.cost.as_ref()?.bill.as_ref()?;
+    let (cost, prices) = (bill.price_per_million_good_tokens, prices(&bill.price));
+    if cost.value.is_none() {
+        return Some(say::no_price(prices));
+    }
+    let currency = bill.price.currency.as_ref().or(report.rent().and_then(|rent| rent.currency.as_ref()));
+    let shown = |cost| figure(cost, |amount| in_currency(currency, amount));
+    let scenario = report.answers.scenario.as_ref();
+    let rented = scenario.filter(|it| it.rent_per_million_good_tokens.value.is_some());
+    Some(sentences([
+        Some(say::price_is(shown(cost), prices)),
+        Some(bill.billing.clone()),
+        (bill.price.cached.is_some() && bill.billed_tokens.cached.is_none()).then(say::no_cached_counts),
+        bill.price_per_month.value.map(|_| say::month_of_tokens(shown(bill.price_per_month))),
+        rented.map(|it| say::month_of_replicas(replicas(it.replicas.into()), shown(bill.rent_per_month))),
+        rented.map(|_| match bill.break_even_good_tokens_per_month.value {
+            Some(tokens) => say::break_even(decimal(tokens / 1e6)),
+            None => say::tokens_are_cheaper(),
+        }),
+    ]))
+}
+
+pub(crate) fn prices(price: &Price) -> Text {
+    let [input, output] =
+        [price.input, price.output].map(|amount| in_currency(price.currency.as_ref(), amount));
+    match price.cached {
+        Some(cached) => say::prices_with_cached(input, in_currency(price.currency.as_ref(), cached), output),
+        None => say::prices(input, output),
+    }
 }
 
 /// The replicas that the demand needs, or what the given ones deliver.
@@ -31,8 +65,12 @@ pub(crate) fn estimate(report: &RunReport) -> Option<Text> {
 
 /// An amount in the currency of the GPU cost.
 pub(crate) fn money(rent: &Rent, amount: f64) -> String {
+    in_currency(rent.currency.as_ref(), amount)
+}
+
+pub(crate) fn in_currency(currency: Option<&String>, amount: f64) -> String {
     let number = if amount < 1.0 { format!("{amount:.4}") } else { format!("{amount:.2}") };
-    rent.currency.as_ref().map_or(number.clone(), |currency| format!("{number} {currency}"))
+    currency.map_or(number.clone(), |currency| format!("{number} {currency}"))
 }
 
 pub(crate) fn energy_used(report: &RunReport) -> Option<Text> {
@@ -59,8 +97,8 @@ fn demand(scenario: &Scenario) -> Option<Text> {
 }
 
 fn plan(report: &RunReport, scenario: &Scenario) -> Vec<Block> {
-    let rent = report.answers.cost.as_ref().map(|cost| {
-        let money = |amount| money(&cost.rent, amount);
+    let rent = report.answers.cost.as_ref().zip(report.rent()).map(|(cost, rent)| {
+        let money = |amount| money(rent, amount);
         let hourly = figure(scenario.rent_per_hour, money);
         let measured = figure(cost.rent_per_million_good_tokens, money);
         let planned = figure(scenario.rent_per_million_good_tokens, money);

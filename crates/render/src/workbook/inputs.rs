@@ -53,7 +53,7 @@ impl Inputs {
             }
         }
         sheet.header(book::assumptions())?;
-        let rent = report.answers.cost.as_ref().map(|cost| cost.rent.per_hour);
+        let rent = report.rent().map(|rent| rent.per_hour);
         for (name, title, value, unit) in [
             ("replicas", book::replicas(), Some(scenario.replicas.into()), book::replicas_unit()),
             ("derate", book::derating(), Some(scenario.derate), book::derating_unit()),
@@ -76,7 +76,7 @@ impl Inputs {
 
 /// A note on an amount of money, with its currency if the user named one.
 pub(super) fn in_currency(note: Text, report: &RunReport) -> Text {
-    match report.answers.cost.as_ref().and_then(|cost| cost.rent.currency.as_ref()) {
+    match report.rent().and_then(|rent| rent.currency.as_ref()) {
         Some(currency) => book::in_currency(note, currency),
         None => note,
     }

@@ -154,7 +154,7 @@ impl Summary<'_> {
     fn price(&self, sheet: &mut Sheet) -> Result<()> {
         let (report, cost) = (self.report, self.report.answers.cost.as_ref());
         sheet.header(answer::cost())?;
-        let hourly = cost.map(|cost| cost.rent.per_hour);
+        let hourly = report.rent().map(|rent| rent.per_hour);
         let hourly = Cell::number("IF(rent_per_hour>0,rent_per_hour,UNKNOWN)".to_owned(), hourly, MONEY);
         sheet.figure(book::gpu_cost(), hourly, in_currency(book::set_on_inputs(), report))?;
         let paid_for = f64::from(report.source.replicas()) * report.paid_share();
@@ -167,7 +167,7 @@ impl Summary<'_> {
             let goodput = Cell::number("fleet_goodput".to_owned(), scenario.goodput_tokens_per_s.value, RATE);
             sheet.figure(book::fleet_goodput(), goodput, book::as_planned())?;
         }
-        if cost.is_some() && scenario.derate < 1.0 {
+        if report.rent().is_some() && scenario.derate < 1.0 {
             let price =
                 Cell::number("fleet_price".to_owned(), scenario.rent_per_million_good_tokens.value, MONEY);
             sheet.figure(book::planned_price(), price, in_currency(book::as_planned(), report))?;

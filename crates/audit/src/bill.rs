@@ -1,0 +1,148 @@
+//! What the requests of a window would cost at a vendor's token prices.
+
+use ledger::Task;
+use serde::Serialize;
+use words::{Text, phrase};
+
+use crate::token_sum::TokenSum;
+use crate::{Cost, Demand, Evidence, Figure, RunReport};
+
+pub const HOURS_A_MONTH: f64 = 730.0;
+const MILLION: f64 = 1e6;
+
+/// The prices of a million tokens.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Price {
+    pub input: f64,
+    /// Of input that the server's prefix cache served. Without it, that costs as much as other input.
+    pub cached: Option<f64>,
+    pub output: f64,
+    pub currency: Option<String>,
+}
+
+/// What good tokens cost at a [`Price`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Bill {
+    pub price: Price,
+    pub billed_tokens: BilledTokens,
+    pub price_per_million_good_tokens: Figure,
+    /// For the scenario's demand.
+    pub price_per_month: Figure,
+    /// For the scenario's replicas.
+    pub rent_per_month: Figure,
+    /// The good tokens a month whose price is the GPU cost of one replica. Unknown if a replica cannot deliver as many.
+    pub break_even_good_tokens_per_month: Figure,
+    pub billing: Text,
+}
+
+/// The tokens of the attempts that are taken to be billed. A sum is unknown if any of them lacks its count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct BilledTokens {
+    pub input: Option<u64>,
+    /// The part of `input` that replies reported as cached. Unknown if none reported any count.
+    pub cached: Option<u64>,
+    pub output: Option<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct BilledTally {
+    input: TokenSum,
+    cached: Option<u64>,
+    output: TokenSum,
+}
+
+impl BilledTally {
+    /// An attempt is billed if it completed or gave any output, whether or not its request was good.
+    pub fn add(&mut self, task: &Task) {
+        for ending in task.attempts.iter().map(|attempt| &attempt.ending) {
+            let gave_output =
+                ending.output.map_or(ending.first_token_ns.is_some(), |count| count.tokens.0 > 0);
+            if ending.outcome != ledger::Outcome::Completed && !gave_output {
+                continue;
+            }
+            // A stream that was cut off has no usage, but its prompt had the length that was asked for.
+            let input = ending.input.map(|count| count.tokens).or(task.target_input).map(|tokens| tokens.0);
+            let output = ending.output.map(|count| count.tokens.0);
+            for (sum, tokens) in [(&mut self.input, input), (&mut self.output, output)] {
+                match tokens {
+                    Some(tokens) => sum.add(tokens.into(), ledger::CountSource::Usage),
+                    None => sum.add_unknown(None),
+                }
+            }
+            if let Some(cached) = ending.cached_tokens.filter(|cached| Some(cached.0) <= input) {
+                *self.cached.get_or_insert(0) += u64::from(cached.0);
+            }
+        }
+    }
+
+    pub fn report(&self) -> BilledTokens {
+        BilledTokens { input: self.input.most(), cached: self.cached, output: self.output.most() }
+    }
+}
+
+impl Price {
+    /// What these tokens cost.
+    fn of(&self, tokens: BilledTokens) -> Option<f64> {
+        let input = tokens.input.or((self.input == 0.0).then_some(0))? as f64;
+        let cached = (tokens.cached.unwrap_or(0) as f64).min(input);
+        let of_input = (input - cached) * self.input + cached * self.cached.unwrap_or(self.input);
+        Some((of_input + tokens.output? as f64 * self.output) / MILLION)
+    }
+}
+
+impl RunReport {
+    /// Adds the bill to the cost. Any scenario comes first, since a month's bill is for its demand.
+    pub fn add_bill(&mut self, price: &Price) -> Result<(), String> {
+        let rent = self.rent();
+        if let (Some(ours), Some(theirs)) = (&price.currency, rent.and_then(|rent| rent.currency.as_ref()))
+            && ours != theirs
+        {
+            return Err(format!("--price is in {ours} and --rent in {theirs}. Give both in one currency"));
+        }
+        let tokens = self.tokens.billed;
+        let per_million = |good_share: Option<f64>| {
+            let good = good_share.zip(tokens.output).map(|(share, output)| share * output as f64 / MILLION);
+            Figure::ratio(price.of(tokens), good, Evidence::Assumed)
+        };
+        let share = self.figures.good_output_share;
+        // If no token is sure to be good, the cost has no upper bound.
+        let dearest = per_million(share.value);
+        let cost = per_million(dearest.value.and(share.upper())).up_to(dearest);
+
+        let scenario = self.answers.scenario.as_ref();
+        let demand = scenario.and_then(|scenario| self.good_tokens_per_s(scenario.demand?));
+        let a_month = |per_s: f64| cost.times(per_s * 3600.0 * HOURS_A_MONTH / MILLION, Evidence::Assumed);
+        let rent_is_cheaper = scenario
+            .and_then(|scenario| scenario.rent_per_million_good_tokens.value)
+            .is_some_and(|rented| Some(rented) < cost.value);
+        let break_even = rent.filter(|_| rent_is_cheaper).map(|rent| rent.per_hour * HOURS_A_MONTH * MILLION);
+        let bill = Bill {
+            price: price.clone(),
+            billed_tokens: tokens,
+            price_per_million_good_tokens: cost,
+            price_per_month: demand.map_or(Figure::UNKNOWN, a_month),
+            rent_per_month: scenario
+                .map_or(Figure::UNKNOWN, |it| it.rent_per_hour.times(HOURS_A_MONTH, Evidence::Assumed)),
+            break_even_good_tokens_per_month: Figure::ratio(break_even, cost.value, Evidence::Assumed),
+            billing: phrase::what_is_billed(),
+        };
+        let without_rent = || Cost {
+            rent: None,
+            rent_per_million_good_tokens: Figure::UNKNOWN,
+            note: phrase::what_is_billed(),
+            bill: None,
+        };
+        self.answers.cost.get_or_insert_with(without_rent).bill = Some(bill);
+        Ok(())
+    }
+
+    fn good_tokens_per_s(&self, demand: Demand) -> Option<f64> {
+        match demand {
+            Demand::GoodTokensPerS(tokens) => Some(tokens),
+            Demand::GoodTasksPerS(requests) => {
+                let measured = self.figures.good_tasks_per_s.value.filter(|&rate| rate > 0.0)?;
+                Some(requests * self.figures.goodput_tokens_per_s.value? / measured)
+            }
+        }
+    }
+}
