@@ -13,9 +13,11 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def ask(goodput: str, command: str, path: Path) -> Json:
+def ask(goodput: str, command: str, path: Path, *flags: str) -> Json:
     return dict(
-        json.loads(subprocess.run([goodput, command, path, "--json"], check=True, capture_output=True).stdout)
+        json.loads(
+            subprocess.run([goodput, command, path, *flags, "--json"], check=True, capture_output=True).stdout
+        )
     )
 
 
@@ -50,7 +52,7 @@ def llmperf(goodput: str, path: Path) -> None:
     expect("ttft mean", latency(report, "ttft", "mean"), own["results_ttft_s_mean"] * 1e3, 0.001)
     expect("ttft p95", latency(report, "ttft", "p95"), own["results_ttft_s_quantiles_p95"] * 1e3, 0.001)
 
-    served = [row for row in load(path) if row["error_code"] is None]
+    served = [row for row in json.loads(path.read_text(encoding="utf-8")) if row["error_code"] is None]
     billed = sum(row["number_input_tokens"] + row["number_output_tokens"] for row in served)
     good = [row for row in served if row["ttft_s"] <= 1 and row["end_to_end_latency_s"] <= 12]
     cost = ask(goodput, "report", path, "--slo", "ttft=1s,e2e=12s", "--price", "input=1,output=1")["cost"]

@@ -5,7 +5,7 @@ use serde::Serialize;
 use words::{Text, phrase};
 
 use crate::token_sum::TokenSum;
-use crate::{Cost, Demand, Evidence, Figure, RunReport};
+use crate::{Cost, Demand, Evidence, Figure, RunReport, Scenario};
 
 pub const HOURS_A_MONTH: f64 = 730.0;
 const MILLION: f64 = 1e6;
@@ -28,7 +28,7 @@ pub struct Bill {
     pub price_per_million_good_tokens: Figure,
     /// For the scenario's demand.
     pub price_per_month: Figure,
-    /// For the scenario's replicas.
+    /// For the replicas that the demand needs, or else the scenario's.
     pub rent_per_month: Figure,
     /// The good tokens a month whose price is the GPU cost of one replica. Unknown if a replica cannot deliver as many.
     pub break_even_good_tokens_per_month: Figure,
@@ -55,8 +55,9 @@ impl BilledTally {
     /// An attempt is billed if it completed or gave any output, whether or not its request was good.
     pub fn add(&mut self, task: &Task) {
         for ending in task.attempts.iter().map(|attempt| &attempt.ending) {
-            let gave_output =
-                ending.output.map_or(ending.first_token_ns.is_some(), |count| count.tokens.0 > 0);
+            // Without a count, only a refusal shows that there was no output.
+            let was_refused = ending.http_status.is_some_and(|status| status >= 400);
+            let gave_output = ending.output.map_or(!was_refused, |count| count.tokens.0 > 0);
             if ending.outcome != ledger::Outcome::Completed && !gave_output {
                 continue;
             }
@@ -95,35 +96,44 @@ impl RunReport {
     pub fn add_bill(&mut self, price: &Price) -> Result<(), String> {
         let rent = self.rent();
         if let (Some(ours), Some(theirs)) = (&price.currency, rent.and_then(|rent| rent.currency.as_ref()))
-            && ours != theirs
+            && !ours.eq_ignore_ascii_case(theirs)
         {
             return Err(format!("--price is in {ours} and --rent in {theirs}. Give both in one currency"));
         }
         let tokens = self.tokens.billed;
-        let per_million = |good_share: Option<f64>| {
-            let good = good_share.zip(tokens.output).map(|(share, output)| share * output as f64 / MILLION);
-            Figure::ratio(price.of(tokens), good, Evidence::Assumed)
+        // The bill for each unit of a share of a whole. If none is sure to be good, it has no upper bound.
+        let per = |share: Figure, whole: Option<u64>| {
+            let of = |share: Option<f64>| {
+                let good = share.zip(whole).map(|(share, whole)| share * whole as f64);
+                Figure::ratio(price.of(tokens), good, Evidence::Assumed)
+            };
+            of(of(share.value).value.and(share.upper())).up_to(of(share.value))
         };
-        let share = self.figures.good_output_share;
-        // If no token is sure to be good, the cost has no upper bound.
-        let dearest = per_million(share.value);
-        let cost = per_million(dearest.value.and(share.upper())).up_to(dearest);
+        let per_token = per(self.figures.good_output_share, tokens.output);
+        let cost = per_token.times(MILLION, Evidence::Assumed);
 
         let scenario = self.answers.scenario.as_ref();
-        let demand = scenario.and_then(|scenario| self.good_tokens_per_s(scenario.demand?));
-        let a_month = |per_s: f64| cost.times(per_s * 3600.0 * HOURS_A_MONTH / MILLION, Evidence::Assumed);
+        let (per_unit, per_s) = match scenario.and_then(|scenario| scenario.demand) {
+            Some(Demand::GoodTokensPerS(rate)) => (per_token, rate),
+            Some(Demand::GoodTasksPerS(rate)) => {
+                (per(self.figures.attainment, self.counts.tasks.entered), rate)
+            }
+            None => (Figure::UNKNOWN, 0.0),
+        };
+        let replica_month = rent.map(|rent| rent.per_hour * HOURS_A_MONTH);
+        // The GPU cost counts only tokens that are sure to be good, so it is set against the dearer end.
         let rent_is_cheaper = scenario
             .and_then(|scenario| scenario.rent_per_million_good_tokens.value)
-            .is_some_and(|rented| Some(rented) < cost.value);
-        let break_even = rent.filter(|_| rent_is_cheaper).map(|rent| rent.per_hour * HOURS_A_MONTH * MILLION);
+            .is_some_and(|rented| Some(rented) < cost.upper());
+        let break_even = replica_month.filter(|_| rent_is_cheaper);
+        let rented = replica_month.zip(scenario).map(|(month, it)| month * f64::from(it.replicas_to_rent()));
         let bill = Bill {
             price: price.clone(),
             billed_tokens: tokens,
             price_per_million_good_tokens: cost,
-            price_per_month: demand.map_or(Figure::UNKNOWN, a_month),
-            rent_per_month: scenario
-                .map_or(Figure::UNKNOWN, |it| it.rent_per_hour.times(HOURS_A_MONTH, Evidence::Assumed)),
-            break_even_good_tokens_per_month: Figure::ratio(break_even, cost.value, Evidence::Assumed),
+            price_per_month: per_unit.times(per_s * 3600.0 * HOURS_A_MONTH, Evidence::Assumed),
+            rent_per_month: Figure::new(rented, Evidence::Assumed),
+            break_even_good_tokens_per_month: Figure::ratio(break_even, per_token.upper(), Evidence::Assumed),
             billing: phrase::what_is_billed(),
         };
         let without_rent = || Cost {
@@ -135,14 +145,11 @@ impl RunReport {
         self.answers.cost.get_or_insert_with(without_rent).bill = Some(bill);
         Ok(())
     }
+}
 
-    fn good_tokens_per_s(&self, demand: Demand) -> Option<f64> {
-        match demand {
-            Demand::GoodTokensPerS(tokens) => Some(tokens),
-            Demand::GoodTasksPerS(requests) => {
-                let measured = self.figures.good_tasks_per_s.value.filter(|&rate| rate > 0.0)?;
-                Some(requests * self.figures.goodput_tokens_per_s.value? / measured)
-            }
-        }
+impl Scenario {
+    /// As many as the demand needs, since a month's bill for tokens is for all of it.
+    pub fn replicas_to_rent(&self) -> u32 {
+        self.replicas_needed.value.map_or(self.replicas, |needed| needed as u32)
     }
 }

@@ -168,8 +168,8 @@ catalogue! {
         "假设同样的流量均匀分到各副本，且没有突发高峰。";
     assumes_same_slo() "It assumes the same SLO and the same quality." "假设 SLO 和回答质量不变。";
     what_is_billed()
-        "Every attempt that completed or gave some output is taken to be billed, late ones too, and no other failed one."
-        "凡是已完成或产生了输出的尝试都按计费处理，超出 SLO 的也不例外；其余失败的尝试按不计费处理。";
+        "Attempts that completed or gave output are taken as billed, even late ones. Those that failed with no output are taken as free."
+        "已完成或产生了输出的尝试按计费处理，未达标的也算；失败且没有输出的按免费处理。";
     gpu_cost_only()
         "This is GPU cost only, at the measured load. It is not the total cost, or a selling price."
         "仅为实测负载下的 GPU 费用，不是总成本，也不是售价。";

@@ -52,21 +52,24 @@ catalogue! {
         "A million good tokens cost at most {cost}, at a GPU cost of {hourly} an hour."
         "GPU 每小时费用为 {hourly} 时，每百万有效 token 的成本不超过 {cost}。";
     price() "Price" "价格";
-    price_is(cost, prices) "A million good tokens cost {cost}, at {prices}." "按{prices}计算，每百万有效 token 的费用为 {cost}。";
-    no_price(prices)
-        "Good tokens have no known cost at {prices}: either there were none, or the records lack their token counts."
-        "无法按{prices}计算有效 token 的费用：没有有效 token，或记录中缺少 token 数。";
-    prices(input, output) "{input} for a million input tokens and {output} for output" "每百万 token 输入 {input}、输出 {output} ";
+    price_is(cost, prices) "Buying tokens costs {cost} for a million good ones, at {prices}." "按 token 付费（{prices}）时，每百万有效 token 的费用为 {cost}。";
+    no_price()
+        "The cost in tokens is unknown. It needs a record of each request, some good requests, and the token counts of every attempt that may have given output, failed ones too."
+        "无法计算按 token 付费的费用：需要逐请求记录、至少一个达标请求，以及每次可能产生了输出的尝试（包括失败的）的 token 数。";
+    prices(input, output) "{input} for a million input tokens and {output} for output" "每百万 token 输入 {input}、输出 {output}";
     prices_with_cached(input, cached, output)
         "{input} for a million input tokens, {cached} for cached input and {output} for output"
-        "每百万 token 输入 {input}、缓存命中的输入 {cached}、输出 {output} ";
-    no_cached_counts() "No reply gave a count of cached tokens, so all input is at the full price." "没有响应给出缓存命中的 token 数，全部输入按原价计算。";
+        "每百万 token 输入 {input}、缓存命中的输入 {cached}、输出 {output}";
+    no_cached_counts() "No reply gave a count of cached tokens within its input, so all input is at the full price." "没有响应给出输入中缓存命中的 token 数，全部输入按原价计算。";
     month_of_tokens(bill) "The demand would cost {bill} a month in tokens." "按 token 付费，满足该需求每月需要 {bill}。";
     month_of_replicas(replicas, bill) "Renting {replicas} costs {bill} a month." "租用 {replicas}每月需要 {bill}。";
     break_even(millions)
         "Renting is cheaper once each replica serves more than {millions} million good tokens a month."
         "每个副本每月的有效 token 超过 {millions}M 时，租用 GPU 更便宜。";
-    tokens_are_cheaper() "At this load on each replica, buying tokens is cheaper than renting at any volume." "在每个副本保持这个负载的前提下，无论用量多大，按 token 付费都比租用 GPU 便宜。";
+    tokens_are_cheaper(rented)
+        "At the planned load, renting costs {rented} for a million good tokens, so buying is cheaper at any volume."
+        "按规划负载，租用 GPU 每百万有效 token 的成本为 {rented}，因此无论用量多大，按 token 付费都更便宜。";
+    assumes_same_attainment() "This assumes that both meet the SLO as often as this run did." "这里假设两种方式的达标率都与本次测试相同。";
     no_cost() "There were no good tokens to put a price on." "没有有效 token，无法计算成本。";
     not_measured() "That is an estimate, and was not measured." "这是估算值，并非实测。";
     misses() "Misses" "未达标";

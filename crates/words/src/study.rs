@@ -25,8 +25,8 @@ catalogue! {
     over_threshold(name, found, threshold) "{name} was {found} ms, over its threshold of {threshold}." "{name} 为 {found} 毫秒，超过阈值 {threshold}。";
     too_few_to_tell(target) "That sample is too small to confirm or rule out {target}." "样本太少，还不能确定是否满足“{target}”。";
     price_at(load, cost, prices)
-        "At {load}, a million good tokens cost {cost}, at {prices}."
-        "{load} 时，按{prices}计算，每百万有效 token 的费用为 {cost}。";
+        "Buying tokens at {load} costs {cost} for a million good ones, at {prices}."
+        "{load} 时，按 token 付费（{prices}），每百万有效 token 的费用为 {cost}。";
     cost_at(load, cost, hourly)
         "At {load}, a million good tokens cost {cost}, at a GPU cost of {hourly} an hour."
         "{load} 时，按 GPU 每小时费用 {hourly} 计算，每百万有效 token 的成本为 {cost}。";

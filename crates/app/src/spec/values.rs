@@ -239,6 +239,13 @@ pub fn rent(text: &str) -> Parsed<Rent> {
     Ok(Rent { per_hour: amount / hours, currency })
 }
 
+/// A code of three letters or a symbol, and so not a unit such as `%`, `k` or `/1k`.
+fn is_currency(name: &str) -> bool {
+    let is_code = name.len() == 3 && name.chars().all(|c| c.is_ascii_alphabetic());
+    let is_symbol = name.chars().count() <= 3 && name.ends_with(|c: char| c == '$' || !c.is_ascii());
+    is_code || (is_symbol && !name.contains('/'))
+}
+
 pub fn price(text: &str) -> Parsed<Price> {
     const ADVICE: &str = "give the prices of a million tokens, each once, as in input=1,output=3 or input=1,output=3,cached=0.1";
     let (mut amounts, mut currency) = ([None; 3], None);
@@ -246,8 +253,10 @@ pub fn price(text: &str) -> Parsed<Price> {
         let (name, amount) = part.split_once('=').ok_or(ADVICE)?;
         let is_named = |key: &&str| key.eq_ignore_ascii_case(name.trim());
         let place = ["input", "cached", "output"].iter().position(is_named).ok_or(ADVICE)?;
-        // A slash would name another unit, such as a thousand tokens.
-        let (amount, own) = money(amount).filter(|_| !amount.contains('/')).ok_or(ADVICE)?;
+        let amount = amount.trim().trim_end_matches("/M").trim_end_matches("/1M");
+        let (amount, own) =
+            money(amount).filter(|(_, own)| own.as_deref().is_none_or(is_currency)).ok_or(ADVICE)?;
+        let own = own.map(|name| name.to_uppercase());
         if amounts[place].replace(amount).is_some() {
             return Err(ADVICE.into());
         }

@@ -28,7 +28,7 @@ pub(crate) fn bill(report: &RunReport) -> Option<Text> {
     let bill = report.answers.cost.as_ref()?.bill.as_ref()?;
     let (cost, prices) = (bill.price_per_million_good_tokens, prices(&bill.price));
     if cost.value.is_none() {
-        return Some(say::no_price(prices));
+        return Some(say::no_price());
     }
     let currency = bill.price.currency.as_ref().or(report.rent().and_then(|rent| rent.currency.as_ref()));
     let shown = |cost| figure(cost, |amount| in_currency(currency, amount));
@@ -39,20 +39,24 @@ pub(crate) fn bill(report: &RunReport) -> Option<Text> {
         Some(bill.billing.clone()),
         (bill.price.cached.is_some() && bill.billed_tokens.cached.is_none()).then(say::no_cached_counts),
         bill.price_per_month.value.map(|_| say::month_of_tokens(shown(bill.price_per_month))),
-        rented.map(|it| say::month_of_replicas(replicas(it.replicas.into()), shown(bill.rent_per_month))),
-        rented.map(|_| match bill.break_even_good_tokens_per_month.value {
-            Some(tokens) => say::break_even(decimal(tokens / 1e6)),
-            None => say::tokens_are_cheaper(),
+        rented.map(|it| {
+            say::month_of_replicas(replicas(it.replicas_to_rent().into()), shown(bill.rent_per_month))
         }),
+        rented.map(|it| match bill.break_even_good_tokens_per_month.value {
+            Some(tokens) => say::break_even(decimal(tokens / 1e6)),
+            None => say::tokens_are_cheaper(shown(it.rent_per_million_good_tokens)),
+        }),
+        rented.map(|_| say::assumes_same_attainment()),
     ]))
 }
 
+/// The prices with all the digits that they were given with.
 pub(crate) fn prices(price: &Price) -> Text {
-    let [input, output] =
-        [price.input, price.output].map(|amount| in_currency(price.currency.as_ref(), amount));
+    let shown =
+        |amount: f64| price.currency.as_ref().map_or(amount.to_string(), |name| format!("{amount} {name}"));
     match price.cached {
-        Some(cached) => say::prices_with_cached(input, in_currency(price.currency.as_ref(), cached), output),
-        None => say::prices(input, output),
+        Some(cached) => say::prices_with_cached(shown(price.input), shown(cached), shown(price.output)),
+        None => say::prices(shown(price.input), shown(price.output)),
     }
 }
 
