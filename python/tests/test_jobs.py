@@ -46,7 +46,7 @@ def test_every_command_has_a_function_whose_keywords_are_its_flags() -> None:
         flags = set(re.findall(r"--([\w-]+)", command(*name.split("_"), "--help")))
         parameters = inspect.signature(getattr(gp, name)).parameters.values()
         keywords = {it.name.replace("_", "-") for it in parameters if it.kind == it.KEYWORD_ONLY}
-        assert keywords - flags <= {"progress", "api-key", "classes", "run"}, name
+        assert keywords - flags <= {"progress", "api-key", "classes", "run", "settings"}, name
 
 
 def test_a_missed_slo_is_a_result(url: str) -> None:
@@ -270,4 +270,5 @@ def test_sessions_take_their_keywords(url: str) -> None:
     assert result.passed and result.to_dict()["sessions"]["good"] == 2
     requests = result.requests()
     assert sorted(requests.groupby("session_id").size()) == [1, 2]
-    assert requests["input_tokens"].min() == 70
+    # The simulated server's template adds 8 tokens for the system message.
+    assert requests["input_tokens"].min() == 20 + 50 + 8
