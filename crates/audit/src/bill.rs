@@ -4,6 +4,7 @@ use ledger::Task;
 use serde::Serialize;
 use words::{Text, phrase};
 
+use crate::sessions::cached_tokens;
 use crate::token_sum::TokenSum;
 use crate::{Cost, Demand, Evidence, Figure, RunReport, Scenario};
 
@@ -70,8 +71,8 @@ impl BilledTally {
                     None => sum.add_unknown(None),
                 }
             }
-            if let Some(cached) = ending.cached_tokens.filter(|cached| Some(cached.0) <= input) {
-                *self.cached.get_or_insert(0) += u64::from(cached.0);
+            if let Some(cached) = input.and_then(|input| cached_tokens(ending, input)) {
+                *self.cached.get_or_insert(0) += u64::from(cached);
             }
         }
     }
@@ -101,13 +102,14 @@ impl RunReport {
             return Err(format!("--price is in {ours} and --rent in {theirs}. Give both in one currency"));
         }
         let tokens = self.tokens.billed;
-        // The bill for each unit of a share of a whole. If none is sure to be good, it has no upper bound.
+        // The bill for each good token or request. If none is sure to be good, it has no upper bound and is unknown.
         let per = |share: Figure, whole: Option<u64>| {
             let of = |share: Option<f64>| {
                 let good = share.zip(whole).map(|(share, whole)| share * whole as f64);
                 Figure::ratio(price.of(tokens), good, Evidence::Assumed)
             };
-            of(of(share.value).value.and(share.upper())).up_to(of(share.value))
+            let dearest = of(share.value);
+            if dearest.value.is_some() { of(share.upper()).up_to(dearest) } else { Figure::UNKNOWN }
         };
         let per_token = per(self.figures.good_output_share, tokens.output);
         let cost = per_token.times(MILLION, Evidence::Assumed);

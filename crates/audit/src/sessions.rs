@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use ledger::{Finish, Metric, Nanos, Outcome, Phase, SessionLink, Task, Trigger};
 
-pub(crate) use self::cache::HitTally;
+pub(crate) use self::cache::{HitTally, cached_tokens};
 use self::turnarounds::{Links, Turnaround};
 use crate::flow::RequestResult;
 use crate::latency::Criteria;

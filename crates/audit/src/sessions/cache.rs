@@ -45,7 +45,7 @@ impl HitTally {
 }
 
 /// More than the whole prompt is no count of a part of it.
-fn cached_tokens(ending: &Ending, input: u32) -> Option<u32> {
+pub(crate) fn cached_tokens(ending: &Ending, input: u32) -> Option<u32> {
     ending.cached_tokens.map(|tokens| tokens.0).filter(|&cached| cached <= input)
 }
 
