@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fences import ROOT, Block, blocks
+from servers import free_port
 
 OPTIONS = {"sh": {"exit", "not-run"}, "text": {"timed", "paragraphs", "varies"}}
 COMMAND_TIMEOUT_S = 300
@@ -38,7 +39,7 @@ class Shell:
     program: Path
     folder: Path
     cleanup: ExitStack
-    # From the URL on the page to the one at which its server really listens.
+    # From the URL or the port on the page to the one at which its server really listens.
     urls: dict[str, str] = field(default_factory=dict)
 
     def run(self, block: Block) -> str:
@@ -74,6 +75,11 @@ class Shell:
         self.urls[f"http://localhost:{port[1]}"] = url
 
     def execute(self, command: str, expected_code: int) -> str:
+        if launched := re.search(r"--launch 'goodput serve .*--port (\d+)'", command):
+            port = free_port()
+            self.urls[f"http://localhost:{launched[1]}"] = f"http://127.0.0.1:{port}"
+            self.urls[f"--port {launched[1]}"] = f"--port {port}"
+            command = command.replace(f"--port {launched[1]}", f"--port {port}")
         for url in URL.findall(command) + re.findall(r"--url[ =](?!http)(\S+)", command):
             if url not in self.urls:
                 raise Mismatch(f"this page started no server at {url}. Start one, or mark the block not-run")

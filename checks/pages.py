@@ -126,6 +126,7 @@ def main(program: Path, sweep: Path, folder: Path) -> None:
         "report run --lang zh",
         f"compare {stages} --vary arrivals",
         f"compare {stages}",
+        f"compare {sweep} search --slo ttft=1s --vary workload --rent 2/h",
     }
     for number, command in enumerate(sorted(commands)):
         goodput(f"{command} --html {number}.html")

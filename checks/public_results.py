@@ -7,13 +7,14 @@ import csv
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 
-def ask(goodput: str, command: str, path: Path, *flags: str) -> Json:
+def ask(goodput: str, command: str, path: Path, *flags: str | Path) -> Json:
     return dict(
         json.loads(
             subprocess.run([goodput, command, path, *flags, "--json"], check=True, capture_output=True).stdout
@@ -89,10 +90,26 @@ def splitwise(goodput: str, path: Path) -> None:
         expect("output tokens/s", row["figures"]["output_tokens_per_s"]["value"], rate, 1e-5)
 
 
+def llmperf_vendors(goodput: str, folder: Path) -> None:
+    """The page says by name which vendor to buy from, and why the other's requests failed."""
+    logs = [folder / f"{name}_70b_individual_responses.json" for name in ("lepton", "anyscale")]
+    flags = ["--names", "Lepton,Anyscale", "--slo", "ttft=1s,e2e=12s", "--price", "input=1,output=1"]
+    with tempfile.TemporaryDirectory() as scratch:
+        page = Path(scratch, "page.html")
+        report = ask(goodput, "compare", logs[0], logs[1], *flags, "--html", page)
+        text = page.read_text(encoding="utf-8")
+    for side, price in zip(report["ranking"], (4.74, 5.25), strict=True):
+        expect(side["name"], side["cost"]["price_per_million_good_tokens"]["value"], price, 0.005)
+    for phrase in ("Choose Anyscale", "For Lepton, 132 of 150 requests", "130 got HTTP 429"):
+        if phrase not in text:
+            sys.exit(f"FAILED: the page does not say {phrase!r}")
+
+
 def main(goodput: str, folder: str) -> None:
     for pattern, check in [
         ("vllm-closed-*/*.json", vllm),
         ("llmperf/*_individual_responses.json", llmperf),
+        ("llmperf", llmperf_vendors),
         ("llmservingsim/*/requests.jsonl", server_log),
         ("batch/llama-batched-bench*", llama_batches),
         ("batch/splitwise*", splitwise),

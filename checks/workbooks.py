@@ -44,8 +44,8 @@ def recalculated(path: Path, inputs: Mapping[str, float | str | None]) -> Workbo
     return load_workbook(path.parent / "again" / bare.name, data_only=True)
 
 
-def check_saved_results(goodput: Goodput, source: str) -> Workbook:
-    goodput(f"report {source} --xlsx book.xlsx")
+def check_saved_results(goodput: Goodput, source: str, job: str = "report") -> Workbook:
+    goodput(f"{job} {source} --xlsx book.xlsx")
     path = goodput.folder / "book.xlsx"
     saved, fresh = load_workbook(path, data_only=True), recalculated(path, {})
     cells = [
@@ -121,6 +121,20 @@ def check_unsure_rows(goodput: Goodput) -> None:
     check_changed(goodput, "coarse.csv", {"ttft_limit_s": 3.5}, "--slo ttft=3.5s,e2e=12s")
 
 
+def check_ranking(goodput: Goodput) -> None:
+    """Its costs and its cheapest side follow the prices, as `compare` does."""
+    sides = f"{EXAMPLE} {EXAMPLE} --names bought,rented {SLO} --window 0s..500s --rent rented:2/h --derate 0.7"
+    for demand in ["", "--demand 900", "--demand 5requests/s"]:
+        priced = f"{sides} {demand} --price bought:input=0,output="
+        book = check_saved_results(goodput, f"{priced}1", "compare")
+        assert named(book, "cheapest").value == "bought"
+        book = recalculated(goodput.folder / "book.xlsx", {"price_output_1": 9})
+        report, rows = goodput(f"compare {priced}9"), list(book["Configurations"].values)[3:]
+        assert named(book, "cheapest").value == report["winner"] == "rented"
+        for row, side in zip(rows, reversed(report["ranking"]), strict=True):
+            assert_same(f"{side['name']} {demand}", row[-1], side["score"]["value"])
+
+
 def main(goodput: Goodput) -> None:
     goodput.write_samples()
     book = check_saved_results(goodput, f"{EXAMPLE} {EXAMPLE_FLAGS} {SLO}")
@@ -139,6 +153,7 @@ def main(goodput: Goodput) -> None:
     check_unsure_rows(goodput)
     check_bad_inputs(goodput)
     check_first_sheet(goodput)
+    check_ranking(goodput)
     print(
         "LibreOffice gets 372 and 2083.2, every saved result, and what `report` does under another threshold."
     )

@@ -38,6 +38,7 @@ from ._jobs import (
     search,
     simulate,
     sweep,
+    tune,
     verify,
     whatif,
 )
@@ -67,6 +68,7 @@ __all__ = [
     "serve",
     "simulate",
     "sweep",
+    "tune",
     "verify",
     "whatif",
 ]

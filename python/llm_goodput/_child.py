@@ -32,7 +32,7 @@ class Call:
     config: str | None = None
     # For `job`, the options of its run.
     run: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    # The options that name a file which exists only in memory, with its text.
+    # The options that name a file which exists only in memory, with its text. `others.0` is one of a list.
     documents: Mapping[str, str] = dataclasses.field(default_factory=dict)
     # The folder that relative paths start from.
     cwd: str = dataclasses.field(default_factory=os.getcwd)
@@ -141,9 +141,14 @@ class Child:
 def _message(call: Call, cleanup: contextlib.ExitStack) -> bytes:
     options = dict(call.options)
     for name, text in call.documents.items():
-        path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="goodput-")), f"{name}.json")
+        # The file is named after what it stands for, which a ranking calls a side by.
+        option, _, place = name.partition(".")
+        paths = list(options[option]) if place else [options[option]]
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="goodput-"))
+        path = Path(folder, f"{Path(paths[int(place or 0)]).stem}.json")
         path.write_text(text, encoding="utf-8")
-        options[name] = str(path)
+        paths[int(place or 0)] = str(path)
+        options[option] = paths if place else paths[0]
     fields = {"job": call.job, "options": options, "config": call.config, "run": call.run, "page": call.page}
     try:
         return json.dumps(fields, ensure_ascii=False).encode() + b"\n"

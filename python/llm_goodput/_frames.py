@@ -64,6 +64,10 @@ def stages(report: Json) -> DataFrame:
     """A row for each load level of a sweep, or for each trial of a search."""
     import pandas
 
+    if report["kind"] == "grid":
+        lengths = ("input_tokens", "output_tokens")
+        each = [stages(it).assign(**{key: it[key] for key in lengths if it[key]}) for it in report["sweeps"]]
+        return pandas.concat(each, ignore_index=True)
     is_sweep = report["kind"] == "sweep"
     rows = report["stages"] if is_sweep else report["trials"]
     columns = {"load": _column([row["load"] for row in rows], "number")}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import shlex
 from datetime import datetime, timedelta
 from typing import Any, Iterable, Mapping, Sequence, Tuple, Union
 
@@ -119,7 +120,7 @@ def sweep(
     rate: float | Iterable[float] | str | None = None,
     concurrency: int | Iterable[int] | str | None = None,
     input_tokens: Lengths | Iterable[int] | None = None,
-    output_tokens: Lengths | None = None,
+    output_tokens: Lengths | Iterable[int] | None = None,
     preset: str | None = None,
     trace: PathLike | None = None,
     max_think: Duration | None = None,
@@ -141,7 +142,8 @@ def sweep(
 
         gp.sweep(url, concurrency=[1, 8, 32], slo="ttft=1s,e2e=12s").stages()
 
-    Give a list to one of `rate`, `concurrency` and `input_tokens`. The other keywords are those of `run`.
+    Give a list to `rate` or `concurrency`. A list of `input_tokens` or `output_tokens` repeats those loads at
+    each length. The other keywords are those of `run`.
 
     Args:
         repeats: How many runs to make at each load.
@@ -192,6 +194,44 @@ def search(
     return execute("search", locals())
 
 
+def tune(
+    url: Urls | None = None,
+    *,
+    launch: str | Sequence[str],
+    settings: Mapping[str, Iterable[object]],
+    budget: Duration | None = None,
+    wait: Duration | None = None,
+    slo: Slo | None = None,
+    require: Share | None = None,
+    out: PathLike | None = None,
+    api_key: str | None = None,
+    config: PathLike | None = None,
+    progress: Progress = True,
+    **options: Any,
+) -> Result:
+    """Start your server with each setting, and find the best. The same call with the same `out` resumes it.
+
+        gp.tune(url, launch="llama-server -m m.gguf -np {slots}", settings={"slots": [1, 2, 4]})
+
+    The other keywords are those of `search`. The report has `ranking`, `winner`, and the `command` to deploy.
+
+    Args:
+        launch: The server's command or its words, with a name in braces where each value goes.
+        settings: Each name and the values to try.
+        budget: The time for all the searches together. By default, 5 minutes for each.
+        wait: How long the server may take to start. By default, 15 minutes.
+    """
+    keywords = dict(locals())
+    del keywords["settings"]
+    keywords["launch"] = launch if isinstance(launch, str) else shlex.join(map(os.fspath, launch))
+    keywords["try"] = [f"{name}={','.join(map(_csv_cell, values))}" for name, values in settings.items()]
+    return execute("tune", keywords)
+
+
+def _csv_cell(value: object) -> str:
+    return '"' + str(value).replace('"', '""') + '"'
+
+
 def demo(
     *, out: PathLike | None = None, config: PathLike | None = None, progress: Progress = True, **options: Any
 ) -> Result:
@@ -239,7 +279,11 @@ def report(
 def compare(
     a: PathLike,
     b: PathLike,
-    *,
+    *others: PathLike,
+    names: str | Sequence[str] | None = None,
+    require: Share | None = None,
+    price: str | Sequence[str] | Mapping[str, Any] | None = None,
+    rent: Settings | None = None,
     vary: str | Sequence[str] | None = None,
     max_regression: Share | Mapping[str, Share] | None = None,
     slo: Slo | None = None,
@@ -248,19 +292,40 @@ def compare(
     progress: Progress = True,
     **options: Any,
 ) -> Result:
-    """Say which of two runs or logs is better. It refuses if they differ in something that `vary` omits.
+    """Say which of two runs or logs is better, or rank any number of runs, logs, sweeps and searches.
 
         gp.compare(before, after, vary="server", max_regression="5%").passed
+        gp.compare(ours, "v.csv", rent={"ours": "2.5/h"}, price={"v": {"input": 1, "output": 3}})
+
+    With more than two sides, a sweep, a search, `require` or a price, the report has `ranking` and `winner`.
 
     Args:
         a: The baseline: a run, a log, a JSON report or a Result. One that `report` gave keeps its options.
         b: What is compared with it.
+        *others: More sides.
+        names: A name for each side. By default, those of their files or folders.
+        require: The share of requests that must meet the SLO, at the load that a side stands at.
+        price: The prices of a million tokens, for every side or by each side's name.
+        rent: The cost of one replica, as in "2.5/h", for every side or by each side's name.
         vary: The fields in which the two are meant to differ, such as "hardware" or "concurrency".
         max_regression: `passed` is False if B may be worse than A by more than this. A share is for goodput
             and attainment, and a dict for any metric, as in {"tpot": "10%", "ttft:p99": "10%"}.
         **options: Any other flag of `goodput compare`.
     """
+    if isinstance(price, Mapping):
+        price = _token_prices(price)
     return execute("compare", locals())
+
+
+def _token_prices(price: Mapping[str, Any]) -> list[str]:
+    """Prices as `--price` takes them, from those of every side or from each side's own."""
+
+    def joined(own: object) -> str:
+        return ",".join(f"{kind}={it}" for kind, it in own.items()) if isinstance(own, Mapping) else str(own)
+
+    if "input" in price and "output" in price:
+        return [joined(price)]
+    return [f"{name}:{joined(own)}" for name, own in price.items()]
 
 
 def inspect(
@@ -453,7 +518,7 @@ def hpa_tune(
         hpa: Your present HPA or ScaledObject, to compare with.
         **options: Any other flag of `goodput hpa tune`.
     """
-    return execute("tune", locals())
+    return execute("hpa tune", locals())
 
 
 def hpa_check(
@@ -464,7 +529,7 @@ def hpa_check(
     Args:
         *files: YAML or JSON files, or folders of them: HPAs, ScaledObjects, adapter rules and Deployments.
     """
-    return execute("check", locals())
+    return execute("hpa check", locals())
 
 
 def hpa_replay(
@@ -475,7 +540,7 @@ def hpa_replay(
     Args:
         path: A recording in the format hpa-trace/1.
     """
-    return execute("replay", locals())
+    return execute("hpa replay", locals())
 
 
 def job(
@@ -584,7 +649,10 @@ def _with_earlier_options(call: Call, keywords: Mapping[str, Any]) -> Call:
         earlier = {name.replace("-", "_"): texts for name, texts in reports["path"]._parameters().items()}
         return dataclasses.replace(call, options={**earlier, **call.options})
     if call.job == "compare":
-        sides = {key: it._document() for key, it in reports.items() if it._parameters()}
+        given = {"a": keywords["a"], "b": keywords["b"]}
+        given.update((f"others.{at}", it) for at, it in enumerate(keywords["others"]))
+        judged = {key: it for key, it in given.items() if isinstance(it, Result) and it._job == "report"}
+        sides = {key: it._document() for key, it in judged.items() if it._parameters()}
         return dataclasses.replace(call, documents=sides)
     if call.job == "verify" and "path" in reports and "provenance" in reports["path"].to_dict():
         return dataclasses.replace(call, documents={"path": reports["path"]._document()})

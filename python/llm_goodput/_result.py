@@ -104,7 +104,7 @@ class Result:
             ImportError: pandas is not installed.
         """
         report = self.to_dict()
-        if report.get("kind") not in ("sweep", "search"):
+        if report.get("kind") not in ("sweep", "search", "grid"):
             raise GoodputError("only the result of a sweep or a search has load levels")
         _frames.require_pandas()
         return _frames.stages(report)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use audit::{Audit, AuditOptions, FileDigest, Keep, Meter, Provenance, RunReport, ScenarioInputs, Subject};
 use import::{Imported, Reader, Verdicts};
-use ledger::{LedgerSummary, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
+use ledger::{GRID_FILE, LedgerSummary, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
 
 use crate::files::command_of;
 use crate::spec::EnergySource;
@@ -41,19 +41,8 @@ pub fn audit_moved(
     });
     let claim = claim.transpose()?;
     let metrics = source.metrics(spec.server_metrics.as_deref().map(locate), &mut reader)?;
-    let options = AuditOptions {
-        metrics: metrics.map(Arc::new),
-        slo: spec.slo.clone(),
-        slo_factor: None,
-        percentiles: spec.percentiles.clone(),
-        window: spec.window,
-        require: spec.require,
-        require_sessions: spec.require_sessions,
-        declared: spec.declared.clone(),
-        is_graded: verdicts.is_some(),
-        finish_reasons: spec.finish_reasons.clone(),
-        keep,
-    };
+    let (metrics, is_graded) = (metrics.map(Arc::new), verdicts.is_some());
+    let options = AuditOptions { metrics, is_graded, keep, ..spec.options() };
 
     // A scenario shows how its figures move with a tighter or a looser SLO.
     let has_scenario = !spec.plan.is_empty() || spec.fleet.is_some();
@@ -101,15 +90,20 @@ pub fn audit_moved(
         report.add_energy(&meter, boundary.clone()).map_err(Error::invalid)?;
     }
 
+    report.source.provenance = Some(provenance(path, spec, reader));
+    Ok(report)
+}
+
+/// What a report of `path` was computed from: the options, and the files that `reader` has read.
+pub fn provenance(path: &Path, spec: &AuditSpec, reader: Reader) -> Provenance {
     let files = reader.into_digests().into_iter();
-    report.source.provenance = Some(Provenance {
+    Provenance {
         tool: "goodput".into(),
         version: env!("CARGO_PKG_VERSION").into(),
         path: path.display().to_string(),
         parameters: spec.masked_parameters(),
         files: files.map(|(path, sha256)| FileDigest { path: path.display().to_string(), sha256 }).collect(),
-    });
-    Ok(report)
+    }
 }
 
 /// Writes a run's reports beside its ledger, which it reads from the file as anyone else would.
@@ -121,7 +115,7 @@ pub fn save_run(folder: &Path, spec: &AuditSpec, context: &Context) -> Result<Ou
 
 impl Source {
     fn open(path: &Path, reader: &mut Reader) -> Result<Self> {
-        if path.join(STUDY_FILE).exists() {
+        if path.join(STUDY_FILE).exists() || path.join(GRID_FILE).exists() {
             refuse!("{} holds a sweep or a search. Name one of the runs in it", path.display());
         }
         if !StoredRun::is_run(path) {

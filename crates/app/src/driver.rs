@@ -159,9 +159,9 @@ impl<'a> Driver<'a> {
 
     /// Saves the report of all the runs.
     pub fn finish(self) -> Result<Outcome> {
-        let summary = Summary::new(&self.folder, &self.study, &self.runs, None)?;
+        let summary = Summary::new(&self.folder, &self.study, self.runs, None)?;
         let command = files::command("report", &[&self.folder], &BTreeMap::new());
-        let page = summary.page(&self.runs, self.context.page(&command));
+        let page = summary.page(self.context.page(&command));
         let mut outcome = Outcome::save(summary.into(), &page, &self.folder, self.context)?;
         if self.context.is_cancelled() {
             outcome.status = Status::Interrupted;
@@ -176,6 +176,12 @@ impl<'a> Driver<'a> {
 /// The study to resume. A folder that holds anything else of ours is refused.
 fn earlier_study(folder: &Path) -> Result<Option<Study>> {
     let earlier = Study::open(folder)?;
+    if folder.join(ledger::GRID_FILE).exists() {
+        refuse!(
+            "{} holds a sweep of several lengths. Repeat its flags to resume, or choose another --out",
+            folder.display()
+        );
+    }
     if earlier.is_none() {
         RunFolder::check_free(folder)?;
     }

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use audit::{Keep, RunReport};
-use ledger::{LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE};
+use ledger::{GRID_FILE, LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE};
 
 use crate::options::Texts;
 use crate::{Context, Options, Result};
@@ -26,6 +26,8 @@ pub struct FilesSpec {
 }
 
 impl Form {
+    pub const ALL: &[Self] = &[Self::Html, Self::Markdown, Self::Workbook, Self::Csv];
+
     fn option(self) -> &'static str {
         match self {
             Self::Html => "html",
@@ -51,8 +53,8 @@ impl FilesSpec {
         Ok(Self { files, config: options.file() })
     }
 
-    pub fn has(&self, form: Form) -> bool {
-        self.files.iter().any(|(own, _)| *own == form)
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
     }
 
     /// How much of each request the files need.
@@ -118,7 +120,9 @@ impl FilesSpec {
         let Ok(real) = path.canonicalize() else { return false };
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let mut read = inputs.iter().copied().chain(self.config.as_deref());
-        [LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE].iter().any(|name| real.ends_with(name))
+        [LEDGER_FILE, MANIFEST_FILE, METRICS_FILE, STUDY_FILE, GRID_FILE]
+            .iter()
+            .any(|name| real.ends_with(name))
             || read.any(|file| identity(file) == identity(path))
     }
 }

@@ -9,7 +9,7 @@ use fleet::{FitReport, FitRequest, Router, Server, Settings, Slos};
 use ledger::Nanos;
 use words::{Code, scaling as say};
 
-use self::runs::Runs;
+pub(crate) use self::runs::{BUDGET, CACHE, Runs, SLOTS};
 use crate::files::{self, FilesSpec, Form};
 use crate::model::read_profile;
 use crate::options::{Texts, required};

@@ -49,6 +49,7 @@ mod study;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tune;
 mod verify;
 mod what_if;
 
@@ -72,6 +73,7 @@ pub use serve::{DemoSpec, ServeSpec, demo, serve};
 pub use simulate::{SimulateSpec, simulate};
 pub use spec::{AuditSpec, RunSpec};
 pub use sweep::{SweepSpec, sweep};
+pub use tune::{TuneSpec, tune};
 pub use verify::{VerifySpec, verify};
 pub use what_if::{WhatIfSpec, what_if};
 
@@ -102,6 +104,7 @@ deserialize_from_options!(
     RunSpec,
     SweepSpec,
     SearchSpec,
+    TuneSpec,
     AuditSpec,
     ReportSpec,
     CompareSpec,

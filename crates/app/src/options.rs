@@ -93,6 +93,12 @@ impl Options {
         self.direct.entry(Self::name(name)).or_default().push(Item::Text(text.into()));
     }
 
+    /// Puts a value in place of whatever was given for that option.
+    pub(crate) fn replace(&mut self, name: &str, text: &str) {
+        self.split_off(&[name]);
+        self.add_text(name, text);
+    }
+
     /// Puts a config file's options beneath these. Those that cannot go with a direct option are dropped, and returned.
     pub fn add_file(&mut self, path: &Path, options: Self) -> Vec<String> {
         (self.file, self.from_file) = (Some(path.into()), options.direct);

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use audit::{
-    BatchReport, Comparison, Forecast, RequireVerdict, RunReport, SearchReport, Sweep, Verification,
+    BatchReport, Comparison, Forecast, Grid, Ranking, RequireVerdict, RunReport, SearchReport, Sweep,
+    Verification,
 };
-use fleet::{Checked, FitReport, Severity, Tuning, WhatIf};
+use fleet::{Checked, FitReport, SettingsReport, Severity, Tuning, WhatIf};
 use render::View;
 use serde::Serialize;
 
@@ -44,17 +45,20 @@ pub enum Report {
     Run(Box<RunReport>),
     Sweep(Box<Sweep>),
     Search(Box<SearchReport>),
+    Grid(Box<Grid>),
     DryRun(Box<Forecast>),
     DrySweep {
         format: u32,
         stages: Vec<Forecast>,
     },
     Comparison(Box<Comparison>),
+    Ranking(Box<Ranking>),
     Verification(Box<Verification>),
     Inspection(Box<audit::Inspection>),
     Batches(Box<BatchReport>),
     Fit(Box<FitReport>),
     WhatIf(Box<WhatIf>),
+    Settings(Box<SettingsReport>),
     Tuning(Box<Tuning>),
     HpaCheck(Checked),
     HpaReplay(fleet::hpa::Replay),
@@ -83,6 +87,8 @@ impl Report {
             Self::Run(report) => render::run_report(report),
             Self::Sweep(sweep) => render::sweep(sweep),
             Self::Search(search) => render::search(search),
+            Self::Grid(grid) => render::grid(grid),
+            Self::Ranking(ranking) => render::ranking(ranking),
             Self::DryRun(forecast) => render::forecasts(std::slice::from_ref(forecast)),
             Self::DrySweep { stages, .. } => render::forecasts(stages),
             Self::Comparison(comparison) => render::comparison(comparison),
@@ -90,6 +96,7 @@ impl Report {
             Self::Batches(batches) => render::batches(batches),
             Self::Fit(fit) => render::fit(fit),
             Self::WhatIf(ranking) => render::what_if(ranking),
+            Self::Settings(settings) => render::settings(settings),
             Self::Tuning(tuning) => render::tuning(tuning),
             Self::HpaCheck(checked) => render::checked(checked),
             Self::HpaReplay(replay) => render::replay(replay),
@@ -100,14 +107,23 @@ impl Report {
         document.terminal(view)
     }
 
+    /// What stopped a search, such as an outage.
+    pub(crate) fn mishap(&self) -> Option<String> {
+        let Self::Search(search) = self else { return None };
+        search.common.mishap.as_ref().map(|finding| finding.message.to_string())
+    }
+
     fn passes(&self) -> bool {
         match self {
             Self::Run(report) => report.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
             Self::Sweep(sweep) => sweep.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
+            Self::Grid(grid) => grid.verdict().is_none_or(|verdict| verdict == RequireVerdict::Pass),
+            Self::Ranking(ranking) => ranking.passes(),
             Self::Search(search) => search.bracket().passes.is_some(),
             Self::Comparison(comparison) => comparison.passes(),
             Self::Verification(verification) => verification.verified,
             Self::WhatIf(ranking) => ranking.winner.is_some(),
+            Self::Settings(settings) => settings.winner.is_some(),
             Self::Tuning(tuning) => tuning.recommended.is_some(),
             Self::HpaCheck(checked) => checked.findings.iter().all(|it| it.severity != Severity::Fault),
             _ => true,
@@ -139,7 +155,7 @@ impl Outcome {
             saved => saved?,
         }
         let mut notes = vec![words::saved::page(page_file.display().to_string())];
-        if !matches!(report, Report::Tuning(_)) {
+        if !matches!(report, Report::Tuning(_) | Report::Settings(_)) {
             let again = crate::files::command("report", &[folder], &Texts::new()) + " --slo ttft=1s,e2e=12s";
             notes.push(words::saved::folder(folder.display().to_string(), again));
         }

@@ -1,20 +1,20 @@
 //! Auditing a stored run, sweep or search, or anyone's log.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use audit::{Keep, RunReport, Screen};
-use ledger::{Design, Study};
+use ledger::{GRID_FILE, STUDY_FILE};
 use words::Code;
 
-use crate::compute::audit;
 use crate::files::{self, FilesSpec, Form};
 use crate::options::required;
 use crate::prometheus::PrometheusSpec;
-use crate::study;
+use crate::spec::READING;
+use crate::study::{Audited, Judging};
 use crate::{AuditSpec, Context, Options, Outcome, Report, Result, Spec};
 
 /// The options that apply to every run of a sweep or a search.
-const FOR_STUDIES: [&str; 10] = [
+const FOR_STUDIES: [&str; 12] = [
     "slo",
     "percentiles",
     "window",
@@ -23,6 +23,8 @@ const FOR_STUDIES: [&str; 10] = [
     "require-sessions",
     "rent",
     "price",
+    "demand",
+    "derate",
     "finish-reason",
     "server-metrics",
 ];
@@ -43,7 +45,7 @@ impl Spec for ReportSpec {
             audit: AuditSpec::read(options)?,
             screen: options.value("screen")?,
             prometheus: PrometheusSpec::read(options)?,
-            files: FilesSpec::read(options, &[Form::Html, Form::Markdown, Form::Workbook, Form::Csv])?,
+            files: FilesSpec::read(options, Form::ALL)?,
             path: required("a run or a log", options.path("path")?)?,
         })
     }
@@ -51,12 +53,9 @@ impl Spec for ReportSpec {
 
 /// Audits a run, a sweep, a search or a log, for any SLO or window.
 pub fn report(spec: &ReportSpec, context: &Context) -> Result<Outcome> {
-    let (path, study, mut judging) = (&spec.path, Study::open(&spec.path)?, spec.audit.clone());
-    if study.is_some() {
-        check_for_study(spec)?;
-    }
-    if let (Some(Study { design: Design::Search(_), .. }), Some(slo)) = (&study, &spec.audit.slo) {
-        judging = judging.or_require([slo.implied_attainment(), None]);
+    let (path, mut judging) = (&spec.path, spec.audit.clone());
+    if [STUDY_FILE, GRID_FILE].iter().any(|plan| path.join(plan).exists()) {
+        check_for_study(spec, &[])?;
     }
     if let Some(prometheus) = &spec.prometheus {
         let saved = prometheus.fetch(path, &audit_all(spec, Keep::Nothing)?, context)?;
@@ -64,45 +63,38 @@ pub fn report(spec: &ReportSpec, context: &Context) -> Result<Outcome> {
         judging.server_metrics = Some(saved);
     }
     context.check_cancelled()?;
-    let Some(study) = study else { return report_run(path, &judging, spec, context) };
-    let runs = study::audit_runs(path, &study, &judging, spec.files.keep())?;
+    let (keep, screen) = (spec.files.keep(), spec.screen.as_ref());
+    let mut summary = match Audited::open(path, Judging { spec: &judging, keep, screen })? {
+        Audited::Run(report) => return report_run(*report, spec, context),
+        Audited::Study(summary) => summary,
+    };
+    check_for_study(spec, READING)?;
     let mut options = judging.masked_parameters();
     options.insert("screen".into(), spec.screen.iter().map(Screen::to_string).collect());
-    let command = files::command("report", &[path], &options);
-    let summary = study::Summary::new(path, &study, &runs, spec.screen.clone())?;
-    let (page, sources) = (context.page(&command), runs.iter().map(|(_, report)| report));
-    spec.files.write(&sources.collect::<Vec<_>>(), context, |form| match form {
-        Form::Html => Ok(summary.page(&runs, page).into()),
-        _ => Ok(summary.markdown(page).into()),
-    })?;
+    summary.write(&spec.files, &judging.pricing(), &files::command("report", &[path], &options), context)?;
     Ok(Report::from(summary).into())
 }
 
 /// The report of each run that a spec covers: the one run or log, or every run of a sweep or a search.
 pub fn audit_all(spec: &ReportSpec, keep: Keep) -> Result<Vec<RunReport>> {
-    let Some(study) = Study::open(&spec.path)? else {
-        return Ok(vec![audit(&spec.path, &spec.audit, keep)?]);
-    };
-    let runs = study::audit_runs(&spec.path, &study, &spec.audit, keep)?;
-    Ok(runs.into_iter().map(|(_, report)| report).collect())
+    Ok(match Audited::open(&spec.path, Judging { spec: &spec.audit, keep, screen: None })? {
+        Audited::Run(report) => vec![*report],
+        study => study.reports().into_iter().cloned().collect(),
+    })
 }
 
-fn check_for_study(spec: &ReportSpec) -> Result<()> {
-    let folder = spec.path.display();
-    if let Some(name) = spec.audit.parameters.keys().find(|name| !FOR_STUDIES.contains(&name.as_str())) {
-        refuse!("--{name} is for one run. Name one of the folders in {folder}");
+fn check_for_study(spec: &ReportSpec, others: &[&str]) -> Result<()> {
+    let is_allowed = |name: &&String| FOR_STUDIES.iter().chain(others).any(|allowed| allowed == name);
+    match spec.audit.parameters.keys().find(|name| !is_allowed(name)) {
+        Some(name) => refuse!("--{name} is for one run. Name one of the folders in {}", spec.path.display()),
+        None => Ok(()),
     }
-    if spec.files.has(Form::Workbook) || spec.files.has(Form::Csv) {
-        refuse!("--xlsx and --csv are for one run. Name one of the folders in {folder}");
-    }
-    Ok(())
 }
 
-fn report_run(path: &Path, judging: &AuditSpec, spec: &ReportSpec, context: &Context) -> Result<Outcome> {
+fn report_run(report: RunReport, spec: &ReportSpec, context: &Context) -> Result<Outcome> {
     if spec.screen.is_some() {
         context.note("note: --screen is for the load levels of a sweep. To hold one run to a percentile, give --slo ttft:p95=1s");
     }
-    let report = audit(path, judging, spec.files.keep())?;
     let command = files::command_of(&report);
     let page = context.page(&command);
     spec.files.write(&[&report], context, |form| match form {

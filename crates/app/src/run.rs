@@ -27,7 +27,7 @@ use self::watch::Watch;
 use crate::compute::save_run;
 use crate::plan::Planner;
 use crate::server::Wait;
-use crate::spec::WorkloadSpec;
+use crate::spec::{ServerSpec, WorkloadSpec};
 use crate::{AuditSpec, Context, Error, Event, Outcome, Report, Result, RunSpec, Status, server};
 
 /// Loads a server, writes a ledger of every request, and reports its goodput.
@@ -68,16 +68,26 @@ pub(crate) fn dry_run(
     runs: &[(Option<f64>, WorkloadSpec)],
     context: &Context,
 ) -> Result<Outcome> {
-    let mut planner = Planner::read(&spec.workload, context)?;
+    dry_plan(&spec.workload, Some(&spec.server).filter(|server| !server.replicas.is_empty()), runs, context)
+}
+
+/// As [`dry_run`], for a server that may not be running.
+pub(crate) fn dry_plan(
+    workload: &WorkloadSpec,
+    server: Option<&ServerSpec>,
+    runs: &[(Option<f64>, WorkloadSpec)],
+    context: &Context,
+) -> Result<Outcome> {
+    let mut planner = Planner::read(workload, context)?;
     let mut context_tokens = None;
-    if !spec.server.replicas.is_empty() {
-        match server::discover(&spec.server, &planner.models(), &Wait::new(spec.server.wait), context) {
+    if let Some(server) = server {
+        match server::discover(server, &planner.models(), &Wait::new(server.wait), context) {
             Ok(found) => context_tokens = found.server.context_tokens,
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(cause) => context.warn(say::context_unchecked(cause.to_string())),
         }
     }
-    planner.fit_to(&spec.workload, context_tokens)?;
+    planner.fit_to(workload, context_tokens)?;
     let mut stages = Vec::new();
     for (load, workload) in runs {
         let plan = planner.plan(workload, 0)?;

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use audit::{FileDigest, Keep, Provenance, RunReport};
-use ledger::{STUDY_FILE, Study};
+use audit::{FileDigest, Keep, Provenance, RunReport, Screen};
+use ledger::{GRID_FILE, STUDY_FILE};
 use serde_json::Value;
 use words::{Text, verification as say};
 
 use crate::compute::audit_moved;
 use crate::options::Texts;
-use crate::study::{Summary, audit_runs};
+use crate::study::{Audited, Judging, Summary};
 use crate::{AuditSpec, Error, Result};
 
 /// A JSON report, and where its files are now.
@@ -79,15 +79,25 @@ impl SavedReport {
 
     /// Sums up the sweep or the search again, with the options that the report records.
     pub fn recompute_study(&self) -> Result<Summary> {
-        let (folder, mut parameters) =
-            (self.locate(Path::new(&self.provenance.path)), self.provenance.parameters.clone());
-        let study =
-            Study::open(&folder)?.ok_or_else(|| invalid!("{} holds no {STUDY_FILE}", folder.display()))?;
+        let mut parameters = self.provenance.parameters.clone();
         let screen = parameters.remove("screen").map(|texts| texts.join(",").parse()).transpose();
         let screen = screen.map_err(|problem| invalid!("the report's --screen cannot be used: {problem}"))?;
-        let mut spec = AuditSpec::stored(&parameters)?;
-        spec.server_metrics = spec.server_metrics.map(|path| self.locate(&path));
-        Summary::new(&folder, &study, &audit_runs(&folder, &study, &spec, Keep::Nothing)?, screen)
+        let spec = AuditSpec::stored(&parameters)?;
+        let mut summary = self.reopen_study(&spec, Keep::Nothing, screen.as_ref())?;
+        summary.price(&spec.pricing())?;
+        Ok(summary)
+    }
+
+    pub fn reopen_study(&self, spec: &AuditSpec, keep: Keep, screen: Option<&Screen>) -> Result<Summary> {
+        let path: PathBuf = self.locate(Path::new(&self.provenance.path)).components().collect();
+        let server_metrics = spec.server_metrics.as_ref().map(|path| self.locate(path));
+        match Audited::open(
+            &path,
+            Judging { spec: &AuditSpec { server_metrics, ..spec.clone() }, keep, screen },
+        )? {
+            Audited::Study(summary) => Ok(summary),
+            Audited::Run(_) => refuse!("{} holds no {STUDY_FILE}", path.display()),
+        }
     }
 
     pub fn recompute(&self, spec: &AuditSpec, keep: Keep) -> Result<RunReport> {
@@ -162,7 +172,9 @@ impl Place {
         match given {
             Some(folder) => vec![moved(folder), within(folder), moved(&folder.join(recorded))],
             // The original must not stand in for a copy that has lost a file.
-            None if is_own_report && home.join(STUDY_FILE).is_file() => vec![moved(home)],
+            None if is_own_report && [STUDY_FILE, GRID_FILE].iter().any(|plan| home.join(plan).is_file()) => {
+                vec![moved(home)]
+            }
             None => vec![Self::Under(home.into()), Self::Under(PathBuf::new()), within(home), moved(home)],
         }
     }
@@ -173,7 +185,7 @@ impl Place {
             Self::Under(folder) => folder.join(path),
             Self::Inside(folder) => folder.join(name),
             Self::Moved { from, to } => match path.strip_prefix(from) {
-                Ok(inside) => to.join(inside),
+                Ok(inside) => to.join(inside).components().collect(),
                 Err(_) if path.is_file() => path.into(),
                 Err(_) => to.join(name),
             },
@@ -182,7 +194,7 @@ impl Place {
 }
 
 fn is_study(json: &Value) -> bool {
-    matches!(json["kind"].as_str(), Some("sweep" | "search"))
+    matches!(json["kind"].as_str(), Some("sweep" | "search" | "grid"))
 }
 
 /// Version 0.1 gave a sweep or a search no provenance. This makes one, with no digests, from the options that show

@@ -15,9 +15,9 @@ const DEFAULT_SESSIONS: f64 = 0.95;
 
 /// A run whose rate or concurrency is to be searched, and the search's limits.
 pub struct SearchSpec {
-    run: RunSpec,
-    axis: Axis,
-    terms: SearchTerms,
+    pub(crate) run: RunSpec,
+    pub(crate) axis: Axis,
+    pub(crate) terms: SearchTerms,
 }
 
 impl Spec for SearchSpec {

@@ -14,3 +14,4 @@ pub use self::exporters::exporters;
 pub use self::form::RequestForm;
 pub use self::refusal::explain;
 pub use self::wait::Wait;
+pub use wait::NOT_READY;

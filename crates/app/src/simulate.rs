@@ -28,7 +28,7 @@ pub struct SimulateSpec {
 impl Spec for SimulateSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let record = RecordSpec::read(options, &mut wire::Secrets::default())?;
-        let audit: AuditSpec = options.split_off(&["demand", "derate", "rent"]).into_spec()?;
+        let audit: AuditSpec = options.split_off(&["demand", "derate", "rent", "price"]).into_spec()?;
         let spec = Self {
             layout: Layout::read(options)?,
             workload: WorkloadSpec::read(options)?,

@@ -9,6 +9,7 @@ mod server;
 mod session_header;
 #[cfg(test)]
 mod tests;
+mod tried;
 pub(crate) mod values;
 mod workload;
 
@@ -29,3 +30,4 @@ pub(crate) use self::workload::{ForceLength, Overlong, SystemSpec, WorkloadSpec}
 
 /// The share of requests that must meet the SLO, for a job that needs one and is given none.
 pub(crate) const DEFAULT_REQUIREMENT: f64 = 0.99;
+pub(crate) use tried::Tried;

@@ -1,19 +1,30 @@
 //! Runs at each of several loads.
 
-use audit::Screen;
-use ledger::{Axis, Design, Purpose};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use audit::{Keep, Pricing, Screen};
+use ledger::{Axis, Design, GridPlan, Purpose, RunFolder, Shape, Study};
 use words::live as say;
 use workload::LengthDistribution;
 
 use crate::driver::Driver;
-use crate::options::Parsed;
+use crate::files::{self, FilesSpec, Form};
+use crate::options::{Parsed, Texts};
 use crate::run::dry_run;
 use crate::spec::values::{self, whole};
-use crate::{Context, Options, Outcome, Result, RunSpec, Spec};
+use crate::study::{Audited, Judging, Summary};
+use crate::{AuditSpec, Context, Error, Options, Outcome, Result, RunSpec, Spec, Status};
+
+const MOST_SHAPES: usize = 64;
 
 /// A run, and the loads to repeat it at.
 pub struct SweepSpec {
-    run: RunSpec,
+    /// One for each request length, where those vary too.
+    runs: Vec<(Shape, RunSpec)>,
+    /// The folder that holds them all.
+    out: PathBuf,
+    files: FilesSpec,
     axis: Axis,
     loads: Vec<f64>,
     repeats: u32,
@@ -25,28 +36,42 @@ pub struct SweepSpec {
 
 impl Spec for SweepSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        let (axis, loads) = read_loads(options)?;
+        let (axis, loads, shapes) = read_loads(options)?;
         if let Some(twice) = (1..loads.len()).find(|&at| loads[..at].contains(&loads[at])) {
             refuse!("{} is listed twice. Give it once, with --repeats", loads[twice]);
         }
-        if axis == Axis::InputTokens && options.has("class") {
+        if (axis == Axis::InputTokens || shapes.len() > 1) && options.has("class") {
             refuse!("each --class has its own input length. Sweep the mix over --rate or --concurrency");
         }
-        Ok(Self {
-            axis,
-            loads,
-            repeats: options.get("repeats", whole::<1, 100>)?.unwrap_or(1),
-            screen: options.value("screen")?,
-            keep_going: options.switch("keep-going")?,
-            run: RunSpec::read_unsharded(options)?,
-        })
+        let (repeats, screen) =
+            (options.get("repeats", whole::<1, 100>)?.unwrap_or(1), options.value("screen")?);
+        let (keep_going, files) =
+            (options.switch("keep-going")?, FilesSpec::read(options, &[Form::Workbook, Form::Csv])?);
+        let (shared, first) = (options.clone(), RunSpec::read_unsharded(options)?);
+        let out = first.record.out.clone().unwrap_or_else(|| first.workload.new_folder());
+        let mut runs = Vec::new();
+        for (place, &shape) in (1..).zip(&shapes) {
+            let mut own = shared.clone();
+            for (name, tokens) in
+                [("input-tokens", shape.input_tokens), ("output-tokens", shape.output_tokens)]
+            {
+                tokens.inspect(|tokens| own.replace(name, &tokens.to_string()));
+            }
+            let (mut run, id) = (RunSpec::read_unsharded(&mut own)?, &first.workload.run_id);
+            (run.record.out, run.workload.run_id) = match shapes.len() {
+                1 => (Some(out.clone()), id.clone()),
+                _ => (Some(out.join(shape.folder())), format!("{id}-{place}")),
+            };
+            runs.push((shape, run));
+        }
+        Ok(Self { runs, out, files, axis, loads, repeats, screen, keep_going })
     }
 }
 
 impl SweepSpec {
     /// About how many times as long a run at the `other` load takes as one at `load`.
     fn relative_length(&self, load: f64, other: f64) -> f64 {
-        match (self.run.workload.load.requests(), self.axis) {
+        match (self.runs[0].1.workload.load.requests(), self.axis) {
             (None, _) | (_, Axis::InputTokens) => 1.0,
             (Some(_), Axis::Rate) => load / other,
             // Between a server that gains nothing from more users and one that gains in proportion.
@@ -55,8 +80,9 @@ impl SweepSpec {
     }
 }
 
-/// The option that is a list, and its values. The first value stays in `options`, for the run's spec.
-fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>)> {
+/// What varies within a sweep and its values, and the request lengths that each get such a sweep. The first value of
+/// each list stays in `options`, for the run's spec.
+fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>, Vec<Shape>)> {
     fn lengths(text: &str) -> Parsed<Vec<f64>> {
         // A distribution may have commas too, as in normal(500,50).
         let is_list = text.chars().all(|letter| letter.is_ascii_digit() || ", ".contains(letter));
@@ -65,34 +91,106 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>)> {
     }
     let counts =
         |text: &str| text.split(',').map(|count| values::concurrency(count).map(f64::from)).collect();
-    let mut given = vec![
-        (Axis::Rate, options.keep_first("rate", |text| text.split(',').map(values::rate).collect())?),
-        (Axis::Concurrency, options.keep_first("concurrency", counts)?),
-        (Axis::InputTokens, options.keep_first("input-tokens", lengths)?),
-    ];
-    let fewest = match given.iter().filter(|(_, loads)| loads.len() > 1).count() {
-        0 => 1,
-        1 => 2,
-        _ => refuse!(
-            "a sweep can vary only one setting. Give a list to only one of --concurrency, --rate and \
-             --input-tokens"
-        ),
+    let rates = options.keep_first("rate", |text| text.split(',').map(values::rate).collect())?;
+    let users = options.keep_first("concurrency", counts)?;
+    let (mut inputs, outputs) =
+        (options.keep_first("input-tokens", lengths)?, options.keep_first("output-tokens", lengths)?);
+    let (axis, loads) = match (rates.len(), users.len(), inputs.len()) {
+        (2.., 2.., _) => {
+            refuse!("a sweep has one kind of load. Give a list to only one of --concurrency and --rate")
+        }
+        (2.., _, _) => (Axis::Rate, rates),
+        (_, 2.., _) => (Axis::Concurrency, users),
+        (_, _, 2..) => (Axis::InputTokens, std::mem::take(&mut inputs)),
+        (1, _, _) => (Axis::Rate, rates),
+        (_, 1, _) => (Axis::Concurrency, users),
+        _ => {
+            refuse!("say what to sweep, as in --concurrency 1,8,32, --rate 2,4,8 or --input-tokens 256,2048")
+        }
     };
-    given.retain(|(axis, loads)| loads.len() >= if *axis == Axis::InputTokens { 2 } else { fewest });
-    given.into_iter().next().ok_or_else(|| {
-        invalid!("say what to sweep, as in --concurrency 1,8,32, --rate 2,4,8 or --input-tokens 256,2048")
-    })
+    let varying = |lengths: Vec<f64>| -> BTreeSet<_> {
+        if lengths.len() > 1 {
+            lengths.iter().map(|&tokens| Some(tokens as u32)).collect()
+        } else {
+            [None].into()
+        }
+    };
+    let (inputs, outputs) = (varying(inputs), varying(outputs));
+    if inputs.len() * outputs.len() > MOST_SHAPES {
+        refuse!(
+            "--input-tokens and --output-tokens make more than {MOST_SHAPES} request lengths. Give fewer"
+        );
+    }
+    let with_each =
+        |input_tokens| outputs.iter().map(move |&output_tokens| Shape { input_tokens, output_tokens });
+    Ok((axis, loads, inputs.into_iter().flat_map(with_each).collect()))
 }
 
 /// Runs at each load, and finds where goodput peaks. Runs that the folder holds already are not repeated.
 pub fn sweep(spec: &SweepSpec, context: &Context) -> Result<Outcome> {
-    let &SweepSpec { ref run, axis, ref loads, repeats, keep_going, .. } = spec;
-    if run.workload.dry_run {
-        let at = |load: f64, round: u32| (Some(load), run.workload.reseeded(round.into()).at(axis, load));
-        let runs: Vec<_> =
-            loads.iter().flat_map(|&load| (0..repeats).map(move |round| at(load, round))).collect();
-        return dry_run(run, &runs, context);
+    let &SweepSpec { ref runs, ref out, axis, ref loads, repeats, .. } = spec;
+    if runs[0].1.workload.dry_run {
+        let mut all = Vec::new();
+        for ((_, run), &load) in runs.iter().flat_map(|run| loads.iter().map(move |load| (run, load))) {
+            all.extend(
+                (0..repeats).map(|round| (Some(load), run.workload.reseeded(round.into()).at(axis, load))),
+            );
+        }
+        return dry_run(&runs[0].1, &all, context);
     }
+    let command = files::command("report", &[out], &Texts::new());
+    let outcome = match &runs[..] {
+        [(_, only)] => sweep_loads(spec, only, context)?,
+        _ => sweep_lengths(spec, &command, context)?,
+    };
+    if !spec.files.is_empty() {
+        audited(out)?.write(&spec.files, &Pricing::default(), &command, context)?;
+    }
+    Ok(outcome)
+}
+
+fn audited(folder: &Path) -> Result<Summary> {
+    match Audited::open(folder, Judging { spec: &AuditSpec::default(), keep: Keep::Nothing, screen: None })? {
+        Audited::Study(summary) => Ok(summary),
+        Audited::Run(_) => unreachable!("a sweep's folder holds its plan"),
+    }
+}
+
+/// Makes a sweep for each request length, and reports on them together.
+fn sweep_lengths(spec: &SweepSpec, command: &str, context: &Context) -> Result<Outcome> {
+    let out = &spec.out;
+    if Study::open(out)?.is_some() {
+        refuse!("{} holds a sweep or a search of one request length. Choose another --out", out.display());
+    }
+    RunFolder::check_free(out)?;
+    let plan = GridPlan { format: ledger::FORMAT, shapes: spec.runs.iter().map(|run| run.0).collect() };
+    let mut stop = None;
+    for (place, (shape, run)) in spec.runs.iter().enumerate() {
+        context.note(say::titled(words::study::length_of(place + 1, spec.runs.len()), render::shape(*shape)));
+        // Once there is something to report, a server that is gone ends the sweep and is no error.
+        stop = match sweep_loads(spec, run, context) {
+            Err(Error::Cancelled) if place > 0 => Some(Status::Interrupted),
+            Err(cause @ Error::Unmeasured(_)) if place > 0 => {
+                context.warn(cause.to_string());
+                Some(Status::Unmeasured)
+            }
+            outcome => {
+                Some(outcome?.status).filter(|it| matches!(it, Status::Interrupted | Status::Unmeasured))
+            }
+        };
+        plan.save(out)?;
+        if stop.is_some() {
+            break;
+        }
+    }
+    let summary = audited(out)?;
+    let page = summary.page(context.page(command));
+    let outcome = Outcome::save(summary.into(), &page, out, context)?;
+    Ok(Outcome { status: stop.unwrap_or(outcome.status), ..outcome })
+}
+
+fn sweep_loads(spec: &SweepSpec, run: &RunSpec, context: &Context) -> Result<Outcome> {
+    let &SweepSpec { axis, ref loads, repeats, keep_going, .. } = spec;
     let screen = spec.screen.as_ref().map(Screen::to_string);
     let [require, require_sessions] = run.record.required();
     let design = Design::Sweep { loads: loads.clone(), repeats, screen, require, require_sessions };

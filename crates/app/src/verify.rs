@@ -58,7 +58,7 @@ pub fn verify(spec: &VerifySpec, context: &Context) -> Result<Outcome> {
         Err(cause) => files.push(say::cannot_recompute(cause.to_string())),
     }
     let subject = match saved.json["kind"].as_str() {
-        Some("sweep") => say::the_sweep(),
+        Some("sweep" | "grid") => say::the_sweep(),
         Some("search") => say::the_search(),
         _ => say::the_run(saved.json["run"]["id"].as_str()),
     };

@@ -12,10 +12,10 @@ use workload::Schedule;
 use crate::files::{FilesSpec, Form};
 use crate::model::read_fleet;
 use crate::offered::{OfferedLoad, fit_to_replica};
-use crate::options::{Parsed, required};
+use crate::options::Parsed;
 use crate::plan::Planner;
 use crate::simulate::manifest;
-use crate::spec::{PatternSpec, PromptSource, Rate};
+use crate::spec::{PatternSpec, PromptSource, Rate, Tried};
 use crate::{Context, Options, Outcome, Report, Result, SimulateSpec, Spec};
 
 /// The settings that `--try` may vary. `split` stands for the two pools' sizes.
@@ -32,7 +32,6 @@ const SETTINGS: [&str; 11] = [
     "replicas",
     "split",
 ];
-const MOST_CONFIGURATIONS: usize = 256;
 /// A trial at a rate lasts long enough for so many requests, within these bounds. One of a closed loop lasts a fixed time.
 const TRIAL_REQUESTS: f64 = 4000.0;
 const TRIAL_SECONDS: [f64; 2] = [120.0, 3600.0];
@@ -52,16 +51,9 @@ pub struct WhatIfSpec {
 impl Spec for WhatIfSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let files = FilesSpec::read(options, &[Form::Markdown])?;
-        let mut tried = Vec::<(String, Vec<String>)>::new();
-        for (name, values) in options.all("try", values_to_try)? {
-            match tried.iter_mut().find(|it| it.0 == name) {
-                Some(earlier) => earlier.1.extend(values),
-                None => tried.push((name, values)),
-            }
-        }
-        required("--try", tried.first())?;
+        let mut tried = Tried::read(options, values_to_try)?;
         // A split replaces the number of replicas, so it is set last.
-        tried.sort_by_key(|(name, _)| name == "split");
+        tried.0.sort_by_key(|(name, _)| name == "split");
         if let Some(name) = ["hpa", "demand", "out", "ramp", "steps", "daily", "requests"]
             .into_iter()
             .find(|name| options.has(name))
@@ -70,34 +62,20 @@ impl Spec for WhatIfSpec {
                 "--{name} does not apply, since each configuration is simulated at the steady load that it can hold. Leave it out"
             );
         }
-        if tried.iter().fold(1usize, |count, (_, values)| count.saturating_mul(values.len()))
-            > MOST_CONFIGURATIONS
-        {
-            refuse!("--try makes more than {MOST_CONFIGURATIONS} configurations. Give fewer values");
-        }
-        let mut combinations = vec![Vec::<(&str, &str)>::new()];
-        for (name, values) in &tried {
-            let with_each =
-                |some: Vec<_>| values.iter().map(move |value| [&some[..], &[(&**name, &**value)]].concat());
-            combinations = combinations.into_iter().flat_map(with_each).collect();
-        }
         let (mut cases, untried) = (Vec::<(String, SimulateSpec)>::new(), options.clone());
-        for mut combination in combinations {
+        for places in tried.combinations() {
+            let mut combination = tried.pairs(&places);
             if combination.iter().any(|&(name, value)| name == "split" && value != "off") {
                 combination.retain(|&(name, _)| name != "replicas");
             }
-            let name = combination
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect::<Vec<_>>()
-                .join(" ");
+            let name = Tried::name(&combination);
             let mut options = untried.clone();
             combination.iter().try_for_each(|&(name, value)| set(&mut options, name, value))?;
             if cases.iter().all(|(other, _)| *other != name) {
                 cases.push((name, options.into_spec()?));
             }
         }
-        let varied = tried.iter().map(|(name, values)| format!("--try={name}={}", values.join(",")));
+        let varied = tried.0.iter().map(|(name, values)| format!("--try={name}={}", values.join(",")));
         let flags = SimulateSpec::read(options)?.flags.into_iter().chain(varied).collect();
         Ok(Self { cases, files, flags })
     }
@@ -127,10 +105,7 @@ fn set(options: &mut Options, name: &str, value: &str) -> Result<()> {
         ("split", None) => {
             refuse!("--try split={value}: give the prefill and the decode replicas, as in 1:3, or off")
         }
-        _ => {
-            options.split_off(&[name]);
-            options.add_text(name, value);
-        }
+        _ => options.replace(name, value),
     }
     Ok(())
 }

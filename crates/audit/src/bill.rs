@@ -6,7 +6,7 @@ use words::{Text, phrase};
 
 use crate::sessions::cached_tokens;
 use crate::token_sum::TokenSum;
-use crate::{Cost, Demand, Evidence, Figure, RunReport, Scenario};
+use crate::{Cost, Demand, Evidence, Figure, Rent, RunReport, Scenario};
 
 pub const HOURS_A_MONTH: f64 = 730.0;
 const MILLION: f64 = 1e6;
@@ -43,6 +43,9 @@ pub struct BilledTokens {
     /// The part of `input` that replies reported as cached. Unknown if none reported any count.
     pub cached: Option<u64>,
     pub output: Option<u64>,
+    /// The requests that they were spent on, billed or not.
+    #[serde(skip)]
+    pub requests: Option<u64>,
 }
 
 #[derive(Default)]
@@ -50,11 +53,13 @@ pub(crate) struct BilledTally {
     input: TokenSum,
     cached: Option<u64>,
     output: TokenSum,
+    requests: u64,
 }
 
 impl BilledTally {
     /// An attempt is billed if it completed or gave any output, whether or not its request was good.
     pub fn add(&mut self, task: &Task) {
+        self.requests += 1;
         for ending in task.attempts.iter().map(|attempt| &attempt.ending) {
             // Without a count, only a refusal shows that there was no output.
             let was_refused = ending.http_status.is_some_and(|status| status >= 400);
@@ -78,13 +83,24 @@ impl BilledTally {
     }
 
     pub fn report(&self) -> BilledTokens {
-        BilledTokens { input: self.input.most(), cached: self.cached, output: self.output.most() }
+        let (input, output) = (self.input.most(), self.output.most());
+        BilledTokens { input, cached: self.cached, output, requests: Some(self.requests) }
     }
 }
 
 impl Price {
+    /// A price and a rent that are set side by side must be in one currency.
+    pub fn check_currency(&self, rent: Option<&Rent>) -> Result<(), String> {
+        match (&self.currency, rent.and_then(|rent| rent.currency.as_ref())) {
+            (Some(ours), Some(theirs)) if !ours.eq_ignore_ascii_case(theirs) => {
+                Err(format!("--price is in {ours} and --rent in {theirs}. Give both in one currency"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// What these tokens cost.
-    fn of(&self, tokens: BilledTokens) -> Option<f64> {
+    pub fn of(&self, tokens: BilledTokens) -> Option<f64> {
         let input = tokens.input.or((self.input == 0.0).then_some(0))? as f64;
         let cached = (tokens.cached.unwrap_or(0) as f64).min(input);
         let of_input = (input - cached) * self.input + cached * self.cached.unwrap_or(self.input);
@@ -96,11 +112,7 @@ impl RunReport {
     /// Adds the bill to the cost. Any scenario comes first, since a month's bill is for its demand.
     pub fn add_bill(&mut self, price: &Price) -> Result<(), String> {
         let rent = self.rent();
-        if let (Some(ours), Some(theirs)) = (&price.currency, rent.and_then(|rent| rent.currency.as_ref()))
-            && !ours.eq_ignore_ascii_case(theirs)
-        {
-            return Err(format!("--price is in {ours} and --rent in {theirs}. Give both in one currency"));
-        }
+        price.check_currency(rent)?;
         let tokens = self.tokens.billed;
         // The bill for each good token or request. If none is sure to be good, it has no upper bound and is unknown.
         let per = |share: Figure, whole: Option<u64>| {
@@ -117,9 +129,7 @@ impl RunReport {
         let scenario = self.answers.scenario.as_ref();
         let (per_unit, per_s) = match scenario.and_then(|scenario| scenario.demand) {
             Some(Demand::GoodTokensPerS(rate)) => (per_token, rate),
-            Some(Demand::GoodTasksPerS(rate)) => {
-                (per(self.figures.attainment, self.counts.tasks.entered), rate)
-            }
+            Some(Demand::GoodTasksPerS(rate)) => (per(self.figures.attainment, tokens.requests), rate),
             None => (Figure::UNKNOWN, 0.0),
         };
         let replica_month = rent.map(|rent| rent.per_hour * HOURS_A_MONTH);
@@ -128,13 +138,13 @@ impl RunReport {
             .and_then(|scenario| scenario.rent_per_million_good_tokens.value)
             .is_some_and(|rented| Some(rented) < cost.upper());
         let break_even = replica_month.filter(|_| rent_is_cheaper);
-        let rented = replica_month.zip(scenario).map(|(month, it)| month * f64::from(it.replicas_to_rent()));
+        let rented = rent.zip(scenario).map(|(rent, scenario)| scenario.rent_per_month(rent));
         let bill = Bill {
             price: price.clone(),
             billed_tokens: tokens,
             price_per_million_good_tokens: cost,
             price_per_month: per_unit.times(per_s * 3600.0 * HOURS_A_MONTH, Evidence::Assumed),
-            rent_per_month: Figure::new(rented, Evidence::Assumed),
+            rent_per_month: rented.unwrap_or(Figure::UNKNOWN),
             break_even_good_tokens_per_month: Figure::ratio(break_even, per_token.upper(), Evidence::Assumed),
             billing: phrase::what_is_billed(),
         };
@@ -150,6 +160,14 @@ impl RunReport {
 }
 
 impl Scenario {
+    /// The GPU cost of a month of those replicas.
+    pub fn rent_per_month(&self, rent: &Rent) -> Figure {
+        Figure::new(
+            Some(rent.per_hour * HOURS_A_MONTH * f64::from(self.replicas_to_rent())),
+            Evidence::Assumed,
+        )
+    }
+
     /// As many as the demand needs, since a month's bill for tokens is for all of it.
     pub fn replicas_to_rent(&self) -> u32 {
         self.replicas_needed.value.map_or(self.replicas, |needed| needed as u32)

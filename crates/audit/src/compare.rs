@@ -14,8 +14,8 @@ use words::{Effect, Finding, finding, list};
 
 pub use self::gate::{MaxRegression, RegressionGate, RegressionLimit};
 pub use self::likeness::CompareOptions;
-pub(crate) use self::likeness::refusals;
-use self::likeness::share_a_gate;
+pub(crate) use self::likeness::{Difference, check_names, differences, refusals, unequal};
+pub(crate) use self::noise::{Noise, is_closed_loop};
 use crate::{
     AppliedSlo, ChosenPercentiles, Counts, Figure, Figures, LengthReport, PercentileSlo, Provenance,
     RunReport, RunSummary, Tasks,
@@ -50,7 +50,7 @@ pub struct Comparison {
     pub gate: Option<RegressionGate>,
     /// Empty if the comparison is refused.
     pub changes: Vec<Change>,
-    pub differences: Vec<likeness::Difference>,
+    pub differences: Vec<Difference>,
     /// Both of its parts are null if the comparison is refused.
     pub attribution: attribution::Attribution,
     pub findings: Vec<Finding>,
@@ -87,6 +87,9 @@ pub struct Side {
     /// The run, log or JSON report, as the user named it. Whoever read it fills it in.
     #[serde(skip)]
     pub path: String,
+    /// What the user calls it, if not by its path.
+    #[serde(skip)]
+    pub name: Option<String>,
     #[serde(skip)]
     pub counts: Counts,
     #[serde(skip)]
@@ -128,15 +131,10 @@ impl Change {
 
 /// It fails only if `--vary` names a field that neither side has.
 pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<Comparison, String> {
-    likeness::check_names(a, b, terms)?;
-    let differences = likeness::differences(a, b, terms);
+    check_names(a, b, terms)?;
+    let differences = differences(a, b, terms);
     let mut findings = refusals(a, b, terms);
-    if let Some(precision) = differences.iter().find(|difference| difference.field == "precision")
-        && !share_a_gate(a, b)
-    {
-        findings.push(finding::unchecked_precision(&precision.a, &precision.b));
-    }
-    findings.extend(likeness::varied_terms(a, b, terms));
+    findings.extend(unequal(a, b, terms));
     let (refusals, mut findings): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|it| it.code.has(Effect::NoComparison));
     let is_refused = !refusals.is_empty();
@@ -226,6 +224,7 @@ fn side(report: &RunReport) -> Side {
         lengths: lengths.clone(),
         provenance: source.provenance.clone(),
         path: String::new(),
+        name: None,
         counts: counts.clone(),
         manifest: source.manifest.clone(),
         may_lack_failures: report.has_effect(Effect::Survivors),

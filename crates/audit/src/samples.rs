@@ -23,6 +23,11 @@ impl Distribution {
         *self.slot(stat)
     }
 
+    /// `None` also for a percentile that it does not keep.
+    pub fn at(self, statistic: Statistic) -> Option<f64> {
+        self.get(Stat::ALL.into_iter().find(|&stat| statistic == stat.into())?)
+    }
+
     pub(crate) fn slot(&mut self, stat: Stat) -> &mut Option<f64> {
         match stat {
             Stat::Mean => &mut self.mean,

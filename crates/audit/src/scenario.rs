@@ -17,7 +17,7 @@ const LUCKY: f64 = 1.2;
 const DERATE_STEPS: [f64; 3] = [-0.1, 0.0, 0.1];
 
 /// The user's assumptions for a scenario.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ScenarioInputs {
     pub replicas: Option<u32>,
     pub derate: Option<f64>,
@@ -43,6 +43,8 @@ impl RunReport {
         other_slos: &[RunReport],
         fleet: Option<&RunReport>,
     ) -> Result<(), String> {
+        let rent = plan.rent.as_ref().map(|rent| rent.of_replica(self.source.devices())).transpose()?;
+        let plan = &ScenarioInputs { rent, ..plan.clone() };
         let measured_fleet = fleet.map(|fleet| self.measured_fleet(fleet, plan.replicas)).transpose()?;
         let scenario = self.scenario(plan, other_slos, measured_fleet);
         if let Some(seen) = scenario.measured_fleet.as_ref().and_then(|fleet| fleet.scaling_efficiency.value)
@@ -68,7 +70,7 @@ impl RunReport {
 
     /// The GPU cost that was given.
     pub fn rent(&self) -> Option<&Rent> {
-        self.answers.cost.as_ref()?.rent.as_ref()
+        self.answers.rent()
     }
 
     fn scenario(&self, plan: &ScenarioInputs, other_slos: &[Self], fleet: Option<MeasuredFleet>) -> Scenario {
@@ -163,14 +165,18 @@ impl RunReport {
     }
 
     fn replicas_needed(&self, demand: Option<Demand>, derate: f64) -> Figure {
+        let needed = self.replicas_worth(demand, derate);
+        Figure { value: needed.value.map(whole_replicas), ..needed }
+    }
+
+    /// How many replicas' worth a demand is, before that is rounded up.
+    pub(crate) fn replicas_worth(&self, demand: Option<Demand>, derate: f64) -> Figure {
         let (wanted, measured) = match demand {
             Some(Demand::GoodTokensPerS(wanted)) => (wanted, self.figures.goodput_tokens_per_s),
             Some(Demand::GoodTasksPerS(wanted)) => (wanted, self.figures.good_tasks_per_s),
             None => return Figure::UNKNOWN,
         };
-        let needed = measured.price(wanted * f64::from(self.source.replicas()) / derate, Evidence::Assumed);
-        // A demand of exactly eight replicas' worth must not round up to nine.
-        Figure { value: needed.value.map(|count| (count - 1e-9).ceil().max(1.0)), ..needed }
+        measured.price(wanted * f64::from(self.source.replicas()) / derate, Evidence::Assumed)
     }
 
     /// The share of its largest size that an autoscaled fleet is paid for.
@@ -211,4 +217,9 @@ impl RunReport {
             scaling_efficiency: Figure::ratio(goodput.value, perfect, evidence),
         })
     }
+}
+
+/// Rounds up, though a demand of exactly eight replicas' worth must not become nine.
+pub(crate) fn whole_replicas(worth: f64) -> f64 {
+    (worth - 1e-9).ceil().max(1.0)
 }

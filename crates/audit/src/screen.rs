@@ -7,7 +7,7 @@ use std::str::FromStr;
 use ledger::{Metric, Nanos, PercentileLimit, Stat, Statistic};
 use serde::Serialize;
 
-use crate::{AppliedSlo, RunReport};
+use crate::{AppliedSlo, RunReport, Tasks};
 
 /// Limits on percentiles, such as `ttft:p95=1s`, as `--screen` gives them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,13 +35,48 @@ impl Screen {
 
     /// A percentile that lands on a lost request fails. One of a latency that no request has, as with one token's
     /// TPOT, passes.
-    pub(crate) fn passes(&self, report: &RunReport) -> bool {
+    /// It is unknown for a summary that lacks one of the percentiles, and fails none of the others.
+    pub(crate) fn passes(&self, report: &RunReport) -> Option<bool> {
+        if report.is_self_reported() {
+            let each = || self.0.iter().map(|&limit| holds_as_stated(report, limit));
+            let is_known = !self.0.is_empty() && each().all(|holds| holds.is_some());
+            return if each().any(|holds| holds == Some(false)) {
+                Some(false)
+            } else {
+                is_known.then_some(true)
+            };
+        }
         let holds = |&(metric, stat, limit): &(Metric, Statistic, Nanos)| {
             report.latency_ms.of(metric).entered.count == 0
                 || report.latency(metric, stat).is_some_and(|found| found <= limit.millis())
         };
-        report.counts.tasks.completed > Some(0) && self.0.iter().all(holds)
+        Some(report.counts.tasks.completed > Some(0) && self.0.iter().all(holds))
     }
+
+    /// The default check for a summary: each threshold of the SLO at the statistic nearest p95 that it states.
+    pub(crate) fn of_summary(report: &RunReport) -> Self {
+        const NEAREST: [Stat; 6] = [Stat::P95, Stat::P99, Stat::P90, Stat::Max, Stat::Mean, Stat::P50];
+        let is_written =
+            |metric| report.slo.limits.percentiles().iter().any(|it| it.threshold.metric == metric);
+        let limits = Self::of(&report.slo).0.into_iter().filter_map(|(metric, statistic, limit)| {
+            let stated = NEAREST.into_iter().find(|&stat| report.latency_of_load(metric).get(stat).is_some());
+            Some((metric, if is_written(metric) { statistic } else { stated?.into() }, limit))
+        });
+        Self(limits.collect())
+    }
+}
+
+/// A summary's latencies are of the requests that succeeded, so too many failures fail it whatever they are.
+fn holds_as_stated(
+    report: &RunReport,
+    (metric, statistic, limit): (Metric, Statistic, Nanos),
+) -> Option<bool> {
+    let Tasks { entered, failed, .. } = report.counts.tasks;
+    let allowed = 1.0 - statistic.share().unwrap_or(0.95);
+    if failed.zip(entered).is_some_and(|(failed, all)| failed as f64 > allowed * all as f64 + 1e-9) {
+        return Some(false);
+    }
+    Some(report.latency_of_load(metric).at(statistic)? <= limit.millis() + 1e-9)
 }
 
 impl FromStr for Screen {

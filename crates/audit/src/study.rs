@@ -11,8 +11,8 @@ use words::{Code, Effect, Finding, Text, finding, list, phrase, study as say};
 use crate::flow::RequestResult;
 use crate::{
     AppliedSlo, BottleneckKind, ChosenPercentiles, Cost, Counts, Distribution, Evidence, Figure, Figures,
-    LoadUnit, Misses, PercentileSlo, Provenance, Reason, Rent, Requirement, RunReport, RunSource, RunSummary,
-    SessionCounts, Tasks,
+    Level, LoadUnit, Misses, PercentileSlo, Provenance, Reason, Requirement, RunReport, RunSource,
+    RunSummary, Scenario, SessionCounts, State, Tasks,
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
@@ -47,6 +47,11 @@ pub struct StudySettings {
     pub manifest: Option<Manifest>,
     /// The study's folder and the files of all its runs. Whoever read them fills it in.
     pub provenance: Option<Provenance>,
+    /// This and `scenario` are of the load to plan on, where a price or a demand was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<Scenario>,
     #[serde(skip)]
     pub unit: LoadUnit,
     /// What spoiled the last run and so stopped the study, such as an outage. It is among the findings too.
@@ -91,8 +96,19 @@ pub struct RunBrief {
 impl RunReport {
     /// It ran to its end, or was stopped as a hopeless overload, and had no mishap. So it need not be repeated.
     pub fn is_settled(&self) -> bool {
-        matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)))
-            && self.mishaps().next().is_none()
+        let has_ended = matches!(self.run.stop, Some(StopReason::Complete | StopReason::Overloaded(_)));
+        self.run.state == State::Imported || has_ended && self.mishaps().next().is_none()
+    }
+
+    /// It is someone's totals, with no record of any request.
+    pub fn is_self_reported(&self) -> bool {
+        !self.source.contents().records
+    }
+
+    /// A latency over all requests, or as a summary states it.
+    pub(crate) fn latency_of_load(&self, metric: Metric) -> Distribution {
+        let views = self.latency_ms.of(metric);
+        if self.is_self_reported() { views.completed } else { views.entered }
     }
 
     /// The backlog grows, or the run was stopped as a hopeless overload.
@@ -172,7 +188,16 @@ impl StudySettings {
             code: *code,
             message: phrase::at_load(unit.name([run.load]), message),
         });
-        Self { slo: first.slo.clone(), configuration, manifest, provenance: None, unit, mishap, plan: None }
+        let (slo, cost, scenario) = (first.slo.clone(), None, None);
+        Self { slo, configuration, manifest, provenance: None, cost, scenario, unit, mishap, plan: None }
+    }
+
+    /// Takes the cost of the level at `load`, if there is one.
+    pub fn price_at(&mut self, load: Option<f64>, levels: &[Level]) {
+        if let Some(level) = levels.iter().find(|level| level.load == load) {
+            (self.cost, self.scenario) =
+                (level.report.answers.cost.clone(), level.report.answers.scenario.clone());
+        }
     }
 }
 
@@ -184,20 +209,6 @@ impl RunBrief {
             reasons: self.reasons.clone(),
             ..Counts::default()
         }
-    }
-
-    /// The GPU cost that was given, and the mean cost of a million good tokens in these runs.
-    pub fn mean_cost<'a>(runs: &[&'a Self]) -> Option<(&'a Rent, Figure)> {
-        let costs: Vec<_> = runs.iter().map(|run| run.cost.as_ref()).collect::<Option<_>>()?;
-        let each: Vec<_> = costs.iter().map(|cost| cost.rent_per_million_good_tokens).collect();
-        Some((costs.first()?.rent.as_ref()?, mean_figure(&each)))
-    }
-
-    /// As [`Self::mean_cost`], for token prices.
-    pub fn mean_price<'a>(runs: &[&'a Self]) -> Option<(&'a crate::Price, Figure)> {
-        let bills: Vec<_> = runs.iter().map(|run| run.cost.as_ref()?.bill.as_ref()).collect::<Option<_>>()?;
-        let each: Vec<_> = bills.iter().map(|bill| bill.price_per_million_good_tokens).collect();
-        Some((&bills.first()?.price, mean_figure(&each)))
     }
 
     pub(crate) fn of((StudyRun { folder, load, purpose }, report): &AuditedRun) -> Self {
@@ -278,7 +289,7 @@ fn seconds_for_p99(report: &RunReport) -> Option<f64> {
 }
 
 /// A length of time in the unit that suits it, rounded up.
-pub(crate) fn rough_time(seconds: f64) -> Text {
+pub fn rough_time(seconds: f64) -> Text {
     let count = |unit: f64| (seconds / unit).ceil() as u64;
     match seconds {
         ..120.0 => say::seconds(count(1.0)),
@@ -308,7 +319,7 @@ fn mean_figure(all: &[Figure]) -> Figure {
 /// Each latency over all requests. Percentiles cannot be averaged, so each is the worst run's.
 pub(crate) fn worst_latencies(reports: &[&RunReport]) -> BTreeMap<Metric, Distribution> {
     let worst = |metric| {
-        let views = || reports.iter().map(|report| report.latency_ms.of(metric).entered);
+        let views = || reports.iter().map(|report| report.latency_of_load(metric));
         let mut worst =
             Distribution { count: views().map(|view| view.count).sum(), ..Distribution::default() };
         for stat in Stat::ALL {

@@ -1,5 +1,7 @@
 //! A sweep: one workload at several loads, and which of them is the peak, the knee and the fastest that passes.
 
+mod grid;
+mod imported;
 mod signals;
 mod stage;
 mod verdict;
@@ -8,6 +10,7 @@ use ledger::{Axis, Overload};
 use serde::Serialize;
 use words::{Finding, Text, finding, percent, phrase};
 
+pub use self::grid::{Grid, GridSweep};
 pub use self::signals::Signals;
 pub use self::stage::{Stage, StageState};
 use crate::{AuditedRun, LoadUnit, RequireVerdict, Screen, StudySettings, study};
@@ -47,7 +50,9 @@ impl Sweep {
         let common = StudySettings::of(axis, runs);
         let unit = common.unit;
         let screen_is_default = screen.is_none();
-        let screen = screen.unwrap_or_else(|| Screen::of(&common.slo));
+        let summary = runs.iter().map(|(_, report)| report).find(|report| report.is_self_reported());
+        let screen =
+            screen.unwrap_or_else(|| summary.map_or_else(|| Screen::of(&common.slo), Screen::of_summary));
         let has_share = runs[0].1.answers.required() != [None, None];
         let in_place_of_share = (!has_share).then(|| Screen::of_thresholds(&common.slo));
         let stage = |&load: &f64| Stage::new(load, runs, &screen, in_place_of_share.as_ref());
@@ -92,6 +97,11 @@ impl Sweep {
             || self.common.slo.all().any(|(_, slo)| !slo.percentiles().is_empty())
     }
 
+    /// Some of its loads are only someone's totals, so it can show no goodput.
+    pub fn is_self_reported(&self) -> bool {
+        self.stages.iter().any(|stage| stage.is_self_reported)
+    }
+
     pub fn stage(&self, load: Option<f64>) -> Option<&Stage> {
         self.stages.iter().find(|stage| Some(stage.load) == load)
     }
@@ -125,9 +135,10 @@ impl Sweep {
             loads(|stage| stage.state == StageState::Measured && stage.backlog_grows)
                 .map(finding::stages_fall_behind),
             loads(|stage| stage.is_backlog_unknown && !stage.backlog_grows).map(finding::backlog_unknown),
-            (marks.iter().any(|&mark| mark != marks[0]))
+            (marks.iter().any(|&mark| mark != marks[0]) && !self.is_self_reported())
                 .then(|| finding::marks_differ(name(marks[0]), name(marks[1]), name(marks[2]))),
             self.stage(self.fastest_passing)
+                .filter(|stage| !stage.is_self_reported)
                 .map(|stage| finding::screen_is_not_attainment(unit.name([stage.load]), attainment(stage))),
             (self.peak == highest && self.axis != Axis::InputTokens).then(finding::peak_not_reached),
         ];

@@ -103,6 +103,6 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
         input_tokens_per_s: rate(Quantity::InputRate, Quantity::InputTokens),
         user_tokens_per_s: Figure::ratio(Some(1000.0), median_tpot, Evidence::Reported),
         entered_tasks_per_s: Figure::ratio(entered.map(|count| count as f64), seconds, Evidence::Reported),
-        ..Figures::from_fn(|_| Figure::UNKNOWN)
+        ..Figures::unknown()
     };
 }

@@ -19,6 +19,7 @@ mod query;
 mod range;
 mod replica;
 mod router;
+mod settings;
 mod simulate;
 mod slos;
 mod tasks;
@@ -39,7 +40,12 @@ pub use range::Alternative;
 use replica::Peaks;
 pub use replica::{Gauges, Job, Listener, Refusal, Replica, Token};
 pub use router::{Router, Weights};
+pub use settings::{
+    Dimension, Measurement, NextSearch, Setting, SettingResult, SettingState, SettingsReport, Tuner,
+};
 pub use slos::Slos;
 pub use traffic::{Cause, Client, Played, Request, Reuse, Sample, Served};
-pub use tune::{Candidate, Outcome, Policy, Role, Timeline, TuneConfig, Tuning, TuningOutput, tune};
-pub use what_if::{Capacity, Configuration, WhatIf, highest_load};
+pub use tune::{
+    Candidate, FleetCost, Outcome, Policy, Role, Timeline, TuneConfig, Tuning, TuningOutput, tune,
+};
+pub use what_if::{Capacity, Configuration, WhatIf, highest_load, rounded_load};

@@ -3,6 +3,7 @@
 mod batch;
 mod config;
 mod evaluate;
+mod money;
 mod policy;
 mod search;
 mod timeline;
@@ -18,6 +19,7 @@ use self::batch::BatchAdvice;
 pub use self::config::TuneConfig;
 pub use self::evaluate::Outcome;
 use self::evaluate::{Evaluator, Setup};
+pub use self::money::{FleetCost, TuningCost};
 pub use self::policy::Policy;
 use self::search::{Tried, WORTHWHILE};
 pub use self::timeline::Timeline;
@@ -51,6 +53,8 @@ pub struct Candidate {
     pub held_out: Outcome,
     /// Whether it meets the requirement on the held-out traffic.
     pub meets: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<FleetCost>,
 }
 
 /// The result of `hpa tune`.
@@ -68,6 +72,9 @@ pub struct Tuning {
     /// The winner or the fixed fleet: the cheaper of those that meet the requirement on the held-out traffic.
     pub recommended: Option<Role>,
     pub candidates: Vec<Candidate>,
+    /// Present if a price was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<TuningCost>,
     pub batch: BatchAdvice,
     /// The best policy on each set of metrics, on the traffic that it was chosen on.
     pub by_metric: Vec<Tried>,
@@ -155,7 +162,16 @@ pub fn tune(
     setups.push((Role::Fixed, fixed, None));
     let compare = |(role, setup @ Setup { slots, replicas, .. }, policy): (Role, Setup, _)| {
         let (chosen_on, held_out) = (choosing.outcome(&setup)?, held_out.outcome(&setup)?);
-        Ok(Candidate { role, policy, replicas, slots, chosen_on, held_out, meets: meets(held_out) })
+        Ok(Candidate {
+            role,
+            policy,
+            replicas,
+            slots,
+            chosen_on,
+            held_out,
+            meets: meets(held_out),
+            cost: None,
+        })
     };
     let candidates: Vec<_> = setups.into_par_iter().map(compare).collect::<Result<_, _>>()?;
     let (won, fixed) = (&candidates[0], &candidates[candidates.len() - 1]);
@@ -195,6 +211,7 @@ pub fn tune(
 
     let Autoscaler { spec, feeds } = winner.autoscaler(config.server);
     Ok(Tuning {
+        cost: None,
         format: 1,
         kind: "tuning",
         evidence: "simulated",

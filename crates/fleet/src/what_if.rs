@@ -79,16 +79,21 @@ impl WhatIf {
     }
 }
 
+/// A rate to three significant figures, or a whole concurrency.
+pub fn rounded_load(axis: Axis, load: f64) -> f64 {
+    match axis {
+        Axis::Rate => format!("{load:.2e}").parse().expect("it is a number"),
+        _ => load.round().max(1.0),
+    }
+}
+
 /// The highest load at which `trial` gives a result, that result, and whether any load was found to be too much.
 pub fn highest_load<T, E>(
     axis: Axis,
     start: f64,
     mut trial: impl FnMut(f64) -> Result<Option<T>, E>,
 ) -> Result<Option<(f64, T, bool)>, E> {
-    let rounded = |load: f64| match axis {
-        Axis::Rate => format!("{load:.2e}").parse().expect("it is a number"),
-        _ => load.round().max(1.0),
-    };
+    let rounded = |load: f64| rounded_load(axis, load);
     let (mut passes, mut fails, mut load) = (None::<(f64, T)>, None::<f64>, rounded(start));
     for tried in 0.. {
         match trial(load)? {

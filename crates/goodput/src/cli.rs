@@ -13,9 +13,14 @@ use render::View;
 use crate::flags::tips;
 use crate::jobs::{self, INTERRUPTED};
 use crate::terminal::{self, Terminal, print};
-use crate::{config, flags, python};
+use crate::{config, flags, python, supervise};
 
 pub fn main() -> ExitCode {
+    if let [_, job, server @ ..] = &Vec::from_iter(std::env::args_os())[..]
+        && job == supervise::NAME
+    {
+        return supervise::main(server);
+    }
     let terminal = Mutex::new(Terminal::default());
     let code = match execute(&parse(std::env::args_os()), &terminal) {
         Ok(Status::Passed) => 0,
@@ -60,6 +65,7 @@ fn with_tips(error: &clap::Error, words: &[OsString]) -> Option<String> {
 
 fn execute(matches: &ArgMatches, terminal: &Mutex<Terminal>) -> Result<Status> {
     let (name, matches) = innermost(matches);
+    let name = name.as_str();
     terminal::start_log(matches.get_flag("verbose"));
     let cancel = Arc::default();
     let progress = |event: Event| {
@@ -115,15 +121,17 @@ fn view(plain: View) -> View {
     View { has_colour, width: columns.clamp(NARROWEST, plain.width), ..plain }
 }
 
-/// The command's own name and its matches: `tune` for `goodput hpa tune`.
-fn innermost(matches: &ArgMatches) -> (&str, &ArgMatches) {
+/// The command's whole name, such as `run` or `hpa tune`, and its matches.
+fn innermost(matches: &ArgMatches) -> (String, &ArgMatches) {
     let (name, matches) = matches.subcommand().expect("a command is required");
-    matches.subcommand().unwrap_or((name, matches))
+    matches
+        .subcommand()
+        .map_or((name.into(), matches), |(inner, matches)| (format!("{name} {inner}"), matches))
 }
 
 fn options(name: &str, matches: &ArgMatches, config: Option<&PathBuf>, context: &Context) -> Result<Options> {
     let cli = flags::cli();
-    let command = flags::commands(&cli).find(|command| command.get_name() == name).expect("it has matched");
+    let command = flags::command_named(&cli, name).expect("it has matched");
     let mut options = flags::options(command, matches);
     if let Some(path) = config {
         config::add(path, name, &mut options, context)?;

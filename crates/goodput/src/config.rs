@@ -76,7 +76,7 @@ fn as_json(value: &DeValue) -> Value {
 /// The keys that apply to one command. A key that no command has is refused, wherever it stands.
 fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     let cli = flags::cli();
-    let command = |name: &str| flags::commands(&cli).find(|command| command.get_name() == name);
+    let command = |name: &str| flags::command_named(&cli, name);
     let has = |command: &Command, key: &str| {
         command.get_arguments().any(|flag| flag.get_long() == Some(&Options::name(key)))
     };
@@ -86,9 +86,24 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
             "there is no setting `{path}`. {tip}The keys are the flags that `goodput {name} --help` lists"
         )
     };
+    // The commands of `hpa` may have sections of their own name alone. `[tune]` is then for whichever command has its keys.
+    for inner in command("hpa").into_iter().flat_map(Command::get_subcommands) {
+        let fits = |command: &Command, section: &Value| {
+            section.as_object().is_some_and(|keys| keys.keys().all(|key| has(command, key)))
+        };
+        let (own_name, outer) = (inner.get_name(), command(inner.get_name()));
+        let is_inner = |section: &&Value| outer.is_none() || fits(inner, section);
+        if let Some(section) = file.get(own_name).filter(|it| it.is_object()).filter(is_inner).cloned() {
+            file.retain(|key, _| key != own_name || outer.is_some_and(|outer| fits(outer, &section)));
+            file.insert(format!("hpa {own_name}"), section);
+        }
+    }
     if let Some(Value::Object(sections)) = file.get("hpa").cloned() {
         file.remove("hpa");
-        file.extend(sections);
+        let whole = |name: String| {
+            Some(format!("hpa {name}")).filter(|whole| command(whole).is_some()).unwrap_or(name)
+        };
+        file.extend(sections.into_iter().map(|(name, section)| (whole(name), section)));
     }
     let (mut shared, mut own) = (Table::new(), Table::new());
     for (key, value) in file.clone() {
@@ -96,7 +111,7 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
             (Some(section), Value::Object(keys)) => {
                 if let Some(inner) = keys.keys().find(|inner| !has(section, inner)) {
                     let tip = tips::for_key(inner, &keys, section, Spelling::ConfigKey);
-                    return Err(unknown(&format!("{key}.{inner}"), &key, tip));
+                    return Err(unknown(&format!("{}.{inner}", key.replace(' ', ".")), &key, tip));
                 }
                 if key == name {
                     own.extend(keys.into_iter().map(|(key, value)| (Options::name(&key), value)));
@@ -111,6 +126,14 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     }
     // At the top, these two have the meaning that `run` gives them, and not this command's.
     shared.retain(|key, _| !matches!((name, key.as_str()), ("report", "quality") | ("serve", "metrics")));
+    // A file that was written before these commands had these flags means the same as it did.
+    shared.retain(|key, _| {
+        !matches!(
+            (name, key.as_str()),
+            ("compare", "require" | "require-sessions" | "rent" | "demand" | "derate" | "xlsx" | "csv")
+                | ("sweep", "xlsx" | "csv")
+        )
+    });
     shared.retain(|key, _| command(name).is_some_and(|command| has(command, key)));
     shared.extend(own);
     // TOML has no null, but `nan` and `-inf` become one.

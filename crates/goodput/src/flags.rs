@@ -68,7 +68,7 @@ pub fn cli() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .args(global.into_iter().map(|flag| help::shortened(flag).hide_short_help(true).display_order(1000)))
-        .subcommands([run::demo(), run::run(), run::sweep(), run::search()])
+        .subcommands([run::demo(), run::run(), run::sweep(), run::search(), run::tune()])
         .subcommands([
             report::report(),
             report::inspect(),
@@ -82,7 +82,12 @@ pub fn cli() -> Command {
         .subcommand(Command::new("python").hide(true))
 }
 
-/// Every command by its own name, with those of `hpa` beside the others.
+/// The command with this whole name, such as `run` or `hpa tune`.
+pub fn command_named<'a>(cli: &'a Command, name: &str) -> Option<&'a Command> {
+    name.split(' ').try_fold(cli, Command::find_subcommand)
+}
+
+/// Every command, with those of `hpa` beside the others.
 pub fn commands(cli: &Command) -> impl Iterator<Item = &Command> {
     cli.get_subcommands().flat_map(|command| command.get_subcommands().chain([command]))
 }
@@ -110,7 +115,7 @@ mod tests {
             const COMPANIONS: [(&str, &str); 5] =
                 [("seed", "1"), ("rate", "1"), ("trace", "t"), ("concurrency", "1"), ("input-tokens", "1,2")];
             let cli = cli();
-            let flags = commands(&cli).find(|command| command.get_name() == name).unwrap().get_arguments();
+            let flags = command_named(&cli, name).unwrap().get_arguments();
             let is_taken = |flag: &str, companions: [&(&str, &str); 2]| {
                 let mut options = Options::default();
                 let others = needed.iter().chain(companions).filter(|(name, _)| *name != flag);
@@ -133,6 +138,7 @@ mod tests {
             unread::<app::RunSpec>("run", &live),
             unread::<app::SweepSpec>("sweep", &live),
             unread::<app::SearchSpec>("search", &live),
+            unread::<app::TuneSpec>("tune", &live),
             unread::<app::ReportSpec>("report", &[("path", "a")]),
             unread::<app::InspectSpec>("inspect", &[("path", "a")]),
             unread::<app::CompareSpec>("compare", &[("a", "a"), ("b", "b")]),
@@ -144,13 +150,15 @@ mod tests {
             unread::<app::ServeSpec>("serve", &[]),
             unread::<app::FitSpec>("fit", &[("runs", "a"), ("out", "b")]),
             unread::<app::SimulateSpec>("simulate", &fleet),
-            unread::<app::HpaTuneSpec>("tune", &fleet),
-            unread::<app::HpaCheckSpec>("check", &[]),
-            unread::<app::HpaReplaySpec>("replay", &[]),
+            unread::<app::HpaTuneSpec>("hpa tune", &fleet),
+            unread::<app::HpaCheckSpec>("hpa check", &[]),
+            unread::<app::HpaReplaySpec>("hpa replay", &[]),
             unread::<app::MergeSpec>("merge", &[("folders", "a"), ("out", "b")]),
         ];
         // A search sets the rate itself, so it refuses these.
-        assert_eq!(all.concat(), ["ramp", "steps", "daily", "speed"].map(|flag| format!("search --{flag}")));
+        let refused = ["search", "tune"]
+            .map(|job| ["ramp", "steps", "daily", "speed"].map(|flag| format!("{job} --{flag}")));
+        assert_eq!(all.concat(), refused.concat());
         assert_eq!(
             unread::<app::DemoSpec>("verify", &[]),
             ["verify --path", "verify --files", "verify --md"]

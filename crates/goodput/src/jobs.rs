@@ -19,6 +19,11 @@ pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
         "run" => app::run(&options.into_spec()?, context),
         "sweep" => app::sweep(&options.into_spec()?, context),
         "search" => app::search(&options.into_spec()?, context),
+        "tune" => {
+            let own = std::env::current_exe()
+                .map_err(|cause| Error::invalid(format!("goodput cannot find its own program: {cause}")))?;
+            app::tune(&options.into_spec()?, &[own.into(), crate::supervise::NAME.into()], context)
+        }
         "report" => app::report(&options.into_spec()?, context),
         "inspect" => app::inspect(&options.into_spec()?, context),
         "compare" => app::compare(&options.into_spec()?, context),
@@ -27,9 +32,9 @@ pub fn run(name: &str, options: Options, context: &Context) -> Result<Outcome> {
         "fit" => app::fit(&options.into_spec()?, context),
         "simulate" => app::simulate(&options.into_spec()?, context),
         "whatif" => app::what_if(&options.into_spec()?, context),
-        "tune" => app::hpa_tune(&options.into_spec()?, context),
-        "check" => app::hpa_check(&options.into_spec()?, context),
-        "replay" => app::hpa_replay(&options.into_spec()?, context),
+        "hpa tune" => app::hpa_tune(&options.into_spec()?, context),
+        "hpa check" => app::hpa_check(&options.into_spec()?, context),
+        "hpa replay" => app::hpa_replay(&options.into_spec()?, context),
         "merge" => app::merge(&options.into_spec()?, context),
         _ => Err(Error::invalid(format!("there is no job `{name}`"))),
     }

@@ -26,6 +26,7 @@ mod flags;
 mod jobs;
 mod library;
 mod python;
+mod supervise;
 mod terminal;
 
 /// The binary's entry point, and no part of the library.

@@ -26,7 +26,7 @@ type Keywords = std::collections::BTreeMap<String, Value>;
 /// A job that Python asks for.
 #[derive(Deserialize)]
 struct Call {
-    /// A command's own name, such as `run` or `tune`. `requests` takes the options of `report`, and gives its rows.
+    /// A command's whole name, such as `run` or `hpa tune`. `requests` takes the options of `report`, and gives its rows.
     job: String,
     options: Keywords,
     config: Option<PathBuf>,
@@ -117,7 +117,7 @@ fn answer(call: Call, send: &(dyn Fn(Value) + Sync)) -> Result<Value> {
 /// Refuses a keyword that is another tool's, or a misspelling of ours, with ours. The job's spec refuses any other.
 fn checked(job: &str, keywords: Keywords) -> Result<Options> {
     let cli = flags::cli();
-    if let Some(command) = flags::commands(&cli).find(|command| command.get_name() == job) {
+    if let Some(command) = flags::command_named(&cli, job) {
         let is_known = |key: &str| tips::has(command, &Options::name(key)) || tips::has(&cli, key);
         for key in keywords.keys().filter(|key| !is_known(key)) {
             if let Some(tip) = tips::for_key(key, &keywords, command, Spelling::Keyword) {

@@ -28,6 +28,8 @@ type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 const TOOLS: &[(&[&str], Parse, Contents)] = &[
     (&["figures", "findings", "provenance"], refuse_report, Contents::Summary),
     (&["kind", "axis", "findings"], refuse_report, Contents::Summary),
+    (&["kind", "axis", "sweeps"], refuse_report, Contents::Summary),
+    (&["kind", "ranking", "winner"], refuse_report, Contents::Summary),
     (&["metadata", "metrics"], aiperf::records, Contents::Records),
     (&["benchmarks"], guidellm::read, Contents::Records),
     (&["start_time", "end_time", "info"], inference_perf::records, Contents::Records),
@@ -80,12 +82,17 @@ impl Reader {
             return Ok(None);
         }
         let keys = first_keys(&input)?;
-        Ok(if keys.is_empty() || keys.contains_key("findings") { json::all(&input)?.pop() } else { None })
+        Ok(if keys.is_empty() || keys.contains_key("findings") || keys.contains_key("sweeps") {
+            json::all(&input)?.pop()
+        } else {
+            None
+        })
     }
 
-    fn only_log_in(&self, folder: &Path) -> Result<PathBuf> {
-        let refuse = |problem: &str| Error::new(folder.display(), problem);
-        let entries = folder.read_dir().map_err(|cause| refuse(&format!("{cause}. Check the path")))?;
+    /// The files of a folder that hold the most: records, or else summaries, or else tables.
+    pub(crate) fn likeliest_logs(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let unreadable = |cause| Error::new(folder.display(), format!("{cause}. Check the path"));
+        let entries = folder.read_dir().map_err(unreadable)?;
         let contents = |path: &Path| {
             if let Ok(Some((_, contents))) = tool(&Input::open(path, self.options.encoding).ok()?) {
                 return Some(contents);
@@ -102,7 +109,12 @@ impl Reader {
         }
         let mut logs = by_contents.into_values().next_back().unwrap_or_default();
         logs.sort();
-        match &logs[..] {
+        Ok(logs)
+    }
+
+    fn only_log_in(&self, folder: &Path) -> Result<PathBuf> {
+        let refuse = |problem: &str| Error::new(folder.display(), problem);
+        match &self.likeliest_logs(folder)?[..] {
             [only] => Ok(only.clone()),
             [] => {
                 Err(refuse("it holds neither a goodput run nor a log. Name a run's folder, or a result file"))

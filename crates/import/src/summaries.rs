@@ -6,27 +6,47 @@ use ledger::{InputTokens, LoadSummary, Metric, Offered, OutputTokens, Statistic}
 use words::{Finding, finding, list};
 
 use crate::columns::Name;
-use crate::table::{Cells, Column, Field, Header, Kind, Row, Schema, Table, look_up, unit_of, words};
+use crate::table::{Cells, Column, Field, Header, Kind, Row, Schema, Table, look_up, simplified, unit_of};
 use crate::{Input, Reader, Result};
 
 /// Each row is simulated thousands of times.
-const MOST_ROWS: usize = 500;
+pub(crate) const MOST_ROWS: usize = 500;
+
+pub(crate) const CONCURRENCY: Field = Field::count(
+    "concurrency",
+    "concurrency maxconcurrency users concurrentusers concurrentrequests 并发 并发数 并发度 并发用户数 并发请求数",
+);
+pub(crate) const RATE: Field = Field::number("rate", "rate requestrate qps rps 请求速率");
+pub(crate) const REQUESTS: Field =
+    Field::count("requests", "requests numrequests numprompts completed 请求数");
+pub(crate) const INPUT: Field = Field::number(
+    "input_tokens",
+    "inputtokens prompttokens inputlen inputlength isl 输入长度 输入token数 输入词元数",
+);
+pub(crate) const OUTPUT: Field = Field::number(
+    "output_tokens",
+    "outputtokens meanoutputtokens outputlen outputlength osl 输出长度 输出token数 输出词元数",
+);
+/// These two are rates, whose headings may end in `s` as a time's does.
+pub(crate) const OUTPUT_RATE: Field = Field::time(
+    "output_tok_s",
+    "outputtok outputtokens outputtokensper outputthroughput outputthroughputtok outputthroughputtoken \
+     outputthroughputtokens outputtokenthroughput outputtokenthroughputtok outputtokenthroughputtokens outputtps \
+     输出吞吐 输出吞吐量 输出吞吐token 输出吞吐tokens 输出吞吐量token 输出吞吐量tokens 系统每秒输出词元 每秒输出词元 \
+     系统每秒输出token 每秒输出token 每秒输出token数",
+);
+pub(crate) const REQUEST_RATE: Field =
+    Field::time("requests_s", "requests requestsper req requestthroughput requestthroughputreq");
 
 const SCHEMA: Schema = Schema {
     fields: &[
-        Field::count("concurrency", "concurrency maxconcurrency users concurrentusers 并发 并发数"),
-        Field::number("rate", "rate requestrate qps rps 请求速率"),
-        Field::count("requests", "requests numrequests numprompts completed 请求数"),
-        Field::number(
-            "input_tokens",
-            "inputtokens prompttokens inputlen inputlength isl 输入长度 输入token数",
-        ),
+        CONCURRENCY,
+        RATE,
+        REQUESTS,
+        INPUT,
         Field::number("prefix_tokens", "prefixtokens prefixlen prefixlength 前缀长度"),
         Field::count("prefix_groups", "prefixgroups prefixes numprefixes"),
-        Field::number(
-            "output_tokens",
-            "outputtokens meanoutputtokens outputlen outputlength osl 输出长度 输出token数",
-        ),
+        OUTPUT,
         Field::count("slots", "slots maxnumseqs maxbatchsize maxrunningrequests batchsize 批大小"),
         Field::count("token_budget", "tokenbudget maxnumbatchedtokens chunkedprefillsize"),
         Field::count("kv_tokens", "kvtokens kvcachetokens maxtotaltokens"),
@@ -34,13 +54,8 @@ const SCHEMA: Schema = Schema {
         Field::count("replicas", "replicas 副本数"),
         Field::count("prefill_replicas", "prefillreplicas prefillnodes"),
         Field::count("decode_replicas", "decodereplicas decodenodes"),
-        // These two are rates, whose headings may end in `s` as a time's does.
-        Field::time(
-            "output_tok_s",
-            "outputtok outputtokens outputtokensper outputthroughput outputthroughputtok \
-             outputtokenthroughput outputtokenthroughputtok outputtokenthroughputtokens 输出吞吐",
-        ),
-        Field::time("requests_s", "requests requestsper req requestthroughput requestthroughputreq"),
+        OUTPUT_RATE,
+        REQUEST_RATE,
         Field::time("ttft_mean", "ttftmean meanttft ttftavg avgttft 平均ttft"),
         Field::time("tpot_mean", "tpotmean meantpot tpotavg avgtpot 平均tpot"),
         Field::time("e2e_mean", "e2emean meane2e meane2el e2eavg avge2e"),
@@ -87,24 +102,18 @@ impl Reader {
     }
 }
 
-/// Finds the columns of means and percentiles, such as `ttft_p99_ms` or `Median TPOT (ms)`.
-fn add_latencies(header: &mut Header) -> Vec<(Metric, Statistic, Column)> {
+/// Finds the columns of means and percentiles, such as `ttft_p99_ms`, `Median TPOT (ms)` or `首词元时间p95,秒`.
+pub(crate) fn add_latencies(header: &mut Header) -> Vec<(Metric, Statistic, Column)> {
     let means = [(Metric::Ttft, "ttft_mean"), (Metric::Tpot, "tpot_mean"), (Metric::E2e, "e2e_mean")];
     let mut all: Vec<_> = means
         .iter()
         .filter_map(|&(metric, field)| Some((metric, Statistic::Mean, header.get(field)?)))
         .collect();
     for index in header.unused_indices().collect::<Vec<_>>() {
-        let (name, metrics) = (
-            &header.names[index],
-            [(Metric::Ttft, "ttft"), (Metric::Tpot, "tpot"), (Metric::E2e, "e2e e2el")],
-        );
-        let metric = words(name).iter().find_map(|word| look_up(&metrics, word));
-        let parts = name.split(|c: char| !c.is_alphanumeric() && c != '.');
-        let statistic = parts
-            .map(|part| part.to_lowercase().replace("median", "p50"))
-            .find_map(|part| part.starts_with('p').then(|| part.parse::<Statistic>().ok()).flatten());
-        if let Some((metric, statistic)) = metric.zip(statistic) {
+        let name = &header.names[index];
+        if let Some((metric, statistic)) = metric_in(name).zip(statistic_in(name))
+            && all.iter().all(|it| (it.0, it.1) != (metric, statistic))
+        {
             let column = Column { index, field: "percentile", kind: Kind::Time, unit: unit_of(name) };
             header.columns.push(column);
             all.push((metric, statistic, column));
@@ -113,41 +122,90 @@ fn add_latencies(header: &mut Header) -> Vec<(Metric, Statistic, Column)> {
     all
 }
 
+/// The latency that a heading names.
+fn metric_in(heading: &str) -> Option<Metric> {
+    const NAMES: [(Metric, &str); 3] = [
+        (Metric::Ttft, "ttft timetofirsttoken 首词元 首字 首token 首包"),
+        (Metric::Tpot, "tpot timeperoutputtoken 每词元 每输出词元 每token 每输出token"),
+        (Metric::E2e, "e2e endtoend requestlatency 端到端 完整响应"),
+    ];
+    let heading = simplified(heading);
+    NAMES.into_iter().find(|(_, names)| names.split(' ').any(|name| heading.contains(name))).map(|it| it.0)
+}
+
+/// The statistic that a heading names. Chinese has no spaces, so a percentile may follow any letter of it.
+fn statistic_in(heading: &str) -> Option<Statistic> {
+    const NAMES: [(&str, &str); 9] = [
+        ("median", "p50"),
+        ("中位", " p50 "),
+        ("avg", "mean"),
+        ("average", "mean"),
+        ("平均", " mean "),
+        ("均值", " mean "),
+        ("95分位", " p95 "),
+        ("99分位", " p99 "),
+        ("90分位", " p90 "),
+    ];
+    let plain: String = heading.chars().map(words::typed::narrow).flat_map(char::to_lowercase).collect();
+    let plain = NAMES.iter().fold(plain, |text, (theirs, ours)| text.replace(theirs, ours));
+    let parts = plain.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+    parts.filter(|part| part.starts_with('p') || *part == "mean").find_map(|part| part.parse().ok())
+}
+
 /// One row of the table, with what is needed to read it.
-struct RunRow<'a> {
-    input: &'a Input,
-    row: &'a Row,
-    header: &'a Header,
-    cells: &'a Cells,
+pub(crate) struct RunRow<'a> {
+    pub input: &'a Input,
+    pub row: &'a Row,
+    pub header: &'a Header,
+    pub cells: &'a Cells,
 }
 
 impl RunRow<'_> {
-    fn read(&self, columns: &[(Metric, Statistic, Column)]) -> Result<LoadSummary> {
-        let lacks = |what: &str| {
-            self.input.row_error(self.row.number, format!("it has no {what}. Fill it in, or remove the row"))
-        };
+    fn lacks(&self, what: &str) -> crate::Error {
+        self.input.row_error(self.row.number, format!("it has no {what}. Fill it in, or remove the row"))
+    }
+
+    pub fn load(&self) -> Result<Offered> {
         // A benchmark writes an endless rate for a closed loop.
         let is_endless =
             self.row.text(self.header.get("rate")).is_some_and(|rate| rate.to_lowercase().starts_with("inf"));
-        let requests = self.count("requests", u32::MAX)?;
-        let load = match (
-            self.count("concurrency", 10_000)?,
-            if is_endless { None } else { self.amount("rate")? },
-        ) {
+        match (self.count("concurrency", 10_000)?, if is_endless { None } else { self.amount("rate")? }) {
             (Some(_), Some(_)) => {
                 let problem =
                     "it has both a concurrency and a rate. Leave empty the one that did not set the load";
-                return Err(self.input.row_error(self.row.number, problem));
+                Err(self.input.row_error(self.row.number, problem))
             }
-            (Some(users), None) => Offered::Concurrency(users),
-            (None, Some(rate)) => Offered::Rate(rate.clamp(1e-3, 1e6)),
-            (None, None) => Offered::Concurrency(
-                requests.filter(|_| is_endless).ok_or_else(|| lacks("concurrency or rate"))?,
-            ),
-        };
-        let length = |field| {
-            Ok::<_, crate::Error>(self.amount(field)?.map(|tokens| tokens.round().clamp(1.0, 1e7) as u32))
-        };
+            (Some(users), None) => Ok(Offered::Concurrency(users)),
+            (None, Some(rate)) => Ok(Offered::Rate(rate.clamp(1e-3, 1e6))),
+            (None, None) => {
+                let all_at_once = self.count("requests", u32::MAX)?.filter(|_| is_endless);
+                all_at_once.map(Offered::Concurrency).ok_or_else(|| self.lacks("concurrency or rate"))
+            }
+        }
+    }
+
+    /// A mean length, in whole tokens.
+    pub fn length(&self, field: &str) -> Result<Option<u32>> {
+        Ok(self.amount(field)?.map(|tokens| tokens.round().clamp(1.0, 1e7) as u32))
+    }
+
+    /// The latencies that it gives, in seconds.
+    pub fn latencies(
+        &self,
+        columns: &[(Metric, Statistic, Column)],
+    ) -> Result<Vec<(Metric, Statistic, f64)>> {
+        let mut latencies = Vec::new();
+        for &(metric, statistic, column) in columns {
+            let time = self.cells.time(self.row, Some(column))?.filter(|time| time.0 > 0);
+            latencies.extend(time.map(|time| (metric, statistic, time.secs())));
+        }
+        Ok(latencies)
+    }
+
+    fn read(&self, columns: &[(Metric, Statistic, Column)]) -> Result<LoadSummary> {
+        let (lacks, requests, load) =
+            (|what| self.lacks(what), self.count("requests", u32::MAX)?, self.load()?);
+        let length = |field| self.length(field);
         let input = length("input_tokens")?.ok_or_else(|| lacks("input_tokens"))?;
         let output = length("output_tokens")?.ok_or_else(|| lacks("output_tokens"))?;
         let prefix_tokens = length("prefix_tokens")?.unwrap_or(0);
@@ -158,14 +216,8 @@ impl RunRow<'_> {
                 "is more than input_tokens. Count the prefix in the input too",
             ));
         }
-        let mut latencies = Vec::new();
-        for &(metric, statistic, column) in columns {
-            let time = self
-                .cells
-                .time(self.row, Some(column))?
-                .filter(|time| time.0 > 0 && (output > 1 || metric != Metric::Tpot));
-            latencies.extend(time.map(|time| (metric, statistic, time.secs())));
-        }
+        let mut latencies = self.latencies(columns)?;
+        latencies.retain(|&(metric, ..)| output > 1 || metric != Metric::Tpot);
         let (prefill, decode) = (self.count("prefill_replicas", 4096)?, self.count("decode_replicas", 4096)?);
         if prefill.is_some() != decode.is_some() {
             return Err(lacks(if decode.is_some() { "prefill_replicas" } else { "decode_replicas" }));
@@ -197,7 +249,7 @@ impl RunRow<'_> {
     }
 
     /// A zero is taken as an empty cell, which tables write it for.
-    fn count(&self, field: &str, most: u32) -> Result<Option<u32>> {
+    pub fn count(&self, field: &str, most: u32) -> Result<Option<u32>> {
         let Some(column) = self.header.get(field) else { return Ok(None) };
         match self.cells.count(self.row, Some(column))? {
             Some(count) if count > most => {
@@ -207,7 +259,7 @@ impl RunRow<'_> {
         }
     }
 
-    fn amount(&self, field: &str) -> Result<Option<f64>> {
+    pub fn amount(&self, field: &str) -> Result<Option<f64>> {
         let Some(column) = self.header.get(field) else { return Ok(None) };
         match self.cells.number(self.row, column)? {
             Some((amount, "")) if (0.0..1e12).contains(&amount) => {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Nanos, Result, STUDY_FILE};
+use crate::{Error, GRID_FILE, Nanos, Result, STUDY_FILE};
 
 /// A sweep or a search: a series of runs that differ in one setting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +121,40 @@ pub enum Purpose {
     Alone,
 }
 
+/// `grid.json`: the request lengths of a sweep that varies them too. Each has a sweep of its own, in a folder beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GridPlan {
+    pub format: u32,
+    pub shapes: Vec<Shape>,
+}
+
+/// The request lengths of one sweep of a grid. A length that does not vary is null.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Shape {
+    pub input_tokens: Option<u32>,
+    pub output_tokens: Option<u32>,
+}
+
+impl Shape {
+    /// The name of its sweep's folder, as in `input-256-output-64`.
+    pub fn folder(self) -> String {
+        let parts = [("input", self.input_tokens), ("output", self.output_tokens)];
+        let parts = parts.into_iter().filter_map(|(name, tokens)| Some(format!("{name}-{}", tokens?)));
+        parts.collect::<Vec<_>>().join("-")
+    }
+}
+
+impl GridPlan {
+    /// `None` if the folder holds none.
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
+        open_plan(&folder.join(GRID_FILE), "the plan of a sweep")
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        save_plan(folder, GRID_FILE, self)
+    }
+}
+
 impl Axis {
     pub fn key(self) -> &'static str {
         self.into()
@@ -129,14 +164,19 @@ impl Axis {
 impl Study {
     /// `None` if the folder holds none.
     pub fn open(folder: &Path) -> Result<Option<Self>> {
-        let path = folder.join(STUDY_FILE);
-        path.is_file()
-            .then(|| crate::read::read_versioned(&path, "the plan of a sweep or a search"))
-            .transpose()
+        open_plan(&folder.join(STUDY_FILE), "the plan of a sweep or a search")
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        crate::save::save_json(&folder.join(STUDY_FILE), self)
+        save_plan(folder, STUDY_FILE, self)
     }
+}
+
+pub(crate) fn open_plan<T: DeserializeOwned>(path: &Path, what: &'static str) -> Result<Option<T>> {
+    path.is_file().then(|| crate::read::read_versioned(path, what)).transpose()
+}
+
+pub(crate) fn save_plan(folder: &Path, name: &str, plan: &impl Serialize) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+    crate::save::save_json(&folder.join(name), plan)
 }

@@ -126,7 +126,10 @@ fn names(comparison: &Comparison) -> [Text; 2] {
     let last = paths.map(|path| path.file_name());
     let folders = paths.map(|path| path.parent().and_then(Path::file_name));
     let [a, b] = if last[0] == last[1] { folders } else { last };
-    [("A", a), ("B", b)].map(|(letter, name)| {
+    [("A", a, &comparison.a), ("B", b, &comparison.b)].map(|(letter, name, side)| {
+        if let Some(name) = &side.name {
+            return plain(format!("{letter} ({name})"));
+        }
         let name = name.map(|name| name.to_string_lossy()).filter(|_| a != b);
         match name.filter(|name| name.chars().count() <= LONGEST_NAME && !name.eq_ignore_ascii_case(letter)) {
             Some(name) => plain(format!("{letter} ({name})")),

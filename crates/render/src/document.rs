@@ -13,6 +13,7 @@ pub struct Document {
 }
 
 /// One piece of a section.
+#[derive(Clone)]
 pub(crate) enum Block {
     /// The first sentence of a report.
     Headline(Option<Verdict>, Text),

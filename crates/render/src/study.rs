@@ -1,11 +1,13 @@
 //! What the reports of a sweep and a search share: the frame of their answer, their warnings and their settings.
 
 mod commands;
+pub(crate) mod grid;
 mod levels;
+mod reported;
 mod search;
 mod sweep;
 
-use audit::{Evidence, Figure, Figures, LoadUnit, RunBrief, Scope, StudySettings};
+use audit::{Answers, Evidence, Figure, Figures, LoadUnit, RunBrief, Scope, StudySettings};
 use ledger::Slo;
 use words::{Code, Finding, Text, answer, clauses, decimal, label, percent, sentences, study as say};
 
@@ -13,10 +15,10 @@ use crate::answer::{Answer, Step, Verdict};
 use crate::describe;
 use crate::document::Block;
 use crate::figures::{evidence, exact_percent, figure};
-use crate::run::scenario::{in_currency, money, prices};
-use crate::run::{causes, sessions};
+use crate::run::{causes, scenario, sessions};
 use crate::warnings::{Warnings, warnings_where};
 
+pub use self::grid::{grid, shape};
 pub(crate) use self::levels::{latency_name, stages};
 pub(crate) use self::search::{bracket, required, search_answer, search_warnings, trials};
 pub use self::search::{purpose, search};
@@ -117,20 +119,16 @@ fn misses(runs: &[&RunBrief], common: &StudySettings) -> Option<Text> {
     sentences([of_requests, of_sessions.and_then(|counts| sessions::why(&counts, &common.slo))]).non_empty()
 }
 
-/// What a million good tokens cost at one load, if a price was given.
-fn cost(load: Text, runs: &[&RunBrief]) -> Line {
-    let rented = RunBrief::mean_cost(runs).map(|(rent, cost)| {
-        let money = |amount| money(rent, amount);
-        say::cost_at(&load, figure(cost, money), money(rent.per_hour))
-    });
-    let bought = RunBrief::mean_price(runs).map(|(price, cost)| {
-        say::price_at(
-            &load,
-            figure(cost, |amount| in_currency(price.currency.as_ref(), amount)),
-            prices(price),
-        )
-    });
-    (answer::cost(), sentences([rented, bought]).non_empty())
+/// What good tokens cost at the load to plan on, and the replicas that a demand needs, if those were asked for.
+fn cost(load: Text, common: &StudySettings) -> Line {
+    let answers =
+        Answers { cost: common.cost.clone(), scenario: common.scenario.clone(), ..Answers::default() };
+    let all = sentences([
+        scenario::rented(&answers, false),
+        scenario::bill(&answers),
+        common.scenario.as_ref().and_then(scenario::demand),
+    ]);
+    (answer::cost(), all.non_empty().map(|all| sentences([all, say::costs_at(load)])))
 }
 
 /// A study's warnings. Only the full report has those in `answered`, which say what its answer has said, and those

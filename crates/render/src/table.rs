@@ -217,7 +217,7 @@ fn seconds(Nanos(nanos): Nanos) -> String {
 }
 
 /// A text cell, quoted so that a spreadsheet does not run it as a formula.
-fn text(text: &str) -> String {
+pub(crate) fn text(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

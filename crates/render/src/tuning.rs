@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use audit::Figure;
 use fleet::hpa::{Rules, Unit};
-use fleet::{Candidate, Outcome, Policy, Role, Signal, Tuning};
+use fleet::{Candidate, FleetCost, Outcome, Policy, Role, Signal, Tuning};
 use words::{
     Code, Text, all_of, answer as heading, clauses, decimal, label, list, percent, replicas, scaling as say,
     sentences,
@@ -14,6 +15,7 @@ use crate::command::Command;
 use crate::describe;
 use crate::document::{Block, Document, plain};
 use crate::figures::{exact_percent, or_dash};
+use crate::run::scenario::{in_currency, prices};
 use crate::scaling::flag_value;
 use crate::study;
 use crate::warnings::{Warnings, warnings_where};
@@ -44,6 +46,7 @@ pub(crate) fn answer(tuning: &Tuning) -> Answer {
         (heading::why(), shortfall(tuning)),
         (say::policy(), advised.and_then(|it| it.policy.as_ref()).map(bounds_and_rates)),
         (say::batch(), batch.map(|slots| say::set_batch(slots, present_batch(tuning)))),
+        (heading::cost(), cost(tuning)),
         (heading::slo(), Some(say::slo_is(clauses(slos.iter().map(describe::limits)), target(tuning)))),
         (say::basis(), Some(say::validated_on(&tuning.held_out))),
     ];
@@ -53,6 +56,34 @@ pub(crate) fn answer(tuning: &Tuning) -> Answer {
         lines: lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect(),
         next: next(tuning).into_iter().collect(),
     }
+}
+
+/// A month of the advice, beside a fixed fleet and beside buying the tokens.
+fn cost(tuning: &Tuning) -> Option<Text> {
+    let cost = tuning.cost.as_ref()?;
+    let currency = cost
+        .rent
+        .as_ref()
+        .and_then(|it| it.currency.as_ref())
+        .or(cost.price.as_ref().and_then(|it| it.currency.as_ref()));
+    let shown = |amount: Figure| amount.value.map(|amount| in_currency(currency, amount));
+    let FleetCost { rent_per_month, rent_per_million_good_tokens } = cost.recommended;
+    let fixed = tuning
+        .of(Role::Fixed)
+        .filter(|_| tuning.recommended == Some(Role::Winner))
+        .and_then(|it| shown(it.cost?.rent_per_month));
+    let all = [
+        shown(rent_per_month).map(|month| say::fleet_costs(month, shown(rent_per_million_good_tokens))),
+        fixed.map(say::fixed_fleet_costs),
+        cost.price.as_ref().map(|price| {
+            say::tokens_cost(
+                prices(price),
+                shown(cost.price_per_month),
+                shown(cost.price_per_million_good_tokens),
+            )
+        }),
+    ];
+    sentences(all).non_empty()
 }
 
 fn target(tuning: &Tuning) -> Text {

@@ -4,6 +4,7 @@
 mod breakdown;
 mod inputs;
 mod ledger;
+mod levels;
 mod scenario;
 mod sheet;
 mod summary;
@@ -17,6 +18,7 @@ use words::{Language, Text, book};
 use self::breakdown::Breakdown;
 use self::inputs::Inputs;
 use self::ledger::Ledger;
+pub use self::levels::levels_workbook;
 use self::sheet::{Result, Sheet, shown};
 use self::summary::Summary;
 use crate::document::plain;
@@ -56,15 +58,10 @@ fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<
     };
 
     let mut workbook = Workbook::new();
-    if let Some(title) = context.title {
-        workbook.set_properties(&DocProperties::new().set_title(shown(title, language)));
-    }
+    set_title(&mut workbook, context);
     let scenario_sheet = scenario::scenario(report, &scenario, language)?;
     for sheet in [summary.sheet()?, inputs.sheet(report, &scenario, language)?, breakdown, scenario_sheet] {
-        for (name, address) in &sheet.names {
-            workbook.define_name(name, address)?;
-        }
-        workbook.push_worksheet(sheet.cells);
+        sheet.add_to(&mut workbook)?;
     }
     if report.sessions.is_some() {
         workbook.push_worksheet(sessions(report, language)?.cells);
@@ -75,6 +72,12 @@ fn build(report: &RunReport, context: Context, most_tasks: usize) -> Result<Vec<
     workbook.push_worksheet(checks(report, language)?.cells);
     workbook.push_worksheet(source(report, context)?.cells);
     workbook.save_to_buffer()
+}
+
+fn set_title(workbook: &mut Workbook, context: Context) {
+    if let Some(title) = context.title {
+        workbook.set_properties(&DocProperties::new().set_title(shown(title, context.language)));
+    }
 }
 
 /// The sessions, their turnarounds and the prefix cache, as text.

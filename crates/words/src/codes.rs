@@ -477,11 +477,26 @@ findings! {
         UnknownLengths: unknown_lengths() Note
             "The workloads may differ even if their means agree, because one run has no per-request lengths. Ask for its per-request log."
             "有一方缺少逐请求的长度数据，即使均值相同，负载也可能不同。请索取逐请求日志。";
+        UnlikeModels: unlike_models(models) Warning
+            "The sides name different models ({models}) and share no quality check, so their tokens may not be worth the same. If that is meant, add --vary model."
+            "各方的模型名称不同（`{models}`），又没有统一的质量检查，token 未必等价。如果确实如此，请加上 --vary model。";
+        UnknownGpus: unknown_gpus(sides) Warning
+            "The number of GPUs is unknown for {sides}, so goodput is not compared for each GPU. State it with --set NAME:devices=N."
+            "`{sides}` 的 GPU 数量未知，因此没有按单卡有效吞吐比较。请用 `--set NAME:devices=N` 注明。";
         SideInDoubt: side_in_doubt(side, codes) Warning
             "{side} has warnings of its own: {codes}. Run `goodput report` on it to read them."
             "{side} 自身还有提示：{codes}。详情请对其运行 `goodput report`。";
 
         // Sweeps and searches
+        LoadsFromNames: loads_from_names(loads) Note
+            "Some logs do not state their load, so it was read from their names: {loads}. Rename a log if that is wrong."
+            "部分日志没有注明负载，已按文件名读取：`{loads}`。如果不对，请修改文件名。";
+        UnreadTableColumns: unread_table_columns(columns) Warning
+            "These columns were not read, and may show failures or another configuration: {columns}. Name a latency with its statistic and unit, as in ttft_p95_ms, or dismiss a column with --map ignore=COLUMN."
+            "以下列未被读取，其中可能记录了失败请求或其他配置：{columns}。延迟列请写明统计量和单位（如 `ttft_p95_ms`），无关的列用 --map ignore=列名 忽略。";
+        AssumedOutputRate: assumed_output_rate(column) Warning
+            "The column {column} was read as the output tokens a second of the whole server. It may include input tokens, or be one user's speed. Ask, and confirm with --map output_tok_s=COLUMN."
+            "{column} 列按整个服务的每秒输出 token 数读取，但它可能包含输入 token，或只是单用户速度。请核实后用 `--map output_tok_s=列名` 确认。";
         StagesNotRun: stages_not_run(loads) Warning
             "The sweep did not run {loads}. Repeat the command to resume, and add --keep-going to continue past an overload."
             "以下负载档位未运行：{loads}。重新执行同一命令可续测；加上 --keep-going 可在过载后继续。";

@@ -188,6 +188,11 @@ catalogue! {
         "最优策略的达标率为 {policy}，固定 {replicas}为 {fixed}。两者的规模都是按另一部分流量确定的。";
     slo_is(limits, target) "{limits}. The target is {target}." "{limits}。要求{target}。";
     basis() "Basis" "依据";
+    fleet_costs(month, million) "A month of this traffic costs {month} in GPUs, or {million} for a million good tokens." "按此流量，每月 GPU 费用为 {month}，折合每百万有效 token {million}。";
+    fixed_fleet_costs(month) "The fixed fleet would cost {month}." "固定规模的集群每月需要 {month}。";
+    tokens_cost(prices, month, million)
+        "Buying the tokens at {prices} would cost {month} a month, or {million} for a million, if the vendor always met the SLO."
+        "若供应商始终达标，按 token 付费（{prices}）每月需要 {month}，折合每百万 token {million}。";
     validated_on(traffic) "Validated on {traffic}." "验证所用的是{traffic}。";
     other_seeds(held) "{held} fresh samples of your traffic" "重新生成的 {held} 份流量样本";
     second_half() "the second half of the trace, after tuning on the first" "流量记录的后一半（前一半用于调优）";

@@ -24,12 +24,7 @@ catalogue! {
     cannot_pass(codes) "It cannot pass, because of the warning {codes}." "因存在提示 {codes}，该负载不能判为达标。";
     over_threshold(name, found, threshold) "{name} was {found} ms, over its threshold of {threshold}." "{name} 为 {found} 毫秒，超过阈值 {threshold}。";
     too_few_to_tell(target) "That sample is too small to confirm or rule out {target}." "样本太少，还不能确定是否满足“{target}”。";
-    price_at(load, cost, prices)
-        "Buying tokens at {load} costs {cost} for a million good ones, at {prices}."
-        "{load} 时，按 token 付费（{prices}），每百万有效 token 的费用为 {cost}。";
-    cost_at(load, cost, hourly)
-        "At {load}, a million good tokens cost {cost}, at a GPU cost of {hourly} an hour."
-        "{load} 时，按 GPU 每小时费用 {hourly} 计算，每百万有效 token 的成本为 {cost}。";
+    costs_at(load) "This is at {load}." "以上按{load} 计算。";
     too_few_for_p99(loads, time) "Too few requests for a p99 at {loads}. Run each for about {time}." "{loads} 时请求数太少，p99 不可靠。建议每档运行约 {time}。";
     too_few_for_p99_once(load, time) "Too few requests for a p99 at {load}. Run it for about {time}." "{load} 时请求数太少，p99 不可靠。建议运行约 {time}。";
 
@@ -48,6 +43,35 @@ catalogue! {
     peak_may_lie_beyond() "No heavier load was measured, so the peak may lie beyond it." "没有测更高的负载，真正的峰值可能更高。";
     peak_is_no_capacity(reason) "Do not plan on this load: {reason}." "请勿按该负载规划容量：{reason}。";
     requirement_fails(target) "it does not keep {target}" "不满足“{target}”";
+
+    // A sweep of someone's totals
+    stated_fastest(load, check, throughput)
+        "The fastest load that keeps {check} is {load}, with a throughput of {throughput} tokens/s."
+        "满足 {check} 且吞吐最高的档位是{load}，总吞吐为 {throughput} token/s。";
+    stated_lacks_check() "These totals lack the latencies that the percentile check needs, so no load is known to pass it." "这些汇总数据缺少分位数检查所需的延迟，无法判断哪一档通过。";
+    stated_at(load, throughput) "At {load}, throughput is {throughput} tokens/s." "{load} 时，总吞吐为 {throughput} token/s。";
+    too_many_failed() "Too many requests failed there." "该档失败的请求过多。";
+    stated_has_no_goodput()
+        "It is unknown. A percentile does not show how many requests met the whole SLO, so that throughput is only an upper bound."
+        "未知。分位数不能说明有多少请求同时满足 SLO 的各项要求，总吞吐只是它的上限。";
+    stated_lacks(latencies) "The totals do not give {latencies}, so that was not checked." "汇总数据没有给出{latencies}，因此未作检查。";
+    ask_for_log_at(load) "Ask for the log of every request at {load}, failed ones too, and run `goodput report` on it." "请索取{load} 时包含失败请求的逐请求日志，再用 `goodput report` 核验。";
+    stated_units() "Throughput is in output tokens/s, and latencies are in ms, as the source states them." "总吞吐的单位为输出 token/s，延迟的单位为毫秒，均为对方自报。";
+    ask_for_logs() "Ask for a log of every request at each load, failed ones too." "请索取各档位包含失败请求的逐请求日志。";
+
+    // A sweep of several request lengths
+    input_of(tokens) "input {tokens}" "输入 {tokens}";
+    output_of(tokens) "output {tokens}" "输出 {tokens}";
+    length_of(place, count) "Length {place} of {count}" "第 {place}/{count} 种长度";
+    load_with(load, lengths) "{load} ({lengths})" "{load}（{lengths}）";
+    holds_from(target, most, least) "The highest load tested that keeps {target} goes from {most} down to {least}." "满足“{target}”的最高已测负载随长度而变：从{most}到{least}。";
+    holds_at_every_length(target, load) "The highest load tested that keeps {target} is {load}, at every length." "各种长度下，满足“{target}”的最高已测负载都是{load}。";
+    none_holds_with(lengths) "No load tested is confirmed to with {lengths}." "以下长度没有确认达标的负载：{lengths}。";
+    repeat_to_resume() "Repeat the command, with the same --out, to resume." "用相同的 --out 重新执行该命令即可续测。";
+    lengths_column() "Tokens" "token 长度";
+    bought_column() "cost, bought" "按量成本";
+    rented_column() "cost, rented" "租用成本";
+    each_at_its_best() "Each length is at the load to plan on. Throughput and goodput are in output tokens/s." "每种长度取可用于规划的负载，吞吐的单位为输出 token/s。";
 
     // A sweep's other lines
     peak() "Peak" "峰值";

@@ -13,9 +13,10 @@ use crate::compute::audit;
 use crate::{AuditSpec, Error, Result};
 
 /// The settings that a log or `set` may give, under the names that servers have for them.
-const SLOTS: &[&str] = &["slots", "max_num_seqs", "max_batch_size", "max_running_requests", "parallel"];
-const BUDGET: &[&str] = &["token_budget", "batched_tokens", "max_num_batched_tokens", "chunked_prefill_size"];
-const CACHE: &[&str] = &["kv_tokens", "kv_cache_tokens", "max_total_tokens"];
+pub const SLOTS: &[&str] = &["slots", "max_num_seqs", "max_batch_size", "max_running_requests", "parallel"];
+pub const BUDGET: &[&str] =
+    &["token_budget", "batched_tokens", "max_num_batched_tokens", "chunked_prefill_size"];
+pub const CACHE: &[&str] = &["kv_tokens", "kv_cache_tokens", "max_total_tokens"];
 
 /// Everything that some paths hold.
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use audit::{Price, Rent};
 use fleet::{Client, Fleet, Request, Role, Sample, Signal, TuneConfig, TuningOutput};
 use ledger::{Nanos, Slo};
 use words::{list, saved, scaling as say};
@@ -48,6 +49,8 @@ pub struct HpaTuneSpec {
     keep_slots: bool,
     policies: Option<u32>,
     threads: Option<u32>,
+    rent: Option<Rent>,
+    price: Option<Price>,
     out: Option<PathBuf>,
     files: FilesSpec,
     /// The flags that tune it again.
@@ -71,6 +74,8 @@ impl Spec for HpaTuneSpec {
             keep_slots: options.switch("keep-slots")?,
             policies: options.get("policies", whole::<1, 1_000_000>)?,
             threads: options.get("threads", whole::<1, 1024>)?,
+            rent: options.get("rent", values::rent)?,
+            price: options.get("price", values::price)?,
             out: options.path("out")?,
             fleet: FleetSpec::read(options)?,
             flags: flags(options),
@@ -96,6 +101,14 @@ fn flags(options: &Options) -> Vec<String> {
 pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let (mut fitted, present) = read_fleet(&spec.fleet, context)?;
     fitted.replica = spec.fleet.replica.over(fitted.replica);
+    let rent = spec.rent.as_ref().map(|rent| rent.of_replica(fitted.devices)).transpose();
+    let rent = rent.map_err(|_| {
+        invalid!("--rent is for each GPU, and the profile has no `devices`. Give a replica's cost")
+    })?;
+    spec.price
+        .iter()
+        .try_for_each(|price| price.check_currency(rent.as_ref()))
+        .map_err(crate::Error::invalid)?;
     let fleet = Fleet::fixed(fitted.replica, spec.fleet.platform, 1);
     let read = if fleet.reads_prompts() { Planner::read } else { Planner::read_timed };
     let mut planner = read(&spec.workload, context)?;
@@ -145,6 +158,7 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;
     let mut tuning =
         pool.install(|| fleet::tune(&config, &choosing, &held_out, &progress, &context.cancel))?;
+    tuning.add_cost(rent, spec.price.clone());
     tuning.findings.extend(offered[0].plan.traffic.caveats.iter().map(ledger::Caveat::finding));
 
     std::fs::create_dir_all(&out).map_err(|cause| ledger::Error::Write { path: out.clone(), cause })?;

@@ -13,6 +13,8 @@ use words::{Text, clauses, live as say};
 use crate::spec::Access;
 use crate::{Context, Error, Event, Progress, Result};
 
+/// How the error begins when the time is up.
+pub const NOT_READY: &str = "the server was not ready within --wait";
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
@@ -66,9 +68,7 @@ impl Wait {
         };
         let (waited, whole) = (self.began.elapsed(), limit.to_duration());
         if waited >= whole {
-            return Err(Error::unmeasured(format!(
-                "the server was not ready within --wait {limit}: {message}"
-            )));
+            return Err(Error::unmeasured(format!("{NOT_READY} {limit}: {message}")));
         }
         self.has_waited.store(true, Ordering::Relaxed);
         let parts = vec![state.clone(), say::waited(say::clock(waited.as_secs_f64()), limit.to_string())];

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use audit::{Interval, ScenarioInputs};
+use audit::{AuditOptions, Interval, Pricing, ScenarioInputs};
 use import::{DateOrder, DecimalMark, Reader};
 use ledger::{Configuration, Finish, FinishRules, Slo, Statistic};
 use wire::Secrets;
@@ -99,6 +99,24 @@ impl AuditSpec {
                 "the report's parameters cannot be used ({cause}). If a newer goodput wrote them, upgrade"
             )
         })
+    }
+
+    /// What the audit itself needs of it.
+    pub(crate) fn options(&self) -> AuditOptions {
+        AuditOptions {
+            slo: self.slo.clone(),
+            percentiles: self.percentiles.clone(),
+            window: self.window,
+            require: self.require,
+            require_sessions: self.require_sessions,
+            declared: self.declared.clone(),
+            finish_reasons: self.finish_reasons.clone(),
+            ..AuditOptions::default()
+        }
+    }
+
+    pub(crate) fn pricing(&self) -> Pricing {
+        Pricing { plan: self.plan.clone(), price: self.price.clone() }
     }
 
     /// Requires these shares of good requests and of good sessions, where the spec requires none already.

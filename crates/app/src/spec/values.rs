@@ -231,12 +231,15 @@ fn money(text: &str) -> Option<(f64, Option<String>)> {
 }
 
 pub fn rent(text: &str) -> Parsed<Rent> {
-    const ADVICE: &str =
-        "give a price and its period (s, min, h, day, month or year), as in 2.50/h or '$1800/month'";
-    let (price, period) = text.rsplit_once('/').ok_or(ADVICE)?;
+    const ADVICE: &str = "give a replica's price and its period (s, min, h, day, month or year), as in 2.50/h or \
+                          '$1800/month'; or each GPU's, as in 2.50/gpu/h";
+    let mut parts: Vec<_> = text.split('/').map(str::trim).collect();
+    let units = parts.split_off(1).join("/").to_lowercase();
+    let (of_gpu, periods): (Vec<_>, Vec<_>) = units.split(['/', '-', ' ']).partition(|&unit| unit == "gpu");
+    let [period] = periods[..] else { return Err(ADVICE.into()) };
     let hours = seconds_in(period).ok_or(ADVICE)? / 3600.0;
-    let (amount, currency) = money(price).filter(|(amount, _)| *amount > 0.0).ok_or(ADVICE)?;
-    Ok(Rent { per_hour: amount / hours, currency })
+    let (amount, currency) = money(parts[0]).filter(|(amount, _)| *amount > 0.0).ok_or(ADVICE)?;
+    Ok(Rent { per_hour: amount / hours, currency, is_per_gpu: !of_gpu.is_empty() })
 }
 
 /// A code of three letters or a symbol, and so not a unit such as `%`, `k` or `/1k`.

@@ -3,7 +3,7 @@
 //! An open loop sends what it is told to. Two servers that both keep up with it deliver the same goodput, however
 //! much more one of them could bear.
 
-use ledger::{Manifest, Metric, Pattern, Quantity, Stat};
+use ledger::{Metric, Pattern, Quantity, Stat};
 use words::{Effect, Finding, finding, percent};
 
 use super::Change;
@@ -32,14 +32,10 @@ pub(super) fn load_caps_both(a: &RunReport, b: &RunReport, changes: &[Change]) -
     // Steady arrivals can look like a closed loop by chance, but not at two latencies.
     let is_paced =
         |report: &RunReport| report.source.has_timeline() && !is_closed_loop(report, &report.detail.points);
-    let is_open = |report: &RunReport| match stated_pattern(report) {
+    let is_open = |report: &RunReport| match report.source.pattern() {
         Some(pattern) => matches!(pattern, Pattern::Open { .. }),
         None => rate_ignores_latency && (is_paced(a) || is_paced(b)) && report.source.concurrency().is_none(),
     };
     (has_room && is_open(a) && is_open(b))
         .then(|| finding::load_caps_both(percent(shares[0]), percent(shares[1])))
-}
-
-fn stated_pattern(report: &RunReport) -> Option<Pattern> {
-    report.source.manifest.as_ref().map(Manifest::own_pattern).or_else(|| report.source.log.as_ref()?.pattern)
 }

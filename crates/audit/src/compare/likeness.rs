@@ -58,7 +58,13 @@ pub struct CompareOptions {
 }
 
 impl CompareOptions {
-    fn varies(&self, field: &str) -> bool {
+    /// Lets these fields differ too.
+    pub(crate) fn varying<'a>(&self, fields: impl IntoIterator<Item = &'a str>) -> Self {
+        let vary = self.vary.iter().cloned().chain(fields.into_iter().map(str::to_owned));
+        Self { vary: vary.collect(), max_regression: None }
+    }
+
+    pub(crate) fn varies(&self, field: &str) -> bool {
         self.vary.iter().map(|name| Configuration::field(name)).any(|name| {
             name == field || COVERS.iter().any(|(cover, fields)| *cover == name && fields.contains(&field))
         })
@@ -69,7 +75,7 @@ fn fields<'a>(a: &'a RunReport, b: &'a RunReport) -> BTreeSet<&'a str> {
     a.source.configuration.fields().chain(b.source.configuration.fields()).map(|(field, _)| field).collect()
 }
 
-pub(super) fn check_names(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<(), String> {
+pub(crate) fn check_names(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<(), String> {
     let mut known = fields(a, b);
     known.extend(COVERS.map(|(name, _)| name).into_iter().chain(["slo", "input", "output", "replicas"]));
     match terms.vary.iter().find(|name| !known.contains(&*Configuration::field(name))) {
@@ -81,7 +87,7 @@ pub(super) fn check_names(a: &RunReport, b: &RunReport, terms: &CompareOptions) 
 }
 
 /// The fields that are known on both sides, and differ.
-pub(super) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Difference> {
+pub(crate) fn differences(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Difference> {
     let declared = fields(a, b).into_iter().filter_map(|field| {
         let (ours, theirs) = (a.source.configuration.get(field)?, b.source.configuration.get(field)?);
         // A gate with no name may be the one that the other side names.
@@ -174,8 +180,18 @@ fn unlike_lengths(a: &RunReport, b: &RunReport) -> [Option<[Text; 2]>; 2] {
     ]
 }
 
+/// Why a good token of one may not be worth a good token of the other.
+pub(crate) fn unequal(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> impl Iterator<Item = Finding> {
+    let precision =
+        differences(a, b, terms).into_iter().find(|it| it.field == "precision" && !share_a_gate(a, b));
+    precision
+        .map(|it| finding::unchecked_precision(&it.a, &it.b))
+        .into_iter()
+        .chain(varied_terms(a, b, terms))
+}
+
 /// The user let the work or the SLO itself differ.
-pub(super) fn varied_terms(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Option<Finding> {
+fn varied_terms(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Option<Finding> {
     let [input, output] = unlike_lengths(a, b);
     let lengths = [input.and(Some("input")), output.and(Some("output"))].into_iter().flatten();
     let declared = differences(a, b, terms);
@@ -196,7 +212,7 @@ pub(super) fn unknowns(a: &RunReport, b: &RunReport) -> impl Iterator<Item = Fin
 }
 
 /// Both were graded, by a gate of the same name.
-pub(super) fn share_a_gate(a: &RunReport, b: &RunReport) -> bool {
+fn share_a_gate(a: &RunReport, b: &RunReport) -> bool {
     let are_graded = [a, b].iter().all(|report| report.slo.scope == Scope::LatencyAndQuality);
     let [ours, theirs] = [a, b].map(|report| report.source.configuration.get("quality_gate"));
     are_graded && ours.is_some_and(|name| name != UNNAMED_GATE) && ours == theirs

@@ -6,9 +6,53 @@ use ledger::{Metric, Quantity, Stat};
 
 use crate::RunReport;
 use crate::flow::{RequestPoint, RequestResult};
-use crate::statistics::{batches, percentile_variance, ratio_variance, t_critical};
+use crate::statistics::{batches, mean, percentile_variance, ratio_variance, t_critical};
 
 const FEWEST_TASKS: usize = 10;
+
+/// How far the mean figures of some runs may be off by chance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Noise {
+    /// The standard error of goodput, as a share of it. Each error is unknown if a run has too few requests.
+    pub goodput: Option<f64>,
+    /// The same, for the good tokens that a token price buys.
+    pub cost: Option<f64>,
+    /// The standard error of attainment.
+    pub attainment: Option<f64>,
+    pub batches: usize,
+}
+
+impl Noise {
+    pub fn of(reports: &[&RunReport]) -> Self {
+        let error = |of: fn(&RunReport) -> Option<f64>| {
+            Some(reports.iter().map(|report| of(report)).sum::<Option<f64>>()?.sqrt() / reports.len() as f64)
+        };
+        let goodput = mean(reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value));
+        let relative = |error: f64| goodput.filter(|&rate| rate > 0.0).map_or(0.0, |rate| error / rate);
+        Self {
+            goodput: error(|report| variance(report, Quantity::Goodput, false)).map(relative),
+            cost: error(cost_variance),
+            attainment: error(|report| variance(report, Quantity::Attainment, false)),
+            batches: reports.iter().map(|report| batches(&report.detail.points).len()).sum(),
+        }
+    }
+}
+
+/// The relative variance of the good tokens for each billed request, which is most of a bill's.
+fn cost_variance(report: &RunReport) -> Option<f64> {
+    let points = &report.detail.points[..];
+    let sums = batches(points).map(|batch| {
+        let good = batch.iter().filter(|point| point.result == RequestResult::Good);
+        let billed = batch.iter().filter(|point| point.tokens > 0);
+        (good.map(|point| f64::from(point.tokens)).sum::<f64>(), billed.count() as f64)
+    });
+    let sums: Vec<_> = sums.collect();
+    let (good, billed) = sums.iter().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1));
+    if points.len() < FEWEST_TASKS || good == 0.0 {
+        return None;
+    }
+    Some(ratio_variance(&sums)? / (good / billed).powi(2))
+}
 
 /// The margin of error of the difference at 95% confidence, in the figure's own unit.
 pub(super) fn margin(a: &RunReport, b: &RunReport, figure: Quantity) -> Option<f64> {
@@ -78,7 +122,7 @@ fn latency(point: &RequestPoint, metric: Metric) -> Option<f64> {
 }
 
 /// The run says so, or nearly every request after the first wave is scheduled just as another ends.
-pub(super) fn is_closed_loop(report: &RunReport, points: &[RequestPoint]) -> bool {
+pub(crate) fn is_closed_loop(report: &RunReport, points: &[RequestPoint]) -> bool {
     let mut ends: Vec<_> = points.iter().map(|point| point.due + f64::from(point.duration)).collect();
     ends.sort_by(f64::total_cmp);
     let later = &points[points.partition_point(|point| point.due < ends[0] - 1e-4)..];

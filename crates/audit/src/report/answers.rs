@@ -4,8 +4,8 @@ use ledger::Quantity;
 use serde::Serialize;
 use words::Text;
 
-use super::scenario::{Cost, Scenario};
-use crate::{Figure, PercentileSlo};
+use super::scenario::{Cost, Rent, Scenario};
+use crate::{Bill, Figure, PercentileSlo};
 
 /// The answers to a reader's questions. Each is present only if asked for, though the server's metrics may give
 /// energy.
@@ -22,6 +22,16 @@ pub struct Answers {
 }
 
 impl Answers {
+    /// The GPU cost that was given.
+    pub fn rent(&self) -> Option<&Rent> {
+        self.cost.as_ref()?.rent.as_ref()
+    }
+
+    /// What the requests cost at the token prices that were given.
+    pub fn bill(&self) -> Option<&Bill> {
+        self.cost.as_ref()?.bill.as_ref()
+    }
+
     /// The shares of requests and of sessions that are required.
     pub fn required(&self) -> [Option<f64>; 2] {
         [&self.require, &self.require_sessions].map(|it| it.as_ref().map(|required| required.attainment))

@@ -28,6 +28,10 @@ pub struct Figures {
 }
 
 impl Figures {
+    pub fn unknown() -> Self {
+        Self::from_fn(|_| Figure::UNKNOWN)
+    }
+
     /// Makes each figure from a function that picks that figure out of any others.
     pub(crate) fn from_fn(make: impl Fn(fn(&Self) -> Figure) -> Figure) -> Self {
         Self {

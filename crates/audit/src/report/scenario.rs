@@ -19,6 +19,19 @@ pub enum Demand {
 pub struct Rent {
     pub per_hour: f64,
     pub currency: Option<String>,
+    /// It is still the cost of one GPU, as the user gave it.
+    #[serde(skip)]
+    pub is_per_gpu: bool,
+}
+
+impl Rent {
+    /// The cost of a replica that has so many GPUs.
+    pub fn of_replica(&self, devices: Option<u32>) -> Result<Self, String> {
+        const UNKNOWN: &str =
+            "--rent is for each GPU, and the number of GPUs in a replica is unknown. Add --set devices=N";
+        let count = if self.is_per_gpu { devices.ok_or(UNKNOWN)? } else { 1 };
+        Ok(Self { per_hour: self.per_hour * f64::from(count), is_per_gpu: false, ..self.clone() })
+    }
 }
 
 /// What good tokens cost as measured, with no derating.

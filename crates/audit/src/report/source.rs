@@ -1,6 +1,6 @@
 //! What was audited: a run of goodput's own, or an imported log.
 
-use ledger::{Class, Configuration, Log, LogContents, Manifest, Pattern, StopReason};
+use ledger::{Axis, Class, Configuration, Log, LogContents, Manifest, Pattern, StopReason};
 use serde::Serialize;
 
 use crate::{Evidence, Provenance};
@@ -33,6 +33,29 @@ impl RunSource {
         self.configuration.get("replicas").and_then(|count| count.parse().ok()).unwrap_or(1)
     }
 
+    /// The GPUs of one replica, if they are declared.
+    pub fn devices(&self) -> Option<u32> {
+        self.configuration.get("devices")?.parse().ok()
+    }
+
+    /// The GPUs of all the replicas.
+    pub fn gpus(&self) -> Option<u32> {
+        Some(self.devices()?.saturating_mul(self.replicas()))
+    }
+
+    /// How its requests were sent, if it says.
+    pub(crate) fn pattern(&self) -> Option<Pattern> {
+        self.manifest.as_ref().map(Manifest::own_pattern).or_else(|| self.log.as_ref()?.pattern)
+    }
+
+    /// The concurrency or the rate that it says it was sent at.
+    pub fn load(&self) -> Option<(Axis, f64)> {
+        match self.pattern() {
+            Some(Pattern::Open { rate, .. }) if rate.is_finite() => Some((Axis::Rate, rate)),
+            _ => Some((Axis::Concurrency, self.concurrency()?.into())),
+        }
+    }
+
     /// The classes of a run's workload. A log has none.
     pub(crate) fn classes(&self) -> &[Class] {
         self.manifest.as_ref().map_or(&[], |manifest| &manifest.workload.classes)
@@ -40,7 +63,7 @@ impl RunSource {
 
     /// The number of users, if it was a closed loop.
     pub(crate) fn concurrency(&self) -> Option<u32> {
-        match self.manifest.as_ref().map(Manifest::own_pattern).or_else(|| self.log.as_ref()?.pattern) {
+        match self.pattern() {
             Some(Pattern::Closed { concurrency }) => Some(concurrency),
             _ => self.configuration.get("concurrency")?.parse().ok(),
         }

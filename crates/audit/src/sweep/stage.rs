@@ -40,6 +40,9 @@ pub struct Stage {
     /// A run was too short to show whether the server keeps up.
     #[serde(skip)]
     pub is_backlog_unknown: bool,
+    /// It is someone's totals, with no record of any request.
+    #[serde(skip)]
+    pub is_self_reported: bool,
 }
 
 /// Whether a load level was measured to its end.
@@ -68,10 +71,12 @@ impl Stage {
         let e2e: Option<f64> = reports.iter().map(|report| report.latency_ms.e2e.completed.mean).sum();
         let thresholds = in_place_of_share.filter(|check| !check.0.is_empty());
         let verdict = |report: &RunReport| match thresholds.zip(report.answers.percentile_slo.as_ref()) {
-            Some((check, percentiles)) if check.passes(report) => Some(percentiles.verdict),
+            Some((check, percentiles)) if check.passes(report) != Some(false) => Some(percentiles.verdict),
             Some(_) => Some(RequireVerdict::Fail),
             None => report.verdict(),
         };
+        let passes_screen: Option<Vec<_>> =
+            reports.iter().map(|report| Some(screen.passes(report)? && overload.is_none())).collect();
         let gauge = |series| Some((series, mean_gauge(&reports, series)?));
         Self {
             load,
@@ -84,7 +89,8 @@ impl Stage {
             figures: study::mean_figures(&reports),
             goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
             latency_ms: study::worst_latencies(&reports),
-            passes_screen: reports.iter().map(|report| screen.passes(report) && overload.is_none()).min(),
+            passes_screen: passes_screen.and_then(|all| all.into_iter().min()),
+            is_self_reported: reports.iter().any(|report| report.is_self_reported()),
             require: reports.iter().copied().filter_map(verdict).max(),
             backlog_grows: reports.iter().any(|report| report.falls_behind()),
             is_backlog_unknown: reports.iter().any(|report| report.is_backlog_unknown()),
@@ -98,6 +104,9 @@ impl Stage {
 
     /// Any statistic of a latency over all requests, in milliseconds, in the run where it is worst.
     pub fn latency(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
+        if self.is_self_reported {
+            return self.latency_ms[&metric].at(statistic);
+        }
         self.latencies.iter().map(|run| run[metric].of_all(statistic)).reduce(|a, b| Some(a?.max(b?)))?
     }
 
@@ -111,9 +120,9 @@ impl Stage {
         !self.backlog_grows && self.ruled_out_by.is_empty()
     }
 
-    /// It is sustained, and passes the percentile check.
+    /// It is sustained, and passes the percentile check. A summary can pass that check, though it can show no attainment.
     pub fn passes(&self) -> bool {
-        self.passes_screen == Some(true) && self.is_sustained()
+        self.passes_screen == Some(true) && (self.is_sustained() || self.ruled_out_by == [Code::SummaryOnly])
     }
 }
 

@@ -126,6 +126,10 @@ impl Recording {
         })
     }
 
+    pub(crate) fn requests(&self) -> &[Request] {
+        &self.sample.requests
+    }
+
     pub fn is_summary(&self) -> bool {
         self.observed.is_empty()
     }

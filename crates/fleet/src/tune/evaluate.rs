@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use ledger::Nanos;
 use serde::Serialize;
 
+use super::money::Volume;
 use crate::percentiles::{Goal, PercentileTotals};
 use crate::{Autoscaler, Client, Fleet, Peaks, Platform, Result, Sample, TuneConfig, check_cancelled};
 
@@ -37,6 +38,8 @@ pub struct Outcome {
     pub out_of_memory_risk: Option<f64>,
     #[serde(skip)]
     pub(super) peaks: Peaks,
+    #[serde(skip)]
+    pub(super) volume: Volume,
 }
 
 impl Outcome {
@@ -91,19 +94,19 @@ impl<'a> Evaluator<'a> {
 
     pub fn outcome(&self, setup: &Setup) -> Result<Outcome> {
         let profile = &self.config.fitted.replica;
-        let [mut good, mut total, mut replica_seconds, mut seconds, mut out_of_memory] = [0.0; 5];
+        let [mut good, mut total, mut replica_seconds, mut out_of_memory] = [0.0; 4];
+        let mut volume = Volume::default();
         let mut worst_attainment = 1.0f64;
         let mut percentiles = Vec::new();
         let mut peaks = Peaks::default();
         for &(sample, opening) in &self.samples {
             check_cancelled(self.cancel)?;
             let played = self.fleet(setup, opening).play(sample);
-            let [own_good, own_total] = self.config.slos.count_good(&played).map(|count| count as f64);
+            let [own_good, own_total] = volume.add(&played, &self.config.slos);
             percentiles.push(self.config.slos.percentiles(&played));
             good += own_good;
             total += own_total;
             replica_seconds += played.replica_seconds;
-            seconds += played.seconds();
             out_of_memory +=
                 f64::from(profile.memory_at(played.peaks.tokens) > Some(self.config.memory_ceiling));
             worst_attainment = worst_attainment.min(own_good / own_total);
@@ -118,10 +121,11 @@ impl<'a> Evaluator<'a> {
                 .reduce(PercentileTotals::plus)
                 .and_then(|all| all.strain()),
             replica_hours: replica_seconds / 3600.0 / count,
-            mean_replicas: replica_seconds / seconds,
+            mean_replicas: replica_seconds / volume.seconds,
             peak_memory: profile.memory_at(peaks.tokens),
             out_of_memory_risk: profile.memory.map(|_| out_of_memory / count),
             peaks,
+            volume,
         })
     }
 }

@@ -6,7 +6,7 @@ use clap::{Arg, Command};
 
 use super::build::{choice, command, markdown_format, option, page_format, path, repeated, switch};
 use super::help::Help;
-use super::shared::{USUAL_SLO, out, percentiles, require, require_sessions, slo};
+use super::shared::{USUAL_SLO, out, percentiles, price, rent, require, require_sessions, slo};
 use super::workload;
 
 /// The flags that need a real server, besides those for grading. A simulation's help leaves them out.
@@ -93,8 +93,8 @@ pub fn simulate() -> Command {
         /// The share of one replica's goodput that the simple estimate, shown beside the simulation, plans on
         /// [default: 1]
         option("derate", "SHARE");
-        /// The GPU cost of one replica, such as 2.50/h
-        option("rent", "PRICE/PERIOD");
+        rent();
+        price();
         out();
         /// Record a fact about the deployment, as in hardware=H100. It may be repeated
         repeated("set", "KEY=VALUE");
@@ -195,6 +195,8 @@ fn tune() -> Command {
         option("policies", "N");
         /// How many threads to use. The result is the same on any number [default: one a core]
         option("threads", "N");
+        rent();
+        price();
         /// The folder for the manifests and the reports [default: a new one in goodput-runs]
         option("out", "DIR");
     };

@@ -4,20 +4,22 @@ use clap::{Arg, Command};
 
 use super::build::{command, format, markdown_format, option, page_format, path, repeated, switch};
 use super::help::Help;
-use super::shared::{OWN_SLO, finish_reason, metric_map, percentiles, require, require_sessions, slo};
+use super::shared::{
+    OWN_SLO, finish_reason, metric_map, percentiles, price, rent, require, require_sessions, slo,
+};
 use super::workload::reading;
 
 pub fn report() -> Command {
     let own = flags! {
         /// A run, a sweep, a search, a request log or another tool's result. A log may be CSV, TSV, JSON Lines, xlsx
-        /// or Parquet
+        /// or Parquet. A table with a row for each load, or a folder with a log for each, is a sweep
         path("path");
         /// For a sweep, the percentile check for each load level, as in ttft:p95=1s [default: the sweep's own]
         option("screen", "KEY:STAT=TIME,...");
         percentiles();
         /// Also write an Excel workbook. Its formulas recompute the results when you change a threshold
         option("xlsx", "FILE");
-        /// Also write a CSV file, with a row for each attempt
+        /// Also write a CSV file, with a row for each attempt, or for each load of a sweep or a search
         option("csv", "FILE");
     };
     command(
@@ -82,12 +84,16 @@ pub fn inspect() -> Command {
 
 pub fn compare() -> Command {
     let own = flags! {
-        /// The baseline: a run, a log or a JSON report
+        /// A run, a log, a sweep, a search or a JSON report. Of two runs, this is the baseline
         path("a");
         /// The one to compare with it
         path("b");
+        /// More sides to rank
+        path("others").required(false).num_args(1..);
+        /// A name for each side, in their order [default: those of their files or folders]
+        repeated("names", "NAME,...");
         /// What is meant to differ, such as hardware or server. It may be any recorded setting, such as precision or
-        /// concurrency. It may be repeated
+        /// concurrency. In a ranking, only a difference in the workload needs it. It may be repeated
         repeated("vary", "FIELD");
         /// Exit 1 if B is worse by more than this, or if the runs cannot rule that out. A share alone, such as 5%, applies
         /// to goodput and attainment. Name other metrics, as in tpot=10%,ttft:p99=10%
@@ -98,12 +104,34 @@ pub fn compare() -> Command {
         /// Record a fact about B alone, as --set does for both
         repeated("set-b", "KEY=VALUE");
     };
-    command("compare", [own, judging(), page_format(), pages(), reading()])
-        .described("Say which of two runs or logs is better", "It refuses if they differ in something that --vary does not name, since the comparison would then \
-             mislead.")
-        .common_flags("vary max-regression slo html md full json lang")
+    let ranking = flags! {
+        "Ranking":
+        require();
+        require_sessions();
+        /// A side's prices for a million tokens, as in vendor:input=1,output=3,cached=0.1. With no name, they are for
+        /// every side that has no price of its own. It may be repeated
+        repeated("price", "[NAME:]PRICES");
+        /// What one of a side's replicas costs, as in ours:2.50/h, or each of its GPUs, as in ours:2.50/gpu/h. It may be
+        /// repeated
+        repeated("rent", "[NAME:]PRICE/PERIOD");
+        /// Rank by a month's bill for this much good output, as in 40requests/s or 300000tokens/min
+        option("demand", "RATE");
+        /// The share of a rented replica's measured goodput to plan on, such as 0.7 [default: 1]
+        option("derate", "SHARE");
+        /// Also write an Excel workbook, with a row for each side and costs that follow its prices
+        option("xlsx", "FILE");
+        /// Also write a CSV file, with a row for each side and load
+        option("csv", "FILE");
+    };
+    command("compare", [own, judging(), ranking, page_format(), pages(), reading()])
+        .described("Say which configuration or vendor is the best, or the cheapest", "Two runs or logs are compared metric by metric, and are refused if they differ in something that --vary \
+             does not name.\n\nWith more sides, a sweep, a search, --require or a price, they are ranked, each at its best \
+             load that meets the requirement. Unlike workloads are still refused. --set NAME:KEY=VALUE records a \
+             fact about one side, such as its number of GPUs.")
+        .common_flags("vary max-regression require price rent slo html full json lang")
         .examples(&[
-            ("Two kinds of GPU", "goodput compare runs/a100 runs/h100 --vary hardware"),
+            ("Which of three sweeps holds the most load?", "goodput compare runs/slots2 runs/slots4 runs/slots8 --require 99%"),
+            ("Which vendor is the cheapest within the SLO?", "goodput compare a.csv b.csv --slo ttft=1s --price a:input=1,output=3 --price b:input=0.8,output=4"),
             ("Fail a CI job if a new server version loses more than 5%", "goodput compare runs/main runs/candidate --vary server --max-regression 5%"),
         ])
 }
@@ -205,10 +233,8 @@ fn planning() -> Vec<Arg> {
         option("derate", "SHARE");
         /// Find the replicas for a demand, such as 40requests/s or 300000tokens/min. A bare number is good output tokens a second
         option("demand", "RATE");
-        /// The GPU cost of one replica, such as 2.50/h. It may be for another period, as in '$1800/month'
-        option("rent", "PRICE/PERIOD");
-        /// A vendor's prices for a million tokens, such as input=1,output=3,cached=0.1
-        option("price", "PRICES");
+        rent();
+        price();
         /// A run of the same configuration on several replicas, which shows how well it really scales
         option("fleet", "PATH");
         /// An outside evaluator's grades for that run, as in --quality

@@ -58,12 +58,16 @@ pub fn sweep() -> Command {
         option("repeats", "N").alias("repeat");
         /// Run every load level to its end, even when the server is hopelessly overloaded
         switch("keep-going");
+        /// Also write a CSV file, with a row for each load
+        option("csv", "FILE");
+        /// Also write an Excel workbook, with a row for each load and costs that follow its prices
+        option("xlsx", "FILE");
     };
     command("sweep", [own, common()])
         .mut_arg("concurrency", |flag| flag.value_name("N,...").help("The numbers of requests in flight to try, as in 1,8,32"))
         .mut_arg("rate", |flag| flag.value_name("R,...").help("The requests a second to try, as in 2,4,8"))
-        .described("Run at several loads, and find where goodput peaks", "Give a list to one of --concurrency, --rate and --input-tokens. To resume a sweep, repeat its \
-             command with the same --out.")
+        .described("Run at several loads, and find where goodput peaks", "Give a list to --concurrency or --rate. A list of --input-tokens or --output-tokens repeats those \
+             loads at each length. To resume a sweep, repeat its command with the same --out.")
         .common_flags("repeats url model concurrency rate requests duration input-tokens output-tokens dataset slo require \
              out full json")
         .examples(&[
@@ -89,6 +93,41 @@ pub fn search() -> Command {
         .examples(&[
             ("The highest rate at which 99% of requests meet the SLO, starting from 4", "goodput search --url http://localhost:8000 --slo ttft=1s,tpot=50ms --require 99% --rate 4"),
             ("The highest concurrency that keeps TTFT p95 within 1s, in 15 minutes", "goodput search --url http://localhost:8000 --concurrency 8 --slo ttft:p95=1s --budget 15m"),
+        ])
+}
+
+pub fn tune() -> Command {
+    let own = flags! {
+        /// The command that starts your server, with a name in braces where each value goes. No shell reads it [required]
+        option("launch", "COMMAND");
+        /// A name from the command, and the values to try, as in slots=1,2,4. It may be repeated [required]
+        repeated("try", "NAME=VALUE,...");
+        /// The time for all the searches together, without the server's starts [default: 5m for each]
+        option("budget", "TIME");
+        /// Try no load above this [default: 10000]
+        option("up-to", "LOAD");
+        /// Rank by cost, at this price for the server, as in 2.50/h, or for each of its GPUs, as in 2.50/gpu/h
+        option("rent", "PRICE/PERIOD");
+        /// Also write the page to this file
+        option("html", "FILE");
+        /// Also write Markdown, as for a pull request
+        option("md", "FILE");
+        /// Also write an Excel workbook, with a row for each setting that was measured
+        option("xlsx", "FILE");
+        /// Also write a CSV file, with a row for each setting and load
+        option("csv", "FILE");
+    };
+    command("tune", [own, common()])
+        .mut_arg("concurrency", |flag| flag.help("Search the concurrency instead, and start from this one"))
+        .mut_arg("rate", |flag| flag.help("The requests a second to start from [default: 1]"))
+        .mut_arg("wait", |flag| flag.help("How long the server may take to start [default: 15m]"))
+        .described("Start your server with each setting, and find the best", "For each setting it starts the server, waits until it is ready, searches its capacity and stops it. Of \
+             more than six settings, it measures only those that a model of the server says may win. The best is \
+             measured again on fresh traffic. To resume, repeat the command with the same --out.")
+        .common_flags("launch try url budget wait input-tokens output-tokens dataset quality slo require out full json")
+        .examples(&[
+            ("The best number of slots for llama.cpp", "goodput tune --launch 'llama-server -m model.gguf -np {slots} --port 8080' --try slots=1,2,4 --url http://localhost:8080 --slo ttft=2s"),
+            ("Two settings of vLLM, in an hour", "goodput tune --launch 'vllm serve MODEL --max-num-seqs {seqs} --max-num-batched-tokens {tokens}' --try seqs=32,64,128,256 --try tokens=1024,2048,8192 --url http://localhost:8000 --budget 1h"),
         ])
 }
 

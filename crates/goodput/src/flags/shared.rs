@@ -40,6 +40,16 @@ pub fn percentiles() -> Arg {
         .help("The percentiles to report, as in 50,90,99.9. They are also in the JSON, as percentiles_ms")
 }
 
+pub fn rent() -> Arg {
+    option("rent", "PRICE/PERIOD")
+        .help("The GPU cost of one replica, such as 2.50/h or '$1800/month', or of each of its GPUs, such as 2.50/gpu/h")
+}
+
+pub fn price() -> Arg {
+    option("price", "PRICES")
+        .help("A vendor's prices for a million tokens, such as input=1,output=3,cached=0.1")
+}
+
 pub fn out() -> Arg {
     option("out", "DIR").help(
         "The folder for the results. It gets the reports and the ledger, which is the record of every request \

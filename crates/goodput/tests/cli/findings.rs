@@ -10,6 +10,7 @@ mod fleets;
 mod logs;
 mod manifests;
 mod mishaps;
+mod rankings;
 mod replies;
 mod runs;
 mod servers;

@@ -21,6 +21,7 @@ mod limits;
 mod live;
 mod metrics;
 mod mock;
+mod paced_logs;
 mod percentiles;
 mod prompts;
 mod protocols;
@@ -41,6 +42,7 @@ mod tls;
 mod tool_calls;
 mod traffic;
 mod traps;
+mod tuning;
 mod waiting;
 mod wording;
 

@@ -223,3 +223,20 @@ fn a_sweep_that_another_version_began_is_resumed() {
         (json!(["measured", "measured"]), 4)
     );
 }
+
+#[test]
+fn a_sweep_of_loads_and_lengths_has_a_sweep_for_each_length_and_resumes() {
+    let (place, mock) = (Place::new(), Mock::healthy());
+    let flags = "--concurrency 1,2 --input-tokens 40 --requests 4 --out out --csv rows.csv --output-tokens";
+    let grid = place.json(&command("sweep", &mock, &format!("{flags} 3,9")));
+    assert_eq!(of_each(&grid["sweeps"], "/output_tokens"), json!([3, 9]));
+    let limits =
+        |mock: &Mock| [3, 6, 9].map(|limit| mock.seen().iter().filter(|it| it.limit() == limit).count());
+    assert_eq!(limits(&mock), [8, 0, 8]);
+    assert_eq!(place.json("verify out")["verified"], true);
+    place.json(&command("sweep", &mock, &format!("{flags} 3,6,9")));
+    assert_eq!(limits(&mock), [8, 8, 8]);
+    assert_eq!(std::fs::read_to_string(place.path("rows.csv")).unwrap().lines().count(), 7);
+    assert_eq!(place.json("compare out/output-3 out/output-9 --vary output")["ranking"][1]["kind"], "sweep");
+    assert_mentions(&place.error(&command("sweep", &mock, &format!("{flags} 3")), 2), &["several lengths"]);
+}

@@ -1,6 +1,8 @@
 //! The pages of a sweep and a search.
 
-use audit::{AuditedRun, Figures, LoadUnit, SearchReport, StageState, StudySettings, Sweep};
+use audit::{
+    AuditedRun, Figures, Grid, Level, LoadUnit, Pricing, SearchReport, StageState, StudySettings, Sweep,
+};
 use ledger::Purpose;
 use serde_json::json;
 use words::{Code, Text, clauses, decimal, label, page};
@@ -9,10 +11,10 @@ use super::chart::{Axis as ChartAxis, Chart};
 use super::layout::Section;
 use super::scale::{Percent, Scale};
 use super::what_if::WhatIfRow;
-use crate::Context;
 use crate::answer::Answer;
 use crate::figures::{exact_percent, figure};
 use crate::study;
+use crate::{Context, Curve};
 
 /// A load level or a trial. A stopped one is drawn apart, since its figures are of a part of it.
 struct Point<'a> {
@@ -32,11 +34,12 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     });
     // The cards are of the load that the headline names.
     let best = sweep.best().filter(|_| sweep.is_judged());
+    let stated = sweep.stage(sweep.fastest_passing).filter(|_| sweep.is_self_reported());
     let first = stages().next().unwrap_or(&sweep.stages[0]);
     let (caption, shown) = match (best, sweep.stage(sweep.peak)) {
         (Some(best), _) => (page::at_capacity(by.at(best.load)), best),
         (None, Some(peak)) => (page::at_peak(by.at(peak.load)), peak),
-        (None, None) => (page::at_load(by.at(first.load)), first),
+        (None, None) => (page::at_load(by.at(stated.unwrap_or(first).load)), stated.unwrap_or(first)),
     };
     let cards = context.cards(caption, context.key_cards(&shown.figures));
     let passing = match sweep.is_judged() {
@@ -91,6 +94,27 @@ pub fn sweep_page(sweep: &Sweep, runs: &[AuditedRun], context: Context) -> Strin
     ];
     let about = page::about(page::of_sweep(), sweep.common.configuration.get("model"));
     context.page(about, &above_cards(study::sweep_answer(sweep)), sections)
+}
+
+/// The HTML page of a sweep of several request lengths. `runs` are those of each length.
+pub fn grid_page(grid: &Grid, runs: &[Vec<AuditedRun>], context: Context) -> String {
+    let levels: Vec<_> =
+        grid.sweeps.iter().zip(runs).map(|(it, runs)| Level::of_sweep(&it.sweep, runs)).collect();
+    let (unpriced, common) = (Pricing::default(), &grid.sweeps[0].sweep.common);
+    let [warnings, notes] = context.warnings(study::grid::warnings(grid));
+    let sections = [
+        context.section(Text::default(), study::grid::table(grid)),
+        warnings,
+        notes,
+        context.charts(
+            page::by_load(),
+            super::overlay::charts(context, &Curve::of_grid(grid, &levels, &unpriced)),
+        ),
+        context.section(page::load_levels(), study::grid::sweeps(grid).flatten()),
+        context.ending(json!({"manifest": common.manifest, "provenance": grid.provenance})),
+    ];
+    let about = page::about(page::of_sweep(), common.configuration.get("model"));
+    context.page(about, &study::grid::answer(grid), sections)
 }
 
 /// The HTML page of a search.

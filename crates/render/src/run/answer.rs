@@ -59,7 +59,7 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
     }
     add(say::tested(), tested(report));
     add(common::cost(), scenario::cost(report));
-    add(say::price(), scenario::bill(report));
+    add(say::price(), scenario::bill(&report.answers));
     add(say::estimate(), scenario::estimate(report));
     add(label::energy(), scenario::energy_used(report));
     add(label::fleet(), simulation::used(report));

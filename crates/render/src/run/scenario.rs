@@ -1,6 +1,6 @@
 //! Cost, energy and the estimate for a fleet, which are kept apart from what the requests themselves show.
 
-use audit::{Cost, Demand, Price, Rent, RunReport, Scenario};
+use audit::{Answers, Demand, Price, Rent, RunReport, Scenario};
 use words::{Code, Text, decimal, label, percent, replicas, run as say, sentences};
 
 use crate::document::{Block, headed, plain};
@@ -13,26 +13,40 @@ pub(crate) fn assumed(report: &RunReport) -> Vec<Vec<Block>> {
 
 /// What a million good tokens cost as measured, if a price was given.
 pub(crate) fn cost(report: &RunReport) -> Option<Text> {
-    let Cost { rent, rent_per_million_good_tokens: cost, .. } = report.answers.cost.as_ref()?;
-    let rent = rent.as_ref()?;
-    let (hourly, shown) = (money(rent, rent.per_hour), figure(*cost, |amount| money(rent, amount)));
-    Some(match cost.value {
+    rented(&report.answers, report.has_finding(Code::FarBelowCapacity))
+}
+
+/// `is_light` if the load is far below capacity.
+pub(crate) fn rented(answers: &Answers, is_light: bool) -> Option<Text> {
+    let (rent, cost) = (answers.rent()?, answers.cost.as_ref()?.rent_per_million_good_tokens);
+    let (hourly, shown) = (money(rent, rent.per_hour), figure(cost, |amount| money(rent, amount)));
+    // With token prices too, the bill sets the two months side by side.
+    let planned =
+        answers.scenario.as_ref().filter(|it| it.replicas_needed.value.is_some() && answers.bill().is_none());
+    let month = planned.map(|it| {
+        say::month_of_replicas(
+            replicas(it.replicas_to_rent().into()),
+            figure(it.rent_per_month(rent), |amount| money(rent, amount)),
+        )
+    });
+    let million = match cost.value {
         None => say::no_cost(),
-        Some(_) if report.has_finding(Code::FarBelowCapacity) => say::cost_at_most(shown, hourly),
+        Some(_) if is_light => say::cost_at_most(shown, hourly),
         Some(_) => say::cost_is(shown, hourly),
-    })
+    };
+    Some(sentences([Some(million), month]))
 }
 
 /// What good tokens cost at the token prices, if those were given, and how that compares with renting.
-pub(crate) fn bill(report: &RunReport) -> Option<Text> {
-    let bill = report.answers.cost.as_ref()?.bill.as_ref()?;
+pub(crate) fn bill(answers: &Answers) -> Option<Text> {
+    let bill = answers.bill()?;
     let (cost, prices) = (bill.price_per_million_good_tokens, prices(&bill.price));
     if cost.value.is_none() {
         return Some(say::no_price());
     }
-    let currency = bill.price.currency.as_ref().or(report.rent().and_then(|rent| rent.currency.as_ref()));
+    let currency = bill.price.currency.as_ref().or(answers.rent().and_then(|rent| rent.currency.as_ref()));
     let shown = |cost| figure(cost, |amount| in_currency(currency, amount));
-    let scenario = report.answers.scenario.as_ref();
+    let scenario = answers.scenario.as_ref();
     let rented = scenario.filter(|it| it.rent_per_million_good_tokens.value.is_some());
     Some(sentences([
         Some(say::price_is(shown(cost), prices)),
@@ -91,7 +105,7 @@ fn fleet(scenario: &Scenario) -> Text {
     label::fleet_is(goodput, replicas(scenario.replicas.into()), exact_percent(scenario.derate))
 }
 
-fn demand(scenario: &Scenario) -> Option<Text> {
+pub(crate) fn demand(scenario: &Scenario) -> Option<Text> {
     let needed =
         scenario.replicas_needed.value.map_or_else(label::unknown_replicas, |count| replicas(count as u64));
     Some(match scenario.demand? {

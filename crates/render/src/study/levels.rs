@@ -28,6 +28,9 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
     if sweep.stages.iter().all(|stage| stage.state == StageState::NotRun) {
         return Vec::new();
     }
+    if sweep.stages.iter().all(|stage| stage.is_self_reported) {
+        return vec![stated(sweep), Block::Note(say::stated_units())];
+    }
     let is_rate = sweep.common.unit == LoadUnit::RequestRate;
     let (load, achieved) = match is_rate {
         true => (say::set_rate(), say::achieved()),
@@ -65,8 +68,24 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
     vec![table(sweep, load, &columns), Block::Note(sentences(notes))]
 }
 
+/// The table of someone's totals, which has no goodput.
+fn stated(sweep: &Sweep) -> Block {
+    let mut columns =
+        vec![number(label::throughput_column(), decimal, |stage| stage.figures.output_tokens_per_s)];
+    columns.extend(limits(sweep).into_iter().map(latency));
+    columns.push(screen_column());
+    table(sweep, sweep.common.unit.heading(), &columns)
+}
+
+fn screen_column<'a>() -> Column<'a> {
+    column(label::screen_column(), |stage| stage.passes_screen.map_or(plain("-"), passes_or_fails))
+}
+
 /// The columns that the short table has no room for.
 pub(super) fn detail(sweep: &Sweep) -> Vec<Block> {
+    if sweep.stages.iter().all(|stage| stage.is_self_reported) {
+        return Vec::new();
+    }
     let mut columns = vec![
         column(label::tasks_column(), |stage| plain(stage.requests())),
         number(label::user_rate_column(), decimal, |stage| stage.figures.user_tokens_per_s),
@@ -77,9 +96,7 @@ pub(super) fn detail(sweep: &Sweep) -> Vec<Block> {
         columns.push(column(say::range_column(), range));
     }
     columns.extend(limits(sweep).into_iter().skip(LATENCY_COLUMNS).map(latency));
-    columns.push(column(label::screen_column(), |stage| {
-        stage.passes_screen.map_or(plain("-"), passes_or_fails)
-    }));
+    columns.push(screen_column());
     columns.push(column(say::notes_column(), |stage| notes(sweep, stage)));
     vec![table(sweep, sweep.common.unit.heading(), &columns)]
 }

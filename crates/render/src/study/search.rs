@@ -70,7 +70,7 @@ pub(crate) fn search_answer(search: &SearchReport) -> Answer {
         (label::goodput(), bracket.passes.map(|load| gives(at(search, load), &search.figures, has_sessions))),
         (if bracket.passes.is_some() { say::too_much() } else { answer::why() }, failure(search)),
     ];
-    lines.extend(bracket.passes.map(|load| cost(at(search, load), &runs_at(search, load))));
+    lines.extend(bracket.passes.map(|load| cost(at(search, load), &search.common)));
     let first = search.trials.first().map(|trial| &trial.run.figures);
     let headline = sentences([answer(search), answer_caveats(search)]);
     let figures = bracket.passes.and(Some(&search.figures)).or(first);

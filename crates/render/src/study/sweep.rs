@@ -17,7 +17,7 @@ use crate::figures::figure;
 use crate::warnings::Warnings;
 
 /// Findings that the answer and the table have told already.
-const ANSWERED: [Code; 4] =
+pub(super) const ANSWERED: [Code; 4] =
     [Code::StagesNotRun, Code::RunsSetAside, Code::Overloaded, Code::StagesFallBehind];
 /// A longer run gets this many times the requests that would only just settle a verdict.
 const MARGIN: f64 = 1.5;
@@ -40,11 +40,16 @@ pub(crate) fn sweep_warnings(sweep: &Sweep) -> Warnings {
     let runs = sweep.stages.iter().flat_map(|stage| &stage.runs);
     let runs = runs.partition(|run| deciding.iter().flatten().any(|stage| stage.load == run.load));
     // A verdict has allowed for the size of the sample.
-    let answered = Vec::from_iter(ANSWERED.into_iter().chain(sweep.is_judged().then_some(Code::FewSamples)));
+    let answered = Vec::from_iter(
+        ANSWERED.into_iter().chain([Code::SummaryOnly]).chain(sweep.is_judged().then_some(Code::FewSamples)),
+    );
     study_warnings(&sweep.findings, &sweep.common, &answered, runs)
 }
 
 pub(crate) fn sweep_answer(sweep: &Sweep) -> Answer {
+    if sweep.is_self_reported() {
+        return super::reported::answer(sweep);
+    }
     let (best, failing, unsure) = (sweep.best(), sweep.first_failing(), sweep.unconfirmed());
     let explain = |stage: Option<&Stage>| stage.map(|stage| why_not(sweep, stage));
     let mut lines: Vec<Line> = Vec::new();
@@ -58,7 +63,7 @@ pub(crate) fn sweep_answer(sweep: &Sweep) -> Answer {
         (None, Some(_)) => [(answer::why(), explain(unsure)), (say::too_much(), explain(failing))],
         (None, None) => [(answer::why(), explain(failing)), Line::default()],
     });
-    lines.extend(best.map(|stage| cost(at(sweep, stage), &Vec::from_iter(&stage.runs))));
+    lines.extend(best.map(|stage| cost(at(sweep, stage), &sweep.common)));
     if let Some(Block::Line(name, text)) = signal(sweep).filter(|_| has_threshold(sweep)) {
         lines.push((name, Some(text)));
     }
@@ -141,19 +146,23 @@ fn why_not(sweep: &Sweep, stage: &Stage) -> Text {
         true => slos(&sweep.common).any(|slo| !slo.percentiles().is_empty()),
         false => !sweep.screen_is_default || causes.is_none(),
     };
-    let over = sweep.screen.0.iter().find_map(|&(metric, stat, limit)| {
-        let found = stage.latency(metric, stat).filter(|&found| found > limit.millis())?;
-        Some(say::over_threshold(levels::latency_name(metric, stat), found, limit.to_string()))
-    });
     sentences([
         Some(say::met_at(at(sweep, stage), share, requests(stage.requests()))),
         causes,
         sweep.require_sessions.map(|_| say::sessions_met(figure(stage.figures.session_attainment, percent))),
-        over.filter(|_| turns_on_percentile),
+        over_threshold(sweep, stage).filter(|_| turns_on_percentile),
         stage.backlog_grows.then(say::could_not_keep_up),
         list(&stage.ruled_out_by).non_empty().map(say::cannot_pass),
         (is_only_unsure && is_exact).then(|| say::too_few_to_tell(target(sweep))),
     ])
+}
+
+/// The first percentile of the check that a load level exceeds.
+pub(super) fn over_threshold(sweep: &Sweep, stage: &Stage) -> Option<Text> {
+    sweep.screen.0.iter().find_map(|&(metric, stat, limit)| {
+        let found = stage.latency(metric, stat).filter(|&found| found > limit.millis())?;
+        Some(say::over_threshold(levels::latency_name(metric, stat), found, limit.to_string()))
+    })
 }
 
 fn next(sweep: &Sweep) -> Option<Step> {
@@ -208,6 +217,7 @@ pub(crate) fn marks(sweep: &Sweep) -> Vec<Block> {
         sentences([Some(results(sweep, stage)), caveats])
     });
     let check = [sweep.is_judged().then(|| passing(sweep)), sweep.screen_is_default.then(say::default_check)];
+    let check = check.into_iter().filter(|_| !sweep.is_self_reported());
     let knee = sweep.stage(sweep.knee).map(|stage| say::knee_is(at(sweep, stage)));
     let lines =
         [(say::peak(), peak), (say::percentile_check(), sentences(check).non_empty()), (say::knee(), knee)];
@@ -226,12 +236,12 @@ fn has_threshold(sweep: &Sweep) -> bool {
     })
 }
 
-fn target(sweep: &Sweep) -> Text {
+pub(super) fn target(sweep: &Sweep) -> Text {
     let required = super::target(sweep.required(), slos(&sweep.common));
     all_of([Some(required), sweep.in_place_of_share.as_ref().map(terms)])
 }
 
-fn terms(check: &Screen) -> Text {
+pub(super) fn terms(check: &Screen) -> Text {
     all_of(
         check.0.iter().map(|&(metric, stat, limit)| {
             label::within(levels::latency_name(metric, stat), limit.to_string())

@@ -10,6 +10,9 @@ use words::{Language, Text, book, label, page};
 
 use super::sheet::{BAD_INPUTS, EDITED, LAST_COLUMN, Result, Sheet, beside, body};
 
+/// The names of token prices begin so. Those may be 0.
+const PRICE: &str = "price_";
+
 /// Which thresholds the sheet of inputs has a cell for.
 pub(super) struct Inputs {
     /// TTFT, and the latencies that have a threshold or that some request has.
@@ -83,13 +86,24 @@ pub(super) fn in_currency(note: Text, report: &RunReport) -> Text {
 }
 
 /// Writes one input, and returns the formula that finds fault with it.
-fn input(sheet: &mut Sheet, name: &str, title: Text, value: Option<f64>, unit: Text) -> Result<String> {
+pub(super) fn input(
+    sheet: &mut Sheet,
+    name: &str,
+    title: Text,
+    value: Option<f64>,
+    unit: Text,
+) -> Result<String> {
     let row = labels(sheet, name, [title, unit])?;
     let look = body()
         .set_background_color(Color::RGB(0xff_f6_d6))
         .set_font_color(Color::Blue)
         .set_border(FormatBorder::Thin);
-    let positive = DataValidation::new().allow_decimal_number(DataValidationRule::GreaterThan(0.0));
+    let rule = if name.starts_with(PRICE) {
+        DataValidationRule::GreaterThanOrEqualTo
+    } else {
+        DataValidationRule::GreaterThan
+    };
+    let positive = DataValidation::new().allow_decimal_number(rule(0.0));
     // Pasting gets past the validation.
     let fault = fault(name, &format!("$B${}", row + 1));
     let red = Format::new().set_background_color(Color::RGB(0xff_c7_ce));
@@ -101,7 +115,13 @@ fn input(sheet: &mut Sheet, name: &str, title: Text, value: Option<f64>, unit: T
 
 /// Writes the sum of some formulas that are all 0 at first. Each has a cell of a hidden column, which keeps the
 /// sum short however many classes there are.
-fn count(sheet: &mut Sheet, name: &str, texts: [Text; 2], terms: &[String], column: u16) -> Result<()> {
+pub(super) fn count(
+    sheet: &mut Sheet,
+    name: &str,
+    texts: [Text; 2],
+    terms: &[String],
+    column: u16,
+) -> Result<()> {
     let row = labels(sheet, name, texts)?;
     for (at, term) in (0..).zip(terms) {
         sheet.cells.write_formula(at, column, Formula::new(term).set_result("0"))?;
@@ -124,6 +144,7 @@ fn fault(name: &str, cell: &str) -> String {
     let (is_valid, may_be_empty) = match name {
         "replicas" => (format!("AND({cell}>=1,{cell}=INT({cell}))"), false),
         "derate" => (format!("AND({cell}>0,{cell}<=1)"), false),
+        _ if name.starts_with(PRICE) => (format!("{cell}>=0"), true),
         _ => (format!("{cell}>0"), true),
     };
     let otherwise = if may_be_empty { format!("IF(ISBLANK({cell}),0,1)") } else { "1".into() };

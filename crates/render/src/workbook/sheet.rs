@@ -1,6 +1,8 @@
 //! One sheet of the workbook, on the grid and in the formats that all share.
 
-use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, Formula, Worksheet as XlsxSheet, XlsxError};
+use rust_xlsxwriter::{
+    Color, Format, FormatAlign, FormatBorder, Formula, Workbook, Worksheet as XlsxSheet, XlsxError,
+};
 use words::{Language, Phrase, Text, phrase};
 
 use crate::document::{Block, is_numeric, plain};
@@ -124,6 +126,14 @@ impl Sheet {
         let mut sheet = Self::new(name.clone(), language)?;
         sheet.title(name)?;
         Ok(sheet)
+    }
+
+    pub fn add_to(self, workbook: &mut Workbook) -> Result<()> {
+        for (name, address) in &self.names {
+            workbook.define_name(name, address)?;
+        }
+        workbook.push_worksheet(self.cells);
+        Ok(())
     }
 
     /// The width of the grid.

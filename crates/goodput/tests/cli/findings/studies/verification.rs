@@ -94,5 +94,8 @@ fn the_original_does_not_stand_in_for_a_copy_that_lost_its_runs() {
     save(&place, "", "copy/report.json");
     assert_mentions(&problems(&place, "copy"), &["ledger.jsonl is missing"]);
     assert_mentions(&place.error("verify study", 2), &["no report.json", "goodput report study --json"]);
-    assert_mentions(&place.error("compare copy/report.json study/run-1", 2), &["Name one of the runs"]);
+    assert_mentions(
+        &place.error("compare copy/report.json study/run-1", 2),
+        &["no longer matches", "is missing"],
+    );
 }

@@ -1,0 +1,105 @@
+//! Whether the sides of a ranking were sent the same work. Their servers and their loads are meant to differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ledger::Pattern;
+use serde::Serialize;
+use words::{Code, Finding, finding, list, ranking as say};
+
+use super::side::RankedSide;
+use crate::compare::{check_names, differences, refusals, unequal};
+use crate::{CompareOptions, RunReport};
+
+/// The fields that say what was sent and how it was judged.
+const WORK: [&str; 11] = [
+    "input",
+    "output",
+    "dataset",
+    "traffic",
+    "skipped_beyond",
+    "system",
+    "think_speed",
+    "max_think",
+    "quality_gate",
+    "check_output",
+    "slo",
+];
+/// The fields that a list of differences has no use for: the load has a column, and the details repeat the others.
+const UNLISTED: [&str; 3] = ["arrivals", "concurrency", "server_details"];
+
+/// A setting in which the sides differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Varied {
+    pub field: String,
+    /// By each side's name. Null is unknown.
+    pub values: BTreeMap<String, Option<String>>,
+}
+
+/// The reasons to refuse the ranking, and the warnings about it.
+pub(super) fn judge(
+    sides: &[RankedSide],
+    terms: &CompareOptions,
+) -> Result<(Vec<Finding>, Vec<Finding>), String> {
+    let (first, mut refused, mut warned) = (&sides[0], Vec::new(), Vec::<Finding>::new());
+    let (a, pairs) = (typical(first), sides[1..].iter());
+    if let Some(Err(unknown)) =
+        pairs.clone().map(|other| check_names(a, typical(other), terms)).reduce(Result::or)
+    {
+        return Err(unknown);
+    }
+    for other in pairs {
+        let b = typical(other);
+        let differing = differences(a, b, terms);
+        let all = terms.varying(differing.iter().map(|it| &*it.field).filter(|field| !WORK.contains(field)));
+        let of_pair =
+            |it: Finding| Finding { message: say::of_pair(&first.name, &other.name, it.message), ..it };
+        let found = refusals(a, b, &all).into_iter().filter(|it| it.code != Code::PartialLoad);
+        refused.extend(found.chain(unlike_arrivals(a, b, terms)).map(of_pair));
+        for finding in unequal(a, b, &all) {
+            if warned.iter().all(|earlier| earlier.code != finding.code) {
+                warned.push(finding);
+            }
+        }
+    }
+    let models: BTreeSet<_> = sides.iter().filter_map(|side| side.configuration.get("model")).collect();
+    let is_graded = a.slo.scope == crate::Scope::LatencyAndQuality;
+    if models.len() > 1 && !is_graded && !terms.varies("model") {
+        warned.push(finding::unlike_models(list(models)));
+    }
+    let gpus_unknown = list(sides.iter().filter(|side| side.gpus.is_none()).map(|side| &side.name));
+    if sides.iter().any(|side| side.gpus.is_some()) {
+        warned.extend(gpus_unknown.non_empty().map(finding::unknown_gpus));
+    }
+    Ok((refused, warned))
+}
+
+/// A run that shows a side's lengths. Under overload only the short answers end, so a failing side gives its lightest.
+fn typical(side: &RankedSide) -> &RunReport {
+    if side.load.is_some() { &side.level().report } else { &side.levels[0].report }
+}
+
+/// A closed loop is gentler than random arrivals at the same rate, and even arrivals are too.
+fn unlike_arrivals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Option<Finding> {
+    let kind = |report: &RunReport| match report.source.pattern()? {
+        Pattern::Closed { .. } => Some(say::closed_loop()),
+        Pattern::Open { arrival, .. } => Some(say::open_loop(arrival.to_string())),
+    };
+    let (ours, theirs) = (kind(a)?, kind(b)?);
+    (ours != theirs && !terms.varies("arrivals"))
+        .then(|| finding::unlike_configuration("arrivals", ours, theirs))
+}
+
+pub(super) fn varied(sides: &[RankedSide]) -> Vec<Varied> {
+    let fields: BTreeSet<_> =
+        sides.iter().flat_map(|side| side.configuration.fields()).map(|(field, _)| field).collect();
+    let differs = |field: &&str| {
+        let known: BTreeSet<_> = sides.iter().filter_map(|side| side.configuration.get(field)).collect();
+        known.len() > 1 && !UNLISTED.contains(field)
+    };
+    let varied = |field: &str| {
+        let values =
+            sides.iter().map(|side| (side.name.clone(), side.configuration.get(field).map(str::to_owned)));
+        Varied { field: field.into(), values: values.collect() }
+    };
+    fields.into_iter().filter(differs).map(varied).collect()
+}

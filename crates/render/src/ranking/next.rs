@@ -1,0 +1,83 @@
+//! What to do after a ranking: most often, the measurement that would settle it.
+
+use audit::{Obstacle, RankedSide, Ranking, SideKind, SloSource};
+use ledger::Axis;
+use words::{Code, list, ranking as say, requests};
+
+use super::{lacks_price, load, subject};
+use crate::answer::Step;
+use crate::command::Command;
+
+/// A longer run gets this many times the requests that would only just settle a verdict.
+const MARGIN: f64 = 1.5;
+
+pub(super) fn steps(ranking: &Ranking) -> Vec<Step> {
+    if !ranking.refusals.is_empty() {
+        return vec![accept_differences(ranking)];
+    }
+    let files = || again(ranking).flag("html", "ranking.html").flag("xlsx", "ranking.xlsx");
+    vec![settle(ranking).unwrap_or_else(|| Step::run(say::write_files(), files()))]
+}
+
+/// What would tell the leaders apart. `None` if there is a winner.
+fn settle(ranking: &Ranking) -> Option<Step> {
+    let (undecided, side) = subject(ranking)?;
+    let (name, level) = (&side.name, side.level());
+    Some(match undecided.obstacle {
+        Obstacle::Refused | Obstacle::NonePasses => Step::advice(say::lower_load()),
+        Obstacle::UnknownScore if lacks_price(ranking, side) => Step::advice(say::add_price(name)),
+        _ if level.report.is_self_reported() && undecided.obstacle != Obstacle::NotPushed => {
+            Step::advice(say::get_whole_logs(name))
+        }
+        Obstacle::UnknownScore | Obstacle::InDoubt => {
+            let report = Command::audit("report", side.provenance.as_ref()?).only(Command::JUDGING);
+            Step::run(say::see_report(name), report)
+        }
+        Obstacle::Unconfirmed | Obstacle::RivalUnconfirmed => {
+            let more = level.report.answers.require.as_ref().and_then(|it| it.more_tasks);
+            let needed =
+                more.zip(level.report.counts.tasks.entered).map(|(more, sent)| (more + sent) as f64 * MARGIN);
+            let needed = needed.map(|count| requests((count / 10.0).ceil() as u64 * 10));
+            Step::advice(
+                needed.map_or_else(|| say::measure_more(name), |count| say::measure_so_many(name, count)),
+            )
+        }
+        Obstacle::NotPushed | Obstacle::WideGap => {
+            match (search(ranking, side), load(side, level.load).zip(load(side, side.fails_at))) {
+                (Some(command), _) => Step::run(say::search_from(name), command),
+                (None, Some((own, fails))) => Step::advice(say::measure_between(name, own, fails)),
+                (None, None) if side.is_lower_bound => Step::advice(say::measure_heavier(name)),
+                (None, None) => Step::advice(say::lower_load()),
+            }
+        }
+        Obstacle::Noise => Step::advice(match undecided.times_longer {
+            Some(times) => say::measure_longer(list([&ranking.ranking[0].name, name]), times.to_string()),
+            None if level.tasks.entered < Some(10) => say::measure_more(name),
+            None => say::as_good(),
+        }),
+    })
+}
+
+/// A search of one side's server and workload, between the loads that are known.
+pub(crate) fn search(ranking: &Ranking, side: &RankedSide) -> Option<Command> {
+    let (manifest, slo) = (side.level().report.source.manifest.as_ref()?, &ranking.slo);
+    let axis = side.axis.filter(|&axis| axis != Axis::InputTokens)?;
+    let command = Command::like("search", manifest).flag(axis.key(), side.level().load?);
+    let command = command.flag_if("up-to", side.fails_at.filter(|_| side.kind != SideKind::Run));
+    let command = command.flag_if("slo", (slo.source != SloSource::Default).then_some(&slo.limits));
+    Some(command.requiring([ranking.require, ranking.require_sessions]))
+}
+
+fn accept_differences(ranking: &Ranking) -> Step {
+    match ranking.refusals[0].code {
+        Code::UnlikeSlo => Step::run(say::one_slo(), again(ranking).flag("slo", &ranking.slo.limits)),
+        _ => Step::advice(say::measure_alike()),
+    }
+}
+
+fn again(ranking: &Ranking) -> Command {
+    let (paths, options) = &ranking.command;
+    let command = paths.iter().fold(Command::new("compare"), |command, path| command.path(path));
+    let flags = options.iter().flat_map(|(name, texts)| texts.iter().map(move |text| (name, text)));
+    flags.fold(command, |command, (name, text)| command.repeat(name, text))
+}

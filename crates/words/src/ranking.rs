@@ -1,0 +1,146 @@
+//! The report of `compare` for several sides, sweeps, searches or prices.
+
+catalogue! {
+    // The headline
+    has_most(name, score, margin, second) "{name} is the best, with {score}: {margin} more than {second}." "{name} 最优：{score}，比 {second} 高 {margin}。";
+    costs_least(name, score, margin, second, theirs)
+        "Choose {name}: it costs {score}, which is {margin} less than {theirs} for {second}."
+        "建议选择 {name}：费用为{score}，比 {second}（{theirs}）低 {margin}。";
+    is_best(name, score) "{name} is the best, with {score}." "{name} 最优：{score}。";
+    is_cheapest(name, score) "Choose {name}: it costs {score}." "建议选择 {name}：费用为{score}。";
+    only_one_passes(target) "No other side keeps {target}." "其他各方都达不到要求（{target}）。";
+    wins_on_attainment(ours, theirs)
+        "That difference could be chance, but the one in attainment is not: {ours} against {theirs}."
+        "这一差距可能是偶然的，但达标率的差异显著：{ours} 对 {theirs}。";
+    but_misses(share) "But only {share} of its requests met the SLO. Add --require to rule out sides that miss too often." "但它的达标率只有 {share}。可以加上 --require，排除达标率过低的一方。";
+    may_hold_more() "It was never pushed to its limit, so it may hold more." "它还没有被压到极限，实际容量可能更高。";
+    at_this_load() "That is at the load of these runs, and is not a capacity." "这只是本次测试负载下的结果，不代表容量。";
+    cannot_separate(first, others) "The evidence cannot separate {first} from {others}." "现有数据分不出 {first} 与 {others} 的高下。";
+    no_winner(name, score) "There is no winner yet, though {name} leads with {score}." "暂时没有结论，目前领先的是 {name}：{score}。";
+    cannot_rank() "These records cannot show which side is the best." "现有记录不足以判断哪一方最优。";
+    none_keeps(target) "No side keeps {target}, at any load that was measured." "在所有已测负载下，没有任何一方能达到要求（{target}）。";
+    none_is_good() "No side has a load at which requests meet the SLO." "没有任何一方在已测负载下达标。";
+    refused() "The sides were not sent the same work, so they cannot be ranked." "各方的测试负载不同，不能直接排名。";
+    of_pair(a, b, message) "With {a} as A and {b} as B: {message}" "以 {a} 为 A、{b} 为 B：{message}";
+    closed_loop() "a closed loop" "闭环";
+    open_loop(arrival) "{arrival} arrivals" "开环 {arrival}";
+
+    // Scores
+    goodput(rate) "a goodput of {rate} tokens/s" "有效吞吐 {rate} token/s";
+    goodput_per_gpu(rate) "a goodput of {rate} tokens/s for each GPU" "单卡有效吞吐 {rate} token/s";
+    per_million(cost) "{cost} for a million good tokens" "每百万有效 token {cost}";
+    per_month(cost) "{cost} a month" "每月 {cost}";
+    score_at(score, load) "{score} at {load}" "{score}（{load}）";
+    at_least(number) "≥ {number}" "≥ {number}";
+    at_most(number) "≤ {number}" "≤ {number}";
+
+    // Why there is no winner
+    unconfirmed(name, share, requests)
+        "{name} is not confirmed to meet the requirement: {share} of {requests} met the SLO."
+        "还不能确认 {name} 满足要求：{requests}的达标率为 {share}。";
+    in_doubt(name, codes) "The results of {name} may be too good, or may not last: see {codes}." "{name} 的结果可能偏乐观或不可持续，见 {codes}。";
+    self_reported(name) "{name} has only self-reported totals, which cannot show goodput." "{name} 只有自报的汇总数据，无法得出有效吞吐。";
+    has_no_price(name) "{name} has no price." "{name} 没有价格。";
+    score_unknown(name) "The records of {name} give no exact value to rank it by." "{name} 的记录给不出用于排名的确切数值。";
+    not_pushed(name) "{name} was never pushed to its limit, so its goodput is a lower bound and not a capacity." "{name} 还没有被压到极限，其有效吞吐只是下限，不是容量。";
+    wide_gap(name, load, fails) "The limit of {name} lies somewhere between {load} and {fails}, so it could be the best." "{name} 的极限在{load} 与{fails} 之间，仍有可能最优。";
+    rival_unconfirmed(name) "{name} would be better, but too few of its requests show whether it meets the requirement." "{name} 的数值更好，但请求太少，无法判断它是否满足要求。";
+    may_do_better(name) "{name} missed the SLO often at the load of its run, so it could do better at a lower one." "{name} 在本次负载下有大量请求未达标，降低负载后可能表现更好。";
+    scores_are(first, ours, second, theirs) "{first} has {ours}, and {second} has {theirs}." "{first}：{ours}；{second}：{theirs}。";
+    within_noise() "The difference is within the margin of error." "两者的差距在误差范围之内。";
+    too_few() "There are too few requests for a margin of error." "请求太少，无法估计误差范围。";
+
+    // The lines below the headline
+    missed(name, missed, requests, causes) "For {name}, {missed} of {requests} missed the SLO: {causes}." "{name} 的 {requests}中有 {missed} 个未达标：{causes}。";
+    missed_at(name, load, missed, requests, causes) "For {name} at {load}, {missed} of {requests} missed the SLO: {causes}." "{name} 在{load} 时，{requests}中有 {missed} 个未达标：{causes}。";
+    break_even(rented, bought, millions)
+        "Renting {rented} beats buying tokens from {bought} once each replica serves more than {millions} million good tokens a month."
+        "每个副本每月的有效 token 超过 {millions}M 时，租用 {rented} 比向 {bought} 按 token 付费更便宜。";
+    never_breaks_even(rented, bought)
+        "Buying tokens from {bought} is cheaper than renting {rented} at any volume, even with each replica at the load measured."
+        "即使每个副本都达到实测负载，向 {bought} 按 token 付费也始终比租用 {rented} 便宜。";
+    assumes_busy() "A rented replica is taken to be busy all the time; give --demand for a month of real use." "租用成本按副本始终满载计算，如需按实际用量估算月费用，请加上 --demand。";
+    required(target) "each side must keep {target}" "各方都须达到：{target}";
+    by_percentiles() "nothing is required, so a sweep stands at its fastest load that passes the percentile check" "未指定要求，扫描结果取通过分位数检查且吞吐最高的档位";
+    differ() "Differences" "配置差异";
+
+    // What to do next
+    one_slo() "Judge every side by the same SLO:" "用同一个 SLO 判定各方：";
+    measure_alike() "Measure every side with the same workload, SLO and quality check." "请用相同的负载、SLO 和质量检查重新测试各方。";
+    search_from(name) "Find the limit of {name}, with its server running, and compare again:" "启动 {name} 对应的服务，测出其极限后再对比：";
+    measure_between(name, load, fails) "Measure {name} at loads between {load} and {fails}." "请在{load} 与{fails} 之间补测 {name}。";
+    measure_heavier(name) "Measure {name} at heavier loads, until it misses the SLO." "请加大负载继续测试 {name}，直到不达标为止。";
+    measure_longer(names, times) "Runs of {names} that are about {times} times as long would settle it, if the difference holds." "如果差距不变，把 {names} 的测试时间延长到约 {times} 倍即可分出高下。";
+    measure_more(name) "Measure {name} with more requests." "请增加请求数，重新测试 {name}。";
+    measure_so_many(name, requests) "Measure {name} with about {requests} at that load." "请在该负载下用约 {requests}重新测试 {name}。";
+    as_good() "They are as good as equal here, so choose between them on price or latency." "两者在这里几乎没有差别，可以按价格或延迟来选。";
+    add_price(name) "Give {name} a --price or a --rent." "请用 --price 或 --rent 给出 {name} 的价格。";
+    get_whole_logs(name) "Ask for a log of {name} with every request, its status and its token counts." "请索取 {name} 包含全部请求、状态和 token 数的日志。";
+    see_report(name) "See the report of {name}:" "查看 {name} 的报告：";
+    lower_load() "Measure at lower loads, or relax the SLO or --require." "请降低负载后重测，或放宽 SLO 或 --require。";
+    write_files() "Write a page with the curves, and a workbook with live prices:" "生成带曲线对比的网页，以及可修改价格的工作簿：";
+
+    // The table
+    side() "Side" "对比对象";
+    load() "load" "负载";
+    fails_at() "fails at" "不达标负载";
+    gpus() "GPUs" "GPU 数";
+    per_gpu() "per GPU" "单卡";
+    cost() "cost" "成本";
+    monthly() "a month" "每月费用";
+    replicas() "replicas" "副本数";
+    stands_at() "Each side is at its best load that holds, and goodput is in output tokens/s." "各方均取能承受的最佳负载，有效吞吐的单位为输出 token/s。";
+    goodput_unit() "Goodput is in output tokens/s." "有效吞吐的单位为输出 token/s。";
+    nearest_shown() "A side with no load is shown where it came nearest." "没有负载的一行，显示的是最接近达标时的数值。";
+    bound_means() "≥ and ≤ mark a side that was never pushed to its limit." "≥ 和 ≤ 表示该方还没有被压到极限。";
+    cost_means() "Cost is of a million good tokens." "成本为每百万有效 token 的费用。";
+    loads_are(unit) "Load: {unit}." "负载指{unit}。";
+    more_sides(count) "--full lists {count} more." "另有 {count} 个，加上 --full 查看。";
+
+    // The page
+    of_ranking() "Ranking" "排名";
+    goodput_by_load() "Goodput against load" "有效吞吐随负载的变化";
+    attainment_by_load() "Attainment against load" "达标率随负载的变化";
+    throughput_by_speed() "Throughput against output speed per user" "总吞吐与单用户输出速度";
+    throughput_per_gpu() "output tokens/s for each GPU" "单卡输出 token/s";
+    rings_mean() "A filled point meets the requirement, and a ring does not or is not confirmed to." "实心点表示满足要求，空心点表示不满足或尚未确认。";
+    its_load() "its load" "该负载";
+    slo_speed(speed) "SLO: {speed} tokens/s" "SLO：{speed} token/s";
+    first_drawn(count) "The first {count} are drawn." "只画出前 {count} 个。";
+    all_levels() "Every load level" "全部负载档位";
+
+    // The workbook
+    book_note() "Edit the prices on the Inputs sheet, and the costs follow. The verdicts and the order are those of the command below." "在“参数”表中修改价格后，成本会自动重算。结论和排名以下方命令的结果为准。";
+    best_loads() "Configurations" "各配置";
+    levels() "Load levels" "负载档位";
+    cheapest_now() "Cheapest at these prices" "按当前价格最便宜";
+    cheapest_note() "of the sides that hold a load, with no allowance for the margin of error" "仅比较有达标负载的各方，未考虑误差范围";
+    input_price() "Input price" "输入价格";
+    cached_price() "Cached input price" "缓存输入价格";
+    output_price() "Output price" "输出价格";
+    for_a_million() "for a million tokens" "每百万 token";
+    cached_note() "for a million tokens; leave it empty for the input price" "每百万 token，留空表示与输入同价";
+    demand() "Demand" "需求";
+    demand_tokens() "good output tokens a second" "每秒有效输出 token 数";
+    demand_requests() "good requests a second" "每秒达标请求数";
+    gpus_of_a_replica() "GPUs of a replica" "单副本 GPU 数";
+    goodput_of_a_gpu() "goodput per GPU (tokens/s)" "单卡有效吞吐（token/s）";
+    table_note() "Latencies are over all requests. The costs are formulas, and the rest is as measured." "延迟按全部请求统计。成本列为公式，其余为测试结果。";
+    run_ids() "runs" "测试 ID";
+    configuration_id() "configuration id" "配置 ID";
+    seconds() "seconds" "时长（秒）";
+    completed() "completed" "完成数";
+    failed() "failed" "失败数";
+    timed_out() "timed out" "超时数";
+    cancelled() "cancelled" "取消数";
+    unfinished() "unfinished" "未完成数";
+    good() "good" "达标数";
+    billed_input() "billed input tokens" "计费输入 token";
+    billed_cached() "of them cached" "其中缓存命中";
+    billed_output() "billed output tokens" "计费输出 token";
+    bought_cost() "a million good tokens, bought" "每百万有效 token（按量付费）";
+    rented_cost() "a million good tokens, rented" "每百万有效 token（租用 GPU）";
+    bought_month() "a month, bought" "每月费用（按量付费）";
+    rented_month() "a month, rented" "每月费用（租用 GPU）";
+    ranked_cost() "cost to rank by" "用于排名的成本";
+}
