@@ -51,6 +51,7 @@ impl Spec for SearchSpec {
             budget_ns,
             is_fixed: load.stop.is_some(),
             duration_ns: load.duration(),
+            is_aimed: load.stop.is_none(),
         };
         let terms = terms.requiring(record.required());
         [record.require, record.require_sessions] = terms.required();

@@ -245,8 +245,11 @@ impl Audit {
             _ => &self.options.percentiles,
         };
         let (percentiles_ms, latencies) = take(&mut self.all.latencies).into_ranked(chosen);
+        let mut carried_in = take(&mut self.seen.carried_in);
+        carried_in.sort_by(|a, b| a.due.total_cmp(&b.due));
         let detail = Detail {
             points,
+            carried_in,
             session_results: Vec::new(),
             latencies: Arc::new(latencies),
             prompts: take(&mut self.seen.prompts),

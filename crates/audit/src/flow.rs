@@ -8,6 +8,7 @@ use crate::statistics::trend;
 
 const TREND_BINS: usize = 10;
 const FEWEST_FOR_A_TREND: usize = 20;
+const PREFILL_UNIT: f64 = 8.0;
 
 /// Concurrency and backlog through the window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -43,6 +44,8 @@ pub(crate) struct RequestPoint {
     pub duration: f32,
     /// The output of its completing attempt, or else of its last.
     pub tokens: u32,
+    /// The input that no cache served, in units of [`PREFILL_UNIT`] tokens so that it fits beside the next two.
+    prefilled: u16,
     pub result: RequestResult,
     pub unsampled: bool,
 }
@@ -82,7 +85,10 @@ impl RequestPoint {
     pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos) -> Self {
         let ending = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
         let first_token = ending.and_then(|ending| ending.first_token_ns);
+        let input = ending.and_then(|ending| ending.input).map_or(0, |count| count.tokens.0);
+        let cached = ending.and_then(|ending| ending.cached_tokens).map_or(0, |tokens| tokens.0);
         Self {
+            prefilled: (f64::from(input.saturating_sub(cached)) / PREFILL_UNIT + 0.5) as u16,
             due: task.due.secs(),
             unsampled: task.origin.unsampled,
             ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
@@ -94,6 +100,10 @@ impl RequestPoint {
 
     pub fn completed(&self) -> bool {
         !matches!(self.result, RequestResult::Lost | RequestResult::Unfinished)
+    }
+
+    pub fn prefilled_tokens(&self) -> f64 {
+        f64::from(self.prefilled) * PREFILL_UNIT
     }
 
     pub fn ttft(&self) -> Option<f64> {

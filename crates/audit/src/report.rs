@@ -73,7 +73,9 @@ pub struct RunReport {
 pub(crate) struct Detail {
     /// The requests in the window, by scheduled send time.
     pub points: Vec<RequestPoint>,
-    /// Their latencies in order, which give any percentile.
+    /// The requests in flight at its start, in the same order.
+    pub carried_in: Vec<RequestPoint>,
+    /// The latencies of `points` in order, which give any percentile.
     pub latencies: Arc<PerMetric<Samples>>,
     /// The verdicts on their sessions, in the order that they began.
     pub session_results: Vec<RequestResult>,

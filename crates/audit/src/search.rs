@@ -2,16 +2,25 @@
 //!
 //! The next trial follows from the trials so far, so a search that was interrupted goes on from its stored runs.
 
+mod aim;
+mod bisect;
+mod counts;
 mod curve;
+pub(crate) mod estimate;
 mod evidence;
+mod model;
 mod near_misses;
 mod observation;
 mod percentiles;
+mod proving;
 pub(crate) mod report;
 mod requests;
 
+use std::cell::OnceCell;
+
 use ledger::{Axis, Nanos, Purpose, SearchTerms};
 
+use self::estimate::Crossing;
 pub use self::observation::Observation;
 use self::percentiles::PercentileResult;
 use crate::RequireVerdict;
@@ -19,24 +28,14 @@ use crate::statistics::{lower_bound, upper_bound};
 
 /// The bracket is narrow enough when its ends are within this ratio.
 const NARROW: f64 = 1.05;
-/// While there is time it goes further, so that its width and the noise together stay within 5%.
-const NARROWER: f64 = 1.025;
 const MAX_TRIALS: usize = 80;
 /// A load that fails is halved no more often than this.
 const MAX_DESCENTS: usize = 10;
 const SHORTEST_SECONDS: f64 = 10.0;
 /// A trial of fewer requests says nothing.
 const FEWEST_TASKS: f64 = 5.0;
-/// Shares of the budget: the longest first trial of a load, and the longest later one.
+/// The longest first trial of a load, as a share of the budget.
 const FIRST_SHARE: f64 = 1.0 / 30.0;
-const STRIDE: f64 = 0.08;
-/// The most for one load while the bracket is wide, and once it is narrow.
-const PASSING_SHARE: f64 = 0.03;
-const FINAL_SHARE: f64 = 0.5;
-/// The least share of the budget for the failing load that bounds the answer.
-const SECOND_LOOK: f64 = 0.05;
-/// The share of the budget that is kept for the confirming trial.
-const RESERVE: f64 = 0.05;
 /// Warm-up and cool-down add about this share to a trial.
 const OVERHEAD: f64 = 0.25;
 
@@ -46,6 +45,12 @@ pub struct Trial {
     pub load: f64,
     pub purpose: Purpose,
     pub length: Nanos,
+}
+
+impl Trial {
+    fn of(load: f64, purpose: Purpose, seconds: f64) -> Self {
+        Self { load, purpose, length: Nanos::from_secs_f64(seconds) }
+    }
 }
 
 /// The verdict on one load, from all its trials together.
@@ -61,6 +66,8 @@ struct LoadResult {
     effective_tasks: f64,
     seconds: f64,
     falls_behind: bool,
+    /// It does not pass, but the estimate puts the capacity above it, so a burst is the likely cause.
+    is_outweighed: bool,
     /// A finding of one of its trials forbids it to pass.
     is_ruled_out: bool,
     /// It has had the fresh trial that checks the answer.
@@ -77,6 +84,8 @@ pub struct Search {
     axis: Axis,
     terms: SearchTerms,
     trials: Vec<PastTrial>,
+    /// The estimate by those trials, once it has been asked for.
+    crossing: OnceCell<Option<Crossing>>,
 }
 
 struct PastTrial {
@@ -87,68 +96,53 @@ struct PastTrial {
 
 impl Search {
     pub fn new(axis: Axis, terms: SearchTerms) -> Self {
-        Self { axis, terms, trials: Vec::new() }
+        Self { axis, terms, trials: Vec::new(), crossing: OnceCell::new() }
     }
 
     pub fn record(&mut self, load: f64, purpose: Purpose, seen: Observation) {
         self.trials.push(PastTrial { load, purpose, seen });
+        self.crossing.take();
     }
 
     /// `None` when the search is over.
     pub fn next(&self) -> Option<Trial> {
-        let first_trial = |load: f64, purpose| {
-            Some(Trial { load, purpose, length: Nanos::from_secs_f64(self.first_length(load)) })
-        };
         if self.trials.len() >= MAX_TRIALS || self.fails_alone() || self.cannot_judge() {
             return None;
         }
-        let (low, high) = self.bracket();
-        let longer = |end: LoadResult| Some((end.seconds, self.lengthen(end, low, high)?));
-        let ends = [high, low].into_iter().flatten().filter_map(longer);
-        if let Some((_, longer)) = ends.min_by(|a, b| a.0.total_cmp(&b.0)) {
-            return Some(longer);
-        }
-        match (low, high) {
-            (None, None) => first_trial(self.terms.start, Purpose::Bracket),
-            (Some(low), None) if low.load < self.terms.ceiling => {
-                first_trial((low.load * 2.0).min(self.terms.ceiling), Purpose::Bracket)
-            }
-            (None, Some(high)) => {
-                let (lower, failures) = (self.rounded(high.load / 2.0), self.results().len());
-                let has_time = self.terms.is_fixed || self.seconds_left() > 0.0;
-                let can_descend =
-                    lower < high.load && failures <= MAX_DESCENTS && has_time && self.has_enough_tasks(lower);
-                let has_been_alone = self.axis != Axis::Rate
-                    || self.trials.iter().any(|trial| trial.purpose == Purpose::Alone);
-                if !has_been_alone && (failures >= 2 || !can_descend) {
-                    return Some(Trial { load: 1.0, ..first_trial(high.load, Purpose::Alone)? });
-                }
-                if can_descend { first_trial(lower, Purpose::Bracket) } else { None }
-            }
-            (Some(low), Some(high)) if !self.is_narrow(low.load, high.load) => {
-                first_trial(self.rounded((low.load * high.load).sqrt()), Purpose::Narrow)
-            }
-            (Some(low), _) => {
-                let spare = self.seconds_left() / (1.0 + OVERHEAD);
-                let seconds = if self.terms.is_fixed { 0.0 } else { low.seconds.min(spare) };
-                let length = Nanos::from_secs_f64(seconds.max(self.first_length(low.load)).round().max(1.0));
-                (!low.is_retested).then_some(Trial { load: low.load, purpose: Purpose::Confirm, length })
-            }
-        }
+        if self.is_aimed() { self.aim() } else { self.bisect() }
+    }
+
+    /// An SLO with a mean or a maximum gives no estimate to aim by.
+    fn is_aimed(&self) -> bool {
+        self.terms.is_aimed && self.can_estimate()
     }
 
     /// The highest load that passes below the lowest that fails, and that lowest.
     fn bracket(&self) -> (Option<LoadResult>, Option<LoadResult>) {
-        let results = self.results();
-        let passing = results.iter().take_while(|result| result.passes).count();
-        (results[..passing].last().copied(), results.get(passing).copied())
+        let low = self.passing().pop();
+        (low, self.results().into_iter().find(|result| low.is_none_or(|low| result.load > low.load)))
+    }
+
+    /// The loads that pass, up to the first whose failure is not outweighed.
+    fn passing(&self) -> Vec<LoadResult> {
+        let results = self.results().into_iter().take_while(|result| result.passes || result.is_outweighed);
+        results.filter(|result| result.passes).collect()
     }
 
     /// The result of each load, from the lightest.
     fn results(&self) -> Vec<LoadResult> {
         let mut trials: Vec<_> = self.under_load().collect();
         trials.sort_by(|a, b| a.load.total_cmp(&b.load));
-        trials.chunk_by(|a, b| a.load == b.load).map(|trials| self.pool(trials)).collect()
+        trials.chunk_by(|a, b| a.load == b.load).map(|trials| self.weigh(self.pool(trials))).collect()
+    }
+
+    /// Sets one load's result against the estimate, which all the trials have made.
+    fn weigh(&self, result: LoadResult) -> LoadResult {
+        let crossing = if self.is_aimed() { self.crossing() } else { None };
+        let Some(crossing) = crossing else { return result };
+        let is_lucky = result.verdict != RequireVerdict::Pass && result.load > crossing.high;
+        let is_outweighed = !result.passes && !result.is_ruled_out && result.load <= crossing.low;
+        LoadResult { passes: result.passes && !is_lucky, is_outweighed, ..result }
     }
 
     /// The trials, but for one that sent a single request at a time.
@@ -162,6 +156,8 @@ impl Search {
         let tasks = sum(&|seen| seen.tasks);
         let [least, most] = [0, 1].map(|end| sum(&|seen| seen.attainment[end] * seen.tasks) / tasks.max(1.0));
         let effective = sum(&|seen| seen.effective_tasks).min(tasks / self.clustering());
+        let clustering_of_pass = if self.is_aimed() { self.own_clustering(trials) } else { self.clustering() };
+        let effective_of_pass = sum(&|seen| seen.effective_tasks).min(tasks / clustering_of_pass);
         let seconds = sum(&|seen| seen.window_seconds);
         // A short trial may take one burst for a trend, and longer ones outweigh it.
         let falls_behind =
@@ -178,13 +174,13 @@ impl Search {
         let verdict = if falls_behind || is_refuted || tasks > 0.0 && upper_bound(most, effective) < required
         {
             RequireVerdict::Fail
-        } else if !is_ruled_out && lower_bound(least, effective) >= required {
+        } else if !is_ruled_out && lower_bound(least, effective_of_pass) >= required {
             RequireVerdict::Pass
         } else {
             RequireVerdict::Inconclusive
         };
         let (of_requests, has_enough_requests) = self.judge_requests(trials);
-        let percentiles = PercentileResult::of(trials, self.clustering());
+        let percentiles = PercentileResult::of(trials, clustering_of_pass);
         let verdict = verdict.max(of_requests).max(percentiles.verdict);
         LoadResult {
             load: trials[0].load,
@@ -198,9 +194,10 @@ impl Search {
                     && (self.is_enough(least) && !self.was_lucky(trials[0].load) || tasks == 0.0),
             attainment: least,
             tasks,
-            effective_tasks: effective,
+            effective_tasks: effective_of_pass,
             seconds,
             falls_behind,
+            is_outweighed: false,
             is_ruled_out,
             is_retested: trials.iter().any(|trial| trial.purpose == Purpose::Confirm),
             is_refuted,
@@ -221,14 +218,36 @@ impl Search {
         mixed.map(|seen| seen.tasks / seen.effective_tasks.max(1.0)).fold(1.0, f64::max)
     }
 
+    /// The same for one load of an aimed search, whose heavier trials meet far longer bursts than this load has.
+    fn own_clustering(&self, trials: &[&PastTrial]) -> f64 {
+        let seen = || trials.iter().map(|trial| &trial.seen);
+        let missed = |seen: &Observation| seen.tasks * (1.0 - seen.attainment[0]);
+        let clustered: f64 = seen().map(|it| missed(it) * it.tasks / it.effective_tasks.max(1.0)).sum();
+        let of_misses = clustered / seen().map(missed).sum::<f64>().max(1e-9);
+        of_misses.max(self.burst(trials[0].load, seen()))
+    }
+
+    /// The mean burst of the slowest requests in some trials. It is 1 if the loads around have room to spare.
+    fn burst<'a>(&self, load: f64, trials: impl Iterator<Item = &'a Observation>) -> f64 {
+        if !self.around(load).any(|seen| seen.near_misses.is_strained) {
+            return 1.0;
+        }
+        let sums = |(bursts, tasks), seen: &Observation| (bursts + seen.tasks * seen.near_misses.burst, tasks + seen.tasks);
+        let (bursts, tasks): (f64, f64) = trials.fold((0.0, 0.0), sums);
+        (bursts / tasks.max(1.0)).max(1.0)
+    }
+
+    /// The trials at this load, and within a fifth of it.
+    fn around(&self, load: f64) -> impl Iterator<Item = &Observation> {
+        let is_near = move |trial: &&PastTrial| (trial.load / load).ln().abs() <= curve::REACH.ln();
+        self.under_load().filter(is_near).map(|trial| &trial.seen)
+    }
+
     /// How many independent requests a load's trials are worth as proof. Unless it has room to spare, the bursts of near
     /// misses at the loads around it count too, which choosing the next trial can afford to ignore.
     fn proving_tasks(&self, result: LoadResult) -> f64 {
-        let around = || {
-            let is_near = |trial: &&PastTrial| (trial.load / result.load).ln().abs() <= curve::REACH.ln();
-            self.under_load().filter(is_near).map(|trial| &trial.seen)
-        };
-        if !around().any(|seen| seen.near_misses.is_strained) {
+        let around = || self.around(result.load);
+        if self.is_aimed() || !around().any(|seen| seen.near_misses.is_strained) {
             return result.effective_tasks;
         }
         let steady = around().filter(|seen| !seen.falls_behind && seen.attainment[0] >= 0.5);
@@ -246,7 +265,7 @@ impl Search {
 
     /// A pass that is not conclusive gives way to the trials around it. They never turn a failure into a pass.
     fn was_lucky(&self, load: f64) -> bool {
-        !self.terms.is_fixed && self.neighbours_miss(load)
+        !self.terms.is_fixed && !self.is_aimed() && self.neighbours_miss(load)
     }
 
     /// The trials at and around this load, taken together, put its misses above what is allowed.
@@ -270,45 +289,29 @@ impl Search {
         })
     }
 
+    /// A concurrency needs no such trial, since it comes down to 1 by itself.
+    fn has_been_alone(&self) -> bool {
+        self.axis != Axis::Rate || self.trials.iter().any(|trial| trial.purpose == Purpose::Alone)
+    }
+
     fn fails_alone(&self) -> bool {
         let alone = self.trials.iter().filter(|trial| trial.purpose == Purpose::Alone);
         alone.map(|trial| self.pool(&[trial])).any(|it| it.verdict == RequireVerdict::Fail || it.is_ruled_out)
     }
 
-    /// Doubles the evidence on an inconclusive end of the bracket, if that leaves time for the trials to come.
-    fn lengthen(&self, end: LoadResult, low: Option<LoadResult>, high: Option<LoadResult>) -> Option<Trial> {
-        let width = low.zip(high).map_or(2.0, |(low, high)| high.load / low.load);
-        // A pass far below the answer will soon be overtaken by a higher one.
-        let can_wait = end.passes && width > 1.2 && end.load < self.terms.ceiling;
-        let is_narrow = low.zip(high).is_none_or(|(low, high)| self.is_narrow(low.load, high.load));
-        let budget = self.terms.budget_ns.secs();
-        // One run of misses can fail a short trial outright, and the answer would then stay below it.
-        let is_hasty = !end.passes
-            && is_narrow
-            && low.is_some()
-            && end.attainment >= 0.5
-            && end.seconds < budget * SECOND_LOOK;
-        let is_settled = end.is_ruled_out || end.verdict != RequireVerdict::Inconclusive && !is_hasty;
-        if self.terms.is_fixed || can_wait || is_settled {
-            return None;
-        }
-        let allowed = budget * if is_narrow && low.is_some() { FINAL_SHARE } else { PASSING_SHARE };
-        let spare = (self.seconds_left() - budget * RESERVE) / (1.0 + OVERHEAD);
-        let seconds = end.seconds.min(budget * STRIDE).min(allowed - end.seconds).min(spare).floor();
-        let shortest = self.first_length(end.load).min(budget * STRIDE / 2.0).max(1.0);
-        let length = Nanos::from_secs_f64(seconds);
-        (seconds >= shortest).then_some(Trial { load: end.load, purpose: Purpose::Lengthen, length })
-    }
-
     /// Long enough for a queue to form and, if that comes cheaply, for a pass with no miss to be conclusive.
     fn first_length(&self, load: f64) -> f64 {
-        let e2e = self.trials.iter().filter_map(|trial| trial.seen.mean_e2e_seconds).reduce(f64::min);
+        let e2e = self.quickest_e2e();
         let rate = if self.axis == Axis::Rate { Some(load) } else { e2e.map(|e2e| load / e2e) };
         let needed = 0.05f64.ln() / self.terms.require.ln();
         let for_requests =
             |rate: f64| (1.2 * needed / rate).min(self.longest_first() / 4.0).max(4.0 * FEWEST_TASKS / rate);
         let wanted = rate.map_or(0.0, for_requests).max(10.0 * e2e.unwrap_or(0.0)).max(SHORTEST_SECONDS);
         self.terms.duration_ns.map_or(wanted.min(self.longest_first()).ceil(), Nanos::secs)
+    }
+
+    fn quickest_e2e(&self) -> Option<f64> {
+        self.trials.iter().filter_map(|trial| trial.seen.mean_e2e_seconds).reduce(f64::min)
     }
 
     fn longest_first(&self) -> f64 {
@@ -326,9 +329,7 @@ impl Search {
     }
 
     fn is_narrow(&self, low: f64, high: f64) -> bool {
-        let has_time =
-            !self.terms.is_fixed && self.seconds_left() > self.terms.budget_ns.secs() * (RESERVE + STRIDE);
-        let ratio = if has_time { NARROWER } else { NARROW };
+        let ratio = if !self.is_aimed() && self.has_time_to_narrow() { bisect::NARROWER } else { NARROW };
         high <= low * ratio || self.axis == Axis::Concurrency && high - low <= 1.0
     }
 

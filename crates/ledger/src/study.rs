@@ -64,6 +64,10 @@ pub struct SearchTerms {
     /// The user set the length of every trial.
     pub is_fixed: bool,
     pub duration_ns: Option<Nanos>,
+    /// Trials are aimed by an estimate of the capacity. Otherwise they halve the bracket, as fixed ones and those of
+    /// version 0.1 do.
+    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    pub is_aimed: bool,
 }
 
 /// What a search requires a share of.

@@ -166,6 +166,7 @@ catalogue! {
     refuted(limits) "the fresh trial that was to confirm it missed too often, on {limits}" "用于复核的独立测试中未达标请求过多，原因是：{limits}";
     was_lucky(good, tried) "{good} of its {tried} met the SLO, but the loads around it show that a longer run would miss too often" "{tried}中有 {good} 达标，但相邻负载的结果表明，运行更久会有过多请求未达标";
     failure_is_unproven() "that is as observed, without 95% confidence" "这只是观测结果，未达到 95% 置信度";
+    too_near_capacity() "trials so near the capacity are seldom conclusive" "负载过于接近容量上限，测试难以得出确定结论";
     misses_nearby() "misses at nearby loads" "相邻负载下有请求未达标";
     other_causes() "causes that its report gives" "见该次测试的报告";
 

@@ -51,6 +51,11 @@ impl PercentileSample {
         }
     }
 
+    /// The requests, how many independent ones would say as much, and the share that may be over the threshold.
+    pub(crate) fn count(self) -> (f64, f64, f64) {
+        (self.tasks, self.effective_tasks, (self.tasks - self.within[0]) / self.tasks.max(1.0))
+    }
+
     /// Whether the threshold is met as observed.
     pub(crate) fn is_met(self) -> bool {
         match self.limit.statistic().share() {

@@ -1,13 +1,11 @@
 //! What the ends of a search's bracket rest on: what the answer lacks for proof, and why the next load fails.
 
-use ledger::Counted;
+use ledger::{Axis, Counted};
 use serde::Serialize;
 use words::{Code, Text, clauses, list, percent, percentile, study as say};
 
 use super::{LoadResult, Search};
 use crate::RequireVerdict;
-use crate::require::fewest;
-use crate::statistics::lower_bound;
 use crate::study::rough_time;
 
 /// What it would take to confirm an answer that is so far unproven.
@@ -43,6 +41,40 @@ pub(super) enum Doubt {
 }
 
 impl Search {
+    /// What keeps a load that passes from being confirmed, but for a fresh trial.
+    pub(super) fn doubt(&self, result: LoadResult) -> Option<Doubt> {
+        if result.percentiles.verdict != RequireVerdict::Pass && self.proves_attainment(result) {
+            Some(Doubt::Percentile)
+        } else if !self.is_proven(result) {
+            Some(Doubt::TooFewRequests)
+        } else if self.is_backlog_unknown(result.load) {
+            Some(Doubt::BacklogUnknown)
+        } else if self.offered_less(result) {
+            Some(Doubt::OfferedLess)
+        } else {
+            self.is_doubted_by_others(result).then_some(Doubt::Neighbours)
+        }
+    }
+
+    /// Of many loads near the capacity, one may pass by luck. So a load that was not chosen for proof beforehand must
+    /// lie below the estimate's whole range.
+    fn is_doubted_by_others(&self, result: LoadResult) -> bool {
+        if !self.is_aimed() {
+            return self.neighbours_miss(result.load);
+        }
+        self.crossing().is_some_and(|it| result.load > if result.is_retested { it.value } else { it.low })
+    }
+
+    pub(super) fn is_backlog_unknown(&self, load: f64) -> bool {
+        self.under_load().filter(|trial| trial.load == load).all(|trial| trial.seen.is_backlog_unknown)
+    }
+
+    pub(super) fn offered_less(&self, result: LoadResult) -> bool {
+        let is_timed = self.terms.duration_ns.is_some() == self.terms.is_fixed;
+        let is_paced = self.axis == Axis::Rate && self.under_load().all(|trial| trial.seen.is_paced);
+        is_paced && is_timed && result.tasks >= 20.0 && result.tasks / result.seconds < 0.9 * result.load
+    }
+
     /// A number of requests, or of sessions where the search counts those.
     pub(super) fn counted(&self, count: u64) -> Text {
         match self.terms.counted {
@@ -68,10 +100,7 @@ impl Proof {
         let longer = search.first_length(result.load).max(2.0 * result.seconds);
         match doubt {
             Some(Doubt::TooFewRequests) => {
-                let weight = search.proving_tasks(result) / result.tasks;
-                let proves =
-                    |tasks: f64| lower_bound(result.attainment, tasks * weight) >= search.terms.require;
-                match fewest(result.tasks, proves) {
+                match search.tasks_to_prove(result) {
                     Some(needed) if per_second.is_finite() => run_of(needed / per_second, &|tasks, time| {
                         say::too_few(&good, &tried, search.counted(tasks), time)
                     }),

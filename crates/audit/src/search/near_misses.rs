@@ -15,12 +15,17 @@ use crate::statistics::share_and_design_effect;
 const NEAR: f64 = 1.0 / 3.0;
 /// Where no request uses this share there is room to spare, however latency wanders.
 const ROOMY: f64 = 0.5;
+/// Bursts are judged from at least so many of the slowest requests, unless that is more than this share of all.
+const FEWEST_SLOW: f64 = 20.0;
+const MOST_SLOW: f64 = 0.2;
 
 /// How close a run's requests came to a threshold.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NearMisses {
     /// How many requests say as much of near misses as one independent request.
     pub clustering: f64,
+    /// The mean burst of its slowest requests: those that would be the misses, if the load were just too high.
+    pub burst: f64,
     /// Some request used most of a threshold.
     pub is_strained: bool,
 }
@@ -30,8 +35,27 @@ impl NearMisses {
         let slo = report.slo.loosest();
         let strains: Vec<_> = report.detail.points.iter().map(|point| strain(point, &slo)).collect();
         let (_, clustering) = share_and_design_effect(&strains, |&strain| strain > NEAR);
-        Self { clustering, is_strained: strains.iter().any(|&strain| strain > ROOMY) }
+        let allowed = report.answers.require.as_ref().map_or(0.0, |required| 1.0 - required.attainment);
+        let burst = mean_burst(&strains, allowed);
+        Self { clustering, burst, is_strained: strains.iter().any(|&strain| strain > ROOMY) }
     }
+}
+
+/// How many of the slowest `share` of requests come together, by Ferro and Segers's intervals estimator. A run with no
+/// miss is as likely as if it had that many times fewer requests, all independent.
+fn mean_burst(strains: &[f64], share: f64) -> f64 {
+    let all = strains.len() as f64;
+    let count = (all * share).max(FEWEST_SLOW).min(all * MOST_SLOW) as usize;
+    if count < 2 {
+        return 1.0;
+    }
+    let cut = *strains.to_vec().select_nth_unstable_by(count, |a, b| b.total_cmp(a)).1;
+    let slow: Vec<_> = (0..strains.len()).filter(|&at| strains[at] > cut).collect();
+    // The last gap goes round to the first, so that a single burst has one long gap.
+    let next = slow.iter().skip(1).copied().chain(slow.first().map(|first| first + strains.len()));
+    let between = slow.iter().zip(next).map(|(at, next)| (next - at - 1) as f64);
+    let (sum, products) = between.fold((0.0, 0.0), |sums, gap| (sums.0 + gap, sums.1 + gap * (gap - 1.0)));
+    (slow.len() as f64 * products / (2.0 * sum * sum)).max(1.0)
 }
 
 /// The largest share of any threshold that a request used.

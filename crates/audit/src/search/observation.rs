@@ -1,9 +1,12 @@
 //! What a search needs to know of one trial.
 
+use ledger::Axis;
+
+use super::model::Recording;
 use super::near_misses::NearMisses;
 use super::requests::RequestSample;
-use crate::RunReport;
 use crate::percentiles::PercentileSample;
+use crate::{LoadUnit, RunReport};
 
 /// The results of one trial that decide the next. Where sessions are required, its counts, shares and mean are of those.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +21,10 @@ pub struct Observation {
     pub percentiles: Vec<PercentileSample>,
     /// The server did not keep up.
     pub falls_behind: bool,
+    /// It was too short to show whether the server keeps up.
+    pub is_backlog_unknown: bool,
+    /// A rate would be of the requests themselves, and not of conversations or sessions.
+    pub is_paced: bool,
     /// A finding forbids it to pass, whatever its attainment.
     pub is_ruled_out: bool,
     pub window_seconds: f64,
@@ -25,6 +32,8 @@ pub struct Observation {
     pub spent_seconds: f64,
     pub mean_e2e_seconds: Option<f64>,
     pub requests: RequestSample,
+    /// Present where a model can replay its requests.
+    pub recording: Option<Recording>,
 }
 
 impl Observation {
@@ -47,6 +56,7 @@ impl Observation {
     fn of_requests(report: &RunReport) -> Self {
         let checks = report.answers.percentile_slo.iter().flat_map(|slo| &slo.checks);
         let attainment = report.figures.attainment;
+        let workload = report.source.manifest.as_ref().map(|manifest| &manifest.workload);
         Self {
             tasks: report.counts.tasks.entered.unwrap_or(0) as f64,
             effective_tasks: report.answers.require.as_ref().and_then(|it| it.effective_tasks).unwrap_or(0.0),
@@ -54,11 +64,14 @@ impl Observation {
             attainment: [attainment.value.unwrap_or(0.0), attainment.upper().unwrap_or(1.0)],
             percentiles: checks.map(|check| check.sample).collect(),
             falls_behind: report.falls_behind(),
+            is_backlog_unknown: report.is_backlog_unknown(),
+            is_paced: LoadUnit::of(Axis::Rate, workload) == LoadUnit::RequestRate,
             is_ruled_out: report.ruling_codes().next().is_some(),
             window_seconds: report.window.seconds.unwrap_or(0.0),
             spent_seconds: report.detail.run_seconds,
             mean_e2e_seconds: report.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),
             requests: RequestSample::of(report),
+            recording: Recording::of(report),
         }
     }
 }

@@ -6,7 +6,8 @@ use ledger::{Axis, Purpose, SearchTerms, StopReason};
 use serde::Serialize;
 use words::{Code, Finding, Text, finding, fragment, list, percent, phrase, study as say};
 
-use super::evidence::{Doubt, Failure, Proof};
+use super::estimate::Estimate;
+use super::evidence::{Failure, Proof};
 use super::observation::Observation;
 use super::{LoadResult, PastTrial};
 use crate::study::RunBrief;
@@ -26,7 +27,11 @@ pub struct SearchReport {
     pub rate: Option<Bracket>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<Bracket>,
+    /// Present where some trial had too many misses and some did not. It is no proof of any load.
+    pub estimate: Option<Estimate>,
     pub state: SearchState,
+    /// Present where the search is complete.
+    pub stopped: Option<Stopped>,
     /// Present where a load passes and is not confirmed.
     pub proof: Option<Proof>,
     /// Present where a load fails.
@@ -93,6 +98,37 @@ impl SearchState {
     }
 }
 
+/// Why a complete search made no more trials.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stopped {
+    /// The estimate is precise and a load is confirmed, so more time would change little.
+    Settled,
+    /// The loads that pass and fail are close, in a search that was not aimed.
+    Narrowed,
+    /// Too little of the budget is left for a trial that would help.
+    Budget,
+    /// It has made as many trials, or tried to prove as many loads, as it may.
+    Trials,
+    /// The highest load that it may try passes.
+    Ceiling,
+    NothingPasses,
+}
+
+impl Stopped {
+    fn of(search: &Search) -> Self {
+        match search.bracket() {
+            (None, _) => Self::NothingPasses,
+            _ if search.trials.len() >= super::MAX_TRIALS => Self::Trials,
+            (_, None) => Self::Ceiling,
+            _ if !search.is_aimed() => Self::Narrowed,
+            _ if search.is_precise() && search.has_proof() => Self::Settled,
+            _ if search.has_given_up_proof() => Self::Trials,
+            _ => Self::Budget,
+        }
+    }
+}
+
 /// One trial of a search.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrialBrief {
@@ -127,30 +163,12 @@ impl SearchReport {
         };
         let common = StudySettings::of(axis, runs);
         let unit = common.unit;
-        let is_backlog_unknown = |load: f64| at(Some(load)).iter().all(|report| report.is_backlog_unknown());
         let is_paced = unit == LoadUnit::RequestRate;
-        let is_timed_rate = is_paced && terms.duration_ns.is_some() == terms.is_fixed;
-        let offered_less =
-            |it: LoadResult| is_timed_rate && it.tasks >= 20.0 && it.tasks / it.seconds < 0.9 * it.load;
-        let doubt = |result: LoadResult| {
-            if result.percentiles.verdict != RequireVerdict::Pass && search.proves_attainment(result) {
-                Some(Doubt::Percentile)
-            } else if !search.is_proven(result) {
-                Some(Doubt::TooFewRequests)
-            } else if is_backlog_unknown(result.load) {
-                Some(Doubt::BacklogUnknown)
-            } else if offered_less(result) {
-                Some(Doubt::OfferedLess)
-            } else {
-                search.neighbours_miss(result.load).then_some(Doubt::Neighbours)
-            }
-        };
-        let passing = search.results().into_iter().take_while(|result| result.passes);
         let bracket = Bracket {
             passes: low.map(|low| low.load),
             fails: high.map(|high| high.load),
-            shown: passing.filter(|&result| doubt(result).is_none()).last().map(|result| result.load),
-            confirmed: low.is_some_and(|low| low.is_retested && doubt(low).is_none()),
+            shown: search.passing().into_iter().rfind(|&result| search.doubt(result).is_none()).map(|result| result.load),
+            confirmed: low.is_some_and(|low| low.is_retested && search.doubt(low).is_none()),
             retested: low.is_some_and(|low| low.is_retested),
         };
         let alone: Vec<_> =
@@ -164,8 +182,8 @@ impl SearchReport {
         own.extend((state == SearchState::CannotJudge).then(finding::search_cannot_judge));
         if let Some(low) = low {
             let load = unit.name([low.load]);
-            own.extend(is_backlog_unknown(low.load).then(|| finding::backlog_unknown(&load)));
-            own.extend(offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)));
+            own.extend(search.is_backlog_unknown(low.load).then(|| finding::backlog_unknown(&load)));
+            own.extend(search.offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)));
         }
         let why =
             list([list(limits.iter().copied().map(fragment::cause)), list(study::ruling_codes(lightest))])
@@ -182,6 +200,8 @@ impl SearchReport {
             !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
         };
         let decisive: Vec<_> = runs.iter().filter(is_decisive).collect();
+        let rates = settled().map(|(_, report)| report.figures.entered_tasks_per_s);
+        let evidence = rates.filter(|rate| rate.value.is_some()).map(|rate| rate.evidence).max();
         Self {
             format: 1,
             kind: "search",
@@ -190,10 +210,12 @@ impl SearchReport {
             require_sessions,
             rate: (axis == Axis::Rate).then_some(bracket),
             concurrency: (axis != Axis::Rate).then_some(bracket),
+            estimate: search.estimate(evidence.unwrap_or_default()),
             state,
+            stopped: (state == SearchState::Complete).then(|| Stopped::of(&search)),
             proof: low
                 .filter(|_| !bracket.confirmed)
-                .map(|low| Proof::of(&search, low, doubt(low), is_paced)),
+                .map(|low| Proof::of(&search, low, search.doubt(low), is_paced)),
             failure: high
                 .map(|high| Failure::of(&search, high, &causes(&failing), &study::ruling_codes(&failing))),
             limits,
@@ -278,6 +300,8 @@ fn bracket_findings(
     if !observed.is_empty() {
         let cause = if search.terms.is_fixed {
             phrase::length_is_fixed()
+        } else if state == SearchState::Complete && search.is_aimed() {
+            say::too_near_capacity()
         } else {
             state.cause().unwrap_or_else(phrase::budget_ran_out)
         };

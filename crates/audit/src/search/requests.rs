@@ -9,14 +9,18 @@ use crate::{RequireVerdict, RunReport};
 /// The requests of one trial.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RequestSample {
-    count: f64,
+    pub(super) count: f64,
     /// How many independent requests would say as much.
-    effective: f64,
+    pub(super) effective: f64,
     /// The least and the most that are good.
     good: [f64; 2],
 }
 
 impl RequestSample {
+    pub(super) fn missed_share(self) -> f64 {
+        (self.count - self.good[0]) / self.count.max(1.0)
+    }
+
     pub(super) fn of(report: &RunReport) -> Self {
         let (count, attainment) =
             (report.counts.tasks.entered.unwrap_or(0) as f64, report.figures.attainment);

@@ -8,6 +8,7 @@ const TERMS: SearchTerms = SearchTerms {
     budget_ns: Nanos::from_secs(1800),
     is_fixed: false,
     duration_ns: None,
+    is_aimed: false,
 };
 
 /// Plays a search against a server that is a function from a trial to its attainment. Each request takes a second.

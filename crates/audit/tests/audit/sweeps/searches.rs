@@ -55,6 +55,7 @@ impl Queue {
             budget_ns: Nanos::from_secs(budget_seconds),
             is_fixed: false,
             duration_ns: None,
+            is_aimed: false,
         };
         let (mut search, mut runs) = (Search::new(Axis::Rate, terms), Vec::new());
         while let Some(trial) = search.next() {
