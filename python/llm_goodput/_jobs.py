@@ -178,10 +178,11 @@ def search(
 ) -> Result:
     """Find the highest rate or concurrency that meets the SLO. The same call with the same `out` resumes it.
 
-        gp.search(url, preset="chat", slo="ttft=1s,tpot=50ms", require="99%").to_dict()["rate"]["passes"]
+        gp.search(url, preset="chat", slo="ttft=1s,tpot=50ms", require="99%").to_dict()["rate"]["shown"]
 
     The other keywords are those of `run`. The result has `passed` if some load was seen to meet the SLO.
-    In the report, `confirmed` says whether that holds at 95% confidence.
+    In the report, `shown` is the highest load that is confirmed at 95% confidence, and `estimate` is the
+    estimated capacity, with its range.
 
     Args:
         rate: The rate to start from. By default, 1 request a second.

@@ -39,9 +39,37 @@ fn search(case: &Case, truth: f64, seed: u64) -> SearchReport {
         ..trials::terms(case)
     };
     let report = trials::search(case, terms, seed);
-    if argument("trace", "") == "1" { // TEMP
-        println!("seed {seed} {:?} {:?} {:?} {:.0}", report.estimate, report.bracket(), report.stopped, report.seconds); // TEMP
-        println!("   {}", report.trials.iter().map(|t| format!("{:?} {} {:.0}s {:.1}%", t.run.purpose, t.run.load, t.run.seconds.unwrap_or(0.0), 100.0 - 100.0 * t.run.figures.session_attainment.value.or(t.run.figures.attainment.value).unwrap_or(0.0))).collect::<Vec<_>>().join(" | ")); // TEMP
+    if argument("trace", "") == "1" {
+        // TEMP
+        println!(
+            "seed {seed} {:?} {:?} {:?} {:.0}",
+            report.estimate,
+            report.bracket(),
+            report.stopped,
+            report.seconds
+        ); // TEMP
+        println!(
+            "   {}",
+            report
+                .trials
+                .iter()
+                .map(|t| format!(
+                    "{:?} {} {:.0}s {:.1}%",
+                    t.run.purpose,
+                    t.run.load,
+                    t.run.seconds.unwrap_or(0.0),
+                    100.0
+                        - 100.0
+                            * t.run
+                                .figures
+                                .session_attainment
+                                .value
+                                .or(t.run.figures.attainment.value)
+                                .unwrap_or(0.0)
+                ))
+                .collect::<Vec<_>>()
+                .join(" | ")
+        ); // TEMP
     } // TEMP
     report
 }
@@ -54,10 +82,12 @@ fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
 
 fn row(case: &Case, seeds: std::ops::Range<u64>) -> String {
     let path = format!("/tmp/w/search/target/truth-{}", case.name); // TEMP
-    let truth = std::fs::read_to_string(&path).map_or_else(|_| truth::capacity(case, DENSE_REQUESTS), |it| it.parse().unwrap()); // TEMP
+    let truth = std::fs::read_to_string(&path)
+        .map_or_else(|_| truth::capacity(case, DENSE_REQUESTS), |it| it.parse().unwrap()); // TEMP
     std::fs::write(path, truth.to_string()).unwrap(); // TEMP
     let reports: Vec<_> = seeds.map(|seed| search(case, truth, seed)).collect();
-    let count = |holds: &dyn Fn(&SearchReport) -> bool| reports.iter().filter(|it| holds(it)).count().to_string();
+    let count =
+        |holds: &dyn Fn(&SearchReport) -> bool| reports.iter().filter(|it| holds(it)).count().to_string();
     let is_near = |load: Option<f64>| load.is_some_and(|load| (load / truth - 1.0).abs() <= 0.05 + 1e-9);
     let minutes = |share| format!("{:.1}", quantile(reports.iter().map(|it| it.seconds / 60.0), share));
     let below = reports.iter().filter_map(|it| Some(1.0 - it.bracket().shown? / truth));
@@ -73,13 +103,19 @@ fn row(case: &Case, seeds: std::ops::Range<u64>) -> String {
         count(&|it| it.bracket().shown > Some(truth)),
         format!("{:.0}%", 100.0 * quantile(below, 0.5)),
         count(&|it| it.estimate.is_some_and(|estimate| estimate.method == EstimateMethod::Model)),
-        { let e: Vec<_> = reports.iter().filter_map(|it| Some(100.0 * (it.estimate?.value / truth - 1.0))).collect(); let m = e.iter().sum::<f64>() / e.len() as f64; format!("{m:.1}±{:.1}", (e.iter().map(|x| (x - m).powi(2)).sum::<f64>() / e.len() as f64).sqrt()) }, // TEMP
+        {
+            let e: Vec<_> =
+                reports.iter().filter_map(|it| Some(100.0 * (it.estimate?.value / truth - 1.0))).collect();
+            let m = e.iter().sum::<f64>() / e.len() as f64;
+            format!("{m:.1}±{:.1}", (e.iter().map(|x| (x - m).powi(2)).sum::<f64>() / e.len() as f64).sqrt())
+        }, // TEMP
     ];
     format!("| {} |", cells.join(" | "))
 }
 
 fn main() {
-    let [first, seeds] = [("first", "10000"), ("seeds", "100")].map(|(name, default)| argument(name, default).parse().unwrap());
+    let [first, seeds] = [("first", "10000"), ("seeds", "100")]
+        .map(|(name, default)| argument(name, default).parse().unwrap());
     println!(
         "| Case | Truth | Estimate within 5% | Range holds it | `passes` within 5% | Median minutes | p90 | Confirmed | Wrongly | Below the truth | By the model |"
     );

@@ -99,7 +99,9 @@ impl Search {
         Self { axis, terms, trials: Vec::new(), crossing: OnceCell::new() }
     }
 
-    pub fn record(&mut self, load: f64, purpose: Purpose, seen: Observation) {
+    pub fn record(&mut self, load: f64, purpose: Purpose, mut seen: Observation) {
+        // It is then weighed against longer trials as any backlog is, and does not cap the search for good.
+        seen.is_ruled_out &= !(self.terms.is_aimed && seen.is_only_rising);
         self.trials.push(PastTrial { load, purpose, seen });
         self.crossing.take();
     }
@@ -156,7 +158,8 @@ impl Search {
         let tasks = sum(&|seen| seen.tasks);
         let [least, most] = [0, 1].map(|end| sum(&|seen| seen.attainment[end] * seen.tasks) / tasks.max(1.0));
         let effective = sum(&|seen| seen.effective_tasks).min(tasks / self.clustering());
-        let clustering_of_pass = if self.is_aimed() { self.own_clustering(trials) } else { self.clustering() };
+        let clustering_of_pass =
+            if self.is_aimed() { self.own_clustering(trials) } else { self.clustering() };
         let effective_of_pass = sum(&|seen| seen.effective_tasks).min(tasks / clustering_of_pass);
         let seconds = sum(&|seen| seen.window_seconds);
         // A short trial may take one burst for a trend, and longer ones outweigh it.
@@ -232,7 +235,9 @@ impl Search {
         if !self.around(load).any(|seen| seen.near_misses.is_strained) {
             return 1.0;
         }
-        let sums = |(bursts, tasks), seen: &Observation| (bursts + seen.tasks * seen.near_misses.burst, tasks + seen.tasks);
+        let sums = |(bursts, tasks), seen: &Observation| {
+            (bursts + seen.tasks * seen.near_misses.burst, tasks + seen.tasks)
+        };
         let (bursts, tasks): (f64, f64) = trials.fold((0.0, 0.0), sums);
         (bursts / tasks.max(1.0)).max(1.0)
     }

@@ -20,7 +20,7 @@ use crate::warnings::{Warnings, warnings_where};
 
 pub use self::grid::{grid, shape};
 pub(crate) use self::levels::{latency_name, stages};
-pub(crate) use self::search::{bracket, required, search_answer, search_warnings, trials};
+pub(crate) use self::search::{bracket, main_load, required, search_answer, search_warnings, trials};
 pub use self::search::{purpose, search};
 pub use self::sweep::sweep;
 pub(crate) use self::sweep::{marks, sweep_answer, sweep_warnings};

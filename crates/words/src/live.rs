@@ -107,7 +107,7 @@ catalogue! {
     of_requests(share) "{share} of requests" "{share} 的请求";
     of_sessions(share) "{share} of sessions" "{share} 的会话";
     searching(counted) "Searching for the highest load at which {counted} meet the SLO." "正在搜索能让 {counted}达标的最高负载。";
-    may_take(budget) "That may take all of --budget {budget}; Ctrl-C reports the answer so far." "可能会用完 --budget {budget}；按 Ctrl-C 可随时得到当前结论。";
+    may_take(budget) "It stops once the answer is settled, within --budget {budget}; Ctrl-C reports the answer so far." "结论稳定后即停止，最长不超过 --budget {budget}；按 Ctrl-C 可随时得到当前结论。";
     dry_search() "A search's trials depend on the server, so this shows one run at its first load." "搜索的各轮测试取决于服务端的表现，这里只列出起始负载下的一次运行。";
     bracket() "Bracket" "当前区间";
     between(passes, fails) "{passes} passes, {fails} fails" "{passes} 通过，{fails} 未通过";

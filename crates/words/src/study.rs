@@ -127,6 +127,10 @@ catalogue! {
 
     // A search's headline
     confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足“{target}”，已在 95% 置信度下确认。";
+    plan_on_confirmed(load, target) "Plan on {load}: it keeps {target}, confirmed at 95% confidence." "请按{load} 规划容量：该负载满足“{target}”，已在 95% 置信度下确认。";
+    stopped_settled(time) "The search stopped after {time}, since more time would change little." "继续测试也不会明显改变结论，搜索在 {time}后结束。";
+    stopped_by_budget() "The search stopped because its budget ran out." "时间预算已用完，搜索随之结束。";
+    stopped_by_trials() "The search stopped because it had made as many tries as it may." "尝试次数已达上限，搜索随之结束。";
     unproven(load, target) "The highest load seen to keep {target} is {load}, but that is UNPROVEN." "观测到满足“{target}”的最高负载为{load}，但未经证实。";
     unsure_means() "An unsure trial was too short to confirm or rule out the target by itself." "“待确认”表示这一轮的样本太少，单凭它还不能判断是否达标。";
     none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足“{target}”。";
@@ -173,6 +177,12 @@ catalogue! {
     // A search's other lines, and its table
     confirmed_label() "Confirmed" "已确认";
     confirmed_at(load) "The highest load that passes at 95% confidence is {load}." "在 95% 置信度下达标的最高负载是{load}。";
+    also_passes(load) "It also passed at {load}, but that is UNPROVEN." "{load} 时也观测到达标，但未经证实。";
+    estimate_label() "Estimate" "容量估计";
+    estimate_is(load, basis) "The capacity is estimated at {load}, by {basis}." "容量估计为{load}，依据是{basis}。";
+    estimate_range(low, high) "It probably lies between {low} and {high}." "实际容量很可能在 {low} 到 {high} 之间。";
+    by_model() "a model of the server that was fitted to the trials" "根据各轮测试拟合的服务端模型";
+    by_counts() "a curve through the trials' misses" "各轮测试未达标率的拟合曲线";
     confirmed_nowhere() "No load has had enough requests to pass at 95% confidence." "各负载的请求数都不足以达到 95% 置信度。";
     trials(seconds) "Trials ({seconds} s)" "各轮测试（共 {seconds} 秒）";
     seconds_column() "seconds" "时长（秒）";
@@ -187,6 +197,7 @@ catalogue! {
     demo_begins() "Measuring a simulated server for about 40 s, as these commands would:" "正在测试一个模拟服务，约需 40 秒，相当于执行以下命令：";
     after_demo() "Measure your own server. Put in its URL:" "测试你自己的服务（请换成它的地址）：";
     resume() "Resume it. Finished runs are kept:" "继续测试，已完成的部分会保留：";
+    resume_for_longer() "Give it more time, for a closer estimate and a confirmed load. Finished runs are kept:" "增加时间预算，以缩小估计范围并确认负载，已完成的部分会保留：";
     resume_when_healthy() "Check that the server is healthy, then resume. Finished runs are kept:" "确认服务端正常后继续测试，已完成的部分会保留：";
     find_limit(low, high) "Find the exact limit, between {low} and {high}:" "在{low} 与{high} 之间找出确切的上限：";
     find_lower() "Look for a lower load that meets the SLO:" "在更低的负载中找出能达标的上限：";

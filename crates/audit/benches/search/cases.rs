@@ -45,8 +45,10 @@ pub fn cases() -> Vec<Case> {
         axis: Axis::Rate,
         turns: 1,
     };
-    let chat = Case { name: "Varied chat", profile: slots(64), lengths: CHAT, slo: "ttft=1s,tpot=60ms", ..short };
-    let attention = Costs { prefill_per_token_per_1k: 0.02, decode_per_1k: 0.1, mixed_per_1k: 0.1, ..costs_ms };
+    let chat =
+        Case { name: "Varied chat", profile: slots(64), lengths: CHAT, slo: "ttft=1s,tpot=60ms", ..short };
+    let attention =
+        Costs { prefill_per_token_per_1k: 0.02, decode_per_1k: 0.1, mixed_per_1k: 0.1, ..costs_ms };
     let chunked =
         Profile { scheduler: Scheduler::Chunked, token_budget: Some(256), costs_ms: attention, ..slots(64) };
     vec![
@@ -62,8 +64,16 @@ pub fn cases() -> Vec<Case> {
         Case { name: "Pauses of 0.7 s, about one a minute", pauses: Some([60.0, 0.7]), ..short },
         Case { name: "Speed drifts by ±5% over 10 minutes", drift: Some([0.05, 600.0]), ..short },
         Case { name: "Chunked prefill", profile: chunked, ..chat },
-        Case { name: "JetStream's scheduler", profile: Profile { scheduler: Scheduler::Jetstream, ..slots(16) }, ..short },
-        Case { name: "A small KV cache that preempts", profile: Profile { kv_tokens: Some(10_000), ..slots(64) }, ..chat },
+        Case {
+            name: "JetStream's scheduler",
+            profile: Profile { scheduler: Scheduler::Jetstream, ..slots(16) },
+            ..short
+        },
+        Case {
+            name: "A small KV cache that preempts",
+            profile: Profile { kv_tokens: Some(10_000), ..slots(64) },
+            ..chat
+        },
         Case { name: "Three replicas, chosen at random", replicas: 3, ..short },
         Case {
             name: "A short queue, and 0.2% errors",
@@ -73,6 +83,12 @@ pub fn cases() -> Vec<Case> {
         },
         Case { name: "Replies that are not streamed", is_streamed: false, slo: "e2e=3s", ..short },
         Case { name: "Concurrency, varied chat", axis: Axis::Concurrency, ..chat },
-        Case { name: "Sessions of 4 requests, 95%", axis: Axis::Concurrency, turns: 4, require: 0.95, ..chat },
+        Case {
+            name: "Sessions of 4 requests, 95%",
+            axis: Axis::Concurrency,
+            turns: 4,
+            require: 0.95,
+            ..chat
+        },
     ]
 }

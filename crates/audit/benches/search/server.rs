@@ -51,12 +51,18 @@ impl Listener for Tokens {
 }
 
 /// Every request that was sent, and the time at the end. The load begins at `epoch` seconds of the server's drift.
-pub fn play(case: &Case, load: (Axis, f64), epoch: f64, seed: u64, watcher: &mut impl Watcher) -> (Vec<Request>, Nanos) {
+pub fn play(
+    case: &Case,
+    load: (Axis, f64),
+    epoch: f64,
+    seed: u64,
+    watcher: &mut impl Watcher,
+) -> (Vec<Request>, Nanos) {
     let unit = |_| Unit { replica: Replica::new(case.profile), own_clock: Nanos::ZERO, step_end: None };
     let mut units: Vec<_> = (0..case.replicas).map(unit).collect();
     let mut random = workload::seeded(seed, "requests");
-    let [input, output, lot] =
-        [case.lengths[0], case.lengths[1], "1..60000"].map(|text| text.parse::<LengthDistribution>().unwrap());
+    let [input, output, lot] = [case.lengths[0], case.lengths[1], "1..60000"]
+        .map(|text| text.parse::<LengthDistribution>().unwrap());
     let poisson = |rate, seed| Schedule::steady(rate, Arrival::Poisson, seed).arrivals().peekable();
     let mut pauses = case.pauses.map(|[apart, length]| (poisson(1.0 / apart, !seed), length));
     let mut arrivals = (load.0 == Axis::Rate).then(|| poisson(load.1, seed));
@@ -83,7 +89,8 @@ pub fn play(case: &Case, load: (Axis, f64), epoch: f64, seed: u64, watcher: &mut
         }
         for unit in units.iter_mut().filter(|unit| unit.step_end.is_none()) {
             let Some(own_end) = unit.replica.begin_step(&mut tokens) else { continue };
-            let swing = case.drift.map_or(0.0, |[share, period]| share * (TAU * (epoch + now.secs()) / period).sin());
+            let swing =
+                case.drift.map_or(0.0, |[share, period]| share * (TAU * (epoch + now.secs()) / period).sin());
             let mut end = now + (own_end - unit.own_clock).scaled(1.0 + swing);
             if let Some((times, length)) = &mut pauses {
                 while let Some(at) = times.next_if(|&at| at <= end) {

@@ -1,6 +1,8 @@
 //! Runs a whole search against a case's server, with each trial made as `goodput search` makes it.
 
-use goodput_audit::{Audit, AuditOptions, Observation, OverloadDetector, RunReport, Search, SearchReport, Subject};
+use goodput_audit::{
+    Audit, AuditOptions, Observation, OverloadDetector, RunReport, Search, SearchReport, Subject,
+};
 use ledger::{
     Arrival, Attempt, Axis, Count, CountSource, Counted, Ending, InputTokens, LedgerSummary, Manifest, Nanos,
     Origin, Outcome, OutputTokens, Overload, Pattern, Phase, Purpose, Record, SearchTerms, SessionLink, Stop,
@@ -86,7 +88,8 @@ fn run(case: &Case, load: (Axis, f64), length: Nanos, epoch: f64, seed: u64) -> 
     let start = length.scaled(0.2).min(Nanos::from_secs(30));
     let mut detector = OverloadDetector::new(&manifest);
     detector.see(&Record::Start { at_ns: start });
-    let mut trial = Trial { window: start..start + length, followed: 0, detector, looked_at: start, overload: None };
+    let mut trial =
+        Trial { window: start..start + length, followed: 0, detector, looked_at: start, overload: None };
     let (requests, stop) = play(case, load, epoch, seed, &mut trial);
 
     let [require, require_sessions] = terms(case).required();
@@ -99,7 +102,12 @@ fn run(case: &Case, load: (Axis, f64), length: Nanos, epoch: f64, seed: u64) -> 
             phase: trial.phase(due),
             due,
             origin: Origin { session: (case.turns > 1).then(|| Box::new(link())), ..Origin::default() },
-            attempts: vec![Attempt { ready: due, begun: due, ending: ending(request, stop), ..Attempt::default() }],
+            attempts: vec![Attempt {
+                ready: due,
+                begun: due,
+                ending: ending(request, stop),
+                ..Attempt::default()
+            }],
             ..Task::default()
         });
     }

@@ -7,7 +7,7 @@ use super::{FEWEST_TASKS, MAX_DESCENTS, NARROW, OVERHEAD, SHORTEST_SECONDS, Sear
 
 /// The estimate is precise when its range reaches no further than this share of it. Once the proof has begun, it is
 /// broken off only for a range beyond the second.
-const PRECISE: [f64; 2] = [0.04, 0.06];
+const PRECISE: [f64; 2] = [0.05, 0.065];
 /// Loads go up or down by the first ratio, or by the second from a trial that was near the requirement.
 const STEPS: [f64; 2] = [2.0, 1.5];
 /// Trials are aimed this far to either side of the estimate, so that they also give a load that passes and one that fails.
@@ -16,7 +16,7 @@ const ASIDE: f64 = 1.02;
 const NEAR: f64 = 1.15;
 /// Shares of the budget: the least that is measured near the estimate, since a pause or a drift takes time to show
 /// however many requests come, and the longest trial.
-const LEAST_SHARE: f64 = 1.0 / 15.0;
+const LEAST_SHARE: f64 = 1.0 / 10.0;
 const LONGEST_SHARE: f64 = 1.0 / 15.0;
 /// A trial this long is worth its warm-up, whatever the budget.
 const WORTHWHILE_SECONDS: f64 = 40.0;
@@ -29,7 +29,8 @@ impl Search {
         }
         let Some(crossing) = self.crossing() else { return self.prove() };
         let spare = self.seconds_left() - self.seconds_kept_for_proof();
-        let refine = |spare| if self.is_precise() { self.close_in(spare) } else { self.sharpen(crossing, spare) };
+        let refine =
+            |spare| if self.is_precise() { self.close_in(spare) } else { self.sharpen(crossing, spare) };
         refine(spare).or_else(|| self.prove()).or_else(|| refine(self.seconds_left()))
     }
 
@@ -43,7 +44,7 @@ impl Search {
     }
 
     /// A load with no miss lies just below one that is shown to fail.
-    fn is_at_cliff(&self) -> bool {
+    pub(super) fn is_at_cliff(&self) -> bool {
         let (Some(low), Some(high)) = self.bracket() else { return false };
         let is_sharp = low.attainment == 1.0 && high.verdict == crate::RequireVerdict::Fail;
         is_sharp && self.is_narrow(low.load, high.load) && self.is_proven(low)
@@ -82,15 +83,17 @@ impl Search {
         if can_descend { at(lower) } else { None }
     }
 
-    /// A trial at the estimate, as long as all those near it so far.
+    /// A trial at the estimate, as long as all those near it so far, or as is likely to make it precise.
     fn sharpen(&self, crossing: Crossing, spare: f64) -> Option<Trial> {
         let (low, high) = self.bracket();
-        let [below, above] = [low, high].map(|end| end.map_or(f64::MAX, |end| (end.load / crossing.value).ln().abs()));
+        let [below, above] =
+            [low, high].map(|end| end.map_or(f64::MAX, |end| (end.load / crossing.value).ln().abs()));
         let load = match self.axis {
             Axis::Rate if above > below => crossing.value * ASIDE,
             Axis::Rate => crossing.value / ASIDE,
             _ => {
-                let sides = [crossing.value, self.rounded(self.next_up(crossing.value).max(crossing.value * ASIDE))];
+                let sides =
+                    [crossing.value, self.rounded(self.next_up(crossing.value).max(crossing.value * ASIDE))];
                 sides[usize::from(self.seconds_at(sides[1]) < self.seconds_at(sides[0]))]
             }
         };
@@ -98,9 +101,14 @@ impl Search {
         let longest = (self.terms.budget_ns.secs() * LONGEST_SHARE).max(WORTHWHILE_SECONDS);
         let shortest = self.first_length(load).max(SHORTEST_SECONDS);
         // What an earlier trial taught may move the estimate far, so none is long while the range is wide.
-        let taught = if self.axis == Axis::Rate { self.seconds_near(crossing) } else { self.seconds_at(load) };
-        let seconds = taught.min(longest).max(shortest).min(spare / (1.0 + OVERHEAD)).floor();
-        (seconds >= shortest.floor() && self.has_enough_tasks(load)).then(|| Trial::of(load, Purpose::Narrow, seconds))
+        let taught = self.seconds_near(crossing) * if self.axis == Axis::Rate { 1.0 } else { 0.5 };
+        let near = self.seconds_near(crossing);
+        let for_range = near * ((crossing.reach() / PRECISE[0]).powi(2) - 1.0);
+        let lacking =
+            (self.terms.budget_ns.secs() * LEAST_SHARE - near + 1.0).max(for_range.max(0.25 * near));
+        let seconds = taught.min(lacking).min(longest).max(shortest).min(spare / (1.0 + OVERHEAD)).floor();
+        (seconds >= shortest.floor() && self.has_enough_tasks(load))
+            .then(|| Trial::of(load, Purpose::Narrow, seconds))
     }
 
     /// A short trial between the load that passes and the one that fails, while those are far apart.
@@ -112,7 +120,8 @@ impl Search {
         let middle = (low * high).sqrt().clamp(crossing.low / ASIDE, crossing.high * ASIDE);
         let beside = if middle < crossing.value { high / NARROW * 1.005 } else { low * NARROW / 1.005 };
         // One trial is enough if it lands within 5% of the end that is already close.
-        let load = self.rounded(if (crossing.low..=crossing.high).contains(&beside) { beside } else { middle });
+        let load =
+            self.rounded(if (crossing.low..=crossing.high).contains(&beside) { beside } else { middle });
         let load = if low < load && load < high { load } else { self.rounded((low * high).sqrt()) };
         let seconds = self.first_length(load);
         let has_time = seconds * (1.0 + OVERHEAD) <= spare;

@@ -13,8 +13,8 @@ use crate::Evidence;
 
 /// The capacity is looked for down to this share of the heaviest load that had few enough misses.
 const LEAST_SHARE: f64 = 0.3;
-/// The model is given up if its range is further than this ratio from the one that the counts give.
-const DISAGREEMENT: f64 = 1.03;
+/// It is looked for up to this ratio above the lightest hopeless load, where a pause may have been the cause.
+const BEYOND: f64 = 1.3;
 
 /// The estimated capacity, in the search's unit of load.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -86,7 +86,13 @@ impl Search {
     pub(super) fn estimate(&self, evidence: Evidence) -> Option<Estimate> {
         let crossing = self.crossing()?;
         let [value, low, high] = [crossing.value, crossing.low, crossing.high].map(|load| self.rounded(load));
-        Some(Estimate { value, low, high, evidence: evidence.max(Evidence::Estimated), method: crossing.method })
+        Some(Estimate {
+            value,
+            low,
+            high,
+            evidence: evidence.max(Evidence::Estimated),
+            method: crossing.method,
+        })
     }
 
     /// Each condition with the share that may miss it. `None` if the SLO has a mean or a maximum, which is no share.
@@ -114,21 +120,29 @@ impl Search {
         };
         let highest_pass = loads(true).reduce(f64::max)?;
         let highest_failure = loads(false).reduce(f64::max)?;
-        let hopeless = trials.iter().filter(|trial| trial.load > highest_pass && self.is_hopeless(&trial.seen));
+        let hopeless =
+            trials.iter().filter(|trial| trial.load > highest_pass && self.is_hopeless(&trial.seen));
         let hopeless = hopeless.map(|trial| trial.load).reduce(f64::min);
-        let ruled_out = trials.iter().filter(|trial| trial.seen.is_ruled_out).map(|it| it.load).reduce(f64::min);
-        let most = hopeless.unwrap_or(1.5 * highest_failure.max(highest_pass));
+        let ruled_out =
+            trials.iter().filter(|trial| trial.seen.is_ruled_out).map(|it| it.load).reduce(f64::min);
+        let most = BEYOND * hopeless.unwrap_or(highest_failure.max(highest_pass));
         let most = ruled_out.map_or(most, |load| load.min(most));
         let ends = [LEAST_SHARE * highest_pass.min(most), most];
 
         let recordings = trials.iter().filter_map(|trial| Some((trial.load, trial.seen.recording.as_ref()?)));
-        let is_modelled = self.axis == Axis::Rate && self.terms.counted == Counted::Requests && ruled_out.is_none();
+        let is_modelled =
+            self.axis == Axis::Rate && self.terms.counted == Counted::Requests && ruled_out.is_none();
         let model = if is_modelled { Model::fit(recordings.collect()) } else { None };
         let of = |(condition, allowed): (Condition, f64)| {
             let counts: Vec<_> = trials.iter().filter_map(|trial| count(trial, condition)).collect();
             let counted = counts::crossing(&counts, allowed, ends);
             let percentile = if let Condition::Percentile(_, limit) = condition { Some(limit) } else { None };
-            let modelled = model.as_ref().and_then(|model| model.crossing(allowed, percentile, counted.value));
+            let modelled = model.as_ref().and_then(|model| {
+                model.crossing(percentile, counted, counts::clustering_of_slowest(&counts, allowed))
+            });
+            if std::env::var("DBG").is_ok() {
+                eprintln!("{:.2?}\n  {counted:.2?} {:?}", modelled, model.as_ref().map(|m| m.queue));
+            } // TEMP
             modelled.filter(|&modelled| is_borne_out(modelled, counted)).unwrap_or(counted).at_most(most)
         };
         let lowest = self.conditions()?.into_iter().map(of).min_by(|a, b| a.value.total_cmp(&b.value))?;
@@ -142,7 +156,9 @@ impl Search {
     /// One trial met every condition, whatever its sampling error.
     pub(super) fn is_seen_to_pass(&self, seen: &Observation) -> bool {
         let has_enough_requests = match self.terms.counted {
-            Counted::Sessions { requests: Some(share) } => seen.requests.missed_share() <= 1.0 - share + 1e-12,
+            Counted::Sessions { requests: Some(share) } => {
+                seen.requests.missed_share() <= 1.0 - share + 1e-12
+            }
             _ => true,
         };
         let meets_shares = self.is_enough(seen.attainment[0]) || seen.tasks == 0.0;
@@ -153,14 +169,16 @@ impl Search {
     /// One trial did so badly that no burst would explain it.
     pub(super) fn is_hopeless(&self, seen: &Observation) -> bool {
         let is_poor = seen.tasks > 0.0 && seen.attainment[1] < self.terms.require / 2.0;
-        is_poor || seen.is_ruled_out || seen.falls_behind
+        is_poor || seen.is_ruled_out || seen.falls_behind && seen.attainment[1] < 0.8 * self.terms.require
     }
 }
 
 /// The model agrees with the counts, and is not much vaguer. It is vague where it cannot tell which requests miss.
 fn is_borne_out(modelled: Crossing, counted: Crossing) -> bool {
-    modelled.low <= counted.high * DISAGREEMENT
-        && counted.low <= modelled.high * DISAGREEMENT
+    // The counts' range is doubled, since they are the noisier of the two.
+    let slack = 1.0 + counted.reach();
+    modelled.low <= counted.high * slack
+        && counted.low <= modelled.high * slack
         && modelled.reach() <= 2.0 * counted.reach().max(0.02)
 }
 
@@ -170,8 +188,6 @@ fn count(PastTrial { load, seen, .. }: &PastTrial, condition: Condition) -> Opti
         Condition::Requests => (seen.requests.count, seen.requests.effective, seen.requests.missed_share()),
         Condition::Percentile(at, _) => seen.percentiles.get(at)?.count(),
     };
-    // A trial with few misses understates how they cluster. Bursts of uneven length count for nearly twice their mean.
-    let effective = effective.min(tasks / (2.0 * seen.near_misses.burst - 1.0).max(1.0));
-    let missed_share = if seen.falls_behind { 1.0 } else { missed_share };
-    Some(Count { load: *load, effective, missed_share })
+    let (clustering, burst) = (tasks / effective.max(1.0), seen.near_misses.burst);
+    Some(Count { load: *load, tasks, missed_share, clustering, burst, falls_behind: seen.falls_behind })
 }

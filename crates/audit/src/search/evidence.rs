@@ -99,14 +99,12 @@ impl Proof {
         let impossible = |reason| Self { tasks: None, seconds: None, reason };
         let longer = search.first_length(result.load).max(2.0 * result.seconds);
         match doubt {
-            Some(Doubt::TooFewRequests) => {
-                match search.tasks_to_prove(result) {
-                    Some(needed) if per_second.is_finite() => run_of(needed / per_second, &|tasks, time| {
-                        say::too_few(&good, &tried, search.counted(tasks), time)
-                    }),
-                    _ => impossible(say::too_close(good, tried)),
-                }
-            }
+            Some(Doubt::TooFewRequests) => match search.tasks_to_prove(result) {
+                Some(needed) if per_second.is_finite() => run_of(needed / per_second, &|tasks, time| {
+                    say::too_few(&good, &tried, search.counted(tasks), time)
+                }),
+                _ => impossible(say::too_close(good, tried)),
+            },
             Some(Doubt::Percentile) => run_of(longer, &|_, time| percentile::load_unconfirmed(time)),
             Some(Doubt::BacklogUnknown) => run_of(longer, &|_, time| say::backlog_unseen(&tried, time)),
             Some(Doubt::OfferedLess) => run_of(longer, &|_, time| say::offered_less(offered, time)),

@@ -5,20 +5,26 @@
 //! The model is then played for hours at each load, where luck evens out, and its slow requests are counted so.
 
 mod correction;
+mod decoding;
 mod draws;
 mod fit;
+mod pace;
 mod queue;
 mod recording;
+mod replay;
 
 use std::collections::BTreeMap;
 
 use ledger::PercentileLimit;
 
-use self::correction::{BINS, ByStrain, Stretch, bin, miss_shares, resampled};
+use self::correction::{BINS, ByStrain, bin, miss_shares, resampled};
+use self::decoding::Decoding;
 use self::draws::Draws;
-use self::queue::{Job, Queue, Timing};
+use self::pace::Pace;
+use self::queue::{Job, Queue};
 pub use self::recording::Recording;
 use self::recording::Thresholds;
+use self::replay::{Replay, nearness, unforeseen_share};
 use super::estimate::{Crossing, EstimateMethod};
 use crate::statistics::mean;
 
@@ -26,13 +32,8 @@ use crate::statistics::mean;
 const LOAD_STEP: f64 = 1.04;
 const MOST_STEPS: i32 = 24;
 /// It is played for this many times the requests that were measured, within these bounds.
-const LONGER: usize = 25;
-const PLAYED: [usize; 2] = [10_000, 150_000];
-/// A trial this far from the capacity, as a logarithm, counts half as much toward the correction.
-const REACH: f64 = 0.2;
-/// A stretch lasts this many seconds at least, and as long as this many requests one after another.
-const STRETCH_SECONDS: f64 = 20.0;
-const STRETCH_STAYS: f64 = 10.0;
+const LONGER: usize = 20;
+const PLAYED: [usize; 2] = [10_000, 120_000];
 const RESAMPLES: usize = 79;
 /// The standard error that remains however much is measured: the noise of the model's own run, and its faults.
 const LEAST_ERROR: f64 = 0.009;
@@ -40,30 +41,46 @@ const LEAST_ERROR: f64 = 0.009;
 const ONE_STRETCH_ERROR: f64 = 0.1;
 /// The slope of the curve is taken between the capacity and the load so many steps below it.
 const SLOPE_STEPS: i32 = 3;
+/// Changes of speed are taken to be independent when they are this many seconds apart.
+const DRIFT_SECONDS: f64 = 150.0;
 
 /// A fitted model, and a long run's requests to play it with.
 pub(super) struct Model<'a> {
-    queue: Queue,
-    trials: Vec<(f64, &'a Recording)>,
+    pub queue: Queue, // TEMPPUB
+    trials: Vec<Played<'a>>,
     /// At one request a second.
     traffic: Vec<Job>,
     /// The standard error of the mean work of a request, as a share of it.
     work_error: f64,
 }
 
+/// One trial, and the server's pace in it.
+struct Played<'a> {
+    load: f64,
+    recording: &'a Recording,
+    pace: Pace,
+}
+
 /// The model's strains at each load, played only where they are asked for.
 struct Curve<'a> {
     model: &'a Model<'a>,
     thresholds: Thresholds,
+    /// The long run goes through these again and again.
+    paces: Vec<&'a Pace>,
     played: BTreeMap<i32, ByStrain>,
 }
 
 impl<'a> Model<'a> {
     /// Each trial comes with its rate. `None` if they do not show what the server's work costs.
     pub fn fit(trials: Vec<(f64, &'a Recording)>) -> Option<Self> {
-        let queue = fit::fit(&Vec::from_iter(trials.iter().map(|trial| trial.1)))?;
+        let decodings: Vec<_> = trials.iter().map(|trial| Decoding::of(trial.1)).collect();
+        let costs = decoding::costs(&decodings)?;
+        let played =
+            |((load, recording), decoding)| Played { load, recording, pace: Pace::of(decoding, costs) };
+        let trials: Vec<_> = trials.into_iter().zip(&decodings).map(played).collect();
+        let queue = fit::fit(&Vec::from_iter(trials.iter().map(|trial| trial.pace.evened(trial.recording))))?;
         let (mut gaps, mut sizes) = (Vec::new(), Vec::new());
-        for (rate, trial) in &trials {
+        for Played { load: rate, recording: trial, .. } in &trials {
             let judged = || trial.judged.clone();
             gaps.extend(judged().skip(1).map(|at| (trial.jobs[at].due - trial.jobs[at - 1].due) * rate));
             sizes.extend(judged().filter(|&at| trial.timings[at].is_some()).map(|at| trial.jobs[at]));
@@ -77,61 +94,92 @@ impl<'a> Model<'a> {
         Some(Self { queue, traffic: traffic.collect(), work_error: work_error(&queue, &sizes), trials })
     }
 
-    /// Where `allowed` of the requests miss the SLO, or else one percentile's threshold. It is looked for around `near`.
-    pub fn crossing(&self, allowed: f64, percentile: Option<PercentileLimit>, near: f64) -> Option<Crossing> {
+    /// Where too many requests miss the SLO, or else one percentile's threshold. It is looked for from where the counts
+    /// alone put it. `clustering` is how many requests say as much as one independent request.
+    pub fn crossing(
+        &self,
+        percentile: Option<PercentileLimit>,
+        counted: Crossing,
+        clustering: f64,
+    ) -> Option<Crossing> {
+        let Crossing { allowed, value: near, .. } = counted;
         let own = |PercentileLimit { threshold, .. }| {
             Thresholds::of(|metric| (metric == threshold.metric).then(|| threshold.limit.secs()))
         };
-        let thresholds = percentile.map_or(Some(self.trials[0].1.thresholds), own)?;
-        let stretches = self.stretches(thresholds, percentile.is_some());
-        let weighed = |capacity: f64| {
-            let weight = |load: f64| 1.0 / (1.0 + ((load / capacity).ln() / REACH).powi(4));
-            Vec::from_iter(stretches.iter().map(|stretch| (stretch, weight(stretch.load))))
+        let thresholds = percentile.map_or(Some(self.trials[0].recording.thresholds), own)?;
+        let replay = |&Played { load, recording, ref pace }: &Played| {
+            let timings = pace.play(&recording.jobs, |jobs| self.queue.play(jobs));
+            Replay::of(load, recording, &timings, thresholds, percentile.is_some())
         };
-        let mut curve = Curve { model: self, thresholds, played: BTreeMap::new() };
+        let replays: Vec<_> = self.trials.iter().map(replay).collect();
+        let stretches: Vec<_> = replays.iter().flat_map(Replay::stretches).collect();
+        let weighed = |capacity: f64| {
+            Vec::from_iter(stretches.iter().map(|stretch| (stretch, nearness(stretch.load, capacity))))
+        };
+        let paces = self.paces();
+        let mut curve = Curve { model: self, thresholds, paces, played: BTreeMap::new() };
         let rough = curve.crossing(&miss_shares(weighed(near).into_iter()), allowed, near)?;
         let stretches = weighed(rough);
         let shares = miss_shares(stretches.iter().copied());
         let value = curve.crossing(&shares, allowed, rough)?;
 
-        let others = resampled(&stretches, RESAMPLES);
-        let errors = others.iter().map(|shares| {
-            curve.crossing(shares, allowed, value).map_or(1.0, |other| (other / value).ln().powi(2))
-        });
-        let weight: f64 = stretches.iter().map(|stretch| stretch.1).sum();
-        let fixed = LEAST_ERROR.powi(2) + self.work_error.powi(2) + (ONE_STRETCH_ERROR / weight).powi(2);
-        let reach = (2.0 * (mean(errors)? + fixed).sqrt()).min(1.0).exp();
         let lighter = step_below(value) - SLOPE_STEPS + 1;
-        let fall = allowed / curve.missed(&shares, lighter);
-        let power = fall.ln() / (value / LOAD_STEP.powi(lighter)).ln();
+        let power = (allowed / curve.missed(&shares, lighter)).ln() / (value / LOAD_STEP.powi(lighter)).ln();
+        let nearest = value.log(LOAD_STEP).round() as i32;
+        let missed = curve.missed(&shares, nearest);
+        let others = resampled(&stretches, RESAMPLES);
+        let resampled =
+            mean(others.iter().map(|shares| (curve.missed(shares, nearest) / missed).ln().powi(2)))?;
+        // Resampling knows only the bursts that were met. What the model cannot foresee is as noisy as a count is.
+        let requests: f64 =
+            stretches.iter().map(|(it, weight)| weight * it.requests.iter().sum::<f64>()).sum();
+        let unforeseen = unforeseen_share(&replays, allowed, value) * clustering / (requests * allowed);
+        let of_misses = resampled.max(unforeseen) + curve.pause_variance(&shares, nearest);
+        let weight: f64 = stretches.iter().map(|stretch| stretch.1).sum();
+        let variance = of_misses / power.powi(2)
+            + drift_variance(&curve.paces)
+            + [LEAST_ERROR, self.work_error, ONE_STRETCH_ERROR / weight]
+                .map(|error| error * error)
+                .iter()
+                .sum::<f64>();
+        if std::env::var("DBG").is_ok() {
+            eprint!(
+                "res {:.3} unf {:.3} pau {:.3} dri {:.3} n{} ",
+                resampled.sqrt() / power,
+                unforeseen.sqrt() / power,
+                curve.pause_variance(&shares, nearest).sqrt() / power,
+                drift_variance(&curve.paces).sqrt(),
+                curve.paces.iter().map(|p| p.pauses).sum::<usize>()
+            );
+        } // TEMP
+        let reach = (2.0 * variance.sqrt()).min(1.0).exp();
         let method = EstimateMethod::Model;
         Some(Crossing { value, low: value / reach, high: value * reach, power, allowed, method })
     }
 
-    /// Replays each trial, and counts its requests and their misses by the strain that the model gives them.
-    fn stretches(&self, thresholds: Thresholds, is_percentile: bool) -> Vec<Stretch> {
-        let mut stretches = Vec::new();
-        for &(load, trial) in self.trials.iter().filter(|trial| !trial.1.judged.is_empty()) {
-            let replayed = self.queue.play(&trial.jobs);
-            let stay = mean(replayed.iter().map(|timing| timing.e2e - timing.ttft)).unwrap_or(0.0);
-            let length = load * STRETCH_SECONDS.max(STRETCH_STAYS * stay);
-            let count = (trial.judged.len() as f64 / length).round().max(1.0) as usize;
-            let mut own = vec![Stretch { load, requests: [0.0; BINS], missed: [0.0; BINS] }; count];
-            for (nth, at) in trial.judged.clone().enumerate() {
-                let strain = |timing: Timing| thresholds.strain(trial.jobs[at], timing);
-                let is_within = || trial.timings[at].is_some_and(|timing| strain(timing) <= 1.0);
-                let is_good = if is_percentile { is_within() } else { trial.is_good[at] };
-                let (stretch, bin) = (&mut own[nth * count / trial.judged.len()], bin(strain(replayed[at])));
-                stretch.requests[bin] += 1.0;
-                stretch.missed[bin] += f64::from(!is_good);
-            }
-            stretches.extend(own);
-        }
-        stretches
+    /// Those of the trials near where most was measured. Elsewhere a change of pace may be the model's own error.
+    fn paces(&self) -> Vec<&Pace> {
+        let loads = self.trials.iter().flat_map(|trial| trial.recording.judged.clone().map(|_| trial.load));
+        let usual = mean(loads).unwrap_or(1.0);
+        self.trials
+            .iter()
+            .filter(|trial| nearness(trial.load, usual) > 0.2)
+            .map(|trial| &trial.pace)
+            .collect()
     }
 }
 
 impl Curve<'_> {
+    /// How unsure the logarithm of the share that misses is, since the trials met only so many pauses.
+    fn pause_variance(&mut self, shares: &ByStrain, step: i32) -> f64 {
+        let pauses: usize = self.paces.iter().map(|pace| pace.pauses).sum();
+        if pauses == 0 {
+            return 0.0;
+        }
+        let mut even = Curve { paces: Vec::new(), played: BTreeMap::new(), ..*self };
+        (1.0 - even.missed(shares, step) / self.missed(shares, step)).max(0.0).powi(2) / pauses as f64
+    }
+
     /// The load at which `allowed` miss, where `shares` of each strain do. `None` if that is nowhere near `from`.
     fn crossing(&mut self, shares: &ByStrain, allowed: f64, from: f64) -> Option<f64> {
         let mut step = step_below(from);
@@ -156,8 +204,9 @@ impl Curve<'_> {
         let strains = self.played.entry(step).or_insert_with(|| {
             let rate = LOAD_STEP.powi(step);
             let jobs = Vec::from_iter(traffic.iter().map(|&job| Job { due: job.due / rate, ..job }));
+            let pace = Pace::repeated(&self.paces, jobs.len() as f64 / rate);
             let mut strains = [0.0; BINS];
-            for (timing, &job) in queue.play(&jobs).into_iter().zip(&jobs) {
+            for (timing, &job) in pace.play(&jobs, |jobs| queue.play(jobs)).into_iter().zip(&jobs) {
                 strains[bin(self.thresholds.strain(job, timing))] += 1.0;
             }
             strains
@@ -167,6 +216,16 @@ impl Curve<'_> {
     }
 }
 
+/// How unsure the logarithm of the server's mean speed is, since it was seen for only so long.
+fn drift_variance(paces: &[&Pace]) -> f64 {
+    let stretches = || paces.iter().flat_map(|pace| &pace.stretches);
+    let seconds = stretches().map(|stretch| stretch.0).sum::<f64>().max(1e-9);
+    let mean = stretches().map(|(length, slowness)| length * slowness).sum::<f64>() / seconds;
+    let spread =
+        stretches().map(|(length, slowness)| length * (slowness - mean).powi(2)).sum::<f64>() / seconds;
+    spread / (seconds / DRIFT_SECONDS).max(1.0)
+}
+
 fn step_below(load: f64) -> i32 {
     load.log(LOAD_STEP).floor() as i32
 }
@@ -174,7 +233,9 @@ fn step_below(load: f64) -> i32 {
 /// The requests that were measured are a sample too. If they were light by chance, the capacity seems higher.
 fn work_error(queue: &Queue, sizes: &[Job]) -> f64 {
     let work = |job: &Job| {
-        let share_of_step = queue.step / queue.slots as f64 + queue.per_sequence + queue.per_context * job.context();
+        let share_of_step = queue.step * (job.context() / queue.memory).max(1.0 / queue.slots)
+            + queue.per_sequence
+            + queue.per_context * job.context();
         queue.prefill + queue.per_input * job.input + share_of_step * job.output
     };
     let typical = mean(sizes.iter().map(work)).unwrap_or(1.0);

@@ -1,6 +1,7 @@
 //! What a search needs to know of one trial.
 
 use ledger::Axis;
+use words::Code;
 
 use super::model::Recording;
 use super::near_misses::NearMisses;
@@ -27,6 +28,8 @@ pub struct Observation {
     pub is_paced: bool,
     /// A finding forbids it to pass, whatever its attainment.
     pub is_ruled_out: bool,
+    /// The only such finding is that its backlog grew as its requests came faster, which random ones may by chance.
+    pub is_only_rising: bool,
     pub window_seconds: f64,
     /// The time that the trial took, with warm-up and cool-down.
     pub spent_seconds: f64,
@@ -67,6 +70,7 @@ impl Observation {
             is_backlog_unknown: report.is_backlog_unknown(),
             is_paced: LoadUnit::of(Axis::Rate, workload) == LoadUnit::RequestRate,
             is_ruled_out: report.ruling_codes().next().is_some(),
+            is_only_rising: report.ruling_codes().eq([Code::RisingLoad]),
             window_seconds: report.window.seconds.unwrap_or(0.0),
             spent_seconds: report.detail.run_seconds,
             mean_e2e_seconds: report.latency_ms.e2e.completed.mean.map(|millis| millis / 1e3),

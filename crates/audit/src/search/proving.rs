@@ -13,6 +13,8 @@ use crate::statistics::lower_bound;
 /// A proof is planned to take this share of the budget, or else this many times as long as one with no miss.
 const PLANNED_SHARE: f64 = 1.0 / 20.0;
 const PLANNED_TIMES: f64 = 1.5;
+/// It takes this share at least, since a pause or a swell of the queue takes time to show however many requests come.
+const SHORTEST_SHARE: f64 = 1.0 / 36.0;
 /// The most of the budget that is kept for it while the estimate is made.
 const MOST_SHARE: f64 = 0.6;
 /// Loads are considered this far apart, down to this share of the estimate.
@@ -21,6 +23,8 @@ const LEAST_SHARE: f64 = 0.6;
 /// After a load that could not be proven, the next is at most this share of it.
 const RETREAT: f64 = 0.92;
 const MOST_LOADS: usize = 4;
+/// It is planned for this many times the misses that are expected, since one burst brings many.
+const CAUTION: f64 = 2.5;
 /// A trial is this much longer than the least that would do, since arrivals and bursts vary.
 const MARGIN: f64 = 1.2;
 
@@ -37,7 +41,8 @@ impl Search {
             (seconds >= 1.0).then(|| Trial::of(load, Purpose::Confirm, seconds))
         };
         let fresh = self.load_to_prove(tried.first().map(|lightest| lightest.load));
-        let fresh = fresh.filter(|&(load, _)| !self.has_given_up_proof() && self.quickest_proof(load) <= spare);
+        let fresh =
+            fresh.filter(|&(load, _)| !self.has_given_up_proof() && self.quickest_proof(load) <= spare);
         if let Some(&lightest) = tried.first()
             && let Some(more) = self.seconds_lacking(lightest)
             && more <= fresh.map_or(spare, |(_, seconds)| spare.min(1.5 * seconds))
@@ -45,7 +50,8 @@ impl Search {
             return trial(lightest.load, more);
         }
         let (load, _) = fresh?;
-        trial(load, self.quickest_proof(load))
+        let least = if self.is_at_cliff() { 0.0 } else { self.terms.budget_ns.secs() * SHORTEST_SHARE };
+        trial(load, self.quickest_proof(load).max(least))
     }
 
     /// A load that was chosen to be proven has been.
@@ -70,16 +76,20 @@ impl Search {
     /// The load, and the seconds that its proof is expected to take. `given_up` is the lightest that was tried.
     fn load_to_prove(&self, given_up: Option<f64>) -> Option<(f64, f64)> {
         let (low, _) = self.bracket();
-        let whole = |load: f64| if self.axis == Axis::Rate { self.rounded(load) } else { load.floor().max(1.0) };
+        let whole =
+            |load: f64| if self.axis == Axis::Rate { self.rounded(load) } else { load.floor().max(1.0) };
         let most = given_up.map_or(self.terms.ceiling, |load| whole(load * RETREAT));
         let Some(crossing) = self.crossing() else {
             let load = low?.load.min(most);
             return Some((load, self.quickest_proof(load)));
         };
         let top = crossing.low.max(crossing.value * RETREAT * RETREAT).min(most);
-        let planned = |load| (self.quickest_proof(load) * PLANNED_TIMES).max(self.terms.budget_ns.secs() * PLANNED_SHARE);
+        let planned = |load| {
+            (self.quickest_proof(load) * PLANNED_TIMES).max(self.terms.budget_ns.secs() * PLANNED_SHARE)
+        };
         let is_provable = |load: f64| {
-            let effective = planned(load).min(self.seconds_left()) * self.per_second(load) / self.burst_near(load);
+            let effective =
+                planned(load).min(self.seconds_left()) * self.per_second(load) / self.burst_near(load);
             lower_bound(1.0 - self.expected_misses(load), effective) >= 1.0 - crossing.allowed
         };
         let lightest = top.min(crossing.value * LEAST_SHARE);
@@ -93,7 +103,7 @@ impl Search {
     fn expected_misses(&self, load: f64) -> f64 {
         let own = self.results().into_iter().find(|result| result.load == load);
         let is_clean = own.is_some_and(|own| own.attainment == 1.0 && self.axis != Axis::Rate);
-        self.crossing().filter(|_| !is_clean).map_or(0.0, |crossing| crossing.missed_at(load))
+        self.crossing().filter(|_| !is_clean).map_or(0.0, |crossing| CAUTION * crossing.missed_at(load))
     }
 
     /// How much longer a load must run, if it goes on as it has. `None` if no run would confirm it.
@@ -109,7 +119,8 @@ impl Search {
 
     /// The seconds that prove a load if no request misses.
     fn quickest_proof(&self, load: f64) -> f64 {
-        let required = self.crossing().map_or(self.terms.require, |it| self.terms.require.max(1.0 - it.allowed));
+        let required =
+            self.crossing().map_or(self.terms.require, |it| self.terms.require.max(1.0 - it.allowed));
         0.05f64.ln() / required.ln() * self.burst_near(load) / self.per_second(load)
     }
 
@@ -130,7 +141,8 @@ impl Search {
         let trials = self.under_load().filter(|trial| trial.seen.tasks > 0.0);
         match trials.min_by(|a, b| apart(a.load).total_cmp(&apart(b.load))) {
             Some(near) if self.axis != Axis::Rate || !near.seen.is_paced => {
-                let scale = if self.axis == Axis::Rate { load / near.load } else { (load / near.load).min(1.0) };
+                let scale =
+                    if self.axis == Axis::Rate { load / near.load } else { (load / near.load).min(1.0) };
                 near.seen.tasks / near.seen.window_seconds * scale
             }
             _ => load,

@@ -167,7 +167,11 @@ impl SearchReport {
         let bracket = Bracket {
             passes: low.map(|low| low.load),
             fails: high.map(|high| high.load),
-            shown: search.passing().into_iter().rfind(|&result| search.doubt(result).is_none()).map(|result| result.load),
+            shown: search
+                .passing()
+                .into_iter()
+                .rfind(|&result| search.doubt(result).is_none())
+                .map(|result| result.load),
             confirmed: low.is_some_and(|low| low.is_retested && search.doubt(low).is_none()),
             retested: low.is_some_and(|low| low.is_retested),
         };
@@ -183,7 +187,9 @@ impl SearchReport {
         if let Some(low) = low {
             let load = unit.name([low.load]);
             own.extend(search.is_backlog_unknown(low.load).then(|| finding::backlog_unknown(&load)));
-            own.extend(search.offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)));
+            own.extend(
+                search.offered_less(low).then(|| finding::offered_less(&load, low.tasks / low.seconds)),
+            );
         }
         let why =
             list([list(limits.iter().copied().map(fragment::cause)), list(study::ruling_codes(lightest))])
@@ -197,7 +203,7 @@ impl SearchReport {
         ));
         // Findings about the trials that were passed on the way have no bearing on the answer.
         let is_decisive = |(run, report): &&AuditedRun| {
-            !report.is_settled() || [bracket.passes, bracket.fails].contains(&Some(run.load))
+            !report.is_settled() || [bracket.passes, bracket.fails, bracket.shown].contains(&Some(run.load))
         };
         let decisive: Vec<_> = runs.iter().filter(is_decisive).collect();
         let rates = settled().map(|(_, report)| report.figures.entered_tasks_per_s);

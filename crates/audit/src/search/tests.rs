@@ -1,3 +1,5 @@
+mod aimed;
+
 use super::*;
 
 const TERMS: SearchTerms = SearchTerms {

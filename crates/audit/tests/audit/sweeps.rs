@@ -1,3 +1,4 @@
+mod aimed;
 mod searches;
 
 use goodput_audit::{AuditedRun, OverloadDetector, Sweep};

@@ -78,7 +78,7 @@ pub fn sweep() -> Command {
 
 pub fn search() -> Command {
     let own = flags! {
-        /// The most time to spend. Inconclusive trials are made longer while it lasts [default: 1h]
+        /// The most time to spend. It stops sooner once the estimate is within 5% and a load is confirmed [default: 1h]
         option("budget", "TIME");
         /// Try no load above this [default: 10000]
         option("up-to", "LOAD");

@@ -127,8 +127,11 @@ pub fn search_page(search: &SearchReport, runs: &[AuditedRun], context: Context)
         Point { load: run.load, figures: &run.figures, was_stopped }
     });
     let points: Vec<_> = points.collect();
-    let cards = match (bracket.passes, points.last()) {
-        (Some(load), _) => context.cards(page::at_capacity(by.at(load)), context.key_cards(&search.figures)),
+    let cards = match (study::main_load(search), points.last()) {
+        (Some((load, figures)), _) => {
+            let title = if Some(load) == bracket.passes { page::at_capacity } else { page::at_load };
+            context.cards(title(by.at(load)), context.key_cards(figures))
+        }
         (None, Some(last)) => context.cards(page::at_load(by.at(last.load)), context.key_cards(last.figures)),
         (None, None) => context.cards(Text::default(), []),
     };

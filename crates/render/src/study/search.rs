@@ -1,7 +1,10 @@
-//! The report of a search: the highest load that passes, how sure that is, and what goes wrong above it.
+//! The report of a search: the load to plan on, the estimated capacity, and what goes wrong above it.
 
-use audit::{RequireVerdict, RunBrief, SearchReport, SearchState, SloSource};
-use ledger::{Design, Nanos, Purpose};
+use audit::{
+    Estimate, EstimateMethod, Figures, RequireVerdict, RunBrief, SearchReport, SearchState, SloSource,
+    Stopped,
+};
+use ledger::{Design, Nanos, Purpose, SearchTerms};
 use words::{Code, Text, answer, decimal, label, percent, sentences, study as say};
 
 use super::commands::Commands;
@@ -50,7 +53,7 @@ pub fn search(search: &SearchReport) -> Document {
 
 pub(crate) fn search_warnings(search: &SearchReport) -> Warnings {
     let runs = search.trials.iter().map(|trial| &trial.run);
-    let ends = [search.bracket().passes, search.bracket().fails];
+    let ends = [search.bracket().passes, search.bracket().fails, load_to_plan_on(search)];
     let runs = runs.partition(|run| ends.contains(&Some(run.load)));
     study_warnings(&search.findings, &search.common, &ANSWERED, runs)
 }
@@ -59,21 +62,33 @@ pub(crate) fn search_answer(search: &SearchReport) -> Answer {
     let bracket = search.bracket();
     let has_sessions = counts_sessions(&search.common, search.require_sessions);
     let verdict = match bracket.passes {
-        Some(_) if bracket.confirmed => Verdict::Pass,
+        Some(_) if bracket.confirmed || load_to_plan_on(search).is_some() => Verdict::Pass,
         None if search.state == SearchState::Complete => Verdict::Fail,
         _ => Verdict::Inconclusive,
     };
-    let confirmed = bracket.shown.filter(|_| bracket.shown != bracket.passes);
-    let mut lines = vec![
-        (answer::why(), search.proof.as_ref().map(|proof| proof.reason.clone())),
-        (say::confirmed_label(), confirmed.map(|load| say::confirmed_at(at(search, load)))),
-        (label::goodput(), bracket.passes.map(|load| gives(at(search, load), &search.figures, has_sessions))),
+    let proof = search.proof.as_ref().map(|proof| proof.reason.clone());
+    let mut lines = if load_to_plan_on(search).is_some() {
+        // An aimed search's estimate says more than a pass so near it does.
+        let unproven = bracket.passes.filter(|_| !bracket.confirmed && !is_aimed(search));
+        let unproven = unproven.map(|load| sentences([Some(say::also_passes(at(search, load))), proof]));
+        vec![(say::estimate_label(), estimate(search)), (say::unconfirmed(), unproven)]
+    } else {
+        let confirmed = bracket.shown.filter(|_| bracket.shown != bracket.passes);
+        vec![
+            (answer::why(), proof),
+            (say::confirmed_label(), confirmed.map(|load| say::confirmed_at(at(search, load)))),
+            (say::estimate_label(), if bracket.confirmed { None } else { estimate(search) }),
+        ]
+    };
+    let main = main_load(search);
+    lines.extend([
+        (label::goodput(), main.map(|(load, figures)| gives(at(search, load), figures, has_sessions))),
         (if bracket.passes.is_some() { say::too_much() } else { answer::why() }, failure(search)),
-    ];
-    lines.extend(bracket.passes.map(|load| cost(at(search, load), &search.common)));
+    ]);
+    lines.extend(main.map(|(load, _)| cost(at(search, load), &search.common)));
     let first = search.trials.first().map(|trial| &trial.run.figures);
     let headline = sentences([answer(search), answer_caveats(search)]);
-    let figures = bracket.passes.and(Some(&search.figures)).or(first);
+    let figures = main.map(|(_, figures)| figures).or(first);
     study_answer(&search.common, Some(verdict), (headline, figures), lines, next(search))
 }
 
@@ -81,9 +96,36 @@ pub(crate) fn required(search: &SearchReport) -> [Option<f64>; 2] {
     super::stated([search.require, search.require_sessions], slos(&search.common))
 }
 
-/// The highest load that passes, and whether that is proven.
+/// The confirmed load of a complete search, where the capacity seems to lie above it.
+fn load_to_plan_on(search: &SearchReport) -> Option<f64> {
+    let bracket = search.bracket();
+    let shown = bracket.shown.filter(|_| search.state == SearchState::Complete)?;
+    let is_under_estimate = is_aimed(search) && search.estimate.is_some_and(|it| it.value > shown);
+    (Some(shown) < bracket.passes || bracket.confirmed && is_under_estimate).then_some(shown)
+}
+
+/// The load that the headline names, and the figures of its last trial.
+pub(crate) fn main_load(search: &SearchReport) -> Option<(f64, &Figures)> {
+    let load = load_to_plan_on(search).or(search.bracket().passes)?;
+    Some((load, &runs_at(search, load).pop()?.figures))
+}
+
+fn estimate(search: &SearchReport) -> Option<Text> {
+    let Estimate { value, low, high, method, .. } = search.estimate?;
+    let basis = match method {
+        EstimateMethod::Model => say::by_model(),
+        EstimateMethod::Counts => say::by_counts(),
+    };
+    let range = (low < high).then(|| say::estimate_range(low.to_string(), high.to_string()));
+    Some(sentences([Some(say::estimate_is(at(search, value), basis)), range]))
+}
+
+/// The load to plan on, or else the highest that passes and whether that is proven.
 fn answer(search: &SearchReport) -> Text {
     let (bracket, target) = (search.bracket(), target(required(search), slos(&search.common)));
+    if let Some(load) = load_to_plan_on(search) {
+        return say::plan_on_confirmed(at(search, load), target);
+    }
     match bracket.passes.map(|load| at(search, load)) {
         Some(load) if bracket.confirmed => say::confirmed(load, target),
         Some(load) => say::unproven(load, target),
@@ -93,18 +135,34 @@ fn answer(search: &SearchReport) -> Text {
     }
 }
 
-/// Sentences on why the search ended early, and on an answer that nothing bounds.
+/// Sentences on why the search ended, and on an answer that nothing bounds.
 fn answer_caveats(search: &SearchReport) -> Text {
     let bracket = search.bracket();
-    let passing =
-        bracket.passes.filter(|_| search.require_sessions.is_some()).map(|load| runs_at(search, load));
+    let passing = main_load(search)
+        .filter(|_| search.require_sessions.is_some())
+        .map(|(load, _)| runs_at(search, load));
     let cuts_sessions =
         passing.is_some_and(|runs| runs.iter().any(|run| run.findings.contains(&Code::CutSessions)));
     sentences([
         cuts_sessions.then(words::sessions::mostly_cut),
         search.state.cause().map(say::not_final),
+        match search.stopped {
+            Some(Stopped::Settled) => Some(say::stopped_settled(rough_minutes(search.seconds))),
+            Some(Stopped::Budget) => Some(say::stopped_by_budget()),
+            Some(Stopped::Trials) => Some(say::stopped_by_trials()),
+            // The rest of the headline says as much.
+            Some(Stopped::Narrowed | Stopped::Ceiling | Stopped::NothingPasses) | None => None,
+        },
         (bracket.passes.is_some() && bracket.fails.is_none()).then(say::nothing_failed),
     ])
+}
+
+fn rough_minutes(seconds: f64) -> Text {
+    if seconds < 120.0 {
+        say::seconds(seconds.round() as u64)
+    } else {
+        say::minutes((seconds / 60.0).round() as u64)
+    }
 }
 
 /// Why the lowest load that fails does.
@@ -136,6 +194,19 @@ fn next(search: &SearchReport) -> Option<Step> {
         }
         (_, None) => {
             Step::run(say::find_lower(), commands.search(commands.part_of(bracket.fails?, 0.5), None)?)
+        }
+        (_, Some(_)) if search.stopped == Some(Stopped::Budget) && is_judged_as_planned(search) => {
+            let budget = terms(search)?.budget_ns.scaled(2.0).max(Nanos::from_secs(900));
+            Step::run(
+                say::resume_for_longer(),
+                commands.resume()?.without(&["budget"]).flag("budget", budget),
+            )
+        }
+        (_, Some(_))
+            if is_aimed(search)
+                && let Some((load, above)) = load_to_plan_on(search).zip(bracket.fails) =>
+        {
+            Step::run(say::plan_on_at_most(at(search, load), at(search, above)), failing()?)
         }
         (_, Some(load)) => match (search.proof.as_ref().map(|proof| proof.seconds), bracket.fails) {
             (Some(Some(seconds)), _) => {
@@ -227,9 +298,17 @@ pub fn purpose(purpose: Purpose) -> Text {
 
 /// Whether it is judged by the terms that chose its trials, so that resuming it would bring it to an end.
 fn is_judged_as_planned(search: &SearchReport) -> bool {
-    let design = search.common.plan.as_ref().map(|plan| &plan.design);
-    matches!(design, Some(Design::Search(terms)) if terms.required() == [search.require, search.require_sessions])
+    terms(search).is_some_and(|terms| terms.required() == [search.require, search.require_sessions])
         && search.common.slo.source != SloSource::Report
+}
+
+fn is_aimed(search: &SearchReport) -> bool {
+    terms(search).is_some_and(|terms| terms.is_aimed)
+}
+
+fn terms(search: &SearchReport) -> Option<SearchTerms> {
+    let Design::Search(terms) = search.common.plan.as_ref()?.design else { return None };
+    Some(terms)
 }
 
 fn fails_alone(search: &SearchReport) -> bool {

@@ -47,14 +47,16 @@ pub(super) fn miss_shares<'a>(stretches: impl Iterator<Item = (&'a Stretch, f64)
         }
         pools.push(pool);
     }
-    let mut shares = pools.iter().flat_map(|&(missed, requests, bins)| std::iter::repeat_n(missed / requests, bins));
+    let mut shares =
+        pools.iter().flat_map(|&(missed, requests, bins)| std::iter::repeat_n(missed / requests, bins));
     std::array::from_fn(|_| shares.next().expect("each bin is in a pool"))
 }
 
 /// The same shares as other luck might have given them, by Rubin's Bayesian bootstrap.
 pub(super) fn resampled(stretches: &[(&Stretch, f64)], count: usize) -> Vec<ByStrain> {
     let mut draws = Draws::default();
-    let mut once = || miss_shares(stretches.iter().map(|&(stretch, weight)| (stretch, weight * draws.exponential())));
+    let mut once =
+        || miss_shares(stretches.iter().map(|&(stretch, weight)| (stretch, weight * draws.exponential())));
     (0..count).map(|_| once()).collect()
 }
 

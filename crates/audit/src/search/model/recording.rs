@@ -84,8 +84,8 @@ impl Recording {
 }
 
 fn is_steady(Manifest { load, workload, .. }: &Manifest) -> bool {
-    let is_open =
-        matches!(load.pattern, Pattern::Open { arrival, max_in_flight: None, .. } if arrival != Arrival::Trace);
-    let stand_alone = !workload.plays_sessions() && workload.classes.iter().all(|class| class.turns.is_none());
+    let is_open = matches!(load.pattern, Pattern::Open { arrival, max_in_flight: None, .. } if arrival != Arrival::Trace);
+    let stand_alone =
+        !workload.plays_sessions() && workload.classes.iter().all(|class| class.turns.is_none());
     is_open && stand_alone && load.steps.is_empty() && load.bursts.is_none()
 }

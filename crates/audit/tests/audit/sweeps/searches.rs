@@ -16,6 +16,8 @@ const REQUIRED: f64 = 0.99;
 struct Queue {
     served_per_second: f64,
     slo: &'static str,
+    /// How it is searched.
+    is_aimed: bool,
 }
 
 impl Queue {
@@ -55,7 +57,7 @@ impl Queue {
             budget_ns: Nanos::from_secs(budget_seconds),
             is_fixed: false,
             duration_ns: None,
-            is_aimed: false,
+            is_aimed: self.is_aimed,
         };
         let (mut search, mut runs) = (Search::new(Axis::Rate, terms), Vec::new());
         while let Some(trial) = search.next() {
@@ -69,8 +71,8 @@ impl Queue {
 
 /// Of so many five-minute searches, how many give a load that misses in the long run: as their answer, as `shown`, and
 /// as a confirmed answer.
-fn wrong_answers(served_per_second: f64, seeds: u64) -> [u64; 3] {
-    let (queue, mut counts) = (Queue { served_per_second, slo: "ttft=1s" }, [0; 3]);
+fn wrong_answers(served_per_second: f64, is_aimed: bool, seeds: u64) -> [u64; 3] {
+    let (queue, mut counts) = (Queue { served_per_second, slo: "ttft=1s", is_aimed }, [0; 3]);
     let is_wrong = |load: Option<f64>| load.is_some_and(|load| queue.true_attainment(load) < REQUIRED);
     for report in (0..seeds).map(|seed| queue.search(1e4, 300, seed)) {
         let bracket = report.bracket();
@@ -86,22 +88,25 @@ fn wrong_answers(served_per_second: f64, seeds: u64) -> [u64; 3] {
 /// At its capacity this queue is 91% busy, and thousands of requests in a row are often good at a load beyond that.
 #[test]
 fn a_short_search_often_answers_too_high_and_one_time_in_twenty_at_most_with_confidence() {
-    let [observed, shown, confirmed] = wrong_answers(50.0, 40);
+    let [observed, shown, confirmed] = wrong_answers(50.0, false, 40);
     assert!(observed >= 10 && shown <= 2 && confirmed <= 2, "{observed}, {shown}, {confirmed}");
+    let [_, shown, confirmed] = wrong_answers(50.0, true, 40);
+    assert!(shown <= 2 && confirmed <= 2, "{shown}, {confirmed}");
 }
 
 #[test]
 #[ignore = "it takes a minute or two, and gives the table in docs/sweep.md"]
 fn so_it_is_on_slower_and_faster_queues() {
-    let counts = [8.0, 20.0, 50.0, 120.0].map(|served_per_second| wrong_answers(served_per_second, 100));
+    let counts =
+        [8.0, 20.0, 50.0, 120.0].map(|served_per_second| wrong_answers(served_per_second, true, 100));
     println!("{counts:?}");
     assert!(counts.iter().all(|&[_, shown, confirmed]| shown <= 5 && confirmed <= 5));
 }
 
 #[test]
 fn a_load_with_room_to_spare_is_confirmed() {
-    for seed in 0..5 {
-        let report = Queue { served_per_second: 50.0, slo: "ttft=1s" }.search(20.0, 600, seed);
+    for (seed, is_aimed) in (0..5).flat_map(|seed| [(seed, false), (seed, true)]) {
+        let report = Queue { served_per_second: 50.0, slo: "ttft=1s", is_aimed }.search(20.0, 600, seed);
         let bracket = report.bracket();
         assert_eq!((bracket.shown, bracket.confirmed, report.proof), (Some(20.0), true, None), "seed {seed}");
     }
@@ -110,8 +115,9 @@ fn a_load_with_room_to_spare_is_confirmed() {
 /// At 20 a second, the median is ln 2 / (20 - rate) and the mean 1 / (20 - rate). Attainment alone would allow 15.4.
 #[test]
 fn a_search_is_held_to_the_percentiles_of_its_slo() {
-    for (slo, truth) in [("ttft=1s,ttft:p50=70ms", 10.1), ("ttft=1s,ttft:mean=125ms", 12.0)] {
-        let report = Queue { served_per_second: 20.0, slo }.search(1e4, 3600, 1);
+    let slos = [("ttft=1s,ttft:p50=70ms", 10.1), ("ttft=1s,ttft:mean=125ms", 12.0)];
+    for ((slo, truth), is_aimed) in slos.into_iter().flat_map(|slo| [(slo, false), (slo, true)]) {
+        let report = Queue { served_per_second: 20.0, slo, is_aimed }.search(1e4, 3600, 1);
         let passes = report.bracket().passes.unwrap();
         assert!((passes / truth - 1.0).abs() < 0.07, "{slo}: {passes}");
         assert_eq!(report.limits, ["ttft"]);

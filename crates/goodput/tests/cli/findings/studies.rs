@@ -1,5 +1,6 @@
 //! Findings about a stored sweep or search.
 
+mod aimed;
 mod answers;
 mod headlines;
 mod signals;

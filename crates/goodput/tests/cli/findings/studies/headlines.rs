@@ -29,7 +29,7 @@ fn openings(place: &Place, language: &str) -> [[String; 2]; 3] {
 }
 
 #[track_caller]
-fn assert_headline(place: &Place, language: &str, says: &[&str], never_says: &[&str]) {
+pub(super) fn assert_headline(place: &Place, language: &str, says: &[&str], never_says: &[&str]) {
     for [headline, _] in openings(place, language) {
         says.iter().for_each(|words| assert_mentions(&headline, &[&words.replace(' ', "")]));
         assert!(never_says.iter().all(|words| !headline.contains(&words.replace(' ', ""))), "{headline}");
@@ -37,7 +37,7 @@ fn assert_headline(place: &Place, language: &str, says: &[&str], never_says: &[&
 }
 
 #[track_caller]
-fn assert_reason(place: &Place, language: &str, says: &[&str]) {
+pub(super) fn assert_reason(place: &Place, language: &str, says: &[&str]) {
     for [_, reason] in openings(place, language) {
         says.iter().for_each(|words| assert_mentions(&reason, &[&words.replace(' ', "")]));
     }
