@@ -142,8 +142,11 @@ impl Search {
     fn weigh(&self, result: LoadResult) -> LoadResult {
         let crossing = if self.is_aimed() { self.crossing() } else { None };
         let Some(crossing) = crossing else { return result };
-        let is_lucky = result.verdict != RequireVerdict::Pass && result.load > crossing.high;
-        let is_outweighed = !result.passes && !result.is_ruled_out && result.load <= crossing.low;
+        let is_unsure = result.verdict == RequireVerdict::Inconclusive;
+        let is_lucky = is_unsure && result.load > crossing.high;
+        let is_outweighed = !result.passes
+            && !result.is_ruled_out
+            && (result.load <= crossing.low || is_unsure && result.load < crossing.value);
         LoadResult { passes: result.passes && !is_lucky, is_outweighed, ..result }
     }
 
@@ -227,7 +230,12 @@ impl Search {
         let missed = |seen: &Observation| seen.tasks * (1.0 - seen.attainment[0]);
         let clustered: f64 = seen().map(|it| missed(it) * it.tasks / it.effective_tasks.max(1.0)).sum();
         let of_misses = clustered / seen().map(missed).sum::<f64>().max(1e-9);
-        of_misses.max(self.burst(trials[0].load, seen()))
+        // A lucky trial has short bursts too, so those at nearly the same load also count.
+        let load = trials[0].load;
+        let beside =
+            self.under_load().filter(|it| (it.load / load).ln().abs() <= NARROW.ln()).map(|it| &it.seen);
+        let beside = self.burst(load, beside.filter(|seen| !self.is_hopeless(seen)));
+        of_misses.max(self.burst(load, seen())).max(beside)
     }
 
     /// The mean burst of the slowest requests in some trials. It is 1 if the loads around have room to spare.

@@ -18,6 +18,8 @@ const NEAR: f64 = 1.15;
 /// however many requests come, and the longest trial.
 const LEAST_SHARE: f64 = 1.0 / 10.0;
 const LONGEST_SHARE: f64 = 1.0 / 15.0;
+/// A small budget has this much measured near the estimate all the same, if that is under a third of it.
+const LEAST_SECONDS: f64 = 120.0;
 /// A trial this long is worth its warm-up, whatever the budget.
 const WORTHWHILE_SECONDS: f64 = 40.0;
 
@@ -39,7 +41,7 @@ impl Search {
         let Some(crossing) = self.crossing() else { return false };
         let is_proving = self.trials.iter().any(|trial| trial.purpose == Purpose::Confirm);
         let is_narrow = crossing.reach() <= PRECISE[usize::from(is_proving)];
-        let has_lasted = self.seconds_near(crossing) >= self.terms.budget_ns.secs() * LEAST_SHARE;
+        let has_lasted = self.seconds_near(crossing) >= self.least_seconds_near();
         is_narrow && (has_lasted || is_proving || self.is_at_cliff())
     }
 
@@ -104,8 +106,7 @@ impl Search {
         let taught = self.seconds_near(crossing) * if self.axis == Axis::Rate { 1.0 } else { 0.5 };
         let near = self.seconds_near(crossing);
         let for_range = near * ((crossing.reach() / PRECISE[0]).powi(2) - 1.0);
-        let lacking =
-            (self.terms.budget_ns.secs() * LEAST_SHARE - near + 1.0).max(for_range.max(0.25 * near));
+        let lacking = (self.least_seconds_near() - near + 1.0).max(for_range.max(0.25 * near));
         let seconds = taught.min(lacking).min(longest).max(shortest).min(spare / (1.0 + OVERHEAD)).floor();
         (seconds >= shortest.floor() && self.has_enough_tasks(load))
             .then(|| Trial::of(load, Purpose::Narrow, seconds))
@@ -141,6 +142,11 @@ impl Search {
     /// The least load above this one.
     fn next_up(&self, load: f64) -> f64 {
         if self.axis == Axis::Rate { load } else { load + 1.0 }
+    }
+
+    fn least_seconds_near(&self) -> f64 {
+        let budget = self.terms.budget_ns.secs();
+        (budget * LEAST_SHARE).max(LEAST_SECONDS.min(budget / 3.0))
     }
 
     fn seconds_at(&self, load: f64) -> f64 {

@@ -7,8 +7,17 @@ use super::estimate::{Crossing, EstimateMethod};
 
 const CAPACITIES: usize = 300;
 /// The powers that are tried, and how much each is believed beforehand. The last is a cliff.
-const POWERS: [(f64, f64); 8] =
-    [(2.0, 0.1), (4.0, 0.4), (8.0, 0.8), (13.0, 1.0), (20.0, 1.0), (32.0, 0.8), (64.0, 0.5), (256.0, 0.3)];
+const POWERS: [(f64, f64); 9] = [
+    (1.0, 0.1),
+    (2.0, 0.1),
+    (4.0, 0.4),
+    (8.0, 0.8),
+    (13.0, 1.0),
+    (20.0, 1.0),
+    (32.0, 0.8),
+    (64.0, 0.5),
+    (256.0, 0.3),
+];
 /// Beyond what is allowed and this share of the rest, a trial says only that its load is too high.
 const FAR_BEYOND: f64 = 0.4;
 /// A trial's surprise counts in full up to about this, and ever less beyond. So no single burst decides.
@@ -17,6 +26,9 @@ const TOLERANCE: f64 = 12.0;
 /// it seems to half the time.
 const FALSE_BACKLOG: f64 = 0.02;
 const BACKLOG_FROM: f64 = 0.05;
+const MANY_BURSTS: f64 = 10.0;
+/// No server follows the curve exactly, so the range reaches this share further, as an independent error would.
+const LEAST_REACH: f64 = 0.015;
 
 /// The misses of one trial.
 #[derive(Clone, Copy, Debug)]
@@ -56,21 +68,24 @@ pub(super) fn crossing(counts: &[Count], allowed: f64, [least, most]: [f64; 2]) 
     }
     let quantile = |share: f64| load_at(up_to.partition_point(|&sum| sum < share * total) as f64 + 0.5);
     let [low, value, high] = [0.025, 0.5, 0.975].map(quantile);
+    let widened = |end: f64| (end / value).ln().hypot(LEAST_REACH).exp();
+    let [low, high] = [value / widened(low), value * widened(high)];
     Crossing { value, low, high, power: (log_power / total).exp(), allowed, method: EstimateMethod::Counts }
 }
 
 /// How many requests say as much as one independent request, where `allowed` miss. It is one number for all trials: each
 /// one's own would trust the lucky trials most, and discount those that met a long burst.
-fn clustering_at_capacity(counts: &[Count], allowed: f64) -> f64 {
+pub(super) fn clustering_at_capacity(counts: &[Count], allowed: f64) -> f64 {
     let growth = |count: &Count| (count.missed_share / allowed).sqrt().max(1.0);
     let of_misses =
-        steady_mean(counts, allowed, |it| (it.tasks * it.missed_share, it.clustering / growth(it)));
-    of_misses.max(clustering_of_slowest(counts, allowed))
-}
-
-/// The same, by the slowest requests alone. Bursts of uneven length count for about three times their mean.
-pub(super) fn clustering_of_slowest(counts: &[Count], allowed: f64) -> f64 {
-    (3.0 * steady_mean(counts, allowed, |it| (it.tasks, it.burst)) - 2.0).max(1.0)
+        steady_mean(counts, allowed, |it| (it.tasks * it.missed_share, it.clustering / growth(it))).max(1.0);
+    // Bursts of uneven length count for about three times their mean.
+    let of_slowest = 3.0 * steady_mean(counts, allowed, |it| (it.tasks, it.burst)) - 2.0;
+    let steady = counts.iter().filter(|count| count.missed_share < far(allowed));
+    let bursts =
+        steady.map(|count| count.tasks * count.missed_share.min(2.0 * allowed)).sum::<f64>() / of_misses;
+    // The slowest requests stand in for the misses until many bursts of those have been seen.
+    of_misses + (of_slowest - of_misses).max(0.0) / (1.0 + (bursts / MANY_BURSTS).powi(2))
 }
 
 /// A mean over the trials that were not far beyond the capacity. `of` gives each one's weight and value.
@@ -90,6 +105,10 @@ fn surprise_at_misses(count: Count, allowed: f64, excess: f64, clustering: f64) 
     let odds = allowed / (1.0 - allowed) * excess.clamp(-12.0, 12.0).exp();
     let [seen, expected] =
         [count.missed_share, odds / (1.0 + odds)].map(|share| share.min(far(allowed)).sqrt());
+    // While the backlog grows, the misses are yet to come.
+    if count.falls_behind && seen < expected {
+        return 0.0;
+    }
     let deviance = 2.0 * count.tasks / clustering * allowed.sqrt() * (seen - expected).powi(2) / expected;
     TOLERANCE * (deviance / TOLERANCE).ln_1p()
 }

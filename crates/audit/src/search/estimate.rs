@@ -15,6 +15,8 @@ use crate::Evidence;
 const LEAST_SHARE: f64 = 0.3;
 /// It is looked for up to this ratio above the lightest hopeless load, where a pause may have been the cause.
 const BEYOND: f64 = 1.3;
+/// The highest power of the load by which misses are expected to fall below the capacity.
+const STEEPEST: f64 = 30.0;
 
 /// The estimated capacity, in the search's unit of load.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -61,9 +63,9 @@ enum Condition {
 }
 
 impl Crossing {
-    /// The share that is expected to miss at a lighter load.
+    /// The share that is expected to miss at a lighter load. A few lucky trials look like a cliff, so none is believed.
     pub fn missed_at(self, load: f64) -> f64 {
-        self.allowed * (load / self.value).powf(self.power)
+        self.allowed * (load / self.value).powf(self.power.min(STEEPEST))
     }
 
     /// How far the ends of the range are from its middle, as a share of it.
@@ -138,11 +140,8 @@ impl Search {
             let counted = counts::crossing(&counts, allowed, ends);
             let percentile = if let Condition::Percentile(_, limit) = condition { Some(limit) } else { None };
             let modelled = model.as_ref().and_then(|model| {
-                model.crossing(percentile, counted, counts::clustering_of_slowest(&counts, allowed))
+                model.crossing(percentile, counted, counts::clustering_at_capacity(&counts, allowed))
             });
-            if std::env::var("DBG").is_ok() {
-                eprintln!("{:.2?}\n  {counted:.2?} {:?}", modelled, model.as_ref().map(|m| m.queue));
-            } // TEMP
             modelled.filter(|&modelled| is_borne_out(modelled, counted)).unwrap_or(counted).at_most(most)
         };
         let lowest = self.conditions()?.into_iter().map(of).min_by(|a, b| a.value.total_cmp(&b.value))?;

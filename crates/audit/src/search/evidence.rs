@@ -4,7 +4,7 @@ use ledger::{Axis, Counted};
 use serde::Serialize;
 use words::{Code, Text, clauses, list, percent, percentile, study as say};
 
-use super::{LoadResult, Search};
+use super::{LoadResult, NARROW, Search};
 use crate::RequireVerdict;
 use crate::study::rough_time;
 
@@ -57,12 +57,13 @@ impl Search {
     }
 
     /// Of many loads near the capacity, one may pass by luck. So a load that was not chosen for proof beforehand must
-    /// lie below the estimate's whole range.
+    /// lie well below the estimate's whole range.
     fn is_doubted_by_others(&self, result: LoadResult) -> bool {
         if !self.is_aimed() {
             return self.neighbours_miss(result.load);
         }
-        self.crossing().is_some_and(|it| result.load > if result.is_retested { it.value } else { it.low })
+        self.crossing()
+            .is_some_and(|it| result.load > if result.is_retested { it.value } else { it.low / NARROW })
     }
 
     pub(super) fn is_backlog_unknown(&self, load: f64) -> bool {

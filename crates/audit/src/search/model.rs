@@ -32,7 +32,7 @@ use crate::statistics::mean;
 const LOAD_STEP: f64 = 1.04;
 const MOST_STEPS: i32 = 24;
 /// It is played for this many times the requests that were measured, within these bounds.
-const LONGER: usize = 20;
+const LONGER: usize = 30;
 const PLAYED: [usize; 2] = [10_000, 120_000];
 const RESAMPLES: usize = 79;
 /// The standard error that remains however much is measured: the noise of the model's own run, and its faults.
@@ -41,12 +41,14 @@ const LEAST_ERROR: f64 = 0.009;
 const ONE_STRETCH_ERROR: f64 = 0.1;
 /// The slope of the curve is taken between the capacity and the load so many steps below it.
 const SLOPE_STEPS: i32 = 3;
+/// The capacity moves by this many times an error in the mean work, since the heaviest requests make the bursts.
+const WORK_WEIGHT: f64 = 1.4;
 /// Changes of speed are taken to be independent when they are this many seconds apart.
 const DRIFT_SECONDS: f64 = 150.0;
 
 /// A fitted model, and a long run's requests to play it with.
 pub(super) struct Model<'a> {
-    pub queue: Queue, // TEMPPUB
+    queue: Queue,
     trials: Vec<Played<'a>>,
     /// At one request a second.
     traffic: Vec<Job>,
@@ -142,16 +144,6 @@ impl<'a> Model<'a> {
                 .map(|error| error * error)
                 .iter()
                 .sum::<f64>();
-        if std::env::var("DBG").is_ok() {
-            eprint!(
-                "res {:.3} unf {:.3} pau {:.3} dri {:.3} n{} ",
-                resampled.sqrt() / power,
-                unforeseen.sqrt() / power,
-                curve.pause_variance(&shares, nearest).sqrt() / power,
-                drift_variance(&curve.paces).sqrt(),
-                curve.paces.iter().map(|p| p.pauses).sum::<usize>()
-            );
-        } // TEMP
         let reach = (2.0 * variance.sqrt()).min(1.0).exp();
         let method = EstimateMethod::Model;
         Some(Crossing { value, low: value / reach, high: value * reach, power, allowed, method })
@@ -240,5 +232,5 @@ fn work_error(queue: &Queue, sizes: &[Job]) -> f64 {
     };
     let typical = mean(sizes.iter().map(work)).unwrap_or(1.0);
     let variance = mean(sizes.iter().map(|job| (work(job) / typical - 1.0).powi(2))).unwrap_or(0.0);
-    (variance / sizes.len() as f64).sqrt()
+    WORK_WEIGHT * (variance / sizes.len() as f64).sqrt()
 }

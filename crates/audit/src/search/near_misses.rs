@@ -18,6 +18,10 @@ const ROOMY: f64 = 0.5;
 /// Bursts are judged from at least so many of the slowest requests, unless that is more than this share of all.
 const FEWEST_SLOW: f64 = 20.0;
 const MOST_SLOW: f64 = 0.2;
+/// A few requests cannot show a burst that is longer than they are many. So this larger share is looked at too, whose
+/// bursts are taken to be this many times as long.
+const WIDER: f64 = 0.1;
+const WIDER_BURSTS: f64 = 2.0;
 
 /// How close a run's requests came to a threshold.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,7 +40,7 @@ impl NearMisses {
         let strains: Vec<_> = report.detail.points.iter().map(|point| strain(point, &slo)).collect();
         let (_, clustering) = share_and_design_effect(&strains, |&strain| strain > NEAR);
         let allowed = report.answers.require.as_ref().map_or(0.0, |required| 1.0 - required.attainment);
-        let burst = mean_burst(&strains, allowed);
+        let burst = mean_burst(&strains, allowed).max(mean_burst(&strains, WIDER) / WIDER_BURSTS);
         Self { clustering, burst, is_strained: strains.iter().any(|&strain| strain > ROOMY) }
     }
 }

@@ -19,7 +19,7 @@ const SHORTEST_SHARE: f64 = 1.0 / 36.0;
 const MOST_SHARE: f64 = 0.6;
 /// Loads are considered this far apart, down to this share of the estimate.
 const LOAD_STEP: f64 = 0.99;
-const LEAST_SHARE: f64 = 0.6;
+const LEAST_SHARE: f64 = 0.8;
 /// After a load that could not be proven, the next is at most this share of it.
 const RETREAT: f64 = 0.92;
 const MOST_LOADS: usize = 4;

@@ -24,7 +24,7 @@ pub(super) struct Timing {
 
 /// The model's numbers. Times are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Queue {
+pub(super) struct Queue {
     /// A decode step takes this, and the next two for each request in the batch and each token of its context.
     pub step: f64,
     pub per_sequence: f64,
