@@ -44,13 +44,8 @@ impl Spec for HpaReplaySpec {
 
 /// Finds what would keep an autoscaler from working.
 pub fn hpa_check(HpaCheckSpec { paths, reports }: &HpaCheckSpec, context: &Context) -> Result<Outcome> {
-    let Some(mut checked) = fleet::check(&read_manifests(paths)?) else {
-        refuse!(
-            "{}: there is no HorizontalPodAutoscaler, ScaledObject, PodMonitoring or adapter rule. \
-             Give the files that have them",
-            paths[0].display()
-        );
-    };
+    let checked = fleet::check(&read_manifests(paths)?);
+    let mut checked = checked.map_err(|problem| Error::in_file(&paths[0], problem))?;
     checked.paths = paths.iter().map(|path| path.display().to_string()).collect();
     let paths: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
     let command = files::command("hpa check", &paths, &Texts::new());

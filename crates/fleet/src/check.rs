@@ -1,32 +1,43 @@
 //! What would keep a user's autoscaler from working, found in its manifests.
+//!
+//! `hpa`, `keda`, `kserve` and `aibrix` each read one kind of object into a `Scaler`, and `adapter` and `gke` find the
+//! query behind a metric's name. `behavior`, `metrics`, `targets`, `pods` and `monitor` then check any `Scaler`.
 
-mod collection;
+mod adapter;
+mod aibrix;
+mod behavior;
+mod document;
 mod found;
+mod gke;
+mod hpa;
+mod input;
+mod keda;
+mod kserve;
+mod metrics;
+mod monitor;
+mod objects;
+mod pods;
 mod scaler;
 mod targets;
+mod workload;
 
 use serde::Serialize;
-use serde_json::Value;
 pub use words::Severity;
-use words::{Code, Finding, Text, trap};
+use words::{Code, Finding, Text, manifests as say, trap};
 
+pub use self::document::Document;
 use self::found::Found;
-use self::scaler::{AdapterRule, Scaler};
-use crate::hpa::Metric;
+use self::objects::{Objects, is_kustomization};
+use self::scaler::{Kind, Scaler};
+use crate::names::recognise;
 use crate::query::Query;
 use crate::{Autoscaler, LARGEST_FLEET};
-
-/// One object of a manifest. YAML that a ConfigMap holds is a document too.
-pub struct Document {
-    pub file: String,
-    pub body: Value,
-}
 
 /// The result of `hpa check`.
 #[derive(Debug, Serialize)]
 pub struct Checked {
     pub format: u32,
-    /// How many HPAs and ScaledObjects there were.
+    /// How many autoscalers were read. One that a controller made from another is not counted again.
     pub autoscalers: usize,
     /// The faults first.
     pub findings: Vec<Problem>,
@@ -45,72 +56,112 @@ pub struct Problem {
     pub message: Text,
 }
 
-impl Document {
-    fn place(&self) -> String {
-        let parts = [Some(&*self.file), self.body["kind"].as_str(), self.body["metadata"]["name"].as_str()];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-
-    /// Whether this is another autoscaler of the same workload.
-    fn rivals(&self, other: &Self) -> bool {
-        let agree = |path| self.body.pointer(path) == other.body.pointer(path);
-        self.is_scaler()
-            && ["/spec/scaleTargetRef/name", "/metadata/namespace"].into_iter().all(agree)
-            && !["/kind", "/metadata/name"].into_iter().all(agree)
-    }
-
-    fn is_scaler(&self) -> bool {
-        self.body["kind"] == "HorizontalPodAutoscaler" || self.body["kind"] == "ScaledObject"
-    }
-}
-
-/// Checks the documents together. `None` if they hold nothing that bears on autoscaling.
-pub fn check(documents: &[Document]) -> Option<Checked> {
-    let rules: Vec<_> = documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect();
-    let knows_rules = !rules.is_empty() && rules.iter().all(|rule| rule.exposed.is_some());
-    let is_deployment = |body: &&Value| body["kind"] == "Deployment" || body["kind"] == "StatefulSet";
-    let deployments: Vec<_> = documents.iter().map(|it| &it.body).filter(is_deployment).collect();
-    let mut findings = Vec::new();
-    for document in documents {
-        let body = &document.body;
-        let mut found = Found::default();
-        if document.is_scaler() {
-            found.add_if(documents.iter().any(|other| other.rivals(document)), trap::two_autoscalers);
-            match Scaler::read(body, &rules) {
-                Ok(scaler) => {
-                    targets::check(&scaler, body, knows_rules, &mut found);
-                    collection::check_target(&scaler, body, &deployments, &mut found);
+/// Checks the documents together. It is an error if they hold nothing that can be checked.
+pub fn check(documents: &[Document]) -> Result<Checked, String> {
+    let objects = Objects::sort(documents)?;
+    let mut found = vec![Found::default(); objects.documents.len()];
+    let (mut scalers, mut autoscalers) = (Vec::new(), 0);
+    for (at, document) in objects.documents.iter().enumerate().filter(|(_, it)| !is_derived(it, &objects)) {
+        for read in Scaler::all_in(document, &objects, &mut found[at]) {
+            autoscalers += 1;
+            match read.and_then(|mut scaler| scaler.refusal.take().map_or(Ok(scaler), Err)) {
+                Ok(scaler) => scalers.push((at, scaler)),
+                Err(problem) if problem.to_string().contains("${") => {
+                    found[at].not_checked(say::unfilled(problem))
                 }
-                Err(problem) => found.add(trap::rejected(problem)),
+                Err(problem) => found[at].add(trap::rejected(problem)),
             }
         }
-        collection::check_monitoring(body, &deployments, &mut found);
-        for rule in AdapterRule::all_in(body) {
-            collection::check_rule(&rule, &mut found);
+    }
+    for (number, (at, scaler)) in scalers.iter().enumerate() {
+        let document = objects.documents[*at];
+        let earlier = scalers[..number].iter().filter(|(_, other)| other.target.may_be(&scaler.target));
+        if let Some(rival) = earlier.map(|(at, _)| objects.documents[*at]).find(|it| are_rivals(it, document))
+        {
+            found[*at].add(trap::two_autoscalers(rival.kind(), rival.name()));
+        }
+        check_scaler(scaler, document, &objects, &mut found[*at]);
+    }
+    let scalers: Vec<_> = scalers.iter().map(|(_, scaler)| scaler).collect();
+    let mut findings = Vec::new();
+    for (&document, mut found) in objects.documents.iter().zip(found) {
+        objects.adapter.check(document, &scalers, &mut found);
+        for monitor in objects.monitors.iter().filter(|it| std::ptr::eq(it.document, document)) {
+            monitor.check(&objects, &scalers, &mut found);
+        }
+        if is_kustomization(document) {
+            found.not_checked(say::kustomization());
         }
         for (severity, Finding { code, message }) in found.0 {
             findings.push(Problem { severity, place: document.place(), code, message });
         }
     }
+    if autoscalers + objects.adapter.rules.len() + objects.monitors.len() == 0 {
+        let unread = findings.first().map(|it| format!(" {}: {}", it.place, it.message)).unwrap_or_default();
+        return Err(format!(
+            "there is no HorizontalPodAutoscaler, ScaledObject, other autoscaler that can be read, monitor or \
+             adapter rule. Give the files that have them.{unread}"
+        ));
+    }
     findings.sort_by_key(|problem| problem.severity);
-    let autoscalers = documents.iter().filter(|it| it.is_scaler()).count();
-    let is_relevant =
-        autoscalers + rules.len() > 0 || documents.iter().any(|it| it.body["kind"] == "PodMonitoring");
-    is_relevant.then_some(Checked { format: 1, autoscalers, findings, paths: Vec::new() })
+    Ok(Checked { format: 1, autoscalers, findings, paths: Vec::new() })
+}
+
+fn check_scaler(scaler: &Scaler, document: &Document, objects: &Objects, found: &mut Found) {
+    for (severity, finding) in scaler.found.0.clone() {
+        found.add_as(severity, finding);
+    }
+    for input in scaler.inputs.iter().filter(|it| !it.is_unserved) {
+        metrics::check(scaler, input, objects, found);
+        targets::check(scaler, input, objects, found);
+    }
+    behavior::check(scaler, document, found);
+    monitor::check_scraped(scaler, objects, found);
+    pods::check(scaler, objects, found);
+}
+
+/// Whether a controller made this object from an autoscaler that was given too, as KEDA makes an HPA.
+fn is_derived(document: &Document, objects: &Objects) -> bool {
+    document.owners().next().is_some() && objects.documents.iter().any(|it| document.is_made_from(it))
+}
+
+/// Whether two objects with one target would both be in force. They are not if they are versions of one object, or
+/// if a ScaledObject takes the HPA over.
+fn are_rivals(first: &Document, second: &Document) -> bool {
+    let adopts = |keda: &Document, hpa: &Document| {
+        keda.annotation("scaledobject.keda.sh/transfer-hpa-ownership") == Some("true")
+            && keda.body["spec"]["advanced"]["horizontalPodAutoscalerConfig"]["name"] == hpa.name()
+    };
+    (first.kind(), first.name()) != (second.kind(), second.name())
+        && !adopts(first, second)
+        && !adopts(second, first)
 }
 
 /// The one autoscaler among the documents, in the form that is simulated. `memory_bytes` is one replica's.
 pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Result<Autoscaler, String> {
-    let rules: Vec<_> = documents.iter().flat_map(|it| AdapterRule::all_in(&it.body)).collect();
-    let [only] = documents.iter().filter(|it| it.is_scaler()).collect::<Vec<_>>()[..] else {
+    let objects = Objects::sort(documents)?;
+    let is_simulated = |it: &&&Document| ["HorizontalPodAutoscaler", "ScaledObject"].contains(&it.kind());
+    let given = objects.documents.iter().filter(is_simulated).filter(|it| !is_derived(it, &objects));
+    let mut scalers: Vec<_> =
+        given.flat_map(|it| Scaler::all_in(it, &objects, &mut Found::default())).collect();
+    let (Some(only), []) = (scalers.pop(), &scalers[..]) else {
         return Err("give exactly one HorizontalPodAutoscaler or ScaledObject, with any adapter rules".into());
     };
-    let scaler = Scaler::read(&only.body, &rules).map_err(|problem| problem.to_string())?;
-    if scaler.other_metrics > 0 || scaler.spec.metrics.is_empty() {
+    let scaler = only.map_err(|problem| problem.to_string())?;
+    if !scaler.resources.is_empty() || scaler.has_other_inputs {
         let problem = "it scales on CPU, memory or another trigger, which is not simulated";
         return Err(format!("{problem}. Keep only the server's own metrics"));
     }
-    if let Some(query) = scaler.queries.iter().flatten().find(|it| Query::parse(it).has_arithmetic()) {
+    if scaler.inputs.iter().any(|it| !it.has_target) {
+        return Err(
+            "its scalingModifiers formula is not simulated. Give each trigger a threshold instead".into()
+        );
+    }
+    if scaler.kind == Kind::Hpa && scaler.can_be_zero {
+        return Err("spec.minReplicas is 0, which is not simulated. Give 1 or more".into());
+    }
+    let mut queries = scaler.inputs.iter().filter_map(|it| it.query.as_ref());
+    if let Some(query) = queries.find(|it| Query::parse(it).has_arithmetic()) {
         return Err(format!(
             "{query} does arithmetic, which is not simulated. Give a plain sum or mean of one metric"
         ));
@@ -121,7 +172,9 @@ pub fn autoscaler_in(documents: &[Document], memory_bytes: Option<f64>) -> Resul
         ));
     }
     let mut feeds = Vec::new();
-    for (Metric { name, .. }, query, feed) in scaler.metrics() {
+    for input in &scaler.inputs {
+        let (name, query) = (&input.metric.name, input.query.as_deref());
+        let feed = query.and_then(recognise).or_else(|| recognise(name));
         let problem = "is not a queue, slot, KV cache or memory metric, so it cannot be simulated";
         let mut feed = feed.ok_or_else(|| format!("{name} {problem}"))?;
         if feed.factor.is_nan() {

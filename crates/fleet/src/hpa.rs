@@ -6,4 +6,5 @@ mod spec;
 
 pub(crate) use controller::{Controller, PodState, Settings, Values};
 pub use replay::{Explained, Replay, replay};
+pub(crate) use spec::check_fields;
 pub use spec::{Behavior, Metric, Policy, Rules, Select, Spec, Unit, quantity};

@@ -19,6 +19,7 @@ mod query;
 mod range;
 mod replica;
 mod router;
+mod series;
 mod settings;
 mod simulate;
 mod slos;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use strum::{AsRefStr, EnumIter, IntoEnumIterator};
 
 use crate::query::Query;
+use crate::series::Origin;
 
 /// A measure of a replica's load that an autoscaler can scale on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -61,12 +62,14 @@ const SERVER_METRICS: [(Server, Signal, &str); 12] = [
 /// The TPU exporter's memory in use, after an adapter rule has made it a share.
 pub(crate) const MEMORY: &str = "memory_used_percentage";
 /// Other names for the signals, each with its `MetricSource::factor`.
-const OTHER_SPELLINGS: [(&str, Signal, f64); 8] = [
+const OTHER_SPELLINGS: [(&str, Signal, f64); 10] = [
     ("gpu_cache_usage_perc", Signal::Kv, 1.0),
     ("kv_cache_utilization_perc", Signal::Slots, 100.0),
     ("kv_cache_utilization", Signal::Kv, 1.0),
     ("num_requests_waiting", Signal::Queue, 1.0),
     ("num_requests_running", Signal::Running, 1.0),
+    ("average_queue_size", Signal::Queue, 1.0),
+    ("average_running_requests", Signal::Running, 1.0),
     (MEMORY, Signal::Memory, 1.0),
     ("memory_used", Signal::Memory, f64::NAN),
     ("fb_used", Signal::Memory, f64::NAN),
@@ -99,13 +102,27 @@ impl Server {
 
 /// What a metric's name or a query measures, under any adapter's spelling.
 pub(crate) fn recognise(text: &str) -> Option<MetricSource> {
-    let plain = |text: &str| text.to_lowercase().replace(':', "_");
-    let mut known =
-        SERVER_METRICS.into_iter().map(|(_, signal, name)| (name, signal, 1.0)).chain(OTHER_SPELLINGS);
-    let (_, signal, factor) = known.find(|(name, ..)| plain(text).contains(&plain(name)))?;
+    let (signal, factor) = signal_named(text)?;
     let is_ratio = signal == Signal::Memory && text.contains("memory_total");
     let factor = if is_ratio { 1.0 } else { factor };
     Some(MetricSource { signal, factor, is_averaged: Query::parse(text).is_per_pod_value() })
+}
+
+/// Who publishes a series. One that has a signal's name under another prefix is taken to be a pod's, unless it
+/// counts bytes, as the memory of a JVM or a database does.
+pub(crate) fn origin(name: &str) -> Option<Origin> {
+    let is_a_signal = || signal_named(name).is_some() && !name.ends_with("_bytes");
+    Origin::of(name).or_else(|| is_a_signal().then_some(Origin::Pod))
+}
+
+/// The signal whose name this text contains, and its `MetricSource::factor`.
+fn signal_named(text: &str) -> Option<(Signal, f64)> {
+    let text = text.to_lowercase().replace(':', "_");
+    let mut known =
+        SERVER_METRICS.into_iter().map(|(_, signal, name)| (name, signal, 1.0)).chain(OTHER_SPELLINGS);
+    known
+        .find(|(name, ..)| text.contains(&name.replace(':', "_")))
+        .map(|(_, signal, factor)| (signal, factor))
 }
 
 impl MetricSource {

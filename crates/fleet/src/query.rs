@@ -1,19 +1,28 @@
 //! What a PromQL query means for an autoscaler.
 
+mod shape;
+mod value;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 use rusty_promql_parser::lexer::identifier;
-use rusty_promql_parser::{Aggregation, BinaryExpr, BinaryOp, Expr, Grouping, GroupingAction, LabelMatchOp};
+use rusty_promql_parser::{BinaryExpr, BinaryOp, Expr, LabelMatchOp, VectorSelector};
 
-/// The parser recurses at each parenthesis and sign, so a query with more than these is not parsed. A real one
-/// has far fewer.
+pub(crate) use self::value::Remainder;
+
+/// The parser and the walks of its tree recurse at each parenthesis and operator, so a query with more than these
+/// is not parsed. A real one has far fewer.
 const MAX_PARENTHESES: usize = 48;
 const MAX_SIGNS: usize = 200;
 
 /// The start of a range whose length a shell, Helm or Grafana fills in: `[${W}`, `[$(W)`, `[{{ .Values.w }}` or `[$W`.
 static RANGE_PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[\s*(\$\{[^}]*\}|\$\(\w+\)|\{\{[^}]*\}\}|\$)\w*").expect("it is valid"));
+
+/// An operator, or anything that looks like one.
+static OPERATOR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)[-+^*/%<>]|[=!]=|\b(?:or|and|unless|atan2)\b").expect("it is valid"));
 
 /// A parsed query. It may hold an adapter rule's templates, or another dialect of PromQL, such as MetricsQL.
 pub(crate) struct Query {
@@ -27,7 +36,7 @@ impl Query {
     pub fn parse(text: &str) -> Self {
         let text = fill_templates(text);
         if text.matches('(').count() <= MAX_PARENTHESES
-            && text.matches(['-', '+', '^']).count() <= MAX_SIGNS
+            && OPERATOR.find_iter(&text).count() <= MAX_SIGNS
             && let Ok((rest, root)) = rusty_promql_parser::expr(&text)
         {
             return Self { root: Some(root), rest: rest.into() };
@@ -42,12 +51,14 @@ impl Query {
             || [('(', ')'), ('{', '}'), ('[', ']')].iter().any(|&(open, close)| count(open) != count(close))
     }
 
-    /// Whether it gives a value for one pod, such as the pods' mean, and not their total.
-    pub fn is_per_pod_value(&self) -> bool {
-        let picks = self.first_aggregation().is_some_and(|it| ["avg", "max", "min"].contains(&&*it.op));
-        let is_of_a_total = self.aggregations().any(|it| it.op == "sum" && it.grouping.is_none())
-            && self.aggregations().all(|it| by_labels(it).is_none());
-        picks && !is_of_a_total || self.nodes().any(|it| matches!(it, Expr::Binary(it) if is_mean(it)))
+    /// Whether all of it was parsed.
+    pub fn is_understood(&self) -> bool {
+        self.understood().is_some()
+    }
+
+    /// Each selector of series in it, from left to right.
+    pub fn selectors(&self) -> impl Iterator<Item = &VectorSelector> {
+        self.root.iter().flat_map(selectors)
     }
 
     /// Whether it computes a value that is not in its metric's unit. A mean and a share of memory do not count.
@@ -61,64 +72,53 @@ impl Query {
             Expr::VectorSelector(it) => it.name.as_ref().is_some_and(|name| name.contains("memory_total")),
             _ => false,
         };
-        let may_compute = self.rest.split('"').step_by(2).any(|code| code.contains(['+', '-', '*', '/']));
-        (may_compute || self.nodes().any(computes)) && !self.nodes().any(is_all_memory)
+        (self.rest_may_compute() || self.nodes().any(computes)) && !self.nodes().any(is_all_memory)
     }
 
-    /// Whether nothing in it joins the series that it selects into one.
-    pub fn lacks_aggregation(&self) -> bool {
-        let joins = |node: &Expr| match node {
-            Expr::Aggregation(it) => ["sum", "avg", "max", "min", "count"].contains(&&*it.op),
-            Expr::Call(call) => call.name == "scalar" || call.name == "vector",
-            _ => false,
-        };
-        self.root.is_some() && self.rest.trim().is_empty() && !self.nodes().any(joins)
+    fn rest_may_compute(&self) -> bool {
+        self.rest.split('"').step_by(2).any(|code| code.contains(['+', '-', '*', '/']))
     }
 
-    /// Whether its result is grouped, with the pod or the instance among the labels that it groups by.
-    pub fn is_grouped_by_pod(&self) -> bool {
-        let is_by_pod = |it: &Aggregation| {
-            by_labels(it)
-                .is_some_and(|labels| labels.iter().any(|it| it.contains("pod") || it.contains("instance")))
-        };
-        match &self.root {
-            Some(Expr::Aggregation(outer)) => outer.grouping.is_some() && self.aggregations().any(is_by_pod),
-            Some(Expr::Binary(outer)) => {
-                self.first_aggregation().is_some_and(is_by_pod)
-                    || matches!(&outer.rhs, Expr::Aggregation(it) if is_by_pod(it))
-            }
-            _ => false,
-        }
+    fn understood(&self) -> Option<&Expr> {
+        self.root.as_ref().filter(|_| self.rest.trim().is_empty())
     }
 
-    /// The aggregation that the query begins with, if it begins with one.
-    fn first_aggregation(&self) -> Option<&Aggregation> {
-        match self.nodes().find(|node| !matches!(node, Expr::Paren(_) | Expr::Binary(_)))? {
-            Expr::Aggregation(aggregation) => Some(aggregation),
-            _ => None,
-        }
-    }
-
-    fn aggregations(&self) -> impl Iterator<Item = &Aggregation> {
-        self.nodes().filter_map(|node| if let Expr::Aggregation(it) = node { Some(&**it) } else { None })
-    }
-
-    /// Every expression in it, each before its operands, and from left to right.
     fn nodes(&self) -> impl Iterator<Item = &Expr> {
-        let mut stack: Vec<_> = self.root.iter().collect();
-        std::iter::from_fn(move || {
-            let node = stack.pop()?;
-            match node {
-                Expr::Aggregation(aggregation) => stack.push(&aggregation.expr),
-                Expr::Binary(binary) => stack.extend([&binary.rhs, &binary.lhs]),
-                Expr::Call(call) => stack.extend(call.args.iter().rev()),
-                Expr::Paren(inner) => stack.push(inner),
-                Expr::Subquery(subquery) => stack.push(&subquery.expr),
-                Expr::Unary(unary) => stack.push(&unary.expr),
-                _ => {}
-            }
-            Some(node)
-        })
+        self.root.iter().flat_map(nodes)
+    }
+}
+
+/// Every expression in one, each before its operands, and from left to right.
+fn nodes(root: &Expr) -> impl Iterator<Item = &Expr> {
+    let mut stack = vec![root];
+    std::iter::from_fn(move || {
+        let node = stack.pop()?;
+        match node {
+            Expr::Binary(binary) => stack.extend([&binary.rhs, &binary.lhs]),
+            Expr::Call(call) => stack.extend(call.args.iter().rev()),
+            _ => stack.extend(operand(node)),
+        }
+        Some(node)
+    })
+}
+
+fn selectors(root: &Expr) -> impl Iterator<Item = &VectorSelector> {
+    nodes(root).filter_map(|node| match node {
+        Expr::VectorSelector(selector) => Some(selector),
+        Expr::MatrixSelector(range) => Some(&range.selector),
+        _ => None,
+    })
+}
+
+/// What an expression with one input is applied to. Of a function's arguments, that is the first that is no number.
+fn operand(node: &Expr) -> Option<&Expr> {
+    match node {
+        Expr::Aggregation(aggregation) => Some(&aggregation.expr),
+        Expr::Call(call) => call.args.iter().find(|it| !matches!(it, Expr::Number(_))).or(call.args.first()),
+        Expr::Paren(inner) => Some(inner),
+        Expr::Subquery(subquery) => Some(&subquery.expr),
+        Expr::Unary(unary) => Some(&unary.expr),
+        _ => None,
     }
 }
 
@@ -151,16 +151,9 @@ fn is_mean(binary: &BinaryExpr) -> bool {
         && matches!(&binary.rhs, Expr::Aggregation(it) if it.op == "count")
 }
 
-fn by_labels(aggregation: &Aggregation) -> Option<&[String]> {
-    match &aggregation.grouping {
-        Some(Grouping { action: GroupingAction::By, labels }) => Some(labels),
-        _ => None,
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{Query, metric_name};
+    use super::{Query, Remainder, metric_name};
 
     fn check(question: fn(&Query) -> bool, yes: &[&str], no: &[&str]) {
         for (texts, expected) in [(yes, true), (no, false)] {
@@ -215,21 +208,69 @@ mod tests {
 
     #[test]
     fn a_series_for_each_pod_is_noticed() {
-        check(
-            Query::lacks_aggregation,
-            &["x", "rate(x[1m])"],
-            &["scalar(x)", "avg_over_time(sum(x)[1m:])", "sum((x)"],
-        );
-        check(
-            Query::is_grouped_by_pod,
-            &[
-                "sum by (pod) (x)",
-                "sum(x) by (instance) > 0",
-                "sum(x) / sum(x) by (pod)",
-                "100 * sum by (pod) (x)",
-            ],
-            &["sum(max by (pod) (x))", "sum(x) / count(sum(x) by (pod))"],
-        );
+        let several = [
+            "tgi_queue_size",
+            "rate(tgi_request_count[1m])",
+            "sum by (pod) (x)",
+            "sum without (method) (tgi_queue_size)",
+            "sum(x) by (instance) > 0",
+            "sum(x) / sum(x) by (pod)",
+            "100 * sum by (pod) (x)",
+            "sum by (model_name) (x) or vector(0)",
+            "histogram_quantile(0.9, rate(tgi_request_duration_bucket[1m]))",
+        ];
+        let one = [
+            "scalar(tgi_queue_size)",
+            "avg_over_time(sum(tgi_queue_size)[1m:])",
+            "sum((tgi_queue_size)",
+            "sum(max by (pod) (x))",
+            "sum(x) / count(sum(x) by (pod))",
+            "topk(1, tgi_queue_size)",
+            r#"tgi_queue_size{pod="tgi-0"}"#,
+            "sum by (model_name) (x) or on() vector(0)",
+            "histogram_quantile(0.9, sum by (le) (rate(x_bucket[1m]))) or vector(0)",
+            "inference_pool_average_queue_size",
+        ];
+        check(Query::has_several_series, &several, &one);
+    }
+
+    #[test]
+    fn only_a_known_series_or_a_ratio_is_surely_a_mean() {
+        let means = [
+            "max(tgi_queue_size)",
+            "sum(inference_pool_average_queue_size)",
+            "sum(rate(x_sum[1m])) / sum(rate(x_count[1m]))",
+            "sum(tgi_queue_size) / scalar(kube_deployment_spec_replicas)",
+        ];
+        let others = [
+            "max(redis_key_size)",
+            "max(llm_d_epp_flow_control_queue_size)",
+            "avg(tgi_queue_size) * count(tgi_queue_size)",
+            "inference_pool_average_queue_size * inference_pool_ready_pods",
+        ];
+        check(Query::is_surely_per_pod_value, &means, &others);
+    }
+
+    #[test]
+    fn arithmetic_on_an_empty_result_is_empty() {
+        for (text, expected) in [
+            ("sum(gone) + sum(kept)", Remainder::Empty),
+            ("(sum(gone) or vector(0)) * 2", Remainder::Zero),
+            ("(sum(gone) or vector(0)) + sum(kept)", Remainder::Value),
+            ("sum(gone) or vector(1)", Remainder::Value),
+        ] {
+            assert_eq!(Query::parse(text).remainder(&|name| name == "gone"), Some(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_longest_chain_of_operators_does_not_overflow_the_stack() {
+        let chain = Query::parse(&format!("x{}", "*1".repeat(super::MAX_SIGNS)));
+        assert_eq!(chain.scaled_series(), Some(("x", 1.0)));
+        assert!(!chain.has_several_series() && !chain.is_per_pod_value());
+        for operator in ["*x", " or x", ">x"] {
+            assert!(!Query::parse(&format!("x{}", operator.repeat(1000))).is_understood());
+        }
     }
 
     #[test]

@@ -581,9 +581,9 @@ findings! {
         Rejected: rejected(problem) Fault
             "This object is not valid: {problem}."
             "该对象配置无效：{problem}。";
-        AveragedTwice: averaged_twice(name) Fault
-            "{name} is divided by the replica count twice, so an overloaded deployment would scale down. It is already a per-pod value, and its target is an External AverageValue. Use sum(), or a Pods metric."
-            "{name} 被副本数除了两次，满载时反而会缩容：它已是单 Pod 的值，又配了 External AverageValue。请改用 sum() 或 Pods 指标。";
+        AveragedTwice: averaged_twice(name, fix) Fault
+            "{name} does not grow with the fleet, but its AverageValue target divides it by the replica count, so an overloaded deployment would scale down. {fix}."
+            "{name} 不随副本数增长，AverageValue 目标却会再用它除以副本数，满载时反而会缩容。{fix}。";
         AverageWithValue: average_with_value(name) Warning
             "The deployment can scale down while new pods start, because {name} is an avg() with a Value target, which counts only ready pods. Use sum() with AverageValue, or a Pods metric."
             "新 Pod 启动期间可能误缩容：{name} 是 avg() 配 Value 目标，只按就绪的 Pod 计算。请改用 sum() 配 AverageValue，或 Pods 指标。";
@@ -594,23 +594,23 @@ findings! {
             "A total over all pods is compared with a fixed Value target, which does not grow as pods are added. Use AverageValue, or a Pods metric."
             "指标是所有 Pod 的总和，目标却是固定的 Value，不会随副本数增长。请改用 AverageValue 或 Pods 指标。";
         UnknownMetric: unknown_metric(name) Warning
-            "{name} is not a known queue, slot, KV cache or memory metric. Check its spelling."
-            "{name} 不是已知的队列、槽位、KV 缓存或显存指标。请检查拼写。";
+            "{name} is not among that server's known metrics, so it could not be checked. Compare its spelling with the server's /metrics."
+            "{name} 不在该推理框架的已知指标中，无法检查。请对照服务端的 /metrics 核对拼写。";
         BrokenQuery: broken_query(query) Fault
             "The query {query} has an unclosed bracket or quote. Close it."
             "查询 `{query}` 的括号或引号未闭合，请修正。";
         OtherServer: other_server(name) Warning
             "{name} belongs to a different inference server than the Deployment's image runs. Use that server's own metric."
             "{name} 不属于 Deployment 镜像中的推理框架。请改用该框架自己的指标。";
-        TwoAutoscalers: two_autoscalers() Warning
-            "Two autoscalers have the same target, so they would undo each other's changes. Keep only one."
-            "两个扩缩容器指向同一个对象，会互相冲突。请只保留一个。";
-        PortUndeclared: port_undeclared(port) Warning
-            "Metrics are scraped from port {port}, which the pods do not declare. Check which port serves their metrics."
-            "采集端口 {port} 未在 Pod 中声明。请确认指标实际暴露的端口。";
-        NoBehavior: no_behavior() Warning
-            "The HPA has no `behavior` field, so one spike can keep doubling the replicas for five minutes. Add `behavior`; even {{}} gives the safer defaults."
-            "HPA 缺少 `behavior` 字段，一次流量尖峰就可能让副本数在五分钟内不断翻倍。请加上 `behavior`，写成 {{}} 即可启用默认策略。";
+        TwoAutoscalers: two_autoscalers(kind, name) Warning
+            "{kind} {name} has the same target, so the two would undo each other's changes. Keep only one."
+            "{kind} {name} 也指向同一个对象，两者会互相冲突。请只保留一个。";
+        PortUndeclared: port_undeclared(port, fix) Warning
+            "Metrics are scraped from port {port}, which is not declared. {fix}."
+            "采集端口 {port} 未声明。{fix}。";
+        NoBehavior: no_behavior(field) Warning
+            "The HPA has no `behavior` field, so one spike can keep doubling the replicas for five minutes. Add {field}; even {{}} gives the safer defaults."
+            "HPA 缺少 `behavior` 字段，一次流量尖峰就可能让副本数在五分钟内不断翻倍。请加上 {field}，写成 {{}} 即可启用默认策略。";
         NeverScalesUp: never_scales_up(name, target, ceiling, highest) Fault
             "A target of {target} will never scale up, because {name} cannot exceed {ceiling} and the HPA ignores changes within 10%. Set {highest} or less."
             "目标值 {target} 永远不会触发扩容：{name} 最大为 {ceiling}，而 HPA 会忽略 10% 以内的偏差。请设为 {highest} 或更低。";
@@ -618,8 +618,8 @@ findings! {
             "A target of {target} will always scale to the maximum, because {name} is not a fraction from 0 to 1. Give the target in the metric's own unit."
             "目标值 {target} 会让副本数一直扩到上限：{name} 不是 0 到 1 的比例。请按该指标自身的单位设置目标。";
         QueueOutOfReach: queue_out_of_reach(name, target) Fault
-            "A target of {target} will never scale up, because {name} never gets that high. Check the suffix: M means a million, and m a thousandth."
-            "目标值 {target} 永远不会触发扩容，{name} 不可能达到这么高。请检查后缀：M 是百万，m 是千分之一。";
+            "A target of {target} will never scale up, because {name} never gets that high. Check the unit and the suffix: M means a million, and m a thousandth."
+            "目标值 {target} 永远不会触发扩容，{name} 不可能达到这么高。请检查单位和后缀：M 是百万，m 是千分之一。";
         QueueUnderThree: queue_under_three(target) Warning
             "A queue target of {target} is so low that single requests trigger scaling. Start at 3 to 5, and raise it as far as latency allows."
             "队列目标值 {target} 太低，个别请求就会触发扩容。建议从 3 到 5 起步，在延迟允许的范围内调高。";
@@ -641,9 +641,9 @@ findings! {
         SidecarSelected: sidecar_selected() Warning
             "The metric's selector may match nothing, because jetstream-http is the HTTP sidecar, not the model server. Check that the series has that container label, or remove it."
             "指标选择器可能匹配不到数据：jetstream-http 是 HTTP 边车容器，不是模型服务。请确认指标确有该容器标签，否则删除。";
-        MetricRemoved: metric_removed() Fault
-            "vLLM no longer exports gpu_cache_usage_perc. Use vllm:kv_cache_usage_perc."
-            "新版 vLLM 已移除 gpu_cache_usage_perc。请改用 vllm:kv_cache_usage_perc。";
+        MetricRemoved: metric_removed(old, version, new) Fault
+            "vLLM {version} and later do not export {old}. Use {new}, or, if your vLLM is older, pass a Deployment whose image tag says so."
+            "vLLM {version} 及以上版本不再提供 {old}。请改用 {new}；若使用的是旧版本，请一并传入镜像标签带版本号的 Deployment。";
         MetricStandsStill: metric_stands_still(name) Fault
             "{name} stays at 0 even when requests queue, so it will never scale up. Use jetstream_prefill_backlog_size."
             "请求积压时 {name} 仍为 0，不会触发扩容。请改用 jetstream_prefill_backlog_size。";
@@ -668,12 +668,12 @@ findings! {
         ToleranceDropped: tolerance_dropped() Warning
             "Kubernetes 1.34 and earlier silently ignore `tolerance` unless the HPAConfigurableTolerance feature gate is on. Choose a target that also works at the default of 0.1."
             "Kubernetes 1.34 及更早版本若未开启 HPAConfigurableTolerance，会静默忽略 `tolerance`。请确保目标值在默认容忍度 0.1 下也有效。";
-        NoSuchRule: no_such_rule(name) Fault
-            "No adapter rule provides a metric named {name}. Use the name in a rule's `as` field, or add a rule."
-            "没有适配器规则提供名为 {name} 的指标。请使用规则中 `as` 字段的名称，或新增规则。";
-        NotForPods: not_for_pods(name) Fault
-            "{name} is used as a Pods metric, but its adapter rule gives no per-pod values. Make it a custom rule that maps the pod label in resources.overrides, with <<.LabelMatchers>> and <<.GroupBy>>."
-            "{name} 被用作 Pods 指标，但其适配器规则不提供单个 Pod 的值。请改为 `custom` 规则，在 resources.overrides 中映射 `pod` 标签，并使用 <<.LabelMatchers>> 和 <<.GroupBy>>。";
+        NoSuchRule: no_such_rule(name, fix) Fault
+            "Nothing provides the metric {name} as the HPA asks for it. {fix}."
+            "没有配置按 HPA 所需的方式提供指标 {name}。{fix}。";
+        NotForPods: not_for_pods(name, fix) Fault
+            "{name} is used as a Pods metric, but has no value for each pod. {fix}."
+            "{name} 被用作 Pods 指标，却没有单个 Pod 的值。{fix}。";
         SummedByNamespace: summed_by_namespace(name) Warning
             "The rule for {name} mixes every model in the namespace, because it does not separate pods. Map the pod label, and group by <<.GroupBy>>."
             "{name} 的规则不区分 Pod，会混入同一命名空间内其他模型的数据。请映射 `pod` 标签，并按 <<.GroupBy>> 分组。";
@@ -684,37 +684,88 @@ findings! {
             "The query {query} has no label filter, so it includes every deployment that Prometheus scrapes. Filter by namespace and model."
             "查询 `{query}` 没有标签过滤，会包含 Prometheus 采集的所有服务。请按命名空间和模型过滤。";
         SeveralSeries: several_series(query) Fault
-            "The query {query} returns one series per pod, but KEDA needs a single value. Wrap it in sum()."
-            "查询 `{query}` 会为每个 Pod 返回一条序列，而 KEDA 只接受单个值。请在外层加上 sum()。";
-        StuckAtZero: stuck_at_zero() Fault
-            "It can scale to zero and never come back, because no pod would be left to report the metric. Set minReplicaCount to 1 or more."
-            "缩容到零后没有 Pod 上报指标，将无法再扩容。请把 minReplicaCount 设为 1 或更大。";
+            "The query {query} returns several series, but a single value is needed. Wrap it in sum(), with no `by`."
+            "查询 `{query}` 会返回多条序列，而这里只接受单个值。请在外层加上不带 `by` 的 sum()。";
+        StuckAtZero: stuck_at_zero(field) Fault
+            "It can scale to zero and never come back, because each of its metrics needs a running pod. Set {field} to 1 or more, or also scale on a gateway's queue."
+            "所有指标都依赖运行中的 Pod，缩容到零后将无法再扩容。请把 {field} 设为 1 或更大，或同时按网关的队列扩缩容。";
         CooldownUnused: cooldown_unused() Warning
             "cooldownPeriod has no effect here, because it applies only to scaling to zero. To slow scale-down, set behavior.scaleDown.stabilizationWindowSeconds."
             "cooldownPeriod 只对缩容到零生效，在这里不起作用。要放慢缩容，请设置 behavior.scaleDown.stabilizationWindowSeconds。";
         MetricNameDropped: metric_name_dropped() Warning
             "KEDA no longer reads metricName. Remove it."
             "新版 KEDA 已不再使用 metricName，请删除。";
-        NullsIgnored: nulls_ignored() Warning
-            "A mistyped or renamed metric would silently scale down, because KEDA treats an empty result as 0. Set ignoreNullValues to \"false\"."
-            "KEDA 会把空结果当作 0，指标写错或改名时会静默缩容。请把 ignoreNullValues 设为 `\"false\"`。";
-        TargetUnseen: target_unseen(name) Warning
-            "The scale target {name} is not among the Deployments given. Check scaleTargetRef."
-            "扩缩容对象 {name} 不在给定的 Deployment 中。请检查 scaleTargetRef。";
-        NoMetricsPort: no_metrics_port() Fault
-            "JetStream will serve no metrics, because the Deployment sets no Prometheus port. Add prometheus_port=9090 to the server's arguments."
-            "Deployment 没有设置 Prometheus 端口，JetStream 不会暴露指标。请在启动参数中加上 prometheus_port=9090。";
-        ReplicasPinned: replicas_pinned() Warning
-            "The Deployment sets spec.replicas, so every `kubectl apply` resets the HPA's replica count. Remove that field."
-            "Deployment 设置了 spec.replicas，每次 `kubectl apply` 都会覆盖 HPA 调整的副本数。请删除该字段。";
-        ShortGrace: short_grace() Warning
-            "Scaling down will cut off long responses, because pods get only the default 30 s to stop. Raise terminationGracePeriodSeconds, and drain requests in preStop."
-            "Pod 只有默认的 30 秒退出时间，缩容会中断较长的响应。请调大 terminationGracePeriodSeconds，并在 preStop 中等待请求处理完毕。";
-        SelectsNoPod: selects_no_pod() Fault
-            "The PodMonitoring selects no pod, so nothing is scraped. Correct its labels to match a Deployment; for the TPU plug-in, put it in kube-system."
-            "PodMonitoring 匹配不到任何 Pod，采集不到指标。请让标签与 Deployment 一致；采集 TPU 插件时须放在 kube-system 命名空间。";
+        NullsIgnored: nulls_ignored(cause) Warning
+            "A mistyped or renamed metric would silently scale down. {cause}."
+            "指标写错或改名时会静默缩容。{cause}。";
+        TargetUnseen: target_unseen(kind, name) Warning
+            "The scale target, {kind} {name}, is not among the objects given for this namespace. Check scaleTargetRef."
+            "给定的对象中，该命名空间下没有扩缩容目标 {kind} {name}。请检查 scaleTargetRef。";
+        NoMetricsPort: no_metrics_port(fix) Fault
+            "The server will not publish the metrics that the autoscaler reads. {fix}."
+            "推理服务不会暴露扩缩容所需的指标。{fix}。";
+        ReplicasPinned: replicas_pinned(kind) Warning
+            "The {kind} sets spec.replicas, so every `kubectl apply` resets the HPA's replica count. Remove that field."
+            "{kind} 设置了 spec.replicas，每次 `kubectl apply` 都会覆盖 HPA 调整的副本数。请删除该字段。";
+        ShortGrace: short_grace(seconds, fix) Warning
+            "Scaling down will cut off long responses, because pods get only {seconds} s to stop. {fix}."
+            "Pod 只有 {seconds} 秒退出时间，缩容会中断较长的响应。{fix}。";
+        SelectsNoPod: selects_no_pod(monitor, fix) Fault
+            "The {monitor} selects none of the pods that it is needed for, so they are not scraped. {fix}."
+            "{monitor} 匹配不到需要采集的 Pod，采集不到指标。{fix}。";
         ScrapedTooOften: scraped_too_often(least) Warning
             "The scrape interval is below GKE's minimum of {least}. Use that or longer."
             "采集间隔小于 GKE 允许的最小值 {least}。请调大间隔。";
+        NotChecked: not_checked(what) Warning
+            "Not checked: {what}."
+            "未检查：{what}。";
+        SettingIgnored: setting_ignored(place, fix) Warning
+            "{place} has no effect. {fix}."
+            "`{place}` 不会生效。{fix}。";
+        Paused: paused(key) Warning
+            "Scaling is paused by the annotation {key}. Remove it to resume."
+            "注解 {key} 暂停了扩缩容。删除后即可恢复。";
+        ZeroNeedsGate: zero_needs_gate() Warning
+            "The API server refuses minReplicas: 0 unless the HPAScaleToZero feature gate is on, which by default it is not before Kubernetes 1.37. Check your cluster, or use KEDA."
+            "未开启 HPAScaleToZero 特性门控时，minReplicas 为 0 会被拒绝；Kubernetes 1.37 之前默认不开启。请确认集群配置，或改用 KEDA。";
+        QueueCollapses: queue_collapses(window) Warning
+            "The fleet can shrink sharply at peak load: a queue is empty whenever there are enough pods, and after {window} s half of them or more may be removed at once. Also scale on running requests or KV cache use, or slow scaleDown."
+            "高峰期副本数可能骤降：只要 Pod 够用队列就为空，{window} 秒后一次就可能缩掉一半以上。请同时按运行中的请求数或 KV 缓存使用率扩缩容，或放慢 scaleDown。";
+        CounterWithoutRate: counter_without_rate(name) Fault
+            "{name} is a counter, which only rises, so the fleet would grow to its maximum and stay there. Use a gauge, or its rate, as in rate({name}[1m])."
+            "{name} 是只增不减的计数器，副本数会一直扩到上限且不再回落。请改用瞬时值指标，或取其速率，如 `rate({name}[1m])`。";
+        RateOfGauge: rate_of_gauge(name) Warning
+            "{name} is a level and not a counter, so its rate is 0 under any steady load. Use it as it is, or smooth it with avg_over_time()."
+            "{name} 是瞬时值而非计数器，负载稳定时其速率总是 0。请直接使用，或用 avg_over_time() 平滑。";
+        NoSuchSeries: no_such_series(name, stored) Fault
+            "{name} matches no series, because the metric is called {stored}. Use that name, or pass the rule or monitor that renames it."
+            "{name} 匹配不到任何序列，该指标的名称是 {stored}。请改用这个名称，或一并传入为它改名的规则或采集配置。";
+        MetricTooNew: metric_too_new(new, version, old) Fault
+            "The image's vLLM does not export {new}, which came with {version}. Use {old}, or upgrade."
+            "镜像中的 vLLM 不提供 {new}，该指标自 {version} 起才有。请改用 {old} 或升级版本。";
+        UnknownLabel: unknown_label(name, label, right) Warning
+            "{name} has no label {label} unless a scrape adds it, so the query may match nothing. Filter by {right}."
+            "除非采集时另行添加，{name} 没有 `{label}` 标签，查询可能匹配不到数据。请改用 `{right}` 过滤。";
+        OtherModel: other_model(selected, served) Warning
+            "The query picks the model {selected}, but the pods serve {served}, so it reads another workload or nothing. Use the served name."
+            "查询筛选的模型是 {selected}，而 Pod 提供的是 {served}，会读到其他服务的数据或空值。请改用实际的模型名。";
+        DuplicateRule: duplicate_rule(name) Fault
+            "Two adapter rules with different queries are named {name}. The adapter keeps only the last, so every HPA reads that one. Give each a name of its own."
+            "有两条查询不同的适配器规则都名为 {name}。适配器只保留最后一条，所有 HPA 都会读到它。请分别命名。";
+        PodLabelDropped: pod_label_dropped(monitor) Fault
+            "A Pods metric is found by its pod label, which the monitor {monitor} leaves out. Add `pod` to its targetLabels.metadata."
+            "Pods 指标靠 `pod` 标签定位，而采集配置 {monitor} 没有保留该标签。请在其 targetLabels.metadata 中加上 `pod`。";
+        MetricDropped: metric_dropped(monitor, name) Fault
+            "The monitor {monitor} discards {name} when it relabels metrics. Change its keep or drop rule."
+            "采集配置 {monitor} 在重写标签时丢弃了 {name}。请修改其 `keep` 或 `drop` 规则。";
+        NoReadinessProbe: no_readiness_probe(name) Warning
+            "{name} has no readiness probe, so a new pod gets requests while it still loads its model, and fails them. Add a readinessProbe on the server's health endpoint."
+            "{name} 没有就绪探针，新 Pod 还在加载模型时就会收到请求并导致失败。请针对服务的健康检查接口添加 readinessProbe。";
+        AbortsOnStop: aborts_on_stop(seconds) Warning
+            "Scaling down will abort running requests, because vLLM does not wait for them by default, however long the grace period. Add --shutdown-timeout (vLLM 0.18 or later), a little under {seconds} s."
+            "vLLM 默认不等待运行中的请求，无论退出时间多长，缩容都会中止它们。请加上 --shutdown-timeout（vLLM 0.18 及以上），取值略小于 {seconds} 秒。";
+        NoResourceRequest: no_resource_request(container, resource) Warning
+            "The container {container} requests no {resource}, so its utilization cannot be computed unless a LimitRange gives a default. Set resources.requests.{resource}."
+            "容器 {container} 没有设置 {resource} 请求量，除非 LimitRange 提供默认值，否则无法计算使用率。请设置 resources.requests.{resource}。";
     }
 }

@@ -47,6 +47,7 @@ pub mod fragment;
 pub mod inspect;
 pub mod label;
 pub mod live;
+pub mod manifests;
 pub mod mishap;
 mod numbers;
 pub mod page;

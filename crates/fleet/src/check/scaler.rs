@@ -1,144 +1,197 @@
-//! An HPA or a KEDA ScaledObject, with the query behind each of its metrics.
+//! An autoscaler of any kind, as the HPA that it amounts to.
 
-use regex::Regex;
-use serde_json::{Value, json};
-use words::{Text, fragment as say};
+use serde_json::Value;
+use words::{Text, fragment, manifests as say};
 
-use crate::hpa::{Metric, Spec};
-use crate::names::{MetricSource, recognise};
-use crate::query::metric_name;
+use super::document::{Document, group, has_entry, text};
+use super::found::Found;
+use super::input::Input;
+use super::objects::Objects;
+use super::{aibrix, hpa, keda, kserve};
+use crate::hpa::{Spec, check_fields};
 
-/// An HPA, or the one that KEDA makes of a ScaledObject.
+/// The most metrics of one autoscaler, since each is looked up among all the rules.
+const MOST_METRICS: usize = 100;
+
+/// Whose object an autoscaler is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Hpa,
+    Keda,
+    KServe,
+    AiBrix,
+}
+
+/// What an autoscaler scales.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    pub kind: String,
+    pub name: String,
+    pub namespace: Option<String>,
+    /// One role of an AIBrix StormService.
+    pub role: Option<String>,
+}
+
+/// A metric of CPU or host memory.
+pub(super) struct Resource {
+    pub name: String,
+    /// Whether its target is a share of what the pods request.
+    pub is_utilization: bool,
+    /// The one container that it reads, where it does not read them all.
+    pub container: Option<String>,
+}
+
 pub(super) struct Scaler {
+    pub kind: Kind,
+    pub target: Target,
+    /// Its minimum is at least 1.
     pub spec: Spec,
-    /// One for each metric, where a rule or a trigger gives it.
-    pub queries: Vec<Option<String>>,
-    /// How many metrics are of CPU or memory, or are KEDA triggers other than Prometheus.
-    pub other_metrics: usize,
-    /// The names of its Pods metrics whose rules give no value for each pod.
-    pub not_per_pod: Vec<String>,
-    pub is_keda: bool,
-}
-
-/// A rule of prometheus-adapter, which serves a Prometheus query as a Kubernetes metric.
-pub(super) struct AdapterRule {
-    pub body: Value,
-    pub is_external: bool,
-    /// The Prometheus metric that it reads, where it names just one.
-    pub series: Option<String>,
-    /// The name that an HPA must use. Unknown if it picks metrics by a pattern.
-    pub exposed: Option<String>,
-    /// Its `metricsQuery`, with the series filled in.
-    pub query: String,
-}
-
-impl AdapterRule {
-    /// The rules in the adapter's own configuration, or in its Helm chart's values.
-    pub fn all_in(body: &Value) -> Vec<Self> {
-        let mut rules = Vec::new();
-        for path in ["/rules", "/externalRules", "/rules/custom", "/rules/external"] {
-            let listed = body.pointer(path).and_then(Value::as_array).into_iter().flatten();
-            rules.extend(listed.filter_map(|rule| Self::read(rule, path.contains("external"))));
-        }
-        rules
-    }
-
-    /// Whether it gives a value for each pod, as a Pods metric needs.
-    pub fn is_for_pods(&self) -> bool {
-        let (resources, query) = (&self.body["resources"], &self.query);
-        let mut overrides = resources["overrides"].as_object().into_iter().flatten();
-        let maps_pods = resources["template"].is_string()
-            || overrides.any(|(_, it)| it["resource"] == "pod" || it["resource"] == "pods");
-        let keeps_pods = query.contains("<<.GroupBy>>") || query.contains("pod") || !query.contains('(');
-        !self.is_external && maps_pods && keeps_pods
-    }
-
-    fn read(rule: &Value, is_external: bool) -> Option<Self> {
-        let series = metric_name(rule["seriesQuery"].as_str()?);
-        let [matches, name] =
-            ["matches", "as"].map(|key| rule["name"][key].as_str().filter(|it| !it.is_empty()));
-        let renamed = || {
-            let found = Regex::new(matches.unwrap_or(".*")).ok()?.captures(series.as_deref()?)?;
-            let mut exposed = String::new();
-            found.expand(name.unwrap_or(if found.len() > 1 { "$1" } else { "$0" }), &mut exposed);
-            Some(exposed)
-        };
-        let exposed = name.filter(|name| !name.contains('$')).map(str::to_owned).or_else(renamed);
-        let template = rule["metricsQuery"].as_str().unwrap_or_default();
-        let query = template.replace("<<.Series>>", series.as_deref().unwrap_or_default());
-        Some(Self { body: rule.clone(), is_external, series, exposed, query })
-    }
+    pub can_be_zero: bool,
+    /// One for each of the spec's metrics.
+    pub inputs: Vec<Input>,
+    pub resources: Vec<Resource>,
+    /// Whether it also scales on something that is not read, such as a schedule or a message queue.
+    pub has_other_inputs: bool,
+    /// Why a cluster would refuse it or could not act on it, though its meaning is clear enough to simulate.
+    pub refusal: Option<Text>,
+    /// What was found in reading it.
+    pub found: Found,
 }
 
 impl Scaler {
-    /// Each metric with its query, and what it measures where the query or else its name is recognised.
-    pub fn metrics(&self) -> impl Iterator<Item = (&Metric, Option<&str>, Option<MetricSource>)> {
-        self.spec.metrics.iter().zip(&self.queries).map(|(metric, query)| {
-            let query = query.as_deref();
-            (metric, query, query.and_then(recognise).or_else(|| recognise(&metric.name)))
+    pub fn new(kind: Kind, target: Target, spec: Spec) -> Self {
+        Self {
+            kind,
+            target,
+            spec,
+            can_be_zero: false,
+            inputs: Vec::new(),
+            resources: Vec::new(),
+            has_other_inputs: false,
+            refusal: None,
+            found: Found::default(),
+        }
+    }
+
+    /// The autoscalers of a document, or why each cannot be read. What is left unread is named in `found`.
+    pub fn all_in(document: &Document, objects: &Objects, found: &mut Found) -> Vec<Result<Self, Text>> {
+        let is_long = |key: &str, list: &Value| {
+            ["metrics", "triggers", "metricsSources"].contains(&key)
+                && list.as_array().is_some_and(|it| it.len() > MOST_METRICS)
+        };
+        if has_entry(&document.body["spec"], &is_long) {
+            found.not_checked(say::too_many_metrics(MOST_METRICS));
+            return Vec::new();
+        }
+        match document.kind() {
+            "HorizontalPodAutoscaler" => vec![hpa::read(document, objects)],
+            "ScaledObject" => vec![keda::read(document)],
+            "PodAutoscaler" if !document.group().contains("knative") => vec![aibrix::read(document, objects)],
+            _ if kserve::is_service(document) => kserve::read(document, found),
+            other => {
+                if may_scale(document) {
+                    found.not_checked(say::unread_kind(other));
+                }
+                Vec::new()
+            }
+        }
+    }
+
+    /// Whether it scales on CPU or host memory alone.
+    pub fn has_only_resources(&self) -> bool {
+        self.inputs.is_empty() && !self.has_other_inputs
+    }
+}
+
+/// Whether an object of a kind that is not read seems to scale something.
+fn may_scale(document: &Document) -> bool {
+    let is_setting = |key: &str, _: &Value| {
+        let key = key.to_lowercase();
+        ["scaletargetref", "maxreplicas", "maxreplicacount", "autoscaling"].contains(&&*key)
+            || key.starts_with("autoscaling.knative.dev/")
+    };
+    let kind = document.kind().to_lowercase();
+    !["", "customresourcedefinition", "autoscalingmetric"].contains(&&*kind)
+        && (kind.contains("scale") || has_entry(&document.body["spec"], &is_setting))
+}
+
+impl Target {
+    /// Reads a `scaleTargetRef`. Where that names no kind, it is KEDA's default.
+    pub fn read(document: &Document) -> Result<Self, Text> {
+        let spec = &document.body["spec"];
+        let reference = &spec["scaleTargetRef"];
+        let name =
+            reference["name"].as_str().filter(|it| !it.is_empty()).ok_or_else(fragment::no_scale_target)?;
+        Ok(Self {
+            kind: reference["kind"].as_str().unwrap_or("Deployment").into(),
+            name: name.into(),
+            namespace: document.namespace().map(str::to_owned),
+            role: spec["subTargetSelector"]["roleName"].as_str().map(str::to_owned),
         })
     }
 
-    pub fn read(body: &Value, rules: &[AdapterRule]) -> Result<Self, Text> {
-        if body["spec"]["scaleTargetRef"]["name"].as_str().is_none() {
-            return Err(say::no_scale_target());
+    /// Refuses an API version in which the controller would not find the target's kind.
+    pub fn check_api_version(&self, given: &str) -> Result<(), Text> {
+        let wanted = match &*self.kind {
+            "Deployment" | "StatefulSet" | "ReplicaSet" => "apps/v1",
+            "LeaderWorkerSet" => "leaderworkerset.x-k8s.io/v1",
+            "DaemonSet" | "Pod" | "Service" | "Job" => return Err(say::not_scalable(&self.kind)),
+            lower @ ("deployment" | "statefulset") => return Err(say::not_scalable(lower)),
+            _ => return Ok(()),
+        };
+        // OpenKruise has a StatefulSet of its own.
+        if group(given) == group(wanted) || group(given) == "apps.kruise.io" {
+            return Ok(());
         }
-        if body["kind"] == "ScaledObject" {
-            return Self::from_keda(&body["spec"]);
-        }
-        if body["apiVersion"] == "autoscaling/v1" && body["spec"]["metrics"].is_null() {
-            let mut newer = json!({"apiVersion": "autoscaling/v2", "spec": body["spec"]});
-            newer["spec"].as_object_mut().map(|spec| spec.remove("targetCPUUtilizationPercentage"));
-            return Self::read(&newer, rules);
-        }
-        if body["apiVersion"] != "autoscaling/v2" {
-            return Err(say::old_api(body["apiVersion"].to_string()));
-        }
-        let (spec, other_metrics) = Spec::read(&body["spec"])?;
-        let (mut queries, mut not_per_pod) = (Vec::new(), Vec::new());
-        for Metric { name, is_per_pod, .. } in &spec.metrics {
-            // The adapter serves external rules and custom ones through different APIs.
-            let mut listed = body["spec"]["metrics"].as_array().into_iter().flatten();
-            let is_external = listed.any(|metric| metric["external"]["metric"]["name"] == *name);
-            let mut named = rules.iter().filter(|rule| rule.exposed.as_ref() == Some(name));
-            let mut rule = named.clone().find(|rule| rule.is_external == is_external);
-            if !is_external {
-                rule = rule.or(named.next());
-            }
-            if *is_per_pod && rule.is_some_and(|rule| !rule.is_for_pods()) {
-                not_per_pod.push(name.clone());
-            }
-            queries.push(rule.map(|rule| rule.query.clone()));
-        }
-        Ok(Self { spec, queries, other_metrics, not_per_pod, is_keda: false })
+        Err(say::target_api_version(&self.kind, wanted))
     }
 
-    /// Reads a ScaledObject's spec as the HPA that KEDA makes of it.
-    fn from_keda(spec: &Value) -> Result<Self, Text> {
-        let Some(triggers @ [_, ..]) = spec["triggers"].as_array().map(Vec::as_slice) else {
-            return Err(say::no_triggers());
-        };
-        let (mut metrics, mut queries) = (Vec::new(), Vec::new());
-        let of_prometheus = triggers.iter().filter(|trigger| trigger["type"] == "prometheus");
-        for (number, trigger) in (1..).zip(of_prometheus) {
-            let is_value = trigger["metricType"] == "Value";
-            let (kind, field) = if is_value { ("Value", "value") } else { ("AverageValue", "averageValue") };
-            let target = json!({"type": kind, field: trigger["metadata"]["threshold"]});
-            let external = json!({"metric": {"name": format!("trigger {number}")}, "target": target});
-            metrics.push(json!({"type": "External", "external": external}));
-            queries.push(trigger["metadata"]["query"].as_str().map(str::to_owned));
-        }
-        let (spec, _) = Spec::read(&json!({
-            "minReplicas": spec["minReplicaCount"].as_u64().unwrap_or(0).max(1),
-            "maxReplicas": spec.get("maxReplicaCount").unwrap_or(&json!(100)),
-            "metrics": metrics,
-            "behavior": spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"],
-        }))
-        .map_err(say::in_keda_hpa)?;
-        if queries.contains(&None) {
-            return Err(say::no_query());
-        }
-        let other_metrics = triggers.len() - queries.len();
-        Ok(Self { spec, queries, other_metrics, not_per_pod: Vec::new(), is_keda: true })
+    pub fn may_be(&self, other: &Self) -> bool {
+        let agree =
+            |own: &Option<String>, other: &Option<String>| own.is_none() || other.is_none() || own == other;
+        (&self.kind, &self.name) == (&other.kind, &other.name)
+            && agree(&self.namespace, &other.namespace)
+            && agree(&self.role, &other.role)
     }
+}
+
+/// Refuses the fields that no object has at its top level, which most often belong in its spec.
+pub(super) fn check_top_level(document: &Document) -> Result<(), Text> {
+    check_fields(&document.body, document.kind(), &["apiVersion", "kind", "metadata", "spec", "status"])
+}
+
+/// Like `check_fields`, for a mapping that may be left out. The names are separated by spaces.
+pub(super) fn check_optional(object: &Value, place: &str, known: &str) -> Result<(), Text> {
+    if object.is_null() {
+        Ok(())
+    } else {
+        check_fields(object, place, &Vec::from_iter(known.split_whitespace()))
+    }
+}
+
+/// Refuses a mapping that lacks one of these strings.
+pub(super) fn require(object: &Value, place: &str, keys: &[&str]) -> Result<(), Text> {
+    match keys.iter().find(|key| text(&object[**key]).is_empty()) {
+        Some(key) => Err(say::missing_string(format!("{place}.{key}"))),
+        None => Ok(()),
+    }
+}
+
+/// A count that may be left out, or be 0.
+pub(super) fn count(object: &Value, place: &str, key: &str) -> Result<Option<u64>, Text> {
+    match &object[key] {
+        Value::Null => Ok(None),
+        given => given
+            .as_u64()
+            .map(Some)
+            .ok_or_else(|| say::not_a_count(format!("{place}.{key}"), given.to_string())),
+    }
+}
+
+/// A target that KEDA or AIBrix reads as a plain number, with no suffix.
+pub(super) fn threshold(given: &Value, place: &str) -> Result<f64, Text> {
+    let number = given.as_f64().or_else(|| text(given).parse().ok());
+    number
+        .filter(|it: &f64| *it > 0.0 && it.is_finite())
+        .ok_or_else(|| say::not_a_number(place, given.to_string()))
 }

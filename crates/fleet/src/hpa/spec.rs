@@ -176,7 +176,7 @@ impl Behavior {
 }
 
 /// Refuses a field that is not among the known ones, as the API server's strict validation does.
-fn check_fields(object: &Value, place: &str, known: &[&str]) -> Result<(), Text> {
+pub(crate) fn check_fields(object: &Value, place: &str, known: &[&str]) -> Result<(), Text> {
     let fields = object.as_object().ok_or_else(|| say::not_a_mapping(place))?;
     match fields.keys().find(|key| !known.contains(&key.as_str())) {
         Some(key) if matches!(key.as_str(), "averageValue" | "value") => Err(say::outside_target(place, key)),

@@ -1,7 +1,7 @@
 //! The report of `hpa check`.
 
 use fleet::{Checked, Severity};
-use words::{Text, answer as heading, clauses, label, scaling as say};
+use words::{Code, Text, answer as heading, clauses, label, manifests, scaling as say};
 
 use crate::answer::{Answer, Step, Verdict};
 use crate::command::Command;
@@ -42,8 +42,15 @@ pub fn checked(checked: &Checked) -> Document {
 
 fn answer(checked: &Checked, faults: usize, warnings: usize) -> Answer {
     let again = checked.paths.iter().fold(Command::new("hpa check"), |command, path| command.path(path));
+    let is_partial = checked
+        .findings
+        .iter()
+        .any(|it| matches!(it.code, Code::NotChecked | Code::UnknownMetric | Code::RuleUnseen));
     let (verdict, headline, next) = match faults {
         0 if warnings == 0 => (Verdict::CheckPassed, say::no_faults(), Step::advice(say::simulate_hpa())),
+        0 if is_partial => {
+            (Verdict::CheckPassed, manifests::partly_checked(), Step::run(say::weigh_warnings(), again))
+        }
         0 => (Verdict::CheckPassed, say::no_faults(), Step::run(say::weigh_warnings(), again)),
         1 => (Verdict::CheckFailed, say::has_one_fault(), Step::run(say::fix_faults(), again)),
         _ => (Verdict::CheckFailed, say::has_faults(faults), Step::run(say::fix_faults(), again)),

@@ -1,0 +1,94 @@
+//! Reads AIBrix's PodAutoscaler.
+
+use serde_json::{Value, json};
+use words::{Text, manifests as say};
+
+use super::document::{Document, items, text};
+use super::input::{Api, Input, Route};
+use super::objects::Objects;
+use super::scaler::{
+    Kind, Resource, Scaler, Target, check_optional, check_top_level, count, require, threshold,
+};
+use crate::Server;
+use crate::hpa::{Metric, Spec};
+use crate::series::Series;
+
+const SPEC_FIELDS: &str = "scaleTargetRef subTargetSelector minReplicas maxReplicas schedules metricsSources
+    observeWindowSeconds panicWindowSeconds scalingStrategy";
+const SOURCE_FIELDS: &str = "metricSourceType protocolType endpoint path port targetMetric targetValue";
+
+pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Text> {
+    let (spec, target) = (&document.body["spec"], Target::read(document)?);
+    check_top_level(document)?;
+    check_optional(spec, "spec", SPEC_FIELDS)?;
+    require(&spec["scaleTargetRef"], "spec.scaleTargetRef", &["kind"])?;
+    let strategy = text(&spec["scalingStrategy"]);
+    if !["HPA", "KPA", "APA"].contains(&strategy) {
+        return Err(say::not_among("spec.scalingStrategy", strategy, "HPA, KPA, APA"));
+    }
+    if items(&spec["metricsSources"]).len() == 0 {
+        return Err(say::no_metric_sources());
+    }
+    let least = count(spec, "spec", "minReplicas")?.unwrap_or(1);
+    // Only the strategy HPA has Kubernetes' tolerance. The others have their own, which annotations set.
+    let behavior = if strategy == "HPA" { json!({}) } else { json!({"scaleUp": {"tolerance": 0}}) };
+    let bounds =
+        json!({"minReplicas": least.max(1), "maxReplicas": spec["maxReplicas"], "behavior": behavior});
+    let server = objects.workload(&target).and_then(|it| it.server()).map(|it| it.server);
+    let mut scaler = Scaler::new(Kind::AiBrix, target, Spec::read(&bounds)?.0);
+    scaler.can_be_zero = least == 0 && strategy != "HPA";
+    for (at, source) in items(&spec["metricsSources"]).enumerate() {
+        let place = format!("spec.metricsSources[{at}]");
+        let (name, value) = (text(&source["targetMetric"]), validate(source, &place)?);
+        if ["cpu", "memory"].contains(&&*name.to_lowercase()) {
+            scaler.resources.push(Resource {
+                name: name.to_lowercase(),
+                is_utilization: false,
+                container: None,
+            });
+            continue;
+        }
+        let metric = |value: f64| Metric {
+            name: name.into(),
+            is_per_pod: true,
+            is_average: true,
+            target_milli: (value * 1e3).ceil() as i64,
+        };
+        if strategy == "HPA" {
+            // AIBrix makes it a Pods metric of that name, and drops the target's fraction.
+            if value < 1.0 {
+                return Err(say::fraction_dropped(place, value.to_string()));
+            }
+            let mut input = Input::new(metric(value.floor()), Api::Pods, Route::Adapter, None);
+            objects.adapter.resolve(&mut input, &mut scaler.found);
+            scaler.inputs.push(input);
+        } else if source["metricSourceType"] == "pod" {
+            // AIBrix has one name for a metric of any server, which is most often vLLM's without the prefix.
+            let series = Some(format!("vllm:{name}")).filter(|it| Series::named(it).is_some());
+            let series = series.filter(|_| server == Some(Server::Vllm));
+            scaler.inputs.push(Input::new(metric(value), Api::Pods, Route::Direct, series));
+        } else {
+            scaler.has_other_inputs = true;
+            scaler.found.not_checked(say::decided_elsewhere(place));
+        }
+    }
+    if !spec["schedules"].is_null() {
+        scaler.found.not_checked(say::unread_field("spec.schedules"));
+    }
+    Ok(scaler)
+}
+
+/// Checks a source as AIBrix's webhook does, and returns its target.
+fn validate(source: &Value, place: &str) -> Result<f64, Text> {
+    check_optional(source, place, SOURCE_FIELDS)?;
+    require(source, place, &["targetMetric", "targetValue"])?;
+    match text(&source["metricSourceType"]) {
+        "pod" => require(source, place, &["protocolType", "port", "path"])?,
+        "resource" | "custom" | "external" | "domain" => {}
+        other => {
+            let known = "pod, resource, custom, external, domain";
+            return Err(say::not_among(format!("{place}.metricSourceType"), other, known));
+        }
+    }
+    threshold(&source["targetValue"], &format!("{place}.targetValue"))
+}

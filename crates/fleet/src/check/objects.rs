@@ -1,0 +1,77 @@
+//! The documents of a check, sorted into what autoscalers refer to.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::adapter::Adapter;
+use super::document::{Document, items, text};
+use super::monitor::Monitor;
+use super::scaler::Target;
+use super::workload::Workload;
+
+/// The most objects that are checked together, since each may be compared with every other.
+const MOST_OBJECTS: usize = 10_000;
+
+pub(super) struct Objects<'a> {
+    /// All but the patches of a kustomization, which are only parts of objects.
+    pub documents: Vec<&'a Document>,
+    pub adapter: Adapter<'a>,
+    pub workloads: Vec<Workload<'a>>,
+    pub monitors: Vec<Monitor<'a>>,
+    /// The series that recording rules make.
+    recorded: Vec<&'a str>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn sort(all: &'a [Document]) -> Result<Self, String> {
+        if all.len() > MOST_OBJECTS {
+            return Err("there are more than 10,000 objects. Check one namespace at a time".into());
+        }
+        let patches: Vec<_> = all.iter().flat_map(patch_files).collect();
+        let documents: Vec<_> =
+            all.iter().filter(|it| !patches.iter().any(|file| file == Path::new(&it.file))).collect();
+        let workloads: Vec<_> = documents.iter().flat_map(|it| Workload::all_in(it)).collect();
+        let services: Vec<_> = documents.iter().copied().filter(|it| it.kind() == "Service").collect();
+        let monitors = documents.iter().filter_map(|it| Monitor::read(it, &services, &workloads)).collect();
+        let groups = documents.iter().flat_map(|it| items(&it.body["spec"]["groups"]));
+        let recorded =
+            groups.flat_map(|it| items(&it["rules"])).filter_map(|it| it["record"].as_str()).collect();
+        Ok(Self { adapter: Adapter::read(&documents)?, documents, workloads, monitors, recorded })
+    }
+
+    /// The workload that an autoscaler scales. A live cluster may give both an operator's object and the Deployment
+    /// that it made, which shows more.
+    pub fn workload(&self, target: &Target) -> Option<&Workload<'a>> {
+        let is_target = |it: &&Workload| {
+            it.name == target.name
+                && it.kind == target.kind
+                && it.document.may_be_in(target.namespace.as_deref())
+        };
+        self.workloads.iter().filter(is_target).min_by_key(|it| it.pod.is_none())
+    }
+
+    /// Whether a recording rule or a scrape's relabeling may make a series of this name.
+    pub fn may_make_series(&self, name: &str) -> bool {
+        self.recorded.contains(&name) || self.may_add_label("__name__")
+    }
+
+    /// Whether a scrape may give its series this label.
+    pub fn may_add_label(&self, label: &str) -> bool {
+        self.monitors.iter().any(|monitor| monitor.may_add_label(label))
+    }
+}
+
+pub(super) fn is_kustomization(document: &Document) -> bool {
+    document.group() == "kustomize.config.k8s.io"
+        || Path::new(&document.file).file_stem().is_some_and(|it| it == "kustomization")
+}
+
+fn patch_files(document: &Document) -> Vec<std::path::PathBuf> {
+    if !is_kustomization(document) {
+        return Vec::new();
+    }
+    let folder = Path::new(&document.file).parent().unwrap_or(Path::new(""));
+    let path = |patch: &Value| folder.join(patch.as_str().unwrap_or(text(&patch["path"])));
+    items(&document.body["patches"]).chain(items(&document.body["patchesStrategicMerge"])).map(path).collect()
+}
