@@ -58,7 +58,8 @@ spec:
   advanced: {{horizontalPodAutoscalerConfig: {{behavior: {{}}}}}}
   triggers:
   - type: prometheus
-    metadata: {{query: '{QUERY}', threshold: "5", ignoreNullValues: "false"}}
+    metadata: {{serverAddress: 'http://prometheus:9090', query: '{QUERY}',
+      threshold: "5", ignoreNullValues: "false"}}
 """
 DEPLOYMENT = """
 kind: Deployment
@@ -68,7 +69,8 @@ spec:
     metadata: {labels: {app: llm}}
     spec:
       terminationGracePeriodSeconds: 300
-      containers: [{image: jetstream-maxtext, args: [prometheus_port=9090]}]
+      containers:
+      - {image: jetstream-maxtext, args: [prometheus_port=9090], readinessProbe: {grpc: {port: 9000}}}
 ---
 kind: PodMonitoring
 metadata: {name: pods}

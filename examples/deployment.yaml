@@ -1,4 +1,4 @@
-# A model server with two common mistakes, which `goodput hpa check` finds in docs/guides/autoscale.md.
+# A model server with three common mistakes, which `goodput hpa check` finds in docs/guides/autoscale.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

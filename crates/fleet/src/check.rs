@@ -1,7 +1,7 @@
 //! What would keep a user's autoscaler from working, found in its manifests.
 //!
 //! `hpa`, `keda`, `kserve` and `aibrix` each read one kind of object into a `Scaler`, and `adapter` and `gke` find the
-//! query behind a metric's name. `behavior`, `metrics`, `targets`, `pods` and `monitor` then check any `Scaler`.
+//! query behind a metric's name. `behavior`, `metrics`, `targets`, `pods` and `scrapes` then check any `Scaler`.
 
 mod adapter;
 mod aibrix;
@@ -18,6 +18,7 @@ mod monitor;
 mod objects;
 mod pods;
 mod scaler;
+mod scrapes;
 mod targets;
 mod workload;
 
@@ -29,6 +30,7 @@ pub use self::document::Document;
 use self::found::Found;
 use self::objects::{Objects, is_kustomization};
 use self::scaler::{Kind, Scaler};
+use self::scrapes::Scrapes;
 use crate::names::recognise;
 use crate::query::Query;
 use crate::{Autoscaler, LARGEST_FLEET};
@@ -56,73 +58,99 @@ pub struct Problem {
     pub message: Text,
 }
 
+/// The kinds that scale something and are read.
+const AUTOSCALERS: [&str; 5] =
+    ["HorizontalPodAutoscaler", "ScaledObject", "PodAutoscaler", "InferenceService", "LLMInferenceService"];
+
 /// Checks the documents together. It is an error if they hold nothing that can be checked.
 pub fn check(documents: &[Document]) -> Result<Checked, String> {
     let objects = Objects::sort(documents)?;
     let mut found = vec![Found::default(); objects.documents.len()];
-    let (mut scalers, mut autoscalers) = (Vec::new(), 0);
-    for (at, document) in objects.documents.iter().enumerate().filter(|(_, it)| !is_derived(it, &objects)) {
-        for read in Scaler::all_in(document, &objects, &mut found[at]) {
-            autoscalers += 1;
-            match read.and_then(|mut scaler| scaler.refusal.take().map_or(Ok(scaler), Err)) {
-                Ok(scaler) => scalers.push((at, scaler)),
-                Err(problem) if problem.to_string().contains("${") => {
-                    found[at].not_checked(say::unfilled(problem))
-                }
-                Err(problem) => found[at].add(trap::rejected(problem)),
-            }
-        }
-    }
-    for (number, (at, scaler)) in scalers.iter().enumerate() {
-        let document = objects.documents[*at];
-        let earlier = scalers[..number].iter().filter(|(_, other)| other.target.may_be(&scaler.target));
+    let (placed, autoscalers) = read_scalers(&objects, &mut found);
+    let scalers: Vec<_> = placed.iter().map(|(_, scaler)| scaler).collect();
+    let scrapes = Scrapes::new(&objects, &scalers);
+    for (number, (at, scaler)) in placed.iter().enumerate() {
+        let (document, found) = (objects.documents[*at], &mut found[*at]);
+        let earlier = placed[..number].iter().filter(|(_, other)| other.target.may_be(&scaler.target));
         if let Some(rival) = earlier.map(|(at, _)| objects.documents[*at]).find(|it| are_rivals(it, document))
         {
-            found[*at].add(trap::two_autoscalers(rival.kind(), rival.name()));
+            found.add(trap::two_autoscalers(rival.kind(), rival.name()));
         }
-        check_scaler(scaler, document, &objects, &mut found[*at]);
+        for input in scaler.inputs.iter().filter(|it| !it.is_unserved) {
+            metrics::check(scaler, input, &objects, found);
+            targets::check(scaler, input, &objects, found);
+        }
+        behavior::check(scaler, document, found);
+        scrapes.check_scaler(scaler, found);
+        pods::check(scaler, &objects, found);
     }
-    let scalers: Vec<_> = scalers.iter().map(|(_, scaler)| scaler).collect();
     let mut findings = Vec::new();
     for (&document, mut found) in objects.documents.iter().zip(found) {
+        check_kind(document, &mut found);
         objects.adapter.check(document, &scalers, &mut found);
         for monitor in objects.monitors.iter().filter(|it| std::ptr::eq(it.document, document)) {
-            monitor.check(&objects, &scalers, &mut found);
-        }
-        if is_kustomization(document) {
-            found.not_checked(say::kustomization());
+            scrapes.check_monitor(monitor, &mut found);
         }
         for (severity, Finding { code, message }) in found.0 {
             findings.push(Problem { severity, place: document.place(), code, message });
         }
     }
+    findings.sort_by_key(|problem| problem.severity);
     if autoscalers + objects.adapter.rules.len() + objects.monitors.len() == 0 {
-        let unread = findings.first().map(|it| format!(" {}: {}", it.place, it.message)).unwrap_or_default();
+        let unread = findings.first().map(|it| format!(". {}: {}", it.place, it.message)).unwrap_or_default();
         return Err(format!(
             "there is no HorizontalPodAutoscaler, ScaledObject, other autoscaler that can be read, monitor or \
-             adapter rule. Give the files that have them.{unread}"
+             adapter rule. Give the files that have them{unread}"
         ));
     }
-    findings.sort_by_key(|problem| problem.severity);
     Ok(Checked { format: 1, autoscalers, findings, paths: Vec::new() })
 }
 
-fn check_scaler(scaler: &Scaler, document: &Document, objects: &Objects, found: &mut Found) {
-    for (severity, finding) in scaler.found.0.clone() {
-        found.add_as(severity, finding);
+/// The valid autoscalers, each with the index of its document, and how many there are with the invalid ones.
+fn read_scalers(objects: &Objects, found: &mut [Found]) -> (Vec<(usize, Scaler)>, usize) {
+    let (mut valid, mut count) = (Vec::new(), 0);
+    for (at, document) in objects.documents.iter().enumerate().filter(|(_, it)| !is_derived(it, objects)) {
+        let found = &mut found[at];
+        for read in Scaler::all_in(document, objects, found) {
+            count += 1;
+            match read.and_then(|mut scaler| scaler.refusal.take().map_or(Ok(scaler), Err)) {
+                Ok(mut scaler) => {
+                    scaler.found.0.drain(..).for_each(|(severity, finding)| found.add_as(severity, finding));
+                    valid.push((at, scaler));
+                }
+                Err(problem) if problem.to_string().contains("${") => {
+                    found.not_checked(say::unfilled(problem))
+                }
+                Err(problem) => found.add(trap::rejected(problem)),
+            }
+        }
     }
-    for input in scaler.inputs.iter().filter(|it| !it.is_unserved) {
-        metrics::check(scaler, input, objects, found);
-        targets::check(scaler, input, objects, found);
-    }
-    behavior::check(scaler, document, found);
-    monitor::check_scraped(scaler, objects, found);
-    pods::check(scaler, objects, found);
+    (valid, count)
 }
 
-/// Whether a controller made this object from an autoscaler that was given too, as KEDA makes an HPA.
+/// Names an object that would otherwise be passed over, because its kind is missing, misspelt or a kustomization.
+fn check_kind(document: &Document, found: &mut Found) {
+    let (body, kind) = (&document.body, document.kind());
+    let letters = kind.trim_matches(|it: char| !it.is_alphanumeric());
+    let mut known = AUTOSCALERS.into_iter().chain(monitor::KINDS).chain([
+        "Deployment",
+        "LeaderWorkerSet",
+        "AutoscalingMetric",
+    ]);
+    if is_kustomization(document) {
+        found.not_checked(say::kustomization());
+    } else if let Some(meant) = known.find(|it| *it != kind && it.eq_ignore_ascii_case(letters)) {
+        found.add(trap::rejected(say::misspelt_kind(kind, meant)));
+    } else if kind.is_empty() && body["apiVersion"].is_string() && body["spec"].is_object() {
+        found.add(trap::rejected(say::missing_string("kind")));
+    }
+}
+
+/// Whether a controller made this autoscaler from another that was given too, as KEDA makes an HPA.
 fn is_derived(document: &Document, objects: &Objects) -> bool {
-    document.owners().next().is_some() && objects.documents.iter().any(|it| document.is_made_from(it))
+    AUTOSCALERS.contains(&document.kind())
+        && document.owners().any(|(kind, _)| AUTOSCALERS.contains(&kind))
+        && objects.documents.iter().any(|it| AUTOSCALERS.contains(&it.kind()) && document.is_made_from(it))
 }
 
 /// Whether two objects with one target would both be in force. They are not if they are versions of one object, or

@@ -9,6 +9,17 @@ use crate::{Input, Reader, Result};
 /// Manifests are small, and YAML is slow to read.
 const LARGEST_YAML: usize = 16 << 20;
 
+/// Text that often makes a manifest invalid, each with its fix.
+const LIKELY_CAUSES: [(&str, &str); 4] = [
+    ("```", "Remove the Markdown fence (```) around it"),
+    (
+        "\u{a0}",
+        "It has non-breaking spaces, as text copied from a web page may. Replace them with ordinary ones",
+    ),
+    ("{{", "Render a Helm chart first, with `helm template`"),
+    ("\n\t", "Indent with spaces, not tabs"),
+];
+
 impl Reader {
     /// Reads a file that is one JSON value.
     pub fn json(&mut self, path: &Path) -> Result<Value> {
@@ -22,7 +33,10 @@ impl Reader {
     pub fn manifests(&mut self, path: &Path) -> Result<Vec<Value>> {
         self.read(path, |_, input| {
             let mut objects = Vec::new();
-            documents(input)?.into_iter().for_each(|document| unpack(document, &mut objects));
+            for document in documents(input)? {
+                unpack(document, &mut objects).map_err(|problem| input.error(problem))?;
+            }
+            objects.iter_mut().for_each(make_whole);
             Ok(objects)
         })
     }
@@ -36,23 +50,50 @@ fn documents(input: &Input) -> Result<Vec<Value>> {
     if text.len() > LARGEST_YAML {
         return Err(input.error("it holds more than 16 MiB of YAML. Give only the autoscaler's manifests"));
     }
-    let is_helm = text.contains("{{");
-    let fix = if is_helm { "Render a Helm chart first, with `helm template`" } else { "Correct it there" };
+    let fix =
+        LIKELY_CAUSES.iter().find(|(sign, _)| text.contains(sign)).map_or("Correct it there", |(_, fix)| fix);
     // The parser's own message quotes the lines around, which may hold a secret.
     serde_saphyr::from_multiple(&text)
         .map_err(|error| input.error(format!("it is not valid YAML ({}). {fix}", error.without_snippet())))
 }
 
-fn unpack(mut document: Value, objects: &mut Vec<Value>) {
+fn unpack(mut document: Value, objects: &mut Vec<Value>) -> std::result::Result<(), String> {
     let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
     if let Value::Array(items) = if is_list { &mut document["items"] } else { &mut document } {
-        return items.drain(..).for_each(|item| unpack(item, objects));
+        return items.drain(..).try_for_each(|item| unpack(item, objects));
     }
     if document["kind"] == "ConfigMap" {
-        let texts = document["data"].as_object().into_iter().flatten().filter_map(|(_, text)| text.as_str());
-        objects.extend(texts.filter_map(|text| serde_saphyr::from_str(text).ok()).filter(Value::is_object));
+        for (key, text) in document["data"].as_object().into_iter().flatten() {
+            let text = text.as_str().unwrap_or_default();
+            match serde_saphyr::from_str::<Value>(text) {
+                Ok(held) => objects.extend(held.is_object().then_some(held)),
+                // The adapter would not start with these rules. Any other text is none of our concern.
+                Err(error) if text.contains("seriesQuery:") && key.ends_with("ml") => {
+                    let (name, error) = (&document["metadata"]["name"], error.without_snippet());
+                    return Err(format!(
+                        "the adapter rules in {key} of the ConfigMap {name} are not valid YAML ({error}, counted \
+                         from the start of {key}). Correct them there"
+                    ));
+                }
+                Err(_) => {}
+            }
+        }
     }
     if document.is_object() {
         objects.push(document);
+    }
+    Ok(())
+}
+
+/// Reads `2.0` as 2, as `kubectl` does.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 1e15) {
+                *value = (number as i64).into();
+            }
+        }
     }
 }

@@ -758,6 +758,9 @@ findings! {
         MetricDropped: metric_dropped(monitor, name) Fault
             "The monitor {monitor} discards {name} when it relabels metrics. Change its keep or drop rule."
             "采集配置 {monitor} 在重写标签时丢弃了 {name}。请修改其 `keep` 或 `drop` 规则。";
+        UnusualPath: unusual_path(path) Warning
+            "Metrics are scraped from the path {path}, but this server publishes them at /metrics. Use that path."
+            "采集路径是 `{path}`，而该推理服务在 /metrics 暴露指标。请改用这个路径。";
         NoReadinessProbe: no_readiness_probe(name) Warning
             "{name} has no readiness probe, so a new pod gets requests while it still loads its model, and fails them. Add a readinessProbe on the server's health endpoint."
             "{name} 没有就绪探针，新 Pod 还在加载模型时就会收到请求并导致失败。请针对服务的健康检查接口添加 readinessProbe。";

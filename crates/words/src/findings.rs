@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn the_docs_list_each_manifest_finding_under_its_severity() {
         let mut documented = BTreeSet::new();
-        for row in rows(include_str!("../../../docs/hpa.md"), "| About | Faults | Warnings |") {
+        for row in rows(include_str!("../../../docs/hpa-check.md"), "| About | Faults | Warnings |") {
             documented.extend(quoted(row[1]).map(|code| format!("{code}: Fault; ")));
             documented.extend(quoted(row[2]).map(|code| format!("{code}: Warning; ")));
         }

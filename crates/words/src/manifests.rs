@@ -20,16 +20,20 @@ catalogue! {
     needs_keda_class(key) "KServe's HPA reads only CPU and memory, so the other metrics would not be used. Add the annotation {key}: keda" "KServe 的 HPA 只读取 CPU 和内存，其他指标不会生效，请加上注解 `{key}: keda`";
     scale_metric_with_keda() "KServe does not allow scaleMetric with KEDA. Use autoScaling.metrics" "KServe 不允许在使用 KEDA 时设置 scaleMetric，请改用 autoScaling.metrics";
     keda_or_wva() "`scaling` needs exactly one of `keda` and `wva`. Give one" "`scaling` 须在 `keda` 和 `wva` 中选填一个";
+    misspelt_kind(kind, meant) "there is no kind `{kind}`. Write {meant}" "不存在 `{kind}` 类型，请写成 `{meant}`";
+    no_endpoints() "spec.endpoints is empty. Add the port that serves the metrics" "spec.endpoints 为空，请添加暴露指标的端口";
     no_metric_sources() "spec.metricsSources is empty. Add a metric" "spec.metricsSources 为空，请添加指标";
     fraction_dropped(place, value) "{place}.targetValue is {value}, which AIBrix rounds down to 0 under the strategy HPA. Use the strategy KPA or APA" "{place}.targetValue 为 {value}，在 HPA 策略下 AIBrix 会将其向下取整为 0，请改用 KPA 或 APA 策略";
 
     // What was not checked
     unread_kind(kind) "the kind {kind} seems to scale something, but is not read. Check it by hand" "`{kind}` 似乎与扩缩容有关，但不支持读取该类型，请人工核对";
-    unread_field(place) "{place} is not read. Check it by hand" "不支持读取 `{place}`，请人工核对";
+    unread_field(place) "goodput does not read {place}. Check that by hand" "不支持读取 `{place}`，请人工核对";
     unread_trigger(kind) "the trigger of the type {kind} is not read. Check it by hand" "不支持读取 `{kind}` 类型的触发器，请人工核对";
     unread_formula(formula) "the formula `{formula}` and its target decide the replicas, and are not evaluated. With AverageValue, make sure that it gives a total for the fleet" "副本数由公式 `{formula}` 及其目标值决定，这里不对其求值。若使用 AverageValue，请确认公式算出的是所有 Pod 的总和";
     unread_query(query) "the query {query} is not all PromQL that can be read. Run it in Prometheus, and see that it gives the value you expect" "查询 `{query}` 含有无法解析的部分，请在 Prometheus 中运行，确认结果符合预期";
-    unread_series(name) "what {name} measures is not known, so its target cannot be judged. If an adapter rule makes it from a server's metric, pass the rules too" "不清楚 `{name}` 的含义，无法判断目标值是否合理。若它由适配器规则从服务端指标生成，请把规则一并传入";
+    unread_series(name) "what {name} measures is not known. See in Prometheus that it rises with the load, and that the target suits it" "不清楚 `{name}` 的含义。请在 Prometheus 中确认它随负载上升，且目标值与之相称";
+    unread_name(name) "what {name} measures is not known, so its target cannot be judged. If prometheus-adapter serves it, pass the rules too" "不清楚 `{name}` 的含义，无法判断目标值是否合理。若它由 prometheus-adapter 提供，请把规则一并传入";
+    rule_must_rate(name) "{name} is named as a counter, so it works only if its adapter rule takes a rate. Pass the rules too" "`{name}` 从名称看是计数器，适配器规则须取其速率才能使用。请把规则一并传入";
     unread_pods(kind, name) "the pods of {kind} {name} are built by an operator, so their probes and draining are not known. To check those, pass the Deployment that it makes, if any" "`{kind} {name}` 的 Pod 由控制器生成，无法得知其探针和优雅退出配置。如需检查，请一并传入它生成的 Deployment";
     decided_elsewhere(place) "{place} takes its value from another service, whose answers are not known. Check that service by hand" "`{place}` 的取值来自其他服务，无法得知其结果，请人工核对该服务";
     left_to_knative(name) "{name} may be scaled by Knative, whose settings are not read. If it is not, add the annotation serving.kserve.io/deploymentMode: Standard" "`{name}` 可能由 `Knative` 扩缩容，不支持读取其配置。如果不是，请加上注解 `serving.kserve.io/deploymentMode: Standard`";
@@ -53,6 +57,7 @@ catalogue! {
     group_by_pod() "Group its query by the pod label" "请让查询按 `pod` 标签分组";
     use_external() "It comes from the gateway and not from these pods, so use an External metric" "它来自网关而非这些 Pod，请改用 External 指标";
     match_the_labels() "Correct its selector or its namespace to match the pods that serve the model" "请修正选择器或命名空间，使其匹配运行模型的 Pod";
+    label_the_service() "It selects by a Service's own metadata.labels. Give those labels to the Service in front of the model's pods, in a namespace that it watches" "它按 `Service` 自身的 metadata.labels 选择。请为模型的 `Service` 加上这些标签，并确认其位于被采集的命名空间";
     move_to_kube_system() "Put it in kube-system, where the TPU plug-in runs" "请把它放到 TPU 插件所在的 kube-system 命名空间";
     name_the_port() "A port given by name is scraped only if a container, or a ServiceMonitor's Service, declares that name. Use a declared name" "按名称指定的端口须在容器（对 ServiceMonitor 而言是 `Service`）中声明，否则不会被采集。请改用已声明的名称";
     confirm_the_port() "Check which port serves the pods' metrics" "请确认指标实际暴露的端口";

@@ -139,7 +139,13 @@ impl<'a> Adapter<'a> {
             let is_told =
                 inputs.any(|it| it.api == Api::Pods && rule.exposed.as_ref() == Some(&it.metric.name));
             let is_of_pods = rule.series.as_deref().and_then(origin).is_some_and(|it| it.is_per_pod());
-            found.add_if(is_of_pods && !is_told, || trap::summed_by_namespace(rule.exposed.as_ref()));
+            let mut mapped =
+                entries(&rule.body["resources"]["overrides"]).map(|(_, it)| text(&it["resource"]));
+            let is_narrowed = query.contains('=')
+                || mapped.any(|it| !it.starts_with("namespace") && !it.starts_with("pod"));
+            found.add_if(is_of_pods && !is_told && !is_narrowed, || {
+                trap::summed_by_namespace(rule.exposed.as_ref())
+            });
         }
     }
 }

@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 use words::{Text, manifests as say};
 
-use super::document::{Document, items, text};
+use super::document::{Document, entries, items, text};
 use super::input::{Api, Input, Route};
 use super::objects::Objects;
 use super::scaler::{
     Kind, Resource, Scaler, Target, check_optional, check_top_level, count, require, threshold,
 };
+use super::scrapes::check_port;
 use crate::Server;
 use crate::hpa::{Metric, Spec};
 use crate::series::Series;
@@ -34,7 +35,8 @@ pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Tex
     let behavior = if strategy == "HPA" { json!({}) } else { json!({"scaleUp": {"tolerance": 0}}) };
     let bounds =
         json!({"minReplicas": least.max(1), "maxReplicas": spec["maxReplicas"], "behavior": behavior});
-    let server = objects.workload(&target).and_then(|it| it.server()).map(|it| it.server);
+    let pod = objects.workload(&target).and_then(|it| it.pod.as_ref());
+    let server = pod.and_then(|it| it.server.as_ref()).map(|it| it.server);
     let mut scaler = Scaler::new(Kind::AiBrix, target, Spec::read(&bounds)?.0);
     scaler.can_be_zero = least == 0 && strategy != "HPA";
     for (at, source) in items(&spec["metricsSources"]).enumerate() {
@@ -67,13 +69,19 @@ pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Tex
             let series = Some(format!("vllm:{name}")).filter(|it| Series::named(it).is_some());
             let series = series.filter(|_| server == Some(Server::Vllm));
             scaler.inputs.push(Input::new(metric(value), Api::Pods, Route::Direct, series));
+            if let Some((pod, port)) = pod.zip(text(&source["port"]).parse::<u16>().ok()) {
+                check_port(&port.into(), pod, &mut scaler.found);
+            }
         } else {
             scaler.has_other_inputs = true;
             scaler.found.not_checked(say::decided_elsewhere(place));
         }
     }
-    if !spec["schedules"].is_null() {
-        scaler.found.not_checked(say::unread_field("spec.schedules"));
+    let annotations = entries(&document.body["metadata"]["annotations"]).map(|(key, _)| key.as_str());
+    let schedules = (!spec["schedules"].is_null()).then_some("spec.schedules");
+    let unread = annotations.filter(|key| key.contains("autoscaling.aibrix.ai/")).chain(schedules);
+    if let Some(unread) = words::list(unread).non_empty() {
+        scaler.found.not_checked(say::unread_field(unread));
     }
     Ok(scaler)
 }

@@ -91,19 +91,12 @@ pub(super) fn has_entry(value: &Value, test: &dyn Fn(&str, &Value) -> bool) -> b
         || items(value).any(|inner| has_entry(inner, test))
 }
 
-/// Whether a label selector may match these labels. A label that a controller adds to its pods may have any value.
+/// Whether a label selector may match these labels.
 pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
-    const ADDED: [&str; 4] = [
-        "leaderworkerset.sigs.k8s.io/",
-        "statefulset.kubernetes.io/",
-        "apps.kubernetes.io/",
-        "pod-template-hash",
-    ];
-    let is_added = |key: &str| labels[key].is_null() && ADDED.iter().any(|prefix| key.starts_with(prefix));
     let holds = |expression: &Value| {
         let key = text(&expression["key"]);
         let is_listed = items(&expression["values"]).any(|value| *value == labels[key]);
-        is_added(key)
+        is_added(key, labels)
             || match text(&expression["operator"]) {
                 "In" => is_listed,
                 "NotIn" => !is_listed,
@@ -111,6 +104,21 @@ pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
                 _ => labels[key].is_null(),
             }
     };
-    entries(&selector["matchLabels"]).all(|(key, value)| labels[key] == *value || is_added(key))
-        && items(&selector["matchExpressions"]).all(holds)
+    has_labels(&selector["matchLabels"], labels) && items(&selector["matchExpressions"]).all(holds)
+}
+
+/// Whether these labels may include each of the wanted ones.
+pub(super) fn has_labels(wanted: &Value, labels: &Value) -> bool {
+    entries(wanted).all(|(key, value)| labels[key] == *value || is_added(key, labels))
+}
+
+/// Whether a controller adds this label to its pods, with a value that their template does not show.
+fn is_added(key: &str, labels: &Value) -> bool {
+    const PREFIXES: [&str; 4] = [
+        "leaderworkerset.sigs.k8s.io/",
+        "statefulset.kubernetes.io/",
+        "apps.kubernetes.io/",
+        "pod-template-hash",
+    ];
+    labels[key].is_null() && PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }

@@ -6,9 +6,9 @@ use words::{Severity, manifests as say, trap};
 use super::document::{Document, is_literal_name, items, selects, text};
 use super::found::Found;
 use super::input::{Api, Input, Route};
-use super::monitor::check_port;
 use super::objects::Objects;
 use super::scaler::Target;
+use super::scrapes::check_port;
 use crate::query::Query;
 use crate::series::{Origin, Series};
 
@@ -33,7 +33,10 @@ pub(super) fn resolve(
         let (series, suffix) = rest.split_once('|').unwrap_or((rest, ""));
         input.query = Some(check_spelling(&name, series, suffix, objects, found));
     }
-    let labels = &body["external"]["metric"]["selector"]["matchLabels"];
+    let selector = &body["external"]["metric"]["selector"];
+    let is_known = input.series().iter().any(|it| Series::named(it).is_some());
+    found.add_if(input.api == Api::External && is_known && selector.is_null(), || trap::unfiltered(&name));
+    let labels = &selector["matchLabels"];
     // An exporter's series have its own namespace, and that of the pod they describe as `exported_namespace`.
     let is_of_exporter = input.origins() == [Some(Origin::Pod)];
     let own =
@@ -162,7 +165,7 @@ fn resolve_declared(input: &mut Input, path: &str, target: &Target, objects: &Ob
         found.add_if(lacks_pods, || trap::not_for_pods(&name, say::group_by_pod()));
     } else if let Some(pod) = objects.workload(target).and_then(|it| it.pod.as_ref()) {
         if selects(declared.selector, &pod.labels) {
-            check_port(declared.port, pod, true, found);
+            check_port(declared.port, pod, found);
         } else {
             found.add(trap::selects_no_pod(format!("AutoscalingMetric {object}"), say::match_the_labels()));
         }

@@ -7,10 +7,10 @@ use super::document::is_literal_name;
 use super::found::Found;
 use super::input::{Api, Input, Route};
 use super::objects::Objects;
-use super::scaler::Scaler;
-use super::workload::{ServerContainer, Version};
+use super::scaler::{Kind, Scaler};
+use super::workload::{ServerContainer, Version, Workload};
 use crate::Server;
-use crate::names::{MEMORY, origin};
+use crate::names::origin;
 use crate::query::Query;
 use crate::series::{Origin, Series};
 
@@ -54,7 +54,7 @@ pub(super) fn check(scaler: &Scaler, input: &Input, objects: &Objects, found: &m
     let series = input.series();
     for series in &series {
         check_name(series, input, objects, found);
-        check_version(series, &source, workload.is_some(), container, found);
+        check_version(series, &source, scaler, workload, found);
         let stands_still =
             ["jetstream_transfer_backlog_size", "jetstream_generate_backlog_size"].contains(&&**series);
         found.add_if(stands_still, || trap::metric_stands_still(series));
@@ -62,9 +62,14 @@ pub(super) fn check(scaler: &Scaler, input: &Input, objects: &Objects, found: &m
     let is_as_it_is = |part: &str| query.scaled_series().is_some_and(|(series, _)| series.contains(part));
     found.add_if(is_as_it_is("slots_available_percentage"), trap::metric_inverted);
     if input.query.is_none() {
-        // The GKE guide serves these through adapter rules of its own.
-        let is_in_guide = name.starts_with("jetstream_") || name == MEMORY;
-        return found.add_if(input.api != Api::Pods && input.metric.is_average && is_in_guide, || {
+        if input.route != Route::Adapter {
+            return;
+        }
+        if is_counter(&source) {
+            found.not_checked(say::rule_must_rate(name));
+        }
+        let may_be_a_mean = input.measure().is_some() && input.origins() != [Some(Origin::PoolMean)];
+        return found.add_if(input.api != Api::Pods && input.metric.is_average && may_be_a_mean, || {
             trap::rule_unseen(name)
         });
     }
@@ -121,6 +126,9 @@ fn check_name(series: &str, input: &Input, objects: &Objects, found: &mut Found)
             found.add(trap::unknown_metric(series));
         }
         Some(_) => {}
+        None if input.query.is_none() && input.route == Route::Adapter => {
+            found.not_checked(say::unread_name(series))
+        }
         None => found.not_checked(say::unread_series(series)),
     }
 }
@@ -129,22 +137,29 @@ fn check_name(series: &str, input: &Input, objects: &Objects, found: &mut Found)
 fn check_version(
     series: &str,
     source: &str,
-    has_pods: bool,
-    container: Option<&ServerContainer>,
+    scaler: &Scaler,
+    workload: Option<&Workload>,
     found: &mut Found,
 ) {
-    if container.is_some_and(|it| it.server != Server::Vllm || it.has("--show-hidden-metrics-for-version")) {
+    let container = workload.and_then(Workload::server);
+    // AIBrix takes a metric's name without the server's prefix.
+    let written = |name: &'static str| {
+        if scaler.kind == Kind::AiBrix { name.trim_start_matches("vllm:") } else { name }
+    };
+    if container.is_some_and(|it| it.has("--show-hidden-metrics-for-version")) {
         return;
     }
     let version = container.and_then(ServerContainer::vllm_version);
+    let may_be_older =
+        workload.is_some() && version.is_none() && container.is_none_or(|it| it.server == Server::Vllm);
     for Renamed { old, new, added, hidden } in RENAMED {
         let show = |[major, minor, patch]: Version| format!("{major}.{minor}.{patch}");
         // A query that reads both names works with any release.
         if series.starts_with(old) && !source.contains(new) && version.is_none_or(|it| it >= hidden) {
-            let severity = if has_pods && version.is_none() { Severity::Warning } else { Severity::Fault };
-            found.add_as(severity, trap::metric_removed(old, show(hidden), new));
+            let severity = if may_be_older { Severity::Warning } else { Severity::Fault };
+            found.add_as(severity, trap::metric_removed(old, show(hidden), written(new)));
         } else if series.starts_with(new) && !source.contains(old) && version.is_some_and(|it| it < added) {
-            found.add(trap::metric_too_new(new, show(added), old));
+            found.add(trap::metric_too_new(new, show(added), written(old)));
         }
     }
 }

@@ -32,23 +32,28 @@ impl<'a> Objects<'a> {
         let documents: Vec<_> =
             all.iter().filter(|it| !patches.iter().any(|file| file == Path::new(&it.file))).collect();
         let workloads: Vec<_> = documents.iter().flat_map(|it| Workload::all_in(it)).collect();
-        let services: Vec<_> = documents.iter().copied().filter(|it| it.kind() == "Service").collect();
-        let monitors = documents.iter().filter_map(|it| Monitor::read(it, &services, &workloads)).collect();
+        let monitors = Monitor::all_in(&documents, &workloads);
         let groups = documents.iter().flat_map(|it| items(&it.body["spec"]["groups"]));
         let recorded =
             groups.flat_map(|it| items(&it["rules"])).filter_map(|it| it["record"].as_str()).collect();
         Ok(Self { adapter: Adapter::read(&documents)?, documents, workloads, monitors, recorded })
     }
 
-    /// The workload that an autoscaler scales. A live cluster may give both an operator's object and the Deployment
-    /// that it made, which shows more.
+    /// The workload that an autoscaler scales.
     pub fn workload(&self, target: &Target) -> Option<&Workload<'a>> {
-        let is_target = |it: &&Workload| {
+        self.position(target).map(|at| &self.workloads[at])
+    }
+
+    /// Where a target is in `workloads`. Of several, it is the one that shows most: a Deployment before the operator's
+    /// object that made it, or a patch of it.
+    pub fn position(&self, target: &Target) -> Option<usize> {
+        let is_target = |(_, it): &(usize, &Workload)| {
             it.name == target.name
                 && it.kind == target.kind
                 && it.document.may_be_in(target.namespace.as_deref())
         };
-        self.workloads.iter().filter(is_target).min_by_key(|it| it.pod.is_none())
+        let named = self.workloads.iter().enumerate().filter(is_target);
+        named.min_by_key(|(_, it)| (it.pod.is_none(), it.server().is_none())).map(|(at, _)| at)
     }
 
     /// Whether a recording rule or a scrape's relabeling may make a series of this name.

@@ -111,7 +111,9 @@ fn may_scale(document: &Document) -> bool {
             || key.starts_with("autoscaling.knative.dev/")
     };
     let kind = document.kind().to_lowercase();
-    !["", "customresourcedefinition", "autoscalingmetric"].contains(&&*kind)
+    // A kind that is read but misspelt is reported as that.
+    !["", "customresourcedefinition", "autoscalingmetric", "horizontalpodautoscaler", "scaledobject"]
+        .contains(&&*kind)
         && (kind.contains("scale") || has_entry(&document.body["spec"], &is_setting))
 }
 

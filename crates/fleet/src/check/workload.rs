@@ -67,6 +67,10 @@ impl<'a> Workload<'a> {
                 .map(|(name, spec)| opaque("Deployment", name, spec))
                 .collect();
         }
+        // A live cluster lists a Deployment's ReplicaSets and pods too.
+        if ["Pod", "ReplicaSet"].contains(&document.kind()) && document.owners().next().is_some() {
+            return Vec::new();
+        }
         let group = &spec["leaderWorkerTemplate"];
         // An HPA reads only a LeaderWorkerSet's leaders, which have the workers' template unless they have their own.
         let templates = [&group["leaderTemplate"], &group["workerTemplate"], &spec["template"], body];

@@ -214,8 +214,8 @@ fn tune() -> Command {
 
 fn check() -> Command {
     let own = flags! {
-        /// YAML or JSON files, folders of them, or - for standard input. They may hold HPAs, ScaledObjects, adapter
-        /// rules, PodMonitorings and Deployments
+        /// YAML or JSON files, folders of them, or - for standard input. They may hold HPAs, ScaledObjects, KServe's
+        /// and AIBrix's objects, adapter rules, monitors and workloads
         path("files").num_args(1..);
     };
     command("check", [own, markdown_format()])

@@ -3,6 +3,7 @@
 //! Nearly all of these read files, so no figure depends on the machine. Each subject has a healthy input that
 //! raises nothing, and each test changes one thing in it.
 
+mod autoscalers;
 mod binding;
 mod comparisons;
 mod corruption;

@@ -35,7 +35,8 @@ spec:
   advanced: {horizontalPodAutoscalerConfig: {behavior: {}}}
   triggers:
   - type: prometheus
-    metadata: {query: 'sum(vllm:num_requests_waiting{model_name="m"})', threshold: "5", ignoreNullValues: "false"}
+    metadata: {serverAddress: 'http://prometheus:9090', query: 'sum(vllm:num_requests_waiting{model_name="m"})',
+      threshold: "5", ignoreNullValues: "false"}
 "#;
 const DEPLOYMENT: &str = "
 ---
@@ -44,7 +45,8 @@ metadata: {name: llm}
 spec:
   template:
     metadata: {labels: {app: llm}}
-    spec: {terminationGracePeriodSeconds: 300, containers: [{image: jetstream-maxtext, args: [prometheus_port=9090]}]}
+    spec: {terminationGracePeriodSeconds: 300,
+      containers: [{readinessProbe: {grpc: {port: 9000}}, image: jetstream-maxtext, args: [prometheus_port=9090]}]}
 ---
 kind: PodMonitoring
 metadata: {name: pods}
@@ -137,7 +139,7 @@ fn a_count_of_running_requests_is_held_to_the_deployments_batch_size() {
         HPA.replace("jetstream_slots_used_percentage", "vllm_num_requests_running").replace("700m", "24");
     let pods = DEPLOYMENT.replace(
         "jetstream-maxtext, args: [prometheus_port=9090]",
-        "vllm, ports: [{containerPort: 9090}], args: [--max-num-seqs, '32']",
+        "vllm, ports: [{containerPort: 9090}], args: [--max-num-seqs, '32', --shutdown-timeout=240]",
     );
     assert_traps(
         &(hpa + &pods),
@@ -153,7 +155,7 @@ fn a_count_of_running_requests_is_held_to_the_deployments_batch_size() {
 #[test]
 fn what_only_looks_like_a_trap_is_no_fault() {
     let (place, query) = (Place::new(), r#"sum(vllm:num_requests_waiting{model_name="m"})"#);
-    let old = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nspec: {scaleTargetRef: {name: a}, maxReplicas: 3, targetCPUUtilizationPercentage: 50}";
+    let old = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nspec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}, maxReplicas: 3, targetCPUUtilizationPercentage: 50}";
     for manifests in [
         KEDA.replace(query, &format!("avg_over_time({query}[1m:])")),
         KEDA.replace(query, r#"sum(vllm:kv_cache_usage_perc{pod=~"a{5}"}) * 100"#).replace("\"5\"", "\"80\""),
@@ -171,4 +173,35 @@ fn a_file_that_is_no_manifest_is_refused_with_its_place() {
     place.write("other.yaml", "kind: Service\n");
     assert_mentions(&place.error("hpa check broken.yaml", 2), &["broken.yaml", "line"]);
     assert_mentions(&place.error("hpa check other.yaml", 2), &["no HorizontalPodAutoscaler"]);
+    let rules =
+        "kind: ConfigMap\nmetadata: {name: adapter}\ndata: {config.yaml: \"rules: [{seriesQuery: a\"}";
+    for (text, cause) in [
+        (format!("```yaml{HPA}```"), "Markdown fence"),
+        (HPA.replace("kind: H", "kind:\u{a0}H"), "non-breaking"),
+        (HPA.replace("\n  ", "\n\t"), "tabs"),
+        (format!("{HPA}---\n{rules}"), "config.yaml of the ConfigMap"),
+        ("kind: ScaledJob\nmetadata: {name: batch}".into(), "ScaledJob batch"),
+        (format!("[{}{{}}]", "{},".repeat(10_000)), "10,000 objects"),
+        (format!("{{\"rules\": [{}{{}}]}}", r#"{"seriesQuery": "a"},"#.repeat(1001)), "1,000 adapter rules"),
+    ] {
+        place.write("pasted.yaml", text);
+        assert_mentions(&place.error("hpa check pasted.yaml", 2), &["pasted.yaml", cause]);
+    }
+}
+
+#[test]
+fn the_headline_says_when_a_part_was_not_checked() {
+    let place = Place::new();
+    place.write("all.yaml", HPA.replace("jetstream_slots_used_percentage", "sessions_open"));
+    let printed = String::from_utf8(place.output("hpa check all.yaml").stdout).unwrap();
+    assert_mentions(&printed, &["PASS", "could not be checked", "sessions_open"]);
+}
+
+#[test]
+fn the_patches_of_a_kustomization_are_not_taken_for_objects() {
+    let place = Place::new();
+    place.write("hpa.yaml", HPA);
+    place.write("more.yaml", "kind: HorizontalPodAutoscaler\nmetadata: {name: llm}\nspec: {maxReplicas: 9}");
+    place.write("kustomization.yaml", "resources: [hpa.yaml]\npatches: [{path: more.yaml}]");
+    assert_eq!(findings(&place.json("hpa check .")), ["not_checked"]);
 }

@@ -10,13 +10,14 @@ const QUEUE: &str = "jetstream_prefill_backlog_size";
 const RULE: &str = "
 ---
 rules:
+  default: false
   custom:
   - seriesQuery: jetstream_slots_used_percentage
     resources: {overrides: {pod: {resource: pod}}}
     name: {as: jetstream_slots_used_percentage}
     metricsQuery: sum(<<.Series>>{<<.LabelMatchers>>}) by (<<.GroupBy>>)
 ";
-const KEDA: &str = r#"
+pub(super) const KEDA: &str = r#"
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: llm}
@@ -27,6 +28,7 @@ spec:
   triggers:
   - type: prometheus
     metadata:
+      serverAddress: http://prometheus:9090
       query: 'sum(vllm:num_requests_waiting{model_name="m"})'
       threshold: "5"
       ignoreNullValues: "false"
@@ -40,14 +42,15 @@ spec:
     metadata: {labels: {app: llm}}
     spec:
       terminationGracePeriodSeconds: 300
-      containers: [{image: jetstream, args: [prometheus_port=9090], ports: [{containerPort: 9090}]}]
+      containers:
+      - {image: jetstream, args: [prometheus_port=9090], ports: [{containerPort: 9090}], readinessProbe: {grpc: {port: 9000}}}
 ---
 kind: PodMonitoring
 metadata: {name: pods}
 spec: {selector: {matchLabels: {app: 'llm'}}, endpoints: [{port: 9090, interval: 15s}]}
 ";
 
-fn hpa(metrics: &str) -> String {
+pub(super) fn hpa(metrics: &str) -> String {
     format!(
         "
 apiVersion: autoscaling/v2
@@ -64,12 +67,12 @@ spec:
 }
 
 /// A metric of each pod, with its target.
-fn pods(name: &str, target: &str) -> String {
+pub(super) fn pods(name: &str, target: &str) -> String {
     let target = format!("{{type: AverageValue, averageValue: {target}}}");
     format!("{{type: Pods, pods: {{metric: {{name: '{name}'}}, target: {target}}}}}")
 }
 
-fn external(name: &str, target: &str) -> String {
+pub(super) fn external(name: &str, target: &str) -> String {
     pods(name, target).replace("Pods, pods", "External, external")
 }
 
@@ -84,14 +87,14 @@ fn sound_external() -> String {
 }
 
 #[track_caller]
-fn check(manifests: &str) -> Value {
+pub(super) fn check(manifests: &str) -> Value {
     let place = Place::new();
     place.write("all.yaml", manifests);
     outcome(&place, "hpa check all.yaml")
 }
 
 #[track_caller]
-fn check_with(manifests: &str, right: &str, wrong: &str) -> Value {
+pub(super) fn check_with(manifests: &str, right: &str, wrong: &str) -> Value {
     assert!(manifests.contains(right), "{right}");
     check(&manifests.replacen(right, wrong, 1))
 }
@@ -174,7 +177,10 @@ fn adapter_rules_that_do_not_give_the_metric() {
     assert_raised("no_such_rule", &with("as: jetstream_slots", "as: slots"), &[SLOTS]);
     let by_namespace = with("pod: {resource: pod}", "namespace: {resource: namespace}");
     assert_raised("not_for_pods", &by_namespace, &[SLOTS]);
-    assert_raised("summed_by_namespace", &by_namespace, &[SLOTS]);
+    assert_absent("summed_by_namespace", &by_namespace);
+    let rule_alone = check_with(RULE, "pod: {resource: pod}", "namespace: {resource: namespace}");
+    assert_raised("summed_by_namespace", &rule_alone, &[SLOTS]);
+    assert_no_findings(&check_with(RULE, "pod: {resource: pod}", "service: {resource: service}"));
     let pattern = r#"seriesQuery: '{__name__=~"jetstream_.*"}'"#;
     assert_raised("name_by_pattern", &with("seriesQuery: jetstream_slots_used_percentage", pattern), &[]);
 }
