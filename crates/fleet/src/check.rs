@@ -7,6 +7,7 @@ mod adapter;
 mod aibrix;
 mod behavior;
 mod document;
+mod fields;
 mod found;
 mod gke;
 mod hpa;

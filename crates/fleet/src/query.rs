@@ -239,6 +239,7 @@ mod tests {
         let means = [
             "max(tgi_queue_size)",
             "sum(inference_pool_average_queue_size)",
+            "sum(tgi_queue_size) / count(up == 1)",
             "sum(rate(x_sum[1m])) / sum(rate(x_count[1m]))",
             "sum(tgi_queue_size) / scalar(kube_deployment_spec_replicas)",
         ];

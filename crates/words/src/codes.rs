@@ -732,8 +732,8 @@ findings! {
             "The fleet can shrink sharply at peak load: a queue is empty whenever there are enough pods, and after {window} s half of them or more may be removed at once. Also scale on running requests or KV cache use, or slow scaleDown."
             "高峰期副本数可能骤降：只要 Pod 够用队列就为空，{window} 秒后一次就可能缩掉一半以上。请同时按运行中的请求数或 KV 缓存使用率扩缩容，或放慢 scaleDown。";
         CounterWithoutRate: counter_without_rate(name) Fault
-            "{name} is a counter, which only rises, so the fleet would grow to its maximum and stay there. Use a gauge, or its rate, as in rate({name}[1m])."
-            "{name} 是只增不减的计数器，副本数会一直扩到上限且不再回落。请改用瞬时值指标，或取其速率，如 `rate({name}[1m])`。";
+            "{name} is a counter, which only rises, so it does not follow the load, and the fleet can grow to its maximum and stay there. Use a gauge, or its rate, as in rate({name}[1m])."
+            "{name} 是只增不减的计数器，不反映当前负载，副本数可能一直扩到上限且不再回落。请改用瞬时值指标，或取其速率，如 `rate({name}[1m])`。";
         RateOfGauge: rate_of_gauge(name) Warning
             "{name} is a level and not a counter, so its rate is 0 under any steady load. Use it as it is, or smooth it with avg_over_time()."
             "{name} 是瞬时值而非计数器，负载稳定时其速率总是 0。请直接使用，或用 avg_over_time() 平滑。";

@@ -8,7 +8,8 @@ catalogue! {
     missing_string(place) "{place} is missing, or is not a string. Give it, in quotes if it is a number, true or false" "`{place}` 缺失或不是字符串，请补上；数字和布尔值须加引号";
     not_a_count(place, value) "{place} is {value}. Give a whole number, without quotes" "`{place}` 为 `{value}`，应为不带引号的整数";
     not_a_number(place, value) "{place} is {value}. Give a number above 0 with no suffix, such as \"5\" or \"0.8\"" "`{place}` 为 `{value}`，应为大于 0 且不带后缀的数字，如 \"5\" 或 \"0.8\"";
-    not_among(place, value, known) "{place} is \"{value}\". Use one of {known}" "`{place}` 为 `\"{value}\"`，可选值为 `{known}`";
+    not_a_flag(place) "{place} is neither true nor false. Give one, without quotes" "`{place}` 应为不带引号的 `true` 或 `false`";
+    not_among(place, value, known) "{place} is {value}. Use one of {known}" "`{place}` 为 `{value}`，可选值为 `{known}`";
     not_scalable(kind) "an object of the kind {kind} cannot be scaled. Set scaleTargetRef.kind to Deployment, StatefulSet or LeaderWorkerSet" "`{kind}` 类型的对象无法扩缩容，请把 scaleTargetRef.kind 改为 Deployment、StatefulSet 或 LeaderWorkerSet";
     target_api_version(kind, wanted) "the controller cannot find a {kind} under this scaleTargetRef.apiVersion. Set it to {wanted}" "按当前的 scaleTargetRef.apiVersion 找不到 {kind}，请设为 `{wanted}`";
     bad_resource_target(place) "{place} has no usable target. Give either averageUtilization or averageValue, above 0" "{place} 的目标值无效，请在 averageUtilization 和 averageValue 中选填一个，且须大于 0";
@@ -48,6 +49,7 @@ catalogue! {
 
     // Fixes
     use_a_sum() "Use sum(), or a Pods metric" "请改用 sum() 或 Pods 指标";
+    sum_if_per_pod() "That holds if its series are one for each pod. If so, use sum()" "前提是该指标每个 Pod 各有一条序列；若是如此，请改用 sum()";
     use_value(setting) "Set `{setting}`" "请设置 `{setting}`";
     kserve_needs_a_total() "KServe always uses AverageValue, whatever target.type says, so query a total, such as sum() of the running requests" "无论 target.type 写什么，KServe 都使用 AverageValue，请改为查询总和，如对运行中的请求数做 sum()";
     add_a_rule() "Use the name in an adapter rule's `as` field, or add a rule: `external` for an External metric, and `custom` for the others" "请使用适配器规则中 `as` 字段的名称，或新增规则：External 指标用 `external` 规则，其他用 `custom` 规则";

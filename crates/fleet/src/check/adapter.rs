@@ -1,5 +1,7 @@
 //! The rules by which prometheus-adapter serves Prometheus queries as Kubernetes metrics.
 
+use std::collections::BTreeMap;
+
 use regex::{Regex, RegexBuilder};
 use rusty_promql_parser::LabelMatchOp;
 use serde_json::{Value, json};
@@ -37,6 +39,8 @@ pub(super) struct Rule<'a> {
     renaming: Option<Regex>,
     /// The name that an HPA must use. `None` if it serves many.
     exposed: Option<String>,
+    /// For a rule with a pattern, the known series that it serves under each name.
+    known: BTreeMap<String, &'static str>,
 }
 
 /// A regular expression from a manifest. `None` if it is invalid or would take much memory.
@@ -168,10 +172,22 @@ impl<'a> Rule<'a> {
         let matches = text(&body["name"]["matches"]);
         let renaming = pattern(if matches.is_empty() { ".*" } else { matches });
         let series = metric_name(selector);
-        let mut rule =
-            Self { document, body: body.clone(), is_external, series, filters, renaming, exposed: None };
+        let mut rule = Self {
+            document,
+            body: body.clone(),
+            is_external,
+            series,
+            filters,
+            renaming,
+            exposed: None,
+            known: BTreeMap::new(),
+        };
         let fixed = Some(text(&body["name"]["as"])).filter(|name| !name.is_empty() && !name.contains('$'));
         rule.exposed = fixed.map(str::to_owned).or_else(|| rule.rename(rule.series.as_deref()?));
+        if rule.series.is_none() {
+            rule.known =
+                Series::all_names().filter_map(|series| Some((rule.rename(series)?, series))).collect();
+        }
         Some(rule)
     }
 
@@ -198,7 +214,7 @@ impl<'a> Rule<'a> {
         }
         let gives_name = |series: &&str| self.rename(series).as_deref() == Some(name);
         let own = Some(name).filter(|it| Series::with_colon(it).is_none() && gives_name(it));
-        let found = Series::all_names().find(gives_name).or(own);
+        let found = self.known.get(name).copied().or(own);
         found.or((self.exposed.as_deref() == Some(name)).then_some("series")).map(str::to_owned)
     }
 

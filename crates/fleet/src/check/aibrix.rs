@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 use words::{Text, manifests as say};
 
 use super::document::{Document, entries, items, text};
+use super::fields::{self, check_top_level, count, one_of, require, threshold};
 use super::input::{Api, Input, Route};
 use super::objects::Objects;
-use super::scaler::{
-    Kind, Resource, Scaler, Target, check_optional, check_top_level, count, require, threshold,
-};
+use super::scaler::{Kind, Resource, Scaler, Target};
 use super::scrapes::check_port;
 use crate::Server;
 use crate::hpa::{Metric, Spec};
@@ -16,17 +15,15 @@ use crate::series::Series;
 
 const SPEC_FIELDS: &str = "scaleTargetRef subTargetSelector minReplicas maxReplicas schedules metricsSources
     observeWindowSeconds panicWindowSeconds scalingStrategy";
-const SOURCE_FIELDS: &str = "metricSourceType protocolType endpoint path port targetMetric targetValue";
+const TARGET_FIELDS: &str = "apiVersion:text kind:text! name namespace uid resourceVersion fieldPath";
+const SOURCE_FIELDS: &str = "metricSourceType protocolType:text endpoint:text path:text port:text targetMetric:text! targetValue:text!";
 
 pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Text> {
     let (spec, target) = (&document.body["spec"], Target::read(document)?);
     check_top_level(document)?;
-    check_optional(spec, "spec", SPEC_FIELDS)?;
-    require(&spec["scaleTargetRef"], "spec.scaleTargetRef", &["kind"])?;
-    let strategy = text(&spec["scalingStrategy"]);
-    if !["HPA", "KPA", "APA"].contains(&strategy) {
-        return Err(say::not_among("spec.scalingStrategy", strategy, "HPA, KPA, APA"));
-    }
+    fields::check(spec, "spec", SPEC_FIELDS)?;
+    fields::check(&spec["scaleTargetRef"], "spec.scaleTargetRef", TARGET_FIELDS)?;
+    let strategy = one_of(&spec["scalingStrategy"], "spec.scalingStrategy", "HPA KPA APA")?;
     if items(&spec["metricsSources"]).len() == 0 {
         return Err(say::no_metric_sources());
     }
@@ -88,15 +85,10 @@ pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Tex
 
 /// Checks a source as AIBrix's webhook does, and returns its target.
 fn validate(source: &Value, place: &str) -> Result<f64, Text> {
-    check_optional(source, place, SOURCE_FIELDS)?;
-    require(source, place, &["targetMetric", "targetValue"])?;
-    match text(&source["metricSourceType"]) {
-        "pod" => require(source, place, &["protocolType", "port", "path"])?,
-        "resource" | "custom" | "external" | "domain" => {}
-        other => {
-            let known = "pod, resource, custom, external, domain";
-            return Err(say::not_among(format!("{place}.metricSourceType"), other, known));
-        }
+    fields::check(source, place, SOURCE_FIELDS)?;
+    let kinds = "pod resource custom external domain";
+    if one_of(&source["metricSourceType"], &format!("{place}.metricSourceType"), kinds)? == "pod" {
+        require(source, place, &["protocolType", "port", "path"])?;
     }
     threshold(&source["targetValue"], &format!("{place}.targetValue"))
 }

@@ -4,11 +4,14 @@ use serde_json::Value;
 use words::{Text, fragment, manifests as say, trap};
 
 use super::document::{Document, items, text};
+use super::fields::{self, check_top_level, one_of};
 use super::gke;
 use super::input::{Api, Input, Route};
 use super::objects::Objects;
-use super::scaler::{Kind, Resource, Scaler, Target, check_optional, check_top_level, require};
+use super::scaler::{Kind, Resource, Scaler, Target};
 use crate::hpa::{Spec, quantity};
+
+const REFERENCE: &str = "apiVersion:text kind:text! name:text!";
 
 pub(super) fn read(document: &Document, objects: &Objects) -> Result<Scaler, Text> {
     let (version, target) = (&document.body["apiVersion"], Target::read(document)?);
@@ -82,8 +85,7 @@ fn validate(document: &Document, target: &Target) -> Result<(), Text> {
     let spec = &document.body["spec"];
     let reference = &spec["scaleTargetRef"];
     check_top_level(document)?;
-    check_optional(reference, "spec.scaleTargetRef", "apiVersion kind name")?;
-    require(reference, "spec.scaleTargetRef", &["kind"])?;
+    fields::check(reference, "spec.scaleTargetRef", REFERENCE)?;
     target.check_api_version(text(&reference["apiVersion"]))?;
     if document.body["apiVersion"] == "autoscaling/v1" && !spec["behavior"].is_null() {
         return Err(fragment::old_api(document.body["apiVersion"].to_string()));
@@ -91,23 +93,28 @@ fn validate(document: &Document, target: &Target) -> Result<(), Text> {
     for (at, metric) in items(&spec["metrics"]).enumerate() {
         let place = format!("spec.metrics[{at}]");
         if metric["type"] == "Object" {
-            require(
-                &metric["object"]["describedObject"],
-                &format!("{place}.object.describedObject"),
-                &["kind", "name"],
-            )?;
+            let (described, place) =
+                (&metric["object"]["describedObject"], format!("{place}.object.describedObject"));
+            fields::require(described, &place, &["kind"])?;
+            fields::check(described, &place, REFERENCE)?;
         }
         for key in ["pods", "object", "external"] {
             let selector = &metric[key]["metric"]["selector"];
-            check_optional(
+            fields::check(
                 selector,
                 &format!("{place}.{key}.metric.selector"),
-                "matchLabels matchExpressions",
+                "matchLabels:texts matchExpressions",
             )?;
         }
         let Some(source) = resource(metric) else { continue };
-        check_optional(source, &place, "name target container")?;
+        fields::check(source, &place, "name target container")?;
         let target = &source["target"];
+        fields::check(
+            target,
+            &format!("{place}.target"),
+            "type averageUtilization:count averageValue value",
+        )?;
+        one_of(&target["type"], &format!("{place}.target.type"), "Utilization AverageValue Value")?;
         let given = ["averageUtilization", "averageValue"].map(|key| quantity(&target[key]));
         if !matches!(given, [Some(value), None] | [None, Some(value)] if value > 0.0) {
             return Err(say::bad_resource_target(place));

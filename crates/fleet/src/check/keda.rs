@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use words::{Text, fragment, manifests as say, trap};
 
 use super::document::{Document, entries, items, text};
+use super::fields::{self, check_top_level, count, one_of, require, threshold};
 use super::input::{Api, Input, Route};
-use super::scaler::{
-    Kind, Resource, Scaler, Target, check_optional, check_top_level, count, require, threshold,
-};
+use super::scaler::{Kind, Resource, Scaler, Target};
 use crate::hpa::Spec;
 use crate::names::origin;
 use crate::query::{Query, Remainder};
@@ -19,16 +18,17 @@ use crate::query::{Query, Remainder};
 const FIELDS: [(&str, &str); 6] = [
     (
         "spec",
-        "scaleTargetRef minReplicaCount maxReplicaCount idleReplicaCount pollingInterval cooldownPeriod
-        initialCooldownPeriod advanced triggers fallback",
+        "scaleTargetRef minReplicaCount maxReplicaCount idleReplicaCount pollingInterval:count cooldownPeriod:count
+        initialCooldownPeriod:count advanced triggers fallback",
     ),
-    ("spec.scaleTargetRef", "name apiVersion kind envSourceContainerName"),
-    ("spec.fallback", "failureThreshold replicas behavior"),
-    ("spec.advanced", "horizontalPodAutoscalerConfig restoreToOriginalReplicaCount scalingModifiers"),
-    ("spec.advanced.horizontalPodAutoscalerConfig", "behavior name"),
-    ("spec.advanced.scalingModifiers", "formula target activationTarget metricType"),
+    ("spec.scaleTargetRef", "name apiVersion:text kind:text envSourceContainerName:text"),
+    ("spec.fallback", "failureThreshold:count! replicas:count! behavior:text"),
+    ("spec.advanced", "horizontalPodAutoscalerConfig restoreToOriginalReplicaCount:flag scalingModifiers"),
+    ("spec.advanced.horizontalPodAutoscalerConfig", "behavior name:text"),
+    ("spec.advanced.scalingModifiers", "formula:text target:text activationTarget:text metricType:text"),
 ];
-const TRIGGER_FIELDS: &str = "type name metadata metricType authenticationRef useCachedMetrics";
+const TRIGGER_FIELDS: &str =
+    "type:text! name metadata:texts! metricType:text authenticationRef useCachedMetrics:flag";
 /// What the Prometheus scaler reads from a trigger's metadata, now or in earlier releases.
 const PROMETHEUS_KEYS: &str = "serverAddress query queryParameters threshold activationThreshold namespace \
     customHeaders ignoreNullValues unsafeSsl timeout authModes awsRegion identityOwner cloud cortexOrgID \
@@ -136,9 +136,6 @@ fn check_prometheus(scaler: &mut Scaler, at: usize, metadata: &Value) {
 fn validate(document: &Document, target: &Target) -> Result<(), Text> {
     let spec = &document.body["spec"];
     check_top_level(document)?;
-    for (place, fields) in FIELDS {
-        check_optional(place.split('.').fold(&document.body, |object, key| &object[key]), place, fields)?;
-    }
     target.check_api_version(spec["scaleTargetRef"]["apiVersion"].as_str().unwrap_or("apps/v1"))?;
     let own_name = spec["advanced"]["horizontalPodAutoscalerConfig"]["name"].as_str();
     let hpa_name = own_name.map_or_else(|| format!("keda-hpa-{}", document.name()), str::to_owned);
@@ -150,17 +147,12 @@ fn validate(document: &Document, target: &Target) -> Result<(), Text> {
 
 /// What KEDA requires of a spec, whoever made it.
 pub(super) fn validate_spec(spec: &Value) -> Result<(), Text> {
-    for key in ["pollingInterval", "cooldownPeriod", "initialCooldownPeriod"] {
-        count(spec, "spec", key)?;
+    for (place, known) in FIELDS {
+        fields::check(place.split('.').skip(1).fold(spec, |object, key| &object[key]), place, known)?;
     }
     let least = count(spec, "spec", "minReplicaCount")?.unwrap_or(0);
     if count(spec, "spec", "idleReplicaCount")?.is_some_and(|idle| idle >= least) {
         return Err(say::idle_not_below_minimum());
-    }
-    for key in ["failureThreshold", "replicas"] {
-        if spec["fallback"].is_object() && count(&spec["fallback"], "spec.fallback", key)?.is_none() {
-            return Err(say::not_a_count(format!("spec.fallback.{key}"), "null"));
-        }
     }
     let mut names = Vec::new();
     for (at, trigger) in items(&spec["triggers"]).enumerate() {
@@ -187,20 +179,19 @@ pub(super) fn validate_spec(spec: &Value) -> Result<(), Text> {
 }
 
 fn validate_trigger(trigger: &Value, place: &str) -> Result<(), Text> {
-    check_optional(trigger, place, TRIGGER_FIELDS)?;
-    require(trigger, place, &["type"])?;
-    let is_unquoted = |value: &Value| !value.is_string() && !value.is_null();
-    if let Some((key, _)) = entries(&trigger["metadata"]).find(|(_, value)| is_unquoted(value)) {
-        return Err(say::missing_string(format!("{place}.metadata.{key}")));
-    }
+    fields::check(trigger, place, TRIGGER_FIELDS)?;
+    fields::check(
+        &trigger["authenticationRef"],
+        &format!("{place}.authenticationRef"),
+        "name:text! kind:text",
+    )?;
     if trigger["type"] != "prometheus" {
         return Ok(());
     }
-    require(&trigger["metadata"], &format!("{place}.metadata"), &["serverAddress", "query"])?;
-    match trigger["metricType"].as_str() {
-        None | Some("Value" | "AverageValue") => Ok(()),
-        Some(other) => Err(say::not_among(format!("{place}.metricType"), other, "AverageValue, Value")),
+    if !trigger["metricType"].is_null() {
+        one_of(&trigger["metricType"], &format!("{place}.metricType"), "AverageValue Value")?;
     }
+    require(&trigger["metadata"], &format!("{place}.metadata"), &["serverAddress", "query"])
 }
 
 /// The names that a formula reads. There are none for one that declares its own, or has strings or mappings.

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 use words::{Text, manifests as say, trap};
 
 use super::document::{Document, entries, items, text};
+use super::fields::{self, count, one_of, require, threshold};
 use super::found::Found;
-use super::scaler::{Kind, Resource, Scaler, Target, check_optional, count, require, threshold};
+use super::scaler::{Kind, Resource, Scaler, Target};
 use super::{hpa, keda};
 use crate::hpa::Spec;
 use crate::series::Origin;
@@ -69,7 +70,7 @@ fn component(
     if !has_metric && most.unwrap_or(least) == least {
         return Ok(None);
     }
-    check_optional(scaling, "autoScaling", "metrics behavior")?;
+    fields::check(scaling, "autoScaling", "metrics behavior")?;
     let most = most.unwrap_or(least.max(1));
     if class == Some("keda") {
         return with_keda(part, target, [least, most]).map(Some);
@@ -77,9 +78,8 @@ fn component(
     if items(&scaling["metrics"]).any(|metric| metric["type"] != "Resource") {
         return Err(say::needs_keda_class(CLASS));
     }
-    let metric = part["scaleMetric"].as_str().unwrap_or("cpu");
-    if !["cpu", "memory"].contains(&metric) {
-        return Err(say::not_among("scaleMetric", metric, "cpu, memory"));
+    if !part["scaleMetric"].is_null() {
+        one_of(&part["scaleMetric"], "scaleMetric", "cpu memory")?;
     }
     let (spec, _) = Spec::read(&json!({"minReplicas": least.max(1), "maxReplicas": most, "behavior": {}}))?;
     let mut scaler = Scaler::new(Kind::KServe, target, spec);
@@ -118,21 +118,20 @@ fn with_keda(part: &Value, target: Target, [least, most]: [u64; 2]) -> Result<Sc
 /// The trigger for one of `autoScaling.metrics`. KServe gives it no `metricType`, so its target is an `AverageValue`
 /// whatever its type says.
 fn trigger(metric: &Value, place: &str) -> Result<Value, Text> {
-    let key = match text(&metric["type"]) {
-        "Resource" => return Ok(json!({"type": metric["resource"]["name"]})),
-        "External" => "external",
-        "PodMetric" => "podmetric",
-        other => return Err(say::not_among(format!("{place}.type"), other, "Resource, External, PodMetric")),
-    };
-    let (source, place) = (&metric[key], format!("{place}.{key}"));
-    check_optional(source, &place, "metric target authenticationRef")?;
+    let key =
+        one_of(&metric["type"], &format!("{place}.type"), "Resource External PodMetric")?.to_lowercase();
+    if key == "resource" {
+        return Ok(json!({"type": metric["resource"]["name"]}));
+    }
+    let (source, place) = (&metric[&key], format!("{place}.{key}"));
+    fields::check(source, &place, "metric target authenticationRef")?;
     let (identity, metric_place) = (&source["metric"], format!("{place}.metric"));
-    check_optional(
+    fields::check(
         identity,
         &metric_place,
-        "backend serverAddress query namespace metricNames operationOverTime",
+        "backend:text! serverAddress query:text! namespace metricNames operationOverTime",
     )?;
-    require(identity, &metric_place, &["backend", "query"])?;
+
     let value = threshold(&source["target"]["value"], &format!("{place}.target.value"))?;
     let mut query = text(&identity["query"]).to_owned();
     if identity["backend"] == "opentelemetry" && Origin::of(&query).is_some() {
@@ -149,7 +148,7 @@ fn trigger(metric: &Value, place: &str) -> Result<Value, Text> {
 
 /// An LLMInferenceService's `scaling`: KEDA's own triggers, or llm-d's Workload Variant Autoscaler.
 fn llm_scaling(scaling: &Value, target: Target) -> Result<Scaler, Text> {
-    check_optional(scaling, "scaling", "minReplicas maxReplicas wva keda")?;
+    fields::check(scaling, "scaling", "minReplicas maxReplicas wva keda")?;
     let least = count(scaling, "scaling", "minReplicas")?.unwrap_or(1);
     let bounds = json!({"minReplicas": least.max(1), "maxReplicas": scaling["maxReplicas"], "behavior": {}});
     let (bounds, _) = Spec::read(&bounds)?;

@@ -51,9 +51,12 @@ pub(super) fn check(scaler: &Scaler, input: &Input, objects: &Objects, found: &m
     }
     let workload = objects.workload(&scaler.target);
     let container = workload.and_then(|it| it.server());
-    let series = input.series();
-    for series in &series {
-        check_name(series, input, objects, found);
+    let is_read_raw = input.query.is_some() && input.route != Route::Stackdriver;
+    let counter = query.undifferenced().into_iter().find(|it| is_read_raw && is_counter(it));
+    for series in &input.series() {
+        if counter != Some(series) || origin(series).is_some() {
+            check_name(series, input, objects, found);
+        }
         check_version(series, &source, scaler, workload, found);
         let stands_still =
             ["jetstream_transfer_backlog_size", "jetstream_generate_backlog_size"].contains(&&**series);
@@ -73,11 +76,7 @@ pub(super) fn check(scaler: &Scaler, input: &Input, objects: &Objects, found: &m
             trap::rule_unseen(name)
         });
     }
-    if input.route != Route::Stackdriver {
-        for series in query.undifferenced().into_iter().filter(|it| is_counter(it)) {
-            found.add(trap::counter_without_rate(series));
-        }
-    }
+    found.add_if(counter.is_some(), || trap::counter_without_rate(counter));
     for series in query.rated().filter(|it| Series::named(it).is_some_and(|known| !known.is_counter)) {
         found.add(trap::rate_of_gauge(series));
     }

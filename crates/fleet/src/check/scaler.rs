@@ -3,12 +3,12 @@
 use serde_json::Value;
 use words::{Text, fragment, manifests as say};
 
-use super::document::{Document, group, has_entry, text};
+use super::document::{Document, group, has_entry};
 use super::found::Found;
 use super::input::Input;
 use super::objects::Objects;
 use super::{aibrix, hpa, keda, kserve};
-use crate::hpa::{Spec, check_fields};
+use crate::hpa::Spec;
 
 /// The most metrics of one autoscaler, since each is looked up among all the rules.
 const MOST_METRICS: usize = 100;
@@ -155,45 +155,4 @@ impl Target {
             && agree(&self.namespace, &other.namespace)
             && agree(&self.role, &other.role)
     }
-}
-
-/// Refuses the fields that no object has at its top level, which most often belong in its spec.
-pub(super) fn check_top_level(document: &Document) -> Result<(), Text> {
-    check_fields(&document.body, document.kind(), &["apiVersion", "kind", "metadata", "spec", "status"])
-}
-
-/// Like `check_fields`, for a mapping that may be left out. The names are separated by spaces.
-pub(super) fn check_optional(object: &Value, place: &str, known: &str) -> Result<(), Text> {
-    if object.is_null() {
-        Ok(())
-    } else {
-        check_fields(object, place, &Vec::from_iter(known.split_whitespace()))
-    }
-}
-
-/// Refuses a mapping that lacks one of these strings.
-pub(super) fn require(object: &Value, place: &str, keys: &[&str]) -> Result<(), Text> {
-    match keys.iter().find(|key| text(&object[**key]).is_empty()) {
-        Some(key) => Err(say::missing_string(format!("{place}.{key}"))),
-        None => Ok(()),
-    }
-}
-
-/// A count that may be left out, or be 0.
-pub(super) fn count(object: &Value, place: &str, key: &str) -> Result<Option<u64>, Text> {
-    match &object[key] {
-        Value::Null => Ok(None),
-        given => given
-            .as_u64()
-            .map(Some)
-            .ok_or_else(|| say::not_a_count(format!("{place}.{key}"), given.to_string())),
-    }
-}
-
-/// A target that KEDA or AIBrix reads as a plain number, with no suffix.
-pub(super) fn threshold(given: &Value, place: &str) -> Result<f64, Text> {
-    let number = given.as_f64().or_else(|| text(given).parse().ok());
-    number
-        .filter(|it: &f64| *it > 0.0 && it.is_finite())
-        .ok_or_else(|| say::not_a_number(place, given.to_string()))
 }

@@ -1,6 +1,6 @@
 //! Checks a metric's target: its type against the query, and its size against the values that the metric can take.
 
-use words::{manifests as say, trap};
+use words::{Severity, manifests as say, trap};
 
 use super::found::Found;
 use super::input::{Api, Input, Route};
@@ -50,6 +50,9 @@ fn check_type(scaler: &Scaler, input: &Input, query: &Query, found: &mut Found) 
     let can_be_summed = input.measure().is_some() && !origins.contains(&Some(Origin::PoolMean));
     if !query.is_surely_per_pod_value() {
         found.add_if(!is_average && query.is_total(), trap::total_against_value);
+        if is_average && query.takes_a_mean() {
+            found.add_as(Severity::Warning, trap::averaged_twice(name, say::sum_if_per_pod()));
+        }
     } else if is_average {
         let fix = match scaler.kind {
             Kind::KServe => say::kserve_needs_a_total(),

@@ -42,6 +42,12 @@ impl Query {
         self.is_per_pod_value() && self.growth(TOTAL) == MEAN
     }
 
+    /// Whether it takes a mean with `avg`. Of an unknown series, `max` more often only joins copies of one value.
+    pub fn takes_a_mean(&self) -> bool {
+        self.is_per_pod_value()
+            && self.nodes().any(|node| matches!(node, Expr::Aggregation(it) if it.op == "avg"))
+    }
+
     /// Whether it is known to give the pods' total, once the HPA has added its series together.
     pub fn is_total(&self) -> bool {
         matches!(self.growth(Growth::Unknown), TOTAL | Growth::EachPod)
@@ -73,9 +79,16 @@ fn growth(node: &Expr, of_unknown: Growth) -> Growth {
     match node {
         Expr::VectorSelector(selector) => of_selector(selector),
         Expr::MatrixSelector(range) => of_selector(&range.selector),
+        // To count the series of an unknown metric, such as `up`, is to count pods.
+        Expr::Aggregation(it) if it.op == "count" && !keeps_pods(it) => {
+            match growth(&it.expr, Growth::EachPod) {
+                Growth::EachPod => TOTAL,
+                _ => Growth::Unknown,
+            }
+        }
         Expr::Aggregation(aggregation) => match (&*aggregation.op, inner()) {
             (_, Growth::EachPod) if keeps_pods(aggregation) => Growth::EachPod,
-            ("sum" | "count", Growth::EachPod) => TOTAL,
+            ("sum", Growth::EachPod) => TOTAL,
             ("avg" | "max" | "min" | "quantile" | "topk" | "bottomk", Growth::EachPod) => MEAN,
             ("sum" | "avg" | "max" | "min" | "quantile" | "topk" | "bottomk", same) => same,
             _ => Growth::Unknown,
