@@ -170,11 +170,12 @@ mod tests {
             "(max(x)) * 2",
             "sum(x) / count(x)",
             "avg(sum by (pod) (x))",
+            "sum(max(x))",
         ];
         check(
             Query::is_per_pod_value,
             &means,
-            &["sum(x)", "avg(sum(x))", "sum(max(x))", "avg_over_time(x[1m])", "a|b|gauge"],
+            &["sum(x)", "avg(sum(x))", "sum(max by (pod) (x))", "avg_over_time(x[1m])", "a|b|gauge"],
         );
     }
 

@@ -130,7 +130,7 @@ const FAMILIES: [Family; 18] = [
         "DEV_GPU_UTIL DEV_FB_USED DEV_FB_FREE DEV_FB_TOTAL DEV_POWER_USAGE DEV_MEM_COPY_UTIL PROF_SM_ACTIVE
         PROF_GR_ENGINE_ACTIVE dev_gpu_util dev_fb_used dev_power_usage prof_sm_active prof_gr_engine_active",
     ),
-    gauges("memory_", Origin::Pod, "used total"),
+    gauges("memory_ kubernetes_io:node_accelerator_memory_", Origin::Pod, "used total"),
 ];
 
 static KNOWN: LazyLock<BTreeMap<String, Series>> = LazyLock::new(|| {

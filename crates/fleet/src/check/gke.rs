@@ -149,7 +149,7 @@ fn resolve_declared(input: &mut Input, path: &str, target: &Target, objects: &Ob
             |it: &&&Document| it.name() == object || declared(it).iter().any(|it| it.name == metric);
         let mut sources = given.iter().flat_map(|it| items(&it.body["spec"]["metrics"]));
         let has_unread_source = sources.any(|it| !it["pod"].is_object() && !it["promql"].is_object());
-        if given.iter().any(|it| is_near(&it)) && !has_unread_source {
+        if given.iter().any(is_near) && !has_unread_source {
             return found.add(trap::no_such_rule(name, say::declare_the_metric()));
         }
         return found.not_checked(say::declaration_unseen(name));

@@ -60,6 +60,10 @@ fn names_in(node: &Expr) -> impl Iterator<Item = &str> {
     selectors(node).filter_map(|selector| selector.name.as_deref())
 }
 
+fn reads_only(node: &Expr, ending: &str) -> bool {
+    names_in(node).all(|name| name.ends_with(ending))
+}
+
 fn remainder(node: &Expr, vanishes: &dyn Fn(&str) -> bool) -> Remainder {
     use Remainder::{Empty, Value, Zero};
     let inner = || operand(node).map_or(Value, |it| remainder(it, vanishes));
@@ -105,7 +109,7 @@ fn scaled_series(node: &Expr) -> Option<(&str, f64)> {
             }
             (BinaryOp::Div, left, Expr::Number(divisor)) => times(left, divisor.recip()),
             (BinaryOp::Div, left, right)
-                if names_in(left).chain(names_in(right)).eq(["memory_used", "memory_total"]) =>
+                if reads_only(left, "memory_used") && reads_only(right, "memory_total") =>
             {
                 Some((crate::names::MEMORY, scaled_series(left)?.1 / scaled_series(right)?.1))
             }

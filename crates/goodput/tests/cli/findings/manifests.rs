@@ -158,6 +158,14 @@ fn memory_is_a_poor_signal_and_hides_the_queue() {
     let alone = check(&hpa(&memory));
     assert_raised("memory_is_flat", &alone, &["memory_used_percentage"]);
     assert_absent("queue_with_memory", &alone);
+    let of_chips = |part| format!("avg(kubernetes_io:node_accelerator_memory_{part}{{cluster_name=\"a\"}})");
+    let share = check_with(
+        KEDA,
+        r#"sum(vllm:num_requests_waiting{model_name="m"})"#,
+        &format!("{} / {}", of_chips("used"), of_chips("total")),
+    );
+    assert_raised("averaged_twice", &share, &["sum"]);
+    assert_raised("never_scales_up", &share, &["5", "0.9"]);
     assert_raised("queue_with_memory", &check(&hpa(&format!("{memory}, {}", pods(QUEUE, "5")))), &[]);
 }
 
