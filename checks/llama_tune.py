@@ -1,7 +1,7 @@
 """Lets `tune` choose a real llama.cpp's slots and batch size, and only then measures the whole grid.
 
-Each setting of the grid gets a search of its own. The choice agrees with the grid if `compare` cannot show that the
-grid's best is better. It takes about half an hour, on an idle machine.
+Each setting of the grid gets a search of its own. The choice agrees with the grid if `compare` cannot show
+that the grid's best is better. It takes about half an hour, on an idle machine.
 usage: llama_tune.py GOODPUT TOOLS_FOLDER
 """
 
@@ -17,7 +17,8 @@ from recompute import Json
 from servers import free_port, running
 
 SLOTS, BATCHES = (1, 2, 4, 8), (32, 512)
-SEARCH = "--input-tokens 16..48 --output-tokens 8..24 --slo ttft=1s,tpot=100ms --require 90% --concurrency 2"
+SERVER = "--host 127.0.0.1 -c 2048 -t 1 --threads-http 64 --offline -np {slots} -b {batch}"
+SEARCH = "--input-tokens 8..16 --output-tokens 6..10 --slo ttft=2s,tpot=80ms --require 80% --rate 1"
 SECONDS_EACH = 90
 
 
@@ -31,10 +32,8 @@ def main(goodput: Path, tools: Path, folder: Path) -> None:
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     server = [f"{tools}/llama/bin/llama-server", "-m", f"{tools}/smollm2-Q8_0.gguf", "--port", str(port)]
-    server += "--host 127.0.0.1 -c 2048 -t 1 --threads-http 64 --offline -np {slots} -b {batch}".split()
-    tried = [
-        f"--try={name}={','.join(map(str, it))}" for name, it in (("slots", SLOTS), ("batch", BATCHES))
-    ]
+    server += SERVER.split()
+    tried = [f"--try={name}={','.join(map(str, it))}" for name, it in (("slots", SLOTS), ("batch", BATCHES))]
     launch, budget = f"MKL_NUM_THREADS=1 {shlex.join(server)}", f"--budget={7 * SECONDS_EACH}s"
     flags = ["--url", url, *SEARCH.split()]
     tuned = ask(goodput, "tune", "--launch", launch, *tried, *flags, budget, "--out", folder / "tune")

@@ -17,6 +17,9 @@ CODE_SPAN = re.compile(r"`([^`]+)`")
 FOREIGN_FLAGS = {
     *("--collect-interval", "--max-num-seqs", "--output-details", "--threads-http"),
     *("--enable-prompt-tokens-details", "--jinja"),
+    *("--api-key", "--batch-size", "--chunked-prefill-size", "--enforce-eager", "--init", "--max-batch-size"),
+    *("--max-num-batched-tokens", "--max-running-requests", "--max-total-tokens", "--parallel", "--rm"),
+    *("--tensor-parallel-size", "--tp-size"),
     *("--agents", "--rounds", "--traces"),
     *("--aiperf", "--per-write", "--scrape", "--seconds", "--tls", "--trace-rows"),
 }
@@ -61,6 +64,8 @@ def broken_links(page: Path) -> Iterator[str]:
 
 def unknown_in_command(line: str, commands: Commands) -> Iterator[str]:
     """The names in a shell line's `goodput` commands that those commands do not have."""
+    # The flags in `--launch` are a server's.
+    line = re.sub(r"--launch '[^']*'", "--launch", line)
     for call in re.findall(r"(?:^|[|&;] )goodput ([a-z][^|&;]*)", line):
         words = tuple(call.split())
         name = words[:2] if words[:2] in commands else words[:1]

@@ -123,7 +123,9 @@ def check_unsure_rows(goodput: Goodput) -> None:
 
 def check_ranking(goodput: Goodput) -> None:
     """Its costs and its cheapest side follow the prices, as `compare` does."""
-    sides = f"{EXAMPLE} {EXAMPLE} --names bought,rented {SLO} --window 0s..500s --rent rented:2/h --derate 0.7"
+    sides = (
+        f"{EXAMPLE} {EXAMPLE} --names bought,rented {SLO} --window 0s..500s --rent rented:2/h --derate 0.7"
+    )
     for demand in ["", "--demand 900", "--demand 5requests/s"]:
         priced = f"{sides} {demand} --price bought:input=0,output="
         book = check_saved_results(goodput, f"{priced}1", "compare")

@@ -190,6 +190,30 @@ def test_results_stand_for_their_paths(url: str, tmp_path: Path) -> None:
         gp.report(gp.compare(a, b))
 
 
+def test_sides_are_ranked_at_the_prices_of_a_dict() -> None:
+    judged = gp.report(LOG, slo="ttft=1s,e2e=12s", window="0s..500s")
+    prices = {"a": {"input": 0, "output": 3}, "b": "input=0,output=2", "c": {"input": 0, "output": 1}}
+    report = gp.compare(judged, judged, judged, names=list("abc"), price=prices).to_dict()
+    assert report["winner"] == "c"
+    assert report["ranking"][0]["score"]["value"] == pytest.approx(1 / 0.93)
+
+
+def test_tune_takes_the_words_of_a_command_and_any_values() -> None:
+    notes: list[str] = []
+    gp.tune(
+        launch=["my server", "--cards", "{cards}"],
+        settings={"cards": [0, "0,1"]},
+        dry_run=True,
+        progress=lambda event: notes.append(event["text"]),
+    )
+    assert notes[:2] == ["'my server' --cards 0", "'my server' --cards 0,1"]
+
+
+def test_a_sweep_of_lengths_has_a_column_for_them(url: str) -> None:
+    swept = gp.sweep(url, concurrency=[1, 2], requests=2, **{**SMALL, "output_tokens": [2, 3]})
+    assert swept.stages()[["load", "output_tokens"]].values.tolist() == [[1, 2], [2, 2], [1, 3], [2, 3]]
+
+
 @pytest.mark.parametrize("moves", [False, True])
 def test_a_result_of_report_keeps_its_options(moves: bool, tmp_path: Path) -> None:
     Path("log.csv").write_text(LOG.read_text().replace("first_token_s", "odd"))

@@ -113,6 +113,7 @@ fn rank(spec: &CompareSpec, sides: &[Audited], context: &Context) -> Result<Outc
     let mut ranking = Ranking::of_unlike(entrants, &spec.terms).map_err(Error::invalid)?;
     let command = command(spec, &options);
     ranking.command = (spec.sides.iter().map(|side| side.path.display().to_string()).collect(), options);
+    ranking.has_files = !spec.files.is_empty();
     let (page, curves) = (context.page(&command), render::Curve::of_ranking(&ranking));
     spec.files.write(
         &Vec::from_iter(sides.iter().flat_map(Audited::reports)),

@@ -39,7 +39,7 @@ impl SavedReport {
             json.filter(|json| json.get("provenance").is_some() || is_study(json)).ok_or_else(|| {
                 refuse(
                     "it is not the JSON report of a run, a log, a sweep or a search. \
-                 Give what `goodput report PATH --json` printed",
+                 Give what `goodput report PATH --json` printed, or for a tuning one of the searches in it",
                 )
             })?;
         if json["format"].as_u64() > Some(1) {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use audit::{
     AuditedRun, Entrant, Grid, GridSweep, Keep, Level, Pricing, Provenance, RunReport, Screen, SearchReport,
-    Sweep,
+    SearchState, Sweep,
 };
 use ledger::{Design, GRID_FILE, GridPlan, MANIFEST_FILE, STUDY_FILE, Shape, Slo, Study};
 
@@ -170,7 +170,8 @@ impl Summary {
             }
             Self::Search(search, runs) => {
                 let (levels, bracket) = (priced(Level::of_search(search, runs))?, search.bracket());
-                search.common.price_at(bracket.passes, &levels);
+                let confirmed = bracket.shown.filter(|_| search.state == SearchState::Complete);
+                search.common.price_at(confirmed.or(bracket.passes), &levels);
                 Ok(vec![levels])
             }
         }

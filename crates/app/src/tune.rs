@@ -6,12 +6,13 @@ mod report;
 mod spec;
 mod step;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
-use audit::{AuditedRun, Keep, SearchReport};
+use audit::Keep;
 use fleet::{Measurement, NextSearch, Setting, Slos, Tuner};
-use ledger::{Axis, FolderLock, Nanos, RunFolder, Study, TuningPlan, TuningStep};
+use ledger::{FolderLock, Nanos, RunFolder, Study, TuningPlan, TuningStep};
 use words::settings as say;
 
 use self::report::{Ended, report, seconds};
@@ -41,6 +42,7 @@ pub fn tune(spec: &TuneSpec, supervisor: &[OsString], context: &Context) -> Resu
     let workload = &spec.search.run.workload;
     if workload.dry_run {
         (0..spec.combinations.len()).for_each(|setting| context.note(spec.command_line(setting)));
+        context.note(say::first_trial_only());
         return crate::run::dry_plan(
             workload,
             None,
@@ -63,17 +65,23 @@ pub fn tune(spec: &TuneSpec, supervisor: &[OsString], context: &Context) -> Resu
 
 /// The plan to resume, or a new one.
 fn earlier_plan(spec: &TuneSpec) -> Result<TuningPlan> {
-    let (folder, terms) = (spec.out.display(), spec.terms.clone());
+    let (folder, terms, settings) = (spec.out.display(), terms(spec)?, spec.combinations.len());
     let Some(mut plan) = TuningPlan::open(&spec.out)? else {
         if Study::open(&spec.out)?.is_some() || spec.out.join(ledger::GRID_FILE).exists() {
             refuse!("{folder} holds a sweep or a search. Choose another --out");
         }
         RunFolder::check_free(&spec.out)?;
-        return Ok(TuningPlan { format: ledger::FORMAT, terms, steps: Vec::new() });
+        return Ok(TuningPlan {
+            format: ledger::FORMAT,
+            terms,
+            settings,
+            carried_over: 0,
+            steps: Vec::new(),
+        });
     };
     // If nothing ever started, the command was at fault, and may have been mended since.
     if plan.steps.iter().all(|step| !spec.out.join(&step.folder).join(ledger::STUDY_FILE).exists()) {
-        return Ok(TuningPlan { terms, steps: Vec::new(), ..plan });
+        return Ok(TuningPlan { terms, settings, carried_over: 0, steps: Vec::new(), ..plan });
     }
     if let Some(key) =
         plan.terms.keys().chain(terms.keys()).find(|&key| plan.terms.get(key) != terms.get(key))
@@ -84,7 +92,20 @@ fn earlier_plan(spec: &TuneSpec) -> Result<TuningPlan> {
         );
     }
     plan.steps.retain(|step| spec.out.join(&step.folder).exists());
+    if std::mem::replace(&mut plan.settings, settings) != settings {
+        plan.carried_over = plan.steps.iter().filter(|step| step.is_over).count();
+    }
     Ok(plan)
+}
+
+/// What must be unchanged for a tuning to be resumed: the flags, and the files that they name.
+fn terms(spec: &TuneSpec) -> Result<BTreeMap<String, String>> {
+    let (mut terms, mut reader) = (spec.terms.clone(), import::Reader::default());
+    let values = spec.search.run.flags.iter().filter_map(|flag| Some(Path::new(flag.split_once('=')?.1)));
+    values.filter(|path| path.is_file()).try_for_each(|path| reader.digest(path))?;
+    let digests = reader.into_digests().into_iter();
+    terms.extend(digests.map(|(path, sha256)| (path.display().to_string(), format!("SHA-256 {sha256:.12}"))));
+    Ok(terms)
 }
 
 impl<'a> Tuning<'a> {
@@ -99,9 +120,12 @@ impl<'a> Tuning<'a> {
             spec.search.terms.require,
         );
         let mut tuning = Self { spec, settings, plan: plan.clone(), tuner, ended: Vec::new() };
-        for step in plan.steps.into_iter().filter(|step| step.is_over) {
+        for (at, step) in plan.steps.into_iter().filter(|step| step.is_over).enumerate() {
             if let Some(setting) = tuning.setting_named(&step.name) {
                 tuning.record(setting, step)?;
+            }
+            if at < plan.carried_over {
+                tuning.tuner.carry_over();
             }
         }
         let (count, searches) = (spec.combinations.len(), tuning.tuner.usual_searches());
@@ -122,8 +146,10 @@ impl<'a> Tuning<'a> {
         let (spec, time) = (self.spec, self.spec.time_for_each(self.tuner.usual_searches()));
         loop {
             context.advance(say::choosing(), None, say::choosing_next());
-            let has_time =
-                spec.budget.is_none_or(|budget| seconds(&self.ended) + 1.5 * time.secs() <= budget.secs());
+            let has_time = spec.budget.is_none_or(|budget| {
+                seconds(&self.ended[self.plan.carried_over.min(self.ended.len())..]) + 1.5 * time.secs()
+                    <= budget.secs()
+            });
             let next = self.tuner.next(has_time, &context.cancel);
             context.check_cancelled()?;
             let Some(next) = next else { return Ok(()) };
@@ -187,15 +213,14 @@ impl<'a> Tuning<'a> {
             search = Some((report, runs));
         }
         let found = search.as_ref().map(|(report, runs)| {
-            let paths: Vec<PathBuf> =
-                telling_runs(report, runs).map(|run| folder.join(&run.0.folder)).collect();
-            // A run that cannot be fitted still has its capacity.
-            let read =
-                |path| Runs::read(&[path], &spec, &self.settings[setting].known).map(|it| it.recordings);
-            Measurement {
-                capacity: capacity(report),
-                recordings: paths.into_iter().flat_map(read).flatten().collect(),
-            }
+            Measurement::of(report, |load| {
+                let last = runs.iter().rfind(|(run, report)| run.load == load && report.is_settled());
+                let paths = Vec::from_iter(last.map(|(run, _)| folder.join(&run.folder)));
+                // A run that cannot be fitted still has its capacity.
+                Runs::read(&paths, &spec, &self.settings[setting].known)
+                    .map(|it| it.recordings)
+                    .unwrap_or_default()
+            })
         });
         self.tuner.record(setting, step.is_fresh, found);
         self.ended.push(Ended { setting, step, search });
@@ -206,11 +231,11 @@ impl<'a> Tuning<'a> {
         let report = report(self.spec, &self.ended, &self.tuner, is_complete)?;
         let folders =
             report.measured.iter().flat_map(|all| &all.ranking).filter_map(|side| side.provenance.as_ref());
-        let folders: Vec<_> = folders.map(|provenance| std::path::Path::new(&provenance.path)).collect();
+        let folders: Vec<_> = folders.map(|provenance| Path::new(&provenance.path)).collect();
         let command = crate::files::command(
             if folders.len() == 1 { "report" } else { "compare" },
             &folders,
-            &Default::default(),
+            &self.spec.rent_flag,
         );
         let (page, curves) = (
             context.page(&command),
@@ -233,20 +258,4 @@ impl<'a> Tuning<'a> {
         }
         Ok(outcome)
     }
-}
-
-/// The load at a search's capacity, and what settings are compared by: a rate itself, or else the goodput there.
-fn capacity(search: &SearchReport) -> Option<[f64; 2]> {
-    let load = search.bracket().passes?;
-    Some([load, if search.axis == Axis::Rate { load } else { search.figures.goodput_tokens_per_s.value? }])
-}
-
-/// The runs that say most about the server: its lightest, and the last at each end of the bracket.
-fn telling_runs<'a>(search: &SearchReport, runs: &'a [AuditedRun]) -> impl Iterator<Item = &'a AuditedRun> {
-    let (bracket, lightest) = (search.bracket(), runs.iter().map(|(run, _)| run.load).reduce(f64::min));
-    let mut loads = Vec::from_iter([lightest, bracket.passes, bracket.fails].into_iter().flatten());
-    loads.dedup();
-    loads
-        .into_iter()
-        .filter_map(|load| runs.iter().rfind(|(run, report)| run.load == load && report.is_settled()))
 }

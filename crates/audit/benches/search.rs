@@ -38,7 +38,7 @@ fn search(case: &Case, truth: f64, seed: u64) -> SearchReport {
         is_aimed: argument("method", "aim") == "aim",
         ..trials::terms(case)
     };
-    let report = trials::search(case, terms, seed);
+    let report = trials::search(case, terms, seed, |_, _| ());
     if argument("trace", "") == "1" {
         // TEMP
         println!(

@@ -44,6 +44,9 @@ pub struct Ranking {
     /// The command that makes it again, as its paths and its options. Whoever read them fills it in.
     #[serde(skip)]
     pub command: (Vec<String>, std::collections::BTreeMap<String, Vec<String>>),
+    /// Its page or its workbook is being written, so it need not advise that.
+    #[serde(skip)]
+    pub has_files: bool,
 }
 
 /// The volume from which the cheapest rented side costs less than the cheapest that is paid by the token.
@@ -78,7 +81,10 @@ impl Ranking {
         decision::open_contests(&self.ranking, self.ranked_by).0.into_iter().map(|(name, ..)| name).collect()
     }
 
-    fn unranked(entrants: Vec<Entrant>) -> Result<Self, String> {
+    fn unranked(mut entrants: Vec<Entrant>) -> Result<Self, String> {
+        if entrants.iter().any(Entrant::is_sweep) {
+            entrants.iter_mut().for_each(Entrant::screen);
+        }
         let sides: Vec<_> = entrants.into_iter().map(RankedSide::new).collect::<Result<_, _>>()?;
         merit::check_currencies(&sides)?;
         let first = &sides[0].level().report;
@@ -100,17 +106,19 @@ impl Ranking {
             refusals: Vec::new(),
             findings: Vec::new(),
             command: Default::default(),
+            has_files: false,
         })
     }
 
     fn ranked(mut self, first: Option<&str>) -> Self {
         let by = self.ranked_by;
         self.ranking.iter_mut().for_each(|side| side.score = by.score(side));
-        let key =
-            |side: &RankedSide| (side.level().holds.max(Holds::Likely), Merit::of(side, by).as_observed());
         self.ranking.sort_by(|a, b| {
-            let (a, b) = (key(a), key(b));
-            a.0.cmp(&b.0).then(b.1.total_cmp(&a.1))
+            let [(a_holds, a), (b_holds, b)] =
+                [a, b].map(|it| (it.level().holds.max(Holds::Likely), Merit::of(it, by)));
+            let by_merit =
+                b.as_observed().total_cmp(&a.as_observed()).then(b.unrounded().total_cmp(&a.unrounded()));
+            a_holds.cmp(&b_holds).then(by_merit)
         });
         self.ranking.sort_by_key(|side| Some(&*side.name) != first);
         self.decide();
@@ -134,7 +142,9 @@ impl Ranking {
     fn find_break_even(&self) -> Option<BreakEven> {
         let cheapest = |cost: fn(&RankedSide) -> Option<f64>| {
             let standing = self.ranking.iter().filter(|side| side.level().holds <= Holds::Likely);
-            standing.filter_map(|side| Some((side, cost(side)?))).min_by(|a, b| a.1.total_cmp(&b.1))
+            let misses_often = |side: &RankedSide| side.verdict.is_none() && side.is_strained();
+            let priced = standing.filter_map(|side| Some((side, cost(side)?)));
+            priced.min_by(|a, b| misses_often(a.0).cmp(&misses_often(b.0)).then(a.1.total_cmp(&b.1)))
         };
         let (rented, at_capacity) = cheapest(|side| side.rented_cost().value)?;
         let (bought, price) = cheapest(|side| side.bought_cost().upper())?;

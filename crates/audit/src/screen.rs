@@ -4,7 +4,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ledger::{Metric, Nanos, PercentileLimit, Stat, Statistic};
+use ledger::{Metric, Nanos, PercentileLimit, Quantity, Stat, Statistic};
 use serde::Serialize;
 
 use crate::{AppliedSlo, RunReport, Tasks};
@@ -53,13 +53,14 @@ impl Screen {
         Some(report.counts.tasks.completed > Some(0) && self.0.iter().all(holds))
     }
 
-    /// The default check for a summary: each threshold of the SLO at the statistic nearest p95 that it states.
-    pub(crate) fn of_summary(report: &RunReport) -> Self {
+    /// The default check for summaries: each threshold of the SLO at the statistic nearest p95 that any of them states.
+    pub(crate) fn of_summaries(slo: &AppliedSlo, reports: &[&RunReport]) -> Self {
         const NEAREST: [Stat; 6] = [Stat::P95, Stat::P99, Stat::P90, Stat::Max, Stat::Mean, Stat::P50];
-        let is_written =
-            |metric| report.slo.limits.percentiles().iter().any(|it| it.threshold.metric == metric);
-        let limits = Self::of(&report.slo).0.into_iter().filter_map(|(metric, statistic, limit)| {
-            let stated = NEAREST.into_iter().find(|&stat| report.latency_of_load(metric).get(stat).is_some());
+        let is_written = |metric| slo.limits.percentiles().iter().any(|it| it.threshold.metric == metric);
+        let limits = Self::of(slo).0.into_iter().filter_map(|(metric, statistic, limit)| {
+            let is_stated =
+                |&stat: &Stat| reports.iter().any(|it| it.latency_of_load(metric).get(stat).is_some());
+            let stated = NEAREST.into_iter().find(is_stated);
             Some((metric, if is_written(metric) { statistic } else { stated?.into() }, limit))
         });
         Self(limits.collect())
@@ -72,8 +73,13 @@ fn holds_as_stated(
     (metric, statistic, limit): (Metric, Statistic, Nanos),
 ) -> Option<bool> {
     let Tasks { entered, failed, .. } = report.counts.tasks;
-    let allowed = 1.0 - statistic.share().unwrap_or(0.95);
-    if failed.zip(entered).is_some_and(|(failed, all)| failed as f64 > allowed * all as f64 + 1e-9) {
+    let succeeded = report.source.log.as_ref().and_then(|log| log.reported.get(&Quantity::SuccessShare));
+    let lost = match (succeeded, failed) {
+        (Some(share), _) => 1.0 - share.value,
+        (None, Some(failed @ 1..)) => failed as f64 / entered? as f64,
+        (None, _) => 0.0,
+    };
+    if lost > 1.0 - statistic.share().unwrap_or(0.95) + 1e-9 {
         return Some(false);
     }
     Some(report.latency_of_load(metric).at(statistic)? <= limit.millis() + 1e-9)

@@ -80,6 +80,8 @@ pub struct RunBrief {
     pub figures: Figures,
     /// The requests that the server completed in a second. It is under the offered rate if it refused some, or fell behind.
     pub achieved_tasks_per_s: Option<f64>,
+    #[serde(skip)]
+    pub(crate) offered_tasks_per_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<Cost>,
     pub require: Option<Requirement>,
@@ -224,6 +226,7 @@ impl RunBrief {
             reasons: report.counts.reasons.clone(),
             figures: report.figures,
             achieved_tasks_per_s: report.achieved_rate(),
+            offered_tasks_per_s: report.offered_rate(),
             cost: report.answers.cost.clone(),
             require: report.answers.require.clone(),
             sessions: report.sessions.as_ref().map(|sessions| sessions.counts),

@@ -50,9 +50,12 @@ impl Sweep {
         let common = StudySettings::of(axis, runs);
         let unit = common.unit;
         let screen_is_default = screen.is_none();
-        let summary = runs.iter().map(|(_, report)| report).find(|report| report.is_self_reported());
-        let screen =
-            screen.unwrap_or_else(|| summary.map_or_else(|| Screen::of(&common.slo), Screen::of_summary));
+        let summaries: Vec<_> =
+            runs.iter().map(|(_, report)| report).filter(|it| it.is_self_reported()).collect();
+        let screen = screen.unwrap_or_else(|| match summaries[..] {
+            [] => Screen::of(&common.slo),
+            _ => Screen::of_summaries(&common.slo, &summaries),
+        });
         let has_share = runs[0].1.answers.required() != [None, None];
         let in_place_of_share = (!has_share).then(|| Screen::of_thresholds(&common.slo));
         let stage = |&load: &f64| Stage::new(load, runs, &screen, in_place_of_share.as_ref());
@@ -79,7 +82,8 @@ impl Sweep {
             knee: best(|stage| Some(stage.figures.output_tokens_per_s.value? / stage.mean_e2e?)),
             fastest_passing: best(|stage| {
                 if stage.passes() { stage.figures.output_tokens_per_s.value } else { None }
-            }),
+            })
+            .or_else(|| best(|stage| (stage.is_self_reported && stage.passes()).then_some(stage.load))),
             highest_required: best(|stage| {
                 (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained()).then_some(stage.load)
             }),

@@ -9,6 +9,7 @@ mod report;
 
 use std::sync::atomic::AtomicBool;
 
+use audit::SearchReport;
 use ledger::Axis;
 
 use self::belief::Belief;
@@ -36,7 +37,7 @@ pub struct Setting {
     pub places: Vec<usize>,
     /// The part of it that the model knows.
     pub known: Settings,
-    /// The GPUs that it takes, which its capacity is divided by.
+    /// What its capacity is divided by: its GPUs, unless every setting costs the same.
     pub gpus: f64,
 }
 
@@ -78,6 +79,8 @@ pub struct Tuner {
     slos: Slos,
     require: f64,
     searches: Vec<Searched>,
+    /// So many of them were made before values were added to the grid, and count toward no limit.
+    carried_over: usize,
     /// The model's load and score for each setting, and how many searches it has seen.
     predicted: Option<Vec<[f64; 2]>>,
     fitted_on: usize,
@@ -105,6 +108,7 @@ impl Tuner {
             slos,
             require,
             searches: Vec::new(),
+            carried_over: 0,
             predicted: None,
             fitted_on: 0,
         }
@@ -127,15 +131,26 @@ impl Tuner {
         self.searches.push(Searched { setting, is_fresh, found });
     }
 
-    /// `None` when the tuning is over. Without `has_time`, only the winner is still measured.
+    /// The searches so far were of a smaller grid, so this one may have as many again.
+    pub fn carry_over(&mut self) {
+        self.carried_over = self.searches.len();
+    }
+
+    fn own_searches(&self) -> impl Iterator<Item = &Searched> {
+        self.searches[self.carried_over..].iter()
+    }
+
+    /// `None` when the tuning is over. Without `has_time`, a large grid has only its winner still measured.
     pub fn next(&mut self, has_time: bool, cancel: &AtomicBool) -> Option<NextSearch> {
         self.refit(cancel);
         let belief = self.belief();
-        let new = self.worth_measuring(&belief).filter(|_| has_time || self.leader(&belief).is_none());
+        let new = self
+            .worth_measuring(&belief)
+            .filter(|_| has_time || self.settings.len() <= FEW || self.leader(&belief).is_none());
         let (setting, is_fresh) = match new {
             Some(setting) => (setting, false),
             None => {
-                let has_room = self.searches.iter().filter(|it| it.is_fresh).count() < MOST_FRESH;
+                let has_room = self.own_searches().filter(|it| it.is_fresh).count() < MOST_FRESH;
                 (self.leader(&belief).filter(|&leader| has_room && !self.is_retested(leader))?, true)
             }
         };
@@ -180,22 +195,21 @@ impl Tuner {
         if self.settings.len() <= FEW {
             return untried.next();
         }
-        let measured = self.searches.iter().filter(|it| !it.is_fresh && it.found.is_some()).count();
+        let measured = self.own_searches().filter(|it| !it.is_fresh && it.found.is_some()).count();
         let by = |merit: &dyn Fn(usize) -> f64| {
             untried.clone().rev().max_by(|&a, &b| merit(a).total_cmp(&merit(b)))
         };
         let Some(leader) = self.leader(belief) else {
             // Twice the usual number that give nothing show that the fault is not in the settings.
             return by(&|setting| self.novelty(setting))
-                .filter(|_| self.searches.len() < 2 * self.most_measured());
+                .filter(|_| self.own_searches().count() < 2 * self.most_measured());
         };
         let odds = |setting| self.chance_to_start(setting);
         let best = by(&|setting| belief.expected_gain(setting, leader) * odds(setting))?;
         let has_hope =
             untried.any(|setting| belief.chance_to_beat(setting, leader, WORTHWHILE) > LEAST_CHANCE);
-        let has_begun_finals = self.searches.last().is_some_and(|it| it.is_fresh && it.capacity().is_some());
         let is_wanted =
-            measured < FEWEST_MEASURED || has_hope && measured < self.most_measured() && !has_begun_finals;
+            measured + self.carried_over < FEWEST_MEASURED || has_hope && measured < self.most_measured();
         is_wanted.then_some(best)
     }
 
@@ -262,6 +276,24 @@ impl Tuner {
             alike.flat_map(|it| &it.found).flat_map(|it| it.recordings.iter().cloned()).collect();
         let predictor = Predictor::fit(&recordings, self.axis, &self.slos, self.require, cancel);
         self.predicted = predictor.map(|it| it.capacities(&self.settings)).or(self.predicted.take());
+    }
+}
+
+impl Measurement {
+    /// `recordings_at` gives the last run at a load. Those that say most about the server are its lightest, and the two
+    /// at its limit.
+    pub fn of(search: &SearchReport, recordings_at: impl Fn(f64) -> Vec<Recording>) -> Self {
+        let (bracket, lightest) =
+            (search.bracket(), search.trials.iter().map(|it| it.run.load).reduce(f64::min));
+        let mut loads = Vec::from_iter([lightest, bracket.passes, bracket.fails].into_iter().flatten());
+        loads.dedup();
+        // The estimate draws on every trial, and so is steadier than the last load to pass.
+        let load = bracket.passes.map(|passes| search.estimate.map_or(passes, |estimate| estimate.value));
+        let score = if search.axis == Axis::Rate { load } else { search.figures.goodput_tokens_per_s.value };
+        Self {
+            capacity: load.zip(score).map(Into::into),
+            recordings: loads.into_iter().flat_map(recordings_at).collect(),
+        }
     }
 }
 

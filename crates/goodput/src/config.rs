@@ -130,8 +130,11 @@ fn for_command(name: &str, mut file: Table) -> Result<Table, String> {
     shared.retain(|key, _| {
         !matches!(
             (name, key.as_str()),
-            ("compare", "require" | "require-sessions" | "rent" | "demand" | "derate" | "xlsx" | "csv")
-                | ("sweep", "xlsx" | "csv")
+            (
+                "compare",
+                "require" | "require-sessions" | "rent" | "price" | "demand" | "derate" | "xlsx" | "csv"
+            ) | ("sweep", "xlsx" | "csv")
+                | ("hpa tune", "rent")
         )
     });
     shared.retain(|key, _| command(name).is_some_and(|command| has(command, key)));

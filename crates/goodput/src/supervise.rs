@@ -33,7 +33,10 @@ pub fn main(words: &[OsString]) -> ExitCode {
     // A process whose parent ends then becomes our child, even if it has left the group.
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true).expect("any process may be a subreaper");
-    let server = match Command::new(program).args(arguments).stdin(Stdio::null()).process_group(0).spawn() {
+    let mut command = Command::new(program);
+    #[cfg(target_os = "linux")]
+    end_with_us(&mut command);
+    let server = match command.args(arguments).stdin(Stdio::null()).process_group(0).spawn() {
         Ok(child) => Pid::from_raw(child.id() as i32),
         Err(cause) => {
             eprintln!("goodput cannot run {}: {cause}", program.display());
@@ -66,6 +69,14 @@ pub fn main(words: &[OsString]) -> ExitCode {
         }
         std::thread::sleep(POLL);
     }
+}
+
+/// The server gets SIGTERM even if this process is killed too, as by `pkill -9 goodput`.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the signal can only be asked for in the child, before its program starts")]
+fn end_with_us(command: &mut Command) {
+    // SAFETY: it makes one system call and allocates nothing, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) };
 }
 
 /// Flags that say whether the server is to stop, and whether at once.

@@ -27,7 +27,14 @@ const SCHEMA: Schema = Schema {
             "throughput throughputtok throughputtoken throughputtokens tok tokens tokensper tps 吞吐 吞吐量 系统吞吐 \
              总吞吐 吞吐token 吞吐tokens 吞吐量token 吞吐量tokens",
         ),
+        summaries::TTFT_MEAN,
+        // The mean gap between tokens is the mean TPOT, though their percentiles differ.
+        Field::time("tpot_mean", "tpotmean meantpot tpotavg avgtpot 平均tpot itlmean meanitl itlavg avgitl"),
+        summaries::E2E_MEAN,
+        Field::count("succeeded", "succeeded successful successfulrequests 成功数 成功请求数"),
         Field::count("failed", "failed failures errors failedrequests 失败 失败数 失败请求数"),
+        Field::number("success_rate", "successrate successratio 成功率 请求成功率"),
+        Field::number("error_rate", "errorrate failurerate failrate 错误率 失败率"),
         Field::text("model", "model 模型"),
         Field::text("hardware", "hardware gpu accelerator 硬件 显卡"),
         Field::text("precision", "precision dtype quantization quantisation 精度"),
@@ -75,6 +82,9 @@ impl Reader {
             let unread = header
                 .unused()
                 .filter(|name| !Name::new(name).has(ASIDE) && !Name::new(name).is_harmless(""));
+            // Successes say nothing without the number that were sent.
+            let alone = header.get("succeeded").filter(|_| header.get("requests").is_none());
+            let unkept = unkept.chain(alone.map(|column| header.name(column)));
             let unread = list(unread.chain(unkept).map(|name| format!("`{name:.40}`")));
             findings.extend(unread.non_empty().map(finding::unread_table_columns));
             let vague = header.get("throughput").filter(|_| header.get("output_tok_s").is_none());
@@ -124,10 +134,17 @@ fn read(row: &RunRow, columns: &[(Metric, Statistic, Column)]) -> Result<LoadRow
     log.configuration.set("output", shape.output_tokens);
     let of_requests =
         row.amount("requests_s")?.zip(shape.output_tokens).map(|(rate, each)| rate * f64::from(each));
+    let (entered, count) =
+        (row.count("requests", u32::MAX)?, |field| row.cells.count(row.row, row.header.get(field)));
+    let unsuccessful = entered.zip(count("succeeded")?).map(|(all, succeeded)| all.saturating_sub(succeeded));
     let totals = [
         (Quantity::OutputRate, row.amount("output_tok_s")?.or(of_requests).or(row.amount("throughput")?)),
-        (Quantity::Entered, row.count("requests", u32::MAX)?.map(f64::from)),
-        (Quantity::Failed, row.cells.count(row.row, row.header.get("failed"))?.map(f64::from)),
+        (
+            Quantity::SuccessShare,
+            share(row, "success_rate")?.or(share(row, "error_rate")?.map(|it| 1.0 - it)),
+        ),
+        (Quantity::Entered, entered.map(f64::from)),
+        (Quantity::Failed, count("failed")?.or(unsuccessful).map(f64::from)),
     ];
     let latencies = row.latencies(columns)?.into_iter().filter_map(|(metric, statistic, seconds)| {
         Some((Quantity::Latency(metric, Some(stat_of(statistic)?)), Some(seconds * 1e3)))
@@ -137,6 +154,17 @@ fn read(row: &RunRow, columns: &[(Metric, Statistic, Column)]) -> Result<LoadRow
         stated.filter_map(|(quantity, value)| Some((quantity, Reported { value: value?, definition: None }))),
     );
     Ok(LoadRow { row: row.row.number, shape, log })
+}
+
+/// A number is in percent if it or its heading has the sign, or if it is above 1.
+fn share(row: &RunRow, field: &str) -> Result<Option<f64>> {
+    let Some(column) = row.header.get(field) else { return Ok(None) };
+    let Some((number, sign)) = row.cells.number(row.row, column)? else { return Ok(None) };
+    if !(0.0..=100.0).contains(&number) || !["", "%", "％"].contains(&sign) {
+        return Err(row.cells.error(row.row, column, "is not a share. Write it as in 99.5% or 0.995"));
+    }
+    let is_percent = !sign.is_empty() || number > 1.0 || row.header.name(column).contains(['%', '％']);
+    Ok(Some(if is_percent { number / 100.0 } else { number }))
 }
 
 fn stat_of(statistic: Statistic) -> Option<Stat> {

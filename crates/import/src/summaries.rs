@@ -37,6 +37,8 @@ pub(crate) const OUTPUT_RATE: Field = Field::time(
 );
 pub(crate) const REQUEST_RATE: Field =
     Field::time("requests_s", "requests requestsper req requestthroughput requestthroughputreq");
+pub(crate) const TTFT_MEAN: Field = Field::time("ttft_mean", "ttftmean meanttft ttftavg avgttft 平均ttft");
+pub(crate) const E2E_MEAN: Field = Field::time("e2e_mean", "e2emean meane2e meane2el e2eavg avge2e");
 
 const SCHEMA: Schema = Schema {
     fields: &[
@@ -56,9 +58,9 @@ const SCHEMA: Schema = Schema {
         Field::count("decode_replicas", "decodereplicas decodenodes"),
         OUTPUT_RATE,
         REQUEST_RATE,
-        Field::time("ttft_mean", "ttftmean meanttft ttftavg avgttft 平均ttft"),
+        TTFT_MEAN,
         Field::time("tpot_mean", "tpotmean meantpot tpotavg avgtpot 平均tpot"),
-        Field::time("e2e_mean", "e2emean meane2e meane2el e2eavg avge2e"),
+        E2E_MEAN,
     ],
     fewest: 3,
     advice: "A table of runs has the columns concurrency or rate, input_tokens, output_tokens, and some of output_tok_s, \
@@ -177,10 +179,12 @@ impl RunRow<'_> {
             }
             (Some(users), None) => Ok(Offered::Concurrency(users)),
             (None, Some(rate)) => Ok(Offered::Rate(rate.clamp(1e-3, 1e6))),
-            (None, None) => {
-                let all_at_once = self.count("requests", u32::MAX)?.filter(|_| is_endless);
-                all_at_once.map(Offered::Concurrency).ok_or_else(|| self.lacks("concurrency or rate"))
-            }
+            (None, None) if is_endless => self.count("requests", u32::MAX)?.map(Offered::Concurrency).ok_or_else(|| {
+                let problem = "its rate is endless, so every request was sent at once. Give their number in a column \
+                               `requests`, or remove the row";
+                self.input.row_error(self.row.number, problem)
+            }),
+            (None, None) => Err(self.lacks("concurrency or rate")),
         }
     }
 

@@ -14,6 +14,9 @@ pub struct TuningPlan {
     pub format: u32,
     /// What must be unchanged for it to be resumed, by the name of its flag.
     pub terms: BTreeMap<String, String>,
+    /// How many settings its grid has, and how many steps were over when that last changed.
+    pub settings: usize,
+    pub carried_over: usize,
     /// In the order that they began.
     pub steps: Vec<TuningStep>,
 }

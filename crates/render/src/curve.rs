@@ -49,7 +49,7 @@ pub(crate) fn result(level: &Level, is_of_a_sweep: bool) -> Text {
         (Some(Pass), _) => answer::pass(),
         (Some(Fail), _) => answer::fail(),
         (Some(Inconclusive), _) | (None, Holds::Likely | Holds::Unsure) => say::unsure(),
-        (None, _) if !is_of_a_sweep => Text::plain("-"),
+        (None, Holds::Yes) if !is_of_a_sweep => Text::plain("-"),
         (None, Holds::Yes) => say::passes(),
         (None, Holds::No) => say::fails(),
     }

@@ -3,13 +3,13 @@
 pub(crate) mod next;
 mod tables;
 
-use audit::{Holds, Obstacle, RankedBy, RankedSide, Ranking, SideKind, Undecided};
+use audit::{Demand, Holds, Obstacle, RankedBy, RankedSide, Ranking, SideKind, Undecided};
 use words::{
     Code, Finding, Severity, Text, answer as heading, clauses, decimal, label, list, percent, ranking as say,
     requests, sentences,
 };
 
-pub(crate) use self::tables::{differences, levels, table, table_of};
+pub(crate) use self::tables::{differences, levels, prices, table, table_of};
 use crate::answer::{Answer, Verdict};
 use crate::describe;
 use crate::document::{Block, Document, headed, with_code};
@@ -22,8 +22,6 @@ use crate::warnings::{Warnings, warnings_where};
 /// The most sides in the short report's table, and the most whose misses it explains.
 const SHORT: usize = 12;
 const EXPLAINED: usize = 3;
-/// With nothing required, a winner with less attainment than this gets a warning in the headline.
-const SOUND: f64 = 0.9;
 
 /// The answer, and a row for each side.
 pub fn ranking(ranking: &Ranking) -> Document {
@@ -34,6 +32,7 @@ pub fn ranking(ranking: &Ranking) -> Document {
     Document::new([answer(ranking).blocks(), short, warnings.top]).with_detail([
         table(ranking, rest),
         levels(ranking),
+        headed(say::prices(), prices(ranking)),
         headed(say::differ(), differences(ranking)),
         warnings.rest,
     ])
@@ -45,11 +44,17 @@ pub(crate) fn warnings(ranking: &Ranking) -> Warnings {
     let is_grave = |code: Code| {
         code != Code::Simulated && (code.severity() == Severity::Fault || !code.effects().is_empty())
     };
+    // Nobody plans the replicas of a side that is paid by the token.
+    let has = |side: &RankedSide, code: Code| {
+        side.level().report.has_finding(code)
+            && !(code == Code::ScenarioUnsound && ranking.ranked_by.is_bought(side))
+    };
     for side in &ranking.ranking {
-        for finding in side.level().report.findings.iter().filter(|it| is_grave(it.code)) {
+        for finding in
+            side.level().report.findings.iter().filter(|it| is_grave(it.code) && has(side, it.code))
+        {
             if all.iter().all(|earlier| earlier.code != finding.code) {
-                let affected =
-                    ranking.ranking.iter().filter(|side| side.level().report.has_finding(finding.code));
+                let affected = ranking.ranking.iter().filter(|side| has(side, finding.code));
                 let message = label::colon(list(affected.map(|side| &side.name)), &finding.message);
                 all.push(Finding { code: finding.code, message });
             }
@@ -61,7 +66,7 @@ pub(crate) fn warnings(ranking: &Ranking) -> Warnings {
 pub(crate) fn answer(ranking: &Ranking) -> Answer {
     let verdict = match ranking.undecided.as_ref().map(|it| it.obstacle) {
         None => ranking.is_judged().then_some(Verdict::Pass),
-        Some(Obstacle::NonePasses) => Some(Verdict::Fail),
+        Some(Obstacle::NonePasses) => ranking.is_judged().then_some(Verdict::Fail),
         Some(_) => Some(Verdict::Inconclusive),
     };
     let refusals = ranking.refusals.iter().take(EXPLAINED).map(|it| with_code(&it.message, it.code));
@@ -91,7 +96,9 @@ fn headline(ranking: &Ranking) -> Text {
         Obstacle::NonePasses if ranking.is_judged() => say::none_keeps(target(ranking)),
         Obstacle::NonePasses => say::none_is_good(),
         _ if leader.score.value.is_none() => say::cannot_rank(),
-        Obstacle::Noise | Obstacle::WideGap => say::cannot_separate(name, list(rivals.iter().take(SHORT))),
+        Obstacle::Noise | Obstacle::WideGap | Obstacle::Tie => {
+            say::cannot_separate(name, list(rivals.iter().take(SHORT)))
+        }
         _ => say::no_winner(name, score),
     }
 }
@@ -104,21 +111,21 @@ fn win(ranking: &Ranking, leader: &RankedSide) -> Text {
         (Some((second, margin)), true) => {
             say::costs_least(name, score, margin, &second.name, number(ranking, second))
         }
+        (None, _) if leader.score.value.is_none() => say::passes_alone(name),
         (None, false) => say::is_best(name, score),
         (None, true) => say::is_cheapest(name, score),
     };
     let share = |side: &RankedSide| figure(side.figures.attainment, percent);
     let others_fail =
         ranking.is_judged() && ranking.ranking[1..].iter().all(|side| side.level().holds == Holds::No);
-    let is_open_ended = leader.is_lower_bound && !by.is_bought(leader);
+    let misses_often = |side: &&RankedSide| ranking.wins_on_attainment && side.is_strained();
+    let strained = ranking.ranking[1..].iter().find(misses_often);
+    let is_open_ended = leader.is_lower_bound && leader.score.value.is_some() && !by.is_bought(leader);
     sentences([
         Some(main),
         others_fail.then(|| say::only_one_passes(target(ranking))),
-        ranking
-            .wins_on_attainment
-            .then(|| say::wins_on_attainment(share(leader), share(&ranking.ranking[1]))),
-        (!ranking.is_judged() && leader.figures.attainment.upper() < Some(SOUND))
-            .then(|| say::but_misses(share(leader))),
+        strained.map(|rival| say::wins_on_attainment(&rival.name, share(leader), share(rival))),
+        (!ranking.is_judged() && leader.is_strained()).then(|| say::but_misses(share(leader))),
         is_open_ended.then(if leader.kind == SideKind::Run { say::at_this_load } else { say::may_hold_more }),
         ranking
             .findings
@@ -188,7 +195,12 @@ pub(crate) fn obstacle(ranking: &Ranking) -> Option<Text> {
         ),
         Obstacle::InDoubt => say::in_doubt(name, list(side.doubts())),
         Obstacle::UnknownScore if lacks_price(ranking, side) => say::has_no_price(name),
+        Obstacle::UnknownScore if level.seconds.is_none() && !ranking.ranked_by.is_bought(side) => {
+            say::has_no_duration(name)
+        }
         Obstacle::UnknownScore => say::score_unknown(name),
+        Obstacle::TooHeavy => say::too_heavy(name, load(side, side.levels[0].load)),
+        Obstacle::Tie => say::tie(&ranking.ranking[0].name, name, say::per_month(number(ranking, side))),
         Obstacle::NotPushed => say::not_pushed(name),
         Obstacle::WideGap => match load(side, level.load).zip(load(side, side.fails_at)) {
             Some((own, fails)) => say::wide_gap(name, own, fails),
@@ -236,7 +248,12 @@ fn money(ranking: &Ranking) -> Option<Text> {
     let bills = || ranking.ranking.iter().filter_map(|side| side.level().report.answers.bill());
     let lacks_cached = bills().any(|bill| bill.price.cached.is_some() && bill.billed_tokens.cached.is_none());
     let is_rented = ranking.ranking.iter().any(|side| side.pricing.plan.rent.is_some());
+    let demand = ranking.ranking.first().and_then(|side| side.pricing.plan.demand);
     let all = [
+        demand.filter(|_| ranking.ranked_by == RankedBy::MonthlyCost).map(|demand| match demand {
+            Demand::GoodTokensPerS(rate) => say::for_tokens(rate),
+            Demand::GoodTasksPerS(rate) => say::for_requests(rate),
+        }),
         break_even,
         (is_rented && ranking.ranked_by == RankedBy::Cost).then(say::assumes_busy),
         bills().next().map(|bill| bill.billing.clone()),

@@ -16,6 +16,8 @@ use crate::{printable, ranking};
 /// The most failures that the short report has, and the lines of each one's log.
 const SHORT_FAILURES: usize = 3;
 const SHORT_TAIL: usize = 4;
+/// A setting that is predicted to hold this share of the winner's capacity is worth naming.
+const CLEARLY_BETTER: f64 = 1.03;
 
 /// The answer, and a row for each setting that was measured.
 pub fn settings(report: &SettingsReport) -> Document {
@@ -80,11 +82,15 @@ pub(crate) fn answer(report: &SettingsReport) -> Answer {
     if verdict == Verdict::Fail {
         lines.extend(ranking::misses(all).into_iter().take(1).map(|text| (heading::why(), text)));
     }
-    let has_others =
-        report.is_complete && report.ranking.iter().any(|it| it.state == SettingState::NotMeasured);
+    let other =
+        report.ranking.iter().find(|it| it.state == SettingState::NotMeasured && report.winner.is_some());
+    let others = other.map(|it| match it.predicted_share.value.filter(|&share| share > CLEARLY_BETTER) {
+        Some(share) => say::other_may_win(&it.name, percent(share - 1.0)),
+        None => say::others_predicted(),
+    });
     let measured =
         say::measured_some(all.ranking.len(), report.ranking.len(), audit::rough_time(report.seconds));
-    lines.push((say::measured(), sentences([Some(measured), has_others.then(say::others_predicted)])));
+    lines.push((say::measured(), sentences([Some(measured), others])));
     lines.push((heading::slo(), crate::describe::slo_with_source(&all.slo)));
     Answer {
         verdict: Some(verdict),

@@ -14,6 +14,9 @@ catalogue! {
     // Failures
     ended_early(name, how) "{name} never started: its command {how}." "{name} 未能启动：命令{how}。";
     crashed(name, how) "{name} crashed under load: its command {how}." "{name} 在压测中崩溃：命令{how}。";
+    first_trial_only()
+        "Each setting that is measured gets a search of several trials. The forecast below is for one trial."
+        "每个实测配置都要做一次包含多轮测试的搜索，以下数字只是其中一轮。";
     never_ready(name, error) "{name} never started: {error}" "{name} 未能启动：{error}";
     unmeasured(name, error) "{name} could not be measured: {error}" "{name} 无法测量：{error}";
     exited_with(code) "exited with code {code}" "以退出码 {code} 结束";
@@ -26,10 +29,10 @@ catalogue! {
     more_failures(count) "--full shows {count} more, and more of each log." "另有 {count} 组失败，加上 --full 可查看全部及更多日志。";
 
     // The answer
-    deploy(name, score) "Deploy {name}: on fresh traffic it has {score}." "建议部署 {name}：用新的流量复测，{score}。";
+    deploy(name, score) "Deploy {name}: on fresh traffic it reached {score}." "建议部署 {name}：用新的流量复测，{score}。";
     more_than(margin, second) "That is {margin} more than {second}." "比 {second} 高 {margin}。";
     cheaper_than(margin, second) "That is {margin} less than {second}." "比 {second} 低 {margin}。";
-    as_good(names) "These short searches cannot tell it from {names}." "这些搜索时间较短，还分不出它与 {names} 的高下。";
+    as_good(names) "These searches do not show that it is better than {names}." "现有的搜索结果还不能说明它优于 {names}。";
     none_holds(target) "No setting that was measured keeps {target}, at any load that was tried." "已测的设置在所有尝试过的负载下都不能满足“{target}”。";
     none_held_again(target) "No setting kept {target} when it was measured again on fresh traffic." "用新的流量复测时，没有任何设置能满足“{target}”。";
     none_measured() "No setting could be measured." "没有任何设置能完成测量。";
@@ -40,7 +43,10 @@ catalogue! {
     unproven_at(load, target) "It kept {target} at {load} as observed, but that is UNPROVEN." "观测到在{load} 时满足“{target}”，但尚未得到统计确认。";
     measured() "Measured" "实测范围";
     measured_some(measured, all, time) "{measured} of {all} settings, in {time} of load." "共 {all} 组设置，实测 {measured} 组，压测用时 {time}。";
-    others_predicted() "The others were not expected to win, or the time ran out." "其余设置预计不会胜出，或时间已用完。";
+    others_predicted() "None of the others is predicted to be clearly better." "其余设置的预测值都不比它明显更好。";
+    other_may_win(name, share)
+        "{name} was not measured, and is predicted to hold {share} more. Try it with a larger --budget, or in a smaller grid."
+        "{name} 没有实测，预测容量比它高 {share}。可以加大 --budget，或缩小范围后再试。";
     start_it() "Start the server with:" "用以下命令启动服务：";
     prove_it() "Then find a load that is confirmed, with a longer search:" "然后用更长时间的搜索确认可承受的负载：";
     resume() "Repeat the command, with the same --out, to resume." "用相同的 --out 重新执行该命令即可继续。";

@@ -48,12 +48,16 @@ catalogue! {
     stated_fastest(load, check, throughput)
         "The fastest load that keeps {check} is {load}, with a throughput of {throughput} tokens/s."
         "满足 {check} 且吞吐最高的档位是{load}，总吞吐为 {throughput} token/s。";
+    stated_heaviest(load, check)
+        "The heaviest load that keeps {check} is {load}. The totals give no throughput for it. (self-reported)"
+        "满足 {check} 的最高档位是{load}，汇总数据没有给出该档的总吞吐。（厂商自报）";
     stated_lacks_check() "These totals lack the latencies that the percentile check needs, so no load is known to pass it." "这些汇总数据缺少分位数检查所需的延迟，无法判断哪一档通过。";
     stated_at(load, throughput) "At {load}, throughput is {throughput} tokens/s." "{load} 时，总吞吐为 {throughput} token/s。";
+    stated_fails(load) "It fails at {load}." "{load} 时不达标。";
     too_many_failed() "Too many requests failed there." "该档失败的请求过多。";
     stated_has_no_goodput()
-        "It is unknown. A percentile does not show how many requests met the whole SLO, so that throughput is only an upper bound."
-        "未知。分位数不能说明有多少请求同时满足 SLO 的各项要求，总吞吐只是它的上限。";
+        "It is unknown, and so are its cost and the replicas for a demand. A percentile does not show how many requests met the whole SLO, so that throughput is only an upper bound."
+        "未知，因此也算不出成本和所需副本数。分位数不能说明有多少请求同时满足 SLO 的各项要求，总吞吐只是它的上限。";
     stated_lacks(latencies) "The totals do not give {latencies}, so that was not checked." "汇总数据没有给出{latencies}，因此未作检查。";
     ask_for_log_at(load) "Ask for the log of every request at {load}, failed ones too, and run `goodput report` on it." "请索取{load} 时包含失败请求的逐请求日志，再用 `goodput report` 核验。";
     stated_units() "Throughput is in output tokens/s, and latencies are in ms, as the source states them." "总吞吐的单位为输出 token/s，延迟的单位为毫秒，均为对方自报。";

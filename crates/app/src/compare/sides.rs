@@ -12,8 +12,8 @@ use crate::{Options, Result};
 const MOST_SIDES: usize = 256;
 const LONGEST_NAME: usize = 100;
 /// The extensions that a name leaves out.
-const EXTENSIONS: [&str; 9] =
-    [".gz", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".txt"];
+const EXTENSIONS: [&str; 10] =
+    [".gz", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".txt", ".md"];
 
 /// One run, log, sweep or search to compare.
 pub struct SideSpec {
@@ -83,7 +83,8 @@ fn read_prices(options: &mut Options, sides: &mut [SideSpec]) -> Result<()> {
 
 /// Parses `NAME:VALUE` or `VALUE`. A table in a config file gives `NAME=VALUE`.
 fn of_side<T>(sides: &[SideSpec], text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<(Option<usize>, T)> {
-    match (owner(sides, text, &[':', '：', '=']), text.split_once(':')) {
+    let of_table = owner(sides, text, &['=']).filter(|(_, own)| parse(own).is_ok());
+    match (owner(sides, text, &[':', '：']).or(of_table), text.split_once(':')) {
         (Some((at, own)), _) => Ok((Some(at), parse(own)?)),
         (None, Some((name, _))) => {
             let names: Vec<_> = sides.iter().map(|side| &*side.name).collect();

@@ -100,6 +100,14 @@ fn logs(folder: &Path, Judging { spec, keep, .. }: Judging) -> Result<(Vec<Part>
         let stated = report.source.load();
         match stated.or_else(|| named_load(&name, &report)) {
             Some((axis, load)) => {
+                if let Some(seen) = report.contradicts_load(axis, load).filter(|_| stated.is_none()) {
+                    let (axis, seen) = (axis.key(), words::decimal(seen));
+                    let fix = "The client may not have kept up. Put the load that was sent in its name";
+                    return Err(Error::in_file(
+                        path,
+                        format!("its name says {axis} {load}, and its requests show {seen}. {fix}"),
+                    ));
+                }
                 by_name.extend(stated.is_none().then(|| format!("{name}: {} {load}", axis.key())));
                 parts.push(Part { name: name.into(), axis, load, shape: Shape::default(), report });
             }

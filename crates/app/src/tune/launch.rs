@@ -5,14 +5,18 @@
 use std::path::Path;
 
 use serde_json::Value;
+use wire::Secrets;
 
 use crate::options::Parsed;
 use crate::spec::Tried;
 
 const LONGEST_COMMAND: usize = 32_768;
 const LONGEST_VALUE: usize = 1024;
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "fish"];
-const OPERATORS: [&str; 11] = ["&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1", "&>"];
+const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "ksh", "fish", "ssh"];
+const OPERATORS: [&str; 5] = ["&&", "||", "|", ";", "&"];
+const REDIRECTS: [&str; 4] = [">", "1>", "2>", "&>"];
+/// The flags whose values are all keys, however they look.
+const KEY_FLAGS: [&str; 3] = ["--api-key", "--hf-token", "-hft"];
 
 /// A command with a `{name}` for each setting.
 pub struct Launch {
@@ -34,7 +38,9 @@ impl Launch {
             return Err(format!("it is longer than {LONGEST_COMMAND} bytes. Put it in a script"));
         }
         let words = shell_words::split(text).map_err(|_| "a quote in it is not closed. Close it")?;
-        if let Some(operator) = words.iter().find(|word| OPERATORS.contains(&word.as_str())) {
+        if let Some(operator) =
+            words.iter().take_while(|word| !is_shell(word)).find_map(|word| shell_syntax(word))
+        {
             return Err(format!(
                 "it has `{operator}`, and no shell reads it. Put the steps in a script that takes the values as arguments; \
                  the server's output is saved for you"
@@ -57,18 +63,20 @@ impl Launch {
         Ok(launch)
     }
 
-    /// A value inside the script of `sh -c` would be read by that shell.
+    /// A value inside the script of `sh -c`, or after `ssh`, would be read by a shell.
     fn check_scripts(&self, tried: &Tried) -> Parsed<()> {
-        let is_shell = |word: &String| {
-            Path::new(word).file_name().is_some_and(|name| SHELLS.iter().any(|shell| name == *shell))
-        };
-        let after_shell = self.words.iter().skip_while(|word| !is_shell(word));
+        let mut from_shell = self.words.iter().skip_while(|word| !is_shell(word)).peekable();
+        let is_remote = from_shell.peek().is_some_and(|word| word.ends_with("ssh"));
         let takes_script =
             |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
-        let script = after_shell.skip_while(|word| !takes_script(word)).find(|word| !word.starts_with('-'));
+        let after_flag = from_shell.skip_while(|word| !is_remote && !takes_script(word));
+        // An option's own value, such as `pipefail`, may come before the script.
+        let words = after_flag
+            .filter(|word| is_remote || !word.starts_with('-') && !word.chars().all(char::is_alphabetic));
+        let script = words.take(if is_remote { usize::MAX } else { 1 });
         let is_plain =
             |value: &String| value.chars().all(|c| c.is_alphanumeric() || "-_./:=,+@%".contains(c));
-        let inside: Vec<_> = script.into_iter().flat_map(|script| placeholders(script)).collect();
+        let inside: Vec<_> = script.flat_map(|script| placeholders(script)).collect();
         match tried.0.iter().find(|(name, values)| inside.contains(&&**name) && !values.iter().all(is_plain))
         {
             Some((name, _)) => Err(format!(
@@ -90,6 +98,15 @@ impl Launch {
         flag.starts_with('-').then(|| flag.trim_start_matches('-').replace('-', "_"))
     }
 
+    /// The number that the command itself gives to one of these flags.
+    pub fn fixed_count(&self, flags: &[&str]) -> Option<u32> {
+        let words: Vec<_> = self.words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+        let is_flag = |word: &str| {
+            word.starts_with('-') && flags.contains(&&*word.trim_start_matches('-').replace('-', "_"))
+        };
+        words.windows(2).find(|pair| is_flag(pair[0]))?[1].parse().ok()
+    }
+
     /// A word that is only an empty value is left out, so that a setting can be a switch.
     pub fn filled(&self, values: &[(&str, &str)]) -> ServerCommand {
         let fill = |text: &str| {
@@ -109,7 +126,7 @@ impl Launch {
             .words
             .iter()
             .map_while(|word| variable(word))
-            .map(|(name, value)| (name.into(), fill(value)))
+            .map(|(name, value)| (name.into(), fill(&shellexpand::tilde(value))))
             .collect();
         let words = self.words[variables.len()..].iter().filter_map(|word| {
             Some(fill(&shellexpand::tilde(word))).filter(|filled| !filled.is_empty() || word.is_empty())
@@ -119,6 +136,19 @@ impl Launch {
 }
 
 impl ServerCommand {
+    pub fn add_secrets_to(&self, secrets: &mut Secrets) {
+        secrets.add_declared("", &self.line());
+        self.variables.iter().for_each(|(name, value)| secrets.add_declared(name, value));
+        let words: Vec<_> = self.words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+        for at in (0..words.len()).filter(|&at| KEY_FLAGS.contains(&words[at])) {
+            let keys = words[at + 1..]
+                .iter()
+                .take_while(|word| !word.starts_with('-'))
+                .flat_map(|word| word.split(','));
+            keys.for_each(|key| secrets.add_named("api-key", key));
+        }
+    }
+
     /// As it would be typed in a shell.
     pub fn line(&self) -> String {
         let variables =
@@ -157,6 +187,18 @@ fn checked(name: &str, values: Vec<String>) -> Parsed<(String, Vec<String>)> {
     Ok((name.trim().into(), values))
 }
 
+fn is_shell(word: &str) -> bool {
+    Path::new(word).file_name().is_some_and(|name| SHELLS.iter().any(|shell| name == *shell))
+}
+
+/// The sign in a word that only a shell would understand.
+fn shell_syntax(word: &str) -> Option<&'static str> {
+    let has_variable =
+        word.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c == '{' || c.is_ascii_uppercase()));
+    let redirect = REDIRECTS.into_iter().find(|sign| word.starts_with(sign));
+    OPERATORS.into_iter().find(|sign| word == *sign).or(redirect).or(has_variable.then_some("$"))
+}
+
 fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
@@ -192,6 +234,17 @@ mod tests {
     }
 
     #[test]
+    fn keys_are_masked_however_the_command_gives_them() {
+        let command = "TOKEN=hunter2222 serve --api-key 123456789012 second-key,third-key -hft hf_abcdefgh --tp=2 -n {n}";
+        let (launch, mut secrets) = (launch(command, &["n=1"]).unwrap(), Secrets::default());
+        let filled = launch.filled(&[("n", "1")]);
+        filled.add_secrets_to(&mut secrets);
+        let masked = secrets.redact(&filled.line()).replace("[redacted]", "*");
+        assert_eq!(masked, "TOKEN=* serve --api-key * *,* -hft * '--tp=2' -n 1");
+        assert_eq!(launch.fixed_count(&["tp"]), Some(2));
+    }
+
+    #[test]
     fn a_setting_is_known_by_the_flag_before_it() {
         let launch =
             launch("vllm --max-num-seqs {a} --max-num-batched-tokens={b} model-{c}", &["a=1", "b=1", "c=1"])
@@ -204,6 +257,10 @@ mod tests {
     fn a_command_that_cannot_be_run_as_it_is_meant_is_refused() {
         for (command, tried, cause) in [
             ("serve {n} > log", "n=1", "no shell reads it"),
+            ("serve {n} 2>/dev/null", "n=1", "no shell reads it"),
+            ("serve $MODEL {n}", "n=1", "no shell reads it"),
+            ("ssh box serve {n}", "n=x;y", "would run its value"),
+            ("bash -c -o pipefail 'serve {n}'", "n=x;y", "would run its value"),
             ("serve {n} {m}", "n=1", "{m} has no values"),
             ("serve", "n=1", "it has no {n}"),
             ("serve '{n}", "n=1", "not closed"),

@@ -11,7 +11,7 @@ use wire::Secrets;
 use super::launch::{Launch, ServerCommand, values_to_try};
 use crate::files::{FilesSpec, Form};
 use crate::fit::{BUDGET, CACHE, SLOTS};
-use crate::options::required;
+use crate::options::{Texts, required};
 use crate::spec::{Tried, values};
 use crate::{Options, Result, SearchSpec, Spec};
 
@@ -20,8 +20,13 @@ const USUAL_SEARCH: Nanos = Nanos::from_secs(300);
 const USUAL_WAIT: &str = "15m";
 /// It is added to the seed for fresh traffic, far past the seeds of any search's trials.
 const FRESH_SEEDS: u64 = 1_000_000;
-/// The names of a setting that is the number of GPUs.
-const GPUS: [&str; 6] = ["devices", "gpus", "tp", "tp_size", "tensor_parallel", "tensor_parallel_size"];
+/// The names of a setting that is the number of GPUs, and of each kind of parallelism, whose product that is.
+const GPUS: [&str; 2] = ["devices", "gpus"];
+const PARALLELISM: [[&str; 4]; 3] = [
+    ["tp", "tp_size", "tensor_parallel", "tensor_parallel_size"],
+    ["dp", "dp_size", "data_parallel", "data_parallel_size"],
+    ["pp", "pp_size", "pipeline_parallel", "pipeline_parallel_size"],
+];
 
 /// A server's command and its settings, and how to find the capacity of each.
 pub struct TuneSpec {
@@ -35,6 +40,8 @@ pub struct TuneSpec {
     /// For all the searches together.
     pub(super) budget: Option<Nanos>,
     pub(super) pricing: Pricing,
+    /// `--rent` as it was given.
+    pub(super) rent_flag: Texts,
     pub(super) out: PathBuf,
     pub(super) files: FilesSpec,
     /// Those of the command, and of the requests.
@@ -46,7 +53,8 @@ pub struct TuneSpec {
 impl Spec for TuneSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let (command, budget) = (options.text("launch"), options.get("budget", values::some_time)?);
-        let (rent, files) = (options.get("rent", values::rent)?, FilesSpec::read(options, Form::ALL)?);
+        let (rent, rent_flag) = options.record(|options| options.get("rent", values::rent))?;
+        let files = FilesSpec::read(options, Form::ALL)?;
         let (tried, shared) = (Tried::read(options, values_to_try), options.clone());
         let search = SearchSpec::read(options)?;
         let command = required("--launch", command)?;
@@ -58,7 +66,7 @@ impl Spec for TuneSpec {
         let launch = Launch::new(&command, &tried).map_err(|problem| invalid!("--launch: {problem}"))?;
         let (run, mut secrets) = (&search.run, search.run.server.secrets.clone());
         for places in tried.combinations() {
-            secrets.add_declared("", &launch.filled(&tried.pairs(&places)).line());
+            launch.filled(&tried.pairs(&places)).add_secrets_to(&mut secrets);
         }
         let [require, require_sessions] = run.record.required().map(|share| share.map(|it| it.to_string()));
         let flags = run
@@ -70,6 +78,15 @@ impl Spec for TuneSpec {
             ("--slo", run.record.slo.as_ref().map(ToString::to_string)),
             ("--require", require),
             ("--require-sessions", require_sessions),
+            (
+                "--set",
+                Some(
+                    serde_json::json!(
+                        run.record.declared.iter().filter(|it| it.1.is_some()).collect::<BTreeMap<_, _>>()
+                    )
+                    .to_string(),
+                ),
+            ),
             ("kind of load", Some(search.axis.key().into())),
             ("workload", Some(Vec::from_iter(flags.cloned()).join(" "))),
         ];
@@ -79,6 +96,7 @@ impl Spec for TuneSpec {
             out: run.record.out.clone().unwrap_or_else(|| run.workload.new_folder()),
             pricing: Pricing { plan: ScenarioInputs { rent, ..ScenarioInputs::default() }, price: None },
             options: shared,
+            rent_flag,
             launch,
             tried,
             search,
@@ -131,12 +149,13 @@ impl TuneSpec {
     }
 
     pub(super) fn settings(&self) -> Vec<Setting> {
+        let has_one_price = self.pricing.plan.rent.as_ref().is_some_and(|rent| !rent.is_per_gpu);
         let setting = |(at, places): (usize, &Vec<usize>)| {
             let pairs = self.pairs(at);
             Setting {
                 places: places.clone(),
                 known: self.known(&pairs),
-                gpus: self.count(&pairs, &GPUS).map_or(1.0, f64::from),
+                gpus: self.gpus(&pairs).filter(|_| !has_one_price).map_or(1.0, f64::from),
             }
         };
         self.combinations.iter().enumerate().map(setting).collect()
@@ -152,6 +171,17 @@ impl TuneSpec {
             kv_tokens: count(CACHE, &[]),
             ..Settings::default()
         }
+    }
+
+    /// `None` unless a setting bears on it. The command may then fix another kind of parallelism.
+    fn gpus(&self, pairs: &[(&str, &str)]) -> Option<u32> {
+        let tried = PARALLELISM.map(|names| self.count(pairs, &names));
+        let each = tried
+            .iter()
+            .zip(PARALLELISM)
+            .map(|(tried, names)| tried.or(self.launch.fixed_count(&names)).unwrap_or(1));
+        self.count(pairs, &GPUS)
+            .or(tried.iter().any(Option::is_some).then(|| each.fold(1, u32::saturating_mul)))
     }
 
     /// The value of the setting whose flag, or else whose name, is one of these.
@@ -171,7 +201,7 @@ impl TuneSpec {
             .iter()
             .filter(|(name, value)| !value.is_empty() && ledger::Configuration::field(name) != "devices");
         plain.for_each(|(name, value)| options.add_text("set", format!("{name}={value}")));
-        self.count(&pairs, &GPUS).inspect(|gpus| options.add_text("set", format!("devices={gpus}")));
+        self.gpus(&pairs).inspect(|gpus| options.add_text("set", format!("devices={gpus}")));
         options
     }
 

@@ -32,6 +32,7 @@ pub fn measure(
     let mut server = started.map_err(|cause| {
         Error::unmeasured(format!("{}: the server cannot be started ({cause})", log.display()))
     })?;
+    let is_resumed = folder.join(STUDY_FILE).exists();
     let (outcome, was_ready) = search_while_alive(own, &mut server, folder, context);
     let is_whole = outcome.as_ref().is_ok_and(|it| matches!(it.status, Status::Passed | Status::Failed));
     let (began, mut exit_code) = (Instant::now(), server.exit_code());
@@ -49,6 +50,8 @@ pub fn measure(
     let error = match outcome {
         Ok(outcome) => outcome.report.mishap(),
         Err(Error::Cancelled) => None,
+        // The setting began well before, so the fault is in what has changed since.
+        Err(cause @ Error::Invalid(_)) if is_resumed => return Err(cause),
         Err(cause) => Some(cause.to_string()),
     };
     let kind = match (was_ready, exit_code) {

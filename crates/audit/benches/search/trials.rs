@@ -77,7 +77,7 @@ fn ending(request: &Request, stop: Nanos) -> Ending {
     Ending { outcome, first_token_ns, ended_ns, input, output, ..Ending::default() }
 }
 
-fn run(case: &Case, load: (Axis, f64), length: Nanos, epoch: f64, seed: u64) -> RunReport {
+fn run(case: &Case, load: (Axis, f64), length: Nanos, epoch: f64, seed: u64) -> (RunReport, Vec<Request>) {
     let mut manifest: Manifest =
         serde_json::from_str(include_str!("../../../ledger/tests/format-1/manifest.json")).unwrap();
     manifest.load.pattern = match load {
@@ -113,7 +113,7 @@ fn run(case: &Case, load: (Axis, f64), length: Nanos, epoch: f64, seed: u64) -> 
     }
     let reason = trial.overload.map_or(StopReason::Complete, StopReason::Overloaded);
     let stop = Some(Stop { at_ns: stop, reason, tasks: 0, attempts: 0 });
-    audit.finish(&LedgerSummary { stop, ..LedgerSummary::default() })
+    (audit.finish(&LedgerSummary { stop, ..LedgerSummary::default() }), requests)
 }
 
 /// The terms that `goodput search` has by default.
@@ -130,13 +130,21 @@ pub fn terms(case: &Case) -> SearchTerms {
     }
 }
 
-pub fn search(case: &Case, terms: SearchTerms, seed: u64) -> SearchReport {
+/// `see` is shown the load and the requests of each trial.
+pub fn search(
+    case: &Case,
+    terms: SearchTerms,
+    seed: u64,
+    mut see: impl FnMut(f64, Vec<Request>),
+) -> SearchReport {
     let (mut search, mut runs) = (Search::new(case.axis, terms), Vec::new());
     // Each search meets the drift at another point of its swing.
     let mut epoch = seed as f64 * 137.0;
     while let Some(trial) = search.next() {
         let axis = if trial.purpose == Purpose::Alone { Axis::Concurrency } else { case.axis };
-        let report = run(case, (axis, trial.load), trial.length, epoch, seed * 1000 + runs.len() as u64);
+        let (report, requests) =
+            run(case, (axis, trial.load), trial.length, epoch, seed * 1000 + runs.len() as u64);
+        see(trial.load, requests);
         let seen = Observation::of(&report);
         epoch += seen.spent_seconds;
         search.record(trial.load, trial.purpose, seen);

@@ -47,7 +47,7 @@ pub fn capacity(case: &Case, requests: i64) -> f64 {
 }
 
 /// The share of sessions that have a request which misses. Most cases have one request in each.
-fn missed(case: &Case, load: f64, requests: i64) -> f64 {
+pub fn missed(case: &Case, load: f64, requests: i64) -> f64 {
     let slo: Slo = case.slo.parse().unwrap();
     let limit = |metric| slo.limit(metric).map_or(f64::MAX, Nanos::secs);
     let [ttft, tpot, e2e] = [Metric::Ttft, Metric::Tpot, Metric::E2e].map(limit);

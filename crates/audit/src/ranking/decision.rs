@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::merit::{Merit, RankedBy};
 use super::side::{RankedSide, SideKind};
-use crate::Holds;
 use crate::statistics::t_critical;
+use crate::{Holds, RequireVerdict};
 
 /// Past this, "run for longer" is no advice.
 const MOST_TIMES_LONGER: f64 = 50.0;
@@ -38,6 +38,10 @@ pub enum Obstacle {
     NotPushed,
     /// The rival's capacity lies between two loads that are too far apart.
     WideGap,
+    /// The rival fails every load that it was tried at, and those are all heavier than the leader's.
+    TooHeavy,
+    /// Both need as many replicas at the same price.
+    Tie,
     /// The rival scores better, and may yet meet the requirement.
     RivalUnconfirmed,
     /// The difference is within the margin of error.
@@ -61,6 +65,7 @@ pub(super) fn decide(sides: &[RankedSide], by: RankedBy) -> Result<bool, Undecid
         _ if sides.iter().all(|side| Merit::of(side, by).most_at_load == 0.0) => Some(Obstacle::NonePasses),
         _ if is_in_doubt => Some(Obstacle::InDoubt),
         Holds::Likely | Holds::Unsure => Some(Obstacle::Unconfirmed),
+        Holds::Yes if sides[1..].iter().all(|side| side.verdict == Some(RequireVerdict::Fail)) => None,
         Holds::Yes => (own.as_observed() <= 0.0).then_some(Obstacle::UnknownScore),
     };
     if let Some(obstacle) = obstacle {
@@ -105,7 +110,19 @@ impl Contest<'_> {
         let is_at_one_load = [leader.kind, rival.kind] == [SideKind::Run; 2]
             && leader.level().load.zip(rival.level().load).is_none_or(|(ours, theirs)| ours == theirs);
         let most = if is_at_one_load { theirs.most_at_load } else { theirs.most };
-        if rival.level().holds == Holds::No || most == 0.0 || self.beats(most) || self.holds_more_load() {
+        if rival.level().holds == Holds::No {
+            let lightest = &rival.levels[0];
+            let is_heavier =
+                leader.axis == rival.axis && leader.load.is_some() && lightest.load > leader.load;
+            let most =
+                if theirs.is_bought { theirs.most } else { lightest.figures.output_tokens_per_s.upper()? };
+            return (is_heavier && most > 0.0 && !self.beats(most)).then_some(Obstacle::TooHeavy);
+        }
+        if theirs.is_in_steps() && [theirs.rate, most].iter().all(|&rate| theirs.at(rate) == own.at(own.rate))
+        {
+            return Some(Obstacle::Tie);
+        }
+        if most == 0.0 || self.beats(most) || self.holds_more_load() {
             return None;
         }
         Some(match theirs.at(theirs.rate) {
@@ -154,8 +171,9 @@ impl Contest<'_> {
         let gap = ours.figures.attainment.value.zip(theirs.figures.attainment.upper()).map(|(a, b)| a - b);
         let margin =
             ours.noise.attainment.zip(theirs.noise.attainment).map(|(a, b)| self.critical() * a.hypot(b));
-        let is_strained = theirs.figures.attainment.upper().is_some_and(|it| it < super::side::UNSTRAINED);
-        theirs.verdict.is_none() && is_strained && gap.zip(margin).is_some_and(|(gap, margin)| gap > margin)
+        theirs.verdict.is_none()
+            && self.rival.is_strained()
+            && gap.zip(margin).is_some_and(|(gap, margin)| gap > margin)
     }
 
     fn times_longer(&self) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::Pattern;
+use ledger::{Axis, Pattern};
 use serde::Serialize;
 use words::{Code, Finding, finding, list, ranking as say};
 
@@ -40,21 +40,27 @@ pub(super) fn judge(
     sides: &[RankedSide],
     terms: &CompareOptions,
 ) -> Result<(Vec<Finding>, Vec<Finding>), String> {
-    let (first, mut refused, mut warned) = (&sides[0], Vec::new(), Vec::<Finding>::new());
-    let (a, pairs) = (typical(first), sides[1..].iter());
-    if let Some(Err(unknown)) =
-        pairs.clone().map(|other| check_names(a, typical(other), terms)).reduce(Result::or)
-    {
-        return Err(unknown);
-    }
-    for other in pairs {
-        let b = typical(other);
+    let (mut refused, mut warned, first) = (Vec::new(), Vec::<Finding>::new(), typical(&sides[0]));
+    let names = sides[1..].iter().map(|other| check_names(first, typical(other), terms));
+    names.reduce(Result::or).unwrap_or(Ok(()))?;
+    // Two sides may each be near the first and far from each other, so the shortest also meets the longest.
+    let means: [fn(&RunReport) -> Option<f64>; 2] = [|it| it.lengths.input.mean, |it| it.lengths.output.mean];
+    let extremes = means.into_iter().filter_map(|mean| {
+        let mut known: Vec<_> =
+            (0..sides.len()).filter_map(|at| Some((mean(typical(&sides[at]))?, at))).collect();
+        known.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (shortest, longest) = (known.first()?.1, known.last()?.1);
+        (shortest != longest).then_some((shortest.min(longest), shortest.max(longest)))
+    });
+    let pairs: BTreeSet<_> = (1..sides.len()).map(|at| (0, at)).chain(extremes).collect();
+    for (one, other) in pairs.into_iter().map(|(a, b)| (&sides[a], &sides[b])) {
+        let (a, b) = (typical(one), typical(other));
         let differing = differences(a, b, terms);
         let all = terms.varying(differing.iter().map(|it| &*it.field).filter(|field| !WORK.contains(field)));
         let of_pair =
-            |it: Finding| Finding { message: say::of_pair(&first.name, &other.name, it.message), ..it };
+            |it: Finding| Finding { message: say::of_pair(&one.name, &other.name, it.message), ..it };
         let found = refusals(a, b, &all).into_iter().filter(|it| it.code != Code::PartialLoad);
-        refused.extend(found.chain(unlike_arrivals(a, b, terms)).map(of_pair));
+        refused.extend(found.chain(unlike_arrivals([one, other], terms)).map(of_pair));
         for finding in unequal(a, b, &all) {
             if warned.iter().all(|earlier| earlier.code != finding.code) {
                 warned.push(finding);
@@ -62,7 +68,7 @@ pub(super) fn judge(
         }
     }
     let models: BTreeSet<_> = sides.iter().filter_map(|side| side.configuration.get("model")).collect();
-    let is_graded = a.slo.scope == crate::Scope::LatencyAndQuality;
+    let is_graded = first.slo.scope == crate::Scope::LatencyAndQuality;
     if models.len() > 1 && !is_graded && !terms.varies("model") {
         warned.push(finding::unlike_models(list(models)));
     }
@@ -79,12 +85,17 @@ fn typical(side: &RankedSide) -> &RunReport {
 }
 
 /// A closed loop is gentler than random arrivals at the same rate, and even arrivals are too.
-fn unlike_arrivals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Option<Finding> {
-    let kind = |report: &RunReport| match report.source.pattern()? {
-        Pattern::Closed { .. } => Some(say::closed_loop()),
+fn unlike_arrivals(sides: [&RankedSide; 2], terms: &CompareOptions) -> Option<Finding> {
+    let arrivals = sides.map(|side| match typical(side).source.pattern()? {
         Pattern::Open { arrival, .. } => Some(say::open_loop(arrival.to_string())),
+        Pattern::Closed { .. } => None,
+    });
+    let [ours, theirs] = match (arrivals, sides.map(|side| side.axis)) {
+        ([Some(ours), Some(theirs)], _) => [ours, theirs],
+        (_, [Some(ours), Some(theirs)]) => [ours, theirs]
+            .map(|axis| if axis == Axis::Rate { say::any_open_loop() } else { say::closed_loop() }),
+        _ => return None,
     };
-    let (ours, theirs) = (kind(a)?, kind(b)?);
     (ours != theirs && !terms.varies("arrivals"))
         .then(|| finding::unlike_configuration("arrivals", ours, theirs))
 }

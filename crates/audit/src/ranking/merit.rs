@@ -142,6 +142,15 @@ impl Merit {
         Some(self.step.map_or(merit, |step| 1.0 / (whole_replicas(1.0 / (merit * step)) * step)))
     }
 
+    pub fn is_in_steps(&self) -> bool {
+        self.step.is_some()
+    }
+
+    /// Of two that need as many replicas, the better has more room to spare.
+    pub fn unrounded(&self) -> f64 {
+        self.per_rate.unwrap_or(0.0) * self.rate
+    }
+
     /// An unknown score is the lowest.
     pub fn as_observed(&self) -> f64 {
         self.at(self.rate).unwrap_or(-1.0)

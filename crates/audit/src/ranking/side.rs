@@ -6,11 +6,11 @@ use words::{Code, Finding};
 
 use crate::{
     AuditedRun, Cost, Counts, Figure, Figures, Holds, Level, LoadUnit, Pricing, Provenance, RequireVerdict,
-    RunReport, SearchReport, StudySettings, Sweep,
+    RunReport, Screen, SearchReport, StudySettings, Sweep,
 };
 
 /// With no requirement, a run with less attainment than this has been pushed to its limit.
-pub(super) const UNSTRAINED: f64 = 0.9;
+const UNSTRAINED: f64 = 0.9;
 /// A closed loop has found the server's limit if half as many users again give less than this much more throughput.
 const PLATEAU: f64 = 1.05;
 
@@ -24,6 +24,9 @@ pub struct Entrant {
     levels: Vec<Level>,
     /// The load that its own report gives as its answer.
     answer: Option<f64>,
+    /// The top of the range that a search estimates its capacity to lie in.
+    estimated_most: Option<f64>,
+    stated_check: Option<Screen>,
     findings: Vec<Finding>,
     provenance: Option<Provenance>,
 }
@@ -49,7 +52,7 @@ pub struct RankedSide {
     pub verdict: Option<RequireVerdict>,
     /// It was never pushed to its limit, so it may hold more.
     pub is_lower_bound: bool,
-    /// The lightest load above its own that it does not hold.
+    /// The lightest load above its own that it is shown not to hold, or the lightest of all if it holds none.
     pub fails_at: Option<f64>,
     /// What it is ranked by.
     pub score: Figure,
@@ -68,9 +71,14 @@ pub struct RankedSide {
     pub provenance: Option<Provenance>,
     #[serde(skip)]
     pub pricing: Pricing,
+    /// The percentile check of a table of totals, which depends on the statistics that it has.
+    #[serde(skip)]
+    pub stated_check: Option<Screen>,
     /// The place of its own level.
     #[serde(skip)]
     at: usize,
+    #[serde(skip)]
+    estimated_most: Option<f64>,
 }
 
 impl Entrant {
@@ -82,6 +90,8 @@ impl Entrant {
             axis: report.source.load().map(|(axis, _)| axis),
             levels: vec![Level::of_run(report)],
             answer: None,
+            estimated_most: None,
+            stated_check: None,
             findings: report.findings.clone(),
             provenance: report.source.provenance.clone(),
         }
@@ -90,21 +100,30 @@ impl Entrant {
     pub fn of_sweep(name: String, sweep: &Sweep, runs: &[AuditedRun]) -> Self {
         let answer = sweep.best().map(|stage| stage.load);
         let levels = Level::of_sweep(sweep, runs);
-        Self::of_study(name, (SideKind::Sweep, sweep.axis), levels, answer, &sweep.findings, &sweep.common)
+        let entrant = Self::of_study(
+            name,
+            (SideKind::Sweep, sweep.axis),
+            levels,
+            answer,
+            &sweep.findings,
+            &sweep.common,
+        );
+        Self { stated_check: sweep.is_self_reported().then(|| sweep.screen.clone()), ..entrant }
     }
 
     /// It stands at the highest load that is confirmed, if there is one.
     pub fn of_search(name: String, search: &SearchReport, runs: &[AuditedRun]) -> Self {
         let (bracket, levels) = (search.bracket(), Level::of_search(search, runs));
         let answer = bracket.shown.or(bracket.passes);
-        Self::of_study(
+        let entrant = Self::of_study(
             name,
             (SideKind::Search, search.axis),
             levels,
             answer,
             &search.findings,
             &search.common,
-        )
+        );
+        Self { estimated_most: search.estimate.map(|estimate| estimate.high), ..entrant }
     }
 
     fn of_study(
@@ -123,14 +142,33 @@ impl Entrant {
             axis: Some(axis),
             levels,
             answer,
+            estimated_most: None,
+            stated_check: None,
             findings,
             provenance,
         }
     }
 
-    /// It stands at this load, in place of its own answer.
+    /// It stands at this load in place of its own answer, unless that has more goodput.
     pub fn standing_at(self, load: Option<f64>) -> Self {
-        Self { answer: load, ..self }
+        let goodput =
+            |load| self.levels.iter().find(|it| it.load == load)?.figures.goodput_tokens_per_s.value;
+        if goodput(self.answer) > goodput(load) { self } else { Self { answer: load, ..self } }
+    }
+
+    pub(super) fn is_sweep(&self) -> bool {
+        self.kind == SideKind::Sweep
+    }
+
+    /// Holds a run of which nothing is required to the percentile check, as the loads of a sweep are.
+    pub(super) fn screen(&mut self) {
+        for level in
+            self.levels.iter_mut().filter(|level| self.kind == SideKind::Run && level.verdict.is_none())
+        {
+            if Screen::of(&level.report.slo).passes(&level.report) == Some(false) {
+                level.holds = Holds::No;
+            }
+        }
     }
 
     /// Whether any of its runs ended.
@@ -141,7 +179,18 @@ impl Entrant {
 
 impl RankedSide {
     pub(super) fn new(entrant: Entrant) -> Result<Self, String> {
-        let Entrant { name, pricing, kind, axis, mut levels, answer, findings, provenance } = entrant;
+        let Entrant {
+            name,
+            pricing,
+            kind,
+            axis,
+            mut levels,
+            answer,
+            estimated_most,
+            stated_check,
+            findings,
+            provenance,
+        } = entrant;
         if axis == Some(Axis::InputTokens) {
             return Err(format!(
                 "{name} varies the input length, so it has no capacity to rank. Name one of its runs, or sweep \
@@ -158,9 +207,9 @@ impl RankedSide {
             .or_else(|| nearest(&levels));
         let at =
             at.ok_or_else(|| format!("{name} has no run that ended. Repeat its command to resume it"))?;
-        let (level, above) = (&levels[at], &levels[at + 1..]);
-        let limit = |holds| above.iter().find(|level| level.holds == holds);
-        let fails_at = limit(Holds::No).or(limit(Holds::Unsure)).and_then(|level| level.load);
+        let level = &levels[at];
+        let above = if level.holds == Holds::No { &levels[..] } else { &levels[at + 1..] };
+        let fails_at = above.iter().find(|level| level.holds == Holds::No).and_then(|level| level.load);
         let answers = &level.report.answers;
         let mut side = Self {
             name,
@@ -181,7 +230,9 @@ impl RankedSide {
             findings,
             provenance,
             pricing,
+            stated_check,
             at,
+            estimated_most,
             levels,
         };
         side.is_lower_bound = side.level().holds != Holds::No && side.most_goodput() == f64::INFINITY;
@@ -196,6 +247,11 @@ impl RankedSide {
     /// The level at `fails_at`.
     pub fn failing_level(&self) -> Option<&Level> {
         self.levels.iter().find(|level| self.fails_at.is_some() && level.load == self.fails_at)
+    }
+
+    /// So many of its requests miss that it has been pushed past its limit.
+    pub fn is_strained(&self) -> bool {
+        self.figures.attainment.upper().is_some_and(|it| it < UNSTRAINED)
     }
 
     pub fn unit(&self) -> Option<LoadUnit> {
@@ -228,14 +284,18 @@ impl RankedSide {
             .iter()
             .take_while(|it| self.fails_at.is_none() || it.load <= self.fails_at);
         let most_throughput = open.map(throughput).fold(own, f64::max);
-        match (self.axis, self.fails_at.zip(level.load)) {
-            (Some(Axis::Rate), Some((fails_at, load))) => throughput(level).max(own) * fails_at / load,
-            (_, Some(_)) => most_throughput,
-            _ if self.has_plateau() || level.figures.attainment.upper().is_some_and(|it| it < UNSTRAINED) => {
-                most_throughput
-            }
-            _ => f64::INFINITY,
+        let Some((failing, load)) = self.failing_level().zip(level.load) else {
+            return if self.is_strained() || self.has_plateau() { most_throughput } else { f64::INFINITY };
+        };
+        let in_proportion = |heaviest: f64| throughput(level).max(own) * heaviest / load;
+        let fails_at = failing.load.unwrap_or(f64::INFINITY);
+        if self.axis == Some(Axis::Rate) {
+            return in_proportion(self.estimated_most.map_or(fails_at, |most| most.clamp(load, fails_at)));
         }
+        // More users give more throughput, unless the server collapses under them. Then it may peak anywhere between.
+        let has_collapsed = failing.tasks.completed < failing.tasks.entered
+            || throughput(failing) * PLATEAU < throughput(level);
+        in_proportion(fails_at - 1.0).min(if has_collapsed { f64::INFINITY } else { most_throughput })
     }
 
     fn has_plateau(&self) -> bool {

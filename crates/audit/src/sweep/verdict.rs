@@ -82,7 +82,7 @@ impl Stage {
 
     /// The mean over its runs of the requests that were scheduled in a second. Random arrivals move it off the set rate.
     pub fn offered_rate(&self) -> Option<f64> {
-        self.figures.entered_tasks_per_s.value
+        crate::statistics::mean(self.runs.iter().filter_map(|run| run.offered_tasks_per_s))
     }
 
     /// The mean over its runs of the requests that the server completed in a second.

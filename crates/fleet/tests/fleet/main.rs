@@ -1,3 +1,4 @@
 mod controller;
 mod jobs;
 mod replica;
+mod settings;

@@ -187,3 +187,24 @@ fn the_tuning_page_names_its_config_file_and_holds_none_of_its_passwords() {
     let page = std::fs::read_to_string(place.path("t/report.html")).unwrap();
     assert!(page.contains("--config=k.toml") && !page.contains("hunter22"));
 }
+
+/// A month has 2,628,000 s. At 4 requests a second of 200 tokens in and 50 out, each at 1 and 4, it costs 4,204.80.
+#[test]
+fn a_tuning_costs_a_month_of_its_replicas_beside_a_month_of_tokens() {
+    let traffic =
+        "--rate 4 --arrival constant --duration 5m --input-tokens 200 --output-tokens 50 --policies 4";
+    let tuned =
+        usual().json(&format!("hpa tune --profile p.json {traffic} --rent 2/h --price input=1,output=4"));
+    let is_near =
+        |key: &str, wanted: f64| (tuned["cost"][key]["value"].as_f64().unwrap() / wanted - 1.0).abs() < 0.002;
+    assert!(
+        is_near("price_per_month", 4204.8) && is_near("price_per_million_good_tokens", 8.0),
+        "{}",
+        tuned["cost"]
+    );
+    assert!(
+        is_near("rent_per_month", 1460.0) && is_near("rent_per_million_good_tokens", 2.0 / 0.72),
+        "{}",
+        tuned["cost"]
+    );
+}

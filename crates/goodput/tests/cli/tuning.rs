@@ -94,6 +94,8 @@ fn the_best_setting_is_measured_again_and_a_second_command_measures_only_what_is
     assert_eq!(tuning.lines("starts"), ["1", "4", "4", "2"]);
     let changed = tuning.command("1", "--seed 5").output().unwrap();
     assert_mentions(&String::from_utf8_lossy(&changed.stderr), &["another workload", "--seed=5"]);
+    let relabelled = tuning.command("1", "--set hardware=H100").output().unwrap();
+    assert_mentions(&String::from_utf8_lossy(&relabelled.stderr), &["another --set"]);
     assert!(!tuning.is_anything_left());
 }
 

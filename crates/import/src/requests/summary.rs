@@ -9,7 +9,9 @@ use crate::number::Unit;
 use crate::table::{Row, Table, simplified, words};
 
 const ADVICE: &str = "It is a summary in a layout that goodput does not know, with no row for each request. Ask for the \
-                      per-request records, and give these numbers with --claim to check them";
+                      per-request records, and give these numbers with --claim to check them. A table with a row for each \
+                      load is read if its latencies name their statistic, as ttft_mean_ms and ttft_p95_ms do, or with \
+                      --map ttft_mean=COLUMN";
 const STATISTICS: &str = "mean avg average median percentile percentiles quantile statistic std stddev";
 const COUNTING: &str = "total num number n of count successful success succeed succeeded failed completed error errored \
                         throughput per s sec second";
@@ -37,13 +39,26 @@ pub(super) fn refusal(table: &Table) -> Option<String> {
         return Some(format!("its rows are statistics, such as means or percentiles. {ADVICE}"));
     }
     let is_identified = has(&["task_id", "submitted", "due"]);
-    if has(&["ttft", "first_token"]) && (rows.len() >= MANY_ROWS || is_identified && rows.len() > 1) {
+    // A grid of runs has a few lengths, and each of them once at each of several loads.
+    let is_grid = !is_identified
+        && named(is_load).any(|load| {
+            let lengths =
+                |row| ["input_tokens", "output_tokens"].map(|field| Row::text(row, header.get(field)));
+            let shapes = HashSet::<_>::from_iter(rows.iter().map(lengths)).len();
+            let runs =
+                HashSet::<_>::from_iter(rows.iter().map(|row| (row.cell(load).trim(), lengths(row)))).len();
+            runs == rows.len() && (2..=runs / 2).contains(&shapes)
+        });
+    if !is_grid
+        && has(&["ttft", "first_token"])
+        && (rows.len() >= MANY_ROWS || is_identified && rows.len() > 1)
+    {
         return None;
     }
     // A table of requests may repeat a metric of its run on every row.
     let may_repeat = has(&["ttft", "first_token", "latency", "completed"]) && rows.len() >= 3;
     let of_many = named(is_of_many).take(100).find(|&index| !may_repeat || distinct(index) > 1);
-    let is_sweep = rows.len() == 1 || named(is_load).any(|index| distinct(index) == rows.len());
+    let is_sweep = is_grid || rows.len() == 1 || named(is_load).any(|index| distinct(index) == rows.len());
     let of_run = named(is_of_run).next().filter(|_| is_sweep && !is_identified);
     let name = &header.names[of_many.or(of_run)?];
     Some(format!(

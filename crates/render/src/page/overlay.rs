@@ -29,10 +29,14 @@ pub(super) fn charts(context: Context, all: &[Curve]) -> Vec<Option<Chart>> {
     let overlay =
         Overlay { context, curves: &all[..all.len().min(KINDS.len())], has_more: all.len() > KINDS.len() };
     let levels = || overlay.curves.iter().flat_map(|curve| curve.levels);
-    let unit = all[0].unit.filter(|&unit| overlay.curves.iter().all(|curve| curve.unit == Some(unit)));
+    // One axis cannot hold rates and concurrencies, so it is that of the longest curve.
+    let unit =
+        overlay.curves.iter().rev().max_by_key(|curve| curve.levels.len()).and_then(|curve| curve.unit);
     let by_load = |title, y, value: fn(&Level) -> Option<f64>| {
-        let x = (Scale::fitting(levels().filter_map(|level| level.load), 7.0), unit?.heading());
-        overlay.chart(title, [x, y], |level| level.load.zip(value(level)))
+        let drawn = overlay.curves.iter().filter(|curve| curve.unit == unit).flat_map(|curve| curve.levels);
+        let x = (Scale::fitting(drawn.filter_map(|level| level.load), 7.0), unit?.heading());
+        overlay
+            .chart(title, [x, y], |curve, level| level.load.filter(|_| curve.unit == unit).zip(value(level)))
     };
     let from_zero = |value: &dyn Fn(&Level) -> Option<f64>| {
         Scale::from_zero(levels().filter_map(value).map(|it| it * 1.05))
@@ -62,7 +66,7 @@ pub(super) fn charts(context: Context, all: &[Curve]) -> Vec<Option<Chart>> {
     let y =
         (from_zero(&throughput), if is_per_gpu { say::throughput_per_gpu() } else { page::tokens_per_s() });
     let mut trade_off =
-        overlay.chart(say::throughput_by_speed(), [x, y], |level| speed(level).zip(throughput(level)));
+        overlay.chart(say::throughput_by_speed(), [x, y], |_, level| speed(level).zip(throughput(level)));
     if let (Some(chart), Some(least)) = (&mut trade_off, least_speed) {
         chart.vertical_rule(least, context.say(say::slo_speed(decimal(least))));
     }
@@ -82,12 +86,16 @@ impl Overlay<'_> {
         &self,
         title: Text,
         [x, y]: [Axis; 2],
-        place: impl Fn(&Level) -> Option<(f64, f64)>,
+        place: impl Fn(&Curve, &Level) -> Option<(f64, f64)>,
     ) -> Option<Chart> {
         let (context, mut chart) = (self.context, Chart::new(self.context, title, x, y));
         for (curve, [filled, ring]) in self.curves.iter().zip(KINDS) {
+            let place = |level| place(curve, level);
+            if curve.levels.iter().all(|level| place(level).is_none()) {
+                continue;
+            }
             chart.legend.push((filled, context.say(&curve.name)));
-            chart.line(filled, curve.levels.iter().filter_map(&place));
+            chart.line(filled, curve.levels.iter().filter_map(place));
             for (level, point) in curve.levels.iter().filter_map(|level| Some((level, place(level)?))) {
                 let load =
                     curve.unit.zip(level.load).map_or_else(say::its_load, |(unit, load)| unit.at(load));

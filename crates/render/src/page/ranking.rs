@@ -13,7 +13,9 @@ use crate::{Context, Curve, ranking as sections, settings};
 pub fn ranking_page(ranking: &Ranking, context: Context) -> String {
     let [warnings, notes] = context.warnings(sections::warnings(ranking));
     let table = context.section(Text::default(), sections::table(ranking, &ranking.ranking));
-    let all = [table, warnings, notes].into_iter().chain(evidence(ranking, context));
+    let all = [table, context.section(say::prices(), sections::prices(ranking)), warnings, notes]
+        .into_iter()
+        .chain(evidence(ranking, context));
     context.page(say::of_ranking(), &sections::answer(ranking), all)
 }
 

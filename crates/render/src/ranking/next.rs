@@ -1,6 +1,6 @@
 //! What to do after a ranking: most often, the measurement that would settle it.
 
-use audit::{Obstacle, RankedSide, Ranking, SideKind, SloSource};
+use audit::{Obstacle, RankedSide, Ranking, SideKind, SloSource, Undecided};
 use ledger::Axis;
 use words::{Code, list, ranking as say, requests};
 
@@ -10,13 +10,41 @@ use crate::command::Command;
 
 /// A longer run gets this many times the requests that would only just settle a verdict.
 const MARGIN: f64 = 1.5;
+const MOST_SEARCHES: usize = 3;
 
 pub(super) fn steps(ranking: &Ranking) -> Vec<Step> {
     if !ranking.refusals.is_empty() {
         return vec![accept_differences(ranking)];
     }
-    let files = || again(ranking).flag("html", "ranking.html").flag("xlsx", "ranking.xlsx");
-    vec![settle(ranking).unwrap_or_else(|| Step::run(say::write_files(), files()))]
+    let searches = searches(ranking);
+    if !searches.is_empty() {
+        return searches;
+    }
+    Vec::from_iter(settle(ranking).or_else(|| match (ranking.has_files, &ranking.ranking[0]) {
+        (false, _) => Some(Step::run(
+            say::write_files(),
+            again(ranking).flag("html", "ranking.html").flag("xlsx", "ranking.xlsx"),
+        )),
+        (true, side) if ranking.ranked_by.is_bought(side) || side.kind == SideKind::Run => None,
+        (true, side) => load(side, side.load).map(|load| Step::advice(say::plan_on(&side.name, load))),
+    }))
+}
+
+/// Where the leaders' limits are not known closely enough, a search for each that has had none.
+fn searches(ranking: &Ranking) -> Vec<Step> {
+    let is_open = |it: &&Undecided| [Obstacle::NotPushed, Obstacle::WideGap].contains(&it.obstacle);
+    let Some(undecided) = ranking.undecided.as_ref().filter(is_open) else { return Vec::new() };
+    let sides =
+        ranking.ranking[..1].iter().chain(undecided.rivals.iter().filter_map(|name| ranking.side(name)));
+    let has_gap = |side: &&RankedSide| {
+        let step = f64::from(side.axis != Some(Axis::Rate));
+        side.is_lower_bound
+            || side.kind != SideKind::Search && side.fails_at > side.load.map(|load| load + step)
+    };
+    let each = sides
+        .filter(has_gap)
+        .filter_map(|side| Some(Step::run(say::search_from(&side.name), search(ranking, side)?)));
+    each.take(MOST_SEARCHES).collect()
 }
 
 /// What would tell the leaders apart. `None` if there is a winner.
@@ -25,6 +53,8 @@ fn settle(ranking: &Ranking) -> Option<Step> {
     let (name, level) = (&side.name, side.level());
     Some(match undecided.obstacle {
         Obstacle::Refused | Obstacle::NonePasses => Step::advice(say::lower_load()),
+        Obstacle::TooHeavy => Step::advice(say::measure_lighter(name)),
+        Obstacle::Tie => Step::advice(say::more_room(&ranking.ranking[0].name)),
         Obstacle::UnknownScore if lacks_price(ranking, side) => Step::advice(say::add_price(name)),
         _ if level.report.is_self_reported() && undecided.obstacle != Obstacle::NotPushed => {
             Step::advice(say::get_whole_logs(name))
@@ -43,12 +73,14 @@ fn settle(ranking: &Ranking) -> Option<Step> {
             )
         }
         Obstacle::NotPushed | Obstacle::WideGap => {
-            match (search(ranking, side), load(side, level.load).zip(load(side, side.fails_at))) {
-                (Some(command), _) => Step::run(say::search_from(name), command),
-                (None, Some((own, fails))) => Step::advice(say::measure_between(name, own, fails)),
-                (None, None) if side.is_lower_bound => Step::advice(say::measure_heavier(name)),
-                (None, None) => Step::advice(say::lower_load()),
-            }
+            Step::advice(match load(side, level.load).zip(load(side, side.fails_at)) {
+                Some((own, fails)) => say::measure_between(name, own, fails),
+                None if side.is_lower_bound => say::measure_heavier(name),
+                None => say::lower_load(),
+            })
+        }
+        Obstacle::Noise if !ranking.is_judged() && ranking.ranking[0].is_strained() => {
+            Step::run(say::add_require(), again(ranking).flag("require", "90%"))
         }
         Obstacle::Noise => Step::advice(match undecided.times_longer {
             Some(times) => say::measure_longer(list([&ranking.ranking[0].name, name]), times.to_string()),

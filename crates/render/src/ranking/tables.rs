@@ -1,13 +1,14 @@
 //! A ranking's tables: a row for each side, for each load level, and for each setting that differs.
 
-use audit::{Figure, RankedBy, RankedSide, Ranking, SideKind};
+use audit::{Figure, Obstacle, RankedBy, RankedSide, Ranking, SideKind};
 use words::{Text, decimal, label, percent, ranking as say, sentences, study};
 
 use crate::curve::result;
 use crate::document::{Block, plain};
 use crate::figures::{figure, or_dash};
 use crate::run::causes::shortened;
-use crate::run::scenario::in_currency;
+use crate::run::scenario::{self, in_currency};
+use crate::study::terms;
 
 /// A column's heading, and what gives its cell.
 type Column<'a> = (Text, Box<dyn Fn(&RankedSide) -> Text + 'a>);
@@ -23,8 +24,19 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
         return Vec::new();
     }
     let (by, all) = (ranking.ranked_by, &ranking.ranking);
-    let is_bound =
-        move |side: &RankedSide| side.is_lower_bound && side.kind != SideKind::Run && !by.is_bought(side);
+    let unit = all[0].unit().filter(|&unit| all.iter().all(|side| side.unit().is_none_or(|it| it == unit)));
+    let load = move |side: &RankedSide, load: Option<f64>| match super::load(side, load) {
+        Some(with_unit) if unit.is_none() => with_unit,
+        _ => or_dash(load, |load| load.to_string()),
+    };
+    // Runs at one load are compared at that load, where their figures are exact.
+    let wants_capacity = ranking.undecided.as_ref().is_some_and(|it| it.obstacle == Obstacle::NotPushed);
+    let is_bound = move |side: &RankedSide| {
+        side.is_lower_bound
+            && side.score.value.is_some()
+            && (side.kind != SideKind::Run || wants_capacity)
+            && !by.is_bought(side)
+    };
     let shown =
         move |side: &RankedSide, value: Figure, format: fn(f64) -> String, is_cost: bool| match value.value {
             None => plain("-"),
@@ -36,8 +48,8 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
     let million =
         move |side: &RankedSide| if by.is_bought(side) { side.bought_cost() } else { side.rented_cost() };
     let columns: [Column; 11] = [
-        (say::load(), Box::new(|side| or_dash(side.load, |load| load.to_string()))),
-        (say::fails_at(), Box::new(|side| or_dash(side.fails_at, |load| load.to_string()))),
+        (say::load(), Box::new(|side| load(side, side.load))),
+        (say::fails_at(), Box::new(|side| load(side, side.fails_at))),
         (
             label::goodput_column(),
             Box::new(|side| shown(side, side.figures.goodput_tokens_per_s, decimal, false)),
@@ -75,15 +87,19 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
         [plain(&side.name)].into_iter().chain(columns.iter().map(|(_, cell)| cell(side))).collect()
     };
     let header = [title].into_iter().chain(columns.iter().map(|(heading, _)| heading.clone()));
-    let unit = all[0].unit().filter(|&unit| all.iter().all(|side| side.unit().is_none_or(|it| it == unit)));
-    let has_studies = all.iter().any(|side| side.kind != SideKind::Run);
+    let has = |heading: Text| columns.iter().any(|column| column.0 == heading);
+    let checks = sides.iter().filter_map(|side| {
+        Some(say::checked_on(&side.name, terms(side.stated_check.as_ref()?).non_empty()?))
+    });
     let notes = [
-        Some(if has_studies { say::stands_at() } else { say::goodput_unit() }),
+        all.iter().any(|side| side.kind != SideKind::Run).then(say::stands_at),
+        has(label::goodput_column()).then(say::goodput_unit),
         unit.filter(|_| all.iter().any(|side| side.load.is_some()))
             .map(|unit| say::loads_are(unit.heading())),
         all.iter().any(|side| side.load.is_none() && side.kind != SideKind::Run).then(say::nearest_shown),
         all.iter().any(is_bound).then(say::bound_means),
-        by.is_cost().then(say::cost_means),
+        has(say::cost()).then(say::cost_means),
+        sentences(checks).non_empty(),
     ];
     Block::table(header, sides.iter().map(row)).into_iter().chain([Block::Note(sentences(notes))]).collect()
 }
@@ -131,4 +147,17 @@ pub(crate) fn differences(ranking: &Ranking) -> Vec<Block> {
         Block::Line(plain(&varied.field), words::clauses(each))
     });
     lines.collect()
+}
+
+/// The prices that each side was given.
+pub(crate) fn prices(ranking: &Ranking) -> Vec<Block> {
+    let lines = ranking.ranking.iter().map(|side| {
+        let rent =
+            side.level().report.rent().map(|rent| say::a_replica(scenario::money(rent, rent.per_hour)));
+        (
+            plain(&side.name),
+            words::clauses([side.pricing.price.as_ref().map(scenario::prices), rent]).non_empty(),
+        )
+    });
+    Block::lines(lines)
 }

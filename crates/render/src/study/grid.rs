@@ -60,10 +60,15 @@ pub(crate) fn answer(grid: &Grid) -> Answer {
     next.iter_mut().for_each(|step| step.advice = label::colon(shape(weakest.shape), &step.advice));
     let is_cut_short =
         !grid.not_run.is_empty() || grid.sweeps.iter().any(|it| !it.sweep.unmeasured().is_empty());
+    let unknown = first.is_self_reported().then(|| {
+        (label::goodput(), sentences([Some(say::stated_has_no_goodput()), super::reported::unchecked(first)]))
+    });
     Answer {
         verdict: grid.verdict().map(Into::into),
         headline: with_source(headline, first.stages.iter().map(|stage| stage.figures.output_tokens_per_s)),
-        lines: vec![(heading::slo(), describe::slo_with_source(&first.common.slo))],
+        lines: Vec::from_iter(
+            unknown.into_iter().chain([(heading::slo(), describe::slo_with_source(&first.common.slo))]),
+        ),
         next: if is_cut_short { vec![crate::answer::Step::advice(say::repeat_to_resume())] } else { next },
     }
 }

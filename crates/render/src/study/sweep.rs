@@ -241,7 +241,7 @@ pub(super) fn target(sweep: &Sweep) -> Text {
     all_of([Some(required), sweep.in_place_of_share.as_ref().map(terms)])
 }
 
-pub(super) fn terms(check: &Screen) -> Text {
+pub(crate) fn terms(check: &Screen) -> Text {
     all_of(
         check.0.iter().map(|&(metric, stat, limit)| {
             label::within(levels::latency_name(metric, stat), limit.to_string())

@@ -39,8 +39,51 @@ fn totals_never_pass_a_requirement_or_a_check_that_they_lack_or_that_failures_wo
     assert_eq!((code, &required["highest_required"]), (1, &Value::Null));
     let unchecked = place.json("report log --screen ttft:p99=1s");
     assert_eq!(of_stages(&unchecked, "/passes_screen"), json!([null, null, null]));
+    for (column, cells, passes) in [
+        ("failed", ["0", "900"], json!([true, null])),
+        ("error_rate", ["0", "0.9"], json!([true, false])),
+        ("成功率", ["99.5%", "60%"], json!([true, false])),
+    ] {
+        let table = format!("users,ttft_p95_ms,{column}\n1,100,{}\n8,100,{}\n", cells[0], cells[1]);
+        assert_eq!(of_stages(&place.report(table, "--slo ttft=1s"), "/passes_screen"), passes, "{column}");
+    }
     let table = "rate,requests,failed,output_tok_s,ttft_p95_ms\n1,100,5,80,100\n2,100,6,150,100\n";
     assert_eq!(of_stages(&place.report(table, "--slo ttft=1s"), "/passes_screen"), json!([true, false]));
+}
+
+#[test]
+fn a_gap_in_a_table_leaves_only_its_own_row_or_figure_unknown() {
+    let place = Place::new();
+    for gap in ["", "n/a", "NaN"] {
+        let table = format!(
+            "concurrency,output_tok_s,ttft_p95_ms,tpot_p95_ms\n1,80,{gap},10\n8,480,800,20\n32,900,9000,30\n"
+        );
+        let report = place.report(&table, "--slo ttft=1s,tpot=50ms");
+        assert_eq!(of_stages(&report, "/passes_screen"), json!([null, true, false]), "{gap}");
+    }
+    let table =
+        "concurrency,requests,Successful requests,Mean ITL (ms)\n1,100,100,10\n8,100,100,20\n32,100,60,30\n";
+    assert_eq!(place.report(table, "--slo tpot=50ms")["fastest_passing"], 8.0);
+    assert_mentions(&place.text("report log --slo tpot=50ms"), &["heaviest load", "self-reported"]);
+}
+
+#[test]
+fn a_grid_of_runs_with_bare_latencies_is_never_read_as_requests() {
+    for lengths in [2, 8] {
+        let place = Place::new();
+        let rows = (1..=lengths).flat_map(|at| {
+            [1, 25, 100, 250].map(|users| format!("{at}00,{at}00,{users},{users}0,{users}00\n"))
+        });
+        place.write(
+            "log",
+            String::from("Input Length,Output Length,Concurrency,TTFT(ms),Throughput (Tokens/s)\n")
+                + &String::from_iter(rows),
+        );
+        assert_mentions(&place.error("report log --slo ttft=1s", 2), &["--map ttft_mean=COLUMN"]);
+        let mapped = "report log --slo ttft=1s,tpot=50ms --map ttft_mean=TTFT(ms)";
+        assert_eq!(place.json(mapped)["sweeps"][0]["fastest_passing"], 100.0);
+        assert_mentions(&place.text(mapped), &["do not give TPOT"]);
+    }
 }
 
 #[test]
@@ -75,6 +118,10 @@ fn a_folder_of_logs_is_a_sweep_where_each_has_a_load() {
     assert_eq!(place.json("verify saved.json")["verified"], true);
     place.write("logs/last.csv", log(3, 0));
     assert_mentions(&place.error("report logs", 2), &["last.csv", "what load", "rate-2.5"]);
+    std::fs::rename(place.path("logs/last.csv"), place.path("logs/qps30.csv")).unwrap();
+    assert_mentions(&place.error("report logs", 2), &["its name says rate 30", "show 3.0"]);
+    place.write("logs/qps30.csv", log(30, 0).replace(",100\n", ",400\n"));
+    assert_mentions(&place.error("report logs", 2), &["different output lengths"]);
     sweep(&place, "repeats", &[], 0);
     ["a", "b"].iter().for_each(|name| place.write(&format!("repeats/{name}.csv"), log(2, 0)));
     assert_mentions(&place.error("report repeats", 2), &["several logs", "Name one"]);

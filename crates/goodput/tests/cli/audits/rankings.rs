@@ -28,7 +28,7 @@ fn each_sweep_stands_at_its_highest_load_that_passes_and_one_with_none_is_last()
     assert_eq!(of_each(&report, "verdict"), json!(["pass", "pass", "fail"]));
     assert_eq!(
         (&report["winner"], of_each(&report, "fails_at")),
-        (&json!("large"), json!([32.0, 16.0, 8.0]))
+        (&json!("large"), json!([32.0, 16.0, 4.0]))
     );
     assert_near(&report["margin"], 1.0, 0.01);
     let page = std::fs::read_to_string(place.path("page.html")).unwrap();
@@ -158,4 +158,74 @@ fn a_config_file_from_before_rankings_still_compares_two_runs() {
     assert_eq!(place.json("compare a.csv a.csv --config old.toml")["verdict"], "within_noise");
     place.write("new.toml", "[compare]\nnames = [\"x\", \"y\"]\n[compare.rent]\nx = \"1/h\"\ny = \"2/h\"\n");
     assert_eq!(place.json("compare a.csv a.csv --config new.toml")["winner"], "x");
+}
+
+#[test]
+fn a_rival_is_not_beaten_at_loads_that_it_was_never_judged_at() {
+    let place = Place::new();
+    let obstacle =
+        |sides: &str| place.verdict(&format!("compare {sides}")).1["undecided"]["obstacle"].clone();
+    sweep(&place, "small", &[4, 8], 4);
+    sweep(&place, "heavy", &[16, 32], 0);
+    assert_eq!(obstacle(&format!("small heavy {JUDGED}")), "too_heavy");
+    // One miss in a hundred neither confirms 99% nor rules it out.
+    sweep(&place, "unsure", &[3], 9);
+    place.write("unsure/qps4.csv", log(4, 1));
+    assert_eq!(obstacle(&format!("small unsure {JUDGED}")), "not_pushed");
+    // With nothing required, a run by itself must pass the percentile check as the loads of a sweep must.
+    place.write("awful.csv", log(32, 50));
+    assert_eq!(place.json("compare awful.csv small --slo ttft=1s")["ranking"][0]["name"], "small");
+    sweep(&place, "large", &[8, 16], 8);
+    assert_eq!(obstacle(&format!("small large {JUDGED} --rent 2/h --demand 1rps")), "tie");
+}
+
+#[test]
+fn a_closed_loop_that_collapses_may_peak_anywhere_below_that() {
+    let place = Place::new();
+    let header = "concurrency,output_tok_s,ttft_p95_ms\n";
+    place.write("leader.csv", log(8, 0));
+    for (last, rivals) in [("256,420,9000", 0), ("256,40,9000", 1)] {
+        place.write("rival.csv", format!("{header}4,400,100\n{last}\n"));
+        let report = place.json("compare leader.csv rival.csv --slo ttft=1s");
+        assert_eq!(report["undecided"]["rivals"].as_array().map_or(0, Vec::len), rivals, "{last}");
+    }
+}
+
+#[test]
+fn lengths_that_are_far_apart_are_refused_in_any_order() {
+    let place = Place::new();
+    for tokens in [96, 100, 104] {
+        place.write(&tokens.to_string(), log(4, 0).replace(",100\n", &format!(",{tokens}\n")));
+    }
+    assert_eq!(place.verdict("compare 100 96 104").1["refusals"][0]["code"], "unlike_output");
+}
+
+#[test]
+fn the_only_side_that_passes_wins_though_its_goodput_is_unknown() {
+    let place = Place::new();
+    for (name, ttft) in [("quick", 200), ("slow", 3000)] {
+        place.write(
+            name,
+            String::from("status,ttft_ms,latency_ms,output_tokens\n")
+                + &format!("ok,{ttft},4000,100\n").repeat(400),
+        );
+    }
+    assert_eq!(place.json(&format!("compare slow quick {JUDGED}"))["winner"], "quick");
+    assert_mentions(&place.text(&format!("compare slow quick {JUDGED}")), &["Choose quick."]);
+}
+
+#[test]
+fn tables_name_their_statistics_and_a_closed_loop_is_not_ranked_against_logs_at_rates() {
+    let place = with_sweeps(&[("rates", 8)]);
+    place.write(
+        "median.md",
+        "| users | output_tok_s | ttft_p50_ms |\n|---|---|---|\n| 1 | 80 | 200 |\n| 8 | 480 | 900 |\n",
+    );
+    place.write("tail.csv", "users,output_tok_s,ttft_p99_ms\n1,80,300\n8,480,1900\n");
+    assert_mentions(
+        &place.text("compare median.md tail.csv --slo ttft=1s"),
+        &["median is checked on TTFT p50", "tail is checked on TTFT p99"],
+    );
+    let (code, mixed) = place.verdict("compare rates tail.csv --slo ttft=1s");
+    assert_eq!((code, &mixed["undecided"]["obstacle"]), (1, &json!("refused")));
 }
