@@ -38,40 +38,7 @@ fn search(case: &Case, truth: f64, seed: u64) -> SearchReport {
         is_aimed: argument("method", "aim") == "aim",
         ..trials::terms(case)
     };
-    let report = trials::search(case, terms, seed, |_, _| ());
-    if argument("trace", "") == "1" {
-        // TEMP
-        println!(
-            "seed {seed} {:?} {:?} {:?} {:.0}",
-            report.estimate,
-            report.bracket(),
-            report.stopped,
-            report.seconds
-        ); // TEMP
-        println!(
-            "   {}",
-            report
-                .trials
-                .iter()
-                .map(|t| format!(
-                    "{:?} {} {:.0}s {:.1}%",
-                    t.run.purpose,
-                    t.run.load,
-                    t.run.seconds.unwrap_or(0.0),
-                    100.0
-                        - 100.0
-                            * t.run
-                                .figures
-                                .session_attainment
-                                .value
-                                .or(t.run.figures.attainment.value)
-                                .unwrap_or(0.0)
-                ))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        ); // TEMP
-    } // TEMP
-    report
+    trials::search(case, terms, seed, |_, _| ())
 }
 
 fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
@@ -81,10 +48,7 @@ fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
 }
 
 fn row(case: &Case, seeds: std::ops::Range<u64>) -> String {
-    let path = format!("/tmp/w/search/target/truth-{}", case.name); // TEMP
-    let truth = std::fs::read_to_string(&path)
-        .map_or_else(|_| truth::capacity(case, DENSE_REQUESTS), |it| it.parse().unwrap()); // TEMP
-    std::fs::write(path, truth.to_string()).unwrap(); // TEMP
+    let truth = truth::capacity(case, DENSE_REQUESTS);
     let reports: Vec<_> = seeds.map(|seed| search(case, truth, seed)).collect();
     let count =
         |holds: &dyn Fn(&SearchReport) -> bool| reports.iter().filter(|it| holds(it)).count().to_string();
@@ -103,12 +67,6 @@ fn row(case: &Case, seeds: std::ops::Range<u64>) -> String {
         count(&|it| it.bracket().shown > Some(truth)),
         format!("{:.0}%", 100.0 * quantile(below, 0.5)),
         count(&|it| it.estimate.is_some_and(|estimate| estimate.method == EstimateMethod::Model)),
-        {
-            let e: Vec<_> =
-                reports.iter().filter_map(|it| Some(100.0 * (it.estimate?.value / truth - 1.0))).collect();
-            let m = e.iter().sum::<f64>() / e.len() as f64;
-            format!("{m:.1}±{:.1}", (e.iter().map(|x| (x - m).powi(2)).sum::<f64>() / e.len() as f64).sqrt())
-        }, // TEMP
     ];
     format!("| {} |", cells.join(" | "))
 }

@@ -116,7 +116,7 @@ impl Search {
 
     /// An SLO with a mean or a maximum gives no estimate to aim by.
     fn is_aimed(&self) -> bool {
-        self.terms.is_aimed && self.can_estimate()
+        self.terms.is_aimed && !self.terms.is_fixed && self.can_estimate()
     }
 
     /// The highest load that passes below the lowest that fails, and that lowest.

@@ -133,8 +133,8 @@ catalogue! {
     confirmed(load, target) "The capacity is {load}: it keeps {target}, confirmed at 95% confidence." "最大可承受负载为{load}：满足“{target}”，已在 95% 置信度下确认。";
     plan_on_confirmed(load, target) "Plan on {load}: it keeps {target}, confirmed at 95% confidence." "请按{load} 规划容量：该负载满足“{target}”，已在 95% 置信度下确认。";
     stopped_settled(time) "The search stopped after {time}, since more time would change little." "继续测试也不会明显改变结论，搜索在 {time}后结束。";
-    stopped_by_budget() "The search stopped because its budget ran out." "时间预算已用完，搜索随之结束。";
-    stopped_by_trials() "The search stopped because it had made as many tries as it may." "尝试次数已达上限，搜索随之结束。";
+    stopped_by_budget() "The search stopped because too little of its budget was left." "剩余的时间预算不足，搜索随之结束。";
+    stopped_by_trials() "The search stopped because it had reached its limit of trials." "尝试次数已达上限，搜索随之结束。";
     unproven(load, target) "The highest load seen to keep {target} is {load}, but that is UNPROVEN." "观测到满足“{target}”的最高负载为{load}，但未经证实。";
     unsure_means() "An unsure trial was too short to confirm or rule out the target by itself." "“待确认”表示这一轮的样本太少，单凭它还不能判断是否达标。";
     none_found(target) "No load that was tried keeps {target}." "尝试过的负载都不能满足“{target}”。";

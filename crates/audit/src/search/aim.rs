@@ -102,12 +102,12 @@ impl Search {
         let load = self.rounded(load).min(self.terms.ceiling);
         let longest = (self.terms.budget_ns.secs() * LONGEST_SHARE).max(WORTHWHILE_SECONDS);
         let shortest = self.first_length(load).max(SHORTEST_SECONDS);
-        // What an earlier trial taught may move the estimate far, so none is long while the range is wide.
-        let taught = self.seconds_near(crossing) * if self.axis == Axis::Rate { 1.0 } else { 0.5 };
         let near = self.seconds_near(crossing);
+        // The next trial may move the estimate far, so it is no longer than those that the estimate rests on.
+        let longest = longest.min(if self.axis == Axis::Rate { near } else { near / 2.0 });
         let for_range = near * ((crossing.reach() / PRECISE[0]).powi(2) - 1.0);
         let lacking = (self.least_seconds_near() - near + 1.0).max(for_range.max(0.25 * near));
-        let seconds = taught.min(lacking).min(longest).max(shortest).min(spare / (1.0 + OVERHEAD)).floor();
+        let seconds = lacking.min(longest).max(shortest).min(spare / (1.0 + OVERHEAD)).floor();
         (seconds >= shortest.floor() && self.has_enough_tasks(load))
             .then(|| Trial::of(load, Purpose::Narrow, seconds))
     }

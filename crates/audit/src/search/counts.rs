@@ -26,6 +26,7 @@ const TOLERANCE: f64 = 12.0;
 /// it seems to half the time.
 const FALSE_BACKLOG: f64 = 0.02;
 const BACKLOG_FROM: f64 = 0.05;
+/// So many bursts of misses say as much of their length as the slowest requests do.
 const MANY_BURSTS: f64 = 10.0;
 /// No server follows the curve exactly, so the range reaches this share further, as an independent error would.
 const LEAST_REACH: f64 = 0.015;

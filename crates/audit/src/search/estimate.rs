@@ -84,9 +84,9 @@ impl Search {
         *self.crossing.get_or_init(|| self.lowest_crossing())
     }
 
-    /// `evidence` is that of the trials.
+    /// `None` unless some load fails, since nothing else bounds it. `evidence` is that of the trials.
     pub(super) fn estimate(&self, evidence: Evidence) -> Option<Estimate> {
-        let crossing = self.crossing()?;
+        let (crossing, _) = self.crossing().zip(self.bracket().1)?;
         let [value, low, high] = [crossing.value, crossing.low, crossing.high].map(|load| self.rounded(load));
         Some(Estimate {
             value,
@@ -145,6 +145,9 @@ impl Search {
             modelled.filter(|&modelled| is_borne_out(modelled, counted)).unwrap_or(counted).at_most(most)
         };
         let lowest = self.conditions()?.into_iter().map(of).min_by(|a, b| a.value.total_cmp(&b.value))?;
+        // What lies beyond the ceiling can be neither measured nor used.
+        let lowest =
+            if lowest.value > self.terms.ceiling { lowest.at_most(self.terms.ceiling) } else { lowest };
         if self.axis == Axis::Rate {
             return Some(lowest);
         }

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use ledger::PercentileLimit;
 
-use self::correction::{BINS, ByStrain, bin, miss_shares, resampled};
+use self::correction::{BINS, ByStrain, Stretch, bin, miss_shares, resampled};
 use self::decoding::Decoding;
 use self::draws::Draws;
 use self::pace::Pace;
@@ -128,22 +128,15 @@ impl<'a> Model<'a> {
         let lighter = step_below(value) - SLOPE_STEPS + 1;
         let power = (allowed / curve.missed(&shares, lighter)).ln() / (value / LOAD_STEP.powi(lighter)).ln();
         let nearest = value.log(LOAD_STEP).round() as i32;
-        let missed = curve.missed(&shares, nearest);
-        let others = resampled(&stretches, RESAMPLES);
-        let resampled =
-            mean(others.iter().map(|shares| (curve.missed(shares, nearest) / missed).ln().powi(2)))?;
         // Resampling knows only the bursts that were met. What the model cannot foresee is as noisy as a count is.
         let requests: f64 =
             stretches.iter().map(|(it, weight)| weight * it.requests.iter().sum::<f64>()).sum();
         let unforeseen = unforeseen_share(&replays, allowed, value) * clustering / (requests * allowed);
-        let of_misses = resampled.max(unforeseen) + curve.pause_variance(&shares, nearest);
+        let of_misses = curve.resampled_variance(&stretches, nearest).max(unforeseen)
+            + curve.pause_variance(&shares, nearest);
         let weight: f64 = stretches.iter().map(|stretch| stretch.1).sum();
-        let variance = of_misses / power.powi(2)
-            + drift_variance(&curve.paces)
-            + [LEAST_ERROR, self.work_error, ONE_STRETCH_ERROR / weight]
-                .map(|error| error * error)
-                .iter()
-                .sum::<f64>();
+        let others = [LEAST_ERROR, self.work_error, ONE_STRETCH_ERROR / weight].map(|error| error * error);
+        let variance = of_misses / power.powi(2) + drift_variance(&curve.paces) + others.iter().sum::<f64>();
         let reach = (2.0 * variance.sqrt()).min(1.0).exp();
         let method = EstimateMethod::Model;
         Some(Crossing { value, low: value / reach, high: value * reach, power, allowed, method })
@@ -162,7 +155,14 @@ impl<'a> Model<'a> {
 }
 
 impl Curve<'_> {
-    /// How unsure the logarithm of the share that misses is, since the trials met only so many pauses.
+    /// How unsure the logarithm of the share that misses is, since the correction rests on only these stretches.
+    fn resampled_variance(&mut self, stretches: &[(&Stretch, f64)], step: i32) -> f64 {
+        let missed = self.missed(&miss_shares(stretches.iter().copied()), step);
+        let others = resampled(stretches, RESAMPLES);
+        mean(others.iter().map(|shares| (self.missed(shares, step) / missed).ln().powi(2))).unwrap_or(0.0)
+    }
+
+    /// The same, since the trials met only so many pauses.
     fn pause_variance(&mut self, shares: &ByStrain, step: i32) -> f64 {
         let pauses: usize = self.paces.iter().map(|pace| pace.pauses).sum();
         if pauses == 0 {

@@ -73,3 +73,18 @@ fn strain(point: &RequestPoint, slo: &Slo) -> f64 {
         latencies.into_iter().filter_map(|(metric, seconds)| Some(seconds? / slo.limit(metric)?.secs()));
     shares.fold(0.0, f64::max)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of 10,000 requests, 100 are slow, in evenly spaced runs of one length. Even spacing halves the estimator, which
+    /// expects the exponential gaps that chance makes.
+    #[test]
+    fn the_mean_burst_grows_with_the_runs_of_slow_requests() {
+        for (run, expected) in [(1, 1.0), (10, 5.0), (50, 25.0)] {
+            let strains: Vec<_> = (0..10_000).map(|at| f64::from(at % (100 * run) < run)).collect();
+            assert!((mean_burst(&strains, 0.01) - expected).abs() < 0.1, "{run}");
+        }
+    }
+}

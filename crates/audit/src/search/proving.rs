@@ -99,7 +99,7 @@ impl Search {
         Some((load, planned(load)))
     }
 
-    /// By the estimate, unless this load has itself run for as long as a proof with no miss at all.
+    /// The share that a proof is planned for. A concurrency that has run with no miss is likely to have none again.
     fn expected_misses(&self, load: f64) -> f64 {
         let own = self.results().into_iter().find(|result| result.load == load);
         let is_clean = own.is_some_and(|own| own.attainment == 1.0 && self.axis != Axis::Rate);

@@ -27,7 +27,7 @@ pub struct SearchReport {
     pub rate: Option<Bracket>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<Bracket>,
-    /// Present where some trial had too many misses and some did not. It is no proof of any load.
+    /// Present where some trial met the requirement and some load fails. It is no proof of any load.
     pub estimate: Option<Estimate>,
     pub state: SearchState,
     /// Present where the search is complete.

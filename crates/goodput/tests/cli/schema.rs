@@ -133,6 +133,8 @@ fn each_kind_of_report_needs_its_keys_and_may_gain_others() {
         "percentiles_ms",
         "provenance",
         "state",
+        "estimate",
+        "stopped",
         "proof",
         "failure",
         "capped_by_load",

@@ -66,6 +66,14 @@ fn a_ceiling_that_passes_is_confirmed_and_has_no_estimate() {
 }
 
 #[test]
+fn a_burst_on_the_way_to_a_ceiling_that_passes_does_not_use_up_the_budget() {
+    let burst = |trial: Trial| if trial.load == 4.0 { 0.7 } else { 1.0 };
+    let (search, trials) = play(Axis::Rate, SearchTerms { ceiling: 50.0, ..AIMED }, burst);
+    assert_eq!((ends(&search), confirmed(&search)), ([Some(50.0), None], Some(50.0)), "{trials:?}");
+    assert!(search.estimate(crate::Evidence::Measured).is_none() && seconds(&trials) < 600.0, "{trials:?}");
+}
+
+#[test]
 fn an_slo_that_one_request_alone_misses_ends_it_early() {
     let (search, trials) = play(Axis::Rate, SearchTerms { start: 64.0, ..AIMED }, |_| 0.0);
     assert!(trials.len() == 3 && search.fails_alone(), "{trials:?}");

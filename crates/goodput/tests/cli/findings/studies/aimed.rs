@@ -60,7 +60,7 @@ fn an_estimate_confirms_nothing() {
     let place = search(60, &around_forty());
     let report = outcome(&place, "report study");
     assert_eq!([&report["rate"]["shown"], &report["stopped"]], [&json!(null), &json!("budget")]);
-    assert_headline(&place, "en", &["INCONCLUSIVE", "UNPROVEN", "its budget ran out"], &["Plan on"]);
+    assert_headline(&place, "en", &["INCONCLUSIVE", "UNPROVEN", "too little of its budget"], &["Plan on"]);
     let text = String::from_utf8(place.output("report study").stdout).unwrap();
     assert_mentions(&text, &["Estimate", "--budget 15m"]);
 }
