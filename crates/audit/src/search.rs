@@ -36,6 +36,8 @@ const SHORTEST_SECONDS: f64 = 10.0;
 const FEWEST_TASKS: f64 = 5.0;
 /// The longest first trial of a load, as a share of the budget.
 const FIRST_SHARE: f64 = 1.0 / 30.0;
+/// An aimed trial may be this long under a small budget too, since a server that is still filling seems to fall behind.
+const STEADY_SECONDS: f64 = 30.0;
 /// Warm-up and cool-down add about this share to a trial.
 const OVERHEAD: f64 = 0.25;
 
@@ -328,7 +330,9 @@ impl Search {
     }
 
     fn longest_first(&self) -> f64 {
-        let by_budget = (self.terms.budget_ns.secs() * FIRST_SHARE).max(SHORTEST_SECONDS / 2.0);
+        let budget = self.terms.budget_ns.secs();
+        let least = if self.is_aimed() { STEADY_SECONDS.min(budget / 6.0) } else { 0.0 };
+        let by_budget = (budget * FIRST_SHARE).max(least).max(SHORTEST_SECONDS / 2.0);
         self.terms.duration_ns.map_or(by_budget, Nanos::secs)
     }
 

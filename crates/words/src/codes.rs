@@ -525,8 +525,8 @@ findings! {
             "The pass at {load} was probably luck: trials at nearby loads show that a longer run would miss the SLO. It counts as a failure."
             "{load} 时的达标很可能是偶然：相邻负载的结果表明，测试更久就无法达标，因此按未通过处理。";
         SearchUnfinished: search_unfinished() Warning
-            "The search has not yet narrowed the maximum load to within 5% and confirmed it. Repeat the command to resume, with a larger --budget if that ran out."
-            "搜索尚未完成，最高负载还没有收敛到 5% 以内并得到确认。重新执行同一命令可续测；若时间预算已用完，请调大 --budget。";
+            "The search has not yet narrowed the maximum load to within 5% and confirmed it. Repeat the command to resume."
+            "搜索尚未完成，最高负载还没有收敛到 5% 以内并得到确认。重新执行同一命令可续测。";
         LightestLoadFails: lightest_load_fails(limits) Fault [NoCapacity]
             "The server misses the SLO even with one request at a time, because of {limits}. No load can pass until you fix that or relax the SLO."
             "即使一次只发一个请求也无法达标，原因：{limits}。需先解决该问题或放宽 SLO，否则任何负载都不会通过。";

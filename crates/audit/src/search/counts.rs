@@ -22,6 +22,8 @@ const POWERS: [(f64, f64); 9] = [
 const FAR_BEYOND: f64 = 0.4;
 /// A trial's surprise counts in full up to about this, and ever less beyond. So no single burst decides.
 const TOLERANCE: f64 = 12.0;
+/// The most surprise for each burst at a light load, where a mishap is likelier than a curve so flat.
+const STRAY_BURST: f64 = 4.0;
 /// The chance that a backlog seems to grow at a load that the server holds, and the share beyond the capacity at which
 /// it seems to half the time.
 const FALSE_BACKLOG: f64 = 0.02;
@@ -42,6 +44,8 @@ pub(super) struct Count {
     /// The mean burst of its slowest requests, which even a trial with no miss shows.
     pub burst: f64,
     pub falls_behind: bool,
+    /// A trial at over twice its load passed.
+    pub is_light: bool,
 }
 
 /// Where `allowed` of the requests miss, between two loads.
@@ -111,7 +115,9 @@ fn surprise_at_misses(count: Count, allowed: f64, excess: f64, clustering: f64) 
         return 0.0;
     }
     let deviance = 2.0 * count.tasks / clustering * allowed.sqrt() * (seen - expected).powi(2) / expected;
-    TOLERANCE * (deviance / TOLERANCE).ln_1p()
+    let surprise = TOLERANCE * (deviance / TOLERANCE).ln_1p();
+    let bursts = (count.tasks * count.missed_share / count.clustering.max(1.0)).max(1.0);
+    if count.is_light && seen > expected { surprise.min(STRAY_BURST * bursts) } else { surprise }
 }
 
 /// The same for a backlog that grew, at a load whose logarithm is `excess` beyond the capacity's.

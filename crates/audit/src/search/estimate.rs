@@ -136,7 +136,8 @@ impl Search {
             self.axis == Axis::Rate && self.terms.counted == Counted::Requests && ruled_out.is_none();
         let model = if is_modelled { Model::fit(recordings.collect()) } else { None };
         let of = |(condition, allowed): (Condition, f64)| {
-            let counts: Vec<_> = trials.iter().filter_map(|trial| count(trial, condition)).collect();
+            let counts: Vec<_> =
+                trials.iter().filter_map(|trial| count(trial, condition, highest_pass)).collect();
             let counted = counts::crossing(&counts, allowed, ends);
             let percentile = if let Condition::Percentile(_, limit) = condition { Some(limit) } else { None };
             let modelled = model.as_ref().and_then(|model| {
@@ -184,12 +185,21 @@ fn is_borne_out(modelled: Crossing, counted: Crossing) -> bool {
         && modelled.reach() <= 2.0 * counted.reach().max(0.02)
 }
 
-fn count(PastTrial { load, seen, .. }: &PastTrial, condition: Condition) -> Option<Count> {
+fn count(PastTrial { load, seen, .. }: &PastTrial, condition: Condition, highest_pass: f64) -> Option<Count> {
     let (tasks, effective, missed_share) = match condition {
         Condition::Attainment => (seen.tasks, seen.effective_tasks, 1.0 - seen.attainment[0]),
         Condition::Requests => (seen.requests.count, seen.requests.effective, seen.requests.missed_share()),
         Condition::Percentile(at, _) => seen.percentiles.get(at)?.count(),
     };
     let (clustering, burst) = (tasks / effective.max(1.0), seen.near_misses.burst);
-    Some(Count { load: *load, tasks, missed_share, clustering, burst, falls_behind: seen.falls_behind })
+    let is_light = 2.0 * load < highest_pass;
+    Some(Count {
+        is_light,
+        load: *load,
+        tasks,
+        missed_share,
+        clustering,
+        burst,
+        falls_behind: seen.falls_behind,
+    })
 }
