@@ -79,7 +79,7 @@ impl Search {
         let whole =
             |load: f64| if self.axis == Axis::Rate { self.rounded(load) } else { load.floor().max(1.0) };
         let most = given_up.map_or(self.terms.ceiling, |load| whole(load * RETREAT));
-        let Some(crossing) = self.crossing() else {
+        let Some(crossing) = self.crossing().filter(|it| it.value < self.terms.ceiling) else {
             let load = low?.load.min(most);
             return Some((load, self.quickest_proof(load)));
         };
