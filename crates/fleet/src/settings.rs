@@ -25,8 +25,9 @@ const GRID_SHARE: usize = 7;
 /// A setting is worth measuring if it has this chance of being better than the best so far by `WORTHWHILE`.
 const LEAST_CHANCE: f64 = 0.05;
 const WORTHWHILE: f64 = 0.02;
-/// The most leaders that are measured again. One that then falls behind gives way to the next.
-const MOST_FRESH: usize = 3;
+/// The most leaders that are measured again. One that then falls behind gives way to the next. One more is allowed if
+/// none has held a load.
+const MOST_FRESH: usize = 2;
 /// The settings whose runs are fitted.
 const FITTED_SETTINGS: usize = 4;
 
@@ -150,7 +151,8 @@ impl Tuner {
         let (setting, is_fresh) = match new {
             Some(setting) => (setting, false),
             None => {
-                let has_room = self.own_searches().filter(|it| it.is_fresh).count() < MOST_FRESH;
+                let most = MOST_FRESH + usize::from(self.winner().is_none());
+                let has_room = self.own_searches().filter(|it| it.is_fresh).count() < most;
                 (self.leader(&belief).filter(|&leader| has_room && !self.is_retested(leader))?, true)
             }
         };
