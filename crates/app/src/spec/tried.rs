@@ -5,13 +5,16 @@ use crate::{Options, Result};
 
 const MOST_COMBINATIONS: usize = 256;
 
-/// Each setting's name and its values, in the order given.
-pub struct Tried(pub Vec<(String, Vec<String>)>);
+/// A setting's name and its values.
+type Values = (String, Vec<String>);
+
+/// The settings, in the order given.
+pub struct Tried(pub Vec<Values>);
 
 impl Tried {
     /// A setting that is given twice has the values of both.
-    pub fn read(options: &mut Options, parse: fn(&str) -> Parsed<(String, Vec<String>)>) -> Result<Self> {
-        let mut tried = Vec::<(String, Vec<String>)>::new();
+    pub fn read(options: &mut Options, parse: fn(&str) -> Parsed<Values>) -> Result<Self> {
+        let mut tried = Vec::<Values>::new();
         for (name, values) in options.all("try", parse)? {
             let at = tried.iter().position(|it| it.0 == name).unwrap_or_else(|| {
                 tried.push((name, Vec::new()));

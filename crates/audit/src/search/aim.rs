@@ -40,9 +40,18 @@ impl Search {
     pub(super) fn is_precise(&self) -> bool {
         let Some(crossing) = self.crossing() else { return false };
         let is_proving = self.trials.iter().any(|trial| trial.purpose == Purpose::Confirm);
-        let is_narrow = crossing.reach() <= PRECISE[usize::from(is_proving)];
+        let is_narrow = crossing.reach() <= PRECISE[usize::from(is_proving)] || self.pinned().is_some();
         let has_lasted = self.seconds_near(crossing) >= self.least_seconds_near();
         is_narrow && (has_lasted || is_proving || self.is_at_cliff())
+    }
+
+    /// A whole load that is shown to pass, where the next is shown to fail. No trial can come between them, however wide
+    /// the estimate's range is.
+    pub(super) fn pinned(&self) -> Option<f64> {
+        let (Some(low), Some(high)) = self.bracket() else { return None };
+        let are_neighbours = self.axis != Axis::Rate && high.load == self.next_up(low.load);
+        (are_neighbours && high.verdict == crate::RequireVerdict::Fail && self.is_proven(low))
+            .then_some(low.load)
     }
 
     /// A load with no miss lies just below one that is shown to fail.

@@ -83,7 +83,8 @@ impl Search {
             let load = low?.load.min(most);
             return Some((load, self.quickest_proof(load)));
         };
-        let top = crossing.low.max(crossing.value * RETREAT * RETREAT).min(most);
+        let pinned = self.pinned().filter(|&load| load <= crossing.value).unwrap_or(0.0);
+        let top = crossing.low.max(crossing.value * RETREAT * RETREAT).max(pinned).min(most);
         let planned = |load| {
             (self.quickest_proof(load) * PLANNED_TIMES).max(self.terms.budget_ns.secs() * PLANNED_SHARE)
         };

@@ -52,6 +52,18 @@ fn a_concurrency_at_a_cliff_is_confirmed_at_the_cliff() {
 }
 
 #[test]
+fn a_small_concurrency_is_confirmed_as_soon_as_the_next_is_shown_to_fail() {
+    for (slots, require) in [(2.0, 0.8), (4.0, 0.8), (4.0, 0.9), (7.0, 0.9), (3.0, 0.99)] {
+        // Each user beyond the slots makes one in so many requests wait.
+        let server = |trial: Trial| (1.0 - (trial.load - slots) / slots).clamp(0.0, 1.0);
+        let (search, trials) =
+            play(Axis::Concurrency, SearchTerms { start: slots, require, ..AIMED }, server);
+        assert_eq!(confirmed(&search), Some(slots), "{trials:?}");
+        assert!(seconds(&trials) < 600.0, "{trials:?}");
+    }
+}
+
+#[test]
 fn a_backlog_alone_bounds_the_estimate() {
     let (search, trials) = play(Axis::Rate, AIMED, |trial| if trial.load <= 10.0 { 1.0 } else { -1.0 });
     assert!(matches!(ends(&search), [Some(9.5..=10.0), Some(10.0..=10.6)]), "{trials:?}");

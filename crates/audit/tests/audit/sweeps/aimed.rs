@@ -13,7 +13,7 @@ use ledger::{Nanos, SearchTerms};
 fn search(name: &str, start: f64, budget_seconds: i64, seed: u64) -> SearchReport {
     let case = cases::cases().into_iter().find(|case| case.name.contains(name)).unwrap();
     let terms = SearchTerms { start, budget_ns: Nanos::from_secs(budget_seconds), ..trials::terms(&case) };
-    trials::search(&case, terms, seed)
+    trials::search(&case, terms, seed, |_, _| ())
 }
 
 /// The estimate is within `error` of the truth, and a load not far below the truth is confirmed.
