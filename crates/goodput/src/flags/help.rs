@@ -115,7 +115,7 @@ mod tests {
                     .map(str::trim)
                     .find(|part| part.starts_with("goodput "))
                     .expect(line);
-                let matches = match cli.clone().try_get_matches_from(ours.split_whitespace()) {
+                let matches = match cli.clone().try_get_matches_from(shell_words::split(ours).expect(line)) {
                     Err(help) if !help.use_stderr() => continue,
                     matches => matches.expect(line),
                 };
