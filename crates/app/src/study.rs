@@ -6,7 +6,7 @@ use std::path::Path;
 
 use audit::{
     AuditedRun, Entrant, Grid, GridSweep, Keep, Level, Pricing, Provenance, RunReport, Screen, SearchReport,
-    SearchState, Sweep,
+    Sweep,
 };
 use ledger::{Design, GRID_FILE, GridPlan, MANIFEST_FILE, STUDY_FILE, Shape, Slo, Study};
 
@@ -169,9 +169,8 @@ impl Summary {
                 grid.sweeps.iter_mut().zip(runs).map(|(it, runs)| of_sweep(&mut it.sweep, runs)).collect()
             }
             Self::Search(search, runs) => {
-                let (levels, bracket) = (priced(Level::of_search(search, runs))?, search.bracket());
-                let confirmed = bracket.shown.filter(|_| search.state == SearchState::Complete);
-                search.common.price_at(confirmed.or(bracket.passes), &levels);
+                let levels = priced(Level::of_search(search, runs))?;
+                search.common.price_at(search.final_load().or(search.bracket().passes), &levels);
                 Ok(vec![levels])
             }
         }

@@ -14,7 +14,7 @@ use words::{Effect, Finding, finding, list};
 
 pub use self::gate::{MaxRegression, RegressionGate, RegressionLimit};
 pub use self::likeness::CompareOptions;
-pub(crate) use self::likeness::{Difference, check_names, differences, refusals, unequal};
+pub(crate) use self::likeness::{Difference, WORKLOAD, check_names, differences, refusals, unequal};
 pub(crate) use self::noise::{Noise, is_closed_loop};
 use crate::{
     AppliedSlo, ChosenPercentiles, Counts, Figure, Figures, LengthReport, PercentileSlo, Provenance,

@@ -23,7 +23,7 @@ pub(crate) use self::levels::{latency_name, stages};
 pub(crate) use self::search::{bracket, main_load, required, search_answer, search_warnings, trials};
 pub use self::search::{purpose, search};
 pub use self::sweep::sweep;
-pub(crate) use self::sweep::{marks, sweep_answer, sweep_warnings, terms};
+pub(crate) use self::sweep::{marks, sweep_answer, sweep_warnings, terms, with_margin};
 
 /// Findings that change no study's answer. The headline says if it is simulated, and the others are about the
 /// server's own counters.

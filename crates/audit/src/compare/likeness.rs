@@ -13,22 +13,22 @@ use crate::{Lengths, RunReport, Scope, UNNAMED_GATE};
 /// Lengths that would have to move by more than this share of their mean are another workload.
 const MAX_MOVED: f64 = 0.05;
 
+/// The fields that say what was sent, and what counted its tokens.
+pub(crate) const WORKLOAD: [&str; 9] = [
+    "input",
+    "output",
+    "dataset",
+    "traffic",
+    "skipped_beyond",
+    "system",
+    "think_speed",
+    "max_think",
+    "tokenizer",
+];
+
 /// Names that `--vary` takes for several fields, or that bring another field with them.
 const COVERS: [(&str, &[&str]); 9] = [
-    (
-        "workload",
-        &[
-            "input",
-            "output",
-            "dataset",
-            "traffic",
-            "skipped_beyond",
-            "system",
-            "think_speed",
-            "max_think",
-            "tokenizer",
-        ],
-    ),
+    ("workload", &WORKLOAD),
     ("lengths", &["input", "output"]),
     ("concurrency", &["arrivals"]),
     ("rate", &["arrivals"]),

@@ -7,23 +7,11 @@ use serde::Serialize;
 use words::{Code, Finding, finding, list, ranking as say};
 
 use super::side::RankedSide;
-use crate::compare::{check_names, differences, refusals, unequal};
+use crate::compare::{WORKLOAD, check_names, differences, refusals, unequal};
 use crate::{CompareOptions, RunReport};
 
-/// The fields that say what was sent and how it was judged.
-const WORK: [&str; 11] = [
-    "input",
-    "output",
-    "dataset",
-    "traffic",
-    "skipped_beyond",
-    "system",
-    "think_speed",
-    "max_think",
-    "quality_gate",
-    "check_output",
-    "slo",
-];
+/// The fields that say how requests were judged.
+const JUDGING: [&str; 3] = ["quality_gate", "check_output", "slo"];
 /// The fields that a list of differences has no use for: the load has a column, and the details repeat the others.
 const UNLISTED: [&str; 3] = ["arrivals", "concurrency", "server_details"];
 
@@ -56,7 +44,7 @@ pub(super) fn judge(
     for (one, other) in pairs.into_iter().map(|(a, b)| (&sides[a], &sides[b])) {
         let (a, b) = (typical(one), typical(other));
         let differing = differences(a, b, terms);
-        let all = terms.varying(differing.iter().map(|it| &*it.field).filter(|field| !WORK.contains(field)));
+        let all = terms.varying(differing.iter().map(|it| &*it.field).filter(|field| !must_be_alike(field)));
         let of_pair =
             |it: Finding| Finding { message: say::of_pair(&one.name, &other.name, it.message), ..it };
         let found = refusals(a, b, &all).into_iter().filter(|it| it.code != Code::PartialLoad);
@@ -77,6 +65,11 @@ pub(super) fn judge(
         warned.extend(gpus_unknown.non_empty().map(finding::unknown_gpus));
     }
     Ok((refused, warned))
+}
+
+/// Each vendor has its own tokenizer, so that may differ.
+fn must_be_alike(field: &str) -> bool {
+    field != "tokenizer" && WORKLOAD.contains(&field) || JUDGING.contains(&field)
 }
 
 /// A run that shows a side's lengths. Under overload only the short answers end, so a failing side gives its lightest.

@@ -241,6 +241,11 @@ impl SearchReport {
     pub fn bracket(&self) -> Bracket {
         self.rate.or(self.concurrency).expect("a search has one axis")
     }
+
+    /// The highest load that is confirmed, once the search is complete.
+    pub fn final_load(&self) -> Option<f64> {
+        self.bracket().shown.filter(|_| self.state == SearchState::Complete)
+    }
 }
 
 /// Why requests missed in these runs, the commonest first.

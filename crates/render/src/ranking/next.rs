@@ -7,9 +7,8 @@ use words::{Code, list, ranking as say, requests};
 use super::{lacks_price, load, subject};
 use crate::answer::Step;
 use crate::command::Command;
+use crate::study::with_margin;
 
-/// A longer run gets this many times the requests that would only just settle a verdict.
-const MARGIN: f64 = 1.5;
 const MOST_SEARCHES: usize = 3;
 
 pub(super) fn steps(ranking: &Ranking) -> Vec<Step> {
@@ -65,9 +64,9 @@ fn settle(ranking: &Ranking) -> Option<Step> {
         }
         Obstacle::Unconfirmed | Obstacle::RivalUnconfirmed => {
             let more = level.report.answers.require.as_ref().and_then(|it| it.more_tasks);
-            let needed =
-                more.zip(level.report.counts.tasks.entered).map(|(more, sent)| (more + sent) as f64 * MARGIN);
-            let needed = needed.map(|count| requests((count / 10.0).ceil() as u64 * 10));
+            let needed = more
+                .zip(level.report.counts.tasks.entered)
+                .map(|(more, sent)| requests(with_margin(more + sent)));
             Step::advice(
                 needed.map_or_else(|| say::measure_more(name), |count| say::measure_so_many(name, count)),
             )

@@ -99,7 +99,7 @@ pub(crate) fn required(search: &SearchReport) -> [Option<f64>; 2] {
 /// The confirmed load of a complete search, where the capacity seems to lie above it.
 fn load_to_plan_on(search: &SearchReport) -> Option<f64> {
     let bracket = search.bracket();
-    let shown = bracket.shown.filter(|_| search.state == SearchState::Complete)?;
+    let shown = search.final_load()?;
     let is_under_estimate = is_aimed(search) && search.estimate.is_some_and(|it| it.value > shown);
     (Some(shown) < bracket.passes || bracket.confirmed && is_under_estimate).then_some(shown)
 }

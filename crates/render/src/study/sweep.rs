@@ -165,6 +165,11 @@ pub(super) fn over_threshold(sweep: &Sweep, stage: &Stage) -> Option<Text> {
     })
 }
 
+/// The requests for a longer run, where `needed` would only just settle a verdict.
+pub(crate) fn with_margin(needed: u64) -> u64 {
+    (needed as f64 * MARGIN / 10.0).ceil() as u64 * 10
+}
+
 fn next(sweep: &Sweep) -> Option<Step> {
     let commands = Commands { axis: sweep.axis, required: sweep.required(), common: &sweep.common };
     if sweep.common.manifest.as_ref().is_some_and(|it| it.server.simulated && it.target.model == Target::DEMO)
@@ -180,10 +185,9 @@ fn next(sweep: &Sweep) -> Option<Step> {
     let (best, failing) = (sweep.best(), sweep.first_failing());
     if let Some(stage) = sweep.unconfirmed().filter(|_| best.is_none() || failing.is_none()) {
         let longer = stage.requests_to_settle().and_then(|count| {
-            let count = (count as f64 * MARGIN / 10.0).ceil() * 10.0;
             Some(Step::run(
                 say::run_longer(at(sweep, stage)),
-                commands.run(stage.load)?.flag("requests", count),
+                commands.run(stage.load)?.flag("requests", with_margin(count)),
             ))
         });
         return longer.or_else(|| inspect(say::inspect(at(sweep, stage)), stage));

@@ -64,14 +64,7 @@ impl Inputs {
         ] {
             faults.push(input(&mut sheet, name, title, value, unit)?);
         }
-        sheet.header(book::input_checks())?;
-        count(
-            &mut sheet,
-            BAD_INPUTS,
-            [book::bad_inputs(), book::bad_inputs_note()],
-            &faults,
-            LAST_COLUMN + 1,
-        )?;
+        input_checks(&mut sheet, &faults)?;
         count(&mut sheet, EDITED, [book::edited(), book::edited_note()], &edits, LAST_COLUMN + 2)?;
         Ok(sheet)
     }
@@ -113,15 +106,15 @@ pub(super) fn input(
     Ok(fault)
 }
 
+/// Begins the section of checks, with the number of inputs that are at fault.
+pub(super) fn input_checks(sheet: &mut Sheet, faults: &[String]) -> Result<()> {
+    sheet.header(book::input_checks())?;
+    count(sheet, BAD_INPUTS, [book::bad_inputs(), book::bad_inputs_note()], faults, LAST_COLUMN + 1)
+}
+
 /// Writes the sum of some formulas that are all 0 at first. Each has a cell of a hidden column, which keeps the
 /// sum short however many classes there are.
-pub(super) fn count(
-    sheet: &mut Sheet,
-    name: &str,
-    texts: [Text; 2],
-    terms: &[String],
-    column: u16,
-) -> Result<()> {
+fn count(sheet: &mut Sheet, name: &str, texts: [Text; 2], terms: &[String], column: u16) -> Result<()> {
     let row = labels(sheet, name, texts)?;
     for (at, term) in (0..).zip(terms) {
         sheet.cells.write_formula(at, column, Formula::new(term).set_result("0"))?;

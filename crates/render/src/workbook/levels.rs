@@ -6,10 +6,8 @@ use rust_xlsxwriter::Workbook;
 use rust_xlsxwriter::utility::column_number_to_name;
 use words::{Text, book, phrase, ranking as say};
 
-use super::inputs::{count, input};
-use super::sheet::{
-    BAD_INPUTS, COUNT, Cell, LAST_COLUMN, MONEY, RATE, Result, SHARE, Sheet, body, heading, quoted,
-};
+use super::inputs::{input, input_checks};
+use super::sheet::{COUNT, Cell, MONEY, RATE, Result, SHARE, Sheet, body, heading, quoted};
 use crate::document::{Block, Document, plain};
 use crate::levels_table::{Field, Value, fields};
 use crate::{Context, Curve};
@@ -125,14 +123,7 @@ impl Book<'_> {
             plan.derate.or(Some(1.0)),
             book::derating_unit(),
         )?);
-        sheet.header(book::input_checks())?;
-        count(
-            &mut sheet,
-            BAD_INPUTS,
-            [book::bad_inputs(), book::bad_inputs_note()],
-            &faults,
-            LAST_COLUMN + 1,
-        )?;
+        input_checks(&mut sheet, &faults)?;
         Ok(sheet)
     }
 
