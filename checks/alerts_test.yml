@@ -48,6 +48,10 @@ tests:
       - {series: 'goodput_watch_refused_total{status="413",instance="full"}', values: 0+1x40}
       - {series: 'goodput_watch_refused_total{status="404",instance="fine"}', values: 0+1x40}
       - {series: 'goodput_watch_problem_records_total{problem="malformed",instance="fine"}', values: 0 1x39}
+      - {series: 'goodput_watch_uncounted_failures_total{instance="refusing"}', values: 0+90x40}
+      - {series: 'goodput_window_tasks{window="5m",instance="refusing"}', values: 50x40}
+      - {series: 'goodput_watch_uncounted_failures_total{instance="fine"}', values: 0+90x40}
+      - {series: 'goodput_window_tasks{window="5m",instance="fine"}', values: 50000x40}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -55,3 +59,4 @@ tests:
           - {labels: '{alertname="GoodputNoRecords",instance="idle"}', value: 1}
           - {labels: '{alertname="GoodputCannotJudge",instance="blind"}', value: 1}
           - {labels: '{alertname="GoodputRecordsLost",instance="full"}', value: 1}
+          - {labels: '{alertname="GoodputUncountedFailures",instance="refusing"}', value: 1}

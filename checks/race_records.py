@@ -1,8 +1,9 @@
 """Times `goodput report` on LiteLLM's records and on spans, beside DuckDB and pandas making the same sums.
 
-usage: race_records.py GOODPUT [RECORDS [ROUNDS [litellm|spans]]]      (a million need 6 GB of temporary disk)
+usage: race_records.py GOODPUT [RECORDS [ROUNDS [litellm|priced|spans]]]
 
-pandas is so much slower that it is timed on a tenth of the records, with the other two beside it.
+A million need 6 GB of temporary disk.
+`priced` records keep LiteLLM's price list, and there are a third as many. pandas is slow, and runs once.
 """
 
 import gzip
@@ -10,16 +11,35 @@ import json
 import math
 import os
 import random
+import re
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 CAPTURE = Path(__file__).parent.parent / "crates/goodput/tests/production/litellm-1.108.22.jsonl.gz"
 SENTENCE = 'Say what "goodput" means, in a line or two.\n'
 BATCH = 512
+VARYING = {
+    key: placeholder
+    for placeholder, keys in {
+        "[ID]": "id trace_id user_api_key_hash requester_ip_address content-length llm_provider-date",
+        "[REQUEST]": "litellm_call_id x-litellm-call-id",
+        "<START>": "startTime created",
+        "<FIRST>": "completionStartTime",
+        "<END>": "endTime",
+        "<TTFT>": "response_time litellm_overhead_time_ms",
+        "<INPUT>": "prompt_tokens",
+        "<OUTPUT>": "completion_tokens",
+        "<TOTAL>": "total_tokens",
+        "<CACHED>": "cached_tokens",
+        "<COST>": "response_cost total_cost input_cost output_cost original_cost user_api_key_spend",
+        "[ANSWER]": "content",
+    }.items()
+    for key in keys.split()
+}
 
 
 def requests(count: int) -> Iterator[dict[str, Any]]:
@@ -45,20 +65,29 @@ def requests(count: int) -> Iterator[dict[str, Any]]:
 def template(record: object) -> str:
     """A record's JSON as a %-format, in which "<NAME>" is a number and "[NAME]" a string."""
     text = json.dumps(record, separators=(",", ":")).replace("%", "%%")
-    for name in ("ID", "REQUEST", "START", "FIRST", "END", "INPUT", "OUTPUT", "STATUS", "TTFT", "CODE"):
-        text = text.replace(f'"<{name}>"', f"%({name})s").replace(f"[{name}]", f"%({name})s")
-    return text
+    return re.sub(r'"<([A-Z]+)>"|\[([A-Z]+)\]', lambda found: f"%({found[1] or found[2]})s", text)
 
 
-def litellm_lines(count: int, prompt: str) -> Iterator[str]:
-    """A real proxy's record, without the price list that is two thirds of it."""
-    record = json.loads(gzip.decompress(CAPTURE.read_bytes()).splitlines()[1])
-    record |= {"id": "[ID]", "litellm_call_id": "[REQUEST]", "trace_id": "[ID]", "session_id": ""}
-    record |= {"startTime": "<START>", "completionStartTime": "<FIRST>", "endTime": "<END>"}
-    record |= {"prompt_tokens": "<INPUT>", "completion_tokens": "<OUTPUT>", "status": "[STATUS]"}
-    record |= {"model_map_information": None, "messages": [{"role": "user", "content": prompt}]}
-    form = template(record) + "\n"
-    return (form % request for request in requests(count))
+def varied(record: dict[str, Any]) -> dict[str, Any]:
+    """With a placeholder for every value that differs among a real proxy's requests."""
+    marked: dict[str, Any] = json.loads(
+        json.dumps(record), object_hook=lambda it: {key: VARYING.get(key, value) for key, value in it.items()}
+    )
+    return marked
+
+
+def litellm_lines(count: int, prompt: str, has_prices: bool = False) -> Iterator[str]:
+    """A real proxy's records of a success and of a failure. The price list is two thirds of each."""
+    captured = [json.loads(line) for line in gzip.decompress(CAPTURE.read_bytes()).splitlines()]
+    forms = {}
+    for record in captured[1], next(it for it in captured if it["litellm_call_id"] == "http-429"):
+        record = varied(record) | {"messages": [{"role": "user", "content": f"[ID] {prompt}"}]}
+        record |= {} if has_prices else {"model_map_information": None}
+        forms[record["status"]] = template(record) + "\n"
+    for it in requests(count):
+        it |= {"TOTAL": it["INPUT"] + it["OUTPUT"], "COST": it["OUTPUT"] * 6e-7, "CACHED": it["INPUT"] // 3}
+        it |= {"TTFT": it["FIRST"] - it["START"], "ANSWER": " word" * (it["OUTPUT"] // 20)}
+        yield forms[it["STATUS"]] % it
 
 
 def span_lines(count: int, prompt: str) -> Iterator[str]:
@@ -93,6 +122,11 @@ def span_lines(count: int, prompt: str) -> Iterator[str]:
             spans.clear()
 
 
+LINES: dict[str, Callable[[int, str], Iterator[str]]] = {
+    "litellm": litellm_lines,
+    "priced": lambda count, prompt: litellm_lines(count, prompt, has_prices=True),
+    "spans": span_lines,
+}
 # Each reads only the keys that it needs, with their types given.
 ATTEMPTS = {
     "litellm": """select litellm_call_id as request, startTime as began, completionStartTime as first,
@@ -115,6 +149,7 @@ ATTEMPTS = {
                 endTimeUnixNano bigint, status struct(code int), attributes struct(key varchar,
                 value struct(intValue int, doubleValue double))[])[])[])[]'})))))""",
 }
+ATTEMPTS["priced"] = ATTEMPTS["litellm"]
 SUMS = """select count(*) filter (good) / count(*) as attainment,
         sum(output) filter (good) / (max(ended) - min(began)) as goodput_tokens_per_s,
         sum(output) / (max(ended) - min(began)) as output_tokens_per_s,
@@ -151,7 +186,7 @@ def by_pandas(source: str, path: str) -> dict[str, Any]:
             tokens = (int(values[f"gen_ai.usage.{way}_tokens"]["intValue"]) for way in ("input", "output"))
             yield span["traceId"], began, first, ended, span["status"]["code"] != 2, *tokens
 
-    read = of_litellm if source == "litellm" else of_batch
+    read = of_batch if source == "spans" else of_litellm
     with open(path, encoding="utf-8") as lines:
         columns = ["request", "began", "first", "ended", "ok", "input", "output"]
         rows = pd.DataFrame((row for line in lines for row in read(json.loads(line))), columns=columns)
@@ -174,16 +209,19 @@ def race(goodput: str, source: str, count: int, repeats: int, peers: list[str], 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "records.jsonl")
         with path.open("w", encoding="utf-8") as file:
-            file.writelines((litellm_lines if source == "litellm" else span_lines)(count, SENTENCE * repeats))
+            file.writelines(LINES[source](count, SENTENCE * repeats))
         os.sync()
         print(f"{source}: {count:,} records, {path.stat().st_size / 1e6:,.0f} MB")
         commands = {"goodput": [goodput, "report", "--slo", "ttft=1s,e2e=12s", "--json", str(path)]}
         commands |= {peer: [sys.executable, __file__, "--sums", peer, source, str(path)] for peer in peers}
-        results = [{name: measure(command) for name, command in commands.items()} for _ in range(rounds)]
-    ours = results[0]["goodput"][2]
-    seconds = {name: statistics.median(each[name][0] for each in results) for name in commands}
+        results: dict[str, list[tuple[float, float, Any]]] = {name: [] for name in commands}
+        for turn in range(rounds):
+            for name, command in commands.items():
+                results[name] += [measure(command)] if turn == 0 or name != "pandas" else []
+    ours = results["goodput"][0][2]
+    seconds = {name: statistics.median(result[0] for result in each) for name, each in results.items()}
     for name in commands:
-        _, megabytes, sums = results[0][name]
+        _, megabytes, sums = results[name][0]
         ratio = f", {seconds[name] / seconds['goodput']:.1f} times goodput's" if name in peers else ""
         print(f"  {name}: {megabytes:.0f} MB, {seconds[name]:.2f} s{ratio}", flush=True)
         if name in peers:
@@ -198,9 +236,11 @@ def race(goodput: str, source: str, count: int, repeats: int, peers: list[str], 
 
 def main(goodput: str, records: str = "1000000", rounds: str = "3", *sources: str) -> None:
     for source in sources or ATTEMPTS:
-        race(goodput, source, int(records), 12, ["duckdb"], int(rounds))
-        race(goodput, source, int(records) // 10, 12, ["duckdb", "pandas"], 1)
-        race(goodput, source, int(records) // 10, 400, [], 1)
+        count = int(records) // (3 if source == "priced" else 1)
+        race(goodput, source, count, 12, ["duckdb", "pandas"], int(rounds))
+        if source != "priced":
+            race(goodput, source, count // 10, 12, [], 1)
+            race(goodput, source, count // 10, 400, [], 1)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Holds a run's report to metrics recomputed from its ledger, by code that goodput does not share.
 
-It covers a run that was not killed, with one SLO of ttft, tpot, e2e and turnaround, and no sampled grading.
+It covers a run that was not killed, with SLOs of ttft, tpot, e2e and turnaround, and no sampled grading.
 
 usage: recompute.py RUN_FOLDER
 """
@@ -42,10 +42,14 @@ def latencies(end: Json, due: int) -> dict[str, float]:
     return {"ttft": times[0] - due, "tpot": tpot, "e2e": times[-1] - due}
 
 
-def check_corruption(stated: Json, load: set[str], idle: set[str], corrupted: set[str]) -> None:
+def check_corruption(
+    stated: Json, load: set[str], idle: set[str], corrupted: set[str], vectors: set[str]
+) -> None:
     for name, tasks in {"load": load, "idle": idle}.items():
         expect(f"{name} answers checked", stated[name]["checked"], len(tasks))
         expect(f"{name} answers corrupted", stated[name]["corrupted"], len(tasks & corrupted))
+    # Vectors and scores are compared one to one, so the test of shares is of the rest.
+    load, idle = load - vectors, idle - vectors
     if load and idle:
         bad, as_few = len((load | idle) & corrupted), range(len(idle & corrupted) + 1)
         ways = sum(math.comb(len(idle), own) * math.comb(len(load), bad - own) for own in as_few)
@@ -104,18 +108,66 @@ def check_sessions(folder: Path, report: Json, good: set[str], turnaround: str |
     )
 
 
+def check_other_work(
+    folder: Path, report: Json, good: set[str], start: float, stop: float, length: float
+) -> None:
+    """Inputs and audio count when their reply ends. `good` holds the requests that met the SLO."""
+    dues, figures = records(folder, "due"), report["figures"]
+    ended = {
+        end["task"]
+        for end in records(folder, "end")
+        if end["outcome"] == "completed" and start <= end["ended_ns"] < stop
+    }
+    for key, name, scale in [("inputs", "inputs_per_s", 1e9), ("audio_ns", "audio_seconds_per_s", 1)]:
+        if work := {due["task"]: due[key] for due in dues if key in due and due.get("kind") != "idle"}:
+            for figure, tasks in {name: ended, f"good_{name}": ended & good}.items():
+                expect(
+                    figure,
+                    figures[figure]["value"],
+                    sum(work.get(task, 0) for task in tasks) / length * scale,
+                )
+    entered = {due["task"] for due in dues if due["phase"] == "measured"}
+    graded = [
+        it["word_errors"] for it in records(folder, "grade") if "word_errors" in it and it["task"] in entered
+    ]
+    if graded:
+        errors, words = (sum(it[key] for it in graded) for key in ("errors", "words"))
+        expect("word error rate", figures["word_error_rate"]["value"], errors / words)
+    uploads = [
+        (end["upload"]["ended_ns"] - end["sent_ns"]) / 1e6
+        for end in records(folder, "end")
+        if "upload" in end and end["outcome"] == "completed" and end["task"] in entered
+    ]
+    if uploads:
+        expect(
+            "upload p95",
+            report["latency_ms"]["upload"]["completed"]["p95"],
+            float(np.percentile(uploads, 95)),
+        )
+
+
 def check(folder: Path, report: Json | None = None) -> None:
     """Checks the run's own report, or another that was made of it."""
     report = report or json.loads((folder / "report.json").read_text(encoding="utf-8"))
-    limits = dict(limit.split("=") for limit in report["slo"]["limits"].split(","))
-    turnaround = limits.pop("turnaround", None)
+    slos = {None: report["slo"]["limits"], **report["slo"]["classes"]}
+    by_class = {name: dict(limit.split("=") for limit in slo.split(",")) for name, slo in slos.items()}
+    turnaround = by_class[None].pop("turnaround", None)
+    limits = {due["task"]: by_class.get(due.get("class"), by_class[None]) for due in records(folder, "due")}
+    generating = {due["task"] for due in records(folder, "due") if not due.keys() & {"inputs", "audio_ns"}}
     due = {record["task"]: record["due_ns"] for record in records(folder, "due")}
     entered = {record["task"] for record in records(folder, "due") if record["phase"] == "measured"}
     idle = {record["task"] for record in records(folder, "due") if record.get("kind") == "idle"}
     ends = [end for end in records(folder, "end") if end["task"] not in idle]
     answered = [end for end in ends if end["outcome"] == "completed" and end["token_times_ns"] != []]
+    answered = [
+        end for end in answered if end["task"] in generating or (end["output"] or {}).get("tokens") != 0
+    ]
     timed = {end["task"]: latencies(end, due[end["task"]]) for end in answered}
-    good = {task for task in timed if all(timed[task][key] <= nanoseconds(limits[key]) for key in limits)}
+    good = {
+        task
+        for task in timed
+        if all(timed[task][key] <= nanoseconds(most) for key, most in limits[task].items())
+    }
     grades = records(folder, "grade")
     corrupted = {grade["task"] for grade in grades if grade.get("output_check", {}).get("corruption")}
     good -= corrupted | {grade["task"] for grade in grades if grade["verdict"] == "fail" or "fault" in grade}
@@ -130,7 +182,7 @@ def check(folder: Path, report: Json | None = None) -> None:
 
     def inside(end: Json) -> int:
         times = [end["ended_ns"]] if end["token_times_ns"] is None else end["token_times_ns"]
-        if not times or not end["output"]:
+        if not times or not end["output"] or end["task"] not in generating:
             return 0
         before = [
             end["output"]["tokens"] * sum(t < edge for t in times) / len(times) for edge in (start, stop)
@@ -139,17 +191,24 @@ def check(folder: Path, report: Json | None = None) -> None:
 
     figures = {name: figure["value"] for name, figure in report["figures"].items()}
     good_tokens = sum(inside(end) for end in answered if end["task"] in good)
-    ttfts = [timed[task]["ttft"] / 1e6 for task in entered & timed.keys() if "ttft" in timed[task]]
+    ttfts = [
+        timed[task]["ttft"] / 1e6
+        for task in entered & (generating or entered) & timed.keys()
+        if "ttft" in timed[task]
+    ]
     expect("requests in the window", report["tasks"]["entered"], len(entered))
     expect("attainment", figures["attainment"], len(good & entered) / len(entered))
-    expect("goodput", figures["goodput_tokens_per_s"], good_tokens / length * 1e9)
-    expect("throughput", figures["output_tokens_per_s"], sum(map(inside, ends)) / length * 1e9)
+    if generating:
+        expect("goodput", figures["goodput_tokens_per_s"], good_tokens / length * 1e9)
+        expect("throughput", figures["output_tokens_per_s"], sum(map(inside, ends)) / length * 1e9)
+    check_other_work(folder, report, good, start, stop, length)
     p95 = report["latency_ms"]["ttft"]["completed"]["p95"]
     if ttfts or p95 is not None:
         expect("ttft p95", p95, float(np.percentile(ttfts, 95)))
     if "output_check" in report:
         checked = {grade["task"] for grade in grades if "output_check" in grade}
-        check_corruption(report["output_check"], checked & entered, checked & idle, corrupted)
+        vectors = {grade["task"] for grade in grades if "similarity" in grade.get("output_check", {})}
+        check_corruption(report["output_check"], checked & entered, checked & idle, corrupted, vectors)
     check_sessions(folder, report, good, turnaround)
 
 

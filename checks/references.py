@@ -16,11 +16,11 @@ CODE_SPAN = re.compile(r"`([^`]+)`")
 # Flags of servers, other tools and our own checks, which the docs name beside ours.
 FOREIGN_FLAGS = {
     *("--collect-interval", "--max-num-seqs", "--output-details", "--threads-http"),
-    *("--enable-prompt-tokens-details", "--jinja"),
+    *("--enable-prompt-tokens-details", "--jinja", "--kv-unified", "--pooling"),
     *("--api-key", "--batch-size", "--chunked-prefill-size", "--enforce-eager", "--init", "--max-batch-size"),
     *("--max-num-batched-tokens", "--max-running-requests", "--max-total-tokens", "--parallel", "--rm"),
     *("--tensor-parallel-size", "--tp-size"),
-    *("--agents", "--rounds", "--traces"),
+    *("--agents", "--floats", "--rounds", "--traces"),
     *("--aiperf", "--per-write", "--scrape", "--seconds", "--tls", "--trace-rows"),
 }
 # This page is about other tools' flags, so only its whole `goodput` commands are checked.

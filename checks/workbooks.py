@@ -121,6 +121,18 @@ def check_unsure_rows(goodput: Goodput) -> None:
     check_changed(goodput, "coarse.csv", {"ttft_limit_s": 3.5}, "--slo ttft=3.5s,e2e=12s")
 
 
+def check_slices(goodput: Goodput) -> None:
+    """The sheets of groups and periods, and each group's own threshold in the formulas."""
+    rows = [f"{at},{at + at % 4}.5,{at + 6}.1,50,{'ab'[at % 2]}" for at in range(120)]
+    header = "submitted_s,first_token_s,completed_s,output_tokens,team"
+    (goodput.folder / "teams.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
+    book = check_saved_results(goodput, "teams.csv --slo ttft=1s --by team --group-slo b:ttft=4s --every 1m")
+    assert_same("attainment", named(book, "attainment").value, 0.75)
+    for title, expected in [("Groups", {"a": 0.5, "b": 1}), ("Periods", {"0s..60s": 0.75})]:
+        found = {row[0]: row for row in book[title].values}
+        assert all(share in found[name] for name, share in expected.items()), found
+
+
 def check_ranking(goodput: Goodput) -> None:
     """Its costs and its cheapest side follow the prices, as `compare` does."""
     sides = (
@@ -155,6 +167,7 @@ def main(goodput: Goodput) -> None:
     check_unsure_rows(goodput)
     check_bad_inputs(goodput)
     check_first_sheet(goodput)
+    check_slices(goodput)
     check_ranking(goodput)
     print(
         "LibreOffice gets 372 and 2083.2, every saved result, and what `report` does under another threshold."

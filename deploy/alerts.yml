@@ -52,6 +52,14 @@ groups:
           severity: ticket
         annotations:
           summary: 'The records of {{ or $labels.group "all requests" }} lack a time that the SLO needs for {{ $value | humanizePercentage }} of requests.'
+      - alert: GoodputUncountedFailures
+        expr: |
+          increase(goodput_watch_uncounted_failures_total[5m]) >= 20
+          > ignoring (window) goodput_window_tasks{window="5m", group=""} / 10
+        labels:
+          severity: page
+        annotations:
+          summary: Many requests fail with no record of a model call of their own, so the burn rates leave them out.
       - alert: GoodputRecordsLost
         expr: |
           rate(goodput_watch_problem_records_total{problem="malformed"}[15m]) > 0

@@ -2,9 +2,10 @@
 #![no_main]
 
 use ledger::Api;
-use wire::{RawText, ReplyDecoder};
+use wire::{Asked, Pooled, RawText, ReplyDecoder};
 
-const APIS: [Api; 5] = [Api::Chat, Api::Completions, Api::Responses, Api::Anthropic, Api::JetstreamHttp];
+const APIS: [Api; 6] =
+    [Api::Chat, Api::Completions, Api::Responses, Api::Anthropic, Api::JetstreamHttp, Api::Transcriptions];
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     for api in APIS {
@@ -21,5 +22,12 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
             )
         });
         assert_eq!(whole, split);
+    }
+    for api in [Api::Embeddings, Api::Rerank] {
+        if let Ok(pooled) = Pooled::parse(body, Asked { api, inputs: 2, results: 2, dimensions: None }) {
+            assert!(
+                pooled.values.iter().all(|each| !each.is_empty() && each.iter().all(|it| it.is_finite()))
+            );
+        }
     }
 });

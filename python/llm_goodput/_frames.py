@@ -65,8 +65,8 @@ def stages(report: Json) -> DataFrame:
     import pandas
 
     if report["kind"] == "grid":
-        lengths = ("input_tokens", "output_tokens")
-        each = [stages(it).assign(**{key: it[key] for key in lengths if it[key]}) for it in report["sweeps"]]
+        keys = ("input_tokens", "output_tokens", "batch")
+        each = [stages(it).assign(**{key: it[key] for key in keys if it.get(key)}) for it in report["sweeps"]]
         return pandas.concat(each, ignore_index=True)
     is_sweep = report["kind"] == "sweep"
     rows = report["stages"] if is_sweep else report["trials"]

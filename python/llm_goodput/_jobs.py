@@ -44,6 +44,10 @@ def run(
     output_tokens: Lengths | None = None,
     preset: str | None = None,
     dataset: PathLike | None = None,
+    api: str | None = None,
+    batch: int | None = None,
+    images: int | None = None,
+    image_size: str | None = None,
     classes: Classes | None = None,
     system: PathLike | None = None,
     system_tokens: int | None = None,
@@ -82,7 +86,11 @@ def run(
         input_tokens: The length of each prompt, as in 512, "100..900" or "normal:500:50".
         output_tokens: The length of each answer, in the same forms.
         preset: A kind of traffic, such as "chat", or "agent" for agent sessions.
-        dataset: A file of your own prompts.
+        dataset: A file of your own prompts, or a folder of audio to transcribe.
+        api: The API, such as "embeddings", "rerank" or "transcriptions". By default, the URL's, or chat.
+        batch: The texts to embed, or the documents to rerank, in each request.
+        images: How many synthetic images to put in each prompt.
+        image_size: Their width and height, as in "1024x768".
         classes: A mix of traffic, as in {"chat": {"weight": 3, "preset": "chat"}, "rag": {"preset": "rag"}}.
         system: A file whose text begins every request, as its system prompt.
         system_tokens: The same, with made-up text of this many tokens.
@@ -144,8 +152,8 @@ def sweep(
 
         gp.sweep(url, concurrency=[1, 8, 32], slo="ttft=1s,e2e=12s").stages()
 
-    Give a list to `rate` or `concurrency`. A list of `input_tokens` or `output_tokens` repeats those loads at
-    each length. The other keywords are those of `run`.
+    Give a list to `rate` or `concurrency`. A list of `input_tokens`, `output_tokens` or `batch` repeats those
+    loads at each size. The other keywords are those of `run`.
 
     Args:
         repeats: How many runs to make at each load.

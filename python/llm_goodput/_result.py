@@ -74,9 +74,9 @@ class Result:
         """A pandas DataFrame with a row for each request in the report's window, in the order of sending.
 
         Its length is the report's `tasks.entered`, and the sum of `good` is `tasks.good`. Among its columns
-        are ttft_ms, tpot_ms, e2e_ms, input_tokens, output_tokens, status and error. What is unknown is
-        missing, never zero or False. For a sweep or a search, it has every run that the report counts, with
-        `load` and `run`.
+        are ttft_ms, tpot_ms, e2e_ms, input_tokens, output_tokens, inputs, audio_s, status and error. What is
+        unknown or does not apply is missing, never zero or False. For a sweep or a search, it has every run
+        that the report counts, with `load` and `run`.
 
         Args:
             whole_run: Include the requests outside the window, such as warm-up and cool-down. The columns

@@ -9,6 +9,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas
 import pytest
@@ -104,6 +105,28 @@ def test_a_search_has_its_trials(url: str) -> None:
     trials = result.stages().set_index("run")
     assert result.passed and trials.load.max() == 2
     assert result.requests().groupby("run").size().to_dict() == trials.requests.to_dict()
+
+
+def test_embeddings_are_counted_in_inputs(url: str) -> None:
+    options: dict[str, Any] = {"api": "embeddings", "batch": 3, "warmup": 0, "progress": False}
+    result = gp.sweep(url, concurrency=[1, 2], requests=10, slo="e2e=1m", **options)
+    stages, rows = result.stages(), result.requests()
+    assert list(stages.good_inputs_per_s) == pytest.approx(list(3 * stages.good_tasks_per_s))
+    assert stages.goodput_tokens_per_s.isna().all()
+    assert (list(rows.inputs), rows.good.sum()) == ([3] * 20, 20)
+    assert rows[["ttft_ms", "output_tokens", "audio_s"]].isna().all().all()
+
+    failed = gp.search(url, concurrency=1, requests=10, slo="e2e=1us", **options)
+    assert set(failed.stages().good_inputs_per_s) == {0}
+
+
+def test_a_mix_fails_its_percentile_check_on_the_class_that_is_too_slow(url: str) -> None:
+    def passes(slo: str) -> list[bool]:
+        classes = ["name=chat output-tokens=4 slo=ttft=1m", f"name=embed api=embeddings slo={slo}"]
+        result = gp.sweep(url, concurrency=[1, 2], requests=20, classes=classes, warmup=0, progress=False)
+        return list(result.stages().passes_screen)
+
+    assert [passes("e2e=1m"), passes("e2e=1us")] == [[True, True], [False, False]]
 
 
 def test_a_resumed_sweep_leaves_the_earlier_result_its_own_rows(url: str) -> None:

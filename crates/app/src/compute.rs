@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use audit::{Audit, AuditOptions, FileDigest, Keep, Meter, Provenance, RunReport, ScenarioInputs, Subject};
+use audit::{
+    Audit, AuditOptions, FileDigest, Interval, Keep, Meter, Provenance, RunReport, ScenarioInputs, Subject,
+};
 use import::{Imported, Labels, Reader, Verdicts};
 use ledger::{GRID_FILE, LedgerSummary, LogContents, METRICS_FILE, Metrics, STUDY_FILE, StoredRun, Task};
+
+use words::Unit;
 
 use crate::files::command_of;
 use crate::spec::EnergySource;
@@ -34,8 +38,12 @@ pub fn audit_moved(
 ) -> Result<RunReport> {
     let keep = if spec.profile.is_some() { Keep::Attempts } else { keep };
     let mut reader = Reader::new(spec.reading.clone());
+    reader.quickly_hashed = Some(Vec::new());
     crate::watch::check_fields(&locate(path), &spec.reading)?;
-    let source = Source::open(&locate(path), &mut reader)?;
+    let mut source = Source::open(&locate(path), &mut reader)?;
+    if let (Source::Log(imported), Some(_)) = (&mut source, spec.window) {
+        imported.log.findings.retain(|finding| finding.code != words::Code::StrayDates);
+    }
     let mut verdicts = spec.quality.as_ref().map(|path| reader.verdicts(&locate(path))).transpose()?;
     let claim = spec.claim.as_ref().map(|claim| {
         let file = locate(Path::new(claim));
@@ -44,7 +52,7 @@ pub fn audit_moved(
     let claim = claim.transpose()?;
     let metrics = source.metrics(spec.server_metrics.as_deref().map(locate), &mut reader)?;
     let (metrics, is_graded) = (metrics.map(Arc::new), verdicts.is_some());
-    let options = AuditOptions { metrics, is_graded, keep, ..spec.options() };
+    let options = AuditOptions { metrics, is_graded, keep, window: source.window(spec)?, ..spec.options() };
 
     // A scenario shows how its figures move with a tighter or a looser SLO.
     let has_scenario = !spec.plan.is_empty() || spec.fleet.is_some();
@@ -57,6 +65,7 @@ pub fn audit_moved(
         );
     }
     source.check_slices(spec)?;
+    source.check_slos(spec)?;
     let mut other_slos = source.audit(all_options, verdicts.as_mut())?;
     let mut report = other_slos.remove(0);
     check_slices(&report, spec)?;
@@ -120,11 +129,11 @@ fn check_slices(report: &RunReport, spec: &AuditSpec) -> Result<()> {
 
 /// What a report of `path` was computed from: the options, and the files that `reader` has read.
 pub fn provenance(path: &Path, spec: &AuditSpec, mut reader: Reader) -> Provenance {
-    let by_records = std::mem::take(&mut reader.digested_by_records);
-    let file = |(path, sha256): (PathBuf, _)| FileDigest {
-        path: path.display().to_string(),
-        sha256,
-        of_records: by_records.contains(&path),
+    let quickly_hashed = reader.quickly_hashed.take().unwrap_or_default();
+    let file = |(path, hash): (PathBuf, _)| {
+        let (sha256, xxh128) =
+            if quickly_hashed.contains(&path) { (None, Some(hash)) } else { (Some(hash), None) };
+        FileDigest { path: path.display().to_string(), sha256, xxh128 }
     };
     Provenance {
         tool: "goodput".into(),
@@ -178,6 +187,23 @@ impl Source {
         Ok(Some(audit::joined_metrics(own, other, epoch.unwrap_or_default())))
     }
 
+    /// The spec's window, counted from the start of the log.
+    fn window(&self, spec: &AuditSpec) -> Result<Option<Interval>> {
+        let Some(Interval { start, end }) = spec.window.filter(|_| spec.is_window_dated) else {
+            return Ok(spec.window);
+        };
+        let epoch = if let Self::Log(imported) = self { imported.log.epoch } else { None };
+        let Some(epoch) = epoch else {
+            refuse!(
+                "--window has dates, which only a log with dates can take. Give times from the start, as in 10s..70s"
+            );
+        };
+        if end <= epoch {
+            refuse!("--window ends before the log's first request. Check its dates and their offsets");
+        }
+        Ok(Some(Interval { start: start.max(epoch) - epoch, end: end - epoch }))
+    }
+
     /// Refuses groups and periods that its records cannot have.
     fn check_slices(&self, spec: &AuditSpec) -> Result<()> {
         let (classes, holds) = match self {
@@ -201,6 +227,29 @@ impl Source {
             );
         }
         Ok(())
+    }
+
+    /// Refuses an SLO that no request could miss, since embeddings and rerank have no tokens to time.
+    fn check_slos(&self, spec: &AuditSpec) -> Result<()> {
+        let (units, classes) = match self {
+            Self::Run(run, _) => (run.manifest.workload.units(), &run.manifest.workload.classes),
+            Self::Log(imported) => (imported.log.units, &imported.log.classes),
+        };
+        let is_pooling = units.headline() == Unit::Inputs;
+        let is_pooling_class = |name: &str| {
+            classes.iter().any(|it| it.name.as_deref() == Some(name) && it.unit() == Unit::Inputs)
+        };
+        let of_groups = spec.grouping.slos.iter().filter(|(name, _)| is_pooling || is_pooling_class(name));
+        let own = spec.slo.iter().filter(|_| is_pooling).map(|slo| ("--slo", slo));
+        match own
+            .chain(of_groups.map(|(_, slo)| ("--group-slo", slo)))
+            .find(|(_, slo)| slo.only_e2e().is_none())
+        {
+            Some((flag, slo)) => refuse!(
+                "{flag} has {slo}, but embeddings and rerank have no tokens to time. Give a threshold on the whole request, as in e2e=200ms or e2e:p99=200ms"
+            ),
+            None => Ok(()),
+        }
     }
 
     fn subject(&self) -> Subject {

@@ -37,7 +37,17 @@ pub(crate) fn against_profile(report: &RunReport, profile: &Path) -> Result<Find
     let sharing = if loads.keys().all(Option::is_none) { report.source.replicas() } else { 1 };
     let (parts, file) =
         (Extrapolation::parts(&fitted.departures(loads.values(), sharing)), profile.display().to_string());
-    Ok(if parts.is_empty() { finding::within_profile(file) } else { finding::beyond_profile(file, parts) })
+    let is_part = report.source.log.as_ref().is_some_and(|log| log.misstates_load)
+        || [Code::SampledRecords, Code::UnevenSampling, Code::UnknownSampling]
+            .into_iter()
+            .any(|code| report.has_finding(code));
+    Ok(if !parts.is_empty() {
+        finding::beyond_profile(file, parts)
+    } else if is_part {
+        Finding { code: Code::WithinProfile, message: words::production::lengths_within_profile(file) }
+    } else {
+        finding::within_profile(file)
+    })
 }
 
 /// The runs to learn from and to test on, what is known of the replica, and where its profile goes.

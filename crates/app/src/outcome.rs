@@ -156,7 +156,17 @@ impl Outcome {
         }
         let mut notes = vec![words::saved::page(page_file.display().to_string())];
         if !matches!(report, Report::Tuning(_) | Report::Settings(_)) {
-            let again = crate::files::command("report", &[folder], &Texts::new()) + " --slo ttft=1s,e2e=12s";
+            const EXAMPLE: &str = "ttft=1s,e2e=12s";
+            let slo = match &report {
+                Report::Run(run) => Some(&run.slo),
+                Report::Sweep(sweep) => Some(&sweep.common.slo),
+                Report::Search(search) => Some(&search.common.slo),
+                Report::Grid(grid) => grid.sweeps.first().map(|it| &it.sweep.common.slo),
+                _ => None,
+            };
+            let again = crate::files::command("report", &[folder], &Texts::new())
+                + " --slo "
+                + slo.map_or(EXAMPLE, |slo| slo.example(EXAMPLE));
             notes.push(words::saved::folder(folder.display().to_string(), again));
         }
         let notes = notes.iter().map(|note| note.get(context.language).into()).collect();

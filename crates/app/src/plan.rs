@@ -1,6 +1,7 @@
 //! From a workload's spec and its files to the requests of one run. None of it needs a server.
 
 mod classes;
+mod inputs;
 mod load;
 mod outline;
 mod replay;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use audit::Forecast;
 use import::Reader;
+use import::production::Sampling;
 use ledger::{Api, Caveat, Load, Pattern, StopRule, Workload};
 use words::{Code, live};
 use workload::{Class, LengthDistribution, Schedule, Scripts, SystemPrompt, Tokenizer, Trace, Traffic};
@@ -57,6 +59,7 @@ impl Planner {
 
     fn taking(taken: Taken, spec: &WorkloadSpec, context: &Context) -> Result<Self> {
         let (mut reader, mut defaults) = (Reader::new(spec.reading.clone()), Defaults::default());
+        reader.max_file_bytes = spec.max_file_bytes;
         let mut classes = classes::read(spec, &mut reader, &mut defaults)?;
         let tokenizer = spec.tokenizer.as_deref().map(Tokenizer::load).transpose().map_err(Error::invalid)?;
         reader.tokenizer = tokenizer.map(Arc::new);
@@ -71,6 +74,11 @@ impl Planner {
         for class in &mut classes {
             if follows_trace(class) {
                 class.sessions = trace.clone().filter(|trace| trace.scripts.is_some());
+            }
+            if class.sessions.is_some() && !class.is_generation() {
+                refuse!(
+                    "the trace is of chat sessions, which cannot be sent as embeddings or rerank. Give --rate"
+                );
             }
             if class.prefix.is_some() && class.scripts().is_some_and(Scripts::has_own_prefixes) {
                 refuse!(
@@ -96,11 +104,6 @@ impl Planner {
         })
     }
 
-    /// The models that the classes name.
-    pub fn models(&self) -> Vec<&str> {
-        self.classes.iter().filter_map(|class| class.model.as_deref()).collect()
-    }
-
     /// Whether each run uses up rows of a dataset, which a later run must skip to stay out of the server's cache.
     pub fn consumes_rows(&self) -> bool {
         self.classes.iter().any(|class| class.rows().is_some_and(|rows| !rows.cache_bust))
@@ -114,17 +117,21 @@ impl Planner {
     }
 
     /// Refuses prompts of which this API would be sent only a part, and a grader of what it cannot say.
-    pub fn check_api(&self, api: Api) -> Result<()> {
-        if !matches!(api, Api::Chat | Api::Responses | Api::Anthropic)
-            && self.classes.iter().any(classes::grades_calls)
-        {
+    pub fn check_api(&self, class: usize, api: Api) -> Result<()> {
+        let class = &self.classes[class];
+        if !matches!(api, Api::Chat | Api::Responses | Api::Anthropic) && classes::grades_calls(class) {
             refuse!(
                 "the {} API has no tool calls, so the tool-call grader would fail every answer. Give --api chat, \
                  responses or anthropic",
                 api.key()
             );
         }
-        self.classes.iter().try_for_each(|class| classes::check_media(class, api))
+        classes::check_media(class, api)
+    }
+
+    /// Gives a class a context of its own. If it embeds or reranks, that is the most tokens in one input.
+    pub fn limit_class(&mut self, class: usize, context_tokens: Option<u32>) {
+        self.classes[class].context = context_tokens;
     }
 
     /// Chooses the lengths that nothing gives, so that they fit the server's context.
@@ -138,8 +145,16 @@ impl Planner {
             );
         }
         let context = context_tokens.map_or(u32::MAX, |context| context - system);
-        let room = |taken: &LengthDistribution| context.saturating_sub(taken.max().saturating_add(8));
         for (class, spec) in self.classes.iter_mut().zip(&spec.classes) {
+            let context = class.context.map_or(context, |own| own.saturating_sub(system));
+            let room = |taken: &LengthDistribution| context.saturating_sub(taken.max().saturating_add(8));
+            if !class.is_generation() {
+                if spec.input_tokens.is_none() {
+                    let half = class.context.map_or(u32::MAX, |context| context / 2);
+                    class.input = LengthDistribution::fixed(half.clamp(1, inputs::INPUT_TOKENS));
+                }
+                continue;
+            }
             if spec.source == PromptSource::Agents && context_tokens.is_some() {
                 class.sessions = Some(Trace::of_agent_preset(seed, Some(context)).into());
             }
@@ -174,12 +189,14 @@ impl Planner {
         let whole = self.survey(spec, traffic.clone())?;
         let is_overlong =
             |plan: &WorkloadPlan| plan.forecast.findings.iter().any(|it| it.code == Code::OverlongPrompts);
-        let (Overlong::Skip, Some(context), true) = (spec.overlong, self.context_tokens, is_overlong(&whole))
-        else {
+        let context =
+            self.context_tokens.or_else(|| self.classes.iter().filter_map(|class| class.context).max());
+        let (Overlong::Skip, Some(context), true) = (spec.overlong, context, is_overlong(&whole)) else {
             return Ok(whole);
         };
-        traffic.caveats.extend(survey::shortened_sessions(&traffic, context));
-        if traffic.keep_within(context) {
+        let shared = self.context_tokens.unwrap_or(u32::MAX);
+        traffic.caveats.extend(survey::shortened_sessions(&traffic, shared));
+        if traffic.keep_within(shared) {
             let mut rest = self.survey(spec, traffic)?;
             // A dataset's rows were counted as they were kept, and the survey only estimates them.
             if self.rows() > 0 || !is_overlong(&rest) {
@@ -205,6 +222,9 @@ impl Planner {
             Traffic::new(classes, self.trace.clone(), self.tokenizer.clone(), &spec.run_id, spec.seed);
         let mut traffic = traffic.map_err(Error::invalid)?;
         traffic.caveats = self.caveats.clone();
+        if makes_up_for_sampling(spec) {
+            traffic.caveats.retain(|caveat| !matches!(caveat, Caveat::SampledTrace { .. }));
+        }
         (traffic.system, traffic.max_think) = (self.system.clone(), spec.max_think);
         if let PatternSpec::Replay { speed: ReplaySpeed::Factor(speed), .. } = spec.load.pattern
             && traffic.plays_scripts()
@@ -229,6 +249,13 @@ impl Planner {
                 Err(Error::Invalid(refusal))
             }
             (forecast, _) => {
+                let overlong = forecast.findings.iter().find(|it| it.code == Code::OverlongPrompts);
+                let has_inputs = traffic.classes.iter().any(Class::is_pooling);
+                if let Some(overlong) =
+                    overlong.filter(|_| has_inputs && spec.refuses_long_inputs && !spec.dry_run)
+                {
+                    refuse!("{}", overlong.message);
+                }
                 if let (Pattern::Closed { concurrency }, StopRule::Duration(_)) = (load.pattern, load.stop) {
                     traffic.start_midway(concurrency);
                 }
@@ -258,5 +285,16 @@ impl WorkloadPlan {
             context.fact(live::defaults(), self.defaults.0.join(" "));
         }
         waits::notes(&self.traffic, &self.load).into_iter().for_each(|note| context.note(note));
+    }
+}
+
+/// Whether a sampled trace is replayed at the whole load, or at a load that the user or a search has set.
+fn makes_up_for_sampling(spec: &WorkloadSpec) -> bool {
+    match (&spec.load.pattern, spec.reading.sampling) {
+        (_, Some(Sampling::Tail)) => false,
+        (PatternSpec::Replay { speed: ReplaySpeed::Factor(speed), .. }, sampling) => {
+            matches!(sampling, Some(Sampling::Share(share)) if share < 1.0 && share * speed > 0.99)
+        }
+        _ => true,
     }
 }

@@ -26,8 +26,8 @@ pub(crate) use self::watch::Stopping;
 use self::watch::Watch;
 use crate::compute::save_run;
 use crate::plan::Planner;
-use crate::server::Wait;
-use crate::spec::{ServerSpec, WorkloadSpec};
+use crate::server::{Services, Wait};
+use crate::spec::WorkloadSpec;
 use crate::{AuditSpec, Context, Error, Event, Outcome, Report, Result, RunSpec, Status, server};
 
 /// Loads a server, writes a ledger of every request, and reports its goodput.
@@ -68,21 +68,23 @@ pub(crate) fn dry_run(
     runs: &[(Option<f64>, WorkloadSpec)],
     context: &Context,
 ) -> Result<Outcome> {
-    dry_plan(&spec.workload, Some(&spec.server).filter(|server| !server.replicas.is_empty()), runs, context)
+    let has_urls =
+        spec.class_servers.iter().flatten().chain([&spec.server]).all(|it| !it.replicas.is_empty());
+    dry_plan(&spec.workload, has_urls.then_some(spec), runs, context)
 }
 
 /// As [`dry_run`], for a server that may not be running.
 pub(crate) fn dry_plan(
     workload: &WorkloadSpec,
-    server: Option<&ServerSpec>,
+    run: Option<&RunSpec>,
     runs: &[(Option<f64>, WorkloadSpec)],
     context: &Context,
 ) -> Result<Outcome> {
     let mut planner = Planner::read(workload, context)?;
     let mut context_tokens = None;
-    if let Some(server) = server {
-        match server::discover(server, &planner.models(), &Wait::new(server.wait), context) {
-            Ok(found) => context_tokens = found.server.context_tokens,
+    if let Some(run) = run {
+        match Services::discover(run, &Wait::new(run.server.wait), context) {
+            Ok(services) => context_tokens = services.give_contexts(&mut planner),
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(cause) => context.warn(say::context_unchecked(cause.to_string())),
         }
@@ -129,7 +131,7 @@ fn try_to_send(
     series: Option<&Series>,
     context: &Context,
 ) -> Result<Option<(Outcome, SoFar)>> {
-    let (spec, RunPlan { mut manifest, workload, form, mut settings, .. }) = (setup.spec, plan);
+    let (spec, RunPlan { mut manifest, workload, forms, mut settings, .. }) = (setup.spec, plan);
     (context.progress)(Event::Started);
     settings.interrupt = context.cancel.clone();
     // The origin is the very millisecond that the manifest names, by which shards are aligned.
@@ -173,7 +175,7 @@ fn try_to_send(
         manifest,
         scraper,
         workload,
-        form,
+        forms,
         watch,
         reporter,
         probes,
@@ -181,18 +183,18 @@ fn try_to_send(
         start_at,
     };
     let halt = run.send_load(&folder).err();
-    let (mut form, is_stuck) = (run.form.clone(), run.probes.is_stuck);
+    let (mut forms, is_stuck) = (run.forms.clone(), run.probes.is_stuck);
     let (manifest, figures, closed) = run.end(halt.as_ref().map_or(StopReason::Complete, Halt::reason));
     // With no warm-up, no probe has learnt what the server accepts. It has generated nothing, so the run begins again.
-    if let Some(Halt::Refused(ending)) = &halt
+    if let Some(Halt::Refused(ending, class)) = &halt
         && manifest.load.warmup.is_none()
         && start_at.is_none()
-        && setup.adapt(&mut form, ending, context)
+        && setup.adapt(&mut forms, *class, ending, context)
     {
         folder.discard()?;
         return Ok(None);
     }
-    if let Some(Halt::Refused(ending)) = &halt
+    if let Some(Halt::Refused(ending, _)) = &halt
         && ending.http_status == Some(503)
     {
         folder.discard()?;
@@ -216,8 +218,8 @@ fn try_to_send(
         outcome.status = Status::Unmeasured;
     }
     match (halt, closed) {
-        (Some(Halt::Refused(ending)), Ok(StopReason::Refused)) => {
-            Err(Error::unmeasured(server::explain(&ending, &manifest, &form, out)))
+        (Some(Halt::Refused(ending, class)), Ok(StopReason::Refused)) => {
+            Err(Error::unmeasured(server::explain(&ending, forms.of_class(class), out)))
         }
         (Some(Halt::Client(cause)), Ok(_)) => {
             Err(Error::unmeasured(format!("{cause}. The ledger so far is in {}", out.display())))

@@ -144,16 +144,18 @@ impl SavedReport {
 
     fn check(&self, file: &FileDigest) -> Option<Text> {
         let path = self.locate(Path::new(&file.path));
-        // The labels that were asked for are part of a digest of records.
-        let reading =
-            AuditSpec::stored(&self.provenance.parameters).map(|spec| spec.reading).unwrap_or_default();
-        let mut reader = import::Reader::new(reading);
-        let mut digest = || if file.of_records { reader.log(&path).map(drop) } else { reader.digest(&path) };
-        if !path.is_file() || digest().is_err() {
+        let digest = || {
+            if file.xxh128.is_some() {
+                return import::Reader::xxh128(&path).ok();
+            }
+            let mut reader = import::Reader::default();
+            reader.digest(&path).ok()?;
+            reader.into_digests().pop().map(|(_, sha256)| sha256)
+        };
+        let Some(found) = path.is_file().then(digest).flatten() else {
             return Some(say::missing(&file.path));
-        }
-        let (_, found) = reader.into_digests().pop()?;
-        (found != file.sha256).then(|| say::changed(path.display().to_string(), &file.sha256, found))
+        };
+        (found != file.hash()).then(|| say::changed(path.display().to_string(), file.hash(), found))
     }
 }
 

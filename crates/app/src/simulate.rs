@@ -32,6 +32,11 @@ impl Spec for SimulateSpec {
     fn read(options: &mut Options) -> Result<Self> {
         let record = RecordSpec::read(options, &mut wire::Secrets::default())?;
         let audit: AuditSpec = options.split_off(&["demand", "derate", "rent", "price"]).into_spec()?;
+        audit
+            .price
+            .iter()
+            .try_for_each(|price| price.check_for(ledger::Units::default()))
+            .map_err(crate::Error::invalid)?;
         let spec = Self {
             layout: Layout::read(options)?,
             incidents: options.list("incident", incident)?,

@@ -100,6 +100,10 @@ impl Summary {
         Ok(match &study.design {
             Design::Sweep { loads, screen: own, .. } => {
                 let own = own.as_deref().map(str::parse).transpose().map_err(refusal)?;
+                screen
+                    .iter()
+                    .try_for_each(|it| it.check_for(runs[0].1.figures.units))
+                    .map_err(Error::invalid)?;
                 let mut sweep = Sweep::new(study.axis, loads, screen.cloned().or(own), &runs);
                 (sweep.common.provenance, sweep.common.plan) = (provenance, Some(study.clone()));
                 Self::Sweep(sweep.into(), runs)

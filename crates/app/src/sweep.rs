@@ -41,21 +41,26 @@ impl Spec for SweepSpec {
             refuse!("{} is listed twice. Give it once, with --repeats", loads[twice]);
         }
         if (axis == Axis::InputTokens || shapes.len() > 1) && options.has("class") {
-            refuse!("each --class has its own input length. Sweep the mix over --rate or --concurrency");
+            refuse!("each --class has its own lengths and batch. Sweep the mix over --rate or --concurrency");
         }
         let (repeats, screen) =
             (options.get("repeats", whole::<1, 100>)?.unwrap_or(1), options.value("screen")?);
         let (keep_going, files) =
             (options.switch("keep-going")?, FilesSpec::read(options, &[Form::Workbook, Form::Csv])?);
         let (shared, first) = (options.clone(), RunSpec::read_unsharded(options)?);
+        if first.workload.classes.iter().all(|class| class.api.is_some_and(ledger::Api::is_pooling)) {
+            let units = ledger::Units::of([words::Unit::Inputs]);
+            screen.iter().try_for_each(|it: &Screen| it.check_for(units)).map_err(crate::Error::invalid)?;
+        }
         let out = first.record.out.clone().unwrap_or_else(|| first.workload.new_folder());
         let mut runs = Vec::new();
         for (place, &shape) in (1..).zip(&shapes) {
             let mut own = shared.clone();
-            for (name, tokens) in
-                [("input-tokens", shape.input_tokens), ("output-tokens", shape.output_tokens)]
+            let Shape { input_tokens, output_tokens, batch } = shape;
+            for (name, size) in
+                [("input-tokens", input_tokens), ("output-tokens", output_tokens), ("batch", batch)]
             {
-                tokens.inspect(|tokens| own.replace(name, &tokens.to_string()));
+                size.inspect(|size| own.replace(name, &size.to_string()));
             }
             let (mut run, id) = (RunSpec::read_unsharded(&mut own)?, &first.workload.run_id);
             (run.record.out, run.workload.run_id) = match shapes.len() {
@@ -95,6 +100,8 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>, Vec<Shape>)> {
     let users = options.keep_first("concurrency", counts)?;
     let (mut inputs, outputs) =
         (options.keep_first("input-tokens", lengths)?, options.keep_first("output-tokens", lengths)?);
+    let batch = |text: &str| whole::<1, { workload::MAX_BATCH }>(text).map(f64::from);
+    let batches = options.keep_first("batch", |text| text.split(',').map(batch).collect())?;
     let (axis, loads) = match (rates.len(), users.len(), inputs.len()) {
         (2.., 2.., _) => {
             refuse!("a sweep has one kind of load. Give a list to only one of --concurrency and --rate")
@@ -115,15 +122,19 @@ fn read_loads(options: &mut Options) -> Result<(Axis, Vec<f64>, Vec<Shape>)> {
             [None].into()
         }
     };
-    let (inputs, outputs) = (varying(inputs), varying(outputs));
-    if inputs.len() * outputs.len() > MOST_SHAPES {
+    let (inputs, outputs, batches) = (varying(inputs), varying(outputs), varying(batches));
+    if inputs.len() * outputs.len() * batches.len() > MOST_SHAPES {
         refuse!(
-            "--input-tokens and --output-tokens make more than {MOST_SHAPES} request lengths. Give fewer"
+            "--input-tokens, --output-tokens and --batch make more than {MOST_SHAPES} request lengths. Give fewer"
         );
     }
-    let with_each =
-        |input_tokens| outputs.iter().map(move |&output_tokens| Shape { input_tokens, output_tokens });
-    Ok((axis, loads, inputs.into_iter().flat_map(with_each).collect()))
+    let mut shapes = Vec::new();
+    for &input_tokens in &inputs {
+        for &output_tokens in &outputs {
+            shapes.extend(batches.iter().map(|&batch| Shape { input_tokens, output_tokens, batch }));
+        }
+    }
+    Ok((axis, loads, shapes))
 }
 
 /// Runs at each load, and finds where goodput peaks. Runs that the folder holds already are not repeated.

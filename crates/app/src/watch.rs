@@ -22,7 +22,6 @@ use self::pipeline::{Batch, Pipeline};
 use self::source::{Next, ONLY_LINES, PAUSE, Source};
 pub use self::spec::WatchSpec;
 pub(crate) use self::store::check_fields;
-use crate::options::Texts;
 use crate::{Context, Error, Event, Outcome, Report, Result, Status, files};
 
 const TIDY_EVERY: Nanos = Nanos::from_secs(1);
@@ -59,20 +58,19 @@ pub fn watch(spec: &WatchSpec, context: &Context) -> Result<Outcome> {
         ));
     }
     let (report, problems) = pipeline.finish(now());
+    let unused_slo = spec.audit.grouping.unused_slo(&report).map(say::unused_slo);
     let mut outcome = Outcome::from(Report::Run(Box::new(report)));
-    let saved = spec.keeping.as_ref().map(|keeping| {
-        let slo = Vec::from_iter(spec.audit.slo.iter().map(ToString::to_string));
-        let by = Vec::from_iter(Some(spec.reading.by.join(",")).filter(|by| !by.is_empty()));
-        let options =
-            Texts::from([("by".into(), by), ("every".into(), vec!["1h".into()]), ("slo".into(), slo)]);
+    let saved = spec.retention.as_ref().map(|retention| {
+        let mut options = spec.judging.clone();
+        options.insert("every".into(), vec!["1h".into()]);
         say::saved(
-            keeping.folder.display().to_string(),
-            files::command("report", &[&keeping.folder], &options),
+            retention.folder.display().to_string(),
+            files::command("report", &[&retention.folder], &options),
         )
     });
-    outcome
-        .notes
-        .extend([problems, saved].into_iter().flatten().map(|note| note.get(context.language).into()));
+    outcome.notes.extend(
+        [unused_slo, problems, saved].into_iter().flatten().map(|note| note.get(context.language).into()),
+    );
     if is_stalled {
         outcome.status = Status::Unmeasured;
     } else if !has_ended {
@@ -86,20 +84,25 @@ pub fn watch(spec: &WatchSpec, context: &Context) -> Result<Outcome> {
 fn follow(spec: &WatchSpec, mut source: Option<Source>, shared: &Shared, context: &Context) -> Result<bool> {
     let (began, mut narrator) = (Instant::now(), Narrator::new(context));
     let (mut unsaved, mut tidied): (Option<Batch>, _) = (None, Nanos::ZERO);
-    let path = spec.path.as_deref().unwrap_or(Path::new(""));
+    let (path, mut has_more) = (spec.path.as_deref().unwrap_or(Path::new("")), true);
     while !context.is_cancelled() {
         let elapsed = Nanos::from(began.elapsed());
-        if spec.duration.is_some_and(|duration| elapsed >= duration) {
+        // A file is first read to its end, since the records that wait there may be the misses.
+        let is_behind = matches!(source, Some(Source::File(_))) && has_more && unsaved.is_none();
+        if spec.duration.is_some_and(|duration| elapsed >= duration) && !is_behind {
             return Ok(true);
         }
-        match source.as_mut().filter(|_| unsaved.is_none()).map(|source| (source.next(now()), source)) {
+        let next = source.as_mut().filter(|_| unsaved.is_none()).map(|source| (source.next(now()), source));
+        has_more = matches!(next, Some((Ok(Next::Lines(_)), _)));
+        match next {
             Some((Ok(Next::Lines(chunk)), source)) => {
                 let mut batch = shared.lock().decode_lines(&chunk);
                 batch.place = source.place();
-                unsaved = Some(batch);
                 if source.has_lost_its_place() {
+                    batch.counts.malformed += 1;
                     context.warn(say::lost_place(path.display().to_string()));
                 }
+                unsaved = Some(batch);
             }
             Some((Ok(Next::Nothing), _)) => {}
             Some((Ok(Next::End), _)) => return Ok(true),
@@ -176,7 +179,7 @@ impl Collector for Shared {
     }
 
     fn refused(&self, status: u16) {
-        self.lock().refused(status);
+        self.lock().refused(status, now());
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) struct Anomalies {
     pub opening_wave: u64,
     pub completed_again: u64,
     pub repeated_prompts: u64,
+    /// Those of them that embed, rerank or transcribe.
+    pub repeated_inputs: u64,
     /// Answers that failed the quality check and had reached their limit on output.
     pub cut_answers: u64,
     /// How often the grader gave no grade, and one of its reasons.
@@ -33,6 +35,11 @@ pub(crate) struct Anomalies {
     pub broken_answers: u64,
     /// Those, and the requests whose stream broke off or that got status 500, for which there are more causes.
     pub failed_answers: u64,
+    /// Requests for vectors or scores whose input the server cut short, and those whose tokens it did not count.
+    pub truncated: u64,
+    pub uncounted_inputs: u64,
+    pub zero_vectors: u64,
+    pub identical_results: u64,
 }
 
 impl Anomalies {
@@ -42,11 +49,17 @@ impl Anomalies {
         let completions = task.attempts.iter().filter(|attempt| attempt.ending.outcome == Outcome::Completed);
         self.completed_again += u64::from(completions.count() > 1);
         self.broken_answers += u64::from(task.attempts.iter().any(|attempt| is_broken(&attempt.ending)));
-        self.failed_answers += u64::from(task.attempts.iter().any(|attempt| may_be_broken(&attempt.ending)));
+        self.failed_answers += u64::from(
+            task.unit().is_tokens() && task.attempts.iter().any(|attempt| may_be_broken(&attempt.ending)),
+        );
         self.repeated_prompts += u64::from(task.origin.repeated);
+        self.repeated_inputs += u64::from(task.origin.repeated && !task.unit().is_tokens());
         let is_cut = |attempt: &ledger::Attempt| attempt.ending.finish_reason.as_deref() == Some("length");
-        self.cut_answers +=
-            u64::from(task.grade == Some(Grade::Fail) && task.completing_attempt().is_some_and(is_cut));
+        self.cut_answers += u64::from(
+            task.grade == Some(Grade::Fail)
+                && task.unit().is_tokens()
+                && task.completing_attempt().is_some_and(is_cut),
+        );
         if let Some(fault) = &task.grader_fault {
             self.grader_faults.get_or_insert_with(|| (0, fault.clone())).0 += 1;
         }
@@ -56,6 +69,16 @@ impl Anomalies {
     }
 
     fn add_response(&mut self, task: &Task, ending: &Ending) {
+        if !task.unit().is_tokens() {
+            let is_counted = ending
+                .input
+                .is_some_and(|count| matches!(count.source, CountSource::Usage | CountSource::Log));
+            self.uncounted_inputs += u64::from(task.origin.inputs.is_some() && !is_counted);
+            self.truncated += u64::from(ending.quirks.contains(&Quirk::TruncatedInput));
+            self.zero_vectors += u64::from(ending.quirks.contains(&Quirk::ZeroVector));
+            self.identical_results += u64::from(ending.quirks.contains(&Quirk::IdenticalResults));
+            return;
+        }
         if let (Some(input), Some(output), Some(target)) = (ending.input, ending.output, task.target_output) {
             let beyond_input = output.tokens.0.checked_sub(input.tokens.0);
             self.holding_input +=

@@ -38,6 +38,8 @@ pub struct Audit {
     source: RunSource,
     options: AuditOptions,
     criteria: ClassCriteria,
+    /// The classes that went to a server whose metrics were not scraped.
+    unscraped: Vec<String>,
 
     /// The end of warm-up, or `Nanos::MAX` if the run never got that far.
     origin: Nanos,
@@ -106,6 +108,7 @@ impl Audit {
             || source.classes().iter().any(|class| class.turns.is_some());
         let sessions = SessionTally::new(judges_sessions && source.manifest.is_some());
         Self {
+            unscraped: unscraped_classes(&source, &options),
             slices: SliceTally::new(&options, &source, window, origin),
             thinning: None,
             source,
@@ -123,9 +126,17 @@ impl Audit {
 
     pub fn add(&mut self, task: &Task) {
         let (has_detail, is_drawn) = self.thin();
-        let (criteria, last_seen) = (self.criteria.of(task), task.last_seen());
+        let (criteria, last_seen, units) =
+            (self.criteria.of(task), task.last_seen(), self.criteria.slo.units);
         if self.options.keep > Keep::Nothing {
-            let row = TaskRow::new(task, criteria, self.window, self.time_zero(), self.options.keep);
+            let row = TaskRow::new(
+                task,
+                criteria,
+                units.headline(),
+                self.window,
+                self.time_zero(),
+                self.options.keep,
+            );
             self.seen.rows.push(row);
         }
         let seen = &mut self.seen;
@@ -136,7 +147,9 @@ impl Audit {
         if self.source.manifest.as_ref().is_some_and(|manifest| manifest.simulation.is_none()) {
             task.attempts.iter().for_each(|it| seen.mishaps.add(task.origin.replica, it.begun, &it.ending));
         }
-        if self.options.metrics.is_some() {
+        if self.options.metrics.is_some()
+            && !task.origin.class.as_ref().is_some_and(|class| self.unscraped.contains(class))
+        {
             seen.client_counts.add(task);
         }
         let place = self.window.place(task);
@@ -154,11 +167,15 @@ impl Audit {
         self.all.add(task, criteria, verdict, place);
         if let Some(manifest) = &self.source.manifest {
             for key in group_keys(task, manifest) {
-                let group = self.groups.entry(key).or_insert_with(|| Tally::new(&self.source, self.window));
+                let is_of_one_kind = !matches!(key, GroupKey::Replica(_));
+                let group = self.groups.entry(key).or_insert_with(|| {
+                    let tally = Tally::new(&self.source, self.window);
+                    if is_of_one_kind { tally.like(task) } else { tally }
+                });
                 group.add(task, criteria, verdict, place);
             }
         }
-        let point = RequestPoint::new(task, verdict, last_seen);
+        let point = RequestPoint::new(task, verdict, last_seen, units);
         let drawn = (is_drawn && place == WindowPlace::Entered).then_some(point);
         self.slices.add(Judged { task, criteria, verdict, place }, drawn, &self.source);
         if place == WindowPlace::CarriedIn {
@@ -177,6 +194,7 @@ impl Audit {
         }
         seen.anomalies.add(task, task.due - self.origin);
         if has_detail
+            && task.unit() == units.leading()
             && let Some(prompt) = task.attempts.iter().rev().find_map(|attempt| attempt.ending.input)
         {
             seen.prompts.add(prompt.tokens.0);
@@ -204,6 +222,7 @@ impl Audit {
             anomalies: &seen.anomalies,
             required: options.require,
             required_sessions: options.require_sessions,
+            is_chosen_by_outcome: options.is_chosen_by_outcome,
             seconds_after_warmup: (stopped_at - self.origin).secs().max(0.0),
         }));
         if options.window.is_some() && basis.window == Evidence::Reported {
@@ -243,13 +262,16 @@ impl Audit {
             self.all.take_totals(&self.criteria.slo, basis);
         let mut points = take(&mut self.seen.entered);
         points.sort_by(|a, b| a.due.total_cmp(&b.due));
-        let flow = if self.thinning.as_ref().is_some_and(Thinning::has_begun) {
+        let mut flow = if self.thinning.as_ref().is_some_and(Thinning::has_begun) {
             flow::Flow::default()
         } else if self.source.has_timeline() {
             flow::describe(&points, &self.seen.carried_in, start.secs(), end.secs())
         } else {
             flow::without_timeline(&points, basis.seconds)
         };
+        if !figures.units.generates() {
+            (flow.peak_output_tokens_per_s, flow.peak_seconds) = (None, None);
+        }
         let RunSource { manifest, log, .. } = &self.source;
         let mut simulation = manifest.as_ref().and_then(|manifest| manifest.simulation.clone());
         // A prediction's range holds only for the SLO and the window that it was simulated with.
@@ -286,6 +308,7 @@ impl Audit {
         RunReport {
             format: 1,
             run: self.summary(closing),
+            unit: figures.unit(),
             slo: self.criteria.slo.clone(),
             window: self.window_report(start, basis.seconds),
             counts,
@@ -336,7 +359,17 @@ impl Audit {
                 GroupKey::Turn(_) => (&mut groups.turns, None),
                 GroupKey::Replica(_) => (&mut groups.replicas, None),
             };
-            list.push(Group { key, slo, tasks, misses, tokens, figures, latency_ms, lengths });
+            list.push(Group {
+                key,
+                slo,
+                unit: figures.unit(),
+                tasks,
+                misses,
+                tokens,
+                figures,
+                latency_ms,
+                lengths,
+            });
         }
         groups
     }
@@ -381,11 +414,26 @@ impl Audit {
     }
 }
 
+fn unscraped_classes(source: &RunSource, options: &AuditOptions) -> Vec<String> {
+    fn server(url: &str) -> Option<&str> {
+        url.split('/').nth(2)
+    }
+    let scraped = options.metrics.iter().flat_map(|metrics| &metrics.sources).map(|source| &source.url);
+    let known: Vec<_> =
+        scraped.chain(source.manifest.as_ref().map(|it| &it.target.url)).map(|url| server(url)).collect();
+    let elsewhere = source
+        .classes()
+        .iter()
+        .filter(|class| class.url.as_ref().is_some_and(|url| !known.contains(&server(url))));
+    elsewhere.filter_map(|class| class.name.clone()).collect()
+}
+
 fn group_keys(task: &Task, manifest: &Manifest) -> impl Iterator<Item = GroupKey> {
     // In a run that is no mix, a class only stands for a group's own SLO.
     let is_mix = manifest.workload.classes.iter().any(|class| class.name.is_some());
     let class = task.origin.class.clone().filter(|_| is_mix).map(GroupKey::Class);
-    let turn = task.origin.turn.map(|turn| GroupKey::Turn(turn.min(LAST_TURN)));
+    let turn =
+        task.origin.turn.filter(|_| task.unit().is_tokens()).map(|turn| GroupKey::Turn(turn.min(LAST_TURN)));
     let replica = task.origin.replica.and_then(|at| manifest.target.replicas.get(at as usize));
     [class, turn, replica.cloned().map(GroupKey::Replica)].into_iter().flatten()
 }

@@ -3,6 +3,7 @@
 use ledger::{Metric, Nanos, Outcome};
 
 use crate::flow::bin_means;
+use crate::work::steps_in;
 use crate::{Bins, Lengths, RequestStatus, RunReport, TaskRow};
 
 /// Means over equal steps of time, from the first request to the last end. Each request's tokens are spread evenly.
@@ -12,8 +13,8 @@ pub struct Timeline {
     pub step_s: f64,
     pub arrivals_per_s: Vec<f64>,
     pub in_flight: Vec<f64>,
-    pub output_tokens_per_s: Vec<f64>,
-    pub good_tokens_per_s: Vec<f64>,
+    pub throughput: Vec<f64>,
+    pub goodput: Vec<f64>,
 }
 
 impl RunReport {
@@ -22,7 +23,8 @@ impl RunReport {
         self.entered().filter(|row| row.status == status).count() as u64
     }
 
-    /// The tokens generated in the window for requests of this status. Those of a retried attempt count as incomplete.
+    /// The tokens, or the steps of other work, delivered in the window for requests of this status. Those of a retried
+    /// attempt count as incomplete.
     pub fn tokens_by_status(&self, status: RequestStatus) -> u64 {
         let counts_retries = status == RequestStatus::Incomplete;
         let tokens = self.in_window().map(|row| {
@@ -59,9 +61,17 @@ impl RunReport {
         }
         let output = |tokens: fn(&TaskRow) -> u32| {
             let spans = rows.iter().map(|row| {
-                let first =
-                    (row.due + row.first_token.unwrap_or_default()).secs().min(row.end.secs() - step_s / 1e3);
-                (first, row.end.secs(), f64::from(tokens(row)) / (row.end.secs() - first))
+                let first = if self.unit.is_tokens() {
+                    row.due + row.first_token.unwrap_or_default()
+                } else {
+                    row.end
+                };
+                let first = first.secs().min(row.end.secs() - step_s / 1e3);
+                (
+                    first,
+                    row.end.secs(),
+                    f64::from(tokens(row)) / steps_in(self.unit) / (row.end.secs() - first),
+                )
             });
             bin_means(spans, start, end, bins).into_iter().map(|mean| (mean * 1e6).round() / 1e6).collect()
         };
@@ -73,10 +83,12 @@ impl RunReport {
             step_s,
             arrivals_per_s,
             in_flight: bin_means(durations, start, end, bins),
-            output_tokens_per_s: output(|row| row.generated),
-            good_tokens_per_s: output(|row| {
-                if row.status == RequestStatus::Good { row.tokens.unwrap_or(0) } else { 0 }
-            }),
+            throughput: output(|row| row.generated),
+            goodput: output(
+                |row| {
+                    if row.status == RequestStatus::Good { row.tokens.unwrap_or(0) } else { 0 }
+                },
+            ),
         })
     }
 

@@ -22,17 +22,22 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
     let RunReport { lengths, latency_ms, source, .. } = report;
     let (holds, configuration) = (source.contents(), &source.configuration);
     let found = |codes: &[Code]| codes.iter().any(|&code| report.has_finding(code));
-    let (lacks_input, lacks_output) = (lengths.input.p50.is_none(), lengths.output.p50.is_none());
+    // Other work is known from the request itself, and has no tokens to count or to time.
+    let generates = report.figures.units.generates();
+    let [lacks_input, lacks_output] =
+        [&lengths.input, &lengths.output].map(|it| generates && it.p50.is_none());
     let unknown: Vec<_> = SETTINGS.into_iter().filter(|field| configuration.get(field).is_none()).collect();
-    let lacks_ttft = latency_ms.ttft.completed.count == 0;
+    let lacks_ttft = generates && latency_ms.ttft.completed.count == 0;
     let has_gate = report.slo.scope == Scope::LatencyAndQuality;
+    let is_pooling = report.unit == words::Unit::Inputs;
+    let lacks_gate = !(has_gate || is_pooling && report.slo.checks_output);
     let lacks_warmup = !has_warmup && configuration.get("warmup").is_none();
     let is_open = report.counts.tasks.unfinished.is_some_and(|count| count > 0);
 
     let is_off_target = found(&[ShortOutput, LongOutput, InputOffTarget, InputCountsDiffer]);
     let workload = [
         (lacks_input || lacks_output, say::lengths()),
-        (configuration.get("tokenizer").is_none(), say::tokenizer()),
+        (generates && configuration.get("tokenizer").is_none(), say::tokenizer()),
         (is_off_target, say::lengths_on_target()),
         (found(&[CacheHits, RepeatedPrompts]), say::fresh_prompts()),
     ];
@@ -53,7 +58,7 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
         (found(&[ClientLimited]), say::idle_client()),
     ];
     let quality = [
-        (!has_gate, say::quality_results()),
+        (lacks_gate, if is_pooling { say::compared_vectors() } else { say::quality_results() }),
         (ungraded > 0, say::other_quality_results(words::requests(ungraded))),
         (configuration.get("quality_gate") == Some(UNNAMED_GATE), say::gate_name()),
     ];
@@ -64,15 +69,24 @@ pub(crate) fn checks(report: &RunReport, ungraded: u64, has_warmup: bool) -> Vec
         (!holds.task_ids, say::request_ids()),
         (found(&[RepeatedTasks, MissingAttempts]), say::attempt_numbers()),
     ];
-    let lacks_means = lengths.input.mean.is_none() || lengths.output.mean.is_none();
+    let lacks_means = generates && (lengths.input.mean.is_none() || lengths.output.mean.is_none());
+    let (has_workload, has_output) = match generates {
+        true => (say::has_workload(), say::has_output()),
+        false => (say::has_sizes(), say::has_work()),
+    };
     let lacks_settings = unknown.len() == SETTINGS.len();
     let lacks_throughput = lacks_output && report.figures.output_tokens_per_s.value.is_none();
     vec![
-        check(ChecklistItem::Workload, say::has_workload(), lacks_means, &workload),
+        check(ChecklistItem::Workload, has_workload, lacks_means, &workload),
         check(ChecklistItem::Configuration, say::has_configuration(), lacks_settings, &settings),
         check(ChecklistItem::Timing, say::has_timing(), lacks_ttft, &timing),
-        check(ChecklistItem::Quality, say::has_quality(), !has_gate, &quality),
-        check(ChecklistItem::Output, say::has_output(), lacks_throughput, &output),
+        check(
+            ChecklistItem::Quality,
+            if is_pooling { say::has_compared() } else { say::has_quality() },
+            lacks_gate,
+            &quality,
+        ),
+        check(ChecklistItem::Output, has_output, lacks_throughput, &output),
         scaling(report),
     ]
 }

@@ -169,7 +169,7 @@ impl RunReport {
 /// 1 where more is better, -1 where less is, and `None` for a condition of the test.
 fn direction(figure: Quantity) -> Option<f64> {
     match figure {
-        Quantity::Latency(..) | Quantity::Failed => Some(-1.0),
+        Quantity::Latency(..) | Quantity::Failed | Quantity::WordErrorRate => Some(-1.0),
         Quantity::Seconds | Quantity::Concurrency => None,
         _ if figure.is_count() => None,
         _ => Some(1.0),

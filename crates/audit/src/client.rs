@@ -44,6 +44,8 @@ pub(crate) struct ClientTally {
     total_lag: Nanos,
     total_time: Nanos,
     coalesced_reads: u64,
+    /// Where every request is refused at once, the pauses between them cost no throughput.
+    has_completed: bool,
 }
 
 impl ClientTally {
@@ -53,6 +55,7 @@ impl ClientTally {
     pub fn add(&mut self, task: &Task, verdict: Verdict) {
         let counts = &mut self.counts;
         counts.doubtful_misses += u64::from(verdict.doubtful);
+        self.has_completed |= task.completing_attempt().is_some();
         self.total_time += task.last_seen() - task.due;
         if let Some(first) = task.attempts.first().filter(|first| first.ready > task.due) {
             self.slot_wait.push(first.ready - task.due);
@@ -77,7 +80,8 @@ impl ClientTally {
 
     pub fn report(self, is_closed_loop: bool) -> ClientReport {
         let lag_share = self.total_lag.secs() / self.total_time.secs();
-        let idle_share = (is_closed_loop && lag_share > Self::MAX_LAG).then_some(lag_share);
+        let idle_share =
+            (is_closed_loop && self.has_completed && lag_share > Self::MAX_LAG).then_some(lag_share);
         let ClientReport { doubtful_misses, own_failures, reads, .. } = self.counts;
         ClientReport {
             limited: doubtful_misses + own_failures > 0 || idle_share.is_some(),

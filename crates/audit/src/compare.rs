@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use ledger::{Manifest, Metric, Quantity, Stat};
 use serde::Serialize;
-use words::{Effect, Finding, finding, list};
+use words::{Effect, Finding, Unit, finding, list};
 
 pub use self::gate::{MaxRegression, RegressionGate, RegressionLimit};
 pub use self::likeness::CompareOptions;
@@ -39,6 +39,8 @@ const COMPARED: [Quantity; 11] = [
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
     pub format: u32,
+    #[serde(skip_serializing_if = "Unit::is_tokens")]
+    pub unit: Unit,
     /// B's goodput against A's.
     pub verdict: ComparisonVerdict,
     /// Why the two cannot be compared.
@@ -129,9 +131,12 @@ impl Change {
     }
 }
 
-/// It fails only if `--vary` names a field that neither side has.
+/// It fails only if `--vary` names a field that neither side has, or the gate a metric that they cannot have.
 pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<Comparison, String> {
     check_names(a, b, terms)?;
+    if let Some(allowed) = terms.max_regression.as_ref().filter(|_| a.figures.units == b.figures.units) {
+        allowed.check_for(a.figures.units)?;
+    }
     let differences = differences(a, b, terms);
     let mut findings = refusals(a, b, terms);
     findings.extend(unequal(a, b, terms));
@@ -163,9 +168,10 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
         },
     };
     let can_pass = equal_capacity && !b.has_effect(Effect::Survivors);
-    let gate = terms.max_regression.as_ref().map(|allowed| allowed.judge(&changes, can_pass));
+    let gate = terms.max_regression.as_ref().map(|allowed| allowed.judge(&changes, a.unit, can_pass));
     Ok(Comparison {
         format: 1,
+        unit: a.unit,
         verdict,
         refusals,
         equal_capacity,
@@ -183,8 +189,28 @@ pub fn compare(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Result<C
 
 /// The usual figures, and then any others that the gate names.
 fn changes(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Change> {
-    let gated: Vec<_> = terms.max_regression.iter().flat_map(MaxRegression::limits).map(|it| it.0).collect();
-    let others = gated.iter().copied().filter(|figure| !COMPARED.contains(figure));
+    let gated: Vec<_> = terms.max_regression.iter().flat_map(|it| it.limits(a.unit)).map(|it| it.0).collect();
+    let units = a.figures.units;
+    // A mix also has the goodput of each of its kinds.
+    let of_kinds = units.each().map(|unit| Quantity::Goodput.in_unit(unit));
+    let usual = COMPARED
+        .into_iter()
+        .map(|figure| figure.in_unit(a.unit))
+        .chain(of_kinds)
+        .chain([Quantity::WordErrorRate]);
+    let applies = |&figure: &Quantity| match figure {
+        Quantity::WordErrorRate => a.figure(figure).value.is_some(),
+        Quantity::UserRate | Quantity::Latency(Metric::Ttft | Metric::Tpot, _) => {
+            units.generates() || a.figure(figure).value.is_some()
+        }
+        _ => true,
+    };
+    let mut figures = Vec::new();
+    for figure in usual.filter(applies).chain(gated.iter().copied()) {
+        if !figures.contains(&figure) {
+            figures.push(figure);
+        }
+    }
     let with_margin = |figure| {
         // A percentile's margin takes a sort of every request, so only a gate asks for it.
         let is_percentile = matches!(figure, Quantity::Latency(_, stat) if stat != Some(Stat::Mean));
@@ -192,7 +218,7 @@ fn changes(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Change> 
             if is_percentile && !gated.contains(&figure) { None } else { noise::margin(a, b, figure) };
         change(a, b, figure, margin)
     };
-    COMPARED.into_iter().chain(others).map(with_margin).collect()
+    figures.into_iter().map(with_margin).collect()
 }
 
 fn change(first: &RunReport, second: &RunReport, figure: Quantity, margin: Option<f64>) -> Change {

@@ -1,4 +1,4 @@
-//! Energy for each good token. It comes only from a meter over the window, never from a device's rating.
+//! Energy for each unit of good work. It comes only from a meter over the window, never from a device's rating.
 
 use ledger::{Nanos, Power};
 use words::Text;
@@ -29,16 +29,17 @@ impl RunReport {
     pub(crate) fn set_energy(&mut self, joules: f64, evidence: Evidence, boundary: Text) {
         let joules = Figure::new(Some(joules), evidence);
         let mean_watts = Figure::ratio(joules.value, self.window.seconds, joules.evidence);
-        let per_token = match mean_watts.value {
-            Some(watts) => self.figures.goodput_tokens_per_s.price(watts, joules.evidence),
-            None => Figure::ratio(joules.value, self.tokens.good.map(|good| good as f64), joules.evidence),
+        let per_unit = match mean_watts.value {
+            Some(watts) => self.figures.goodput().price(watts, joules.evidence),
+            None => Figure::ratio(joules.value, self.tokens.work[1], joules.evidence),
         };
         self.answers.energy = Some(Energy {
+            unit: self.unit,
             boundary,
             joules,
             mean_watts,
-            joules_per_good_token: per_token,
-            kwh_per_million_good_tokens: per_token.times(1e6 / JOULES_IN_A_KWH, Evidence::Measured),
+            joules_per_unit: per_unit,
+            kwh_per_lot: per_unit.times(self.unit.lot_size() / JOULES_IN_A_KWH, Evidence::Measured),
         });
     }
 

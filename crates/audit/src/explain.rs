@@ -3,7 +3,7 @@
 //! A cause is given only if making that mistake with our own records reproduces their number.
 
 use ledger::{Metric, Quantity, Stat};
-use words::phrase;
+use words::{Unit, phrase};
 
 use crate::flow::Flow;
 use crate::{Cause, CauseCode, Counts, Evidence, Figure, Lengths, RunReport};
@@ -31,6 +31,11 @@ impl RunReport {
         match quantity {
             Quantity::Goodput => figures.goodput_tokens_per_s,
             Quantity::Attainment => figures.attainment,
+            Quantity::GoodInputsRate => figures.goodput_in(Unit::Inputs),
+            Quantity::InputsRate => figures.throughput_in(Unit::Inputs),
+            Quantity::GoodAudioRate => figures.goodput_in(Unit::AudioSeconds),
+            Quantity::AudioRate => figures.throughput_in(Unit::AudioSeconds),
+            Quantity::WordErrorRate => figures.word_error_rate(),
             Quantity::GoodTaskRate => figures.good_tasks_per_s,
             Quantity::OutputRate => figures.output_tokens_per_s,
             Quantity::InputRate => figures.input_tokens_per_s,
@@ -73,7 +78,10 @@ impl RunReport {
             Quantity::Latency(metric, stat) => self.latency_guesses(metric, stat),
             _ => self.count_guesses(quantity),
         };
-        if matches!(quantity, Goodput | GoodTaskRate | OutputRate | InputRate | TotalRate | TaskRate) {
+        if matches!(
+            quantity.whatever_unit(self.unit),
+            Goodput | GoodTaskRate | OutputRate | InputRate | TotalRate | TaskRate
+        ) {
             if let Some((theirs, ours)) = setup.seconds.zip(self.window.seconds) {
                 let cause = CauseCode::AnotherDuration.with(phrase::another_duration(theirs, ours));
                 multiply(&mut guesses, ours / theirs, &cause);
@@ -129,6 +137,12 @@ impl RunReport {
             ],
             Quantity::GoodTaskRate => {
                 vec![(value(Quantity::TaskRate), vec![misses_counted()]), if_all_completed]
+            }
+            Quantity::GoodInputsRate => {
+                vec![(value(Quantity::InputsRate), vec![misses_counted()]), if_all_completed]
+            }
+            Quantity::GoodAudioRate => {
+                vec![(value(Quantity::AudioRate), vec![misses_counted()]), if_all_completed]
             }
             Quantity::Attainment => {
                 vec![(value(Quantity::SuccessShare), vec![misses_counted()]), if_all_completed]

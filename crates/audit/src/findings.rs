@@ -2,6 +2,7 @@
 
 mod facts;
 mod mishaps;
+mod payloads;
 mod requests;
 mod responses;
 mod run;
@@ -16,6 +17,7 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let mut found = Vec::new();
     facts.check_run(&mut found);
     facts.check_log(&mut found);
+    found.extend(facts.is_chosen_by_outcome.then(words::finding::chosen_by_outcome));
     if facts.report.source.contents().records {
         facts.check_verdicts(&mut found);
         facts.check_grading(&mut found);
@@ -27,6 +29,7 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
         facts.check_endings(&mut found);
         facts.check_responses(&mut found);
         facts.check_lengths(&mut found);
+        facts.check_payloads(&mut found);
     }
     found
 }

@@ -1,10 +1,12 @@
 //! Requests in flight and tokens delivered, through the window.
 
-use ledger::{Nanos, Outcome, Task};
+use ledger::{Nanos, Outcome, Task, Units};
+
 use serde::Serialize;
 
 use crate::Verdict;
 use crate::statistics::trend;
+use crate::work;
 
 const TREND_BINS: usize = 10;
 const FEWEST_FOR_A_TREND: usize = 20;
@@ -42,7 +44,7 @@ pub(crate) struct RequestPoint {
     ttft: f32,
     /// From its scheduled send time to the last that is known of it.
     pub duration: f32,
-    /// The output of its completing attempt, or else of its last.
+    /// The output of its completing attempt, or else of its last. In a run of other work, it is the steps of that.
     pub tokens: u32,
     /// The input that no cache served, in units of [`PREFILL_UNIT`] tokens so that it fits beside the next two.
     prefilled: u16,
@@ -82,8 +84,10 @@ impl RequestResult {
 }
 
 impl RequestPoint {
-    pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos) -> Self {
-        let ending = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
+    pub fn new(task: &Task, verdict: Verdict, last_seen: Nanos, units: Units) -> Self {
+        let attempt =
+            task.completing_attempt().or(task.attempts.last()).filter(|_| task.unit() == units.leading());
+        let ending = attempt.map(|attempt| &attempt.ending);
         let first_token = ending.and_then(|ending| ending.first_token_ns);
         let input = ending.and_then(|ending| ending.input).map_or(0, |count| count.tokens.0);
         let cached = ending.and_then(|ending| ending.cached_tokens).map_or(0, |tokens| tokens.0);
@@ -93,7 +97,7 @@ impl RequestPoint {
             unsampled: task.origin.unsampled,
             ttft: first_token.map_or(-1.0, |time| (time - task.due).secs() as f32),
             duration: (last_seen - task.due).secs() as f32,
-            tokens: ending.and_then(|ending| ending.output).map_or(0, |count| count.tokens.0),
+            tokens: attempt.and_then(|attempt| work::delivered(task.unit(), task, attempt)).unwrap_or(0),
             result: RequestResult::of(task, verdict),
         }
     }

@@ -16,7 +16,10 @@ impl RunReport {
     /// What shows that the load is far below capacity, if it is.
     pub(crate) fn sign_of_light_load(&self) -> Option<Text> {
         let in_flight = self.flow.in_flight_while_loading.or(self.flow.in_flight)?;
-        if self.figures.attainment.upper()? < FEW_MISSES || self.falls_behind() {
+        if self.figures.attainment.upper()? < FEW_MISSES
+            || self.falls_behind()
+            || self.unit == words::Unit::Requests
+        {
             return None;
         }
         let slo = self.slo.loosest();

@@ -1,6 +1,6 @@
 //! The requests behind a report: the slowest, the failed and the wrongly answered, or one of them whole.
 
-use ledger::{Attempt, Exchange, FaultKind, Metric, Nanos, Outcome, OutputCheck, Task};
+use ledger::{Attempt, Exchange, FaultKind, Metric, Nanos, Outcome, OutputCheck, Task, WordErrors};
 use serde::Serialize;
 
 use crate::{AppliedSlo, Latency, Quality, RequestStatus, RunReport, TaskRow};
@@ -53,6 +53,17 @@ pub struct RequestSummary {
     pub e2e_ms: Option<f64>,
     pub input_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
+    /// The texts or documents in its batch. This and the next four are present only where they apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dimensions: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audio_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub word_errors: Option<WordErrors>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upload_ms: Option<f64>,
     pub http_status: Option<u16>,
     pub error: Option<String>,
     pub class: Option<String>,
@@ -200,6 +211,11 @@ impl RunReport {
             e2e_ms: millis(Metric::E2e),
             input_tokens: reply.and_then(|it| Some(it.input?.tokens.0)),
             output_tokens: reply.and_then(|it| Some(it.output?.tokens.0)),
+            inputs: origin.and_then(|it| it.inputs),
+            dimensions: reply.and_then(|it| it.dimensions),
+            audio_s: origin.and_then(|it| it.audio_ns).map(Nanos::secs),
+            word_errors: row.whole.as_ref().and_then(|task| task.word_errors),
+            upload_ms: row.upload().map(Nanos::millis),
             http_status: reply.and_then(|it| it.http_status),
             error: row.error.as_deref().map(str::to_owned),
             class: row.class.as_deref().map(str::to_owned),

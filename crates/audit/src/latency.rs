@@ -2,6 +2,8 @@
 
 use ledger::{Attempt, ClockSteps, Ending, FinishRules, Grade, Metric, Nanos, Quirk, Slo, Task};
 
+use words::Unit;
+
 use crate::{Latency, Quality, Verdict, margins};
 
 /// A latency and how exact it is. Where token events were read together, it is only an upper bound.
@@ -30,6 +32,8 @@ pub(crate) struct Timing<'a> {
     attempt: &'a Attempt,
     has_answer_times: bool,
     has_output: bool,
+    /// It gives vectors or scores, all at once.
+    is_pooling: bool,
 }
 
 impl<'a> Timing<'a> {
@@ -37,6 +41,7 @@ impl<'a> Timing<'a> {
     pub fn read(self, metric: Metric) -> Reading {
         let Ending { first_token_ns, first_answer_ns, last_token_ns, ended_ns, .. } = *self.ending;
         match metric {
+            _ if self.is_pooling && metric != Metric::E2e => Reading::UNDEFINED,
             _ if !self.has_output => Reading::NEVER,
             Metric::Ttft => self.since(self.due, first_token_ns, 0),
             Metric::Answer if !self.has_answer_times => Reading::UNKNOWN,
@@ -122,6 +127,7 @@ pub(crate) struct Criteria {
     pub slo: Slo,
     pub has_quality_gate: bool,
     pub checks_output: bool,
+    pub is_rerank: bool,
     /// The records say when reasoning ended and the answer began.
     pub has_answer_times: bool,
     pub clock_steps: ClockSteps,
@@ -135,7 +141,14 @@ impl Criteria {
         let has_output = (ending.output.is_none_or(|count| count.tokens.0 > 0)
             || ending.quirks.contains(&Quirk::Tokenless))
             && ending.token_times_ns.as_ref().is_none_or(|times| !times.is_empty());
-        Some(Timing { due: task.due, ending, attempt, has_answer_times: self.has_answer_times, has_output })
+        Some(Timing {
+            due: task.due,
+            ending,
+            attempt,
+            has_answer_times: self.has_answer_times,
+            has_output,
+            is_pooling: task.unit() == Unit::Inputs,
+        })
     }
 
     pub fn judge(&self, task: &Task) -> Verdict {
@@ -145,7 +158,10 @@ impl Criteria {
         let quality = match task.grade {
             Some(Grade::Fail) => Quality::Fail,
             _ if task.corruption().is_some() => Quality::Fail,
-            _ if self.checks_output && task.output_check.is_none() => Quality::Unknown,
+            // Every answer in text is checked, and only a sample of the others.
+            _ if self.checks_output && task.output_check.is_none() && task.unit().is_tokens() => {
+                Quality::Unknown
+            }
             Some(Grade::Pass) => Quality::Pass,
             None if !self.has_quality_gate && self.checks_output => Quality::Pass,
             None if !self.has_quality_gate => Quality::NoGate,

@@ -6,6 +6,7 @@ use ledger::{Count, CountSource, Ending, Task};
 use serde::Serialize;
 
 use crate::histogram::Histogram;
+use crate::payload::{Payload, PayloadTally};
 
 /// Input and output lengths of the completed requests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -16,6 +17,8 @@ pub struct LengthReport {
     pub cached_share: Option<f64>,
     /// The share of output tokens that were reasoning, where the server listed those apart.
     pub reasoning_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Payload>,
 }
 
 /// A distribution of lengths in tokens, and how it compares with the targets.
@@ -55,12 +58,16 @@ pub(crate) struct LengthTally {
     output: OneLength,
     cached: Ratio,
     reasoning: Ratio,
+    pub payload: PayloadTally,
 }
 
 impl LengthTally {
     pub fn add(&mut self, task: &Task, ending: &Ending) {
         let input = ending.input.map(|Count { tokens, source }| (tokens.0, source));
-        let output = ending.output.map(|Count { tokens, source }| (tokens.0, source));
+        let output = ending
+            .output
+            .filter(|_| task.unit().is_tokens())
+            .map(|Count { tokens, source }| (tokens.0, source));
         self.input.add(input, task.target_input.map(|target| target.0));
         self.output.add(output, task.target_output.map(|target| target.0));
         self.cached.add(ending.cached_tokens.map(|tokens| tokens.0), input.map(|(tokens, _)| tokens));
@@ -73,6 +80,7 @@ impl LengthTally {
             output: self.output.report(),
             cached_share: self.cached.value(),
             reasoning_share: self.reasoning.value(),
+            payload: self.payload.report(),
         }
     }
 }

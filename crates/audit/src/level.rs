@@ -59,13 +59,9 @@ impl Level {
         let worst = reports.iter().max_by_key(|report| report.counts.misses.any).expect("a level has a run");
         let mut report = Box::new((*worst).clone());
         let count = |of: fn(&RunReport) -> Option<u64>| reports.iter().map(|report| of(report)).sum();
-        report.figures = mean_figures(reports);
-        report.tokens.billed = BilledTokens {
-            input: count(|it| it.tokens.billed.input),
-            cached: reports.iter().filter_map(|it| it.tokens.billed.cached).reduce(|a, b| a + b),
-            output: count(|it| it.tokens.billed.output),
-            requests: count(|it| it.tokens.billed.requests),
-        };
+        report.figures = mean_figures(reports, worst);
+        report.tokens.billed =
+            reports.iter().map(|it| it.tokens.billed).reduce(BilledTokens::plus).unwrap_or_default();
         (report.answers.cost, report.answers.scenario) = (None, None);
         Self {
             load,
@@ -147,8 +143,7 @@ impl Level {
 
     /// The goodput of each GPU. Unknown unless the run says how many it had.
     pub fn goodput_per_gpu(&self) -> crate::Figure {
-        let share =
-            |gpus| self.figures.goodput_tokens_per_s.times(1.0 / f64::from(gpus), crate::Evidence::Measured);
+        let share = |gpus| self.figures.goodput().times(1.0 / f64::from(gpus), crate::Evidence::Measured);
         self.report.source.gpus().map_or(crate::Figure::UNKNOWN, share)
     }
 }

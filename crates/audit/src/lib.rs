@@ -29,6 +29,7 @@ mod good;
 mod headroom;
 mod histogram;
 mod inspect;
+mod keys;
 mod latency;
 mod lengths;
 mod level;
@@ -38,6 +39,7 @@ mod margins;
 mod mishap;
 mod options;
 mod overload;
+mod payload;
 mod percentiles;
 mod provenance;
 mod ranking;
@@ -60,6 +62,7 @@ mod tool_summary;
 mod verification;
 mod what_if;
 mod window;
+mod work;
 
 pub use auditor::Audit;
 pub use batches::{BatchFigures, BatchReport, BatchRow, calculate};
@@ -71,7 +74,7 @@ pub use compare::{
     Change, CompareOptions, Comparison, ComparisonVerdict, MaxRegression, RegressionGate, RegressionLimit,
     Side, compare,
 };
-pub use corruption::{CheckedAnswers, OutputReport, corruption_kinds};
+pub use corruption::{CheckedAnswers, OutputReport, VectorReport, corruption_kinds};
 pub use energy::Meter;
 pub use figure::{Evidence, Figure};
 pub use forecast::{Forecast, Forecaster, LengthPair, PlannedRequest, SessionShape};
@@ -84,6 +87,7 @@ pub use load_unit::LoadUnit;
 pub use mishap::{MishapWatch, is_gateway_error};
 pub use options::{AuditOptions, Subject};
 pub use overload::OverloadDetector;
+pub use payload::Payload;
 pub use provenance::{FileDigest, Mismatch, Provenance, mismatches};
 pub use ranking::{Entrant, Obstacle, RankedBy, RankedSide, Ranking, SideKind, Undecided};
 pub use report::*;
@@ -101,3 +105,4 @@ pub use sweep::{Grid, GridSweep, Signals, Stage, StageState, Sweep};
 pub use verification::Verification;
 pub use what_if::WhatIf;
 pub use window::{Interval, WindowDesign, WindowPlace};
+pub use work::steps_in;

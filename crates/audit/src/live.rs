@@ -3,11 +3,12 @@
 //! Their memory is bounded by the number of requests in flight, however long the run is.
 
 mod gauges;
+mod lag;
 mod meter;
 mod monitor;
 mod open;
 mod pace;
-mod percentiles;
+pub(crate) mod percentiles;
 mod totals;
 mod windows;
 

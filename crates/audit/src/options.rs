@@ -17,6 +17,14 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// The kinds of its requests.
+    pub fn units(&self) -> ledger::Units {
+        match self {
+            Self::Run { manifest, .. } => manifest.workload.units(),
+            Self::Log(log) => log.units,
+        }
+    }
+
     /// What finish reasons mean: as the run was told, and then as the reader says.
     pub fn finish_rules(&self, options: &AuditOptions) -> FinishRules {
         match self {
@@ -46,6 +54,8 @@ pub struct AuditOptions {
     pub declared: BTreeMap<String, String>,
     /// Verdicts from an outside evaluator are joined to the requests.
     pub is_graded: bool,
+    /// The requests were chosen by how they ended.
+    pub is_chosen_by_outcome: bool,
     pub finish_reasons: FinishRules,
     pub grouping: Grouping,
     /// The periods to report on.

@@ -115,6 +115,8 @@ impl Watched {
         } else {
             let doubt = if !has_records {
                 Some(say::only_a_summary())
+            } else if report.has_finding(words::Code::TotalsOnly) {
+                Some(say::not_kept())
             } else if tasks == 0 {
                 Some(say::no_latency())
             } else if most > threshold.limit.millis() {

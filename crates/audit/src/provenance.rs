@@ -21,10 +21,16 @@ pub struct Provenance {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDigest {
     pub path: String,
-    pub sha256: String,
-    /// The hash is of the records that were read from a large production log, and not of its bytes.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub of_records: bool,
+    pub sha256: Option<String>,
+    /// A large production log has this quicker hash in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub xxh128: Option<String>,
+}
+
+impl FileDigest {
+    pub fn hash(&self) -> &str {
+        self.xxh128.as_deref().or(self.sha256.as_deref()).unwrap_or_default()
+    }
 }
 
 /// A value in a saved report that differs when it is recomputed.

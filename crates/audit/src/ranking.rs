@@ -6,13 +6,14 @@ mod merit;
 mod side;
 
 use serde::Serialize;
-use words::Finding;
+use words::{Finding, Unit};
 
 pub use self::decision::{Obstacle, Undecided};
 pub use self::likeness::Varied;
 use self::merit::Merit;
 pub use self::merit::RankedBy;
 pub use self::side::{Entrant, RankedSide, SideKind};
+use crate::keys::keyed_by_unit;
 use crate::{AppliedSlo, CompareOptions, Evidence, Figure, HOURS_A_MONTH, Holds, RequireVerdict};
 
 /// The report of `compare` for more than two sides, or for sweeps, searches or prices.
@@ -21,6 +22,8 @@ pub struct Ranking {
     pub format: u32,
     pub kind: &'static str,
     pub ranked_by: RankedBy,
+    #[serde(skip_serializing_if = "Unit::is_tokens")]
+    pub unit: Unit,
     /// The first side's.
     pub slo: AppliedSlo,
     pub require: Option<f64>,
@@ -51,11 +54,15 @@ pub struct Ranking {
 
 /// The volume from which the cheapest rented side costs less than the cheapest that is paid by the token.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct BreakEven {
+    #[serde(skip)]
+    pub unit: Unit,
     pub rented: String,
     pub bought: String,
     /// For each replica. Unknown if a replica cannot deliver as many, so that buying is always cheaper.
-    pub good_tokens_per_month: Figure,
+    #[serde(rename = "good_tokens_per_month")]
+    pub good_per_month: Figure,
 }
 
 impl Ranking {
@@ -93,6 +100,7 @@ impl Ranking {
             format: 1,
             kind: "ranking",
             ranked_by: RankedBy::of(&sides),
+            unit: first.unit,
             slo: first.slo.clone(),
             require,
             require_sessions,
@@ -150,10 +158,11 @@ impl Ranking {
         let (bought, price) = cheapest(|side| side.bought_cost().upper())?;
         let month = rented.level().report.rent()?.per_hour * HOURS_A_MONTH;
         Some(BreakEven {
+            unit: self.unit,
             rented: rented.name.clone(),
             bought: bought.name.clone(),
-            good_tokens_per_month: Figure::ratio(
-                (at_capacity < price).then_some(month * 1e6),
+            good_per_month: Figure::ratio(
+                (at_capacity < price).then_some(month * self.unit.lot_size()),
                 Some(price),
                 Evidence::Assumed,
             ),
@@ -174,3 +183,5 @@ impl Ranking {
         self.ranking.iter().find(|side| side.name == name)
     }
 }
+
+keyed_by_unit!(BreakEven);

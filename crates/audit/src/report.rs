@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use ledger::{Metric, Nanos, Quantity, Statistic};
 use serde::Serialize;
-use words::{Code, Effect, Finding};
+use words::{Code, Effect, Finding, Unit};
 
 pub use self::{
     answers::*, checklist::*, counts::*, figures::*, groups::*, percentiles::*, scenario::*, server::*,
@@ -37,6 +37,9 @@ use crate::{Bins, ClientReport, LengthReport, OutputReport, TaskRow, WindowPlace
 pub struct RunReport {
     pub format: u32,
     pub run: RunSummary,
+    /// What its goodput counts. JSON leaves it out for output tokens, as it always has.
+    #[serde(skip_serializing_if = "Unit::is_tokens")]
+    pub unit: Unit,
     pub slo: AppliedSlo,
     pub window: WindowReport,
     #[serde(flatten)]
@@ -172,7 +175,12 @@ impl RunReport {
     pub(crate) fn forbids_support(&self, figure: Quantity) -> Option<Code> {
         let rests_on_latency = matches!(
             figure,
-            Quantity::Latency(..) | Quantity::Attainment | Quantity::Goodput | Quantity::GoodTaskRate
+            Quantity::Latency(..)
+                | Quantity::Attainment
+                | Quantity::Goodput
+                | Quantity::GoodTaskRate
+                | Quantity::GoodInputsRate
+                | Quantity::GoodAudioRate
         );
         let forbids =
             |code: &Code| code.has(Effect::NoSupported) || rests_on_latency && code.has(Effect::Understated);

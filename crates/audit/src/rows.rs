@@ -2,9 +2,12 @@
 
 use ledger::{Attempt, Ending, Grade, Metric, Nanos, Outcome, OutputCheck, SessionLink, Task};
 
+use words::Unit;
+
 use crate::good::PerMetric;
 use crate::latency::Criteria;
 use crate::window::Window;
+use crate::work;
 use crate::{Latency, Quality, Verdict, WindowPlace};
 
 /// How much of each request a report keeps, for the formats that show every one.
@@ -43,7 +46,8 @@ pub struct TaskRow {
     /// Present only if it is corrupted.
     pub corruption: Option<Box<OutputCheck>>,
     pub status: RequestStatus,
-    /// The output of its completing attempt. `tokens_inside` of them came inside the window.
+    /// The output of its completing attempt. `tokens_inside` of them came inside the window. In a run whose unit is
+    /// not tokens, these and the next two are in steps of that unit.
     pub tokens: Option<u32>,
     pub tokens_inside: u32,
     /// The same two counts, over all its attempts.
@@ -83,11 +87,26 @@ impl RequestStatus {
 }
 
 impl TaskRow {
-    pub(crate) fn new(task: &Task, criteria: &Criteria, window: Window, origin: Nanos, keep: Keep) -> Self {
+    pub(crate) fn new(
+        task: &Task,
+        criteria: &Criteria,
+        unit: Unit,
+        window: Window,
+        origin: Nanos,
+        keep: Keep,
+    ) -> Self {
         let verdict = criteria.judge(task);
         let timing = criteria.timing(task);
-        let count = |attempt: &Attempt| attempt.ending.output.map(|count| count.tokens.0);
-        let inside = |attempt: &Attempt| window.split(attempt, count(attempt).unwrap_or(0).into()).0 as u32;
+        let count = |attempt: &Attempt| work::delivered(unit, task, attempt);
+        let tokens_inside =
+            |attempt: &Attempt| Some(window.split(attempt, attempt.ending.output?.tokens.0.into()).0 as u32);
+        let inside = |attempt: &Attempt| match unit {
+            Unit::Tokens => tokens_inside(attempt).unwrap_or(0),
+            Unit::Requests => {
+                count(attempt).filter(|_| window.place(task) == WindowPlace::Entered).unwrap_or(0)
+            }
+            _ => count(attempt).filter(|_| window.holds_end(attempt)).unwrap_or(0),
+        };
         let last = task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending);
         let latency = |metric| timing.map_or(Latency::Never, |timing| timing.read(metric).latency);
         let latencies = PerMetric(Metric::ALL.map(latency));
@@ -95,7 +114,7 @@ impl TaskRow {
         let stall = latencies[Metric::Stall].known();
         let summed_up = |attempt: &Attempt| Attempt {
             ending: Ending { token_times_ns: None, prompt: None, text: None, ..attempt.ending.clone() },
-            tokens_in_window: count(attempt).and(Some(inside(attempt))),
+            tokens_in_window: tokens_inside(attempt),
             stall: if attempt.ending.outcome == Outcome::Completed { stall } else { None },
             first_token_doubt: match (attempt.ending.first_token_ns, attempt.ending.earliest(0)) {
                 (Some(latest), Some(earliest)) => Some(latest - earliest),
@@ -148,6 +167,11 @@ impl TaskRow {
     pub fn reply(&self) -> Option<&Ending> {
         let task = self.whole.as_ref()?;
         task.completing_attempt().or(task.attempts.last()).map(|attempt| &attempt.ending)
+    }
+
+    /// The time that its images or audio took to send. It needs [`Keep::Attempts`].
+    pub fn upload(&self) -> Option<Nanos> {
+        crate::payload::upload_time(self.reply()?)
     }
 
     /// The least and the most that a latency can be, if it is not sure. A limit between them cannot be judged.

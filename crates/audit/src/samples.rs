@@ -4,6 +4,7 @@ use ledger::{Nanos, Stat, Statistic};
 use serde::Serialize;
 
 use crate::latency::Reading;
+use crate::live::percentiles::RoundedSamples;
 use crate::{ChosenViews, Latency};
 
 /// A latency's mean and percentiles, in milliseconds. One that lands on a request with no value is null.
@@ -51,13 +52,15 @@ pub struct LatencyViews {
     pub upper_bounds: u64,
 }
 
-/// Durations, kept exactly.
+/// Durations, kept exactly until they are rounded.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Samples {
     /// There is a gap for each token, and nearly all are under the 4.3 s that 32 bits hold.
     short: Vec<u32>,
     long: Vec<i64>,
     sum: i128,
+    /// Once present it has every value.
+    rounded: Option<RoundedSamples>,
     /// Requests that did not complete, or whose value is unknown.
     pub missing: u64,
     pub upper_bounds: u64,
@@ -67,10 +70,22 @@ impl Samples {
     pub fn push(&mut self, value: Nanos) {
         let value = value.0.max(0);
         self.sum += i128::from(value);
-        match u32::try_from(value) {
-            Ok(short) => self.short.push(short),
-            Err(_) => self.long.push(value),
+        match (&mut self.rounded, u32::try_from(value)) {
+            (Some(counts), _) => counts.push(Nanos(value)),
+            (None, Ok(short)) => self.short.push(short),
+            (None, Err(_)) => self.long.push(value),
         }
+    }
+
+    /// From now on its memory does not grow. The count and the mean stay exact.
+    pub fn round(&mut self) {
+        let (short, long) = (std::mem::take(&mut self.short), std::mem::take(&mut self.long));
+        let counts = self.rounded.get_or_insert_default();
+        short.into_iter().map(i64::from).chain(long).for_each(|value| counts.push(Nanos(value)));
+    }
+
+    pub fn is_rounded(&self) -> bool {
+        self.rounded.is_some()
     }
 
     pub fn add(&mut self, Reading { latency, least }: Reading) {
@@ -125,7 +140,7 @@ impl Samples {
     }
 
     pub fn count(&self) -> u64 {
-        (self.short.len() + self.long.len()) as u64
+        (self.short.len() + self.long.len()) as u64 + self.rounded.as_ref().map_or(0, |it| it.total)
     }
 
     fn statistic(&self, statistic: Statistic, missing: u64) -> Option<f64> {
@@ -142,6 +157,9 @@ impl Samples {
     }
 
     fn ranked(&self, rank: usize) -> Option<f64> {
+        if let Some(counts) = &self.rounded {
+            return counts.ranked(rank).map(|value| value.0 as f64);
+        }
         match rank.checked_sub(self.short.len()) {
             None => Some(f64::from(self.short[rank])),
             Some(rank) => self.long.get(rank).map(|&value| value as f64),
@@ -192,6 +210,20 @@ mod tests {
         assert_eq!((completed.count, completed.max), (10, Some(10.0)));
         assert_eq!((entered.count, entered.p50, entered.p90), (11, Some(6.0), Some(10.0)));
         assert_eq!([entered.p95, entered.max, entered.mean], [None; 3]);
+    }
+
+    /// Of 0, 1, … 10,000 ms, each percentile is a hundred times its number.
+    #[test]
+    fn rounding_moves_a_percentile_by_a_two_hundredth_at_most() {
+        let mut samples = Samples::default();
+        (0..=5000).for_each(|millis| samples.push(Nanos::from_millis(millis)));
+        samples.round();
+        (5001..=10_000).for_each(|millis| samples.push(Nanos::from_millis(millis)));
+        let Distribution { count, mean, p50, p90, p99, max, .. } = samples.distribution();
+        assert_eq!((count, mean), (10_001, Some(5000.0)));
+        for (found, exact) in [p50, p90, p99, max].into_iter().zip([5000.0, 9000.0, 9900.0, 10_000.0]) {
+            assert!((found.unwrap() / exact - 1.0).abs() <= 0.005, "{found:?}");
+        }
     }
 
     #[test]

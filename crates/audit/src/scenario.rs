@@ -1,7 +1,7 @@
 //! Scales one run's measured goodput to a fleet, under the user's assumptions.
 
 use ledger::{Manifest, Pattern};
-use words::{Code, Effect, Finding, Text, finding, percent, phrase};
+use words::{Code, Effect, Finding, Text, Unit, finding, percent, phrase};
 
 use crate::compare::refusals;
 use crate::{
@@ -43,6 +43,20 @@ impl RunReport {
         other_slos: &[RunReport],
         fleet: Option<&RunReport>,
     ) -> Result<(), String> {
+        if let Some((_, unit)) = plan.demand.map(Demand::rate)
+            && unit != Unit::Requests
+            && !self.figures.units.has(unit)
+        {
+            let example = match self.figures.units.leading() {
+                Unit::Inputs => "2000inputs/s",
+                Unit::AudioSeconds => "600audio-hours/day",
+                Unit::Tokens | Unit::Requests => "300000tokens/min",
+            };
+            return Err(format!(
+                "--demand is in {}, and this run has none. Give it as in {example} or 40requests/s",
+                unit.output()
+            ));
+        }
         let rent = plan.rent.as_ref().map(|rent| rent.of_replica(self.source.devices())).transpose()?;
         let plan = &ScenarioInputs { rent, ..plan.clone() };
         let measured_fleet = fleet.map(|fleet| self.measured_fleet(fleet, plan.replicas)).transpose()?;
@@ -58,7 +72,8 @@ impl RunReport {
         }
         self.answers.scenario = Some(scenario);
         self.answers.cost = plan.rent.clone().map(|rent| Cost {
-            rent_per_million_good_tokens: self.rent_per_million(rent.per_hour, 1.0),
+            unit: self.unit,
+            rent_per_lot: self.rent_per_lot(rent.per_hour, 1.0),
             rent: Some(rent),
             note: phrase::gpu_cost_only(),
             bill: None,
@@ -94,17 +109,18 @@ impl RunReport {
         under_each_slo.insert(other_slos.len() / 2, self);
         let sensitivity = under_each_slo.iter().flat_map(|report| report.sensitivity(plan, replicas));
         let fleet_rent = rent.map(|rent| rent * f64::from(replicas) * self.paid_share());
-        let per_million = rent.map_or(Figure::UNKNOWN, |rent| self.rent_per_million(rent, derate));
+        let per_million = rent.map_or(Figure::UNKNOWN, |rent| self.rent_per_lot(rent, derate));
         Scenario {
+            unit: self.unit,
             run: self.run.id.clone(),
             row: self.run.row.clone(),
             replicas,
             derate,
-            goodput_tokens_per_s: self.planned(replicas, derate),
+            goodput: self.planned(replicas, derate),
             demand: plan.demand,
             replicas_needed: needed,
             rent_per_hour: Figure::new(fleet_rent, Evidence::Assumed),
-            rent_per_million_good_tokens: per_million,
+            rent_per_lot: per_million,
             assumptions,
             sensitivity: sensitivity.collect(),
             measured_fleet: fleet,
@@ -147,21 +163,21 @@ impl RunReport {
         let derates = DERATE_STEPS.map(|step| ((plan.derate.unwrap_or(1.0) + step) * 1e6).round() / 1e6);
         derates.into_iter().filter(|&derate| derate > 0.0 && derate <= 1.0).map(move |derate| {
             let rents = plan.rent.iter().flat_map(|rent| PRICE_FACTORS.map(|factor| rent.per_hour * factor));
-            let costs = rents.map(|rent| (rent, self.rent_per_million(rent, derate)));
+            let costs = rents.map(|rent| (rent, self.rent_per_lot(rent, derate)));
             Sensitivity {
                 slo: self.slo.limits.clone(),
                 row: self.run.row.clone(),
                 derate,
-                goodput_tokens_per_s: self.planned(replicas, derate),
+                goodput: self.planned(replicas, derate),
                 replicas_needed: self.replicas_needed(plan.demand, derate),
-                rent_per_million_good_tokens: costs.collect(),
+                rent_per_lot: costs.collect(),
             }
         })
     }
 
     fn planned(&self, replicas: u32, derate: f64) -> Figure {
         let copies = f64::from(replicas) / f64::from(self.source.replicas());
-        self.figures.goodput_tokens_per_s.times(copies, Evidence::Assumed).times(derate, Evidence::Assumed)
+        self.figures.goodput().times(copies, Evidence::Assumed).times(derate, Evidence::Assumed)
     }
 
     fn replicas_needed(&self, demand: Option<Demand>, derate: f64) -> Figure {
@@ -171,12 +187,10 @@ impl RunReport {
 
     /// How many replicas' worth a demand is, before that is rounded up.
     pub(crate) fn replicas_worth(&self, demand: Option<Demand>, derate: f64) -> Figure {
-        let (wanted, measured) = match demand {
-            Some(Demand::GoodTokensPerS(wanted)) => (wanted, self.figures.goodput_tokens_per_s),
-            Some(Demand::GoodTasksPerS(wanted)) => (wanted, self.figures.good_tasks_per_s),
-            None => return Figure::UNKNOWN,
-        };
-        measured.price(wanted * f64::from(self.source.replicas()) / derate, Evidence::Assumed)
+        let Some((wanted, unit)) = demand.map(Demand::rate) else { return Figure::UNKNOWN };
+        self.figures
+            .goodput_in(unit)
+            .price(wanted * f64::from(self.source.replicas()) / derate, Evidence::Assumed)
     }
 
     /// The share of its largest size that an autoscaled fleet is paid for.
@@ -184,9 +198,9 @@ impl RunReport {
         self.simulation.as_ref().map_or(1.0, |it| it.mean_replicas / f64::from(self.source.replicas()))
     }
 
-    fn rent_per_million(&self, per_hour: f64, derate: f64) -> Figure {
+    fn rent_per_lot(&self, per_hour: f64, derate: f64) -> Figure {
         let per_hour = per_hour * self.paid_share();
-        self.planned(1, derate).price(per_hour / 3600.0 * 1e6, Evidence::Assumed)
+        self.planned(1, derate).price(per_hour / 3600.0 * self.unit.lot_size(), Evidence::Assumed)
     }
 
     fn measured_fleet(&self, fleet: &RunReport, planned: Option<u32>) -> Result<MeasuredFleet, String> {
@@ -204,8 +218,8 @@ impl RunReport {
                 "the run that --fleet names is not the same configuration on more replicas. {message}"
             ));
         }
-        let goodput = fleet.figures.goodput_tokens_per_s;
-        let own = self.figures.goodput_tokens_per_s;
+        let goodput = fleet.figures.goodput();
+        let own = self.figures.goodput();
         let perfect = own.value.map(|rate| rate * f64::from(replicas) / f64::from(self.source.replicas()));
         let of_size = if declared.is_some() { Evidence::Measured } else { Evidence::Assumed };
         let evidence = goodput.evidence.max(own.evidence).max(of_size);
@@ -213,7 +227,7 @@ impl RunReport {
             run: fleet.run.id.clone(),
             row: fleet.run.row.clone(),
             replicas,
-            goodput_tokens_per_s: goodput,
+            goodput,
             scaling_efficiency: Figure::ratio(goodput.value, perfect, evidence),
         })
     }

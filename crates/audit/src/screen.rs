@@ -7,7 +7,9 @@ use std::str::FromStr;
 use ledger::{Metric, Nanos, PercentileLimit, Quantity, Stat, Statistic};
 use serde::Serialize;
 
-use crate::{AppliedSlo, RunReport, Tasks};
+use words::Unit;
+
+use crate::{AppliedSlo, Group, RunReport, Tasks};
 
 /// Limits on percentiles, such as `ttft:p95=1s`, as `--screen` gives them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -15,11 +17,22 @@ use crate::{AppliedSlo, RunReport, Tasks};
 pub struct Screen(pub Vec<(Metric, Statistic, Nanos)>);
 
 impl Screen {
+    /// Refuses a check that no request could fail, since none has the latency.
+    pub fn check_for(&self, units: ledger::Units) -> Result<(), String> {
+        match self.0.iter().find(|limit| limit.0 != Metric::E2e && units.headline() == Unit::Inputs) {
+            Some((metric, ..)) => Err(format!(
+                "--screen names {}, which embeddings and rerank do not have. Give one such as e2e:p95=200ms",
+                metric.key()
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// The SLO's own percentiles, and each of its other thresholds at p95.
     pub(crate) fn of(slo: &AppliedSlo) -> Self {
         let own = if slo.classes.is_empty() { slo.limits.percentiles() } else { &[] };
         let is_covered = |metric| own.iter().any(|it| it.threshold.metric == metric);
-        let loosest = slo.loosest();
+        let loosest = slo.pooled();
         let others = loosest.limits().filter(|&(metric, _)| !is_covered(metric));
         let others = others.map(|(metric, limit)| PercentileLimit::new(metric, Stat::P95, limit));
         others.chain(own.iter().copied()).collect()
@@ -28,7 +41,7 @@ impl Screen {
     /// The thresholds that the SLO has for each request, at p95. It is empty if the SLO has only percentiles.
     pub(crate) fn of_thresholds(slo: &AppliedSlo) -> Self {
         let are_written = slo.all().all(|(_, slo)| slo.implied_attainment().is_none());
-        let loosest = slo.loosest();
+        let loosest = slo.pooled();
         let limits = loosest.limits().filter(|_| are_written);
         limits.map(|(metric, limit)| PercentileLimit::new(metric, Stat::P95, limit)).collect()
     }
@@ -50,7 +63,22 @@ impl Screen {
             report.latency_ms.of(metric).entered.count == 0
                 || report.latency(metric, stat).is_some_and(|found| found <= limit.millis())
         };
-        Some(report.counts.tasks.completed > Some(0) && self.0.iter().all(holds))
+        // In a mix, the percentiles of all requests say little of those that embed, rerank or transcribe.
+        let others = report
+            .groups
+            .classes
+            .iter()
+            .filter(|class| report.groups.classes.len() > 1 && !class.unit.is_tokens());
+        let holds_own = |class: &Group| {
+            let (limit, e2e) =
+                (class.slo.as_ref().and_then(|slo| slo.limit(Metric::E2e)), class.latency_ms.e2e.entered);
+            limit.is_none_or(|limit| e2e.count == 0 || e2e.p95.is_some_and(|found| found <= limit.millis()))
+        };
+        Some(
+            report.counts.tasks.completed > Some(0)
+                && self.0.iter().all(holds)
+                && others.into_iter().all(holds_own),
+        )
     }
 
     /// The default check for summaries: each threshold of the SLO at the statistic nearest p95 that any of them states.

@@ -341,6 +341,15 @@ impl Search {
         self.axis != Axis::Rate || is_counted || load * self.longest_first() >= FEWEST_TASKS
     }
 
+    /// Only the budget keeps it from trying half of this load, which might pass.
+    fn could_descend_with_time(&self, lightest: f64) -> bool {
+        !self.has_time() && self.rounded(lightest / 2.0) < lightest && !self.fails_alone()
+    }
+
+    fn has_time(&self) -> bool {
+        self.terms.is_fixed || self.seconds_left() > 0.0
+    }
+
     fn seconds_left(&self) -> f64 {
         self.terms.budget_ns.secs() - self.trials.iter().map(|trial| trial.seen.spent_seconds).sum::<f64>()
     }

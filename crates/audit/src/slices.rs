@@ -21,8 +21,8 @@ use crate::latency::Criteria;
 use crate::tally::{Basis, Tally, Totals};
 use crate::window::Window;
 use crate::{
-    AuditOptions, ErrorBudget, FieldGroup, Figure, Figures, RunReport, RunSource, Slice, Slices, Verdict,
-    WindowPlace, require,
+    AuditOptions, ErrorBudget, FieldGroup, Figure, Figures, RequireVerdict, RunReport, RunSource, Slice,
+    Slices, Verdict, WindowPlace, require,
 };
 
 /// The groups and periods of an audit in progress.
@@ -66,7 +66,14 @@ impl SliceTally {
     #[inline]
     pub fn add(&mut self, request: Judged, point: Option<RequestPoint>, source: &RunSource) {
         if !self.grouping.by.is_empty() {
-            let new = || GroupTally { tally: Tally::new(source, self.window), points: Vec::new() };
+            let new = || {
+                let tally = Tally::new(source, self.window);
+                let is_of_one_kind = self.grouping.by.iter().any(|field| field == "class");
+                GroupTally {
+                    tally: if is_of_one_kind { tally.like(request.task) } else { tally },
+                    points: Vec::new(),
+                }
+            };
             let group = self.groups.entry(self.grouping.values(request.task), new);
             group.tally.add(request.task, request.criteria, request.verdict, request.place);
             group.points.extend(point.filter(|_| self.required.is_some()));
@@ -95,7 +102,13 @@ impl SliceTally {
             let slice = slice(name.to_string(), &mut tally, report, basis, budget);
             points.sort_by(|a, b| a.due.total_cmp(&b.due));
             let entered = tally.counts.entered as usize;
-            let require = self.required.filter(|_| entered > 0);
+            let judge = |required| require::judge_points(report, required, &points, entered);
+            let mut require = self.required.filter(|_| entered > 0).map(judge);
+            if let Some(own) =
+                require.as_mut().filter(|it| name == GroupName::Other && it.verdict == RequireVerdict::Pass)
+            {
+                (own.verdict, own.reason) = (RequireVerdict::Inconclusive, words::slices::other_may_hide());
+            }
             let slo = name
                 .values()
                 .map(|values| report.slo.of_class(self.grouping.own_slo(values).map(String::as_str)).clone());
@@ -109,7 +122,7 @@ impl SliceTally {
                     .zip(name.values().unwrap_or_default().to_vec())
                     .collect(),
                 slo: slo.filter(|_| self.grouping.decides_slo(&report.slo)),
-                require: require.map(|required| require::judge_points(report, required, &points, entered)),
+                require,
             }
         };
         let mut groups: Vec<_> = self.groups.into_sorted().into_iter().map(group).collect();
@@ -120,6 +133,8 @@ impl SliceTally {
             by: self.grouping.by,
             ..Slices::default()
         };
+        slices.require_groups =
+            slices.requirements().map(|(_, it)| it).min_by_key(|it| Reverse(it.verdict)).cloned();
         if let Some(tally) = self.periods {
             slices.zone = tally.zone();
             slices.periods = tally.finish(report, basis, edges, budget);
@@ -138,6 +153,7 @@ fn slice(name: String, tally: &mut Tally, report: &RunReport, basis: Basis, budg
     let budget_share = part.map_or(Figure::UNKNOWN, |part| burn_rate.times(part, burn_rate.evidence));
     Slice {
         name,
+        unit: figures.unit(),
         tasks: counts.tasks,
         misses: counts.misses,
         tokens,
@@ -152,7 +168,7 @@ fn slice(name: String, tally: &mut Tally, report: &RunReport, basis: Basis, budg
 /// No records may mean that none were kept, so it is not taken to be an idle server.
 fn unknown_if_empty(mut slice: Slice) -> Slice {
     if slice.tasks.entered == Some(0) {
-        slice.figures = Figures::unknown();
+        slice.figures = Figures::from_fn(Some(&slice.figures), |_| Figure::UNKNOWN);
     }
     slice
 }

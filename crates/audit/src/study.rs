@@ -6,7 +6,7 @@ use ledger::{
     Axis, Configuration, Manifest, Metric, Overload, Pattern, Purpose, Stat, StopReason, Study, StudyRun,
 };
 use serde::Serialize;
-use words::{Code, Effect, Finding, Text, finding, list, phrase, study as say};
+use words::{Code, Effect, Finding, Text, Unit, finding, list, phrase, study as say};
 
 use crate::flow::RequestResult;
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Findings that follow from a run's load. A study's table shows as much, so its findings leave them out.
-const OF_THE_LOAD: [Code; 10] = [
+const OF_THE_LOAD: [Code; 9] = [
     Code::PercentilesPass,
     Code::GrowingBacklog,
     Code::Overloaded,
@@ -24,7 +24,6 @@ const OF_THE_LOAD: [Code; 10] = [
     Code::LittlesLaw,
     Code::SlotWait,
     Code::Interrupted,
-    Code::ClassMisses,
     Code::ScenarioUnsound,
     Code::FarBelowCapacity,
 ];
@@ -42,6 +41,9 @@ pub type AuditedRun = (StudyRun, RunReport);
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct StudySettings {
     pub slo: AppliedSlo,
+    /// What its goodput counts.
+    #[serde(rename = "unit", skip_serializing_if = "Unit::is_tokens")]
+    pub work: Unit,
     /// This and `manifest` are the first run's.
     pub configuration: Configuration,
     pub manifest: Option<Manifest>,
@@ -191,7 +193,18 @@ impl StudySettings {
             message: phrase::at_load(unit.name([run.load]), message),
         });
         let (slo, cost, scenario) = (first.slo.clone(), None, None);
-        Self { slo, configuration, manifest, provenance: None, cost, scenario, unit, mishap, plan: None }
+        Self {
+            slo,
+            work: first.unit,
+            configuration,
+            manifest,
+            provenance: None,
+            cost,
+            scenario,
+            unit,
+            mishap,
+            plan: None,
+        }
     }
 
     /// Takes the cost of the level at `load`, if there is one.
@@ -306,9 +319,11 @@ pub(crate) fn ruling_codes(reports: &[&RunReport]) -> Vec<Code> {
     Vec::from_iter(reports.iter().flat_map(|report| report.ruling_codes()).collect::<BTreeSet<_>>())
 }
 
-/// The mean of each figure. It is unknown if any is.
-pub(crate) fn mean_figures(reports: &[&RunReport]) -> Figures {
-    Figures::from_fn(|pick| mean_figure(&Vec::from_iter(reports.iter().map(|report| pick(&report.figures)))))
+/// The mean of each figure. It is unknown if any is, or if there is no report. It has the units of `like`.
+pub(crate) fn mean_figures(reports: &[&RunReport], like: &RunReport) -> Figures {
+    Figures::from_fn(Some(&like.figures), |pick| {
+        mean_figure(&Vec::from_iter(reports.iter().map(|report| pick(&report.figures))))
+    })
 }
 
 fn mean_figure(all: &[Figure]) -> Figure {

@@ -72,17 +72,19 @@ impl Sweep {
             format: 1,
             kind: "sweep",
             axis,
-            signals: Signals::of(&stages, &screen, &common.slo.loosest()),
+            signals: Signals::of(&stages, &screen, &common.slo.pooled()),
             screen,
             screen_is_default,
             in_place_of_share,
             require: runs[0].1.answers.require.as_ref().map(|require| require.attainment),
             require_sessions: runs[0].1.answers.require_sessions.as_ref().map(|require| require.attainment),
-            peak: best(|stage| stage.figures.goodput_tokens_per_s.value),
-            knee: best(|stage| Some(stage.figures.output_tokens_per_s.value? / stage.mean_e2e?)),
-            fastest_passing: best(|stage| {
-                if stage.passes() { stage.figures.output_tokens_per_s.value } else { None }
-            })
+            peak: best(|stage| stage.figures.goodput().value),
+            knee: best(|stage| Some(stage.figures.throughput().value? / stage.mean_e2e?)),
+            fastest_passing: best(
+                |stage| {
+                    if stage.passes() { stage.figures.throughput().value } else { None }
+                },
+            )
             .or_else(|| best(|stage| (stage.is_self_reported && stage.passes()).then_some(stage.load))),
             highest_required: best(|stage| {
                 (stage.require == Some(RequireVerdict::Pass) && stage.is_sustained()).then_some(stage.load)

@@ -1,4 +1,4 @@
-//! Sums of tokens that remember how sure they are.
+//! Sums of tokens, or of other work, that remember how sure they are.
 
 use ledger::CountSource;
 
@@ -41,6 +41,15 @@ impl TokenSum {
         self.estimated |= other.estimated;
     }
 
+    /// Undoes a join, of a log's counts, which have no limits and are no estimates.
+    fn remove(&mut self, other: &Self) {
+        self.known -= other.known;
+        self.counted -= other.counted;
+        self.uncounted -= other.uncounted;
+        self.ceiling -= other.ceiling;
+        self.boundless &= self.uncounted > 0;
+    }
+
     /// A lower bound where some attempts have no count, and unknown where all have none.
     pub fn least(&self) -> Option<u64> {
         (self.uncounted == 0 || self.counted > 0).then_some(self.known)
@@ -76,6 +85,12 @@ impl OutputSums {
         self.generated.join(&other.generated);
         self.good.join(&other.good);
         self.maybe_good.join(&other.maybe_good);
+    }
+
+    pub fn remove(&mut self, other: &Self) {
+        self.generated.remove(&other.generated);
+        self.good.remove(&other.good);
+        self.maybe_good.remove(&other.maybe_good);
     }
 
     /// The sums that an attempt's tokens belong in. `is_good` is `None` where that is unknown.

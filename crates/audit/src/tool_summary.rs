@@ -72,6 +72,7 @@ fn stand_in(report: &mut RunReport, reported: &BTreeMap<Quantity, Reported>) {
         input: count(Quantity::InputTokens),
         generated: count(Quantity::OutputTokens),
         good: None,
+        work: [count(Quantity::OutputTokens).map(|tokens| tokens as f64), None],
         billed: Default::default(),
     };
     report.latency_ms.evidence = Evidence::Reported;

@@ -47,6 +47,7 @@ pub struct Limit {
 #[derive(Serialize)]
 struct Run {
     entered: u64,
+    /// Times the steps in a unit of work, since the cells count those.
     seconds: Option<f64>,
     is_counted: bool,
     has_poor_quality: bool,
@@ -132,8 +133,8 @@ impl Run {
         }
         Self {
             entered: report.counts.tasks.entered.unwrap_or(0),
-            seconds: report.window.seconds,
-            is_counted: report.figures.output_tokens_per_s.value.is_some(),
+            seconds: report.window.seconds.map(|seconds| seconds * crate::steps_in(report.unit)),
+            is_counted: report.figures.throughput().value.is_some(),
             has_poor_quality: report.counts.misses.quality > Some(0),
             has_unsampled: report.has_finding(Code::SampledQuality),
             cells: cells.into_iter().map(|(key, sums)| [&sums[..], &key].concat()).collect(),

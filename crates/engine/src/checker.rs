@@ -11,15 +11,30 @@ use ledger::Record;
 use workload::{Output, OutputChecker, SentPrompt};
 
 use crate::graders::GradeJob;
+use crate::held_results::HeldResults;
+use crate::results::Results;
 
-/// The most prompts that are kept for the idle server.
-const SAMPLE: usize = 300;
+/// The most prompts that are kept for the idle server, and the most bytes of their long texts and images.
+pub(crate) const SAMPLE: usize = 300;
+const SAMPLE_BYTES: usize = 512 << 20;
 
 /// The prompt of a request whose answer is to be checked.
 pub(crate) struct Checked {
     pub prompt: SentPrompt,
     /// A grader is to have the answer afterwards.
     pub is_graded: bool,
+    /// Its reply is vectors or scores, which are compared with the idle server's.
+    pub is_pooling: bool,
+}
+
+impl Checked {
+    pub fn hash(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((self.prompt.index, self.prompt.place))
+    }
+
+    fn bytes(&self) -> usize {
+        self.prompt.transcript.texts.iter().flatten().map(|piece| piece.len()).sum()
+    }
 }
 
 /// A message from the recorder.
@@ -28,23 +43,30 @@ pub(crate) enum CheckJob {
     Sent(String, Arc<Checked>),
     /// An answer, with its finish reason.
     Answer(GradeJob, Option<String>),
+    /// Vectors or scores, and whether their request is measured.
+    Results(GradeJob, Results, bool),
 }
 
 /// A uniform sample of a stage's prompts, in random order: those with the least hashes.
 #[derive(Default)]
-pub(crate) struct PromptSample(BTreeMap<u64, Arc<Checked>>);
+pub(crate) struct PromptSample {
+    prompts: BTreeMap<u64, Arc<Checked>>,
+    bytes: usize,
+}
 
 impl PromptSample {
     pub fn offer(&mut self, checked: &Arc<Checked>) {
-        let SentPrompt { index, place, .. } = checked.prompt;
-        self.0.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((index, place)), checked.clone());
-        if self.0.len() > SAMPLE {
-            self.0.pop_last();
+        self.bytes += checked.bytes();
+        self.prompts.insert(checked.hash(), checked.clone());
+        while (self.prompts.len() > SAMPLE || self.bytes > SAMPLE_BYTES)
+            && let Some((_, dropped)) = self.prompts.pop_last()
+        {
+            self.bytes -= dropped.bytes();
         }
     }
 
     pub fn take(&mut self) -> Vec<Arc<Checked>> {
-        std::mem::take(&mut self.0).into_values().collect()
+        std::mem::take(self).prompts.into_values().collect()
     }
 }
 
@@ -53,10 +75,13 @@ pub(crate) fn start(graders: Sender<GradeJob>, records: Sender<Record>) -> std::
     let (jobs, inbox) = mpsc::channel();
     std::thread::Builder::new().name("checker".into()).spawn(move || {
         crate::platform::become_helper();
-        let mut checker = OutputChecker::default();
+        let (mut checker, mut held) = (OutputChecker::default(), HeldResults::default());
         for job in inbox {
             match job {
                 CheckJob::Sent(task, checked) => checker.remember(&task, &checked.prompt),
+                CheckJob::Results(job, results, is_measured) => {
+                    held.add(job, results, is_measured).into_iter().for_each(|it| drop(records.send(it)))
+                }
                 CheckJob::Answer(mut job, finish_reason) => {
                     let checked = job.checked.take();
                     job.check = checked.as_ref().map(|checked| {
@@ -71,11 +96,12 @@ pub(crate) fn start(graders: Sender<GradeJob>, records: Sender<Record>) -> std::
                     if checked.is_none_or(|checked| checked.is_graded) {
                         graders.send(job).expect("a run with a gate has graders");
                     } else {
-                        let _ = records.send(job.into_record(None, None));
+                        let _ = records.send(job.into_record(None, None, None));
                     }
                 }
             }
         }
+        held.into_records().for_each(|record| drop(records.send(record)));
     })?;
     Ok(jobs)
 }

@@ -16,8 +16,7 @@ pub(crate) struct RawFailure {
 }
 
 impl RawFailure {
-    pub fn new(task: String, job: &Job, reply: Capture) -> Self {
-        let request = job.prepared.request.to_vec();
+    pub fn new(task: String, job: &Job, request: Vec<u8>, reply: Capture) -> Self {
         Self { task, attempt: job.attempt, replica: job.prepared.replica, request, reply }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use ledger::{Api, Count, CountSource, Ending, Fault, FaultKind, Nanos, Outcome, ServerDate};
+use ledger::{Count, CountSource, Ending, Fault, FaultKind, InputTokens, Nanos, Outcome, ServerDate, Upload};
 use wire::{Capture, Http2, Progress, RawText, Read, ReplyDecoder, RetryAfter};
 
 use crate::clock::Arrival;
@@ -29,6 +29,8 @@ pub(crate) struct Flight {
     pub job: Job,
     pub begun: Nanos,
     pub sent: Option<Nanos>,
+    /// When the last byte of a request with images or audio was seen to have left.
+    pub uploaded: Option<Nanos>,
     /// How long the attempt waited for its connection to open.
     pub connect: Nanos,
     pub resent: bool,
@@ -55,6 +57,8 @@ pub(crate) struct Finished {
     pub job: Job,
     pub ending: Ending,
     pub text: Option<RawText>,
+    /// The unparsed body, if it is of vectors or scores.
+    pub pooled: Vec<u8>,
     pub capture: Capture,
     pub retry_after: Option<Nanos>,
     pub reusable: bool,
@@ -71,6 +75,7 @@ impl Flight {
             job,
             begun,
             sent: None,
+            uploaded: None,
             connect: Nanos::ZERO,
             resent: false,
             on_idle_connection: false,
@@ -87,7 +92,8 @@ impl Flight {
     }
 
     /// Reserves memory for the whole reply. Called after the write, which it must not delay.
-    pub fn reserve(&mut self, api: Api, keep_text: bool) {
+    pub fn reserve(&mut self, keep_text: bool) {
+        let api = self.job.prepared.api;
         let events = self.job.prepared.target_output.0.min(MAX_RESERVED_EVENTS) as usize;
         self.timeline.reserve(events);
         self.capture = Capture::new();
@@ -152,7 +158,9 @@ impl Flight {
         let arrival = Arrival { earliest: heard_at, latest: heard_at, stamped: false };
         self.timeline.add(self.decoder.close(), arrival);
         let mut reply = self.decoder.into_reply();
-        reply.drop_inflated_count(self.job.prepared.target_output);
+        if reply.api.is_generation() {
+            reply.drop_inflated_count(self.job.prepared.target_output);
+        }
         let error = match (reply.verdict(), cause) {
             (Some(_), Some(cause)) if !settled && reply.fault.is_none() && !reply.is_finished => Some(cause),
             (own, _) => own,
@@ -163,8 +171,10 @@ impl Flight {
             Some(FaultKind::Stopped) => Outcome::Cancelled,
             Some(_) => Outcome::Failed,
         };
-        let output = reply.output();
-        let input = match (reply.usage.input, self.job.prepared.input_tokens) {
+        let output = reply.output().filter(|_| !self.job.prepared.api.is_pooling());
+        let in_head =
+            reply.head.as_ref().and_then(|head| head.computed_tokens).filter(|_| reply.api.is_pooling());
+        let input = match (reply.usage.input.or(in_head.map(InputTokens)), self.job.prepared.input_tokens) {
             (Some(tokens), _) => Some(Count { tokens, source: CountSource::Usage }),
             (None, Some(tokens)) if reply.ended_in_order() => {
                 Some(Count { tokens, source: CountSource::Tokenizer })
@@ -173,7 +183,15 @@ impl Flight {
         };
         let date =
             reply.head.as_ref().and_then(|head| head.date?.duration_since(SystemTime::UNIX_EPOCH).ok());
+        // A server may answer before the socket is next looked at. It had the whole request by then.
+        let answered = self.timeline.first().or(self.heard_at).filter(|_| outcome == Outcome::Completed);
+        let uploaded =
+            self.uploaded.into_iter().chain(answered).min().filter(|_| self.job.prepared.is_upload);
+        let bytes = || self.job.prepared.request.pieces().map(|piece| piece.len() as u64).sum();
+        let upload = uploaded.map(|ended_ns| Upload { bytes: bytes(), ended_ns });
+        let was_streamed = !reply.unstreamed_text && !self.job.prepared.api.is_pooling();
         let ending = Ending {
+            upload,
             outcome,
             error,
             http_status: reply.head.as_ref().map(|head| head.status),
@@ -191,13 +209,21 @@ impl Flight {
             reasoning_tokens: reply.usage.reasoning,
             gaps_given_up: self.gaps_given_up,
             prompt: self.job.prepared.prompt.take(),
-            ..self.timeline.into_ending(!reply.unstreamed_text)
+            ..self.timeline.into_ending(was_streamed)
         };
         let retry_after = reply.head.and_then(|head| head.retry_after).map(|after| match after {
             RetryAfter::Delay(delay) => delay.into(),
             RetryAfter::Date(date) => date.duration_since(SystemTime::now()).unwrap_or_default().into(),
         });
         let (job, capture) = (self.job, self.capture);
-        Finished { job, ending, text: reply.text, capture, retry_after, reusable: reply.reusable }
+        Finished {
+            job,
+            ending,
+            text: reply.text,
+            pooled: reply.pooled,
+            capture,
+            retry_after,
+            reusable: reply.reusable,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
-use ledger::{Grade, OutputCheck, Record};
+use ledger::{Grade, OutputCheck, Record, WordErrors};
 use wire::RawText;
 
 use crate::checker::{self, CheckJob, Checked};
@@ -23,9 +23,14 @@ pub(crate) struct GradeJob {
 }
 
 impl GradeJob {
-    pub fn into_record(self, verdict: Option<Grade>, fault: Option<String>) -> Record {
+    pub fn into_record(
+        self,
+        verdict: Option<Grade>,
+        fault: Option<String>,
+        word_errors: Option<WordErrors>,
+    ) -> Record {
         let task = self.factory.task_id(self.index, self.turn);
-        Record::Grade { task, verdict, fault, output_check: self.check }
+        Record::Grade { task, verdict, fault, output_check: self.check, word_errors }
     }
 }
 
@@ -41,9 +46,10 @@ pub(crate) fn start(settings: &Arc<Settings>) -> std::io::Result<(Sender<CheckJo
             let next = || lock(&inbox).recv();
             while let Ok(job) = next() {
                 let is_cancelled = || settings.is_interrupted();
-                let verdict = job.factory.grade(job.index, job.turn, &answer_in(&job.answer), &is_cancelled);
+                let (verdict, word_errors) =
+                    job.factory.grade(job.index, job.turn, &answer_in(&job.answer), &is_cancelled);
                 let fault = verdict.as_ref().err().map(|fault| settings.secrets.redact_message(fault));
-                let _ = outbox.send(job.into_record(verdict.ok(), fault));
+                let _ = outbox.send(job.into_record(verdict.ok(), fault, word_errors));
             }
         })?;
     }

@@ -10,7 +10,8 @@ pub enum Halt {
     Interrupted,
     /// The server refused all of the first requests. This is the last refusal, and its message is not
     /// redacted.
-    Refused(Box<Ending>),
+    /// The number is the index of the class whose request that was.
+    Refused(Box<Ending>, usize),
     /// The load generator itself cannot go on. The message gives the cause and the fix.
     Client(String),
     /// The caller saw that the server cannot keep up.
@@ -43,7 +44,7 @@ impl Halt {
     pub fn reason(&self) -> StopReason {
         match self {
             Self::Interrupted => StopReason::Interrupted,
-            Self::Refused(_) => StopReason::Refused,
+            Self::Refused(..) => StopReason::Refused,
             Self::Client(_) => StopReason::ClientError,
             Self::Overloaded(overload) => StopReason::Overloaded(*overload),
             Self::ServerGone => StopReason::ServerGone,

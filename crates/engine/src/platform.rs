@@ -10,7 +10,7 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-pub(crate) use system::{ask_for_stamps, become_helper, become_worker, delay_acks, receive};
+pub(crate) use system::{ask_for_stamps, become_helper, become_worker, delay_acks, receive, unsent_bytes};
 
 /// Raises the limit on open files as far as the system allows, and returns the new limit.
 pub fn reserve_descriptors() -> u64 {
@@ -122,6 +122,16 @@ mod system {
         };
     }
 
+    /// The bytes that have been written to a socket and have not yet been sent.
+    #[expect(unsafe_code, reason = "nix has no SIOCOUTQNSD")]
+    pub fn unsent_bytes(socket: BorrowedFd) -> usize {
+        const SIOCOUTQNSD: libc::Ioctl = 0x894b;
+        let mut bytes: libc::c_int = 0;
+        // SAFETY: the descriptor is open, and this request writes one int, to a place that outlives the call.
+        unsafe { libc::ioctl(socket.as_raw_fd(), SIOCOUTQNSD, &raw mut bytes) };
+        bytes as usize
+    }
+
     /// Tunes this thread to wake on time. By default a timer may fire 50 µs late, and a thread that wakes may
     /// wait out another's time slice. Since Linux 6.12, one that asks for a shorter slice goes first.
     pub fn become_worker() {
@@ -167,6 +177,10 @@ mod system {
     }
 
     pub fn delay_acks(_: BorrowedFd, _: bool) {}
+
+    pub fn unsent_bytes(_: BorrowedFd) -> usize {
+        0
+    }
 
     pub fn become_worker() {}
 

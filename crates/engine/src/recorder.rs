@@ -1,4 +1,4 @@
-//! The thread that tokenizes, redacts and writes, so that no worker ever waits for those.
+//! The thread that parses vectors, tokenizes, redacts and writes, so that no worker ever waits for those.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError};
@@ -15,6 +15,7 @@ use crate::failure::RawFailure;
 use crate::graders::{self, GradeJob};
 use crate::lock::lock;
 use crate::pacer::Ticket;
+use crate::results::{Dimensions, Results};
 use crate::{RequestFactory, Settings};
 
 /// Records reach the file this often, so a killed run loses little. Looking at intervals, and not
@@ -36,6 +37,8 @@ pub(crate) enum Entry {
     Sending(Ticket, Arc<Checked>),
     /// An `end` record that still lacks its text, with the reply's text and the prompt if those were kept.
     End(Record, Ticket, Option<RawText>, Option<Arc<Checked>>),
+    /// An `end` record whose vectors or scores have yet to be found whole.
+    Results(Record, Ticket, Results, Option<Arc<Checked>>),
     Failure(Box<RawFailure>),
     Record(Record),
 }
@@ -84,6 +87,7 @@ impl Recorder {
         // Tokenizing is slow, and must not hold up the records of attempts that begin meanwhile.
         let mut to_tokenize = VecDeque::new();
         let (mut factory, mut describer) = (None, Describer::default());
+        let mut dimensions = Dimensions::default();
         loop {
             let is_last_round = loop {
                 let current =
@@ -98,7 +102,23 @@ impl Recorder {
                         if phase == Phase::Measured {
                             lock(&current().sample).offer(&checked);
                         }
-                        let _ = cases.send(CheckJob::Sent(current().task_id(index, turn), checked));
+                        if !checked.is_pooling {
+                            let _ = cases.send(CheckJob::Sent(current().task_id(index, turn), checked));
+                        }
+                    }
+                    Ok(Entry::Results(
+                        mut record,
+                        Ticket { index, turn, phase, .. },
+                        mut results,
+                        checked,
+                    )) => {
+                        if self.prove(&mut record, &mut results, &mut dimensions) {
+                            let answer = RawText::default();
+                            let case =
+                                GradeJob { factory: current(), index, turn, answer, checked, check: None };
+                            let _ = cases.send(CheckJob::Results(case, results, phase == Phase::Measured));
+                        }
+                        self.write(&record);
                     }
                     Ok(Entry::End(record, Ticket { index, turn, .. }, text, checked)) => {
                         let answer = text.unwrap_or_default();
@@ -135,6 +155,22 @@ impl Recorder {
         }
     }
 
+    /// Completes the record of a reply of vectors or scores. True if they are to be compared with the idle server's.
+    fn prove(&mut self, record: &mut Record, results: &mut Results, dimensions: &mut Dimensions) -> bool {
+        let Record::End { ending, grading, .. } = record else { return false };
+        results.parse(ending, &self.settings.backlog);
+        dimensions.check(results.expected.class, ending);
+        if let Some(raw) = results.raw.take()
+            && ending.error.is_some()
+            && lock(&self.settings.failures).admits(ending)
+        {
+            self.ledger.keep_failure(&raw.into_exchange(&self.settings));
+        }
+        self.complete(ending, None);
+        *grading &= ending.outcome == Outcome::Completed;
+        *grading
+    }
+
     /// An attempt that will be retried must be written before the next begins.
     fn can_wait_for_tokenizer(&self, record: &Record, text: &RawText) -> bool {
         self.settings.tokenizer.is_some()
@@ -156,7 +192,9 @@ impl Recorder {
 
     fn write_end(&mut self, mut record: Record, case: GradeJob, cases: &Sender<CheckJob>) {
         if let Record::End { task, attempt, ending, grading, .. } = &mut record {
-            self.complete(ending, &case.answer);
+            // A failed request for vectors has no text to count.
+            let has_text = ending.output.is_some() || case.answer.is_longer_than(0);
+            self.complete(ending, has_text.then_some(&case.answer));
             if let Ending { error: Some(Fault { kind, message }), http_status, .. } = &**ending {
                 log::debug!("attempt {attempt} of {task}: {kind:?}, HTTP {http_status:?}: {message:?}");
             }
@@ -169,10 +207,14 @@ impl Recorder {
     }
 
     /// Counts the output tokens if the server did not, adds the text if it is to be saved, and masks secrets.
-    fn complete(&self, ending: &mut Ending, text: &RawText) {
+    fn complete(&self, ending: &mut Ending, text: Option<&RawText>) {
         let Settings { tokenizer, save_text, secrets, .. } = &*self.settings;
         let needs_count = tokenizer.is_some() && lacks_count(ending);
-        if ending.sent_ns.is_some() && (needs_count || *save_text) && !is_flood(ending, text) {
+        if let Some(text) = text
+            && ending.sent_ns.is_some()
+            && (needs_count || *save_text)
+            && !is_flood(ending, text)
+        {
             let text = text.unescape();
             if needs_count
                 && let Some(tokens) = tokenizer.as_ref().and_then(|tokenizer| tokenizer.count(&text))

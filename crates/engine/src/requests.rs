@@ -4,19 +4,43 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
 
-use ledger::{InputTokens, Nanos, Origin, OutputTokens, Phase, Record, Shard, ShardSplit, TaskKind};
-use wire::{Inserts, Prompt, RawText, Request, RequestParts, RequestTemplate};
+use ledger::{
+    Api, InputTokens, Nanos, Origin, OutputTokens, Phase, Record, Shard, ShardSplit, TaskKind, WordErrors,
+};
+use wire::{File, Inserts, Prompt, RawText, Request, RequestParts, RequestTemplate};
 use workload::{Answer, Describer, Plan, Session, Traffic, Transcript, Verdict, text_of};
 
 use crate::checker::{Checked, PromptSample};
 use crate::lock::lock;
 use crate::pacer::Ticket;
+use crate::results::Expected;
+
+/// How many requests for vectors or scores the idle server gets twice, to show how much it differs from itself.
+const ASKED_TWICE: usize = 30;
+
+/// Where the requests of one class go.
+#[derive(Clone)]
+pub struct Destination {
+    /// The class's index in the run.
+    pub class: usize,
+    /// One for each replica.
+    pub templates: Vec<RequestTemplate>,
+    /// The index of the first replica's among the run's addresses.
+    pub first_address: usize,
+}
+
+impl Destination {
+    /// Replicas take sessions in turn, so that each stays with the replica that holds its KV cache.
+    fn replica(&self, index: u64) -> usize {
+        (index % self.templates.len() as u64) as usize
+    }
+}
 
 /// Turns a workload into the requests of one stage, as bytes that are ready to send.
 pub struct RequestFactory {
     traffic: Traffic,
-    /// One for each replica.
-    templates: Vec<RequestTemplate>,
+    /// One for each class of the traffic.
+    destinations: Vec<Destination>,
     run_id: String,
     pub(crate) kind: TaskKind,
     id_prefix: String,
@@ -36,8 +60,17 @@ pub struct RequestFactory {
 /// A request that is ready to be written, with what is needed once it ends.
 pub(crate) struct PreparedRequest {
     pub request: Request,
+    pub api: Api,
+    /// Its class's index in the run.
+    pub class: usize,
+    /// The index of its address.
     pub replica: usize,
+    /// It is 0 if no text is generated.
     pub target_output: OutputTokens,
+    /// Set if it asks for vectors or scores.
+    pub expected: Option<Expected>,
+    /// It has images or audio, so the time that it takes to send is recorded.
+    pub is_upload: bool,
     /// Counted by our own tokenizer, for when the server reports no usage.
     pub input_tokens: Option<InputTokens>,
     /// Kept only if it is to be stored.
@@ -65,10 +98,10 @@ pub(crate) fn answer_in(text: &RawText) -> Answer {
 }
 
 impl RequestFactory {
-    /// A request's id is a letter for its kind, followed by its number. `templates` has one for each replica.
+    /// A request's id is a letter for its kind, followed by its number.
     pub fn new(
         traffic: Traffic,
-        templates: Vec<RequestTemplate>,
+        destinations: Vec<Destination>,
         run_id: &str,
         kind: TaskKind,
         save_text: bool,
@@ -85,7 +118,7 @@ impl RequestFactory {
         let run_id = run_id.into();
         Self {
             traffic,
-            templates,
+            destinations,
             run_id,
             kind,
             id_prefix,
@@ -99,17 +132,20 @@ impl RequestFactory {
         }
     }
 
-    /// The requests that send a sample of this stage's measured prompts again. `None` if it has sent none.
-    pub fn for_idle_sample(&self) -> Option<Self> {
-        let resent = Some(lock(&self.sample).take()).filter(|prompts| !prompts.is_empty())?;
-        let (traffic, templates) = (self.traffic.clone(), self.templates.clone());
+    /// The requests that send a sample of this stage's measured prompts again, and their number: all that asked for
+    /// vectors or scores, and then `answers` of the others. `None` if there are none.
+    pub fn for_idle_sample(&self, answers: u64) -> Option<(Self, u64)> {
+        let (pooling, others): (Vec<_>, Vec<_>) =
+            lock(&self.sample).take().into_iter().partition(|it| it.is_pooling);
+        let again = pooling.iter().take(ASKED_TWICE).chain(others.iter().cycle().take(answers as usize));
+        let resent: Vec<_> = pooling.iter().chain(again).cloned().collect();
+        let (traffic, destinations) = (self.traffic.clone(), self.destinations.clone());
         let idle =
-            Self::new(traffic, templates, &self.run_id, TaskKind::Idle, self.save_text, ShardSplit::ALL);
-        Some(Self {
-            resent,
-            sends_traceparent: self.sends_traceparent,
-            ..idle.with_session_header(self.session_header.clone())
-        })
+            Self::new(traffic, destinations, &self.run_id, TaskKind::Idle, self.save_text, ShardSplit::ALL);
+        let idle =
+            idle.with_session_header(self.session_header.clone()).with_traceparent(self.sends_traceparent);
+        let count = resent.len() as u64;
+        (count > 0).then_some((Self { resent, ..idle }, count))
     }
 
     /// The prompt that a request of the idle sample repeats. `None` in any other stage.
@@ -163,9 +199,13 @@ impl RequestFactory {
             resent.map_or((self.split.run_index(index), turn), |it| (it.prompt.index, it.prompt.place));
         let (input, output, mut origin) = describer.describe(&self.traffic, index, turn, self.has_turns);
         if resent.is_some() {
-            origin = Origin { class: origin.class, row: origin.row, repeated: true, ..Origin::default() };
+            let Origin { class, row, inputs, audio_ns, images, .. } = origin;
+            origin = Origin { class, row, inputs, audio_ns, images, repeated: true, ..Origin::default() };
         }
-        let replica = (self.templates.len() > 1).then(|| self.replica(index) as u32);
+        let class = self.traffic.classes.iter().position(|class| class.name == origin.class);
+        let destination = &self.destinations[class.unwrap_or(0)];
+        let is_among_replicas = destination.first_address == 0 && destination.templates.len() > 1;
+        let replica = is_among_replicas.then(|| destination.replica(index) as u32);
         let trace_id = self.trace_id(&task).map(|id| format!("{id:032x}"));
         Record::Due {
             task,
@@ -173,14 +213,9 @@ impl RequestFactory {
             phase: if resent.is_some() { Phase::Cooldown } else { phase },
             due_ns: due,
             target_input_tokens: input,
-            target_output_tokens: Some(output),
+            target_output_tokens: output,
             origin: Origin { replica, trace_id, ..origin },
         }
-    }
-
-    /// Replicas take sessions in turn, so that each stays with the replica that holds its KV cache.
-    fn replica(&self, index: u64) -> usize {
-        (index % self.templates.len() as u64) as usize
     }
 
     /// How long each of this shard's agents that start part-way waits before its first request.
@@ -242,8 +277,12 @@ impl RequestFactory {
         turn: u32,
         answer: &Answer,
         is_cancelled: &dyn Fn() -> bool,
-    ) -> Verdict {
-        self.traffic.grade(self.split.run_index(own), turn, &self.task_id(own, turn), answer, is_cancelled)
+    ) -> (Verdict, Option<WordErrors>) {
+        let index = self.split.run_index(own);
+        match self.traffic.grade_words(index, answer) {
+            Some((grade, errors)) => (Ok(grade), Some(errors)),
+            None => (self.traffic.grade(index, turn, &self.task_id(own, turn), answer, is_cancelled), None),
+        }
     }
 
     fn prepare(
@@ -257,19 +296,38 @@ impl RequestFactory {
         let turn = &plan.turns[place as usize];
         let target_output = OutputTokens(turn.output);
         let class = &self.traffic.classes[plan.class];
-        let template = &self.templates[self.replica(index)];
+        let destination = &self.destinations[plan.class];
+        let template = &destination.templates[destination.replica(index)];
+        let (api, audio) = (template.api(), self.traffic.item(plan).and_then(|item| item.audio.as_ref()));
         let (messages, inserts) = if template.takes_inserts() {
             (Cow::from(&transcript.messages), Inserts { mark: Transcript::MARK, texts: &transcript.texts })
         } else {
             (transcript.plain(), Inserts::default())
         };
-        let text = (!template.takes_messages()).then(|| text_of(&messages));
+        let text = (api.is_generation() && !template.takes_messages()).then(|| text_of(&messages));
+        let texts: Vec<_> =
+            messages.iter().filter(|_| api.is_pooling()).filter_map(|it| it["content"].as_str()).collect();
+        let (query, inputs) = texts.split_at(usize::from(api == Api::Rerank));
+        let prompt = match (audio, &text) {
+            (Some(audio), _) => {
+                Prompt::Audio(File { name: &audio.name, media_type: audio.media_type, bytes: &audio.bytes })
+            }
+            (_, Some(text)) => Prompt::Text(text),
+            _ if api.is_pooling() => Prompt::Inputs { query: query.first().copied(), texts: inputs },
+            _ => Prompt::Messages(&messages),
+        };
+        let expected = api.is_pooling().then(|| Expected {
+            asked: template.asked(inputs.len() as u32),
+            class: destination.class,
+            tests_truncation: self.traffic.tests_truncation,
+            words: texts.iter().map(|text| words_in(text)).sum(),
+        });
         let header = (self.session_header.as_deref())
             .map(|name| (name, format!("{}-{}", self.run_id, self.traffic.session_id(index, plan))));
         let parts = RequestParts {
             model: class.model.as_deref(),
             ends_naturally: class.ends_naturally,
-            prompt: text.as_deref().map_or(Prompt::Messages(&messages), Prompt::Text),
+            prompt,
             limit: target_output,
             fields: self.traffic.fields(plan, turn),
             header: header.as_ref().map(|(name, value)| (*name, value.as_str())),
@@ -278,11 +336,15 @@ impl RequestFactory {
         let is_graded = plan.is_sampled && class.gate.is_some() && self.kind != TaskKind::Idle;
         let checked = self.traffic.checks_output.then(|| {
             let prompt = self.traffic.sent_prompt(index, plan, place, transcript.clone());
-            Arc::new(Checked { prompt, is_graded })
+            Arc::new(Checked { prompt, is_graded, is_pooling: api.is_pooling() })
         });
         let request = template.request(&format!("{}-{name}", self.run_id), &parts);
         PreparedRequest {
-            replica: self.replica(index),
+            api,
+            class: destination.class,
+            replica: destination.first_address + destination.replica(index),
+            expected,
+            is_upload: audio.is_some() || self.traffic.images_in(plan, turn.step) > 0,
             request: self.trace_id(name).into_iter().fold(request, Request::in_trace),
             target_output,
             input_tokens: transcript.input_tokens,
@@ -294,4 +356,9 @@ impl RequestFactory {
             transcript: None,
         }
     }
+}
+
+/// The words that have a letter or a digit. A tokenizer may drop any other.
+fn words_in(text: &str) -> u32 {
+    text.split_ascii_whitespace().filter(|word| word.chars().any(char::is_alphanumeric)).count() as u32
 }

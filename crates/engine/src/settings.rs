@@ -3,19 +3,18 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use ledger::{Api, FailureSample, FinishRules};
+use ledger::{FailureSample, FinishRules};
 use wire::Secrets;
 use workload::Tokenizer;
 
 use workload::RetryPolicy;
 
-use crate::{ServerAddress, Timestamping};
+use crate::{Backlog, ServerAddress, Timestamping};
 
 /// How the engine sends requests and records their replies.
 pub struct Settings {
-    /// One for each replica.
+    /// One for each replica, and then those of the classes that have a server of their own.
     pub addresses: Vec<ServerAddress>,
-    pub api: Api,
     /// The number of timed threads.
     pub workers: usize,
     /// The number of threads that grade answers.
@@ -29,6 +28,7 @@ pub struct Settings {
     pub save_text: bool,
     /// Chooses the failed attempts whose raw request and reply are stored.
     pub failures: Mutex<FailureSample>,
+    pub backlog: Backlog,
     /// The fields that every request's body has. They hold no prompt, so they are stored with a failure.
     pub common_fields: Vec<String>,
     /// Store the date of each reply, by which `merge` compares the shards' clocks.

@@ -51,14 +51,14 @@ impl Shared<'_> {
     }
 
     /// Takes the last attempt of a request, and halts the run if the server refuses everything.
-    pub fn watch(&self, ticket: Ticket, ending: &Ending) {
+    pub fn watch(&self, ticket: Ticket, class: usize, ending: &Ending) {
         if self.stage.factory.kind == TaskKind::Probe {
             self.probe_ending.get_or_init(|| ending.clone());
             return;
         }
         let total = if let StagePlan::Count(total) = self.stage.plan { total } else { u64::MAX };
         if lock(self.refusals).is_hopeless(ticket.index - self.missed, ending, total - self.missed) {
-            self.halt(Halt::Refused(Box::new(ending.clone())));
+            self.halt(Halt::Refused(Box::new(ending.clone()), class));
         }
     }
 }

@@ -28,6 +28,10 @@ impl Timeline {
         self.times.len()
     }
 
+    pub fn first(&self) -> Option<Nanos> {
+        self.times.first().copied()
+    }
+
     /// Notes the token events of one read. Reads must be added in order.
     pub fn add(&mut self, read: Read, arrival: Arrival) {
         if read.token_events == 0 {

@@ -31,6 +31,8 @@ use crate::{Halt, Settings, Stage, platform};
 const MAX_SLEEP: Nanos = Nanos::from_millis(2);
 /// With no request in flight, only an interrupt or the end of the stage can need attention.
 const MAX_IDLE_SLEEP: Nanos = Nanos::from_millis(20);
+/// No event tells of the end of an upload, so its socket is looked at this often.
+const UPLOAD_STEP: Nanos = Nanos::from_micros(500);
 /// How long reading the streams may keep a first token waiting.
 const URGENT_EVERY: Nanos = Nanos::from_micros(250);
 /// Opening a connection takes about this long, so none is begun closer to a send.
@@ -43,7 +45,7 @@ const OPENING_BUDGET: Nanos = Nanos::from_secs(3);
 
 /// Something that a worker has put off until a later time.
 enum Pause {
-    Retry(Job),
+    Retry(Box<Job>),
     /// The slot comes free. If that ends the session, its user then rests for this long.
     Release(Ticket, Option<Arc<Session>>, Nanos),
     /// The request is due.
@@ -69,6 +71,8 @@ pub(crate) struct Worker {
     admitted: VecDeque<(Ticket, Nanos)>,
     /// By the time, and the session and turn that each is about.
     paused: BTreeMap<(Nanos, u64, u32), Pause>,
+    /// The connections whose images or audio are still being sent.
+    uploading: Vec<usize>,
     keep_alive: KeepAlive,
     /// How long the latest connection took to open.
     opening_time: Nanos,
@@ -95,6 +99,7 @@ impl Worker {
             wake_at: Nanos::ZERO,
             admitted: VecDeque::new(),
             paused: BTreeMap::new(),
+            uploading: Vec::new(),
             keep_alive: KeepAlive::default(),
             opening_time: Nanos::ZERO,
             dial_limit: DialLimit::NONE,
@@ -150,6 +155,7 @@ impl Worker {
             }
             self.dispatch(shared)?;
             self.expire_connections(shared)?;
+            self.watch_uploads();
             let wants_spare = self.top_up_spares(shared.stage)?;
 
             let now = self.clock.now();
@@ -187,6 +193,7 @@ impl Worker {
             // The feeder is behind, and has been woken.
             (false, _) => Nanos::from_micros(100),
             (true, 0) => MAX_IDLE_SLEEP,
+            (true, _) if !self.uploading.is_empty() => UPLOAD_STEP,
             (true, _) if self.tuner.mode == ReadMode::Eager => MAX_SLEEP,
             (true, _) => MAX_SLEEP.scaled(2.0),
         };

@@ -233,14 +233,15 @@ impl Fitted {
             let share = requests.iter().filter(is_outside).count() as f64 / requests.len() as f64;
             (share > 0.05).then(|| beyond(what, share, [least.into(), most.into()]))
         };
-        let above = |what, reached: u64, most: u64| {
-            (reached > most.saturating_add(most / 10)).then(|| beyond(what, reached as f64, [0, most]))
+        let above = |what, reached: u64, most: u64, margin: u64| {
+            let allowed = most.saturating_add(margin);
+            (reached > allowed.saturating_add(allowed / 10)).then(|| beyond(what, reached as f64, [0, most]))
         };
         let all = [
             outside("input_tokens", |it| it.input.0, range.input_tokens),
             outside("output_tokens", |it| it.output.0, range.output_tokens),
-            above("batch", peaks.batch.into(), range.batch.into()),
-            above("held_tokens", peaks.tokens, range.held_tokens.saturating_add(range.held_tokens / 4)),
+            above("batch", peaks.batch.into(), range.batch.into(), 0),
+            above("held_tokens", peaks.tokens, range.held_tokens, range.held_tokens / 4),
         ];
         all.into_iter().flatten().collect()
     }

@@ -38,6 +38,7 @@ impl Fleet {
         }
         let tasks_per_s = match demand {
             Demand::GoodTasksPerS(rate) => rate,
+            Demand::GoodInputsPerS(_) | Demand::GoodAudioSecondsPerS(_) => return Ok(None),
             Demand::GoodTokensPerS(rate) => {
                 rate * count / played.measured().map(|(it, _)| f64::from(it.output.0)).sum::<f64>()
             }

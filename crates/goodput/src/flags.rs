@@ -115,8 +115,14 @@ mod tests {
     fn every_flag_is_an_option_of_its_commands_spec() {
         /// The flags that are never taken, beside whichever of these options they need.
         fn unread<S: app::Spec>(name: &str, needed: &[(&str, &str)]) -> Vec<String> {
-            const COMPANIONS: [(&str, &str); 5] =
-                [("seed", "1"), ("rate", "1"), ("trace", "t"), ("concurrency", "1"), ("input-tokens", "1,2")];
+            const COMPANIONS: [(&str, &str); 6] = [
+                ("api", "embeddings"),
+                ("seed", "1"),
+                ("rate", "1"),
+                ("trace", "t"),
+                ("concurrency", "1"),
+                ("input-tokens", "1,2"),
+            ];
             let cli = cli();
             let flags = command_named(&cli, name).unwrap().get_arguments();
             let is_taken = |flag: &str, companions: [&(&str, &str); 2]| {

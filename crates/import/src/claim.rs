@@ -21,7 +21,7 @@ pub struct Claim {
     pub ambiguous: Vec<Quantity>,
 }
 
-const SYNONYMS: [(Quantity, &str); 9] = [
+const SYNONYMS: [(Quantity, &str); 12] = [
     (Quantity::Goodput, "goodput goodtokenspers 有效吞吐"),
     (
         Quantity::OutputRate,
@@ -34,10 +34,13 @@ const SYNONYMS: [(Quantity, &str); 9] = [
     (Quantity::Seconds, "duration seconds 时长"),
     (Quantity::Entered, "requests tasks 请求数"),
     (Quantity::Concurrency, "users 并发 并发数"),
+    (Quantity::InputsRate, "embeddingspers vectorspers documentspers"),
+    (Quantity::AudioRate, "rtfx"),
+    (Quantity::WordErrorRate, "wer 词错误率"),
 ];
 /// Keys that say whose claim it is.
 const NOTES: [&str; 6] = ["source", "vendor", "note", "name", "date", "title"];
-const ADVICE: &str = "Use output_tokens_per_s, goodput_tokens_per_s, user_tokens_per_s, requests_per_s, attainment, \
+const ADVICE: &str = "Use output_tokens_per_s, goodput_tokens_per_s, user_tokens_per_s, inputs_per_s, audio_seconds_per_s, requests_per_s, attainment, \
                       success_rate, a latency such as ttft_p95, concurrency or duration";
 
 impl Reader {

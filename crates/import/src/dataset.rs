@@ -1,18 +1,24 @@
-//! Files of prompts, with or without expected answers: JSON, tables and plain text.
+//! Files of prompts, of texts to embed or rerank, and of audio, with or without expected answers: JSON, tables and
+//! plain text.
 //!
 //! Every row becomes a [`Record`], from which each step takes what it uses. What is left at the end was not used,
 //! and is named unless it is known to be harmless.
 
 mod answers;
+mod audio;
 mod choices;
 mod dialogue;
 mod expected_calls;
 mod grading;
+mod images;
+mod inputs;
 mod item;
 mod leftovers;
+mod media;
 mod parts;
 mod record;
 mod rows;
+mod speech;
 mod threads;
 pub(crate) mod tool_fields;
 pub(crate) mod tool_use;
@@ -28,11 +34,13 @@ pub(crate) use self::dialogue::Dialogue;
 use self::item::Draft;
 pub(crate) use self::item::passed_on_as;
 use self::leftovers::Leftovers;
+use self::media::Media;
 use self::record::{ADVICE, Record};
 pub(crate) use self::record::{is_dataset_field, limit};
 use self::threads::{Joined, Threads};
+use crate::folder::first_files;
 use crate::input::{Input, hex};
-use crate::{Reader, Result};
+use crate::{Error, Reader, Result};
 
 /// The name of the task set that comes with the program.
 pub const STARTER_TASKS: &str = "builtin";
@@ -42,15 +50,20 @@ impl Reader {
     pub fn dataset(&mut self, path: &Path, grading: Option<Grading>) -> Result<Dataset> {
         let input = if path == Path::new(STARTER_TASKS) && !path.exists() {
             Input::built_in(STARTER_TASKS, include_str!("dataset/starter.jsonl"))
+        } else if let Some(list) = media::list_in(path) {
+            Input::open(&list, self.options.encoding)?
+        } else if audio::is_audio_name(path)
+            || first_files(path, 50).iter().any(|it| audio::is_audio_name(it))
+        {
+            return Err(Error::new(
+                path.display(),
+                "it holds audio. To transcribe it, give --api transcriptions",
+            ));
         } else {
             Input::open(path, self.options.encoding)?
         };
-        let earlier = self.digests.len();
-        let items = self.read_input(input, |reader, input| {
+        self.items(input, |reader, input| {
             let drafts = reader.drafts(input, grading)?;
-            if let Some(doubt) = input.encoding_doubt() {
-                reader.note(path, doubt.message);
-            }
             if drafts.is_empty() {
                 return Err(input.error(format!("it holds no prompt. {ADVICE}")));
             }
@@ -58,6 +71,22 @@ impl Reader {
                 Some(grading) => reader.graded(input, drafts, grading),
                 None => Ok(drafts.into_iter().map(|draft| draft.item).collect()),
             }
+        })
+    }
+
+    /// Reads the items of a file in some way, and identifies them.
+    fn items(
+        &mut self,
+        input: Input,
+        read: impl FnOnce(&mut Self, &Input) -> Result<Vec<Item>>,
+    ) -> Result<Dataset> {
+        let earlier = self.digests.len();
+        let items = self.read_input(input, |reader, input| {
+            let items = read(reader, input)?;
+            if let Some(doubt) = input.encoding_doubt() {
+                reader.note(&input.path, doubt.message);
+            }
+            Ok(items)
         })?;
         let file = SourceFile { tasks_sha256: Some(digest(&items)), ..self.source(earlier, items.len()) };
         Ok(Dataset { file, items })
@@ -65,20 +94,28 @@ impl Reader {
 
     fn drafts(&mut self, input: &Input, grading: Option<Grading>) -> Result<Vec<Draft>> {
         let (mut drafts, mut without_user, mut leftovers) = (Vec::new(), Vec::new(), Leftovers::default());
-        let options = &self.options;
-        let mut add = |record: Record| {
+        let (options, mut media) = (&self.options, Media::beside(&input.path, self.max_file_bytes));
+        let mut add = |mut record: Record| {
             let row = record.row;
+            // In any other file, a file's name is only a label.
+            if input.path.file_stem().is_some_and(|stem| stem == "metadata") {
+                images::find_listed(&mut record, &media);
+            }
             match item::draft(record, grading, options, &mut leftovers)
                 .map_err(|it| input.row_error(row, it))?
             {
-                Some(draft) => drafts.push(draft),
+                Some(mut draft) => {
+                    images::inline(&mut draft.item, &mut media).map_err(|it| input.row_error(row, it))?;
+                    drafts.push(draft)
+                }
                 None => without_user.push(row),
             }
             Ok(())
         };
         let mut threads = Threads::new(grading.is_some());
-        let preamble =
-            rows::each(input, options, &mut |record| threads.hold(record).map_or(Ok(()), &mut add))?;
+        let preamble = rows::each(input, &rows::PROMPTS, options, &mut |record| {
+            threads.hold(record).map_or(Ok(()), &mut add)
+        })?;
         let Joined { orphans, column } = threads.join(input, &mut add)?;
         leftovers.account(preamble.columns, &Item::default(), grading.is_some(), options);
         if let Some(column) = column {

@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 use words::{Finding, finding};
 
 use crate::limits::{ALWAYS_STREAMED, Capped, LARGEST_WHOLE, TOO_LARGE, TOO_PACKED, most_unpacked};
+use crate::stream::Pipe;
 use crate::{Error, Result, json};
 
 pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
@@ -41,8 +42,8 @@ pub(crate) struct Input {
     pub part: Option<String>,
     /// The contents of a small file, or of a pipe, which can be read only once.
     pub held: Option<Bytes>,
-    /// It is standard input, of which only the start is held.
-    pub is_partial: bool,
+    /// Present if it is a pipe of which only the start is held.
+    pub pipe: Option<Pipe>,
     pub packing: Packing,
     /// The first bytes, after any decompression.
     head: Vec<u8>,
@@ -87,11 +88,11 @@ impl Input {
         Self::peek(named, encoding)?.complete()
     }
 
-    /// As [`Self::open`], but of standard input it reads only the start, so that the rest can be streamed.
+    /// As [`Self::open`], but of a pipe it reads only the start, so that the rest can be streamed.
     pub fn peek(named: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
         let mut input = Self { path: named.into(), given: encoding, ..Self::default() };
         if Self::is_standard(named) {
-            input.hold_standard(false)?;
+            input.open_pipe()?;
             return input.with_head();
         }
         if !named.exists()
@@ -103,7 +104,9 @@ impl Input {
             input.path.metadata().map_err(|cause| input.error(format!("{cause}. Check the path")))?;
         if metadata.is_dir() {
             return Err(input.error("it is a folder. Name the file"));
-        } else if !metadata.is_file() || metadata.len() < SMALL {
+        } else if !metadata.is_file() {
+            input.open_pipe()?;
+        } else if metadata.len() < SMALL {
             input.held = Some(input.bytes()?);
         }
         input.with_head()
@@ -119,20 +122,18 @@ impl Input {
         Ok(self)
     }
 
-    /// The same file, with all of standard input held.
+    /// The same file, with all of a pipe held.
     pub fn complete(&self) -> Result<Self> {
         let mut input = self.clone();
-        if input.is_partial {
-            input.hold_standard(true)?;
-        }
+        input.hold_pipe(true)?;
         Ok(input)
     }
 
     /// What to look for a table's header in: the file itself, or only `text` if that is how it begins.
     pub fn as_table(&self, text: &[u8]) -> Option<Self> {
         match self.head.get(..4) {
-            Some(b"PK\x03\x04" | b"\xd0\xcf\x11\xe0") => None,
-            Some(b"PAR1") => self.complete().ok(),
+            Some(b"\xd0\xcf\x11\xe0") => None,
+            Some(b"PK\x03\x04" | b"PAR1") => self.complete().ok(),
             _ => {
                 let held = Some(Bytes::copy_from_slice(&text[..text.len().min(SMALL as usize - 1)]));
                 Some(Self { held, given: Some(UTF_8), ..Self::default() })

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use ledger::{Configuration, Manifest, Task};
 use serde_json::Value;
 
+use crate::columns::is_among;
 use crate::rows::Texts;
 use crate::table::{Header, Row, is_blank, simplified};
 use crate::{Options, Reader, json};
@@ -19,7 +20,7 @@ const OWN_FIELDS: [&str; 6] = ["class", "session", "turn", "replica", "outcome",
 /// `FIELD=VALUE` or `FIELD!=VALUE`, where `A|B` is either value and nothing is no value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
-    field: String,
+    pub(crate) field: String,
     values: Vec<String>,
     is_negated: bool,
 }
@@ -42,9 +43,43 @@ impl Filter {
     pub(crate) fn admits(&self, value: Option<&str>) -> bool {
         self.values.iter().any(|it| it.eq_ignore_ascii_case(value.unwrap_or_default())) != self.is_negated
     }
+
+    /// What a production record keeps in place of a value, which may be a user's name: whether it is admitted.
+    pub(crate) fn mark(&self, value: &[u8]) -> &'static [u8] {
+        if self.admits(Some(&String::from_utf8_lossy(value))) { b"+" } else { b"-" }
+    }
+
+    pub(crate) fn names(&self, value: &[u8]) -> bool {
+        self.values.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(value))
+    }
+
+    pub(crate) fn admits_mark(&self, mark: Option<&str>) -> bool {
+        mark.map_or_else(|| self.admits(None), |mark| mark == "+")
+    }
 }
 
+impl std::fmt::Display for Filter {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}{}={}", self.field, if self.is_negated { "!" } else { "" }, self.values.join("|"))
+    }
+}
+
+/// The names, or parts of dotted paths, that say how a request ended.
+const OUTCOME_FIELDS: &str = "outcome finish_reason finish_reasons status status_code statusmessage status_message \
+    http_status response_code response_flags error error_str error_information";
+const SEVERITIES: &str = "error warning warn info default debug";
+
 impl Options {
+    /// Whether `--where` chooses requests by how they ended, and so may leave out the misses.
+    pub fn chooses_by_outcome(&self) -> bool {
+        self.filters.iter().any(|Filter { field, values, .. }| {
+            let field = field.to_ascii_lowercase();
+            // `level` may also name a customer's tier, so its values decide.
+            let is_severity = || values.iter().any(|value| is_among(&value.to_ascii_lowercase(), SEVERITIES));
+            field.split('.').any(|part| is_among(part, OUTCOME_FIELDS)) || field == "level" && is_severity()
+        })
+    }
+
     /// The fields that a reader must give each task as labels: those to group by, and then those of the filters.
     pub(crate) fn label_fields(&self) -> impl Iterator<Item = &str> {
         self.by.iter().chain(self.filters.iter().map(|filter| &filter.field)).map(String::as_str)
@@ -106,7 +141,7 @@ impl Reader {
     }
 }
 
-fn own_label(task: &Task, field: &str) -> Option<String> {
+pub(crate) fn own_label(task: &Task, field: &str) -> Option<String> {
     match field {
         "class" => task.origin.class.clone(),
         "session" => task.origin.session.as_ref().map(|session| session.id.clone()),

@@ -10,6 +10,7 @@ mod dataset;
 mod dates;
 mod error;
 mod faults;
+mod folder;
 mod groups;
 mod imported;
 mod input;

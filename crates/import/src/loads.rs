@@ -121,8 +121,8 @@ fn read(row: &RunRow, columns: &[(Metric, Statistic, Column)]) -> Result<LoadRow
         Offered::Concurrency(concurrency) => Pattern::Closed { concurrency },
         Offered::Rate(rate) => Pattern::Open { rate, arrival: Arrival::Poisson, max_in_flight: None },
     };
-    let shape =
-        Shape { input_tokens: row.length("input_tokens")?, output_tokens: row.length("output_tokens")? };
+    let (input_tokens, output_tokens) = (row.length("input_tokens")?, row.length("output_tokens")?);
+    let shape = Shape { input_tokens, output_tokens, batch: None };
     let findings: Vec<Finding> = vec![finding::summary_only(phrase::has_no_records())];
     let run_id = format!("row {}", row.row.number);
     let mut log =

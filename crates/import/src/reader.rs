@@ -12,6 +12,7 @@ use workload::Tokenizer;
 use crate::columns::Unread;
 use crate::input::hex;
 use crate::production::{Assumption, Sampling};
+use crate::stream::{Hashed, Hasher};
 use crate::{DateOrder, DecimalMark, Filter, Input, Result, json};
 
 /// What the user says about a file that the file does not say itself.
@@ -38,13 +39,15 @@ pub struct Options {
 pub struct Reader {
     pub(crate) options: Options,
     pub(crate) digests: Vec<(PathBuf, String)>,
-    /// The files whose digest is of the production records in them, and not of their bytes.
-    pub digested_by_records: Vec<PathBuf>,
+    /// If present, a large production log is hashed by XXH128 in place of SHA-256, and listed here.
+    pub quickly_hashed: Option<Vec<PathBuf>>,
     /// What the user should know about the prompts and traces that were read.
     pub notes: Vec<String>,
     /// It counts the real messages of a trace, whose lengths are otherwise estimated.
     pub tokenizer: Option<Arc<Tokenizer>>,
-    pub(crate) caveats: Vec<Caveat>,
+    /// The largest image or audio file that a dataset may hold, if it is not the usual.
+    pub max_file_bytes: Option<u64>,
+    pub caveats: Vec<Caveat>,
     unread: BTreeMap<PathBuf, Unread>,
 }
 
@@ -61,6 +64,13 @@ impl Reader {
     /// Records the digest of a file that something else reads.
     pub fn digest(&mut self, path: &Path) -> Result<()> {
         self.read(path, |_, _| Ok(()))
+    }
+
+    /// The hash of a file that was [`Self::quickly_hashed`].
+    pub fn xxh128(path: &Path) -> Result<String> {
+        let input = Input::open(path, None)?;
+        let hashed = Hashed::new(input.stored()?, Hasher::Xxh128(Box::default()));
+        hashed.finish().map_err(|cause| input.unreadable(cause))
     }
 
     /// How the prompts and traces that were read may differ from what their files meant.

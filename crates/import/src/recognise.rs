@@ -58,12 +58,13 @@ impl Reader {
             return self.records(path).map(of_records);
         }
         let path = if path.is_dir() { self.only_log_in(path)? } else { path.into() };
-        let mut input = Input::open(&path, self.options.encoding)?;
+        let input = Input::peek(&path, self.options.encoding)?;
         if !path.is_file()
             && let Some(records) = self.records_of_pipe(&input)
         {
             return records.map(of_records);
         }
+        let mut input = input.complete()?;
         input.label_fields = self.options.label_fields().map(str::to_owned).collect();
         let place = self.digests.len();
         let (mut imported, part) = self.read_input(input, |reader, input| {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod fields;
+mod payloads;
 mod roles;
 mod sessions;
 mod states;
@@ -18,6 +19,7 @@ use words::{finding, list};
 use self::columns::{Columns, Reading};
 use self::fields::FIELDS;
 pub(crate) use self::fields::ID_NAMES;
+pub(crate) use self::payloads::PayloadRows;
 pub(crate) use self::sessions::SessionRows;
 pub(crate) use self::states::{Meanings, QUALITY_NAMES};
 pub(crate) use self::units::epoch_unit;
@@ -69,6 +71,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
 
     let (mut reading, mut problems) = (Reading::default(), Problems::default());
     reading.rows.sessions = SessionRows::find(&table.header);
+    reading.rows.payloads = PayloadRows::find(&table.header);
     reading.rows.labels =
         LabelColumns::find(&table.header, options).map_err(|problem| input.error(problem))?;
     let mut settings = SETTINGS.map(|field| (field, table.header.get(field), BTreeSet::new()));
@@ -86,7 +89,10 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         has_verdicts |= is_graded;
         if let Some((class, slo)) = mix {
             match row.get(slo).parse() {
-                Ok(slo) => reading.rows.set_class(row.get(class), slo, is_graded),
+                Ok(slo) => {
+                    let api = reading.rows.payloads.as_ref().and_then(|payloads| payloads.api(at, row));
+                    reading.rows.set_class(row.get(class), slo, api, is_graded)
+                }
                 Err(problem) => problems.add(row.number, cells.error_at(row.number, slo, problem)),
             }
         }
@@ -104,7 +110,10 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
                        times cross midnight";
         problems.add(number, cells.error_at(number, column, problem));
     }
-    let counts_from_zero = window.is_some() && columns.tokens_in_window.is_some();
+    let units = rows.payloads.as_ref().map(PayloadRows::units).unwrap_or_default();
+    // Only a table that goodput wrote has these, and its times count from the start of its window.
+    let counts_from_zero =
+        window.is_some() && (columns.tokens_in_window.is_some() || !units.headline().is_tokens());
     let repeated = || columns.attempt.or(columns.task_id).expect("only rows with ids repeat");
     findings.extend(rows.group(columns.attempt.is_some(), counts_from_zero, |number, problem| {
         problems.add(number, cells.error_at(number, repeated(), problem));
@@ -137,6 +146,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         window: window.filter(|&length| length > Nanos::ZERO),
         slo,
         classes: rows.classes.clone(),
+        units,
         is_simulated,
         ..Log::default()
     };
@@ -158,7 +168,7 @@ pub(crate) fn read(input: &Input, options: &Options) -> Result<Imported> {
         findings.push(finding::rejudged(words::requests(rejudged)));
     }
     let (unused, lacking) = (list(header.unused().take(MOST_NAMED)), list(columns.lacking()));
-    if !unused.is_empty() && !lacking.is_empty() {
+    if !unused.is_empty() && !lacking.is_empty() && log.units.generates() {
         findings.push(finding::unused_columns(unused, lacking));
     }
     log.findings = findings;

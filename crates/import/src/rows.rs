@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use ledger::{
-    Attempt, Class, ClockSteps, Count, CountSource, Ending, Gate, Grade, InputTokens, Nanos, Outcome,
+    Api, Attempt, Class, ClockSteps, Count, CountSource, Ending, Gate, Grade, InputTokens, Nanos, Outcome,
     OutputTokens, Phase, Slo, Task,
 };
 use words::{Finding, finding};
 
 use crate::faults::fault;
 use crate::labels::LabelColumns;
-use crate::requests::SessionRows;
+use crate::requests::{PayloadRows, SessionRows};
 
 /// The attempts of a table, a vector for each column.
 #[derive(Default)]
@@ -42,6 +42,7 @@ pub(crate) struct Rows {
     pub classes: Vec<Class>,
     class: Sparse<u32>,
     pub sessions: Option<SessionRows>,
+    pub payloads: Option<PayloadRows>,
     pub labels: LabelColumns,
     /// The rows of each request that has several attempts, in order, under the index of its first.
     retried: HashMap<u32, Vec<u32>>,
@@ -242,10 +243,10 @@ impl Rows {
     }
 
     /// Sets the traffic class of the row that was pushed last.
-    pub fn set_class(&mut self, name: &str, slo: Slo, is_graded: bool) {
+    pub fn set_class(&mut self, name: &str, slo: Slo, api: Option<Api>, is_graded: bool) {
         let known = self.classes.iter().position(|class| class.name.as_deref() == Some(name));
         let place = known.unwrap_or_else(|| {
-            self.classes.push(Class { name: Some(name.into()), slo: Some(slo), ..Class::default() });
+            self.classes.push(Class { name: Some(name.into()), slo: Some(slo), api, ..Class::default() });
             self.classes.len() - 1
         });
         if is_graded {
@@ -292,6 +293,9 @@ impl Rows {
             if let Some(sessions) = &self.sessions {
                 sessions.describe(at, &mut task);
             }
+            if let Some(payloads) = &self.payloads {
+                payloads.describe(at, &mut task);
+            }
             self.labels.describe(at, &mut task);
             visit(&mut task);
         }
@@ -317,6 +321,9 @@ impl Rows {
             cached_tokens: self.cached.get(at).map(InputTokens),
             ..Ending::default()
         };
+        if let Some(payloads) = &self.payloads {
+            payloads.describe_attempt(at, self.origin, &mut ending);
+        }
         if outcome != Outcome::Completed {
             fault(&mut ending, outcome, self.errors.get(at));
         }

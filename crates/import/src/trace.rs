@@ -148,7 +148,9 @@ fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
         return;
     }
     let counted = task.attempts.iter().rev().find_map(|attempt| attempt.ending.input);
-    let input = counted.map(|count| count.tokens).or(task.target_input);
+    // A trace has the length of each text of a batch.
+    let batch = task.origin.inputs.unwrap_or(1).max(1);
+    let input = counted.map(|count| count.tokens).or(task.target_input).map(|tokens| tokens.0 / batch);
     let written =
         task.completing_attempt().or(task.attempts.last()).and_then(|attempt| attempt.ending.output);
     let written = written.map(|count| count.tokens).filter(|tokens| tokens.0 > 0);
@@ -157,7 +159,7 @@ fn add_task(rows: &mut Vec<TraceRow>, task: &Task) {
     rows.push(TraceRow {
         number: rows.len() as u32 + 1,
         at: task.due,
-        input: input.map(|tokens| tokens.0.min(MAX_TOKENS)).filter(|&tokens| tokens > 0),
+        input: input.map(|tokens| tokens.min(MAX_TOKENS)).filter(|&tokens| tokens > 0),
         output: output.map(|tokens| tokens.0.min(MAX_TOKENS)),
         ..TraceRow::default()
     });

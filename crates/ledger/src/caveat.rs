@@ -18,8 +18,12 @@ pub enum Caveat {
     FlawedTrace { flaw: TraceFlaw, file: String, rows: u64, first: u64 },
     /// Production records that are, or may be, only a sample of the traffic.
     SampledTrace { file: String },
+    /// Production records that lack some of the traffic, or have it twice.
+    IncompleteTrace { file: String },
     /// The answers are numbers of options, and none shows what the first option's number is.
     AssumedNumbering { file: String, first: u32 },
+    /// Audio files with no reference text, for lack of which none is graded. `file` is the first.
+    MissingReferences { file: String, rows: u64 },
     /// Rows whose grader would fail a right answer.
     UnmatchableAnswers { file: String, rows: u64, first: u64 },
     /// Recorded requests that were left out for not fitting the server's context, and the sessions that they are of.
@@ -58,7 +62,9 @@ impl Caveat {
                 }
             }
             Self::SampledTrace { file } => finding::sampled_trace(file),
+            Self::IncompleteTrace { file } => finding::incomplete_trace(file),
             Self::AssumedNumbering { file, first } => finding::assumed_numbering(file, first),
+            Self::MissingReferences { file, rows } => finding::missing_references(words::rows(*rows), file),
             Self::UnmatchableAnswers { file, rows, first } => {
                 finding::unmatchable_answers(file, words::rows(*rows), first.to_string())
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Class, Load, Manifest, Prefix, Replay, SourceFile, Step, Target};
+use crate::{Class, Images, Load, Manifest, Prefix, Replay, SourceFile, Step, Target};
 
 /// The settings by which runs are compared, such as the model, the hardware and the load. Null is unknown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -115,6 +115,12 @@ impl Class {
             self.prefix.map(|Prefix { ratio, groups }| format!("prefix {ratio} in {groups} groups")),
             self.turns.as_ref().map(|turns| format!("turns {turns}")),
             self.think_time.as_ref().map(|time| format!("think {time}")),
+            self.name.as_ref().and(self.api).map(|api| format!("api {}", api.key())),
+            self.batch.map(|batch| format!("batch {batch}")),
+            self.query_tokens.map(|tokens| format!("query {tokens}")),
+            self.images.map(|Images { count, width, height, format }| {
+                format!("images {count} of {width}x{height} {}", <&str>::from(format))
+            }),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The result of checking one answer for corruption. It holds none of the answer's text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OutputCheck {
     /// Null if the answer broke no rule.
     pub corruption: Option<Corruption>,
@@ -13,6 +13,9 @@ pub struct OutputCheck {
     /// For a leak, the request whose text it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// For vectors or scores, how like the idle server's the least alike of them is. It is 1 if they are the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub similarity: Option<f64>,
 }
 
 /// The ways in which an answer can be corrupted, the gravest first.
@@ -27,6 +30,8 @@ pub enum Corruption {
     Loop,
     Gibberish,
     BrokenToolCall,
+    /// A vector or a score differs from the one that the idle server gives for the same input.
+    Mismatch,
 }
 
 impl Corruption {

@@ -22,7 +22,7 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 pub struct Exchange {
     pub task: String,
     pub attempt: u32,
-    /// Null if the request is not JSON.
+    /// Null for gRPC. A form is shown as JSON, without its file.
     pub request: Option<HttpRequest>,
     /// The reply's status line, headers and body. The middle of a long one is left out.
     pub response: String,

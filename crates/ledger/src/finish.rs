@@ -176,8 +176,10 @@ impl Ending {
 
 /// Some servers follow the reason with a detail, as in `content_filter: RECITATION`.
 fn is_among(reason: &str, names: &[&str]) -> bool {
-    let reason = reason.split_once(':').map_or(reason, |(name, _)| name);
-    names.iter().any(|name| is_same(name, reason))
+    names.contains(&reason) || {
+        let reason = reason.split_once(':').map_or(reason, |(name, _)| name);
+        names.iter().any(|name| is_same(name, reason))
+    }
 }
 
 /// Case and separators differ between servers, as in `MAX_TOKENS` and `content-filter`.

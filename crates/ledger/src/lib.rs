@@ -5,6 +5,7 @@
 //! A *task* is one request with all its attempts. The ledger is the file with a record of every event of
 //! every task.
 
+mod api;
 mod caveat;
 mod clock_steps;
 mod configuration;
@@ -33,9 +34,11 @@ mod task;
 mod tool_call;
 mod tuning;
 mod units;
+mod work;
 mod workload;
 mod write;
 
+pub use api::Api;
 pub use caveat::{Caveat, TraceFlaw};
 pub use clock_steps::ClockSteps;
 pub use configuration::Configuration;
@@ -47,7 +50,7 @@ pub use inputs::{Batch, Power};
 pub use load::{Arrival, Bursts, Load, Pattern, Replay, Step, StopRule, Warmup};
 pub use lock::FolderLock;
 pub use log::{Log, LogContents, Reported};
-pub use manifest::{Api, Client, Manifest, Server, Target, TimestampSource};
+pub use manifest::{Client, Manifest, Server, Target, TimestampSource};
 pub use merge::merge;
 pub use metrics::{
     Buckets, METRICS_FILE, Metrics, MetricsWriter, Reading, Scrape, Series, SeriesKind, Source,
@@ -56,7 +59,7 @@ pub use quantity::{Quantity, Stat};
 pub use read::{LedgerSummary, StoredRun};
 pub use record::{
     Count, CountSource, Ending, Fault, FaultKind, Grade, Join, Origin, Outcome, Overload, Phase, Quirk,
-    Record, ServerDate, Stop, StopReason, TaskKind, Unreachable, UpperBound,
+    Record, ServerDate, Stop, StopReason, TaskKind, Unreachable, Upload, UpperBound, WordErrors,
 };
 pub use save::{replace_file, save};
 pub use session::{SessionLink, Trigger};
@@ -69,7 +72,10 @@ pub use task::{Attempt, Task};
 pub use tool_call::ToolCall;
 pub use tuning::{FailureKind, ServerFailure, TuningPlan, TuningStep};
 pub use units::{InputTokens, Nanos, OutputTokens};
-pub use workload::{Calibration, Class, Gate, Prefix, SourceFile, SystemPrompt, Workload};
+pub use work::Units;
+pub use workload::{
+    Calibration, Class, Gate, ImageFormat, Images, Prefix, SourceFile, SystemPrompt, Workload,
+};
 pub use write::{LedgerWriter, RunFolder};
 
 /// The version of the manifest and the ledger that this build writes.

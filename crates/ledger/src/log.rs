@@ -33,6 +33,9 @@ pub struct Log {
     /// The classes of a mixed workload, in a table that goodput exported. One with grades has a quality check.
     #[serde(skip)]
     pub classes: Vec<crate::Class>,
+    /// The kinds of its requests.
+    #[serde(skip)]
+    pub units: crate::Units,
     /// In an exported table, the codes of its original's warnings. They are text, since a later version may have
     /// more.
     #[serde(skip)]
@@ -43,6 +46,9 @@ pub struct Log {
     /// Its requests are real users', and not a test's.
     #[serde(skip)]
     pub is_production: bool,
+    /// Its records are known to lack a part of the load, or to have one twice.
+    #[serde(skip)]
+    pub misstates_load: bool,
     /// The Unix time of the requests' time zero, if the log is on a wall clock.
     #[serde(skip)]
     pub epoch: Option<Nanos>,

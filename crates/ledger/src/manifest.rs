@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    FinishRules, Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, Statistic, StopRule, Workload,
+    Api, FinishRules, Load, Merged, Nanos, Pattern, Shard, Simulation, Slo, Statistic, StopRule, Workload,
 };
 
 /// The description of a run: its server, workload, load, SLO and load generator.
@@ -97,31 +97,6 @@ impl Target {
     pub const UNNAMED: &str = "(unnamed)";
     /// The model of the simulated server that `goodput demo` starts, and that ends with it.
     pub const DEMO: &str = "demo";
-}
-
-/// The API that a server is called through.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Api {
-    #[default]
-    Chat,
-    Completions,
-    Responses,
-    Anthropic,
-    /// Over gRPC.
-    Jetstream,
-    JetstreamHttp,
-}
-
-impl Api {
-    pub fn key(self) -> &'static str {
-        self.into()
-    }
-
-    pub fn is_jetstream(self) -> bool {
-        matches!(self, Self::Jetstream | Self::JetstreamHttp)
-    }
 }
 
 /// What the server reports about itself.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use words::{Text, claims as say, label};
+use words::{Text, Unit, claims as say, label, unit};
 
 use crate::Metric;
 
@@ -31,6 +31,12 @@ pub enum Quantity {
     Failed,
     InputTokens,
     OutputTokens,
+    /// These four are the goodput and the throughput of requests that are not counted in tokens.
+    GoodInputsRate,
+    InputsRate,
+    GoodAudioRate,
+    AudioRate,
+    WordErrorRate,
     /// The statistic is `None` if the source did not say which it is.
     Latency(Metric, Option<Stat>),
 }
@@ -68,7 +74,7 @@ impl Stat {
 
 impl Quantity {
     /// Every quantity but the latencies, with its key.
-    pub const NAMED: [(Self, &str); 16] = [
+    pub const NAMED: [(Self, &str); 21] = [
         (Self::Goodput, "goodput_tokens_per_s"),
         (Self::Attainment, "attainment"),
         (Self::GoodTaskRate, "good_tasks_per_s"),
@@ -85,7 +91,30 @@ impl Quantity {
         (Self::Failed, "failed"),
         (Self::InputTokens, "input_tokens"),
         (Self::OutputTokens, "output_tokens"),
+        (Self::GoodInputsRate, "good_inputs_per_s"),
+        (Self::InputsRate, "inputs_per_s"),
+        (Self::GoodAudioRate, "good_audio_seconds_per_s"),
+        (Self::AudioRate, "audio_seconds_per_s"),
+        (Self::WordErrorRate, "word_error_rate"),
     ];
+
+    /// What stands for goodput or throughput in a unit. Any other quantity is itself.
+    pub fn in_unit(self, unit: Unit) -> Self {
+        match (self, unit) {
+            (Self::Goodput, Unit::Inputs) => Self::GoodInputsRate,
+            (Self::Goodput, Unit::AudioSeconds) => Self::GoodAudioRate,
+            (Self::Goodput, Unit::Requests) => Self::GoodTaskRate,
+            (Self::OutputRate, Unit::Inputs) => Self::InputsRate,
+            (Self::OutputRate, Unit::AudioSeconds) => Self::AudioRate,
+            (Self::OutputRate, Unit::Requests) => Self::TaskRate,
+            _ => self,
+        }
+    }
+
+    /// The reverse of [`Self::in_unit`].
+    pub fn whatever_unit(self, unit: Unit) -> Self {
+        [Self::Goodput, Self::OutputRate].into_iter().find(|it| it.in_unit(unit) == self).unwrap_or(self)
+    }
 
     /// What a report calls it.
     pub fn name(self) -> Text {
@@ -106,6 +135,11 @@ impl Quantity {
             Self::Failed => say::failed(),
             Self::InputTokens => say::input_tokens(),
             Self::OutputTokens => say::output_tokens(),
+            Self::GoodInputsRate => unit::good_inputs_claim(),
+            Self::InputsRate => unit::inputs_claim(),
+            Self::GoodAudioRate => unit::good_audio_claim(),
+            Self::AudioRate => unit::audio_claim(),
+            Self::WordErrorRate => unit::word_error_claim(),
             Self::Latency(metric, stat) => {
                 let metric = label::metric(metric.key());
                 say::latency(match stat {
@@ -119,7 +153,7 @@ impl Quantity {
     }
 
     pub fn is_share(self) -> bool {
-        matches!(self, Self::Attainment | Self::SuccessShare)
+        matches!(self, Self::Attainment | Self::SuccessShare | Self::WordErrorRate)
     }
 
     pub fn is_count(self) -> bool {

@@ -199,7 +199,7 @@ impl StoredRun {
                     self.close(&task);
                 }
             }
-            Record::Grade { task, verdict, fault, output_check } => {
+            Record::Grade { task, verdict, fault, output_check, word_errors } => {
                 let open = self.open_task(&task)?;
                 if !open.awaits_grade {
                     return Err(format!("request {task:?} is graded before it ends"));
@@ -207,6 +207,7 @@ impl StoredRun {
                 open.task.grade = verdict;
                 open.task.grader_fault = fault;
                 open.task.output_check = output_check.map(Box::new);
+                open.task.word_errors = word_errors;
                 self.close(&task);
             }
             Record::Cancel { task, at_ns } => {

@@ -62,6 +62,8 @@ pub enum Record {
         fault: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")]
         output_check: Option<OutputCheck>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        word_errors: Option<WordErrors>,
     },
     /// The run stopped while the request waited for a slot or a retry, or it was scheduled before its shard joined.
     Cancel {
@@ -105,6 +107,15 @@ pub enum Grade {
     Fail,
 }
 
+/// How far a transcript is from its reference.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WordErrors {
+    /// The fewest words to replace, add or remove.
+    pub errors: u32,
+    /// The words of the reference.
+    pub words: u32,
+}
+
 /// When a shard's schedule begins, and when the shard took it up, on the shard's own clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Join {
@@ -112,7 +123,7 @@ pub struct Join {
     pub at_ns: Nanos,
 }
 
-/// The last replies of a replica broke off or stalled, and a check after the load found it gone.
+/// The last requests to a replica were turned away, broke off or stalled, and a check after the load found it gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unreachable {
     pub at_ns: Nanos,
@@ -164,6 +175,15 @@ pub struct Origin {
     /// The id by which a tracing system finds it.
     #[serde(skip_serializing_if = "is_default")]
     pub trace_id: Option<String>,
+    /// The texts that it asks to have embedded, or the documents that it asks to have scored.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inputs: Option<u32>,
+    /// The length of the audio that it asks to have transcribed, as decoded from the file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub audio_ns: Option<Nanos>,
+    /// The images in its prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: Option<u32>,
 }
 
 /// Whether a request was scheduled before, in or after the measured window.
@@ -247,6 +267,9 @@ pub struct Ending {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server_date: Option<ServerDate>,
     pub sent_ns: Option<Nanos>,
+    /// Only a request with images or audio has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upload: Option<Upload>,
     pub first_token_ns: Option<Nanos>,
     /// The first token that is not reasoning.
     pub first_answer_ns: Option<Nanos>,
@@ -260,6 +283,9 @@ pub struct Ending {
     /// The part of `output` that was reasoning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning_tokens: Option<OutputTokens>,
+    /// The length of each of its vectors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dimensions: Option<u32>,
     /// Reads that brought a token event.
     #[serde(default)]
     pub reads: u32,
@@ -304,6 +330,14 @@ impl Ending {
     }
 }
 
+/// The sending of a large request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Upload {
+    pub bytes: u64,
+    /// When its last byte left this machine. The first left at `sent_ns`.
+    pub ended_ns: Nanos,
+}
+
 /// Something unusual in a reply, which bears on how far its counts and times can be trusted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -320,6 +354,12 @@ pub enum Quirk {
     Tokenless,
     /// A proxy gave it from its own cache, so no model served it.
     ProxyCache,
+    /// The server counted fewer tokens than its inputs surely have, so it cut some of them short.
+    TruncatedInput,
+    /// One of its vectors is all zeros.
+    ZeroVector,
+    /// All of its several inputs got the same vector or score.
+    IdenticalResults,
 }
 
 /// Token events `from..from + count` arrived between `earliest_ns` and their recorded time.
@@ -381,6 +421,8 @@ pub enum FaultKind {
     Truncated,
     /// The reply does not follow the protocol.
     Malformed,
+    /// A vector or a score is missing or not finite, or a vector has the wrong length.
+    InvalidResult,
     Timeout,
     /// The run stopped first.
     Stopped,

@@ -101,6 +101,13 @@ impl Slo {
         )
     }
 
+    /// The part of it that applies to a request with no tokens to time, if it has one.
+    pub fn only_e2e(&self) -> Option<Self> {
+        let own = self.written_thresholds().filter(|it| it.metric == Metric::E2e).map(|it| (it.metric, it));
+        let percentiles = self.percentiles.iter().copied().filter(|it| it.threshold.metric == Metric::E2e);
+        self.bears_on(Metric::E2e).then(|| Self::of(own.collect(), percentiles.collect(), None))
+    }
+
     /// The threshold that each request is held to on this metric.
     pub fn limit(&self, metric: Metric) -> Option<Nanos> {
         self.thresholds.get(&metric).map(|it| it.limit)

@@ -137,13 +137,16 @@ pub struct GridPlan {
 pub struct Shape {
     pub input_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
+    /// The texts or documents in a request. Absent if that does not vary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<u32>,
 }
 
 impl Shape {
     /// The name of its sweep's folder, as in `input-256-output-64`.
     pub fn folder(self) -> String {
-        let parts = [("input", self.input_tokens), ("output", self.output_tokens)];
-        let parts = parts.into_iter().filter_map(|(name, tokens)| Some(format!("{name}-{}", tokens?)));
+        let parts = [("input", self.input_tokens), ("output", self.output_tokens), ("batch", self.batch)];
+        let parts = parts.into_iter().filter_map(|(name, size)| Some(format!("{name}-{}", size?)));
         parts.collect::<Vec<_>>().join("-")
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     Corruption, Ending, Grade, InputTokens, Nanos, Origin, Outcome, OutputCheck, OutputTokens, Phase,
-    TaskKind,
+    TaskKind, WordErrors,
 };
 
 /// One request, with all its attempts.
@@ -26,6 +26,8 @@ pub struct Task {
     pub grader_fault: Option<String>,
     /// What `--check-output` found in that attempt's answer. Boxed, since most requests have none.
     pub output_check: Option<Box<OutputCheck>>,
+    /// How far that attempt's transcript is from its reference.
+    pub word_errors: Option<WordErrors>,
     /// Its value of each field that a report groups by, in the order of those fields. They are never stored.
     pub labels: Vec<Option<String>>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputTokens, Nanos, Slo};
+use crate::{Api, InputTokens, Metric, Nanos, Slo};
 
 /// The description of a run's prompts, lengths and graders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +71,46 @@ pub struct Class {
     pub sessions: Option<SourceFile>,
     pub think_time: Option<String>,
     pub gate: Option<Gate>,
+    /// Null if it generates text on the run's own server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<Api>,
+    /// Where it was sent, if that is not the run's URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The texts to embed or the documents to score in each request. Null where each row of a dataset has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<u32>,
+    /// The length of a synthetic query to rerank by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_tokens: Option<u32>,
+    /// The length of the longest of its audio files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub longest_audio_ns: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub images: Option<Images>,
+    /// That of its own model, if it embeds or reranks synthetic text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calibration: Option<Calibration>,
+    /// A probe showed that the server does not read to the end of its longest text.
+    #[serde(skip_serializing_if = "crate::record::is_default")]
+    pub is_truncated: bool,
+}
+
+/// The synthetic images in each prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Images {
+    pub count: u32,
+    pub width: u32,
+    pub height: u32,
+    pub format: ImageFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ImageFormat {
+    Png,
+    Jpeg,
 }
 
 /// A dataset or a trace, identified by its digest.
@@ -98,7 +138,7 @@ pub struct Prefix {
 pub struct Gate {
     /// A command is named by its digest, since it may hold a key.
     pub graders: Vec<String>,
-    /// The least score that passes.
+    /// The least score that passes. For the grader `wer`, a score is 1 less the word error rate.
     pub threshold: f64,
     /// The share of requests that is graded, which is the same in every class.
     pub sample: f64,
@@ -143,6 +183,21 @@ impl SourceFile {
 }
 
 impl Class {
+    /// The SLO that it is judged by if none is given. Transcription gets 5 seconds for each 30 of its longest file,
+    /// since models take audio 30 seconds at a time.
+    pub fn default_slo(&self) -> Slo {
+        let e2e = match self.api {
+            Some(Api::Embeddings) => Nanos::from_millis(500),
+            Some(Api::Rerank) => Nanos::from_secs(1),
+            Some(Api::Transcriptions) => {
+                let pieces = (self.longest_audio_ns.unwrap_or_default().secs() / 30.0).ceil().max(1.0);
+                Nanos::from_secs_f64(5.0 * pieces)
+            }
+            _ => return Slo::default(),
+        };
+        Slo::per_request([(Metric::E2e, e2e)])
+    }
+
     /// Whether its users pause or send in parallel, so that a closed loop's concurrency is not its requests in flight.
     pub fn has_think_time(&self) -> bool {
         self.think_time.is_some() || self.sessions.is_some()

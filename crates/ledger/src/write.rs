@@ -106,7 +106,7 @@ impl LedgerWriter {
 
     /// Appends all the records of a request that is over. `request_ids` has one for each attempt.
     pub fn append_task(&mut self, task: Task, request_ids: impl IntoIterator<Item = String>) -> Result<()> {
-        let Task { id, kind, due, grade, grader_fault, output_check, attempts, .. } = task;
+        let Task { id, kind, due, grade, grader_fault, output_check, word_errors, attempts, .. } = task;
         self.append(&Record::Due {
             task: id.clone(),
             kind: (kind != TaskKind::Load).then_some(kind),
@@ -137,7 +137,13 @@ impl LedgerWriter {
             Some(at_ns) => self.append(&Record::Cancel { task: id, at_ns }),
             None if is_graded => {
                 let output_check = output_check.map(|check| *check);
-                self.append(&Record::Grade { task: id, verdict: grade, fault: grader_fault, output_check })
+                self.append(&Record::Grade {
+                    task: id,
+                    verdict: grade,
+                    fault: grader_fault,
+                    output_check,
+                    word_errors,
+                })
             }
             None => Ok(()),
         }

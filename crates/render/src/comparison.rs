@@ -8,8 +8,8 @@ use std::path::Path;
 use audit::{Change, Comparison, ComparisonVerdict, Side};
 use ledger::{Quantity, Stat};
 use words::{
-    Code, Finding, Severity, Text, answer as heading, clauses, comparison as say, decimal, label, percent,
-    phrase, requests, sentences, signed_percent,
+    Code, Finding, Severity, Text, Unit, answer as heading, clauses, comparison as say, decimal, label,
+    percent, phrase, requests, sentences, signed_percent,
 };
 
 use crate::answer::{Answer, Verdict};
@@ -86,20 +86,22 @@ fn verdict(comparison: &Comparison) -> Text {
         _ if comparison.capped_by_load => {
             say::capped(a, b, goodput.change.map(signed_percent).map_or_else(phrase::unknown, plain))
         }
-        (ComparisonVerdict::Better, _) if goodput.change.is_none() => say::only_one_delivers(b, a, ours),
-        (ComparisonVerdict::Better, _) => say::higher(b, a, size(goodput), ours, theirs),
-        (ComparisonVerdict::Worse, _) if goodput.b.upper() == Some(0.0) => {
-            say::only_one_delivers(a, b, theirs)
+        (ComparisonVerdict::Better, _) if goodput.change.is_none() => {
+            say::only_one_delivers(b, a, ours, comparison.unit)
         }
-        (ComparisonVerdict::Worse, _) => say::lower(b, a, size(goodput), ours, theirs),
+        (ComparisonVerdict::Better, _) => say::higher(b, a, size(goodput), ours, theirs, comparison.unit),
+        (ComparisonVerdict::Worse, _) if goodput.b.upper() == Some(0.0) => {
+            say::only_one_delivers(a, b, theirs, comparison.unit)
+        }
+        (ComparisonVerdict::Worse, _) => say::lower(b, a, size(goodput), ours, theirs, comparison.unit),
         (_, Some((first, second))) if first.max(second) < FEW_GOOD => say::too_few_good(a, first, b, second),
-        (ComparisonVerdict::WithinNoise, _) => say::alike(b, a, ours, theirs),
-        _ => say::cannot_tell(b, a, ours, theirs),
+        (ComparisonVerdict::WithinNoise, _) => say::alike(b, a, ours, theirs, comparison.unit),
+        _ => say::cannot_tell(b, a, ours, theirs, comparison.unit),
     };
     sentences([
         Some(difference),
         winner_misses_more(comparison),
-        (!comparison.equal_capacity).then(say::not_equal_capacity),
+        (!comparison.equal_capacity).then(|| say::not_equal_capacity(comparison.unit.plural())),
     ])
 }
 
@@ -181,7 +183,7 @@ fn slos(comparison: &Comparison) -> Text {
 pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
     let row = |it: &Change| {
         vec![
-            metric_name(it.figure),
+            metric_name(it.figure, comparison.unit),
             figure(it.a, format_of(it.figure)),
             figure(it.b, format_of(it.figure)),
             or_dash(it.change, signed_percent),
@@ -191,7 +193,9 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
         ]
     };
     let mut rows: Vec<_> = comparison.changes.iter().map(row).collect();
-    if let Some(at) = comparison.changes.iter().position(|it| it.figure == Quantity::Attainment) {
+    if let Some(at) = comparison.changes.iter().position(|it| it.figure == Quantity::Attainment)
+        && comparison.unit.is_tokens()
+    {
         let [a, b] = [&comparison.a, &comparison.b].map(|side| side.figures.good_output_share);
         let shares = [say::good_output(), figure(a, percent), figure(b, percent)];
         let rest = ["-"; 3].map(plain).into_iter().chain([evidence(a.evidence.max(b.evidence))]);
@@ -201,7 +205,8 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
         let source = evidence(goodput.a.evidence.max(goodput.b.evidence));
         for (name, [a, b]) in crate::percentiles::chosen_of_sides(&comparison.a, &comparison.b) {
             let name = say::in_ms(name);
-            if rows.iter().all(|row| row[0] != name) {
+            let applies = comparison.unit.is_tokens() || a != plain("-") || b != plain("-");
+            if applies && rows.iter().all(|row| row[0] != name) {
                 rows.push(
                     [name, a, b].into_iter().chain(["-"; 3].map(plain)).chain([source.clone()]).collect(),
                 );
@@ -220,12 +225,19 @@ pub(crate) fn changes(comparison: &Comparison) -> Vec<Block> {
     Block::table(header, rows)
 }
 
-fn metric_name(quantity: Quantity) -> Text {
+/// `unit` is that of the comparison's goodput.
+fn metric_name(quantity: Quantity, unit: Unit) -> Text {
     match quantity {
-        Quantity::Goodput => say::goodput(),
+        Quantity::Goodput => say::goodput(Unit::Tokens),
+        Quantity::GoodInputsRate => say::goodput(Unit::Inputs),
+        Quantity::GoodAudioRate => say::goodput(Unit::AudioSeconds),
+        Quantity::GoodTaskRate if unit == Unit::Requests => say::goodput(unit),
+        Quantity::WordErrorRate => words::unit::word_error_row(),
         Quantity::Attainment => say::attainment(),
         Quantity::GoodTaskRate => say::good_requests(),
-        Quantity::OutputRate => say::throughput(),
+        Quantity::OutputRate | Quantity::InputsRate | Quantity::AudioRate | Quantity::TaskRate => {
+            say::throughput(unit)
+        }
         Quantity::UserRate => say::user_speed(),
         Quantity::SuccessShare => say::successful(),
         Quantity::Latency(metric, Some(stat)) => say::in_ms(latency_name(metric, stat.into())),

@@ -2,9 +2,9 @@
 
 use audit::{AppliedSlo, Scope, SloSource};
 use ledger::{
-    Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
+    Api, Arrival, Class, Configuration, Load, Manifest, Metric, Pattern, Slo, StopRule, Warmup, Workload,
 };
-use words::{Text, agents, clauses, label, list, requests};
+use words::{Text, Unit, agents, clauses, label, list, requests, unit};
 
 use crate::figures::exact_percent;
 
@@ -24,14 +24,26 @@ pub(crate) fn limits(slo: &Slo) -> Text {
     crate::percentiles::terms(slo)
 }
 
+/// The requests that have no SLO of their own.
+pub(crate) fn others(applied: &AppliedSlo) -> Text {
+    if applied.is_by_group { words::slices::other_groups() } else { label::other_classes() }
+}
+
 pub(crate) fn slo(applied: &AppliedSlo) -> Text {
     let shared = match (applied.is_by_class, applied.classes.is_empty()) {
         (true, _) => None,
         (false, true) => Some(limits(&applied.limits)),
-        (false, false) => Some(label::colon(label::other_classes(), limits(&applied.limits))),
+        (false, false) => Some(label::colon(others(applied), limits(&applied.limits))),
     };
-    let all =
-        clauses(applied.classes.iter().map(|(name, own)| label::colon(name, limits(own))).chain(shared));
+    let own = |(name, slo)| {
+        let is_default =
+            applied.defaulted.contains(name) && (applied.source != SloSource::Default || applied.is_by_class);
+        label::colon(
+            name,
+            if is_default { label::noted(limits(slo), label::default_slo()) } else { limits(slo) },
+        )
+    };
+    let all = clauses(applied.classes.iter().map(own).chain(shared));
     let all = if applied.checks_output { words::corruption::in_slo(all) } else { all };
     if applied.scope == Scope::LatencyAndQuality { label::with_quality(all) } else { all }
 }
@@ -56,12 +68,26 @@ pub fn class(class: &Class) -> Text {
     let output = |tokens| {
         if class.ends_naturally { label::tokens_out_at_most(tokens) } else { label::tokens_out(tokens) }
     };
-    let is_traced = class.dataset.is_none()
+    let is_traced = class.unit().is_tokens()
+        && class.dataset.is_none()
         && class.lengths.is_none()
         && class.sessions.is_none()
         && (class.input_tokens.is_none() || class.output_tokens.is_none());
     let parts = list([
-        class.dataset.as_ref().map(|file| label::prompts_from(&file.path, words::rows(file.rows))),
+        class.api.and_then(|api| match api {
+            Api::Embeddings => Some(unit::embeddings()),
+            Api::Rerank => Some(unit::rerank()),
+            Api::Transcriptions => Some(unit::transcriptions()),
+            _ => None,
+        }),
+        class.dataset.as_ref().map(|file| {
+            let from =
+                if class.unit() == Unit::AudioSeconds { unit::audio_from } else { label::prompts_from };
+            from(&file.path, words::rows(file.rows))
+        }),
+        class.batch.filter(|&count| count > 1).map(unit::batch),
+        class.query_tokens.map(unit::query),
+        class.images.map(|it| unit::images(it.count, format!("{}x{}", it.width, it.height))),
         class.cache_bust.then(label::cache_busted),
         class.lengths.as_ref().map(|file| label::lengths_from(&file.path)),
         class.sessions.as_ref().map(|file| agents::sessions_from(words::sessions(file.rows), &file.path)),
@@ -76,6 +102,7 @@ pub fn class(class: &Class) -> Text {
             .map(label::turns_are),
         class.think_time.as_ref().map(label::think_time),
         class.model.as_ref().map(label::on_model),
+        class.url.as_deref().map(words::recorded).map(unit::sent_to),
         class.gate.as_ref().map(|gate| label::graded_by(gate.graders.join("+"))),
     ]);
     let share = exact_percent((class.share * 1e3).round() / 1e3);

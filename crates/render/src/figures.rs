@@ -1,8 +1,8 @@
 //! Figures and counts in words.
 
-use audit::{Evidence, Figure};
-use ledger::Quantity;
-use words::{Text, decimal, label, percent, phrase, whole};
+use audit::{Evidence, Figure, Figures};
+use ledger::{Metric, Quantity, Units};
+use words::{Text, Unit, decimal, label, percent, phrase, whole};
 
 pub(crate) fn count(number: Option<u64>) -> Text {
     number.map_or_else(phrase::unknown, Text::plain)
@@ -24,6 +24,7 @@ pub(crate) fn or_dash(value: Option<f64>, format: impl Fn(f64) -> String) -> Tex
 
 pub(crate) fn format_of(quantity: Quantity) -> fn(f64) -> String {
     match quantity {
+        Quantity::WordErrorRate => error_rate,
         _ if quantity.is_share() => percent,
         _ if quantity.is_count() => |count| whole(count.round() as u64),
         _ => decimal,
@@ -44,4 +45,26 @@ pub(crate) fn evidence(evidence: Evidence) -> Text {
         Evidence::Assumed => label::assumed(),
         Evidence::Unknown => phrase::unknown(),
     }
+}
+
+/// A goodput in a table's cell, with its unit if the column's rows differ in that.
+pub(crate) fn goodput_cell(figures: &Figures, column: Unit) -> Text {
+    let rate = figure(figures.goodput(), decimal);
+    if column == Unit::Requests { words::unit::with_unit(rate, figures.unit().short_rate()) } else { rate }
+}
+
+/// Whether requests of these kinds have a latency that is worth a column. Only end-to-end time is sure to apply to
+/// those that generate no text.
+pub(crate) fn applies(metric: Metric, units: Units) -> bool {
+    metric == Metric::E2e || units.generates()
+}
+
+/// The latency to show where there is room for one.
+pub(crate) fn main_latency(units: Units) -> Metric {
+    if units.headline().is_tokens() { Metric::Ttft } else { Metric::E2e }
+}
+
+/// An error rate is better low, so it is not rounded down as a share is.
+pub(crate) fn error_rate(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
 }

@@ -1,7 +1,9 @@
 //! The report of `--dry-run`: what a run, or each run of a sweep, would send.
 
 use audit::{Forecast, LengthPair, Lengths, SessionShape};
-use words::{Finding, Text, decimal, forecast as say, label, percent, requests, sentences, whole};
+use words::{
+    Finding, Text, Unit, decimal, forecast as say, label, percent, requests, sentences, unit, whole,
+};
 
 use crate::answer::{Answer, Step};
 use crate::document::{Block, Document, plain};
@@ -12,9 +14,15 @@ use crate::warnings::warnings;
 pub fn forecasts(all: &[Forecast]) -> Document {
     let levels = all.iter().filter(|run| run.tasks.is_some()).filter_map(|run| {
         let load = plain(run.load?.to_string());
-        Some(vec![load, count(run.tasks), count(run.tokens.input), count(run.tokens.output)])
+        Some(
+            [load, count(run.tasks)]
+                .into_iter()
+                .chain(totals(all).map(|total| count((total.of)(run))))
+                .collect(),
+        )
     });
-    let header = [label::load(), label::tasks_column(), say::input_tokens(), say::output_tokens()];
+    let header =
+        [label::load(), label::tasks_column()].into_iter().chain(totals(all).map(|total| total.name));
     let mut latest: Vec<Finding> = Vec::new();
     for finding in all.iter().flat_map(|run| &run.findings) {
         latest.retain(|earlier| earlier.code != finding.code);
@@ -26,11 +34,55 @@ pub fn forecasts(all: &[Forecast]) -> Document {
         .with_detail([warnings.rest])
 }
 
+/// One sum over a run's requests.
+struct Total {
+    name: Text,
+    of: fn(&Forecast) -> Option<u64>,
+    described: fn(Text) -> Text,
+}
+
+/// The sums that apply to these runs' kinds of request.
+fn totals(all: &[Forecast]) -> impl Iterator<Item = Total> {
+    let units = all.first().map(|run| run.units).unwrap_or_default();
+    let audio = |run: &Forecast| run.audio_seconds.map(|seconds| seconds.round() as u64);
+    let totals = [
+        units.has(Unit::Inputs).then(|| Total {
+            name: Unit::Inputs.plural(),
+            of: |run| run.inputs,
+            described: unit::inputs,
+        }),
+        units.has(Unit::AudioSeconds).then(|| Total {
+            name: Unit::AudioSeconds.plural(),
+            of: audio,
+            described: unit::audio_of,
+        }),
+        (units.leading() != Unit::AudioSeconds).then(|| Total {
+            name: say::input_tokens(),
+            of: |run| run.tokens.input,
+            described: label::tokens_in,
+        }),
+        units.generates().then(|| Total {
+            name: say::output_tokens(),
+            of: |run| run.tokens.output,
+            described: label::tokens_out_at_most,
+        }),
+    ];
+    totals.into_iter().flatten()
+}
+
 fn answer(all: &[Forecast]) -> Answer {
     let total = |part: fn(&Forecast) -> Option<u64>| all.iter().map(part).sum::<Option<u64>>();
     let (sent, input, output) =
         (total(|run| run.tasks), count(total(|run| run.tokens.input)), count(total(|run| run.tokens.output)));
     let headline = match sent.map(requests) {
+        Some(sent) if all.iter().any(|run| !run.units.headline().is_tokens()) => {
+            let sums = words::list(totals(all).map(|it| (it.described)(count(total(it.of)))));
+            if all.iter().all(|run| run.exact) {
+                unit::would_send(sent, sums)
+            } else {
+                unit::would_send_about(sent, sums)
+            }
+        }
         Some(sent) if all.iter().all(|run| run.exact) => say::would_send(sent, input, output),
         Some(sent) => say::would_send_about(sent, input, output),
         None => say::server_decides(),
@@ -92,7 +144,12 @@ fn shape(shape: &SessionShape) -> Vec<Block> {
 fn lengths(run: &Forecast) -> Vec<Block> {
     let both = |class: Option<Text>, LengthPair { input, output }: &LengthPair| {
         let name = |side: Text| class.as_ref().map_or(side.clone(), |class| label::colon(class, side));
-        [row(name(say::input()), input), row(name(say::output()), output)]
+        let sides = [(say::input(), input), (say::output(), output)].into_iter();
+        Vec::from_iter(
+            sides
+                .filter(|it| it.1.mean.is_some() || run.units.headline().is_tokens())
+                .map(|(side, lengths)| row(name(side), lengths)),
+        )
     };
     let classes = run.classes.iter().flat_map(|(name, class)| {
         both(Some(label::noted(name, exact_percent((class.share * 1e3).round() / 1e3))), &class.lengths)

@@ -71,8 +71,10 @@ pub fn result_row(axis: Axis, load: Text, so_far: &SoFar, remark: &Remark) -> Ta
     let unit = |unit: &str| Text::plain(unit);
     let per_second =
         |name, rate, rank| Column::new(name, say::requests_per_second(), or_dash(rate, decimal), rank);
-    let tokens = |name, rate, rank| Column::new(name, say::tokens_per_second(), known(rate, decimal), rank);
-    let p99 = |name, it: Percentiles, rank| {
+    let work = |name, rate, rank| {
+        Column::new(name, so_far.units.headline().short_rate(), known(rate, decimal), rank)
+    };
+    let p99 = |name: &str, it: Percentiles, rank| {
         Column::new(unit(name), unit("ms"), or_dash(it.p99, three_figures), rank)
     };
     let first = match axis {
@@ -87,12 +89,12 @@ pub fn result_row(axis: Axis, load: Text, so_far: &SoFar, remark: &Remark) -> Ta
     );
     columns.extend([
         per_second(say::achieved_column(), so_far.achieved_per_s, 1),
-        tokens(say::throughput_column(), so_far.output_tokens_per_s, 4),
-        tokens(say::goodput_column(), so_far.goodput_tokens_per_s, 0),
+        work(say::throughput_column(), so_far.throughput, 4),
+        work(say::goodput_column(), so_far.goodput, 0),
         Column::new(say::attainment(), unit(""), known(so_far.attainment, percent), 0),
-        p99("TTFT p99", so_far.ttft_ms, 3),
-        p99("TPOT p99", so_far.tpot_ms, 5),
     ]);
+    columns
+        .extend(timed(so_far).zip([3, 5, 6]).map(|((name, it), rank)| p99(&format!("{name} p99"), it, rank)));
     let verdict = |verdict| Column::new(say::result(), unit(""), verdict, 0).fitting(&say::passes_so_far());
     columns.extend(remark.verdict.clone().map(verdict));
     TableRow { columns, remark: note_with_error(so_far, remark) }
@@ -103,7 +105,7 @@ fn note_with_error(so_far: &SoFar, remark: &Remark) -> Text {
 }
 
 fn has_figures(so_far: &SoFar) -> bool {
-    so_far.output_tokens_per_s.value.is_some() || so_far.ended > 0
+    so_far.throughput.value.is_some() || so_far.ended > 0
 }
 
 fn measured(so_far: &SoFar) -> Text {
@@ -115,19 +117,27 @@ fn measured(so_far: &SoFar) -> Text {
 }
 
 fn rates(so_far: &SoFar) -> [Text; 2] {
+    let unit = so_far.units.headline().short_rate();
     [
-        say::throughput_is(known(so_far.output_tokens_per_s, decimal)),
-        say::goodput_is(known(so_far.goodput_tokens_per_s, decimal)),
+        say::throughput_is(known(so_far.throughput, decimal), &unit),
+        say::goodput_is(known(so_far.goodput, decimal), unit),
     ]
 }
 
-fn latencies(so_far: &SoFar) -> [Text; 2] {
+/// The latencies that its requests have, by name.
+fn timed(so_far: &SoFar) -> impl Iterator<Item = (&'static str, Percentiles)> {
+    let of_tokens = so_far.units.generates().then_some([("TTFT", so_far.ttft_ms), ("TPOT", so_far.tpot_ms)]);
+    of_tokens.into_iter().flatten().chain(so_far.e2e_ms.map(|it| ("E2E", it)))
+}
+
+fn latencies(so_far: &SoFar) -> Vec<Text> {
     let time = |millis: f64| match millis {
         ..999.5 => format!("{} ms", three_figures(millis)),
         _ => format!("{} s", three_figures(millis / 1e3)),
     };
-    [("TTFT", so_far.ttft_ms), ("TPOT", so_far.tpot_ms)]
+    timed(so_far)
         .map(|(name, Percentiles { p50, p99 })| say::latency_is(name, or_dash(p50, time), or_dash(p99, time)))
+        .collect()
 }
 
 fn counts(so_far: &SoFar) -> [Text; 3] {

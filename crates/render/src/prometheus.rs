@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use audit::LiveFigures;
 use ledger::{Outcome, Pattern};
+use words::Unit;
 
 pub use self::watch::{Intake, watch_metrics};
 use crate::text::json_name;
@@ -68,19 +69,32 @@ impl Page {
             })
         });
         self.family("tasks_ended_total", "Requests that ended.", ended);
-        let mut counter = |name, help, count: fn(&LiveFigures) -> u64| {
-            self.family(
-                name,
-                help,
-                all.iter().map(|(labels, figures)| (labels.clone(), count(figures) as f64)),
-            );
+        let mut counter = |name, help, count: fn(&LiveFigures) -> f64| {
+            self.family(name, help, all.iter().map(|(labels, figures)| (labels.clone(), count(figures))));
         };
-        counter("good_tasks_total", "Requests that met the SLO.", |it| it.good);
-        counter("missed_tasks_total", "Requests that missed the SLO.", |it| it.missed);
-        counter("output_tokens_total", "Output tokens of attempts that ended.", |it| it.generated_tokens);
-        counter("good_output_tokens_total", "Output tokens of requests that met the SLO.", |it| {
-            it.good_tokens
-        });
+        counter("good_tasks_total", "Requests that met the SLO.", |it| it.good as f64);
+        counter("missed_tasks_total", "Requests that missed the SLO.", |it| it.missed as f64);
+        let units = all.first().map(|(_, figures)| figures.units).unwrap_or_default();
+        if units.generates() {
+            counter("output_tokens_total", "Output tokens of attempts that ended.", |it| {
+                it.generated_tokens as f64
+            });
+            counter("good_output_tokens_total", "Output tokens of requests that met the SLO.", |it| {
+                it.good_tokens as f64
+            });
+        }
+        if units.has(Unit::Inputs) {
+            counter("inputs_total", "Vectors and scores of completed requests.", |it| it.inputs[0] as f64);
+            counter("good_inputs_total", "Vectors and scores of requests that met the SLO.", |it| {
+                it.inputs[1] as f64
+            });
+        }
+        if units.has(Unit::AudioSeconds) {
+            counter("audio_seconds_total", "Audio of completed requests.", |it| it.audio_seconds[0]);
+            counter("good_audio_seconds_total", "Audio of requests that met the SLO.", |it| {
+                it.audio_seconds[1]
+            });
+        }
         for metric in all.iter().take(1).flat_map(|(_, figures)| figures.latencies.keys()) {
             let name = format!("{}_seconds", metric.key());
             self.heading(&name, "histogram", "Latency of completed requests.");

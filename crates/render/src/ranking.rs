@@ -3,7 +3,7 @@
 pub(crate) mod next;
 mod tables;
 
-use audit::{Demand, Holds, Obstacle, RankedBy, RankedSide, Ranking, SideKind, Undecided};
+use audit::{Holds, Obstacle, RankedBy, RankedSide, Ranking, SideKind, Undecided};
 use words::{
     Code, Finding, Severity, Text, answer as heading, clauses, decimal, label, list, percent, ranking as say,
     requests, sentences,
@@ -78,11 +78,7 @@ pub(crate) fn answer(ranking: &Ranking) -> Answer {
     lines.extend(ranking.refusals.is_empty().then(|| (heading::slo(), slo(ranking))));
     // What a bought token costs does not depend on the length of the run.
     let basis = |side: &RankedSide| {
-        if ranking.ranked_by.is_bought(side) {
-            side.figures.attainment
-        } else {
-            side.figures.output_tokens_per_s
-        }
+        if ranking.ranked_by.is_bought(side) { side.figures.attainment } else { side.figures.throughput() }
     };
     let rates = ranking.ranking.iter().map(basis);
     Answer { verdict, headline: with_source(headline(ranking), rates), lines, next: next::steps(ranking) }
@@ -131,19 +127,19 @@ fn win(ranking: &Ranking, leader: &RankedSide) -> Text {
             .findings
             .iter()
             .any(|it| it.code.has(words::Effect::Unequal))
-            .then(words::comparison::not_equal_capacity),
+            .then(|| words::comparison::not_equal_capacity(ranking.unit.plural())),
     ])
 }
 
 /// A side's score with its unit, and its load where that bears on it.
 pub(crate) fn score(ranking: &Ranking, side: &RankedSide) -> Text {
-    let with_unit = match ranking.ranked_by {
-        RankedBy::Goodput => say::goodput,
-        RankedBy::GoodputPerGpu => say::goodput_per_gpu,
-        RankedBy::Cost => say::per_million,
-        RankedBy::MonthlyCost => say::per_month,
+    let (number, unit) = (number(ranking, side), ranking.unit);
+    let score = match ranking.ranked_by {
+        RankedBy::Goodput => say::goodput(number, unit),
+        RankedBy::GoodputPerGpu => say::goodput_per_gpu(number, unit),
+        RankedBy::Cost => say::per_million(number, unit.lot()),
+        RankedBy::MonthlyCost => say::per_month(number),
     };
-    let score = with_unit(number(ranking, side));
     match load(side, side.load).filter(|_| side.kind != SideKind::Run) {
         Some(load) => say::score_at(score, load),
         None => score,
@@ -241,7 +237,11 @@ pub(crate) fn misses(ranking: &Ranking) -> Vec<Text> {
 
 /// When renting beats buying, and what the costs assume.
 fn money(ranking: &Ranking) -> Option<Text> {
-    let break_even = ranking.break_even.as_ref().map(|it| match it.good_tokens_per_month.value {
+    let break_even = ranking.break_even.as_ref().map(|it| match it.good_per_month.value {
+        Some(amount) if !it.unit.is_tokens() => {
+            words::unit::rented_beats(&it.rented, &it.bought, amount.round() as u64, it.unit.plural())
+        }
+        None if !it.unit.is_tokens() => words::unit::bought_beats(&it.rented, &it.bought),
         Some(tokens) => say::break_even(&it.rented, &it.bought, decimal(tokens / 1e6)),
         None => say::never_breaks_even(&it.rented, &it.bought),
     });
@@ -250,9 +250,9 @@ fn money(ranking: &Ranking) -> Option<Text> {
     let is_rented = ranking.ranking.iter().any(|side| side.pricing.plan.rent.is_some());
     let demand = ranking.ranking.first().and_then(|side| side.pricing.plan.demand);
     let all = [
-        demand.filter(|_| ranking.ranked_by == RankedBy::MonthlyCost).map(|demand| match demand {
-            Demand::GoodTokensPerS(rate) => say::for_tokens(rate),
-            Demand::GoodTasksPerS(rate) => say::for_requests(rate),
+        demand.filter(|_| ranking.ranked_by == RankedBy::MonthlyCost).map(|demand| match demand.rate() {
+            (rate, words::Unit::Requests) => say::for_requests(rate),
+            (rate, unit) => say::for_tokens(rate, unit.plural()),
         }),
         break_even,
         (is_rented && ranking.ranked_by == RankedBy::Cost).then(say::assumes_busy),

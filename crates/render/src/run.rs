@@ -7,6 +7,7 @@ mod groups;
 pub(crate) mod latency;
 pub(crate) mod next;
 mod outcomes;
+mod payload;
 pub(crate) mod scenario;
 pub(crate) mod sessions;
 mod setting;
@@ -54,11 +55,16 @@ fn matters(report: &RunReport, finding: &Finding) -> bool {
     let is_settled = report.verdict().is_some_and(|verdict| verdict != RequireVerdict::Inconclusive);
     match finding.code {
         // The headline says so.
-        Code::Simulated => false,
+        Code::Simulated | Code::BeyondProfile => false,
         // The line on corruption says so.
-        Code::CorruptedUnderLoad | Code::CorruptedWhenIdle | Code::CorruptionUnexplained => false,
+        Code::VectorsDiffer
+        | Code::CorruptedUnderLoad
+        | Code::CorruptedWhenIdle
+        | Code::CorruptionUnexplained => false,
         // The line on the cache says so.
         Code::CacheUnreported => report.cache.is_none(),
+        // The line on the SLO shows it.
+        Code::SloNarrowed => false,
         // These bear only on the server's own metrics, which the answer does not use.
         Code::ScrapeGaps | Code::CounterReset | Code::ServerCountsLess => false,
         // The answer uses our own metrics, and the other tool's are only in the full report.
@@ -84,10 +90,10 @@ pub(crate) fn other_findings(report: &RunReport) -> Vec<Finding> {
 /// The sections of the full report that follow the main latencies.
 pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
     let counts = [outcomes::outcomes(report), outcomes::rates(report)];
-    let server = report.server.iter().flat_map(crate::server::sections);
+    let server = report.server.iter().flat_map(|it| crate::server::sections(it, report.figures.units));
     let rest = [
-        groups::table(label::turns(), &report.groups.turns),
-        groups::table(words::server::replicas(), &report.groups.replicas),
+        groups::table(label::turns(), &report.groups.turns, report),
+        groups::table(words::server::replicas(), &report.groups.replicas, report),
         claims::tool_figures(report),
         checks(report),
         setting(report),
@@ -96,7 +102,7 @@ pub(crate) fn details(report: &RunReport) -> Vec<Vec<Block>> {
 }
 
 pub(crate) fn classes(report: &RunReport) -> Vec<Block> {
-    groups::table(label::classes(), &report.groups.classes)
+    groups::table(label::classes(), &report.groups.classes, report)
 }
 
 /// The attainment, as an upper bound if failed requests may be missing.

@@ -1,7 +1,7 @@
 //! The server's side of a run, and of a sweep.
 
 use audit::{Agreement, BottleneckKind, Figure, ServerReport, Signals};
-use ledger::{Series, SeriesKind};
+use ledger::{Series, SeriesKind, Units};
 use words::{Text, decimal, label, percent, phrase, sentences, server as say};
 
 use crate::document::{Block, headed, plain};
@@ -27,12 +27,18 @@ pub(crate) fn bottleneck(report: &ServerReport) -> Option<Text> {
     Some(say::likely(name, &report.limit.evidence))
 }
 
-pub(crate) fn sections(report: &ServerReport) -> Vec<Vec<Block>> {
+pub(crate) fn sections(report: &ServerReport, units: Units) -> Vec<Vec<Block>> {
     let sources = report.sources.iter().map(|it| say::scraped_from(&it.url, it.scrapes, it.failed));
     let lines = sources.map(|text| Block::Line(say::scraped(), text));
     let notes = report.notes.iter().cloned().map(Block::Note);
     let opening = headed(say::heading(evidence(report.evidence)), lines.chain(notes));
-    vec![opening, split(report), gauges(report), histograms(report), counts(report)]
+    vec![
+        opening,
+        if units.generates() { split(report) } else { Vec::new() },
+        gauges(report),
+        histograms(report, units),
+        counts(report),
+    ]
 }
 
 fn split(report: &ServerReport) -> Vec<Block> {
@@ -64,8 +70,12 @@ fn gauges(report: &ServerReport) -> Vec<Block> {
     Block::table([say::gauges(), label::mean(), label::max(), say::samples()], rows)
 }
 
-fn histograms(report: &ServerReport) -> Vec<Block> {
-    let rows = report.histograms.iter().map(|(&series, spread)| {
+fn histograms(report: &ServerReport, units: Units) -> Vec<Block> {
+    let applies = |series| {
+        units.headline() != words::Unit::Inputs
+            || !matches!(series, Series::Decode | Series::Tpot | Series::Ttft)
+    };
+    let rows = report.histograms.iter().filter(|it| applies(*it.0)).map(|(&series, spread)| {
         let bounds =
             spread.map_or([None; 3], |it| [it.p50_ms, it.p95_ms, it.p99_ms]).map(|bounds| match bounds {
                 Some((least, Some(most))) => label::range(least.to_string(), most.to_string()),

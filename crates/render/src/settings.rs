@@ -94,7 +94,7 @@ pub(crate) fn answer(report: &SettingsReport) -> Answer {
     lines.push((heading::slo(), crate::describe::slo_with_source(&all.slo)));
     Answer {
         verdict: Some(verdict),
-        headline: with_source(headline, [leader.figures.output_tokens_per_s]),
+        headline: with_source(headline, [leader.figures.throughput()]),
         lines,
         next,
     }

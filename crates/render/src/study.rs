@@ -66,11 +66,13 @@ pub(crate) fn counts_sessions(common: &StudySettings, required: Option<f64>) -> 
 
 /// The goodput, throughput and attainment at one load.
 pub(crate) fn gives(load: Text, figures: &Figures, counts_sessions: bool) -> Text {
-    let [good, all] =
-        [figures.goodput_tokens_per_s, figures.output_tokens_per_s].map(|it| figure(it, decimal));
+    let [good, all] = [figures.goodput(), figures.throughput()].map(|it| figure(it, decimal));
     let shares = [figures.attainment, figures.good_output_share].map(|it| figure(it, percent));
     sentences([
-        Some(say::gives(load, good, all, &shares[0], &shares[1])),
+        Some(match figures.unit() {
+            words::Unit::Tokens => say::gives(load, good, all, &shares[0], &shares[1]),
+            unit => words::unit::gives(load, good, all, unit, &shares[0]),
+        }),
         counts_sessions.then(|| say::sessions_met(figure(figures.session_attainment, percent))),
     ])
 }
@@ -92,7 +94,7 @@ fn study_answer(
     own: Vec<Line>,
     next: Option<Step>,
 ) -> Answer {
-    let headline = with_source(headline, figures.map(|it| it.output_tokens_per_s));
+    let headline = with_source(headline, figures.map(|it| it.throughput()));
     let (verdict, headline, so_far) = match &common.mishap {
         Some(mishap) => (verdict.and(Some(Verdict::Inconclusive)), mishap.message.clone(), Some(headline)),
         None => (verdict, headline, None),

@@ -7,7 +7,7 @@ use words::{Code, Effect};
 use crate::text::{json_name, printable};
 
 /// Findings that forbid nothing, but that a reader of the table should know of and its rows cannot show.
-const WORTH_PASSING_ON: [Code; 15] = [
+const WORTH_PASSING_ON: [Code; 18] = [
     Code::CutOff,
     Code::TornLedger,
     Code::ClientLimited,
@@ -23,6 +23,9 @@ const WORTH_PASSING_ON: [Code; 15] = [
     Code::EarlyFirstToken,
     Code::OtherTraffic,
     Code::ThroughProxy,
+    Code::RequestedTruncation,
+    Code::ZeroVectors,
+    Code::ImagesIgnored,
 ];
 /// Findings that forbid a verdict, and that the rows raise again. The table names every other one that does.
 const SEEN_IN_ROWS: [Code; 7] = [
@@ -117,6 +120,7 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
     let constant = |name, value: Option<String>| column(name, move |_| value.clone());
     let setting = |field| constant(field, report.source.configuration.get(field).map(text));
     let window = if is_fixed || !report.source.has_timeline() { report.window.seconds } else { None };
+    let log_classes = report.source.log.as_ref().map_or(&[][..], |log| &log.classes);
     let is_simulated = report.latency_ms.evidence == Evidence::Simulated;
     vec![
         column("task_id", |row| Some(text(&row.task.id))),
@@ -144,6 +148,23 @@ fn columns(report: &RunReport) -> Vec<Column<'_>> {
             (count.source == CountSource::Events && count.tokens.0 > 0).then(|| json_name(count.source))
         }),
         column("target_tokens", |row| Some(row.task.target_output?.0.to_string())),
+        column("request_api", move |row| {
+            let class = report
+                .source
+                .manifest
+                .as_ref()
+                .map_or(log_classes, |it| &it.workload.classes)
+                .iter()
+                .find(|it| it.name == row.task.origin.class);
+            Some(class?.api.filter(|api| !api.is_generation())?.key().into())
+        }),
+        column("batch_inputs", |row| Some(row.task.origin.inputs?.to_string())),
+        of_attempt("vector_dimensions", |attempt| Some(attempt.ending.dimensions?.to_string())),
+        column("audio_length_s", |row| row.task.origin.audio_ns.map(seconds)),
+        column("word_errors", |row| Some(row.task.word_errors?.errors.to_string())),
+        column("reference_words", |row| Some(row.task.word_errors?.words.to_string())),
+        of_attempt("upload_bytes", |attempt| Some(attempt.ending.upload?.bytes.to_string())),
+        instant("uploaded_s", |row| Some(row.attempt?.1.ending.upload?.ended_ns)),
         column("quality", |row| {
             let grade = quality(row.judged.quality)?;
             (row.outcome() == Outcome::Completed).then(|| grade.into())

@@ -45,6 +45,15 @@ pub(crate) fn warnings(tuning: &Tuning) -> Warnings {
 }
 
 pub(crate) fn answer(tuning: &Tuning) -> Answer {
+    if tuning.is_of_part() {
+        let headline = words::production::no_fleet_from_part();
+        return Answer {
+            verdict: Some(Verdict::Inconclusive),
+            headline,
+            lines: Vec::new(),
+            next: Vec::new(),
+        };
+    }
     let advised = advised(tuning);
     let policy = advised.and_then(|it| it.policy.as_ref());
     let batch = advised.and_then(|it| it.slots).filter(|&slots| Some(slots) != tuning.batch.present);

@@ -110,9 +110,8 @@ fn source(report: &RunReport, context: Context) -> Result<Sheet> {
     sheet.labelled(book::command(), plain(context.command))?;
     if let Some(record) = &report.source.provenance {
         for file in &record.files {
-            let label =
-                if file.of_records { words::production::digest_of_records() } else { plain("SHA-256") };
-            sheet.labelled(label, plain(format!("{}  {}", file.sha256, file.path)))?;
+            let label = plain(if file.xxh128.is_some() { "XXH128" } else { "SHA-256" });
+            sheet.labelled(label, plain(format!("{}  {}", file.hash(), file.path)))?;
         }
         sheet.labelled(book::written_by(), plain(format!("{} {}", record.tool, record.version)))?;
     }

@@ -1,5 +1,8 @@
 //! The simulated server's routes.
 
+mod pooling;
+mod transcription;
+
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
@@ -17,7 +20,7 @@ use serde_json::{Value, json};
 use crate::faults::{Fault, Faults};
 use crate::metrics::{self, MetricNames};
 use crate::prompt;
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Scheduler, Seat};
 use crate::stream::Answer;
 use crate::text::{Damage, Writer, last_words};
 
@@ -69,6 +72,9 @@ impl Api {
             }
             (&Method::POST, "/v1/chat/completions") => self.generate(request, true).await,
             (&Method::POST, "/v1/completions") => self.generate(request, false).await,
+            (&Method::POST, "/v1/embeddings") => self.pool(request, false).await,
+            (&Method::POST, "/rerank" | "/v1/rerank" | "/v2/rerank") => self.pool(request, true).await,
+            (&Method::POST, "/v1/audio/transcriptions") => self.transcribe(request).await,
             (method, path) => Err((StatusCode::NOT_FOUND, format!("there is no route {method} {path}"))),
         };
         Ok(result.unwrap_or_else(|(status, message)| {
@@ -104,12 +110,10 @@ impl Api {
         json!({"object": "list", "data": models.iter().map(entry).collect::<Vec<_>>()})
     }
 
-    async fn generate(&self, request: Request<Incoming>, is_chat: bool) -> Result<Response, Refusal> {
-        let bad = |message: String| (StatusCode::BAD_REQUEST, message);
-        let body = Limited::new(request.into_body(), MAX_REQUEST_BYTES).collect().await;
-        let body = body.map_err(|error| bad(format!("the body cannot be read: {error}")))?.to_bytes();
-        let body: Value =
-            serde_json::from_slice(&body).map_err(|error| bad(format!("the body is not JSON: {error}")))?;
+    /// A request's JSON, and the model that it asks for.
+    async fn read(&self, request: Request<Incoming>) -> Result<(Value, String), Refusal> {
+        let body: Value = serde_json::from_slice(&bytes_of(request).await?)
+            .map_err(|error| bad(format!("the body is not JSON: {error}")))?;
         let models = &self.config.models;
         let model = models.iter().find(|model| body["model"].as_str().is_none_or(|asked| asked == *model));
         let Some(model) = model.cloned() else {
@@ -117,39 +121,46 @@ impl Api {
                 format!("there is no model {}; this server has {}", body["model"], models.join(", "));
             return Err((StatusCode::NOT_FOUND, message));
         };
-        let (input, output) = self.lengths(&body, is_chat).map_err(bad)?;
+        Ok((body, model))
+    }
+
+    fn draw_fault(&self) -> Option<Fault> {
         let fault = self.config.faults.pick(self.random.borrow_mut().random());
-        let is_loaded = self.scheduler.requests() >= self.config.faults_above as usize;
-        let (fault, damage) = self.damage(fault.filter(|_| is_loaded), &body, is_chat);
-        let is_stream = body["stream"] == true;
-        if fault == Some(Fault::Reject) {
-            return Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into()));
-        }
-        if fault == Some(Fault::Error) || fault.is_some() && !is_stream {
-            return Err((StatusCode::INTERNAL_SERVER_ERROR, "a simulated fault".into()));
-        }
+        fault.filter(|_| self.scheduler.requests() >= self.config.faults_above as usize)
+    }
+
+    /// Gives a request to the replica, after the time that each takes outside it.
+    async fn submit(
+        &self,
+        input: u32,
+        output: u32,
+        prompt: impl FnOnce(u64) -> Option<fleet::Prompt>,
+    ) -> Result<Seat, Refusal> {
         if self.config.profile.costs_ms.overhead > 0.0 {
             tokio::time::sleep(self.config.profile.overhead().to_duration()).await;
         }
-        let (request, profile) = (self.scheduler.next_request(), &self.config.profile);
-        let prompt = profile.prefix_cache.then(|| {
+        let request = self.scheduler.next_request();
+        let (input, output, prompt) = (InputTokens(input), OutputTokens(output), prompt(request));
+        let job = fleet::Job { request, input, output, prompt: prompt.as_ref(), ..fleet::Job::default() };
+        self.scheduler.submit(job).map_err(|refusal| match refusal {
+            QueueFull => (StatusCode::TOO_MANY_REQUESTS, "the queue is full".into()),
+            LargerThanCache => bad("the request is too large for the KV cache".into()),
+        })
+    }
+
+    async fn generate(&self, request: Request<Incoming>, is_chat: bool) -> Result<Response, Refusal> {
+        let (body, model) = self.read(request).await?;
+        let (input, output) = self.lengths(&body, is_chat).map_err(bad)?;
+        let (fault, damage) = self.damage(self.draw_fault(), &body, is_chat);
+        let is_stream = body["stream"] == true;
+        refuse_for(fault.filter(|&fault| !is_stream || matches!(fault, Fault::Reject | Fault::Error)))?;
+        let profile = &self.config.profile;
+        let in_blocks = |request| {
             let mut writer = Writer::new(request, output, None);
             prompt::in_blocks(&body, is_chat, (0..output).map(|_| writer.next_token()), profile.block())
-        });
-        let (input_tokens, output_tokens, prompt) =
-            (InputTokens(input), OutputTokens(output), prompt.as_ref());
-        let job = fleet::Job {
-            request,
-            input: input_tokens,
-            output: output_tokens,
-            prompt,
-            ..fleet::Job::default()
         };
-        let seat = match self.scheduler.submit(job) {
-            Ok(seat) => seat,
-            Err(QueueFull) => return Err((StatusCode::TOO_MANY_REQUESTS, "the queue is full".into())),
-            Err(LargerThanCache) => return Err(bad("the request is too large for the KV cache".into())),
-        };
+        let seat =
+            self.submit(input, output, |request| profile.prefix_cache.then(|| in_blocks(request))).await?;
         let with_usage = body["stream_options"]["include_usage"] == true;
         let writer = Writer::new(seat.request, output, damage);
         let answer =
@@ -188,6 +199,24 @@ impl Api {
         let limit = limit.map_or(Some(DEFAULT_OUTPUT_TOKENS), Value::as_u64).filter(|&limit| limit > 0);
         Ok((input, limit.ok_or("`max_tokens` must be 1 or more")?.min((context - input).into()) as u32))
     }
+}
+
+fn bad(message: String) -> Refusal {
+    (StatusCode::BAD_REQUEST, message)
+}
+
+/// The status that a fault gives, where the reply cannot fail in any other way.
+fn refuse_for(fault: Option<Fault>) -> Result<(), Refusal> {
+    match fault {
+        None => Ok(()),
+        Some(Fault::Reject) => Err((StatusCode::TOO_MANY_REQUESTS, "a simulated rejection".into())),
+        Some(_) => Err((StatusCode::INTERNAL_SERVER_ERROR, "a simulated fault".into())),
+    }
+}
+
+async fn bytes_of(request: Request<Incoming>) -> Result<Bytes, Refusal> {
+    let body = Limited::new(request.into_body(), MAX_REQUEST_BYTES).collect().await;
+    Ok(body.map_err(|error| bad(format!("the body cannot be read: {error}")))?.to_bytes())
 }
 
 fn reply(json: &Value) -> Response {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 /// Like a real chat template, this makes the server's count differ from the prompt's own.
 const TEMPLATE_TOKENS_A_MESSAGE: usize = 8;
+const TOKENS_AN_IMAGE: usize = 256;
 
 /// Calls `visit` with each token of a request's prompt.
 pub(crate) fn each_token(
@@ -51,6 +52,11 @@ fn each_word(content: &Value, visit: &mut impl FnMut(&str)) {
     match content {
         Value::String(text) => text.split_whitespace().for_each(visit),
         Value::Array(parts) => parts.iter().for_each(|part| each_word(part, visit)),
+        _ if let Some(url) = content["image_url"]["url"].as_str() => {
+            // The middle of its data tells it from any other image.
+            let name = url.get(url.len() / 2..).and_then(|rest| rest.get(..32)).unwrap_or(url);
+            (0..TOKENS_AN_IMAGE).for_each(|_| visit(name))
+        }
         Value::Object(part) => part.get("text").into_iter().for_each(|text| each_word(text, visit)),
         Value::Number(id) => visit(&id.to_string()),
         _ => {}

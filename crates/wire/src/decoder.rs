@@ -13,6 +13,8 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// More than any model's output. A stream that never ends would otherwise fill the memory before its timeout.
 const MAX_TOKEN_EVENTS: u32 = 2_000_000;
 const MAX_TEXT_BYTES: usize = 64 << 20;
+/// It holds 2,048 vectors of 4,096 numbers as text.
+const MAX_POOLED_BYTES: usize = 256 << 20;
 const GRPC_STATUSES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND \
     ALREADY_EXISTS PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE \
     UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
@@ -27,6 +29,8 @@ enum Body {
     Events,
     /// One JSON document.
     Whole,
+    /// Vectors or scores, which are kept unparsed for a thread that is not timed.
+    Pooled,
     /// gRPC messages.
     Prefixed,
     /// JSON objects, end to end.
@@ -50,7 +54,9 @@ pub struct ReplyDecoder {
 impl ReplyDecoder {
     /// The generated text is kept only if `text` gives a buffer for it.
     pub fn new(api: Api, text: Option<RawText>) -> Self {
-        Self { reply: Reply { api, text, ..Reply::default() }, ..Self::default() }
+        // vLLM gives a finish reason after each 30 seconds of audio.
+        let finished_early = api == Api::Transcriptions;
+        Self { reply: Reply { api, text, finished_early, ..Reply::default() }, ..Self::default() }
     }
 
     /// Takes the bytes of one read from an HTTP/1.1 connection.
@@ -138,6 +144,7 @@ impl ReplyDecoder {
             _ if !head.is_success() => Body::Error,
             Api::Jetstream => Body::Prefixed,
             Api::JetstreamHttp => Body::Objects,
+            Api::Embeddings | Api::Rerank => Body::Pooled,
             _ => Body::Undecided,
         };
         self.reply.head = Some(head);
@@ -173,8 +180,11 @@ impl ReplyDecoder {
             Body::Whole if self.held.len() > MAX_EVENT_BYTES => {
                 Err(format!("the reply is longer than {MAX_EVENT_BYTES} bytes"))
             }
+            Body::Pooled if self.held.len() > MAX_POOLED_BYTES => {
+                Err("the reply is longer than 256 MiB".into())
+            }
             Body::Error if self.held.len() > MAX_ERROR_BYTES => return self.end_body(false, read),
-            Body::Whole | Body::Error => return self.held.extend_from_slice(bytes),
+            Body::Whole | Body::Pooled | Body::Error => return self.held.extend_from_slice(bytes),
         };
         let text_bytes = self.reply.text.as_ref().map_or(0, RawText::len);
         if let Err(problem) = framed {
@@ -201,7 +211,7 @@ impl ReplyDecoder {
     fn end_body(&mut self, is_whole: bool, read: &mut Read) {
         self.ended = true;
         let reply = &mut self.reply;
-        reply.notes.is_whole = is_whole;
+        reply.notes.is_whole = is_whole || !reply.api.is_generation() && self.http.ends_at_close();
         match self.body {
             Body::Undecided | Body::Prefixed => {}
             Body::Objects => reply.is_finished = is_whole && !self.messages.is_mid_message(),
@@ -214,6 +224,10 @@ impl ReplyDecoder {
                 reply.take_event(event, may_be_cut, &mut self.shape, &mut Read::default());
                 reply.unstreamed_text = reply.token_events > 0;
                 (reply.events, reply.token_events) = (0, 0);
+            }
+            Body::Pooled => {
+                reply.is_finished = reply.notes.is_whole;
+                reply.pooled = std::mem::take(&mut self.held);
             }
             Body::Error => {
                 let message = refusal::message(reply.head.as_ref(), &self.held);

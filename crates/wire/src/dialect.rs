@@ -4,7 +4,9 @@ mod anthropic;
 mod chunk;
 pub(crate) mod jetstream;
 mod openai;
+pub(crate) mod pooled;
 mod responses;
+mod transcription;
 mod usage;
 
 use ledger::Api;
@@ -20,6 +22,8 @@ pub(crate) fn parse(api: Api, json: &str) -> serde_json::Result<Chunk<'_>> {
         Api::Responses => responses::parse(json),
         Api::Anthropic => anthropic::parse(json),
         Api::Jetstream | Api::JetstreamHttp => jetstream::parse(json),
+        Api::Transcriptions => transcription::parse(json),
+        Api::Embeddings | Api::Rerank => Err(serde::de::Error::custom("this API has no events")),
     }
 }
 

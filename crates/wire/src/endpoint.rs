@@ -1,12 +1,14 @@
 //! Where requests go, from a URL in any of the forms that people paste.
 
 mod provider;
+mod routes;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ledger::Api;
 use url::{Host, Url};
 
 pub use self::provider::{AzureSettings, Provider};
+use self::routes::route;
 
 /// A server's URL, with any proxy in front of it. It may hold credentials, so show only [`Self::display`].
 #[derive(Clone, Debug)]
@@ -196,17 +198,6 @@ impl Endpoint {
         let pair =
             format!("{}:{}", decode(self.url.username()), decode(self.url.password().unwrap_or_default()));
         (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(pair)))
-    }
-}
-
-fn route(api: Api) -> &'static str {
-    match api {
-        Api::Chat => "/chat/completions",
-        Api::Completions => "/completions",
-        Api::Responses => "/responses",
-        Api::Anthropic => "/messages",
-        Api::Jetstream => "/jetstream_proto.Orchestrator/Decode",
-        Api::JetstreamHttp => "/generate",
     }
 }
 

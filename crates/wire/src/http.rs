@@ -18,6 +18,8 @@ pub struct Head {
     pub location: Option<String>,
     /// The time by the server's clock, in whole seconds.
     pub date: Option<SystemTime>,
+    /// The input tokens, which TEI's own routes report in a header.
+    pub computed_tokens: Option<u32>,
 }
 
 impl Head {
@@ -208,10 +210,9 @@ fn interpret(response: &httparse::Response) -> Result<(Head, State), String> {
         .or_else(|| httpdate::parse_http_date(header("retry-after")?).ok().map(RetryAfter::Date));
     let location = if (300..400).contains(&status) { header("location").map(str::to_owned) } else { None };
     let date = header("date").and_then(|text| httpdate::parse_http_date(text).ok());
-    Ok((
-        Head { status, keep_alive: persistent && body != State::UntilClose, retry_after, location, date },
-        body,
-    ))
+    let computed_tokens = header("x-compute-tokens").and_then(|text| text.parse().ok());
+    let keep_alive = persistent && body != State::UntilClose;
+    Ok((Head { status, keep_alive, retry_after, location, date, computed_tokens }, body))
 }
 
 #[cfg(test)]

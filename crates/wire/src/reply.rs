@@ -1,4 +1,4 @@
-//! One reply to a generation request: what each read brought, and how it ended.
+//! One reply: what each read brought, and how it ended.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,7 @@ use ledger::{Api, Count, CountSource, Fault, FaultKind, Finish, OutputTokens, Qu
 use crate::dialect::{self, CallPart, Chunk};
 use crate::event_shape::EventShape;
 use crate::sse::Event;
+use crate::text::unescaped;
 use crate::think_tags::ThinkTags;
 use crate::{Head, RawText, Usage, error_message};
 
@@ -55,6 +56,8 @@ pub struct Reply {
     /// An error that the reply itself showed.
     pub fault: Option<Fault>,
     pub text: Option<RawText>,
+    /// The body of a reply of vectors or scores, for [`crate::Pooled::parse`].
+    pub pooled: Vec<u8>,
     /// Every `data:` event, `[DONE]` too.
     pub events: u32,
     pub token_events: u32,
@@ -96,11 +99,15 @@ impl Reply {
             _ if self.fault.is_some() => self.fault.clone(),
             None => Some(Fault::new(FaultKind::NoReply, "the connection closed before any reply")),
             Some(_) if self.is_finished => bad_reason.map(Finish::fault),
-            Some(_) if self.api.is_jetstream() || self.finish_reason.is_some() => {
+            Some(_) if !self.has_finish_reasons() || self.finish_reason.is_some() => {
                 Some(Fault::new(FaultKind::Truncated, "the stream broke off"))
             }
             Some(_) => Some(Finish::fault(Finish::NONE)),
         }
+    }
+
+    fn has_finish_reasons(&self) -> bool {
+        self.api.is_generation() && !self.api.is_jetstream()
     }
 
     /// The server came to the end of what it had to say, whether or not that is a good answer.
@@ -141,6 +148,10 @@ impl Reply {
         if self.finished_early {
             self.is_finished = self.is_closing || self.is_finished && is_whole;
         }
+        // In a streamed transcript, a finish reason may end only one piece of the audio.
+        if self.api == Api::Transcriptions && self.finish_reason.is_some() && !self.unstreamed_text {
+            self.is_finished &= self.is_closing;
+        }
         let has_output = self.token_events > 0 || self.unstreamed_text;
         let is_over = self.is_closing || self.unstreamed_text || is_whole && self.usage_is_last;
         if is_over && has_output && !self.is_finished && self.finish_reason.is_none() && self.fault.is_none()
@@ -164,6 +175,9 @@ impl Reply {
 
     #[inline]
     fn take_token(&mut self, [reasoning, content, name, arguments]: [&str; 4], read: &mut Read) {
+        if self.token_events == 0 && self.api == Api::Transcriptions && has_no_speech(&unescaped(content)) {
+            return;
+        }
         self.token_events = self.token_events.saturating_add(1);
         self.usage_is_last = false;
         self.finished_early |= std::mem::take(&mut self.is_finished);
@@ -231,6 +245,7 @@ impl Reply {
         let is_bare = chunk.usage.is_none()
             && chunk.token_ids.is_none()
             && chunk.finish_reason.is_empty()
+            && chunk.transcript.is_none()
             && chunk.later_answers.is_empty()
             && chunk.later_calls.is_empty()
             && chunk.call.id.is_empty()
@@ -248,6 +263,12 @@ impl Reply {
             if let Some(text) = &mut self.text {
                 text.push("", &chunk.later_answers);
             }
+        }
+        if let Some(transcript) = chunk.transcript {
+            if self.token_events == 0 {
+                self.take_token(["", transcript, "", ""], read);
+            }
+            self.is_finished = true;
         }
         if let Some(text) = self.text.as_mut().filter(|_| !chunk.call.is_empty()) {
             [&chunk.call].into_iter().chain(&chunk.later_calls).for_each(|call| text.calls.push(call));
@@ -292,4 +313,9 @@ impl Reply {
         }
         self.is_finished = true;
     }
+}
+
+/// Whether a transcript has nothing but spaces, and tags such as whisper.cpp's `[BLANK_AUDIO]`.
+fn has_no_speech(text: &str) -> bool {
+    text.trim().split_inclusive(']').all(|part| part.trim_start().starts_with('[') && part.ends_with(']'))
 }

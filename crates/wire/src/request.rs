@@ -188,6 +188,11 @@ impl Request {
         Vec::from_iter(self.pieces()).concat()
     }
 
+    /// Takes the bytes of a request that will not be sent again.
+    pub fn take_bytes(&mut self) -> Vec<u8> {
+        if self.rest.is_empty() { std::mem::take(&mut self.bytes) } else { self.to_vec() }
+    }
+
     /// Roughly the memory that it holds, without the text that it shares.
     pub fn footprint(&self) -> usize {
         self.bytes.len() + size_of_val(&self.rest[..]) + self.rest.last().map_or(0, Bytes::len)

@@ -1,14 +1,16 @@
-//! Builds a generation request in each API's format.
+//! Builds a request in each API's format.
 
 use bytes::Bytes;
-use ledger::{Api, OutputTokens};
+use ledger::{Api, OutputTokens, Target};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::dialect::jetstream;
 use crate::request::GRPC;
 use crate::translate::{self, anthropic, responses};
-use crate::{Endpoint, Headers, Request};
+use crate::{Asked, Endpoint, File, Headers, Request, multipart};
+
+const JSON: &str = "application/json";
 
 /// The parts that all requests to one server share: headers, model and body fields.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub struct Fields {
     pub users: Map<String, Value>,
     /// The name of the field that holds the output limit.
     pub limit: Option<&'static str>,
+    /// The name of the field that lists the texts to embed, or the documents to score.
+    pub inputs: &'static str,
 }
 
 /// The parts of one request that differ from the others.
@@ -73,13 +77,21 @@ impl Inserts<'_> {
     }
 }
 
-/// A prompt, as chat messages or as plain text.
+/// What a request gives the model.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Prompt<'a> {
     Messages(&'a [Value]),
     #[serde(rename = "prompt")]
     Text(&'a str),
+    /// Texts to embed, or documents to score against a query.
+    #[serde(skip)]
+    Inputs {
+        query: Option<&'a str>,
+        texts: &'a [&'a str],
+    },
+    #[serde(skip)]
+    Audio(File<'a>),
 }
 
 impl Fields {
@@ -97,6 +109,22 @@ impl RequestTemplate {
         Self { head, api, model: model.into(), fields }
     }
 
+    pub fn api(&self) -> Api {
+        self.api
+    }
+
+    /// What the reply to a request with so many inputs must hold.
+    pub fn asked(&self, inputs: u32) -> Asked {
+        let Fields { ours, users, .. } = &self.fields;
+        let number = |names: [&str; 2]| {
+            let value = names.into_iter().find_map(|name| users.get(name).or(ours.get(name))?.as_u64());
+            value.and_then(|value| u32::try_from(value).ok()).filter(|&value| value > 0)
+        };
+        let top = number(["top_n", "top_k"]).filter(|_| self.api == Api::Rerank);
+        let dimensions = number(["dimensions", "output_dimension"]);
+        Asked { api: self.api, inputs, results: top.unwrap_or(inputs).min(inputs), dimensions }
+    }
+
     pub fn takes_messages(&self) -> bool {
         matches!(self.api, Api::Chat | Api::Responses | Api::Anthropic)
     }
@@ -108,16 +136,34 @@ impl RequestTemplate {
 
     /// Builds the first attempt of a request.
     pub fn request(&self, id: &str, parts: &RequestParts) -> Request {
-        let (content_type, body) = match (self.api, parts.prompt) {
-            (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, parts.limit)),
-            _ => ("application/json", self.json(parts).expect("a request has only string keys")),
-        };
         let own_head = parts.header.map(|(name, value)| format!("{}{name}: {value}\r\n", self.head));
         let head = own_head.as_ref().unwrap_or(&self.head);
+        let (content_type, body) = match (self.api, parts.prompt) {
+            (_, Prompt::Audio(file)) => {
+                let body = multipart::body(&self.fields.with(self.named_model(parts)), file);
+                return Headers::post(head, multipart::CONTENT_TYPE, id, &[], body);
+            }
+            (_, Prompt::Inputs { query, texts }) => (JSON, self.inputs(parts, query, texts)),
+            (Api::Jetstream, Prompt::Text(text)) => (GRPC, jetstream::request(text, parts.limit)),
+            _ => (JSON, self.json(parts).expect("a request has only string keys")),
+        };
         if parts.inserts.texts.is_empty() {
             return Headers::post(head, content_type, id, &body, Vec::new());
         }
         Headers::post(head, content_type, id, &[], parts.inserts.into_body(body.into()))
+    }
+
+    /// The field `model`, unless the server has just one and does not name it.
+    fn named_model(&self, parts: &RequestParts) -> Option<(String, Value)> {
+        let model = parts.model.unwrap_or(&self.model);
+        (model != Target::UNNAMED).then(|| ("model".into(), model.into()))
+    }
+
+    fn inputs(&self, parts: &RequestParts, query: Option<&str>, texts: &[&str]) -> Vec<u8> {
+        let mut fields = self.fields.with(self.named_model(parts));
+        fields.extend(query.map(|query| ("query".into(), query.into())));
+        fields.insert(self.fields.inputs.into(), texts.into());
+        serde_json::to_vec(&fields).expect("a request has only string keys")
     }
 
     fn json(&self, parts: &RequestParts) -> serde_json::Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use ledger::HttpRequest;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::{MASK, Secrets, mask_urls};
+use crate::{MASK, Secrets, mask_urls, multipart};
 
 /// The most bytes kept of the start of a reply: enough for its head, or for an error's body too.
 const HEAD_BYTES: usize = 1024;
@@ -84,14 +84,20 @@ impl Capture {
     }
 }
 
-/// Reads back the bytes of one of our requests, with its secrets masked. `None` if it is not JSON.
+/// Reads back the bytes of one of our requests, with its secrets masked. `None` if it is neither JSON nor a form. A form is
+/// shown as JSON, with the name of its file.
 pub fn shown_request(bytes: &[u8], is_tls: bool, secrets: &Secrets) -> Option<HttpRequest> {
-    let (head, body) = str::from_utf8(bytes).ok()?.split_once("\r\n\r\n")?;
+    let (head, body) = bytes.split_at(memchr::memmem::find(bytes, b"\r\n\r\n")?);
+    let (head, body) = (str::from_utf8(head).ok()?, &body[4..]);
     let (line, fields) = head.split_once("\r\n")?;
     let field = |line: &str| line.split_once(": ").map(|(name, value)| (name.to_owned(), value.to_owned()));
     let mut headers: Vec<_> = fields.lines().filter_map(field).collect();
     let header = |wanted| headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.clone());
-    header("content-type").filter(|kind| kind == "application/json")?;
+    let body = match header("content-type")?.as_str() {
+        "application/json" => str::from_utf8(body).ok()?,
+        multipart::CONTENT_TYPE => &Value::Object(multipart::fields(body)).to_string(),
+        _ => return None,
+    };
     let url = match line.split(' ').nth(1)? {
         path if path.starts_with('/') => {
             format!("http{}://{}{path}", if is_tls { "s" } else { "" }, header("host")?)

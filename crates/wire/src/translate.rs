@@ -36,3 +36,8 @@ pub(crate) fn tools_in(fields: &mut Object) -> &mut [Value] {
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], |all| all)
 }
+
+/// The URL of a part that is an image in the chat API's form.
+fn image_url(part: &Value) -> Option<&str> {
+    if part["type"] == "image_url" { part["image_url"]["url"].as_str() } else { None }
+}

@@ -28,7 +28,7 @@ catalogue! {
     from_a_sample() "It comes from a graded sample; Breakdown has its bounds." "按抽样评分估计，上下限见“分项统计”。";
     gpu_cost() "GPU cost an hour" "GPU 每小时费用";
     set_on_inputs() "for one replica; set it on the Inputs sheet" "单副本，可在“参数”表中填写";
-    price() "Cost per million good tokens" "每百万有效 token 成本";
+    price(lot) "Cost per {lot}" "每{lot} 成本";
     in_currency(note, currency) "in {currency}, {note}" "单位 {currency}，{note}";
     at_this_load() "at the load of this test" "按本次测试的负载计算";
     planned_price() "The same, with derating" "折减后成本";
@@ -60,7 +60,7 @@ catalogue! {
     window_seconds() "Measurement window, s" "测量窗口（秒）";
     good_requests() "Good requests" "达标请求";
     unjudged_requests() "Requests that cannot be judged" "无法判定的请求";
-    good_tokens() "Good tokens" "有效 token";
+    good_tokens(plural) "Good {plural}" "有效{plural}";
     at_most(metric) "{metric}, at most" "{metric}（上限）";
     bounds() "Bounds" "上下限";
     bounds_note() "A request that cannot be judged counts as a miss in the lower bound, and as good in the upper." "无法判定的请求在下限中计为未达标，在上限中计为达标。";
@@ -84,10 +84,10 @@ catalogue! {
     quality() "Quality" "质量检查";
     good() "Good" "是否达标";
     output_tokens() "Output tokens" "输出 token 数";
-    with_retries() "All tokens" "全部 token";
+    with_retries(plural) "All {plural}" "全部{plural}";
     answer_in_window() "Answer tokens in the window" "窗口内回答 token";
-    all_in_window() "All tokens in the window" "窗口内全部 token";
-    good_in_window() "Good tokens in the window" "窗口内有效 token";
+    all_in_window(plural) "All {plural} in the window" "窗口内全部{plural}";
+    good_in_window(plural) "Good {plural} in the window" "窗口内有效{plural}";
     in_seconds(name) "{name}, s" "{name}（秒）";
     error() "Error" "错误信息";
     completed() "completed" "成功";

@@ -17,6 +17,10 @@ catalogue! {
     has_configuration() "The model, checkpoint, precision, hardware, device count and server software are known." "模型、权重版本、精度、硬件、卡数和推理框架均已知。";
     has_timing() "Every request after the warm-up is timed from its scheduled send time to its end." "预热之后的每个请求都从计划发送时间计时到结束。";
     has_quality() "Every completed request was graded by a named quality check." "每个完成的请求都经过了指定的质量检查。";
+    has_sizes() "The size of every request's batch or audio is known." "每个请求的条数或音频时长均已知。";
+    has_work() "Each request's inputs or audio count once, when its reply ends." "每个请求的输入或音频只在响应结束时计一次。";
+    has_compared() "A sample of the results was compared with the idle server's." "已抽样与空载时的结果比对。";
+    compared_vectors() "a comparison of the results with the idle server's (--check-output)" "与空载时结果的比对（--check-output）";
     has_output() "Output tokens are counted separately from input, and only once for each request." "输出与输入 token 分开统计，每个请求只计一次。";
     has_scaling() "Several replicas were measured together." "已做多副本实测。";
 

@@ -74,8 +74,8 @@ findings! {
             "The last line of the ledger (line {line}) is incomplete and was left out. The run may have been killed while writing it."
             "请求明细的最后一行（第 {line} 行）不完整，已忽略。写入时进程可能被强制终止。";
         TotalsOnly: totals_only(requests) Note
-            "Past {requests}, `watch` keeps only totals, so percentiles, lengths and sessions are unknown. To get them, give it --out and run `goodput report` on that folder."
-            "超过 {requests}后，`watch` 只保留汇总值，分位数、长度和会话指标均未知。如需这些指标，请指定 --out，再对该目录运行 `goodput report`。";
+            "Past {requests}, `watch` rounds latencies by up to 0.5%, and keeps no lengths, sessions or percentiles of groups or of an SLO. For all of those, give it --out and run `goodput report` on that folder."
+            "超过 {requests}后，`watch` 会对延迟取近似值（误差不超过 0.5%），且不再保留长度、会话以及分组和 SLO 的分位数。如需这些指标，请指定 --out，再对该目录运行 `goodput report`。";
 
         // An imported log
         SummaryOnly: summary_only(why) Fault [Survivors, NoPass, NoSupported]
@@ -157,8 +157,17 @@ findings! {
             "The results leave out {records} that could not be read, or had no usable times. If those were misses, true attainment is lower. Export the records again."
             "有 {records}无法解析或缺少可用的时间，未计入结果。若这些请求未达标，实际达标率会更低。请重新导出。";
         UncountedFailures: uncounted_failures(requests) Fault [Survivors, NoPass]
-            "The results leave out {requests} that the server failed before any model was called, so true attainment is lower. Use the gateway's log, which has them."
-            "有 {requests}在调用模型之前就已失败，未计入结果，实际达标率更低。请改用包含这些请求的网关日志。";
+            "The results leave out {requests} that failed with no record of a model call of their own, so true attainment is lower. A gateway's log has them, if it records each request's id, path and model."
+            "有 {requests}失败时没有留下独立的模型调用记录，未计入结果，实际达标率更低。网关日志若记录了每个请求的 ID、路径和模型，则包含这些请求。";
+        ChosenByOutcome: chosen_by_outcome() Fault [Survivors, NoPass, NoSupported, NoCapacity]
+            "--where chose requests by how they ended, so this is not the attainment of the traffic. For that, leave it out, or use --by."
+            "--where 按请求的结束状态做了筛选，因此这不是全部流量的达标率。请去掉该条件，或改用 --by。";
+        UnreadArchives: unread_archives(count, names) Fault [Survivors, NoPass]
+            "Some files in the folder are compressed in a way that cannot be read, and may hold records: {names} ({count} in all). Unpack them, or compress them with gzip or zstd."
+            "目录中有 {count} 个文件的压缩格式无法读取，其中可能含有记录，如 {names}。请先解压，或改用 `gzip`、`zstd` 压缩。";
+        MixedSources: mixed_sources(sources) Fault [NoPass, NoSupported, NoCapacity]
+            "The records are from several sources ({sources}), so a request may be counted twice. Give the records of one."
+            "这些记录来自多个来源（{sources}），同一请求可能被重复计入。请只提供一个来源的记录。";
         UnevenSampling: uneven_sampling() Fault [NoPass, NoSupported, NoCapacity]
             "The records are an uneven sample, which usually keeps more of the slow and failed requests, so neither attainment nor any rate is that of the real traffic. Export the spans before they are sampled."
             "这些记录经过非均匀采样（通常会多保留慢请求和失败请求），达标率和吞吐都不代表真实流量。请导出采样之前的记录。";
@@ -177,21 +186,30 @@ findings! {
         ProxyCacheHits: proxy_cache_hits(requests) Warning [NoSupported, NoCapacity]
             "The proxy answered {requests} from its own cache, with no model call, which flatters the model's latency and throughput. To leave them out, give --where 'cache_hit!=true'."
             "有 {requests}由代理的缓存直接返回，并未调用模型，会使模型的延迟和吞吐显得更好。如需排除，请加 --where 'cache_hit!=true'。";
-        SampledTrace: sampled_trace(file) Warning [NoCapacity]
-            "{file} may hold only a sample of the traffic, so the real load may be higher. For a sample of 10%, give --speed 10. If it is whole, give --sampling 100%."
-            "{file} 可能只是流量的采样，实际负载可能更高。若采样比例为 10%，请加 --speed 10；若记录完整，请加 --sampling 100%。";
+        SampledTrace: sampled_trace(file) Warning [NoPass, NoCapacity]
+            "{file} may hold only a sample of the traffic, so the real load may be higher. For a sample of 10%, give --sampling 10% --speed 10. If it is whole, give --sampling 100%."
+            "{file} 可能只是流量的采样，实际负载可能更高。若采样比例为 10%，请加 --sampling 10% --speed 10；若记录完整，请加 --sampling 100%。";
+        IncompleteTrace: incomplete_trace(file) Warning [NoPass, NoCapacity]
+            "{file} is not the real load: over 1% of it is unreadable or failed with no record, or it has several sources. `goodput report` on it says which, and what to do."
+            "{file} 不是真实负载：其中超过 1% 无法读取或失败后没有记录，或者混有多个来源。对其运行 `goodput report` 可查看原因和处理方法。";
         BeyondProfile: beyond_profile(file, parts) Warning
             "This traffic has left the range that {file} was measured on: {parts}. Measure at this load and fit again before you plan with it."
             "这些流量已超出 {file} 的实测范围：{parts}。请补测该负载并重新拟合后再用于规划。";
         WithinProfile: within_profile(file) Note
-            "As far as the records show, this traffic's lengths and batch sizes are within the range that {file} was measured on."
-            "从记录来看，这些流量的长度和批大小均在 {file} 的实测范围内。";
+            "As far as the records show, this traffic's batch sizes, and at least 95% of its lengths, are within or near the range that {file} was measured on."
+            "从记录来看，这些流量的批大小以及至少 95% 的长度均在 {file} 的实测范围之内或附近。";
         OneReplicaAssumed: one_replica_assumed(file) Warning
             "{file} does not tell replicas apart, so it was fitted as the traffic of one. If several served it, the profile is too good: choose one with --where, or name their field with --map replica=FIELD. To confirm one, give --set replicas=1."
             "{file} 无法区分副本，已按单副本的流量拟合。若实际有多个副本，性能画像会偏乐观：请用 --where 选出一个，或用 --map replica=字段 指明副本字段；确为单副本请加 --set replicas=1。";
         SkippedFiles: skipped_files(count, names) Warning
             "Some files in the folder hold no known records, and were not read: {names} ({count} in all). Check that none is a damaged log."
             "目录中有 {count} 个文件不含可识别的记录，未被读取，如 {names}。请确认它们不是损坏的日志。";
+        EmptyFilter: empty_filter(field) Warning
+            "No request has a value for {field}, so --where chose nothing by it. Check the spelling."
+            "没有任何请求带有 {field} 的值，--where 未按它筛选。请检查字段名。";
+        StrayDates: stray_dates(dates) Warning [NoSupported, NoCapacity]
+            "A few requests are dated far from the rest, which makes every rate too low. To leave them out, give --window {dates}."
+            "个别请求的时间与其余请求相距很远，使各项速率偏低。如需排除，请加 --window {dates}。";
         SeveralModels: several_models(models) Note
             "The records are of several models, such as {models}. Give --by model to see each, or --where model=NAME for one."
             "记录涉及多个模型，如 {models}。可用 --by model 分别查看，或用 --where model=名称 只看一个。";
@@ -251,6 +269,39 @@ findings! {
         LeakedText: leaked_text(answers, task, source) Fault
             "Text from another request's prompt was found in {answers}, so one user may see another's data. For example, the answer to {task} has text from {source}. Check the server's KV cache, and any offloading or sharing of it."
             "有 {answers}混入了其他请求的提示词内容，用户可能看到他人的数据。例如 {task} 的回答含有 {source} 的内容。请排查服务端的 KV 缓存及其卸载、共享机制。";
+        TruncatedInput: truncated_input(requests) Fault [NoPass, NoSupported, NoCapacity]
+            "The server silently cut short the input of {requests}, so it did less work than was asked and its results ignore part of the text. Send shorter inputs (--input-tokens), or raise the server's input limit. If the cut is meant, ask for it in --extra-body, as with truncate_prompt_tokens or truncate."
+            "服务端静默截断了 {requests}的输入，实际工作量少于请求，结果也未包含全部文本。请缩短输入（--input-tokens）或调高服务端的输入上限。若确实需要截断，请在 --extra-body 中写明，如 `truncate_prompt_tokens` 或 `truncate`。";
+        RequestedTruncation: requested_truncation(requests, key) Note
+            "The server cut short the input of {requests}, as {key} in the request allows. The results hold only for the shorter length."
+            "服务端按请求中的 `{key}` 截断了 {requests}的输入，结果仅适用于截断后的长度。";
+        TruncationUnchecked: truncation_unchecked(requests) Note
+            "The server gave no token count for {requests}, so a silent cut of their input cannot be ruled out. Check its input limit against the length that was sent."
+            "服务端没有返回 {requests}的 token 数，无法排除输入被静默截断。请核对服务端的输入上限与发送的长度。";
+        IdenticalResults: identical_results(requests) Warning
+            "{requests} got the same vector or score for every input. They still count as good. Unless their texts are the same, check that the model is one that embeds or reranks."
+            "有 {requests}的所有输入得到了相同的向量或分数，但仍计为达标。若其文本并不相同，请确认该模型适用于此任务。";
+        MissingReferences: missing_references(rows, first) Warning
+            "No transcript is graded, since {rows} of the dataset lack a reference text. The first is {first}. Add the texts, or remove those files."
+            "数据集中有 {rows}缺少参考文本，因此所有转写均未评分。第一个是 {first}。请补充文本或移除这些文件。";
+        ZeroVectors: zero_vectors(requests) Warning
+            "{requests} got a vector of all zeros, which no search can use. They still count as good. Check the server's pooling setting, and try a higher precision."
+            "有 {requests}返回了全零向量，无法用于检索，但仍计为达标。请检查服务端的池化设置，或尝试更高的精度。";
+        VectorsDiffer: vectors_differ(load, similarity, baseline) Warning
+            "Under load, {load} had vectors or scores that differ from the idle server's for the same input (least similarity {similarity}). They count as misses. {baseline} Check the server's batching, padding and precision."
+            "负载下，{load}的向量或分数与空载时同一输入的结果不一致（最低相似度 {similarity}），计为未达标。{baseline}请检查服务端的批处理、填充和精度设置。";
+        UncomparedVectors: uncompared_vectors(requests) Fault [NoPass, NoSupported, NoCapacity]
+            "Attainment is overstated: some of the sample differed from the idle server, and {requests} outside the sample count as good unchecked. Mend the server, then run again."
+            "达标率被高估：抽样中已有结果与空载时不一致，而未被抽样的 {requests}仍按达标计。请修复服务端后重新测试。";
+        NoVectorsCompared: no_vectors_compared() Fault [NoPass, NoSupported]
+            "--check-output compared no vector or score, since the idle server answered none of the requests in time. Give a longer --idle-time, and run again."
+            "--check-output 未能比较任何向量或分数：空载服务端没有在时限内完成任何请求。请加大 --idle-time 后重新测试。";
+        ImagesIgnored: images_ignored(requests) Warning
+            "The server seems to ignore images: for {requests} with images, it counted no more input tokens than their text has. Check that the model takes images, and that no proxy drops them."
+            "服务端似乎忽略了图片：{requests}带有图片，但返回的输入 token 数不多于其文本部分。请确认模型支持图片，且代理没有丢弃图片。";
+        SloNarrowed: slo_narrowed(who, slo) Note
+            "{who} have no tokens to time, so only the e2e thresholds of {slo} apply to them. Where it has none, they keep their own SLO or the default."
+            "{who}没有可计时的 token，{slo} 中只有 e2e 阈值对其生效；若没有 e2e 阈值，则沿用各自的 SLO 或默认值。";
         CorruptedUnderLoad: corrupted_under_load(load, idle, chance) Warning
             "Load made corruption worse: {load} were corrupted under load, and {idle} on the idle server ({chance})."
             "负载加重了输出损坏：负载下 {load}损坏，空载时 {idle}损坏（{chance}）。";
@@ -277,6 +328,9 @@ findings! {
             "以下请求类别没有质量检查，只按延迟判定：{names}。";
 
         // The traffic
+        ServicePartFails: service_part_fails(name, share) Fault [NoPass, NoCapacity]
+            "Only {share} of requests in the class {name} met the SLO, and a service needs all its parts. Lower the load, or give that class's server more capacity."
+            "类别 {name} 的达标率只有 {share}，而服务依赖其每个环节。请降低负载，或为该类别的服务端扩容。";
         ClassMisses: class_misses(name, share) Warning
             "Only {share} of requests in the class {name} met the SLO, which the overall attainment hides. Quote attainment for each class."
             "类别 {name} 的达标率只有 {share}，被整体达标率掩盖。请按类别分别查看。";
@@ -314,8 +368,8 @@ findings! {
             "The server is slow, so this run used only {input} input and {output} output tokens at concurrency {concurrency}, to end in about a minute. Real traffic will be slower. To measure yours, give --input-tokens, --output-tokens and --concurrency."
             "服务端较慢，为了在一分钟左右结束，本次只用了输入 {input} token、输出 {output} token、并发 {concurrency}，实际业务的延迟会更高。要测量实际业务，请指定 --input-tokens、--output-tokens 和 --concurrency。";
         RepeatedPrompts: repeated_prompts(tasks) Warning
-            "TTFT may look too good, because an earlier prompt is repeated in {tasks} and can hit the prefix cache. Use a larger dataset, or add --cache-bust."
-            "有 {tasks}的提示词与之前重复，可能命中前缀缓存，使 TTFT 偏低。请扩充数据集，或加上 --cache-bust。";
+            "Latency may look too good, because an earlier input is repeated in {tasks} and can hit the server's cache. Use a larger dataset or, for text, add --cache-bust."
+            "有 {tasks}的输入与之前重复，可能命中服务端缓存，使延迟偏低。请扩充数据集；文本数据也可加上 --cache-bust。";
         OverlongPrompts: overlong_prompts(tasks, context, example) Warning
             "The server's context of {context} tokens is too short for {tasks} ({example}), so it will reject or truncate them. Add --overlong skip to leave them out."
             "有 {tasks}的输入加输出超过了 {context} token 的上下文长度（{example}），会被拒绝或截断。可加上 --overlong skip 跳过。";
@@ -504,6 +558,9 @@ findings! {
         UnlikeConfiguration: unlike_configuration(field, a, b) Fault [NoComparison]
             "The two runs differ in {field}: A has {a} and B has {b}. If that is what you want to compare, add --vary {field}."
             "两次测试的 `{field}` 不同：A 为 `{a}`，B 为 `{b}`。如果这正是要对比的变量，请加上 --vary {field}。";
+        UnlikeUnits: unlike_units(a, b) Fault [NoComparison]
+            "The two runs do different kinds of work: A's goodput is in {a} and B's in {b}. Compare runs of the same kinds of request."
+            "两次测试的工作类型不同：A 的有效吞吐以 {a} 计，B 以 {b} 计。请对比请求类型相同的测试。";
         UnlikeSlo: unlike_slo(a, b) Fault [NoComparison]
             "The two runs have different SLOs: A has {a} and B has {b}. Set one for both with --slo."
             "两次测试的 SLO 不同：A 为 {a}，B 为 {b}。请用 --slo 统一标准。";

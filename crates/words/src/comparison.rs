@@ -2,28 +2,28 @@
 
 catalogue! {
     // The difference in goodput
-    higher(b, a, share, ours, theirs)
-        "{b} has {share} more goodput than {a}: {ours} tokens/s against {theirs}. The difference is statistically significant."
-        "{b} 的有效吞吐比 {a} 高 {share}：{ours} token/s 对 {theirs} token/s，差异显著。";
-    lower(b, a, share, ours, theirs)
-        "{b} has {share} less goodput than {a}: {ours} tokens/s against {theirs}. The difference is statistically significant."
-        "{b} 的有效吞吐比 {a} 低 {share}：{ours} token/s 对 {theirs} token/s，差异显著。";
-    only_one_delivers(b, a, ours) "{b} has a goodput of {ours} tokens/s, and {a} has none." "{b} 的有效吞吐为 {ours} token/s，而 {a} 没有任何达标的输出。";
-    alike(b, a, ours, theirs)
-        "Goodput does not differ significantly: {theirs} tokens/s for {a}, and {ours} for {b}."
-        "两者的有效吞吐差异不显著：{a} 为 {theirs} token/s，{b} 为 {ours} token/s。";
+    higher(b, a, share, ours, theirs, unit)
+        "{b} has {share} more goodput than {a}: {ours} {unit} against {theirs}. The difference is statistically significant."
+        "{b} 的有效吞吐比 {a} 高 {share}：{ours} {unit} 对 {theirs} {unit}，差异显著。";
+    lower(b, a, share, ours, theirs, unit)
+        "{b} has {share} less goodput than {a}: {ours} {unit} against {theirs}. The difference is statistically significant."
+        "{b} 的有效吞吐比 {a} 低 {share}：{ours} {unit} 对 {theirs} {unit}，差异显著。";
+    only_one_delivers(b, a, ours, unit) "{b} has a goodput of {ours} {unit}, and {a} has none." "{b} 的有效吞吐为 {ours} {unit}，而 {a} 没有任何达标的输出。";
+    alike(b, a, ours, theirs, unit)
+        "Goodput does not differ significantly: {theirs} {unit} for {a}, and {ours} for {b}."
+        "两者的有效吞吐差异不显著：{a} 为 {theirs} {unit}，{b} 为 {ours} {unit}。";
     too_few_good(a, first, b, second)
         "Too few requests met the SLO to tell which is better: {first} for {a}, and {second} for {b}."
         "达标的请求太少，比不出高低：{a} 有 {first} 个，{b} 有 {second} 个。";
-    cannot_tell(b, a, ours, theirs)
-        "These records cannot show which is better. Goodput in tokens/s is {theirs} for {a}, and {ours} for {b}."
-        "现有记录不足以判断哪个更好。有效吞吐（token/s）：{a} 为 {theirs}，{b} 为 {ours}。";
+    cannot_tell(b, a, ours, theirs, unit)
+        "These records cannot show which is better. Goodput in {unit} is {theirs} for {a}, and {ours} for {b}."
+        "现有记录不足以判断哪个更好。有效吞吐（{unit}）：{a} 为 {theirs}，{b} 为 {ours}。";
     capped(a, b, change)
         "The load is too light to show which has more capacity: both {a} and {b} kept up with it, so it caps their goodput ({change})."
         "负载太轻，比不出容量高低：{a} 和 {b} 都没有积压，有效吞吐受限于发送速率（相差 {change}）。";
     refused(a, b) "{a} and {b} were not measured alike, so they cannot be compared." "{a} 和 {b} 的测试条件不同，不能直接对比。";
     but_misses_more(side, ours, theirs) "But a smaller share of requests met the SLO for {side}: {ours} against {theirs}." "但 {side} 的达标率更低：{ours} 对 {theirs}。";
-    not_equal_capacity() "Their good tokens are not known to be worth the same: see the warnings." "两者的有效 token 未必等价，详见下面的提示。";
+    not_equal_capacity(plural) "Their good {plural} are not known to be worth the same: see the warnings." "两者的有效{plural}未必等价，详见下面的提示。";
 
     // --max-regression
     goodput_fell(b, a, share, allowed) "{b} has {share} less goodput than {a}, and at most {allowed} is allowed." "{b} 的有效吞吐比 {a} 低 {share}，最多允许下降 {allowed}。";
@@ -82,11 +82,11 @@ catalogue! {
     significant() "significant" "差异显著";
     yes() "yes" "是";
     no() "no" "否";
-    goodput() "goodput (tokens/s)" "有效吞吐（token/s）";
+    goodput(unit) "goodput ({unit})" "有效吞吐（{unit}）";
     attainment() "attainment" "达标率";
     good_output() "good share of output" "有效输出占比";
     good_requests() "good requests/s" "每秒达标请求数";
-    throughput() "throughput (tokens/s)" "总吞吐（token/s）";
+    throughput(unit) "throughput ({unit})" "总吞吐（{unit}）";
     user_speed() "speed per user (tokens/s)" "单用户输出速度（token/s）";
     successful() "successful requests" "请求成功率";
     in_ms(latency) "{latency} (ms)" "{latency}（毫秒）";

@@ -28,6 +28,7 @@ pub fn kind(key: &str) -> crate::Text {
         "leak" => text!("another request's text" "混入其他请求的内容"),
         "loop" => text!("loop" "循环重复"),
         "gibberish" => text!("gibberish" "乱码"),
+        "mismatch" => text!("changed by load" "与空载时不一致"),
         _ => text!("broken tool call" "工具调用损坏"),
     }
 }

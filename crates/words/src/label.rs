@@ -134,30 +134,30 @@ catalogue! {
     gpu_cost() "GPU cost" "GPU 费用";
     measured_fleet() "Measured" "多副本实测";
     energy() "Energy" "能耗";
-    fleet_is(goodput, replicas, derate)
-        "With {replicas}, each planned at {derate} of what was measured, goodput is {goodput} tokens/s."
-        "{replicas}，每个按实测值的 {derate} 规划，有效吞吐为 {goodput} token/s。";
-    needs_for_tokens(rate, replicas)
-        "A goodput of {rate} tokens/s needs {replicas}."
-        "有效吞吐要达到 {rate} token/s，需要 {replicas}。";
+    fleet_is(goodput, replicas, derate, unit)
+        "With {replicas}, each planned at {derate} of what was measured, goodput is {goodput} {unit}."
+        "{replicas}，每个按实测值的 {derate} 规划，有效吞吐为 {goodput} {unit}。";
+    needs_for_tokens(rate, replicas, unit)
+        "A goodput of {rate} {unit} needs {replicas}."
+        "有效吞吐要达到 {rate} {unit}，需要 {replicas}。";
     needs_for_requests(rate, replicas)
         "Serving {rate} requests/s within the SLO needs {replicas}."
         "每秒要有 {rate} 个请求达标，需要 {replicas}。";
     unknown_replicas() "an unknown number of replicas" "的副本数无法估算";
-    gpu_cost_is(hourly, measured, planned)
-        "The fleet costs {hourly} an hour. A million good tokens cost {measured} at the measured load, and {planned} at the planned one."
-        "整个集群每小时 {hourly}。每百万有效 token 的成本按实测负载为 {measured}，按规划负载为 {planned}。";
-    fleet_gave(goodput, replicas, efficiency, run)
-        "{replicas} gave a goodput of {goodput} tokens/s, a scaling efficiency of {efficiency} (run {run})"
-        "{replicas}的有效吞吐为 {goodput} token/s，扩展效率 {efficiency}（测试 {run}）";
+    gpu_cost_is(hourly, measured, planned, lot)
+        "The fleet costs {hourly} an hour. A {lot} cost {measured} at the measured load, and {planned} at the planned one."
+        "整个集群每小时 {hourly}。每{lot} 的成本按实测负载为 {measured}，按规划负载为 {planned}。";
+    fleet_gave(goodput, replicas, efficiency, run, unit)
+        "{replicas} gave a goodput of {goodput} {unit}, a scaling efficiency of {efficiency} (run {run})"
+        "{replicas}的有效吞吐为 {goodput} {unit}，扩展效率 {efficiency}（测试 {run}）";
     sensitivity() "With another SLO or derating" "换用其他 SLO 或折减系数";
     derating() "derating" "折减系数";
-    good_tokens_per_s() "goodput (tok/s)" "有效吞吐 (token/s)";
+    good_tokens_per_s(unit) "goodput ({unit})" "有效吞吐 ({unit})";
     replicas_needed() "replicas needed" "所需副本数";
     at_hourly_cost(rent) "at {rent}/h" "每小时 {rent}";
-    cost_columns()
-        "The last three columns are the cost of a million good tokens, at three hourly prices for a replica."
-        "最后三列是单副本每小时费用不同时，每百万有效 token 的成本。";
+    cost_columns(lot)
+        "The last three columns are the cost of a {lot}, at three hourly prices for a replica."
+        "最后三列是单副本每小时费用不同时，每{lot} 的成本。";
     energy_is(per_token, per_million, watts, boundary)
         "{per_token} J per good token, or {per_million} kWh per million, at {watts} W; the meter covers {boundary}"
         "每个有效 token 耗能 {per_token} 焦耳，即每百万 {per_million} 度电，平均功率 {watts} 瓦；计量范围：{boundary}";

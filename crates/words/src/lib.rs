@@ -66,6 +66,7 @@ pub mod settings;
 pub mod slices;
 pub mod study;
 pub mod typed;
+pub mod unit;
 pub mod verification;
 pub mod watch;
 
@@ -77,6 +78,7 @@ pub use codes::{Code, finding, trap};
 pub use findings::{Effect, Finding, Severity};
 pub use numbers::{decimal, percent, signed_percent, whole};
 pub use recorded::recorded;
+pub use unit::Unit;
 
 /// A language that reports are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -77,8 +77,8 @@ catalogue! {
 
     // The figures so far
     output() "Output" "吞吐";
-    throughput_is(rate) "throughput {rate} tok/s" "总吞吐 {rate} token/s";
-    goodput_is(rate) "goodput {rate} tok/s" "有效吞吐 {rate} token/s";
+    throughput_is(rate, unit) "throughput {rate} {unit}" "总吞吐 {rate} {unit}";
+    goodput_is(rate, unit) "goodput {rate} {unit}" "有效吞吐 {rate} {unit}";
     attainment() "Attainment" "达标率";
     attainment_is(share) "attainment {share}" "达标率 {share}";
     met_slo(share, requests) "{share} of {requests} met the SLO" "{share}（已结束 {requests}）";
@@ -131,7 +131,6 @@ catalogue! {
     achieved_column() "Achieved" "完成速率";
     throughput_column() "Throughput" "总吞吐";
     goodput_column() "Goodput" "有效吞吐";
-    tokens_per_second() "tok/s" "token/s";
     requests_per_second() "req/s" "请求/秒";
 
     // After a run

@@ -17,9 +17,9 @@ catalogue! {
     good_output() "Good output" "有效输出占比";
     of_all_output() "of output tokens were in good requests" "达标请求的 token 占比";
     goodput() "Goodput" "有效吞吐";
-    good_tokens_per_s() "tokens/s that met the SLO" "token/s，仅计达标请求";
+    good_tokens_per_s(unit) "{unit} that met the SLO" "{unit}，仅计达标请求";
     throughput() "Throughput" "总吞吐";
-    all_tokens_per_s() "tokens/s from all requests" "token/s，计全部请求";
+    all_tokens_per_s(unit) "{unit} from all requests" "{unit}，计全部请求";
     user_speed() "Speed per user" "单用户输出速度";
     median_tokens_per_s() "tokens/s, the median" "token/s，中位数";
     under_default(slo) "Under the default SLO: {slo}" "按默认 SLO 计算：{slo}";
@@ -64,9 +64,9 @@ catalogue! {
 
     // Charts of requests
     requests_by_status() "Requests by result" "请求结果分布";
-    tokens_by_status() "Output tokens by result" "输出 token 分布";
+    tokens_by_status(plural) "{plural} by result" "{plural}分布";
     all_requests() "All requests" "全部请求";
-    all_tokens() "All output tokens" "全部输出 token";
+    all_tokens(plural) "All {plural}" "全部{plural}";
     not_completed() "Failed or unfinished" "失败或未完成";
     too_slow() "Too slow" "延迟超标";
     poor_quality() "On time, but wrong" "延迟达标但答错";
@@ -123,7 +123,6 @@ catalogue! {
     gaps() "gaps" "间隔数";
     tokens() "tokens" "token 数";
     successful_requests() "successful requests" "成功请求数";
-    tokens_per_s() "output tokens/s" "输出 token/s";
     requests_per_s() "requests/s" "请求/秒";
     seconds_since_warmup() "seconds since the end of warm-up" "预热结束后的时间（秒）";
     user_rate_axis() "tokens/s per user" "单用户输出速度（token/s）";

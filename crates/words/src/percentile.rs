@@ -11,6 +11,7 @@ catalogue! {
         "There are too few requests for a {stat}: {count}, and it takes at least {needed}."
         "请求数不足以评估 {stat}：只有 {count}，至少需要 {needed} 个。";
     no_latency() "No request has this latency." "没有任何请求有此项延迟数据。";
+    not_kept() "`watch` keeps too little of so many requests to check a percentile. Use `goodput report` on its --out folder." "请求过多，`watch` 未保留核验分位数所需的数据。请对其 --out 目录运行 `goodput report`。";
     only_a_summary() "The file is only a summary, so its percentiles cannot be checked." "该文件只有汇总数据，无法核验其分位数。";
     not_known_exactly(count)
         "It depends on {count} whose latency or outcome is not known exactly."

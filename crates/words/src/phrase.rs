@@ -16,6 +16,7 @@ catalogue! {
     ends_sooner() "Shorter answers finish sooner on any hardware." "输出越短完成越快，这与硬件性能无关。";
     no_warmup() "there was no warm-up to calibrate them. The server may also have been cold. Add --warmup" "没有预热，服务也可能处于冷启动状态。请加上 --warmup";
     no_prompt_count() "the server gave no usable input token counts during warm-up. Add --tokenizer to count them locally" "预热时服务端没有返回可用的输入 token 数。可加上 --tokenizer 在本地计数";
+    longest_requests() "the longest requests" "最长的请求";
     lacks_times(limits) "The data needed for {limits} is missing. Ask for it, or leave that out of --slo." "缺少计算 {limits} 所需的数据。请补充数据，或从 --slo 中去掉该项。";
     lacks_verdicts(tasks) "There is no quality result for {tasks}." "有 {tasks}没有质量检查结果。";
     too_near(limits) "Their {limits} is too close to the threshold to tell." "其 {limits} 与阈值过于接近，无法判断。";

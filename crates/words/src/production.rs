@@ -22,7 +22,22 @@ catalogue! {
     failures_logged() "every failure is logged" "所有失败均有记录";
     first_chunk_is_token() "a stream's first chunk holds a token" "流式响应的首个数据块已含 token";
     nothing_sampled() "no request was left out by sampling" "没有请求因采样而丢失";
-    digest_of_records() "SHA-256 of its records" "其中记录的 SHA-256";
+    failures_without_value(requests, field)
+        "--where left out {requests} that failed before {field} was recorded, so true attainment may be lower. To count those too, end the value with a bar, as in --where '{field}=NAME|'."
+        "--where 排除了 {requests}，它们在记录 {field} 之前就已失败，实际达标率可能更低。如需一并计入，请在取值末尾加竖线，如 --where '{field}=名称|'。";
+    lengths_within_profile(file)
+        "At least 95% of this traffic's lengths are within or near the range that {file} was measured on. Its batch sizes are unknown, since these records may be only a part of it."
+        "该流量至少 95% 的长度在 {file} 的实测范围之内或附近。这些记录可能只是部分流量，批大小未知。";
+    profile() "Profile" "性能画像";
+    no_fleet_from_part()
+        "No fleet is advised, since the trace may be only a part of the traffic."
+        "轨迹可能只是全部流量的一部分，因此不给出副本建议。";
+    failures_by_other_name(requests)
+        "--where left out {requests} that failed under the name that was asked for, so true attainment may be lower. Choose the model by that name."
+        "--where 排除了 {requests}，它们失败时只记录了请求的模型名，实际达标率可能更低。请改用该名称筛选模型。";
+    late_wrappers(requests)
+        "For {requests}, the client's span came after the call had been counted, and shows a failure or a longer wait. So true attainment may be lower. Raise --join-wait."
+        "有 {requests}的客户端记录在调用计入之后才到达，且显示失败或等待更久，实际达标率可能更低。请加大 --join-wait。";
     first_at_line(number, file) "The first is line {number} of {file}." "第一处在 {file} 的第 {number} 行。";
     first_at_record(number, file) "The first is in item {number} of {file}." "第一处在 {file} 的第 {number} 项。";
 }

@@ -28,9 +28,9 @@ catalogue! {
     open_loop(arrival) "{arrival} arrivals" "开环 {arrival}";
 
     // Scores
-    goodput(rate) "a goodput of {rate} tokens/s" "有效吞吐 {rate} token/s";
-    goodput_per_gpu(rate) "a goodput of {rate} tokens/s for each GPU" "单卡有效吞吐 {rate} token/s";
-    per_million(cost) "{cost} for a million good tokens" "每百万有效 token {cost}";
+    goodput(rate, unit) "a goodput of {rate} {unit}" "有效吞吐 {rate} {unit}";
+    goodput_per_gpu(rate, unit) "a goodput of {rate} {unit} for each GPU" "单卡有效吞吐 {rate} {unit}";
+    per_million(cost, lot) "{cost} for a {lot}" "每{lot} {cost}";
     per_month(cost) "{cost} a month" "每月 {cost}";
     score_at(score, load) "{score} at {load}" "{score}（{load}）";
     at_least(number) "≥ {number}" "≥ {number}";
@@ -71,7 +71,7 @@ catalogue! {
     by_percentiles() "nothing is required, so each side stands at its fastest load that passes the percentile check" "未指定要求，各方取通过分位数检查且吞吐最高的档位";
     prices() "Prices" "价格";
     a_replica(cost) "{cost} an hour for a replica" "每个副本每小时 {cost}";
-    for_tokens(rate) "A month is for a demand of {rate} good tokens/s." "月费用按每秒 {rate} 个有效 token 的需求计算。";
+    for_tokens(rate, plural) "A month is for a demand of {rate} good {plural}/s." "月费用按每秒 {rate} 个有效{plural} 的需求计算。";
     for_requests(rate) "A month is for a demand of {rate} good requests/s." "月费用按每秒 {rate} 个达标请求的需求计算。";
     differ() "Differences" "配置差异";
 
@@ -103,11 +103,11 @@ catalogue! {
     monthly() "a month" "每月费用";
     replicas() "replicas" "副本数";
     stands_at() "Each side is at its best load that holds." "各方均取能承受的最佳负载。";
-    goodput_unit() "Goodput is in output tokens/s." "有效吞吐的单位为输出 token/s。";
+    goodput_unit(unit) "Goodput is in {unit}." "有效吞吐的单位为{unit}。";
     nearest_shown() "A side with no load is shown where it came nearest." "没有负载的一行，显示的是最接近达标时的数值。";
     bound_means() "≥ and ≤ mark a side that was never pushed to its limit." "≥ 和 ≤ 表示该方还没有被压到极限。";
     checked_on(name, check) "{name} is checked on {check}, as it states them." "{name} 按其自报的数据检查 {check}。";
-    cost_means() "Cost is of a million good tokens." "成本为每百万有效 token 的费用。";
+    cost_means(lot) "Cost is of a {lot}." "成本为每{lot} 的费用。";
     loads_are(unit) "Load: {unit}." "负载指{unit}。";
     more_sides(count) "--full lists {count} more." "另有 {count} 个，加上 --full 查看。";
 
@@ -116,7 +116,7 @@ catalogue! {
     goodput_by_load() "Goodput against load" "有效吞吐随负载的变化";
     attainment_by_load() "Attainment against load" "达标率随负载的变化";
     throughput_by_speed() "Throughput against output speed per user" "总吞吐与单用户输出速度";
-    throughput_per_gpu() "output tokens/s for each GPU" "单卡输出 token/s";
+    throughput_per_gpu(unit) "{unit} for each GPU" "单卡{unit}";
     rings_mean() "A filled point meets the requirement, and a ring does not or is not confirmed to." "实心点表示满足要求，空心点表示不满足或尚未确认。";
     its_load() "its load" "该负载";
     slo_speed(speed) "SLO: {speed} tokens/s" "SLO：{speed} token/s";
@@ -135,10 +135,10 @@ catalogue! {
     for_a_million() "for a million tokens" "每百万 token";
     cached_note() "for a million tokens; leave it empty for the input price" "每百万 token，留空表示与输入同价";
     demand() "Demand" "需求";
-    demand_tokens() "good output tokens a second" "每秒有效输出 token 数";
+    demand_tokens(plural) "good {plural} a second" "每秒有效{plural} 数";
     demand_requests() "good requests a second" "每秒达标请求数";
     gpus_of_a_replica() "GPUs of a replica" "单副本 GPU 数";
-    goodput_of_a_gpu() "goodput per GPU (tokens/s)" "单卡有效吞吐（token/s）";
+    goodput_of_a_gpu(unit) "goodput per GPU ({unit})" "单卡有效吞吐（{unit}）";
     table_note() "Latencies are over all requests. The costs are formulas, and the rest is as measured." "延迟按全部请求统计。成本列为公式，其余为测试结果。";
     run_ids() "runs" "测试 ID";
     configuration_id() "configuration id" "配置 ID";
@@ -152,8 +152,8 @@ catalogue! {
     billed_input() "billed input tokens" "计费输入 token";
     billed_cached() "of them cached" "其中缓存命中";
     billed_output() "billed output tokens" "计费输出 token";
-    bought_cost() "a million good tokens, bought" "每百万有效 token（按量付费）";
-    rented_cost() "a million good tokens, rented" "每百万有效 token（租用 GPU）";
+    bought_cost(lot) "a {lot}, bought" "每{lot}（按量付费）";
+    rented_cost(lot) "a {lot}, rented" "每{lot}（租用 GPU）";
     bought_month() "a month, bought" "每月费用（按量付费）";
     rented_month() "a month, rented" "每月费用（租用 GPU）";
     ranked_cost() "cost to rank by" "用于排名的成本";

@@ -6,9 +6,9 @@ catalogue! {
     not_confirmed(share, required)
         "{share} of requests met the SLO, but that does not yet confirm or rule out the required {required}."
         "{share} 的请求满足 SLO，但还不能确定是否达到 {required} 的要求。";
-    delivered(share, goodput)
-        "{share} of requests met the SLO, for a goodput of {goodput} tokens/s."
-        "{share} 的请求满足 SLO，有效吞吐 (Goodput) 为 {goodput} token/s。";
+    delivered(share, goodput, unit)
+        "{share} of requests met the SLO, for a goodput of {goodput} {unit}."
+        "{share} 的请求满足 SLO，有效吞吐 (Goodput) 为 {goodput} {unit}。";
     met(share) "{share} of requests met the SLO." "{share} 的请求满足 SLO。";
     only_a_summary()
         "The file is only a summary, so it cannot show how many requests met the SLO."
@@ -39,18 +39,18 @@ catalogue! {
     goodput_of(good, all, source)
         "{good} tokens/s met the SLO, out of a throughput of {all} ({source})."
         "达标的输出为 {good} token/s，总吞吐为 {all} token/s（{source}）。";
-    throughput_only(all, source) "Unknown. Throughput was {all} tokens/s ({source})." "未知。总吞吐为 {all} token/s（{source}）。";
+    throughput_only(all, source, unit) "Unknown. Throughput was {all} {unit} ({source})." "未知。总吞吐为 {all} {unit}（{source}）。";
     tested() "Tested" "测试条件";
     load_for(load, seconds) "{load} for {seconds} s" "{load}，持续 {seconds} 秒";
     lasting(seconds) "{seconds} s of traffic" "时长 {seconds} 秒";
     mean_lengths(input, output) "{input} input and {output} output tokens on average" "平均输入 {input} token、输出 {output} token";
     mean_output(output) "{output} output tokens on average" "平均输出 {output} token";
-    cost_is(cost, hourly)
-        "A million good tokens cost {cost}, at a GPU cost of {hourly} an hour."
-        "GPU 每小时费用为 {hourly} 时，每百万有效 token 的成本为 {cost}。";
-    cost_at_most(cost, hourly)
-        "A million good tokens cost at most {cost}, at a GPU cost of {hourly} an hour."
-        "GPU 每小时费用为 {hourly} 时，每百万有效 token 的成本不超过 {cost}。";
+    cost_is(cost, hourly, lot)
+        "A {lot} cost {cost}, at a GPU cost of {hourly} an hour."
+        "GPU 每小时费用为 {hourly} 时，每{lot} 的成本为 {cost}。";
+    cost_at_most(cost, hourly, lot)
+        "A {lot} cost at most {cost}, at a GPU cost of {hourly} an hour."
+        "GPU 每小时费用为 {hourly} 时，每{lot} 的成本不超过 {cost}。";
     price() "Price" "价格";
     price_is(cost, prices) "Buying tokens costs {cost} for a million good ones, at {prices}." "按 token 付费（{prices}）时，每百万有效 token 的费用为 {cost}。";
     no_price()
@@ -66,11 +66,11 @@ catalogue! {
     break_even(millions)
         "Renting is cheaper once each replica serves more than {millions} million good tokens a month."
         "每个副本每月的有效 token 超过 {millions}M 时，租用 GPU 更便宜。";
-    tokens_are_cheaper(rented)
-        "At the planned load, renting costs {rented} for a million good tokens, so buying is cheaper at any volume."
-        "按规划负载，租用 GPU 每百万有效 token 的成本为 {rented}，因此无论用量多大，按 token 付费都更便宜。";
+    tokens_are_cheaper(rented, lot)
+        "At the planned load, renting costs {rented} for a {lot}, so buying is cheaper at any volume."
+        "按规划负载，租用 GPU 每{lot} 的成本为 {rented}，因此无论用量多大，按 token 付费都更便宜。";
     assumes_same_attainment() "This assumes that both meet the SLO as often as this run did." "这里假设两种方式的达标率都与本次测试相同。";
-    no_cost() "There were no good tokens to put a price on." "没有有效 token，无法计算成本。";
+    no_cost(plural) "There were no good {plural} to put a price on." "没有有效{plural}，无法计算成本。";
     not_measured() "That is an estimate, and was not measured." "这是估算值，并非实测。";
     misses() "Misses" "未达标";
     estimate() "Estimate" "扩容估算";

@@ -4,6 +4,12 @@ catalogue! {
     groups() "Groups" "分组";
     periods() "Periods" "时段";
     by_group(fields) "By {fields}" "按 {fields} 分组";
+    other_groups() "other groups" "其他分组";
+    other_may_hide()
+        "It holds all the groups beyond the limit, and may hide one that fails. Raise --max-groups."
+        "它包含了超出上限的所有分组，可能掩盖其中未达标的分组。请加大 --max-groups。";
+    too_slow_for_group(count, metric) "{count} had {metric} over their group's threshold" "{count} 个{metric}超过所属分组的阈值";
+    own_threshold() "their group's threshold" "所属分组的阈值";
     by_period() "By period" "各时段";
     period_in(zone) "Period ({zone})" "时段（{zone}）";
     period() "Period" "时段";

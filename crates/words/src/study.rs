@@ -33,9 +33,9 @@ catalogue! {
     none_keeps(target) "No load tested keeps {target}." "已测的负载都不能满足“{target}”。";
     none_confirmed(target) "No load tested is confirmed to keep {target}." "已测的负载都还不能确认满足“{target}”。";
     best_was(share, load) "The best was {share}, at {load}." "最好的一档是{load}，达标率为 {share}。";
-    peaks(goodput, load, share)
-        "Goodput peaks at {goodput} tokens/s at {load}, where {share} of requests met the SLO."
-        "有效吞吐 (Goodput) 在{load} 时最高，为 {goodput} token/s，此时达标率为 {share}。";
+    peaks(goodput, load, share, unit)
+        "Goodput peaks at {goodput} {unit} at {load}, where {share} of requests met the SLO."
+        "有效吞吐 (Goodput) 在{load} 时最高，为 {goodput} {unit}，此时达标率为 {share}。";
     no_peak() "No load tested is known to deliver any output within the SLO." "已测的负载都没有测到满足 SLO 的输出。";
     no_level_ended() "No load level ran to its end, so there is no result." "没有任何负载档位完整跑完，因此没有结果。";
     stopped_before(loads) "The sweep stopped before it had measured {loads}." "测试中途停止，{loads} 尚未测完。";
@@ -66,16 +66,19 @@ catalogue! {
     // A sweep of several request lengths
     input_of(tokens) "input {tokens}" "输入 {tokens}";
     output_of(tokens) "output {tokens}" "输出 {tokens}";
-    length_of(place, count) "Length {place} of {count}" "第 {place}/{count} 种长度";
+    batch_of(inputs) "batch {inputs}" "批量 {inputs}";
+    most_goodput_at(goodput, unit, load) "The most goodput to plan on is {goodput} {unit}, at {load}." "可用于规划的有效吞吐最高为 {goodput} {unit}，对应{load}。";
+    length_of(place, count) "Size {place} of {count}" "第 {place}/{count} 种请求大小";
     load_with(load, lengths) "{load} ({lengths})" "{load}（{lengths}）";
-    holds_from(target, most, least) "The highest load tested that keeps {target} goes from {most} down to {least}." "满足“{target}”的最高已测负载随长度而变：从{most}到{least}。";
-    holds_at_every_length(target, load) "The highest load tested that keeps {target} is {load}, at every length." "各种长度下，满足“{target}”的最高已测负载都是{load}。";
-    none_holds_with(lengths) "No load tested is confirmed to with {lengths}." "以下长度没有确认达标的负载：{lengths}。";
+    holds_from(target, most, least) "The highest load tested that keeps {target} goes from {most} down to {least}." "满足“{target}”的最高已测负载随请求大小而变：从{most}到{least}。";
+    holds_at_every_length(target, load) "The highest load tested that keeps {target} is {load}, at every size." "各种请求大小下，满足“{target}”的最高已测负载都是{load}。";
+    none_holds_with(lengths) "No load tested is confirmed to with {lengths}." "以下请求大小没有确认达标的负载：{lengths}。";
     repeat_to_resume() "Repeat the command, with the same --out, to resume." "用相同的 --out 重新执行该命令即可续测。";
     lengths_column() "Tokens" "token 长度";
+    requests_column() "Request" "请求大小";
     bought_column() "cost, bought" "按量成本";
     rented_column() "cost, rented" "租用成本";
-    each_at_its_best() "Each length is at the load to plan on. Throughput and goodput are in output tokens/s." "每种长度取可用于规划的负载，吞吐的单位为输出 token/s。";
+    each_at_its_best(unit) "Each row is at the load to plan on. Throughput and goodput are in {unit}." "每行取可用于规划的负载，吞吐的单位为{unit}。";
 
     // A sweep's other lines
     peak() "Peak" "峰值";
@@ -85,9 +88,9 @@ catalogue! {
     unconfirmed() "Unsure" "尚未确认";
     percentile_check() "Check" "分位数检查";
     knee_is(load) "Throughput and latency are best balanced at {load}." "吞吐与延迟的平衡点在{load}。";
-    fastest_passing(load, throughput, requests, check)
-        "Of the loads that keep {check}, {load} has the most throughput: {throughput} tokens/s, as observed in {requests}."
-        "满足“{check}”且吞吐最高的负载是{load}，总吞吐为 {throughput} token/s（基于 {requests}的观测）。";
+    fastest_passing(load, throughput, requests, check, unit)
+        "Of the loads that keep {check}, {load} has the most throughput: {throughput} {unit}, as observed in {requests}."
+        "满足“{check}”且吞吐最高的负载是{load}，总吞吐为 {throughput} {unit}（基于 {requests}的观测）。";
     none_passes(check) "No load tested keeps {check}." "已测的负载都不能满足 {check}。";
     default_check() "The percentile check is the SLO at p95. Set your own with --screen." "分位数检查默认取 SLO 各阈值的 p95，可用 --screen 自行指定。";
     keeping_up_unknown() "The run was too short to show that the server keeps up there." "该档测试时间太短，无法判断服务端能否持续承受。";

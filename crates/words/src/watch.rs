@@ -22,6 +22,10 @@ catalogue! {
         "目前没有任何一行是 `watch` 能识别的记录。它读取网关日志和 OpenTelemetry 的 JSON 行；表格请使用 `goodput report`。";
     cannot_store(cause) "Nothing more is accepted until it can be saved: {cause}" "记录无法保存，恢复之前不再接收新记录：{cause}";
     cannot_read(cause) "The file cannot be read now, and will be tried again: {cause}" "暂时无法读取文件，稍后会重试：{cause}";
+    late_labels()
+        "Some requests were counted before the span that has their group came, so they are in (none). If traces are long, as an agent's are, raise --join-wait."
+        "部分请求在带有分组字段的链路记录到达之前就已计数，因此归入 `(none)`。若链路较长（如智能体），请调大 --join-wait。";
+    unused_slo(name) "--group-slo names {name}, and no request was in such a group." "--group-slo 指定了 {name}，但没有请求属于该分组。";
 
     status(window, share, requests, goodput, burn)
         "Last {window}: {share} of {requests} met the SLO. Goodput {goodput} tokens/s, burn rate {burn}."

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use ledger::{Nanos, Prefix, Slo};
+use ledger::{Api, Calibration, Images, Nanos, Prefix, Slo};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -46,6 +46,17 @@ pub struct Class {
     /// If `None`, a file's own delays hold.
     pub think: Option<ThinkTime>,
     pub gate: Option<Gate>,
+    /// `None` if it generates text through the run's API.
+    pub api: Option<Api>,
+    /// The texts to embed or the documents to score in each request. `None` where each row of a dataset has its own.
+    pub batch: Option<u32>,
+    /// The length of a synthetic query. It is 0 unless the class reranks.
+    pub query_tokens: u32,
+    pub images: Option<Images>,
+    /// A model that embeds or reranks has a tokenizer of its own.
+    pub calibration: Option<Calibration>,
+    /// Its own model's limit on a request or on each input, where that is not the run's.
+    pub context: Option<u32>,
 }
 
 /// Where a class's prompts come from.
@@ -62,7 +73,9 @@ pub enum Source {
 pub struct Rows {
     pub dataset: Arc<Dataset>,
     /// Each item's index in the dataset, and whether an earlier one has the same prompt.
-    order: Arc<[(u32, bool)]>,
+    pub(crate) order: Arc<[(u32, bool)]>,
+    /// How many items each request takes. Only one that embeds or reranks takes several.
+    pub each: u32,
     /// Each prompt gets a unique start, which defeats the prefix cache.
     pub cache_bust: bool,
 }
@@ -96,11 +109,12 @@ impl Rows {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let hash = |place: u32| hasher.hash_one(&dataset.items[place as usize].messages);
         let order = places.into_iter().map(|place| (place, !seen.insert(hash(place))));
-        Self { order: order.collect(), dataset, cache_bust }
+        Self { order: order.collect(), dataset, cache_bust, each: 1 }
     }
 
+    /// The requests that it takes to send every row.
     pub fn count(&self) -> u64 {
-        self.order.len() as u64
+        (self.order.len() as u64).div_ceil(self.each.into())
     }
 }
 
@@ -123,7 +137,27 @@ impl Class {
             sessions: None,
             think: None,
             gate: None,
+            api: None,
+            batch: None,
+            query_tokens: 0,
+            images: None,
+            calibration: None,
+            context: None,
         }
+    }
+
+    pub fn is_generation(&self) -> bool {
+        self.api.is_none_or(Api::is_generation)
+    }
+
+    pub fn is_pooling(&self) -> bool {
+        self.api.is_some_and(Api::is_pooling)
+    }
+
+    /// The tokens that one of its prompts or inputs may take, where the run's context has room for `shared`.
+    pub(crate) fn room(&self, shared: u32) -> u32 {
+        let own = self.context.unwrap_or(u32::MAX);
+        if self.is_generation() { own.min(shared) } else { own }
     }
 
     pub fn rows(&self) -> Option<&Rows> {
@@ -156,8 +190,13 @@ impl Class {
     /// Leaves out the rows of its dataset whose first turn does not fit. False if none is left.
     pub(crate) fn keep_within(&mut self, context: u32, tokenizer: Option<&Tokenizer>) -> bool {
         let Some(Rows { dataset, order, .. }) = self.rows() else { return true };
+        let context = self.room(context);
         let fits = |&&(place, _): &&(u32, bool)| {
             let item = &dataset.items[place as usize];
+            if !self.is_generation() {
+                let lengths = self.input_lengths(&item.messages, tokenizer);
+                return lengths.into_iter().all(|length| length <= context);
+            }
             let first = &self.exchanges(item)[0];
             let text = text_of(first.asked);
             let output = self.limit(item, first, tokenizer).unwrap_or(self.output.max());
@@ -181,7 +220,11 @@ impl Class {
         let mut plan = Plan { class, row: setting.traced.map(|row| row.number.into()), ..Plan::default() };
         let mut turns = Vec::new();
         match (self.rows(), setting.script) {
-            (Some(Rows { dataset, order, cache_bust }), _) => {
+            _ if !self.is_generation() => {
+                self.plan_inputs(&mut plan, setting, random);
+                append(&mut turns, plan.inputs.iter().copied().fold(0, u32::saturating_add), 0, Nanos::ZERO);
+            }
+            (Some(Rows { dataset, order, cache_bust, .. }), _) => {
                 let (place, is_duplicate) = order[(setting.ordinal % order.len() as u64) as usize];
                 let item = &dataset.items[place as usize];
                 plan.item = Some(place as usize);
@@ -258,7 +301,7 @@ impl Class {
     }
 
     /// Draws the input and output lengths of a synthetic turn.
-    fn draw(&self, setting: Setting, random: &mut ChaCha8Rng) -> (u32, u32) {
+    pub(crate) fn draw(&self, setting: Setting, random: &mut ChaCha8Rng) -> (u32, u32) {
         let mut draws = std::iter::repeat_with(|| {
             let row = match &self.source {
                 Source::Paired(pairs) => Some(&pairs.rows[random.random_range(0..pairs.rows.len())]),
@@ -268,7 +311,7 @@ impl Class {
             let input = input.unwrap_or_else(|| self.input.draw(random));
             let output = output.unwrap_or_else(|| self.output.draw(random));
             // A trace may record a request that failed as having no tokens. The least that can be sent is one.
-            (input.max(1), output.max(1))
+            (input.max(1), if self.is_generation() { output.max(1) } else { 0 })
         });
         let first = draws.next().expect("the draws are endless");
         let fits = |&(input, output): &(u32, u32)| {
@@ -311,7 +354,8 @@ impl Class {
         let has_limit = |item: &Item| self.limit(item, &self.exchanges(item)[0], None).is_some();
         let output_in_file =
             rows.map_or_else(|| in_file(|row| row.output), |rows| rows.dataset.items.iter().any(has_limit));
-        let checks = rows.iter().flat_map(|rows| &rows.dataset.items).filter_map(|item| item.check.as_ref());
+        let items = || rows.into_iter().flat_map(|rows| &rows.dataset.items);
+        let checks = items().filter_map(|item| item.check.as_ref());
         ledger::Class {
             name: self.name.clone(),
             share,
@@ -319,9 +363,13 @@ impl Class {
             slo: self.slo.clone(),
             input_tokens: (rows.is_none() && (self.input_is_given || !in_file(|row| row.input)))
                 .then(|| self.input.to_string()),
-            output_tokens: (self.output_is_given || !output_in_file).then(|| self.output.to_string()),
+            output_tokens: (self.is_generation() && (self.output_is_given || !output_in_file))
+                .then(|| self.output.to_string()),
             lengths: lengths.map(|pairs| pairs.file.clone()),
-            dataset: rows.map(|rows| ledger::SourceFile { rows: rows.count(), ..rows.dataset.file.clone() }),
+            dataset: rows.map(|rows| ledger::SourceFile {
+                rows: rows.order.len() as u64,
+                ..rows.dataset.file.clone()
+            }),
             ends_naturally: self.ends_naturally,
             cache_bust: rows.is_some_and(|rows| rows.cache_bust),
             prefix: self.prefix,
@@ -334,10 +382,18 @@ impl Class {
             }),
             think_time: self.think.map(|think| think.to_string()),
             gate: self.gate.as_ref().map(|gate| gate.record(checks)),
+            api: self.api,
+            url: None,
+            batch: self.batch,
+            query_tokens: Some(self.query_tokens).filter(|&tokens| tokens > 0 && rows.is_none()),
+            longest_audio_ns: items().filter_map(|item| Some(item.audio.as_ref()?.length)).max(),
+            images: self.images,
+            calibration: self.calibration,
+            is_truncated: false,
         }
     }
 }
 
-fn count(text: &str, tokenizer: Option<&Tokenizer>) -> u32 {
+pub(crate) fn count(text: &str, tokenizer: Option<&Tokenizer>) -> u32 {
     tokenizer.and_then(|tokenizer| tokenizer.count(text)).unwrap_or_else(|| estimate(text))
 }

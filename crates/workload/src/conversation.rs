@@ -32,6 +32,9 @@ impl Traffic {
     /// The messages of a turn that needs no earlier reply, in session number `index`.
     pub fn transcript(&self, index: u64, plan: &Plan, turn: &Turn) -> Transcript {
         let class = &self.classes[plan.class];
+        if !class.is_generation() {
+            return self.inputs(index, plan);
+        }
         let mut transcript = Transcript::default();
         match (self.item(plan), self.recorded(plan, turn), plan.replay) {
             (Some(item), ..) => {
@@ -58,6 +61,7 @@ impl Traffic {
                 (transcript.messages, transcript.input_tokens) = (vec![message("user", text)], tokens);
             }
         }
+        self.add_images(index, plan, &mut transcript);
         self.add_system(&mut transcript);
         transcript
     }

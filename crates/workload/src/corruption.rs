@@ -3,6 +3,7 @@
 mod gibberish;
 mod leaks;
 mod loops;
+mod mismatch;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ use ledger::{Corruption, Finish, OutputCheck, ToolCall};
 use serde_json::Value;
 
 use self::leaks::{Owner, SentPrompts};
+pub use self::mismatch::compare_results;
 use crate::filler::mix;
 use crate::{CallFault, Plan, Prompt, ToolCache, Tools, Traffic, Transcript, text_of};
 
@@ -89,7 +91,7 @@ impl OutputChecker {
         let found = |corruption, rule: &str| OutputCheck {
             corruption: Some(corruption),
             rule: Some(rule.into()),
-            source: None,
+            ..OutputCheck::default()
         };
         let tools = || {
             let plan = traffic.plan(prompt.index);

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
+use bytes::Bytes;
 use ledger::{Nanos, SourceFile};
 use serde_json::{Map, Value};
 
@@ -18,7 +20,8 @@ pub struct Dataset {
 #[derive(Default)]
 pub struct Item {
     pub row: u64,
-    /// In the chat API's format. At least one is the user's, and the assistant's are recorded answers.
+    /// In the chat API's format. At least one is the user's, and the assistant's are recorded answers. To embed, each is
+    /// an input. To rerank, the first is the query and the rest are documents.
     pub messages: Vec<Value>,
     /// One for each message, or none if no message has any.
     pub cues: Vec<Cue>,
@@ -33,6 +36,19 @@ pub struct Item {
     pub expected: Value,
     /// The answer is the result of some working, for which the model needs room.
     pub is_worked: bool,
+    /// The file to transcribe. Its one message is then the file's digest.
+    pub audio: Option<Arc<Audio>>,
+}
+
+/// An audio file, as it is uploaded.
+pub struct Audio {
+    /// Where it was read from, unless it is inside a dataset.
+    pub path: Option<String>,
+    /// The name to upload it under, whose ending says what format it is in.
+    pub name: String,
+    pub media_type: &'static str,
+    pub bytes: Bytes,
+    pub length: Nanos,
 }
 
 /// What a file says of the request that one message is sent in.

@@ -5,6 +5,7 @@ mod command;
 mod extract;
 mod math;
 mod requests;
+mod word_errors;
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -31,6 +32,8 @@ pub struct Gate {
     pub command: Option<Command>,
     /// The least score from the command that passes.
     pub threshold: f64,
+    /// The highest word error rate that passes.
+    pub max_wer: f64,
     /// The share of requests that is graded.
     pub sample: f64,
     /// Set if its grader is `tool-call`, which can grade every request of a session.
@@ -53,6 +56,7 @@ pub enum GraderKind {
     YesNo,
     #[strum(serialize = "tool-call")]
     ToolCall,
+    Wer,
     Command,
 }
 
@@ -69,6 +73,8 @@ pub enum Check {
     Math(Vec<String>),
     YesNo(Vec<bool>),
     ToolCall(Box<CallCheck>),
+    /// The words of each reference. An answer is held to the nearest.
+    Wer(Vec<Vec<String>>),
 }
 
 impl GraderKind {
@@ -91,10 +97,11 @@ impl FromStr for GraderKind {
             "math" => Self::Math,
             "yesno" | "boolean" => Self::YesNo,
             "toolcall" | "toolcalls" | "tooluse" | "functioncall" => Self::ToolCall,
+            "wer" | "worderrorrate" => Self::Wer,
             "command" => Self::Command,
             _ => {
                 return Err(
-                    "use exact, contains, regex, number, choice, math, yes-no, json-schema, tool-call or command".into(),
+                    "use exact, contains, regex, number, choice, math, yes-no, json-schema, tool-call, wer or command".into(),
                 );
             }
         })
@@ -102,13 +109,17 @@ impl FromStr for GraderKind {
 }
 
 impl Gate {
+    pub const DEFAULT_MAX_WER: f64 = 0.2;
+
     /// The gate as the manifest records it, given the checks of its dataset's rows.
     pub(crate) fn record<'a>(&self, checks: impl Iterator<Item = &'a Check>) -> ledger::Gate {
         let kinds: BTreeSet<_> =
             checks.map(Check::kind).chain(self.tools.as_ref().map(|_| GraderKind::ToolCall)).collect();
         let command = self.command.as_ref().map(|command| format!("command {}", command.digest));
+        let is_by_words = command.is_none() && kinds.contains(&GraderKind::Wer);
+        let threshold = if is_by_words { ((1.0 - self.max_wer) * 1e6).round() / 1e6 } else { self.threshold };
         let graders = kinds.into_iter().map(|kind| kind.name().to_owned()).chain(command).collect();
-        ledger::Gate { graders, threshold: self.threshold, sample: self.sample }
+        ledger::Gate { graders, threshold, sample: self.sample }
     }
 }
 
@@ -151,6 +162,10 @@ impl Check {
                 chosen_letter(&text.to_uppercase()).ok_or_else(|| {
                     "it is not a letter. Give A, B, C and so on, or the text of one of the choices".into()
                 })
+            })?),
+            GraderKind::Wer => Self::Wer(each(expected, |text| {
+                let words = Some(word_errors::words(text)).filter(|words| !words.is_empty());
+                words.ok_or_else(|| "it has no word. Give the words that are spoken".into())
             })?),
             GraderKind::Math => Self::Math(each(expected, |text| Ok(math::normal_form(text)))?),
             GraderKind::YesNo => Self::YesNo(each(expected, |text| match text.trim() {
@@ -202,6 +217,7 @@ impl Check {
             Self::Schema(..) => GraderKind::Schema,
             Self::ToolCall(_) => GraderKind::ToolCall,
             Self::Math(_) => GraderKind::Math,
+            Self::Wer(_) => GraderKind::Wer,
             Self::YesNo(_) => GraderKind::YesNo,
         }
     }
@@ -220,6 +236,7 @@ impl Check {
             }
             Self::Choice(letters) => chosen_letter(answer).is_some_and(|letter| letters.contains(&letter)),
             Self::Math(expected) => expected.iter().any(|expected| math::agrees(answer, expected)),
+            Self::Wer(references) => return word_errors::grade(references, answer, Gate::DEFAULT_MAX_WER).0,
             Self::YesNo(expected) => yes_or_no(answer).is_some_and(|said| expected.contains(&said)),
             Self::Schema(schema, _) if calls.is_empty() => {
                 serde_json::from_str(unfenced(answer)).is_ok_and(|json| schema.is_valid(&json))

@@ -15,6 +15,8 @@ mod filler;
 mod grade;
 mod history;
 mod hub;
+mod images;
+mod inputs;
 mod midway;
 mod origins;
 mod parts;
@@ -38,14 +40,15 @@ pub use arrivals::{Arrivals, Schedule};
 pub use blocks::BlockIndex;
 pub use calibrate::Calibrator;
 pub use class::{Class, Rows, Source};
-pub use corruption::{Output, OutputChecker, SentPrompt};
-pub use dataset::{Cue, Dataset, Item, text_of};
+pub use corruption::{Output, OutputChecker, SentPrompt, compare_results};
+pub use dataset::{Audio, Cue, Dataset, Item, text_of};
 pub use distribution::{LengthDistribution, ThinkTime};
 pub use filler::mix;
 pub use grade::{
     CallCheck, Check, Command, Expected, ExpectedCall, Gate, GraderKind, Verdict, final_answer, plain_number,
 };
 pub use history::{Answer, MAX_CALLS, calls_in, pair_calls};
+pub use inputs::MAX_BATCH;
 pub use origins::Describer;
 pub use plan::{Plan, Replay, Turn};
 pub use prefixes::{Piece, Prefixes, PromptId};

@@ -46,19 +46,31 @@ impl Describer {
         self.plans.clear();
     }
 
-    /// A request's target lengths and its origin. A prompt that has real text or replies in it has no target.
+    /// A request's target lengths and its origin. A prompt that has real text, replies or images in it has no target.
     pub fn describe(
         &mut self,
         traffic: &Traffic,
         index: u64,
         turn: u32,
         has_turns: bool,
-    ) -> (Option<InputTokens>, OutputTokens, Origin) {
+    ) -> (Option<InputTokens>, Option<OutputTokens>, Origin) {
         let (plan, left) = self.plans.remove(&index).unwrap_or_else(|| {
             let plan = traffic.plan(index);
             let turns = plan.turns.len();
             (plan, turns)
         });
+        let class = &traffic.classes[plan.class];
+        let origin = Origin {
+            class: class.name.clone(),
+            row: plan.row,
+            repeated: plan.repeated,
+            unsampled: traffic.kind == TaskKind::Load && !plan.is_sampled,
+            ..Origin::default()
+        };
+        if !class.is_generation() {
+            let (input, origin) = traffic.describe_inputs(&plan, origin);
+            return (input, None, origin);
+        }
         let (turn, script) = (&plan.turns[turn as usize], traffic.script(&plan));
         let step = script.map(|script| &script.steps[turn.step as usize]);
         let is_drawn = turn.after.is_empty() && plan.item.is_none();
@@ -76,7 +88,9 @@ impl Describer {
         let planned =
             shared.as_ref().map(|_| InputTokens(turn.input.saturating_add(traffic.system_tokens())));
         let is_real = step.is_some_and(|step| matches!(step.prompt, Prompt::Recorded { .. }));
-        let (input, estimated_input_tokens) = if is_real { (None, planned) } else { (planned, None) };
+        let images = Some(traffic.images_in(&plan, turn.step)).filter(|&count| count > 0);
+        let (input, estimated_input_tokens) =
+            if is_real || images.is_some() { (None, planned) } else { (planned, None) };
         let system = traffic.system.as_ref().map(|system| (0, system.tokens));
         let is_labelled = traffic.row_label(index).is_some();
         let shared: Option<Vec<_>> =
@@ -89,18 +103,16 @@ impl Describer {
         };
         let is_conversation = script.is_none() || turn.appended.is_some();
         let origin = Origin {
-            class: traffic.classes[plan.class].name.clone(),
             turn: (has_turns && is_conversation).then_some(turn.step + 1),
             row: step.map(|step| step.row).or(plan.row),
-            repeated: plan.repeated,
-            unsampled: traffic.kind == TaskKind::Load && !plan.is_sampled,
             session: session.map(Into::into),
             ideal_cached_tokens: shared
                 .map(|parts| InputTokens(self.cache.serve(system.into_iter().chain(parts)))),
             estimated_input_tokens,
-            ..Origin::default()
+            images,
+            ..origin
         };
-        let output = OutputTokens(turn.output);
+        let output = Some(OutputTokens(turn.output));
         if left > 1 {
             self.plans.insert(index, (plan, left - 1));
         }

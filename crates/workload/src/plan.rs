@@ -13,6 +13,10 @@ pub struct Plan {
     pub class: usize,
     /// Its index in the dataset.
     pub(crate) item: Option<usize>,
+    /// The indices of all its items, if it embeds or reranks a dataset.
+    pub(crate) items: Vec<usize>,
+    /// The tokens of each text that it embeds, or of each document with the query.
+    pub inputs: Vec<u32>,
     /// Its row in the dataset, or else in the trace.
     pub row: Option<u64>,
     /// The recorded session that it plays.

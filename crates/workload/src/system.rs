@@ -47,6 +47,11 @@ impl Traffic {
         self.system.as_ref().map_or(0, |system| system.tokens)
     }
 
+    /// The tokens that the system prompt adds to a request. One that generates no text has none.
+    pub fn system_tokens_of(&self, plan: &crate::Plan) -> u32 {
+        if self.classes[plan.class].is_generation() { self.system_tokens() } else { 0 }
+    }
+
     /// Puts the system prompt first. It joins a prompt's own, since many chat templates take only one.
     pub(crate) fn add_system(&self, transcript: &mut Transcript) {
         let Some(system) = &self.system else { return };

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use ledger::{Calibration, Caveat, Nanos, TaskKind};
+use ledger::{Api, Calibration, Caveat, Nanos, TaskKind};
 use rand::seq::SliceRandom;
 
 use crate::class::Setting;
 use crate::midway::Start;
 use crate::{
-    Class, LengthDistribution, Plan, Prompts, Replay, Source, SystemPrompt, Tokenizer, Trace, TraceRow,
+    Class, LengthDistribution, Plan, Prompts, Replay, Rows, Source, SystemPrompt, Tokenizer, Trace, TraceRow,
     Transcript, seeded,
 };
 
@@ -30,6 +30,8 @@ pub struct Traffic {
     pub max_think: Option<Nanos>,
     /// Every answer is checked for corruption.
     pub checks_output: bool,
+    /// Its one request has a text, the same with another end, and the same with another beginning.
+    pub tests_truncation: bool,
     /// Where each of the first sessions starts, if that is part-way through.
     pub(crate) starts: Arc<[Option<Start>]>,
     pub(crate) prompts: Prompts,
@@ -39,7 +41,7 @@ pub struct Traffic {
     pub(crate) first: u64,
     /// Class indices, each as often as its share. Shuffling them round by round keeps the shares exact.
     deck: Arc<[u16]>,
-    salt: String,
+    pub(crate) salt: String,
     pub(crate) seed: u64,
     /// Requests that need a larger context are left out.
     context: Option<u32>,
@@ -68,6 +70,7 @@ impl Traffic {
             speed: 1.0,
             max_think: None,
             checks_output: false,
+            tests_truncation: false,
             starts: Arc::default(),
             kind: TaskKind::Load,
             first: 0,
@@ -92,7 +95,9 @@ impl Traffic {
             |traced: Option<u32>, own: &LengthDistribution| traced.or(own.constant()).unwrap_or(1).max(1);
         let fits = |class: &Class, row: &TraceRow| {
             let (input, output) = class.lengths_in(Some(row));
-            least(input, &class.input).saturating_add(least(output, &class.output)) <= context
+            let beside =
+                if class.is_generation() { least(output, &class.output) } else { class.query_tokens };
+            least(input, &class.input).saturating_add(beside) <= class.room(context)
         };
         // A session is kept if any request of it fits.
         let has_room = |class: &Class, row: &TraceRow| match class.scripts() {
@@ -163,14 +168,23 @@ impl Traffic {
         Self { kind: TaskKind::Warmup, last: None, ..self.clone() }
     }
 
-    /// A calibration probe: one prompt of exactly this length, under the first class's name and model.
-    pub fn for_probe(&self, number: u64, length: u32, output: u32) -> Self {
-        let Class { name, model, .. } = self.classes[0].clone();
-        let ends_naturally = self.classes.iter().all(|class| class.ends_naturally);
-        let synthetic =
-            Class::synthetic(LengthDistribution::fixed(length), LengthDistribution::fixed(output));
+    /// A probe under a class's name and model: one prompt or batch of inputs of exactly this length, or one of its audio files.
+    pub fn for_probe(&self, class: usize, number: u64, length: u32, output: u32) -> Self {
+        let own @ Class { api, query_tokens, .. } = &self.classes[class];
+        let query_tokens = length.div_ceil(2).min(*query_tokens);
+        let [input, output] = [(length - query_tokens).max(1), output].map(LengthDistribution::fixed);
+        let class = Class {
+            name: own.name.clone(),
+            model: own.model.clone(),
+            ends_naturally: self.classes.iter().all(|class| class.ends_naturally || !class.is_generation()),
+            source: if *api == Some(Api::Transcriptions) { own.source.clone() } else { Source::Synthetic },
+            api: *api,
+            batch: own.batch,
+            query_tokens,
+            ..Class::synthetic(input, output)
+        };
         Self {
-            classes: vec![Class { name, model, ends_naturally, ..synthetic }],
+            classes: vec![class],
             deck: [0].into(),
             trace: None,
             calibration: None,
@@ -195,11 +209,17 @@ impl Traffic {
     }
 
     fn plan_counting(&self, index: u64, counts_prompts: bool) -> Plan {
-        let class = self.class_of(self.first + index);
+        let mut class = self.class_of(self.first + index);
+        // Audio cannot be made up. Before the load, files are taken from the end, which the load reaches last.
+        let files =
+            self.classes[class.0].rows().filter(|_| self.classes[class.0].api == Some(Api::Transcriptions));
+        if let Some(files) = files.map(Rows::count).filter(|_| self.lane() != 0) {
+            class.1 = files - 1 - class.1 % files;
+        }
         let mut plan = self.whole_plan(index, class, self.replay_of(index, class), counts_prompts);
         if let Some(turns) = self.start_of(index).and_then(|start| self.turns_from(&plan, start)) {
             plan.turns = turns;
-        } else if self.kind == TaskKind::Warmup {
+        } else if self.kind == TaskKind::Warmup && files.is_none() {
             plan.turns.truncate(1);
             plan.turns[0].step = 0;
             plan = Plan { item: None, row: None, replay: None, steps: 1, ..plan };
@@ -228,7 +248,9 @@ impl Traffic {
             self.classes.iter().find_map(|class| class.gate.as_ref()).map_or(1.0, |gate| gate.sample);
         let tokenizer = self.tokenizer.as_deref();
         let script = self.classes[class].scripts().zip(replay).map(|(all, it)| &all.sessions[it.script]);
-        let context = self.context.map(|context| context.saturating_sub(self.system_tokens()));
+        let context = self
+            .context
+            .map(|context| self.classes[class].room(context.saturating_sub(self.system_tokens())));
         let setting = Setting { ordinal, sample, traced, script, tokenizer, counts_prompts, context };
         // Warm-up prepares the very session that the load goes on with.
         let lane = if self.start_of(index).is_some() { 0 } else { self.lane() };
@@ -267,7 +289,10 @@ impl Traffic {
             seed: self.seed,
             calibration: self.calibration,
             first_row: self.first,
-            skipped_beyond: self.context,
+            skipped_beyond: self.context.map(|shared| match shared {
+                u32::MAX => self.classes.iter().filter_map(|class| class.context).max().unwrap_or(shared),
+                known => known,
+            }),
             system: self.system.as_ref().map(SystemPrompt::record),
             think_speed: (self.speed != 1.0).then_some(self.speed),
             max_think_ns: self.max_think,

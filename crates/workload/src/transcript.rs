@@ -37,7 +37,10 @@ impl Transcript {
         for content in texts_of(&mut messages) {
             match content {
                 Value::Array(parts) => {
-                    parts.iter_mut().filter_map(|part| part.get_mut("text")).for_each(|text| self.fill(text))
+                    for part in parts {
+                        let place = if part["type"] == "image_url" { "/image_url/url" } else { "/text" };
+                        part.pointer_mut(place).into_iter().for_each(|text| self.fill(text));
+                    }
                 }
                 content => self.fill(content),
             }

@@ -15,6 +15,17 @@ const MOST_KEPT: usize = 4000;
 
 /// One recording for each replica. The report has kept its attempts.
 pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'static str> {
+    if !report.unit.is_tokens() {
+        return Err(
+            "it has requests that embed, rerank or transcribe, and a profile models only the generation of text. \
+             Fit on a run of chat alone. To size these, use `goodput search`, then `goodput report --demand`",
+        );
+    }
+    if report.latency_ms.upload.is_some() {
+        return Err(
+            "its prompts have images, whose upload and encoding a profile does not model. Fit on a run of text alone",
+        );
+    }
     if !report.source.contents().records || !report.source.contents().start_times {
         return Err("it does not say when each request was sent, which a fit needs. \
              Give a log with each request's times, or measure with `goodput sweep`");
@@ -25,6 +36,11 @@ pub fn recordings(path: &Path, report: &RunReport) -> Result<Vec<Recording>, &'s
     if report.has_finding(Code::SampledRecords) || report.has_finding(Code::UnevenSampling) {
         return Err(
             "it is a sample, and lacks the other requests that shared the server. Give records of them all",
+        );
+    }
+    if report.source.log.as_ref().is_some_and(|log| log.misstates_load) {
+        return Err(
+            "it does not have each request that shared the server exactly once. `goodput report` on it says why",
         );
     }
     if report.has_finding(Code::SeveralModels) {

@@ -87,7 +87,7 @@ impl Spec for HpaTuneSpec {
             policies: options.get("policies", whole::<1, 1_000_000>)?,
             threads: options.get("threads", whole::<1, 1024>)?,
             rent: options.get("rent", values::rent)?,
-            price: options.get("price", values::price)?,
+            price: options.get("price", values::token_price)?,
             out: options.path("out")?,
             fleet: FleetSpec::read(options)?,
             flags: flags(options),
@@ -198,6 +198,10 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(spec.threads.unwrap_or(0) as usize).build();
     let pool = pool.map_err(|error| invalid!("{error}. Lower --threads"))?;
     let mut tuning = pool.install(|| fleet::tune(&config, &samples, &progress, &context.cancel))?;
+    tuning.findings.extend(offered[0].plan.traffic.caveats.iter().map(ledger::Caveat::finding));
+    if tuning.is_of_part() {
+        tuning.recommended = None;
+    }
     let most = tuning.of(tuning.recommended.unwrap_or(Role::Winner)).map_or(0, |it| it.replicas[1]);
     if let Some(count) = given.and_then(Given::replicas).filter(|&count| count > most.into()) {
         context.warn(format!(
@@ -206,7 +210,6 @@ pub fn hpa_tune(spec: &HpaTuneSpec, context: &Context) -> Result<Outcome> {
         ));
     }
     tuning.add_cost(rent, spec.price.clone());
-    tuning.findings.extend(offered[0].plan.traffic.caveats.iter().map(ledger::Caveat::finding));
 
     std::fs::create_dir_all(&out).map_err(|cause| ledger::Error::Write { path: out.clone(), cause })?;
     let is_advised = tuning.recommended == Some(Role::Winner);

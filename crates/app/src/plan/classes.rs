@@ -7,9 +7,10 @@ use import::{Grading, Reader};
 use ledger::{Api, Caveat};
 use workload::{Check, Class, Command, Gate, GraderKind, LengthDistribution, Rows, Source, Trace};
 
+use super::inputs;
 use super::load::Defaults;
 use crate::Result;
-use crate::spec::{ClassSpec, ForceLength, PRESETS, Preset, PromptSource, WorkloadSpec};
+use crate::spec::{ClassSpec, ForceLength, Modality, PRESETS, Preset, PromptSource, WorkloadSpec};
 
 /// Lengths that nothing gives are chosen later, when the server's context is known.
 pub fn read(spec: &WorkloadSpec, reader: &mut Reader, defaults: &mut Defaults) -> Result<Vec<Class>> {
@@ -46,7 +47,12 @@ fn build(
     let is_graded = matches!(spec.source, PromptSource::Quality(_))
         || has_command && !run.has_expected_answers()
         || run.grades_calls(spec);
+    let Modality { batch, query_tokens, images, max_wer } = spec.modality;
+    let seed = (!spec.in_order).then_some(run.seed);
     let source = match &spec.source {
+        _ if let Some(api) = spec.api.filter(|api| !api.is_generation()) => {
+            inputs::source(spec, api, seed, reader)?
+        }
         PromptSource::Synthetic | PromptSource::Agents => Source::Synthetic,
         PromptSource::Lengths(path) => Source::Paired(Arc::new(reader.lengths(path)?)),
         PromptSource::Dataset(path) | PromptSource::Quality(path) => {
@@ -57,12 +63,32 @@ fn build(
             {
                 defaults.choose("--grader", first.name());
             }
-            Source::Rows(Rows::new(Arc::new(dataset), (!spec.in_order).then_some(run.seed), spec.cache_bust))
+            Source::Rows(Rows::new(Arc::new(dataset), seed, spec.cache_bust))
         }
     };
+    let is_graded = match spec.api {
+        Some(Api::Transcriptions) => has_command || inputs::has_references(spec, &source, reader, defaults)?,
+        _ => is_graded && spec.is_generation(),
+    };
+    if max_wer.is_some() && !is_graded {
+        refuse!("--max-wer has nothing to grade. Give audio with its reference text, or leave it out");
+    }
     let is_real = matches!(source, Source::Rows(_)) || is_graded;
+    let query_tokens = match (spec.api, &source) {
+        (Some(Api::Rerank), Source::Rows(_)) => query_tokens.unwrap_or(inputs::QUERY_TOKENS),
+        (Some(Api::Rerank), _) => {
+            query_tokens.unwrap_or_else(|| defaults.choose("--query-tokens", inputs::QUERY_TOKENS))
+        }
+        _ => 0,
+    };
     Ok(Class {
         name: spec.name.clone(),
+        api: spec.api.filter(|api| !api.is_generation()),
+        batch: inputs::batch(spec.api, batch, &source, defaults),
+        query_tokens,
+        images,
+        calibration: None,
+        context: None,
         weight: spec.weight,
         model: spec.model.clone(),
         slo: spec.slo.clone(),
@@ -80,6 +106,7 @@ fn build(
         gate: is_graded.then_some(Gate {
             command,
             threshold: run.grading.threshold,
+            max_wer: max_wer.unwrap_or(Gate::DEFAULT_MAX_WER),
             sample: run.grading.sample,
             tools: (usual == Some(GraderKind::ToolCall)).then(Arc::default),
         }),
@@ -126,10 +153,13 @@ pub fn grades_calls(class: &Class) -> bool {
 
 /// Refuses images, audio and the like that this API would not be sent, or not in its own form.
 pub fn check_media(class: &Class, api: Api) -> Result<()> {
+    if class.images.is_some() && !crate::spec::takes_images(api) {
+        refuse!("the {} API takes no images. Give --api chat, or leave out --images", api.key());
+    }
     let Some(Rows { dataset, .. }) = class.rows() else { return Ok(()) };
     let is_sent = |kind: &str| match api {
         Api::Chat => true,
-        Api::Responses | Api::Anthropic => !kind.ends_with("_url"),
+        Api::Responses | Api::Anthropic => kind == "image_url" || !kind.ends_with("_url"),
         _ => false,
     };
     for item in &dataset.items {

@@ -26,7 +26,7 @@ impl Outliner {
             let is_empty = step.is_some_and(|step| step.output == Some(0)) && !class.output_is_given;
             requests.push(PlannedRequest {
                 agent: step.map_or(0, |step| step.agent),
-                input: turn.input.saturating_add(traffic.system_tokens()),
+                input: turn.input.saturating_add(traffic.system_tokens_of(plan)),
                 ideal_cached: known.map(|tokens| tokens.0).or(history),
                 wait: turn.wait.length(),
                 is_from_person: step.is_none_or(|step| step.is_from_person),

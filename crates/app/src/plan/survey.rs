@@ -1,6 +1,6 @@
 //! A look over the requests that a run will send: what they add up to, and which will not fit or will repeat.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use audit::{Forecast, Forecaster};
@@ -98,14 +98,17 @@ pub fn survey(
     let (mut forecaster, mut overlong) = (Forecaster::default(), Overlong::default());
     // A window of time cuts the sessions that begin in it, which are counted whole.
     let (mut counted, mut is_exact, mut repeats) = (0, !(extent.is_timed && traffic.has_turns()), 0);
+    // What exceeds a class's own context is sent with a warning. Servers of vectors often cut it short on purpose.
+    let mut long_inputs = BTreeMap::new();
     let mut outliner = Outliner::default();
     for index in looked_at.clone() {
         let mut plan = rough.plan(index);
         let class = &traffic.classes[plan.class];
         let is_near = |plan: &Plan| {
-            context.is_some_and(|context| {
-                inputs(traffic, plan).any(|(input, output)| input.saturating_add(output) > context / 2)
-            })
+            class.context.is_some_and(|most| plan.inputs.iter().any(|&input| input > most / 2))
+                || context.is_some_and(|context| {
+                    inputs(traffic, plan).any(|(input, output)| input.saturating_add(output) > context / 2)
+                })
         };
         let counts =
             class.rows().is_some() && can_count && counted < MAX_COUNTED && (is_dry || is_near(&plan));
@@ -119,9 +122,23 @@ pub fn survey(
         if is_dry {
             forecaster.add_session(&outliner.outline(&rough, index, &plan), traffic.row_label(index));
         }
+        let whole = inputs(traffic, &plan).map(|(input, output)| input.saturating_add(output));
+        let longest = if class.is_generation() { whole.max() } else { plan.inputs.iter().copied().max() };
+        if let Some((longest, most)) = longest.zip(class.context).filter(|(longest, most)| longest > most) {
+            let (_, own) = long_inputs.entry(plan.class).or_insert((most, Overlong::default()));
+            (own.tasks, own.longest) = (own.tasks + 1, own.longest.max((longest, plan.row)));
+        }
         for (turn, (input, output)) in inputs(traffic, &plan).enumerate() {
+            if !class.is_generation() {
+                forecaster.add_other(
+                    class.name.as_deref(),
+                    input,
+                    &traffic.describe_inputs(&plan, Default::default()).1,
+                );
+                continue;
+            }
             forecaster.add(class.name.as_deref(), input, output);
-            let Some(context) = context.filter(|&context| input.saturating_add(output) > context) else {
+            let Some(context) = context.filter(|&it| input.saturating_add(output) > it) else {
                 continue;
             };
             overlong.tasks += 1;
@@ -146,14 +163,20 @@ pub fn survey(
     let scaled = |tasks: u64| words::requests((tasks as f64 * scale.unwrap_or(1.0)).round() as u64);
     forecast.findings.extend(traffic.caveats.iter().map(Caveat::finding));
     if repeats > 0 {
-        forecast.findings.push(finding::repeated_prompts(scaled(repeats)));
+        let raise =
+            if forecast.units.generates() { finding::repeated_prompts } else { words::unit::repeated_inputs };
+        forecast.findings.push(raise(scaled(repeats)));
     }
-    let (Some(context), 1..) = (context, overlong.tasks) else { return (forecast, None) };
-    let example = match overlong.longest {
-        (tokens, Some(row)) => phrase::row_needs(row.to_string(), tokens),
-        (tokens, None) => phrase::longest_needs(tokens),
+    let warning = |context: u32, overlong: &Overlong| {
+        let example = match overlong.longest {
+            (tokens, Some(row)) => phrase::row_needs(row.to_string(), tokens),
+            (tokens, None) => phrase::longest_needs(tokens),
+        };
+        finding::overlong_prompts(scaled(overlong.tasks), context, example)
     };
-    forecast.findings.push(finding::overlong_prompts(scaled(overlong.tasks), context, example));
+    forecast.findings.extend(long_inputs.values().map(|(most, overlong)| warning(*most, overlong)));
+    let (Some(context), 1..) = (context, overlong.tasks) else { return (forecast, None) };
+    forecast.findings.push(warning(context, &overlong));
     let refusal = overlong.refused.map(|(index, row, tokens)| {
         let plan = traffic.plan(index);
         let class = &traffic.classes[plan.class];
@@ -208,5 +231,5 @@ pub fn shortened_sessions(traffic: &Traffic, context: u32) -> Option<Caveat> {
 
 /// Each turn's whole input, if every earlier answer has its full length, and its output limit.
 fn inputs(traffic: &Traffic, plan: &Plan) -> impl Iterator<Item = (u32, u32)> {
-    plan.turns.iter().map(|turn| (turn.input.saturating_add(traffic.system_tokens()), turn.output))
+    plan.turns.iter().map(|turn| (turn.input.saturating_add(traffic.system_tokens_of(plan)), turn.output))
 }

@@ -25,8 +25,8 @@ impl ActiveRun<'_> {
         }
         std::thread::sleep(PAUSE.to_duration());
         let engine::Progress { checked, corrupted, .. } = self.engine.progress();
-        let Some(factory) = load.for_idle_sample().filter(|_| checked > 0) else { return Ok(()) };
-        let count = sample_size(corrupted, checked);
+        let answers = if checked > 0 { sample_size(corrupted, checked) } else { 0 };
+        let Some((factory, count)) = load.for_idle_sample(answers) else { return Ok(()) };
         let stage = Stage {
             factory: Arc::new(factory),
             pattern: Pattern::Closed { concurrency: 1 },

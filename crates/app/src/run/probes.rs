@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use engine::{Halt, Stage, StagePlan};
 use ledger::{
-    CountSource, Ending, InputTokens, Nanos, Outcome, Pattern, RunFolder, ShardSplit, TaskKind, Warmup,
+    Api, Calibration, CountSource, Ending, InputTokens, Nanos, Outcome, Pattern, Quirk, RunFolder,
+    ShardSplit, TaskKind, Warmup,
 };
-use workload::{Calibrator, Class, Source};
+use workload::{Calibrator, Class, Source, Traffic};
 
 use super::stages::ActiveRun;
 
@@ -16,6 +17,8 @@ pub const PROBE_TIMEOUT: Nanos = Nanos::from_secs(30);
 /// Where lengths vary, probes are long enough to show the tokens in a word. A dataset's prompts need no calibration.
 const PROBE_INPUT: u32 = 512;
 const PROBE_INPUT_FOR_DATASETS: u32 = 48;
+/// Models that embed or rerank may take as few as 256 tokens.
+const PROBE_INPUT_FOR_INPUTS: u32 = 128;
 /// An error in the tokens a word grows with the prompt. So a probe for sessions has a twenty-fifth of their longest
 /// prompt, up to this many tokens.
 const MOST_PROBE_INPUT_FOR_SESSIONS: u32 = 4096;
@@ -24,8 +27,10 @@ const MOST_PROBE_INPUT_FOR_SESSIONS: u32 = 4096;
 #[derive(Default)]
 pub struct Probes {
     pub sent: u64,
+    /// The class whose server is being probed.
+    pub class: usize,
     refused: u32,
-    /// Our length and the server's count, of each that has one.
+    /// Our length and that server's count, of each that has one.
     counts: Vec<(u32, InputTokens)>,
     /// The probes that were to size the run timed out, and none finished.
     pub is_stuck: bool,
@@ -40,42 +45,74 @@ pub struct Probe {
 }
 
 impl ActiveRun<'_> {
-    /// Finds the prompt length that the server counts as was asked, with at most so many more probes.
+    /// Probes the server of the classes that generate text, and that of each other class, with at most so many more
+    /// probes each.
     pub fn calibrate(&mut self, budget: u64, timeout: Nanos, folder: &RunFolder) -> Result<(), Halt> {
+        let (classes, servers) = (self.workload.traffic.classes.clone(), &self.setup.spec.class_servers);
+        let main = classes.iter().position(Class::is_generation).unwrap_or(0);
+        for (at, class) in classes.iter().enumerate() {
+            if at != main && class.is_generation() && servers[at].is_none() {
+                continue;
+            }
+            if at != self.probes.class {
+                self.probes = Probes { class: at, sent: self.probes.sent, ..Probes::default() };
+            }
+            let best = self.find_length(budget, timeout)?.filter(|_| class.api != Some(Api::Transcriptions));
+            let (recorded, traffic) = (&mut self.manifest.workload, &mut self.workload.traffic);
+            if at == main {
+                (recorded.calibration, traffic.calibration) = (best, best);
+            }
+            if class.is_pooling() {
+                (recorded.classes[at].calibration, traffic.classes[at].calibration) = (best, best);
+            }
+            self.probe_truncation(timeout)?;
+        }
+        self.forms.record(&mut self.manifest, &self.setup.spec.server.secrets);
+        folder.save_manifest(&self.manifest).map_err(|error| Halt::Client(error.to_string()))
+    }
+
+    /// Finds the prompt length that the server counts as was asked.
+    fn find_length(&mut self, budget: u64, timeout: Nanos) -> Result<Option<Calibration>, Halt> {
         let most = self.workload.forecast.lengths.output.max;
-        let output = most.map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32));
+        let output = most.map_or(PROBE_OUTPUT, |most| PROBE_OUTPUT.min(most as u32).max(1));
         let timeout = self.manifest.load.timeout_ns.min(timeout);
         for _ in 0..budget.min(Calibrator::PROBES) {
             let length = self.calibrator().next_length();
             let ending = self.probe(Probe { length, output, timeout })?;
-            if ending.outcome == Outcome::TimedOut && server_count(&ending).is_none() {
+            let is_transcribed =
+                self.probed().api == Some(Api::Transcriptions) && ending.outcome == Outcome::Completed;
+            if is_transcribed || ending.outcome == Outcome::TimedOut && server_count(&ending).is_none() {
                 break;
             }
         }
         let best = self.calibrator().best();
         log::debug!("{} probes calibrated the prompts: {best:?}", self.probes.sent);
-        (self.manifest.workload.calibration, self.workload.traffic.calibration) = (best, best);
-        self.form.record(&mut self.manifest.target, &self.setup.spec.server.secrets);
-        folder.save_manifest(&self.manifest).map_err(|error| Halt::Client(error.to_string()))
+        Ok(best)
+    }
+
+    fn probed(&self) -> &Class {
+        &self.workload.traffic.classes[self.probes.class]
     }
 
     /// Sends a probe, and again for as long as the server names something in it that can be changed.
     pub fn probe(&mut self, probe: Probe) -> Result<Ending, Halt> {
         let ending = loop {
             let ending = self.send_probes(probe, 1)?;
-            if !self.setup.adapt(&mut self.form, &ending, self.context) {
+            if !self.setup.adapt(&mut self.forms, self.probes.class, &ending, self.context) {
                 break ending;
             }
         };
         self.probes.refused += u32::from(engine::is_refusal(&ending));
         let is_loading = self.may_be_loading && ending.http_status == Some(503);
         if self.probes.refused == 2 || is_loading {
-            return Err(Halt::Refused(Box::new(ending)));
+            return Err(Halt::Refused(Box::new(ending), self.probes.class));
         }
         if std::mem::take(&mut self.may_be_loading) {
             self.setup.wait.end(self.context);
         }
-        self.probes.counts.extend(server_count(&ending).map(|count| (probe.length, count)));
+        let inputs = self.probed().batch.unwrap_or(1);
+        let each = |count: InputTokens| InputTokens(count.0.saturating_add(inputs / 2) / inputs);
+        self.probes.counts.extend(server_count(&ending).map(|count| (probe.length, each(count))));
         Ok(ending)
     }
 
@@ -86,9 +123,32 @@ impl ActiveRun<'_> {
         count: u32,
     ) -> Result<Ending, Halt> {
         let number = self.probes.sent;
-        self.probes.sent += u64::from(count);
         // Every shard sends the same probes, and so makes its prompts as the others do.
-        let traffic = self.workload.traffic.for_probe(number, length, output);
+        self.send_alone(
+            self.workload.traffic.for_probe(self.probes.class, number, length, output),
+            count,
+            timeout,
+        )
+    }
+
+    /// Where the server's counts could not show that it cuts inputs short, its vectors are asked. Some servers give no
+    /// count, and some count characters.
+    fn probe_truncation(&mut self, timeout: Nanos) -> Result<(), Halt> {
+        let counts_tokens = self.probes.counts.iter().any(|&(words, count)| count.0 < 3 * words);
+        let is_wanted = self.probed().api == Some(Api::Embeddings) && !counts_tokens;
+        let probe = is_wanted
+            .then(|| self.workload.traffic.for_truncation_probe(self.probes.class, self.probes.sent));
+        if let Some(traffic) = probe.flatten()
+            && self.send_alone(traffic, 1, timeout)?.quirks.contains(&Quirk::TruncatedInput)
+        {
+            self.manifest.workload.classes[self.probes.class].is_truncated = true;
+        }
+        Ok(())
+    }
+
+    fn send_alone(&mut self, traffic: Traffic, count: u32, timeout: Nanos) -> Result<Ending, Halt> {
+        let number = self.probes.sent;
+        self.probes.sent += u64::from(count);
         let factory = self.factory(traffic, TaskKind::Probe, ShardSplit::ALL);
         let stage = Stage {
             factory: Arc::new(factory.numbered(number, self.manifest.shard)),
@@ -116,8 +176,15 @@ impl ActiveRun<'_> {
             let is_drawn = class.input_is_given || matches!(class.source, Source::Synthetic) && !is_recorded;
             if is_drawn { class.input.constant() } else { None }
         };
-        let lengths: Vec<_> =
-            traffic.classes.iter().filter(|class| class.rows().is_none()).map(only).collect();
+        if let probed @ Class { input, query_tokens, context, .. } = self.probed()
+            && !probed.is_generation()
+        {
+            let varied =
+                || input.max().min(PROBE_INPUT_FOR_INPUTS).min(context.map_or(u32::MAX, |most| most / 2));
+            return InputTokens(only(probed).unwrap_or_else(varied).max(1).saturating_add(*query_tokens));
+        }
+        let is_synthetic = |class: &&Class| class.is_generation() && class.rows().is_none();
+        let lengths: Vec<_> = traffic.classes.iter().filter(is_synthetic).map(only).collect();
         let room = self.manifest.server.context_tokens.map_or(u32::MAX, |context| (context / 2).max(1));
         let longest = self.workload.forecast.lengths.input.max.unwrap_or(1.0) as u32;
         let most = if traffic.plays_scripts() { MOST_PROBE_INPUT_FOR_SESSIONS } else { PROBE_INPUT };
@@ -129,6 +196,8 @@ impl ActiveRun<'_> {
     }
 }
 
+/// The server's count of the whole prompt.
 fn server_count(ending: &Ending) -> Option<InputTokens> {
-    ending.input.filter(|count| count.source == CountSource::Usage).map(|count| count.tokens)
+    let is_whole = !ending.quirks.contains(&Quirk::TruncatedInput);
+    ending.input.filter(|count| is_whole && count.source == CountSource::Usage).map(|count| count.tokens)
 }

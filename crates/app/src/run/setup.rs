@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use audit::LiveTally;
 use engine::{Exporter, Settings, Timestamping};
-use ledger::{Api, Client, Ending, Manifest, Pattern, Slo, StopRule, Target, TimestampSource, Warmup};
+use ledger::{Api, Client, Ending, Manifest, Pattern, StopRule, Target, TimestampSource, Warmup};
 use simserver::Server;
 use words::live as say;
 use workload::RetryPolicy;
 use workload::Traffic;
 
 use crate::plan::{Planner, WorkloadPlan, warmup_time};
-use crate::server::{self, Body, Discovered, RequestForm, Wait};
+use crate::server::{self, Discovered, Forms, Services, Wait};
 use crate::spec::{ForceLength, WorkloadSpec};
 use crate::{Context, Result, RunSpec};
 
@@ -23,20 +23,20 @@ const SPARE_DESCRIPTORS: u64 = 32;
 pub struct Setup<'a> {
     pub spec: &'a RunSpec,
     pub planner: Planner,
-    pub found: Discovered,
+    pub services: Services<'a>,
     pub wait: Wait,
     pub exporters: Vec<Exporter>,
     /// The server of our own live metrics, and their counters, which go on through the runs of a sweep.
     pub export: Option<(Server, Arc<Mutex<LiveTally>>)>,
-    /// The refusals to which the requests have been adapted, so that no later run meets them again.
-    refusals: Mutex<Vec<Ending>>,
+    /// The refusals to which each class's requests have been adapted, so that no later run meets them again.
+    refusals: Mutex<Vec<(usize, Ending)>>,
 }
 
 /// Everything that one run needs to begin.
 pub struct RunPlan {
     pub manifest: Manifest,
     pub workload: WorkloadPlan,
-    pub form: RequestForm,
+    pub forms: Forms,
     /// The arguments of [`Setup::plan`], by which it can be planned again.
     pub source: (WorkloadSpec, u64),
     pub settings: Settings,
@@ -49,7 +49,8 @@ impl<'a> Setup<'a> {
         let mut planner = Planner::read(&spec.workload, context)?;
         let export = spec.metrics.export.map(export).transpose()?;
         let wait = Wait::new(spec.server.wait);
-        let found = server::discover(&spec.server, &planner.models(), &wait, context)?;
+        let services = Services::discover(spec, &wait, context)?;
+        let found = services.main();
         wait.end(context);
         check_jetstream(spec, found.api)?;
         if spec.traceparent && found.replicas[0].headers.has("traceparent") {
@@ -57,15 +58,17 @@ impl<'a> Setup<'a> {
                 "--header sets traceparent, which --traceparent sets for each attempt. Give only one of them"
             );
         }
-        planner.check_api(found.api)?;
-        planner.fit_to(&spec.workload, found.server.context_tokens)?;
-        let exporters = server::exporters(&spec.metrics, &found, context);
-        Ok(Self { spec, planner, found, wait, exporters, export, refusals: Mutex::default() })
+        (0..first.classes.len())
+            .try_for_each(|class| planner.check_api(class, services.of_class(class).api))?;
+        let context_tokens = services.give_contexts(&mut planner);
+        planner.fit_to(&spec.workload, context_tokens)?;
+        let exporters = server::exporters(&spec.metrics, found, context);
+        Ok(Self { spec, planner, services, wait, exporters, export, refusals: Mutex::default() })
     }
 
     /// Plans one run, after earlier ones have taken `rows_consumed` conversations from the datasets.
     pub fn plan(&self, run: &WorkloadSpec, rows_consumed: u64) -> Result<RunPlan> {
-        let (spec, found) = (self.spec, &self.found);
+        let (spec, found) = (self.spec, self.services.main());
         check_descriptors(spec, run)?;
         let mut workload = self.planner.plan(run, rows_consumed)?;
         self.choose_defaults(&mut workload);
@@ -74,21 +77,20 @@ impl<'a> Setup<'a> {
         // Forced past its end, a healthy model loops too.
         let is_free = workload.traffic.checks_output && run.force_length == ForceLength::Auto;
         let force_length = if is_free { ForceLength::Never } else { run.force_length };
-        let body = Body::new(&spec.server, force_length, classes, found.software, found.api);
-        let mut form = RequestForm::new(found, body);
-        for refusal in self.refusals.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-            form.adapt_to(refusal);
+        let mut forms = self.services.forms(force_length, classes);
+        for (class, refusal) in self.refusals.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            forms.adapt_to(*class, refusal);
         }
         let mean_output = workload.forecast.lengths.output.mean.unwrap_or(0.0);
         let needed = || workers(spec.own_shard().load(workload.peak_pattern()), mean_output);
         let workers = spec.workers.map_or_else(needed, |workers| workers as usize);
         let receiving =
             if spec.kernel_timestamps { Timestamping::probe() } else { Timestamping::without_stamps() };
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             format: ledger::FORMAT,
             run_id: run.run_id.clone(),
             started_at: String::new(),
-            target: self.target(&form),
+            target: self.target(),
             server: found.server.clone(),
             declared: spec.record.declared.clone(),
             workload: workload.traffic.record(run.tokenizer.clone()),
@@ -101,11 +103,14 @@ impl<'a> Setup<'a> {
             shard: spec.shard,
             merged: None,
         };
+        forms.record(&mut manifest, &spec.server.secrets);
+        manifest.server.simulated |=
+            (0..classes.len()).any(|class| self.services.of_class(class).server.simulated);
         let gates = classes.iter().filter_map(|class| class.gate.as_ref());
         let graders = gates.map(|gate| if gate.command.is_some() { run.grading.jobs as usize } else { 1 });
         let settings = Settings {
-            addresses: found.addresses.clone(),
-            api: found.api,
+            addresses: self.services.addresses().0,
+            backlog: Default::default(),
             workers,
             graders: graders.max().unwrap_or(0),
             receiving,
@@ -119,28 +124,34 @@ impl<'a> Setup<'a> {
             secrets: spec.server.secrets.clone(),
             interrupt: Arc::default(),
         };
-        Ok(RunPlan { manifest, workload, form, source: (run.clone(), rows_consumed), settings })
+        Ok(RunPlan { manifest, workload, forms, source: (run.clone(), rows_consumed), settings })
     }
 
     /// The name of the header that carries each session's id, if one is sent.
     pub fn session_header(&self, traffic: &Traffic) -> Option<String> {
-        self.spec.session_header.name(traffic.has_turns(), &self.found.replicas[0].headers)
+        self.spec.session_header.name(traffic.has_turns(), &self.services.main().replicas[0].headers)
     }
 
     /// Changes what the server refused, for this run and any later one, and says so. False if nothing can be changed.
-    pub fn adapt(&self, form: &mut RequestForm, refusal: &Ending, context: &Context) -> bool {
-        let Some(change) = form.adapt_to(refusal) else { return false };
+    pub fn adapt(&self, forms: &mut Forms, class: usize, refusal: &Ending, context: &Context) -> bool {
+        let Some(change) = forms.adapt_to(class, refusal) else { return false };
         context.note(change);
-        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).push(refusal.clone());
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).push((class, refusal.clone()));
         true
     }
 
     /// Tells the user which server is about to be loaded.
     pub fn announce_server(&self, manifest: &Manifest, context: &Context) {
         let server = render::server(manifest);
-        match &self.found.replicas[0].key_variable {
+        match &self.services.main().replicas[0].key_variable {
             Some(variable) => context.fact(say::server(), say::with_key(server, variable)),
             None => context.fact(say::server(), server),
+        }
+        for class in &manifest.workload.classes {
+            if let (Some(name), Some(url)) = (&class.name, &class.url) {
+                let model = class.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+                context.fact(say::server(), format!("{name}: {url}{model}"));
+            }
         }
         if let Some(urls) = words::list(self.exporters.iter().map(|exporter| &exporter.url)).non_empty() {
             context.fact(say::metrics(), urls);
@@ -166,7 +177,7 @@ impl<'a> Setup<'a> {
 
     /// The defaults that depend on the server or on sharding.
     fn choose_defaults(&self, WorkloadPlan { load, defaults, traffic, .. }: &mut WorkloadPlan) {
-        let (spec, Discovered { api, model, other_models, .. }) = (self.spec, &self.found);
+        let (spec, Discovered { model, other_models, .. }) = (self.spec, self.services.main());
         // Every shard's window must open at one instant, which a count of a closed loop's requests would not give.
         if let (Some(_), None, Pattern::Closed { .. }, StopRule::Duration(length)) =
             (spec.shard, spec.workload.load.warmup, load.pattern, load.stop)
@@ -174,27 +185,32 @@ impl<'a> Setup<'a> {
             defaults.forget("--warmup");
             load.warmup = Warmup::Duration(defaults.choose("--warmup", warmup_time(length)));
         }
-        if spec.server.model.is_none() && !api.is_jetstream() {
+        if spec.server.model.is_none() && model != Target::UNNAMED {
             let others = format!(" (the server lists {other_models} more)");
             defaults.0.insert(0, format!("--model {model}{}", if *other_models > 0 { &others } else { "" }));
         }
-        if spec.record.slo.is_none() && traffic.classes.iter().any(|class| class.slo.is_none()) {
-            defaults.choose("--slo", Slo::default());
+        let classes = traffic.record(None).classes;
+        let usual: Vec<_> =
+            classes.iter().filter(|class| class.slo.is_none()).map(ledger::Class::default_slo).collect();
+        // Where the kinds differ, the report gives each class's.
+        if let (None, [first, rest @ ..]) = (&spec.record.slo, &usual[..])
+            && rest.iter().all(|other| other == first)
+        {
+            defaults.choose("--slo", first);
         }
     }
 
-    fn target(&self, form: &RequestForm) -> Target {
-        let Discovered { replicas, api, model, .. } = &self.found;
-        let mut target = Target {
+    /// The target, without what the form of the requests decides.
+    fn target(&self) -> Target {
+        let Discovered { replicas, api, model, .. } = self.services.main();
+        Target {
             proxy: replicas[0].endpoint.proxy().map(|proxy| proxy.display("")),
             api: *api,
             model: model.clone(),
             headers: replicas[0].headers.given.clone(),
             finish_reasons: self.spec.finish_reasons.clone(),
             ..Target::default()
-        };
-        form.record(&mut target, &self.spec.server.secrets);
-        target
+        }
     }
 }
 

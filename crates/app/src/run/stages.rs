@@ -16,7 +16,7 @@ use super::setup::Setup;
 use super::watch::Watch;
 use crate::Context;
 use crate::plan::{WorkloadPlan, drains_warmup};
-use crate::server::RequestForm;
+use crate::server::Forms;
 
 /// Agents that start part-way first send their context so far, this many at a time. All at once, most would time out.
 const CACHES_FILLED_AT_ONCE: u32 = 16;
@@ -29,7 +29,7 @@ pub struct ActiveRun<'a> {
     pub manifest: Manifest,
     pub scraper: Option<Scraper>,
     pub workload: WorkloadPlan,
-    pub form: RequestForm,
+    pub forms: Forms,
     pub watch: Watch,
     pub reporter: Reporter<'a>,
     pub probes: Probes,
@@ -127,7 +127,7 @@ impl ActiveRun<'_> {
             }
         });
         let figures = self.reporter.finish(ended.at_ns);
-        (self.manifest, figures, self.watch.close(ended, &self.setup.found))
+        (self.manifest, figures, self.watch.close(ended, self.setup.services.main()))
     }
 
     /// Runs a stage to its end. If it is of probes, this returns how the first ended.
@@ -141,9 +141,13 @@ impl ActiveRun<'_> {
     }
 
     pub fn factory(&self, traffic: Traffic, kind: TaskKind, split: ShardSplit) -> RequestFactory {
+        let mut destinations = self.forms.destinations();
+        if kind == TaskKind::Probe {
+            destinations = vec![destinations.swap_remove(self.probes.class)];
+        }
         RequestFactory::new(
             traffic,
-            self.form.templates(),
+            destinations,
             &self.manifest.run_id,
             kind,
             self.setup.spec.save_text,

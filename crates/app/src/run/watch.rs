@@ -12,6 +12,9 @@ use crate::spec::Access;
 
 /// A busy server still answers a request that needs no model within this time.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(5);
+/// A flaky gateway fails a check now and then, so a server is absent only if it fails this many, with a pause between.
+const CHECKS: usize = 3;
+const CHECK_PAUSE: Duration = Duration::from_millis(500);
 
 /// What a run's caller knows and wants, beyond its spec.
 #[derive(Clone, Copy, Default)]
@@ -87,8 +90,18 @@ enum Presence {
     Silent,
 }
 
+fn check(access: &Access, api: Api) -> Presence {
+    for _ in 1..CHECKS {
+        match check_once(access, api) {
+            Presence::Absent => std::thread::sleep(CHECK_PAUSE),
+            presence => return presence,
+        }
+    }
+    check_once(access, api)
+}
+
 /// Sends one GET to the route of the load. Any answer of the server's own, even a refusal, shows that it is there.
-fn check(Access { endpoint, headers, .. }: &Access, api: Api) -> Presence {
+fn check_once(Access { endpoint, headers, .. }: &Access, api: Api) -> Presence {
     let response = match HttpClient::connect(endpoint, headers) {
         Ok(_) if endpoint.is_grpc => return Presence::There,
         Ok(client) => client.get_within(&endpoint.generation_path(api), CHECK_TIMEOUT),

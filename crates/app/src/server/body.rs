@@ -1,10 +1,11 @@
 //! The fields of a request's body, and dropping one of ours when the server rejects it.
 
-use ledger::{Api, Ending, Target};
+use ledger::{Api, Ending, FaultKind};
 use serde_json::{Map, Value, json};
-use wire::{Fields, Secrets};
+use wire::Fields;
 use workload::Class;
 
+use super::inputs::InputsBody;
 use super::software::Software;
 use crate::spec::{ForceLength, ServerSpec};
 
@@ -15,6 +16,8 @@ pub(super) const CHAT_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"
 #[derive(Clone)]
 pub struct Body {
     extra: Map<String, Value>,
+    /// Present if the requests generate no text. The rest then does not apply.
+    inputs: Option<InputsBody>,
     limit_field: &'static str,
     /// The other of [`CHAT_LIMITS`], until it has been tried.
     other_limit: Option<&'static str>,
@@ -31,7 +34,7 @@ impl Body {
     pub fn new(
         server: &ServerSpec,
         force: ForceLength,
-        classes: &[Class],
+        classes: &[&Class],
         software: Software,
         api: Api,
     ) -> Self {
@@ -53,6 +56,7 @@ impl Body {
         // A field that the user has removed comes last.
         limits.sort_by_key(|field| extra.contains_key(*field));
         Self {
+            inputs: (!api.is_generation()).then(|| InputsBody::new(server, software, api)),
             limit_field: limits[0],
             other_limit: limits.get(1).copied().filter(|field| !extra.contains_key(*field)),
             ignore_eos: force == ForceLength::Always || force == ForceLength::Auto && wants_length,
@@ -64,7 +68,11 @@ impl Body {
         }
     }
 
-    pub fn fields(&self) -> Fields {
+    /// `path` is the route that the requests go to.
+    pub fn fields(&self, path: &str) -> Fields {
+        if let Some(inputs) = &self.inputs {
+            return Fields { users: self.extra.clone(), ..inputs.fields(path) };
+        }
         let ours = [
             ("stream", json!(self.stream)),
             ("stream_options", json!(self.stream_options.then(|| json!({"include_usage": true})))),
@@ -75,14 +83,8 @@ impl Body {
             ours: ours.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
             users: self.extra.clone(),
             limit: Some(self.limit_field).filter(|field| !self.extra.contains_key(*field)),
+            ..Fields::default()
         }
-    }
-
-    /// Writes the fields into the manifest, with their secrets masked.
-    pub fn record(&self, target: &mut Target, secrets: &Secrets) {
-        let fields = self.fields();
-        target.body = secrets.redact_fields(fields.with([]));
-        target.limit_field = fields.limit.map(str::to_owned);
     }
 
     /// The field that limits the output, if another has yet to be tried in its place.
@@ -92,10 +94,17 @@ impl Body {
 
     /// Changes a field of ours that the server's error names, and says what it did.
     pub fn adapt_to(&mut self, ending: &Ending) -> Option<&'static str> {
+        if let (Some(inputs), Some(FaultKind::Malformed)) =
+            (&mut self.inputs, ending.error.as_ref().map(|it| it.kind))
+        {
+            return inputs.stop_streaming();
+        }
         let (Some(400 | 422), Some(fault)) = (ending.http_status, &ending.error) else { return None };
         let message = &fault.message;
         let names = |field: &str| message.contains(field) && !self.extra.contains_key(field);
-        if names("ignore_eos") && self.ignore_eos && !self.must_ignore_eos {
+        if let Some(inputs) = &mut self.inputs {
+            inputs.adapt_to(ending.http_status == Some(422), names)
+        } else if names("ignore_eos") && self.ignore_eos && !self.must_ignore_eos {
             self.ignore_eos = false;
             Some("The server rejects ignore_eos, so answers may end early.")
         } else if refuses_limit_field(message)

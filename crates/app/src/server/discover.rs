@@ -33,7 +33,7 @@ pub fn discover(
 ) -> crate::Result<Discovered> {
     let inspect = |replica: &Access, model: Option<&str>| loop {
         let inspected = if wait.is_wanted() { check_ready(replica, spec.unlisted_model) } else { Ok(()) };
-        match inspected.and_then(|()| inspect(replica, model, others, spec.unlisted_model)) {
+        match inspected.and_then(|()| inspect(replica, model, others, spec)) {
             Ok(found) => break Ok(found),
             Err(Obstacle { message, loading }) => {
                 let message = spec.secrets.redact(&message);
@@ -66,8 +66,9 @@ fn inspect(
     access: &Access,
     wanted: Option<&str>,
     others: &[&str],
-    unlisted: bool,
+    spec: &ServerSpec,
 ) -> Result<Discovered, Obstacle> {
+    let (unlisted, fallback) = (spec.unlisted_model, spec.fallback_model.as_deref());
     if access.api.is_some_and(Api::is_jetstream) {
         return inspect_jetstream(access, wanted).map_err(Obstacle::of_connection);
     }
@@ -116,7 +117,10 @@ fn inspect(
     };
     let models = list.get("data").unwrap_or(&list).as_array();
     let models: Vec<_> = models.into_iter().flatten().filter(|model| model["id"].is_string()).collect();
+    let api = access.api.unwrap_or_default();
     match (status, wanted) {
+        // TEI, Cohere and whisper.cpp have no such list.
+        (200..300 | 404 | 405 | 501, _) if !api.is_generation() => {}
         // A key may be allowed to generate and not to list.
         (401, _) | (403, None) => return Err(format!("{}. {}", said(), access.key_advice()).into()),
         (300..400, _) => {
@@ -141,12 +145,30 @@ fn inspect(
     // Anthropic's list comes in pages, and leaves out aliases. Azure's has no deployments.
     let may_be_unlisted = unlisted || access.endpoint.may_be_azure() || list.get("has_more").is_some();
     others.iter().try_for_each(|&other| choose_model(&models, Some(other), may_be_unlisted).map(drop))?;
-    let entry = choose_model(&models, wanted, may_be_unlisted)?;
-    let model = name_to_send(wanted, entry.unwrap_or(&Value::Null), &access.endpoint).to_owned();
-    let other_models = if wanted.is_some() { 0 } else { models.len() - 1 };
+    let of_kind = models.iter().filter_map(|model| model["id"].as_str()).find(|id| is_for(api, id));
+    let other_models = if wanted.is_some() { 0 } else { models.len().saturating_sub(1) };
+    let entry = choose_model(&models, wanted.or(of_kind).or(fallback), may_be_unlisted)?;
+    let mut model = name_to_send(
+        wanted.or(fallback.filter(|_| of_kind.is_none())),
+        entry.unwrap_or(&Value::Null),
+        &access.endpoint,
+    )
+    .to_owned();
     let mut software =
         Software::recognise(&access.endpoint, entry.or(models.first().copied()).unwrap_or(&Value::Null));
-    let about = software.about.map(|route| json(access, &client, route)).unwrap_or_default();
+    let may_be_tei = api.is_pooling() && (software.name.is_none() || software.name == Software::TGI.name);
+    let route = software.about.or(Software::TEI.about.filter(|_| may_be_tei));
+    let about = route.map(|route| json(access, &client, route)).unwrap_or_default();
+    if model.is_empty() {
+        model = about["model_id"].as_str().unwrap_or(Target::UNNAMED).into();
+    }
+    let mut replica = access.clone();
+    if may_be_tei && about.get("max_client_batch_size").is_some() {
+        software = Software::TEI;
+        if api == Api::Rerank && access.endpoint.named_api != Some(api) {
+            replica.endpoint.move_generation(api, &access.endpoint.root_path("/rerank"));
+        }
+    }
     if software.name == Software::TGI.name && about.get("router").is_none() {
         software = Software::default();
     }
@@ -155,9 +177,9 @@ fn inspect(
     server.software = software.name.or(header("server")).map(str::to_owned);
     server.details = access.headers.secrets.redact_fields(server.details);
     Ok(Discovered {
-        replicas: vec![access.clone()],
+        replicas: vec![replica],
         addresses: vec![client.address],
-        api: access.api.unwrap_or_default(),
+        api,
         software,
         model,
         other_models,
@@ -233,7 +255,17 @@ fn describe(entry: &Value, about: &Value) -> ledger::Server {
         names.iter().find_map(|name| u32::try_from(field(name)?.as_u64()?).ok().filter(|&n| n > 0))
     };
     let mut details: Map<_, _> = entry["meta"].as_object().cloned().unwrap_or_default();
-    let kept = ["owned_by", "root", "parent", "model_path", "dtype", "quantization", "tp_size", "dp_size"];
+    let kept = [
+        "owned_by",
+        "root",
+        "parent",
+        "model_path",
+        "dtype",
+        "quantization",
+        "tp_size",
+        "dp_size",
+        "auto_truncate",
+    ];
     details.extend(kept.into_iter().filter_map(|name| Some((name.to_owned(), field(name)?.clone()))));
     ledger::Server {
         version: ["version", "build_info"]
@@ -246,10 +278,22 @@ fn describe(entry: &Value, about: &Value) -> ledger::Server {
             "context_length",
             "context_window",
             "max_total_tokens",
+            "max_input_length",
         ]),
         slots: number(&["total_slots", "slots", "max_running_requests"]),
         details,
         ..Default::default()
+    }
+}
+
+/// Whether a model's name shows it to be of this API's kind.
+fn is_for(api: Api, model: &str) -> bool {
+    let has = |words: &[&str]| words.iter().any(|word| model.to_lowercase().contains(word));
+    match api {
+        Api::Embeddings => has(&["embed", "bge-", "e5-", "gte-", "minilm"]) && !is_for(Api::Rerank, model),
+        Api::Rerank => has(&["rerank", "cross-encoder"]),
+        Api::Transcriptions => has(&["whisper", "transcribe", "asr"]),
+        _ => !["embed", "rerank", "whisper"].iter().any(|kind| model.contains(kind)),
     }
 }
 
@@ -260,11 +304,7 @@ fn choose_model<'a>(
     may_be_unlisted: bool,
 ) -> Result<Option<&'a Value>, String> {
     let id = |model: &'a Value| model["id"].as_str().unwrap_or_default();
-    let Some(wanted) = wanted else {
-        let generates =
-            |model: &&&'a Value| !["embed", "rerank", "whisper"].iter().any(|kind| id(model).contains(kind));
-        return Ok(models.iter().find(generates).or(models.first()).copied());
-    };
+    let Some(wanted) = wanted else { return Ok(models.first().copied()) };
     let is_wanted = |model: &&&'a Value| {
         let aliases = model["aliases"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let names = aliases.chain([id(model), id(model).trim_end_matches(":latest")]);

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use ledger::{Ending, FaultKind, Manifest};
+use ledger::{Api, Ending, FaultKind};
 use wire::{Endpoint, Provider, Redirect};
 
 use super::RequestForm;
 use super::body::{CHAT_LIMITS, refuses_limit_field};
 
 /// The server's own words, and the option that is most likely to mend them.
-pub fn explain(ending: &Ending, manifest: &Manifest, form: &RequestForm, out: &Path) -> String {
+pub fn explain(ending: &Ending, form: &RequestForm, out: &Path) -> String {
     let secrets = &form.replicas[0].headers.secrets;
     let message =
         ending.error.as_ref().map(|fault| secrets.redact_message(&fault.message)).unwrap_or_default();
@@ -21,7 +21,7 @@ pub fn explain(ending: &Ending, manifest: &Manifest, form: &RequestForm, out: &P
     format!(
         "{} refused the first requests: {cause}. {advice}. Add --curl to print the exact request, or see the \
          attempts with: goodput inspect {} --failed",
-        manifest.target.url,
+        form.urls(secrets)[0],
         shell_words::quote(&out.to_string_lossy())
     )
 }
@@ -39,6 +39,19 @@ fn advice(ending: &Ending, message: &str, form: &RequestForm) -> String {
             &redirect_advice(&server.endpoint, &from, wire::redirect_target(message))
         }
         _ if mentions(&["api key"]) => &server.key_advice(),
+        _ if form.api.is_pooling() && mentions(&["batch size", "too many", "at most"]) => "Lower --batch",
+        _ if form.api.is_pooling() && mentions(&["dimension", "matryoshka"]) => {
+            "Change --dimensions, or leave it out"
+        }
+        _ if form.api.is_pooling() && mentions(&["tokens", "context", "too long"]) => {
+            "Lower --input-tokens, or give --overlong skip to leave out a dataset's long rows"
+        }
+        (_, Some(501)) if form.api.is_pooling() => "Start the server with a model for this API",
+        (_, Some(413)) if form.api == Api::Transcriptions => "Use smaller files",
+        (_, Some(413)) => "Send less in each request, with a lower --batch, --images or --image-size",
+        _ if mentions(&["image", "multimodal"]) => {
+            "Check that the model takes images, and as many as --images"
+        }
         _ if mentions(&["ignore_eos"]) => "Add --force-length never",
         _ if mentions(&["stream_options"]) => r#"Add --extra-body '{"stream_options": null}'"#,
         _ if mentions(&["temperature"]) => r#"Add --extra-body '{"temperature": null}'"#,

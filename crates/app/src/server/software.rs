@@ -36,6 +36,8 @@ impl Software {
     /// TGI lists each model as its own owner, which proves little until its `/info` agrees.
     pub const TGI: Self = Self::own("TGI", Some("/info"), Some("/metrics"), false);
 
+    pub const TEI: Self = Self::own("TEI", Some("/info"), None, false);
+
     const fn own(
         name: &'static str,
         about: Option<&'static str>,

@@ -29,6 +29,8 @@ pub struct AuditSpec {
     pub(crate) percentiles: Vec<Statistic>,
     pub(crate) window: Option<Interval>,
     pub(crate) grouping: Grouping,
+    /// The window counts from the Unix epoch.
+    pub(crate) is_window_dated: bool,
     pub(crate) every: Option<Every>,
     pub(crate) declared: BTreeMap<String, String>,
     pub(crate) require: Option<f64>,
@@ -69,12 +71,19 @@ impl Spec for AuditSpec {
         let (spec, parameters) = options.record(|options| {
             let grouping = slices::grouping(options, 1000)?;
             let reading = import::Options { by: grouping.by.clone(), ..reading(options)? };
+            // Beside --timezone, a date with no offset could be meant in either zone.
+            let offset = (!options.has("timezone")).then_some(reading.utc_offset);
+            let window = options.get("window", |text| match slices::dated_window(text, offset) {
+                Some(dates) => dates.map(|dates| (dates, true)),
+                None => text.parse().map(|times| (times, false)),
+            })?;
             Ok(Self {
                 grouping,
                 every: slices::every(options, &reading)?,
                 slo: options.value("slo")?,
                 percentiles: options.get("percentiles", values::percentiles)?.unwrap_or_default(),
-                window: options.value("window")?,
+                window: window.map(|(window, _)| window),
+                is_window_dated: window.is_some_and(|(_, is_dated)| is_dated),
                 declared: declared(&options.texts("set"), &mut Secrets::default())?,
                 require: options.get("require", values::required_share)?,
                 require_sessions: options.get("require-sessions", values::required_share)?,
@@ -125,6 +134,7 @@ impl AuditSpec {
             require_sessions: self.require_sessions,
             declared: self.declared.clone(),
             finish_reasons: self.finish_reasons.clone(),
+            is_chosen_by_outcome: self.reading.chooses_by_outcome(),
             ..AuditOptions::default()
         }
     }

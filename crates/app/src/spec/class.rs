@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use ledger::{Prefix, Slo};
+use ledger::{Api, Prefix, Slo};
 use serde_json::Value;
 use workload::{GraderKind, LengthDistribution, ThinkTime};
 
+use super::modality::{self, Modality};
+use super::server::{APIS, ServerSpec};
 use super::values::{self, single, whole};
 use crate::options::parsed;
 use crate::options::rules::{self, PROMPT_SOURCES};
@@ -35,6 +37,8 @@ pub const PRESETS: Choices<Preset> = &[
 
 /// The options that only a class has.
 const OWN: &[&str] = &["name", "weight", "model", "slo"];
+/// With any of these, a class has a server or a form of request of its own.
+const SERVER: &[&str] = &["api", "url", "extra-body", "dimensions"];
 /// A class inherits these and the source from the run, unless it has a source of its own.
 const LENGTHS: &[&str] = &["input-tokens", "output-tokens", "prefix-ratio", "prefix-groups"];
 /// A class always inherits these.
@@ -48,6 +52,11 @@ pub struct ClassSpec {
     /// The class's own model and SLO, in place of the run's.
     pub model: Option<String>,
     pub slo: Option<Slo>,
+    /// The API that the class, the run or a URL names.
+    pub api: Option<Api>,
+    /// Its own options among [`SERVER`].
+    pub server: Options,
+    pub modality: Modality,
     pub source: PromptSource,
     pub input_tokens: Option<LengthDistribution>,
     pub output_tokens: Option<LengthDistribution>,
@@ -73,17 +82,27 @@ pub enum PromptSource {
 }
 
 impl ClassSpec {
+    pub fn is_generation(&self) -> bool {
+        self.api.is_none_or(Api::is_generation)
+    }
+
+    pub fn has_own_server(&self) -> bool {
+        self.server.names().next().is_some()
+    }
+
     /// Reads every `class`, or else the single class that the run's own options describe.
     pub(crate) fn read_all(options: &mut Options) -> Result<Vec<Self>> {
         let (tables, run) = (options.tables("class"), options.clone());
-        let only = Self::read_prompts(options)?;
+        let api = ServerSpec::named_api(&run);
+        let only = Self::read_prompts(options, api)?;
         if tables.is_empty() {
+            modality::check(&run, api)?;
             run.check(rules::PROMPTS)?;
             return Ok(vec![only]);
         }
         let mut classes: Vec<Self> = Vec::new();
         for (number, table) in (1..).zip(tables) {
-            let mut class = Self::read(table, run.clone())
+            let mut class = Self::read(table, run.clone(), api)
                 .map_err(|error| invalid!("--class number {number}: {error}"))?;
             let name = class.name.get_or_insert_with(|| format!("class-{number}"));
             if classes.iter().any(|other| other.name.as_ref() == Some(name)) {
@@ -91,12 +110,13 @@ impl ClassSpec {
             }
             classes.push(class);
         }
+        modality::check_mix(&run, classes.iter().map(|class| class.api))?;
         Ok(classes)
     }
 
-    fn read(table: Value, mut run: Options) -> Result<Self> {
+    fn read(table: Value, mut run: Options, run_api: Option<Api>) -> Result<Self> {
         let mut own = class_options(table)?;
-        let keys = [OWN, LENGTHS, PROMPT_SOURCES, SHARED].concat();
+        let keys = [OWN, SERVER, LENGTHS, PROMPT_SOURCES, SHARED, modality::OPTIONS].concat();
         if let Some(key) = own.names().find(|name| !keys.contains(name)) {
             refuse!(
                 "there is no key `{key}`. Separate the pairs with spaces, as in 'name=chat weight=3 \
@@ -104,21 +124,27 @@ impl ClassSpec {
                 keys.join(", ")
             );
         }
+        own.clone().choice("api", APIS)?;
+        let api = ServerSpec::named_api(&own).or(run_api);
+        modality::check(&own, api)?;
+        let server = own.split_off(SERVER);
+        modality::drop_foreign(&mut run, api);
         if !PROMPT_SOURCES.iter().any(|source| own.has(source)) {
             own.inherit(run.split_off(&[PROMPT_SOURCES, LENGTHS].concat()));
         }
-        own.inherit(run.split_off(SHARED));
+        own.inherit(run.split_off(&[SHARED, modality::OPTIONS].concat()));
         own.check(rules::PROMPTS)?;
         Ok(Self {
             name: own.get("name", values::run_id)?,
             weight: own.get("weight", values::positive)?.unwrap_or(1.0),
             model: own.text("model"),
             slo: own.value("slo")?,
-            ..Self::read_prompts(&mut own)?
+            server,
+            ..Self::read_prompts(&mut own, api)?
         })
     }
 
-    fn read_prompts(options: &mut Options) -> Result<Self> {
+    fn read_prompts(options: &mut Options, api: Option<Api>) -> Result<Self> {
         let source = (options.path("quality")?.map(PromptSource::Quality))
             .or(options.path("dataset")?.map(PromptSource::Dataset))
             .or(options.path("lengths")?.map(PromptSource::Lengths));
@@ -135,6 +161,9 @@ impl ClassSpec {
             weight: 1.0,
             model: None,
             slo: None,
+            api,
+            server: Options::default(),
+            modality: Modality::read(options)?,
             source: source.unwrap_or(PromptSource::Synthetic),
             input_tokens: options.get("input-tokens", single(parsed))?.or(input),
             output_tokens: options.value("output-tokens")?.or(output),

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use ledger::{FinishRules, Manifest, Nanos, Shard, Slo, Statistic};
+use ledger::{Api, FinishRules, Manifest, Nanos, Shard, Slo, Statistic};
 use wire::Secrets;
 
 use super::audit::{declared, finish_reasons};
 use super::load::PatternSpec;
 use super::server::{MetricsSpec, ServerSpec};
+use super::services;
 use super::session_header::SessionHeader;
 use super::values::{self, whole};
 use super::workload::WorkloadSpec;
@@ -27,6 +28,8 @@ const ALLOW_QUICK: &str = "url model unlisted-model wait api no-stream proxy api
 /// What to send, to which server, and what to record.
 pub struct RunSpec {
     pub(crate) server: ServerSpec,
+    /// For each class, its own server, if it does not use that one.
+    pub(crate) class_servers: Vec<Option<ServerSpec>>,
     pub(crate) workload: WorkloadSpec,
     pub(crate) metrics: MetricsSpec,
     pub(crate) record: RecordSpec,
@@ -63,7 +66,8 @@ pub struct RecordSpec {
 
 impl Spec for RunSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        let is_quick = options.names().all(|name| ALLOW_QUICK.split(' ').any(|allowed| allowed == name));
+        let is_quick = options.names().all(|name| ALLOW_QUICK.split(' ').any(|allowed| allowed == name))
+            && ServerSpec::named_api(options).is_none_or(Api::is_generation);
         let (shard, start_at) = (options.value::<Shard>("shard")?, options.get("start-at", values::instant)?);
         if shard.is_some() && !options.has("run-id") {
             refuse!(
@@ -83,13 +87,14 @@ impl Spec for RunSpec {
 impl RunSpec {
     pub(crate) fn read_unsharded(options: &mut Options) -> Result<Self> {
         let earlier = options.taken().count();
-        let (workload, mut secrets) = (WorkloadSpec::read(options)?, Secrets::default());
+        let (workload, mut secrets) = (WorkloadSpec::read_to_send(options)?, Secrets::default());
         if let Some(command) = &workload.grading.command {
             secrets.add_declared("", command);
         }
         let metrics = MetricsSpec::read(options)?;
         let mut record = RecordSpec::read(options, &mut secrets)?;
-        let mut server = ServerSpec::read(options, secrets)?;
+        let (mut server, class_servers) = services::read(options, &workload.classes, secrets)?;
+        workload.check_slo(record.slo.as_ref())?;
         // Another endpoint's secrets never reach the server, so they mask nothing that is stored.
         for headers in metrics.named.iter().flatten().map(MetricsSpec::headers) {
             crate::secrets::hide(&headers.secrets);
@@ -99,6 +104,7 @@ impl RunSpec {
         record.declared.values_mut().flatten().for_each(|value| *value = server.secrets.redact(value));
         let mut spec = Self {
             server,
+            class_servers,
             metrics,
             record,
             workload,
@@ -117,7 +123,15 @@ impl RunSpec {
         };
         let own = options.taken().skip(earlier);
         spec.flags = own.filter_map(|(name, text)| stored_flag(name, text, &spec.server)).collect();
-        if spec.server.replicas.is_empty() && !spec.workload.dry_run {
+        let has_vectors = spec.workload.classes.iter().any(|class| class.api.is_some_and(Api::is_pooling));
+        if has_vectors && spec.idle_time == Some(Nanos::ZERO) {
+            refuse!(
+                "--check-output compares vectors and scores with the idle server's, so --idle-time cannot be 0. Raise it"
+            );
+        }
+        let lacks_url =
+            spec.class_servers.iter().flatten().chain([&spec.server]).any(|it| it.replicas.is_empty());
+        if lacks_url && !spec.workload.dry_run {
             refuse!("--url is required, as in --url http://localhost:8000. Only --dry-run works without it");
         }
         Ok(spec)
@@ -194,6 +208,7 @@ fn stored_flag(name: &str, text: Option<String>, server: &ServerSpec) -> Option<
         "header" => format!("{}: ***", text.split(':').next().unwrap_or_default()),
         "grader-command" => "***".into(),
         "proxy" | "metrics" if text.contains(['@', '?', '#']) => "***".into(),
+        "class" => wire::mask_urls(&server.secrets.redact(&text)),
         "url" if text.contains('@') => "***".into(),
         "url" => match text.split_once(['?', '#']) {
             Some((bare, _)) => format!("{}?***", server.secrets.redact(bare)),

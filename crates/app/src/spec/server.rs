@@ -17,6 +17,11 @@ pub const APIS: Choices<Api> = &[
     ("anthropic", Api::Anthropic),
     ("jetstream", Api::Jetstream),
     ("jetstream-http", Api::JetstreamHttp),
+    ("embeddings", Api::Embeddings),
+    ("rerank", Api::Rerank),
+    ("transcriptions", Api::Transcriptions),
+    ("embedding", Api::Embeddings),
+    ("transcription", Api::Transcriptions),
     ("messages", Api::Anthropic),
     ("jetstream_http", Api::JetstreamHttp),
 ];
@@ -28,7 +33,11 @@ pub struct ServerSpec {
     pub model: Option<String>,
     /// Ask for the model even though the server does not list it.
     pub unlisted_model: bool,
+    /// The run's model, for a class of another kind whose server lists none that is plainly of that kind.
+    pub fallback_model: Option<String>,
     pub streams: bool,
+    /// The length of vector to ask for.
+    pub dimensions: Option<u32>,
     /// How long to wait for a server that is still loading.
     pub wait: Option<Nanos>,
     /// The user's own fields for each request. A null removes one of ours.
@@ -62,8 +71,17 @@ pub struct MetricsSpec {
 }
 
 impl ServerSpec {
-    /// `written` holds the secrets in the run's other options.
-    pub(crate) fn read(options: &mut Options, mut written: Secrets) -> Result<Self> {
+    /// The API that `--api` or the first URL names. The options are left, and any mistake in them is found when
+    /// they are read.
+    pub(crate) fn named_api(options: &Options) -> Option<Api> {
+        let mut options = options.clone();
+        let routed = |url: &String| endpoint("--url", url).ok()?.with_route(None).named_api;
+        options.choice("api", APIS).ok().flatten().or_else(|| options.texts("url").first().and_then(routed))
+    }
+
+    /// `written` holds the secrets in the run's other options. A class's API, `own`, may differ from the route in the
+    /// run's URL.
+    pub(crate) fn read(options: &mut Options, mut written: Secrets, own: Option<Api>) -> Result<Self> {
         let proxy = options.text("proxy").map(|url| endpoint("--proxy", &url)).transpose()?;
         if proxy.as_ref().is_some_and(Endpoint::is_tls) {
             refuse!(
@@ -71,9 +89,10 @@ impl ServerSpec {
                  tunnel"
             );
         }
-        let named_api = options.choice("api", APIS)?;
+        let named_api = options.choice("api", APIS)?.or(own);
         let (key_variable, header_lines) = (options.text("api-key-env"), options.texts("header"));
-        let mut extra_body = extra_body(options.tables("extra-body"))?;
+        let mut extra_body =
+            extra_body(options.tables("extra-body"), named_api.or(Self::named_api(options)))?;
         if let Some(temperature) = options.get("temperature", values::temperature)?
             && extra_body.insert("temperature".into(), temperature.into()).is_some()
         {
@@ -91,13 +110,13 @@ impl ServerSpec {
 
         let (mut replicas, mut secrets) = (Vec::<Access>::new(), Secrets::default());
         for url in options.texts("url") {
-            let endpoint = endpoint("--url", &url)?.through(proxy.clone());
+            let endpoint = endpoint("--url", &url)?.with_route(named_api).through(proxy.clone());
             let endpoint = endpoint.with_provider(named_api, &azure).map_err(Error::invalid)?;
             let place = |endpoint: &Endpoint| endpoint.display(&endpoint.models_path());
             if replicas.iter().any(|earlier| place(&earlier.endpoint) == place(&endpoint)) {
                 refuse!("--url names {} twice. Give each replica once", endpoint.display(""));
             }
-            let api = api(named_api, &endpoint)?;
+            let api = if own.is_some() { own } else { api(named_api, &endpoint)? };
             let (key_variable, key) =
                 api_key(key_variable.as_deref(), key_variables(&endpoint, api))?.unzip();
             let headers = |key| Headers::new(&endpoint, api.unwrap_or_default(), key, &header_lines);
@@ -113,6 +132,8 @@ impl ServerSpec {
             replicas,
             model,
             unlisted_model: options.switch("unlisted-model")?,
+            fallback_model: None,
+            dimensions: options.get("dimensions", values::whole::<1, 1_000_000>)?,
             streams: !options.switch("no-stream")?,
             wait: options.get("wait", values::some_time)?,
             extra_body,
@@ -211,7 +232,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Merges the tables of `extra-body`. No error repeats them, as they may hold a key.
-fn extra_body(tables: Vec<Value>) -> Result<Map<String, Value>> {
+fn extra_body(tables: Vec<Value>, api: Option<Api>) -> Result<Map<String, Value>> {
     let mut extra = Map::new();
     for table in tables {
         let Value::Object(fields) = table else {
@@ -222,9 +243,20 @@ fn extra_body(tables: Vec<Value>) -> Result<Map<String, Value>> {
     for (field, value) in &extra {
         let advice = match field.as_str() {
             "model" => "use --model",
+            "prompt" if api == Some(Api::Transcriptions) => continue,
             "messages" | "prompt" | "input" | "text_content" => "use --dataset for your own prompts",
+            "inputs" | "texts" | "query" | "documents" | "file"
+                if api.is_some_and(|api| !api.is_generation()) =>
+            {
+                "use --dataset for your own prompts"
+            }
             "max_tokens" | "max_completion_tokens" | "max_output_tokens" if !value.is_null() => {
                 "use --output-tokens"
+            }
+            "response_format"
+                if api == Some(Api::Transcriptions) && *value != "json" && *value != "verbose_json" =>
+            {
+                "only json and verbose_json are read. Leave it out"
             }
             "stream" if *value != true => "use --no-stream",
             "n" | "best_of" if *value != 1 && !value.is_null() => {

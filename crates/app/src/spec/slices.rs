@@ -1,8 +1,10 @@
 //! The options that divide a report into groups and periods.
 
-use audit::{Every, Grouping, Zone};
+use audit::{Every, Grouping, Interval, Zone};
 use import::Reader;
-use ledger::Slo;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use ledger::{Nanos, Slo};
 
 use crate::{Options, Result};
 
@@ -40,6 +42,29 @@ pub(crate) fn every(options: &mut Options, reading: &import::Options) -> Result<
     }
     let zone = zone.unwrap_or_else(|| Zone::fixed(reading.utc_offset));
     Ok(options.value::<Every>("every")?.map(|every| every.in_zone(zone)))
+}
+
+/// A `--window` of two dates, as times from the Unix epoch. `None` if it is given in any other way, or not at all.
+pub(crate) fn dated_window(
+    text: &str,
+    utc_offset: Option<Nanos>,
+) -> Option<std::result::Result<Interval, String>> {
+    let (start, end) = text.split_once("..")?;
+    let [start, end] = [start, end].map(str::trim);
+    start.parse::<DateTime>().ok().map(drop).or(start.parse::<Timestamp>().ok().map(drop))?;
+    let instant = |text: &str| {
+        let (time, offset) = match text.parse::<Timestamp>() {
+            Ok(time) => (time, Nanos::ZERO),
+            Err(_) => (jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok()?, utc_offset?),
+        };
+        Some(
+            Nanos(time.as_nanosecond().try_into().ok().filter(|it| (0..i64::MAX / 2).contains(it))?) - offset,
+        )
+    };
+    let dates = instant(start).zip(instant(end)).filter(|(start, end)| start < end);
+    let advice =
+        "give two dates in order, with their offsets, as in 2026-03-01T14:00+08:00..2026-03-01T15:00+08:00";
+    Some(dates.map(|(start, end)| Interval { start, end }).ok_or(advice.into()))
 }
 
 /// A name and an SLO may both hold colons, so the SLO begins after the first at which one can.

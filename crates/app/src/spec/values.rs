@@ -205,13 +205,18 @@ pub fn demand(text: &str) -> Parsed<Demand> {
         let rate = count / seconds_in(period)?;
         match what.trim() {
             "" | "tokens" | "tok" => Some(Demand::GoodTokensPerS(rate)),
-            "tasks" | "requests" | "req" => Some(Demand::GoodTasksPerS(rate)),
+            "tasks" | "requests" | "req" | "searches" => Some(Demand::GoodTasksPerS(rate)),
+            "inputs" | "vectors" | "documents" => Some(Demand::GoodInputsPerS(rate)),
+            "audio-seconds" => Some(Demand::GoodAudioSecondsPerS(rate)),
+            "audio-minutes" => Some(Demand::GoodAudioSecondsPerS(rate * 60.0)),
+            "audio-hours" => Some(Demand::GoodAudioSecondsPerS(rate * 3600.0)),
             _ => None,
         }
     };
     amount(text).filter(|(count, _)| *count > 0.0).and_then(read).ok_or_else(|| {
         "give good output tokens or requests in a period (s, min, h, day, month or year), as in 40requests/s or \
-         300000tokens/min. A vendor's TPM often counts input too, so give its output part"
+         300000tokens/min. A vendor's TPM often counts input too, so give its output part. For embeddings, rerank and \
+         transcription, give it as in 2000inputs/s or 600audio-hours/day"
             .into()
     })
 }
@@ -257,12 +262,16 @@ fn is_currency(name: &str) -> bool {
 }
 
 pub fn price(text: &str) -> Parsed<Price> {
-    const ADVICE: &str = "give the prices of a million tokens, each once, as in input=1,output=3 or input=1,output=3,cached=0.1";
-    let (mut amounts, mut currency) = ([None; 3], None);
+    const ADVICE: &str = "give the prices of a million tokens, each once, as in input=1,output=3 or input=1,output=3,cached=0.1. \
+        For other requests, give input=0.02, requests=2 for a thousand, or minute=0.006 for a minute of audio";
+    let (mut amounts, mut currency) = ([None; 5], None);
     for part in text.split(',') {
         let (name, amount) = part.split_once('=').ok_or(ADVICE)?;
-        let is_named = |key: &&str| key.eq_ignore_ascii_case(name.trim());
-        let place = ["input", "cached", "output"].iter().position(is_named).ok_or(ADVICE)?;
+        let is_named = |keys: &&str| keys.split(' ').any(|key| key.eq_ignore_ascii_case(name.trim()));
+        let place = ["input", "cached", "output", "requests searches", "minute audio"]
+            .iter()
+            .position(is_named)
+            .ok_or(ADVICE)?;
         let amount = amount.trim().trim_end_matches("/M").trim_end_matches("/1M");
         let (amount, own) =
             money(amount).filter(|(_, own)| own.as_deref().is_none_or(is_currency)).ok_or(ADVICE)?;
@@ -274,8 +283,16 @@ pub fn price(text: &str) -> Parsed<Price> {
             return Err("give all the prices in one currency".into());
         }
     }
-    let [Some(input), cached, Some(output)] = amounts else { return Err(ADVICE.into()) };
-    Ok(Price { input, cached, output, currency })
+    let [input, cached, output, requests, minute] = amounts;
+    if input.is_none() && cached.or(output).is_some() {
+        return Err(ADVICE.into());
+    }
+    Ok(Price { input, cached, output, requests, minute, currency })
+}
+
+/// The prices of requests that generate text.
+pub fn token_price(text: &str) -> Parsed<Price> {
+    price(text).and_then(|price| price.check_for(ledger::Units::default()).map(|()| price))
 }
 
 /// An amount of energy with its unit, in joules.

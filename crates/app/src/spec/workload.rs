@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ledger::{Axis, Nanos, Slo};
+use ledger::{Api, Axis, Metric, Nanos, Slo};
 use workload::{GraderKind, LengthDistribution};
 
 use super::DEFAULT_REQUIREMENT;
@@ -29,7 +29,11 @@ pub struct WorkloadSpec {
     pub grading: GradingSpec,
     /// How the datasets and the trace are read.
     pub reading: import::Options,
+    /// The largest image or audio file that a dataset may hold.
+    pub max_file_bytes: Option<u64>,
     pub overlong: Overlong,
+    /// The user asked for `Overlong::Refuse`, which is not the default for inputs to embed or rerank.
+    pub refuses_long_inputs: bool,
     pub force_length: ForceLength,
     pub tokenizer: Option<String>,
     pub seed: u64,
@@ -77,8 +81,21 @@ pub enum ForceLength {
 }
 
 impl WorkloadSpec {
+    /// Reads a workload to simulate, which is all text.
     pub(crate) fn read(options: &mut Options) -> Result<Self> {
+        let spec = Self::read_to_send(options)?;
+        if spec.classes.iter().any(|class| !class.is_generation() || class.modality.images.is_some()) {
+            refuse!(
+                "embeddings, rerank, transcription and images are not simulated. Measure them with `goodput sweep` or \
+                 `goodput search`"
+            );
+        }
+        Ok(spec)
+    }
+
+    pub(crate) fn read_to_send(options: &mut Options) -> Result<Self> {
         let names_grader = options.has("grader");
+        let overlong = options.choice("overlong", OVERLONG)?;
         let random_id = || format!("{:012x}", rand::random::<u64>() >> 16);
         let spec = Self {
             load: LoadSpec::read(options)?,
@@ -94,7 +111,9 @@ impl WorkloadSpec {
                 sample: options.get("quality-sample", values::positive_share)?.unwrap_or(1.0),
             },
             reading: reading(options)?,
-            overlong: options.choice("overlong", OVERLONG)?.unwrap_or(Overlong::Refuse),
+            max_file_bytes: options.get("max-file-size", file_size)?,
+            overlong: overlong.unwrap_or(Overlong::Refuse),
+            refuses_long_inputs: overlong == Some(Overlong::Refuse),
             force_length: options.choice("force-length", FORCE_LENGTH)?.unwrap_or(ForceLength::Auto),
             tokenizer: options.text("tokenizer"),
             seed: options.value("seed")?.unwrap_or(0),
@@ -102,8 +121,11 @@ impl WorkloadSpec {
             dry_run: options.switch("dry-run")?,
         };
         if spec.grading.command.is_none() {
-            let is_graded =
-                spec.has_expected_answers() || spec.classes.iter().any(|class| spec.grades_calls(class));
+            let is_graded = spec.has_expected_answers()
+                || spec
+                    .classes
+                    .iter()
+                    .any(|class| spec.grades_calls(class) || class.api == Some(Api::Transcriptions));
             if !is_graded && (names_grader || spec.grading.sample < 1.0) {
                 let flag = if names_grader { "--grader" } else { "--quality-sample" };
                 refuse!(
@@ -115,6 +137,21 @@ impl WorkloadSpec {
             }
         }
         Ok(spec)
+    }
+
+    /// Refuses an SLO that says nothing of the requests that it is for. Vectors and scores have only an end-to-end time.
+    pub(crate) fn check_slo(&self, run: Option<&Slo>) -> Result<()> {
+        let is_pooling = |class: &ClassSpec| class.api.is_some_and(Api::is_pooling);
+        let of_run = run.filter(|_| self.classes.iter().all(is_pooling));
+        let own =
+            self.classes.iter().filter(|class| is_pooling(class)).filter_map(|class| class.slo.as_ref());
+        if let Some(slo) = of_run.into_iter().chain(own).find(|slo| !slo.bears_on(Metric::E2e)) {
+            refuse!(
+                "the SLO {slo} does not apply to embeddings or rerank, which generate no tokens. Give an end-to-end \
+                 threshold, as in e2e=200ms"
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn has_expected_answers(&self) -> bool {
@@ -162,4 +199,11 @@ impl WorkloadSpec {
         let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
         PathBuf::from("goodput-runs").join(format!("{now}-{}", self.run_id))
     }
+}
+
+/// A size such as 50Mi, 50MiB or 50MB.
+fn file_size(text: &str) -> std::result::Result<u64, String> {
+    let bytes =
+        values::bytes(&text.trim_end_matches('B').replace(' ', "").replace("K", "k").replace("ki", "Ki"));
+    bytes.map(|bytes| bytes as u64).map_err(|_| "give a size such as 50MB".into())
 }

@@ -20,12 +20,16 @@ const READ_BYTES: usize = 256 << 10;
 const MARK_BYTES: u64 = 2048;
 /// A renamed file is read until it has been quiet for this long, since its writer may not have moved on yet.
 const LINGER: Nanos = Nanos::from_secs(60);
+const COMPRESSED: [&str; 4] = [".gz", ".zst", ".xz", ".bz2"];
 
 /// How far a file has been read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     offset: u64,
     digest: u64,
+    /// An empty start is in every file. So it has a time too, after which any rotated file is unread.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    since: Option<Nanos>,
 }
 
 /// The file at a path, and any earlier ones that are still being read.
@@ -35,6 +39,9 @@ pub struct Follower {
     /// From the oldest.
     rotated: VecDeque<Tail>,
     current: Option<Tail>,
+    /// When a file was last opened or closed. What was written before it is read, or is in an open file.
+    changed_at: Nanos,
+    is_new: bool,
     /// A file went away before it was known to be read to its end.
     pub has_lost_its_place: bool,
 }
@@ -57,31 +64,48 @@ impl Follower {
             longest,
             rotated: VecDeque::new(),
             current: None,
+            changed_at: now,
+            is_new: true,
             has_lost_its_place: false,
         };
-        let marks: Vec<_> = marks.iter().filter(|mark| mark.offset > 0).collect();
-        for (index, &mark) in marks.iter().enumerate() {
-            match File::open(path).ok().filter(|file| mark.is_in(file)) {
-                Some(file) => follower.current = Some(Tail::new(file, mark.clone(), longest, now)),
+        let mut read_until = None;
+        for (index, mark) in marks.iter().enumerate() {
+            read_until = match File::open(path).ok().filter(|file| mark.is_in(file)) {
+                _ if mark.offset == 0 => mark.since.or(read_until),
+                Some(file) => {
+                    follower.current = Some(Tail::new(file, mark.clone(), longest, now));
+                    None
+                }
                 None => follower.find_copy(mark, index + 1 == marks.len(), now),
-            }
+            };
+        }
+        if let Some(time) = read_until {
+            follower.add_later_copies(time, now);
+            follower.has_lost_its_place |= !follower.later_copies(time, &COMPRESSED).is_empty();
         }
         follower
     }
 
     /// Where to take up after a restart, once every chunk so far has been saved.
     pub fn marks(&self) -> Vec<Mark> {
-        self.rotated.iter().chain(&self.current).map(|tail| tail.done.clone()).collect()
+        let current = self.current.as_ref().map(|tail| tail.done.clone()).filter(|mark| mark.offset > 0);
+        let current = current.unwrap_or(Mark { since: Some(self.changed_at), ..Mark::START });
+        self.rotated.iter().map(|tail| tail.done.clone()).chain([current]).collect()
     }
 
     /// The next lines, or `None` if nothing has been added.
     pub fn poll(&mut self, now: Nanos) -> io::Result<Option<Chunk>> {
+        // The place is saved with each chunk, and is worth saving before any line has come.
+        if std::mem::take(&mut self.is_new) {
+            return Ok(Some(Chunk::default()));
+        }
         for tail in &mut self.rotated {
             if let Some(chunk) = tail.next(now)? {
                 return Ok(Some(chunk));
             }
         }
         if let Some(mut quiet) = self.rotated.pop_front_if(|tail| now - tail.grew_at > LINGER) {
+            self.changed_at = now;
             return Ok(Some(quiet.lines.finish()));
         }
         let named = match fs::metadata(&self.path) {
@@ -93,52 +117,69 @@ impl Follower {
                 return Ok(None);
             }
             self.current = Some(Tail::new(File::open(&self.path)?, Mark::START, self.longest, now));
+            self.changed_at = now;
             return Ok(Some(Chunk::default()));
         };
         let own = tail.file.metadata()?;
         if named.is_some_and(|named| !is_same(&named, &own)) {
             tail.grew_at = now;
             self.rotated.extend(self.current.take());
-            self.add_later_copies(&own, now);
+            self.add_later_copies(modified(&own), now);
         } else if tail.read.is_in(&tail.file) {
             return tail.next(now);
         } else {
             let done = tail.done.clone();
             self.current = None;
-            self.find_copy(&done, true, now);
+            if let Some(time) = self.find_copy(&done, true, now) {
+                self.add_later_copies(time, now);
+            }
         }
         Ok(Some(Chunk::default()))
     }
 
-    /// Goes on from `mark` in the file beside ours that has it. `is_latest` if no later file has been read.
-    fn find_copy(&mut self, mark: &Mark, is_latest: bool, now: Nanos) {
+    /// Goes on from `mark` in the file beside ours that has it, and returns when that was last written. `is_latest` if
+    /// no later file has been read.
+    fn find_copy(&mut self, mark: &Mark, is_latest: bool, now: Nanos) -> Option<Nanos> {
         let stem = self.path.file_stem().unwrap_or_default().as_encoded_bytes();
         let copies = self.siblings(|name| name.starts_with(stem)).into_iter();
         let Some((file, found)) = copies.rev().find(|(file, _)| mark.offset > 0 && mark.is_in(file)) else {
             self.has_lost_its_place |= is_latest && mark.offset > 0;
-            return;
+            return None;
         };
         self.rotated.push_back(Tail::new(file, mark.clone(), self.longest, now));
-        if is_latest {
-            self.add_later_copies(&found, now);
+        Some(modified(&found))
+    }
+
+    fn add_later_copies(&mut self, after: Nanos, now: Nanos) {
+        for file in self.later_copies(after, &[""]) {
+            self.rotated.push_back(Tail::new(file, Mark::START, self.longest, now));
         }
     }
 
-    /// Adds the files that were written and rotated after `last`, such as `NAME.1` and `NAME-20260301`.
-    fn add_later_copies(&mut self, last: &Metadata, now: Nanos) {
+    /// The unread files that were written after a time and then rotated, such as `a.log.1`, `a.log-20260301` and the
+    /// collector's `a-2026-03-01T14-00-00.000.log`, with one of these endings.
+    fn later_copies(&self, after: Nanos, endings: &[&str]) -> Vec<File> {
         let own = self.path.file_name().unwrap_or_default().as_encoded_bytes();
+        let (stem, extension) = own.split_at(self.path.file_stem().unwrap_or_default().len());
         let is_rotated = |name: &[u8]| {
             let is_number =
-                |rest: &[u8]| rest.iter().all(|byte| byte.is_ascii_digit() || b".-_".contains(byte));
+                |rest: &[u8]| rest.iter().all(|byte| byte.is_ascii_digit() || b".-_T".contains(byte));
+            // With fewer digits than a date, it is more likely the log of another process.
+            let is_date =
+                |part: &[u8]| is_number(part) && part.iter().filter(|it| it.is_ascii_digit()).count() >= 8;
             name.strip_prefix(own).is_some_and(is_number)
+                || name.strip_prefix(stem).and_then(|rest| rest.strip_suffix(extension)).is_some_and(is_date)
         };
-        for (file, found) in self.siblings(is_rotated) {
-            let is_open =
-                self.rotated.iter().any(|tail| tail.file.metadata().is_ok_and(|open| is_same(&open, &found)));
-            if !is_open && found.modified().ok() > last.modified().ok() {
-                self.rotated.push_back(Tail::new(file, Mark::START, self.longest, now));
-            }
-        }
+        let is_named =
+            |name: &[u8]| endings.iter().filter_map(|it| name.strip_suffix(it.as_bytes())).any(is_rotated);
+        let is_open = |found: &Metadata| {
+            self.rotated.iter().any(|tail| tail.file.metadata().is_ok_and(|open| is_same(&open, found)))
+        };
+        let later = self
+            .siblings(is_named)
+            .into_iter()
+            .filter(|(_, found)| modified(found) > after && !is_open(found));
+        later.map(|(file, _)| file).collect()
     }
 
     /// The other ordinary files in the folder that have such a name, from the oldest.
@@ -184,7 +225,7 @@ impl Tail {
 }
 
 impl Mark {
-    const START: Self = Self { offset: 0, digest: 0 };
+    const START: Self = Self { offset: 0, digest: 0, since: None };
 
     /// `None` if the file is shorter.
     fn at(file: &File, offset: u64) -> Option<Self> {
@@ -194,12 +235,16 @@ impl Mark {
             file.read_exact_at(&mut bytes, from).ok()?;
             hash.update(&bytes);
         }
-        Some(Self { offset, digest: u64::from_le_bytes(*hash.finalize().first_chunk()?) })
+        Some(Self { offset, digest: u64::from_le_bytes(*hash.finalize().first_chunk()?), since: None })
     }
 
     fn is_in(&self, file: &File) -> bool {
         self.offset == 0 || Self::at(file, self.offset).as_ref() == Some(self)
     }
+}
+
+fn modified(file: &Metadata) -> Nanos {
+    Nanos(file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()))
 }
 
 fn is_same(a: &Metadata, b: &Metadata) -> bool {
@@ -298,13 +343,31 @@ mod tests {
             ("a.log.2", "2\n"),
             ("a.log.1", "3\n"),
             ("a.log.old", "x\n"),
-            ("a.log", "4\n"),
+            ("a-2.log", "x\n"),
+            ("a-2026-03-01T14-00-00.000.log", "4\n"),
+            ("a.log", "5\n"),
         ];
         for (second, (name, text)) in (0..).zip(files) {
             log.append(name, text)
                 .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second))
                 .unwrap();
         }
-        assert_eq!(drain(&mut log.follow(&follower.marks()), 0), "2 3 4");
+        assert_eq!(drain(&mut log.follow(&follower.marks()), 0), "2 3 4 5");
+    }
+
+    #[test]
+    fn a_restart_reads_what_was_rotated_after_an_empty_file_and_misses_what_was_compressed() {
+        let (log, at) = (Log::new(), |second| SystemTime::UNIX_EPOCH + Duration::from_secs(second));
+        log.append("a.log.3", "0\n").set_modified(at(5)).unwrap();
+        log.append("a.log", "");
+        let mut follower = log.follow(&[]);
+        assert_eq!(drain(&mut follower, 10), "");
+        log.append("a.log", "1\n").set_modified(at(15)).unwrap();
+        fs::rename(log.at("a.log"), log.at("a.log.2")).unwrap();
+        log.append("a.log", "2\n");
+        let mut restarted = log.follow(&follower.marks());
+        assert_eq!((drain(&mut restarted, 20), restarted.has_lost_its_place), ("1 2".into(), false));
+        log.append("a.log.1.gz", "x").set_modified(at(16)).unwrap();
+        assert!(log.follow(&follower.marks()).has_lost_its_place);
     }
 }

@@ -17,6 +17,7 @@ const LATEST: Nanos = Nanos::from_secs(300);
 pub struct Narrator<'a> {
     context: &'a Context<'a>,
     codes: BTreeSet<Code>,
+    has_told_of_labels: bool,
     last_warning: Option<Text>,
     status: Text,
     next_status: Nanos,
@@ -38,10 +39,10 @@ pub fn introduce(spec: &WatchSpec, source: Option<&Source>, pipeline: &Pipeline,
         None => {}
     }
     context.fact(words::answer::slo(), pipeline.goal());
-    if let Some(keeping) = &spec.keeping {
+    if let Some(retention) = &spec.retention {
         context.fact(
             say::keeping(),
-            say::kept(keeping.folder.display().to_string(), render::window_name(Some(keeping.time))),
+            say::kept(retention.folder.display().to_string(), render::window_name(Some(retention.time))),
         );
     }
     if pipeline.requests > 0 {
@@ -57,6 +58,7 @@ impl<'a> Narrator<'a> {
         Self {
             context,
             codes: BTreeSet::new(),
+            has_told_of_labels: false,
             last_warning: None,
             status: Text::default(),
             next_status: SOONEST,
@@ -68,9 +70,12 @@ impl<'a> Narrator<'a> {
             .warnings()
             .into_iter()
             .filter(|it| it.code.severity() != Severity::Note && self.codes.insert(it.code));
-        let warnings = new
+        let mut warnings: Vec<_> = new
             .map(|finding| words::sentences([finding.message, Text::plain(format!("[{}]", finding.code))]))
             .collect();
+        if pipeline.has_late_labels() && !std::mem::replace(&mut self.has_told_of_labels, true) {
+            warnings.push(say::late_labels());
+        }
         let is_unread = pipeline.counts.seen == 0 && pipeline.counts.unknown > 0;
         let fault =
             pipeline.store_fault.as_ref().map(say::cannot_store).or(is_unread.then(say::no_records_yet));

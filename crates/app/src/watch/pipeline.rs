@@ -6,7 +6,7 @@ mod tests;
 use std::io;
 
 use audit::{AuditOptions, Monitor, RunReport};
-use import::production::{Counts, Decoder, LiveJoiner, Record, Saved};
+use import::production::{Counts, Decoder, LiveJoiner, Record, Settled};
 use ledger::{Log, Metric, Nanos, Task};
 use render::Intake;
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use words::{Code, Finding, Text};
 
 use super::lines::Chunk;
 use super::spec::WatchSpec;
-use super::store::Store;
+use super::store::{Store, check_fields};
 use crate::Result;
 
 /// The most spans in one body. A span can take far more memory than bytes on the wire.
@@ -35,8 +35,8 @@ pub struct Pipeline {
     pub requests: u64,
     /// Of the records that have been accepted.
     pub counts: Counts,
-    /// The malformed and the repeated records from before a restart.
-    earlier: [u64; 2],
+    /// The malformed, the repeated and the uncounted records from before a restart.
+    earlier: [u64; 3],
     intake: Intake,
     /// Why the store cannot be written, while it cannot.
     pub store_fault: Option<String>,
@@ -46,7 +46,7 @@ pub struct Pipeline {
 #[derive(Default)]
 pub struct Batch {
     records: Vec<Record>,
-    counts: Counts,
+    pub counts: Counts,
     /// How far their file had been read.
     pub place: Option<Value>,
 }
@@ -71,11 +71,13 @@ impl Pipeline {
             windows: spec.windows.clone(),
             requests: 0,
             counts: Counts::default(),
-            earlier: [0; 2],
+            earlier: [0; 3],
             intake: Intake::default(),
             store_fault: None,
         };
-        let Some(keeping) = spec.keeping.clone() else { return Ok(pipeline) };
+        let Some(retention) = spec.retention.clone() else { return Ok(pipeline) };
+        // A new filter on a field that was not saved would leave out all that was.
+        check_fields(&retention.folder, &import::Options { by: Vec::new(), ..spec.reading.clone() })?;
         let mut latest = None;
         let replay = |at: Nanos, malformed, records: Vec<Record>| {
             // What waited before a pause was settled in it.
@@ -84,12 +86,12 @@ impl Pipeline {
             latest = (!records.is_empty()).then_some(at).or(latest);
             pipeline.joiner.add(records, at);
         };
-        let store = Store::open(keeping, Saved::fields_of(&spec.reading), now, replay)?;
+        let store = Store::open(retention, &spec.reading, now, replay)?;
         pipeline.settle(latest.map_or(now, |latest| now.min(pipeline.joiner.settled_by(latest))));
         pipeline.monitor.reset_counters();
         Ok(Self {
             store: Some(store),
-            earlier: [pipeline.counts.malformed, pipeline.joiner.repeated()],
+            earlier: [pipeline.counts.malformed, pipeline.joiner.repeated(), pipeline.joiner.uncounted()],
             ..pipeline
         })
     }
@@ -120,10 +122,7 @@ impl Pipeline {
         let is_empty = || serde_json::from_slice(body).is_ok_and(|it: Export| it.spans.is_none());
         if !is_whole || batch.counts.seen == 0 && batch.counts.unknown > 0 && !is_empty() {
             // Its sender is told, and its spans may have been requests.
-            let _ = self.accept(
-                &mut Batch { counts: Counts { malformed: 1, ..Counts::default() }, ..Batch::default() },
-                now,
-            );
+            self.count_loss(now);
             return Receipt::Undecodable(
                 "the body is no ExportTraceServiceRequest in the encoding that Content-Type names".into(),
             );
@@ -173,14 +172,30 @@ impl Pipeline {
         self.settle_by(now, now);
     }
 
-    pub fn refused(&mut self, status: u16) {
+    pub fn refused(&mut self, status: u16, now: Nanos) {
         *self.intake.refused.entry(status).or_default() += 1;
+        // A sender never tries again with a body that is too large, or of the wrong type.
+        if matches!(status, 413 | 415) {
+            self.count_loss(now);
+        }
+    }
+
+    /// Counts records that are known to be lost as one that is malformed, which rules out a PASS.
+    fn count_loss(&mut self, now: Nanos) {
+        let counts = Counts { malformed: 1, ..Counts::default() };
+        if self.accept(&mut Batch { counts, ..Batch::default() }, now).is_err() {
+            self.counts += counts;
+        }
     }
 
     /// The warnings that apply to the records so far.
     pub fn warnings(&self) -> Vec<Finding> {
         let judges_ttft = self.monitor.slo().all().any(|(_, slo)| slo.bears_on(Metric::Ttft));
         self.log().findings.into_iter().filter(|it| judges_ttft || it.code != Code::FirstChunkTtft).collect()
+    }
+
+    pub fn has_late_labels(&self) -> bool {
+        self.joiner.has_late_labels
     }
 
     pub fn goal(&self) -> Text {
@@ -197,6 +212,10 @@ impl Pipeline {
 
     /// The report of every request, and the counts of the records that were out of the ordinary.
     pub fn finish(mut self, now: Nanos) -> (RunReport, Option<Text>) {
+        let mut last = self.decode(Decoder::end_lines);
+        if self.accept(&mut last, now).is_err() {
+            self.counts.malformed += 1;
+        }
         self.settle_by(Nanos::MAX, now);
         self.tidy(now);
         let log = self.log();
@@ -212,19 +231,19 @@ impl Pipeline {
 
     fn settle_by(&mut self, deadline: Nanos, now: Nanos) {
         let (requests, mut task) = (self.joiner.settle(deadline), Task::default());
-        if requests.is_empty() {
-            return;
-        }
-        if self.requests == 0 {
+        if self.requests == 0 && !requests.is_empty() {
             // Only now is it known how exact the source's clock is.
             self.monitor = Monitor::new(self.log(), self.options.clone(), self.windows.clone());
         }
-        for request in &requests {
-            LiveJoiner::fill(request, &mut task);
-            self.monitor.add(&mut task, now);
+        for Settled { request, retried, is_open } in requests {
+            LiveJoiner::fill(&request, &mut task);
+            self.monitor.add(&mut task, now, retried, is_open.then(|| request.identity()));
+            self.requests += u64::from(retried.is_none());
+            self.intake.latest = Some(now);
         }
-        self.requests += requests.len() as u64;
-        self.intake.latest = Some(now);
+        while let Some(identity) = self.joiner.close_next(now) {
+            self.monitor.close(identity);
+        }
     }
 
     fn log(&self) -> Log {
@@ -232,11 +251,12 @@ impl Pipeline {
     }
 
     fn intake(&self) -> Intake {
-        let [malformed, repeated] = self.earlier;
+        let [malformed, repeated, uncounted] = self.earlier;
         Intake {
             malformed: self.counts.malformed - malformed,
             unknown: self.counts.unknown,
             repeated: self.joiner.repeated() - repeated,
+            uncounted: self.joiner.uncounted() - uncounted,
             is_stalled: self.store_fault.is_some(),
             warnings: self.warnings().iter().map(|finding| finding.code).collect(),
             ..self.intake.clone()

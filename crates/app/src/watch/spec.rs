@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use audit::AuditOptions;
 use ledger::Nanos;
 
-use super::store::Keeping;
+use super::store::Retention;
+use crate::options::Texts;
 use crate::spec::{finish_reasons, reading, slices, values};
 use crate::{Error, Options, Result, Spec};
 
@@ -26,35 +27,44 @@ pub struct WatchSpec {
     pub(super) export: Option<SocketAddr>,
     pub(super) audit: AuditOptions,
     pub(super) reading: import::Options,
+    /// The options with which `report` judges the saved records alike.
+    pub(super) judging: Texts,
     /// From the shortest.
     pub(super) windows: Vec<Nanos>,
     pub(super) join_wait: Nanos,
     pub(super) duration: Option<Nanos>,
-    pub(super) keeping: Option<Keeping>,
+    pub(super) retention: Option<Retention>,
     pub(super) token_file: Option<PathBuf>,
     pub(super) max_body: usize,
 }
 
 impl Spec for WatchSpec {
     fn read(options: &mut Options) -> Result<Self> {
-        let grouping = slices::grouping(options, 100)?;
-        let reading = import::Options { by: grouping.by.clone(), ..reading(options)? };
-        let audit = AuditOptions {
-            slo: options.value("slo")?,
-            require: options.get("require", values::required_share)?,
-            finish_reasons: finish_reasons(options)?,
-            grouping,
-            ..AuditOptions::default()
-        };
+        let ((reading, audit), mut judging) = options.record(|options| {
+            let grouping = slices::grouping(options, 100)?;
+            let reading = import::Options { by: grouping.by.clone(), ..reading(options)? };
+            let audit = AuditOptions {
+                slo: options.value("slo")?,
+                require: options.get("require", values::required_share)?,
+                finish_reasons: finish_reasons(options)?,
+                is_chosen_by_outcome: reading.chooses_by_outcome(),
+                grouping,
+                ..AuditOptions::default()
+            };
+            Ok((reading, audit))
+        })?;
+        // The keys of the source were looked up before its records were saved.
+        judging.remove("map");
         let time = options.get("keep", at_least_a_second)?.unwrap_or(Nanos::from_secs(7 * 86_400));
         let bytes = options.get("keep-bytes", size::<{ 1 << 20 }, { u64::MAX }>)?.unwrap_or(10 << 30);
         let spec = Self {
             audit,
             reading,
+            judging,
             windows: windows(options)?,
             join_wait: options.value("join-wait")?.unwrap_or(JOIN_WAIT),
             duration: options.get("duration", values::some_time)?,
-            keeping: options.path("out")?.map(|folder| Keeping { folder, time, bytes }),
+            retention: options.path("out")?.map(|folder| Retention { folder, time, bytes }),
             token_file: options.path("token-file")?,
             max_body: options
                 .get("max-body", size::<1024, { 1 << 30 }>)?

@@ -19,7 +19,7 @@ const RECORDS_A_LINE: usize = 1000;
 
 /// Where records are kept, and how many.
 #[derive(Clone)]
-pub struct Keeping {
+pub struct Retention {
     pub folder: PathBuf,
     pub time: Nanos,
     pub bytes: u64,
@@ -27,7 +27,7 @@ pub struct Keeping {
 
 /// An open folder.
 pub struct Store {
-    keeping: Keeping,
+    retention: Retention,
     fields: Vec<String>,
     /// From the oldest. The last is the one that `open` writes.
     parts: Vec<Part>,
@@ -48,12 +48,12 @@ struct Part {
 impl Store {
     /// Opens the folder, and gives `replay` what it holds and is still to be kept, in the order in which that came.
     pub fn open(
-        keeping: Keeping,
-        fields: Vec<String>,
+        retention: Retention,
+        options: &import::Options,
         now: Nanos,
         mut replay: impl FnMut(Nanos, u64, Vec<Record>),
     ) -> Result<Self> {
-        let folder = keeping.folder.clone();
+        let folder = retention.folder.clone();
         let (_lock, numbers) = (FolderLock::take(&folder)?, numbers_in(&folder));
         let is_shown = |entry: &fs::DirEntry| {
             entry.path().is_file() && !entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -63,11 +63,14 @@ impl Store {
         {
             refuse!("{} holds other files. Give --out a new or an empty folder", folder.display());
         }
+        let fields = Saved::fields_of(options);
         let mut store =
-            Self { keeping, fields, parts: Vec::new(), open: None, place: None, is_synced: true, _lock };
+            Self { retention, fields, parts: Vec::new(), open: None, place: None, is_synced: true, _lock };
         for number in numbers {
             let path = path_of(&folder, number);
-            let part = store.read(number, now, &mut replay).map_err(|cause| Error::in_file(&path, cause))?;
+            let part = store
+                .read(number, options, now, &mut replay)
+                .map_err(|cause| Error::in_file(&path, cause))?;
             store.parts.push(part);
         }
         store.begin(now).and_then(|()| store.tidy(now)).map_err(|cause| Error::in_file(&folder, cause))?;
@@ -86,7 +89,7 @@ impl Store {
         malformed: u64,
         place: Option<Value>,
     ) -> io::Result<()> {
-        let is_full = |part: &Part| part.bytes >= FILE_BYTES.min(self.keeping.bytes / 10);
+        let is_full = |part: &Part| part.bytes >= FILE_BYTES.min(self.retention.bytes / 10);
         if self.open.is_none() || self.parts.last().is_none_or(is_full) {
             self.begin(now)?;
             self.remove_old(now)?;
@@ -105,7 +108,7 @@ impl Store {
 
     /// Removes old files, and puts the latest on the disk, where it also outlives a loss of power.
     pub fn tidy(&mut self, now: Nanos) -> io::Result<()> {
-        let longest = FILE_TIME.min(self.keeping.time.scaled(0.1));
+        let longest = FILE_TIME.min(self.retention.time.scaled(0.1));
         let has_records = self.parts.last().is_some_and(|part| part.latest.is_some());
         if self.open.as_ref().is_none_or(|&(_, began)| has_records && now - began >= longest) {
             // Space that is freed first may be what a full disk needs.
@@ -129,13 +132,13 @@ impl Store {
         let mut at = 0;
         while at + 1 < self.parts.len() {
             let part = &self.parts[at];
-            if bytes <= self.keeping.bytes
-                && part.latest.is_some_and(|latest| now - latest <= self.keeping.time)
+            if bytes <= self.retention.bytes
+                && part.latest.is_some_and(|latest| now - latest <= self.retention.time)
             {
                 at += 1;
                 continue;
             }
-            match fs::remove_file(path_of(&self.keeping.folder, part.number)) {
+            match fs::remove_file(path_of(&self.retention.folder, part.number)) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
                 _ => bytes -= self.parts.remove(at).bytes,
             }
@@ -150,13 +153,13 @@ impl Store {
         first.place = self.place.clone();
         first.write(&mut text);
         let number = self.parts.last().map_or(1, |part| part.number + 1);
-        let path = path_of(&self.keeping.folder, number);
+        let path = path_of(&self.retention.folder, number);
         let mut file = File::options().append(true).create_new(true).open(&path)?;
         file.write_all(&text)
             .and_then(|()| file.sync_data())
             .inspect_err(|_| drop(fs::remove_file(&path)))?;
         // Some file systems cannot sync a folder.
-        let _ = File::open(&self.keeping.folder).and_then(|folder| folder.sync_all());
+        let _ = File::open(&self.retention.folder).and_then(|folder| folder.sync_all());
         self.parts.push(Part { number, bytes: text.len() as u64, latest: None });
         self.open = Some((file, now));
         Ok(())
@@ -180,10 +183,11 @@ impl Store {
     fn read(
         &mut self,
         number: u64,
+        options: &import::Options,
         now: Nanos,
         replay: &mut impl FnMut(Nanos, u64, Vec<Record>),
     ) -> io::Result<Part> {
-        let file = File::options().read(true).write(true).open(path_of(&self.keeping.folder, number))?;
+        let file = File::options().read(true).write(true).open(path_of(&self.retention.folder, number))?;
         let (mut lines, mut line) = (BufReader::new(&file), Vec::new());
         let (mut part, mut kept) = (Part { number, bytes: 0, latest: None }, Vec::new());
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
@@ -191,7 +195,7 @@ impl Store {
                 Some(mut saved) => {
                     self.place = saved.place.take().or(self.place.take());
                     part.latest = (part.bytes > 0).then_some(saved.at);
-                    kept.push((saved.at, saved.malformed, saved.into_records(&self.fields)));
+                    kept.push((saved.at, saved.malformed, saved.into_records(options)));
                 }
                 None if part.bytes == 0 => {
                     return Err(io::Error::other(
@@ -204,7 +208,7 @@ impl Store {
             line.clear();
         }
         file.set_len(part.bytes)?;
-        if part.latest.is_some_and(|latest| now - latest <= self.keeping.time) {
+        if part.latest.is_some_and(|latest| now - latest <= self.retention.time) {
             kept.into_iter().for_each(|(at, malformed, records)| replay(at, malformed, records));
         }
         Ok(part)
@@ -217,12 +221,11 @@ pub fn check_fields(folder: &Path, options: &import::Options) -> Result<()> {
         |number| BufReader::new(File::open(path_of(folder, number)).ok()?).split(b'\n').next()?.ok();
     let heads: Vec<_> =
         numbers_in(folder).into_iter().filter_map(|number| Saved::read(&first_line(number)?)).collect();
-    match Saved::fields_of(options)
-        .iter()
-        .find(|field| !heads.is_empty() && !heads.iter().any(|it| it.has_field(field)))
-    {
+    let missing: Option<Vec<_>> = heads.iter().map(|head| head.missing_field(options)).collect();
+    match missing.unwrap_or_default().first() {
         Some(field) => refuse!(
-            "{} does not hold {field}. `watch` saves the model and the fields of its own --by, so give it --by {field}",
+            "{} does not hold {field}. `watch` saves only the model, the fields of its --by and what its --where chose. \
+             Use the same flags, or another folder",
             folder.display()
         ),
         None => Ok(()),
@@ -252,12 +255,12 @@ mod tests {
 
     /// The store, and the hours at which the records that it replays came.
     fn open(folder: &Path, bytes: u64, hour: i64) -> (Store, Vec<i64>) {
-        let (keeping, mut hours) =
-            (Keeping { folder: folder.into(), time: Nanos::from_secs(24 * HOUR), bytes }, Vec::new());
+        let (retention, mut hours) =
+            (Retention { folder: folder.into(), time: Nanos::from_secs(24 * HOUR), bytes }, Vec::new());
         let replay = |at: Nanos, _, records: Vec<Record>| {
             hours.extend(records.iter().map(|_| at.secs() as i64 / HOUR))
         };
-        (Store::open(keeping, Vec::new(), Nanos::from_secs(hour * HOUR), replay).unwrap(), hours)
+        (Store::open(retention, &Default::default(), Nanos::from_secs(hour * HOUR), replay).unwrap(), hours)
     }
 
     fn fill(store: &mut Store, hours: std::ops::Range<i64>) {

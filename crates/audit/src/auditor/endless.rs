@@ -1,4 +1,4 @@
-//! An audit of requests that may never end. Past a set number, it keeps its exact totals and drops whatever takes
+//! An audit of requests that may never end. Past a set number, it keeps its exact totals, rounds its latencies, and drops whatever takes
 //! memory for each request.
 
 use ledger::Log;
@@ -57,7 +57,7 @@ impl Audit {
             let seed = self.seen.tasks;
             let halve = |points: &mut Vec<RequestPoint>| halve(points, seed);
             halve(&mut self.seen.entered);
-            self.all.keep_only_totals();
+            self.all.keep_rounded_latencies();
             self.slices.keep_only_totals(halve);
             (self.sessions, self.percentiles) =
                 (SessionTally::default(), PercentileTally::new(&self.criteria));

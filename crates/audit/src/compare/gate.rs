@@ -1,7 +1,8 @@
 //! The verdict of `--max-regression`: whether B is worse than A by more than is allowed.
 
-use ledger::Quantity;
+use ledger::{Metric, Quantity, Units};
 use serde::Serialize;
+use words::Unit;
 
 use super::Change;
 
@@ -37,14 +38,27 @@ pub struct RegressionLimit {
 }
 
 impl MaxRegression {
-    pub(super) fn limits(&self) -> Vec<(Quantity, f64)> {
+    pub(super) fn check_for(&self, units: Units) -> Result<(), String> {
+        let is_of_tokens = |&(figure, _): &(Quantity, f64)| match figure {
+            Quantity::UserRate => !units.generates(),
+            Quantity::Latency(metric, _) => metric != Metric::E2e && units.headline() == Unit::Inputs,
+            _ => false,
+        };
+        if self.named.iter().any(is_of_tokens) {
+            return Err("--max-regression names a metric of output tokens, which these runs do not have. Gate goodput, throughput, attainment, success or e2e".into());
+        }
+        Ok(())
+    }
+
+    pub(super) fn limits(&self, unit: Unit) -> Vec<(Quantity, f64)> {
         let unnamed = [Quantity::Goodput, Quantity::Attainment]
             .into_iter()
             .filter(|figure| self.named.iter().all(|(named, _)| named != figure));
-        unnamed.filter_map(|figure| Some((figure, self.bare?))).chain(self.named.iter().copied()).collect()
+        let all = unnamed.filter_map(|figure| Some((figure, self.bare?))).chain(self.named.iter().copied());
+        all.map(|(figure, share)| (figure.in_unit(unit), share)).collect()
     }
 
-    pub(super) fn judge(&self, changes: &[Change], can_pass: bool) -> RegressionGate {
+    pub(super) fn judge(&self, changes: &[Change], unit: Unit, can_pass: bool) -> RegressionGate {
         let change = |figure| changes.iter().find(|change| change.figure == figure);
         let tolerated = self.named.iter().find(|(figure, _)| *figure == Quantity::SuccessShare);
         let tolerated = tolerated.map_or(TOLERATED_FAILURES, |&(_, share)| share);
@@ -60,7 +74,7 @@ impl MaxRegression {
             let regressed = regressed.filter(|_| !is_of_survivors);
             RegressionLimit { figure, max_regression, regressed, is_of_survivors }
         };
-        let limits: Vec<_> = self.limits().into_iter().map(limit).collect();
+        let limits: Vec<_> = self.limits(unit).into_iter().map(limit).collect();
         let any_is = |regressed| limits.iter().any(|limit| limit.regressed == regressed);
         let regressed =
             if any_is(Some(true)) { Some(true) } else { (can_pass && !any_is(None)).then_some(false) };

@@ -27,7 +27,9 @@ pub(crate) const WORKLOAD: [&str; 9] = [
 ];
 
 /// Names that `--vary` takes for several fields, or that bring another field with them.
-const COVERS: [(&str, &[&str]); 9] = [
+const COVERS: [(&str, &[&str]); 11] = [
+    ("batch", &["traffic", "input"]),
+    ("images", &["traffic", "input"]),
     ("workload", &WORKLOAD),
     ("lengths", &["input", "output"]),
     ("concurrency", &["arrivals"]),
@@ -127,6 +129,10 @@ fn differing_values<'a>(path: &str, a: &'a Value, b: &'a Value) -> Vec<(String, 
 }
 
 pub(crate) fn refusals(a: &RunReport, b: &RunReport, terms: &CompareOptions) -> Vec<Finding> {
+    if a.figures.units != b.figures.units {
+        let [a, b] = [a, b].map(|report| words::all_of(report.figures.units.each()));
+        return vec![finding::unlike_units(a, b)];
+    }
     let [input, output] = unlike_lengths(a, b);
     let is_named = |field: &str| field == "input" && input.is_some() || field == "output" && output.is_some();
     let unvaried = differences(a, b, terms).into_iter().filter(|it| !it.varied && !is_named(&it.field));
@@ -205,8 +211,10 @@ pub(super) fn unknowns(a: &RunReport, b: &RunReport) -> impl Iterator<Item = Fin
         report.source.configuration.get(field).is_none_or(|value| value == UNNAMED_GATE)
     };
     let unknown = list(fields(a, b).into_iter().filter(|field| is_unknown(a, field) || is_unknown(b, field)));
-    let lacks_lengths =
-        [a, b].iter().any(|report| report.lengths.input.p50.is_none() || report.lengths.output.p50.is_none());
+    let lacks_lengths = [a, b]
+        .iter()
+        .filter(|report| report.figures.units.generates())
+        .any(|report| report.lengths.input.p50.is_none() || report.lengths.output.p50.is_none());
     let fields = unknown.non_empty().map(finding::unknown_fields);
     fields.into_iter().chain(lacks_lengths.then(finding::unknown_lengths))
 }

@@ -27,10 +27,11 @@ impl Noise {
         let error = |of: fn(&RunReport) -> Option<f64>| {
             Some(reports.iter().map(|report| of(report)).sum::<Option<f64>>()?.sqrt() / reports.len() as f64)
         };
-        let goodput = mean(reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value));
+        let goodput = mean(reports.iter().filter_map(|report| report.figures.goodput().value));
         let relative = |error: f64| goodput.filter(|&rate| rate > 0.0).map_or(0.0, |rate| error / rate);
         Self {
-            goodput: error(|report| variance(report, Quantity::Goodput, false)).map(relative),
+            goodput: error(|report| variance(report, Quantity::Goodput.in_unit(report.unit), false))
+                .map(relative),
             cost: error(cost_variance),
             attainment: error(|report| variance(report, Quantity::Attainment, false)),
             batches: reports.iter().map(|report| batches(&report.detail.points).len()).sum(),
@@ -41,10 +42,13 @@ impl Noise {
 /// The relative variance of the good tokens for each billed request, which is most of a bill's.
 fn cost_variance(report: &RunReport) -> Option<f64> {
     let points = &report.detail.points[..];
+    let work = |point: &RequestPoint| {
+        if report.unit == words::Unit::Requests { point.completed().into() } else { point.tokens }
+    };
     let sums = batches(points).map(|batch| {
         let good = batch.iter().filter(|point| point.result == RequestResult::Good);
-        let billed = batch.iter().filter(|point| point.tokens > 0);
-        (good.map(|point| f64::from(point.tokens)).sum::<f64>(), billed.count() as f64)
+        let billed = batch.iter().filter(|point| work(point) > 0);
+        (good.map(|point| f64::from(work(point))).sum::<f64>(), billed.count() as f64)
     });
     let sums: Vec<_> = sums.collect();
     let (good, billed) = sums.iter().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1));
@@ -67,13 +71,15 @@ fn variance(report: &RunReport, figure: Quantity, upward: bool) -> Option<f64> {
     if points.len() < FEWEST_TASKS {
         return None;
     }
-    let share = |point: &RequestPoint| match figure {
+    // The points hold the work of one kind of request.
+    let of_points = figure.whatever_unit(report.figures.units.leading());
+    let share = |point: &RequestPoint| match of_points {
         Quantity::Goodput => {
             Some(f64::from(if point.result == RequestResult::Good { point.tokens } else { 0 }))
         }
         Quantity::Attainment | Quantity::GoodTaskRate => Some(f64::from(point.result == RequestResult::Good)),
         Quantity::OutputRate => Some(point.tokens.into()),
-        Quantity::SuccessShare => Some(f64::from(point.completed())),
+        Quantity::SuccessShare | Quantity::TaskRate => Some(f64::from(point.completed())),
         Quantity::Latency(metric, _) => latency(point, metric),
         _ => None,
     };
@@ -85,7 +91,10 @@ fn variance(report: &RunReport, figure: Quantity, upward: bool) -> Option<f64> {
     }
     // A rate also varies with how fast the requests came, where they came through most of the window.
     let loading = points[points.len() - 1].due - points[0].due;
-    let is_rate = matches!(figure, Quantity::Goodput | Quantity::GoodTaskRate | Quantity::OutputRate);
+    let is_rate = matches!(
+        of_points,
+        Quantity::Goodput | Quantity::GoodTaskRate | Quantity::OutputRate | Quantity::TaskRate
+    );
     let is_timed = is_rate && report.window.seconds.is_some_and(|seconds| loading > seconds / 2.0);
     // A closed loop's arrivals come in waves, which are no noise. By Little's law its rate follows from the durations.
     let by_durations = is_rate && is_closed_loop(report, points);

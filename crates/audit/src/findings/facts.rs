@@ -16,6 +16,7 @@ pub(crate) struct Facts<'a> {
     /// The attainment that `--require` asks for.
     pub required: Option<f64>,
     pub required_sessions: Option<f64>,
+    pub is_chosen_by_outcome: bool,
     pub seconds_after_warmup: f64,
 }
 

@@ -1,9 +1,10 @@
 //! Findings about the requests themselves: their verdicts, grades, prompts and lengths.
 
 use ledger::{Metric, Nanos};
-use words::{Finding, finding, fragment, list, percent, phrase, sentences, signed_percent};
+use words::{Finding, Unit, finding, fragment, list, percent, phrase, sentences, signed_percent};
 
 use super::facts::{Facts, if_any};
+use crate::statistics::upper_bound;
 use crate::{GroupKey, Lengths, RunReport, RunSource};
 
 impl Facts<'_> {
@@ -21,8 +22,13 @@ impl Facts<'_> {
                 output.findings(manifest.target.body.get("ignore_eos").is_some_and(|it| *it == true)),
             );
         }
-        let (gated, others): (Vec<_>, Vec<_>) =
-            self.report.source.classes().iter().partition(|class| class.gate.is_some());
+        let (gated, others): (Vec<_>, Vec<_>) = self
+            .report
+            .source
+            .classes()
+            .iter()
+            .filter(|class| class.unit() != Unit::Inputs)
+            .partition(|class| class.gate.is_some());
         if !gated.is_empty() && !others.is_empty() {
             found.push(finding::ungraded_classes(list(others.iter().map(|class| &class.name))));
         }
@@ -33,15 +39,27 @@ impl Facts<'_> {
         let overall = report.figures.attainment.value;
         let level = self.required.or(overall.map(|all| all - 0.1));
         let is_hidden = |share: f64| level.is_some_and(|level| share < level && overall >= Some(level));
+        let is_service = !report.unit.is_tokens();
         for group in report.groups.classes.iter().chain(&report.groups.replicas) {
             let share = group.figures.attainment.upper().filter(|&share| is_hidden(share));
+            let count = group.tasks.entered.unwrap_or(0) as f64;
+            let is_confirmed =
+                share.zip(self.required).is_some_and(|(own, least)| upper_bound(own, count) < least);
             match (&group.key, share.map(percent)) {
+                (GroupKey::Class(name), Some(share)) if is_service && is_confirmed => {
+                    found.push(finding::service_part_fails(name, share))
+                }
                 (GroupKey::Class(name), Some(share)) => found.push(finding::class_misses(name, share)),
                 (GroupKey::Replica(url), Some(share)) => found.push(finding::replica_misses(url, share)),
                 _ => {}
             }
         }
-        found.extend(if_any(repeats, words::requests).map(finding::repeated_prompts));
+        let raise = if repeats == self.anomalies.repeated_inputs {
+            words::unit::repeated_inputs
+        } else {
+            finding::repeated_prompts
+        };
+        found.extend(if_any(repeats, words::requests).map(raise));
         let manifest = report.source.manifest.as_ref();
         found.extend(manifest.and_then(|it| it.workload.skipped_beyond).map(finding::overlong_skipped));
         found.extend(manifest.iter().flat_map(|it| &it.workload.caveats).map(ledger::Caveat::finding));
@@ -52,6 +70,7 @@ impl Facts<'_> {
             _ => None,
         };
         match (report.lengths.cached_share, shared_ratio) {
+            _ if !report.figures.units.generates() => {}
             (None, _) if is_meant && report.counts.tasks.completed > Some(0) => {
                 found.push(finding::cache_unreported())
             }
@@ -150,8 +169,18 @@ impl Facts<'_> {
             let change = signed_percent(mean / target - 1.0);
             found.push(finding::input_off_target(mean, target.round() as u64, change));
         }
+        let could_be_calibrated = |class: &ledger::Class| match class.unit() {
+            Unit::Tokens => true,
+            Unit::Inputs => class.calibration.is_none() && self.anomalies.uncounted_inputs == 0,
+            _ => false,
+        };
         let has_synthetic = self.report.client.is_some()
-            && self.report.source.classes().iter().any(|class| class.dataset.is_none());
+            && self
+                .report
+                .source
+                .classes()
+                .iter()
+                .any(|class| class.dataset.is_none() && could_be_calibrated(class));
         if let Some(manifest) = manifest
             && has_synthetic
             && manifest.workload.calibration.is_none()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use ledger::{Ending, FaultKind, Manifest, Metric, Nanos, Outcome, Phase, Record, Task};
+use ledger::{Ending, FaultKind, Manifest, Metric, Nanos, Outcome, Phase, Record, Task, Units};
 use serde::Serialize;
 
 use super::open::OpenTasks;
@@ -11,7 +11,7 @@ use super::percentiles::{Percentiles, RoundedSamples};
 use crate::criteria::ClassCriteria;
 use crate::tally::{Basis, Tally};
 use crate::window::Window;
-use crate::{Evidence, Figure, RunSource, ServerGauges, WindowPlace};
+use crate::{Evidence, Figure, OtherFigures, RunSource, ServerGauges, WindowPlace};
 
 /// A rate over less time than this is mostly noise.
 const SHORTEST: Nanos = Nanos::from_secs(1);
@@ -35,11 +35,23 @@ pub struct SoFar {
     /// These two are estimates while replies are streaming, since a request is judged only when it ends.
     pub output_tokens_per_s: Figure,
     pub goodput_tokens_per_s: Figure,
+    #[serde(flatten)]
+    pub others: Option<OtherFigures>,
+    /// These two are in the unit of the run's goodput, which `units` gives.
+    #[serde(skip)]
+    pub throughput: Figure,
+    #[serde(skip)]
+    pub goodput: Figure,
+    #[serde(skip)]
+    pub units: Units,
     /// Requests a second that were scheduled in the window, and that completed in it.
     pub offered_per_s: Option<f64>,
     pub achieved_per_s: Option<f64>,
     pub ttft_ms: Percentiles,
     pub tpot_ms: Percentiles,
+    /// Present if some request is not counted in tokens.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub e2e_ms: Option<Percentiles>,
     /// Null if no metrics are scraped.
     pub server: Option<ServerGauges>,
     pub latest_error: Option<LatestError>,
@@ -66,6 +78,7 @@ pub struct RunMeter {
     tally: Tally,
     ttft: RoundedSamples,
     tpot: RoundedSamples,
+    e2e: RoundedSamples,
     /// The last end of the window's requests, and how many requests completed inside the window.
     last_end: Nanos,
     achieved: u64,
@@ -88,16 +101,18 @@ struct Stream {
 
 impl RunMeter {
     pub fn new(manifest: &Manifest) -> Self {
+        let source = RunSource { manifest: Some(manifest.clone()), ..RunSource::default() };
         Self {
-            source: RunSource { manifest: Some(manifest.clone()), ..RunSource::default() },
             criteria: ClassCriteria::of_run(manifest),
             open: OpenTasks::default(),
             pace: Pace::default(),
             window: None,
             last_of_warmup: VecDeque::new(),
-            tally: Tally::default(),
+            tally: Tally::new(&source, Window::Span),
+            source,
             ttft: RoundedSamples::default(),
             tpot: RoundedSamples::default(),
+            e2e: RoundedSamples::default(),
             last_end: Nanos::ZERO,
             achieved: 0,
             completed: 0,
@@ -163,9 +178,12 @@ impl RunMeter {
             records: self.source.evidence(),
             has_failures: true,
         };
-        let figures = self.tally.figures_so_far(basis);
+        let mut figures = self.tally.figures_so_far(basis);
         let (mut output, mut goodput) = (figures.output_tokens_per_s, figures.goodput_tokens_per_s);
-        if is_streaming && let Some(streamed) = self.stream.tokens_per_s() {
+        if is_streaming
+            && figures.units.generates()
+            && let Some(streamed) = self.stream.tokens_per_s()
+        {
             let ended = output.value.filter(|&rate| rate > 0.0);
             output = Figure::new(Some(streamed), Evidence::Estimated);
             goodput = ended.map_or(goodput, |ended| goodput.times(streamed / ended, Evidence::Estimated));
@@ -174,6 +192,7 @@ impl RunMeter {
         if ended == 0 && is_streaming {
             goodput = Figure::UNKNOWN;
         }
+        (figures.output_tokens_per_s, figures.goodput_tokens_per_s) = (output, goodput);
         SoFar {
             completed: self.completed,
             failed: self.failed,
@@ -183,10 +202,15 @@ impl RunMeter {
             attainment: figures.attainment,
             output_tokens_per_s: output,
             goodput_tokens_per_s: goodput,
+            others: figures.others,
+            throughput: figures.throughput(),
+            goodput: if ended == 0 && is_streaming { Figure::UNKNOWN } else { figures.goodput() },
+            units: figures.units,
             offered_per_s: seconds.and(scheduled_over),
             achieved_per_s: seconds.map(|seconds| self.achieved as f64 / seconds),
             ttft_ms: self.ttft.percentiles(),
             tpot_ms: self.tpot.percentiles(),
+            e2e_ms: figures.others.map(|_| self.e2e.percentiles()),
             server,
             latest_error: self.latest_error.clone(),
         }
@@ -236,7 +260,12 @@ impl RunMeter {
         self.achieved += u64::from(timing.is_some() && window.contains(end));
         if place == WindowPlace::Entered {
             self.last_end = self.last_end.max(end);
-            for (metric, samples) in [(Metric::Ttft, &mut self.ttft), (Metric::Tpot, &mut self.tpot)] {
+            let all = [
+                (Metric::E2e, &mut self.e2e),
+                (Metric::Ttft, &mut self.ttft),
+                (Metric::Tpot, &mut self.tpot),
+            ];
+            for (metric, samples) in all.into_iter().take(if self.tally.times_tokens(task) { 3 } else { 1 }) {
                 if let Some(value) = timing.and_then(|timing| timing.read(metric).latency.known()) {
                     samples.push(value);
                 }

@@ -3,8 +3,11 @@
 //! A record is written when its request ends, so a window holds the requests that ended in it. One that held those
 //! which began in it would lack the slowest, and would never see a request that outlasts it.
 
-use ledger::{LedgerSummary, Log, Nanos, Task};
+use std::collections::BTreeMap;
 
+use ledger::{LedgerSummary, Log, Nanos, Outcome, Task};
+
+use super::lag::Lag;
 use super::totals::LiveFigures;
 use super::windows::{SlidingWindow, Sums};
 use crate::slices::{GroupTable, burn_rate, target};
@@ -16,7 +19,7 @@ use crate::{
 
 /// How far ahead of ours a source's clock may be before its records count as future-dated.
 const SKEW: Nanos = Nanos::from_secs(60);
-/// The final report has percentiles and sessions if it is of no more requests than this.
+/// The final report has exact percentiles and sessions if it is of no more requests than this.
 const MOST_IN_DETAIL: u64 = 100_000;
 
 /// Judges requests as they come. Their times, and every `wall`, count from the Unix epoch.
@@ -27,13 +30,21 @@ pub struct Monitor {
     target: f64,
     all: Series,
     groups: GroupTable<Series>,
-    /// The least time that a record has taken to get here. The windows run this far behind the wall clock, so they
-    /// also serve for an old file or a source that is always late.
-    lag: Option<Nanos>,
+    lag: Option<Lag>,
+    /// The failures that may yet be retried, by their ids. The windows have them, and the audit does not.
+    open: BTreeMap<u64, Placed>,
     /// The first scheduled send time and the last end.
     span: Option<[Nanos; 2]>,
     late: u64,
     future: u64,
+}
+
+/// A request, and where it went in the windows.
+struct Placed {
+    task: Task,
+    ended: Nanos,
+    sums: Sums,
+    group: Option<usize>,
 }
 
 /// What is kept of one group, or of all the requests.
@@ -86,6 +97,7 @@ impl Monitor {
             all: Series::new(&lengths),
             lengths,
             lag: None,
+            open: BTreeMap::new(),
             span: None,
             late: 0,
             future: 0,
@@ -101,35 +113,66 @@ impl Monitor {
         self.target
     }
 
-    /// Adds a request whose record came at `wall`.
-    pub fn add(&mut self, task: &mut Task, wall: Nanos) {
+    /// Adds a request whose record came at `wall`. It takes the place of the open failure that it `retried`, except
+    /// in the counters, which cannot go down. With `open_as`, it stays open under that id.
+    pub fn add(&mut self, task: &mut Task, wall: Nanos, retried: Option<u64>, open_as: Option<u64>) {
+        let replaced = retried.and_then(|id| self.open.remove(&id));
+        if let Some(Placed { ended, sums, group, .. }) = &replaced {
+            let group = group.map(|place| self.groups.at(place));
+            for series in [Some(&mut self.all), group].into_iter().flatten() {
+                series.total.remove(sums);
+                series.windows.iter_mut().for_each(|window| window.remove(*ended, sums));
+            }
+        }
+        let ended = self.place(task, wall);
         self.grouping.classify(task);
         let criteria = self.audit.criteria().of(task);
         task.attempts.iter_mut().for_each(|attempt| criteria.finish_reasons.apply(&mut attempt.ending));
         let is_good = criteria.judge(task).is_good();
-
-        let last_seen = task.last_seen();
-        let is_future = last_seen > wall + SKEW;
-        let delay =
-            if is_future { self.lag.unwrap_or_default() } else { (wall - last_seen).max(Nanos::ZERO) };
-        let lag = *self.lag.insert(self.lag.map_or(delay, |lag| lag.min(delay)));
-        let ended = wall - delay;
-        self.future += u64::from(is_future);
-        self.late += u64::from(self.lengths.first().is_some_and(|&shortest| delay - lag > shortest));
-        let began = ended - (last_seen - task.due);
-        let [first, last] = self.span.unwrap_or([began, ended]);
-        self.span = Some([first.min(began), last.max(ended)]);
-
         let sums = Sums::of(task, is_good);
-        let has_groups = !self.grouping.by.is_empty();
-        let group =
-            has_groups.then(|| self.groups.entry(self.grouping.values(task), || Series::new(&self.lengths)));
-        for series in [Some(&mut self.all), group].into_iter().flatten() {
-            series.counters.add_whole(task, criteria, is_good);
+        // Anyone can ask for a model that does not exist, so failures alone may take only half of the groups.
+        let room = if task.outcome() == Outcome::Completed { 1 } else { 2 };
+        let (values, most) = (self.grouping.values(task), self.grouping.most.div_ceil(room));
+        let group = (!self.grouping.by.is_empty())
+            .then(|| self.groups.place(values, most, || Series::new(&self.lengths)));
+        for series in [Some(&mut self.all), group.map(|place| self.groups.at(place))].into_iter().flatten() {
+            if replaced.is_none() {
+                series.counters.add_whole(task, criteria, is_good);
+            }
             series.total.join(&sums);
             series.windows.iter_mut().for_each(|window| window.add(ended, &sums));
         }
-        self.audit.add(task);
+        match open_as {
+            Some(id) => {
+                self.close(id);
+                self.open.insert(id, Placed { task: task.clone(), ended, sums, group });
+            }
+            None => self.audit.add(task),
+        }
+    }
+
+    /// Takes an open failure as final.
+    pub fn close(&mut self, id: u64) {
+        if let Some(Placed { task, .. }) = self.open.remove(&id) {
+            self.audit.add(&task);
+        }
+    }
+
+    /// When a request ended, by the windows' clock.
+    fn place(&mut self, task: &Task, wall: Nanos) -> Nanos {
+        let last_seen = task.last_seen();
+        let is_future = last_seen > wall + SKEW;
+        let least = self.lag.map(|lag| lag.least).unwrap_or_default();
+        let delay = if is_future { least } else { (wall - last_seen).max(Nanos::ZERO) };
+        let lag = self.lag.get_or_insert(Lag::new(delay, wall));
+        lag.add(delay, wall);
+        self.future += u64::from(is_future);
+        self.late += u64::from(self.lengths.first().is_some_and(|&shortest| delay - lag.least > shortest));
+        let ended = wall - delay;
+        let began = ended - (last_seen - task.due);
+        let [first, last] = self.span.unwrap_or([began, ended]);
+        self.span = Some([first.min(began), last.max(ended)]);
+        ended + lag.usual - lag.least
     }
 
     /// Sets the counters to zero, and leaves the windows. After a restart, Prometheus would take a counter that
@@ -145,7 +188,7 @@ impl Monitor {
     pub fn snapshot(&self, wall: Nanos, log: &Log) -> Snapshot<'_> {
         let source = RunSource { log: Some(log.clone()), ..RunSource::default() };
         let (records, has_failures) = (source.evidence(), log.holds.failures);
-        let now = wall - self.lag.unwrap_or_default();
+        let now = wall - self.lag.map(|lag| lag.least).unwrap_or_default();
         let [first, last] = self.span.unwrap_or([now, now]);
         let window = |length, sums: Sums, time: Nanos| {
             let basis =
@@ -169,7 +212,7 @@ impl Monitor {
             target: self.target,
             all: SeriesFigures { counters: &self.all.counters, windows: windows(&self.all) },
             groups: groups.collect(),
-            lag: self.lag,
+            lag: self.lag.map(|lag| lag.usual),
             late: self.late,
             future: self.future,
         }
@@ -177,7 +220,8 @@ impl Monitor {
 
     /// The report of every request so far. `log` says what is known of the records at the end, and
     /// `has_sessions` whether their session ids turned out to mean any.
-    pub fn finish(self, log: Log, has_sessions: bool) -> RunReport {
+    pub fn finish(mut self, log: Log, has_sessions: bool) -> RunReport {
+        self.open.values().for_each(|open| self.audit.add(&open.task));
         self.audit.of_log(log, has_sessions).finish(&LedgerSummary::default())
     }
 }

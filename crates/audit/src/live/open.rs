@@ -9,6 +9,10 @@ use ledger::{Attempt, Record, Task};
 pub(super) struct OpenTasks(HashMap<String, Task>);
 
 impl OpenTasks {
+    pub fn get(&self, id: &str) -> Option<&Task> {
+        self.0.get(id)
+    }
+
     /// Returns the request that this record is the last of, if it is.
     pub fn see(&mut self, record: &Record) -> Option<Task> {
         let settled = match record {
@@ -36,9 +40,10 @@ impl OpenTasks {
                 }
                 task
             }
-            Record::Grade { task, verdict, output_check, .. } => {
+            Record::Grade { task, verdict, output_check, word_errors, .. } => {
                 let open = self.0.get_mut(task)?;
                 (open.grade, open.output_check) = (*verdict, output_check.clone().map(Box::new));
+                open.word_errors = *word_errors;
                 task
             }
             Record::Cancel { task, at_ns } => {

@@ -15,10 +15,10 @@ pub struct Percentiles {
 }
 
 /// How often each duration occurred, to three significant figures. That takes at most 900 entries for each power of ten.
-#[derive(Default)]
-pub(super) struct RoundedSamples {
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct RoundedSamples {
     counts: BTreeMap<i64, u64>,
-    total: u64,
+    pub total: u64,
 }
 
 impl RoundedSamples {
@@ -28,15 +28,18 @@ impl RoundedSamples {
         self.total += 1;
     }
 
+    /// The duration that has so many below it.
+    pub fn ranked(&self, rank: usize) -> Option<Nanos> {
+        let mut passed = 0;
+        let found = self.counts.iter().find(|&(_, count)| {
+            passed += count;
+            passed > rank as u64
+        });
+        found.map(|(&value, _)| Nanos(value))
+    }
+
     pub fn percentiles(&self) -> Percentiles {
-        let ranked = |rank: usize| {
-            let mut passed = 0;
-            let found = self.counts.iter().find(|&(_, count)| {
-                passed += count;
-                passed > rank as u64
-            });
-            found.map(|(&value, _)| Nanos(value).millis())
-        };
+        let ranked = |rank| self.ranked(rank).map(Nanos::millis);
         Percentiles { p50: interpolate(self.total, 50, ranked), p99: interpolate(self.total, 99, ranked) }
     }
 }

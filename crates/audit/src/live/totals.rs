@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Buckets, Manifest, Metric, Outcome, Pattern, Record, Task};
+use ledger::{Buckets, Manifest, Metric, Outcome, Pattern, Record, Task, Units};
+use words::Unit;
 
 use super::open::OpenTasks;
 use crate::criteria::ClassCriteria;
@@ -31,6 +32,11 @@ pub struct LiveFigures {
     pub missed: u64,
     pub generated_tokens: u64,
     pub good_tokens: u64,
+    /// The kinds of request that have been planned.
+    pub units: Units,
+    /// These two are what completed requests delivered, and then what good ones did.
+    pub inputs: [u64; 2],
+    pub audio_seconds: [f64; 2],
     /// Histograms of the completed requests' latencies, in seconds.
     pub latencies: BTreeMap<Metric, Buckets>,
 }
@@ -44,14 +50,19 @@ impl LiveTally {
         if self.figures.latencies.is_empty() {
             self.figures.latencies = LiveFigures::with_histograms().latencies;
         }
+        let units = manifest.workload.units();
+        self.figures.units = units;
+        self.figures.latencies.retain(|&metric, _| metric == Metric::E2e || units.headline() != Unit::Inputs);
     }
 
     pub fn see(&mut self, record: &Record) {
         let figures = &mut self.figures;
         match record {
             Record::Due { .. } => figures.due += 1,
-            Record::End { retry, ending, .. } => {
-                figures.generated_tokens += ending.output.map_or(0, |count| u64::from(count.tokens.0));
+            Record::End { task, retry, ending, .. } => {
+                let generates = self.open.get(task).is_none_or(|task| task.unit().is_tokens());
+                figures.generated_tokens +=
+                    ending.output.filter(|_| generates).map_or(0, |count| u64::from(count.tokens.0));
                 *figures.ended.entry(ending.outcome).or_default() += u64::from(!retry);
             }
             Record::Cancel { .. } => *figures.ended.entry(Outcome::Cancelled).or_default() += 1,
@@ -83,13 +94,23 @@ impl LiveFigures {
 
     fn settle(&mut self, task: &Task, criteria: &Criteria, is_good: Option<bool>) {
         self.missed += u64::from(is_good == Some(false));
+        let sums = usize::from(task.completing_attempt().is_some()) + usize::from(is_good == Some(true));
+        for at in 0..sums {
+            self.inputs[at] += task.origin.inputs.map_or(0, u64::from);
+            self.audio_seconds[at] += task.origin.audio_ns.unwrap_or_default().secs();
+        }
         if is_good == Some(true) {
             self.good += 1;
-            let output = task.completing_attempt().and_then(|attempt| attempt.ending.output);
+            let output = task
+                .completing_attempt()
+                .filter(|_| task.unit().is_tokens())
+                .and_then(|attempt| attempt.ending.output);
             self.good_tokens += output.map_or(0, |count| u64::from(count.tokens.0));
         }
         for (&metric, histogram) in &mut self.latencies {
-            if let Some(value) = criteria.timing(task).and_then(|timing| timing.read(metric).latency.known())
+            if (metric == Metric::E2e || task.unit() == self.units.leading())
+                && let Some(value) =
+                    criteria.timing(task).and_then(|timing| timing.read(metric).latency.known())
             {
                 histogram.observe(value.secs());
             }

@@ -42,6 +42,13 @@ impl Sums {
         self.output.join(&other.output);
     }
 
+    pub fn remove(&mut self, other: &Self) {
+        self.entered -= other.entered;
+        self.good -= other.good;
+        self.unjudged -= other.unjudged;
+        self.output.remove(&other.output);
+    }
+
     /// The figures of output and of requests, by the audit's own rules. With no requests, all are unknown.
     pub fn figures(&self, basis: Basis) -> Figures {
         if self.entered == 0 {
@@ -73,6 +80,15 @@ impl SlidingWindow {
             *step = (number, *sums);
         } else if step.0 == number {
             step.1.join(sums);
+        }
+    }
+
+    /// Takes back what was added, unless the window has moved past it.
+    pub fn remove(&mut self, ended: Nanos, sums: &Sums) {
+        let number = ended.0.div_euclid(self.step);
+        let step = &mut self.steps[number.rem_euclid(STEPS + 1) as usize];
+        if step.0 == number {
+            step.1.remove(sums);
         }
     }
 

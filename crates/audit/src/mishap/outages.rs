@@ -1,7 +1,8 @@
 //! Finds the stretches of a run in which a server was not there.
 //!
-//! An overloaded server still answers some requests, however many it turns away. So an outage can lie only in a gap
-//! between the attempts that were answered, and the failures in that gap decide whether it is one.
+//! An overloaded server still answers some requests, however many it turns away. So only the failures in a gap between
+//! the attempts that were answered show an outage. A graceful shutdown may leave no gap until the load has ended, and
+//! a check after the load then supplies the failure.
 
 use std::collections::BTreeMap;
 
@@ -22,8 +23,8 @@ const FEWEST_UNCONNECTED: usize = 3;
 pub(crate) struct Absence {
     pub replica: u32,
     pub from: Nanos,
-    /// The last failure that shows it.
-    pub seen_until: Nanos,
+    /// How long failures show it for, not counting the time in which earlier replies were still coming.
+    pub seen_for: Nanos,
     /// When the first request that was answered afterwards was sent.
     pub back: Option<Nanos>,
 }
@@ -36,6 +37,8 @@ pub(crate) struct Outages(BTreeMap<u32, Replica>);
 struct Replica {
     /// When it had a request that it went on to answer.
     answering: Spans,
+    /// When the latest of those requests was sent.
+    last_accepted: Option<Nanos>,
     /// When it kept a connection open, though perhaps without answering.
     holding: Spans,
     failures: Vec<(Nanos, Sign)>,
@@ -56,7 +59,9 @@ impl Outages {
     pub fn add(&mut self, replica: u32, begun: Nanos, ending: &Ending) {
         let replica = self.0.entry(replica).or_default();
         if let Some(until) = signs::answered_until(ending) {
-            replica.answering.add(ending.sent_ns.unwrap_or(begun), until);
+            let sent = ending.sent_ns.unwrap_or(begun);
+            replica.answering.add(sent, until);
+            replica.last_accepted = replica.last_accepted.max(Some(sent));
             replica.answers += 1;
             replica.is_dropping = false;
         }
@@ -91,16 +96,17 @@ impl Outages {
         found
     }
 
-    /// The replicas whose last requests broke off or stalled, with no answer since.
+    /// The replicas to check after the load: those that were turning requests away, and those whose last replies
+    /// broke off or stalled.
     pub fn in_doubt(&self) -> Vec<u32> {
         let mut found = Vec::new();
         for (&index, replica) in &self.0 {
+            let mut is_doubted = replica.turning_away_since().is_some();
             replica.each_gap(Nanos::MAX, |gap| {
-                let has_broken = gap.count(Sign::Broke) + gap.count(Sign::Dropped) > 0;
-                if gap.back.is_none() && gap.after.is_some() && (has_broken || gap.has_stall()) {
-                    found.push(index);
-                }
+                let has_broken = gap.count(Sign::Broke) > 0 || gap.has_stall();
+                is_doubted |= gap.back.is_none() && gap.after.is_some() && has_broken;
             });
+            found.extend(is_doubted.then_some(index));
         }
         found
     }
@@ -110,12 +116,19 @@ impl Outages {
         self.0.values().any(|replica| {
             let mut latest = replica.failures.iter().rev().take(FEWEST_DROPPED);
             let answered = replica.answering.0.last().map(|[_, to]| *to);
-            latest.any(|&(at, sign)| sign <= Sign::Dropped && Some(at) > answered)
+            latest.any(|&(at, sign)| sign.is_turned_away() && Some(at) > answered)
         })
     }
 }
 
 impl Replica {
+    /// When it first turned a request away after the last one that it accepted.
+    fn turning_away_since(&self) -> Option<Nanos> {
+        let accepted = self.last_accepted?;
+        let turned_away = self.failures.iter().filter(|&&(at, sign)| sign.is_turned_away() && at >= accepted);
+        turned_away.map(|&(at, _)| at).min()
+    }
+
     fn each_gap(&self, until: Nanos, mut each: impl FnMut(Gap)) {
         let answering = self.answering.joined();
         let is_in_gap = |&(at, _): &(Nanos, Sign)| at < until && !answering.covers(at);
@@ -150,8 +163,13 @@ impl Replica {
         let is_frozen = gap.has_stall()
             && (gap.count(Sign::Silent) > 0 || gap.count(Sign::Unconnected) >= FEWEST_UNCONNECTED);
 
-        let from = if gap.has_stall() { after.unwrap_or(first) } else { first };
-        (is_refused || is_dropped || is_frozen).then_some(Absence { replica, from, seen_until, back })
+        let mut from = if gap.has_stall() { after.unwrap_or(first) } else { first };
+        let seen_for = seen_until - from;
+        // A graceful shutdown breaks no reply, and begins before the last one ends.
+        if back.is_none() && gap.count(Sign::Broke) == 0 {
+            from = from.min(self.turning_away_since().unwrap_or(from));
+        }
+        (is_refused || is_dropped || is_frozen).then_some(Absence { replica, from, seen_for, back })
     }
 }
 

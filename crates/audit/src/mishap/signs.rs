@@ -37,6 +37,13 @@ pub(super) enum Sign {
     Silent,
 }
 
+impl Sign {
+    /// Whether the request was refused or dropped, and so got no reply from the server itself.
+    pub fn is_turned_away(self) -> bool {
+        matches!(self, Self::Refused | Self::Dropped)
+    }
+}
+
 /// Whether a reply comes from something in front of a server that is not there.
 pub fn is_gateway_error(status: u16, message: &str) -> bool {
     // 521 and 523 are Cloudflare's for an origin that is down or unreachable.

@@ -60,7 +60,7 @@ impl MishapWatch {
         let outages = &self.mishaps.outages;
         outages.may_be_on() && {
             let found = outages.find(self.was_up, self.in_flight().min().unwrap_or(Nanos::MAX));
-            found.iter().any(|outage| outage.seen_until - outage.from >= PATIENCE)
+            found.iter().any(|outage| outage.seen_for >= PATIENCE)
         }
     }
 

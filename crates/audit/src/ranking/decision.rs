@@ -114,8 +114,7 @@ impl Contest<'_> {
             let lightest = &rival.levels[0];
             let is_heavier =
                 leader.axis == rival.axis && leader.load.is_some() && lightest.load > leader.load;
-            let most =
-                if theirs.is_bought { theirs.most } else { lightest.figures.output_tokens_per_s.upper()? };
+            let most = if theirs.is_bought { theirs.most } else { lightest.figures.throughput().upper()? };
             return (is_heavier && most > 0.0 && !self.beats(most)).then_some(Obstacle::TooHeavy);
         }
         if theirs.is_in_steps() && [theirs.rate, most].iter().all(|&rate| theirs.at(rate) == own.at(own.rate))

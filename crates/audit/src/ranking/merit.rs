@@ -37,7 +37,7 @@ impl RankedBy {
     /// A side that has both a rent and token prices pays the lower.
     pub(super) fn score(self, side: &RankedSide) -> Figure {
         match self {
-            Self::Goodput => side.figures.goodput_tokens_per_s,
+            Self::Goodput => side.figures.goodput(),
             Self::GoodputPerGpu => side.goodput_per_gpu,
             _ => self.costs(side)[usize::from(self.is_bought(side))],
         }
@@ -106,9 +106,7 @@ impl Merit {
         }
         // A summary has no goodput. Its throughput is the most that it could be, and its doubts keep it from winning.
         let is_stated = level.report.is_self_reported();
-        let rate =
-            if is_stated { level.figures.output_tokens_per_s } else { level.figures.goodput_tokens_per_s }
-                .value;
+        let rate = if is_stated { level.figures.throughput() } else { level.figures.goodput() }.value;
         let month = level
             .report
             .rent()

@@ -151,8 +151,7 @@ impl Entrant {
 
     /// It stands at this load in place of its own answer, unless that has more goodput.
     pub fn standing_at(self, load: Option<f64>) -> Self {
-        let goodput =
-            |load| self.levels.iter().find(|it| it.load == load)?.figures.goodput_tokens_per_s.value;
+        let goodput = |load| self.levels.iter().find(|it| it.load == load)?.figures.goodput().value;
         if goodput(self.answer) > goodput(load) { self } else { Self { answer: load, ..self } }
     }
 
@@ -268,18 +267,18 @@ impl RankedSide {
     /// The cost of a million good tokens on rented GPUs, after derating.
     pub fn rented_cost(&self) -> Figure {
         let scenario = self.level().report.answers.scenario.as_ref();
-        scenario.map_or(Figure::UNKNOWN, |it| it.rent_per_million_good_tokens)
+        scenario.map_or(Figure::UNKNOWN, |it| it.rent_per_lot)
     }
 
     /// The same at its token prices.
     pub fn bought_cost(&self) -> Figure {
-        self.level().report.answers.bill().map_or(Figure::UNKNOWN, |bill| bill.price_per_million_good_tokens)
+        self.level().report.answers.bill().map_or(Figure::UNKNOWN, |bill| bill.price_per_lot)
     }
 
     /// The most goodput that it could have within the requirement, at any load that its runs leave open.
     pub(super) fn most_goodput(&self) -> f64 {
         let (level, own) = (self.level(), most(self.level()));
-        let throughput = |level: &Level| level.figures.output_tokens_per_s.upper().unwrap_or(f64::INFINITY);
+        let throughput = |level: &Level| level.figures.throughput().upper().unwrap_or(f64::INFINITY);
         let open = self.levels[self.at..]
             .iter()
             .take_while(|it| self.fails_at.is_none() || it.load <= self.fails_at);
@@ -301,7 +300,7 @@ impl RankedSide {
     fn has_plateau(&self) -> bool {
         let last = &self.levels[self.levels.len() - 1];
         let earlier = self.levels.iter().rfind(|level| level.load.map(|load| 1.5 * load) <= last.load);
-        let throughput = |level: &Level| level.figures.output_tokens_per_s.value;
+        let throughput = |level: &Level| level.figures.throughput().value;
         let both = earlier.and_then(throughput).zip(throughput(last));
         self.kind != SideKind::Run
             && self.axis == Axis::Concurrency.into()
@@ -311,8 +310,7 @@ impl RankedSide {
 
 /// The most goodput that a level's own figures allow.
 pub(super) fn most(level: &Level) -> f64 {
-    let Figures { goodput_tokens_per_s: good, output_tokens_per_s: all, .. } = level.figures;
-    good.upper().or(all.upper()).unwrap_or(f64::INFINITY)
+    level.figures.goodput().upper().or(level.figures.throughput().upper()).unwrap_or(f64::INFINITY)
 }
 
 /// The level that comes nearest to passing: the heaviest of the best kind, or of failures the one with the fewest misses.

@@ -2,9 +2,10 @@
 
 use ledger::Quantity;
 use serde::Serialize;
-use words::Text;
+use words::{Text, Unit};
 
 use super::scenario::{Cost, Rent, Scenario};
+use crate::keys::keyed_by_unit;
 use crate::{Bill, Figure, PercentileSlo};
 
 /// The answers to a reader's questions. Each is present only if asked for, though the server's metrics may give
@@ -93,15 +94,20 @@ pub struct Cause {
     pub message: Text,
 }
 
-/// The energy used in the window, and for each good token.
+/// The energy used in the window, and for each unit of good work.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct Energy {
+    #[serde(skip)]
+    pub unit: Unit,
     /// What the meter covers.
     pub boundary: Text,
     pub joules: Figure,
     pub mean_watts: Figure,
-    pub joules_per_good_token: Figure,
-    pub kwh_per_million_good_tokens: Figure,
+    #[serde(rename = "joules_per_good_token")]
+    pub joules_per_unit: Figure,
+    #[serde(rename = "kwh_per_million_good_tokens")]
+    pub kwh_per_lot: Figure,
 }
 
 /// A figure from another tool's summary, beside ours from its records.
@@ -154,3 +160,5 @@ impl CauseCode {
         Cause { code: self, message }
     }
 }
+
+keyed_by_unit!(Energy);

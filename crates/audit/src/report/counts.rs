@@ -66,11 +66,14 @@ pub struct Reason {
 }
 
 /// The tokens delivered inside the window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Tokens {
     pub input: Option<u64>,
     pub generated: Option<u64>,
     pub good: Option<u64>,
+    /// What was delivered and what of that is good, in the unit of its goodput.
+    #[serde(skip)]
+    pub work: [Option<f64>; 2],
     #[serde(skip)]
     pub billed: crate::BilledTokens,
 }

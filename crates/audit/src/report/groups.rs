@@ -2,6 +2,7 @@
 
 use ledger::Slo;
 use serde::Serialize;
+use words::Unit;
 
 use super::counts::{Misses, Tasks, Tokens};
 use super::figures::{Figures, Latencies};
@@ -25,6 +26,8 @@ pub struct Group {
     pub key: GroupKey,
     /// A class's limits.
     pub slo: Option<Slo>,
+    #[serde(skip_serializing_if = "Unit::is_tokens")]
+    pub unit: Unit,
     pub tasks: Tasks,
     pub misses: Misses,
     pub tokens: Tokens,

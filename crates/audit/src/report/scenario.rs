@@ -2,8 +2,9 @@
 
 use ledger::Slo;
 use serde::Serialize;
-use words::Text;
+use words::{Text, Unit};
 
+use crate::keys::keyed_by_unit;
 use crate::{Bill, Figure};
 
 /// The goodput that a fleet must deliver.
@@ -12,6 +13,19 @@ use crate::{Bill, Figure};
 pub enum Demand {
     GoodTokensPerS(f64),
     GoodTasksPerS(f64),
+    GoodInputsPerS(f64),
+    GoodAudioSecondsPerS(f64),
+}
+
+impl Demand {
+    pub fn rate(self) -> (f64, Unit) {
+        match self {
+            Self::GoodTokensPerS(rate) => (rate, Unit::Tokens),
+            Self::GoodTasksPerS(rate) => (rate, Unit::Requests),
+            Self::GoodInputsPerS(rate) => (rate, Unit::Inputs),
+            Self::GoodAudioSecondsPerS(rate) => (rate, Unit::AudioSeconds),
+        }
+    }
 }
 
 /// The GPU cost of one replica for an hour.
@@ -34,11 +48,15 @@ impl Rent {
     }
 }
 
-/// What good tokens cost as measured, with no derating.
+/// What good work costs as measured, with no derating. A lot is [`Unit::lot_size`] of it, such as a million tokens.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct Cost {
+    #[serde(skip)]
+    pub unit: Unit,
     pub rent: Option<Rent>,
-    pub rent_per_million_good_tokens: Figure,
+    #[serde(rename = "rent_per_million_good_tokens")]
+    pub rent_per_lot: Figure,
     pub note: Text,
     #[serde(flatten)]
     pub bill: Option<Bill>,
@@ -46,18 +64,23 @@ pub struct Cost {
 
 /// The goodput and cost of a fleet of replicas like the one that was measured.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(remote = "Self")]
 pub struct Scenario {
+    #[serde(skip)]
+    pub unit: Unit,
     pub run: String,
     pub row: String,
     /// The fleet's size: as given, or else as many as the demand needs.
     pub replicas: u32,
     /// The share of each replica's measured goodput that is planned on.
     pub derate: f64,
-    pub goodput_tokens_per_s: Figure,
+    #[serde(rename = "goodput_tokens_per_s")]
+    pub goodput: Figure,
     pub demand: Option<Demand>,
     pub replicas_needed: Figure,
     pub rent_per_hour: Figure,
-    pub rent_per_million_good_tokens: Figure,
+    #[serde(rename = "rent_per_million_good_tokens")]
+    pub rent_per_lot: Figure,
     pub assumptions: Vec<Text>,
     pub sensitivity: Vec<Sensitivity>,
     pub measured_fleet: Option<MeasuredFleet>,
@@ -69,10 +92,12 @@ pub struct Sensitivity {
     pub slo: Slo,
     pub row: String,
     pub derate: f64,
-    pub goodput_tokens_per_s: Figure,
+    #[serde(rename = "goodput_tokens_per_s")]
+    pub goodput: Figure,
     pub replicas_needed: Figure,
-    /// For each of several hourly costs, the cost of a million good tokens.
-    pub rent_per_million_good_tokens: Vec<(f64, Figure)>,
+    /// For each of several hourly costs, the cost of a lot of good work.
+    #[serde(rename = "rent_per_million_good_tokens")]
+    pub rent_per_lot: Vec<(f64, Figure)>,
 }
 
 /// A real run on several replicas, to check the scenario against.
@@ -81,7 +106,12 @@ pub struct MeasuredFleet {
     pub run: String,
     pub row: String,
     pub replicas: u32,
-    pub goodput_tokens_per_s: Figure,
+    #[serde(rename = "goodput_tokens_per_s")]
+    pub goodput: Figure,
     /// Its goodput for each replica, over this run's. It is the derating that was really seen.
     pub scaling_efficiency: Figure,
 }
+
+keyed_by_unit!(Cost);
+
+keyed_by_unit!(Scenario);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::Slo;
 use serde::Serialize;
-use words::Text;
+use words::{Text, Unit};
 
 use super::answers::Requirement;
 use super::counts::{Misses, Tasks, Tokens};
@@ -22,6 +22,9 @@ pub struct Slices {
     /// From the most requests to the fewest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<FieldGroup>>,
+    /// The verdict on the group that did worst.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_groups: Option<Requirement>,
     /// In the order of time, with none left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub periods: Option<Vec<Period>>,
@@ -50,6 +53,8 @@ pub struct ErrorBudget {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Slice {
     pub name: String,
+    #[serde(skip_serializing_if = "Unit::is_tokens")]
+    pub unit: Unit,
     pub tasks: Tasks,
     pub misses: Misses,
     pub tokens: Tokens,

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Metric, Nanos, Slo};
+use ledger::{Metric, Nanos, Slo, Units};
 use serde::Serialize;
+use words::Unit;
 
 /// The SLO that requests were judged by, with any class's own, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -16,9 +17,21 @@ pub struct AppliedSlo {
     /// Every class has limits of its own, so `limits` applies to no request.
     #[serde(skip)]
     pub is_by_class: bool,
+    /// The classes are groups that `--group-slo` named.
+    #[serde(skip)]
+    pub is_by_group: bool,
     /// A good request's answer must also be free of corruption.
     #[serde(skip)]
     pub checks_output: bool,
+    /// The kinds of request that it judges.
+    #[serde(skip)]
+    pub units: Units,
+    /// The classes whose SLO is the default of their kind.
+    #[serde(skip)]
+    pub defaulted: Vec<String>,
+    /// The SLO as it was given, where only a part of it applies to the requests that embed or rerank.
+    #[serde(skip)]
+    pub(crate) narrowed: Option<Slo>,
 }
 
 impl AppliedSlo {
@@ -44,7 +57,33 @@ impl AppliedSlo {
 
     /// The thresholds that decide goodput, in one spelling: `speed=20` and `tpot=50ms` are the same.
     pub(crate) fn per_request(&self) -> String {
-        Slo::per_request(self.limits.limits()).to_string()
+        let shared = Slo::per_request(self.limits.limits()).to_string();
+        // A class's own SLO is among a run's settings, and its default is not.
+        let defaults = self.defaulted.iter().map(|name| format!("; {name}: {}", self.of_class(Some(name))));
+        shared + &String::from_iter(defaults)
+    }
+
+    /// A value of `--slo` that suits its requests, for a suggested command. `of_tokens` is that for text generation.
+    pub fn example<'a>(&self, of_tokens: &'a str) -> &'a str {
+        match self.units.leading() {
+            Unit::Inputs if !self.units.has(Unit::AudioSeconds) => "e2e=200ms",
+            Unit::Tokens => of_tokens,
+            _ => "e2e=3s",
+        }
+    }
+
+    /// The value of `--slo` that gives another run this SLO. The defaults of several classes need none.
+    pub fn as_flag(&self) -> Option<&Slo> {
+        let is_by_default = self.source == SloSource::Default && self.units != Units::default();
+        (!is_by_default).then_some(&self.limits)
+    }
+
+    /// The limits that mean something for all the requests together. In a mix of kinds, one kind's end-to-end limit says
+    /// nothing of another that has none.
+    pub(crate) fn pooled(&self) -> Slo {
+        let is_partial = self.units.headline() == Unit::Requests
+            && self.all().any(|(_, slo)| slo.limit(Metric::E2e).is_none());
+        Slo::per_request(self.loosest().limits().filter(|&(metric, _)| metric != Metric::E2e || !is_partial))
     }
 
     /// Each limit that any request is held to, at its longest.

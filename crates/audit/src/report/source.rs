@@ -1,6 +1,6 @@
 //! What was audited: a run of goodput's own, or an imported log.
 
-use ledger::{Axis, Class, Configuration, Log, LogContents, Manifest, Pattern, StopReason};
+use ledger::{Axis, Class, Configuration, Log, LogContents, Manifest, Pattern, StopReason, Units};
 use serde::Serialize;
 
 use crate::{Evidence, Provenance};
@@ -21,6 +21,12 @@ impl RunSource {
     /// What its records can show.
     pub fn contents(&self) -> LogContents {
         self.log.as_ref().map_or(LogContents::LEDGER, |log| log.holds)
+    }
+
+    /// The kinds of its requests.
+    pub fn units(&self) -> Units {
+        let of_log = self.log.as_ref().map(|log| log.units);
+        of_log.or(self.manifest.as_ref().map(|it| it.workload.units())).unwrap_or_default()
     }
 
     /// Whether it says when each request began and when it ended.

@@ -34,9 +34,10 @@ impl Search {
             }
             (None, Some(high)) => {
                 let (lower, failures) = (self.rounded(high.load / 2.0), self.results().len());
-                let has_time = self.terms.is_fixed || self.seconds_left() > 0.0;
-                let can_descend =
-                    lower < high.load && failures <= MAX_DESCENTS && has_time && self.has_enough_tasks(lower);
+                let can_descend = lower < high.load
+                    && failures <= MAX_DESCENTS
+                    && self.has_time()
+                    && self.has_enough_tasks(lower);
                 if !self.has_been_alone() && (failures >= 2 || !can_descend) {
                     return Some(Trial { load: 1.0, ..first_trial(high.load, Purpose::Alone)? });
                 }

@@ -36,12 +36,16 @@ pub struct NearMisses {
 
 impl NearMisses {
     pub(super) fn of(report: &RunReport) -> Self {
-        let slo = report.slo.loosest();
-        let strains: Vec<_> = report.detail.points.iter().map(|point| strain(point, &slo)).collect();
+        let slo = report.slo.pooled();
+        // A point does not say which kind of a mix it is, so only its verdict shows how it fared against that kind's SLO.
+        let is_mix = report.unit == words::Unit::Requests;
+        let least = |point: &RequestPoint| f64::from(is_mix && point.result.is_good() == Some(false));
+        let strains: Vec<_> =
+            report.detail.points.iter().map(|point| strain(point, &slo).max(least(point))).collect();
         let (_, clustering) = share_and_design_effect(&strains, |&strain| strain > NEAR);
         let allowed = report.answers.require.as_ref().map_or(0.0, |required| 1.0 - required.attainment);
         let burst = mean_burst(&strains, allowed).max(mean_burst(&strains, WIDER) / WIDER_BURSTS);
-        Self { clustering, burst, is_strained: strains.iter().any(|&strain| strain > ROOMY) }
+        Self { clustering, burst, is_strained: is_mix || strains.iter().any(|&strain| strain > ROOMY) }
     }
 }
 

@@ -118,6 +118,7 @@ pub enum Stopped {
 impl Stopped {
     fn of(search: &Search) -> Self {
         match search.bracket() {
+            (None, Some(high)) if search.could_descend_with_time(high.load) => Self::Budget,
             (None, _) => Self::NothingPasses,
             _ if search.trials.len() >= super::MAX_TRIALS => Self::Trials,
             (_, None) => Self::Ceiling,
@@ -225,7 +226,7 @@ impl SearchReport {
             failure: high
                 .map(|high| Failure::of(&search, high, &causes(&failing), &study::ruling_codes(&failing))),
             limits,
-            figures: study::mean_figures(at(bracket.passes).last().copied().as_slice()),
+            figures: study::mean_figures(at(bracket.passes).last().copied().as_slice(), &runs[0].1),
             seconds: runs.iter().map(|(_, report)| report.detail.run_seconds).sum(),
             trials,
             findings: study::findings(own, unit, &decisive),

@@ -39,6 +39,8 @@ pub(super) struct Completion {
     pub waited: f32,
     pub connecting: f32,
     pub from_send: Option<f32>,
+    /// It embeds or reranks, and so has no TTFT.
+    pub is_pooling: bool,
 }
 
 impl ClientCounts {
@@ -75,6 +77,7 @@ impl ClientCounts {
                 waited: (sent - task.due - ending.connect_ns).millis().max(0.0) as f32,
                 connecting: ending.connect_ns.millis() as f32,
                 from_send: ending.first_token_ns.map(|first| (first - sent).millis() as f32),
+                is_pooling: task.unit() == words::Unit::Inputs,
             });
         }
     }

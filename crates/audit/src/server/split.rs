@@ -41,7 +41,11 @@ impl TtftSplit {
             .into_iter()
             .find_map(|series| sources.stretches(series));
         let [from, to] = timed.map_or(sources.window, |stretches| stretches[0].ends());
-        let ended: Vec<_> = ours.completions.iter().filter(|it| (from..=to).contains(&it.ended)).collect();
+        let mut ended: Vec<_> =
+            ours.completions.iter().filter(|it| (from..=to).contains(&it.ended)).collect();
+        if ended.iter().any(|it| !it.is_pooling) {
+            ended.retain(|it| !it.is_pooling);
+        }
         let count = Some(ended.len() as f64);
         let mean = |part: fn(&Completion) -> Option<f32>| {
             Figure::new(statistics::mean(ended.iter().filter_map(|it| part(it)).map(f64::from)), base)

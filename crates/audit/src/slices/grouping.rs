@@ -32,6 +32,8 @@ pub enum GroupName {
 pub(crate) struct GroupTable<T> {
     places: HashMap<Vec<Option<String>>, usize>,
     groups: Vec<(GroupName, T)>,
+    /// The place of the group of all the rest.
+    other: Option<usize>,
     most: usize,
 }
 
@@ -107,20 +109,34 @@ impl fmt::Display for GroupName {
 
 impl<T> GroupTable<T> {
     pub fn new(most: usize) -> Self {
-        Self { places: HashMap::new(), groups: Vec::new(), most }
+        Self { places: HashMap::new(), groups: Vec::new(), other: None, most }
     }
 
     pub fn entry(&mut self, values: &Values, new: impl FnOnce() -> T) -> &mut T {
-        let place = self.places.get(values).copied().unwrap_or(self.places.len());
-        if place == self.groups.len() {
-            let name = if place < self.most {
-                self.places.insert(values.to_vec(), place);
+        let place = self.place(values, self.most, new);
+        self.at(place)
+    }
+
+    /// Where a group is. A new one is kept apart only if there are fewer than `most`.
+    pub fn place(&mut self, values: &Values, most: usize, new: impl FnOnce() -> T) -> usize {
+        let next = self.groups.len();
+        let name = match (self.places.get(values), self.other) {
+            (Some(&place), _) => return place,
+            (None, _) if self.places.len() < most => {
+                self.places.insert(values.to_vec(), next);
                 GroupName::Values(values.to_vec())
-            } else {
+            }
+            (None, Some(other)) => return other,
+            (None, None) => {
+                self.other = Some(next);
                 GroupName::Other
-            };
-            self.groups.push((name, new()));
-        }
+            }
+        };
+        self.groups.push((name, new()));
+        next
+    }
+
+    pub fn at(&mut self, place: usize) -> &mut T {
         &mut self.groups[place].1
     }
 

@@ -80,7 +80,10 @@ impl PeriodTally {
                 return None;
             }
             let edges @ [start, end] = self.calendar.around(time);
-            let mut tally = self.periods.remove(&start).map_or_else(Tally::default, |(_, tally)| tally);
+            let mut tally = self
+                .periods
+                .remove(&start)
+                .map_or_else(|| Tally::new(&report.source, Window::Span), |(_, tally)| tally);
             let seconds = (end.min(to) - time).secs().max(0.0);
             let [name, label] = self.calendar.names(edges);
             let slice = slice(name, &mut tally, report, Basis { seconds: Some(seconds), ..basis }, budget);

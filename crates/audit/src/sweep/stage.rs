@@ -66,7 +66,7 @@ impl Stage {
         let own = || study::counted(runs, load);
         let reports: Vec<&RunReport> = own().map(|(_, report)| report).collect();
         let overload = reports.iter().find_map(|report| report.overload());
-        let goodputs = || reports.iter().filter_map(|report| report.figures.goodput_tokens_per_s.value);
+        let goodputs = || reports.iter().filter_map(|report| report.figures.goodput().value);
         let range = goodputs().reduce(f64::min).zip(goodputs().reduce(f64::max));
         let e2e: Option<f64> = reports.iter().map(|report| report.latency_ms.e2e.completed.mean).sum();
         let thresholds = in_place_of_share.filter(|check| !check.0.is_empty());
@@ -86,7 +86,7 @@ impl Stage {
                 None => StageState::Measured,
             },
             overload,
-            figures: study::mean_figures(&reports),
+            figures: study::mean_figures(&reports, &runs[0].1),
             goodput_range: if reports.len() > 1 { range.map(Into::into) } else { None },
             latency_ms: study::worst_latencies(&reports),
             passes_screen: passes_screen.and_then(|all| all.into_iter().min()),

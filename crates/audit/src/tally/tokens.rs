@@ -20,11 +20,15 @@ pub(crate) struct TokenTally {
 }
 
 impl TokenTally {
-    pub fn add(&mut self, task: &Task, is_good: Option<bool>, place: WindowPlace, window: Window) {
+    /// Counts a request that crosses an edge of the window.
+    pub fn carry(&mut self, task: &Task, place: WindowPlace, window: Window) {
         match place {
             WindowPlace::CarriedIn => self.carried_in.tasks += 1,
             _ => self.carried_out.tasks += u64::from(window.is_over_by(task.last_seen())),
         }
+    }
+
+    pub fn add(&mut self, task: &Task, is_good: Option<bool>, place: WindowPlace, window: Window) {
         let completing = task.completing_attempt();
         for attempt in &task.attempts {
             let ending = &attempt.ending;
@@ -44,6 +48,9 @@ impl TokenTally {
                 if is_good == Some(true) {
                     add(&mut self.good_input);
                 }
+            }
+            if !task.unit().is_tokens() {
+                continue;
             }
             let is_entered = place == WindowPlace::Entered;
             let Some(count) = ending.output else {

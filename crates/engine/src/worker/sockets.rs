@@ -73,9 +73,29 @@ impl Worker {
         // After a write Linux delays them, and a server that uses Nagle's algorithm would delay its first token.
         platform::delay_acks(connection.transport.socket.as_fd(), false);
         flight.sent = Some(sent);
-        let Settings { api, ref tokenizer, save_text, .. } = *self.settings;
-        flight.reserve(api, tokenizer.is_some() || save_text || flight.job.prepared.needs_answer());
+        let Settings { ref tokenizer, save_text, .. } = *self.settings;
+        flight.reserve(tokenizer.is_some() || save_text || flight.job.prepared.needs_answer());
+        if flight.job.prepared.is_upload {
+            flight.uploaded = None;
+            self.uploading.push(key);
+            self.watch_uploads();
+        }
         written
+    }
+
+    /// Notes the end of each upload whose last byte has left. A write only puts bytes in the kernel's buffer, which may
+    /// hold a whole image.
+    pub(super) fn watch_uploads(&mut self) {
+        self.uploading.retain(|&key| {
+            let Some(connection) = self.pool.connections.get_mut(key) else { return false };
+            let (transport, flight) = (&connection.transport, connection.flight.as_mut());
+            let Some(flight) = flight.filter(|it| it.sent.is_some() && it.uploaded.is_none()) else {
+                return false;
+            };
+            let is_sending = transport.has_unsent() || platform::unsent_bytes(transport.socket.as_fd()) > 0;
+            flight.uploaded = (!is_sending).then(|| self.clock.now());
+            is_sending
+        });
     }
 
     /// Handles a socket's event. `now` is a time before the read, so a socket that is drained was empty then.

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use ledger::{FaultKind, Nanos, Outcome, Pattern, Record};
+use ledger::{FaultKind, Nanos, Outcome, Pattern, Record, TaskKind};
 use workload::{Next, Session};
 
 use super::{Pause, Worker};
@@ -12,6 +12,7 @@ use crate::flight::{Finished, Flight, Job, stopped};
 use crate::lock::lock;
 use crate::pacer::{Action, FollowUp, Pacer, Ticket};
 use crate::recorder::Entry;
+use crate::results::Results;
 use crate::shared::Shared;
 
 /// A closed loop would otherwise fail thousands of requests a second against a server that is down.
@@ -30,7 +31,7 @@ impl Worker {
         }
         while let Some(entry) = self.paused.first_entry().filter(|entry| entry.key().0 <= now) {
             match entry.remove_entry() {
-                ((ready, ..), Pause::Retry(job)) => self.begin(job, ready, shared)?,
+                ((ready, ..), Pause::Retry(job)) => self.begin(*job, ready, shared)?,
                 ((at, ..), Pause::Release(ticket, session, rest)) => {
                     self.release(ticket, at, session, rest, shared)
                 }
@@ -153,22 +154,35 @@ impl Worker {
 
     /// Records an attempt's end, then retries its request or frees its slot. `at` is when the client knew.
     pub(super) fn conclude(&mut self, finished: Finished, at: Nanos, shared: &Shared) {
-        let Finished { mut job, mut ending, text, capture, retry_after, .. } = finished;
+        let Finished { mut job, mut ending, text, pooled, capture, retry_after, .. } = finished;
         self.settings.finish_reasons.apply(&mut ending);
         let Job { ticket, attempt, .. } = job;
-        // gRPC's frames are not text, and the ledger already has its status and message.
-        if ending.error.is_some()
+        let expected = job.prepared.expected.filter(|_| ending.outcome == Outcome::Completed);
+        let mut results = expected.map(|expected| Results::new(expected, pooled, &self.settings.backlog));
+        // The run waits for what a probe shows.
+        if let Some(results) = &mut results
+            && (shared.stage.factory.kind == TaskKind::Probe || self.settings.backlog.is_full())
+        {
+            results.parse(&mut ending, &self.settings.backlog);
+        }
+        if let Some(results) = results.as_mut().filter(|_| ending.error.is_none()) {
+            let request = job.prepared.request.take_bytes();
+            results.raw =
+                Some(Box::new(RawFailure::new(shared.stage.task_id(ticket), &job, request, capture)));
+        } else if ending.error.is_some()
+            // gRPC's frames are not text, and the ledger already has its status and message.
             && !self.settings.addresses[job.prepared.replica].is_grpc
             && lock(&self.settings.failures).admits(&ending)
         {
-            let failure = RawFailure::new(shared.stage.task_id(ticket), &job, capture);
+            let failure =
+                RawFailure::new(shared.stage.task_id(ticket), &job, job.prepared.request.to_vec(), capture);
             let _ = self.entries.send(Entry::Failure(Box::new(failure)));
         }
         let delay =
             self.settings.retry.delay(ticket.index, attempt, &ending, retry_after, shared.stage.timeout);
         let found_no_server = ending.error.as_ref().is_some_and(|fault| fault.kind == FaultKind::Connect);
         if delay.is_none() {
-            shared.watch(ticket, &ending);
+            shared.watch(ticket, job.prepared.class, &ending);
         }
         let is_completed = ending.outcome == Outcome::Completed;
         if delay.is_none()
@@ -189,10 +203,14 @@ impl Worker {
             grading: is_completed && (job.prepared.is_graded || job.prepared.checked.is_some()),
             ending: Box::new(ending),
         };
-        let _ = self.entries.send(Entry::End(record, ticket, text, job.prepared.checked.clone()));
+        let checked = job.prepared.checked.clone();
+        let _ = self.entries.send(match results {
+            Some(results) => Entry::Results(record, ticket, results, checked),
+            None => Entry::End(record, ticket, text, checked),
+        });
 
         if let Some(delay) = delay {
-            self.pause(ticket, at + delay, Pause::Retry(Job { attempt: attempt + 1, ..job }));
+            self.pause(ticket, at + delay, Pause::Retry(Job { attempt: attempt + 1, ..job }.into()));
         } else if found_no_server && matches!(shared.stage.pattern, Pattern::Closed { .. }) {
             let release = Pause::Release(ticket, job.prepared.session, job.prepared.rest);
             self.pause(ticket, at + REST_AFTER_NO_CONNECTION, release);

@@ -101,8 +101,7 @@ impl Tuning {
         let advised = self.recommended.and_then(|role| self.of(role)).map(|it| it.held_out);
         let volume @ Volume { input, cached, output, .. } =
             advised.unwrap_or(self.candidates[0].held_out).volume;
-        let tokens =
-            BilledTokens { input: Some(input), cached: Some(cached), output: Some(output), requests: None };
+        let tokens = BilledTokens::of(input, cached, output);
         let bill = price.as_ref().and_then(|price| price.of(tokens));
         self.cost = Some(TuningCost {
             recommended: rented(advised),

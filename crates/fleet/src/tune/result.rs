@@ -134,6 +134,13 @@ impl Tuning {
         Some(1.0 - cost(Role::Winner)? / cost(Role::Fixed)?)
     }
 
+    /// Whether its traffic may be only a part of the real load, and so sizes no fleet.
+    pub fn is_of_part(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|it| matches!(it.code, words::Code::SampledTrace | words::Code::IncompleteTrace))
+    }
+
     pub fn of(&self, role: Role) -> Option<&Candidate> {
         let unprotected = self.safety.as_ref().map(|it| &it.unprotected);
         self.candidates.iter().chain(unprotected).find(|candidate| candidate.role == role)

@@ -32,8 +32,11 @@ impl Client {
         folder: &Path,
     ) -> io::Result<(PathBuf, Vec<String>)> {
         let (rate, requests, input) = (options.rate, options.requests(), options.input_tokens);
-        let mut load =
-            format!("--rate {rate} --arrival constant --input-tokens {input} --output-tokens {TOKENS}");
+        let (kind, backend) = match options.dimensions {
+            Some(_) => ("--api embeddings".into(), "openai-embeddings"),
+            None => (format!("--output-tokens {TOKENS}"), "openai-chat"),
+        };
+        let mut load = format!("--rate {rate} --arrival constant --input-tokens {input} {kind}");
         if let (Some(rows), Self::Goodput(_)) = (options.trace_rows, self) {
             let rows =
                 (0..rows).map(|row| format!("{:.9},{input},{TOKENS}\n", f64::from(row) / f64::from(rate)));
@@ -64,7 +67,7 @@ impl Client {
             Self::VllmBench(program) => (
                 program.canonicalize()?,
                 format!(
-                    "--backend openai-chat --base-url {url} {insecure} --model witness --request-rate {rate} \
+                    "--backend {backend} --base-url {url} {insecure} --model witness --request-rate {rate} \
                      --burstiness 1000000 --num-prompts {requests} --random-input-len {input} --random-output-len {TOKENS} \
                      --disable-tqdm --save-result --save-detailed --result-dir . --result-filename report.json"
                 ),

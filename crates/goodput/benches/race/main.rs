@@ -2,11 +2,14 @@
 //!
 //!     cargo bench --bench race -- --rate 100 --vllm-bench PATH --tokenizer NAME
 //!     cargo bench --bench race -- --agents 1000 --rate 200 --input-tokens 100000 --aiperf PATH --tokenizer NAME
+//!     cargo bench --bench race -- --dimensions 1024 --rate 5000 --vllm-bench PATH --tokenizer NAME
 
 #[cfg(target_os = "linux")]
 mod agents;
 #[cfg(target_os = "linux")]
 mod clients;
+#[cfg(target_os = "linux")]
+mod embeddings;
 #[cfg(target_os = "linux")]
 mod floor;
 #[cfg(target_os = "linux")]

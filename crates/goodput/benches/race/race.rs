@@ -7,10 +7,10 @@ use std::{fs, io};
 
 use clap::{Parser, Subcommand};
 
-use crate::agents;
 use crate::clients::Client;
-use crate::witness::{TOKENS, Truth};
+use crate::witness::{Script, TOKENS, Truth};
 use crate::witnessed::{Witnessed, meter, settle_on, witnessed};
+use crate::{agents, embeddings};
 
 #[derive(Parser)]
 pub struct Options {
@@ -53,6 +53,12 @@ pub struct Options {
     /// An aiperf program to race on the same traces
     #[arg(long, value_name = "PATH", requires_all = ["agents", "tokenizer"], conflicts_with = "tls")]
     aiperf: Option<PathBuf>,
+    /// Ask for embeddings of this many dimensions instead
+    #[arg(long, value_name = "N", conflicts_with_all = ["agents", "trace_rows", "scrape"])]
+    pub dimensions: Option<u32>,
+    /// Send those vectors as text, and not as base64
+    #[arg(long, requires = "dimensions")]
+    pub floats: bool,
     /// A tokenizer for both tools: a hub name, or the absolute path of a folder
     #[arg(long)]
     pub tokenizer: Option<String>,
@@ -78,6 +84,11 @@ impl Options {
         self.rate * self.seconds
     }
 
+    pub fn script(&self) -> Script {
+        self.dimensions
+            .map_or_else(|| Script::chat(self.per_write), |dimensions| embeddings::script(dimensions, self))
+    }
+
     pub fn url(&self, server: SocketAddr) -> String {
         format!("{}://{server}", if self.tls { "https" } else { "http" })
     }
@@ -92,7 +103,7 @@ const COLUMNS: [&str; 7] = [
     "Coalesced reads, %",
     "Witness busy, %",
 ];
-type Row = Vec<Option<f64>>;
+pub type Row = Vec<Option<f64>>;
 
 pub fn main() -> io::Result<()> {
     let options = Options::parse();
@@ -119,10 +130,13 @@ fn compare(options: &Options) -> io::Result<()> {
     }
     let clients: Vec<_> = builds
         .map(Client::Goodput)
-        .chain((!options.tls).then_some(Client::Floor))
+        .chain((!options.tls && options.dimensions.is_none()).then_some(Client::Floor))
         .chain(options.vllm_bench.clone().map(Client::VllmBench))
         .collect();
     let names: Vec<_> = clients.iter().map(Client::name).collect();
+    if options.dimensions.is_some() {
+        return tabulate(&names, &embeddings::COLUMNS, options, |at| embeddings::race(&clients[at], options));
+    }
     tabulate(&names, &COLUMNS, options, |at| race(&clients[at], options))
 }
 

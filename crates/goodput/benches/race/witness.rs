@@ -1,4 +1,4 @@
-//! A streaming server that does the same for every request, and notes when it really did.
+//! A server that does the same for every request, and notes when it really did.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -21,6 +21,30 @@ const GAP: Duration = Duration::from_millis(10);
 /// From a request to its last token.
 pub const REPLY: Duration = FIRST_TOKEN.saturating_add(GAP.saturating_mul(TOKENS - 1));
 const DOOR: Token = Token(usize::MAX);
+
+/// What the witness does with each request of the load.
+pub struct Script {
+    /// The start of such a request, in lower case.
+    pub route: &'static str,
+    /// It is written at once. The first of `writes` follows after `delay`, and the others `gap` apart.
+    pub head: &'static str,
+    pub writes: Vec<String>,
+    pub delay: Duration,
+    pub gap: Duration,
+}
+
+impl Script {
+    /// After the first, tokens leave `per_write` at a time, at the same mean rate.
+    pub fn chat(per_write: u32) -> Self {
+        Self {
+            route: "post /v1/chat/completions",
+            head: "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n",
+            writes: writes(per_write),
+            delay: FIRST_TOKEN,
+            gap: GAP * per_write,
+        }
+    }
+}
 
 /// One request that was answered in full.
 #[derive(Clone, Copy, Default)]
@@ -64,18 +88,17 @@ pub fn tls() -> io::Result<(Arc<ServerConfig>, String)> {
     Ok((Arc::new(config.map_err(io::Error::other)?), certificate.pem()))
 }
 
-/// After the first, tokens leave `per_write` at a time, at the same mean rate.
 pub fn serve(
     mut door: TcpListener,
     tls: Option<Arc<ServerConfig>>,
-    per_write: u32,
+    script: &Script,
     stop: &AtomicBool,
 ) -> io::Result<Vec<Truth>> {
     stamp_and_hurry(&door)?;
     let (mut poll, mut events, mut buffer) = (Poll::new()?, Events::with_capacity(256), vec![0; 1 << 16]);
     poll.registry().register(&mut door, DOOR, Interest::READABLE)?;
     let (mut clients, mut due, mut truths) = (Vec::<Option<Client>>::new(), BinaryHeap::new(), Vec::new());
-    let (writes, gap, mut sealed) = (writes(per_write), GAP * per_write, Vec::new());
+    let (writes, gap, mut sealed) = (&script.writes, script.gap, Vec::new());
     while !stop.load(Ordering::Relaxed) {
         // A bounded turn, so that requests are still read when the tokens are behind.
         for _ in 0..256 {
@@ -88,12 +111,12 @@ pub fn serve(
             if client.socket.write_all(bytes).is_err() {
                 continue;
             }
+            if client.sent == 1 {
+                client.truth.first_token = leaving;
+            }
             match client.sent {
-                1 => {
-                    client.truth.first_token = leaving;
-                    due.push(Reverse((leaving + gap, key)));
-                }
                 sent if sent == writes.len() => truths.push(client.truth),
+                1 => due.push(Reverse((leaving + gap, key))),
                 _ => due.push(Reverse((at + gap, key))),
             }
         }
@@ -112,8 +135,8 @@ pub fn serve(
                     }));
                 }
             } else if let Some(client) = &mut clients[event.token().0] {
-                match client.listen(&mut buffer) {
-                    Ok(true) => due.push(Reverse((client.truth.arrived + FIRST_TOKEN, event.token().0))),
+                match client.listen(script, &mut buffer) {
+                    Ok(true) => due.push(Reverse((client.truth.arrived + script.delay, event.token().0))),
                     Ok(false) => {}
                     Err(_) => clients[event.token().0] = None,
                 }
@@ -124,8 +147,8 @@ pub fn serve(
 }
 
 impl Client {
-    /// True when a whole generation request has come.
-    fn listen(&mut self, buffer: &mut [u8]) -> io::Result<bool> {
+    /// True when a whole request of the load has come.
+    fn listen(&mut self, script: &Script, buffer: &mut [u8]) -> io::Result<bool> {
         let head = loop {
             let (bytes, stamp) = match receive(&self.socket, buffer) {
                 Ok(([], _)) => return Err(io::ErrorKind::UnexpectedEof.into()),
@@ -145,17 +168,14 @@ impl Client {
                 break head;
             }
         };
-        let generates = head.starts_with("post /v1/chat/completions");
+        let generates = head.starts_with(script.route);
         let (status, json) = match head.starts_with("get /v1/models") || head.starts_with("get /health") {
             true => ("200 OK", r#"{"object":"list","data":[{"id":"witness"}]}"#),
             false if head.starts_with("get /metrics") => ("200 OK", "vllm:num_requests_waiting 0\n"),
             false => ("404 Not Found", "{}"),
         };
         let reply = match generates {
-            true => {
-                "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
-                    .into()
-            }
+            true => script.head.into(),
             false => format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{json}", json.len()),
         };
         (self.request, self.body_length, self.sent) = (Vec::new(), 0, 0);

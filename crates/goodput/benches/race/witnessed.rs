@@ -49,7 +49,7 @@ pub fn witnessed(
     }
     let (output, served) = thread::scope(|scope| {
         let witness = scope.spawn(|| {
-            let truths = settle_on(0).and_then(|()| witness::serve(door, tls, options.per_write, &stop))?;
+            let truths = settle_on(0).and_then(|()| witness::serve(door, tls, &options.script(), &stop))?;
             io::Result::Ok((truths, cpu_micros(getrusage(UsageWho::RUSAGE_THREAD)?)))
         });
         let output = metered.output();

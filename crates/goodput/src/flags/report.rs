@@ -211,7 +211,7 @@ fn judging() -> Vec<Arg> {
     flags! {
         slo(OWN_SLO);
         /// Report on this stretch of time, as in 10s..70s. It counts from the end of warm-up, or from a log's first
-        /// request [default: the run's own]
+        /// request. A log with dates also takes two, as in 2026-03-01T14:00Z..2026-03-01T15:00Z [default: the run's own]
         option("window", "[START..]END").allow_hyphen_values(true);
         /// Record a fact about the deployment, as in hardware=H100. The usual keys are model, checkpoint, precision,
         /// hardware, devices, server, tokenizer and quality_gate. It may be repeated
@@ -255,7 +255,8 @@ fn planning() -> Vec<Arg> {
         option("replicas", "N");
         /// Plan on only this share of the measured goodput, such as 0.7 [default: 1]
         option("derate", "SHARE");
-        /// Find the replicas for a demand, such as 40requests/s or 300000tokens/min. A bare number is good output tokens a second
+        /// Find the replicas for a demand, such as 40requests/s or 300000tokens/min. A bare number is good output tokens a second.
+        /// Other work is written as in 2000inputs/s or 600audio-hours/day
         option("demand", "RATE");
         rent();
         price();

@@ -66,8 +66,8 @@ pub fn sweep() -> Command {
     command("sweep", [own, common()])
         .mut_arg("concurrency", |flag| flag.value_name("N,...").help("The numbers of requests in flight to try, as in 1,8,32"))
         .mut_arg("rate", |flag| flag.value_name("R,...").help("The requests a second to try, as in 2,4,8"))
-        .described("Run at several loads, and find where goodput peaks", "Give a list to --concurrency or --rate. A list of --input-tokens or --output-tokens repeats those \
-             loads at each length. To resume a sweep, repeat its command with the same --out.")
+        .described("Run at several loads, and find where goodput peaks", "Give a list to --concurrency or --rate. A list of --input-tokens, --output-tokens or --batch \
+             repeats those loads at each size. To resume a sweep, repeat its command with the same --out.")
         .common_flags("repeats url model concurrency rate requests duration input-tokens output-tokens dataset slo require \
              out full json")
         .examples(&[
@@ -191,7 +191,8 @@ pub fn merge() -> Command {
 /// The flags of a run, which a sweep and a search have too.
 fn common() -> Vec<Arg> {
     let format = page_format().into_iter().map(|flag| flag.help_heading("Report")).collect();
-    [server(), workload::all(), corruption(), record(), format, metrics(), client()].concat()
+    [server(), workload::all(), workload::modalities(), corruption(), record(), format, metrics(), client()]
+        .concat()
 }
 
 fn run_flags() -> Arg {
@@ -240,7 +241,7 @@ fn corruption() -> Vec<Arg> {
         "Corrupted output":
         /// Count loops, gibberish, broken tool calls and another request's text as misses, with no answer key. After
         /// the load, a sample of the same prompts goes to the idle server, to show whether load made it worse.
-        /// Answers end by themselves, unless you give --force-length always
+        /// Vectors and scores must match its own. Answers end by themselves, unless you give --force-length always
         switch("check-output");
         /// The most time to spend on that sample, or 0s to send none [default: 1m]
         option("idle-time", "TIME");

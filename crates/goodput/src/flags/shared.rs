@@ -62,7 +62,7 @@ pub fn rent() -> Arg {
 
 pub fn price() -> Arg {
     option("price", "PRICES")
-        .help("A vendor's prices for a million tokens, such as input=1,output=3,cached=0.1")
+        .help("A vendor's prices for a million tokens, such as input=1,output=3,cached=0.1. requests=2 is for a thousand rerank requests, and minute=0.006 for a minute of audio")
 }
 
 pub fn out() -> Arg {

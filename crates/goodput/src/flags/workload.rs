@@ -1,6 +1,6 @@
 //! The flags that say what is sent and when, for a run and for a simulation.
 
-use app::choices::{ARRIVALS, DATE_ORDERS, DECIMAL_MARKS, FORCE_LENGTH, OVERLONG, PRESETS};
+use app::choices::{ARRIVALS, DATE_ORDERS, DECIMAL_MARKS, FORCE_LENGTH, IMAGE_FORMATS, OVERLONG, PRESETS};
 use clap::Arg;
 
 use super::build::{choice, option, repeated, switch};
@@ -79,13 +79,14 @@ fn prompts() -> Vec<Arg> {
         /// Draw input and output lengths from the rows of this table, trace or log
         option("lengths", "FILE");
         /// Send your own prompts. The file may be JSON Lines, ShareGPT, an OpenAI batch file, CSV, xlsx, Parquet, or
-        /// text with one prompt a line
+        /// text with one prompt a line. Its rows may name images, or be texts to embed or rerank. To transcribe, give a
+        /// folder or a list of audio files
         option("dataset", "FILE");
         /// Send prompts with expected answers, and grade the replies. A wrong answer misses the SLO. `builtin` is a
         /// set of 50
         option("quality", "FILE");
         /// How to grade the rows that name no grader: exact, contains, regex, number, choice, math, yes-no,
-        /// json-schema, tool-call or command. tool-call also grades a --dataset or a --trace, by each request's own
+        /// json-schema, tool-call, wer or command. tool-call also grades a --dataset or a --trace, by each request's own
         /// tools [default: by the form of the expected answer, and usually exact]
         option("grader", "KIND");
         /// Send a dataset's rows in the file's order [default: shuffled by --seed]
@@ -110,13 +111,40 @@ fn prompts() -> Vec<Arg> {
     }
 }
 
+/// The flags of what is only measured, and never simulated.
+pub fn modalities() -> Vec<Arg> {
+    flags! {
+        "Embeddings, rerank, images and audio":
+        /// Texts to embed, or documents to rerank, in each request. --input-tokens is then the length of each
+        /// [default: 1 text or 10 documents, or what a dataset's row has]
+        option("batch", "N");
+        /// Tokens in each synthetic query to rerank by [default: 16]
+        option("query-tokens", "N");
+        /// Ask for vectors of this length, and accept no other [default: the length in the first replies]
+        option("dimensions", "N");
+        /// Put this many synthetic images in each prompt. Each is new, so that no cache has seen it
+        option("images", "N");
+        /// The width and height of each, in pixels [default: 1024x768]
+        option("image-size", "WxH");
+        /// Their format. A JPEG is about a twelfth of the size of a PNG [default: png]
+        choice("image-format", IMAGE_FORMATS).value_name("FORMAT");
+        /// The highest word error rate at which a transcript is good. Audio is graded if it has reference text
+        /// [default: 20%]
+        option("max-wer", "SHARE");
+        /// Refuse a dataset with a larger image or audio file than this [default: 25MiB]
+        option("max-file-size", "SIZE");
+    }
+}
+
 fn mix() -> Vec<Arg> {
     flags! {
         "Workload":
         /// Add one class of traffic to a mix, as in 'name=chat weight=3 preset=chat slo=ttft=1s model=lora-a'. It
-        /// also takes the flags under Prompts, except --max-think and the system prompt. It may be repeated
+        /// also takes the flags under Prompts, except --max-think and the system prompt. In a run it may have its own
+        /// api, url, batch or images. It may be repeated
         repeated("class", "KEY=VALUE ...");
-        /// What to do with a prompt that exceeds the server's context. No prompt is ever trimmed [default: refuse]
+        /// What to do with a prompt that exceeds the server's context. No prompt is ever trimmed [default: refuse, or send for
+        /// embeddings and rerank]
         choice("overlong", OVERLONG).value_name("ACTION");
         /// Show what would be sent, and send nothing
         switch("dry-run");

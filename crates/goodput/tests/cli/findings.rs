@@ -11,6 +11,7 @@ mod fleets;
 mod logs;
 mod manifests;
 mod mishaps;
+mod payloads;
 mod production;
 mod rankings;
 mod replies;

@@ -94,6 +94,11 @@ fn so_far() -> SoFar {
         attainment: known(0.9),
         output_tokens_per_s: known(2500.0),
         goodput_tokens_per_s: Figure::UNKNOWN,
+        others: None,
+        throughput: known(2500.0),
+        goodput: Figure::UNKNOWN,
+        units: Default::default(),
+        e2e_ms: None,
         offered_per_s: Some(12.0),
         achieved_per_s: Some(9.5),
         ttft_ms: Percentiles { p50: Some(120.0), p99: Some(2340.0) },
@@ -167,7 +172,7 @@ fn a_trials_verdict_stays_on_its_row_under_one_header() {
 
 #[test]
 fn the_panel_has_no_line_for_a_window_that_has_not_begun() {
-    let early = SoFar { ended: 0, output_tokens_per_s: Figure::UNKNOWN, ..so_far() };
+    let early = SoFar { ended: 0, throughput: Figure::UNKNOWN, ..so_far() };
     let panel = Panel::new(say::warming_up(), None, Vec::new()).with_figures(&early);
     let text = panel.lines(View::short(Language::English)).join("\n");
     assert!(text.contains("64 in flight") && !text.contains("goodput") && !text.contains("TTFT"), "{text}");

@@ -24,6 +24,7 @@ mod live;
 mod manifests;
 mod metrics;
 mod mock;
+mod modalities;
 mod paced_logs;
 mod percentiles;
 mod production;

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 pub struct Request {
     pub line: String,
     pub headers: HashMap<String, String>,
+    /// Null unless `bytes` are JSON.
     pub body: Value,
+    pub bytes: Vec<u8>,
     /// Among the generation requests, from 0.
     pub number: usize,
     pub connection: usize,
@@ -128,8 +130,8 @@ impl Wire {
             .collect();
         let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
         self.0.read_exact(&mut body)?;
-        let body = serde_json::from_slice(&body).unwrap_or_default();
-        Ok(Request { line: line.clone(), headers, body, number: 0, connection, at: Instant::now() })
+        let (body, bytes) = (serde_json::from_slice(&body).unwrap_or_default(), body);
+        Ok(Request { line: line.clone(), headers, body, bytes, number: 0, connection, at: Instant::now() })
     }
 }
 

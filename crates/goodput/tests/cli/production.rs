@@ -5,6 +5,7 @@ mod gateways;
 mod loops;
 pub(crate) mod records;
 mod spans;
+mod wrappers;
 
 use serde_json::Value;
 

@@ -109,7 +109,9 @@ fn it_describes_the_report_of_any_run_or_log() {
     let planned =
         "--replicas 8 --rent 2/h --require 90% --claim attainment=99% --energy 1kWh --energy-boundary all";
     let mut keys = PUBLISHED["$defs"]["run_report"]["properties"].as_object().unwrap().clone();
-    for on_request in ["output_check", "groups", "periods", "worst_periods", "error_budget"] {
+    for on_request in
+        ["unit", "output_check", "groups", "require_groups", "periods", "worst_periods", "error_budget"]
+    {
         keys.remove(on_request).unwrap();
     }
     for command in [
@@ -203,7 +205,7 @@ fn a_reader_s_copy_takes_the_reports_of_earlier_and_later_releases() {
         ("/figures", "good_sessions_per_s", json!({"value": 1, "evidence": "measured"})),
         ("/latency_ms/ttft/entered", "p999", json!(1)),
         ("/server/counters", "evictions", json!(1)),
-        ("/manifest/target", "api", json!("embeddings")),
+        ("/manifest/target", "api", json!("speech")),
         ("/run", "stop", json!("out_of_time")),
     ] {
         let mut later = read("format-1/worksheet.json");

@@ -102,3 +102,16 @@ fn a_newer_format_asks_for_an_upgrade() {
         assert_mentions(&place.error(command, 2), &[file, "Upgrade goodput"]);
     }
 }
+
+#[test]
+fn the_folder_that_watch_saved_is_read_whole() {
+    let report = Place::new().json(&format!(
+        "report {}/tests/format-1/watched --by tenant --slo e2e=5s",
+        env!("CARGO_MANIFEST_DIR")
+    ));
+    // It is of the real proxy's spans: 14 model calls in 13 traces, of which 7 succeeded.
+    assert_eq!(
+        [&report["run"]["attempts"], &report["tasks"]["entered"], &report["tasks"]["good"]],
+        [14, 13, 7]
+    );
+}

@@ -218,6 +218,39 @@ fn the_same_input_piped_in_again_counts_nothing_twice() {
 }
 
 #[test]
+fn a_filter_saves_what_it_chose_and_not_the_names_that_it_chose_by() {
+    let place = Place::new();
+    let log = records(0..30) + &records(30..40).replace("private name", "private other");
+    let filter = "--where tenant=a-private-name";
+    place.write("log.jsonl", log.replace("a private ", "a-private-"));
+    let output =
+        piped(&place, &format!("{filter} --by model --group-slo typo:e2e=1s --out kept"), "log.jsonl");
+    let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_mentions(&said, &["--where=", "names typo"]);
+    for file in fs::read_dir(place.path("kept")).unwrap() {
+        assert!(!fs::read_to_string(file.unwrap().path()).unwrap().contains("private"));
+    }
+    let entered = |flags: &str| place.json(&format!("report kept {flags}"))["tasks"]["entered"].take();
+    assert_eq!([filter, "", &format!("--where model=a {filter}")].map(entered), [30, 40, 15]);
+    assert_mentions(
+        &place.error("watch log.jsonl --out kept --where tenant=b", 2),
+        &["does not hold tenant"],
+    );
+}
+
+#[test]
+fn lines_that_were_rotated_out_of_reach_rule_out_a_pass_for_good() {
+    let place = Place::new();
+    place.write("log.jsonl", records(1..10));
+    Watch::start(&place, "log.jsonl --out kept").wait_for(9);
+    place.write("log.jsonl", records(11..20));
+    let watch = Watch::start(&place, "log.jsonl --out kept");
+    watch.wait_for(18);
+    assert_eq!(watch.problems("malformed"), 1.0);
+    assert!(crate::findings(&place.json("report kept")).contains(&"malformed_records"));
+}
+
+#[test]
 fn what_cannot_be_watched_is_refused_with_the_fix() {
     let place = Place::new();
     place.write("log.gz", b"\x1f\x8b\x08");

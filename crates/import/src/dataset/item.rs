@@ -152,7 +152,8 @@ fn complete(
     let mut after = take("context").map(|text| format!("\n\n{text}")).unwrap_or_default();
     after.extend(choices.map(Choices::listing));
     parts::surround(question, &before, &after);
-    let media = record.take_others(|column| parts::medium(column).is_some());
+    let mut media = Vec::from_iter(record.take("image").map(|image| ("image".to_owned(), image)));
+    media.extend(record.take_others(|column| parts::medium(column).is_some()));
     parts::attach(question, media).map_err(|problem| format!("it {problem}"))
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::media;
 use super::record::{Entry, Result, unpacked};
 use crate::columns::Name;
 use crate::json;
@@ -37,6 +38,12 @@ fn part(value: Value) -> Result<Value> {
     match (&*kind, given) {
         ("text", _) if fields.get("text").is_some_and(Value::is_string) => Ok(fields.into()),
         ("" | "text" | "input_text" | "output_text" | "reasoning", Some(text)) => Ok(text_part(text.into())),
+        ("image", None)
+            if let Some(url) =
+                ["image", "url", "path"].into_iter().find_map(|key| media::reference(fields.get(key)?)) =>
+        {
+            Ok(url_part("image", &url).unwrap_or_default())
+        }
         (kind, Some(url)) if let Some(part) = medium(kind).and_then(|medium| url_part(medium, url)) => {
             Ok(part)
         }
@@ -58,7 +65,8 @@ fn text_part(text: String) -> Value {
 fn url_part(medium: &str, url: &str) -> Option<Value> {
     let kind = format!("{medium}_url");
     let is_url = ["http://", "https://", "data:"].iter().any(|scheme| url.starts_with(scheme));
-    is_url.then(|| json!({"type": kind, &kind: {"url": url}}))
+    // The path of an image is replaced by its contents once the row is whole.
+    (is_url || medium == "image").then(|| json!({"type": kind, &kind: {"url": url}}))
 }
 
 /// Which medium a column of this name holds, if any.
@@ -68,7 +76,7 @@ pub(super) fn medium(column: &str) -> Option<&'static str> {
     MEDIA.into_iter().find(|(_, words)| holds(words)).map(|(medium, _)| medium)
 }
 
-/// Puts the images, audio and video of these columns before a message's text. No file that they name is opened.
+/// Puts the images, audio and video of these columns before a message's text.
 pub(super) fn attach(message: &mut Value, columns: Vec<Entry>) -> Result<()> {
     let mut parts = Vec::new();
     for (column, value) in columns {
@@ -77,11 +85,12 @@ pub(super) fn attach(message: &mut Value, columns: Vec<Entry>) -> Result<()> {
             one => vec![one],
         };
         for value in values.iter().filter(|value| json::text(value).is_some_and(|text| text != "false")) {
-            let url = value.as_str().or(value["url"].as_str());
-            parts.push(medium(&column).zip(url).and_then(|(medium, url)| url_part(medium, url)).ok_or_else(|| {
+            let url = media::reference(value)
+                .filter(|_| medium(&column) == Some("image") || value["bytes"].is_null());
+            parts.push(medium(&column).zip(url).and_then(|(medium, url)| url_part(medium, &url)).ok_or_else(|| {
                 format!(
-                    "has a file in `{column}`, and only a URL or a data: URI can be sent. Write one, or send the text \
-                     alone with --map 'ignore={column}'"
+                    "has a file in `{column}`, and chat takes only a URL or a data: URI. Write one, send the text \
+                     alone with --map 'ignore={column}', or transcribe audio with --api transcriptions"
                 )
             })?);
         }
@@ -89,7 +98,10 @@ pub(super) fn attach(message: &mut Value, columns: Vec<Entry>) -> Result<()> {
     if !parts.is_empty() {
         match message["content"].take() {
             Value::Array(own) => parts.extend(own),
-            own => parts.extend(json::text(&own).map(text_part)),
+            // LLaVA's datasets mark an image's place, which the server's template does by itself.
+            own => parts.extend(
+                json::text(&own).map(|text| text_part(text.replace("<image>\n", "").replace("<image>", ""))),
+            ),
         }
         message["content"] = parts.into();
     }

@@ -26,6 +26,8 @@ pub(super) const FIELDS: &[Field] = &[
         "passage",
         "passage context passages contexts article document documents paragraph story support premise body florespassage 文章 上下文",
     ),
+    // Columns of media are known by the words in their names. This is for `--map`.
+    Field::text("image", ""),
     Field::text("history", "history chathistory conversationhistory 历史"),
     Field::text("system", "system systemprompt systemmessage 系统提示词"),
     Field::text("choices", "choices options endings answerchoices mc1targets targetscores 选项"),
@@ -76,7 +78,7 @@ pub(super) type Entry = (String, Value);
 /// Whether a field in `--map`, `simplified`, is a dataset's and no trace's or log's.
 pub(crate) fn is_dataset_field(name: &str) -> bool {
     let own = "messages conversations prompt context instruction passage history system choices expected response \
-               solution grader tolerance role messageid parentid";
+               solution grader tolerance role messageid parentid image audio documents negatives query";
     is_among(name, own)
 }
 
@@ -84,7 +86,7 @@ pub(crate) fn is_dataset_field(name: &str) -> bool {
 #[derive(Clone, Default)]
 pub(super) struct Record {
     pub row: u64,
-    /// By the names of `FIELDS`.
+    /// By the names of its schema's fields.
     pub fields: BTreeMap<&'static str, Entry>,
     /// The columns that hold no field.
     pub others: Vec<Entry>,
@@ -96,8 +98,16 @@ pub(super) struct Record {
 
 impl Record {
     /// Finds each field's column: first those that `map` names, and then the rest by their names.
-    pub fn new(row: u64, mut object: Object, map: &[(String, String)]) -> Result<Self> {
-        let mut record = Self { row, body: take_body(&mut object)?, ..Self::default() };
+    pub fn new(row: u64, mut object: Object, fields: &[Field], map: &[(String, String)]) -> Result<Self> {
+        let mut record = Self { row, ..Self::default() };
+        if fields.iter().any(|field| field.name == "max_tokens") {
+            record.body = take_body(&mut object)?;
+        } else if let Some(Value::Object(body)) = object.get("body").cloned()
+            && (body.contains_key("input") || body.contains_key("query"))
+        {
+            // The run decides every field of such a request but its inputs.
+            object = body;
+        }
         // The first releases of ARC and CommonsenseQA keep the options inside the question.
         if let Some(Value::Object(question)) = object.get_mut("question")
             && let Some(stem) = question.remove("stem")
@@ -114,11 +124,12 @@ impl Record {
         let mut free: Vec<_> = filled.map(|entry| (simplified(&entry.0), entry)).collect();
         let mut take = |name: &str| Some(free.remove(free.iter().position(|(key, _)| key == name)?).1);
         for (name, column) in map {
-            let field = FIELDS.iter().find(|field| simplified(field.name) == simplified(name));
-            let field = field.or_else(|| FIELDS.iter().find(|field| is_name_of(field.name, name)));
+            let field = fields.iter().find(|field| simplified(field.name) == simplified(name));
+            let field =
+                field.or_else(|| fields.iter().find(|field| is_among(&simplified(name), field.names)));
             record.fields.extend(field.and_then(|field| Some((field.name, take(&simplified(column))?))));
         }
-        for field in FIELDS {
+        for field in fields {
             if !record.fields.contains_key(field.name)
                 && let Some(entry) = field.names.split_ascii_whitespace().find_map(&mut take)
             {
@@ -147,7 +158,7 @@ impl Record {
     }
 
     pub fn has_prompt(&self) -> bool {
-        ["messages", "conversations", "prompt"].iter().any(|field| self.fields.contains_key(field))
+        ["messages", "conversations", "prompt", "audio"].iter().any(|field| self.fields.contains_key(field))
     }
 
     pub fn take(&mut self, field: &str) -> Option<Value> {
@@ -192,7 +203,9 @@ fn take_body(object: &mut Object) -> Result<Object> {
         return Err("it asks for several answers, but goodput measures one per request. Remove `n`".into());
     }
     if !body.contains_key("messages") && !body.contains_key("prompt") {
-        return Err("its request is not for chat or completions. Remove the row".into());
+        return Err(
+            "its request is not for chat or completions. Remove the row, or name its API with --api".into()
+        );
     }
     object.extend(NOT_PASSED_ON.into_iter().filter_map(|key| body.remove_entry(key)));
     Ok(body)

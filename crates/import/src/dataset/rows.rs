@@ -13,7 +13,7 @@ use crate::table::{Column, Object, Schema, Table, numbered_objects};
 use crate::trace::is_trace_field;
 use crate::{Options, Result, json};
 
-const SCHEMA: Schema = Schema { fields: FIELDS, fewest: 1, advice: ADVICE };
+pub(super) const PROMPTS: Schema = Schema { fields: FIELDS, fewest: 1, advice: ADVICE };
 
 type Visit<'a> = &'a mut dyn FnMut(Record) -> Result<()>;
 
@@ -25,8 +25,9 @@ pub(super) struct Preamble {
 }
 
 /// Visits every row, without the columns that the user said to ignore.
-pub(super) fn each(input: &Input, options: &Options, visit: Visit) -> Result<Preamble> {
-    let source = Source { input, options, map: options.columns(is_trace_field), repeated: Cell::new(0) };
+pub(super) fn each(input: &Input, schema: &Schema, options: &Options, visit: Visit) -> Result<Preamble> {
+    let source =
+        Source { input, schema, options, map: options.columns(is_trace_field), repeated: Cell::new(0) };
     match (&*input.extension(), input.kind()?) {
         (_, Kind::Workbook | Kind::Parquet) => source.table(visit)?,
         ("csv", _) if let Some(rows) = bare_questions(input)? => {
@@ -56,6 +57,7 @@ pub(super) fn each(input: &Input, options: &Options, visit: Visit) -> Result<Pre
 /// A dataset's file, and the pairs of a field and its column that hold for it.
 struct Source<'a> {
     input: &'a Input,
+    schema: &'a Schema,
     options: &'a Options,
     map: Vec<(String, String)>,
     /// The bytes that nested questions have copied from the objects around them.
@@ -65,7 +67,8 @@ struct Source<'a> {
 impl Source<'_> {
     fn record(&self, row: u64, mut object: Object) -> Result<Record> {
         object.retain(|column, _| !self.options.ignores(column));
-        Record::new(row, object, &self.map).map_err(|problem| self.input.row_error(row, problem))
+        Record::new(row, object, self.schema.fields, &self.map)
+            .map_err(|problem| self.input.row_error(row, problem))
     }
 
     /// Visits a row, or each of the questions that it nests as SQuAD does, with the keys of the objects around it.
@@ -131,12 +134,12 @@ impl Source<'_> {
     }
 
     fn table(mut self, visit: Visit) -> Result<()> {
-        let mut table = Table::open(self.input, &SCHEMA, &self.map)?;
+        let mut table = Table::open(self.input, self.schema, &self.map)?;
         let cells = table.cells(self.options)?;
         let header = table.header.clone();
         self.map = header.columns.iter().map(|&it| (it.field.into(), header.name(it).into())).collect();
         let (Some(&any), limit) = (header.columns.first(), header.get("max_tokens")) else {
-            return Err(self.input.error(format!("it has no column of prompts. {ADVICE}")));
+            return Err(self.input.error(format!("it has no column of prompts. {}", self.schema.advice)));
         };
         table.each_row(|row| {
             let mut object = Object::new();
@@ -191,6 +194,7 @@ fn is_row(record: &Record) -> bool {
         record.get(field).is_some_and(|list| keys.iter().any(|&key| !list[0][key].is_null()))
     };
     record.get("prompt").is_some_and(Value::is_string)
+        || record.get("audio").is_some()
         || record.column("conversations") == "turns"
         || has("conversations", &["text", "content", "human"])
         || ["messages", "conversations", "prompt"]

@@ -1,23 +1,22 @@
 //! Decodes whole files into one joiner, a stream on every core and a table row by row.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::Mutex;
 
-use sha2::{Digest, Sha256};
 use words::production as say;
 
 use super::forms::HEAD;
 use super::frames::{Frames, Framing, Piece};
 use super::{Counts, Decoder, Joiner, Record};
-use crate::input::hex;
 use crate::limits::{MAX_ROWS, TOO_MANY_ROWS};
 use crate::reader::file_name;
+use crate::stream::Hasher;
 use crate::table::{Row, plain_sources};
 use crate::{Input, Options, Result};
 
 const MOST_THREADS: usize = 8;
-const LARGEST_HASHED: u64 = 256 << 20;
 
 /// What has been read so far.
 pub(super) struct Batch {
@@ -34,7 +33,6 @@ struct Decoded {
     number: u64,
     lines: u64,
     first_malformed: Option<u64>,
-    digest: [u8; 32],
 }
 
 impl Batch {
@@ -47,17 +45,17 @@ impl Batch {
         }
     }
 
-    /// Returns the digest of the file, or of a large one's records, which is taken in the same pass.
+    /// Returns the digest of the file, which is taken in the same pass.
     pub fn stream(
         &mut self,
         input: &Input,
         framing: Framing,
+        hasher: Hasher,
         decoders: &mut Vec<Decoder>,
         options: &Options,
     ) -> Result<String> {
         let is_text = matches!(framing, Framing::Lines | Framing::Values);
-        let is_large = is_large(input);
-        let (source, digest) = input.stream(is_text, !is_large)?;
+        let (source, digest) = input.stream(is_text, hasher)?;
         let frames = Mutex::new((Frames::new(source, framing), 0));
         let joiner = Mutex::new(&mut self.joiner);
         let decode = |decoder: &mut Decoder| -> io::Result<Vec<Decoded>> {
@@ -71,30 +69,29 @@ impl Batch {
                 let number = frames.1;
                 drop(frames);
                 let (lines, first_malformed) = piece.decode(framing, decoder, &mut records);
-                let digest = if is_large { digest_of(&records) } else { [0; 32] };
-                decoded.push(Decoded { number, lines, first_malformed, digest });
+                decoded.push(Decoded { number, lines, first_malformed });
                 add(&mut joiner.lock().expect("no thread panics"), &mut records)?;
             }
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         let threads = if input.size() < HEAD { 1 } else { cores };
         decoders.resize_with(threads.max(decoders.len()), || Decoder::new(options));
-        let decoded: io::Result<Vec<_>> = std::thread::scope(|scope| {
-            let (own, others) = decoders[..threads].split_first_mut().expect("there is a decoder");
-            let others: Vec<_> = others.iter_mut().map(|decoder| scope.spawn(|| decode(decoder))).collect();
-            let own = decode(own);
-            others.into_iter().map(|it| it.join().expect("decoding does not panic")).chain([own]).collect()
-        });
+        let decoded: io::Result<Vec<_>> = match &mut decoders[..threads] {
+            [only] => decode(only).map(|decoded| vec![decoded]),
+            // This thread only waits. If the records came from its heap, freeing them would stall the audit.
+            several => std::thread::scope(|scope| {
+                let threads =
+                    Vec::from_iter(several.iter_mut().map(|decoder| scope.spawn(|| decode(decoder))));
+                threads.into_iter().map(|it| it.join().expect("decoding does not panic")).collect()
+            }),
+        };
         let mut decoded = decoded.map_err(|cause| input.unreadable(cause))?.concat();
         decoded.sort_unstable_by_key(|piece| piece.number);
         let before: u64 =
             decoded.iter().take_while(|it| it.first_malformed.is_none()).map(|it| it.lines).sum();
         let first_malformed = decoded.iter().find_map(|it| it.first_malformed).map(|number| before + number);
         self.account(input, decoders, first_malformed, framing == Framing::Lines);
-        match digest {
-            Some(digest) => digest.finish().map_err(|cause| input.unreadable(cause)),
-            None => Ok(hex(decoded.iter().fold(Sha256::new(), |sum, piece| sum.chain_update(piece.digest)))),
-        }
+        digest.finish().map_err(|cause| input.unreadable(cause))
     }
 
     pub fn table(
@@ -108,10 +105,15 @@ impl Batch {
         (0..=title_rows).try_for_each(|_| next(&mut row).map(drop))?;
         let (columns, width) = (decoder.columns(row.cells.iter()), row.cells.len());
         let (names, mut records, mut first_malformed) = (row.cells.clone(), Vec::new(), None);
+        let first_line = input.head(4096, true).into_iter().take_while(|&byte| byte != b'\n');
+        let has_semicolons = first_line.filter(|&byte| byte == b';').count() + 1 == width;
         while next(&mut row)? {
             if row.cells == names || row.cells.iter().all(|cell| cell.trim_matches([' ', '`']).is_empty()) {
                 continue;
             } else if row.cells.len() == width {
+                if has_semicolons {
+                    row.cells = row.cells.iter().map(without_grouping_points).collect();
+                }
                 decoder.cells(&columns, row.cells.iter().enumerate(), &mut records);
             } else {
                 decoder.counts.malformed += 1;
@@ -144,16 +146,13 @@ impl Batch {
     }
 }
 
-/// Whether a stream's digest is of its records and not of its bytes. Hashing prompts takes longer than all the rest
-/// of a report, cannot be shared among cores, and proves nothing about its figures.
-pub(super) fn is_large(input: &Input) -> bool {
-    input.held.is_none() && input.size() > LARGEST_HASHED
-}
-
-fn digest_of(records: &[Record]) -> [u8; 32] {
-    let mut bytes = Vec::new();
-    records.iter().for_each(|record| record.write_essence(&mut bytes));
-    Sha256::digest(bytes).into()
+/// A spreadsheet that puts semicolons between cells writes 6423 as `6.423`.
+fn without_grouping_points(cell: &str) -> Cow<'_, str> {
+    let is_group = |(at, group): (usize, &str)| {
+        (group.len() == 3 || at == 0 && group.len() < 3) && group.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    let is_grouped = !cell.starts_with(['0', '.']) && cell.split('.').enumerate().all(is_group);
+    if is_grouped { cell.replace('.', "").into() } else { cell.into() }
 }
 
 fn add(joiner: &mut Joiner, records: &mut Vec<Record>) -> io::Result<()> {

@@ -1,77 +1,27 @@
 //! From the values of one span or row to its record, by the rules of its format.
 
-use ledger::{Nanos, Outcome};
-use strum::EnumCount;
+use std::borrow::Cow;
 
-use super::formats::{Clock, FORMATS, Field, Format, LABEL_PLACES, LABELS, MAPPABLE, Meaning, Shape, Test};
-use super::keys::{Key, Keys, Values};
-use super::record::{Call, Record, Texts, hash, mix};
+use ledger::{Nanos, Outcome};
+
+use super::formats::{Clock, Field, Meaning, Shape, Test};
+use super::keys::{Key, Values};
+use super::layout::Layout;
+use super::masks::position;
+use super::record::{Call, Record, Role, Texts, hash, mix};
 use super::scan::Scanner;
 use super::times::{count, instant, lacks_fraction, length};
-use crate::Options;
+use super::usage::summed_usage;
 use crate::dates::DateReader;
 use crate::faults::http_status_in;
 
-/// The ends of the paths at which models are served.
-const MODEL_ROUTES: [&str; 7] =
-    ["/completions", "/messages", "/responses", "/embeddings", "/rerank", "/generate", "GenerateContent"];
+/// The ends of the paths at which models are served, in the APIs of OpenAI, Anthropic, Google, Bedrock and the engines.
+const MODEL_ROUTES: &str = "/completions /messages /responses /embeddings /embed /rerank /score /classify /moderations \
+    /audio/transcriptions /audio/translations /audio/speech /images/generations /images/edits /generate /generate_stream \
+    /api/chat generateContent embedContent EmbedContents predict /converse /converse-stream /invoke \
+    /invoke-with-response-stream";
 /// Parts of the names of operations, paths and models that give no output tokens.
 const TOKENLESS: [&str; 6] = ["embed", "rerank", "moderation", "image_", "/images/", "speech"];
-
-/// A format with its paths looked up.
-#[derive(Clone)]
-pub(super) struct Layout {
-    place: u8,
-    pub format: &'static Format,
-    marks: Vec<Vec<Key>>,
-    fields: [Vec<Key>; Field::COUNT],
-    rules: Vec<(Key, Test, Meaning)>,
-    labels: Vec<Vec<Key>>,
-}
-
-impl Layout {
-    /// Those of spans, or else those of rows. Their paths are added to `keys`.
-    pub fn all(of_spans: bool, options: &Options, keys: &mut Keys) -> Vec<Self> {
-        let formats = (0..).zip(&FORMATS).filter(|(_, format)| (format.shape == Shape::Spans) == of_spans);
-        formats.map(|(place, format)| Self::new(place, format, options, keys)).collect()
-    }
-
-    fn new(place: u8, format: &'static Format, options: &Options, keys: &mut Keys) -> Self {
-        let mut fields = [const { Vec::new() }; Field::COUNT];
-        for (name, path) in &options.map {
-            let mapped = MAPPABLE.iter().filter(|(known, _)| known == name);
-            mapped.for_each(|&(_, field)| fields[field as usize].push(keys.add(path)));
-        }
-        for &(field, paths) in format.fields.iter().copied().flatten() {
-            fields[field as usize].extend(paths.split(' ').map(|path| keys.add(path)));
-        }
-        let label = |name: &str| {
-            let mut places = vec![keys.add(name)];
-            let meant = LABELS.iter().filter(|(known, _)| *known == name);
-            let meant = meant.flat_map(|&(_, field)| &fields[field as usize]);
-            let inside = LABEL_PLACES.split(' ').map(|object| keys.add(&format!("{object}{name}")));
-            // What `--map` names comes before all else.
-            let is_mapped = options.map.iter().any(|(field, _)| field == name);
-            places.extend(inside);
-            places.splice(
-                if is_mapped || name == "model" { 0..0 } else { places.len()..places.len() },
-                meant.copied(),
-            );
-            places
-        };
-        let labels = options.label_fields().map(label).collect();
-        let mark = |mark: &str| mark.split('|').map(|path| keys.add(path)).collect();
-        let marks = format.marks.split_whitespace().map(mark).collect();
-        let rules =
-            format.rules.iter().map(|&(path, test, meaning)| (keys.add(path), test, meaning)).collect();
-        Self { place, format, marks, fields, rules, labels }
-    }
-
-    #[inline]
-    pub fn fits(&self, values: &Values) -> bool {
-        self.marks.iter().all(|any| any.iter().any(|&key| values.has(key)))
-    }
-}
 
 /// One record's values, read by its format.
 pub(super) struct Reading<'a> {
@@ -84,7 +34,7 @@ pub(super) struct Reading<'a> {
 
 /// What a span says outside its attributes.
 #[derive(Default)]
-pub(super) struct Given {
+pub(super) struct SpanFacts {
     pub start: Option<Nanos>,
     pub first_chunk: Option<Nanos>,
     pub end: Option<Nanos>,
@@ -104,19 +54,45 @@ impl<'a> Reading<'a> {
 
     #[inline]
     pub fn meaning(&self) -> Option<Meaning> {
-        let applies = |&&(key, test, _): &&(Key, Test, Meaning)| {
-            self.values.get(key).is_some_and(|value| match test {
-                Test::Is(words) => is_among(value, words),
-                Test::IsNot(words) => !is_among(value, words),
-            })
+        let applies = |&&(key, test, _): &&(Key, Test, Meaning)| match (self.values.get(key), test) {
+            (Some(value), Test::Is(words)) => is_among(value, words),
+            (Some(value), Test::IsNot(words)) => !is_among(value, words),
+            (None, Test::IsEmpty) => true,
+            _ => false,
         };
         self.layout.rules.iter().find(applies).map(|&(.., meaning)| meaning)
     }
 
+    /// Its paths without their queries. A span may have both a pattern and the path that matched it.
+    fn paths(&self) -> impl Iterator<Item = &'a [u8]> {
+        let routes = self.layout.fields[Field::Route as usize].iter().filter_map(|&key| self.values.get(key));
+        let paths = routes.filter_map(|route| route.split(|&byte| byte == b'?').next());
+        paths.map(|path| path.strip_suffix(b"/").unwrap_or(path))
+    }
+
     /// Whether its path is one at which a model is served.
     pub fn is_model_route(&self) -> bool {
-        let route = self.get(Field::Route).and_then(|route| route.split(|&byte| byte == b'?').next());
-        route.is_some_and(|route| MODEL_ROUTES.iter().any(|end| route.ends_with(end.as_bytes())))
+        let ends_with = |path: &[u8], end: &str| {
+            path[path.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
+        };
+        self.paths().any(|path| MODEL_ROUTES.split(' ').any(|end| ends_with(path, end))) && self.may_be_post()
+    }
+
+    fn hashed_path(&self) -> Option<u32> {
+        self.paths().next().map(|path| hash(path) as u32)
+    }
+
+    /// Whether it is of a call, and lacks just one of its format's marks, as when an export leaves out nulls.
+    pub fn is_damaged(&self) -> bool {
+        let has_failed = || self.meaning() == Some(Meaning::Ended(Outcome::Failed));
+        let is_request = || self.get(Field::Input).or(self.get(Field::Request)).is_some() || has_failed();
+        let is_for_model = || self.get(Field::Model).is_some() && is_request() || self.is_model_route();
+        self.layout.nearly_fits(self.values) && self.layout.format.shape != Shape::Root && is_for_model()
+    }
+
+    /// A browser's preflight, or a probe, is no request for a model.
+    fn may_be_post(&self) -> bool {
+        self.get(Field::Method).is_none_or(|method| is_among(method, "POST"))
     }
 
     /// The record of a row, if it is a call or may link some. An error if it is a call whose times cannot be used.
@@ -134,12 +110,20 @@ impl<'a> Reading<'a> {
         let hashed = |field| self.get(field).map_or(0, hash);
         let name = self.get(Field::Request).or(self.get(Field::Id));
         let mut record = if is_call {
-            let (call, end) = self.call(meaning, Given::default()).ok_or(())?;
+            let (call, end) = self.call(meaning, SpanFacts::default()).ok_or(())?;
             let texts = self.call_texts(name, self.get(Field::Trace), buffer);
             Record { end, texts, call: Some(call), ..Record::default() }
         } else if matches!(shape, Shape::Tree | Shape::Root) {
             let end = self.time(Field::End).or(self.time(Field::Start)).unwrap_or_default();
-            Record { end, texts: self.link_texts(buffer), ..Record::default() }
+            let role = if shape == Shape::Tree { Role::Tool } else { Role::Plain };
+            Record { end, role, texts: self.link_texts(buffer), ..Record::default() }
+        } else if shape == Shape::Routes
+            && self.may_be_post()
+            && self.outcome(meaning, false).0 != Outcome::Completed
+        {
+            // With no path, nothing shows whether this failure was of a request for a model.
+            let (id, role) = (whole(), self.hashed_path().map_or(Role::FailedRoute, Role::FailedPath));
+            return Ok(Some(Record { group: id, id, role, ..Record::default() }));
         } else {
             return Ok(None);
         };
@@ -157,12 +141,19 @@ impl<'a> Reading<'a> {
         Ok(Some(record))
     }
 
-    /// The call and its end. `None` if its times are missing or out of order.
-    pub fn call(&self, meaning: Option<Meaning>, given: Given) -> Option<(Box<Call>, Nanos)> {
+    /// The call and its end. `None` if its times are missing or out of order, or its outcome is unknown.
+    pub fn call(&self, meaning: Option<Meaning>, given: SpanFacts) -> Option<(Box<Call>, Nanos)> {
         let (start, first_chunk, end) = self.times(&given)?;
         let (mut outcome, http_status) = self.outcome(meaning, given.has_failed);
-        if outcome == Outcome::Completed && end.is_none() && self.layout.format.shape != Shape::Rows {
-            outcome = Outcome::Unfinished;
+        if outcome == Outcome::Completed {
+            let (shape, places) = (self.layout.format.shape, |field| &self.layout.fields[field as usize]);
+            if shape == Shape::Routes && http_status.is_none() {
+                // In an access log, only the status tells a success from a failure.
+                return None;
+            } else if end.is_none() && (shape != Shape::Rows || !places(Field::Start).is_empty()) {
+                // A billing row is written at the end, so one with no duration has ended all the same.
+                outcome = Outcome::Unfinished;
+            }
         }
         let is_cut = |field| self.get(field).is_some_and(lacks_fraction);
         let replica = &self.layout.fields[Field::Replica as usize];
@@ -180,6 +171,11 @@ impl<'a> Reading<'a> {
                 .get(Field::Replica)
                 .or_else(|| self.resource?.first(replica))
                 .map_or(0, |it| hash(it) as u32),
+            path: Some(self)
+                .filter(|it| it.layout.format.shape == Shape::Routes)
+                .and_then(Self::hashed_path)
+                .unwrap_or(0),
+            is_unstreamed: self.get(Field::Streamed).is_some_and(|streamed| !is_true(streamed)),
             is_cache_hit: self.get(Field::CacheHit).is_some_and(is_true),
             is_session_sure: self.get(Field::MaybeSession).is_none() || self.get(Field::Session).is_some(),
             has_whole_seconds: is_cut(Field::Start) && is_cut(Field::End),
@@ -189,7 +185,7 @@ impl<'a> Reading<'a> {
         Some((call, end.unwrap_or(start)))
     }
 
-    fn times(&self, given: &Given) -> Option<(Nanos, Option<Nanos>, Option<Nanos>)> {
+    fn times(&self, given: &SpanFacts) -> Option<(Nanos, Option<Nanos>, Option<Nanos>)> {
         let in_unit = |field, unit| length(self.get(field)?, unit);
         let took = in_unit(Field::Seconds, 1.0).or_else(|| in_unit(Field::Millis, 1e-3));
         let ttft = in_unit(Field::TtftSeconds, 1.0).or_else(|| in_unit(Field::TtftMillis, 1e-3));
@@ -274,7 +270,8 @@ impl<'a> Reading<'a> {
         if call.cached > call.input
             || call.cached.is_some() && self.get(Field::CacheApart).is_some_and(is_true)
         {
-            call.input = call.input.zip(call.cached).map(|(input, cached)| input.saturating_add(cached));
+            let apart = call.cached.unwrap_or(0).saturating_add(counted(Field::CacheWritten).unwrap_or(0));
+            call.input = call.input.map(|input| input.saturating_add(apart));
         }
         if call.output.is_none_or(|tokens| tokens == 0) {
             let names =
@@ -294,41 +291,61 @@ impl<'a> Reading<'a> {
             [b'[', rest @ ..] => Scanner::new(rest).string(),
             _ => Some(reason),
         });
-        let [finish, error] = [finish, self.get(Field::ErrorName).or(self.get(Field::Flags))].map(only_name);
+        // A reason in prose is not copied, and is still one that is not understood.
+        let finish =
+            finish.filter(|it| !it.is_empty()).map(|reason| only_name(reason).unwrap_or(b"unreadable"));
+        let error = self.get(Field::ErrorName).or(self.get(Field::Flags)).and_then(only_name);
         let session = self.get(Field::Session).or(self.get(Field::MaybeSession));
-        let own = [id, trace, finish, error, self.get(Field::Model), session];
+        let [id, trace, session] = [id, trace, session].map(|id| id.map(without_address));
+        let mut models =
+            self.layout.fields[Field::Model as usize].iter().filter_map(|&key| self.values.get(key));
+        let model = models.next();
+        let other_model = models.find(|&other| Some(other) != model);
+        let own = [id.as_deref(), trace.as_deref(), finish, error, model, other_model, session.as_deref()];
         Texts::new(own.into_iter().chain(self.labels()), buffer)
     }
 
     /// What a span that is no call can pass on to the calls inside it.
     pub fn link_texts(&self, buffer: &mut Vec<u8>) -> Texts {
-        let session = self.get(Field::Session);
+        let session = self.get(Field::Session).map(without_address);
         if session.is_none() && self.layout.labels.is_empty() {
             return Texts::default();
         }
-        let own = [None; Texts::SESSION].into_iter().chain([session]);
+        let own = [None; Texts::SESSION].into_iter().chain([session.as_deref()]);
         Texts::new(own.chain(self.labels()), buffer)
     }
 
     fn labels(&self) -> impl Iterator<Item = Option<&'a [u8]>> {
-        self.layout.labels.iter().map(|keys| self.values.first(keys).or_else(|| self.resource?.first(keys)))
+        self.layout.labels.iter().map(|(keys, filter)| {
+            let value = self.values.first(keys).or_else(|| self.resource?.first(keys))?;
+            let Some(filter) = filter else { return Some(value) };
+            // A model has the name that was asked for, and its provider's. A filter may give either.
+            let mut names =
+                keys.iter().filter(|_| filter.field == "model").filter_map(|&key| self.values.get(key));
+            Some(filter.mark(names.find(|name| filter.names(name)).unwrap_or(value)))
+        })
     }
 }
 
 fn is_among(value: &[u8], words: &str) -> bool {
     // pandas writes a column of flags or codes as floats, if it has a gap.
-    let value = value.strip_suffix(b".0").unwrap_or(value);
+    let value = value.strip_suffix(b".0").unwrap_or(value).trim_ascii();
     words.as_bytes().split(|&byte| byte == b' ').any(|word| word.eq_ignore_ascii_case(value))
 }
 
 fn is_true(value: &[u8]) -> bool {
-    is_among(value, "true t 1")
+    value == b"true" || value != b"false" && is_among(value, "true t 1")
+}
+
+/// An id, or its hash if it may hold an email address.
+fn without_address(id: &[u8]) -> Cow<'_, [u8]> {
+    if position(id, b'@').is_some() { format!("{:016x}", hash(id)).into_bytes().into() } else { id.into() }
 }
 
 /// A text that is only a name, such as `RateLimitError`. Anything else may quote a prompt or an address.
-fn only_name(text: Option<&[u8]>) -> Option<&[u8]> {
+fn only_name(text: &[u8]) -> Option<&[u8]> {
     let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.,-".contains(byte);
-    text.filter(|text| {
+    Some(text).filter(|text| {
         text.len() <= 60 && text.first().is_some_and(u8::is_ascii_alphabetic) && text.iter().all(is_allowed)
     })
 }
@@ -345,38 +362,4 @@ fn outcome_of_flags(flags: &[u8]) -> Outcome {
     } else {
         Outcome::Failed
     }
-}
-
-/// The input, output, cached and reasoning tokens of Langfuse's usage. Its keys are meant to be disjoint, so they
-/// are added, unless the total shows that `input` and `output` already hold the others.
-fn summed_usage(usage: &[u8]) -> Option<[Option<u32>; 4]> {
-    let [mut input, mut output, mut cached, mut reasoning] = [None; 4];
-    let (mut bare, mut total) = ([0u32; 2], 0);
-    let mut see = |key: &[u8], value: &[u8]| {
-        let tokens = count(value)?;
-        let has = |part: &str| memchr::memmem::find(key, part.as_bytes()).is_some();
-        let add = |sum: &mut Option<u32>| *sum = Some(sum.unwrap_or(0).saturating_add(tokens));
-        match key {
-            b"input" | b"input_tokens" | b"prompt_tokens" => bare[0] = tokens,
-            b"output" | b"output_tokens" | b"completion_tokens" => bare[1] = tokens,
-            b"total" | b"total_tokens" => total = tokens,
-            _ => {}
-        }
-        if has("input") || key == b"prompt_tokens" {
-            add(&mut input);
-        } else if has("output") || key == b"completion_tokens" {
-            add(&mut output);
-        }
-        if has("cache_read") || has("cached") {
-            add(&mut cached);
-        } else if has("reasoning") {
-            add(&mut reasoning);
-        }
-        Some(())
-    };
-    Scanner::new(usage).object(|json, key| json.text().map(|value| see(key, &value).unwrap_or_default()))?;
-    if total > 0 && bare[0].saturating_add(bare[1]) == total {
-        (input, output) = (input.map(|_| bare[0]), output.map(|_| bare[1]));
-    }
-    Some([input, output, cached, reasoning])
 }

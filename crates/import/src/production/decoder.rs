@@ -1,20 +1,50 @@
 //! Bytes in, records out, whatever the format.
 
-use super::calls::{Layout, Reading};
+use super::calls::Reading;
+use super::containers;
 use super::formats::Shape;
 use super::keys::{Key, Keys, Values};
+use super::layout::Layout;
+use super::precedent::Precedents;
 use super::record::{Record, hash, mix};
-use super::saved::{self, Saved};
+use super::saved;
 use super::scan::Scanner;
 use super::spans::Spans;
 use crate::Options;
 use crate::dates::DateReader;
+use crate::limits::LARGEST_BATCH;
 
 /// How deep records are looked for inside the objects that APIs and log shippers wrap them in.
 const DEEPEST: usize = 4;
 
-/// The keys of objects that hold records, all of which [`Decoder::object`] looks for.
-const CONTAINERS: &str = "resourceSpans resource_spans batches data items observations trace result logs log rows traceID spans processes";
+/// What a key at the top of an object may be.
+#[derive(Clone, Copy)]
+enum Top {
+    Wanted(Key),
+    OtlpSpans,
+    /// What an API or a log shipper wraps records in.
+    Wrapper,
+    JaegerTrace,
+    JaegerSpans,
+    JaegerProcesses,
+}
+
+impl Top {
+    fn of(name: &[u8], keys: &Keys) -> Option<Self> {
+        keys.child_in_json(Keys::ROOT, name).map(Self::Wanted).or(match name {
+            b"resourceSpans" | b"resource_spans" | b"batches" => Some(Self::OtlpSpans),
+            b"data" | b"items" | b"observations" | b"trace" | b"result" | b"logs" | b"log" | b"rows" => {
+                Some(Self::Wrapper)
+            }
+            // Loki's and Elasticsearch's.
+            b"line" | b"hits" | b"_source" => Some(Self::Wrapper),
+            b"traceID" => Some(Self::JaegerTrace),
+            b"spans" => Some(Self::JaegerSpans),
+            b"processes" => Some(Self::JaegerProcesses),
+            _ => None,
+        })
+    }
+}
 
 /// What a decoder has met so far. A span counts as one record.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,16 +68,18 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
-/// Turns lines and OTLP bodies into records. It keeps nothing of one for the next but its counts.
+/// Turns lines and OTLP bodies into records. No record bears on how another is read.
 pub struct Decoder {
     keys: Keys,
     values: Values,
+    precedents: Precedents,
     layouts: Vec<Layout>,
     spans: Spans,
     dates: DateReader,
     buffer: Vec<u8>,
-    /// The fields that records are labelled with.
-    fields: Vec<String>,
+    /// The pieces so far of a line that a container's runtime cut.
+    pieces: Vec<u8>,
+    options: Options,
     pub(super) counts: Counts,
     /// The name of the last format that it met, with one name for all spans.
     pub(super) source: Option<&'static str>,
@@ -57,15 +89,16 @@ impl Decoder {
     pub fn new(options: &Options) -> Self {
         let mut keys = Keys::new();
         let layouts = Layout::all(false, options, &mut keys);
-        CONTAINERS.split(' ').for_each(|name| keys.notice(Keys::ROOT, name.as_bytes()));
         Self {
             values: Values::new(&keys),
             keys,
+            precedents: Default::default(),
             layouts,
             spans: Spans::new(options),
             dates: DateReader::new(options.dates, options.utc_offset),
             buffer: Vec::new(),
-            fields: Saved::fields_of(options),
+            pieces: Vec::new(),
+            options: options.clone(),
             counts: Counts::default(),
             source: None,
         }
@@ -80,22 +113,46 @@ impl Decoder {
         std::mem::take(&mut self.counts)
     }
 
-    /// Adds the records of one line of a log. Any text before its JSON, such as a container's timestamp, is skipped.
+    /// Adds the records of one line of a log. Any text around its JSON, such as a container's timestamp, is skipped.
     pub fn line(&mut self, line: &[u8], records: &mut Vec<Record>) {
+        match containers::piece(line) {
+            Some((text, goes_on)) if goes_on || !self.pieces.is_empty() => {
+                self.pieces.extend_from_slice(&text);
+                if !goes_on || self.pieces.len() > LARGEST_BATCH {
+                    self.end_lines(records);
+                }
+            }
+            _ => self.whole_line(line, records),
+        }
+    }
+
+    /// Reads any pieces that it holds as a whole line.
+    pub fn end_lines(&mut self, records: &mut Vec<Record>) {
+        let pieces = std::mem::take(&mut self.pieces);
+        self.whole_line(&pieces, records);
+    }
+
+    fn whole_line(&mut self, line: &[u8], records: &mut Vec<Record>) {
         let line = line.trim_ascii();
         if line.starts_with(saved::OPENING) {
             self.source = Some("the records of `watch`");
-            return saved::decode(line, &self.fields, records, &mut self.counts);
+            return saved::decode(line, &self.options, records, &mut self.counts);
         }
-        let start = match line {
-            [] => return,
-            [b'{', ..] | [b'[', b'{' | b']', ..] => Some(0),
-            [.., b'}'] => memchr::memmem::find(line, b"{\"").or(Some(0)),
-            _ => None,
-        };
-        match start {
-            Some(start) => drop(self.json(&line[start..], records)),
-            None => self.counts.unknown += 1,
+        let has = |part: &[u8]| memchr::memmem::find(line, part).is_some();
+        match line {
+            [] => {}
+            [b'{', .., b'}'] | [b'[', b'{' | b']', ..] => drop(self.json(line, records)),
+            mut rest if has(b"{\"") => {
+                while let Some(at) = memchr::memmem::find(rest, b"{\"") {
+                    let text = without_suffix(&rest[at..]);
+                    self.json(text, records);
+                    rest = &rest[at + text.len()..];
+                }
+            }
+            // It is the start or the end of a record that was cut, or else prose.
+            [b'{', ..] => drop(self.json(line, records)),
+            [.., b'}'] if has(b"\":") => drop(self.json(line, records)),
+            _ => self.counts.unknown += 1,
         }
     }
 
@@ -133,21 +190,23 @@ impl Decoder {
             .into_iter()
             .flatten()
             .for_each(|key| self.values.set(&self.keys, key, b""));
-        self.layouts.iter().any(|layout| layout.fits(&self.values))
+        self.fitting().is_some()
     }
 
     /// Whether a JSON document that is cut off has a record before the cut, or the keys that mark one.
     pub(super) fn begins_records(&mut self, text: &[u8]) -> bool {
-        let wrappers = [&b"\"data\""[..], b"\"items\"", b"\"observations\"", b"\"logs\"", b"\"rows\""];
-        let lists = wrappers.into_iter().filter_map(|key| {
-            let after = &text[memchr::memmem::find(text, key)? + key.len()..];
-            Some(after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
-        });
+        let wrappers = ["\"data\"", "\"items\"", "\"observations\"", "\"logs\"", "\"rows\"", "\"hits\""];
+        // Elasticsearch has its key twice, one inside the other.
+        let ends = |key: &'static str| memchr::memmem::find_iter(text, key).take(2).map(|at| at + key.len());
+        let lists = wrappers
+            .into_iter()
+            .flat_map(ends)
+            .filter_map(|end| Some(text[end..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start()));
         [text].into_iter().chain(lists).any(|start| {
             self.counts = Counts::default();
             self.values.clear();
             let is_cut = self.value(&mut Scanner::new(start), 1, &mut Vec::new()).is_none();
-            is_cut && (self.counts.seen > 0 || self.layouts.iter().any(|layout| layout.fits(&self.values)))
+            is_cut && (self.counts.seen > 0 || self.fitting().is_some())
         })
     }
 
@@ -167,8 +226,9 @@ impl Decoder {
             }
         }
         let whole = || cells.fold(0, |sum, (_, cell)| mix(sum, hash(cell.as_bytes())));
-        if self.row(whole, records).is_none() {
-            self.counts.malformed += 1;
+        match self.fitting() {
+            Some(at) => self.row(at, whole, records),
+            None => self.counts.malformed += 1,
         }
     }
 
@@ -204,45 +264,63 @@ impl Decoder {
 
     fn object(&mut self, json: &mut Scanner, depth: usize, records: &mut Vec<Record>) -> Option<()> {
         let (start, before) = (json.at, self.counts);
+        let is_row = |layout: &Layout| layout.format.shape != Shape::Root;
+        if self.precedents.read(json, &self.keys, &mut self.values)
+            && let Some(at) = self.fitting().filter(|&at| is_row(&self.layouts[at]))
+        {
+            self.row(at, || hash(json.since(start)), records);
+            return Some(());
+        }
         let (mut wrapped, mut has_spans) = (Vec::new(), false);
         // Jaeger's.
         let (mut is_trace, mut spans, mut processes) = (false, None, &[][..]);
+        json.at = start;
         self.values.clear();
-        json.some_of_object(
-            |name| self.keys.may_have(Keys::ROOT, name),
-            |json, name| match (self.keys.child_in_json(Keys::ROOT, name), name) {
-                (Some(key), _) => self.values.read(&self.keys, key, json),
-                (_, b"resourceSpans" | b"resource_spans" | b"batches") if holds_objects(json) => {
-                    has_spans = true;
-                    self.spans.json(json, records, &mut self.counts)
-                }
-                (
-                    _,
-                    b"data" | b"items" | b"observations" | b"trace" | b"result" | b"logs" | b"log" | b"rows",
-                ) => json.raw().map(|inner| wrapped.push(inner)),
-                (_, b"traceID") => json.skip().map(|()| is_trace = true),
-                (_, b"spans") => json.raw().map(|raw| spans = Some(raw)),
-                (_, b"processes") => json.raw().map(|raw| processes = raw),
-                _ => json.skip(),
-            },
-        )?;
+        json.object(|json, name| match Top::of(name, &self.keys) {
+            Some(Top::Wanted(key)) => self.values.read(&self.keys, key, json),
+            Some(Top::OtlpSpans) if holds_objects(json) => {
+                has_spans = true;
+                self.spans.json(json, records, &mut self.counts)
+            }
+            Some(Top::OtlpSpans) | None => json.skip(),
+            Some(Top::Wrapper) => json.raw().map(|inner| wrapped.push(inner)),
+            Some(Top::JaegerTrace) => json.skip().map(|()| is_trace = true),
+            Some(Top::JaegerSpans) => json.raw().map(|raw| spans = Some(raw)),
+            Some(Top::JaegerProcesses) => json.raw().map(|raw| processes = raw),
+        })?;
         if let (true, Some(spans)) = (is_trace, spans) {
             has_spans = true;
             self.spans.jaeger(spans, processes, records, &mut self.counts)?;
         }
         if has_spans {
             self.source = Some(SPANS);
-        } else if self.row(|| hash(json.since(start)), records).is_some_and(|shape| shape != Shape::Root) {
-            return Some(());
+        } else if let Some(at) = self.fitting() {
+            self.row(at, || hash(json.since(start)), records);
+            if is_row(&self.layouts[at]) {
+                self.precedents.learn(json.since(start), &self.keys);
+                return Some(());
+            }
         }
+        let is_damaged = !has_spans && self.layouts.iter().any(|layout| self.reading(layout).is_damaged());
         wrapped.into_iter().try_for_each(|inner| self.value(&mut Scanner::new(inner), depth + 1, records))?;
-        self.counts.unknown += u64::from(self.counts == before && !has_spans);
+        if self.counts == before && !has_spans {
+            *if is_damaged { &mut self.counts.malformed } else { &mut self.counts.unknown } += 1;
+        }
         Some(())
     }
 
-    /// Adds the record of the values that have been read. `None` if they are of no known format.
-    fn row(&mut self, whole: impl FnOnce() -> u64, records: &mut Vec<Record>) -> Option<Shape> {
-        let layout = self.layouts.iter().find(|layout| layout.fits(&self.values))?;
+    fn reading<'a>(&'a self, layout: &'a Layout) -> Reading<'a> {
+        Reading { layout, values: &self.values, resource: None, dates: &self.dates }
+    }
+
+    /// The place of the format that the values so far are of.
+    fn fitting(&self) -> Option<usize> {
+        self.layouts.iter().position(|layout| layout.fits(&self.values))
+    }
+
+    /// Adds the record of those values.
+    fn row(&mut self, format: usize, whole: impl FnOnce() -> u64, records: &mut Vec<Record>) {
+        let layout = &self.layouts[format];
         let reading = Reading { layout, values: &self.values, resource: None, dates: &self.dates };
         self.counts.seen += 1;
         self.source = Some(layout.format.name);
@@ -253,8 +331,14 @@ impl Decoder {
             }
             Err(()) => self.counts.malformed += 1,
         }
-        Some(layout.format.shape)
     }
+}
+
+/// The JSON that a text begins with, without any prose or end of a colour after it. If that never closes, or more JSON
+/// follows at once, it is all of the text.
+fn without_suffix(text: &[u8]) -> &[u8] {
+    let goes_on = |rest: &[u8]| matches!(rest.trim_ascii(), [b'{' | b'}' | b']', ..] | [b',', .., b'}']);
+    Scanner::new(text).raw().filter(|json| !goes_on(&text[json.len()..])).unwrap_or(text)
 }
 
 const SPANS: &str = "OpenTelemetry spans";

@@ -4,7 +4,7 @@ use ledger::Outcome::{self, Cancelled, Failed, TimedOut};
 use words::{Text, production as say};
 
 use self::Field::*;
-use self::Test::{Is, IsNot};
+use self::Test::{Is, IsEmpty, IsNot};
 
 /// What a source calls things, and what it cannot show. A list is separated by spaces, and a path by dots.
 pub(super) struct Format {
@@ -50,15 +50,19 @@ pub(super) enum Field {
     Cached,
     /// True if `Input` leaves out `Cached`, as in Anthropic's API.
     CacheApart,
+    /// The input that was written to the cache, which is then left out too.
+    CacheWritten,
     Reasoning,
     /// An object of counts, whose keys contain `input` or `output`.
     Usage,
     Model,
+    Provider,
     Tenant,
     /// What tells apart the servers of one model. It is often an address, so only a hash of it is kept.
     Replica,
     Operation,
     Route,
+    Method,
     Streamed,
     CacheHit,
     Finish,
@@ -71,11 +75,12 @@ pub(super) enum Field {
     Flags,
 }
 
-/// Whether a value is among some words. A record with no value passes neither test.
+/// Whether a value is among some words. A record with no value passes only the last test.
 #[derive(Clone, Copy)]
 pub(super) enum Test {
     Is(&'static str),
     IsNot(&'static str),
+    IsEmpty,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -171,7 +176,9 @@ pub(super) static FORMATS: [Format; 13] = [
                 level|parentObservationId|parent_observation_id|usageDetails|usage_details",
         fields: &[LANGFUSE],
         rules: &[
-            ("type", IsNot("GENERATION EMBEDDING"), NO_CALL),
+            ("type", Is("SPAN EVENT AGENT TOOL CHAIN RETRIEVER EVALUATOR GUARDRAIL"), NO_CALL),
+            ("type", IsNot("GENERATION EMBEDDING"), Meaning::Unknown),
+            ("type", IsEmpty, Meaning::Unknown),
             ("level", Is("ERROR"), Meaning::Ended(Failed)),
         ],
         shape: Shape::Tree,
@@ -211,6 +218,7 @@ pub(super) static FORMATS: [Format; 13] = [
         rules: &[
             ("type", Is("0 1 3 4 6 7"), NO_CALL),
             ("type", IsNot("2 5"), Meaning::Unknown),
+            ("type", IsEmpty, Meaning::Unknown),
             ("other.stream_status.end_reason", Is("client_gone"), Meaning::Ended(Cancelled)),
             ("other.stream_status.end_reason", Is("timeout"), Meaning::Ended(TimedOut)),
             ("other.stream_status.status", IsNot("ok"), Meaning::Ended(Failed)),
@@ -225,7 +233,11 @@ pub(super) static FORMATS: [Format; 13] = [
         name: "one-api",
         marks: "created_at type model_name elapsed_time|quota",
         fields: &[BILLING, &[(Millis, "elapsed_time")]],
-        rules: &[("type", Is("0 1 3 4 5"), NO_CALL), ("type", IsNot("2"), Meaning::Unknown)],
+        rules: &[
+            ("type", Is("0 1 3 4 5"), NO_CALL),
+            ("type", IsNot("2"), Meaning::Unknown),
+            ("type", IsEmpty, Meaning::Unknown),
+        ],
         failures: Failures::Dropped(say::one_api_drops),
         estimates_tokens: true,
         ..USUAL
@@ -262,15 +274,19 @@ const SPAN: Fields = &[
     (Session, "gen_ai.conversation.id session.id langfuse.session.id"),
     (TtftSeconds, "gen_ai.response.time_to_first_chunk gen_ai.server.time_to_first_token"),
     (TtftMillis, "ai.response.msToFirstChunk"),
+    (FirstChunk, "langfuse.observation.completion_start_time"),
     (Input, "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt"),
     (Output, "gen_ai.usage.output_tokens gen_ai.usage.completion_tokens llm.token_count.completion"),
     (Cached, "gen_ai.usage.cache_read.input_tokens gen_ai.usage.cache_read_input_tokens"),
     (Cached, "gen_ai.usage.cached_tokens llm.token_count.prompt_details.cache_read"),
     (Reasoning, "gen_ai.usage.reasoning.output_tokens llm.token_count.completion_details.reasoning"),
     (Model, "gen_ai.request.model gen_ai.response.model llm.model_name embedding.model_name"),
+    (Provider, "gen_ai.provider.name gen_ai.system llm.system llm.provider"),
     (Tenant, "tenant.id tenant_id enduser.id user.id"),
     (Operation, "gen_ai.operation.name openinference.span.kind llm.request.type"),
-    (Route, "http.route url.path http.target"),
+    (Route, "http.route url.path http.target url.full http.url"),
+    (Streamed, "gen_ai.request.stream"),
+    (Method, "http.request.method http.method"),
     (Finish, "gen_ai.response.finish_reasons llm.finish_reason gen_ai.completion.0.finish_reason"),
     (HttpStatus, "http.response.status_code http.status_code"),
     (ErrorName, "error.type"),
@@ -334,6 +350,8 @@ const LITELLM_RULES: &[(&str, Test, Meaning)] = &[
     ("call_type", Is("call_mcp_tool list_mcp_tools"), NO_CALL),
     ("status", IsNot("success"), Meaning::Ended(Failed)),
     ("metadata.status", Is("failure"), Meaning::Ended(Failed)),
+    ("status", Is("success"), Meaning::Ended(Outcome::Completed)),
+    ("error_information.error_class", IsNot(""), Meaning::Ended(Failed)),
 ];
 
 /// Its `latency` is in seconds or milliseconds by the route of the export, so only timestamps are read.
@@ -370,6 +388,7 @@ const NEW_API: Fields = &[
     (TtftMillis, "other.frt"),
     (Cached, "other.cache_tokens"),
     (CacheApart, "other.claude"),
+    (CacheWritten, "other.cache_creation_tokens"),
     (Route, "other.request_path"),
     (HttpStatus, "other.status_code"),
     (ErrorName, "other.error_code other.error_type"),
@@ -381,8 +400,9 @@ const ACCESS_LOG: Fields = &[
     (Start, "start_time"),
     (Millis, "duration"),
     (Tenant, "tenant.id tenant_id x-tenant-id consumer x-user-id user.id"),
-    (Route, "x-envoy-origin-path path"),
-    (HttpStatus, "response_code"),
+    (Route, "x-envoy-origin-path x-envoy-original-path path request_path url.path"),
+    (Method, "method"),
+    (HttpStatus, "response_code status status_code"),
     (Flags, "response_flags"),
     (Replica, "upstream_host"),
 ];
@@ -411,7 +431,8 @@ const HIGRESS: Fields = &[
 pub(super) const LABEL_PLACES: &str = "metadata. metadata.requester_metadata. metadata.spend_logs_metadata. litellm. litellm.metadata. other. ai_log.";
 
 /// The fields that a label may name in every format.
-pub(super) const LABELS: [(&str, Field); 5] = [
+pub(super) const LABELS: [(&str, Field); 6] = [
+    ("replica", Replica),
     ("model", Model),
     ("tenant", Tenant),
     ("session", Session),
@@ -420,7 +441,8 @@ pub(super) const LABELS: [(&str, Field); 5] = [
 ];
 
 /// The fields that `--map` can move to another key, since a gateway's operator chooses its keys.
-pub(super) const MAPPABLE: [(&str, Field); 9] = [
+pub(super) const MAPPABLE: [(&str, Field); 10] = [
+    ("http_status", HttpStatus),
     ("replica", Replica),
     ("model", Model),
     ("tenant", Tenant),

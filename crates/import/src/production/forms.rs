@@ -1,5 +1,9 @@
 //! Whether a file holds production records, and in what form, from its first bytes.
 
+use std::io::{Cursor, Read};
+
+use zip::ZipArchive;
+
 use super::Decoder;
 use super::formats::MAPPABLE;
 use super::frames::{Frames, Framing, Piece};
@@ -67,6 +71,9 @@ fn find_form(input: &Input, decoder: &mut Decoder) -> Option<Form> {
         return None;
     }
     let start = input.as_table(text)?;
+    if text.starts_with(b"PK\x03\x04") && !may_be_workbook_of_records(&start, decoder) {
+        return None;
+    }
     plain_sources(&start).ok()?.into_iter().enumerate().find_map(|(source, mut next)| {
         let mut row = Row::default();
         let mut is_header = |_: &usize| {
@@ -76,5 +83,22 @@ fn find_form(input: &Input, decoder: &mut Decoder) -> Option<Form> {
         (0..if text.starts_with(b"PAR1") { 1 } else { TITLE_ROWS })
             .find(&mut is_header)
             .map(|title_rows| Form::Table { source, title_rows })
+    })
+}
+
+/// Whether the first texts of a workbook have the names of some format's columns. Its reader parses every cell, which
+/// would be too slow only to find that it is a plain table.
+fn may_be_workbook_of_records(input: &Input, decoder: &mut Decoder) -> bool {
+    let Some(mut archive) = input.bytes().ok().and_then(|bytes| ZipArchive::new(Cursor::new(bytes)).ok())
+    else {
+        return false;
+    };
+    (0..archive.len().min(100)).any(|at| {
+        let mut head = Vec::new();
+        let is_read =
+            archive.by_index(at).is_ok_and(|entry| entry.take(64 << 10).read_to_end(&mut head).is_ok());
+        let xml = String::from_utf8_lossy(&head);
+        let texts = xml.split('<').filter_map(|element| Some(element.split_once('>')?.1));
+        is_read && decoder.knows_columns(texts.filter(|text| text.starts_with(char::is_alphabetic)))
     })
 }

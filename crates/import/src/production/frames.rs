@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::otlp_proto::varint;
 use super::scan::Scanner;
-use super::{Decoder, Record};
+use super::{Decoder, Record, containers};
 use crate::input::ZSTD;
 use crate::limits::{LARGEST_BATCH, TOO_LARGE_BATCH, exceeded};
 
@@ -81,7 +81,7 @@ impl Framing {
         loop {
             let mut rest = &bytes[used..];
             let frame = match self {
-                Self::Lines => memchr::memrchr(b'\n', rest).map(|last| used..used + last + 1),
+                Self::Lines => containers::end_of_whole_lines(rest).map(|end| used..used + end),
                 Self::Values => {
                     // Nothing is needed of the brackets around the items, so they are passed over like commas.
                     used += rest.iter().take_while(|&&byte| byte <= b' ' || b"[],".contains(&byte)).count();
@@ -124,6 +124,9 @@ impl Piece {
                     Framing::Lines | Framing::Values => decoder.line(part, records),
                     Framing::Lengths => batch(part, decoder, records),
                     Framing::Protobuf => drop(decoder.protobuf(part, records)),
+                }
+                if rest.is_empty() {
+                    decoder.end_lines(records);
                 }
                 count += 1;
                 first_malformed = first_malformed.or((decoder.counts.malformed > malformed).then_some(count));

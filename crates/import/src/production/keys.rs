@@ -25,7 +25,6 @@ struct Node {
     children: HashMap<Box<[u8]>, Key, FixedState>,
     /// A bit for each child's name, which turns away most other names sooner than hashing them would.
     sieve: [u64; 32],
-    /// Its own value is wanted, and not only those inside it.
     is_read: bool,
 }
 
@@ -47,7 +46,8 @@ impl Keys {
             });
             for &(parent, start) in &above {
                 self.0[parent.0 as usize].children.insert(path.as_bytes()[start..end].into(), key);
-                self.notice(parent, &path.as_bytes()[start..end]);
+                let (word, bit) = sieve_place(&path.as_bytes()[start..end]);
+                self.0[parent.0 as usize].sieve[word] |= bit;
             }
             above.push((key, end + 1));
         }
@@ -56,22 +56,16 @@ impl Keys {
         key
     }
 
-    /// Lets a name through [`Self::may_have`].
-    pub fn notice(&mut self, parent: Key, name: &[u8]) {
-        let (word, bit) = sieve_place(name);
-        self.0[parent.0 as usize].sieve[word] |= bit;
-    }
-
-    /// False only for a name that is surely not wanted.
-    #[inline(always)]
-    pub fn may_have(&self, parent: Key, name: &[u8]) -> bool {
-        let (word, bit) = sieve_place(name);
-        self.0[parent.0 as usize].sieve[word] & bit != 0 || name.first() == Some(&b'\\')
-    }
-
     #[inline(always)]
     pub fn child(&self, parent: Key, name: &[u8]) -> Option<Key> {
-        if self.may_have(parent, name) { self.0[parent.0 as usize].children.get(name).copied() } else { None }
+        let (node, (word, bit)) = (&self.0[parent.0 as usize], sieve_place(name));
+        if node.sieve[word] & bit != 0 { node.children.get(name).copied() } else { None }
+    }
+
+    /// Whether its own value is wanted, and not only those inside it.
+    #[inline(always)]
+    pub fn is_read(&self, key: Key) -> bool {
+        self.0[key.0 as usize].is_read
     }
 
     /// The key with this name, or else those that a heading such as `Start Time` may mean.
@@ -150,10 +144,10 @@ impl Values {
     }
 
     /// Reads the next JSON value as that of `key`. Of an array, only the first item is looked into.
+    #[inline(always)]
     pub fn read(&mut self, keys: &Keys, key: Key, json: &mut Scanner) -> Option<()> {
-        let node = &keys.0[key.0 as usize];
         match json.peek()? {
-            b'{' | b'[' if !node.is_read => self.read_inside(keys, key, json),
+            b'{' | b'[' if !keys.is_read(key) => self.read_inside(keys, key, json),
             _ => json.text().map(|text| self.set(keys, key, &text)),
         }
     }
@@ -166,28 +160,38 @@ impl Values {
                 false => json.skip(),
             });
         }
-        json.some_of_object(
-            |name| keys.may_have(key, name),
-            |json, name| match keys.child_in_json(key, name) {
-                Some(child) => self.read(keys, child, json),
-                None => json.skip(),
-            },
-        )
+        json.object(|json, name| match keys.child_in_json(key, name) {
+            Some(child) => self.read(keys, child, json),
+            None => json.skip(),
+        })
     }
 
     /// Sets a value from its text, which may itself be JSON, or a dictionary as Python prints one.
+    #[inline(always)]
     pub fn set(&mut self, keys: &Keys, key: Key, text: &[u8]) {
-        let node = &keys.0[key.0 as usize];
+        let text = match text {
+            [b'{' | b'[', ..] => return self.set_nested(keys, key, text),
+            b"null" | b"None" | b"-" | b"NaN" | b"NULL" | b"\\N" => b"",
+            _ => text,
+        };
+        self.set_own(keys, key, text);
+    }
+
+    fn set_nested(&mut self, keys: &Keys, key: Key, text: &[u8]) {
         let text: Cow<_> = match text {
-            b"null" | b"None" | b"-" | b"NaN" | b"NULL" | b"\\N" => Cow::default(),
-            [b'{' | b'[', b'\'', ..] => text.iter().map(|&it| if it == b'\'' { b'"' } else { it }).collect(),
+            [_, b'\'', ..] => text.iter().map(|&it| if it == b'\'' { b'"' } else { it }).collect(),
             _ => text.into(),
         };
-        if !node.children.is_empty() && matches!(text.first(), Some(b'{' | b'[')) {
+        if !keys.0[key.0 as usize].children.is_empty() {
             // Exporters cut long attributes short. What came before the cut still counts.
             self.read_inside(keys, key, &mut Scanner::new(&text));
         }
-        if node.is_read {
+        self.set_own(keys, key, &text);
+    }
+
+    #[inline(always)]
+    fn set_own(&mut self, keys: &Keys, key: Key, text: &[u8]) {
+        if keys.is_read(key) {
             self.write(key, |all| all.extend_from_slice(&text[..text.len().min(LONGEST_VALUE)]));
         }
     }

@@ -73,7 +73,7 @@ impl Spans {
                 b"events" => json.array(|json| event(json, &mut span))?,
                 b"status" if json.peek()? == b'{' => json.object(|json, key| {
                     let value = bare(json)?;
-                    span.has_failed |= key == b"code" && matches!(value, b"2" | b"STATUS_CODE_ERROR");
+                    span.has_failed |= key == b"code" && !is_normal(value);
                     Some(())
                 })?,
                 _ => json.skip()?,
@@ -88,6 +88,13 @@ impl Spans {
 #[inline(always)]
 pub(super) fn bare<'a>(json: &mut Scanner<'a>) -> Option<&'a [u8]> {
     if json.peek()? == b'"' { json.string() } else { json.raw() }
+}
+
+/// Whether a span's status is unset or OK. One that is not understood is an error.
+fn is_normal(code: &[u8]) -> bool {
+    let name = code.strip_prefix(b"STATUS_CODE_").unwrap_or(code);
+    let is_named = ["", "null", "unset", "ok"].iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes()));
+    is_named || number(code).is_some_and(|code| code == 0.0 || code == 1.0)
 }
 
 /// jq and pandas turn large integers into floats.

@@ -1,9 +1,10 @@
 //! What is kept of one span or one row.
 
-use ledger::{Nanos, Outcome};
+use ledger::{Finish, Nanos, Outcome};
 use serde::{Deserialize, Serialize};
 
-use super::formats::{FORMATS, Format};
+use super::formats::{FORMATS, Format, Shape};
+use super::masks::position;
 use crate::labels::LONGEST_LABEL;
 
 /// One attempt at a model call, or a span that is no call and may lie between two.
@@ -27,14 +28,29 @@ pub struct Record {
 pub(super) enum Role {
     #[default]
     Plain,
+    /// A span too short to explain a wait, such as one for sending a part of the response.
+    Brief,
     Failed,
-    /// The span in which a server handled a request for a model, and failed it.
+    /// A tool's or an agent's span. Any span around it has more to do than to call a model.
+    Tool,
+    /// The HTTP span of a request for a model, in its client or in a server, and how long it lasted.
+    Route {
+        millis: u32,
+    },
+    /// The same, if it failed.
     FailedRoute,
+    /// The same, of a client that is inside some other span, or any failed span there that names only a model.
+    /// It may have been retried, or be no call of a model at all.
+    FailedFetch,
+    /// A failure in an access log, on a path that only other lines can show to be a model's. This is its hash.
+    FailedPath(u32),
     /// A call that has been settled. The spans around it are still no requests of their own.
     Counted,
 }
 
+/// What a record says of a model call. A field that a saved one lacks has its default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Call {
     /// Its place in [`FORMATS`].
     pub format: u8,
@@ -52,11 +68,14 @@ pub(super) struct Call {
     pub session: u64,
     pub response: u64,
     /// A hash of the server that it went to. Zero is unknown.
-    #[serde(default)]
     pub replica: u32,
+    /// A hash of its path in an access log. Zero is none.
+    pub path: u32,
     /// The share of traces that were kept, if the span says.
     pub sampled: Option<f32>,
     pub is_cache_hit: bool,
+    /// The record says that its answer was not streamed.
+    pub is_unstreamed: bool,
     /// It is for embeddings or the like, which have no output tokens.
     pub is_tokenless: bool,
     pub is_session_sure: bool,
@@ -85,38 +104,39 @@ impl Record {
         self.is_call() && self.role != Role::Counted
     }
 
-    /// Appends all that a report can depend on, for a digest.
-    pub(super) fn write_essence(&self, bytes: &mut Vec<u8>) {
-        let mut put = |numbers: &[u64]| numbers.iter().for_each(|number| bytes.extend(number.to_le_bytes()));
-        put(&[self.group, self.id, self.parent, self.end.0 as u64, self.role as u64]);
-        if let Some(call) = &self.call {
-            let pair = |a: Option<u32>, b: Option<u32>| {
-                u64::from(a.unwrap_or(u32::MAX)) << 32 | u64::from(b.unwrap_or(u32::MAX))
-            };
-            let flags = [
-                call.has_end,
-                call.is_cache_hit,
-                call.is_tokenless,
-                call.is_session_sure,
-                call.has_whole_seconds,
-            ];
-            let kind = flags
-                .into_iter()
-                .fold(u32::from(call.format) << 8 | call.outcome as u32, |all, it| all << 1 | u32::from(it));
-            put(&[
-                call.start.0 as u64,
-                call.first_chunk.map_or(0, |time| time.0 as u64),
-                call.request,
-                call.response,
-            ]);
-            put(&[pair(call.input, call.output), pair(call.cached, call.reasoning)]);
-            put(&[
-                pair(Some(kind), call.http_status.map(u32::from)),
-                pair(Some(call.replica), call.sampled.map(f32::to_bits)),
-            ]);
+    /// When it began, if it is a call or the span of a route that succeeded.
+    pub(super) fn start(&self) -> Option<Nanos> {
+        match self.role {
+            Role::Route { millis } => Some(self.end - Nanos::from_millis(millis.into())),
+            _ => Some(self.call.as_ref()?.start),
         }
-        bytes.extend(self.texts.0.as_bytes());
-        bytes.push(0);
+    }
+
+    pub(super) fn input(&self) -> Option<u32> {
+        self.call.as_ref()?.input
+    }
+
+    /// Whether it may stand for the same request as a call inside it.
+    pub(super) fn can_wrap(&self) -> bool {
+        self.is_call() || matches!(self.role, Role::Route { .. } | Role::FailedRoute | Role::FailedFetch)
+    }
+
+    /// How it failed, if it is a call or a route.
+    pub(super) fn failure(&self) -> Option<Outcome> {
+        match self.call.as_ref().map(|call| call.outcome) {
+            None => matches!(self.role, Role::FailedRoute | Role::FailedFetch).then_some(Outcome::Failed),
+            Some(Outcome::Completed) => {
+                (Finish::of(self.texts.get(Texts::FINISH)?) == Some(Finish::Bad)).then_some(Outcome::Failed)
+            }
+            Some(Outcome::Unfinished) => None,
+            failure => failure,
+        }
+    }
+
+    /// Whether a copy of it may be another failure. An access log's lines with no id can be alike to the millisecond.
+    pub(super) fn may_fail_twice(&self) -> bool {
+        let is_idless = |call: &Call| call.request == 0 && call.format().shape == Shape::Routes;
+        self.call.as_deref().is_some_and(is_idless) && self.failure().is_some()
     }
 
     /// Whether it is a model call, and not only a span around or beside one.
@@ -135,9 +155,11 @@ impl Texts {
     pub const FINISH: usize = 2;
     pub const ERROR: usize = 3;
     pub const MODEL: usize = 4;
-    pub const SESSION: usize = 5;
+    /// A model has the name that was asked for, and its provider's. This is the one that `MODEL` is not.
+    pub const OTHER_MODEL: usize = 5;
+    pub const SESSION: usize = 6;
     /// The labels follow from here.
-    pub const LABELS: usize = 6;
+    pub const LABELS: usize = 7;
     const END: u8 = 0x1f;
 
     /// `buffer` is only room to work in.
@@ -157,11 +179,22 @@ impl Texts {
     pub fn iter(&self) -> impl Iterator<Item = Option<&str>> {
         let mut rest = &*self.0;
         std::iter::repeat_with(move || {
-            let length = rest.bytes().position(|byte| byte == Self::END).unwrap_or(rest.len());
+            if rest.is_empty() {
+                return None;
+            }
+            let length = position(rest.as_bytes(), Self::END).unwrap_or(rest.len());
             let text = &rest[..length];
             rest = rest.get(length + 1..).unwrap_or_default();
             (length > 0).then_some(text)
         })
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        [Self::MODEL, Self::OTHER_MODEL].into_iter().filter_map(|place| self.get(place))
     }
 
     pub fn get(&self, place: usize) -> Option<&str> {

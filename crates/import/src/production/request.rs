@@ -44,6 +44,13 @@ impl Request {
         self.earlier.iter().chain([&self.last]).filter_map(|record| Some((record, &**record.call.as_ref()?)))
     }
 
+    /// Brings it into the processor's cache. A loop that does nothing else fetches many at once.
+    pub(super) fn fetch(&self) {
+        let (call, texts) = (self.call(), self.last.texts.as_bytes());
+        let ends = [texts.first(), texts.get(texts.len() / 2), texts.last()].map(Option::<&u8>::copied);
+        std::hint::black_box((call.first_chunk, call.start, call.outcome, ends));
+    }
+
     /// Its task, with times from the Unix epoch. It has a session only if the source surely means one.
     pub fn task(&self) -> Task {
         let mut task = Task::default();
@@ -68,6 +75,7 @@ impl Request {
             None => task.origin.session = Some(SessionLink::alone(&task.id).into()),
         }
         task.due = self.start - origin;
+        task.grade = None;
         let mut spare = task.attempts.pop().and_then(|attempt| attempt.ending.finish_reason);
         task.attempts.clear();
         let mut free_from = self.start;

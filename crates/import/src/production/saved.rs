@@ -6,16 +6,16 @@ use ledger::Nanos;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::record::Texts;
+use super::join::OWN_LABELS;
+use super::record::{Texts, hash};
 use super::{Counts, Record};
-use crate::Options;
+use crate::{Filter, Options};
 
 /// How each line begins. A [`Saved`] follows, and a brace.
 pub(super) const OPENING: &[u8] = b"{\"goodput_watch\":";
 const FORMAT: u32 = 1;
 /// The fields that every record keeps, whatever it was grouped by.
-const KEPT: [(&str, usize); 3] =
-    [("model", Texts::MODEL), ("session", Texts::SESSION), ("finish_reason", Texts::FINISH)];
+const KEPT: [(&str, usize); 2] = [("model", Texts::MODEL), ("session", Texts::SESSION)];
 
 /// Some records that came together.
 #[derive(Serialize, Deserialize)]
@@ -38,8 +38,9 @@ impl<'a> Saved<'a> {
         Self { format: FORMAT, at, fields: fields.into(), malformed: 0, place: None, records: records.into() }
     }
 
+    /// The fields of `--by`, and a name for each filter that does not show its values.
     pub fn fields_of(options: &Options) -> Vec<String> {
-        options.label_fields().map(str::to_owned).collect()
+        options.by.iter().cloned().chain(options.filters.iter().map(name_of)).collect()
     }
 
     /// Appends it as one line.
@@ -56,23 +57,43 @@ impl<'a> Saved<'a> {
         (saved.format == FORMAT).then_some(saved)
     }
 
-    pub fn has_field(&self, field: &str) -> bool {
-        self.place_of(field).is_some()
+    /// The first field that these options group or choose by, and that it does not hold.
+    pub fn missing_field<'o>(&self, options: &'o Options) -> Option<&'o str> {
+        let mut fields = options.label_fields().zip(self.places(options));
+        fields.find(|(field, place)| place.is_none() && !OWN_LABELS.contains(field)).map(|(field, _)| field)
     }
 
-    /// Its records, with the labels of these fields. One that was not saved has no value.
-    pub fn into_records(self, fields: &[String]) -> Vec<Record> {
-        if *self.fields == *fields {
+    /// Its records, with the labels of these options. One that was not saved has no value.
+    pub fn into_records(self, options: &Options) -> Vec<Record> {
+        if *self.fields == *Self::fields_of(options) {
             return self.records.into_owned();
         }
-        let places: Vec<_> =
-            (0..Texts::LABELS).map(Some).chain(fields.iter().map(|it| self.place_of(it))).collect();
+        let own = (0..Texts::LABELS).map(|place| Some((place, None)));
+        let places: Vec<_> = own.chain(self.places(options)).collect();
         let (mut records, mut buffer) = (self.records.into_owned(), Vec::new());
         for record in &mut records {
-            let texts = places.iter().map(|&place| record.texts.get(place?).map(str::as_bytes));
+            let texts = places.iter().map(|&place| {
+                let (place, filter) = place?;
+                let text = record.texts.get(place)?;
+                let mut names = record.texts.models();
+                let named = filter
+                    .filter(|it| it.field == "model")
+                    .and_then(|it| names.find(|name| it.names(name.as_bytes())));
+                let text = named.unwrap_or(text).as_bytes();
+                Some(filter.map_or(text, |filter| filter.mark(text)))
+            });
             record.texts = Texts::new(texts, &mut buffer);
         }
         records
+    }
+
+    /// Where each label is among a record's texts, with any filter that has yet to be applied to it.
+    fn places<'o>(&self, options: &'o Options) -> impl Iterator<Item = Option<(usize, Option<&'o Filter>)>> {
+        let plain = |name: &str| Some((self.place_of(name)?, None));
+        let of_filter = move |filter: &'o Filter| {
+            plain(&name_of(filter)).or_else(|| Some((self.place_of(&filter.field)?, Some(filter))))
+        };
+        options.by.iter().map(move |field| plain(field)).chain(options.filters.iter().map(of_filter))
     }
 
     fn place_of(&self, field: &str) -> Option<usize> {
@@ -81,14 +102,18 @@ impl<'a> Saved<'a> {
     }
 }
 
+fn name_of(filter: &Filter) -> String {
+    format!("where {} {:016x}", filter.field, hash(filter.to_string().as_bytes()))
+}
+
 /// Adds the records of a saved line.
-pub(super) fn decode(line: &[u8], fields: &[String], records: &mut Vec<Record>, counts: &mut Counts) {
+pub(super) fn decode(line: &[u8], options: &Options, records: &mut Vec<Record>, counts: &mut Counts) {
     match Saved::read(line) {
         Some(saved) => {
             // A file's first line has no records, and still shows its format.
             counts.seen += saved.records.len().max(1) as u64;
             counts.malformed += saved.malformed;
-            records.extend(saved.into_records(fields));
+            records.extend(saved.into_records(options));
         }
         // A line that is still being written, or that a kill cut off, was never acknowledged.
         None if !line.trim_ascii_end().ends_with(b"]}}") => counts.unknown += 1,

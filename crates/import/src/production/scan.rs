@@ -23,6 +23,11 @@ impl<'a> Scanner<'a> {
         &self.bytes[start..self.at]
     }
 
+    /// What it has yet to pass over.
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
     /// The next byte that is not a space.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
@@ -77,25 +82,35 @@ impl<'a> Scanner<'a> {
     /// What lies between a string's quotes, with its escapes as they are written.
     #[inline(always)]
     pub fn string(&mut self) -> Option<&'a [u8]> {
+        self.string_with_escapes().map(|(contents, _)| contents)
+    }
+
+    /// As [`Self::string`], with whether it has any escape.
+    #[inline(always)]
+    fn string_with_escapes(&mut self) -> Option<(&'a [u8], bool)> {
         self.take(b'"')?;
-        let start = self.at;
+        let (start, mut has_escapes) = (self.at, false);
         loop {
             self.at += quote_or_backslash(self.bytes.get(self.at..)?)? + 1;
             if self.bytes[self.at - 1] == b'"' {
-                return Some(&self.bytes[start..self.at - 1]);
+                return Some((&self.bytes[start..self.at - 1], has_escapes));
             }
-            self.at += 1;
+            (self.at, has_escapes) = (self.at + 1, true);
         }
     }
 
     /// A string's contents, or any other value as it is written.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Option<Cow<'a, [u8]>> {
-        if self.peek()? == b'"' { self.string().map(unescaped) } else { self.raw().map(Cow::Borrowed) }
+        if self.peek()? != b'"' {
+            return self.raw().map(Cow::Borrowed);
+        }
+        let (contents, has_escapes) = self.string_with_escapes()?;
+        Some(if has_escapes { unescaped(contents) } else { contents.into() })
     }
 
     /// The next value as it is written.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&mut self) -> Option<&'a [u8]> {
         self.peek()?;
         let start = self.at;
@@ -108,9 +123,7 @@ impl<'a> Scanner<'a> {
             b'"' => self.string().map(drop),
             b'{' | b'[' => self.skip_brackets(),
             _ => {
-                let rest = &self.bytes[self.at..];
-                let is_end = |&byte: &u8| byte <= b' ' || matches!(byte, b',' | b'}' | b']' | b'"');
-                let length = rest.iter().position(is_end).unwrap_or(rest.len());
+                let length = bare_length(&self.bytes[self.at..]);
                 self.at += length;
                 (length > 0).then_some(())
             }
@@ -134,51 +147,6 @@ impl<'a> Scanner<'a> {
                 brackets &= brackets - 1;
             }
             self.at += 64;
-        }
-    }
-
-    /// As [`Self::object`], but it visits only the keys that `is_wanted` lets through. It finds them by their colons,
-    /// which is quicker than walking past each value where most are not wanted.
-    #[inline(always)]
-    pub fn some_of_object(
-        &mut self,
-        is_wanted: impl Fn(&[u8]) -> bool,
-        mut visit: impl FnMut(&mut Self, &'a [u8]) -> Option<()>,
-    ) -> Option<()> {
-        self.take(b'{')?;
-        let (mut depth, mut strings, mut padded, mut key_start) = (1usize, Strings::default(), None, self.at);
-        'blocks: loop {
-            let (at, was_open) = (self.at, strings.is_open & 1);
-            let block = block_at(self.bytes, at, &mut padded)?;
-            let inside = strings.inside(places(block, 0, b'"'), places(block, 0, b'\\'));
-            let (string_starts, (opening, closing)) = (inside & !(inside << 1 | was_open), brackets(block));
-            // Where the text of the last string begins, among those with these opening quotes.
-            let last = |starts: u64, earlier| {
-                if starts == 0 { earlier } else { at + 64 - starts.leading_zeros() as usize }
-            };
-            let mut marks = (opening | closing | places(block, 0, b':')) & !inside;
-            while marks != 0 {
-                let (place, mark) = (at + marks.trailing_zeros() as usize, marks & marks.wrapping_neg());
-                marks ^= mark;
-                if mark & (opening | closing) != 0 {
-                    depth = depth + 2 * usize::from(mark & opening != 0) - 1;
-                    if depth == 0 {
-                        self.at = place + 1;
-                        return Some(());
-                    }
-                } else if depth == 1 {
-                    let quoted = self.bytes.get(last(string_starts & (mark - 1), key_start)..place)?;
-                    let key =
-                        quoted.strip_suffix(b"\"").or_else(|| quoted.trim_ascii_end().strip_suffix(b"\""))?;
-                    if is_wanted(key) {
-                        self.at = place + 1;
-                        visit(self, key)?;
-                        strings = Strings::default();
-                        continue 'blocks;
-                    }
-                }
-            }
-            (key_start, self.at) = (last(string_starts, key_start), at + 64);
         }
     }
 }
@@ -242,6 +210,21 @@ fn places(block: &[u8; 64], ignored_bits: u8, byte: u8) -> u64 {
     of(0) | of(1) | of(2) | of(3)
 }
 
+/// The length of the number or the word that these bytes begin with.
+#[inline(always)]
+fn bare_length(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    for part in bytes.as_chunks::<16>().0 {
+        let spaces = equal(part, 0x20, b' ') | equal(part, 0x07, b'\t');
+        match equal(part, 0, b',') | equal(part, 0x20, b'}') | equal(part, 0, b'"') | spaces {
+            0 => length += 16,
+            ends => return length + ends.trailing_zeros() as usize,
+        }
+    }
+    let is_end = |byte: &u8| matches!(byte, 0 | 8..=15 | b' ' | b',' | b'}' | b']' | b'"');
+    length + bytes[length..].iter().position(is_end).unwrap_or(bytes.len() - length)
+}
+
 /// Most strings are keys, which end sooner than a call of `memchr` begins.
 #[inline(always)]
 fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
@@ -279,13 +262,6 @@ mod tests {
                     let written = value.to_string();
                     let followed = format!("{written}, \"}}]\"");
                     assert_eq!(Scanner::new(followed.as_bytes()).raw(), Some(written.as_bytes()));
-                    let (object, mut found) =
-                        (format!("{{\"{padding}\": {written}, \"k\" : 1, {0}: 2}}", json!(text)), Vec::new());
-                    let visit = |json: &mut Scanner, _: &[u8]| json.raw().map(|raw| found.push(raw.to_vec()));
-                    let is_wanted =
-                        |key: &[u8]| key == b"k" || key == b"a" || *unescaped(key) == *text.as_bytes();
-                    assert_eq!(Scanner::new(object.as_bytes()).some_of_object(is_wanted, visit), Some(()));
-                    assert_eq!(found, [b"1", b"2"]);
                     assert_eq!(Scanner::new(&written.as_bytes()[..written.len() - 1]).raw(), None);
                 }
             }

@@ -2,11 +2,13 @@
 
 use ledger::Nanos;
 
-use super::calls::{Given, Layout, Reading};
+use super::calls::{Reading, SpanFacts};
 use super::formats::{Clock, Field, Meaning};
 use super::keys::{Key, Keys, Values};
+use super::layout::Layout;
 use super::record::{Record, Role, Texts, hash, mix};
 use super::times::count;
+use super::wrappers::WITH_THE_CALL;
 use super::{Counts, jaeger, times};
 use crate::Options;
 use crate::dates::DateReader;
@@ -76,7 +78,9 @@ impl Spans {
         let reading =
             Reading { layout, values: &self.attributes, resource: Some(&self.resource), dates: &self.dates };
         let has = |field| reading.get(field).is_some();
-        let time = |nanos: u64| i64::try_from(nanos).ok().filter(|&nanos| nanos > 0).map(Nanos);
+        let time = |nanos: u64| {
+            i64::try_from(nanos).ok().filter(|nanos| times::PLAUSIBLE.contains(nanos)).map(Nanos)
+        };
         let meaning = reading.meaning();
         // LiteLLM names the model on its spans of routing and caching too. An older client's failed call has no more.
         let is_call = meaning != Some(Meaning::NoCall)
@@ -84,6 +88,9 @@ impl Spans {
                 || has(Field::Output)
                 || layout.format.clock == Clock::Engine
                 || has(Field::Operation) && (has(Field::Model) || has(Field::Request) || span.has_failed)
+                || has(Field::Model)
+                    && (has(Field::Provider) || has(Field::ErrorName) && span.parent == 0)
+                    && span.has_failed
                 || has(Field::Model) && span.kind == CLIENT && !has(Field::Route));
         // A span with no ids, as a hand-made one may be, stands alone.
         let id = if span.id == 0 { mix(span.start, span.end) } else { span.id };
@@ -91,7 +98,7 @@ impl Spans {
         let mut record = Record { group, id, parent: span.parent, ..Record::default() };
         counts.seen += 1;
         if is_call {
-            let given = Given {
+            let given = SpanFacts {
                 start: time(span.start),
                 first_chunk: span.first_chunk.and_then(time),
                 end: time(span.end),
@@ -109,14 +116,24 @@ impl Spans {
             return counts.other += 1;
         } else {
             let is_refused = || reading.get(Field::HttpStatus).and_then(count) >= Some(400);
-            record.role =
-                if span.kind == SERVER && (span.has_failed || is_refused()) && reading.is_model_route() {
-                    Role::FailedRoute
-                } else if span.has_failed {
-                    Role::Failed
-                } else {
-                    Role::Plain
-                };
+            let is_route = matches!(span.kind, SERVER | CLIENT) && reading.is_model_route();
+            let lasted =
+                time(span.start).zip(time(span.end)).map(|(start, end)| (end - start).millis() as u32);
+            record.role = match lasted {
+                _ if meaning == Some(Meaning::NoCall) => Role::Tool,
+                _ if is_route && (span.has_failed || is_refused()) => {
+                    if span.kind == CLIENT && span.parent != 0 {
+                        Role::FailedFetch
+                    } else {
+                        Role::FailedRoute
+                    }
+                }
+                Some(millis) if is_route => Role::Route { millis },
+                _ if has(Field::Model) && has(Field::ErrorName) => Role::FailedFetch,
+                _ if span.has_failed => Role::Failed,
+                Some(millis) if Nanos::from_millis(millis.into()) <= WITH_THE_CALL => Role::Brief,
+                _ => Role::Plain,
+            };
             record.texts = if has(Field::Session) || self.has_labels {
                 reading.link_texts(&mut self.buffer)
             } else {

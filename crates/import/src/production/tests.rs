@@ -1,57 +1,13 @@
 //! The decoder and the joiner as a stream uses them.
 
-use ledger::Nanos;
-use serde_json::{Value, json};
+use ledger::{Nanos, Outcome};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
 
+use super::record::{Call, Role};
 use super::*;
 use crate::Options;
-
-const EPOCH: i64 = 1_798_207_200;
-
-/// A batch of one span, which is a call unless it has no tokens. Times are seconds after [`EPOCH`].
-fn span([trace, id, parent]: [i64; 3], [start, end]: [i64; 2], tokens: Option<u32>) -> Vec<u8> {
-    let usage = tokens.map(|it| json!({"key": "gen_ai.usage.input_tokens", "value": {"intValue": it}}));
-    let [start, end] = [start, end].map(|seconds| Nanos::from_secs(EPOCH + seconds).0);
-    let [trace, id, parent] = [trace, id, parent].map(|id| format!("{id:x}"));
-    let span: Value = json!({
-        "traceId": trace, "spanId": id, "parentSpanId": parent, "startTimeUnixNano": start, "endTimeUnixNano": end,
-        "attributes": Vec::from_iter(usage),
-    });
-    json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).to_string().into()
-}
-
-/// Adds each batch, and settles what ended 10 s before it. Returns each request's input, and the most
-/// records that were ever pending.
-fn follow(batches: impl Iterator<Item = Vec<u8>>) -> (Vec<u32>, usize) {
-    let options = Options::default();
-    let (mut decoder, mut joiner) = (Decoder::new(&options), Joiner::new(&options));
-    let (mut records, mut inputs, mut most_pending) = (Vec::new(), Vec::new(), 0);
-    let mut keep = |request: Request| inputs.push(request.task().attempts[0].ending.input.unwrap().tokens.0);
-    for batch in batches {
-        assert!(decoder.json(&batch, &mut records));
-        let end = records[0].end();
-        joiner.add(&mut records);
-        joiner.settle(end - Nanos::from_secs(10), &mut keep);
-        most_pending = most_pending.max(joiner.pending().len());
-    }
-    joiner.settle(Nanos::MAX, &mut keep);
-    assert!(joiner.pending().is_empty());
-    (inputs, most_pending)
-}
-
-#[test]
-fn nested_spans_in_separate_batches_count_once_and_are_then_forgotten() {
-    let trace = |at: i64| {
-        [
-            span([at, 3, 2], [at, at + 1], Some(7)),
-            span([at, 2, 1], [at, at + 2], None),
-            span([at, 1, 0], [at, at + 3], Some(99)),
-        ]
-    };
-    let (inputs, most_pending) = follow((1..=200).flat_map(trace));
-    assert_eq!(inputs, [7; 200]);
-    assert!(most_pending <= 3 * 15, "{most_pending}");
-}
 
 #[test]
 fn a_body_that_is_cut_or_garbled_anywhere_adds_all_or_nothing() {
@@ -76,8 +32,64 @@ fn a_body_that_is_cut_or_garbled_anywhere_adds_all_or_nothing() {
             garbled[at] = b"\"\\{]9\xff"[at % 6];
             assert!(decode(&mut decoder, &garbled, &mut records) || records.is_empty(), "{at}");
             joiner.add(&mut records);
-            joiner.settle(Nanos::MAX, |request| assert!(!request.task().attempts.is_empty()));
+            joiner.settle(|request| assert!(!request.task().attempts.is_empty()));
         }
     }
     assert!(decoder.counts().malformed >= 300 && joiner.survey().requests() > 100);
+}
+
+/// A span with no id, and which of those before it is its parent. The few values make ties and shared ids common.
+fn any_span() -> impl Strategy<Value = (Record, Index)> {
+    let outcome = select(&[Outcome::Completed, Outcome::Completed, Outcome::Failed, Outcome::TimedOut][..]);
+    let roles = [
+        Role::Plain,
+        Role::Failed,
+        Role::Tool,
+        Role::Route { millis: 3000 },
+        Role::FailedRoute,
+        Role::FailedFetch,
+    ];
+    let call = proptest::option::weighted(0.7, (outcome, 0..3u64, 1..3u32));
+    let span = (call, select(roles.to_vec()), 10..20i64, 1..6i64).prop_map(|(call, role, start, length)| {
+        let (start, end) = (Nanos::from_secs(start), Nanos::from_secs(start + length));
+        let call = call.map(|(outcome, request, input)| {
+            Box::new(Call { outcome, request, start, input: Some(input), has_end: true, ..Call::default() })
+        });
+        Record {
+            group: 77,
+            end,
+            role: if call.is_some() { Role::Plain } else { role },
+            call,
+            ..Record::default()
+        }
+    });
+    (span, any::<Index>())
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn traces_that_come_whole_give_a_stream_the_requests_of_a_file(
+        traces in prop::collection::vec(prop::collection::vec(any_span(), 1..8), 1..40),
+    ) {
+        let mut records = Vec::new();
+        for (group, spans) in (100..).zip(traces) {
+            let linked = |(id, (span, parent)): (u64, (Record, Index))| {
+                Record { group, id, parent: parent.index(id as usize) as u64, ..span }
+            };
+            records.extend((1..).zip(spans).map(linked));
+        }
+        let options = Options::default();
+        let (mut stream, mut file) = (LiveJoiner::new(&options, Nanos::from_secs(5)), Joiner::new(&options));
+        stream.add(records.clone(), Nanos::ZERO);
+        file.add(&mut records);
+        let mut requests = [Vec::from_iter(stream.settle(Nanos::MAX).into_iter().map(|it| it.request)), Vec::new()];
+        file.settle(|request| requests[1].push(request));
+        let [of_stream, of_file] = requests.map(|mut requests| {
+            requests.sort_by_key(Request::identity);
+            Vec::from_iter(requests.iter().map(Request::task))
+        });
+        prop_assert_eq!((of_stream, stream.uncounted()), (of_file, file.survey().uncounted()));
+    }
 }

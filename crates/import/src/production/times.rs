@@ -2,11 +2,12 @@
 
 use ledger::Nanos;
 
+use super::masks::position;
 use crate::dates::DateReader;
 use crate::number::whole_count;
 
 /// Instants before 2001 or after 2100 are placeholders, as 0 is.
-const PLAUSIBLE: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_100_000_000_000_000_000;
+pub(super) const PLAUSIBLE: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_100_000_000_000_000_000;
 
 #[inline]
 pub(super) fn whole(text: &[u8]) -> Option<u64> {
@@ -36,12 +37,16 @@ pub(super) fn count(text: &[u8]) -> Option<u32> {
 
 /// A length of time in a unit of so many seconds. A negative one is how logs say that there is none.
 pub(super) fn length(text: &[u8], unit: f64) -> Option<Nanos> {
-    Some(number(text)? * unit).filter(|seconds| (0.0..1e7).contains(seconds)).map(Nanos::from_secs_f64)
+    Some(number(text).or_else(|| Some(count(text)?.into()))? * unit)
+        .filter(|seconds| (0.0..1e7).contains(seconds))
+        .map(Nanos::from_secs_f64)
 }
 
 /// An instant from the Unix epoch: a date and time, or a number in whichever unit makes it one of this century.
 pub(super) fn instant(text: &[u8], dates: &DateReader) -> Option<Nanos> {
-    let time = if text.contains(&b':') {
+    let time = if let Some(time) = seconds_with_fraction(text) {
+        time
+    } else if text.contains(&b':') {
         let (midnight, time) = dates.parse(str::from_utf8(text).ok()?.trim_matches('"'))?;
         (midnight? + time).0
     } else {
@@ -62,11 +67,18 @@ pub(super) fn instant(text: &[u8], dates: &DateReader) -> Option<Nanos> {
     PLAUSIBLE.contains(&time).then_some(Nanos(time))
 }
 
+/// The commonest spelling, such as `1798207509.25`, read to the microsecond without going through a float.
+#[inline]
+fn seconds_with_fraction(text: &[u8]) -> Option<i64> {
+    let (seconds, [b'.', fraction @ ..]) = text.split_at_checked(10)? else { return None };
+    let scale = 10u64.pow(7u32.checked_sub(fraction.len() as u32)?);
+    let micros = whole(seconds)? * 1_000_000 + (whole(fraction)? * scale + 5) / 10;
+    i64::try_from(micros * 1000).ok()
+}
+
 /// Whether it is a date and time that was cut to whole seconds.
 pub(super) fn lacks_fraction(text: &[u8]) -> bool {
-    text.iter()
-        .position(|&byte| byte == b':')
-        .is_some_and(|at| !text[at..].iter().any(|it| b".,".contains(it)))
+    position(text, b':').is_some_and(|at| !text[at..].iter().any(|it| b".,".contains(it)))
 }
 
 /// `date -u -d '2026-12-25 14:05:09' +%s` gives 1798207509.
@@ -75,6 +87,8 @@ fn every_spelling_gives_the_same_instant() {
     let read = |text: &str| instant(text.as_bytes(), &DateReader::default());
     for text in [
         "1798207509.25",
+        "1798207509.2499996",
+        "1798207509.250000001",
         "1.79820750925e9",
         "1798207509250",
         "1798207509250000us",

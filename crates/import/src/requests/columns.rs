@@ -249,6 +249,9 @@ impl Columns {
         rows.stall.set(at, cells.time(row, self.stall)?);
         rows.doubt.set(at, cells.time(row, self.first_token_doubt)?);
         rows.in_window.set(at, cells.count(row, self.tokens_in_window)?);
+        if let Some(payloads) = &mut rows.payloads {
+            payloads.read(at, row, cells)?;
+        }
         if let Some(sessions) = &mut rows.sessions {
             sessions.read(at, row, cells)?;
         }

@@ -173,7 +173,9 @@ impl Header {
         for (left, right) in map.iter().filter(|(left, _)| left != IGNORE) {
             let field_named = |name: &str| {
                 let heading = spellings(name);
-                fields.iter().find_map(|field| Some((field, field.rank(&heading)?.1)))
+                let by_heading = fields.iter().find_map(|field| Some((field, field.rank(&heading)?.1)));
+                // A field's own name need not be among its headings.
+                by_heading.or_else(|| Some((fields.iter().find(|field| field.name == name)?, None)))
             };
             let index_of = |name: &str| {
                 (names.iter().position(|it| it == name)).or(names.iter().position(|it| is_same(it, name)))

@@ -36,6 +36,12 @@ impl Reader {
         if is_replayed && has(&[Code::SampledRecords, Code::UnevenSampling, Code::UnknownSampling]) {
             self.caveats.push(Caveat::SampledTrace { file: file_name(path) });
         }
+        if is_replayed && imported.log.misstates_load {
+            self.caveats.push(Caveat::IncompleteTrace { file: file_name(path) });
+        }
+        if has(&[Code::SurvivorsOnly]) && is_replayed {
+            self.note(path, "its source may drop the requests that failed, so the real load may be higher");
+        }
         if has(&[Code::SeveralModels]) {
             self.note(
                 path,

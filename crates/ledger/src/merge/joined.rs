@@ -22,9 +22,10 @@ impl Joined {
             ];
             let bounds = ending.upper_bounds.iter_mut().map(|bound| &mut bound.earliest_ns);
             let date = ending.server_date.as_mut().map(|date| &mut date.heard_ns);
+            let upload = ending.upload.as_mut().map(|upload| &mut upload.ended_ns);
             let tokens = ending.token_times_ns.iter_mut().flatten();
             let all = instants.into_iter().flatten().chain([ready, begun]).chain(bounds).chain(tokens);
-            all.chain(date).for_each(|time| *time += shift);
+            all.chain(date).chain(upload).for_each(|time| *time += shift);
         }
         let request_ids =
             (1..=task.attempts.len()).map(|number| format!("{run}-{}-{number}", task.id)).collect();

@@ -16,7 +16,8 @@ pub(super) fn headline(comparison: &Comparison, gate: &RegressionGate) -> Text {
     let limits = |regressed| gate.limits.iter().filter(move |limit| limit.regressed == regressed);
     if gate.regressed == Some(true) {
         // Goodput falls with attainment, so one sentence serves for both.
-        let goodput_fell = limits(Some(true)).any(|limit| limit.figure == Quantity::Goodput);
+        let goodput_fell =
+            limits(Some(true)).any(|limit| limit.figure.whatever_unit(comparison.unit) == Quantity::Goodput);
         let told = limits(Some(true)).filter(|limit| !goodput_fell || limit.figure != Quantity::Attainment);
         return sentences(told.map(|limit| broken(comparison, limit)));
     }
@@ -36,7 +37,14 @@ pub(super) fn headline(comparison: &Comparison, gate: &RegressionGate) -> Text {
 pub(super) fn only_bare_share(gate: &RegressionGate) -> Option<f64> {
     gate.max_regression.filter(|&share| {
         gate.limits.iter().all(|limit| {
-            matches!(limit.figure, Quantity::Goodput | Quantity::Attainment) && limit.max_regression == share
+            matches!(
+                limit.figure,
+                Quantity::Goodput
+                    | Quantity::GoodInputsRate
+                    | Quantity::GoodAudioRate
+                    | Quantity::GoodTaskRate
+                    | Quantity::Attainment
+            ) && limit.max_regression == share
         })
     })
 }
@@ -48,12 +56,12 @@ fn change_of<'a>(comparison: &'a Comparison, limit: &RegressionLimit) -> Option<
 fn broken(comparison: &Comparison, limit: &RegressionLimit) -> Option<Text> {
     let ([a, b], allowed) = (names(comparison), exact_percent(limit.max_regression));
     let change = change_of(comparison, limit)?;
-    Some(match limit.figure {
+    Some(match limit.figure.whatever_unit(comparison.unit) {
         Quantity::Goodput => say::goodput_fell(b, a, size(change), allowed),
         Quantity::Attainment => {
             say::attainment_fell(b, a, figure(change.b, percent), figure(change.a, percent), allowed)
         }
-        _ => say::got_worse(b, a, from_to(change), allowed),
+        _ => say::got_worse(b, a, from_to(comparison, change), allowed),
     })
 }
 
@@ -61,11 +69,11 @@ fn broken(comparison: &Comparison, limit: &RegressionLimit) -> Option<Text> {
 fn doubt(comparison: &Comparison, limit: &RegressionLimit) -> Option<Text> {
     let (change, allowed) = (change_of(comparison, limit)?, exact_percent(limit.max_regression));
     Some(if change.a.value.is_none() || change.b.value.is_none() {
-        say::not_recorded(metric_name(limit.figure))
+        say::not_recorded(metric_name(limit.figure, comparison.unit))
     } else if limit.is_of_survivors {
-        say::of_survivors(metric_name(limit.figure))
+        say::of_survivors(metric_name(limit.figure, comparison.unit))
     } else {
-        say::may_be_chance(from_to(change), allowed)
+        say::may_be_chance(from_to(comparison, change), allowed)
     })
 }
 
@@ -80,10 +88,10 @@ fn ungated_latencies(comparison: &Comparison, gate: &RegressionGate) -> Option<T
         (is_notable && !gate.limits.iter().any(is_gated)).then_some((metric, change))
     });
     let (first, _) = slower.clone().next()?;
-    Some(say::got_slower(clauses(slower.map(|(_, change)| from_to(change))), first.key()))
+    Some(say::got_slower(clauses(slower.map(|(_, change)| from_to(comparison, change))), first.key()))
 }
 
-fn from_to(change: &Change) -> Text {
+fn from_to(comparison: &Comparison, change: &Change) -> Text {
     let [a, b] = [change.a, change.b].map(|side| figure(side, format_of(change.figure)));
-    say::from_to(metric_name(change.figure), a, b)
+    say::from_to(metric_name(change.figure, comparison.unit), a, b)
 }

@@ -45,6 +45,9 @@ fn widest_difference(comparison: &Comparison) -> Option<f64> {
 /// The same comparison, with whatever it was refused for named in `--vary`, and one SLO for both.
 fn accept_differences(comparison: &Comparison) -> Step {
     let is_refused_for = |code| comparison.refusals.iter().any(|finding| finding.code == code);
+    if is_refused_for(Code::UnlikeUnits) {
+        return Step::advice(words::unit::compare_alike());
+    }
     if is_refused_for(Code::PartialLoad) {
         return Step::advice(say::measure_again());
     }
@@ -66,7 +69,7 @@ fn accept_differences(comparison: &Comparison) -> Step {
 fn capacities(sides: [&Side; 2]) -> Vec<Step> {
     let search = |side: &Side| {
         let manifest = side.manifest.as_ref().filter(|manifest| manifest.simulation.is_none())?;
-        Some(Command::like("search", manifest).starting_at(manifest).flag("slo", &side.slo.limits))
+        Some(Command::like("search", manifest).starting_at(manifest).flag_if("slo", side.slo.as_flag()))
     };
     let [Some(a), Some(b)] = sides.map(search) else { return vec![Step::advice(say::get_heavier_logs())] };
     let mut steps = vec![Step::run(say::find_capacity(), a), Step::run(say::and_the_other(), b)];

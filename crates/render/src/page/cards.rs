@@ -1,11 +1,11 @@
 //! The key metrics, as a row of cards under the answer.
 
 use audit::{Evidence, Figure, Figures};
-use words::{Text, decimal, page, percent};
+use words::{Text, Unit, decimal, page, percent};
 
 use super::layout::{Part, Section};
 use crate::Context;
-use crate::figures::{evidence, figure};
+use crate::figures::{error_rate, evidence, figure};
 
 /// One metric, with what it means and what it rests on.
 pub(super) struct Card {
@@ -28,14 +28,43 @@ impl Context<'_> {
     }
 
     /// The cards of one run or load level. Attainment is the first.
-    pub(super) fn key_cards(self, figures: &Figures) -> [Card; 5] {
-        [
-            self.card(page::attainment(), figures.attainment, percent, page::of_all_requests()),
-            self.card(page::good_output(), figures.good_output_share, percent, page::of_all_output()),
-            self.card(page::goodput(), figures.goodput_tokens_per_s, decimal, page::good_tokens_per_s()),
-            self.card(page::throughput(), figures.output_tokens_per_s, decimal, page::all_tokens_per_s()),
-            self.card(page::user_speed(), figures.user_tokens_per_s, decimal, page::median_tokens_per_s()),
-        ]
+    pub(super) fn key_cards(self, figures: &Figures) -> Vec<Card> {
+        let (unit, errors) = (figures.unit(), figures.word_error_rate());
+        let goodput = |unit| {
+            self.card(page::goodput(), figures.goodput_in(unit), decimal, page::good_tokens_per_s(unit))
+        };
+        let mut cards =
+            vec![self.card(page::attainment(), figures.attainment, percent, page::of_all_requests())];
+        if unit.is_tokens() {
+            cards.push(self.card(
+                page::good_output(),
+                figures.good_output_share,
+                percent,
+                page::of_all_output(),
+            ));
+        }
+        cards.push(goodput(unit));
+        if unit == Unit::Requests {
+            cards.extend(figures.units.each().map(goodput));
+        } else {
+            cards.push(self.card(
+                page::throughput(),
+                figures.throughput(),
+                decimal,
+                page::all_tokens_per_s(unit),
+            ));
+        }
+        if unit.is_tokens() {
+            cards.push(self.card(
+                page::user_speed(),
+                figures.user_tokens_per_s,
+                decimal,
+                page::median_tokens_per_s(),
+            ));
+        }
+        let (name, meaning) = (words::unit::word_error_claim(), words::unit::of_reference_words());
+        cards.extend(errors.value.map(|_| self.card(name, errors, error_rate, meaning)));
+        cards
     }
 
     /// `caption` says what the cards are of, where a page has several runs.

@@ -23,7 +23,7 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
         Vec::from_iter(sides.iter().map(card))
     };
     let cards = [
-        of_sides(page::goodput(), |it| it.goodput_tokens_per_s, decimal, page::good_tokens_per_s()),
+        of_sides(page::goodput(), Figures::goodput, decimal, page::good_tokens_per_s(comparison.unit)),
         of_sides(page::attainment(), |it| it.attainment, percent, page::of_all_requests()),
         of_sides(page::good_output(), |it| it.good_output_share, percent, page::of_all_output()),
     ];
@@ -44,7 +44,10 @@ pub fn comparison_page(comparison: &Comparison, reports: [&RunReport; 2], contex
     });
     let [warnings, notes] = context.warnings(sections::warnings(comparison));
     let all = [
-        context.cards(Text::default(), cards.into_iter().flatten()),
+        context.cards(
+            Text::default(),
+            cards.into_iter().take(if comparison.unit.is_tokens() { 3 } else { 2 }).flatten(),
+        ),
         warnings,
         notes,
         context.section(page::side_by_side(), sections::changes(comparison)),

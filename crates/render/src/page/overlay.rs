@@ -42,8 +42,9 @@ pub(super) fn charts(context: Context, all: &[Curve]) -> Vec<Option<Chart>> {
         Scale::from_zero(levels().filter_map(value).map(|it| it * 1.05))
     };
 
-    let goodput = |level: &Level| level.figures.goodput_tokens_per_s.value;
-    let mut rates = by_load(say::goodput_by_load(), (from_zero(&goodput), page::tokens_per_s()), goodput);
+    let goodput = |level: &Level| level.figures.goodput().value;
+    let mut rates =
+        by_load(say::goodput_by_load(), (from_zero(&goodput), report.unit.output_rate()), goodput);
     if let Some(chart) = &mut rates {
         (chart.is_wide, chart.height) = (true, 260);
     }
@@ -58,13 +59,19 @@ pub(super) fn charts(context: Context, all: &[Curve]) -> Vec<Option<Chart>> {
     let is_per_gpu = levels().all(|level| level.report.source.gpus().is_some());
     let throughput = |level: &Level| {
         let gpus = level.report.source.gpus().filter(|_| is_per_gpu).unwrap_or(1);
-        Some(level.figures.output_tokens_per_s.value? / f64::from(gpus))
+        Some(level.figures.throughput().value? / f64::from(gpus))
     };
     let least_speed = report.slo.shared_limit(Metric::Tpot).map(|limit| 1.0 / limit.secs());
     let speed = |level: &Level| level.figures.user_tokens_per_s.value;
     let x = (from_zero(&|level| Some(speed(level)?.max(least_speed.unwrap_or(0.0)))), page::user_rate_axis());
-    let y =
-        (from_zero(&throughput), if is_per_gpu { say::throughput_per_gpu() } else { page::tokens_per_s() });
+    let y = (
+        from_zero(&throughput),
+        if is_per_gpu {
+            say::throughput_per_gpu(report.unit.output_rate())
+        } else {
+            report.unit.output_rate()
+        },
+    );
     let mut trade_off =
         overlay.chart(say::throughput_by_speed(), [x, y], |_, level| speed(level).zip(throughput(level)));
     if let (Some(chart), Some(least)) = (&mut trade_off, least_speed) {

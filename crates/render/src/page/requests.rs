@@ -107,22 +107,35 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     let by_tpot = has_tpot
         && report.slo.shared_limit(Metric::Tpot).is_some()
         && report.slo.shared_limit(Metric::E2e).is_none();
-    let metrics = [Metric::Ttft, if by_tpot { Metric::Tpot } else { Metric::E2e }];
+
+    // Where requests have no TTFT in common, they are placed by when they were sent.
+    let by_time = !report.unit.is_tokens();
+    let metrics = [Metric::Ttft, if by_tpot && !by_time { Metric::Tpot } else { Metric::E2e }];
     let value = |row: &TaskRow, metric| match metric {
         Metric::Ttft => row.first_token.map(Nanos::millis),
         _ => row.latency(metric).known().map(Nanos::millis),
     };
+    let across = |row: &TaskRow| if by_time { Some(row.due.secs()) } else { value(row, Metric::Ttft) };
     let place = |row: &TaskRow| match row.status {
-        RequestStatus::Incomplete => Some((value(row, Metric::Ttft).unwrap_or(0.0), None)),
-        _ => Some((value(row, metrics[0])?, Some(value(row, metrics[1])?))),
+        RequestStatus::Incomplete => Some((across(row).unwrap_or(0.0), None)),
+        _ => Some((across(row)?, Some(value(row, metrics[1])?))),
     };
     let placed = || report.entered().filter_map(|row| Some((row, place(row)?)));
     let count = Some(placed().count()).filter(|&count| count > 0)?;
-    let limits = metrics.map(|metric| report.slo.shared_limit(metric));
-    let x = Scale::fitting(placed().map(|(_, (x, _))| x).chain(limits[0].map(Nanos::millis)), 30.0);
+    let limits =
+        metrics.map(|metric| report.slo.shared_limit(metric).filter(|_| !by_time || metric == Metric::E2e));
+    let all_across = placed().map(|(_, (x, _))| x);
+    let (title, x) = match by_time {
+        true => {
+            (words::unit::one_dot_a_request(), (Scale::from_zero(all_across), page::seconds_since_warmup()))
+        }
+        false => (
+            page::one_dot_a_request(),
+            (Scale::fitting(all_across.chain(limits[0].map(Nanos::millis)), 30.0), millis(metrics[0])),
+        ),
+    };
     let y = Scale::fitting(placed().filter_map(|(_, (_, y))| y).chain(limits[1].map(Nanos::millis)), 30.0);
-    let mut chart =
-        Chart::new(context, page::one_dot_a_request(), (x, millis(metrics[0])), (y, millis(metrics[1])));
+    let mut chart = Chart::new(context, title, x, (y, millis(metrics[1])));
     (chart.is_wide, chart.height, chart.radius) = (true, 300, if count > 300 { 2.6 } else { 4.0 });
     if limits != [None; 2] {
         let [right, top] = limits.map(|limit| limit.map_or(f64::MAX, Nanos::millis));
@@ -156,7 +169,7 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     }
     let incomplete = || placed().filter(|(row, _)| row.status == RequestStatus::Incomplete);
     let silent = incomplete().filter(|(row, _)| row.first_token.is_none()).count();
-    if silent > 1 {
+    if silent > 1 && !by_time {
         let text = context.say(page::no_first_token(silent));
         chart.notes.push(Note { x: Percent(0.5), y: Percent(STRIP.0 + 3.0), text, is_before: false });
     }
@@ -164,7 +177,7 @@ pub(super) fn scatter(context: Context, report: &RunReport) -> Option<Chart> {
     chart.has_strip = incomplete().next().is_some();
     chart.footnote = context.say(sentences([
         (limits != [None; 2]).then(page::shaded_is_slo),
-        chart.has_strip.then(page::lost_lie_above),
+        chart.has_strip.then(if by_time { words::unit::lost_lie_above } else { page::lost_lie_above }),
         (chart.dots.len() < count).then(|| page::thinned(chart.dots.len(), count)),
         (unplaced > 0).then(|| page::not_drawn(words::requests(unplaced as u64))),
     ]));

@@ -1,6 +1,6 @@
 //! The page of one run or log.
 
-use audit::RunReport;
+use audit::{RequestStatus, RunReport};
 use ledger::Metric;
 use serde_json::json;
 use words::{Text, label, page};
@@ -28,10 +28,19 @@ pub fn run_page(report: &RunReport, context: Context) -> String {
     } else {
         [context.cards(Text::default(), cards), claims]
     };
-    let waterfall = |names, amount| requests::waterfall(context, report, names, amount);
+    let unit = report.unit;
+    let waterfall = |names, amount: fn(&RunReport, RequestStatus) -> u64| {
+        requests::waterfall(context, report, names, amount)
+    };
     let waterfalls = [
         waterfall([page::requests_by_status(), page::all_requests()], RunReport::requests_by_status),
-        waterfall([page::tokens_by_status(), page::all_tokens()], RunReport::tokens_by_status),
+        waterfall(
+            [page::tokens_by_status(unit.title()), page::all_tokens(unit.output())],
+            |report, status| {
+                (report.tokens_by_status(status) as f64 / audit::steps_in(report.unit)).round() as u64
+            },
+        )
+        .filter(|_| unit != words::Unit::Requests),
     ];
     let latencies = Metric::ALL.map(|metric| requests::latency(context, report, metric));
     let latency_charts =

@@ -195,6 +195,7 @@ fn curves(
     [require, require_sessions]: [Option<f64>; 2],
     are_joined: bool,
 ) -> Vec<Option<Chart>> {
+    let unit = points.first().map(|point| point.figures.unit()).unwrap_or_default();
     type Pick = fn(&Point) -> Option<(f64, f64)>;
     let known = |pick: Pick| points.iter().filter_map(move |point| Some((point, pick(point)?)));
     let plot = |chart: &mut Chart, kind, pick: Pick| {
@@ -204,7 +205,7 @@ fn curves(
                 page::so_many(figure(point.figures.user_tokens_per_s, decimal), page::user_rate_axis());
             let tip = clauses([
                 Some(study::gives(by.at(point.load), point.figures, require_sessions.is_some())),
-                Some(user),
+                point.figures.units.generates().then_some(user),
                 point.was_stopped.then(page::overloaded),
             ]);
             chart.dot(if point.was_stopped { "lost" } else { kind }, place, context.say(tip));
@@ -216,13 +217,11 @@ fn curves(
         mark_loads(&mut chart, points.iter().map(|point| point.load));
         chart
     };
-    let all: Pick = |point| Some((point.load, point.figures.output_tokens_per_s.value?));
-    let good: Pick = |point| Some((point.load, point.figures.goodput_tokens_per_s.value?));
+    let all: Pick = |point| Some((point.load, point.figures.throughput().value?));
+    let good: Pick = |point| Some((point.load, point.figures.goodput().value?));
     let share: Pick = |point| Some((point.load, point.figures.attainment.value? * 100.0));
-    let by_user: Pick =
-        |point| point.figures.user_tokens_per_s.value.zip(point.figures.output_tokens_per_s.value);
-    let rates_scale =
-        || (Scale::from_zero(known(all).map(|(_, (_, rate))| rate * 1.05)), page::tokens_per_s());
+    let by_user: Pick = |point| point.figures.user_tokens_per_s.value.zip(point.figures.throughput().value);
+    let rates_scale = || (Scale::from_zero(known(all).map(|(_, (_, rate))| rate * 1.05)), unit.output_rate());
 
     let mut rates = against_load(page::throughput_and_goodput(), rates_scale());
     (rates.is_wide, rates.height, rates.footnote) = (true, 260, context.say(page::goodput_note()));

@@ -32,7 +32,7 @@ fn over_time(context: Context, report: &RunReport, title: Text, y: Axis, [from, 
 }
 
 pub(super) fn charts(context: Context, report: &RunReport) -> Vec<Option<Chart>> {
-    let Some(Timeline { start_s, step_s, arrivals_per_s, in_flight, output_tokens_per_s, good_tokens_per_s }) =
+    let Some(Timeline { start_s, step_s, arrivals_per_s, in_flight, throughput, goodput: good }) =
         report.timeline()
     else {
         return Vec::new();
@@ -59,14 +59,18 @@ pub(super) fn charts(context: Context, report: &RunReport) -> Vec<Option<Chart>>
     if report.counts.tasks.unjudged > Some(0) {
         goodput = page::at_least(goodput);
     }
-    let rates = [
-        ("line all", page::throughput(), &output_tokens_per_s[..]),
-        ("line good", goodput, &good_tokens_per_s),
-    ];
-    let known = if report.figures.goodput_tokens_per_s.value.is_some() { &rates[..] } else { &rates[..1] };
-    let output = report.tokens.generated.map(|_| {
-        let mut output = chart(page::throughput_and_goodput(), page::tokens_per_s(), known);
-        (output.is_wide, output.footnote) = (true, context.say(page::timeline_note()));
+    let rates = [("line all", page::throughput(), &throughput[..]), ("line good", goodput, &good)];
+    let known = if report.figures.goodput().value.is_some() { &rates[..] } else { &rates[..1] };
+    let output = report.tokens.work[0].map(|_| {
+        let mut output = chart(page::throughput_and_goodput(), report.unit.output_rate(), known);
+        (output.is_wide, output.footnote) = (
+            true,
+            context.say(if report.unit.is_tokens() {
+                page::timeline_note()
+            } else {
+                words::unit::timeline_note()
+            }),
+        );
         output
     });
     let single = |title, unit: Text, values| Some(chart(title, unit.clone(), &[("good", unit, values)]));

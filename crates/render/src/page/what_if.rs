@@ -54,7 +54,7 @@ impl Context<'_> {
         let is_whole = rows.iter().flat_map(|row| &row.runs).all(|report| has_only_sliders(&report.slo));
         let rows = rows.iter().map(|WhatIfRow { name, figures, .. }| {
             let attainment = self.say(figure(figures.attainment, percent));
-            (self.say(name), attainment, self.say(figure(figures.goodput_tokens_per_s, decimal)))
+            (self.say(name), attainment, self.say(figure(figures.goodput(), decimal)))
         });
         let (attainment, goodput) = (page::attainment, page::goodput);
         let header =

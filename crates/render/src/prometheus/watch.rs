@@ -20,6 +20,8 @@ pub struct Intake {
     /// Lines that are no records, such as a gateway's own messages.
     pub unknown: u64,
     pub repeated: u64,
+    /// Requests that a server failed before any model was called, which are in no window.
+    pub uncounted: u64,
     /// The HTTP requests that were turned away, by their status.
     pub refused: BTreeMap<u16, u64>,
     /// The Unix time at which a request was last counted.
@@ -84,6 +86,11 @@ pub fn watch_metrics(snapshot: &Snapshot, intake: &Intake) -> String {
         "watch_problem_records_total",
         "Records that were late, repeated, future-dated, malformed or of no known format.",
         problems,
+    );
+    page.one(
+        "watch_uncounted_failures_total",
+        "Requests that a server failed with no span of a model call, which are in no other metric.",
+        intake.uncounted as f64,
     );
     let refused = intake
         .refused

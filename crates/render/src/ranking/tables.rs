@@ -50,15 +50,12 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
     let columns: [Column; 11] = [
         (say::load(), Box::new(|side| load(side, side.load))),
         (say::fails_at(), Box::new(|side| load(side, side.fails_at))),
-        (
-            label::goodput_column(),
-            Box::new(|side| shown(side, side.figures.goodput_tokens_per_s, decimal, false)),
-        ),
+        (label::goodput_column(), Box::new(|side| shown(side, side.figures.goodput(), decimal, false))),
         (
             label::throughput_column(),
             Box::new(|side| {
                 or_dash(
-                    side.figures.output_tokens_per_s.value.filter(|_| side.level().report.is_self_reported()),
+                    side.figures.throughput().value.filter(|_| side.level().report.is_self_reported()),
                     decimal,
                 )
             }),
@@ -93,12 +90,12 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
     });
     let notes = [
         all.iter().any(|side| side.kind != SideKind::Run).then(say::stands_at),
-        has(label::goodput_column()).then(say::goodput_unit),
+        has(label::goodput_column()).then(|| say::goodput_unit(ranking.unit.output_rate())),
         unit.filter(|_| all.iter().any(|side| side.load.is_some()))
             .map(|unit| say::loads_are(unit.heading())),
         all.iter().any(|side| side.load.is_none() && side.kind != SideKind::Run).then(say::nearest_shown),
         all.iter().any(is_bound).then(say::bound_means),
-        has(say::cost()).then(say::cost_means),
+        has(say::cost()).then(|| say::cost_means(ranking.unit.lot())),
         sentences(checks).non_empty(),
     ];
     Block::table(header, sides.iter().map(row)).into_iter().chain([Block::Note(sentences(notes))]).collect()
@@ -106,20 +103,23 @@ pub(crate) fn table_of(title: Text, ranking: &Ranking, sides: &[RankedSide]) -> 
 
 /// Every load of the sides that have several.
 pub(crate) fn levels(ranking: &Ranking) -> Vec<Block> {
+    let generates = ranking.slo.units.generates();
     let studies = ranking.ranking.iter().filter(|side| side.kind != SideKind::Run);
     let rows = studies.flat_map(|side| {
-        side.levels.iter().map(|level| {
+        side.levels.iter().map(move |level| {
             let figures = level.figures;
-            vec![
+            [
                 plain(&side.name),
                 or_dash(level.load, |load| load.to_string()),
                 level.tasks.entered.map_or(plain("-"), plain),
-                or_dash(figures.output_tokens_per_s.value, decimal),
-                or_dash(figures.goodput_tokens_per_s.value, decimal),
+                or_dash(figures.throughput().value, decimal),
+                or_dash(figures.goodput().value, decimal),
                 or_dash(figures.attainment.value, percent),
-                or_dash(figures.user_tokens_per_s.value, decimal),
-                result(level, true),
             ]
+            .into_iter()
+            .chain(generates.then(|| or_dash(figures.user_tokens_per_s.value, decimal)))
+            .chain([result(level, true)])
+            .collect()
         })
     });
     let header = [
@@ -129,10 +129,11 @@ pub(crate) fn levels(ranking: &Ranking) -> Vec<Block> {
         label::throughput_column(),
         label::goodput_column(),
         study::met_slo(),
-        label::user_rate_column(),
-        study::result(),
     ];
-    Block::table(header, rows)
+    Block::table(
+        header.into_iter().chain(generates.then(label::user_rate_column)).chain([study::result()]),
+        rows,
+    )
 }
 
 /// Each side's value of the settings that differ.

@@ -5,7 +5,7 @@ use words::{
     Code, Effect, Text, answer as common, clauses, decimal, label, list, percent, requests, run as say,
 };
 
-use super::{causes, claims, next, scenario, sessions, slices};
+use super::{causes, claims, next, payload, scenario, sessions, slices};
 use crate::answer::Answer;
 use crate::figures::{count, evidence, exact_percent, figure};
 use crate::scaling::simulation;
@@ -54,10 +54,12 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
         add(say::confidence(), deciding.or(require).and_then(confidence));
         slices::lines(report).into_iter().for_each(|(label, text)| add(label, text));
         add(words::scaling::range(), simulation::range(report));
+        add(words::production::profile(), profile_range(report));
         add(words::server::likely_limit(), bottleneck(report));
         sessions::lines(report).into_iter().for_each(|(label, text)| add(label, text));
         add(label::attainment(), attainment(report));
         add(label::goodput(), goodput(report));
+        payload::lines(report).into_iter().for_each(|(label, text)| add(label, text));
         add(common::slo(), Some(describe::slo_with_source(&report.slo)));
     }
     add(say::tested(), tested(report));
@@ -71,8 +73,14 @@ pub(crate) fn answer(report: &RunReport) -> Answer {
     Answer { verdict, headline, lines, next: next::steps(report) }
 }
 
+/// Whether the traffic is within the range of `--profile`.
+fn profile_range(report: &RunReport) -> Option<Text> {
+    let is_meant = |code| matches!(code, Code::BeyondProfile | Code::WithinProfile);
+    report.findings.iter().find(|finding| is_meant(finding.code)).map(|finding| finding.message.clone())
+}
+
 fn headline(report: &RunReport) -> Text {
-    let (tasks, goodput) = (report.counts.tasks, report.figures.goodput_tokens_per_s);
+    let (tasks, goodput) = (report.counts.tasks, report.figures.goodput());
     let mut share = figure(report.figures.attainment, percent);
     if report.has_effect(Effect::Survivors) {
         share = say::at_most(share);
@@ -85,7 +93,7 @@ fn headline(report: &RunReport) -> Text {
             say::not_confirmed(share, exact_percent(require.attainment))
         }
         (_, _, Some(require)) => say::against_requirement(share, exact_percent(require.attainment)),
-        _ if goodput.value.is_some() => say::delivered(share, figure(goodput, decimal)),
+        _ if goodput.value.is_some() => say::delivered(share, figure(goodput, decimal), report.unit),
         _ => say::met(share),
     }
 }
@@ -117,11 +125,13 @@ fn why(report: &RunReport) -> Option<Text> {
 }
 
 fn corruption(output: &audit::OutputReport) -> Text {
-    match (output.comparison(), output.load.checked) {
-        (Some(finding), _) => finding.message,
-        (None, 0) => words::corruption::none_checked(),
-        (None, checked) => words::corruption::none_of(words::answers(checked)),
-    }
+    let of_texts = match (output.comparison(), output.checked_texts()) {
+        (Some(finding), _) => Some(finding.message),
+        (None, 0) => None,
+        (None, checked) => Some(words::corruption::none_of(words::answers(checked))),
+    };
+    let of_vectors = output.vectors.as_ref().and_then(audit::VectorReport::described);
+    words::sentences([of_texts, of_vectors]).non_empty().unwrap_or_else(words::corruption::none_checked)
 }
 
 fn confidence(require: &Requirement) -> Option<Text> {
@@ -149,19 +159,27 @@ fn attainment(report: &RunReport) -> Option<Text> {
     Some(words::sentences([
         Some(say::good_of(good, requests(all), super::attainment(report))),
         sessions::other_verdict(report, &report.answers.require),
-        output_share.value.filter(|_| good > 0).map(|_| say::good_output(figure(output_share, percent))),
+        output_share
+            .value
+            .filter(|_| good > 0 && report.unit.is_tokens())
+            .map(|_| say::good_output(figure(output_share, percent))),
         tasks.unjudged.filter(|&count| count > 0).map(say::unjudged),
     ]))
 }
 
 fn goodput(report: &RunReport) -> Option<Text> {
-    let (good, all) = (report.figures.goodput_tokens_per_s, report.figures.output_tokens_per_s);
+    let (good, all) = (report.figures.goodput(), report.figures.throughput());
     match (good.value, all.value) {
         (Some(rate), _) => Some(words::sentences([
-            Some(say::goodput_of(figure(good, decimal), figure(all, decimal), evidence(good.evidence))),
+            Some(match ([good, all].map(|rate| figure(rate, decimal)), evidence(good.evidence)) {
+                ([good, all], source) if report.unit.is_tokens() => say::goodput_of(good, all, source),
+                ([good, all], source) => words::unit::goodput_of(good, all, report.unit, source),
+            }),
             (rate > 0.0 && report.counts.tasks.good == Some(0)).then(say::from_earlier_requests),
         ])),
-        (None, Some(_)) => Some(say::throughput_only(figure(all, decimal), evidence(all.evidence))),
+        (None, Some(_)) => {
+            Some(say::throughput_only(figure(all, decimal), evidence(all.evidence), report.unit))
+        }
         (None, None) => None,
     }
 }
@@ -180,5 +198,12 @@ fn tested(report: &RunReport) -> Option<Text> {
         None => output.map(say::mean_output),
     };
     let setting = |field| report.source.configuration.get(field).map(Text::plain);
-    clauses([setting("model").map(say::model_named), setting("hardware"), load, lengths]).non_empty()
+    clauses([
+        setting("model").map(say::model_named),
+        setting("hardware"),
+        load,
+        lengths,
+        payload::sizes(report),
+    ])
+    .non_empty()
 }

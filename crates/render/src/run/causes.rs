@@ -105,6 +105,7 @@ pub(crate) fn failure(reason: &Reason, count: u64) -> Cause {
         (Some(FaultKind::StreamError), _) => (Failure, say::got_stream_error(count)),
         (Some(FaultKind::Truncated), _) => (Failure, say::broke_off(count)),
         (Some(FaultKind::Malformed), _) => (Failure, say::got_malformed(count)),
+        (Some(FaultKind::InvalidResult), _) => (Failure, words::unit::got_invalid_result(count)),
         (Some(FaultKind::Timeout), _) => (Overload, say::timed_out(count)),
         (Some(FaultKind::Stopped), _) => (Overload, say::still_running(count)),
         (Some(FaultKind::Client), _) => (Failure, say::failed_in_client(count)),
@@ -131,6 +132,7 @@ fn too_slow(count: u64, metric: Metric, slo: &AppliedSlo) -> Text {
     };
     match slo.shared_limit(metric) {
         Some(threshold) => say::too_slow(count, name, threshold.to_string()),
+        None if slo.is_by_group => words::slices::too_slow_for_group(count, name),
         None => say::too_slow_for_class(count, name),
     }
 }

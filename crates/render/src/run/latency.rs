@@ -128,6 +128,7 @@ fn rows(report: &RunReport) -> Vec<Row> {
         Some(other(label::itl(), "itl", all.itl, true)),
         Some(of(Metric::Stall, false)),
         Some(of(Metric::E2e, true)),
+        all.upload.map(|views| other(words::unit::upload_row(), "upload", views, true)),
     ];
     let is_known = |row: &Row| Stat::ALL.into_iter().any(|stat| row.views.completed.get(stat).is_some());
     rows.into_iter().flatten().filter(is_known).collect()

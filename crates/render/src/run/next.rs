@@ -115,7 +115,18 @@ fn round_up_time(time: Nanos) -> Nanos {
 }
 
 fn inspect(report: &RunReport, cause: Kind) -> Option<Step> {
-    Some(look_at(cause, audit("inspect", report)?.only(Command::JUDGING)))
+    let mut command = audit("inspect", report)?.only(Command::JUDGING);
+    // `inspect` has one SLO, so where groups have their own it is given the group that has the most such misses.
+    if report.slo.is_by_group && matches!(cause, Kind::Slow(_)) {
+        let groups = report.slices.groups.iter().flatten();
+        let slow = |it: &audit::Tasks| it.completed?.checked_sub(it.good? + it.unjudged?);
+        let group = groups.max_by_key(|group| slow(&group.slice.tasks))?;
+        command = command.flag("slo", group.slo.as_ref()?);
+        for (field, value) in &group.fields {
+            command = command.repeat("where", format!("{field}={}", value.as_deref().unwrap_or_default()));
+        }
+    }
+    Some(look_at(cause, command))
 }
 
 /// The step that lists the requests that had one cause. `command` is an `inspect` of their run.
@@ -138,7 +149,8 @@ fn own_slo(report: &RunReport) -> Option<Step> {
     if report.slo.source != SloSource::Default || report.slo.is_by_class {
         return None;
     }
-    let command = requiring(audit("report", report)?.flag("slo", "ttft=1s,tpot=50ms"), report);
+    let example = report.slo.example("ttft=1s,tpot=50ms");
+    let command = requiring(audit("report", report)?.flag("slo", example), report);
     Some(Step::run(say::give_own_slo(), command))
 }
 
@@ -170,7 +182,7 @@ fn search(report: &RunReport) -> Option<Command> {
     if !(is_one_at_a_time(report) && falls_short(report)) {
         command = command.starting_at(manifest);
     }
-    let command = command.flag("slo", &report.slo.limits);
+    let command = command.flag_if("slo", report.slo.as_flag());
     // Percentiles alone say how many requests may be slow.
     let is_settled =
         report.answers.required() == [None, None] && report.slo.limits.implied_attainment().is_some();

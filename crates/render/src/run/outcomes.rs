@@ -14,6 +14,12 @@ pub(super) fn outcomes(report: &RunReport) -> Vec<Block> {
     let (carried_in, carried_out) = (window.carried_in, window.carried_out);
     let window = match (window.seconds, window.design) {
         (None, _) => phrase::unknown(),
+        (Some(seconds), WindowDesign::Fixed) if !report.unit.is_tokens() => words::unit::fixed_window(
+            seconds,
+            window.start_s,
+            requests(carried_in.tasks),
+            requests(carried_out.tasks),
+        ),
         (Some(seconds), WindowDesign::Fixed) => label::fixed_window(
             seconds,
             window.start_s,
@@ -55,17 +61,29 @@ pub(super) fn rates(report: &RunReport) -> Vec<Block> {
     let row = |name, rate: Figure, total| {
         vec![name, figure(rate, decimal), total, plain(rate.value.map(|_| evidence(rate.evidence)))]
     };
-    vec![Block::Table {
-        header: vec![label::rates(), label::per_second(), label::in_window(), label::evidence()],
-        rows: vec![
-            row(label::good_tokens(), figures.goodput_tokens_per_s, count(tokens.good)),
-            row(label::system_tokens(), figures.output_tokens_per_s, count(tokens.generated)),
-            row(label::user_tokens(), figures.user_tokens_per_s, Text::default()),
-            row(label::input_tokens(), figures.input_tokens_per_s, count(tokens.input)),
-            row(label::good_requests(), figures.good_tasks_per_s, count(tasks.good)),
-            row(label::all_requests(), figures.entered_tasks_per_s, count(tasks.entered)),
-        ],
-    }]
+    let mut rows = Vec::new();
+    for unit in figures.units.each() {
+        let [good, all] = [figures.goodput_in(unit), figures.throughput_in(unit)];
+        let total = |rate: Figure| {
+            count(rate.value.zip(report.window.seconds).map(|(rate, time)| (rate * time).round() as u64))
+        };
+        if unit.is_tokens() {
+            rows.extend([
+                row(label::good_tokens(), good, count(tokens.good)),
+                row(label::system_tokens(), all, count(tokens.generated)),
+                row(label::user_tokens(), figures.user_tokens_per_s, Text::default()),
+            ]);
+        } else {
+            rows.push(row(words::unit::good_work(unit.plural()), good, total(good)));
+            rows.push(row(words::unit::all_work(unit.plural()), all, total(all)));
+        }
+        if unit.is_tokens() || unit == figures.units.leading() && tokens.input.is_some() {
+            rows.push(row(label::input_tokens(), figures.input_tokens_per_s, count(tokens.input)));
+        }
+    }
+    rows.push(row(label::good_requests(), figures.good_tasks_per_s, count(tasks.good)));
+    rows.push(row(label::all_requests(), figures.entered_tasks_per_s, count(tasks.entered)));
+    Block::table([label::rates(), label::per_second(), label::in_window(), label::evidence()], rows)
 }
 
 pub(crate) fn checks(report: &RunReport) -> Vec<Block> {

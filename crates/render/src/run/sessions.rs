@@ -42,7 +42,10 @@ pub(crate) fn lead(report: &RunReport) -> bool {
         (Some(required), verdict) => Some(required.verdict) == verdict,
         (None, Some(_)) => false,
         (None, None) => {
-            let is_real = |it: &Sessions| it.requests_in_window > 1.0 || report.slo.has_turnaround();
+            // Production traffic is a mix, in which only some requests may name a session.
+            let is_test = report.source.log.as_ref().is_none_or(|log| !log.is_production);
+            let is_real =
+                |it: &Sessions| is_test && it.requests_in_window > 1.0 || report.slo.has_turnaround();
             report.sessions.as_ref().is_some_and(|it| it.counts.good.is_some() && is_real(it))
         }
     }
@@ -78,8 +81,9 @@ pub(super) fn headline(report: &RunReport) -> Option<Text> {
 
 /// A sentence on how many sessions missed and why, if any did.
 pub(crate) fn why(counts: &SessionCounts, slo: &AppliedSlo) -> Option<Text> {
+    let own = if slo.is_by_group { words::slices::own_threshold } else { say::own_threshold };
     let threshold = slo.limits.turnaround().filter(|_| slo.classes.is_empty());
-    let threshold = threshold.map_or_else(say::own_threshold, |limit| plain(limit.to_string()));
+    let threshold = threshold.map_or_else(own, |limit| plain(limit.to_string()));
     let &SessionCounts { missed, missed_on_request: requests, missed_on_turnaround: slow, .. } = counts;
     let causes = list([
         (requests > 0).then(|| say::had_a_miss(requests)),

@@ -21,9 +21,17 @@ pub(crate) fn setting(report: &RunReport) -> Vec<Block> {
     if let Some(manifest) = manifest {
         identity = label::started(identity, &manifest.started_at);
     }
+    let generates = report.figures.units.generates();
+    let has_input = generates || lengths.input.mean.is_some();
     Block::lines([
-        (label::input(), Some(clauses([Some(length(&lengths.input)), cached.map(label::cached)]))),
-        (label::output(), Some(clauses([Some(length(&lengths.output)), reasoning.map(label::reasoning)]))),
+        (
+            label::input(),
+            has_input.then(|| clauses([Some(length(&lengths.input)), cached.map(label::cached)])),
+        ),
+        (
+            label::output(),
+            generates.then(|| clauses([Some(length(&lengths.output)), reasoning.map(label::reasoning)])),
+        ),
         (label::load(), manifest.map(|it| describe::load(&it.load, &it.workload))),
         (label::workload(), manifest.map(|it| clauses(it.workload.classes.iter().map(describe::class)))),
         (label::server(), manifest.map(describe::server)),
@@ -63,7 +71,12 @@ fn client(client: &ClientReport, manifest: &Manifest) -> Text {
     let (lag, connect) = (client.send_lag_ms, client.connect_ms);
     let coalesced = known(client.coalesced_share.map(|share| format!("{:.2}%", share * 100.0)));
     clauses([
-        Some(label::client_is(known(lag.p99.map(decimal)), known(lag.max.map(decimal)), coalesced, stamps)),
+        Some(match [lag.p99, lag.max].map(|millis| known(millis.map(decimal))) {
+            [p99, max] if client.reads == 0 && !manifest.workload.units().generates() => {
+                words::unit::client_is(p99, max, stamps)
+            }
+            [p99, max] => label::client_is(p99, max, coalesced, stamps),
+        }),
         connect.mean.map(|mean| label::connecting(connect.count, mean)),
     ])
 }

@@ -7,7 +7,7 @@ use words::{Effect, Text, decimal, label, list, percent, requests, sentences, sl
 
 use crate::answer::Verdict;
 use crate::document::{Block, headed, plain};
-use crate::figures::{count, exact_percent, figure, or_dash};
+use crate::figures::{count, exact_percent, figure, goodput_cell, main_latency, or_dash};
 
 /// The most groups, and the most periods, that the short report lists.
 const BRIEF_GROUPS: usize = 20;
@@ -144,7 +144,8 @@ pub(crate) fn groups_table<'a>(
     groups: impl IntoIterator<Item = &'a FieldGroup>,
 ) -> Vec<Block> {
     let has_verdicts = report.answers.require.is_some();
-    let header = header(plain(report.slices.by.join(", "))).chain(has_verdicts.then(say::verdict_column));
+    let header =
+        header(report, plain(report.slices.by.join(", "))).chain(has_verdicts.then(say::verdict_column));
     let rows = groups.into_iter().map(|group| {
         let verdict = has_verdicts.then(|| verdict(group));
         cells(report, &group.slice.name, &group.slice).chain(verdict).collect()
@@ -154,7 +155,7 @@ pub(crate) fn groups_table<'a>(
 
 pub(crate) fn periods_table(report: &RunReport) -> Vec<Block> {
     let rows = periods(report).iter().map(|period| cells(report, &period.label, &period.slice).collect());
-    Block::table(header(period_title(report)), rows)
+    Block::table(header(report, period_title(report)), rows)
 }
 
 pub(crate) fn period_title(report: &RunReport) -> Text {
@@ -165,9 +166,10 @@ pub(crate) fn verdict(group: &FieldGroup) -> Text {
     group.require.as_ref().map_or_else(|| plain("-"), |require| Verdict::from(require.verdict).word())
 }
 
-fn header(title: Text) -> impl Iterator<Item = Text> {
+fn header(report: &RunReport, title: Text) -> impl Iterator<Item = Text> + use<> {
+    let latency = crate::describe::metric(main_latency(report.figures.units));
     let columns = [label::tasks_column(), label::attainment_column(), label::goodput_column()];
-    let rest = [label::percentile_ms("TTFT", "p95"), say::burn_column(), say::budget_column()];
+    let rest = [label::percentile_ms(latency, "p95"), say::burn_column(), say::budget_column()];
     [title].into_iter().chain(columns).chain(rest)
 }
 
@@ -176,8 +178,8 @@ fn cells(report: &RunReport, name: &str, slice: &Slice) -> impl Iterator<Item = 
         plain(name),
         count(slice.tasks.entered),
         attainment(report, slice),
-        figure(slice.figures.goodput_tokens_per_s, decimal),
-        or_dash(slice.latency_ms.ttft.entered.p95, decimal),
+        goodput_cell(&slice.figures, report.unit),
+        or_dash(slice.latency_ms.of(main_latency(report.figures.units)).entered.p95, decimal),
         at_least(report, slice.burn_rate, decimal),
         at_least(report, slice.budget_share, spent_percent),
     ]

@@ -20,9 +20,28 @@ pub fn grid(grid: &Grid) -> Document {
 }
 
 /// As in "input 256, output 64".
-pub fn shape(Shape { input_tokens, output_tokens }: Shape) -> Text {
-    let plain = |tokens: u32| tokens.to_string();
-    list([input_tokens.map(plain).map(say::input_of), output_tokens.map(plain).map(say::output_of)])
+pub fn shape(Shape { input_tokens, output_tokens, batch }: Shape) -> Text {
+    let plain = |size: Option<u32>| size.map(|size| size.to_string());
+    list([
+        plain(input_tokens).map(say::input_of),
+        plain(output_tokens).map(say::output_of),
+        plain(batch).map(say::batch_of),
+    ])
+}
+
+/// The batch with the most goodput at its load to plan on. Unlike a length, a batch is the client's choice.
+fn best_batch(grid: &Grid) -> Option<Text> {
+    let is_only_batch = |it: &&GridSweep| {
+        matches!(it.shape, Shape { input_tokens: None, output_tokens: None, batch: Some(_) })
+    };
+    let each = grid.sweeps.iter().filter(is_only_batch).filter_map(|it| {
+        let stage = it.sweep.best()?;
+        Some((stage.figures.goodput().value?, stage.load, it))
+    });
+    let (goodput, load, it) = each.rev().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let common = &it.sweep.common;
+    let load = say::load_with(common.unit.at(load), shape(it.shape));
+    Some(say::most_goodput_at(decimal(goodput), common.work.short_rate(), load))
 }
 
 pub(crate) fn answer(grid: &Grid) -> Answer {
@@ -45,6 +64,7 @@ pub(crate) fn answer(grid: &Grid) -> Answer {
         None => say::none_confirmed(&target),
     };
     let headline = sentences([
+        best_batch(grid),
         Some(headline),
         lacking.non_empty().filter(|_| most.is_some()).map(say::none_holds_with),
         clauses(grid.not_run.iter().copied().map(shape)).non_empty().map(say::stopped_before),
@@ -65,7 +85,7 @@ pub(crate) fn answer(grid: &Grid) -> Answer {
     });
     Answer {
         verdict: grid.verdict().map(Into::into),
-        headline: with_source(headline, first.stages.iter().map(|stage| stage.figures.output_tokens_per_s)),
+        headline: with_source(headline, first.stages.iter().map(|stage| stage.figures.throughput())),
         lines: Vec::from_iter(
             unknown.into_iter().chain([(heading::slo(), describe::slo_with_source(&first.common.slo))]),
         ),
@@ -77,9 +97,10 @@ pub(crate) fn answer(grid: &Grid) -> Answer {
 pub(crate) fn table(grid: &Grid) -> Vec<Block> {
     let costs = |it: &GridSweep| {
         let cost = it.sweep.common.cost.as_ref();
-        let bought = cost.and_then(|cost| cost.bill.as_ref()?.price_per_million_good_tokens.upper());
-        [bought, cost.and_then(|cost| cost.rent_per_million_good_tokens.value)]
+        let bought = cost.and_then(|cost| cost.bill.as_ref()?.price_per_lot.upper());
+        [bought, cost.and_then(|cost| cost.rent_per_lot.value)]
     };
+    let unit = grid.sweeps[0].sweep.common.work;
     let is_priced = [0, 1].map(|at| grid.sweeps.iter().any(|it| costs(it)[at].is_some()));
     let row = |it: &GridSweep| {
         let figures = it.sweep.best().map(|stage| stage.figures);
@@ -87,15 +108,15 @@ pub(crate) fn table(grid: &Grid) -> Vec<Block> {
             shape(it.shape),
             or_dash(it.sweep.best().map(|stage| stage.load), |load| load.to_string()),
             or_dash(it.sweep.first_failing().map(|stage| stage.load), |load| load.to_string()),
-            or_dash(figures.and_then(|it| it.output_tokens_per_s.value), decimal),
-            or_dash(figures.and_then(|it| it.goodput_tokens_per_s.value), decimal),
+            or_dash(figures.and_then(|it| it.throughput().value), decimal),
+            or_dash(figures.and_then(|it| it.goodput().value), decimal),
             or_dash(figures.and_then(|it| it.attainment.value), percent),
         ];
         let costs = costs(it).into_iter().zip(is_priced).filter(|it| it.1);
         cells.into_iter().chain(costs.map(|(cost, _)| or_dash(cost, decimal))).collect()
     };
     let header = [
-        say::lengths_column(),
+        if grid.sweeps[0].shape.batch.is_some() { say::requests_column() } else { say::lengths_column() },
         grid.sweeps[0].sweep.common.unit.heading(),
         words::ranking::fails_at(),
         label::throughput_column(),
@@ -106,8 +127,8 @@ pub(crate) fn table(grid: &Grid) -> Vec<Block> {
     let mut blocks =
         Block::table(header.into_iter().chain(costs.map(|it| it.0)), grid.sweeps.iter().map(row));
     blocks.push(Block::Note(sentences([
-        Some(say::each_at_its_best()),
-        is_priced.contains(&true).then(words::ranking::cost_means),
+        Some(say::each_at_its_best(unit.output_rate())),
+        is_priced.contains(&true).then(|| words::ranking::cost_means(unit.lot())),
     ])));
     blocks
 }

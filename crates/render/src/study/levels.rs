@@ -38,11 +38,14 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
     };
     let mut columns = vec![
         column(achieved, |stage| or_dash(stage.achieved_rate(), decimal)),
-        number(label::throughput_column(), decimal, |stage| stage.figures.output_tokens_per_s),
-        number(label::goodput_column(), decimal, |stage| stage.figures.goodput_tokens_per_s),
+        number(label::throughput_column(), decimal, |stage| stage.figures.throughput()),
+        number(label::goodput_column(), decimal, |stage| stage.figures.goodput()),
         number(say::met_slo(), percent, |stage| stage.figures.attainment),
-        number(say::good_output_column(), percent, |stage| stage.figures.good_output_share),
     ];
+    let unit = sweep.common.work;
+    if unit.is_tokens() {
+        columns.push(number(say::good_output_column(), percent, |stage| stage.figures.good_output_share));
+    }
     if is_rate {
         columns.insert(0, column(say::offered(), |stage| or_dash(stage.offered_rate(), decimal)));
     }
@@ -55,14 +58,17 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
         stage.state != StageState::NotRun
             && sweep.screen.0.iter().any(|&(metric, stat, _)| stage.latency(metric, stat).is_none())
     });
-    let has_only_warmup = |figures: &Figures| {
-        figures.attainment.upper() == Some(0.0) && figures.goodput_tokens_per_s.value > Some(0.0)
-    };
+    let has_only_warmup =
+        |figures: &Figures| figures.attainment.upper() == Some(0.0) && figures.goodput().value > Some(0.0);
     let notes = [
-        Some(say::units()),
+        Some(if unit.is_tokens() { say::units() } else { words::unit::table_units(unit) }),
         is_rate.then(say::offered_means),
         has_dash.then(say::dash_means),
-        sweep.stages.iter().any(|stage| has_only_warmup(&stage.figures)).then(say::warmup_counts),
+        sweep.stages.iter().any(|stage| has_only_warmup(&stage.figures)).then(if unit.is_tokens() {
+            say::warmup_counts
+        } else {
+            words::unit::warmup_counts
+        }),
         Some(repeats(sweep)).filter(|&count| count > 1).map(say::of_repeats),
     ];
     vec![table(sweep, load, &columns), Block::Note(sentences(notes))]
@@ -70,8 +76,7 @@ pub(super) fn summary(sweep: &Sweep) -> Vec<Block> {
 
 /// The table of someone's totals, which has no goodput.
 fn stated(sweep: &Sweep) -> Block {
-    let mut columns =
-        vec![number(label::throughput_column(), decimal, |stage| stage.figures.output_tokens_per_s)];
+    let mut columns = vec![number(label::throughput_column(), decimal, |stage| stage.figures.throughput())];
     columns.extend(limits(sweep).into_iter().map(latency));
     columns.push(screen_column());
     table(sweep, sweep.common.unit.heading(), &columns)
@@ -86,10 +91,15 @@ pub(super) fn detail(sweep: &Sweep) -> Vec<Block> {
     if sweep.stages.iter().all(|stage| stage.is_self_reported) {
         return Vec::new();
     }
-    let mut columns = vec![
-        column(label::tasks_column(), |stage| plain(stage.requests())),
-        number(label::user_rate_column(), decimal, |stage| stage.figures.user_tokens_per_s),
-    ];
+    let mut columns = vec![column(label::tasks_column(), |stage| plain(stage.requests()))];
+    let units = sweep.common.slo.units;
+    for unit in units.each().filter(|&unit| unit != sweep.common.work) {
+        let heading = label::good_tokens_per_s(unit.short_rate());
+        columns.push(column(heading, move |stage| or_dash(stage.figures.goodput_in(unit).value, decimal)));
+    }
+    if units.generates() {
+        columns.push(number(label::user_rate_column(), decimal, |stage| stage.figures.user_tokens_per_s));
+    }
     if repeats(sweep) > 1 {
         let range =
             |stage: &Stage| stage.goodput_range.map_or(plain("-"), |[least, most]| label::range(least, most));

@@ -247,6 +247,7 @@ pub(crate) fn bracket(search: &SearchReport) -> Vec<Block> {
 
 pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
     let has_sessions = counts_sessions(&search.common, search.require_sessions);
+    let is_of_tokens = search.common.work.is_tokens();
     let rows = search.trials.iter().map(|trial| {
         let run = &trial.run;
         let falls_behind = run.backlog_grows == Some(true) || run.findings.contains(&Code::Overloaded);
@@ -261,10 +262,10 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
             plain(if run.purpose == Purpose::Alone { "-".into() } else { run.load.to_string() }),
             or_dash(run.seconds, decimal),
             count(run.tasks.entered),
-            figure(run.figures.goodput_tokens_per_s, decimal),
+            figure(run.figures.goodput(), decimal),
             figure(run.figures.attainment, percent),
-            figure(run.figures.good_output_share, percent),
         ];
+        cells.extend(is_of_tokens.then(|| figure(run.figures.good_output_share, percent)));
         cells.extend(has_sessions.then(|| figure(run.figures.session_attainment, percent)));
         cells.push(verdict);
         cells
@@ -276,9 +277,12 @@ pub(crate) fn trials(search: &SearchReport) -> Vec<Block> {
         label::tasks_column(),
         label::goodput_column(),
         say::met_slo(),
-        say::good_output_column(),
     ];
-    let last = has_sessions.then(say::sessions_column).into_iter().chain([say::verdict_column()]);
+    let last = is_of_tokens
+        .then(say::good_output_column)
+        .into_iter()
+        .chain(has_sessions.then(say::sessions_column))
+        .chain([say::verdict_column()]);
     let is_any_unsure = search.trials.iter().any(|trial| trial.verdict == RequireVerdict::Inconclusive);
     let mut table = Block::table(header.into_iter().chain(last), rows);
     table.extend(is_any_unsure.then(|| Block::Note(say::unsure_means())));

@@ -79,8 +79,11 @@ fn headline(sweep: &Sweep) -> Text {
     let attainment = |stage: &Stage| figure(stage.figures.attainment, percent);
     if !sweep.is_judged() || measured(sweep).next().is_none() {
         let Some(peak) = sweep.stage(sweep.peak) else { return no_peak(sweep) };
-        let goodput = figure(peak.figures.goodput_tokens_per_s, decimal);
-        return sentences([say::peaks(goodput, at(sweep, peak), attainment(peak)), peak_caveats(sweep)]);
+        let goodput = figure(peak.figures.goodput(), decimal);
+        return sentences([
+            say::peaks(goodput, at(sweep, peak), attainment(peak), sweep.common.work),
+            peak_caveats(sweep),
+        ]);
     }
     let target = self::target(sweep);
     match sweep.best() {
@@ -121,8 +124,14 @@ fn peak_caveats(sweep: &Sweep) -> Text {
 fn passing(sweep: &Sweep) -> Text {
     let check = terms(&sweep.screen);
     let Some(stage) = sweep.stage(sweep.fastest_passing) else { return say::none_passes(check) };
-    let throughput = figure(stage.figures.output_tokens_per_s, decimal);
-    let fastest = say::fastest_passing(at(sweep, stage), throughput, requests(stage.requests()), check);
+    let throughput = figure(stage.figures.throughput(), decimal);
+    let fastest = say::fastest_passing(
+        at(sweep, stage),
+        throughput,
+        requests(stage.requests()),
+        check,
+        sweep.common.work,
+    );
     sentences([Some(fastest), too_short(stage)])
 }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use audit::{RequestStatus, RunReport};
 use ledger::Outcome;
-use words::{Code, Language, Text, book, page, phrase};
+use words::{Code, Language, Text, Unit, book, page, phrase};
 
 use super::ledger::{Column, Ledger, outcome_name};
 use super::sheet::{COUNT, Cell, RATE, Result, SHARE, Sheet, quoted};
@@ -25,7 +25,7 @@ pub(super) struct Table {
 }
 
 /// A row's name, its formula and its count.
-type Row = (Text, Option<String>, Option<u64>);
+type Row = (Text, Option<String>, Option<f64>);
 
 pub(super) fn breakdown(
     report: &RunReport,
@@ -33,7 +33,11 @@ pub(super) fn breakdown(
     language: Language,
 ) -> Result<Breakdown> {
     let mut sheet = Sheet::titled(book::breakdown(), language)?;
-    sheet.note(book::breakdown_note())?;
+    sheet.note(if report.unit.is_tokens() {
+        book::breakdown_note()
+    } else {
+        words::unit::breakdown_note()
+    })?;
     totals(&mut sheet, report, ledger)?;
     bounds(&mut sheet, report, ledger)?;
     let by_outcome = outcomes(&mut sheet, report, ledger)?;
@@ -54,15 +58,28 @@ fn number(count: Option<u64>) -> Option<f64> {
     count.map(|count| count as f64)
 }
 
-/// The tokens in the window of the requests that are good or cannot be judged.
-fn most_good_tokens(report: &RunReport) -> Option<u64> {
-    let tokens = [RequestStatus::Good, RequestStatus::Unjudged].map(|status| report.tokens_by_status(status));
-    report.tokens.good.and(Some(tokens.iter().sum()))
+/// The work in the window of the requests that have a status.
+fn work(report: &RunReport, status: RequestStatus) -> f64 {
+    report.tokens_by_status(status) as f64 / audit::steps_in(report.unit)
+}
+
+/// The same of the requests that are good or cannot be judged.
+fn most_good_tokens(report: &RunReport) -> Option<f64> {
+    let tokens = [RequestStatus::Good, RequestStatus::Unjudged].map(|status| work(report, status));
+    report.tokens.work[1].and(Some(tokens.iter().sum()))
+}
+
+fn all_title(report: &RunReport) -> Text {
+    if report.unit.is_tokens() {
+        page::all_tokens(report.unit.output())
+    } else {
+        words::unit::completed(report.unit.plural())
+    }
 }
 
 fn totals(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> Result<()> {
-    let (tasks, tokens) = (report.counts.tasks, &report.tokens);
-    let counted = tokens.generated.and(ledger);
+    let (tasks, [all_work, good_work], unit) = (report.counts.tasks, report.tokens.work, report.unit);
+    let counted = all_work.and(ledger);
     let if_judged = |sum: String| format!("IF(ISNUMBER(good_requests),{sum},UNKNOWN)");
     let is_sampled = report.has_finding(Code::SampledQuality) && tasks.good.is_some();
     let good = ledger.map(|it| it.count(&[(Column::Good, "1")])).map(|count| {
@@ -79,14 +96,19 @@ fn totals(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> Res
     let seconds = Cell::number(None, report.window.seconds, RATE).named("window_s");
     sheet.figure(book::window_seconds(), seconds, Text::default())?;
     for (title, name, formula, count) in [
-        (page::all_requests(), "all_requests", ledger.map(|it| it.count(&[])), tasks.entered),
-        (book::good_requests(), "good_requests", good, tasks.good),
-        (book::unjudged_requests(), "unjudged_requests", unjudged, tasks.unjudged),
-        (page::all_tokens(), "all_tokens", generated, tokens.generated),
-        (book::good_tokens(), "good_tokens", good_tokens, tokens.good),
-        (book::at_most(book::good_tokens()), "most_good_tokens", most_tokens, most_good_tokens(report)),
+        (page::all_requests(), "all_requests", ledger.map(|it| it.count(&[])), number(tasks.entered)),
+        (book::good_requests(), "good_requests", good, number(tasks.good)),
+        (book::unjudged_requests(), "unjudged_requests", unjudged, number(tasks.unjudged)),
+        (all_title(report), "all_tokens", generated, all_work),
+        (book::good_tokens(unit.plural()), "good_tokens", good_tokens, good_work),
+        (
+            book::at_most(book::good_tokens(unit.plural())),
+            "most_good_tokens",
+            most_tokens,
+            most_good_tokens(report),
+        ),
     ] {
-        sheet.figure(title, Cell::number(formula, number(count), COUNT).named(name), Text::default())?;
+        sheet.figure(title, Cell::number(formula, count, COUNT).named(name), Text::default())?;
     }
     Ok(())
 }
@@ -94,9 +116,8 @@ fn totals(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> Res
 /// Attainment and goodput if every request that cannot be judged missed the SLO, and if every one met it.
 fn bounds(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> Result<()> {
     let own = if ledger.is_some() { report.bounds() } else { report.figures };
-    let (attainment, goodput) = (own.attainment, own.goodput_tokens_per_s);
-    let rate =
-        number(most_good_tokens(report)).zip(report.window.seconds).map(|(tokens, time)| tokens / time);
+    let (attainment, goodput) = (own.attainment, own.goodput());
+    let rate = most_good_tokens(report).zip(report.window.seconds).map(|(tokens, time)| tokens / time);
     let most_goodput = if ledger.is_some() { goodput.value.and(rate) } else { goodput.upper() };
     let most_good = "IF(AND(ISNUMBER(good_requests),all_requests>0),\
                      (good_requests+unjudged_requests)/all_requests,UNKNOWN)";
@@ -115,8 +136,8 @@ fn bounds(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> Res
             live(most_good.into(), attainment.upper(), SHARE),
             Text::default(),
         ),
-        (page::at_least(page::goodput()), least_rate, page::tokens_per_s()),
-        (book::at_most(page::goodput()), most_rate, page::tokens_per_s()),
+        (page::at_least(page::goodput()), least_rate, report.unit.output_rate()),
+        (book::at_most(page::goodput()), most_rate, report.unit.output_rate()),
         (page::at_least(book::good_requests()), requests, page::requests_per_s()),
     ] {
         sheet.figure(title, cell, unit)?;
@@ -135,9 +156,9 @@ fn outcomes(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> R
     ];
     let rows = counts.map(|(outcome, count)| {
         let word = quoted(outcome_name(outcome), sheet.language);
-        (outcome_name(outcome), ledger.map(|it| it.count(&[(Column::Outcome, &word)])), count)
+        (outcome_name(outcome), ledger.map(|it| it.count(&[(Column::Outcome, &word)])), number(count))
     });
-    let rows = table(sheet, book::by_outcome(), rows, (page::all_requests(), all.entered))?;
+    let rows = table(sheet, book::by_outcome(), rows, (page::all_requests(), number(all.entered)))?;
     Ok(Table { title: book::by_outcome(), rows, is_by_status: false })
 }
 
@@ -157,7 +178,7 @@ fn statuses(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> R
         (
             status_name(status),
             ledger.map(|it| it.count(&conditions(status))),
-            Some(report.requests_by_status(status)),
+            Some(report.requests_by_status(status) as f64),
         )
     });
     let tokens = RequestStatus::ALL.map(|status| {
@@ -167,16 +188,16 @@ fn statuses(sheet: &mut Sheet, report: &RunReport, ledger: Option<&Ledger>) -> R
             let retried = format!("+{}-{}", it.sum(Column::Generated, &[]), it.sum(Column::Tokens, &[]));
             if status == RequestStatus::Incomplete { own + &retried } else { own }
         });
-        (status_name(status), formula, Some(report.tokens_by_status(status)))
+        (status_name(status), formula, Some(work(report, status)))
     });
     let mut tables = Vec::new();
     let mut add = |title: Text, rows, total| {
         let rows = table(sheet, title.clone(), rows, total);
         rows.map(|rows| tables.push(Table { title, rows, is_by_status: true }))
     };
-    add(page::requests_by_status(), counts, (page::all_requests(), report.counts.tasks.entered))?;
-    if report.tokens.generated.is_some() {
-        add(page::tokens_by_status(), tokens, (page::all_tokens(), report.tokens.generated))?;
+    add(page::requests_by_status(), counts, (page::all_requests(), number(report.counts.tasks.entered)))?;
+    if report.tokens.work[0].is_some() && report.unit != Unit::Requests {
+        add(page::tokens_by_status(report.unit.title()), tokens, (all_title(report), report.tokens.work[0]))?;
     }
     Ok(tables)
 }
@@ -186,15 +207,15 @@ fn table(
     sheet: &mut Sheet,
     title: Text,
     rows: [Row; 5],
-    (total_name, total): (Text, Option<u64>),
+    (total_name, total): (Text, Option<f64>),
 ) -> Result<RangeInclusive<u32>> {
     sheet.header(title)?;
     let (first, is_live) = (sheet.row, rows[0].1.is_some());
     for (name, formula, count) in rows {
-        sheet.figure(name, Cell::number(formula, number(count), COUNT), Text::default())?;
+        sheet.figure(name, Cell::number(formula, count, COUNT), Text::default())?;
     }
     let last = sheet.row - 1;
     let sum = is_live.then(|| format!("SUM(B{}:B{})", first + 1, last + 1));
-    sheet.figure(total_name, Cell::number(sum, number(total), COUNT), book::the_sum())?;
+    sheet.figure(total_name, Cell::number(sum, total, COUNT), book::the_sum())?;
     Ok(first..=last)
 }

@@ -24,7 +24,7 @@ pub(super) struct Inputs {
 impl Inputs {
     pub fn of(report: &RunReport) -> Self {
         let is_wanted = |&metric: &Metric| {
-            metric == Metric::Ttft
+            metric == crate::figures::main_latency(report.figures.units)
                 || report.slo.all().any(|(_, slo)| slo.limit(metric).is_some())
                 || report.in_window().any(|row| row.latency(metric).known().is_some())
         };

@@ -106,6 +106,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn write(&self, sheet: &mut XlsxSheet) -> Result<()> {
+        let unit = self.report.unit;
         let fixed = [
             (book::request_id(), 16),
             (book::class(), 10),
@@ -117,11 +118,21 @@ impl<'a> Ledger<'a> {
             (book::late(), 8),
             (book::quality(), 10),
             (book::good(), 9),
-            (book::output_tokens(), 10),
-            (book::with_retries(), 12),
-            (book::answer_in_window(), 14),
-            (book::all_in_window(), 14),
-            (book::good_in_window(), 14),
+            (
+                if unit.is_tokens() { book::output_tokens() } else { words::unit::completed(unit.plural()) },
+                10,
+            ),
+            (book::with_retries(unit.plural()), 12),
+            (
+                if unit.is_tokens() {
+                    book::answer_in_window()
+                } else {
+                    words::unit::in_answer(unit.plural())
+                },
+                14,
+            ),
+            (book::all_in_window(unit.plural()), 14),
+            (book::good_in_window(unit.plural()), 14),
         ];
         let latencies =
             self.inputs.metrics.iter().map(|metric| (book::in_seconds(label::metric(metric.key())), 13));
@@ -175,7 +186,8 @@ impl<'a> Ledger<'a> {
             formula(guarded(&format!("IF(AND({answered}=1,OR({over})),1,0)")), u8::from(is_late).to_string());
         let missed = format!("OR({answered}=0,{late}=1,{grade}={failed})");
         let if_good = format!("IF({missed},0,IF(OR({grade}={unknown}{unjudged}),{unknown},1))");
-        let good_tokens = if is_good { row.tokens_inside } else { 0 };
+        let work = |steps: u32| f64::from(steps) / audit::steps_in(self.report.unit);
+        let good_tokens = work(if is_good { row.tokens_inside } else { 0 });
         let good_tokens = formula(format!("IF({good}=1,N({tokens}),0)"), good_tokens.to_string());
         let due = self.report.source.contents().start_times.then(|| row.due.secs());
         let is_counted = row.tokens.is_some() || row.status == RequestStatus::Incomplete;
@@ -190,10 +202,14 @@ impl<'a> Ledger<'a> {
         sheet.write(at, Column::Late as u16, if_late)?;
         sheet.write(at, Column::Quality as u16, grade_name(row.quality).map(word))?;
         sheet.write(at, Column::Good as u16, formula(if_good, verdict))?;
-        sheet.write(at, Column::Output as u16, is_counted.then_some(row.tokens.unwrap_or(row.generated)))?;
-        sheet.write(at, Column::AllOutput as u16, is_counted.then_some(row.generated))?;
-        sheet.write(at, Column::Tokens as u16, is_counted.then_some(row.tokens_inside))?;
-        sheet.write(at, Column::Generated as u16, is_counted.then_some(row.generated_inside))?;
+        sheet.write(
+            at,
+            Column::Output as u16,
+            is_counted.then_some(work(row.tokens.unwrap_or(row.generated))),
+        )?;
+        sheet.write(at, Column::AllOutput as u16, is_counted.then_some(work(row.generated)))?;
+        sheet.write(at, Column::Tokens as u16, is_counted.then_some(work(row.tokens_inside)))?;
+        sheet.write(at, Column::Generated as u16, is_counted.then_some(work(row.generated_inside)))?;
         sheet.write(at, Column::GoodTokens as u16, good_tokens)?;
         for (column, &metric) in (first_latency..).zip(&self.inputs.metrics) {
             match row.latency(metric) {

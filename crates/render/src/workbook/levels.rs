@@ -1,10 +1,10 @@
 //! The workbook of a sweep, a search or a ranking: a row for each configuration and load, with costs that follow the
 //! prices on its sheet of inputs.
 
-use audit::{Demand, HOURS_A_MONTH, Holds, Level, Ranking};
+use audit::{Demand, HOURS_A_MONTH, Holds, Level, Price, Pricing, Ranking};
 use rust_xlsxwriter::Workbook;
 use rust_xlsxwriter::utility::column_number_to_name;
-use words::{Text, book, phrase, ranking as say};
+use words::{Text, Unit, book, phrase, ranking as say};
 
 use super::inputs::{input, input_checks};
 use super::sheet::{COUNT, Cell, MONEY, RATE, Result, SHARE, Sheet, body, heading, quoted};
@@ -92,6 +92,11 @@ impl Book<'_> {
         let mut sheet = Sheet::titled(book::inputs(), self.context.language)?;
         sheet.note(book::inputs_note())?;
         let mut faults = Vec::new();
+        let units = self
+            .curves
+            .iter()
+            .find_map(|curve| Some(curve.levels.first()?.figures.units))
+            .unwrap_or_default();
         for (at, curve) in self.curves.iter().enumerate().filter(|&(at, _)| self.prices_of(at) == at) {
             sheet.header(if self.ranking.is_some() { curve.name.clone() } else { words::answer::cost() })?;
             let (price, rent) =
@@ -99,21 +104,29 @@ impl Book<'_> {
             let currency =
                 price.and_then(|it| it.currency.as_ref()).or(rent.and_then(|it| it.currency.as_ref()));
             for (name, title, value, note) in [
-                ("price_input", say::input_price(), price.map(|it| it.input), say::for_a_million()),
+                ("price_input", say::input_price(), price.and_then(|it| it.input), say::for_a_million()),
                 ("price_cached", say::cached_price(), price.and_then(|it| it.cached), say::cached_note()),
-                ("price_output", say::output_price(), price.map(|it| it.output), say::for_a_million()),
+                ("price_output", say::output_price(), price.and_then(|it| it.output), say::for_a_million()),
                 ("rent_per_hour", book::gpu_cost(), rent.map(|it| it.per_hour), book::for_one_replica()),
             ] {
+                let applies = match name {
+                    "price_input" => units.leading() != Unit::AudioSeconds,
+                    "rent_per_hour" => true,
+                    _ => units.generates(),
+                };
+                if !applies {
+                    continue;
+                }
                 let note = currency.map_or(note.clone(), |currency| book::in_currency(&note, currency));
                 faults.push(input(&mut sheet, &format!("{name}_{}", at + 1), title, value, note)?);
             }
         }
         sheet.header(book::assumptions())?;
         let plan = self.curves.first().map(|curve| curve.pricing.plan.clone()).unwrap_or_default();
-        let (demand, unit) = match plan.demand {
-            Some(Demand::GoodTasksPerS(rate)) => (Some(rate), say::demand_requests()),
-            Some(Demand::GoodTokensPerS(rate)) => (Some(rate), say::demand_tokens()),
-            None => (None, say::demand_tokens()),
+        let (demand, unit) = plan.demand.map(Demand::rate).unzip();
+        let unit = match unit.unwrap_or(units.headline()) {
+            Unit::Requests => say::demand_requests(),
+            unit => say::demand_tokens(unit.output()),
         };
         faults.push(input(&mut sheet, "demand", say::demand(), demand, unit)?);
         faults.push(input(
@@ -142,7 +155,14 @@ impl Book<'_> {
     fn table(&self, name: Text, rows: Vec<(usize, &Level)>) -> Result<Sheet> {
         let is_of_sides = name == say::best_loads();
         let mut sheet = Sheet::titled(name, self.context.language)?;
-        sheet.note(words::sentences([say::table_note(), phrase::what_is_billed()]))?;
+        sheet.note(words::sentences([
+            say::table_note(),
+            if rows.iter().all(|row| row.1.report.unit.is_tokens()) {
+                phrase::what_is_billed()
+            } else {
+                words::unit::what_is_billed()
+            },
+        ]))?;
         sheet.most_lines = 1;
         for (place, (at, level)) in rows.into_iter().enumerate() {
             let all = fields(&self.curves[at], level);
@@ -153,13 +173,14 @@ impl Book<'_> {
                 sheet.cells.set_row_height(HEADINGS, 56)?.set_freeze_panes(HEADINGS + 1, 1)?.set_landscape();
                 sheet.cells.set_column_range_width(1, all.len() as u16, 14)?.set_print_fit_to_pages(0, 0);
             }
-            let counts_requests =
-                matches!(self.curves[at].pricing.plan.demand, Some(Demand::GoodTasksPerS(_)));
+            let Pricing { plan, price } = self.curves[at].pricing;
+            let demanded = plan.demand.map_or(level.report.unit, |demand| demand.rate().1);
             let row = Row {
                 fields: &all,
                 number: sheet.row + 1,
                 prices: self.prices_of(at) + 1,
-                counts_requests,
+                demanded,
+                price: price.as_ref(),
                 level,
             };
             let mut cells: Vec<_> = all.iter().map(|field| row.cell(field)).collect();
@@ -177,8 +198,9 @@ struct Row<'a> {
     number: u32,
     /// What the names of its prices end in.
     prices: usize,
-    /// The demand is in requests, and not in tokens.
-    counts_requests: bool,
+    price: Option<&'a Price>,
+    /// The unit of the demand.
+    demanded: Unit,
 }
 
 impl Row<'_> {
@@ -193,9 +215,17 @@ impl Row<'_> {
         }
     }
 
+    /// The cell of a column. One that the row's kind of request lacks counts as 0.
     fn at(&self, key: &str) -> String {
-        let column = self.fields.iter().position(|field| field.key == key).expect("every row has the column");
-        format!("{}{}", column_number_to_name(column as u16), self.number)
+        let column = self.fields.iter().position(|field| field.key == key);
+        column.map_or("0".into(), |column| format!("{}{}", column_number_to_name(column as u16), self.number))
+    }
+
+    /// The good work that the bill bought, in a unit.
+    fn bought(&self, unit: Unit) -> f64 {
+        let (work, share) =
+            (self.level.report.tokens.billed.work_in(unit), self.level.figures.good_share_in(unit));
+        work.zip(share.value).map_or(0.0, |(work, share)| work * share)
     }
 
     fn formula(&self, key: &str) -> Option<String> {
@@ -206,8 +236,27 @@ impl Row<'_> {
         let [goodput, share, replicas] =
             ["goodput_tokens_per_s", "good_output_share", "replicas"].map(|it| self.at(it));
         let [bought, needed] = ["price_per_million_good_tokens", "replicas_needed"].map(|it| self.at(it));
-        let rate = if self.counts_requests { self.at("good_requests_per_s") } else { goodput.clone() };
+        let (report, unit) = (&self.level.report, self.level.report.unit);
+        let lot = unit.lot_size();
+        let rate = match self.demanded {
+            own if own == unit => goodput.clone(),
+            Unit::Requests => self.at("good_requests_per_s"),
+            other => self.level.figures.goodput_in(other).value.unwrap_or(0.0).to_string(),
+        };
         let (holds, value) = match key {
+            "price_per_million_good_tokens" if !unit.is_tokens() => {
+                let (price, good) = (self.price?, self.bought(unit));
+                let of_tokens = match report.figures.units.leading() {
+                    Unit::Tokens => format!(
+                        "(N({input})-N({cached}))*N({p_in})+N({cached})*IF(ISNUMBER({p_cached}),{p_cached},N({p_in}))+N({output})*N({p_out})"
+                    ),
+                    Unit::Inputs => format!("N({input})*N({p_in})"),
+                    _ => "0".into(),
+                };
+                let rest = price.besides_tokens(report.tokens.billed);
+                price.of(report.tokens.billed)?;
+                (format!("{good}>0"), format!("(({of_tokens})/1000000+{rest})/{good}*{lot}"))
+            }
             "price_per_million_good_tokens" => (
                 format!("COUNT({p_in},{p_out})=2,OR(ISNUMBER({input}),N({p_in})=0),N({output})*N({share})>0"),
                 format!(
@@ -217,10 +266,7 @@ impl Row<'_> {
             ),
             "rent_per_million_good_tokens" => (
                 format!("N({rent})>0,N({goodput})>0"),
-                format!(
-                    "{rent}*{replicas}*{}/3600/({goodput}*derate)*1000000",
-                    self.level.report.paid_share()
-                ),
+                format!("{rent}*{replicas}*{}/3600/({goodput}*derate)*{lot}", self.level.report.paid_share()),
             ),
             "replicas_needed" => (
                 format!("N(demand)>0,N({rate})>0"),
@@ -231,14 +277,14 @@ impl Row<'_> {
             }
             "price_per_month" => {
                 let good_requests = format!("{}*{}", self.at("requests"), self.at("attainment"));
-                let each = if self.counts_requests {
-                    format!("{output}*{share}/({good_requests})")
-                } else {
-                    "1".into()
+                let each = match self.demanded {
+                    own if own == unit => "1".into(),
+                    _ if unit.is_tokens() => format!("{output}*{share}/({good_requests})"),
+                    other => format!("{}/{}", self.bought(unit), self.bought(other)),
                 };
                 (
                     format!("N(demand)>0,ISNUMBER({bought})"),
-                    format!("{bought}*{each}*demand*3600*{HOURS_A_MONTH}/1000000"),
+                    format!("{bought}*{each}*demand*3600*{HOURS_A_MONTH}/{lot}"),
                 )
             }
             _ => return None,

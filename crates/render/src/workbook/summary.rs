@@ -15,12 +15,12 @@ use words::{Code, Effect, Language, Text, answer, book, label, page};
 use super::breakdown::{Table, ratio};
 use super::inputs::{Inputs, in_currency};
 use super::ledger::{Column, Ledger};
-use super::scenario::per_million;
+use super::scenario::per_lot;
 use super::sheet::{Cell, EDITED, LAST_COLUMN, MONEY, RATE, Result, SHARE, Sheet, body, heading, quoted};
 use crate::answer::{Answer, Verdict};
 use crate::badge::Badge;
 use crate::document::{Block, plain};
-use crate::figures::evidence;
+use crate::figures::{applies, evidence};
 use crate::{Context, run};
 
 /// More classes than this would crowd the page, and are on the sheet of inputs alone.
@@ -83,7 +83,7 @@ impl Summary<'_> {
             let name = match class {
                 Some(class) => plain(class),
                 None if applied.classes.is_empty() => book::each_request(),
-                None => label::other_classes(),
+                None => crate::describe::others(applied),
             };
             // An empty result would be saved as a zero.
             formula.push(quoted(" ", language));
@@ -122,11 +122,14 @@ impl Summary<'_> {
                 page::goodput(),
                 "goodput",
                 goodput,
-                figures.goodput_tokens_per_s,
+                figures.goodput(),
                 RATE,
-                page::good_tokens_per_s(),
+                page::good_tokens_per_s(report.unit),
             ),
         ] {
+            if name == "good_output" && !report.unit.is_tokens() {
+                continue;
+            }
             let live = formula.filter(|_| self.ledger.is_ok() && !is_sampled);
             let note = match (&live, sourced(meaning, figure)) {
                 (Some(_), note) => self.unless_unjudged(note, sheet.language),
@@ -136,10 +139,13 @@ impl Summary<'_> {
             let formula = live.or(figure.value.map(|value| format!("IF({EDITED}>0,UNKNOWN,{value})")));
             sheet.figure(title, Cell::number(formula, figure.value, format).named(name), note)?;
         }
-        let (all, user) = (figures.output_tokens_per_s, figures.user_tokens_per_s);
+        let (all, user) = (figures.throughput(), figures.user_tokens_per_s);
         let formula = self.ledger.is_ok().then(|| ratio("all_tokens", "window_s"));
         let throughput = Cell::number(formula, all.value, RATE).named("throughput");
-        sheet.figure(page::throughput(), throughput, sourced(page::all_tokens_per_s(), all))?;
+        sheet.figure(page::throughput(), throughput, sourced(page::all_tokens_per_s(report.unit), all))?;
+        if !figures.units.generates() {
+            return Ok(());
+        }
         let speed = Cell::number(None, user.value, "#,##0.0");
         sheet.figure(page::user_speed(), speed, sourced(page::median_tokens_per_s(), user)).map(drop)
     }
@@ -158,18 +164,17 @@ impl Summary<'_> {
         let hourly = Cell::number("IF(rent_per_hour>0,rent_per_hour,UNKNOWN)".to_owned(), hourly, MONEY);
         sheet.figure(book::gpu_cost(), hourly, in_currency(book::set_on_inputs(), report))?;
         let paid_for = f64::from(report.source.replicas()) * report.paid_share();
-        let formula = per_million(&format!("rent_per_hour*{paid_for}"), "goodput");
-        let price = cost.and_then(|cost| cost.rent_per_million_good_tokens.value);
+        let formula = per_lot(&format!("rent_per_hour*{paid_for}"), "goodput", report.unit);
+        let price = cost.and_then(|cost| cost.rent_per_lot.value);
         let price = Cell::number(formula, price, MONEY).named("price");
-        sheet.figure(book::price(), price, in_currency(book::at_this_load(), report))?;
+        sheet.figure(book::price(report.unit.lot()), price, in_currency(book::at_this_load(), report))?;
         let Some(scenario) = &report.answers.scenario else { return Ok(()) };
         if scenario.replicas != report.source.replicas() {
-            let goodput = Cell::number("fleet_goodput".to_owned(), scenario.goodput_tokens_per_s.value, RATE);
+            let goodput = Cell::number("fleet_goodput".to_owned(), scenario.goodput.value, RATE);
             sheet.figure(book::fleet_goodput(), goodput, book::as_planned())?;
         }
         if report.rent().is_some() && scenario.derate < 1.0 {
-            let price =
-                Cell::number("fleet_price".to_owned(), scenario.rent_per_million_good_tokens.value, MONEY);
+            let price = Cell::number("fleet_price".to_owned(), scenario.rent_per_lot.value, MONEY);
             sheet.figure(book::planned_price(), price, in_currency(book::as_planned(), report))?;
         }
         Ok(())
@@ -180,6 +185,7 @@ impl Summary<'_> {
         let (report, right) = (self.report, |format: Format| format.set_align(FormatAlign::Right));
         let is_shown = |metric: &Metric| {
             matches!(metric, Metric::Ttft | Metric::Tpot | Metric::E2e)
+                && applies(*metric, report.figures.units)
                 || report.slo.all().any(|(_, slo)| slo.limit(*metric).is_some())
         };
         let metrics: Vec<_> = Metric::ALL.into_iter().filter(is_shown).collect();
@@ -313,7 +319,7 @@ fn good_output_share(report: &RunReport, ledger: &Ledger) -> Option<String> {
     let good = ledger.sum(Column::Output, &[in_window, (Column::Good, "1")]);
     let formula =
         format!("IF(ISNUMBER(good_requests),{good}/{},UNKNOWN)", ledger.sum(Column::AllOutput, &[in_window]));
-    let is_same = match (report.figures.good_output_share.value, report.figures.output_tokens_per_s) {
+    let is_same = match (report.figures.good_output_share.value, report.figures.throughput()) {
         (Some(share), _) => (summed - share).abs() < 1e-12,
         // No request is known to be good, but another threshold may settle that.
         (None, rate) => report.counts.tasks.good.is_none() && rate.value.is_some() && rate.at_most.is_none(),

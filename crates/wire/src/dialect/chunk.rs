@@ -24,6 +24,8 @@ pub(crate) struct Chunk<'a> {
     pub withholds_reasoning: bool,
     /// Nothing follows it but the end of the body.
     pub is_last: bool,
+    /// A finished transcript, which repeats any text that was streamed.
+    pub transcript: Option<&'a str>,
     /// How many token ids it holds, for an API that reports no usage.
     pub token_ids: Option<u32>,
     /// The answer's parts after the first.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ledger::ToolCall;
 use serde_json::{Value, json};
 
-use super::{FOR_ANTHROPIC, Object, list, tools_in};
+use super::{FOR_ANTHROPIC, Object, image_url, list, tools_in};
 
 /// Adds the messages to a request's fields, and rewrites its tools. System messages go in a field beside the others.
 pub(crate) fn translate(messages: &[Value], fields: &mut Object) {
@@ -20,7 +20,7 @@ pub(crate) fn translate(messages: &[Value], fields: &mut Object) {
             }
             "tool" => vec![result(message, &ids)].into(),
             "assistant" => reply(message, &mut ids),
-            _ => message["content"].clone(),
+            _ => with_images(message["content"].clone()),
         };
         // All the results of one reply's calls, and any text after them, are one message of the user's.
         let open = turns.last_mut().filter(|_| follows_result && role != "assistant");
@@ -40,6 +40,19 @@ pub(crate) fn translate(messages: &[Value], fields: &mut Object) {
     }
     tools_in(fields).iter_mut().filter(|tool| tool["function"].is_object()).for_each(|it| *it = tool(it));
     translate_choice(fields);
+}
+
+/// A content with its images as this API's blocks.
+fn with_images(mut content: Value) -> Value {
+    for part in content.as_array_mut().into_iter().flatten() {
+        let Some(url) = image_url(part) else { continue };
+        let source = match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+            Some((media_type, data)) => json!({"type": "base64", "media_type": media_type, "data": data}),
+            None => json!({"type": "url", "url": url}),
+        };
+        *part = json!({"type": "image", "source": source});
+    }
+    content
 }
 
 /// A content as a list of blocks. The API refuses a text block that is blank.

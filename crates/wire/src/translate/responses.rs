@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, list, tools_in};
+use super::{Object, image_url, list, tools_in};
 
 /// Adds the messages to a request's fields, and rewrites its tools.
 pub(crate) fn translate(messages: &[Value], fields: &mut Object) {
@@ -42,7 +42,14 @@ pub(crate) fn translate(messages: &[Value], fields: &mut Object) {
 fn input(content: &Value) -> Value {
     let mut content = content.clone();
     let parts = content.as_array_mut().into_iter().flatten();
-    parts.filter(|part| part["type"] == "text").for_each(|part| part["type"] = "input_text".into());
+    for part in parts {
+        if part["type"] == "text" {
+            part["type"] = "input_text".into();
+        } else if let Some(url) = image_url(part) {
+            let detail = part["image_url"]["detail"].as_str().unwrap_or("auto");
+            *part = json!({"type": "input_image", "image_url": url, "detail": detail});
+        }
+    }
     content
 }
 

@@ -5,8 +5,10 @@ mod dialects;
 mod endings;
 mod metrics;
 mod pitfalls;
+mod pooled;
 mod reasoning;
 mod tool_calls;
+mod transcriptions;
 mod usage;
 
 use goodput_wire::{Http2, RawText, Reply, ReplyDecoder};
@@ -66,4 +68,9 @@ fn chat(events: &[Value]) -> Reply {
 
 fn delta(fields: Value) -> Value {
     json!({"choices": [{"delta": fields}]})
+}
+
+/// A real server's response to a request that is not for chat.
+fn captured(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/captures/other-apis/{name}.http", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }

@@ -2,12 +2,20 @@
 
 use std::sync::Arc;
 
+use ledger::{Grade, WordErrors};
 use serde_json::{Map, Value, json};
 
-use super::{CallCheck, Check, Expected, Verdict};
+use super::{CallCheck, Check, Expected, Verdict, word_errors};
 use crate::{Answer, Class, Item, Plan, Prompt, Traffic, Turn, calls_in, text_of};
 
 impl Traffic {
+    /// Grades an answer by its word error rate. `None` if its row has another check.
+    pub fn grade_words(&self, index: u64, answer: &Answer) -> Option<(Grade, WordErrors)> {
+        let plan = self.plan(index);
+        let Some(Check::Wer(references)) = &self.item(&plan)?.check else { return None };
+        Some(word_errors::grade(references, &answer.text, self.classes[plan.class].gate.as_ref()?.max_wer))
+    }
+
     /// Grades the answer to the turn at this place in a session. `is_cancelled` is polled while a command runs.
     pub fn grade(
         &self,

@@ -52,11 +52,15 @@ impl Thresholds {
 }
 
 impl Recording {
-    /// `None` unless the requests came independently at a steady rate, and each was judged.
+    /// `None` unless the requests came independently at a steady rate, and each was judged. The model is of
+    /// decoding, so they must all generate text too.
     pub(in crate::search) fn of(report: &RunReport) -> Option<Self> {
         let (before, entered) = (&report.detail.carried_in, &report.detail.points);
         let is_unjudged = |point: &RequestPoint| point.unsampled || point.result == RequestResult::Unjudged;
-        if !is_steady(report.source.manifest.as_ref()?) || entered.iter().any(is_unjudged) {
+        if !report.unit.is_tokens()
+            || !is_steady(report.source.manifest.as_ref()?)
+            || entered.iter().any(is_unjudged)
+        {
             return None;
         }
         let points: Vec<_> = before.iter().chain(entered).take(MOST_REQUESTS).collect();

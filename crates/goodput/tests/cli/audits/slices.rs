@@ -90,6 +90,12 @@ fn a_group_is_held_to_its_own_slo_and_require_to_every_group() {
     assert_eq!(counts(&own["groups"]), json!([["a", 200, 170], ["b:7b", 200, 200]]));
     assert_eq!((&own["tasks"]["good"], &own["groups"][1]["slo"]), (&json!(370), &json!("ttft=2s")));
 
+    let said = text(&place, "--by model --group-slo b:7b:ttft=2s");
+    assert_mentions(
+        &said,
+        &["other groups", "their group's threshold", "--slo ttft=1s --where model=a --slowest"],
+    );
+
     let strict = "--by tenant --group-slo <i>y:ttft=100ms --require 50%";
     let judged = report(&place, strict);
     assert_eq!(

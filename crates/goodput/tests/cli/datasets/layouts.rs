@@ -159,7 +159,7 @@ fn an_image_is_sent_or_refused_by_name() {
     let (place, mock) = (Place::new(), Mock::healthy());
     let message = |content: Value| json!({"messages": [{"role": "user", "content": content}]});
     for (row, flags, phrase) in [
-        (json!({"prompt": "What?", "image": "cat.png"}), "", "ignore=image"),
+        (json!({"prompt": "What?", "image": "cat.png"}), "", "cat.png"),
         (json!({"prompt": "What?", "audio": {"bytes": "AAAA"}}), "", "ignore=audio"),
         (json!({"turns": [{"text": "What?", "videos": ["a.mp4"]}]}), "", "ignore=videos"),
         (message(json!([{"type": "image"}])), "", "`image`"),

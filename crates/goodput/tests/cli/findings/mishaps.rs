@@ -125,6 +125,34 @@ fn a_stall_is_an_outage_only_if_the_server_also_fails_a_check() {
 }
 
 #[test]
+fn a_graceful_shutdown_is_an_outage_from_the_first_request_that_it_turned_away() {
+    let late = |number| number >= 80;
+    for mut run in [refusing(late), failing(late, "http", Some(502), "Bad Gateway")] {
+        // One 502 long before is no part of it, and one reply outlasts the load.
+        fail(&mut run.requests[20], 100, "http", Some(502), "Bad Gateway");
+        run.requests[70].gap = 1500;
+        assert_eq!(outages(&run.report("")), []);
+        run.records.push(json!({"type": "unreachable", "at_ns": 21_000 * MS, "replica": 0, "silent": false}));
+        assert_eq!(outages(&run.report("")), [(8.1, None)]);
+
+        // The load outlasts the reply, so no check is needed.
+        (run.requests[70].gap, run.records) = (700, Vec::new());
+        assert_eq!(outages(&run.report("")), [(8.1, None)]);
+    }
+}
+
+#[test]
+fn a_crash_is_not_dated_from_a_stray_failure_while_requests_queued() {
+    let mut run = refusing(|number| number >= 80);
+    fail(&mut run.requests[75], 100, "http", Some(502), "Bad Gateway");
+    for request in &mut run.requests[76..80] {
+        fail(request, 8000 - request.due, "truncated", Some(200), "it broke off");
+    }
+    run.requests[70].gap = 95;
+    assert_eq!(outages(&run.report("")), [(8.0, None)]);
+}
+
+#[test]
 fn one_replica_can_be_gone_while_the_other_answers() {
     let run = refusing(|number| number >= 80 && number % 2 == 1)
         .with("target/replicas", json!(["http://a", "http://b"]))

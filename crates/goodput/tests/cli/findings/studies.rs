@@ -128,6 +128,16 @@ fn a_search_in_which_nothing_passes_says_whether_a_lighter_load_could() {
 }
 
 #[test]
+fn a_search_whose_budget_ends_on_the_way_down_blames_the_budget() {
+    for (alone, stopped) in [(passing(2), "budget"), (missing(2, 1), "nothing_passes")] {
+        let trials = [(40, "bracket", missing(40, 1)), (1, "alone", alone)];
+        let mut terms = search_terms(&trials, None);
+        (terms["is_fixed"], terms["budget_ns"]) = (json!(false), json!(30_000_000_000_i64));
+        assert_eq!(report(terms, "rate", &trials)["stopped"], stopped);
+    }
+}
+
+#[test]
 fn a_search_stops_when_no_request_can_be_judged() {
     let ungraded =
         passing(10).graded().every(1, |request| request.grade = Some(json!({"fault": "it crashed"})));

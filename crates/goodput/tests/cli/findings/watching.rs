@@ -18,6 +18,10 @@ fn past_its_limit_a_watch_keeps_exact_totals_and_a_fair_verdict() {
     let report = schema::described(&piped(&place, "--slo e2e=1s --require 52% --json", "log.jsonl"));
     assert_raised("totals_only", &report, &["100,000"]);
     assert_eq!([&report["tasks"]["entered"], &report["tasks"]["good"]], [100_010, 50_005]);
-    assert!(report["latency_ms"]["e2e"]["entered"]["p50"].is_null());
+    let latencies = &report["latency_ms"];
+    assert_eq!(
+        (&latencies["evidence"], &latencies["e2e"]["entered"]["count"]),
+        (&"estimated".into(), &100_010.into())
+    );
     assert!((0.49..0.52).contains(&report["require"]["upper"].as_f64().unwrap()), "{}", report["require"]);
 }

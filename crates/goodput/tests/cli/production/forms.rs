@@ -27,7 +27,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn any_layout_compression_or_encoding_gives_the_same_totals() {
     let records = long_records();
     let text = lines(records.clone());
-    let forms: [Vec<u8>; 10] = [
+    let forms: [Vec<u8>; 12] = [
         gzip(text.as_bytes()),
         zstd::encode_all(text.as_bytes(), 1).unwrap(),
         format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).into(),
@@ -38,10 +38,48 @@ fn any_layout_compression_or_encoding_gives_the_same_totals() {
         records.iter().map(|record| format!("{record:#}\n")).collect::<String>().into(),
         text.lines().map(|line| format!("2026-12-25T14:00:00Z stdout F {line}\n")).collect::<String>().into(),
         lines(text.lines().map(|line| json!({"log": line, "stream": "stdout"}))).into(),
+        lines(text.lines().map(|line| json!({"labels": {}, "line": line}))).into(),
+        json!({"hits": {"hits": Vec::from_iter(records.iter().map(|it| json!({"_source": it})))}})
+            .to_string()
+            .into(),
     ];
     for (number, form) in forms.into_iter().enumerate() {
         assert_eq!(totals(&report(form, "")), [COUNT, COUNT, 100 * COUNT, 10 * COUNT], "form {number}");
     }
+}
+
+#[test]
+fn a_line_that_a_containers_runtime_cut_up_is_joined() {
+    let long = |at| litellm(at, json!({"messages": "word ".repeat(at as usize * 100)})).to_string() + "\n";
+    let (mut docker, mut kubernetes) = (String::new(), String::new());
+    for line in (0..90).map(long) {
+        for piece in line.as_bytes().chunks(16 << 10).map(|piece| str::from_utf8(piece).unwrap()) {
+            docker += &lines([json!({"log": piece, "stream": "stdout"})]);
+            let (tag, end) = if piece.ends_with('\n') { ('F', "") } else { ('P', "\n") };
+            kubernetes += &format!("2026-12-25T14:00:00.1Z stdout {tag} {piece}{end}");
+        }
+    }
+    for log in [docker, kubernetes] {
+        assert_eq!(totals(&report(&log, ""))[0], 90);
+        let cut = report(&log[..log.trim_end().rfind('\n').unwrap() + 1], "");
+        assert_eq!((totals(&cut)[0], crate::findings(&cut).contains(&"malformed_records")), (89, true));
+    }
+}
+
+/// The hash is that of no bytes in xxHash's own tests.
+#[test]
+fn verify_checks_the_quicker_hash_that_a_large_log_has() {
+    let place = Place::new();
+    place.write("log", lines([litellm(0, json!({}))]));
+    let mut report = place.json("report log");
+    place.write("empty", "");
+    report["provenance"]["files"].as_array_mut().unwrap().push(json!({
+        "path": "empty", "sha256": null, "xxh128": "99aa06d3014798d86001c324468d497f",
+    }));
+    place.write("report.json", report.to_string());
+    assert!(place.output("verify report.json").status.success());
+    place.write("empty", " ");
+    assert_eq!(place.output("verify report.json").status.code(), Some(1));
 }
 
 #[test]
@@ -52,14 +90,20 @@ fn standard_input_and_a_folder_give_what_the_file_does() {
     std::fs::create_dir_all(place.path("logs/2026/12")).unwrap();
     place.write("logs/a.jsonl", lines(records[..200].to_vec()));
     place.write("logs/2026/12/b.gz", gzip(lines(records[150..].to_vec()).as_bytes()));
-    let piped = |bytes: &[u8]| -> Value {
-        let mut child =
-            place.command("report - --json").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let through = |name: &str, bytes: &[u8]| -> Value {
+        let mut child = place
+            .command(&format!("report {name} --json"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         child.stdin.take().unwrap().write_all(bytes).unwrap();
         serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap()
     };
+    let piped = |bytes: &[u8]| through("-", bytes);
     let (file, folder, pipe) = (place.json("report log"), place.json("report logs"), piped(text.as_bytes()));
     assert_eq!([&folder["figures"], &pipe["figures"]], [&file["figures"]; 2]);
+    assert_eq!(through("/dev/stdin", text.as_bytes())["figures"], file["figures"]);
     assert_eq!(pipe["provenance"]["files"][0]["sha256"], file["provenance"]["files"][0]["sha256"]);
     assert_eq!(piped(b"submitted_s,latency_s\n0,1\n1,2\n")["tasks"]["entered"], 2);
     place.write("report.json", folder.to_string());
@@ -90,7 +134,7 @@ fn no_prompt_address_or_user_name_is_copied_out() {
     let private = |at| {
         json!({
             "messages": [{"role": "user", "content": "PRIVATE prompt"}], "response": "PRIVATE answer", "end_user": "PRIVATE user",
-            "requester_ip_address": "PRIVATE address", "api_base": format!("PRIVATE {at}"), "error_str": "PRIVATE", "trace_id": "s",
+            "requester_ip_address": "PRIVATE address", "api_base": format!("PRIVATE {at}"), "error_str": "PRIVATE", "trace_id": "PRIVATE@example.com",
             "metadata": {"user_api_key_team_alias": "PRIVATE team"}, "status": if at == 0 { "failure" } else { "success" },
             "error_information": {"error_class": "PRIVATE said this", "error_message": "PRIVATE"},
         })

@@ -47,7 +47,7 @@ fn nested_spans_count_once_in_any_order_and_lend_what_the_innermost_lacks() {
     for _ in 0..spans.len() {
         spans.rotate_left(1);
         let report = of_spans(spans.clone());
-        assert_eq!((totals(&report), slowest(&report)), ([1, 1, 100, 10], [Some(250.0), Some(2000.0)]));
+        assert_eq!((totals(&report), slowest(&report)), ([1, 1, 100, 10], [Some(250.0), Some(3000.0)]));
         assert_eq!((bridge(&report)[6], &report["sessions"]["entered"]), (1, &json!(1)));
     }
 }
@@ -99,7 +99,39 @@ fn a_failure_may_be_marked_on_the_span_on_a_child_on_its_client_or_by_the_finish
 #[test]
 fn a_clients_spans_show_the_failures_that_an_engines_lack() {
     let both = of_spans([span(0, [1, 0], chat(json!({})), json!({})), span(0, [2, 1], vllm(), json!({}))]);
-    assert!(!findings(&both).contains(&"survivors_only") && findings(&both).contains(&"server_side_times"));
+    assert!(!findings(&both).contains(&"survivors_only") && !findings(&both).contains(&"server_side_times"));
+}
+
+#[test]
+fn a_wait_that_only_the_span_around_a_call_shows_is_counted() {
+    let from_to = |start, end| json!({"startTimeUnixNano": nanos(start), "endTimeUnixNano": nanos(end)});
+    let client = |more| span(0, [1, 0], chat(more), from_to(0.0, 10.0));
+    let unstreamed = || json!({"gen_ai.response.time_to_first_chunk": null});
+    // The engine took 2 s of the client's 10, and its clock may be far off.
+    for (start, ttft) in [(7.0, 7250.0), (100.0, 8250.0), (0.0, 250.0)] {
+        let engine = span(0, [2, 1], vllm(), from_to(start, start + 2.0));
+        assert_eq!(slowest(&of_spans([client(unstreamed()), engine])), [Some(ttft), Some(10_000.0)]);
+    }
+    let second_try = span(0, [2, 1], chat(json!({})), from_to(8.0, 10.0));
+    assert_eq!(slowest(&of_spans([client(unstreamed()), second_try])), [Some(8250.0), Some(10_000.0)]);
+    for inner in [vllm(), chat(json!({}))] {
+        let spans = [client(json!({"error.type": "APITimeoutError"})), span(0, [2, 1], inner, json!({}))];
+        assert_eq!(bridge(&of_spans(spans)), [1, 0, 0, 1, 0, 0, 0]);
+    }
+}
+
+#[test]
+fn a_call_that_failed_at_once_has_only_its_model_and_times_in_another_unit_are_no_times() {
+    let bare = json!({"gen_ai.request.model": "m", "gen_ai.system": "openai"});
+    let millis = json!({"startTimeUnixNano": EPOCH * 1000, "endTimeUnixNano": EPOCH * 1000 + 30_000});
+    let report = of_spans([
+        span(0, [1, 0], bare, json!({"kind": 1, "status": {"code": 2}})),
+        span(1, [1, 0], chat(json!({})), millis),
+    ]);
+    assert_eq!(
+        (&bridge(&report)[..3], findings(&report).contains(&"malformed_records")),
+        (&[1, 0, 1][..], true)
+    );
 }
 
 #[test]

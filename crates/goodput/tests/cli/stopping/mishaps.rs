@@ -2,11 +2,11 @@
 
 use std::process::{Output, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use crate::mock::{Mock, pause};
+use crate::mock::{Mock, Request, Wire, list_one_model, pause};
 use crate::simulator::Served;
 use crate::{Place, assert_mentions, bridge, findings, wait_until};
 
@@ -16,16 +16,24 @@ fn report_of(output: &Output, code: i32) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// It answers its first requests, and then gives this status until it is mended.
+/// It answers its first requests, and then gives this status on every route until it is mended.
 fn failing_after(answered: usize, status: &'static str) -> (Mock, Arc<AtomicBool>) {
-    let mended = Arc::new(AtomicBool::new(false));
+    let (mended, has_failed) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let (is_mended, fails) = (mended.clone(), has_failed.clone());
+    let post = move |request: &Request, wire: &mut Wire| {
+        if request.number < answered || is_mended.load(SeqCst) {
+            return wire.answer(request);
+        }
+        fails.store(true, SeqCst);
+        wire.refuse(status, "no")
+    };
     let is_mended = mended.clone();
-    let mock =
-        Mock::new(move |request, wire| match request.number < answered || is_mended.load(Ordering::SeqCst) {
-            true => wire.answer(request),
-            false => wire.refuse(status, "no"),
-        });
-    (mock, mended)
+    let get =
+        move |request: &Request, wire: &mut Wire| match has_failed.load(SeqCst) && !is_mended.load(SeqCst) {
+            true => wire.refuse(status, "no"),
+            false => list_one_model(request, wire),
+        };
+    (Mock::start(None, Arc::new(get), Arc::new(post)), mended)
 }
 
 #[test]
@@ -50,6 +58,37 @@ fn a_killed_server_is_an_outage_even_with_no_request_left_to_send() {
         let text = String::from_utf8(place.output("report out").stdout).unwrap();
         assert_mentions(text.lines().next().unwrap(), &["went down", "never came back"]);
         assert!(["Limit", "overload", "scrape_gaps"].iter().all(|word| !text.contains(word)), "{text}");
+    }
+}
+
+#[test]
+fn a_server_that_finishes_a_reply_and_turns_the_rest_away_is_gone_only_if_it_fails_every_check() {
+    for (failed_checks, is_gone) in [(usize::MAX, true), (2, false), (0, false)] {
+        let turned_away = Arc::new(AtomicUsize::new(0));
+        let so_far = turned_away.clone();
+        let post = move |request: &Request, wire: &mut Wire| {
+            if request.number >= 5 {
+                so_far.fetch_add(1, SeqCst);
+                return wire.refuse("502 Bad Gateway", "no");
+            }
+            if request.number == 4 {
+                wait_until(|| so_far.load(SeqCst) == 15);
+                pause(200);
+            }
+            wire.answer(request)
+        };
+        let checks = AtomicUsize::new(0);
+        let get = move |request: &Request, wire: &mut Wire| match turned_away.load(SeqCst) > 0
+            && checks.fetch_add(1, SeqCst) < failed_checks
+        {
+            true => wire.refuse("502 Bad Gateway", "no"),
+            false => list_one_model(request, wire),
+        };
+        let (place, mock) = (Place::new(), Mock::start(None, Arc::new(get), Arc::new(post)));
+        let output = place.output(&Place::run_flags(&mock.url, "--concurrency 2 --requests 20 --json"));
+        let report = report_of(&output, if is_gone { 3 } else { 0 });
+        assert_eq!(bridge(&report)[..3], [20, 5, 15]);
+        assert_eq!(findings(&report).contains(&"server_gone"), is_gone);
     }
 }
 
@@ -107,7 +146,7 @@ fn a_study_that_loses_its_server_or_key_says_so_first_and_makes_that_run_again()
         assert!(!text.contains("overload"), "{text}");
         assert_eq!(place.output("report out").stdout, text.as_bytes());
 
-        mended.store(true, Ordering::SeqCst);
+        mended.store(true, SeqCst);
         let resumed = place.json(&command);
         assert!(!findings(&resumed).iter().any(|code| ["server_gone", "key_rejected"].contains(code)));
         let study: Value =
