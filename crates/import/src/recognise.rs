@@ -14,7 +14,7 @@ use crate::tools::{
     aiperf, genai_bench, genai_perf, guidellm, inference_perf, llmperf, locust, printed, server_log, summary,
     vllm,
 };
-use crate::{Error, Imported, Labels, Reader, Result, json, limits, requests};
+use crate::{Error, Imported, Labels, Reader, Result, json, limits, requests, trace};
 
 /// What a file holds. Where a folder has several files, the greatest of these is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,10 @@ pub(crate) enum Contents {
     Summary,
     Records,
 }
+
+/// Said in place of a table's error, which would send the user to mend a file that is sound.
+const AGENT_TRACE: &str = "it is a trace of agents' sessions, not a log of results. Replay it against a server with \
+                           `goodput run --trace`, and report on that run";
 
 type Parse = fn(&mut Reader, &Input) -> Result<Imported>;
 
@@ -72,7 +76,10 @@ impl Reader {
                 Some((parse, _)) if reader.options.map.iter().all(|(field, _)| field == IGNORE) => {
                     parse(reader, input)
                 }
-                _ => requests::read(input, &reader.options),
+                _ => requests::read(input, &reader.options).map_err(|error| {
+                    let is_trace = reader.options.map.is_empty() && trace::is_weka(input);
+                    if is_trace { input.error(AGENT_TRACE) } else { error }
+                }),
             };
             Ok((imported?, input.part.clone()))
         })?;

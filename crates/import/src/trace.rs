@@ -19,6 +19,7 @@ use ledger::{Nanos, Outcome, Phase, StoredRun, Task};
 use workload::{Scripts, Trace, TraceRow};
 
 pub use self::agents::is_agent_trace;
+pub(crate) use self::agents::is_weka;
 pub(crate) use self::table::is_trace_field;
 use crate::dataset::is_dataset_field;
 use crate::{Error, Input, Reader, Result, recognise};

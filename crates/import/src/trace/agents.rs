@@ -15,10 +15,15 @@ pub fn is_agent_trace(path: &Path) -> bool {
     is_of_agents(path) || entries(path).is_ok_and(|files| files.iter().any(|file| is_of_agents(file)))
 }
 
+/// Whether a file is in Weka's format.
+pub(crate) fn is_weka(input: &Input) -> bool {
+    is_json(input) && input.first_text(HEAD).is_ok_and(|head| weka::begins(&head))
+}
+
 fn begins_with_agent(input: &Input) -> bool {
     if !is_json(input) {
         return false;
-    } else if input.first_text(HEAD).is_ok_and(|head| weka::begins(&head)) {
+    } else if is_weka(input) {
         return true;
     }
     let Some(Ok((_, first))) = records(input).ok().and_then(|mut all| all.next()) else { return false };

@@ -179,6 +179,17 @@ fn bailians_input_holds_its_history_even_with_no_ids() {
 }
 
 #[test]
+fn a_report_on_wekas_sessions_says_to_replay_them() {
+    let session = with(with(forked(false), "tool_tokens", 20), "system_tokens", 10);
+    let timed = weka([0.0, 5.0].map(|at| with(with(call(at, &[1], "end_turn"), "ttft", 1.5), "model", "m")));
+    let sessions = [session.clone(), session.clone()];
+    for contents in [format!("{session:#}"), timed.to_string(), json!(sessions).to_string(), lines(sessions)]
+    {
+        assert_mentions(&with_trace(contents).error("report trace", 2), &["agents' sessions", "--trace"]);
+    }
+}
+
+#[test]
 fn wekas_own_keys_may_follow_a_long_list_of_requests() {
     let ids = Vec::from_iter(100_000..140_000);
     let requests = json!([call(0.0, &ids, "tool_use"), call(5.0, &ids, "end_turn")]);
